@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(wildcard kernels/*/*.h kernels/*/*.cpp kernels/*/*.cuh kernels/*/*.cu)
+
+.PHONY: install demo test bench lint typecheck format clean
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml setup.py $(NATIVE)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/treadle run cape --out demo.gif --graph frame.svg
+
+test: install
+	$(BIN)/pytest
+
+bench: install
+	$(BIN)/pytest bench $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+
+# mypy cannot follow an editable install, so it reads a copy laid out as the wheel is.
+typecheck: install
+	rm -rf build/typecheck && mkdir -p build/typecheck
+	cp -R engine build/typecheck/treadle && cp -R tasks kernels build/typecheck/treadle
+	MYPYPATH=build/typecheck $(BIN)/mypy -p treadle
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(NATIVE)
+
+clean:
+	rm -rf .venv build dist *.egg-info kernels/*.so demo.gif frame.svg
