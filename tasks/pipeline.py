@@ -1,0 +1,217 @@
+"""Frames: the same solvers and named tasks, wired and run again and again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from math import inf
+from threading import Lock, RLock
+from typing import TYPE_CHECKING, Self
+
+from treadle.tasks.dispatcher import Dispatcher, Gate
+from treadle.tasks.errors import GraphError
+from treadle.tasks.plan import Plan
+from treadle.tasks.records import build_graph
+from treadle.tasks.run import Run, refuse_inside_task
+from treadle.tasks.scheduler import Scheduler
+from treadle.tasks.solver import Solver
+from treadle.tasks.task import FanOut, Task, check_body
+
+if TYPE_CHECKING:
+    import networkx
+
+
+class Frame(Run):
+    """One frame of a pipeline. It simulates `dt` seconds of the `requested_dt`; `index` counts from 0."""
+
+    __slots__ = ("dt", "index", "requested_dt")
+    dt: float
+    requested_dt: float
+    index: int
+
+    @property
+    def clamped(self) -> bool:
+        """Whether less time was simulated than was asked for."""
+        return self.dt < self.requested_dt
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.index}, dt={self.dt:g}, {'finished' if self._finished else 'in flight'}>"
+
+
+class Pipeline:
+    """Runs solvers and named tasks through one dispatcher, with one frame in flight at a time.
+
+    It takes over `scheduler`, and closes it when it is closed. Changes apply from the next frame.
+    """
+
+    def __init__(self, scheduler: Scheduler | None = None) -> None:
+        if scheduler is not None and not isinstance(scheduler, Scheduler):
+            raise TypeError(f"scheduler must be a Scheduler, not {type(scheduler).__name__}")
+        self.dispatcher = Dispatcher()
+        self._scheduler = scheduler or Scheduler()
+        self._plan = Plan(self.dispatcher, Gate("frame.done", pooled=False))
+        self._frame: Frame | None = None
+        self._previous: Frame | None = None
+        self._closed = False
+        self._starting = RLock()
+        self._editing = Lock()  # Separate, because a task may edit while `simulate` waits for it.
+
+    @property
+    def in_flight(self) -> bool:
+        """Whether a frame has started and not yet ended. Runs nothing."""
+        return self._frame is not None and not self._frame._finished
+
+    def add_solver(self, solver: Solver) -> None:
+        """Runs `solver` in every frame in which it has work."""
+        if not isinstance(solver, Solver):
+            raise TypeError(f"solver must be a Solver, not {type(solver).__name__}")
+        if not hasattr(solver, "_frame_tasks"):
+            raise TypeError(f"solver {type(solver).__name__} did not call Solver.__init__(name)")
+        with self._editing:
+            self._check_open()
+            if solver.dispatcher is not None:
+                raise GraphError(f"solver {solver.name!r} already belongs to a pipeline")
+            plan = self._plan.with_solver(solver)
+            solver.dispatcher = self.dispatcher
+            self._plan = plan
+
+    def add_task(
+        self,
+        name: str,
+        fn: Callable[[Frame], object],
+        after: str | Iterable[str] = (),
+        before: str | Iterable[str] = (),
+    ) -> Task:
+        """Calls `fn(frame)` in every frame, between the named tasks. Returns the handle for `remove`."""
+
+        def call_with_frame() -> None:
+            assert isinstance(task._run, Frame)
+            fn(task._run)
+
+        task = FanOut(name, call_with_frame)
+        check_body(name, fn)
+        sources, targets = _names("after", after), _names("before", before)
+        with self._editing:
+            self._check_open()
+            self._plan = self._plan.with_task(task, sources, targets)
+        return task
+
+    def remove(self, item: Solver | Task) -> None:
+        """Removes a solver or a task. Tasks that named it keep the order that it gave them."""
+        if not isinstance(item, Solver | Task):
+            raise TypeError(f"item must be a Solver or a task's handle, not {type(item).__name__}")
+        with self._editing:
+            if isinstance(item, Solver) and item in self._plan.solvers:
+                self._plan = self._plan.without_solvers([item])
+                item.dispatcher = None
+            elif isinstance(item, Task) and item in self._plan.tasks:
+                self._plan = self._plan.without_task(item)
+            else:
+                raise ValueError(f"{item.name!r} is not in this pipeline")
+
+    def clear_tasks(self) -> None:
+        """Removes every task that `add_task` added."""
+        with self._editing:
+            self._plan = replace(self._plan, tasks=(), edges=())
+
+    def simulate(self, dt: float, requested_dt: float | None = None) -> Frame:
+        """Finishes the frame in flight, starts another, and returns once its kernel tasks have run."""
+        try:
+            if not 0 <= dt < inf:
+                raise ValueError(f"dt must be finite and 0 or more, not {dt}")
+        except TypeError:
+            raise TypeError(f"dt must be a number, not {type(dt).__name__}") from None
+        scheduler = self._scheduler
+        if scheduler._running:
+            refuse_inside_task(scheduler._running, "simulate")
+        with self._starting:
+            previous = self._frame
+            if previous is not None and not previous._reported:
+                previous.wait()
+            self._check_open()
+            plan = self._plan
+            frame = Frame(scheduler, plan.last)
+            frame.dt = dt
+            frame.requested_dt = dt if requested_dt is None else requested_dt
+            frame.index = 0 if previous is None else previous.index + 1
+            with frame._driver:
+                try:
+                    self._previous, self._frame = previous, frame
+                    frame._drive(True, _wire(frame, plan))
+                except BaseException:
+                    frame._interrupted = True
+                    raise
+        return frame
+
+    def finish(self) -> None:
+        """Waits for the frame in flight, if any. Raises its failure unless a `wait` already has."""
+        frame = self._frame
+        if frame is not None and not frame._reported:
+            frame.wait()
+
+    def frame_graph(self) -> networkx.DiGraph[str]:
+        """The tasks of the last finished frame, keyed by name. Empty before the first."""
+        frame = self._previous if self.in_flight else self._frame
+        return build_graph([], [], 0.0, set()) if frame is None else frame.graph()
+
+    def close(self) -> None:
+        """Finishes the frame in flight, lets go of the solvers and stops the workers, even if it failed."""
+        refuse_inside_task(self._scheduler._running, "close")
+        try:
+            self.finish()
+        finally:
+            with self._editing:
+                self._closed = True
+                for solver in self._plan.solvers:
+                    solver.dispatcher = None
+                self._plan = Plan(self.dispatcher, self._plan.last)
+            self._scheduler.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise GraphError("the pipeline is closed")
+
+
+def _wire(frame: Frame, plan: Plan) -> list[Task]:
+    """Arms and releases one frame's tasks. Returns those that must run for its work to be enqueued."""
+    last, dispatcher = plan.last, plan.dispatcher
+    frame._arm_last()
+    dispatcher.hold(last)
+    held, idle = [], []
+    launches: list[Task] = [dispatcher.pre_launch]
+    for solver in plan.solvers:
+        try:
+            first = solver.simulate(frame.dt, last)
+        except Exception as error:
+            frame._fail(solver._frame_tasks[0].name, error)
+            idle.append(solver)
+            continue
+        held.append(first)
+        if first is last:
+            idle.append(solver)
+        else:
+            launches.append(solver._frame_tasks[1])
+    if plan.tasks:
+        for task in plan.tasks:
+            task.set_continuation(last)
+        for source, target in (plan.without_solvers(idle) if idle else plan).edges:
+            source._precede(target)
+        held += plan.tasks
+    dispatcher.release()
+    last.remove_reference()
+    for task in held:
+        task.remove_reference()
+    return launches
+
+
+def _names(argument: str, names: str | Iterable[str]) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{argument} must be a task's name or several names, not {names!r}")
+    return list(dict.fromkeys(listed))

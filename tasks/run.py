@@ -1,0 +1,279 @@
+"""One pass through a graph of tasks: its queues, its fences, its failures and its records."""
+
+from __future__ import annotations
+
+from collections import deque
+from queue import SimpleQueue
+from threading import Lock, RLock, get_ident
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from treadle.tasks.errors import GraphError, TaskError, TreadleError
+from treadle.tasks.records import Record, Spawn, build_graph, explain_stall
+
+if TYPE_CHECKING:
+    import networkx
+
+    from treadle.tasks.scheduler import Scheduler
+    from treadle.tasks.task import Fence, Task
+
+
+class Run:
+    """A last task and everything that leads to it. `Scheduler.arm` makes one.
+
+    Tasks that are not in the pool run only inside `wait` and `done`. Give back the caller's holds first:
+    a task that is held when nothing else can happen is reported as never released.
+    """
+
+    __slots__ = (
+        "_armed",
+        "_driver",
+        "_errors",
+        "_fences",
+        "_finished",
+        "_interrupted",
+        "_lock",
+        "_pool",
+        "_ready",
+        "_ready_for_pool",
+        "_records",
+        "_reported",
+        "_running",
+        "_spawns",
+        "_start",
+        "_wakeups",
+        "_working",
+    )
+
+    def __init__(self, scheduler: Scheduler, last: Task) -> None:
+        if scheduler._closed:
+            raise GraphError(f"task {last.name!r} cannot be armed: its scheduler is closed")
+        if last._run is not None:
+            raise last._still_live()
+        self._lock = Lock()
+        self._driver = RLock()  # Held by the one thread that waits or polls.
+        self._pool = pool = scheduler._pool
+        self._wakeups: SimpleQueue[None] | None = None if pool is None else SimpleQueue()
+        self._running = scheduler._running
+        self._ready: deque[Task] = deque()
+        self._ready_for_pool: deque[Task] = deque()
+        self._working = 0
+        self._fences: list[tuple[Fence, Task, Task]] = []
+        self._armed = [last]
+        self._records: list[Record] = []
+        self._spawns: list[Spawn] = []
+        self._errors: list[TreadleError] = []
+        self._finished = self._interrupted = self._reported = False
+        self._start = perf_counter()
+
+    @property
+    def done(self) -> bool:
+        """Runs what is ready and says whether the run has ended. Never waits; failures are left to `wait`."""
+        if not self._finished and get_ident() not in self._running and self._driver.acquire(blocking=False):
+            try:
+                self._drive(block=False)
+            finally:
+                self._driver.release()
+        return self._finished
+
+    def wait(self) -> None:
+        """Runs the rest. Raises the first failure, if there was one, once every count is back at zero."""
+        if not self._finished:
+            if self._running:
+                refuse_inside_task(self._running, "wait")
+            with self._driver:
+                self._drive(block=True)
+        self._reported = True
+        if self._errors:
+            raise self._errors[0]
+
+    def graph(self) -> networkx.DiGraph[str]:
+        """The tasks that have run so far, keyed by name."""
+        with self._lock:
+            records, spawns = self._records.copy(), self._spawns.copy()
+        failed = {error.task for error in self._errors if isinstance(error, TaskError)}
+        return build_graph(records, spawns, self._start, failed)
+
+    def _arm_last(self) -> None:
+        last = self._armed[0]
+        last._successors = []
+        last._failed = False
+        last._run = self
+        last._references = 1
+
+    def _note_spawn(self, child: Task) -> None:
+        parent = self._running.get(get_ident())
+        if parent is not None and parent._run is self:
+            self._spawns.append((len(self._records), parent, child))
+
+    def _submit(self, task: Task) -> None:
+        if task._pooled:
+            self._ready_for_pool.append(task)
+            self._call_worker()
+        else:
+            self._ready.append(task)
+
+    def _call_worker(self) -> None:
+        if self._pool is not None:
+            try:
+                self._pool.submit(self._work)
+            except RuntimeError:  # Shut down, or out of threads: the waiting thread takes over.
+                self._pool = None
+
+    def _work(self) -> None:
+        with self._lock:
+            if not self._ready_for_pool:
+                return
+            task = self._ready_for_pool.popleft()
+            self._working += 1
+        thread = get_ident()
+        try:
+            self._execute(task, thread)
+        except BaseException as error:  # SystemExit and its kin have no caller to reach from here.
+            self._fail(task.name, error)
+        finally:
+            del self._running[thread]
+            with self._lock:
+                self._working -= 1
+            assert self._wakeups is not None
+            self._wakeups.put(None)
+
+    def _execute(self, task: Task, thread: int) -> None:
+        self._running[thread] = task
+        fn = task._fn
+        start = end = perf_counter()
+        try:
+            if fn is not None:
+                fn()
+                end = perf_counter()
+        except BaseException as error:
+            end = perf_counter()
+            task._failed = True
+            if not isinstance(error, Exception):
+                raise
+            self._fail(task.name, error)
+        finally:
+            with self._lock:
+                successors = task._successors
+                task._run = None
+                self._records.append((task, successors, thread, start, end))
+                for successor in successors:
+                    if successor._references > 1:
+                        successor._references -= 1
+                    elif successor._references and not successor._pooled:
+                        successor._references = 0
+                        self._ready.append(successor)
+                    else:
+                        self._release(successor, task)
+
+    def _release(self, task: Task, holder: Task) -> None:
+        if not task._references:
+            self._report(
+                GraphError(
+                    f"reference count underflow: the reference that {holder.name!r} held on "
+                    f"{task.name!r} was removed by someone else"
+                )
+            )
+            return
+        task._references -= 1
+        if not task._references:
+            self._submit(task)
+
+    def _drive(self, block: bool, until: list[Task] | None = None) -> None:
+        """Runs tasks on this thread to the end of the run, or just `until` the given ones have run."""
+        thread = get_ident()
+        ready = self._ready
+        try:
+            if self._interrupted:  # A call for a worker may have been lost.
+                for _ in range(len(self._ready_for_pool)):
+                    self._call_worker()
+            while True:
+                while until and until[-1]._run is not self:
+                    until.pop()
+                    if not until:
+                        return
+                if ready:
+                    self._execute(ready.popleft(), thread)
+                elif not self._advance(thread, block, fences_first=until is None):
+                    return
+        except BaseException:
+            # Ctrl-C can land between any two steps. The run stays open: the next wait resumes it, and
+            # if a count was left wrong, ends it as it ends any stall.
+            self._interrupted = True
+            raise
+        finally:
+            self._running.pop(thread, None)
+
+    def _advance(self, thread: int, block: bool, fences_first: bool) -> bool:
+        """Makes progress when this thread's own queue is empty. False if there is none to make."""
+        task = None
+        with self._lock:
+            if self._ready:
+                return True
+            if self._ready_for_pool and self._pool is None:
+                task = self._ready_for_pool.popleft()
+            pool_is_busy = self._working or self._ready_for_pool
+            if not (task or pool_is_busy or self._fences):
+                self._finish()
+                return False
+        if task is not None:
+            self._execute(task, thread)
+            return True
+        if self._fences and (fences_first or not pool_is_busy):
+            return self._pass_fence(block)
+        if block and self._wakeups is not None:
+            self._wakeups.get()
+        return block
+
+    def _pass_fence(self, block: bool) -> bool:
+        for index, (fence, task, continuation) in enumerate(self._fences):
+            try:
+                if block:
+                    fence.synchronize()
+                elif not fence.query():
+                    continue
+            except Exception as error:
+                task._failed = True
+                self._fail(task.name, error)
+            with self._lock:
+                del self._fences[index]
+                self._release(continuation, task)
+            return True
+        return False
+
+    def _finish(self) -> None:
+        if len(self._records) != len(self._armed):
+            stuck = [task for task in dict.fromkeys(self._armed) if task._run is self]
+            if stuck and not self._interrupted:
+                self._report(GraphError(explain_stall(stuck)))
+            for task in stuck:
+                task._references = 0
+                task._run = None
+        self._finished = True
+
+    def _fail(self, name: str, cause: BaseException) -> None:
+        try:
+            detail = f": {cause}" if str(cause) else ""
+        except Exception:
+            detail = ""
+        error = TaskError(f"task {name!r} raised {type(cause).__name__}{detail}")
+        error.task = name
+        error.__cause__ = cause
+        with self._lock:
+            self._report(error)
+
+    def _report(self, error: TreadleError) -> None:
+        self._errors.append(error)
+        first = self._errors[0]
+        if first is not error:
+            first.add_note(f"Also: {error}")
+            if isinstance(first, TaskError):
+                first.others += (error,)
+
+
+def refuse_inside_task(running: dict[int, Task], call: str) -> None:
+    task = running.get(get_ident())
+    if task is not None:
+        raise GraphError(
+            f"{call}() cannot be called from inside task {task.name!r}: it would wait for itself"
+        )

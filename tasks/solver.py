@@ -1,0 +1,73 @@
+"""The base of everything that simulates."""
+
+from treadle.tasks.dispatcher import Dispatcher
+from treadle.tasks.errors import GraphError
+from treadle.tasks.task import Fence, Task, check_name
+
+
+class Solver:
+    """Three steps a frame, on either side of a dispatcher's gates. Subclasses override the ones they need.
+
+    When a step or the fence raises, the solver's later steps are skipped for that frame.
+    """
+
+    def __init__(self, name: str) -> None:
+        check_name(name)
+        self.name = name
+        self.dispatcher: Dispatcher | None = None
+        self.__dt = 0.0
+        self._frame_tasks = (
+            Task(f"{name}.begin_frame", self.__begin, pooled=False),
+            Task(f"{name}.kernel", self.__launch, pooled=False),
+            Task(f"{name}.end_frame", self.__end, pooled=False),
+        )
+        for task in self._frame_tasks:
+            task._solver = name
+
+    def has_work(self) -> bool:
+        """Asked once a frame. If false, none of the three steps run."""
+        return True
+
+    def begin_frame(self, dt: float) -> None:
+        """Prepares the launch."""
+
+    def launch(self, dt: float) -> Fence | None:
+        """Enqueues the work. The fence that it returns holds `post_launch` until the device has finished."""
+        return None
+
+    def end_frame(self, dt: float) -> None:
+        """Publishes the results."""
+
+    def simulate(self, dt: float, continuation: Task) -> Task:
+        """Wires one frame ahead of `continuation`. The caller starts it by releasing the returned task."""
+        dispatcher = self.dispatcher
+        if dispatcher is None:
+            raise GraphError(f"solver {self.name!r} has no dispatcher: add it to a pipeline, or set one")
+        if not self.has_work():
+            continuation.add_reference()
+            return continuation
+        begin, kernel, end = self._frame_tasks
+        begin.set_continuation(dispatcher.pre_launch)
+        kernel.set_continuation(dispatcher.post_launch)
+        end.set_continuation(continuation)
+        dispatcher.add_pre_launch_dependent(kernel)
+        dispatcher.add_post_launch_dependent(end)
+        kernel.remove_reference()
+        end.remove_reference()
+        self.__dt = dt
+        return begin
+
+    def __begin(self) -> None:
+        self.begin_frame(self.__dt)
+
+    def __launch(self) -> None:
+        begin, kernel, _ = self._frame_tasks
+        if not begin._failed:
+            fence = self.launch(self.__dt)
+            if fence is not None:
+                kernel.add_fence(fence)
+
+    def __end(self) -> None:
+        begin, kernel, _ = self._frame_tasks
+        if not (begin._failed or kernel._failed):
+            self.end_frame(self.__dt)

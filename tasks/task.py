@@ -1,0 +1,168 @@
+"""Tasks and their reference counts.
+
+A task is idle (no run), armed (a run and a count above zero) or submitted (a run and a count of zero).
+Counts change only under the run's lock.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from treadle.tasks.errors import GraphError
+
+if TYPE_CHECKING:
+    from treadle.tasks.run import Run
+
+
+class Fence(Protocol):
+    """Marks the end of work that goes on outside the graph, such as on a device."""
+
+    def query(self) -> bool:
+        """Whether the work has finished. Never blocks."""
+
+    def synchronize(self) -> None:
+        """Blocks until the work has finished."""
+
+
+def check_name(name: str) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"name must be a string, not {type(name).__name__}")
+    if not name:
+        raise ValueError("name must not be empty")
+
+
+def check_body(name: str, fn: object) -> None:
+    if not callable(fn):
+        raise TypeError(f"fn of task {name!r} must be callable, not {type(fn).__name__}")
+    if inspect.iscoroutinefunction(fn):
+        raise TypeError(f"fn of task {name!r} must not be async: nothing would await it")
+
+
+class Task:
+    """Calls `fn()` once its count reaches zero, then takes one reference from its continuation.
+
+    A task that has run can be armed again. With `pooled=False` it stays on the thread that waits or polls.
+    """
+
+    __slots__ = ("_failed", "_fn", "_pooled", "_references", "_run", "_solver", "_successors", "name")
+    _kind = "task"
+
+    def __init__(self, name: str, fn: Callable[[], object] | None = None, *, pooled: bool = True) -> None:
+        check_name(name)
+        if fn is not None:
+            check_body(name, fn)
+        self.name = name
+        self._fn = fn
+        self._pooled = pooled
+        self._solver: str | None = None
+        self._run: Run | None = None
+        self._references = 0
+        self._failed = False
+        # The continuation comes first. Each arming makes a new list, so records can keep the old one.
+        self._successors: list[Task] = []
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}, {self._references} references>"
+
+    @property
+    def references(self) -> int:
+        """How many references keep the task from starting."""
+        return self._references
+
+    @property
+    def continuation(self) -> Task | None:
+        """The task that waits for this one. None for an idle task, and for the last task of a run."""
+        run = self._run
+        return None if run is None or run._armed[0] is self else self._successors[0]
+
+    def set_continuation(self, continuation: Task) -> None:
+        """Arms this task with one reference, the caller's hold, and adds one to `continuation`."""
+        try:
+            run = continuation._run
+        except AttributeError:
+            raise TypeError(f"continuation must be a Task, not {type(continuation).__name__}") from None
+        if run is None:
+            raise continuation._not_armed(f"be the continuation of {self.name!r}")
+        with run._lock:
+            if self._run is not None:
+                raise self._still_live()
+            if not continuation._references:
+                raise continuation._not_armed(f"be the continuation of {self.name!r}")
+            run._armed.append(self)
+            continuation._references += 1
+            self._successors = [continuation]
+            self._failed = False
+            self._run = run
+            self._references = 1
+            if run._running:
+                run._note_spawn(self)
+
+    def add_reference(self) -> None:
+        """Keeps an armed task from starting until a matching `remove_reference`."""
+        run = self._run
+        if run is not None:
+            with run._lock:
+                if self._references:
+                    self._references += 1
+                    return
+        raise self._not_armed("take a reference")
+
+    def remove_reference(self) -> None:
+        """Gives one reference back. The last one submits the task."""
+        run = self._run
+        if run is not None:
+            with run._lock:
+                if self._references:
+                    self._references -= 1
+                    if not self._references:
+                        run._submit(self)
+                    return
+        raise GraphError(f"reference count underflow: task {self.name!r} has no reference to remove")
+
+    def add_fence(self, fence: Fence) -> None:
+        """Holds this task's continuation until `fence` has passed. If the fence raises, this task fails."""
+        run = self._run
+        if run is None or run._armed[0] is self:
+            raise GraphError(f"task {self.name!r} has no continuation for a fence to hold")
+        if not hasattr(fence, "synchronize"):
+            raise TypeError(f"fence must have query() and synchronize(), and {fence!r} does not")
+        continuation = self._successors[0]
+        with run._lock:
+            if self._run is not run:
+                raise GraphError(f"task {self.name!r} has finished, so it cannot take a fence")
+            continuation._references += 1
+            run._fences.append((fence, self, continuation))
+
+    def _precede(self, dependent: Task) -> None:
+        """Adds a reference to the armed task `dependent`, and gives it back when this task has run."""
+        run = self._run
+        if run is None:
+            raise self._not_armed("take a dependent")
+        if not isinstance(dependent, Task):
+            raise TypeError(f"dependent must be a Task, not {type(dependent).__name__}")
+        with run._lock:
+            if self._run is not run:
+                raise self._not_armed("take a dependent")
+            if not dependent._references:
+                raise dependent._not_armed(f"depend on {self.name!r}")
+            if dependent._run is not run:
+                raise GraphError(f"tasks {self.name!r} and {dependent.name!r} belong to different runs")
+            dependent._references += 1
+            self._successors.append(dependent)
+
+    def _not_armed(self, action: str) -> GraphError:
+        state = "is not armed" if self._run is None else "has already been submitted"
+        return GraphError(f"task {self.name!r} {state}, so it cannot {action}")
+
+    def _still_live(self) -> GraphError:
+        return GraphError(f"task {self.name!r} cannot be armed again before it has run")
+
+
+class FanOut(Task):
+    """A task that releases a list of dependents as well as its continuation."""
+
+    __slots__ = ()
+
+    add_dependent = Task._precede
