@@ -1,0 +1,3 @@
+"""Reading and writing mesh files."""
+
+__all__: list[str] = []
