@@ -71,7 +71,7 @@ def explain_stall(stuck: list[Task]) -> str:
             predecessors.setdefault(successor, []).append(task)
     if cycle := find_cycle(predecessors):
         return "tasks wait for each other in a cycle: " + " -> ".join(repr(task.name) for task in cycle)
-    held = [repr(task.name) for task in stuck if task._references > len(predecessors[task])]
+    held = [repr(task.name) for task in stuck if task.references > len(predecessors[task])]
     if len(held) > MOST_NAMES_IN_A_MESSAGE:
         held[MOST_NAMES_IN_A_MESSAGE:] = [f"{len(held) - MOST_NAMES_IN_A_MESSAGE} more"]
     return f"a reference was never released on {', '.join(held)}; the tasks that waited were dropped"

@@ -50,7 +50,7 @@ class Run:
             raise GraphError(f"task {last.name!r} cannot be armed: its scheduler is closed")
         if last._run is not None:
             raise last._still_live()
-        self._lock = Lock()
+        self._lock = Lock()  # Guards the failures, and the pool's queue together with `_working`.
         self._driver = RLock()  # Held by the one thread that waits or polls.
         self._pool = pool = scheduler._pool
         self._wakeups: SimpleQueue[None] | None = None if pool is None else SimpleQueue()
@@ -89,17 +89,15 @@ class Run:
 
     def graph(self) -> networkx.DiGraph[str]:
         """The tasks that have run so far, keyed by name."""
-        with self._lock:
-            records, spawns = self._records.copy(), self._spawns.copy()
         failed = {error.task for error in self._errors if isinstance(error, TaskError)}
-        return build_graph(records, spawns, self._start, failed)
+        return build_graph(self._records.copy(), self._spawns.copy(), self._start, failed)
 
     def _arm_last(self) -> None:
         last = self._armed[0]
         last._successors = []
         last._failed = False
         last._run = self
-        last._references = 1
+        last._references.append(True)
 
     def _note_spawn(self, child: Task) -> None:
         parent = self._running.get(get_ident())
@@ -153,30 +151,20 @@ class Run:
                 raise
             self._fail(task.name, error)
         finally:
-            with self._lock:
-                successors = task._successors
-                task._run = None
-                self._records.append((task, successors, thread, start, end))
-                for successor in successors:
-                    if successor._references > 1:
-                        successor._references -= 1
-                    elif successor._references and not successor._pooled:
-                        successor._references = 0
-                        self._ready.append(successor)
-                    else:
-                        self._release(successor, task)
+            successors = task._successors
+            task._run = None
+            self._records.append((task, successors, thread, start, end))
+            for successor in successors:
+                self._release(successor, task)
 
     def _release(self, task: Task, holder: Task) -> None:
-        if not task._references:
-            self._report(
-                GraphError(
-                    f"reference count underflow: the reference that {holder.name!r} held on "
-                    f"{task.name!r} was removed by someone else"
-                )
-            )
+        try:
+            was_last = task._references.pop()
+        except IndexError:
+            problem = f"the reference that {holder.name!r} held on {task.name!r} was already removed"
+            self._report(GraphError(f"reference count underflow: {problem}"))
             return
-        task._references -= 1
-        if not task._references:
+        if was_last:
             self._submit(task)
 
     def _drive(self, block: bool, until: list[Task] | None = None) -> None:
@@ -206,22 +194,24 @@ class Run:
 
     def _advance(self, thread: int, block: bool, fences_first: bool) -> bool:
         """Makes progress when this thread's own queue is empty. False if there is none to make."""
-        task = None
-        with self._lock:
-            if self._ready:
-                return True
-            if self._ready_for_pool and self._pool is None:
-                task = self._ready_for_pool.popleft()
-            pool_is_busy = self._working or self._ready_for_pool
-            if not (task or pool_is_busy or self._fences):
-                self._finish()
-                return False
-        if task is not None:
-            self._execute(task, thread)
+        pool_is_busy = False
+        if self._wakeups is not None:
+            with self._lock:
+                pool_is_busy = bool(self._working or self._ready_for_pool)
+                if self._ready:
+                    return True
+        if self._ready_for_pool and self._pool is None:
+            with self._lock:
+                task = self._ready_for_pool.popleft() if self._ready_for_pool else None
+            if task is not None:
+                self._execute(task, thread)
             return True
         if self._fences and (fences_first or not pool_is_busy):
             return self._pass_fence(block)
-        if block and self._wakeups is not None:
+        if self._wakeups is None or not pool_is_busy:
+            self._finish()
+            return False
+        if block:
             self._wakeups.get()
         return block
 
@@ -235,9 +225,8 @@ class Run:
             except Exception as error:
                 task._failed = True
                 self._fail(task.name, error)
-            with self._lock:
-                del self._fences[index]
-                self._release(continuation, task)
+            del self._fences[index]
+            self._release(continuation, task)
             return True
         return False
 
@@ -247,28 +236,28 @@ class Run:
             if stuck and not self._interrupted:
                 self._report(GraphError(explain_stall(stuck)))
             for task in stuck:
-                task._references = 0
+                task._references.clear()
                 task._run = None
         self._finished = True
 
     def _fail(self, name: str, cause: BaseException) -> None:
         try:
             detail = f": {cause}" if str(cause) else ""
-        except Exception:
+        except Exception:  # A broken __str__ must not lose the failure.
             detail = ""
         error = TaskError(f"task {name!r} raised {type(cause).__name__}{detail}")
         error.task = name
         error.__cause__ = cause
-        with self._lock:
-            self._report(error)
+        self._report(error)
 
     def _report(self, error: TreadleError) -> None:
-        self._errors.append(error)
-        first = self._errors[0]
-        if first is not error:
-            first.add_note(f"Also: {error}")
-            if isinstance(first, TaskError):
-                first.others += (error,)
+        with self._lock:
+            self._errors.append(error)
+            first = self._errors[0]
+            if first is not error:
+                first.add_note(f"Also: {error}")
+                if isinstance(first, TaskError):
+                    first.others += (error,)
 
 
 def refuse_inside_task(running: dict[int, Task], call: str) -> None:

@@ -1,7 +1,9 @@
 """Tasks and their reference counts.
 
 A task is idle (no run), armed (a run and a count above zero) or submitted (a run and a count of zero).
-Counts change only under the run's lock.
+
+The count is the length of a list whose bottom item alone is true. `append` and `pop` are atomic, so exactly
+one thread learns that it took the last reference. A lock around an integer cost a quarter of the frame.
 """
 
 from __future__ import annotations
@@ -58,18 +60,18 @@ class Task:
         self._pooled = pooled
         self._solver: str | None = None
         self._run: Run | None = None
-        self._references = 0
+        self._references: list[bool] = []
         self._failed = False
         # The continuation comes first. Each arming makes a new list, so records can keep the old one.
         self._successors: list[Task] = []
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name!r}, {self._references} references>"
+        return f"<{type(self).__name__} {self.name!r}, {self.references} references>"
 
     @property
     def references(self) -> int:
         """How many references keep the task from starting."""
-        return self._references
+        return len(self._references)
 
     @property
     def continuation(self) -> Task | None:
@@ -83,43 +85,34 @@ class Task:
             run = continuation._run
         except AttributeError:
             raise TypeError(f"continuation must be a Task, not {type(continuation).__name__}") from None
-        if run is None:
+        if self._run is not None:
+            raise self._still_live()
+        if run is None or not continuation._references:
             raise continuation._not_armed(f"be the continuation of {self.name!r}")
-        with run._lock:
-            if self._run is not None:
-                raise self._still_live()
-            if not continuation._references:
-                raise continuation._not_armed(f"be the continuation of {self.name!r}")
-            run._armed.append(self)
-            continuation._references += 1
-            self._successors = [continuation]
-            self._failed = False
-            self._run = run
-            self._references = 1
-            if run._running:
-                run._note_spawn(self)
+        run._armed.append(self)
+        continuation._references.append(False)
+        self._successors = [continuation]
+        self._failed = False
+        self._run = run
+        self._references.append(True)
+        if run._running:
+            run._note_spawn(self)
 
     def add_reference(self) -> None:
         """Keeps an armed task from starting until a matching `remove_reference`."""
-        run = self._run
-        if run is not None:
-            with run._lock:
-                if self._references:
-                    self._references += 1
-                    return
-        raise self._not_armed("take a reference")
+        if not self._references:
+            raise self._not_armed("take a reference")
+        self._references.append(False)
 
     def remove_reference(self) -> None:
         """Gives one reference back. The last one submits the task."""
         run = self._run
-        if run is not None:
-            with run._lock:
-                if self._references:
-                    self._references -= 1
-                    if not self._references:
-                        run._submit(self)
-                    return
-        raise GraphError(f"reference count underflow: task {self.name!r} has no reference to remove")
+        try:
+            was_last = self._references.pop()
+        except IndexError:
+            raise GraphError(f"reference count underflow: task {self.name!r} has none to remove") from None
+        if was_last and run is not None:
+            run._submit(self)
 
     def add_fence(self, fence: Fence) -> None:
         """Holds this task's continuation until `fence` has passed. If the fence raises, this task fails."""
@@ -129,28 +122,21 @@ class Task:
         if not hasattr(fence, "synchronize"):
             raise TypeError(f"fence must have query() and synchronize(), and {fence!r} does not")
         continuation = self._successors[0]
-        with run._lock:
-            if self._run is not run:
-                raise GraphError(f"task {self.name!r} has finished, so it cannot take a fence")
-            continuation._references += 1
-            run._fences.append((fence, self, continuation))
+        continuation.add_reference()
+        run._fences.append((fence, self, continuation))
 
     def _precede(self, dependent: Task) -> None:
         """Adds a reference to the armed task `dependent`, and gives it back when this task has run."""
-        run = self._run
-        if run is None:
-            raise self._not_armed("take a dependent")
         if not isinstance(dependent, Task):
             raise TypeError(f"dependent must be a Task, not {type(dependent).__name__}")
-        with run._lock:
-            if self._run is not run:
-                raise self._not_armed("take a dependent")
-            if not dependent._references:
-                raise dependent._not_armed(f"depend on {self.name!r}")
-            if dependent._run is not run:
-                raise GraphError(f"tasks {self.name!r} and {dependent.name!r} belong to different runs")
-            dependent._references += 1
-            self._successors.append(dependent)
+        if self._run is None:
+            raise self._not_armed("take a dependent")
+        if not dependent._references:
+            raise dependent._not_armed(f"depend on {self.name!r}")
+        if dependent._run is not self._run:
+            raise GraphError(f"tasks {self.name!r} and {dependent.name!r} belong to different runs")
+        dependent._references.append(False)
+        self._successors.append(dependent)
 
     def _not_armed(self, action: str) -> GraphError:
         state = "is not armed" if self._run is None else "has already been submitted"
