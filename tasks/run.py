@@ -112,11 +112,9 @@ class Run:
             self._ready.append(task)
 
     def _call_worker(self) -> None:
-        if self._pool is not None:
-            try:
-                self._pool.submit(self._work)
-            except RuntimeError:  # Shut down, or out of threads: the waiting thread takes over.
-                self._pool = None
+        pool = self._pool
+        if pool is not None and not pool.submit(self._work):
+            self._pool = None  # The scheduler was closed, so the waiting thread takes over.
 
     def _work(self) -> None:
         with self._lock:
@@ -145,8 +143,8 @@ class Run:
                 fn()
                 end = perf_counter()
         except BaseException as error:
-            end = perf_counter()
             task._failed = True
+            end = perf_counter()
             if not isinstance(error, Exception):
                 raise
             self._fail(task.name, error)

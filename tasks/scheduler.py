@@ -1,33 +1,31 @@
 """Where tasks run: on the waiting thread, or in a pool."""
 
-from __future__ import annotations
-
+import weakref
 from numbers import Integral
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+from treadle.tasks.pool import Pool
 from treadle.tasks.run import Run, refuse_inside_task
 from treadle.tasks.task import Task
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+MAX_WORKERS = 1024
 
 
 class Scheduler:
-    """Runs tasks on up to `workers` threads, started on demand. With none, they run in a wait or a poll."""
+    """Runs tasks on `workers` threads. With none, tasks run on the thread that waits or polls."""
 
     def __init__(self, workers: int = 0) -> None:
         if isinstance(workers, bool) or not isinstance(workers, Integral):
             raise TypeError(f"workers must be an integer, not {type(workers).__name__}")
-        if workers < 0:
-            raise ValueError(f"workers must be 0 or more, not {workers}")
+        if not 0 <= workers <= MAX_WORKERS:
+            raise ValueError(f"workers must be from 0 to {MAX_WORKERS}, not {workers}")
         self._workers: int = int(workers)
         self._closed: bool = False
         self._running: dict[int, Task] = {}  # By thread.
-        self._pool: Executor | None = None
+        self._pool: Pool | None = None
         if workers:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = ThreadPoolExecutor(self._workers, thread_name_prefix="treadle-worker")
+            self._pool = Pool(self._workers)
+            weakref.finalize(self, self._pool.stop).atexit = False
 
     @property
     def workers(self) -> int:
@@ -46,7 +44,8 @@ class Scheduler:
         refuse_inside_task(self._running, "close")
         self._closed = True
         if self._pool is not None:
-            self._pool.shutdown()
+            self._pool.stop()
+            self._pool.join()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,51 @@
+"""Worker threads."""
+
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import RLock, Thread
+
+Job = Callable[[], None]
+
+
+class Pool:
+    """Calls jobs on its threads, in the order given.
+
+    `ThreadPoolExecutor.submit` takes locks in Python code, where Ctrl-C can leave one held for good.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._lock = RLock()  # The collector may call `stop` in the middle of `submit`.
+        self._stopped = False
+        self._threads: list[Thread] = []
+        try:
+            for number in range(workers):
+                thread = Thread(target=self._serve, name=f"treadle-worker-{number}", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        except BaseException:
+            self.stop()
+            raise
+
+    def submit(self, job: Job) -> bool:
+        """False if the pool has stopped, so that the job will not run."""
+        with self._lock:
+            if not self._stopped:
+                self._jobs.put(job)
+            return not self._stopped
+
+    def stop(self) -> None:
+        """Lets the threads end once they have done the jobs already given."""
+        with self._lock:
+            self._stopped = True
+            self._jobs.put(None)
+
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def _serve(self) -> None:
+        while (job := self._jobs.get()) is not None:
+            job()
+            del job  # An idle thread must not keep a run, and so its solvers, alive.
+        self._jobs.put(None)  # For the next thread.
