@@ -1,0 +1,52 @@
+"""A task-graph physics engine for Python game loops."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from treadle.cloth.cooking.cook import CookReport
+    from treadle.cloth.fabric import Fabric
+    from treadle.cloth.handles import Cloth, ClothBatch
+    from treadle.errors import ClosedError, DeviceError, MeshError
+    from treadle.tasks import Frame, TreadleError
+    from treadle.world import World
+
+__all__ = [
+    "ClosedError",
+    "Cloth",
+    "ClothBatch",
+    "CookReport",
+    "DeviceError",
+    "Fabric",
+    "Frame",
+    "MeshError",
+    "TreadleError",
+    "World",
+]
+
+# Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
+_HOMES = {
+    "ClosedError": "errors",
+    "Cloth": "cloth.handles",
+    "ClothBatch": "cloth.handles",
+    "CookReport": "cloth.cooking.cook",
+    "DeviceError": "errors",
+    "Fabric": "cloth.fabric",
+    "Frame": "tasks",
+    "MeshError": "errors",
+    "TreadleError": "tasks",
+    "World": "world",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in ("cuda", "tasks"):
+            return import_module(f"treadle.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'treadle' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"treadle.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "cuda", "tasks"]

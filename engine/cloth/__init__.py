@@ -1,0 +1,3 @@
+"""The cloth solver. Its public classes are exported by `treadle`."""
+
+__all__: list[str] = []

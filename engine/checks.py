@@ -1,0 +1,72 @@
+"""Turns arguments into clean values, or raises an error that names them."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def as_array(name: str, value: object, kinds: str, expected: str) -> NDArray[Any]:
+    """`kinds` are the NumPy dtype kinds to accept. An empty sequence has no kind, so it always passes."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be {expected}, but its rows differ in length") from None
+    if array.dtype.kind not in kinds and array.size:
+        found = repr(value) if array.ndim == 0 else f"values of type {array.dtype}"
+        raise TypeError(f"{name} must be {expected}, not {found}")
+    return array
+
+
+def as_floats(name: str, value: object, low: float, high: float) -> NDArray[np.float64]:
+    """A private copy, every element of which is within the range."""
+    array = as_array(name, value, "iuf", "numeric").astype(np.float64)
+    if array.size and not (low <= array.min() and array.max() <= high):
+        where = np.unravel_index(np.argmin((array >= low) & (array <= high)), array.shape)
+        label = f"{name}[{', '.join(map(str, where))}]" if where else name
+        rule = f"between {low:g} and {high:g}" if np.isfinite(array[where]) else "finite"
+        raise ValueError(f"{label} must be {rule}, not {array[where]:g}")
+    return array
+
+
+def as_float(name: str, value: object, low: float, high: float) -> float:
+    array = as_floats(name, value, low, high)
+    if array.ndim:
+        raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")
+    return float(array)
+
+
+def as_count(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be between {low:,} and {high:,}, not {int(value):,}")
+    return int(value)
+
+
+def as_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def as_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value.lower()
+
+
+def as_indices(name: str, value: object, count: int) -> NDArray[np.int32]:
+    array = as_array(name, value, "iu", "vertex indices")
+    if array.size and (array.min() < 0 or array.max() >= count):
+        wrong = array.min() if array.min() < 0 else array.max()
+        raise ValueError(f"{name} has the index {wrong}, out of range for {count:,} vertices")
+    return array.astype(np.int32)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """For arrays that are handed out: an edit in place would otherwise be lost without a word."""
+    array.flags.writeable = False
+    return array

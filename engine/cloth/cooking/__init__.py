@@ -1,0 +1,3 @@
+"""Turns a mesh into particles, coloured constraints and tethers."""
+
+__all__: list[str] = []

@@ -1,0 +1,64 @@
+"""Checks a mesh as the user gave it, and splits its quads."""
+
+from collections.abc import Sequence, Sized
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.checks import as_array, as_floats, as_indices
+from treadle.cloth.cooking.native import Indices, Points
+from treadle.errors import MeshError
+from treadle.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
+
+
+def check_size(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise MeshError(f"a fabric may have at most {limit:,} {what}, not {count:,}")
+
+
+def checked_vertices(vertices: object) -> Points:
+    array = as_array("vertices", vertices, "iuf", "an (n, 3) array of numbers")
+    if not array.size:
+        raise MeshError("the mesh is empty: it has no vertices")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise ValueError(f"vertices must have shape (n, 3), not {array.shape}")
+    check_size("vertices", len(array), MAX_FABRIC_VERTICES)
+    # Rest lengths have to be those of the float32 positions that the kernels start from.
+    return as_floats("vertices", array, -MAX_LENGTH, MAX_LENGTH).astype(np.float32).astype(np.float64)
+
+
+def checked_uvs(uvs: object, vertex_count: int) -> NDArray[np.float32] | None:
+    if uvs is None:
+        return None
+    array = as_floats("uvs", uvs, -MAX_LENGTH, MAX_LENGTH)
+    if array.shape != (vertex_count, 2):
+        raise ValueError(f"uvs must have shape ({vertex_count}, 2), not {array.shape}")
+    return array.astype(np.float32)
+
+
+def triangulate(faces: object, vertex_count: int) -> tuple[Indices, Indices]:
+    """The triangles in the order of the faces, and the face that each is part of."""
+    corners, is_quad = _corners(faces)
+    corners = as_indices("faces", corners, vertex_count)
+    if not is_quad.any():
+        return corners, np.arange(len(corners), dtype=np.int32)
+    halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
+    present = np.column_stack([np.ones_like(is_quad), is_quad])
+    return halves[present], np.nonzero(present)[0].astype(np.int32)
+
+
+def _corners(faces: object) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
+    """Among quads, a triangle repeats its last corner."""
+    is_quad = None
+    if isinstance(faces, Sequence):
+        sizes = [len(face) if isinstance(face, Sized) else 0 for face in faces]
+        if set(sizes) == {3, 4}:
+            is_quad = np.equal(sizes, 4)
+            faces = [(*face, face[-1])[:4] for face in faces]
+    array = as_array("faces", faces, "iu", "rows of 3 or 4 vertex indices")
+    if not array.size:
+        raise MeshError("the mesh is empty: it has no faces")
+    if array.ndim != 2 or array.shape[1] not in (3, 4):
+        raise ValueError(f"faces must have shape (m, 3) or (m, 4), not {array.shape}")
+    check_size("faces", len(array), MAX_FABRIC_FACES)
+    return array, np.full(len(array), array.shape[1] == 4) if is_quad is None else is_quad

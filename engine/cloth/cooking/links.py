@@ -1,0 +1,145 @@
+"""Finds the pairs of particles that constraints join, and colours them.
+
+Two triangles that make a near-rectangle count as a quad, since most files have lost their quads. The sides
+of faces resist stretch, the diagonals of quads shear, and links that step over a side resist bending.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.cooking.native import Indices, Points, avoid_bank_conflicts, colour_links
+from treadle.cloth.cooking.surface import edge_lengths, lengths_of
+
+KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
+SHARPEST_QUAD_CORNER = np.cos(np.radians(70))
+SHARPEST_QUAD_FOLD = np.cos(np.radians(45))
+
+Keys = NDArray[np.int64]
+
+
+def _keys(a: Indices, b: Indices) -> Keys:
+    """One number for each unordered pair.
+
+    They sort by index gap first. On a regular mesh that lists the links direction by direction, which lets
+    greedy colouring find the fewest colours.
+    """
+    return np.abs(a - b).astype(np.int64) << 32 | np.minimum(a, b)
+
+
+def _pairs(keys: Keys) -> Indices:
+    first = keys & 0xFFFFFFFF
+    return np.stack([first, first + (keys >> 32)], axis=1).astype(np.int32)
+
+
+def _distinct(keys: Keys) -> Keys:
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) != 0]
+
+
+class HalfEdges:
+    """Half-edge 3t + k runs from corner k of triangle t to the next corner."""
+
+    def __init__(self, triangles: Indices) -> None:
+        self.triangles = triangles
+        self.tail = triangles.ravel()
+        self.head = np.roll(triangles, -1, axis=1).ravel()
+        self.apex = np.roll(triangles, 1, axis=1).ravel()
+        self.keys = _keys(self.tail, self.head)
+        order = np.argsort(self.keys, kind="stable")
+        shared = np.diff(self.keys[order]) == 0
+        # The two sides of each hinge. Where more faces meet at an edge, each is hinged to the next.
+        self.left, self.right = order[:-1][shared], order[1:][shared]
+        self.hinge_counts = np.bincount(np.concatenate([self.left, self.right]), minlength=len(self.keys))
+
+    def edges(self) -> Indices:
+        return _pairs(_distinct(self.keys))
+
+
+def _rectangular(points: Points, mesh: HalfEdges) -> NDArray[np.bool_]:
+    """The hinges that are the longest edge of two roughly right-angled, roughly coplanar triangles."""
+    longest = edge_lengths(points, mesh.triangles).argmax(axis=1)
+    found: NDArray[np.bool_] = (longest[mesh.left // 3] == mesh.left % 3) & (
+        longest[mesh.right // 3] == mesh.right % 3
+    )
+    left, right = mesh.left[found], mesh.right[found]
+    tail, head = points[mesh.tail[left]], points[mesh.head[left]]
+    normals, square = [], np.ones(len(left), bool)
+    for apex in (points[mesh.apex[left]], points[mesh.apex[right]]):
+        square &= _cosine(tail - apex, head - apex) < SHARPEST_QUAD_CORNER
+        normals.append(np.cross(tail - apex, head - apex))
+    found[found] = square & (-_cosine(*normals) > SHARPEST_QUAD_FOLD)
+    return found
+
+
+def _cosine(a: Points, b: Points) -> Points:
+    return np.einsum("ij,ij->i", a, b) / (lengths_of(a) * lengths_of(b))  # type: ignore[no-any-return]
+
+
+def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> NDArray[np.bool_]:
+    """Which hinges split a quad. `faces` has the input face of each triangle."""
+    left_face, right_face = faces[mesh.left // 3], faces[mesh.right // 3]
+    diagonal: NDArray[np.bool_] = left_face == right_face
+    alone = np.bincount(faces) == 1
+    if alone.any():
+        diagonal |= alone[left_face] & alone[right_face] & _rectangular(points, mesh)
+    return diagonal & (mesh.hinge_counts[mesh.left] == 1) & (mesh.hinge_counts[mesh.right] == 1)
+
+
+def _bend_keys(mesh: HalfEdges, diagonal: NDArray[np.bool_]) -> Keys:
+    """At each end of a hinge, joins that corner's other neighbours in the two faces."""
+    across = np.full(len(mesh.keys), -1, np.int32)
+    across[mesh.left[diagonal]] = mesh.apex[mesh.right[diagonal]]
+    across[mesh.right[diagonal]] = mesh.apex[mesh.left[diagonal]]
+
+    def neighbour(edge: Keys, corner: Indices) -> Indices:
+        beside = edge - edge % 3 + (edge + np.where(mesh.head[edge] == corner, 1, 2)) % 3
+        return np.where(across[beside] >= 0, across[beside], mesh.apex[edge])
+
+    left, right = mesh.left[~diagonal], mesh.right[~diagonal]
+    ends = (mesh.tail[left], mesh.head[left])
+    return np.concatenate([_keys(neighbour(left, end), neighbour(right, end)) for end in ends])
+
+
+def find_links(points: Points, mesh: HalfEdges, faces: Indices) -> dict[str, Indices]:
+    """The particle pairs of each kind. No pair is of two kinds."""
+    diagonal = _diagonals(points, mesh, faces)
+    left, right = mesh.left[diagonal], mesh.right[diagonal]
+    stretch = _distinct(np.delete(mesh.keys, np.concatenate([left, right])))
+    shear = _distinct(np.concatenate([mesh.keys[left], _keys(mesh.apex[left], mesh.apex[right])]))
+    shear = np.setdiff1d(shear, stretch, assume_unique=True)
+    bend = np.setdiff1d(
+        _distinct(_bend_keys(mesh, diagonal)), np.concatenate([stretch, shear]), assume_unique=True
+    )
+    return {"bend": _pairs(bend[bend >> 32 != 0]), "shear": _pairs(shear), "stretch": _pairs(stretch)}
+
+
+@dataclass(frozen=True)
+class ColouredLinks:
+    """Links in the order of solving. Those of one colour share no particle."""
+
+    pairs: Indices
+    colour_starts: Indices
+    first_colours: Indices  # of each kind, and one past the last
+
+    def span(self, kind: str) -> slice:
+        index = KINDS.index(kind)
+        return slice(*self.colour_starts[self.first_colours[index : index + 2]].tolist())
+
+
+def colour(links: dict[str, Indices], fixed: NDArray[np.bool_]) -> ColouredLinks:
+    """Leaves out the links between two fixed particles."""
+    ordered, sizes = [], []
+    for kind in KINDS:
+        # Colouring them first keeps the pattern regular next to pins.
+        colours = colour_links(links[kind], len(fixed))
+        useful = ~fixed[links[kind]].all(axis=1)
+        pairs, colours = links[kind][useful], colours[useful]
+        ordered.append(pairs[np.argsort(colours.astype(np.int64) << 32 | pairs[:, 0])])
+        counts = np.bincount(colours)
+        sizes.append(counts[counts > 0])
+    colour_starts = np.cumsum(np.concatenate([[0], *sizes])).astype(np.int32)
+    first_colours = np.cumsum([0, *map(len, sizes)]).astype(np.int32)
+    pairs = avoid_bank_conflicts(np.concatenate(ordered), colour_starts)
+    return ColouredLinks(pairs, colour_starts, first_colours)

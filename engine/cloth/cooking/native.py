@@ -1,0 +1,61 @@
+"""The cooker's sequential searches, which run in C++."""
+
+from ctypes import c_double, c_int, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.host.library import function
+
+Indices = NDArray[np.int32]
+Points = NDArray[np.float64]
+
+
+def _call(name: str, *arguments: NDArray[Any] | int | float) -> None:
+    types = [{int: c_int, float: c_double}.get(type(argument), c_void_p) for argument in arguments]
+    values = [item.ctypes.data if isinstance(item, np.ndarray) else item for item in arguments]
+    if not function(name, c_int, *types, blocks=True)(*values):
+        raise MemoryError("out of memory while cooking a fabric")
+
+
+def _points(array: Points) -> Points:
+    return np.ascontiguousarray(array, np.float64)
+
+
+def _indices(array: Indices) -> Indices:
+    return np.ascontiguousarray(array, np.int32)
+
+
+def find_twins(points: Points, tolerance: float) -> Indices:
+    """For each point, the first one within `tolerance` of it."""
+    twins = np.empty(len(points), np.int32)
+    _call("find_twins", _points(points), len(points), float(tolerance), twins)
+    return twins
+
+
+def find_pieces(edges: Indices, count: int) -> Indices:
+    """For each node, the first one that edges connect it to."""
+    roots = np.empty(count, np.int32)
+    _call("find_pieces", _indices(edges), len(edges), count, roots)
+    return roots
+
+
+def find_anchors(points: Points, edges: Indices, pinned: NDArray[np.bool_]) -> Indices:
+    """For each point, the nearest pin of its own piece, or -1."""
+    anchors = np.where(pinned, np.arange(len(points)), -1).astype(np.int32)
+    _call("spread_anchors", _points(points), len(points), _indices(edges), len(edges), anchors)
+    return anchors
+
+
+def colour_links(links: Indices, particle_count: int) -> Indices:
+    colours = np.empty(len(links), np.int32)
+    _call("colour_links", _indices(links), len(links), particle_count, colours)
+    return colours
+
+
+def avoid_bank_conflicts(links: Indices, colour_starts: Indices) -> Indices:
+    """The same links, reordered and turned round within each colour."""
+    ordered = np.array(links, np.int32, order="C")
+    _call("avoid_bank_conflicts", ordered, _indices(colour_starts), len(colour_starts) - 1)
+    return ordered

@@ -1,0 +1,78 @@
+"""Turns the `pinned` argument into a mask of particles."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treadle.checks import as_array, as_choice, as_indices
+from treadle.cloth.cooking.links import HalfEdges
+from treadle.cloth.cooking.native import Indices, Points
+from treadle.cloth.cooking.surface import Surface, lengths_of
+
+Pins = ArrayLike | Iterable[int] | str | None
+Mask = NDArray[np.bool_]
+
+SIDES = {"top": (1, 1), "bottom": (1, -1), "left": (0, -1), "right": (0, 1), "front": (2, 1), "back": (2, -1)}
+# Shares of a piece's extent.
+FLAT = 1e-4
+RIM_DEPTH = 0.1
+CROWN_DEPTH = 0.02
+
+
+def find_pins(pinned: Pins, surface: Surface, mesh: HalfEdges, pieces: Indices) -> Mask:
+    if isinstance(pinned, str):
+        return _side(as_choice("pinned", pinned, SIDES), surface.points, mesh, pieces)
+    mask = np.zeros(len(surface.points), bool)
+    if pinned is not None:
+        mask[surface.particle_of_vertex[_vertices(pinned, len(surface.particle_of_vertex))]] = True
+    return mask
+
+
+def _vertices(pinned: object, count: int) -> Mask | Indices:
+    if isinstance(pinned, Iterable) and not isinstance(pinned, np.ndarray):
+        pinned = list(pinned)
+    array = as_array("pinned", pinned, "iub", "vertex indices, a mask or a side such as 'top'")
+    if array.dtype != bool:
+        return as_indices("pinned", array, count)
+    if array.shape != (count,):
+        raise ValueError(f"pinned must have one flag for each of {count:,} vertices, not shape {array.shape}")
+    return array
+
+
+def _side(side: str, points: Points, mesh: HalfEdges, pieces: Indices) -> Mask:
+    """That side of every piece: its open edge there, such as a waistband, or else its outermost points."""
+    heights = _heights(side, points, pieces)
+    depths, extents = _depths(heights, pieces)
+    rim = np.flatnonzero(mesh.hinge_counts == 0)
+    tail, head, apex = mesh.tail[rim], mesh.head[rim], mesh.apex[rim]
+    along = points[head] - points[tail]
+    along /= lengths_of(along)[:, None]
+    slope = (heights[head] - heights[tail]) / lengths_of(points[head] - points[tail])
+    # How far the face's third corner is above the nearest point of the edge's line.
+    rise = heights[apex] - heights[tail] - slope * np.einsum("ij,ij->i", points[apex] - points[tail], along)
+    near = np.maximum(depths[tail], depths[head]) <= RIM_DEPTH * extents[tail]
+    facing = near & (np.abs(slope) < np.sqrt(0.5)) & (rise < 0)
+
+    mask = np.zeros(len(points), bool)
+    mask[tail[facing]] = mask[head[facing]] = True
+    has_rim = np.bincount(pieces[mask], minlength=len(points))[pieces] > 0
+    return mask | (depths <= np.where(has_rim, FLAT, CROWN_DEPTH) * extents)  # type: ignore[no-any-return]
+
+
+def _heights(side: str, points: Points, pieces: Indices) -> Points:
+    """A piece that is flat across that direction is read like a map, with its back for its top."""
+    axis, sign = SIDES[side]
+    extents = np.stack([_depths(points[:, column], pieces)[1] for column in range(3)], axis=1)
+    flat = extents[:, axis] <= FLAT * extents.max(axis=1)
+    instead = -points[:, 1] if axis == 2 else -points[:, 2]
+    return sign * np.where(flat, instead, points[:, axis])
+
+
+def _depths(heights: Points, pieces: Indices) -> tuple[Points, Points]:
+    """How far each point is below the highest of its piece, and the most that any point of that piece is."""
+    highest, deepest = np.full(len(heights), -np.inf), np.zeros(len(heights))
+    np.maximum.at(highest, pieces, heights)
+    depths = highest[pieces] - heights
+    np.maximum.at(deepest, pieces, depths)
+    return depths, deepest[pieces]

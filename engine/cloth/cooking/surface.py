@@ -1,0 +1,70 @@
+"""Cleans a mesh: welds its seams and drops the faces that cloth has no use for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.cooking.native import Indices, Points, find_twins
+from treadle.errors import MeshError
+from treadle.limits import MIN_MESH_SIZE
+
+WELD_SHARE_OF_SIZE = 1e-5
+WELD_SHARE_OF_EDGE = 1e-2
+FLATTEST_TRIANGLE = 1e-6  # height over longest edge
+
+
+@dataclass(frozen=True)
+class Surface:
+    points: Points  # a row per particle
+    triangles: Indices  # of particles
+    areas: Points
+    kept: NDArray[np.bool_]  # which of the input triangles remain
+    degenerate: int
+    particle_of_vertex: Indices
+    vertex_of_particle: Indices
+
+
+def lengths_of(vectors: Points) -> Points:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))  # type: ignore[no-any-return]
+
+
+def edge_lengths(points: Points, triangles: Indices) -> Points:
+    """Column k is the edge from corner k to the next."""
+    return np.stack([lengths_of(points[triangles[:, k]] - points[triangles[:, k - 2]]) for k in range(3)], 1)
+
+
+def clean(vertices: Points, triangles: Indices, weld: bool) -> Surface:
+    size = float(lengths_of(np.ptp(vertices, axis=0)))
+    if size < MIN_MESH_SIZE:
+        raise MeshError(f"the mesh is {size:g} m across; the least is {MIN_MESH_SIZE:g} m")
+    own = np.arange(len(vertices), dtype=np.int32)
+    twins = find_twins(vertices, _weld_distance(vertices, triangles, size)) if weld else own
+    particle_of_vertex = (np.cumsum(twins == own, dtype=np.int32) - 1)[twins]
+    vertex_of_particle = own[twins == own]
+    points, triangles = vertices[vertex_of_particle], particle_of_vertex[triangles]
+
+    a, b, c = (points[corner] for corner in triangles.T)
+    areas = lengths_of(np.cross(b - a, c - a)) / 2
+    solid = 2 * areas > FLATTEST_TRIANGLE * edge_lengths(points, triangles).max(axis=1) ** 2
+    kept = solid & _first_of_their_kind(triangles)
+    if not kept.any():
+        raise MeshError(f"none of the mesh's {len(triangles):,} triangles has any area")
+    degenerate = int(np.count_nonzero(~solid))
+    return Surface(
+        points, triangles[kept], areas[kept], kept, degenerate, particle_of_vertex, vertex_of_particle
+    )
+
+
+def _weld_distance(vertices: Points, triangles: Indices, size: float) -> float:
+    """Above the rounding in a text file, and well below the edges of a fine mesh."""
+    typical_edge = float(np.median(edge_lengths(vertices, triangles[:: 1 + len(triangles) // 10_000])))
+    return max(min(WELD_SHARE_OF_SIZE * size, WELD_SHARE_OF_EDGE * typical_edge), 1e-9 * size)
+
+
+def _first_of_their_kind(triangles: Indices) -> NDArray[np.bool_]:
+    corners = np.sort(triangles, axis=1)
+    order = np.lexsort(corners.T)
+    first = np.ones(len(triangles), bool)
+    first[order[1:]] = (corners[order[1:]] != corners[order[:-1]]).any(axis=1)
+    return first

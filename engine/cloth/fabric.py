@@ -1,0 +1,166 @@
+"""The shape of a cloth: cooked once, then shared."""
+
+import os
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treadle.checks import as_choice, as_count, as_flag, as_float, as_floats, read_only
+from treadle.cloth.cooking.cook import Cooked, CookReport, cook
+from treadle.cloth.cooking.inputs import check_size, checked_uvs, checked_vertices, triangulate
+from treadle.cloth.cooking.pins import Pins
+from treadle.cloth.cooking.surface import clean
+from treadle.errors import MeshError
+from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
+
+# The directions of a grid's columns and rows. Row 0 of an upright grid is its top.
+GRID_PLANES = {"xz": ((1, 0, 0), (0, 0, 1)), "xy": ((1, 0, 0), (0, -1, 0)), "yz": ((0, 0, 1), (0, -1, 0))}
+
+
+class Fabric:
+    """An immutable rest shape with its pins and constraints. Any number of cloths and worlds can share one.
+
+    Make one with `grid`, `from_mesh` or `load`. In each, `pinned` takes vertex indices, a mask over the
+    vertices, or a side: "top", "bottom", "left", "right", "front" or "back".
+    """
+
+    __slots__ = ("_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
+    _cooked: Cooked
+    _corner_uvs: NDArray[np.float32] | None
+    _pinned: NDArray[np.bool_]
+    _triangles: NDArray[np.int32]
+    _uvs: NDArray[np.float32] | None
+    _vertices: NDArray[np.float32]
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise TypeError("make a Fabric with Fabric.grid, Fabric.from_mesh or Fabric.load")
+
+    @classmethod
+    def grid(
+        cls,
+        columns: int,
+        rows: int,
+        size: float | tuple[float, float] = 1.0,
+        *,
+        pinned: Pins = None,
+        plane: str = "xz",
+    ) -> Self:
+        """A centred rectangle of equal masses. Vertex `row * columns + column` starts at the back left."""
+        columns = as_count("columns", columns, 2, MAX_FABRIC_VERTICES)
+        rows = as_count("rows", rows, 2, MAX_FABRIC_VERTICES)
+        check_size("vertices", columns * rows, MAX_FABRIC_VERTICES)
+        extent = as_floats("size", size, MIN_MESH_SIZE, MAX_LENGTH)
+        if extent.shape not in ((), (2,)):
+            raise ValueError(f"size must be one number or (width, height), not of shape {extent.shape}")
+        axes = GRID_PLANES[as_choice("plane", plane, GRID_PLANES)]
+
+        places = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), -1).reshape(-1, 2)
+        corners = np.arange(columns * rows).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+        quads = corners + np.array([0, columns, columns + 1, 1])
+        uvs = places * (1, -1) + (0, 1)
+        return cls._cook(((places - 0.5) * extent) @ axes, quads, pinned, uvs, weld=False, equal_masses=True)
+
+    @classmethod
+    def from_mesh(
+        cls,
+        vertices: ArrayLike,
+        faces: ArrayLike | Sequence[Sequence[int]],
+        *,
+        pinned: Pins = None,
+        uvs: ArrayLike | None = None,
+        weld: bool = True,
+    ) -> Self:
+        """Cooks triangles, quads or a list of both. `weld` joins vertices that coincide."""
+        return cls._cook(vertices, faces, pinned, uvs, weld=weld)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        pinned: Pins = None,
+        scale: float = 1.0,
+        up: str = "y",
+        mesh: str | None = None,
+        weld: bool = True,
+    ) -> Self:
+        """Cooks an OBJ, PLY, STL or glTF file, or the one named `mesh` in it.
+
+        `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
+        """
+        from treadle.files.meshes import read_mesh
+
+        scale = as_float("scale", scale, 1 / MAX_LENGTH, MAX_LENGTH)
+        z_up = as_choice("up", up, ("y", "z")) == "z"
+        data = read_mesh(path, mesh)
+        vertices = scale * (data.vertices[:, [0, 2, 1]] * (1, 1, -1) if z_up else data.vertices)
+        try:
+            return cls._cook(vertices, data.faces, pinned, data.uvs, weld=weld, corner_uvs=data.corner_uvs)
+        except MeshError as error:
+            raise MeshError(f"cannot use {os.fspath(path)}: {error}") from None
+
+    @classmethod
+    def _cook(
+        cls,
+        vertices: object,
+        faces: object,
+        pinned: Pins,
+        uvs: object,
+        *,
+        weld: bool,
+        equal_masses: bool = False,
+        corner_uvs: NDArray[np.float32] | None = None,
+    ) -> Self:
+        points = checked_vertices(vertices)
+        triangles, face_of_triangle = triangulate(faces, len(points))
+        vertex_uvs = checked_uvs(uvs, len(points))
+        surface = clean(points, triangles, as_flag("weld", weld))
+
+        fabric = cls.__new__(cls)
+        cooked = fabric._cooked = cook(surface, face_of_triangle[surface.kept], pinned, equal_masses)
+        fabric._vertices = cooked.rest[cooked.particle_of_vertex, :3]
+        fabric._pinned = cooked.pinned[cooked.particle_of_vertex]
+        fabric._triangles = triangles[surface.kept]
+        fabric._uvs = vertex_uvs
+        fabric._corner_uvs = None if corner_uvs is None else corner_uvs[surface.kept]
+        return fabric
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """(n, 3): the rest position of each input vertex, in input order."""
+        return read_only(self._vertices)
+
+    @property
+    def triangles(self) -> NDArray[np.int32]:
+        """(m, 3): the faces that cooking kept. They index `vertices` and a cloth's `positions`."""
+        return read_only(self._triangles)
+
+    @property
+    def pinned(self) -> NDArray[np.bool_]:
+        """(n,): which vertices are pinned."""
+        return read_only(self._pinned)
+
+    @property
+    def uvs(self) -> NDArray[np.float32] | None:
+        """(n, 2): texture coordinates, if the mesh has them."""
+        return None if self._uvs is None else read_only(self._uvs)
+
+    @property
+    def corner_uvs(self) -> NDArray[np.float32] | None:
+        """(m, 3, 2): the same for each corner of `triangles`, if the file gives some vertex several."""
+        return None if self._corner_uvs is None else read_only(self._corner_uvs)
+
+    @property
+    def area(self) -> float:
+        """At rest, in m²."""
+        return self._cooked.area
+
+    @property
+    def report(self) -> CookReport:
+        """What cooking welded, dropped and built."""
+        return self._cooked.report
+
+    def __repr__(self) -> str:
+        return f"<Fabric of {self.report}>"

@@ -1,0 +1,33 @@
+"""How cloths are shared out over each kind of device."""
+
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from treadle.cloth.launching.host import HostLauncher
+from treadle.cloth.launching.jobs import Cloths
+from treadle.devices import Device
+from treadle.host.device import HostDevice
+
+__all__: list[str] = []
+
+
+class Launcher(Protocol):
+    def plan(self, cloths: Cloths) -> None:
+        """Chooses the launch shapes and stages the jobs. Called when the set of cloths has changed."""
+
+    def launch(self, frame_input: NDArray[Any]) -> None:
+        """Enqueues one frame."""
+
+    def release(self) -> None:
+        """Frees the plan's memory."""
+
+
+def create_launcher(device: Device, queue: Any) -> Launcher:
+    if isinstance(device, HostDevice):
+        return HostLauncher(device, queue)
+    from treadle.cloth.launching.cuda import CudaLauncher
+    from treadle.cuda.device import CudaDevice
+
+    assert isinstance(device, CudaDevice)
+    return CudaLauncher(device, queue)

@@ -1,0 +1,73 @@
+"""Chooses the GPU's launch shapes from the cloths and from what the device and the kernels allow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.launching.jobs import Cloths, Counts, local_bytes
+from treadle.cloth.layout import Residence
+
+WARP = 32
+BLOCK_SIZES = (64, 128, 256, 512, 1024)
+LEAST_PARTICLES_PER_BLOCK = 256  # of a team
+
+# The model that ranks shapes. Its unit is one pass of a block over a colour in shared memory.
+PASS_TIMES = np.array([3.0, 1.3, 1.0])  # by residence
+BARRIER_TIME = 0.5
+
+
+@dataclass(frozen=True)
+class Capacity:
+    multiprocessors: int
+    team_blocks: int  # how many blocks a cooperative launch may have; 0 if the device has none
+    resident_blocks: Mapping[int, int]  # on one multiprocessor, by block size, shared memory aside
+    shared_bytes: Mapping[int, int]  # for each block, by the number on one multiprocessor
+
+
+@dataclass(frozen=True)
+class Shape:
+    block: int
+    shared_bytes: int
+    members: Counts
+    residences: Counts
+
+
+def needs_team(cloths: Cloths, capacity: Capacity) -> NDArray[np.bool_]:
+    """Cloths too large for one block's shared memory, unless there are enough of them to fill the device."""
+    large: NDArray[np.bool_] = (
+        local_bytes(cloths.particles, Residence.POSITIONS_LOCAL) > capacity.shared_bytes[1]
+    )
+    return large & (np.cumsum(large) <= capacity.team_blocks // 2)
+
+
+def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
+    """Shares the blocks out by cost."""
+    spare = capacity.team_blocks - len(cloths.costs)
+    members = 1 + (spare * (cloths.costs / cloths.costs.sum())).astype(np.int64)
+    members = np.minimum(members, -(-cloths.particles // LEAST_PARTICLES_PER_BLOCK))
+    warps = int(np.ceil((cloths.particles / members).max() / WARP))
+    return Shape(
+        min(warps * WARP, BLOCK_SIZES[-1]), 0, members, np.full(len(members), Residence.NOTHING_LOCAL)
+    )
+
+
+def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:
+    """A block for each cloth. Smaller blocks idle less, but leave each cloth less shared memory."""
+    options = [_try_block(cloths, capacity, block) for block in BLOCK_SIZES]
+    return min(options, key=lambda option: option[0])[1]
+
+
+def _try_block(cloths: Cloths, capacity: Capacity, block: int) -> tuple[float, Shape]:
+    particles = cloths.particles
+    resident = min(capacity.resident_blocks[block], -(-len(particles) // capacity.multiprocessors))
+    residences = np.full(len(particles), Residence.NOTHING_LOCAL)
+    for residence in (Residence.POSITIONS_LOCAL, Residence.EVERYTHING_LOCAL):
+        residences[local_bytes(particles, residence) <= capacity.shared_bytes[resident]] = residence
+
+    passes = np.ceil(particles / 2 / block)  # a colour has a link for every two particles
+    times = cloths.costs / particles * (passes * PASS_TIMES[residences] + BARRIER_TIME)
+    duration = max(times.max(), times.sum() / (resident * capacity.multiprocessors))
+    shared_bytes = int(local_bytes(particles, residences).max())
+    return duration, Shape(block, shared_bytes, np.ones(len(particles), np.int64), residences)

@@ -1,0 +1,77 @@
+"""The CPU behind the device interface."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.errors import DeviceError
+from treadle.host.pool import Pool, PoolFence
+
+CACHE_LINE = 64
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class HostMemory:
+    def __init__(self, pool: Pool, nbytes: int) -> None:
+        self._pool = pool
+        try:
+            # NumPy does not align for SIMD.
+            block = np.empty(nbytes + CACHE_LINE, np.uint8)
+        except MemoryError:
+            raise DeviceError(f"out of memory: cannot allocate {nbytes:,} bytes") from None
+        self.bytes = block[-block.ctypes.data % CACHE_LINE :][:nbytes]
+        self.address: int = self.bytes.ctypes.data
+        self.nbytes = nbytes
+
+    def write(self, array: NDArray[Any], offset: int) -> None:
+        self.bytes[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+
+    def close(self) -> None:
+        # The threads hold only its address, even when a world is dropped in mid-frame.
+        PoolFence(self._pool).synchronize()
+        self.bytes = np.empty(0, np.uint8)
+
+    __del__ = close
+
+
+class HostQueue:
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+
+    def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
+        memory.write(array, offset)
+
+    def flush(self) -> None:
+        """Staging has put everything in place already."""
+
+    def fence(self) -> PoolFence:
+        return PoolFence(self.pool)
+
+    def close(self) -> None:
+        self.fence().synchronize()
+
+
+class HostDevice:
+    def __init__(self, workers: int | None) -> None:
+        self.name = "cpu"
+        self.pool = Pool(available_threads() if workers is None else workers)
+
+    def allocate(self, nbytes: int) -> HostMemory:
+        return HostMemory(self.pool, nbytes)
+
+    def write(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
+        memory.write(array, offset)
+
+    def read(self, memory: HostMemory, nbytes: int, offset: int = 0) -> NDArray[Any]:
+        return memory.bytes[offset : offset + nbytes].copy()
+
+    def create_queue(self) -> HostQueue:
+        return HostQueue(self.pool)
+
+    def close(self) -> None:
+        self.pool.close()

@@ -1,0 +1,16 @@
+"""The largest requests that the engine takes. Each is far above real use, and is checked before any work."""
+
+MAX_FABRIC_VERTICES = 2**25
+MAX_FABRIC_FACES = 2**26
+MAX_WORLD_PARTICLES = 2**28
+MAX_WORLD_CLOTHS = 2**20
+MAX_COLLIDERS_PER_CLOTH = 2**16  # of each kind
+MAX_COLLIDERS_PER_BATCH = 2**24
+MAX_SUBSTEPS = 10_000  # in one frame
+MAX_FRAME_SECONDS = 10.0
+MAX_WORKERS = 1024
+
+# Lengths are squared in float32, which must neither overflow nor vanish.
+MAX_LENGTH = 1e9
+MIN_MESH_SIZE = 1e-9
+MAX_ACCELERATION = 1e6

@@ -1,0 +1,107 @@
+// The two ways GPU threads share a cloth. physics/cloth_frame.h says what a team provides.
+#pragma once
+
+#include "physics/single_lane.h"
+
+namespace treadle {
+
+constexpr int kWarpSize = 32;
+constexpr unsigned kWholeWarp = 0xffffffffu;
+
+// Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
+// calls.
+TREADLE_INLINE void lower_atomically(float* target, float value) {
+    if (__float_as_int(value) >= 0) {
+        atomicMin(reinterpret_cast<int*>(target), __float_as_int(value));
+    } else {
+        atomicMax(reinterpret_cast<unsigned*>(target), __float_as_uint(value));
+    }
+}
+
+TREADLE_INLINE void raise_atomically(float* target, float value) {
+    if (__float_as_int(value) >= 0) {
+        atomicMax(reinterpret_cast<int*>(target), __float_as_int(value));
+    } else {
+        atomicMin(reinterpret_cast<unsigned*>(target), __float_as_uint(value));
+    }
+}
+
+TREADLE_INLINE void extend_range(float low, float high, float& shared_low, float& shared_high) {
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+        low = fminf(low, __shfl_xor_sync(kWholeWarp, low, distance));
+        high = fmaxf(high, __shfl_xor_sync(kWholeWarp, high, distance));
+    }
+    if (threadIdx.x % kWarpSize == 0 && low <= high) {
+        lower_atomically(&shared_low, low);
+        raise_atomically(&shared_high, high);
+    }
+}
+
+struct Threads {
+    int rank, count;
+
+    TREADLE_INLINE bool leads() const { return rank == 0; }
+
+    template <class Body>
+    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
+#pragma unroll 1
+        for (int index = begin + rank; index < end; index += count) body(SingleLane{}, index);
+    }
+
+    template <class Body>
+    TREADLE_INLINE void for_each_single(int end, Body body) const {
+        for_each(0, end, [&](SingleLane, int index) { body(index); });
+    }
+
+    TREADLE_INLINE void extend(Vec3<float> low, Vec3<float> high, ClothStatus& status) const {
+        extend_range(low.x, high.x, status.low.x, status.high.x);
+        extend_range(low.y, high.y, status.low.y, status.high.y);
+        extend_range(low.z, high.z, status.low.z, status.high.z);
+    }
+};
+
+struct OneBlock : Threads {
+    TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
+
+    TREADLE_INLINE void sync() const { __syncthreads(); }
+};
+
+// Needs a cooperative launch, which makes sure that all members run at once.
+class ManyBlocks : public Threads {
+  public:
+    TREADLE_INLINE explicit ManyBlocks(const ClothJob& job) : arrivals_(job.arrivals), members_(job.members) {
+        // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
+        const int warp = threadIdx.x / kWarpSize * job.members + job.member;
+        rank = warp * kWarpSize + threadIdx.x % kWarpSize;
+        count = job.members * blockDim.x;
+        // Others may have reached the first barrier already, but not all, since this block has not.
+        goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
+    }
+
+    TREADLE_INLINE void sync() {
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            goal_ += members_;
+            asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals_) : "memory");
+            for (int polls = 0; arrived() < goal_; ++polls) {
+                if (polls == kMostPolls) __trap();
+            }
+        }
+        __syncthreads();
+    }
+
+  private:
+    static constexpr int kMostPolls = 1 << 25;  // some ten seconds: a fault is better than a hung card
+
+    TREADLE_INLINE unsigned long long arrived() const {
+        unsigned long long value;
+        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals_) : "memory");
+        return value;
+    }
+
+    unsigned long long* arrivals_;
+    unsigned long long goal_;
+    int members_;
+};
+
+}  // namespace treadle

@@ -1,0 +1,72 @@
+// Contact between a point and a moving shape, and the response to it.
+#pragma once
+
+#include "physics/vec3.h"
+
+namespace treadle {
+
+// A sphere or a plane at the end of a substep, and how much it changed during it.
+template <class Real>
+struct Moving {
+    Vec4<Real> now, change;
+};
+
+template <class Real>
+struct Contact {
+    Vec3<Real> normal;
+    Real depth;                 // positive inside the shape
+    Vec3<Real> surface_travel;  // how far the touched point moved in this substep
+};
+
+template <class Real>
+TREADLE_INLINE Contact<Real> sphere_contact(Vec3<Real> point, Moving<Real> sphere) {
+    const Vec3<Real> outward = point - sphere.now.xyz;
+    const Real distance = length(outward);
+    Vec3<Real> normal = outward * ratio_or_zero(Real(1.0f), distance);
+    normal.y = select(distance > 0.0f, normal.y, Real(1.0f));  // from the very centre, leave upwards
+    return {normal, sphere.now.w - distance, add_scaled(sphere.change.xyz, normal, sphere.change.w)};
+}
+
+// A tapered capsule is the union of the spheres between its ends: this is the one nearest to the point.
+template <class Real>
+TREADLE_INLINE Moving<Real> nearest_sphere(Vec3<Real> point, Moving<float> a, Moving<float> b) {
+    const Vec4<float> axis = b.now - a.now;
+    const float axis_squared = dot(axis.xyz, axis.xyz);
+    const float side_squared = axis_squared - axis.w * axis.w;
+    Real blend = select(axis.w > 0.0f, 1.0f, 0.0f);  // where one end swallows the other
+    if (side_squared > 0.0f) {
+        const Vec3<Real> offset = point - broadcast<Real>(a.now.xyz);
+        const Real along = dot(offset, broadcast<Real>(axis.xyz)) * (1.0f / axis_squared);
+        const Real across = length(add_scaled(offset, broadcast<Real>(axis.xyz), -along));
+        const float lean = axis.w / (square_root(axis_squared) * square_root(side_squared));
+        blend = clamp(multiply_add(across, Real(lean), along), Real(0.0f), Real(1.0f));
+    }
+    return {add_scaled(broadcast<Real>(a.now), broadcast<Real>(axis), blend),
+            add_scaled(broadcast<Real>(a.change), broadcast<Real>(b.change - a.change), blend)};
+}
+
+template <class Real>
+TREADLE_INLINE Contact<Real> plane_contact(Vec3<Real> point, Moving<float> plane) {
+    // A blend of two unit normals is shorter than one.
+    const float to_unit = ratio_or_zero(1.0f, length(plane.now.xyz));
+    const Vec4<Real> now = broadcast<Real>(plane.now * to_unit);
+    const Vec4<Real> change = broadcast<Real>(plane.change * to_unit);
+    return {now.xyz, -(dot(now.xyz, point) + now.w), now.xyz * -(dot(change.xyz, point) + change.w)};
+}
+
+// Moves a point out of a shape and applies Coulomb friction, which can cancel the whole slip of the
+// substep, so that it sticks. Only the depth gained in this substep changes the velocity: a point that
+// started inside is set on the surface, not shot off it.
+template <class Real>
+TREADLE_INLINE void resolve_contact(Vec3<Real>& point, Vec3<Real>& velocity, Contact<Real> contact,
+                                    Real friction, Real duration, Real frequency) {
+    const Vec3<Real> travel = velocity * duration - contact.surface_travel;
+    const Real approach = -dot(travel, contact.normal);
+    const Real stopped = clamp(approach, Real(0.0f), contact.depth);
+    const Vec3<Real> slip = add_scaled(travel, contact.normal, approach);
+    const Vec3<Real> grip = slip * minimum(ratio_or_zero(friction * stopped, length(slip)), Real(1.0f));
+    point = point + (contact.normal * contact.depth - grip);
+    velocity = add_scaled(velocity, contact.normal * stopped - grip, frequency);
+}
+
+}  // namespace treadle

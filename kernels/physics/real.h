@@ -1,0 +1,48 @@
+// The operations that every number type provides, here for `float`. host/pack.h has the SIMD twins.
+#pragma once
+
+#ifdef __CUDACC__
+#define TREADLE_INLINE __device__ __forceinline__
+#else
+// Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
+#define TREADLE_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace treadle {
+
+constexpr float kLargestFloat = 3.4028234e38f;
+
+#ifdef __CUDACC__
+// Contraction is off and this is the only fused operation, so every launch shape gives the same bits.
+TREADLE_INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
+TREADLE_INLINE float square_root(float a) { return sqrtf(a); }
+#else
+TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c; }
+TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
+#endif
+
+TREADLE_INLINE float select(bool condition, float yes, float no) { return condition ? yes : no; }
+TREADLE_INLINE bool any_positive(float a) { return a > 0.0f; }
+
+template <class Real>
+TREADLE_INLINE Real minimum(Real a, Real b) {
+    return select(a < b, a, b);
+}
+
+template <class Real>
+TREADLE_INLINE Real maximum(Real a, Real b) {
+    return select(a > b, a, b);
+}
+
+template <class Real>
+TREADLE_INLINE Real clamp(Real a, Real low, Real high) {
+    return minimum(maximum(a, low), high);
+}
+
+// Zero where the denominator is not positive. An epsilon instead would tie results to the unit of length.
+template <class Real>
+TREADLE_INLINE Real ratio_or_zero(Real numerator, Real denominator) {
+    return select(denominator > 0.0f, numerator / denominator, Real(0.0f));
+}
+
+}  // namespace treadle

@@ -1,0 +1,82 @@
+// Three-vectors of any number type.
+#pragma once
+
+#include "physics/real.h"
+
+namespace treadle {
+
+template <class Real>
+struct Vec3 {
+    Real x, y, z;
+};
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> broadcast(Vec3<float> a) {
+    return {a.x, a.y, a.z};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> operator+(Vec3<Real> a, Vec3<Real> b) {
+    return {a.x + b.x, a.y + b.y, a.z + b.z};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> operator-(Vec3<Real> a, Vec3<Real> b) {
+    return {a.x - b.x, a.y - b.y, a.z - b.z};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> operator*(Vec3<Real> a, Real scale) {
+    return {a.x * scale, a.y * scale, a.z * scale};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> add_scaled(Vec3<Real> a, Vec3<Real> b, Real scale) {
+    return {multiply_add(b.x, scale, a.x), multiply_add(b.y, scale, a.y), multiply_add(b.z, scale, a.z)};
+}
+
+template <class Real>
+TREADLE_INLINE Real dot(Vec3<Real> a, Vec3<Real> b) {
+    return multiply_add(a.x, b.x, multiply_add(a.y, b.y, a.z * b.z));
+}
+
+template <class Real>
+TREADLE_INLINE Real length(Vec3<Real> a) {
+    return square_root(dot(a, a));
+}
+
+// A position with its inverse mass, a sphere with its radius, or a plane with its offset.
+template <class Real>
+struct Vec4 {
+    Vec3<Real> xyz;
+    Real w;
+};
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> broadcast(Vec4<float> a) {
+    return {broadcast<Real>(a.xyz), a.w};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> operator-(Vec4<Real> a, Vec4<Real> b) {
+    return {a.xyz - b.xyz, a.w - b.w};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> operator*(Vec4<Real> a, Real scale) {
+    return {a.xyz * scale, a.w * scale};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> add_scaled(Vec4<Real> a, Vec4<Real> b, Real scale) {
+    return {add_scaled(a.xyz, b.xyz, scale), multiply_add(b.w, scale, a.w)};
+}
+
+// A Vec4 in memory. The alignment lets a GPU thread move it in one access.
+struct alignas(16) Row {
+    float x, y, z, w;
+};
+
+TREADLE_INLINE Vec4<float> unpack(Row row) { return {{row.x, row.y, row.z}, row.w}; }
+
+}  // namespace treadle
