@@ -1,0 +1,82 @@
+"""The memory behind a buffer. An allocation never moves: a buffer that grows takes a new one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from treadle.cuda.context import Context
+from treadle.cuda.driver import cu
+from treadle.cuda.errors import DriverError
+from treadle.cuda.heap import Heap
+from treadle.cuda.resource import Resource
+
+Kind = Literal["device", "pinned", "mapped", "write_combined"]
+
+
+class PinnedBytes:
+    """Page-locked memory. It is the base of its NumPy views, and is freed with the last of them."""
+
+    def __init__(self, heap: Heap, nbytes: int, kind: Kind) -> None:
+        primary = heap.primary
+        flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
+        if kind == "write_combined":
+            flags |= cu.CU_MEMHOSTALLOC_WRITECOMBINED
+        pointer = int(primary.call(cu.cuMemHostAlloc, max(nbytes, 1), flags))
+        primary.retain()  # the memory would go with the context, which a view may outlive
+        free = partial(primary.call, cu.cuMemFreeHost, pointer)
+        primary.finalizer(self, heap.wait_for_all_streams, free, primary.release)
+        self.device_address = int(primary.call(cu.cuMemHostGetDevicePointer, pointer, 0))
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (nbytes,),
+            "typestr": "|u1",
+            "data": (pointer, False),
+        }
+
+
+def is_pinned(array: np.ndarray[Any, Any]) -> bool:
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, PinnedBytes)
+
+
+class Allocation(Resource):
+    _noun = "buffer"
+
+    def __init__(
+        self,
+        context: Context,
+        address: int,
+        nbytes: int,
+        *releases: Callable[[], object],
+        host: PinnedBytes | None = None,
+    ) -> None:
+        super().__init__(context, *releases)
+        self.address = address
+        self.nbytes = nbytes
+        self.host = host
+
+    def close(self) -> None:
+        super().close()
+        self.host = None
+
+
+def allocate(context: Context, nbytes: int, kind: Kind) -> Allocation:
+    context._check_open()
+    heap = context._heap
+    action = f"allocating {nbytes:,} bytes of {kind} memory"
+    if nbytes > (context.limits.total_bytes if kind == "device" else np.iinfo(np.intp).max):
+        raise DriverError(action, "CUDA_ERROR_OUT_OF_MEMORY")
+    try:
+        if kind != "device":
+            host = PinnedBytes(heap, nbytes, kind)
+            return Allocation(context, host.device_address, nbytes, host=host)
+        if nbytes == 0:
+            return Allocation(context, 0, 0)
+        address = heap.allocate(nbytes)
+        return Allocation(context, address, nbytes, partial(heap.free, address))
+    except DriverError as error:
+        raise DriverError(action, error.code) from None

@@ -1,0 +1,70 @@
+"""The bindings, imported on first use, and the one checker of their results."""
+
+import importlib
+from typing import Any
+
+from treadle.cuda.errors import DriverError
+from treadle.errors import DeviceError
+
+_OLDEST_DRIVER = 13000
+_NEEDED_DRIVER = "Treadle needs NVIDIA driver 580 (CUDA 13) or newer"
+_START_FAILURES = {
+    "CUDA_ERROR_NO_DEVICE": "the NVIDIA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+    "CUDA_ERROR_STUB_LIBRARY": "libcuda is the toolkit's stub; take its folder off the library path",
+    "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH": "libcuda and the NVIDIA kernel module differ in version; reboot",
+    "CUDA_ERROR_NOT_INITIALIZED": "CUDA cannot start in a forked child; use the 'spawn' start method",
+}
+
+
+class _Bindings:
+    """Stands for a module of cuda-bindings. Names are kept once found, so later look-ups are free."""
+
+    def __init__(self, module_name: str) -> None:
+        self._module_name = module_name
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            module = importlib.import_module(self._module_name)
+        except ImportError as error:
+            raise DeviceError(
+                "cuda-bindings is not installed; it exists for Linux and Windows, not for macOS"
+            ) from error
+        value = getattr(module, name)
+        setattr(self, name, value)
+        return value
+
+
+cu = _Bindings("cuda.bindings.driver")
+nvrtc = _Bindings("cuda.bindings.nvrtc")
+
+
+def call(function: Any, *args: Any) -> Any:
+    """Call the driver or NVRTC, and return what follows the status: None, a value or a tuple."""
+    result = function(*args)
+    if result[0]:
+        raise DriverError(function.__name__, result[0].name)
+    if len(result) == 1:
+        return None
+    return result[1] if len(result) == 2 else result[1:]
+
+
+def find_device(ordinal: int) -> Any:
+    """Start the driver and return a device, or say in one line what is missing."""
+    try:
+        version = call(cu.cuDriverGetVersion)
+        if 0 < version < _OLDEST_DRIVER:
+            supported = f"{version // 1000}.{version % 1000 // 10}"
+            raise DeviceError(f"the driver supports only CUDA {supported}; {_NEEDED_DRIVER}")
+        call(cu.cuInit, 0)
+        count = call(cu.cuDeviceGetCount)
+    except RuntimeError as error:  # the bindings raise this when they cannot load libcuda
+        raise DeviceError(f"no NVIDIA driver was found; {_NEEDED_DRIVER}") from error
+    except DriverError as error:
+        if error.code in _START_FAILURES:
+            raise DeviceError(_START_FAILURES[error.code]) from error
+        raise
+    if ordinal >= count:
+        raise DeviceError(f"there is no CUDA device {ordinal}: the driver finds {count}, numbered from 0")
+    return call(cu.cuDeviceGet, ordinal)

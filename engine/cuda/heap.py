@@ -1,0 +1,100 @@
+"""A context's memory. It knows the context's streams, so that nothing is freed under work in flight."""
+
+from functools import partial
+from typing import Any
+
+from treadle.cuda.driver import cu
+from treadle.cuda.errors import DriverError
+from treadle.cuda.primary import PrimaryContext
+
+# Freed memory up to this much stays in the pool, where taking it again costs microseconds.
+_POOLED_BYTES = 64 << 20
+
+
+class Heap:
+    """Frees and stream destruction must come through the primary context's finalizers, one at a time."""
+
+    def __init__(self, primary: PrimaryContext, ordinal: int) -> None:
+        self.primary = primary
+        self._streams: dict[int, Any] = {}
+        self._closed = False
+        # Frees queue behind users' work, so allocations need a stream of their own not to wait for it.
+        self._allocating = self._new_stream()
+        self._freeing = self._new_stream()
+        self._fence = primary.call(cu.cuEventCreate, cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+        self._pool = self._new_pool(ordinal)
+
+    def create_stream(self) -> Any:
+        stream = self._new_stream()
+        self._streams[int(stream)] = stream
+        return stream
+
+    def destroy_stream(self, stream: Any) -> None:
+        del self._streams[int(stream)]
+        self._free_after(stream)  # its work goes on after it is destroyed
+        self.primary.call(cu.cuStreamDestroy, stream)
+
+    def allocate(self, nbytes: int) -> int:
+        try:
+            return self._take_from_pool(nbytes)
+        except DriverError as error:
+            if error.code != "CUDA_ERROR_OUT_OF_MEMORY":
+                raise
+        self._trim()
+        try:
+            return self._take_from_pool(nbytes)
+        except DriverError:
+            self._trim()  # the failed attempt may have left the pool holding the whole device
+            raise
+
+    def free(self, address: int) -> None:
+        self._free_after_all_streams()
+        self.primary.call(cu.cuMemFreeAsync, address, self._freeing)
+
+    def wait_for_all_streams(self) -> None:
+        if not self._closed:
+            self._free_after_all_streams()
+            self.primary.call(cu.cuStreamSynchronize, self._freeing)
+
+    def close(self) -> None:
+        self._closed = True
+        for stream in list(self._streams.values()):
+            self.destroy_stream(stream)
+        self._trim()
+        self.primary.call(cu.cuMemPoolDestroy, self._pool)
+        self.primary.call(cu.cuEventDestroy, self._fence)
+        self.primary.call(cu.cuStreamDestroy, self._allocating)
+        self.primary.call(cu.cuStreamDestroy, self._freeing)
+
+    def _new_stream(self) -> Any:
+        return self.primary.call(cu.cuStreamCreate, cu.CUstream_flags.CU_STREAM_NON_BLOCKING)
+
+    def _new_pool(self, ordinal: int) -> Any:
+        properties = cu.CUmemPoolProps()
+        properties.allocType = cu.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        properties.location.type = cu.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        properties.location.id = ordinal
+        pool = self.primary.call(cu.cuMemPoolCreate, properties)
+        configure = partial(self.primary.call, cu.cuMemPoolSetAttribute, pool)
+        configure(cu.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, cu.cuuint64_t(_POOLED_BYTES))
+        # Otherwise the driver may reuse memory that is still busy, by making the allocation wait.
+        configure(cu.CUmemPool_attribute.CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0)
+        return pool
+
+    def _take_from_pool(self, nbytes: int) -> int:
+        address = self.primary.call(cu.cuMemAllocFromPoolAsync, nbytes, self._pool, self._allocating)
+        self.primary.call(cu.cuStreamSynchronize, self._allocating)  # now any stream may use it
+        return int(address)
+
+    def _trim(self) -> None:
+        self.primary.call(cu.cuStreamSynchronize, self._freeing)
+        self.primary.call(cu.cuMemPoolTrimTo, self._pool, 0)
+
+    def _free_after(self, stream: Any) -> None:
+        self.primary.call(cu.cuEventRecord, self._fence, stream)
+        self.primary.call(cu.cuStreamWaitEvent, self._freeing, self._fence, 0)
+
+    def _free_after_all_streams(self) -> None:
+        for stream in self._streams.copy().values():
+            if not self.primary.is_finished(cu.cuStreamQuery, stream):
+                self._free_after(stream)

@@ -1,0 +1,90 @@
+"""A launch that was checked and packed once, to be issued many times."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from treadle.cuda.arguments import PackedArguments
+from treadle.cuda.driver import cu
+from treadle.cuda.errors import DriverError
+from treadle.cuda.resource import Resource
+from treadle.cuda.stream import Stream
+from treadle.cuda.switches import debug
+from treadle.errors import ClosedError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from treadle.cuda.kernel import Kernel
+
+_LAUNCHER_MODULES = (__name__, "treadle.cuda.kernel")
+
+
+def describe_call(kernel_name: str) -> str:
+    """Name a kernel, and the line outside the launcher that asked for it."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__") in _LAUNCHER_MODULES:
+        frame = frame.f_back
+    return f"kernel {kernel_name} at {frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+class PreparedLaunch:
+    """Made by `Kernel.prepare`; call it to launch. It keeps its buffers alive, and follows their growth."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        stream: Stream,
+        arguments: PackedArguments,
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        shared_bytes: int,
+        cooperative: bool,
+    ) -> None:
+        self._kernel = kernel
+        self._stream = stream
+        self._arguments = arguments
+        self._grid = grid
+        self._block = block
+        self._shared_bytes = shared_bytes
+        self._is_empty = 0 in grid
+        self._call = stream.context._primary.call
+        common = (kernel._function, *grid, *block, shared_bytes, stream._handle, arguments.table_address)
+        self._driver_call = (
+            (cu.cuLaunchCooperativeKernel, *common) if cooperative else (cu.cuLaunchKernel, *common, 0)
+        )
+        self._resources = self._bind()
+
+    def argument(self, index: int) -> NDArray[Any]:
+        """Argument `index` as a writable 0-d array. A change applies to later launches only."""
+        return self._arguments.slots[index]
+
+    def __call__(self) -> None:
+        try:
+            for resource in self._resources:
+                if resource.closed:
+                    self._resources = self._bind()
+                    break
+            if self._is_empty:
+                return
+            if debug.log_launches:
+                self._log()
+            self._call(*self._driver_call)
+            if debug.synchronize_launches:
+                self._stream.synchronize()
+        except DriverError as error:
+            raise DriverError(describe_call(self._kernel.name), error.code) from None
+        except ClosedError as error:
+            raise ClosedError(f"{describe_call(self._kernel.name)}: {error}") from None
+
+    def _bind(self) -> tuple[Resource, ...]:
+        self._kernel._module._check_open()
+        self._stream._check_open()
+        return self._kernel._module, self._stream, *self._arguments.point_at_buffers()
+
+    def _log(self) -> None:
+        shape = f"grid {self._grid}, block {self._block}, {self._shared_bytes} shared bytes"
+        print(
+            f"{describe_call(self._kernel.name)}: {shape}, stream {self._stream.handle:#x}", file=sys.stderr
+        )

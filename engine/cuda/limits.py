@@ -1,0 +1,49 @@
+"""What a device offers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from treadle.cuda.driver import call, cu
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    multiprocessors: int
+    warp_size: int
+    max_threads_per_block: int
+    max_threads_per_multiprocessor: int
+    max_blocks_per_multiprocessor: int
+    max_block: tuple[int, int, int]
+    max_grid: tuple[int, int, int]
+    registers_per_multiprocessor: int
+    shared_bytes_per_block: int  # static and dynamic together, after opting in
+    shared_bytes_per_multiprocessor: int
+    reserved_shared_bytes_per_block: int  # what the driver takes on top of each block's own
+    cooperative_launch: bool
+    total_bytes: int
+
+
+def device_attribute(device: Any, name: str) -> int:
+    attribute = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(call(cu.cuDeviceGetAttribute, attribute, device))
+
+
+def read_limits(device: Any) -> Limits:
+    def read(name: str) -> int:
+        return device_attribute(device, name)
+
+    return Limits(
+        multiprocessors=read("MULTIPROCESSOR_COUNT"),
+        warp_size=read("WARP_SIZE"),
+        max_threads_per_block=read("MAX_THREADS_PER_BLOCK"),
+        max_threads_per_multiprocessor=read("MAX_THREADS_PER_MULTIPROCESSOR"),
+        max_blocks_per_multiprocessor=read("MAX_BLOCKS_PER_MULTIPROCESSOR"),
+        max_block=(read("MAX_BLOCK_DIM_X"), read("MAX_BLOCK_DIM_Y"), read("MAX_BLOCK_DIM_Z")),
+        max_grid=(read("MAX_GRID_DIM_X"), read("MAX_GRID_DIM_Y"), read("MAX_GRID_DIM_Z")),
+        registers_per_multiprocessor=read("MAX_REGISTERS_PER_MULTIPROCESSOR"),
+        shared_bytes_per_block=read("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        shared_bytes_per_multiprocessor=read("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
+        reserved_shared_bytes_per_block=read("RESERVED_SHARED_MEMORY_PER_BLOCK"),
+        cooperative_launch=bool(read("COOPERATIVE_LAUNCH")),
+        total_bytes=call(cu.cuDeviceTotalMem, device),
+    )
