@@ -18,7 +18,7 @@ test: install
 	$(BIN)/pytest
 
 bench: install
-	$(BIN)/pytest bench $(ARGS)
+	$(BIN)/pytest bench --benchmark-columns=median,iqr,max,rounds --benchmark-sort=name $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

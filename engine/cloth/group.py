@@ -70,6 +70,7 @@ class Group:
         self._records = np.zeros(count, CLOTH_RECORD)
         self._records["fabric"] = storage.record
         self._outputs.write_addresses(self._records["outputs"])
+        self._records_changed = True  # outlasts a stage that fails half way
         self._record_memory = device.allocate(self._records.nbytes)
         self.record_addresses = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
         self.particle_counts = np.full(count, fabric.report.particles)
@@ -78,13 +79,16 @@ class Group:
     def stage(self, queue: Queue) -> None:
         """Stages what the user has changed."""
         changed = self.settings.changed
-        rewritten = not changed.issubset(COLLIDER_KINDS)
-        if rewritten:
+        if not changed.issubset(COLLIDER_KINDS):
             write_settings(self._records, self.settings.values)
+            self._records_changed = True
         for kind in changed.intersection(COLLIDER_KINDS):
-            rewritten |= self.settings.colliders[kind].stage(self._device, queue, self._records[kind])
-        if rewritten:
+            self._records_changed |= self.settings.colliders[kind].stage(
+                self._device, queue, self._records[kind]
+            )
+        if self._records_changed:
             queue.stage(self._record_memory, self._records)
+            self._records_changed = False
         changed.clear()
 
     def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:

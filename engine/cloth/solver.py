@@ -189,7 +189,7 @@ class ClothSolver(Solver):
                 self._free_removed()
 
     def _abandon_frame(self) -> None:
-        """After a frame that failed: the last finished one is intact, and staged changes still have to land."""
+        """After a failed frame: the last finished one is intact, but staged changes still have to land."""
         self._queue.flush()
         self._queue.fence().synchronize()
         self._running = False

@@ -1,0 +1,112 @@
+"""The GPU behind the device interface."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cuda import Buffer, Context, Event, Stream
+
+STAGING_ALIGNMENT = 16
+LEAST_STAGING_BYTES = 1 << 16
+LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
+MOST_PINNED_READS = 4
+
+
+class CudaQueue:
+    """A solver's stream, with the pinned memory that its uploads leave from."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.stream = context.solver_stream()
+        self._event = Event(context)
+        self._staging = Buffer(context, LEAST_STAGING_BYTES, "pinned")
+        self._bytes = self._staging.view(np.uint8)
+        self._used = 0
+        self._pending: list[tuple[Buffer, NDArray[np.uint8], int]] = []
+
+    def stage(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
+        if not array.nbytes:
+            return
+        end = self._used + array.nbytes
+        if end > len(self._bytes):
+            # The views that are pending keep the old allocation alive.
+            self._staging = Buffer(self._context, 2 * end, "pinned")
+            self._bytes = self._staging.view(np.uint8)
+        staged = self._bytes[self._used : end]
+        staged[:] = array.reshape(-1).view(np.uint8)
+        self._pending.append((memory, staged, offset))
+        self._used = end + -end % STAGING_ALIGNMENT
+
+    def flush(self) -> None:
+        if self._pending:
+            for memory, staged, offset in self._pending:
+                memory.upload(staged, self.stream, offset)
+            self._pending, self._used = [], 0
+
+    def fence(self) -> Event:
+        self._event.record(self.stream)
+        return self._event
+
+    def close(self) -> None:
+        for owned in (self.stream, self._event, self._staging):
+            owned.close()
+
+
+class PinnedReads:
+    """Memory for large downloads. A piece is used again once the user has dropped every view of it."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._pieces: list[tuple[NDArray[np.uint8], weakref.ref[NDArray[np.uint8]]]] = []
+
+    def take(self, nbytes: int) -> NDArray[np.uint8]:
+        if nbytes < LEAST_PINNED_READ_BYTES:
+            return np.empty(nbytes, np.uint8)
+        free = [index for index, (_, lent) in enumerate(self._pieces) if lent() is None]
+        fitting = [index for index in free if nbytes <= self._pieces[index][0].nbytes <= 2 * nbytes]
+        if fitting:
+            piece, _ = self._pieces.pop(fitting[0])
+        else:
+            if len(self._pieces) == MOST_PINNED_READS:
+                if not free:  # someone keeps every frame, and pinned memory is too scarce for that
+                    return np.empty(nbytes, np.uint8)
+                del self._pieces[free[0]]
+            piece = Buffer(self._context, nbytes, "pinned").view(np.uint8)
+        # Through a memoryview, so that NumPy makes this array the base of every view of it.
+        lent = np.frombuffer(piece.data, np.uint8, nbytes)
+        self._pieces.append((piece, weakref.ref(lent)))
+        return lent
+
+    def clear(self) -> None:
+        self._pieces.clear()
+
+
+class CudaDevice:
+    def __init__(self, ordinal: int) -> None:
+        self.name = f"cuda:{ordinal}"
+        self.context = Context(ordinal)
+        self._transfers = Stream(self.context)  # its own, so that reading never waits for a frame
+        self._reads = PinnedReads(self.context)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return Buffer(self.context, nbytes)
+
+    def write(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
+        memory.upload(array, self._transfers, offset)
+        self._transfers.synchronize()
+
+    def read(self, memory: Buffer, nbytes: int, offset: int = 0) -> NDArray[Any]:
+        data = self._reads.take(nbytes)
+        memory.download(data, self._transfers, offset)
+        self._transfers.synchronize()
+        return data
+
+    def create_queue(self) -> CudaQueue:
+        return CudaQueue(self.context)
+
+    def close(self) -> None:
+        self._reads.clear()
+        self._transfers.close()
+        self.context.close()

@@ -1,0 +1,90 @@
+"""What can be checked of the GPU's kernels without a GPU."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+from treadle.cloth import layout
+from treadle.cloth.launching.jobs import Cloths
+from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
+from treadle.cloth.layout import Residence
+from treadle.cuda import compile_cubin
+from treadle.kernels import SOURCE_ROOT
+
+STRUCTS = {
+    "FabricRecord": layout.FABRIC_RECORD,
+    "ColliderList": layout.COLLIDER_LIST,
+    "ClothStatus": layout.CLOTH_STATUS,
+    "ClothOutput": layout.CLOTH_OUTPUT,
+    "ClothRecord": layout.CLOTH_RECORD,
+    "ClothJob": layout.CLOTH_JOB,
+    "FrameInput": layout.FRAME_INPUT,
+    "HostClothLaunch": layout.HOST_CLOTH_LAUNCH,
+}
+H100 = Capacity(
+    multiprocessors=132,
+    team_blocks=132,
+    resident_blocks={64: 16, 128: 8, 256: 4, 512: 2, 1024: 1},
+    shared_bytes={blocks: 228 * 1024 // blocks - 1280 for blocks in range(1, 17)},
+)
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
+@pytest.mark.parametrize("source", sorted(SOURCE_ROOT.glob("cuda/*.cu")), ids=lambda path: path.name)
+def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
+    pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
+    from treadle.cloth.launching.cuda import OPTIONS
+
+    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
+    assert compile_cubin(source, architecture, OPTIONS).startswith(b"\x7fELF")
+
+
+def test_numpy_and_cpp_agree_on_every_struct():
+    facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
+    facts += [f"k{member.name.title().replace('_', '')} == {member.value}" for member in Residence]
+    for name, dtype in STRUCTS.items():
+        facts.append(f"sizeof({name}) == {dtype.itemsize}")
+        for field, (kind, offset) in dtype.fields.items():
+            facts += [f"offsetof({name}, {field}) == {offset}", f"sizeof({name}::{field}) == {kind.itemsize}"]
+    source = '#include <cstddef>\n#include "host/cloth_job.h"\nusing namespace treadle;\n'
+    source += "".join(f"static_assert({fact});\n" for fact in facts)
+    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{SOURCE_ROOT}", "-xc++", "-"]
+    result = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def cloths(*particles, frequencies=300.0):
+    return Cloths.costliest_first(np.arange(len(particles)), np.array(particles), np.array(frequencies))
+
+
+def test_the_costliest_cloth_goes_first():
+    assert cloths(100, 300, 200, frequencies=[900, 100, 300]).records.tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("particles", "count", "block", "residence"),
+    [
+        (1024, 1, 512, Residence.EVERYTHING_LOCAL),
+        (1024, 1024, 256, Residence.EVERYTHING_LOCAL),
+        (64, 5000, 64, Residence.EVERYTHING_LOCAL),
+        (10_000, 1, 1024, Residence.POSITIONS_LOCAL),
+        (20_000, 200, 1024, Residence.NOTHING_LOCAL),
+    ],
+)
+def test_the_block_and_the_shared_memory_suit_the_cloths(particles, count, block, residence):
+    shape = block_shape(cloths(*[particles] * count), H100)
+    assert (shape.block, set(shape.residences)) == (block, {residence})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_mix_of_cloths_fits_the_device(seed):
+    random = np.random.default_rng(seed)
+    particles = [10**6, 4, *np.exp(random.uniform(2, 12, random.integers(1, 2000))).astype(int)]
+    mix = cloths(*particles, frequencies=random.uniform(30, 3000, len(particles)))
+    large = needs_team(mix, H100)
+    teams = team_shape(mix.pick(large), H100)
+    assert teams.members.min() >= 1
+    assert teams.members.sum() <= H100.team_blocks
+    assert teams.block in range(32, 1025, 32)
+    assert block_shape(mix.pick(~large), H100).shared_bytes <= H100.shared_bytes[1]

@@ -1,0 +1,58 @@
+"""Each way of installing gives a package that works away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = """
+import importlib.util, sys
+import treadle.kernels, treadle.tasks
+from treadle.cli import main
+assert all(module.__file__.startswith(sys.argv[1]) for module in (treadle, treadle.kernels, treadle.tasks))
+if importlib.util.find_spec("cuda"):
+    from treadle.cloth.launching.cuda import OPTIONS, SOURCE
+    assert treadle.cuda.compile_cubin(SOURCE, "sm_90", OPTIONS)
+sys.exit(main(["run", "cape", "--frames", "2", "--out", "cape.npz"]))
+"""
+
+
+def call(*command, **options):
+    result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy, so that building leaves nothing in the checkout."""
+    copy = tmp_path_factory.mktemp("packaging") / "source"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "*.so"))
+    call(sys.executable, "-m", "build", "--no-isolation", cwd=copy)
+    return copy
+
+
+def git_url(source):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    call("git", "init", cwd=source)
+    call("git", "add", "--", ".", ":!dist", ":!*.egg-info", cwd=source)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    call("git", *identity, "commit", "--no-verify", "-m", "Test", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("form", ["*.whl", "*.tar.gz", "git"])
+def test_installs_and_runs(source, form, tmp_path):
+    requirement = git_url(source) if form == "git" else next((source / "dist").glob(form))
+    site = tmp_path / "site"
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    call(sys.executable, "-m", "pip", "install", *offline, "--target", site, requirement)
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"treadle", "bin"}
+
+    path = os.pathsep.join([str(site), *filter(None, [os.environ.get("PYTHONPATH")])])
+    call(sys.executable, "-c", PROGRAM, site, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path})
+    assert (tmp_path / "cape.npz").stat().st_size > 0
