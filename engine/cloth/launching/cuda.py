@@ -13,8 +13,11 @@ from treadle.cuda.device import CudaDevice, CudaQueue
 from treadle.kernels import SOURCE_ROOT
 
 SOURCE = SOURCE_ROOT / "cuda" / "cloth.cu"
-# Division and square roots to 2 ulp. Only the source fuses operations, so the plan never changes a result.
-OPTIONS = ("--use_fast_math", "--fmad=false")
+OPTIONS = (
+    "--use_fast_math",  # division and square roots to 2 ulp
+    "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
+    "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
+)
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 
