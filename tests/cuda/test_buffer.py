@@ -66,10 +66,12 @@ def test_memory_in_flight_is_neither_reused_nor_waited_for(context, stream, endi
     result = Buffer(context, 1024, "pinned").view(np.int32)
     address = buffer.address
     stream.synchronize()
-    with stalled(busy):
+    with stalled(busy) as gave_up:
         buffer.download(result, busy)
         if ending == "close the stream first":
             busy.close()
+            if gave_up():
+                pytest.skip("destroying a stream waited for its work, so none is left in flight")
         if ending == "grow":
             buffer.reserve(4096, stream)
         elif ending == "forget":

@@ -28,14 +28,17 @@ def to_host(buffer, dtype, stream):
 
 @contextlib.contextmanager
 def stalled(stream):
-    """Hold back the stream's work for the length of the block. Load kernels first: loading may wait."""
+    """Hold back the stream's work for the length of the block. Load kernels first: loading may wait.
+
+    Yields a function that tells whether the latch has given up.
+    """
     latch = Module.compile(stream.context, SAMPLES).kernel("latch")
     with Buffer(stream.context, 8, "mapped") as buffer:
         flags = buffer.view(np.int32)
         flags[:] = 0
         latch.launch(stream, buffer, threads=1, block=1)
         try:
-            yield
+            yield lambda: bool(flags[1])
         finally:
             flags[0] = 1
     assert not flags[1], "something waited for the stalled stream"
