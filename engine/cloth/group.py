@@ -53,7 +53,7 @@ class GroupSettings:
         if name in self.colliders:
             return self.colliders[name].get(cloths)
         if name == "mass":
-            return self.values["areal_density"][cloths] * self._area
+            return np.asarray(self.values["areal_density"][cloths] * self._area)
         return self.values[name][cloths].copy()
 
 

@@ -103,7 +103,8 @@ class Handle:
         a, b = (
             positions.take(ends, axis=-2) for ends in cooked.vertex_of_particle[cooked.links.pairs[span]].T
         )
-        return np.linalg.norm(b - a, axis=-1) / cooked.rest_lengths[span] - 1  # type: ignore[no-any-return]
+        lengths: Floats = np.linalg.norm(b - a, axis=-1)
+        return lengths / cooked.rest_lengths[span] - np.float32(1)
 
     def _identity(self) -> tuple[object, ...]:
         return self._group, self._cloths.start, self._shape

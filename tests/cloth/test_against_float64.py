@@ -5,7 +5,7 @@ from support.cloth import distances, irregular
 from support.float64_solver import Float64Cloth
 from treadle import Fabric, World, scenes
 
-# float32 rounding, over at most 100 substeps, stays far below this. Any wrong term moves cloth by millimetres.
+# float32 rounding, over at most 100 substeps, stays far below this. A wrong term shows as millimetres.
 TOLERANCE = 1e-4
 
 COLLIDERS = {

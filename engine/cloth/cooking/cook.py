@@ -110,4 +110,5 @@ def cook(surface: Surface, faces: Indices, pinned: Pins, equal_masses: bool) -> 
 
 def _relative_masses(surface: Surface, used: Mask) -> Points:
     areas = np.bincount(surface.triangles.ravel(), np.repeat(surface.areas, 3), len(surface.points))
-    return np.maximum(areas / areas[used].mean(), LIGHTEST_PARTICLE)  # type: ignore[no-any-return]
+    masses: Points = np.maximum(areas / areas[used].mean(), LIGHTEST_PARTICLE)
+    return masses

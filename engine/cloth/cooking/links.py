@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.cooking.native import Indices, Points, avoid_bank_conflicts, colour_links
-from treadle.cloth.cooking.surface import edge_lengths, lengths_of
+from treadle.cloth.cooking.surface import dots_of, edge_lengths, lengths_of
 
 KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
 SHARPEST_QUAD_CORNER = np.cos(np.radians(70))
@@ -25,7 +25,8 @@ def _keys(a: Indices, b: Indices) -> Keys:
     They sort by index gap first. On a regular mesh that lists the links direction by direction, which lets
     greedy colouring find the fewest colours.
     """
-    return np.abs(a - b).astype(np.int64) << 32 | np.minimum(a, b)
+    gaps: Keys = np.abs(a - b).astype(np.int64)
+    return np.asarray(gaps << 32 | np.minimum(a, b))
 
 
 def _pairs(keys: Keys) -> Indices:
@@ -35,7 +36,7 @@ def _pairs(keys: Keys) -> Indices:
 
 def _distinct(keys: Keys) -> Keys:
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return np.compress(np.diff(keys, prepend=-1) != 0, keys)
 
 
 class HalfEdges:
@@ -74,7 +75,7 @@ def _rectangular(points: Points, mesh: HalfEdges) -> NDArray[np.bool_]:
 
 
 def _cosine(a: Points, b: Points) -> Points:
-    return np.einsum("ij,ij->i", a, b) / (lengths_of(a) * lengths_of(b))  # type: ignore[no-any-return]
+    return dots_of(a, b) / (lengths_of(a) * lengths_of(b))
 
 
 def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> NDArray[np.bool_]:
@@ -84,7 +85,8 @@ def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> NDArray[np.bo
     alone = np.bincount(faces) == 1
     if alone.any():
         diagonal |= alone[left_face] & alone[right_face] & _rectangular(points, mesh)
-    return diagonal & (mesh.hinge_counts[mesh.left] == 1) & (mesh.hinge_counts[mesh.right] == 1)
+    diagonal &= (mesh.hinge_counts[mesh.left] == 1) & (mesh.hinge_counts[mesh.right] == 1)
+    return diagonal
 
 
 def _bend_keys(mesh: HalfEdges, diagonal: NDArray[np.bool_]) -> Keys:

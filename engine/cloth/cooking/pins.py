@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from treadle.checks import as_array, as_choice, as_indices
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import Indices, Points
-from treadle.cloth.cooking.surface import Surface, lengths_of
+from treadle.cloth.cooking.surface import Surface, dots_of, lengths_of
 
 Pins = ArrayLike | Iterable[int] | str | None
 Mask = NDArray[np.bool_]
@@ -50,14 +50,14 @@ def _side(side: str, points: Points, mesh: HalfEdges, pieces: Indices) -> Mask:
     along /= lengths_of(along)[:, None]
     slope = (heights[head] - heights[tail]) / lengths_of(points[head] - points[tail])
     # How far the face's third corner is above the nearest point of the edge's line.
-    rise = heights[apex] - heights[tail] - slope * np.einsum("ij,ij->i", points[apex] - points[tail], along)
+    rise = heights[apex] - heights[tail] - slope * dots_of(points[apex] - points[tail], along)
     near = np.maximum(depths[tail], depths[head]) <= RIM_DEPTH * extents[tail]
     facing = near & (np.abs(slope) < np.sqrt(0.5)) & (rise < 0)
 
     mask = np.zeros(len(points), bool)
     mask[tail[facing]] = mask[head[facing]] = True
     has_rim = np.bincount(pieces[mask], minlength=len(points))[pieces] > 0
-    return mask | (depths <= np.where(has_rim, FLAT, CROWN_DEPTH) * extents)  # type: ignore[no-any-return]
+    return mask | (depths <= np.where(has_rim, FLAT, CROWN_DEPTH) * extents)
 
 
 def _heights(side: str, points: Points, pieces: Indices) -> Points:

@@ -25,8 +25,12 @@ class Surface:
     vertex_of_particle: Indices
 
 
+def dots_of(a: Points, b: Points) -> Points:
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
 def lengths_of(vectors: Points) -> Points:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))  # type: ignore[no-any-return]
+    return np.sqrt(dots_of(vectors, vectors))
 
 
 def edge_lengths(points: Points, triangles: Indices) -> Points:

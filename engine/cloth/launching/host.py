@@ -15,7 +15,8 @@ LEAST_PARTICLES_PER_THREAD = 4096  # below this, the barriers cost more than the
 
 def team_sizes(cloths: Cloths, threads: int) -> Counts:
     fair_share = np.rint(threads * cloths.costs / cloths.costs.sum()).astype(np.int64)
-    return np.maximum(1, np.minimum(fair_share, cloths.particles // LEAST_PARTICLES_PER_THREAD))
+    sizes: Counts = np.maximum(1, np.minimum(fair_share, cloths.particles // LEAST_PARTICLES_PER_THREAD))
+    return sizes
 
 
 class HostLauncher:

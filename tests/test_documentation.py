@@ -1,0 +1,47 @@
+"""The examples and the manual's Python run as written."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def needs(path):
+    return [pytest.mark.gpu] if "treadle.cuda" in path.read_text(encoding="utf-8") else []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=needs(path), id=path.name) for path in sorted(ROOT.glob("examples/*.py"))],
+)
+def test_an_example_runs(path, capsys):
+    runpy.run_path(path, run_name="__main__")
+    assert capsys.readouterr().out
+
+
+def programs():
+    for page in PAGES:
+        blocks = re.findall(
+            r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+        )
+        if blocks:
+            program = "\n".join(blocks)
+            yield pytest.param(program, marks=[pytest.mark.gpu] * ("treadle.cuda" in program), id=page.name)
+
+
+@pytest.mark.parametrize("program", list(programs()))
+def test_a_pages_code_runs(program, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(program, names)
+    assert len(names) > 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
