@@ -1,6 +1,6 @@
 """Errors of the engine."""
 
-from treadle.tasks.errors import TreadleError
+from treadle.tasks.errors import TreadleError as TreadleError
 
 
 class DeviceError(TreadleError):

@@ -1,0 +1,27 @@
+"""Places to write to: checked before the work, and replaced only by a whole file."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+def check_output(name: str, path: Path, suffixes: Collection[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{name} must end in one of {', '.join(suffixes)}, not {path.name!r}")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot write {path}: the folder is read-only")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write to, with the same suffix in lower case, which then takes the place of `path`."""
+    with TemporaryDirectory(dir=path.parent, prefix=".treadle-") as folder:
+        draft = Path(folder, "draft" + path.suffix.lower())
+        yield draft
+        draft.replace(path)
