@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -177,6 +177,9 @@ class World:
 
     def __repr__(self) -> str:
         return f"<World on {self.device}{', closed' * self._closed}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a World cannot be copied or pickled; its fabrics can")
 
     def _check_open(self) -> None:
         if self._closed:

@@ -47,8 +47,7 @@ class Colliders:
         self._kind = kind
         self._counts = np.zeros(cloth_count, np.int32)
         self._targets = np.zeros((cloth_count, 0, *SHAPES[kind]), np.float32)
-        self._starts = self._targets.copy()  # on the device, the kernel keeps them up to date
-        self._recounted = False
+        self._recounted = np.zeros(cloth_count, bool)  # since the last frame
         self._memory: Memory | None = None
 
     def get(self, cloths: slice) -> Floats:
@@ -64,35 +63,42 @@ class Colliders:
         if count > self._targets.shape[1]:
             self._widen(count)
         self._targets[cloths, :count] = values
-        # A list of another length has nothing to move from, so it takes effect at once.
-        recounted = self._counts[cloths] != count
-        if recounted.any():
-            self._starts[cloths][recounted] = self._targets[cloths][recounted]
-            self._counts[cloths] = count
-            self._recounted = True
+        self._recounted[cloths] |= self._counts[cloths] != count
+        self._counts[cloths] = count
 
     def _widen(self, count: int) -> None:
         if count * len(self._counts) > MAX_COLLIDERS_PER_BATCH:
             raise ValueError(f"a batch may have at most {MAX_COLLIDERS_PER_BATCH:,} {self._kind} in all")
         padding = [(0, 0), (0, count - self._targets.shape[1])] + [(0, 0)] * len(SHAPES[self._kind])
-        self._targets, self._starts = np.pad(self._targets, padding), np.pad(self._starts, padding)
+        self._targets = np.pad(self._targets, padding)
 
     def stage(self, device: Device, queue: Queue, lists: NDArray[np.void]) -> bool:
         """Stages the targets. Returns whether it changed `lists`, the cloths' records of them."""
-        recounted, size = self._recounted, self._targets.nbytes
+        recounted, size = bool(self._recounted.any()), self._targets.nbytes
         if recounted:
+            starts = self._starts(device)
             if self._memory is None or self._memory.nbytes != 2 * size:
+                memory = device.allocate(2 * size)
                 self.close()
-                self._memory = device.allocate(2 * size)
+                self._memory = memory
             lists["targets"] = self._memory.address + np.arange(len(lists)) * (size // len(lists))
             lists["starts"] = lists["targets"] + size
             lists["rows"] = self._counts * (4 * np.prod(SHAPES[self._kind]) // ROW_BYTES)
-            queue.stage(self._memory, self._starts, size)
-            self._recounted = False
+            queue.stage(self._memory, starts, size)
+            self._recounted[:] = False
         if size:
             queue.stage(self._memory, self._targets)
-            self._starts[:] = self._targets
         return recounted
+
+    def _starts(self, device: Device) -> Floats:
+        """A list of another length has nothing to move from, so it starts at its target. Others carry on."""
+        starts, kept = self._targets.copy(), ~self._recounted
+        if self._memory is not None and kept.any():
+            size = self._memory.nbytes // 2
+            held = device.read(self._memory, size, size).view(np.float32)
+            held = held.reshape(len(starts), -1, *SHAPES[self._kind])
+            starts[kept, : held.shape[1]] = held[kept]
+        return starts
 
     def close(self) -> None:
         if self._memory is not None:

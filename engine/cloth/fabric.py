@@ -114,9 +114,9 @@ class Fabric:
         corner_uvs: NDArray[np.float32] | None = None,
     ) -> Self:
         points = checked_vertices(vertices)
-        triangles, face_of_triangle = triangulate(faces, len(points))
+        triangles, face_of_triangle = triangulate(faces, points)
         vertex_uvs = checked_uvs(uvs, len(points))
-        surface = clean(points, triangles, as_flag("weld", weld))
+        surface = clean(points, triangles, face_of_triangle, as_flag("weld", weld))
 
         fabric = cls.__new__(cls)
         cooked = fabric._cooked = cook(surface, face_of_triangle[surface.kept], pinned, equal_masses)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -105,6 +105,9 @@ class Handle:
         )
         lengths: Floats = np.linalg.norm(b - a, axis=-1)
         return lengths / cooked.rest_lengths[span] - np.float32(1)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a cloth cannot be copied or pickled; its fabric and its arrays can")
 
     def _identity(self) -> tuple[object, ...]:
         return self._group, self._cloths.start, self._shape

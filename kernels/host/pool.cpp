@@ -70,15 +70,16 @@ class Pool {
         });
     }
 
-    Ticket submit(Kernel kernel, const char* arguments, int size, int jobs) {
+    void submit(Kernel kernel, const char* arguments, int size, int jobs) {
         const int seats = std::max(1, std::min<int>(jobs, threads_.size()));
         std::unique_lock lock(mutex_);
         launches_.emplace_back(kernel, arguments, size, jobs, seats);
-        const Ticket ticket = ++submitted_;
+        ++submitted_;
         lock.unlock();
         seats == 1 ? work_.notify_one() : work_.notify_all();
-        return ticket;
     }
+
+    Ticket last_ticket() const { return submitted_; }
 
     bool reached(Ticket ticket) const { return finished_ >= ticket; }
 
@@ -120,8 +121,7 @@ class Pool {
     std::condition_variable work_, done_;
     std::deque<Launch> launches_;
     std::vector<std::thread> threads_;
-    Ticket submitted_ = 0;
-    std::atomic<Ticket> finished_{0};
+    std::atomic<Ticket> submitted_{0}, finished_{0};
     bool stopping_ = false;
 };
 
@@ -138,9 +138,11 @@ extern "C" void* treadle_pool_create(int threads) try {
 
 extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
 
-extern "C" Ticket treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs) {
-    return static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs);
+extern "C" void treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs) {
+    static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs);
 }
+
+extern "C" Ticket treadle_pool_last_ticket(void* pool) { return static_cast<Pool*>(pool)->last_ticket(); }
 
 extern "C" int treadle_pool_reached(void* pool, Ticket ticket) {
     return static_cast<Pool*>(pool)->reached(ticket);

@@ -78,9 +78,12 @@ TREADLE_INLINE void solve_constraints(Team& team, const ClothRecord& cloth, Row*
     }
 }
 
+// Where the colliders have got to becomes their start. Those of a disabled cloth jump to their targets.
 template <class Team>
-TREADLE_INLINE void reach_targets(Team& team, const ColliderList& list) {
-    team.for_each_single(list.rows, [&](int row) { list.starts[row] = list.targets[row]; });
+TREADLE_INLINE void advance_starts(Team& team, const ColliderList& list, const Clock& clock) {
+    team.for_each_single(list.rows, [&](int row) {
+        SingleLane::store_rows(list.starts + row, collider_at(list, row, clock, clock.substeps - 1).now);
+    });
 }
 
 template <class Team>
@@ -116,9 +119,11 @@ TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const W
             move_particles(team, cloth, work, clock, frame.gravity, substep);
             if (substep < clock.substeps) solve_constraints(team, cloth, work.particles);
         }
-        reach_targets(team, cloth.spheres);
-        reach_targets(team, cloth.capsules);
-        reach_targets(team, cloth.planes);
+    }
+    if (clock.substeps > 0 || !cloth.enabled) {
+        advance_starts(team, cloth.spheres, clock);
+        advance_starts(team, cloth.capsules, clock);
+        advance_starts(team, cloth.planes, clock);
     }
     publish(team, cloth.fabric, work, next);
 }

@@ -26,7 +26,7 @@ struct FabricRecord {
 };
 
 struct ColliderList {
-    Row* starts;  // the kernel sets them to the targets once it has reached those
+    Row* starts;  // as of the last substep: the kernel moves them on
     const Row* targets;
     int rows;  // a capsule takes two
 };

@@ -31,9 +31,7 @@ TREADLE_INLINE void predict(ParticleState<Real>& state, const ClothRecord& cloth
 }
 
 TREADLE_INLINE Moving<float> collider_at(const ColliderList& list, int row, const Clock& clock, int substep) {
-    const Vec4<float> target = unpack(list.targets[row]);
-    const Vec4<float> change = (target - unpack(list.starts[row])) * clock.frame_share;
-    return {add_scaled(target, change, static_cast<float>(substep + 1 - clock.substeps)), change};
+    return blend(list.starts[row], list.targets[row], clock, substep);
 }
 
 template <class Real>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "physics/cloth_layout.h"
+#include "physics/contact.h"
 
 namespace treadle {
 
@@ -37,21 +38,35 @@ TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count
     return {particles, {values, count}, {values + 3 * count, count}};
 }
 
+// Times within the frame are counted in substeps.
 struct Clock {
     int substeps;
     double carry;
-    float duration;  // of one substep
+    float owed;         // from the end of the last substep to the end of this frame
+    float frame_share;  // 1 / owed
+    float duration;     // of one substep, in seconds
     float frequency;
-    float frame_share;  // of one substep
 };
 
 TREADLE_INLINE Clock tick(const ClothRecord& cloth, double carry, double dt) {
     // Without the slack, a dt that was rounded down would turn 5 substeps into 4.
     constexpr double kSlack = 1e-3;
-    const double owed = cloth.enabled ? carry + dt * cloth.frequency : carry;
-    const int substeps = cloth.enabled ? static_cast<int>(owed + kSlack) : 0;
-    return {substeps, owed - substeps, static_cast<float>(1.0 / cloth.frequency),
-            static_cast<float>(cloth.frequency), ratio_or_zero(1.0f, static_cast<float>(substeps))};
+    const double owed = cloth.enabled ? carry + dt * cloth.frequency : 0.0;
+    Clock clock;
+    clock.substeps = static_cast<int>(owed + kSlack);
+    clock.carry = cloth.enabled ? owed - clock.substeps : carry;
+    clock.owed = static_cast<float>(owed);
+    clock.frame_share = ratio_or_zero(1.0f, clock.owed);
+    clock.duration = static_cast<float>(1.0 / cloth.frequency);
+    clock.frequency = static_cast<float>(cloth.frequency);
+    return clock;
+}
+
+// A value on its way to a target, at the end of a substep. It gets there when the frame ends, which may be
+// between substeps: dividing by their count instead would jerk it about under uneven frames.
+TREADLE_INLINE Moving<float> blend(Row start, Row target, const Clock& clock, int substep) {
+    const Vec4<float> change = (unpack(target) - unpack(start)) * clock.frame_share;
+    return {add_scaled(unpack(target), change, static_cast<float>(substep + 1) - clock.owed), change};
 }
 
 }  // namespace treadle

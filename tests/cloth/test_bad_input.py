@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -32,6 +34,7 @@ SMALL = Fabric.grid(4, 4, pinned=[0])
         (POINTS, FACE, {"pinned": [3]}, ValueError, "pinned has the index 3"),
         (POINTS, FACE, {"pinned": [0.5]}, TypeError, "pinned must be"),
         (POINTS, FACE, {"pinned": [True]}, ValueError, "pinned must have one flag"),
+        (POINTS, FACE, {"pinned": [0, 0, 1]}, ValueError, "pass booleans"),
         (POINTS, FACE, {"pinned": "up"}, ValueError, "pinned must be one of 'top'"),
         (POINTS, FACE, {"uvs": [(0, 0)]}, ValueError, "uvs must have shape"),
         (POINTS, FACE, {"weld": "no"}, TypeError, "weld must be True or False"),
@@ -128,6 +131,8 @@ def test_a_rejected_change_leaves_the_world_as_it_was(device):
         (lambda world: world.remove(world.cloths[0][0]), ValueError, "cannot leave its batch"),
         (lambda world: world.remove(SMALL), TypeError, "item must be"),
         (lambda world: world.remove(World("cpu").add_cloth(SMALL)), ValueError, "another world"),
+        (copy.copy, TypeError, "World cannot be copied"),
+        (lambda world: copy.deepcopy(world.cloths), TypeError, "cloth cannot be copied"),
         (lambda world: world.step(-1e-3), ValueError, "dt must"),
         (lambda world: world.step(NAN), ValueError, "dt must be finite"),
         (lambda world: world.step(float("inf")), ValueError, "dt must be finite"),

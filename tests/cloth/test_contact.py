@@ -114,7 +114,7 @@ def test_a_new_collider_value_is_reached_over_the_next_frame(device, pause):
         if pause is not None:
             world.step(pause)
             assert not cloth.positions[:, 1].any()
-        run(world, 1)
+        world.step(1 / 60 - (pause or 0))
         np.testing.assert_allclose(cloth.positions[:, 1], 0.05, rtol=1e-5)
         np.testing.assert_allclose(cloth.velocities[:, 1], 0.05 * 60, rtol=1e-4)
 
@@ -147,3 +147,43 @@ def test_colliders_can_be_taken_away(device):
         run(world, 10)
         assert cloth.planes.shape == (0, 4)
         assert cloth.bounds[1, 1] < -0.1
+
+
+@pytest.mark.parametrize(
+    ("frames", "frequency"),
+    [([0.016, 0.017, 0.017], 300), ([1 / 240], 300), ([0.016, 0.017], 120), ([0.004], 100)],
+)
+def test_a_steady_collider_stays_steady_under_uneven_frames(device, frames, frequency):
+    with World(device) as world:
+        cloth = world.add_cloth(Fabric.grid(2, 2), planes=FLOOR, thickness=0, frequency=frequency)
+        world.step(1 / frequency)
+        height = 0
+        for dt in frames * 30:
+            height += 5 * dt
+            cloth.planes = [(0, 1, 0, -height)]
+            world.step(dt)
+            assert cloth.velocities[0, 1] < 5.001
+        assert cloth.velocities[0, 1] == pytest.approx(5, abs=1e-3)
+
+
+@pytest.mark.parametrize("frames_before", [0, 1], ids=["not yet started", "disabled"])
+def test_colliders_that_moved_while_cloth_was_not_running_do_not_fling_it(device, frames_before):
+    with World(device) as world:
+        cloth = world.add_cloth(Fabric.grid(2, 2), planes=[(0, 1, 0, 10)], thickness=0)
+        run(world, frames_before)
+        cloth.enabled, cloth.planes = False, [(0, 1, 0, -0.05)]
+        run(world, frames_before)
+        cloth.enabled = True
+        run(world, 3)
+        np.testing.assert_allclose(cloth.positions[:, 1], 0.05, atol=1e-6)
+
+
+def test_a_pending_target_outlasts_a_change_elsewhere_in_the_batch(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        batch = world.add_cloths(Fabric.grid(2, 2), 2, planes=FLOOR, thickness=0, damping=0)
+        run(world, 1)
+        batch[0].planes = [(0, 1, 0, -0.05)]
+        world.step(0.002)
+        batch[1].planes = FLOOR * 3
+        world.step(0.018)
+        np.testing.assert_allclose(batch[0].velocities[:, 1], 0.05 / 0.02, rtol=1e-4)

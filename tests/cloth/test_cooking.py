@@ -206,3 +206,17 @@ def test_loading_scales_and_stands_up_a_mesh(tmp_path):
     fabric = Fabric.load(path, scale=0.1, up="z", pinned="top")
     assert fabric.vertices.tolist() == [[0, 0, 0], [1, 0, 0], [1, 2, -0.5]]
     assert fabric.pinned.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("order", [[3, 2, 1, 0], [1, 2, 3, 0], [0, 3, 2, 1]])
+def test_a_repeated_quad_is_dropped_however_it_is_wound(order):
+    quads = grid_quads(4, 4)
+    fabric = Fabric.from_mesh(Fabric.grid(4, 4).vertices, np.vstack([quads, quads[:, order]]))
+    assert (fabric.report.duplicate_faces, fabric.report.shear) == (18, 18)
+    assert fabric.area == pytest.approx(1)
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_a_concave_quad_is_split_on_its_inside(start):
+    dart = [(0, 0, 0), (1, 0, -1), (0.8, 0, 0), (1, 0, 1)]
+    assert Fabric.from_mesh(dart, [np.roll(range(4), start)]).area == pytest.approx(0.8)

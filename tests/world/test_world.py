@@ -202,3 +202,22 @@ def test_auto_takes_the_cpu_when_the_gpu_does_not_work(monkeypatch):
 def test_a_bad_world_is_refused(options, error, message):
     with pytest.raises(error, match=message):
         World(**options)
+
+
+def test_ctrl_c_just_after_a_launch_leaves_nothing_running_on_freed_memory(monkeypatch):
+    with World("cpu", workers=0) as world:
+        crowd, pool = scenes.crowd(world, 8), world._device.pool
+        submit = pool._submit
+
+        def interrupted(*arguments):
+            submit(*arguments)
+            raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(pool, "_submit", interrupted)
+            run(world, 1)
+        assert not pool.reached(pool.last_ticket())
+        world.remove(crowd)
+        cape = scenes.cape(world)
+        run(world, 1)
+        assert np.array_equal(cape.positions, cape_after("cpu", 1))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from treadle.checks import as_array, as_floats, as_indices
 from treadle.cloth.cooking.native import Indices, Points
+from treadle.cloth.cooking.surface import dots_of
 from treadle.errors import MeshError
 from treadle.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
 
@@ -36,12 +37,17 @@ def checked_uvs(uvs: object, vertex_count: int) -> NDArray[np.float32] | None:
     return array.astype(np.float32)
 
 
-def triangulate(faces: object, vertex_count: int) -> tuple[Indices, Indices]:
+def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
     """The triangles in the order of the faces, and the face that each is part of."""
     corners, is_quad = _corners(faces)
-    corners = as_indices("faces", corners, vertex_count)
+    corners = as_indices("faces", corners, len(points))
     if not is_quad.any():
         return corners, np.arange(len(corners), dtype=np.int32)
+    a, b, c, d = (points[corner] for corner in corners.T)
+    outside = (
+        dots_of(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
+    )  # a concave quad has one such diagonal
+    corners[outside] = np.roll(corners[outside], 1, axis=1)
     halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
     present = np.column_stack([np.ones_like(is_quad), is_quad])
     return halves[present], np.nonzero(present)[0].astype(np.int32)

@@ -34,6 +34,8 @@ def _vertices(pinned: object, count: int) -> Mask | Indices:
         pinned = list(pinned)
     array = as_array("pinned", pinned, "iub", "vertex indices, a mask or a side such as 'top'")
     if array.dtype != bool:
+        if array.shape == (count,) and np.isin(array, (0, 1)).all():
+            raise ValueError("pinned looks like a mask of 0 and 1, but numbers are indices: pass booleans")
         return as_indices("pinned", array, count)
     if array.shape != (count,):
         raise ValueError(f"pinned must have one flag for each of {count:,} vertices, not shape {array.shape}")

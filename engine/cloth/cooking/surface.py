@@ -38,7 +38,8 @@ def edge_lengths(points: Points, triangles: Indices) -> Points:
     return np.stack([lengths_of(points[triangles[:, k]] - points[triangles[:, k - 2]]) for k in range(3)], 1)
 
 
-def clean(vertices: Points, triangles: Indices, weld: bool) -> Surface:
+def clean(vertices: Points, triangles: Indices, faces: Indices, weld: bool) -> Surface:
+    """`faces` has the input face of each triangle."""
     size = float(lengths_of(np.ptp(vertices, axis=0)))
     if size < MIN_MESH_SIZE:
         raise MeshError(f"the mesh is {size:g} m across; the least is {MIN_MESH_SIZE:g} m")
@@ -52,6 +53,10 @@ def clean(vertices: Points, triangles: Indices, weld: bool) -> Surface:
     areas = lengths_of(np.cross(b - a, c - a)) / 2
     solid = 2 * areas > FLATTEST_TRIANGLE * edge_lengths(points, triangles).max(axis=1) ** 2
     kept = solid & _first_of_their_kind(triangles)
+    # The two sides of a double-sided quad may have been split along different diagonals.
+    halves = np.flatnonzero(faces[1:] == faces[:-1])
+    repeats = halves[~_first_of_their_kind(np.column_stack([triangles[halves], triangles[halves + 1, 2]]))]
+    kept[repeats] = kept[repeats + 1] = False
     if not kept.any():
         raise MeshError(f"none of the mesh's {len(triangles):,} triangles has any area")
     degenerate = int(np.count_nonzero(~solid))
@@ -66,9 +71,9 @@ def _weld_distance(vertices: Points, triangles: Indices, size: float) -> float:
     return max(min(WELD_SHARE_OF_SIZE * size, WELD_SHARE_OF_EDGE * typical_edge), 1e-9 * size)
 
 
-def _first_of_their_kind(triangles: Indices) -> NDArray[np.bool_]:
-    corners = np.sort(triangles, axis=1)
+def _first_of_their_kind(faces: Indices) -> NDArray[np.bool_]:
+    corners = np.sort(faces, axis=1)
     order = np.lexsort(corners.T)
-    first = np.ones(len(triangles), bool)
+    first = np.ones(len(faces), bool)
     first[order[1:]] = (corners[order[1:]] != corners[order[:-1]]).any(axis=1)
     return first
