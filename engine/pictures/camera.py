@@ -6,7 +6,6 @@ import numpy as np
 
 from treadle.pictures.shot import Floats, unit
 
-_TURN = np.radians(42)  # away from head-on
 _TILT_UPRIGHT, _TILT_LYING = np.radians(14), np.radians(38)
 _DISTANCE = 4.5  # in radii of the subject: enough perspective for depth, too little to distort
 _FILL = 0.86
@@ -46,14 +45,14 @@ class Camera:
         return np.stack([x, y, nearness], axis=-1).reshape(points.shape)
 
 
-def three_quarter_axes(normals: Floats) -> Floats:
-    """Camera axes that face flat cloth, from the area-weighted normals of its triangles over time."""
+def three_quarter_axes(normals: Floats, turn: float) -> Floats:
+    """Camera axes `turn` degrees from facing flat cloth, given its area-weighted normals over time."""
     spread = unit(normals).T @ normals
     spread /= max(np.trace(spread), np.finfo(np.float32).tiny)
     # Round things, like a skirt, have no direction of their own, and are seen from their front, +z.
     _, directions = np.linalg.eigh(spread[::2, ::2] + np.diag([0, 0.4 * (1 - spread[1, 1]) + 0.01]))
     x, z = directions[:, 1] * (1 if directions[:, 1] @ (0.5, 1) > 0 else -1)
-    heading = np.arctan2(x, z) + _TURN
+    heading = np.arctan2(x, z) + np.radians(turn)
     tilt = _TILT_UPRIGHT + (_TILT_LYING - _TILT_UPRIGHT) * spread[1, 1] ** 2
     back = np.array([np.sin(heading) * np.cos(tilt), np.sin(tilt), np.cos(heading) * np.cos(tilt)])
     right = np.array([np.cos(heading), 0, -np.sin(heading)])

@@ -16,6 +16,7 @@ from treadle.pictures.surfaces import capsule_surfaces, corner_normals, face_nor
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12
+_TURN, _TURN_TO_COLLIDERS = 42, 66  # degrees: a collider is often behind the cloth
 _FLOOR_GAP = 0.1  # in radii of the subject
 _LEAST_TRIANGLES = 3000  # light and depth order are per corner and per triangle, so these must be small
 
@@ -24,7 +25,7 @@ _KEY = unit(np.array([-0.62, 0.55, 0.56], np.float32))
 _FILL = unit(np.array([0.8, 0.05, 0.45], np.float32))
 _HIGHLIGHT = unit(_KEY + np.array([0, 0, 1], np.float32))
 
-_SHADOW_SLANT = np.array([0.3, 0, -0.2], np.float32)  # across the floor, for each unit of height
+_SHADOW_SLANT = np.array([0.12, 0, -0.25], np.float32)  # across the floor, for each unit of height
 _SHADOW_SHRINK = 8
 _SHADOW_DEPTH = 0.4
 
@@ -47,7 +48,9 @@ class Studio:
         self._scale = np.float32(2 / np.linalg.norm((high - low).astype(np.float64)))
         poses = shots[:: -max(1, len(shots) // _POSES_FOR_CAMERA)]
         corners = np.concatenate([shot.positions[0][triangles] for shot in poses]) * self._scale
-        axes = three_quarter_axes(face_normals(corners))
+        axes = three_quarter_axes(
+            face_normals(corners), _TURN_TO_COLLIDERS if shots[0].capsules.size else _TURN
+        )
         self._shifts = _side_by_side(count, (high - low) * self._scale, axes) - (low + high) / 2 * self._scale
 
         points = self._place(outline).reshape(-1, 3)

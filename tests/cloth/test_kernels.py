@@ -1,6 +1,7 @@
 """What can be checked of the GPU's kernels without a GPU."""
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,7 +50,14 @@ def test_numpy_and_cpp_agree_on_every_struct():
             facts += [f"offsetof({name}, {field}) == {offset}", f"sizeof({name}::{field}) == {kind.itemsize}"]
     source = '#include <cstddef>\n#include "host/cloth_job.h"\nusing namespace treadle;\n'
     source += "".join(f"static_assert({fact});\n" for fact in facts)
-    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{SOURCE_ROOT}", "-xc++", "-"]
+    command = [
+        "c++",
+        "-std=c++17",
+        "-fsyntax-only",
+        f"-I{Path(__file__).parents[2] / 'kernels'}",
+        "-xc++",
+        "-",
+    ]
     result = subprocess.run(command, input=source, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 

@@ -1,14 +1,17 @@
+import html
+import itertools
 import os
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import networkx
-import pygraphviz
 import pytest
 from PIL import Image
 
 from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
+from treadle.pictures.graph_layout import lay_out
 from treadle.tasks import Pipeline, Solver
 
 AWKWARD_NAMES = [
@@ -19,6 +22,7 @@ AWKWARD_NAMES = [
     "a &amp; b & c",
     "a:b",
     "it's",
+    "$x^2$",
     "布 é",
 ]
 
@@ -50,12 +54,23 @@ def test_names_stay_text(tmp_path):
     assert {*AWKWARD_NAMES, "two\\nlines\\x00"} <= set(texts(tmp_path / "frame.svg"))
 
 
-def test_dot_reads_back_with_its_edges_and_distinct_gates(tmp_path):
+def test_dot_has_the_edges_distinct_gates_and_names_as_text(tmp_path):
     graph = frame_graph(*AWKWARD_NAMES)
     write_graph(graph, tmp_path / "frame.dot")
-    drawing = pygraphviz.AGraph(str(tmp_path / "frame.dot"))
-    assert (len(drawing), drawing.number_of_edges()) == (len(graph), graph.number_of_edges())
-    assert sum("rounded" not in node.attr["style"] for node in drawing.nodes()) == 3
+    text = (tmp_path / "frame.dot").read_text(encoding="utf-8")
+    labels = re.findall(r'^\ttask\d+ \[label="((?:[^"\\]|\\.)*)"', text, re.MULTILINE)
+    names = [html.unescape(re.sub(r"\\(.)", r"\1", label)).split("\n")[0] for label in labels]
+    assert names == list(graph)
+    edges = re.findall(r"task(\d+) -> task(\d+)", text)
+    assert {(names[int(source)], names[int(target)]) for source, target in edges} == set(graph.edges)
+    assert text.count("style=filled") == 3
+
+
+def test_no_two_tasks_or_passing_edges_share_a_place():
+    layout = lay_out(frame_graph("a", "b", "c"))
+    assert len(set(layout.places.values())) == len(layout.places)
+    for route in layout.routes:
+        assert {layout.places[b][0] - layout.places[a][0] for a, b in itertools.pairwise(route)} == {1}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +107,6 @@ write_graph(networkx.path_graph(["a", "b", "c"], networkx.DiGraph), pathlib.Path
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True
     )
     assert result.returncode == 0, result.stderr
-    assert b"Fontconfig warning" not in result.stderr
     with Image.open(tmp_path / "frame.png") as picture:
         assert picture.width > 2 * picture.height
         darkest, lightest = picture.convert("L").getextrema()

@@ -17,7 +17,7 @@ SIDES = {"top": (1, 1), "bottom": (1, -1), "left": (0, -1), "right": (0, 1), "fr
 # Shares of a piece's extent.
 FLAT = 1e-4
 RIM_DEPTH = 0.1
-CROWN_DEPTH = 0.02
+CROWN_DEPTH = 0.05
 
 
 def find_pins(pinned: Pins, surface: Surface, mesh: HalfEdges, pieces: Indices) -> Mask:
@@ -58,8 +58,10 @@ def _side(side: str, points: Points, mesh: HalfEdges, pieces: Indices) -> Mask:
 
     mask = np.zeros(len(points), bool)
     mask[tail[facing]] = mask[head[facing]] = True
-    has_rim = np.bincount(pieces[mask], minlength=len(points))[pieces] > 0
-    return mask | (depths <= np.where(has_rim, FLAT, CROWN_DEPTH) * extents)
+    outermost = depths <= FLAT * extents
+    ends_in_rim = np.bincount(pieces[mask & outermost], minlength=len(points))[pieces] > 0
+    mask |= ~ends_in_rim & (depths <= CROWN_DEPTH * extents)
+    return mask
 
 
 def _heights(side: str, points: Points, pieces: Indices) -> Points:
