@@ -4,6 +4,7 @@ from treadle.cuda.buffer import Buffer
 from treadle.cuda.compiler import compile_cubin
 from treadle.cuda.context import Context
 from treadle.cuda.errors import CompileError, DriverError
+from treadle.cuda.graph import Graph
 from treadle.cuda.kernel import Kernel, KernelAttributes
 from treadle.cuda.launch import PreparedLaunch
 from treadle.cuda.limits import Limits
@@ -17,6 +18,7 @@ __all__ = [
     "Context",
     "DriverError",
     "Event",
+    "Graph",
     "Kernel",
     "KernelAttributes",
     "Limits",

@@ -96,6 +96,7 @@ class Buffer:
         if abs(target - origin) < nbytes:
             raise ValueError("the source and the target of a copy overlap")
         self._copy(target, origin, nbytes, stream)
+        stream._keep_if_capturing(source._allocation)
 
     def fill(
         self, value: int | np.generic, stream: Stream, offset: int = 0, nbytes: int | None = None
@@ -114,6 +115,7 @@ class Buffer:
         if nbytes:
             memset = getattr(cu, f"cuMemsetD{8 * width}Async")
             self.context._call(memset, address, int(value.view(f"u{width}")), nbytes // width, handle)
+            stream._keep_if_capturing(self._allocation)
 
     def reserve(self, nbytes: int, stream: Stream) -> None:
         """Grow to `nbytes`, if smaller, keeping the contents as `stream` leaves them.
@@ -158,6 +160,7 @@ class Buffer:
         handle = stream_handle(stream, self.context)
         if nbytes:
             self.context._primary.call(cu.cuMemcpyAsync, target, source, nbytes, handle)
+            stream._keep_if_capturing(self._allocation)
 
 
 class GlobalVariable(Buffer):

@@ -71,7 +71,11 @@ class PreparedLaunch:
             if debug.log_launches:
                 self._log()
             self._call(*self._driver_call)
-            if debug.synchronize_launches:
+            if self._stream._captured is not None:
+                self._stream._keep_if_capturing(
+                    *(each for each in self._resources if each is not self._stream)
+                )
+            elif debug.synchronize_launches:
                 self._stream.synchronize()
         except DriverError as error:
             raise DriverError(describe_call(self._kernel.name), error.code) from None

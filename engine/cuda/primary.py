@@ -4,7 +4,8 @@ import logging
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from treadle.cuda.driver import call, cu
@@ -19,6 +20,7 @@ class PrimaryContext:
         self.handle = self.retain()
         self._releases: deque[Callable[[], object]] = deque()
         self._releasing = threading.Lock()
+        self._deferrals: list[None] = []
 
     def retain(self) -> Any:
         return call(cu.cuDevicePrimaryCtxRetain, self.device)
@@ -50,13 +52,23 @@ class PrimaryContext:
         finalizer.atexit = False  # other exit handlers may still use the owner; the system frees the rest
         return finalizer
 
+    @contextmanager
+    def releases_deferred(self) -> Iterator[None]:
+        with self._releasing:  # so that none is under way
+            self._deferrals.append(None)
+        try:
+            yield
+        finally:
+            self._deferrals.pop()
+            self._run_in_turn(())
+
     def _run_in_turn(self, releases: tuple[Callable[[], object], ...]) -> None:
         # The collector can start a finalizer inside another, so none may wait for the lock:
         # whoever holds it runs the newcomers too.
         self._releases.extend(releases)
-        while self._releases and self._releasing.acquire(blocking=False):
+        while self._releases and not self._deferrals and self._releasing.acquire(blocking=False):
             try:
-                if self._releases:
+                if self._releases and not self._deferrals:
                     self._releases.popleft()()
             except DriverError as error:
                 # After a fault or a fork every release fails, and there is nothing left to free.

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 class Stream(Resource):
     """A queue of work that never waits for the default stream. Closing it lets its work finish."""
 
+    _captured: list[Resource] | None = None  # while a graph is captured, what that graph has to keep
+
     def __init__(self, context: Context) -> None:
         context._check_open()
         self._handle = context._heap.create_stream()
@@ -25,6 +27,10 @@ class Stream(Resource):
         """The `CUstream`, for other libraries."""
         self._check_open()
         return int(self._handle)
+
+    def _keep_if_capturing(self, *resources: Resource) -> None:
+        if self._captured is not None:
+            self._captured += resources
 
     def synchronize(self) -> None:
         self._check_open()
@@ -52,11 +58,15 @@ class SharedStream(Stream):
         Resource.__init__(self, context)
 
 
-def stream_handle(stream: Stream, context: Context) -> Any:
-    """The driver's handle of a `stream` argument, once it is known to be usable."""
+def context_of(stream: Stream) -> Context:
     if not isinstance(stream, Stream):
         raise TypeError(f"stream must be a Stream, not {type(stream).__name__}")
-    if stream.closed or stream.context is not context:
+    return stream.context
+
+
+def stream_handle(stream: Stream, context: Context) -> Any:
+    """The driver's handle of a `stream` argument, once it is known to be usable."""
+    if context_of(stream) is not context or stream.closed:
         stream._check_usable_in(context)
     return stream._handle
 
