@@ -11,8 +11,12 @@ from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.heap import Heap
 from treadle.cuda.resource import Resource
+from treadle.errors import DeviceError
 
 Kind = Literal["device", "pinned", "mapped", "write_combined"]
+
+BUFFER_ALIGNMENT = 256
+TEXTURE_ALIGNMENT = 512
 
 
 class PinnedBytes:
@@ -73,10 +77,21 @@ def allocate(context: Context, nbytes: int, kind: Kind) -> Allocation:
     try:
         if kind != "device":
             host = PinnedBytes(heap, nbytes, kind)
+            if host.device_address % BUFFER_ALIGNMENT:
+                raise DeviceError(f"{action} gave an address that is not aligned to {BUFFER_ALIGNMENT} bytes")
             return Allocation(context, host.device_address, nbytes, host=host)
         if nbytes == 0:
             return Allocation(context, 0, 0)
-        address = heap.allocate(nbytes)
-        return Allocation(context, address, nbytes, partial(heap.free, address))
+        return _allocate_for_textures(context, nbytes)
     except DriverError as error:
         raise DriverError(action, error.code) from None
+
+
+def _allocate_for_textures(context: Context, nbytes: int) -> Allocation:
+    heap = context._heap
+    start = heap.allocate(nbytes)
+    # The driver promises 256 but gives 512. Padding every time would hide overruns from sanitizers.
+    if start % TEXTURE_ALIGNMENT:
+        context._primary.finalizer(heap, partial(heap.free, start))()  # frees must take their turn
+        start = heap.allocate(nbytes + TEXTURE_ALIGNMENT)
+    return Allocation(context, start + -start % TEXTURE_ALIGNMENT, nbytes, partial(heap.free, start))
