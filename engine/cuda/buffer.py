@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 
 from treadle.cuda.allocation import Allocation, Kind, allocate, is_pinned
-from treadle.cuda.checks import whole_number
+from treadle.cuda.checks import check_host_array, whole_number
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
 from treadle.cuda.stream import Stream, stream_handle
@@ -20,7 +20,7 @@ _KINDS = get_args(Kind)
 
 
 class Buffer:
-    """`nbytes` of uninitialised memory. Offsets and sizes are in bytes.
+    """`nbytes` of uninitialised memory, aligned to 256 bytes (512 on the device). Sizes are in bytes.
 
     It may be closed or dropped at any time: the memory is freed after the work that the context's
     streams already hold, and after the last NumPy view of it.
@@ -67,14 +67,12 @@ class Buffer:
 
     def upload(self, array: NDArray[Any], stream: Stream, offset: int = 0) -> None:
         """Enqueue a copy from `array`. A pinned array must stay unchanged until the copy has run."""
-        source = _host_address("array", array)
+        source = host_address("array", array)
         self._copy(self._address_of(offset, array.nbytes), source, array.nbytes, stream)
 
     def download(self, out: NDArray[Any], stream: Stream, offset: int = 0) -> None:
         """Fill `out`: in the stream's own time if it is a view of a host buffer, else before returning."""
-        target = _host_address("out", out)
-        if not out.flags.writeable:
-            raise ValueError("out is read-only")
+        target = host_address("out", out, writable=True)
         self._copy(target, self._address_of(offset, out.nbytes), out.nbytes, stream)
         if not is_pinned(out):
             stream.synchronize()
@@ -177,11 +175,8 @@ class GlobalVariable(Buffer):
         super().reserve(nbytes, stream)
 
 
-def _host_address(name: str, array: NDArray[Any]) -> int:
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"{name} must be a NumPy array, not {type(array).__name__}")
-    if array.dtype.hasobject:
-        raise TypeError(f"{name} must hold plain data, not Python objects")
+def host_address(name: str, array: NDArray[Any], writable: bool = False) -> int:
+    check_host_array(name, array, writable)
     if not array.flags.c_contiguous:
         raise ValueError(f"{name} must be C-contiguous")
     return array.ctypes.data

@@ -1,5 +1,6 @@
 """A context's memory. It knows the context's streams, so that nothing is freed under work in flight."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -35,17 +36,10 @@ class Heap:
         self.primary.call(cu.cuStreamDestroy, stream)
 
     def allocate(self, nbytes: int) -> int:
-        try:
-            return self._take_from_pool(nbytes)
-        except DriverError as error:
-            if error.code != "CUDA_ERROR_OUT_OF_MEMORY":
-                raise
-        self._trim()
-        try:
-            return self._take_from_pool(nbytes)
-        except DriverError:
-            self._trim()  # the failed attempt may have left the pool holding the whole device
-            raise
+        return int(self._trimming_if_full(partial(self._take_from_pool, nbytes)))
+
+    def create_array(self, descriptor: Any) -> Any:
+        return self._trimming_if_full(partial(self.primary.call, cu.cuArray3DCreate, descriptor))
 
     def free(self, address: int) -> None:
         self._free_after_all_streams()
@@ -85,6 +79,19 @@ class Heap:
         address = self.primary.call(cu.cuMemAllocFromPoolAsync, nbytes, self._pool, self._allocating)
         self.primary.call(cu.cuStreamSynchronize, self._allocating)  # now any stream may use it
         return int(address)
+
+    def _trimming_if_full(self, allocate: Callable[[], Any]) -> Any:
+        try:
+            return allocate()
+        except DriverError as error:
+            if error.code != "CUDA_ERROR_OUT_OF_MEMORY":
+                raise
+        self._trim()
+        try:
+            return allocate()
+        except DriverError:
+            self._trim()  # the failed attempt may have left the pool holding the whole device
+            raise
 
     def _trim(self) -> None:
         self.primary.call(cu.cuStreamSynchronize, self._freeing)
