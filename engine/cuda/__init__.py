@@ -1,30 +1,39 @@
 """The CUDA driver layer. Importing it needs no driver and starts nothing."""
 
+from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.compiler import compile_cubin
 from treadle.cuda.context import Context
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.graph import Graph
+from treadle.cuda.host_argument import In, InOut, Out
 from treadle.cuda.kernel import Kernel, KernelAttributes
 from treadle.cuda.launch import PreparedLaunch
 from treadle.cuda.limits import Limits
 from treadle.cuda.module import Module
 from treadle.cuda.stream import Event, Stream
 from treadle.cuda.switches import debug
+from treadle.cuda.texture import Surface, Texture
 
 __all__ = [
+    "Array",
     "Buffer",
     "CompileError",
     "Context",
     "DriverError",
     "Event",
     "Graph",
+    "In",
+    "InOut",
     "Kernel",
     "KernelAttributes",
     "Limits",
     "Module",
+    "Out",
     "PreparedLaunch",
     "Stream",
+    "Surface",
+    "Texture",
     "compile_cubin",
     "debug",
 ]

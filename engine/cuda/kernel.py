@@ -10,7 +10,7 @@ from treadle.cuda.arguments import Argument, PackedArguments, Parameter
 from treadle.cuda.checks import whole_number
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
-from treadle.cuda.launch import PreparedLaunch, describe_call
+from treadle.cuda.launch import CopyingLaunch, PreparedLaunch, naming_call
 from treadle.cuda.shape import Extent, block_shape, grid_shape
 from treadle.cuda.stream import Stream, stream_handle
 from treadle.errors import ClosedError
@@ -104,11 +104,10 @@ class Kernel:
             if cooperative:
                 self._check_all_resident(math.prod(grid), math.prod(block), shared_bytes)
             arguments = PackedArguments(self._context, self._parameters, args)
-            return PreparedLaunch(self, stream, arguments, grid, block, shared_bytes, cooperative)
-        except (TypeError, ValueError, ClosedError) as error:
-            raise type(error)(f"{describe_call(self.name)}: {error}") from None
-        except DriverError as error:
-            raise DriverError(describe_call(self.name), error.code) from None
+            launch = CopyingLaunch if arguments.staged else PreparedLaunch
+            return launch(self, stream, arguments, grid, block, shared_bytes, cooperative)
+        except (TypeError, ValueError, ClosedError, DriverError) as error:
+            raise naming_call(error, self.name) from None
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name} of {self._module.name}>"

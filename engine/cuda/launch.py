@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from treadle.cuda.allocation import is_pinned
 from treadle.cuda.arguments import PackedArguments
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
@@ -27,6 +29,12 @@ def describe_call(kernel_name: str) -> str:
     while frame.f_back and frame.f_globals.get("__name__") in _LAUNCHER_MODULES:
         frame = frame.f_back
     return f"kernel {kernel_name} at {frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def naming_call(error: Exception, kernel_name: str) -> Exception:
+    if isinstance(error, DriverError):
+        return DriverError(describe_call(kernel_name), error.code)
+    return type(error)(f"{describe_call(kernel_name)}: {error}")
 
 
 class PreparedLaunch:
@@ -77,18 +85,45 @@ class PreparedLaunch:
                 )
             elif debug.synchronize_launches:
                 self._stream.synchronize()
-        except DriverError as error:
-            raise DriverError(describe_call(self._kernel.name), error.code) from None
-        except ClosedError as error:
-            raise ClosedError(f"{describe_call(self._kernel.name)}: {error}") from None
+        except (DriverError, ClosedError) as error:
+            raise naming_call(error, self._kernel.name) from None
 
     def _bind(self) -> tuple[Resource, ...]:
         self._kernel._module._check_open()
         self._stream._check_open()
-        return self._kernel._module, self._stream, *self._arguments.point_at_buffers()
+        return self._kernel._module, self._stream, *self._arguments.bind()
 
     def _log(self) -> None:
         shape = f"grid {self._grid}, block {self._block}, {self._shared_bytes} shared bytes"
         print(
             f"{describe_call(self._kernel.name)}: {shape}, stream {self._stream.handle:#x}", file=sys.stderr
         )
+
+
+class CopyingLaunch(PreparedLaunch):
+    """A launch with `In`, `Out` or `InOut` arguments. It is a class apart so that others pay nothing."""
+
+    def __call__(self) -> None:
+        self._copy(self._upload)
+        super().__call__()
+        self._copy(self._download)
+
+    def _copy(self, transfer: Callable[[], None]) -> None:
+        try:
+            if not self._is_empty:
+                transfer()
+        except (DriverError, ClosedError, ValueError) as error:
+            raise naming_call(error, self._kernel.name) from None
+
+    def _upload(self) -> None:
+        staged = self._arguments.staged
+        if self._stream._captured is not None and not all(is_pinned(host._array) for host, _ in staged):
+            raise ValueError("in a graph, In, Out and InOut must wrap views of host buffers")
+        for host, buffer in staged:
+            if host._uploads:
+                buffer.upload(host._array, self._stream)
+
+    def _download(self) -> None:
+        for host, buffer in self._arguments.staged:
+            if host._downloads:
+                buffer.download(host._array, self._stream)
