@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(wildcard kernels/*/*.h kernels/*/*.cpp kernels/*/*.cuh kernels/*/*.cu)
+NATIVE := $(wildcard kernels/*/*.h kernels/*/*.cpp kernels/cuda/*.cu* kernels/cuda/*/*.cu*)
+FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/*/*.cu)
 
 .PHONY: install demo test bench lint typecheck format clean
 
@@ -23,7 +24,7 @@ bench: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/clang-format --dry-run --Werror $(FORMATTED)
 
 # mypy cannot follow an editable install, so it reads a copy laid out as the wheel is.
 typecheck: install
@@ -34,7 +35,7 @@ typecheck: install
 format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
-	$(BIN)/clang-format -i $(NATIVE)
+	$(BIN)/clang-format -i $(FORMATTED)
 
 clean:
 	rm -rf .venv build dist *.egg-info kernels/*.so demo.gif frame.svg

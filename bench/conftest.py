@@ -15,7 +15,7 @@ def collect_figures(request, benchmark):
 def pytest_terminal_summary(terminalreporter, config):
     for name, figures in config.stash.get(FIGURES, {}).items():
         shown = (
-            f"{key} {value:.3g}" if isinstance(value, float) else f"{key} {value}"
+            f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
             for key, value in figures.items()
         )
         terminalreporter.write_line(f"{name}: {', '.join(shown)}")

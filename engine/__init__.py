@@ -41,7 +41,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("cuda", "tasks"):
+        if name in ("cuda", "parallel", "tasks"):
             return import_module(f"treadle.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'treadle' has no attribute {name!r}")
@@ -49,4 +49,4 @@ if not TYPE_CHECKING:
         return value
 
     def __dir__() -> list[str]:
-        return [*__all__, "cuda", "tasks"]
+        return [*__all__, "cuda", "parallel", "tasks"]

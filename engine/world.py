@@ -21,6 +21,8 @@ from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
 if TYPE_CHECKING:
     import networkx
 
+    from treadle.cuda import Context
+
 INFINITY = float("inf")
 
 
@@ -70,6 +72,11 @@ class World:
     def device(self) -> str:
         """The device in use: "cpu" or "cuda:N"."""
         return self._device.name
+
+    @property
+    def cuda_context(self) -> Context | None:
+        """For your own solvers' streams, memory and kernels. It closes with the world. None on the CPU."""
+        return getattr(self._device, "context", None)
 
     @property
     def max_dt(self) -> float:

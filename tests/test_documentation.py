@@ -45,3 +45,11 @@ def test_a_pages_code_runs(program, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.gpu
+def test_the_sparks_fly_between_the_cloths_gates(capsys):
+    runpy.run_path(ROOT / "examples" / "sparks.py")
+    height, launched = capsys.readouterr().out.splitlines()
+    assert float(height.split()[-3]) == pytest.approx(4 * 0.4 - 9.81 * 0.4**2 / 2, abs=0.05)
+    assert launched.endswith("cloth.kernel sparks.kernel")

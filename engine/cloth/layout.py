@@ -1,13 +1,12 @@
 """NumPy mirrors of the structs in kernels/physics/cloth_layout.h. A test compares the two."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from treadle.cloth.cooking.links import KINDS
+from treadle.structs import POINTER, struct
 
-POINTER = np.uint64
 VEC3_BYTES = 12
 ROW_BYTES = 16
 MOTION_BYTES = 2 * VEC3_BYTES  # a particle's velocity and predicted position
@@ -25,28 +24,24 @@ FABRIC_ARRAYS = (
 OUTPUT_ARRAYS = ("positions", "velocities", "status")
 
 
-def _struct(*fields: tuple[Any, ...]) -> np.dtype[np.void]:
-    return np.dtype(list(fields), align=True)
-
-
 class Residence(IntEnum):
     NOTHING_LOCAL = 0
     POSITIONS_LOCAL = 1
     EVERYTHING_LOCAL = 2
 
 
-FABRIC_RECORD = _struct(
+FABRIC_RECORD = struct(
     *((name, POINTER) for name in FABRIC_ARRAYS),
     ("particle_count", np.int32),
     ("vertex_count", np.int32),
     ("first_colours", np.int32, len(KINDS) + 1),
 )
-COLLIDER_LIST = _struct(("starts", POINTER), ("targets", POINTER), ("rows", np.int32))
-CLOTH_STATUS = _struct(
+COLLIDER_LIST = struct(("starts", POINTER), ("targets", POINTER), ("rows", np.int32))
+CLOTH_STATUS = struct(
     ("carry", np.float64), ("low", np.float32, 3), ("high", np.float32, 3), ("started", np.int32)
 )
-CLOTH_OUTPUT = _struct(*((name, POINTER) for name in OUTPUT_ARRAYS))
-CLOTH_RECORD = _struct(
+CLOTH_OUTPUT = struct(*((name, POINTER) for name in OUTPUT_ARRAYS))
+CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD),
     ("outputs", CLOTH_OUTPUT, 2),
     *((kind, COLLIDER_LIST) for kind in COLLIDER_KINDS),
@@ -58,7 +53,7 @@ CLOTH_RECORD = _struct(
     ("tethers", np.int32),
     ("enabled", np.int32),
 )
-CLOTH_JOB = _struct(
+CLOTH_JOB = struct(
     ("cloth", POINTER),
     ("scratch", POINTER),
     ("arrivals", POINTER),
@@ -66,7 +61,7 @@ CLOTH_JOB = _struct(
     ("members", np.int32),
     ("residence", np.int32),
 )
-FRAME_INPUT = _struct(("dt", np.float64), ("gravity", np.float32, 3), ("front", np.int32))
-HOST_CLOTH_LAUNCH = _struct(
+FRAME_INPUT = struct(("dt", np.float64), ("gravity", np.float32, 3), ("front", np.int32))
+HOST_CLOTH_LAUNCH = struct(
     ("jobs", POINTER), ("local", POINTER), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT)
 )

@@ -4,6 +4,7 @@ from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.compiler import compile_cubin
 from treadle.cuda.context import Context
+from treadle.cuda.device_array import DeviceArray
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.graph import Graph
 from treadle.cuda.host_argument import In, InOut, Out
@@ -20,6 +21,7 @@ __all__ = [
     "Buffer",
     "CompileError",
     "Context",
+    "DeviceArray",
     "DriverError",
     "Event",
     "Graph",

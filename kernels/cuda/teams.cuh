@@ -1,12 +1,10 @@
 // The two ways GPU threads share a cloth. physics/cloth_frame.h says what a team provides.
 #pragma once
 
+#include "cuda/lanes.cuh"
 #include "physics/single_lane.h"
 
 namespace treadle {
-
-constexpr int kWarpSize = 32;
-constexpr unsigned kWholeWarp = 0xffffffffu;
 
 // Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
 // calls.
@@ -31,7 +29,7 @@ TREADLE_INLINE void extend_range(float low, float high, float& shared_low, float
         low = fminf(low, __shfl_xor_sync(kWholeWarp, low, distance));
         high = fmaxf(high, __shfl_xor_sync(kWholeWarp, high, distance));
     }
-    if (threadIdx.x % kWarpSize == 0 && low <= high) {
+    if (lane_index() == 0 && low <= high) {
         lower_atomically(&shared_low, low);
         raise_atomically(&shared_high, high);
     }
@@ -71,8 +69,8 @@ class ManyBlocks : public Threads {
   public:
     TREADLE_INLINE explicit ManyBlocks(const ClothJob& job) : arrivals_(job.arrivals), members_(job.members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
-        const int warp = threadIdx.x / kWarpSize * job.members + job.member;
-        rank = warp * kWarpSize + threadIdx.x % kWarpSize;
+        const int warp = warp_index() * job.members + job.member;
+        rank = warp * kWarpSize + lane_index();
         count = job.members * blockDim.x;
         // Others may have reached the first barrier already, but not all, since this block has not.
         goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
@@ -91,8 +89,6 @@ class ManyBlocks : public Threads {
     }
 
   private:
-    static constexpr int kMostPolls = 1 << 25;  // some ten seconds: a fault is better than a hung card
-
     TREADLE_INLINE unsigned long long arrived() const {
         unsigned long long value;
         asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals_) : "memory");

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.structs import static_asserts
 from treadle.cloth import layout
 from treadle.cloth.launching.jobs import Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
@@ -32,7 +33,7 @@ H100 = Capacity(
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
-@pytest.mark.parametrize("source", sorted(SOURCE_ROOT.glob("cuda/*.cu")), ids=lambda path: path.name)
+@pytest.mark.parametrize("source", sorted(SOURCE_ROOT.rglob("*.cu")), ids=lambda path: path.name)
 def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
     from treadle.cloth.launching.cuda import OPTIONS
@@ -44,12 +45,8 @@ def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
 def test_numpy_and_cpp_agree_on_every_struct():
     facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
     facts += [f"k{member.name.title().replace('_', '')} == {member.value}" for member in Residence]
-    for name, dtype in STRUCTS.items():
-        facts.append(f"sizeof({name}) == {dtype.itemsize}")
-        for field, (kind, offset) in dtype.fields.items():
-            facts += [f"offsetof({name}, {field}) == {offset}", f"sizeof({name}::{field}) == {kind.itemsize}"]
     source = '#include <cstddef>\n#include "host/cloth_job.h"\nusing namespace treadle;\n'
-    source += "".join(f"static_assert({fact});\n" for fact in facts)
+    source += static_asserts(STRUCTS, facts)
     command = [
         "c++",
         "-std=c++17",

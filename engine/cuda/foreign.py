@@ -1,0 +1,85 @@
+"""Borrows any library's GPU array, through DLPack or the CUDA Array Interface."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treadle.cuda import dlpack
+from treadle.cuda.device_array import DeviceArray, order_streams
+from treadle.cuda.driver import call, cu
+from treadle.cuda.stream import Stream
+
+
+@dataclass(frozen=True, slots=True)
+class Borrowed:
+    """A C-contiguous array on the device, valid while this object lives."""
+
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    writable: bool
+    owner: object
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def overlaps(self, other: "Borrowed") -> bool:
+        return max(self.address, other.address) < min(
+            self.address + self.nbytes, other.address + other.nbytes
+        )
+
+
+def gpu_of(array: Any) -> int | None:
+    """The ordinal of the GPU that holds `array`, or None if it is not on one."""
+    if hasattr(array, "__dlpack_device__"):
+        kind, ordinal = array.__dlpack_device__()
+        return int(ordinal) if kind in (dlpack.CUDA_DEVICE, dlpack.CUDA_MANAGED_DEVICE) else None
+    if not hasattr(array, "__cuda_array_interface__"):
+        return None
+    address, _ = array.__cuda_array_interface__["data"]
+    attribute = cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+    return int(call(cu.cuPointerGetAttribute, attribute, address)) if address else 0
+
+
+def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
+    """Makes `stream` wait for the work that produces `array`, unless a graph is being captured."""
+    ordinal = gpu_of(array)
+    if ordinal is None:
+        raise TypeError(f"{name} must be an array on the GPU, not a {type(array).__name__} on the host")
+    if ordinal != stream.context.ordinal:
+        raise ValueError(f"{name} is on cuda:{ordinal}, but the work is on cuda:{stream.context.ordinal}")
+    waits = stream._captured is None
+    if hasattr(array, "__dlpack__") and not isinstance(array, DeviceArray):
+        owner = array.__dlpack__(stream=stream.handle if waits else dlpack.NO_STREAM)
+        interface = dlpack.describe(owner)
+    else:
+        owner, interface = array, array.__cuda_array_interface__
+        if interface.get("mask") is not None:
+            raise ValueError(f"{name} must not be masked")
+        if waits and interface.get("stream") is not None:
+            order_streams(stream, interface["stream"], stream.handle)
+    if isinstance(array, DeviceArray):
+        stream._keep_if_capturing(array.buffer._allocation)
+
+    (address, read_only), shape, dtype = (
+        interface["data"],
+        tuple(interface["shape"]),
+        np.dtype(interface["typestr"]),
+    )
+    if not _is_contiguous(shape, interface.get("strides"), dtype.itemsize):
+        raise ValueError(f"{name} must be C-contiguous")
+    if address % dtype.alignment:
+        raise ValueError(f"{name} must be aligned to its elements")
+    return Borrowed(address, shape, dtype, not read_only, owner)
+
+
+def _is_contiguous(shape: tuple[int, ...], strides: tuple[int, ...] | None, itemsize: int) -> bool:
+    if strides is None or 0 in shape:
+        return True
+    return all(
+        extent == 1 or stride == itemsize * math.prod(shape[axis + 1 :])
+        for axis, (extent, stride) in enumerate(zip(shape, strides, strict=True))
+    )
