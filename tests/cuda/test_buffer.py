@@ -79,6 +79,7 @@ def test_memory_in_flight_is_neither_reused_nor_waited_for(context, stream, endi
         else:
             buffer.close()
         others = [Buffer(context, 1024) for _ in range(50)]
+        assert not gave_up(), "the latch timed out, so the memory was no longer in flight"
         assert address not in [other.address for other in others]
     context.close()
     assert (result == 7).all()
