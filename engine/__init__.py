@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from treadle.cloth.cooking.cook import CookReport
     from treadle.cloth.fabric import Fabric
+    from treadle.cloth.fields import DistanceField, WindField
     from treadle.cloth.handles import Cloth, ClothBatch
+    from treadle.cloth.skin import Skin
     from treadle.errors import ClosedError, DeviceError, MeshError
     from treadle.tasks import Frame, TreadleError
     from treadle.world import World
@@ -17,10 +19,13 @@ __all__ = [
     "ClothBatch",
     "CookReport",
     "DeviceError",
+    "DistanceField",
     "Fabric",
     "Frame",
     "MeshError",
+    "Skin",
     "TreadleError",
+    "WindField",
     "World",
 ]
 
@@ -31,10 +36,13 @@ _HOMES = {
     "ClothBatch": "cloth.handles",
     "CookReport": "cloth.cooking.cook",
     "DeviceError": "errors",
+    "DistanceField": "cloth.fields",
     "Fabric": "cloth.fabric",
     "Frame": "tasks",
     "MeshError": "errors",
+    "Skin": "cloth.skin",
     "TreadleError": "tasks",
+    "WindField": "cloth.fields",
     "World": "world",
 }
 

@@ -23,12 +23,17 @@ def as_array(name: str, value: object, kinds: str, expected: str) -> NDArray[Any
 def as_floats(name: str, value: object, low: float, high: float) -> NDArray[np.float64]:
     """A private copy, every element of which is within the range."""
     array = as_array(name, value, "iuf", "numeric").astype(np.float64)
-    if array.size and not (low <= array.min() and array.max() <= high):
-        where = np.unravel_index(np.argmin((array >= low) & (array <= high)), array.shape)
-        label = f"{name}[{', '.join(map(str, where))}]" if where else name
-        rule = f"between {low:g} and {high:g}" if np.isfinite(array[where]) else "finite"
-        raise ValueError(f"{label} must be {rule}, not {array[where]:g}")
+    check_range(name, array, low, high)
     return array
+
+
+def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None:
+    if array.size and not (low <= float(array.min()) and float(array.max()) <= high):
+        values = array.astype(np.float64)
+        where = np.unravel_index(np.argmin((values >= low) & (values <= high)), array.shape)
+        label = f"{name}[{', '.join(map(str, where))}]" if where else name
+        rule = f"between {low:g} and {high:g}" if np.isfinite(values[where]) else "finite"
+        raise ValueError(f"{label} must be {rule}, not {values[where]:g}")
 
 
 def as_float(name: str, value: object, low: float, high: float) -> float:

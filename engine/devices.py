@@ -25,6 +25,11 @@ class Memory(Protocol):
     def close(self) -> None: ...
 
 
+class Volume(Protocol):
+    @property
+    def handle(self) -> int: ...
+
+
 class Queue(Protocol):
     """One solver's work, run in order. Nothing is staged while that solver has work in flight."""
 
@@ -50,6 +55,12 @@ class Device(Protocol):
 
     def read(self, memory: Any, nbytes: int, offset: int = 0) -> NDArray[Any]:
         """The bytes of a finished result, without waiting for any queue. They never change afterwards."""
+
+    def create_volume(self, samples: NDArray[Any]) -> Volume:
+        """A 3-D grid of one or four floats, for kernels/physics/grid.h. Dropping it frees it."""
+
+    def create_signal(self) -> tuple[int, NDArray[Any]]:
+        """An integer that kernels write at that address, and that the host can look at for free."""
 
     def create_queue(self) -> Queue: ...
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.world import World
@@ -16,6 +18,7 @@ PLAIN = {
     "shear_stiffness": 1.0,
     "bend_stiffness": 1.0,
     "damping": 0.0,
+    "drag": 0.0,
     "friction": 0.0,
     "thickness": 0.0,
 }
@@ -43,9 +46,20 @@ def sail(world: World) -> Cloth:
     return world.add_cloth(cape_fabric(1024), frequency=1200, **CAPE)
 
 
+def fold(world: World, count: int = 64) -> ClothBatch:
+    """Sheets that stand nearly on edge, and collapse onto the ground and themselves."""
+    side, turn = 64, np.radians(80)
+    flat = Fabric.grid(side, side)
+    about_x = np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])
+    positions = flat.vertices @ about_x.T + (0, 0.6, 0)
+    settings = {**PLAIN, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
+    return world.add_cloths(flat, count, frequency=600, positions=positions, **settings)
+
+
 SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {
     "cape": cape,
     "crowd": crowd,
     "sheet": sheet,
     "sail": sail,
+    "fold": fold,
 }

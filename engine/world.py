@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_count, as_float, as_floats, read_only
+from treadle.checks import as_count, as_float
+from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.cloth.settings import checked_setting
+from treadle.cloth.shared import Shared, WorldColliders
 from treadle.cloth.solver import ClothSolver
 from treadle.devices import Device, open_device
 from treadle.errors import ClosedError, DeviceError
-from treadle.limits import MAX_ACCELERATION, MAX_FRAME_SECONDS, MAX_WORKERS
+from treadle.limits import MAX_FRAME_SECONDS, MAX_WORKERS
 from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
 
 if TYPE_CHECKING:
@@ -40,11 +43,17 @@ class World:
         "_closed",
         "_cloth",
         "_device",
-        "_gravity",
         "_max_dt",
         "_pipeline",
         "_solvers",
     )
+
+    gravity = Shared[NDArray[np.float64]]("(3,): in m/s².")
+    wind = Shared[NDArray[np.float64]]("(3,): in m/s, added to each cloth's own.")
+    wind_field = Shared["WindField | None"]("Wind that differs from place to place, added to that.")
+    cloth_collision_distance = Shared[float]("The gap between particles of different cloths, in m. 0 is off.")
+    cloth_collision_stiffness = Shared[float]("The share of an overlap that one iteration removes.")
+    cloth_collision_iterations = Shared[int]("How many times in a frame cloths are separated.")
 
     def __init__(
         self,
@@ -60,11 +69,11 @@ class World:
         if workers is not None:
             workers = as_count("workers", workers, 0, MAX_WORKERS)
         self._max_dt = as_float("max_dt", max_dt, 1e-6, MAX_FRAME_SECONDS)
-        self._gravity = _checked_gravity(gravity)
+        gravity = checked_setting("gravity", gravity, (), WORLD_SETTINGS["gravity"])
         self._pipeline = Pipeline(scheduler)
         self._device, self._cloth = _start(device.lower(), workers, self._max_dt)
-        self._cloth.set_gravity(self._gravity)
         self._pipeline.add_solver(self._cloth)
+        self.gravity = gravity
         self._solvers: list[Solver] = []
         self._closed = False
 
@@ -84,15 +93,9 @@ class World:
         return self._max_dt
 
     @property
-    def gravity(self) -> NDArray[np.float64]:
-        """In m/s². A change applies from the next frame."""
-        return self._gravity
-
-    @gravity.setter
-    def gravity(self, value: ArrayLike) -> None:
-        self._check_open()
-        self._gravity = _checked_gravity(value)
-        self._cloth.set_gravity(self._gravity)
+    def colliders(self) -> WorldColliders:
+        """Colliders for all cloths, in world space."""
+        return WorldColliders(self._cloth)
 
     @property
     def cloths(self) -> list[Cloth | ClothBatch]:
@@ -191,13 +194,6 @@ class World:
     def _check_open(self) -> None:
         if self._closed:
             raise ClosedError("the world is closed")
-
-
-def _checked_gravity(value: ArrayLike) -> NDArray[np.float64]:
-    gravity = as_floats("gravity", value, -MAX_ACCELERATION, MAX_ACCELERATION)
-    if gravity.shape != (3,):
-        raise ValueError(f"gravity must have shape (3,), not {gravity.shape}")
-    return read_only(gravity)
 
 
 def _start(name: str, workers: int | None, max_dt: float) -> tuple[Device, ClothSolver]:

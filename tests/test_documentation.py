@@ -8,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The mage needs a file from its user, and has a test of its own.
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.stem not in ("mage_cape", "gltf_rig")]
 
 
 def needs(path):
@@ -16,7 +18,7 @@ def needs(path):
 
 @pytest.mark.parametrize(
     "path",
-    [pytest.param(path, marks=needs(path), id=path.name) for path in sorted(ROOT.glob("examples/*.py"))],
+    [pytest.param(path, marks=needs(path), id=path.name) for path in EXAMPLES],
 )
 def test_an_example_runs(path, capsys):
     runpy.run_path(path, run_name="__main__")

@@ -1,106 +1,90 @@
-"""The spheres, capsules or planes of a group of cloths."""
+"""The colliders of a group of cloths, or of the world."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_array, as_floats
-from treadle.cloth.layout import ROW_BYTES
-from treadle.devices import Device, Memory, Queue
-from treadle.limits import MAX_COLLIDERS_PER_BATCH, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
+from treadle.checks import read_only
+from treadle.cloth.fields import DistanceField
+from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
+from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
+from treadle.cloth.settings import unit_quaternions
+from treadle.cloth.storage import Residents, Volume, objects
+from treadle.cloth.tracks import make_track
 
-Floats = NDArray[np.float32]
-
-SHAPES = {"spheres": (4,), "capsules": (2, 4), "planes": (4,)}
-
-
-def checked_colliders(kind: str, value: object, leading: tuple[int, ...]) -> Floats:
-    """Of shape (k, ...), or (count, k, ...) where `leading` is a batch's (count,)."""
-    shape = SHAPES[kind]
-    array = as_array(kind, () if value is None else value, "iuf", "an array of numbers")
-    if array.shape == (0,):
-        array = array.reshape(0, *shape)
-    axis = array.ndim - len(shape) - 1
-    if axis < 0 or array.shape[axis + 1 :] != shape or array.shape[:axis] not in ((), leading):
-        row = ", ".join(map(str, shape))
-        per_cloth = f" or ({leading[0]}, k, {row})" if leading else ""
-        raise ValueError(f"{kind} must have shape (k, {row}){per_cloth}, not {array.shape}")
-    if array.shape[axis] > MAX_COLLIDERS_PER_CLOTH:
-        raise ValueError(
-            f"a cloth may have at most {MAX_COLLIDERS_PER_CLOTH:,} {kind}, not {array.shape[axis]:,}"
-        )
-
-    array = as_floats(kind, array, -MAX_LENGTH, MAX_LENGTH)
-    if kind == "planes":
-        normal_lengths = np.linalg.norm(array[..., :3], axis=-1, keepdims=True)
-        if (normal_lengths * MAX_LENGTH <= np.abs(array[..., 3:])).any():
-            raise ValueError("planes has a normal of zero length")
-        array /= normal_lengths
-    elif (array[..., 3] < 0).any():
-        raise ValueError(f"{kind} has the negative radius {array[..., 3].min():g}")
-    return array.astype(np.float32)
+COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
+UNMOVED = (0, 0, 0, 0, 0, 0, 1)
 
 
 class Colliders:
-    """One kind of collider. A frame moves each from where it was to its target."""
+    def __init__(self, residents: Residents, cloth_count: int) -> None:
+        self._residents = residents
+        self.tracks = {kind: make_track(kind, cloth_count) for kind in COLLIDER_KINDS}
+        self.volumes = objects((), cloth_count)  # each cloth's fields, on the device
 
-    def __init__(self, kind: str, cloth_count: int) -> None:
-        self._kind = kind
-        self._counts = np.zeros(cloth_count, np.int32)
-        self._targets = np.zeros((cloth_count, 0, *SHAPES[kind]), np.float32)
-        self._recounted = np.zeros(cloth_count, bool)  # since the last frame
-        self._memory: Memory | None = None
-
-    def get(self, cloths: slice) -> Floats:
-        counts = self._counts[cloths]
-        if (counts != counts[0]).any():
-            raise ValueError(
-                f"the batch's cloths differ in their number of {self._kind}: read batch[i].{self._kind}"
+    def set(
+        self, name: str, value: object, cloths: slice, shape: tuple[int, ...]
+    ) -> tuple[str, NDArray[np.bool_]]:
+        """Returns the kind that `name` belongs to, and the cloths for which it changed."""
+        kind, volumes = "fields" if name == "field_poses" else name, None
+        if name == "fields":
+            volumes = self._checked_fields(value)
+            kept = all(len(held) == len(volumes) for held in self.volumes[cloths])
+            poses = (
+                self.get("field_poses", cloths) if kept else np.tile(np.float32(UNMOVED), (len(volumes), 1))
             )
-        return self._targets[cloths, : counts[0]].copy()
+            rows = _field_rows(volumes, poses)
+        elif name == "field_poses":
+            rows = self._posed_fields(value, cloths, shape)
+        else:
+            rows = (
+                convex_rows(value, shape)
+                if name == "convexes"
+                else to_rows(name, checked_items(name, value, shape))
+            )
+        differs = self.tracks[kind].differs(cloths, rows)
+        self.tracks[kind].set(cloths, rows)
+        if volumes is not None:
+            self.volumes[cloths] = objects(volumes, 1)
+        return kind, differs
 
-    def set(self, cloths: slice, values: Floats) -> None:
-        count = values.shape[-1 - len(SHAPES[self._kind])]
-        if count > self._targets.shape[1]:
-            self._widen(count)
-        self._targets[cloths, :count] = values
-        self._recounted[cloths] |= self._counts[cloths] != count
-        self._counts[cloths] = count
+    def get(self, name: str, cloths: slice) -> Any:
+        """With a leading axis, or as a list where the cloths' values are not arrays."""
+        if name == "fields":
+            return [tuple(volume.field for volume in held) for held in self.volumes[cloths]]
+        if name == "convexes":
+            each = (
+                self.tracks[name].get(slice(index, index + 1))[0]
+                for index in range(cloths.start, cloths.stop)
+            )
+            return [convexes_of(read_only(rows)) for rows in each]
+        if name == "field_poses":
+            rows = self.tracks["fields"].get(cloths)
+            return np.concatenate([rows[:, ::ROWS_PER_FIELD, :3], rows[:, 1::ROWS_PER_FIELD]], axis=-1)
+        return from_rows(name, self.tracks[name].get(cloths))
 
-    def _widen(self, count: int) -> None:
-        if count * len(self._counts) > MAX_COLLIDERS_PER_BATCH:
-            raise ValueError(f"a batch may have at most {MAX_COLLIDERS_PER_BATCH:,} {self._kind} in all")
-        padding = [(0, 0), (0, count - self._targets.shape[1])] + [(0, 0)] * len(SHAPES[self._kind])
-        self._targets = np.pad(self._targets, padding)
+    def _checked_fields(self, value: object) -> tuple[Volume, ...]:
+        fields = () if value is None else value
+        if not isinstance(fields, Sequence) or not all(isinstance(field, DistanceField) for field in fields):
+            raise TypeError(f"fields must be a list of DistanceField, not {value!r}")
+        return tuple(self._residents.volume(field) for field in fields)
 
-    def stage(self, device: Device, queue: Queue, lists: NDArray[np.void]) -> bool:
-        """Stages the targets. Returns whether it changed `lists`, the cloths' records of them."""
-        recounted, size = bool(self._recounted.any()), self._targets.nbytes
-        if recounted:
-            starts = self._starts(device)
-            if self._memory is None or self._memory.nbytes != 2 * size:
-                memory = device.allocate(2 * size)
-                self.close()
-                self._memory = memory
-            lists["targets"] = self._memory.address + np.arange(len(lists)) * (size // len(lists))
-            lists["starts"] = lists["targets"] + size
-            lists["rows"] = self._counts * (4 * np.prod(SHAPES[self._kind]) // ROW_BYTES)
-            queue.stage(self._memory, starts, size)
-            self._recounted[:] = False
-        if size:
-            queue.stage(self._memory, self._targets)
-        return recounted
+    def _posed_fields(self, value: object, cloths: slice, shape: tuple[int, ...]) -> Floats:
+        rows = self.tracks["fields"].get(cloths)
+        count = rows.shape[1] // ROWS_PER_FIELD
+        poses = checked_items("field_poses", value, shape, [count])
+        if poses.shape[-2] != count:
+            raise ValueError(f"field_poses must have a row for each of the {count} fields")
+        rows[:, ::ROWS_PER_FIELD, :3] = poses[..., :3]
+        rows[:, 1::ROWS_PER_FIELD] = unit_quaternions("field_poses", poses[..., 3:].astype(np.float64))
+        return rows
 
-    def _starts(self, device: Device) -> Floats:
-        """A list of another length has nothing to move from, so it starts at its target. Others carry on."""
-        starts, kept = self._targets.copy(), ~self._recounted
-        if self._memory is not None and kept.any():
-            size = self._memory.nbytes // 2
-            held = device.read(self._memory, size, size).view(np.float32)
-            held = held.reshape(len(starts), -1, *SHAPES[self._kind])
-            starts[kept, : held.shape[1]] = held[kept]
-        return starts
 
-    def close(self) -> None:
-        if self._memory is not None:
-            self._memory.close()
-            self._memory = None
+def _field_rows(volumes: Sequence[Volume], poses: Floats) -> Floats:
+    rows = np.zeros((*poses.shape[:-1], ROWS_PER_FIELD, 4), np.float32)
+    rows[..., 0, :3], rows[..., 1, :] = poses[..., :3], poses[..., 3:]
+    for index, volume in enumerate(volumes):
+        rows[..., index, 2:, :] = np.frombuffer(volume.record.tobytes(), np.float32).reshape(-1, 4)
+    return rows.reshape(*poses.shape[:-2], len(volumes) * ROWS_PER_FIELD, 4)

@@ -7,12 +7,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_choice, as_count, as_flag, as_float, as_floats, read_only
+from treadle.checks import as_choice, as_count, as_flag, as_floats, read_only
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
-from treadle.cloth.cooking.inputs import check_size, checked_uvs, checked_vertices, triangulate
+from treadle.cloth.cooking.inputs import (
+    check_size,
+    checked_stiffness,
+    checked_uvs,
+    checked_vertices,
+    cook_file,
+    triangulate,
+)
+from treadle.cloth.cooking.native import Points
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
-from treadle.errors import MeshError
+from treadle.files.mesh_data import MeshData
 from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 
 # The directions of a grid's columns and rows. Row 0 of an upright grid is its top.
@@ -23,7 +31,8 @@ class Fabric:
     """An immutable rest shape with its pins and constraints. Any number of cloths and worlds can share one.
 
     Make one with `grid`, `from_mesh` or `load`. In each, `pinned` takes vertex indices, a mask over the
-    vertices, or a side: "top", "bottom", "left", "right", "front" or "back".
+    vertices, or a side: "top", "bottom", "left", "right", "front" or "back". `stiffness` has a value from 0 to 1
+    for each vertex, which softens the constraints there.
     """
 
     __slots__ = ("_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
@@ -45,6 +54,7 @@ class Fabric:
         size: float | tuple[float, float] = 1.0,
         *,
         pinned: Pins = None,
+        stiffness: ArrayLike | None = None,
         plane: str = "xz",
     ) -> Self:
         """A centred rectangle of equal masses. Vertex `row * columns + column` starts at the back left."""
@@ -60,7 +70,9 @@ class Fabric:
         corners = np.arange(columns * rows).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
         quads = corners + np.array([0, columns, columns + 1, 1])
         uvs = places * (1, -1) + (0, 1)
-        return cls._cook(((places - 0.5) * extent) @ axes, quads, pinned, uvs, weld=False, equal_masses=True)
+        return cls._cook(
+            ((places - 0.5) * extent) @ axes, quads, pinned, stiffness, uvs, weld=False, equal_masses=True
+        )
 
     @classmethod
     def from_mesh(
@@ -69,11 +81,12 @@ class Fabric:
         faces: ArrayLike | Sequence[Sequence[int]],
         *,
         pinned: Pins = None,
+        stiffness: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
         weld: bool = True,
     ) -> Self:
         """Cooks triangles, quads or a list of both. `weld` joins vertices that coincide."""
-        return cls._cook(vertices, faces, pinned, uvs, weld=weld)
+        return cls._cook(vertices, faces, pinned, stiffness, uvs, weld=weld)
 
     @classmethod
     def load(
@@ -81,6 +94,7 @@ class Fabric:
         path: str | os.PathLike[str],
         *,
         pinned: Pins = None,
+        stiffness: ArrayLike | None = None,
         scale: float = 1.0,
         up: str = "y",
         mesh: str | None = None,
@@ -90,16 +104,13 @@ class Fabric:
 
         `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
         """
-        from treadle.files.meshes import read_mesh
 
-        scale = as_float("scale", scale, 1 / MAX_LENGTH, MAX_LENGTH)
-        z_up = as_choice("up", up, ("y", "z")) == "z"
-        data = read_mesh(path, mesh)
-        vertices = scale * (data.vertices[:, [0, 2, 1]] * (1, 1, -1) if z_up else data.vertices)
-        try:
-            return cls._cook(vertices, data.faces, pinned, data.uvs, weld=weld, corner_uvs=data.corner_uvs)
-        except MeshError as error:
-            raise MeshError(f"cannot use {os.fspath(path)}: {error}") from None
+        def cook_data(vertices: Points, data: MeshData) -> Self:
+            return cls._cook(
+                vertices, data.faces, pinned, stiffness, data.uvs, weld=weld, corner_uvs=data.corner_uvs
+            )
+
+        return cook_file(path, scale, up, mesh, cook_data)
 
     @classmethod
     def _cook(
@@ -107,6 +118,7 @@ class Fabric:
         vertices: object,
         faces: object,
         pinned: Pins,
+        stiffness: object,
         uvs: object,
         *,
         weld: bool,
@@ -116,12 +128,15 @@ class Fabric:
         points = checked_vertices(vertices)
         triangles, face_of_triangle = triangulate(faces, points)
         vertex_uvs = checked_uvs(uvs, len(points))
+        by_vertex = checked_stiffness(stiffness, len(points))
         surface = clean(points, triangles, face_of_triangle, as_flag("weld", weld))
 
         fabric = cls.__new__(cls)
-        cooked = fabric._cooked = cook(surface, face_of_triangle[surface.kept], pinned, equal_masses)
-        fabric._vertices = cooked.rest[cooked.particle_of_vertex, :3]
-        fabric._pinned = cooked.pinned[cooked.particle_of_vertex]
+        cooked = fabric._cooked = cook(
+            surface, face_of_triangle[surface.kept], pinned, by_vertex, equal_masses
+        )
+        fabric._vertices = cooked.pinning.rest[cooked.particle_of_vertex, :3]
+        fabric._pinned = cooked.pinning.pinned[cooked.particle_of_vertex]
         fabric._triangles = triangles[surface.kept]
         fabric._uvs = vertex_uvs
         fabric._corner_uvs = None if corner_uvs is None else corner_uvs[surface.kept]

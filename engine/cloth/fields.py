@@ -1,44 +1,16 @@
 """Quantities sampled on a 3-D grid: the wind, and the distance to a solid."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import Self, TypeVar
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_array, as_choice, as_count, as_float, as_floats, read_only
+from treadle.checks import as_array, as_count, as_floats, read_only
 from treadle.cloth.cooking.distances import MIN_RESOLUTION, sample_distances
-from treadle.cloth.cooking.inputs import checked_vertices, triangulate
-from treadle.cloth.cooking.native import Points
-from treadle.errors import MeshError
-from treadle.files.mesh_data import MeshData
-from treadle.limits import MAX_LENGTH
-
-MAX_FIELD_SAMPLES = 512  # on each axis
-MAX_WIND_SPEED = 1e6
-
-Cooked = TypeVar("Cooked")
-
-
-def cook_file(
-    path: str | os.PathLike[str],
-    scale: float,
-    up: str,
-    mesh: str | None,
-    cook: Callable[[Points, MeshData], Cooked],
-) -> Cooked:
-    """`cook` gets the vertices in metres with y up, and the rest as read. Its MeshErrors name the file."""
-    from treadle.files.meshes import read_mesh
-
-    scale = as_float("scale", scale, 1 / MAX_LENGTH, MAX_LENGTH)
-    z_up = as_choice("up", up, ("y", "z")) == "z"
-    data = read_mesh(path, mesh)
-    vertices = scale * (data.vertices[:, [0, 2, 1]] * (1, 1, -1) if z_up else data.vertices)
-    try:
-        return cook(vertices, data)
-    except MeshError as error:
-        raise MeshError(f"cannot use {os.fspath(path)}: {error}") from None
+from treadle.cloth.cooking.inputs import checked_vertices, cook_file, triangulate
+from treadle.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
 
 
 class Field:
@@ -161,4 +133,4 @@ def _checked_velocities(velocities: object) -> NDArray[np.float32]:
         raise ValueError(
             f"velocities must have 2 to {MAX_FIELD_SAMPLES} samples on each axis, not {array.shape[:3]}"
         )
-    return as_floats("velocities", array, -MAX_WIND_SPEED, MAX_WIND_SPEED).astype(np.float32, order="C")
+    return as_floats("velocities", array, -MAX_SPEED, MAX_SPEED).astype(np.float32, order="C")

@@ -1,127 +1,174 @@
-"""Cloths that were added together and share a fabric. A single cloth is a group of one."""
+"""Cloths that were added together and share a fabric, as the device knows them. One cloth is a group of one."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.checks import as_floats, read_only
-from treadle.cloth.colliders import Colliders, checked_colliders
+from treadle.cloth.attributes import Attributes
+from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import CLOTH_RECORD, COLLIDER_KINDS
-from treadle.cloth.settings import SETTINGS, check_shape, checked_setting, write_settings
-from treadle.cloth.storage import FabricStorage, OutputStorage
-from treadle.devices import Device, Queue
+from treadle.cloth.launching.jobs import DEMANDS
+from treadle.cloth.layout import CLOTH_RECORD, COLLIDER_KINDS, GUIDE_TRACKS, ROW_BYTES, Command
+from treadle.cloth.settings import SETTINGS, needs_elaborate_path, write_settings
+from treadle.cloth.storage import OutputStorage, Resident, Residents
+from treadle.devices import Memory, Queue
 
-ATTRIBUTES = (*SETTINGS, "mass", *COLLIDER_KINDS)
-
-
-class GroupSettings:
-    """All that the user can set on a group, checked, and which of it has changed since it was last staged."""
-
-    def __init__(self, fabric: Fabric, count: int, max_dt: float) -> None:
-        self._area = fabric.area
-        self._max_dt = max_dt
-        self.values = {name: np.full(count, setting.default) for name, setting in SETTINGS.items()}
-        self.colliders = {kind: Colliders(kind, count) for kind in COLLIDER_KINDS}
-        self.changed = set(SETTINGS)
-
-    def set_all(self, values: Mapping[str, object], cloths: slice, shape: tuple[int, ...]) -> None:
-        for name in values:
-            if name not in ATTRIBUTES:
-                raise TypeError(f"a cloth has no setting {name!r}; it has {', '.join(ATTRIBUTES)}")
-        if "mass" in values and "areal_density" in values:
-            raise TypeError("give mass or areal_density, not both")
-        for name, value in {"frequency": SETTINGS["frequency"].default, **values}.items():
-            self.set(name, value, cloths, shape)
-
-    def set(self, name: str, value: object, cloths: slice, shape: tuple[int, ...]) -> None:
-        """`shape` is the leading axis that `value` may have."""
-        if name in self.colliders:
-            self.colliders[name].set(cloths, checked_colliders(name, value, shape))
-        elif name == "mass":
-            density = SETTINGS["areal_density"]
-            masses = as_floats(name, value, density.low * self._area, density.high * self._area)
-            check_shape(name, masses, shape)
-            self.values["areal_density"][cloths] = masses / self._area
-        else:
-            self.values[name][cloths] = checked_setting(name, value, shape, self._max_dt)
-        self.changed.add(name)
-
-    def get(self, name: str, cloths: slice) -> NDArray[Any]:
-        if name in self.colliders:
-            return self.colliders[name].get(cloths)
-        if name == "mass":
-            return np.asarray(self.values["areal_density"][cloths] * self._area)
-        return self.values[name][cloths].copy()
+TREE_BRANCHES = 8
+ELABORATE_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
+# A game sets these every frame. Once a cloth is on the elaborate path, they change nothing else.
+ROUTINE = {"origin", "rotation", "wind", "commands", *COLLIDER_KINDS, *GUIDE_TRACKS}
 
 
 class Group:
-    def __init__(
-        self, device: Device, fabric: Fabric, storage: FabricStorage, settings: GroupSettings, count: int
-    ) -> None:
-        self.fabric = fabric
-        self.settings = settings
-        self.count = count
+    def __init__(self, residents: Residents, fabric: Fabric, attributes: Attributes, count: int) -> None:
+        self.fabric, self.attributes, self.count = fabric, attributes, count
         self.started = False  # whether a frame has written its outputs
-        self._device = device
-        self._outputs = OutputStorage(device, count, len(fabric.vertices))
-        self._records = np.zeros(count, CLOTH_RECORD)
-        self._records["fabric"] = storage.record
-        self._outputs.write_addresses(self._records["outputs"])
+        self._residents, self._device = residents, residents.device
+        self.outputs = OutputStorage(self._device, count, len(fabric.vertices))
+        self.records = np.zeros(count, CLOTH_RECORD)
         self._records_changed = True  # outlasts a stage that fails half way
-        self._record_memory = device.allocate(self._records.nbytes)
-        self.record_addresses = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
-        self.particle_counts = np.full(count, fabric.report.particles)
-        self._read: dict[str, tuple[int, slice, NDArray[Any]]] = {}
+        self._record_memory = self._device.allocate(self.records.nbytes)
+        self._gathered: Memory | None = None
+        self._held: dict[str, Any] = {}  # what the staged records point at
+        self.demands = np.zeros(count, DEMANDS)
+        self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
+        self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
+        for side in range(2):
+            self.records["outputs"][:, side] = self.outputs.addresses(side, np.arange(count))
+        self._attach("fabric", residents.part("fabric", fabric._cooked.parts, fabric))
+        # Now rather than in the first frame, which would be held up.
+        self._attach_by_cloth()
+        self._find_demands()
 
-    def stage(self, queue: Queue) -> None:
-        """Stages what the user has changed."""
-        changed = self.settings.changed
-        if not changed.issubset(COLLIDER_KINDS):
-            write_settings(self._records, self.settings.values)
-            self._records_changed = True
-        for kind in changed.intersection(COLLIDER_KINDS):
-            self._records_changed |= self.settings.colliders[kind].stage(
-                self._device, queue, self._records[kind]
+    def faces(self) -> Resident:
+        cooked = self.fabric._cooked
+        if "faces" not in self._held:
+            self._attach(
+                "faces",
+                self._residents.part(
+                    "faces", lambda: face_parts(cooked.triangles, len(cooked.points)), cooked
+                ),
             )
+        resident: Resident = self._held["faces"]
+        return resident
+
+    def _attach(self, name: str, resident: Resident) -> None:
+        self._held[name], self.records[name] = resident, resident.record
+        self._records_changed = True
+
+    def stage(self, queue: Queue, frame: int, world_rows: Mapping[str, int], world_resized: bool) -> bool:
+        """Stages what the user has changed. Returns whether the cloths now make other demands on a launch."""
+        attributes, changed, records = self.attributes, self.attributes.changed, self.records
+        for name in changed.intersection(attributes.tracks):
+            lists = records["own"][name] if name in COLLIDER_KINDS else records[name]
+            if attributes.tracks[name].stage(self._device, queue, lists):
+                changed.add("lengths")
+        if "fields" in changed:
+            self._held["fields"] = attributes.colliders.volumes.copy()
+        if changed & {"pinned", "skin"}:
+            self._attach_by_cloth()
+        if world_resized or changed & {"lengths", "skin"} or not self.started:
+            self._make_room_to_gather(world_rows)
+        if not changed.isdisjoint(SETTINGS):
+            write_settings(records["settings"], attributes.values, changed)
+            records["settings"]["particle_mass"] = attributes.particle_masses()
+            self._records_changed = True
+        if attributes.placements or "commands" in changed:
+            self._stage_commands(queue, frame)
+        routine = changed <= ROUTINE and (
+            self.demands["elaborate"].all() or not changed & {"origin", "rotation"}
+        )
+        replan = not routine and self._find_demands()
         if self._records_changed:
-            queue.stage(self._record_memory, self._records)
+            queue.stage(self._record_memory, records)
             self._records_changed = False
         changed.clear()
+        return replan
 
-    def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:
-        """Positions, velocities or bounds after `frames` frames of the solver, downloaded at most once."""
-        when, held, array = self._read.get(name, (-1, cloths, None))
-        if array is not None and when == frames and held.start <= cloths.start and cloths.stop <= held.stop:
-            return array[cloths.start - held.start : cloths.stop - held.start]
-        # Letting go of the old array first allows its memory to be used again.
-        array = None
-        self._read.pop(name, None)
-        array = read_only(
-            self._download(name, cloths, frames % 2) if self.started else self._at_rest(name, cloths)
+    def _attach_by_cloth(self) -> None:
+        cooked, residents, held = self.fabric._cooked, self._residents, []
+        self.records["skin"] = 0
+        for pinning in set(self.attributes.pinnings):
+            held.append(residents.part("pins", pinning.parts, pinning))
+            self.records["pins"][self.attributes.pinnings == pinning] = held[-1].record
+        for skin in set(self.attributes.skins) - {None}:
+            held.append(residents.part("skin", partial(skin._parts, cooked), skin, cooked))
+            self.records["skin"][self.attributes.skins == skin] = held[-1].record
+        self._held["by cloth"], self._records_changed = held, True
+
+    def _make_room_to_gather(self, world_rows: Mapping[str, int]) -> None:
+        """For the kinds of collider that the skin or the world adds to, and for the tree of triangles."""
+        own, active = self.records["own"], self.records["active"]
+        active[...] = own
+        active["capsules"]["rows"] += self.records["skin"]["capsule_rows"]
+        for kind in COLLIDER_KINDS:
+            active[kind]["rows"] += world_rows[kind]
+        grown = {
+            kind: active[kind]["rows"] * (active[kind]["rows"] != own[kind]["rows"])
+            for kind in COLLIDER_KINDS
+        }
+        triangles = active["triangles"]["rows"] // 3
+        # Each level has an eighth as many boxes as the last, rounded up, and no tree has eight levels.
+        boxes = np.where(triangles > 0, triangles // (TREE_BRANCHES - 1) + TREE_BRANCHES, 0)
+        sizes = 2 * ROW_BYTES * np.stack([*grown.values(), boxes]).astype(np.int64)
+        gathered = self._device.allocate(int(sizes.sum())) if sizes.any() else None
+        if gathered is not None:
+            addresses = gathered.address + np.cumsum(sizes).reshape(sizes.shape) - sizes
+            for kind, starts, size in zip(COLLIDER_KINDS, addresses, sizes, strict=False):
+                active[kind]["starts"][size > 0] = starts[size > 0]
+                active[kind]["targets"][size > 0] = (starts + size // 2)[size > 0]
+            self.records["triangle_boxes"] = addresses[-1]
+        self._gathered, self._records_changed = gathered, True
+
+    def _stage_commands(self, queue: Queue, frame: int) -> None:
+        attributes, records = self.attributes, self.records
+        for name, cloths, values in attributes.placements:
+            shape = cloths.stop - cloths.start, *self.fabric.vertices.shape
+            placed = (
+                attributes.rest_poses(cloths)
+                if values is None
+                else np.ascontiguousarray(np.broadcast_to(values, shape))
+            )
+            queue.stage(self.outputs.memory, placed, self.outputs.offset(name, frame % 2, cloths.start))
+            attributes.commands[cloths] |= Command[f"{name.upper()}_PLACED"]
+        attributes.placements.clear()
+        # Those of a frame that failed are still to be carried out.
+        records["commands"] = attributes.commands | records["commands"] * (records["command_frame"] == frame)
+        records["command_frame"], attributes.commands[:] = frame, 0
+        self._records_changed = True
+
+    def _find_demands(self) -> bool:
+        values, tracks, cooked = self.attributes.values, self.attributes.tracks, self.fabric._cooked
+        demands = self.demands.copy()
+        demands["frequency"] = values["frequency"] * values["iterations"]
+        demands["elaborate"] = (
+            needs_elaborate_path(values) | self.attributes.displaced | (cooked.link_stiffness is not None)
         )
-        self._read[name] = (frames, cloths, array)
-        return array
-
-    def _download(self, name: str, cloths: slice, side: int) -> NDArray[Any]:
-        if name != "bounds":
-            return self._outputs.read(name, side, cloths)
-        status = self._outputs.read("status", side, cloths)
-        return np.stack([status["low"], status["high"]], axis=1)
-
-    def _at_rest(self, name: str, cloths: slice) -> NDArray[Any]:
-        values = self.fabric.vertices
-        if name == "velocities":
-            values = np.zeros_like(values)
-        elif name == "bounds":
-            values = np.stack([values.min(axis=0), values.max(axis=0)])
-        return np.repeat(values[None], cloths.stop - cloths.start, axis=0)
+        for name in ELABORATE_TRACKS:
+            demands["elaborate"] |= tracks[name].counts > 0
+        demands["self_collides"] = values["self_collision_distance"] > 0
+        demands["in_crowd"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
+        by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)
+        demands["spare_rows"] = np.maximum(
+            by_face * len(cooked.triangles), demands["self_collides"] * len(cooked.points)
+        )
+        if by_face.any():
+            self.faces()
+        if "hinges" not in self._held and values["angle_stiffness"].any():
+            self._attach(
+                "hinges",
+                self._residents.part("hinges", lambda: hinge_parts(cooked.points, cooked.triangles), cooked),
+            )
+        changed, self.demands = bool((demands != self.demands).any()), demands
+        return changed
 
     def close(self) -> None:
-        self._outputs.memory.close()
+        self.outputs.memory.close()
         self._record_memory.close()
-        self._read.clear()
-        for colliders in self.settings.colliders.values():
-            colliders.close()
+        self._held.clear()
+        self._gathered = None
+        self.attributes.colliders.volumes.fill(())
+        for track in self.attributes.tracks.values():
+            track.close()

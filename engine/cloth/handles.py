@@ -9,14 +9,18 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, SupportsIndex, T
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import read_only
+from treadle.checks import as_flag, read_only
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.layout import Command
+from treadle.cloth.settings import checked_setting
 
 if TYPE_CHECKING:
     from treadle.cloth.group import Group
     from treadle.cloth.solver import ClothSolver
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 One = TypeVar("One")
 
 
@@ -34,15 +38,37 @@ class Attribute(Generic[One]):
     @overload
     def __get__(self, handle: Cloth, owner: type) -> One: ...
     @overload
-    def __get__(self, handle: Handle, owner: type) -> NDArray[Any]: ...
+    def __get__(self, handle: Handle, owner: type) -> Any: ...
     def __get__(self, handle: Handle | None, owner: type) -> Any:
         if handle is None:
             return self
-        values = handle._shaped(read_only(handle._solver.get(handle._group, self._name, handle._cloths)))
+        values = self._fetch(handle)
+        if isinstance(values, list):
+            return values if handle._shape else values[0]
+        values = values if handle._shape else values[0, ...]
         return values if values.ndim else values.item()
 
-    def __set__(self, handle: Handle, value: ArrayLike | None) -> None:
-        handle._solver.set(handle._group, self._name, value, handle._cloths, handle._shape)
+    def __set__(self, handle: Handle, value: object) -> None:
+        with handle._solver.editing(handle._group) as attributes:
+            attributes.set(self._name, value, handle._cloths, handle._shape)
+
+    def _fetch(self, handle: Handle) -> Any:
+        values = handle._solver.get(handle._group, self._name, handle._cloths)
+        return values if isinstance(values, list) else read_only(values)
+
+
+class State(Attribute[One]):
+    """Part of the last finished frame, which can be replaced."""
+
+    def _fetch(self, handle: Handle) -> Any:
+        return handle._solver.read(handle._group, self._name, handle._cloths)
+
+
+class Result(State[One]):
+    """Part of the last finished frame."""
+
+    def __set__(self, handle: Handle, value: object) -> NoReturn:
+        raise AttributeError(f"a cloth's {self._name} cannot be set")
 
 
 class Handle:
@@ -51,19 +77,83 @@ class Handle:
     __slots__ = ("__weakref__", "_cloths", "_group", "_shape", "_solver")
 
     frequency = Attribute[float]("Substeps a second.")
+    iterations = Attribute[int]("Passes over the constraints in each substep.")
+    enabled = Attribute[bool]("If false, the cloth stands still and keeps its velocities.")
     areal_density = Attribute[float]("Mass for each m² of the fabric, in kg.")
     mass = Attribute[float]("Total mass in kg: another way to set `areal_density`.")
+    masses = Attribute[Doubles]("(n,): each particle's mass in kg.")
+    gravity_scale = Attribute[float]("The share of the world's gravity that it feels.")
+    accelerations = Attribute[Floats]("(n, 3): added to gravity, in m/s² along the frame's axes.")
+    damping = Attribute[float]("Velocity decays as exp(-damping * t). In 1/s.")
+    damping_axes = Attribute[Doubles]("(3,): multiplies `damping` along each of the frame's axes.")
+
     stretch_stiffness = Attribute[float]("Resistance to stretching, from 0 (none) to 1 (rigid).")
     shear_stiffness = Attribute[float]("Resistance to shearing, from 0 (none) to 1 (rigid).")
-    bend_stiffness = Attribute[float]("Resistance to bending, from 0 (none) to 1 (the most).")
-    damping = Attribute[float]("Velocity decays as exp(-damping * t). In 1/s.")
-    friction = Attribute[float]("The Coulomb coefficient against colliders.")
-    thickness = Attribute[float]("The gap that particles keep from colliders, in m.")
+    bend_stiffness = Attribute[float]("Resistance to folding, from 0 (none) to 1 (the most).")
+    angle_stiffness = Attribute[float]("Pull towards the fabric's own angles between triangles, from 0 to 1.")
+    stretch_limit = Attribute[float]("The ratio of length to rest length past which an edge is rigid.")
+    compression_limit = Attribute[float]("The ratio below which it is rigid.")
+    rest_scale = Attribute[float]("Multiplies all rest lengths.")
     tethers = Attribute[bool]("Whether each particle stays within its rest distance of its nearest pin.")
-    enabled = Attribute[bool]("If false, the cloth stands still and keeps its velocities.")
+    tether_scale = Attribute[float]("Multiplies those distances.")
+    tether_stiffness = Attribute[float]("From 0 to 1.")
+
+    origin = Attribute[Doubles]("(3,): where the cloth's frame is in the world after the next step.")
+    rotation = Attribute[Doubles]("(4,): its rotation, as a quaternion x, y, z, w.")
+    linear_inertia = Attribute[Doubles]("(3,): the share of the frame's acceleration that is felt.")
+    angular_inertia = Attribute[Doubles]("(3,): the share of its angular acceleration.")
+    centrifugal_inertia = Attribute[Doubles]("(3,): the share of the centrifugal and Coriolis forces.")
+    linear_drag = Attribute[Doubles]("(3,): acceleration against the frame's velocity, in 1/s.")
+    angular_drag = Attribute[Doubles]("(3,): the same against its turning.")
+
+    pinned = Attribute[Mask]("(n,): which vertices are pinned. It takes what `Fabric` takes.")
+    pin_targets = Attribute[Floats]("(p, 3): where the pinned vertices go, in their order.")
+    skin = Attribute["Skin | None"]("What binds the cloth to `bones`.")
+    bones = Attribute[Floats]("(b, 4, 4): matrices from the rest pose to the posed one.")
+    motion_constraints = Attribute[Floats]("(n, 4): a sphere for each particle to stay in.")
+    separation_constraints = Attribute[Floats]("(n, 4): a sphere for each particle to stay out of.")
+    motion_scale = Attribute[float]("Multiplies the radii of motion constraints and the skin's travel.")
+    motion_bias = Attribute[float]("Is then added to them, in m.")
+    motion_stiffness = Attribute[float]("From 0 to 1.")
+
     spheres = Attribute[Floats]("(k, 4): centre and radius.")
     capsules = Attribute[Floats]("(k, 2, 4): the spheres at the two ends.")
     planes = Attribute[Floats]("(k, 4): normal n and offset d, solid where n·x + d < 0.")
+    convexes = Attribute[tuple[Floats, ...]]("Lists of planes, each solid where all its planes are.")
+    triangles = Attribute[Floats]("(k, 3, 3): solid behind, where their corners run clockwise.")
+    fields = Attribute["tuple[DistanceField, ...]"]("Solid meshes.")
+    field_poses = Attribute[Floats]("(k, 7): each field's translation and rotation.")
+    friction = Attribute[float]("The Coulomb coefficient against colliders.")
+    thickness = Attribute[float]("The gap that particles keep from colliders, in m.")
+    swept = Attribute[bool]("Whether fast particles and colliders are tested along their paths.")
+    virtual_particles = Attribute[Floats]("(k, 3): weights of further points of contact on every triangle.")
+    contact_mass_scale = Attribute[float]("How many times heavier a particle is while it touches a collider.")
+
+    wind = Attribute[Doubles]("(3,): in world space, in m/s, added to the world's.")
+    gusts = Attribute[float]("How much the wind varies, as a share of its speed.")
+    gust_period = Attribute[float]("The time between the main gusts, in s.")
+    drag = Attribute[float]("The drag coefficient.")
+    lift = Attribute[float]("The lift coefficient.")
+    air_density = Attribute[float]("In kg/m³.")
+
+    self_collision_distance = Attribute[float]("The gap between the cloth's own particles, in m. 0 is off.")
+    self_collision_stiffness = Attribute[float]("From 0 to 1.")
+    self_collision_subset = Attribute[Mask]("(n,): the vertices that collide with cloth. None is all.")
+    collision_group = Attribute[int]("Bits. Two cloths collide if each one's group meets the other's mask.")
+    collision_mask = Attribute[int]("Bits.")
+
+    sleep_speed = Attribute[float]("It sleeps once all of it is slower than this, in m/s. 0 is never.")
+    sleep_interval = Attribute[float]("The time between tests, in s.")
+    sleep_count = Attribute[int]("How many tests in a row it must pass.")
+
+    positions = State[Floats]("(n, 3): a row for each of the fabric's vertices, in the cloth's frame.")
+    velocities = State[Floats]("(n, 3): relative to the cloth's frame, in m/s.")
+    normals = Result[Floats]("(n, 3): of unit length, in the cloth's frame.")
+    bounds = Result[Floats]("(2, 3): the least and the greatest coordinates among `positions`.")
+    world_positions = Result[Floats]("(n, 3): `positions` in the world.")
+    world_bounds = Result[Floats]("(2, 3): a box in the world around `bounds`.")
+    asleep = Result[bool]("Whether it slept through the last frame.")
+    failed = Result[bool]("Whether it turned non-finite and was stopped. `reset` revives it.")
 
     def __init__(self, solver: ClothSolver, group: Group, cloths: slice, shape: tuple[int, ...]) -> None:
         self._solver = solver
@@ -71,40 +161,56 @@ class Handle:
         self._cloths = cloths
         self._shape = shape
 
-    def _shaped(self, array: NDArray[Any]) -> NDArray[Any]:
-        return array if self._shape else array[0, ...]
-
-    def _read(self, name: str) -> Floats:
-        return self._shaped(self._solver.read(self._group, name, self._cloths))
-
     @property
     def fabric(self) -> Fabric:
         return self._group.fabric
 
-    @property
-    def positions(self) -> Floats:
-        """(n, 3): a row for each of the fabric's vertices, as of the last finished frame."""
-        return self._read("positions")
-
-    @property
-    def velocities(self) -> Floats:
-        """(n, 3), in m/s."""
-        return self._read("velocities")
-
-    @property
-    def bounds(self) -> Floats:
-        """(2, 3): the least and the greatest coordinates among `positions`."""
-        return self._read("bounds")
-
     def strain(self) -> Floats:
-        """Length / rest length - 1 for each stretch constraint, computed on the host."""
+        """Length / rest length - 1 for each stretch constraint that is not between two of the fabric's pins."""
         cooked, positions = self.fabric._cooked, self.positions
         span = cooked.links.span("stretch")
-        a, b = (
-            positions.take(ends, axis=-2) for ends in cooked.vertex_of_particle[cooked.links.pairs[span]].T
-        )
+        pairs = cooked.links.pairs[span]
+        free = ~cooked.pinning.pinned[pairs].all(axis=1)
+        a, b = (positions.take(ends, axis=-2) for ends in cooked.vertex_of_particle[pairs[free]].T)
         lengths: Floats = np.linalg.norm(b - a, axis=-1)
-        return lengths / cooked.rest_lengths[span] - np.float32(1)
+        return lengths / cooked.rest_lengths[span][free] - np.float32(1)
+
+    def teleport(
+        self,
+        origin: ArrayLike | None = None,
+        rotation: ArrayLike | None = None,
+        *,
+        keep_velocity: bool = True,
+    ) -> None:
+        """Moves the frame with no jolt, and makes colliders, pins and bones jump to their targets.
+
+        The frame keeps its velocity along its own axes, or with `keep_velocity=False` starts from rest.
+        """
+        given = {"origin": origin, "rotation": rotation}
+        pose = {
+            name: checked_setting(name, value, self._shape)
+            for name, value in given.items()
+            if value is not None
+        }
+        halt = 0 if as_flag("keep_velocity", keep_velocity) else Command.HALT
+        with self._solver.editing(self._group) as attributes:
+            for name, value in pose.items():
+                attributes.set(name, value, self._cloths, self._shape)
+            attributes.command(Command.TELEPORT | halt, self._cloths)
+
+    def reset(self) -> None:
+        """Puts the cloth in its rest pose, skinned if it has a skin, and still."""
+        with self._solver.editing(self._group) as attributes:
+            attributes.reset(self._cloths)
+
+    def sleep(self) -> None:
+        """Stops the cloth from the next frame, until something changes."""
+        with self._solver.editing(self._group) as attributes:
+            attributes.command(Command.SLEEP, self._cloths)
+
+    def wake(self) -> None:
+        with self._solver.editing(self._group) as attributes:
+            attributes.command(Command.WAKE, self._cloths)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a cloth cannot be copied or pickled; its fabric and its arrays can")

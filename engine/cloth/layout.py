@@ -1,6 +1,7 @@
 """NumPy mirrors of the structs in kernels/physics/cloth_layout.h. A test compares the two."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,19 @@ from treadle.structs import POINTER, struct
 VEC3_BYTES = 12
 ROW_BYTES = 16
 MOTION_BYTES = 2 * VEC3_BYTES  # a particle's velocity and predicted position
-COLLIDER_KINDS = ("spheres", "capsules", "planes")
-FABRIC_ARRAYS = (
-    "rest",
-    "links",
-    "rest_lengths",
-    "colour_starts",
-    "anchors",
-    "tether_lengths",
-    "particle_of_vertex",
-    "vertex_of_particle",
+INFLUENCES = 4
+ROWS_PER_BONE = 4
+ROWS_PER_FIELD = 5
+NO_STRETCH_LIMIT = 1000.0
+COLLIDER_KINDS = ("spheres", "capsules", "planes", "convexes", "triangles", "fields")
+GUIDE_TRACKS = (
+    "bones",
+    "pin_targets",
+    "virtual_particles",
+    "motion_constraints",
+    "separation_constraints",
+    "accelerations",
+    "self_collision_subset",
 )
 OUTPUT_ARRAYS = ("positions", "velocities", "status")
 
@@ -30,38 +34,102 @@ class Residence(IntEnum):
     EVERYTHING_LOCAL = 2
 
 
+class Command(IntEnum):
+    WAKE = 1
+    SLEEP = 2
+    TELEPORT = 4
+    HALT = 8
+    POSITIONS_PLACED = 16
+    VELOCITIES_PLACED = 32
+
+
+class View(IntEnum):
+    NORMALS = 0
+    WORLD_POSITIONS = 1
+    WORLD_BOUNDS = 2
+
+
+def _all(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+VEC3 = np.dtype((np.float32, 3))
 FABRIC_RECORD = struct(
-    *((name, POINTER) for name in FABRIC_ARRAYS),
-    ("particle_count", np.int32),
-    ("vertex_count", np.int32),
+    *_all(POINTER, "links rest_lengths link_stiffness colour_starts particle_of_vertex vertex_of_particle"),
+    *_all(np.int32, "particle_count vertex_count"),
     ("first_colours", np.int32, len(KINDS) + 1),
+    ("spacing", np.float32),
 )
-COLLIDER_LIST = struct(("starts", POINTER), ("targets", POINTER), ("rows", np.int32))
+PINS_RECORD = struct(*_all(POINTER, "rest anchors tether_lengths target_rows"))
+FACES_RECORD = struct(*_all(POINTER, "triangles corner_starts corners"), ("count", np.int32))
+HINGES_RECORD = struct(*_all(POINTER, "hinges rest_angles colour_starts"), ("colours", np.int32))
+SKIN_RECORD = struct(
+    *_all(POINTER, "bones weights travel backstops capsules capsule_bones"),
+    ("capsule_rows", np.int32),
+    ("backstop_radius", np.float32),
+)
+TRACK = struct(*_all(POINTER, "starts targets"), ("rows", np.int32))
+COLLIDERS = struct(*((kind, TRACK) for kind in COLLIDER_KINDS))
+GRID = struct(("samples", POINTER), ("sizes", np.int32, 3), *_all(VEC3, "low per_metre"))
+POSE = struct(("origin", np.float64, 3), ("rotation", np.float32, 4))
+CARRIER = struct(("pose", POSE), *_all(VEC3, "velocity spin"))
 CLOTH_STATUS = struct(
-    ("carry", np.float64), ("low", np.float32, 3), ("high", np.float32, 3), ("started", np.int32)
+    ("carry", np.float64),
+    *_all(CARRIER, "from to"),
+    *_all(VEC3, "low high"),
+    *_all(np.float32, "top_speed_squared since_sleep_test"),
+    *_all(np.int32, "quiet_tests asleep started failed"),
 )
 CLOTH_OUTPUT = struct(*((name, POINTER) for name in OUTPUT_ARRAYS))
+CLOTH_SETTINGS = struct(
+    ("frequency", np.float64),
+    ("pose", POSE),
+    ("shares", np.float32, len(KINDS)),
+    *_all(np.float32, "angle_share tether_share motion_share self_collision_share link_strength"),
+    ("velocity_kept", VEC3),
+    *_all(np.float32, "particle_mass gravity_scale friction thickness contact_mass_scale"),
+    *_all(np.float32, "rest_scale stretch_limit compression_limit tether_scale"),
+    *_all(np.float32, "motion_scale motion_bias self_collision_distance"),
+    *_all(VEC3, "linear_inertia angular_inertia centrifugal_inertia linear_drag angular_drag wind"),
+    *_all(np.float32, "gusts gust_period drag lift air_density sleep_speed sleep_interval"),
+    *_all(np.int32, "sleep_count iterations"),
+    *_all(np.uint32, "collision_group collision_mask"),
+    *_all(np.int32, "tethers swept enabled"),
+)
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD),
+    ("pins", PINS_RECORD),
+    ("faces", FACES_RECORD),
+    ("hinges", HINGES_RECORD),
+    ("skin", SKIN_RECORD),
     ("outputs", CLOTH_OUTPUT, 2),
-    *((kind, COLLIDER_LIST) for kind in COLLIDER_KINDS),
-    ("frequency", np.float64),
-    ("shares", np.float32, len(KINDS)),
-    ("velocity_kept", np.float32),
-    ("friction", np.float32),
-    ("thickness", np.float32),
-    ("tethers", np.int32),
-    ("enabled", np.int32),
+    *_all(COLLIDERS, "own active"),
+    ("triangle_boxes", POINTER),
+    *((name, TRACK) for name in GUIDE_TRACKS),
+    ("settings", CLOTH_SETTINGS),
+    *_all(np.int32, "commands command_frame"),
 )
 CLOTH_JOB = struct(
-    ("cloth", POINTER),
-    ("scratch", POINTER),
-    ("arrivals", POINTER),
-    ("member", np.int32),
-    ("members", np.int32),
-    ("residence", np.int32),
+    *_all(POINTER, "cloth scratch spare arrivals"), *_all(np.int32, "member members residence elaborate")
 )
-FRAME_INPUT = struct(("dt", np.float64), ("gravity", np.float32, 3), ("front", np.int32))
-HOST_CLOTH_LAUNCH = struct(
-    ("jobs", POINTER), ("local", POINTER), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT)
+WORLD_RECORD = struct(("colliders", COLLIDERS), ("wind_field", GRID), ("wind", VEC3))
+FRAME_INPUT = struct(
+    *_all(np.float64, "dt time"),
+    *_all(POINTER, "world alarm"),
+    ("gravity", VEC3),
+    *_all(np.int32, "number world_changed"),
 )
+CROWD_RECORD = struct(
+    *_all(POINTER, "cloths firsts owners rows table arrivals"),
+    *_all(np.int32, "count members iterations"),
+    *_all(np.float32, "distance stiffness"),
+)
+VIEW_REQUEST = struct(
+    ("first", CLOTH_OUTPUT),
+    ("fabric", FABRIC_RECORD),
+    ("faces", FACES_RECORD),
+    ("result", POINTER),
+    *_all(np.int32, "cloths view"),
+)
+HOST_CLOTH_LAUNCH = struct(*_all(POINTER, "jobs local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT))
+HOST_CROWD_LAUNCH = struct(("crowd", CROWD_RECORD), ("frame", FRAME_INPUT))

@@ -1,5 +1,6 @@
 """A cloth's settings: their defaults and ranges, and what the kernels make of them."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,65 +9,139 @@ from numpy.typing import NDArray
 
 from treadle.checks import as_array, as_floats
 from treadle.cloth.cooking.links import KINDS
-from treadle.limits import MAX_LENGTH, MAX_SUBSTEPS
+from treadle.cloth.layout import CLOTH_SETTINGS, NO_STRETCH_LIMIT
+from treadle.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED
 
 # A stiffness is the share of a constraint's error that one substep removes at this frequency.
 STIFFNESS_FREQUENCY = 300.0
+ALL_BITS = 2**32 - 1
+
+Values = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Setting:
-    default: float | bool
+    default: Any
     low: float = 0.0
     high: float = 1.0
+    plain: Any = None  # the only value that the plain path can run with, if it cannot with all
+    takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
 
 
+def _elaborate(default: Any, low: float = 0.0, high: float = 1.0) -> Setting:
+    return Setting(default, low, high, plain=default)
+
+
+ONES, ZEROS = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 SETTINGS = {
     "frequency": Setting(300.0, 1.0, 1e6),
+    "iterations": _elaborate(1, 1, 100),
     "areal_density": Setting(0.2, 1e-9, 1e9),
+    "gravity_scale": _elaborate(1.0, -1e3, 1e3),
+    "damping": Setting(1.0, 0.0, 1e6),
+    "damping_axes": Setting(ONES, 0.0, 1e3),
+    "enabled": Setting(True),
     "stretch_stiffness": Setting(1.0),
     "shear_stiffness": Setting(0.5),
     "bend_stiffness": Setting(0.1),
-    "damping": Setting(1.0, 0.0, 1e6),
+    "angle_stiffness": _elaborate(0.0),
+    "stretch_limit": _elaborate(NO_STRETCH_LIMIT, 1.0, NO_STRETCH_LIMIT),
+    "compression_limit": _elaborate(0.0),
+    "rest_scale": _elaborate(1.0, 0.1, 10.0),
+    "tethers": Setting(True),
+    "tether_scale": Setting(1.0, 0.1, 10.0),
+    "tether_stiffness": Setting(1.0),
+    "origin": Setting(ZEROS, -MAX_ORIGIN, MAX_ORIGIN, plain=ZEROS, takes_scalar=False),
+    "rotation": Setting((*ZEROS, 1.0), -1e6, 1e6, plain=(*ZEROS, 1.0), takes_scalar=False),
+    "linear_inertia": Setting(ONES),
+    "angular_inertia": Setting(ONES),
+    "centrifugal_inertia": Setting(ONES),
+    "linear_drag": Setting(ZEROS, 0.0, 1e3),
+    "angular_drag": Setting(ZEROS, 0.0, 1e3),
+    "motion_scale": Setting(1.0, 0.0, 1e3),
+    "motion_bias": Setting(0.0, -MAX_LENGTH, MAX_LENGTH),
+    "motion_stiffness": Setting(1.0),
     "friction": Setting(0.5, 0.0, 1e3),
     "thickness": Setting(0.005, 0.0, MAX_LENGTH),
-    "tethers": Setting(True),
-    "enabled": Setting(True),
+    "swept": Setting(True),
+    "contact_mass_scale": _elaborate(1.0, 1.0, 1e3),
+    "wind": Setting(ZEROS, -MAX_SPEED, MAX_SPEED, takes_scalar=False),
+    "gusts": Setting(0.0, 0.0, 2.0),
+    "gust_period": Setting(2.0, 1e-3, 1e6),
+    "drag": Setting(1.0, 0.0, 100.0, plain=0.0),
+    "lift": _elaborate(0.0, 0.0, 100.0),
+    "air_density": Setting(1.2, 0.0, 1e5),
+    "self_collision_distance": _elaborate(0.0, 0.0, MAX_LENGTH),
+    "self_collision_stiffness": Setting(1.0),
+    "collision_group": Setting(1, 0, ALL_BITS),
+    "collision_mask": Setting(ALL_BITS, 0, ALL_BITS),
+    "sleep_speed": Setting(0.0, 0.0, MAX_SPEED),
+    "sleep_interval": Setting(0.1, 0.0, 1e6),
+    "sleep_count": Setting(5, 1, 10**6),
 }
+_POSE = ("origin", "rotation")
+_COPIED = frozenset(SETTINGS).intersection(CLOTH_SETTINGS.names or ())
 
 
-def checked_setting(name: str, value: object, shape: tuple[int, ...], max_dt: float) -> NDArray[Any]:
+def checked_setting(
+    name: str, value: object, shape: tuple[int, ...], setting: Setting | None = None
+) -> NDArray[Any]:
     """`shape` is () for a cloth and (count,) for a batch, which also takes one value for all."""
-    setting = SETTINGS[name]
+    setting = setting or SETTINGS[name]
     if isinstance(setting.default, bool):
         array = as_array(name, value, "b", "True or False")
     else:
+        if isinstance(setting.default, int):
+            as_array(name, value, "iu", "a whole number")
         array = as_floats(name, value, setting.low, setting.high)
-    check_shape(name, array, shape)
-    if name == "frequency" and array.max() * max_dt > MAX_SUBSTEPS:
-        raise ValueError(
-            f"frequency must be at most {MAX_SUBSTEPS / max_dt:g} Hz, not {array.max():g}: "
-            f"a frame of max_dt={max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
+    item = np.shape(setting.default)
+    if array.shape not in (item, shape + item) and (array.ndim or not setting.takes_scalar):
+        one = f"{item[0]} numbers" if item else "one value"
+        per_cloth = f" or that for each of {shape[0]:,} cloths" if shape else ""
+        raise ValueError(f"{name} must be {one}{per_cloth}, not an array of shape {array.shape}")
+    return unit_quaternions(name, array) if name == "rotation" else array
+
+
+def unit_quaternions(name: str, array: NDArray[np.float64]) -> NDArray[np.float64]:
+    lengths: NDArray[np.float64] = np.linalg.norm(array, axis=-1, keepdims=True)
+    if (lengths < 1e-6).any():
+        raise ValueError(f"{name} has a quaternion of zero length")
+    return array / lengths
+
+
+def needs_elaborate_path(values: Values) -> NDArray[np.bool_]:
+    needs = np.zeros(len(values["frequency"]), bool)
+    for name, setting in SETTINGS.items():
+        if setting.plain is not None:
+            needs |= (values[name] != setting.plain).reshape(len(needs), -1).any(axis=1)
+    return needs
+
+
+def write_settings(records: NDArray[np.void], values: Values, changed: Set[str]) -> None:
+    for name in changed & _COPIED:
+        records[name] = values[name]
+    for name in changed & {*_POSE}:
+        records["pose"][name] = values[name]
+    if changed & {"frequency", "damping", "damping_axes"}:
+        records["velocity_kept"] = np.exp(
+            -(values["damping"] / values["frequency"])[:, None] * values["damping_axes"]
         )
-    return array
+    if changed & {"frequency", "iterations"} or any(name.endswith("stiffness") for name in changed):
+        _write_shares(records, values)
 
 
-def check_shape(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> None:
-    if array.shape not in ((), shape):
-        per_cloth = f" or one for each of {shape[0]:,} cloths" if shape else ""
-        raise ValueError(f"{name} must be one value{per_cloth}, not an array of shape {array.shape}")
+def _write_shares(records: NDArray[np.void], values: Values) -> None:
+    strength = (STIFFNESS_FREQUENCY / values["frequency"]) ** 2
 
+    def share(kind: str, passes: Any = 1) -> Any:
+        """One implicit step of a spring whose strength is the same at every frequency, split over the passes."""
+        stiffness = values[f"{kind}_stiffness"]
+        left = (1 - stiffness) / (stiffness * strength + (1 - stiffness))
+        return 1 - left ** (1 / passes)
 
-def write_settings(records: NDArray[np.void], settings: dict[str, NDArray[Any]]) -> None:
-    frequency = settings["frequency"]
     for column, kind in enumerate(KINDS):
-        records["shares"][:, column] = _share(settings[f"{kind}_stiffness"], frequency)
-    records["velocity_kept"] = np.exp(-settings["damping"] / frequency)
-    for name in ("frequency", "friction", "thickness", "tethers", "enabled"):
-        records[name] = settings[name]
-
-
-def _share(stiffness: NDArray[Any], frequency: NDArray[Any]) -> Any:
-    """One implicit step of a spring whose strength is the same at every frequency."""
-    strength = stiffness * (STIFFNESS_FREQUENCY / frequency) ** 2
-    return strength / (strength + (1 - stiffness))
+        records["shares"][:, column] = share(kind, values["iterations"])
+    records["angle_share"] = share("angle", values["iterations"])
+    for kind in ("tether", "motion", "self_collision"):
+        records[f"{kind}_share"] = share(kind)
+    records["link_strength"] = strength / values["iterations"]

@@ -1,33 +1,79 @@
-"""Where fabrics and finished frames sit in a device's memory."""
+"""Where shared data and finished frames sit in a device's memory."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.cooking.cook import Cooked
-from treadle.cloth.layout import CLOTH_STATUS, FABRIC_ARRAYS, FABRIC_RECORD, OUTPUT_ARRAYS
+from treadle.cloth.fields import DistanceField, WindField
+from treadle.cloth.layout import CLOTH_OUTPUT, CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
 from treadle.devices import Device, lay_out
+from treadle.structs import POINTER
+
+Held = TypeVar("Held")
 
 
-class FabricStorage:
-    """One copy of a fabric, for all the cloths of a world that share it."""
+def objects(value: object, count: int) -> NDArray[np.object_]:
+    array = np.empty(count, object)
+    array.fill(value)
+    return array
 
-    def __init__(self, device: Device, cooked: Cooked) -> None:
-        of_links = {"links": cooked.links.pairs, "colour_starts": cooked.links.colour_starts}
-        arrays = {
-            name: of_links[name] if name in of_links else getattr(cooked, name) for name in FABRIC_ARRAYS
-        }
+
+class Resident:
+    """Arrays that never change, and the record that points at them. Dropping it frees them."""
+
+    def __init__(
+        self, device: Device, dtype: np.dtype[np.void], parts: Mapping[str, Any], source: object
+    ) -> None:
+        self.source = source
+        arrays = {name: part for name, part in parts.items() if dtype[name] == POINTER and part is not None}
         offsets, size = lay_out({name: array.nbytes for name, array in arrays.items()})
-        self.memory = device.allocate(size)
-        self.users = 0
-        self.record = np.zeros((), FABRIC_RECORD)
-        for name, array in arrays.items():
-            device.write(self.memory, array, offsets[name])
-            self.record[name] = self.memory.address + offsets[name]
-        self.record["particle_count"] = len(cooked.rest)
-        self.record["vertex_count"] = len(cooked.particle_of_vertex)
-        self.record["first_colours"] = cooked.links.first_colours
+        self._memory = device.allocate(size)
+        self.record = np.zeros((), dtype)
+        for name, part in parts.items():
+            if name in arrays:
+                device.write(self._memory, np.ascontiguousarray(part), offsets[name])
+                self.record[name] = self._memory.address + offsets[name]
+            elif part is not None:
+                self.record[name] = part
+
+
+class Volume:
+    """A field's samples on the device."""
+
+    def __init__(self, device: Device, field: DistanceField | WindField) -> None:
+        self.field = field
+        values = field.values
+        self._samples = device.create_volume(
+            values if values.ndim == 3 else np.pad(values, [(0, 0)] * 3 + [(0, 1)])
+        )
+        per_metre = (np.array(values.shape[:3]) - 1) / (field.high - field.low)
+        self.record = np.zeros((), GRID)
+        self.record[()] = (self._samples.handle, values.shape[:3], field.low, per_metre)
+
+
+class Residents:
+    """One copy of each shared thing, for as long as any cloth of the world holds it."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._held: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
+
+    def part(self, name: str, parts: Callable[[], Mapping[str, Any]], *sources: object) -> Resident:
+        """The part of a cloth's record that has this name, made from `sources`."""
+        key = name, *map(id, sources)  # the resident keeps them alive
+        return self._once(key, lambda: Resident(self.device, CLOTH_RECORD[name], parts(), sources))
+
+    def volume(self, field: DistanceField | WindField) -> Volume:
+        return self._once((id(field),), lambda: Volume(self.device, field))
+
+    def _once(self, key: tuple[object, ...], make: Callable[[], Held]) -> Held:
+        held: Held | None = self._held.get(key)
+        if held is None:
+            held = self._held[key] = make()
+        return held
 
 
 class OutputStorage:
@@ -46,20 +92,22 @@ class OutputStorage:
         )
         self.memory = device.allocate(2 * self._side_bytes)
         for side in range(2):
-            device.write(self.memory, np.zeros(cloth_count, CLOTH_STATUS), self._offset("status", side, 0))
+            self.write("status", side, np.zeros(cloth_count, CLOTH_STATUS))
 
-    def _offset(self, name: str, side: int, cloth: Any) -> Any:
+    def offset(self, name: str, side: int, cloth: Any) -> Any:
         return side * self._side_bytes + self._offsets[name] + cloth * self._types[name].itemsize
 
-    def write_addresses(self, outputs: NDArray[np.void]) -> None:
-        for side in range(2):
-            for name in OUTPUT_ARRAYS:
-                outputs[name][:, side] = self.memory.address + self._offset(
-                    name, side, np.arange(len(outputs))
-                )
+    def addresses(self, side: int, cloths: Any) -> NDArray[np.void]:
+        outputs = np.zeros(np.shape(cloths), CLOTH_OUTPUT)
+        for name in OUTPUT_ARRAYS:
+            outputs[name] = self.memory.address + self.offset(name, side, cloths)
+        return outputs
+
+    def write(self, name: str, side: int, array: NDArray[Any]) -> None:
+        self._device.write(self.memory, array, self.offset(name, side, 0))
 
     def read(self, name: str, side: int, cloths: slice) -> NDArray[Any]:
         item = self._types[name]
         size = (cloths.stop - cloths.start) * item.itemsize
-        data = self._device.read(self.memory, size, self._offset(name, side, cloths.start))
+        data = self._device.read(self.memory, size, self.offset(name, side, cloths.start))
         return data.view(item.base).reshape(-1, *item.shape)

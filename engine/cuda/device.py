@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cuda import Buffer, Context, Event, Stream
+from treadle.cuda import Array, Buffer, Context, Event, Stream, Texture
 
 STAGING_ALIGNMENT = 16
 LEAST_STAGING_BYTES = 1 << 16
@@ -87,26 +87,40 @@ class CudaDevice:
     def __init__(self, ordinal: int) -> None:
         self.name = f"cuda:{ordinal}"
         self.context = Context(ordinal)
-        self._transfers = Stream(self.context)  # its own, so that reading never waits for a frame
+        self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
         self._reads = PinnedReads(self.context)
 
     def allocate(self, nbytes: int) -> Buffer:
         return Buffer(self.context, nbytes)
 
     def write(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
-        memory.upload(array, self._transfers, offset)
-        self._transfers.synchronize()
+        memory.upload(array, self.transfers, offset)
+        self.transfers.synchronize()
 
     def read(self, memory: Buffer, nbytes: int, offset: int = 0) -> NDArray[Any]:
         data = self._reads.take(nbytes)
-        memory.download(data, self._transfers, offset)
-        self._transfers.synchronize()
+        memory.download(data, self.transfers, offset)
+        self.transfers.synchronize()
         return data
+
+    def create_volume(self, samples: NDArray[Any]) -> Texture:
+        array = Array(
+            self.context, samples.shape[:3], np.float32, 1 if samples.ndim == 3 else samples.shape[3]
+        )
+        array.upload(samples, self.transfers)
+        self.transfers.synchronize()
+        return Texture(array)
+
+    def create_signal(self) -> tuple[int, NDArray[Any]]:
+        buffer = Buffer(self.context, 4, "mapped")
+        signal = buffer.view(np.int32)
+        signal[:] = 0
+        return buffer.address, signal
 
     def create_queue(self) -> CudaQueue:
         return CudaQueue(self.context)
 
     def close(self) -> None:
         self._reads.clear()
-        self._transfers.close()
+        self.transfers.close()
         self.context.close()

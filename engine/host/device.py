@@ -26,6 +26,7 @@ class HostMemory:
             raise DeviceError(f"out of memory: cannot allocate {nbytes:,} bytes") from None
         self.bytes = block[-block.ctypes.data % CACHE_LINE :][:nbytes]
         self.address: int = self.bytes.ctypes.data
+        self.handle = self.address
         self.nbytes = nbytes
 
     def write(self, array: NDArray[Any], offset: int) -> None:
@@ -59,6 +60,7 @@ class HostQueue:
 class HostDevice:
     def __init__(self, workers: int | None) -> None:
         self.name = "cpu"
+        self._signals: list[HostMemory] = []
         self.pool = Pool(available_threads() if workers is None else workers)
 
     def allocate(self, nbytes: int) -> HostMemory:
@@ -69,6 +71,16 @@ class HostDevice:
 
     def read(self, memory: HostMemory, nbytes: int, offset: int = 0) -> NDArray[Any]:
         return memory.bytes[offset : offset + nbytes].copy()
+
+    def create_volume(self, samples: NDArray[Any]) -> HostMemory:
+        memory = self.allocate(samples.nbytes)
+        memory.write(samples, 0)
+        return memory
+
+    def create_signal(self) -> tuple[int, NDArray[Any]]:
+        self._signals.append(self.allocate(4))
+        self.write(self._signals[-1], np.zeros(1, np.int32))
+        return self._signals[-1].address, self._signals[-1].bytes.view(np.int32)
 
     def create_queue(self) -> HostQueue:
         return HostQueue(self.pool)

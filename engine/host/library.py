@@ -38,5 +38,6 @@ def instruction_set() -> str:
     return as_choice("TREADLE_CPU_KERNELS", os.environ.get("TREADLE_CPU_KERNELS") or available[0], available)
 
 
-def kernel_address(name: str) -> int | None:
-    return ctypes.cast(function(f"{name}_{instruction_set()}", None), ctypes.c_void_p).value
+@functools.cache
+def address_of(name: str) -> int | None:
+    return ctypes.cast(function(name, None), ctypes.c_void_p).value

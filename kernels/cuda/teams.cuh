@@ -6,36 +6,15 @@
 
 namespace treadle {
 
-// Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
-// calls.
-TREADLE_INLINE void lower_atomically(float* target, float value) {
-    if (__float_as_int(value) >= 0) {
-        atomicMin(reinterpret_cast<int*>(target), __float_as_int(value));
-    } else {
-        atomicMax(reinterpret_cast<unsigned*>(target), __float_as_uint(value));
-    }
-}
-
-TREADLE_INLINE void raise_atomically(float* target, float value) {
-    if (__float_as_int(value) >= 0) {
-        atomicMax(reinterpret_cast<int*>(target), __float_as_int(value));
-    } else {
-        atomicMin(reinterpret_cast<unsigned*>(target), __float_as_uint(value));
-    }
-}
-
-TREADLE_INLINE void extend_range(float low, float high, float& shared_low, float& shared_high) {
+TREADLE_INLINE float warp_maximum(float value) {
     for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-        low = fminf(low, __shfl_xor_sync(kWholeWarp, low, distance));
-        high = fmaxf(high, __shfl_xor_sync(kWholeWarp, high, distance));
+        value = fmaxf(value, __shfl_xor_sync(kWholeWarp, value, distance));
     }
-    if (lane_index() == 0 && low <= high) {
-        lower_atomically(&shared_low, low);
-        raise_atomically(&shared_high, high);
-    }
+    return value;
 }
 
 struct Threads {
+    static constexpr int kWidth = 1;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -51,10 +30,34 @@ struct Threads {
         for_each(0, end, [&](SingleLane, int index) { body(index); });
     }
 
-    TREADLE_INLINE void extend(Vec3<float> low, Vec3<float> high, ClothStatus& status) const {
-        extend_range(low.x, high.x, status.low.x, status.high.x);
-        extend_range(low.y, high.y, status.low.y, status.high.y);
-        extend_range(low.z, high.z, status.low.z, status.high.z);
+    static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
+
+    // Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
+    // calls.
+    static TREADLE_INLINE void lower_alone(float& target, float value) {
+        if (__float_as_int(value) >= 0) {
+            atomicMin(reinterpret_cast<int*>(&target), __float_as_int(value));
+        } else {
+            atomicMax(reinterpret_cast<unsigned*>(&target), __float_as_uint(value));
+        }
+    }
+
+    static TREADLE_INLINE void raise_alone(float& target, float value) {
+        if (__float_as_int(value) >= 0) {
+            atomicMax(reinterpret_cast<int*>(&target), __float_as_int(value));
+        } else {
+            atomicMin(reinterpret_cast<unsigned*>(&target), __float_as_uint(value));
+        }
+    }
+
+    static TREADLE_INLINE void lower(float& target, float value) {
+        value = -warp_maximum(-value);
+        if (lane_index() == 0) lower_alone(target, value);
+    }
+
+    static TREADLE_INLINE void raise(float& target, float value) {
+        value = warp_maximum(value);
+        if (lane_index() == 0) raise_alone(target, value);
     }
 };
 
@@ -67,11 +70,12 @@ struct OneBlock : Threads {
 // Needs a cooperative launch, which makes sure that all members run at once.
 class ManyBlocks : public Threads {
   public:
-    TREADLE_INLINE explicit ManyBlocks(const ClothJob& job) : arrivals_(job.arrivals), members_(job.members) {
+    TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members)
+        : arrivals_(arrivals), members_(members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
-        const int warp = warp_index() * job.members + job.member;
+        const int warp = warp_index() * members + member;
         rank = warp * kWarpSize + lane_index();
-        count = job.members * blockDim.x;
+        count = members * blockDim.x;
         // Others may have reached the first barrier already, but not all, since this block has not.
         goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
     }

@@ -1,6 +1,8 @@
 // The cloth kernels that run on any processor.
 #include "host/cloth_job.h"
 #include "host/pack.h"
+#include "physics/cloth_views.h"
+#include "physics/crowd.h"
 
 using namespace treadle;
 
@@ -10,6 +12,16 @@ extern "C" void treadle_cloth_scalar(const void* launch, int job, int seat) {
 
 extern "C" void treadle_cloth_simd128(const void* launch, int job, int seat) {
     run_cloth_job<PackedLanes>(launch, job, seat);
+}
+
+extern "C" void treadle_separate_cloths(const void* arguments, int member, int) {
+    const HostCrowdLaunch& launch = *static_cast<const HostCrowdLaunch*>(arguments);
+    ThreadTeam<SingleLane> team(launch.crowd.arrivals, member, launch.crowd.members);
+    Crowd(team, launch.crowd, launch.frame).separate();
+}
+
+extern "C" void treadle_view_cloths(const ViewRequest* request) {
+    for (int index = 0; index < request->cloths * rows_of_view(*request); ++index) fill_view(*request, index);
 }
 
 extern "C" int treadle_has_avx2() {

@@ -13,6 +13,11 @@ struct HostClothLaunch {
     FrameInput frame;
 };
 
+struct HostCrowdLaunch {
+    CrowdRecord crowd;
+    FrameInput frame;
+};
+
 namespace {  // compiled once for each instruction set
 
 template <class Better>
@@ -24,16 +29,13 @@ void improve_atomically(float& target, float value, Better better) {
     }
 }
 
-void extend_range(float low, float high, float& shared_low, float& shared_high) {
-    improve_atomically(shared_low, low, [](float a, float b) { return a < b; });
-    improve_atomically(shared_high, high, [](float a, float b) { return a > b; });
-}
-
 template <class Lanes>
 class ThreadTeam {
   public:
-    explicit ThreadTeam(const ClothJob& job)
-        : arrivals_(job.arrivals), member_(job.member), members_(job.members) {
+    static constexpr int kWidth = Lanes::kWidth;
+
+    ThreadTeam(unsigned long long* arrivals, int member, int members)
+        : arrivals_(arrivals), member_(member), members_(members) {
         // Others may have reached the first barrier already, but not all, since this thread has not.
         if (members_ > 1) goal_ = arrived() / members_ * members_;
     }
@@ -63,11 +65,21 @@ class ThreadTeam {
         spin_until([&] { return arrived() >= goal_; });
     }
 
-    void extend(Vec3<float> low, Vec3<float> high, ClothStatus& status) const {
-        extend_range(low.x, high.x, status.low.x, status.high.x);
-        extend_range(low.y, high.y, status.low.y, status.high.y);
-        extend_range(low.z, high.z, status.low.z, status.high.z);
+    int exchange(int* target, int value) const {
+        if (members_ > 1) return __atomic_exchange_n(target, value, __ATOMIC_RELAXED);
+        const int old = *target;
+        *target = value;
+        return old;
     }
+
+    static void lower_alone(float& target, float value) {
+        improve_atomically(target, value, [](float a, float b) { return a < b; });
+    }
+    static void raise_alone(float& target, float value) {
+        improve_atomically(target, value, [](float a, float b) { return a > b; });
+    }
+    static void lower(float& target, float value) { lower_alone(target, value); }
+    static void raise(float& target, float value) { raise_alone(target, value); }
 
   private:
     int share_start(long long count, int member) const {
@@ -82,16 +94,24 @@ class ThreadTeam {
     int member_, members_;
 };
 
-template <class Lanes>
-__attribute__((flatten)) void run_cloth_job(const void* arguments, int index, int seat) {
-    const HostClothLaunch launch = *static_cast<const HostClothLaunch*>(arguments);
-    const ClothJob& job = launch.jobs[index];
-    // A private copy, which the compiler can tell that no store changes.
+template <class Lanes, bool Elaborate>
+__attribute__((flatten, noinline)) void run_on_path(const HostClothLaunch& launch, const ClothJob& job,
+                                                    int seat) {
+    // Private copies, which the compiler can tell that no store changes.
     const ClothRecord cloth = *job.cloth;
+    const FrameInput frame = launch.frame;
     const int count = cloth.fabric.particle_count;
     Row* rows = job.residence == kEverythingLocal ? launch.local + seat * launch.rows_per_seat : job.scratch;
-    ThreadTeam<Lanes> team(job);
-    simulate_cloth(team, cloth, working_state(rows, rows + count, count), launch.frame);
+    ThreadTeam<Lanes> team(job.arrivals, job.member, job.members);
+    simulate_cloth<Elaborate>(team, cloth, working_state(rows, rows + count, count, job.spare), frame);
+}
+
+template <class Lanes>
+void run_cloth_job(const void* arguments, int index, int seat) {
+    const HostClothLaunch& launch = *static_cast<const HostClothLaunch*>(arguments);
+    const ClothJob& job = launch.jobs[index];
+    job.elaborate ? run_on_path<Lanes, true>(launch, job, seat)
+                  : run_on_path<Lanes, false>(launch, job, seat);
 }
 
 }  // namespace

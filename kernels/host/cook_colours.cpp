@@ -35,24 +35,27 @@ void pick_link(Link* front, Link* end, const BanksInUse& banks) {
 
 }  // namespace
 
-// Gives each link in turn the lowest colour that is free at both its ends, 64 colours at a time.
-extern "C" int treadle_colour_links(const Link* links, int link_count, int particle_count, int* colours) try {
+// Gives each link in turn the lowest colour that is free at all its `ends` particles, 64 colours at a time.
+extern "C" int treadle_colour_links(const int* links, int link_count, int ends, int particle_count,
+                                    int* colours) try {
     std::vector<unsigned long long> taken(particle_count);
     std::vector<int> waiting(link_count), deferred;
     std::iota(waiting.begin(), waiting.end(), 0);
     for (int base = 0; !waiting.empty(); base += 64) {
-        for (const int index : waiting) taken[links[index].a] = taken[links[index].b] = 0;
+        const auto for_ends = [&](size_t index, auto act) {
+            for (int end = 0; end < ends; ++end) act(taken[links[index * ends + end]]);
+        };
+        for (const int index : waiting) for_ends(index, [](auto& used) { used = 0; });
         for (const int index : waiting) {
-            const auto [a, b] = links[index];
-            const unsigned long long free = ~(taken[a] | taken[b]);
+            unsigned long long free = ~0ull;
+            for_ends(index, [&](auto used) { free &= ~used; });
             if (free == 0) {
                 deferred.push_back(index);
                 continue;
             }
             const int colour = __builtin_ctzll(free);
             colours[index] = base + colour;
-            taken[a] |= 1ull << colour;
-            taken[b] |= 1ull << colour;
+            for_ends(index, [&](auto& used) { used |= 1ull << colour; });
         }
         waiting.swap(deferred);
         deferred.clear();

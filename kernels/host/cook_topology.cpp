@@ -1,10 +1,9 @@
-// The cooker's searches over a mesh: coincident vertices, connected pieces and nearest pins.
+// The cooker's searches over a mesh: coincident vertices and connected pieces.
 // Each entry point returns zero if it runs out of memory.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <queue>
 #include <vector>
 
 #include "physics/cloth_layout.h"
@@ -74,21 +73,6 @@ class PointTable {
     std::vector<int> heads_, next_;
 };
 
-struct Neighbours {
-    Neighbours(const Link* edges, int edge_count, int count)
-        : starts(count + 1), list(2 * size_t(edge_count)) {
-        for (const Link* edge = edges; edge < edges + edge_count; ++edge)
-            ++starts[edge->a], ++starts[edge->b];
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-        for (const Link* edge = edges; edge < edges + edge_count; ++edge) {
-            list[--starts[edge->a]] = edge->b;
-            list[--starts[edge->b]] = edge->a;
-        }
-    }
-
-    std::vector<int> starts, list;
-};
-
 int find_root(int* parents, int index) {
     while (parents[index] != index) index = parents[index] = parents[parents[index]];
     return index;
@@ -117,32 +101,4 @@ extern "C" int treadle_find_pieces(const Link* edges, int edge_count, int count,
     }
     for (int index = 0; index < count; ++index) roots[index] = roots[roots[index]];
     return 1;
-}
-
-// `anchors` comes with each pin's own index and -1 elsewhere. Every particle offers its pin to its
-// neighbours, which keep the nearest, so a pin never holds a piece that it is not part of.
-extern "C" int treadle_spread_anchors(const Point* points, int count, const Link* edges, int edge_count,
-                                      int* anchors) try {
-    const Neighbours neighbours(edges, edge_count, count);
-    std::vector<double> nearest(count, INFINITY);
-    using Offer = std::pair<double, int>;
-    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
-    for (int index = 0; index < count; ++index) {
-        if (anchors[index] >= 0) offers.emplace(nearest[index] = 0.0, index);
-    }
-    while (!offers.empty()) {
-        const auto [reach, index] = offers.top();
-        offers.pop();
-        if (reach > nearest[index]) continue;
-        for (int slot = neighbours.starts[index]; slot < neighbours.starts[index + 1]; ++slot) {
-            const int other = neighbours.list[slot];
-            const double offered = distance_squared(points[other], points[anchors[index]]);
-            if (offered >= nearest[other]) continue;
-            anchors[other] = anchors[index];
-            offers.emplace(nearest[other] = offered, other);
-        }
-    }
-    return 1;
-} catch (const std::bad_alloc&) {
-    return 0;
 }

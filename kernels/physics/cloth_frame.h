@@ -3,129 +3,189 @@
 // A Team is the threads that share the cloth: a GPU block, several blocks, or CPU threads. It provides
 //   leads()                     true on one thread
 //   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
-//   for_each_single(end, body)  shares out body(index)
+//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
 //   sync()                      a barrier that also publishes the team's writes
-//   extend(low, high, status)   merges each thread's bounds into the status
+//   lower(target, value), raise(target, value)  merge a value from every thread; `_alone`, from just this one
+//   exchange(target, value)     atomically
 #pragma once
 
-#include "physics/cloth_particles.h"
-#include "physics/single_lane.h"
+#include "physics/cloth_substeps.h"
+#include "physics/gathering.h"
 
 namespace treadle {
 
+constexpr int kSoundAsleep = 2;
+
+// What every thread of the team decides alike, before any work.
+struct Outlook {
+    int commands;
+    int asleep;
+    int quiet_tests;
+    float since_sleep_test;
+    bool failed;
+    bool running;
+};
+
+TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& frame) {
+    if (settings.gusts == 0.0f) return false;
+    const Vec3<float> wind = settings.wind + frame.world->wind;
+    return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
+}
+
+TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last,
+                                  const FrameInput& frame) {
+    const ClothSettings& settings = cloth.settings;
+    Outlook outlook{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
+    outlook.failed = last.failed && !(outlook.commands & kPositionsPlaced);
+    const bool disturbed = outlook.commands || frame.world_changed || !last.started;
+    if (outlook.commands & kSleep) {
+        outlook.asleep = 1;
+    } else if (!disturbed && last.asleep) {
+        outlook.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
+    } else if (!disturbed && settings.sleep_speed > 0.0f && settings.enabled && !is_gusty(settings, frame)) {
+        outlook.quiet_tests = last.quiet_tests;
+        outlook.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
+        if (outlook.since_sleep_test >= settings.sleep_interval) {
+            const bool quiet = last.top_speed_squared < settings.sleep_speed * settings.sleep_speed;
+            outlook.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
+            outlook.since_sleep_test = 0.0f;
+            outlook.asleep = outlook.quiet_tests >= settings.sleep_count;
+        }
+    }
+    outlook.running = settings.enabled && !outlook.asleep && !outlook.failed;
+    return outlook;
+}
+
+template <bool Elaborate>
+TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
+                                 const Outlook& outlook, const Clock& clock, double dt) {
+    if constexpr (Elaborate) {
+        const bool jumps = !last.started || (outlook.commands & kTeleport);
+        move_carrier(next, last.to, cloth.settings.pose, jumps, outlook.commands & kHalt, outlook.running,
+                     clock, dt);
+    } else {
+        next.to = {cloth.settings.pose, {}, {}};
+    }
+    const Box empty;
+    next.carry = clock.carry;
+    next.low = empty.low;
+    next.high = empty.high;
+    next.top_speed_squared = 0.0f;
+    next.since_sleep_test = outlook.since_sleep_test;
+    next.quiet_tests = outlook.quiet_tests;
+    next.asleep = outlook.asleep;
+    next.started = 1;
+    next.failed = outlook.failed;
+}
+
 template <class Team>
-TREADLE_INLINE void load_last_frame(Team& team, const FabricRecord& fabric, ClothOutput last,
-                                    const WorkingState& work) {
+TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothOutput last,
+                                    const WorkingState& work, int commands, bool moving) {
     const bool started = last.status->started;
-    team.for_each_single(fabric.particle_count, [&](int index) {
-        Vec4<float> particle = unpack(fabric.rest[index]);
-        Vec3<float> velocity{0.0f, 0.0f, 0.0f};
-        if (started) {
-            const int vertex = fabric.vertex_of_particle[index];
-            particle.xyz = last.positions[vertex];
-            velocity = last.velocities[vertex];
-        }
-        SingleLane::store_rows(work.particles + index, particle);
-        work.velocities.store<SingleLane>(index, velocity);
+    const bool has_positions = started || (commands & kPositionsPlaced);
+    const bool has_velocities = moving && (started || (commands & kVelocitiesPlaced));
+    team.for_each_single(cloth.fabric.particle_count, [&](int index) {
+        const int vertex = cloth.fabric.vertex_of_particle[index];
+        ParticleState<float> state{unpack(cloth.pins.rest[index]), {}};
+        if (has_positions) state.particle.xyz = last.positions[vertex];
+        if (has_velocities) state.velocity = last.velocities[vertex];
+        store_state<SingleLane>(work, index, state);
     });
     team.sync();
 }
 
-// Ends the substep before `substep` and starts this one, in a single pass over the particles.
-template <class Team>
-TREADLE_INLINE void move_particles(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   const Clock& clock, Vec3<float> gravity, int substep) {
-    team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
-        using Lanes = decltype(lanes);
-        ParticleState<typename Lanes::Real> state{Lanes::load_rows(work.particles + index),
-                                                  work.velocities.load<Lanes>(index)};
-        if (substep > 0) settle<Lanes>(state, cloth, work, clock, substep - 1, index);
-        if (substep < clock.substeps) predict<Lanes>(state, cloth, work, clock, gravity, index);
-        Lanes::store_rows(work.particles + index, state.particle);
-        work.velocities.store<Lanes>(index, state.velocity);
-    });
-    team.sync();
-}
-
-template <class Team>
-TREADLE_INLINE void solve_colour(Team& team, const FabricRecord& fabric, Row* particles, int colour,
-                                 float share) {
-    const Link* links = fabric.links;
-    const float* rest_lengths = fabric.rest_lengths;
-    team.for_each(fabric.colour_starts[colour], fabric.colour_starts[colour + 1], [&](auto lanes, int index) {
-        using Lanes = decltype(lanes);
-        const auto pairs = Lanes::load_links(links + index);
-        const auto first = [&](int lane) { return pairs.lanes[lane].a; };
-        const auto second = [&](int lane) { return pairs.lanes[lane].b; };
-        auto a = Lanes::gather(particles, first);
-        auto b = Lanes::gather(particles, second);
-        solve_distance<typename Lanes::Real>(a, b, Lanes::load(rest_lengths + index), share);
-        Lanes::scatter(particles, first, a);
-        Lanes::scatter(particles, second, b);
-    });
-    team.sync();
-}
-
-template <class Team>
-TREADLE_INLINE void solve_constraints(Team& team, const ClothRecord& cloth, Row* particles) {
-    const FabricRecord& fabric = cloth.fabric;
-    for (int kind = 0; kind < kConstraintKinds; ++kind) {
-        const float share = cloth.shares[kind];
-        if (share == 0.0f) continue;
-        for (int colour = fabric.first_colours[kind]; colour < fabric.first_colours[kind + 1]; ++colour) {
-            solve_colour(team, fabric, particles, colour, share);
-        }
+// Where the tracks have got to becomes their start.
+template <bool Elaborate, class Team>
+TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment moment) {
+    const auto advance = [&](const Track& track) {
+        team.for_each_single(track.rows, [&](int row) {
+            SingleLane::store_rows(track.starts + row, moment.of(track, row).now);
+        });
+    };
+    advance(cloth.own.spheres), advance(cloth.own.capsules), advance(cloth.own.planes);
+    if constexpr (Elaborate) {
+        advance(cloth.own.convexes), advance(cloth.own.triangles), advance(cloth.bones),
+            advance(cloth.pin_targets);
+        advance(cloth.motion_constraints), advance(cloth.separation_constraints);
+        const Track& fields = cloth.own.fields;
+        team.for_each_single(fields.rows / kRowsPerField, [&](int field) {
+            const int row = field * kRowsPerField;
+            SingleLane::store_rows(fields.starts + row, moment.of(fields, row).now);
+            SingleLane::store_rows(fields.starts + row + 1, rotation_at(fields, row + 1, moment));
+        });
     }
 }
 
-// Where the colliders have got to becomes their start. Those of a disabled cloth jump to their targets.
-template <class Team>
-TREADLE_INLINE void advance_starts(Team& team, const ColliderList& list, const Clock& clock) {
-    team.for_each_single(list.rows, [&](int row) {
-        SingleLane::store_rows(list.starts + row, collider_at(list, row, clock, clock.substeps - 1).now);
-    });
-}
-
+// A value that is not finite makes the top speed the largest float.
 template <class Team>
 TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const WorkingState& work,
                             ClothOutput next) {
-    Vec3<float> low{kLargestFloat, kLargestFloat, kLargestFloat};
-    Vec3<float> high = low * -1.0f;
+    Box box;
+    float top_speed_squared = 0.0f;
     const int* particle_of_vertex = fabric.particle_of_vertex;
     team.for_each_single(fabric.vertex_count, [&](int vertex) {
-        const int index = particle_of_vertex[vertex];
-        const Vec3<float> position = unpack(work.particles[index]).xyz;
-        next.positions[vertex] = position;
-        next.velocities[vertex] = work.velocities.load<SingleLane>(index);
-        low = {minimum(low.x, position.x), minimum(low.y, position.y), minimum(low.z, position.z)};
-        high = {maximum(high.x, position.x), maximum(high.y, position.y), maximum(high.z, position.z)};
+        const auto [particle, velocity] = load_state<SingleLane>(work, particle_of_vertex[vertex]);
+        next.positions[vertex] = particle.xyz;
+        next.velocities[vertex] = velocity;
+        box.add(particle.xyz);
+        const float speed_squared = dot(velocity, velocity);
+        const bool finite = speed_squared + dot(particle.xyz, particle.xyz) < kLargestFloat;
+        top_speed_squared = finite ? maximum(top_speed_squared, speed_squared) : kLargestFloat;
     });
-    team.extend(low, high, *next.status);
+    ClothStatus& status = *next.status;
+    team.lower(status.low.x, box.low.x), team.lower(status.low.y, box.low.y),
+        team.lower(status.low.z, box.low.z);
+    team.raise(status.high.x, box.high.x), team.raise(status.high.y, box.high.y),
+        team.raise(status.high.z, box.high.z);
+    team.raise(status.top_speed_squared, top_speed_squared);
+    team.sync();
 }
 
+// Publishes the last frame again, still, and marks the cloth as failed.
 template <class Team>
+TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last, ClothOutput next,
+                         int* alarm) {
+    const bool started = last.status->started;
+    team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
+        next.positions[vertex] = started
+                                     ? last.positions[vertex]
+                                     : unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
+        next.velocities[vertex] = {};
+    });
+    if (team.leads()) {
+        next.status->low = last.status->low;
+        next.status->high = last.status->high;
+        if (!next.status->failed) *alarm = 1;
+        next.status->failed = 1;
+    }
+}
+
+template <bool Elaborate, class Team>
 TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                    const FrameInput& frame) {
-    const ClothOutput last = cloth.outputs[frame.front];
-    const ClothOutput next = cloth.outputs[1 - frame.front];
-    const Clock clock = tick(cloth, last.status->carry, frame.dt);
-    if (team.leads()) {
-        const Vec3<float> far{kLargestFloat, kLargestFloat, kLargestFloat};
-        *next.status = {clock.carry, far, far * -1.0f, 1};
+    const ClothOutput last = cloth.outputs[frame.number & 1], next = cloth.outputs[~frame.number & 1];
+    const Outlook outlook = look_ahead(cloth, *last.status, frame);
+    if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
+        if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
+        return;
     }
-    load_last_frame(team, cloth.fabric, last, work);
-    if (clock.substeps > 0) {
-        for (int substep = 0; substep <= clock.substeps; ++substep) {
-            move_particles(team, cloth, work, clock, frame.gravity, substep);
-            if (substep < clock.substeps) solve_constraints(team, cloth, work.particles);
-        }
+    const Clock clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
+    if (team.leads()) start_status<Elaborate>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
+    if (!outlook.running || (outlook.commands & kTeleport))
+        advance_tracks<Elaborate>(team, cloth, frame_end());
+    load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
+
+    if constexpr (Elaborate) {
+        gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+        ElaborateSubsteps<Team> substeps(team, cloth, work, clock);
+        substeps.run(frame, *next.status);
+        if (outlook.running && has_guides(cloth)) substeps.finish_holds();
+    } else if (clock.substeps > 0) {
+        run_plain(team, cloth, work, clock, frame.gravity);
     }
-    if (clock.substeps > 0 || !cloth.enabled) {
-        advance_starts(team, cloth.spheres, clock);
-        advance_starts(team, cloth.capsules, clock);
-        advance_starts(team, cloth.planes, clock);
-    }
+    if (clock.substeps > 0) advance_tracks<Elaborate>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
+    if (next.status->top_speed_squared == kLargestFloat) stop(team, cloth, last, next, frame.alarm);
 }
 
 }  // namespace treadle

@@ -6,35 +6,107 @@
 namespace treadle {
 
 constexpr int kConstraintKinds = 3;  // bend, shear, stretch: the order of solving
+constexpr int kStretch = 2;
+constexpr int kInfluences = 4;  // bones for each particle
+constexpr int kRowsPerBone = 4;
+constexpr int kRowsPerField = 5;  // translation, rotation, then a Grid
 
 struct alignas(8) Link {
     int a, b;
 };
 
+// A triangle's particles; or a hinge's edge a, b and its wings c, d.
+struct alignas(16) Corners {
+    int a, b, c, d;
+};
+
 struct FabricRecord {
-    const Row* rest;  // position and inverse mass
     const Link* links;
     const float* rest_lengths;
-    const int* colour_starts;  // where each colour's links begin; links of one colour share no particle
-    const int* anchors;
-    const float* tether_lengths;
+    const float* link_stiffness;  // null if it is 1 everywhere
+    const int* colour_starts;     // where each colour's links begin; links of one colour share no particle
     const int* particle_of_vertex;
     const int* vertex_of_particle;
     int particle_count;
     int vertex_count;
     int first_colours[kConstraintKinds + 1];
+    float spacing;  // the mean edge
 };
 
-struct ColliderList {
+struct PinsRecord {
+    const Row* rest;  // position, and inverse mass relative to the mean
+    const int* anchors;
+    const float* tether_lengths;
+    const int* target_rows;  // each particle's row of pin_targets, or -1
+};
+
+struct FacesRecord {
+    const Corners* triangles;
+    const int* corner_starts;  // where each particle's entries begin in `corners`
+    const int* corners;        // 4 * triangle + corner
+    int count;
+};
+
+struct HingesRecord {
+    const Corners* hinges;
+    const float* rest_angles;  // a cosine and a sine for each
+    const int* colour_starts;
+    int colours;
+};
+
+struct SkinRecord {
+    const int* bones;  // kInfluences for each particle; null without a skin
+    const float* weights;
+    const float* travel;   // null if unlimited
+    const Row* backstops;  // rest normal and distance; null without
+    const Row* capsules;
+    const int* capsule_bones;
+    int capsule_rows;
+    float backstop_radius;
+};
+
+// Rows that a frame moves from their starts to their targets.
+struct Track {
     Row* starts;  // as of the last substep: the kernel moves them on
-    const Row* targets;
-    int rows;  // a capsule takes two
+    Row* targets;
+    int rows;
+};
+
+struct Colliders {
+    Track spheres, capsules, planes;
+    Track convexes;  // for each, a row whose w is its number of planes, and then those
+    Track triangles, fields;
+};
+
+// Samples on a lattice: a texture on the GPU, and an address on the CPU. None if `samples` is zero.
+struct Grid {
+    unsigned long long samples;
+    int sizes[3];
+    Vec3<float> low;
+    Vec3<float> per_metre;
+};
+
+struct Pose {
+    double origin[3];
+    Vec4<float> rotation;
+};
+
+// A cloth's frame, and its velocities in world space.
+struct Carrier {
+    Pose pose;
+    Vec3<float> velocity, spin;
 };
 
 struct ClothStatus {
     double carry;  // the part of a substep that is still owed
+    Carrier from, to;
     Vec3<float> low, high;
+    float top_speed_squared;
+    float since_sleep_test;
+    int quiet_tests;
+    int asleep;   // for how many frames, up to two, after which both outputs are the same
     int started;  // zero until the first frame, which begins from the rest pose
+    int failed;
 };
 
 // A finished frame, in the order of the input vertices.
@@ -44,17 +116,51 @@ struct ClothOutput {
     ClothStatus* status;
 };
 
+enum Command : int {
+    kWake = 1,
+    kSleep = 2,
+    kTeleport = 4,
+    kHalt = 8,
+    kPositionsPlaced = 16,
+    kVelocitiesPlaced = 32
+};
+
+// Most are the settings of the same names.
+struct ClothSettings {
+    double frequency;
+    Pose pose;
+    float shares[kConstraintKinds];  // of a constraint's error, removed in one pass
+    float angle_share, tether_share, motion_share, self_collision_share;
+    float link_strength;        // turns a stiffness into a strength, at this frequency
+    Vec3<float> velocity_kept;  // by damping, in one substep
+    float particle_mass;        // the mean
+    float gravity_scale, friction, thickness, contact_mass_scale;
+    float rest_scale, stretch_limit, compression_limit, tether_scale;
+    float motion_scale, motion_bias, self_collision_distance;
+    Vec3<float> linear_inertia, angular_inertia, centrifugal_inertia, linear_drag, angular_drag;
+    Vec3<float> wind;
+    float gusts, gust_period, drag, lift, air_density;
+    float sleep_speed, sleep_interval;
+    int sleep_count, iterations;
+    unsigned collision_group, collision_mask;
+    int tethers, swept, enabled;
+};
+
 struct ClothRecord {
     FabricRecord fabric;
+    PinsRecord pins;
+    FacesRecord faces;    // empty unless a feature needs them
+    HingesRecord hinges;  // likewise
+    SkinRecord skin;
     ClothOutput outputs[2];  // a frame reads one and writes the other
-    ColliderList spheres, capsules, planes;
-    double frequency;
-    float shares[kConstraintKinds];  // of a constraint's error, removed in one substep
-    float velocity_kept;             // by damping, in one substep
-    float friction;
-    float thickness;
-    int tethers;
-    int enabled;
+    Colliders own;
+    Colliders active;     // the same, or room for them with the skin's and the world's
+    Row* triangle_boxes;  // room for a tree over the active triangles
+    Track bones, pin_targets, virtual_particles;
+    Track motion_constraints, separation_constraints, accelerations, self_collision_subset;  // by particle
+    ClothSettings settings;
+    int commands;
+    int command_frame;  // the one frame that `commands` are for
 };
 
 // What of a cloth's working state sits in the fast memory of the block or thread that runs it.
@@ -64,16 +170,55 @@ enum Residence : int { kNothingLocal, kPositionsLocal, kEverythingLocal };
 struct ClothJob {
     const ClothRecord* cloth;
     Row* scratch;                  // the working state that is not local
+    Row* spare;                    // a row for each triangle or particle, if a feature needs it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     int member;
     int members;
     Residence residence;
+    int elaborate;  // whether the cloth uses anything that the plain path lacks
+};
+
+struct WorldRecord {
+    Colliders colliders;  // in world space; their starts are the last frame's targets
+    Grid wind_field;
+    Vec3<float> wind;
 };
 
 struct FrameInput {
     double dt;
+    double time;  // at its start
+    const WorldRecord* world;
+    int* alarm;  // the host reads it: set when a cloth fails
     Vec3<float> gravity;
-    int front;  // the output that holds the last frame
+    int number;  // its lowest bit picks the output that holds the last frame
+    int world_changed;
+};
+
+// All the vertices of the cloths that collide with each other.
+struct CrowdRecord {
+    const ClothRecord* const* cloths;
+    const int* firsts;  // each cloth's first entry
+    const int* owners;  // each entry's cloth
+    Row* rows;          // two for each entry
+    int* table;
+    unsigned long long* arrivals;
+    int count;
+    int members;
+    int iterations;
+    float distance;
+    float stiffness;
+};
+
+enum View : int { kNormals, kWorldPositions, kWorldBounds };
+
+// Something to work out from a finished frame of neighbouring cloths.
+struct ViewRequest {
+    ClothOutput first;
+    FabricRecord fabric;
+    FacesRecord faces;
+    Vec3<float>* result;
+    int cloths;
+    View view;
 };
 
 }  // namespace treadle

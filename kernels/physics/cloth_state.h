@@ -30,12 +30,18 @@ struct WorkingState {
     Row* particles;
     Columns velocities;
     Columns predictions;  // where each particle was before this substep's constraints moved it
+    int* table;           // for self-collision
+    Row* spare;
 };
 
-// `motion` has room for two vectors a particle.
-TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count) {
+// `motion` has room for two vectors a particle, and then for the table.
+TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, Row* spare) {
     float* values = reinterpret_cast<float*>(motion);
-    return {particles, {values, count}, {values + 3 * count, count}};
+    return {particles,
+            {values, count},
+            {values + 3 * count, count},
+            reinterpret_cast<int*>(values + 6 * count),
+            spare};
 }
 
 // Times within the frame are counted in substeps.
@@ -48,25 +54,54 @@ struct Clock {
     float frequency;
 };
 
-TREADLE_INLINE Clock tick(const ClothRecord& cloth, double carry, double dt) {
+TREADLE_INLINE Clock tick(double frequency, double carry, double dt, bool running) {
     // Without the slack, a dt that was rounded down would turn 5 substeps into 4.
     constexpr double kSlack = 1e-3;
-    const double owed = cloth.enabled ? carry + dt * cloth.frequency : 0.0;
+    const double owed = running ? carry + dt * frequency : 0.0;
     Clock clock;
     clock.substeps = static_cast<int>(owed + kSlack);
-    clock.carry = cloth.enabled ? owed - clock.substeps : carry;
+    clock.carry = running ? owed - clock.substeps : carry;
     clock.owed = static_cast<float>(owed);
     clock.frame_share = ratio_or_zero(1.0f, clock.owed);
-    clock.duration = static_cast<float>(1.0 / cloth.frequency);
-    clock.frequency = static_cast<float>(cloth.frequency);
+    clock.duration = static_cast<float>(1.0 / frequency);
+    clock.frequency = static_cast<float>(frequency);
     return clock;
 }
 
-// A value on its way to a target, at the end of a substep. It gets there when the frame ends, which may be
-// between substeps: dividing by their count instead would jerk it about under uneven frames.
-TREADLE_INLINE Moving<float> blend(Row start, Row target, const Clock& clock, int substep) {
-    const Vec4<float> change = (unpack(target) - unpack(start)) * clock.frame_share;
-    return {add_scaled(unpack(target), change, static_cast<float>(substep + 1) - clock.owed), change};
+// A time within the frame. Tracks reach their targets when the frame ends, which may be between substeps:
+// dividing by their count instead would jerk things about under uneven frames.
+struct Moment {
+    float before_end;
+    float frame_share;
+
+    TREADLE_INLINE Moving<float> of(const Track& track, int row) const {
+        const Vec4<float> target = unpack(track.targets[row]);
+        const Vec4<float> change = (target - unpack(track.starts[row])) * frame_share;
+        return {add_scaled(target, change, -before_end), change};
+    }
+};
+
+TREADLE_INLINE Moment after(const Clock& clock, int substeps) {
+    return {clock.owed - substeps, clock.frame_share};
+}
+TREADLE_INLINE Moment frame_end() { return {0.0f, 0.0f}; }
+
+template <class Real>
+struct ParticleState {
+    Vec4<Real> particle;
+    Vec3<Real> velocity;
+};
+
+template <class Lanes>
+TREADLE_INLINE ParticleState<typename Lanes::Real> load_state(const WorkingState& work, int index) {
+    return {Lanes::load_rows(work.particles + index), work.velocities.load<Lanes>(index)};
+}
+
+template <class Lanes>
+TREADLE_INLINE void store_state(const WorkingState& work, int index,
+                                ParticleState<typename Lanes::Real> state) {
+    Lanes::store_rows(work.particles + index, state.particle);
+    work.velocities.store<Lanes>(index, state.velocity);
 }
 
 }  // namespace treadle

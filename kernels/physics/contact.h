@@ -54,6 +54,37 @@ TREADLE_INLINE Contact<Real> plane_contact(Vec3<Real> point, Moving<float> plane
     return {now.xyz, -(dot(now.xyz, point) + now.w), now.xyz * -(dot(change.xyz, point) + change.w)};
 }
 
+// The first contact along a point's path in this substep, as seen from the end of the path. `shape(point)`
+// gives a contact whose depth never overstates the gap. Paths shorter than `safe_travel` cannot have
+// jumped past anything, and take the contact at their end.
+template <class Real, class Shape>
+TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_travel, Real safe_travel,
+                                           Shape shape) {
+    constexpr int kMostSteps = 16;
+    Vec3<Real> travel{0.0f, 0.0f, 0.0f};
+    Real remaining = 0.0f, per_length = 0.0f;
+    for (int step = 0;; ++step) {
+        Contact<Real> contact = shape(add_scaled(point, travel, -remaining));
+        Real advance;
+        if (step == 0) {
+            travel = own_travel - contact.surface_travel;
+            const Real harmless = maximum(safe_travel, -contact.depth);
+            const Real excess = dot(travel, travel) - harmless * harmless;
+            if (!any_positive(excess)) return contact;
+            per_length = ratio_or_zero(Real(1.0f), length(travel));
+            advance = select(excess > 0.0f, Real(-1.0f), Real(0.0f));
+        } else {
+            const Real gap = -contact.depth * per_length;
+            advance = select(gap > 0.01f, minimum(gap, remaining), Real(0.0f));
+            if (step == kMostSteps || !any_positive(advance)) {
+                contact.depth = contact.depth - dot(contact.normal, travel) * remaining;
+                return contact;
+            }
+        }
+        remaining = remaining - advance;
+    }
+}
+
 // Moves a point out of a shape and applies Coulomb friction, which can cancel the whole slip of the
 // substep, so that it sticks. Only the depth gained in this substep changes the velocity: a point that
 // started inside is set on the surface, not shot off it.

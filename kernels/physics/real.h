@@ -3,9 +3,12 @@
 
 #ifdef __CUDACC__
 #define TREADLE_INLINE __device__ __forceinline__
+#define TREADLE_OUTLINE static __device__ __noinline__  // for long code on a rare path
 #else
+#include <string.h>
 // Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
 #define TREADLE_INLINE inline __attribute__((always_inline))
+#define TREADLE_OUTLINE [[maybe_unused]] static __attribute__((noinline, flatten))
 #endif
 
 namespace treadle {
@@ -16,11 +19,16 @@ constexpr float kLargestFloat = 3.4028234e38f;
 // Contraction is off and this is the only fused operation, so every launch shape gives the same bits.
 TREADLE_INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
 TREADLE_INLINE float square_root(float a) { return sqrtf(a); }
+TREADLE_INLINE double round_down(double a) { return floor(a); }
+TREADLE_INLINE float round_down(float a) { return floorf(a); }
 #else
 TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c; }
 TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
+TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
+TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
 #endif
 
+TREADLE_INLINE float magnitude(float a) { return a < 0.0f ? -a : a; }
 TREADLE_INLINE float select(bool condition, float yes, float no) { return condition ? yes : no; }
 TREADLE_INLINE bool any_positive(float a) { return a > 0.0f; }
 

@@ -41,8 +41,33 @@ TREADLE_INLINE Real dot(Vec3<Real> a, Vec3<Real> b) {
 }
 
 template <class Real>
+TREADLE_INLINE Vec3<Real> cross(Vec3<Real> a, Vec3<Real> b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> by_axis(Vec3<Real> a, Vec3<Real> b) {
+    return {a.x * b.x, a.y * b.y, a.z * b.z};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> least(Vec3<Real> a, Vec3<Real> b) {
+    return {minimum(a.x, b.x), minimum(a.y, b.y), minimum(a.z, b.z)};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> greatest(Vec3<Real> a, Vec3<Real> b) {
+    return {maximum(a.x, b.x), maximum(a.y, b.y), maximum(a.z, b.z)};
+}
+
+template <class Real>
 TREADLE_INLINE Real length(Vec3<Real> a) {
     return square_root(dot(a, a));
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> unit_or_zero(Vec3<Real> a) {
+    return a * ratio_or_zero(Real(1.0f), length(a));
 }
 
 // A position with its inverse mass, a sphere with its radius, or a plane with its offset.
@@ -78,5 +103,7 @@ struct alignas(16) Row {
 };
 
 TREADLE_INLINE Vec4<float> unpack(Row row) { return {{row.x, row.y, row.z}, row.w}; }
+
+TREADLE_INLINE Row to_row(Vec3<float> a, float w) { return {a.x, a.y, a.z, w}; }
 
 }  // namespace treadle

@@ -149,13 +149,18 @@ def test_a_bad_call_is_refused(act, error, message):
         assert np.isfinite(batch.positions).all()
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_largest_values_allowed_stay_finite(device):
     with World(device, gravity=(1e6, -1e6, 1e6)) as world:
         big = 1e9
         colliders = {"spheres": [(big, 0, 0, big)], "capsules": [[(-big, 0, 0, 0), (big, big, big, big)]]}
         cloths = [
             world.add_cloth(
-                Fabric.grid(4, 4, size=size, pinned=[0]), frequency=frequency, friction=1e3, **colliders
+                Fabric.grid(4, 4, size=size, pinned=[0]),
+                frequency=frequency,
+                friction=1e3,
+                drag=0,
+                **colliders,
             )
             for size in (1e-8, 1, big)
             for frequency in (10, 1e5)

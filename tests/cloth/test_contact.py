@@ -96,7 +96,9 @@ def test_cloth_that_starts_inside_is_not_shot_out(device):
 def test_friction_carries_cloth_along_with_a_collider(device, friction, carried):
     belt = np.array([[(-5, -2, 0, 2), (5, -2, 0, 2)]], float)
     with World(device) as world:
-        patch = world.add_cloth(Fabric.grid(4, 4, size=0.05), capsules=belt, friction=friction, damping=0)
+        patch = world.add_cloth(
+            Fabric.grid(4, 4, size=0.05), capsules=belt, friction=friction, damping=0, drag=0
+        )
         run(world, 1)
         for _ in range(20):
             belt[..., 0] += 0.005
@@ -108,7 +110,7 @@ def test_friction_carries_cloth_along_with_a_collider(device, friction, carried)
 @pytest.mark.parametrize("pause", [None, 0.0, 1e-4], ids=["at once", "after dt = 0", "after no substep"])
 def test_a_new_collider_value_is_reached_over_the_next_frame(device, pause):
     with World(device, gravity=(0, 0, 0)) as world:
-        cloth = world.add_cloth(Fabric.grid(2, 2), planes=FLOOR, thickness=0, damping=0)
+        cloth = world.add_cloth(Fabric.grid(2, 2), planes=FLOOR, thickness=0, damping=0, drag=0)
         run(world, 1)
         cloth.planes = [(0, 1, 0, -0.05)]
         if pause is not None:
@@ -180,7 +182,7 @@ def test_colliders_that_moved_while_cloth_was_not_running_do_not_fling_it(device
 
 def test_a_pending_target_outlasts_a_change_elsewhere_in_the_batch(device):
     with World(device, gravity=(0, 0, 0)) as world:
-        batch = world.add_cloths(Fabric.grid(2, 2), 2, planes=FLOOR, thickness=0, damping=0)
+        batch = world.add_cloths(Fabric.grid(2, 2), 2, planes=FLOOR, thickness=0, damping=0, drag=0)
         run(world, 1)
         batch[0].planes = [(0, 1, 0, -0.05)]
         world.step(0.002)

@@ -36,7 +36,7 @@ def test_a_grid_has_the_documented_layout():
     assert fabric.triangles[:2].tolist() == [[0, 4, 1], [1, 4, 5]]
     assert fabric.uvs[[0, -1]].tolist() == [[0, 1], [1, 0]]
     assert fabric.area == pytest.approx(6)
-    assert (fabric._cooked.rest[:, 3] == 1).all()
+    assert (fabric._cooked.pinning.rest[:, 3] == 1).all()
 
 
 @pytest.mark.parametrize(("plane", "first"), [("xy", [-0.5, 0.5, 0]), ("yz", [0, 0.5, -0.5])])
@@ -129,16 +129,18 @@ def test_useless_faces_and_vertices_are_reported():
 
 def test_mass_follows_area():
     fabric = Fabric.from_mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0), (-3, 0, 0)], [(0, 1, 2), (0, 2, 3)])
-    masses = 1 / fabric._cooked.rest[:, 3]
+    masses = 1 / fabric._cooked.pinning.rest[:, 3]
     np.testing.assert_allclose(masses / masses[1], [4, 1, 4, 3], rtol=1e-6)
 
 
 def test_each_particle_is_tethered_to_its_nearest_pin():
     pins = [0, 7, 19, 230]
-    fabric = irregular(20, pinned=pins)
+    bumpy = irregular(20)
+    flat = np.clip(bumpy.vertices * (1.06, 0, 1.06), -0.5, 0.5)  # and convex, so that paths are straight
+    fabric = Fabric.from_mesh(flat, bumpy.triangles, pinned=pins)
     nearest = distances(fabric.vertices[:, None], fabric.vertices[pins]).min(axis=1)
     free = ~fabric.pinned
-    np.testing.assert_allclose(fabric._cooked.tether_lengths[free], nearest[free], rtol=1e-5)
+    np.testing.assert_allclose(fabric._cooked.pinning.tether_lengths[free], nearest[free], rtol=1e-5)
     assert fabric.report.tethers == 396
 
 

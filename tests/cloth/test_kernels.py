@@ -8,21 +8,16 @@ import pytest
 
 from support.structs import static_asserts
 from treadle.cloth import layout
-from treadle.cloth.launching.jobs import Cloths
+from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
 from treadle.kernels import SOURCE_ROOT
 
 STRUCTS = {
-    "FabricRecord": layout.FABRIC_RECORD,
-    "ColliderList": layout.COLLIDER_LIST,
-    "ClothStatus": layout.CLOTH_STATUS,
-    "ClothOutput": layout.CLOTH_OUTPUT,
-    "ClothRecord": layout.CLOTH_RECORD,
-    "ClothJob": layout.CLOTH_JOB,
-    "FrameInput": layout.FRAME_INPUT,
-    "HostClothLaunch": layout.HOST_CLOTH_LAUNCH,
+    name.title().replace("_", ""): value
+    for name, value in vars(layout).items()
+    if isinstance(value, np.dtype) and value.names
 }
 H100 = Capacity(
     multiprocessors=132,
@@ -44,7 +39,12 @@ def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
 
 def test_numpy_and_cpp_agree_on_every_struct():
     facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
-    facts += [f"k{member.name.title().replace('_', '')} == {member.value}" for member in Residence]
+    facts += [
+        f"k{member.name.title().replace('_', '')} == {member.value}"
+        for member in (*Residence, *layout.Command, *layout.View)
+    ]
+    constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
+    facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
     source = '#include <cstddef>\n#include "host/cloth_job.h"\nusing namespace treadle;\n'
     source += static_asserts(STRUCTS, facts)
     command = [
@@ -60,11 +60,17 @@ def test_numpy_and_cpp_agree_on_every_struct():
 
 
 def cloths(*particles, frequencies=300.0):
-    return Cloths.costliest_first(np.arange(len(particles)), np.array(particles), np.array(frequencies))
+    demands = np.zeros(len(particles), DEMANDS)
+    demands["record"], demands["particles"], demands["frequency"] = (
+        range(len(particles)),
+        particles,
+        frequencies,
+    )
+    return Cloths.costliest_first(demands)
 
 
 def test_the_costliest_cloth_goes_first():
-    assert cloths(100, 300, 200, frequencies=[900, 100, 300]).records.tolist() == [0, 2, 1]
+    assert cloths(100, 300, 200, frequencies=[900, 100, 300]).demands["record"].tolist() == [0, 2, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -115,7 +117,7 @@ def test_adding_and_removing_leaves_the_others_alone(device, monkeypatch):
     with World(device) as world, World(device) as quiet:
         capes, twins = [scenes.cape(world) for _ in range(100)], scenes.crowd(quiet, 100)
         run(world, 5)
-        monkeypatch.delattr("treadle.cuda.Module.compile")
+        monkeypatch.delattr("treadle.cuda.compiler.compile_text")
         newcomer = world.add_cloth(irregular(20, pinned="back"))
         run(world, 5)
         assert np.array_equal(newcomer.positions[:20], newcomer.fabric.vertices[:20])
@@ -129,27 +131,27 @@ def test_adding_and_removing_leaves_the_others_alone(device, monkeypatch):
 
 def test_cycles_of_add_step_remove_free_all_their_memory(device, monkeypatch):
     with World(device) as world:
-        live = set()
-        allocate = world._device.allocate
+        live, allocate = weakref.WeakSet(), world._device.allocate
 
         def counted_allocate(nbytes):
-            memory = allocate(nbytes)
-            live.add(id(memory))
+            live.add(memory := allocate(nbytes))
             return memory
 
-        kind = type(allocate(1))
-        close = kind.close
-        monkeypatch.setattr(kind, "close", lambda memory: (live.discard(id(memory)), close(memory))[1])
+        def in_use():
+            return [
+                memory for memory in live if (memory.bytes.size if device == "cpu" else not memory.closed)
+            ]
+
         monkeypatch.setattr(world._device, "allocate", counted_allocate)
         for cycle in range(200):
             cloth = world.add_cloth(SMALL, spheres=[SPHERE])
             frame = world.simulate(1 / 60)
-            assert live
+            assert in_use()
             if cycle % 2:
                 frame.wait()
             world.remove(cloth)
             frame.wait()
-            assert not live
+            assert not in_use()
 
 
 def test_a_removed_handle_raises(device):

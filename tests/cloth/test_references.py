@@ -9,9 +9,11 @@ import pytest
 from support.cloth import distances, run
 from treadle import Fabric, World, scenes
 
+REFERENCES = Path(__file__).parent / "references"
+
 
 def reference(name):
-    return json.loads((Path(__file__).parent / "references" / f"{name}.json").read_text())
+    return json.loads((REFERENCES / f"{name}.json").read_text())
 
 
 def assert_matches(positions, expected):
@@ -20,7 +22,7 @@ def assert_matches(positions, expected):
     assert errors.max() <= expected["tolerance"]["max"]
 
 
-@pytest.mark.parametrize("name", ["two_corners", "cape_swing_15", "cape_sphere_rest", "capsule_friction"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in REFERENCES.glob("*.json")))
 def test_matches_the_reference(device, name):
     expected = reference(name)
     given = expected["parameters"]
@@ -36,9 +38,23 @@ def test_matches_the_reference(device, name):
             for capsule in given.get("capsules", [])
         ],
     }
+    fabric = Fabric.grid(32, 32, pinned=given["pinned"])
+    if "convex" in given:
+        settings["convexes"] = [[(*plane["normal"], plane["d"]) for plane in given["convex"]["planes"]]]
+    if "motion_constraints" in given:
+        settings["motion_constraints"] = np.column_stack(
+            [fabric.vertices, 0.5 * (np.arange(1024) // 32 / 31) ** 2]
+        )
+    if air := given.get("wind"):
+        settings.update(wind=air["velocity"], air_density=air["air_density"], drag=air["drag_coefficient"])
     with World(device, gravity=given["gravity"]) as world:
-        cloth = world.add_cloth(Fabric.grid(32, 32, pinned=given["pinned"]), **settings)
-        run(world, given["frames"], given["frame_dt"])
+        cloth = world.add_cloth(fabric, **settings)
+        for frame in range(1, given["frames"] + 1):
+            if "frame" in given:
+                cloth.origin = 0.5 * np.multiply(
+                    given["frame"]["acceleration"], (frame * given["frame_dt"]) ** 2
+                )
+            world.step(given["frame_dt"])
         assert_matches(cloth.positions, expected)
 
 

@@ -47,7 +47,7 @@ def test_mass_and_density_are_two_views_of_one_setting():
 
 def test_damping_is_an_exponential_decay(device):
     with World(device) as world:
-        cloth = world.add_cloth(Fabric.grid(2, 2), damping=3)
+        cloth = world.add_cloth(Fabric.grid(2, 2), damping=3, drag=0)
         run(world, 10)
         before = cloth.velocities
         world.gravity = (0, 0, 0)

@@ -69,7 +69,7 @@ def substeps_fallen(cloth):
 @pytest.mark.parametrize("dt", [1 / 60, np.float32(1 / 60), np.nextafter(1 / 60, 0), 0.0166666])
 def test_rounding_never_loses_a_substep(device, dt):
     with World(device) as world:
-        cloth = world.add_cloth(Fabric.grid(2, 2), damping=0)
+        cloth = world.add_cloth(Fabric.grid(2, 2), damping=0, drag=0)
         for frame in range(1, 30):
             world.step(dt)
             assert substeps_fallen(cloth) == pytest.approx(5 * frame, abs=0.01)
@@ -77,7 +77,7 @@ def test_rounding_never_loses_a_substep(device, dt):
 
 def test_the_remainder_of_a_step_carries_over(device):
     with World(device) as world:
-        cloth = world.add_cloth(Fabric.grid(2, 2), damping=0, frequency=100)
+        cloth = world.add_cloth(Fabric.grid(2, 2), damping=0, drag=0, frequency=100)
         counts = []
         for _ in range(5):
             world.step(0.004)
@@ -101,6 +101,7 @@ def test_the_unit_of_length_makes_no_difference(device, unit):
             cloth = world.add_cloth(
                 Fabric.grid(16, 16, size=scale, pinned=[0]),
                 thickness=0.005 * scale,
+                air_density=1.2 / scale,
                 capsules=np.multiply([[(-0.3, -0.2, 0, 0.1), (0.3, -0.3, 0.1, 0.2)]], scale),
             )
             run(world, 40)

@@ -57,8 +57,8 @@ class Float64Cloth:
     def __init__(self, cloth):
         self.cloth = cloth
         self.cooked = cloth.fabric._cooked
-        self.rest = self.cooked.rest[:, :3].astype(float)
-        self.weights = self.cooked.rest[:, 3:].astype(float)
+        self.rest = self.cooked.pinning.rest[:, :3].astype(float)
+        self.weights = self.cooked.pinning.rest[:, 3:].astype(float)
         self.x, self.v = self.rest.copy(), np.zeros_like(self.rest)
         self.colliders = self.targets()
 
@@ -83,7 +83,7 @@ class Float64Cloth:
 
     def substep(self, h, colliders):
         before = self.x.copy()
-        self.v = (self.v * np.exp(-self.cloth.damping * h) + GRAVITY * h) * (self.weights > 0)
+        self.v = (self.v * np.exp(-self.cloth.damping * h) + (GRAVITY + self.air(h)) * h) * (self.weights > 0)
         self.x += self.v * h
         if self.cloth.tethers:
             self.tether()
@@ -98,16 +98,40 @@ class Float64Cloth:
                 self.collide(before, *surface(self.x, now, earlier))
         self.v = (self.x - before) / h
 
+    def air(self, h):
+        cloth, triangles = self.cloth, self.cooked.triangles
+        a, b, c = self.x[triangles].transpose(1, 0, 2)
+        areas, wind = np.cross(b - a, c - a) / 2, cloth.wind - self.v[triangles].mean(axis=1)
+        normals, along = areas / norms(areas), wind / (norms(wind) + 1e-300)
+        facing = dots(normals, along)
+        pressure = 0.5 * cloth.air_density * norms(areas) * norms(wind)
+        forces = (
+            pressure
+            * norms(wind)
+            * (cloth.drag * abs(facing) * along + cloth.lift * facing * (normals - facing * along))
+        )
+        sums = np.zeros((len(self.x), 4))
+        np.add.at(
+            sums,
+            triangles,
+            np.hstack([forces, pressure * abs(facing) * (cloth.drag + cloth.lift)])[:, None] / 3,
+        )
+        return sums[:, :3] / (cloth.masses[self.cooked.vertex_of_particle, None] + sums[:, 3:] * h)
+
     def tether(self):
-        held = self.cooked.anchors != np.arange(len(self.x))
-        anchors = self.rest[self.cooked.anchors[held]]
+        held = self.cooked.pinning.anchors != np.arange(len(self.x))
+        anchors = self.rest[self.cooked.pinning.anchors[held]]
         offsets = self.x[held] - anchors
-        self.x[held] = anchors + offsets * np.minimum(1, norms(self.rest[held] - anchors) / norms(offsets))
+        self.x[held] = anchors + offsets * np.minimum(
+            1, self.cooked.pinning.tether_lengths[held, None] / norms(offsets)
+        )
 
     def relax(self, a, b, compliance):
         span = self.x[b] - self.x[a]
         error = norms(span) - norms(self.rest[b] - self.rest[a])
-        impulse = span / norms(span) * error / ((self.weights[a] + self.weights[b]) * (1 + compliance))
+        impulse = (
+            span / norms(span) * error / ((self.weights[a] + self.weights[b] + 1e-300) * (1 + compliance))
+        )
         self.x[a] += impulse * self.weights[a]
         self.x[b] -= impulse * self.weights[b]
 

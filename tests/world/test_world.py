@@ -193,7 +193,7 @@ def test_auto_takes_the_cpu_when_the_gpu_does_not_work(monkeypatch):
         ({"device": "gpu"}, ValueError, "device must be 'auto'"),
         ({"device": 0}, TypeError, "device must be a name"),
         ({"device": "cuda:99"}, DeviceError, "cuda:99"),
-        ({"gravity": -9.81}, ValueError, "gravity must have shape"),
+        ({"gravity": -9.81}, ValueError, "gravity must be 3 numbers"),
         ({"workers": -1}, ValueError, "workers must be between"),
         ({"max_dt": 0}, ValueError, "max_dt must be between"),
         ({"scheduler": 4}, TypeError, "scheduler must be"),

@@ -1,12 +1,14 @@
 """The cooker's steps in order, and its report."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links
-from treadle.cloth.cooking.native import Indices, Points, find_anchors, find_pieces
+from treadle.cloth.cooking.native import Indices, Points, find_pieces
+from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Mask, Pins, find_pins
 from treadle.cloth.cooking.surface import Surface, lengths_of
 
@@ -49,37 +51,56 @@ class CookReport:
 
 @dataclass(frozen=True, eq=False)
 class Cooked:
-    """A fabric as the kernels read it."""
+    """A fabric by particle, as the kernels read it."""
 
-    rest: NDArray[np.float32]  # position and inverse mass of each particle
+    points: Points
+    triangles: Indices
     links: ColouredLinks
     rest_lengths: NDArray[np.float32]
-    anchors: Indices
-    tether_lengths: NDArray[np.float32]
+    link_stiffness: NDArray[np.float32] | None
+    pinning: Pinning
     particle_of_vertex: Indices
     vertex_of_particle: Indices
-    pinned: Mask
     area: float
+    spacing: float  # the mean edge
     report: CookReport
 
+    def parts(self) -> dict[str, Any]:
+        own = ("rest_lengths", "link_stiffness", "particle_of_vertex", "vertex_of_particle", "spacing")
+        return {name: getattr(self, name) for name in own} | {
+            "links": self.links.pairs,
+            "colour_starts": self.links.colour_starts,
+            "first_colours": self.links.first_colours,
+            "particle_count": len(self.points),
+            "vertex_count": len(self.particle_of_vertex),
+        }
 
-def cook(surface: Surface, faces: Indices, pinned: Pins, equal_masses: bool) -> Cooked:
-    """`faces` has the input face of each of the surface's triangles."""
+    def side(self, name: str) -> Mask:
+        return find_pins(name, self.points, self.particle_of_vertex, HalfEdges(self.triangles))
+
+    def repinned(self, pinned: Mask, masses: Points) -> Pinning:
+        return pin(self.points, self.triangles, self.particle_of_vertex, pinned, masses)
+
+    def normals(self) -> Points:
+        """At rest. Their lengths are in proportion to the area around each particle."""
+        a, b, c = (self.points[corner] for corner in self.triangles.T)
+        sums = np.zeros_like(self.points)
+        np.add.at(sums, self.triangles, np.cross(b - a, c - a)[:, None] / self.spacing**2)
+        return sums
+
+
+def cook(
+    surface: Surface, faces: Indices, pinned: Pins, stiffness: Points | None, equal_masses: bool
+) -> Cooked:
+    """`faces` has the input face of each of the surface's triangles. `stiffness` is by vertex."""
     points, count = surface.points, len(surface.points)
     mesh = HalfEdges(surface.triangles)
-    edges = mesh.edges()
-    pieces = find_pieces(edges, count)
     used = np.bincount(mesh.tail, minlength=count) > 0
-    pins = find_pins(pinned, surface, mesh, pieces) & used
-    fixed = pins | ~used
-    links = colour(find_links(points, mesh, faces), fixed)
-
-    anchors = find_anchors(points, edges, pins)
-    tethered = (anchors >= 0) & ~fixed
-    anchors = np.where(tethered, anchors, np.arange(count, dtype=np.int32))
-    tether_lengths = np.where(tethered, lengths_of(points - points[anchors]), np.finfo(np.float32).max)
-
-    inverse_masses = np.where(fixed, 0.0, 1.0 if equal_masses else 1 / _relative_masses(surface, used))
+    pins = find_pins(pinned, points, surface.particle_of_vertex, mesh)
+    masses = used * (1.0 if equal_masses else _relative_masses(surface, used))
+    pinning = pin(points, surface.triangles, surface.particle_of_vertex, pins, masses)
+    links = colour(find_links(points, mesh, faces), count)
+    rest_lengths = lengths_of(points[links.pairs[:, 0]] - points[links.pairs[:, 1]])
     report = CookReport(
         vertices=len(surface.particle_of_vertex),
         particles=count,
@@ -88,22 +109,24 @@ def cook(surface: Surface, faces: Indices, pinned: Pins, equal_masses: bool) -> 
         triangles=len(surface.triangles),
         degenerate_faces=surface.degenerate,
         duplicate_faces=len(surface.kept) - len(surface.triangles) - surface.degenerate,
-        pieces=int(np.count_nonzero(used & (pieces == np.arange(count)))),
-        pins=int(np.count_nonzero(pins)),
+        pieces=int(np.count_nonzero(used & (find_pieces(links.pairs, count) == np.arange(count)))),
+        pins=int(np.count_nonzero(pinning.pinned)),
         colours=len(links.colour_starts) - 1,
-        tethers=int(np.count_nonzero(tethered)),
+        tethers=int(np.count_nonzero(pinning.anchors != np.arange(count))),
         **{kind: len(links.pairs[links.span(kind)]) for kind in KINDS},
     )
+    by_link = None if stiffness is None else stiffness[surface.vertex_of_particle][links.pairs].min(axis=1)
     return Cooked(
-        rest=np.column_stack([points, inverse_masses]).astype(np.float32),
+        points=points,
+        triangles=surface.triangles,
         links=links,
-        rest_lengths=lengths_of(points[links.pairs[:, 0]] - points[links.pairs[:, 1]]).astype(np.float32),
-        anchors=anchors,
-        tether_lengths=tether_lengths.astype(np.float32),
+        rest_lengths=rest_lengths.astype(np.float32),
+        link_stiffness=None if by_link is None else by_link.astype(np.float32),
+        pinning=pinning,
         particle_of_vertex=surface.particle_of_vertex,
         vertex_of_particle=surface.vertex_of_particle,
-        pinned=pins,
         area=float(surface.areas.sum()),
+        spacing=float(rest_lengths[links.span("stretch")].mean()),
         report=report,
     )
 

@@ -1,20 +1,45 @@
 """Checks a mesh as the user gave it, and splits its quads."""
 
-from collections.abc import Sequence, Sized
+import os
+from collections.abc import Callable, Sequence, Sized
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_array, as_floats, as_indices
+from treadle.checks import as_array, as_choice, as_float, as_floats, as_indices
 from treadle.cloth.cooking.native import Indices, Points
 from treadle.cloth.cooking.surface import dots_of
 from treadle.errors import MeshError
+from treadle.files.mesh_data import MeshData
 from treadle.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
+
+Cooked = TypeVar("Cooked")
+
+
+def cook_file(
+    path: str | os.PathLike[str],
+    scale: float,
+    up: str,
+    mesh: str | None,
+    cook: Callable[[Points, MeshData], Cooked],
+) -> Cooked:
+    """`cook` gets the vertices in metres with y up, and the rest as read. Its MeshErrors name the file."""
+    from treadle.files.meshes import read_mesh
+
+    scale = as_float("scale", scale, 1 / MAX_LENGTH, MAX_LENGTH)
+    z_up = as_choice("up", up, ("y", "z")) == "z"
+    data = read_mesh(path, mesh)
+    vertices = scale * (data.vertices[:, [0, 2, 1]] * (1, 1, -1) if z_up else data.vertices)
+    try:
+        return cook(vertices, data)
+    except MeshError as error:
+        raise MeshError(f"cannot use {os.fspath(path)}: {error}") from None
 
 
 def check_size(what: str, count: int, limit: int) -> None:
     if count > limit:
-        raise MeshError(f"a fabric may have at most {limit:,} {what}, not {count:,}")
+        raise MeshError(f"a mesh may have at most {limit:,} {what}, not {count:,}")
 
 
 def checked_vertices(vertices: object) -> Points:
@@ -68,3 +93,12 @@ def _corners(faces: object) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
         raise ValueError(f"faces must have shape (m, 3) or (m, 4), not {array.shape}")
     check_size("faces", len(array), MAX_FABRIC_FACES)
     return array, np.full(len(array), array.shape[1] == 4) if is_quad is None else is_quad
+
+
+def checked_stiffness(stiffness: object, vertex_count: int) -> Points | None:
+    if stiffness is None:
+        return None
+    array = as_floats("stiffness", stiffness, 0, 1)
+    if array.shape != (vertex_count,):
+        raise ValueError(f"stiffness must have shape ({vertex_count},), not {array.shape}")
+    return array

@@ -130,17 +130,12 @@ class ColouredLinks:
         return slice(*self.colour_starts[self.first_colours[index : index + 2]].tolist())
 
 
-def colour(links: dict[str, Indices], fixed: NDArray[np.bool_]) -> ColouredLinks:
-    """Leaves out the links between two fixed particles."""
+def colour(links: dict[str, Indices], particle_count: int) -> ColouredLinks:
     ordered, sizes = [], []
     for kind in KINDS:
-        # Colouring them first keeps the pattern regular next to pins.
-        colours = colour_links(links[kind], len(fixed))
-        useful = ~fixed[links[kind]].all(axis=1)
-        pairs, colours = links[kind][useful], colours[useful]
+        pairs, colours = links[kind], colour_links(links[kind], particle_count)
         ordered.append(pairs[np.argsort(colours.astype(np.int64) << 32 | pairs[:, 0])])
-        counts = np.bincount(colours)
-        sizes.append(counts[counts > 0])
+        sizes.append(np.bincount(colours))
     colour_starts = np.cumsum(np.concatenate([[0], *sizes])).astype(np.int32)
     first_colours = np.cumsum([0, *map(len, sizes)]).astype(np.int32)
     pairs = avoid_bank_conflicts(np.concatenate(ordered), colour_starts)

@@ -16,7 +16,7 @@ def _call(name: str, *arguments: NDArray[Any] | int | float) -> None:
     types = [{int: c_int, float: c_double}.get(type(argument), c_void_p) for argument in arguments]
     values = [item.ctypes.data if isinstance(item, np.ndarray) else item for item in arguments]
     if not function(name, c_int, *types, blocks=True)(*values):
-        raise MemoryError("out of memory while cooking a fabric")
+        raise MemoryError("out of memory while cooking a mesh")
 
 
 def _points(array: Points) -> Points:
@@ -41,16 +41,9 @@ def find_pieces(edges: Indices, count: int) -> Indices:
     return roots
 
 
-def find_anchors(points: Points, edges: Indices, pinned: NDArray[np.bool_]) -> Indices:
-    """For each point, the nearest pin of its own piece, or -1."""
-    anchors = np.where(pinned, np.arange(len(points)), -1).astype(np.int32)
-    _call("spread_anchors", _points(points), len(points), _indices(edges), len(edges), anchors)
-    return anchors
-
-
 def colour_links(links: Indices, particle_count: int) -> Indices:
     colours = np.empty(len(links), np.int32)
-    _call("colour_links", _indices(links), len(links), particle_count, colours)
+    _call("colour_links", _indices(links), len(links), links.shape[1], particle_count, colours)
     return colours
 
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.checks import as_array, as_choice, as_indices
 from treadle.cloth.cooking.links import HalfEdges
-from treadle.cloth.cooking.native import Indices, Points
-from treadle.cloth.cooking.surface import Surface, dots_of, lengths_of
+from treadle.cloth.cooking.native import Indices, Points, find_pieces
+from treadle.cloth.cooking.surface import dots_of, lengths_of
 
 Pins = ArrayLike | Iterable[int] | str | None
 Mask = NDArray[np.bool_]
@@ -20,25 +20,26 @@ RIM_DEPTH = 0.1
 CROWN_DEPTH = 0.05
 
 
-def find_pins(pinned: Pins, surface: Surface, mesh: HalfEdges, pieces: Indices) -> Mask:
+def find_pins(pinned: object, points: Points, particle_of_vertex: Indices, mesh: HalfEdges) -> Mask:
     if isinstance(pinned, str):
-        return _side(as_choice("pinned", pinned, SIDES), surface.points, mesh, pieces)
-    mask = np.zeros(len(surface.points), bool)
+        return _side(as_choice("pinned", pinned, SIDES), points, mesh, find_pieces(mesh.edges(), len(points)))
+    mask = np.zeros(len(points), bool)
     if pinned is not None:
-        mask[surface.particle_of_vertex[_vertices(pinned, len(surface.particle_of_vertex))]] = True
+        mask[particle_of_vertex[vertex_mask("pinned", pinned, len(particle_of_vertex))]] = True
     return mask
 
 
-def _vertices(pinned: object, count: int) -> Mask | Indices:
-    if isinstance(pinned, Iterable) and not isinstance(pinned, np.ndarray):
-        pinned = list(pinned)
-    array = as_array("pinned", pinned, "iub", "vertex indices, a mask or a side such as 'top'")
+def vertex_mask(name: str, value: object, count: int) -> Mask | Indices:
+    """Something that picks those vertices out of an array."""
+    if isinstance(value, Iterable) and not isinstance(value, np.ndarray):
+        value = list(value)
+    array = as_array(name, value, "iub", "vertex indices or a mask")
     if array.dtype != bool:
         if array.shape == (count,) and np.isin(array, (0, 1)).all():
-            raise ValueError("pinned looks like a mask of 0 and 1, but numbers are indices: pass booleans")
-        return as_indices("pinned", array, count)
+            raise ValueError(f"{name} looks like a mask of 0 and 1, but numbers are indices: pass booleans")
+        return as_indices(name, array, count)
     if array.shape != (count,):
-        raise ValueError(f"pinned must have one flag for each of {count:,} vertices, not shape {array.shape}")
+        raise ValueError(f"{name} must have one flag for each of {count:,} vertices, not shape {array.shape}")
     return array
 
 

@@ -16,6 +16,12 @@ class Launcher(Protocol):
     def plan(self, cloths: Cloths) -> None:
         """Chooses the launch shapes and stages the jobs. Called when the set of cloths has changed."""
 
+    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
+        """Likewise for the cloths that collide with each other."""
+
+    def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
+        """The bytes of a ViewRequest's result, without waiting for a frame in flight."""
+
     def launch(self, frame_input: NDArray[Any]) -> None:
         """Enqueues one frame."""
 

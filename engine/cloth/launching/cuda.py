@@ -1,18 +1,27 @@
 """Cloths on the GPU: one launch with a block for each small cloth, and one with a team for each large one."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, JobTable
-from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, needs_team, team_shape
-from treadle.cloth.layout import FRAME_INPUT
-from treadle.cuda import Context, Kernel, Module, PreparedLaunch
+from treadle.cloth.launching.jobs import Cloths, CrowdTable, JobTable
+from treadle.cloth.launching.shapes import (
+    BLOCK_SIZES,
+    Capacity,
+    block_shape,
+    crowd_shape,
+    needs_team,
+    team_shape,
+)
+from treadle.cloth.layout import FRAME_INPUT, VEC3_BYTES
+from treadle.cuda import Context, Kernel, Module, PreparedLaunch, compile_cubin
 from treadle.cuda.device import CudaDevice, CudaQueue
 from treadle.kernels import SOURCE_ROOT
 
-SOURCE = SOURCE_ROOT / "cuda" / "cloth.cu"
+SOURCES = sorted(SOURCE_ROOT.glob("cuda/cloth_*.cu"))
 OPTIONS = (
     "--use_fast_math",  # division and square roots to 2 ulp
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
@@ -38,46 +47,77 @@ def measure_capacity(context: Context, small: Kernel) -> Capacity:
     )
 
 
+def load_kernels(context: Context) -> dict[str, Kernel]:
+    """All of them at once, so that no feature ever compiles in a running game."""
+    with ThreadPoolExecutor() as pool:
+        images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), SOURCES)
+        modules = [Module(context, image, source.name) for source, image in zip(SOURCES, images, strict=True)]
+    return {name: module.kernel(name) for module in modules for name in module.kernel_names}
+
+
 class CudaLauncher:
     def __init__(self, device: CudaDevice, queue: CudaQueue) -> None:
-        self._stream = queue.stream
-        self._module = Module.compile(device.context, SOURCE, OPTIONS)
-        self._small = self._module.kernel("simulate_small_cloths")
-        self._large = self._module.kernel("simulate_large_cloths")
-        self._capacity = measure_capacity(device.context, self._small)
-        self._small_jobs, self._large_jobs = JobTable(device, queue), JobTable(device, queue)
+        self._device, self._stream = device, queue.stream
+        self._kernels = load_kernels(device.context)
+        self._capacities = {
+            elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
+            for elaborate in (False, True)
+        }
+        self._jobs = {kind: JobTable(device, queue) for kind in product((True, False), repeat=2)}
+        self._crowd_table = CrowdTable(device, queue)
         self._launches: list[tuple[PreparedLaunch, NDArray[Any]]] = []
+
+    def _kernel(self, large: bool, elaborate: bool) -> Kernel:
+        return self._kernels[f"simulate_{'large' if large else 'small'}_{'elaborate_' * elaborate}cloths"]
+
+    def _prepare(self, kernel: Kernel, table: Any, **shape: Any) -> None:
+        launch = kernel.prepare(self._stream, table, np.zeros((), FRAME_INPUT), **shape)
+        self._launches.append((launch, launch.argument(1)))
 
     def plan(self, cloths: Cloths) -> None:
         self._launches = []
-        large = needs_team(cloths, self._capacity)
-        for which, kernel, jobs, choose_shape in (
-            (large, self._large, self._large_jobs, team_shape),
-            (~large, self._small, self._small_jobs, block_shape),
-        ):
-            if not which.any():
+        for (large, elaborate), jobs in self._jobs.items():
+            capacity, picked = (
+                self._capacities[elaborate],
+                cloths.pick(cloths.demands["elaborate"] == elaborate),
+            )
+            picked = picked.pick(needs_team(picked, capacity) == large)
+            if not len(picked.demands):
                 jobs.release()
                 continue
-            picked = cloths.pick(which)
-            shape = choose_shape(picked, self._capacity)
+            shape = (team_shape if large else block_shape)(picked, capacity)
             jobs.fill(picked, shape.members, shape.residences)
-            launch = kernel.prepare(
-                self._stream,
+            self._prepare(
+                self._kernel(large, elaborate),
                 np.uint64(jobs.address),
-                np.zeros(1, FRAME_INPUT)[0],
                 blocks=jobs.count,
                 block=shape.block,
                 shared_bytes=shape.shared_bytes,
-                cooperative=kernel is self._large,
+                cooperative=large,
             )
-            self._launches.append((launch, launch.argument(1)))
+
+    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
+        if len(demands) < 2:
+            self._crowd_table.release()
+            return
+        blocks, block = crowd_shape(int(demands["vertices"].sum()), self._capacities[True])
+        record = self._crowd_table.fill(demands, blocks, distance, stiffness, iterations)
+        self._prepare(
+            self._kernels["separate_cloths"], record, blocks=blocks, block=block, cooperative=blocks > 1
+        )
 
     def launch(self, frame_input: NDArray[Any]) -> None:
         for launch, argument in self._launches:
             argument[...] = frame_input
             launch()
 
+    def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
+        with self._device.allocate(rows * VEC3_BYTES) as result:
+            request["result"] = result.address
+            self._kernels["view_cloths"].launch(self._device.transfers, request, threads=rows)
+            return self._device.read(result, result.nbytes)
+
     def release(self) -> None:
         self._launches = []
-        self._small_jobs.release()
-        self._large_jobs.release()
+        for table in (*self._jobs.values(), self._crowd_table):
+            table.release()

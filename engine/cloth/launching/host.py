@@ -1,14 +1,15 @@
 """Cloths on CPU threads: one thread for a small cloth, a team of them for one that would hold up the rest."""
 
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, Counts, JobTable, aligned, local_bytes
-from treadle.cloth.layout import HOST_CLOTH_LAUNCH, ROW_BYTES, Residence
+from treadle.cloth.launching.jobs import Cloths, Counts, CrowdTable, JobTable, aligned
+from treadle.cloth.layout import HOST_CLOTH_LAUNCH, ROW_BYTES, VEC3_BYTES, Residence
 from treadle.host.device import HostDevice, HostQueue
-from treadle.host.library import kernel_address
+from treadle.host.library import address_of, function, instruction_set
 
 LEAST_PARTICLES_PER_THREAD = 4096  # below this, the barriers cost more than the thread brings
 
@@ -22,24 +23,48 @@ def team_sizes(cloths: Cloths, threads: int) -> Counts:
 class HostLauncher:
     def __init__(self, device: HostDevice, queue: HostQueue) -> None:
         self._pool = device.pool
-        self._kernel = kernel_address("cloth")
+        self._kernel = address_of(f"cloth_{instruction_set()}")
         self._jobs = JobTable(device, queue)
         self._fixed_arguments = b""
+        self._crowd_table = CrowdTable(device, queue)
+        self._crowd: NDArray[np.void] | None = None
 
     def plan(self, cloths: Cloths) -> None:
         threads = max(1, self._pool.threads)
         members = team_sizes(cloths, threads)
         residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
-        seat_bytes = int(aligned(local_bytes(cloths.particles, residences).max()))
+        seat_bytes = int(aligned(cloths.local_bytes(residences).max()))
         self._jobs.fill(cloths, members, residences, min(threads, int(members.sum())) * seat_bytes)
 
         arguments = np.zeros((), HOST_CLOTH_LAUNCH)
-        arguments["jobs"], arguments["local"] = self._jobs.address, self._jobs.spare_address
+        arguments["jobs"], arguments["local"] = self._jobs.address, self._jobs.extra_address
         arguments["rows_per_seat"] = seat_bytes // ROW_BYTES
         self._fixed_arguments = arguments.tobytes()[: -arguments["frame"].nbytes]
 
+    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
+        self._crowd = None
+        if len(demands) < 2:
+            self._crowd_table.release()
+            return
+        members = max(
+            1, min(self._pool.threads, int(demands["vertices"].sum()) // LEAST_PARTICLES_PER_THREAD)
+        )
+        self._crowd = self._crowd_table.fill(demands, members, distance, stiffness, iterations)
+
     def launch(self, frame_input: NDArray[Any]) -> None:
-        self._pool.submit(self._kernel, self._fixed_arguments + frame_input.tobytes(), self._jobs.count)
+        frame = frame_input.tobytes()
+        self._pool.submit(self._kernel, self._fixed_arguments + frame, self._jobs.count)
+        if self._crowd is not None:
+            self._pool.submit(
+                address_of("separate_cloths"), self._crowd.tobytes() + frame, int(self._crowd["members"])
+            )
+
+    def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
+        result = np.empty(rows * VEC3_BYTES, np.uint8)
+        request["result"] = result.ctypes.data
+        function("view_cloths", None, c_void_p)(request.ctypes.data)
+        return result
 
     def release(self) -> None:
         self._jobs.release()
+        self._crowd_table.release()

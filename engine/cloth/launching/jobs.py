@@ -1,96 +1,145 @@
-"""The table of jobs that a launch works through, and their scratch memory."""
+"""The tables that a launch works through, and their scratch memory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.layout import CLOTH_JOB, MOTION_BYTES, ROW_BYTES, Residence
+from treadle.cloth.layout import CLOTH_JOB, CROWD_RECORD, MOTION_BYTES, ROW_BYTES, Residence
 from treadle.devices import ALIGNMENT, Device, Memory, Queue, lay_out
 
 Counts = NDArray[np.int64]
 
 BARRIER_BYTES = 128  # a cache line for each team's counter
 
+# What a cloth asks of a launch.
+DEMANDS = np.dtype(
+    [
+        *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows")),
+        ("frequency", np.float64),
+        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd")),
+    ]
+)
+
 
 def aligned(sizes: Any) -> Any:
     return -(-sizes // ALIGNMENT) * ALIGNMENT
 
 
-def local_bytes(particles: Any, residence: Any) -> Any:
-    """The part of a cloth's working state that is kept in a block's or a thread's own memory."""
-    return particles * np.choose(residence, (0, ROW_BYTES, ROW_BYTES + MOTION_BYTES))
+def table_bytes(points: Any) -> Any:
+    """Of a NeighbourTable."""
+    return 4 * (2 * points + 8)
 
 
 @dataclass(frozen=True)
 class Cloths:
-    records: Counts  # addresses
-    particles: Counts
-    costs: NDArray[np.float64]
+    demands: NDArray[np.void]
 
     @classmethod
-    def costliest_first(cls, records: Counts, particles: Counts, frequencies: NDArray[np.float64]) -> Self:
+    def costliest_first(cls, demands: NDArray[np.void]) -> Self:
         """Started last, a costly cloth would leave the device waiting for it alone."""
-        costs = particles * frequencies
-        order = np.argsort(-costs, kind="stable")
-        return cls(records[order], particles[order], costs[order])
+        return cls(demands[np.argsort(-cls(demands).costs, kind="stable")])
+
+    @property
+    def particles(self) -> Counts:
+        return self.demands["particles"]
+
+    @property
+    def costs(self) -> NDArray[np.float64]:
+        return np.asarray(self.particles * self.demands["frequency"])
 
     def pick(self, which: NDArray[Any]) -> Self:
-        return type(self)(self.records[which], self.particles[which], self.costs[which])
+        return type(self)(self.demands[which])
+
+    def local_bytes(self, residence: Any) -> Counts:
+        """The part of the working state that is kept in a block's or a thread's own memory."""
+        rest = self.particles * MOTION_BYTES + table_bytes(self.particles) * self.demands["self_collides"]
+        return np.asarray(
+            np.choose(residence, (0, self.particles * ROW_BYTES, self.particles * ROW_BYTES + rest))
+        )
 
 
-class JobTable:
-    """One allocation for the jobs, their teams' barriers and their scratch. It is reused while it fits."""
+class Table:
+    """One allocation, reused while it fits."""
 
     def __init__(self, device: Device, queue: Queue) -> None:
-        self._device = device
-        self._queue = queue
+        self._device, self._queue = device, queue
         self._memory: Memory | None = None
-        self.count = 0
-        self.address = self.spare_address = 0
 
-    def fill(self, cloths: Cloths, members: Counts, residences: Counts, spare_bytes: int = 0) -> None:
-        """Stages a job for each member of each cloth's team, and sets `spare_bytes` aside for the caller."""
-        everything = local_bytes(cloths.particles, Residence.EVERYTHING_LOCAL)
-        scratch_sizes = aligned(everything - local_bytes(cloths.particles, residences))
-        barrier_sizes = np.where(members > 1, BARRIER_BYTES, 0)
-        jobs = np.zeros(members.sum(), CLOTH_JOB)
-        barriers = np.zeros(barrier_sizes.sum(), np.uint8)
-        offsets, size = lay_out(
-            {
-                "jobs": jobs.nbytes,
-                "barriers": barriers.nbytes,
-                "scratch": int(scratch_sizes.sum()),
-                "spare": spare_bytes,
-            }
-        )
-        memory = self._reserve(size)
-
-        def starts(sizes: Counts) -> Counts:
-            return np.repeat(np.cumsum(sizes) - sizes, members)
-
-        jobs["cloth"] = np.repeat(cloths.records, members)
-        jobs["scratch"] = memory.address + offsets["scratch"] + starts(scratch_sizes)
-        jobs["arrivals"] = memory.address + offsets["barriers"] + starts(barrier_sizes)
-        jobs["member"] = np.arange(len(jobs)) - starts(members)
-        jobs["members"] = np.repeat(members, members)
-        jobs["residence"] = np.repeat(residences, members)
-        self._queue.stage(memory, jobs)
-        self._queue.stage(memory, barriers, offsets["barriers"])
-        self.count, self.address, self.spare_address = (
-            len(jobs),
-            memory.address,
-            memory.address + offsets["spare"],
-        )
-
-    def _reserve(self, size: int) -> Memory:
+    def _reserve(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """The address of each part."""
+        offsets, size = lay_out(sizes)
         if self._memory is None or not size <= self._memory.nbytes <= 2 * size:
             self.release()
             self._memory = self._device.allocate(size)
-        return self._memory
+        return {name: self._memory.address + offset for name, offset in offsets.items()}
+
+    def _stage(self, address: int, array: NDArray[Any]) -> None:
+        assert self._memory is not None
+        self._queue.stage(self._memory, array, address - self._memory.address)
 
     def release(self) -> None:
         if self._memory is not None:
             self._memory.close()
-        self._memory, self.count = None, 0
+        self._memory = None
+
+
+class JobTable(Table):
+    count = address = extra_address = 0
+
+    def fill(self, cloths: Cloths, members: Counts, residences: Counts, extra_bytes: int = 0) -> None:
+        """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller."""
+        sizes = {
+            "scratch": aligned(
+                cloths.local_bytes(Residence.EVERYTHING_LOCAL) - cloths.local_bytes(residences)
+            ),
+            "spare": aligned(cloths.demands["spare_rows"] * ROW_BYTES),
+            "arrivals": np.where(members > 1, BARRIER_BYTES, 0),
+        }
+        jobs = np.zeros(members.sum(), CLOTH_JOB)
+        totals = {name: int(size.sum()) for name, size in sizes.items()}
+        addresses = self._reserve({"jobs": jobs.nbytes, **totals, "extra": extra_bytes})
+
+        def starts(sizes: Counts) -> Counts:
+            return np.repeat(np.cumsum(sizes) - sizes, members)
+
+        for name, size in sizes.items():
+            jobs[name] = addresses[name] + starts(size)
+        jobs["member"] = np.arange(len(jobs)) - starts(members)
+        by_cloth = {"cloth": cloths.demands["record"], "elaborate": cloths.demands["elaborate"]}
+        for name, values in {**by_cloth, "members": members, "residence": residences}.items():
+            jobs[name] = np.repeat(values, members)
+        self._stage(addresses["jobs"], jobs)
+        self._stage(addresses["arrivals"], np.zeros(totals["arrivals"], np.uint8))
+        self.count, self.address, self.extra_address = len(jobs), addresses["jobs"], addresses["extra"]
+
+
+class CrowdTable(Table):
+    def fill(
+        self, demands: NDArray[np.void], members: int, distance: float, stiffness: float, iterations: int
+    ) -> NDArray[np.void]:
+        """Stages the cloths that collide with each other, and returns their CrowdRecord."""
+        vertices, count = demands["vertices"], int(demands["vertices"].sum())
+        arrays = {
+            "cloths": np.ascontiguousarray(demands["record"]),
+            "firsts": (np.cumsum(vertices) - vertices).astype(np.int32),
+            "owners": np.repeat(np.arange(len(demands), dtype=np.int32), vertices),
+            "arrivals": np.zeros(BARRIER_BYTES, np.uint8),
+        }
+        sizes = {name: array.nbytes for name, array in arrays.items()}
+        addresses = self._reserve({**sizes, "rows": 2 * ROW_BYTES * count, "table": table_bytes(count)})
+        for name, array in arrays.items():
+            self._stage(addresses[name], array)
+        record = np.zeros((), CROWD_RECORD)
+        numbers = {
+            "count": count,
+            "members": members,
+            "iterations": iterations,
+            "distance": distance,
+            "stiffness": stiffness,
+        }
+        for name, value in {**addresses, **numbers}.items():
+            record[name] = value
+        return record

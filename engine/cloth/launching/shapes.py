@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, Counts, local_bytes
+from treadle.cloth.launching.jobs import Cloths, Counts
 from treadle.cloth.layout import Residence
 
 WARP = 32
@@ -36,9 +36,7 @@ class Shape:
 
 def needs_team(cloths: Cloths, capacity: Capacity) -> NDArray[np.bool_]:
     """Cloths too large for one block's shared memory, unless there are enough of them to fill the device."""
-    large: NDArray[np.bool_] = (
-        local_bytes(cloths.particles, Residence.POSITIONS_LOCAL) > capacity.shared_bytes[1]
-    )
+    large: NDArray[np.bool_] = cloths.local_bytes(Residence.POSITIONS_LOCAL) > capacity.shared_bytes[1]
     return large & (np.cumsum(large) <= capacity.team_blocks // 2)
 
 
@@ -53,6 +51,12 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     )
 
 
+def crowd_shape(vertices: int, capacity: Capacity) -> tuple[int, int]:
+    """The number of blocks in the one team that separates cloths, and their size."""
+    blocks = max(1, min(capacity.team_blocks, vertices // LEAST_PARTICLES_PER_BLOCK))
+    return blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1])
+
+
 def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     """A block for each cloth. Smaller blocks idle less, but leave each cloth less shared memory."""
     options = [_try_block(cloths, capacity, block) for block in BLOCK_SIZES]
@@ -64,10 +68,10 @@ def _try_block(cloths: Cloths, capacity: Capacity, block: int) -> tuple[float, S
     resident = min(capacity.resident_blocks[block], -(-len(particles) // capacity.multiprocessors))
     residences = np.full(len(particles), Residence.NOTHING_LOCAL)
     for residence in (Residence.POSITIONS_LOCAL, Residence.EVERYTHING_LOCAL):
-        residences[local_bytes(particles, residence) <= capacity.shared_bytes[resident]] = residence
+        residences[cloths.local_bytes(residence) <= capacity.shared_bytes[resident]] = residence
 
     passes = np.ceil(particles / 2 / block)  # a colour has a link for every two particles
     times = cloths.costs / particles * (passes * PASS_TIMES[residences] + BARRIER_TIME)
     duration = max(times.max(), times.sum() / (resident * capacity.multiprocessors))
-    shared_bytes = int(local_bytes(particles, residences).max())
+    shared_bytes = int(cloths.local_bytes(residences).max())
     return duration, Shape(block, shared_bytes, np.ones(len(particles), np.int64), residences)

@@ -1,0 +1,253 @@
+"""All that the user can set on a group of cloths, checked, and which of it has changed since it was staged."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.checks import as_floats
+from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
+from treadle.cloth.cooking.pinning import Pinning
+from treadle.cloth.cooking.pins import vertex_mask
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
+from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
+from treadle.cloth.settings import SETTINGS, checked_setting
+from treadle.cloth.skin import Skin
+from treadle.cloth.storage import Residents, objects
+from treadle.cloth.tracks import make_track
+from treadle.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED, MAX_SUBSTEPS
+
+# In the order in which keywords are applied: some depend on earlier ones.
+ATTRIBUTES = (
+    *SETTINGS,
+    "mass",
+    "masses",
+    "pinned",
+    "skin",
+    *COLLIDER_NAMES,
+    *GUIDE_TRACKS,
+    "positions",
+    "velocities",
+)
+# After any of these the pins may be away from their rest positions, which the plain path cannot follow.
+_DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "positions"}
+
+Shape = tuple[int, ...]
+Mask = NDArray[np.bool_]
+
+
+class Attributes:
+    """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
+
+    def __init__(self, residents: Residents, fabric: Fabric, count: int, max_dt: float) -> None:
+        self._residents = residents
+        self._fabric, self._cooked = fabric, fabric._cooked
+        self._max_dt = max_dt
+        self.values = {
+            name: np.full((count, *np.shape(setting.default)), setting.default)
+            for name, setting in SETTINGS.items()
+        }
+        self.colliders = Colliders(residents, count)
+        self.tracks = self.colliders.tracks | {name: make_track(name, count) for name in GUIDE_TRACKS}
+        self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
+        self.displaced = np.zeros(count, bool)
+        self.may_sleep = False
+        self.changed = {*SETTINGS, "pinned"}
+        self.commands = np.zeros(count, np.int32)
+        self.placements: list[tuple[str, slice, Floats | None]] = []  # None stands for the rest pose
+
+    def set_all(self, values: Mapping[str, object], cloths: slice, shape: Shape) -> None:
+        for name in values:
+            if name not in ATTRIBUTES:
+                raise TypeError(f"a cloth has no setting {name!r}; it has {', '.join(ATTRIBUTES)}")
+        if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
+            raise TypeError("give mass, masses or areal_density, not both")
+        self._check_substeps(values.get("frequency", self.values["frequency"]), values.get("iterations", 1))
+        for name in sorted(values, key=ATTRIBUTES.index):
+            self.set(name, values[name], cloths, shape)
+        if "skin" in values and "positions" not in values:
+            self.placements.insert(0, ("positions", cloths, None))
+
+    def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
+        differs: Any = True
+        if name in SETTINGS:
+            differs = self._set_value(name, value, cloths, shape)
+        elif name in COLLIDER_NAMES:
+            name, differs = self.colliders.set(name, value, cloths, shape)
+        elif name in GUIDE_TRACKS:
+            rows = self._guide_rows(name, value, cloths, shape)
+            differs = self.may_sleep and self.tracks[name].differs(cloths, rows)
+            self.tracks[name].set(cloths, rows)
+        elif name == "mass":
+            density, area = SETTINGS["areal_density"], self._cooked.area
+            masses = checked_setting(
+                name, value, shape, replace(density, low=density.low * area, high=density.high * area)
+            )
+            name, self.values["areal_density"][cloths] = "areal_density", masses / area
+        elif name in ("masses", "pinned"):
+            self._repin(name, value, cloths)
+        elif name == "skin":
+            self._set_skin(value, cloths)
+        else:
+            self._place(name, value, cloths, shape)
+        self.changed.add(name)
+        if name in _DISPLACING:
+            self.displaced[cloths] = True
+        if self.may_sleep and np.any(differs):
+            self.command(Command.WAKE, cloths, differs)
+
+    def get(self, name: str, cloths: slice) -> Any:
+        """With a leading axis, or as a list where the cloths' values are not arrays."""
+        by_vertex = self._cooked.particle_of_vertex
+        if name in SETTINGS:
+            return self.values[name][cloths].copy()
+        if name in COLLIDER_NAMES:
+            return self.colliders.get(name, cloths)
+        if name in GUIDE_TRACKS:
+            rows = self.tracks[name].get(cloths)
+            if name == "self_collision_subset":
+                return rows[:, by_vertex, 0] > 0 if rows.size else np.ones((len(rows), len(by_vertex)), bool)
+            return from_rows(name, rows[:, by_vertex] if name in BY_VERTEX and rows.size else rows)
+        if name == "mass":
+            return self.values["areal_density"][cloths] * self._cooked.area
+        if name == "skin":
+            return self.skins[cloths].tolist()
+        by_particle = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])
+        return by_particle[:, by_vertex] * (
+            self.particle_masses()[cloths, None] if name == "masses" else True
+        )
+
+    def particle_masses(self) -> NDArray[np.float64]:
+        """The mean, for each cloth."""
+        report = self._cooked.report
+        return self.values["areal_density"] * (
+            self._cooked.area / (report.particles - report.unused_vertices)
+        )
+
+    def command(self, bits: int, cloths: slice, which: Any = True) -> None:
+        # The latest word on sleep holds.
+        self.commands[cloths] = np.where(
+            which, self.commands[cloths] & ~Command.SLEEP | bits, self.commands[cloths]
+        )
+        self.may_sleep |= bits == Command.SLEEP
+        self.changed.add("commands")
+
+    def reset(self, cloths: slice) -> None:
+        still = np.broadcast_to(np.float32(0), self._fabric.vertices.shape)
+        self.placements += [("positions", cloths, None), ("velocities", cloths, still)]
+        self.command(Command.TELEPORT | Command.HALT, cloths)
+
+    def rest_poses(self, cloths: slice) -> Floats:
+        """The fabric's shape under each cloth's skin and bones."""
+        poses = np.repeat(self._fabric.vertices[None], cloths.stop - cloths.start, axis=0)
+        for index in np.flatnonzero(self.skins[cloths].astype(bool)):
+            cloth = cloths.start + int(index)
+            poses[index] = self.skins[cloth]._posed(
+                poses[index], self.get("bones", slice(cloth, cloth + 1))[0]
+            )
+        return poses
+
+    def _set_value(self, name: str, value: object, cloths: slice, shape: Shape) -> Mask:
+        array = checked_setting(name, value, shape)
+        if name == "frequency":
+            self._check_substeps(array, self.values["iterations"][cloths])
+        elif name == "iterations":
+            self._check_substeps(self.values["frequency"][cloths], array)
+        elif name == "self_collision_distance" and array.max() > (
+            most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
+        ):
+            raise ValueError(
+                f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges, not {array.max():g}"
+            )
+        self.may_sleep |= name == "sleep_speed" and bool(array.any())
+        held = self.values[name][cloths]
+        differs: Mask = (held != array).reshape(len(held), -1).any(axis=1)
+        held[...] = array
+        return differs
+
+    def _check_substeps(self, frequency: object, iterations: object) -> None:
+        passes = as_floats("frequency", frequency, 1, 1e6).max(initial=0) * as_floats(
+            "iterations", iterations, 1, 100
+        ).max(initial=0)
+        if passes * self._max_dt > MAX_SUBSTEPS:
+            raise ValueError(
+                f"frequency times iterations must be at most {MAX_SUBSTEPS / self._max_dt:g}, not {passes:g}: "
+                f"a frame of max_dt={self._max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
+            )
+
+    def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
+        firsts, vertex_count = self._cooked.vertex_of_particle, len(self._fabric.vertices)
+        if name == "self_collision_subset":
+            if value is None:
+                return np.zeros((0, 4), np.float32)
+            return np.repeat(self._particle_mask(name, value)[:, None], 4, axis=1).astype(np.float32)
+        if name in BY_VERTEX:
+            items = checked_items(name, value, shape, [vertex_count])
+            return to_rows(
+                name, items[..., firsts, :] if items.size and len(firsts) < vertex_count else items
+            )
+        if name == "pin_targets":
+            pinned = self._common_pinning(cloths).pinned[self._cooked.particle_of_vertex]
+            items = checked_items(name, value, shape, [int(pinned.sum()), vertex_count])
+            return to_rows(name, items[..., pinned, :] if items.shape[-2] == vertex_count else items)
+        items = checked_items(name, value, shape)
+        if name == "bones":
+            for skin in set(self.skins[cloths]) - {None}:
+                skin._check_bones(items.shape[-3])
+        return to_rows(name, items)
+
+    def _particle_mask(self, name: str, value: object) -> Mask:
+        mask = np.zeros(len(self._cooked.points), bool)
+        mask[self._cooked.particle_of_vertex[vertex_mask(name, value, len(self._fabric.vertices))]] = True
+        return mask
+
+    def _common_pinning(self, cloths: slice) -> Pinning:
+        pinnings: set[Pinning] = set(self.pinnings[cloths])
+        if len(pinnings) > 1:
+            raise ValueError("the batch's cloths differ in their pins or masses: set this on batch[i]")
+        return pinnings.pop()
+
+    def _repin(self, name: str, value: object, cloths: slice) -> None:
+        cooked, olds = self._cooked, set(self.pinnings[cloths])
+        if name == "pinned":
+            pinned = (
+                cooked.side(value)
+                if isinstance(value, str)
+                else self._particle_mask(name, () if value is None else value)
+            )
+            news = {old: cooked.repinned(pinned, old.masses) for old in olds}
+            self.tracks["pin_targets"].set(cloths, np.zeros((0, 4), np.float32))
+            self.changed.add("pin_targets")
+        else:
+            masses = as_floats(name, value, 1e-15, 1e9)
+            if masses.shape != (len(self._fabric.vertices),) or masses.max() > 1e9 * masses.min():
+                raise ValueError(
+                    f"masses must be one for each of {len(self._fabric.vertices):,} vertices, within a factor of 1e9"
+                )
+            masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
+            news = {old: cooked.repinned(old.pinned, masses) for old in olds}
+            self.values["areal_density"][cloths] = masses.sum() / cooked.area
+        self.pinnings[cloths] = [news[old] for old in self.pinnings[cloths]]
+        self.changed |= {"pinned", "areal_density"}
+
+    def _set_skin(self, skin: object, cloths: slice) -> None:
+        if skin is not None:
+            if not isinstance(skin, Skin):
+                raise TypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
+            if len(skin._bones) != len(self._fabric.vertices):
+                raise ValueError(
+                    f"skin has {len(skin._bones):,} vertices, but the fabric has {len(self._fabric.vertices):,}"
+                )
+            for rows in np.unique(self.tracks["bones"].counts[cloths]):
+                skin._check_bones(rows // ROWS_PER_BONE)
+        self.skins[cloths] = skin
+
+    def _place(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
+        limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self._fabric.vertices.shape
+        array = as_floats(name, value, -limit, limit)
+        if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
+            raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")
+        self.placements.append((name, cloths, array.astype(np.float32)))

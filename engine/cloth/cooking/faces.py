@@ -1,0 +1,40 @@
+"""The tables of triangles and hinges, which are only cooked for cloths whose features need them."""
+
+from typing import Any
+
+import numpy as np
+
+from treadle.cloth.cooking.links import HalfEdges
+from treadle.cloth.cooking.native import Indices, Points, colour_links
+from treadle.cloth.cooking.surface import dots_of, lengths_of
+
+
+def face_parts(triangles: Indices, particle_count: int) -> dict[str, Any]:
+    order = np.argsort(triangles.ravel(), kind="stable")
+    starts = np.cumsum(np.bincount(triangles.ravel() + 1, minlength=particle_count + 1))
+    return {
+        "triangles": np.pad(triangles, [(0, 0), (0, 1)]),
+        "corner_starts": starts.astype(np.int32),
+        "corners": (4 * (order // 3) + order % 3).astype(np.int32),
+        "count": len(triangles),
+    }
+
+
+def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
+    mesh = HalfEdges(triangles)
+    hinges = np.column_stack(
+        [mesh.tail[mesh.left], mesh.head[mesh.left], mesh.apex[mesh.left], mesh.apex[mesh.right]]
+    )
+    colours = colour_links(hinges, len(points))
+    hinges = hinges[np.argsort(colours, kind="stable")]
+    a, b, c, d = (points[corner] for corner in hinges.T)
+    along = (b - a) / lengths_of(b - a)[:, None]
+    first, second = np.cross(along, c - a), np.cross(d - a, along)
+    angles = np.arctan2(dots_of(np.cross(first, second), along), dots_of(first, second))
+    starts = np.cumsum([0, *np.bincount(colours)]).astype(np.int32)
+    return {
+        "hinges": hinges,
+        "rest_angles": np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32),
+        "colour_starts": starts,
+        "colours": len(starts) - 1,
+    }

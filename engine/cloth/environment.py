@@ -1,0 +1,82 @@
+"""What all the cloths of a world share: gravity, wind, colliders, and how they collide with each other."""
+
+from typing import Any
+
+import numpy as np
+
+from treadle.checks import read_only
+from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
+from treadle.cloth.fields import WindField
+from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
+from treadle.cloth.rows import Floats
+from treadle.cloth.settings import SETTINGS, Setting, checked_setting
+from treadle.cloth.storage import Residents, Volume
+from treadle.devices import Queue
+from treadle.limits import MAX_ACCELERATION, MAX_LENGTH
+
+WORLD_SETTINGS = {
+    "gravity": Setting((0.0, -9.81, 0.0), -MAX_ACCELERATION, MAX_ACCELERATION, takes_scalar=False),
+    "wind": SETTINGS["wind"],
+    "cloth_collision_distance": Setting(0.0, 0.0, MAX_LENGTH),
+    "cloth_collision_stiffness": Setting(1.0),
+    "cloth_collision_iterations": Setting(8, 1, 1000),
+}
+ONLY = slice(0, 1)
+
+
+class Environment:
+    def __init__(self, residents: Residents) -> None:
+        self._residents = residents
+        self.values = {name: np.array(setting.default) for name, setting in WORLD_SETTINGS.items()}
+        self._colliders = Colliders(residents, 1)
+        self._wind_field: Volume | None = None
+        self.changed = {"wind"}
+        self._record = np.zeros(1, WORLD_RECORD)
+        self.memory = residents.device.allocate(self._record.nbytes)
+        self.rows = dict.fromkeys(COLLIDER_KINDS, 0)  # as staged
+        self._arrivals: dict[str, Floats] = {}  # targets of the last frame, to be the starts of the next
+        self._held: object = None  # what the staged record points at
+
+    @property
+    def needs_staging(self) -> bool:
+        return bool(self.changed or self._arrivals)
+
+    def set(self, name: str, value: object) -> None:
+        if name in COLLIDER_NAMES:
+            name, mask = self._colliders.set(name, value, ONLY, ())
+            differs = bool(mask.any())
+        elif name == "wind_field":
+            if value is not None and not isinstance(value, WindField):
+                raise TypeError(f"wind_field must be a WindField or None, not {type(value).__name__}")
+            differs = value is not self.get(name)
+            self._wind_field = None if value is None else self._residents.volume(value)
+        else:
+            array = checked_setting(name, value, (), WORLD_SETTINGS[name])
+            differs = not np.array_equal(array, self.values[name])
+            self.values[name][...] = array
+        if differs:
+            self.changed.add(name)
+
+    def get(self, name: str) -> Any:
+        if name == "wind_field":
+            return self._wind_field and self._wind_field.field
+        value = self._colliders.get(name, ONLY)[0] if name in COLLIDER_NAMES else self.values[name].copy()
+        if not isinstance(value, np.ndarray):
+            return value
+        return read_only(value) if value.ndim else value.item()
+
+    def stage(self, queue: Queue) -> None:
+        tracks, record = self._colliders.tracks, self._record
+        while self._arrivals:
+            kind, rows = self._arrivals.popitem()
+            if not tracks[kind].is_renewed:
+                tracks[kind].stage_arrival(queue, rows)
+        for kind in self.changed.intersection(COLLIDER_KINDS):
+            tracks[kind].stage(self._residents.device, queue, record["colliders"][kind])
+            self._arrivals[kind] = tracks[kind].arranged().copy()
+        self.rows = {kind: int(track.counts[0]) for kind, track in tracks.items()}
+        record["wind"] = self.values["wind"]
+        record["wind_field"] = self._wind_field.record if self._wind_field else 0
+        self._held = self._wind_field, self._colliders.volumes.copy()
+        queue.stage(self.memory, record)
+        self.changed.clear()

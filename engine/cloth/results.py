@@ -1,0 +1,88 @@
+"""Reads a group's last finished frame, downloading each part at most once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.checks import read_only
+from treadle.cloth.group import Group
+from treadle.cloth.launching import Launcher
+from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
+from treadle.cloth.storage import OutputStorage
+from treadle.devices import Device
+
+
+class Results:
+    def __init__(self, group: Group, device: Device, launcher: Launcher) -> None:
+        self._group, self._device, self._launcher = group, device, launcher
+        self._frames = -1
+        self._read: dict[str, tuple[slice, NDArray[Any]]] = {}
+
+    def forget(self) -> None:
+        self._read.clear()
+
+    def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:
+        """As of `frames` frames of the solver, with any positions and velocities that were set since."""
+        if frames != self._frames:
+            # Letting go of the old arrays first allows their memory to be used again.
+            self._frames = frames
+            self._read.clear()
+        held, array = self._read.get(name, (cloths, None))
+        if array is None or cloths.start < held.start or cloths.stop > held.stop:
+            held, array = self._read[name] = cloths, read_only(self._fetch(name, cloths))
+        return array[cloths.start - held.start : cloths.stop - held.start]
+
+    def _fetch(self, name: str, cloths: slice) -> NDArray[Any]:
+        if name in ("positions", "velocities"):
+            return self._with_placements(name, cloths)
+        if name == "status":
+            return (
+                self._group.outputs.read(name, self._frames % 2, cloths)
+                if self._group.started
+                else self._first_status(cloths)
+            )
+        if name.upper() in View.__members__:
+            return self._view(View[name.upper()], cloths)
+        status = self.read("status", cloths, self._frames)
+        return np.stack([status["low"], status["high"]], axis=1) if name == "bounds" else status[name] != 0
+
+    def _with_placements(self, name: str, cloths: slice) -> NDArray[Any]:
+        group, attributes = self._group, self._group.attributes
+        if group.started:
+            array = group.outputs.read(name, self._frames % 2, cloths)
+        else:
+            array = attributes.rest_poses(cloths) * np.float32(name == "positions")
+        for placed, where, values in attributes.placements:
+            both = slice(max(where.start, cloths.start), min(where.stop, cloths.stop))
+            if placed == name and both.start < both.stop:
+                if values is None:
+                    values = attributes.rest_poses(both)
+                elif values.ndim == 3:
+                    values = values[both.start - where.start : both.stop - where.start]
+                array[both.start - cloths.start : both.stop - cloths.start] = values
+        return array
+
+    def _first_status(self, cloths: slice) -> NDArray[np.void]:
+        positions = self.read("positions", cloths, self._frames)
+        status = np.zeros(len(positions), CLOTH_STATUS)
+        status["low"], status["high"] = positions.min(axis=1), positions.max(axis=1)
+        for name in ("origin", "rotation"):
+            status["to"]["pose"][name] = self._group.attributes.values[name][cloths]
+        return status
+
+    def _view(self, view: View, cloths: slice) -> NDArray[Any]:
+        group, count, vertex_count = self._group, cloths.stop - cloths.start, len(self._group.fabric.vertices)
+        request = np.zeros((), VIEW_REQUEST)
+        if group.started:
+            request["first"] = group.outputs.addresses(self._frames % 2, cloths.start)
+        else:  # the device has no frame yet, so it is lent one
+            lent = OutputStorage(self._device, count, vertex_count)
+            for name in ("positions", "status"):
+                lent.write(name, 0, self.read(name, cloths, self._frames))
+            request["first"] = lent.addresses(0, 0)
+        request["fabric"], request["cloths"], request["view"] = group.records["fabric"][0], count, view
+        if view is View.NORMALS:
+            request["faces"] = group.faces().record
+        rows = 2 if view is View.WORLD_BOUNDS else vertex_count
+        return self._launcher.view(request, count * rows).view(np.float32).reshape(count, rows, 3)

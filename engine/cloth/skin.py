@@ -1,0 +1,146 @@
+"""What binds a fabric to a skeleton."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treadle.checks import as_array, as_float, as_floats, check_range
+from treadle.cloth.cooking.cook import Cooked
+from treadle.cloth.layout import INFLUENCES
+from treadle.cloth.rows import checked_items
+from treadle.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
+
+Floats = NDArray[np.float32]
+
+
+class Skin:
+    """Up to four bones and weights for each vertex of a fabric. It is immutable, and any cloths can share it.
+
+    The fabric's pins follow their skinned positions. `travel` is how far each other particle may go from its
+    own, and `backstop` how far behind it, against the fabric's normal; each is one value or one for each vertex.
+    A backstop is a sphere of `backstop_radius`, by default the fabric's size. `capsules` (c, 2, 4) are
+    colliders in the rest pose, carried by `capsule_bones`: one bone for each, or one for each end.
+    """
+
+    __slots__ = (
+        "_backstop",
+        "_backstop_radius",
+        "_bone_count",
+        "_bones",
+        "_capsule_bones",
+        "_capsules",
+        "_travel",
+        "_weights",
+    )
+
+    def __init__(
+        self,
+        bone_indices: ArrayLike,
+        weights: ArrayLike,
+        *,
+        travel: ArrayLike | None = None,
+        backstop: ArrayLike | None = None,
+        backstop_radius: float | None = None,
+        capsules: ArrayLike | None = None,
+        capsule_bones: ArrayLike | None = None,
+    ) -> None:
+        self._bones, self._weights = _influences(
+            _indices("bone_indices", bone_indices), as_floats("weights", weights, 0, 1e6)
+        )
+        self._travel = _by_vertex("travel", travel, 0, len(self._bones))
+        self._backstop = _by_vertex("backstop", backstop, -MAX_LENGTH, len(self._bones))
+        self._backstop_radius = backstop_radius and as_float(
+            "backstop_radius", backstop_radius, 0, MAX_LENGTH
+        )
+        self._capsules = checked_items("capsules", capsules, ()).copy()
+        carriers, count = (
+            _indices("capsule_bones", () if capsule_bones is None else capsule_bones),
+            len(self._capsules),
+        )
+        if carriers.shape not in ((count,), (count, 2)):
+            raise ValueError(
+                f"capsule_bones must have shape ({count},) or ({count}, 2), not {carriers.shape}"
+            )
+        self._capsule_bones = np.broadcast_to(carriers.T, (2, count)).T
+        self._bone_count = 1 + int(max(self._bones.max(), carriers.max(initial=0)))
+
+    def posed_capsules(self, bones: ArrayLike) -> Floats:
+        """The capsules under `bones` (b, 4, 4), worked out on the host, as for drawing them."""
+        matrices = checked_items("bones", bones, ())
+        self._check_bones(len(matrices))
+        posed = self._capsules.copy()
+        if len(matrices):
+            posed[..., :3] = _transformed(matrices[self._capsule_bones], posed[..., :3])
+        return posed
+
+    def _check_bones(self, count: int) -> None:
+        if 0 < count < self._bone_count:
+            raise ValueError(f"bones has {count} matrices, but the skin uses {self._bone_count}")
+
+    def _posed(self, vertices: Floats, bones: Floats) -> Floats:
+        if not len(bones):
+            return vertices
+        return np.asarray(
+            np.einsum("nk,nki->ni", self._weights, _transformed(bones[self._bones], vertices[:, None]))
+        )
+
+    def _parts(self, cooked: Cooked) -> dict[str, Any]:
+        """The skin as the kernels read it, by particle."""
+        firsts, size = cooked.vertex_of_particle, np.linalg.norm(np.ptp(cooked.points, axis=0))
+        backstops = (
+            None if self._backstop is None else np.column_stack([cooked.normals(), self._backstop[firsts]])
+        )
+        return {
+            "bones": self._bones[firsts],
+            "weights": self._weights[firsts],
+            "travel": None if self._travel is None else self._travel[firsts],
+            "backstops": None if backstops is None else backstops.astype(np.float32),
+            "capsules": self._capsules,
+            "capsule_bones": self._capsule_bones,
+            "capsule_rows": self._capsule_bones.size,
+            "backstop_radius": size if self._backstop_radius is None else self._backstop_radius,
+        }
+
+
+def _transformed(matrices: Floats, points: Floats) -> Floats:
+    return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
+
+
+def _indices(name: str, value: object) -> NDArray[np.int32]:
+    array = as_array(name, value, "iu", "whole numbers")
+    check_range(name, array, 0, MAX_COLLIDERS_PER_CLOTH - 1)
+    return array.astype(np.int32)
+
+
+def _influences(bones: NDArray[np.int32], weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], Floats]:
+    """Four for each vertex, the heaviest first, with weights that sum to 1."""
+    if (
+        bones.ndim != 2
+        or not len(bones)
+        or not 1 <= bones.shape[1] <= INFLUENCES
+        or weights.shape != bones.shape
+    ):
+        raise ValueError(
+            f"bone_indices and weights must both have shape (n, 1 to 4), not {bones.shape} and {weights.shape}"
+        )
+    totals = weights.sum(axis=1, keepdims=True)
+    if not totals.all():
+        raise ValueError(f"weights of vertex {totals.argmin()} are all zero")
+    order, padding = np.argsort(-weights, axis=1, kind="stable"), [(0, 0), (0, INFLUENCES - bones.shape[1])]
+    bones, weights = (
+        np.take_along_axis(bones * (weights > 0), order, 1),
+        np.take_along_axis(weights / totals, order, 1),
+    )
+    return np.pad(bones, padding), np.pad(weights, padding).astype(np.float32)
+
+
+def _by_vertex(name: str, value: object, low: float, count: int) -> Floats | None:
+    if value is None:
+        return None
+    array = as_floats(name, value, low, MAX_LENGTH)
+    if array.shape not in ((), (count,)):
+        raise ValueError(
+            f"{name} must be one value or one for each of {count:,} vertices, not of shape {array.shape}"
+        )
+    return np.broadcast_to(array, count).astype(np.float32)

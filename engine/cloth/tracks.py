@@ -1,0 +1,140 @@
+"""Rows of four floats that a frame moves from where they were to their targets, for each cloth of a group."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.layout import ROW_BYTES
+from treadle.devices import Device, Memory, Queue
+from treadle.limits import MAX_ROWS_PER_BATCH
+
+Floats = NDArray[np.float32]
+
+
+class Track:
+    def __init__(self, name: str, cloth_count: int) -> None:
+        self._name = name
+        self.counts = np.zeros(cloth_count, np.int32)
+        self._targets = np.zeros((cloth_count, 0, 4), np.float32)
+        self._renewed = np.zeros(cloth_count, bool)  # since the last frame
+        self._memory: Memory | None = None
+
+    @property
+    def capacity(self) -> int:
+        return int(self._targets.shape[1])
+
+    @property
+    def is_renewed(self) -> bool:
+        return bool(self._renewed.any())
+
+    def get(self, cloths: slice) -> Floats:
+        counts = self.counts[cloths]
+        if (counts != counts[0]).any():
+            raise ValueError(
+                f"the batch's cloths differ in their number of {self._name}: read batch[i].{self._name}"
+            )
+        return self._targets[cloths, : counts[0]].copy()
+
+    def differs(self, cloths: slice, rows: Floats) -> NDArray[np.bool_]:
+        differs: NDArray[np.bool_] = self.counts[cloths] != rows.shape[-2]
+        if rows.shape[-2] <= self.capacity:
+            differs |= (self._targets[cloths, : rows.shape[-2]].view(np.int32) != rows.view(np.int32)).any(
+                axis=(1, 2)
+            )
+        return differs
+
+    def set(self, cloths: slice, rows: Floats) -> None:
+        count = rows.shape[-2]
+        if count > self.capacity:
+            if count * len(self.counts) > MAX_ROWS_PER_BATCH:
+                raise ValueError(
+                    f"a batch may have at most {MAX_ROWS_PER_BATCH:,} rows of {self._name} in all"
+                )
+            self._targets = np.pad(self._targets, [(0, 0), (0, count - self.capacity), (0, 0)])
+        self._renewed[cloths] |= self._is_another_list(cloths, rows)
+        self._targets[cloths, :count] = rows
+        self.counts[cloths] = count
+
+    def _is_another_list(self, cloths: slice, rows: Floats) -> Any:
+        """Another list has nothing to move from, so it starts at its targets."""
+        return self.counts[cloths] != rows.shape[-2]
+
+    def arranged(self) -> Floats:
+        """The targets in the order in which the kernels take them."""
+        return self._targets
+
+    def stage(self, device: Device, queue: Queue, records: NDArray[np.void]) -> bool:
+        """Stages the targets. Returns whether it changed `records`."""
+        targets = self.arranged()
+        renewed, size = self.is_renewed, targets.nbytes
+        if renewed:
+            starts = self._starts(device, targets)
+            if self._memory is None or self._memory.nbytes != 2 * size:
+                memory = device.allocate(2 * size)
+                self.close()
+                self._memory = memory
+            records["targets"] = self._memory.address + np.arange(len(records)) * self.capacity * ROW_BYTES
+            records["starts"] = records["targets"] + size
+            records["rows"] = self.counts
+            queue.stage(self._memory, starts, size)
+            self._renewed[:] = False
+        if size:
+            queue.stage(self._memory, targets)
+        return renewed
+
+    def stage_arrival(self, queue: Queue, rows: Floats) -> None:
+        """For a track that no kernel moves on: makes `rows` its starts."""
+        if self._memory is not None:
+            queue.stage(self._memory, rows, self._memory.nbytes // 2)
+
+    def _starts(self, device: Device, targets: Floats) -> Floats:
+        starts, kept = targets.copy(), ~self._renewed
+        if self._memory is not None and kept.any():
+            size = self._memory.nbytes // 2
+            held = device.read(self._memory, size, size).view(np.float32).reshape(len(starts), -1, 4)
+            starts[kept, : held.shape[1]] = held[kept]
+        return starts
+
+    def close(self) -> None:
+        if self._memory is not None:
+            self._memory.close()
+            self._memory = None
+
+
+class ConvexTrack(Track):
+    def _is_another_list(self, cloths: slice, rows: Floats) -> Any:
+        """So is one that divides the same number of planes otherwise."""
+        is_count = ~rows[..., :3].any(axis=-1), ~self._targets[cloths, : rows.shape[-2], :3].any(axis=-1)
+        return super()._is_another_list(cloths, rows) | (is_count[0] != is_count[1]).any(axis=-1)
+
+
+class TriangleTrack(Track):
+    """Keeps near triangles together, in an order chosen with each new list, for the kernels' tree of boxes."""
+
+    def __init__(self, name: str, cloth_count: int) -> None:
+        super().__init__(name, cloth_count)
+        self._order = np.zeros((cloth_count, 0), np.intp)
+
+    def arranged(self) -> Floats:
+        triangles = self._targets.reshape(len(self.counts), self.capacity // 3, 12)
+        if self.is_renewed:
+            self._order = np.pad(self._order, [(0, 0), (0, triangles.shape[1] - self._order.shape[1])])
+            self._order[self._renewed] = _z_order(triangles[self._renewed], self.counts[self._renewed] // 3)
+        return np.take_along_axis(triangles, self._order[..., None], axis=1).reshape(self._targets.shape)
+
+
+def _z_order(triangles: Floats, counts: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Each cloth's triangles along a Morton curve, with the unused places last."""
+    centres = triangles.reshape(*triangles.shape[:2], 3, 4)[..., :3].mean(axis=2, dtype=np.float64)
+    centres -= centres.min(axis=1, keepdims=True, initial=np.inf)
+    size = centres.max(axis=(1, 2), keepdims=True, initial=np.finfo(np.float32).tiny)
+    cells = (centres * (1023 / size)).astype(np.int64)
+    codes = np.where(np.arange(cells.shape[1]) < counts[:, None], 0, 1 << 30)
+    for bit in range(10):
+        codes += ((cells >> bit) & 1) @ np.array([1, 2, 4]) << 3 * bit
+    return np.argsort(codes, axis=1, kind="stable")
+
+
+def make_track(name: str, cloth_count: int) -> Track:
+    return {"convexes": ConvexTrack, "triangles": TriangleTrack}.get(name, Track)(name, cloth_count)

@@ -1,0 +1,36 @@
+// What the cloth kernels share. Each block takes one job and runs every substep of the frame.
+// The kernels are in several files so that they compile side by side.
+#pragma once
+
+#include "cuda/teams.cuh"
+#include "physics/cloth_frame.h"
+
+namespace treadle {
+
+// The record is read in every phase, and from shared memory that costs the least.
+__device__ inline const ClothRecord& stage(const ClothRecord* cloth) {
+    __shared__ ClothRecord staged;
+    for (int word = threadIdx.x; word < sizeof(ClothRecord) / sizeof(int); word += blockDim.x) {
+        reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(cloth)[word];
+    }
+    __syncthreads();
+    return staged;
+}
+
+// `local` is the block's shared memory, if the job's residence uses any.
+__device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence residence, Row* local,
+                                                 int count) {
+    Row* particles = residence == kNothingLocal ? job.scratch : local;
+    return working_state(particles, residence == kPositionsLocal ? job.scratch : particles + count, count,
+                         job.spare);
+}
+
+template <bool Elaborate>
+__device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
+    const ClothRecord& cloth = stage(job.cloth);
+    ManyBlocks team(job.arrivals, job.member, job.members);
+    simulate_cloth<Elaborate>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
+                              frame);
+}
+
+}  // namespace treadle

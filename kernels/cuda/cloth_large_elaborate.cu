@@ -1,0 +1,9 @@
+// Cloths with any features, a team of blocks for each.
+#include "cuda/cloth_job.cuh"
+
+using namespace treadle;
+
+extern "C" __global__ void __launch_bounds__(1024)
+    simulate_large_elaborate_cloths(const ClothJob* jobs, FrameInput frame) {
+    simulate_as_team<true>(jobs[blockIdx.x], frame);
+}

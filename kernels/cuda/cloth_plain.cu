@@ -1,0 +1,27 @@
+// Cloths that use only the basic features.
+#include "cuda/cloth_job.cuh"
+
+using namespace treadle;
+
+extern "C" __global__ void __launch_bounds__(1024)
+    simulate_small_cloths(const ClothJob* jobs, FrameInput frame) {
+    extern __shared__ Row local[];
+    const ClothJob& job = jobs[blockIdx.x];
+    const ClothRecord& cloth = stage(job.cloth);
+    const int count = cloth.fabric.particle_count;
+    OneBlock team;
+    // A call for each residence, so that each is compiled for the memory that it uses.
+    switch (job.residence) {
+        case kEverythingLocal:
+            return simulate_cloth<false>(team, cloth, state_of(job, kEverythingLocal, local, count), frame);
+        case kPositionsLocal:
+            return simulate_cloth<false>(team, cloth, state_of(job, kPositionsLocal, local, count), frame);
+        case kNothingLocal:
+            return simulate_cloth<false>(team, cloth, state_of(job, kNothingLocal, local, count), frame);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(1024)
+    simulate_large_cloths(const ClothJob* jobs, FrameInput frame) {
+    simulate_as_team<false>(jobs[blockIdx.x], frame);
+}

@@ -1,0 +1,14 @@
+// Cloths with any features, a block for each.
+#include "cuda/cloth_job.cuh"
+
+using namespace treadle;
+
+extern "C" __global__ void __launch_bounds__(1024)
+    simulate_small_elaborate_cloths(const ClothJob* jobs, FrameInput frame) {
+    extern __shared__ Row local[];
+    const ClothJob& job = jobs[blockIdx.x];
+    const ClothRecord& cloth = stage(job.cloth);
+    OneBlock team;
+    simulate_cloth<true>(team, cloth, state_of(job, job.residence, local, cloth.fabric.particle_count),
+                         frame);
+}

@@ -1,0 +1,148 @@
+// The stages of a substep that join particles: links, hinges and self-collision.
+#pragma once
+
+#include "physics/cloth_state.h"
+#include "physics/constraints.h"
+#include "physics/neighbours.h"
+#include "physics/single_lane.h"
+
+namespace treadle {
+
+// `error_of(lanes, link)` gives the function that says what to take off that link's length.
+template <class Team, class ErrorOf>
+TREADLE_INLINE void solve_links(Team& team, const FabricRecord& fabric, Row* particles, int kind,
+                                ErrorOf error_of) {
+    const Link* links = fabric.links;
+    for (int colour = fabric.first_colours[kind]; colour < fabric.first_colours[kind + 1]; ++colour) {
+        team.for_each(fabric.colour_starts[colour], fabric.colour_starts[colour + 1],
+                      [&](auto lanes, int index) {
+                          using Lanes = decltype(lanes);
+                          const auto pairs = Lanes::load_links(links + index);
+                          const auto first = [&](int lane) { return pairs.lanes[lane].a; };
+                          const auto second = [&](int lane) { return pairs.lanes[lane].b; };
+                          const auto error = error_of(lanes, index);
+                          auto a = Lanes::gather(particles, first);
+                          auto b = Lanes::gather(particles, second);
+                          solve_distance(a, b, error);
+                          Lanes::scatter(particles, first, a);
+                          Lanes::scatter(particles, second, b);
+                      });
+        team.sync();
+    }
+}
+
+template <class Real>
+struct SpringError {
+    Real rest, share;
+
+    TREADLE_INLINE Real operator()(Real distance) const { return share * (distance - rest); }
+};
+
+// A spring that turns rigid outside a range of lengths.
+template <class Real>
+struct LimitedError {
+    SpringError<Real> spring;
+    float shortest, longest;  // as shares of the rest length
+
+    TREADLE_INLINE Real operator()(Real distance) const {
+        return clamp(spring(distance), distance - spring.rest * longest, distance - spring.rest * shortest);
+    }
+};
+
+template <class Team>
+TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, Row* particles) {
+    const float* rest_lengths = cloth.fabric.rest_lengths;
+    for (int kind = 0; kind < kConstraintKinds; ++kind) {
+        const float share = cloth.settings.shares[kind];
+        if (share == 0.0f) continue;
+        solve_links(team, cloth.fabric, particles, kind, [&](auto lanes, int index) {
+            return SpringError<typename decltype(lanes)::Real>{lanes.load(rest_lengths + index), share};
+        });
+    }
+}
+
+constexpr float kNoStretchLimit = 1000.0f;
+
+TREADLE_INLINE bool has_material(const ClothRecord& cloth) {
+    const ClothSettings& settings = cloth.settings;
+    return cloth.fabric.link_stiffness || settings.rest_scale != 1.0f || settings.compression_limit > 0.0f ||
+           settings.stretch_limit < kNoStretchLimit;
+}
+
+template <class Team>
+TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, Row* particles) {
+    const ClothSettings& settings = cloth.settings;
+    const FabricRecord& fabric = cloth.fabric;
+    for (int kind = 0; kind < kConstraintKinds; ++kind) {
+        const float share = settings.shares[kind];
+        if (share == 0.0f && kind != kStretch) continue;
+        const float shortest = kind == kStretch ? settings.compression_limit : 0.0f;
+        const float longest = kind == kStretch ? settings.stretch_limit : kNoStretchLimit;
+        solve_links(team, fabric, particles, kind, [&](auto lanes, int index) {
+            using Real = typename decltype(lanes)::Real;
+            Real own_share = share;
+            if (fabric.link_stiffness) {
+                // Two springs in a row: the kind's, and the link's own.
+                const Real link = lanes.load(fabric.link_stiffness + index);
+                const Real strength = link * settings.link_strength;
+                own_share = ratio_or_zero(strength * share, strength + (Real(1.0f) - link) * share);
+            }
+            return LimitedError<Real>{
+                {lanes.load(fabric.rest_lengths + index) * settings.rest_scale, own_share},
+                shortest,
+                longest};
+        });
+    }
+}
+
+template <class Team>
+TREADLE_INLINE void solve_hinges(Team& team, const ClothRecord& cloth, Row* particles) {
+    const HingesRecord& record = cloth.hinges;
+    for (int colour = 0; colour < record.colours; ++colour) {
+        const int first = record.colour_starts[colour];
+        team.for_each_single(record.colour_starts[colour + 1] - first, [&](int offset) {
+            const Corners hinge = record.hinges[first + offset];
+            const float* rest = record.rest_angles + 2 * (first + offset);
+            Vec4<float> a = unpack(particles[hinge.a]), b = unpack(particles[hinge.b]),
+                        c = unpack(particles[hinge.c]), d = unpack(particles[hinge.d]);
+            solve_hinge(a, b, c, d, rest[0], rest[1], cloth.settings.angle_share);
+            SingleLane::store_rows(particles + hinge.a, a);
+            SingleLane::store_rows(particles + hinge.b, b);
+            SingleLane::store_rows(particles + hinge.c, c);
+            SingleLane::store_rows(particles + hinge.d, d);
+        });
+        team.sync();
+    }
+}
+
+TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
+    return cloth.self_collision_subset.rows == 0 || cloth.self_collision_subset.targets[index].x > 0.0f;
+}
+
+// Pairs that are nearer than the distance at rest are left alone.
+template <class Team>
+TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work) {
+    const int count = cloth.fabric.particle_count;
+    const float distance = cloth.settings.self_collision_distance;
+    const NeighbourTable table(work.table, count, distance);
+    table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
+    team.for_each_single(count, [&](int index) {
+        Vec3<float> push{};
+        if (in_subset(cloth, index)) {
+            push = push_apart(table, work.particles, index, distance, [&](int other) {
+                const Vec3<float> at_rest =
+                    unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
+                return length(at_rest) * cloth.settings.rest_scale >= distance;
+            });
+        }
+        work.spare[index] = to_row(push, 0.0f);
+    });
+    team.sync();
+    team.for_each_single(count, [&](int index) {
+        const Vec4<float> push = unpack(work.spare[index]);
+        SingleLane::store_rows(work.particles + index, add_scaled(unpack(work.particles[index]), push,
+                                                                  cloth.settings.self_collision_share));
+    });
+}
+
+}  // namespace treadle

@@ -1,0 +1,242 @@
+// A frame's substeps, twice over: a plain path that fuses its stages, and an elaborate one with every
+// feature. Both are made of the same stages.
+#pragma once
+
+#include "physics/air.h"
+#include "physics/cloth_constraints.h"
+#include "physics/cloth_contact.h"
+#include "physics/guides.h"
+
+namespace treadle {
+
+// Starts a substep with damping and free flight. Damping comes first, so that it weakens no force.
+template <class Lanes, class Real>
+TREADLE_INLINE void predict(ParticleState<Real>& state, const ClothSettings& settings,
+                            const WorkingState& work, const Clock& clock, Vec3<Real> acceleration,
+                            int index) {
+    const Real free = select(state.particle.w > 0.0f, Real(1.0f), Real(0.0f));
+    const Vec3<Real> damped = by_axis(state.velocity, broadcast<Real>(settings.velocity_kept));
+    state.velocity = add_scaled(damped, acceleration, Real(clock.duration)) * free;
+    state.particle.xyz = add_scaled(state.particle.xyz, state.velocity, Real(clock.duration));
+    work.predictions.store<Lanes>(index, state.particle.xyz);
+}
+
+template <class Lanes, class Real>
+TREADLE_INLINE Vec3<Real> tethered(Vec3<Real> position, const ClothRecord& cloth, const Row* pins,
+                                   int index) {
+    const int* anchors = cloth.pins.anchors + index;
+    const Vec4<Real> anchor = Lanes::gather(pins, [&](int lane) { return anchors[lane]; });
+    const Real reach = Lanes::load(cloth.pins.tether_lengths + index) *
+                       (cloth.settings.tether_scale * cloth.settings.rest_scale);
+    return keep_inside<Real>(position, anchor.xyz, reach, cloth.settings.tether_share);
+}
+
+// Adds the constraints' corrections to the stored velocity. Were it a difference of float32 positions
+// instead, gravity would vanish far from the origin.
+template <class Lanes, class Real>
+TREADLE_INLINE void take_corrections(ParticleState<Real>& state, const WorkingState& work, const Clock& clock,
+                                     int index) {
+    const Vec3<Real> correction = state.particle.xyz - work.predictions.load<Lanes>(index);
+    state.velocity = add_scaled(state.velocity, correction, Real(clock.frequency));
+}
+
+// Each pass over the particles ends one substep and starts the next.
+template <class Team>
+TREADLE_INLINE void run_plain(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                              const Clock& clock, Vec3<float> gravity) {
+    for (int substep = 0; substep <= clock.substeps; ++substep) {
+        team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
+            using Lanes = decltype(lanes);
+            auto state = load_state<Lanes>(work, index);
+            if (substep > 0) {
+                take_corrections<Lanes>(state, work, clock, index);
+                collide<false>(state, cloth, clock, after(clock, substep));
+            }
+            if (substep < clock.substeps) {
+                predict<Lanes>(state, cloth.settings, work, clock, broadcast<typename Lanes::Real>(gravity),
+                               index);
+                if (cloth.settings.tethers)
+                    state.particle.xyz = tethered<Lanes>(state.particle.xyz, cloth, cloth.pins.rest, index);
+            }
+            store_state<Lanes>(work, index, state);
+        });
+        team.sync();
+        if (substep < clock.substeps) solve_springs(team, cloth, work.particles);
+    }
+}
+
+template <class Team>
+class ElaborateSubsteps {
+  public:
+    TREADLE_INLINE ElaborateSubsteps(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                     const Clock& clock)
+        : team_(team),
+          cloth_(cloth),
+          settings_(cloth.settings),
+          work_(work),
+          clock_(clock),
+          count_(cloth.fabric.particle_count) {}
+
+    TREADLE_INLINE void run(const FrameInput& frame, const ClothStatus& status) {
+        for (int substep = 0; substep < clock_.substeps; ++substep) {
+            const Moment moment = after(clock_, substep + 1);
+            fly(frame, status, substep);
+            if (has_guides(cloth_)) follow_holds(after(clock_, substep), moment);
+            team_.sync();
+            if (settings_.tethers) pull_tethers();
+            for (int pass = 0; pass < settings_.iterations; ++pass) {
+                if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work_.particles);
+                has_material(cloth_) ? solve_material(team_, cloth_, work_.particles)
+                                     : solve_springs(team_, cloth_, work_.particles);
+            }
+            if (settings_.self_collision_distance > 0.0f) collide_with_itself(team_, cloth_, work_);
+            for (int point = 0; point < cloth_.virtual_particles.rows; ++point)
+                collide_virtually(point, moment);
+            settle(moment);
+            team_.sync();
+        }
+    }
+
+    // What is published has its holds exactly at their targets, even if the frame ends between substeps.
+    TREADLE_INLINE void finish_holds() {
+        team_.for_each_single(count_, [&](int index) {
+            Vec3<float> place;
+            if (find_hold(cloth_, index, frame_end(), place)) work_.particles[index] = to_row(place, 0.0f);
+        });
+        team_.sync();
+    }
+
+  private:
+    TREADLE_INLINE void fly(const FrameInput& frame, const ClothStatus& status, int substep) {
+        const Surroundings around(status, clock_, substep);
+        const bool in_air = settings_.drag + settings_.lift > 0.0f,
+                   pushed = in_air || cloth_.accelerations.rows;
+        if (in_air) {
+            const double time = frame.time + frame.dt - (clock_.owed - substep) * clock_.duration;
+            blow_on_triangles(team_, cloth_, work_,
+                              Air(settings_, *frame.world, around, status.to.pose, time));
+        }
+        if (pushed) {
+            team_.for_each_single(count_, [&](int index) {
+                Vec3<float> push{};
+                if (in_air) push = air_acceleration(cloth_, work_, clock_.duration, index);
+                if (cloth_.accelerations.rows) push = push + unpack(cloth_.accelerations.targets[index]).xyz;
+                work_.predictions.store<SingleLane>(index, push);  // they are free until `predict`
+            });
+        }
+        const Vec3<float> uniform = around.uniform_pull(settings_, frame.gravity);
+        team_.for_each(0, count_, [&](auto lanes, int index) {
+            using Lanes = decltype(lanes);
+            auto state = load_state<Lanes>(work_, index);
+            auto acceleration = broadcast<typename Lanes::Real>(uniform);
+            if (pushed) acceleration = acceleration + work_.predictions.load<Lanes>(index);
+            if (around.turns())
+                acceleration = acceleration + around.turning_pull(settings_, state, clock_.duration);
+            predict<Lanes>(state, settings_, work_, clock_, acceleration, index);
+            store_state<Lanes>(work_, index, state);
+        });
+    }
+
+    // A held particle is a pin until `settle`.
+    TREADLE_INLINE void follow_holds(Moment before, Moment now) {
+        team_.for_each_single(count_, [&](int index) {
+            Vec3<float> place{}, last{};
+            if (!find_hold(cloth_, index, now, place)) return;
+            find_hold(cloth_, index, before, last);
+            store_state<SingleLane>(work_, index, {{place, 0.0f}, (place - last) * clock_.frequency});
+            work_.predictions.store<SingleLane>(index, place);
+        });
+    }
+
+    // Pins are not written, since other threads are reading them.
+    TREADLE_INLINE void pull_tethers() {
+        team_.for_each_single(count_, [&](int index) {
+            const Vec4<float> particle = unpack(work_.particles[index]);
+            if (particle.w > 0.0f)
+                work_.particles[index] =
+                    to_row(tethered<SingleLane>(particle.xyz, cloth_, work_.particles, index), particle.w);
+        });
+        team_.sync();
+    }
+
+    // A point on every triangle meets the colliders, and the triangle's corners take its push.
+    TREADLE_INLINE void collide_virtually(int point, Moment moment) {
+        const Row given = cloth_.virtual_particles.targets[point];
+        const Vec3<float> weights = unpack(given).xyz;
+        team_.sync();
+        team_.for_each_single(cloth_.faces.count, [&](int index) {
+            const Corners corners = cloth_.faces.triangles[index];
+            ParticleState<float> mixed{{{}, 1.0f}, {}};
+            for (int corner = 0; corner < 3; ++corner) {
+                const int particle = corner == 0 ? corners.a : corner == 1 ? corners.b : corners.c;
+                ParticleState<float> state = load_state<SingleLane>(work_, particle);
+                take_corrections<SingleLane>(state, work_, clock_, particle);
+                mixed.particle.xyz =
+                    add_scaled(mixed.particle.xyz, state.particle.xyz, pick(weights, corner));
+                mixed.velocity = add_scaled(mixed.velocity, state.velocity, pick(weights, corner));
+            }
+            const Vec3<float> before = mixed.particle.xyz;
+            collide<true>(mixed, cloth_, clock_, moment);
+            const Vec3<float> push = mixed.particle.xyz - before;
+            work_.spare[index] = to_row(push * (1.0f / dot(weights, weights)), dot(push, push) > 0.0f);
+        });
+        team_.sync();
+        team_.for_each_single(count_, [&](int index) {
+            Vec4<float> sum{};
+            for (int slot = cloth_.faces.corner_starts[index]; slot < cloth_.faces.corner_starts[index + 1];
+                 ++slot) {
+                const int corner = cloth_.faces.corners[slot];
+                const Vec4<float> push = unpack(work_.spare[corner / 4]);
+                sum = {add_scaled(sum.xyz, push.xyz, pick(weights, corner % 4)), sum.w + push.w};
+            }
+            const Vec4<float> particle = unpack(work_.particles[index]);
+            if (particle.w > 0.0f && sum.w > 0.0f)
+                work_.particles[index] = to_row(add_scaled(particle.xyz, sum.xyz, 1.0f / sum.w), particle.w);
+        });
+    }
+
+    static TREADLE_INLINE float pick(Vec3<float> values, int axis) {
+        return axis == 0 ? values.x : axis == 1 ? values.y : values.z;
+    }
+
+    TREADLE_INLINE void settle(Moment moment) {
+        if constexpr (Team::kWidth > 1) {
+            if (!has_solids(cloth_.active) && !has_guides(cloth_) && settings_.contact_mass_scale == 1.0f) {
+                return team_.for_each(0, count_, [&](auto lanes, int index) {
+                    using Lanes = decltype(lanes);
+                    auto state = load_state<Lanes>(work_, index);
+                    take_corrections<Lanes>(state, work_, clock_, index);
+                    collide<false>(state, cloth_, clock_, moment);
+                    store_state<Lanes>(work_, index, state);
+                });
+            }
+        }
+        team_.for_each_single(count_, [&](int index) { settle_one(moment, index); });
+    }
+
+    TREADLE_INLINE void settle_one(Moment moment, int index) {
+        ParticleState<float> state = load_state<SingleLane>(work_, index);
+        take_corrections<SingleLane>(state, work_, clock_, index);
+        const Vec3<float> before = state.particle.xyz;
+        collide<true>(state, cloth_, clock_, moment);
+        const Vec3<float> touched = state.particle.xyz - before;
+        if (state.particle.w > 0.0f && has_guides(cloth_)) {
+            const Vec3<float> limited = within_limits(cloth_, index, moment, state.particle.xyz);
+            state.velocity = add_scaled(state.velocity, limited - state.particle.xyz, clock_.frequency);
+            state.particle.xyz = limited;
+        }
+        state.particle.w = cloth_.pins.rest[index].w;
+        if (dot(touched, touched) > 0.0f && settings_.contact_mass_scale != 1.0f)
+            state.particle.w /= settings_.contact_mass_scale;
+        store_state<SingleLane>(work_, index, state);
+    }
+
+    Team& team_;
+    const ClothRecord& cloth_;
+    const ClothSettings& settings_;
+    const WorkingState& work_;
+    const Clock& clock_;
+    const int count_;
+};
+
+}  // namespace treadle

@@ -1,0 +1,57 @@
+// What a renderer reads from a finished frame. It is only worked out when it is asked for.
+#pragma once
+
+#include "physics/carrier.h"
+#include "physics/triangle_tree.h"
+
+namespace treadle {
+
+// Weighted by area, and smooth across welded seams.
+TREADLE_INLINE Vec3<float> normal_at(const ViewRequest& request, const Vec3<float>* positions, int vertex) {
+    const int particle = request.fabric.particle_of_vertex[vertex];
+    const auto position = [&](int index) { return positions[request.fabric.vertex_of_particle[index]]; };
+    Vec3<float> sum{};
+    for (int slot = request.faces.corner_starts[particle]; slot < request.faces.corner_starts[particle + 1];
+         ++slot) {
+        const Corners corners = request.faces.triangles[request.faces.corners[slot] / 4];
+        const Vec3<float> a = position(corners.a);
+        sum = sum + cross(position(corners.b) - a, position(corners.c) - a) * (1.0f / request.fabric.spacing);
+    }
+    return unit_or_zero(sum);
+}
+
+TREADLE_INLINE Box world_box(const ClothStatus& status) {
+    Box box;
+    for (int corner = 0; corner < 8; ++corner) {
+        const Vec3<float> point{corner & 4 ? status.high.x : status.low.x,
+                                corner & 2 ? status.high.y : status.low.y,
+                                corner & 1 ? status.high.z : status.low.z};
+        box.add(to_world(status.to.pose, point));
+    }
+    return box;
+}
+
+TREADLE_INLINE int rows_of_view(const ViewRequest& request) {
+    return request.view == kWorldBounds ? 2 : request.fabric.vertex_count;
+}
+
+TREADLE_INLINE void fill_view(const ViewRequest& request, int index) {
+    const int cloth = index / rows_of_view(request), row = index % rows_of_view(request);
+    const Vec3<float>* positions =
+        request.first.positions + static_cast<long long>(cloth) * request.fabric.vertex_count;
+    const ClothStatus& status = request.first.status[cloth];
+    Vec3<float>& result = request.result[index];
+    switch (request.view) {
+        case kNormals:
+            result = normal_at(request, positions, row);
+            break;
+        case kWorldPositions:
+            result = to_world(status.to.pose, positions[row]);
+            break;
+        case kWorldBounds:
+            result = row == 0 ? world_box(status).low : world_box(status).high;
+            break;
+    }
+}
+
+}  // namespace treadle

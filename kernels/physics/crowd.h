@@ -1,0 +1,108 @@
+// Cloth against cloth, once a frame, on the frame's results.
+//
+// Each iteration looks at a later time within the frame, along straight paths, and its pushes carry on to the
+// end. So more iterations both separate better and catch faster cloths.
+#pragma once
+
+#include "physics/carrier.h"
+#include "physics/cloth_constraints.h"
+#include "physics/cloth_contact.h"
+
+namespace treadle {
+
+template <class Team>
+class Crowd {
+  public:
+    TREADLE_INLINE Crowd(Team& team, const CrowdRecord& crowd, const FrameInput& frame)
+        : team_(team), crowd_(crowd), frame_(frame), points_(crowd.rows), shifts_(crowd.rows + crowd.count) {}
+
+    TREADLE_INLINE void separate() {
+        team_.for_each_single(crowd_.count, [&](int entry) { shifts_[entry] = {}; });
+        const NeighbourTable table(crowd_.table, crowd_.count, crowd_.distance);
+        for (int iteration = 1; iteration <= crowd_.iterations; ++iteration) {
+            team_.for_each_single(crowd_.count, [&](int entry) {
+                place(entry, static_cast<float>(iteration) / crowd_.iterations);
+            });
+            table.fill(team_, points_, [&](int entry) { return points_[entry].w >= 0.0f; });
+            team_.for_each_single(crowd_.count, [&](int entry) { push(table, entry); });
+            team_.sync();
+        }
+        team_.for_each_single(crowd_.count, [&](int entry) { apply(entry); });
+    }
+
+  private:
+    struct Entry {
+        const ClothRecord& cloth;
+        int vertex, particle;
+        ClothOutput last, next;
+    };
+
+    TREADLE_INLINE Entry look_up(int entry) const {
+        const int owner = crowd_.owners[entry], vertex = entry - crowd_.firsts[owner];
+        const ClothRecord& cloth = *crowd_.cloths[owner];
+        return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], cloth.outputs[frame_.number & 1],
+                cloth.outputs[~frame_.number & 1]};
+    }
+
+    // Near the first cloth's origin, for precision. An entry that takes no part has a negative w.
+    TREADLE_INLINE void place(int entry, float time) {
+        const auto [cloth, vertex, particle, last, next] = look_up(entry);
+        const ClothStatus& status = *next.status;
+        const Pose& centre = crowd_.cloths[0]->settings.pose;
+        const auto placed = [&](const Pose& pose, Vec3<float> point) {
+            return offset_between(centre, pose) + rotate(pose.rotation, point);
+        };
+        const Vec3<float> end = placed(status.to.pose, next.positions[vertex]);
+        const bool jumped =
+            !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
+        const Vec3<float> start = jumped ? end : placed(last.status->to.pose, last.positions[vertex]);
+        const bool movable = cloth.settings.enabled && !status.asleep;
+        const bool takes_part = cloth.fabric.vertex_of_particle[particle] == vertex &&
+                                in_subset(cloth, particle) && !status.failed;
+        const float lightness = movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
+        points_[entry] = to_row(add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz,
+                                takes_part ? lightness : -1.0f);
+    }
+
+    TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
+        if (!(points_[entry].w > 0.0f)) return;
+        const Entry own = look_up(entry);
+        const ClothSettings& settings = own.cloth.settings;
+        const Vec3<float> push = push_apart(table, points_, entry, crowd_.distance, [&](int other) {
+            const ClothSettings& theirs = crowd_.cloths[crowd_.owners[other]]->settings;
+            return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
+                   (theirs.collision_group & settings.collision_mask);
+        });
+        if (dot(push, push) == 0.0f) return;
+        // Nothing is pushed into its colliders.
+        const Quaternion rotation = own.next.status->to.pose.rotation;
+        const Vec3<float> position = own.next.positions[own.vertex];
+        const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, crowd_.stiffness);
+        ParticleState<float> state{{position + unrotate(rotation, shift), 1.0f}, {}};
+        collide<true>(state, own.cloth, Clock{}, frame_end());
+        shifts_[entry] = to_row(rotate(rotation, state.particle.xyz - position), 1.0f);
+    }
+
+    // Welded vertices take the shift of their first.
+    TREADLE_INLINE void apply(int entry) {
+        const auto [cloth, vertex, particle, last, next] = look_up(entry);
+        const Vec4<float> moved = unpack(shifts_[entry - vertex + cloth.fabric.vertex_of_particle[particle]]);
+        if (moved.w == 0.0f) return;
+        ClothStatus& status = *next.status;
+        const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
+                          position = next.positions[vertex] + shift;
+        next.positions[vertex] = position;
+        next.velocities[vertex] =
+            add_scaled(next.velocities[vertex], shift, static_cast<float>(1.0 / frame_.dt));
+        Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
+        Team::lower_alone(status.low.y, position.y), Team::raise_alone(status.high.y, position.y);
+        Team::lower_alone(status.low.z, position.z), Team::raise_alone(status.high.z, position.z);
+    }
+
+    Team& team_;
+    const CrowdRecord& crowd_;
+    const FrameInput& frame_;
+    Row *points_, *shifts_;
+};
+
+}  // namespace treadle
