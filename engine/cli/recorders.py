@@ -1,7 +1,7 @@
 """What `--out` keeps of a run, for each kind of file."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.cli.staging import Added, Stage, members
+from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
 from treadle.pictures.shot import Shot
-from treadle.pictures.surfaces import simplified
 from treadle.scenes import FRAME_DT
 
 if TYPE_CHECKING:
     from treadle.pictures.studio import Studio
-
-Added = Cloth | ClothBatch
 
 MOST_CLOTHS_DRAWN = 3
 MOST_GIF_PICTURES = 300
@@ -27,14 +25,12 @@ GIF_PIXELS, PNG_PIXELS = 520 * 520, 1000 * 1000
 GIF_VERTICES, PNG_VERTICES = 10_000, 100_000
 
 
-def members(added: Added, most: int) -> list[Cloth]:
-    return (
-        [added[index] for index in range(min(most, len(added)))] if isinstance(added, ClothBatch) else [added]
-    )
-
-
 def _remark(added: Added, shown: int) -> str:
     return f" ({shown} of {len(added):,} cloths)" if isinstance(added, ClothBatch) else ""
+
+
+def _remark_on_first(cloths: Sequence[Added]) -> str:
+    return f" (the first of {len(cloths)} fabrics)" if len(cloths) > 1 else ""
 
 
 class Recorder(Protocol):
@@ -49,44 +45,34 @@ class Recorder(Protocol):
 class _Pictures:
     """Keeps every `stride`th frame, ending on the last, with no more vertices than a picture can show."""
 
-    def __init__(self, added: Added, frames: int, stride: int, most_vertices: int) -> None:
-        self._cloths = members(added, MOST_CLOTHS_DRAWN)
-        self.remark = _remark(added, len(self._cloths))
+    def __init__(self, cloths: Sequence[Added], frames: int, stride: int, most_vertices: int) -> None:
+        self._stage = Stage(cloths, MOST_CLOTHS_DRAWN, most_vertices)
+        self.remark = _remark(cloths[0], self._stage.copies)
         self._frames, self._stride = frames, stride
-        # Particles rather than vertices, so that shading is smooth across welded seams.
-        cooked = added.fabric._cooked
-        triangles = cooked.particle_of_vertex[added.fabric.triangles].astype(np.int64)
-        kept, self._triangles = simplified(cooked.rest[:, :3], triangles, most_vertices)
-        self._vertices = cooked.vertex_of_particle[kept]
         self._shots: list[Shot] = []
 
     def record(self, frame: int) -> None:
         if (self._frames - 1 - frame) % self._stride == 0:
-            positions = [cloth.positions[self._vertices] for cloth in self._cloths]
-            capsules = [
-                np.vstack([cloth.spheres[:, None].repeat(2, 1), cloth.capsules]) for cloth in self._cloths
-            ]
-            self._shots.append(Shot(np.stack(positions), np.stack(capsules)))
+            self._shots.append(self._stage.shot())
 
     def _studio(self, pixel_count: int) -> "Studio":
         from treadle.pictures.studio import Studio
 
-        floors = [-float(offset) for _, up, _, offset in self._cloths[0].planes if up == 1]
-        return Studio(self._shots, self._triangles, pixel_count, max(floors, default=None))
+        return Studio(self._shots, pixel_count, self._stage.floor(), from_behind=self._stage.is_worn)
 
 
 class Still(_Pictures):
-    def __init__(self, added: Added, frames: int) -> None:
-        super().__init__(added, frames, frames, PNG_VERTICES)
+    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
+        super().__init__(cloths, frames, frames, PNG_VERTICES)
 
     def write(self, path: Path) -> None:
         self._studio(PNG_PIXELS).draw(self._shots[-1]).save(path)
 
 
 class Animation(_Pictures):
-    def __init__(self, added: Added, frames: int) -> None:
+    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
         # Browsers slow down a GIF of 60 pictures a second.
-        super().__init__(added, frames, max(2, -(-frames // MOST_GIF_PICTURES)), GIF_VERTICES)
+        super().__init__(cloths, frames, max(2, -(-frames // MOST_GIF_PICTURES)), GIF_VERTICES)
 
     def write(self, path: Path) -> None:
         from tqdm import tqdm
@@ -99,10 +85,12 @@ class Animation(_Pictures):
 
 
 class LastMesh:
-    def __init__(self, writer: Callable[[Path, MeshData], None], added: Added, frames: int) -> None:
+    def __init__(
+        self, writer: Callable[[Path, MeshData], None], cloths: Sequence[Added], frames: int
+    ) -> None:
         self._writer = writer
-        (self._cloth,) = members(added, 1)
-        self.remark = _remark(added, 1)
+        (self._cloth,) = members(cloths[0], 1)
+        self.remark = _remark(cloths[0], 1) + _remark_on_first(cloths)
 
     def record(self, frame: int) -> None:
         """The last frame is read when it is written."""
@@ -117,10 +105,10 @@ class LastMesh:
 class AllFrames:
     """Spools to disk, since a crowd's frames soon outgrow memory."""
 
-    def __init__(self, added: Added, frames: int) -> None:
-        self._added = added
-        self.remark = ""
-        self._shape = (frames, *added.positions.shape)
+    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
+        self._added = cloths[0]
+        self.remark = _remark_on_first(cloths)
+        self._shape = (frames, *self._added.positions.shape)
         self._spool = TemporaryFile()  # noqa: SIM115 (it outlives this call)
 
     def record(self, frame: int) -> None:
@@ -135,7 +123,7 @@ class AllFrames:
             np.savez(path, **{name: array for name, array in arrays.items() if array is not None})
 
 
-RECORDERS: dict[str, Callable[[Added, int], Recorder]] = {
+RECORDERS: dict[str, Callable[[Sequence[Added], int], Recorder]] = {
     ".gif": Animation,
     ".png": Still,
     ".obj": partial(LastMesh, write_obj),

@@ -1,4 +1,4 @@
-"""Simulate a standard scene or a mesh file, and draw or save the result."""
+"""Simulate a built-in scene or a mesh file, and draw or save the result."""
 
 import sys
 import time
@@ -10,15 +10,18 @@ from statistics import fmean, median
 import numpy as np
 
 from treadle.checks import as_count
-from treadle.cli.recorders import RECORDERS, Recorder, members
+from treadle.cli.recorders import RECORDERS, Recorder
+from treadle.cli.staging import Added, members
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.files.outputs import check_output, replacing
 from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
 from treadle.scenes import FRAME_DT, SCENES
+from treadle.showcase import SHOWCASE
 from treadle.world import World
 
+BUILT_IN = SHOWCASE | SCENES
 MAX_FRAMES = 10**7
 STRAIN_SAMPLES = 30
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
@@ -28,7 +31,7 @@ MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 def configure(parser: ArgumentParser) -> None:
     parser.set_defaults(command=run)
     add = parser.add_argument
-    add("source", metavar="SCENE_OR_MESH", help=f"{', '.join(SCENES)}, or an OBJ, PLY, STL or glTF file")
+    add("source", metavar="SCENE_OR_MESH", help=f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL or glTF file")
     add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
     add("--out", type=Path, metavar="FILE", help=".gif, .png, .obj, .glb, or .npz for all frames")
@@ -44,13 +47,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
     _check_outputs(options)
-    build = _scene(options) if options.source.lower() in SCENES else _mesh(options)
+    build = _scene(options) if options.source.lower() in BUILT_IN else _mesh(options)
     with World(options.device) as world:
-        added = build(world)
-        count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
-        print(f"{options.source}: {count}{added.fabric.report}")
-        recorder = RECORDERS[options.out.suffix.lower()](added, frames) if options.out else None
-        seconds, strain = _simulate(world, members(added, 1)[0], frames, recorder)
+        build(world)
+        for added in world.cloths:
+            count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
+            print(f"{options.source}: {count}{added.fabric.report}")
+        recorder = RECORDERS[options.out.suffix.lower()](world.cloths, frames) if options.out else None
+        seconds, strain = _simulate(world, frames, recorder)
         if recorder:
             with replacing(options.out) as draft:
                 recorder.write(draft)
@@ -75,19 +79,19 @@ def _check_outputs(options: Namespace) -> None:
             taken[path.resolve()] = flag
 
 
-def _scene(options: Namespace) -> Callable[[World], Cloth | ClothBatch]:
+def _scene(options: Namespace) -> Callable[[World], Added]:
     for name in MESH_OPTIONS:
         if getattr(options, name) is not None:
             raise ValueError(
                 f"--{name.replace('_', '-')} is for a mesh file, not for the scene {options.source}"
             )
-    return SCENES[options.source.lower()]
+    return BUILT_IN[options.source.lower()]
 
 
 def _mesh(options: Namespace) -> Callable[[World], Cloth]:
     path = Path(options.source)
     if not path.suffix and not path.exists():
-        raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(SCENES)}")
+        raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
     dropped = options.pin == "none"
     fabric = Fabric.load(
         path,
@@ -101,10 +105,11 @@ def _mesh(options: Namespace) -> Callable[[World], Cloth]:
     return lambda world: world.add_cloth(fabric, planes=[(0, 1, 0, -floor)] if dropped else [])
 
 
-def _simulate(world: World, cloth: Cloth, frames: int, recorder: Recorder | None) -> tuple[float, float]:
+def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:
     """The median time of a step, and the mean magnitude of the strain."""
     from tqdm import trange
 
+    cloths = [members(added, 1)[0] for added in world.cloths]
     times, strains = [], []
     for frame in trange(frames, desc="simulating", unit="frame", leave=False, disable=None, file=sys.stderr):
         start = time.perf_counter()
@@ -113,6 +118,6 @@ def _simulate(world: World, cloth: Cloth, frames: int, recorder: Recorder | None
         if recorder:
             recorder.record(frame)
         if (frames - 1 - frame) % -(-frames // STRAIN_SAMPLES) == 0:
-            strain = np.abs(cloth.strain())
+            strain = np.abs(np.concatenate([cloth.strain() for cloth in cloths]))
             strains.append(float(strain.mean()) if strain.size else 0.0)
     return median(times), fmean(strains)

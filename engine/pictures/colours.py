@@ -13,18 +13,26 @@ from treadle.pictures.shot import Floats, Indices
 class Material(IntEnum):
     FRONT = 0
     BACK = 1
-    COLLIDER = 2
-    BACKDROP = 3
+    SECOND_FRONT = 2
+    SECOND_BACK = 3
+    COLLIDER = 4
+    BACKDROP = 5
+
+
+# The two sides of each cloth of a scene, in turn.
+CLOTH_SIDES = (Material.FRONT, Material.BACK), (Material.SECOND_FRONT, Material.SECOND_BACK)
 
 
 _RAMPS = {
     Material.FRONT: ("1e0616", "5c0b28", "a5162f", "e03a38", "ff8a66", "ffd2b0"),
     Material.BACK: ("2e1610", "7a4216", "c27f1e", "efb53c", "ffdf86", "fff6d6"),
+    Material.SECOND_FRONT: ("120a26", "2c1a5c", "4c3196", "7655c8", "ab8fe8", "e6dcff"),
+    Material.SECOND_BACK: ("2a2230", "625670", "9a8ea6", "c9bfd0", "e9e2ec", "ffffff"),
     Material.COLLIDER: ("0a1c2c", "144560", "217693", "45a9bf", "9ddce4", "f2ffff"),
     Material.BACKDROP: ("4c5266", "6f7688", "949aa9", "b9bdc7", "dadce1", "f7f6f4"),
 }
 _LEVELS = 1024
-_PALETTE_LEVELS = {Material.FRONT: 60, Material.BACK: 52, Material.COLLIDER: 36, Material.BACKDROP: 48}
+_PALETTE_LEVELS = dict(zip(Material, (46, 36, 32, 12, 34, 41), strict=True))
 
 
 def paint(material: Material | Indices, brightness: Floats) -> NDArray[np.uint8]:
@@ -39,10 +47,10 @@ def palette() -> bytes:
     colours = [_ramp(material, np.linspace(0, 1, count)) for material, count in _PALETTE_LEVELS.items()]
     for first, second in combinations(Material, 2):
         if second is Material.BACKDROP:
-            pairs = _ramp(first, np.linspace(0.15, 0.75, 4)), _ramp(second, np.array([0.85]))
-            shares = [0.2, 0.4, 0.6, 0.8]
+            pairs = _ramp(first, np.linspace(0.2, 0.7, 3)), _ramp(second, np.array([0.85]))
+            shares = [0.25, 0.5, 0.75]
         else:
-            pairs = _ramp(first, np.linspace(0.25, 0.7, 4)), _ramp(second, np.linspace(0.25, 0.7, 4))
+            pairs = _ramp(first, np.array([0.5])), _ramp(second, np.array([0.5]))
             shares = [0.5]
         colours += [pairs[0] * share + pairs[1] * (1 - share) for share in shares]
     return np.rint(np.concatenate(colours)).astype(np.uint8).tobytes()

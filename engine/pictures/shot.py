@@ -1,5 +1,6 @@
 """What a picture shows: cloths and their colliders at one moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,18 @@ Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
-    """Cloths of one fabric, each in its own frame."""
+class Mesh:
+    positions: Floats  # (copies, n, 3)
+    triangles: Indices
 
-    positions: Floats  # (cloths, n, 3)
-    capsules: Floats  # (cloths, k, 2, 4); a sphere is a capsule whose ends are the same
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One or more copies of a scene, each in its own frame, to be drawn side by side."""
+
+    cloths: Sequence[Mesh]
+    capsules: Floats  # (copies, k, 2, 4); a sphere is a capsule whose ends are the same
+    solids: Sequence[Mesh] = ()
 
 
 def unit(vectors: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from treadle.pictures.shot import Floats, Indices, unit
 
-_RINGS, _SEGMENTS = 48, 48
+_RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
 
 
@@ -41,8 +41,8 @@ def corner_normals(positions: Floats, triangles: Indices) -> Floats:
     return unit(smooth + 2 * np.maximum(_CREASE_COSINE - agreement, 0) * faces[:, None])
 
 
-def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats, Floats]:
-    """Corners, corner normals and the point of the axis under each corner, of (k, 2, 4) tapered capsules."""
+def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
+    """The corners and corner normals of (k, 2, 4) tapered capsules."""
     centres, radii = capsules[..., :3], capsules[..., 3]
     offset = centres[:, 1] - centres[:, 0]
     length = np.linalg.norm(offset, axis=1)
@@ -54,22 +54,19 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats, Floats]:
     taper = np.divide(radii[:, 0] - radii[:, 1], length, out=np.zeros_like(length), where=length > 0)
     touch = np.arcsin(taper.clip(-1, 1))
     pole = np.full_like(touch, np.pi / 2)
-    arcs = (-pole, touch), (touch, touch), (touch, pole)
-    latitude = np.hstack([np.linspace(low, high, _RINGS // 3, axis=1) for low, high in arcs])[..., None]
+    arcs = (-pole, touch), (touch, pole)
+    latitude = np.hstack([np.linspace(low, high, _RINGS // 2, axis=1) for low, high in arcs])[..., None]
     longitude = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
     local = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
     normals = (np.stack(np.broadcast_arrays(*local), axis=-1) @ frames[:, None]).astype(np.float32)
-    along = np.linspace(-1, 2, _RINGS, dtype=np.float32).clip(0, 1)[:, None, None]
-    balls = capsules[:, 0, None, None] * (1 - along) + capsules[:, 1, None, None] * along
-    cores = np.broadcast_to(balls[..., :3], normals.shape)
-    points = cores + balls[..., 3:] * normals
+    balls = capsules.repeat(_RINGS // 2, axis=1)[:, :, None]
+    points = balls[..., :3] + balls[..., 3:] * normals
 
     grid = np.arange(_RINGS * _SEGMENTS).reshape(_RINGS, _SEGMENTS)
     beside = np.roll(grid, -1, axis=1)
     quads = np.stack([grid[:-1], beside[:-1], beside[1:], grid[:-1], beside[1:], grid[1:]], axis=-1)
     ring, segment = np.divmod(quads.reshape(-1, 3), _SEGMENTS)
-    points, normals, cores = (each[:, ring, segment].reshape(-1, 3, 3) for each in (points, normals, cores))
-    return points, normals, cores
+    return points[:, ring, segment].reshape(-1, 3, 3), normals[:, ring, segment].reshape(-1, 3, 3)
 
 
 def _sum_by(groups: Indices, vectors: Floats, count: int) -> Floats:

@@ -8,6 +8,7 @@ from PIL import Image, ImageSequence
 
 from support.cloth import distances, run
 from support.meshes import real_mesh
+from support.pictures import colour_shares
 from treadle import DeviceError, Fabric, World, scenes
 from treadle.cli import main
 from treadle.files.meshes import read_mesh
@@ -63,6 +64,23 @@ def test_a_picture_of_a_crowd_says_how_many_it_shows(capsys):
         assert picture.width > picture.height
 
 
+@pytest.mark.parametrize(
+    ("scene", "expected"),
+    [("flag", {"red", "blue"}), ("drape", {"red", "blue"}), ("character", {"red", "violet", "blue"})],
+)
+def test_a_picture_shows_every_cloth_and_what_it_meets(scene, expected):
+    assert treadle(f"run {scene} --frames 2 --out scene.png") == 0
+    with Image.open("scene.png") as picture:
+        assert {name for name, share in colour_shares(picture).items() if share > 0.002} - {
+            "gold"
+        } == expected
+
+
+def test_a_file_of_one_fabric_says_that_there_are_more(capsys):
+    assert treadle("run character --frames 1 --out cape.npz") == 0
+    assert "wrote cape.npz (the first of 2 fabrics)" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("suffix", [".obj", ".glb"])
 @pytest.mark.parametrize("source", ["flag.obj", "mh_long_skirt.obj"])
 def test_a_mesh_comes_back_in_order_with_its_uvs(source, suffix):
@@ -97,7 +115,7 @@ def test_an_unpinned_mesh_lands_on_a_floor():
     ("command", "message"),
     [
         ("", "required: COMMAND"),
-        ("run cloak", "neither a file nor one of the scenes cape"),
+        ("run cloak", "neither a file nor one of the scenes flag, drape, character, cape"),
         ("run absent.obj", "absent.obj: No such file"),
         ("run cape --frames 0", "--frames must be between"),
         ("run cape --frames many", "--frames"),
