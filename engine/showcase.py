@@ -62,14 +62,18 @@ def drape(world: World) -> Cloth:
 
 def character(world: World) -> Cloth:
     """A figure that breaks into a run along +z, in a cape and a skirt. Returns the cape."""
-    shared = {"bones": figure.bones(0, effort=0), "frequency": 600, "thickness": 0.012, "friction": 0.2}
+    shared = {
+        "bones": figure.bones(0, effort=0),
+        "planes": [GROUND],
+        "frequency": 600,
+        "thickness": 0.012,
+        "friction": 0.2,
+        "self_collision_distance": 0.025,
+    }
     clothes = [
         world.add_cloth(fabric, skin=skin, **shared, **settings)
         for (fabric, skin), settings in (
-            (
-                figure.cape(),
-                {"areal_density": 0.28, "damping": 0.5, "lift": 0.3, "self_collision_distance": 0.015},
-            ),
+            (figure.cape(), {"areal_density": 0.28, "damping": 0.5, "lift": 0.3}),
             (figure.skirt(), {"areal_density": 0.4, "damping": 3.0, "drag": 0.5, "bend_stiffness": 0.3}),
         )
     ]
