@@ -5,19 +5,19 @@ import time
 import numpy as np
 import pytest
 
-from treadle import World, scenes
+from treadle import ClothBatch, World, scenes
 from treadle.host.library import instruction_set
 
 WARM_UP_FRAMES = 60
 TIMED_FRAMES = 240
-MOST_MEAN_STRAIN = {"cape": 0.010, "crowd": 0.010, "sheet": 0.013}
+MOST_MEAN_STRAIN = {"cape": 0.010, "crowd": 0.010, "sheet": 0.013, "fold": 0.015}
 
 
 def measure_strain(world, scene):
     """Over a second run of the same frames, which repeats the first bit for bit, so as not to disturb it."""
     world.clear()
     added = scenes.SCENES[scene](world)
-    cloth = added[0] if scene == "crowd" else added
+    cloth = added[0] if isinstance(added, ClothBatch) else added
     means, tails = [], []
     for frame in range(WARM_UP_FRAMES + TIMED_FRAMES):
         world.step(scenes.FRAME_DT)
@@ -37,8 +37,8 @@ def time_frames(benchmark, frame):
 @pytest.mark.benchmark(group="scenes")
 @pytest.mark.parametrize("scene", scenes.SCENES)
 def test_step(benchmark, device, scene):
-    if (device, scene) == ("cpu", "sail"):
-        pytest.skip("the sail takes minutes on a CPU")
+    if device == "cpu" and scene in ("sail", "fold"):
+        pytest.skip("it takes minutes on a CPU")
     with World(device) as world:
         added = scenes.SCENES[scene](world)
         time_frames(benchmark, lambda: world.step(scenes.FRAME_DT))

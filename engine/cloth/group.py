@@ -16,6 +16,7 @@ from treadle.cloth.storage import OutputStorage, Resident, Residents
 from treadle.devices import Memory, Queue
 
 TREE_BRANCHES = 8
+LEAST_CAPSULES_TO_BOUND = 4
 ELABORATE_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 # A game sets these every frame. Once a cloth is on the elaborate path, they change nothing else.
 ROUTINE = {"origin", "rotation", "wind", "commands", *COLLIDER_KINDS, *GUIDE_TRACKS}
@@ -99,7 +100,7 @@ class Group:
         self._held["by cloth"], self._records_changed = held, True
 
     def _make_room_to_gather(self, world_rows: Mapping[str, int]) -> None:
-        """For the kinds of collider that the skin or the world adds to, and for the tree of triangles."""
+        """For the kinds of collider that the skin or the world adds to, and for what speeds up searches."""
         own, active = self.records["own"], self.records["active"]
         active[...] = own
         active["capsules"]["rows"] += self.records["skin"]["capsule_rows"]
@@ -112,14 +113,17 @@ class Group:
         triangles = active["triangles"]["rows"] // 3
         # Each level has an eighth as many boxes as the last, rounded up, and no tree has eight levels.
         boxes = np.where(triangles > 0, triangles // (TREE_BRANCHES - 1) + TREE_BRANCHES, 0)
-        sizes = 2 * ROW_BYTES * np.stack([*grown.values(), boxes]).astype(np.int64)
+        capsules = active["capsules"]["rows"] // 2
+        bounded = capsules * (capsules >= LEAST_CAPSULES_TO_BOUND)
+        sizes = 2 * ROW_BYTES * np.stack([*grown.values(), boxes, bounded]).astype(np.int64)
         gathered = self._device.allocate(int(sizes.sum())) if sizes.any() else None
-        if gathered is not None:
-            addresses = gathered.address + np.cumsum(sizes).reshape(sizes.shape) - sizes
-            for kind, starts, size in zip(COLLIDER_KINDS, addresses, sizes, strict=False):
-                active[kind]["starts"][size > 0] = starts[size > 0]
-                active[kind]["targets"][size > 0] = (starts + size // 2)[size > 0]
-            self.records["triangle_boxes"] = addresses[-1]
+        addresses = (
+            (gathered.address if gathered else 0) + np.cumsum(sizes).reshape(sizes.shape) - sizes
+        ) * (sizes > 0)
+        for kind, starts, size in zip(COLLIDER_KINDS, addresses, sizes, strict=False):
+            active[kind]["starts"][size > 0] = starts[size > 0]
+            active[kind]["targets"][size > 0] = (starts + size // 2)[size > 0]
+        self.records["triangle_boxes"], self.records["capsule_bounds"] = addresses[-2:]
         self._gathered, self._records_changed = gathered, True
 
     def _stage_commands(self, queue: Queue, frame: int) -> None:
@@ -146,6 +150,7 @@ class Group:
         demands["elaborate"] = (
             needs_elaborate_path(values) | self.attributes.displaced | (cooked.link_stiffness is not None)
         )
+        demands["elaborate"] |= self.records["capsule_bounds"] != 0
         for name in ELABORATE_TRACKS:
             demands["elaborate"] |= tracks[name].counts > 0
         demands["self_collides"] = values["self_collision_distance"] > 0

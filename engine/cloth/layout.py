@@ -104,7 +104,7 @@ CLOTH_RECORD = struct(
     ("skin", SKIN_RECORD),
     ("outputs", CLOTH_OUTPUT, 2),
     *_all(COLLIDERS, "own active"),
-    ("triangle_boxes", POINTER),
+    *_all(POINTER, "triangle_boxes capsule_bounds"),
     *((name, TRACK) for name in GUIDE_TRACKS),
     ("settings", CLOTH_SETTINGS),
     *_all(np.int32, "commands command_frame"),

@@ -51,10 +51,8 @@ def checked_items(name: str, value: object, leading: tuple[int, ...], lengths: S
     elif name in _WITH_RADII and (array[..., 3] < 0).any():
         raise ValueError(f"{name} has the negative radius {array[..., 3].min():g}")
     elif (
-        name == "bones"
-        and np.abs(array[..., 3, 0] ** 2 + array[..., 3, 1] ** 2 + array[..., 3, 2] ** 2).max(initial=0)
-        > 1e-6
-    ):
+        name == "bones" and array.size and np.abs(array[(0,) * axis][:, 3, :3]).max() > 1e-3
+    ):  # one cloth shows it
         raise ValueError(
             "bones must act on column vectors, with the translation in the last column: transpose them"
         )

@@ -119,30 +119,39 @@ TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
     return cloth.self_collision_subset.rows == 0 || cloth.self_collision_subset.targets[index].x > 0.0f;
 }
 
-// Pairs that are nearer than the distance at rest are left alone.
+// Pairs that are nearer than the distance at rest are left alone. The few particles that are squeezed hard,
+// as under a pile, get further rounds.
 template <class Team>
 TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work) {
+    constexpr int kRounds = 4;
+    constexpr float kSqueezed = 0.93f;  // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
     const NeighbourTable table(work.table, count, distance);
     table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
-    team.for_each_single(count, [&](int index) {
-        Vec3<float> push{};
-        if (in_subset(cloth, index)) {
-            push = push_apart(table, work.particles, index, distance, [&](int other) {
-                const Vec3<float> at_rest =
-                    unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
-                return length(at_rest) * cloth.settings.rest_scale >= distance;
-            });
-        }
-        work.spare[index] = to_row(push, 0.0f);
-    });
-    team.sync();
-    team.for_each_single(count, [&](int index) {
-        const Vec4<float> push = unpack(work.spare[index]);
-        SingleLane::store_rows(work.particles + index, add_scaled(unpack(work.particles[index]), push,
-                                                                  cloth.settings.self_collision_share));
-    });
+    for (int round = 0; round < kRounds; ++round) {
+        team.for_each_single(count, [&](int index) {
+            Vec4<float> push{{}, distance};
+            if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
+                push = push_apart(table, work.particles, index, distance, [&](int other) {
+                    const Vec3<float> at_rest =
+                        unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
+                    return length(at_rest) * cloth.settings.rest_scale >= distance;
+                });
+            }
+            SingleLane::store_rows(work.spare + index, push);
+        });
+        team.sync();
+        team.for_each_single(count, [&](int index) {
+            const Vec4<float> push = unpack(work.spare[index]);
+            if (push.w == distance) return;
+            const Vec4<float> particle = unpack(work.particles[index]);
+            work.particles[index] =
+                to_row(add_scaled(particle.xyz, push.xyz, cloth.settings.self_collision_share), particle.w);
+        });
+        if (cloth.settings.self_collision_share < 1.0f) return;  // a spring is meant to give
+        team.sync();
+    }
 }
 
 }  // namespace treadle

@@ -11,6 +11,9 @@ struct Toucher {
     const ClothSettings& settings;
     const Clock& clock;
 
+    // How far from the particle anything that it touched in this substep can be.
+    TREADLE_INLINE Real reach() const { return length(state.velocity) * clock.duration + settings.thickness; }
+
     TREADLE_INLINE void respond(Contact<Real> contact) const {
         contact.depth = select(state.particle.w > 0.0f, maximum(contact.depth, Real(0.0f)), Real(0.0f));
         if (any_positive(contact.depth)) {
@@ -33,19 +36,47 @@ struct Toucher {
 };
 
 template <class Real>
-TREADLE_INLINE void touch_round_shapes(const Toucher<Real>& toucher, const Colliders& colliders,
-                                       Moment moment) {
-    for (int row = 0; row < colliders.spheres.rows; ++row) {
-        const Moving<float> ball = moment.of(colliders.spheres, row);
+TREADLE_INLINE void touch_spheres(const Toucher<Real>& toucher, const Track& spheres, Moment moment) {
+    for (int row = 0; row < spheres.rows; ++row) {
+        const Moving<float> ball = moment.of(spheres, row);
         toucher.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
             return sphere_contact(point, {broadcast<Real>(ball.now), broadcast<Real>(ball.change)});
         });
     }
-    for (int row = 0; row < colliders.capsules.rows; row += 2) {
-        const Moving<float> a = moment.of(colliders.capsules, row),
-                            b = moment.of(colliders.capsules, row + 1);
+}
+
+// A straight capsule around all that one sweeps in a frame: an end and the radius, then the axis and the
+// inverse of its squared length.
+TREADLE_INLINE void bound_capsule(const Track& capsules, int row, Row* bounds) {
+    const Moment halfway{0.5f, 1.0f};
+    const Moving<float> a = halfway.of(capsules, row), b = halfway.of(capsules, row + 1);
+    const auto reach = [](Moving<float> end) {
+        return end.now.w + 0.5f * (length(end.change.xyz) + magnitude(end.change.w));
+    };
+    const Vec3<float> axis = b.now.xyz - a.now.xyz;
+    bounds[row] = to_row(a.now.xyz, maximum(reach(a), reach(b)));
+    bounds[row + 1] = to_row(axis, ratio_or_zero(1.0f, dot(axis, axis)));
+}
+
+template <class Real>
+TREADLE_INLINE bool is_near(Vec3<Real> point, Real margin, const Row* bound) {
+    const Vec4<Real> end = broadcast<Real>(unpack(bound[0])), axis = broadcast<Real>(unpack(bound[1]));
+    const Vec3<Real> offset = point - end.xyz;
+    const Vec3<Real> gap =
+        add_scaled(offset, axis.xyz, -clamp(dot(offset, axis.xyz) * axis.w, Real(0.0f), Real(1.0f)));
+    return any_positive((end.w + margin) * (end.w + margin) - dot(gap, gap));
+}
+
+template <class Real>
+TREADLE_INLINE void touch_capsules(const Toucher<Real>& toucher, const Track& capsules, const Row* bounds,
+                                   Moment moment) {
+    Real margin = bounds ? toucher.reach() : Real(0.0f);
+    for (int row = 0; row < capsules.rows; row += 2) {
+        if (bounds && !is_near(toucher.state.particle.xyz, margin, bounds + row)) continue;
+        const Moving<float> a = moment.of(capsules, row), b = moment.of(capsules, row + 1);
         toucher.sweep(0.5f * minimum(a.now.w, b.now.w),
                       [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
+        if (bounds) margin = toucher.reach();
     }
 }
 
@@ -74,8 +105,7 @@ TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, co
         });
     }
     if (colliders.triangles.rows) {
-        const float reach = cloth.settings.thickness + cloth.fabric.spacing +
-                            length(toucher.state.velocity) * toucher.clock.duration;
+        const float reach = toucher.reach() + cloth.fabric.spacing;
         const TriangleTree tree{colliders.triangles, cloth.triangle_boxes};
         toucher.sweep(safe, [&](Vec3<float> point) { return triangles_contact(point, tree, reach, moment); });
     }
@@ -87,12 +117,13 @@ TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, co
 }
 
 // Planes go last, so that nothing pushes cloth through the floor.
-template <bool WithSolids, class Real>
+template <bool Elaborate, class Real>
 TREADLE_INLINE void collide(ParticleState<Real>& state, const ClothRecord& cloth, const Clock& clock,
                             Moment moment) {
     const Toucher<Real> toucher{state, cloth.settings, clock};
-    touch_round_shapes(toucher, cloth.active, moment);
-    if constexpr (WithSolids) {
+    touch_spheres(toucher, cloth.active.spheres, moment);
+    touch_capsules(toucher, cloth.active.capsules, Elaborate ? cloth.capsule_bounds : nullptr, moment);
+    if constexpr (Elaborate && sizeof(Real) == sizeof(float)) {  // solids take one particle at a time
         if (has_solids(cloth.active)) state = touch_solids(state, cloth, clock, moment);
     }
     touch_planes(toucher, cloth.active.planes, moment);

@@ -156,6 +156,7 @@ struct ClothRecord {
     Colliders own;
     Colliders active;     // the same, or room for them with the skin's and the world's
     Row* triangle_boxes;  // room for a tree over the active triangles
+    Row* capsule_bounds;  // room for two rows for each active capsule, if there are enough to be worth it
     Track bones, pin_targets, virtual_particles;
     Track motion_constraints, separation_constraints, accelerations, self_collision_subset;  // by particle
     ClothSettings settings;

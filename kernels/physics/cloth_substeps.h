@@ -206,7 +206,7 @@ class ElaborateSubsteps {
                     using Lanes = decltype(lanes);
                     auto state = load_state<Lanes>(work_, index);
                     take_corrections<Lanes>(state, work_, clock_, index);
-                    collide<false>(state, cloth_, clock_, moment);
+                    collide<true>(state, cloth_, clock_, moment);
                     store_state<Lanes>(work_, index, state);
                 });
             }

@@ -68,7 +68,7 @@ class Crowd {
         if (!(points_[entry].w > 0.0f)) return;
         const Entry own = look_up(entry);
         const ClothSettings& settings = own.cloth.settings;
-        const Vec3<float> push = push_apart(table, points_, entry, crowd_.distance, [&](int other) {
+        const auto [push, least_gap] = push_apart(table, points_, entry, crowd_.distance, [&](int other) {
             const ClothSettings& theirs = crowd_.cloths[crowd_.owners[other]]->settings;
             return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
                    (theirs.collision_group & settings.collision_mask);

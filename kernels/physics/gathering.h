@@ -2,9 +2,9 @@
 #pragma once
 
 #include "physics/carrier.h"
+#include "physics/cloth_contact.h"
 #include "physics/guides.h"
 #include "physics/single_lane.h"
-#include "physics/triangle_tree.h"
 
 namespace treadle {
 
@@ -71,6 +71,12 @@ TREADLE_INLINE void gather_colliders(Team& team, const ClothRecord& cloth, const
         active.capsules.targets[own.capsules.rows + row] = posed(frame_end());
     });
     team.sync();
+    if (cloth.capsule_bounds) {
+        team.for_each_single(active.capsules.rows / 2, [&](int capsule) {
+            bound_capsule(active.capsules, 2 * capsule, cloth.capsule_bounds);
+        });
+        team.sync();
+    }
     if (active.triangles.rows) refit(team, TriangleTree{active.triangles, cloth.triangle_boxes});
 }
 

@@ -35,15 +35,9 @@ class NeighbourTable {
     TREADLE_INLINE void visit_near(Vec3<float> point, Visit visit) const {
         const Vec3<float> place = point * per_cell_;
         const int x = cell(place.x - 0.5f), y = cell(place.y - 0.5f), z = cell(place.z - 0.5f);
-        // One loop over all the lists keeps a warp's threads together.
-        for (int corner = 0, other = -1;;) {
-            while (other < 0) {
-                if (corner == 8) return;
-                other = heads_[bucket(x + corner / 4, y + corner / 2 % 2, z + corner % 2)];
-                ++corner;
-            }
-            visit(other);
-            other = next_[other];
+        for (int corner = 0; corner < 8; ++corner) {
+            const int first = heads_[bucket(x + (corner >> 2), y + (corner >> 1 & 1), z + (corner & 1))];
+            for (int other = first; other >= 0; other = next_[other]) visit(other);
         }
     }
 
@@ -67,13 +61,15 @@ class NeighbourTable {
 };
 
 // A point's share of the way out from all others within `distance` for which `collides(other)` holds.
+// In w is the least gap to any of them.
 template <class Collides>
-TREADLE_INLINE Vec3<float> push_apart(const NeighbourTable& table, const Row* points, int index,
+TREADLE_INLINE Vec4<float> push_apart(const NeighbourTable& table, const Row* points, int index,
                                       float distance, Collides collides) {
     constexpr float kSteps = 1 << 18;  // of the fixed-point sum, in one distance
     const Vec4<float> own = unpack(points[index]);
     unsigned x = 0, y = 0, z = 0;
     int contacts = 0;
+    float least_gap = distance;
     table.visit_near(own.xyz, [&](int other) {
         const Vec4<float> near = unpack(points[other]);
         const Vec3<float> away = own.xyz - near.xyz;
@@ -84,10 +80,12 @@ TREADLE_INLINE Vec3<float> push_apart(const NeighbourTable& table, const Row* po
             away * ratio_or_zero(kSteps * own.w * (distance - gap), distance * gap * (own.w + near.w));
         x += static_cast<int>(push.x), y += static_cast<int>(push.y), z += static_cast<int>(push.z);
         ++contacts;
+        least_gap = minimum(least_gap, gap);
     });
     // Contacts are solved all at once, and many of them would overshoot.
-    const float scale = distance / (kSteps * maximum(1.0f, 0.5f * contacts));
-    return {static_cast<int>(x) * scale, static_cast<int>(y) * scale, static_cast<int>(z) * scale};
+    const float scale = distance / (kSteps * maximum(1.0f, 0.25f * contacts));
+    return {{static_cast<int>(x) * scale, static_cast<int>(y) * scale, static_cast<int>(z) * scale},
+            least_gap};
 }
 
 }  // namespace treadle

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.cloth import run
-from treadle import Fabric, MeshError, World, scenes
+from treadle import Fabric, MeshError, Skin, World, scenes
 
 NAN = float("nan")
 POINTS = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
@@ -85,6 +85,27 @@ BAD_SETTINGS = [
     ("spheres", [(0, 0, 0, -1)], ValueError, "negative radius"),
     ("spheres", np.broadcast_to(1.0, (10**9, 4)), ValueError, "at most 65,536 spheres"),
     ("capsules", [(0, 0, 0, 1)], ValueError, r"capsules must have shape \(k, 2, 4\)"),
+    ("origin", 1, ValueError, "origin must be 3 numbers"),
+    ("rotation", (0, 0, 0, 0), ValueError, "quaternion of zero length"),
+    ("wind", (0, NAN, 0), ValueError, r"wind\[1\] must be finite"),
+    ("iterations", 1.5, TypeError, "iterations must be a whole number"),
+    ("self_collision_distance", 10, ValueError, "at most .* mean edges"),
+    ("self_collision_subset", [5000], ValueError, "self_collision_subset has the index 5000"),
+    ("pinned", [5000], ValueError, "pinned has the index 5000"),
+    ("masses", [1, 2], ValueError, "masses must be one for each"),
+    ("pin_targets", np.ones((5, 3)), ValueError, "pin_targets must have shape"),
+    ("motion_constraints", np.ones((5, 4)), ValueError, "motion_constraints must have shape"),
+    ("positions", np.ones((5, 3)), ValueError, "positions must have shape"),
+    ("velocities", (NAN, 0, 0), ValueError, "must be finite"),
+    ("bones", [np.ones((4, 4))], ValueError, "transpose them"),
+    ("skin", Skin([[0]], [[1]]), ValueError, "skin has 1 vertices"),
+    ("skin", "leather", TypeError, "skin must be a Skin"),
+    ("convexes", [(0, 1, 0, 0)], ValueError, r"convexes\[0\] must be planes"),
+    ("convexes", [[(0, 0, 0, 1)]], ValueError, "normal of zero length"),
+    ("triangles", np.ones((3, 3)), ValueError, "triangles must have shape"),
+    ("fields", [SMALL], TypeError, "list of DistanceField"),
+    ("field_poses", np.ones((1, 7)), ValueError, "field_poses must have shape"),
+    ("virtual_particles", [(1, 1, 1)], ValueError, "sum to 1"),
     ("planes", [(0, 0, 0, 0)], ValueError, "normal of zero length"),
 ]
 
@@ -167,3 +188,28 @@ def test_the_largest_values_allowed_stay_finite(device):
         ]
         run(world, 3, 0.1)
         assert all(np.isfinite(cloth.positions).all() for cloth in cloths)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (([0, 1], [1, 1]), {}, r"shape \(n, 1 to 4\)"),
+        (([[-1]], [[1]]), {}, "bone_indices"),
+        (([[0], [0]], [[1], [0]]), {}, "weights of vertex 1 are all zero"),
+        (([[0]], [[1]]), {"travel": -1}, "travel must be between"),
+        (([[0]], [[1]]), {"backstop": [1, 2]}, "backstop must be one value"),
+        (([[0]], [[1]]), {"capsules": np.ones((1, 2, 4))}, "capsule_bones must have shape"),
+    ],
+)
+def test_a_bad_skin_is_refused(arguments, options, message):
+    with pytest.raises(ValueError, match=message):
+        Skin(*arguments, **options)
+
+
+def test_a_skin_never_reaches_past_its_bones():
+    skin = Skin(np.full((16, 1), 2), np.ones((16, 1)))
+    with World("cpu") as world:
+        skinned, boned = world.add_cloth(SMALL, skin=skin), world.add_cloth(SMALL, bones=[np.eye(4)])
+        for cloth, name, value in ((skinned, "bones", [np.eye(4)] * 2), (boned, "skin", skin)):
+            with pytest.raises(ValueError, match="but the skin uses 3"):
+                setattr(cloth, name, value)

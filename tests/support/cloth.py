@@ -1,9 +1,13 @@
 """Small things that the cloth tests share."""
 
 import numpy as np
+import trimesh
 
 from treadle import Fabric
 from treadle.scenes import FRAME_DT
+
+CALM = {"damping": 0, "drag": 0}
+LIMP = {f"{kind}_stiffness": 0 for kind in ("stretch", "shear", "bend")}
 
 
 def run(world, frames, dt=FRAME_DT):
@@ -34,3 +38,18 @@ def irregular(side, seed=0, **options):
     quads = np.where(random.random((len(quads), 1)) < 0.5, quads, np.roll(quads, 1, axis=1))
     triangles = random.permutation(quads[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3))
     return Fabric.from_mesh(vertices, triangles, **options)
+
+
+def turned(degrees, axis=1):
+    quaternion = np.array([0, 0, 0, np.cos(np.radians(degrees) / 2)])
+    quaternion[axis] = np.sin(np.radians(degrees) / 2)
+    return quaternion
+
+
+def box_planes(low, high):
+    return np.vstack([np.column_stack([-np.eye(3), low]), np.column_stack([np.eye(3), np.negative(high)])])
+
+
+def box_mesh(low, high):
+    mesh = trimesh.creation.box(bounds=[low, high])
+    return np.array(mesh.vertices), np.array(mesh.faces)

@@ -1,0 +1,85 @@
+"""Many dressed characters, and what sleep and self-collision cost."""
+
+import itertools
+import time
+from statistics import median
+
+import numpy as np
+import pytest
+
+from treadle import Fabric, World, figure, scenes
+
+pytestmark = pytest.mark.gpu
+
+COUNT = 1024
+
+
+@pytest.mark.benchmark(group="characters")
+def test_skinned_characters(benchmark):
+    """Each has a cape of 1,024 particles and 16 capsules. A frame takes new bones and reads the normals."""
+    phases = np.random.default_rng(0).uniform(0, figure.CYCLE_SECONDS, COUNT)
+    frames = round(figure.CYCLE_SECONDS * 60)
+    poses = itertools.cycle(
+        [figure.bones(phases + figure.CYCLE_SECONDS * frame / frames) for frame in range(frames)]
+    )
+    fabric, skin = figure.cape()
+    with World("cuda") as world:
+        capes = world.add_cloths(
+            fabric, COUNT, skin=skin, bones=next(poses), wind=(0, 0, -figure.SPEED), gusts=0.3
+        )
+
+        def frame():
+            capes.bones = next(poses)
+            world.step(scenes.FRAME_DT)
+            return capes.normals.shape
+
+        benchmark.pedantic(frame, warmup_rounds=60, rounds=240)
+        assert not capes.failed.any()
+        benchmark.extra_info["mean_strain"] = float(np.abs(capes.strain()).mean())
+
+
+def step_time(world):
+    times = []
+    for _ in range(100):
+        start = time.perf_counter()
+        world.step(scenes.FRAME_DT)
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+@pytest.mark.benchmark(group="characters")
+def test_a_sleeping_crowd(benchmark):
+    """One sleeping cape gives the cost of a frame without its kernel."""
+    with World("cuda") as world, World("cuda") as bare:
+        capes, one = scenes.crowd(world, COUNT), scenes.cape(bare)
+        capes.damping = 4
+        awake = step_time(world)
+        capes.sleep_speed = 0.005
+        one.sleep()
+        for _ in range(600):
+            world.step(scenes.FRAME_DT)
+        assert capes.asleep.all()
+        benchmark.pedantic(lambda: world.step(scenes.FRAME_DT), rounds=240)
+        overhead = step_time(bare)
+    share = (benchmark.stats["median"] - overhead) / (awake - overhead)
+    benchmark.extra_info["share_of_the_awake_kernel"] = share
+    assert share < 0.1
+
+
+@pytest.mark.benchmark(group="self-collision")
+@pytest.mark.parametrize("side", [256, 512, 1024])
+@pytest.mark.parametrize("against", ["itself", "another"])
+def test_cloth_contact_by_size(benchmark, against, side):
+    """Two layers that touch everywhere."""
+    fabric, gap = Fabric.grid(side, side), 0.8 / (side - 1)
+    with World("cuda", gravity=(0, 0, 0)) as world:
+        if against == "itself":
+            x, _, z = fabric.vertices.T
+            doubled = np.column_stack([x, np.sign(z) * gap / 2, np.abs(z)])
+            world.add_cloth(fabric, positions=doubled, self_collision_distance=gap, **scenes.PLAIN)
+        else:
+            world.cloth_collision_distance = gap
+            world.add_cloths(fabric, 2, origin=[(0, 0, 0), (0, 0.9 * gap, 0)], **scenes.PLAIN)
+        benchmark.pedantic(lambda: world.step(scenes.FRAME_DT), warmup_rounds=2, rounds=10)
+        assert not np.any(world.cloths[0].failed)
+    benchmark.extra_info["ns_a_particle"] = 1e9 * benchmark.stats["median"] / side**2
