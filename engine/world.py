@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from treadle.checks import as_count, as_float
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.fields import WindField
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.settings import checked_setting
 from treadle.cloth.shared import Shared, WorldColliders
@@ -50,7 +51,7 @@ class World:
 
     gravity = Shared[NDArray[np.float64]]("(3,): in m/s².")
     wind = Shared[NDArray[np.float64]]("(3,): in m/s, added to each cloth's own.")
-    wind_field = Shared["WindField | None"]("Wind that differs from place to place, added to that.")
+    wind_field = Shared[WindField | None]("Wind that differs from place to place, added to that.")
     cloth_collision_distance = Shared[float]("The gap between particles of different cloths, in m. 0 is off.")
     cloth_collision_stiffness = Shared[float]("The share of an overlap that one iteration removes.")
     cloth_collision_iterations = Shared[int]("How many times in a frame cloths are separated.")

@@ -1,10 +1,16 @@
 """The examples and the manual's Python run as written."""
 
+import ast
 import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from treadle.cloth.attributes import ATTRIBUTES
+from treadle.cloth.environment import WORLD_SETTINGS
+from treadle.cloth.settings import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,3 +61,11 @@ def test_the_sparks_fly_between_the_cloths_gates(capsys):
     height, launched = capsys.readouterr().out.splitlines()
     assert float(height.split()[-3]) == pytest.approx(4 * 0.4 - 9.81 * 0.4**2 / 2, abs=0.05)
     assert launched.endswith("cloth.kernel sparks.kernel")
+
+
+def test_the_table_of_settings_is_whole_and_true():
+    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", page, re.MULTILINE))
+    assert {*ATTRIBUTES, *WORLD_SETTINGS} <= set(defaults)
+    for name, setting in {**SETTINGS, **WORLD_SETTINGS}.items():
+        assert np.array_equal(ast.literal_eval(defaults[name].strip(" `")), setting.default), name

@@ -1,4 +1,4 @@
-"""All that the user can set on a group of cloths, checked, and which of it has changed since it was staged."""
+"""All that the user can set on a group of cloths, checked, and what of it has yet to be staged."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
 from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
 from treadle.cloth.settings import SETTINGS, checked_setting
-from treadle.cloth.skin import Skin
+from treadle.cloth.skin import Skin, check_bones
 from treadle.cloth.storage import Residents, objects
 from treadle.cloth.tracks import make_track
 from treadle.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED, MAX_SUBSTEPS
@@ -33,10 +33,11 @@ ATTRIBUTES = (
     "velocities",
 )
 # After any of these the pins may be away from their rest positions, which the plain path cannot follow.
-_DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "positions"}
+_DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "motion_constraints", "positions"}
 
 Shape = tuple[int, ...]
 Mask = NDArray[np.bool_]
+Placement = tuple[str, slice, Floats | None]  # positions or velocities; None stands for the rest pose
 
 
 class Attributes:
@@ -53,11 +54,12 @@ class Attributes:
         self.colliders = Colliders(residents, count)
         self.tracks = self.colliders.tracks | {name: make_track(name, count) for name in GUIDE_TRACKS}
         self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
+        self._bones_needed = np.zeros(count, np.int32)
         self.displaced = np.zeros(count, bool)
         self.may_sleep = False
         self.changed = {*SETTINGS, "pinned"}
         self.commands = np.zeros(count, np.int32)
-        self.placements: list[tuple[str, slice, Floats | None]] = []  # None stands for the rest pose
+        self.placements: list[Placement] = []
 
     def set_all(self, values: Mapping[str, object], cloths: slice, shape: Shape) -> None:
         for name in values:
@@ -159,9 +161,7 @@ class Attributes:
         elif name == "self_collision_distance" and array.max() > (
             most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
         ):
-            raise ValueError(
-                f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges, not {array.max():g}"
-            )
+            raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
         self.may_sleep |= name == "sleep_speed" and bool(array.any())
         held = self.values[name][cloths]
         differs: Mask = (held != array).reshape(len(held), -1).any(axis=1)
@@ -174,7 +174,7 @@ class Attributes:
         ).max(initial=0)
         if passes * self._max_dt > MAX_SUBSTEPS:
             raise ValueError(
-                f"frequency times iterations must be at most {MAX_SUBSTEPS / self._max_dt:g}, not {passes:g}: "
+                f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / self._max_dt:g}: "
                 f"a frame of max_dt={self._max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
             )
 
@@ -195,8 +195,7 @@ class Attributes:
             return to_rows(name, items[..., pinned, :] if items.shape[-2] == vertex_count else items)
         items = checked_items(name, value, shape)
         if name == "bones":
-            for skin in set(self.skins[cloths]) - {None}:
-                skin._check_bones(items.shape[-3])
+            check_bones(items.shape[-3], self._bones_needed[cloths].max())
         return to_rows(name, items)
 
     def _particle_mask(self, name: str, value: object) -> Mask:
@@ -224,9 +223,7 @@ class Attributes:
         else:
             masses = as_floats(name, value, 1e-15, 1e9)
             if masses.shape != (len(self._fabric.vertices),) or masses.max() > 1e9 * masses.min():
-                raise ValueError(
-                    f"masses must be one for each of {len(self._fabric.vertices):,} vertices, within a factor of 1e9"
-                )
+                raise ValueError("masses must be one for each vertex, within a factor of 1e9")
             masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
             news = {old: cooked.repinned(old.pinned, masses) for old in olds}
             self.values["areal_density"][cloths] = masses.sum() / cooked.area
@@ -239,11 +236,11 @@ class Attributes:
                 raise TypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
             if len(skin._bones) != len(self._fabric.vertices):
                 raise ValueError(
-                    f"skin has {len(skin._bones):,} vertices, but the fabric has {len(self._fabric.vertices):,}"
+                    f"skin has {len(skin._bones):,} vertices, not {len(self._fabric.vertices):,}"
                 )
             for rows in np.unique(self.tracks["bones"].counts[cloths]):
-                skin._check_bones(rows // ROWS_PER_BONE)
-        self.skins[cloths] = skin
+                check_bones(rows // ROWS_PER_BONE, skin._bone_count)
+        self.skins[cloths], self._bones_needed[cloths] = skin, 0 if skin is None else skin._bone_count
 
     def _place(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
         limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self._fabric.vertices.shape

@@ -15,7 +15,7 @@ from treadle.cloth.storage import Residents, Volume, objects
 from treadle.cloth.tracks import make_track
 
 COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
-UNMOVED = (0, 0, 0, 0, 0, 0, 1)
+UNMOVED = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)
 
 
 class Colliders:
@@ -32,9 +32,7 @@ class Colliders:
         if name == "fields":
             volumes = self._checked_fields(value)
             kept = all(len(held) == len(volumes) for held in self.volumes[cloths])
-            poses = (
-                self.get("field_poses", cloths) if kept else np.tile(np.float32(UNMOVED), (len(volumes), 1))
-            )
+            poses = self.get("field_poses", cloths) if kept else np.tile(UNMOVED, (len(volumes), 1))
             rows = _field_rows(volumes, poses)
         elif name == "field_poses":
             rows = self._posed_fields(value, cloths, shape)

@@ -65,6 +65,11 @@ class Environment:
             return value
         return read_only(value) if value.ndim else value.item()
 
+    def restart(self) -> None:
+        """Colliders that moved while there was no cloth to stage them for are at their targets already."""
+        for kind in self.changed.intersection(COLLIDER_KINDS):
+            self._colliders.tracks[kind].renew()
+
     def stage(self, queue: Queue) -> None:
         tracks, record = self._colliders.tracks, self._record
         while self._arrivals:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,8 +31,8 @@ class Fabric:
     """An immutable rest shape with its pins and constraints. Any number of cloths and worlds can share one.
 
     Make one with `grid`, `from_mesh` or `load`. In each, `pinned` takes vertex indices, a mask over the
-    vertices, or a side: "top", "bottom", "left", "right", "front" or "back". `stiffness` has a value from 0 to 1
-    for each vertex, which softens the constraints there.
+    vertices, or a side: "top", "bottom", "left", "right", "front" or "back". `stiffness` has a value
+    from 0 to 1 for each vertex, which softens the constraints there.
     """
 
     __slots__ = ("_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
@@ -105,12 +105,12 @@ class Fabric:
         `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
         """
 
-        def cook_data(vertices: Points, data: MeshData) -> Self:
+        def cook_data(vertices: Points, data: MeshData) -> "Fabric":
             return cls._cook(
                 vertices, data.faces, pinned, stiffness, data.uvs, weld=weld, corner_uvs=data.corner_uvs
             )
 
-        return cook_file(path, scale, up, mesh, cook_data)
+        return cast(Self, cook_file(path, scale, up, mesh, cook_data))
 
     @classmethod
     def _cook(

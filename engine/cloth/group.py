@@ -1,4 +1,4 @@
-"""Cloths that were added together and share a fabric, as the device knows them. One cloth is a group of one."""
+"""Cloths that were added together and share a fabric, on the device. One cloth is a group of one."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.cloth.attributes import Attributes
+from treadle.cloth.attributes import Attributes, Placement
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
@@ -26,6 +26,9 @@ class Group:
     def __init__(self, residents: Residents, fabric: Fabric, attributes: Attributes, count: int) -> None:
         self.fabric, self.attributes, self.count = fabric, attributes, count
         self.started = False  # whether a frame has written its outputs
+        self.first_placements: list[
+            Placement
+        ] = []  # staged for its first frame, and readable until that ends
         self._residents, self._device = residents, residents.device
         self.outputs = OutputStorage(self._device, count, len(fabric.vertices))
         self.records = np.zeros(count, CLOTH_RECORD)
@@ -42,6 +45,9 @@ class Group:
         # Now rather than in the first frame, which would be held up.
         self._attach_by_cloth()
         self._find_demands()
+
+    def start(self) -> None:
+        self.started, self.first_placements = True, []
 
     def faces(self) -> Resident:
         cooked = self.fabric._cooked
@@ -137,6 +143,8 @@ class Group:
             )
             queue.stage(self.outputs.memory, placed, self.outputs.offset(name, frame % 2, cloths.start))
             attributes.commands[cloths] |= Command[f"{name.upper()}_PLACED"]
+        if not self.started:
+            self.first_placements += attributes.placements
         attributes.placements.clear()
         # Those of a frame that failed are still to be carried out.
         records["commands"] = attributes.commands | records["commands"] * (records["command_frame"] == frame)

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.checks import as_flag, read_only
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import Command
 from treadle.cloth.settings import checked_setting
+from treadle.cloth.skin import Skin
 
 if TYPE_CHECKING:
     from treadle.cloth.group import Group
@@ -108,7 +110,7 @@ class Handle:
 
     pinned = Attribute[Mask]("(n,): which vertices are pinned. It takes what `Fabric` takes.")
     pin_targets = Attribute[Floats]("(p, 3): where the pinned vertices go, in their order.")
-    skin = Attribute["Skin | None"]("What binds the cloth to `bones`.")
+    skin = Attribute[Skin | None]("What binds the cloth to `bones`.")
     bones = Attribute[Floats]("(b, 4, 4): matrices from the rest pose to the posed one.")
     motion_constraints = Attribute[Floats]("(n, 4): a sphere for each particle to stay in.")
     separation_constraints = Attribute[Floats]("(n, 4): a sphere for each particle to stay out of.")
@@ -121,7 +123,7 @@ class Handle:
     planes = Attribute[Floats]("(k, 4): normal n and offset d, solid where n·x + d < 0.")
     convexes = Attribute[tuple[Floats, ...]]("Lists of planes, each solid where all its planes are.")
     triangles = Attribute[Floats]("(k, 3, 3): solid behind, where their corners run clockwise.")
-    fields = Attribute["tuple[DistanceField, ...]"]("Solid meshes.")
+    fields = Attribute[tuple[DistanceField, ...]]("Solid meshes.")
     field_poses = Attribute[Floats]("(k, 7): each field's translation and rotation.")
     friction = Attribute[float]("The Coulomb coefficient against colliders.")
     thickness = Attribute[float]("The gap that particles keep from colliders, in m.")
@@ -166,7 +168,7 @@ class Handle:
         return self._group.fabric
 
     def strain(self) -> Floats:
-        """Length / rest length - 1 for each stretch constraint that is not between two of the fabric's pins."""
+        """Length / rest length - 1 for each stretch constraint, but for those between the fabric's pins."""
         cooked, positions = self.fabric._cooked, self.positions
         span = cooked.links.span("stretch")
         pairs = cooked.links.pairs[span]

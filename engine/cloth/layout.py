@@ -76,6 +76,8 @@ CARRIER = struct(("pose", POSE), *_all(VEC3, "velocity spin"))
 CLOTH_STATUS = struct(
     ("carry", np.float64),
     *_all(CARRIER, "from to"),
+    ("felt", POSE),
+    ("unfelt", np.float64),
     *_all(VEC3, "low high"),
     *_all(np.float32, "top_speed_squared since_sleep_test"),
     *_all(np.int32, "quiet_tests asleep started failed"),

@@ -53,7 +53,7 @@ class Results:
             array = group.outputs.read(name, self._frames % 2, cloths)
         else:
             array = attributes.rest_poses(cloths) * np.float32(name == "positions")
-        for placed, where, values in attributes.placements:
+        for placed, where, values in group.first_placements + attributes.placements:
             both = slice(max(where.start, cloths.start), min(where.stop, cloths.stop))
             if placed == name and both.start < both.stop:
                 if values is None:

@@ -29,7 +29,7 @@ _WITH_RADII = ("spheres", "capsules", "motion_constraints", "separation_constrai
 
 
 def checked_items(name: str, value: object, leading: tuple[int, ...], lengths: Sequence[int] = ()) -> Floats:
-    """Of shape (k, ...), or (count, k, ...) where `leading` is a batch's (count,). k is 0 or one of any `lengths`."""
+    """Of shape (k, ...), or that after a batch's `leading` axis. With `lengths`, k is one of them or 0."""
     item = ITEMS[name]
     array = as_array(name, () if value is None else value, "iuf", "an array of numbers")
     if array.shape == (0,):
@@ -90,9 +90,19 @@ def convex_rows(value: object, leading: tuple[int, ...]) -> Floats:
     """Each convex is a row that holds its number of planes, and then those."""
     if leading and isinstance(value, np.ndarray) and value.ndim == 4 and value.shape[:1] == leading:
         return _convex_rows(list(value.swapaxes(0, 1)), leading)
+    if leading and isinstance(value, list) and len(value) == leading[0] and all(map(_is_as_read, value)):
+        each = [_convex_rows(convexes, ()) for convexes in value]
+        if len({rows.shape for rows in each}) > 1:
+            raise ValueError("the batch's cloths differ in their number of planes: set batch[i].convexes")
+        return np.stack(each)
     if value is not None and not isinstance(value, Sequence | np.ndarray):
         raise TypeError(f"convexes must be lists of planes, not {type(value).__name__}")
     return _convex_rows([] if value is None else list(value), ())
+
+
+def _is_as_read(convexes: object) -> bool:
+    """Whether this is one cloth's entry in the list that reading a batch's convexes gives."""
+    return isinstance(convexes, tuple) and all(np.ndim(planes) == 2 for planes in convexes)
 
 
 def _convex_rows(convexes: Sequence[object], leading: tuple[int, ...]) -> Floats:

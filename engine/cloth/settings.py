@@ -134,7 +134,7 @@ def _write_shares(records: NDArray[np.void], values: Values) -> None:
     strength = (STIFFNESS_FREQUENCY / values["frequency"]) ** 2
 
     def share(kind: str, passes: Any = 1) -> Any:
-        """One implicit step of a spring whose strength is the same at every frequency, split over the passes."""
+        """One implicit step of a spring that is as strong at every frequency, split over the passes."""
         stiffness = values[f"{kind}_stiffness"]
         left = (1 - stiffness) / (stiffness * strength + (1 - stiffness))
         return 1 - left ** (1 / passes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
+from treadle.cloth.fields import DistanceField
 from treadle.cloth.handles import Floats
 from treadle.errors import ClosedError
 
@@ -14,7 +15,7 @@ Value = TypeVar("Value")
 
 
 class Shared(Generic[Value]):
-    """An attribute of any object that has the solver as its `_cloth`. A change applies from the next frame."""
+    """An attribute of an object whose `_cloth` is the solver. A change applies from the next frame."""
 
     def __init__(self, doc: str) -> None:
         self.__doc__ = doc
@@ -49,7 +50,7 @@ class WorldColliders:
     planes = Shared[Floats]("(k, 4)")
     convexes = Shared[tuple[Floats, ...]]("Lists of planes.")
     triangles = Shared[Floats]("(k, 3, 3)")
-    fields = Shared["tuple[DistanceField, ...]"]("Solid meshes.")
+    fields = Shared[tuple[DistanceField, ...]]("Solid meshes.")
     field_poses = Shared[Floats]("(k, 7)")
 
     def __init__(self, solver: ClothSolver) -> None:

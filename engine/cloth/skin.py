@@ -17,10 +17,10 @@ Floats = NDArray[np.float32]
 class Skin:
     """Up to four bones and weights for each vertex of a fabric. It is immutable, and any cloths can share it.
 
-    The fabric's pins follow their skinned positions. `travel` is how far each other particle may go from its
-    own, and `backstop` how far behind it, against the fabric's normal; each is one value or one for each vertex.
-    A backstop is a sphere of `backstop_radius`, by default the fabric's size. `capsules` (c, 2, 4) are
-    colliders in the rest pose, carried by `capsule_bones`: one bone for each, or one for each end.
+    The fabric's pins follow their skinned positions. `travel` is how far each other particle may go from
+    its own, and `backstop` how far behind it, against the fabric's normal; each is one value or one for each
+    vertex. A backstop is a sphere of `backstop_radius`, by default the fabric's size. `capsules` (c, 2, 4)
+    are colliders in the rest pose, carried by `capsule_bones`: one bone for each, or one for each end.
     """
 
     __slots__ = (
@@ -68,15 +68,11 @@ class Skin:
     def posed_capsules(self, bones: ArrayLike) -> Floats:
         """The capsules under `bones` (b, 4, 4), worked out on the host, as for drawing them."""
         matrices = checked_items("bones", bones, ())
-        self._check_bones(len(matrices))
+        check_bones(len(matrices), self._bone_count)
         posed = self._capsules.copy()
         if len(matrices):
             posed[..., :3] = _transformed(matrices[self._capsule_bones], posed[..., :3])
         return posed
-
-    def _check_bones(self, count: int) -> None:
-        if 0 < count < self._bone_count:
-            raise ValueError(f"bones has {count} matrices, but the skin uses {self._bone_count}")
 
     def _posed(self, vertices: Floats, bones: Floats) -> Floats:
         if not len(bones):
@@ -103,6 +99,12 @@ class Skin:
         }
 
 
+def check_bones(count: int, needed: int) -> None:
+    """With none at all, a skin is in its rest pose."""
+    if 0 < count < needed:
+        raise ValueError(f"bones has {count} matrices, but the skin uses {needed}")
+
+
 def _transformed(matrices: Floats, points: Floats) -> Floats:
     return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
 
@@ -122,7 +124,7 @@ def _influences(bones: NDArray[np.int32], weights: NDArray[np.float64]) -> tuple
         or weights.shape != bones.shape
     ):
         raise ValueError(
-            f"bone_indices and weights must both have shape (n, 1 to 4), not {bones.shape} and {weights.shape}"
+            f"bone_indices and weights must have one shape (n, 1 to 4), not {bones.shape}, {weights.shape}"
         )
     totals = weights.sum(axis=1, keepdims=True)
     if not totals.all():

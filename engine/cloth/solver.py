@@ -51,6 +51,7 @@ class ClothSolver(Solver):
         self._replan = self._world_changed = self._world_resized = False
         self._starting: list[Group] = []
         self._removed: list[Group] = []  # a frame in flight may still be using their memory
+        self._support_lost = False  # a cloth may be asleep on one that was removed
         self._running = False
 
     def add_cloth(self, fabric: Fabric, settings: Mapping[str, object]) -> Cloth:
@@ -82,6 +83,8 @@ class ClothSolver(Solver):
         attributes.set_all(values, slice(0, count), shape)
         group = Group(self._residents, fabric, attributes, count)
 
+        if not self.handles:
+            self.environment.restart()
         self._results[group] = Results(group, self._device, self._launcher)
         self._cloth_count, self._vertex_count = cloths, vertices
         self._changed[group] = None
@@ -101,6 +104,7 @@ class ClothSolver(Solver):
             self._cloth_count -= group.count
             self._vertex_count -= group.count * len(group.fabric.vertices)
             self._removed.append(group)
+            self._support_lost |= bool(self.environment.get("cloth_collision_distance"))
             self._replan = True
             if not self._running:
                 self._free_removed()
@@ -179,6 +183,7 @@ class ClothSolver(Solver):
             self._replan = self._world_resized = True
 
     def _plan(self) -> None:
+        self._world_changed, self._support_lost = self._world_changed or self._support_lost, False
         demands = np.concatenate([group.demands for group in self.handles])
         demands["elaborate"] |= any(self.environment.rows.values())
         self._launcher.plan(Cloths.costliest_first(demands))
@@ -207,7 +212,7 @@ class ClothSolver(Solver):
             self._frames += 1
             self._time += dt
             while self._starting:
-                self._starting.pop().started = True
+                self._starting.pop().start()
             if self._removed:
                 self._free_removed()
             if self._alarm[0]:

@@ -56,6 +56,9 @@ class Track:
         self._targets[cloths, :count] = rows
         self.counts[cloths] = count
 
+    def renew(self) -> None:
+        self._renewed[:] = True
+
     def _is_another_list(self, cloths: slice, rows: Floats) -> Any:
         """Another list has nothing to move from, so it starts at its targets."""
         return self.counts[cloths] != rows.shape[-2]
@@ -110,7 +113,7 @@ class ConvexTrack(Track):
 
 
 class TriangleTrack(Track):
-    """Keeps near triangles together, in an order chosen with each new list, for the kernels' tree of boxes."""
+    """Keeps near triangles together, in an order chosen with each new list, for the tree of boxes."""
 
     def __init__(self, name: str, cloth_count: int) -> None:
         super().__init__(name, cloth_count)

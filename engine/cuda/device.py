@@ -1,6 +1,7 @@
 """The GPU behind the device interface."""
 
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,10 @@ class PinnedReads:
         self._context = context
         self._pieces: list[tuple[NDArray[np.uint8], weakref.ref[NDArray[np.uint8]]]] = []
 
-    def take(self, nbytes: int) -> NDArray[np.uint8]:
+    def take(self, nbytes: int) -> NDArray[np.uint8] | None:
+        """None if ordinary memory has to do."""
         if nbytes < LEAST_PINNED_READ_BYTES:
-            return np.empty(nbytes, np.uint8)
+            return None
         free = [index for index, (_, lent) in enumerate(self._pieces) if lent() is None]
         fitting = [index for index in free if nbytes <= self._pieces[index][0].nbytes <= 2 * nbytes]
         if fitting:
@@ -71,7 +73,7 @@ class PinnedReads:
         else:
             if len(self._pieces) == MOST_PINNED_READS:
                 if not free:  # someone keeps every frame, and pinned memory is too scarce for that
-                    return np.empty(nbytes, np.uint8)
+                    return None
                 del self._pieces[free[0]]
             piece = Buffer(self._context, nbytes, "pinned").view(np.uint8)
         # Through a memoryview, so that NumPy makes this array the base of every view of it.
@@ -98,10 +100,22 @@ class CudaDevice:
         self.transfers.synchronize()
 
     def read(self, memory: Buffer, nbytes: int, offset: int = 0) -> NDArray[Any]:
-        data = self._reads.take(nbytes)
+        pinned = self._reads.take(nbytes)
+        data = np.empty(nbytes, np.uint8) if pinned is None else pinned
         memory.download(data, self.transfers, offset)
         self.transfers.synchronize()
         return data
+
+    def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
+        """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
+        pinned = self._reads.take(nbytes)
+        if pinned is None:
+            with self.allocate(nbytes) as buffer:
+                fill(buffer.address)
+                return self.read(buffer, nbytes)
+        fill(pinned.ctypes.data)
+        self.transfers.synchronize()
+        return pinned
 
     def create_volume(self, samples: NDArray[Any]) -> Texture:
         array = Array(

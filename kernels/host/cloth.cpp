@@ -21,7 +21,9 @@ extern "C" void treadle_separate_cloths(const void* arguments, int member, int) 
 }
 
 extern "C" void treadle_view_cloths(const ViewRequest* request) {
-    for (int index = 0; index < request->cloths * rows_of_view(*request); ++index) fill_view(*request, index);
+    for (int index = 0; index < request->cloths * rows_of_view(*request); ++index) {
+        request->result[index] = row_of_view(*request, index);
+    }
 }
 
 extern "C" int treadle_has_avx2() {

@@ -22,20 +22,30 @@ TREADLE_INLINE Vec3<float> to_local(const Pose& pose, Vec3<float> point) {
     return unrotate(pose.rotation, offset_between(pose, {{point.x, point.y, point.z}, {}}));
 }
 
+enum class Passage { kMoves, kJumps, kStandsStill, kGoesUnnoticed };
+
 // Sets the status's `from` and `to`. Cloth feels the difference between their velocities.
-TREADLE_INLINE void move_carrier(ClothStatus& status, const Carrier& last, const Pose& target, bool jumps,
-                                 bool halts, bool running, const Clock& clock, double dt) {
-    status.from = last;
-    status.to = {target, last.velocity, last.spin};
-    if (jumps) {
-        const Quaternion turn = compose(target.rotation, inverse(last.pose.rotation));
-        const float kept = halts ? 0.0f : 1.0f;
+TREADLE_INLINE void move_carrier(ClothStatus& status, const ClothStatus& last, const Pose& target,
+                                 Passage passage, const Clock& clock, double dt) {
+    status.from = last.to;
+    status.to = {target, last.to.velocity, last.to.spin};
+    status.felt = target;
+    status.unfelt = passage == Passage::kGoesUnnoticed ? -1.0 : 0.0;
+    if (passage != Passage::kMoves) {
+        const Quaternion turn = compose(target.rotation, inverse(last.to.pose.rotation));
+        const float kept = passage == Passage::kJumps ? 1.0f : 0.0f;
         status.from =
-            status.to = {target, rotate(turn, last.velocity) * kept, rotate(turn, last.spin) * kept};
-    } else if (clock.substeps > 0 || !running) {  // otherwise the change is left for a frame that can feel it
-        const float rate = static_cast<float>(1.0 / dt);
-        status.to.velocity = offset_between(last.pose, target) * rate;
-        status.to.spin = turn_between(last.pose.rotation, target.rotation) * rate;
+            status.to = {target, rotate(turn, last.to.velocity) * kept, rotate(turn, last.to.spin) * kept};
+    } else if (clock.substeps == 0) {  // the motion is left for a frame that can feel it
+        if (last.unfelt >= 0.0) status.felt = last.felt;
+        status.unfelt = last.unfelt < 0.0 ? -1.0 : last.unfelt + dt;
+    } else {
+        const float rate =
+            1.0f / maximum<float>(dt + (last.unfelt > 0.0 ? last.unfelt : 0.0), 0.5f * clock.duration);
+        status.to.velocity = offset_between(last.felt, target) * rate;
+        status.to.spin = turn_between(last.felt.rotation, target.rotation) * rate;
+        // A cloth that was disabled takes up the frame's speed without a jolt.
+        if (last.unfelt < 0.0) status.from = {last.to.pose, status.to.velocity, status.to.spin};
     }
 }
 

@@ -122,22 +122,30 @@ TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
 // Pairs that are nearer than the distance at rest are left alone. The few particles that are squeezed hard,
 // as under a pile, get further rounds.
 template <class Team>
-TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work) {
+TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                        float duration) {
     constexpr int kRounds = 4;
     constexpr float kSqueezed = 0.93f;  // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
     const NeighbourTable table(work.table, count, distance);
     table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
+    const auto before = [&](int index) {
+        return add_scaled(work.predictions.load<SingleLane>(index), work.velocities.load<SingleLane>(index),
+                          -duration);
+    };
     for (int round = 0; round < kRounds; ++round) {
         team.for_each_single(count, [&](int index) {
             Vec4<float> push{{}, distance};
             if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
-                push = push_apart(table, work.particles, index, distance, [&](int other) {
-                    const Vec3<float> at_rest =
-                        unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
-                    return length(at_rest) * cloth.settings.rest_scale >= distance;
-                });
+                push = push_apart(
+                    table, work.particles, index, distance,
+                    [&](int other) {
+                        const Vec3<float> at_rest =
+                            unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
+                        return length(at_rest) * cloth.settings.rest_scale >= distance;
+                    },
+                    before);
             }
             SingleLane::store_rows(work.spare + index, push);
         });

@@ -56,15 +56,21 @@ TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& l
     return outlook;
 }
 
+TREADLE_INLINE Passage passage_of(const ClothRecord& cloth, const ClothStatus& last, const Outlook& outlook) {
+    if (!cloth.settings.enabled) return Passage::kGoesUnnoticed;
+    if (!last.started || !outlook.running || (outlook.commands & kHalt)) return Passage::kStandsStill;
+    return outlook.commands & kTeleport ? Passage::kJumps : Passage::kMoves;
+}
+
 template <bool Elaborate>
 TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
                                  const Outlook& outlook, const Clock& clock, double dt) {
     if constexpr (Elaborate) {
-        const bool jumps = !last.started || (outlook.commands & kTeleport);
-        move_carrier(next, last.to, cloth.settings.pose, jumps, outlook.commands & kHalt, outlook.running,
-                     clock, dt);
+        move_carrier(next, last, cloth.settings.pose, passage_of(cloth, last, outlook), clock, dt);
     } else {
         next.to = {cloth.settings.pose, {}, {}};
+        next.felt = cloth.settings.pose;
+        next.unfelt = 0.0;
     }
     const Box empty;
     next.carry = clock.carry;

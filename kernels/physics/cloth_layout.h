@@ -100,6 +100,8 @@ struct Carrier {
 struct ClothStatus {
     double carry;  // the part of a substep that is still owed
     Carrier from, to;
+    Pose felt;      // as of the last frame that had a substep
+    double unfelt;  // the seconds since; negative while the cloth is disabled
     Vec3<float> low, high;
     float top_speed_squared;
     float since_sleep_test;
@@ -200,7 +202,7 @@ struct CrowdRecord {
     const ClothRecord* const* cloths;
     const int* firsts;  // each cloth's first entry
     const int* owners;  // each entry's cloth
-    Row* rows;          // two for each entry
+    Row* rows;          // three for each entry
     int* table;
     unsigned long long* arrivals;
     int count;

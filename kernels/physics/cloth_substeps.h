@@ -89,7 +89,8 @@ class ElaborateSubsteps {
                 has_material(cloth_) ? solve_material(team_, cloth_, work_.particles)
                                      : solve_springs(team_, cloth_, work_.particles);
             }
-            if (settings_.self_collision_distance > 0.0f) collide_with_itself(team_, cloth_, work_);
+            if (settings_.self_collision_distance > 0.0f)
+                collide_with_itself(team_, cloth_, work_, clock_.duration);
             for (int point = 0; point < cloth_.virtual_particles.rows; ++point)
                 collide_virtually(point, moment);
             settle(moment);

@@ -35,23 +35,14 @@ TREADLE_INLINE int rows_of_view(const ViewRequest& request) {
     return request.view == kWorldBounds ? 2 : request.fabric.vertex_count;
 }
 
-TREADLE_INLINE void fill_view(const ViewRequest& request, int index) {
+TREADLE_INLINE Vec3<float> row_of_view(const ViewRequest& request, int index) {
     const int cloth = index / rows_of_view(request), row = index % rows_of_view(request);
     const Vec3<float>* positions =
         request.first.positions + static_cast<long long>(cloth) * request.fabric.vertex_count;
     const ClothStatus& status = request.first.status[cloth];
-    Vec3<float>& result = request.result[index];
-    switch (request.view) {
-        case kNormals:
-            result = normal_at(request, positions, row);
-            break;
-        case kWorldPositions:
-            result = to_world(status.to.pose, positions[row]);
-            break;
-        case kWorldBounds:
-            result = row == 0 ? world_box(status).low : world_box(status).high;
-            break;
-    }
+    if (request.view == kNormals) return normal_at(request, positions, row);
+    if (request.view == kWorldPositions) return to_world(status.to.pose, positions[row]);
+    return row == 0 ? world_box(status).low : world_box(status).high;
 }
 
 }  // namespace treadle

@@ -7,6 +7,7 @@
 #include "physics/carrier.h"
 #include "physics/cloth_constraints.h"
 #include "physics/cloth_contact.h"
+#include "physics/guides.h"
 
 namespace treadle {
 
@@ -14,7 +15,12 @@ template <class Team>
 class Crowd {
   public:
     TREADLE_INLINE Crowd(Team& team, const CrowdRecord& crowd, const FrameInput& frame)
-        : team_(team), crowd_(crowd), frame_(frame), points_(crowd.rows), shifts_(crowd.rows + crowd.count) {}
+        : team_(team),
+          crowd_(crowd),
+          frame_(frame),
+          points_(crowd.rows),
+          shifts_(points_ + crowd.count),
+          earlier_(shifts_ + crowd.count) {}
 
     TREADLE_INLINE void separate() {
         team_.for_each_single(crowd_.count, [&](int entry) { shifts_[entry] = {}; });
@@ -56,31 +62,38 @@ class Crowd {
         const bool jumped =
             !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
         const Vec3<float> start = jumped ? end : placed(last.status->to.pose, last.positions[vertex]);
-        const bool movable = cloth.settings.enabled && !status.asleep;
+        Vec3<float> hold;
+        const bool movable =
+            cloth.settings.enabled && !status.asleep && !find_hold(cloth, particle, frame_end(), hold);
         const bool takes_part = cloth.fabric.vertex_of_particle[particle] == vertex &&
                                 in_subset(cloth, particle) && !status.failed;
         const float lightness = movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
-        points_[entry] = to_row(add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz,
-                                takes_part ? lightness : -1.0f);
+        const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
+        points_[entry] = to_row(now, takes_part ? lightness : -1.0f);
+        earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / crowd_.iterations), 0.0f);
     }
 
     TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
         if (!(points_[entry].w > 0.0f)) return;
         const Entry own = look_up(entry);
         const ClothSettings& settings = own.cloth.settings;
-        const auto [push, least_gap] = push_apart(table, points_, entry, crowd_.distance, [&](int other) {
-            const ClothSettings& theirs = crowd_.cloths[crowd_.owners[other]]->settings;
-            return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
-                   (theirs.collision_group & settings.collision_mask);
-        });
+        const auto [push, least_gap] = push_apart(
+            table, points_, entry, crowd_.distance,
+            [&](int other) {
+                const ClothSettings& theirs = crowd_.cloths[crowd_.owners[other]]->settings;
+                return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
+                       (theirs.collision_group & settings.collision_mask);
+            },
+            [&](int other) { return unpack(earlier_[other]).xyz; });
         if (dot(push, push) == 0.0f) return;
-        // Nothing is pushed into its colliders.
+        // Nothing is pushed into its colliders, or past its limits.
         const Quaternion rotation = own.next.status->to.pose.rotation;
         const Vec3<float> position = own.next.positions[own.vertex];
         const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, crowd_.stiffness);
         ParticleState<float> state{{position + unrotate(rotation, shift), 1.0f}, {}};
         collide<true>(state, own.cloth, Clock{}, frame_end());
-        shifts_[entry] = to_row(rotate(rotation, state.particle.xyz - position), 1.0f);
+        const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), state.particle.xyz);
+        shifts_[entry] = to_row(rotate(rotation, allowed - position), 1.0f);
     }
 
     // Welded vertices take the shift of their first.
@@ -91,9 +104,10 @@ class Crowd {
         ClothStatus& status = *next.status;
         const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
                           position = next.positions[vertex] + shift;
+        const float rate =
+            minimum<float>(1.0 / frame_.dt, cloth.settings.frequency);  // or a tiny step would fling it
         next.positions[vertex] = position;
-        next.velocities[vertex] =
-            add_scaled(next.velocities[vertex], shift, static_cast<float>(1.0 / frame_.dt));
+        next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
         Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
         Team::lower_alone(status.low.y, position.y), Team::raise_alone(status.high.y, position.y);
         Team::lower_alone(status.low.z, position.z), Team::raise_alone(status.high.z, position.z);
@@ -102,7 +116,7 @@ class Crowd {
     Team& team_;
     const CrowdRecord& crowd_;
     const FrameInput& frame_;
-    Row *points_, *shifts_;
+    Row *points_, *shifts_, *earlier_;
 };
 
 }  // namespace treadle

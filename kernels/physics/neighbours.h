@@ -61,10 +61,11 @@ class NeighbourTable {
 };
 
 // A point's share of the way out from all others within `distance` for which `collides(other)` holds.
-// In w is the least gap to any of them.
-template <class Collides>
+// In w is the least gap to any of them. A pair parts the way it came, as `before(point)` tells, so that a
+// point that has gone a little past another is not helped through.
+template <class Collides, class Before>
 TREADLE_INLINE Vec4<float> push_apart(const NeighbourTable& table, const Row* points, int index,
-                                      float distance, Collides collides) {
+                                      float distance, Collides collides, Before before) {
     constexpr float kSteps = 1 << 18;  // of the fixed-point sum, in one distance
     const Vec4<float> own = unpack(points[index]);
     unsigned x = 0, y = 0, z = 0;
@@ -75,9 +76,10 @@ TREADLE_INLINE Vec4<float> push_apart(const NeighbourTable& table, const Row* po
         const Vec3<float> away = own.xyz - near.xyz;
         const float gap_squared = dot(away, away);
         if (!(gap_squared < distance * distance) || other == index || !collides(other)) return;
-        const float gap = square_root(gap_squared);
+        const Vec3<float> side = unit_or_zero(before(index) - before(other));
+        const float gap = dot(away, side);
         const Vec3<float> push =
-            away * ratio_or_zero(kSteps * own.w * (distance - gap), distance * gap * (own.w + near.w));
+            side * ratio_or_zero(kSteps * own.w * (distance - gap), distance * (own.w + near.w));
         x += static_cast<int>(push.x), y += static_cast<int>(push.y), z += static_cast<int>(push.z);
         ++contacts;
         least_gap = minimum(least_gap, gap);

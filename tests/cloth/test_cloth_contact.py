@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, grid_quads, placed, run
+from support.looks import crossings
 from treadle import Fabric, World, scenes
 
 SHEET = Fabric.grid(24, 24, size=0.5)
@@ -23,10 +24,11 @@ def least_gap(points, others=None):
 def test_the_fold_keeps_its_gaps_and_stays_above_ground(device):
     with World(device) as world:
         fold = scenes.fold(world, 1)[0]
-        run(world, 300)
+        run(world, 45)
+        assert least_gap(fold.positions) < 1.01 * fold.self_collision_distance  # it does land on itself
+        run(world, 255)
         assert least_gap(fold.positions) >= 0.9 * fold.self_collision_distance
         assert fold.bounds[0, 1] >= -1e-6
-        assert fold.bounds[1, 1] > fold.self_collision_distance
 
 
 def test_the_fold_is_the_same_in_fresh_processes(device):
@@ -144,3 +146,33 @@ def test_large_cloths_collide_alike_on_any_team(device):
     first = crumple(0)
     assert np.abs(first[0] - first[1]).max() > 1e-3
     assert np.array_equal(first, crumple(4))
+
+
+def test_a_tiny_step_flings_no_cloth_and_holds_are_kept(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        world.cloth_collision_distance = GAP
+        held = world.add_cloth(SHEET, motion_constraints=np.pad(SHEET.vertices, [(0, 0), (0, 1)]))
+        free = world.add_cloth(SHEET, origin=(0, 0.9 * GAP, 0))
+        world.step(1e-6)
+        assert np.array_equal(held.positions, SHEET.vertices)
+        assert 0 < free.velocities[:, 1].max() < 0.11 * GAP * free.frequency
+
+
+def test_a_sleeping_cloth_wakes_when_what_it_lies_on_is_removed(device):
+    with World(device) as world:
+        world.cloth_collision_distance = GAP
+        lower, upper = world.add_cloth(SHEET, enabled=False), world.add_cloth(SHEET, origin=(0, GAP, 0))
+        upper.sleep()
+        run(world, 5)
+        world.remove(lower)
+        run(world, 10)
+        assert upper.bounds[1, 1] < -0.05
+
+
+def test_the_fold_never_crosses_itself_at_fifteen_substeps(device):
+    with World(device) as world:
+        fold = scenes.fold(world, 1)[0]
+        fold.frequency = 900
+        for frames in (24, 4, 4):
+            run(world, frames)
+            assert crossings(fold.positions, fold.fabric.triangles) == 0

@@ -162,3 +162,22 @@ def test_a_skins_capsules_act_as_the_same_capsules_set_by_hand(device):
             run(world, 1)
         assert distances(by_skin.positions, by_hand.positions).max() < 1e-3
         assert distances(by_skin.positions, without.positions).max() > 0.05
+
+
+def test_tethers_follow_pins_that_a_motion_constraint_left_elsewhere(device):
+    with World(device) as world:
+        cloth = world.add_cloth(BANNER, drag=0, motion_constraints=spheres(BANNER.vertices + (3, 0, 0), 0))
+        run(world, 2)
+        cloth.motion_constraints = None
+        run(world, 20)
+        assert distances(cloth.positions, BANNER.vertices + (3, 0, 0)).max() < 0.01
+
+
+@pytest.mark.parametrize(("radius", "caught"), [(1.0, True), (0.01, False)])
+def test_a_backstop_is_only_as_wide_as_its_radius(device, radius, caught):
+    fabric = Fabric.grid(2, 2)
+    skin = Skin(np.zeros((4, 1), int), np.ones((4, 1)), backstop=0.1, backstop_radius=radius)
+    with World(device) as world:
+        cloth = world.add_cloth(fabric, skin=skin, positions=fabric.vertices + (0.05, 0, 0))
+        run(world, 20)
+        assert (cloth.bounds[0, 1] > -0.11) == caught

@@ -129,9 +129,12 @@ def test_positions_and_velocities_can_be_replaced_while_running(device):
         assert distances(batch[2].positions - (5, 0, 0), fresh.positions).max() < 1e-3
 
 
-def test_normals_and_world_space_results(device):
+@pytest.mark.parametrize("side", [9, 150])
+def test_normals_and_world_space_results(device, side):
     with World(device) as world:
-        batch = world.add_cloths(scenes.cape_fabric(9), 2, origin=[(1, 2, 3), (4, 5, 6)], rotation=turned(90))
+        batch = world.add_cloths(
+            scenes.cape_fabric(side), 2, origin=[(1, 2, 3), (4, 5, 6)], rotation=turned(90)
+        )
         for frames in (0, 20):
             run(world, frames)
             positions, triangles = batch[1].positions.astype(float), batch.fabric.triangles
@@ -144,3 +147,28 @@ def test_normals_and_world_space_results(device):
             np.testing.assert_allclose(
                 batch.world_bounds[1], [in_world.min(axis=0), in_world.max(axis=0)], atol=1e-5
             )
+
+
+def test_moving_a_disabled_cloth_gives_no_jolt_when_it_resumes(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        cloth = world.add_cloth(DOT, **CALM)
+        for enabled, place in ((True, 0), (False, 0), (False, 50), (True, 50.1), (True, 50.2)):
+            cloth.enabled, cloth.origin = enabled, (place, 0, 0)
+            run(world, 1)
+        assert np.abs(cloth.velocities).max() < 1e-3
+
+
+def test_a_frames_motion_is_felt_even_if_it_comes_between_substeps(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        cloth = world.add_cloth(DOT, frequency=250, **CALM)
+        for step in range(80):
+            cloth.origin = (0.1 * (step > 9), 0, 0)
+            world.step(0.001)
+        assert distances(cloth.world_positions, DOT.vertices).max() < 1e-3
+
+
+def test_first_positions_can_be_read_during_the_first_frame(device):
+    with World(device) as world:
+        cloth = world.add_cloth(DOT, positions=DOT.vertices + 5)
+        world.simulate(1 / 60)
+        assert np.array_equal(cloth.positions, DOT.vertices + 5)

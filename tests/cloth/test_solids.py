@@ -217,3 +217,22 @@ def test_bounding_many_capsules_misses_none(device):
             run(world, 1)
         assert np.array_equal(tested.positions, bounded.positions)
         assert distances(tested.positions, free.positions).max() > 0.3
+
+
+def test_a_collider_that_moved_in_an_empty_world_does_not_sweep_through_new_cloth(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        world.colliders.spheres = [(0, -2, 0, 0.3)]
+        world.add_cloth(PATCH)
+        run(world, 1)
+        world.clear()
+        world.colliders.spheres = [(0, 2, 0, 0.3)]
+        cloth = world.add_cloth(PATCH)
+        run(world, 1)
+        assert np.abs(cloth.velocities).max() < 1e-3
+
+
+def test_a_batch_takes_back_the_convexes_that_it_gave():
+    with World("cpu") as world:
+        batch = world.add_cloths(PATCH, 2, convexes=np.array([[[(0, 1, 0, 1)]], [[(0, 1, 0, 2)]]]))
+        batch.convexes = batch.convexes[::-1]
+        assert [cloth.convexes[0][0, 3] for cloth in batch] == [2, 1]

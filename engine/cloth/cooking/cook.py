@@ -97,7 +97,7 @@ def cook(
     mesh = HalfEdges(surface.triangles)
     used = np.bincount(mesh.tail, minlength=count) > 0
     pins = find_pins(pinned, points, surface.particle_of_vertex, mesh)
-    masses = used * (1.0 if equal_masses else _relative_masses(surface, used))
+    masses = np.where(used, 1.0 if equal_masses else _relative_masses(surface, used), 0.0)
     pinning = pin(points, surface.triangles, surface.particle_of_vertex, pins, masses)
     links = colour(find_links(points, mesh, faces), count)
     rest_lengths = lengths_of(points[links.pairs[:, 0]] - points[links.pairs[:, 1]])

@@ -27,6 +27,7 @@ OPTIONS = (
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
+VIEW_BLOCK = 256  # kViewBlock
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 
@@ -112,10 +113,13 @@ class CudaLauncher:
             launch()
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
-        with self._device.allocate(rows * VEC3_BYTES) as result:
-            request["result"] = result.address
-            self._kernels["view_cloths"].launch(self._device.transfers, request, threads=rows)
-            return self._device.read(result, result.nbytes)
+        def fill(address: int) -> None:
+            request["result"] = address
+            self._kernels["view_cloths"].launch(
+                self._device.transfers, request, threads=rows, block=VIEW_BLOCK
+            )
+
+        return self._device.produce(rows * VEC3_BYTES, fill)
 
     def release(self) -> None:
         self._launches = []

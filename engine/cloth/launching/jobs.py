@@ -57,7 +57,7 @@ class Cloths:
         """The part of the working state that is kept in a block's or a thread's own memory."""
         rest = self.particles * MOTION_BYTES + table_bytes(self.particles) * self.demands["self_collides"]
         return np.asarray(
-            np.choose(residence, (0, self.particles * ROW_BYTES, self.particles * ROW_BYTES + rest))
+            np.choose(residence, (0 * rest, self.particles * ROW_BYTES, self.particles * ROW_BYTES + rest))
         )
 
 
@@ -129,7 +129,7 @@ class CrowdTable(Table):
             "arrivals": np.zeros(BARRIER_BYTES, np.uint8),
         }
         sizes = {name: array.nbytes for name, array in arrays.items()}
-        addresses = self._reserve({**sizes, "rows": 2 * ROW_BYTES * count, "table": table_bytes(count)})
+        addresses = self._reserve({**sizes, "rows": 3 * ROW_BYTES * count, "table": table_bytes(count)})
         for name, array in arrays.items():
             self._stage(addresses[name], array)
         record = np.zeros((), CROWD_RECORD)
