@@ -53,7 +53,7 @@ def fold(world: World, count: int = 64) -> ClothBatch:
     about_x = np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])
     positions = flat.vertices @ about_x.T + (0, 0.6, 0)
     settings = {**PLAIN, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
-    return world.add_cloths(flat, count, frequency=600, positions=positions, **settings)
+    return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
 
 
 SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {

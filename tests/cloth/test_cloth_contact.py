@@ -31,6 +31,16 @@ def test_the_fold_keeps_its_gaps_and_stays_above_ground(device):
         assert fold.bounds[0, 1] >= -1e-6
 
 
+def test_a_pile_that_friction_holds_keeps_its_gaps():
+    """The standard fold has no friction, so it slides out flat."""
+    with World("cpu") as world:
+        fold = scenes.fold(world, 1)[0]
+        fold.friction = 0.5
+        run(world, 300)
+        assert fold.bounds[1, 1] > 2 * fold.self_collision_distance
+        assert least_gap(fold.positions) >= 0.9 * fold.self_collision_distance
+
+
 def test_the_fold_is_the_same_in_fresh_processes(device):
     program = f"""
 import hashlib, treadle
@@ -169,10 +179,9 @@ def test_a_sleeping_cloth_wakes_when_what_it_lies_on_is_removed(device):
         assert upper.bounds[1, 1] < -0.05
 
 
-def test_the_fold_never_crosses_itself_at_fifteen_substeps(device):
+def test_the_fold_is_not_tangled_at_the_height_of_its_crash(device):
     with World(device) as world:
         fold = scenes.fold(world, 1)[0]
-        fold.frequency = 900
         for frames in (24, 4, 4):
             run(world, frames)
             assert crossings(fold.positions, fold.fabric.triangles) == 0
