@@ -1,5 +1,6 @@
 """The cooker's steps in order, and its report."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour,
 from treadle.cloth.cooking.native import Indices, Points, find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Mask, Pins, find_pins
-from treadle.cloth.cooking.surface import Surface, lengths_of
+from treadle.cloth.cooking.surface import Surface, at, lengths_of
 
 LIGHTEST_PARTICLE = 0.1  # of the mean: a heavy particle that hangs from a far lighter one stretches it
 
@@ -98,9 +99,11 @@ def cook(
     used = np.bincount(mesh.tail, minlength=count) > 0
     pins = find_pins(pinned, points, surface.particle_of_vertex, mesh)
     masses = np.where(used, 1.0 if equal_masses else _relative_masses(surface, used), 0.0)
-    pinning = pin(points, surface.triangles, surface.particle_of_vertex, pins, masses)
-    links = colour(find_links(points, mesh, faces), count)
-    rest_lengths = lengths_of(points[links.pairs[:, 0]] - points[links.pairs[:, 1]])
+    with ThreadPoolExecutor(1) as pool:  # the search for tethers lets go of the GIL
+        tethering = pool.submit(pin, points, surface.triangles, surface.particle_of_vertex, pins, masses)
+        links = colour(find_links(points, mesh, faces), count)
+    pinning = tethering.result()
+    rest_lengths = lengths_of(at(points, links.pairs[:, 0]) - at(points, links.pairs[:, 1]))
     report = CookReport(
         vertices=len(surface.particle_of_vertex),
         particles=count,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.cooking.native import Indices, Points, avoid_bank_conflicts, colour_links
-from treadle.cloth.cooking.surface import dots_of, edge_lengths, lengths_of
+from treadle.cloth.cooking.surface import at, dots_of, edge_lengths, lengths_of
 
 KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
 SHARPEST_QUAD_CORNER = np.cos(np.radians(70))
@@ -65,9 +65,9 @@ def _rectangular(points: Points, mesh: HalfEdges) -> NDArray[np.bool_]:
         longest[mesh.right // 3] == mesh.right % 3
     )
     left, right = mesh.left[found], mesh.right[found]
-    tail, head = points[mesh.tail[left]], points[mesh.head[left]]
+    tail, head = at(points, mesh.tail[left]), at(points, mesh.head[left])
     normals, square = [], np.ones(len(left), bool)
-    for apex in (points[mesh.apex[left]], points[mesh.apex[right]]):
+    for apex in (at(points, mesh.apex[left]), at(points, mesh.apex[right])):
         square &= _cosine(tail - apex, head - apex) < SHARPEST_QUAD_CORNER
         normals.append(np.cross(tail - apex, head - apex))
     found[found] = square & (-_cosine(*normals) > SHARPEST_QUAD_FOLD)
@@ -134,7 +134,7 @@ def colour(links: dict[str, Indices], particle_count: int) -> ColouredLinks:
     ordered, sizes = [], []
     for kind in KINDS:
         pairs, colours = links[kind], colour_links(links[kind], particle_count)
-        ordered.append(pairs[np.argsort(colours.astype(np.int64) << 32 | pairs[:, 0])])
+        ordered.append(pairs.take(np.argsort(colours.astype(np.int64) << 32 | pairs[:, 0]), axis=0))
         sizes.append(np.bincount(colours))
     colour_starts = np.cumsum(np.concatenate([[0], *sizes])).astype(np.int32)
     first_colours = np.cumsum([0, *map(len, sizes)]).astype(np.int32)

@@ -33,9 +33,15 @@ def lengths_of(vectors: Points) -> Points:
     return np.sqrt(dots_of(vectors, vectors))
 
 
+def at(points: Points, indices: Indices) -> Points:
+    """`points[indices]`, several times faster."""
+    return np.take(points, indices, axis=0)
+
+
 def edge_lengths(points: Points, triangles: Indices) -> Points:
     """Column k is the edge from corner k to the next."""
-    return np.stack([lengths_of(points[triangles[:, k]] - points[triangles[:, k - 2]]) for k in range(3)], 1)
+    a, b, c = (at(points, corner) for corner in triangles.T)
+    return np.stack([lengths_of(a - b), lengths_of(b - c), lengths_of(c - a)], axis=1)
 
 
 def clean(vertices: Points, triangles: Indices, faces: Indices, weld: bool) -> Surface:
@@ -49,7 +55,7 @@ def clean(vertices: Points, triangles: Indices, faces: Indices, weld: bool) -> S
     vertex_of_particle = own[twins == own]
     points, triangles = vertices[vertex_of_particle], particle_of_vertex[triangles]
 
-    a, b, c = (points[corner] for corner in triangles.T)
+    a, b, c = (at(points, corner) for corner in triangles.T)
     areas = lengths_of(np.cross(b - a, c - a)) / 2
     solid = 2 * areas > FLATTEST_TRIANGLE * edge_lengths(points, triangles).max(axis=1) ** 2
     kept = solid & _first_of_their_kind(triangles)
@@ -73,7 +79,13 @@ def _weld_distance(vertices: Points, triangles: Indices, size: float) -> float:
 
 def _first_of_their_kind(faces: Indices) -> NDArray[np.bool_]:
     corners = np.sort(faces, axis=1)
-    order = np.lexsort(corners.T)
+    # Repeats are rare, so only the faces whose checksums repeat are compared in full.
+    checksums = corners.astype(np.uint64) @ np.uint64(0x9E3779B97F4A7C15) ** np.arange(
+        corners.shape[1], dtype=np.uint64
+    )
+    ordered = np.sort(checksums)
+    suspects = np.flatnonzero(np.isin(checksums, ordered[1:][ordered[1:] == ordered[:-1]]))
+    order = suspects[np.lexsort(corners[suspects].T)]
     first = np.ones(len(faces), bool)
     first[order[1:]] = (corners[order[1:]] != corners[order[:-1]]).any(axis=1)
     return first
