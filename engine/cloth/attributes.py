@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from treadle.checks import as_floats
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
 from treadle.cloth.cooking.pinning import Pinning
-from treadle.cloth.cooking.pins import vertex_mask
+from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
 from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
@@ -183,7 +183,8 @@ class Attributes:
         if name == "self_collision_subset":
             if value is None:
                 return np.zeros((0, 4), np.float32)
-            return np.repeat(self._particle_mask(name, value)[:, None], 4, axis=1).astype(np.float32)
+            subset = particle_mask(name, value, self._cooked.particle_of_vertex, len(firsts))
+            return np.repeat(subset[:, None], 4, axis=1).astype(np.float32)
         if name in BY_VERTEX:
             items = checked_items(name, value, shape, [vertex_count])
             return to_rows(
@@ -198,11 +199,6 @@ class Attributes:
             check_bones(items.shape[-3], self._bones_needed[cloths].max())
         return to_rows(name, items)
 
-    def _particle_mask(self, name: str, value: object) -> Mask:
-        mask = np.zeros(len(self._cooked.points), bool)
-        mask[self._cooked.particle_of_vertex[vertex_mask(name, value, len(self._fabric.vertices))]] = True
-        return mask
-
     def _common_pinning(self, cloths: slice) -> Pinning:
         pinnings: set[Pinning] = set(self.pinnings[cloths])
         if len(pinnings) > 1:
@@ -212,11 +208,7 @@ class Attributes:
     def _repin(self, name: str, value: object, cloths: slice) -> None:
         cooked, olds = self._cooked, set(self.pinnings[cloths])
         if name == "pinned":
-            pinned = (
-                cooked.side(value)
-                if isinstance(value, str)
-                else self._particle_mask(name, () if value is None else value)
-            )
+            pinned = cooked.pins(value)
             news = {old: cooked.repinned(pinned, old.masses) for old in olds}
             self.tracks["pin_targets"].set(cloths, np.zeros((0, 4), np.float32))
             self.changed.add("pin_targets")

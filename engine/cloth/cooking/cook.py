@@ -76,8 +76,8 @@ class Cooked:
             "vertex_count": len(self.particle_of_vertex),
         }
 
-    def side(self, name: str) -> Mask:
-        return find_pins(name, self.points, self.particle_of_vertex, HalfEdges(self.triangles))
+    def pins(self, pinned: object) -> Mask:
+        return find_pins(pinned, self.points, self.particle_of_vertex, lambda: HalfEdges(self.triangles))
 
     def repinned(self, pinned: Mask, masses: Points) -> Pinning:
         return pin(self.points, self.triangles, self.particle_of_vertex, pinned, masses)
@@ -97,7 +97,7 @@ def cook(
     points, count = surface.points, len(surface.points)
     mesh = HalfEdges(surface.triangles)
     used = np.bincount(mesh.tail, minlength=count) > 0
-    pins = find_pins(pinned, points, surface.particle_of_vertex, mesh)
+    pins = find_pins(pinned, points, surface.particle_of_vertex, lambda: mesh)
     masses = np.where(used, 1.0 if equal_masses else _relative_masses(surface, used), 0.0)
     with ThreadPoolExecutor(1) as pool:  # the search for tethers lets go of the GIL
         tethering = pool.submit(pin, points, surface.triangles, surface.particle_of_vertex, pins, masses)

@@ -1,6 +1,6 @@
 """Turns the `pinned` argument into a mask of particles."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,17 +20,24 @@ RIM_DEPTH = 0.1
 CROWN_DEPTH = 0.05
 
 
-def find_pins(pinned: object, points: Points, particle_of_vertex: Indices, mesh: HalfEdges) -> Mask:
+def find_pins(
+    pinned: object, points: Points, particle_of_vertex: Indices, half_edges: Callable[[], HalfEdges]
+) -> Mask:
+    """Only a side needs the half-edges, which are slow to build."""
     if isinstance(pinned, str):
-        return _side(as_choice("pinned", pinned, SIDES), points, mesh, find_pieces(mesh.edges(), len(points)))
-    mask = np.zeros(len(points), bool)
-    if pinned is not None:
-        mask[particle_of_vertex[vertex_mask("pinned", pinned, len(particle_of_vertex))]] = True
+        side, mesh = as_choice("pinned", pinned, SIDES), half_edges()
+        return _side(side, points, mesh, find_pieces(mesh.edges(), len(points)))
+    return particle_mask("pinned", () if pinned is None else pinned, particle_of_vertex, len(points))
+
+
+def particle_mask(name: str, vertices: object, particle_of_vertex: Indices, particle_count: int) -> Mask:
+    """The particles of some vertices, given as indices or as a mask."""
+    mask = np.zeros(particle_count, bool)
+    mask[particle_of_vertex[_picked(name, vertices, len(particle_of_vertex))]] = True
     return mask
 
 
-def vertex_mask(name: str, value: object, count: int) -> Mask | Indices:
-    """Something that picks those vertices out of an array."""
+def _picked(name: str, value: object, count: int) -> Mask | Indices:
     if isinstance(value, Iterable) and not isinstance(value, np.ndarray):
         value = list(value)
     array = as_array(name, value, "iub", "vertex indices or a mask")
