@@ -1,0 +1,62 @@
+"""What a command simulates: a built-in scene or a mesh file."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from treadle.cli.staging import Added
+from treadle.cloth.cooking.pins import SIDES
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.handles import Cloth
+from treadle.scenes import SCENES
+from treadle.showcase import SHOWCASE
+from treadle.world import World
+
+BUILT_IN = SHOWCASE | SCENES
+DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
+MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
+
+
+def add_source_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SCENE_OR_MESH", help=f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL or glTF file")
+    add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
+    add = parser.add_argument_group("for a mesh file").add_argument
+    add("--scale", type=float, metavar="S", help="metres per unit of the file (default: 1)")
+    add("--pin", type=str.lower, choices=[*SIDES, "none"], help="the side to hang it by (default: top)")
+    add("--mesh", metavar="NAME", help="one mesh of a file that has several")
+    add("--up", type=str.lower, choices=["y", "z"], help="the file's upward axis (default: y)")
+    add("--no-weld", action="store_const", const=True, help="leave coincident vertices apart")
+
+
+def builder(options: Namespace) -> Callable[[World], Added]:
+    """Checks the options and reads the file at once, so that bad input fails before a device is opened."""
+    return _scene(options) if options.source.lower() in BUILT_IN else _mesh(options)
+
+
+def _scene(options: Namespace) -> Callable[[World], Added]:
+    for name in MESH_OPTIONS:
+        if getattr(options, name) is not None:
+            raise ValueError(
+                f"--{name.replace('_', '-')} is for a mesh file, not for the scene {options.source}"
+            )
+    return BUILT_IN[options.source.lower()]
+
+
+def _mesh(options: Namespace) -> Callable[[World], Cloth]:
+    path = Path(options.source)
+    if not path.suffix and not path.exists():
+        raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
+    dropped = options.pin == "none"
+    fabric = Fabric.load(
+        path,
+        pinned=None if dropped else options.pin or "top",
+        scale=1.0 if options.scale is None else options.scale,
+        up=options.up or "y",
+        mesh=options.mesh,
+        weld=not options.no_weld,
+    )
+    floor = fabric.vertices[:, 1].min() - DROP_SHARE * np.ptp(fabric.vertices, axis=0).max()
+    return lambda world: world.add_cloth(fabric, planes=[(0, 1, 0, -floor)] if dropped else [])
