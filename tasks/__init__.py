@@ -2,7 +2,8 @@
 
 from treadle.tasks.dispatcher import Dispatcher
 from treadle.tasks.errors import GraphError, TaskError, TreadleError
-from treadle.tasks.pipeline import Frame, Pipeline
+from treadle.tasks.frame import Frame
+from treadle.tasks.pipeline import Pipeline
 from treadle.tasks.run import Run
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver

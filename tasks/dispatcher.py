@@ -7,6 +7,10 @@ class Gate(FanOut):
     __slots__ = ()
     _kind = "gate"
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name, pooled=False)
+        self._host_only = False
+
 
 class Dispatcher:
     """Lines solvers up, so that their kernels are issued together and nothing is published too early.
@@ -16,8 +20,8 @@ class Dispatcher:
     """
 
     def __init__(self) -> None:
-        self.pre_launch: FanOut = Gate("dispatcher.pre_launch", pooled=False)
-        self.post_launch: FanOut = Gate("dispatcher.post_launch", pooled=False)
+        self.pre_launch: FanOut = Gate("dispatcher.pre_launch")
+        self.post_launch: FanOut = Gate("dispatcher.post_launch")
 
     def hold(self, continuation: Task) -> None:
         """Arms both gates ahead of `continuation`, and keeps them shut while solvers are wired."""

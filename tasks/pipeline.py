@@ -3,39 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from math import inf
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Self
 
 from treadle.tasks.dispatcher import Dispatcher, Gate
 from treadle.tasks.errors import GraphError
+from treadle.tasks.frame import Frame, Recovery
+from treadle.tasks.graph import empty_graph
 from treadle.tasks.plan import Plan
-from treadle.tasks.records import build_graph
-from treadle.tasks.run import Run, refuse_inside_task
+from treadle.tasks.run import Watcher, refuse_inside_task
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
-from treadle.tasks.task import FanOut, Task, check_body
+from treadle.tasks.task import FanOut, Task, check_body, check_flag
 
 if TYPE_CHECKING:
     import networkx
-
-
-class Frame(Run):
-    """One frame of a pipeline. It simulates `dt` seconds of the `requested_dt`; `index` counts from 0."""
-
-    __slots__ = ("dt", "index", "requested_dt")
-    dt: float
-    requested_dt: float
-    index: int
-
-    @property
-    def clamped(self) -> bool:
-        """Whether less time was simulated than was asked for."""
-        return self.dt < self.requested_dt
-
-    def __repr__(self) -> str:
-        return f"<Frame {self.index}, dt={self.dt:g}, {'finished' if self._finished else 'in flight'}>"
 
 
 class Pipeline:
@@ -49,9 +32,12 @@ class Pipeline:
             raise TypeError(f"scheduler must be a Scheduler, not {type(scheduler).__name__}")
         self.dispatcher = Dispatcher()
         self._scheduler = scheduler or Scheduler()
-        self._plan = Plan(self.dispatcher, Gate("frame.done", pooled=False))
+        self._plan = Plan(self.dispatcher, Gate("frame.done"))
         self._frame: Frame | None = None
         self._previous: Frame | None = None
+        self._watchers: tuple[Watcher, ...] = ()
+        # Called at once when a solver's step or fence raises. If it returns True, `wait` does not raise.
+        self._recover: Recovery | None = None
         self._closed = False
         self._starting = RLock()
         self._editing = Lock()  # Separate, because a task may edit while `simulate` waits for it.
@@ -61,17 +47,30 @@ class Pipeline:
         """Whether a frame has started and not yet ended. Runs nothing."""
         return self._frame is not None and not self._frame._finished
 
-    def add_solver(self, solver: Solver) -> None:
-        """Runs `solver` in every frame in which it has work."""
+    def add_solver(
+        self,
+        solver: Solver,
+        after: str | Iterable[str] = (),
+        before: str | Iterable[str] = (),
+        *,
+        pooled: bool = False,
+    ) -> None:
+        """Runs `solver` in every frame in which it has work. It begins `after` and ends `before` named tasks.
+
+        Its steps run on the host's thread, or with `pooled=True` on any.
+        """
         if not isinstance(solver, Solver):
             raise TypeError(f"solver must be a Solver, not {type(solver).__name__}")
         if not hasattr(solver, "_frame_tasks"):
             raise TypeError(f"solver {type(solver).__name__} did not call Solver.__init__(name)")
+        check_flag("pooled", pooled)
+        sources, targets = _names("after", after), _names("before", before)
         with self._editing:
             self._check_open()
             if solver.dispatcher is not None:
                 raise GraphError(f"solver {solver.name!r} already belongs to a pipeline")
-            plan = self._plan.with_solver(solver)
+            plan = self._plan.with_solver(solver, sources, targets)
+            solver._choose_threads(pooled)
             solver.dispatcher = self.dispatcher
             self._plan = plan
 
@@ -81,14 +80,20 @@ class Pipeline:
         fn: Callable[[Frame], object],
         after: str | Iterable[str] = (),
         before: str | Iterable[str] = (),
+        *,
+        on_host_thread: bool = False,
     ) -> Task:
-        """Calls `fn(frame)` in every frame, between the named tasks. Returns the handle for `remove`."""
+        """Calls `fn(frame)` in every frame, between the named tasks. Returns the handle for `remove`.
+
+        With `on_host_thread=True` it runs only on a thread that simulates, waits, polls or awaits.
+        """
 
         def call_with_frame() -> None:
             assert isinstance(task._run, Frame)
             fn(task._run)
 
-        task = FanOut(name, call_with_frame)
+        check_flag("on_host_thread", on_host_thread)
+        task = FanOut(name, call_with_frame, pooled=not on_host_thread)
         check_body(name, fn)
         sources, targets = _names("after", after), _names("before", before)
         with self._editing:
@@ -105,14 +110,14 @@ class Pipeline:
                 self._plan = self._plan.without_solvers([item])
                 item.dispatcher = None
             elif isinstance(item, Task) and item in self._plan.tasks:
-                self._plan = self._plan.without_task(item)
+                self._plan = self._plan.without_tasks([item])
             else:
                 raise ValueError(f"{item.name!r} is not in this pipeline")
 
     def clear_tasks(self) -> None:
         """Removes every task that `add_task` added."""
         with self._editing:
-            self._plan = replace(self._plan, tasks=(), edges=())
+            self._plan = self._plan.without_tasks(self._plan.tasks)
 
     def simulate(self, dt: float, requested_dt: float | None = None) -> Frame:
         """Finishes the frame in flight, starts another, and returns once its kernel tasks have run."""
@@ -134,6 +139,7 @@ class Pipeline:
             frame.dt = dt
             frame.requested_dt = dt if requested_dt is None else requested_dt
             frame.index = 0 if previous is None else previous.index + 1
+            frame._solvers, frame._recover, frame._watchers = plan.solvers, self._recover, self._watchers
             with frame._driver:
                 try:
                     self._previous, self._frame = previous, frame
@@ -152,7 +158,7 @@ class Pipeline:
     def frame_graph(self) -> networkx.DiGraph[str]:
         """The tasks of the last finished frame, keyed by name. Empty before the first."""
         frame = self._previous if self.in_flight else self._frame
-        return build_graph([], [], 0.0, set()) if frame is None else frame.graph()
+        return empty_graph() if frame is None else frame.graph()
 
     def close(self) -> None:
         """Finishes the frame in flight, lets go of the solvers and stops the workers, even if it failed."""
@@ -172,6 +178,14 @@ class Pipeline:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _watch(self, watcher: Watcher) -> None:
+        with self._editing:
+            self._watchers += (watcher,)
+
+    def _unwatch(self, watcher: Watcher) -> None:
+        with self._editing:
+            self._watchers = tuple(other for other in self._watchers if other is not watcher)
 
     def _check_open(self) -> None:
         if self._closed:
@@ -197,7 +211,7 @@ def _wire(frame: Frame, plan: Plan) -> list[Task]:
             idle.append(solver)
         else:
             launches.append(solver._frame_tasks[1])
-    if plan.tasks:
+    if plan.placed:
         for task in plan.tasks:
             task.set_continuation(last)
         for source, target in (plan.without_solvers(idle) if idle else plan).edges:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -25,20 +25,28 @@ class Plan:
     solvers: tuple[Solver, ...] = ()
     tasks: tuple[Task, ...] = ()
     edges: tuple[Edge, ...] = ()
+    placed: frozenset[Task] = frozenset()  # The tasks and steps that were given their edges by name.
 
-    def with_solver(self, solver: Solver) -> Plan:
+    def with_solver(self, solver: Solver, after: list[str], before: list[str]) -> Plan:
         self._refuse_duplicates(solver._frame_tasks)
-        return replace(self, solvers=(*self.solvers, solver))
+        begin, _, end = solver._frame_tasks
+        plan = replace(self, solvers=(*self.solvers, solver))
+        return plan._placing(f"solver {solver.name!r}", after, begin, end, before)
 
     def with_task(self, task: Task, after: list[str], before: list[str]) -> Plan:
         self._refuse_duplicates([task])
-        known = self._tasks_by_name() | {task.name: task}
+        plan = replace(self, tasks=(*self.tasks, task), placed=self.placed | {task})
+        return plan._placing(f"task {task.name!r}", after, task, task, before)
+
+    def _placing(self, subject: str, after: list[str], first: Task, last: Task, before: list[str]) -> Plan:
+        known = self._tasks_by_name()
         for name in after + before:
             if name not in known:
-                raise GraphError(f"task {task.name!r} names an unknown task, {name!r}{_hint(name, known)}")
-        edges = [(known[name], task) for name in after] + [(task, known[name]) for name in before]
-        plan = replace(self, tasks=(*self.tasks, task), edges=(*self.edges, *edges))
-        plan._refuse_cycle(task)
+                raise GraphError(f"{subject} names an unknown task, {name!r}{_hint(name, known)}")
+        edges = [(known[name], first) for name in after] + [(last, known[name]) for name in before]
+        placed = self.placed.union([first] if after else [], [last] if before else [])
+        plan = replace(self, edges=(*self.edges, *edges), placed=placed)
+        plan._refuse_cycle(subject)
         return plan
 
     def without_solvers(self, solvers: list[Solver]) -> Plan:
@@ -48,19 +56,20 @@ class Plan:
             edges += pairwise(self._chain(solver))
         return plan._bridged(edges, [task for solver in solvers for task in solver._frame_tasks])
 
-    def without_task(self, task: Task) -> Plan:
-        plan = replace(self, tasks=tuple(other for other in self.tasks if other is not task))
-        return plan._bridged(list(self.edges), [task])
+    def without_tasks(self, tasks: Collection[Task]) -> Plan:
+        plan = replace(self, tasks=tuple(task for task in self.tasks if task not in tasks))
+        return plan._bridged(list(self.edges), tasks)
 
-    def _bridged(self, edges: list[Edge], absent: list[Task]) -> Plan:
+    def _bridged(self, edges: list[Edge], absent: Collection[Task]) -> Plan:
         """Joins what came before each absent task to what came after it, so users' tasks keep their place."""
         for task in absent:
             sources = [source for source, target in edges if target is task]
             targets = [target for source, target in edges if source is task]
             edges = [edge for edge in edges if task not in edge]
             edges += [(source, target) for source in sources for target in targets]
-        named = set(self.tasks)
-        return replace(self, edges=tuple(edge for edge in dict.fromkeys(edges) if not named.isdisjoint(edge)))
+        placed = self.placed.difference(absent)
+        kept = tuple(edge for edge in dict.fromkeys(edges) if not placed.isdisjoint(edge))
+        return replace(self, edges=kept, placed=placed)
 
     def _chain(self, solver: Solver) -> list[Task]:
         begin, kernel, end = solver._frame_tasks
@@ -79,7 +88,7 @@ class Plan:
             if task.name in known:
                 raise GraphError(f"there is already a task named {task.name!r}")
 
-    def _refuse_cycle(self, new: Task) -> None:
+    def _refuse_cycle(self, subject: str) -> None:
         edges = [*pairwise(self._spine()), *self.edges, *((task, self.last) for task in self.tasks)]
         for solver in self.solvers:
             edges += pairwise(self._chain(solver))
@@ -88,7 +97,7 @@ class Plan:
             predecessors[target].append(source)
         if cycle := find_cycle(predecessors):
             path = " -> ".join(repr(task.name) for task in cycle)
-            raise GraphError(f"task {new.name!r} would make a cycle: {path}")
+            raise GraphError(f"{subject} would make a cycle: {path}")
 
 
 def _hint(name: str, known: Iterable[str]) -> str:

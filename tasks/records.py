@@ -1,67 +1,18 @@
-"""Turns what a run left behind into a graph, or into the reason why it stalled."""
+"""What a run leaves behind, and the reason why one stalled."""
 
-from __future__ import annotations
-
-from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
 
-from treadle.tasks.task import FanOut, Task
-
-if TYPE_CHECKING:
-    import networkx
+from treadle.tasks.task import Fence, Task
 
 # Plain tuples, because a frame writes one for each task and few frames are ever looked at.
 Record = tuple[Task, list[Task], int, float, float]  # task, successors, thread, start, end
 Spawn = tuple[int, Task, Task]  # records written so far, parent, child
+Hold = tuple[Fence, Task, Task, int]  # fence, its task, the continuation that it holds, records so far
+Passage = tuple[Hold, int, float | None, float]  # hold, thread, start of the wait (None if polled), end
+Span = tuple[str, float, float]  # lane, start, end
 
 MOST_NAMES_IN_A_MESSAGE = 8
-
-
-def build_graph(
-    records: list[Record], spawns: list[Spawn], origin: float, failed: set[str]
-) -> networkx.DiGraph[str]:
-    import networkx
-
-    graph: networkx.DiGraph[str] = networkx.DiGraph()
-    keys: list[str] = []
-    uses: Counter[str] = Counter()
-    positions: defaultdict[Task, list[int]] = defaultdict(list)
-    for position, (task, _, thread, start, end) in enumerate(records):
-        key = task.name
-        while key in graph:
-            uses[task.name] += 1
-            key = f"{task.name} #{uses[task.name] + 1}"
-        keys.append(key)
-        positions[task].append(position)
-        graph.add_node(
-            key,
-            kind=task._kind,
-            solver=task._solver,
-            thread=thread,
-            start=start - origin,
-            duration=end - start,
-            failed=task.name in failed,
-        )
-
-    def next_key(task: Task, position: int) -> str | None:
-        """A task can run more than once in a run, and not at all in one that stalled."""
-        index = bisect_left(positions[task], position)
-        return keys[positions[task][index]] if index < len(positions[task]) else None
-
-    for position, parent, child in spawns:
-        if (source := next_key(parent, position)) and (target := next_key(child, position)):
-            graph.add_edge(source, target)
-    # From the end, so that all paths onward from a task are known when its turn comes.
-    for position, (task, successors, *_) in reversed(list(enumerate(records))):
-        source = keys[position]
-        continuation, *dependents = [next_key(successor, position + 1) for successor in successors] or [None]
-        graph.add_edges_from((source, dependent) for dependent in dependents if dependent)
-        if continuation and not (isinstance(task, FanOut) and networkx.has_path(graph, source, continuation)):
-            graph.add_edge(source, continuation)
-    return graph
 
 
 def explain_stall(stuck: list[Task]) -> str:

@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Mapping
 from queue import SimpleQueue
-from threading import Lock, RLock, get_ident
+from threading import Lock, RLock, current_thread, get_ident
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from treadle.tasks.errors import GraphError, TaskError, TreadleError
-from treadle.tasks.records import Record, Spawn, build_graph, explain_stall
+from treadle.tasks.graph import build_graph
+from treadle.tasks.records import Hold, Passage, Record, Span, Spawn, explain_stall
 
 if TYPE_CHECKING:
     import networkx
 
     from treadle.tasks.scheduler import Scheduler
-    from treadle.tasks.task import Fence, Task
+    from treadle.tasks.task import Task
+
+NOTHING: Mapping[Any, Any] = {}  # Shared, so that a run allocates nothing for what it seldom needs.
+
+
+class Watcher(Protocol):
+    """Hears of each task on the thread that runs it, and of a frame's end before the next frame begins."""
+
+    def task_started(self, name: str) -> None: ...
+
+    def task_ended(self, name: str) -> None: ...
+
+    def frame_ended(self, frame: Any) -> None: ...
 
 
 class Run:
@@ -33,15 +47,20 @@ class Run:
         "_finished",
         "_interrupted",
         "_lock",
+        "_passages",
         "_pool",
         "_ready",
         "_ready_for_pool",
         "_records",
+        "_recovered",
         "_reported",
         "_running",
+        "_spans",
         "_spawns",
         "_start",
+        "_thread_names",
         "_wakeups",
+        "_watchers",
         "_working",
     )
 
@@ -58,7 +77,12 @@ class Run:
         self._ready: deque[Task] = deque()
         self._ready_for_pool: deque[Task] = deque()
         self._working = 0
-        self._fences: list[tuple[Fence, Task, Task]] = []
+        self._fences: list[Hold] = []
+        self._passages: list[Passage] = []
+        self._spans: Mapping[int, Span] = NOTHING  # By passage.
+        self._thread_names: Mapping[int | None, str] = NOTHING  # Of threads that may not outlive the run.
+        self._watchers: tuple[Watcher, ...] = ()  # Emptied once they have heard of the end.
+        self._recovered: tuple[str, ...] = ()  # Tasks whose failure is not reported.
         self._armed = [last]
         self._records: list[Record] = []
         self._spawns: list[Spawn] = []
@@ -78,7 +102,7 @@ class Run:
 
     def wait(self) -> None:
         """Runs the rest. Raises the first failure, if there was one, once every count is back at zero."""
-        if not self._finished:
+        if not self._finished or self._watchers:
             if self._running:
                 refuse_inside_task(self._running, "wait")
             with self._driver:
@@ -89,8 +113,7 @@ class Run:
 
     def graph(self) -> networkx.DiGraph[str]:
         """The tasks that have run so far, keyed by name."""
-        failed = {error.task for error in self._errors if isinstance(error, TaskError)}
-        return build_graph(self._records.copy(), self._spawns.copy(), self._start, failed)
+        return build_graph(self)
 
     def _arm_last(self) -> None:
         last = self._armed[0]
@@ -103,6 +126,11 @@ class Run:
         parent = self._running.get(get_ident())
         if parent is not None and parent._run is self:
             self._spawns.append((len(self._records), parent, child))
+
+    def _note_thread_name(self) -> None:
+        thread = current_thread()
+        with self._lock:
+            self._thread_names = {**self._thread_names, thread.ident: thread.name}
 
     def _submit(self, task: Task) -> None:
         if task._pooled:
@@ -124,6 +152,8 @@ class Run:
             self._working += 1
         thread = get_ident()
         try:
+            if thread not in self._thread_names:
+                self._note_thread_name()
             self._execute(task, thread)
         except BaseException as error:  # SystemExit and its kin have no caller to reach from here.
             self._fail(task.name, error)
@@ -139,6 +169,9 @@ class Run:
         fn = task._fn
         start = end = perf_counter()
         try:
+            if self._watchers:
+                self._tell_watchers("task_started", task.name)
+                start = end = perf_counter()
             if fn is not None:
                 fn()
                 end = perf_counter()
@@ -147,13 +180,22 @@ class Run:
             end = perf_counter()
             if not isinstance(error, Exception):
                 raise
-            self._fail(task.name, error)
+            self._task_raised(task, error)
         finally:
             successors = task._successors
             task._run = None
             self._records.append((task, successors, thread, start, end))
+            if self._watchers:
+                self._tell_watchers("task_ended", task.name)
             for successor in successors:
                 self._release(successor, task)
+
+    def _tell_watchers(self, event: str, subject: object) -> None:
+        for watcher in self._watchers:
+            try:
+                getattr(watcher, event)(subject)
+            except Exception as error:
+                self._fail(f"{type(watcher).__name__}.{event}", error)
 
     def _release(self, task: Task, holder: Task) -> None:
         try:
@@ -180,7 +222,7 @@ class Run:
                         return
                 if ready:
                     self._execute(ready.popleft(), thread)
-                elif not self._advance(thread, block, fences_first=until is None):
+                elif not self._advance(thread, block, until):
                     return
         except BaseException:
             # Ctrl-C can land between any two steps. The run stays open: the next wait resumes it, and
@@ -190,13 +232,13 @@ class Run:
         finally:
             self._running.pop(thread, None)
 
-    def _advance(self, thread: int, block: bool, fences_first: bool) -> bool:
+    def _advance(self, thread: int, block: bool, until: list[Task] | None) -> bool:
         """Makes progress when this thread's own queue is empty. False if there is none to make."""
         pool_is_busy = False
         if self._wakeups is not None:
             with self._lock:
                 pool_is_busy = bool(self._working or self._ready_for_pool)
-                if self._ready:
+                if self._ready or (until and until[-1]._run is not self):
                     return True
         if self._ready_for_pool and self._pool is None:
             with self._lock:
@@ -204,8 +246,8 @@ class Run:
             if task is not None:
                 self._execute(task, thread)
             return True
-        if self._fences and (fences_first or not pool_is_busy):
-            return self._pass_fence(block)
+        if self._fences and (until is None or not pool_is_busy):
+            return self._pass_fence(thread, block)
         if self._wakeups is None or not pool_is_busy:
             self._finish()
             return False
@@ -213,8 +255,10 @@ class Run:
             self._wakeups.get()
         return block
 
-    def _pass_fence(self, block: bool) -> bool:
-        for index, (fence, task, continuation) in enumerate(self._fences):
+    def _pass_fence(self, thread: int, block: bool) -> bool:
+        for index, hold in enumerate(self._fences):
+            fence, task, continuation, _ = hold
+            start = perf_counter() if block else None
             try:
                 if block:
                     fence.synchronize()
@@ -222,7 +266,8 @@ class Run:
                     continue
             except Exception as error:
                 task._failed = True
-                self._fail(task.name, error)
+                self._task_raised(task, error)
+            self._passages.append((hold, thread, start, perf_counter()))
             del self._fences[index]
             self._release(continuation, task)
             return True
@@ -237,6 +282,15 @@ class Run:
                 task._references.clear()
                 task._run = None
         self._finished = True
+        if self._watchers:
+            self._running[get_ident()] = self._armed[0]  # A watcher can no more wait than a task can.
+            try:
+                self._tell_watchers("frame_ended", self)
+            finally:
+                self._watchers = ()
+
+    def _task_raised(self, task: Task, error: Exception) -> None:
+        self._fail(task.name, error)
 
     def _fail(self, name: str, cause: BaseException) -> None:
         try:

@@ -11,6 +11,8 @@ class Solver:
     When a step or the fence raises, the solver's later steps are skipped for that frame.
     """
 
+    _any_thread = False  # Whether the waiter may run the steps although the solver is not pooled.
+
     def __init__(self, name: str) -> None:
         check_name(name)
         self.name = name
@@ -56,6 +58,11 @@ class Solver:
         end.remove_reference()
         self.__dt = dt
         return begin
+
+    def _choose_threads(self, pooled: bool) -> None:
+        for task in self._frame_tasks:
+            task._pooled = pooled
+            task._host_only = not (pooled or self._any_thread)
 
     def __begin(self) -> None:
         self.begin_frame(self.__dt)

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 
 class Fence(Protocol):
-    """Marks the end of work that goes on outside the graph, such as on a device."""
+    """Marks the end of work that goes on outside the graph, such as on a device.
+
+    It may also have `span()`, for the recorded graph: a lane's name, and the work's start and end by
+    `perf_counter`, or None if they are not known.
+    """
 
     def query(self) -> bool:
         """Whether the work has finished. Never blocks."""
@@ -35,6 +39,11 @@ def check_name(name: str) -> None:
         raise ValueError("name must not be empty")
 
 
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
 def check_body(name: str, fn: object) -> None:
     if not callable(fn):
         raise TypeError(f"fn of task {name!r} must be callable, not {type(fn).__name__}")
@@ -48,7 +57,17 @@ class Task:
     A task that has run can be armed again. With `pooled=False` it stays on the thread that waits or polls.
     """
 
-    __slots__ = ("_failed", "_fn", "_pooled", "_references", "_run", "_solver", "_successors", "name")
+    __slots__ = (
+        "_failed",
+        "_fn",
+        "_host_only",
+        "_pooled",
+        "_references",
+        "_run",
+        "_solver",
+        "_successors",
+        "name",
+    )
     _kind = "task"
 
     def __init__(self, name: str, fn: Callable[[], object] | None = None, *, pooled: bool = True) -> None:
@@ -58,6 +77,7 @@ class Task:
         self.name = name
         self._fn = fn
         self._pooled = pooled
+        self._host_only = not pooled
         self._solver: str | None = None
         self._run: Run | None = None
         self._references: list[bool] = []
@@ -123,7 +143,7 @@ class Task:
             raise TypeError(f"fence must have query() and synchronize(), and {fence!r} does not")
         continuation = self._successors[0]
         continuation.add_reference()
-        run._fences.append((fence, self, continuation))
+        run._fences.append((fence, self, continuation, len(run._records)))
 
     def _precede(self, dependent: Task) -> None:
         """Adds a reference to the armed task `dependent`, and gives it back when this task has run."""
