@@ -1,14 +1,20 @@
-"""Turns a world's cloths, and what they collide with, into shots for the studio."""
+"""Turns a world's cloths, and what they collide with, into shapes for the studio and the viewer."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from treadle.cloth.fields import DistanceField
 from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.cloth.shared import WorldColliders
 from treadle.pictures.shot import Floats, Mesh, Shot
-from treadle.pictures.surfaces import simplified
+from treadle.pictures.surfaces import convex_surface, simplified
 
 Added = Cloth | ClothBatch
+
+_LEVEL = 1 - 1e-6  # the upward part of a floor's normal, after rounding in a turned frame
 
 
 def members(added: Added, most: int) -> list[Cloth]:
@@ -17,36 +23,105 @@ def members(added: Added, most: int) -> list[Cloth]:
     )
 
 
-class Stage:
-    """Shows cloths in their own frame, which they share, so that the view follows a character.
+class Scenery:
+    """The colliders of some cloths and of their world, in the cloths' own frame.
 
-    The first few members of each batch make as many copies of the scene.
+    The cloths share that frame, so a view of it follows a character. The first members of each batch make
+    as many copies of the scene.
     """
 
-    def __init__(self, cloths: Sequence[Added], most_copies: int, most_vertices: int) -> None:
+    def __init__(self, cloths: Sequence[Added], most_copies: int) -> None:
         self.copies = min(len(members(added, most_copies)) for added in cloths)
-        self._actors = [_Actor(members(added, self.copies), most_vertices) for added in cloths]
-        self.is_worn = self._actors[0].cloths[0].skin is not None
+        self._cloths = cloths
+        self._firsts = [members(added, 1)[0] for added in cloths]
+        self._world = WorldColliders(cloths[0]._solver)
+        starts = np.concatenate([cloth.bounds for cloth in self._firsts])
+        self.bounds: Floats = np.stack([starts.min(axis=0), starts.max(axis=0)])
+        self.is_worn = self._firsts[0].skin is not None
 
-    def shot(self) -> Shot:
-        capsules = np.concatenate([actor.capsules() for actor in self._actors], axis=1)
-        return Shot(
-            [actor.mesh() for actor in self._actors],
-            np.unique(capsules, axis=1),  # each garment has its own copy of the body
-            [solid for actor in self._actors for solid in actor.solids()],
-        )
+    def capsules(self) -> Floats:
+        """(copies, k, 2, 4), with the spheres."""
+        shared = _as_capsules(self._world.spheres, self._world.capsules)[None].repeat(self.copies, axis=0)
+        if shared.size:
+            shared[..., :3] = self._from_world(shared[0, ..., :3])
+        parts = [shared]
+        for added, first in zip(self._cloths, self._firsts, strict=True):
+            parts.append(_as_capsules(self._each(added, "spheres"), self._each(added, "capsules")))
+            if first.skin is not None:
+                parts.append(np.stack([*map(first.skin.posed_capsules, self._each(added, "bones"))]))
+        # Each garment has its own copy of the body.
+        capsules = np.concatenate(parts, axis=1, dtype=np.float32)
+        return np.unique(capsules, axis=1) if len(self._cloths) > 1 else capsules
+
+    def solids(self) -> list[Mesh]:
+        """The distance fields, triangles and convexes."""
+        meshes = []
+        for added, first in zip(self._cloths, self._firsts, strict=True):
+            meshes += _fields(first.fields, self._each(added, "field_poses"))
+            meshes.append(_loose(self._each(added, "triangles")))
+            if first.convexes:
+                meshes.append(self._convexes(self._each(added, "convexes")))
+        world = self._world
+        for mesh in (*_fields(world.fields, world.field_poses[None]), _loose(world.triangles[None])):
+            if len(mesh.triangles):
+                meshes.append(Mesh(self._from_world(mesh.positions[0]), mesh.triangles))
+        if world.convexes:
+            each = [self._planes_from_world(planes) for planes in world.convexes]
+            meshes.append(self._convexes(list(zip(*each, strict=True))))
+        return [mesh for mesh in meshes if len(mesh.triangles)]
 
     def floor(self) -> float | None:
         """The height of the highest level plane."""
-        planes = np.concatenate([actor.cloths[0].planes for actor in self._actors])
-        return max((-float(offset) for _, up, _, offset in planes if up == 1), default=None)
+        own = [cloth.planes for cloth in self._firsts]
+        planes = np.concatenate([*own, self._planes_from_world(self._world.planes)[0]])
+        return max((-float(offset) for _, up, _, offset in planes if up >= _LEVEL), default=None)
+
+    def _each(self, added: Added, name: str) -> Any:
+        """An attribute with a leading axis of copies. A crowd is too many to read one by one."""
+        value = getattr(added, name)
+        if isinstance(added, ClothBatch):
+            return value[: self.copies]
+        return value[None] if isinstance(value, np.ndarray) else [value]
+
+    def _convexes(self, copies: Sequence[Sequence[Floats]]) -> Mesh:
+        surfaces = [
+            np.concatenate([convex_surface(planes, self.bounds) for planes in convexes])
+            for convexes in copies
+        ]
+        # Copies may differ in their number of faces, so triangles of no area make up the difference.
+        corners = np.full((len(surfaces), max(map(len, surfaces)), 3, 3), self.bounds[0])
+        for padded, surface in zip(corners, surfaces, strict=True):
+            padded[: len(surface)] = surface
+        return _loose(corners)
+
+    def _from_world(self, points: Floats) -> Floats:
+        """(copies, ...) for points of any shape."""
+        origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
+        local = turned(points.reshape(-1, 3) - origins[:, None], rotations * (-1, -1, -1, 1))
+        return local.reshape(self.copies, *points.shape)
+
+    def _planes_from_world(self, planes: Floats) -> Floats:
+        origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
+        normals = turned(planes[:, :3], rotations * (-1, -1, -1, 1))
+        return np.dstack([normals, planes[:, 3] + origins @ planes[:, :3].T]).astype(np.float32)
+
+
+class Stage(Scenery):
+    """The scenery with its cloths, for a picture."""
+
+    def __init__(self, cloths: Sequence[Added], most_copies: int, most_vertices: int) -> None:
+        super().__init__(cloths, most_copies)
+        self._actors = [_Actor(members(added, self.copies), most_vertices) for added in cloths]
+
+    def shot(self) -> Shot:
+        return Shot([actor.mesh() for actor in self._actors], self.capsules(), self.solids())
 
 
 class _Actor:
     """The copies of one cloth, with no more vertices than a picture can show."""
 
     def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
-        self.cloths = cloths
+        self._cloths = cloths
         # Particles rather than vertices, so that shading is smooth across welded seams.
         fabric = cloths[0].fabric
         cooked = fabric._cooked
@@ -57,27 +132,27 @@ class _Actor:
         self._vertices = cooked.vertex_of_particle[kept]
 
     def mesh(self) -> Mesh:
-        return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self.cloths]), self._triangles)
-
-    def capsules(self) -> Floats:
-        return np.stack([_capsules(cloth) for cloth in self.cloths])
-
-    def solids(self) -> list[Mesh]:
-        return [
-            Mesh(
-                np.stack([_posed(field.vertices, cloth.field_poses[index]) for cloth in self.cloths]),
-                field.triangles.astype(np.int64),
-            )
-            for index, field in enumerate(self.cloths[0].fields)
-        ]
+        return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self._cloths]), self._triangles)
 
 
-def _capsules(cloth: Cloth) -> Floats:
-    body = [] if cloth.skin is None else [cloth.skin.posed_capsules(cloth.bones)]
-    return np.concatenate([cloth.spheres[:, None].repeat(2, 1), cloth.capsules, *body], dtype=np.float32)
+def turned(points: NDArray[np.floating], rotations: NDArray[np.floating]) -> Floats:
+    """(copies, n, 3): points under each of (copies, 4) quaternions."""
+    axes, cosines = rotations[:, None, :3], rotations[:, None, 3:]
+    return np.asarray(points + 2 * np.cross(axes, np.cross(axes, points) + cosines * points), np.float32)
 
 
-def _posed(points: Floats, pose: Floats) -> Floats:
-    position, axis, cosine = pose[:3], pose[3:6], pose[6]
-    posed: Floats = position + points + 2 * np.cross(axis, np.cross(axis, points) + cosine * points)
-    return posed
+def _as_capsules(spheres: Floats, capsules: Floats) -> Floats:
+    return np.concatenate([spheres[..., None, :].repeat(2, axis=-2), capsules], axis=-3)
+
+
+def _fields(fields: Sequence[DistanceField], poses: Floats) -> list[Mesh]:
+    return [
+        Mesh(pose[:, None, :3] + turned(field.vertices, pose[:, 3:]), field.triangles.astype(np.int64))
+        for field, pose in zip(fields, poses.swapaxes(0, 1), strict=True)
+    ]
+
+
+def _loose(corners: Floats) -> Mesh:
+    """(copies, m, 3, 3) triangles that share no vertex, and so are shaded flat."""
+    count = 3 * corners.shape[1]
+    return Mesh(corners.reshape(len(corners), count, 3), np.arange(count).reshape(-1, 3))

@@ -1,11 +1,15 @@
 """Turns cloths and colliders into triangles that are ready to draw."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treadle.pictures.shot import Floats, Indices, unit
 
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
+_FAR = 1000  # in sizes of the subject: a convex that reaches so far has no end
+_MARGIN = 0.1
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 def simplified(rest: Floats, triangles: Indices, limit: int) -> tuple[Indices, Indices]:
@@ -46,9 +50,7 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
     centres, radii = capsules[..., :3], capsules[..., 3]
     offset = centres[:, 1] - centres[:, 0]
     length = np.linalg.norm(offset, axis=1)
-    axis = np.where(length[:, None] > 0, unit(offset), np.array([0, 1, 0], np.float32))
-    across = unit(np.cross(axis, np.eye(3, dtype=np.float32)[np.abs(axis).argmin(axis=1)]))
-    frames = np.stack([across, np.cross(axis, across), axis], axis=1)
+    frames = _frames(np.where(length[:, None] > 0, unit(offset), np.array([0, 1, 0], np.float32)))
 
     # The cone touches both spheres at one latitude: the first is drawn below it and the second above.
     taper = np.divide(radii[:, 0] - radii[:, 1], length, out=np.zeros_like(length), where=length > 0)
@@ -67,6 +69,51 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
     quads = np.stack([grid[:-1], beside[:-1], beside[1:], grid[:-1], beside[1:], grid[1:]], axis=-1)
     ring, segment = np.divmod(quads.reshape(-1, 3), _SEGMENTS)
     return points[:, ring, segment].reshape(-1, 3, 3), normals[:, ring, segment].reshape(-1, 3, 3)
+
+
+def convex_surface(planes: Floats, subject: Floats) -> Floats:
+    """(m, 3, 3) corners of the solid behind all of (k, 4) planes.
+
+    One that has no end, such as a roof, is cut off around its own corners and the (2, 3) box `subject`.
+    """
+    centre, size = subject.mean(axis=0), np.linalg.norm(subject[1] - subject[0])
+    whole = _faces_in_box(planes, centre - _FAR * size, centre + _FAR * size)
+    near = np.abs(whole - centre).max(axis=-1) < _FAR * size / 2
+    if near.all():
+        return whole
+    reach = np.vstack([whole[near], subject])
+    return _faces_in_box(planes, reach.min(axis=0) - _MARGIN * size, reach.max(axis=0) + _MARGIN * size)
+
+
+def _faces_in_box(planes: Floats, low: Floats, high: Floats) -> Floats:
+    walls = np.vstack([np.c_[np.eye(3), -high], np.c_[-np.eye(3), low]])
+    bounds = np.vstack([np.unique(planes, axis=0), walls])
+    centre, size = (low + high) / 2, np.linalg.norm(high - low)
+    triangles = []
+    for index, (plane, frame) in enumerate(zip(bounds, _frames(bounds[:, :3]), strict=True)):
+        face = centre - (plane[:3] @ centre + plane[3]) * plane[:3] + size * _SQUARE @ frame[:2]
+        for other in np.delete(bounds, index, axis=0):
+            face = _clipped(face, other)
+        triangles += [face[[0, corner - 1, corner]] for corner in range(2, len(face))]
+    return np.array(triangles, np.float32).reshape(-1, 3, 3)
+
+
+def _clipped(polygon: NDArray[np.float64], plane: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The part of a convex polygon that is behind a plane."""
+    heights = polygon @ plane[:3] + plane[3]
+    falls = heights - np.roll(heights, -1)
+    behind = heights <= 0
+    crosses = behind != np.roll(behind, -1)
+    share = np.divide(heights, falls, out=np.zeros_like(heights), where=crosses)[:, None]
+    crossings = polygon + share * (np.roll(polygon, -1, axis=0) - polygon)
+    kept: NDArray[np.float64] = np.stack([polygon, crossings], axis=1)[np.c_[behind, crosses]]
+    return kept
+
+
+def _frames(axes: Floats) -> Floats:
+    """(k, 3, 3) right-handed unit rows, the last of which are `axes`."""
+    across = unit(np.cross(axes, np.eye(3, dtype=np.float32)[np.abs(axes).argmin(axis=1)]))
+    return np.stack([across, np.cross(axes, across), axes], axis=1)
 
 
 def _sum_by(groups: Indices, vectors: Floats, count: int) -> Floats:
