@@ -6,6 +6,7 @@ from treadle.cuda.compiler import compile_cubin
 from treadle.cuda.context import Context
 from treadle.cuda.device_array import DeviceArray
 from treadle.cuda.errors import CompileError, DriverError
+from treadle.cuda.gl import GLBuffer
 from treadle.cuda.graph import Graph
 from treadle.cuda.host_argument import In, InOut, Out
 from treadle.cuda.kernel import Kernel, KernelAttributes
@@ -24,6 +25,7 @@ __all__ = [
     "DeviceArray",
     "DriverError",
     "Event",
+    "GLBuffer",
     "Graph",
     "In",
     "InOut",
