@@ -1,0 +1,3 @@
+"""The window of `treadle view`. Its modules need the extra `view`."""
+
+__all__: list[str] = []

@@ -1,0 +1,25 @@
+#version 330 core
+// Lights both sides of a surface, each in its own ramp of colours.
+
+// In the camera's axes. Light from the side makes hanging folds read.
+const vec3 KEY = vec3(-0.62, 0.55, 0.56);
+const vec3 FILL = vec3(0.87, 0.05, 0.49);
+
+uniform sampler2D ramps;  // a row for each material, from shadow to highlight
+uniform ivec2 sides;  // the materials of the front and the back
+uniform mat3 to_camera;
+uniform vec4 tint;  // replaces the colour as far as it is opaque: for shadows
+
+in vec3 surface_normal;
+out vec4 colour;
+
+void main() {
+    vec3 normal = normalize(to_camera * surface_normal) * (gl_FrontFacing ? 1 : -1);
+    float rim = pow(max(1 - abs(normal.z), 0), 3);
+    float ambient = 0.2 + 0.07 * normal.y + 0.13 * max(dot(normal, FILL), 0) + 0.12 * rim;
+    float sheen = 0.15 * exp(20 * (dot(normal, normalize(KEY + vec3(0, 0, 1))) - 1));
+    float brightness = ambient + 0.47 * max(dot(normal, KEY), 0) + sheen;
+
+    float row = ((gl_FrontFacing ? sides.x : sides.y) + 0.5) / textureSize(ramps, 0).y;
+    colour = vec4(mix(texture(ramps, vec2(brightness, row)).rgb, tint.rgb, tint.a), 1);
+}

@@ -1,0 +1,89 @@
+"""Draws a scene in the studio's colours: the floor, the shadows on it, and the shapes."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import moderngl
+import numpy as np
+
+from treadle.cli.staging import Added, Scenery, members, turned
+from treadle.pictures.colours import CLOTH_SIDES, Material, paint
+from treadle.viewer.layout import Layout
+from treadle.viewer.orbit import Orbit
+from treadle.viewer.programs import load_program, set_uniforms
+from treadle.viewer.shapes import Capsules, ClothShape, Shape, Solids
+
+_RAMP_LEVELS = 256
+_BACKDROP, _SHADOW, _GRID = (
+    tuple(colour / 255) for colour in paint(Material.BACKDROP, np.array([0.9, 0.68, 0.35], np.float32))
+)
+_SHADOW_SLANT = (0.1, -0.15)  # along x and z, for each unit of height
+_TILES_PER_SCENE = 5
+
+
+class Renderer:
+    def __init__(self, gl: moderngl.Context, cloths: Sequence[Added], layout: Layout) -> None:
+        self._gl, self._layout = gl, layout
+        self._cloths = [
+            ClothShape(gl, added, layout, sides) for added, sides in zip(cloths, cycle(CLOTH_SIDES))
+        ]
+        self._capsules, self._solids = Capsules(gl, layout), Solids(gl, layout)
+        self._colliders: list[Shape] = [self._capsules, self._solids]
+
+        levels = np.linspace(0, 1, _RAMP_LEVELS, dtype=np.float32)
+        ramps = np.stack([paint(material, levels) for material in Material])
+        self._ramps = gl.texture((_RAMP_LEVELS, len(Material)), 4, ramps)
+        self._ramps.repeat_x = False
+        self._floor = gl.vertex_array(load_program(gl, "floor", "floor"), [])
+        self._tile = layout.size / _TILES_PER_SCENE
+        self._flatten = np.eye(4, dtype=np.float32)
+        slant = np.array([_SHADOW_SLANT[0], -1, _SHADOW_SLANT[1]])
+        self._flatten[:3, 1] += slant
+        self._flatten[:3, 3] -= layout.floor * slant
+
+    @property
+    def direct(self) -> bool:
+        """Whether the cloth went from CUDA to OpenGL without visiting the host."""
+        return all(shape.direct for shape in self._cloths)
+
+    def update(self, cloths: Sequence[Added], scenery: Scenery) -> None:
+        """Takes the last finished frame."""
+        for shape, added in zip(self._cloths, cloths, strict=True):
+            shape.update(added)
+        self._capsules.update(scenery.capsules())
+        self._solids.update(scenery.solids())
+        # The view is in the cloth's frame, so it is the world's floor that moves.
+        first = members(cloths[0], 1)[0]
+        axes = turned(np.eye(3), first.rotation[None])[0].T
+        set_uniforms(
+            self._floor.program,
+            to_tiles=axes[::2, ::2] / self._tile,
+            travel=first.origin[::2] / self._tile % 1,
+        )
+
+    def draw(self, orbit: Orbit, size: tuple[int, int], wireframe: bool) -> None:
+        gl, matrix = self._gl, orbit.matrix(size[0] / size[1])
+        gl.viewport = (0, 0, *size)
+        gl.clear(*_BACKDROP)
+        self._ramps.use()
+        shapes = [*self._colliders, *self._cloths]
+
+        # The floor has no depth of its own, so nothing that lies on it can fight with it.
+        gl.enable_only(moderngl.BLEND)
+        for shape in shapes:
+            set_uniforms(shape.program, to_clip=matrix @ self._flatten, tint=_SHADOW)
+            shape.draw()
+        centre = (orbit.target[0], self._layout.floor, orbit.target[2])
+        set_uniforms(self._floor.program, to_clip=matrix, centre=centre, reach=orbit.distance, ink=_GRID[:3])
+        self._floor.render(moderngl.TRIANGLE_STRIP, vertices=4)
+
+        gl.enable_only(moderngl.DEPTH_TEST)
+        for shape in shapes:
+            gl.wireframe = wireframe and shape in self._cloths
+            set_uniforms(shape.program, to_clip=matrix, tint=(0, 0, 0, 0), to_camera=orbit.axes())
+            shape.draw()
+        gl.wireframe = False
+
+    def close(self) -> None:
+        for shape in self._cloths:
+            shape.close()
