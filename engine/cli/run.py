@@ -10,15 +10,15 @@ import numpy as np
 
 from treadle.checks import as_count
 from treadle.cli.recorders import RECORDERS, Recorder
-from treadle.cli.sources import add_source_arguments, builder
+from treadle.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.cli.staging import members
 from treadle.cloth.handles import ClothBatch
-from treadle.files.outputs import check_output, replacing
-from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
+from treadle.files.outputs import replacing
+from treadle.pictures.graph import GRAPH_SUFFIXES
+from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES, Profile
 from treadle.scenes import FRAME_DT
 from treadle.world import World
 
-MAX_FRAMES = 10**7
 STRAIN_SAMPLES = 30
 
 
@@ -28,12 +28,17 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
     add("--out", type=Path, metavar="FILE", help=".gif, .png, .obj, .glb, or .npz for all frames")
-    add("--graph", type=Path, metavar="FILE", help="the last frame's task graph, as .svg, .png or .dot")
+    add(
+        "--graph",
+        type=Path,
+        metavar="FILE",
+        help="the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)",
+    )
 
 
 def run(options: Namespace) -> None:
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
-    _check_outputs(options)
+    check_outputs(options, {"out": RECORDERS, "graph": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
     build = builder(options)
     with World(options.device) as world:
         build(world)
@@ -41,29 +46,19 @@ def run(options: Namespace) -> None:
             count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
             print(f"{options.source}: {count}{added.fabric.report}")
         recorder = RECORDERS[options.out.suffix.lower()](world.cloths, frames) if options.out else None
+        profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
+        profile = Profile(world._pipeline) if profiled else None
         seconds, strain = _simulate(world, frames, recorder)
         if recorder:
             with replacing(options.out) as draft:
                 recorder.write(draft)
             print(f"wrote {options.out}{recorder.remark}")
         if options.graph:
-            with replacing(options.graph) as draft:
-                write_graph(world.frame_graph(), draft)
+            from treadle.profiling.frame_graph import FrameGraph
+
+            (profile or FrameGraph(world.frame_graph())).save(options.graph)
             print(f"wrote {options.graph}")
         print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {strain:.2%} mean strain")
-
-
-def _check_outputs(options: Namespace) -> None:
-    taken = {Path(options.source).resolve(): "the input"}
-    for flag, path, suffixes in (
-        ("--out", options.out, RECORDERS),
-        ("--graph", options.graph, GRAPH_SUFFIXES),
-    ):
-        if path is not None:
-            check_output(flag, path, suffixes)
-            if path.resolve() in taken:
-                raise ValueError(f"{flag} would overwrite {taken[path.resolve()]}, {path}")
-            taken[path.resolve()] = flag
 
 
 def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:

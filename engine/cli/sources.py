@@ -1,7 +1,7 @@
 """What a command simulates: a built-in scene or a mesh file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from treadle.cli.staging import Added
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth
+from treadle.files.outputs import check_output
 from treadle.scenes import SCENES
 from treadle.showcase import SHOWCASE
 from treadle.world import World
@@ -34,6 +35,17 @@ def add_source_arguments(parser: ArgumentParser) -> None:
 def builder(options: Namespace) -> Callable[[World], Added]:
     """Checks the options and reads the file at once, so that bad input fails before a device is opened."""
     return _scene(options) if options.source.lower() in BUILT_IN else _mesh(options)
+
+
+def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -> None:
+    """Each of these options must name a file that can be written, and neither the source nor another's."""
+    taken = {Path(options.source).resolve(): "the input"}
+    for name, allowed in suffixes.items():
+        if (path := getattr(options, name)) is not None:
+            check_output(f"--{name}", path, allowed)
+            if path.resolve() in taken:
+                raise ValueError(f"--{name} would overwrite {taken[path.resolve()]}, {path}")
+            taken[path.resolve()] = f"--{name}"
 
 
 def _scene(options: Namespace) -> Callable[[World], Added]:

@@ -3,97 +3,107 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from itertools import pairwise
-from pathlib import Path
+from io import BytesIO
 from typing import TYPE_CHECKING
 
 import matplotlib
-import matplotlib.path
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
-from matplotlib.textpath import text_to_path
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.path import Path
 
-from treadle.pictures.graph_layout import Stop, lay_out
+from treadle.pictures import graph_style as style
+from treadle.pictures.graph_layout import (
+    ARROW_LENGTH,
+    FONT,
+    NOTE_SIZE,
+    PADDING,
+    TITLE_SIZE,
+    Point,
+    Rectangle,
+    lay_out,
+    text_width,
+)
 
 if TYPE_CHECKING:
     import networkx
 
-    from treadle.pictures.graph import Box
-
 POINTS_PER_INCH, PNG_DPI = 72, 144
-TITLE_SIZE, NOTE_SIZE = 11, 9
-PADDING, COLUMN_GAP, ROW_PITCH = 10, 36, 52
-NOTE_INK, EDGE = "#5b687c", "#94a3b8"
-
-Span = tuple[float, float, float]  # left, right, y
+FOOTER, KEY_LENGTH = 16, 24
+LINE_WIDTH, CRITICAL_WIDTH = 1.1, 2.2
+FONTS = [FONT, "Verdana", "Arial"]
 
 
-def draw_graph(graph: networkx.DiGraph[str], boxes: Mapping[str, Box], path: Path) -> None:
-    with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none", "text.parse_math": False}):
+def draw_graph(graph: networkx.DiGraph[str], image_format: str) -> bytes:
+    """`image_format` is "svg" or "png"."""
+    image = BytesIO()
+    with warnings.catch_warnings(), matplotlib.rc_context():
+        matplotlib.rcdefaults()  # The user's own style would crop or recolour the figure.
+        matplotlib.rcParams.update(
+            {"svg.fonttype": "none", "text.parse_math": False, "font.sans-serif": FONTS}
+        )
         warnings.filterwarnings("ignore", "Glyph")  # an SVG's viewer has fonts that Matplotlib lacks
-        _figure(graph, boxes).savefig(path, dpi=PNG_DPI)
+        _figure(graph).savefig(image, format=image_format, dpi=PNG_DPI)
+    return image.getvalue()
 
 
-def _figure(graph: networkx.DiGraph[str], boxes: Mapping[str, Box]) -> Figure:
-    layout = lay_out(graph)
-    widths: dict[Stop, float] = {name: _width(box) for name, box in boxes.items()}
-    column_widths = np.zeros(1 + max((column for column, _ in layout.places.values()), default=0))
-    for stop, (column, _) in layout.places.items():
-        column_widths[column] = max(column_widths[column], widths.get(stop, 0))
-    middles = np.cumsum(column_widths + COLUMN_GAP) - (column_widths + COLUMN_GAP) / 2
-    width = float(column_widths.sum() + COLUMN_GAP * len(column_widths))
-    height = ROW_PITCH * (1.5 + 2 * max((row for _, row in layout.places.values()), default=0))
-
+def _figure(graph: networkx.DiGraph[str]) -> Figure:
+    layout, lanes = lay_out(graph), style.lanes(graph)
+    has_footer = bool(graph.graph.get("critical_path"))
+    width, height = layout.width, layout.height + FOOTER * has_footer
     figure = Figure((width / POINTS_PER_INCH, height / POINTS_PER_INCH))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height / 2, -height / 2))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-
-    def span(stop: Stop, width: float | None = None) -> Span:
-        column, row = layout.places[stop]
-        half = (column_widths[column] if width is None else width) / 2
-        return middles[column] - half, middles[column] + half, row * ROW_PITCH
-
-    for route in layout.routes:
-        start, end = span(route[0], widths[route[0]])[1], span(route[-1], widths[route[-1]])[0]
-        _draw_edge(axes, start, [span(stop) for stop in route], end)
-    for name, box in boxes.items():
-        _draw_box(axes, box, span(name, widths[name]))
+    for lane, band in layout.lanes:
+        _draw_rectangle(axes, band, 6, lane.background)
+        middle = band.y + band.height / 2
+        axes.text(PADDING, middle + 4, lane.title, color=lane.colours.outline, size=TITLE_SIZE, weight="bold")
+    for name, node in graph.nodes.items():
+        draw = _draw_gate if style.is_gate(node) else _draw_task
+        draw(axes, style.printable(name), node, layout.boxes[name], style.colours(node, lanes))
+    for opening in layout.openings:
+        _draw_rectangle(axes, opening._replace(x=opening.x - 1, width=opening.width + 2), 0, style.PAPER)
+    # The critical path comes last, to lie on top.
+    for edge in sorted(graph.edges, key=lambda edge: bool(graph.edges[edge].get("critical"))):
+        _draw_edge(axes, layout.edges[edge], bool(graph.edges[edge].get("critical")))
+    if has_footer:
+        _draw_footer(axes, graph, layout.height + FOOTER / 4)
     return figure
 
 
-def _width(box: Box) -> float:
-    return 2 * PADDING + max(
-        text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
-        for text, size in ((box.title, TITLE_SIZE), (box.note, NOTE_SIZE))
-    )
+def _draw_rectangle(
+    axes: Axes, box: Rectangle, radius: float, fill: str, outline: str = "none", line_width: float = 0
+) -> None:
+    corners = f"round,pad=0,rounding_size={radius}"
+    axes.add_patch(FancyBboxPatch(box[:2], *box[2:], corners, fc=fill, ec=outline, lw=line_width))
 
 
-def _draw_edge(axes: Axes, start: float, columns: list[Span], end: float) -> None:
-    """Level within each column, and curved in the gaps between them, where there are no boxes."""
-    shape = matplotlib.path.Path
-    points, codes = [(start, columns[0][2])], [shape.MOVETO]
-    for (_, right, y), (left, _, next_y) in pairwise(columns):
-        left -= PADDING  # room for an arrowhead
-        middle = (right + left) / 2
-        points += [(right, y), (middle, y), (middle, next_y), (left, next_y)]
-        codes += [shape.LINETO, *[shape.CURVE4] * 3]
-    line = shape([*points, (end, columns[-1][2])], [*codes, shape.LINETO])
-    axes.add_patch(FancyArrowPatch(path=line, arrowstyle="-|>", mutation_scale=11, color=EDGE, linewidth=1.2))
+def _draw_gate(axes: Axes, title: str, node: style.Node, box: Rectangle, colours: style.Colours) -> None:
+    _draw_rectangle(axes, box, 2, colours.fill)
+    axes.text(box.x + box.width / 2, box.y - 7, title, color=style.INK, size=TITLE_SIZE, ha="center")
 
 
-def _draw_box(axes: Axes, box: Box, span: Span) -> None:
-    left, right, y = span
-    height = 38 if box.note else 28
-    corners = f"round,pad=0,rounding_size={8 if box.rounded else 1}"
-    axes.add_patch(
-        FancyBboxPatch(
-            (left, y - height / 2), right - left, height, corners, fc=box.fill, ec=box.outline, lw=1.2
-        )
-    )
-    middle = (left + right) / 2
-    axes.text(middle, y + (-3 if box.note else 4), box.title, color=box.ink, size=TITLE_SIZE, ha="center")
-    axes.text(middle, y + 12, box.note, color=NOTE_INK, size=NOTE_SIZE, ha="center")
+def _draw_task(axes: Axes, title: str, node: style.Node, box: Rectangle, colours: style.Colours) -> None:
+    outline = (style.CRITICAL, CRITICAL_WIDTH) if node.get("critical") else (colours.outline, LINE_WIDTH)
+    _draw_rectangle(axes, box, 7, colours.fill, *outline)
+    x, y, note = box.x + box.width / 2, box.y + box.height / 2, style.note(node)
+    axes.text(x, y + (-3 if note else 4), title, color=style.INK, size=TITLE_SIZE, ha="center")
+    axes.text(x, y + 11, note, color=style.NOTE_INK, size=NOTE_SIZE, ha="center")
+
+
+def _draw_edge(axes: Axes, points: list[Point], critical: bool) -> None:
+    colour, width = (style.CRITICAL, CRITICAL_WIDTH) if critical else (style.EDGE, LINE_WIDTH)
+    curve = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
+    axes.add_patch(PathPatch(curve, fill=False, color=colour, lw=width))
+    (x, y), half = points[-1], 2 + width
+    axes.add_patch(Polygon([(x, y - half), (x + ARROW_LENGTH, y), (x, y + half)], color=colour, lw=0))
+
+
+def _draw_footer(axes: Axes, graph: networkx.DiGraph[str], baseline: float) -> None:
+    caption = f"{style.format_duration(graph.graph['duration'])} from start to end"
+    if graph.graph.get("index") is not None:
+        caption = f"frame {graph.graph['index']}, {caption}"
+    axes.text(PADDING, baseline, caption, color=style.NOTE_INK, size=NOTE_SIZE)
+    left = 3 * PADDING + text_width(caption, NOTE_SIZE)
+    axes.plot([left, left + KEY_LENGTH], [baseline - 3] * 2, color=style.CRITICAL, lw=CRITICAL_WIDTH)
+    axes.text(left + KEY_LENGTH + 6, baseline, "critical path", color=style.NOTE_INK, size=NOTE_SIZE)

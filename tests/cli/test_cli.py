@@ -47,6 +47,25 @@ def test_a_scene_is_animated_and_its_graph_drawn(device, tmp_path, capsys):
     assert len({pixels for _, pixels in pictures}) == 6
 
 
+def test_graph_draws_a_warm_frame_and_prints_its_critical_path(device, tmp_path, capsys):
+    assert treadle(f"graph cape --frames 10 --device {device}") == 0
+    heading, *path, wrote = capsys.readouterr().out.splitlines()
+    assert re.match(rf"{device}\S*: a typical frame, number [5-9], took", heading)
+    assert [line.split()[0] for line in path][1:3] == ["dispatcher.pre_launch", "cloth.kernel"]
+    assert wrote == "wrote frame.svg"
+    assert "critical path" in (tmp_path / "frame.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", ["graph flag.obj --pin left --out", "run cape --graph"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.png", b"PNG"), ("a.dot", b"digraph"), ("a.HTML", b'"index":2,'), ("a.json", b'"frame 2"')],
+)
+def test_a_frame_is_written_as_its_suffix_says(command, name, content, tmp_path):
+    assert treadle(f"{command} {name} --frames 3") == 0
+    assert content in (tmp_path / name).read_bytes()
+
+
 def test_all_frames_are_what_the_library_gives(device):
     assert treadle(f"run cape --frames 7 --device {device} --out cape.npz") == 0
     with World(device) as world, np.load("cape.npz") as saved:
@@ -130,6 +149,11 @@ def test_an_unpinned_mesh_lands_on_a_floor():
         ("run flag.obj --scale nan", "scale must be finite"),
         ("run flag.obj --pin middle", "--pin"),
         ("run flag.obj --mesh Cape", "no mesh named 'Cape'"),
+        ("graph cloak", "neither a file nor one of the scenes"),
+        ("graph cape --frames 0", "--frames must be between"),
+        ("graph cape --out frame.pdf", "--out must end in one of .svg, .png, .dot, .html, .json"),
+        ("graph cape --up z", "--up is for a mesh file"),
+        ("view cloak", "neither a file nor one of the scenes"),
     ],
 )
 def test_bad_input_gets_one_line(command, message, tmp_path, capsys):

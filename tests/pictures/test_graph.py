@@ -4,27 +4,20 @@ import os
 import re
 import subprocess
 import sys
+from random import Random
 from xml.etree import ElementTree
 
 import networkx
+import numpy as np
 import pytest
+from matplotlib.bezier import BezierSegment
 from PIL import Image
 
+from support.profiles import AWKWARD_NAMES, add_game, step
 from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
 from treadle.pictures.graph_layout import lay_out
+from treadle.pictures.graph_style import CRITICAL
 from treadle.tasks import Pipeline, Solver
-
-AWKWARD_NAMES = [
-    'say "hi"',
-    "back\\slash\\",
-    "\\N \\G \\n",
-    "<b>bold</b>",
-    "a &amp; b & c",
-    "a:b",
-    "it's",
-    "$x^2$",
-    "布 é",
-]
 
 
 def frame_graph(*names):
@@ -34,6 +27,35 @@ def frame_graph(*names):
         pipeline.add_task(name, id, after="cloth.kernel")
     pipeline.simulate(0.01).wait()
     return pipeline.frame_graph()
+
+
+@pytest.fixture(scope="module")
+def game():
+    pipeline = Pipeline()
+    add_game(pipeline)
+    step(pipeline)
+    return pipeline.frame_graph()
+
+
+def inside(box, x, y, margin=0.01):
+    return (
+        box.x + margin < x < box.x + box.width - margin and box.y + margin < y < box.y + box.height - margin
+    )
+
+
+def points_along(curve):
+    for first in range(0, len(curve) - 1, 3):
+        yield from BezierSegment(curve[first : first + 4])(np.linspace(0, 1, 40))
+
+
+def random_graph(seed):
+    random = Random(seed)
+    graph = networkx.DiGraph()
+    for number in range(14):
+        kind = random.choice(["task"] * 4 + ["gate"])
+        graph.add_node(f"task{number}", kind=kind, solver=random.choice(["cloth", "rigid", None]))
+    graph.add_edges_from([pair for pair in itertools.combinations(graph, 2) if random.random() < 0.2])
+    return graph
 
 
 def texts(path):
@@ -66,11 +88,61 @@ def test_dot_has_the_edges_distinct_gates_and_names_as_text(tmp_path):
     assert text.count("style=filled") == 3
 
 
-def test_no_two_tasks_or_passing_edges_share_a_place():
-    layout = lay_out(frame_graph("a", "b", "c"))
-    assert len(set(layout.places.values())) == len(layout.places)
-    for route in layout.routes:
-        assert {layout.places[b][0] - layout.places[a][0] for a, b in itertools.pairwise(route)} == {1}
+def test_dot_has_a_cluster_for_each_lane_and_a_bold_critical_path(game, tmp_path):
+    write_graph(game, tmp_path / "frame.dot")
+    text, names = (tmp_path / "frame.dot").read_text(encoding="utf-8"), list(game)
+    clusters = re.findall(r"subgraph cluster_\d+ \{.*?label=(\w+)(.*?)\}", text, re.DOTALL)
+    members = {
+        title: {names[int(number)] for number in re.findall(r"task(\d+)", body)} for title, body in clusters
+    }
+    assert members["rigid"] == {"rigid.begin_frame", "rigid.kernel", "rigid.end_frame"}
+    assert members["tasks"] == {"input", "animate", "steer", "cull", "sound", "upload"}
+    assert text.count("shape=hexagon") == 3
+    bold = re.findall(r"task(\d+) -> task(\d+) .*penwidth", text)
+    path = set(itertools.pairwise(game.graph["critical_path"]))
+    assert {(names[int(source)], names[int(target)]) for source, target in bold} == path
+
+
+def test_tasks_lie_in_their_solvers_lanes_and_gates_span_them_all(game):
+    layout = lay_out(game)
+    bands = {lane.title: band for lane, band in layout.lanes}
+    assert list(bands) == ["cloth", "rigid", "tasks"]
+    for name, node in game.nodes.items():
+        box = layout.boxes[name]
+        if node["kind"] == "gate":
+            assert all(box.y < band.y < band.y + band.height < box.y + box.height for band in bands.values())
+        else:
+            band = bands[node["solver"] or "tasks"]
+            assert inside(band, box.x, box.y) and inside(band, box.x + box.width, box.y + box.height)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_boxes_overlap_and_edges_pass_none_but_through_a_gates_opening(seed):
+    layout = lay_out(random_graph(seed))
+    for one, other in itertools.combinations(sorted(layout.boxes.values()), 2):
+        assert one.x + one.width < other.x or one.y + one.height < other.y
+    for (source, target), curve in layout.edges.items():
+        assert layout.boxes[source].x < curve[0][0] < curve[-1][0] < layout.boxes[target].x
+        for point in points_along(curve):
+            if any(inside(box, *point) for box in layout.boxes.values()):
+                assert any(inside(opening, *point) for opening in layout.openings)
+
+
+def test_the_layout_depends_on_neither_times_nor_the_order_of_running(game):
+    other = networkx.DiGraph()
+    other.add_nodes_from((name, game.nodes[name] | {"duration": 3.0}) for name in reversed(list(game)))
+    other.add_edges_from(reversed(list(game.edges)))
+    assert lay_out(other) == lay_out(game)
+
+
+def test_device_time_and_the_critical_path_are_shown(game, tmp_path):
+    write_graph(game, tmp_path / "frame.svg")
+    assert any(re.fullmatch(r"[\d.]+ .s, device 600 µs", text) for text in texts(tmp_path / "frame.svg"))
+    path = game.graph["critical_path"]
+    tasks = [name for name in path if game.nodes[name]["kind"] != "gate"]
+    edges, key = len(path) - 1, 1
+    drawing = (tmp_path / "frame.svg").read_text(encoding="utf-8")
+    assert drawing.count(f"stroke: {CRITICAL}") == len(tasks) + edges + key
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,40 @@
+"""What profiling adds to a frame. The worlds take turns, so that the machine's drift falls on all alike."""
+
+from contextlib import ExitStack
+from random import Random
+from statistics import median
+from time import perf_counter
+
+import pytest
+
+from treadle import World, scenes
+from treadle.profiling.profile import Profile
+
+pytestmark = pytest.mark.benchmark(group="profiling")
+
+ROUNDS, FRAMES_IN_A_TURN = 300, 10
+
+
+@pytest.mark.parametrize("scene", ["empty", "cape"])
+def test_frame(benchmark, device, scene):
+    with ExitStack() as stack:
+        worlds = {state: stack.enter_context(World(device)) for state in ("never", "stopped", "on", "nvtx")}
+        with Profile(worlds["stopped"]._pipeline):
+            for world in worlds.values():
+                if scene == "cape":
+                    scenes.cape(world)
+                world.step(scenes.FRAME_DT)
+        profile = stack.enter_context(Profile(worlds["on"]._pipeline))
+        stack.enter_context(Profile(worlds["nvtx"]._pipeline, nvtx=True))
+        times, random = {state: [] for state in worlds}, Random(0)
+
+        def take_turns():
+            for state in random.sample(list(worlds), len(worlds)):
+                for _ in range(FRAMES_IN_A_TURN):
+                    start = perf_counter()
+                    worlds[state].step(scenes.FRAME_DT)
+                    times[state].append(perf_counter() - start)
+
+        benchmark.pedantic(take_turns, rounds=ROUNDS)
+    assert len(profile.times) == len(times["on"])
+    benchmark.extra_info.update({f"{state} µs": 1e6 * median(seconds) for state, seconds in times.items()})

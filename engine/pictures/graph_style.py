@@ -1,0 +1,80 @@
+"""The words and colours of a frame graph, whatever it is drawn with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import networkx
+
+Node = Mapping[str, Any]
+
+
+class Colours(NamedTuple):
+    fill: str
+    outline: str
+
+
+class Lane(NamedTuple):
+    title: str
+    background: str
+    colours: Colours
+
+
+INK, NOTE_INK, PAPER = "#1e293b", "#556277", "#ffffff"
+EDGE, CRITICAL = "#94a3b8", "#ea580c"
+GATE = Colours("#334155", "#334155")
+FAILED = Colours("#fecaca", "#dc2626")
+TASK_LANE = Lane("tasks", "#f6f8fa", Colours("#e8edf3", "#64748b"))
+SOLVER_PALETTE = (
+    ("#f3f8ff", Colours("#dbeafe", "#3b82f6")),
+    ("#f1fcf6", Colours("#d1fae5", "#059669")),
+    ("#f8f6ff", Colours("#e6e0fe", "#8b5cf6")),
+    ("#fefcec", Colours("#fef3c7", "#ca8a04")),
+    ("#f0fcfe", Colours("#cffafe", "#0891b2")),
+)
+
+
+def is_gate(node: Node) -> bool:
+    return node.get("kind") == "gate"
+
+
+def lanes(graph: networkx.DiGraph[str]) -> dict[str | None, Lane]:
+    """From top to bottom: one for each solver, then one under None if any task has no solver."""
+    owners = {node.get("solver") for node in graph.nodes.values() if not is_gate(node)}
+    found: dict[str | None, Lane] = {
+        solver: Lane(printable(solver), *palette)
+        for solver, palette in zip(sorted(filter(None, owners)), cycle(SOLVER_PALETTE))
+    }
+    if None in owners or not found:
+        found[None] = TASK_LANE
+    return found
+
+
+def colours(node: Node, lanes: Mapping[str | None, Lane]) -> Colours:
+    if is_gate(node):
+        return GATE
+    return FAILED if node.get("failed") else lanes[node.get("solver")].colours
+
+
+def printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+
+
+def note(node: Node) -> str:
+    """What a task's box says under its name. A gate has no body, so no duration."""
+    if is_gate(node):
+        return ""
+    parts = [format_duration(node["duration"])] if "duration" in node else []
+    if node.get("device_time") is not None:
+        parts.append(f"device {format_duration(node['device_time'])}")
+    return ", ".join(parts + ["failed"] * bool(node.get("failed")))
+
+
+def format_duration(seconds: float) -> str:
+    for unit, size in (("µs", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.{1 if seconds < 99.95 * size else 0}f} {unit}"
+    return f"{seconds:.2f} s"

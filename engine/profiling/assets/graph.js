@@ -1,0 +1,58 @@
+// Draws a frame's graph where the engine's layout puts it. Lengths are in points.
+
+const GRAPH_SCALES = { least: 0.9, most: 1.35 };
+
+function drawGraph(element, frame, shape, sizes) {
+  element.setAttribute("viewBox", `0 0 ${shape.width} ${shape.height}`);
+  element.setAttribute("font-size", sizes.title);
+  element.style.minWidth = `${shape.width * GRAPH_SCALES.least}px`;
+  element.style.maxWidth = `${shape.width * GRAPH_SCALES.most}px`;
+  const isCritical = ({ source, target }) =>
+    frame.path.includes(source) && frame.path[frame.path.indexOf(source) + 1] === target;
+  const tasks = shape.tasks.map((task, number) => (task.gate ? drawGate(task) : drawTask(task, number, frame, sizes)));
+  element.replaceChildren(
+    ...shape.lanes.flatMap((lane) => drawLane(lane, sizes)),
+    ...shape.tabOrder.map((number) => tasks[number]),
+    ...shape.openings.map((box) => svg("rect", { class: "opening", ...box })),
+    ...shape.edges.filter((edge) => !isCritical(edge)).map((edge) => drawEdge(edge, "edge", sizes)),
+    ...shape.edges.filter(isCritical).map((edge) => drawEdge(edge, "edge critical", sizes)),
+  );
+}
+
+function drawLane({ title, background, ink, box }, sizes) {
+  const label = svg("text", { class: "lane", x: sizes.padding, y: box.y + box.height / 2 + 4 }, title);
+  label.style.fill = ink;
+  return [svg("rect", { ...box, rx: 6, fill: background }), label];
+}
+
+function centredText(box, y, text, attributes = {}) {
+  return svg("text", { x: box.x + box.width / 2, y, "text-anchor": "middle", ...attributes }, text);
+}
+
+function drawGate(task) {
+  const bar = svg("rect", { ...task.box, rx: 2, fill: task.fill });
+  return taskButton(task, false, bar, centredText(task.box, task.box.y - 7, task.name));
+}
+
+function drawTask(task, number, frame, sizes) {
+  const { host, device } = slicesOf(frame, number);
+  const note = [formatTime(host.duration), device && `device ${formatTime(device.duration)}`, task.failed && "failed"];
+  const middle = task.box.y + task.box.height / 2;
+  return taskButton(
+    task,
+    frame.path.includes(number),
+    svg("rect", { ...task.box, rx: 7, fill: task.fill, stroke: task.outline }),
+    centredText(task.box, middle - 3, task.name),
+    centredText(task.box, middle + 11, note.filter(Boolean).join(", "), { class: "note", "font-size": sizes.note }),
+  );
+}
+
+function drawEdge({ points: [start, ...rest] }, className, sizes) {
+  const half = sizes.arrow / 2;
+  return svg(
+    "g",
+    { class: className },
+    svg("path", { class: "line", d: `M${start}C${rest.join(" ")}` }),
+    svg("path", { d: `M${rest.at(-1)}v${-half}l${sizes.arrow} ${half}l${-sizes.arrow} ${half}z` }),
+  );
+}

@@ -1,0 +1,14 @@
+"""Checks the `path` that a graph or a profile is saved to."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+
+from treadle.files.outputs import check_output
+
+
+def output_path(path: str | PathLike[str], suffixes: Collection[str]) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise TypeError(f"path must be a string or a Path, not {type(path).__name__}")
+    check_output("path", Path(path), suffixes)
+    return Path(path)

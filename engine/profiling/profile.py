@@ -1,0 +1,108 @@
+"""Records frames as they end."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import NDArray
+
+from treadle.checks import as_count, as_flag, read_only
+from treadle.files.outputs import replacing
+from treadle.profiling.paths import output_path
+from treadle.profiling.ranges import NvtxRanges
+from treadle.profiling.record import FrameRecord
+from treadle.profiling.times import frame_times, typical_position
+from treadle.tasks import Frame, Pipeline
+
+if TYPE_CHECKING:
+    from treadle.profiling.frame_graph import FrameGraph
+    from treadle.tasks.run import Watcher
+
+PROFILE_SUFFIXES = (".html", ".json")
+DEFAULT_FRAMES, MAX_FRAMES = 3600, 10**7
+
+
+class Profile:
+    """The last `frames` frames that ran between its creation and `stop()`, or the end of its `with`.
+
+    With `nvtx=True`, frames and tasks are also NVTX ranges until then.
+    """
+
+    __slots__ = ("_pipeline", "_recorder", "_watchers")
+
+    def __init__(self, pipeline: Pipeline, frames: int = DEFAULT_FRAMES, nvtx: bool = False) -> None:
+        if not isinstance(pipeline, Pipeline):
+            raise TypeError(f"pipeline must be a Pipeline, not {type(pipeline).__name__}")
+        self._recorder = _Recorder(as_count("frames", frames, 1, MAX_FRAMES))
+        self._watchers: list[Watcher] = [NvtxRanges()] if as_flag("nvtx", nvtx) else []
+        self._watchers.append(self._recorder)
+        self._pipeline = weakref.ref(pipeline)
+        for watcher in self._watchers:
+            pipeline._watch(watcher)
+
+    @property
+    def times(self) -> NDArray[Any]:
+        """A structured array with a row for each kept frame, oldest first.
+
+        Its fields are `index`; `start`, `total`, `engine` and `game`, in seconds; `engine_spike` and
+        `game_spike`. `game` is the part of `total` in which none of the frame's work was under way.
+        """
+        return read_only(frame_times(self._records()))
+
+    def graph(self, index: int | None = None) -> FrameGraph:
+        """The graph of the frame with this index, or by default of a typical warm one."""
+        records = self._records()
+        if not records:
+            raise ValueError("the profile has no frames")
+        if index is None:
+            return records[typical_position(frame_times(records))].graph()
+        index = as_count("index", index, records[0].index, records[-1].index)
+        return next(record for record in records if record.index >= index).graph()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a report as .html, or a trace for Perfetto as .json. Recording goes on."""
+        path = output_path(path, PROFILE_SUFFIXES)
+        if path.suffix.lower() == ".html":
+            from treadle.profiling.report import write_report as write
+        else:
+            from treadle.profiling.trace import write_trace as write
+        with replacing(path) as draft:
+            write(self._records(), draft)
+
+    def stop(self) -> None:
+        """Ends the recording, without a frame that is still in flight."""
+        self._recorder.stopped = True
+        if (pipeline := self._pipeline()) is not None:
+            for watcher in self._watchers:
+                pipeline._unwatch(watcher)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        return f"<Profile of {len(self._recorder.records):,} frames{', stopped' * self._recorder.stopped}>"
+
+    def _records(self) -> list[FrameRecord]:
+        """A copy, since frames may be ending on another thread."""
+        return list(self._recorder.records)
+
+
+class _Recorder:
+    def __init__(self, frames: int) -> None:
+        self.records: deque[FrameRecord] = deque(maxlen=frames)
+        self.stopped = False
+
+    def task_started(self, name: str) -> None:
+        """The frame times its own tasks."""
+
+    task_ended = task_started
+
+    def frame_ended(self, frame: Frame) -> None:
+        if not self.stopped:
+            self.records.append(FrameRecord(frame, self.records[-1] if self.records else None))

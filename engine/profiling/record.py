@@ -1,0 +1,117 @@
+"""A finished frame, kept as names and numbers.
+
+A `Frame` holds tasks, fences and exceptions, and through them the user's objects. Its graph holds none, but
+takes longer to build than a small frame takes to run.
+"""
+
+from __future__ import annotations
+
+import threading
+from array import array
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from treadle.tasks import FanOut, Frame, Task, TaskError
+from treadle.tasks.dispatcher import Gate
+
+if TYPE_CHECKING:
+    from treadle.profiling.frame_graph import FrameGraph
+
+Interval = tuple[float, float]
+# Tasks are known by id(), which is unique for as long as their frame holds them.
+Step = tuple[int, str, str, bool, str | None, int, tuple[int, ...]]
+
+
+class FrameRecord:
+    __slots__ = (
+        "_failed",
+        "_passages",
+        "_spans",
+        "_spawns",
+        "_steps",
+        "_thread_names",
+        "_times",
+        "dt",
+        "errors",
+        "index",
+        "start",
+    )
+    _steps: list[Step]  # id, name, kind, whether it fans out, solver, thread, successors
+    _thread_names: dict[int | None, str]
+
+    def __init__(self, frame: Frame, previous: FrameRecord | None) -> None:
+        self.index, self.dt, self.start = frame.index, frame.dt, frame._start
+        steps, times = [], array("d")
+        for task, successors, thread, start, end in frame._records:
+            fans_out, ids = isinstance(task, FanOut), tuple(map(id, successors))
+            steps.append((id(task), task.name, task._kind, fans_out, task._solver, thread, ids))
+            times.append(start)
+            times.append(end)
+        self._steps, self._times = steps, times
+        if previous is not None and previous._steps == steps:  # Most frames repeat the last, so they share.
+            self._steps, self._thread_names = previous._steps, previous._thread_names
+        else:
+            self._thread_names = {thread.ident: thread.name for thread in threading.enumerate()}
+            self._thread_names.update(frame._thread_names)
+        self._spawns = [(position, id(parent), id(child)) for position, parent, child in frame._spawns]
+        self._passages, self._spans = [], {}
+        for number, (hold, thread, wait_start, passed) in enumerate(frame._passages):
+            fence, task, continuation, position = hold
+            self._passages.append((id(task), id(continuation), position, thread, wait_start, passed))
+            if hasattr(fence, "span") and (span := fence.span()):  # A device soon forgets.
+                self._spans[number] = span
+        self._failed: tuple[str, ...] = frame._recovered
+        self.errors: tuple[str, ...] = ()
+        if frame._errors or frame._recovered:
+            recovered = (f"task {name!r} failed, and the world recovered" for name in frame._recovered)
+            self.errors = (*recovered, *map(str, frame._errors))
+            self._failed += tuple(error.task for error in frame._errors if isinstance(error, TaskError))
+
+    @property
+    def end(self) -> float:
+        return max(self._times, default=self.start)
+
+    def busy_intervals(self) -> Iterator[Interval]:
+        """When any of the frame's work was under way, by `perf_counter`. They may overlap."""
+        launched = self.start
+        for (_, name, _, _, solver, *_), start, end in self._timed_steps():
+            yield start, end
+            if name in ("dispatcher.pre_launch", f"{solver}.kernel"):
+                launched = max(launched, end)
+        yield self.start, launched  # simulate() does not return before these have run.
+        for *_, wait_start, _ in self._passages:
+            if wait_start is not None and wait_start >= launched:
+                yield wait_start, self.end  # Nor does wait() before the end.
+        yield from ((start, end) for _, start, end in self._spans.values())
+
+    def graph(self) -> FrameGraph:
+        """Made by the code that makes every frame's graph, from a frame of stand-ins."""
+        from treadle.profiling.frame_graph import FrameGraph
+
+        tasks = _StandIns()
+        for task, name, kind, fans_out, solver, *_ in self._steps:
+            tasks[task] = (Gate if kind == "gate" else FanOut if fans_out else Task)(name)
+            tasks[task]._solver = solver
+        frame = Frame.__new__(Frame)
+        frame.index, frame.dt, frame._start = self.index, self.dt, self.start
+        frame._records = [
+            (tasks[task], [tasks[successor] for successor in successors], thread, start, end)
+            for (task, *_, thread, successors), start, end in self._timed_steps()
+        ]
+        frame._spawns = [(position, tasks[parent], tasks[child]) for position, parent, child in self._spawns]
+        no_fence: Any = None
+        frame._passages = [
+            ((no_fence, tasks[task], tasks[continuation], position), thread, start, end)
+            for task, continuation, position, thread, start, end in self._passages
+        ]
+        frame._spans, frame._thread_names = self._spans, self._thread_names
+        frame._recovered, frame._errors = self._failed, []
+        return FrameGraph(frame.graph())
+
+    def _timed_steps(self) -> Iterator[tuple[Step, float, float]]:
+        return zip(self._steps, self._times[::2], self._times[1::2], strict=True)
+
+
+class _StandIns(dict[int, Task]):
+    def __missing__(self, key: int) -> Task:
+        return Task("a task that never ran")

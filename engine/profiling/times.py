@@ -1,0 +1,62 @@
+"""Splits each frame's time between the engine and the game, and finds the spikes in both."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from treadle.profiling.record import FrameRecord, Interval
+
+PARTS = ("engine", "game")
+TIMES = np.dtype(
+    [
+        ("index", np.int64),
+        *((name, np.float64) for name in ("start", "total", *PARTS)),
+        *((f"{part}_spike", np.bool_) for part in PARTS),
+    ]
+)
+LONGEST_HANDOVER = 30e-6  # A shorter pause is the scheduler going from one task to the next.
+SPIKE_NEIGHBOURS, SPIKE_FACTOR, LEAST_SPIKE = 30, 2, 0.5e-3
+
+
+def frame_times(records: Sequence[FrameRecord]) -> NDArray[Any]:
+    times = np.zeros(len(records), TIMES)
+    if records:
+        times["index"] = [record.index for record in records]
+        times["start"] = [record.start - records[0].start for record in records]
+        times["total"] = [record.end - record.start for record in records]
+        times["game"] = [sum(end - start for start, end in pauses(record)) for record in records]
+        times["engine"] = times["total"] - times["game"]
+        for part in PARTS:
+            times[f"{part}_spike"] = spikes(times[part])
+    return times
+
+
+def pauses(record: FrameRecord) -> list[Interval]:
+    """When the frame was in flight but none of its work was under way, in seconds from its start.
+
+    The time that the host is blocked would not do as the engine's: it grows when the game gets quicker.
+    """
+    found, reached, last = [], record.start, record.end
+    for start, end in sorted(record.busy_intervals()):
+        if reached + LONGEST_HANDOVER < start <= last:
+            found.append((reached - record.start, start - record.start))
+        reached = max(reached, end)
+    return found
+
+
+def spikes(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Frames are compared with their neighbours, so that a scene that grows is not one long spike."""
+    windows = sliding_window_view(np.pad(seconds, SPIKE_NEIGHBOURS, "symmetric"), 2 * SPIKE_NEIGHBOURS + 1)
+    usual = np.median(windows, axis=1)
+    marked: NDArray[np.bool_] = seconds > np.maximum(SPIKE_FACTOR * usual, usual + LEAST_SPIKE)
+    return marked
+
+
+def typical_position(times: NDArray[Any]) -> int:
+    """Of the frame with the median engine time in the later half, by when caches are warm."""
+    first = len(times) // 2
+    order = np.argsort(times["engine"][first:], kind="stable")
+    return first + int(order[(len(order) - 1) // 2])

@@ -1,0 +1,123 @@
+"""Writes frames in the Trace Event format, which Perfetto and chrome://tracing open."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from treadle.pictures.graph_style import printable
+from treadle.profiling.frame_graph import FrameGraph
+from treadle.profiling.record import FrameRecord
+from treadle.profiling.slices import Slice, Track, slices
+from treadle.profiling.times import PARTS, frame_times
+
+Event = dict[str, Any]
+
+PROCESS, FRAMES_TRACK = 1, 2
+# In nanoseconds. An arrow is bound to the slice around its end, so even a gate needs an inside.
+INSET, SHORTEST_SLICE = 2, 8
+
+
+class _Placed(NamedTuple):
+    track: int
+    start: int  # in nanoseconds
+    end: int
+
+
+_Places = dict[tuple[str, str | None], _Placed]  # by a slice's kind and task
+
+
+def write_trace(records: Sequence[FrameRecord], path: Path) -> None:
+    trace = _Trace()
+    events = []
+    for record, times in zip(records, frame_times(records), strict=True):
+        events += trace.frame_events(record, times)
+    document = {"displayTimeUnit": "ns", "traceEvents": [*trace.names(), *events]}
+    path.write_text(json.dumps(document, separators=(",", ":")), encoding="utf-8")
+
+
+class _Trace:
+    def __init__(self) -> None:
+        self._tracks: dict[Track, int] = {}
+        self._free_from: dict[int, int] = {}
+        self._arrow_ids = count(1)
+
+    def names(self) -> Iterator[Event]:
+        yield {"ph": "M", "pid": PROCESS, "name": "process_name", "args": {"name": "Treadle"}}
+        titles = {self._tracks[track]: printable(track.title) for track in sorted(self._tracks)}
+        for order, (track, title) in enumerate(({FRAMES_TRACK: "frames"} | titles).items()):
+            about = {"ph": "M", "pid": PROCESS, "tid": track}
+            yield about | {"name": "thread_name", "args": {"name": title}}
+            yield about | {"name": "thread_sort_index", "args": {"sort_index": order}}
+
+    def frame_events(self, record: FrameRecord, times: Any) -> list[Event]:
+        graph, origin = record.graph(), float(times["start"])
+        details = {f"{part}_us": round(1e6 * float(times[part]), 3) for part in PARTS}
+        whole = self._place(FRAMES_TRACK, origin, origin + float(times["total"]))
+        events = [_slice(f"frame {record.index}", "frame", whole, details | {"errors": record.errors})]
+        places: _Places = {}
+        for piece in slices(graph):
+            track = self._tracks.setdefault(piece.track, FRAMES_TRACK + 1 + len(self._tracks))
+            placed = places[piece.kind, piece.task] = self._place(
+                track, origin + piece.start, origin + piece.end
+            )
+            events.append(_slice(_title(piece), piece.kind, placed, _details(piece, graph)))
+        for source, target, name in _links(graph, places):
+            events += self._arrow(source, target, name)
+        return sorted(events, key=lambda event: event["ts"])
+
+    def _place(self, track: int, start: float, end: float) -> _Placed:
+        """Viewers drop slices that overlap in part, as rounding or a device's clock could make them."""
+        first = max(round(1e9 * start), self._free_from.get(track, 0))
+        last = max(round(1e9 * end), first + SHORTEST_SLICE)
+        self._free_from[track] = last + INSET
+        return _Placed(track, first, last)
+
+    def _arrow(self, source: _Placed, target: _Placed, name: str) -> list[Event]:
+        """It may not run back in time, and a spawned task or a kernel can start before its source ends."""
+        leaves = max(source.start + INSET, min(source.end - INSET, target.start))
+        arrives = max(target.start + INSET, leaves + 1)
+        if arrives > target.end - INSET:
+            return []
+        arrow = {"name": name, "cat": "flow", "id": next(self._arrow_ids), "pid": PROCESS}
+        return [
+            arrow | {"ph": "s", "tid": source.track, "ts": leaves / 1e3},
+            arrow | {"ph": "f", "bp": "e", "tid": target.track, "ts": arrives / 1e3},
+        ]
+
+
+def _links(graph: FrameGraph, places: _Places) -> Iterator[tuple[_Placed, _Placed, str]]:
+    """The graph's edges, and the way from a kernel's task through its stream to the gate that waits for it."""
+    for (source, target), edge in graph.edges.items():
+        yield places["host", source], places["host", target], "critical" if edge["critical"] else "edge"
+    for name in graph:
+        if work := places.get(("device", name)):
+            yield places["host", name], work, "device"
+            for target in graph.successors(name):
+                if graph.nodes[target]["kind"] == "gate":
+                    yield work, places["host", target], "device"
+
+
+def _title(piece: Slice) -> str:
+    return "waiting for the device" if piece.task is None else printable(piece.task)
+
+
+def _details(piece: Slice, graph: FrameGraph) -> dict[str, Any]:
+    node = {} if piece.task is None else graph.nodes[piece.task]
+    return {key: node[key] for key in ("solver", "critical", "failed") if node.get(key)}
+
+
+def _slice(name: str, category: str, placed: _Placed, details: dict[str, Any]) -> Event:
+    times = {"ts": placed.start / 1e3, "dur": (placed.end - placed.start) / 1e3}
+    return {
+        "ph": "X",
+        "name": name,
+        "cat": category,
+        "pid": PROCESS,
+        "tid": placed.track,
+        **times,
+        "args": details,
+    }

@@ -1,0 +1,103 @@
+"""The trace is held to the rules by which viewers nest slices and bind arrows to them."""
+
+import json
+from collections import defaultdict
+from itertools import pairwise
+
+import pytest
+
+from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
+from treadle import World, scenes
+from treadle.profiling.profile import Profile
+from treadle.tasks import Pipeline, Scheduler, Task
+
+
+class Trace:
+    def __init__(self, profile, folder):
+        profile.save(folder / "trace.json")
+        events = defaultdict(list)
+        for event in json.loads((folder / "trace.json").read_text(encoding="utf-8"))["traceEvents"]:
+            events[event["ph"]].append(event)
+        assert set(events) <= set("MXsf")
+        self.tracks = {
+            each["tid"]: each["args"]["name"] for each in events["M"] if each["name"] == "thread_name"
+        }
+        self.slices = sorted(events["X"], key=lambda each: (each["tid"], each["ts"]))
+        assert all(each["ts"] >= 0 and each["dur"] > 0 and each["tid"] in self.tracks for each in self.slices)
+        for one, other in pairwise(self.slices):
+            assert one["tid"] != other["tid"] or one["ts"] + one["dur"] < other["ts"]
+        ends = {end["id"]: end for end in events["f"]}
+        assert len(ends) == len(events["f"]) and sorted(start["id"] for start in events["s"]) == sorted(ends)
+        self.arrows = [self.bind(start, ends[start["id"]]) for start in events["s"]]
+
+    def bind(self, start, end):
+        assert (start["name"], start["cat"], end["bp"]) == (end["name"], end["cat"], "e")
+        assert start["ts"] < end["ts"]
+        return self.around(start), self.around(end)
+
+    def around(self, event):
+        (found,) = [
+            each
+            for each in self.slices
+            if each["tid"] == event["tid"] and each["ts"] < event["ts"] < each["ts"] + each["dur"]
+        ]
+        return found
+
+    def pairs(self, *categories):
+        return sorted((a["name"], b["name"]) for a, b in self.arrows if (a["cat"], b["cat"]) == categories)
+
+    def tracks_of(self, name, category):
+        return {
+            self.tracks[each["tid"]]
+            for each in self.slices
+            if (each["name"], each["cat"]) == (name, category)
+        }
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_every_task_has_a_slice_on_its_thread_and_every_edge_an_arrow(workers, tmp_path):
+    def spawn(frame):
+        child = Task("child")
+        child.set_continuation(pipeline.dispatcher.pre_launch)
+        child.remove_reference()
+
+    with Pipeline(Scheduler(workers)) as pipeline, Profile(pipeline) as profile:
+        add_game(pipeline)
+        for name in AWKWARD_NAMES:
+            pipeline.add_task(name, id)
+        pipeline.add_task("parent", spawn, before="dispatcher.pre_launch")
+        step(pipeline, 3)
+    trace, graphs = Trace(profile, tmp_path), [profile.graph(index) for index in range(3)]
+    for name in graphs[0]:
+        assert trace.tracks_of(name, "host") == {graph.nodes[name]["thread_name"] for graph in graphs}
+    assert trace.pairs("host", "host") == sorted(edge for graph in graphs for edge in graph.edges)
+    assert trace.tracks_of("rigid.kernel", "device") == {"rigid stream"}
+    assert trace.tracks_of("frame 2", "frame") == {"frames"}
+    assert trace.pairs("host", "device").count(("cloth.kernel", "cloth.kernel")) == 3
+    assert set(trace.pairs("device", "host")) == {
+        (f"{solver}.kernel", "dispatcher.post_launch") for solver in ("cloth", "rigid")
+    }
+
+
+def test_work_that_overlaps_on_one_stream_keeps_its_length(tmp_path):
+    with Pipeline() as pipeline, Profile(pipeline) as profile:
+        for name in ("cloth", "rigid"):
+            pipeline.add_solver(TimedSolver(name, 0.1, lane="cpu"))
+        step(pipeline)
+    trace = Trace(profile, tmp_path)
+    assert [each["dur"] for each in trace.slices if each["cat"] == "device"] == pytest.approx([1e5, 1e5])
+    assert {"cpu", "cpu (2)"} <= set(trace.tracks.values())
+
+
+def test_a_worlds_trace_is_well_formed(device, tmp_path):
+    with World(device) as world, Profile(world._pipeline) as profile:
+        scenes.cape(world)
+        for _ in range(20):
+            world.step(1 / 60)
+    assert (
+        Trace(profile, tmp_path).pairs("host", "host").count(("cloth.kernel", "dispatcher.post_launch")) == 20
+    )
+
+
+def test_an_empty_profile_has_no_slices(tmp_path):
+    assert Trace(Profile(Pipeline()), tmp_path).slices == []
