@@ -11,6 +11,8 @@ from treadle.pictures import graph_style as style
 if TYPE_CHECKING:
     import networkx
 
+# Without newrank, each cluster is ranked alone, and edges through the gates run backwards.
+GRAPH_LOOK = {"rankdir": "LR", "newrank": "true"}
 CRITICAL_LOOK = {"color": style.CRITICAL, "penwidth": "2.5"}
 GATE_LOOK = {"shape": "hexagon", "style": "filled", "fontcolor": style.PAPER}
 TASK_LOOK = {"shape": "box", "style": "rounded,filled", "fontcolor": style.INK}
@@ -18,7 +20,7 @@ TASK_LOOK = {"shape": "box", "style": "rounded,filled", "fontcolor": style.INK}
 
 def dot_source(graph: networkx.DiGraph[str]) -> str:
     font = {"fontname": "sans-serif"}
-    drawing = graphviz.Digraph("frame", graph_attr={"rankdir": "LR", **font}, node_attr=font)
+    drawing = graphviz.Digraph("frame", graph_attr=GRAPH_LOOK | font, node_attr=font)
     lanes = style.lanes(graph)
     # Names appear only in labels: as identifiers, DOT would read ports and escapes into them.
     identifiers = {name: f"task{number}" for number, name in enumerate(graph)}

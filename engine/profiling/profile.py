@@ -19,7 +19,6 @@ from treadle.tasks import Frame, Pipeline
 
 if TYPE_CHECKING:
     from treadle.profiling.frame_graph import FrameGraph
-    from treadle.tasks.run import Watcher
 
 PROFILE_SUFFIXES = (".html", ".json")
 DEFAULT_FRAMES, MAX_FRAMES = 3600, 10**7
@@ -37,7 +36,7 @@ class Profile:
         if not isinstance(pipeline, Pipeline):
             raise TypeError(f"pipeline must be a Pipeline, not {type(pipeline).__name__}")
         self._recorder = _Recorder(as_count("frames", frames, 1, MAX_FRAMES))
-        self._watchers: list[Watcher] = [NvtxRanges()] if as_flag("nvtx", nvtx) else []
+        self._watchers: list[NvtxRanges | _Recorder] = [NvtxRanges()] if as_flag("nvtx", nvtx) else []
         self._watchers.append(self._recorder)
         self._pipeline = weakref.ref(pipeline)
         for watcher in self._watchers:

@@ -17,6 +17,8 @@ from treadle.tasks.dispatcher import Gate
 if TYPE_CHECKING:
     from treadle.profiling.frame_graph import FrameGraph
 
+PRE_LAUNCH = "dispatcher.pre_launch"
+
 Interval = tuple[float, float]
 # Tasks are known by id(), which is unique for as long as their frame holds them.
 Step = tuple[int, str, str, bool, str | None, int, tuple[int, ...]]
@@ -73,15 +75,21 @@ class FrameRecord:
 
     def busy_intervals(self) -> Iterator[Interval]:
         """When any of the frame's work was under way, by `perf_counter`. They may overlap."""
-        launched = self.start
-        for (_, name, _, _, solver, *_), start, end in self._timed_steps():
+        launched, host = self.start, None
+        for (_, name, _, _, solver, thread, _), start, end in self._timed_steps():
             yield start, end
-            if name in ("dispatcher.pre_launch", f"{solver}.kernel"):
+            if name == PRE_LAUNCH:
+                host = thread
+            if name in (PRE_LAUNCH, f"{solver}.kernel"):
                 launched = max(launched, end)
         yield self.start, launched  # simulate() does not return before these have run.
-        for *_, wait_start, _ in self._passages:
-            if wait_start is not None and wait_start >= launched:
+        for number, (*_, thread, wait_start, passed) in enumerate(self._passages):
+            if wait_start is None:
+                continue
+            if thread == host and wait_start >= launched:
                 yield wait_start, self.end  # Nor does wait() before the end.
+            elif number not in self._spans:  # Another thread's wait also lasts while the game has the GIL.
+                yield wait_start, passed
         yield from ((start, end) for _, start, end in self._spans.values())
 
     def graph(self) -> FrameGraph:

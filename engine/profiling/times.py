@@ -17,7 +17,7 @@ TIMES = np.dtype(
         *((f"{part}_spike", np.bool_) for part in PARTS),
     ]
 )
-LONGEST_HANDOVER = 30e-6  # A shorter pause is the scheduler going from one task to the next.
+LONGEST_HANDOVER = 100e-6  # A shorter pause is the scheduler going from one task to the next.
 SPIKE_NEIGHBOURS, SPIKE_FACTOR, LEAST_SPIKE = 30, 2, 0.5e-3
 
 

@@ -90,7 +90,7 @@ class _Trace:
 
 
 def _links(graph: FrameGraph, places: _Places) -> Iterator[tuple[_Placed, _Placed, str]]:
-    """The graph's edges, and the way from a kernel's task through its stream to the gate that waits for it."""
+    """The graph's edges, and the way from a kernel's task through its stream to the next gate."""
     for (source, target), edge in graph.edges.items():
         yield places["host", source], places["host", target], "critical" if edge["critical"] else "edge"
     for name in graph:

@@ -146,6 +146,17 @@ def test_a_spike_is_the_engines_or_the_games(clock):
     assert times["index"][times["game_spike"]].tolist() == [6]
 
 
+def test_a_thread_that_waits_for_the_gil_does_not_lengthen_the_engines_time(clock, monkeypatch):
+    monkeypatch.setattr("support.profiles.TimedFence.synchronize", lambda fence: clock.advance(5e-3))
+    pipeline = Pipeline()
+    pipeline.add_solver(TimedSolver("cloth", 1e-3))
+    profile = Profile(pipeline)
+    waiter = threading.Thread(target=pipeline.simulate(0.01).wait)
+    waiter.start()
+    waiter.join()
+    assert profile.times[["engine", "game"]].item() == pytest.approx((1e-3, 4e-3))
+
+
 def test_time_inside_simulate_is_never_the_games(clock):
     class SlowToWire(TimedSolver):
         def has_work(self):
