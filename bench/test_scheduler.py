@@ -1,5 +1,7 @@
 """What the task graph costs when its tasks do nothing."""
 
+from queue import SimpleQueue
+
 import pytest
 
 from treadle.tasks import Pipeline, Scheduler, Solver, Task
@@ -17,6 +19,7 @@ class PassedFence:
 
 class EmptySolver(Solver):
     fence = PassedFence()
+    _any_thread = True
 
     def launch(self, dt):
         return self.fence
@@ -35,6 +38,18 @@ def test_frame(benchmark, solvers, tasks, workers):
             pipeline.add_task(f"task{index}", lambda frame: None, before="dispatcher.pre_launch")
         benchmark(lambda: pipeline.simulate(1 / 60).wait())
         assert len(pipeline.frame_graph()) == 3 + 3 * solvers + tasks
+
+
+def test_frame_ended_by_the_waiter(benchmark):
+    ended = SimpleQueue()
+    with Pipeline() as pipeline:
+        pipeline.add_solver(EmptySolver("solver"))
+
+        def run_frame():
+            pipeline.simulate(1 / 60).then(ended.put)
+            return ended.get()
+
+        assert benchmark(run_frame).done
 
 
 def test_chain_of_1000(benchmark):

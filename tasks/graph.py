@@ -44,7 +44,8 @@ class _Builder:
     def add_nodes(self, records: list[Record]) -> None:
         run, graph = self.run, self.graph
         failed = {*run._recovered, *(error.task for error in run._errors if isinstance(error, TaskError))}
-        names = {thread.ident: thread.name for thread in threading.enumerate()} | run._thread_names
+        names = {thread.ident: thread.name for thread in threading.enumerate()}
+        names.update(run._thread_names)
         uses: Counter[str] = Counter()
         for position, (task, _, thread, start, end) in enumerate(records):
             key = task.name

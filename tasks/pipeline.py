@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable
 from math import inf
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Self
 
+from treadle.tasks import process
+from treadle.tasks.callbacks import inside_callback
 from treadle.tasks.dispatcher import Dispatcher, Gate
-from treadle.tasks.errors import GraphError
+from treadle.tasks.errors import ClosingError, GraphError
 from treadle.tasks.frame import Frame, Recovery
 from treadle.tasks.graph import empty_graph
 from treadle.tasks.plan import Plan
@@ -16,6 +19,7 @@ from treadle.tasks.run import Watcher, refuse_inside_task
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import FanOut, Task, check_body, check_flag
+from treadle.tasks.waiter import Waiter
 
 if TYPE_CHECKING:
     import networkx
@@ -38,9 +42,11 @@ class Pipeline:
         self._watchers: tuple[Watcher, ...] = ()
         # Called at once when a solver's step or fence raises. If it returns True, `wait` does not raise.
         self._recover: Recovery | None = None
-        self._closed = False
-        self._starting = RLock()
-        self._editing = Lock()  # Separate, because a task may edit while `simulate` waits for it.
+        self._closing = self._closed = False
+        self._waiter = Waiter()
+        weakref.finalize(self, self._waiter.stop).atexit = False
+        self._after_fork()
+        process.heirs.add(self)
 
     @property
     def in_flight(self) -> bool:
@@ -129,17 +135,23 @@ class Pipeline:
         scheduler = self._scheduler
         if scheduler._running:
             refuse_inside_task(scheduler._running, "simulate")
+        previous = self._frame
+        if previous is not None and (previous._callbacks or not previous._reported):
+            previous._settle(callbacks_here=True)  # Outside the lock, because a callback may simulate.
         with self._starting:
             previous = self._frame
             if previous is not None and not previous._reported:
-                previous.wait()
-            self._check_open()
+                previous._settle(callbacks_here=False)
+            if self._closing:
+                self._check_open()
+                raise ClosingError("the pipeline is being closed")
             plan = self._plan
             frame = Frame(scheduler, plan.last)
             frame.dt = dt
             frame.requested_dt = dt if requested_dt is None else requested_dt
             frame.index = 0 if previous is None else previous.index + 1
             frame._solvers, frame._recover, frame._watchers = plan.solvers, self._recover, self._watchers
+            frame._waiter, frame._callbacks, frame._reported = self._waiter, None, False
             with frame._driver:
                 try:
                     self._previous, self._frame = previous, frame
@@ -151,9 +163,8 @@ class Pipeline:
 
     def finish(self) -> None:
         """Waits for the frame in flight, if any. Raises its failure unless a `wait` already has."""
-        frame = self._frame
-        if frame is not None and not frame._reported:
-            frame.wait()
+        if self._frame is not None:
+            self._frame._settle(callbacks_here=True)
 
     def frame_graph(self) -> networkx.DiGraph[str]:
         """The tasks of the last finished frame, keyed by name. Empty before the first."""
@@ -163,8 +174,18 @@ class Pipeline:
     def close(self) -> None:
         """Finishes the frame in flight, lets go of the solvers and stops the workers, even if it failed."""
         refuse_inside_task(self._scheduler._running, "close")
+        with self._starting:
+            if self._frame is not None and process.on_waiter():
+                self._frame._end()  # If that takes the host's thread, the pipeline stays open.
+            self._closing = True
         try:
-            self.finish()
+            try:
+                if self._frame is not None and self._frame._forks == process.forks:
+                    self.finish()
+            finally:
+                self._waiter.stop()
+                if not inside_callback():
+                    self._waiter.join()
         finally:
             with self._editing:
                 self._closed = True
@@ -186,6 +207,10 @@ class Pipeline:
     def _unwatch(self, watcher: Watcher) -> None:
         with self._editing:
             self._watchers = tuple(other for other in self._watchers if other is not watcher)
+
+    def _after_fork(self) -> None:
+        self._starting = RLock()
+        self._editing = Lock()  # Separate, because a task may edit while `simulate` waits for it.
 
     def _check_open(self) -> None:
         if self._closed:

@@ -13,14 +13,14 @@ class Pool:
     `ThreadPoolExecutor.submit` takes locks in Python code, where Ctrl-C can leave one held for good.
     """
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, role: str = "worker") -> None:
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._lock = RLock()  # The collector may call `stop` in the middle of `submit`.
         self._stopped = False
         self._threads: list[Thread] = []
         try:
             for number in range(workers):
-                thread = Thread(target=self._serve, name=f"treadle-worker-{number}", daemon=True)
+                thread = Thread(target=self._serve, name=f"treadle-{role}-{number}", daemon=True)
                 thread.start()
                 self._threads.append(thread)
         except BaseException:
@@ -40,9 +40,9 @@ class Pool:
             self._stopped = True
             self._jobs.put(None)
 
-    def join(self) -> None:
+    def join(self, timeout: float | None = None) -> None:
         for thread in self._threads:
-            thread.join()
+            thread.join(timeout)
 
     def _serve(self) -> None:
         while (job := self._jobs.get()) is not None:

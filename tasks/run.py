@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Mapping
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from threading import Lock, RLock, current_thread, get_ident
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol
 
-from treadle.tasks.errors import GraphError, TaskError, TreadleError
+from treadle.tasks import process
+from treadle.tasks.errors import GraphError, TaskError, TreadleError, task_error
+from treadle.tasks.executor import BorrowedPool
 from treadle.tasks.graph import build_graph
 from treadle.tasks.records import Hold, Passage, Record, Span, Spawn, explain_stall
 
@@ -45,6 +48,7 @@ class Run:
         "_errors",
         "_fences",
         "_finished",
+        "_forks",
         "_interrupted",
         "_lock",
         "_passages",
@@ -53,11 +57,11 @@ class Run:
         "_ready_for_pool",
         "_records",
         "_recovered",
-        "_reported",
         "_running",
         "_spans",
         "_spawns",
         "_start",
+        "_starved_since",
         "_thread_names",
         "_wakeups",
         "_watchers",
@@ -77,6 +81,8 @@ class Run:
         self._ready: deque[Task] = deque()
         self._ready_for_pool: deque[Task] = deque()
         self._working = 0
+        self._starved_since: float | None = None
+        self._forks = process.forks
         self._fences: list[Hold] = []
         self._passages: list[Passage] = []
         self._spans: Mapping[int, Span] = NOTHING  # By passage.
@@ -87,33 +93,62 @@ class Run:
         self._records: list[Record] = []
         self._spawns: list[Spawn] = []
         self._errors: list[TreadleError] = []
-        self._finished = self._interrupted = self._reported = False
+        self._finished = self._interrupted = False
         self._start = perf_counter()
 
     @property
     def done(self) -> bool:
         """Runs what is ready and says whether the run has ended. Never waits; failures are left to `wait`."""
-        if not self._finished and get_ident() not in self._running and self._driver.acquire(blocking=False):
-            try:
-                self._drive(block=False)
-            finally:
-                self._driver.release()
-        return self._finished
+        return self._poll()
 
     def wait(self) -> None:
         """Runs the rest. Raises the first failure, if there was one, once every count is back at zero."""
-        if not self._finished or self._watchers:
-            if self._running:
-                refuse_inside_task(self._running, "wait")
-            with self._driver:
-                self._drive(block=True)
-        self._reported = True
+        self._end()
         if self._errors:
             raise self._errors[0]
 
     def graph(self) -> networkx.DiGraph[str]:
         """The tasks that have run so far, keyed by name."""
         return build_graph(self)
+
+    def _poll(self, only_host_tasks: bool = False) -> bool:
+        if not self._finished:
+            self._refuse_if_inherited()
+            if get_ident() in self._running:
+                return False
+            try:
+                if self._driver.acquire(blocking=False):
+                    self._drive(False, None, only_host_tasks)
+            finally:
+                # Ctrl-C can land just after the acquire, or inside `suppress`, and strand the waiter.
+                try:  # noqa: SIM105
+                    self._driver.release()
+                except RuntimeError:
+                    pass
+        return self._finished
+
+    def _end(self) -> None:
+        if self._finished and not self._watchers:
+            return
+        if self._forks != process.forks:
+            self._refuse_if_inherited()
+            return
+        if self._running:
+            refuse_inside_task(self._running, "wait")
+        with self._driver:
+            self._drive(True)
+            if not self._finished:
+                raise GraphError(
+                    f"a callback on the waiter thread cannot wait for task {self._ready[0].name!r}, "
+                    "which only the host's thread may run: use then()"
+                )
+
+    def _refuse_if_inherited(self) -> None:
+        if self._forks != process.forks and not self._finished:
+            raise GraphError(
+                f"task {self._armed[0].name!r} was in flight when the process forked, and cannot end in the "
+                "child: wait before forking, or make a new pipeline or world"
+            )
 
     def _arm_last(self) -> None:
         last = self._armed[0]
@@ -142,15 +177,17 @@ class Run:
     def _call_worker(self) -> None:
         pool = self._pool
         if pool is not None and not pool.submit(self._work):
-            self._pool = None  # The scheduler was closed, so the waiting thread takes over.
+            self._pool = None  # The pool was closed or refused, so the waiting thread takes over.
 
     def _work(self) -> None:
+        thread = get_ident()
         with self._lock:
-            if not self._ready_for_pool:
+            # A task that runs the jobs of the host's executor must not have another run inside it.
+            if not self._ready_for_pool or thread in self._running:
                 return
+            self._starved_since = None
             task = self._ready_for_pool.popleft()
             self._working += 1
-        thread = get_ident()
         try:
             if thread not in self._thread_names:
                 self._note_thread_name()
@@ -158,7 +195,7 @@ class Run:
         except BaseException as error:  # SystemExit and its kin have no caller to reach from here.
             self._fail(task.name, error)
         finally:
-            del self._running[thread]
+            self._running.pop(thread, None)
             with self._lock:
                 self._working -= 1
             assert self._wakeups is not None
@@ -178,7 +215,7 @@ class Run:
         except BaseException as error:
             task._failed = True
             end = perf_counter()
-            if not isinstance(error, Exception):
+            if process.interrupts_the_host(error):
                 raise
             self._task_raised(task, error)
         finally:
@@ -194,7 +231,9 @@ class Run:
         for watcher in self._watchers:
             try:
                 getattr(watcher, event)(subject)
-            except Exception as error:
+            except BaseException as error:
+                if process.interrupts_the_host(error):
+                    raise
                 self._fail(f"{type(watcher).__name__}.{event}", error)
 
     def _release(self, task: Task, holder: Task) -> None:
@@ -207,10 +246,15 @@ class Run:
         if was_last:
             self._submit(task)
 
-    def _drive(self, block: bool, until: list[Task] | None = None) -> None:
-        """Runs tasks on this thread to the end of the run, or just `until` the given ones have run."""
+    def _drive(self, block: bool, until: list[Task] | None = None, only_host_tasks: bool = False) -> None:
+        """Runs tasks on this thread to the end of the run, or just `until` the given ones have run.
+
+        A waiter leaves the host's tasks in the queue, and stops when it can do nothing more without them.
+        """
         thread = get_ident()
         ready = self._ready
+        choosy = only_host_tasks or thread in process.waiters
+        set_aside: list[Task] = []
         try:
             if self._interrupted:  # A call for a worker may have been lost.
                 for _ in range(len(self._ready_for_pool)):
@@ -221,8 +265,11 @@ class Run:
                     if not until:
                         return
                 if ready:
-                    self._execute(ready.popleft(), thread)
-                elif not self._advance(thread, block, until):
+                    if choosy and ready[0]._host_only != only_host_tasks:
+                        set_aside.append(ready.popleft())
+                    else:
+                        self._execute(ready.popleft(), thread)
+                elif only_host_tasks or not self._advance(thread, block, until, set_aside):
                     return
         except BaseException:
             # Ctrl-C can land between any two steps. The run stays open: the next wait resumes it, and
@@ -230,9 +277,11 @@ class Run:
             self._interrupted = True
             raise
         finally:
+            if set_aside:
+                ready.extendleft(reversed(set_aside))
             self._running.pop(thread, None)
 
-    def _advance(self, thread: int, block: bool, until: list[Task] | None) -> bool:
+    def _advance(self, thread: int, block: bool, until: list[Task] | None, set_aside: list[Task]) -> bool:
         """Makes progress when this thread's own queue is empty. False if there is none to make."""
         pool_is_busy = False
         if self._wakeups is not None:
@@ -246,6 +295,10 @@ class Run:
             if task is not None:
                 self._execute(task, thread)
             return True
+        if set_aside and not (until and pool_is_busy):
+            return False
+        if pool_is_busy and self._mind_the_executor(block):
+            return True
         if self._fences and (until is None or not pool_is_busy):
             return self._pass_fence(thread, block)
         if self._wakeups is None or not pool_is_busy:
@@ -253,6 +306,23 @@ class Run:
             return False
         if block:
             self._wakeups.get()
+        return block
+
+    def _mind_the_executor(self, block: bool) -> bool:
+        """Takes over from an executor that starts none of the tasks. True if it is time to look again."""
+        pool = self._pool
+        if not isinstance(pool, BorrowedPool) or self._working or not self._ready_for_pool:
+            return False
+        now = perf_counter()
+        since = self._starved_since = self._starved_since or now
+        if (patience := since + pool.patience - now) <= 0:
+            pool.note_stall()
+            self._pool = None
+            return True
+        if block:
+            assert self._wakeups is not None
+            with suppress(Empty):
+                self._wakeups.get(timeout=patience)
         return block
 
     def _pass_fence(self, thread: int, block: bool) -> bool:
@@ -264,7 +334,9 @@ class Run:
                     fence.synchronize()
                 elif not fence.query():
                     continue
-            except Exception as error:
+            except BaseException as error:
+                if process.interrupts_the_host(error):
+                    raise
                 task._failed = True
                 self._task_raised(task, error)
             self._passages.append((hold, thread, start, perf_counter()))
@@ -289,18 +361,11 @@ class Run:
             finally:
                 self._watchers = ()
 
-    def _task_raised(self, task: Task, error: Exception) -> None:
+    def _task_raised(self, task: Task, error: BaseException) -> None:
         self._fail(task.name, error)
 
     def _fail(self, name: str, cause: BaseException) -> None:
-        try:
-            detail = f": {cause}" if str(cause) else ""
-        except Exception:  # A broken __str__ must not lose the failure.
-            detail = ""
-        error = TaskError(f"task {name!r} raised {type(cause).__name__}{detail}")
-        error.task = name
-        error.__cause__ = cause
-        self._report(error)
+        self._report(task_error(name, cause))
 
     def _report(self, error: TreadleError) -> None:
         with self._lock:

@@ -4,6 +4,8 @@ import weakref
 from numbers import Integral
 from typing import Self
 
+from treadle.tasks import process
+from treadle.tasks.executor import BorrowedPool, Executor
 from treadle.tasks.pool import Pool
 from treadle.tasks.run import Run, refuse_inside_task
 from treadle.tasks.task import Task
@@ -12,20 +14,29 @@ MAX_WORKERS = 1024
 
 
 class Scheduler:
-    """Runs tasks on `workers` threads. With none, tasks run on the thread that waits or polls."""
+    """Runs tasks on `workers` threads, or on a host's `executor`: anything with `submit(fn)`.
 
-    def __init__(self, workers: int = 0) -> None:
+    With neither, tasks run on the thread that waits or polls.
+    """
+
+    def __init__(self, workers: int = 0, *, executor: Executor | None = None) -> None:
         if isinstance(workers, bool) or not isinstance(workers, Integral):
             raise TypeError(f"workers must be an integer, not {type(workers).__name__}")
         if not 0 <= workers <= MAX_WORKERS:
             raise ValueError(f"workers must be from 0 to {MAX_WORKERS}, not {workers}")
+        if executor is not None and not callable(getattr(executor, "submit", None)):
+            raise TypeError(f"executor must have submit(fn), and {executor!r} does not")
+        if executor is not None and workers:
+            raise ValueError(f"workers must be 0 when there is an executor, not {workers}")
         self._workers: int = int(workers)
         self._closed: bool = False
         self._running: dict[int, Task] = {}  # By thread.
-        self._pool: Pool | None = None
+        self._pool: Pool | BorrowedPool | None = None if executor is None else BorrowedPool(executor)
         if workers:
             self._pool = Pool(self._workers)
-            weakref.finalize(self, self._pool.stop).atexit = False
+            self._stop_when_dropped: weakref.finalize[[], Scheduler] = weakref.finalize(self, self._pool.stop)
+            self._stop_when_dropped.atexit = False
+        process.heirs.add(self)
 
     @property
     def workers(self) -> int:
@@ -46,6 +57,13 @@ class Scheduler:
         if self._pool is not None:
             self._pool.stop()
             self._pool.join()
+
+    def _after_fork(self) -> None:
+        """The threads stayed with the parent, so the waiting thread does their work."""
+        if self._workers:
+            self._stop_when_dropped.detach()
+        self._pool = None
+        self._running = {}
 
     def __enter__(self) -> Self:
         return self

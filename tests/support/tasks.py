@@ -1,5 +1,8 @@
 """Fences and solvers that let a test decide when the device finishes and what fails."""
 
+import contextlib
+import itertools
+import sys
 import threading
 
 from treadle.tasks import Solver
@@ -69,6 +72,52 @@ class LoggingSolver(Solver):
         self.log.append(f"{self.name}.{step}")
         if step in self.errors:
             raise self.errors.pop(step)
+
+
+class EngineSolver(LoggingSolver):
+    """Like the engine's own, it lets the waiter run its steps."""
+
+    _any_thread = True
+
+
+class InlineExecutor:
+    def submit(self, job):
+        job()
+
+
+class LateExecutor:
+    """Runs its jobs when it is told to, if ever."""
+
+    def __init__(self):
+        self.jobs = []
+
+    def submit(self, job):
+        self.jobs.append(job)
+
+    def catch_up(self):
+        while self.jobs:
+            self.jobs.pop(0)()
+
+
+def waiter_threads():
+    return {thread for thread in threading.enumerate() if thread.name.startswith("treadle-waiter")}
+
+
+@contextlib.contextmanager
+def ctrl_c_at(moment):
+    """Interrupts where CPython looks for signals: on entering a function, and after a call into C."""
+    moments = itertools.count()
+
+    def interrupt(frame, event, argument):
+        in_package = frame.f_globals["__name__"].startswith("treadle.tasks")
+        if event in ("call", "c_return") and in_package and next(moments) == moment:
+            raise KeyboardInterrupt
+
+    sys.setprofile(interrupt)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
 
 
 def steps(name):

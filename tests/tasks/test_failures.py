@@ -1,10 +1,9 @@
-import contextlib
 import itertools
 import sys
 
 import pytest
 
-from support.tasks import Latch, LoggingSolver, steps
+from support.tasks import Latch, LoggingSolver, ctrl_c_at, steps
 from treadle.tasks import GraphError, TaskError
 
 
@@ -106,10 +105,10 @@ def test_a_leaked_reference_ends_the_frame_with_an_error(pipeline, gate):
     assert_next_frame_is_whole(pipeline, log)
 
 
-def test_exit_inside_a_task_does_not_take_a_worker_with_it(scheduler, pipeline):
+def test_exit_inside_a_task_does_not_take_a_worker_with_it(has_threads, pipeline):
     log, _ = add_solvers(pipeline)
     handle = pipeline.add_task("quit", lambda _: sys.exit(3))
-    with pytest.raises(TaskError if scheduler.workers else SystemExit):
+    with pytest.raises(TaskError if has_threads else SystemExit):
         pipeline.simulate(0.01).wait()
     pipeline.remove(handle)
     pipeline.add_task("next", id)
@@ -136,23 +135,6 @@ def test_ctrl_c_while_the_device_works_loses_nothing(pipeline):
     cloth.fence.error = None
     frame.wait()
     assert sorted(log) == sorted(steps("cloth") + steps("rigid"))
-
-
-@contextlib.contextmanager
-def ctrl_c_at(moment):
-    """Interrupts where CPython looks for signals: on entering a function, and after a call into C."""
-    moments = itertools.count()
-
-    def interrupt(frame, event, argument):
-        in_package = frame.f_globals["__name__"].startswith("treadle.tasks")
-        if event in ("call", "c_return") and in_package and next(moments) == moment:
-            raise KeyboardInterrupt
-
-    sys.setprofile(interrupt)
-    try:
-        yield
-    finally:
-        sys.setprofile(None)
 
 
 def test_ctrl_c_at_any_moment_leaves_the_pipeline_usable(pipeline):

@@ -249,6 +249,6 @@ import importlib.util, sys
 sys.modules["treadle"] = importlib.util.module_from_spec(importlib.util.find_spec("treadle"))
 from treadle.tasks import Pipeline
 Pipeline().simulate(0.1).wait()
-print(sorted({"numpy", "networkx", "cuda.bindings"} & set(sys.modules)))
+print(sorted({"asyncio", "numpy", "networkx", "cuda.bindings"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -1,0 +1,37 @@
+"""What is true of the whole process: which threads are waiters, and what a fork leaves behind."""
+
+import os
+from threading import get_ident
+from typing import Protocol
+from weakref import WeakSet
+
+
+class Heir(Protocol):
+    def _after_fork(self) -> None:
+        """Replaces the threads and locks of the parent."""
+
+
+forks = 0  # Between this process and the one that imported the package.
+heirs: WeakSet[Heir] = WeakSet()
+waiters: set[int] = set()
+
+
+def on_waiter() -> bool:
+    return get_ident() in waiters
+
+
+def interrupts_the_host(error: BaseException) -> bool:
+    """Ctrl-C and its kin go straight to the caller, but a waiter has none."""
+    return not (isinstance(error, Exception) or on_waiter())
+
+
+def _after_fork() -> None:
+    global forks
+    forks += 1
+    waiters.clear()
+    for heir in list(heirs):
+        heir._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,79 @@
+"""The thread that ends a frame when the host does not wait for it."""
+
+import atexit
+from functools import cache, partial
+from threading import RLock, get_ident
+from time import perf_counter
+from weakref import WeakSet
+
+from treadle.tasks import process
+from treadle.tasks.pool import Job, Pool
+
+SECONDS_TO_LEAVE_AT_EXIT = 1.0
+
+
+class Waiter:
+    """Starts its thread with the first job. The thread holds nothing while it is idle."""
+
+    _pool: Pool | None
+
+    def __init__(self) -> None:
+        self._stopped = False
+        self._after_fork()
+        process.heirs.add(self)
+
+    def submit(self, job: Job) -> None:
+        with self._lock:
+            if self._pool is None or not self._pool.submit(partial(_as_waiter, job)):
+                self._pool = pool = Pool(1, "waiter")
+                departure().pools.add(pool)
+                pool.submit(partial(_as_waiter, job))
+                if self._stopped:  # A frame can outlive its pipeline.
+                    pool.stop()
+
+    def stop(self) -> None:
+        """Lets the thread end once it has done the jobs already given."""
+        with self._lock:
+            self._stopped = True
+            if self._pool is not None:
+                self._pool.stop()
+
+    def join(self) -> None:
+        if self._pool is not None:
+            self._pool.join()
+
+    def _after_fork(self) -> None:
+        self._lock = RLock()  # The collector may call `stop` in the middle of `submit`.
+        self._pool = None
+        self.calling = RLock()  # Held around callbacks, so that those of different frames take turns.
+
+
+def _as_waiter(job: Job) -> None:
+    process.waiters.add(get_ident())
+    try:
+        job()
+    finally:
+        process.waiters.discard(get_ident())
+
+
+class Departure:
+    """Gets the waiters out of the devices' code before the interpreter frees those at exit."""
+
+    def __init__(self) -> None:
+        self.begun = False
+        self._after_fork()
+        process.heirs.add(self)
+        atexit.register(self._begin)
+
+    def _begin(self) -> None:
+        self.begun = True
+        deadline = perf_counter() + SECONDS_TO_LEAVE_AT_EXIT
+        for pool in list(self.pools):
+            pool.stop()
+            pool.join(max(deadline - perf_counter(), 0))
+
+    def _after_fork(self) -> None:
+        self.pools: WeakSet[Pool] = WeakSet()
+
+
+departure = cache(Departure)  # Made late, because exit handlers run in reverse order.
