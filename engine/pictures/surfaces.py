@@ -8,7 +8,8 @@ from treadle.pictures.shot import Floats, Indices, unit
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
 _FAR = 1000  # in sizes of the subject: a convex that reaches so far has no end
-_MARGIN = 0.1
+_MARGIN = 0.2  # likewise
+_PROJECTIONS = 8  # onto each plane in turn, to find a point of a convex near the subject
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
@@ -81,7 +82,10 @@ def convex_surface(planes: Floats, subject: Floats) -> Floats:
     near = np.abs(whole - centre).max(axis=-1) < _FAR * size / 2
     if near.all():
         return whole
-    reach = np.vstack([whole[near], subject])
+    closest = centre
+    for plane in np.tile(planes, (_PROJECTIONS, 1)):
+        closest = closest - max(plane[:3] @ closest + plane[3], 0) * plane[:3]
+    reach = np.vstack([whole[near], subject, closest])
     return _faces_in_box(planes, reach.min(axis=0) - _MARGIN * size, reach.max(axis=0) + _MARGIN * size)
 
 
