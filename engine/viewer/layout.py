@@ -42,5 +42,5 @@ def _hanging_points(cloth: Cloth) -> Floats:
     if not len(pins):
         return pins
     reach = np.linalg.norm(positions - positions.clip(pins.min(axis=0), pins.max(axis=0)), axis=1).max()
-    lowest: Floats = pins.mean(axis=0, keepdims=True) - np.array([0, 1.1 * reach, 0], np.float32)
+    lowest: Floats = pins.mean(axis=0, keepdims=True) - np.array([0, reach, 0], np.float32)
     return lowest

@@ -23,6 +23,7 @@ WIND_SPEEDS = (0.0, 3.0, 8.0)  # m/s
 MOST_COPIES = 1024
 _MOST_FRAMES_A_SECOND = 120
 _LONGEST_STEP = 2 * FRAME_DT  # a heavy scene slows down, rather than taking ever longer steps
+_FARTHEST_START = 16  # in sizes of one copy: from farther off, a crowd is only specks
 _HEADING, _HEADING_TO_BACK, _TILT, _TILT_OVER_COPIES = 42, 118, 14, 30  # in degrees
 
 
@@ -126,6 +127,7 @@ class Viewer:
         heading = _HEADING_TO_BACK if self._scenery.is_worn else _HEADING
         tilt = _TILT_OVER_COPIES if self._scenery.copies > 1 else _TILT
         self._orbit = Orbit(self._layout.bounds, heading, tilt)
+        self._orbit.distance = min(self._orbit.distance, _FARTHEST_START * self._layout.size)
 
     def _blow(self) -> None:
         """From the left of the view. Cloth with no drag is lent some, or it would feel nothing."""

@@ -1,0 +1,218 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from support.gl import HEADLESS, frames, require_gl
+from support.pictures import colour_shares
+from treadle import Fabric, World, showcase
+from treadle.cli import main
+
+SIZE = (480, 400)
+STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 340), (0, 340, 480, 400)
+
+
+@pytest.fixture
+def watch(player, monkeypatch):
+    """Runs `script(world)` against a viewer of what `build` adds."""
+    from treadle.viewer import window
+    from treadle.viewer.loop import Viewer
+
+    monkeypatch.setattr(window, "SIZE", SIZE)
+
+    def run(build, script, device="cpu"):
+        with window.open_window("") as gl, World(device) as world:
+            assert player.play(Viewer(gl, world, build).run, script(world))
+            assert gl.error == "GL_NO_ERROR"
+
+    return run
+
+
+def banner(world):
+    return world.add_cloth(Fabric.grid(8, 8, plane="xy", pinned="top"), drag=0)
+
+
+def cape(world):
+    return world.add_cloth(Fabric.grid(8, 8, pinned="back"), spheres=[(0, -0.55, 0.3, 0.2)])
+
+
+def scene(player):
+    return np.asarray(player.screenshot().crop(SCENE), int)
+
+
+def shares(player):
+    return colour_shares(player.screenshot().crop(SCENE))
+
+
+def ink(player, box):
+    return (np.asarray(player.screenshot().crop(box)).max(axis=2) < 90).sum()
+
+
+def red_columns(player):
+    red, green, _ = scene(player).transpose(2, 0, 1)
+    return (red > 2 * green).any(axis=0)
+
+
+def test_cloth_colliders_and_text_are_drawn_and_the_cloth_moves(player, watch, device):
+    def script(world):
+        first = scene(player)
+        assert min(shares(player)["red"], shares(player)["blue"]) > 0.005
+        assert min(ink(player, STATUS), ink(player, HELP)) > 500
+        player.press("h")
+        yield from frames(10)
+        assert (np.abs(scene(player) - first).max(axis=2) > 60).mean() > 0.02
+        assert ink(player, HELP) == 0
+
+    watch(cape, script, device)
+
+
+def test_pause_step_and_reset(player, watch):
+    def height(world):
+        return world.cloths[0].positions[:, 1].mean()
+
+    def script(world):
+        start = scene(player)
+        yield from frames(3)
+        player.press("space")
+        yield
+        paused, picture = height(world), scene(player)
+        yield from frames(2)
+        assert height(world) == paused < -0.02
+        np.testing.assert_array_equal(scene(player), picture)
+
+        steps = []
+        world.add_task("count", lambda frame: steps.append(frame.dt))
+        player.press("n")
+        yield from frames(3)
+        assert steps == [1 / 60]
+        assert height(world) < paused
+
+        player.press("r")
+        yield
+        np.testing.assert_array_equal(scene(player), start)
+        player.press("space")
+        yield from frames(2)
+        assert height(world) < 0
+
+    watch(cape, script)
+
+
+def test_the_mouse_orbits_zooms_and_pans(player, watch):
+    def script(world):
+        player.press("space")
+        yield
+        start, area, left = scene(player), shares(player)["red"], red_columns(player).argmax()
+        player.drag(50, 0, buttons=(0, 0, 0))
+        player.drag(40, 0, buttons=(0, 0, 1))
+        yield
+        assert red_columns(player).argmax() - left == pytest.approx(40, abs=8)
+        player.post(player.pygame.MOUSEWHEEL, y=-3)
+        yield
+        assert 0.3 < shares(player)["red"] / area < 0.6
+        player.drag(SIZE[1], 0)  # half a turn
+        yield
+        assert shares(player)["gold"] > 0.02 > shares(player)["red"]
+        player.press("c")
+        yield
+        np.testing.assert_array_equal(scene(player), start)
+        player.press("f")
+        yield
+        assert 0 < shares(player)["red"] < area / 2
+
+    watch(banner, script)
+
+
+def test_wind_moves_even_cloth_that_has_no_drag(player, watch):
+    def script(world):
+        (cloth,) = world.cloths
+        player.press("w")
+        yield from frames(12)
+        assert cloth.bounds[0, 2] < -0.1
+        player.press("w")
+        player.press("w")
+        yield
+        assert not world.wind.any()
+        assert cloth.drag == 0
+
+    watch(banner, script)
+
+
+def test_the_picture_follows_the_windows_size(player, watch):
+    def script(world):
+        player.pygame.display.set_mode((300, 400), player.pygame.OPENGL | player.pygame.RESIZABLE)
+        yield
+        assert player.screenshot().size == (300, 400)
+        assert np.flatnonzero(red_columns(player)).mean() == pytest.approx(150, abs=10)
+
+    watch(banner, script)
+
+
+def test_a_batch_stands_side_by_side_with_its_solids(player, watch):
+    def pair(world):
+        world.colliders.convexes = [
+            np.c_[np.vstack([np.eye(3), -np.eye(3)]), [-0.2, 0.6, -0.2, -0.2, -1, -0.2]]
+        ]
+        return world.add_cloths(Fabric.grid(4, 4, plane="xy", pinned="top"), 2)
+
+    def script(world):
+        player.drag(93, 0)  # to the front
+        yield
+        red, _, blue = scene(player).transpose(2, 0, 1)
+        for columns in (red_columns(player), (blue > 2 * red).any(axis=0)):
+            assert np.diff(columns).sum() == 4
+
+    watch(pair, script)
+
+
+def test_the_view_follows_a_character(player, watch):
+    def script(world):
+        for cloth in world.cloths:
+            cloth.self_collision_distance, cloth.frequency = 0, 240
+        yield from frames(30)
+        assert world.cloths[0].origin[2] > 1.5
+        seen = shares(player)
+        assert min(seen["red"], seen["violet"], seen["blue"]) > 0.005
+
+    watch(showcase.character, script)
+
+
+def test_the_command_shows_a_mesh_file_until_escape(player, tmp_path):
+    path = tmp_path / "square.obj"
+    path.write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    seen = []
+
+    def script():
+        seen.append(colour_shares(player.screenshot())["red"])
+        player.press("escape")
+        yield from frames(2)
+
+    assert not player.play(lambda: main(["view", str(path), "--device", "cpu"]), script())
+    assert seen[0] > 0.05
+
+
+@pytest.mark.parametrize(
+    ("start", "environment", "message"),
+    [
+        ("sys.modules['moderngl'] = None", HEADLESS, "pip install 'treadle[view]'"),
+        ("", {}, "found no display"),
+        ("", {"SDL_VIDEODRIVER": "dummy"}, "needs OpenGL 3.3"),
+    ],
+    ids=["extra", "display", "OpenGL"],
+)
+def test_what_is_missing_is_said_in_one_line(start, environment, message, tmp_path):
+    require_gl()
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    inherited = {name: value for name, value in os.environ.items() if name not in hidden}
+    program = f"import sys\n{start}\nfrom treadle.cli import main\nsys.exit(main(['view', 'cape']))"
+    result = subprocess.run(
+        [sys.executable, "-c", program],
+        env=inherited | {"XDG_RUNTIME_DIR": str(tmp_path)} | environment,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in line
