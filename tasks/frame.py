@@ -60,7 +60,9 @@ class Frame(Run):
         self._end()
         if self._callbacks is not None:
             self._callbacks.call(self)
-        self._raise_failure()
+        self._reported = True
+        if self._errors:
+            self._raise_failure()
 
     def then(self, fn: Callable[[Frame], object]) -> None:
         """Calls `fn(frame)` once the frame has ended, even if it failed. No `wait` or poll is needed.

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from _thread import RLock  # `threading.RLock` is a Python function around this, and every frame makes one.
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import Lock, RLock, current_thread, get_ident
+from threading import Lock, current_thread, get_ident
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -224,8 +225,8 @@ class Run:
             self._records.append((task, successors, thread, start, end))
             if self._watchers:
                 self._tell_watchers("task_ended", task.name)
-            for successor in successors:
-                self._release(successor, task)
+            if successors:
+                self._release(successors, task)
 
     def _tell_watchers(self, event: str, subject: object) -> None:
         for watcher in self._watchers:
@@ -236,15 +237,19 @@ class Run:
                     raise
                 self._fail(f"{type(watcher).__name__}.{event}", error)
 
-    def _release(self, task: Task, holder: Task) -> None:
-        try:
-            was_last = task._references.pop()
-        except IndexError:
-            problem = f"the reference that {holder.name!r} held on {task.name!r} was already removed"
-            self._report(GraphError(f"reference count underflow: {problem}"))
-            return
-        if was_last:
-            self._submit(task)
+    def _release(self, tasks: list[Task], holder: Task) -> None:
+        for task in tasks:
+            try:
+                if not task._references.pop():
+                    continue
+            except IndexError:
+                problem = f"the reference that {holder.name!r} held on {task.name!r} was already removed"
+                self._report(GraphError(f"reference count underflow: {problem}"))
+                continue
+            if task._pooled:
+                self._submit(task)
+            else:  # Without the call, as this is the way of nearly every task.
+                self._ready.append(task)
 
     def _drive(self, block: bool, until: list[Task] | None = None, only_host_tasks: bool = False) -> None:
         """Runs tasks on this thread to the end of the run, or just `until` the given ones have run.
@@ -341,7 +346,7 @@ class Run:
                 self._task_raised(task, error)
             self._passages.append((hold, thread, start, perf_counter()))
             del self._fences[index]
-            self._release(continuation, task)
+            self._release([continuation], task)
             return True
         return False
 

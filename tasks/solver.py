@@ -52,10 +52,8 @@ class Solver:
         begin.set_continuation(dispatcher.pre_launch)
         kernel.set_continuation(dispatcher.post_launch)
         end.set_continuation(continuation)
-        dispatcher.add_pre_launch_dependent(kernel)
-        dispatcher.add_post_launch_dependent(end)
-        kernel.remove_reference()
-        end.remove_reference()
+        dispatcher.pre_launch._take_over_hold(kernel)
+        dispatcher.post_launch._take_over_hold(end)
         self.__dt = dt
         return begin
 

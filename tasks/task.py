@@ -154,9 +154,18 @@ class Task:
         if not dependent._references:
             raise dependent._not_armed(f"depend on {self.name!r}")
         if dependent._run is not self._run:
-            raise GraphError(f"tasks {self.name!r} and {dependent.name!r} belong to different runs")
+            raise self._in_another_run(dependent)
         dependent._references.append(False)
         self._successors.append(dependent)
+
+    def _take_over_hold(self, dependent: Task) -> None:
+        """`_precede` and the removal of the caller's hold in one, for two tasks known to be armed."""
+        if dependent._run is not self._run:
+            raise self._in_another_run(dependent)
+        self._successors.append(dependent)
+
+    def _in_another_run(self, other: Task) -> GraphError:
+        return GraphError(f"tasks {self.name!r} and {other.name!r} belong to different runs")
 
     def _not_armed(self, action: str) -> GraphError:
         state = "is not armed" if self._run is None else "has already been submitted"

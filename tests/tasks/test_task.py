@@ -108,6 +108,20 @@ def test_solvers_run_on_a_bare_dispatcher(scheduler):
     assert log == steps("busy")
 
 
+def test_other_tasks_can_wait_behind_a_dispatchers_gates(scheduler):
+    dispatcher, done, early, late = Dispatcher(), Task("done"), Task("early"), Task("late")
+    run = scheduler.arm(done)
+    dispatcher.hold(done)
+    early.set_continuation(done)
+    late.set_continuation(done)
+    dispatcher.add_pre_launch_dependent(early)
+    dispatcher.add_post_launch_dependent(late)
+    release(early, late, done)
+    dispatcher.release()
+    run.wait()
+    assert {("dispatcher.pre_launch", "early"), ("dispatcher.post_launch", "late")} <= set(run.graph().edges)
+
+
 def test_workers_run_tasks_side_by_side():
     barrier = threading.Barrier(3, timeout=LATCH_TIMEOUT)
     with Scheduler(3) as scheduler:
