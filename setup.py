@@ -39,7 +39,10 @@ host_kernels = Extension(
 setup(
     package_dir=FOLDERS,
     packages=[*FOLDERS, *(f"treadle.{name}" for name in find_packages("engine"))],
-    package_data={"treadle": ["py.typed", "*/assets/*"], "treadle.kernels": ["physics/*", "cuda/*", "cuda/*/*"]},
+    package_data={
+        "treadle": ["py.typed", "*/assets/*"],
+        "treadle.kernels": ["physics/*", "cuda/*", "cuda/*/*"],
+    },
     include_package_data=False,
     ext_modules=[host_kernels],
     cmdclass={"build_ext": BuildKernels},

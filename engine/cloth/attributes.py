@@ -169,9 +169,9 @@ class Attributes:
         return differs
 
     def _check_substeps(self, frequency: object, iterations: object) -> None:
-        passes = as_floats("frequency", frequency, 1, 1e6).max(initial=0) * as_floats(
-            "iterations", iterations, 1, 100
-        ).max(initial=0)
+        passes = 1.0
+        for name, value in {"frequency": frequency, "iterations": iterations}.items():
+            passes *= as_floats(name, value, SETTINGS[name].low, SETTINGS[name].high).max(initial=0)
         if passes * self._max_dt > MAX_SUBSTEPS:
             raise ValueError(
                 f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / self._max_dt:g}: "

@@ -112,7 +112,8 @@ CLOTH_RECORD = struct(
     *_all(np.int32, "commands command_frame"),
 )
 CLOTH_JOB = struct(
-    *_all(POINTER, "cloth scratch spare arrivals"), *_all(np.int32, "member members residence elaborate")
+    *_all(POINTER, "cloth scratch spare arrivals order"),
+    *_all(np.int32, "member members residence elaborate"),
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS), ("wind_field", GRID), ("wind", VEC3))
 FRAME_INPUT = struct(
@@ -121,9 +122,12 @@ FRAME_INPUT = struct(
     ("gravity", VEC3),
     *_all(np.int32, "number world_changed"),
 )
+ENTRIES = struct(*_all(POINTER, "cloths firsts owners"), ("count", np.int32))
+ORDER_REQUEST = struct(("entries", ENTRIES), *_all(POINTER, "keys order"), ("distance", np.float32))
 CROWD_RECORD = struct(
-    *_all(POINTER, "cloths firsts owners rows table arrivals"),
-    *_all(np.int32, "count members iterations"),
+    ("entries", ENTRIES),
+    *_all(POINTER, "order rows table arrivals"),
+    *_all(np.int32, "members iterations"),
     *_all(np.float32, "distance stiffness"),
 )
 VIEW_REQUEST = struct(

@@ -16,7 +16,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.launching import create_launcher
-from treadle.cloth.launching.jobs import Cloths
+from treadle.cloth.launching.jobs import Cloths, Crowd
 from treadle.cloth.layout import FRAME_INPUT
 from treadle.cloth.results import Results
 from treadle.cloth.storage import Residents
@@ -186,14 +186,12 @@ class ClothSolver(Solver):
         self._world_changed, self._support_lost = self._world_changed or self._support_lost, False
         demands = np.concatenate([group.demands for group in self.handles])
         demands["elaborate"] |= any(self.environment.rows.values())
-        self._launcher.plan(Cloths.costliest_first(demands))
         distance, stiffness, iterations = (
             self.environment.get(f"cloth_collision_{name}")
             for name in ("distance", "stiffness", "iterations")
         )
-        self._launcher.plan_crowd(
-            demands[demands["in_crowd"] & (distance > 0)], distance, stiffness, iterations
-        )
+        crowd = Crowd(demands[demands["in_crowd"] & (distance > 0)], distance, stiffness, iterations)
+        self._launcher.plan(Cloths.costliest_first(demands), crowd if len(crowd.demands) > 1 else None)
         self._starting = [group for group in self.handles if not group.started]
         self._replan = False
 

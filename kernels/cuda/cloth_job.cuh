@@ -22,7 +22,7 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
                                                  int count) {
     Row* particles = residence == kNothingLocal ? job.scratch : local;
     return working_state(particles, residence == kPositionsLocal ? job.scratch : particles + count, count,
-                         job.spare);
+                         job);
 }
 
 template <bool Elaborate>

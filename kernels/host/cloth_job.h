@@ -103,7 +103,7 @@ __attribute__((flatten, noinline)) void run_on_path(const HostClothLaunch& launc
     const int count = cloth.fabric.particle_count;
     Row* rows = job.residence == kEverythingLocal ? launch.local + seat * launch.rows_per_seat : job.scratch;
     ThreadTeam<Lanes> team(job.arrivals, job.member, job.members);
-    simulate_cloth<Elaborate>(team, cloth, working_state(rows, rows + count, count, job.spare), frame);
+    simulate_cloth<Elaborate>(team, cloth, working_state(rows, rows + count, count, job), frame);
 }
 
 template <class Lanes>

@@ -22,6 +22,11 @@ TREADLE_INLINE Vec3<float> to_local(const Pose& pose, Vec3<float> point) {
     return unrotate(pose.rotation, offset_between(pose, {{point.x, point.y, point.z}, {}}));
 }
 
+// A point of the frame `pose`, along the world's axes but from the origin of `centre`.
+TREADLE_INLINE Vec3<float> seen_from(const Pose& centre, const Pose& pose, Vec3<float> point) {
+    return offset_between(centre, pose) + rotate(pose.rotation, point);
+}
+
 enum class Passage { kMoves, kJumps, kStandsStill, kGoesUnnoticed };
 
 // Sets the status's `from` and `to`. Cloth feels the difference between their velocities.

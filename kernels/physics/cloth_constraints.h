@@ -128,14 +128,14 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
     constexpr float kSqueezed = 0.93f;  // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
-    const NeighbourTable table(work.table, count, distance);
+    const NeighbourTable table(work.table, count, distance, work.order);
     table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
     const auto before = [&](int index) {
         return add_scaled(work.predictions.load<SingleLane>(index), work.velocities.load<SingleLane>(index),
                           -duration);
     };
     for (int round = 0; round < kRounds; ++round) {
-        team.for_each_single(count, [&](int index) {
+        table.for_each_point(team, [&](int index) {
             Vec4<float> push{{}, distance};
             if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
                 push = push_apart(

@@ -175,6 +175,7 @@ struct ClothJob {
     Row* scratch;                  // the working state that is not local
     Row* spare;                    // a row for each triangle or particle, if a feature needs it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
+    const int* order;              // in which to seek its particles' neighbours; null for their own
     int member;
     int members;
     Residence residence;
@@ -197,15 +198,29 @@ struct FrameInput {
     int world_changed;
 };
 
-// All the vertices of the cloths that collide with each other.
-struct CrowdRecord {
+// The points of several cloths, in one list.
+struct Entries {
     const ClothRecord* const* cloths;
     const int* firsts;  // each cloth's first entry
     const int* owners;  // each entry's cloth
-    Row* rows;          // three for each entry
+    int count;
+};
+
+// Where to write the entries' sort keys, and the indices that are sorted with them.
+struct OrderRequest {
+    Entries entries;
+    unsigned* keys;
+    int* order;
+    float distance;
+};
+
+// All the vertices of the cloths that collide with each other.
+struct CrowdRecord {
+    Entries entries;
+    const int* order;  // as for a job
+    Row* rows;         // three for each entry
     int* table;
     unsigned long long* arrivals;
-    int count;
     int members;
     int iterations;
     float distance;

@@ -32,16 +32,15 @@ struct WorkingState {
     Columns predictions;  // where each particle was before this substep's constraints moved it
     int* table;           // for self-collision
     Row* spare;
+    const int* order;
 };
 
 // `motion` has room for two vectors a particle, and then for the table.
-TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, Row* spare) {
+TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, const ClothJob& job) {
     float* values = reinterpret_cast<float*>(motion);
-    return {particles,
-            {values, count},
-            {values + 3 * count, count},
-            reinterpret_cast<int*>(values + 6 * count),
-            spare};
+    return {
+        particles, {values, count}, {values + 3 * count, count}, reinterpret_cast<int*>(values + 6 * count),
+        job.spare, job.order};
 }
 
 // Times within the frame are counted in substeps.

@@ -19,21 +19,21 @@ class Crowd {
           crowd_(crowd),
           frame_(frame),
           points_(crowd.rows),
-          shifts_(points_ + crowd.count),
-          earlier_(shifts_ + crowd.count) {}
+          shifts_(points_ + crowd.entries.count),
+          earlier_(shifts_ + crowd.entries.count) {}
 
     TREADLE_INLINE void separate() {
-        team_.for_each_single(crowd_.count, [&](int entry) { shifts_[entry] = {}; });
-        const NeighbourTable table(crowd_.table, crowd_.count, crowd_.distance);
+        team_.for_each_single(crowd_.entries.count, [&](int entry) { shifts_[entry] = {}; });
+        const NeighbourTable table(crowd_.table, crowd_.entries.count, crowd_.distance, crowd_.order);
         for (int iteration = 1; iteration <= crowd_.iterations; ++iteration) {
-            team_.for_each_single(crowd_.count, [&](int entry) {
+            team_.for_each_single(crowd_.entries.count, [&](int entry) {
                 place(entry, static_cast<float>(iteration) / crowd_.iterations);
             });
             table.fill(team_, points_, [&](int entry) { return points_[entry].w >= 0.0f; });
-            team_.for_each_single(crowd_.count, [&](int entry) { push(table, entry); });
+            table.for_each_point(team_, [&](int entry) { push(table, entry); });
             team_.sync();
         }
-        team_.for_each_single(crowd_.count, [&](int entry) { apply(entry); });
+        team_.for_each_single(crowd_.entries.count, [&](int entry) { apply(entry); });
     }
 
   private:
@@ -44,8 +44,8 @@ class Crowd {
     };
 
     TREADLE_INLINE Entry look_up(int entry) const {
-        const int owner = crowd_.owners[entry], vertex = entry - crowd_.firsts[owner];
-        const ClothRecord& cloth = *crowd_.cloths[owner];
+        const int owner = crowd_.entries.owners[entry], vertex = entry - crowd_.entries.firsts[owner];
+        const ClothRecord& cloth = *crowd_.entries.cloths[owner];
         return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], cloth.outputs[frame_.number & 1],
                 cloth.outputs[~frame_.number & 1]};
     }
@@ -54,14 +54,12 @@ class Crowd {
     TREADLE_INLINE void place(int entry, float time) {
         const auto [cloth, vertex, particle, last, next] = look_up(entry);
         const ClothStatus& status = *next.status;
-        const Pose& centre = crowd_.cloths[0]->settings.pose;
-        const auto placed = [&](const Pose& pose, Vec3<float> point) {
-            return offset_between(centre, pose) + rotate(pose.rotation, point);
-        };
-        const Vec3<float> end = placed(status.to.pose, next.positions[vertex]);
+        const Pose& centre = crowd_.entries.cloths[0]->settings.pose;
+        const Vec3<float> end = seen_from(centre, status.to.pose, next.positions[vertex]);
         const bool jumped =
             !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
-        const Vec3<float> start = jumped ? end : placed(last.status->to.pose, last.positions[vertex]);
+        const Vec3<float> start =
+            jumped ? end : seen_from(centre, last.status->to.pose, last.positions[vertex]);
         Vec3<float> hold;
         const bool movable =
             cloth.settings.enabled && !status.asleep && !find_hold(cloth, particle, frame_end(), hold);
@@ -80,7 +78,7 @@ class Crowd {
         const auto [push, least_gap] = push_apart(
             table, points_, entry, crowd_.distance,
             [&](int other) {
-                const ClothSettings& theirs = crowd_.cloths[crowd_.owners[other]]->settings;
+                const ClothSettings& theirs = crowd_.entries.cloths[crowd_.entries.owners[other]]->settings;
                 return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
                        (theirs.collision_group & settings.collision_mask);
             },

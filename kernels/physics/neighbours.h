@@ -8,21 +8,27 @@
 
 namespace treadle {
 
-// Its memory is 2 * count + 8 integers.
+// Its memory is 2 * count + 8 integers. A large set comes with an `order` that keeps near points together.
 class NeighbourTable {
   public:
-    TREADLE_INLINE NeighbourTable(int* memory, int count, float distance)
-        : next_(memory),
+    TREADLE_INLINE NeighbourTable(int* memory, int count, float distance, const int* order)
+        : order_(order),
+          next_(memory),
           heads_(memory + count),
           count_(count),
           groups_(count / 8 + 1),
           per_cell_(0.5f / distance) {}
 
+    template <class Team, class Body>
+    TREADLE_INLINE void for_each_point(Team& team, Body body) const {
+        team.for_each_single(count_, [&](int slot) { body(order_ ? order_[slot] : slot); });
+    }
+
     template <class Team, class TakesPart>
     TREADLE_INLINE void fill(Team& team, const Row* points, TakesPart takes_part) const {
         team.for_each_single(8 * groups_, [&](int bucket) { heads_[bucket] = -1; });
         team.sync();
-        team.for_each_single(count_, [&](int index) {
+        for_each_point(team, [&](int index) {
             if (!takes_part(index)) return;
             const Vec3<float> place = unpack(points[index]).xyz * per_cell_;
             next_[index] = team.exchange(heads_ + bucket(cell(place.x), cell(place.y), cell(place.z)), index);
@@ -54,6 +60,7 @@ class NeighbourTable {
         return 8 * group + 4 * (x & 1) + 2 * (y & 1) + (z & 1);
     }
 
+    const int* order_;
     int *next_, *heads_;
     int count_;
     unsigned groups_;

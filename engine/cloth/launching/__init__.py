@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from treadle.cloth.launching.host import HostLauncher
-from treadle.cloth.launching.jobs import Cloths
+from treadle.cloth.launching.jobs import Cloths, Crowd
 from treadle.devices import Device
 from treadle.host.device import HostDevice
 
@@ -13,11 +13,8 @@ __all__: list[str] = []
 
 
 class Launcher(Protocol):
-    def plan(self, cloths: Cloths) -> None:
+    def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         """Chooses the launch shapes and stages the jobs. Called when the set of cloths has changed."""
-
-    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
-        """Likewise for the cloths that collide with each other."""
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         """The bytes of a ViewRequest's result, without waiting for a frame in flight."""

@@ -1,5 +1,6 @@
 """Cloths on the GPU: one launch with a block for each small cloth, and one with a team for each large one."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, CrowdTable, JobTable
+from treadle.cloth.launching.frame_launch import FrameLaunch
+from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
+from treadle.cloth.launching.ordering import SpatialOrder
 from treadle.cloth.launching.shapes import (
     BLOCK_SIZES,
     Capacity,
@@ -16,10 +19,11 @@ from treadle.cloth.launching.shapes import (
     needs_team,
     team_shape,
 )
-from treadle.cloth.layout import FRAME_INPUT, VEC3_BYTES
-from treadle.cuda import Context, Kernel, Module, PreparedLaunch, compile_cubin
+from treadle.cloth.layout import VEC3_BYTES
+from treadle.cuda import Context, Kernel, Module, Stream, compile_cubin
 from treadle.cuda.device import CudaDevice, CudaQueue
 from treadle.kernels import SOURCE_ROOT
+from treadle.parallel.sort_plan import SortPlan
 
 SOURCES = sorted(SOURCE_ROOT.glob("cuda/cloth_*.cu"))
 OPTIONS = (
@@ -27,6 +31,7 @@ OPTIONS = (
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
+LEAST_POINTS_TO_SORT = 1 << 17  # below this, the sort takes longer than it saves
 VIEW_BLOCK = 256  # kViewBlock
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
@@ -48,46 +53,46 @@ def measure_capacity(context: Context, small: Kernel) -> Capacity:
     )
 
 
-def load_kernels(context: Context) -> dict[str, Kernel]:
+def load_kernels(stream: Stream) -> dict[str, Kernel]:
     """All of them at once, so that no feature ever compiles in a running game."""
+    context = stream.context
     with ThreadPoolExecutor() as pool:
+        sorting = pool.submit(SortPlan, stream, 0)
         images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), SOURCES)
         modules = [Module(context, image, source.name) for source, image in zip(SOURCES, images, strict=True)]
+    sorting.result().close()
     return {name: module.kernel(name) for module in modules for name in module.kernel_names}
 
 
 class CudaLauncher:
     def __init__(self, device: CudaDevice, queue: CudaQueue) -> None:
-        self._device, self._stream = device, queue.stream
-        self._kernels = load_kernels(device.context)
+        self._device, self._queue = device, queue
+        self._kernels = load_kernels(queue.stream)
         self._capacities = {
             elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
             for elaborate in (False, True)
         }
         self._jobs = {kind: JobTable(device, queue) for kind in product((True, False), repeat=2)}
         self._crowd_table = CrowdTable(device, queue)
-        self._launches: list[tuple[PreparedLaunch, NDArray[Any]]] = []
+        self._launches: list[Callable[[bytes], None]] = []
 
     def _kernel(self, large: bool, elaborate: bool) -> Kernel:
         return self._kernels[f"simulate_{'large' if large else 'small'}_{'elaborate_' * elaborate}cloths"]
 
     def _prepare(self, kernel: Kernel, table: Any, **shape: Any) -> None:
-        launch = kernel.prepare(self._stream, table, np.zeros((), FRAME_INPUT), **shape)
-        self._launches.append((launch, launch.argument(1)))
+        self._launches.append(FrameLaunch(kernel, self._queue.stream, table, **shape))
 
-    def plan(self, cloths: Cloths) -> None:
+    def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         self._launches = []
         for (large, elaborate), jobs in self._jobs.items():
-            capacity, picked = (
-                self._capacities[elaborate],
-                cloths.pick(cloths.demands["elaborate"] == elaborate),
-            )
+            capacity = self._capacities[elaborate]
+            picked = cloths.pick(cloths.demands["elaborate"] == elaborate)
             picked = picked.pick(needs_team(picked, capacity) == large)
             if not len(picked.demands):
                 jobs.release()
                 continue
             shape = (team_shape if large else block_shape)(picked, capacity)
-            jobs.fill(picked, shape.members, shape.residences)
+            jobs.fill(picked, shape.members, shape.residences, orders=self._sort_each(picked) if large else 0)
             self._prepare(
                 self._kernel(large, elaborate),
                 np.uint64(jobs.address),
@@ -96,21 +101,36 @@ class CudaLauncher:
                 shared_bytes=shape.shared_bytes,
                 cooperative=large,
             )
-
-    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
-        if len(demands) < 2:
+        if crowd is None:
             self._crowd_table.release()
-            return
-        blocks, block = crowd_shape(int(demands["vertices"].sum()), self._capacities[True])
-        record = self._crowd_table.fill(demands, blocks, distance, stiffness, iterations)
+        else:
+            self._plan_crowd(crowd)
+
+    def _plan_crowd(self, crowd: Crowd) -> None:
+        blocks, block = crowd_shape(crowd.vertices, self._capacities[True])
+        orders = self._sort("key_crowd", crowd.demands["record"], crowd.demands["vertices"], crowd.distance)
+        record = self._crowd_table.fill(crowd, blocks, orders[0])
         self._prepare(
             self._kernels["separate_cloths"], record, blocks=blocks, block=block, cooperative=blocks > 1
         )
 
+    def _sort_each(self, cloths: Cloths) -> Counts:
+        orders, which = np.zeros_like(cloths.particles), cloths.demands["self_collides"]
+        orders[which] = self._sort("key_particles", cloths.demands["record"][which], cloths.particles[which])
+        return orders
+
+    def _sort(self, keying: str, records: Counts, counts: Counts, distance: float = 0.0) -> Counts:
+        """Plans a sort, if it pays. Returns the address of each cloth's part of the order, or zeros."""
+        if counts.sum() < LEAST_POINTS_TO_SORT:
+            return np.zeros_like(counts)
+        order = SpatialOrder(self._device, self._queue, self._kernels[keying], records, counts, distance)
+        self._launches.append(order)
+        return order.addresses
+
     def launch(self, frame_input: NDArray[Any]) -> None:
-        for launch, argument in self._launches:
-            argument[...] = frame_input
-            launch()
+        frame = frame_input.tobytes()
+        for launch in self._launches:
+            launch(frame)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         def fill(address: int) -> None:

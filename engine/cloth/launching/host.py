@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, Counts, CrowdTable, JobTable, aligned
-from treadle.cloth.layout import HOST_CLOTH_LAUNCH, ROW_BYTES, VEC3_BYTES, Residence
+from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable, aligned
+from treadle.cloth.layout import HOST_CLOTH_LAUNCH, HOST_CROWD_LAUNCH, ROW_BYTES, VEC3_BYTES, Residence
 from treadle.host.device import HostDevice, HostQueue
 from treadle.host.library import address_of, function, instruction_set
 
@@ -25,11 +25,10 @@ class HostLauncher:
         self._pool = device.pool
         self._kernel = address_of(f"cloth_{instruction_set()}")
         self._jobs = JobTable(device, queue)
-        self._fixed_arguments = b""
         self._crowd_table = CrowdTable(device, queue)
-        self._crowd: NDArray[np.void] | None = None
+        self._launches: list[tuple[int | None, NDArray[np.void], int]] = []  # kernel, arguments, jobs
 
-    def plan(self, cloths: Cloths) -> None:
+    def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         threads = max(1, self._pool.threads)
         members = team_sizes(cloths, threads)
         residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
@@ -39,25 +38,23 @@ class HostLauncher:
         arguments = np.zeros((), HOST_CLOTH_LAUNCH)
         arguments["jobs"], arguments["local"] = self._jobs.address, self._jobs.extra_address
         arguments["rows_per_seat"] = seat_bytes // ROW_BYTES
-        self._fixed_arguments = arguments.tobytes()[: -arguments["frame"].nbytes]
-
-    def plan_crowd(self, demands: NDArray[Any], distance: float, stiffness: float, iterations: int) -> None:
-        self._crowd = None
-        if len(demands) < 2:
+        self._launches = [(self._kernel, arguments, self._jobs.count)]
+        if crowd is None:
             self._crowd_table.release()
-            return
-        members = max(
-            1, min(self._pool.threads, int(demands["vertices"].sum()) // LEAST_PARTICLES_PER_THREAD)
-        )
-        self._crowd = self._crowd_table.fill(demands, members, distance, stiffness, iterations)
+        else:
+            self._plan_crowd(crowd, threads)
+
+    def _plan_crowd(self, crowd: Crowd, threads: int) -> None:
+        members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
+        arguments = np.zeros((), HOST_CROWD_LAUNCH)
+        arguments["crowd"] = self._crowd_table.fill(crowd, members)
+        self._launches.append((address_of("separate_cloths"), arguments, members))
 
     def launch(self, frame_input: NDArray[Any]) -> None:
         frame = frame_input.tobytes()
-        self._pool.submit(self._kernel, self._fixed_arguments + frame, self._jobs.count)
-        if self._crowd is not None:
-            self._pool.submit(
-                address_of("separate_cloths"), self._crowd.tobytes() + frame, int(self._crowd["members"])
-            )
+        for kernel, arguments, jobs in self._launches:
+            # The frame comes last. Joining bytes is far quicker than assigning a struct in NumPy.
+            self._pool.submit(kernel, arguments.tobytes()[: -len(frame)] + frame, jobs)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         result = np.empty(rows * VEC3_BYTES, np.uint8)

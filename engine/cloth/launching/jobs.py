@@ -33,6 +33,15 @@ def table_bytes(points: Any) -> Any:
     return 4 * (2 * points + 8)
 
 
+def entry_arrays(records: Counts, counts: Counts) -> dict[str, NDArray[Any]]:
+    """What the Entries of cloths with `counts` points each point at."""
+    return {
+        "cloths": np.ascontiguousarray(records),
+        "firsts": (np.cumsum(counts) - counts).astype(np.int32),
+        "owners": np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+    }
+
+
 @dataclass(frozen=True)
 class Cloths:
     demands: NDArray[np.void]
@@ -61,6 +70,20 @@ class Cloths:
         )
 
 
+@dataclass(frozen=True)
+class Crowd:
+    """The cloths that collide with each other, and how."""
+
+    demands: NDArray[np.void]
+    distance: float
+    stiffness: float
+    iterations: int
+
+    @property
+    def vertices(self) -> int:
+        return int(self.demands["vertices"].sum())
+
+
 class Table:
     """One allocation, reused while it fits."""
 
@@ -80,6 +103,13 @@ class Table:
         assert self._memory is not None
         self._queue.stage(self._memory, array, address - self._memory.address)
 
+    def _place(self, arrays: Mapping[str, NDArray[Any]], **room: int) -> dict[str, int]:
+        """Stages `arrays`, sets more `room` aside, and returns the address of each."""
+        addresses = self._reserve({name: array.nbytes for name, array in arrays.items()} | room)
+        for name, array in arrays.items():
+            self._stage(addresses[name], array)
+        return addresses
+
     def release(self) -> None:
         if self._memory is not None:
             self._memory.close()
@@ -89,7 +119,14 @@ class Table:
 class JobTable(Table):
     count = address = extra_address = 0
 
-    def fill(self, cloths: Cloths, members: Counts, residences: Counts, extra_bytes: int = 0) -> None:
+    def fill(
+        self,
+        cloths: Cloths,
+        members: Counts,
+        residences: Counts,
+        extra_bytes: int = 0,
+        orders: Counts | int = 0,
+    ) -> None:
         """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller."""
         sizes = {
             "scratch": aligned(
@@ -108,7 +145,11 @@ class JobTable(Table):
         for name, size in sizes.items():
             jobs[name] = addresses[name] + starts(size)
         jobs["member"] = np.arange(len(jobs)) - starts(members)
-        by_cloth = {"cloth": cloths.demands["record"], "elaborate": cloths.demands["elaborate"]}
+        by_cloth = {
+            "cloth": cloths.demands["record"],
+            "elaborate": cloths.demands["elaborate"],
+            "order": np.broadcast_to(orders, len(members)),
+        }
         for name, values in {**by_cloth, "members": members, "residence": residences}.items():
             jobs[name] = np.repeat(values, members)
         self._stage(addresses["jobs"], jobs)
@@ -117,29 +158,18 @@ class JobTable(Table):
 
 
 class CrowdTable(Table):
-    def fill(
-        self, demands: NDArray[np.void], members: int, distance: float, stiffness: float, iterations: int
-    ) -> NDArray[np.void]:
+    def fill(self, crowd: Crowd, members: int, order: int = 0) -> NDArray[np.void]:
         """Stages the cloths that collide with each other, and returns their CrowdRecord."""
-        vertices, count = demands["vertices"], int(demands["vertices"].sum())
-        arrays = {
-            "cloths": np.ascontiguousarray(demands["record"]),
-            "firsts": (np.cumsum(vertices) - vertices).astype(np.int32),
-            "owners": np.repeat(np.arange(len(demands), dtype=np.int32), vertices),
-            "arrivals": np.zeros(BARRIER_BYTES, np.uint8),
-        }
-        sizes = {name: array.nbytes for name, array in arrays.items()}
-        addresses = self._reserve({**sizes, "rows": 3 * ROW_BYTES * count, "table": table_bytes(count)})
-        for name, array in arrays.items():
-            self._stage(addresses[name], array)
-        record = np.zeros((), CROWD_RECORD)
-        numbers = {
-            "count": count,
-            "members": members,
-            "iterations": iterations,
-            "distance": distance,
-            "stiffness": stiffness,
-        }
-        for name, value in {**addresses, **numbers}.items():
-            record[name] = value
+        count, record = crowd.vertices, np.zeros((), CROWD_RECORD)
+        entries = entry_arrays(crowd.demands["record"], crowd.demands["vertices"])
+        addresses = self._place(
+            {**entries, "arrivals": np.zeros(BARRIER_BYTES, np.uint8)},
+            rows=3 * ROW_BYTES * count,
+            table=table_bytes(count),
+        )
+        for name, address in addresses.items():
+            (record["entries"] if name in entries else record)[name] = address
+        record["entries"]["count"], record["members"], record["order"] = count, members, order
+        for name in ("distance", "stiffness", "iterations"):
+            record[name] = getattr(crowd, name)
         return record
