@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from treadle.cloth.fields import DistanceField, WindField
     from treadle.cloth.handles import Cloth, ClothBatch
     from treadle.cloth.skin import Skin
-    from treadle.errors import ClosedError, DeviceError, MeshError
+    from treadle.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
+    from treadle.profiling.frame_graph import FrameGraph
+    from treadle.profiling.profile import Profile
+    from treadle.snapshots import Snapshot
+    from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
     from treadle.world import World
 
@@ -19,11 +23,17 @@ __all__ = [
     "ClothBatch",
     "CookReport",
     "DeviceError",
+    "DeviceWarning",
     "DistanceField",
     "Fabric",
+    "FixedStep",
+    "FormatError",
     "Frame",
+    "FrameGraph",
     "MeshError",
+    "Profile",
     "Skin",
+    "Snapshot",
     "TreadleError",
     "WindField",
     "World",
@@ -36,11 +46,17 @@ _HOMES = {
     "ClothBatch": "cloth.handles",
     "CookReport": "cloth.cooking.cook",
     "DeviceError": "errors",
+    "DeviceWarning": "errors",
     "DistanceField": "cloth.fields",
     "Fabric": "cloth.fabric",
+    "FixedStep": "stepping",
+    "FormatError": "errors",
     "Frame": "tasks",
+    "FrameGraph": "profiling.frame_graph",
     "MeshError": "errors",
+    "Profile": "profiling.profile",
     "Skin": "cloth.skin",
+    "Snapshot": "snapshots",
     "TreadleError": "tasks",
     "WindField": "cloth.fields",
     "World": "world",

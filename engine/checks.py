@@ -8,8 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def is_on_gpu(value: object) -> bool:
+    if isinstance(value, np.ndarray | tuple | list | float):
+        return False
+    if not (hasattr(value, "__dlpack_device__") or hasattr(value, "__cuda_array_interface__")):
+        return False
+    from treadle.cuda.foreign import gpu_of
+
+    return gpu_of(value) is not None
+
+
 def as_array(name: str, value: object, kinds: str, expected: str) -> NDArray[Any]:
     """`kinds` are the NumPy dtype kinds to accept. An empty sequence has no kind, so it always passes."""
+    if is_on_gpu(value):
+        from treadle.cuda.foreign import to_host
+
+        value = to_host(name, value)
     try:
         array = np.asarray(value)
     except ValueError:

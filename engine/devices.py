@@ -3,16 +3,18 @@
 import re
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from treadle.errors import DeviceError
+from treadle.errors import NEEDS_NEW_PROCESS, DeviceError
 from treadle.host.device import HostDevice, available_threads
 from treadle.host.library import instruction_set
 from treadle.tasks import Fence
 
 ALIGNMENT = 256
+
+Key = TypeVar("Key")
 
 
 class Memory(Protocol):
@@ -34,27 +36,47 @@ class Queue(Protocol):
     """One solver's work, run in order. Nothing is staged while that solver has work in flight."""
 
     def stage(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
-        """Takes a copy of `array` for the next flush."""
+        """Takes a copy of `array` for the next frame."""
 
-    def flush(self) -> None:
-        """Enqueues the staged uploads."""
+    def start(self) -> None:
+        """Starts a frame's work, with the staged uploads."""
 
     def fence(self) -> Fence:
-        """Marks the end of what has been enqueued."""
+        """Marks the end of the frame's work. It has a `span()`."""
+
+    def finish(self) -> None:
+        """Waits for all that was staged or enqueued."""
+
+    def copy(self, pieces: int, count: int) -> Fence:
+        """Enqueues the table of CopyPiece at that address."""
+
+    def wait_for_borrowers(self) -> None:
+        """Holds later work behind what other libraries have enqueued on arrays that were lent."""
 
     def close(self) -> None: ...
 
 
 class Device(Protocol):
     name: str
+    can_be_lost: bool
 
-    def allocate(self, nbytes: int) -> Memory: ...
+    def allocate(self, nbytes: int) -> Memory:
+        """Dropping it frees it, after the work in flight."""
 
     def write(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
         """Copies at once, into memory that no work in flight uses."""
 
-    def read(self, memory: Any, nbytes: int, offset: int = 0) -> NDArray[Any]:
-        """The bytes of a finished result, without waiting for any queue. They never change afterwards."""
+    def read(self, memory: Any, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        """The bytes of a finished result, without waiting for any queue. They never change afterwards.
+
+        If `lasting`, they are in ordinary memory, which owes nothing to the device.
+        """
+
+    def fetch(self, memory: Any, after: Any) -> NDArray[Any]:
+        """Likewise all of `memory` once a fence has passed, on another thread and holding up no read."""
+
+    def lend(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
+        """A float32 array over `memory` for other libraries, which keeps it alive."""
 
     def create_volume(self, samples: NDArray[Any]) -> Volume:
         """A 3-D grid of one or four floats, for kernels/physics/grid.h. Dropping it frees it."""
@@ -62,12 +84,12 @@ class Device(Protocol):
     def create_signal(self) -> tuple[int, NDArray[Any]]:
         """An integer that kernels write at that address, and that the host can look at for free."""
 
-    def create_queue(self) -> Queue: ...
+    def create_queue(self, name: str) -> Queue: ...
 
     def close(self) -> None: ...
 
 
-def lay_out(sizes: Mapping[str, int]) -> tuple[dict[str, int], int]:
+def lay_out(sizes: Mapping[Key, int]) -> tuple[dict[Key, int], int]:
     """Aligned offsets for several arrays in one allocation, and its size."""
     offsets, end = {}, 0
     for name, size in sizes.items():
@@ -76,19 +98,31 @@ def lay_out(sizes: Mapping[str, int]) -> tuple[dict[str, int], int]:
     return offsets, end
 
 
+def checked_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"device must be a name such as 'cpu' or 'cuda', not {name!r}")
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", name.lower()):
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
+    return name.lower()
+
+
+def ordinal_of(name: str) -> int | None:
+    """None unless it names a GPU."""
+    return int(name.removeprefix("cuda").lstrip(":") or 0) if name.startswith("cuda") else None
+
+
 def open_device(name: str, workers: int | None) -> Device:
     """`name` is "cpu", "cuda" or "cuda:N". A GPU that does not work raises DeviceError with the reason."""
-    if name == "cpu":
+    if (ordinal := ordinal_of(name)) is None:
         return HostDevice(workers)
-    match = re.fullmatch(r"cuda(?::([0-9]{1,4}))?", name)
-    if not match:
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
     from treadle.cuda.device import CudaDevice
+    from treadle.cuda.errors import FAULTS
 
     try:
-        return CudaDevice(int(match[1] or 0))
+        return CudaDevice(ordinal)
     except DeviceError as error:
-        raise DeviceError(f"cannot use device {name!r}: {error}") from error
+        outlook = f"; {NEEDS_NEW_PROCESS}" * (getattr(error, "code", None) in FAULTS)
+        raise DeviceError(f"cannot use device {name!r}: {error}{outlook}") from error
 
 
 def describe_cpu() -> str:

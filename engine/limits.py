@@ -9,6 +9,7 @@ MAX_ROWS_PER_BATCH = 2**25  # of 16 bytes, in any one list
 MAX_VIRTUAL_PARTICLES = 16  # on each triangle
 MAX_SELF_COLLISION_EDGES = 4  # the cost grows with the square of the distance
 MAX_SUBSTEPS = 10_000  # in one frame
+MIN_FRAME_SECONDS = 1e-6
 MAX_FRAME_SECONDS = 10.0
 MAX_WORKERS = 1024
 

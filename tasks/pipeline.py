@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from math import inf
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Self
@@ -199,6 +200,16 @@ class Pipeline:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @contextmanager
+    def _between_frames(self, call: str) -> Iterator[None]:
+        """Finishes the frame in flight, and lets no other thread start one."""
+        refuse_inside_task(self._scheduler._running, call)
+        self.finish()
+        with self._starting:
+            if self._frame is not None:  # A callback may have started another.
+                self._frame._settle(callbacks_here=False)
+            yield
 
     def _watch(self, watcher: Watcher) -> None:
         with self._editing:

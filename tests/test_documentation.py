@@ -14,8 +14,9 @@ from treadle.cloth.settings import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# The mage needs a file from its user, and has a test of its own.
-EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.stem not in ("mage_cape", "gltf_rig")]
+# These need a file from their user, or a process, and have tests of their own.
+TESTED_ELSEWHERE = ("mage_cape", "gltf_rig", "dask_sweep", "panda3d_flags")
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.stem not in TESTED_ELSEWHERE]
 
 
 def needs(path):

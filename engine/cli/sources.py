@@ -8,7 +8,7 @@ import numpy as np
 
 from treadle.cli.staging import Added
 from treadle.cloth.cooking.pins import SIDES
-from treadle.cloth.fabric import Fabric
+from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
 from treadle.files.outputs import check_output
 from treadle.scenes import SCENES
@@ -22,7 +22,11 @@ MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 
 def add_source_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SCENE_OR_MESH", help=f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL or glTF file")
+    add(
+        "source",
+        metavar="SCENE_OR_MESH",
+        help=f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL, glTF or .fabric file",
+    )
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
     add = parser.add_argument_group("for a mesh file").add_argument
     add("--scale", type=float, metavar="S", help="metres per unit of the file (default: 1)")
@@ -61,14 +65,15 @@ def _mesh(options: Namespace) -> Callable[[World], Cloth]:
     path = Path(options.source)
     if not path.suffix and not path.exists():
         raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
-    dropped = options.pin == "none"
+    pin = options.pin or ("none" if is_cooked_file(path) else "top")
     fabric = Fabric.load(
         path,
-        pinned=None if dropped else options.pin or "top",
+        pinned=None if pin == "none" else pin,
         scale=1.0 if options.scale is None else options.scale,
         up=options.up or "y",
         mesh=options.mesh,
         weld=not options.no_weld,
     )
+    dropped = pin == "none" and not fabric.pinned.any()
     floor = fabric.vertices[:, 1].min() - DROP_SHARE * np.ptp(fabric.vertices, axis=0).max()
     return lambda world: world.add_cloth(fabric, planes=[(0, 1, 0, -floor)] if dropped else [])

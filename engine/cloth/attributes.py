@@ -14,11 +14,12 @@ from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
 from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
-from treadle.cloth.settings import SETTINGS, checked_setting
+from treadle.cloth.settings import SETTINGS, check_substeps, checked_setting
 from treadle.cloth.skin import Skin, check_bones
+from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import Residents, objects
 from treadle.cloth.tracks import make_track
-from treadle.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED, MAX_SUBSTEPS
+from treadle.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 
 # In the order in which keywords are applied: some depend on earlier ones.
 ATTRIBUTES = (
@@ -37,7 +38,6 @@ _DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "motion_co
 
 Shape = tuple[int, ...]
 Mask = NDArray[np.bool_]
-Placement = tuple[str, slice, Floats | None]  # positions or velocities; None stands for the rest pose
 
 
 class Attributes:
@@ -67,7 +67,9 @@ class Attributes:
                 raise TypeError(f"a cloth has no setting {name!r}; it has {', '.join(ATTRIBUTES)}")
         if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
             raise TypeError("give mass, masses or areal_density, not both")
-        self._check_substeps(values.get("frequency", self.values["frequency"]), values.get("iterations", 1))
+        check_substeps(
+            values.get("frequency", self.values["frequency"]), values.get("iterations", 1), self._max_dt
+        )
         for name in sorted(values, key=ATTRIBUTES.index):
             self.set(name, values[name], cloths, shape)
         if "skin" in values and "positions" not in values:
@@ -155,9 +157,9 @@ class Attributes:
     def _set_value(self, name: str, value: object, cloths: slice, shape: Shape) -> Mask:
         array = checked_setting(name, value, shape)
         if name == "frequency":
-            self._check_substeps(array, self.values["iterations"][cloths])
+            check_substeps(array, self.values["iterations"][cloths], self._max_dt)
         elif name == "iterations":
-            self._check_substeps(self.values["frequency"][cloths], array)
+            check_substeps(self.values["frequency"][cloths], array, self._max_dt)
         elif name == "self_collision_distance" and array.max() > (
             most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
         ):
@@ -168,15 +170,38 @@ class Attributes:
         held[...] = array
         return differs
 
-    def _check_substeps(self, frequency: object, iterations: object) -> None:
-        passes = 1.0
-        for name, value in {"frequency": frequency, "iterations": iterations}.items():
-            passes *= as_floats(name, value, SETTINGS[name].low, SETTINGS[name].high).max(initial=0)
-        if passes * self._max_dt > MAX_SUBSTEPS:
-            raise ValueError(
-                f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / self._max_dt:g}: "
-                f"a frame of max_dt={self._max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
-            )
+    def state(self, readable: bool) -> GroupState:
+        """Of a group that has not started."""
+        tracks, fields = self.colliders.state(readable, {})
+        device = self._residents.device if readable else None
+        tracks |= {
+            name: self.tracks[name].state(device) for name in GUIDE_TRACKS if self.tracks[name].capacity
+        }
+        values = {name: array.copy() for name, array in self.values.items()}
+        by_cloth = {
+            name: getattr(self, name).copy() for name in ("pinnings", "skins", "displaced", "commands")
+        }
+        return GroupState(values, tracks, fields, placements=tuple(self.placements), **by_cloth)
+
+    def restore(self, state: GroupState, any_asleep: bool) -> None:
+        for name, held in self.values.items():
+            if held.tobytes() != state.values[name].tobytes():
+                held[...] = state.values[name]
+                self.changed.add(name)
+        self.changed.update(self.colliders.restore(state.tracks, state.fields))
+        self.changed.update(
+            name for name in GUIDE_TRACKS if self.tracks[name].restore(state.tracks.get(name))
+        )
+        if (self.pinnings != state.pinnings).any() or (self.skins != state.skins).any():
+            self.pinnings, self.skins = state.pinnings.copy(), state.skins.copy()
+            self._bones_needed[:] = [0 if skin is None else skin._bone_count for skin in self.skins]
+            self.changed |= {"pinned", "skin"}
+        self.displaced, self.commands = state.displaced.copy(), state.commands.copy()
+        self.placements = list(state.placements)
+        self.may_sleep = any_asleep or bool(
+            self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
+        )
+        self.changed |= {"commands", "lengths"}
 
     def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
         firsts, vertex_count = self._cooked.vertex_of_particle, len(self._fabric.vertices)

@@ -1,6 +1,7 @@
 """The colliders of a group of cloths, or of the world."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.settings import unit_quaternions
-from treadle.cloth.storage import Residents, Volume, objects
+from treadle.cloth.state import Objects, TrackState
+from treadle.cloth.storage import Residents, Volume, map_distinct, objects
 from treadle.cloth.tracks import make_track
 
 COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
@@ -63,6 +65,28 @@ class Colliders:
             return np.concatenate([rows[:, ::ROWS_PER_FIELD, :3], rows[:, 1::ROWS_PER_FIELD]], axis=-1)
         return from_rows(name, self.tracks[name].get(cloths))
 
+    def state(self, readable: bool, arrivals: Mapping[str, Floats]) -> tuple[dict[str, TrackState], Objects]:
+        """The tracks that have rows, and each cloth's fields."""
+        device = self._residents.device if readable else None
+        tracks = {
+            kind: track.state(device, arrivals.get(kind))
+            for kind, track in self.tracks.items()
+            if track.capacity
+        }
+        fields = objects((), len(self.volumes))
+        if "fields" in tracks:
+            tracks["fields"] = _pointing_at(tracks["fields"], fields)
+            fields = map_distinct(lambda held: tuple(volume.field for volume in held), self.volumes)
+        return tracks, fields
+
+    def restore(self, tracks: Mapping[str, TrackState], fields: Objects) -> list[str]:
+        """Returns the kinds that have to be staged."""
+        self.volumes = objects((), len(fields))
+        if "fields" in tracks:
+            self.volumes = map_distinct(self._checked_fields, fields)
+            tracks = {**tracks, "fields": _pointing_at(tracks["fields"], self.volumes)}
+        return [kind for kind, track in self.tracks.items() if track.restore(tracks.get(kind))]
+
     def _checked_fields(self, value: object) -> tuple[Volume, ...]:
         fields = () if value is None else value
         if not isinstance(fields, Sequence) or not all(isinstance(field, DistanceField) for field in fields):
@@ -78,6 +102,17 @@ class Colliders:
         rows[:, ::ROWS_PER_FIELD, :3] = poses[..., :3]
         rows[:, 1::ROWS_PER_FIELD] = unit_quaternions("field_poses", poses[..., 3:].astype(np.float64))
         return rows
+
+
+def _pointing_at(track: TrackState, volumes: Objects) -> TrackState:
+    """The same poses, with the addresses of these volumes, or of none."""
+    poses = np.arange(track.targets.shape[1]) % ROWS_PER_FIELD < 2
+    grids = np.zeros_like(track.targets)
+    for cloth in np.flatnonzero(volumes.astype(bool)):
+        rows = _field_rows(volumes[cloth], np.tile(UNMOVED, (len(volumes[cloth]), 1)))
+        grids[cloth, : len(rows)] = rows
+    targets, starts = (np.where(poses[:, None], rows, grids) for rows in (track.targets, track.starts))
+    return replace(track, targets=targets, starts=starts)
 
 
 def _field_rows(volumes: Sequence[Volume], poses: Floats) -> Floats:

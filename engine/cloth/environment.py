@@ -10,6 +10,7 @@ from treadle.cloth.fields import WindField
 from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
 from treadle.cloth.rows import Floats
 from treadle.cloth.settings import SETTINGS, Setting, checked_setting
+from treadle.cloth.state import EnvironmentState
 from treadle.cloth.storage import Residents, Volume
 from treadle.devices import Queue
 from treadle.limits import MAX_ACCELERATION, MAX_LENGTH
@@ -31,6 +32,7 @@ class Environment:
         self._colliders = Colliders(residents, 1)
         self._wind_field: Volume | None = None
         self.changed = {"wind"}
+        self.disturbed = False  # whether the next frame wakes every cloth
         self._record = np.zeros(1, WORLD_RECORD)
         self.memory = residents.device.allocate(self._record.nbytes)
         self.rows = dict.fromkeys(COLLIDER_KINDS, 0)  # as staged
@@ -39,7 +41,7 @@ class Environment:
 
     @property
     def needs_staging(self) -> bool:
-        return bool(self.changed or self._arrivals)
+        return bool(self.changed or self._arrivals or self.disturbed)
 
     def set(self, name: str, value: object) -> None:
         if name in COLLIDER_NAMES:
@@ -56,6 +58,7 @@ class Environment:
             self.values[name][...] = array
         if differs:
             self.changed.add(name)
+            self.disturbed = True
 
     def get(self, name: str) -> Any:
         if name == "wind_field":
@@ -85,3 +88,16 @@ class Environment:
         self._held = self._wind_field, self._colliders.volumes.copy()
         queue.stage(self.memory, record)
         self.changed.clear()
+        self.disturbed = False
+
+    def state(self, disturbed: bool, readable: bool) -> EnvironmentState:
+        tracks, fields = self._colliders.state(readable, self._arrivals)
+        values = {name: array.copy() for name, array in self.values.items()}
+        return EnvironmentState(values, tracks, fields, self.get("wind_field"), disturbed or self.disturbed)
+
+    def restore(self, state: EnvironmentState) -> None:
+        for name, value in {**state.values, "wind_field": state.wind_field}.items():
+            self.set(name, value)
+        self._arrivals.clear()
+        self.changed.update(self._colliders.restore(state.tracks, state.fields))
+        self.disturbed = state.disturbed

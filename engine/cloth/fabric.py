@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self, cast
 
 import numpy as np
@@ -21,10 +22,16 @@ from treadle.cloth.cooking.native import Points
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
 from treadle.files.mesh_data import MeshData
+from treadle.files.outputs import check_output
 from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 
 # The directions of a grid's columns and rows. Row 0 of an upright grid is its top.
 GRID_PLANES = {"xz": ((1, 0, 0), (0, 0, 1)), "xy": ((1, 0, 0), (0, -1, 0)), "yz": ((0, 0, 1), (0, -1, 0))}
+COOKED_SUFFIX = ".fabric"
+
+
+def is_cooked_file(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == COOKED_SUFFIX
 
 
 class Fabric:
@@ -103,7 +110,21 @@ class Fabric:
         """Cooks an OBJ, PLY, STL or glTF file, or the one named `mesh` in it.
 
         `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
+        A .fabric file from `save` is cooked already, and takes none of the options.
         """
+        if is_cooked_file(path):
+            from treadle.cloth.saving.fabrics import read_fabric
+            from treadle.files.archive import read_archive
+
+            if (
+                pinned is not None
+                or stiffness is not None
+                or (scale, up, mesh, weld) != (1.0, "y", None, True)
+            ):
+                raise ValueError(
+                    f"{os.fspath(path)} is cooked already: it has its own pins, and takes no options"
+                )
+            return cast(Self, read_archive(path, "fabric", read_fabric))
 
         def cook_data(vertices: Points, data: MeshData) -> "Fabric":
             return cls._cook(
@@ -131,16 +152,40 @@ class Fabric:
         by_vertex = checked_stiffness(stiffness, len(points))
         surface = clean(points, triangles, face_of_triangle, as_flag("weld", weld))
 
+        cooked = cook(surface, face_of_triangle[surface.kept], pinned, by_vertex, equal_masses)
+        return cls._of(
+            cooked,
+            triangles[surface.kept],
+            vertex_uvs,
+            None if corner_uvs is None else corner_uvs[surface.kept],
+        )
+
+    @classmethod
+    def _of(
+        cls,
+        cooked: Cooked,
+        triangles: NDArray[np.int32],
+        uvs: NDArray[np.float32] | None,
+        corner_uvs: NDArray[np.float32] | None,
+    ) -> Self:
         fabric = cls.__new__(cls)
-        cooked = fabric._cooked = cook(
-            surface, face_of_triangle[surface.kept], pinned, by_vertex, equal_masses
+        fabric._cooked, fabric._triangles, fabric._uvs, fabric._corner_uvs = (
+            cooked,
+            triangles,
+            uvs,
+            corner_uvs,
         )
         fabric._vertices = cooked.pinning.rest[cooked.particle_of_vertex, :3]
         fabric._pinned = cooked.pinning.pinned[cooked.particle_of_vertex]
-        fabric._triangles = triangles[surface.kept]
-        fabric._uvs = vertex_uvs
-        fabric._corner_uvs = None if corner_uvs is None else corner_uvs[surface.kept]
         return fabric
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it as it is cooked, to a file that ends in .fabric. `load` then has nothing to cook."""
+        from treadle.cloth.saving.fabrics import fabric_tree
+        from treadle.files.archive import write_archive
+
+        check_output("path", Path(path), [COOKED_SUFFIX])
+        write_archive(path, "fabric", fabric_tree(self))
 
     @property
     def vertices(self) -> NDArray[np.float32]:

@@ -1,17 +1,21 @@
 """Cloths that were added together and share a fabric, on the device. One cloth is a group of one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from treadle.cloth.attributes import Attributes, Placement
+from treadle.cloth.attributes import Attributes
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.journal import Journal
 from treadle.cloth.launching.jobs import DEMANDS
-from treadle.cloth.layout import CLOTH_RECORD, COLLIDER_KINDS, GUIDE_TRACKS, ROW_BYTES, Command
+from treadle.cloth.layout import CLOTH_RECORD, COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES, Command
 from treadle.cloth.settings import SETTINGS, needs_elaborate_path, write_settings
+from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import OutputStorage, Resident, Residents
 from treadle.devices import Memory, Queue
 
@@ -26,9 +30,7 @@ class Group:
     def __init__(self, residents: Residents, fabric: Fabric, attributes: Attributes, count: int) -> None:
         self.fabric, self.attributes, self.count = fabric, attributes, count
         self.started = False  # whether a frame has written its outputs
-        self.first_placements: list[
-            Placement
-        ] = []  # staged for its first frame, and readable until that ends
+        self.journal = Journal(count)
         self._residents, self._device = residents, residents.device
         self.outputs = OutputStorage(self._device, count, len(fabric.vertices))
         self.records = np.zeros(count, CLOTH_RECORD)
@@ -46,8 +48,38 @@ class Group:
         self._attach_by_cloth()
         self._find_demands()
 
-    def start(self) -> None:
-        self.started, self.first_placements = True, []
+    def placements(self) -> list[Placement]:
+        """Those that the outputs do not show yet."""
+        return ([] if self.started else self.journal.placements_since(0)) + self.attributes.placements
+
+    def capture(self, frames: int) -> GroupState:
+        state = self.attributes.state(readable=True)
+        return replace(
+            state,
+            commands=self._commands_due(frames),
+            placements=tuple(self.placements()),
+            motion=self.outputs.capture(frames % 2) if self.started else None,
+        )
+
+    def salvage(self, motion: NDArray[np.uint8] | None, frames: int, woken: bool) -> GroupState:
+        """`motion` is from a checkpoint after that many `frames`, unless the group had not started then."""
+        state = self.attributes.state(readable=False)
+        earlier = self.journal.commands_since(frames, not woken and self._asleep_in(motion))
+        return replace(
+            state,
+            commands=_followed_by(earlier, state.commands),
+            placements=(*self.journal.placements_since(frames), *state.placements),
+            motion=motion,
+        )
+
+    def restore(self, state: GroupState) -> None:
+        self.attributes.restore(state, bool(np.any(self._asleep_in(state.motion))))
+        self.outputs.restore(state.motion)
+        self.started, self.journal = state.motion is not None, Journal(self.count)
+        self.records["commands"] = 0
+
+    def _asleep_in(self, motion: NDArray[np.uint8] | None) -> Any:
+        return motion is not None and self.outputs.arrays(motion)["status"]["asleep"] > 0
 
     def faces(self) -> Resident:
         cooked = self.fabric._cooked
@@ -65,7 +97,7 @@ class Group:
         self._held[name], self.records[name] = resident, resident.record
         self._records_changed = True
 
-    def stage(self, queue: Queue, frame: int, world_rows: Mapping[str, int], world_resized: bool) -> bool:
+    def stage(self, queue: Queue, frames: int, world_rows: Mapping[str, int], world_resized: bool) -> bool:
         """Stages what the user has changed. Returns whether the cloths now make other demands on a launch."""
         attributes, changed, records = self.attributes, self.attributes.changed, self.records
         for name in changed.intersection(attributes.tracks):
@@ -83,7 +115,7 @@ class Group:
             records["settings"]["particle_mass"] = attributes.particle_masses()
             self._records_changed = True
         if attributes.placements or "commands" in changed:
-            self._stage_commands(queue, frame)
+            self._stage_commands(queue, frames)
         routine = changed <= ROUTINE and (
             self.demands["elaborate"].all() or not changed & {"origin", "rotation"}
         )
@@ -132,7 +164,7 @@ class Group:
         self.records["triangle_boxes"], self.records["capsule_bounds"] = addresses[-2:]
         self._gathered, self._records_changed = gathered, True
 
-    def _stage_commands(self, queue: Queue, frame: int) -> None:
+    def _stage_commands(self, queue: Queue, frames: int) -> None:
         attributes, records = self.attributes, self.records
         for name, cloths, values in attributes.placements:
             shape = cloths.stop - cloths.start, *self.fabric.vertices.shape
@@ -141,15 +173,18 @@ class Group:
                 if values is None
                 else np.ascontiguousarray(np.broadcast_to(values, shape))
             )
-            queue.stage(self.outputs.memory, placed, self.outputs.offset(name, frame % 2, cloths.start))
+            queue.stage(self.outputs.memory, placed, self.outputs.offset(name, frames % 2, cloths.start))
             attributes.commands[cloths] |= Command[f"{name.upper()}_PLACED"]
-        if not self.started:
-            self.first_placements += attributes.placements
+        self.journal.note(frames, attributes.placements, attributes.commands)
         attributes.placements.clear()
-        # Those of a frame that failed are still to be carried out.
-        records["commands"] = attributes.commands | records["commands"] * (records["command_frame"] == frame)
-        records["command_frame"], attributes.commands[:] = frame, 0
+        records["commands"] = self._commands_due(frames)
+        records["command_frame"], attributes.commands[:] = frames % FRAME_NUMBERS, 0
         self._records_changed = True
+
+    def _commands_due(self, frames: int) -> NDArray[np.int32]:
+        """Those of a frame that failed are still to be carried out."""
+        staged = self.records["commands"] * (self.records["command_frame"] == frames % FRAME_NUMBERS)
+        return _followed_by(staged, self.attributes.commands)
 
     def _find_demands(self) -> bool:
         values, tracks, cooked = self.attributes.values, self.attributes.tracks, self.fabric._cooked
@@ -178,10 +213,15 @@ class Group:
         return changed
 
     def close(self) -> None:
-        self.outputs.memory.close()
+        del self.outputs
         self._record_memory.close()
         self._held.clear()
         self._gathered = None
         self.attributes.colliders.volumes.fill(())
         for track in self.attributes.tracks.values():
             track.close()
+
+
+def _followed_by(earlier: NDArray[np.int32], later: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The latest word on sleep holds."""
+    return np.where(later != 0, earlier & ~Command.SLEEP | later, earlier).astype(np.int32)

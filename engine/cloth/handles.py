@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_flag, read_only
+from treadle.checks import as_choice, as_flag, read_only
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import Command
@@ -17,13 +17,18 @@ from treadle.cloth.settings import checked_setting
 from treadle.cloth.skin import Skin
 
 if TYPE_CHECKING:
-    from treadle.cloth.group import Group
+    from treadle.cloth.attributes import Attributes
+    from treadle.cloth.simulation import ClothSimulation
     from treadle.cloth.solver import ClothSolver
+    from treadle.cloth.state import Identity
+    from treadle.world import World
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 One = TypeVar("One")
+
+LENT = ("positions", "velocities", "normals", "world_positions")
 
 
 class Attribute(Generic[One]):
@@ -51,11 +56,16 @@ class Attribute(Generic[One]):
         return values if values.ndim else values.item()
 
     def __set__(self, handle: Handle, value: object) -> None:
-        with handle._solver.editing(handle._group) as attributes:
-            attributes.set(self._name, value, handle._cloths, handle._shape)
+        handle._solver.use(
+            lambda simulation: simulation.set(
+                handle._identity, self._name, value, handle._cloths, handle._shape
+            )
+        )
 
     def _fetch(self, handle: Handle) -> Any:
-        values = handle._solver.get(handle._group, self._name, handle._cloths)
+        values = handle._solver.use(
+            lambda simulation: simulation.group(handle._identity).attributes.get(self._name, handle._cloths)
+        )
         return values if isinstance(values, list) else read_only(values)
 
 
@@ -63,7 +73,9 @@ class State(Attribute[One]):
     """Part of the last finished frame, which can be replaced."""
 
     def _fetch(self, handle: Handle) -> Any:
-        return handle._solver.read(handle._group, self._name, handle._cloths)
+        return handle._solver.use(
+            lambda simulation: simulation.read(handle._identity, self._name, handle._cloths)
+        )
 
 
 class Result(State[One]):
@@ -76,7 +88,7 @@ class Result(State[One]):
 class Handle:
     """What a cloth and a batch have in common. A change applies from the next frame."""
 
-    __slots__ = ("__weakref__", "_cloths", "_group", "_shape", "_solver")
+    __slots__ = ("__weakref__", "_cloths", "_identity", "_shape", "_solver")
 
     frequency = Attribute[float]("Substeps a second.")
     iterations = Attribute[int]("Passes over the constraints in each substep.")
@@ -157,15 +169,28 @@ class Handle:
     asleep = Result[bool]("Whether it slept through the last frame.")
     failed = Result[bool]("Whether it turned non-finite and was stopped. `reset` revives it.")
 
-    def __init__(self, solver: ClothSolver, group: Group, cloths: slice, shape: tuple[int, ...]) -> None:
+    def __init__(
+        self, solver: ClothSolver, identity: Identity, cloths: slice, shape: tuple[int, ...]
+    ) -> None:
         self._solver = solver
-        self._group = group
+        self._identity = identity
         self._cloths = cloths
         self._shape = shape
 
     @property
     def fabric(self) -> Fabric:
-        return self._group.fabric
+        return self._identity.fabric
+
+    def device_array(self, name: str = "positions") -> Any:
+        """`positions`, `velocities`, `normals` or `world_positions` where the world keeps them, with no copy.
+
+        On a GPU it is a `treadle.cuda.DeviceArray`, and on the CPU a NumPy array. It must not be written to,
+        and holds its values until the next frame finishes.
+        """
+        name = as_choice("name", name, LENT)
+        return self._solver.use(
+            lambda simulation: simulation.lend(self._identity, name, self._cloths, self._shape)
+        )
 
     def strain(self) -> Floats:
         """Length / rest length - 1 for each stretch constraint, but for those between the fabric's pins."""
@@ -195,36 +220,54 @@ class Handle:
             if value is not None
         }
         halt = 0 if as_flag("keep_velocity", keep_velocity) else Command.HALT
-        with self._solver.editing(self._group) as attributes:
+
+        def jump(attributes: Attributes) -> None:
             for name, value in pose.items():
                 attributes.set(name, value, self._cloths, self._shape)
             attributes.command(Command.TELEPORT | halt, self._cloths)
 
+        self._edit(jump)
+
     def reset(self) -> None:
         """Puts the cloth in its rest pose, skinned if it has a skin, and still."""
-        with self._solver.editing(self._group) as attributes:
-            attributes.reset(self._cloths)
+        self._edit(lambda attributes: attributes.reset(self._cloths))
 
     def sleep(self) -> None:
         """Stops the cloth from the next frame, until something changes."""
-        with self._solver.editing(self._group) as attributes:
-            attributes.command(Command.SLEEP, self._cloths)
+        self._edit(lambda attributes: attributes.command(Command.SLEEP, self._cloths))
 
     def wake(self) -> None:
-        with self._solver.editing(self._group) as attributes:
-            attributes.command(Command.WAKE, self._cloths)
+        self._edit(lambda attributes: attributes.command(Command.WAKE, self._cloths))
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a cloth cannot be copied or pickled; its fabric and its arrays can")
+    def _edit(self, change: Callable[[Attributes], object]) -> None:
+        self._solver.use(lambda simulation: simulation.edit(self._identity, change))
 
-    def _identity(self) -> tuple[object, ...]:
-        return self._group, self._cloths.start, self._shape
+    def __copy__(self) -> NoReturn:
+        raise TypeError("a cloth cannot be copied: add another, or copy its world")
+
+    def __reduce__(self) -> tuple[Callable[..., Handle], tuple[object, ...]]:
+        """A cloth is pickled together with its world."""
+
+        def place(simulation: ClothSimulation) -> int:
+            simulation.group(self._identity)
+            return list(simulation.groups).index(self._identity)
+
+        member = None if self._shape == self._identity.shape else self._cloths.start
+        return _handle_in, (self._solver.keeper.world, self._solver.use(place), member)
+
+    def _key(self) -> tuple[object, ...]:
+        return self._solver, self._identity, self._cloths.start, self._shape
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Handle) and self._identity() == other._identity()
+        return isinstance(other, Handle) and self._key() == other._key()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._key())
+
+
+def _handle_in(world: World, place: int, member: int | None) -> Handle:
+    added = world.cloths[place]
+    return added[member] if isinstance(added, ClothBatch) and member is not None else added
 
 
 class Cloth(Handle):
@@ -245,14 +288,14 @@ class ClothBatch(Handle):
     __slots__ = ()
 
     def __len__(self) -> int:
-        return self._group.count
+        return self._identity.count
 
     def __getitem__(self, index: SupportsIndex) -> Cloth:
         position = operator.index(index)
         if not -len(self) <= position < len(self):
             raise IndexError(f"index {position} is out of range for a batch of {len(self):,} cloths")
         position %= len(self)
-        return Cloth(self._solver, self._group, slice(position, position + 1), ())
+        return Cloth(self._solver, self._identity, slice(position, position + 1), ())
 
     def __iter__(self) -> Iterator[Cloth]:
         return (self[index] for index in range(len(self)))

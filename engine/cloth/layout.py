@@ -14,6 +14,7 @@ MOTION_BYTES = 2 * VEC3_BYTES  # a particle's velocity and predicted position
 INFLUENCES = 4
 ROWS_PER_BONE = 4
 ROWS_PER_FIELD = 5
+FRAME_NUMBERS = 2**31
 NO_STRETCH_LIMIT = 1000.0
 COLLIDER_KINDS = ("spheres", "capsules", "planes", "convexes", "triangles", "fields")
 GUIDE_TRACKS = (
@@ -41,6 +42,12 @@ class Command(IntEnum):
     HALT = 8
     POSITIONS_PLACED = 16
     VELOCITIES_PLACED = 32
+
+
+class Feed(IntEnum):
+    SPHERES = 1
+    CAPSULES = 2
+    BONES = 3
 
 
 class View(IntEnum):
@@ -136,6 +143,11 @@ VIEW_REQUEST = struct(
     ("faces", FACES_RECORD),
     ("result", POINTER),
     *_all(np.int32, "cloths view"),
+)
+FEED_REQUEST = struct(
+    *_all(POINTER, "source targets verdict refusal"),
+    ("ticket", np.uint64),
+    *_all(np.int32, "cloths rows source_stride capacity kind"),
 )
 HOST_CLOTH_LAUNCH = struct(*_all(POINTER, "jobs local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT))
 HOST_CROWD_LAUNCH = struct(("crowd", CROWD_RECORD), ("frame", FRAME_INPUT))

@@ -1,5 +1,7 @@
 """Reads a group's last finished frame, downloading each part at most once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,9 @@ from numpy.typing import NDArray
 from treadle.checks import read_only
 from treadle.cloth.group import Group
 from treadle.cloth.launching import Launcher
-from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
+from treadle.cloth.layout import CLOTH_STATUS, OUTPUT_ARRAYS, VEC3_BYTES, VIEW_REQUEST, View
 from treadle.cloth.storage import OutputStorage
-from treadle.devices import Device
+from treadle.devices import Device, Memory
 
 
 class Results:
@@ -18,16 +20,45 @@ class Results:
         self._group, self._device, self._launcher = group, device, launcher
         self._frames = -1
         self._read: dict[str, tuple[slice, NDArray[Any]]] = {}
+        self._lent: dict[tuple[object, ...], Any] = {}
 
     def forget(self) -> None:
         self._read.clear()
+        self._lent.clear()
 
-    def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:
-        """As of `frames` frames of the solver, with any positions and velocities that were set since."""
+    def _move_on_to(self, frames: int) -> None:
         if frames != self._frames:
             # Letting go of the old arrays first allows their memory to be used again.
             self._frames = frames
-            self._read.clear()
+            self.forget()
+
+    def lend(self, name: str, cloths: slice, shape: tuple[int, ...], frames: int) -> tuple[Any, bool]:
+        """What `read` gives, but on the device, and whether this is the first time that it is asked for."""
+        self._move_on_to(frames)
+        key = name, cloths.start, shape
+        is_new = key not in self._lent
+        if is_new:
+            self._lent[key] = self._device.lend(
+                *self._locate(name, cloths), (*shape, *self._group.fabric.vertices.shape)
+            )
+        return self._lent[key], is_new
+
+    def _locate(self, name: str, cloths: slice) -> tuple[Memory, int]:
+        group, is_output = self._group, name in OUTPUT_ARRAYS
+        if is_output and group.started and not group.attributes.placements:
+            return group.outputs.memory, group.outputs.offset(name, self._frames % 2, cloths.start)
+        rows = (cloths.stop - cloths.start) * len(group.fabric.vertices)
+        memory = self._device.allocate(rows * VEC3_BYTES)
+        if is_output:
+            self._device.write(memory, np.ascontiguousarray(self.read(name, cloths, self._frames)))
+        else:
+            with self._request(View[name.upper()], cloths) as request:
+                self._launcher.write_view(request, rows, memory.address)
+        return memory, 0
+
+    def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:
+        """As of `frames` frames of the solver, with any positions and velocities that were set since."""
+        self._move_on_to(frames)
         held, array = self._read.get(name, (cloths, None))
         if array is None or cloths.start < held.start or cloths.stop > held.stop:
             held, array = self._read[name] = cloths, read_only(self._fetch(name, cloths))
@@ -53,7 +84,7 @@ class Results:
             array = group.outputs.read(name, self._frames % 2, cloths)
         else:
             array = attributes.rest_poses(cloths) * np.float32(name == "positions")
-        for placed, where, values in group.first_placements + attributes.placements:
+        for placed, where, values in group.placements():
             both = slice(max(where.start, cloths.start), min(where.stop, cloths.stop))
             if placed == name and both.start < both.stop:
                 if values is None:
@@ -72,6 +103,13 @@ class Results:
         return status
 
     def _view(self, view: View, cloths: slice) -> NDArray[Any]:
+        count = cloths.stop - cloths.start
+        rows = 2 if view is View.WORLD_BOUNDS else len(self._group.fabric.vertices)
+        with self._request(view, cloths) as request:
+            return self._launcher.view(request, count * rows).view(np.float32).reshape(count, rows, 3)
+
+    @contextmanager
+    def _request(self, view: View, cloths: slice) -> Iterator[NDArray[np.void]]:
         group, count, vertex_count = self._group, cloths.stop - cloths.start, len(self._group.fabric.vertices)
         request = np.zeros((), VIEW_REQUEST)
         if group.started:
@@ -84,5 +122,4 @@ class Results:
         request["fabric"], request["cloths"], request["view"] = group.records["fabric"][0], count, view
         if view is View.NORMALS:
             request["faces"] = group.faces().record
-        rows = 2 if view is View.WORLD_BOUNDS else vertex_count
-        return self._launcher.view(request, count * rows).view(np.float32).reshape(count, rows, 3)
+        yield request

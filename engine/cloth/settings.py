@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from treadle.checks import as_array, as_floats
 from treadle.cloth.cooking.links import KINDS
 from treadle.cloth.layout import CLOTH_SETTINGS, NO_STRETCH_LIMIT
-from treadle.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED
+from treadle.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED, MAX_SUBSTEPS
 
 # A stiffness is the share of a constraint's error that one substep removes at this frequency.
 STIFFNESS_FREQUENCY = 300.0
@@ -100,6 +100,17 @@ def checked_setting(
         per_cloth = f" or that for each of {shape[0]:,} cloths" if shape else ""
         raise ValueError(f"{name} must be {one}{per_cloth}, not an array of shape {array.shape}")
     return unit_quaternions(name, array) if name == "rotation" else array
+
+
+def check_substeps(frequency: object, iterations: object, max_dt: float) -> None:
+    passes = 1.0
+    for name, value in {"frequency": frequency, "iterations": iterations}.items():
+        passes *= as_floats(name, value, SETTINGS[name].low, SETTINGS[name].high).max(initial=0)
+    if passes * max_dt > MAX_SUBSTEPS:
+        raise ValueError(
+            f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / max_dt:g}: "
+            f"a frame of max_dt={max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
+        )
 
 
 def unit_quaternions(name: str, array: NDArray[np.float64]) -> NDArray[np.float64]:

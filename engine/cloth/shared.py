@@ -30,14 +30,12 @@ class Shared(Generic[Value]):
     def __get__(self, holder: Any, owner: type) -> Any:
         if holder is None:
             return self
-        with holder._cloth.lock:
-            return holder._cloth.environment.get(self._name)
+        return holder._cloth.use(lambda simulation: simulation.environment.get(self._name))
 
     def __set__(self, holder: Any, value: object) -> None:
-        with holder._cloth.lock:
-            if holder._cloth.dispatcher is None:
-                raise ClosedError("the world is closed")
-            holder._cloth.environment.set(self._name, value)
+        if holder._cloth.dispatcher is None:
+            raise ClosedError("the world is closed")
+        holder._cloth.use(lambda simulation: simulation.environment.set(self._name, value))
 
 
 class WorldColliders:

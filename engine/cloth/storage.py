@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.checkpoints import Region
 from treadle.cloth.fields import DistanceField, WindField
 from treadle.cloth.layout import CLOTH_OUTPUT, CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
 from treadle.devices import Device, lay_out
@@ -19,6 +20,11 @@ def objects(value: object, count: int) -> NDArray[np.object_]:
     array = np.empty(count, object)
     array.fill(value)
     return array
+
+
+def map_distinct(convert: Callable[[Any], object], items: NDArray[Any]) -> NDArray[np.object_]:
+    converted = {item: convert(item) for item in dict.fromkeys(items)}
+    return np.fromiter((converted[item] for item in items), object, len(items))
 
 
 class Resident:
@@ -76,26 +82,60 @@ class Residents:
         return held
 
 
-class OutputStorage:
-    """Two frames of a group of cloths: the finished one, which can be read, and the one being made."""
+class OutputLayout:
+    """One frame of a group of cloths, as bytes."""
 
-    def __init__(self, device: Device, cloth_count: int, vertex_count: int) -> None:
-        self._device = device
+    def __init__(self, cloth_count: int, vertex_count: int) -> None:
         vectors = np.dtype((np.float32, (vertex_count, 3)))
+        self._cloth_count, self.shape = cloth_count, (cloth_count, vertex_count, 3)
         self._types: dict[str, np.dtype[Any]] = {
             "positions": vectors,
             "velocities": vectors,
             "status": CLOTH_STATUS,
         }
-        self._offsets, self._side_bytes = lay_out(
+        self._offsets, self.side_bytes = lay_out(
             {name: cloth_count * self._types[name].itemsize for name in OUTPUT_ARRAYS}
         )
-        self.memory = device.allocate(2 * self._side_bytes)
+
+    def arrays(self, side: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """Views of its parts."""
+        return {
+            name: np.ndarray(self._cloth_count, self._types[name], side, self._offsets[name])
+            for name in OUTPUT_ARRAYS
+        }
+
+
+class OutputStorage(OutputLayout):
+    """Two frames on a device: the finished one, which can be read, and the one being made.
+
+    It is freed by being dropped, since arrays that were lent may still be using it.
+    """
+
+    def __init__(self, device: Device, cloth_count: int, vertex_count: int) -> None:
+        super().__init__(cloth_count, vertex_count)
+        self._device = device
+        self.memory = device.allocate(2 * self.side_bytes)
+        self.restore(None)
+
+    def regions(self) -> tuple[Region, Region]:
+        return (self.memory.address, self.side_bytes), (
+            self.memory.address + self.side_bytes,
+            self.side_bytes,
+        )
+
+    def capture(self, side: int) -> NDArray[np.uint8]:
+        return self._device.read(self.memory, self.side_bytes, side * self.side_bytes, lasting=True)
+
+    def restore(self, motion: NDArray[np.uint8] | None) -> None:
+        """Into both sides, since a sleeping cloth writes neither."""
         for side in range(2):
-            self.write("status", side, np.zeros(cloth_count, CLOTH_STATUS))
+            if motion is None:
+                self.write("status", side, np.zeros(self._cloth_count, CLOTH_STATUS))
+            else:
+                self._device.write(self.memory, motion, side * self.side_bytes)
 
     def offset(self, name: str, side: int, cloth: Any) -> Any:
-        return side * self._side_bytes + self._offsets[name] + cloth * self._types[name].itemsize
+        return side * self.side_bytes + self._offsets[name] + cloth * self._types[name].itemsize
 
     def addresses(self, side: int, cloths: Any) -> NDArray[np.void]:
         outputs = np.zeros(np.shape(cloths), CLOTH_OUTPUT)

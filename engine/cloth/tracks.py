@@ -1,28 +1,55 @@
 """Rows of four floats that a frame moves from where they were to their targets, for each cloth of a group."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.layout import ROW_BYTES
+from treadle.cloth.state import TrackState
 from treadle.devices import Device, Memory, Queue
 from treadle.limits import MAX_ROWS_PER_BATCH
 
 Floats = NDArray[np.float32]
+ReadBack = Callable[[Any, int], NDArray[Any]]
 
 
 class Track:
     def __init__(self, name: str, cloth_count: int) -> None:
         self._name = name
         self.counts = np.zeros(cloth_count, np.int32)
-        self._targets = np.zeros((cloth_count, 0, 4), np.float32)
+        self._known_targets = np.zeros((cloth_count, 0, 4), np.float32)
+        self._read_back: ReadBack | None = None  # set while the device has newer targets
+        self._restored: Floats | None = None  # starts that are yet to be staged
         self._renewed = np.zeros(cloth_count, bool)  # since the last frame
         self._memory: Memory | None = None
 
     @property
     def capacity(self) -> int:
-        return int(self._targets.shape[1])
+        return int(self._known_targets.shape[1])
+
+    @property
+    def _targets(self) -> Floats:
+        self.catch_up()
+        return self._known_targets
+
+    def address_of(self, cloth: Any) -> Any:
+        """Of a cloth's targets, once they are staged."""
+        assert self._memory is not None
+        return self._memory.address + cloth * self.capacity * ROW_BYTES
+
+    def note_fed(self, read_back: ReadBack) -> None:
+        self._read_back = read_back
+
+    def catch_up(self) -> None:
+        if self._read_back is not None:
+            known = self._known_targets
+            self._known_targets = (
+                self._read_back(self._memory, known.nbytes).view(np.float32).reshape(known.shape)
+            )
+            self._read_back = None
 
     @property
     def is_renewed(self) -> bool:
@@ -51,7 +78,7 @@ class Track:
                 raise ValueError(
                     f"a batch may have at most {MAX_ROWS_PER_BATCH:,} rows of {self._name} in all"
                 )
-            self._targets = np.pad(self._targets, [(0, 0), (0, count - self.capacity), (0, 0)])
+            self._known_targets = np.pad(self._targets, [(0, 0), (0, count - self.capacity), (0, 0)])
         self._renewed[cloths] |= self._is_another_list(cloths, rows)
         self._targets[cloths, :count] = rows
         self.counts[cloths] = count
@@ -70,18 +97,18 @@ class Track:
     def stage(self, device: Device, queue: Queue, records: NDArray[np.void]) -> bool:
         """Stages the targets. Returns whether it changed `records`."""
         targets = self.arranged()
-        renewed, size = self.is_renewed, targets.nbytes
+        renewed, size = self.is_renewed or self._restored is not None, targets.nbytes
         if renewed:
             starts = self._starts(device, targets)
             if self._memory is None or self._memory.nbytes != 2 * size:
                 memory = device.allocate(2 * size)
                 self.close()
                 self._memory = memory
-            records["targets"] = self._memory.address + np.arange(len(records)) * self.capacity * ROW_BYTES
+            records["targets"] = self.address_of(np.arange(len(records)))
             records["starts"] = records["targets"] + size
             records["rows"] = self.counts
             queue.stage(self._memory, starts, size)
-            self._renewed[:] = False
+            self._renewed[:], self._restored = False, None
         if size:
             queue.stage(self._memory, targets)
         return renewed
@@ -91,15 +118,43 @@ class Track:
         if self._memory is not None:
             queue.stage(self._memory, rows, self._memory.nbytes // 2)
 
-    def _starts(self, device: Device, targets: Floats) -> Floats:
+    def _starts(self, device: Device, targets: Floats, held: Floats | None = None) -> Floats:
         starts, kept = targets.copy(), ~self._renewed
-        if self._memory is not None and kept.any():
+        held = self._restored if held is None else held
+        if held is None and self._memory is not None and kept.any():
             size = self._memory.nbytes // 2
-            held = device.read(self._memory, size, size).view(np.float32).reshape(len(starts), -1, 4)
+            held = (
+                device.read(self._memory, size, size)
+                .view(np.float32)
+                .reshape(len(starts), size // ROW_BYTES // len(starts), 4)
+            )
+        if held is not None:
             starts[kept, : held.shape[1]] = held[kept]
         return starts
 
+    def state(self, device: Device | None, arrivals: Floats | None = None) -> TrackState:
+        """With no `device` to read the starts from, the rows will jump to the last targets that are known."""
+        if device is None:
+            targets = self._known_targets.copy()
+            return TrackState(self.counts.copy(), np.ones_like(self._renewed), targets, targets)
+        targets = self._targets.copy()
+        return TrackState(
+            self.counts.copy(), self._renewed.copy(), targets, self._starts(device, targets, arrivals)
+        )
+
+    def restore(self, state: TrackState | None) -> bool:
+        """None stands for no rows. Returns whether there is anything to stage."""
+        if state is None:
+            if not self.capacity:
+                return False
+            empty = self._known_targets[:, :0]
+            state = TrackState(0 * self.counts, self._renewed & False, empty, empty)
+        self.counts, self._renewed = state.counts.copy(), state.renewed.copy()
+        self._known_targets, self._restored, self._read_back = state.targets.copy(), state.starts, None
+        return True
+
     def close(self) -> None:
+        self._read_back = None
         if self._memory is not None:
             self._memory.close()
             self._memory = None
@@ -122,9 +177,19 @@ class TriangleTrack(Track):
     def arranged(self) -> Floats:
         triangles = self._targets.reshape(len(self.counts), self.capacity // 3, 12)
         if self.is_renewed:
-            self._order = np.pad(self._order, [(0, 0), (0, triangles.shape[1] - self._order.shape[1])])
+            self._order = self._padded_order()
             self._order[self._renewed] = _z_order(triangles[self._renewed], self.counts[self._renewed] // 3)
         return np.take_along_axis(triangles, self._order[..., None], axis=1).reshape(self._targets.shape)
+
+    def _padded_order(self) -> NDArray[np.intp]:
+        return np.pad(self._order, [(0, 0), (0, self.capacity // 3 - self._order.shape[1])])
+
+    def state(self, device: Device | None, arrivals: Floats | None = None) -> TrackState:
+        return replace(super().state(device, arrivals), order=self._padded_order())
+
+    def restore(self, state: TrackState | None) -> bool:
+        self._order = self._order[:, :0] if state is None or state.order is None else state.order
+        return super().restore(state)
 
 
 def _z_order(triangles: Floats, counts: NDArray[np.int32]) -> NDArray[np.intp]:

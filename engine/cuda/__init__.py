@@ -13,6 +13,7 @@ from treadle.cuda.kernel import Kernel, KernelAttributes
 from treadle.cuda.launch import PreparedLaunch
 from treadle.cuda.limits import Limits
 from treadle.cuda.module import Module
+from treadle.cuda.stopwatch import Stopwatch
 from treadle.cuda.stream import Event, Stream
 from treadle.cuda.switches import debug
 from treadle.cuda.texture import Surface, Texture
@@ -35,6 +36,7 @@ __all__ = [
     "Module",
     "Out",
     "PreparedLaunch",
+    "Stopwatch",
     "Stream",
     "Surface",
     "Texture",

@@ -161,17 +161,17 @@ class Buffer:
             stream._keep_if_capturing(self._allocation)
 
 
-class GlobalVariable(Buffer):
-    """A `__device__` or `__constant__` variable, whose memory is its module's."""
+class Window(Buffer):
+    """Memory that has another `owner`, such as a module's `__device__` or `__constant__` variable."""
 
-    def __init__(self, context: Context, address: int, nbytes: int) -> None:
-        self.context = context
+    def __init__(self, context: Context, address: int, nbytes: int, owner: object = None) -> None:
+        self.context, self._owner = context, owner
         self.kind = "device"
         self._allocation = Allocation(context, address, nbytes)
 
     def reserve(self, nbytes: int, stream: Stream) -> None:
         if nbytes > self.nbytes:
-            raise ValueError(f"a module's variable cannot grow past its {self.nbytes} bytes")
+            raise ValueError(f"a module's variable or a view cannot grow past its {self.nbytes} bytes")
         super().reserve(nbytes, stream)
 
 

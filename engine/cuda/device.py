@@ -7,21 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cuda import Array, Buffer, Context, Event, Stream, Texture
+from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
+from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
+from treadle.cuda.stopwatch import Lap, Stopwatch
+from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
 LEAST_STAGING_BYTES = 1 << 16
 LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
 MOST_PINNED_READS = 4
+COPY_BLOCK = 512
 
 
 class CudaQueue:
     """A solver's stream, with the pinned memory that its uploads leave from."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, device: "CudaDevice", name: str) -> None:
+        self._context = context = device.context
+        self._transfers = device.transfers
         self.stream = context.solver_stream()
-        self._event = Event(context)
+        self._stopwatch = Stopwatch(self.stream, name)
+        self._copy = Module.compile(context, SOURCE_ROOT / "cuda" / "copy.cu").kernel("copy_pieces")
+        self._copying: tuple[int, PreparedLaunch] | None = None
+        self._copied, self._ordering = Event(context), Event(context)
         self._staging = Buffer(context, LEAST_STAGING_BYTES, "pinned")
         self._bytes = self._staging.view(np.uint8)
         self._used = 0
@@ -40,18 +48,47 @@ class CudaQueue:
         self._pending.append((memory, staged, offset))
         self._used = end + -end % STAGING_ALIGNMENT
 
-    def flush(self) -> None:
-        if self._pending:
-            for memory, staged, offset in self._pending:
+    def _flush(self) -> None:
+        for memory, staged, offset in self._pending:
+            if not memory.closed:  # its cloth was removed after a frame that failed
                 memory.upload(staged, self.stream, offset)
-            self._pending, self._used = [], 0
+        self._pending, self._used = [], 0
 
-    def fence(self) -> Event:
-        self._event.record(self.stream)
-        return self._event
+    def start(self) -> None:
+        self._stopwatch.start()
+        if self._pending:
+            self._flush()
+
+    def fence(self) -> Lap:
+        return self._stopwatch.stop()
+
+    def finish(self) -> None:
+        self._flush()
+        self.stream.synchronize()
+
+    def copy(self, pieces: int, count: int) -> Event:
+        if self._copying is None or self._copying[0] != count:
+            self._copying = (
+                count,
+                self._copy.prepare(self.stream, np.uint64(0), blocks=count, block=COPY_BLOCK),
+            )
+        launch = self._copying[1]
+        launch.argument(0)[()] = pieces
+        launch()
+        self._copied.record(self.stream)
+        return self._copied
+
+    def wait_for_borrowers(self) -> None:
+        """Other streams of theirs may be gone by now, so only the default one can be waited for."""
+        for stream in (LEGACY_STREAM, self._transfers.handle):
+            order_by_event(self._ordering, stream, self.stream.handle)
+
+    def hold_back_default_stream(self) -> None:
+        order_by_event(self._ordering, self.stream.handle, LEGACY_STREAM)
 
     def close(self) -> None:
-        for owned in (self.stream, self._event, self._staging):
+        self._pending = []
+        for owned in (self.stream, self._staging):
             owned.close()
 
 
@@ -85,11 +122,19 @@ class PinnedReads:
         self._pieces.clear()
 
 
+class Lease:
+    """Held by each array that is lent. A closed device keeps its context until the last has gone."""
+
+
 class CudaDevice:
+    can_be_lost = True
+
     def __init__(self, ordinal: int) -> None:
         self.name = f"cuda:{ordinal}"
         self.context = Context(ordinal)
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
+        self._fetches = Stream(self.context)
+        self._lease = Lease()
         self._reads = PinnedReads(self.context)
 
     def allocate(self, nbytes: int) -> Buffer:
@@ -99,12 +144,21 @@ class CudaDevice:
         memory.upload(array, self.transfers, offset)
         self.transfers.synchronize()
 
-    def read(self, memory: Buffer, nbytes: int, offset: int = 0) -> NDArray[Any]:
-        pinned = self._reads.take(nbytes)
+    def read(self, memory: Buffer, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        pinned = None if lasting else self._reads.take(nbytes)
         data = np.empty(nbytes, np.uint8) if pinned is None else pinned
         memory.download(data, self.transfers, offset)
         self.transfers.synchronize()
         return data
+
+    def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
+        data = np.empty(memory.nbytes, np.uint8)
+        after.synchronize()
+        memory.download(data, self._fetches)
+        return data
+
+    def lend(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
+        return ArrayView(self.transfers, shape, np.dtype(np.float32), memory, offset, self._lease)
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
         """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
@@ -131,10 +185,10 @@ class CudaDevice:
         signal[:] = 0
         return buffer.address, signal
 
-    def create_queue(self) -> CudaQueue:
-        return CudaQueue(self.context)
+    def create_queue(self, name: str) -> CudaQueue:
+        return CudaQueue(self, name)
 
     def close(self) -> None:
         self._reads.clear()
-        self.transfers.close()
-        self.context.close()
+        weakref.finalize(self._lease, self.context.close).atexit = False
+        self._lease = Lease()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from treadle.cuda import dlpack
-from treadle.cuda.buffer import Buffer
+from treadle.cuda.buffer import Buffer, Window
 from treadle.cuda.checks import whole_number
 from treadle.cuda.driver import cu
 from treadle.cuda.stream import Event, Stream, context_of
@@ -23,8 +23,12 @@ def order_streams(stream: Stream, first: int, then: int) -> None:
     """Holds later work in the stream `then` behind what `first` has so far. Either may be foreign."""
     if first != then:
         with Event(stream.context) as event:
-            stream.context._call(cu.cuEventRecord, event._handle, first)
-            stream.context._call(cu.cuStreamWaitEvent, then, event._handle, 0)
+            order_by_event(event, first, then)
+
+
+def order_by_event(event: Event, first: int, then: int) -> None:
+    event.context._call(cu.cuEventRecord, event._handle, first)
+    event.context._call(cu.cuStreamWaitEvent, then, event._handle, 0)
 
 
 class DeviceArray:
@@ -84,3 +88,20 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.dtype}{list(self.shape)} on cuda:{self.stream.context.ordinal}>"
+
+
+class ArrayView(DeviceArray):
+    """Part of another's buffer, which it keeps alive together with `lease`."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        whole: Buffer,
+        offset: int,
+        lease: object,
+    ) -> None:
+        self.stream, self.shape, self.dtype = stream, shape, dtype
+        nbytes = math.prod(shape) * dtype.itemsize
+        self.buffer = Window(whole.context, whole._address_of(offset, nbytes), nbytes, (whole, lease))

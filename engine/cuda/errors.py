@@ -2,6 +2,11 @@
 
 from treadle.errors import DeviceError
 
+# These end the context, and every later call repeats them.
+_FAULTS = "ILLEGAL_ADDRESS LAUNCH_TIMEOUT ASSERT HARDWARE_STACK_ERROR ILLEGAL_INSTRUCTION MISALIGNED_ADDRESS"
+_FAULTS += " INVALID_ADDRESS_SPACE INVALID_PC LAUNCH_FAILED ECC_UNCORRECTABLE CONTAINED"
+FAULTS = {f"CUDA_ERROR_{name}" for name in _FAULTS.split()}
+
 
 class DriverError(DeviceError):
     """The driver refused or failed some work. `code` is its name for why, such as `CUDA_ERROR_ASSERT`."""
@@ -17,6 +22,8 @@ class DriverError(DeviceError):
 
 class CompileError(DeviceError):
     """NVRTC rejected a source file or its options. `log` is what it printed."""
+
+    _moves_the_world = False
 
     def __init__(self, source_name: str, log: str) -> None:
         super().__init__(source_name, log)

@@ -1,14 +1,19 @@
 """Borrows any library's GPU array, through DLPack or the CUDA Array Interface."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treadle.cuda import dlpack
+from treadle.cuda.buffer import Window
+from treadle.cuda.context import Context
 from treadle.cuda.device_array import DeviceArray, order_streams
 from treadle.cuda.driver import call, cu
+from treadle.cuda.errors import DriverError
 from treadle.cuda.stream import Stream
 
 
@@ -41,7 +46,12 @@ def gpu_of(array: Any) -> int | None:
         return None
     address, _ = array.__cuda_array_interface__["data"]
     attribute = cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-    return int(call(cu.cuPointerGetAttribute, attribute, address)) if address else 0
+    try:
+        return int(call(cu.cuPointerGetAttribute, attribute, address)) if address else 0
+    except DriverError as error:
+        if error.code == "CUDA_ERROR_INVALID_VALUE":
+            raise ValueError(f"the {type(array).__name__} points to memory that no GPU has") from None
+        raise
 
 
 def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
@@ -74,6 +84,20 @@ def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
     if address % dtype.alignment:
         raise ValueError(f"{name} must be aligned to its elements")
     return Borrowed(address, shape, dtype, not read_only, owner)
+
+
+@functools.cache
+def common_stream(ordinal: int) -> Stream:
+    """For work on a user's arrays that belongs to no world or plan."""
+    return Stream(Context(ordinal))
+
+
+def to_host(name: str, array: Any) -> NDArray[Any]:
+    stream = common_stream(gpu_of(array) or 0)
+    borrowed = borrow(name, array, stream)
+    host = np.empty(borrowed.shape, borrowed.dtype)
+    Window(stream.context, borrowed.address, borrowed.nbytes).download(host, stream)
+    return host
 
 
 def _is_contiguous(shape: tuple[int, ...], strides: tuple[int, ...] | None, itemsize: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from treadle.cuda.buffer import Buffer, GlobalVariable
+from treadle.cuda.buffer import Buffer, Window
 from treadle.cuda.compiler import compile_cubin, compile_text
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
@@ -82,7 +82,7 @@ class Module(Resource):
                 if error.code == "CUDA_ERROR_NOT_FOUND":
                     raise ValueError(f"{self.name} has no variable {name!r}") from None
                 raise
-            self._variables[name] = GlobalVariable(self.context, int(address), nbytes)
+            self._variables[name] = Window(self.context, int(address), nbytes)
         return self._variables[name]
 
     def close(self) -> None:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.checks import read_only
 from treadle.errors import DeviceError
+from treadle.host.library import address_of
 from treadle.host.pool import Pool, PoolFence
 
 CACHE_LINE = 64
@@ -41,27 +43,41 @@ class HostMemory:
 
 
 class HostQueue:
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
+    def __init__(self, pool: Pool, name: str) -> None:
+        self.pool, self._lane = pool, f"cpu {name}"
+        self._first = 0
 
     def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
         memory.write(array, offset)
 
-    def flush(self) -> None:
-        """Staging has put everything in place already."""
+    def start(self) -> None:
+        self._first = self.pool.last_ticket() + 1
 
     def fence(self) -> PoolFence:
+        return PoolFence(self.pool, self._lane, self._first)
+
+    def finish(self) -> None:
+        PoolFence(self.pool).synchronize()
+
+    def copy(self, pieces: int, count: int) -> PoolFence:
+        self.pool.submit(address_of("copy_pieces"), np.uint64(pieces).tobytes(), count)
         return PoolFence(self.pool)
 
+    def wait_for_borrowers(self) -> None:
+        """On the host, they have finished by the time that they return."""
+
     def close(self) -> None:
-        self.fence().synchronize()
+        self.finish()
 
 
 class HostDevice:
+    can_be_lost = False
+
     def __init__(self, workers: int | None) -> None:
         self.name = "cpu"
         self._signals: list[HostMemory] = []
-        self.pool = Pool(available_threads() if workers is None else workers)
+        cores = available_threads()
+        self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
 
     def allocate(self, nbytes: int) -> HostMemory:
         return HostMemory(self.pool, nbytes)
@@ -69,8 +85,15 @@ class HostDevice:
     def write(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
         memory.write(array, offset)
 
-    def read(self, memory: HostMemory, nbytes: int, offset: int = 0) -> NDArray[Any]:
+    def read(self, memory: HostMemory, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
         return memory.bytes[offset : offset + nbytes].copy()
+
+    def fetch(self, memory: HostMemory, after: PoolFence) -> NDArray[Any]:
+        after.synchronize()
+        return self.read(memory, memory.nbytes)
+
+    def lend(self, memory: HostMemory, offset: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+        return read_only(np.ndarray(shape, np.float32, memory.bytes, offset))
 
     def create_volume(self, samples: NDArray[Any]) -> HostMemory:
         memory = self.allocate(samples.nbytes)
@@ -82,8 +105,8 @@ class HostDevice:
         self.write(self._signals[-1], np.zeros(1, np.int32))
         return self._signals[-1].address, self._signals[-1].bytes.view(np.int32)
 
-    def create_queue(self) -> HostQueue:
-        return HostQueue(self.pool)
+    def create_queue(self, name: str) -> HostQueue:
+        return HostQueue(self.pool, name)
 
     def close(self) -> None:
         self.pool.close()

@@ -1,18 +1,23 @@
 """The native thread pool, which runs launches in order and never takes the GIL."""
 
+import os
 import weakref
-from ctypes import c_char_p, c_int, c_ulonglong, c_void_p
+from ctypes import c_char_p, c_double, c_int, c_ulonglong, c_void_p
+from time import perf_counter
 
 from treadle.errors import ClosedError, DeviceError
 from treadle.host.library import function
 
 
 class Pool:
-    """With no threads, the work is done by whoever waits for it."""
+    """With no threads, the work is done by whoever waits for it.
 
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
-        self._submit = function("pool_submit", None, c_void_p, c_void_p, c_char_p, c_int, c_int)
+    Only `unattended` threads start on independent jobs, which leaves a core to the game until it waits.
+    """
+
+    def __init__(self, threads: int, unattended: int) -> None:
+        self.threads, self._unattended = threads, unattended
+        self._submit = function("pool_submit", None, c_void_p, c_void_p, c_char_p, c_int, c_int, c_int)
         self._last_ticket = function("pool_last_ticket", c_ulonglong, c_void_p)
         self._reached = function("pool_reached", c_int, c_void_p, c_ulonglong)
         self._wait = function("pool_wait", None, c_void_p, c_ulonglong, blocks=True)
@@ -20,11 +25,19 @@ class Pool:
         if not self._handle:
             raise DeviceError(f"the system refused {threads} worker threads")
         self.close = weakref.finalize(self, function("pool_destroy", None, c_void_p), self._handle)
+        _POOLS.add(self)
 
-    def submit(self, kernel: int | None, arguments: bytes, jobs: int) -> None:
+    def submit(self, kernel: int | None, arguments: bytes, jobs: int, has_teams: bool = False) -> None:
         if not self.close.alive:
             raise ClosedError("the CPU device is closed")
-        self._submit(self._handle, kernel, arguments, len(arguments), jobs)
+        self._submit(
+            self._handle,
+            kernel,
+            arguments,
+            len(arguments),
+            jobs,
+            self.threads if has_teams else self._unattended,
+        )
 
     def last_ticket(self) -> int:
         # Counted natively: Ctrl-C could land between a submit and a count kept here.
@@ -38,14 +51,25 @@ class Pool:
         if not self.reached(ticket):
             self._wait(self._handle, ticket)
 
+    def span(self, first: int, last: int) -> tuple[float, float] | None:
+        """When those launches began and ended, if they are finished and recent."""
+        ages, look_up = (
+            (c_double * 2)(),
+            function("pool_ages", c_int, c_void_p, c_ulonglong, c_ulonglong, c_void_p),
+        )
+        if not (self.close.alive and look_up(self._handle, first, last, ages)):
+            return None
+        now = perf_counter()
+        return now - ages[0], now - ages[1]
+
 
 class PoolFence:
     """The end of the work that the pool has been given so far."""
 
-    __slots__ = ("_pool", "_ticket")
+    __slots__ = ("_first", "_lane", "_pool", "_ticket")
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, lane: str = "", first: int = 0) -> None:
+        self._pool, self._lane, self._first = pool, lane, first
         self._ticket = pool.last_ticket()
 
     def query(self) -> bool:
@@ -55,3 +79,17 @@ class PoolFence:
 
     def synchronize(self) -> None:
         self._pool.wait(self._ticket)
+
+    def span(self) -> tuple[str, float, float] | None:
+        span = self._pool.span(self._first, self._ticket)
+        return span and (self._lane, *span)
+
+
+def _disown_all() -> None:
+    """A forked child has none of the threads, so it must never wait for them."""
+    for pool in _POOLS:
+        pool.close.detach()
+
+
+_POOLS: weakref.WeakSet[Pool] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_disown_all)

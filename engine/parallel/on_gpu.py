@@ -1,11 +1,9 @@
 """The plain functions for arrays on a GPU. Each makes a plan and new arrays, and waits for the result."""
 
-import functools
-
 import numpy as np
 
-from treadle.cuda import Context, DeviceArray, Stream
-from treadle.cuda.foreign import Borrowed, borrow
+from treadle.cuda import DeviceArray
+from treadle.cuda.foreign import Borrowed, borrow, common_stream
 from treadle.parallel.arguments import counters_of
 from treadle.parallel.plan import Count
 from treadle.parallel.reorder_plan import ReorderPlan
@@ -13,14 +11,9 @@ from treadle.parallel.scan_plan import ScanPlan
 from treadle.parallel.sort_plan import Pairs, SortPlan, moves_with_keys
 
 
-@functools.cache
-def _stream_of(ordinal: int) -> Stream:
-    return Stream(Context(ordinal))
-
-
 class OnGpu:
     def __init__(self, ordinal: int) -> None:
-        self._stream = _stream_of(ordinal)
+        self._stream = common_stream(ordinal)
 
     def borrow(self, name: str, array: object) -> Borrowed:
         return borrow(name, array, self._stream)

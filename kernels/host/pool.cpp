@@ -19,6 +19,7 @@ namespace {
 // A seat is a number that no other thread has during the launch, for finding private memory.
 using Kernel = void (*)(const void* arguments, int job, int seat);
 using Ticket = unsigned long long;
+using Clock = std::chrono::steady_clock;
 
 // Damped velocities decay into denormals, which x86 processors are slow at.
 class FlushDenormals {
@@ -33,8 +34,8 @@ class FlushDenormals {
 };
 
 struct Launch {
-    Launch(Kernel kernel, const char* bytes, int size, int jobs, int seats)
-        : kernel(kernel), arguments(bytes, bytes + size), jobs(jobs), seats(seats) {}
+    Launch(Kernel kernel, const char* bytes, int size, int jobs, int seats, int workers)
+        : kernel(kernel), arguments(bytes, bytes + size), jobs(jobs), seats(seats), workers_wanted(workers) {}
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
     void run(int seat) {
@@ -46,7 +47,9 @@ struct Launch {
     const std::vector<char> arguments;
     const int jobs, seats;
     std::atomic<int> next_job{0};
+    int workers_wanted;  // the other seats are for a caller that waits
     int seats_taken = 0, running = 0;
+    Clock::time_point start;
 };
 
 class Pool {
@@ -65,18 +68,20 @@ class Pool {
         threads_.emplace_back([this] {
             std::unique_lock lock(mutex_);
             while (!stopping_) {
-                if (!take_seat(lock)) work_.wait(lock);
+                if (launches_.empty() || launches_.front().workers_wanted-- <= 0 || !take_seat(lock))
+                    work_.wait(lock);
             }
         });
     }
 
-    void submit(Kernel kernel, const char* arguments, int size, int jobs) {
+    void submit(Kernel kernel, const char* arguments, int size, int jobs, int most_workers) {
         const int seats = std::max(1, std::min<int>(jobs, threads_.size()));
+        const int workers = std::min(seats, most_workers);
         std::unique_lock lock(mutex_);
-        launches_.emplace_back(kernel, arguments, size, jobs, seats);
+        launches_.emplace_back(kernel, arguments, size, jobs, seats, workers);
         ++submitted_;
         lock.unlock();
-        seats == 1 ? work_.notify_one() : work_.notify_all();
+        workers == 1 ? work_.notify_one() : work_.notify_all();
     }
 
     Ticket last_ticket() const { return submitted_; }
@@ -89,8 +94,8 @@ class Pool {
         while (!reached(ticket) && take_seat(lock)) {
         }
         lock.unlock();
-        const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-        treadle::spin_until([&] { return reached(ticket) || std::chrono::steady_clock::now() > give_up; });
+        const auto give_up = Clock::now() + std::chrono::microseconds(200);
+        treadle::spin_until([&] { return reached(ticket) || Clock::now() > give_up; });
         if (reached(ticket)) return;
         lock.lock();
         while (!reached(ticket)) {
@@ -98,17 +103,34 @@ class Pool {
         }
     }
 
+    // How many seconds ago `first` began and `last` ended. False if that is not known.
+    bool ages(Ticket first, Ticket last, double* ages) {
+        const std::lock_guard lock(mutex_);
+        if (first > last || !reached(last) || finished_ - first >= kSpansKept) return false;
+        const Clock::time_point now = Clock::now();
+        ages[0] = std::chrono::duration<double>(now - spans_[first % kSpansKept].start).count();
+        ages[1] = std::chrono::duration<double>(now - spans_[last % kSpansKept].end).count();
+        return true;
+    }
+
   private:
+    struct Span {
+        Clock::time_point start, end;
+    };
+    static constexpr Ticket kSpansKept = 64;
+
     bool take_seat(std::unique_lock<std::mutex>& lock) {
         if (launches_.empty()) return false;
         Launch& launch = launches_.front();
         if (launch.seats_taken == launch.seats) return false;
         const int seat = launch.seats_taken++;
+        if (seat == 0) launch.start = Clock::now();
         ++launch.running;
         lock.unlock();
         launch.run(seat);
         lock.lock();
         if (--launch.running == 0) {
+            spans_[(finished_ + 1) % kSpansKept] = {launch.start, Clock::now()};
             launches_.pop_front();
             ++finished_;
             done_.notify_all();
@@ -122,6 +144,7 @@ class Pool {
     std::deque<Launch> launches_;
     std::vector<std::thread> threads_;
     std::atomic<Ticket> submitted_{0}, finished_{0};
+    Span spans_[kSpansKept];
     bool stopping_ = false;
 };
 
@@ -138,8 +161,9 @@ extern "C" void* treadle_pool_create(int threads) try {
 
 extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
 
-extern "C" void treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs) {
-    static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs);
+extern "C" void treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs,
+                                    int most_workers) {
+    static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs, most_workers);
 }
 
 extern "C" Ticket treadle_pool_last_ticket(void* pool) { return static_cast<Pool*>(pool)->last_ticket(); }
@@ -149,3 +173,7 @@ extern "C" int treadle_pool_reached(void* pool, Ticket ticket) {
 }
 
 extern "C" void treadle_pool_wait(void* pool, Ticket ticket) { static_cast<Pool*>(pool)->wait(ticket); }
+
+extern "C" int treadle_pool_ages(void* pool, Ticket first, Ticket last, double* ages) {
+    return static_cast<Pool*>(pool)->ages(first, last, ages);
+}

@@ -239,4 +239,18 @@ struct ViewRequest {
     View view;
 };
 
+enum Feed : int { kSpheres = 1, kCapsules, kBones };
+constexpr float kMaxLength = 1e9f;
+
+// New targets for one track of neighbouring cloths. Strides are in rows.
+struct FeedRequest {
+    const float* source;
+    Row* targets;
+    unsigned long long* verdict;  // takes the ticket of a request that is refused
+    int* refusal;                 // the host reads it: takes that request's kind
+    unsigned long long ticket;
+    int cloths, rows, source_stride, capacity;
+    Feed kind;
+};
+
 }  // namespace treadle

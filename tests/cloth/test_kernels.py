@@ -13,12 +13,14 @@ from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, te
 from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
 from treadle.kernels import SOURCE_ROOT
+from treadle.limits import MAX_LENGTH
+from treadle.structs import COPY_PIECE
 
 STRUCTS = {
     name.title().replace("_", ""): value
     for name, value in vars(layout).items()
     if isinstance(value, np.dtype) and value.names
-}
+} | {"CopyPiece": COPY_PIECE}
 H100 = Capacity(
     multiprocessors=132,
     team_blocks=132,
@@ -41,11 +43,13 @@ def test_numpy_and_cpp_agree_on_every_struct():
     facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
     facts += [
         f"k{member.name.title().replace('_', '')} == {member.value}"
-        for member in (*Residence, *layout.Command, *layout.View)
+        for member in (*Residence, *layout.Command, *layout.View, *layout.Feed)
     ]
     constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
     facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
-    source = '#include <cstddef>\n#include "host/cloth_job.h"\nusing namespace treadle;\n'
+    facts.append(f"kMaxLength == {MAX_LENGTH}")
+    source = '#include <cstddef>\n#include "physics/copy_piece.h"\n'
+    source += '#include "host/cloth_job.h"\nusing namespace treadle;\n'
     source += static_asserts(STRUCTS, facts)
     command = [
         "c++",

@@ -123,8 +123,8 @@ def test_a_cloth_that_turns_non_finite_is_stopped_and_harms_no_other(device, sid
         batch, twin = world.add_cloths(fabric, 2, drag=drag), healthy.add_cloth(fabric, drag=drag)
         run(world, 2)
         # No input can do this, so the damage is done behind the engine's back.
-        outputs, before = batch._group.outputs, batch[1].positions
-        world._device.write(
+        outputs, before = world._cloth.simulation.group(batch._identity).outputs, batch[1].positions
+        world._keeper.device.write(
             outputs.memory, np.full(3 * side * side, np.nan, np.float32), outputs.offset("velocities", 0, 1)
         )
         with pytest.warns(RuntimeWarning, match=r"non-finite.*world.cloths\[0\]\[1\]"):

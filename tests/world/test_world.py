@@ -99,12 +99,12 @@ def test_a_failed_frame_is_dropped_and_the_next_one_runs(device, monkeypatch, st
     def refuse(*arguments):
         raise DeviceError("refused")
 
-    with World(device) as world:
+    with World(device, on_device_error="raise") as world:
         cape = scenes.cape(world)
         run(world, 2)
         newcomer = scenes.cape(world)
         with monkeypatch.context() as patch:
-            patch.setattr(world._cloth._launcher, step, refuse)
+            patch.setattr(world._cloth.simulation._launcher, step, refuse)
             with pytest.raises(TaskError, match=r"cloth\.(begin_frame|kernel).*refused"):
                 run(world, 1)
         assert np.array_equal(cape.positions, cape_after(device, 2))
@@ -206,7 +206,7 @@ def test_a_bad_world_is_refused(options, error, message):
 
 def test_ctrl_c_just_after_a_launch_leaves_nothing_running_on_freed_memory(monkeypatch):
     with World("cpu", workers=0) as world:
-        crowd, pool = scenes.crowd(world, 8), world._device.pool
+        crowd, pool = scenes.crowd(world, 8), world._keeper.device.pool
         submit = pool._submit
 
         def interrupted(*arguments):

@@ -1,6 +1,8 @@
 """How cloths are shared out over each kind of device."""
 
-from typing import Any, Protocol
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
 
@@ -9,15 +11,24 @@ from treadle.cloth.launching.jobs import Cloths, Crowd
 from treadle.devices import Device
 from treadle.host.device import HostDevice
 
+if TYPE_CHECKING:
+    from treadle.cloth.launching.feeder import Feeder
+
 __all__: list[str] = []
 
 
 class Launcher(Protocol):
+    @property
+    def feeder(self) -> Feeder | None: ...
+
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         """Chooses the launch shapes and stages the jobs. Called when the set of cloths has changed."""
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         """The bytes of a ViewRequest's result, without waiting for a frame in flight."""
+
+    def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
+        """The same into the device's memory, in time for an array that is lent."""
 
     def launch(self, frame_input: NDArray[Any]) -> None:
         """Enqueues one frame."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.launching.feeder import Feeder
 from treadle.cloth.launching.frame_launch import FrameLaunch
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.launching.ordering import SpatialOrder
@@ -68,6 +70,7 @@ class CudaLauncher:
     def __init__(self, device: CudaDevice, queue: CudaQueue) -> None:
         self._device, self._queue = device, queue
         self._kernels = load_kernels(queue.stream)
+        self.feeder = Feeder(device, queue, self._kernels)
         self._capacities = {
             elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
             for elaborate in (False, True)
@@ -133,13 +136,11 @@ class CudaLauncher:
             launch(frame)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
-        def fill(address: int) -> None:
-            request["result"] = address
-            self._kernels["view_cloths"].launch(
-                self._device.transfers, request, threads=rows, block=VIEW_BLOCK
-            )
+        return self._device.produce(rows * VEC3_BYTES, partial(self.write_view, request, rows))
 
-        return self._device.produce(rows * VEC3_BYTES, fill)
+    def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
+        request["result"] = address
+        self._kernels["view_cloths"].launch(self._device.transfers, request, threads=rows, block=VIEW_BLOCK)
 
     def release(self) -> None:
         self._launches = []

@@ -21,12 +21,14 @@ def team_sizes(cloths: Cloths, threads: int) -> Counts:
 
 
 class HostLauncher:
+    feeder = None
+
     def __init__(self, device: HostDevice, queue: HostQueue) -> None:
         self._pool = device.pool
         self._kernel = address_of(f"cloth_{instruction_set()}")
         self._jobs = JobTable(device, queue)
         self._crowd_table = CrowdTable(device, queue)
-        self._launches: list[tuple[int | None, NDArray[np.void], int]] = []  # kernel, arguments, jobs
+        self._launches: list[tuple[int | None, NDArray[np.void], int, bool]] = []
 
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         threads = max(1, self._pool.threads)
@@ -38,7 +40,7 @@ class HostLauncher:
         arguments = np.zeros((), HOST_CLOTH_LAUNCH)
         arguments["jobs"], arguments["local"] = self._jobs.address, self._jobs.extra_address
         arguments["rows_per_seat"] = seat_bytes // ROW_BYTES
-        self._launches = [(self._kernel, arguments, self._jobs.count)]
+        self._launches = [(self._kernel, arguments, self._jobs.count, bool(members.max() > 1))]
         if crowd is None:
             self._crowd_table.release()
         else:
@@ -48,19 +50,22 @@ class HostLauncher:
         members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
         arguments = np.zeros((), HOST_CROWD_LAUNCH)
         arguments["crowd"] = self._crowd_table.fill(crowd, members)
-        self._launches.append((address_of("separate_cloths"), arguments, members))
+        self._launches.append((address_of("separate_cloths"), arguments, members, members > 1))
 
     def launch(self, frame_input: NDArray[Any]) -> None:
         frame = frame_input.tobytes()
-        for kernel, arguments, jobs in self._launches:
+        for kernel, arguments, jobs, has_teams in self._launches:
             # The frame comes last. Joining bytes is far quicker than assigning a struct in NumPy.
-            self._pool.submit(kernel, arguments.tobytes()[: -len(frame)] + frame, jobs)
+            self._pool.submit(kernel, arguments.tobytes()[: -len(frame)] + frame, jobs, has_teams)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         result = np.empty(rows * VEC3_BYTES, np.uint8)
-        request["result"] = result.ctypes.data
-        function("view_cloths", None, c_void_p)(request.ctypes.data)
+        self.write_view(request, rows, result.ctypes.data)
         return result
+
+    def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
+        request["result"] = address
+        function("view_cloths", None, c_void_p)(request.ctypes.data)
 
     def release(self) -> None:
         self._jobs.release()

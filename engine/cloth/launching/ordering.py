@@ -1,6 +1,5 @@
 """Sorts large sets of colliding points by place, once a frame. That changes their speed, not their result."""
 
-
 import numpy as np
 
 from treadle.cloth.launching.frame_launch import FrameLaunch

@@ -1,0 +1,107 @@
+"""A recent copy of a solver's results in ordinary memory, for when its device is lost."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.devices import Device, Memory, Queue, lay_out
+from treadle.errors import DeviceError
+from treadle.structs import COPY_PIECE
+
+PIECE_BYTES = 1 << 16  # the work of one block
+CLOCK_SLACK = 1e-9  # so that sixty sixtieths make a second
+
+Region = tuple[int, int]  # address and size, both multiples of 16
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    frames: int  # how many had finished
+    parts: Mapping[Any, NDArray[np.uint8]]
+
+
+class Checkpoints:
+    """A frame only pays for one launch, which sets the bytes aside on the device. A thread fetches them."""
+
+    def __init__(self, device: Device, queue: Queue, interval: float) -> None:
+        self._device, self._queue = device, queue
+        self._interval = interval if device.can_be_lost else np.inf
+        self._age = 0.0
+        self._fetcher = ThreadPoolExecutor(1, "treadle-checkpoints")
+        self._fetching: Future[Checkpoint] | None = None
+        self._latest = Checkpoint(0, {})
+        self._plan: tuple[Memory, Memory, dict[Any, slice], int] | None = None
+
+    @property
+    def is_planned(self) -> bool:
+        return self._plan is not None
+
+    def is_due(self, dt: float) -> bool:
+        """Call it at the end of each frame. Unless every frame is wanted, a slow fetch is not waited for."""
+        self._age += dt
+        if self._age + CLOCK_SLACK < self._interval:
+            return False
+        return self._interval <= dt or self._fetching is None or self._fetching.done()
+
+    def plan(self, regions: Mapping[Any, tuple[Region, Region]]) -> None:
+        """Each part has a region for even frames and one for odd."""
+        sizes = {key: even[1] for key, (even, _) in regions.items()}
+        offsets, total = lay_out(sizes)
+        aside = self._device.allocate(total)
+        pieces = np.array(
+            [
+                (address + start, aside.address + offsets[key] + start, min(PIECE_BYTES, size - start))
+                for side in zip(*regions.values(), strict=True)
+                for key, (address, size) in zip(regions, side, strict=True)
+                for start in range(0, size, PIECE_BYTES)
+            ],
+            COPY_PIECE,
+        )
+        table = self._device.allocate(pieces.nbytes)
+        self._device.write(table, pieces)
+        parts = {key: slice(offset, offset + sizes[key]) for key, offset in offsets.items()}
+        self._plan = aside, table, parts, len(pieces) // 2
+
+    def forget_plan(self) -> None:
+        self._plan = None
+
+    def take(self, frames: int) -> None:
+        assert self._plan is not None
+        self.latest()
+        aside, table, parts, count = self._plan
+        copied = self._queue.copy(table.address + frames % 2 * count * COPY_PIECE.itemsize, count)
+
+        def fetch() -> Checkpoint:
+            data = self._device.fetch(aside, copied)
+            return Checkpoint(frames, {key: data[part] for key, part in parts.items()})
+
+        self._age = 0.0
+        with suppress(RuntimeError):  # the interpreter is exiting, and starts no more work
+            self._fetching = self._fetcher.submit(fetch)
+
+    @property
+    def frames(self) -> int:
+        """Of the last checkpoint that is known to have arrived."""
+        return self._latest.frames
+
+    def latest(self) -> Checkpoint:
+        """Waits for one that is on its way. If the device spoils that one, the frames will find out why."""
+        if self._fetching is not None:
+            with suppress(DeviceError):
+                self._latest = self._fetching.result()
+            self._fetching = None
+        return self._latest
+
+    def replace(self, checkpoint: Checkpoint) -> None:
+        """For a state that came from the host in the first place."""
+        self.latest()
+        self._latest, self._age = checkpoint if self._device.can_be_lost else Checkpoint(0, {}), 0.0
+
+    def close(self) -> None:
+        self._fetcher.shutdown()
+        self._plan, self._fetching, self._latest = None, None, Checkpoint(0, {})

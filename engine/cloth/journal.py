@@ -1,0 +1,42 @@
+"""What the user has done to a group's motion, which a checkpoint from before knows nothing of."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.layout import Command
+from treadle.cloth.state import Mask, Placement
+
+Commands = NDArray[np.int32]
+
+
+class Journal:
+    """Entries are stamped with the number of frames that had finished when they were staged."""
+
+    def __init__(self, count: int) -> None:
+        self._placements: dict[tuple[str, int, int], tuple[int, Placement]] = {}
+        self._commands = np.zeros(count, np.int32)
+        self._commanded_at = np.full(count, -1)
+
+    @property
+    def has_placements(self) -> bool:
+        return bool(self._placements)
+
+    def note(self, frames: int, placements: list[Placement], commands: Commands) -> None:
+        for placement in placements:
+            name, cloths, _ = placement
+            key = name, cloths.start, cloths.stop
+            self._placements.pop(key, None)  # the order is that of the latest
+            self._placements[key] = frames, placement
+        given = commands != 0
+        self._commands[given], self._commanded_at[given] = commands[given], frames
+
+    def placements_since(self, frames: int) -> list[Placement]:
+        return [placement for stamp, placement in self._placements.values() if stamp >= frames]
+
+    def commands_since(self, frames: int, was_asleep: Mask | bool) -> Commands:
+        """Those that bring cloths from a checkpoint to where their frames, bones and colliders are now."""
+        latest = np.where(self._commanded_at >= frames, self._commands, Command.SLEEP * was_asleep)
+        return (latest & (Command.SLEEP | Command.HALT) | Command.TELEPORT).astype(np.int32)
+
+    def forget_before(self, frames: int) -> None:
+        self._placements = {key: entry for key, entry in self._placements.items() if entry[0] >= frames}

@@ -1,0 +1,156 @@
+"""The cloth solver's state as a tree of arrays, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.checks import as_choice, as_count, as_flag, as_float
+from treadle.cloth.environment import WORLD_SETTINGS
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.fields import WindField
+from treadle.cloth.layout import COLLIDER_KINDS, Command
+from treadle.cloth.saving.fabrics import read_fabric, read_pinning
+from treadle.cloth.saving.motion import motion_tree, read_motion
+from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
+from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
+from treadle.cloth.settings import SETTINGS, Setting, checked_setting
+from treadle.cloth.state import ClothState, EnvironmentState, GroupState, Identity, Objects, Placement
+from treadle.cloth.storage import OutputLayout, map_distinct
+from treadle.files.archive import Tree, saved_array
+from treadle.limits import MAX_WORLD_CLOTHS
+
+
+def cloth_tree(state: ClothState) -> Tree:
+    catalogue, environment = Catalogue(), state.environment
+    return {
+        "time": state.time,
+        "groups": [_group_tree(identity, group, catalogue) for identity, group in state.groups.items()],
+        "world": {
+            **_common_tree(environment, catalogue),
+            "wind_field": environment.wind_field and wind_field_tree(environment.wind_field),
+            "disturbed": environment.disturbed,
+        },
+        **catalogue.tree(),
+    }
+
+
+def _common_tree(state: GroupState | EnvironmentState, catalogue: Catalogue) -> Tree:
+    return {
+        "settings": {
+            name: _compact(values, isinstance(state, GroupState)) for name, values in state.values.items()
+        },
+        "tracks": tracks_tree(state.tracks),
+        "fields": [[catalogue.place("distance_fields", field) for field in held] for held in state.fields],
+    }
+
+
+def _compact(values: NDArray[Any], by_cloth: bool) -> Any:
+    """A value that all cloths share goes in the manifest, which keeps every bit of it."""
+    if not by_cloth:
+        return values.tolist()
+    return values[0].tolist() if values.tobytes() == values[0].tobytes() * len(values) else values
+
+
+def _group_tree(identity: Identity, group: GroupState, catalogue: Catalogue) -> Tree:
+    fabric = identity.fabric
+    repinned = (None if pinning is fabric._cooked.pinning else pinning for pinning in group.pinnings)
+    layout = OutputLayout(identity.count, len(fabric.vertices))
+    return {
+        **_common_tree(group, catalogue),
+        "fabric": catalogue.place("fabrics", fabric),
+        "count": identity.shape[0] if identity.shape else None,
+        "pinnings": np.array([catalogue.place("pinnings", pinning) for pinning in repinned], np.int32),
+        "skins": np.array([catalogue.place("skins", skin) for skin in group.skins], np.int32),
+        "displaced": group.displaced,
+        "commands": group.commands,
+        "placements": [
+            {"name": name, "first": cloths.start, "end": cloths.stop, "values": values}
+            for name, cloths, values in group.placements
+        ],
+        "motion": None if group.motion is None else motion_tree(layout, group.motion),
+    }
+
+
+def read_cloth(tree: Tree) -> ClothState:
+    reader, world = _Reader(tree), tree["world"]
+    fields = reader.fields(world, 1)
+    environment = EnvironmentState(
+        values=_read_settings(world["settings"], WORLD_SETTINGS, ()),
+        tracks=read_tracks(world["tracks"], fields),
+        fields=fields,
+        wind_field=None if world["wind_field"] is None else WindField(**world["wind_field"]),
+        disturbed=as_flag("disturbed", world["disturbed"]),
+    )
+    if not environment.tracks.keys() <= {*COLLIDER_KINDS}:
+        raise ValueError("the world has lists that only a cloth can have")
+    groups = dict(map(reader.group, tree["groups"]))
+    return ClothState(groups, environment, as_float("time", tree["time"], 0, np.finfo(float).max))
+
+
+def _read_settings(
+    tree: Tree, settings: Mapping[str, Setting], shape: tuple[int, ...]
+) -> dict[str, NDArray[Any]]:
+    values = {}
+    for name, setting in settings.items():
+        checked_setting(name, tree[name], shape, setting)  # its result may differ in the last bits
+        values[name] = np.full((*shape, *np.shape(setting.default)), setting.default)
+        values[name][...] = tree[name]
+    return values
+
+
+class _Reader:
+    def __init__(self, tree: Tree) -> None:
+        self._fabrics = [read_fabric(fabric) for fabric in tree["fabrics"]]
+        self._skins = [read_skin(skin) for skin in tree["skins"]]
+        self._fields = [read_distance_field(field) for field in tree["distance_fields"]]
+        self._pinnings = tree["pinnings"]
+
+    def fields(self, tree: Tree, count: int) -> Objects:
+        if len(tree["fields"]) != count:
+            raise ValueError("fields must have an entry for each cloth")
+        return np.fromiter(
+            (tuple(self._fields[place] for place in held) for held in tree["fields"]), object, count
+        )
+
+    def group(self, tree: Tree) -> tuple[Identity, GroupState]:
+        fabric: Fabric = self._fabrics[tree["fabric"]]
+        shape = () if tree["count"] is None else (as_count("count", tree["count"], 1, MAX_WORLD_CLOTHS),)
+        identity, cooked = Identity(fabric, shape), fabric._cooked
+        count, particles, vertices = identity.count, len(cooked.points), len(fabric.vertices)
+
+        def places(name: str, listed: list[Any]) -> NDArray[Any]:
+            return saved_array(tree, name, np.int32, (count,), (-1, len(listed) - 1))
+
+        def pinning(place: int) -> object:
+            return cooked.pinning if place < 0 else read_pinning(self._pinnings[place], particles, vertices)
+
+        fields = self.fields(tree, count)
+        group = GroupState(
+            values=_read_settings(tree["settings"], SETTINGS, (count,)),
+            tracks=read_tracks(tree["tracks"], fields),
+            fields=fields,
+            pinnings=map_distinct(pinning, places("pinnings", self._pinnings)),
+            skins=map_distinct([*self._skins, None].__getitem__, places("skins", self._skins)),
+            displaced=saved_array(tree, "displaced", bool, (count,)),
+            commands=saved_array(tree, "commands", np.int32, (count,), (0, sum(Command))),
+            placements=[_read_placement(placement, count, vertices) for placement in tree["placements"]],
+            motion=None
+            if tree["motion"] is None
+            else read_motion(OutputLayout(count, vertices), tree["motion"]),
+        )
+        if any(len(skin._bones) != vertices for skin in set(group.skins) - {None}):
+            raise ValueError("a skin does not match its fabric")
+        check_lengths(group, particles)
+        return identity, group
+
+
+def _read_placement(tree: Tree, count: int, vertices: int) -> Placement:
+    first = as_count("first", tree["first"], 0, count - 1)
+    cloths = slice(first, as_count("end", tree["end"], first + 1, count))
+    name = as_choice("a placement", tree["name"], ("positions", "velocities"))
+    if tree["values"] is None:
+        return name, cloths, None
+    shape = (cloths.stop - first, vertices, 3)[-tree["values"].ndim :]
+    return name, cloths, saved_array(tree, "values", np.float32, shape)

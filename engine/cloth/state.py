@@ -1,0 +1,66 @@
+"""All that the cloth solver knows, on the host and free of addresses. Nothing in it is ever changed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.fields import WindField
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Objects = NDArray[np.object_]
+Placement = tuple[str, slice, Floats | None]  # positions or velocities; None stands for the rest pose
+
+
+@dataclass(frozen=True, eq=False)
+class Identity:
+    """What handles refer to. It outlasts a move to another device, and a removal that is rolled back."""
+
+    fabric: Fabric
+    shape: tuple[int, ...]  # () for a cloth, (count,) for a batch
+
+    @property
+    def count(self) -> int:
+        return self.shape[0] if self.shape else 1
+
+
+@dataclass(frozen=True, eq=False)
+class TrackState:
+    counts: NDArray[np.int32]
+    renewed: Mask  # such a cloth's starts mean nothing
+    targets: Floats
+    starts: Floats
+    order: NDArray[np.intp] | None = None  # for triangles: which one each of the starts is
+
+
+@dataclass(frozen=True, eq=False)
+class GroupState:
+    values: Mapping[str, NDArray[Any]]
+    tracks: Mapping[str, TrackState]  # those that have rows
+    fields: Objects  # this and the next four have an entry for each cloth
+    pinnings: Objects
+    skins: Objects
+    displaced: Mask
+    commands: NDArray[np.int32]
+    placements: Sequence[Placement]
+    motion: NDArray[np.uint8] | None = None  # one side of its outputs; None before its first frame
+
+
+@dataclass(frozen=True, eq=False)
+class EnvironmentState:
+    values: Mapping[str, NDArray[Any]]
+    tracks: Mapping[str, TrackState]
+    fields: Objects
+    wind_field: WindField | None
+    disturbed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ClothState:
+    groups: Mapping[Identity, GroupState]
+    environment: EnvironmentState
+    time: float

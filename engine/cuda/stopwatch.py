@@ -1,0 +1,79 @@
+"""Fences that know when their work ran on the device."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+from treadle.cuda.stream import Event, Stream, context_of
+from treadle.errors import ClosedError, DeviceError
+
+ANCHOR_SECONDS = 1.0  # after this long, the two clocks are compared again
+ANCHOR_TRIES = 3
+
+
+class Stopwatch:
+    """Times a solver's work on `stream`: call `start()` before it, and return `stop()` from `launch`.
+
+    The frame graph then has the device's time for the kernel task, and profiles a lane called `name`.
+    """
+
+    def __init__(self, stream: Stream, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"name must be a string, not {type(name).__name__}")
+        context = context_of(stream)
+        self._stream, self._lane = stream, f"cuda:{context.ordinal} {name}"
+        # Two pairs, so that the last frame can be asked about during the next.
+        self._pairs = [(Event(context, timing=True), Event(context, timing=True)) for _ in range(2)]
+        self._laps = 0
+        self._anchor: tuple[Event, float] | None = None
+
+    def start(self) -> None:
+        self._laps += 1
+        self._pairs[self._laps % 2][0].record(self._stream)
+
+    def stop(self) -> Lap:
+        """A fence for the work since `start()`."""
+        end = self._pairs[self._laps % 2][1]
+        end.record(self._stream)
+        return Lap(self, self._laps, end)
+
+    def _span(self, lap: int) -> tuple[str, float, float] | None:
+        begin, end = self._pairs[lap % 2]
+        try:
+            if not (lap and end.query()):
+                return None
+            anchor, moment = self._anchored()
+            start = moment + begin.seconds_since(anchor)
+            span = self._lane, start, start + end.seconds_since(begin)
+        except (ClosedError, DeviceError):
+            return None
+        return span if lap >= self._laps - 1 else None
+
+    def _anchored(self) -> tuple[Event, float]:
+        """An event, and the host's time at it. The quickest round trip tells that best."""
+        if self._anchor is None or perf_counter() - self._anchor[1] > ANCHOR_SECONDS:
+            with Stream(self._stream.context) as idle:
+                self._anchor = min(
+                    (_round_trip(idle) for _ in range(ANCHOR_TRIES)), key=lambda trip: trip[0]
+                )[1]
+        return self._anchor
+
+
+def _round_trip(stream: Stream) -> tuple[float, tuple[Event, float]]:
+    event = Event(stream.context, timing=True)
+    before = perf_counter()
+    event.record(stream)
+    event.synchronize()
+    after = perf_counter()
+    return after - before, (event, (before + after) / 2)
+
+
+class Lap:
+    __slots__ = ("_number", "_stopwatch", "query", "synchronize")
+
+    def __init__(self, stopwatch: Stopwatch, number: int, end: Event) -> None:
+        self._stopwatch, self._number = stopwatch, number
+        self.query, self.synchronize = end.query, end.synchronize
+
+    def span(self) -> tuple[str, float, float] | None:
+        return self._stopwatch._span(self._number)

@@ -1,0 +1,122 @@
+"""The container of saved files: a ZIP of one JSON manifest and the .npy arrays that it names."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from treadle.checks import check_range
+from treadle.errors import FormatError
+from treadle.files.outputs import check_output, replacing
+
+VERSION = 1
+MANIFEST = "treadle.json"
+ARRAY_KEY = "$array"
+
+Tree = Mapping[str, Any]  # JSON's values, and arrays
+Parsed = TypeVar("Parsed")
+
+# What reading raises when bytes are missing or wrong, or a manifest lacks what its version has.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
+_NONSENSE = (ValueError, TypeError, LookupError, AttributeError)
+
+
+def write_archive(path: str | os.PathLike[str], kind: str, content: Tree) -> None:
+    """Whatever happens, `path` holds either what it did before or the whole new file."""
+    target = Path(path).resolve()
+    check_output("path", target, [target.suffix.lower()])
+    with replacing(target) as draft, draft.open("wb") as file:
+        _write(file, kind, content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def archive_bytes(kind: str, content: Tree) -> bytes:
+    file = BytesIO()
+    _write(file, kind, content)
+    return file.getvalue()
+
+
+def _write(file: IO[bytes], kind: str, content: Tree) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def store(array: NDArray[Any]) -> dict[str, str]:
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+            return {ARRAY_KEY: name}
+
+        manifest = json.dumps(
+            {"format": f"treadle {kind}", "version": VERSION, "content": content}, default=store
+        )
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+
+
+def read_archive(
+    source: str | os.PathLike[str] | bytes, kind: str, parse: Callable[[Tree], Parsed]
+) -> Parsed:
+    """`parse` raises ValueError for content that cannot be right."""
+    label = f"the pickled {kind}" if isinstance(source, bytes) else os.fspath(source)
+    with BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+        if file.read(2) != b"PK":
+            raise FormatError(f"{label} is {'not a Treadle file' if file.tell() else 'empty'}")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return parse(_content(archive, label, kind))
+        except FormatError:
+            raise
+        except _DAMAGE as error:
+            raise FormatError(f"{label} is truncated or damaged: {error}") from error
+        except _NONSENSE as error:
+            problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise FormatError(f"{label} is damaged: {problem}") from error
+
+
+def _content(archive: zipfile.ZipFile, label: str, kind: str) -> Tree:
+    if MANIFEST not in archive.namelist():
+        raise FormatError(f"{label} is not a Treadle file")
+    text = archive.read(MANIFEST)
+    heading = json.loads(text)
+    if heading["format"] != f"treadle {kind}":
+        raise FormatError(f"{label} holds a {heading['format'].removeprefix('treadle ')}, not a {kind}")
+    if heading["version"] > VERSION:
+        raise FormatError(
+            f"{label} has format version {heading['version']}, "
+            f"and this Treadle reads up to {VERSION}: upgrade it"
+        )
+
+    def load(node: dict[str, Any]) -> Any:
+        # Read whole, so that its checksum is tested before NumPy believes its header.
+        return (
+            np.load(BytesIO(archive.read(node[ARRAY_KEY]))) if isinstance(node.get(ARRAY_KEY), str) else node
+        )
+
+    content: Tree = json.loads(text, object_hook=load)["content"]
+    return content
+
+
+def saved_array(
+    tree: Tree,
+    name: str,
+    dtype: DTypeLike,
+    shape: tuple[int | None, ...],
+    within: tuple[float, float] | None = None,
+) -> NDArray[Any]:
+    """Kernels trust their input, so a file's must be checked. None in `shape` stands for any length."""
+    array = tree[name]
+    if not isinstance(array, np.ndarray) or not np.can_cast(array.dtype, dtype, "equiv"):
+        raise ValueError(f"{name} is not an array of {np.dtype(dtype)}")
+    if array.ndim != len(shape) or any(
+        want not in (None, got) for want, got in zip(shape, array.shape, strict=True)
+    ):
+        raise ValueError(f"{name} has the shape {array.shape}")
+    if within is not None:
+        check_range(name, array, *within)
+    return np.asarray(array, dtype, order="C")

@@ -1,0 +1,13 @@
+// One entry of a table of copies. engine/structs.py mirrors it.
+#pragma once
+
+namespace treadle {
+
+// Both addresses and the size are multiples of 16.
+struct CopyPiece {
+    const void* source;
+    void* target;
+    long long bytes;
+};
+
+}  // namespace treadle

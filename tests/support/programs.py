@@ -1,0 +1,13 @@
+"""For what only a process of its own can show."""
+
+import subprocess
+import sys
+import textwrap
+
+
+def output_of(program, *arguments, **options):
+    """The lines that `program` prints. It must end well, and with no complaint."""
+    command = [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr
+    return result.stdout.splitlines()

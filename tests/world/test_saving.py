@@ -1,0 +1,180 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.cloth import distances, run
+from support.wardrobe import dress, play, results, seamed, settings
+from treadle import Fabric, FormatError, World, scenes
+
+SAVED = Path(__file__).with_name("saved")
+SAVED_AT = 18  # frames of the wardrobe
+
+
+@pytest.fixture(scope="module")
+def file_bytes():
+    return (SAVED / "version_1.treadle").read_bytes()
+
+
+@pytest.mark.parametrize("moment", [0, 4, SAVED_AT])
+def test_a_loaded_world_goes_on_bit_for_bit(device, moment, tmp_path):
+    with World(device, max_dt=0.05, gravity=(0, -8, 0.1)) as world:
+        dress(world)
+        play(world, 0, moment)
+        world.save(tmp_path / "Spiel ü.treadle")
+        with World.load(str(tmp_path / "Spiel ü.treadle"), device) as loaded:
+            assert (settings(loaded), results(loaded), loaded.max_dt) == (
+                settings(world),
+                results(world),
+                0.05,
+            )
+            assert loaded.cloths[0].fabric is loaded.cloths[3].fabric
+            for each in (world, loaded):
+                play(each, moment, 26)
+            assert results(loaded) == results(world)
+
+
+def test_a_version_1_world_opens_whole(device):
+    """The files in saved/ stand for those that users have. They are never written again."""
+    expected = np.load(SAVED / "version_1_results.npz")
+    with World.load(SAVED / "version_1.treadle", device) as world, World("cpu") as rebuilt:
+        dress(rebuilt)
+        play(rebuilt, 0, SAVED_AT)
+        for loaded, fresh in zip(settings(world), settings(rebuilt), strict=True):
+            assert json.loads(json.dumps(loaded), parse_float=np.float32) == json.loads(
+                json.dumps(fresh), parse_float=np.float32
+            )
+        for place, cloth in enumerate(world.cloths):
+            assert distances(cloth.positions, expected[f"saved_{place}"]).max() < 1e-6
+        play(world, SAVED_AT, SAVED_AT + 2)
+        for place, cloth in enumerate(world.cloths):
+            assert distances(cloth.world_positions, expected[f"later_{place}"]).max() < 1e-3
+
+
+@pytest.mark.gpu
+def test_a_file_from_the_gpu_opens_on_the_cpu(tmp_path):
+    with World("cuda") as world:
+        dress(world)
+        play(world, 0, 9)
+        world.save(tmp_path / "world")
+        with World.load(tmp_path / "world", "cpu") as loaded:
+            for each in (world, loaded):
+                play(each, 9, 11)
+            for ours, theirs in zip(loaded.cloths, world.cloths, strict=True):
+                assert distances(ours.positions, theirs.positions).max() < 1e-3
+
+
+def test_options_of_load_come_before_the_files():
+    with World.load(SAVED / "version_1.treadle", "cpu", max_dt=0.02, gravity=(0, 0, 1), workers=0) as world:
+        assert (world.max_dt, *world.gravity) == (0.02, 0, 0, 1)
+
+
+@pytest.mark.parametrize("path", [None, SAVED / "version_1.fabric"])
+def test_a_saved_fabric_needs_no_cooking(path, tmp_path, monkeypatch):
+    fabric = seamed()
+    if path is None:
+        fabric.save(path := tmp_path / "SEAMED.FABRIC")
+    monkeypatch.delattr("treadle.cloth.fabric.cook")
+    loaded = Fabric.load(path)
+    for name in ("vertices", "triangles", "pinned", "uvs", "corner_uvs", "area"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(fabric, name), strict=True)
+    assert loaded.report == fabric.report
+    with World("cpu") as world:
+        cloths = [world.add_cloth(each, angle_stiffness=0.2) for each in (fabric, loaded)]
+        run(world, 10)
+        assert np.array_equal(*(cloth.positions for cloth in cloths))
+
+
+def test_a_cooked_fabric_has_its_own_suffix_and_takes_no_options(tmp_path):
+    with pytest.raises(ValueError, match=r"must end in one of \.fabric"):
+        seamed().save(tmp_path / "cape.obj")
+    with pytest.raises(ValueError, match="cooked already"):
+        Fabric.load(SAVED / "version_1.fabric", pinned="top")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def disk_full(*arguments, **options):
+        raise OSError("No space left on device")
+
+    with World("cpu") as world:
+        scenes.cape(world)
+        world.save(path := tmp_path / "world.treadle")
+        old = path.read_bytes()
+        run(world, 1)
+        with pytest.raises(ValueError, match="does not exist"):
+            world.save(tmp_path / "missing" / "world.treadle")
+        monkeypatch.setattr(np, "save", disk_full)
+        with pytest.raises(OSError, match="No space"):
+            world.save(path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
+
+
+def refusal(tmp_path, content):
+    (tmp_path / "bad.treadle").write_bytes(content)
+    with pytest.raises(FormatError, match=r"bad\.treadle") as failure:
+        World.load(tmp_path / "bad.treadle", "cpu")
+    return str(failure.value)
+
+
+def rewritten(content, change=lambda manifest: None, **arrays):
+    """With right checksums. `arrays` are lists of the keys that lead to an array, and its replacement."""
+    with zipfile.ZipFile(io.BytesIO(content)) as source:
+        members = {name: source.read(name) for name in source.namelist()}
+    manifest = json.loads(members["treadle.json"])
+    change(manifest)
+    for *keys, replace in arrays.values():
+        node = manifest["content"]["cloth"]
+        for key in keys:
+            node = node[key]
+        np.save(file := io.BytesIO(), replace(np.load(io.BytesIO(members[node["$array"]]))))
+        members[node["$array"]] = file.getvalue()
+    with zipfile.ZipFile(result := io.BytesIO(), "w") as target:
+        for name, data in {**members, "treadle.json": json.dumps(manifest)}.items():
+            target.writestr(name, data)
+    return result.getvalue()
+
+
+def test_a_file_that_is_not_a_world_says_what_it_is(tmp_path, file_bytes):
+    np.savez(other := io.BytesIO(), positions=np.zeros(3))
+    assert refusal(tmp_path, b"").endswith("is empty")
+    assert refusal(tmp_path, b"v 0 0 0\n").endswith("is not a Treadle file")
+    assert refusal(tmp_path, other.getvalue()).endswith("is not a Treadle file")
+    assert refusal(tmp_path, (SAVED / "version_1.fabric").read_bytes()).endswith(
+        "holds a fabric, not a world"
+    )
+    newer = rewritten(file_bytes, lambda manifest: manifest.update(version=99, content=None))
+    assert "version 99, and this Treadle reads up to" in refusal(tmp_path, newer)
+    with pytest.raises(FileNotFoundError):
+        World.load(tmp_path / "missing.treadle")
+
+
+def test_a_truncated_or_altered_file_is_refused(tmp_path, file_bytes):
+    for length in np.linspace(2, len(file_bytes) - 1, 20, dtype=int):
+        assert "truncated or damaged" in refusal(tmp_path, file_bytes[:length])
+    assert "truncated or damaged" in refusal(tmp_path, file_bytes.replace(b"\n", b"\r\n"))
+    at = file_bytes.index(b"\x93NUMPY") + 130
+    assert "CRC" in refusal(tmp_path, file_bytes[:at] + bytes([file_bytes[at] ^ 1]) + file_bytes[at + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        (["fabrics", 0, "links", lambda links: links + 1000], "links"),
+        (["fabrics", 0, "colour_starts", lambda starts: starts[::-1]], "out of order"),
+        (["fabrics", 0, "pinning", "anchors", lambda anchors: anchors[1:]], "anchors has the shape"),
+        (["groups", 0, "motion", "status.carry", lambda carry: carry + 1e9], "carry"),
+        (["groups", 0, "motion", "positions", lambda rows: rows.astype(object)], "allow_pickle"),
+        (["groups", 1, "tracks", "bones", "counts", lambda counts: counts // 2], "bones has the wrong"),
+        (
+            ["groups", 3, "tracks", "convexes", "targets", lambda rows: rows * np.float32(2)],
+            "convexes do not",
+        ),
+        (["groups", 3, "tracks", "fields", "counts", lambda counts: counts[::-1]], "fields do not"),
+        (["groups", 3, "settings", "frequency", lambda values: -values], "frequency"),
+    ],
+)
+def test_a_file_cannot_lead_a_kernel_astray(tmp_path, file_bytes, array, message):
+    assert message in refusal(tmp_path, rewritten(file_bytes, array=array))
