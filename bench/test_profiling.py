@@ -8,7 +8,6 @@ from time import perf_counter
 import pytest
 
 from treadle import World, scenes
-from treadle.profiling.profile import Profile
 
 pytestmark = pytest.mark.benchmark(group="profiling")
 
@@ -19,13 +18,13 @@ ROUNDS, FRAMES_IN_A_TURN = 300, 10
 def test_frame(benchmark, device, scene):
     with ExitStack() as stack:
         worlds = {state: stack.enter_context(World(device)) for state in ("never", "stopped", "on", "nvtx")}
-        with Profile(worlds["stopped"]._pipeline):
+        with worlds["stopped"].profile():
             for world in worlds.values():
                 if scene == "cape":
                     scenes.cape(world)
                 world.step(scenes.FRAME_DT)
-        profile = stack.enter_context(Profile(worlds["on"]._pipeline))
-        stack.enter_context(Profile(worlds["nvtx"]._pipeline, nvtx=True))
+        profile = stack.enter_context(worlds["on"].profile())
+        stack.enter_context(worlds["nvtx"].profile(nvtx=True))
         times, random = {state: [] for state in worlds}, Random(0)
 
         def take_turns():

@@ -11,7 +11,7 @@ from treadle.checks import as_count
 from treadle.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.pictures.graph import GRAPH_SUFFIXES
 from treadle.pictures.graph_style import format_duration, note
-from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES, Profile
+from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES
 from treadle.scenes import FRAME_DT
 from treadle.world import World
 
@@ -39,7 +39,7 @@ def draw(options: Namespace) -> None:
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
     check_outputs(options, {"out": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
     build = builder(options)
-    with World(options.device) as world, Profile(world._pipeline) as profile:
+    with World(options.device) as world, world.profile() as profile:
         build(world)
         for _ in trange(frames, desc="simulating", unit="frame", leave=False, disable=None, file=sys.stderr):
             world.step(FRAME_DT)

@@ -15,7 +15,7 @@ from treadle.cli.staging import members
 from treadle.cloth.handles import ClothBatch
 from treadle.files.outputs import replacing
 from treadle.pictures.graph import GRAPH_SUFFIXES
-from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES, Profile
+from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES
 from treadle.scenes import FRAME_DT
 from treadle.world import World
 
@@ -47,16 +47,14 @@ def run(options: Namespace) -> None:
             print(f"{options.source}: {count}{added.fabric.report}")
         recorder = RECORDERS[options.out.suffix.lower()](world.cloths, frames) if options.out else None
         profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
-        profile = Profile(world._pipeline) if profiled else None
+        profile = world.profile() if profiled else None
         seconds, strain = _simulate(world, frames, recorder)
         if recorder:
             with replacing(options.out) as draft:
                 recorder.write(draft)
             print(f"wrote {options.out}{recorder.remark}")
         if options.graph:
-            from treadle.profiling.frame_graph import FrameGraph
-
-            (profile or FrameGraph(world.frame_graph())).save(options.graph)
+            (profile or world.frame_graph()).save(options.graph)
             print(f"wrote {options.graph}")
         print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {strain:.2%} mean strain")
 

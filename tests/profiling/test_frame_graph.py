@@ -51,8 +51,7 @@ def test_a_bad_path_is_named(recorded, tmp_path):
 def test_profiling_imports_nothing_that_draws():
     script = """
 import sys, treadle.cli
-from treadle.profiling.profile import Profile
-with treadle.World("cpu") as world, Profile(world._pipeline) as profile:
+with treadle.World("cpu") as world, world.profile() as profile:
     world.step(0.01)
 assert len(profile.times) == 1
 assert not {"networkx", "matplotlib", "graphviz", "nvtx"} & set(sys.modules)

@@ -81,12 +81,13 @@ def test_a_stalled_frame_is_kept_and_saved(pipeline, tmp_path):
 
 
 def test_a_worlds_frames_are_kept(device):
-    with World(device) as world, Profile(world._pipeline) as profile:
+    with World(device) as world, world.profile() as profile:
         scenes.cape(world)
         for _ in range(6):
             world.step(1 / 60)
     assert profile.graph().graph["index"] >= 3
     assert "cloth.kernel" in profile.graph(0).critical_path
+    assert all(profile.graph(index).nodes["cloth.kernel"]["device_time"] > 0 for index in range(6))
 
 
 def test_it_keeps_nothing_of_the_users_alive():

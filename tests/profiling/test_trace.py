@@ -90,7 +90,7 @@ def test_work_that_overlaps_on_one_stream_keeps_its_length(tmp_path):
 
 
 def test_a_worlds_trace_is_well_formed(device, tmp_path):
-    with World(device) as world, Profile(world._pipeline) as profile:
+    with World(device) as world, world.profile() as profile:
         scenes.cape(world)
         for _ in range(20):
             world.step(1 / 60)
