@@ -152,7 +152,7 @@ def test_a_rejected_change_leaves_the_world_as_it_was(device):
         (lambda world: world.remove(world.cloths[0][0]), ValueError, "cannot leave its batch"),
         (lambda world: world.remove(SMALL), TypeError, "item must be"),
         (lambda world: world.remove(World("cpu").add_cloth(SMALL)), ValueError, "another world"),
-        (lambda world: copy.deepcopy(world.cloths), TypeError, "cloth cannot be copied"),
+        (lambda world: copy.copy(world.cloths[0]), TypeError, "cloth cannot be copied"),
         (lambda world: world.step(-1e-3), ValueError, "dt must"),
         (lambda world: world.step(NAN), ValueError, "dt must be finite"),
         (lambda world: world.step(float("inf")), ValueError, "dt must be finite"),
