@@ -7,6 +7,7 @@ from statistics import median
 import numpy as np
 import pytest
 
+from support.cloth import shuffled
 from treadle import Fabric, World, figure, scenes
 
 pytestmark = pytest.mark.gpu
@@ -69,9 +70,11 @@ def test_a_sleeping_crowd(benchmark):
 @pytest.mark.benchmark(group="self-collision")
 @pytest.mark.parametrize("side", [256, 512, 1024])
 @pytest.mark.parametrize("against", ["itself", "another"])
-def test_cloth_contact_by_size(benchmark, against, side):
+@pytest.mark.parametrize("order", ["rows", "shuffled"])
+def test_cloth_contact_by_size(benchmark, order, against, side):
     """Two layers that touch everywhere."""
     fabric, gap = Fabric.grid(side, side), 0.8 / (side - 1)
+    fabric = shuffled(fabric) if order == "shuffled" else fabric
     with World("cuda", gravity=(0, 0, 0)) as world:
         if against == "itself":
             x, _, z = fabric.vertices.T

@@ -1,9 +1,10 @@
 """A recent copy of a solver's results in ordinary memory, for when its device is lost."""
 
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+import weakref
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from treadle.devices import Device, Memory, Queue, lay_out
 from treadle.errors import DeviceError
 from treadle.structs import COPY_PIECE
+from treadle.tasks.waiter import Waiter
 
 PIECE_BYTES = 1 << 16  # the work of one block
 CLOCK_SLACK = 1e-9  # so that sixty sixtieths make a second
@@ -25,6 +27,29 @@ class Checkpoint:
     parts: Mapping[Any, NDArray[np.uint8]]
 
 
+class Fetch:
+    """Not a Future, whose locks Ctrl-C can leave held for good."""
+
+    def __init__(self, fetch: Callable[[], Checkpoint]) -> None:
+        self._fetch: Callable[[], Checkpoint] | None = fetch
+        self._result: Checkpoint | None = None
+        self.under_way = Lock()
+        self.under_way.acquire()
+
+    def __call__(self) -> None:
+        assert self._fetch is not None
+        try:
+            with suppress(DeviceError, MemoryError):  # if the device is at fault, the frames will say so
+                self._result = self._fetch()
+        finally:
+            self._fetch = None
+            self.under_way.release()
+
+    def result(self) -> Checkpoint | None:
+        with self.under_way:
+            return self._result
+
+
 class Checkpoints:
     """A frame only pays for one launch, which sets the bytes aside on the device. A thread fetches them."""
 
@@ -32,8 +57,9 @@ class Checkpoints:
         self._device, self._queue = device, queue
         self._interval = interval if device.can_be_lost else np.inf
         self._age = 0.0
-        self._fetcher = ThreadPoolExecutor(1, "treadle-checkpoints")
-        self._fetching: Future[Checkpoint] | None = None
+        self._fetcher = Waiter("checkpoints")
+        weakref.finalize(self, self._fetcher.stop).atexit = False
+        self._fetching: Fetch | None = None
         self._latest = Checkpoint(0, {})
         self._plan: tuple[Memory, Memory, dict[Any, slice], int] | None = None
 
@@ -46,7 +72,7 @@ class Checkpoints:
         self._age += dt
         if self._age + CLOCK_SLACK < self._interval:
             return False
-        return self._interval <= dt or self._fetching is None or self._fetching.done()
+        return self._interval <= dt or self._fetching is None or not self._fetching.under_way.locked()
 
     def plan(self, regions: Mapping[Any, tuple[Region, Region]]) -> None:
         """Each part has a region for even frames and one for odd."""
@@ -76,13 +102,14 @@ class Checkpoints:
         aside, table, parts, count = self._plan
         copied = self._queue.copy(table.address + frames % 2 * count * COPY_PIECE.itemsize, count)
 
-        def fetch() -> Checkpoint:
-            data = self._device.fetch(aside, copied)
+        device = self._device
+
+        def download() -> Checkpoint:
+            data = device.fetch(aside, copied)
             return Checkpoint(frames, {key: data[part] for key, part in parts.items()})
 
-        self._age = 0.0
-        with suppress(RuntimeError):  # the interpreter is exiting, and starts no more work
-            self._fetching = self._fetcher.submit(fetch)
+        self._fetcher.submit(fetch := Fetch(download))
+        self._fetching, self._age = fetch, 0.0
 
     @property
     def frames(self) -> int:
@@ -90,11 +117,9 @@ class Checkpoints:
         return self._latest.frames
 
     def latest(self) -> Checkpoint:
-        """Waits for one that is on its way. If the device spoils that one, the frames will find out why."""
+        """Waits for one that is on its way."""
         if self._fetching is not None:
-            with suppress(DeviceError):
-                self._latest = self._fetching.result()
-            self._fetching = None
+            self._latest, self._fetching = self._fetching.result() or self._latest, None
         return self._latest
 
     def replace(self, checkpoint: Checkpoint) -> None:
@@ -103,5 +128,6 @@ class Checkpoints:
         self._latest, self._age = checkpoint if self._device.can_be_lost else Checkpoint(0, {}), 0.0
 
     def close(self) -> None:
-        self._fetcher.shutdown()
+        self._fetcher.stop()
+        self._fetcher.join()
         self._plan, self._fetching, self._latest = None, None, Checkpoint(0, {})

@@ -17,15 +17,15 @@ class Waiter:
 
     _pool: Pool | None
 
-    def __init__(self) -> None:
-        self._stopped = False
+    def __init__(self, role: str = "waiter") -> None:
+        self._role, self._stopped = role, False
         self._after_fork()
         process.heirs.add(self)
 
     def submit(self, job: Job) -> None:
         with self._lock:
             if self._pool is None or not self._pool.submit(partial(_as_waiter, job)):
-                self._pool = pool = Pool(1, "waiter")
+                self._pool = pool = Pool(1, self._role)
                 departure().pools.add(pool)
                 pool.submit(partial(_as_waiter, job))
                 if self._stopped:  # A frame can outlive its pipeline.

@@ -41,6 +41,7 @@ class Group:
         self.demands = np.zeros(count, DEMANDS)
         self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
         self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
+        self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
             self.records["outputs"][:, side] = self.outputs.addresses(side, np.arange(count))
         self._attach("fabric", residents.part("fabric", fabric._cooked.parts, fabric))

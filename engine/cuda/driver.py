@@ -50,6 +50,17 @@ def call(function: Any, *args: Any) -> Any:
     return result[1] if len(result) == 2 else result[1:]
 
 
+def is_finished(caller: Any, query: Any, handle: Any) -> bool:
+    """Query a stream or an event, for which "not ready" is an answer."""
+    try:
+        caller(query, handle)
+    except DriverError as error:
+        if error.code == "CUDA_ERROR_NOT_READY":
+            return False
+        raise
+    return True
+
+
 def find_device(ordinal: int) -> Any:
     """Start the driver and return a device, or say in one line what is missing."""
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import cu, is_finished
 from treadle.cuda.errors import DriverError
 from treadle.cuda.primary import PrimaryContext
 
@@ -103,5 +103,5 @@ class Heap:
 
     def _free_after_all_streams(self) -> None:
         for stream in self._streams.copy().values():
-            if not self.primary.is_finished(cu.cuStreamQuery, stream):
+            if not is_finished(self.primary.call, cu.cuStreamQuery, stream):
                 self._free_after(stream)

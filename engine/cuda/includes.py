@@ -18,6 +18,7 @@ def read_headers(source: bytes, path: Path, options: Sequence[str]) -> dict[Path
         folders.append(Path())
 
     headers: dict[Path, bytes] = {}
+    tried: set[Path] = set()
     unread = [(path.parent, source)]
     while unread:
         beside, text = unread.pop()
@@ -26,6 +27,9 @@ def read_headers(source: bytes, path: Path, options: Sequence[str]) -> dict[Path
                 return None
             for folder in (beside, *folders):
                 candidate = folder / name.decode(errors="surrogateescape")
+                if candidate in tried:
+                    continue
+                tried.add(candidate)
                 if candidate.is_file() and (header := candidate.resolve()) not in headers:
                     headers[header] = header.read_bytes()
                     unread.append((candidate.parent, headers[header]))

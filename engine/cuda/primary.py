@@ -30,21 +30,15 @@ class PrimaryContext:
 
     def call(self, function: Any, *args: Any) -> Any:
         """Call the driver with this context current, and put the caller's back."""
-        call(cu.cuCtxPushCurrent, self.handle)
+        status = None
         try:
+            status = cu.cuCtxPushCurrent(self.handle)[0]  # inside, since Ctrl-C lands as a call returns
+            if status:
+                raise DriverError("cuCtxPushCurrent", status.name)
             return call(function, *args)
         finally:
-            cu.cuCtxPopCurrent()  # cannot fail after a push, and must not hide the call's own error
-
-    def is_finished(self, query: Any, handle: Any) -> bool:
-        """Query a stream or an event, for which "not ready" is an answer."""
-        try:
-            self.call(query, handle)
-        except DriverError as error:
-            if error.code == "CUDA_ERROR_NOT_READY":
-                return False
-            raise
-        return True
+            if not status:
+                cu.cuCtxPopCurrent()  # cannot fail after a push, and must not hide the call's own error
 
     def finalizer(self, owner: object, *releases: Callable[[], object]) -> Callable[[], object]:
         """Return a function that runs `releases` once; it runs by itself when `owner` is collected."""

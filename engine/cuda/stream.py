@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import call, cu, is_finished
 from treadle.cuda.resource import Resource
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Stream(Resource):
     def query(self) -> bool:
         """Whether all work so far has finished."""
         self._check_open()
-        return self.context._primary.is_finished(cu.cuStreamQuery, self._handle)
+        return is_finished(self.context._primary.call, cu.cuStreamQuery, self._handle)
 
     def wait(self, event: Event) -> None:
         """Hold later work in this stream until the event's last record is reached. The host goes on."""
@@ -74,26 +74,27 @@ def stream_handle(stream: Stream, context: Context) -> Any:
 class Event(Resource):
     """A point in a stream. One that was never recorded counts as reached."""
 
+    # An event knows its context, so the calls of every frame need not make that current.
+
     def __init__(self, context: Context, timing: bool = False) -> None:
         flags = cu.CUevent_flags.CU_EVENT_DEFAULT if timing else cu.CUevent_flags.CU_EVENT_DISABLE_TIMING
         self._handle = context._call(cu.cuEventCreate, flags)
         self._timing = timing
-        self._call = context._primary.call
-        super().__init__(context, partial(self._call, cu.cuEventDestroy, self._handle))
+        super().__init__(context, partial(context._primary.call, cu.cuEventDestroy, self._handle))
 
     def record(self, stream: Stream) -> None:
         self._check_open()
-        self._call(cu.cuEventRecord, self._handle, stream_handle(stream, self.context))
+        call(cu.cuEventRecord, self._handle, stream_handle(stream, self.context))
 
     def query(self) -> bool:
         """Whether the last record has been reached."""
         self._check_open()
-        return self.context._primary.is_finished(cu.cuEventQuery, self._handle)
+        return is_finished(call, cu.cuEventQuery, self._handle)
 
     def synchronize(self) -> None:
         """Wait for the last record, spinning, with the GIL released."""
         self._check_open()
-        self._call(cu.cuEventSynchronize, self._handle)
+        call(cu.cuEventSynchronize, self._handle)
 
     def seconds_since(self, start: Event) -> float:
         """Device time from `start` to this event. Both need `timing=True`, and must have been reached."""
@@ -101,4 +102,4 @@ class Event(Resource):
         start._check_usable_in(self.context)
         if not (self._timing and start._timing):
             raise ValueError("both events must be made with timing=True")
-        return float(self._call(cu.cuEventElapsedTime, start._handle, self._handle)) / 1000
+        return float(self.context._call(cu.cuEventElapsedTime, start._handle, self._handle)) / 1000

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from support.cloth import distances, grid_quads, irregular, placed, run
+from support.cloth import distances, grid_quads, placed, run, shuffled
 from support.looks import crossings
 from treadle import Fabric, World, scenes
 
@@ -160,14 +160,16 @@ def test_large_cloths_collide_alike_on_any_team(device):
 
 @pytest.mark.gpu
 def test_sorting_large_sets_changes_no_result(monkeypatch, capsys):
+    fabrics = [shuffled(Fabric.grid(side, side)) for side in (480, 200)]
+
     def crumple():
         with World("cuda") as world:
             world.cloth_collision_distance = 0.004
             world.add_cloth(Fabric.grid(140, 140), origin=(0, -0.003, 0))
-            for height, fabric in ((0, Fabric.grid(330, 330)), (0.002, irregular(200))):
+            for height, fabric in zip((0, 0.002), fabrics, strict=True):
                 squashed = fabric.vertices * (1, 1, 0.5)
                 world.add_cloth(
-                    fabric, self_collision_distance=0.002, positions=squashed, origin=(0, height, 0)
+                    fabric, self_collision_distance=0.0015, positions=squashed, origin=(0, height, 0)
                 )
             run(world, 3)
             return np.concatenate([cloth.positions for cloth in world.cloths])

@@ -40,6 +40,12 @@ def irregular(side, seed=0, **options):
     return Fabric.from_mesh(vertices, triangles, **options)
 
 
+def shuffled(fabric):
+    """The same mesh, with its vertices in no order."""
+    order = np.random.default_rng(0).permutation(len(fabric.vertices))
+    return Fabric.from_mesh(fabric.vertices[order], np.argsort(order)[fabric.triangles])
+
+
 def turned(degrees, axis=1):
     quaternion = np.array([0, 0, 0, np.cos(np.radians(degrees) / 2)])
     quaternion[axis] = np.sin(np.radians(degrees) / 2)

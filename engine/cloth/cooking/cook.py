@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,12 @@ class Cooked:
     area: float
     spacing: float  # the mean edge
     report: CookReport
+
+    @cached_property
+    def is_scattered(self) -> bool:
+        """Whether neighbours on the surface tend to be far apart in memory, as they are in a scan's mesh."""
+        a, b = self.links.pairs[:: max(1, len(self.links.pairs) // 1000)].T
+        return bool(np.median(np.abs(a - b)) > 16 * np.sqrt(len(self.points)))
 
     def parts(self) -> dict[str, Any]:
         own = ("rest_lengths", "link_stiffness", "particle_of_vertex", "vertex_of_particle", "spacing")

@@ -33,7 +33,8 @@ OPTIONS = (
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
-LEAST_POINTS_TO_SORT = 1 << 17  # below this, the sort takes longer than it saves
+# Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
+LEAST_POINTS_TO_SORT = 1 << 18
 VIEW_BLOCK = 256  # kViewBlock
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
@@ -111,20 +112,24 @@ class CudaLauncher:
 
     def _plan_crowd(self, crowd: Crowd) -> None:
         blocks, block = crowd_shape(crowd.vertices, self._capacities[True])
-        orders = self._sort("key_crowd", crowd.demands["record"], crowd.demands["vertices"], crowd.distance)
+        orders = self._sort("key_crowd", crowd.demands, "vertices", crowd.distance)
         record = self._crowd_table.fill(crowd, blocks, orders[0])
         self._prepare(
             self._kernels["separate_cloths"], record, blocks=blocks, block=block, cooperative=blocks > 1
         )
 
     def _sort_each(self, cloths: Cloths) -> Counts:
-        orders, which = np.zeros_like(cloths.particles), cloths.demands["self_collides"]
-        orders[which] = self._sort("key_particles", cloths.demands["record"][which], cloths.particles[which])
+        orders, which = (
+            np.zeros_like(cloths.particles),
+            cloths.demands["self_collides"] & cloths.demands["scattered"],
+        )
+        orders[which] = self._sort("key_particles", cloths.demands[which], "particles")
         return orders
 
-    def _sort(self, keying: str, records: Counts, counts: Counts, distance: float = 0.0) -> Counts:
+    def _sort(self, keying: str, demands: NDArray[np.void], points: str, distance: float = 0.0) -> Counts:
         """Plans a sort, if it pays. Returns the address of each cloth's part of the order, or zeros."""
-        if counts.sum() < LEAST_POINTS_TO_SORT:
+        records, counts = demands["record"], demands[points]
+        if counts[demands["scattered"]].sum() < LEAST_POINTS_TO_SORT:
             return np.zeros_like(counts)
         order = SpatialOrder(self._device, self._queue, self._kernels[keying], records, counts, distance)
         self._launches.append(order)

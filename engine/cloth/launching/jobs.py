@@ -19,7 +19,7 @@ DEMANDS = np.dtype(
     [
         *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows")),
         ("frequency", np.float64),
-        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd")),
+        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered")),
     ]
 )
 

@@ -1,4 +1,4 @@
-"""Sorts large sets of colliding points by place, once a frame. That changes their speed, not their result."""
+"""Sorts large, scattered sets of colliding points by place, once a frame. That changes no result."""
 
 import numpy as np
 
