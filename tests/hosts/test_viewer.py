@@ -68,6 +68,23 @@ def test_cloth_colliders_and_text_are_drawn_and_the_cloth_moves(player, watch, d
     watch(cape, script, device)
 
 
+@pytest.mark.gpu
+def test_it_carries_on_when_the_world_moves_to_the_cpu(player, watch):
+    def script(world):
+        yield from frames(2)
+        player.press("space")
+        yield
+        on_gpu = scene(player)
+        world.migrate("cpu")
+        yield
+        assert np.abs(scene(player) - on_gpu).mean() < 0.1
+        player.press("space")
+        yield from frames(8)
+        assert (np.abs(scene(player) - on_gpu).max(axis=2) > 60).mean() > 0.02
+
+    watch(cape, script, "cuda")
+
+
 def test_pause_step_and_reset(player, watch):
     def height(world):
         return world.cloths[0].positions[:, 1].mean()
