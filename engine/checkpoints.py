@@ -59,6 +59,8 @@ class Checkpoints:
         self._age = 0.0
         self._fetcher = Waiter("checkpoints")
         weakref.finalize(self, self._fetcher.stop).atexit = False
+        if self._interval < np.inf:
+            self._fetcher.submit(lambda: None)  # starts its thread now, rather than in a frame
         self._fetching: Fetch | None = None
         self._latest = Checkpoint(0, {})
         self._plan: tuple[Memory, Memory, dict[Any, slice], int] | None = None
