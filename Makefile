@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/treadle run cape --out demo.gif --graph frame.svg
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 -p no:benchmark
 
 bench: install
 	$(BIN)/pytest bench --benchmark-columns=median,iqr,max,rounds --benchmark-sort=name $(ARGS)

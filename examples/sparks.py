@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 import treadle
-from treadle.cuda import Context, DeviceArray, Event, Module
-from treadle.tasks import Solver
+from treadle.cuda import Context, DeviceArray, Module, Stopwatch
+from treadle.tasks import Fence, Solver
 
 
 class Sparks(Solver):
     def __init__(self, context: Context, count: int) -> None:
         super().__init__("sparks")
         self.stream = context.solver_stream()  # its own, so that it overlaps the cloth
-        self.finished = Event(context)
+        self.stopwatch = Stopwatch(self.stream, "sparks")
         velocities = np.random.default_rng(0).normal((0, 4, 0), 1, (count, 3)).astype(np.float32)
         self.positions = DeviceArray.from_numpy(self.stream, np.zeros_like(velocities))
         self.velocities = DeviceArray.from_numpy(self.stream, velocities)
@@ -25,13 +25,16 @@ class Sparks(Solver):
     def begin_frame(self, dt: float) -> None:
         self.move.argument(3)[...] = dt
 
-    def launch(self, dt: float) -> Event:
+    def launch(self, dt: float) -> Fence:
+        self.stopwatch.start()
         self.move()
-        self.finished.record(self.stream)
-        return self.finished  # holds dispatcher.post_launch until the GPU gets there
+        return self.stopwatch.stop()  # holds dispatcher.post_launch until the GPU gets there
 
     def end_frame(self, dt: float) -> None:
         self.seconds += dt
+
+    def migrate(self, world: treadle.World) -> None:
+        world.remove(self)  # if the GPU fails, the game goes on without sparks
 
 
 with treadle.World("cuda") as world:

@@ -1,13 +1,18 @@
 """The examples and the manual's Python run as written."""
 
 import ast
+import os
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support.gl import HEADLESS, require_gl
+from support.programs import output_of
+from treadle.cli import main
 from treadle.cloth.attributes import ATTRIBUTES
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.settings import SETTINGS
@@ -32,22 +37,55 @@ def test_an_example_runs(path, capsys):
     assert capsys.readouterr().out
 
 
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
 def programs():
     for page in PAGES:
-        blocks = re.findall(
-            r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-        )
-        if blocks:
-            program = "\n".join(blocks)
-            yield pytest.param(program, marks=[pytest.mark.gpu] * ("treadle.cuda" in program), id=page.name)
+        if program := "\n".join(blocks(page, "python")):
+            on_gpu = "treadle.cuda" in program and "moderngl" not in program
+            yield pytest.param(program, marks=[pytest.mark.gpu] * on_gpu, id=page.name)
 
 
 @pytest.mark.parametrize("program", list(programs()))
-def test_a_pages_code_runs(program, tmp_path, monkeypatch):
+def test_a_pages_code_runs(program, tmp_path):
+    if "moderngl" in program:
+        require_gl()
+    assert output_of(f"{program}\nprint('ran')", cwd=tmp_path)[-1] == "ran"
+
+
+def commands(program):
+    lines = (line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines())
+    return sorted(
+        {tuple(shlex.split(line, comments=True)) for line in lines if line.startswith(f"{program} ")}
+    )
+
+
+@pytest.mark.parametrize("command", commands("treadle"), ids=" ".join)
+def test_a_command_of_the_manual_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(program, names)
-    assert len(names) > 1
+    Path("skirt.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    if command[1] == "view":
+        require_gl()
+        program = (
+            "import pygame, sys, treadle.cli\npygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)]\n"
+        )
+        program += "print(treadle.cli.main(sys.argv[1:]))"
+        assert output_of(program, *command[1:], env=os.environ | HEADLESS)[-1] == "0"
+    else:
+        assert main([*command[1:], *["--frames", "2"] * (command[1] != "info")]) == 0
+
+
+@pytest.mark.parametrize("command", commands("python") + commands("make"), ids=" ".join)
+def test_the_other_commands_name_what_exists(command):
+    """Each example has a test that runs it, and the installs have test_packaging.py."""
+    if command[0] == "python":
+        assert (ROOT / command[1]).exists()
+    else:
+        assert f"\n{command[1]}:" in (ROOT / "Makefile").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treadle.cloth.cooking.links import KINDS
-from treadle.structs import POINTER, struct
+from treadle.structs import POINTER, packer, struct
 
 VEC3_BYTES = 12
 ROW_BYTES = 16
@@ -129,6 +129,7 @@ FRAME_INPUT = struct(
     ("gravity", VEC3),
     *_all(np.int32, "number world_changed"),
 )
+PACKED_FRAME_INPUT = packer(FRAME_INPUT)
 ENTRIES = struct(*_all(POINTER, "cloths firsts owners"), ("count", np.int32))
 ORDER_REQUEST = struct(("entries", ENTRIES), *_all(POINTER, "keys order"), ("distance", np.float32))
 CROWD_RECORD = struct(

@@ -15,7 +15,7 @@ from treadle.cloth.feeding import Feeding
 from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
 from treadle.cloth.launching.jobs import Cloths, Crowd
-from treadle.cloth.layout import FRAME_INPUT, FRAME_NUMBERS
+from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.results import Results
 from treadle.cloth.settings import check_substeps
 from treadle.cloth.state import ClothState, Identity
@@ -39,7 +39,7 @@ class ClothSimulation:
         self.environment = Environment(self._residents)
         self._alarm_address, self._alarm = device.create_signal()
         self._world_address = self.environment.memory.address
-        self._frame_input = np.zeros(1, FRAME_INPUT)
+        self._frame_input = b""
         self._frames, self._time = 0, 0.0
         self.groups: dict[Identity, Group] = {}
         self._results: dict[Identity, Results] = {}
@@ -155,12 +155,12 @@ class ClothSimulation:
             self._stage_groups()
         if self._replan:
             self._plan()
-        self._frame_input[0] = (
+        self._frame_input = PACKED_FRAME_INPUT.pack(
             dt,
             self._time,
             self._world_address,
             self._alarm_address,
-            environment.values["gravity"],
+            *environment.values["gravity"].tolist(),
             frames % FRAME_NUMBERS,
             self._world_changed_at == frames,
         )

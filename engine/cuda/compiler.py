@@ -40,7 +40,7 @@ def compile_text(source: bytes, path: Path, architecture: str, options: Sequence
     return cubin
 
 
-def _compiler_version() -> tuple[int, int]:
+def compiler_version() -> tuple[int, int]:
     try:
         major, minor = call(nvrtc.nvrtcVersion)
     except RuntimeError as error:  # the bindings raise this when they cannot load the library
@@ -51,7 +51,7 @@ def _compiler_version() -> tuple[int, int]:
 
 
 def _cache_key(source: bytes, path: Path, options: Sequence[str]) -> str | None:
-    version = _compiler_version()
+    version = compiler_version()
     headers = read_headers(source, path, options)
     if headers is None:
         return None

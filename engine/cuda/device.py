@@ -2,13 +2,16 @@
 
 import weakref
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
+from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
+from treadle.cuda.driver import find_device
 from treadle.cuda.stopwatch import Lap, Stopwatch
 from treadle.kernels import SOURCE_ROOT
 
@@ -131,7 +134,10 @@ class CudaDevice:
 
     def __init__(self, ordinal: int) -> None:
         self.name = f"cuda:{ordinal}"
-        self.context = Context(ordinal)
+        find_device(ordinal)
+        with ThreadPoolExecutor(1) as pool:  # each takes a tenth of a second
+            pool.submit(compiler_version)
+            self.context = Context(ordinal)
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
         self._fetches = Stream(self.context)
         self._lease = Lease()

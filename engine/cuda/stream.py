@@ -83,7 +83,8 @@ class Event(Resource):
         super().__init__(context, partial(context._primary.call, cu.cuEventDestroy, self._handle))
 
     def record(self, stream: Stream) -> None:
-        self._check_open()
+        if self.closed:
+            self._check_open()
         call(cu.cuEventRecord, self._handle, stream_handle(stream, self.context))
 
     def query(self) -> bool:

@@ -8,6 +8,6 @@ import textwrap
 def output_of(program, *arguments, **options):
     """The lines that `program` prints. It must end well, and with no complaint."""
     command = [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr
     return result.stdout.splitlines()

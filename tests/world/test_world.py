@@ -180,7 +180,7 @@ def test_auto_takes_the_cpu_when_the_gpu_does_not_work(monkeypatch):
     def refuse(ordinal):
         raise DeviceError("no driver")
 
-    monkeypatch.setattr("treadle.cuda.device.Context", refuse)
+    monkeypatch.setattr("treadle.cuda.device.find_device", refuse)
     with World() as world:
         assert world.device == "cpu"
     with pytest.raises(DeviceError, match=r"'cuda'.*no driver"):

@@ -30,8 +30,8 @@ class Launcher(Protocol):
     def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
         """The same into the device's memory, in time for an array that is lent."""
 
-    def launch(self, frame_input: NDArray[Any]) -> None:
-        """Enqueues one frame."""
+    def launch(self, frame: bytes) -> None:
+        """Enqueues the frame that has this FrameInput."""
 
     def release(self) -> None:
         """Frees the plan's memory."""

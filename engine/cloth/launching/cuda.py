@@ -135,8 +135,7 @@ class CudaLauncher:
         self._launches.append(order)
         return order.addresses
 
-    def launch(self, frame_input: NDArray[Any]) -> None:
-        frame = frame_input.tobytes()
+    def launch(self, frame: bytes) -> None:
         for launch in self._launches:
             launch(frame)
 

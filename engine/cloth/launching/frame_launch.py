@@ -11,7 +11,6 @@ from treadle.cuda import Kernel, Stream
 class FrameLaunch:
     def __init__(self, kernel: Kernel, stream: Stream, table: Any, **shape: Any) -> None:
         self._launch = kernel.prepare(stream, table, np.zeros((), FRAME_INPUT), **shape)
-        # Copying bytes is far quicker than assigning a struct in NumPy.
         self._frame = self._launch.argument(1).reshape(1).view(np.uint8).data
 
     def __call__(self, frame: bytes) -> None:

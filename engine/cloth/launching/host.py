@@ -52,10 +52,9 @@ class HostLauncher:
         arguments["crowd"] = self._crowd_table.fill(crowd, members)
         self._launches.append((address_of("separate_cloths"), arguments, members, members > 1))
 
-    def launch(self, frame_input: NDArray[Any]) -> None:
-        frame = frame_input.tobytes()
+    def launch(self, frame: bytes) -> None:
         for kernel, arguments, jobs, has_teams in self._launches:
-            # The frame comes last. Joining bytes is far quicker than assigning a struct in NumPy.
+            # The frame comes last.
             self._pool.submit(kernel, arguments.tobytes()[: -len(frame)] + frame, jobs, has_teams)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
