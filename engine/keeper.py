@@ -114,7 +114,8 @@ class Keeper:
             f"because {error}.{outlook}"
         )
         warning.frames_lost, warning.__cause__ = lost, error
-        warnings.warn(warning, stacklevel=1)
+        # `warn` would show a text only once, however many worlds it happened to.
+        warnings.warn_explicit(warning, DeviceWarning, "treadle", 0, module=__name__)
 
     def _move(self, name: str, states: Mapping[str, Any] | None) -> None:
         """A GPU only counts as working once all is loaded on it. On failure, nothing has changed."""

@@ -11,6 +11,7 @@ from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.shared import WorldColliders
 from treadle.pictures.shot import Floats, Mesh, Shot
 from treadle.pictures.surfaces import convex_surface, simplified
+from treadle.rotations import inverse, rotate
 
 Added = Cloth | ClothBatch
 
@@ -97,12 +98,12 @@ class Scenery:
     def _from_world(self, points: Floats) -> Floats:
         """(copies, ...) for points of any shape."""
         origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
-        local = turned(points.reshape(-1, 3) - origins[:, None], rotations * (-1, -1, -1, 1))
+        local = turned(points.reshape(-1, 3) - origins[:, None], inverse(rotations))
         return local.reshape(self.copies, *points.shape)
 
     def _planes_from_world(self, planes: Floats) -> Floats:
         origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
-        normals = turned(planes[:, :3], rotations * (-1, -1, -1, 1))
+        normals = turned(planes[:, :3], inverse(rotations))
         return np.dstack([normals, planes[:, 3] + origins @ planes[:, :3].T]).astype(np.float32)
 
 
@@ -137,8 +138,7 @@ class _Actor:
 
 def turned(points: NDArray[np.floating], rotations: NDArray[np.floating]) -> Floats:
     """(copies, n, 3): points under each of (copies, 4) quaternions."""
-    axes, cosines = rotations[:, None, :3], rotations[:, None, 3:]
-    return np.asarray(points + 2 * np.cross(axes, np.cross(axes, points) + cosines * points), np.float32)
+    return np.asarray(rotate(rotations[:, None], points), np.float32)
 
 
 def _as_capsules(spheres: Floats, capsules: Floats) -> Floats:

@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 def view(options: Namespace) -> None:
     build = builder(options)
     if not (find_spec("pygame") and find_spec("moderngl")):
-        raise TreadleError("the viewer needs pygame-ce and moderngl: pip install 'treadle[view]'")
+        raise TreadleError("the viewer needs pygame-ce and moderngl: pip install pygame-ce moderngl")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     from treadle.viewer.loop import Viewer
     from treadle.viewer.window import open_window

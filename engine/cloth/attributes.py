@@ -141,7 +141,8 @@ class Attributes:
 
     def reset(self, cloths: slice) -> None:
         still = np.broadcast_to(np.float32(0), self._fabric.vertices.shape)
-        self.placements += [("positions", cloths, None), ("velocities", cloths, still)]
+        self._add_placement("positions", cloths, None)
+        self._add_placement("velocities", cloths, still)
         self.command(Command.TELEPORT | Command.HALT, cloths)
 
     def rest_poses(self, cloths: slice) -> Floats:
@@ -264,4 +265,9 @@ class Attributes:
         array = as_floats(name, value, -limit, limit)
         if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
             raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")
-        self.placements.append((name, cloths, array.astype(np.float32)))
+        self._add_placement(name, cloths, array.astype(np.float32))
+
+    def _add_placement(self, name: str, cloths: slice, values: Floats | None) -> None:
+        """In place of one for the same cloths, so that none pile up while a game is paused."""
+        self.placements = [placement for placement in self.placements if placement[:2] != (name, cloths)]
+        self.placements.append((name, cloths, values))

@@ -17,8 +17,8 @@ class Feeding:
     def __init__(self, launcher: Launcher) -> None:
         self._feeder = launcher.feeder
         # The arrays are kept until the frame that takes them has ended.
-        self._fed: dict[Track, list[object]] = {}
-        self._fed_before: dict[Track, list[object]] = {}
+        self._fed: dict[Track, dict[int, object]] = {}
+        self._fed_before: dict[Track, dict[int, object]] = {}
         self.is_active = False
 
     def feed(
@@ -39,7 +39,7 @@ class Feeding:
             Feed[name.upper()], array, track.address_of(cloths.start), track.capacity, len(rows), int(rows[0])
         )
         track.note_fed(self._feeder.read_back)
-        self._fed.setdefault(track, []).append(array)
+        self._fed.setdefault(track, {})[cloths.start] = array
         self.is_active = True
         if attributes.may_sleep:
             attributes.command(Command.WAKE, cloths)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.attributes import Attributes
+from treadle.cloth.catching_up import catch_up
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.journal import Journal
@@ -53,19 +54,24 @@ class Group:
         """Those that the outputs do not show yet."""
         return ([] if self.started else self.journal.placements_since(0)) + self.attributes.placements
 
-    def capture(self, frames: int) -> GroupState:
+    def capture(self, frames: int, woken_at: int, dropped_a_frame: bool) -> GroupState:
         state = self.attributes.state(readable=True)
+        motion = self.outputs.capture(frames % 2) if self.started else None
+        if dropped_a_frame and self.started:  # or its carrier would cover two frames' travel in the next
+            return self.salvage(motion, frames, woken_at)
         return replace(
-            state,
-            commands=self._commands_due(frames),
-            placements=tuple(self.placements()),
-            motion=self.outputs.capture(frames % 2) if self.started else None,
+            state, commands=self._commands_due(frames), placements=tuple(self.placements()), motion=motion
         )
 
-    def salvage(self, motion: NDArray[np.uint8] | None, frames: int, woken: bool) -> GroupState:
+    def salvage(self, motion: NDArray[np.uint8] | None, frames: int, woken_at: int) -> GroupState:
         """`motion` is from a checkpoint after that many `frames`, unless the group had not started then."""
         state = self.attributes.state(readable=False)
-        earlier = self.journal.commands_since(frames, not woken and self._asleep_in(motion))
+        earlier = self.journal.commands_since(frames, self._asleep_in(motion), woken_at)
+        if self.attributes.changed & {"origin", "rotation"}:  # it is taken there a frame early
+            earlier |= Command.TELEPORT
+        if motion is not None:
+            motion = motion.copy()
+            catch_up(self.outputs.arrays(motion), state, self.fabric)
         return replace(
             state,
             commands=_followed_by(earlier, state.commands),

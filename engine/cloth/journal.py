@@ -33,10 +33,13 @@ class Journal:
     def placements_since(self, frames: int) -> list[Placement]:
         return [placement for stamp, placement in self._placements.values() if stamp >= frames]
 
-    def commands_since(self, frames: int, was_asleep: Mask | bool) -> Commands:
-        """Those that bring cloths from a checkpoint to where their frames, bones and colliders are now."""
-        latest = np.where(self._commanded_at >= frames, self._commands, Command.SLEEP * was_asleep)
-        return (latest & (Command.SLEEP | Command.HALT) | Command.TELEPORT).astype(np.int32)
+    def commands_since(self, frames: int, was_asleep: Mask | bool, woken_at: int) -> Commands:
+        """Those that cloths from a checkpoint have missed."""
+        told = self._commanded_at >= frames
+        latest = np.where(told, self._commands, Command.SLEEP * was_asleep)
+        still_asleep = np.where(told, self._commanded_at >= woken_at, frames > woken_at)
+        kept = Command.SLEEP * still_asleep | Command.HALT | Command.TELEPORT
+        return np.asarray(latest & kept | Command.WAKE, np.int32)
 
     def forget_before(self, frames: int) -> None:
         self._placements = {key: entry for key, entry in self._placements.items() if entry[0] >= frames}

@@ -32,16 +32,15 @@ class Results:
             self._frames = frames
             self.forget()
 
-    def lend(self, name: str, cloths: slice, shape: tuple[int, ...], frames: int) -> tuple[Any, bool]:
-        """What `read` gives, but on the device, and whether this is the first time that it is asked for."""
+    def lend(self, name: str, cloths: slice, shape: tuple[int, ...], frames: int) -> Any:
+        """What `read` gives, but on the device."""
         self._move_on_to(frames)
         key = name, cloths.start, shape
-        is_new = key not in self._lent
-        if is_new:
+        if key not in self._lent:
             self._lent[key] = self._device.lend(
                 *self._locate(name, cloths), (*shape, *self._group.fabric.vertices.shape)
             )
-        return self._lent[key], is_new
+        return self._lent[key]
 
     def _locate(self, name: str, cloths: slice) -> tuple[Memory, int]:
         group, is_output = self._group, name in OUTPUT_ARRAYS

@@ -23,6 +23,7 @@ from treadle.cloth.storage import Residents
 from treadle.devices import Device
 from treadle.errors import ClosedError
 from treadle.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
+from treadle.loans import Loans
 from treadle.tasks import Fence
 
 
@@ -50,7 +51,7 @@ class ClothSimulation:
         self._starting: list[Group] = []
         self._journalling: set[Group] = set()
         self._removed: list[Group] = []  # a frame in flight may still be using their memory
-        self._lent: list[object] = []
+        self._loans = Loans(self._queue)
         self.running = self._launched = False
 
     def group(self, identity: Identity) -> Group:
@@ -93,6 +94,7 @@ class ClothSimulation:
         self._journalling.discard(group)
         self._count(group, -1)
         self._removed.append(group)
+        self._loans.release(lambda key: key[0] is identity)
         if self.environment.get("cloth_collision_distance"):  # a cloth may be asleep on it
             self.environment.disturbed = True
         if not self.running:
@@ -134,9 +136,8 @@ class ClothSimulation:
 
     def lend(self, identity: Identity, name: str, cloths: slice, shape: tuple[int, ...]) -> Any:
         self.group(identity)
-        array, is_new = self._results[identity].lend(name, cloths, shape, self._frames)
-        if is_new:
-            self._lent.append(array)
+        array = self._results[identity].lend(name, cloths, shape, self._frames)
+        self._loans.note((identity, name, cloths.start, shape), array)
         return array
 
     def has_work(self) -> bool:
@@ -177,6 +178,8 @@ class ClothSimulation:
 
     def _stage_groups(self) -> None:
         for group in self._changed:
+            if group.attributes.placements and self._loans.arrays:  # they land in what was lent
+                self._queue.wait_for_borrowers()
             self._replan |= group.stage(self._queue, self._frames, self.environment.rows, self._world_resized)
             if group.journal.has_placements:
                 self._journalling.add(group)
@@ -208,9 +211,8 @@ class ClothSimulation:
         while self._starting:
             self._starting.pop().started = True
             self._checkpoints.forget_plan()
-        if self._lent:
-            self._queue.wait_for_borrowers()
-            self._lent.clear()
+        if self._loans.arrays:
+            self._loans.settle()
         if self._removed:
             self._free_removed()
         if self._checkpoints.is_due(dt):
@@ -255,21 +257,26 @@ class ClothSimulation:
         self._free_removed()
 
     def capture(self) -> ClothState:
-        if self.running:
-            self._abandon_frame()
-        groups = {identity: group.capture(self._frames) for identity, group in self.groups.items()}
+        dropped = self.running
+        self._abandon_frame()  # even with none, since that shows a fault
+        groups = {
+            identity: group.capture(self._frames, self._woken_at(), dropped)
+            for identity, group in self.groups.items()
+        }
         environment = self.environment.state(self._world_changed_at == self._frames, readable=True)
         return ClothState(groups, environment, self._time)
 
     def salvage(self) -> tuple[ClothState, int]:
         checkpoint = self._checkpoints.latest()
-        woken = self._world_changed_at >= checkpoint.frames or self.environment.disturbed
         groups = {
-            identity: group.salvage(checkpoint.parts.get(identity), checkpoint.frames, woken)
+            identity: group.salvage(checkpoint.parts.get(identity), checkpoint.frames, self._woken_at())
             for identity, group in self.groups.items()
         }
         environment = self.environment.state(False, readable=False)
         return ClothState(groups, environment, self._time), self._frames - checkpoint.frames
+
+    def _woken_at(self) -> int:
+        return self._frames + 1 if self.environment.disturbed else self._world_changed_at
 
     def restore(self, state: ClothState) -> None:
         for wanted in state.groups.values():
@@ -284,7 +291,7 @@ class ClothSimulation:
         self._replan |= list(self.groups) != list(state.groups)
         self.groups = {identity: self.groups[identity] for identity in state.groups}
 
-        self._queue.wait_for_borrowers()
+        self._loans.settle()
         self._queue.finish()
         self._checkpoints.forget_plan()
         for identity, group in self.groups.items():
@@ -299,9 +306,9 @@ class ClothSimulation:
 
     def close(self) -> None:
         self._checkpoints.close()
+        self._loans.close()
         self._queue.close()
         self.running = False
-        self._lent.clear()
         self._feeding.forget()
         self.clear()
         self._free_removed()

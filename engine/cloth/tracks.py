@@ -133,10 +133,10 @@ class Track:
         return starts
 
     def state(self, device: Device | None, arrivals: Floats | None = None) -> TrackState:
-        """With no `device` to read the starts from, the rows will jump to the last targets that are known."""
+        """With no `device` to read the starts from, the rows are at the last targets that are known."""
         if device is None:
             targets = self._known_targets.copy()
-            return TrackState(self.counts.copy(), np.ones_like(self._renewed), targets, targets)
+            return TrackState(self.counts.copy(), self._renewed.copy(), targets, targets)
         targets = self._targets.copy()
         return TrackState(
             self.counts.copy(), self._renewed.copy(), targets, self._starts(device, targets, arrivals)
@@ -185,7 +185,9 @@ class TriangleTrack(Track):
         return np.pad(self._order, [(0, 0), (0, self.capacity // 3 - self._order.shape[1])])
 
     def state(self, device: Device | None, arrivals: Floats | None = None) -> TrackState:
-        return replace(super().state(device, arrivals), order=self._padded_order())
+        state = super().state(device, arrivals)
+        # Starts that were not read are in the wrong order, so they are made anew.
+        return replace(state, order=self._padded_order(), renewed=state.renewed | (device is None))
 
     def restore(self, state: TrackState | None) -> bool:
         self._order = self._order[:, :0] if state is None or state.order is None else state.order

@@ -212,7 +212,7 @@ def test_the_command_shows_a_mesh_file_until_escape(player, tmp_path):
 @pytest.mark.parametrize(
     ("start", "environment", "message"),
     [
-        ("sys.modules['moderngl'] = None", HEADLESS, "pip install 'treadle[view]'"),
+        ("sys.modules['moderngl'] = None", HEADLESS, "pip install pygame-ce moderngl"),
         ("", {}, "found no display"),
         ("", {"SDL_VIDEODRIVER": "dummy"}, "needs OpenGL 3.3"),
     ],

@@ -1,4 +1,5 @@
 import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -56,6 +57,17 @@ def test_it_holds_its_values_through_the_next_frame_and_outlives_its_world(devic
     assert context is None or context.closed
 
 
+def test_nothing_piles_up_while_a_game_is_paused(device):
+    with World(device) as world:
+        cloth, lent = world.add_cloth(SQUARE), []
+        for height in range(20):
+            cloth.positions = SQUARE.vertices + (0, height, 0)
+            lent.append(weakref.ref(cloth.device_array("normals")))
+            world.step(0.0)
+        assert sum(array() is not None for array in lent) == 1
+        assert len(world._cloth.simulation.group(cloth._identity).placements()) == 1
+
+
 def test_on_the_cpu_it_is_the_solvers_own_memory():
     with World("cpu") as world:
         crowd = scenes.crowd(world, 2)
@@ -96,7 +108,8 @@ def test_pytorch_and_a_world_take_turns(first):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["positions", "normals"])
-def test_work_that_is_slow_to_start_still_sees_its_own_frame(name):
+@pytest.mark.parametrize("then", ["frames", "reset", "close"])
+def test_work_that_is_slow_to_start_still_sees_its_own_frame(name, then):
     torch = pytest.importorskip("torch")
     with World("cuda") as world:
         crowd = scenes.crowd(world, 8)
@@ -105,10 +118,12 @@ def test_work_that_is_slow_to_start_still_sees_its_own_frame(name):
         torch.from_dlpack(crowd.device_array(name)).clone()  # loads the kernel, which would wait
         torch.cuda._sleep(100_000_000)
         copy = torch.from_dlpack(crowd.device_array(name)).clone()
-        for _ in range(4):
+        if then == "reset":
+            crowd.reset()
+        for _ in range(4 * (then != "close")):
             run(world, 1)
             crowd.device_array(name)
-        assert np.array_equal(copy.cpu(), expected)
+    assert np.array_equal(copy.cpu(), expected)
 
 
 @pytest.mark.gpu

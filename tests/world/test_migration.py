@@ -2,6 +2,7 @@
 
 import asyncio
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
@@ -211,6 +212,51 @@ def test_edits_to_the_motion_since_the_checkpoint_are_kept(gpus):
         run(world, 1)
         assert crowd.asleep.tolist() == [True, False, True, False, False, False]
         assert distances(crowd[3].world_positions, crowd[5].positions + (100, 0, 0)).max() < 1e-3
+
+
+def test_a_cloth_that_the_world_woke_stays_awake(gpus):
+    with World("cuda") as world:
+        cape = scenes.cape(world)
+        cape.sleep()
+        run(world, 1)
+        world.wind = (5, 0, 0)
+        run(world, 1)
+        gpus[0].faulted = True
+        the_warning(lambda: run(world, 2))
+        assert not cape.asleep
+
+
+@pytest.mark.parametrize(
+    ("failure", "carrier"), [*product(["refuse", "fault_at"], ["origin", "pin_targets"])]
+)
+def test_a_carried_cloth_is_neither_kicked_nor_left_behind(gpus, failure, carrier):
+    def carry(frames):
+        for frame in frames:
+            place = np.array([5 * frame / 60, 0, 0])
+            setattr(cloth, carrier, place if carrier == "origin" else fabric.vertices[:8] + place)
+            run_until_checkpoints_arrive(world, 1)
+            assert cloth.world_positions[:8, 0].mean() == pytest.approx(place[0], abs=0.1)
+            yield np.abs(cloth.velocities - cloth.velocities[0]).max()
+
+    fabric = Fabric.grid(8, 8, pinned="top", plane="xy")
+    with World("cuda") as world:
+        cloth = world.add_cloth(fabric, damping=4, drag=0)
+        calm = list(carry(range(210)))[-1]
+        setattr(gpus[0], failure, "launch")
+        with pytest.warns(DeviceWarning):
+            assert max(list(carry(range(210, 230)))[1:]) < calm + 0.5
+
+
+def test_every_move_is_announced_and_a_fault_is_known_without_cloth(gpus):
+    with World("cuda") as world, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        for _ in range(2):
+            gpus[-1].refuse = "allocate"
+            world.remove(scenes.cape(world))
+            world.migrate("cuda")
+        gpus[-1].faulted = True
+        scenes.cape(world)
+    assert ["new process" in str(warning.message) for warning in caught] == [False, False, True]
 
 
 @pytest.mark.parametrize("notice", ["read", "read in flight", "task", "poll", "await", "snapshot"])
