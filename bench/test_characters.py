@@ -16,8 +16,9 @@ COUNT = 1024
 
 
 @pytest.mark.benchmark(group="characters")
-def test_skinned_characters(benchmark):
-    """Each has a cape of 1,024 particles and 16 capsules. A frame takes new bones and reads the normals."""
+@pytest.mark.parametrize("normals", ["on the device", "on the host"])
+def test_skinned_characters(benchmark, normals):
+    """Each has a cape of 1,024 particles and 16 capsules. A frame takes new bones and makes the normals."""
     phases = np.random.default_rng(0).uniform(0, figure.CYCLE_SECONDS, COUNT)
     frames = round(figure.CYCLE_SECONDS * 60)
     poses = itertools.cycle(
@@ -32,7 +33,11 @@ def test_skinned_characters(benchmark):
         def frame():
             capes.bones = next(poses)
             world.step(scenes.FRAME_DT)
-            return capes.normals.shape
+            return (
+                capes.normals.shape
+                if normals == "on the host"
+                else capes.device_array("normals").stream.synchronize()
+            )
 
         benchmark.pedantic(frame, warmup_rounds=60, rounds=240)
         assert not capes.failed.any()

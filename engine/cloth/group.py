@@ -14,7 +14,15 @@ from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.journal import Journal
 from treadle.cloth.launching.jobs import DEMANDS
-from treadle.cloth.layout import CLOTH_RECORD, COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES, Command
+from treadle.cloth.layout import (
+    CLOTH_RECORD,
+    COLLIDER_KINDS,
+    FRAME_NUMBERS,
+    GUIDE_TRACKS,
+    OUTPUT_ARRAYS,
+    ROW_BYTES,
+    Command,
+)
 from treadle.cloth.settings import SETTINGS, needs_elaborate_path, write_settings
 from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import OutputStorage, Resident, Residents
@@ -44,7 +52,10 @@ class Group:
         self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
         self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
-            self.records["outputs"][:, side] = self.outputs.addresses(side, np.arange(count))
+            for name, addresses in zip(
+                OUTPUT_ARRAYS, self.outputs.addresses(side, np.arange(count)), strict=True
+            ):
+                self.records["outputs"][name][:, side] = addresses
         self._attach("fabric", residents.part("fabric", fabric._cooked.parts, fabric))
         # Now rather than in the first frame, which would be held up.
         self._attach_by_cloth()
@@ -94,7 +105,7 @@ class Group:
             self._attach(
                 "faces",
                 self._residents.part(
-                    "faces", lambda: face_parts(cooked.triangles, len(cooked.points)), cooked
+                    "faces", lambda: face_parts(cooked.triangles, cooked.vertex_of_particle), cooked
                 ),
             )
         resident: Resident = self._held["faces"]

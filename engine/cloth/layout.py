@@ -68,7 +68,7 @@ FABRIC_RECORD = struct(
     ("spacing", np.float32),
 )
 PINS_RECORD = struct(*_all(POINTER, "rest anchors tether_lengths target_rows"))
-FACES_RECORD = struct(*_all(POINTER, "triangles corner_starts corners"), ("count", np.int32))
+FACES_RECORD = struct(*_all(POINTER, "triangles corner_starts corners fans"), ("count", np.int32))
 HINGES_RECORD = struct(*_all(POINTER, "hinges rest_angles colour_starts"), ("colours", np.int32))
 SKIN_RECORD = struct(
     *_all(POINTER, "bones weights travel backstops capsules capsule_bones"),

@@ -109,16 +109,13 @@ class Results:
 
     @contextmanager
     def _request(self, view: View, cloths: slice) -> Iterator[NDArray[np.void]]:
-        group, count, vertex_count = self._group, cloths.stop - cloths.start, len(self._group.fabric.vertices)
-        request = np.zeros((), VIEW_REQUEST)
+        group, count = self._group, cloths.stop - cloths.start
         if group.started:
-            request["first"] = group.outputs.addresses(self._frames % 2, cloths.start)
+            first = group.outputs.addresses(self._frames % 2, cloths.start)
         else:  # the device has no frame yet, so it is lent one
-            lent = OutputStorage(self._device, count, vertex_count)
+            lent = OutputStorage(self._device, count, len(group.fabric.vertices))
             for name in ("positions", "status"):
                 lent.write(name, 0, self.read(name, cloths, self._frames))
-            request["first"] = lent.addresses(0, 0)
-        request["fabric"], request["cloths"], request["view"] = group.records["fabric"][0], count, view
-        if view is View.NORMALS:
-            request["faces"] = group.faces().record
-        yield request
+            first = lent.addresses(0, 0)
+        faces = group.faces().record if view is View.NORMALS else 0
+        yield np.array((first, group.records["fabric"][0], faces, 0, count, view), VIEW_REQUEST)

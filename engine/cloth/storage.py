@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treadle.checkpoints import Region
 from treadle.cloth.fields import DistanceField, WindField
-from treadle.cloth.layout import CLOTH_OUTPUT, CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
+from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
 from treadle.devices import Device, lay_out
 from treadle.structs import POINTER
 
@@ -137,11 +137,9 @@ class OutputStorage(OutputLayout):
     def offset(self, name: str, side: int, cloth: Any) -> Any:
         return side * self.side_bytes + self._offsets[name] + cloth * self._types[name].itemsize
 
-    def addresses(self, side: int, cloths: Any) -> NDArray[np.void]:
-        outputs = np.zeros(np.shape(cloths), CLOTH_OUTPUT)
-        for name in OUTPUT_ARRAYS:
-            outputs[name] = self.memory.address + self.offset(name, side, cloths)
-        return outputs
+    def addresses(self, side: int, cloths: Any) -> tuple[Any, ...]:
+        """The fields of a ClothOutput."""
+        return tuple(self.memory.address + self.offset(name, side, cloths) for name in OUTPUT_ARRAYS)
 
     def write(self, name: str, side: int, array: NDArray[Any]) -> None:
         self._device.write(self.memory, array, self.offset(name, side, 0))

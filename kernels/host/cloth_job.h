@@ -58,6 +58,15 @@ class ThreadTeam {
         for (int index = share_start(end, member_); index < stop; ++index) body(index);
     }
 
+    template <class Load, class Body>
+    void for_each_colour(const int* starts, int colours, Load load, Body body) {
+        for (int colour = 0; colour < colours; ++colour) {
+            for_each(starts[colour], starts[colour + 1],
+                     [&](auto lanes, int index) { body(lanes, load(lanes, index)); });
+            sync();
+        }
+    }
+
     void sync() {
         if (members_ == 1) return;
         goal_ += members_;

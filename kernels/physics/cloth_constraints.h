@@ -8,27 +8,31 @@
 
 namespace treadle {
 
+template <class Links, class Error>
+struct Strands {
+    Links pairs;
+    Error error;
+};
+
 // `error_of(lanes, link)` gives the function that says what to take off that link's length.
 template <class Team, class ErrorOf>
 TREADLE_INLINE void solve_links(Team& team, const FabricRecord& fabric, Row* particles, int kind,
                                 ErrorOf error_of) {
     const Link* links = fabric.links;
-    for (int colour = fabric.first_colours[kind]; colour < fabric.first_colours[kind + 1]; ++colour) {
-        team.for_each(fabric.colour_starts[colour], fabric.colour_starts[colour + 1],
-                      [&](auto lanes, int index) {
-                          using Lanes = decltype(lanes);
-                          const auto pairs = Lanes::load_links(links + index);
-                          const auto first = [&](int lane) { return pairs.lanes[lane].a; };
-                          const auto second = [&](int lane) { return pairs.lanes[lane].b; };
-                          const auto error = error_of(lanes, index);
-                          auto a = Lanes::gather(particles, first);
-                          auto b = Lanes::gather(particles, second);
-                          solve_distance(a, b, error);
-                          Lanes::scatter(particles, first, a);
-                          Lanes::scatter(particles, second, b);
-                      });
-        team.sync();
-    }
+    const auto load = [&](auto lanes, int index) {
+        return Strands<typename decltype(lanes)::Links, decltype(error_of(lanes, index))>{
+            lanes.load_links(links + index), error_of(lanes, index)};
+    };
+    const auto solve = [&](auto lanes, const auto& strands) {
+        const auto first = [&](int lane) { return strands.pairs.lanes[lane].a; };
+        const auto second = [&](int lane) { return strands.pairs.lanes[lane].b; };
+        auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
+        solve_distance(a, b, strands.error);
+        lanes.scatter(particles, first, a);
+        lanes.scatter(particles, second, b);
+    };
+    team.for_each_colour(fabric.colour_starts + fabric.first_colours[kind],
+                         fabric.first_colours[kind + 1] - fabric.first_colours[kind], load, solve);
 }
 
 template <class Real>

@@ -4,9 +4,10 @@
 //   leads()                     true on one thread
 //   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
 //   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
-//   sync()                      a barrier that also publishes the team's writes
-//   lower(target, value), raise(target, value)  merge a value from every thread; `_alone`, from just this one
-//   exchange(target, value)     atomically
+//   for_each_colour(starts, colours, load, body)  body(lanes, load(lanes, index)), and a sync after each
+//   colour sync()                      a barrier that also publishes the team's writes lower(target, value),
+//   raise(target, value)  merge a value from every thread; `_alone`, from just this one exchange(target,
+//   value)     atomically
 #pragma once
 
 #include "physics/cloth_substeps.h"

@@ -44,6 +44,7 @@ struct FacesRecord {
     const Corners* triangles;
     const int* corner_starts;  // where each particle's entries begin in `corners`
     const int* corners;        // 4 * triangle + corner
+    const Link* fans;          // for each of those, the vertices of the triangle's next two corners
     int count;
 };
 

@@ -9,15 +9,14 @@ namespace treadle {
 // Weighted by area, and smooth across welded seams.
 TREADLE_INLINE Vec3<float> normal_at(const ViewRequest& request, const Vec3<float>* positions, int vertex) {
     const int particle = request.fabric.particle_of_vertex[vertex];
-    const auto position = [&](int index) { return positions[request.fabric.vertex_of_particle[index]]; };
+    const Vec3<float> centre = positions[request.fabric.vertex_of_particle[particle]];
+    const int end = request.faces.corner_starts[particle + 1];
     Vec3<float> sum{};
-    for (int slot = request.faces.corner_starts[particle]; slot < request.faces.corner_starts[particle + 1];
-         ++slot) {
-        const Corners corners = request.faces.triangles[request.faces.corners[slot] / 4];
-        const Vec3<float> a = position(corners.a);
-        sum = sum + cross(position(corners.b) - a, position(corners.c) - a) * (1.0f / request.fabric.spacing);
+    for (int slot = request.faces.corner_starts[particle]; slot < end; ++slot) {
+        const Link fan = request.faces.fans[slot];
+        sum = sum + cross(positions[fan.a] - centre, positions[fan.b] - centre);
     }
-    return unit_or_zero(sum);
+    return unit_or_zero(sum * (1.0f / request.fabric.spacing));
 }
 
 TREADLE_INLINE Box world_box(const ClothStatus& status) {

@@ -179,7 +179,7 @@ def test_info_says_why_the_gpu_is_not_used(monkeypatch, capsys):
     def refuse(ordinal):
         raise DeviceError("no driver")
 
-    monkeypatch.setattr("treadle.cuda.device.Context", refuse)
+    monkeypatch.setattr("treadle.cuda.device.find_device", refuse)
     assert treadle("info") == 0
     assert capsys.readouterr().out.splitlines()[-2:] == ["gpu:  not usable: no driver", "auto: cpu"]
 

@@ -151,6 +151,7 @@ def test_cycles_of_add_step_remove_free_all_their_memory(device, monkeypatch):
                 frame.wait()
             world.remove(cloth)
             frame.wait()
+            world._cloth.simulation._checkpoints.latest()  # one on its way has memory of its own
             assert not in_use()
 
 

@@ -9,13 +9,15 @@ from treadle.cloth.cooking.native import Indices, Points, colour_links
 from treadle.cloth.cooking.surface import dots_of, lengths_of
 
 
-def face_parts(triangles: Indices, particle_count: int) -> dict[str, Any]:
+def face_parts(triangles: Indices, vertex_of_particle: Indices) -> dict[str, Any]:
     order = np.argsort(triangles.ravel(), kind="stable")
-    starts = np.cumsum(np.bincount(triangles.ravel() + 1, minlength=particle_count + 1))
+    starts = np.cumsum(np.bincount(triangles.ravel() + 1, minlength=len(vertex_of_particle) + 1))
+    fans = vertex_of_particle[triangles[:, [[1, 2], [2, 0], [0, 1]]]].reshape(-1, 2)
     return {
         "triangles": np.pad(triangles, [(0, 0), (0, 1)]),
         "corner_starts": starts.astype(np.int32),
         "corners": (4 * (order // 3) + order % 3).astype(np.int32),
+        "fans": fans[order],
         "count": len(triangles),
     }
 

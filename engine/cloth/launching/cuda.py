@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
@@ -21,7 +21,7 @@ from treadle.cloth.launching.shapes import (
     needs_team,
     team_shape,
 )
-from treadle.cloth.layout import VEC3_BYTES
+from treadle.cloth.layout import VEC3_BYTES, VIEW_REQUEST
 from treadle.cuda import Context, Kernel, Module, Stream, compile_cubin
 from treadle.cuda.device import CudaDevice, CudaQueue
 from treadle.kernels import SOURCE_ROOT
@@ -35,6 +35,7 @@ OPTIONS = (
 )
 # Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
 LEAST_POINTS_TO_SORT = 1 << 18
+VIEWS_PREPARED = 16
 VIEW_BLOCK = 256  # kViewBlock
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
@@ -72,6 +73,10 @@ class CudaLauncher:
         self._device, self._queue = device, queue
         self._kernels = load_kernels(queue.stream)
         self.feeder = Feeder(device, queue, self._kernels)
+        view, request = self._kernels["view_cloths"], np.zeros((), VIEW_REQUEST)
+        self._prepare_view = lru_cache(VIEWS_PREPARED)(
+            lambda rows: view.prepare(device.transfers, request, threads=rows, block=VIEW_BLOCK)
+        )
         self._capacities = {
             elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
             for elaborate in (False, True)
@@ -144,7 +149,9 @@ class CudaLauncher:
 
     def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
         request["result"] = address
-        self._kernels["view_cloths"].launch(self._device.transfers, request, threads=rows, block=VIEW_BLOCK)
+        launch = self._prepare_view(rows)
+        launch.argument(0).reshape(1).view(np.uint8).data[:] = request.tobytes()
+        launch()
 
     def release(self) -> None:
         self._launches = []

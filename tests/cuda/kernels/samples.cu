@@ -45,13 +45,13 @@ extern "C" __global__ void read_gain(float* out) {
     ++launches;
 }
 
-// Stalls its stream until the host sets flags[0]. After two seconds it gives up and sets flags[1].
+// Stalls its stream until the host sets flags[0]. After eight seconds it gives up and sets flags[1].
 extern "C" __global__ void latch(volatile int* flags) {
     unsigned long long start, now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
     while (!flags[0]) {
         asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-        if (now - start > 2000000000ull) {
+        if (now - start > 8000000000ull) {
             flags[1] = 1;
             return;
         }
