@@ -62,7 +62,8 @@ def _all(kind: Any, names: str) -> list[tuple[str, Any]]:
 
 VEC3 = np.dtype((np.float32, 3))
 FABRIC_RECORD = struct(
-    *_all(POINTER, "links rest_lengths link_stiffness colour_starts particle_of_vertex vertex_of_particle"),
+    *_all(POINTER, "links rest_lengths short_links link_stiffness colour_starts"),
+    *_all(POINTER, "particle_of_vertex vertex_of_particle"),
     *_all(np.int32, "particle_count vertex_count"),
     ("first_colours", np.int32, len(KINDS) + 1),
     ("spacing", np.float32),

@@ -15,6 +15,7 @@ TREADLE_INLINE float warp_maximum(float value) {
 
 struct Threads {
     static constexpr int kWidth = 1;
+    static constexpr bool kOnGpu = true;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -61,37 +62,18 @@ struct Threads {
     }
 };
 
-// A thread loads its next item before it works on this one, so that no barrier is followed by a wait for
-// memory.
-template <class Team, class Load, class Body>
-TREADLE_INLINE void run_colours(Team& team, const int* starts, int colours, Load load, Body body) {
-    if (colours == 0) return;
-    const int last = starts[colours] - 1;
-    int index = starts[0] + team.rank, end = starts[1];
-    auto item = load(SingleLane{}, min(index, last));
-#pragma unroll 1
-    for (int colour = 1; colour <= colours; ++colour) {
-        const int next_end = starts[min(colour + 1, colours)];
-        bool more;
-#pragma unroll 1
-        do {
-            more = index + team.count < end;
-            const int next = more ? index + team.count : end + team.rank;
-            const auto ahead = load(SingleLane{}, min(next, last));
-            if (index < end) body(SingleLane{}, item);
-            index = next, item = ahead;
-        } while (more);
-        end = next_end;
-        team.sync();
-    }
-}
-
 struct OneBlock : Threads {
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        run_colours(*this, starts, colours, load, body);
+#pragma unroll 1
+        for (int colour = 0, begin = starts[0]; colour < colours; ++colour) {
+            const int end = starts[colour + 1];
+            for_each(begin, end, [&](SingleLane lane, int index) { body(lane, load(lane, index)); });
+            begin = end;
+            sync();
+        }
     }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }
@@ -110,9 +92,28 @@ class ManyBlocks : public Threads {
         goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
     }
 
+    // A thread loads its next item before the barrier. In a lone block that costs more than it hides.
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        run_colours(*this, starts, colours, load, body);
+        if (colours == 0) return;
+        const int last = starts[colours] - 1;
+        int index = starts[0] + rank, end = starts[1];
+        auto item = load(SingleLane{}, min(index, last));
+#pragma unroll 1
+        for (int colour = 1; colour <= colours; ++colour) {
+            const int next_end = starts[min(colour + 1, colours)];
+            bool more;
+#pragma unroll 1
+            do {
+                more = index + count < end;
+                const int next = more ? index + count : end + rank;
+                const auto ahead = load(SingleLane{}, min(next, last));
+                if (index < end) body(SingleLane{}, item);
+                index = next, item = ahead;
+            } while (more);
+            end = next_end;
+            sync();
+        }
     }
 
     TREADLE_INLINE void sync() {

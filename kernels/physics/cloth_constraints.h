@@ -14,20 +14,19 @@ struct Strands {
     Error error;
 };
 
-// `error_of(lanes, link)` gives the function that says what to take off that link's length.
-template <class Team, class ErrorOf>
-TREADLE_INLINE void solve_links(Team& team, const FabricRecord& fabric, Row* particles, int kind,
-                                ErrorOf error_of) {
-    const Link* links = fabric.links;
-    const auto load = [&](auto lanes, int index) {
-        return Strands<typename decltype(lanes)::Links, decltype(error_of(lanes, index))>{
-            lanes.load_links(links + index), error_of(lanes, index)};
-    };
-    const auto solve = [&](auto lanes, const auto& strands) {
-        const auto first = [&](int lane) { return strands.pairs.lanes[lane].a; };
-        const auto second = [&](int lane) { return strands.pairs.lanes[lane].b; };
+template <class Links, class Error>
+TREADLE_INLINE Strands<Links, Error> strands(Links pairs, Error error) {
+    return {pairs, error};
+}
+
+// `load(lanes, link)` gives the Strands, whose `error` says what to take off their lengths.
+template <class Team, class Load>
+TREADLE_INLINE void solve_links(Team& team, const FabricRecord& fabric, Row* particles, int kind, Load load) {
+    const auto solve = [&](auto lanes, const auto& item) {
+        const auto first = [&](int lane) { return item.pairs.lanes[lane].a; };
+        const auto second = [&](int lane) { return item.pairs.lanes[lane].b; };
         auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
-        solve_distance(a, b, strands.error);
+        solve_distance(a, b, item.error);
         lanes.scatter(particles, first, a);
         lanes.scatter(particles, second, b);
     };
@@ -55,12 +54,25 @@ struct LimitedError {
 
 template <class Team>
 TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, Row* particles) {
+    const Link* links = cloth.fabric.links;
     const float* rest_lengths = cloth.fabric.rest_lengths;
+    [[maybe_unused]] const ShortLink* short_links = cloth.fabric.short_links;
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const float share = cloth.settings.shares[kind];
         if (share == 0.0f) continue;
+        if constexpr (Team::kOnGpu) {
+            if (short_links) {  // they leave more of the cache, and take one load
+                solve_links(team, cloth.fabric, particles, kind, [&](auto, int index) {
+                    const ShortLink link = short_links[index];
+                    return strands(SingleLane::Links{{{link.a, link.b}}},
+                                   SpringError<float>{link.rest_length, share});
+                });
+                continue;
+            }
+        }
         solve_links(team, cloth.fabric, particles, kind, [&](auto lanes, int index) {
-            return SpringError<typename decltype(lanes)::Real>{lanes.load(rest_lengths + index), share};
+            using Error = SpringError<typename decltype(lanes)::Real>;
+            return strands(lanes.load_links(links + index), Error{lanes.load(rest_lengths + index), share});
         });
     }
 }
@@ -91,10 +103,9 @@ TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, Row* pa
                 const Real strength = link * settings.link_strength;
                 own_share = ratio_or_zero(strength * share, strength + (Real(1.0f) - link) * share);
             }
-            return LimitedError<Real>{
-                {lanes.load(fabric.rest_lengths + index) * settings.rest_scale, own_share},
-                shortest,
-                longest};
+            const Real rest = lanes.load(fabric.rest_lengths + index) * settings.rest_scale;
+            return strands(lanes.load_links(fabric.links + index),
+                           LimitedError<Real>{{rest, own_share}, shortest, longest});
         });
     }
 }

@@ -15,6 +15,11 @@ struct alignas(8) Link {
     int a, b;
 };
 
+struct alignas(8) ShortLink {
+    unsigned short a, b;
+    float rest_length;
+};
+
 // A triangle's particles; or a hinge's edge a, b and its wings c, d.
 struct alignas(16) Corners {
     int a, b, c, d;
@@ -23,8 +28,9 @@ struct alignas(16) Corners {
 struct FabricRecord {
     const Link* links;
     const float* rest_lengths;
-    const float* link_stiffness;  // null if it is 1 everywhere
-    const int* colour_starts;     // where each colour's links begin; links of one colour share no particle
+    const ShortLink* short_links;  // both again, in fewer bytes, if the indices fit
+    const float* link_stiffness;   // null if it is 1 everywhere
+    const int* colour_starts;      // where each colour's links begin; links of one colour share no particle
     const int* particle_of_vertex;
     const int* vertex_of_particle;
     int particle_count;

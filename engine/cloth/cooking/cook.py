@@ -77,11 +77,17 @@ class Cooked:
         own = ("rest_lengths", "link_stiffness", "particle_of_vertex", "vertex_of_particle", "spacing")
         return {name: getattr(self, name) for name in own} | {
             "links": self.links.pairs,
+            "short_links": self._short_links(),
             "colour_starts": self.links.colour_starts,
             "first_colours": self.links.first_colours,
             "particle_count": len(self.points),
             "vertex_count": len(self.particle_of_vertex),
         }
+
+    def _short_links(self) -> NDArray[np.uint16] | None:
+        if len(self.points) > 1 << 16:
+            return None
+        return np.hstack([self.links.pairs.astype(np.uint16), self.rest_lengths[:, None].view(np.uint16)])
 
     def pins(self, pinned: object) -> Mask:
         return find_pins(pinned, self.points, self.particle_of_vertex, lambda: HalfEdges(self.triangles))
