@@ -1,6 +1,8 @@
 """What pyproject.toml cannot say: three folders form one package, and one of them holds C++."""
 
+import os
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
@@ -9,27 +11,30 @@ from setuptools.command.build_ext import build_ext
 FOLDERS = {"treadle": "engine", "treadle.tasks": "tasks", "treadle.kernels": "kernels"}
 # Without contraction, every instruction set gives the same bits.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
-AVX2_SOURCES = sorted(map(str, Path("kernels/host").glob("*_avx2.cpp")))
-SOURCES = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - set(AVX2_SOURCES))
+POOL = "kernels/host/pool.cpp"
+KERNELS = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - {POOL})
 
 
 class BuildKernels(build_ext):
-    """Enables AVX2 for the files that are only called where the processor has it."""
+    """Compiles side by side, and with AVX2 the files that are only called where the processor has it."""
 
     def build_extension(self, extension: Extension) -> None:
-        extension.extra_objects = self.compiler.compile(
-            AVX2_SOURCES,
-            output_dir=self.build_temp,
-            include_dirs=extension.include_dirs,
-            extra_postargs=[*FLAGS, "-mavx2"] if platform.machine() == "x86_64" else FLAGS,
-        )
+        def compile_one(source: str) -> str:
+            avx2 = source.endswith("_avx2.cpp") and platform.machine() == "x86_64"
+            flags = FLAGS + ["-mavx2"] * avx2
+            return self.compiler.compile([source], self.build_temp, None, ["kernels"], extra_postargs=flags)[
+                0
+            ]
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            extension.extra_objects = list(pool.map(compile_one, KERNELS))
         super().build_extension(extension)
 
 
 host_kernels = Extension(
     "treadle.kernels._host",
-    sources=SOURCES,
-    depends=AVX2_SOURCES + sorted(map(str, Path("kernels").rglob("*.h"))),
+    sources=[POOL],
+    depends=KERNELS + sorted(map(str, Path("kernels").rglob("*.h"))),
     include_dirs=["kernels"],
     extra_compile_args=FLAGS,
     extra_link_args=["-pthread"],
@@ -41,7 +46,7 @@ setup(
     packages=[*FOLDERS, *(f"treadle.{name}" for name in find_packages("engine"))],
     package_data={
         "treadle": ["py.typed", "*/assets/*"],
-        "treadle.kernels": ["physics/*", "cuda/*", "cuda/*/*"],
+        "treadle.kernels": ["physics/*", "physics/*/*", "cuda/*", "cuda/*/*"],
     },
     include_package_data=False,
     ext_modules=[host_kernels],

@@ -12,15 +12,25 @@ if TYPE_CHECKING:
     from treadle.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
+    from treadle.rigid.facade import ContactEvents
+    from treadle.rigid.handles import Body, BodyBatch
+    from treadle.rigid.joint_handle import Joint
+    from treadle.rigid.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
     from treadle.snapshots import Snapshot
     from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
     from treadle.world import World
 
 __all__ = [
+    "Body",
+    "BodyBatch",
+    "Box",
+    "Capsule",
     "ClosedError",
     "Cloth",
     "ClothBatch",
+    "ContactEvents",
+    "ConvexHull",
     "CookReport",
     "DeviceError",
     "DeviceWarning",
@@ -30,20 +40,31 @@ __all__ = [
     "FormatError",
     "Frame",
     "FrameGraph",
+    "Joint",
     "MeshError",
+    "Plane",
     "Profile",
+    "Shape",
     "Skin",
     "Snapshot",
+    "Sphere",
     "TreadleError",
+    "TriangleMesh",
     "WindField",
     "World",
 ]
 
 # Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
 _HOMES = {
+    "Body": "rigid.handles",
+    "BodyBatch": "rigid.handles",
+    "Box": "rigid.shapes",
+    "Capsule": "rigid.shapes",
     "ClosedError": "errors",
     "Cloth": "cloth.handles",
     "ClothBatch": "cloth.handles",
+    "ContactEvents": "rigid.facade",
+    "ConvexHull": "rigid.shapes",
     "CookReport": "cloth.cooking.cook",
     "DeviceError": "errors",
     "DeviceWarning": "errors",
@@ -53,11 +74,16 @@ _HOMES = {
     "FormatError": "errors",
     "Frame": "tasks",
     "FrameGraph": "profiling.frame_graph",
+    "Joint": "rigid.joint_handle",
     "MeshError": "errors",
+    "Plane": "rigid.shapes",
     "Profile": "profiling.profile",
+    "Shape": "rigid.shapes",
     "Skin": "cloth.skin",
     "Snapshot": "snapshots",
+    "Sphere": "rigid.shapes",
     "TreadleError": "tasks",
+    "TriangleMesh": "rigid.shapes",
     "WindField": "cloth.fields",
     "World": "world",
 }

@@ -27,6 +27,14 @@ class Checkpoint:
     parts: Mapping[Any, NDArray[np.uint8]]
 
 
+@dataclass
+class Schedule:
+    """Shared by a world's solvers: when one takes a checkpoint, so do the others."""
+
+    interval: float
+    round: int = 0
+
+
 class Fetch:
     """Not a Future, whose locks Ctrl-C can leave held for good."""
 
@@ -53,9 +61,10 @@ class Fetch:
 class Checkpoints:
     """A frame only pays for one launch, which sets the bytes aside on the device. A thread fetches them."""
 
-    def __init__(self, device: Device, queue: Queue, interval: float) -> None:
+    def __init__(self, device: Device, queue: Queue, schedule: Schedule) -> None:
         self._device, self._queue = device, queue
-        self._interval = interval if device.can_be_lost else np.inf
+        self._schedule, self._round = schedule, schedule.round
+        self._interval = schedule.interval if device.can_be_lost else np.inf
         self._age = 0.0
         self._fetcher = Waiter("checkpoints")
         weakref.finalize(self, self._fetcher.stop).atexit = False
@@ -72,7 +81,7 @@ class Checkpoints:
     def is_due(self, dt: float) -> bool:
         """Call it at the end of each frame. Unless every frame is wanted, a slow fetch is not waited for."""
         self._age += dt
-        if self._age + CLOCK_SLACK < self._interval:
+        if self._age + CLOCK_SLACK < self._interval and self._round == self._schedule.round:
             return False
         return self._interval <= dt or self._fetching is None or not self._fetching.under_way.locked()
 
@@ -112,6 +121,7 @@ class Checkpoints:
 
         self._fetcher.submit(fetch := Fetch(download))
         self._fetching, self._age = fetch, 0.0
+        self._round = self._schedule.round = max(self._round + 1, self._schedule.round)
 
     @property
     def frames(self) -> int:

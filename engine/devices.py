@@ -44,6 +44,11 @@ class Queue(Protocol):
     def fence(self) -> Fence:
         """Marks the end of the frame's work. It has a `span()`."""
 
+    def mark(self) -> object:
+        """A point for another queue to wait for."""
+
+    def wait(self, mark: Any) -> None: ...
+
     def finish(self) -> None:
         """Waits for all that was staged or enqueued."""
 
@@ -81,8 +86,8 @@ class Device(Protocol):
     def create_volume(self, samples: NDArray[Any]) -> Volume:
         """A 3-D grid of one or four floats, for kernels/physics/grid.h. Dropping it frees it."""
 
-    def create_signal(self) -> tuple[int, NDArray[Any]]:
-        """An integer that kernels write at that address, and that the host can look at for free."""
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        """Integers that kernels write at that address, and that the host can look at for free."""
 
     def create_queue(self, name: str) -> Queue: ...
 

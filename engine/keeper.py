@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from treadle import devices
 from treadle.errors import NEEDS_NEW_PROCESS, ClosedError, DeviceError, DeviceWarning, TreadleError
+from treadle.meeting import Meeting
 from treadle.solvers import DeviceSolver
 from treadle.tasks import Solver
 
@@ -52,6 +53,17 @@ class Keeper:
         self._move(name, None)
         self.wanted = name
 
+    def adopt(self, solver: DeviceSolver[Any]) -> None:
+        """For a solver that joins a world which has started."""
+        with self.lock:
+            try:
+                solver.simulation = solver.create_simulation(self.device, self._meeting)
+            except DeviceError as error:
+                if not self.rescue(error):
+                    raise
+                solver.simulation = solver.create_simulation(self.device, self._meeting)
+            self.solvers.append(solver)
+
     def migrate(self, name: str) -> None:
         """No frame is in flight."""
         with self.lock:
@@ -60,7 +72,7 @@ class Keeper:
                 raise DeviceError(f"cannot move to {name!r}: {NEEDS_NEW_PROCESS}")
             if not self._is_on(name):
                 try:
-                    states = self._capture()
+                    states = self.capture()
                 except DeviceError as error:
                     self._fall_back(error)
                 else:
@@ -94,13 +106,13 @@ class Keeper:
             # The other solvers' work on a device that was left in this frame fails too.
             return bool(self.left_behind) or self.rescue(error)
 
-    def _capture(self) -> dict[str, Any]:
+    def capture(self) -> dict[str, Any]:
         return {solver.name: solver.simulation.capture() for solver in self.solvers}
 
     def _fall_back(self, error: DeviceError) -> None:
         old, lost = self.device.name, int(any(solver.simulation.running for solver in self.solvers))
         try:
-            states = self._capture()
+            states = self.capture()
         except DeviceError:
             self._faulted = True
             salvaged = {solver.name: solver.simulation.salvage() for solver in self.solvers}
@@ -126,16 +138,16 @@ class Keeper:
         with ExitStack() as undo:
             device = devices.open_device(name, self.options.workers)
             undo.callback(device.close)
-            simulations = []
+            meeting, simulations = Meeting(self.options.checkpoint_interval), []
             for solver in self.solvers:
-                simulations.append(solver.create_simulation(device))
+                simulations.append(solver.create_simulation(device, meeting))
                 undo.callback(simulations[-1].close)
                 if states is not None:
                     simulations[-1].restore(states[solver.name])
             undo.pop_all()
         if states is not None:
             self.left_behind += [self.device, *(solver.simulation for solver in self.solvers)]
-        self.device = device
+        self.device, self._meeting = device, meeting
         for solver, simulation in zip(self.solvers, simulations, strict=True):
             solver.simulation = simulation
         return None

@@ -6,6 +6,8 @@ import numpy as np
 
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.rigid.handles import BodyBatch
+from treadle.rigid.shapes import Box
 from treadle.world import World
 
 __all__: list[str] = []
@@ -54,6 +56,15 @@ def fold(world: World, count: int = 64) -> ClothBatch:
     positions = flat.vertices @ about_x.T + (0, 0.6, 0)
     settings = {**PLAIN, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
     return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
+
+
+def pile(world: World, side: int = 16) -> BodyBatch:
+    """A cube of boxes, a little apart, that drop into columns. They never sleep."""
+    lattice = 1.1 * np.indices((side, side, side)).reshape(3, -1).T
+    world.add_plane()
+    return world.add_bodies(
+        Box(0.5), lattice + np.array([-0.55 * (side - 1), 0.6, -0.55 * (side - 1)]), sleep_speed=0
+    )
 
 
 SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {

@@ -15,9 +15,16 @@ from treadle.errors import TreadleError
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
 from treadle.keeper import Keeper, require_hook
 from treadle.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
+from treadle.rigid.saving import read_rigid, rigid_tree
+from treadle.rigid.state import RigidState
 from treadle.tasks import Solver
 
 GuestState = Mapping[str, NDArray[Any]]
+
+FORMATS: dict[str, tuple[Callable[[Any], Tree], Callable[[Tree], Any]]] = {
+    "cloth": (cloth_tree, read_cloth),
+    "rigid": (rigid_tree, read_rigid),
+}
 
 
 class Snapshot:
@@ -35,7 +42,9 @@ class Snapshot:
         return read_snapshot, (archive_bytes("world", _tree(self)),)
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {sum(identity.count for identity in self._states['cloth'].groups):,} cloths>"
+        cloths = sum(identity.count for identity in self._states["cloth"].groups)
+        bodies = sum(len(group.shapes) for group in self._states.get("rigid", RigidState()).groups)
+        return f"<Snapshot of {cloths:,} cloths and {bodies:,} bodies>"
 
 
 def _snapshot(states: Mapping[str, Any], guests: Mapping[str, GuestState], max_dt: float) -> Snapshot:
@@ -48,7 +57,7 @@ def take_snapshot(keeper: Keeper, unclaimed: Mapping[str, GuestState]) -> Snapsh
     """`unclaimed` are states from a file, whose solvers have not been added yet."""
     require_hook(keeper.guests, "get_state", "be saved")
     require_hook(keeper.guests, "set_state", "be saved")
-    states = {solver.name: solver.use(lambda simulation: simulation.capture()) for solver in keeper.solvers}
+    states = keeper.solvers[0].use(lambda _: keeper.capture())  # all again, if the device fails half way
     guests = {guest.name: _checked(guest.name, guest.get_state()) for guest in keeper.guests}  # type: ignore[attr-defined]
     return _snapshot(states, {**unclaimed, **guests}, keeper.options.max_dt)
 
@@ -60,7 +69,7 @@ def restore_snapshot(keeper: Keeper, snapshot: Snapshot) -> dict[str, GuestState
         if guest.name not in snapshot._guests:
             raise TreadleError(f"the snapshot has no state for solver {guest.name!r}: remove it first")
     for solver in keeper.solvers:
-        solver.restore(snapshot._states[solver.name])
+        solver.restore(snapshot._states.get(solver.name) or RigidState())
     unclaimed = dict(snapshot._guests)
     for guest in keeper.guests:
         hand_over(guest, unclaimed.pop(guest.name))
@@ -90,14 +99,14 @@ def read_snapshot(source: str | os.PathLike[str] | bytes) -> Snapshot:
     def parse(tree: Tree) -> Snapshot:
         guests = {name: _checked(name, state) for name, state in tree["solvers"].items()}
         max_dt = as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS)
-        return _snapshot({"cloth": read_cloth(tree["cloth"])}, guests, max_dt)
+        states = {
+            name: read(tree[name]) for name, (_, read) in FORMATS.items() if name == "cloth" or name in tree
+        }
+        return _snapshot(states, guests, max_dt)
 
     return read_archive(source, "world", parse)
 
 
 def _tree(snapshot: Snapshot) -> Tree:
-    return {
-        "max_dt": snapshot._max_dt,
-        "cloth": cloth_tree(snapshot._states["cloth"]),
-        "solvers": snapshot._guests,
-    }
+    states = {name: FORMATS[name][0](state) for name, state in snapshot._states.items()}
+    return {"max_dt": snapshot._max_dt, **states, "solvers": snapshot._guests}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from treadle.devices import Device
 from treadle.errors import DeviceError
+from treadle.meeting import Meeting
 from treadle.tasks import Fence, Solver
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class DeviceSolver(Solver, Generic[Current]):
         self.keeper = keeper
         self.simulation: Current
 
-    def create_simulation(self, device: Device) -> Current:
+    def create_simulation(self, device: Device, meeting: Meeting) -> Current:
         raise NotImplementedError
 
     def use(self, action: Callable[[Current], Value]) -> Value:

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 POINTER = np.uint64
+VEC3, VEC4 = np.dtype((np.float32, 3)), np.dtype((np.float32, 4))
 
 
-def struct(*fields: tuple[Any, ...]) -> np.dtype[np.void]:
-    return np.dtype(list(fields), align=True)
+def struct(*fields: tuple[Any, ...], alignment: int = 1) -> np.dtype[np.void]:
+    plain: Any = np.dtype(list(fields), align=True)
+    size = plain.itemsize + -plain.itemsize % alignment
+    return np.dtype(
+        {"names": plain.names, "formats": [plain[name] for name in plain.names], "itemsize": size}, align=True
+    )
+
+
+def each(kind: Any, names: str) -> list[tuple[str, Any]]:
+    """Fields of one type."""
+    return [(name, kind) for name in names.split()]
 
 
 def packer(dtype: np.dtype[np.void]) -> Struct:

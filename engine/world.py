@@ -23,6 +23,9 @@ from treadle.devices import checked_name
 from treadle.errors import ClosedError
 from treadle.keeper import INHERITED, Keeper, Options
 from treadle.limits import MAX_FRAME_SECONDS, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
+from treadle.rigid.facade import WithBodies
+from treadle.rigid.handles import Body, BodyBatch
+from treadle.rigid.joint_handle import Joint
 from treadle.snapshots import (
     GuestState,
     Snapshot,
@@ -42,7 +45,7 @@ if TYPE_CHECKING:
 INFINITY = float("inf")
 
 
-class World:
+class World(WithBodies):
     """Everything that is simulated together, on one device.
 
     `device` is "auto" (the GPU if it works, else the CPU), "cpu", "cuda" or "cuda:N". `workers` is the
@@ -58,9 +61,7 @@ class World:
         "__weakref__",
         "_closed",
         "_cloth",
-        "_keeper",
         "_max_dt",
-        "_pipeline",
         "_tasks",
         "_unclaimed",
     )
@@ -94,7 +95,7 @@ class World:
         self._max_dt, self._closed = options.max_dt, False
         self._pipeline = Pipeline(scheduler)
         self._keeper = keeper = Keeper(self, options)
-        self._cloth = ClothSolver(keeper)
+        self._cloth, self._rigid = ClothSolver(keeper), None
         keeper.solvers.append(self._cloth)
         keeper.start(device)
         self._pipeline.add_solver(self._cloth)
@@ -154,6 +155,7 @@ class World:
         With `on_host_thread=True` it runs only on a thread that simulates, waits, polls or awaits.
         """
         self._check_open()
+        after, before = self._edges(after), self._edges(before)
         task = self._pipeline.add_task(name, fn, after, before, on_host_thread=on_host_thread)
         self._tasks[task] = fn, on_host_thread
         return task
@@ -171,7 +173,7 @@ class World:
         If the world was loaded with a state under this solver's name, the solver is given it now.
         """
         self._check_open()
-        self._pipeline.add_solver(solver, after, before, pooled=pooled)
+        self._pipeline.add_solver(solver, self._edges(after), self._edges(before), pooled=pooled)
         with ExitStack() as undo:
             undo.callback(self._pipeline.remove, solver)
             if solver.name in self._unclaimed:
@@ -181,11 +183,25 @@ class World:
         self._keeper.guests = [*self._keeper.guests, solver]
         return solver
 
-    def remove(self, item: Cloth | ClothBatch | Task | Solver) -> None:
+    def _edges(self, names: str | Iterable[str]) -> Any:
+        """The rigid solver's tasks may be named before there is a body."""
+        listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        steps = ("rigid.begin_frame", "rigid.kernel", "rigid.end_frame")
+        if any(name in steps for name in listed) and all(
+            guest.name != "rigid" for guest in self._keeper.guests
+        ):
+            self._rigid_solver()
+        return listed if isinstance(names, Iterable) else names
+
+    def remove(self, item: Cloth | ClothBatch | Body | BodyBatch | Joint | Task | Solver) -> None:
         """Removes anything that was added. A frame in flight finishes with it."""
         self._check_open()
         if isinstance(item, Cloth | ClothBatch):
             self._cloth.remove(item)
+        elif isinstance(item, Body | BodyBatch | Joint):
+            if item._solver is not self._rigid:
+                raise ValueError(f"{item!r} belongs to another world")
+            item._solver.remove(item)
         elif isinstance(item, Task):
             self._pipeline.remove(item)
             del self._tasks[item]
@@ -193,12 +209,13 @@ class World:
             self._pipeline.remove(item)
             self._keeper.guests = [solver for solver in self._keeper.guests if solver is not item]
         else:
-            raise TypeError(f"item must be a cloth, a batch, a task or a solver, not {type(item).__name__}")
+            raise TypeError(f"item must be something that was added to the world, not {type(item).__name__}")
 
     def clear(self) -> None:
         """Removes everything that was added."""
         self._check_open()
-        self._cloth.use(lambda simulation: simulation.clear())
+        for own in self._keeper.solvers:
+            own.use(lambda simulation: simulation.clear())
         self._pipeline.clear_tasks()
         self._tasks.clear()
         for solver in self._keeper.guests:
@@ -250,6 +267,8 @@ class World:
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
         with self._between_frames("restore"):
+            if "rigid" in snapshot._states:
+                self._rigid_solver()
             self._unclaimed = restore_snapshot(self._keeper, snapshot)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -15,7 +15,8 @@ import treadle.kernels, treadle.tasks
 from treadle.cli import main
 assert all(module.__file__.startswith(sys.argv[1]) for module in (treadle, treadle.kernels, treadle.tasks))
 if importlib.util.find_spec("cuda"):
-    from treadle.cloth.launching.cuda import OPTIONS, SOURCES
+    from treadle.cloth.launching.cuda import SOURCES
+    from treadle.cuda.solver_kernels import OPTIONS
     assert treadle.cuda.compile_cubin(SOURCES[1], "sm_90", OPTIONS)
 sys.exit(main(["run", "cape", "--frames", "2", "--out", "cape.npz"]))
 """

@@ -29,7 +29,7 @@ ATTRIBUTES = (
     "pinned",
     "skin",
     *COLLIDER_NAMES,
-    *GUIDE_TRACKS,
+    *(name for name in GUIDE_TRACKS if name != "attachments"),
     "positions",
     "velocities",
 )
@@ -145,6 +145,34 @@ class Attributes:
         self._add_placement("velocities", cloths, still)
         self.command(Command.TELEPORT | Command.HALT, cloths)
 
+    def attach(self, cloth: slice, vertices: object, slot: int, points: Floats) -> None:
+        """Pins `vertices` to the body in `slot`, if any. `points` are all vertices in the body's frame."""
+        cooked, track = self._cooked, self.tracks["attachments"]
+        pinned = self.pinnings[cloth.start].pinned
+        chosen = pinned if vertices is None else cooked.pins(vertices) & (cooked.pinning.masses > 0)
+        if slot and not chosen.any():
+            raise ValueError("vertices must name some, unless the cloth has pins")
+        rows = track.get(cloth)[0] if track.counts[cloth.start] else np.zeros((len(pinned), 4), np.float32)
+        rows[chosen, :3], rows[chosen, 3] = points[cooked.vertex_of_particle[chosen]], slot
+        if slot and (chosen & ~pinned).any():
+            self.set("pinned", (pinned | chosen)[cooked.particle_of_vertex], cloth, ())
+        self._set_attachments(cloth, rows)
+
+    def detach(self, slots: range) -> None:
+        track = self.tracks["attachments"]
+        for index in np.flatnonzero(track.counts):
+            cloth = slice(int(index), int(index) + 1)
+            rows = track.get(cloth)[0]
+            if (gone := (rows[:, 3] >= slots.start) & (rows[:, 3] < slots.stop)).any():
+                rows[gone] = 0
+                self._set_attachments(cloth, rows)
+
+    def _set_attachments(self, cloth: slice, rows: Floats) -> None:
+        self.tracks["attachments"].set(cloth, rows if rows[:, 3].any() else rows[:0])
+        self.changed.add("attachments")
+        self.displaced[cloth] = True
+        self.command(Command.WAKE, cloth)
+
     def rest_poses(self, cloths: slice) -> Floats:
         """The fabric's shape under each cloth's skin and bones."""
         poses = np.repeat(self._fabric.vertices[None], cloths.stop - cloths.start, axis=0)
@@ -236,8 +264,9 @@ class Attributes:
         if name == "pinned":
             pinned = cooked.pins(value)
             news = {old: cooked.repinned(pinned, old.masses) for old in olds}
-            self.tracks["pin_targets"].set(cloths, np.zeros((0, 4), np.float32))
-            self.changed.add("pin_targets")
+            for track in ("pin_targets", "attachments"):
+                self.tracks[track].set(cloths, np.zeros((0, 4), np.float32))
+                self.changed.add(track)
         else:
             masses = as_floats(name, value, 1e-15, 1e9)
             if masses.shape != (len(self._fabric.vertices),) or masses.max() > 1e9 * masses.min():

@@ -11,10 +11,10 @@ from treadle.checks import read_only
 from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
-from treadle.cloth.settings import unit_quaternions
 from treadle.cloth.state import Objects, TrackState
 from treadle.cloth.storage import Residents, Volume, map_distinct, objects
 from treadle.cloth.tracks import make_track
+from treadle.settings import unit_quaternions
 
 COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
 UNMOVED = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)

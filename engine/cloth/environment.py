@@ -3,17 +3,19 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treadle.checks import read_only
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
 from treadle.cloth.fields import WindField
 from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
 from treadle.cloth.rows import Floats
-from treadle.cloth.settings import SETTINGS, Setting, checked_setting
+from treadle.cloth.settings import SETTINGS, checked_setting
 from treadle.cloth.state import EnvironmentState
 from treadle.cloth.storage import Residents, Volume
 from treadle.devices import Queue
 from treadle.limits import MAX_ACCELERATION, MAX_LENGTH
+from treadle.settings import Setting
 
 WORLD_SETTINGS = {
     "gravity": Setting((0.0, -9.81, 0.0), -MAX_ACCELERATION, MAX_ACCELERATION, takes_scalar=False),
@@ -26,9 +28,10 @@ ONLY = slice(0, 1)
 
 
 class Environment:
-    def __init__(self, residents: Residents) -> None:
+    def __init__(self, residents: Residents, gravity: NDArray[np.float64]) -> None:
         self._residents = residents
         self.values = {name: np.array(setting.default) for name, setting in WORLD_SETTINGS.items()}
+        gravity[:], self.values["gravity"] = self.values["gravity"], gravity  # the bodies read it too
         self._colliders = Colliders(residents, 1)
         self._wind_field: Volume | None = None
         self.changed = {"wind"}

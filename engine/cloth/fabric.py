@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.checks import as_choice, as_count, as_flag, as_floats, read_only
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
-from treadle.cloth.cooking.inputs import (
+from treadle.cloth.cooking.native import Points
+from treadle.cloth.cooking.pins import Pins
+from treadle.cloth.cooking.surface import clean
+from treadle.files.mesh_data import MeshData
+from treadle.files.outputs import check_output
+from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
+from treadle.meshing import (
     check_size,
     checked_stiffness,
     checked_uvs,
@@ -18,12 +24,6 @@ from treadle.cloth.cooking.inputs import (
     cook_file,
     triangulate,
 )
-from treadle.cloth.cooking.native import Points
-from treadle.cloth.cooking.pins import Pins
-from treadle.cloth.cooking.surface import clean
-from treadle.files.mesh_data import MeshData
-from treadle.files.outputs import check_output
-from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 
 # The directions of a grid's columns and rows. Row 0 of an upright grid is its top.
 GRID_PLANES = {"xz": ((1, 0, 0), (0, 0, 1)), "xy": ((1, 0, 0), (0, -1, 0)), "yz": ((0, 0, 1), (0, -1, 0))}

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.checks import as_array, as_count, as_floats, read_only
 from treadle.cloth.cooking.distances import MIN_RESOLUTION, sample_distances
-from treadle.cloth.cooking.inputs import checked_vertices, cook_file, triangulate
 from treadle.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
+from treadle.meshing import checked_vertices, cook_file, triangulate
 
 
 class Field:

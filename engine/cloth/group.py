@@ -214,6 +214,7 @@ class Group:
         demands["elaborate"] |= self.records["capsule_bounds"] != 0
         for name in ELABORATE_TRACKS:
             demands["elaborate"] |= tracks[name].counts > 0
+        demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["in_crowd"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
         by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)

@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.checks import as_choice, as_flag, read_only
+from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import Command
 from treadle.cloth.settings import checked_setting
 from treadle.cloth.skin import Skin
+from treadle.meeting import Carrier
+from treadle.rotations import inverse, rotate
 
 if TYPE_CHECKING:
     from treadle.cloth.attributes import Attributes
@@ -140,6 +143,7 @@ class Handle:
     friction = Attribute[float]("The Coulomb coefficient against colliders.")
     thickness = Attribute[float]("The gap that particles keep from colliders, in m.")
     swept = Attribute[bool]("Whether fast particles and colliders are tested along their paths.")
+    pushes_bodies = Attribute[bool]("Whether dynamic bodies feel the cloth, as well as it them.")
     virtual_particles = Attribute[Floats]("(k, 3): weights of further points of contact on every triangle.")
     contact_mass_scale = Attribute[float]("How many times heavier a particle is while it touches a collider.")
 
@@ -274,6 +278,16 @@ class Cloth(Handle):
     """One cloth in a world, from `World.add_cloth` or out of a batch."""
 
     __slots__ = ()
+
+    def pin_to(self, body: Carrier | None, vertices: Pins = None) -> None:
+        """Makes `vertices`, by default its pins, follow a body from where they are. None lets go."""
+        slot, points = 0, self.positions
+        if body is not None:
+            if not isinstance(body, Carrier):
+                raise TypeError(f"body must be one Body or None, not {type(body).__name__}")
+            slot, position, rotation = body._anchorage(self._solver.keeper)
+            points = rotate(inverse(rotation), rotate(self.rotation, points) + self.origin - position)
+        self._edit(lambda attributes: attributes.attach(self._cloths, vertices, slot, points))
 
     def __repr__(self) -> str:
         return f"<Cloth of {self.fabric.report.particles:,} particles>"

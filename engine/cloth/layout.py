@@ -1,12 +1,11 @@
 """NumPy mirrors of the structs in kernels/physics/cloth_layout.h. A test compares the two."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from treadle.cloth.cooking.links import KINDS
-from treadle.structs import POINTER, packer, struct
+from treadle.structs import POINTER, VEC3, each, packer, struct
 
 VEC3_BYTES = 12
 ROW_BYTES = 16
@@ -25,6 +24,7 @@ GUIDE_TRACKS = (
     "separation_constraints",
     "accelerations",
     "self_collision_subset",
+    "attachments",
 )
 OUTPUT_ARRAYS = ("positions", "velocities", "status")
 
@@ -56,55 +56,50 @@ class View(IntEnum):
     WORLD_BOUNDS = 2
 
 
-def _all(kind: Any, names: str) -> list[tuple[str, Any]]:
-    return [(name, kind) for name in names.split()]
-
-
-VEC3 = np.dtype((np.float32, 3))
 FABRIC_RECORD = struct(
-    *_all(POINTER, "links rest_lengths short_links link_stiffness colour_starts"),
-    *_all(POINTER, "particle_of_vertex vertex_of_particle"),
-    *_all(np.int32, "particle_count vertex_count"),
+    *each(POINTER, "links rest_lengths short_links link_stiffness colour_starts"),
+    *each(POINTER, "particle_of_vertex vertex_of_particle"),
+    *each(np.int32, "particle_count vertex_count"),
     ("first_colours", np.int32, len(KINDS) + 1),
     ("spacing", np.float32),
 )
-PINS_RECORD = struct(*_all(POINTER, "rest anchors tether_lengths target_rows"))
-FACES_RECORD = struct(*_all(POINTER, "triangles corner_starts corners fans"), ("count", np.int32))
-HINGES_RECORD = struct(*_all(POINTER, "hinges rest_angles colour_starts"), ("colours", np.int32))
+PINS_RECORD = struct(*each(POINTER, "rest anchors tether_lengths target_rows"))
+FACES_RECORD = struct(*each(POINTER, "triangles corner_starts corners fans"), ("count", np.int32))
+HINGES_RECORD = struct(*each(POINTER, "hinges rest_angles colour_starts"), ("colours", np.int32))
 SKIN_RECORD = struct(
-    *_all(POINTER, "bones weights travel backstops capsules capsule_bones"),
+    *each(POINTER, "bones weights travel backstops capsules capsule_bones"),
     ("capsule_rows", np.int32),
     ("backstop_radius", np.float32),
 )
-TRACK = struct(*_all(POINTER, "starts targets"), ("rows", np.int32))
+TRACK = struct(*each(POINTER, "starts targets"), ("rows", np.int32))
 COLLIDERS = struct(*((kind, TRACK) for kind in COLLIDER_KINDS))
-GRID = struct(("samples", POINTER), ("sizes", np.int32, 3), *_all(VEC3, "low per_metre"))
+GRID = struct(("samples", POINTER), ("sizes", np.int32, 3), *each(VEC3, "low per_metre"))
 POSE = struct(("origin", np.float64, 3), ("rotation", np.float32, 4))
-CARRIER = struct(("pose", POSE), *_all(VEC3, "velocity spin"))
+CARRIER = struct(("pose", POSE), *each(VEC3, "velocity spin"))
 CLOTH_STATUS = struct(
     ("carry", np.float64),
-    *_all(CARRIER, "from to"),
+    *each(CARRIER, "from to"),
     ("felt", POSE),
     ("unfelt", np.float64),
-    *_all(VEC3, "low high"),
-    *_all(np.float32, "top_speed_squared since_sleep_test"),
-    *_all(np.int32, "quiet_tests asleep started failed"),
+    *each(VEC3, "low high"),
+    *each(np.float32, "top_speed_squared since_sleep_test"),
+    *each(np.int32, "quiet_tests asleep started failed"),
 )
 CLOTH_OUTPUT = struct(*((name, POINTER) for name in OUTPUT_ARRAYS))
 CLOTH_SETTINGS = struct(
     ("frequency", np.float64),
     ("pose", POSE),
     ("shares", np.float32, len(KINDS)),
-    *_all(np.float32, "angle_share tether_share motion_share self_collision_share link_strength"),
+    *each(np.float32, "angle_share tether_share motion_share self_collision_share link_strength"),
     ("velocity_kept", VEC3),
-    *_all(np.float32, "particle_mass gravity_scale friction thickness contact_mass_scale"),
-    *_all(np.float32, "rest_scale stretch_limit compression_limit tether_scale"),
-    *_all(np.float32, "motion_scale motion_bias self_collision_distance"),
-    *_all(VEC3, "linear_inertia angular_inertia centrifugal_inertia linear_drag angular_drag wind"),
-    *_all(np.float32, "gusts gust_period drag lift air_density sleep_speed sleep_interval"),
-    *_all(np.int32, "sleep_count iterations"),
-    *_all(np.uint32, "collision_group collision_mask"),
-    *_all(np.int32, "tethers swept enabled"),
+    *each(np.float32, "particle_mass gravity_scale friction thickness contact_mass_scale"),
+    *each(np.float32, "rest_scale stretch_limit compression_limit tether_scale"),
+    *each(np.float32, "motion_scale motion_bias self_collision_distance"),
+    *each(VEC3, "linear_inertia angular_inertia centrifugal_inertia linear_drag angular_drag wind"),
+    *each(np.float32, "gusts gust_period drag lift air_density sleep_speed sleep_interval"),
+    *each(np.int32, "sleep_count iterations"),
+    *each(np.uint32, "collision_group collision_mask"),
+    *each(np.int32, "tethers swept enabled pushes_bodies"),
 )
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD),
@@ -113,43 +108,45 @@ CLOTH_RECORD = struct(
     ("hinges", HINGES_RECORD),
     ("skin", SKIN_RECORD),
     ("outputs", CLOTH_OUTPUT, 2),
-    *_all(COLLIDERS, "own active"),
-    *_all(POINTER, "triangle_boxes capsule_bounds"),
+    *each(COLLIDERS, "own active"),
+    *each(POINTER, "triangle_boxes capsule_bounds"),
     *((name, TRACK) for name in GUIDE_TRACKS),
     ("settings", CLOTH_SETTINGS),
-    *_all(np.int32, "commands command_frame"),
+    *each(np.int32, "commands command_frame"),
 )
 CLOTH_JOB = struct(
-    *_all(POINTER, "cloth scratch spare arrivals order"),
-    *_all(np.int32, "member members residence elaborate"),
+    *each(POINTER, "cloth scratch spare arrivals order nearby"),
+    *each(np.int32, "member members residence elaborate"),
 )
+NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
+NUDGE = struct(("sums", np.int64, 7), *each(VEC3, "velocity spin shift turn"))
 WORLD_RECORD = struct(("colliders", COLLIDERS), ("wind_field", GRID), ("wind", VEC3))
 FRAME_INPUT = struct(
-    *_all(np.float64, "dt time"),
-    *_all(POINTER, "world alarm"),
+    *each(np.float64, "dt time"),
+    *each(POINTER, "world alarm obstacles pushes"),
     ("gravity", VEC3),
-    *_all(np.int32, "number world_changed"),
+    *each(np.int32, "body_count number world_changed"),
 )
 PACKED_FRAME_INPUT = packer(FRAME_INPUT)
-ENTRIES = struct(*_all(POINTER, "cloths firsts owners"), ("count", np.int32))
-ORDER_REQUEST = struct(("entries", ENTRIES), *_all(POINTER, "keys order"), ("distance", np.float32))
+ENTRIES = struct(*each(POINTER, "cloths firsts owners"), ("count", np.int32))
+ORDER_REQUEST = struct(("entries", ENTRIES), *each(POINTER, "keys order"), ("distance", np.float32))
 CROWD_RECORD = struct(
     ("entries", ENTRIES),
-    *_all(POINTER, "order rows table arrivals"),
-    *_all(np.int32, "members iterations"),
-    *_all(np.float32, "distance stiffness"),
+    *each(POINTER, "order rows table arrivals"),
+    *each(np.int32, "members iterations"),
+    *each(np.float32, "distance stiffness"),
 )
 VIEW_REQUEST = struct(
     ("first", CLOTH_OUTPUT),
     ("fabric", FABRIC_RECORD),
     ("faces", FACES_RECORD),
     ("result", POINTER),
-    *_all(np.int32, "cloths view"),
+    *each(np.int32, "cloths view"),
 )
 FEED_REQUEST = struct(
-    *_all(POINTER, "source targets verdict refusal"),
+    *each(POINTER, "source targets verdict refusal"),
     ("ticket", np.uint64),
-    *_all(np.int32, "cloths rows source_stride capacity kind"),
+    *each(np.int32, "cloths rows source_stride capacity kind"),
 )
-HOST_CLOTH_LAUNCH = struct(*_all(POINTER, "jobs local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT))
+HOST_CLOTH_LAUNCH = struct(*each(POINTER, "jobs local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT))
 HOST_CROWD_LAUNCH = struct(("crowd", CROWD_RECORD), ("frame", FRAME_INPUT))

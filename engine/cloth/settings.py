@@ -1,31 +1,21 @@
 """A cloth's settings: their defaults and ranges, and what the kernels make of them."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_array, as_floats
+from treadle.checks import as_floats
 from treadle.cloth.cooking.links import KINDS
 from treadle.cloth.layout import CLOTH_SETTINGS, NO_STRETCH_LIMIT
 from treadle.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED, MAX_SUBSTEPS
+from treadle.settings import ALL_BITS, Setting, checked_value
 
 # A stiffness is the share of a constraint's error that one substep removes at this frequency.
 STIFFNESS_FREQUENCY = 300.0
-ALL_BITS = 2**32 - 1
 
 Values = Mapping[str, NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Setting:
-    default: Any
-    low: float = 0.0
-    high: float = 1.0
-    plain: Any = None  # the only value that the plain path can run with, if it cannot with all
-    takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
 
 
 def _elaborate(default: Any, low: float = 0.0, high: float = 1.0) -> Setting:
@@ -52,7 +42,7 @@ SETTINGS = {
     "tether_scale": Setting(1.0, 0.1, 10.0),
     "tether_stiffness": Setting(1.0),
     "origin": Setting(ZEROS, -MAX_ORIGIN, MAX_ORIGIN, plain=ZEROS, takes_scalar=False),
-    "rotation": Setting((*ZEROS, 1.0), -1e6, 1e6, plain=(*ZEROS, 1.0), takes_scalar=False),
+    "rotation": Setting((*ZEROS, 1.0), -1e6, 1e6, plain=(*ZEROS, 1.0), takes_scalar=False, is_rotation=True),
     "linear_inertia": Setting(ONES),
     "angular_inertia": Setting(ONES),
     "centrifugal_inertia": Setting(ONES),
@@ -64,6 +54,7 @@ SETTINGS = {
     "friction": Setting(0.5, 0.0, 1e3),
     "thickness": Setting(0.005, 0.0, MAX_LENGTH),
     "swept": Setting(True),
+    "pushes_bodies": Setting(False),
     "contact_mass_scale": _elaborate(1.0, 1.0, 1e3),
     "wind": Setting(ZEROS, -MAX_SPEED, MAX_SPEED, takes_scalar=False),
     "gusts": Setting(0.0, 0.0, 2.0),
@@ -86,20 +77,7 @@ _COPIED = frozenset(SETTINGS).intersection(CLOTH_SETTINGS.names or ())
 def checked_setting(
     name: str, value: object, shape: tuple[int, ...], setting: Setting | None = None
 ) -> NDArray[Any]:
-    """`shape` is () for a cloth and (count,) for a batch, which also takes one value for all."""
-    setting = setting or SETTINGS[name]
-    if isinstance(setting.default, bool):
-        array = as_array(name, value, "b", "True or False")
-    else:
-        if isinstance(setting.default, int):
-            as_array(name, value, "iu", "a whole number")
-        array = as_floats(name, value, setting.low, setting.high)
-    item = np.shape(setting.default)
-    if array.shape not in (item, shape + item) and (array.ndim or not setting.takes_scalar):
-        one = f"{item[0]} numbers" if item else "one value"
-        per_cloth = f" or that for each of {shape[0]:,} cloths" if shape else ""
-        raise ValueError(f"{name} must be {one}{per_cloth}, not an array of shape {array.shape}")
-    return unit_quaternions(name, array) if name == "rotation" else array
+    return checked_value(name, value, shape, setting or SETTINGS[name], "cloths")
 
 
 def check_substeps(frequency: object, iterations: object, max_dt: float) -> None:
@@ -111,13 +89,6 @@ def check_substeps(frequency: object, iterations: object, max_dt: float) -> None
             f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / max_dt:g}: "
             f"a frame of max_dt={max_dt:g} s may have at most {MAX_SUBSTEPS:,} substeps"
         )
-
-
-def unit_quaternions(name: str, array: NDArray[np.float64]) -> NDArray[np.float64]:
-    lengths: NDArray[np.float64] = np.linalg.norm(array, axis=-1, keepdims=True)
-    if (lengths < 1e-6).any():
-        raise ValueError(f"{name} has a quaternion of zero length")
-    return array / lengths
 
 
 def needs_elaborate_path(values: Values) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from treadle.cloth.environment import Environment
 from treadle.cloth.feeding import Feeding
 from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
-from treadle.cloth.launching.jobs import Cloths, Crowd
+from treadle.cloth.launching.jobs import Cloths, Crowd, nearby_bytes
 from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.results import Results
 from treadle.cloth.settings import check_substeps
@@ -24,23 +24,25 @@ from treadle.devices import Device
 from treadle.errors import ClosedError
 from treadle.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.loans import Loans
+from treadle.meeting import Meeting
 from treadle.tasks import Fence
 
 
 class ClothSimulation:
     """A frame's Python visits only the groups that the user has touched since the last one."""
 
-    def __init__(self, device: Device, max_dt: float, checkpoint_interval: float) -> None:
-        self._device, self._max_dt = device, max_dt
+    def __init__(self, device: Device, meeting: Meeting, max_dt: float) -> None:
+        self._device, self._meeting, self._max_dt = device, meeting, max_dt
         self._queue = device.create_queue("cloth")
         self._launcher = create_launcher(device, self._queue)
         self._residents = Residents(device)
-        self._checkpoints = Checkpoints(device, self._queue, checkpoint_interval)
+        self._checkpoints = Checkpoints(device, self._queue, meeting.schedule)
+        meeting.on_bodies_lost = self.lose_bodies
         self._feeding = Feeding(self._launcher)
-        self.environment = Environment(self._residents)
+        self.environment = Environment(self._residents, meeting.gravity)
         self._alarm_address, self._alarm = device.create_signal()
         self._world_address = self.environment.memory.address
-        self._frame_input = b""
+        self._dt, self._gravity, self._body_slots = 0.0, [0.0, 0.0, 0.0], 0
         self._frames, self._time = 0, 0.0
         self.groups: dict[Identity, Group] = {}
         self._results: dict[Identity, Results] = {}
@@ -130,6 +132,13 @@ class ClothSimulation:
         if group.attributes.placements or not group.started:
             self._results[identity].forget()
 
+    def lose_bodies(self, slots: range, are_gone: bool) -> None:
+        """They were removed, or put elsewhere. A cloth may be asleep on one, or pinned to one."""
+        self.environment.disturbed = True
+        for identity, group in self.groups.items():
+            if are_gone and group.attributes.tracks["attachments"].capacity:
+                self.edit(identity, lambda attributes: attributes.detach(slots))
+
     def read(self, identity: Identity, name: str, cloths: slice) -> NDArray[Any]:
         self.group(identity)
         return self._results[identity].read(name, cloths, self._frames)
@@ -149,22 +158,14 @@ class ClothSimulation:
         if dt == 0 or not self.groups:
             return
         self.running, self._launched = True, False
-        frames, environment = self._frames, self.environment
+        environment = self.environment
         if environment.needs_staging:
             self._stage_environment()
         if self._changed:
             self._stage_groups()
-        if self._replan:
+        if self._replan or self._body_slots != self._meeting.slots:
             self._plan()
-        self._frame_input = PACKED_FRAME_INPUT.pack(
-            dt,
-            self._time,
-            self._world_address,
-            self._alarm_address,
-            *environment.values["gravity"].tolist(),
-            frames % FRAME_NUMBERS,
-            self._world_changed_at == frames,
-        )
+        self._dt, self._gravity = dt, environment.values["gravity"].tolist()
 
     def _stage_environment(self) -> None:
         environment, rows = self.environment, self.environment.rows
@@ -188,7 +189,9 @@ class ClothSimulation:
 
     def _plan(self) -> None:
         demands = np.concatenate([group.demands for group in self.groups.values()])
-        demands["elaborate"] |= any(self.environment.rows.values())
+        self._body_slots = self._meeting.slots
+        demands["elaborate"] |= any(self.environment.rows.values()) or self._body_slots > 0
+        demands["nearby_bytes"] = nearby_bytes(self._body_slots, demands["pushes_bodies"])
         distance, stiffness, iterations = (
             self.environment.get(f"cloth_collision_{name}")
             for name in ("distance", "stiffness", "iterations")
@@ -200,7 +203,22 @@ class ClothSimulation:
 
     def launch(self) -> Fence:
         self._queue.start()
-        self._launcher.launch(self._frame_input)
+        bodies = self._meeting.bodies
+        if bodies.ready is not None:
+            self._queue.wait(bodies.ready)
+        frame = PACKED_FRAME_INPUT.pack(
+            self._dt,
+            self._time,
+            self._world_address,
+            self._alarm_address,
+            bodies.obstacles,
+            bodies.pushes,
+            *self._gravity,
+            min(bodies.slots, self._body_slots),
+            self._frames % FRAME_NUMBERS,
+            self._world_changed_at == self._frames,
+        )
+        self._launcher.launch(frame)
         self._launched = True
         return self._queue.fence()
 

@@ -9,6 +9,7 @@ from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.state import Identity
 from treadle.devices import Device
 from treadle.keeper import Keeper
+from treadle.meeting import Meeting
 from treadle.solvers import DeviceSolver
 
 
@@ -17,8 +18,8 @@ class ClothSolver(DeviceSolver[ClothSimulation]):
         super().__init__("cloth", keeper)
         self._handles: WeakValueDictionary[Identity, Cloth | ClothBatch] = WeakValueDictionary()
 
-    def create_simulation(self, device: Device) -> ClothSimulation:
-        return ClothSimulation(device, self.keeper.options.max_dt, self.keeper.options.checkpoint_interval)
+    def create_simulation(self, device: Device, meeting: Meeting) -> ClothSimulation:
+        return ClothSimulation(device, meeting, self.keeper.options.max_dt)
 
     def handles(self) -> list[Cloth | ClothBatch]:
         return self.use(lambda simulation: [self._handle(identity) for identity in simulation.groups])

@@ -11,6 +11,7 @@ from treadle.cloth.layout import ROW_BYTES
 from treadle.cloth.state import TrackState
 from treadle.devices import Device, Memory, Queue
 from treadle.limits import MAX_ROWS_PER_BATCH
+from treadle.meshing import z_order
 
 Floats = NDArray[np.float32]
 ReadBack = Callable[[Any, int], NDArray[Any]]
@@ -178,7 +179,10 @@ class TriangleTrack(Track):
         triangles = self._targets.reshape(len(self.counts), self.capacity // 3, 12)
         if self.is_renewed:
             self._order = self._padded_order()
-            self._order[self._renewed] = _z_order(triangles[self._renewed], self.counts[self._renewed] // 3)
+            corners = triangles[self._renewed].reshape(self._renewed.sum(), self.capacity // 3, 3, 4)[..., :3]
+            self._order[self._renewed] = z_order(
+                corners.mean(axis=2, dtype=np.float64), self.counts[self._renewed] // 3
+            )
         return np.take_along_axis(triangles, self._order[..., None], axis=1).reshape(self._targets.shape)
 
     def _padded_order(self) -> NDArray[np.intp]:
@@ -192,18 +196,6 @@ class TriangleTrack(Track):
     def restore(self, state: TrackState | None) -> bool:
         self._order = self._order[:, :0] if state is None or state.order is None else state.order
         return super().restore(state)
-
-
-def _z_order(triangles: Floats, counts: NDArray[np.int32]) -> NDArray[np.intp]:
-    """Each cloth's triangles along a Morton curve, with the unused places last."""
-    centres = triangles.reshape(*triangles.shape[:2], 3, 4)[..., :3].mean(axis=2, dtype=np.float64)
-    centres -= centres.min(axis=1, keepdims=True, initial=np.inf)
-    size = centres.max(axis=(1, 2), keepdims=True, initial=np.finfo(np.float32).tiny)
-    cells = (centres * (1023 / size)).astype(np.int64)
-    codes = np.where(np.arange(cells.shape[1]) < counts[:, None], 0, 1 << 30)
-    for bit in range(10):
-        codes += ((cells >> bit) & 1) @ np.array([1, 2, 4]) << 3 * bit
-    return np.argsort(codes, axis=1, kind="stable")
 
 
 def make_track(name: str, cloth_count: int) -> Track:

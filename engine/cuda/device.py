@@ -32,7 +32,7 @@ class CudaQueue:
         self._stopwatch = Stopwatch(self.stream, name)
         self._copy = Module.compile(context, SOURCE_ROOT / "cuda" / "copy.cu").kernel("copy_pieces")
         self._copying: tuple[int, PreparedLaunch] | None = None
-        self._copied, self._ordering = Event(context), Event(context)
+        self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
         self._staging = Buffer(context, LEAST_STAGING_BYTES, "pinned")
         self._bytes = self._staging.view(np.uint8)
         self._used = 0
@@ -64,6 +64,13 @@ class CudaQueue:
 
     def fence(self) -> Lap:
         return self._stopwatch.stop()
+
+    def mark(self) -> Event:
+        self._mark.record(self.stream)
+        return self._mark
+
+    def wait(self, mark: Event) -> None:
+        self.stream.wait(mark)
 
     def finish(self) -> None:
         self._flush()
@@ -185,8 +192,8 @@ class CudaDevice:
         self.transfers.synchronize()
         return Texture(array)
 
-    def create_signal(self) -> tuple[int, NDArray[Any]]:
-        buffer = Buffer(self.context, 4, "mapped")
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        buffer = Buffer(self.context, 4 * count, "mapped")
         signal = buffer.view(np.int32)
         signal[:] = 0
         return buffer.address, signal

@@ -16,7 +16,7 @@ from treadle.checks import check_range
 from treadle.errors import FormatError
 from treadle.files.outputs import check_output, replacing
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 
@@ -100,6 +100,25 @@ def _content(archive: zipfile.ZipFile, label: str, kind: str) -> Tree:
 
     content: Tree = json.loads(text, object_hook=load)["content"]
     return content
+
+
+def fields_tree(array: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
+    """Views of an array of structs, field by field, so that a file owes nothing to their layout."""
+    if array.dtype.names is None:
+        return {name: array}
+    prefix = name + "." * bool(name)
+    return {
+        key: leaf
+        for field in array.dtype.names
+        for key, leaf in fields_tree(array[field], prefix + field).items()
+    }
+
+
+def read_fields(tree: Tree, dtype: np.dtype[Any]) -> NDArray[Any]:
+    array = np.zeros(len(next(iter(tree.values()))), dtype)
+    for name, leaf in fields_tree(array).items():
+        leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape)
+    return array
 
 
 def saved_array(

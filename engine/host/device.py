@@ -56,6 +56,12 @@ class HostQueue:
     def fence(self) -> PoolFence:
         return PoolFence(self.pool, self._lane, self._first)
 
+    def mark(self) -> object:
+        return None
+
+    def wait(self, mark: object) -> None:
+        """All queues are one pool's, which keeps the order."""
+
     def finish(self) -> None:
         PoolFence(self.pool).synchronize()
 
@@ -100,9 +106,9 @@ class HostDevice:
         memory.write(samples, 0)
         return memory
 
-    def create_signal(self) -> tuple[int, NDArray[Any]]:
-        self._signals.append(self.allocate(4))
-        self.write(self._signals[-1], np.zeros(1, np.int32))
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        self._signals.append(self.allocate(4 * count))
+        self.write(self._signals[-1], np.zeros(count, np.int32))
         return self._signals[-1].address, self._signals[-1].bytes.view(np.int32)
 
     def create_queue(self, name: str) -> HostQueue:

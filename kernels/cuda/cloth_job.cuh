@@ -7,16 +7,6 @@
 
 namespace treadle {
 
-// The record is read in every phase, and from shared memory that costs the least.
-__device__ inline const ClothRecord& stage(const ClothRecord* cloth) {
-    __shared__ ClothRecord staged;
-    for (int word = threadIdx.x; word < sizeof(ClothRecord) / sizeof(int); word += blockDim.x) {
-        reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(cloth)[word];
-    }
-    __syncthreads();
-    return staged;
-}
-
 // `local` is the block's shared memory, if the job's residence uses any.
 __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence residence, Row* local,
                                                  int count) {

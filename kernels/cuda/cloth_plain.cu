@@ -4,7 +4,7 @@
 using namespace treadle;
 
 extern "C" __global__ void __launch_bounds__(1024)
-    simulate_small_cloths(const ClothJob* jobs, FrameInput frame) {
+    simulate_small_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
@@ -22,6 +22,6 @@ extern "C" __global__ void __launch_bounds__(1024)
 }
 
 extern "C" __global__ void __launch_bounds__(1024)
-    simulate_large_cloths(const ClothJob* jobs, FrameInput frame) {
+    simulate_large_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     simulate_as_team<false>(jobs[blockIdx.x], frame);
 }

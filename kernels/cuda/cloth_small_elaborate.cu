@@ -4,7 +4,7 @@
 using namespace treadle;
 
 extern "C" __global__ void __launch_bounds__(1024)
-    simulate_small_elaborate_cloths(const ClothJob* jobs, FrameInput frame) {
+    simulate_small_elaborate_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);

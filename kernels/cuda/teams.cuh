@@ -13,6 +13,17 @@ TREADLE_INLINE float warp_maximum(float value) {
     return value;
 }
 
+// A block's copy of a record that is read in every phase: from shared memory, that costs the least.
+template <class Record>
+__device__ inline const Record& stage(const Record* record) {
+    __shared__ Record staged;
+    for (int word = threadIdx.x; word < sizeof(Record) / sizeof(int); word += blockDim.x) {
+        reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
+    }
+    __syncthreads();
+    return staged;
+}
+
 struct Threads {
     static constexpr int kWidth = 1;
     static constexpr bool kOnGpu = true;
@@ -118,6 +129,7 @@ class ManyBlocks : public Threads {
 
     TREADLE_INLINE void sync() {
         __syncthreads();
+        if (members_ == 1) return;
         if (threadIdx.x == 0) {
             goal_ += members_;
             asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals_) : "memory");

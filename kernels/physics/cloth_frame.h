@@ -33,12 +33,12 @@ TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& fr
     return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
 }
 
-TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last,
-                                  const FrameInput& frame) {
+TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last, const FrameInput& frame,
+                                  bool stirred) {
     const ClothSettings& settings = cloth.settings;
     Outlook outlook{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
     outlook.failed = last.failed && !(outlook.commands & kPositionsPlaced);
-    const bool disturbed = outlook.commands || frame.world_changed || !last.started;
+    const bool disturbed = outlook.commands || frame.world_changed || stirred || !last.started;
     if (outlook.commands & kSleep) {
         outlook.asleep = 1;
     } else if (!disturbed && last.asleep) {
@@ -140,10 +140,7 @@ TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const Workin
         top_speed_squared = finite ? maximum(top_speed_squared, speed_squared) : kLargestFloat;
     });
     ClothStatus& status = *next.status;
-    team.lower(status.low.x, box.low.x), team.lower(status.low.y, box.low.y),
-        team.lower(status.low.z, box.low.z);
-    team.raise(status.high.x, box.high.x), team.raise(status.high.y, box.high.y),
-        team.raise(status.high.z, box.high.z);
+    merge_box(team, box, status.low, status.high);
     team.raise(status.top_speed_squared, top_speed_squared);
     team.sync();
 }
@@ -171,7 +168,8 @@ template <bool Elaborate, class Team>
 TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                    const FrameInput& frame) {
     const ClothOutput last = cloth.outputs[frame.number & 1], next = cloth.outputs[~frame.number & 1];
-    const Outlook outlook = look_ahead(cloth, *last.status, frame);
+    const bool stirred = Elaborate && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
+    const Outlook outlook = look_ahead(cloth, *last.status, frame, stirred);
     if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return;
@@ -184,9 +182,9 @@ TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const W
 
     if constexpr (Elaborate) {
         gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
-        ElaborateSubsteps<Team> substeps(team, cloth, work, clock);
-        substeps.run(frame, *next.status);
-        if (outlook.running && has_guides(cloth)) substeps.finish_holds();
+        ElaborateSubsteps<Team> substeps(team, cloth, work, clock, frame, *next.status);
+        substeps.run();
+        if (outlook.running) substeps.finish_holds();
     } else if (clock.substeps > 0) {
         run_plain(team, cloth, work, clock, frame.gravity);
     }

@@ -1,7 +1,7 @@
 // What the cloth solver hands to its kernels. engine/cloth/layout.py mirrors it, and a test compares the two.
 #pragma once
 
-#include "physics/vec3.h"
+#include "physics/shape.h"
 
 namespace treadle {
 
@@ -152,7 +152,7 @@ struct ClothSettings {
     float sleep_speed, sleep_interval;
     int sleep_count, iterations;
     unsigned collision_group, collision_mask;
-    int tethers, swept, enabled;
+    int tethers, swept, enabled, pushes_bodies;
 };
 
 struct ClothRecord {
@@ -168,6 +168,7 @@ struct ClothRecord {
     Row* capsule_bounds;  // room for two rows for each active capsule, if there are enough to be worth it
     Track bones, pin_targets, virtual_particles;
     Track motion_constraints, separation_constraints, accelerations, self_collision_subset;  // by particle
+    Track attachments;  // by particle: a point in a body's frame, and in w that body's slot, or zero
     ClothSettings settings;
     int commands;
     int command_frame;  // the one frame that `commands` are for
@@ -183,6 +184,7 @@ struct ClothJob {
     Row* spare;                    // a row for each triangle or particle, if a feature needs it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     const int* order;              // in which to seek its particles' neighbours; null for their own
+    void* nearby;                  // room to note the bodies that are near, if the world has any
     int member;
     int members;
     Residence residence;
@@ -200,7 +202,10 @@ struct FrameInput {
     double time;  // at its start
     const WorldRecord* world;
     int* alarm;  // the host reads it: set when a cloth fails
+    const Obstacle* obstacles;
+    Push* pushes;
     Vec3<float> gravity;
+    int body_count;
     int number;  // its lowest bit picks the output that holds the last frame
     int world_changed;
 };

@@ -33,14 +33,19 @@ struct WorkingState {
     int* table;           // for self-collision
     Row* spare;
     const int* order;
+    void* nearby;
 };
 
 // `motion` has room for two vectors a particle, and then for the table.
 TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, const ClothJob& job) {
     float* values = reinterpret_cast<float*>(motion);
-    return {
-        particles, {values, count}, {values + 3 * count, count}, reinterpret_cast<int*>(values + 6 * count),
-        job.spare, job.order};
+    return {particles,
+            {values, count},
+            {values + 3 * count, count},
+            reinterpret_cast<int*>(values + 6 * count),
+            job.spare,
+            job.order,
+            job.nearby};
 }
 
 // Times within the frame are counted in substeps.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "physics/air.h"
+#include "physics/cloth_bodies.h"
 #include "physics/cloth_constraints.h"
 #include "physics/cloth_contact.h"
 #include "physics/guides.h"
@@ -69,21 +70,26 @@ template <class Team>
 class ElaborateSubsteps {
   public:
     TREADLE_INLINE ElaborateSubsteps(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                     const Clock& clock)
+                                     const Clock& clock, const FrameInput& frame, const ClothStatus& status)
         : team_(team),
           cloth_(cloth),
           settings_(cloth.settings),
           work_(work),
           clock_(clock),
-          count_(cloth.fabric.particle_count) {}
+          frame_(frame),
+          status_(status),
+          count_(cloth.fabric.particle_count),
+          meets_bodies_(nearby().any()) {}
 
-    TREADLE_INLINE void run(const FrameInput& frame, const ClothStatus& status) {
+    TREADLE_INLINE void run() {
+        for_each_nudge([](Nudge& nudge, int) { nudge = {}; });
         for (int substep = 0; substep < clock_.substeps; ++substep) {
             const Moment moment = after(clock_, substep + 1);
-            fly(frame, status, substep);
+            fly(frame_, status_, substep);
             if (has_guides(cloth_)) follow_holds(after(clock_, substep), moment);
+            if (cloth_.attachments.rows) follow_bodies(moment);
             team_.sync();
-            if (settings_.tethers) pull_tethers();
+            if (settings_.tethers) pull_tethers(moment);
             for (int pass = 0; pass < settings_.iterations; ++pass) {
                 if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work_.particles);
                 has_material(cloth_) ? solve_material(team_, cloth_, work_.particles)
@@ -95,19 +101,55 @@ class ElaborateSubsteps {
                 collide_virtually(point, moment);
             settle(moment);
             team_.sync();
+            for_each_nudge([&](Nudge& nudge, int slot) {
+                settle_nudge(nudge, frame_.obstacles[slot], clock_.duration);
+            });
+        }
+        if (clock_.substeps > 0) {
+            for_each_nudge([&](Nudge& nudge, int slot) {
+                hand_over_nudge(nudge, frame_.pushes[slot], clock_.substeps * clock_.duration);
+            });
         }
     }
 
     // What is published has its holds exactly at their targets, even if the frame ends between substeps.
     TREADLE_INLINE void finish_holds() {
+        if (!has_guides(cloth_) && !cloth_.attachments.rows) return;
         team_.for_each_single(count_, [&](int index) {
-            Vec3<float> place;
-            if (find_hold(cloth_, index, frame_end(), place)) work_.particles[index] = to_row(place, 0.0f);
+            ParticleState<float> held;
+            if ((cloth_.attachments.rows && find_body_hold(coupling(frame_end()), index, held)) ||
+                find_hold(cloth_, index, frame_end(), held.particle.xyz))
+                work_.particles[index] = to_row(held.particle.xyz, 0.0f);
         });
         team_.sync();
     }
 
   private:
+    TREADLE_INLINE NearbyBodies nearby() const { return {work_.nearby, frame_}; }
+
+    TREADLE_INLINE BodyCoupling coupling(Moment moment) const {
+        return {cloth_, frame_, status_, nearby(),
+                static_cast<float>(frame_.dt) - moment.before_end * clock_.duration};
+    }
+
+    template <class Visit>
+    TREADLE_INLINE void for_each_nudge(Visit visit) {
+        if (!meets_bodies_ || !settings_.pushes_bodies) return;
+        team_.for_each_single(nearby().words(), [&](int word) {
+            nearby().for_each_in(word, [&](int slot) { visit(nearby().nudge(slot), slot); });
+        });
+        team_.sync();
+    }
+
+    TREADLE_INLINE void follow_bodies(Moment moment) {
+        team_.for_each_single(count_, [&](int index) {
+            ParticleState<float> held;
+            if (!find_body_hold(coupling(moment), index, held)) return;
+            store_state<SingleLane>(work_, index, held);
+            work_.predictions.store<SingleLane>(index, held.particle.xyz);
+        });
+    }
+
     TREADLE_INLINE void fly(const FrameInput& frame, const ClothStatus& status, int substep) {
         const Surroundings around(status, clock_, substep);
         const bool in_air = settings_.drag + settings_.lift > 0.0f,
@@ -150,12 +192,16 @@ class ElaborateSubsteps {
     }
 
     // Pins are not written, since other threads are reading them.
-    TREADLE_INLINE void pull_tethers() {
+    TREADLE_INLINE void pull_tethers(Moment moment) {
         team_.for_each_single(count_, [&](int index) {
             const Vec4<float> particle = unpack(work_.particles[index]);
-            if (particle.w > 0.0f)
-                work_.particles[index] =
-                    to_row(tethered<SingleLane>(particle.xyz, cloth_, work_.particles, index), particle.w);
+            const int anchor = cloth_.pins.anchors[index];
+            if (particle.w == 0.0f || anchor == index) return;
+            const Vec3<float> pulled = tethered<SingleLane>(particle.xyz, cloth_, work_.particles, index);
+            work_.particles[index] = to_row(pulled, particle.w);
+            if (cloth_.attachments.rows && settings_.pushes_bodies)
+                pull_on_body(coupling(moment), anchor, pulled, (particle.xyz - pulled) * clock_.frequency,
+                             particle.w);
         });
         team_.sync();
     }
@@ -196,13 +242,10 @@ class ElaborateSubsteps {
         });
     }
 
-    static TREADLE_INLINE float pick(Vec3<float> values, int axis) {
-        return axis == 0 ? values.x : axis == 1 ? values.y : values.z;
-    }
-
     TREADLE_INLINE void settle(Moment moment) {
         if constexpr (Team::kWidth > 1) {
-            if (!has_solids(cloth_.active) && !has_guides(cloth_) && settings_.contact_mass_scale == 1.0f) {
+            if (!has_solids(cloth_.active) && !meets_bodies_ && !has_guides(cloth_) &&
+                settings_.contact_mass_scale == 1.0f) {
                 return team_.for_each(0, count_, [&](auto lanes, int index) {
                     using Lanes = decltype(lanes);
                     auto state = load_state<Lanes>(work_, index);
@@ -219,6 +262,7 @@ class ElaborateSubsteps {
         ParticleState<float> state = load_state<SingleLane>(work_, index);
         take_corrections<SingleLane>(state, work_, clock_, index);
         const Vec3<float> before = state.particle.xyz;
+        if (meets_bodies_) state = meet_bodies(coupling(moment), index, state, clock_);
         collide<true>(state, cloth_, clock_, moment);
         const Vec3<float> touched = state.particle.xyz - before;
         if (state.particle.w > 0.0f && has_guides(cloth_)) {
@@ -237,7 +281,10 @@ class ElaborateSubsteps {
     const ClothSettings& settings_;
     const WorkingState& work_;
     const Clock& clock_;
+    const FrameInput& frame_;
+    const ClothStatus& status_;
     const int count_;
+    const bool meets_bodies_;
 };
 
 }  // namespace treadle

@@ -21,11 +21,15 @@ TREADLE_INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b,
 TREADLE_INLINE float square_root(float a) { return sqrtf(a); }
 TREADLE_INLINE double round_down(double a) { return floor(a); }
 TREADLE_INLINE float round_down(float a) { return floorf(a); }
+TREADLE_INLINE float arc_tangent(float y, float x) { return atan2f(y, x); }
+TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __ffsll(bits) - 1; }
 #else
 TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c; }
 TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
 TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
 TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
+TREADLE_INLINE float arc_tangent(float y, float x) { return __builtin_atan2f(y, x); }
+TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
 #endif
 
 TREADLE_INLINE float magnitude(float a) { return a < 0.0f ? -a : a; }

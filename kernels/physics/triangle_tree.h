@@ -2,12 +2,10 @@
 // together. A box of the lowest level covers eight triangles, and one of each higher level eight boxes.
 #pragma once
 
+#include "physics/box_tree.h"
 #include "physics/cloth_state.h"
 
 namespace treadle {
-
-constexpr int kBranchBits = 3;
-constexpr int kBranches = 1 << kBranchBits;
 
 // A box is two rows. The first one's w is how far its corners move in the frame, at most.
 struct TriangleTree {
@@ -20,20 +18,13 @@ struct TriangleTree {
     }
 };
 
-struct Box {
-    Vec3<float> low{kLargestFloat, kLargestFloat, kLargestFloat};
-    Vec3<float> high{-kLargestFloat, -kLargestFloat, -kLargestFloat};
-    float travel = 0.0f;
-
-    TREADLE_INLINE void add(Vec3<float> point) { low = least(low, point), high = greatest(high, point); }
-};
-
 // Fits the boxes to all that the triangles sweep through in this frame.
 template <class Team>
 TREADLE_INLINE void refit(Team& team, const TriangleTree& tree) {
     for (int level = 0, first = 0, below = 0;; below = first, first += tree.boxes_in(level++)) {
         team.for_each_single(tree.boxes_in(level), [&](int index) {
             Box box;
+            float travel = 0.0f;
             const int span = level == 0 ? 3 * kBranches : kBranches;
             const int end = level == 0 ? tree.triangles.rows : tree.boxes_in(level - 1);
             for (int item = index * span; item < end && item < (index + 1) * span; ++item) {
@@ -42,9 +33,9 @@ TREADLE_INLINE void refit(Team& team, const TriangleTree& tree) {
                 const Vec4<float> b =
                     unpack(level == 0 ? tree.triangles.targets[item] : tree.boxes[2 * (below + item) + 1]);
                 box.add(a.xyz), box.add(b.xyz);
-                box.travel = maximum(box.travel, level == 0 ? length(b.xyz - a.xyz) : a.w);
+                travel = maximum(travel, level == 0 ? length(b.xyz - a.xyz) : a.w);
             }
-            tree.boxes[2 * (first + index)] = to_row(box.low, box.travel);
+            tree.boxes[2 * (first + index)] = to_row(box.low, travel);
             tree.boxes[2 * (first + index) + 1] = to_row(box.high, 0.0f);
         });
         team.sync();

@@ -70,6 +70,18 @@ TREADLE_INLINE Vec3<Real> unit_or_zero(Vec3<Real> a) {
     return a * ratio_or_zero(Real(1.0f), length(a));
 }
 
+TREADLE_INLINE Vec3<float> absolute(Vec3<float> a) {
+    return {magnitude(a.x), magnitude(a.y), magnitude(a.z)};
+}
+
+TREADLE_INLINE float pick(Vec3<float> a, int axis) { return axis == 0 ? a.x : axis == 1 ? a.y : a.z; }
+
+// Of unit length, if `a` is not zero.
+TREADLE_INLINE Vec3<float> any_perpendicular(Vec3<float> a) {
+    const bool mostly_x = a.x * a.x > a.y * a.y + a.z * a.z;
+    return unit_or_zero(mostly_x ? Vec3<float>{a.y, -a.x, 0.0f} : Vec3<float>{0.0f, a.z, -a.y});
+}
+
 // A position with its inverse mass, a sphere with its radius, or a plane with its offset.
 template <class Real>
 struct Vec4 {

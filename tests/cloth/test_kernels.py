@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.structs import static_asserts
+from treadle import meeting
 from treadle.cloth import layout
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
@@ -14,11 +15,13 @@ from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
 from treadle.kernels import SOURCE_ROOT
 from treadle.limits import MAX_LENGTH
+from treadle.rigid import layout as rigid_layout
 from treadle.structs import COPY_PIECE
 
 STRUCTS = {
     name.title().replace("_", ""): value
-    for name, value in vars(layout).items()
+    for module in (layout, meeting, rigid_layout)
+    for name, value in vars(module).items()
     if isinstance(value, np.dtype) and value.names
 } | {"CopyPiece": COPY_PIECE}
 H100 = Capacity(
@@ -33,7 +36,7 @@ H100 = Capacity(
 @pytest.mark.parametrize("source", sorted(SOURCE_ROOT.rglob("*.cu")), ids=lambda path: path.name)
 def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
-    from treadle.cloth.launching.cuda import OPTIONS
+    from treadle.cuda.solver_kernels import OPTIONS
 
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     assert compile_cubin(source, architecture, OPTIONS).startswith(b"\x7fELF")
@@ -43,12 +46,31 @@ def test_numpy_and_cpp_agree_on_every_struct():
     facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
     facts += [
         f"k{member.name.title().replace('_', '')} == {member.value}"
-        for member in (*Residence, *layout.Command, *layout.View, *layout.Feed)
+        for member in (
+            *Residence,
+            *layout.Command,
+            *layout.View,
+            *layout.Feed,
+            *rigid_layout.ShapeKind,
+            *rigid_layout.BodyKind,
+            *rigid_layout.JointKind,
+        )
     ]
     constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
     facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
+    constants = [
+        "WORLD_SLOT",
+        "MANIFOLD_POINTS",
+        "ROWS_PER_SOLVER_BODY",
+        "COLUMNS_PER_MANIFOLD",
+        "MASK_COLOURS",
+        "KEY_BITS",
+        "BRANCHES",
+        "MOST_CORNERS",
+    ]
+    facts += [f"k{name.title().replace('_', '')} == {getattr(rigid_layout, name)}" for name in constants]
     facts.append(f"kMaxLength == {MAX_LENGTH}")
-    source = '#include <cstddef>\n#include "physics/copy_piece.h"\n'
+    source = '#include <cstddef>\n#include "physics/copy_piece.h"\n#include "physics/rigid/layout.h"\n'
     source += '#include "host/cloth_job.h"\nusing namespace treadle;\n'
     source += static_asserts(STRUCTS, facts)
     command = [

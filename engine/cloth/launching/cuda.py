@@ -1,7 +1,6 @@
 """Cloths on the GPU: one launch with a block for each small cloth, and one with a team for each large one."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import product
 from typing import Any
@@ -10,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.launching.feeder import Feeder
-from treadle.cloth.launching.frame_launch import FrameLaunch
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.launching.ordering import SpatialOrder
 from treadle.cloth.launching.shapes import (
@@ -21,18 +19,14 @@ from treadle.cloth.launching.shapes import (
     needs_team,
     team_shape,
 )
-from treadle.cloth.layout import VEC3_BYTES, VIEW_REQUEST
-from treadle.cuda import Context, Kernel, Module, Stream, compile_cubin
+from treadle.cloth.layout import FRAME_INPUT, VEC3_BYTES, VIEW_REQUEST
+from treadle.cuda import Context, Kernel
 from treadle.cuda.device import CudaDevice, CudaQueue
+from treadle.cuda.solver_kernels import StructLaunch, load_kernels
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.sort_plan import SortPlan
 
 SOURCES = sorted(SOURCE_ROOT.glob("cuda/cloth_*.cu"))
-OPTIONS = (
-    "--use_fast_math",  # division and square roots to 2 ulp
-    "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
-    "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
-)
 # Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
 LEAST_POINTS_TO_SORT = 1 << 18
 VIEWS_PREPARED = 16
@@ -57,26 +51,15 @@ def measure_capacity(context: Context, small: Kernel) -> Capacity:
     )
 
 
-def load_kernels(stream: Stream) -> dict[str, Kernel]:
-    """All of them at once, so that no feature ever compiles in a running game."""
-    context = stream.context
-    with ThreadPoolExecutor() as pool:
-        sorting = pool.submit(SortPlan, stream, 0)
-        images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), SOURCES)
-        modules = [Module(context, image, source.name) for source, image in zip(SOURCES, images, strict=True)]
-    sorting.result().close()
-    return {name: module.kernel(name) for module in modules for name in module.kernel_names}
-
-
 class CudaLauncher:
     def __init__(self, device: CudaDevice, queue: CudaQueue) -> None:
         self._device, self._queue = device, queue
-        self._kernels = load_kernels(queue.stream)
+        self._kernels = load_kernels(device.context, SOURCES, partial(SortPlan, queue.stream, 0))
         self.feeder = Feeder(device, queue, self._kernels)
-        view, request = self._kernels["view_cloths"], np.zeros((), VIEW_REQUEST)
-        self._prepare_view = lru_cache(VIEWS_PREPARED)(
-            lambda rows: view.prepare(device.transfers, request, threads=rows, block=VIEW_BLOCK)
+        view = partial(
+            StructLaunch, self._kernels["view_cloths"], device.transfers, VIEW_REQUEST, block=VIEW_BLOCK
         )
+        self._prepare_view = lru_cache(VIEWS_PREPARED)(lambda rows: view(threads=rows))
         self._capacities = {
             elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
             for elaborate in (False, True)
@@ -89,7 +72,7 @@ class CudaLauncher:
         return self._kernels[f"simulate_{'large' if large else 'small'}_{'elaborate_' * elaborate}cloths"]
 
     def _prepare(self, kernel: Kernel, table: Any, **shape: Any) -> None:
-        self._launches.append(FrameLaunch(kernel, self._queue.stream, table, **shape))
+        self._launches.append(StructLaunch(kernel, self._queue.stream, FRAME_INPUT, [table], **shape))
 
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         self._launches = []
@@ -149,9 +132,7 @@ class CudaLauncher:
 
     def write_view(self, request: NDArray[Any], rows: int, address: int) -> None:
         request["result"] = address
-        launch = self._prepare_view(rows)
-        launch.argument(0).reshape(1).view(np.uint8).data[:] = request.tobytes()
-        launch()
+        self._prepare_view(rows)(request.tobytes())
 
     def release(self) -> None:
         self._launches = []

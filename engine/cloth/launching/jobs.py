@@ -7,7 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.layout import CLOTH_JOB, CROWD_RECORD, MOTION_BYTES, ROW_BYTES, Residence
+from treadle.cloth.layout import (
+    CLOTH_JOB,
+    CROWD_RECORD,
+    MOTION_BYTES,
+    NEARBY_HEADER,
+    NUDGE,
+    ROW_BYTES,
+    Residence,
+)
 from treadle.devices import ALIGNMENT, Device, Memory, Queue, lay_out
 
 Counts = NDArray[np.int64]
@@ -17,9 +25,9 @@ BARRIER_BYTES = 128  # a cache line for each team's counter
 # What a cloth asks of a launch.
 DEMANDS = np.dtype(
     [
-        *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows")),
+        *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows", "nearby_bytes")),
         ("frequency", np.float64),
-        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered")),
+        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
     ]
 )
 
@@ -31,6 +39,14 @@ def aligned(sizes: Any) -> Any:
 def table_bytes(points: Any) -> Any:
     """Of a NeighbourTable."""
     return 4 * (2 * points + 8)
+
+
+def nearby_bytes(bodies: int, pushes_bodies: NDArray[np.bool_]) -> Any:
+    """Of a cloth's NearbyBodies."""
+    words = -(-bodies // 64)
+    return (
+        NEARBY_HEADER.itemsize + 8 * (words + -(-words // 64)) + pushes_bodies * bodies * NUDGE.itemsize
+    ) * bool(bodies)
 
 
 def entry_arrays(records: Counts, counts: Counts) -> dict[str, NDArray[Any]]:
@@ -133,6 +149,7 @@ class JobTable(Table):
                 cloths.local_bytes(Residence.EVERYTHING_LOCAL) - cloths.local_bytes(residences)
             ),
             "spare": aligned(cloths.demands["spare_rows"] * ROW_BYTES),
+            "nearby": aligned(cloths.demands["nearby_bytes"]),
             "arrivals": np.where(members > 1, BARRIER_BYTES, 0),
         }
         jobs = np.zeros(members.sum(), CLOTH_JOB)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from treadle.cloth.launching.frame_launch import FrameLaunch
 from treadle.cloth.launching.jobs import Counts, Table, entry_arrays
-from treadle.cloth.layout import ORDER_REQUEST
+from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.cuda import Buffer, Graph, Kernel
 from treadle.cuda.device import CudaDevice, CudaQueue
+from treadle.cuda.solver_kernels import StructLaunch
 from treadle.parallel.sort_plan import SortPlan
 
 CURVE_BITS = 24
@@ -35,7 +35,7 @@ class SpatialOrder(Table):
             request["entries"][name] = address
         request["entries"]["count"], request["distance"] = total, distance
         request["keys"], request["order"] = self._keys.address, self._order.address
-        self._keying = FrameLaunch(keying, self._stream, request, threads=total)
+        self._keying = StructLaunch(keying, self._stream, FRAME_INPUT, [request], threads=total)
 
         self._plan = SortPlan(self._stream, total)
         owner_bits = 0 if distance else (len(records) - 1).bit_length()

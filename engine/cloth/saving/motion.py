@@ -1,19 +1,20 @@
 """A finished frame in a file: arrays by name, so that the file owes nothing to the kernels' structs."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.storage import OutputLayout
-from treadle.files.archive import Tree, saved_array
+from treadle.files.archive import Tree, fields_tree, saved_array
 
 RANGES = {"status.carry": (-1.0, 1.0), "status.asleep": (0, 2), "status.started": (1, 1)}
 
 
 def motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
-    return {name: leaf for key, array in layout.arrays(motion).items() for name, leaf in _leaves(key, array)}
+    return {
+        name: leaf
+        for key, array in layout.arrays(motion).items()
+        for name, leaf in fields_tree(array, key).items()
+    }
 
 
 def read_motion(layout: OutputLayout, tree: Tree) -> NDArray[np.uint8]:
@@ -22,10 +23,3 @@ def read_motion(layout: OutputLayout, tree: Tree) -> NDArray[np.uint8]:
     for name, leaf in motion_tree(layout, motion).items():
         leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
     return motion
-
-
-def _leaves(name: str, array: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    if array.dtype.names is None:
-        yield name, array
-    for field in array.dtype.names or ():
-        yield from _leaves(f"{name}.{field}", array[field])

@@ -69,7 +69,7 @@ def _check_convexes(rows: Floats) -> None:
 def check_lengths(group: GroupState, particles: int) -> None:
     """Each of these lists is empty, or has all the rows that kernels look up in it."""
     needed: dict[str, Any] = {
-        **dict.fromkeys((*BY_VERTEX, "self_collision_subset"), particles),
+        **dict.fromkeys((*BY_VERTEX, "self_collision_subset", "attachments"), particles),
         "bones": [0 if skin is None else skin._bone_count * ROWS_PER_BONE for skin in group.skins],
         "pin_targets": [pinning.target_rows.max() + 1 for pinning in group.pinnings],
     }

@@ -15,11 +15,14 @@ from treadle.cloth.saving.fabrics import read_fabric, read_pinning
 from treadle.cloth.saving.motion import motion_tree, read_motion
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
 from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
-from treadle.cloth.settings import SETTINGS, Setting, checked_setting
+from treadle.cloth.settings import SETTINGS, checked_setting
 from treadle.cloth.state import ClothState, EnvironmentState, GroupState, Identity, Objects, Placement
 from treadle.cloth.storage import OutputLayout, map_distinct
 from treadle.files.archive import Tree, saved_array
 from treadle.limits import MAX_WORLD_CLOTHS
+from treadle.settings import Setting
+
+ABSENT_IN_VERSION_1 = {"pushes_bodies": False}
 
 
 def cloth_tree(state: ClothState) -> Tree:
@@ -128,7 +131,7 @@ class _Reader:
 
         fields = self.fields(tree, count)
         group = GroupState(
-            values=_read_settings(tree["settings"], SETTINGS, (count,)),
+            values=_read_settings({**ABSENT_IN_VERSION_1, **tree["settings"]}, SETTINGS, (count,)),
             tracks=read_tracks(tree["tracks"], fields),
             fields=fields,
             pinnings=map_distinct(pinning, places("pinnings", self._pinnings)),

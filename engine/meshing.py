@@ -1,4 +1,4 @@
-"""Checks a mesh as the user gave it, and splits its quads."""
+"""Meshes as users give them, for any solver: checked, split into triangles, and put in order."""
 
 import os
 from collections.abc import Callable, Sequence, Sized
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.checks import as_array, as_choice, as_float, as_floats, as_indices
-from treadle.cloth.cooking.native import Indices, Points
-from treadle.cloth.cooking.surface import dots_of
 from treadle.errors import MeshError
 from treadle.files.mesh_data import MeshData
 from treadle.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
 
+Indices = NDArray[np.int32]
+Points = NDArray[np.float64]
 Cooked = TypeVar("Cooked")
 
 
@@ -70,7 +70,7 @@ def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
         return corners, np.arange(len(corners), dtype=np.int32)
     a, b, c, d = (points[corner] for corner in corners.T)
     outside = (
-        dots_of(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
+        np.vecdot(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
     )  # a concave quad has one such diagonal
     corners[outside] = np.roll(corners[outside], 1, axis=1)
     halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
@@ -102,3 +102,14 @@ def checked_stiffness(stiffness: object, vertex_count: int) -> Points | None:
     if array.shape != (vertex_count,):
         raise ValueError(f"stiffness must have shape ({vertex_count},), not {array.shape}")
     return array
+
+
+def z_order(points: Points, counts: Indices) -> NDArray[np.intp]:
+    """The first `counts` of each list of points along a Morton curve, with the unused places last."""
+    points = points - points.min(axis=1, keepdims=True, initial=np.inf)
+    size = points.max(axis=(1, 2), keepdims=True, initial=np.finfo(np.float32).tiny)
+    cells = (points * (1023 / size)).astype(np.int64)
+    codes = np.where(np.arange(cells.shape[1]) < counts[:, None], 0, 1 << 30)
+    for bit in range(10):
+        codes += ((cells >> bit) & 1) @ np.array([1, 2, 4]) << 3 * bit
+    return np.argsort(codes, axis=1, kind="stable")

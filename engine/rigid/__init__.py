@@ -1,0 +1,3 @@
+"""The rigid-body solver."""
+
+__all__: list[str] = []

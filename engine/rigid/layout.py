@@ -1,0 +1,130 @@
+"""NumPy mirrors of the structs in kernels/physics/rigid/layout.h. A test compares the two."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from treadle.structs import POINTER, VEC3, VEC4, each, struct
+
+WORLD_SLOT = 0
+MANIFOLD_POINTS = 4
+ROWS_PER_SOLVER_BODY = 8
+COLUMNS_PER_MANIFOLD = 42
+MASK_COLOURS = 64
+KEY_BITS = 40
+BRANCHES = 8
+MOST_CORNERS = 16
+
+
+class ShapeKind(IntEnum):
+    SPHERE = 0
+    CAPSULE = 1
+    BOX = 2
+    HULL = 3
+    PLANE = 4
+    MESH = 5
+
+
+class BodyKind(IntEnum):
+    DYNAMIC = 0
+    KINEMATIC = 1
+    STATIC = 2
+
+
+class JointKind(IntEnum):
+    NO_JOINT = 0
+    BALL = 1
+    HINGE = 2
+    FIXED = 3
+    DISTANCE = 4
+
+
+# Each array of the results, and the field of a record that can take its place.
+PLACED = {
+    "positions": "position",
+    "rotations": "rotation",
+    "velocities": "velocity",
+    "angular_velocities": "angular_velocity",
+}
+STAMPS = (*(f"{field}_at" for field in PLACED.values()), "target_at", "pushed_at", "disturbed_at")
+NEVER = -1
+
+BODY_RECORD = struct(
+    ("shape", POINTER),
+    *each(np.int32, "id kind"),
+    *each(np.uint32, "collision_group collision_mask"),
+    *each(np.float32, "mass friction restitution linear_damping angular_damping gravity_scale sleep_speed"),
+    ("position", VEC3),
+    ("rotation", VEC4),
+    *each(VEC3, "velocity angular_velocity target_position"),
+    ("target_rotation", VEC4),
+    *each(VEC3, "impulse angular_impulse force torque"),
+    *((name, np.int64) for name in STAMPS),
+)
+BODY_STATUS = struct(
+    ("still_for", np.float32), *each(np.int32, "asleep steered supported"), *each(VEC3, "push spin_push")
+)
+JOINT_RECORD = struct(
+    *each(np.int32, "kind a b collide"),
+    *each(VEC3, "anchor_a anchor_b"),
+    *each(VEC4, "frame_a frame_b"),
+    *each(np.float32, "low high motor_speed max_motor_torque"),
+    ("made_at", np.int64),
+)
+JOINT_STATUS = struct(
+    *each(VEC3, "linear angular"), *each(np.float32, "motor lower upper"), ("colour", np.int32)
+)
+MOTION = struct(*each(POINTER, "positions rotations velocities angular_velocities status pushes joints"))
+MANIFOLD = struct(
+    ("points", VEC4, MANIFOLD_POINTS),
+    ("gaps", np.float32, MANIFOLD_POINTS),
+    ("normal", VEC3),
+    ("count", np.int32),
+    ("friction", VEC3),
+    ("twist", np.float32),
+    *each(np.int32, "a b a_id b_id triangle colour touching"),
+    ("impulse", np.float32),
+)
+MANIFOLDS = struct(*each(POINTER, "all firsts"))
+CONTACT_EVENT = struct(
+    *each(np.int32, "a b"),
+    *each(VEC3, "point normal"),
+    ("impulse", np.float32),
+    *each(np.int32, "began step"),
+)
+OUTCOME = struct(*each(np.int32, "pairs events"))
+COUNTERS = struct(
+    *each(np.uint64, "arrivals colours"),
+    ("crowding", np.int64),
+    *each(np.int32, "hard_pairs uncoloured last_contest"),
+    ("outcome", OUTCOME),
+)
+COLOUR_START = struct(*each(np.int32, "manifolds joints"))
+SCENE = struct(
+    ("bodies", POINTER),
+    *each(MOTION, "last next"),
+    *each(POINTER, "boxes keys order tree"),
+    ("frame", np.int64),
+    ("slots", np.int32),
+)
+RIGID_STEP = struct(
+    ("scene", SCENE),
+    *each(POINTER, "joints unpaired obstacles"),
+    *each(MANIFOLDS, "before after"),
+    *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids solver_bodies"),
+    *each(POINTER, "worklist places joint_order colour_starts columns"),
+    ("gravity", VEC3),
+    *each(np.float32, "dt frame_dt last_frame_dt frequency warm_scale"),
+    *each(
+        np.int32,
+        "substeps index is_last joint_slots unpaired_count pair_room event_room may_sleep is_rerun members",
+    ),
+)
+HIT = struct(*each(np.int32, "query body"), ("distance", np.float32), *each(VEC3, "point normal"))
+QUERY_REQUEST = struct(
+    ("scene", SCENE),
+    *each(POINTER, "shape rows hits hit_count"),
+    *each(np.int32, "count room"),
+    ("reach", np.float32),
+    ("mask", np.uint32),
+)

@@ -1,0 +1,76 @@
+"""Ray casts and overlaps. They have a tree of their own, so that they wait for no frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.devices import Device, Memory
+from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
+from treadle.rigid.stages import Stages
+from treadle.rigid.table import Table
+from treadle.rigid.workspace import TreeSpace, Workspace
+
+Array = NDArray[Any]
+
+HEADER_BYTES = 16  # for the count of hits
+
+
+class Queries:
+    """For one workspace."""
+
+    def __init__(self, device: Device, stages: Stages, workspace: Workspace) -> None:
+        self._device, self._stages, self._workspace = device, stages, workspace
+        self._tree = TreeSpace(device, workspace.slots)
+        self._build: Callable[[bytes], None] = stages.tree_builder(self._tree)
+        self._bodies = device.allocate(BODY_RECORD.itemsize * workspace.slots)
+        self._motion = device.allocate(workspace.layout.nbytes)
+        self._request = np.zeros((), QUERY_REQUEST)
+        self._version = self._frames = -1
+        self._scratch: Memory = device.allocate(HEADER_BYTES)
+
+    def bring_up_to_date(self, table: Table, frames: int) -> None:
+        if (self._version, self._frames) == (table.version, frames):
+            return
+        workspace, scene = self._workspace, self._request["scene"]
+        if self._version != table.version:
+            self._device.write(self._bodies, table.records[: workspace.slots])
+        self._tree.fill(scene)
+        scene["bodies"], scene["frame"] = self._bodies.address, frames
+        scene["last"], scene["next"] = (
+            workspace.layout.at(workspace.regions()[frames % 2][0]),
+            workspace.layout.at(self._motion.address),
+        )
+        self._build(scene.tobytes())
+        self._version, self._frames = table.version, frames
+
+    def cast(self, rows: Array, reach: float, mask: int) -> Array:
+        return self._run("cast_rays", rows, reach, mask, 0, len(rows))[1]
+
+    def overlap(self, shape: int, rows: Array, reach: float, mask: int) -> Array:
+        count, hits = self._run("overlap_shapes", rows, reach, mask, shape, 4 * len(rows) + 64)
+        if count > len(hits):
+            _, hits = self._run("overlap_shapes", rows, reach, mask, shape, count)
+        return np.asarray(hits[:count][np.lexsort((hits["body"][:count], hits["query"][:count]))])
+
+    def _run(
+        self, name: str, rows: Array, reach: float, mask: int, shape: int, room: int
+    ) -> tuple[int, Array]:
+        """`rows` is (n, 2, 4). The scratch memory has them, then the header, then the hits."""
+        results = HEADER_BYTES + room * HIT.itemsize
+        if not rows.nbytes + results <= self._scratch.nbytes <= max(4 * (rows.nbytes + results), 1 << 20):
+            self._scratch = self._device.allocate(rows.nbytes + results)
+        self._device.write(self._scratch, np.append(rows.ravel(), np.zeros(HEADER_BYTES // 4, np.float32)))
+        header = self._scratch.address + rows.nbytes
+        given = {
+            "shape": shape,
+            "rows": self._scratch.address,
+            "hit_count": header,
+            "hits": header + HEADER_BYTES,
+        }
+        for field, value in {**given, "count": len(rows), "room": room, "reach": reach, "mask": mask}.items():
+            self._request[field] = value
+        self._stages.query(name, self._request.tobytes())
+        data = self._device.read(self._scratch, results, rows.nbytes, lasting=True)
+        return int(data[:4].view(np.int32)[0]), data[HEADER_BYTES:].view(HIT)

@@ -1,0 +1,64 @@
+"""All that the rigid solver knows, on the host and free of addresses. Nothing in it is ever changed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.rigid.layout import BODY_RECORD, CONTACT_EVENT, JOINT_RECORD, MANIFOLD
+
+Records = NDArray[np.void]
+
+DEFAULT_FREQUENCY = 480.0
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """What handles refer to: bodies that were added together, in neighbouring slots."""
+
+    first: int
+    first_id: int
+    shapes: NDArray[np.object_]  # one for each body
+    leading: tuple[int, ...]  # () for a body, (count,) for a batch
+
+    @property
+    def slots(self) -> slice:
+        return slice(self.first, self.first + len(self.shapes))
+
+
+@dataclass(frozen=True, eq=False)
+class JointIdentity:
+    slot: int
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """The last frame. Its arrays may be shorter than the records, whose other slots are new."""
+
+    motion: Mapping[str, NDArray[np.generic]] = field(default_factory=dict)
+    manifolds: Records = field(default_factory=lambda: np.zeros(0, MANIFOLD))
+    events: Records = field(default_factory=lambda: np.zeros(0, CONTACT_EVENT))
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Of the last frame."""
+
+    dt: float = 0.0
+    substep: float = 1.0
+    gravity: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class RigidState:
+    """A record's stamps are 0 for what is due in the next frame, and otherwise NEVER."""
+
+    groups: Sequence[Group] = ()
+    bodies: Records = field(default_factory=lambda: np.zeros(0, BODY_RECORD))
+    joint_identities: Sequence[JointIdentity] = ()
+    joints: Records = field(default_factory=lambda: np.zeros(0, JOINT_RECORD))
+    next_id: int = 0
+    frequency: float = DEFAULT_FREQUENCY
+    timing: Timing = Timing()
+    finished: Finished = Finished()

@@ -1,0 +1,16 @@
+// Manifolds: a thread for each pair that has a closed form, and a warp for each of the others.
+#include "cuda/rigid_team.cuh"
+#include "physics/rigid/narrow.h"
+
+using namespace treadle;
+
+extern "C" __global__ void __launch_bounds__(kRigidBlock) collide_simple_pairs(const RigidStep* given) {
+    const RigidStep& step = stage(given);
+    WholeGrid().for_each_single(pair_count(step), [&](int index) { collide_simple_pair(step, index); });
+}
+
+extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) collide_hard_pairs(const RigidStep* given) {
+    const RigidStep& step = stage(given);
+    WholeGrid().for_each_warp(step.counters->hard_pairs,
+                              [&](int entry) { collide_hard_pair<WarpSearch>(step, entry); });
+}

@@ -1,0 +1,191 @@
+// Cloth against rigid bodies, which go on from their poses at the start of the frame at their velocities.
+//
+// A cloth that pushes bodies also moves its own image of each, substep by substep. Without that it would meet
+// a body as if it were immovable, and fling it a frame later.
+#pragma once
+
+#include "physics/cloth_contact.h"
+#include "physics/nearby_bodies.h"
+#include "physics/surfaces.h"
+
+namespace treadle {
+
+constexpr float kNudgeSteps = 0x1p36f;
+
+// All as of one time within the frame. Points and vectors are in the cloth's frame, unless named otherwise.
+class BodyContact {
+    using Vector = Vec3<float>;
+
+  public:
+    TREADLE_INLINE BodyContact(const ClothRecord& cloth, const NearbyBodies& nearby, const FrameInput& frame,
+                               const ClothStatus& status, float time)
+        : cloth_(cloth), nearby_(nearby), frame_(frame), carrier_(status.to), time_(time) {
+        const float share = time / static_cast<float>(frame.dt);
+        rotation_ = between(status.from.pose.rotation, status.to.pose.rotation, share);
+        origin_ = add_scaled(to_world(status.from.pose, {}), offset_between(status.from.pose, status.to.pose),
+                             share);
+    }
+
+    TREADLE_INLINE bool pushes(int slot) const {
+        return cloth_.settings.pushes_bodies && frame_.obstacles[slot].inverse_mass > 0.0f;
+    }
+
+    // Where a pinned particle's body holds it.
+    TREADLE_INLINE ParticleState<float> hold(int slot, int index) const {
+        const Image body = image_of(slot);
+        const Vector arm = rotate(body.rotation, unpack(cloth_.attachments.targets[index]).xyz -
+                                                     frame_.obstacles[slot].shape->centre);
+        const Vector point = unrotate(rotation_, body.centre + arm - origin_);
+        return {{point, 0.0f}, velocity_of(body, point)};
+    }
+
+    TREADLE_INLINE void touch(ParticleState<float>& state, const Clock& clock) const {
+        const Toucher<float> toucher{state, cloth_.settings, clock};
+        const Vector point = in_world(state.particle.xyz);
+        const Box around = Box{point, point}.grown(
+            toucher.reach() + length(carrier_.velocity) * clock.duration + cloth_.fabric.spacing);
+        nearby_.for_each([&](int slot) {
+            const Obstacle& body = frame_.obstacles[slot];
+            if (!around.meets(load_box(body.box, 0)) || !NearbyBodies::collides(cloth_.settings, body))
+                return;
+            const Vector before = state.velocity;
+            touch_one(toucher, slot);
+            if (pushes(slot)) give(slot, state.particle.xyz, before - state.velocity, state.particle.w);
+        });
+    }
+
+    // Passes a particle's loss of velocity on to a body.
+    TREADLE_INLINE void give(int slot, Vector point, Vector velocity, float lightness) const {
+        if (dot(velocity, velocity) == 0.0f) return;
+        const float share = cloth_.settings.particle_mass / lightness * frame_.obstacles[slot].inverse_mass;
+        const Vector impulse = rotate(rotation_, velocity) * share,
+                     moment = cross(in_world(point) - image_of(slot).centre, impulse);
+        const float values[7] = {impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z, share};
+        for (int part = 0; part < 7; ++part)
+            add_atomically(nearby_.nudge(slot).sums[part],
+                           static_cast<long long>(values[part] * kNudgeSteps));
+    }
+
+  private:
+    struct Image {
+        Vector centre, velocity, spin;
+        Quaternion rotation;
+    };
+
+    TREADLE_INLINE Vector in_world(Vector point) const { return origin_ + rotate(rotation_, point); }
+
+    TREADLE_INLINE Image image_of(int slot) const {
+        const Obstacle& body = frame_.obstacles[slot];
+        Image image{add_scaled(body.centre, body.velocity, time_), body.velocity, body.spin, {}};
+        Vector turn = body.spin * time_;
+        if (pushes(slot)) {
+            const Nudge& nudge = nearby_.nudge(slot);
+            image.centre = add_scaled(image.centre + nudge.shift, body.drift, 0.5f * time_ * time_);
+            image.velocity = add_scaled(image.velocity + nudge.velocity, body.drift, time_);
+            image.spin = add_scaled(image.spin + nudge.spin, body.spin_drift, time_);
+            turn = add_scaled(turn + nudge.turn, body.spin_drift, 0.5f * time_ * time_);
+        }
+        image.rotation = compose(rotation_by(turn), body.rotation);
+        return image;
+    }
+
+    TREADLE_INLINE Vector velocity_of(const Image& body, Vector point) const {
+        const Vector arm = rotate(rotation_, point);
+        return unrotate(rotation_, body.velocity + cross(body.spin, origin_ + arm - body.centre) -
+                                       carrier_.velocity - cross(carrier_.spin, arm));
+    }
+
+    TREADLE_INLINE void touch_one(const Toucher<float>& toucher, int slot) const {
+        const ShapeRecord& shape = *frame_.obstacles[slot].shape;
+        const Image body = image_of(slot);
+        const Quaternion into_body = compose(inverse(body.rotation), rotation_);
+        const Vector origin = unrotate(body.rotation, origin_ - body.centre) + shape.centre;
+        const Vector travel = velocity_of(body, toucher.state.particle.xyz) * toucher.clock.duration;
+        // A mesh has no inside, so it gets a skin that a slow particle cannot cross.
+        const float skin = shape.kind == kMesh ? cloth_.fabric.spacing / 16 : 0.0f;
+        const float safe = shape.kind == kPlane  ? kLargestFloat
+                           : shape.kind == kMesh ? 0.0f
+                                                 : 0.5f * shape.inner;
+        const float reach = toucher.reach() + length(travel) + 2.0f * skin;
+        toucher.sweep(safe, [&](Vector point) {
+            const Vec4<float> surface = surface_of(shape, rotate(into_body, point) + origin, reach);
+            return Contact<float>{unrotate(into_body, surface.xyz), skin - surface.w, travel};
+        });
+    }
+
+    const ClothRecord& cloth_;
+    const NearbyBodies& nearby_;
+    const FrameInput& frame_;
+    const Carrier& carrier_;
+    const float time_;
+    Quaternion rotation_;
+    Vector origin_;
+};
+
+// Turns a substep's sums into motion. Cloth that outweighs the body would overshoot, and is scaled back.
+TREADLE_INLINE void settle_nudge(Nudge& nudge, const Obstacle& body, float duration) {
+    const auto sum = [&](int part) { return static_cast<float>(nudge.sums[part]) * (1.0f / kNudgeSteps); };
+    const float scale = 1.0f / maximum(1.0f, 3.0f * sum(6));
+    const Vec3<float> velocity = add_scaled(nudge.velocity, {sum(0), sum(1), sum(2)}, scale);
+    const Vec3<float> spin = add_scaled(
+        nudge.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},
+        scale);
+    nudge = {{},
+             velocity,
+             spin,
+             add_scaled(nudge.shift, velocity, duration),
+             add_scaled(nudge.turn, spin, duration)};
+}
+
+TREADLE_INLINE void hand_over_nudge(const Nudge& nudge, Push& push, float seconds) {
+    const float values[6] = {nudge.velocity.x, nudge.velocity.y, nudge.velocity.z,
+                             nudge.spin.x,     nudge.spin.y,     nudge.spin.z};
+    for (int part = 0; part < 6; ++part)
+        add_atomically(push.steps[part],
+                       static_cast<long long>(clamp(values[part] / seconds, -1e9f, 1e9f) * kPushSteps));
+}
+
+// A cloth's dealings with bodies through one frame. They are kept out of line, so that other cloth pays
+// nothing.
+struct BodyCoupling {
+    const ClothRecord& cloth;
+    const FrameInput& frame;
+    const ClothStatus& status;
+    NearbyBodies nearby;
+    float time;
+};
+
+// A pin on a body that can be pushed gives a little, which tells how hard it is pulled.
+constexpr float kPinLightness = 0.1f;
+
+TREADLE_OUTLINE bool find_body_hold(BodyCoupling with, int index, ParticleState<float>& state) {
+    const int slot = with.nearby.carrier_of(with.cloth, with.frame, index);
+    if (!slot) return false;
+    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
+    state = bodies.hold(slot, index);
+    if (bodies.pushes(slot)) state.particle.w = kPinLightness;
+    return true;
+}
+
+// `velocity` is what a tether has taken from a particle whose pin is `anchor`.
+TREADLE_OUTLINE void pull_on_body(BodyCoupling with, int anchor, Vec3<float> point, Vec3<float> velocity,
+                                  float lightness) {
+    const int slot = with.nearby.carrier_of(with.cloth, with.frame, anchor);
+    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
+    if (slot && bodies.pushes(slot)) bodies.give(slot, point, velocity, lightness);
+}
+
+TREADLE_OUTLINE ParticleState<float> meet_bodies(BodyCoupling with, int index, ParticleState<float> state,
+                                                 Clock clock) {
+    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
+    if (const int slot = with.nearby.carrier_of(with.cloth, with.frame, index)) {
+        const ParticleState<float> held = bodies.hold(slot, index);
+        if (bodies.pushes(slot))
+            bodies.give(slot, held.particle.xyz, state.velocity - held.velocity, kPinLightness);
+        return held;
+    }
+    if (state.particle.w > 0.0f) bodies.touch(state, clock);
+    return state;
+}
+
+}  // namespace treadle

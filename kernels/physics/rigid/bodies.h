@@ -1,0 +1,163 @@
+// A body as the kernels see it, and the start of its frame.
+#pragma once
+
+#include "physics/rigid/layout.h"
+
+namespace treadle {
+
+constexpr float kSkin = 0.04f;     // of a body's inner radius: what is nearer than this is in contact
+constexpr float kEndless = 1e30f;  // the extent of a plane
+
+struct Body {
+    const BodyRecord& record;
+    Vec3<float> position;
+    Quaternion rotation;
+    Vec3<float> velocity, spin;
+
+    TREADLE_INLINE const ShapeRecord& shape() const { return *record.shape; }
+    TREADLE_INLINE Vec3<float> centre() const { return position + rotate(rotation, shape().centre); }
+    TREADLE_INLINE float inverse_mass() const { return record.kind == kDynamic ? 1.0f / record.mass : 0.0f; }
+
+    TREADLE_INLINE Symmetric<float> inverse_inertia(Quaternion turned) const {
+        return rotate(turned, scaled(shape().inverse_inertia, inverse_mass()));
+    }
+
+    // The most that turning moves its surface. A sphere's stays where it is.
+    TREADLE_INLINE float swing(float dt) const {
+        return minimum(length(spin) * dt, 1.0f) * (shape().outer - shape().core.radius);
+    }
+
+    // Around all that it may touch in `dt`.
+    TREADLE_INLINE Box sweep(float dt, Vec3<float> gravity) const {
+        if (shape().kind == kPlane) return Box{{}, {}}.grown(kEndless);
+        Box box = placing(rotation, position).place(shape().bounds());
+        if (shape().kind == kSphere) box = Box{position, position}.grown(shape().outer);
+        const Vec3<float> travel =
+            (record.kind == kDynamic ? add_scaled(velocity, gravity, dt * record.gravity_scale) : velocity) *
+            dt;
+        box.add(Box{box.low + travel, box.high + travel});
+        return box.grown(swing(dt) + (record.kind == kDynamic ? kSkin * shape().inner : 0.0f));
+    }
+};
+
+TREADLE_INLINE Body body_in(const Scene& scene, const Motion& motion, int slot) {
+    return {scene.bodies[slot], motion.positions[slot], motion.rotations[slot], motion.velocities[slot],
+            motion.angular_velocities[slot]};
+}
+
+TREADLE_INLINE Body body_at(const Scene& scene, int slot) { return body_in(scene, scene.next, slot); }
+
+TREADLE_INLINE void store_body(const Scene& scene, int slot, const Body& body) {
+    const Motion& next = scene.next;
+    next.positions[slot] = body.position, next.rotations[slot] = body.rotation;
+    next.velocities[slot] = body.velocity, next.angular_velocities[slot] = body.spin;
+}
+
+TREADLE_INLINE bool is_still(const Body& body) {
+    return dot(body.velocity, body.velocity) + dot(body.spin, body.spin) == 0.0f;
+}
+
+// The last frame, with whatever the user has set since.
+TREADLE_INLINE Body placed_body(const Scene& scene, int slot) {
+    Body body = body_in(scene, scene.last, slot);
+    const BodyRecord& record = body.record;
+    if (record.position_at >= scene.frame) body.position = record.position;
+    if (record.rotation_at >= scene.frame) body.rotation = record.rotation;
+    if (record.velocity_at >= scene.frame) body.velocity = record.velocity;
+    if (record.angular_velocity_at >= scene.frame) body.spin = record.angular_velocity;
+    return body;
+}
+
+// A target gives a kinematic body its velocity for one frame.
+TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float dt) {
+    const BodyRecord& record = body.record;
+    if (status.steered && record.velocity_at < frame) body.velocity = {};
+    if (status.steered && record.angular_velocity_at < frame) body.spin = {};
+    status.steered = record.target_at >= frame && record.kind == kKinematic;
+    if (!status.steered) return;
+    const Vec3<float> target = record.target_position + rotate(record.target_rotation, body.shape().centre);
+    body.velocity = (target - body.centre()) * (1.0f / dt);
+    body.spin = turn_of(compose(record.target_rotation, inverse(body.rotation))) * (1.0f / dt);
+    if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // what rounding leaves of no turn
+}
+
+// The last frame went by what cloth had done in the one before. This makes up the difference.
+TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Push& given, float last_dt) {
+    const auto vector = [&](int first) {
+        return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
+                           float(given.steps[first + 2])} *
+               (1.0f / kPushSteps);
+    };
+    const Vec3<float> kick = (vector(0) - status.push) * last_dt,
+                      turn = (vector(3) - status.spin_push) * last_dt;
+    const float speed = length(kick) + length(turn) * body.shape().outer;
+    if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
+    if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
+    body.velocity = body.velocity + kick, body.spin = body.spin + turn;
+    body.position = add_scaled(body.position, kick, 0.5f * last_dt);
+    status.push = vector(0), status.spin_push = vector(3);
+}
+
+TREADLE_INLINE Obstacle obstacle_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
+    const BodyRecord& record = body.record;
+    Obstacle obstacle{{},
+                      body.rotation,
+                      record.shape,
+                      body.centre(),
+                      body.velocity,
+                      body.spin,
+                      status.push * -1.0f,
+                      status.spin_push * -1.0f,
+                      body.inverse_mass(),
+                      record.collision_group,
+                      record.collision_mask,
+                      !status.asleep};
+    if (record.kind == kDynamic && !status.supported && !status.asleep)
+        obstacle.drift = step.gravity * record.gravity_scale, obstacle.spin_drift = {};
+    store_box(obstacle.box, 0, body.sweep(step.frame_dt, step.gravity));
+    return obstacle;
+}
+
+// Once a frame, before cloth starts.
+TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
+    const Scene& scene = step.scene;
+    if (!step.is_rerun) scene.next.pushes[slot] = {};
+    if (!scene.bodies[slot].shape) {
+        store_body(scene, slot, {scene.bodies[slot], {}, {}, {}, {}});
+        scene.next.status[slot] = {};
+        step.obstacles[slot] = {};
+        return store_box(step.obstacles[slot].box, 0, Box{});
+    }
+    Body body = placed_body(scene, slot);
+    const BodyRecord& record = body.record;
+    BodyStatus status = scene.last.status[slot];
+    if (record.position_at >= scene.frame || record.kind != kDynamic)
+        status.push = status.spin_push = {}, status.supported = 0;
+    else
+        take_push(body, status, scene.last.pushes[slot], step.last_frame_dt);
+    steer(body, status, scene.frame, step.frame_dt);
+    if (record.kind == kStatic) body.velocity = body.spin = {};
+    if (record.pushed_at >= scene.frame) {
+        body.velocity = add_scaled(body.velocity, record.impulse, body.inverse_mass());
+        body.spin = body.spin + body.inverse_inertia(body.rotation) * record.angular_impulse;
+    }
+    if (record.kind != kDynamic) status.asleep = is_still(body);
+    if (record.disturbed_at >= scene.frame) status.still_for = 0.0f, status.asleep = 0;
+    store_body(scene, slot, body);
+    scene.next.status[slot] = status;
+    step.obstacles[slot] = obstacle_of(body, status, step);
+}
+
+template <class Team>
+TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
+    if (team.leads()) step.counters->outcome = {};
+    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot); });
+    team.for_each_single(step.joint_slots, [&](int slot) {
+        const bool is_new =
+            step.joints[slot].made_at >= step.scene.frame || step.joints[slot].kind == kNoJoint;
+        step.scene.next.joints[slot] =
+            is_new ? JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1} : step.scene.last.joints[slot];
+    });
+}
+
+}  // namespace treadle

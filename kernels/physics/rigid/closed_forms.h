@@ -1,0 +1,100 @@
+// The pairs of shapes that need no search.
+#pragma once
+
+#include "physics/rigid/closest.h"
+#include "physics/surfaces.h"
+
+namespace treadle {
+
+// Spheres and capsules.
+TREADLE_INLINE Closest closest_of_rounds(const Pairing& pair) {
+    const Vec3<float> base = pair.base.vertex(0), u = pair.base.vertex(pair.base.vertex_count - 1) - base;
+    const Vec3<float> guest = pair.placing.place(pair.guest.vertex(0));
+    const Vec3<float> v = pair.placing.place(pair.guest.vertex(pair.guest.vertex_count - 1)) - guest;
+    const PointPair nearest = nearest_on_segments(base, u, guest, v);
+    const float distance = length(nearest.guest - nearest.base);
+    Vec3<float> normal =
+        unit_or_zero(distance > 0.01f * pair.tolerance ? nearest.guest - nearest.base : cross(u, v));
+    if (dot(normal, normal) == 0.0f) normal = any_perpendicular(dot(u, u) > 0.0f ? u : v);
+    if (dot(normal, normal) == 0.0f) normal = {0.0f, 1.0f, 0.0f};
+    return {normal, distance - pair.base.radius - pair.guest.radius, nearest.guest, false};
+}
+
+TREADLE_INLINE Closest closest_to_plane(const Pairing& pair) {
+    const Vec4<float> plane = pair.base.plane(0);
+    const int vertex = farthest<LoneSearch>(pair.guest, pair.placing.unturn(plane.xyz * -1.0f)).index;
+    const Vec3<float> lowest = pair.placing.place(pair.guest.vertex(vertex));
+    return {plane.xyz, height_over(plane, lowest) - pair.guest.radius, lowest, false};
+}
+
+TREADLE_INLINE Closest closest_of_box_and_ball(const Pairing& pair, Vec3<float> half) {
+    const Vec4<float> surface = box_surface(half, pair.placing.origin);
+    return {surface.xyz, surface.w - pair.guest.radius, pair.placing.origin, false};
+}
+
+TREADLE_INLINE Closest closest_of_ball_and_box(const Pairing& pair, Vec3<float> half) {
+    const Vec4<float> surface = box_surface(half, pair.placing.unplace(Vec3<float>{}));
+    const Vec3<float> normal = pair.placing.turn(surface.xyz) * -1.0f;
+    return {normal, surface.w - pair.base.radius, normal * surface.w, false};
+}
+
+// By the fifteen separating axes. If they are apart, the gap may be too small.
+TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> base_half, Vec3<float> guest_half) {
+    const Placing& placing = pair.placing;
+    Closest closest{{}, -kLargestFloat, {}, true};
+    const auto gap_along = [&](Vec3<float> axis) {
+        return magnitude(dot(axis, placing.origin)) - dot(absolute(axis), base_half) -
+               dot(absolute(placing.unturn(axis)), guest_half);
+    };
+    const Vec3<float> own[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}},
+                      other[3] = {placing.x, placing.y, placing.z};
+    const float bias = 0.1f * pair.tolerance;
+    for (int index = 0; index < 6; ++index) {
+        const Vec3<float> axis = index < 3 ? own[index] : other[index - 3];
+        const float gap = gap_along(axis);
+        if (gap > closest.gap + bias) closest.normal = axis, closest.gap = gap;
+    }
+    for (int index = 0; index < 9; ++index) {
+        const Vec3<float> axis = cross(own[index / 3], other[index % 3]);
+        const float size = length(axis), gap = gap_along(axis);
+        if (size > 1e-3f && gap > (closest.gap + bias) * size)
+            closest.normal = axis * (1.0f / size), closest.gap = gap / size;
+    }
+    if (dot(closest.normal, placing.origin) < 0.0f) closest.normal = closest.normal * -1.0f;
+    const Vec3<float> up = placing.unturn(closest.normal);
+    const auto lowest = [](float along, float half) { return along > 0.0f ? -half : half; };
+    closest.witness = placing.place(
+        Vec3<float>{lowest(up.x, guest_half.x), lowest(up.y, guest_half.y), lowest(up.z, guest_half.z)});
+    return closest;
+}
+
+TREADLE_INLINE Closest closest_of_triangle_and_ball(const Pairing& pair) {
+    const Polytope& base = pair.base;
+    const Vec4<float> surface =
+        triangle_surface(base.vertex(0), base.vertex(1), base.vertex(2), pair.placing.origin);
+    return {surface.xyz, surface.w - pair.guest.radius, pair.placing.origin, false};
+}
+
+// False if the pair needs a search. Boxes do once they are more than `nearby` apart, unless past `margin`.
+TREADLE_INLINE bool find_closed_form(const Pairing& pair, const ShapeRecord& base, const ShapeRecord& guest,
+                                     float nearby, float margin, Closest& closest) {
+    if (base.kind == kPlane) {
+        closest = closest_to_plane(pair);
+    } else if (base.kind <= kCapsule && guest.kind <= kCapsule) {
+        closest = closest_of_rounds(pair);
+    } else if (base.kind == kBox && guest.kind == kSphere) {
+        closest = closest_of_box_and_ball(pair, base.high);
+    } else if (base.kind == kSphere && guest.kind == kBox) {
+        closest = closest_of_ball_and_box(pair, guest.high);
+    } else if (base.kind == kMesh && guest.kind == kSphere) {
+        closest = closest_of_triangle_and_ball(pair);
+    } else if (base.kind == kBox && guest.kind == kBox) {
+        closest = closest_of_boxes(pair, base.high, guest.high);
+        return closest.gap <= nearby || closest.gap > margin;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+}  // namespace treadle

@@ -1,0 +1,295 @@
+// Solving manifolds, as many at a time as the number type has lanes.
+#pragma once
+
+#include "physics/rigid/solver_body.h"
+
+namespace treadle {
+
+// The solver's copy of the manifolds, by colour, with a column for each number.
+enum Column {
+    kBodyA,
+    kBodyB,
+    kNormal,
+    kTangent = kNormal + 3,
+    kOffset = kTangent + 3,  // from b's centre to a's
+    kGrip = kOffset + 3,     // the impulses of friction along the two tangents, and of twisting
+    kFriction = kGrip + 3,
+    kRestitution,
+    kTopSpeed,
+    kTotalImpulse,
+    kFirstPoint
+};
+
+enum PointColumn { kArm, kGap = kArm + 3, kImpulse, kApproach, kColumnsPerPoint };
+
+static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
+
+constexpr float kNoPoint = 1e20f;  // the gap of a point that is not used
+
+template <class Lanes>
+struct Columned {
+    using Real = typename Lanes::Real;
+    float* first;
+    long long stride;
+
+    TREADLE_INLINE Real get(int column) const { return Lanes::load(first + column * stride); }
+    TREADLE_INLINE void set(int column, Real value) const { Lanes::store(first + column * stride, value); }
+    TREADLE_INLINE Vec3<Real> vector(int column) const {
+        return {get(column), get(column + 1), get(column + 2)};
+    }
+    TREADLE_INLINE void set(int column, Vec3<Real> value) const {
+        set(column, value.x), set(column + 1, value.y), set(column + 2, value.z);
+    }
+    TREADLE_INLINE Columned point(int index) const {
+        return {first + (kFirstPoint + index * kColumnsPerPoint) * stride, stride};
+    }
+
+    // Slots are small enough to be exact as floats.
+    TREADLE_INLINE auto body(int column) const {
+        return [slots = first + column * stride](int lane) {
+            return kRowsPerSolverBody * static_cast<int>(slots[lane]);
+        };
+    }
+};
+
+template <class Lanes>
+TREADLE_INLINE Columned<Lanes> columns_at(const RigidStep& step, int place) {
+    return {step.columns + place, step.pair_room};
+}
+
+TREADLE_INLINE void prepare_manifold(const RigidStep& step, const Manifold& manifold, int place) {
+    const auto row = columns_at<SingleLane>(step, place);
+    const Body a = body_at(step.scene, manifold.a), b = body_at(step.scene, manifold.b);
+    const Vec3<float> normal = manifold.normal, tangent = any_perpendicular(normal),
+                      offset = a.centre() - b.centre();
+    row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
+    row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
+    row.set(kGrip, Vec3<float>{dot(manifold.friction, tangent),
+                               dot(manifold.friction, cross(normal, tangent)), manifold.twist} *
+                       step.warm_scale);
+    row.set(kFriction, square_root(a.record.friction * b.record.friction));
+    row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
+    // Overlap is undone no faster than this, which is 3 m/s for most bodies on Earth.
+    row.set(kTopSpeed, maximum(6.0f * a.shape().inner, 0.3f * length(step.gravity)));
+    row.set(kTotalImpulse, 0.0f);
+    for (int index = 0; index < kManifoldPoints; ++index) {
+        const bool is_used = index < manifold.count;
+        const Vec3<float> arm =
+            is_used ? rotate(a.rotation, unpack(manifold.points[index]).xyz - a.shape().centre)
+                    : Vec3<float>{};
+        const auto point = row.point(index);
+        point.set(kArm, arm), point.set(kGap, is_used ? manifold.gaps[index] : kNoPoint);
+        point.set(kImpulse, is_used ? manifold.points[index].w * step.warm_scale : 0.0f);
+        point.set(kApproach,
+                  -dot(normal, a.velocity + cross(a.spin, arm) - b.velocity - cross(b.spin, arm + offset)));
+    }
+}
+
+TREADLE_INLINE void finish_manifold(const RigidStep& step, Manifold& manifold, int place) {
+    const auto row = columns_at<SingleLane>(step, place);
+    const Vec3<float> grip = row.vector(kGrip), tangent = row.vector(kTangent);
+    manifold.friction = tangent * grip.x + cross(manifold.normal, tangent) * grip.y, manifold.twist = grip.z;
+    manifold.impulse = row.get(kTotalImpulse);
+    float least_gap = kNoPoint;
+    for (int index = 0; index < manifold.count; ++index) {
+        manifold.points[index].w = row.point(index).get(kImpulse);
+        least_gap = minimum(least_gap, manifold.gaps[index]);
+    }
+    // It takes more to part than to touch, so that contacts do not flicker.
+    const float parted = manifold.touching ? 0.5f * kSkin * step.scene.bodies[manifold.a].shape->inner : 0.0f;
+    manifold.touching = manifold.impulse > 0.0f || least_gap < parted;
+}
+
+template <class Lanes>
+class ContactSolver {
+    using Real = typename Lanes::Real;
+    using Vector = Vec3<Real>;
+
+  public:
+    TREADLE_INLINE ContactSolver(const RigidStep& step, int place)
+        : row_(columns_at<Lanes>(step, place)),
+          bodies_(step.solver_bodies),
+          a_(load_mover<Lanes>(bodies_, row_.body(kBodyA))),
+          b_(load_mover<Lanes>(bodies_, row_.body(kBodyB))),
+          normal_(row_.vector(kNormal)),
+          tangent_(row_.vector(kTangent)),
+          offset_(row_.vector(kOffset)),
+          grip_(row_.vector(kGrip)) {
+        for_each_point([&](int index) {
+            const auto point = row_.point(index);
+            arms_[index] = point.vector(kArm), gaps_[index] = point.get(kGap),
+            impulses_[index] = point.get(kImpulse);
+        });
+    }
+
+    TREADLE_INLINE void warm_start() {
+        const Vec4<Real> centre = centre_of_pressure();
+        const Vector impulse = normal_ * centre.w + tangent_ * grip_.x + cross(normal_, tangent_) * grip_.y;
+        apply(impulse, centre.xyz, normal_ * grip_.z);
+        store_bodies();
+    }
+
+    TREADLE_INLINE void solve(const Pass& pass) {
+        press(pass);
+        rub();
+        store();
+    }
+
+    // Contacts that close faster than `least_bounce` bounce.
+    TREADLE_INLINE void relax(const Pass& pass, float least_bounce) {
+        press(pass);
+        const Real restitution = row_.get(kRestitution);
+        const bool is_lively = any_positive(restitution);
+        const Real bounced = is_lively ? bounce(restitution, least_bounce, pass.frequency) : Real(0.0f);
+        row_.set(kTotalImpulse, row_.get(kTotalImpulse) + rub());
+        if (is_lively) {
+            // A bounce must not be repeated by the next substep's warm start.
+            const Real kept = select(bounced > 0.0f, Real(0.0f), Real(1.0f));
+            grip_ = grip_ * kept;
+            for_each_point([&](int index) {
+                impulses_[index] = impulses_[index] * kept;
+                row_.point(index).set(kApproach, -speed_at(index));
+            });
+        }
+        store();
+    }
+
+  private:
+    template <class Body>
+    static TREADLE_INLINE void for_each_point(Body body) {
+        body(0), body(1), body(2), body(3);  // spelled out, so that the arrays stay in registers
+    }
+
+    TREADLE_INLINE Vector slip_at(Vector arm) const {
+        return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
+    }
+    TREADLE_INLINE Real speed_at(int index) const { return dot(normal_, slip_at(arms_[index])); }
+
+    TREADLE_INLINE void apply(Vector impulse, Vector arm, Vector twist) {
+        a_.push(impulse, cross(arm, impulse) + twist);
+        b_.push(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
+    }
+
+    // Sets one point's impulse to total_of(mass, speed, gap).
+    template <class TotalOf>
+    TREADLE_INLINE void solve_point(int index, TotalOf total_of) {
+        const Vector lever_a = cross(arms_[index], normal_), lever_b = cross(arms_[index] + offset_, normal_);
+        const Vector yield_a = a_.inverse_inertia * lever_a, yield_b = b_.inverse_inertia * lever_b;
+        const Real mass =
+            Real(1.0f) / (a_.inverse_mass + b_.inverse_mass + dot(lever_a, yield_a) + dot(lever_b, yield_b));
+        const Real speed =
+            dot(normal_, a_.velocity - b_.velocity) + dot(lever_a, a_.spin) - dot(lever_b, b_.spin);
+        const Real gap = gaps_[index] +
+                         (dot(normal_, a_.shift - b_.shift) + dot(lever_a, a_.turn) - dot(lever_b, b_.turn));
+        const Real total = total_of(mass, speed, gap), change = total - impulses_[index];
+        impulses_[index] = total;
+        a_.velocity = add_scaled(a_.velocity, normal_, change * a_.inverse_mass),
+        a_.spin = add_scaled(a_.spin, yield_a, change);
+        b_.velocity = add_scaled(b_.velocity, normal_, -change * b_.inverse_mass),
+        b_.spin = add_scaled(b_.spin, yield_b, -change);
+    }
+
+    TREADLE_INLINE void press(const Pass& pass) {
+        const Real top_speed = row_.get(kTopSpeed);
+        for_each_point([&](int index) {
+            stopped_[index] = impulses_[index];
+            if (!any_positive(Real(kNoPoint) - gaps_[index])) return;
+            solve_point(index, [&](Real mass, Real speed, Real gap) {
+                return one_sided(pass, impulses_[index], mass, speed, gap, top_speed);
+            });
+        });
+    }
+
+    // Positive where it did bounce. The points take turns until they agree, or a flat fall would end in a
+    // spin.
+    TREADLE_INLINE Real bounce(Real restitution, float least_bounce, float frequency) {
+        constexpr int kRounds = 12;
+        Real wanted[kManifoldPoints], most = 0.0f;
+        for_each_point([&](int index) {
+            const Real approach = row_.point(index).get(kApproach);
+            wanted[index] =
+                select(stopped_[index] > 0.0f,
+                       select(approach > least_bounce, restitution * approach, Real(0.0f)), Real(0.0f));
+            most = maximum(most, wanted[index]);
+        });
+        if (!any_positive(most)) return most;
+        // Whatever closes as fast takes part, or the first point to be stopped would bounce alone.
+        for_each_point([&](int index) {
+            const Real own = restitution * row_.point(index).get(kApproach);
+            wanted[index] =
+                select(most > 0.0f, select(gaps_[index] < kNoPoint, maximum(own, Real(0.0f)), Real(0.0f)),
+                       Real(0.0f));
+        });
+        for (int round = 0; round < kRounds; ++round) {
+            for_each_point([&](int index) {
+                solve_point(index, [&](Real mass, Real speed, Real gap) {
+                    const Real total = maximum(impulses_[index] + mass * (wanted[index] - speed), Real(0.0f));
+                    return select(gap * frequency < wanted[index] * 0.1f,
+                                  select(wanted[index] > 0.0f, total, impulses_[index]), impulses_[index]);
+                });
+            });
+        }
+        return most;
+    }
+
+    // The arm at which the points' impulses act together, and in w their sum.
+    TREADLE_INLINE Vec4<Real> centre_of_pressure() const {
+        Vec4<Real> sum{{0.0f, 0.0f, 0.0f}, 0.0f};
+        for_each_point([&](int index) {
+            sum = {add_scaled(sum.xyz, arms_[index], impulses_[index]), sum.w + impulses_[index]};
+        });
+        return {sum.xyz * ratio_or_zero(Real(1.0f), sum.w), sum.w};
+    }
+
+    // Coulomb friction at the centre of pressure, and against twisting about it. Returns the pressure.
+    TREADLE_INLINE Real rub() {
+        const Vec4<Real> centre = centre_of_pressure();
+        const Vector arm = centre.xyz, arm_b = arm + offset_, across = cross(normal_, tangent_);
+        const Real friction = row_.get(kFriction), linear = a_.inverse_mass + b_.inverse_mass;
+        Real leverage = 0.0f;
+        for_each_point([&](int index) {
+            leverage = multiply_add(length(arms_[index] - arm), impulses_[index], leverage);
+        });
+        const Vector yield_a = a_.inverse_inertia * normal_, yield_b = b_.inverse_inertia * normal_;
+        const Real untwisted =
+            grip_.z - ratio_or_zero(dot(normal_, a_.spin - b_.spin), dot(normal_, yield_a + yield_b));
+        const Real twist = clamp(untwisted, -friction * leverage, friction * leverage);
+        a_.spin = add_scaled(a_.spin, yield_a, twist - grip_.z),
+        b_.spin = add_scaled(b_.spin, yield_b, grip_.z - twist);
+
+        const Vector a_x = cross(arm, tangent_), a_y = cross(arm, across), b_x = cross(arm_b, tangent_),
+                     b_y = cross(arm_b, across);
+        const Vector turn_a = a_.inverse_inertia * a_y, turn_b = b_.inverse_inertia * b_y,
+                     slip = slip_at(arm);
+        Real x = dot(slip, tangent_), y = dot(slip, across);
+        solve_pair<Real>(linear + dot(a_x, a_.inverse_inertia * a_x) + dot(b_x, b_.inverse_inertia * b_x),
+                         dot(a_x, turn_a) + dot(b_x, turn_b), linear + dot(a_y, turn_a) + dot(b_y, turn_b), x,
+                         y);
+        x = grip_.x - x, y = grip_.y - y;
+        const Real share =
+            minimum(ratio_or_zero(friction * centre.w, square_root(x * x + y * y)), Real(1.0f));
+        apply(tangent_ * (x * share - grip_.x) + across * (y * share - grip_.y), arm, {0.0f, 0.0f, 0.0f});
+        grip_ = {x * share, y * share, twist};
+        return centre.w;
+    }
+
+    TREADLE_INLINE void store_bodies() const {
+        store_mover<Lanes>(bodies_, row_.body(kBodyA), a_);
+        store_mover<Lanes>(bodies_, row_.body(kBodyB), b_);
+    }
+
+    TREADLE_INLINE void store() const {
+        store_bodies();
+        row_.set(kGrip, grip_);
+        for_each_point([&](int index) { row_.point(index).set(kImpulse, impulses_[index]); });
+    }
+
+    const Columned<Lanes> row_;
+    Row* const bodies_;
+    Mover<Real> a_, b_;
+    const Vector normal_, tangent_, offset_;
+    Vector grip_, arms_[kManifoldPoints];
+    Real gaps_[kManifoldPoints], impulses_[kManifoldPoints], stopped_[kManifoldPoints];
+};
+
+}  // namespace treadle

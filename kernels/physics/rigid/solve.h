@@ -1,0 +1,119 @@
+// All of a step that follows the narrow phase, for one team. physics/cloth_frame.h says what a team provides.
+#pragma once
+
+#include "physics/rigid/colouring.h"
+#include "physics/rigid/contacts.h"
+#include "physics/rigid/events.h"
+#include "physics/rigid/integration.h"
+#include "physics/rigid/joints.h"
+
+namespace treadle {
+
+template <class Team>
+class StepSolver {
+  public:
+    TREADLE_INLINE StepSolver(Team& team, const RigidStep& step) : team_(team), step_(step) {}
+
+    TREADLE_INLINE void run() {
+        const int wanted = pairs_wanted(step_);
+        if (wanted <= step_.pair_room) {
+            pairs_ = pair_count(step_);
+            prepare();
+            for (int substep = 0; substep < step_.substeps; ++substep) run_substep();
+            finish();
+        }
+        team_.sync();
+        if (team_.leads()) {
+            Counters& counters = *step_.counters;
+            counters.outcome.pairs = wanted, counters.crowding = 0;
+            *step_.outcome = counters.outcome;
+        }
+    }
+
+  private:
+    template <class Body>
+    TREADLE_INLINE void for_each_body(Body body) {
+        team_.for_each_single(step_.scene.slots, body);
+    }
+
+    TREADLE_INLINE void prepare() {
+        if (step_.may_sleep) find_islands(team_, step_, pairs_);
+        Colouring<Team> colouring(team_, step_, pairs_);
+        colouring.prepare();
+        for_each_body([&](int slot) { enter_solver(step_, slot); });
+        team_.sync();
+        colours_ = colouring.run();
+        team_.for_each_single(pairs_, [&](int index) {
+            if (const int place = place_of(index); place >= 0)
+                prepare_manifold(step_, step_.after.all[index], place);
+        });
+        team_.for_each_single(step_.joint_slots, [&](int slot) {
+            const int colour = step_.scene.next.joints[slot].colour;
+            if (colour < 0) return;
+            step_.joint_order[step_.colour_starts[colour].joints + step_.places[pairs_ + slot]] = slot;
+            prepare_joint(step_, slot);
+        });
+    }
+
+    TREADLE_INLINE int place_of(int pair) const {
+        const int colour = step_.after.all[pair].colour;
+        return colour < 0 ? -1 : step_.colour_starts[colour].manifolds + step_.places[pair];
+    }
+
+    TREADLE_INLINE void run_substep() {
+        const float duration = step_.dt / step_.substeps, frequency = step_.substeps / step_.dt;
+        const float hertz = 0.25f * step_.frequency;  // a stiffer spring would ring between substeps
+        const Pass of_contacts{softness(hertz, 10.0f, duration), frequency},
+            of_joints{softness(hertz, 2.0f, duration), frequency};
+        const Pass relaxing{{0.0f, 1.0f, 0.0f}, frequency};
+        const float least_bounce = 0.05f * length(step_.gravity);  // half a metre a second on Earth
+
+        for_each_body([&](int slot) { accelerate(step_, slot, duration); });
+        team_.sync();
+        by_colour([&](auto& contacts) { contacts.warm_start(); },
+                  [&](JointSolver& joint) { joint.warm_start(); });
+        by_colour([&](auto& contacts) { contacts.solve(of_contacts); },
+                  [&](JointSolver& joint) { joint.solve(of_joints); });
+        for_each_body([&](int slot) { advance(step_, slot, duration); });
+        team_.sync();
+        by_colour([&](auto& contacts) { contacts.relax(relaxing, least_bounce); },
+                  [&](JointSolver& joint) { joint.solve(relaxing); });
+    }
+
+    template <class OnContacts, class OnJoint>
+    TREADLE_INLINE void by_colour(OnContacts on_contacts, OnJoint on_joint) {
+        ColourStart start{};
+        for (int colour = 0; colour < colours_; ++colour) {
+            const ColourStart end = step_.colour_starts[colour + 1];
+            if (end.manifolds == start.manifolds && end.joints == start.joints) continue;
+            team_.for_each(start.manifolds, end.manifolds, [&](auto lanes, int place) {
+                ContactSolver<decltype(lanes)> contacts(step_, place);
+                on_contacts(contacts);
+            });
+            team_.for_each_single(end.joints - start.joints, [&](int entry) {
+                JointSolver joint(step_, step_.joint_order[start.joints + entry]);
+                on_joint(joint);
+            });
+            start = end;
+            team_.sync();
+        }
+    }
+
+    TREADLE_INLINE void finish() {
+        team_.for_each_single(pairs_, [&](int index) {
+            if (const int place = place_of(index); place >= 0)
+                finish_manifold(step_, step_.after.all[index], place);
+        });
+        for_each_body([&](int slot) { leave_solver(step_, slot); });
+        team_.sync();
+        team_.for_each_single(pairs_, [&](int index) { report_if_begun(step_, index); });
+        team_.for_each_single(step_.before.firsts[step_.scene.slots],
+                              [&](int index) { report_if_ended(step_, index); });
+    }
+
+    Team& team_;
+    const RigidStep& step_;
+    int pairs_ = 0, colours_ = 0;
+};
+
+}  // namespace treadle

@@ -1,0 +1,70 @@
+// A body during the substeps, and the soft constraint that contacts and joints are made of.
+#pragma once
+
+#include "physics/rigid/bodies.h"
+#include "physics/single_lane.h"
+
+namespace treadle {
+
+// The rows of a body. Shift and turn are since the step began, and inertia is the inverse, in world space.
+enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff, kRotation, kStartCentre };
+
+template <class Real>
+struct Mover {
+    Vec3<Real> velocity, spin, shift, turn;
+    Real inverse_mass;
+    Symmetric<Real> inverse_inertia;
+
+    TREADLE_INLINE void push(Vec3<Real> linear, Vec3<Real> angular) {
+        velocity = add_scaled(velocity, linear, inverse_mass);
+        spin = spin + inverse_inertia * angular;
+    }
+
+    TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> arm) const { return velocity + cross(spin, arm); }
+};
+
+// `first_of(lane)` is the first row of each lane's body.
+template <class Lanes, class FirstOf>
+TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf first_of) {
+    const auto row = [&](SolverRow which) { return Lanes::gather(rows + which, first_of); };
+    const auto velocity = row(kVelocity);
+    return {velocity.xyz,   row(kSpin).xyz, row(kShift).xyz,
+            row(kTurn).xyz, velocity.w,     {row(kInertiaDiagonal).xyz, row(kInertiaOff).xyz}};
+}
+
+template <class Lanes, class FirstOf, class Real>
+TREADLE_INLINE void store_mover(Row* rows, FirstOf first_of, const Mover<Real>& mover) {
+    if (!any_positive(mover.inverse_mass)) return;  // many constraints of a colour may share it
+    Lanes::scatter(rows + kVelocity, first_of, {mover.velocity, mover.inverse_mass});
+    Lanes::scatter(rows + kSpin, first_of, {mover.spin, Real(0.0f)});
+}
+
+// A damped spring, taken implicitly: impulse = -mass * firmness * (speed + rate * error) - leak * total.
+struct Softness {
+    float rate, firmness, leak;
+};
+
+TREADLE_INLINE Softness softness(float hertz, float damping_ratio, float duration) {
+    const float omega = 6.2831853f * hertz, damping = 2.0f * damping_ratio + duration * omega;
+    const float leak = 1.0f / (1.0f + duration * omega * damping);
+    return {omega / damping, 1.0f - leak, leak};
+}
+
+// Each substep solves once with springs, moves the bodies, and solves again without, which takes the
+// springs' energy back out.
+struct Pass {
+    Softness soft;
+    float frequency;
+};
+
+// The new total impulse of a constraint that keeps `gap` from going below zero. A gap may close in one
+// substep.
+template <class Real>
+TREADLE_INLINE Real one_sided(const Pass& pass, Real total, Real mass, Real speed, Real gap, Real top_speed) {
+    const Real closing = total - mass * (speed + gap * pass.frequency);
+    const Real sprung = total * (1.0f - pass.soft.leak) -
+                        mass * pass.soft.firmness * (speed + maximum(gap * pass.soft.rate, -top_speed));
+    return maximum(select(gap > 0.0f, closing, sprung), Real(0.0f));
+}
+
+}  // namespace treadle
