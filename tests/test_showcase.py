@@ -92,6 +92,32 @@ def test_the_fold_ends_calm_on_the_ground(device):
     assert jitter(seen.positions[-20:]).mean() < 0.0005
 
 
+def test_the_hammock_catches_the_ball(device):
+    with World(device) as world:
+        ball = showcase.hammock(world)
+        seen = film(world, 70)
+        assert ball.mass == 1
+        assert 0.35 < ball.position[1] < 0.8
+        assert distances(seen.positions[-1], ball.position).min() > ball.shape.radius
+    assert np.abs(seen.strain).mean() < 0.01
+    assert crossings(seen.positions[-1], seen.triangles) == 0
+
+
+def test_the_wrecking_ball_stays_on_its_chain_and_brings_the_wall_down(device):
+    with World(device) as world:
+        ball = showcase.crates(world)
+        (wall,) = (each for each in world.bodies if each.positions.shape == (18, 3))
+        start, reach = wall.positions.copy(), np.linalg.norm(ball.position - (-0.5, 3, 0))
+        film(world, 30)
+        assert distances(wall.positions, start).max() < 0.01
+        assert np.linalg.norm(ball.position - (-0.5, 3, 0)) == pytest.approx(reach, rel=0.02)
+        film(world, 90)
+        assert (distances(wall.positions, start) > 0.4).sum() >= 6
+        staff, _ = world.joints[-1].bodies
+        (banner,) = world.cloths
+        assert distances(banner.positions[banner.pinned], staff.position).max() < 0.5
+
+
 @pytest.mark.parametrize("garment", [figure.cape, figure.skirt])
 def test_the_clothes_fit_the_figure_at_rest(garment):
     fabric, _ = garment()

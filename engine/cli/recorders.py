@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -9,12 +10,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from treadle.cli.props import Bodies, Props, gathered
 from treadle.cli.staging import Added, Stage, members
 from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
-from treadle.pictures.shot import Shot
+from treadle.pictures.colours import palette
+from treadle.pictures.shot import Floats, Shot
 from treadle.scenes import FRAME_DT
+from treadle.world import World
 
 if TYPE_CHECKING:
     from treadle.pictures.studio import Studio
@@ -25,8 +29,9 @@ GIF_PIXELS, PNG_PIXELS = 520 * 520, 1000 * 1000
 GIF_VERTICES, PNG_VERTICES = 10_000, 100_000
 
 
-def _remark(added: Added, shown: int) -> str:
-    return f" ({shown} of {len(added):,} cloths)" if isinstance(added, ClothBatch) else ""
+def _remark(cloths: Sequence[Added], shown: int) -> str:
+    first = cloths[0] if cloths else None
+    return f" ({shown} of {len(first):,} cloths)" if isinstance(first, ClothBatch) else ""
 
 
 def _remark_on_first(cloths: Sequence[Added]) -> str:
@@ -45,9 +50,9 @@ class Recorder(Protocol):
 class _Pictures:
     """Keeps every `stride`th frame, ending on the last, with no more vertices than a picture can show."""
 
-    def __init__(self, cloths: Sequence[Added], frames: int, stride: int, most_vertices: int) -> None:
-        self._stage = Stage(cloths, MOST_CLOTHS_DRAWN, most_vertices)
-        self.remark = _remark(cloths[0], self._stage.copies)
+    def __init__(self, world: World, frames: int, stride: int, most_vertices: int) -> None:
+        self._stage = Stage(world.cloths, MOST_CLOTHS_DRAWN, most_vertices, world.bodies)
+        self.remark = _remark(world.cloths, self._stage.copies)
         self._frames, self._stride = frames, stride
         self._shots: list[Shot] = []
 
@@ -62,17 +67,17 @@ class _Pictures:
 
 
 class Still(_Pictures):
-    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
-        super().__init__(cloths, frames, frames, PNG_VERTICES)
+    def __init__(self, world: World, frames: int) -> None:
+        super().__init__(world, frames, frames, PNG_VERTICES)
 
     def write(self, path: Path) -> None:
         self._studio(PNG_PIXELS).draw(self._shots[-1]).save(path)
 
 
 class Animation(_Pictures):
-    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
+    def __init__(self, world: World, frames: int) -> None:
         # Browsers slow down a GIF of 60 pictures a second.
-        super().__init__(cloths, frames, max(2, -(-frames // MOST_GIF_PICTURES)), GIF_VERTICES)
+        super().__init__(world, frames, max(2, -(-frames // MOST_GIF_PICTURES)), GIF_VERTICES)
 
     def write(self, path: Path) -> None:
         from tqdm import tqdm
@@ -81,49 +86,74 @@ class Animation(_Pictures):
 
         shots = tqdm(self._shots, desc="drawing", unit="picture", leave=False, disable=None, file=sys.stderr)
         pictures = map(self._studio(GIF_PIXELS).draw, shots)
-        write_gif(path, pictures, len(self._shots), self._stride * FRAME_DT)
+        colours = palette(with_bodies=bool(self._shots[0].bodies))
+        write_gif(path, pictures, len(self._shots), self._stride * FRAME_DT, colours)
 
 
 class LastMesh:
-    def __init__(
-        self, writer: Callable[[Path, MeshData], None], cloths: Sequence[Added], frames: int
-    ) -> None:
-        self._writer = writer
-        (self._cloth,) = members(cloths[0], 1)
-        self.remark = _remark(cloths[0], 1) + _remark_on_first(cloths)
+    """The first cloth, or the bodies of a scene that has none."""
+
+    def __init__(self, writer: Callable[[Path, MeshData], None], world: World, frames: int) -> None:
+        self._writer, self._cloths, self._bodies = writer, world.cloths, world.bodies
+        self.remark = _remark(self._cloths, 1) + _remark_on_first(self._cloths)
+        if self._cloths and self._bodies:
+            self.remark += " (the cloth, without the bodies)"
 
     def record(self, frame: int) -> None:
         """The last frame is read when it is written."""
 
     def write(self, path: Path) -> None:
-        fabric, positions = self._cloth.fabric, self._cloth.positions.astype(np.float64)
-        self._writer(
-            path, MeshData(positions, fabric.triangles.astype(np.int64), fabric.uvs, fabric.corner_uvs)
-        )
+        self._writer(path, _cloth_mesh(self._cloths[0]) if self._cloths else _bodies_mesh(self._bodies))
+
+
+def _cloth_mesh(added: Added) -> MeshData:
+    (cloth,) = members(added, 1)
+    fabric, positions = cloth.fabric, cloth.positions.astype(np.float64)
+    return MeshData(positions, fabric.triangles.astype(np.int64), fabric.uvs, fabric.corner_uvs)
+
+
+def _bodies_mesh(bodies: Bodies) -> MeshData:
+    vertices, faces, count = [], [], 0
+    for each in Props(bodies).posed():
+        points, indices = np.unique(each.model.corners.reshape(-1, 3), axis=0, return_inverse=True)
+        firsts = count + len(points) * np.arange(len(each.positions))
+        vertices.append(each.placed(points).reshape(-1, 3))
+        faces.append((firsts[:, None] + indices.reshape(-1)).reshape(-1, 3))
+        count += len(vertices[-1])
+    return MeshData(np.concatenate(vertices, dtype=np.float64), np.concatenate(faces))
 
 
 class AllFrames:
     """Spools to disk, since a crowd's frames soon outgrow memory."""
 
-    def __init__(self, cloths: Sequence[Added], frames: int) -> None:
-        self._added = cloths[0]
-        self.remark = _remark_on_first(cloths)
-        self._shape = (frames, *self._added.positions.shape)
-        self._spool = TemporaryFile()  # noqa: SIM115 (it outlives this call)
+    def __init__(self, world: World, frames: int) -> None:
+        self.remark = _remark_on_first(world.cloths)
+        self._frames = frames
+        self._constants: dict[str, Any] = {"dt": FRAME_DT}
+        self._readers: dict[str, Callable[[], Floats]] = {}
+        for added in world.cloths[:1]:
+            self._constants |= {"triangles": added.fabric.triangles, "uvs": added.fabric.uvs}
+            self._readers["positions"] = partial(getattr, added, "positions")
+        if bodies := world.bodies:
+            for name in ("positions", "rotations"):
+                self._readers[f"body_{name}"] = partial(gathered, bodies, name)
+        self._spools = {name: TemporaryFile() for name in self._readers}  # noqa: SIM115 (they outlive this call)
 
     def record(self, frame: int) -> None:
-        self._spool.write(self._added.positions.data)
+        for name, read in self._readers.items():
+            self._spools[name].write(read().data)
 
     def write(self, path: Path) -> None:
-        fabric = self._added.fabric
-        arrays: dict[str, Any] = {"triangles": fabric.triangles, "uvs": fabric.uvs, "dt": FRAME_DT}
-        with self._spool:
-            self._spool.flush()
-            arrays["positions"] = np.memmap(self._spool, np.float32, "r", shape=self._shape)
-            np.savez(path, **{name: array for name, array in arrays.items() if array is not None})
+        arrays = {name: array for name, array in self._constants.items() if array is not None}
+        with ExitStack() as closing:
+            for name, spool in self._spools.items():
+                closing.enter_context(spool).flush()
+                shape = (self._frames, *self._readers[name]().shape)
+                arrays[name] = np.memmap(spool, np.float32, "r", shape=shape)
+            np.savez(path, **arrays)
 
 
-RECORDERS: dict[str, Callable[[Sequence[Added], int], Recorder]] = {
+RECORDERS: dict[str, Callable[[World, int], Recorder]] = {
     ".gif": Animation,
     ".png": Still,
     ".obj": partial(LastMesh, write_obj),

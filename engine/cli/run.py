@@ -3,12 +3,14 @@
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 
 from treadle.checks import as_count
+from treadle.cli.props import gathered
 from treadle.cli.recorders import RECORDERS, Recorder
 from treadle.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.cli.staging import members
@@ -45,7 +47,9 @@ def run(options: Namespace) -> None:
         for added in world.cloths:
             count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
             print(f"{options.source}: {count}{added.fabric.report}")
-        recorder = RECORDERS[options.out.suffix.lower()](world.cloths, frames) if options.out else None
+        if world.bodies:
+            print(f"{options.source}: {_bodies_report(world)}")
+        recorder = RECORDERS[options.out.suffix.lower()](world, frames) if options.out else None
         profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
         profile = world.profile() if profiled else None
         seconds, strain = _simulate(world, frames, recorder)
@@ -56,7 +60,22 @@ def run(options: Namespace) -> None:
         if options.graph:
             (profile or world.frame_graph()).save(options.graph)
             print(f"wrote {options.graph}")
-        print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {strain:.2%} mean strain")
+        print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {_outcome(world, strain)}")
+
+
+def _bodies_report(world: World) -> str:
+    kinds = Counter(gathered(world.bodies, "kind").tolist())
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+    joints = f", {len(world.joints):,} joints" if world.joints else ""
+    return f"{kinds.total():,} bodies ({counts}){joints}"
+
+
+def _outcome(world: World, strain: float) -> str:
+    parts = [f"{strain:.2%} mean strain"] if world.cloths else []
+    if bodies := world.bodies:
+        asleep = gathered(bodies, "asleep")[gathered(bodies, "kind") == "dynamic"]
+        parts.append(f"{asleep.sum():,} of {len(asleep):,} dynamic bodies asleep")
+    return ", ".join(parts)
 
 
 def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:
@@ -71,7 +90,7 @@ def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[flo
         times.append(time.perf_counter() - start)
         if recorder:
             recorder.record(frame)
-        if (frames - 1 - frame) % -(-frames // STRAIN_SAMPLES) == 0:
+        if cloths and (frames - 1 - frame) % -(-frames // STRAIN_SAMPLES) == 0:
             strain = np.abs(np.concatenate([cloth.strain() for cloth in cloths]))
             strains.append(float(strain.mean()) if strain.size else 0.0)
-    return median(times), fmean(strains)
+    return median(times), fmean(strains or [0.0])

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from treadle.cli.staging import Added
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
 from treadle.files.outputs import check_output
-from treadle.scenes import SCENES
-from treadle.showcase import SHOWCASE
+from treadle.scenes import SCENES, pile
+from treadle.showcase import SHOWCASE, WITH_BODIES
 from treadle.world import World
 
-BUILT_IN = SHOWCASE | SCENES
+BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **SCENES, "pile": pile, **WITH_BODIES}
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 
@@ -36,7 +35,7 @@ def add_source_arguments(parser: ArgumentParser) -> None:
     add("--no-weld", action="store_const", const=True, help="leave coincident vertices apart")
 
 
-def builder(options: Namespace) -> Callable[[World], Added]:
+def builder(options: Namespace) -> Callable[[World], object]:
     """Checks the options and reads the file at once, so that bad input fails before a device is opened."""
     return _scene(options) if options.source.lower() in BUILT_IN else _mesh(options)
 
@@ -52,7 +51,7 @@ def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -
             taken[path.resolve()] = f"--{name}"
 
 
-def _scene(options: Namespace) -> Callable[[World], Added]:
+def _scene(options: Namespace) -> Callable[[World], object]:
     for name in MESH_OPTIONS:
         if getattr(options, name) is not None:
             raise ValueError(

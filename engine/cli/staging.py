@@ -1,21 +1,21 @@
-"""Turns a world's cloths, and what they collide with, into shapes for the studio and the viewer."""
+"""Turns a world's cloths, their colliders and its bodies into shapes for the studio and the viewer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cli.props import LEVEL, Bodies, Props
 from treadle.cloth.fields import DistanceField
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.shared import WorldColliders
-from treadle.pictures.shot import Floats, Mesh, Shot
+from treadle.pictures.shot import Floats, Instances, Mesh, Shot
 from treadle.pictures.surfaces import convex_surface, simplified
-from treadle.rotations import inverse, rotate
+from treadle.rotations import IDENTITY, compose, inverse, rotate
 
 Added = Cloth | ClothBatch
-
-_LEVEL = 1 - 1e-6  # the upward part of a floor's normal, after rounding in a turned frame
 
 
 def members(added: Added, most: int) -> list[Cloth]:
@@ -25,23 +25,46 @@ def members(added: Added, most: int) -> list[Cloth]:
 
 
 class Scenery:
-    """The colliders of some cloths and of their world, in the cloths' own frame.
+    """The colliders of some cloths and of their world, and its bodies, in the cloths' own frame.
 
     The cloths share that frame, so a view of it follows a character. The first members of each batch make
-    as many copies of the scene.
+    as many copies of the scene. With no cloth there is one copy, in the world's frame.
     """
 
-    def __init__(self, cloths: Sequence[Added], most_copies: int) -> None:
-        self.copies = min(len(members(added, most_copies)) for added in cloths)
+    def __init__(self, cloths: Sequence[Added], most_copies: int, bodies: Bodies = ()) -> None:
+        self.copies = min((len(members(added, most_copies)) for added in cloths), default=1)
         self._cloths = cloths
         self._firsts = [members(added, 1)[0] for added in cloths]
-        self._world = WorldColliders(cloths[0]._solver)
-        starts = np.concatenate([cloth.bounds for cloth in self._firsts])
+        self._world = WorldColliders(cloths[0]._solver) if cloths else None  # only cloth meets them
+        self.props = Props(bodies)
+        starts = np.concatenate(
+            [*(cloth.bounds for cloth in self._firsts), *(each.outline() for each in self.bodies())]
+        )
         self.bounds: Floats = np.stack([starts.min(axis=0), starts.max(axis=0)])
-        self.is_worn = self._firsts[0].skin is not None
+        self.is_worn = bool(cloths) and self._firsts[0].skin is not None
+
+    def frames(self) -> tuple[Floats, Floats]:
+        """The origin and the rotation of each copy."""
+        if not self._cloths:
+            return np.zeros((1, 3), np.float32), np.array([IDENTITY], np.float32)
+        return self._each(self._cloths[0], "origin"), self._each(self._cloths[0], "rotation")
+
+    def bodies(self) -> list[Instances]:
+        """In the first copy's frame."""
+        origin, rotation = (each[0] for each in self.frames())
+        return [
+            replace(
+                each,
+                positions=rotate(inverse(rotation), each.positions - origin),
+                rotations=compose(inverse(rotation), each.rotations),
+            )
+            for each in self.props.posed()
+        ]
 
     def capsules(self) -> Floats:
         """(copies, k, 2, 4), with the spheres."""
+        if self._world is None:
+            return np.zeros((1, 0, 2, 4), np.float32)
         shared = _as_capsules(self._world.spheres, self._world.capsules)[None].repeat(self.copies, axis=0)
         if shared.size:
             shared[..., :3] = self._from_world(shared[0, ..., :3])
@@ -56,6 +79,8 @@ class Scenery:
 
     def solids(self) -> list[Mesh]:
         """The distance fields, triangles and convexes."""
+        if self._world is None:
+            return []
         meshes = []
         for added, first in zip(self._cloths, self._firsts, strict=True):
             meshes += _fields(first.fields, self._each(added, "field_poses"))
@@ -74,8 +99,9 @@ class Scenery:
     def floor(self) -> float | None:
         """The height of the highest level plane."""
         own = [cloth.planes for cloth in self._firsts]
-        planes = np.concatenate([*own, self._planes_from_world(self._world.planes)[0]])
-        return max((-float(offset) for _, up, _, offset in planes if up >= _LEVEL), default=None)
+        shared = np.concatenate([self.props.floors, *([self._world.planes] if self._world else [])])
+        planes = np.concatenate([*own, self._planes_from_world(shared)[0]])
+        return max((-float(offset) for _, up, _, offset in planes if up >= LEVEL), default=None)
 
     def _each(self, added: Added, name: str) -> Any:
         """An attribute with a leading axis of copies. A crowd is too many to read one by one."""
@@ -97,12 +123,12 @@ class Scenery:
 
     def _from_world(self, points: Floats) -> Floats:
         """(copies, ...) for points of any shape."""
-        origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
+        origins, rotations = self.frames()
         local = turned(points.reshape(-1, 3) - origins[:, None], inverse(rotations))
         return local.reshape(self.copies, *points.shape)
 
     def _planes_from_world(self, planes: Floats) -> Floats:
-        origins, rotations = (self._each(self._cloths[0], name) for name in ("origin", "rotation"))
+        origins, rotations = self.frames()
         normals = turned(planes[:, :3], inverse(rotations))
         return np.dstack([normals, planes[:, 3] + origins @ planes[:, :3].T]).astype(np.float32)
 
@@ -110,12 +136,14 @@ class Scenery:
 class Stage(Scenery):
     """The scenery with its cloths, for a picture."""
 
-    def __init__(self, cloths: Sequence[Added], most_copies: int, most_vertices: int) -> None:
-        super().__init__(cloths, most_copies)
+    def __init__(
+        self, cloths: Sequence[Added], most_copies: int, most_vertices: int, bodies: Bodies = ()
+    ) -> None:
+        super().__init__(cloths, most_copies, bodies)
         self._actors = [_Actor(members(added, self.copies), most_vertices) for added in cloths]
 
     def shot(self) -> Shot:
-        return Shot([actor.mesh() for actor in self._actors], self.capsules(), self.solids())
+        return Shot([actor.mesh() for actor in self._actors], self.capsules(), self.solids(), self.bodies())
 
 
 class _Actor:

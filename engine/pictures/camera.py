@@ -6,6 +6,8 @@ import numpy as np
 
 from treadle.pictures.shot import Floats, unit
 
+BODIES_HEADING, BODIES_TILT = 32, 22  # in degrees: a box shows three faces, each lit differently
+
 _TILT_UPRIGHT, _TILT_LYING = np.radians(14), np.radians(38)
 _DISTANCE = 4.5  # in radii of the subject: enough perspective for depth, too little to distort
 _FILL = 0.86
@@ -54,6 +56,11 @@ def three_quarter_axes(normals: Floats, turn: float) -> Floats:
     x, z = directions[:, 1] * (1 if directions[:, 1] @ (0.5, 1) > 0 else -1)
     heading = np.arctan2(x, z) + np.radians(turn)
     tilt = _TILT_UPRIGHT + (_TILT_LYING - _TILT_UPRIGHT) * spread[1, 1] ** 2
+    return view_axes(heading, tilt)
+
+
+def view_axes(heading: float, tilt: float) -> Floats:
+    """Rows: right, up, and back towards the viewer. In radians, and a heading of 0 looks from +z."""
     back = np.array([np.sin(heading) * np.cos(tilt), np.sin(tilt), np.cos(heading) * np.cos(tilt)])
     right = np.array([np.cos(heading), 0, -np.sin(heading)])
     return np.array([right, np.cross(back, right), back], np.float32)

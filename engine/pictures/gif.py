@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-from treadle.pictures.colours import palette
-
 # A fixed pattern hides the palette's steps. Error diffusion would do so too, but it crawls between frames.
 _BAYER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]])
 _DITHER = (_BAYER // 4).astype(np.uint8)
 
 
-def write_gif(path: Path, pictures: Iterable[Image.Image], count: int, interval: float) -> None:
+def write_gif(
+    path: Path, pictures: Iterable[Image.Image], count: int, interval: float, palette: bytes
+) -> None:
     """Write `count` pictures that are `interval` seconds apart, as a loop that plays in real time."""
     # A GIF counts in hundredths of a second. Rounding the times, not the delays, keeps it from drifting.
     delays = 10 * np.diff(np.rint(100 * interval * np.arange(count + 1)).astype(int))
     colours = Image.new("P", (1, 1))
-    colours.putpalette(palette())
+    colours.putpalette(palette)
     first, *rest = (
         _dithered(picture).quantize(palette=colours, dither=Image.Dither.NONE) for picture in pictures
     )
@@ -31,7 +31,7 @@ def write_gif(path: Path, pictures: Iterable[Image.Image], count: int, interval:
         duration=duration,
         loop=0,
         optimize=False,
-        palette=palette(),
+        palette=palette,
     )
 
 

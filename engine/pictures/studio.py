@@ -8,19 +8,21 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from treadle.errors import TreadleError
-from treadle.pictures.camera import Camera, three_quarter_axes
+from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT, Camera, three_quarter_axes, view_axes
 from treadle.pictures.colours import CLOTH_SIDES, Material, paint
 from treadle.pictures.raster import rasterize
-from treadle.pictures.shot import Floats, Indices, Mesh, Shot, unit
+from treadle.pictures.shot import DIRECTIONS, Floats, Indices, Instances, Mesh, Shot, extremes, unit
 from treadle.pictures.surfaces import capsule_surfaces, corner_normals, face_normals, subdivided
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12
 # In degrees. A bulky collider is often behind the cloth, and a cape is behind its wearer.
 _TURN, _TURN_TO_COLLIDERS, _TURN_TO_BACK = 42, 66, 118
+_AXES_FOR_BODIES = view_axes(np.radians(BODIES_HEADING), np.radians(BODIES_TILT))
 _BULKY = 0.05  # in radii of the subject, as are the next two
 _FLOOR_GAP = 0.1
 _CAPSULE_INSET = 0.003  # flat triangles cut into a round collider that their corners only touch
+_UNSEEN = -1  # in place of a material
 _LEAST_TRIANGLES = 3000  # light is per corner, so triangles must be small
 
 # In the camera's axes, so that every subject is lit alike. Light from the side makes hanging folds read.
@@ -31,6 +33,7 @@ _HIGHLIGHT = unit(_KEY + np.array([0, 0, 1], np.float32))
 _SHADOW_SLANT = np.array([0.12, 0, -0.25], np.float32)  # across the floor, for each unit of height
 _SHADOW_SHRINK = 8
 _SHADOW_DEPTH = 0.4
+_SHARPNESS, _SHARPNESS_FOR_BODIES = 60, 170  # blurs across the picture: a small body needs a crisp shadow
 
 
 class Studio:
@@ -45,13 +48,8 @@ class Studio:
         outline = np.concatenate([_outline(shot) for shot in shots], axis=1)
         low, high = outline.min(axis=(0, 1)), outline.max(axis=(0, 1))
         self._scale = np.float32(2 / np.linalg.norm((high - low).astype(np.float64)))
-        poses = shots[:: -max(1, len(shots) // _POSES_FOR_CAMERA)]
-        corners = np.concatenate(
-            [cloth.positions[0][cloth.triangles] for shot in poses for cloth in shot.cloths]
-        )
-        bulky = (shots[0].capsules[..., 3] * self._scale > _BULKY).any()
-        turn = _TURN_TO_BACK if from_behind else _TURN_TO_COLLIDERS if bulky else _TURN
-        axes = three_quarter_axes(face_normals(corners * self._scale), turn)
+        axes = _AXES_FOR_BODIES if shots[0].bodies else self._facing_cloth(shots, from_behind)
+        self._sharpness = _SHARPNESS_FOR_BODIES if shots[0].bodies else _SHARPNESS
         row = _side_by_side(len(outline), (high - low) * self._scale, axes)
         self._shifts = row - (low + high) / 2 * self._scale
 
@@ -71,11 +69,30 @@ class Studio:
         cloth_sides = cycle(CLOTH_SIDES)
         sides = [(Material.COLLIDER,) * 2] * len(colliders) + [next(cloth_sides) for _ in shot.cloths]
 
-        corners, normals = (np.concatenate(each) for each in zip(*surfaces, strict=True))
-        subject = self._subject(
-            corners, normals, np.repeat(sides, [len(each) for each, _ in surfaces], axis=0)
-        )
+        parts = [
+            (corners, normals, np.tile(pair, (len(corners), 1)))
+            for (corners, normals), pair in zip(surfaces, sides, strict=True)
+        ]
+        parts += map(self._bodies, shot.bodies)
+        corners, normals, materials = (np.concatenate(each) for each in zip(*parts, strict=True))
+        subject = self._subject(corners, normals, materials)
         return Image.alpha_composite(self._backdrop(corners), subject.reduce(_SUPERSAMPLING)).convert("RGB")
+
+    def _facing_cloth(self, shots: Sequence[Shot], from_behind: bool) -> Floats:
+        poses = shots[:: -max(1, len(shots) // _POSES_FOR_CAMERA)]
+        corners = np.concatenate(
+            [cloth.positions[0][cloth.triangles] for shot in poses for cloth in shot.cloths]
+        )
+        bulky = (shots[0].capsules[..., 3] * self._scale > _BULKY).any()
+        turn = _TURN_TO_BACK if from_behind else _TURN_TO_COLLIDERS if bulky else _TURN
+        return three_quarter_axes(face_normals(corners * self._scale), turn)
+
+    def _bodies(self, bodies: Instances) -> tuple[Floats, Floats, Indices]:
+        """The corners, corner normals and sides of all their triangles."""
+        corners = bodies.placed(bodies.model.corners) * self._scale + self._shifts[0]
+        fronts = bodies.materials.repeat(len(bodies.model.corners))
+        sides = np.c_[fronts, np.full_like(fronts, _UNSEEN)]
+        return corners.reshape(-1, 3, 3), bodies.turned(bodies.model.normals).reshape(-1, 3, 3), sides
 
     def _place(self, points: Floats) -> Floats:
         placed: Floats = points * self._scale + self._shifts[:, None]
@@ -95,6 +112,9 @@ class Studio:
         camera = self._camera
         shows_back = np.einsum("ij,ij->i", face_normals(corners), camera.eye - corners[:, 0]) <= 0
         materials = np.where(shows_back, sides[:, 1], sides[:, 0])
+        corners, normals, shows_back, materials = (
+            each[materials != _UNSEEN] for each in (corners, normals, shows_back, materials)
+        )
         facing = np.where(shows_back[:, None, None], -normals, normals) @ camera.axes.T
         lit = _brightness(facing, glossy=(materials == Material.COLLIDER)[:, None])
         pixels, seen, brightness = rasterize(camera.project(corners), lit, camera.width, camera.height)
@@ -118,7 +138,7 @@ class Studio:
 
         size = camera.width // _SUPERSAMPLING, camera.height // _SUPERSAMPLING
         shadow = Image.fromarray(shade).resize(size, Image.Resampling.BILINEAR)
-        shadow = shadow.filter(ImageFilter.GaussianBlur(max(size) / 60))
+        shadow = shadow.filter(ImageFilter.GaussianBlur(max(size) / self._sharpness))
         x, y = np.linspace(0, 1, size[0]), np.linspace(0, 1, size[1])[:, None]
         lit = 0.975 - 0.3 * ((x - 0.45) ** 2 + (y - 0.55) ** 2) - np.asarray(shadow) * (_SHADOW_DEPTH / 255)
         return Image.fromarray(paint(Material.BACKDROP, lit.astype(np.float32)))
@@ -134,14 +154,12 @@ def _brightness(normals: Floats, glossy: NDArray[np.bool_]) -> Floats:
 
 
 def _outline(shot: Shot) -> Floats:
-    """(copies, k, 3) points that reach as far as the cloths and their colliders do, in 26 directions."""
-    directions = unit(np.indices((3, 3, 3), np.float32).reshape(3, -1).T - 1)
+    """(copies, k, 3) points that reach as far as all that is in the shot does, in 26 directions."""
     balls = shot.capsules.reshape(len(shot.capsules), -1, 1, 4)
-    rims = (balls[..., :3] + balls[..., 3:] * directions).reshape(len(balls), -1, 3)
+    rims = (balls[..., :3] + balls[..., 3:] * DIRECTIONS).reshape(len(balls), -1, 3)
     used = [mesh.positions[:, np.unique(mesh.triangles)] for mesh in (*shot.cloths, *shot.solids)]
-    points = np.concatenate([*used, rims], axis=1)
-    farthest = (directions @ points.transpose(0, 2, 1)).argmax(axis=2)
-    return np.take_along_axis(points, farthest[..., None], axis=1)
+    bodies = [each.outline()[None].repeat(len(balls), axis=0) for each in shot.bodies]
+    return extremes(np.concatenate([*used, rims, *bodies], axis=1))
 
 
 def _side_by_side(count: int, size: Floats, camera_axes: Floats) -> Floats:

@@ -89,6 +89,15 @@ def convex_surface(planes: Floats, subject: Floats) -> Floats:
     return _faces_in_box(planes, reach.min(axis=0) - _MARGIN * size, reach.max(axis=0) + _MARGIN * size)
 
 
+def plane_patch(plane: Floats, subject: Floats) -> Floats:
+    """(2, 3, 3) corners of a rectangle of the plane, which reaches a little beyond some (n, 3) points."""
+    sides = _frames(plane[None, :3])[0, :2]
+    low, high = (subject @ sides.T).min(axis=0), (subject @ sides.T).max(axis=0)
+    half = (high - low) / 2 + _MARGIN * np.linalg.norm(high - low)
+    rectangle = ((low + high) / 2 + _SQUARE * half) @ sides - plane[3] * plane[:3]
+    return np.asarray(rectangle[[[0, 1, 2], [0, 2, 3]]], np.float32)
+
+
 def _faces_in_box(planes: Floats, low: Floats, high: Floats) -> Floats:
     walls = np.vstack([np.c_[np.eye(3), -high], np.c_[-np.eye(3), low]])
     bounds = np.vstack([np.unique(planes, axis=0), walls])

@@ -7,6 +7,7 @@ import numpy as np
 import pygame
 
 from treadle.cli.staging import Scenery
+from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT
 from treadle.scenes import FRAME_DT
 from treadle.viewer.layout import Layout
 from treadle.viewer.orbit import Orbit
@@ -38,7 +39,7 @@ class Viewer:
         self._populate()
         self._layout = Layout(world.cloths, self._scenery)
         self._recentre()
-        self._renderer = Renderer(gl, world.cloths, self._layout)
+        self._renderer = Renderer(gl, world, self._scenery, self._layout)
         self._status, self._help = Overlay(gl, at_top=True), Overlay(gl, at_top=False)
         self._timings = Timings()
 
@@ -57,7 +58,7 @@ class Viewer:
         dt = FRAME_DT if self._step_wanted else 0.0 if self._paused else elapsed
         self._step_wanted = False
         with self._timings.of("upload"):
-            self._renderer.update(self._world.cloths, self._scenery)
+            self._renderer.update(self._world, self._scenery)
         with self._timings.of("simulate"):
             frame = self._world.simulate(dt) if dt else None
         with self._timings.of("draw"):
@@ -119,13 +120,15 @@ class Viewer:
 
     def _populate(self) -> None:
         self._build(self._world)
-        self._scenery = Scenery(self._world.cloths, MOST_COPIES)
+        self._scenery = Scenery(self._world.cloths, MOST_COPIES, self._world.bodies)
         self._drags = [added.drag for added in self._world.cloths]
         self._seconds = 0.0
 
     def _recentre(self) -> None:
         heading = _HEADING_TO_BACK if self._scenery.is_worn else _HEADING
         tilt = _TILT_OVER_COPIES if self._scenery.copies > 1 else _TILT
+        if self._world.bodies:
+            heading, tilt = BODIES_HEADING, BODIES_TILT
         self._orbit = Orbit(self._layout.bounds, heading, tilt)
         self._orbit.distance = min(self._orbit.distance, _FARTHEST_START * self._layout.size)
 

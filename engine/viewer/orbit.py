@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from treadle.pictures.camera import view_axes
 from treadle.pictures.shot import Floats
 
 _HALF_VIEW = math.radians(17)
@@ -35,10 +36,7 @@ class Orbit:
         self.distance = self._first_distance * min(max(share, _NEAREST), _FARTHEST)
 
     def axes(self) -> Floats:
-        """Rows: right, up, and back towards the viewer."""
-        sine, cosine, level = math.sin(self._heading), math.cos(self._heading), math.cos(self._tilt)
-        right, back = (cosine, 0, -sine), (sine * level, math.sin(self._tilt), cosine * level)
-        return np.array([right, np.cross(back, right), back], np.float32)
+        return view_axes(self._heading, self._tilt)
 
     def eye(self) -> Floats:
         eye: Floats = (self.target + self.distance * self.axes()[2]).astype(np.float32)

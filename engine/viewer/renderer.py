@@ -1,17 +1,18 @@
 """Draws a scene in the studio's colours: the floor, the shadows on it, and the shapes."""
 
-from collections.abc import Sequence
 from itertools import cycle
 
 import moderngl
 import numpy as np
 
-from treadle.cli.staging import Added, Scenery, members, turned
+from treadle.cli.staging import Scenery, turned
 from treadle.pictures.colours import CLOTH_SIDES, Material, paint
+from treadle.viewer.bodies import BodyShapes
 from treadle.viewer.layout import Layout
 from treadle.viewer.orbit import Orbit
 from treadle.viewer.programs import load_program, set_uniforms
 from treadle.viewer.shapes import Capsules, ClothShape, Shape, Solids
+from treadle.world import World
 
 _RAMP_LEVELS = 256
 _BACKDROP, _SHADOW, _GRID = (
@@ -22,11 +23,13 @@ _TILES_PER_SCENE = 5
 
 
 class Renderer:
-    def __init__(self, gl: moderngl.Context, cloths: Sequence[Added], layout: Layout) -> None:
+    def __init__(self, gl: moderngl.Context, world: World, scenery: Scenery, layout: Layout) -> None:
         self._gl, self._layout = gl, layout
         self._cloths = [
-            ClothShape(gl, added, layout, sides) for added, sides in zip(cloths, cycle(CLOTH_SIDES))
+            ClothShape(gl, added, layout, sides) for added, sides in zip(world.cloths, cycle(CLOTH_SIDES))
         ]
+        self._bodies = [BodyShapes(gl, world.bodies, scenery.props.groups)] if world.bodies else []
+        self._streamed: list[ClothShape | BodyShapes] = [*self._bodies, *self._cloths]
         self._capsules, self._solids = Capsules(gl, layout), Solids(gl, layout)
         self._colliders: list[Shape] = [self._capsules, self._solids]
 
@@ -43,22 +46,24 @@ class Renderer:
 
     @property
     def direct(self) -> bool:
-        """Whether the cloth went from CUDA to OpenGL without visiting the host."""
-        return all(shape.direct for shape in self._cloths)
+        """Whether the cloth and the bodies went from CUDA to OpenGL without visiting the host."""
+        return all(shape.direct for shape in self._streamed)
 
-    def update(self, cloths: Sequence[Added], scenery: Scenery) -> None:
+    def update(self, world: World, scenery: Scenery) -> None:
         """Takes the last finished frame."""
-        for shape, added in zip(self._cloths, cloths, strict=True):
+        for shape, added in zip(self._cloths, world.cloths, strict=True):
             shape.update(added)
         self._capsules.update(scenery.capsules())
         self._solids.update(scenery.solids())
         # The view is in the cloth's frame, so it is the world's floor that moves.
-        first = members(cloths[0], 1)[0]
-        axes = turned(np.eye(3), first.rotation[None])[0].T
+        origins, rotations = scenery.frames()
+        axes = turned(np.eye(3), rotations[:1])[0].T
+        for bodies in self._bodies:
+            bodies.update(world.bodies, origins[0], axes)
         set_uniforms(
             self._floor.program,
             to_tiles=axes[::2, ::2] / self._tile,
-            travel=first.origin[::2] / self._tile % 1,
+            travel=origins[0, ::2] / self._tile % 1,
         )
 
     def draw(self, orbit: Orbit, size: tuple[int, int], wireframe: bool) -> None:
@@ -66,7 +71,7 @@ class Renderer:
         gl.viewport = (0, 0, *size)
         gl.clear(*_BACKDROP)
         self._ramps.use()
-        shapes = [*self._colliders, *self._cloths]
+        shapes: list[Shape] = [*self._colliders, *self._streamed]
 
         # The floor has no depth of its own, so nothing that lies on it can fight with it.
         gl.enable_only(moderngl.BLEND)
@@ -77,13 +82,13 @@ class Renderer:
         set_uniforms(self._floor.program, to_clip=matrix, centre=centre, reach=orbit.distance, ink=_GRID[:3])
         self._floor.render(moderngl.TRIANGLE_STRIP, vertices=4)
 
-        gl.enable_only(moderngl.DEPTH_TEST)
         for shape in shapes:
-            gl.wireframe = wireframe and shape in self._cloths
+            gl.enable_only(moderngl.DEPTH_TEST | (moderngl.CULL_FACE if shape in self._bodies else 0))
+            gl.wireframe = wireframe and shape in self._streamed
             set_uniforms(shape.program, to_clip=matrix, tint=(0, 0, 0, 0), to_camera=orbit.axes())
             shape.draw()
         gl.wireframe = False
 
     def close(self) -> None:
-        for shape in self._cloths:
+        for shape in self._streamed:
             shape.close()

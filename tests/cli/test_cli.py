@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from PIL import Image, ImageSequence
 from support.cloth import distances, run
 from support.meshes import real_mesh
 from support.pictures import colour_shares
-from treadle import DeviceError, Fabric, World, scenes
+from treadle import DeviceError, Fabric, World, scenes, showcase
 from treadle.cli import main
+from treadle.cli.sources import BUILT_IN
 from treadle.files.meshes import read_mesh
 
 FLAG = """v 0 0 0\nv 1 0 0\nv 1 1 0.5\nv 0 1 0.5
@@ -93,6 +95,54 @@ def test_a_picture_shows_every_cloth_and_what_it_meets(scene, expected):
         assert {name for name, share in colour_shares(picture).items() if share > 0.002} - {
             "gold"
         } == expected
+
+
+@pytest.fixture
+def small_pile(monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "pile", partial(scenes.pile, side=2))
+
+
+def test_a_scene_with_no_cloth_is_reported_and_animated(small_pile, capsys):
+    assert treadle("run pile --frames 4 --out pile.gif") == 0
+    report, wrote, closing = capsys.readouterr().out.splitlines()
+    assert (report, wrote) == ("pile: 9 bodies (8 dynamic, 1 static)", "wrote pile.gif")
+    assert re.fullmatch(r"\S+: [\d.]+ ms a frame, 0 of 8 dynamic bodies asleep", closing)
+    with Image.open("pile.gif") as animation:
+        assert animation.n_frames == 2
+        red, green, blue = np.asarray(animation.convert("RGB"), int).transpose(2, 0, 1)
+    assert ((green > red + 20) & (green > blue + 40)).mean() > 0.02  # which a cloth's palette lacks
+
+
+def test_all_frames_hold_the_bodies_poses_beside_the_cloth(device):
+    assert treadle(f"run crates --frames 5 --device {device} --out crates.npz") == 0
+    with World(device) as world, np.load("crates.npz") as saved:
+        ball = showcase.crates(world)
+        run(world, 5)
+        row = ball.id - world.bodies[0].id
+        assert saved["body_positions"].shape == (5, 39, 3)
+        assert np.array_equal(saved["body_positions"][-1, row], ball.position)
+        assert np.array_equal(saved["body_rotations"][-1, row], ball.rotation)
+        assert np.array_equal(saved["positions"][-1], world.cloths[0].positions)
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".glb"])
+def test_the_mesh_of_a_scene_with_no_cloth_is_its_posed_bodies(small_pile, suffix):
+    assert treadle(f"run pile --frames 40 --out pile{suffix}") == 0
+    mesh = read_mesh(f"pile{suffix}")
+    assert (len(mesh.vertices), len(mesh.faces)) == (8 * 8, 8 * 12)
+    assert np.linalg.det(mesh.vertices[mesh.faces]).sum() / 6 == pytest.approx(8, rel=1e-4)
+    assert mesh.vertices[:, 1].max() == pytest.approx(2, abs=0.02)
+
+
+def test_cloth_and_bodies_have_a_lane_each_between_the_same_gates(tmp_path):
+    assert treadle("graph hammock --frames 3 --out frame.dot") == 0
+    source = (tmp_path / "frame.dot").read_text(encoding="utf-8")
+    names = dict(re.findall(r'(task\d+) \[label="?([\w.]+)', source))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(task\d+) -> (task\d+)", source)}
+    for solver in ("cloth", "rigid"):
+        assert re.search(rf"subgraph cluster_\d+ {{[^}}]*label={solver}\b", source)
+        assert ("dispatcher.pre_launch", f"{solver}.kernel") in edges
+        assert (f"{solver}.kernel", "dispatcher.post_launch") in edges
 
 
 def test_a_file_of_one_fabric_says_that_there_are_more(capsys):

@@ -7,7 +7,7 @@ import pytest
 
 from support.gl import HEADLESS, frames, require_gl
 from support.pictures import colour_shares
-from treadle import Fabric, World, showcase
+from treadle import Box, Capsule, Fabric, Sphere, World, showcase
 from treadle.cli import main
 
 SIZE = (480, 400)
@@ -193,6 +193,46 @@ def test_the_view_follows_a_character(player, watch):
         assert min(seen["red"], seen["violet"], seen["blue"]) > 0.005
 
     watch(showcase.character, script)
+
+
+def test_bodies_with_no_cloth_fall_and_start_again(player, watch, device):
+    def three(world):
+        world.add_plane()
+        box = Box(0.3)
+        world.add_body(box, (0, 0.3, 0), kind="static")
+        world.add_bodies([box, Sphere(0.3), box], [(-1.5, 2, 0), (0, 2, 0), (1.5, 2, 0)])
+
+    def coloured():
+        """The rows and the columns of what is neither grey nor the backdrop."""
+        return np.nonzero(np.ptp(scene(player), axis=2) > 45)
+
+    def script(world):
+        start, (rows, columns) = scene(player), coloured()
+        assert (np.diff(np.unique(columns)) > 1).sum() == 2
+        assert (start[rows.max() :].max(axis=2) < 150).sum() > 500  # the grey box
+        yield from frames(14)
+        assert coloured()[0].mean() > rows.mean() + 40
+        player.press("space")
+        player.press("r")
+        yield
+        np.testing.assert_array_equal(scene(player), start)
+
+    watch(three, script, device)
+
+
+def test_a_body_is_turned_and_placed_in_the_cloths_frame(player, watch):
+    def beside_a_banner(world):
+        banner(world).teleport((50, 0, 0), (0, 0, 1, 1))
+        world.add_body(Capsule(0.1, 0.5), (50, 1.2, 0), rotation=(0, 0, 1, 1), kind="kinematic")
+
+    def script(world):
+        red, green, blue = scene(player).transpose(2, 0, 1)
+        rows, columns = np.nonzero((green > 1.5 * blue) & (red < 1.6 * green))
+        assert np.ptp(rows) > 4 * np.ptp(columns) > 0
+        assert columns.min() > np.median(np.flatnonzero(red_columns(player))) + 50
+        yield
+
+    watch(beside_a_banner, script)
 
 
 def test_the_command_shows_a_mesh_file_until_escape(player, tmp_path):

@@ -5,12 +5,14 @@ const float QUARTER_TURN = 1.5707963;
 const float INSET = 0.98;  // flat cloth triangles cut into a round collider that their corners only touch
 
 uniform mat4 to_clip;
+uniform ivec2 sides;
 
 in vec3 direction;
 in float end;  // 0 on the first half, 1 on the second
 in vec4 first;  // centre and radius
 in vec4 second;
 out vec3 surface_normal;
+flat out ivec2 materials;
 
 void main() {
     vec3 span = second.xyz - first.xyz;
@@ -26,5 +28,6 @@ void main() {
     surface_normal = mat3(across, cross(axis, across), axis) * vec3(cos(latitude) * around, sin(latitude));
 
     vec4 ball = mix(first, second, end);
+    materials = sides;
     gl_Position = to_clip * vec4(ball.xyz + INSET * ball.w * surface_normal, 1);
 }

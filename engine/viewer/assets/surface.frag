@@ -6,11 +6,11 @@ const vec3 KEY = vec3(-0.62, 0.55, 0.56);
 const vec3 FILL = vec3(0.87, 0.05, 0.49);
 
 uniform sampler2D ramps;  // a row for each material, from shadow to highlight
-uniform ivec2 sides;  // the materials of the front and the back
 uniform mat3 to_camera;
 uniform vec4 tint;  // replaces the colour as far as it is opaque: for shadows
 
 in vec3 surface_normal;
+flat in ivec2 materials;  // of the front and the back
 out vec4 colour;
 
 void main() {
@@ -20,6 +20,6 @@ void main() {
     float sheen = 0.15 * exp(20 * (dot(normal, normalize(KEY + vec3(0, 0, 1))) - 1));
     float brightness = ambient + 0.47 * max(dot(normal, KEY), 0) + sheen;
 
-    float row = ((gl_FrontFacing ? sides.x : sides.y) + 0.5) / textureSize(ramps, 0).y;
+    float row = ((gl_FrontFacing ? materials.x : materials.y) + 0.5) / textureSize(ramps, 0).y;
     colour = vec4(mix(texture(ramps, vec2(brightness, row)).rgb, tint.rgb, tint.a), 1);
 }

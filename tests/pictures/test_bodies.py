@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
+from treadle.cli.staging import Stage
+from treadle.pictures.colours import palette
+from treadle.pictures.studio import Studio
+
+OCTAHEDRON = ConvexHull(np.vstack([np.eye(3), -np.eye(3)]))
+SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
+
+
+@pytest.fixture
+def world():
+    with World("cpu") as world:
+        yield world
+
+
+def stage(world):
+    return Stage(world.cloths, 3, 100, world.bodies)
+
+
+def pictures(*shots, floor=None):
+    studio = Studio(shots, 160 * 160, floor)
+    return [np.asarray(studio.draw(shot), int) for shot in shots]
+
+
+def coloured(picture):
+    return np.ptp(picture, axis=2) > 45
+
+
+def grey(picture):
+    return ~coloured(picture) & (picture.max(axis=2) < 165)
+
+
+def test_a_body_falls_in_the_picture_and_keeps_its_colour_while_a_static_one_stays_grey(world):
+    world.add_body(Box(0.5), (-2, 0, 0), kind="static")
+    world.add_body(Sphere(0.5), (0, 2, 0))
+    scene = stage(world)
+    first = scene.shot()
+    for _ in range(36):
+        world.step(1 / 60)
+    before, after = pictures(first, scene.shot())
+    high, low, box = (
+        np.argwhere(mask).mean(axis=0) for mask in (*map(coloured, (before, after)), grey(after))
+    )
+    assert high[0] + 40 < box[0] < low[0]
+    assert high[1] == pytest.approx(low[1], abs=4)
+    assert box[1] + 40 < low[1]
+    assert np.argwhere(grey(before)).mean(axis=0) == pytest.approx(box, abs=1)
+    assert before[coloured(before)].mean(axis=0) == pytest.approx(after[coloured(after)].mean(axis=0), abs=8)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_flat"),
+    [(Box(1), True), (OCTAHEDRON, True), (Sphere(1), False), (Capsule(1, 1), False)],
+    ids=str,
+)
+def test_polytopes_have_flat_faces_and_round_shapes_do_not(world, shape, is_flat):
+    world.add_body(shape)
+    (picture,) = pictures(stage(world).shot())
+    assert coloured(picture).mean() > 0.2
+    _, counts = np.unique(picture[coloured(picture)], axis=0, return_counts=True)
+    assert (np.sort(counts)[-4:].sum() > 0.85 * counts.sum()) == is_flat
+
+
+def test_a_body_is_drawn_as_it_is_turned(world):
+    world.add_body(Capsule(0.1, 1), rotation=(0, 0, 1, 1))
+    height, width = np.ptp(np.argwhere(coloured(*pictures(stage(world).shot()))), axis=0)
+    assert width > 2 * height
+
+
+@pytest.mark.parametrize("face", [(0, 1, 2, 3), (3, 2, 1, 0)])
+def test_a_triangle_mesh_is_seen_from_both_sides(world, face):
+    world.add_body(TriangleMesh(SQUARE, [face]), kind="static")
+    assert grey(*pictures(stage(world).shot())).mean() > 0.3
+
+
+@pytest.mark.parametrize(("normal", "is_seen"), [((0, 0, 1), True), ((0, 0, -1), False)])
+def test_a_wall_is_seen_only_from_its_open_side(world, normal, is_seen):
+    world.add_body(Sphere(1))
+    world.add_plane(normal, 1)
+    (picture,) = pictures(stage(world).shot())
+    assert coloured(picture).mean() > 0.03
+    assert (grey(picture).mean() > 0.1) == is_seen
+
+
+def test_a_level_plane_is_the_floor_that_takes_the_shadow(world):
+    world.add_plane(offset=1, position=(0, 3, 0))
+    world.add_body(Box((1, 0.05, 1)), (0, 3.3, 0))
+    scene = stage(world)
+    assert scene.floor() == 2
+    (picture,) = pictures(scene.shot(), floor=2)
+    below = picture[np.argwhere(coloured(picture))[:, 0].max() + 2 :]
+    assert (below.max(axis=2) < 220).sum() > 200
+
+
+def test_bodies_are_shown_in_the_cloths_frame(world):
+    world.add_cloth(Fabric.grid(2, 2), origin=(10, 2, 0), rotation=(0, 1, 0, 1))
+    world.add_body(Box((1, 0.2, 0.1)), (11, 0, 0))
+    (box,) = stage(world).shot().bodies
+    np.testing.assert_allclose(box.outline().max(axis=0), (0.1, -1.8, 2), atol=1e-5)
+
+
+@pytest.mark.parametrize("with_bodies", [False, True])
+def test_a_palette_fills_a_gifs_table(with_bodies):
+    assert len(palette(with_bodies)) == 3 * 256
