@@ -1,6 +1,10 @@
 // Boxes along the axes, and a tree over a list of them in which neighbours are near each other.
 #pragma once
 
+#if defined(__SSE2__) && !defined(__CUDACC__)
+#include <xmmintrin.h>
+#endif
+
 #include "physics/vec3.h"
 
 namespace treadle {
@@ -58,12 +62,33 @@ struct BoxTree {
     // Calls visit(item), in order, for those whose box passes `test`.
     template <class Test, class Visit>
     TREADLE_INLINE void walk(Test test, Visit visit) const {
+        walk_rows([&](const Row* box) { return test(load_box(box, 0)); }, visit);
+    }
+
+    template <class Visit>
+    TREADLE_INLINE void walk_meeting(const Box& box, Visit visit) const {
+#if defined(__SSE2__) && !defined(__CUDACC__)
+        const __m128 low = _mm_setr_ps(box.low.x, box.low.y, box.low.z, 0),
+                     high = _mm_setr_ps(box.high.x, box.high.y, box.high.z, 0);
+        walk_rows(
+            [&](const Row* other) {
+                return _mm_movemask_ps(_mm_and_ps(_mm_cmple_ps(low, _mm_load_ps(&other[1].x)),
+                                                  _mm_cmple_ps(_mm_load_ps(&other[0].x), high))) == 0xf;
+            },
+            visit);
+#else
+        walk([&](const Box& other) { return box.meets(other); }, visit);
+#endif
+    }
+
+    template <class Test, class Visit>
+    TREADLE_INLINE void walk_rows(Test test, Visit visit) const {
         int top = 0, first = 0;
         while (size_of(top) > kBranches) first += size_of(top++);
         const auto passing = [&](int group) {
             unsigned bits = 0;
             for (int child = 0; child < kBranches; ++child)
-                bits |= unsigned(test(load_box(boxes, first + group * kBranches + child))) << child;
+                bits |= unsigned(test(boxes + 2 * (first + group * kBranches + child))) << child;
             return bits;
         };
         unsigned long long waiting = passing(0);  // a byte for each level on the way down

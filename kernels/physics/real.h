@@ -3,11 +3,13 @@
 
 #ifdef __CUDACC__
 #define TREADLE_INLINE __device__ __forceinline__
+#define TREADLE_INLINE_LAMBDA
 #define TREADLE_OUTLINE static __device__ __noinline__  // for long code on a rare path
 #else
 #include <string.h>
 // Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
 #define TREADLE_INLINE inline __attribute__((always_inline))
+#define TREADLE_INLINE_LAMBDA __attribute__((always_inline))  // where a call would spill the vectors
 #define TREADLE_OUTLINE [[maybe_unused]] static __attribute__((noinline, flatten))
 #endif
 

@@ -19,7 +19,7 @@ from treadle.rigid import layout as rigid_layout
 from treadle.structs import COPY_PIECE
 
 STRUCTS = {
-    name.title().replace("_", ""): value
+    name.title().replace("_", "").replace("Symmetric", "Symmetric<float>"): value
     for module in (layout, meeting, rigid_layout)
     for name, value in vars(module).items()
     if isinstance(value, np.dtype) and value.names
@@ -58,16 +58,7 @@ def test_numpy_and_cpp_agree_on_every_struct():
     ]
     constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
     facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
-    constants = [
-        "WORLD_SLOT",
-        "MANIFOLD_POINTS",
-        "ROWS_PER_SOLVER_BODY",
-        "COLUMNS_PER_MANIFOLD",
-        "MASK_COLOURS",
-        "KEY_BITS",
-        "BRANCHES",
-        "MOST_CORNERS",
-    ]
+    constants = [name for name, value in vars(rigid_layout).items() if type(value) is int and value >= 0]
     facts += [f"k{name.title().replace('_', '')} == {getattr(rigid_layout, name)}" for name in constants]
     facts.append(f"kMaxLength == {MAX_LENGTH}")
     source = '#include <cstddef>\n#include "physics/copy_piece.h"\n#include "physics/rigid/layout.h"\n'

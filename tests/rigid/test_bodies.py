@@ -32,7 +32,11 @@ def test_a_batch_has_a_bodys_attributes_with_a_leading_axis(space):
     batch = space.add_bodies([BALL, CRATE], [(0, 0, 0), (3, 0, 0)], density=[300, 10], friction=0.25)
     assert batch.mass == pytest.approx([50 * np.pi, 10])
     batch[1].mass, batch.velocities = 4, (0, 1, 0)
-    assert (batch[1].density, batch.friction.tolist(), batch.kind.tolist()) == (4, [0.25] * 2, ["dynamic"] * 2)
+    assert (batch[1].density, batch.friction.tolist(), batch.kind.tolist()) == (
+        4,
+        [0.25] * 2,
+        ["dynamic"] * 2,
+    )
     assert (batch.shapes, batch[-1].shape, space.body(batch.ids[1])) == ([BALL, CRATE], CRATE, batch[1])
     before = batch.positions
     run(space, 60)
@@ -58,7 +62,14 @@ def test_forces_last_a_frame_and_impulses_add_up(space):
 
 def test_damping_and_gravity_scale(device):
     with World(device) as world:
-        damped = world.add_body(BALL, velocity=(1, 0, 0), angular_velocity=(0, 1, 0), linear_damping=2, angular_damping=1, gravity_scale=0)
+        damped = world.add_body(
+            BALL,
+            velocity=(1, 0, 0),
+            angular_velocity=(0, 1, 0),
+            linear_damping=2,
+            angular_damping=1,
+            gravity_scale=0,
+        )
         floating = world.add_body(BALL, (5, 0, 0), gravity_scale=-0.5)
         run(world, 60)
         assert (damped.velocity[0], damped.angular_velocity[1]) == pytest.approx(np.exp([-2, -1]), rel=0.01)
@@ -67,7 +78,9 @@ def test_damping_and_gravity_scale(device):
 
 def test_layers_choose_what_collides(ground):
     ground.bodies[0].collision_group = 0b10
-    balls = ground.add_bodies(BALL, [(0, 1, 0), (2, 1, 0), (4, 1, 0)], collision_mask=[0b10, 0b01, 0b11], collision_group=[1, 1, 0])
+    balls = ground.add_bodies(
+        BALL, [(0, 1, 0), (2, 1, 0), (4, 1, 0)], collision_mask=[0b10, 0b01, 0b11], collision_group=[1, 1, 0]
+    )
     run(ground, 60)
     assert (balls.positions[:, 1] > 0.49).tolist() == [True, False, False]
 
@@ -143,7 +156,9 @@ def test_gravity_and_the_ground_wake_everything_but_no_change_does_not(ground):
 
 
 @pytest.mark.parametrize("dt", [1 / 60, 0.1])
-@pytest.mark.parametrize("floor", [Plane(), TriangleMesh(Box((3, 1, 3)).vertices - (0, 1, 0), Box(1).triangles)], ids=repr)
+@pytest.mark.parametrize(
+    "floor", [Plane(), TriangleMesh(Box((3, 1, 3)).vertices - (0, 1, 0), Box(1).triangles)], ids=repr
+)
 def test_contacts_begin_and_end_once_with_their_impulse(device, floor, dt):
     with World(device) as world:
         below, box = world.add_body(floor), world.add_body(CRATE, (0.2, 1, 0), mass=2, velocity=(0, -20, 0))
@@ -179,7 +194,9 @@ def test_bodies_come_and_go_without_disturbing_others(device):
         guests, ids = [], set()
         for frame in range(60):
             flight = world.simulate(1 / 60)
-            guests.append(world.add_bodies(BALL, [(9 + 2 * frame, 0.5, 2 * row) for row in range(1 + frame % 5)]))
+            guests.append(
+                world.add_bodies(BALL, [(9 + 2 * frame, 0.5, 2 * row) for row in range(1 + frame % 5)])
+            )
             assert guests[-1].positions[0, 0] == 9 + 2 * frame
             assert ids.isdisjoint(guests[-1].ids)
             ids.update(guests[-1].ids)
@@ -211,7 +228,9 @@ def test_device_arrays(space):
         for name in ("positions", "rotations", "velocities", "angular_velocities"):
             for handle in (batch, batch[1]):
                 array = handle.device_array(name)
-                assert np.array_equal(array if space.device == "cpu" else array.numpy(), getattr(handle, name))
+                assert np.array_equal(
+                    array if space.device == "cpu" else array.numpy(), getattr(handle, name)
+                )
         run(space, 1)
 
 
@@ -244,7 +263,11 @@ def test_a_higher_frequency_makes_contacts_stiffer(device):
         (lambda world, ball: world.add_body(BALL, density=0), ValueError, "density must be between"),
         (lambda world, ball: world.add_body(BALL, mass=-1), ValueError, "mass must be between"),
         (lambda world, ball: world.add_body(BALL, mass=1, density=1), TypeError, "not both"),
-        (lambda world, ball: world.add_body(BALL, (0, np.nan, 0)), ValueError, r"position\[1\] must be finite"),
+        (
+            lambda world, ball: world.add_body(BALL, (0, np.nan, 0)),
+            ValueError,
+            r"position\[1\] must be finite",
+        ),
         (lambda world, ball: world.add_body(BALL, rotation=(0, 0, 0, 0)), ValueError, "zero length"),
         (lambda world, ball: world.add_body(BALL, bounce=1), TypeError, "no setting 'bounce'"),
         (lambda world, ball: world.add_body(BALL, kind="ghost"), ValueError, "kind must be one of"),
@@ -252,7 +275,11 @@ def test_a_higher_frequency_makes_contacts_stiffer(device):
         (lambda world, ball: world.add_plane((0, 0, 0)), ValueError, "normal must"),
         (lambda world, ball: world.add_bodies(BALL, (0, 0, 0)), ValueError, r"shape \(n, 3\)"),
         (lambda world, ball: world.add_bodies([BALL], np.zeros((2, 3))), ValueError, "one shape or 2"),
-        (lambda world, ball: world.add_bodies(BALL, np.eye(3), friction=[1, 2]), ValueError, "each of 3 bodies"),
+        (
+            lambda world, ball: world.add_bodies(BALL, np.eye(3), friction=[1, 2]),
+            ValueError,
+            "each of 3 bodies",
+        ),
         (lambda world, ball: world.remove(world.bodies[0][0]), ValueError, "cannot leave its batch"),
         (lambda world, ball: World("cpu").remove(ball), ValueError, "another world"),
         (lambda world, ball: setattr(ball, "velocity", (np.inf, 0, 0)), ValueError, "finite"),

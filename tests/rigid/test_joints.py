@@ -45,7 +45,9 @@ def test_a_fixed_joint_makes_one_body_of_two(world):
     world.add_joint("fixed", a, b)
 
     def relative():
-        return *rotate(inverse(a.rotation), b.position - a.position), *compose(inverse(a.rotation), b.rotation)
+        return *rotate(inverse(a.rotation), b.position - a.position), *compose(
+            inverse(a.rotation), b.rotation
+        )
 
     before = relative()
     run(world, 180)
@@ -85,7 +87,11 @@ def test_a_joint_goes_with_its_body_and_none_is_made_to_a_removed_one(world):
     world.add_body(Box(0.1), (5, 0, 0), kind="static")  # in its slot
     run(world, 30)
     assert ball.position[1] < -2
-    for use in (lambda: joint.kind, lambda: world.remove(joint), lambda: world.add_joint("fixed", ball, hook)):
+    for use in (
+        lambda: joint.kind,
+        lambda: world.remove(joint),
+        lambda: world.add_joint("fixed", ball, hook),
+    ):
         with pytest.raises(ClosedError, match="removed"):
             use()
 

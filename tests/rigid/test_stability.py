@@ -14,7 +14,9 @@ def tower(half):
 
 
 def pyramid(half):
-    return half * np.array([(2.1 * (place + row / 2), 2 * row + 1, 0) for row in range(20) for place in range(20 - row)])
+    return half * np.array(
+        [(2.1 * (place + row / 2), 2 * row + 1, 0) for row in range(20) for place in range(20 - row)]
+    )
 
 
 @pytest.mark.parametrize(("build", "half"), [(tower, 0.5), (tower, 0.2), (pyramid, 0.5)])
@@ -44,13 +46,22 @@ QUAD = TriangleMesh([(0, -2, -2), (0, 2, -2), (0, 2, 2), (0, -2, 2)], [(0, 1, 2,
 CUBE = ConvexHull(Box(0.05).vertices)
 
 
-@pytest.mark.parametrize("wall", [Box((0.005, 2, 2)), ConvexHull(Box((0.005, 2, 2)).vertices), QUAD], ids=repr)
+@pytest.mark.parametrize(
+    "wall", [Box((0.005, 2, 2)), ConvexHull(Box((0.005, 2, 2)).vertices), QUAD], ids=repr
+)
 @pytest.mark.parametrize("shape", [Sphere(0.05), Sphere(0.1), Box(0.05), Capsule(0.04, 0.05), CUBE], ids=repr)
 def test_nothing_at_100_metres_a_second_passes_a_thin_wall(device, shape, wall):
     starts = np.column_stack([-np.linspace(2, 3.7, 9), np.linspace(-1, 1, 9), np.zeros(9)])
     with World(device, gravity=(0, 0, 0)) as world:
         world.add_body(wall, kind="static")
-        shots = world.add_bodies(shape, starts, velocities=(100, 0, 0), rotations=[turned(11 * shot, shot % 3) for shot in range(9)], collision_mask=1, collision_group=2)
+        shots = world.add_bodies(
+            shape,
+            starts,
+            velocities=(100, 0, 0),
+            rotations=[turned(11 * shot, shot % 3) for shot in range(9)],
+            collision_mask=1,
+            collision_group=2,
+        )
         for _ in range(10):
             run(world, 1)
             assert shots.positions[:, 0].max() < 0
@@ -60,7 +71,9 @@ def test_nothing_at_100_metres_a_second_passes_a_thin_wall(device, shape, wall):
 @pytest.mark.parametrize(("kind", "options"), [("ball", {}), ("hinge", {"axis": (0, 0, 1)})])
 def test_a_chain_of_thirty_links_holds(device, kind, options):
     with World(device) as world:
-        links = world.add_bodies(Capsule(0.03, 0.07), [(0.2 * link + 0.1, 0, 0) for link in range(30)], rotations=turned(90, 2))
+        links = world.add_bodies(
+            Capsule(0.03, 0.07), [(0.2 * link + 0.1, 0, 0) for link in range(30)], rotations=turned(90, 2)
+        )
         for place, (earlier, link) in enumerate(pairwise([None, *links])):
             world.add_joint(kind, link, earlier, anchor=(0.2 * place, 0, 0), **options)
         lowest = 0
@@ -95,7 +108,13 @@ def floor(side=12, size=12.0):
 
 @pytest.mark.parametrize(
     ("shape", "height"),
-    [(Sphere(0.3), 0.3), (Box(0.3), 0.3), (Box((1, 0.1, 1)), 0.1), (Capsule(0.3, 0.4), 0.3), (ConvexHull(Box(0.3).vertices), 0.3)],
+    [
+        (Sphere(0.3), 0.3),
+        (Box(0.3), 0.3),
+        (Box((1, 0.1, 1)), 0.1),
+        (Capsule(0.3, 0.4), 0.3),
+        (ConvexHull(Box(0.3).vertices), 0.3),
+    ],
     ids=repr,
 )
 def test_nothing_catches_on_the_inner_edges_of_a_floor(device, shape, height):
@@ -149,7 +168,9 @@ def test_a_scene_in_other_units_behaves_alike(device, unit):
     def tumble(scale):
         with World(device, gravity=(0, -9.81 * scale, 0)) as world:
             world.add_plane()
-            box = world.add_body(Box(0.5 * scale), (0, 2 * scale, 0), rotation=turned(25, 2), sleep_speed=0.02 * scale)
+            box = world.add_body(
+                Box(0.5 * scale), (0, 2 * scale, 0), rotation=turned(25, 2), sleep_speed=0.02 * scale
+            )
             run(world, 180)
             assert box.asleep
             return box.position / scale

@@ -21,7 +21,13 @@ def deepest(world, cloth):
 
 @pytest.mark.parametrize(
     "shape",
-    [Sphere(0.25), Capsule(0.15, 0.1), BLOCK, ConvexHull(BLOCK.vertices), TriangleMesh(BLOCK.vertices, BLOCK.triangles)],
+    [
+        Sphere(0.25),
+        Capsule(0.15, 0.1),
+        BLOCK,
+        ConvexHull(BLOCK.vertices),
+        TriangleMesh(BLOCK.vertices, BLOCK.triangles),
+    ],
     ids=repr,
 )
 def test_cloth_drapes_over_a_body_and_lies_on_the_plane(world, shape):
@@ -50,13 +56,21 @@ def test_one_way_leaves_the_bodies_bit_identical(device):
 
 
 @pytest.mark.parametrize("steps", [[1 / 60], [0.016, 0.017], [1 / 30]])
-@pytest.mark.parametrize("mass", [1, 0.01])
-def test_a_ball_comes_to_rest_in_a_hammock(world, mass, steps):
+@pytest.mark.parametrize(("mass", "height", "frequency"), [(1, 0.3, 900), (1, -0.1, 300), (0.01, 0.3, 300)])
+def test_a_ball_comes_to_rest_in_a_hammock(world, mass, height, frequency, steps):
     grid = Fabric.grid(24, 24, size=(1.0, 1.6))
     ends = np.abs(grid.vertices[:, 2]) > 0.79
     slung = grid.vertices * (1, 1, 0.85) - np.outer(0.5 - np.abs(grid.vertices[:, 0]), (0, 0.3, 0))
-    hammock = world.add_cloth(Fabric.grid(24, 24, size=(1.0, 1.6), pinned=ends), positions=slung, pushes_bodies=True, damping=3)
-    ball = world.add_body(Sphere(0.15), (0.03, 0.3, 0.05), mass=mass, angular_damping=2, linear_damping=0.5)
+    hammock = world.add_cloth(
+        Fabric.grid(24, 24, size=(1.0, 1.6), pinned=ends),
+        positions=slung,
+        pushes_bodies=True,
+        damping=3,
+        frequency=frequency,
+    )
+    ball = world.add_body(
+        Sphere(0.15), (0.03, height, 0.05), mass=mass, angular_damping=2, linear_damping=0.5
+    )
     for _ in range(round(10 / sum(steps))):
         for dt in steps:
             world.step(dt)
@@ -81,15 +95,22 @@ def test_two_way_contact_keeps_momentum(device):
 
 
 def test_pins_follow_their_bodies(world):
-    flag = world.add_cloth(Fabric.grid(10, 10, plane="xy", pinned="left"), origin=(1, 2, 3), rotation=turned(40))
-    pole = world.add_body(Box(0.02), (0.5, 1, 3), kind="kinematic", velocity=(1, 0, 0), angular_velocity=(0, 1, 0))
+    flag = world.add_cloth(
+        Fabric.grid(10, 10, plane="xy", pinned="left"), origin=(1, 2, 3), rotation=turned(40)
+    )
+    pole = world.add_body(
+        Box(0.02), (0.5, 1, 3), kind="kinematic", velocity=(1, 0, 0), angular_velocity=(0, 1, 0)
+    )
     kite = world.add_body(Sphere(0.01), flag.world_positions[9], kind="kinematic", velocity=(1, 0, 0))
     arms = flag.world_positions[::10] - pole.position
     flag.pin_to(pole)
     flag.pin_to(kite, [9])
     for _ in range(30):
         run(world, 1)
-        assert distances(rotate(inverse(pole.rotation), flag.world_positions[::10] - pole.position), arms).max() < 1e-4
+        assert (
+            distances(rotate(inverse(pole.rotation), flag.world_positions[::10] - pole.position), arms).max()
+            < 1e-4
+        )
         assert distances(flag.world_positions[9], kite.position) < 1e-4
     left = flag.positions[flag.pinned]
     world.remove(pole)
@@ -105,14 +126,21 @@ def test_a_weight_hangs_from_cloth_that_pushes(world, pushes):
     weight = world.add_body(Box((0.25, 0.02, 0.02)), (0, -0.28, 0), mass=0.2)
     strip.pin_to(weight, "bottom")
     run(world, 120)
-    assert (weight.position[1] > -0.31 and abs(weight.velocity[1]) < 0.02) if pushes else weight.position[1] < -10
+    assert (
+        (weight.position[1] > -0.31 and abs(weight.velocity[1]) < 0.02)
+        if pushes
+        else weight.position[1] < -10
+    )
 
 
 def test_sleeping_cloth_wakes_for_a_moving_or_a_removed_body(world):
     world.add_plane()
     table = world.add_body(Box((0.6, 0.1, 0.6)), (0, 0.1, 0))
     cloth = world.add_cloth(SHEET, origin=(0, 0.21, 0), sleep_speed=0.02, damping=4)
-    for change, height in ((lambda: table.apply_impulse((0, 3 * table.mass, 0)), 0.4), (lambda: world.remove(table), 0.005)):
+    for change, height in (
+        (lambda: table.apply_impulse((0, 3 * table.mass, 0)), 0.4),
+        (lambda: world.remove(table), 0.005),
+    ):
         run(world, 180)
         assert cloth.asleep
         change()
@@ -123,7 +151,7 @@ def test_sleeping_cloth_wakes_for_a_moving_or_a_removed_body(world):
 
 def test_layers_hold_for_cloth_and_a_large_one_finds_its_few_among_many(world):
     places = np.column_stack([np.arange(5000) - 4500, np.full(5000, -0.3), np.zeros(5000)])
-    world.add_bodies(Box((0.45, 0.2, 0.6)), places, kind="static", collision_group=2)
+    world.add_bodies(Box((0.5, 0.2, 0.6)), places, kind="static", collision_group=2)
     small = world.add_cloths(SHEET, 2, origin=[(-3, 0, 0), (3, 0, 0)], collision_mask=[1, 2])
     large = world.add_cloth(Fabric.grid(130, 130, 0.8), drag=0)
     run(world, 15)

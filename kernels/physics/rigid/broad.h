@@ -48,8 +48,7 @@ TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
     if (shape.kind < kPlane) return visit(-1);
     const Placing frame = placing(body.rotation, body.position);
     if (shape.kind == kMesh) {
-        const Box local = frame.unplace(box);
-        return shape.tree().walk([&](const Box& other) { return local.meets(other); }, visit);
+        return shape.tree().walk_meeting(frame.unplace(box), visit);
     }
     const Vec4<float> plane = shape.core.plane(0);
     if (height_over(plane, frame.unplace(box.middle())) <= dot(absolute(frame.turn(plane.xyz)), box.half()))
@@ -82,18 +81,26 @@ TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
     const Scene& scene = step.scene;
     if (!scene.bodies[a].shape || scene.bodies[a].kind != kDynamic) return;
     const Box box = load_box(scene.boxes, a);
-    tree_of(scene).walk(
-        [&](const Box& other) { return box.meets(other); },
-        [&](int item) {
-            const int b = scene.order[item];
-            if (!owns_pair(step, a, b)) return;
-            if (scene.bodies[b].kind == kDynamic) return visit(b, -1);
-            const Body other = body_at(scene, b);
-            const float travel =
-                (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) *
-                step.dt;
-            visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
-        });
+    tree_of(scene).walk_meeting(box, [&](int item) {
+        const int b = scene.order[item];
+        if (!owns_pair(step, a, b)) return;
+        if (scene.bodies[b].kind == kDynamic) return visit(b, -1);
+        const Body other = body_at(scene, b);
+        const float travel =
+            (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
+        visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
+    });
+}
+
+// A body's first pairs wait in its rows of the solver, which are idle, so that few need a second walk.
+constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / (2 * sizeof(int));
+
+struct NotedPair {
+    int b, triangle;
+};
+
+TREADLE_INLINE NotedPair* noted_pairs(const RigidStep& step, int slot) {
+    return reinterpret_cast<NotedPair*>(step.solver_bodies + kRowsPerSolverBody * slot);
 }
 
 // Threads take the tree's items rather than slots, since neighbours walk the tree alike.
@@ -101,7 +108,10 @@ TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
     constexpr int kMostPairs = 1 << 24;
     const int slot = step.scene.order[item];
     int count = 0;
-    visit_pairs(step, slot, [&](int, int) { ++count; });
+    visit_pairs(step, slot, [&](int b, int triangle) {
+        if (count < kNotedPairs) noted_pairs(step, slot)[count] = {b, triangle};
+        ++count;
+    });
     step.pair_counts[slot] = count;
     if (item == 0) step.pair_counts[step.scene.slots] = 0, step.counters->hard_pairs = 0;
     // A total that would wrap the scan's sum must still be noticed.
@@ -124,11 +134,14 @@ TREADLE_INLINE void list_pairs(const RigidStep& step, int item) {
     const int a = step.scene.order[item];
     int index = step.after.firsts[a] = step.pair_counts[a];
     if (item == 0) step.after.firsts[step.scene.slots] = step.pair_counts[step.scene.slots];
-    if (index == step.pair_counts[a + 1]) return;
-    visit_pairs(step, a, [&](int b, int triangle) {
+    const auto list = [&](int b, int triangle) {
         Manifold& manifold = step.after.all[index++];
         manifold.a = a, manifold.b = b, manifold.triangle = triangle;
-    });
+    };
+    const int count = step.pair_counts[a + 1] - index;
+    if (count > kNotedPairs) return visit_pairs(step, a, list);
+    for (int pair = 0; pair < count; ++pair)
+        list(noted_pairs(step, a)[pair].b, noted_pairs(step, a)[pair].triangle);
 }
 
 }  // namespace treadle

@@ -115,7 +115,7 @@ class ContactSolver {
           tangent_(row_.vector(kTangent)),
           offset_(row_.vector(kOffset)),
           grip_(row_.vector(kGrip)) {
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const auto point = row_.point(index);
             arms_[index] = point.vector(kArm), gaps_[index] = point.get(kGap),
             impulses_[index] = point.get(kImpulse);
@@ -130,14 +130,14 @@ class ContactSolver {
     }
 
     TREADLE_INLINE void solve(const Pass& pass) {
-        press(pass);
+        press<true>(pass);
         rub();
         store();
     }
 
     // Contacts that close faster than `least_bounce` bounce.
     TREADLE_INLINE void relax(const Pass& pass, float least_bounce) {
-        press(pass);
+        press<false>(pass);
         const Real restitution = row_.get(kRestitution);
         const bool is_lively = any_positive(restitution);
         const Real bounced = is_lively ? bounce(restitution, least_bounce, pass.frequency) : Real(0.0f);
@@ -146,7 +146,7 @@ class ContactSolver {
             // A bounce must not be repeated by the next substep's warm start.
             const Real kept = select(bounced > 0.0f, Real(0.0f), Real(1.0f));
             grip_ = grip_ * kept;
-            for_each_point([&](int index) {
+            for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
                 impulses_[index] = impulses_[index] * kept;
                 row_.point(index).set(kApproach, -speed_at(index));
             });
@@ -189,13 +189,17 @@ class ContactSolver {
         b_.spin = add_scaled(b_.spin, yield_b, -change);
     }
 
+    // Without `Ahead`, a point that has not yet arrived keeps its speed, which a bounce will need.
+    template <bool Ahead>
     TREADLE_INLINE void press(const Pass& pass) {
         const Real top_speed = row_.get(kTopSpeed);
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             stopped_[index] = impulses_[index];
             if (!any_positive(Real(kNoPoint) - gaps_[index])) return;
-            solve_point(index, [&](Real mass, Real speed, Real gap) {
-                return one_sided(pass, impulses_[index], mass, speed, gap, top_speed);
+            solve_point(index, [&](Real mass, Real speed, Real gap) TREADLE_INLINE_LAMBDA {
+                const Real total = one_sided(pass, impulses_[index], mass, speed, gap, top_speed);
+                return Ahead ? total
+                             : select(gap > 0.0f, select(impulses_[index] > 0.0f, total, Real(0.0f)), total);
             });
         });
     }
@@ -205,7 +209,7 @@ class ContactSolver {
     TREADLE_INLINE Real bounce(Real restitution, float least_bounce, float frequency) {
         constexpr int kRounds = 12;
         Real wanted[kManifoldPoints], most = 0.0f;
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const Real approach = row_.point(index).get(kApproach);
             wanted[index] =
                 select(stopped_[index] > 0.0f,
@@ -214,15 +218,15 @@ class ContactSolver {
         });
         if (!any_positive(most)) return most;
         // Whatever closes as fast takes part, or the first point to be stopped would bounce alone.
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const Real own = restitution * row_.point(index).get(kApproach);
             wanted[index] =
                 select(most > 0.0f, select(gaps_[index] < kNoPoint, maximum(own, Real(0.0f)), Real(0.0f)),
                        Real(0.0f));
         });
         for (int round = 0; round < kRounds; ++round) {
-            for_each_point([&](int index) {
-                solve_point(index, [&](Real mass, Real speed, Real gap) {
+            for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+                solve_point(index, [&](Real mass, Real speed, Real gap) TREADLE_INLINE_LAMBDA {
                     const Real total = maximum(impulses_[index] + mass * (wanted[index] - speed), Real(0.0f));
                     return select(gap * frequency < wanted[index] * 0.1f,
                                   select(wanted[index] > 0.0f, total, impulses_[index]), impulses_[index]);
@@ -235,7 +239,7 @@ class ContactSolver {
     // The arm at which the points' impulses act together, and in w their sum.
     TREADLE_INLINE Vec4<Real> centre_of_pressure() const {
         Vec4<Real> sum{{0.0f, 0.0f, 0.0f}, 0.0f};
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             sum = {add_scaled(sum.xyz, arms_[index], impulses_[index]), sum.w + impulses_[index]};
         });
         return {sum.xyz * ratio_or_zero(Real(1.0f), sum.w), sum.w};
@@ -247,7 +251,7 @@ class ContactSolver {
         const Vector arm = centre.xyz, arm_b = arm + offset_, across = cross(normal_, tangent_);
         const Real friction = row_.get(kFriction), linear = a_.inverse_mass + b_.inverse_mass;
         Real leverage = 0.0f;
-        for_each_point([&](int index) {
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             leverage = multiply_add(length(arms_[index] - arm), impulses_[index], leverage);
         });
         const Vector yield_a = a_.inverse_inertia * normal_, yield_b = b_.inverse_inertia * normal_;
@@ -281,7 +285,8 @@ class ContactSolver {
     TREADLE_INLINE void store() const {
         store_bodies();
         row_.set(kGrip, grip_);
-        for_each_point([&](int index) { row_.point(index).set(kImpulse, impulses_[index]); });
+        for_each_point([&](int index)
+                           TREADLE_INLINE_LAMBDA { row_.point(index).set(kImpulse, impulses_[index]); });
     }
 
     const Columned<Lanes> row_;

@@ -70,13 +70,13 @@ class StepSolver {
 
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
         team_.sync();
-        by_colour([&](auto& contacts) { contacts.warm_start(); },
+        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.warm_start(); },
                   [&](JointSolver& joint) { joint.warm_start(); });
-        by_colour([&](auto& contacts) { contacts.solve(of_contacts); },
+        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(of_contacts); },
                   [&](JointSolver& joint) { joint.solve(of_joints); });
         for_each_body([&](int slot) { advance(step_, slot, duration); });
         team_.sync();
-        by_colour([&](auto& contacts) { contacts.relax(relaxing, least_bounce); },
+        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, least_bounce); },
                   [&](JointSolver& joint) { joint.solve(relaxing); });
     }
 

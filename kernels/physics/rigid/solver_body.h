@@ -26,7 +26,8 @@ struct Mover {
 // `first_of(lane)` is the first row of each lane's body.
 template <class Lanes, class FirstOf>
 TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf first_of) {
-    const auto row = [&](SolverRow which) { return Lanes::gather(rows + which, first_of); };
+    const auto row = [&](SolverRow which)
+                         TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity);
     return {velocity.xyz,   row(kSpin).xyz, row(kShift).xyz,
             row(kTurn).xyz, velocity.w,     {row(kInertiaDiagonal).xyz, row(kInertiaOff).xyz}};
