@@ -1,6 +1,6 @@
 // Manifolds: a thread for each pair that has a closed form, and a warp for each of the others.
 #include "cuda/rigid_team.cuh"
-#include "physics/rigid/narrow.h"
+#include "physics/rigid/merging.h"
 
 using namespace treadle;
 
@@ -13,4 +13,9 @@ extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) collide_hard_pairs(
     const RigidStep& step = stage(given);
     WholeGrid().for_each_warp(step.counters->hard_pairs,
                               [&](int entry) { collide_hard_pair<WarpSearch>(step, entry); });
+}
+
+extern "C" __global__ void __launch_bounds__(kRigidBlock) merge_pairs(const RigidStep* given) {
+    const RigidStep& step = stage(given);
+    WholeGrid().for_each_single(pair_count(step), [&](int index) { merge_pair(step, index); });
 }

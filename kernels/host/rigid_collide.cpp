@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "host/team.h"
+#include "physics/rigid/merging.h"
 #include "physics/rigid/queries.h"
 
 using namespace treadle;
@@ -57,6 +58,8 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.sync();
     team.for_each_single(step.counters->hard_pairs,
                          [&](int entry) { collide_hard_pair<LoneSearch>(step, entry); });
+    team.sync();
+    team.for_each_single(pair_count(step), [&](int index) { merge_pair(step, index); });
 }
 
 extern "C" void treadle_place_bodies(const Scene* scene) {

@@ -31,7 +31,8 @@ struct Body {
     TREADLE_INLINE Box sweep(float dt, Vec3<float> gravity) const {
         if (shape().kind == kPlane) return Box{{}, {}}.grown(kEndless);
         Box box = placing(rotation, position).place(shape().bounds());
-        if (shape().kind == kSphere) box = Box{position, position}.grown(shape().outer);
+        const Box around_ball = Box{centre(), centre()}.grown(shape().outer);
+        box = {greatest(box.low, around_ball.low), least(box.high, around_ball.high)};
         const Vec3<float> travel =
             (record.kind == kDynamic ? add_scaled(velocity, gravity, dt * record.gravity_scale) : velocity) *
             dt;

@@ -1,7 +1,7 @@
 // Solving manifolds, as many at a time as the number type has lanes.
 #pragma once
 
-#include "physics/rigid/solver_body.h"
+#include "physics/rigid/pressure.h"
 
 namespace treadle {
 
@@ -24,7 +24,7 @@ enum PointColumn { kArm, kGap = kArm + 3, kImpulse, kApproach, kColumnsPerPoint 
 
 static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
 
-constexpr float kNoPoint = 1e20f;  // the gap of a point that is not used
+constexpr float kNoPoint = 1e12f;  // the gap of a point that is not used
 
 template <class Lanes>
 struct Columned {
@@ -130,110 +130,92 @@ class ContactSolver {
     }
 
     TREADLE_INLINE void solve(const Pass& pass) {
-        press<true>(pass);
+        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
+        const Real top_speed = row_.get(kTopSpeed);
+        OneSided<Real> points[kManifoldPoints];
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            points[index] =
+                one_sided(pass, pressure.masses[index], gaps_[index] + pressure.widening[index], top_speed);
+        });
+        press(pressure, points, kRounds);
+        pressure.apply(a_, b_);
         rub();
         store();
     }
 
     // Contacts that close faster than `least_bounce` bounce.
     TREADLE_INLINE void relax(const Pass& pass, float least_bounce) {
-        press<false>(pass);
+        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
+        OneSided<Real> points[kManifoldPoints];
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            gaps_[index] = gaps_[index] + pressure.widening[index];
+            // A point that has not yet arrived keeps its speed, which a bounce will need.
+            const Real gap = select(impulses_[index] > 0.0f, gaps_[index],
+                                    select(gaps_[index] > 0.0f, Real(kNoPoint), gaps_[index]));
+            points[index] = one_sided(pass, pressure.masses[index], gap, Real(0.0f));
+        });
         const Real restitution = row_.get(kRestitution);
         const bool is_lively = any_positive(restitution);
-        const Real bounced = is_lively ? bounce(restitution, least_bounce, pass.frequency) : Real(0.0f);
+        const Real bounces =
+            is_lively ? aim_bounce(points, restitution, least_bounce, pass.frequency) : Real(0.0f);
+        press(pressure, points, kRounds);
+        if (any_positive(bounces)) press_on(pressure, points, bounces);
+        pressure.apply(a_, b_);
         row_.set(kTotalImpulse, row_.get(kTotalImpulse) + rub());
         if (is_lively) {
             // A bounce must not be repeated by the next substep's warm start.
-            const Real kept = select(bounced > 0.0f, Real(0.0f), Real(1.0f));
+            const Real kept = select(bounces > 0.0f, Real(0.0f), Real(1.0f));
             grip_ = grip_ * kept;
             for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
                 impulses_[index] = impulses_[index] * kept;
-                row_.point(index).set(kApproach, -speed_at(index));
+                row_.point(index).set(kApproach, -dot(normal_, slip_at(arms_[index])));
             });
         }
         store();
     }
 
   private:
-    template <class Body>
-    static TREADLE_INLINE void for_each_point(Body body) {
-        body(0), body(1), body(2), body(3);  // spelled out, so that the arrays stay in registers
-    }
+    static constexpr int kRounds = 4, kBounceRounds = 12;
 
     TREADLE_INLINE Vector slip_at(Vector arm) const {
         return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
     }
-    TREADLE_INLINE Real speed_at(int index) const { return dot(normal_, slip_at(arms_[index])); }
 
     TREADLE_INLINE void apply(Vector impulse, Vector arm, Vector twist) {
         a_.push(impulse, cross(arm, impulse) + twist);
         b_.push(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
     }
 
-    // Sets one point's impulse to total_of(mass, speed, gap).
-    template <class TotalOf>
-    TREADLE_INLINE void solve_point(int index, TotalOf total_of) {
-        const Vector lever_a = cross(arms_[index], normal_), lever_b = cross(arms_[index] + offset_, normal_);
-        const Vector yield_a = a_.inverse_inertia * lever_a, yield_b = b_.inverse_inertia * lever_b;
-        const Real mass =
-            Real(1.0f) / (a_.inverse_mass + b_.inverse_mass + dot(lever_a, yield_a) + dot(lever_b, yield_b));
-        const Real speed =
-            dot(normal_, a_.velocity - b_.velocity) + dot(lever_a, a_.spin) - dot(lever_b, b_.spin);
-        const Real gap = gaps_[index] +
-                         (dot(normal_, a_.shift - b_.shift) + dot(lever_a, a_.turn) - dot(lever_b, b_.turn));
-        const Real total = total_of(mass, speed, gap), change = total - impulses_[index];
-        impulses_[index] = total;
-        a_.velocity = add_scaled(a_.velocity, normal_, change * a_.inverse_mass),
-        a_.spin = add_scaled(a_.spin, yield_a, change);
-        b_.velocity = add_scaled(b_.velocity, normal_, -change * b_.inverse_mass),
-        b_.spin = add_scaled(b_.spin, yield_b, -change);
-    }
-
-    // Without `Ahead`, a point that has not yet arrived keeps its speed, which a bounce will need.
-    template <bool Ahead>
-    TREADLE_INLINE void press(const Pass& pass) {
-        const Real top_speed = row_.get(kTopSpeed);
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            stopped_[index] = impulses_[index];
-            if (!any_positive(Real(kNoPoint) - gaps_[index])) return;
-            solve_point(index, [&](Real mass, Real speed, Real gap) TREADLE_INLINE_LAMBDA {
-                const Real total = one_sided(pass, impulses_[index], mass, speed, gap, top_speed);
-                return Ahead ? total
-                             : select(gap > 0.0f, select(impulses_[index] > 0.0f, total, Real(0.0f)), total);
-            });
+    TREADLE_INLINE void press(Pressure<Real>& pressure, const OneSided<Real>* points, int rounds) {
+        pressure.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
+            return points[index].total(impulses_[index], pressure.speed(index));
         });
     }
 
-    // Positive where it did bounce. The points take turns until they agree, or a flat fall would end in a
-    // spin.
-    TREADLE_INLINE Real bounce(Real restitution, float least_bounce, float frequency) {
-        constexpr int kRounds = 12;
-        Real wanted[kManifoldPoints], most = 0.0f;
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            const Real approach = row_.point(index).get(kApproach);
-            wanted[index] =
-                select(stopped_[index] > 0.0f,
-                       select(approach > least_bounce, restitution * approach, Real(0.0f)), Real(0.0f));
-            most = maximum(most, wanted[index]);
+    // More rounds, in the lanes that bounce alone: what shares a vector must not change a manifold's result.
+    TREADLE_INLINE void press_on(Pressure<Real>& pressure, const OneSided<Real>* points, Real bounces) {
+        pressure.solve(kBounceRounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
+            return select(bounces > 0.0f, points[index].total(impulses_[index], pressure.speed(index)),
+                          impulses_[index]);
         });
-        if (!any_positive(most)) return most;
-        // Whatever closes as fast takes part, or the first point to be stopped would bounce alone.
+    }
+
+    // Once a point has been stopped, all that are about to arrive leave at a share of the speed that they
+    // came at. Positive where there is a bounce.
+    TREADLE_INLINE Real aim_bounce(OneSided<Real>* points, Real restitution, float least_bounce,
+                                   float frequency) const {
+        Real approaches[kManifoldPoints], fastest = 0.0f;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            const Real own = restitution * row_.point(index).get(kApproach);
-            wanted[index] =
-                select(most > 0.0f, select(gaps_[index] < kNoPoint, maximum(own, Real(0.0f)), Real(0.0f)),
-                       Real(0.0f));
+            approaches[index] = row_.point(index).get(kApproach);
+            fastest = maximum(fastest, select(impulses_[index] > 0.0f, approaches[index], Real(0.0f)));
         });
-        for (int round = 0; round < kRounds; ++round) {
-            for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-                solve_point(index, [&](Real mass, Real speed, Real gap) TREADLE_INLINE_LAMBDA {
-                    const Real total = maximum(impulses_[index] + mass * (wanted[index] - speed), Real(0.0f));
-                    return select(gap * frequency < wanted[index] * 0.1f,
-                                  select(wanted[index] > 0.0f, total, impulses_[index]), impulses_[index]);
-                });
-            });
-        }
-        return most;
+        const Real bounces = select(fastest > least_bounce, restitution, Real(0.0f));
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            const Real wanted =
+                select(gaps_[index] * frequency < 0.1f * fastest, bounces * approaches[index], Real(0.0f));
+            points[index].bias = select(wanted > 0.0f, -wanted, points[index].bias);
+        });
+        return bounces;
     }
 
     // The arm at which the points' impulses act together, and in w their sum.
@@ -294,7 +276,7 @@ class ContactSolver {
     Mover<Real> a_, b_;
     const Vector normal_, tangent_, offset_;
     Vector grip_, arms_[kManifoldPoints];
-    Real gaps_[kManifoldPoints], impulses_[kManifoldPoints], stopped_[kManifoldPoints];
+    Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];
 };
 
 }  // namespace treadle

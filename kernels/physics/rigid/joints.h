@@ -99,10 +99,11 @@ class JointSolver {
     template <class Speed, class Apply>
     TREADLE_INLINE void keep_within_limits(const Pass& pass, float value, float mass, Speed speed,
                                            Apply apply) {
-        const float lower = one_sided(pass, status_.lower, mass, speed(), value - joint_.low, kLargestFloat);
+        const float lower =
+            one_sided(pass, mass, value - joint_.low, kLargestFloat).total(status_.lower, speed());
         apply(lower - status_.lower);
         const float upper =
-            one_sided(pass, status_.upper, mass, -speed(), joint_.high - value, kLargestFloat);
+            one_sided(pass, mass, joint_.high - value, kLargestFloat).total(status_.upper, -speed());
         apply(status_.upper - upper);
         status_.lower = lower, status_.upper = upper;
     }

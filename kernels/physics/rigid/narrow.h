@@ -75,9 +75,12 @@ TREADLE_INLINE float speculative_margin(const RigidStep& step, const Body& a, co
 // False if the pair needs a search and this pass has none.
 template <class Search, bool Searches>
 TREADLE_INLINE bool find_points(const RigidStep& step, const Body& a, const Body& b, Manifold& manifold) {
+    float margin = speculative_margin(step, a, b, {});
+    if (b.shape().kind < kPlane &&
+        length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
+        return true;
     return with_pairing(b, manifold.triangle, a.shape(), a.position, a.rotation,
                         [&](const Pairing& pair, const Triangle* triangle) {
-                            float margin = speculative_margin(step, a, b, {});
                             Closest closest;
                             if constexpr (Searches) {
                                 closest = closest_of_convexes<Search>(pair, margin);
@@ -115,7 +118,8 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
         manifold = *earlier;
     } else {
         if (!find_points<Search, Searches>(step, a, b, manifold)) return false;
-        if (earlier && manifold.count) inherit(manifold, *earlier, 0.2f * a.shape().outer);
+        if (earlier && manifold.count && manifold.triangle < 0)
+            inherit(manifold, *earlier, 0.2f * a.shape().outer);
     }
     if (Search::leads()) stored = manifold;
     return true;

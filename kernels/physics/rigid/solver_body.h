@@ -58,14 +58,22 @@ struct Pass {
     float frequency;
 };
 
-// The new total impulse of a constraint that keeps `gap` from going below zero. A gap may close in one
-// substep.
+// A constraint that keeps a gap from going below zero.
 template <class Real>
-TREADLE_INLINE Real one_sided(const Pass& pass, Real total, Real mass, Real speed, Real gap, Real top_speed) {
-    const Real closing = total - mass * (speed + gap * pass.frequency);
-    const Real sprung = total * (1.0f - pass.soft.leak) -
-                        mass * pass.soft.firmness * (speed + maximum(gap * pass.soft.rate, -top_speed));
-    return maximum(select(gap > 0.0f, closing, sprung), Real(0.0f));
+struct OneSided {
+    Real kept, mass, bias;
+
+    TREADLE_INLINE Real total(Real before, Real speed) const {
+        return maximum(before * kept - mass * (speed + bias), Real(0.0f));
+    }
+};
+
+// A gap may close in one substep. An overlap is a spring, which undoes it at no more than `top_speed`.
+template <class Real>
+TREADLE_INLINE OneSided<Real> one_sided(const Pass& pass, Real mass, Real gap, Real top_speed) {
+    const Real firmness = select(gap > 0.0f, Real(1.0f), Real(pass.soft.firmness));
+    return {firmness, mass * firmness,
+            select(gap > 0.0f, gap * pass.frequency, maximum(gap * pass.soft.rate, -top_speed))};
 }
 
 }  // namespace treadle
