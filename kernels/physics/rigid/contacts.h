@@ -129,6 +129,7 @@ class ContactSolver {
         store_bodies();
     }
 
+    // With no friction: gripping the speed that the springs lend would set a pyramid swaying.
     TREADLE_INLINE void solve(const Pass& pass) {
         Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
         const Real top_speed = row_.get(kTopSpeed);
@@ -139,7 +140,6 @@ class ContactSolver {
         });
         press(pressure, points, kRounds);
         pressure.apply(a_, b_);
-        rub();
         store();
     }
 
