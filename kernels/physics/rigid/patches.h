@@ -78,7 +78,8 @@ TREADLE_INLINE bool are_parallel(const Feature& a, const Feature& b) {
            0.998f;
 }
 
-// The deepest, the farthest from it, and the widest on each side. A slight lean settles ties steadily.
+// The deepest, the farthest from it, and the widest on each side. A gap counts against a point, and a slight
+// lean settles ties steadily.
 TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<float> normal) {
     Patch patch{{}, 0};
     if (count <= kManifoldPoints) {
@@ -90,14 +91,16 @@ TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<floa
     const Vec4<float> first = points[LoneSearch::best(count, [&](int index) {
                                          return dot(points[index].xyz, lean) - points[index].w;
                                      }).index];
-    const Vec4<float> second = points[LoneSearch::best(count, [&](int index) {
-                                          return length(points[index].xyz - first.xyz);
-                                      }).index];
+    const Vec4<float> second =
+        points[LoneSearch::best(count, [&](int index) {
+                   return length(points[index].xyz - first.xyz) - (points[index].w - first.w) * 0.5f;
+               }).index];
     patch = {{first, second}, 2};
-    const Vec3<float> across = cross(normal, second.xyz - first.xyz);
+    const Vec3<float> across = unit_or_zero(cross(normal, second.xyz - first.xyz));
     for (float side = 1.0f; side >= -1.0f; side -= 2.0f) {
-        const Best widest = LoneSearch::best(
-            count, [&](int index) { return side * dot(points[index].xyz - first.xyz, across); });
+        const Best widest = LoneSearch::best(count, [&](int index) {
+            return side * dot(points[index].xyz - first.xyz, across) - (points[index].w - first.w) * 0.5f;
+        });
         if (widest.score > 0.0f) patch.points[patch.count++] = points[widest.index];
     }
     return patch;
