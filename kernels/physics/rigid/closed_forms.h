@@ -6,17 +6,35 @@
 
 namespace treadle {
 
+// When two segments all but meet, rounding swings the line between them. A direction that is made square to
+// them does not suffer from that, so this takes whichever has the widest gap.
+TREADLE_INLINE Vec3<float> normal_of_near_segments(Vec3<float> start, Vec3<float> u, Vec3<float> v,
+                                                   Vec3<float> between) {
+    Vec3<float> normal{0.0f, 1.0f, 0.0f};
+    float widest = -kLargestFloat;
+    const Vec3<float> axes[] = {cross(u, v),           cross(v, u), square_to(u, between),
+                                square_to(v, between), between,     any_perpendicular(u),
+                                any_perpendicular(v)};
+    for (const Vec3<float>& each : axes) {
+        const Vec3<float> axis = unit_or_zero(each);
+        const float gap = dot(axis, start) + minimum(dot(axis, v), 0.0f) - maximum(dot(axis, u), 0.0f);
+        if (dot(axis, axis) > 0.0f && gap > widest) normal = axis, widest = gap;
+    }
+    return normal;
+}
+
 // Spheres and capsules.
 TREADLE_INLINE Closest closest_of_rounds(const Pairing& pair) {
     const Vec3<float> base = pair.base.vertex(0), u = pair.base.vertex(pair.base.vertex_count - 1) - base;
     const Vec3<float> guest = pair.placing.place(pair.guest.vertex(0));
     const Vec3<float> v = pair.placing.place(pair.guest.vertex(pair.guest.vertex_count - 1)) - guest;
     const PointPair nearest = nearest_on_segments(base, u, guest, v);
-    const float distance = length(nearest.guest - nearest.base);
-    Vec3<float> normal =
-        unit_or_zero(distance > 0.01f * pair.tolerance ? nearest.guest - nearest.base : cross(u, v));
-    if (dot(normal, normal) == 0.0f) normal = any_perpendicular(dot(u, u) > 0.0f ? u : v);
-    if (dot(normal, normal) == 0.0f) normal = {0.0f, 1.0f, 0.0f};
+    const Vec3<float> between = nearest.guest - nearest.base;
+    const float distance = length(between);
+    const Vec3<float> normal =
+        distance > 0.01f * pair.tolerance && distance * distance > 1e-3f * (dot(u, u) + dot(v, v))
+            ? between * (1.0f / distance)
+            : normal_of_near_segments(guest - base, u, v, between);
     return {normal, distance - pair.base.radius - pair.guest.radius, nearest.guest, false};
 }
 

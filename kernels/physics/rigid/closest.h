@@ -65,6 +65,11 @@ TREADLE_INLINE PointPair nearest_on_segments(Vec3<float> base, Vec3<float> u, Ve
     return {add_scaled(base, u, s), add_scaled(guest, v, t)};
 }
 
+// What is left of `vector` without its part along `line`.
+TREADLE_INLINE Vec3<float> square_to(Vec3<float> line, Vec3<float> vector) {
+    return add_scaled(vector, line, -ratio_or_zero(dot(vector, line), dot(line, line)));
+}
+
 // Up to three points of the difference of the two cores, and the point among them nearest to the origin.
 struct Simplex {
     Vec3<float> points[3], on_guest[3];
@@ -75,10 +80,19 @@ struct Simplex {
         return of[0] * weights.x + of[1] * weights.y + of[2] * weights.z;
     }
 
-    // Within a triangle, its normal is far more exact than a mix of distant corners.
+    // A mix of distant corners is rounded coarsely, so the direction comes from their edge or their triangle.
     TREADLE_INLINE Vec3<float> nearest() const {
-        if (!(weights.x > 0.0f && weights.y > 0.0f && weights.z > 0.0f)) return mix(points);
-        const Vec3<float> normal = unit_or_zero(cross(points[1] - points[0], points[2] - points[0]));
+        const bool first = weights.x > 0.0f, second = weights.y > 0.0f, third = weights.z > 0.0f;
+        if (!(first && second && third))
+            return square_to((first    ? points[0]
+                              : second ? points[1]
+                                       : points[2]) -
+                                 (third    ? points[2]
+                                  : second ? points[1]
+                                           : points[0]),
+                             mix(points));
+        const Vec3<float> side = points[1] - points[0];
+        const Vec3<float> normal = unit_or_zero(square_to(side, cross(side, points[2] - points[0])));
         return normal * dot(normal, points[0]);
     }
 
@@ -99,35 +113,44 @@ struct Simplex {
 };
 
 // False if the cores touch. It stops early, with a gap that is too small, once that is past `margin`.
+// Rounding hides the distance's last gains while the normal still turns, so a few steps may gain nothing.
 template <class Search>
 TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& closest) {
-    constexpr int kMostSteps = 40;
+    constexpr int kMostSteps = 40, kMostIdleSteps = 2;
     const float radii = pair.base.radius + pair.guest.radius;
     const Vec3<float> start = pair.placing.place(pair.guest.vertex(0)), first = start - pair.base.vertex(0);
     Simplex simplex{{first, first, first}, {start, start, start}, {1.0f, 0.0f, 0.0f}, 1};
-    for (int step = 0;; ++step) {
+    float widest = -kLargestFloat, shortest = kLargestFloat;
+    closest.on_face = false;
+    for (int step = 0, idle_steps = 0;; ++step) {
         const Vec3<float> nearest = simplex.nearest();
         const float distance = length(nearest);
         if (distance < pair.tolerance) return false;
         const Vec3<float> normal = nearest * (1.0f / distance);
-        closest = {normal, distance - radii, simplex.mix(simplex.on_guest), false};
+        if (distance < shortest)
+            shortest = distance, closest.gap = distance - radii,
+            closest.witness = simplex.mix(simplex.on_guest);
+        else
+            ++idle_steps;
 
         const Best low = farthest<Search>(pair.guest, pair.placing.unturn(normal * -1.0f));
         const Vec3<float> guest = pair.placing.place(pair.guest.vertex(low.index));
         const Vec3<float> point = guest - pair.base.vertex(farthest<Search>(pair.base, normal).index);
         const float at_least = dot(point, normal);
-        if (at_least - radii > margin || distance - at_least < 0.002f * pair.tolerance || step == kMostSteps)
-            return true;
+        if (at_least > widest) widest = at_least, closest.normal = normal;
+        if (widest - radii > margin || shortest - widest < 0.002f * pair.tolerance) return true;
         if (at_least <= 0.0f && simplex.encloses_origin_with(point)) return false;
 
         Simplex best = simplex;
-        float least = dot(nearest, nearest);
+        float least = kLargestFloat;
         for (int kept = 0; kept < 3; ++kept) {
             const Simplex next = simplex.with(kept, kept == 2 ? 0 : kept + 1, point, guest);
             const Vec3<float> candidate = next.nearest();
-            if (dot(candidate, candidate) < least) best = next, least = dot(candidate, candidate);
+            if (next.weights.z > 0.0f && dot(candidate, candidate) < least)
+                best = next, least = dot(candidate, candidate);
         }
-        if (least == dot(nearest, nearest)) return at_least > 0.0f;
+        if (least == kLargestFloat || idle_steps == kMostIdleSteps || step == kMostSteps)
+            return widest > 0.0f;
         simplex = best;
     }
 }
@@ -144,7 +167,8 @@ TREADLE_INLINE float gap_of_edges(const Polytope& base, int edge, const Vec3<flo
     if (c * d < 0.0f || (a + b) * (c + d) > 0.0f ||
         squared <= 1e-8f * dot(span, span) * dot(other[1], other[1]))
         return -kLargestFloat;
-    axis = axis * ((a + b - c - d > 0.0f ? -1.0f : 1.0f) / square_root(squared));
+    // The cross product of nearly parallel edges is rounded so coarsely that it leans along them.
+    axis = square_to(span, axis) * ((a + b - c - d > 0.0f ? -1.0f : 1.0f) / square_root(squared));
     return dot(axis, other[0] - base.edge(edge, 0));
 }
 
