@@ -21,14 +21,17 @@ struct Ray {
         if (distance >= 0.0f && distance < reach) reach = distance, normal = outward;
     }
 
+    // The box grows by what rounding may do, or a ray along its side could miss a triangle that it hits.
     TREADLE_INLINE bool crosses(const Box& box) const {
         const auto per = [](float along) { return 1.0f / (magnitude(along) > 1e-8f ? along : 1e-8f); };
         const Vec3<float> steps{per(direction.x), per(direction.y), per(direction.z)};
-        const Vec3<float> a = by_axis(box.low - origin, steps), b = by_axis(box.high - origin, steps),
-                          in = least(a, b), out = greatest(a, b);
-        return box.low.x <= box.high.x &&
-               maximum(maximum(in.x, in.y), maximum(in.z, 0.0f)) <=
-                   1.00001f * minimum(minimum(out.x, out.y), minimum(out.z, reach));
+        const Box relative{box.low - origin, box.high - origin};
+        const Vec3<float> far = greatest(absolute(relative.low), absolute(relative.high));
+        const Box loose = relative.grown(1e-6f * maximum(far.x, maximum(far.y, far.z)));
+        const Vec3<float> a = by_axis(loose.low, steps), b = by_axis(loose.high, steps), in = least(a, b),
+                          out = greatest(a, b);
+        return box.low.x <= box.high.x && maximum(maximum(in.x, in.y), maximum(in.z, 0.0f)) <=
+                                              minimum(minimum(out.x, out.y), minimum(out.z, reach));
     }
 
     // Where it enters the round shape for which `offset` and `along` are its origin and its direction.
@@ -64,18 +67,23 @@ struct Ray {
         if (in <= out) take(in, entered);
     }
 
-    // Neighbours work out a shared edge's side alike, so no ray slips between them.
+    // The corners are first seen along the ray, so that neighbours agree on them and no ray slips between.
     TREADLE_INLINE void meet_triangle(const Polytope& mesh, int face) {
-        const Vec3<float> a = mesh.vertex(3 * face) - origin, b = mesh.vertex(3 * face + 1) - origin,
-                          c = mesh.vertex(3 * face + 2) - origin;
-        const Vec3<float> sides{dot(cross(a, b), direction), dot(cross(b, c), direction),
-                                dot(cross(c, a), direction)};
-        if (minimum(sides.x, minimum(sides.y, sides.z)) < 0.0f &&
-            maximum(sides.x, maximum(sides.y, sides.z)) > 0.0f)
+        const Vec3<float> right = any_perpendicular(direction), up = cross(direction, right);
+        const auto seen = [&](int corner) {
+            const Vec3<float> arm = mesh.vertex(3 * face + corner) - origin;
+            return Vec3<float>{dot(arm, right), dot(arm, up), dot(arm, direction)};
+        };
+        const Vec3<float> a = seen(0), b = seen(1), c = seen(2);
+        const Vec3<float> areas{cross(b, c).z, cross(c, a).z, cross(a, b).z};
+        if ((minimum(areas.x, minimum(areas.y, areas.z)) < 0.0f) ==
+            (maximum(areas.x, maximum(areas.y, areas.z)) > 0.0f))
             return;
-        const Vec3<float> across = unit_or_zero(cross(b - a, c - a));
-        const float rise = dot(across, direction);
-        if (rise != 0.0f) take(dot(across, a) / rise, across * (rise > 0.0f ? -1.0f : 1.0f));
+        const Vec3<float> first = mesh.vertex(3 * face);
+        const Vec3<float> across =
+            unit_or_zero(cross(mesh.vertex(3 * face + 1) - first, mesh.vertex(3 * face + 2) - first));
+        take(dot(areas, Vec3<float>{a.z, b.z, c.z}) / (areas.x + areas.y + areas.z),
+             across * (dot(across, direction) > 0.0f ? -1.0f : 1.0f));
     }
 
     TREADLE_INLINE void meet(const ShapeRecord& shape) {
@@ -107,6 +115,20 @@ TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {
                            add_scaled(ray.origin, ray.direction, id < 0 ? 0.0f : ray.reach), ray.normal};
 }
 
+// A witness that may hang over a face's rim gives way to the deepest point where the two face each other.
+template <class Search>
+TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& base, const ShapeRecord& guest,
+                                      float reach) {
+    Closest closest;
+    if (!find_closed_form(pair, base, guest, 0.0f, reach, closest))
+        closest = closest_of_convexes<Search>(pair, reach);
+    if (!closest.on_face || closest.gap > reach) return closest;
+    const Patch patch = find_patch<Search>(pair, closest, kLargestFloat, false);
+    const Best deepest = LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; });
+    if (patch.count) closest.witness = patch.points[deepest.index].xyz;
+    return closest;
+}
+
 template <class Search>
 TREADLE_INLINE void find_overlaps(const QueryRequest& request, int index) {
     const Scene& scene = request.scene;
@@ -122,10 +144,7 @@ TREADLE_INLINE void find_overlaps(const QueryRequest& request, int index) {
         visit_parts(body, box, [&](int part) {
             const Closest closest = with_pairing(
                 body, part, shape, position, rotation, [&](const Pairing& pair, const Triangle*) {
-                    Closest found;
-                    const bool is_known =
-                        find_closed_form(pair, body.shape(), shape, 0.0f, request.reach, found);
-                    return is_known ? found : closest_of_convexes<Search>(pair, request.reach);
+                    return closest_within<Search>(pair, body.shape(), shape, request.reach);
                 });
             if (closest.gap < best.gap) best = closest;
         });
