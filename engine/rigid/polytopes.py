@@ -9,7 +9,10 @@ from treadle.rigid.geometry import Array, Geometry, as_rows
 from treadle.rigid.layout import MOST_CORNERS, ShapeKind
 
 FLATTEST = 1e-4  # a hull's thickness, as a share of its size
-COPLANAR = 1e-6  # likewise, how far rounding may have moved a face's corners
+# Likewise, how far rounding may have moved a face's corners. Noise of about that much can merge triangles
+# into faces that are not flat, and then the next is tried. The last merges only what is exactly flat.
+COPLANAR = (1e-6, 1e-5, 0.0)
+MOST_SAG = 5e-5  # likewise, of a face's corner under its plane
 
 
 def convex_faces(points: Array, most_vertices: int) -> tuple[Array, list[Array]]:
@@ -27,16 +30,55 @@ def convex_faces(points: Array, most_vertices: int) -> tuple[Array, list[Array]]
         kept = ConvexHull(scaled).vertices
         if len(kept) > most_vertices:
             kept = _most_telling(scaled, kept, most_vertices)
-        hull = ConvexHull(scaled[kept], qhull_options=f"Qt C-{COPLANAR}")
+        for coplanar in COPLANAR:
+            corners, faces = _merged_faces(scaled[kept], coplanar)
+            if _are_sound(scaled[kept][corners], faces):
+                break
     except QhullError as error:
         raise MeshError(f"a hull cannot be made of these points: {str(error).splitlines()[0]}") from None
+    return points[kept][corners], faces
+
+
+def _merged_faces(points: Array, coplanar: float) -> tuple[Array, list[Array]]:
+    """Which points are corners, and the faces by their places among those."""
+    from scipy.spatial import ConvexHull
+
+    hull = ConvexHull(points, qhull_options=f"Qt Q12 C-{coplanar}")
     # The triangles of one face have the very same equation.
     planes, face_of = np.unique(hull.equations, axis=0, return_inverse=True)
     faces = [
-        _in_order(hull.points, np.unique(hull.simplices[face_of.ravel() == face]), plane[:3])
+        _in_order(points, np.unique(hull.simplices[face_of.ravel() == face]), plane[:3])
         for face, plane in enumerate(planes)
     ]
-    return points[kept][hull.vertices], [np.searchsorted(hull.vertices, face) for face in faces]
+    return hull.vertices, [np.searchsorted(hull.vertices, face) for face in faces]
+
+
+def _are_sound(vertices: Array, faces: Sequence[Array]) -> bool:
+    """Whether they close up, each flat and with no vertex over it."""
+    starts, ends, owners = _sides(faces).T
+    planes = _planes(vertices, faces)[owners]
+    sag = -(np.einsum("si,si->s", vertices[starts], planes[:, :3]) + planes[:, 3]).min()
+    sides, reversed_sides = starts * len(vertices) + ends, ends * len(vertices) + starts
+    return bool(sag < MOST_SAG) and np.array_equal(np.unique(sides), np.sort(reversed_sides))
+
+
+def _sides(faces: Sequence[Array]) -> Array:
+    """(n, 3): the start, the end and the face of each side of each face."""
+    return np.array(
+        [
+            (start, end, index)
+            for index, face in enumerate(faces)
+            for start, end in zip(face, [*face[1:], face[0]], strict=True)
+        ]
+    )
+
+
+def _planes(vertices: Array, faces: Sequence[Array]) -> Array:
+    starts, ends, owners = _sides(faces).T
+    arms, normals = vertices - vertices.mean(axis=0), np.zeros((len(faces), 3))
+    np.add.at(normals, owners, np.cross(arms[starts], arms[ends]))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return np.column_stack([normals, -(vertices @ normals.T).max(axis=0)])
 
 
 def _most_telling(points: Array, candidates: Array, count: int) -> Array:
@@ -49,9 +91,10 @@ def _most_telling(points: Array, candidates: Array, count: int) -> Array:
         chosen.append(int(np.linalg.norm(left, axis=1).argmax()))
         axis = left[chosen[-1]] / np.linalg.norm(left[chosen[-1]])
         left = left - np.outer(left @ axis, axis)
+    rows = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
     while len(chosen) < count:
-        planes = ConvexHull(points[chosen]).equations
-        chosen.append(int((points @ planes[:, :3].T + planes[:, 3]).max(axis=1).argmax()))
+        planes = ConvexHull(points[chosen]).equations.astype(np.float32)
+        chosen.append(int((rows @ planes.T).argmax()) // len(planes))
     return np.unique(candidates[chosen])
 
 
@@ -70,14 +113,7 @@ def fans(faces: Sequence[Array]) -> Array:
 
 def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geometry:
     volume, centre, inertia = _mass_of(vertices[fans(faces)])
-    normals = np.array(
-        [
-            np.cross(vertices[face] - centre, vertices[np.roll(face, -1)] - centre).sum(axis=0)
-            for face in faces
-        ]
-    )
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    offsets = -(vertices @ normals.T).max(axis=0)
+    planes = _planes(vertices, faces)
     # Clipping has room for only so many corners.
     corners = [
         face[np.linspace(0, len(face), min(len(face), MOST_CORNERS), endpoint=False).astype(int)]
@@ -86,25 +122,21 @@ def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geomet
     return Geometry(
         kind,
         bounds=np.array([vertices.min(axis=0), vertices.max(axis=0)]),
-        inner=float(-(normals @ centre + offsets).max()),
+        inner=float(-(planes[:, :3] @ centre + planes[:, 3]).max()),
         outer=float(np.linalg.norm(vertices - centre, axis=1).max()),
         volume=volume,
         centre=centre,
         inertia=inertia,
         vertices=as_rows(vertices),
-        planes=np.column_stack([normals, offsets]),
-        edges=_edges(vertices, faces, normals),
+        planes=planes,
+        edges=_edges(vertices, faces, planes[:, :3]),
         face_starts=np.cumsum([0, *map(len, corners)]),
         face_vertices=np.concatenate(corners),
     )
 
 
 def _edges(vertices: Array, faces: Sequence[Array], normals: Array) -> Array:
-    sides = {
-        (int(start), int(end)): index
-        for index, face in enumerate(faces)
-        for start, end in zip(face, np.roll(face, -1), strict=True)
-    }
+    sides = {(start, end): face for start, end, face in _sides(faces).tolist()}
     start, end, left, right = np.array(
         [(*side, face, sides.get(side[::-1], face)) for side, face in sides.items() if side[0] < side[1]]
     ).T
