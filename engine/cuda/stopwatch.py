@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from time import perf_counter
 
+from treadle.cuda.driver import cu
 from treadle.cuda.stream import Event, Stream, context_of
 from treadle.errors import ClosedError, DeviceError
 
@@ -29,7 +30,9 @@ class Stopwatch:
 
     def start(self) -> None:
         self._laps += 1
-        self._pairs[self._laps % 2][0].record(self._stream)
+        begin, stream = self._pairs[self._laps % 2][0], self._stream
+        if begin.closed or stream.closed or cu.cuEventRecord(begin._handle, stream._handle)[0]:
+            begin.record(stream)  # which says what is wrong; the launch is waiting for the quick way
 
     def stop(self) -> Lap:
         """A fence for the work since `start()`."""

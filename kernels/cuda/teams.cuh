@@ -26,7 +26,6 @@ __device__ inline const Record& stage(const Record* record) {
 
 struct Threads {
     static constexpr int kWidth = 1;
-    static constexpr bool kOnGpu = true;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -74,6 +73,8 @@ struct Threads {
 };
 
 struct OneBlock : Threads {
+    static constexpr bool kTakesShortLinks = true;
+
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
 
     template <class Load, class Body>
@@ -93,6 +94,8 @@ struct OneBlock : Threads {
 // Needs a cooperative launch, which makes sure that all members run at once.
 class ManyBlocks : public Threads {
   public:
+    static constexpr bool kTakesShortLinks = false;  // unpacking one would wait for it
+
     TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members)
         : arrivals_(arrivals), members_(members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.

@@ -60,7 +60,7 @@ TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, Row* par
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const float share = cloth.settings.shares[kind];
         if (share == 0.0f) continue;
-        if constexpr (Team::kOnGpu) {
+        if constexpr (Team::kTakesShortLinks) {
             if (short_links) {  // they leave more of the cache, and take one load
                 solve_links(team, cloth.fabric, particles, kind, [&](auto, int index) {
                     const ShortLink link = short_links[index];

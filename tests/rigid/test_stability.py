@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from support.bins import pour
+from support.bins import count_outside, pour
 from support.cloth import distances, run, turned
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TreadleError, TriangleMesh, World, scenes
 from treadle.rotations import rotate
@@ -94,8 +94,7 @@ def test_a_thousand_hulls_come_to_rest_in_a_bin(device):
             if hulls.asleep.all():
                 break
         assert hulls.asleep.all()
-        assert np.abs(hulls.positions[:, [0, 2]]).max() < half_width
-        assert hulls.positions[:, 1].min() > 0
+        assert count_outside(hulls, half_width) == 0
 
 
 def floor(side=12, size=12.0):
