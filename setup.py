@@ -10,7 +10,8 @@ from setuptools.command.build_ext import build_ext
 
 FOLDERS = {"treadle": "engine", "treadle.tasks": "tasks", "treadle.kernels": "kernels"}
 # Without contraction, every instruction set gives the same bits.
-FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
+FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
+FLAGS += [] if "-O" in os.environ.get("CXXFLAGS", "") else ["-O3"]
 POOL = "kernels/host/pool.cpp"
 KERNELS = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - {POOL})
 

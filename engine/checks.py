@@ -42,12 +42,6 @@ def as_floats(name: str, value: object, low: float, high: float) -> NDArray[np.f
 
 
 def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None:
-    if array.size > 4096 and array.dtype == np.float32 and low == -high:
-        with np.errstate(all="ignore"):
-            if (
-                float(np.vdot(array, array)) < high * high / 2
-            ):  # one quick pass, which clears nearly all input
-                return
     if array.size and not (low <= float(array.min()) and float(array.max()) <= high):
         values = array.astype(np.float64)
         where = np.unravel_index(np.argmin((values >= low) & (values <= high)), array.shape)

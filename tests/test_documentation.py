@@ -16,6 +16,7 @@ from treadle.cli import main
 from treadle.cloth.attributes import ATTRIBUTES
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.settings import SETTINGS
+from treadle.rigid.settings import BODY_SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -108,3 +109,10 @@ def test_the_table_of_settings_is_whole_and_true():
     assert {*ATTRIBUTES, *WORLD_SETTINGS} <= set(defaults)
     for name, setting in {**SETTINGS, **WORLD_SETTINGS}.items():
         assert np.array_equal(ast.literal_eval(defaults[name].strip(" `")), setting.default), name
+
+
+def test_the_table_of_a_bodys_settings_is_whole_and_true():
+    page = (ROOT / "docs" / "bodies.md").read_text(encoding="utf-8")
+    defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", page, re.MULTILINE))
+    for name, setting in BODY_SETTINGS.items():
+        assert ast.literal_eval(defaults[name].strip(" `")) == setting.default, name

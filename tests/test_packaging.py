@@ -17,12 +17,15 @@ assert all(module.__file__.startswith(sys.argv[1]) for module in (treadle, tread
 if importlib.util.find_spec("cuda"):
     from treadle.cloth.launching.cuda import SOURCES
     from treadle.cuda.solver_kernels import OPTIONS
-    assert treadle.cuda.compile_cubin(SOURCES[1], "sm_90", OPTIONS)
+    assert treadle.cuda.compile_cubin(SOURCES[0], "sm_90", OPTIONS)
+    assert (treadle.kernels.SOURCE_ROOT / "physics" / "rigid" / "solve.h").exists()
+assert main(["graph", "crates", "--frames", "2", "--out", "report.html"]) == 0
 sys.exit(main(["run", "cape", "--frames", "2", "--out", "cape.npz"]))
 """
 
 
 def call(*command, **options):
+    options.setdefault("env", {**os.environ, "CXXFLAGS": "-O0"})  # three builds would take minutes otherwise
     result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -59,7 +59,7 @@ class View(IntEnum):
 FABRIC_RECORD = struct(
     *each(POINTER, "links rest_lengths short_links link_stiffness colour_starts"),
     *each(POINTER, "particle_of_vertex vertex_of_particle"),
-    *each(np.int32, "particle_count vertex_count link_count"),
+    *each(np.int32, "particle_count vertex_count"),
     ("first_colours", np.int32, len(KINDS) + 1),
     ("spacing", np.float32),
 )

@@ -8,7 +8,6 @@ extern "C" __global__ void __launch_bounds__(1024)
     extern __shared__ Row local[];
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
-    warm_cache(cloth);
     const int count = cloth.fabric.particle_count;
     OneBlock team;
     // A call for each residence, so that each is compiled for the memory that it uses.

@@ -35,7 +35,6 @@ struct FabricRecord {
     const int* vertex_of_particle;
     int particle_count;
     int vertex_count;
-    int link_count;
     int first_colours[kConstraintKinds + 1];
     float spacing;  // the mean edge
 };

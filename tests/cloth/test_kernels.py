@@ -39,7 +39,8 @@ def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     from treadle.cuda.solver_kernels import OPTIONS
 
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
-    assert compile_cubin(source, architecture, OPTIONS).startswith(b"\x7fELF")
+    effort = [] if architecture == "sm_90" else ["--Ofast-compile=max"]
+    assert compile_cubin(source, architecture, [*OPTIONS, *effort]).startswith(b"\x7fELF")
 
 
 def test_numpy_and_cpp_agree_on_every_struct():

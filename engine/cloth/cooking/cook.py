@@ -80,7 +80,6 @@ class Cooked:
             "short_links": self._short_links(),
             "colour_starts": self.links.colour_starts,
             "first_colours": self.links.first_colours,
-            "link_count": len(self.rest_lengths),
             "particle_count": len(self.points),
             "vertex_count": len(self.particle_of_vertex),
         }
