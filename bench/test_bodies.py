@@ -89,3 +89,38 @@ def test_pile_beside_rapier(benchmark):
     benchmark.extra_info.update(top=top, rapier_top=peer_top, rapier_ms=1e3 * peer_time, ratio=ratio)
     assert 9.45 <= top <= 9.51
     assert ratio <= 1.5
+
+
+@pytest.mark.gpu
+@pytest.mark.benchmark(group="bodies")
+def test_cloth_and_bodies_overlap(benchmark):
+    """Alone, each leaves most of the GPU idle. The spans are those that a trace shows."""
+
+    def device_times(world):
+        with world.profile() as profile:
+            for _ in range(120):
+                world.step(scenes.FRAME_DT)
+        graph = profile.graph()
+        return {
+            task["solver"]: (task["device_start"], task["device_time"])
+            for task in graph.nodes.values()
+            if task["stream"]
+        }
+
+    with World("cuda") as world:
+        capes = scenes.crowd(world, 16)
+        capes.frequency, capes.origin = 2400, (0, 40, 0)
+        alone = device_times(world)["cloth"][1]
+        pile = scenes.pile(world)
+        both = device_times(world)
+        benchmark.pedantic(lambda: world.step(scenes.FRAME_DT), rounds=240)
+        world.remove(capes)
+        alone += device_times(world)["rigid"][1]
+        assert np.isfinite(pile.positions).all()
+    starts, ends = zip(*((start, start + length) for start, length in both.values()), strict=True)
+    benchmark.extra_info.update(
+        overlap_ms=1e3 * (min(ends) - max(starts)),
+        together_ms=1e3 * (max(ends) - min(starts)),
+        in_turn_ms=1e3 * alone,
+    )
+    assert max(ends) - min(starts) < 0.8 * alone

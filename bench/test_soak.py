@@ -6,14 +6,14 @@ import numpy as np
 import psutil
 import pytest
 
-from treadle import Fabric, World, scenes
+from treadle import Box, Fabric, World, scenes
 
 FRAMES = 100_000
 MEGABYTE = 2**20
 
 
 class Meddler:
-    """Keeps up to eight cloths and batches coming, going and changing."""
+    """Keeps up to eight cloths and batches, and some bodies, coming, going and changing."""
 
     def __init__(self, world):
         self._world, self._random = world, np.random.default_rng(0)
@@ -28,6 +28,8 @@ class Meddler:
         frame = world.simulate(self._random.uniform(0, 0.02))
         if cloths:
             self._meddle(cloths[self._random.integers(len(cloths))], roll)
+        if 0.7 < roll < 0.73:
+            self._meddle_with_bodies()
         if roll > 0.99:
             frame.then(lambda _: None)
         frame.wait()
@@ -39,6 +41,17 @@ class Meddler:
             self._world.add_cloth(fabric, **scenes.CAPE)
         else:
             self._world.add_cloths(fabric, self._random.integers(1, 4), self_collision_distance=0.05)
+
+    def _meddle_with_bodies(self):
+        world, random = self._world, self._random
+        bodies = world.bodies
+        if len(bodies) > random.integers(6):
+            world.remove(bodies[random.integers(len(bodies))])
+            return
+        batch = world.add_bodies(Box(random.uniform(0.1, 0.5)), random.random((random.integers(2, 6), 3)))
+        world.add_joint("ball", batch[0], anchor=(0, 0, 0))
+        batch[1].apply_impulse(random.random(3))
+        world.cast_rays((0, 9, 0), (0, -1, 0))
 
     def _meddle(self, cloth, roll):
         world, random = self._world, self._random

@@ -154,7 +154,7 @@ class Keeper:
 
     def _tell_guests(self) -> None:
         for guest in self.guests:
-            guest._frame_tasks[0]._failed = True  # which skips its later steps in this frame
+            guest._skip_later_steps()
         with ExitStack() as each:  # one that fails does not keep the others from hearing
             for guest in reversed(self.guests):
                 each.callback(guest.migrate, self.world)  # type: ignore[attr-defined]

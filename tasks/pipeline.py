@@ -250,7 +250,7 @@ def _wire(frame: Frame, plan: Plan) -> list[Task]:
     if plan.placed:
         for task in plan.tasks:
             task.set_continuation(last)
-        for source, target in (plan.without_solvers(idle) if idle else plan).edges:
+        for source, target in plan.edges_without(idle) if idle else plan.edges:
             source._precede(target)
         held += plan.tasks
     dispatcher.release()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from treadle.tasks.dispatcher import Dispatcher
@@ -26,6 +26,7 @@ class Plan:
     tasks: tuple[Task, ...] = ()
     edges: tuple[Edge, ...] = ()
     placed: frozenset[Task] = frozenset()  # The tasks and steps that were given their edges by name.
+    _edges_by_idle: dict[tuple[int, ...], tuple[Edge, ...]] = field(default_factory=dict, init=False)
 
     def with_solver(self, solver: Solver, after: list[str], before: list[str]) -> Plan:
         self._refuse_duplicates(solver._frame_tasks)
@@ -55,6 +56,14 @@ class Plan:
         for solver in solvers:
             edges += pairwise(self._chain(solver))
         return plan._bridged(edges, [task for solver in solvers for task in solver._frame_tasks])
+
+    def edges_without(self, idle: list[Solver]) -> tuple[Edge, ...]:
+        """Remembered, since a solver that is idle usually stays so."""
+        key = tuple(map(id, idle))
+        if key not in self._edges_by_idle:
+            self._edges_by_idle.clear()
+            self._edges_by_idle[key] = self.without_solvers(idle).edges
+        return self._edges_by_idle[key]
 
     def without_tasks(self, tasks: Collection[Task]) -> Plan:
         plan = replace(self, tasks=tuple(task for task in self.tasks if task not in tasks))

@@ -62,6 +62,10 @@ class Solver:
             task._pooled = pooled
             task._host_only = not (pooled or self._any_thread)
 
+    def _skip_later_steps(self) -> None:
+        """In the frame in flight, if there is one."""
+        self._frame_tasks[0]._failed = True
+
     def __begin(self) -> None:
         self.begin_frame(self.__dt)
 

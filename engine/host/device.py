@@ -20,7 +20,7 @@ def available_threads() -> int:
 
 class HostMemory:
     def __init__(self, pool: Pool, nbytes: int) -> None:
-        self._pool = pool
+        self._pool, self.bytes = pool, np.empty(0, np.uint8)
         try:
             # NumPy does not align for SIMD.
             block = np.empty(nbytes + CACHE_LINE, np.uint8)
@@ -36,7 +36,7 @@ class HostMemory:
 
     def close(self) -> None:
         # The threads hold only its address, even when a world is dropped in mid-frame.
-        PoolFence(self._pool).synchronize()
+        self._pool.keep_while_busy(self.bytes)
         self.bytes = np.empty(0, np.uint8)
 
     __del__ = close
@@ -51,6 +51,7 @@ class HostQueue:
         memory.write(array, offset)
 
     def start(self) -> None:
+        self.pool.let_go_if_idle()
         self._first = self.pool.last_ticket() + 1
 
     def fence(self) -> PoolFence:

@@ -24,7 +24,8 @@ class Pool:
         self._handle = function("pool_create", c_void_p, c_int)(threads)
         if not self._handle:
             raise DeviceError(f"the system refused {threads} worker threads")
-        self.close = weakref.finalize(self, function("pool_destroy", None, c_void_p), self._handle)
+        self._kept: list[object] = []
+        self.close = weakref.finalize(self, _destroy, self._handle, self._kept)
         _POOLS.add(self)
 
     def submit(self, kernel: int | None, arguments: bytes, jobs: int, has_teams: bool = False) -> None:
@@ -51,6 +52,15 @@ class Pool:
         if not self.reached(ticket):
             self._wait(self._handle, ticket)
 
+    def keep_while_busy(self, memory: object) -> None:
+        """Waiting instead would hold up a game that drops something in mid-frame."""
+        if not self.reached(self.last_ticket()):
+            self._kept.append(memory)
+
+    def let_go_if_idle(self) -> None:
+        if (count := len(self._kept)) and self.reached(self.last_ticket()):
+            del self._kept[:count]
+
     def span(self, first: int, last: int) -> tuple[float, float] | None:
         """When those launches began and ended, if they are finished and recent."""
         ages, look_up = (
@@ -61,6 +71,11 @@ class Pool:
             return None
         now = perf_counter()
         return now - ages[0], now - ages[1]
+
+
+def _destroy(handle: int, kept: list[object]) -> None:
+    function("pool_destroy", None, c_void_p)(handle)
+    kept.clear()
 
 
 class PoolFence:

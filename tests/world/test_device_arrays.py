@@ -6,7 +6,7 @@ import pytest
 
 from support.cloth import run
 from support.programs import output_of
-from treadle import ClosedError, DeviceWarning, Fabric, World, figure, scenes
+from treadle import ClosedError, DeviceWarning, Fabric, Sphere, World, figure, scenes
 from treadle.tasks import TaskError
 
 NAMES = ("positions", "velocities", "normals", "world_positions")
@@ -66,6 +66,23 @@ def test_nothing_piles_up_while_a_game_is_paused(device):
             world.step(0.0)
         assert sum(array() is not None for array in lent) == 1
         assert len(world._cloth.simulation.group(cloth._identity).placements()) == 1
+
+
+def test_no_read_makes_a_frame_run():
+    """With no workers, a frame only runs when something waits for it."""
+    with World("cpu", workers=0) as world:
+        cape, ball = scenes.cape(world), world.add_body(Sphere(1), (9, 0, 0))
+        run(world, 1)
+        world.simulate(1 / 60)
+        for _ in range(2):
+            _ = (
+                cape.normals,
+                cape.device_array("normals"),
+                ball.position,
+                world.cast_rays(np.eye(3), (1, 0, 0)),
+            )
+        pool = world._keeper.device.pool
+        assert not pool.reached(pool.last_ticket())
 
 
 def test_on_the_cpu_it_is_the_solvers_own_memory():

@@ -30,6 +30,7 @@ class Saboteur(treadle.tasks.Solver):
 with treadle.World("cuda") as world, warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
     crowd = scenes.crowd(world, 64)
+    ball = world.add_body(treadle.Sphere(0.1), (9, 0, 0), velocity=(6, 0, 0), gravity_scale=0)
     stream = Stream(world.cuda_context)
     source = 'extern "C" __global__ void spring() { __trap(); }'
     trap = Module.from_source(world.cuda_context, source).kernel("spring")
@@ -49,6 +50,7 @@ with treadle.World("cuda") as world, warnings.catch_warnings(record=True) as cau
     print(world.device, warning.message.frames_lost + 60 - moved_at)
     print(np.array_equal(restarted[0], history[59][0]), np.array_equal(restarted[1], crowd.fabric.vertices))
     print(late.friction, np.isfinite(history).all(), not np.array_equal(history[-1], history[-2]))
+    print(round((ball.position[0] - 9) * 10) + warning.message.frames_lost)
     for attempt in (lambda: world.migrate("cuda"), lambda: treadle.World("cuda")):
         try:
             attempt()
@@ -64,7 +66,7 @@ def test_after_a_trap_the_loop_goes_on_from_the_checkpoint(noticed):
     assert told == "told cpu"
     assert warning.startswith("the world moved from cuda:0 to the CPU, and lost 3")
     assert "CUDA_ERROR_" in warning
-    assert facts == ["cpu 1", "True True", "0.25 True True", "True", "True", "cpu"]
+    assert facts == ["cpu 1", "True True", "0.25 True True", "120", "True", "True", "cpu"]
 
 
 def test_when_memory_runs_out_nothing_is_lost():
