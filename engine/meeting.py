@@ -22,6 +22,7 @@ SHAPE_RECORD = struct(
     *each(np.float32, "inner outer"),
     *each(VEC3, "centre low high"),
     *each(SYMMETRIC, "inertia inverse_inertia"),
+    *each(VEC3, "easiest_axis hardest_axis yields"),
 )
 OBSTACLE = struct(
     ("box", VEC4, 2),
@@ -33,7 +34,7 @@ OBSTACLE = struct(
     ("moving", np.int32),
     alignment=16,
 )
-PUSH = struct(("steps", np.int64, 6))
+PUSH = struct(("steps", np.int64, 12))
 
 
 class Bodies(NamedTuple):

@@ -74,5 +74,7 @@ def upload(device: Device, geometry: Geometry) -> Memory:
     record["low"], record["high"] = geometry.bounds
     for name, matrix in (("inertia", geometry.inertia), ("inverse_inertia", np.linalg.inv(geometry.inertia))):
         record[name] = matrix.diagonal(), matrix[(1, 0, 0), (2, 2, 1)]
+    moments, axes = np.linalg.eigh(geometry.inertia)
+    record["easiest_axis"], record["hardest_axis"], record["yields"] = axes[:, 0], axes[:, 2], 1 / moments
     device.write(memory, data)
     return memory

@@ -136,18 +136,16 @@ class Handle:
 
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
-        targets = [
-            checked(
-                name,
-                self._fetch(SINGULARS[name]).reshape(*self._leading, -1) if value is None else value,
-                self._leading,
-            )
+        targets = {
+            name: checked(name, value, self._leading)
             for name, value in (("position", position), ("rotation", rotation))
-        ]
+            if value is not None
+        }
+        pose = {
+            name: self._fetch(SINGULARS[name]) for name in ("position", "rotation") if name not in targets
+        }
         self._use(
-            lambda simulation: simulation.register.steer(
-                targets[0], targets[1], self._slots, simulation.upcoming
-            )
+            lambda simulation: simulation.register.steer(targets, pose, self._slots, simulation.upcoming)
         )
 
     def wake(self) -> None:

@@ -137,15 +137,19 @@ class Register:
         )
         records["disturbed_at"][is_pushed] = frame
 
-    def steer(self, positions: Array, rotations: Array, slots: slice, frame: int) -> None:
+    def steer(
+        self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int
+    ) -> None:
+        """`pose` has the rest of each body's pose, which serves unless it has a target already."""
         records = self.table.records[slots]
         if (records["kind"] != BodyKind.KINEMATIC).any():
             raise ValueError("only a kinematic body has targets: set kind = 'kinematic', or set its position")
-        records["target_position"], records["target_rotation"], records["target_at"] = (
-            positions,
-            rotations,
-            frame,
-        )
+        is_new = records["target_at"] < frame
+        for name, values in pose.items():
+            records[f"target_{name}"][is_new] = values[is_new]
+        for name, values in targets.items():
+            records[f"target_{name}"] = values
+        records["target_at"] = frame
         self.table.touch(slots)
 
     def state(self, frame: int) -> Records:

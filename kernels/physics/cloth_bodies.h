@@ -138,11 +138,15 @@ TREADLE_INLINE void settle_nudge(Nudge& nudge, const Obstacle& body, float durat
 }
 
 TREADLE_INLINE void hand_over_nudge(const Nudge& nudge, Push& push, float seconds) {
-    const float values[6] = {nudge.velocity.x, nudge.velocity.y, nudge.velocity.z,
-                             nudge.spin.x,     nudge.spin.y,     nudge.spin.z};
-    for (int part = 0; part < 6; ++part)
+    const Vec3<float> rates[4] = {nudge.velocity, nudge.spin, nudge.shift * (2.0f / seconds),
+                                  nudge.turn * (2.0f / seconds)};
+    const auto add = [&](int part, float rate) {
         add_atomically(push.steps[part],
-                       static_cast<long long>(clamp(values[part] / seconds, -1e9f, 1e9f) * kPushSteps));
+                       static_cast<long long>(clamp(rate / seconds, -1e9f, 1e9f) * kPushSteps));
+    };
+    for (int which = 0; which < 4; ++which)
+        add(3 * which, rates[which].x), add(3 * which + 1, rates[which].y),
+            add(3 * which + 2, rates[which].z);
 }
 
 // A cloth's dealings with bodies through one frame. They are kept out of line, so that other cloth pays

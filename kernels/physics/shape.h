@@ -36,6 +36,8 @@ struct ShapeRecord {
     Vec3<float> centre;
     Vec3<float> low, high;
     Symmetric<float> inertia, inverse_inertia;  // for a mass of 1
+    Vec3<float> easiest_axis, hardest_axis;     // the principal axes of the least and the most inertia
+    Vec3<float> yields;                         // the inverses of the principal moments, easiest first
 
     TREADLE_INLINE Box bounds() const { return {low, high}; }
     TREADLE_INLINE BoxTree tree() const { return {boxes, core.face_count}; }
@@ -57,11 +59,12 @@ struct alignas(16) Obstacle {
     int moving;
 };
 
-// The accelerations that cloth gave a body in one frame, linear then angular, in fixed point.
+// What cloth did to a body in one frame, in fixed point: the steady accelerations, linear then angular, that
+// would change its velocity as much, and then those that would move it as far.
 constexpr float kPushSteps = 1 << 24;
 
 struct Push {
-    long long steps[6];
+    long long steps[12];
 };
 
 }  // namespace treadle

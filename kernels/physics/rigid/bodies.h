@@ -72,8 +72,10 @@ TREADLE_INLINE Body placed_body(const Scene& scene, int slot) {
 // A target gives a kinematic body its velocity for one frame.
 TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float dt) {
     const BodyRecord& record = body.record;
-    if (status.steered && record.velocity_at < frame) body.velocity = {};
-    if (status.steered && record.angular_velocity_at < frame) body.spin = {};
+    // A body that has been made dynamic is thrown.
+    const bool stops = status.steered && record.kind != kDynamic;
+    if (stops && record.velocity_at < frame) body.velocity = {};
+    if (stops && record.angular_velocity_at < frame) body.spin = {};
     status.steered = record.target_at >= frame && record.kind == kKinematic;
     if (!status.steered) return;
     const Vec3<float> target = record.target_position + rotate(record.target_rotation, body.shape().centre);
@@ -95,7 +97,10 @@ TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Push& given,
     if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
     body.velocity = body.velocity + kick, body.spin = body.spin + turn;
-    body.position = add_scaled(body.position, kick, 0.5f * last_dt);
+    const float reach = 0.5f * last_dt * last_dt;
+    const Vec3<float> centre = add_scaled(body.centre(), vector(6) - status.push, reach);
+    body.rotation = normalised(compose(rotation_by((vector(9) - status.spin_push) * reach), body.rotation));
+    body.position = centre - rotate(body.rotation, body.shape().centre);
     status.push = vector(0), status.spin_push = vector(3);
 }
 

@@ -17,10 +17,22 @@ enum Column {
     kRestitution,
     kTopSpeed,
     kTotalImpulse,
-    kFirstPoint
+    kRadiusA,
+    kRadiusB,
+    kStartOffset,
+    kFirstPoint = kStartOffset + 3
 };
 
-enum PointColumn { kArm, kGap = kArm + 3, kImpulse, kApproach, kColumnsPerPoint };
+// An arm ends on a's surface. A start arm ends on its core, since only that turns with it.
+enum PointColumn {
+    kArm,
+    kStartArm = kArm + 3,
+    kGap = kStartArm + 3,
+    kStartGap,
+    kImpulse,
+    kApproach,
+    kColumnsPerPoint
+};
 
 static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
 
@@ -71,7 +83,8 @@ TREADLE_INLINE void prepare_manifold(const RigidStep& step, const Manifold& mani
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
     // Overlap is undone no faster than this, which is 3 m/s for most bodies on Earth.
     row.set(kTopSpeed, maximum(6.0f * a.shape().inner, 0.3f * length(step.gravity)));
-    row.set(kTotalImpulse, 0.0f);
+    row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
+    row.set(kRadiusA, a.shape().core.radius), row.set(kRadiusB, b.shape().core.radius);
     for (int index = 0; index < kManifoldPoints; ++index) {
         const bool is_used = index < manifold.count;
         const Vec3<float> arm =
@@ -79,6 +92,8 @@ TREADLE_INLINE void prepare_manifold(const RigidStep& step, const Manifold& mani
                     : Vec3<float>{};
         const auto point = row.point(index);
         point.set(kArm, arm), point.set(kGap, is_used ? manifold.gaps[index] : kNoPoint);
+        point.set(kStartArm, add_scaled(arm, normal, a.shape().core.radius)),
+            point.set(kStartGap, point.get(kGap));
         point.set(kImpulse, is_used ? manifold.points[index].w * step.warm_scale : 0.0f);
         point.set(kApproach,
                   -dot(normal, a.velocity + cross(a.spin, arm) - b.velocity - cross(b.spin, arm + offset)));
@@ -135,8 +150,7 @@ class ContactSolver {
         const Real top_speed = row_.get(kTopSpeed);
         OneSided<Real> points[kManifoldPoints];
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            points[index] =
-                one_sided(pass, pressure.masses[index], gaps_[index] + pressure.widening[index], top_speed);
+            points[index] = one_sided(pass, pressure.masses[index], gaps_[index], top_speed);
         });
         press(pressure, points, kRounds);
         pressure.apply(a_, b_);
@@ -145,10 +159,10 @@ class ContactSolver {
 
     // Contacts that close faster than `least_bounce` bounce.
     TREADLE_INLINE void relax(const Pass& pass, float least_bounce) {
+        follow_bodies();
         Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
         OneSided<Real> points[kManifoldPoints];
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            gaps_[index] = gaps_[index] + pressure.widening[index];
             // A point that has not yet arrived keeps its speed, which a bounce will need.
             const Real gap = select(impulses_[index] > 0.0f, gaps_[index],
                                     select(gaps_[index] > 0.0f, Real(kNoPoint), gaps_[index]));
@@ -176,6 +190,23 @@ class ContactSolver {
 
   private:
     static constexpr int kRounds = 4, kBounceRounds = 12;
+
+    // The points go with the bodies, which have just moved. The normal stays for the whole step.
+    TREADLE_INLINE void follow_bodies() {
+        const Vector start_offset = row_.vector(kStartOffset), parted = a_.shift - b_.shift,
+                     tilt = b_.swing_of(normal_, -1.0f);
+        const Real radius = row_.get(kRadiusA), radii = radius + row_.get(kRadiusB);
+        const Real widening = dot(normal_, parted) - dot(tilt, start_offset), lean = dot(tilt, normal_);
+        row_.set(kOffset, offset_ = start_offset + parted);
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            const auto point = row_.point(index);
+            const Vector start = point.vector(kStartArm), swing = a_.swing_of(start);
+            const Real gap = point.get(kStartGap),
+                       change = widening + dot(normal_, swing) - dot(tilt, start) + lean * (gap + radii);
+            point.set(kGap, gaps_[index] = select(gap < kNoPoint, gap + change, gap));
+            point.set(kArm, arms_[index] = add_scaled(start + swing, normal_, -radius));
+        });
+    }
 
     TREADLE_INLINE Vector slip_at(Vector arm) const {
         return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
@@ -274,8 +305,8 @@ class ContactSolver {
     const Columned<Lanes> row_;
     Row* const bodies_;
     Mover<Real> a_, b_;
-    const Vector normal_, tangent_, offset_;
-    Vector grip_, arms_[kManifoldPoints];
+    const Vector normal_, tangent_;
+    Vector offset_, grip_, arms_[kManifoldPoints];
     Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "physics/rigid/islands.h"
+#include "physics/rigid/rays.h"
 #include "physics/rigid/solver_body.h"
 
 namespace treadle {
@@ -21,9 +22,8 @@ TREADLE_INLINE bool turns_alike_every_way(const ShapeRecord& shape) {
 TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
     step.taken_colours[slot] = step.bids[slot] = 0;
-    rows[kVelocity] = rows[kSpin] = rows[kShift] = rows[kTurn] = rows[kInertiaDiagonal] =
-        rows[kInertiaOff] = {};
-    rows[kRotation] = {0.0f, 0.0f, 0.0f, 1.0f}, rows[kStartCentre] = {};
+    rows[kVelocity] = rows[kSpin] = rows[kShift] = rows[kInertiaDiagonal] = rows[kInertiaOff] = {};
+    rows[kRotation] = rows[kTurn] = {0.0f, 0.0f, 0.0f, 1.0f}, rows[kStartCentre] = {};
     if (!step.scene.bodies[slot].shape) return;
     const Body body = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
@@ -58,38 +58,60 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     rows[kSpin] = to_row(limited(mover.spin, step.frequency), 0.0f);
 }
 
-// Turns at the midpoint's angular velocity, and keeps the angular momentum exactly.
-TREADLE_INLINE void tumble(const ShapeRecord& shape, Row* rows, float duration) {
-    const Quaternion rotation = unpack(rows[kRotation]);
-    const Vec3<float> spin = unrotate(rotation, unpack(rows[kSpin]).xyz), momentum = shape.inertia * spin;
-    Vec3<float> midway = spin;
-    for (int guess = 0; guess < 2; ++guess)
-        midway = shape.inverse_inertia * add_scaled(momentum, cross(momentum, midway), 0.5f * duration);
-    const Quaternion turn = rotation_by(midway * duration), turned = normalised(compose(rotation, turn));
-    rows[kRotation] = to_row(turned.xyz, turned.w);
-    rows[kSpin] = to_row(rotate(turned, shape.inverse_inertia * unrotate(turn, momentum)), 0.0f);
-    store_inertia(rows, rotate(turned, scaled(shape.inverse_inertia, rows[kVelocity].w)));
+// Free rotation is a turn about the momentum and one about each of two principal axes. Taking them one after
+// another keeps the momentum exactly, and the energy too but for a ripple, however thin the body.
+TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float duration) {
+    Quaternion rotation = unpack(rows[kRotation]);
+    Vec3<float> momentum = shape.inertia * unrotate(rotation, unpack(rows[kSpin]).xyz);
+    const auto turn_about = [&](Vec3<float> axis, float yield, float share) {
+        const Quaternion turn =
+            rotation_by(axis * (dot(axis, momentum) * (yield - shape.yields.y) * share * duration));
+        rotation = compose(rotation, turn), momentum = unrotate(turn, momentum);
+    };
+    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
+    turn_about(shape.hardest_axis, shape.yields.z, 1.0f);
+    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
+    rotation = normalised(compose(rotation, rotation_by(momentum * (shape.yields.y * duration))));
+    rows[kSpin] = to_row(rotate(rotation, shape.inverse_inertia * momentum), 0.0f);
+    store_inertia(rows, rotate(rotation, scaled(shape.inverse_inertia, rows[kVelocity].w)));
+    return rotation;
 }
 
 TREADLE_INLINE void advance(const RigidStep& step, int slot, float duration) {
     Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
     if (rows[kShift].w == 0.0f) return;
-    const Vec3<float> turn = unpack(rows[kSpin]).xyz * duration;
     rows[kShift] = to_row(add_scaled(unpack(rows[kShift]).xyz, unpack(rows[kVelocity]).xyz, duration), 1.0f);
-    rows[kTurn] = to_row(unpack(rows[kTurn]).xyz + turn, 0.0f);
     const ShapeRecord& shape = *step.scene.bodies[slot].shape;
-    if (rows[kVelocity].w > 0.0f && !turns_alike_every_way(shape)) return tumble(shape, rows, duration);
-    const Quaternion turned = normalised(compose(rotation_by(turn), unpack(rows[kRotation])));
-    rows[kRotation] = to_row(turned.xyz, turned.w);
+    const Quaternion rotation =
+        rows[kVelocity].w > 0.0f && !turns_alike_every_way(shape)
+            ? tumble(shape, rows, duration)
+            : normalised(compose(rotation_by(unpack(rows[kSpin]).xyz * duration), unpack(rows[kRotation])));
+    const Quaternion turn = compose(rotation, inverse(step.scene.next.rotations[slot]));
+    rows[kRotation] = to_row(rotation.xyz, rotation.w), rows[kTurn] = to_row(turn.xyz, turn.w);
+}
+
+// Contacts are made for the velocity that a body starts the step with. One that is struck or forced far off
+// that course is stopped short of any static body that its centre would pass through.
+TREADLE_INLINE Vec3<float> unobstructed(const RigidStep& step, int slot, Vec3<float> shift) {
+    const Body body = body_at(step.scene, slot);
+    Ray ray{body.centre(), unit_or_zero(shift), length(shift), {}};
+    const int hit = cast_at_bodies(step.scene, ray, [&](int other) {
+        return step.scene.bodies[other].kind == kStatic && owns_pair(step, slot, other);
+    });
+    return hit < 0 ? shift : ray.direction * maximum(ray.reach - body.shape().inner, 0.0f);
 }
 
 TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
-    if (!step.scene.bodies[slot].shape) return;
+    if (!step.scene.bodies[slot].shape || step.scene.bodies[slot].kind == kStatic) return;
     const Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
     Body body = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
     const Quaternion rotation = unpack(rows[kRotation]);
-    const Vec3<float> shift = unpack(rows[kShift]).xyz, centre = body.shape().centre;
+    const Vec3<float> centre = body.shape().centre;
+    Vec3<float> shift = unpack(rows[kShift]).xyz;
+    if (rows[kVelocity].w > 0.0f &&
+        length(add_scaled(shift, body.velocity, -step.dt)) > 0.5f * body.shape().inner)
+        shift = unobstructed(step, slot, shift);
     body.position = body.position + (shift + (rotate(body.rotation, centre) - rotate(rotation, centre)));
     body.rotation = rotation, body.velocity = unpack(rows[kVelocity]).xyz,
     body.spin = unpack(rows[kSpin]).xyz;

@@ -111,7 +111,7 @@ struct ColourStart {
 };
 
 constexpr int kRowsPerSolverBody = 8;
-constexpr int kColumnsPerManifold = 42;
+constexpr int kColumnsPerManifold = 63;
 constexpr int kMaskColours = 64;
 constexpr int kKeyBits = 40;
 constexpr int kMostPairsInAll = 1 << 25;

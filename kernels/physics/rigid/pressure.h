@@ -30,13 +30,12 @@ class Pressure {
         const Symmetric<Real> yield{{a.inverse_mass + b.inverse_mass + dot(lever_, by_lever),
                                      dot(about_x_, by_x), dot(about_y_, both * about_y_)},
                                     {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
-        speeds_ = relative(a.velocity, a.spin, b.velocity, b.spin);
-        const Vector moved = relative(a.shift, a.turn, b.shift, b.turn);
+        speeds_ = {dot(normal_, a.velocity - b.velocity) - dot(lever_, b.spin),
+                   dot(about_x_, a.spin - b.spin), dot(about_y_, a.spin - b.spin)};
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             places_[index] = {1.0f, dot(arms[index], tangent), -dot(arms[index], about_x_)};
             yields_[index] = yield * places_[index];
             masses[index] = Real(1.0f) / dot(yields_[index], places_[index]);
-            widening[index] = dot(moved, places_[index]);
         });
     }
 
@@ -61,16 +60,9 @@ class Pressure {
         b.push(normal_ * -added_.x, add_scaled(moment, lever_, added_.x) * Real(-1.0f));
     }
 
-    Real masses[kManifoldPoints], widening[kManifoldPoints];  // the latter since the step began
+    Real masses[kManifoldPoints];
 
   private:
-    TREADLE_INLINE Vector relative(Vector linear_a, Vector angular_a, Vector linear_b,
-                                   Vector angular_b) const {
-        const Vector angular = angular_a - angular_b;
-        return {dot(normal_, linear_a - linear_b) - dot(lever_, angular_b), dot(about_x_, angular),
-                dot(about_y_, angular)};
-    }
-
     const Vector normal_, about_x_, about_y_, lever_;
     Vector places_[kManifoldPoints], yields_[kManifoldPoints], speeds_, added_{0.0f, 0.0f, 0.0f};
 };

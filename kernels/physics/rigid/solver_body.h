@@ -11,7 +11,8 @@ enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff,
 
 template <class Real>
 struct Mover {
-    Vec3<Real> velocity, spin, shift, turn;
+    Vec3<Real> velocity, spin, shift;
+    Vec4<Real> turn;
     Real inverse_mass;
     Symmetric<Real> inverse_inertia;
 
@@ -21,6 +22,13 @@ struct Mover {
     }
 
     TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> arm) const { return velocity + cross(spin, arm); }
+
+    // What the turn has added to a vector that is fixed in the body; with a `sense` of -1, the turn's
+    // inverse.
+    TREADLE_INLINE Vec3<Real> swing_of(Vec3<Real> vector, float sense = 1.0f) const {
+        const Vec3<Real> twice = cross(turn.xyz, vector) * Real(2.0f);
+        return add_scaled(cross(turn.xyz, twice), twice, turn.w * Real(sense));
+    }
 };
 
 // `first_of(lane)` is the first row of each lane's body.
@@ -29,8 +37,8 @@ TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf f
     const auto row = [&](SolverRow which)
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity);
-    return {velocity.xyz,   row(kSpin).xyz, row(kShift).xyz,
-            row(kTurn).xyz, velocity.w,     {row(kInertiaDiagonal).xyz, row(kInertiaOff).xyz}};
+    return {velocity.xyz, row(kSpin).xyz, row(kShift).xyz,
+            row(kTurn),   velocity.w,     {row(kInertiaDiagonal).xyz, row(kInertiaOff).xyz}};
 }
 
 template <class Lanes, class FirstOf, class Real>
