@@ -62,9 +62,9 @@ class StepSolver {
 
     TREADLE_INLINE void run_substep() {
         const float duration = step_.dt / step_.substeps, frequency = step_.substeps / step_.dt;
-        const float hertz = 0.25f * step_.frequency;  // a stiffer spring would ring between substeps
-        const Pass of_contacts{softness(hertz, 30.0f, duration), frequency},
-            of_joints{softness(hertz, 2.0f, duration), frequency};
+        // Stiffer springs would ring between substeps, and set a tall pyramid swaying.
+        const Pass of_contacts{softness(0.18f * step_.frequency, 30.0f, duration), frequency},
+            of_joints{softness(0.25f * step_.frequency, 2.0f, duration), frequency};
         const Pass relaxing{{0.0f, 1.0f, 0.0f}, frequency};
         const float least_bounce = 0.05f * length(step_.gravity);  // half a metre a second on Earth
 
