@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from treadle.cloth.attributes import Attributes
 from treadle.cloth.catching_up import catch_up
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
+from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.journal import Journal
 from treadle.cloth.launching.jobs import DEMANDS
@@ -36,7 +37,14 @@ ROUTINE = {"origin", "rotation", "wind", "commands", *COLLIDER_KINDS, *GUIDE_TRA
 
 
 class Group:
-    def __init__(self, residents: Residents, fabric: Fabric, attributes: Attributes, count: int) -> None:
+    def __init__(
+        self,
+        residents: Residents,
+        fabric: Fabric,
+        attributes: Attributes,
+        count: int,
+        tile_room: tuple[int, int] | None,
+    ) -> None:
         self.fabric, self.attributes, self.count = fabric, attributes, count
         self.started = False  # whether a frame has written its outputs
         self.journal = Journal(count)
@@ -57,6 +65,8 @@ class Group:
             ):
                 self.records["outputs"][name][:, side] = addresses
         self._attach("fabric", residents.part("fabric", fabric._cooked.parts, fabric))
+        if tile_room is not None:
+            self._attach_tiles(*tile_room)
         # Now rather than in the first frame, which would be held up.
         self._attach_by_cloth()
         self._find_demands()
@@ -110,6 +120,14 @@ class Group:
             )
         resident: Resident = self._held["faces"]
         return resident
+
+    def _attach_tiles(self, blocks: int, most_rows: int) -> None:
+        cooked = self.fabric._cooked
+        parts = partial(tile_parts, cooked, blocks, most_rows)
+        self._attach("tiles", self._residents.part("tiles", parts, cooked, variant=blocks))
+        self.demands["tiles"], self.demands["tile_rows"] = (
+            self.records["tiles"][name] for name in ("count", "rows")
+        )
 
     def _attach(self, name: str, resident: Resident) -> None:
         self._held[name], self.records[name] = resident, resident.record
@@ -218,9 +236,8 @@ class Group:
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["in_crowd"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
         by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)
-        demands["spare_rows"] = np.maximum(
-            by_face * len(cooked.triangles), demands["self_collides"] * len(cooked.points)
-        )
+        by_particle = demands["self_collides"] | (demands["tiles"] > 0)
+        demands["spare_rows"] = np.maximum(by_face * len(cooked.triangles), by_particle * len(cooked.points))
         if by_face.any():
             self.faces()
         if "hinges" not in self._held and values["angle_stiffness"].any():

@@ -63,6 +63,10 @@ FABRIC_RECORD = struct(
     ("first_colours", np.int32, len(KINDS) + 1),
     ("spacing", np.float32),
 )
+TILES_RECORD = struct(
+    *each(POINTER, "particles particle_starts own_counts short_links link_stiffness colour_starts"),
+    *each(np.int32, "count rows"),
+)
 PINS_RECORD = struct(*each(POINTER, "rest anchors tether_lengths target_rows"))
 FACES_RECORD = struct(*each(POINTER, "triangles corner_starts corners fans"), ("count", np.int32))
 HINGES_RECORD = struct(*each(POINTER, "hinges rest_angles colour_starts"), ("colours", np.int32))
@@ -103,6 +107,7 @@ CLOTH_SETTINGS = struct(
 )
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD),
+    ("tiles", TILES_RECORD),
     ("pins", PINS_RECORD),
     ("faces", FACES_RECORD),
     ("hinges", HINGES_RECORD),

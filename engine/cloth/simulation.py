@@ -77,7 +77,8 @@ class ClothSimulation:
     def _create_group(self, identity: Identity, values: Mapping[str, object]) -> Group:
         attributes = Attributes(self._residents, identity.fabric, identity.count, self._max_dt)
         attributes.set_all(values, slice(0, identity.count), identity.shape)
-        return Group(self._residents, identity.fabric, attributes, identity.count)
+        tile_room = self._launcher.tile_room(identity.fabric.report.particles, identity.count)
+        return Group(self._residents, identity.fabric, attributes, identity.count, tile_room)
 
     def _enter(self, identity: Identity, group: Group) -> None:
         self.groups[identity], self._changed[group] = group, None

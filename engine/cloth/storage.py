@@ -67,9 +67,11 @@ class Residents:
         self.device = device
         self._held: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
 
-    def part(self, name: str, parts: Callable[[], Mapping[str, Any]], *sources: object) -> Resident:
+    def part(
+        self, name: str, parts: Callable[[], Mapping[str, Any]], *sources: object, variant: int = 0
+    ) -> Resident:
         """The part of a cloth's record that has this name, made from `sources`."""
-        key = name, *map(id, sources)  # the resident keeps them alive
+        key = name, variant, *map(id, sources)  # the resident keeps them alive
         return self._once(key, lambda: Resident(self.device, CLOTH_RECORD[name], parts(), sources))
 
     def volume(self, field: DistanceField | WindField) -> Volume:

@@ -2,7 +2,7 @@
 // The kernels are in several files so that they compile side by side.
 #pragma once
 
-#include "cuda/teams.cuh"
+#include "cuda/tiles.cuh"
 #include "physics/cloth_frame.h"
 
 namespace treadle {
@@ -18,7 +18,8 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
 template <bool Elaborate>
 __device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
     const ClothRecord& cloth = stage(job.cloth);
-    ManyBlocks team(job.arrivals, job.member, job.members);
+    extern __shared__ Row local[];
+    TileTeam team(job, local);
     simulate_cloth<Elaborate>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
                               frame);
 }

@@ -26,6 +26,7 @@ __device__ inline const Record& stage(const Record* record) {
 
 struct Threads {
     static constexpr int kWidth = 1;
+    static constexpr bool kTakesTiles = false;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -72,6 +73,31 @@ struct Threads {
     }
 };
 
+// A thread loads its next item before the barrier. Where items are in the cache, that costs more than it
+// hides.
+template <class Team, class Load, class Body>
+TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load, Body body) {
+    if (colours == 0) return;
+    const int last = max(starts[colours] - 1, 0);
+    int index = starts[0] + team.rank, end = starts[1];
+    auto item = load(SingleLane{}, min(index, last));
+#pragma unroll 1
+    for (int colour = 1; colour <= colours; ++colour) {
+        const int next_end = starts[min(colour + 1, colours)];
+        bool more;
+#pragma unroll 1
+        do {
+            more = index + team.count < end;
+            const int next = more ? index + team.count : end + team.rank;
+            const auto ahead = load(SingleLane{}, min(next, last));
+            if (index < end) body(SingleLane{}, item);
+            index = next, item = ahead;
+        } while (more);
+        end = next_end;
+        team.sync();
+    }
+}
+
 struct OneBlock : Threads {
     static constexpr bool kTakesShortLinks = true;
 
@@ -94,7 +120,7 @@ struct OneBlock : Threads {
 // Needs a cooperative launch, which makes sure that all members run at once.
 class ManyBlocks : public Threads {
   public:
-    static constexpr bool kTakesShortLinks = false;  // unpacking one would wait for it
+    static constexpr bool kTakesShortLinks = false;
 
     TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members)
         : arrivals_(arrivals), members_(members) {
@@ -106,28 +132,9 @@ class ManyBlocks : public Threads {
         goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
     }
 
-    // A thread loads its next item before the barrier. In a lone block that costs more than it hides.
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        if (colours == 0) return;
-        const int last = starts[colours] - 1;
-        int index = starts[0] + rank, end = starts[1];
-        auto item = load(SingleLane{}, min(index, last));
-#pragma unroll 1
-        for (int colour = 1; colour <= colours; ++colour) {
-            const int next_end = starts[min(colour + 1, colours)];
-            bool more;
-#pragma unroll 1
-            do {
-                more = index + count < end;
-                const int next = more ? index + count : end + rank;
-                const auto ahead = load(SingleLane{}, min(next, last));
-                if (index < end) body(SingleLane{}, item);
-                index = next, item = ahead;
-            } while (more);
-            end = next_end;
-            sync();
-        }
+        for_each_colour_ahead(*this, starts, colours, load, body);
     }
 
     TREADLE_INLINE void sync() {

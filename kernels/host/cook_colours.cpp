@@ -1,39 +1,12 @@
 // The cooker's ordering of links: into colours that can run in parallel, and within each for the GPU.
 // Each entry point returns zero if it runs out of memory.
-#include <algorithm>
 #include <numeric>
 #include <vector>
 
+#include "host/banks.h"
 #include "physics/cloth_layout.h"
 
 using treadle::Link;
-
-namespace {
-
-// Eight GPU threads at a time move their rows through shared memory, whose banks repeat every eight rows.
-constexpr int kBankGroup = 8;
-constexpr int kLookAhead = 48;
-
-struct BanksInUse {
-    unsigned first = 0, second = 0;
-
-    static unsigned bank(int particle) { return 1u << (particle % kBankGroup); }
-    bool admits(Link link) const { return !(first & bank(link.a)) && !(second & bank(link.b)); }
-    void take(Link link) { first |= bank(link.a), second |= bank(link.b); }
-};
-
-// Brings to the front a link that fits, turned round if that helps.
-void pick_link(Link* front, Link* end, const BanksInUse& banks) {
-    for (Link* link = front; link < end; ++link) {
-        if (!banks.admits(*link) && banks.admits({link->b, link->a})) std::swap(link->a, link->b);
-        if (banks.admits(*link)) {
-            std::rotate(front, link, link + 1);
-            return;
-        }
-    }
-}
-
-}  // namespace
 
 // Gives each link in turn the lowest colour that is free at all its `ends` particles, 64 colours at a time.
 extern "C" int treadle_colour_links(const int* links, int link_count, int ends, int particle_count,
@@ -67,13 +40,8 @@ extern "C" int treadle_colour_links(const int* links, int link_count, int ends, 
 
 extern "C" int treadle_avoid_bank_conflicts(Link* links, const int* colour_starts, int colour_count) {
     for (int colour = 0; colour < colour_count; ++colour) {
-        const int begin = colour_starts[colour], end = colour_starts[colour + 1];
-        BanksInUse banks;
-        for (int index = begin; index < end; ++index) {
-            if ((index - begin) % kBankGroup == 0) banks = {};
-            pick_link(links + index, links + std::min(end, index + kLookAhead), banks);
-            banks.take(links[index]);
-        }
+        const int begin = colour_starts[colour];
+        treadle::avoid_bank_conflicts(links + begin, colour_starts[colour + 1] - begin);
     }
     return 1;
 }

@@ -20,7 +20,7 @@ template <class Lanes>
 class ThreadTeam {
   public:
     static constexpr int kWidth = Lanes::kWidth;
-    static constexpr bool kTakesShortLinks = false;
+    static constexpr bool kTakesShortLinks = false, kTakesTiles = false;
 
     ThreadTeam(unsigned long long* arrivals, int member, int members)
         : arrivals_(arrivals), member_(member), members_(members) {

@@ -8,6 +8,27 @@
 
 namespace treadle {
 
+// The links of a whole fabric, or of one tile.
+struct LinkTable {
+    const Link* links;
+    const float* rest_lengths;
+    const ShortLink* short_links;
+    const float* link_stiffness;
+    const int* colour_starts;
+};
+
+TREADLE_INLINE LinkTable links_of(const FabricRecord& fabric) {
+    return {fabric.links, fabric.rest_lengths, fabric.short_links, fabric.link_stiffness,
+            fabric.colour_starts};
+}
+
+template <class Links>
+TREADLE_INLINE Link ends_of(const Links& pairs, int lane) {
+    return pairs.lanes[lane];
+}
+
+TREADLE_INLINE Link ends_of(unsigned ends, int) { return {int(ends & 0xffff), int(ends >> 16)}; }
+
 template <class Links, class Error>
 struct Strands {
     Links pairs;
@@ -19,19 +40,34 @@ TREADLE_INLINE Strands<Links, Error> strands(Links pairs, Error error) {
     return {pairs, error};
 }
 
-// `load(lanes, link)` gives the Strands, whose `error` says what to take off their lengths.
-template <class Team, class Load>
-TREADLE_INLINE void solve_links(Team& team, const FabricRecord& fabric, Row* particles, int kind, Load load) {
+// `error_of(lanes, link, rest_length)` gives a function that says what to take off a length.
+template <class Team, class ErrorOf>
+TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkTable& table, Row* particles,
+                               int kind, ErrorOf error_of) {
     const auto solve = [&](auto lanes, const auto& item) {
-        const auto first = [&](int lane) { return item.pairs.lanes[lane].a; };
-        const auto second = [&](int lane) { return item.pairs.lanes[lane].b; };
+        const auto first = [&](int lane) { return ends_of(item.pairs, lane).a; };
+        const auto second = [&](int lane) { return ends_of(item.pairs, lane).b; };
         auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
         solve_distance(a, b, item.error);
         lanes.scatter(particles, first, a);
         lanes.scatter(particles, second, b);
     };
-    team.for_each_colour(fabric.colour_starts + fabric.first_colours[kind],
-                         fabric.first_colours[kind + 1] - fabric.first_colours[kind], load, solve);
+    const int* firsts = cloth.fabric.first_colours + kind;
+    const auto solve_all = [&](auto load) {
+        team.for_each_colour(table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
+    };
+    if constexpr (Team::kTakesShortLinks) {
+        if (table.short_links) {  // they leave more of the cache, and take one load
+            return solve_all([&](auto lanes, int index) {
+                const ShortLink link = table.short_links[index];
+                return strands(link.ends, error_of(lanes, index, link.rest_length));
+            });
+        }
+    }
+    solve_all([&](auto lanes, int index) {
+        return strands(lanes.load_links(table.links + index),
+                       error_of(lanes, index, lanes.load(table.rest_lengths + index)));
+    });
 }
 
 template <class Real>
@@ -53,27 +89,13 @@ struct LimitedError {
 };
 
 template <class Team>
-TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, Row* particles) {
-    const Link* links = cloth.fabric.links;
-    const float* rest_lengths = cloth.fabric.rest_lengths;
-    [[maybe_unused]] const ShortLink* short_links = cloth.fabric.short_links;
+TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                  Row* particles) {
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const float share = cloth.settings.shares[kind];
         if (share == 0.0f) continue;
-        if constexpr (Team::kTakesShortLinks) {
-            if (short_links) {  // they leave more of the cache, and take one load
-                solve_links(team, cloth.fabric, particles, kind, [&](auto, int index) {
-                    const ShortLink link = short_links[index];
-                    return strands(SingleLane::Links{{{link.a, link.b}}},
-                                   SpringError<float>{link.rest_length, share});
-                });
-                continue;
-            }
-        }
-        solve_links(team, cloth.fabric, particles, kind, [&](auto lanes, int index) {
-            using Error = SpringError<typename decltype(lanes)::Real>;
-            return strands(lanes.load_links(links + index), Error{lanes.load(rest_lengths + index), share});
-        });
+        solve_kind(team, cloth, table, particles, kind,
+                   [&](auto, int, auto rest) { return SpringError<decltype(rest)>{rest, share}; });
     }
 }
 
@@ -86,28 +108,45 @@ TREADLE_INLINE bool has_material(const ClothRecord& cloth) {
 }
 
 template <class Team>
-TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, Row* particles) {
+TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                   Row* particles) {
     const ClothSettings& settings = cloth.settings;
-    const FabricRecord& fabric = cloth.fabric;
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const float share = settings.shares[kind];
         if (share == 0.0f && kind != kStretch) continue;
         const float shortest = kind == kStretch ? settings.compression_limit : 0.0f;
         const float longest = kind == kStretch ? settings.stretch_limit : kNoStretchLimit;
-        solve_links(team, fabric, particles, kind, [&](auto lanes, int index) {
-            using Real = typename decltype(lanes)::Real;
+        solve_kind(team, cloth, table, particles, kind, [&](auto lanes, int index, auto rest) {
+            using Real = decltype(rest);
             Real own_share = share;
-            if (fabric.link_stiffness) {
+            if (table.link_stiffness) {
                 // Two springs in a row: the kind's, and the link's own.
-                const Real link = lanes.load(fabric.link_stiffness + index);
+                const Real link = lanes.load(table.link_stiffness + index);
                 const Real strength = link * settings.link_strength;
                 own_share = ratio_or_zero(strength * share, strength + (Real(1.0f) - link) * share);
             }
-            const Real rest = lanes.load(fabric.rest_lengths + index) * settings.rest_scale;
-            return strands(lanes.load_links(fabric.links + index),
-                           LimitedError<Real>{{rest, own_share}, shortest, longest});
+            return LimitedError<Real>{{rest * settings.rest_scale, own_share}, shortest, longest};
         });
     }
+}
+
+// One pass over links of any material.
+template <class Team>
+TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const WorkingState& work) {
+    const auto solve = [&](auto& solvers, const LinkTable& table, Row* particles) {
+        has_material(cloth) ? solve_material(solvers, cloth, table, particles)
+                            : solve_springs(solvers, cloth, table, particles);
+    };
+    if constexpr (Team::kTakesTiles) {
+        if (cloth.tiles.count) {
+            team.for_each_tile(cloth, work.particles, solve,
+                               [&](int index, Row row) { work.spare[index] = row; });
+            team.for_each_single(cloth.fabric.particle_count,
+                                 [&](int index) { work.particles[index] = work.spare[index]; });
+            return team.sync();
+        }
+    }
+    solve(team, links_of(cloth.fabric), work.particles);
 }
 
 template <class Team>
@@ -139,8 +178,8 @@ TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
 template <class Team>
 TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                         float duration) {
-    constexpr int kRounds = 4;
-    constexpr float kSqueezed = 0.93f;  // of the distance
+    constexpr int kRounds = NeighbourTable::kFlags / 2;  // each flags whether any is touched, and squeezed
+    constexpr float kSqueezed = 0.93f;                   // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
     const NeighbourTable table(work.table, count, distance, work.order);
@@ -163,8 +202,11 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
                     before);
             }
             SingleLane::store_rows(work.spare + index, push);
+            if (push.w != distance) table.raise_flag(team, 2 * round);
+            if (push.w < kSqueezed * distance) table.raise_flag(team, 2 * round + 1);
         });
         team.sync();
+        if (!table.flag(2 * round)) return;
         team.for_each_single(count, [&](int index) {
             const Vec4<float> push = unpack(work.spare[index]);
             if (push.w == distance) return;
@@ -172,7 +214,8 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
             work.particles[index] =
                 to_row(add_scaled(particle.xyz, push.xyz, cloth.settings.self_collision_share), particle.w);
         });
-        if (cloth.settings.self_collision_share < 1.0f) return;  // a spring is meant to give
+        // A spring is meant to give.
+        if (!table.flag(2 * round + 1) || cloth.settings.self_collision_share < 1.0f) return;
         team.sync();
     }
 }

@@ -16,7 +16,7 @@ struct alignas(8) Link {
 };
 
 struct alignas(8) ShortLink {
-    unsigned short a, b;
+    unsigned ends;  // 16 bits each
     float rest_length;
 };
 
@@ -37,6 +37,18 @@ struct FabricRecord {
     int vertex_count;
     int first_colours[kConstraintKinds + 1];
     float spacing;  // the mean edge
+};
+
+// engine/cloth/cooking/tiles.py says what they are. Only large cloths on the GPU have any.
+struct TilesRecord {
+    const int* particles;  // of each tile in turn: its own, then its rim
+    const int* particle_starts;
+    const int* own_counts;
+    const ShortLink* short_links;  // between a tile's rows
+    const float* link_stiffness;
+    const int* colour_starts;  // for each tile and colour
+    int count;
+    int rows;  // of the largest
 };
 
 struct PinsRecord {
@@ -157,6 +169,7 @@ struct ClothSettings {
 
 struct ClothRecord {
     FabricRecord fabric;
+    TilesRecord tiles;
     PinsRecord pins;
     FacesRecord faces;    // empty unless a feature needs them
     HingesRecord hinges;  // likewise
@@ -181,7 +194,7 @@ enum Residence : int { kNothingLocal, kPositionsLocal, kEverythingLocal };
 struct ClothJob {
     const ClothRecord* cloth;
     Row* scratch;                  // the working state that is not local
-    Row* spare;                    // a row for each triangle or particle, if a feature needs it
+    Row* spare;                    // a row for each triangle or particle, if a feature or tiles need it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     const int* order;              // in which to seek its particles' neighbours; null for their own
     void* nearby;                  // room to note the bodies that are near, if the world has any

@@ -41,28 +41,56 @@ TREADLE_INLINE void take_corrections(ParticleState<Real>& state, const WorkingSt
     state.velocity = add_scaled(state.velocity, correction, Real(clock.frequency));
 }
 
-// Each pass over the particles ends one substep and starts the next.
+// Ends the plain path's substep number `done`, and starts the next. The particle goes on to `target`.
+template <class Lanes, class Real>
+TREADLE_INLINE void turn_over(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
+                              Vec3<float> gravity, int done, int index, Vec4<Real> particle, Row* target) {
+    ParticleState<Real> state{particle, work.velocities.load<Lanes>(index)};
+    if (done > 0) {
+        take_corrections<Lanes>(state, work, clock, index);
+        collide<false>(state, cloth, clock, after(clock, done));
+    }
+    if (done < clock.substeps) {
+        predict<Lanes>(state, cloth.settings, work, clock, broadcast<Real>(gravity), index);
+        if (cloth.settings.tethers)
+            state.particle.xyz = tethered<Lanes>(state.particle.xyz, cloth, cloth.pins.rest, index);
+    }
+    Lanes::store_rows(target + index, state.particle);
+    work.velocities.store<Lanes>(index, state.velocity);
+}
+
+// One barrier a substep. Tiles read one array and write another, in turns that end in `work.particles`.
+template <class Team>
+TREADLE_INLINE void run_plain_in_tiles(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                       const Clock& clock, Vec3<float> gravity) {
+    const auto array = [&](int done) { return (clock.substeps - done) % 2 ? work.spare : work.particles; };
+    const auto turn = [&](int done, int index, Row row) {
+        turn_over<SingleLane>(cloth, work, clock, gravity, done, index, unpack(row), array(done));
+    };
+    const auto solve = [&](auto& block, const LinkTable& table, Row* rows) {
+        solve_springs(block, cloth, table, rows);
+    };
+    team.for_each_single(cloth.fabric.particle_count,
+                         [&](int index) { turn(0, index, work.particles[index]); });
+    team.sync();
+    for (int done = 1; done <= clock.substeps; ++done)
+        team.for_each_tile(cloth, array(done - 1), solve,
+                           [&](int index, Row row) { turn(done, index, row); });
+}
+
 template <class Team>
 TREADLE_INLINE void run_plain(Team& team, const ClothRecord& cloth, const WorkingState& work,
                               const Clock& clock, Vec3<float> gravity) {
-    for (int substep = 0; substep <= clock.substeps; ++substep) {
+    if constexpr (Team::kTakesTiles) {
+        if (cloth.tiles.count) return run_plain_in_tiles(team, cloth, work, clock, gravity);
+    }
+    for (int done = 0; done <= clock.substeps; ++done) {
         team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
-            using Lanes = decltype(lanes);
-            auto state = load_state<Lanes>(work, index);
-            if (substep > 0) {
-                take_corrections<Lanes>(state, work, clock, index);
-                collide<false>(state, cloth, clock, after(clock, substep));
-            }
-            if (substep < clock.substeps) {
-                predict<Lanes>(state, cloth.settings, work, clock, broadcast<typename Lanes::Real>(gravity),
-                               index);
-                if (cloth.settings.tethers)
-                    state.particle.xyz = tethered<Lanes>(state.particle.xyz, cloth, cloth.pins.rest, index);
-            }
-            store_state<Lanes>(work, index, state);
+            turn_over<decltype(lanes)>(cloth, work, clock, gravity, done, index,
+                                       lanes.load_rows(work.particles + index), work.particles);
         });
         team.sync();
-        if (substep < clock.substeps) solve_springs(team, cloth, work.particles);
+        if (done < clock.substeps) solve_springs(team, cloth, links_of(cloth.fabric), work.particles);
     }
 }
 
@@ -92,8 +120,7 @@ class ElaborateSubsteps {
             if (settings_.tethers) pull_tethers(moment);
             for (int pass = 0; pass < settings_.iterations; ++pass) {
                 if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work_.particles);
-                has_material(cloth_) ? solve_material(team_, cloth_, work_.particles)
-                                     : solve_springs(team_, cloth_, work_.particles);
+                solve_links(team_, cloth_, work_);
             }
             if (settings_.self_collision_distance > 0.0f)
                 collide_with_itself(team_, cloth_, work_, clock_.duration);

@@ -8,13 +8,15 @@
 
 namespace treadle {
 
-// Its memory is 2 * count + 8 integers. A large set comes with an `order` that keeps near points together.
+// Its memory is 2 * count + 16 integers. A large set comes with an `order` that keeps near points together.
 class NeighbourTable {
   public:
+    static constexpr int kFlags = 8;  // for the team to tell itself things; `fill` lowers them
+
     TREADLE_INLINE NeighbourTable(int* memory, int count, float distance, const int* order)
         : order_(order),
           next_(memory),
-          heads_(memory + count),
+          heads_(memory + count + kFlags),
           count_(count),
           groups_(count / 8 + 1),
           per_cell_(0.5f / distance) {}
@@ -26,7 +28,7 @@ class NeighbourTable {
 
     template <class Team, class TakesPart>
     TREADLE_INLINE void fill(Team& team, const Row* points, TakesPart takes_part) const {
-        team.for_each_single(8 * groups_, [&](int bucket) { heads_[bucket] = -1; });
+        team.for_each_single(kFlags + 8 * groups_, [&](int slot) { heads_[slot - kFlags] = -1; });
         team.sync();
         for_each_point(team, [&](int index) {
             if (!takes_part(index)) return;
@@ -34,6 +36,13 @@ class NeighbourTable {
             next_[index] = team.exchange(heads_ + bucket(cell(place.x), cell(place.y), cell(place.z)), index);
         });
         team.sync();
+    }
+
+    TREADLE_INLINE bool flag(int which) const { return heads_[which - kFlags] == 0; }
+
+    template <class Team>
+    TREADLE_INLINE void raise_flag(Team& team, int which) const {
+        team.exchange(heads_ + which - kFlags, 0);
     }
 
     // Cells are twice the distance wide, so eight of them hold all of a point's neighbours.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links
+from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links, short_links
 from treadle.cloth.cooking.native import Indices, Points, find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Mask, Pins, find_pins
@@ -77,17 +77,14 @@ class Cooked:
         own = ("rest_lengths", "link_stiffness", "particle_of_vertex", "vertex_of_particle", "spacing")
         return {name: getattr(self, name) for name in own} | {
             "links": self.links.pairs,
-            "short_links": self._short_links(),
+            "short_links": short_links(self.links.pairs, self.rest_lengths)
+            if len(self.points) <= 1 << 16
+            else None,
             "colour_starts": self.links.colour_starts,
             "first_colours": self.links.first_colours,
             "particle_count": len(self.points),
             "vertex_count": len(self.particle_of_vertex),
         }
-
-    def _short_links(self) -> NDArray[np.uint16] | None:
-        if len(self.points) > 1 << 16:
-            return None
-        return np.hstack([self.links.pairs.astype(np.uint16), self.rest_lengths[:, None].view(np.uint16)])
 
     def pins(self, pinned: object) -> Mask:
         return find_pins(pinned, self.points, self.particle_of_vertex, lambda: HalfEdges(self.triangles))

@@ -140,3 +140,8 @@ def colour(links: dict[str, Indices], particle_count: int) -> ColouredLinks:
     first_colours = np.cumsum([0, *map(len, sizes)]).astype(np.int32)
     pairs = avoid_bank_conflicts(np.concatenate(ordered), colour_starts)
     return ColouredLinks(pairs, colour_starts, first_colours)
+
+
+def short_links(pairs: Indices, rest_lengths: NDArray[np.float32]) -> NDArray[np.uint16]:
+    """As the kernels' ShortLink."""
+    return np.hstack([pairs.astype(np.uint16), rest_lengths[:, None].view(np.uint16)])

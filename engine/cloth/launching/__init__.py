@@ -21,6 +21,9 @@ class Launcher(Protocol):
     @property
     def feeder(self) -> Feeder | None: ...
 
+    def tile_room(self, particles: int, cloths: int) -> tuple[int, int] | None:
+        """If these cloths are better solved in tiles: the blocks for each, and the rows that one holds."""
+
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         """Chooses the launch shapes and stages the jobs. Called when the set of cloths has changed."""
 

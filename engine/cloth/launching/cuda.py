@@ -74,6 +74,12 @@ class CudaLauncher:
     def _prepare(self, kernel: Kernel, table: Any, **shape: Any) -> None:
         self._launches.append(StructLaunch(kernel, self._queue.stream, FRAME_INPUT, [table], **shape))
 
+    def tile_room(self, particles: int, cloths: int) -> tuple[int, int] | None:
+        capacity = self._capacities[True]
+        if particles <= capacity.most_rows or cloths > capacity.team_blocks // 2:
+            return None
+        return capacity.team_blocks // cloths, capacity.most_rows
+
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         self._launches = []
         for (large, elaborate), jobs in self._jobs.items():

@@ -30,6 +30,9 @@ class HostLauncher:
         self._crowd_table = CrowdTable(device, queue)
         self._launches: list[tuple[int | None, NDArray[np.void], int, bool]] = []
 
+    def tile_room(self, particles: int, cloths: int) -> None:
+        """Threads share their memory."""
+
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         threads = max(1, self._pool.threads)
         members = team_sizes(cloths, threads)

@@ -26,6 +26,7 @@ BARRIER_BYTES = 128  # a cache line for each team's counter
 DEMANDS = np.dtype(
     [
         *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows", "nearby_bytes")),
+        *((name, np.int64) for name in ("tiles", "tile_rows")),
         ("frequency", np.float64),
         *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
     ]
@@ -38,7 +39,7 @@ def aligned(sizes: Any) -> Any:
 
 def table_bytes(points: Any) -> Any:
     """Of a NeighbourTable."""
-    return 4 * (2 * points + 8)
+    return 4 * (2 * points + 16)
 
 
 def nearby_bytes(bodies: int, pushes_bodies: NDArray[np.bool_]) -> Any:

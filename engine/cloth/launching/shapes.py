@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.launching.jobs import Cloths, Counts
-from treadle.cloth.layout import Residence
+from treadle.cloth.layout import ROW_BYTES, Residence
 
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
@@ -25,6 +25,11 @@ class Capacity:
     resident_blocks: Mapping[int, int]  # on one multiprocessor, by block size, shared memory aside
     shared_bytes: Mapping[int, int]  # for each block, by the number on one multiprocessor
 
+    @property
+    def most_rows(self) -> int:
+        """How many particles one block can hold."""
+        return self.shared_bytes[1] // ROW_BYTES
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -36,19 +41,19 @@ class Shape:
 
 def needs_team(cloths: Cloths, capacity: Capacity) -> NDArray[np.bool_]:
     """Cloths too large for one block's shared memory, unless there are enough of them to fill the device."""
-    large: NDArray[np.bool_] = cloths.local_bytes(Residence.POSITIONS_LOCAL) > capacity.shared_bytes[1]
+    large: NDArray[np.bool_] = cloths.particles > capacity.most_rows
     return large & (np.cumsum(large) <= capacity.team_blocks // 2)
 
 
 def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     """Shares the blocks out by cost."""
-    spare = capacity.team_blocks - len(cloths.costs)
-    members = 1 + (spare * (cloths.costs / cloths.costs.sum())).astype(np.int64)
-    members = np.minimum(members, -(-cloths.particles // LEAST_PARTICLES_PER_BLOCK))
-    warps = int(np.ceil((cloths.particles / members).max() / WARP))
-    return Shape(
-        min(warps * WARP, BLOCK_SIZES[-1]), 0, members, np.full(len(members), Residence.NOTHING_LOCAL)
-    )
+    spare, tiles = capacity.team_blocks - len(cloths.costs), cloths.demands["tiles"]
+    members = 1 + (spare * (cloths.costs / cloths.costs.sum()) + 1e-6).astype(np.int64)
+    members = np.minimum(members, np.where(tiles, tiles, -(-cloths.particles // LEAST_PARTICLES_PER_BLOCK)))
+    rows = cloths.demands["tile_rows"]
+    warps = int(np.ceil(np.maximum(cloths.particles / members, rows / 2).max() / WARP))
+    residences = np.full(len(members), Residence.NOTHING_LOCAL)
+    return Shape(min(warps * WARP, BLOCK_SIZES[-1]), int(rows.max()) * ROW_BYTES, members, residences)
 
 
 def crowd_shape(vertices: int, capacity: Capacity) -> tuple[int, int]:

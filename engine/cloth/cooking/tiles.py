@@ -1,0 +1,73 @@
+"""Cuts a large fabric into tiles, each of which a GPU block solves in its shared memory.
+
+A tile has its own particles, and a rim: all others that one pass over the colours lets them feel. It solves
+the rim's links too, so it waits for no other tile, and its own particles get the same bits as without tiles.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cloth.cooking.cook import Cooked
+from treadle.cloth.cooking.links import short_links
+from treadle.cloth.cooking.native import Indices, Points, trace_tiles
+
+LEAST_OWN_PARTICLES = 256
+FULLEST = 0.72  # the share of a tile's rows that a first try gives to its own particles
+TRIES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    particles: Indices  # of each tile in turn: its own, then its rim
+    particle_starts: Indices
+    own_counts: Indices
+    links: Indices  # (n, 3): two rows of a tile, and the fabric's link that joins them
+    colour_starts: Indices  # for each tile and colour
+
+
+def tile_parts(cooked: Cooked, blocks: int, most_rows: int) -> dict[str, Any]:
+    """Of a TilesRecord."""
+    tiles = cut_tiles(cooked, blocks, most_rows)
+    if tiles is None:
+        return {}
+    sources, stiffness = tiles.links[:, 2], cooked.link_stiffness
+    own = ("particles", "particle_starts", "own_counts", "colour_starts")
+    return {name: getattr(tiles, name) for name in own} | {
+        "short_links": short_links(tiles.links[:, :2], cooked.rest_lengths[sources]),
+        "link_stiffness": None if stiffness is None else stiffness[sources],
+        "count": len(tiles.own_counts),
+        "rows": int(np.diff(tiles.particle_starts).max()),
+    }
+
+
+def cut_tiles(cooked: Cooked, blocks: int, most_rows: int) -> Tiles | None:
+    """The same number for each of `blocks`. None if the rims do not fit, as around a hub of many links."""
+    count, links = len(cooked.points), cooked.links
+    blocks = max(1, min(blocks, count // LEAST_OWN_PARTICLES))
+    turns = int(np.ceil(count / (blocks * FULLEST * most_rows)))
+    for _ in range(TRIES):
+        pieces = list(_bisect(cooked.points, np.arange(count, dtype=np.int32), blocks * turns))
+        own_counts = np.array([len(piece) for piece in pieces], np.int32)
+        traced = trace_tiles(links.pairs, links.colour_starts, np.concatenate(pieces), own_counts, most_rows)
+        if traced is not None:
+            particles, particle_starts, tile_links, colour_starts = traced
+            return Tiles(particles, particle_starts, own_counts, tile_links, colour_starts)
+        turns += -(-turns // 2)
+    return None
+
+
+def _bisect(points: Points, which: Indices, pieces: int) -> Iterator[NDArray[np.int32]]:
+    """Equal, compact pieces, by cuts across the longest side."""
+    if pieces == 1:
+        yield np.sort(which)
+        return
+    sample = points[which[:: len(which) // 500 + 1]]
+    share = pieces // 2
+    cut = len(which) * share // pieces
+    which = which[np.argpartition(points[which, np.ptp(sample, axis=0).argmax()], cut)]
+    yield from _bisect(points, which[:cut], share)
+    yield from _bisect(points, which[cut:], pieces - share)
