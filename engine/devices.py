@@ -1,7 +1,7 @@
 """What a solver needs from a device, and the choice of one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +15,8 @@ from treadle.tasks import Fence
 ALIGNMENT = 256
 
 Key = TypeVar("Key")
+Span = tuple[int, int]  # an address on the device, and a size
+EarlyRead = Callable[[], NDArray[Any]]
 
 
 class Memory(Protocol):
@@ -43,6 +45,12 @@ class Queue(Protocol):
 
     def fence(self) -> Fence:
         """Marks the end of the frame's work. It has a `span()`."""
+
+    def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
+        """Reads `parts` behind the last fence, as far as that pays.
+
+        Each call gives what `Device.read` would, and is good until this `side` comes again.
+        """
 
     def mark(self) -> object:
         """A point for another queue to wait for."""

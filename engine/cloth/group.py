@@ -30,6 +30,7 @@ from treadle.cloth.storage import OutputStorage, Resident, Residents
 from treadle.devices import Memory, Queue
 
 TREE_BRANCHES = 8
+TILED_SPARE_ROWS = 3  # a second copy of each particle, and its Flight
 LEAST_CAPSULES_TO_BOUND = 4
 ELABORATE_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 # A game sets these every frame. Once a cloth is on the elaborate path, they change nothing else.
@@ -125,9 +126,9 @@ class Group:
         cooked = self.fabric._cooked
         parts = partial(tile_parts, cooked, blocks, most_rows)
         self._attach("tiles", self._residents.part("tiles", parts, cooked, variant=blocks))
-        self.demands["tiles"], self.demands["tile_rows"] = (
-            self.records["tiles"][name] for name in ("count", "rows")
-        )
+        self.demands["tiles"] = self.records["tiles"]["count"]
+        for name in ("rows", "resident_bytes"):
+            self.demands[f"tile_{name}"] = self.records["tiles"][name]
 
     def _attach(self, name: str, resident: Resident) -> None:
         self._held[name], self.records[name] = resident, resident.record
@@ -236,7 +237,7 @@ class Group:
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["in_crowd"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
         by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)
-        by_particle = demands["self_collides"] | (demands["tiles"] > 0)
+        by_particle = np.where(demands["tiles"], TILED_SPARE_ROWS, demands["self_collides"])
         demands["spare_rows"] = np.maximum(by_face * len(cooked.triangles), by_particle * len(cooked.points))
         if by_face.any():
             self.faces()

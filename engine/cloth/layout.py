@@ -64,8 +64,8 @@ FABRIC_RECORD = struct(
     ("spacing", np.float32),
 )
 TILES_RECORD = struct(
-    *each(POINTER, "particles particle_starts own_counts short_links link_stiffness colour_starts"),
-    *each(np.int32, "count rows"),
+    *each(POINTER, "particles particle_starts own_starts short_links link_stiffness colour_starts"),
+    *each(np.int32, "count rows resident_bytes"),
 )
 PINS_RECORD = struct(*each(POINTER, "rest anchors tether_lengths target_rows"))
 FACES_RECORD = struct(*each(POINTER, "triangles corner_starts corners fans"), ("count", np.int32))

@@ -11,26 +11,28 @@ from treadle.checks import read_only
 from treadle.cloth.group import Group
 from treadle.cloth.launching import Launcher
 from treadle.cloth.layout import CLOTH_STATUS, OUTPUT_ARRAYS, VEC3_BYTES, VIEW_REQUEST, View
+from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.storage import OutputStorage
 from treadle.devices import Device, Memory
 
 
 class Results:
-    def __init__(self, group: Group, device: Device, launcher: Launcher) -> None:
-        self._group, self._device, self._launcher = group, device, launcher
+    def __init__(self, group: Group, device: Device, launcher: Launcher, ahead: ReadAhead) -> None:
+        self._group, self._device, self._launcher, self._ahead = group, device, launcher, ahead
         self._frames = -1
         self._read: dict[str, tuple[slice, NDArray[Any]]] = {}
         self._lent: dict[tuple[object, ...], Any] = {}
 
     def forget(self) -> None:
-        self._read.clear()
-        self._lent.clear()
+        self._move_on_to(-1)
+        self._ahead.forget(self._group.outputs)
 
     def _move_on_to(self, frames: int) -> None:
         if frames != self._frames:
             # Letting go of the old arrays first allows their memory to be used again.
             self._frames = frames
-            self.forget()
+            self._read.clear()
+            self._lent.clear()
 
     def lend(self, name: str, cloths: slice, shape: tuple[int, ...], frames: int) -> Any:
         """What `read` gives, but on the device."""
@@ -58,10 +60,13 @@ class Results:
     def read(self, name: str, cloths: slice, frames: int) -> NDArray[Any]:
         """As of `frames` frames of the solver, with any positions and velocities that were set since."""
         self._move_on_to(frames)
-        held, array = self._read.get(name, (cloths, None))
-        if array is None or cloths.start < held.start or cloths.stop > held.stop:
-            held, array = self._read[name] = cloths, read_only(self._fetch(name, cloths))
-        return array[cloths.start - held.start : cloths.stop - held.start]
+        if name in self._read:
+            held, array = self._read[name]
+            if held.start <= cloths.start and cloths.stop <= held.stop:
+                return array[cloths.start - held.start : cloths.stop - held.start]
+        array = read_only(self._fetch(name, cloths))
+        self._read[name] = cloths, array
+        return array[:]
 
     def _fetch(self, name: str, cloths: slice) -> NDArray[Any]:
         if name in ("positions", "velocities"):
@@ -80,7 +85,7 @@ class Results:
     def _with_placements(self, name: str, cloths: slice) -> NDArray[Any]:
         group, attributes = self._group, self._group.attributes
         if group.started:
-            array = group.outputs.read(name, self._frames % 2, cloths)
+            array = self._ahead.read(group.outputs, name, self._frames % 2, cloths)
         else:
             array = attributes.rest_poses(cloths) * np.float32(name == "positions")
         for placed, where, values in group.placements():

@@ -16,6 +16,7 @@ from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
 from treadle.cloth.launching.jobs import Cloths, Crowd, nearby_bytes
 from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
+from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.results import Results
 from treadle.cloth.settings import check_substeps
 from treadle.cloth.state import ClothState, Identity
@@ -35,6 +36,7 @@ class ClothSimulation:
         self._device, self._meeting, self._max_dt = device, meeting, max_dt
         self._queue = device.create_queue("cloth")
         self._launcher = create_launcher(device, self._queue)
+        self._ahead = ReadAhead(self._queue)
         self._residents = Residents(device)
         self._checkpoints = Checkpoints(device, self._queue, meeting.schedule)
         meeting.on_bodies_lost = self.lose_bodies
@@ -82,7 +84,7 @@ class ClothSimulation:
 
     def _enter(self, identity: Identity, group: Group) -> None:
         self.groups[identity], self._changed[group] = group, None
-        self._results[identity] = Results(group, self._device, self._launcher)
+        self._results[identity] = Results(group, self._device, self._launcher, self._ahead)
         self._count(group, 1)
 
     def _count(self, group: Group, sign: int) -> None:
@@ -92,7 +94,8 @@ class ClothSimulation:
 
     def remove(self, identity: Identity) -> None:
         group = self.group(identity)
-        del self.groups[identity], self._results[identity]
+        del self.groups[identity]
+        self._results.pop(identity).forget()
         self._changed.pop(group, None)
         self._journalling.discard(group)
         self._count(group, -1)
@@ -221,7 +224,10 @@ class ClothSimulation:
         )
         self._launcher.launch(frame)
         self._launched = True
-        return self._queue.fence()
+        fence = self._queue.fence()
+        if self._ahead.is_active:
+            self._ahead.start(1 - self._frames % 2)
+        return fence
 
     def end(self, dt: float) -> None:
         self.running = False

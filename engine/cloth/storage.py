@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from treadle.checkpoints import Region
 from treadle.cloth.fields import DistanceField, WindField
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
-from treadle.devices import Device, lay_out
+from treadle.devices import Device, Span, lay_out
 from treadle.structs import POINTER
 
 Held = TypeVar("Held")
@@ -146,8 +146,14 @@ class OutputStorage(OutputLayout):
     def write(self, name: str, side: int, array: NDArray[Any]) -> None:
         self._device.write(self.memory, array, self.offset(name, side, 0))
 
+    def span(self, name: str, side: int, cloths: slice) -> Span:
+        size = (cloths.stop - cloths.start) * self._types[name].itemsize
+        return self.memory.address + self.offset(name, side, cloths.start), size
+
     def read(self, name: str, side: int, cloths: slice) -> NDArray[Any]:
+        address, size = self.span(name, side, cloths)
+        return self.shaped(name, self._device.read(self.memory, size, address - self.memory.address))
+
+    def shaped(self, name: str, data: NDArray[Any]) -> NDArray[Any]:
         item = self._types[name]
-        size = (cloths.stop - cloths.start) * item.itemsize
-        data = self._device.read(self.memory, size, self.offset(name, side, cloths.start))
-        return data.view(item.base).reshape(-1, *item.shape)
+        return np.ndarray(len(data) // item.itemsize, item, data)

@@ -1,7 +1,7 @@
 """The GPU behind the device interface."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,13 +12,13 @@ from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Pre
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
 from treadle.cuda.driver import find_device
+from treadle.cuda.reading import EarlyReads, PinnedReads
 from treadle.cuda.stopwatch import Lap, Stopwatch
+from treadle.devices import EarlyRead, Key, Span
 from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
 LEAST_STAGING_BYTES = 1 << 16
-LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
-MOST_PINNED_READS = 4
 COPY_BLOCK = 512
 
 
@@ -31,6 +31,7 @@ class CudaQueue:
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
         self._copy = Module.compile(context, SOURCE_ROOT / "cuda" / "copy.cu").kernel("copy_pieces")
+        self._early_reads = EarlyReads(context, device.reads)
         self._copying: tuple[int, PreparedLaunch] | None = None
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
         self._staging = Buffer(context, LEAST_STAGING_BYTES, "pinned")
@@ -65,6 +66,9 @@ class CudaQueue:
     def fence(self) -> Lap:
         return self._stopwatch.stop()
 
+    def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
+        return self._early_reads.start(side, self._stopwatch._last_end(), parts)
+
     def mark(self) -> Event:
         self._mark.record(self.stream)
         return self._mark
@@ -98,38 +102,8 @@ class CudaQueue:
 
     def close(self) -> None:
         self._pending = []
-        for owned in (self.stream, self._staging):
+        for owned in (self.stream, self._staging, self._early_reads):
             owned.close()
-
-
-class PinnedReads:
-    """Memory for large downloads. A piece is used again once the user has dropped every view of it."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._pieces: list[tuple[NDArray[np.uint8], weakref.ref[NDArray[np.uint8]]]] = []
-
-    def take(self, nbytes: int) -> NDArray[np.uint8] | None:
-        """None if ordinary memory has to do."""
-        if nbytes < LEAST_PINNED_READ_BYTES:
-            return None
-        free = [index for index, (_, lent) in enumerate(self._pieces) if lent() is None]
-        fitting = [index for index in free if nbytes <= self._pieces[index][0].nbytes <= 2 * nbytes]
-        if fitting:
-            piece, _ = self._pieces.pop(fitting[0])
-        else:
-            if len(self._pieces) == MOST_PINNED_READS:
-                if not free:  # someone keeps every frame, and pinned memory is too scarce for that
-                    return None
-                del self._pieces[free[0]]
-            piece = Buffer(self._context, nbytes, "pinned").view(np.uint8)
-        # Through a memoryview, so that NumPy makes this array the base of every view of it.
-        lent = np.frombuffer(piece.data, np.uint8, nbytes)
-        self._pieces.append((piece, weakref.ref(lent)))
-        return lent
-
-    def clear(self) -> None:
-        self._pieces.clear()
 
 
 class Lease:
@@ -148,7 +122,7 @@ class CudaDevice:
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
         self._fetches = Stream(self.context)
         self._lease = Lease()
-        self._reads = PinnedReads(self.context)
+        self.reads = PinnedReads(self.context)
 
     def allocate(self, nbytes: int) -> Buffer:
         return Buffer(self.context, nbytes)
@@ -158,7 +132,7 @@ class CudaDevice:
         self.transfers.synchronize()
 
     def read(self, memory: Buffer, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
-        pinned = None if lasting else self._reads.take(nbytes)
+        pinned = None if lasting else self.reads.take(nbytes)
         data = np.empty(nbytes, np.uint8) if pinned is None else pinned
         memory.download(data, self.transfers, offset)
         self.transfers.synchronize()
@@ -175,7 +149,7 @@ class CudaDevice:
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
         """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
-        pinned = self._reads.take(nbytes)
+        pinned = self.reads.take(nbytes)
         if pinned is None:
             with self.allocate(nbytes) as buffer:
                 fill(buffer.address)
@@ -202,6 +176,6 @@ class CudaDevice:
         return CudaQueue(self, name)
 
     def close(self) -> None:
-        self._reads.clear()
+        self.reads.clear()
         weakref.finalize(self._lease, self.context.close).atexit = False
         self._lease = Lease()

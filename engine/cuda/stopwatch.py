@@ -40,6 +40,9 @@ class Stopwatch:
         end.record(self._stream)
         return Lap(self, self._laps, end)
 
+    def _last_end(self) -> Event:
+        return self._pairs[self._laps % 2][1]
+
     def _span(self, lap: int) -> tuple[str, float, float] | None:
         begin, end = self._pairs[lap % 2]
         try:

@@ -57,6 +57,9 @@ class HostQueue:
     def fence(self) -> PoolFence:
         return PoolFence(self.pool, self._lane, self._first)
 
+    def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
+        return {}
+
     def mark(self) -> object:
         return None
 

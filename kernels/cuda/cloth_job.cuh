@@ -2,7 +2,7 @@
 // The kernels are in several files so that they compile side by side.
 #pragma once
 
-#include "cuda/tiles.cuh"
+#include "cuda/tiled_substeps.cuh"
 #include "physics/cloth_frame.h"
 
 namespace treadle {
@@ -19,7 +19,7 @@ template <bool Elaborate>
 __device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
     const ClothRecord& cloth = stage(job.cloth);
     extern __shared__ Row local[];
-    TileTeam team(job, local);
+    TileTeam team(job, cloth, local);
     simulate_cloth<Elaborate>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
                               frame);
 }

@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(1024)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(1024)
+extern "C" __global__ void __launch_bounds__(LB)
     simulate_large_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     simulate_as_team<false>(jobs[blockIdx.x], frame);
 }

@@ -13,6 +13,15 @@ TREADLE_INLINE float warp_maximum(float value) {
     return value;
 }
 
+TREADLE_INLINE float block_maximum(float value) {
+    __shared__ float by_warp[kWarpSize];
+    value = warp_maximum(value);
+    __syncthreads();
+    if (lane_index() == 0) by_warp[warp_index()] = value;
+    __syncthreads();
+    return warp_maximum(lane_index() < blockDim.x / kWarpSize ? by_warp[lane_index()] : value);
+}
+
 // A block's copy of a record that is read in every phase: from shared memory, that costs the least.
 template <class Record>
 __device__ inline const Record& stage(const Record* record) {
@@ -21,7 +30,17 @@ __device__ inline const Record& stage(const Record* record) {
         reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
     }
     __syncthreads();
+#ifdef OPAQUE
+    unsigned address = __cvta_generic_to_shared(&staged);
+    asm volatile("" : "+r"(address));
+    return *static_cast<const Record*>(__cvta_shared_to_generic(address));
+#endif
     return staged;
+}
+
+template <class Item>
+TREADLE_INLINE Item* as_shared(Item* items) {
+    return static_cast<Item*>(__cvta_shared_to_generic(__cvta_generic_to_shared(items)));
 }
 
 struct Threads {
@@ -40,6 +59,28 @@ struct Threads {
     template <class Body>
     TREADLE_INLINE void for_each_single(int end, Body body) const {
         for_each(0, end, [&](SingleLane, int index) { body(index); });
+    }
+
+    template <class State, class Body>
+    static TREADLE_INLINE void knowing_memory(const State& work, Body body) {
+        body(work);
+    }
+
+    // Capsules take many registers. Without them, there is room for the settings.
+    template <class Body>
+    static TREADLE_INLINE void knowing_colliders(const ClothRecord& cloth, Body body) {
+#ifdef NOSPECIAL
+        return body(cloth);
+#endif
+        if (cloth.active.capsules.rows) return body(cloth);
+        ClothRecord own = cloth;
+        own.active.capsules.rows = 0;
+        body(own);
+    }
+
+    template <class Item>
+    static TREADLE_INLINE Item read_once(const Item* item) {
+        return *item;
     }
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
@@ -73,8 +114,7 @@ struct Threads {
     }
 };
 
-// A thread loads its next item before the barrier. Where items are in the cache, that costs more than it
-// hides.
+// A thread loads its next item before the barrier.
 template <class Team, class Load, class Body>
 TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load, Body body) {
     if (colours == 0) return;
@@ -105,13 +145,16 @@ struct OneBlock : Threads {
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-#pragma unroll 1
-        for (int colour = 0, begin = starts[0]; colour < colours; ++colour) {
-            const int end = starts[colour + 1];
-            for_each(begin, end, [&](SingleLane lane, int index) { body(lane, load(lane, index)); });
-            begin = end;
-            sync();
-        }
+        for_each_colour_ahead(*this, starts, colours, load, body);
+    }
+
+    // Compiles `body` a second time, for a state that is all in shared memory.
+    template <class State, class Body>
+    static TREADLE_INLINE void knowing_memory(const State& work, Body body) {
+        if (!__isShared(work.velocities.values)) return body(work);
+        State local = work;
+        local.particles = as_shared(work.particles), local.table = as_shared(work.table);
+        body(local);
     }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }
@@ -122,28 +165,43 @@ class ManyBlocks : public Threads {
   public:
     static constexpr bool kTakesShortLinks = false;
 
-    TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members)
-        : arrivals_(arrivals), members_(members) {
+    TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
         const int warp = warp_index() * members + member;
         rank = warp * kWarpSize + lane_index();
         count = members * blockDim.x;
         // Others may have reached the first barrier already, but not all, since this block has not.
-        goal_ = threadIdx.x == 0 ? arrived() / members_ * members_ : 0;
+        if (threadIdx.x == 0)
+            barrier() = {arrivals, members > 1 ? arrived(arrivals) / members * members : 0, member, members};
+        __syncthreads();
     }
+
+    static TREADLE_INLINE int member() { return barrier().member; }
+    static TREADLE_INLINE int members() { return barrier().members; }
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         for_each_colour_ahead(*this, starts, colours, load, body);
     }
 
+    // One atomic for each block: those of every warp would queue up.
+    static TREADLE_INLINE void lower(float& target, float value) {
+        value = -block_maximum(-value);
+        if (threadIdx.x == 0) lower_alone(target, value);
+    }
+
+    static TREADLE_INLINE void raise(float& target, float value) {
+        value = block_maximum(value);
+        if (threadIdx.x == 0) raise_alone(target, value);
+    }
+
     TREADLE_INLINE void sync() {
         __syncthreads();
-        if (members_ == 1) return;
+        if (members() == 1) return;
         if (threadIdx.x == 0) {
-            goal_ += members_;
-            asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals_) : "memory");
-            for (int polls = 0; arrived() < goal_; ++polls) {
+            unsigned long long *arrivals = barrier().arrivals, goal = barrier().goal += members();
+            asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals) : "memory");
+            for (int polls = 0; arrived(arrivals) < goal; ++polls) {
                 if (polls == kMostPolls) __trap();
             }
         }
@@ -151,15 +209,22 @@ class ManyBlocks : public Threads {
     }
 
   private:
-    TREADLE_INLINE unsigned long long arrived() const {
-        unsigned long long value;
-        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals_) : "memory");
-        return value;
+    struct Barrier {
+        unsigned long long *arrivals, goal;
+        int member, members;
+    };
+
+    // It is shared, since a register that is spilled is slow to come back after a barrier.
+    static TREADLE_INLINE Barrier& barrier() {
+        __shared__ Barrier own;
+        return own;
     }
 
-    unsigned long long* arrivals_;
-    unsigned long long goal_;
-    int members_;
+    static TREADLE_INLINE unsigned long long arrived(const unsigned long long* arrivals) {
+        unsigned long long value;
+        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals) : "memory");
+        return value;
+    }
 };
 
 }  // namespace treadle

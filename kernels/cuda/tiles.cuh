@@ -4,84 +4,180 @@
 #include "cuda/teams.cuh"
 #include "physics/cloth_constraints.h"
 
+#ifndef LB
+#define LB 512
+#endif
 #ifndef AHEAD
 #define AHEAD 4096
-#endif
-#ifndef GATHER
-#define GATHER 4
 #endif
 
 namespace treadle {
 
-// One block. A tile's links come from memory, so it asks for them ahead.
+// The sign bit of an entry of `TilesRecord::particles` marks one that is in some other tile's rim.
+constexpr int kParticleBits = 0x7fffffff;
+
+struct Tile {
+    const int* particles;
+    LinkTable table;
+    const ShortLink* stream;  // its links, unless they are in shared memory
+    int first_slot;           // of its own particles, among those of all tiles
+    int own, rows;
+};
+
+// One block. It asks for a tile's links long before it needs them.
 struct TileBlock : OneBlock {
-    const ShortLink* links;
+    const ShortLink* stream;
+
+#ifdef CS
+    static TREADLE_INLINE ShortLink read_once(const ShortLink* link) {
+        ShortLink read;
+        asm volatile("ld.cs.v2.b32 {%0, %1}, [%2];" : "=r"(read.ends), "=f"(read.rest_length) : "l"(link));
+        return read;
+    }
+#endif
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         const auto fetch = [&](SingleLane lane, int index) {
-            if (AHEAD) asm volatile("prefetch.global.L2 [%0];" ::"l"(links + index + AHEAD));
+#ifdef BULK
+            if (stream && threadIdx.x == 0)
+                asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(
+                                 stream + (index + AHEAD & ~1)),
+                             "r"(blockDim.x * 8), "l"(0x12F0000000000000ull));
+#else
+            if (stream) asm volatile("prefetch.global.L2 [%0];" ::"l"(stream + index + AHEAD));
+#endif
             return load(lane, index);
         };
         for_each_colour_ahead(*this, starts, colours, fetch, body);
     }
 };
 
+// Without waiting for it, and without a register, where the device can.
+TREADLE_INLINE void start_copy(Row* shared, const Row* global) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned address = __cvta_generic_to_shared(shared);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
+#else
+    *shared = *global;
+#endif
+}
+
+TREADLE_INLINE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncthreads();
+}
+
 class TileTeam : public ManyBlocks {
   public:
     static constexpr bool kTakesTiles = true;
 
-    TREADLE_INLINE TileTeam(const ClothJob& job, Row* rows)
-        : ManyBlocks(job.arrivals, job.member, job.members), job_(job), rows_(rows) {}
+    TREADLE_INLINE TileTeam(const ClothJob& job, const ClothRecord& cloth, Row* rows)
+        : ManyBlocks(job.arrivals, job.member, job.members), cloth_(cloth), rows_(rows) {
+        if (is_resident() && member() < cloth_.tiles.count) keep_tables();
+    }
 
-    // `solve(team, links, rows)` works on a tile's copy of `particles`, and `take(index, row)` gets the
-    // results.
-    template <class Solve, class Take>
-    TREADLE_INLINE void for_each_tile(const ClothRecord& cloth, const Row* particles, Solve solve,
-                                      Take take) {
-        const TilesRecord& tiles = cloth.tiles;
-        const int colours = cloth.fabric.first_colours[kConstraintKinds];
-        __builtin_assume(tiles.short_links != nullptr);
-        TileBlock block{{}, tiles.short_links};
+    // Whether each block has one tile at the most, whose rows then outlast a barrier.
+    TREADLE_INLINE bool is_resident() const { return cloth_.tiles.count <= members(); }
+    TREADLE_INLINE Row* rows() const { return rows_; }
+
+    template <class Body>
+    TREADLE_INLINE void for_each_tile(Body body) const {
 #pragma unroll 1
-        for (int tile = job_.member; tile < tiles.count; tile += job_.members) {
-            const int first = tiles.particle_starts[tile], own = tiles.own_counts[tile];
-            const int* indices = tiles.particles + first;
-            gather(particles, indices, tiles.particle_starts[tile + 1] - first);
-            const int* starts = tiles.colour_starts + tile * colours;
-            solve(block, LinkTable{nullptr, nullptr, tiles.short_links, tiles.link_stiffness, starts}, rows_);
-            int ahead = indices[min(block.rank, own - 1)];
-            block.for_each_single(own, [&](int row) {
-                const int index = ahead;
-                ahead = indices[min(row + block.count, own - 1)];
-                take(index, rows_[row]);
-            });
+        for (int number = member(); number < cloth_.tiles.count; number += members()) {
+            if (!is_resident()) look_up(number);
+            body(tile());
         }
+    }
+
+    // Fills the tile's rows from `begin` to `end`.
+    TREADLE_INLINE void gather(const Tile& tile, const Row* particles, int begin, int end) const {
+        constexpr int kInFlight = 4;
+#pragma unroll 1
+        for (int first = begin + threadIdx.x; first < end; first += kInFlight * blockDim.x) {
+            int entries[kInFlight];
+            for (int turn = 0; turn < kInFlight; ++turn)
+                entries[turn] = tile.particles[min(int(first + turn * blockDim.x), end - 1)];
+            for (int turn = 0, row = first; turn < kInFlight; ++turn, row += blockDim.x) {
+                if (row < end) start_copy(rows_ + row, particles + (entries[turn] & kParticleBits));
+            }
+        }
+        finish_copies();
+    }
+
+    // Calls `solver(team, links, rows)`.
+    template <class Solver>
+    TREADLE_INLINE void solve(const Tile& tile, Solver solver) const {
+        const LinkTable table = tile.table;
+        __builtin_assume(table.short_links != nullptr);
+        TileBlock block{{}, tile.stream};
+        solver(block, table, rows_);
+    }
+
+    // One pass over all the links, from one array to another.
+    template <class Solver>
+    TREADLE_INLINE void solve_all(const Row* from, Row* to, Solver solver) {
+        for_each_tile([&](const Tile& tile) {
+            gather(tile, from, 0, tile.rows);
+            solve(tile, solver);
+            OneBlock().for_each_single(
+                tile.own, [&](int row) { to[tile.particles[row] & kParticleBits] = rows_[row]; });
+        });
         sync();
     }
 
   private:
-    // A thread reads only the rows that it will overwrite, so the last tile needs no barrier after it.
-    TREADLE_INLINE void gather(const Row* particles, const int* indices, int count) {
-        constexpr int kInFlight = GATHER;
-#pragma unroll 1
-        for (int first = threadIdx.x; first < count; first += kInFlight * blockDim.x) {
-            Row loaded[kInFlight];
-#pragma unroll
-            for (int turn = 0; turn < kInFlight; ++turn) {
-                const int row = first + turn * blockDim.x;
-                if (row < count) loaded[turn] = particles[indices[row]];
-            }
-#pragma unroll
-            for (int turn = 0; turn < kInFlight; ++turn) {
-                const int row = first + turn * blockDim.x;
-                if (row < count) rows_[row] = loaded[turn];
-            }
+    // It is shared, since registers are scarce and a team's barrier empties the cache.
+    static TREADLE_INLINE Tile& tile() {
+        __shared__ Tile current;
+        return current;
+    }
+
+    TREADLE_INLINE void look_up(int number) const {
+        const TilesRecord& tiles = cloth_.tiles;
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            const int first = tiles.particle_starts[number], slot = tiles.own_starts[number];
+            tile() = {tiles.particles + first,
+                      {nullptr, nullptr, tiles.short_links, tiles.link_stiffness,
+                       tiles.colour_starts + number * colours()},
+                      tiles.short_links,
+                      slot,
+                      tiles.own_starts[number + 1] - slot,
+                      tiles.particle_starts[number + 1] - first};
         }
         __syncthreads();
     }
 
-    const ClothJob& job_;
+    // Copies what describes this block's tile to behind its rows, if the launch has left room there.
+    TREADLE_INLINE void keep_tables() {
+        look_up(member());
+        const Tile given = tile();
+        const int first = given.table.colour_starts[0], links = given.table.colour_starts[colours()] - first;
+        unsigned room;
+        asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(room));
+        if (room < cloth_.tiles.resident_bytes) return;
+        ShortLink* short_links = reinterpret_cast<ShortLink*>(rows_ + given.rows);
+        int *particles = reinterpret_cast<int*>(short_links + links), *starts = particles + given.rows;
+        const OneBlock block;
+        block.for_each_single(links, [&](int at) { short_links[at] = given.table.short_links[first + at]; });
+        block.for_each_single(given.rows, [&](int at) { particles[at] = given.particles[at]; });
+        block.for_each_single(colours() + 1,
+                              [&](int at) { starts[at] = given.table.colour_starts[at] - first; });
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            const float* stiffness = given.table.link_stiffness;
+            tile().table = {nullptr, nullptr, short_links, stiffness ? stiffness + first : nullptr, starts};
+            tile().particles = particles, tile().stream = nullptr;
+        }
+        __syncthreads();
+    }
+
+    TREADLE_INLINE int colours() const { return cloth_.fabric.first_colours[kConstraintKinds]; }
+
+    const ClothRecord& cloth_;
     Row* rows_;
 };
 

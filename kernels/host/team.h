@@ -55,6 +55,16 @@ class ThreadTeam {
         }
     }
 
+    template <class State, class Body>
+    static void knowing_memory(const State& work, Body body) {
+        body(work);
+    }
+
+    template <class Body>
+    static void knowing_colliders(const ClothRecord& cloth, Body body) {
+        body(cloth);
+    }
+
     void sync() {
         if (members_ == 1) return;
         goal_ += members_;

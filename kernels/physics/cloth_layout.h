@@ -43,12 +43,13 @@ struct FabricRecord {
 struct TilesRecord {
     const int* particles;  // of each tile in turn: its own, then its rim
     const int* particle_starts;
-    const int* own_counts;
+    const int* own_starts;
     const ShortLink* short_links;  // between a tile's rows
     const float* link_stiffness;
     const int* colour_starts;  // for each tile and colour
     int count;
-    int rows;  // of the largest
+    int rows;            // of the largest
+    int resident_bytes;  // the most that one takes, with its particles, links and colours
 };
 
 struct PinsRecord {

@@ -11,83 +11,82 @@
 namespace treadle {
 
 // Starts a substep with damping and free flight. Damping comes first, so that it weakens no force.
-template <class Lanes, class Real>
-TREADLE_INLINE void predict(ParticleState<Real>& state, const ClothSettings& settings,
-                            const WorkingState& work, const Clock& clock, Vec3<Real> acceleration,
-                            int index) {
+template <class Real>
+TREADLE_INLINE void predict(ParticleState<Real>& state, const ClothSettings& settings, const Clock& clock,
+                            Vec3<Real> acceleration) {
     const Real free = select(state.particle.w > 0.0f, Real(1.0f), Real(0.0f));
     const Vec3<Real> damped = by_axis(state.velocity, broadcast<Real>(settings.velocity_kept));
     state.velocity = add_scaled(damped, acceleration, Real(clock.duration)) * free;
     state.particle.xyz = add_scaled(state.particle.xyz, state.velocity, Real(clock.duration));
-    work.predictions.store<Lanes>(index, state.particle.xyz);
 }
 
-template <class Lanes, class Real>
-TREADLE_INLINE Vec3<Real> tethered(Vec3<Real> position, const ClothRecord& cloth, const Row* pins,
-                                   int index) {
+template <class Real>
+struct Tether {
+    Vec3<Real> anchor;
+    Real length;
+};
+
+template <class Lanes>
+TREADLE_INLINE Tether<typename Lanes::Real> load_tether(const ClothRecord& cloth, const Row* pins,
+                                                        int index) {
     const int* anchors = cloth.pins.anchors + index;
-    const Vec4<Real> anchor = Lanes::gather(pins, [&](int lane) { return anchors[lane]; });
-    const Real reach = Lanes::load(cloth.pins.tether_lengths + index) *
-                       (cloth.settings.tether_scale * cloth.settings.rest_scale);
-    return keep_inside<Real>(position, anchor.xyz, reach, cloth.settings.tether_share);
+    return {Lanes::gather(pins, [&](int lane) { return anchors[lane]; }).xyz,
+            Lanes::load(cloth.pins.tether_lengths + index)};
+}
+
+template <class Real>
+TREADLE_INLINE Vec3<Real> tethered(Vec3<Real> position, Tether<Real> tether, const ClothSettings& settings) {
+    const Real reach = tether.length * (settings.tether_scale * settings.rest_scale);
+    return keep_inside<Real>(position, tether.anchor, reach, settings.tether_share);
 }
 
 // Adds the constraints' corrections to the stored velocity. Were it a difference of float32 positions
 // instead, gravity would vanish far from the origin.
-template <class Lanes, class Real>
-TREADLE_INLINE void take_corrections(ParticleState<Real>& state, const WorkingState& work, const Clock& clock,
-                                     int index) {
-    const Vec3<Real> correction = state.particle.xyz - work.predictions.load<Lanes>(index);
-    state.velocity = add_scaled(state.velocity, correction, Real(clock.frequency));
+template <class Real>
+TREADLE_INLINE void take_corrections(ParticleState<Real>& state, Vec3<Real> prediction, const Clock& clock) {
+    state.velocity = add_scaled(state.velocity, state.particle.xyz - prediction, Real(clock.frequency));
 }
 
-// Ends the plain path's substep number `done`, and starts the next. The particle goes on to `target`.
-template <class Lanes, class Real>
-TREADLE_INLINE void turn_over(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
-                              Vec3<float> gravity, int done, int index, Vec4<Real> particle, Row* target) {
-    ParticleState<Real> state{particle, work.velocities.load<Lanes>(index)};
+template <class Lanes>
+TREADLE_INLINE auto load_corrected(const WorkingState& work, const Clock& clock, int index) {
+    auto state = load_state<Lanes>(work, index);
+    take_corrections(state, work.predictions.load<Lanes>(index), clock);
+    return state;
+}
+
+// Ends the plain path's substep number `done`, and starts the next.
+template <class Real, class TetherOf>
+TREADLE_INLINE void turn_over(ParticleState<Real>& state, Vec3<Real>& prediction, TetherOf tether,
+                              const ClothRecord& cloth, const Clock& clock, Vec3<float> gravity, int done) {
     if (done > 0) {
-        take_corrections<Lanes>(state, work, clock, index);
+        take_corrections(state, prediction, clock);
         collide<false>(state, cloth, clock, after(clock, done));
     }
     if (done < clock.substeps) {
-        predict<Lanes>(state, cloth.settings, work, clock, broadcast<Real>(gravity), index);
+        predict(state, cloth.settings, clock, broadcast<Real>(gravity));
+        prediction = state.particle.xyz;
         if (cloth.settings.tethers)
-            state.particle.xyz = tethered<Lanes>(state.particle.xyz, cloth, cloth.pins.rest, index);
+            state.particle.xyz = tethered(state.particle.xyz, tether(), cloth.settings);
     }
-    Lanes::store_rows(target + index, state.particle);
-    work.velocities.store<Lanes>(index, state.velocity);
-}
-
-// One barrier a substep. Tiles read one array and write another, in turns that end in `work.particles`.
-template <class Team>
-TREADLE_INLINE void run_plain_in_tiles(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                       const Clock& clock, Vec3<float> gravity) {
-    const auto array = [&](int done) { return (clock.substeps - done) % 2 ? work.spare : work.particles; };
-    const auto turn = [&](int done, int index, Row row) {
-        turn_over<SingleLane>(cloth, work, clock, gravity, done, index, unpack(row), array(done));
-    };
-    const auto solve = [&](auto& block, const LinkTable& table, Row* rows) {
-        solve_springs(block, cloth, table, rows);
-    };
-    team.for_each_single(cloth.fabric.particle_count,
-                         [&](int index) { turn(0, index, work.particles[index]); });
-    team.sync();
-    for (int done = 1; done <= clock.substeps; ++done)
-        team.for_each_tile(cloth, array(done - 1), solve,
-                           [&](int index, Row row) { turn(done, index, row); });
 }
 
 template <class Team>
 TREADLE_INLINE void run_plain(Team& team, const ClothRecord& cloth, const WorkingState& work,
                               const Clock& clock, Vec3<float> gravity) {
     if constexpr (Team::kTakesTiles) {
-        if (cloth.tiles.count) return run_plain_in_tiles(team, cloth, work, clock, gravity);
+        if (cloth.tiles.count) return run_in_tiles(team, cloth, work, clock, gravity);
     }
     for (int done = 0; done <= clock.substeps; ++done) {
-        team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
-            turn_over<decltype(lanes)>(cloth, work, clock, gravity, done, index,
-                                       lanes.load_rows(work.particles + index), work.particles);
+        team.knowing_colliders(cloth, [&](const ClothRecord& cloth) {
+            team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
+                using Lanes = decltype(lanes);
+                const auto tether = [&] { return load_tether<Lanes>(cloth, cloth.pins.rest, index); };
+                auto state = load_state<Lanes>(work, index);
+                auto prediction = done > 0 ? work.predictions.load<Lanes>(index) : state.particle.xyz;
+                turn_over(state, prediction, tether, cloth, clock, gravity, done);
+                work.predictions.store<Lanes>(index, prediction);
+                store_state<Lanes>(work, index, state);
+            });
         });
         team.sync();
         if (done < clock.substeps) solve_springs(team, cloth, links_of(cloth.fabric), work.particles);
@@ -118,12 +117,7 @@ class ElaborateSubsteps {
             if (cloth_.attachments.rows) follow_bodies(moment);
             team_.sync();
             if (settings_.tethers) pull_tethers(moment);
-            for (int pass = 0; pass < settings_.iterations; ++pass) {
-                if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work_.particles);
-                solve_links(team_, cloth_, work_);
-            }
-            if (settings_.self_collision_distance > 0.0f)
-                collide_with_itself(team_, cloth_, work_, clock_.duration);
+            team_.knowing_memory(work_, [&](const WorkingState& work) { join_particles(work); });
             for (int point = 0; point < cloth_.virtual_particles.rows; ++point)
                 collide_virtually(point, moment);
             settle(moment);
@@ -152,6 +146,15 @@ class ElaborateSubsteps {
     }
 
   private:
+    TREADLE_INLINE void join_particles(const WorkingState& work) {
+        for (int pass = 0; pass < settings_.iterations; ++pass) {
+            if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work.particles);
+            solve_links(team_, cloth_, work);
+        }
+        if (settings_.self_collision_distance > 0.0f)
+            collide_with_itself(team_, cloth_, work, clock_.duration);
+    }
+
     TREADLE_INLINE NearbyBodies nearby() const { return {work_.nearby, frame_}; }
 
     TREADLE_INLINE BodyCoupling coupling(Moment moment) const {
@@ -202,7 +205,8 @@ class ElaborateSubsteps {
             if (pushed) acceleration = acceleration + work_.predictions.load<Lanes>(index);
             if (around.turns())
                 acceleration = acceleration + around.turning_pull(settings_, state, clock_.duration);
-            predict<Lanes>(state, settings_, work_, clock_, acceleration, index);
+            predict(state, settings_, clock_, acceleration);
+            work_.predictions.store<Lanes>(index, state.particle.xyz);
             store_state<Lanes>(work_, index, state);
         });
     }
@@ -224,7 +228,8 @@ class ElaborateSubsteps {
             const Vec4<float> particle = unpack(work_.particles[index]);
             const int anchor = cloth_.pins.anchors[index];
             if (particle.w == 0.0f || anchor == index) return;
-            const Vec3<float> pulled = tethered<SingleLane>(particle.xyz, cloth_, work_.particles, index);
+            const Vec3<float> pulled =
+                tethered(particle.xyz, load_tether<SingleLane>(cloth_, work_.particles, index), settings_);
             work_.particles[index] = to_row(pulled, particle.w);
             if (cloth_.attachments.rows && settings_.pushes_bodies)
                 pull_on_body(coupling(moment), anchor, pulled, (particle.xyz - pulled) * clock_.frequency,
@@ -243,8 +248,7 @@ class ElaborateSubsteps {
             ParticleState<float> mixed{{{}, 1.0f}, {}};
             for (int corner = 0; corner < 3; ++corner) {
                 const int particle = corner == 0 ? corners.a : corner == 1 ? corners.b : corners.c;
-                ParticleState<float> state = load_state<SingleLane>(work_, particle);
-                take_corrections<SingleLane>(state, work_, clock_, particle);
+                ParticleState<float> state = load_corrected<SingleLane>(work_, clock_, particle);
                 mixed.particle.xyz =
                     add_scaled(mixed.particle.xyz, state.particle.xyz, pick(weights, corner));
                 mixed.velocity = add_scaled(mixed.velocity, state.velocity, pick(weights, corner));
@@ -275,8 +279,7 @@ class ElaborateSubsteps {
                 settings_.contact_mass_scale == 1.0f) {
                 return team_.for_each(0, count_, [&](auto lanes, int index) {
                     using Lanes = decltype(lanes);
-                    auto state = load_state<Lanes>(work_, index);
-                    take_corrections<Lanes>(state, work_, clock_, index);
+                    auto state = load_corrected<Lanes>(work_, clock_, index);
                     collide<true>(state, cloth_, clock_, moment);
                     store_state<Lanes>(work_, index, state);
                 });
@@ -286,8 +289,7 @@ class ElaborateSubsteps {
     }
 
     TREADLE_INLINE void settle_one(Moment moment, int index) {
-        ParticleState<float> state = load_state<SingleLane>(work_, index);
-        take_corrections<SingleLane>(state, work_, clock_, index);
+        ParticleState<float> state = load_corrected<SingleLane>(work_, clock_, index);
         const Vec3<float> before = state.particle.xyz;
         if (meets_bodies_) state = meet_bodies(coupling(moment), index, state, clock_);
         collide<true>(state, cloth_, clock_, moment);

@@ -50,9 +50,16 @@ class NeighbourTable {
     TREADLE_INLINE void visit_near(Vec3<float> point, Visit visit) const {
         const Vec3<float> place = point * per_cell_;
         const int x = cell(place.x - 0.5f), y = cell(place.y - 0.5f), z = cell(place.z - 0.5f);
-        for (int corner = 0; corner < 8; ++corner) {
-            const int first = heads_[bucket(x + (corner >> 2), y + (corner >> 1 & 1), z + (corner & 1))];
-            for (int other = first; other >= 0; other = next_[other]) visit(other);
+        // Of two cells in a row, the odd one shares its hash with the first, and the even one with the
+        // second.
+        const Hashes odd = hashes(x, y, z), even = hashes(x + 1, y + 1, z + 1);
+        for (int parity = 0; parity < 8; ++parity) {
+            const unsigned hash =
+                (parity & 4 ? odd.x : even.x) + (parity & 2 ? odd.y : even.y) + (parity & 1 ? odd.z : even.z);
+            for (int other = heads_[bucket(hash, parity)], next; other >= 0; other = next) {
+                next = next_[other];
+                visit(other);
+            }
         }
     }
 
@@ -61,12 +68,21 @@ class NeighbourTable {
         return static_cast<int>(round_down(clamp(place, -1e9f, 1e9f)));
     }
 
+    using Hashes = Vec3<unsigned>;
+
+    static TREADLE_INLINE Hashes hashes(int x, int y, int z) {
+        return {unsigned(x >> 1) * 0x9e3779b1u, unsigned(y >> 1) * 0x85ebca77u,
+                unsigned(z >> 1) * 0xc2b2ae3du};
+    }
+
     // The low bits are the cell's parity, so neighbouring cells never share a bucket.
-    TREADLE_INLINE unsigned bucket(int x, int y, int z) const {
-        const unsigned hash =
-            unsigned(x >> 1) * 0x9e3779b1u + unsigned(y >> 1) * 0x85ebca77u + unsigned(z >> 1) * 0xc2b2ae3du;
-        const unsigned group = static_cast<unsigned long long>(hash) * groups_ >> 32;
-        return 8 * group + 4 * (x & 1) + 2 * (y & 1) + (z & 1);
+    TREADLE_INLINE int bucket(unsigned hash, int parity) const {
+        return 8 * static_cast<int>(static_cast<unsigned long long>(hash) * groups_ >> 32) + parity;
+    }
+
+    TREADLE_INLINE int bucket(int x, int y, int z) const {
+        const Hashes parts = hashes(x, y, z);
+        return bucket(parts.x + parts.y + parts.z, 4 * (x & 1) + 2 * (y & 1) + (z & 1));
     }
 
     const int* order_;

@@ -55,13 +55,13 @@ def avoid_bank_conflicts(links: Indices, colour_starts: Indices) -> Indices:
 
 
 def trace_tiles(
-    links: Indices, colour_starts: Indices, own: Indices, own_counts: Indices, most_rows: int
+    links: Indices, colour_starts: Indices, own: Indices, own_starts: Indices, most_rows: int
 ) -> tuple[Indices, Indices, Indices, Indices] | None:
     """The tiles' particles and their starts, and their links and their starts. None if they do not fit."""
-    tiles, colours = len(own_counts), len(colour_starts) - 1
+    tiles, colours = len(own_starts) - 1, len(colour_starts) - 1
     most_links = min(tiles * most_rows * (len(links) // len(own) + 1), np.iinfo(np.int32).max // 2)
     particles, found = np.empty(tiles * most_rows, np.int32), np.empty((most_links, 3), np.int32)
     starts, link_starts = np.zeros(tiles + 1, np.int32), np.zeros(tiles * colours + 1, np.int32)
-    given = _indices(links), _indices(colour_starts), colours, own, _indices(np.cumsum([0, *own_counts]))
+    given = _indices(links), _indices(colour_starts), colours, own, own_starts
     _call("trace_tiles", *given, tiles, most_rows, most_links, particles, starts, found, link_starts)
     return (particles[: starts[-1]], starts, found[: link_starts[-1]], link_starts) if starts[-1] else None

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.links import short_links
 from treadle.cloth.cooking.native import Indices, Points, trace_tiles
+from treadle.cloth.layout import ROW_BYTES
 
 LEAST_OWN_PARTICLES = 256
 FULLEST = 0.72  # the share of a tile's rows that a first try gives to its own particles
@@ -24,7 +25,7 @@ TRIES = 3
 class Tiles:
     particles: Indices  # of each tile in turn: its own, then its rim
     particle_starts: Indices
-    own_counts: Indices
+    own_starts: Indices
     links: Indices  # (n, 3): two rows of a tile, and the fabric's link that joins them
     colour_starts: Indices  # for each tile and colour
 
@@ -35,12 +36,16 @@ def tile_parts(cooked: Cooked, blocks: int, most_rows: int) -> dict[str, Any]:
     if tiles is None:
         return {}
     sources, stiffness = tiles.links[:, 2], cooked.link_stiffness
-    own = ("particles", "particle_starts", "own_counts", "colour_starts")
-    return {name: getattr(tiles, name) for name in own} | {
+    rows, colours = np.diff(tiles.particle_starts), cooked.report.colours
+    links = np.diff(tiles.colour_starts[::colours])
+    is_shared = np.bincount(tiles.particles)[tiles.particles] > 1
+    return {name: getattr(tiles, name) for name in ("particle_starts", "own_starts", "colour_starts")} | {
+        "particles": tiles.particles | is_shared.astype(np.int32) << 31,
         "short_links": short_links(tiles.links[:, :2], cooked.rest_lengths[sources]),
         "link_stiffness": None if stiffness is None else stiffness[sources],
-        "count": len(tiles.own_counts),
-        "rows": int(np.diff(tiles.particle_starts).max()),
+        "count": len(rows),
+        "rows": rows.max(),
+        "resident_bytes": ((ROW_BYTES + 4) * rows + 8 * links).max() + 4 * (colours + 1),
     }
 
 
@@ -51,11 +56,11 @@ def cut_tiles(cooked: Cooked, blocks: int, most_rows: int) -> Tiles | None:
     turns = int(np.ceil(count / (blocks * FULLEST * most_rows)))
     for _ in range(TRIES):
         pieces = list(_bisect(cooked.points, np.arange(count, dtype=np.int32), blocks * turns))
-        own_counts = np.array([len(piece) for piece in pieces], np.int32)
-        traced = trace_tiles(links.pairs, links.colour_starts, np.concatenate(pieces), own_counts, most_rows)
+        own_starts = np.cumsum([0, *map(len, pieces)], dtype=np.int32)
+        traced = trace_tiles(links.pairs, links.colour_starts, np.concatenate(pieces), own_starts, most_rows)
         if traced is not None:
             particles, particle_starts, tile_links, colour_starts = traced
-            return Tiles(particles, particle_starts, own_counts, tile_links, colour_starts)
+            return Tiles(particles, particle_starts, own_starts, tile_links, colour_starts)
         turns += -(-turns // 2)
     return None
 

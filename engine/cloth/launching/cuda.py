@@ -34,14 +34,14 @@ VIEW_BLOCK = 256  # kViewBlock
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 
-def measure_capacity(context: Context, small: Kernel) -> Capacity:
+def measure_capacity(context: Context, small: Kernel, large: Kernel) -> Capacity:
     limits = context.limits
     resident = {block: small.blocks_per_multiprocessor(block, 0) for block in BLOCK_SIZES}
 
     def shared_bytes(blocks: int) -> int:
         share = limits.shared_bytes_per_multiprocessor // blocks // SHARED_GRANULE * SHARED_GRANULE
         usable = min(share - limits.reserved_shared_bytes_per_block, limits.shared_bytes_per_block)
-        return usable - small.attributes.static_shared_bytes
+        return usable - max(kernel.attributes.static_shared_bytes for kernel in (small, large))
 
     return Capacity(
         multiprocessors=limits.multiprocessors,
@@ -61,7 +61,9 @@ class CudaLauncher:
         )
         self._prepare_view = lru_cache(VIEWS_PREPARED)(lambda rows: view(threads=rows))
         self._capacities = {
-            elaborate: measure_capacity(device.context, self._kernel(False, elaborate))
+            elaborate: measure_capacity(
+                device.context, self._kernel(False, elaborate), self._kernel(True, elaborate)
+            )
             for elaborate in (False, True)
         }
         self._jobs = {kind: JobTable(device, queue) for kind in product((True, False), repeat=2)}

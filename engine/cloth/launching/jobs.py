@@ -26,7 +26,7 @@ BARRIER_BYTES = 128  # a cache line for each team's counter
 DEMANDS = np.dtype(
     [
         *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows", "nearby_bytes")),
-        *((name, np.int64) for name in ("tiles", "tile_rows")),
+        *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
         *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
     ]

@@ -52,8 +52,10 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     members = np.minimum(members, np.where(tiles, tiles, -(-cloths.particles // LEAST_PARTICLES_PER_BLOCK)))
     rows = cloths.demands["tile_rows"]
     warps = int(np.ceil(np.maximum(cloths.particles / members, rows / 2).max() / WARP))
+    whole = cloths.demands["tile_resident_bytes"]
+    shared_bytes = int(np.where(whole <= capacity.shared_bytes[1], whole, rows * ROW_BYTES).max())
     residences = np.full(len(members), Residence.NOTHING_LOCAL)
-    return Shape(min(warps * WARP, BLOCK_SIZES[-1]), int(rows.max()) * ROW_BYTES, members, residences)
+    return Shape(min(warps * WARP, BLOCK_SIZES[-1]), shared_bytes, members, residences)
 
 
 def crowd_shape(vertices: int, capacity: Capacity) -> tuple[int, int]:
