@@ -134,10 +134,10 @@ def describe_cpu() -> str:
     return f"{available_threads()} threads, {instruction_set()} kernels"
 
 
-def describe_gpu() -> str:
+def describe_gpu(ordinal: int = 0) -> str:
     from treadle.cuda import Context
 
-    with closing(Context()) as context:
+    with closing(Context(ordinal)) as context:
         limits = context.limits
         return (
             f"{context.name}, {context.architecture}, {limits.multiprocessors} multiprocessors, "

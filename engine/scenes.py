@@ -1,6 +1,7 @@
 """The standard scenes of the command line, the tests and the benchmarks."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.rigid.handles import BodyBatch
 from treadle.rigid.shapes import Box
+from treadle.scattering import scattered_square
 from treadle.world import World
 
 __all__: list[str] = []
@@ -32,6 +34,17 @@ def cape_fabric(side: int = 32) -> Fabric:
     return Fabric.grid(side, side, pinned=range(side))
 
 
+# These take seconds to cook, and a benchmark builds its scene more than once.
+fine_fabric = cache(cape_fabric)
+
+
+@cache
+def irregular_fabric(vertices: int) -> Fabric:
+    """The same square with no rows, in its triangles or in the order of its vertices."""
+    points, triangles = scattered_square(vertices)
+    return Fabric.from_mesh(np.insert(points, 1, 0, axis=1), triangles, pinned=points[:, 1] == -0.5)
+
+
 def cape(world: World) -> Cloth:
     return world.add_cloth(cape_fabric(), frequency=300, **CAPE)
 
@@ -40,12 +53,21 @@ def crowd(world: World, count: int = 1024) -> ClothBatch:
     return world.add_cloths(cape_fabric(), count, frequency=300, **CAPE)
 
 
+def batch(world: World) -> ClothBatch:
+    """A crowd of a size that suits a CPU."""
+    return crowd(world, 64)
+
+
 def sheet(world: World) -> Cloth:
-    return world.add_cloth(cape_fabric(250), frequency=1200, **CAPE)
+    return world.add_cloth(fine_fabric(250), frequency=1200, **CAPE)
 
 
-def sail(world: World) -> Cloth:
-    return world.add_cloth(cape_fabric(1024), frequency=1200, **CAPE)
+def irregular(world: World, vertices: int = 60_000) -> Cloth:
+    return world.add_cloth(irregular_fabric(vertices), frequency=1200, **CAPE)
+
+
+def sail(world: World, side: int = 1024) -> Cloth:
+    return world.add_cloth(fine_fabric(side), frequency=1200, **CAPE)
 
 
 def fold(world: World, count: int = 64) -> ClothBatch:
@@ -58,19 +80,23 @@ def fold(world: World, count: int = 64) -> ClothBatch:
     return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
 
 
-def pile(world: World, side: int = 16) -> BodyBatch:
-    """A cube of boxes, a little apart, that drop into columns. They never sleep."""
-    lattice = 1.1 * np.indices((side, side, side)).reshape(3, -1).T
+def pile(world: World, side: int = 16, cubes: int = 1) -> BodyBatch:
+    """Cubes of boxes in a row. The boxes start a little apart, drop into columns, and never sleep."""
+    length = cubes * side
+    lattice = 1.1 * np.indices((length, side, side)).reshape(3, -1).T
     world.add_plane()
     return world.add_bodies(
-        Box(0.5), lattice + np.array([-0.55 * (side - 1), 0.6, -0.55 * (side - 1)]), sleep_speed=0
+        Box(0.5), lattice + np.array([-0.55 * (length - 1), 0.6, -0.55 * (side - 1)]), sleep_speed=0
     )
 
 
 SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {
     "cape": cape,
+    "batch": batch,
     "crowd": crowd,
     "sheet": sheet,
+    "irregular": irregular,
     "sail": sail,
     "fold": fold,
 }
+STANDARD: dict[str, Callable[[World], Cloth | ClothBatch | BodyBatch]] = {**SCENES, "pile": pile}

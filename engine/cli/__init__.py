@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from treadle.cli import graph, info, run, view
+from treadle.cli import bench, graph, info, run, view
 from treadle.errors import TreadleError
 
 __all__: list[str] = []
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"treadle {version('treadle')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in (("run", run), ("graph", graph), ("view", view), ("info", info)):
+    for name, module in (("run", run), ("graph", graph), ("view", view), ("bench", bench), ("info", info)):
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

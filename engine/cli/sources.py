@@ -10,11 +10,11 @@ from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
 from treadle.files.outputs import check_output
-from treadle.scenes import SCENES, pile
+from treadle.scenes import STANDARD
 from treadle.showcase import SHOWCASE, WITH_BODIES
 from treadle.world import World
 
-BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **SCENES, "pile": pile, **WITH_BODIES}
+BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **STANDARD, **WITH_BODIES}
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 
