@@ -3,7 +3,8 @@
 import psutil
 import pytest
 
-from treadle import World, scenes
+from harness.recording import open_world
+from treadle import scenes
 from treadle.cuda import Context
 
 MIB = 2**20
@@ -12,7 +13,7 @@ MIB = 2**20
 @pytest.mark.benchmark(group="changes")
 def test_add_a_cape_to_a_hundred(benchmark, device):
     """From cooking a new fabric to the end of its first frame."""
-    with World(device) as world:
+    with open_world(device) as world:
         for _ in range(100):
             scenes.cape(world)
 
@@ -38,11 +39,12 @@ def memory_in_use(device):
     return psutil.Process().memory_info().rss, used
 
 
+@pytest.mark.slow
 @pytest.mark.benchmark(group="changes")
 def test_add_step_remove(benchmark, device):
     """A leak of 200 bytes a cycle would show."""
     fabric = scenes.cape_fabric()
-    with World(device) as world:
+    with open_world(device) as world:
 
         def cycle():
             cape = world.add_cloth(fabric, **scenes.CAPE)

@@ -1,14 +1,17 @@
 """Many dressed characters, and what sleep and self-collision cost."""
 
 import itertools
-import time
-from statistics import median
+from functools import cache
 
 import numpy as np
 import pytest
 
+from harness import targets
+from harness.memory import held_bytes
+from harness.recording import open_world, record_frames
 from support.cloth import shuffled
-from treadle import Fabric, World, figure, scenes
+from treadle import Fabric, figure, scenes
+from treadle.measuring import Frames, stepper, strain_summary, time_frames
 
 pytestmark = pytest.mark.gpu
 
@@ -25,7 +28,7 @@ def test_skinned_characters(benchmark, normals):
         [figure.bones(phases + figure.CYCLE_SECONDS * frame / frames) for frame in range(frames)]
     )
     fabric, skin = figure.cape()
-    with World("cuda") as world:
+    with open_world("cuda") as world:
         capes = world.add_cloths(
             fabric, COUNT, skin=skin, bones=next(poses), wind=(0, 0, -figure.SPEED), gusts=0.3
         )
@@ -39,24 +42,24 @@ def test_skinned_characters(benchmark, normals):
                 else capes.device_array("normals").stream.synchronize()
             )
 
-        benchmark.pedantic(frame, warmup_rounds=60, rounds=240)
+        record_frames(benchmark, frame)
+        figures = benchmark.extra_info
+        figures["bytes"] = held_bytes(world)
+        figures.update(strain_summary(capes.strain()))
+        target_ms = targets.H100_CHARACTERS_MS if normals == "on the device" else None
+        figures["target_ms"] = targets.on_h100(world, target_ms)
         assert not capes.failed.any()
-        benchmark.extra_info["mean_strain"] = float(np.abs(capes.strain()).mean())
+    targets.check_time(figures)
 
 
 def step_time(world):
-    times = []
-    for _ in range(100):
-        start = time.perf_counter()
-        world.step(scenes.FRAME_DT)
-        times.append(time.perf_counter() - start)
-    return median(times)
+    return np.median(time_frames(stepper(world), Frames(0, 100)))
 
 
 @pytest.mark.benchmark(group="characters")
 def test_a_sleeping_crowd(benchmark):
     """One sleeping cape gives the cost of a frame without its kernel."""
-    with World("cuda") as world, World("cuda") as bare:
+    with open_world("cuda") as world, open_world("cuda") as bare:
         capes, one = scenes.crowd(world, COUNT), scenes.cape(bare)
         capes.damping = 4
         awake = step_time(world)
@@ -65,11 +68,16 @@ def test_a_sleeping_crowd(benchmark):
         for _ in range(600):
             world.step(scenes.FRAME_DT)
         assert capes.asleep.all()
-        benchmark.pedantic(lambda: world.step(scenes.FRAME_DT), rounds=240)
+        record_frames(benchmark, stepper(world), Frames(warm_up=0))
         overhead = step_time(bare)
     share = (benchmark.stats["median"] - overhead) / (awake - overhead)
     benchmark.extra_info["share_of_the_awake_kernel"] = share
     assert share < 0.1
+
+
+@cache
+def loose_grid(side, order):
+    return shuffled(loose_grid(side, "rows")) if order == "shuffled" else Fabric.grid(side, side)
 
 
 @pytest.mark.benchmark(group="self-collision")
@@ -78,9 +86,8 @@ def test_a_sleeping_crowd(benchmark):
 @pytest.mark.parametrize("order", ["rows", "shuffled"])
 def test_cloth_contact_by_size(benchmark, order, against, side):
     """Two layers that touch everywhere."""
-    fabric, gap = Fabric.grid(side, side), 0.8 / (side - 1)
-    fabric = shuffled(fabric) if order == "shuffled" else fabric
-    with World("cuda", gravity=(0, 0, 0)) as world:
+    fabric, gap = loose_grid(side, order), 0.8 / (side - 1)
+    with open_world("cuda", gravity=(0, 0, 0)) as world:
         if against == "itself":
             x, _, z = fabric.vertices.T
             doubled = np.column_stack([x, np.sign(z) * gap / 2, np.abs(z)])
@@ -88,6 +95,6 @@ def test_cloth_contact_by_size(benchmark, order, against, side):
         else:
             world.cloth_collision_distance = gap
             world.add_cloths(fabric, 2, origin=[(0, 0, 0), (0, 0.9 * gap, 0)], **scenes.PLAIN)
-        benchmark.pedantic(lambda: world.step(scenes.FRAME_DT), warmup_rounds=2, rounds=10)
+        record_frames(benchmark, stepper(world), Frames(2, 10))
         assert not np.any(world.cloths[0].failed)
     benchmark.extra_info["ns_a_particle"] = 1e9 * benchmark.stats["median"] / side**2

@@ -1,14 +1,16 @@
 """What a world costs the game around it."""
 
+import gc
 import os
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 
-from treadle import World, scenes
+from harness.recording import open_world, record_frames, record_times
+from treadle import scenes
+from treadle.measuring import Frames, seconds_of, stepper, time_frames
 
 BUSY_SECONDS = 0.005
 
@@ -19,18 +21,12 @@ def spin(turns):
         pass
 
 
-def seconds_of(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
 @pytest.mark.benchmark(group="overlap")
 def test_a_frame_beside_busy_python(benchmark, device):
     """The crowd on the GPU, or 16 capes on the CPU. Rounds with and without a frame take turns."""
     turns = int(100_000 * BUSY_SECONDS / min(seconds_of(lambda: spin(100_000)) for _ in range(20)))
     alone, beside = [], []
-    with World(device) as world:
+    with open_world(device) as world:
         scenes.crowd(world, 16 if device == "cpu" else 1024)
 
         def game_frame():
@@ -44,7 +40,7 @@ def test_a_frame_beside_busy_python(benchmark, device):
             warmup_rounds=60,
             rounds=240,
         )
-        step = np.median([seconds_of(lambda: world.step(scenes.FRAME_DT)) for _ in range(60)])
+        step = np.median(time_frames(stepper(world), Frames(0, 60)))
     added = np.median(np.subtract(beside, alone)[60:])
     benchmark.extra_info.update(busy_ms=1e3 * np.median(alone), added_ms=1e3 * added, step_ms=1e3 * step)
     assert added < 0.3e-3
@@ -63,15 +59,15 @@ world.step(1 / 60)
 assert cape.positions[-1, 1] < 0
 print(time.perf_counter() - start)
 """
-    seconds = []
 
     def start():
         folder = {"TREADLE_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))} if cache == "empty" else {}
         command = [sys.executable, "-c", program]
-        seconds.append(float(subprocess.check_output(command, env={**os.environ, **folder})))
+        return float(subprocess.check_output(command, env={**os.environ, **folder}))
 
-    benchmark.pedantic(start, warmup_rounds=int(cache == "warm"), rounds=3 if cache == "warm" else 1)
-    benchmark.extra_info["seconds"] = min(seconds)
+    # The first of the warm starts fills the cache.
+    seconds = [start() for _ in range(4)][1:] if cache == "warm" else [start()]
+    record_times(benchmark, seconds)
     assert min(seconds) < most_seconds
 
 
@@ -80,23 +76,21 @@ print(time.perf_counter() - start)
 @pytest.mark.parametrize("interval", [np.inf, 1.0, 0.0])
 def test_the_crowd_with_checkpoints(benchmark, interval):
     """Frames follow each other at once, which leaves a checkpoint the least time."""
-    with World("cuda", checkpoint_interval=interval) as world:
+    assert gc.isenabled()
+    with open_world("cuda", checkpoint_interval=interval) as world:
         scenes.crowd(world)
-        benchmark.pedantic(
-            lambda: world.step(scenes.FRAME_DT), warmup_rounds=120, rounds=3600 if interval else 120
-        )
-    times = np.array(benchmark.stats["data"])
-    benchmark.extra_info.update(p99_ms=1e3 * np.percentile(times, 99), worst_ms=1e3 * times.max())
+        median_ms = record_frames(benchmark, stepper(world), Frames(120, 3600 if interval else 120))
     if interval:
-        assert np.percentile(times, 99) < 2 * np.median(times)
+        benchmark.extra_info["target_p99_ms"] = 2 * median_ms
+        assert benchmark.extra_info["p99_ms"] < 2 * median_ms
 
 
 @pytest.mark.benchmark(group="rollback")
 @pytest.mark.parametrize("scene", ["cape", "crowd"])
 def test_restore_and_step(benchmark, device, scene):
-    with World(device) as world:
+    with open_world(device) as world:
         scenes.SCENES[scene](world)
         world.step(scenes.FRAME_DT)
         snapshot = world.snapshot()
         benchmark.pedantic(lambda: world.restore(snapshot) or world.step(scenes.FRAME_DT), rounds=20)
-        benchmark.extra_info["snapshot_ms"] = 1e3 * np.median([seconds_of(world.snapshot) for _ in range(20)])
+        benchmark.extra_info["snapshot_ms"] = 1e3 * np.median(time_frames(world.snapshot, Frames(0, 20)))

@@ -4,11 +4,11 @@ import ctypes
 import shutil
 import subprocess
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pytest
 
+from harness.recording import record_times
 from treadle.cuda import Buffer, Context, DeviceArray, Event, Graph, Stream
 from treadle.parallel import ScanPlan, SortPlan
 
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.gpu
 
 POWERS = [16, 20, 24, 27]
 CALLS = 8  # in one graph
-ROUNDS = 15
+WARM_UP_ROUNDS, ROUNDS = 2, 15
+MOST_SCAN_RATIO, MOST_SORT_RATIO = 1.15, 1.3
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +64,6 @@ def race(benchmark, stream, ours, theirs, reset):
         with Graph.capture(stream) as graph:
             for call in calls:
                 call()
-        times = []
 
         def run():
             reset()
@@ -71,15 +71,16 @@ def race(benchmark, stream, ours, theirs, reset):
             graph.launch(stream)
             end.record(stream)
             end.synchronize()
-            times.append(1e6 * end.seconds_since(start) / len(calls))
+            return end.seconds_since(start) / len(calls)
 
-        return run, times
+        return run
 
-    (run_ours, our_times), (run_theirs, their_times) = runner(ours), runner(theirs)
-    benchmark.pedantic(run_ours, setup=run_theirs, warmup_rounds=2, rounds=ROUNDS)
-    ours_us, cub_us = median(our_times[-ROUNDS:]), median(their_times[-ROUNDS:])
-    benchmark.extra_info.update(us=ours_us, cub_us=cub_us, ratio=ours_us / cub_us)
-    return ours_us / cub_us
+    run_ours, run_theirs = runner(ours), runner(theirs)
+    turns = [(run_theirs(), run_ours()) for _ in range(WARM_UP_ROUNDS + ROUNDS)]
+    their_seconds, our_seconds = np.transpose(turns[WARM_UP_ROUNDS:])
+    ours_ms, cub_ms = record_times(benchmark, our_seconds), 1e3 * np.median(their_seconds)
+    benchmark.extra_info.update(cub_ms=cub_ms, ratio=ours_ms / cub_ms)
+    return ours_ms / cub_ms
 
 
 @pytest.mark.benchmark(group="scan")
@@ -95,8 +96,9 @@ def test_scan(benchmark, stream, cub, power):
         [cub("cub_scan", [theirs], count)] * calls,
         lambda: None,
     )
+    benchmark.extra_info.update(elements=count, target=MOST_SCAN_RATIO if power >= 20 else None)
     assert np.array_equal(ours.numpy(), theirs.numpy())
-    assert power < 20 or ratio <= 1.15
+    assert power < 20 or ratio <= MOST_SCAN_RATIO
 
 
 @pytest.mark.benchmark(group="sort")
@@ -118,5 +120,6 @@ def test_sort_pairs(benchmark, stream, cub, bits, power):
     ours = [lambda pair=pair: plan.sort(*pair, bits=bits) for pair in inputs]
     theirs = [cub("cub_sort", [keys, outputs[0], values, outputs[1]], count, bits) for keys, values in inputs]
     ratio = race(benchmark, stream, ours, theirs, reset)
+    benchmark.extra_info.update(elements=count, bits=bits, target=MOST_SORT_RATIO)
     assert np.array_equal(inputs[0][1].numpy(), outputs[1].numpy())
-    assert ratio <= 1.3
+    assert ratio <= MOST_SORT_RATIO

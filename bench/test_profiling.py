@@ -3,11 +3,11 @@
 from contextlib import ExitStack
 from random import Random
 from statistics import median
-from time import perf_counter
 
 import pytest
 
 from treadle import World, scenes
+from treadle.measuring import Frames, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="profiling")
 
@@ -29,10 +29,7 @@ def test_frame(benchmark, device, scene):
 
         def take_turns():
             for state in random.sample(list(worlds), len(worlds)):
-                for _ in range(FRAMES_IN_A_TURN):
-                    start = perf_counter()
-                    worlds[state].step(scenes.FRAME_DT)
-                    times[state].append(perf_counter() - start)
+                times[state].extend(time_frames(stepper(worlds[state]), Frames(0, FRAMES_IN_A_TURN)))
 
         benchmark.pedantic(take_turns, rounds=ROUNDS)
     assert len(profile.times) == len(times["on"])

@@ -1,87 +1,77 @@
-"""The standard scenes through `world.step`. A time only counts at the strain that is asserted beside it."""
-
-import time
+"""The standard scenes through `world.step`. A time only counts at the quality that is asserted beside it."""
 
 import numpy as np
 import pytest
 
-from treadle import ClothBatch, World, scenes
-from treadle.host.library import instruction_set
+from harness import targets
+from harness.memory import held_bytes
+from harness.recording import counts, open_world, record_frames, record_times
+from treadle import scenes
+from treadle.measuring import quality, stepper, time_in_turns
 
-WARM_UP_FRAMES = 60
-TIMED_FRAMES = 240
-MOST_MEAN_STRAIN = {"cape": 0.010, "crowd": 0.010, "sheet": 0.013, "fold": 0.015}
+pytestmark = pytest.mark.benchmark(group="scenes")
 
-
-def measure_strain(world, scene):
-    """Over a second run of the same frames, which repeats the first bit for bit, so as not to disturb it."""
-    world.clear()
-    added = scenes.SCENES[scene](world)
-    cloth = added[0] if isinstance(added, ClothBatch) else added
-    means, tails = [], []
-    for frame in range(WARM_UP_FRAMES + TIMED_FRAMES):
-        world.step(scenes.FRAME_DT)
-        if frame >= WARM_UP_FRAMES:
-            strain = np.abs(cloth.strain())
-            means.append(strain.mean())
-            tails.append(np.percentile(strain, 99))
-    return float(np.mean(means)), float(np.mean(tails))
+SLOW_ON_THE_CPU = ("crowd", "sheet", "irregular", "sail", "fold")
 
 
-def time_frames(benchmark, frame):
-    for _ in range(WARM_UP_FRAMES):
-        frame()
-    benchmark.pedantic(frame, rounds=TIMED_FRAMES)
+def on_each_device():
+    for scene in scenes.STANDARD:
+        yield pytest.param("cpu", scene, marks=[pytest.mark.slow] * (scene in SLOW_ON_THE_CPU))
+        yield pytest.param("cuda", scene, marks=pytest.mark.gpu)
 
 
-@pytest.mark.benchmark(group="scenes")
-@pytest.mark.parametrize("scene", scenes.SCENES)
+def record_scene(benchmark, world, scene, added, h100_ms):
+    figures = benchmark.extra_info
+    figures.update(counts(world, added), bytes=held_bytes(world))
+    figures.update(quality(added, world.device, scenes.STANDARD[scene]))
+    figures["target_ms"] = targets.on_h100(world, h100_ms.get(scene))
+    figures["target_strain"] = targets.MOST_MEAN_STRAIN.get(scene)
+    return figures
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(("device", "scene"), list(on_each_device()))
 def test_step(benchmark, device, scene):
-    if device == "cpu" and scene in ("sail", "fold"):
-        pytest.skip("it takes minutes on a CPU")
-    with World(device) as world:
-        added = scenes.SCENES[scene](world)
-        time_frames(benchmark, lambda: world.step(scenes.FRAME_DT))
+    with open_world(device) as world:
+        added = scenes.STANDARD[scene](world)
+        record_frames(benchmark, stepper(world))
+        figures = record_scene(benchmark, world, scene, added, targets.H100_MS)
         assert np.isfinite(added.positions).all()
-        mean, tail = measure_strain(world, scene)
-    benchmark.extra_info.update(mean_strain=mean, p99_strain=tail)
-    if scene in MOST_MEAN_STRAIN:
-        assert mean <= MOST_MEAN_STRAIN[scene]
+    if scene == "pile":
+        targets.check_top(figures, layers=16)
+    targets.check_strain(figures)
+    targets.check_time(figures)
 
 
 @pytest.mark.gpu
-@pytest.mark.benchmark(group="scenes")
 @pytest.mark.parametrize("scene", ["cape", "crowd"])
 def test_step_and_read_positions(benchmark, scene):
-    with World("cuda") as world:
-        added = scenes.SCENES[scene](world)
-        time_frames(benchmark, lambda: world.step(scenes.FRAME_DT) and added.positions.shape)
+    with open_world("cuda") as world:
+        added = scenes.STANDARD[scene](world)
+        record_frames(benchmark, lambda: world.step(scenes.FRAME_DT) and added.positions.shape)
+        figures = record_scene(benchmark, world, scene, added, targets.H100_MS_WITH_POSITIONS)
+        figures["read_bytes"] = added.positions.nbytes
         assert added.positions[..., 1].min() < -0.1
+    targets.check_strain(figures)
+    targets.check_time(figures)
 
 
-@pytest.mark.benchmark(group="cpu kernels")
-def test_simd_cape_beside_the_scalar_one(benchmark, monkeypatch):
-    """The two take turns frame by frame, so that a busy machine slows both alike."""
-    benchmark.extra_info["kernels"] = instruction_set()
-    with World("cpu", workers=0) as simd:
-        monkeypatch.setenv("TREADLE_CPU_KERNELS", "scalar")
-        with World("cpu", workers=0) as scalar:
-            scenes.cape(simd)
-            scenes.cape(scalar)
-            scalar_times = []
-
-            def step_scalar():
-                start = time.perf_counter()
-                scalar.step(scenes.FRAME_DT)
-                scalar_times.append(time.perf_counter() - start)
-
-            benchmark.pedantic(
-                lambda: simd.step(scenes.FRAME_DT),
-                setup=step_scalar,
-                warmup_rounds=WARM_UP_FRAMES,
-                rounds=TIMED_FRAMES,
-            )
-    scalar_time = float(np.median(scalar_times[-TIMED_FRAMES:]))
-    speed_up = scalar_time / benchmark.stats["median"]
-    benchmark.extra_info.update(scalar_ms=1e3 * scalar_time, speed_up=speed_up)
-    assert speed_up >= 1.5
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def test_irregular_beside_the_sheet(benchmark, device):
+    with open_world(device) as irregular, open_world(device) as sheet:
+        work = {
+            "irregular": counts(irregular, scenes.irregular(irregular)),
+            "sheet": counts(sheet, scenes.sheet(sheet)),
+        }
+        seconds = time_in_turns({"irregular": stepper(irregular), "sheet": stepper(sheet)})
+    record_times(benchmark, seconds["irregular"])
+    ns = {
+        name: 1e9 * np.median(seconds[name]) / (each["constraints"] * each["substeps"])
+        for name, each in work.items()
+    }
+    figures = benchmark.extra_info
+    figures.update(ns=ns["irregular"], sheet_ns=ns["sheet"], ratio=ns["irregular"] / ns["sheet"], target=1.5)
+    assert figures["ratio"] <= figures["target"]

@@ -86,6 +86,7 @@ def usage(world):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(1800)
 @pytest.mark.benchmark(group="changes")
 def test_random_changes_keep_memory_and_threads_flat(benchmark, device):

@@ -1,0 +1,75 @@
+"""Our times beside the peers' and the floors, as dots on a logarithmic scale."""
+
+import matplotlib
+from matplotlib.figure import Figure
+
+import floors
+from cells import number
+from separate_runs import PEERS
+from tables import ONE_THREAD, RIVALS, gpu_scenes
+
+# Colour, marker, and whether its figure is written above or below it.
+STYLES = {
+    "Treadle": ("#c8372d", "o", 1),
+    "calculated floor": ("#555555", "|", -1),
+    "NvCloth, separate run": ("#2a6fb0", "s", -1),
+    "Newton, separate run": ("#2e8b57", "D", -1),
+    RIVALS["scalar"]: ("#888888", "o", -1),
+    RIVALS["rapier3d"]: ("#7b52ab", "^", -1),
+    RIVALS["mujoco"]: ("#c98200", "v", 1),
+}
+WIDTH, ROW_HEIGHT, PANEL_MARGIN = 8, 0.42, 1.3  # inches
+
+
+def gpu_rows(results):
+    for label, benchmark in gpu_scenes():
+        if result := results.get(benchmark):
+            dots = {"Treadle": result["median_ms"]}
+            if result.on_h100:
+                dots["calculated floor"] = floors.of_frame(result.figures)[0]
+                if peer := PEERS.get(benchmark):
+                    dots[f"{peer.name}, separate run"] = peer.ms
+            yield label, dots
+
+
+def cpu_rows(results):
+    """A batch is shown per cape, since a peer runs only one."""
+    for label, benchmark in ONE_THREAD.items():
+        if (result := results.get(benchmark)) and "one_thread" not in result["rivals"]:
+            cloths = result.get("cloths") or 1
+            ours = result["median_ms"] / cloths
+            theirs = {RIVALS[name]: ours * rival["speed_up"] for name, rival in result["rivals"].items()}
+            yield f"a cape in {label}" if cloths > 1 else label, {"Treadle": ours, **theirs}
+
+
+def draw_panel(axes, title, rows):
+    for place, dots in enumerate(rows.values()):
+        axes.hlines(place, min(dots.values()), max(dots.values()), color="#cccccc", zorder=1)
+    for name, (colour, marker, side) in STYLES.items():
+        points = [(dots[name], place) for place, dots in enumerate(rows.values()) if name in dots]
+        if points:
+            axes.scatter(*zip(*points, strict=True), color=colour, marker=marker, label=name, zorder=2)
+        for point in points:
+            where = {"xytext": (0, 9 * side), "textcoords": "offset points", "ha": "center", "va": "center"}
+            axes.annotate(number(point[0]), point, color=colour, fontsize=7.5, **where)
+    axes.set(xscale="log", xlabel="ms a frame", ylim=(len(rows) - 0.4, -0.6))
+    axes.set_yticks(range(len(rows)), [label.replace("`", "") for label in rows])
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(title, loc="left", fontweight="bold")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+
+
+def draw(results, path):
+    panels = {"GPU": dict(gpu_rows(results)), "One CPU thread": dict(cpu_rows(results))}
+    panels = {title: rows for title, rows in panels.items() if rows}
+    heights = [PANEL_MARGIN + ROW_HEIGHT * len(rows) for rows in panels.values()]
+    figure = Figure((WIDTH, sum(heights) or 1), layout="constrained")
+    if panels:
+        column = figure.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels.values())))
+        for axes, (title, rows) in zip(column.flat, panels.items(), strict=True):
+            draw_panel(axes, title, rows)
+    # The same runs give the same file.
+    with matplotlib.rc_context({"svg.hashsalt": "treadle", "svg.fonttype": "none"}):
+        figure.savefig(path, metadata={"Date": None})
