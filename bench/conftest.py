@@ -4,6 +4,8 @@ import pytest
 
 from harness import machine
 
+pytest.register_assert_rewrite("harness.targets")
+
 FIGURES = pytest.StashKey[dict]()
 
 

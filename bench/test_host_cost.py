@@ -7,14 +7,15 @@ import pytest
 
 from harness.recording import open_world, record_times
 from treadle import Fabric, scenes
-from treadle.measuring import STANDARD_FRAMES, Frames, stepper, time_frames
+from treadle.measuring import Frames, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="host cost")
 
 MANY = 4096
+FRAMES = Frames(10, 100)
 AIM_MS = 0.030
 MOST_GROWTH = 1.5  # from one cloth to many: they should cost the same, but for noise and colder caches
-STEPS_TO_IDLE = 3
+STEPS_TO_IDLE = 3  # the CPU works on fewer threads while nobody waits
 
 
 def add_cloths(world, cloths):
@@ -44,9 +45,9 @@ def test_host_cost(benchmark, device, cloths):
         add_cloths(world, cloths)
         add_cloths(single, "one")
         idle = STEPS_TO_IDLE * np.median(time_frames(stepper(world), Frames(20, 20)))
-        rounds = range(STANDARD_FRAMES.warm_up + STANDARD_FRAMES.timed)
+        rounds = range(FRAMES.warm_up + FRAMES.timed)
         turns = [[host_seconds(each, idle) for each in (world, single)] for _ in rounds]
-    seconds, single_seconds = np.transpose(turns[STANDARD_FRAMES.warm_up :])
+    seconds, single_seconds = np.transpose(turns[FRAMES.warm_up :])
     record_times(benchmark, seconds)
     growth = np.median(seconds) / np.median(single_seconds)
     benchmark.extra_info.update(growth=growth, aim_ms=AIM_MS)
