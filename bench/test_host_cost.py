@@ -15,7 +15,7 @@ MANY = 4096
 FRAMES = Frames(10, 100)
 AIM_MS = 0.030
 MOST_GROWTH = 1.5  # from one cloth to many: they should cost the same, but for noise and colder caches
-STEPS_TO_IDLE = 3  # the CPU works on fewer threads while nobody waits
+STEPS_TO_IDLE = 3  # by then the device has surely finished
 
 
 def add_cloths(world, cloths):
@@ -38,9 +38,18 @@ def host_seconds(world, idle_seconds):
     return (launched - start) + (perf_counter() - resumed)
 
 
-@pytest.mark.parametrize("cloths", ["one", "batch", "separate"])
+@pytest.mark.parametrize(
+    ("device", "cloths"),
+    [
+        ("cpu", "one"),
+        *(pytest.param("cuda", each, marks=pytest.mark.gpu) for each in ("one", "batch", "separate")),
+    ],
+)
 def test_host_cost(benchmark, device, cloths):
-    """Takes turns with a world of one cloth, which idles as long."""
+    """Takes turns with a world of one cloth, which idles as long.
+
+    On the CPU, many cloths would time the waking of the pool's threads, and not Python.
+    """
     with open_world(device) as world, open_world(device) as single:
         add_cloths(world, cloths)
         add_cloths(single, "one")

@@ -198,8 +198,8 @@ TABLES = {
         ["The host's cost of a frame", "µs", "Aim"],
         [
             *on_each_device("One cloth", "test_host_cost[{}-one]", host_cells),
-            *on_each_device("A batch of 4,096", "test_host_cost[{}-batch]", host_cells),
-            *on_each_device("4,096 separate cloths", "test_host_cost[{}-separate]", host_cells),
+            Row("A batch of 4,096, GPU", "test_host_cost[cuda-batch]", host_cells),
+            Row("4,096 separate cloths, GPU", "test_host_cost[cuda-separate]", host_cells),
         ],
     ),
     "game loop": Table(
