@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from harness.memory import held_bytes
-from harness.recording import counts, open_world, record_frames
+from harness.recording import counts, open_world, record_frames, record_times
 from support.bins import count_outside, pour
 from treadle import scenes
-from treadle.measuring import Frames, present_quality, stepper
+from treadle.cuda import debug
+from treadle.measuring import present_quality, stepper, time_frames
 
 pytestmark = [pytest.mark.gpu, pytest.mark.benchmark(group="bodies")]
 
@@ -20,34 +21,31 @@ def test_mixed_bodies_poured_into_a_bin(benchmark):
         assert count_outside(bodies, half_width) == 0
 
 
-def test_cloth_and_bodies_overlap(benchmark):
-    """Alone, each leaves most of the GPU idle. The spans are those that a trace shows."""
-
-    def device_times(world):
-        with world.profile() as profile:
-            for _ in range(120):
-                world.step(scenes.FRAME_DT)
-        graph = profile.graph()
-        return {
-            task["solver"]: (task["device_start"], task["device_time"])
-            for task in graph.nodes.values()
-            if task["stream"]
-        }
-
+def cloth_beside_bodies():
+    """Each solver's start and end on the device, as a trace shows them, and the frames' times."""
     with open_world("cuda") as world:
         capes = scenes.crowd(world, 16)
         capes.frequency, capes.origin = 2400, (0, 40, 0)
-        alone = device_times(world)["cloth"][1]
         pile = scenes.pile(world)
-        both = device_times(world)
-        record_frames(benchmark, stepper(world), Frames(warm_up=0))
-        world.remove(capes)
-        alone += device_times(world)["rigid"][1]
+        seconds = time_frames(stepper(world))
+        with world.profile() as profile:
+            world.step(scenes.FRAME_DT)
         assert np.isfinite(pile.positions).all()
-    starts, ends = zip(*((start, start + length) for start, length in both.values()), strict=True)
-    benchmark.extra_info.update(
+    tasks = [task for task in profile.graph().nodes.values() if task["stream"]]
+    return [(task["device_start"], task["device_start"] + task["device_time"]) for task in tasks], seconds
+
+
+def test_cloth_and_bodies_overlap(benchmark, monkeypatch):
+    """Alone, each leaves most of the GPU idle. On one stream, the same kernels take turns."""
+    spans, together = cloth_beside_bodies()
+    monkeypatch.setattr(debug, "single_stream", True)
+    _, in_turn = cloth_beside_bodies()
+    starts, ends = zip(*spans, strict=True)
+    figures = benchmark.extra_info
+    figures.update(
         overlap_ms=1e3 * (min(ends) - max(starts)),
-        together_ms=1e3 * (max(ends) - min(starts)),
-        in_turn_ms=1e3 * alone,
+        together_ms=record_times(benchmark, together),
+        in_turn_ms=1e3 * float(np.median(in_turn)),
     )
-    assert max(ends) - min(starts) < 0.8 * alone
+    assert figures["overlap_ms"] > 0
+    assert figures["together_ms"] < 0.8 * figures["in_turn_ms"]

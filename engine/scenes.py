@@ -67,7 +67,7 @@ def irregular(world: World, vertices: int = 60_000) -> Cloth:
 
 
 def sail(world: World, side: int = 1024) -> Cloth:
-    return world.add_cloth(fine_fabric(side), frequency=1200, **CAPE)
+    return world.add_cloth(fine_fabric(side), frequency=3420, **CAPE)
 
 
 def fold(world: World, count: int = 64) -> ClothBatch:

@@ -178,10 +178,10 @@ TABLES = {
                 lambda result: [percent(result["share_of_the_awake_kernel"])],
             ),
             Row(
-                "Device time of 16 capes and the pile",
+                "A frame of 16 capes and the pile",
                 "test_cloth_and_bodies_overlap",
                 lambda result: [
-                    f"{number(result['together_ms'])} ms together, {number(result['in_turn_ms'])} in turn"
+                    f"{number(result['together_ms'])} ms on two streams, {number(result['in_turn_ms'])} on one"
                 ],
             ),
         ],

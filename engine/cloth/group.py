@@ -30,7 +30,7 @@ from treadle.cloth.storage import OutputStorage, Resident, Residents
 from treadle.devices import Memory, Queue
 
 TREE_BRANCHES = 8
-TILED_SPARE_ROWS = 3  # a second copy of each particle, and its Flight
+TILED_SPARE_ROWS = 3  # a second copy of each particle, and its flight
 LEAST_CAPSULES_TO_BOUND = 4
 ELABORATE_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 # A game sets these every frame. Once a cloth is on the elaborate path, they change nothing else.

@@ -120,8 +120,8 @@ CLOTH_RECORD = struct(
     *each(np.int32, "commands command_frame"),
 )
 CLOTH_JOB = struct(
-    *each(POINTER, "cloth scratch spare arrivals order nearby"),
-    *each(np.int32, "member members residence elaborate"),
+    *each(POINTER, "cloth scratch spare arrivals order nearby seats"),
+    *each(np.int32, "seat_count rows_per_seat member members residence elaborate"),
 )
 NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
 NUDGE = struct(("sums", np.int64, 7), *each(VEC3, "velocity spin shift turn"))

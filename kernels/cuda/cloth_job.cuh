@@ -2,6 +2,7 @@
 // The kernels are in several files so that they compile side by side.
 #pragma once
 
+#include "cuda/seat.cuh"
 #include "cuda/tiled_substeps.cuh"
 #include "physics/cloth_frame.h"
 

@@ -6,7 +6,8 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
-    const ClothJob& job = jobs[blockIdx.x];
+    const Seat seat(jobs[blockIdx.x]);
+    const ClothJob job = seat.job();
     const ClothRecord& cloth = stage(job.cloth);
     const int count = cloth.fabric.particle_count;
     OneBlock team;
@@ -21,7 +22,7 @@ extern "C" __global__ void __launch_bounds__(1024)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(LB)
+extern "C" __global__ void __launch_bounds__(kTeamBlock)
     simulate_large_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     simulate_as_team<false>(jobs[blockIdx.x], frame);
 }

@@ -30,12 +30,10 @@ __device__ inline const Record& stage(const Record* record) {
         reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
     }
     __syncthreads();
-#ifdef OPAQUE
+    // Otherwise the compiler works the address out again before each use.
     unsigned address = __cvta_generic_to_shared(&staged);
     asm volatile("" : "+r"(address));
     return *static_cast<const Record*>(__cvta_shared_to_generic(address));
-#endif
-    return staged;
 }
 
 template <class Item>
@@ -64,23 +62,6 @@ struct Threads {
     template <class State, class Body>
     static TREADLE_INLINE void knowing_memory(const State& work, Body body) {
         body(work);
-    }
-
-    // Capsules take many registers. Without them, there is room for the settings.
-    template <class Body>
-    static TREADLE_INLINE void knowing_colliders(const ClothRecord& cloth, Body body) {
-#ifdef NOSPECIAL
-        return body(cloth);
-#endif
-        if (cloth.active.capsules.rows) return body(cloth);
-        ClothRecord own = cloth;
-        own.active.capsules.rows = 0;
-        body(own);
-    }
-
-    template <class Item>
-    static TREADLE_INLINE Item read_once(const Item* item) {
-        return *item;
     }
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }

@@ -6,50 +6,39 @@
 
 namespace treadle {
 
-// All that a particle needs between substeps, beside its row. They lie in the tiles' order.
-struct alignas(16) Flight {
-    Vec3<float> velocity;
-    int anchor;
-    Vec3<float> prediction;
-    float tether_length;
-};
+// What a tile's own particles need between substeps, beside their rows. It lies in the tiles' order.
+class Flights {
+  public:
+    struct Flight {
+        Vec3<float> velocity;
+        int anchor;
+        Vec3<float> prediction;
+        float tether_length;
+    };
 
-#ifdef KEEP
-TREADLE_INLINE unsigned long long keeping() {
-    unsigned long long policy;
-    asm("createpolicy.fractional.L2::evict_last.L2::evict_first.b64 %0, %1;"
-        : "=l"(policy)
-        : "f"(KEEP / 8.0f));
-    return policy;
-}
-TREADLE_INLINE Flight load_flight(const Flight* at) {
-    Flight f;
-    asm volatile("ld.global.L2::cache_hint.v4.b32 {%0,%1,%2,%3}, [%4], %5;"
-                 : "=f"(f.velocity.x), "=f"(f.velocity.y), "=f"(f.velocity.z), "=r"(f.anchor)
-                 : "l"(at), "l"(keeping())
-                 : "memory");
-    asm volatile("ld.global.L2::cache_hint.v4.b32 {%0,%1,%2,%3}, [%4+16], %5;"
-                 : "=f"(f.prediction.x), "=f"(f.prediction.y), "=f"(f.prediction.z), "=f"(f.tether_length)
-                 : "l"(at), "l"(keeping())
-                 : "memory");
-    return f;
-}
-TREADLE_INLINE void store_flight(Flight* at, Flight f) {
-    asm volatile("st.global.L2::cache_hint.v4.b32 [%4], {%0,%1,%2,%3}, %5;" ::"f"(f.velocity.x),
-                 "f"(f.velocity.y), "f"(f.velocity.z), "r"(f.anchor), "l"(at), "l"(keeping())
-                 : "memory");
-    asm volatile("st.global.L2::cache_hint.v4.b32 [%4+16], {%0,%1,%2,%3}, %5;" ::"f"(f.prediction.x),
-                 "f"(f.prediction.y), "f"(f.prediction.z), "f"(f.tether_length), "l"(at), "l"(keeping())
-                 : "memory");
-}
-#else
-TREADLE_INLINE Flight load_flight(const Flight* at) { return *at; }
-TREADLE_INLINE void store_flight(Flight* at, Flight f) { *at = f; }
-#endif
+    // `rows` has two for each particle of the tile.
+    TREADLE_INLINE Flights(Row* rows, int count, bool keep) : rows_(rows), count_(count), cache_(keep) {}
+
+    TREADLE_INLINE Flight load(int row) const {
+        if (FAR && row + FAR < count_) prefetch(rows_ + row + FAR), prefetch(rows_ + count_ + row + FAR);
+        const Row first = cache_.load(rows_ + row), second = cache_.load(rows_ + count_ + row);
+        return {unpack(first).xyz, __float_as_int(first.w), unpack(second).xyz, second.w};
+    }
+
+    TREADLE_INLINE void store(int row, Flight flight) const {
+        cache_.store(rows_ + row, to_row(flight.velocity, __int_as_float(flight.anchor)));
+        cache_.store(rows_ + count_ + row, to_row(flight.prediction, flight.tether_length));
+    }
+
+  private:
+    Row* rows_;
+    int count_;
+    CachedRows cache_;
+};
 
 class TiledSubsteps {
   public:
-    // `work.spare` has room for a row and a Flight for each particle.
+    // `work.spare` has room for three rows for each particle.
     TREADLE_INLINE TiledSubsteps(TileTeam& team, const ClothRecord& cloth, const WorkingState& work,
                                  const Clock& clock, Vec3<float> gravity)
         : team_(team), cloth_(cloth), work_(work), clock_(clock), gravity_(gravity) {}
@@ -67,8 +56,7 @@ class TiledSubsteps {
                         solve_springs(block, cloth_, table, rows);
                     });
                 }
-                team_.knowing_colliders(cloth_,
-                                        [&](const ClothRecord& cloth) { turn_all_over(cloth, tile, done); });
+                turn_all_over(tile, done);
             });
             team_.sync();
         }
@@ -80,45 +68,48 @@ class TiledSubsteps {
         return (clock_.substeps - done) % 2 ? work_.spare : work_.particles;
     }
 
-    TREADLE_INLINE Flight* flights_of(const Tile& tile) const {
-        return reinterpret_cast<Flight*>(work_.spare + cloth_.fabric.particle_count) + tile.first_slot;
+    TREADLE_INLINE Flights flights_of(const Tile& tile, bool has_more_substeps) const {
+        return {work_.spare + cloth_.fabric.particle_count + 2 * tile.first_slot, tile.own,
+                has_more_substeps && team_.is_resident()};
     }
 
     TREADLE_INLINE void take_off(const Tile& tile) const {
+        const Flights flights = flights_of(tile, true);
         OneBlock().for_each_single(tile.own, [&](int row) {
             const int index = tile.particles[row] & kParticleBits;
-            flights_of(tile)[row] = {work_.velocities.load<SingleLane>(index),
-                                     cloth_.pins.anchors[index],
-                                     {},
-                                     cloth_.pins.tether_lengths[index]};
+            flights.store(row, {work_.velocities.load<SingleLane>(index),
+                                cloth_.pins.anchors[index],
+                                {},
+                                cloth_.pins.tether_lengths[index]});
         });
     }
 
-    TREADLE_INLINE void turn_all_over(const ClothRecord& cloth, const Tile& tile, int done) const {
-        Flight* flights = flights_of(tile);
-        const int own = tile.own;
-        const bool is_last = done == clock_.substeps;
-        Flight ahead = load_flight(flights + min(int(threadIdx.x), own - 1));
-        int next_entry = tile.particles[min(int(threadIdx.x), own - 1)];
-        OneBlock().for_each_single(own, [&](int row) {
-            Flight flight = ahead;
-            const int entry = next_entry;
+    // Capsules take many registers. Without them, there is room for the settings.
+    TREADLE_INLINE void turn_all_over(const Tile& tile, int done) const {
+        if (cloth_.active.capsules.rows) return turn_all_over(cloth_, tile, done);
+        ClothRecord held = cloth_;
+        held.active.capsules.rows = 0;
+        turn_all_over(held, tile, done);
+    }
 
+    TREADLE_INLINE void turn_all_over(const ClothRecord& cloth, const Tile tile, int done) const {
+        const bool is_last = done == clock_.substeps, shares_all = is_last || !team_.is_resident();
+        const Flights flights = flights_of(tile, !is_last);
+        Flights::Flight next;
+        int next_entry;
+        const auto load_ahead = [&](int row) { next = flights.load(row), next_entry = tile.particles[row]; };
+        load_ahead(min(int(threadIdx.x), tile.own - 1));
+        OneBlock().for_each_single(tile.own, [&](int row) {
+            Flights::Flight flight = next;
+            const int entry = next_entry, index = entry & kParticleBits;
             const Tether<float> tether{unpack(cloth.pins.rest[flight.anchor]).xyz, flight.tether_length};
-            if (row + blockDim.x < own)
-                ahead = load_flight(flights + row + blockDim.x),
-                next_entry = tile.particles[row + blockDim.x];
-#ifdef FAR
-            if (row + FAR < own) asm volatile("prefetch.global.L2 [%0];" ::"l"(flights + row + FAR));
-#endif
+            if (row + blockDim.x < tile.own) load_ahead(row + blockDim.x);
             ParticleState<float> state{unpack(team_.rows()[row]), flight.velocity};
             turn_over(state, flight.prediction, [&] { return tether; }, cloth, clock_, gravity_, done);
             flight.velocity = state.velocity;
-            store_flight(flights + row, flight);
+            is_last ? work_.velocities.store<SingleLane>(index, state.velocity) : flights.store(row, flight);
             SingleLane::store_rows(team_.rows() + row, state.particle);
-            if (entry < 0 || is_last || !team_.is_resident())
-                SingleLane::store_rows(array(done) + (entry & kParticleBits), state.particle);
-            if (is_last) work_.velocities.store<SingleLane>(entry & kParticleBits, state.velocity);
+            if (entry < 0 || shares_all) SingleLane::store_rows(array(done) + index, state.particle);
         });
     }
 

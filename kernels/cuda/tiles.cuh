@@ -1,17 +1,13 @@
 // A team whose blocks solve a large cloth's links tile by tile, in shared memory.
 #pragma once
 
+#include "cuda/memory.cuh"
 #include "cuda/teams.cuh"
 #include "physics/cloth_constraints.h"
 
-#ifndef LB
-#define LB 512
-#endif
-#ifndef AHEAD
-#define AHEAD 4096
-#endif
-
 namespace treadle {
+
+constexpr int kTeamBlock = 512;  // the most threads: with twice the registers each, nothing spills
 
 // The sign bit of an entry of `TilesRecord::particles` marks one that is in some other tile's rim.
 constexpr int kParticleBits = 0x7fffffff;
@@ -26,49 +22,18 @@ struct Tile {
 
 // One block. It asks for a tile's links long before it needs them.
 struct TileBlock : OneBlock {
+    static constexpr int kLinksAhead = 4096;
     const ShortLink* stream;
-
-#ifdef CS
-    static TREADLE_INLINE ShortLink read_once(const ShortLink* link) {
-        ShortLink read;
-        asm volatile("ld.cs.v2.b32 {%0, %1}, [%2];" : "=r"(read.ends), "=f"(read.rest_length) : "l"(link));
-        return read;
-    }
-#endif
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         const auto fetch = [&](SingleLane lane, int index) {
-#ifdef BULK
-            if (stream && threadIdx.x == 0)
-                asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(
-                                 stream + (index + AHEAD & ~1)),
-                             "r"(blockDim.x * 8), "l"(0x12F0000000000000ull));
-#else
-            if (stream) asm volatile("prefetch.global.L2 [%0];" ::"l"(stream + index + AHEAD));
-#endif
+            if (stream) prefetch(stream + index + kLinksAhead);
             return load(lane, index);
         };
         for_each_colour_ahead(*this, starts, colours, fetch, body);
     }
 };
-
-// Without waiting for it, and without a register, where the device can.
-TREADLE_INLINE void start_copy(Row* shared, const Row* global) {
-#if __CUDA_ARCH__ >= 800
-    const unsigned address = __cvta_generic_to_shared(shared);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
-#else
-    *shared = *global;
-#endif
-}
-
-TREADLE_INLINE void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-    __syncthreads();
-}
 
 class TileTeam : public ManyBlocks {
   public:

@@ -60,11 +60,6 @@ class ThreadTeam {
         body(work);
     }
 
-    template <class Body>
-    static void knowing_colliders(const ClothRecord& cloth, Body body) {
-        body(cloth);
-    }
-
     void sync() {
         if (members_ == 1) return;
         goal_ += members_;

@@ -59,7 +59,7 @@ TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkT
     if constexpr (Team::kTakesShortLinks) {
         if (table.short_links) {  // they leave more of the cache, and take one load
             return solve_all([&](auto lanes, int index) {
-                const ShortLink link = team.read_once(table.short_links + index);
+                const ShortLink link = table.short_links[index];
                 return strands(link.ends, error_of(lanes, index, link.rest_length));
             });
         }

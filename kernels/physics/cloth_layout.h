@@ -199,6 +199,8 @@ struct ClothJob {
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     const int* order;              // in which to seek its particles' neighbours; null for their own
     void* nearby;                  // room to note the bodies that are near, if the world has any
+    int* seats;  // null, or flags: jobs take turns at `seat_count` sets of scratch and spare
+    int seat_count, rows_per_seat;
     int member;
     int members;
     Residence residence;

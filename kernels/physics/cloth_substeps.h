@@ -77,16 +77,14 @@ TREADLE_INLINE void run_plain(Team& team, const ClothRecord& cloth, const Workin
         if (cloth.tiles.count) return run_in_tiles(team, cloth, work, clock, gravity);
     }
     for (int done = 0; done <= clock.substeps; ++done) {
-        team.knowing_colliders(cloth, [&](const ClothRecord& cloth) {
-            team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
-                using Lanes = decltype(lanes);
-                const auto tether = [&] { return load_tether<Lanes>(cloth, cloth.pins.rest, index); };
-                auto state = load_state<Lanes>(work, index);
-                auto prediction = done > 0 ? work.predictions.load<Lanes>(index) : state.particle.xyz;
-                turn_over(state, prediction, tether, cloth, clock, gravity, done);
-                work.predictions.store<Lanes>(index, prediction);
-                store_state<Lanes>(work, index, state);
-            });
+        team.for_each(0, cloth.fabric.particle_count, [&](auto lanes, int index) {
+            using Lanes = decltype(lanes);
+            const auto tether = [&] { return load_tether<Lanes>(cloth, cloth.pins.rest, index); };
+            auto state = load_state<Lanes>(work, index);
+            auto prediction = done > 0 ? work.predictions.load<Lanes>(index) : state.particle.xyz;
+            turn_over(state, prediction, tether, cloth, clock, gravity, done);
+            work.predictions.store<Lanes>(index, prediction);
+            store_state<Lanes>(work, index, state);
         });
         team.sync();
         if (done < clock.substeps) solve_springs(team, cloth, links_of(cloth.fabric), work.particles);

@@ -92,7 +92,13 @@ class CudaLauncher:
                 jobs.release()
                 continue
             shape = (team_shape if large else block_shape)(picked, capacity)
-            jobs.fill(picked, shape.members, shape.residences, orders=self._sort_each(picked) if large else 0)
+            jobs.fill(
+                picked,
+                shape.members,
+                shape.residences,
+                orders=self._sort_each(picked) if large else 0,
+                seats=shape.seats,
+            )
             self._prepare(
                 self._kernel(large, elaborate),
                 np.uint64(jobs.address),

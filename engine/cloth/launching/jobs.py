@@ -143,8 +143,12 @@ class JobTable(Table):
         residences: Counts,
         extra_bytes: int = 0,
         orders: Counts | int = 0,
+        seats: int = 0,
     ) -> None:
-        """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller."""
+        """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller.
+
+        If only so many `seats` can be filled at once, and that saves memory, the jobs take turns at them.
+        """
         sizes = {
             "scratch": aligned(
                 cloths.local_bytes(Residence.EVERYTHING_LOCAL) - cloths.local_bytes(residences)
@@ -155,13 +159,22 @@ class JobTable(Table):
         }
         jobs = np.zeros(members.sum(), CLOTH_JOB)
         totals = {name: int(size.sum()) for name, size in sizes.items()}
-        addresses = self._reserve({"jobs": jobs.nbytes, **totals, "extra": extra_bytes})
+        scratch, spare = (int(sizes[name].max()) for name in ("scratch", "spare"))
+        seats *= seats * (scratch + spare) < totals["scratch"] + totals["spare"]
+        if seats:
+            totals |= {"scratch": seats * (scratch + spare), "spare": 0}
+        addresses = self._reserve({"jobs": jobs.nbytes, **totals, "seats": 4 * seats, "extra": extra_bytes})
 
         def starts(sizes: Counts) -> Counts:
             return np.repeat(np.cumsum(sizes) - sizes, members)
 
         for name, size in sizes.items():
             jobs[name] = addresses[name] + starts(size)
+        if seats:
+            jobs["scratch"], jobs["spare"] = addresses["scratch"], addresses["scratch"] + scratch
+            jobs["seats"], jobs["seat_count"] = addresses["seats"], seats
+            jobs["rows_per_seat"] = (scratch + spare) // ROW_BYTES
+            self._stage(addresses["seats"], np.zeros(seats, np.int32))
         jobs["member"] = np.arange(len(jobs)) - starts(members)
         by_cloth = {
             "cloth": cloths.demands["record"],

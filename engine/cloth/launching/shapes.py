@@ -12,6 +12,7 @@ from treadle.cloth.layout import ROW_BYTES, Residence
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
 LEAST_PARTICLES_PER_BLOCK = 256  # of a team
+TEAM_BLOCK = 512  # kTeamBlock
 
 # The model that ranks shapes. Its unit is one pass of a block over a colour in shared memory.
 PASS_TIMES = np.array([3.0, 1.3, 1.0])  # by residence
@@ -37,6 +38,7 @@ class Shape:
     shared_bytes: int
     members: Counts
     residences: Counts
+    seats: int = 0  # how many blocks run at once, where jobs may take turns at their scratch memory
 
 
 def needs_team(cloths: Cloths, capacity: Capacity) -> NDArray[np.bool_]:
@@ -55,7 +57,7 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     whole = cloths.demands["tile_resident_bytes"]
     shared_bytes = int(np.where(whole <= capacity.shared_bytes[1], whole, rows * ROW_BYTES).max())
     residences = np.full(len(members), Residence.NOTHING_LOCAL)
-    return Shape(min(warps * WARP, BLOCK_SIZES[-1]), shared_bytes, members, residences)
+    return Shape(min(warps * WARP, TEAM_BLOCK), shared_bytes, members, residences)
 
 
 def crowd_shape(vertices: int, capacity: Capacity) -> tuple[int, int]:
@@ -81,4 +83,10 @@ def _try_block(cloths: Cloths, capacity: Capacity, block: int) -> tuple[float, S
     times = cloths.costs / particles * (passes * PASS_TIMES[residences] + BARRIER_TIME)
     duration = max(times.max(), times.sum() / (resident * capacity.multiprocessors))
     shared_bytes = int(cloths.local_bytes(residences).max())
-    return duration, Shape(block, shared_bytes, np.ones(len(particles), np.int64), residences)
+    return duration, Shape(
+        block,
+        shared_bytes,
+        np.ones(len(particles), np.int64),
+        residences,
+        resident * capacity.multiprocessors,
+    )
