@@ -181,7 +181,7 @@ TABLES = {
                 "A frame of 16 capes and the pile",
                 "test_cloth_and_bodies_overlap",
                 lambda result: [
-                    f"{number(result['together_ms'])} ms on two streams, {number(result['in_turn_ms'])} on one"
+                    f"{number(result['together_ms'])} ms; on one stream, {number(result['in_turn_ms'])}"
                 ],
             ),
         ],

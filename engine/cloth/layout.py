@@ -121,7 +121,7 @@ CLOTH_RECORD = struct(
 )
 CLOTH_JOB = struct(
     *each(POINTER, "cloth scratch spare arrivals order nearby seats"),
-    *each(np.int32, "seat_count rows_per_seat member members residence elaborate"),
+    *each(np.int32, "seat_count rows_per_seat seat member members residence elaborate"),
 )
 NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
 NUDGE = struct(("sums", np.int64, 7), *each(VEC3, "velocity spin shift turn"))

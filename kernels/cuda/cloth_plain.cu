@@ -4,10 +4,10 @@
 using namespace treadle;
 
 extern "C" __global__ void __launch_bounds__(1024)
-    simulate_small_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
+    simulate_small_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
     const Seat seat(jobs[blockIdx.x]);
-    const ClothJob job = seat.job();
+    const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     const int count = cloth.fabric.particle_count;
     OneBlock team;

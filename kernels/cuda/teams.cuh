@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/lanes.cuh"
+#include "physics/cloth_state.h"
 #include "physics/single_lane.h"
 
 namespace treadle {
@@ -30,15 +31,13 @@ __device__ inline const Record& stage(const Record* record) {
         reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
     }
     __syncthreads();
+#ifndef OPAQUE
+    return staged;
+#endif
     // Otherwise the compiler works the address out again before each use.
     unsigned address = __cvta_generic_to_shared(&staged);
     asm volatile("" : "+r"(address));
     return *static_cast<const Record*>(__cvta_shared_to_generic(address));
-}
-
-template <class Item>
-TREADLE_INLINE Item* as_shared(Item* items) {
-    return static_cast<Item*>(__cvta_shared_to_generic(__cvta_generic_to_shared(items)));
 }
 
 struct Threads {
@@ -59,8 +58,8 @@ struct Threads {
         for_each(0, end, [&](SingleLane, int index) { body(index); });
     }
 
-    template <class State, class Body>
-    static TREADLE_INLINE void knowing_memory(const State& work, Body body) {
+    template <class Body>
+    static TREADLE_INLINE void knowing_memory(const WorkingState& work, Body body) {
         body(work);
     }
 
@@ -130,12 +129,14 @@ struct OneBlock : Threads {
     }
 
     // Compiles `body` a second time, for a state that is all in shared memory.
-    template <class State, class Body>
-    static TREADLE_INLINE void knowing_memory(const State& work, Body body) {
+    template <class Body>
+    static TREADLE_INLINE void knowing_memory(const WorkingState& work, Body body) {
+        extern __shared__ Row local[];
         if (!__isShared(work.velocities.values)) return body(work);
-        State local = work;
-        local.particles = as_shared(work.particles), local.table = as_shared(work.table);
-        body(local);
+        const int count = work.velocities.count;
+        WorkingState known = working_state(local, local + count, count, {});
+        known.spare = work.spare;
+        body(known);
     }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }

@@ -7,7 +7,7 @@
 
 namespace treadle {
 
-constexpr int kTeamBlock = 512;  // the most threads: with twice the registers each, nothing spills
+constexpr int kTeamBlock = LB;  // the most threads: with twice the registers each, nothing spills
 
 // The sign bit of an entry of `TilesRecord::particles` marks one that is in some other tile's rim.
 constexpr int kParticleBits = 0x7fffffff;
@@ -16,19 +16,25 @@ struct Tile {
     const int* particles;
     LinkTable table;
     const ShortLink* stream;  // its links, unless they are in shared memory
-    int first_slot;           // of its own particles, among those of all tiles
+    int first_link, end_link;
+    int first_slot;  // of its own particles, among those of all tiles
     int own, rows;
 };
 
 // One block. It asks for a tile's links long before it needs them.
 struct TileBlock : OneBlock {
-    static constexpr int kLinksAhead = 4096;
+    static constexpr int kLinksAhead = AHEAD;
     const ShortLink* stream;
+    int last_to_ask;  // the last link that has another so far ahead
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         const auto fetch = [&](SingleLane lane, int index) {
-            if (stream) prefetch(stream + index + kLinksAhead);
+            if (index < last_to_ask) prefetch(stream + index + kLinksAhead);
+#ifdef NEAR
+            if (index < last_to_ask + kLinksAhead - NEAR)
+                asm volatile("prefetch.global.L1 [%0];" ::"l"(stream + index + NEAR));
+#endif
             return load(lane, index);
         };
         for_each_colour_ahead(*this, starts, colours, fetch, body);
@@ -57,6 +63,12 @@ class TileTeam : public ManyBlocks {
         }
     }
 
+    static TREADLE_INLINE void ask_for_first_links(const Tile& tile) {
+        if (tile.stream)
+            prefetch_all(tile.stream + tile.first_link,
+                         min(tile.end_link - tile.first_link, TileBlock::kLinksAhead));
+    }
+
     // Fills the tile's rows from `begin` to `end`.
     TREADLE_INLINE void gather(const Tile& tile, const Row* particles, int begin, int end) const {
         constexpr int kInFlight = 4;
@@ -77,7 +89,8 @@ class TileTeam : public ManyBlocks {
     TREADLE_INLINE void solve(const Tile& tile, Solver solver) const {
         const LinkTable table = tile.table;
         __builtin_assume(table.short_links != nullptr);
-        TileBlock block{{}, tile.stream};
+        TileBlock block{
+            {}, tile.stream, tile.stream ? tile.end_link - TileBlock::kLinksAhead : -TileBlock::kLinksAhead};
         solver(block, table, rows_);
     }
 
@@ -85,6 +98,7 @@ class TileTeam : public ManyBlocks {
     template <class Solver>
     TREADLE_INLINE void solve_all(const Row* from, Row* to, Solver solver) {
         for_each_tile([&](const Tile& tile) {
+            ask_for_first_links(tile);
             gather(tile, from, 0, tile.rows);
             solve(tile, solver);
             OneBlock().for_each_single(
@@ -109,6 +123,8 @@ class TileTeam : public ManyBlocks {
                       {nullptr, nullptr, tiles.short_links, tiles.link_stiffness,
                        tiles.colour_starts + number * colours()},
                       tiles.short_links,
+                      tiles.colour_starts[number * colours()],
+                      tiles.colour_starts[(number + 1) * colours()],
                       slot,
                       tiles.own_starts[number + 1] - slot,
                       tiles.particle_starts[number + 1] - first};
@@ -120,7 +136,7 @@ class TileTeam : public ManyBlocks {
     TREADLE_INLINE void keep_tables() {
         look_up(member());
         const Tile given = tile();
-        const int first = given.table.colour_starts[0], links = given.table.colour_starts[colours()] - first;
+        const int first = given.first_link, links = given.end_link - first;
         unsigned room;
         asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(room));
         if (room < cloth_.tiles.resident_bytes) return;

@@ -201,6 +201,7 @@ struct ClothJob {
     void* nearby;                  // room to note the bodies that are near, if the world has any
     int* seats;  // null, or flags: jobs take turns at `seat_count` sets of scratch and spare
     int seat_count, rows_per_seat;
+    int seat;  // the one that they point into
     int member;
     int members;
     Residence residence;

@@ -3,6 +3,7 @@ import pytest
 
 from support.cloth import irregular, run, shuffled
 from treadle import Fabric, World, scenes
+from treadle.cloth.cooking import tiles as cutting
 from treadle.cloth.cooking.tiles import cut_tiles
 
 GRID = Fabric.grid(125, 125, pinned="back")
@@ -74,7 +75,8 @@ def test_tiles_change_no_bit(case, monkeypatch):
             return tiles, cloth.positions.tobytes(), cloth.velocities.tobytes(), cloth.bounds.tobytes()
 
     tiles, *tiled = results()
-    monkeypatch.setattr(CudaLauncher, "tile_room", lambda *_: (300, 500) if case != "irregular" else (8, 900))
+    monkeypatch.setattr(CudaLauncher, "tile_room", lambda *_: (300, 1500))
+    monkeypatch.setattr(cutting, "LEAST_OWN_PARTICLES", 1)  # more tiles than blocks
     more_tiles, *in_small_tiles = results()
     monkeypatch.setattr(CudaLauncher, "tile_room", lambda *_: None)
     none, *whole = results()

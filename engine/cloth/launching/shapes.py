@@ -12,7 +12,7 @@ from treadle.cloth.layout import ROW_BYTES, Residence
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
 LEAST_PARTICLES_PER_BLOCK = 256  # of a team
-TEAM_BLOCK = 512  # kTeamBlock
+TEAM_BLOCK = 640  # kTeamBlock
 
 # The model that ranks shapes. Its unit is one pass of a block over a colour in shared memory.
 PASS_TIMES = np.array([3.0, 1.3, 1.0])  # by residence
@@ -53,7 +53,7 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     members = 1 + (spare * (cloths.costs / cloths.costs.sum()) + 1e-6).astype(np.int64)
     members = np.minimum(members, np.where(tiles, tiles, -(-cloths.particles // LEAST_PARTICLES_PER_BLOCK)))
     rows = cloths.demands["tile_rows"]
-    warps = int(np.ceil(np.maximum(cloths.particles / members, rows / 2).max() / WARP))
+    warps = int(np.ceil(np.maximum(cloths.particles / members, rows / 3).max() / WARP))
     whole = cloths.demands["tile_resident_bytes"]
     shared_bytes = int(np.where(whole <= capacity.shared_bytes[1], whole, rows * ROW_BYTES).max())
     residences = np.full(len(members), Residence.NOTHING_LOCAL)
