@@ -59,6 +59,7 @@ class Group:
         self.demands = np.zeros(count, DEMANDS)
         self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
         self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
+        self.demands["fabric"] = id(fabric)
         self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
             for name, addresses in zip(

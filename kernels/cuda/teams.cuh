@@ -42,6 +42,7 @@ TREADLE_INLINE Item* as_shared(Item* items) {
 }
 
 struct Threads {
+    using Real = float;
     static constexpr int kWidth = 1;
     static constexpr bool kTakesTiles = false;
     int rank, count;

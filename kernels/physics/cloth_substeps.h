@@ -107,28 +107,52 @@ class ElaborateSubsteps {
           meets_bodies_(nearby().any()) {}
 
     TREADLE_INLINE void run() {
-        for_each_nudge([](Nudge& nudge, int) { nudge = {}; });
+        begin();
         for (int substep = 0; substep < clock_.substeps; ++substep) {
-            const Moment moment = after(clock_, substep + 1);
-            fly(frame_, status_, substep);
-            if (has_guides(cloth_)) follow_holds(after(clock_, substep), moment);
-            if (cloth_.attachments.rows) follow_bodies(moment);
-            team_.sync();
-            if (settings_.tethers) pull_tethers(moment);
+            begin_substep(substep);
             team_.knowing_memory(work_, [&](const WorkingState& work) { join_particles(work); });
-            for (int point = 0; point < cloth_.virtual_particles.rows; ++point)
-                collide_virtually(point, moment);
-            settle(moment);
-            team_.sync();
-            for_each_nudge([&](Nudge& nudge, int slot) {
-                settle_nudge(nudge, frame_.obstacles[slot], clock_.duration);
-            });
+            end_substep(substep);
         }
-        if (clock_.substeps > 0) {
-            for_each_nudge([&](Nudge& nudge, int slot) {
-                hand_over_nudge(nudge, frame_.pushes[slot], clock_.substeps * clock_.duration);
-            });
-        }
+        end();
+    }
+
+    // The stages of `run`, for a caller that solves the links itself.
+    TREADLE_INLINE void begin() {
+        for_each_nudge([](Nudge& nudge, int) { nudge = {}; });
+    }
+
+    TREADLE_INLINE void begin_substep(int substep) {
+        const Moment moment = after(clock_, substep + 1);
+        fly(frame_, status_, substep);
+        if (has_guides(cloth_)) follow_holds(after(clock_, substep), moment);
+        if (cloth_.attachments.rows) follow_bodies(moment);
+        team_.sync();
+        if (settings_.tethers) pull_tethers(moment);
+    }
+
+    TREADLE_INLINE void before_links(const WorkingState& work) {
+        if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work.particles);
+    }
+
+    TREADLE_INLINE void after_all_links(const WorkingState& work) {
+        if (settings_.self_collision_distance > 0.0f)
+            collide_with_itself(team_, cloth_, work, clock_.duration);
+    }
+
+    TREADLE_INLINE void end_substep(int substep) {
+        const Moment moment = after(clock_, substep + 1);
+        for (int point = 0; point < cloth_.virtual_particles.rows; ++point) collide_virtually(point, moment);
+        settle(moment);
+        team_.sync();
+        for_each_nudge(
+            [&](Nudge& nudge, int slot) { settle_nudge(nudge, frame_.obstacles[slot], clock_.duration); });
+    }
+
+    TREADLE_INLINE void end() {
+        if (clock_.substeps == 0) return;
+        for_each_nudge([&](Nudge& nudge, int slot) {
+            hand_over_nudge(nudge, frame_.pushes[slot], clock_.substeps * clock_.duration);
+        });
     }
 
     // What is published has its holds exactly at their targets, even if the frame ends between substeps.
@@ -146,11 +170,10 @@ class ElaborateSubsteps {
   private:
     TREADLE_INLINE void join_particles(const WorkingState& work) {
         for (int pass = 0; pass < settings_.iterations; ++pass) {
-            if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work.particles);
+            before_links(work);
             solve_links(team_, cloth_, work);
         }
-        if (settings_.self_collision_distance > 0.0f)
-            collide_with_itself(team_, cloth_, work, clock_.duration);
+        after_all_links(work);
     }
 
     TREADLE_INLINE NearbyBodies nearby() const { return {work_.nearby, frame_}; }

@@ -28,6 +28,7 @@ DEMANDS = np.dtype(
         *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows", "nearby_bytes")),
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
+        ("fabric", np.int64),  # the same number for cloths that share one
         *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
     ]
 )
