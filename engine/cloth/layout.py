@@ -153,5 +153,8 @@ FEED_REQUEST = struct(
     ("ticket", np.uint64),
     *each(np.int32, "cloths rows source_stride capacity kind"),
 )
-HOST_CLOTH_LAUNCH = struct(*each(POINTER, "jobs local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT))
+HOST_BUNDLE = struct(*each(np.int32, "first_job jobs rows_per_cloth"))
+HOST_CLOTH_LAUNCH = struct(
+    *each(POINTER, "jobs bundles local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT)
+)
 HOST_CROWD_LAUNCH = struct(("crowd", CROWD_RECORD), ("frame", FRAME_INPUT))

@@ -6,12 +6,12 @@
 
 using namespace treadle;
 
-extern "C" void treadle_cloth_scalar(const void* launch, int job, int seat) {
-    run_cloth_job<SingleLane>(launch, job, seat);
+extern "C" void treadle_cloth_scalar(const void* launch, int bundle, int seat) {
+    run_cloth_bundle<SingleLane>(launch, bundle, seat);
 }
 
-extern "C" void treadle_cloth_simd128(const void* launch, int job, int seat) {
-    run_cloth_job<PackedLanes>(launch, job, seat);
+extern "C" void treadle_cloth_simd128(const void* launch, int bundle, int seat) {
+    run_cloth_bundle<PackedLanes>(launch, bundle, seat);
 }
 
 extern "C" void treadle_separate_cloths(const void* arguments, int member, int) {

@@ -2,6 +2,6 @@
 #include "host/cloth_job.h"
 #include "host/pack.h"
 
-extern "C" void treadle_cloth_avx2(const void* launch, int job, int seat) {
-    treadle::run_cloth_job<treadle::PackedLanes>(launch, job, seat);
+extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int seat) {
+    treadle::run_cloth_bundle<treadle::PackedLanes>(launch, bundle, seat);
 }

@@ -38,12 +38,28 @@ TREADLE_INLINE Mask operator>(Pack a, Pack b) { return a.lanes > b.lanes; }
 TREADLE_INLINE Pack multiply_add(Pack a, Pack b, Pack c) { return a * b + c; }
 TREADLE_INLINE Pack select(Mask condition, Pack yes, Pack no) { return condition ? yes.lanes : no.lanes; }
 
-// Each group of four lanes holds a row. `interleave_*` mix the low or the high halves of two groups.
+// Each group of four lanes holds a row. `interleave_*` mix the low or the high halves of two groups, and
+// `shuffle` takes two lanes from one and two from the other. A `third` is of the floats of four vectors.
 #if defined(__AVX2__)
 TREADLE_INLINE Floats lane_roots(Floats a) { return _mm256_sqrt_ps(a); }
 TREADLE_INLINE bool any_lane(Mask condition) { return _mm256_movemask_ps(Floats(condition)); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
+
+template <int A0, int A1, int B0, int B1>
+TREADLE_INLINE Floats shuffle(Floats a, Floats b) {
+    return _mm256_shuffle_ps(a, b, _MM_SHUFFLE(B1, B0, A1, A0));
+}
+
+TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
+    const __m256 low = _mm256_castps128_ps256(_mm_loadu_ps(&from[0].x + 4 * third));
+    return _mm256_insertf128_ps(low, _mm_loadu_ps(&from[4].x + 4 * third), 1);
+}
+
+TREADLE_INLINE void store_third(Vec3<float>* to, int third, Floats values) {
+    _mm_storeu_ps(&to[0].x + 4 * third, _mm256_castps256_ps128(values));
+    _mm_storeu_ps(&to[4].x + 4 * third, _mm256_extractf128_ps(values, 1));
+}
 
 template <class IndexOf>
 TREADLE_INLINE Floats load_group(const Row* rows, IndexOf index_of, int lane) {
@@ -68,6 +84,21 @@ TREADLE_INLINE bool any_lane(Mask m) { return (m[0] | m[1]) | (m[2] | m[3]); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return Floats{a[0], b[0], a[1], b[1]}; }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return Floats{a[2], b[2], a[3], b[3]}; }
 
+template <int A0, int A1, int B0, int B1>
+TREADLE_INLINE Floats shuffle(Floats a, Floats b) {
+    return Floats{a[A0], a[A1], b[B0], b[B1]};
+}
+
+TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
+    Floats values;
+    __builtin_memcpy(&values, reinterpret_cast<const float*>(from) + 4 * third, sizeof values);
+    return values;
+}
+
+TREADLE_INLINE void store_third(Vec3<float>* to, int third, Floats values) {
+    __builtin_memcpy(reinterpret_cast<float*>(to) + 4 * third, &values, sizeof values);
+}
+
 template <class IndexOf>
 TREADLE_INLINE Floats load_group(const Row* rows, IndexOf index_of, int lane) {
     Floats values;
@@ -83,6 +114,17 @@ TREADLE_INLINE void store_group(Row* rows, IndexOf index_of, int lane, Floats va
 
 TREADLE_INLINE Pack square_root(Pack a) { return lane_roots(a.lanes); }
 TREADLE_INLINE bool any_positive(Pack a) { return any_lane(a > 0.0f); }
+
+// Member by member: the compiler would copy a whole struct in halves of packs, which stalls the next load.
+template <class Real>
+TREADLE_INLINE void assign(Vec3<Real>& to, const Vec3<Real>& from) {
+    to.x = from.x, to.y = from.y, to.z = from.z;
+}
+
+template <class Real>
+TREADLE_INLINE void assign(Vec4<Real>& to, const Vec4<Real>& from) {
+    assign(to.xyz, from.xyz), to.w = from.w;
+}
 
 // Rows to columns, and back, within each group of four lanes.
 TREADLE_INLINE Vec4<Pack> transpose(Floats a, Floats b, Floats c, Floats d) {
@@ -111,6 +153,28 @@ struct PackedLanes {
         scatter(to, [](int lane) { return lane; }, value);
     }
 
+    // Four vectors fill three groups of lanes: x y z x, y z x y, z x y z.
+    static TREADLE_INLINE Vec3<Real> load_vectors(const Vec3<float>* from) {
+        const Floats a = load_third(from, 0), b = load_third(from, 1), c = load_third(from, 2);
+        const Floats yzyz = shuffle<1, 2, 0, 1>(a, b), xyxy = shuffle<2, 3, 1, 2>(b, c);
+        return {shuffle<0, 3, 0, 2>(a, xyxy), shuffle<0, 2, 1, 3>(yzyz, xyxy), shuffle<1, 3, 0, 3>(yzyz, c)};
+    }
+    static TREADLE_INLINE void store_vectors(Vec3<float>* to, Vec3<Real> value) {
+        const Floats x = value.x.lanes, y = value.y.lanes, z = value.z.lanes;
+        const Floats xxyy = shuffle<0, 2, 0, 2>(x, y), yyzz = shuffle<1, 3, 1, 3>(y, z),
+                     zzxx = shuffle<0, 2, 1, 3>(z, x);
+        store_third(to, 0, shuffle<0, 2, 0, 2>(xxyy, zzxx));
+        store_third(to, 1, shuffle<0, 2, 1, 3>(yyzz, xxyy));
+        store_third(to, 2, shuffle<1, 3, 1, 3>(zzxx, yyzz));
+    }
+
+    static TREADLE_INLINE bool are_consecutive(const int* indices) {
+        Mask given, wanted;
+        __builtin_memcpy(&given, indices, sizeof given);
+        for (int lane = 0; lane < kWidth; ++lane) wanted[lane] = lane;
+        return !any_lane(given != wanted + indices[0]);
+    }
+
     template <class IndexOf>
     static TREADLE_INLINE Vec4<Real> gather(const Row* rows, IndexOf index_of) {
         return transpose(load_group(rows, index_of, 0), load_group(rows, index_of, 1),
@@ -125,12 +189,6 @@ struct PackedLanes {
         store_group(rows, index_of, 2, groups.xyz.z.lanes);
         store_group(rows, index_of, 3, groups.w.lanes);
     }
-
-    // There are too few registers for sixteen indices, so they stay in memory.
-    struct Links {
-        const Link* lanes;
-    };
-    static TREADLE_INLINE Links load_links(const Link* from) { return {from}; }
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // CPU threads that share one job. physics/cloth_frame.h says what a team provides.
 #pragma once
 
+#include <algorithm>
+
 #include "host/spin.h"
 #include "physics/single_lane.h"
 
@@ -19,8 +21,9 @@ void improve_atomically(float& target, float value, Better better) {
 template <class Lanes>
 class ThreadTeam {
   public:
+    using Real = typename Lanes::Real;
     static constexpr int kWidth = Lanes::kWidth;
-    static constexpr bool kTakesShortLinks = false, kTakesTiles = false;
+    static constexpr bool kTakesTiles = false;
 
     ThreadTeam(unsigned long long* arrivals, int member, int members)
         : arrivals_(arrivals), member_(member), members_(members) {
@@ -31,7 +34,7 @@ class ThreadTeam {
     bool leads() const { return member_ == 0; }
 
     template <class Body>
-    void for_each(int begin, int end, Body body) const {
+    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
         int index = begin + share_start(end - begin, member_);
         const int stop = begin + share_start(end - begin, member_ + 1);
         if constexpr (Lanes::kWidth > 1) {
@@ -40,24 +43,25 @@ class ThreadTeam {
         for (; index < stop; ++index) body(SingleLane{}, index);
     }
 
+    // The same indices as `for_each`, in stretches: body(lanes, first, packs), of at most `most` packs.
+    template <class Body>
+    TREADLE_INLINE void for_each_stretch(int begin, int end, int most, Body body) const {
+        int index = begin + share_start(end - begin, member_);
+        const int stop = begin + share_start(end - begin, member_ + 1);
+        const auto take_all = [&](auto lanes) TREADLE_INLINE_LAMBDA {
+            while (const int packs = std::min(most, (stop - index) / lanes.kWidth)) {
+                body(lanes, index, packs);
+                index += packs * lanes.kWidth;
+            }
+        };
+        if constexpr (Lanes::kWidth > 1) take_all(Lanes{});
+        take_all(SingleLane{});
+    }
+
     template <class Body>
     void for_each_single(int end, Body body) const {
         const int stop = share_start(end, member_ + 1);
         for (int index = share_start(end, member_); index < stop; ++index) body(index);
-    }
-
-    template <class Load, class Body>
-    void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        for (int colour = 0; colour < colours; ++colour) {
-            for_each(starts[colour], starts[colour + 1],
-                     [&](auto lanes, int index) { body(lanes, load(lanes, index)); });
-            sync();
-        }
-    }
-
-    template <class State, class Body>
-    static void knowing_memory(const State& work, Body body) {
-        body(work);
     }
 
     void sync() {

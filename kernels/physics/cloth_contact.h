@@ -23,26 +23,28 @@ struct Toucher {
     }
 
     // `safe_travel` is too short to cross the middle of the shape.
-    template <class Shape>
-    TREADLE_INLINE void sweep(float safe_travel, Shape shape) const {
+    template <class Given, class Shape>
+    TREADLE_INLINE void sweep(Given safe_travel, Shape shape) const {
         const auto padded = [&](Vec3<Real> point) {
             Contact<Real> contact = shape(point);
             contact.depth = contact.depth + settings.thickness;
             return contact;
         };
-        const Real safe = settings.swept ? safe_travel + settings.thickness : kLargestFloat;
+        const Real safe = settings.swept ? safe_travel + settings.thickness : Given(kLargestFloat);
         respond(swept_contact(state.particle.xyz, state.velocity * Real(clock.duration), safe, padded));
     }
 };
 
+template <class Real, class Given>
+TREADLE_INLINE void touch_sphere(const Toucher<Real>& toucher, Moving<Given> ball) {
+    toucher.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
+        return sphere_contact(point, {broadcast<Real>(ball.now), broadcast<Real>(ball.change)});
+    });
+}
+
 template <class Real>
 TREADLE_INLINE void touch_spheres(const Toucher<Real>& toucher, const Track& spheres, Moment moment) {
-    for (int row = 0; row < spheres.rows; ++row) {
-        const Moving<float> ball = moment.of(spheres, row);
-        toucher.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
-            return sphere_contact(point, {broadcast<Real>(ball.now), broadcast<Real>(ball.change)});
-        });
-    }
+    for (int row = 0; row < spheres.rows; ++row) touch_sphere(toucher, moment.of(spheres, row));
 }
 
 // A straight capsule around all that one sweeps in a frame: an end and the radius, then the axis and the
@@ -58,13 +60,24 @@ TREADLE_INLINE void bound_capsule(const Track& capsules, int row, Row* bounds) {
     bounds[row + 1] = to_row(axis, ratio_or_zero(1.0f, dot(axis, axis)));
 }
 
+// What is left of an offset from the start of a line, when taken from its nearest point. The w of `axis` is
+// the inverse of its squared length.
+template <class Real>
+TREADLE_INLINE Vec3<Real> beside_line(Vec3<Real> offset, Vec4<Real> axis) {
+    return add_scaled(offset, axis.xyz, -clamp(dot(offset, axis.xyz) * axis.w, Real(0.0f), Real(1.0f)));
+}
+
 template <class Real>
 TREADLE_INLINE bool is_near(Vec3<Real> point, Real margin, const Row* bound) {
     const Vec4<Real> end = broadcast<Real>(unpack(bound[0])), axis = broadcast<Real>(unpack(bound[1]));
-    const Vec3<Real> offset = point - end.xyz;
-    const Vec3<Real> gap =
-        add_scaled(offset, axis.xyz, -clamp(dot(offset, axis.xyz) * axis.w, Real(0.0f), Real(1.0f)));
+    const Vec3<Real> gap = beside_line(point - end.xyz, axis);
     return any_positive((end.w + margin) * (end.w + margin) - dot(gap, gap));
+}
+
+template <class Real, class Given>
+TREADLE_INLINE void touch_capsule(const Toucher<Real>& toucher, Moving<Given> a, Moving<Given> b) {
+    toucher.sweep(0.5f * minimum(a.now.w, b.now.w),
+                  [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
 }
 
 template <class Real>
@@ -73,20 +86,21 @@ TREADLE_INLINE void touch_capsules(const Toucher<Real>& toucher, const Track& ca
     Real margin = bounds ? toucher.reach() : Real(0.0f);
     for (int row = 0; row < capsules.rows; row += 2) {
         if (bounds && !is_near(toucher.state.particle.xyz, margin, bounds + row)) continue;
-        const Moving<float> a = moment.of(capsules, row), b = moment.of(capsules, row + 1);
-        toucher.sweep(0.5f * minimum(a.now.w, b.now.w),
-                      [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
+        touch_capsule(toucher, moment.of(capsules, row), moment.of(capsules, row + 1));
         if (bounds) margin = toucher.reach();
     }
 }
 
+template <class Real, class Given>
+TREADLE_INLINE void touch_plane(const Toucher<Real>& toucher, Moving<Given> plane) {
+    Contact<Real> contact = plane_contact(toucher.state.particle.xyz, plane);
+    contact.depth = contact.depth + toucher.settings.thickness;
+    toucher.respond(contact);
+}
+
 template <class Real>
 TREADLE_INLINE void touch_planes(const Toucher<Real>& toucher, const Track& planes, Moment moment) {
-    for (int row = 0; row < planes.rows; ++row) {
-        Contact<Real> contact = plane_contact(toucher.state.particle.xyz, moment.of(planes, row));
-        contact.depth = contact.depth + toucher.settings.thickness;
-        toucher.respond(contact);
-    }
+    for (int row = 0; row < planes.rows; ++row) touch_plane(toucher, moment.of(planes, row));
 }
 
 TREADLE_INLINE bool has_solids(const Colliders& colliders) {

@@ -4,10 +4,11 @@
 //   leads()                     true on one thread
 //   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
 //   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
-//   for_each_colour(starts, colours, load, body)  body(lanes, load(lanes, index)), and a sync after each
-//   colour sync()                      a barrier that also publishes the team's writes lower(target, value),
-//   raise(target, value)  merge a value from every thread; `_alone`, from just this one exchange(target,
-//   value)     atomically
+//   sync()                      a barrier that also publishes the team's writes
+//   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
+//   exchange(target, value)     atomically
+// A GPU's also has for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync
+// after each colour.
 #pragma once
 
 #include "physics/cloth_substeps.h"
@@ -85,19 +86,30 @@ TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, con
     next.failed = outlook.failed;
 }
 
+// Shares out body(lanes, index, map[index]). Neighbours that map to neighbours go together.
+template <class Team, class Body>
+TREADLE_INLINE void for_each_mapped(Team& team, const int* map, int count, Body body) {
+    team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        if (lanes.are_consecutive(map + index)) return body(lanes, index, map[index]);
+        for (int own = index; own < index + lanes.kWidth; ++own) body(SingleLane{}, own, map[own]);
+    });
+}
+
 template <class Team>
 TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothOutput last,
                                     const WorkingState& work, int commands, bool moving) {
     const bool started = last.status->started;
     const bool has_positions = started || (commands & kPositionsPlaced);
     const bool has_velocities = moving && (started || (commands & kVelocitiesPlaced));
-    team.for_each_single(cloth.fabric.particle_count, [&](int index) {
-        const int vertex = cloth.fabric.vertex_of_particle[index];
-        ParticleState<float> state{unpack(cloth.pins.rest[index]), {}};
-        if (has_positions) state.particle.xyz = last.positions[vertex];
-        if (has_velocities) state.velocity = last.velocities[vertex];
-        store_state<SingleLane>(work, index, state);
-    });
+    const auto load = [&](auto lanes, int index, int vertex) TREADLE_INLINE_LAMBDA {
+        using Lanes = decltype(lanes);
+        ParticleState<typename Lanes::Real> state{lanes.load_rows(cloth.pins.rest + index),
+                                                  {0.0f, 0.0f, 0.0f}};
+        if (has_positions) state.particle.xyz = lanes.load_vectors(last.positions + vertex);
+        if (has_velocities) state.velocity = lanes.load_vectors(last.velocities + vertex);
+        store_state<Lanes>(work, index, state);
+    };
+    for_each_mapped(team, cloth.fabric.vertex_of_particle, cloth.fabric.particle_count, load);
     team.sync();
 }
 
@@ -123,25 +135,51 @@ TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment 
     }
 }
 
-// A value that is not finite makes the top speed the largest float.
+// The box and the top speed of some particles, lane by lane. A value that is not finite makes the top speed
+// the largest float.
+template <class Real>
+struct Extremes {
+    Vec3<Real> low = broadcast<Real>(Box{}.low), high = broadcast<Real>(Box{}.high);
+    Real top_speed_squared = 0.0f;
+
+    TREADLE_INLINE void add(Vec3<Real> position, Vec3<Real> velocity) {
+        low = least(low, position), high = greatest(high, position);
+        const Real speed_squared = dot(velocity, velocity);
+        top_speed_squared = select(speed_squared + dot(position, position) < kLargestFloat,
+                                   maximum(top_speed_squared, speed_squared), Real(kLargestFloat));
+    }
+
+    TREADLE_INLINE void add_to(Extremes<float>& all, int lane) const {
+        const auto of = [&](Vec3<Real> a) {
+            return Vec3<float>{a.x.lanes[lane], a.y.lanes[lane], a.z.lanes[lane]};
+        };
+        all.low = least(all.low, of(low)), all.high = greatest(all.high, of(high));
+        all.top_speed_squared = maximum<float>(all.top_speed_squared, top_speed_squared.lanes[lane]);
+    }
+};
+
 template <class Team>
 TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const WorkingState& work,
                             ClothOutput next) {
-    Box box;
-    float top_speed_squared = 0.0f;
-    const int* particle_of_vertex = fabric.particle_of_vertex;
-    team.for_each_single(fabric.vertex_count, [&](int vertex) {
-        const auto [particle, velocity] = load_state<SingleLane>(work, particle_of_vertex[vertex]);
-        next.positions[vertex] = particle.xyz;
-        next.velocities[vertex] = velocity;
-        box.add(particle.xyz);
-        const float speed_squared = dot(velocity, velocity);
-        const bool finite = speed_squared + dot(particle.xyz, particle.xyz) < kLargestFloat;
-        top_speed_squared = finite ? maximum(top_speed_squared, speed_squared) : kLargestFloat;
-    });
+    Extremes<float> all;
+    [[maybe_unused]] Extremes<typename Team::Real> by_lane;
+    const auto store = [&](auto lanes, int vertex, int index) TREADLE_INLINE_LAMBDA {
+        const auto state = load_state<decltype(lanes)>(work, index);
+        lanes.store_vectors(next.positions + vertex, state.particle.xyz);
+        lanes.store_vectors(next.velocities + vertex, state.velocity);
+        if constexpr (decltype(lanes)::kWidth > 1) {
+            by_lane.add(state.particle.xyz, state.velocity);
+        } else {
+            all.add(state.particle.xyz, state.velocity);
+        }
+    };
+    for_each_mapped(team, fabric.particle_of_vertex, fabric.vertex_count, store);
+    if constexpr (Team::kWidth > 1) {
+        for (int lane = 0; lane < Team::kWidth; ++lane) by_lane.add_to(all, lane);
+    }
     ClothStatus& status = *next.status;
-    merge_box(team, box, status.low, status.high);
-    team.raise(status.top_speed_squared, top_speed_squared);
+    merge_box(team, Box{all.low, all.high}, status.low, status.high);
+    team.raise(status.top_speed_squared, all.top_speed_squared);
     team.sync();
 }
 
@@ -164,33 +202,59 @@ TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last,
     }
 }
 
+TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[frame.number & 1];
+}
+
+TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[~frame.number & 1];
+}
+
+// All that comes before the substeps. False if the cloth is sound asleep, and its frame is over already.
 template <bool Elaborate, class Team>
-TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   const FrameInput& frame) {
-    const ClothOutput last = cloth.outputs[frame.number & 1], next = cloth.outputs[~frame.number & 1];
+TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                const FrameInput& frame, Outlook& outlook, Clock& clock) {
+    const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
     const bool stirred = Elaborate && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
-    const Outlook outlook = look_ahead(cloth, *last.status, frame, stirred);
+    outlook = look_ahead(cloth, *last.status, frame, stirred);
     if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
-        return;
+        return false;
     }
-    const Clock clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
+    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
     if (team.leads()) start_status<Elaborate>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
     if (!outlook.running || (outlook.commands & kTeleport))
         advance_tracks<Elaborate>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
-
-    if constexpr (Elaborate) {
+    if constexpr (Elaborate)
         gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
-        ElaborateSubsteps<Team> substeps(team, cloth, work, clock, frame, *next.status);
+    return true;
+}
+
+template <bool Elaborate, class Team>
+TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                              const FrameInput& frame, const Clock& clock) {
+    const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
+    if (clock.substeps > 0) advance_tracks<Elaborate>(team, cloth, after(clock, clock.substeps));
+    publish(team, cloth.fabric, work, next);
+    if (next.status->top_speed_squared == kLargestFloat) stop(team, cloth, last, next, frame.alarm);
+}
+
+// In one go. host/cloth_run.h takes the same stages, but pauses at the links.
+template <bool Elaborate, class Team>
+TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                   const FrameInput& frame) {
+    Outlook outlook;
+    Clock clock;
+    if (!begin_frame<Elaborate>(team, cloth, work, frame, outlook, clock)) return;
+    if constexpr (Elaborate) {
+        ElaborateSubsteps<Team> substeps(team, cloth, work, clock, frame, *next_output(cloth, frame).status);
         substeps.run();
         if (outlook.running) substeps.finish_holds();
     } else if (clock.substeps > 0) {
         run_plain(team, cloth, work, clock, frame.gravity);
     }
-    if (clock.substeps > 0) advance_tracks<Elaborate>(team, cloth, after(clock, clock.substeps));
-    publish(team, cloth.fabric, work, next);
-    if (next.status->top_speed_squared == kLargestFloat) stop(team, cloth, last, next, frame.alarm);
+    end_frame<Elaborate>(team, cloth, work, frame, clock);
 }
 
 }  // namespace treadle

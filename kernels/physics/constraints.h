@@ -5,14 +5,23 @@
 
 namespace treadle {
 
+// The share of their span by which two particles close in, for each unit of inverse mass.
+template <class Real, class ErrorOf>
+TREADLE_INLINE Real pull_between(Real distance, Real inverse_masses, ErrorOf error_of) {
+    return ratio_or_zero(error_of(distance), distance * inverse_masses);
+}
+
+template <class Real>
+TREADLE_INLINE void pull_together(Vec4<Real>& a, Vec4<Real>& b, Vec3<Real> span, Real pull) {
+    a.xyz = add_scaled(a.xyz, span, pull * a.w);
+    b.xyz = add_scaled(b.xyz, span, -pull * b.w);
+}
+
 // Removes `error_of(distance)` from the distance between two particles, keeping their centre of mass.
 template <class Real, class ErrorOf>
 TREADLE_INLINE void solve_distance(Vec4<Real>& a, Vec4<Real>& b, ErrorOf error_of) {
     const Vec3<Real> span = b.xyz - a.xyz;
-    const Real distance = length(span);
-    const Real pull = ratio_or_zero(error_of(distance), distance * (a.w + b.w));
-    a.xyz = add_scaled(a.xyz, span, pull * a.w);
-    b.xyz = add_scaled(b.xyz, span, -pull * b.w);
+    pull_together(a, b, span, pull_between(length(span), a.w + b.w, error_of));
 }
 
 // Removes `share` of the distance by which a position is outside a sphere.

@@ -28,27 +28,29 @@ TREADLE_INLINE Contact<Real> sphere_contact(Vec3<Real> point, Moving<Real> spher
 }
 
 // A tapered capsule is the union of the spheres between its ends: this is the one nearest to the point.
-template <class Real>
-TREADLE_INLINE Moving<Real> nearest_sphere(Vec3<Real> point, Moving<float> a, Moving<float> b) {
-    const Vec4<float> axis = b.now - a.now;
-    const float axis_squared = dot(axis.xyz, axis.xyz);
-    const float side_squared = axis_squared - axis.w * axis.w;
-    Real blend = select(axis.w > 0.0f, 1.0f, 0.0f);  // where one end swallows the other
-    if (side_squared > 0.0f) {
+// `Given` is float if all lanes meet the same shape, and Real if each has its own.
+template <class Real, class Given>
+TREADLE_INLINE Moving<Real> nearest_sphere(Vec3<Real> point, Moving<Given> a, Moving<Given> b) {
+    const Vec4<Given> axis = b.now - a.now;
+    const Given axis_squared = dot(axis.xyz, axis.xyz);
+    const Given side_squared = axis_squared - axis.w * axis.w;
+    Real blend = select(axis.w > 0.0f, Given(1.0f), Given(0.0f));  // where one end swallows the other
+    if (any_positive(side_squared)) {
         const Vec3<Real> offset = point - broadcast<Real>(a.now.xyz);
         const Real along = dot(offset, broadcast<Real>(axis.xyz)) * (1.0f / axis_squared);
         const Real across = length(add_scaled(offset, broadcast<Real>(axis.xyz), -along));
-        const float lean = axis.w / (square_root(axis_squared) * square_root(side_squared));
-        blend = clamp(multiply_add(across, Real(lean), along), Real(0.0f), Real(1.0f));
+        const Given lean = axis.w / (square_root(axis_squared) * square_root(side_squared));
+        blend = select(Real(side_squared) > 0.0f,
+                       clamp(multiply_add(across, Real(lean), along), Real(0.0f), Real(1.0f)), blend);
     }
     return {add_scaled(broadcast<Real>(a.now), broadcast<Real>(axis), blend),
             add_scaled(broadcast<Real>(a.change), broadcast<Real>(b.change - a.change), blend)};
 }
 
-template <class Real>
-TREADLE_INLINE Contact<Real> plane_contact(Vec3<Real> point, Moving<float> plane) {
+template <class Real, class Given>
+TREADLE_INLINE Contact<Real> plane_contact(Vec3<Real> point, Moving<Given> plane) {
     // A blend of two unit normals is shorter than one.
-    const float to_unit = ratio_or_zero(1.0f, length(plane.now.xyz));
+    const Given to_unit = ratio_or_zero(Given(1.0f), length(plane.now.xyz));
     const Vec4<Real> now = broadcast<Real>(plane.now * to_unit);
     const Vec4<Real> change = broadcast<Real>(plane.change * to_unit);
     return {now.xyz, -(dot(now.xyz, point) + now.w), now.xyz * -(dot(change.xyz, point) + change.w)};

@@ -17,6 +17,11 @@ struct SingleLane {
         *to = Row{value.xyz.x, value.xyz.y, value.xyz.z, value.w};
     }
 
+    static TREADLE_INLINE Vec3<Real> load_vectors(const Vec3<float>* from) { return *from; }
+    static TREADLE_INLINE void store_vectors(Vec3<float>* to, Vec3<Real> value) { *to = value; }
+
+    static TREADLE_INLINE bool are_consecutive(const int*) { return true; }
+
     // `index_of(lane)` picks each lane's row.
     template <class IndexOf>
     static TREADLE_INLINE Vec4<Real> gather(const Row* rows, IndexOf index_of) {

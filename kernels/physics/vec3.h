@@ -10,8 +10,9 @@ struct Vec3 {
     Real x, y, z;
 };
 
-template <class Real>
-TREADLE_INLINE Vec3<Real> broadcast(Vec3<float> a) {
+// `Given` is float, or Real already.
+template <class Real, class Given = float>
+TREADLE_INLINE Vec3<Real> broadcast(Vec3<Given> a) {
     return {a.x, a.y, a.z};
 }
 
@@ -89,8 +90,8 @@ struct Vec4 {
     Real w;
 };
 
-template <class Real>
-TREADLE_INLINE Vec4<Real> broadcast(Vec4<float> a) {
+template <class Real, class Given = float>
+TREADLE_INLINE Vec4<Real> broadcast(Vec4<Given> a) {
     return {broadcast<Real>(a.xyz), a.w};
 }
 

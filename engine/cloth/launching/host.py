@@ -1,4 +1,4 @@
-"""Cloths on CPU threads: one thread for a small cloth, a team of them for one that would hold up the rest."""
+"""Cloths on CPU threads: one for a bundle of small cloths, a team for a cloth that would hold up the rest."""
 
 from ctypes import c_void_p
 from typing import Any
@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable, aligned
+from treadle.cloth.launching.bundles import (
+    LANES,
+    BundleTable,
+    bundle_sizes,
+    by_fabric,
+    plan_bundles,
+    seat_bytes,
+)
+from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.layout import HOST_CLOTH_LAUNCH, HOST_CROWD_LAUNCH, ROW_BYTES, VEC3_BYTES, Residence
 from treadle.host.device import HostDevice, HostQueue
 from treadle.host.library import address_of, function, instruction_set
@@ -26,7 +34,9 @@ class HostLauncher:
     def __init__(self, device: HostDevice, queue: HostQueue) -> None:
         self._pool = device.pool
         self._kernel = address_of(f"cloth_{instruction_set()}")
+        self._lanes = LANES[instruction_set()]
         self._jobs = JobTable(device, queue)
+        self._bundles = BundleTable(device, queue)
         self._crowd_table = CrowdTable(device, queue)
         self._launches: list[tuple[int | None, NDArray[np.void], int, bool]] = []
 
@@ -35,19 +45,24 @@ class HostLauncher:
 
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         threads = max(1, self._pool.threads)
-        members = team_sizes(cloths, threads)
-        residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
-        seat_bytes = int(aligned(cloths.local_bytes(residences).max()))
-        self._jobs.fill(cloths, members, residences, min(threads, int(members.sum())) * seat_bytes)
-
-        arguments = np.zeros((), HOST_CLOTH_LAUNCH)
-        arguments["jobs"], arguments["local"] = self._jobs.address, self._jobs.extra_address
-        arguments["rows_per_seat"] = seat_bytes // ROW_BYTES
-        self._launches = [(self._kernel, arguments, self._jobs.count, bool(members.max() > 1))]
+        self._plan_cloths(by_fabric(cloths), threads)
         if crowd is None:
             self._crowd_table.release()
         else:
             self._plan_crowd(crowd, threads)
+
+    def _plan_cloths(self, cloths: Cloths, threads: int) -> None:
+        members = team_sizes(cloths, threads)
+        residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
+        sizes = bundle_sizes(cloths, threads, self._lanes)
+        bundles = plan_bundles(cloths, sizes, members, cloths.local_bytes(residences))
+        seat = seat_bytes(cloths, sizes, bundles, self._lanes)
+        self._jobs.fill(cloths, members, residences, min(threads, len(bundles)) * seat)
+
+        arguments = np.zeros((), HOST_CLOTH_LAUNCH)
+        arguments["jobs"], arguments["bundles"] = self._jobs.address, self._bundles.fill(bundles)
+        arguments["local"], arguments["rows_per_seat"] = self._jobs.extra_address, seat // ROW_BYTES
+        self._launches = [(self._kernel, arguments, len(bundles), bool(members.max() > 1))]
 
     def _plan_crowd(self, crowd: Crowd, threads: int) -> None:
         members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
@@ -71,4 +86,5 @@ class HostLauncher:
 
     def release(self) -> None:
         self._jobs.release()
+        self._bundles.release()
         self._crowd_table.release()
