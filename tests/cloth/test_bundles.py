@@ -19,7 +19,7 @@ def colliders(index, frame=0):
     x = 0.03 * index + 0.02 * frame - 0.3
     far_end = (x + 0.3, -0.1, 0.3, 0.05) if index % 3 else (x, -0.15, 0.31, 0.02)
     return {
-        "spheres": [(x, -0.25, 0, 0.2), (0.3, frame * 0.2 - 1.5, -x, 0.05)],
+        "spheres": [(x, -0.25, 0, 0.2), (0.1, frame % 2 * 2.3 - 1.2, -x, 0.1)],
         "capsules": [[(x, -0.15, 0.3, 0.1), far_end]],
         "planes": [(0.01 * index, 1, 0.1, 0.3 - 0.005 * frame)],
     }
