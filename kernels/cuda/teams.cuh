@@ -41,6 +41,7 @@ __device__ inline const Record& stage(const Record* record) {
 }
 
 struct Threads {
+    using Real = float;
     static constexpr int kWidth = 1;
     static constexpr bool kTakesTiles = false;
     int rank, count;
