@@ -68,6 +68,7 @@ class EarlyReads:
             large.clear()
         small, small_address = (self._small or self._make_room())[side]
         reads: dict[Key, EarlyRead] = {}
+        hand_over: EarlyRead
         stream, used = self._stream._handle, 0
         with self._context:
             call(cu.cuStreamWaitEvent, stream, after._handle, 0)

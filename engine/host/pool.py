@@ -49,7 +49,8 @@ class Pool:
         return not self.close.alive or bool(self._reached(self._handle, ticket))
 
     def wait(self, ticket: int) -> None:
-        if not self.reached(ticket):
+        # Work that has finished is not worth letting go of the GIL for.
+        if self.close.alive and not self._reached(self._handle, ticket):
             self._wait(self._handle, ticket)
 
     def keep_while_busy(self, memory: object) -> None:

@@ -20,7 +20,7 @@ template <bool Elaborate>
 __device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
     const ClothRecord& cloth = stage(job.cloth);
     extern __shared__ Row local[];
-    TileTeam team(job, cloth, local);
+    TileTeam team(job, cloth, hold_shared(local));
     simulate_cloth<Elaborate>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
                               frame);
 }

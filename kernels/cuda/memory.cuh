@@ -3,18 +3,6 @@
 
 #include "physics/vec3.h"
 
-#ifndef FAR
-#define FAR 1024
-#endif
-#ifndef AHEAD
-#define AHEAD 4096
-#endif
-#ifndef ESB
-#define ESB 1024
-#endif
-#ifndef LB
-#define LB 640
-#endif
 namespace treadle {
 
 // Into the L2 cache. An address that is not mapped is no fault, but takes microseconds.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/lanes.cuh"
-#include "physics/cloth_state.h"
 #include "physics/single_lane.h"
 
 namespace treadle {
@@ -23,6 +22,14 @@ TREADLE_INLINE float block_maximum(float value) {
     return warp_maximum(lane_index() < blockDim.x / kWarpSize ? by_warp[lane_index()] : value);
 }
 
+// Keeps an address of shared memory in a register. Otherwise the compiler works it out again before each use.
+template <class Item>
+TREADLE_INLINE Item* hold_shared(Item* item) {
+    unsigned address = __cvta_generic_to_shared(item);
+    asm volatile("" : "+r"(address));
+    return static_cast<Item*>(__cvta_shared_to_generic(address));
+}
+
 // A block's copy of a record that is read in every phase: from shared memory, that costs the least.
 template <class Record>
 __device__ inline const Record& stage(const Record* record) {
@@ -31,13 +38,7 @@ __device__ inline const Record& stage(const Record* record) {
         reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
     }
     __syncthreads();
-#ifndef OPAQUE
-    return staged;
-#endif
-    // Otherwise the compiler works the address out again before each use.
-    unsigned address = __cvta_generic_to_shared(&staged);
-    asm volatile("" : "+r"(address));
-    return *static_cast<const Record*>(__cvta_shared_to_generic(address));
+    return *hold_shared(&staged);
 }
 
 struct Threads {
@@ -57,11 +58,6 @@ struct Threads {
     template <class Body>
     TREADLE_INLINE void for_each_single(int end, Body body) const {
         for_each(0, end, [&](SingleLane, int index) { body(index); });
-    }
-
-    template <class Body>
-    static TREADLE_INLINE void knowing_memory(const WorkingState& work, Body body) {
-        body(work);
     }
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
@@ -127,17 +123,6 @@ struct OneBlock : Threads {
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         for_each_colour_ahead(*this, starts, colours, load, body);
-    }
-
-    // Compiles `body` a second time, for a state that is all in shared memory.
-    template <class Body>
-    static TREADLE_INLINE void knowing_memory(const WorkingState& work, Body body) {
-        extern __shared__ Row local[];
-        if (!__isShared(work.velocities.values)) return body(work);
-        const int count = work.velocities.count;
-        WorkingState known = working_state(local, local + count, count, {});
-        known.spare = work.spare;
-        body(known);
     }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }

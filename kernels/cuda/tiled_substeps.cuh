@@ -47,7 +47,7 @@ class Flights {
     TREADLE_INLINE void tie(int row, Leash leash) const { leashes_[row] = leash; }
 
   private:
-    static constexpr int kAhead = FAR;
+    static constexpr int kAhead = 1024;
 
     Row* heads_;
     float2* tails_;

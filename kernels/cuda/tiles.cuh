@@ -7,7 +7,7 @@
 
 namespace treadle {
 
-constexpr int kTeamBlock = LB;  // the most threads: with twice the registers each, nothing spills
+constexpr int kTeamBlock = 640;  // the most threads: more would spill registers
 
 // The sign bit of an entry of `TilesRecord::particles` marks one that is in some other tile's rim.
 constexpr int kParticleBits = 0x7fffffff;
@@ -23,7 +23,7 @@ struct Tile {
 
 // One block. It asks for a tile's links long before it needs them.
 struct TileBlock : OneBlock {
-    static constexpr int kLinksAhead = AHEAD;
+    static constexpr int kLinksAhead = 2560;  // more is slower
     const ShortLink* stream;
     int last_to_ask;  // the last link that has another so far ahead
 
@@ -31,10 +31,6 @@ struct TileBlock : OneBlock {
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         const auto fetch = [&](SingleLane lane, int index) {
             if (index < last_to_ask) prefetch(stream + index + kLinksAhead);
-#ifdef NEAR
-            if (index < last_to_ask + kLinksAhead - NEAR)
-                asm volatile("prefetch.global.L1 [%0];" ::"l"(stream + index + NEAR));
-#endif
             return load(lane, index);
         };
         for_each_colour_ahead(*this, starts, colours, fetch, body);
@@ -89,8 +85,7 @@ class TileTeam : public ManyBlocks {
     TREADLE_INLINE void solve(const Tile& tile, Solver solver) const {
         const LinkTable table = tile.table;
         __builtin_assume(table.short_links != nullptr);
-        TileBlock block{
-            {}, tile.stream, tile.stream ? tile.end_link - TileBlock::kLinksAhead : -TileBlock::kLinksAhead};
+        TileBlock block{{}, tile.stream, tile.stream ? tile.end_link - TileBlock::kLinksAhead : 0};
         solver(block, table, rows_);
     }
 

@@ -92,7 +92,7 @@ class ClothRun {
             if (done == 0) {
                 substeps.begin();
             } else {
-                substeps.after_all_links(work);
+                collide_with_itself(team_, cloth, work, clock.duration);
                 substeps.end_substep(done - 1);
             }
             if (done == clock.substeps) {
@@ -103,7 +103,7 @@ class ClothRun {
             }
             substeps.begin_substep(done);
         }
-        substeps.before_links(work);
+        solve_hinges(team_, cloth, work.particles);
         return true;
     }
 

@@ -150,6 +150,7 @@ TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const Work
 
 template <class Team>
 TREADLE_INLINE void solve_hinges(Team& team, const ClothRecord& cloth, Row* particles) {
+    if (!(cloth.settings.angle_share > 0.0f)) return;
     const HingesRecord& record = cloth.hinges;
     for (int colour = 0; colour < record.colours; ++colour) {
         const int first = record.colour_starts[colour];
@@ -181,6 +182,7 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
     constexpr float kSqueezed = 0.93f;                   // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
+    if (!(distance > 0.0f)) return;
     const NeighbourTable table(work.table, count, distance, work.order);
     table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
     const auto before = [&](int index) {
@@ -217,6 +219,16 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
         if (!table.flag(2 * round + 1) || cloth.settings.self_collision_share < 1.0f) return;
         team.sync();
     }
+}
+
+template <class Team>
+TREADLE_INLINE void join_particles(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                   float duration) {
+    for (int pass = 0; pass < cloth.settings.iterations; ++pass) {
+        solve_hinges(team, cloth, work.particles);
+        solve_links(team, cloth, work);
+    }
+    collide_with_itself(team, cloth, work, duration);
 }
 
 }  // namespace treadle

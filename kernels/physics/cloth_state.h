@@ -6,23 +6,34 @@
 
 namespace treadle {
 
-// A vector per particle, stored as all x, all y, all z.
+// A vector per particle, stored as a run of x, a run of y and a run of z. On the CPU the runs are whole. On
+// the GPU they are a warp long, so that one address serves all three.
 struct Columns {
+    static constexpr int kWarpRun = 32;
+
     float* values;
     int count;
 
+#ifdef __CUDACC__
+    TREADLE_INLINE int run() const { return kWarpRun; }
+    TREADLE_INLINE int start_of(int index) const { return index + 2 * (index & -kWarpRun); }
+#else
+    TREADLE_INLINE int run() const { return count; }
+    TREADLE_INLINE int start_of(int index) const { return index; }
+#endif
+
     template <class Lanes>
     TREADLE_INLINE Vec3<typename Lanes::Real> load(int index) const {
-        const float* x = values + index;
-        return {Lanes::load(x), Lanes::load(x + count), Lanes::load(x + 2 * count)};
+        const float* x = values + start_of(index);
+        return {Lanes::load(x), Lanes::load(x + run()), Lanes::load(x + 2 * run())};
     }
 
     template <class Lanes>
     TREADLE_INLINE void store(int index, Vec3<typename Lanes::Real> value) const {
-        float* x = values + index;
+        float* x = values + start_of(index);
         Lanes::store(x, value.x);
-        Lanes::store(x + count, value.y);
-        Lanes::store(x + 2 * count, value.z);
+        Lanes::store(x + run(), value.y);
+        Lanes::store(x + 2 * run(), value.z);
     }
 };
 
@@ -36,13 +47,14 @@ struct WorkingState {
     void* nearby;
 };
 
-// `motion` has room for two vectors a particle, and then for the table.
+// `motion` has room for two vectors a particle in whole runs, and then for the table.
 TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, const ClothJob& job) {
     float* values = reinterpret_cast<float*>(motion);
+    const int padded = (count + Columns::kWarpRun - 1) & -Columns::kWarpRun;
     return {particles,
             {values, count},
-            {values + 3 * count, count},
-            reinterpret_cast<int*>(values + 6 * count),
+            {values + 3 * padded, count},
+            reinterpret_cast<int*>(values + 6 * padded),
             job.spare,
             job.order,
             job.nearby};

@@ -62,12 +62,11 @@ TREADLE_INLINE void turn_over(ParticleState<Real>& state, Vec3<Real>& prediction
         take_corrections(state, prediction, clock);
         collide<false>(state, cloth, clock, after(clock, done));
     }
-    if (done < clock.substeps) {
-        predict(state, cloth.settings, clock, broadcast<Real>(gravity));
-        prediction = state.particle.xyz;
-        if (cloth.settings.tethers)
-            state.particle.xyz = tethered(state.particle.xyz, tether(), cloth.settings);
-    }
+    const bool goes_on = done < clock.substeps;
+    if (goes_on) predict(state, cloth.settings, clock, broadcast<Real>(gravity));
+    prediction = state.particle.xyz;
+    if (goes_on && cloth.settings.tethers)
+        state.particle.xyz = tethered(state.particle.xyz, tether(), cloth.settings);
 }
 
 template <class Team>
@@ -110,7 +109,7 @@ class ElaborateSubsteps {
         begin();
         for (int substep = 0; substep < clock_.substeps; ++substep) {
             begin_substep(substep);
-            team_.knowing_memory(work_, [&](const WorkingState& work) { join_particles(work); });
+            join_particles(team_, cloth_, work_, clock_.duration);
             end_substep(substep);
         }
         end();
@@ -128,15 +127,6 @@ class ElaborateSubsteps {
         if (cloth_.attachments.rows) follow_bodies(moment);
         team_.sync();
         if (settings_.tethers) pull_tethers(moment);
-    }
-
-    TREADLE_INLINE void before_links(const WorkingState& work) {
-        if (settings_.angle_share > 0.0f) solve_hinges(team_, cloth_, work.particles);
-    }
-
-    TREADLE_INLINE void after_all_links(const WorkingState& work) {
-        if (settings_.self_collision_distance > 0.0f)
-            collide_with_itself(team_, cloth_, work, clock_.duration);
     }
 
     TREADLE_INLINE void end_substep(int substep) {
@@ -168,14 +158,6 @@ class ElaborateSubsteps {
     }
 
   private:
-    TREADLE_INLINE void join_particles(const WorkingState& work) {
-        for (int pass = 0; pass < settings_.iterations; ++pass) {
-            before_links(work);
-            solve_links(team_, cloth_, work);
-        }
-        after_all_links(work);
-    }
-
     TREADLE_INLINE NearbyBodies nearby() const { return {work_.nearby, frame_}; }
 
     TREADLE_INLINE BodyCoupling coupling(Moment moment) const {

@@ -46,13 +46,15 @@ class NeighbourTable {
     }
 
     // Cells are twice the distance wide, so eight of them hold all of a point's neighbours.
-    template <class Visit>
+    template <int Unrolled, class Visit>
     TREADLE_INLINE void visit_near(Vec3<float> point, Visit visit) const {
         const Vec3<float> place = point * per_cell_;
         const int x = cell(place.x - 0.5f), y = cell(place.y - 0.5f), z = cell(place.z - 0.5f);
-        // Of two cells in a row, the odd one shares its hash with the first, and the even one with the
-        // second.
+        // Of two cells in a row, the odd one has the hash of the first, and the even one of the second.
         const Hashes odd = hashes(x, y, z), even = hashes(x + 1, y + 1, z + 1);
+#ifdef __CUDACC__
+#pragma unroll Unrolled
+#endif
         for (int parity = 0; parity < 8; ++parity) {
             const unsigned hash =
                 (parity & 4 ? odd.x : even.x) + (parity & 2 ? odd.y : even.y) + (parity & 1 ? odd.z : even.z);
@@ -100,14 +102,21 @@ TREADLE_INLINE Vec4<float> push_apart(const NeighbourTable& table, const Row* po
                                       float distance, Collides collides, Before before) {
     constexpr float kSteps = 1 << 18;  // of the fixed-point sum, in one distance
     const Vec4<float> own = unpack(points[index]);
+    const auto is_near = [&](int other) {
+        const Vec3<float> away = own.xyz - unpack(points[other]).xyz;
+        return dot(away, away) < distance * distance && other != index;
+    };
+    // Most points have none, which a far smaller loop can tell.
+    int near_count = 0;
+    table.visit_near<8>(own.xyz, [&](int other) { near_count += is_near(other); });
+    if (near_count == 0) return {{}, distance};
     unsigned x = 0, y = 0, z = 0;
     int contacts = 0;
     float least_gap = distance;
-    table.visit_near(own.xyz, [&](int other) {
+    table.visit_near<1>(own.xyz, [&](int other) {
+        if (!is_near(other) || !collides(other)) return;
         const Vec4<float> near = unpack(points[other]);
         const Vec3<float> away = own.xyz - near.xyz;
-        const float gap_squared = dot(away, away);
-        if (!(gap_squared < distance * distance) || other == index || !collides(other)) return;
         const Vec3<float> side = unit_or_zero(before(index) - before(other));
         const float gap = dot(away, side);
         const Vec3<float> push =

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.jobs import Cloths, Counts, Table, aligned
-from treadle.cloth.layout import HOST_BUNDLE, MOTION_BYTES, ROW_BYTES
+from treadle.cloth.launching.jobs import Cloths, Counts, Table, aligned, motion_bytes
+from treadle.cloth.layout import HOST_BUNDLE, ROW_BYTES
 from treadle.devices import ALIGNMENT
 
 LANES = {"avx2": 8, "simd128": 4, "scalar": 1}
@@ -63,5 +63,5 @@ def plan_bundles(cloths: Cloths, sizes: Counts, members: Counts, local_bytes: Co
 def seat_bytes(cloths: Cloths, sizes: Counts, bundles: NDArray[np.void], lanes: int) -> int:
     """What a thread needs: the working state of each cloth of a bundle, and then of the bundle."""
     apart = ROW_BYTES * (bundles["jobs"].astype(np.int64) * bundles["rows_per_cloth"]).max()
-    together = lanes * (ROW_BYTES + MOTION_BYTES) * cloths.particles[sizes > 1].max(initial=0)
-    return int(apart + aligned(together))
+    together = lanes * cloths.particles[sizes > 1].max(initial=0)
+    return int(apart + aligned(ROW_BYTES * together + motion_bytes(together)))

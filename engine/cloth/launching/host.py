@@ -15,7 +15,14 @@ from treadle.cloth.launching.bundles import (
     seat_bytes,
 )
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
-from treadle.cloth.layout import HOST_CLOTH_LAUNCH, HOST_CROWD_LAUNCH, ROW_BYTES, VEC3_BYTES, Residence
+from treadle.cloth.layout import (
+    FRAME_INPUT,
+    HOST_CLOTH_LAUNCH,
+    HOST_CROWD_LAUNCH,
+    ROW_BYTES,
+    VEC3_BYTES,
+    Residence,
+)
 from treadle.host.device import HostDevice, HostQueue
 from treadle.host.library import address_of, function, instruction_set
 
@@ -28,6 +35,10 @@ def team_sizes(cloths: Cloths, threads: int) -> Counts:
     return sizes
 
 
+def _before_frame(arguments: NDArray[np.void]) -> bytes:
+    return arguments.tobytes()[: -FRAME_INPUT.itemsize]
+
+
 class HostLauncher:
     feeder = None
 
@@ -38,7 +49,7 @@ class HostLauncher:
         self._jobs = JobTable(device, queue)
         self._bundles = BundleTable(device, queue)
         self._crowd_table = CrowdTable(device, queue)
-        self._launches: list[tuple[int | None, NDArray[np.void], int, bool]] = []
+        self._launches: list[tuple[int | None, bytes, int, bool]] = []
 
     def tile_room(self, particles: int, cloths: int) -> None:
         """Threads share their memory."""
@@ -62,18 +73,17 @@ class HostLauncher:
         arguments = np.zeros((), HOST_CLOTH_LAUNCH)
         arguments["jobs"], arguments["bundles"] = self._jobs.address, self._bundles.fill(bundles)
         arguments["local"], arguments["rows_per_seat"] = self._jobs.extra_address, seat // ROW_BYTES
-        self._launches = [(self._kernel, arguments, len(bundles), bool(members.max() > 1))]
+        self._launches = [(self._kernel, _before_frame(arguments), len(bundles), bool(members.max() > 1))]
 
     def _plan_crowd(self, crowd: Crowd, threads: int) -> None:
         members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
         arguments = np.zeros((), HOST_CROWD_LAUNCH)
         arguments["crowd"] = self._crowd_table.fill(crowd, members)
-        self._launches.append((address_of("separate_cloths"), arguments, members, members > 1))
+        self._launches.append((address_of("separate_cloths"), _before_frame(arguments), members, members > 1))
 
     def launch(self, frame: bytes) -> None:
         for kernel, arguments, jobs, has_teams in self._launches:
-            # The frame comes last.
-            self._pool.submit(kernel, arguments.tobytes()[: -len(frame)] + frame, jobs, has_teams)
+            self._pool.submit(kernel, arguments + frame, jobs, has_teams)
 
     def view(self, request: NDArray[Any], rows: int) -> NDArray[Any]:
         result = np.empty(rows * VEC3_BYTES, np.uint8)

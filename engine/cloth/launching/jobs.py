@@ -20,6 +20,7 @@ from treadle.devices import ALIGNMENT, Device, Memory, Queue, lay_out
 
 Counts = NDArray[np.int64]
 
+WARP_RUN = 32  # Columns::kWarpRun
 BARRIER_BYTES = 128  # a cache line for each team's counter
 
 # What a cloth asks of a launch.
@@ -36,6 +37,11 @@ DEMANDS = np.dtype(
 
 def aligned(sizes: Any) -> Any:
     return -(-sizes // ALIGNMENT) * ALIGNMENT
+
+
+def motion_bytes(particles: Any) -> Any:
+    """Of the velocities and the predictions."""
+    return MOTION_BYTES * (particles + -particles % WARP_RUN)
 
 
 def table_bytes(points: Any) -> Any:
@@ -82,7 +88,7 @@ class Cloths:
 
     def local_bytes(self, residence: Any) -> Counts:
         """The part of the working state that is kept in a block's or a thread's own memory."""
-        rest = self.particles * MOTION_BYTES + table_bytes(self.particles) * self.demands["self_collides"]
+        rest = motion_bytes(self.particles) + table_bytes(self.particles) * self.demands["self_collides"]
         return np.asarray(
             np.choose(residence, (0 * rest, self.particles * ROW_BYTES, self.particles * ROW_BYTES + rest))
         )
