@@ -4,13 +4,12 @@
 // a body as if it were immovable, and fling it a frame later.
 #pragma once
 
+#include "physics/bearing.h"
 #include "physics/cloth_contact.h"
 #include "physics/nearby_bodies.h"
 #include "physics/surfaces.h"
 
 namespace treadle {
-
-constexpr float kNudgeSteps = 0x1p36f;
 
 // All as of one time within the frame. Points and vectors are in the cloth's frame, unless named otherwise.
 class BodyContact {
@@ -39,7 +38,7 @@ class BodyContact {
         return {{point, 0.0f}, velocity_of(body, point)};
     }
 
-    TREADLE_INLINE void touch(ParticleState<float>& state, const Clock& clock) const {
+    TREADLE_INLINE void touch(int index, ParticleState<float>& state, const Clock& clock) const {
         const Toucher<float> toucher{state, cloth_.settings, clock};
         const Vector point = in_world(state.particle.xyz);
         const Box around = Box{point, point}.grown(
@@ -48,9 +47,12 @@ class BodyContact {
             const Obstacle& body = frame_.obstacles[slot];
             if (!around.meets(load_box(body.box, 0)) || !NearbyBodies::collides(cloth_.settings, body))
                 return;
-            const Vector before = state.velocity;
-            touch_one(toucher, slot);
-            if (pushes(slot)) give(slot, state.particle.xyz, before - state.velocity, state.particle.w);
+            const Vector before = state.velocity, normal = touch_one(toucher, slot);
+            if (!pushes(slot) || dot(state.velocity - before, normal) <= 0.0f) return;
+            if (cloth_.settings.tethers) free_if_snagged(state, before, normal, cloth_.fabric.spacing, clock);
+            const Vector lost = before - state.velocity;
+            const float times = 1.0f + borne(slot, index, state.particle, lost, clock);
+            give(slot, state.particle.xyz, lost * times, state.particle.w);
         });
     }
 
@@ -80,10 +82,10 @@ class BodyContact {
         Vector turn = body.spin * time_;
         if (pushes(slot)) {
             const Nudge& nudge = nearby_.nudge(slot);
-            image.centre = add_scaled(image.centre + nudge.shift, body.drift, 0.5f * time_ * time_);
-            image.velocity = add_scaled(image.velocity + nudge.velocity, body.drift, time_);
-            image.spin = add_scaled(image.spin + nudge.spin, body.spin_drift, time_);
-            turn = add_scaled(turn + nudge.turn, body.spin_drift, 0.5f * time_ * time_);
+            image.centre = add_scaled(image.centre + nudge.shift, body.drift, nudge.fall);
+            image.velocity = add_scaled(image.velocity + nudge.velocity, body.drift, nudge.seconds);
+            image.spin = add_scaled(image.spin + nudge.spin, body.spin_drift, nudge.seconds);
+            turn = add_scaled(turn + nudge.turn, body.spin_drift, nudge.fall);
         }
         image.rotation = compose(rotation_by(turn), body.rotation);
         return image;
@@ -95,7 +97,25 @@ class BodyContact {
                                        carrier_.velocity - cross(carrier_.spin, arm));
     }
 
-    TREADLE_INLINE void touch_one(const Toucher<float>& toucher, int slot) const {
+    // Nothing is borne by cloth that is free, or meant to stretch, or hangs from a body that would feel it.
+    TREADLE_INLINE float borne(int slot, int index, Vec4<float> particle, Vector lost,
+                               const Clock& clock) const {
+        const int anchor = cloth_.settings.tethers ? cloth_.pins.anchors[index] : index;
+        const int holder = nearby_.carrier_of(cloth_, frame_, anchor);
+        if (anchor == index || (holder && pushes(holder))) return 0.0f;
+        const Obstacle& body = frame_.obstacles[slot];
+        const Image image = image_of(slot);
+        const Vector pin_velocity = holder ? velocity_of(image_of(holder), particle.xyz) : Vector{};
+        const Burden burden{lost, velocity_of(image, particle.xyz) - pin_velocity,
+                            velocity_of(image, unrotate(rotation_, image.centre - origin_)) - pin_velocity,
+                            unrotate(rotation_, frame_.gravity)};
+        const float outweighs = particle.w / (cloth_.settings.particle_mass * body.inverse_mass),
+                    spacing = cloth_.fabric.spacing;
+        return borne_by_pins(burden, spacing, outweighs * share_over_particle(*body.shape, spacing), clock);
+    }
+
+    // Returns the body's normal.
+    TREADLE_INLINE Vector touch_one(const Toucher<float>& toucher, int slot) const {
         const ShapeRecord& shape = *frame_.obstacles[slot].shape;
         const Image body = image_of(slot);
         const Quaternion into_body = compose(inverse(body.rotation), rotation_);
@@ -103,14 +123,18 @@ class BodyContact {
         const Vector travel = velocity_of(body, toucher.state.particle.xyz) * toucher.clock.duration;
         // A mesh has no inside, so it gets a skin that a slow particle cannot cross.
         const float skin = shape.kind == kMesh ? cloth_.fabric.spacing / 16 : 0.0f;
-        const float safe = shape.kind == kPlane  ? kLargestFloat
-                           : shape.kind == kMesh ? 0.0f
-                                                 : 0.5f * shape.inner;
+        // Under a load, links pull a particle far in, and it must leave by the face that it came through.
+        const float safe = shape.kind == kPlane                  ? kLargestFloat
+                           : shape.kind == kMesh || pushes(slot) ? 0.0f
+                                                                 : 0.5f * shape.inner;
         const float reach = toucher.reach() + length(travel) + 2.0f * skin;
+        Vector normal{};
         toucher.sweep(safe, [&](Vector point) {
             const Vec4<float> surface = surface_of(shape, rotate(into_body, point) + origin, reach);
-            return Contact<float>{unrotate(into_body, surface.xyz), skin - surface.w, travel};
+            normal = unrotate(into_body, surface.xyz);
+            return Contact<float>{normal, skin - surface.w, travel};
         });
+        return normal;
     }
 
     const ClothRecord& cloth_;
@@ -121,33 +145,6 @@ class BodyContact {
     Quaternion rotation_;
     Vector origin_;
 };
-
-// Turns a substep's sums into motion. Cloth that outweighs the body would overshoot, and is scaled back.
-TREADLE_INLINE void settle_nudge(Nudge& nudge, const Obstacle& body, float duration) {
-    const auto sum = [&](int part) { return static_cast<float>(nudge.sums[part]) * (1.0f / kNudgeSteps); };
-    const float scale = 1.0f / maximum(1.0f, 3.0f * sum(6));
-    const Vec3<float> velocity = add_scaled(nudge.velocity, {sum(0), sum(1), sum(2)}, scale);
-    const Vec3<float> spin = add_scaled(
-        nudge.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},
-        scale);
-    nudge = {{},
-             velocity,
-             spin,
-             add_scaled(nudge.shift, velocity, duration),
-             add_scaled(nudge.turn, spin, duration)};
-}
-
-TREADLE_INLINE void hand_over_nudge(const Nudge& nudge, Push& push, float seconds) {
-    const Vec3<float> rates[4] = {nudge.velocity, nudge.spin, nudge.shift * (2.0f / seconds),
-                                  nudge.turn * (2.0f / seconds)};
-    const auto add = [&](int part, float rate) {
-        add_atomically(push.steps[part],
-                       static_cast<long long>(clamp(rate / seconds, -1e9f, 1e9f) * kPushSteps));
-    };
-    for (int which = 0; which < 4; ++which)
-        add(3 * which, rates[which].x), add(3 * which + 1, rates[which].y),
-            add(3 * which + 2, rates[which].z);
-}
 
 // A cloth's dealings with bodies through one frame. They are kept out of line, so that other cloth pays
 // nothing.
@@ -188,7 +185,7 @@ TREADLE_OUTLINE ParticleState<float> meet_bodies(BodyCoupling with, int index, P
             bodies.give(slot, held.particle.xyz, state.velocity - held.velocity, kPinLightness);
         return held;
     }
-    if (state.particle.w > 0.0f) bodies.touch(state, clock);
+    if (state.particle.w > 0.0f) bodies.touch(index, state, clock);
     return state;
 }
 

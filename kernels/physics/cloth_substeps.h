@@ -107,7 +107,7 @@ class ElaborateSubsteps {
         }
         if (clock_.substeps > 0) {
             for_each_nudge([&](Nudge& nudge, int slot) {
-                hand_over_nudge(nudge, frame_.pushes[slot], clock_.substeps * clock_.duration);
+                hand_over_nudge(nudge, frame_.pushes[slot], clock_.duration);
             });
         }
     }

@@ -3,16 +3,9 @@
 
 #include "physics/atomics.h"
 #include "physics/carrier.h"
-#include "physics/shape.h"
+#include "physics/nudge.h"
 
 namespace treadle {
-
-// What a cloth that pushes bodies has done to one so far in this frame.
-struct Nudge {
-    long long
-        sums[7];  // of this substep, for a body of unit mass: impulse, moment, and the mass that touched
-    Vec3<float> velocity, spin, shift, turn;
-};
 
 // A cloth's own memory: this, a bit for each 64 bodies, a bit for each body, and perhaps a Nudge for each.
 struct NearbyHeader {

@@ -85,6 +85,65 @@ def test_a_ball_comes_to_rest_in_a_hammock(world, mass, height, frequency, steps
     assert ball.position[1] < rested[1] - 1
 
 
+def sheet_by_its_corners(world, side):
+    corners = [0, side - 1, side * side - side, side * side - 1]
+    return world.add_cloth(Fabric.grid(side, side, pinned=corners), pushes_bodies=True)
+
+
+@pytest.mark.parametrize(
+    ("side", "shape", "mass"),
+    [
+        (16, Box(0.1), 1),
+        (32, Box(0.1), 1),
+        (16, Capsule(0.08, 0.1), 1),
+        (32, Sphere(0.15), 1),
+        (24, Box(0.1), 10),
+    ],
+    ids=repr,
+)
+def test_a_sheet_catches_a_body_many_times_its_weight(world, side, shape, mass):
+    sheet = sheet_by_its_corners(world, side)
+    body = world.add_body(shape, (0.02, 0.4, 0.01), mass=mass, sleep_speed=0)
+    assert min(world.step(1 / 60) and body.position[1] for _ in range(300)) > -0.3
+    assert sheet.bounds[0, 1] < body.position[1] - 0.05
+    assert np.linalg.norm(body.velocity) < 0.02
+    assert np.linalg.norm(body.angular_velocity) < 0.2
+
+
+def test_a_body_at_rest_on_cloth_has_no_velocity(world):
+    sheet_by_its_corners(world, 12).damping = 10
+    body = world.add_body(Box(0.2), (0, 0.2, 0), mass=0.5, sleep_speed=0, linear_damping=3)
+    run(world, 150)
+    assert abs(body.velocity[1]) < 0.002
+
+
+def test_a_sheet_bears_its_load_while_it_is_lifted(world):
+    sheet = sheet_by_its_corners(world, 24)
+    crane = world.add_body(Sphere(0.01), (0, 2, 0), kind="kinematic")
+    sheet.pin_to(crane)
+    body = world.add_body(Box(0.1), (0.02, 0.12, 0.01), mass=5)
+    for frame in range(150):
+        crane.velocity = np.clip(frame / 30 - 1, 0, 1) * np.array([1, 2, 0])
+        run(world, 1)
+    assert distances(body.position, crane.position - (0, 2.1, 0)) < 0.15
+
+
+@pytest.mark.parametrize(("mass", "kept"), [(1, 0.5), (10, 0.85), (100, 0.95)])
+def test_a_fast_ball_brushes_a_curtain_aside(world, mass, kept):
+    world.add_cloth(Fabric.grid(20, 20, pinned="top", plane="xy"), pushes_bodies=True)
+    ball = world.add_body(Sphere(0.15), (0.02, -0.1, -0.3), mass=mass, velocity=(0, 0, 8), gravity_scale=0)
+    run(world, 40)
+    assert 8 * kept < ball.velocity[2] < 8
+
+
+def test_free_cloth_bears_no_weight(world):
+    cloth = world.add_cloth(SHEET, pushes_bodies=True, mass=0.5, damping=0, drag=0)
+    ball = world.add_body(Sphere(0.2), (0, 0.3, 0), mass=1, velocity=(0, -3, 0))
+    run(world, 30)
+    momentum = ball.velocity[1] + 0.5 * cloth.velocities[:, 1].mean()
+    assert momentum == pytest.approx(-3 - 1.5 * 9.81 / 2, rel=0.02)
+
+
 def test_two_way_contact_keeps_momentum(device):
     with World(device, gravity=(0, 0, 0)) as world:
         cloth = world.add_cloth(SHEET, pushes_bodies=True, mass=0.5, damping=0, drag=0)
