@@ -175,7 +175,7 @@ class ContactSolver {
         press(pressure, points, kRounds);
         if (any_positive(bounces)) press_on(pressure, points, bounces);
         pressure.apply(a_, b_);
-        row_.set(kTotalImpulse, row_.get(kTotalImpulse) + rub());
+        row_.set(kTotalImpulse, row_.get(kTotalImpulse) + rub(pass));
         if (is_lively) {
             // A bounce must not be repeated by the next substep's warm start.
             const Real kept = select(bounces > 0.0f, Real(0.0f), Real(1.0f));
@@ -258,8 +258,14 @@ class ContactSolver {
         return {sum.xyz * ratio_or_zero(Real(1.0f), sum.w), sum.w};
     }
 
+    // A substep moves a body at the velocity that it ends with, which on a turning floor would cut inside the
+    // curve. So friction aims for the velocity of half a substep ago.
+    TREADLE_INLINE Vector veer(const Pass& pass) const {
+        return cross(b_.spin, a_.velocity - b_.velocity) * Real(0.5f / pass.frequency);
+    }
+
     // Coulomb friction at the centre of pressure, and against twisting about it. Returns the pressure.
-    TREADLE_INLINE Real rub() {
+    TREADLE_INLINE Real rub(const Pass& pass) {
         const Vec4<Real> centre = centre_of_pressure();
         const Vector arm = centre.xyz, arm_b = arm + offset_, across = cross(normal_, tangent_);
         const Real friction = row_.get(kFriction), linear = a_.inverse_mass + b_.inverse_mass;
@@ -277,7 +283,7 @@ class ContactSolver {
         const Vector a_x = cross(arm, tangent_), a_y = cross(arm, across), b_x = cross(arm_b, tangent_),
                      b_y = cross(arm_b, across);
         const Vector turn_a = a_.inverse_inertia * a_y, turn_b = b_.inverse_inertia * b_y,
-                     slip = slip_at(arm);
+                     slip = slip_at(arm) + veer(pass);
         Real x = dot(slip, tangent_), y = dot(slip, across);
         solve_pair<Real>(linear + dot(a_x, a_.inverse_inertia * a_x) + dot(b_x, b_.inverse_inertia * b_x),
                          dot(a_x, turn_a) + dot(b_x, turn_b), linear + dot(a_y, turn_a) + dot(b_y, turn_b), x,
