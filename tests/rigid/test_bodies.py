@@ -3,6 +3,7 @@ import pytest
 
 from support.cloth import run, turned
 from treadle import Box, ClosedError, Plane, Sphere, TriangleMesh, World
+from treadle.rotations import inverse, rotate
 from treadle.tasks import GraphError, Solver
 
 BALL, CRATE = Sphere(0.5), Box(0.5)
@@ -49,9 +50,10 @@ def test_forces_last_a_frame_and_impulses_add_up(space):
     box = space.add_body(CRATE, (5, 0, 0), mass=6)
     box.apply_impulse((0, 3, 0))
     box.apply_impulse((0, 3, 0), point=(5.5, 0, 0))
-    box.apply_force((60, 0, 0))
-    space.step(0.0)
-    space.step(0.1)
+    for dt in (0.0, 0.0, 0.1):  # a paused game goes on applying its forces
+        box.apply_force((60, 0, 0))
+        box.apply_torque((0, 5 * (dt == 0), 0))
+        space.step(dt)
     assert (*box.velocity, *box.angular_velocity) == pytest.approx((1, 1, 0, 0, 0, 1.5), abs=1e-5)
     box.apply_angular_impulse((0, 0, -1.5))
     box.apply_torque((20, 0, 0))
@@ -102,6 +104,17 @@ def test_a_kinematic_platform_carries_what_is_on_it(device):
         platform.velocity = (0, -1, 0)
         run(world, 60)
         assert box.position[1] == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["kinematic", "dynamic"])
+def test_a_body_keeps_its_place_on_a_turntable(device, kind):
+    with World(device) as world:
+        table = world.add_body(Box((2, 0.1, 2)), kind=kind, angular_velocity=(0, 2, 0), friction=1)
+        if kind == "dynamic":
+            world.add_joint("hinge", table, anchor=(0, 0, 0), axis=(0, 1, 0))
+        box = world.add_body(Box(0.1), (1, 0.2, 0), velocity=(0, 0, -2), angular_velocity=(0, 2, 0))
+        run(world, 180)
+        assert rotate(inverse(table.rotation), box.position) == pytest.approx((1, 0.2, 0), abs=1e-3)
 
 
 def test_a_body_can_change_its_kind(ground):
