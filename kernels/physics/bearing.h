@@ -37,13 +37,13 @@ TREADLE_INLINE float share_over_particle(const ShapeRecord& shape, float spacing
     return minimum(spacing * spacing / (size.x * size.y + size.y * size.z + size.z * size.x), 0.1f);
 }
 
-// Takes back the friction on a particle that is pulled in by more than the spacing. Real cloth would have
-// slid off long before; this would be drawn out like rubber, and sling the body back.
+// Takes back the friction on a particle that is pulled in by over two spacings. Real cloth would have slid
+// off long before; this would be drawn out like rubber, and sling the body back.
 TREADLE_INLINE void free_if_snagged(ParticleState<float>& state, Vec3<float> velocity_before,
                                     Vec3<float> normal, float spacing, const Clock& clock) {
     const Vec3<float> change = state.velocity - velocity_before;
     const float pressed = dot(change, normal);
-    if (pressed * clock.duration < spacing) return;
+    if (pressed * clock.duration < 2.0f * spacing) return;
     const Vec3<float> grip = add_scaled(change, normal, -pressed);
     state.velocity = state.velocity - grip;
     state.particle.xyz = add_scaled(state.particle.xyz, grip, -clock.duration);

@@ -51,18 +51,24 @@ class BodyContact {
             if (!pushes(slot) || dot(state.velocity - before, normal) <= 0.0f) return;
             if (cloth_.settings.tethers) free_if_snagged(state, before, normal, cloth_.fabric.spacing, clock);
             const Vector lost = before - state.velocity;
-            const float times = 1.0f + borne(slot, index, state.particle, lost, clock);
-            give(slot, state.particle.xyz, lost * times, state.particle.w);
+            const Vector rest =
+                cloth_.settings.tethers ? bear(slot, index, state.particle, lost, clock) : Vector{};
+            give(slot, state.particle.xyz, lost + rest, state.particle.w);
         });
     }
 
     // Passes a particle's loss of velocity on to a body.
     TREADLE_INLINE void give(int slot, Vector point, Vector velocity, float lightness) const {
         if (dot(velocity, velocity) == 0.0f) return;
-        const float share = cloth_.settings.particle_mass / lightness * frame_.obstacles[slot].inverse_mass;
-        const Vector impulse = rotate(rotation_, velocity) * share,
-                     moment = cross(in_world(point) - image_of(slot).centre, impulse);
-        const float values[7] = {impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z, share};
+        const Obstacle& body = frame_.obstacles[slot];
+        const Image image = image_of(slot);
+        const float share = cloth_.settings.particle_mass / lightness * body.inverse_mass;
+        const Vector along = rotate(rotation_, velocity), arm = in_world(point) - image.centre;
+        const Vector impulse = along * share, moment = cross(arm, impulse);
+        // Most bodies are up to three times lighter at their surface, but a pin may pull on a longer lever.
+        const Vector lever = unrotate(image.rotation, cross(arm, unit_or_zero(along)));
+        const float load = share * maximum(3.0f, 1.0f + dot(lever, body.shape->inverse_inertia * lever));
+        const float values[7] = {impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z, load};
         for (int part = 0; part < 7; ++part)
             add_atomically(nearby_.nudge(slot).sums[part],
                            static_cast<long long>(values[part] * kNudgeSteps));
@@ -97,21 +103,25 @@ class BodyContact {
                                        carrier_.velocity - cross(carrier_.spin, arm));
     }
 
-    // Nothing is borne by cloth that is free, or meant to stretch, or hangs from a body that would feel it.
-    TREADLE_INLINE float borne(int slot, int index, Vec4<float> particle, Vector lost,
+    // Returns the rest of a push, which the particle's nearest pin bears, and so any body that holds the pin.
+    TREADLE_INLINE Vector bear(int slot, int index, Vec4<float> particle, Vector lost,
                                const Clock& clock) const {
-        const int anchor = cloth_.settings.tethers ? cloth_.pins.anchors[index] : index;
-        const int holder = nearby_.carrier_of(cloth_, frame_, anchor);
-        if (anchor == index || (holder && pushes(holder))) return 0.0f;
+        const int anchor = cloth_.pins.anchors[index], holder = nearby_.carrier_of(cloth_, frame_, anchor);
+        if (anchor == index || holder == slot) return {};
         const Obstacle& body = frame_.obstacles[slot];
         const Image image = image_of(slot);
         const Vector pin_velocity = holder ? velocity_of(image_of(holder), particle.xyz) : Vector{};
         const Burden burden{lost, velocity_of(image, particle.xyz) - pin_velocity,
                             velocity_of(image, unrotate(rotation_, image.centre - origin_)) - pin_velocity,
                             unrotate(rotation_, frame_.gravity)};
-        const float outweighs = particle.w / (cloth_.settings.particle_mass * body.inverse_mass),
+        const float yield = body.inverse_mass + (holder ? frame_.obstacles[holder].inverse_mass : 0.0f);
+        const float outweighs = particle.w / (cloth_.settings.particle_mass * yield),
                     spacing = cloth_.fabric.spacing;
-        return borne_by_pins(burden, spacing, outweighs * share_over_particle(*body.shape, spacing), clock);
+        const Vector rest =
+            lost *
+            borne_by_pins(burden, spacing, outweighs * share_over_particle(*body.shape, spacing), clock);
+        if (holder && pushes(holder)) give(holder, particle.xyz, rest * -1.0f, particle.w);
+        return rest;
     }
 
     // Returns the body's normal.

@@ -9,19 +9,18 @@ namespace treadle {
 constexpr float kNudgeSteps = 0x1p36f;
 
 struct Nudge {
-    long long
-        sums[7];  // of this substep, for a body of unit mass: impulse, moment, and the mass that touched
+    // Of this substep, for a body of unit mass: impulse, moment, and how far the cloth outweighs it.
+    long long sums[7];
     Vec3<float> velocity, spin, shift, turn;
-    // The speed and the distance that a unit acceleration has given. The body's own accelerations keep step
-    // with the cloth's pushes through these, or a body at rest would seem to move, and friction would roll
-    // it.
+    // The speed and the distance that a unit acceleration has given. They keep the body's own accelerations
+    // in step with the cloth's pushes, or a body at rest would seem to move.
     float seconds, fall;
 };
 
 // Turns a substep's sums into motion. Cloth that outweighs the body would overshoot, and is scaled back.
 TREADLE_INLINE void settle_nudge(Nudge& nudge, const Obstacle& body, float duration) {
     const auto sum = [&](int part) { return static_cast<float>(nudge.sums[part]) * (1.0f / kNudgeSteps); };
-    const float scale = 1.0f / maximum(1.0f, 3.0f * sum(6)), seconds = nudge.seconds + duration;
+    const float scale = 1.0f / maximum(1.0f, sum(6)), seconds = nudge.seconds + duration;
     const Vec3<float> velocity = add_scaled(nudge.velocity, {sum(0), sum(1), sum(2)}, scale);
     const Vec3<float> spin = add_scaled(
         nudge.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},

@@ -128,6 +128,17 @@ def test_a_sheet_bears_its_load_while_it_is_lifted(world):
     assert distances(body.position, crane.position - (0, 2.1, 0)) < 0.15
 
 
+@pytest.mark.parametrize(("mass", "load"), [(0.2, 0.01), (5, 1)])
+def test_a_sheet_and_its_load_hang_still_from_a_body_on_a_joint(world, mass, load):
+    frame = world.add_body(Box((0.5, 0.02, 0.5)), (0, 1, 0), mass=mass)
+    world.add_joint("ball", frame, anchor=(0, 2, 0))
+    sheet_by_its_corners(world, 24).pin_to(frame)
+    body = world.add_body(Box(0.1), (0.02, 0.12, 0), mass=load)
+    run(world, 150)
+    assert distances(frame.position, (0, 1, 0)) < 0.05
+    assert distances(body.position, (0, 0, 0)) < 0.2
+
+
 @pytest.mark.parametrize(("mass", "kept"), [(1, 0.5), (10, 0.85), (100, 0.95)])
 def test_a_fast_ball_brushes_a_curtain_aside(world, mass, kept):
     world.add_cloth(Fabric.grid(20, 20, pinned="top", plane="xy"), pushes_bodies=True)
