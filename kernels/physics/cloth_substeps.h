@@ -140,9 +140,8 @@ class ElaborateSubsteps {
 
     TREADLE_INLINE void end() {
         if (clock_.substeps == 0) return;
-        for_each_nudge([&](Nudge& nudge, int slot) {
-            hand_over_nudge(nudge, frame_.pushes[slot], clock_.substeps * clock_.duration);
-        });
+        for_each_nudge(
+            [&](Nudge& nudge, int slot) { hand_over_nudge(nudge, frame_.pushes[slot], clock_.duration); });
     }
 
     // What is published has its holds exactly at their targets, even if the frame ends between substeps.
