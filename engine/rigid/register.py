@@ -137,13 +137,6 @@ class Register:
         )
         records["disturbed_at"][is_pushed] = frame
 
-    def drop_forces(self, frame: int) -> None:
-        """A frame of no length spends them. Impulses take no time, and wait for the next."""
-        records = self.table.records
-        if len(slots := np.flatnonzero(records["pushed_at"] >= frame)):
-            records["force"][slots] = records["torque"][slots] = 0
-            self.table.touch(slots)
-
     def steer(
         self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int
     ) -> None:

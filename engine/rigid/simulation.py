@@ -111,7 +111,6 @@ class RigidSimulation:
         if self.running:
             self._abandon_frame()
         if dt == 0 or not len(self.register.table.records):
-            self.register.drop_forces(self._frames)
             self.results.forget_events()
             return
         self.running = True

@@ -52,9 +52,7 @@ class NearbyBodies {
             if (body.moving || (settings.pushes_bodies && body.inverse_mass > 0.0f)) header_->stirred = 1;
         };
         team.for_each_single(count_, [&](int slot) {
-            if (box.meets(load_box(frame.obstacles[slot].box, 0)) &&
-                collides(settings, frame.obstacles[slot]))
-                mark(slot);
+            if (may_meet(box, frame.obstacles[slot]) && collides(settings, frame.obstacles[slot])) mark(slot);
         });
         team.for_each_single(cloth.attachments.rows, [&](int index) {
             if (const int slot = carrier_of(cloth, frame, index)) mark(slot);
@@ -74,6 +72,14 @@ class NearbyBodies {
     }
 
   private:
+    // A plane's own box is endless. It gets a wide margin, since nothing else stops a cloth from falling.
+    static TREADLE_INLINE bool may_meet(const Box& box, const Obstacle& body) {
+        if (!box.meets(load_box(body.box, 0))) return false;
+        if (!body.shape || body.shape->kind != kPlane || body.moving) return true;
+        const Vec3<float> middle = unrotate(body.rotation, (box.low + box.high) * 0.5f - body.centre);
+        return !(surface_of(*body.shape, middle + body.shape->centre, 0.0f).w > 4.0f * length(box.half()));
+    }
+
     TREADLE_INLINE int groups() const { return (words() + 63) / 64; }
     TREADLE_INLINE Bits* summary() const { return reinterpret_cast<Bits*>(header_ + 1); }
     TREADLE_INLINE Bits* bits() const { return summary() + groups(); }
