@@ -4,6 +4,7 @@
 #include "physics/atomics.h"
 #include "physics/carrier.h"
 #include "physics/nudge.h"
+#include "physics/surfaces.h"
 
 namespace treadle {
 
