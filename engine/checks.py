@@ -87,5 +87,5 @@ def as_indices(name: str, value: object, count: int) -> NDArray[np.int32]:
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """For arrays that are handed out: an edit in place would otherwise be lost without a word."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array

@@ -13,6 +13,10 @@ Part = tuple[OutputStorage, str, int, int]  # the array's name, its first cloth,
 class ReadAhead:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
+        self.forget()
+
+    def forget(self) -> None:
+        """Some outputs have changed, or are gone."""
         self._read: set[Part] = set()  # since the last launch
         self._read_before: set[Part] = set()
         self._usual: set[Part] = set()
@@ -42,16 +46,3 @@ class ReadAhead:
             {part: part[0].span(part[1], side, slice(*part[2:])) for part in usual} for side in range(2)
         ]
         self._usual = usual
-
-    def forget(self, outputs: OutputStorage) -> None:
-        """They have changed, or are gone."""
-        for part in [
-            part
-            for part in {*self._read, *self._read_before, *self._on_its_way[0], *self._on_its_way[1]}
-            if part[0] is outputs
-        ]:
-            self._read.discard(part)
-            self._read_before.discard(part)
-            for reads in self._on_its_way:
-                reads.pop(part, None)
-        self._expect(set())

@@ -25,7 +25,7 @@ class Results:
 
     def forget(self) -> None:
         self._move_on_to(-1)
-        self._ahead.forget(self._group.outputs)
+        self._ahead.forget()
 
     def _move_on_to(self, frames: int) -> None:
         if frames != self._frames:
@@ -70,6 +70,9 @@ class Results:
 
     def _fetch(self, name: str, cloths: slice) -> NDArray[Any]:
         if name in ("positions", "velocities"):
+            group = self._group
+            if group.started and not group.attributes.placements:
+                return self._ahead.read(group.outputs, name, self._frames % 2, cloths)
             return self._with_placements(name, cloths)
         if name == "status":
             return (
@@ -85,7 +88,7 @@ class Results:
     def _with_placements(self, name: str, cloths: slice) -> NDArray[Any]:
         group, attributes = self._group, self._group.attributes
         if group.started:
-            array = self._ahead.read(group.outputs, name, self._frames % 2, cloths)
+            array = group.outputs.read(name, self._frames % 2, cloths)
         else:
             array = attributes.rest_poses(cloths) * np.float32(name == "positions")
         for placed, where, values in group.placements():

@@ -1,9 +1,6 @@
 // Cloths that use only the basic features.
 #include "cuda/cloth_job.cuh"
 
-#ifndef SB
-#define SB 1024
-#endif
 namespace treadle {
 
 // Out of line, it has all the registers.
@@ -18,9 +15,7 @@ TREADLE_OUTLINE void run_plain_locally(const ClothRecord* staged, Clock clock, V
 
 TREADLE_INLINE void run_plain(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
                               const Clock& clock, Vec3<float> gravity) {
-#ifndef INL
     if (__isShared(work.velocities.values)) return run_plain_locally(&cloth, clock, gravity);
-#endif
     run_plain<OneBlock>(team, cloth, work, clock, gravity);
 }
 
@@ -28,7 +23,7 @@ TREADLE_INLINE void run_plain(OneBlock& team, const ClothRecord& cloth, const Wo
 
 using namespace treadle;
 
-extern "C" __global__ void __launch_bounds__(SB)
+extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
     const Seat seat(jobs[blockIdx.x]);

@@ -25,7 +25,7 @@ struct Tile {
 struct TileBlock : OneBlock {
     static constexpr int kLinksAhead = 2560;  // more is slower
     const ShortLink* stream;
-    int last_to_ask;  // the last link that has another so far ahead
+    int last_to_ask;  // links before this have another so far ahead
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {

@@ -77,7 +77,7 @@ class CudaLauncher:
         self._launches.append(StructLaunch(kernel, self._queue.stream, FRAME_INPUT, [table], **shape))
 
     def tile_room(self, particles: int, cloths: int) -> tuple[int, int] | None:
-        capacity = self._capacities[True]
+        capacity = min(self._capacities.values(), key=lambda each: each.most_rows)
         if particles <= capacity.most_rows or cloths > capacity.team_blocks // 2:
             return None
         return capacity.team_blocks // cloths, capacity.most_rows
