@@ -42,6 +42,7 @@ TREADLE_INLINE Pack select(Mask condition, Pack yes, Pack no) { return condition
 // `shuffle` takes two lanes from one and two from the other. A `third` is of the floats of four vectors.
 #if defined(__AVX2__)
 TREADLE_INLINE Floats lane_roots(Floats a) { return _mm256_sqrt_ps(a); }
+TREADLE_INLINE Floats lane_floors(Floats a) { return _mm256_floor_ps(a); }
 TREADLE_INLINE bool any_lane(Mask condition) { return _mm256_movemask_ps(Floats(condition)); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
@@ -80,6 +81,9 @@ TREADLE_INLINE Floats lane_roots(Floats a) {
     return Floats{square_root(a[0]), square_root(a[1]), square_root(a[2]), square_root(a[3])};
 #endif
 }
+TREADLE_INLINE Floats lane_floors(Floats a) {
+    return Floats{round_down(a[0]), round_down(a[1]), round_down(a[2]), round_down(a[3])};
+}
 TREADLE_INLINE bool any_lane(Mask m) { return (m[0] | m[1]) | (m[2] | m[3]); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return Floats{a[0], b[0], a[1], b[1]}; }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return Floats{a[2], b[2], a[3], b[3]}; }
@@ -113,6 +117,8 @@ TREADLE_INLINE void store_group(Row* rows, IndexOf index_of, int lane, Floats va
 #endif
 
 TREADLE_INLINE Pack square_root(Pack a) { return lane_roots(a.lanes); }
+TREADLE_INLINE Pack round_down(Pack a) { return lane_floors(a.lanes); }
+TREADLE_INLINE Pack magnitude(Pack a) { return select(a < 0.0f, -a, a); }
 TREADLE_INLINE bool any_positive(Pack a) { return any_lane(a > 0.0f); }
 
 // Member by member: the compiler would copy a whole struct in halves of packs, which stalls the next load.
@@ -145,6 +151,16 @@ struct PackedLanes {
         return values;
     }
     static TREADLE_INLINE void store(float* to, Real value) { __builtin_memcpy(to, &value, sizeof value); }
+
+    template <class ValueOf>
+    static TREADLE_INLINE Real by_lane(ValueOf value_of) {
+#ifdef __AVX2__
+        return Floats{value_of(0), value_of(1), value_of(2), value_of(3),
+                      value_of(4), value_of(5), value_of(6), value_of(7)};
+#else
+        return Floats{value_of(0), value_of(1), value_of(2), value_of(3)};
+#endif
+    }
 
     static TREADLE_INLINE Vec4<Real> load_rows(const Row* from) {
         return gather(from, [](int lane) { return lane; });

@@ -8,8 +8,9 @@
 namespace treadle {
 
 // Like a sine of period 1, but with the same bits on every processor.
-TREADLE_INLINE float wave(float phase) {
-    const float x = 2.0f * (phase - round_down(phase)) - 1.0f;
+template <class Real>
+TREADLE_INLINE Real wave(Real phase) {
+    const Real x = 2.0f * (phase - round_down(phase)) - 1.0f;
     return 4.0f * x * (magnitude(x) - 1.0f);
 }
 
@@ -32,19 +33,25 @@ class Air {
         gusty_ = settings.gusts > 0.0f;
     }
 
-    // Relative to the cloth's frame.
-    TREADLE_INLINE Vec3<float> velocity_at(Vec3<float> point) const {
-        Vec3<float> velocity = steady_ - cross(spin_, point);
+    // Relative to the cloth's frame. A field takes one point at a time.
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> point) const {
+        const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
+        Vec3<Real> velocity = wide(steady_) - cross(wide(spin_), point);
         if (gusty_) {
-            const float phase = phase_ + dot(phase_slope_, point);
-            velocity = velocity + gust_ * (0.6f * wave(phase) + 0.4f * wave(2.37f * phase)) +
-                       sideways_ * (0.6f * wave(1.63f * phase) + 0.4f * wave(5.11f * phase));
+            const Real phase = phase_ + dot(wide(phase_slope_), point);
+            velocity = velocity + wide(gust_) * (0.6f * wave(phase) + 0.4f * wave(2.37f * phase)) +
+                       wide(sideways_) * (0.6f * wave(1.63f * phase) + 0.4f * wave(5.11f * phase));
         }
-        if (field_.samples)
-            velocity =
-                velocity + unrotate(rotation_, Cell<Vec3<float>>(field_, to_world(pose_, point)).value());
+        if constexpr (sizeof(Real) == sizeof(float)) {
+            if (has_field())
+                velocity =
+                    velocity + unrotate(rotation_, Cell<Vec3<float>>(field_, to_world(pose_, point)).value());
+        }
         return velocity;
     }
+
+    TREADLE_INLINE bool has_field() const { return field_.samples; }
 
   private:
     static constexpr double kGustCycle = 100;  // periods, after which all four waves repeat
@@ -58,31 +65,47 @@ class Air {
 };
 
 // The force on a triangle, and in w that force for each m/s of the air's speed. `area` is along its normal.
-TREADLE_INLINE Row air_force(const ClothSettings& settings, Vec3<float> area, Vec3<float> wind) {
-    const float flow = 0.5f * settings.air_density * dot(area, wind);
-    Vec3<float> force = wind * (settings.drag * magnitude(flow));
+template <class Real>
+TREADLE_INLINE Vec4<Real> air_force(const ClothSettings& settings, Vec3<Real> area, Vec3<Real> wind) {
+    const Real flow = 0.5f * settings.air_density * dot(area, wind);
+    Vec3<Real> force = wind * (settings.drag * magnitude(flow));
     if (settings.lift > 0.0f) {
-        const Vec3<float> normal = unit_or_zero(area);
+        const Vec3<Real> normal = unit_or_zero(area);
         force =
             force + (normal * length(wind) - unit_or_zero(wind) * dot(normal, wind)) * (settings.lift * flow);
     }
-    return to_row(force, (settings.drag + settings.lift) * magnitude(flow));
+    return {force, (settings.drag + settings.lift) * magnitude(flow)};
+}
+
+template <class Lanes>
+TREADLE_INLINE void blow_on_triangle(const ClothRecord& cloth, const WorkingState& work, const Air& air,
+                                     int index) {
+    using Real = typename Lanes::Real;
+    Corners corners[Lanes::kWidth];
+    for (int lane = 0; lane < Lanes::kWidth; ++lane) corners[lane] = cloth.faces.triangles[index + lane];
+    const auto state_at = [&](int Corners::* corner) TREADLE_INLINE_LAMBDA {
+        return gather_state<Lanes>(work, [&](int lane) { return corners[lane].*corner; });
+    };
+    const ParticleState<Real> a = state_at(&Corners::a), b = state_at(&Corners::b), c = state_at(&Corners::c);
+    const Vec3<Real> area =
+        cross(b.particle.xyz - a.particle.xyz, c.particle.xyz - a.particle.xyz) * Real(0.5f);
+    const Vec3<Real> centre = (a.particle.xyz + b.particle.xyz + c.particle.xyz) * Real(1.0f / 3);
+    const Vec3<Real> velocity = (a.velocity + b.velocity + c.velocity) * Real(1.0f / 3);
+    Lanes::store_rows(work.spare + index,
+                      air_force(cloth.settings, area, air.velocity_at(centre) - velocity));
 }
 
 template <class Team>
 TREADLE_INLINE void blow_on_triangles(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                       const Air& air) {
-    team.for_each_single(cloth.faces.count, [&](int index) {
-        const Corners corners = cloth.faces.triangles[index];
-        const ParticleState<float> a = load_state<SingleLane>(work, corners.a),
-                                   b = load_state<SingleLane>(work, corners.b),
-                                   c = load_state<SingleLane>(work, corners.c);
-        const Vec3<float> area =
-            cross(b.particle.xyz - a.particle.xyz, c.particle.xyz - a.particle.xyz) * 0.5f;
-        const Vec3<float> centre = (a.particle.xyz + b.particle.xyz + c.particle.xyz) * (1.0f / 3);
-        const Vec3<float> velocity = (a.velocity + b.velocity + c.velocity) * (1.0f / 3);
-        work.spare[index] = air_force(cloth.settings, area, air.velocity_at(centre) - velocity);
-    });
+    if (Team::kWidth > 1 && !air.has_field()) {
+        team.for_each(0, cloth.faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+            blow_on_triangle<decltype(lanes)>(cloth, work, air, index);
+        });
+    } else {
+        team.for_each_single(cloth.faces.count,
+                             [&](int index) { blow_on_triangle<SingleLane>(cloth, work, air, index); });
+    }
     team.sync();
 }
 

@@ -28,6 +28,14 @@ struct Columns {
         return {Lanes::load(x), Lanes::load(x + run()), Lanes::load(x + 2 * run())};
     }
 
+    template <class Lanes, class IndexOf>
+    TREADLE_INLINE Vec3<typename Lanes::Real> gather(IndexOf index_of) const {
+        const auto axis = [&](int offset) TREADLE_INLINE_LAMBDA {
+            return Lanes::by_lane([&](int lane) { return values[start_of(index_of(lane)) + offset]; });
+        };
+        return {axis(0), axis(run()), axis(2 * run())};
+    }
+
     template <class Lanes>
     TREADLE_INLINE void store(int index, Vec3<typename Lanes::Real> value) const {
         float* x = values + start_of(index);
@@ -111,6 +119,11 @@ struct ParticleState {
 template <class Lanes>
 TREADLE_INLINE ParticleState<typename Lanes::Real> load_state(const WorkingState& work, int index) {
     return {Lanes::load_rows(work.particles + index), work.velocities.load<Lanes>(index)};
+}
+
+template <class Lanes, class IndexOf>
+TREADLE_INLINE ParticleState<typename Lanes::Real> gather_state(const WorkingState& work, IndexOf index_of) {
+    return {Lanes::gather(work.particles, index_of), work.velocities.gather<Lanes>(index_of)};
 }
 
 template <class Lanes>

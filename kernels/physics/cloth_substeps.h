@@ -224,8 +224,11 @@ class ElaborateSubsteps {
         });
     }
 
-    // Pins are not written, since other threads are reading them.
+    // Pins do not change, since other threads are reading them.
     TREADLE_INLINE void pull_tethers(Moment moment) {
+        if constexpr (Team::kWidth > 1) {
+            if (!cloth_.attachments.rows) return pull_tethers_in_lanes();
+        }
         team_.for_each_single(count_, [&](int index) {
             const Vec4<float> particle = unpack(work_.particles[index]);
             const int anchor = cloth_.pins.anchors[index];
@@ -236,6 +239,21 @@ class ElaborateSubsteps {
             if (cloth_.attachments.rows && settings_.pushes_bodies)
                 pull_on_body(coupling(moment), anchor, pulled, (particle.xyz - pulled) * clock_.frequency,
                              particle.w);
+        });
+        team_.sync();
+    }
+
+    // A particle that is its own anchor has an endless tether.
+    TREADLE_INLINE void pull_tethers_in_lanes() {
+        team_.for_each(0, count_, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+            auto particle = lanes.load_rows(work_.particles + index);
+            const auto pulled = tethered(
+                particle.xyz, load_tether<decltype(lanes)>(cloth_, work_.particles, index), settings_);
+            const auto is_free = particle.w > 0.0f;
+            particle.xyz = {select(is_free, pulled.x, particle.xyz.x),
+                            select(is_free, pulled.y, particle.xyz.y),
+                            select(is_free, pulled.z, particle.xyz.z)};
+            lanes.store_rows(work_.particles + index, particle);
         });
         team_.sync();
     }

@@ -12,6 +12,11 @@ struct SingleLane {
     static TREADLE_INLINE Real load(const float* from) { return *from; }
     static TREADLE_INLINE void store(float* to, Real value) { *to = value; }
 
+    template <class ValueOf>
+    static TREADLE_INLINE Real by_lane(ValueOf value_of) {
+        return value_of(0);
+    }
+
     static TREADLE_INLINE Vec4<Real> load_rows(const Row* from) { return unpack(*from); }
     static TREADLE_INLINE void store_rows(Row* to, Vec4<Real> value) {
         *to = Row{value.xyz.x, value.xyz.y, value.xyz.z, value.w};
