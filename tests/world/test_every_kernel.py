@@ -1,0 +1,72 @@
+"""A few frames through every solver kernel and launch shape: short enough to run under compute-sanitizer."""
+
+import numpy as np
+import pytest
+
+from support import wardrobe, yard
+from support.bins import pour
+from support.cloth import irregular, shuffled
+from treadle import Fabric, Sphere, World, scenes
+
+SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
+
+
+def dressed(world):
+    wardrobe.dress(world)
+    wardrobe.play(world, 0, 6)
+
+
+def furnished(world):
+    yard.furnish(world)
+    yard.work(world, 0, 8)
+
+
+def poured(world):
+    bodies, _ = pour(world, 400)
+    bodies.positions = 0.6 * bodies.positions
+    world.step(1 / 60)
+    assert (world.cast_rays(bodies.positions + (0, 9, 0), (0, -1, 0))["body"] >= 0).all()
+    assert len(world.overlaps(Sphere(0.5), bodies.positions[:9])) > 9
+
+
+def plain(world):
+    scenes.crowd(world, 2)
+    world.add_cloth(Fabric.grid(80, 80), frequency=60, drag=0)
+
+
+def crumpled(world):
+    fabric = shuffled(Fabric.grid(30, 30))
+    world.cloth_collision_distance = 0.02
+    world.add_cloths(fabric, 2, positions=0.6 * fabric.vertices, self_collision_distance=0.025, frequency=60)
+
+
+def seated(world):
+    world.add_cloths(SMALL, 2500, frequency=60)
+
+
+def tiled(world):
+    world.add_cloth(LARGE, frequency=120, **scenes.CAPE)
+    world.add_cloth(LARGE, frequency=60, stretch_limit=1.1)
+
+
+def in_turns_and_sorted(world):
+    fabric = shuffled(irregular(121))
+    world.cloth_collision_distance = 0.005
+    for settings in ({"drag": 0}, {"self_collision_distance": 0.005}):
+        for _ in range(3):
+            world.add_cloth(fabric, frequency=60, **settings)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "fill", [dressed, furnished, poured, plain, crumpled, seated, tiled, in_turns_and_sorted]
+)
+def test_a_few_frames_end_finite(fill, monkeypatch):
+    monkeypatch.setattr("treadle.cloth.launching.cuda.LEAST_POINTS_TO_SORT", 1000)
+    with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
+        fill(world)
+        for _ in range(3):
+            world.step(1 / 60)
+            results = [each.positions for each in (*world.cloths, *world.bodies)]
+        results += [cloth.normals for cloth in world.cloths]
+        assert all(np.isfinite(result).all() for result in results)
