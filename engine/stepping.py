@@ -166,12 +166,13 @@ def _read(item: object, name: str) -> NDArray[Any]:
 
 
 def _blend(name: str, earlier: NDArray[Any], later: NDArray[Any], alpha: float) -> NDArray[Any]:
-    if name == "rotations":  # q and -q are one rotation, so go the short way
+    is_rotation = name in ("rotation", "rotations")
+    if is_rotation:  # q and -q are one rotation, so go the short way
         earlier = np.where(_dot(earlier, later) < 0, -earlier, earlier)
     blended: NDArray[Any] = later - earlier
     blended *= alpha
     blended += earlier
-    if name.endswith("normals") or name == "rotations":
+    if name.endswith("normals") or is_rotation:
         lengths = np.sqrt(_dot(blended, blended))
         blended = np.divide(blended, lengths, out=later.copy(), where=lengths > 0)
     return blended

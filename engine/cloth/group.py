@@ -73,9 +73,13 @@ class Group:
         self._attach_by_cloth()
         self._find_demands()
 
-    def placements(self) -> list[Placement]:
-        """Those that the outputs do not show yet."""
-        return ([] if self.started else self.journal.placements_since(0)) + self.attributes.placements
+    def placements(self, staged_since: int) -> list[Placement]:
+        """Those that the outputs may not show yet."""
+        return self.journal.placements_since(staged_since * self.started) + self.attributes.placements
+
+    def shows_all(self, frames: int) -> bool:
+        """Whether the outputs can be read as they are, after that many `frames`."""
+        return self.started and not (self.attributes.placements or self.journal.last_placed_at >= frames)
 
     def capture(self, frames: int, woken_at: int, dropped_a_frame: bool) -> GroupState:
         state = self.attributes.state(readable=True)
@@ -83,7 +87,10 @@ class Group:
         if dropped_a_frame and self.started:  # or its carrier would cover two frames' travel in the next
             return self.salvage(motion, frames, woken_at)
         return replace(
-            state, commands=self._commands_due(frames), placements=tuple(self.placements()), motion=motion
+            state,
+            commands=self._commands_due(frames),
+            placements=tuple(self.placements(frames + 1)),
+            motion=motion,
         )
 
     def salvage(self, motion: NDArray[np.uint8] | None, frames: int, woken_at: int) -> GroupState:

@@ -14,6 +14,7 @@ class Journal:
 
     def __init__(self, count: int) -> None:
         self._placements: dict[tuple[str, int, int], tuple[int, Placement]] = {}
+        self.last_placed_at = -1
         self._commands = np.zeros(count, np.int32)
         self._commanded_at = np.full(count, -1)
 
@@ -26,7 +27,7 @@ class Journal:
             name, cloths, _ = placement
             key = name, cloths.start, cloths.stop
             self._placements.pop(key, None)  # the order is that of the latest
-            self._placements[key] = frames, placement
+            self._placements[key], self.last_placed_at = (frames, placement), frames
         given = commands != 0
         self._commands[given], self._commanded_at[given] = commands[given], frames
 

@@ -36,9 +36,8 @@ class ReadAhead:
         usual, self._read_before, self._read = self._read & self._read_before, self._read, set()
         if usual != self._usual:
             self._expect(usual)
-        self._on_its_way[side] = {}
-        if usual:
-            self._on_its_way[side] = self._queue.read_ahead(side, self._spans[side])
+        self._on_its_way[side] = {}  # even if the next line fails
+        self._on_its_way[side] = self._queue.read_ahead(side, self._spans[side])
         self.is_active = bool(self._read_before) or any(self._on_its_way)
 
     def _expect(self, usual: set[Part]) -> None:

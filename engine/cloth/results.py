@@ -46,7 +46,7 @@ class Results:
 
     def _locate(self, name: str, cloths: slice) -> tuple[Memory, int]:
         group, is_output = self._group, name in OUTPUT_ARRAYS
-        if is_output and group.started and not group.attributes.placements:
+        if is_output and group.shows_all(self._frames):
             return group.outputs.memory, group.outputs.offset(name, self._frames % 2, cloths.start)
         rows = (cloths.stop - cloths.start) * len(group.fabric.vertices)
         memory = self._device.allocate(rows * VEC3_BYTES)
@@ -70,9 +70,8 @@ class Results:
 
     def _fetch(self, name: str, cloths: slice) -> NDArray[Any]:
         if name in ("positions", "velocities"):
-            group = self._group
-            if group.started and not group.attributes.placements:
-                return self._ahead.read(group.outputs, name, self._frames % 2, cloths)
+            if self._group.shows_all(self._frames):
+                return self._ahead.read(self._group.outputs, name, self._frames % 2, cloths)
             return self._with_placements(name, cloths)
         if name == "status":
             return (
@@ -91,7 +90,7 @@ class Results:
             array = group.outputs.read(name, self._frames % 2, cloths)
         else:
             array = attributes.rest_poses(cloths) * np.float32(name == "positions")
-        for placed, where, values in group.placements():
+        for placed, where, values in group.placements(self._frames):
             both = slice(max(where.start, cloths.start), min(where.stop, cloths.stop))
             if placed == name and both.start < both.stop:
                 if values is None:

@@ -192,6 +192,7 @@ class ClothSimulation:
         self._world_resized = False
 
     def _plan(self) -> None:
+        self._replan = True  # until it has succeeded
         demands = np.concatenate([group.demands for group in self.groups.values()])
         self._body_slots = self._meeting.slots
         demands["elaborate"] |= any(self.environment.rows.values()) or self._body_slots > 0

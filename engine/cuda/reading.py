@@ -66,6 +66,8 @@ class EarlyReads:
         if large:  # one that was never asked for must not be written after it is let go
             arrived.synchronize()
             large.clear()
+        if not parts:
+            return {}
         small, small_address = (self._small or self._make_room())[side]
         reads: dict[Key, EarlyRead] = {}
         hand_over: EarlyRead

@@ -134,7 +134,7 @@ class TileTeam : public ManyBlocks {
         const int first = given.first_link, links = given.end_link - first;
         unsigned room;
         asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(room));
-        if (room < cloth_.tiles.resident_bytes) return;
+        if (room < cloth_.tiles.resident_bytes || links == 0) return;
         ShortLink* short_links = reinterpret_cast<ShortLink*>(rows_ + given.rows);
         int *particles = reinterpret_cast<int*>(short_links + links), *starts = particles + given.rows;
         const OneBlock block;

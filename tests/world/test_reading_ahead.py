@@ -74,3 +74,14 @@ def test_only_what_is_read_regularly_is_sent_and_a_removed_cloth_is_let_go(monke
         scenes.cape(world)
         world.step(DT), world.step(DT)
         assert not world._cloth.simulation._ahead.is_active
+
+
+def test_placed_positions_show_while_they_are_on_their_way_to_the_device(device):
+    with World(device) as world:
+        cape, seen = scenes.cape(world), []
+        world.step(DT)
+        cape.positions = placed = cape.positions + 1
+        world.add_task("look", lambda _: seen.append(cape.positions), "cloth.begin_frame", "cloth.kernel")
+        world.step(DT)
+        assert np.array_equal(seen, [placed])
+        assert not np.array_equal(cape.positions, placed)

@@ -100,6 +100,7 @@ def test_a_teleport_is_not_smeared(world, everything):
         ("positions", [0, 0, 0], [2, 4, 0], [1, 2, 0]),
         ("normals", [0, 0, 1], [0, 0, -1], [0, 0, -1]),
         ("rotations", [0, 0, 0, 1], [0, 0, -0.96, -0.28], [0, 0, -0.6, -0.8]),
+        ("rotation", [0, 0, 0, 1], [0, 0, -0.96, -0.28], [0, 0, -0.6, -0.8]),
     ],
 )
 def test_any_object_with_arrays_is_blended(world, name, earlier, later, halfway):
