@@ -73,7 +73,7 @@ class Group:
         self._attach_by_cloth()
         self._find_demands()
 
-    def placements(self, staged_since: int) -> list[Placement]:
+    def placements(self, staged_since: int = 0) -> list[Placement]:
         """Those that the outputs may not show yet."""
         return self.journal.placements_since(staged_since * self.started) + self.attributes.placements
 
