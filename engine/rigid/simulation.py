@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,14 @@ SLACK = 1e-3  # of a substep, so that rounding adds none
 PAIRS_PER_BODY, MOST_PAIRS_PER_BODY, SPARE_PAIRS = 2, 64, 1 << 20
 
 
+class Pace(NamedTuple):
+    """How a frame is divided."""
+
+    steps: int
+    substeps: int
+    frequency: float
+
+
 class RigidSimulation:
     def __init__(self, device: Device, meeting: Meeting) -> None:
         self._device, self._meeting = device, meeting
@@ -45,7 +53,8 @@ class RigidSimulation:
         self._may_sleep = False
         self._frames = self._pairs = 0
         self._removed: list[object] = []  # a frame in flight may still be using their memory
-        self._steps: list[Array] = []
+        self._steps: list[bytes] = []
+        self._pace = Pace(0, 0, self.frequency)
         self._next_timing = self._timing
         self.running = False
 
@@ -122,10 +131,11 @@ class RigidSimulation:
         steps = math.ceil(dt / LONGEST_STEP)
         substeps = max(1, math.ceil(dt / steps * self.frequency - SLACK))
         self._next_timing = Timing(dt, dt / (steps * substeps), gravity)
-        self._plan_steps(workspace, steps, substeps)
+        self._pace = Pace(steps, substeps, self.frequency)
+        self._plan_steps(workspace, is_rerun=False)
         # Cloth waits for this much, so it is enqueued ahead of the gate.
         self._queue.start()
-        self._stages.load(self._steps[0].tobytes())
+        self._stages.load(self._steps[0])
         pushes = workspace.motion.address + workspace.offset("pushes", 1 - self._frames % 2)
         self._meeting.bodies = Bodies(
             workspace.address("obstacles"), pushes, workspace.slots, self._queue.mark()
@@ -140,10 +150,11 @@ class RigidSimulation:
                 self._unpaired = self._device.allocate(keys.nbytes)
             self._queue.stage(self._unpaired, keys)
 
-    def _plan_steps(self, workspace: Workspace, steps: int, substeps: int) -> None:
+    def _plan_steps(self, workspace: Workspace, is_rerun: bool) -> None:
         """The lists of manifolds take turns so that the last step writes the next side's."""
         assert self._unpaired is not None
         side, timing = self._frames % 2, self._next_timing
+        steps, substeps, frequency = self._pace
         lists = [side, *(SPARE if (steps - index) % 2 else 1 - side for index in range(1, steps + 1))]
         shared = {
             "joints": self.joints.table.address,
@@ -154,22 +165,25 @@ class RigidSimulation:
             "dt": timing.dt / steps,
             "frame_dt": timing.dt,
             "last_frame_dt": self._timing.dt,
-            "frequency": self.frequency,
+            "frequency": frequency,
             "substeps": substeps,
             "may_sleep": self._may_sleep,
+            "is_rerun": is_rerun,
             "members": self._stages.members,
         }
-        self._steps = [workspace.step(side, *lists[index : index + 2]).copy() for index in range(steps)]
-        for index, step in enumerate(self._steps):
+        self._steps = []
+        for index in range(steps):
+            step = workspace.step(side, *lists[index : index + 2])  # NumPy is slow to copy a record
             for name, value in shared.items():
                 step[name] = value
             step["scene"]["bodies"], step["scene"]["frame"] = self.register.table.address, self._frames
             step["index"], step["is_last"] = index, index == steps - 1
             step["warm_scale"] = 1 if index else min(timing.substep / self._timing.substep, 2)
+            self._steps.append(step.tobytes())
 
     def launch(self) -> Fence:
         for step in self._steps:
-            self._stages.step(step.tobytes())
+            self._stages.step(step)
         return self._queue.fence()
 
     def end(self, dt: float) -> None:
@@ -197,11 +211,8 @@ class RigidSimulation:
         pushes = old.read("pushes", side, slice(0, old.slots))
         workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, self._finished())
         self._device.write(workspace.motion, pushes, workspace.offset("pushes", side))
-        first = self._steps[0]
-        self._plan_steps(workspace, len(self._steps), int(first["substeps"]))
-        for step in self._steps:
-            step["is_rerun"], step["frequency"] = True, first["frequency"]
-        self._stages.load(self._steps[0].tobytes())
+        self._plan_steps(workspace, is_rerun=True)
+        self._stages.load(self._steps[0])
         self.launch().synchronize()
 
     def _finished(self) -> Finished:
