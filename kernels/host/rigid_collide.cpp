@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/rigid_pairs.h"
 #include "host/team.h"
 #include "physics/rigid/merging.h"
 #include "physics/rigid/queries.h"
@@ -31,7 +32,8 @@ void build_tree(Team& team, const Scene& scene) {
 }
 
 void find_pairs(Team& team, const RigidStep& step) {
-    team.for_each_single(step.scene.slots, [&](int item) { count_pairs(step, item); });
+    team.for_each_single(step.scene.slots / kBranches,
+                         [&](int branch) { count_pairs_of_branch(step, branch); });
     team.sync();
     unsigned* counts = reinterpret_cast<unsigned*>(step.pair_counts);
     if (team.leads()) std::exclusive_scan(counts, counts + step.scene.slots + 1, counts, 0u);

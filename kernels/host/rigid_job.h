@@ -1,6 +1,7 @@
 // One CPU thread's part in solving a step.
 #pragma once
 
+#include "host/rigid_lanes.h"
 #include "host/team.h"
 #include "physics/rigid/solve.h"
 

@@ -76,20 +76,28 @@ TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
     return !are_unpaired(step, a, b);
 }
 
+TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
+    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
+}
+
+// Calls visit(b, triangle) for the pairs that dynamic body `a` has with `b`, whose box meets its `box`.
+template <class Visit>
+TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
+    if (!owns_pair(step, a, b)) return;
+    if (step.scene.bodies[b].kind == kDynamic) return visit(b, -1);
+    const Body other = body_at(step.scene, b);
+    const float travel =
+        (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
+    visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
+}
+
 template <class Visit>
 TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
     const Scene& scene = step.scene;
-    if (!scene.bodies[a].shape || scene.bodies[a].kind != kDynamic) return;
+    if (!is_dynamic(scene, a)) return;
     const Box box = load_box(scene.boxes, a);
-    tree_of(scene).walk_meeting(box, [&](int item) {
-        const int b = scene.order[item];
-        if (!owns_pair(step, a, b)) return;
-        if (scene.bodies[b].kind == kDynamic) return visit(b, -1);
-        const Body other = body_at(scene, b);
-        const float travel =
-            (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
-        visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
-    });
+    tree_of(scene).walk_meeting(box,
+                                [&](int item) { visit_pairs_with(step, a, box, scene.order[item], visit); });
 }
 
 // A body's first pairs wait in its rows of the solver, which are idle, so that few need a second walk.
@@ -103,20 +111,26 @@ TREADLE_INLINE NotedPair* noted_pairs(const RigidStep& step, int slot) {
     return reinterpret_cast<NotedPair*>(step.solver_bodies + kRowsPerSolverBody * slot);
 }
 
-// Threads take the tree's items rather than slots, since neighbours walk the tree alike.
-TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
+TREADLE_INLINE void note_pair(const RigidStep& step, int slot, int& count, NotedPair pair) {
+    if (count < kNotedPairs) noted_pairs(step, slot)[count] = pair;
+    ++count;
+}
+
+TREADLE_INLINE void store_count(const RigidStep& step, int item, int slot, int count) {
     constexpr int kMostPairs = 1 << 24;
-    const int slot = step.scene.order[item];
-    int count = 0;
-    visit_pairs(step, slot, [&](int b, int triangle) {
-        if (count < kNotedPairs) noted_pairs(step, slot)[count] = {b, triangle};
-        ++count;
-    });
     step.pair_counts[slot] = count;
     if (item == 0) step.pair_counts[step.scene.slots] = 0, step.counters->hard_pairs = 0;
     // A total that would wrap the scan's sum must still be noticed.
     if (count > kMostPairs / step.scene.slots)
         add_atomically(step.counters->crowding, static_cast<long long>(count));
+}
+
+// Threads take the tree's items rather than slots, since neighbours walk the tree alike.
+TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
+    const int slot = step.scene.order[item];
+    int count = 0;
+    visit_pairs(step, slot, [&](int b, int triangle) { note_pair(step, slot, count, {b, triangle}); });
+    store_count(step, item, slot, count);
 }
 
 // After the scan. Once a step of the frame has lacked room, the rest do nothing.

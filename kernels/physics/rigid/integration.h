@@ -2,6 +2,7 @@
 #pragma once
 
 #include "physics/rigid/islands.h"
+#include "physics/rigid/lanes.h"
 #include "physics/rigid/rays.h"
 #include "physics/rigid/solver_body.h"
 
@@ -17,8 +18,10 @@ TREADLE_INLINE bool turns_alike_every_way(const ShapeRecord& shape) {
     return diagonal.x == diagonal.y && diagonal.y == diagonal.z && dot(off, off) == 0.0f;
 }
 
-// A sleeping body is left as immovable as a static one. The w of the shift says whether the body moves at
-// all.
+// The w of a body's shift says how it turns, and is zero if it does not move at all.
+constexpr float kSpinsSteadily = 1.0f, kTumbles = 2.0f;
+
+// A sleeping body is left as immovable as a static one.
 TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
     step.taken_colours[slot] = step.bids[slot] = 0;
@@ -34,7 +37,7 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     if (status.asleep) return;
     status.supported = 0;
     rows[kVelocity] = to_row(body.velocity, body.inverse_mass()), rows[kSpin] = to_row(body.spin, 0.0f);
-    rows[kShift].w = 1.0f;
+    rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;
     store_inertia(rows, body.inverse_inertia(body.rotation));
 }
 
@@ -77,17 +80,38 @@ TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float dura
     return rotation;
 }
 
-TREADLE_INLINE void advance(const RigidStep& step, int slot, float duration) {
-    Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
-    if (rows[kShift].w == 0.0f) return;
-    rows[kShift] = to_row(add_scaled(unpack(rows[kShift]).xyz, unpack(rows[kVelocity]).xyz, duration), 1.0f);
-    const ShapeRecord& shape = *step.scene.bodies[slot].shape;
-    const Quaternion rotation =
-        rows[kVelocity].w > 0.0f && !turns_alike_every_way(shape)
-            ? tumble(shape, rows, duration)
-            : normalised(compose(rotation_by(unpack(rows[kSpin]).xyz * duration), unpack(rows[kRotation])));
-    const Quaternion turn = compose(rotation, inverse(step.scene.next.rotations[slot]));
-    rows[kRotation] = to_row(rotation.xyz, rotation.w), rows[kTurn] = to_row(turn.xyz, turn.w);
+// The bodies from slot `first` on, one to a lane.
+template <class Lanes>
+TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
+    using Real = typename Lanes::Real;
+    Row* rows = step.solver_bodies + kRowsPerSolverBody * first;
+    const auto first_of = [](int lane) { return kRowsPerSolverBody * lane; };
+    const auto row = [&](SolverRow which)
+                         TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
+    const auto [shift, manner] = row(kShift);
+    if (!any_positive(manner)) return;
+    Lanes::scatter(rows + kShift, first_of, {add_scaled(shift, row(kVelocity).xyz, Real(duration)), manner});
+
+    const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
+        return normalised(compose(rotation_by(spin.xyz * duration), from));
+    };
+    const auto tumbled = [&](int lane, Quaternion from) {
+        Row* own = rows + first_of(lane);
+        return own[kShift].w == kTumbles ? tumble(*step.scene.bodies[first + lane].shape, own, duration)
+                                         : from;
+    };
+    const auto since_start = [&](int lane, Quaternion now) {
+        const Quaternion& start = step.scene.next.rotations[first + lane];
+        return compose(now, inverse({{start.xyz.x, start.xyz.y, start.xyz.z}, start.w}));
+    };
+    const Real steadily = select(manner < kTumbles, manner, Real(0.0f));
+    Vec4<Real> rotation = row(kRotation);
+    if (any_positive(steadily))
+        rotation = where_positive(steadily, lane_by_lane(spun, rotation, row(kSpin)), rotation);
+    if (any_positive(manner - kSpinsSteadily)) rotation = lane_by_lane(tumbled, rotation);
+    const Vec4<Real> no_turn{{0.0f, 0.0f, 0.0f}, 1.0f};
+    const Vec4<Real> turn = where_positive(manner, lane_by_lane(since_start, rotation), no_turn);
+    Lanes::scatter(rows + kRotation, first_of, rotation), Lanes::scatter(rows + kTurn, first_of, turn);
 }
 
 // Contacts are made for the velocity that a body starts the step with. One that is struck or forced far off

@@ -23,10 +23,6 @@ TREADLE_INLINE Constraint constraint_at(const RigidStep& step, int pairs, int in
     return {joint.a, joint.b, &step.scene.next.joints[index - pairs].colour, joint.kind != kNoJoint};
 }
 
-TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
-    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
-}
-
 // Parents only ever get lower, so a stale one still leads to the root.
 TREADLE_INLINE int root_of(volatile int* parents, int slot) {
     for (int parent; (parent = parents[slot]) != slot; slot = parent) {

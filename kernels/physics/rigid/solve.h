@@ -74,7 +74,8 @@ class StepSolver {
                   [&](JointSolver& joint) { joint.warm_start(); });
         by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(of_contacts); },
                   [&](JointSolver& joint) { joint.solve(of_joints); });
-        for_each_body([&](int slot) { advance(step_, slot, duration); });
+        team_.for_each(0, step_.scene.slots,
+                       [&](auto lanes, int slot) { advance<decltype(lanes)>(step_, slot, duration); });
         team_.sync();
         by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, least_bounce); },
                   [&](JointSolver& joint) { joint.solve(relaxing); });
