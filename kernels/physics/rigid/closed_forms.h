@@ -56,28 +56,48 @@ TREADLE_INLINE Closest closest_of_ball_and_box(const Pairing& pair, Vec3<float> 
     return {normal, surface.w - pair.base.radius, normal * surface.w, false};
 }
 
+// Three axes that may separate two boxes. In columns, and with a blank fourth, a CPU measures them at once.
+struct BoxAxes {
+    float x[4], y[4], z[4], sizes[4], gaps[4];  // a gap is in units of its axis's size
+
+    TREADLE_INLINE BoxAxes(Vec3<float> a, Vec3<float> b, Vec3<float> c, const Placing& placing,
+                           Vec3<float> base_half, Vec3<float> guest_half)
+        : x{a.x, b.x, c.x}, y{a.y, b.y, c.y}, z{a.z, b.z, c.z} {
+        for (int index = 0; index < 4; ++index) {
+            const Vec3<float> axis = at(index);
+            sizes[index] = length(axis);
+            gaps[index] = magnitude(dot(axis, placing.origin)) - dot(absolute(axis), base_half) -
+                          dot(absolute(placing.unturn(axis)), guest_half);
+        }
+    }
+
+    TREADLE_INLINE Vec3<float> at(int index) const { return {x[index], y[index], z[index]}; }
+};
+
 // By the fifteen separating axes. If they are apart, the gap may be too small.
 TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> base_half, Vec3<float> guest_half) {
     const Placing& placing = pair.placing;
     Closest closest{{}, -kLargestFloat, {}, true};
-    const auto gap_along = [&](Vec3<float> axis) {
-        return magnitude(dot(axis, placing.origin)) - dot(absolute(axis), base_half) -
-               dot(absolute(placing.unturn(axis)), guest_half);
-    };
-    const Vec3<float> own[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}},
-                      other[3] = {placing.x, placing.y, placing.z};
     const float bias = 0.1f * pair.tolerance;
-    for (int index = 0; index < 6; ++index) {
-        const Vec3<float> axis = index < 3 ? own[index] : other[index - 3];
-        const float gap = gap_along(axis);
-        if (gap > closest.gap + bias) closest.normal = axis, closest.gap = gap;
-    }
-    for (int index = 0; index < 9; ++index) {
-        const Vec3<float> axis = cross(own[index / 3], other[index % 3]);
-        const float size = length(axis), gap = gap_along(axis);
-        if (size > 1e-3f && gap > (closest.gap + bias) * size)
-            closest.normal = axis * (1.0f / size), closest.gap = gap / size;
-    }
+    const auto try_faces = [&](Vec3<float> x, Vec3<float> y, Vec3<float> z) TREADLE_INLINE_LAMBDA {
+        const BoxAxes axes(x, y, z, placing, base_half, guest_half);
+        for (int index = 0; index < 3; ++index) {
+            if (axes.gaps[index] > closest.gap + bias)
+                closest.normal = axes.at(index), closest.gap = axes.gaps[index];
+        }
+    };
+    const auto try_edges = [&](Vec3<float> edge) TREADLE_INLINE_LAMBDA {
+        const BoxAxes axes(cross(edge, placing.x), cross(edge, placing.y), cross(edge, placing.z), placing,
+                           base_half, guest_half);
+        for (int index = 0; index < 3; ++index) {
+            const float size = axes.sizes[index], gap = axes.gaps[index];
+            if (size > 1e-3f && gap > (closest.gap + bias) * size)
+                closest.normal = axes.at(index) * (1.0f / size), closest.gap = gap / size;
+        }
+    };
+    const Vec3<float> x{1.0f, 0.0f, 0.0f}, y{0.0f, 1.0f, 0.0f}, z{0.0f, 0.0f, 1.0f};
+    try_faces(x, y, z), try_faces(placing.x, placing.y, placing.z);
+    try_edges(x), try_edges(y), try_edges(z);
     if (dot(closest.normal, placing.origin) < 0.0f) closest.normal = closest.normal * -1.0f;
     const Vec3<float> up = placing.unturn(closest.normal);
     const auto lowest = [](float along, float half) { return along > 0.0f ? -half : half; };

@@ -88,19 +88,21 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     const auto first_of = [](int lane) { return kRowsPerSolverBody * lane; };
     const auto row = [&](SolverRow which)
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
-    const auto [shift, manner] = row(kShift);
+    const Vec4<Real> shift = row(kShift);
+    const Real manner = shift.w;
     if (!any_positive(manner)) return;
-    Lanes::scatter(rows + kShift, first_of, {add_scaled(shift, row(kVelocity).xyz, Real(duration)), manner});
+    Lanes::scatter(rows + kShift, first_of,
+                   {add_scaled(shift.xyz, row(kVelocity).xyz, Real(duration)), manner});
 
     const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
         return normalised(compose(rotation_by(spin.xyz * duration), from));
     };
-    const auto tumbled = [&](int lane, Quaternion from) {
-        Row* own = rows + first_of(lane);
-        return own[kShift].w == kTumbles ? tumble(*step.scene.bodies[first + lane].shape, own, duration)
-                                         : from;
+    const auto tumbled = [&](int lane, Quaternion from, Vec4<float> own_shift) {
+        if (own_shift.w != kTumbles) return from;
+        return tumble(*step.scene.bodies[first + lane].shape, rows + first_of(lane), duration);
     };
     const auto since_start = [&](int lane, Quaternion now) {
+        // Float by float, since a copy of the whole struct would keep the lanes from being vectorised.
         const Quaternion& start = step.scene.next.rotations[first + lane];
         return compose(now, inverse({{start.xyz.x, start.xyz.y, start.xyz.z}, start.w}));
     };
@@ -108,7 +110,7 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     Vec4<Real> rotation = row(kRotation);
     if (any_positive(steadily))
         rotation = where_positive(steadily, lane_by_lane(spun, rotation, row(kSpin)), rotation);
-    if (any_positive(manner - kSpinsSteadily)) rotation = lane_by_lane(tumbled, rotation);
+    if (any_positive(manner - kSpinsSteadily)) rotation = lane_by_lane(tumbled, rotation, shift);
     const Vec4<Real> no_turn{{0.0f, 0.0f, 0.0f}, 1.0f};
     const Vec4<Real> turn = where_positive(manner, lane_by_lane(since_start, rotation), no_turn);
     Lanes::scatter(rows + kRotation, first_of, rotation), Lanes::scatter(rows + kTurn, first_of, turn);
