@@ -7,7 +7,7 @@ import pytest
 
 import treadle
 from support.cloth import run
-from treadle import ClosedError, DeviceError, Fabric, Sphere, World, scenes
+from treadle import ClosedError, DeviceError, Fabric, World, scenes
 from treadle.tasks import GraphError, Scheduler, Solver, TaskError
 
 CHAIN = [
@@ -227,11 +227,11 @@ def test_a_plan_that_fails_is_made_again(device, monkeypatch):
     with World(device) as world:
         cloth = world.add_cloth(Fabric.grid(8, 8))
         world.step(1 / 60)
-        world.add_body(Sphere(0.1), (0, -0.2, 0), kind="static")
+        world.add_plane(offset=0.1)
         with monkeypatch.context() as patch:
             patch.setattr(world._cloth.simulation._launcher, "plan", lambda *_: 1 / 0)
             with pytest.raises(TaskError, match="ZeroDivisionError"):
                 world.step(1 / 60)
         for _ in range(15):
             world.step(1 / 60)
-        assert cloth.bounds[1, 1] > -0.16
+        assert cloth.bounds[:, 1] == pytest.approx(-0.095, abs=1e-3)
