@@ -144,7 +144,8 @@ class Pipeline:
             if previous is not None and not previous._reported:
                 previous._settle(callbacks_here=False)
             if self._closing:
-                self._check_open()
+                if not inside_callback():  # A callback that lost the race with `close` ends quietly.
+                    self._check_open()
                 raise ClosingError("the pipeline is being closed")
             plan = self._plan
             frame = Frame(scheduler, plan.last)
