@@ -15,7 +15,7 @@ from treadle.tasks import Fence
 ALIGNMENT = 256
 
 Key = TypeVar("Key")
-Span = tuple[int, int]  # an address on the device, and a size
+Span = tuple[int, tuple[int, ...]]  # a float32 array on the device: its address and shape
 EarlyRead = Callable[[], NDArray[Any]]
 
 
@@ -49,7 +49,7 @@ class Queue(Protocol):
     def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
         """Reads `parts` behind the last fence, as far as that pays.
 
-        Each call gives what `Device.read` would, and is good until this `side` comes again.
+        Each call gives one array, and is good until this `side` comes again. `parts` is never changed.
         """
 
     def mark(self) -> object:

@@ -43,7 +43,7 @@ Value = TypeVar("Value")
 
 
 class DeviceSolver(Solver, Generic[Current]):
-    _any_thread = True
+    _any_thread = _has_work_is_pure = True
 
     def __init__(self, name: str, keeper: Keeper) -> None:
         super().__init__(name)

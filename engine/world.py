@@ -224,12 +224,14 @@ class World(WithBodies):
 
     def simulate(self, dt: float) -> Frame:
         """Starts a frame of `dt` seconds, after finishing the last, and returns once its work is enqueued."""
-        self._check_open()
+        keeper = self._keeper
+        if self._closed or keeper.inherited:
+            self._check_open()
         if type(dt) is not float or not 0 <= dt < INFINITY:
             dt = as_float("dt", dt, 0, np.finfo(float).max)
-        if self._keeper.left_behind:
+        if keeper.left_behind:
             with self._between_frames("simulate"):
-                self._keeper.close_left_behind()
+                keeper.close_left_behind()
         return self._pipeline.simulate(dt if dt < self._max_dt else self._max_dt, dt)
 
     def step(self, dt: float) -> Frame:

@@ -21,6 +21,7 @@ from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import FanOut, Task, check_body, check_flag
 from treadle.tasks.waiter import Waiter
+from treadle.tasks.wiring import wire
 
 if TYPE_CHECKING:
     import networkx
@@ -157,7 +158,7 @@ class Pipeline:
             with frame._driver:
                 try:
                     self._previous, self._frame = previous, frame
-                    frame._drive(True, _wire(frame, plan))
+                    frame._drive(True, wire(frame, plan))
                 except BaseException:
                     frame._interrupted = True
                     raise
@@ -227,38 +228,6 @@ class Pipeline:
     def _check_open(self) -> None:
         if self._closed:
             raise GraphError("the pipeline is closed")
-
-
-def _wire(frame: Frame, plan: Plan) -> list[Task]:
-    """Arms and releases one frame's tasks. Returns those that must run for its work to be enqueued."""
-    last, dispatcher = plan.last, plan.dispatcher
-    frame._arm_last()
-    dispatcher.hold(last)
-    held, idle = [], []
-    launches: list[Task] = [dispatcher.pre_launch]
-    for solver in plan.solvers:
-        try:
-            first = solver.simulate(frame.dt, last)
-        except Exception as error:
-            frame._fail(solver._frame_tasks[0].name, error)
-            idle.append(solver)
-            continue
-        held.append(first)
-        if first is last:
-            idle.append(solver)
-        else:
-            launches.append(solver._frame_tasks[1])
-    if plan.placed:
-        for task in plan.tasks:
-            task.set_continuation(last)
-        for source, target in plan.edges_without(idle) if idle else plan.edges:
-            source._precede(target)
-        held += plan.tasks
-    dispatcher.release()
-    last.remove_reference()
-    for task in held:
-        task.remove_reference()
-    return launches
 
 
 def _names(argument: str, names: str | Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from treadle.tasks.errors import GraphError
 from treadle.tasks.records import find_cycle
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import Task
+from treadle.tasks.wiring import Wiring
 
 Edge = tuple[Task, Task]
 
@@ -26,6 +27,9 @@ class Plan:
     tasks: tuple[Task, ...] = ()
     edges: tuple[Edge, ...] = ()
     placed: frozenset[Task] = frozenset()  # The tasks and steps that were given their edges by name.
+    wirings: list[Wiring] = field(
+        default_factory=list, init=False
+    )  # The last frame's, if it can be repeated.
     _edges_by_idle: dict[tuple[int, ...], tuple[Edge, ...]] = field(default_factory=dict, init=False)
 
     def with_solver(self, solver: Solver, after: list[str], before: list[str]) -> Plan:

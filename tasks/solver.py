@@ -12,12 +12,13 @@ class Solver:
     """
 
     _any_thread = False  # Whether the waiter may run the steps although the solver is not pooled.
+    _has_work_is_pure = False  # Whether an override of `has_work` never raises, and may be asked twice.
 
     def __init__(self, name: str) -> None:
         check_name(name)
         self.name = name
         self.dispatcher: Dispatcher | None = None
-        self.__dt = 0.0
+        self._dt_of_frame = 0.0
         self._frame_tasks = (
             Task(f"{name}.begin_frame", self.__begin, pooled=False),
             Task(f"{name}.kernel", self.__launch, pooled=False),
@@ -54,7 +55,7 @@ class Solver:
         end.set_continuation(continuation)
         dispatcher.pre_launch._take_over_hold(kernel)
         dispatcher.post_launch._take_over_hold(end)
-        self.__dt = dt
+        self._dt_of_frame = dt
         return begin
 
     def _choose_threads(self, pooled: bool) -> None:
@@ -67,16 +68,16 @@ class Solver:
         self._frame_tasks[0]._failed = True
 
     def __begin(self) -> None:
-        self.begin_frame(self.__dt)
+        self.begin_frame(self._dt_of_frame)
 
     def __launch(self) -> None:
         begin, kernel, _ = self._frame_tasks
         if not begin._failed:
-            fence = self.launch(self.__dt)
+            fence = self.launch(self._dt_of_frame)
             if fence is not None:
                 kernel.add_fence(fence)
 
     def __end(self) -> None:
         begin, kernel, _ = self._frame_tasks
         if not (begin._failed or kernel._failed):
-            self.end_frame(self.__dt)
+            self.end_frame(self._dt_of_frame)

@@ -29,7 +29,7 @@ class ReadAhead:
         self._read.add(part)
         self.is_active = True
         early = self._on_its_way[side].pop(part, None)
-        return outputs.read(name, side, cloths) if early is None else outputs.shaped(name, early())
+        return outputs.read(name, side, cloths) if early is None else early()
 
     def start(self, side: int) -> None:
         """Call it after the fence of the frame that writes that side."""
@@ -41,7 +41,5 @@ class ReadAhead:
         self.is_active = bool(self._read_before) or any(self._on_its_way)
 
     def _expect(self, usual: set[Part]) -> None:
-        self._spans = [
-            {part: part[0].span(part[1], side, slice(*part[2:])) for part in usual} for side in range(2)
-        ]
+        self._spans = [{part: part[0].span(part[1], side, *part[2:]) for part in usual} for side in range(2)]
         self._usual = usual

@@ -42,7 +42,8 @@ class ClothSimulation:
         meeting.on_bodies_lost = self.lose_bodies
         self._feeding = Feeding(self._launcher)
         self.environment = Environment(self._residents, meeting.gravity)
-        self._alarm_address, self._alarm = device.create_signal()
+        self._alarm_address, alarm = device.create_signal()
+        self._alarm = alarm.data  # quicker to look at than the array
         self._world_address = self.environment.memory.address
         self._dt, self._gravity, self._body_slots = 0.0, [0.0, 0.0, 0.0], 0
         self._frames, self._time = 0, 0.0
@@ -144,7 +145,8 @@ class ClothSimulation:
                 self.edit(identity, lambda attributes: attributes.detach(slots))
 
     def read(self, identity: Identity, name: str, cloths: slice) -> NDArray[Any]:
-        self.group(identity)
+        if identity not in self._results:
+            self.group(identity)
         return self._results[identity].read(name, cloths, self._frames)
 
     def lend(self, identity: Identity, name: str, cloths: slice, shape: tuple[int, ...]) -> Any:

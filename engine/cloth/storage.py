@@ -146,14 +146,11 @@ class OutputStorage(OutputLayout):
     def write(self, name: str, side: int, array: NDArray[Any]) -> None:
         self._device.write(self.memory, array, self.offset(name, side, 0))
 
-    def span(self, name: str, side: int, cloths: slice) -> Span:
-        size = (cloths.stop - cloths.start) * self._types[name].itemsize
-        return self.memory.address + self.offset(name, side, cloths.start), size
+    def span(self, name: str, side: int, first: int, end: int) -> Span:
+        """Of those cloths' positions or velocities."""
+        return self.memory.address + self.offset(name, side, first), (end - first, *self.shape[1:])
 
     def read(self, name: str, side: int, cloths: slice) -> NDArray[Any]:
-        address, size = self.span(name, side, cloths)
-        return self.shaped(name, self._device.read(self.memory, size, address - self.memory.address))
-
-    def shaped(self, name: str, data: NDArray[Any]) -> NDArray[Any]:
-        item = self._types[name]
-        return np.ndarray(len(data) // item.itemsize, item, data)
+        item, count = self._types[name], cloths.stop - cloths.start
+        data = self._device.read(self.memory, count * item.itemsize, self.offset(name, side, cloths.start))
+        return np.ndarray(count, item, data)

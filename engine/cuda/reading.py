@@ -1,9 +1,10 @@
 """Pinned memory for results on their way to the host."""
 
+import math
 import weakref
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,18 @@ class PinnedReads:
         self._pieces.clear()
 
 
+Download = tuple[int, int, int]  # target, source and size
+
+
+class Route(NamedTuple):
+    """How some parts reach the host. Small ones land in the same place each time, and are copied out."""
+
+    parts: object
+    downloads: list[Download]
+    reads: dict[Any, EarlyRead]
+    large: dict[Any, Span]
+
+
 class EarlyReads:
     """Downloads that start by themselves when a frame's work ends. Those of the last two frames are kept.
 
@@ -57,45 +70,61 @@ class EarlyReads:
         self._context, self._pinned = context, pinned
         self._stream = Stream(context)  # its own, so that neither the next frame nor other reads wait
         self._arrived = Event(context), Event(context)
-        self._small: list[tuple[NDArray[np.uint8], int]] = []
+        self._small: NDArray[np.uint8] | None = None
         self._large: list[list[NDArray[np.uint8]]] = [[], []]
+        self._routes: list[Route | None] = [None, None]
 
     def start(self, side: int, after: Event, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        """Those `parts` that find room get a call for their bytes."""
-        arrived, large = self._arrived[side], self._large[side]
-        if large:  # one that was never asked for must not be written after it is let go
+        """Those `parts` that find room get a call for their values."""
+        arrived, pieces, route = self._arrived[side], self._large[side], self._routes[side]
+        if pieces:  # one that was never asked for must not be written after it is let go
             arrived.synchronize()
-            large.clear()
-        if not parts:
-            return {}
-        small, small_address = (self._small or self._make_room())[side]
-        reads: dict[Key, EarlyRead] = {}
-        hand_over: EarlyRead
-        stream, used = self._stream._handle, 0
-        with self._context:
-            call(cu.cuStreamWaitEvent, stream, after._handle, 0)
-            for key, (source, nbytes) in parts.items():
-                if nbytes < LEAST_PINNED_READ_BYTES and used + nbytes <= SMALL_READS_BYTES:
-                    address, hand_over = small_address + used, small[used : used + nbytes].copy
-                    used += nbytes
-                elif (piece := self._pinned.take(nbytes)) is not None:
-                    large.append(piece)
-                    address, hand_over = piece.ctypes.data, piece.view
-                else:
-                    continue
-                call(cu.cuMemcpyDtoHAsync, address, source, nbytes, stream)
-                reads[key] = partial(_once_arrived, arrived, hand_over)
-            call(cu.cuEventRecord, arrived._handle, stream)
+            pieces.clear()
+        if route is None or route.parts is not parts:
+            route = self._routes[side] = self._find_route(side, parts)
+        downloads, reads = route.downloads.copy(), route.reads.copy()
+        for key, (source, shape) in route.large.items():
+            if (piece := self._pinned.take(_size_of(shape))) is not None:
+                pieces.append(piece)
+                downloads.append((piece.ctypes.data, source, piece.nbytes))
+                reads[key] = partial(_once_arrived, arrived, np.ndarray(shape, np.float32, piece).view)
+        if downloads:
+            self._enqueue(after, downloads, arrived)
         return reads
 
-    def _make_room(self) -> list[tuple[NDArray[np.uint8], int]]:
-        sides = Buffer(self._context, 2 * SMALL_READS_BYTES, "pinned").view(np.uint8).reshape(2, -1)
-        self._small = [(side, side.ctypes.data) for side in sides]
+    def _find_route(self, side: int, parts: Mapping[Key, Span]) -> Route:
+        route, used = Route(parts, [], {}, {}), 0
+        for key, (source, shape) in parts.items():
+            nbytes = _size_of(shape)
+            if nbytes >= LEAST_PINNED_READ_BYTES:
+                route.large[key] = source, shape
+            elif used + nbytes <= SMALL_READS_BYTES:
+                target = np.ndarray(shape, np.float32, self._room_for_small()[side], used)
+                route.downloads.append((target.ctypes.data, source, nbytes))
+                route.reads[key] = partial(_once_arrived, self._arrived[side], target.copy)
+                used += nbytes
+        return route
+
+    def _room_for_small(self) -> NDArray[np.uint8]:
+        if self._small is None:
+            self._small = Buffer(self._context, 2 * SMALL_READS_BYTES, "pinned").view(np.uint8).reshape(2, -1)
         return self._small
+
+    def _enqueue(self, after: Event, downloads: list[Download], arrived: Event) -> None:
+        stream = self._stream._handle
+        with self._context:
+            call(cu.cuStreamWaitEvent, stream, after._handle, 0)
+            for download in downloads:
+                call(cu.cuMemcpyDtoHAsync, *download, stream)
+            call(cu.cuEventRecord, arrived._handle, stream)
 
     def close(self) -> None:
         self._stream.close()
-        self._small, self._large = [], [[], []]
+        self._small, self._large, self._routes = None, [[], []], [None, None]
+
+
+def _size_of(shape: tuple[int, ...]) -> int:
+    return 4 * math.prod(shape)
 
 
 def _once_arrived(arrived: Event, hand_over: EarlyRead) -> NDArray[Any]:

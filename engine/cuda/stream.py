@@ -94,7 +94,8 @@ class Event(Resource):
 
     def synchronize(self) -> None:
         """Wait for the last record, spinning, with the GIL released."""
-        self._check_open()
+        if self.closed:
+            self._check_open()
         call(cu.cuEventSynchronize, self._handle)
 
     def seconds_since(self, start: Event) -> float:

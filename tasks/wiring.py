@@ -1,0 +1,98 @@
+"""Arms a frame's tasks: step by step the first time, and from a note of the result while nothing changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, NamedTuple
+
+from treadle.tasks.solver import Solver
+from treadle.tasks.task import Task
+
+if TYPE_CHECKING:
+    from treadle.tasks.frame import Frame
+    from treadle.tasks.plan import Plan
+
+
+class Wiring(NamedTuple):
+    """A frame's tasks as they are once every hold is given back, before any has run."""
+
+    solvers: list[tuple[Solver, bool]]  # and whether each has work
+    armed: list[Task]
+    states: list[tuple[Task, list[bool], list[Task]]]  # references and successors
+    ready: list[Task]
+    launches: list[Task]
+
+
+def wire(frame: Frame, plan: Plan) -> list[Task]:
+    """Arms and releases one frame's tasks. Returns those that must run for its work to be enqueued."""
+    if not plan.wirings:
+        return _wire_afresh(frame, plan)
+    solvers, armed, states, ready, launches = plan.wirings[0]
+    for solver, had_work in solvers:
+        if solver.has_work() != had_work:
+            return _wire_afresh(frame, plan)
+        solver._dt_of_frame = frame.dt
+    frame._armed = armed.copy()
+    for task, references, successors in states:
+        if task._run is not None:
+            raise task._still_live()
+        task._successors = successors.copy()
+        task._failed = False
+        task._run = frame
+        task._references = references.copy()
+    for task in ready:
+        frame._submit(task)
+    return launches.copy()
+
+
+def _wire_afresh(frame: Frame, plan: Plan) -> list[Task]:
+    last, dispatcher = plan.last, plan.dispatcher
+    plan.wirings.clear()
+    frame._arm_last()
+    dispatcher.hold(last)
+    held, idle = [], []
+    launches: list[Task] = [dispatcher.pre_launch]
+    for solver in plan.solvers:
+        try:
+            first = solver.simulate(frame.dt, last)
+        except Exception as error:
+            frame._fail(solver._frame_tasks[0].name, error)
+            idle.append(solver)
+            continue
+        held.append(first)
+        if first is last:
+            idle.append(solver)
+        else:
+            launches.append(solver._frame_tasks[1])
+    if plan.placed:
+        for task in plan.tasks:
+            task.set_continuation(last)
+        for source, target in plan.edges_without(idle) if idle else plan.edges:
+            source._precede(target)
+        held += plan.tasks
+    holds = [dispatcher.post_launch, dispatcher.pre_launch, last, *held]
+    if not frame._errors and all(map(_wires_alike, plan.solvers)):
+        solvers = [(solver, solver not in idle) for solver in plan.solvers]
+        plan.wirings.append(_note(solvers, frame._armed, holds, launches))
+    for task in holds:
+        task.remove_reference()
+    return launches
+
+
+def _wires_alike(solver: Solver) -> bool:
+    """Whether its wiring depends on `has_work` alone, and that may be asked twice."""
+    own = {name for name in ("simulate", "has_work") if _is_overridden(solver, name)}
+    return not own or (own == {"has_work"} and solver._has_work_is_pure)
+
+
+def _is_overridden(solver: Solver, method: str) -> bool:
+    return getattr(getattr(solver, method), "__func__", None) is not getattr(Solver, method)
+
+
+def _note(
+    solvers: list[tuple[Solver, bool]], armed: list[Task], holds: list[Task], launches: list[Task]
+) -> Wiring:
+    held = Counter(holds)
+    left = {task: task._references[: task.references - held[task]] for task in armed}
+    states = [(task, left[task], task._successors.copy()) for task in armed]
+    return Wiring(solvers, armed.copy(), states, [task for task in held if not left[task]], launches.copy())
