@@ -12,17 +12,23 @@ FOLDERS = {"treadle": "engine", "treadle.tasks": "tasks", "treadle.kernels": "ke
 # Without contraction, every instruction set gives the same bits.
 FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
 FLAGS += [] if "-O" in os.environ.get("CXXFLAGS", "") else ["-O3"]
+# By the end of a file's name. Its code is only called where the processor has them.
+# The macro picks the width, which -march=native must not change: Python reserves memory by it.
+EXTENSIONS = {
+    "avx2": ["-DTREADLE_AVX2", "-mavx2"],
+    "avx512": ["-DTREADLE_AVX512", "-mavx512f", "-mavx512dq", "-mavx512vl"],
+}
 POOL = "kernels/host/pool.cpp"
 KERNELS = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - {POOL})
 
 
 class BuildKernels(build_ext):
-    """Compiles side by side, and with AVX2 the files that are only called where the processor has it."""
+    """Compiles side by side, each file for its instruction set."""
 
     def build_extension(self, extension: Extension) -> None:
         def compile_one(source: str) -> str:
-            avx2 = source.endswith("_avx2.cpp") and platform.machine() == "x86_64"
-            flags = FLAGS + ["-mavx2"] * avx2
+            ending = Path(source).stem.rpartition("_")[-1]
+            flags = FLAGS + (EXTENSIONS.get(ending, []) if platform.machine() == "x86_64" else [])
             return self.compiler.compile([source], self.build_temp, None, ["kernels"], extra_postargs=flags)[
                 0
             ]

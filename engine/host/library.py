@@ -29,8 +29,8 @@ def function(name: str, result: Any, *parameters: Any, blocks: bool = False) -> 
 
 def instruction_sets() -> list[str]:
     """Those that this processor can run, the fastest first."""
-    portable = ["simd128", "scalar"]
-    return ["avx2", *portable] if function("has_avx2", ctypes.c_int)() else portable
+    extensions = [name for name in ("avx512", "avx2") if function(f"has_{name}", ctypes.c_int)()]
+    return [*extensions, "simd128", "scalar"]
 
 
 def instruction_set() -> str:

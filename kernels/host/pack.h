@@ -1,24 +1,23 @@
 // A SIMD number type, and memory access for as many particles or links at a time: the twins of
-// physics/real.h and physics/single_lane.h. It has eight lanes where AVX2 is enabled and four elsewhere.
+// physics/real.h and physics/single_lane.h.
+//
+// A lanes_*.h has what differs between instruction sets. In it, `interleave_*` mix the low or the high halves
+// of each group of four lanes, and `shuffle` takes two lanes of a group from one and two from the other.
+// `load_groups` and `store_groups` find the group that starts with a lane at `address_of(lane)`.
 #pragma once
 
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
+#include <utility>
 
-#include "physics/cloth_layout.h"
+#if defined(TREADLE_AVX512)
+#include "host/lanes_avx512.h"
+#elif defined(TREADLE_AVX2)
+#include "host/lanes_avx2.h"
+#else
+#include "host/lanes_simd128.h"
+#endif
 
 namespace treadle {
 namespace {  // each file that includes this may have another width
-
-#ifdef __AVX2__
-constexpr int kPackWidth = 8;
-#else
-constexpr int kPackWidth = 4;
-#endif
-
-using Floats = float __attribute__((vector_size(kPackWidth * sizeof(float))));
-using Mask = int __attribute__((vector_size(kPackWidth * sizeof(int))));
 
 struct Pack {
     Floats lanes;
@@ -37,84 +36,6 @@ TREADLE_INLINE Mask operator<(Pack a, Pack b) { return a.lanes < b.lanes; }
 TREADLE_INLINE Mask operator>(Pack a, Pack b) { return a.lanes > b.lanes; }
 TREADLE_INLINE Pack multiply_add(Pack a, Pack b, Pack c) { return a * b + c; }
 TREADLE_INLINE Pack select(Mask condition, Pack yes, Pack no) { return condition ? yes.lanes : no.lanes; }
-
-// Each group of four lanes holds a row. `interleave_*` mix the low or the high halves of two groups, and
-// `shuffle` takes two lanes from one and two from the other. A `third` is of the floats of four vectors.
-#if defined(__AVX2__)
-TREADLE_INLINE Floats lane_roots(Floats a) { return _mm256_sqrt_ps(a); }
-TREADLE_INLINE Floats lane_floors(Floats a) { return _mm256_floor_ps(a); }
-TREADLE_INLINE bool any_lane(Mask condition) { return _mm256_movemask_ps(Floats(condition)); }
-TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
-TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
-
-template <int A0, int A1, int B0, int B1>
-TREADLE_INLINE Floats shuffle(Floats a, Floats b) {
-    return _mm256_shuffle_ps(a, b, _MM_SHUFFLE(B1, B0, A1, A0));
-}
-
-TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
-    const __m256 low = _mm256_castps128_ps256(_mm_loadu_ps(&from[0].x + 4 * third));
-    return _mm256_insertf128_ps(low, _mm_loadu_ps(&from[4].x + 4 * third), 1);
-}
-
-TREADLE_INLINE void store_third(Vec3<float>* to, int third, Floats values) {
-    _mm_storeu_ps(&to[0].x + 4 * third, _mm256_castps256_ps128(values));
-    _mm_storeu_ps(&to[4].x + 4 * third, _mm256_extractf128_ps(values, 1));
-}
-
-template <class IndexOf>
-TREADLE_INLINE Floats load_group(const Row* rows, IndexOf index_of, int lane) {
-    const __m256 low = _mm256_castps128_ps256(_mm_load_ps(&rows[index_of(lane)].x));
-    return _mm256_insertf128_ps(low, _mm_load_ps(&rows[index_of(lane + 4)].x), 1);
-}
-
-template <class IndexOf>
-TREADLE_INLINE void store_group(Row* rows, IndexOf index_of, int lane, Floats values) {
-    _mm_store_ps(&rows[index_of(lane)].x, _mm256_castps256_ps128(values));
-    _mm_store_ps(&rows[index_of(lane + 4)].x, _mm256_extractf128_ps(values, 1));
-}
-#else
-TREADLE_INLINE Floats lane_roots(Floats a) {
-#if defined(__SSE2__)
-    return _mm_sqrt_ps(a);
-#else
-    return Floats{square_root(a[0]), square_root(a[1]), square_root(a[2]), square_root(a[3])};
-#endif
-}
-TREADLE_INLINE Floats lane_floors(Floats a) {
-    return Floats{round_down(a[0]), round_down(a[1]), round_down(a[2]), round_down(a[3])};
-}
-TREADLE_INLINE bool any_lane(Mask m) { return (m[0] | m[1]) | (m[2] | m[3]); }
-TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return Floats{a[0], b[0], a[1], b[1]}; }
-TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return Floats{a[2], b[2], a[3], b[3]}; }
-
-template <int A0, int A1, int B0, int B1>
-TREADLE_INLINE Floats shuffle(Floats a, Floats b) {
-    return Floats{a[A0], a[A1], b[B0], b[B1]};
-}
-
-TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
-    Floats values;
-    __builtin_memcpy(&values, reinterpret_cast<const float*>(from) + 4 * third, sizeof values);
-    return values;
-}
-
-TREADLE_INLINE void store_third(Vec3<float>* to, int third, Floats values) {
-    __builtin_memcpy(reinterpret_cast<float*>(to) + 4 * third, &values, sizeof values);
-}
-
-template <class IndexOf>
-TREADLE_INLINE Floats load_group(const Row* rows, IndexOf index_of, int lane) {
-    Floats values;
-    __builtin_memcpy(&values, rows + index_of(lane), sizeof(Row));
-    return values;
-}
-
-template <class IndexOf>
-TREADLE_INLINE void store_group(Row* rows, IndexOf index_of, int lane, Floats values) {
-    __builtin_memcpy(rows + index_of(lane), &values, sizeof(Row));
-}
-#endif
 
 TREADLE_INLINE Pack square_root(Pack a) { return lane_roots(a.lanes); }
 TREADLE_INLINE Pack round_down(Pack a) { return lane_floors(a.lanes); }
@@ -141,6 +62,30 @@ TREADLE_INLINE Vec4<Pack> transpose(Floats a, Floats b, Floats c, Floats d) {
         interleave_high(ac_high, bd_high)};
 }
 
+template <class ValueOf, int... Lane>
+TREADLE_INLINE Floats floats_of(ValueOf value_of, std::integer_sequence<int, Lane...>) {
+    return Floats{value_of(Lane)...};
+}
+
+// A third is of the floats of four vectors.
+TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
+    return load_groups([&](int lane) { return reinterpret_cast<const float*>(from + lane) + 4 * third; });
+}
+
+TREADLE_INLINE void store_third(Vec3<float>* to, int third, Floats values) {
+    store_groups([&](int lane) { return reinterpret_cast<float*>(to + lane) + 4 * third; }, values);
+}
+
+template <class IndexOf>
+TREADLE_INLINE Floats load_group(const Row* rows, IndexOf index_of, int offset) {
+    return load_groups([&](int lane) TREADLE_INLINE_LAMBDA { return &rows[index_of(lane + offset)].x; });
+}
+
+template <class IndexOf>
+TREADLE_INLINE void store_group(Row* rows, IndexOf index_of, int offset, Floats values) {
+    store_groups([&](int lane) TREADLE_INLINE_LAMBDA { return &rows[index_of(lane + offset)].x; }, values);
+}
+
 struct PackedLanes {
     using Real = Pack;
     static constexpr int kWidth = kPackWidth;
@@ -150,24 +95,38 @@ struct PackedLanes {
         __builtin_memcpy(&values, from, sizeof values);
         return values;
     }
-    static TREADLE_INLINE void store(float* to, Real value) { __builtin_memcpy(to, &value, sizeof value); }
+    static TREADLE_INLINE void store(float* to, Real value) {
+        __builtin_memcpy(to, &value.lanes, sizeof value);
+    }
 
     template <class ValueOf>
     static TREADLE_INLINE Real by_lane(ValueOf value_of) {
-#ifdef __AVX2__
-        return Floats{value_of(0), value_of(1), value_of(2), value_of(3),
-                      value_of(4), value_of(5), value_of(6), value_of(7)};
-#else
-        return Floats{value_of(0), value_of(1), value_of(2), value_of(3)};
-#endif
+        return floats_of(value_of, std::make_integer_sequence<int, kWidth>{});
     }
 
+#if defined(TREADLE_AVX512)  // it can move any lane of two packs anywhere
+    static TREADLE_INLINE Vec4<Real> load_rows(const Row* from) {
+        const auto [xz_low, yw_low] = unzip(load(&from[0].x).lanes, load(&from[4].x).lanes);
+        const auto [xz_high, yw_high] = unzip(load(&from[8].x).lanes, load(&from[12].x).lanes);
+        const auto [x, z] = unzip(xz_low, xz_high);
+        const auto [y, w] = unzip(yw_low, yw_high);
+        return {{x, y, z}, w};
+    }
+    static TREADLE_INLINE void store_rows(Row* to, Vec4<Real> value) {
+        const Halves xz = zip(value.xyz.x.lanes, value.xyz.z.lanes),
+                     yw = zip(value.xyz.y.lanes, value.w.lanes);
+        const Halves low = zip(xz.first, yw.first), high = zip(xz.second, yw.second);
+        store(&to[0].x, low.first), store(&to[4].x, low.second);
+        store(&to[8].x, high.first), store(&to[12].x, high.second);
+    }
+#else
     static TREADLE_INLINE Vec4<Real> load_rows(const Row* from) {
         return gather(from, [](int lane) { return lane; });
     }
     static TREADLE_INLINE void store_rows(Row* to, Vec4<Real> value) {
         scatter(to, [](int lane) { return lane; }, value);
     }
+#endif
 
     // Four vectors fill three groups of lanes: x y z x, y z x y, z x y z.
     static TREADLE_INLINE Vec3<Real> load_vectors(const Vec3<float>* from) {

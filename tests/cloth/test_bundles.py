@@ -84,6 +84,11 @@ def test_cloths_of_one_fabric_each_move_as_they_would_alone(monkeypatch, name):
     check_against_each_alone(monkeypatch, FABRIC, BATCHES[name])
 
 
+@pytest.mark.parametrize("name", list(BATCHES)[:7])
+def test_enough_cloths_for_the_widest_lanes(monkeypatch, name):
+    check_against_each_alone(monkeypatch, FABRIC, BATCHES[name] * 3)
+
+
 def test_a_fabric_with_seams_and_its_own_stiffness(monkeypatch):
     vertices = np.concatenate([FABRIC.vertices, FABRIC.vertices])
     faces = FABRIC.triangles + len(FABRIC.vertices) * (np.arange(len(FABRIC.triangles)) % 2)[:, None]
@@ -92,8 +97,9 @@ def test_a_fabric_with_seams_and_its_own_stiffness(monkeypatch):
     check_against_each_alone(monkeypatch, fabric, [plain()] * 5 + [plain(shear_stiffness=0.9)])
 
 
-def test_colours_of_fewer_links_than_are_in_flight(monkeypatch):
-    check_against_each_alone(monkeypatch, Fabric.grid(2, 2, pinned=[0]), [plain()] * 5)
+@pytest.mark.parametrize("cloths", [5, 16])
+def test_colours_of_fewer_links_than_are_in_flight(monkeypatch, cloths):
+    check_against_each_alone(monkeypatch, Fabric.grid(2, 2, pinned=[0]), [plain()] * cloths)
 
 
 @pytest.mark.parametrize("drag", [0, 1])
@@ -168,6 +174,12 @@ def cloths_of(counts, particles=1024):
 )
 def test_bundles_leave_every_thread_its_share(counts, threads, expected):
     sizes = bundle_sizes(cloths_of(counts), threads, 8)
+    assert sizes[sizes > 0].tolist() == expected
+
+
+@pytest.mark.parametrize(("cloths", "expected"), [(20, [16, 4]), (19, [16, 1, 1, 1]), (9, [9])])
+def test_sixteen_lanes_bundle_as_few_cloths_as_eight_do(cloths, expected):
+    sizes = bundle_sizes(cloths_of([cloths]), 1, 16)
     assert sizes[sizes > 0].tolist() == expected
 
 

@@ -6,6 +6,7 @@ import pytest
 from support.bins import count_outside, pour
 from support.cloth import distances, run, turned
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TreadleError, TriangleMesh, World, scenes
+from treadle.host.library import instruction_sets
 from treadle.rotations import rotate
 
 
@@ -189,6 +190,11 @@ def poured(device, workers, monkeypatch=None, kernels=None):
 
 def test_results_repeat_bit_for_bit(device, monkeypatch):
     assert poured(device, 2) == poured(device, 0, monkeypatch, "scalar")
+
+
+@pytest.mark.parametrize("kernels", instruction_sets()[1:-1])
+def test_narrower_lanes_give_the_same_bits(monkeypatch, kernels):
+    assert poured("cpu", 2) == poured("cpu", 2, monkeypatch, kernels)
 
 
 def test_a_frame_that_lacks_room_is_run_again_and_loses_nothing(device, monkeypatch):

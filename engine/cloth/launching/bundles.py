@@ -10,8 +10,8 @@ from treadle.cloth.launching.jobs import Cloths, Counts, Table, aligned, motion_
 from treadle.cloth.layout import HOST_BUNDLE, ROW_BYTES
 from treadle.devices import ALIGNMENT
 
-LANES = {"avx2": 8, "simd128": 4, "scalar": 1}
-MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs 5 MB. No cloth so small has a team
+LANES = {"avx512": 16, "avx2": 8, "simd128": 4, "scalar": 1}
+MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 10 MB. No cloth so small has a team
 
 
 class BundleTable(Table):
@@ -30,7 +30,7 @@ def bundle_sizes(cloths: Cloths, threads: int, lanes: int) -> Counts:
 
     No bundle takes a thread past its share of the work. The cloths that are left go alone, and fill the gaps.
     """
-    costs, least = cloths.costs, max(2, lanes // 2)
+    costs, least = cloths.costs, max(2, min(lanes, LANES["avx2"]) // 2)  # AVX-512 hands few cloths to AVX2
     sizes, loads, fair_share = np.ones(len(costs), np.int64), [0.0] * threads, costs.sum() / threads
     _, firsts, counts = np.unique(cloths.demands["fabric"], return_index=True, return_counts=True)
     wanted = (counts >= least) & (cloths.particles[firsts] <= MOST_PARTICLES_TO_BUNDLE)
