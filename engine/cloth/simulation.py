@@ -14,7 +14,7 @@ from treadle.cloth.environment import Environment
 from treadle.cloth.feeding import Feeding
 from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
-from treadle.cloth.launching.jobs import Cloths, Crowd, nearby_bytes
+from treadle.cloth.launching.jobs import DEMANDS, Cloths, Crowd, nearby_bytes
 from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.results import Results
@@ -195,7 +195,9 @@ class ClothSimulation:
 
     def _plan(self) -> None:
         self._replan = True  # until it has succeeded
-        demands = np.concatenate([group.demands for group in self.groups.values()])
+        # np.concatenate would match the fields of each group anew, which takes a hundred times as long.
+        joined = bytearray().join(group.demands.tobytes() for group in self.groups.values())
+        demands = np.frombuffer(joined, DEMANDS)
         self._body_slots = self._meeting.slots
         demands["elaborate"] |= any(self.environment.rows.values()) or self._body_slots > 0
         demands["nearby_bytes"] = nearby_bytes(self._body_slots, demands["pushes_bodies"])
