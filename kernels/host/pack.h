@@ -95,9 +95,7 @@ struct PackedLanes {
         __builtin_memcpy(&values, from, sizeof values);
         return values;
     }
-    static TREADLE_INLINE void store(float* to, Real value) {
-        __builtin_memcpy(to, &value.lanes, sizeof value);
-    }
+    static TREADLE_INLINE void store(float* to, Real value) { __builtin_memcpy(to, &value, sizeof value); }
 
     template <class ValueOf>
     static TREADLE_INLINE Real by_lane(ValueOf value_of) {

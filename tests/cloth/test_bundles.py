@@ -79,14 +79,10 @@ def check_against_each_alone(monkeypatch, fabric, batch, meddle=lambda *_: None)
     assert np.array_equal(results(fabric, batch, [1], meddle)[0], expected[1])
 
 
+@pytest.mark.parametrize("copies", [1, 3])  # three are enough for the widest lanes
 @pytest.mark.parametrize("name", BATCHES)
-def test_cloths_of_one_fabric_each_move_as_they_would_alone(monkeypatch, name):
-    check_against_each_alone(monkeypatch, FABRIC, BATCHES[name])
-
-
-@pytest.mark.parametrize("name", list(BATCHES)[:7])
-def test_enough_cloths_for_the_widest_lanes(monkeypatch, name):
-    check_against_each_alone(monkeypatch, FABRIC, BATCHES[name] * 3)
+def test_cloths_of_one_fabric_each_move_as_they_would_alone(monkeypatch, name, copies):
+    check_against_each_alone(monkeypatch, FABRIC, BATCHES[name] * copies)
 
 
 def test_a_fabric_with_seams_and_its_own_stiffness(monkeypatch):
