@@ -155,6 +155,7 @@ class Pipeline:
             frame.index = 0 if previous is None else previous.index + 1
             frame._solvers, frame._recover, frame._watchers = plan.solvers, self._recover, self._watchers
             frame._waiter, frame._callbacks, frame._reported = self._waiter, None, False
+            _stale = self._previous  # Freed on return, so that the launch does not wait for that.
             with frame._driver:
                 try:
                     self._previous, self._frame = previous, frame
