@@ -85,6 +85,9 @@ class Device(Protocol):
         If `lasting`, they are in ordinary memory, which owes nothing to the device.
         """
 
+    def copy(self, memory: Any, source: Any, nbytes: int, offset: int, source_offset: int) -> None:
+        """As `write`, from a finished result on the device."""
+
     def fetch(self, memory: Any, after: Any) -> NDArray[Any]:
         """Likewise all of `memory` once a fence has passed, on another thread and holding up no read."""
 

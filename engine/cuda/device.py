@@ -138,6 +138,10 @@ class CudaDevice:
         self.transfers.synchronize()
         return data
 
+    def copy(self, memory: Buffer, source: Buffer, nbytes: int, offset: int, source_offset: int) -> None:
+        memory.copy_from(source, self.transfers, offset, source_offset, nbytes)
+        self.transfers.synchronize()
+
     def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
         data = np.empty(memory.nbytes, np.uint8)
         after.synchronize()

@@ -98,6 +98,11 @@ class HostDevice:
     def read(self, memory: HostMemory, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
         return memory.bytes[offset : offset + nbytes].copy()
 
+    def copy(
+        self, memory: HostMemory, source: HostMemory, nbytes: int, offset: int, source_offset: int
+    ) -> None:
+        memory.write(source.bytes[source_offset : source_offset + nbytes], offset)
+
     def fetch(self, memory: HostMemory, after: PoolFence) -> NDArray[Any]:
         after.synchronize()
         return self.read(memory, memory.nbytes)

@@ -209,34 +209,33 @@ class RigidSimulation:
             )
         side = 1 - self._frames % 2
         pushes = old.read("pushes", side, slice(0, old.slots))
-        workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, self._finished())
+        workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, old)
         self._device.write(workspace.motion, pushes, workspace.offset("pushes", side))
         self._plan_steps(workspace, is_rerun=True)
         self._stages.load(self._steps[0])
         self.launch().synchronize()
 
-    def _finished(self) -> Finished:
-        return (
-            Finished()
-            if self._workspace is None
-            else self._workspace.capture(self._frames % 2, self.results.event_count)
-        )
-
     def _fit_workspace(self) -> Workspace:
         old, sizes = self._workspace, (len(self.register.table.records), len(self.joints.table.records))
         if old is not None and (old.slots, old.joint_slots) == sizes:
             return old
-        return self._replace_workspace(
-            *sizes, max(old.room if old else 0, PAIRS_PER_BODY * sizes[0]), self._finished()
-        )
+        room = max(old.room if old else 0, PAIRS_PER_BODY * sizes[0])
+        return self._replace_workspace(*sizes, room, old or Finished())
 
-    def _replace_workspace(self, slots: int, joint_slots: int, room: int, finished: Finished) -> Workspace:
+    def _replace_workspace(
+        self, slots: int, joint_slots: int, room: int, last: Workspace | Finished
+    ) -> Workspace:
         workspace = Workspace(self._device, slots, joint_slots, room)
-        workspace.restore(self._frames % 2, finished)
+        if isinstance(last, Workspace):
+            events = self.results.event_count
+            workspace.take_over(last, self._frames % 2, events)
+        else:
+            events = len(last.events)
+            workspace.restore(self._frames % 2, last)
         self._stages.plan(workspace)
         self._workspace, self._queries = workspace, None
         self._checkpoints.forget_plan()
-        self.results.move_on(workspace, self._frames, len(finished.events))
+        self.results.move_on(workspace, self._frames, events)
         return workspace
 
     def _abandon_frame(self) -> None:
@@ -250,7 +249,9 @@ class RigidSimulation:
 
     def capture(self) -> RigidState:
         self._abandon_frame()
-        return self._state(self._frames, self._finished())
+        if self._workspace is None:
+            return self._state(self._frames, Finished())
+        return self._state(self._frames, self._workspace.capture(self._frames % 2, self.results.event_count))
 
     def _state(self, since: int, finished: Finished) -> RigidState:
         return RigidState(

@@ -153,17 +153,38 @@ class Workspace:
             self._memory, count * kind.itemsize, self._offsets[part] + first * kind.itemsize, lasting=True
         ).view(kind)
 
+    def _read_motion(self, side: int) -> dict[str, Array]:
+        nbytes = self.layout.nbytes
+        return self.layout.arrays(self._device.read(self.motion, nbytes, side * nbytes, lasting=True))
+
+    def _write_motion(self, side: int, motion: Mapping[str, Array]) -> None:
+        self._device.write(self.motion, self.layout.packed(motion), side * self.layout.nbytes)
+
+    def take_over(self, smaller: "Workspace", side: int, events: int) -> None:
+        """As `restore` of its `capture`, but the long lists stay on the device."""
+        self._write_motion(side, smaller._read_motion(side))
+        firsts = smaller._read_part(("firsts", side), np.dtype(np.int32), smaller.slots + 1)
+        padded = np.pad(firsts, (0, self.slots - smaller.slots), "edge")
+        self._device.write(self._memory, padded, self._offsets["firsts", side])
+        sizes = {
+            ("all", side): MANIFOLD.itemsize * int(firsts[-1]),
+            ("events", side): CONTACT_EVENT.itemsize * events,
+        }
+        for part, nbytes in sizes.items():
+            self._device.copy(
+                self._memory, smaller._memory, nbytes, self._offsets[part], smaller._offsets[part]
+            )
+
     def capture(self, side: int, events: int) -> Finished:
-        motion = self._device.read(self.motion, self.layout.nbytes, side * self.layout.nbytes, lasting=True)
         (pairs,) = self._read_part(("firsts", side), np.dtype(np.int32), 1, self.slots)
         return Finished(
-            self.layout.arrays(motion),
+            self._read_motion(side),
             self._read_part(("all", side), MANIFOLD, int(pairs)),
             self.read_events(side, events),
         )
 
     def restore(self, side: int, finished: Finished) -> None:
-        self._device.write(self.motion, self.layout.packed(finished.motion), side * self.layout.nbytes)
+        self._write_motion(side, finished.motion)
         firsts = np.searchsorted(finished.manifolds["a"], np.arange(self.slots + 1)).astype(np.int32)
         for part, array in (("all", finished.manifolds), ("firsts", firsts), ("events", finished.events)):
             self._device.write(self._memory, array, self._offsets[part, side])

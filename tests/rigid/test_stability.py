@@ -211,6 +211,24 @@ def test_a_frame_that_lacks_room_is_run_again_and_loses_nothing(device, monkeypa
     assert 1000 < room < 40 * 125
 
 
+def test_making_room_for_more_bodies_keeps_the_contacts_and_their_events(device):
+    def settle(newcomers):
+        with World(device) as world:
+            world.add_plane()
+            boxes = world.add_bodies(Box((0.5, 0.5, 0.5)), tower(0.5)[:5])
+            world.step(1 / 60)
+            if newcomers:
+                world.add_bodies(Sphere(0.1), [(10 + index, 100, 0) for index in range(newcomers)])
+                world.cast_rays([(0, 50, 0)], [(0, -1, 0)])  # makes the room before the events are read
+            began = [len(world.contact_events.began)]
+            began += [world.step(1 / 60) and len(world.contact_events.began) for _ in range(10)]
+            return boxes.positions.tobytes(), began
+
+    positions, began = settle(500)
+    assert (positions, began) == settle(0)
+    assert began[0] > 0 and sum(began) == 5
+
+
 def test_far_too_many_pairs_are_reported(device):
     with World(device) as world:
         heap = world.add_bodies(Sphere(1), np.zeros((2000, 3)))

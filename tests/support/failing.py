@@ -69,6 +69,10 @@ class FailingDevice(HostDevice):
         self.check("read")
         return super().read(*arguments, **options)
 
+    def copy(self, *arguments):
+        self.check("write")
+        super().copy(*arguments)
+
     def create_queue(self, name):
         return FailingQueue(self, name)
 
