@@ -90,10 +90,12 @@ class Attributes:
             masses = checked_setting(
                 name, value, shape, replace(density, low=density.low * area, high=density.high * area)
             )
+            differs = self.get("mass", cloths) != masses
             name, self.values["areal_density"][cloths] = "areal_density", masses / area
         elif name in ("masses", "pinned"):
             self._repin(name, value, cloths)
         elif name == "skin":
+            differs = [skin is not value for skin in self.skins[cloths]]
             self._set_skin(value, cloths)
         else:
             self._place(name, value, cloths, shape)
@@ -269,8 +271,10 @@ class Attributes:
                 self.changed.add(track)
         else:
             masses = as_floats(name, value, 1e-15, 1e9)
-            if masses.shape != (len(self._fabric.vertices),) or masses.max() > 1e9 * masses.min():
-                raise ValueError("masses must be one for each vertex, within a factor of 1e9")
+            if masses.shape != (wanted := (len(self._fabric.vertices),)):
+                raise ValueError(f"masses must be one for each vertex, of shape {wanted}, not {masses.shape}")
+            if masses.max() > 1e9 * masses.min():
+                raise ValueError("masses must be within a factor of 1e9 of each other")
             masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
             news = {old: cooked.repinned(old.pinned, masses) for old in olds}
             self.values["areal_density"][cloths] = masses.sum() / cooked.area

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from support.cloth import distances, run
+from support.cloth import distances, run, spoil_velocities
 from support.meshes import real_mesh
-from treadle import Fabric, WindField, World, scenes
+from treadle import Fabric, Skin, WindField, World, scenes
 
 BANNER = Fabric.grid(6, 6, plane="xy", pinned="top")
 DROWSY = {"sleep_speed": 0.01, "damping": 10, "spheres": [(5, 5, 5, 1)]}
@@ -50,6 +50,10 @@ CHANGES = {
     "collider": lambda batch: setattr(batch, "spheres", batch.spheres + np.eye(3)[1, :, None, None]),
     "velocities": lambda batch: setattr(batch[1], "velocities", (0, 0, 1)),
     "origin": lambda batch: setattr(batch[1], "origin", (0, 0, 1)),
+    "mass": lambda batch: setattr(batch, "mass", batch.mass * (1, 2, 1)),
+    "skin": lambda batch: setattr(
+        batch[1], "skin", Skin(np.zeros((len(BANNER.vertices), 1), int), np.ones((len(BANNER.vertices), 1)))
+    ),
     "wake": lambda batch: batch[1].wake(),
 }
 
@@ -63,6 +67,7 @@ def test_a_change_wakes_exactly_that_cloth_in_that_frame(device, change, drag):
         resting = batch.positions
         for _ in range(3):
             batch.spheres, batch.damping, world.wind = DROWSY["spheres"], 10, (0, 0, 0)  # as they were
+            batch.mass, batch.skin = batch.mass, None
             run(world, 1)
             assert batch.asleep.all()
             assert np.array_equal(batch.positions, resting)
@@ -122,11 +127,8 @@ def test_a_cloth_that_turns_non_finite_is_stopped_and_harms_no_other(device, sid
     with World(device, workers=4) as world, World(device) as healthy:
         batch, twin = world.add_cloths(fabric, 2, drag=drag), healthy.add_cloth(fabric, drag=drag)
         run(world, 2)
-        # No input can do this, so the damage is done behind the engine's back.
-        outputs, before = world._cloth.simulation.group(batch._identity).outputs, batch[1].positions
-        world._keeper.device.write(
-            outputs.memory, np.full(3 * side * side, np.nan, np.float32), outputs.offset("velocities", 0, 1)
-        )
+        before = batch[1].positions
+        spoil_velocities(world, batch[1])
         with pytest.warns(RuntimeWarning, match=r"non-finite.*world.cloths\[0\]\[1\]"):
             run(world, 1)
         run(world, 2)

@@ -59,3 +59,13 @@ def box_planes(low, high):
 def box_mesh(low, high):
     mesh = trimesh.creation.box(bounds=[low, high])
     return np.array(mesh.vertices), np.array(mesh.faces)
+
+
+def spoil_velocities(world, cloth):
+    """No input makes them non-finite, so it is done behind the engine's back."""
+    simulation = world._cloth.simulation
+    outputs = simulation.group(cloth._identity).outputs
+    offset = outputs.offset("velocities", simulation._frames % 2, cloth._cloths.start)
+    world._keeper.device.write(
+        outputs.memory, np.full(cloth.fabric.vertices.shape, np.nan, np.float32), offset
+    )
