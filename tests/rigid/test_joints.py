@@ -39,6 +39,27 @@ def test_a_motor_reaches_its_speed_within_its_torque(world, torque, speed):
     assert wheel.angular_velocity == pytest.approx((speed, 0, 0), abs=0.01)
 
 
+def test_a_slow_motor_keeps_turning_and_sleeps_once_it_stalls(world):
+    hand = world.add_body(Box(0.1))
+    motor = world.add_joint(
+        "hinge", hand, anchor=(0, 0, 0), axis=(0, 1, 0), limits=(0, 0.25), motor_speed=0.1, max_motor_torque=1
+    )
+    run(world, 120)
+    assert (motor.angle, hand.asleep) == (pytest.approx(0.2, abs=0.002), False)
+    run(world, 120)
+    assert (motor.angle, hand.asleep) == (pytest.approx(0.25, abs=0.002), True)
+
+
+@pytest.mark.parametrize("options", [{}, {"axis": (0, 0, 1)}], ids=["ball", "hinge"])
+@pytest.mark.parametrize("jump", [1, 5])
+def test_a_body_that_a_teleport_leaves_behind_is_not_flung(world, options, jump):
+    hook, bob = world.add_body(Box(0.1), kind="kinematic"), world.add_body(Box(0.2), (0, -1, 0))
+    world.add_joint("hinge" if options else "ball", bob, hook, anchor=(0, 0, 0), **options)
+    hook.position = (jump, 0, 0)
+    assert max(world.step(1 / 60) and np.linalg.norm(bob.velocity) for _ in range(180)) < 7
+    assert np.linalg.norm(bob.position - hook.position) == pytest.approx(1, abs=0.01)
+
+
 def test_a_fixed_joint_makes_one_body_of_two(world):
     world.add_plane()
     a, b = world.add_bodies(PLANK, [(0, 1, 0), (0.6, 1.3, 0.2)], rotations=[turned(20), turned(70, 2)])

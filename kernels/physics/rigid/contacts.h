@@ -81,8 +81,7 @@ TREADLE_INLINE void prepare_manifold(const RigidStep& step, const Manifold& mani
                        step.warm_scale);
     row.set(kFriction, square_root(a.record.friction * b.record.friction));
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
-    // Overlap is undone no faster than this, which is 3 m/s for most bodies on Earth.
-    row.set(kTopSpeed, maximum(6.0f * a.shape().inner, 0.3f * length(step.gravity)));
+    row.set(kTopSpeed, top_mending_speed(step, manifold.a));
     row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
     row.set(kRadiusA, a.shape().core.radius), row.set(kRadiusB, b.shape().core.radius);
     for (int index = 0; index < kManifoldPoints; ++index) {

@@ -55,6 +55,13 @@ TREADLE_INLINE void stir_each_other(const Scene& scene, int a, int a_id, int b, 
     if (stirs(scene, b, b_id)) scene.next.status[a].still_for = 0.0f;
 }
 
+// A motor that has stalled lets its bodies sleep. One that turns them does not, however slowly.
+TREADLE_INLINE bool is_turning(const Scene& scene, const JointRecord& joint) {
+    const Vec3<float> spin = scene.next.angular_velocities[joint.a] - scene.next.angular_velocities[joint.b];
+    const float least = 0.1f * magnitude(joint.motor_speed);
+    return joint.kind == kHinge && joint.max_motor_torque * least > 0.0f && length(spin) > least;
+}
+
 // Afterwards `awake` is set for the root of each island that is.
 template <class Team>
 TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
@@ -69,6 +76,8 @@ TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
         const Constraint link = constraint_at(step, pairs, index);
         if (!link.holds) return;
         stir_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
+        if (index >= pairs && is_turning(scene, step.joints[index - pairs]))
+            scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
         if (is_dynamic(scene, link.a) && is_dynamic(scene, link.b)) join(step.parents, link.a, link.b);
     });
     team.sync();

@@ -15,7 +15,8 @@ class JointSolver {
           rows_a_(step.solver_bodies + kRowsPerSolverBody * joint_.a),
           rows_b_(step.solver_bodies + kRowsPerSolverBody * joint_.b),
           a_(load_mover<SingleLane>(rows_a_, first)),
-          b_(load_mover<SingleLane>(rows_b_, first)) {
+          b_(load_mover<SingleLane>(rows_b_, first)),
+          top_speed_(top_mending_speed(step, a_.inverse_mass > 0.0f ? joint_.a : joint_.b)) {
         const Quaternion turned_a = unpack(rows_a_[kRotation]), turned_b = unpack(rows_b_[kRotation]);
         arm_a_ = rotate(turned_a, joint_.anchor_a), arm_b_ = rotate(turned_b, joint_.anchor_b);
         apart_ = (unpack(rows_a_[kStartCentre]).xyz - unpack(rows_b_[kStartCentre]).xyz) +
@@ -74,7 +75,10 @@ class JointSolver {
         return change;
     }
 
-    TREADLE_INLINE void join_anchors(const Softness& soft) {
+    // Anchors that are far apart, as after a teleport, meet slowly: as the arms turn, speed becomes a swing.
+    TREADLE_INLINE void join_anchors(const Softness& given) {
+        const float speed = length(apart_) * given.rate;
+        const Softness soft = speed > top_speed_ ? slowed(given, top_speed_ / speed) : given;
         pull(soften(soft, treadle::solve(yield_at_anchors(), add_scaled(parting(), apart_, soft.rate)),
                     status_.linear));
     }
@@ -144,6 +148,7 @@ class JointSolver {
     JointStatus& status_;
     Row *const rows_a_, *const rows_b_;
     Mover<float> a_, b_;
+    const float top_speed_;
     Vector arm_a_, arm_b_, apart_, axis_;
     Quaternion frame_a_, frame_b_;
 };

@@ -59,12 +59,22 @@ TREADLE_INLINE Softness softness(float hertz, float damping_ratio, float duratio
     return {omega / damping, 1.0f - leak, leak};
 }
 
+// The same spring with more damping, so that it pulls at only that `share` of the speed.
+TREADLE_INLINE Softness slowed(const Softness& soft, float share) {
+    return {soft.rate * share, 1.0f - soft.leak * share, soft.leak * share};
+}
+
 // Each substep solves once with springs, moves the bodies, and solves again without, which takes the
 // springs' energy back out.
 struct Pass {
     Softness soft;
     float frequency;
 };
+
+// How fast a body is pushed out of another, or drawn back to its joint: 3 m/s for most bodies on Earth.
+TREADLE_INLINE float top_mending_speed(const RigidStep& step, int slot) {
+    return maximum(6.0f * step.scene.bodies[slot].shape->inner, 0.3f * length(step.gravity));
+}
 
 // A constraint that keeps a gap from going below zero.
 template <class Real>
