@@ -125,7 +125,7 @@ CLOTH_JOB = struct(
 )
 NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
 NUDGE = struct(
-    ("sums", np.int64, 7), *each(VEC3, "velocity spin shift turn"), *each(np.float32, "seconds fall")
+    ("sums", np.int64, 8), *each(VEC3, "velocity spin shift turn"), *each(np.float32, "seconds fall")
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS), ("wind_field", GRID), ("wind", VEC3))
 FRAME_INPUT = struct(

@@ -6,6 +6,7 @@
 
 #include "physics/bearing.h"
 #include "physics/cloth_contact.h"
+#include "physics/guides.h"
 #include "physics/nearby_bodies.h"
 #include "physics/surfaces.h"
 
@@ -65,11 +66,12 @@ class BodyContact {
         const float share = cloth_.settings.particle_mass / lightness * body.inverse_mass;
         const Vector along = rotate(rotation_, velocity), arm = in_world(point) - image.centre;
         const Vector impulse = along * share, moment = cross(arm, impulse);
-        // Most bodies are up to three times lighter at their surface, but a pin may pull on a longer lever.
+        // A third of what a body may yield is for moving it, and the rest for turning it, by any lever.
         const Vector lever = unrotate(image.rotation, cross(arm, unit_or_zero(along)));
-        const float load = share * maximum(3.0f, 1.0f + dot(lever, body.shape->inverse_inertia * lever));
-        const float values[7] = {impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z, load};
-        for (int part = 0; part < 7; ++part)
+        const float load = share * maximum(3.0f, 1.5f * dot(lever, body.shape->inverse_inertia * lever));
+        const float values[8] = {impulse.x, impulse.y, impulse.z,    moment.x,
+                                 moment.y,  moment.z,  3.0f * share, load};
+        for (int part = 0; part < 8; ++part)
             add_atomically(nearby_.nudge(slot).sums[part],
                            static_cast<long long>(values[part] * kNudgeSteps));
     }
@@ -103,6 +105,15 @@ class BodyContact {
                                        carrier_.velocity - cross(carrier_.spin, arm));
     }
 
+    // Of a pin that follows a target or a skin.
+    TREADLE_INLINE Vector velocity_of_hold(int index, const Clock& clock) const {
+        const float before_end = (static_cast<float>(frame_.dt) - time_) * clock.frequency;
+        Vector now{}, earlier{};
+        if (!has_guides(cloth_) || !find_hold(cloth_, index, {before_end, clock.frame_share}, now)) return {};
+        find_hold(cloth_, index, {before_end + 1.0f, clock.frame_share}, earlier);
+        return (now - earlier) * clock.frequency;
+    }
+
     // Returns the rest of a push, which the particle's nearest pin bears, and so any body that holds the pin.
     TREADLE_INLINE Vector bear(int slot, int index, Vec4<float> particle, Vector lost,
                                const Clock& clock) const {
@@ -110,7 +121,8 @@ class BodyContact {
         if (anchor == index || holder == slot) return {};
         const Obstacle& body = frame_.obstacles[slot];
         const Image image = image_of(slot);
-        const Vector pin_velocity = holder ? velocity_of(image_of(holder), particle.xyz) : Vector{};
+        const Vector pin_velocity =
+            holder ? velocity_of(image_of(holder), particle.xyz) : velocity_of_hold(anchor, clock);
         const Burden burden{lost, velocity_of(image, particle.xyz) - pin_velocity,
                             velocity_of(image, unrotate(rotation_, image.centre - origin_)) - pin_velocity,
                             unrotate(rotation_, frame_.gravity)};

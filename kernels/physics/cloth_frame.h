@@ -237,7 +237,13 @@ TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const Workin
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
     if (clock.substeps > 0) advance_tracks<Elaborate>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
-    if (next.status->top_speed_squared == kLargestFloat) stop(team, cloth, last, next, frame.alarm);
+    if (next.status->top_speed_squared == kLargestFloat) return stop(team, cloth, last, next, frame.alarm);
+    if constexpr (Elaborate) {  // only now, so that a cloth that fails harms no body
+        const NearbyBodies nearby(work.nearby, frame);
+        if (clock.substeps > 0 && cloth.settings.pushes_bodies && nearby.any())
+            nearby.for_each_nudge(
+                team, [&](Nudge& nudge, int slot) { hand_over_nudge(nudge, frame.pushes[slot]); });
+    }
 }
 
 // In one go. host/cloth_run.h takes the same stages, but pauses at the links.

@@ -140,8 +140,7 @@ class ElaborateSubsteps {
 
     TREADLE_INLINE void end() {
         if (clock_.substeps == 0) return;
-        for_each_nudge(
-            [&](Nudge& nudge, int slot) { hand_over_nudge(nudge, frame_.pushes[slot], clock_.duration); });
+        for_each_nudge([&](Nudge& nudge, int) { finish_nudge(nudge, clock_.duration); });
     }
 
     // What is published has its holds exactly at their targets, even if the frame ends between substeps.
@@ -167,9 +166,7 @@ class ElaborateSubsteps {
     template <class Visit>
     TREADLE_INLINE void for_each_nudge(Visit visit) {
         if (!meets_bodies_ || !settings_.pushes_bodies) return;
-        team_.for_each_single(nearby().words(), [&](int word) {
-            nearby().for_each_in(word, [&](int slot) { visit(nearby().nudge(slot), slot); });
-        });
+        nearby().for_each_nudge(team_, visit);
         team_.sync();
     }
 

@@ -36,6 +36,12 @@ class NearbyBodies {
         for (Bits left = bits()[word]; left; left &= left - 1) visit(64 * word + lowest_bit(left));
     }
 
+    template <class Team, class Visit>
+    TREADLE_INLINE void for_each_nudge(Team& team, Visit visit) const {
+        team.for_each_single(
+            words(), [&](int word) { for_each_in(word, [&](int slot) { visit(nudge(slot), slot); }); });
+    }
+
     // Returns whether any of them keeps the cloth awake.
     template <class Team>
     TREADLE_INLINE bool find(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {

@@ -71,6 +71,10 @@ TREADLE_INLINE Vec3<Real> unit_or_zero(Vec3<Real> a) {
     return a * ratio_or_zero(Real(1.0f), length(a));
 }
 
+TREADLE_INLINE Vec3<float> no_longer_than(Vec3<float> a, float most) {
+    return dot(a, a) > most * most ? a * (most / length(a)) : a;
+}
+
 TREADLE_INLINE Vec3<float> absolute(Vec3<float> a) {
     return {magnitude(a.x), magnitude(a.y), magnitude(a.z)};
 }

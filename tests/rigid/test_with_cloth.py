@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from support.cloth import distances, run, turned
-from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
+from support.cloth import distances, run, spoil_velocities, turned
+from treadle import Box, Capsule, ConvexHull, Fabric, Skin, Sphere, TriangleMesh, World
 from treadle.rotations import inverse, rotate
 
 SHEET = Fabric.grid(20, 20)
@@ -126,6 +126,63 @@ def test_a_sheet_bears_its_load_while_it_is_lifted(world):
         crane.velocity = np.clip(frame / 30 - 1, 0, 1) * np.array([1, 2, 0])
         run(world, 1)
     assert distances(body.position, crane.position - (0, 2.1, 0)) < 0.15
+
+
+@pytest.mark.parametrize("by", ["pin_targets", "bones"])
+def test_a_sheet_bears_its_load_while_its_pins_are_raised(world, by):
+    sheet = sheet_by_its_corners(world, 24)
+    if by == "bones":
+        sheet.skin = Skin(np.zeros((576, 1), int), np.ones((576, 1)))
+    body = world.add_body(Box(0.12), (0, 0.14, 0), mass=3)
+    lift = np.eye(4)
+    for frame in range(200):
+        lift[1, 3] = max(frame - 60, 0) / 120
+        setattr(sheet, by, [lift] if by == "bones" else sheet.fabric.vertices + lift[:3, 3])
+        run(world, 1)
+    assert -0.12 < body.position[1] - lift[1, 3] < 0
+
+
+@pytest.mark.parametrize(("shape", "mass"), [(Sphere(0.1), 0.01), (Sphere(0.1), 1), (BLOCK, 5)], ids=repr)
+def test_a_parachute_falls_at_the_speed_where_drag_meets_the_weight(world, shape, mass):
+    canopy = world.add_cloth(Fabric.grid(16, 16, 2.0), pushes_bodies=True, damping=0)
+    load = world.add_body(shape, (0, -1, 0), mass=mass)
+    canopy.pin_to(load, [0, 15, 240, 255])
+    run(world, 240)
+    drag_at_unit_speed = 0.5 * canopy.air_density * canopy.drag * 4
+    assert -load.velocity[1] == pytest.approx(
+        np.sqrt((mass + canopy.mass) * 9.81 / drag_at_unit_speed), rel=0.1
+    )
+
+
+@pytest.mark.parametrize(("mass", "error"), [(2, 0.02), (0.2, 0.25)])
+def test_a_force_tows_a_body_and_its_banner_as_one_mass(world, mass, error):
+    world.gravity = (0, 0, 0)
+    banner = world.add_cloth(Fabric.grid(12, 12, pinned="back"), pushes_bodies=True, damping=0, drag=0)
+    rod = world.add_body(Box((0.5, 0.02, 0.02)), (0, 0, -0.55), mass=mass)
+    banner.pin_to(rod)
+    for _ in range(60):
+        rod.apply_force((0, 0, -(mass + banner.mass)))
+        run(world, 1)
+    assert rod.velocity[2] == pytest.approx(-1, rel=error)
+
+
+def test_a_cloth_that_fails_pushes_no_body(world):
+    world.gravity = (0, 0, 0)
+    cloth, body = world.add_cloth(SHEET, pushes_bodies=True), world.add_body(Box(0.1), (0, -0.2, 0))
+    cloth.pin_to(body, [70])
+    run(world, 2)
+    spoil_velocities(world, cloth)
+    with pytest.warns(RuntimeWarning, match="non-finite"):
+        run(world, 5)
+    assert body.position == pytest.approx((0, -0.2, 0), abs=1e-4)
+
+
+def test_a_body_stays_finite_under_any_pull(world):
+    cloth, body = world.add_cloth(SHEET, pushes_bodies=True), world.add_body(Box(0.1), (0, -0.2, 0))
+    cloth.pin_to(body, [70])
+    cloth.positions = np.random.default_rng(0).uniform(-1e8, 1e8, (400, 3))
+    run(world, 30)
+    assert np.isfinite([*body.position, *body.rotation]).all()
 
 
 @pytest.mark.parametrize(("mass", "load"), [(0.2, 0.01), (5, 1)])

@@ -85,7 +85,9 @@ TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float
 }
 
 // The last frame went by what cloth had done in the one before. This makes up the difference.
-TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Push& given, float last_dt) {
+TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Push& given, const RigidStep& step) {
+    constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
+    const float last_dt = step.last_frame_dt;
     const auto vector = [&](int first) {
         return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
                            float(given.steps[first + 2])} *
@@ -96,10 +98,11 @@ TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Push& given,
     const float speed = length(kick) + length(turn) * body.shape().outer;
     if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
-    body.velocity = body.velocity + kick, body.spin = body.spin + turn;
+    body.velocity = body.velocity + kick, body.spin = no_longer_than(body.spin + turn, step.frequency);
     const float reach = 0.5f * last_dt * last_dt;
     const Vec3<float> centre = add_scaled(body.centre(), vector(6) - status.push, reach);
-    body.rotation = normalised(compose(rotation_by((vector(9) - status.spin_push) * reach), body.rotation));
+    const Vec3<float> turned = no_longer_than((vector(9) - status.spin_push) * reach, kMostTurn);
+    body.rotation = normalised(compose(rotation_by(turned), body.rotation));
     body.position = centre - rotate(body.rotation, body.shape().centre);
     status.push = vector(0), status.spin_push = vector(3);
 }
@@ -118,8 +121,11 @@ TREADLE_INLINE Obstacle obstacle_of(const Body& body, const BodyStatus& status, 
                       record.collision_group,
                       record.collision_mask,
                       !status.asleep};
-    if (record.kind == kDynamic && !status.supported && !status.asleep)
-        obstacle.drift = step.gravity * record.gravity_scale, obstacle.spin_drift = {};
+    if (record.kind == kDynamic && !status.supported && !status.asleep) {
+        const float pushed = record.pushed_at >= step.scene.frame;
+        obstacle.drift = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+        obstacle.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
+    }
     store_box(obstacle.box, 0, body.sweep(step.frame_dt, step.gravity));
     return obstacle;
 }
@@ -140,7 +146,7 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     if (record.position_at >= scene.frame || record.kind != kDynamic)
         status.push = status.spin_push = {}, status.supported = 0;
     else
-        take_push(body, status, scene.last.pushes[slot], step.last_frame_dt);
+        take_push(body, status, scene.last.pushes[slot], step);
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
     if (record.pushed_at >= scene.frame) {

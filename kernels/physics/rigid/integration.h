@@ -53,12 +53,9 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     mover.spin = add_scaled(mover.spin * (1.0f / (1.0f + duration * record.angular_damping)),
                             status.spin_push, duration);
     if (record.pushed_at >= step.scene.frame) mover.push(record.force * duration, record.torque * duration);
-    const auto limited = [](Vec3<float> vector, float most) {
-        return dot(vector, vector) > most * most ? vector * (most / length(vector)) : vector;
-    };
     // No more than a radian in a substep.
-    rows[kVelocity] = to_row(limited(mover.velocity, kTopSpeed), mover.inverse_mass),
-    rows[kSpin] = to_row(limited(mover.spin, step.frequency), 0.0f);
+    rows[kVelocity] = to_row(no_longer_than(mover.velocity, kTopSpeed), mover.inverse_mass),
+    rows[kSpin] = to_row(no_longer_than(mover.spin, step.frequency), 0.0f);
 }
 
 // Free rotation is a turn about the momentum and one about each of two principal axes. Taking them one after
