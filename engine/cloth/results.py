@@ -15,15 +15,21 @@ from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.storage import OutputStorage
 from treadle.devices import Device, Memory
 
+Key = tuple[str, int, tuple[int, ...]]  # an array's name, its first cloth, and its leading axis
+
 
 class Results:
     def __init__(self, group: Group, device: Device, launcher: Launcher, ahead: ReadAhead) -> None:
         self._group, self._device, self._launcher, self._ahead = group, device, launcher, ahead
         self._frames = -1
         self._read: dict[str, tuple[slice, NDArray[Any]]] = {}
-        self._lent: dict[tuple[object, ...], Any] = {}
+        self._lent: dict[Key, Any] = {}
+        # What is worked out for lending has two sides, as the outputs have, so that no frame allocates.
+        self._rooms: list[dict[Key, Memory]] = [{}, {}]
+        self._spare_rooms: dict[Key, Memory] = {}
 
     def forget(self) -> None:
+        self._rooms = [{}, {}]
         self._move_on_to(-1)
         self._ahead.forget()
 
@@ -33,6 +39,7 @@ class Results:
             self._frames = frames
             self._read.clear()
             self._lent.clear()
+            self._spare_rooms, self._rooms[frames % 2] = self._rooms[frames % 2], {}
 
     def lend(self, name: str, cloths: slice, shape: tuple[int, ...], frames: int) -> Any:
         """What `read` gives, but on the device."""
@@ -40,16 +47,17 @@ class Results:
         key = name, cloths.start, shape
         if key not in self._lent:
             self._lent[key] = self._device.lend(
-                *self._locate(name, cloths), (*shape, *self._group.fabric.vertices.shape)
+                *self._locate(name, cloths, key), (*shape, *self._group.fabric.vertices.shape)
             )
         return self._lent[key]
 
-    def _locate(self, name: str, cloths: slice) -> tuple[Memory, int]:
+    def _locate(self, name: str, cloths: slice, key: Key) -> tuple[Memory, int]:
         group, is_output = self._group, name in OUTPUT_ARRAYS
         if is_output and group.shows_all(self._frames):
             return group.outputs.memory, group.outputs.offset(name, self._frames % 2, cloths.start)
         rows = (cloths.stop - cloths.start) * len(group.fabric.vertices)
-        memory = self._device.allocate(rows * VEC3_BYTES)
+        memory = self._spare_rooms.pop(key, None) or self._device.allocate(rows * VEC3_BYTES)
+        self._rooms[self._frames % 2][key] = memory
         if is_output:
             self._device.write(memory, np.ascontiguousarray(self.read(name, cloths, self._frames)))
         else:

@@ -70,7 +70,7 @@ class EarlyReads:
         self._context, self._pinned = context, pinned
         self._stream = Stream(context)  # its own, so that neither the next frame nor other reads wait
         self._arrived = Event(context), Event(context)
-        self._small: NDArray[np.uint8] | None = None
+        self._small = [np.empty(0, np.uint8)] * 2
         self._large: list[list[NDArray[np.uint8]]] = [[], []]
         self._routes: list[Route | None] = [None, None]
 
@@ -93,22 +93,27 @@ class EarlyReads:
         return reads
 
     def _find_route(self, side: int, parts: Mapping[Key, Span]) -> Route:
-        route, used = Route(parts, [], {}, {}), 0
+        route, offsets, used = Route(parts, [], {}, {}), {}, 0
         for key, (source, shape) in parts.items():
             nbytes = _size_of(shape)
             if nbytes >= LEAST_PINNED_READ_BYTES:
                 route.large[key] = source, shape
             elif used + nbytes <= SMALL_READS_BYTES:
-                target = np.ndarray(shape, np.float32, self._room_for_small()[side], used)
-                route.downloads.append((target.ctypes.data, source, nbytes))
-                route.reads[key] = partial(_once_arrived, self._arrived[side], target.copy)
-                used += nbytes
+                offsets[key], used = used, used + nbytes
+        room = self._room_for_small(side, used)
+        for key, offset in offsets.items():
+            source, shape = parts[key]
+            target = np.ndarray(shape, np.float32, room, offset)
+            route.downloads.append((target.ctypes.data, source, target.nbytes))
+            route.reads[key] = partial(_once_arrived, self._arrived[side], target.copy)
         return route
 
-    def _room_for_small(self) -> NDArray[np.uint8]:
-        if self._small is None:
-            self._small = Buffer(self._context, 2 * SMALL_READS_BYTES, "pinned").view(np.uint8).reshape(2, -1)
-        return self._small
+    def _room_for_small(self, side: int, nbytes: int) -> NDArray[np.uint8]:
+        """It only grows, and by steps, since pinning memory holds up a frame."""
+        if nbytes > self._small[side].nbytes:
+            size = min(max(2 * nbytes, LEAST_PINNED_READ_BYTES), SMALL_READS_BYTES)
+            self._small[side] = Buffer(self._context, size, "pinned").view(np.uint8)
+        return self._small[side]
 
     def _enqueue(self, after: Event, downloads: list[Download], arrived: Event) -> None:
         stream = self._stream._handle
@@ -120,7 +125,7 @@ class EarlyReads:
 
     def close(self) -> None:
         self._stream.close()
-        self._small, self._large, self._routes = None, [[], []], [None, None]
+        self._small, self._large, self._routes = [], [[], []], [None, None]
 
 
 def _size_of(shape: tuple[int, ...]) -> int:

@@ -57,6 +57,19 @@ def test_it_holds_its_values_through_the_next_frame_and_outlives_its_world(devic
     assert context is None or context.closed
 
 
+def test_normals_in_every_frame_take_turns_at_two_pieces_of_memory(device):
+    with World(device) as world:
+        cape, lent = scenes.cape(world), []
+        run(world, 1)
+        for _ in range(6):
+            expected = cape.normals
+            lent.append(cape.device_array("normals"))
+            run(world, 1)
+            assert np.array_equal(on_host(cape.device_array("normals")), cape.normals)
+            assert np.array_equal(on_host(lent[-1]), expected)
+        assert len({each.ctypes.data if device == "cpu" else each.buffer.address for each in lent}) == 2
+
+
 def test_nothing_piles_up_while_a_game_is_paused(device):
     with World(device) as world:
         cloth, lent = world.add_cloth(SQUARE), []

@@ -34,6 +34,16 @@ def test_arrays_that_are_kept_never_change(twins):
     assert not kept[-1].flags.writeable
 
 
+def test_ever_more_small_cloths_are_read(device):
+    with World(device) as world, World(device) as other:
+        capes, others = scenes.crowd(world, 64), scenes.crowd(other, 64)
+        for count in np.repeat([1, 30, 64, 2], 4):
+            frame = world.simulate(DT)
+            other.restore(other.snapshot())
+            assert np.array_equal([capes[i].positions for i in range(count)], others.positions[:count])
+            frame.wait(), other.step(DT)
+
+
 def test_the_last_frame_is_read_during_the_next(twins):
     world, capes, other, _, expected = twins
     for _ in range(8):
