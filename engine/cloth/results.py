@@ -27,6 +27,7 @@ class Results:
         # What is worked out for lending has two sides, as the outputs have, so that no frame allocates.
         self._rooms: list[dict[Key, Memory]] = [{}, {}]
         self._spare_rooms: dict[Key, Memory] = {}
+        self._requests: dict[tuple[int, ...], NDArray[np.void]] = {}
 
     def forget(self) -> None:
         self._rooms = [{}, {}]
@@ -124,13 +125,19 @@ class Results:
 
     @contextmanager
     def _request(self, view: View, cloths: slice) -> Iterator[NDArray[np.void]]:
-        group, count = self._group, cloths.stop - cloths.start
+        group, side = self._group, self._frames % 2
         if group.started:
-            first = group.outputs.addresses(self._frames % 2, cloths.start)
+            key = view, cloths.start, cloths.stop, side
+            if key not in self._requests:
+                self._requests[key] = self._pack(view, cloths, group.outputs.addresses(side, cloths.start))
+            yield self._requests[key]
         else:  # the device has no frame yet, so it is lent one
-            lent = OutputStorage(self._device, count, len(group.fabric.vertices))
+            lent = OutputStorage(self._device, cloths.stop - cloths.start, len(group.fabric.vertices))
             for name in ("positions", "status"):
                 lent.write(name, 0, self.read(name, cloths, self._frames))
-            first = lent.addresses(0, 0)
+            yield self._pack(view, cloths, lent.addresses(0, 0))
+
+    def _pack(self, view: View, cloths: slice, first: tuple[int, ...]) -> NDArray[np.void]:
+        group, count = self._group, cloths.stop - cloths.start
         faces = group.faces().record if view is View.NORMALS else 0
-        yield np.array((first, group.records["fabric"][0], faces, 0, count, view), VIEW_REQUEST)
+        return np.array((first, group.records["fabric"][0], faces, 0, count, view), VIEW_REQUEST)

@@ -12,9 +12,10 @@ from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Pre
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
 from treadle.cuda.driver import find_device
-from treadle.cuda.reading import EarlyReads, PinnedReads
+from treadle.cuda.reading import EarlyReads, Fetches, PinnedReads
 from treadle.cuda.stopwatch import Lap, Stopwatch
 from treadle.devices import EarlyRead, Key, Span
+from treadle.host.copying import copy_past_cache
 from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
@@ -48,7 +49,7 @@ class CudaQueue:
             self._staging = Buffer(self._context, 2 * end, "pinned")
             self._bytes = self._staging.view(np.uint8)
         staged = self._bytes[self._used : end]
-        staged[:] = array.reshape(-1).view(np.uint8)
+        copy_past_cache(staged, array)
         self._pending.append((memory, staged, offset))
         self._used = end + -end % STAGING_ALIGNMENT
 
@@ -120,7 +121,7 @@ class CudaDevice:
             pool.submit(compiler_version)
             self.context = Context(ordinal)
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
-        self._fetches = Stream(self.context)
+        self._fetches = Fetches(self.context)
         self._lease = Lease()
         self.reads = PinnedReads(self.context)
 
@@ -143,10 +144,8 @@ class CudaDevice:
         self.transfers.synchronize()
 
     def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
-        data = np.empty(memory.nbytes, np.uint8)
         after.synchronize()
-        memory.download(data, self._fetches)
-        return data
+        return self._fetches.fetch(memory)
 
     def lend(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
         return ArrayView(self.transfers, shape, np.dtype(np.float32), memory, offset, self._lease)
@@ -181,5 +180,6 @@ class CudaDevice:
 
     def close(self) -> None:
         self.reads.clear()
+        self._fetches.close()
         weakref.finalize(self._lease, self.context.close).atexit = False
         self._lease = Lease()

@@ -4,6 +4,7 @@ import math
 import weakref
 from collections.abc import Mapping
 from functools import partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from treadle.devices import EarlyRead, Key, Span
 LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
 MOST_PINNED_READS = 4
 SMALL_READS_BYTES = 1 << 21  # for one frame's early reads that are smaller than that
+FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
 
 
 class PinnedReads:
@@ -48,6 +50,50 @@ class PinnedReads:
         self._pieces.clear()
 
 
+class PinnedRoom:
+    """It only grows, and by steps, since pinning memory holds up a frame."""
+
+    def __init__(self, context: Context, most_bytes: int) -> None:
+        self._context, self._most_bytes = context, most_bytes
+        self._bytes: NDArray[np.uint8] = np.empty(0, np.uint8)
+
+    def reserve(self, nbytes: int) -> NDArray[np.uint8]:
+        """All of the room: at least `nbytes`, or the most that it may have."""
+        if min(nbytes, self._most_bytes) > len(self._bytes):
+            size = min(max(2 * nbytes, LEAST_PINNED_READ_BYTES), self._most_bytes)
+            self._bytes = Buffer(self._context, size, "pinned").view(np.uint8)
+        return self._bytes
+
+    def clear(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
+
+
+class Fetches:
+    """Downloads into ordinary memory on other threads, by way of pinned memory.
+
+    While the driver copies to ordinary memory itself, calls on the default stream have to wait.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._stream = Stream(context)
+        self._room = PinnedRoom(context, FETCH_PIECE_BYTES)
+        self._turn = Lock()
+
+    def fetch(self, memory: Buffer) -> NDArray[np.uint8]:
+        data = np.empty(memory.nbytes, np.uint8)
+        with self._turn:
+            for start in range(0, len(data), FETCH_PIECE_BYTES):
+                part = data[start : start + FETCH_PIECE_BYTES]
+                piece = self._room.reserve(len(part))[: len(part)]
+                memory.download(piece, self._stream, start)
+                self._stream.synchronize()
+                part[:] = piece
+        return data
+
+    def close(self) -> None:
+        self._room.clear()
+
+
 Download = tuple[int, int, int]  # target, source and size
 
 
@@ -70,7 +116,7 @@ class EarlyReads:
         self._context, self._pinned = context, pinned
         self._stream = Stream(context)  # its own, so that neither the next frame nor other reads wait
         self._arrived = Event(context), Event(context)
-        self._small = [np.empty(0, np.uint8)] * 2
+        self._small = [PinnedRoom(context, SMALL_READS_BYTES) for _ in range(2)]
         self._large: list[list[NDArray[np.uint8]]] = [[], []]
         self._routes: list[Route | None] = [None, None]
 
@@ -100,20 +146,13 @@ class EarlyReads:
                 route.large[key] = source, shape
             elif used + nbytes <= SMALL_READS_BYTES:
                 offsets[key], used = used, used + nbytes
-        room = self._room_for_small(side, used)
+        room = self._small[side].reserve(used)
         for key, offset in offsets.items():
             source, shape = parts[key]
             target = np.ndarray(shape, np.float32, room, offset)
             route.downloads.append((target.ctypes.data, source, target.nbytes))
             route.reads[key] = partial(_once_arrived, self._arrived[side], target.copy)
         return route
-
-    def _room_for_small(self, side: int, nbytes: int) -> NDArray[np.uint8]:
-        """It only grows, and by steps, since pinning memory holds up a frame."""
-        if nbytes > self._small[side].nbytes:
-            size = min(max(2 * nbytes, LEAST_PINNED_READ_BYTES), SMALL_READS_BYTES)
-            self._small[side] = Buffer(self._context, size, "pinned").view(np.uint8)
-        return self._small[side]
 
     def _enqueue(self, after: Event, downloads: list[Download], arrived: Event) -> None:
         stream = self._stream._handle

@@ -1,0 +1,48 @@
+"""Large uploads and checkpoints take other ways than small ones, and must arrive whole."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from treadle.devices import open_device
+from treadle.host.copying import LEAST_BYTES_PAST_CACHE as LARGE
+from treadle.host.copying import copy_past_cache
+
+SIZES = [5, LARGE - 1, LARGE, LARGE + 13, 9 * LARGE + 4]
+
+
+def noise(size):
+    return np.random.default_rng(size).integers(1, 256, size, np.uint8)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_copy_past_the_cache_is_exact_and_stays_within_its_target(size):
+    room, source = np.zeros(size + 64, np.uint8), noise(size + 3)[3:]
+    start = 16 + -room.ctypes.data % 16
+    copy_past_cache(room[start : start + size], source)
+    assert np.array_equal(room[start : start + size], source)
+    assert np.count_nonzero(room) == size
+
+
+def test_what_is_staged_arrives_as_it_was_then(device):
+    with closing(open_device(device, 0)) as opened, closing(opened.create_queue("test")) as queue:
+        memories = {size: opened.allocate(size) for size in SIZES}
+        for size, memory in memories.items():
+            queue.stage(memory, array := noise(size))
+            array[:] = 0
+        queue.finish()
+        for size, memory in memories.items():
+            assert np.array_equal(opened.read(memory, size), noise(size))
+
+
+@pytest.mark.gpu
+def test_a_fetch_of_several_pieces_arrives_whole(monkeypatch):
+    monkeypatch.setattr("treadle.cuda.reading.FETCH_PIECE_BYTES", 4 * LARGE)
+    with closing(open_device("cuda", 0)) as opened, closing(opened.create_queue("test")) as queue:
+        fetched = {}
+        for size in (*SIZES, 8 * LARGE, 7):
+            memory = opened.allocate(size)
+            opened.write(memory, noise(size))
+            fetched[size] = opened.fetch(memory, queue.mark())
+    assert all(np.array_equal(data, noise(size)) for size, data in fetched.items())
