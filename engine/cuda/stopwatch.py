@@ -10,6 +10,7 @@ from treadle.errors import ClosedError, DeviceError
 
 ANCHOR_SECONDS = 1.0  # after this long, the two clocks are compared again
 ANCHOR_TRIES = 3
+RETURN_SECONDS = 5e-6  # of a round trip; on a shared GPU, the rest is a wait before the event
 
 
 class Stopwatch:
@@ -71,7 +72,7 @@ def _round_trip(stream: Stream) -> tuple[float, tuple[Event, float]]:
     event.record(stream)
     event.synchronize()
     after = perf_counter()
-    return after - before, (event, (before + after) / 2)
+    return after - before, (event, max((before + after) / 2, after - RETURN_SECONDS))
 
 
 class Lap:
