@@ -85,6 +85,11 @@ class Checkpoints:
             return False
         return self._interval <= dt or self._fetching is None or not self._fetching.under_way.locked()
 
+    def expect(self, nbytes: int) -> None:
+        """Call it when the results change size, which is a slow frame anyway."""
+        if self._interval < np.inf:
+            self._device.prepare_fetch(nbytes)
+
     def plan(self, regions: Mapping[Any, tuple[Region, Region]]) -> None:
         """Each part has a region for even frames and one for odd."""
         sizes = {key: even[1] for key, (even, _) in regions.items()}

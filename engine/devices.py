@@ -91,6 +91,9 @@ class Device(Protocol):
     def fetch(self, memory: Any, after: Any) -> NDArray[Any]:
         """Likewise all of `memory` once a fence has passed, on another thread and holding up no read."""
 
+    def prepare_fetch(self, nbytes: int) -> None:
+        """Does now what would hold up a frame when so many bytes are first fetched."""
+
     def lend(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
         """A float32 array over `memory` for other libraries, which keeps it alive."""
 

@@ -207,6 +207,7 @@ class ClothSimulation:
         )
         crowd = Crowd(demands[demands["in_crowd"] & (distance > 0)], distance, stiffness, iterations)
         self._launcher.plan(Cloths.costliest_first(demands), crowd if len(crowd.demands) > 1 else None)
+        self._checkpoints.expect(sum(group.outputs.side_bytes for group in self.groups.values()))
         self._starting = [group for group in self.groups.values() if not group.started]
         self._replan = False
 

@@ -12,6 +12,7 @@ from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Pre
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
 from treadle.cuda.driver import find_device
+from treadle.cuda.pinned_room import PinnedRoom
 from treadle.cuda.reading import EarlyReads, Fetches, PinnedReads
 from treadle.cuda.stopwatch import Lap, Stopwatch
 from treadle.devices import EarlyRead, Key, Span
@@ -19,7 +20,6 @@ from treadle.host.copying import copy_past_cache
 from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
-LEAST_STAGING_BYTES = 1 << 16
 COPY_BLOCK = 512
 
 
@@ -27,7 +27,7 @@ class CudaQueue:
     """A solver's stream, with the pinned memory that its uploads leave from."""
 
     def __init__(self, device: "CudaDevice", name: str) -> None:
-        self._context = context = device.context
+        context = device.context
         self._transfers = device.transfers
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
@@ -35,8 +35,8 @@ class CudaQueue:
         self._early_reads = EarlyReads(context, device.reads)
         self._copying: tuple[int, PreparedLaunch] | None = None
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
-        self._staging = Buffer(context, LEAST_STAGING_BYTES, "pinned")
-        self._bytes = self._staging.view(np.uint8)
+        self._staging = PinnedRoom(context)
+        self._staging.reserve(STAGING_ALIGNMENT)  # now, rather than in the frame of a first small change
         self._used = 0
         self._pending: list[tuple[Buffer, NDArray[np.uint8], int]] = []
 
@@ -44,11 +44,7 @@ class CudaQueue:
         if not array.nbytes:
             return
         end = self._used + array.nbytes
-        if end > len(self._bytes):
-            # The views that are pending keep the old allocation alive.
-            self._staging = Buffer(self._context, 2 * end, "pinned")
-            self._bytes = self._staging.view(np.uint8)
-        staged = self._bytes[self._used : end]
+        staged = self._staging.reserve(end)[self._used : end]
         copy_past_cache(staged, array)
         self._pending.append((memory, staged, offset))
         self._used = end + -end % STAGING_ALIGNMENT
@@ -103,8 +99,9 @@ class CudaQueue:
 
     def close(self) -> None:
         self._pending = []
-        for owned in (self.stream, self._staging, self._early_reads):
-            owned.close()
+        self.stream.close()
+        self._staging.clear()
+        self._early_reads.close()
 
 
 class Lease:
@@ -142,6 +139,9 @@ class CudaDevice:
     def copy(self, memory: Buffer, source: Buffer, nbytes: int, offset: int, source_offset: int) -> None:
         memory.copy_from(source, self.transfers, offset, source_offset, nbytes)
         self.transfers.synchronize()
+
+    def prepare_fetch(self, nbytes: int) -> None:
+        self._fetches.prepare(nbytes)
 
     def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
         after.synchronize()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from treadle.cuda import Buffer, Context, Event, Stream
 from treadle.cuda.driver import call, cu
+from treadle.cuda.pinned_room import PinnedRoom
 from treadle.devices import EarlyRead, Key, Span
 
 LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
@@ -50,24 +51,6 @@ class PinnedReads:
         self._pieces.clear()
 
 
-class PinnedRoom:
-    """It only grows, and by steps, since pinning memory holds up a frame."""
-
-    def __init__(self, context: Context, most_bytes: int) -> None:
-        self._context, self._most_bytes = context, most_bytes
-        self._bytes: NDArray[np.uint8] = np.empty(0, np.uint8)
-
-    def reserve(self, nbytes: int) -> NDArray[np.uint8]:
-        """All of the room: at least `nbytes`, or the most that it may have."""
-        if min(nbytes, self._most_bytes) > len(self._bytes):
-            size = min(max(2 * nbytes, LEAST_PINNED_READ_BYTES), self._most_bytes)
-            self._bytes = Buffer(self._context, size, "pinned").view(np.uint8)
-        return self._bytes
-
-    def clear(self) -> None:
-        self._bytes = np.empty(0, np.uint8)
-
-
 class Fetches:
     """Downloads into ordinary memory on other threads, by way of pinned memory.
 
@@ -78,6 +61,9 @@ class Fetches:
         self._stream = Stream(context)
         self._room = PinnedRoom(context, FETCH_PIECE_BYTES)
         self._turn = Lock()
+
+    def prepare(self, nbytes: int) -> None:
+        self._room.reserve(nbytes)
 
     def fetch(self, memory: Buffer) -> NDArray[np.uint8]:
         data = np.empty(memory.nbytes, np.uint8)

@@ -103,6 +103,9 @@ class HostDevice:
     ) -> None:
         memory.write(source.bytes[source_offset : source_offset + nbytes], offset)
 
+    def prepare_fetch(self, nbytes: int) -> None:
+        """Ordinary memory needs nothing."""
+
     def fetch(self, memory: HostMemory, after: PoolFence) -> NDArray[Any]:
         after.synchronize()
         return self.read(memory, memory.nbytes)

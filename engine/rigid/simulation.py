@@ -232,6 +232,7 @@ class RigidSimulation:
         else:
             events = len(last.events)
             workspace.restore(self._frames % 2, last)
+        self._checkpoints.expect(workspace.layout.nbytes)
         self._stages.plan(workspace)
         self._workspace, self._queries = workspace, None
         self._checkpoints.forget_plan()
