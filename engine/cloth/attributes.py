@@ -35,6 +35,7 @@ ATTRIBUTES = (
 )
 # After any of these the pins may be away from their rest positions, which the plain path cannot follow.
 _DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "motion_constraints", "positions"}
+_CONTACT_FILTERS = {"collision_group", "collision_mask", "self_collision_subset"}
 
 Shape = tuple[int, ...]
 Mask = NDArray[np.bool_]
@@ -60,6 +61,7 @@ class Attributes:
         self.changed = {*SETTINGS, "pinned"}
         self.commands = np.zeros(count, np.int32)
         self.placements: list[Placement] = []
+        self.drops_others = False  # a change may have taken it from under other cloths
 
     def set_all(self, values: Mapping[str, object], cloths: slice, shape: Shape) -> None:
         for name in values:
@@ -83,7 +85,7 @@ class Attributes:
             name, differs = self.colliders.set(name, value, cloths, shape)
         elif name in GUIDE_TRACKS:
             rows = self._guide_rows(name, value, cloths, shape)
-            differs = self.may_sleep and self.tracks[name].differs(cloths, rows)
+            differs = (self.may_sleep or name in _CONTACT_FILTERS) and self.tracks[name].differs(cloths, rows)
             self.tracks[name].set(cloths, rows)
         elif name == "mass":
             density, area = SETTINGS["areal_density"], self._cooked.area
@@ -102,6 +104,8 @@ class Attributes:
         self.changed.add(name)
         if name in _DISPLACING:
             self.displaced[cloths] = True
+        elif name in _CONTACT_FILTERS and np.any(differs):
+            self.drops_others = True
         if self.may_sleep and np.any(differs):
             self.command(Command.WAKE, cloths, differs)
 
@@ -304,3 +308,4 @@ class Attributes:
         """In place of one for the same cloths, so that none pile up while a game is paused."""
         self.placements = [placement for placement in self.placements if placement[:2] != (name, cloths)]
         self.placements.append((name, cloths, values))
+        self.drops_others |= name == "positions"

@@ -80,6 +80,7 @@ class ClothSimulation:
     def _create_group(self, identity: Identity, values: Mapping[str, object]) -> Group:
         attributes = Attributes(self._residents, identity.fabric, identity.count, self._max_dt)
         attributes.set_all(values, slice(0, identity.count), identity.shape)
+        attributes.drops_others = False  # nothing lies on it yet
         tile_room = self._launcher.tile_room(identity.fabric.report.particles, identity.count)
         return Group(self._residents, identity.fabric, attributes, identity.count, tile_room)
 
@@ -102,10 +103,14 @@ class ClothSimulation:
         self._count(group, -1)
         self._removed.append(group)
         self._loans.release(lambda key: key[0] is identity)
-        if self.environment.get("cloth_collision_distance"):  # a cloth may be asleep on it
-            self.environment.disturbed = True
+        self._lose_support()
         if not self.running:
             self._free_removed()
+
+    def _lose_support(self) -> None:
+        """A cloth has gone in a way that no frame will see, and another may be asleep on it."""
+        if self.environment.get("cloth_collision_distance"):
+            self.environment.disturbed = True
 
     def clear(self) -> None:
         for identity in list(self.groups):
@@ -134,6 +139,9 @@ class ClothSimulation:
         change(group.attributes)
         if group.attributes.changed:
             self._changed[group] = None
+        if group.attributes.drops_others:
+            group.attributes.drops_others = False
+            self._lose_support()
         if group.attributes.placements or not group.started:
             self._results[identity].forget()
 

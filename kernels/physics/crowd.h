@@ -4,9 +4,7 @@
 // end. So more iterations both separate better and catch faster cloths.
 #pragma once
 
-#include "physics/carrier.h"
-#include "physics/cloth_constraints.h"
-#include "physics/cloth_contact.h"
+#include "physics/crowd_waking.h"
 #include "physics/guides.h"
 
 namespace treadle {
@@ -34,54 +32,33 @@ class Crowd {
             team_.sync();
         }
         team_.for_each_single(crowd_.entries.count, [&](int entry) { apply(entry); });
+        CrowdWaking<Team>(team_, crowd_, frame_).run();
     }
 
   private:
-    struct Entry {
-        const ClothRecord& cloth;
-        int vertex, particle;
-        ClothOutput last, next;
-    };
-
-    TREADLE_INLINE Entry look_up(int entry) const {
-        const int owner = crowd_.entries.owners[entry], vertex = entry - crowd_.entries.firsts[owner];
-        const ClothRecord& cloth = *crowd_.entries.cloths[owner];
-        return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], cloth.outputs[frame_.number & 1],
-                cloth.outputs[~frame_.number & 1]};
-    }
-
-    // Near the first cloth's origin, for precision. An entry that takes no part has a negative w.
+    // An entry that takes no part has a negative w.
     TREADLE_INLINE void place(int entry, float time) {
-        const auto [cloth, vertex, particle, last, next] = look_up(entry);
-        const ClothStatus& status = *next.status;
-        const Pose& centre = crowd_.entries.cloths[0]->settings.pose;
-        const Vec3<float> end = seen_from(centre, status.to.pose, next.positions[vertex]);
+        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
+        const auto& [cloth, vertex, particle, last, next] = own;
+        const Vec3<float> end = own.position_in(next, crowd_);
         const bool jumped =
             !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
-        const Vec3<float> start =
-            jumped ? end : seen_from(centre, last.status->to.pose, last.positions[vertex]);
+        const Vec3<float> start = jumped ? end : own.position_in(last, crowd_);
         Vec3<float> hold;
         const bool movable =
-            cloth.settings.enabled && !status.asleep && !find_hold(cloth, particle, frame_end(), hold);
-        const bool takes_part = cloth.fabric.vertex_of_particle[particle] == vertex &&
-                                in_subset(cloth, particle) && !status.failed;
+            cloth.settings.enabled && !next.status->asleep && !find_hold(cloth, particle, frame_end(), hold);
         const float lightness = movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
         const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
-        points_[entry] = to_row(now, takes_part ? lightness : -1.0f);
+        points_[entry] = to_row(now, own.takes_part() ? lightness : -1.0f);
         earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / crowd_.iterations), 0.0f);
     }
 
     TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
         if (!(points_[entry].w > 0.0f)) return;
-        const Entry own = look_up(entry);
-        const ClothSettings& settings = own.cloth.settings;
+        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
         const auto [push, least_gap] = push_apart(
             table, points_, entry, crowd_.distance,
-            [&](int other) {
-                const ClothSettings& theirs = crowd_.entries.cloths[crowd_.entries.owners[other]]->settings;
-                return &theirs != &settings && (settings.collision_group & theirs.collision_mask) &&
-                       (theirs.collision_group & settings.collision_mask);
-            },
+            [&](int other) { return collides_with_entry(own.cloth.settings, crowd_, other); },
             [&](int other) { return unpack(earlier_[other]).xyz; });
         if (dot(push, push) == 0.0f) return;
         // Nothing is pushed into its colliders, or past its limits.
@@ -96,7 +73,7 @@ class Crowd {
 
     // Welded vertices take the shift of their first.
     TREADLE_INLINE void apply(int entry) {
-        const auto [cloth, vertex, particle, last, next] = look_up(entry);
+        const auto [cloth, vertex, particle, last, next] = crowd_entry(crowd_, frame_, entry);
         const Vec4<float> moved = unpack(shifts_[entry - vertex + cloth.fabric.vertex_of_particle[particle]]);
         if (moved.w == 0.0f) return;
         ClothStatus& status = *next.status;

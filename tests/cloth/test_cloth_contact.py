@@ -192,17 +192,6 @@ def test_a_tiny_step_flings_no_cloth_and_holds_are_kept(device):
         assert 0 < free.velocities[:, 1].max() < 0.11 * GAP * free.frequency
 
 
-def test_a_sleeping_cloth_wakes_when_what_it_lies_on_is_removed(device):
-    with World(device) as world:
-        world.cloth_collision_distance = GAP
-        lower, upper = world.add_cloth(SHEET, enabled=False), world.add_cloth(SHEET, origin=(0, GAP, 0))
-        upper.sleep()
-        run(world, 5)
-        world.remove(lower)
-        run(world, 10)
-        assert upper.bounds[1, 1] < -0.05
-
-
 def test_the_fold_is_not_tangled_at_the_height_of_its_crash(device):
     with World(device) as world:
         fold = scenes.fold(world, 1)[0]

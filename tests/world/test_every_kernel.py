@@ -40,6 +40,15 @@ def crumpled(world):
     world.add_cloths(fabric, 2, positions=0.6 * fabric.vertices, self_collision_distance=0.025, frequency=60)
 
 
+def woken(world):
+    world.cloth_collision_distance = 0.005
+    sleeper, _ = world.add_cloths(LARGE, 2, origin=[(0, 0.005, 0), (0, 0, 0)], sleep_speed=0.01, frequency=60)
+    world.step(1 / 60)
+    sleeper.sleep()
+    world.step(1 / 60)
+    assert not sleeper.asleep
+
+
 def seated(world):
     world.add_cloths(SMALL, 2500, frequency=60)
 
@@ -59,7 +68,7 @@ def in_turns_and_sorted(world):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "fill", [dressed, furnished, poured, plain, crumpled, seated, tiled, in_turns_and_sorted]
+    "fill", [dressed, furnished, poured, plain, crumpled, woken, seated, tiled, in_turns_and_sorted]
 )
 def test_a_few_frames_end_finite(fill, monkeypatch):
     monkeypatch.setattr("treadle.cloth.launching.cuda.LEAST_POINTS_TO_SORT", 1000)
