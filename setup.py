@@ -14,9 +14,10 @@ FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"
 FLAGS += [] if "-O" in os.environ.get("CXXFLAGS", "") else ["-O3"]
 # By the end of a file's name. Its code is only called where the processor has them.
 # The macro picks the width, which -march=native must not change: Python reserves memory by it.
+# GCC 12 gives thousands of false warnings in its own AVX-512 header.
 EXTENSIONS = {
     "avx2": ["-DTREADLE_AVX2", "-mavx2"],
-    "avx512": ["-DTREADLE_AVX512", "-mavx512f", "-mavx512dq", "-mavx512vl"],
+    "avx512": ["-DTREADLE_AVX512", "-mavx512f", "-mavx512dq", "-mavx512vl", "-Wno-uninitialized"],
 }
 POOL = "kernels/host/pool.cpp"
 KERNELS = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - {POOL})
