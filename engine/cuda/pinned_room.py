@@ -15,7 +15,7 @@ class PinnedRoom:
 
     def __init__(self, context: Context, most_bytes: int = sys.maxsize) -> None:
         self._context, self._most_bytes = context, most_bytes
-        self.clear()
+        self._bytes: NDArray[np.uint8] = np.empty(0, np.uint8)
 
     def reserve(self, nbytes: int) -> NDArray[np.uint8]:
         """All of the room: at least `nbytes`, or the most that it may have."""
@@ -26,4 +26,4 @@ class PinnedRoom:
         return room
 
     def clear(self) -> None:
-        self._bytes: NDArray[np.uint8] = np.empty(0, np.uint8)
+        self._bytes = np.empty(0, np.uint8)

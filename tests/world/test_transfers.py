@@ -1,10 +1,13 @@
 """Large uploads and checkpoints take other ways than small ones, and must arrive whole."""
 
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
+from support.cloth import run
+from treadle import World, scenes
 from treadle.devices import open_device
 from treadle.host.copying import LEAST_BYTES_PAST_CACHE as LARGE
 from treadle.host.copying import copy_past_cache
@@ -46,3 +49,14 @@ def test_a_fetch_of_several_pieces_arrives_whole(monkeypatch):
             opened.write(memory, noise(size))
             fetched[size] = opened.fetch(memory, queue.mark())
     assert all(np.array_equal(data, noise(size)) for size, data in fetched.items())
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("scene", [scenes.crowd, scenes.pile])
+def test_a_checkpoint_pins_no_memory_in_a_running_game(monkeypatch, scene):
+    with World("cuda", on_device_error="raise", checkpoint_interval=0.1) as world:
+        scene(world)
+        run(world, 2)
+        monkeypatch.setattr("treadle.cuda.pinned_room.Buffer", refuse := Mock(side_effect=MemoryError))
+        run(world, 10)
+    refuse.assert_not_called()
