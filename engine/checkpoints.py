@@ -58,6 +58,18 @@ class Fetch:
             return self._result
 
 
+def _cut_into_pieces(sources: list[list[int]], targets: list[int], sizes: list[int]) -> NDArray[np.void]:
+    """A row of pieces for each row of `sources`. In NumPy, since a frame waits for thousands of them."""
+    counts = -(-np.array(sizes) // PIECE_BYTES)
+    parts = np.repeat(np.arange(len(sizes)), counts)
+    starts = (np.arange(len(parts)) - (np.cumsum(counts) - counts)[parts]) * PIECE_BYTES
+    pieces = np.empty((len(sources), len(parts)), COPY_PIECE)
+    pieces["source"] = np.take(sources, parts, axis=1) + starts
+    pieces["target"] = np.take(targets, parts) + starts
+    pieces["bytes"] = np.minimum(np.take(sizes, parts) - starts, PIECE_BYTES)
+    return pieces
+
+
 class Checkpoints:
     """A frame only pays for one launch, which sets the bytes aside on the device. A thread fetches them."""
 
@@ -95,19 +107,13 @@ class Checkpoints:
         sizes = {key: even[1] for key, (even, _) in regions.items()}
         offsets, total = lay_out(sizes)
         aside = self._device.allocate(total)
-        pieces = np.array(
-            [
-                (address + start, aside.address + offsets[key] + start, min(PIECE_BYTES, size - start))
-                for side in zip(*regions.values(), strict=True)
-                for key, (address, size) in zip(regions, side, strict=True)
-                for start in range(0, size, PIECE_BYTES)
-            ],
-            COPY_PIECE,
-        )
+        sources = [[sides[side][0] for sides in regions.values()] for side in range(2)]
+        pieces = _cut_into_pieces(sources, [*offsets.values()], [*sizes.values()])
+        pieces["target"] += aside.address
         table = self._device.allocate(pieces.nbytes)
         self._device.write(table, pieces)
         parts = {key: slice(offset, offset + sizes[key]) for key, offset in offsets.items()}
-        self._plan = aside, table, parts, len(pieces) // 2
+        self._plan = aside, table, parts, pieces.shape[1]
 
     def forget_plan(self) -> None:
         self._plan = None
