@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ BUSY_SECONDS = 0.005
 
 def spin(turns):
     """Holds the GIL. It counts turns rather than time, so that whatever delays it shows."""
-    for _ in range(turns):
+    # A range would allocate integers, at a speed that depends on which other objects are alive.
+    for _ in repeat(None, turns):
         pass
 
 
