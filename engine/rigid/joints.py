@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from treadle.checks import as_choice, as_flag, as_float, as_floats
 from treadle.errors import ClosedError
 from treadle.limits import MAX_LENGTH, MAX_SPEED
-from treadle.rigid.layout import JOINT_RECORD, WORLD_SLOT, JointKind
+from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
+from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.settings import VALUES, checked
 from treadle.rigid.state import JointIdentity
 from treadle.rigid.table import Table

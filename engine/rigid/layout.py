@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from treadle.rigid.joint_layout import JOINT_PLAN
 from treadle.structs import POINTER, VEC3, VEC4, each, struct
 
 WORLD_SLOT = 0
@@ -31,14 +32,6 @@ class BodyKind(IntEnum):
     STATIC = 2
 
 
-class JointKind(IntEnum):
-    NO_JOINT = 0
-    BALL = 1
-    HINGE = 2
-    FIXED = 3
-    DISTANCE = 4
-
-
 # Each array of the results, and the field of a record that can take its place.
 PLACED = {
     "positions": "position",
@@ -63,16 +56,6 @@ BODY_RECORD = struct(
 )
 BODY_STATUS = struct(
     ("still_for", np.float32), *each(np.int32, "asleep steered supported"), *each(VEC3, "push spin_push")
-)
-JOINT_RECORD = struct(
-    *each(np.int32, "kind a b collide"),
-    *each(VEC3, "anchor_a anchor_b"),
-    *each(VEC4, "frame_a frame_b"),
-    *each(np.float32, "low high motor_speed max_motor_torque"),
-    ("made_at", np.int64),
-)
-JOINT_STATUS = struct(
-    *each(VEC3, "linear angular"), *each(np.float32, "motor lower upper"), ("colour", np.int32)
 )
 MOTION = struct(*each(POINTER, "positions rotations velocities angular_velocities status pushes joints"))
 MANIFOLD = struct(
@@ -109,7 +92,9 @@ SCENE = struct(
 )
 RIGID_STEP = struct(
     ("scene", SCENE),
-    *each(POINTER, "joints unpaired obstacles"),
+    ("joints", POINTER),
+    ("joint_plan", JOINT_PLAN),
+    ("obstacles", POINTER),
     *each(MANIFOLDS, "before after"),
     *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids solver_bodies"),
     *each(POINTER, "worklist places joint_order colour_starts columns"),
@@ -117,7 +102,7 @@ RIGID_STEP = struct(
     *each(np.float32, "dt frame_dt last_frame_dt frequency warm_scale"),
     *each(
         np.int32,
-        "substeps index is_last joint_slots unpaired_count pair_room event_room may_sleep is_rerun members",
+        "substeps index is_last joint_slots pair_room event_room may_sleep is_rerun members",
     ),
 )
 HIT = struct(*each(np.int32, "query body"), ("distance", np.float32), *each(VEC3, "point normal"))

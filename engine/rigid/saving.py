@@ -10,7 +10,8 @@ from treadle.checks import as_count, as_flag, as_float, check_range
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
 from treadle.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH, MAX_RIGID_FREQUENCY
 from treadle.rigid import layout
-from treadle.rigid.layout import BodyKind, JointKind
+from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
+from treadle.rigid.layout import BodyKind
 from treadle.rigid.register import volumes_of
 from treadle.rigid.settings import BODY_SETTINGS, checked
 from treadle.rigid.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
@@ -95,7 +96,7 @@ def read_rigid(tree: Tree) -> RigidState:
     ]
     bodies, joints = (
         read_fields(tree["bodies"], layout.BODY_RECORD),
-        read_fields(tree["joints"], layout.JOINT_RECORD),
+        read_fields(tree["joints"], JOINT_RECORD),
     )
     bodies["shape"] = 0
     groups = [_read_group(group, shapes, bodies) for group in tree["groups"]]

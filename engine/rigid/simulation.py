@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.checkpoints import Checkpoint, Checkpoints
-from treadle.devices import Device, Memory
+from treadle.devices import Device
 from treadle.errors import TreadleError
 from treadle.loans import Loans
 from treadle.meeting import Bodies, Meeting
+from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import End, Joints
 from treadle.rigid.layout import NEVER, WORLD_SLOT
 from treadle.rigid.queries import Queries
@@ -49,7 +50,7 @@ class RigidSimulation:
         self.frequency, self._timing = DEFAULT_FREQUENCY, Timing()
         self._workspace: Workspace | None = None
         self._queries: Queries | None = None
-        self._unpaired: Memory | None = None
+        self._joint_plan = JointPlan(device, self._queue)
         self._may_sleep = False
         self._frames = self._pairs = 0
         self._removed: list[object] = []  # a frame in flight may still be using their memory
@@ -142,24 +143,20 @@ class RigidSimulation:
         )
 
     def _stage_records(self) -> None:
-        if self.register.table.stage(self._device, self._queue):
-            self._may_sleep = bool(self.register.table.records["sleep_speed"].any())
-        if self.joints.table.stage(self._device, self._queue) or self._unpaired is None:
-            keys = self.joints.unpaired()
-            if self._unpaired is None or self._unpaired.nbytes != keys.nbytes:
-                self._unpaired = self._device.allocate(keys.nbytes)
-            self._queue.stage(self._unpaired, keys)
+        bodies = self.register.table
+        if bodies_changed := bodies.stage(self._device, self._queue):
+            self._may_sleep = bool(bodies.records["sleep_speed"].any())
+        joints_changed = self.joints.table.stage(self._device, self._queue)
+        self._joint_plan.stage(self.joints, bodies.records, joints_changed, bodies_changed)
 
     def _plan_steps(self, workspace: Workspace, is_rerun: bool) -> None:
         """The lists of manifolds take turns so that the last step writes the next side's."""
-        assert self._unpaired is not None
         side, timing = self._frames % 2, self._next_timing
         steps, substeps, frequency = self._pace
         lists = [side, *(SPARE if (steps - index) % 2 else 1 - side for index in range(1, steps + 1))]
         shared = {
             "joints": self.joints.table.address,
-            "unpaired": self._unpaired.address,
-            "unpaired_count": self._unpaired.nbytes // 8,
+            "joint_plan": self._joint_plan.record,
             "outcome": self._outcome_address,
             "gravity": timing.gravity,
             "dt": timing.dt / steps,

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.rigid.layout import BODY_RECORD, CONTACT_EVENT, JOINT_RECORD, MANIFOLD
+from treadle.rigid.joint_layout import JOINT_RECORD
+from treadle.rigid.layout import BODY_RECORD, CONTACT_EVENT, MANIFOLD
 
 Records = NDArray[np.void]
 

@@ -11,7 +11,8 @@ from treadle.devices import Device, lay_out
 from treadle.meeting import OBSTACLE, PUSH
 from treadle.rigid import layout
 from treadle.rigid.geometry import tree_levels
-from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, JOINT_STATUS, MANIFOLD, MOTION, RIGID_STEP
+from treadle.rigid.joint_layout import JOINT_STATUS
+from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, MOTION, RIGID_STEP
 from treadle.rigid.state import Finished
 from treadle.structs import VEC3, VEC4
 

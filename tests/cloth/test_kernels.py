@@ -15,12 +15,13 @@ from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
 from treadle.kernels import SOURCE_ROOT
 from treadle.limits import MAX_LENGTH
+from treadle.rigid import joint_layout
 from treadle.rigid import layout as rigid_layout
 from treadle.structs import COPY_PIECE
 
 STRUCTS = {
     name.title().replace("_", "").replace("Symmetric", "Symmetric<float>"): value
-    for module in (layout, meeting, rigid_layout)
+    for module in (layout, meeting, rigid_layout, joint_layout)
     for name, value in vars(module).items()
     if isinstance(value, np.dtype) and value.names
 } | {"CopyPiece": COPY_PIECE}
@@ -54,13 +55,16 @@ def test_numpy_and_cpp_agree_on_every_struct():
             *layout.Feed,
             *rigid_layout.ShapeKind,
             *rigid_layout.BodyKind,
-            *rigid_layout.JointKind,
+            *joint_layout.JointKind,
         )
     ]
     constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
     facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
-    constants = [name for name, value in vars(rigid_layout).items() if type(value) is int and value >= 0]
-    facts += [f"k{name.title().replace('_', '')} == {getattr(rigid_layout, name)}" for name in constants]
+    facts += [
+        f"k{name.title().replace('_', '')} == {value}"
+        for name, value in (vars(rigid_layout) | vars(joint_layout)).items()
+        if type(value) is int and value >= 0
+    ]
     facts.append(f"kMaxLength == {MAX_LENGTH}")
     source = '#include <cstddef>\n#include "physics/copy_piece.h"\n#include "physics/rigid/layout.h"\n'
     source += '#include "host/cloth_job.h"\nusing namespace treadle;\n'

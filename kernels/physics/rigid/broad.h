@@ -58,11 +58,11 @@ TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
 TREADLE_INLINE bool are_unpaired(const RigidStep& step, int a, int b) {
     const Bits key = Bits(minimum(a, b)) << 32 | maximum(a, b);
     int low = 0;
-    for (int high = step.unpaired_count; low < high;) {
+    for (int high = step.joint_plan.unpaired_count; low < high;) {
         const int middle = (low + high) / 2;
-        step.unpaired[middle] < key ? low = middle + 1 : high = middle;
+        step.joint_plan.unpaired[middle] < key ? low = middle + 1 : high = middle;
     }
-    return low < step.unpaired_count && step.unpaired[low] == key;
+    return low < step.joint_plan.unpaired_count && step.joint_plan.unpaired[low] == key;
 }
 
 TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {

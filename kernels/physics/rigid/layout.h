@@ -2,12 +2,12 @@
 #pragma once
 
 #include "physics/atomics.h"
+#include "physics/rigid/joint_layout.h"
 #include "physics/shape.h"
 
 namespace treadle {
 
 enum BodyKind : int { kDynamic, kKinematic, kStatic };
-enum JointKind : int { kNoJoint, kBall, kHinge, kFixed, kDistance };
 
 constexpr int kWorldSlot = 0;  // never holds a body: a joint to it is a joint to the world
 
@@ -33,22 +33,6 @@ struct BodyStatus {
     int steered;                  // whether its velocity came from a target
     int supported;                // whether a contact or a joint held it
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
-};
-
-struct JointRecord {
-    JointKind kind;
-    int a, b, collide;
-    Vec3<float> anchor_a, anchor_b;  // from each body's centre of mass, along its own axes
-    Quaternion frame_a, frame_b;     // they coincide when the joint is made, with z along a hinge
-    float low, high, motor_speed, max_motor_torque;
-    long long made_at;
-};
-
-// A substep's impulses on body a.
-struct JointStatus {
-    Vec3<float> linear, angular;
-    float motor, lower, upper;
-    int colour;
 };
 
 // One frame's results.
@@ -132,7 +116,7 @@ struct Scene {
 struct RigidStep {
     Scene scene;
     const JointRecord* joints;
-    const Bits* unpaired;  // sorted: the slots of the bodies that a joint keeps from colliding
+    JointPlan joint_plan;
     Obstacle* obstacles;
     Manifolds before, after;
     ContactEvent* events;
@@ -154,7 +138,7 @@ struct RigidStep {
     float frequency;   // of substeps, at the least
     float warm_scale;  // for the last step's impulses, whose substeps had another length
     int substeps, index, is_last;
-    int joint_slots, unpaired_count, pair_room, event_room;
+    int joint_slots, pair_room, event_room;
     int may_sleep, is_rerun, members;
 };
 

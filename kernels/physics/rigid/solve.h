@@ -5,14 +5,15 @@
 #include "physics/rigid/contacts.h"
 #include "physics/rigid/events.h"
 #include "physics/rigid/integration.h"
-#include "physics/rigid/joints.h"
+#include "physics/rigid/joint_stage.h"
 
 namespace treadle {
 
 template <class Team>
 class StepSolver {
   public:
-    TREADLE_INLINE StepSolver(Team& team, const RigidStep& step) : team_(team), step_(step) {}
+    TREADLE_INLINE StepSolver(Team& team, const RigidStep& step)
+        : team_(team), step_(step), joints_(team, step) {}
 
     TREADLE_INLINE void run() {
         const int wanted = pairs_wanted(step_);
@@ -47,12 +48,7 @@ class StepSolver {
             if (const int place = place_of(index); place >= 0)
                 prepare_manifold(step_, step_.after.all[index], place);
         });
-        team_.for_each_single(step_.joint_slots, [&](int slot) {
-            const int colour = step_.scene.next.joints[slot].colour;
-            if (colour < 0) return;
-            step_.joint_order[step_.colour_starts[colour].joints + step_.places[pairs_ + slot]] = slot;
-            prepare_joint(step_, slot);
-        });
+        joints_.prepare(pairs_);
     }
 
     TREADLE_INLINE int place_of(int pair) const {
@@ -63,26 +59,24 @@ class StepSolver {
     TREADLE_INLINE void run_substep() {
         const float duration = step_.dt / step_.substeps, frequency = step_.substeps / step_.dt;
         // Stiffer springs would ring between substeps, and set a tall pyramid swaying.
-        const Pass of_contacts{softness(0.18f * step_.frequency, 30.0f, duration), frequency},
-            of_joints{softness(0.25f * step_.frequency, 2.0f, duration), frequency};
-        const Pass relaxing{{0.0f, 1.0f, 0.0f}, frequency};
+        const Pass of_contacts{softness(0.18f * step_.frequency, 30.0f, duration), frequency};
+        const Pass relaxing{kRigid, frequency};
         const float least_bounce = 0.05f * length(step_.gravity);  // half a metre a second on Earth
 
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
         team_.sync();
-        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.warm_start(); },
-                  [&](JointSolver& joint) { joint.warm_start(); });
-        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(of_contacts); },
-                  [&](JointSolver& joint) { joint.solve(of_joints); });
+        by_colour(kWarmStart, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.warm_start(); });
+        by_colour(kSolve, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(of_contacts); });
         team_.for_each(0, step_.scene.slots,
                        [&](auto lanes, int slot) { advance<decltype(lanes)>(step_, slot, duration); });
         team_.sync();
-        by_colour([&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, least_bounce); },
-                  [&](JointSolver& joint) { joint.solve(relaxing); });
+        by_colour(kRelax,
+                  [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, least_bounce); });
     }
 
-    template <class OnContacts, class OnJoint>
-    TREADLE_INLINE void by_colour(OnContacts on_contacts, OnJoint on_joint) {
+    template <class OnContacts>
+    TREADLE_INLINE void by_colour(Phase phase, OnContacts on_contacts) {
+        joints_.before_colours(phase);
         ColourStart start{};
         for (int colour = 0; colour < colours_; ++colour) {
             const ColourStart end = step_.colour_starts[colour + 1];
@@ -92,12 +86,12 @@ class StepSolver {
                 on_contacts(contacts);
             });
             team_.for_each_single(end.joints - start.joints, [&](int entry) {
-                JointSolver joint(step_, step_.joint_order[start.joints + entry]);
-                on_joint(joint);
+                joints_.solve(phase, step_.joint_order[start.joints + entry]);
             });
             start = end;
             team_.sync();
         }
+        joints_.after_colours(phase);
     }
 
     TREADLE_INLINE void finish() {
@@ -114,6 +108,7 @@ class StepSolver {
 
     Team& team_;
     const RigidStep& step_;
+    JointStage<Team> joints_;
     int pairs_ = 0, colours_ = 0;
 };
 

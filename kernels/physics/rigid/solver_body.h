@@ -21,6 +21,11 @@ struct Mover {
         spin = spin + inverse_inertia * angular;
     }
 
+    // The change of velocity for each unit of impulse at the centre.
+    TREADLE_INLINE Symmetric<Real> inverse_mass_matrix() const {
+        return {{inverse_mass, inverse_mass, inverse_mass}, {0.0f, 0.0f, 0.0f}};
+    }
+
     TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> arm) const { return velocity + cross(spin, arm); }
 
     // What the turn has added to a vector that is fixed in the body; with a `sense` of -1, the turn's
@@ -63,6 +68,10 @@ TREADLE_INLINE Softness softness(float hertz, float damping_ratio, float duratio
 TREADLE_INLINE Softness slowed(const Softness& soft, float share) {
     return {soft.rate * share, 1.0f - soft.leak * share, soft.leak * share};
 }
+
+constexpr Softness kRigid{0.0f, 1.0f, 0.0f};
+
+enum Phase { kWarmStart, kSolve, kRelax };
 
 // Each substep solves once with springs, moves the bodies, and solves again without, which takes the
 // springs' energy back out.
