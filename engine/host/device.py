@@ -55,7 +55,11 @@ class HostQueue:
         self._first = self.pool.last_ticket() + 1
 
     def fence(self) -> PoolFence:
-        return PoolFence(self.pool, self._lane, self._first)
+        # Launches run in order, so a span that began before another queue's would include that one's time.
+        first = max(self._first, self.pool.last_timed_ticket + 1)
+        fence = PoolFence(self.pool, self._lane, first)
+        self.pool.last_timed_ticket = fence.ticket
+        return fence
 
     def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
         return {}

@@ -24,6 +24,7 @@ class Pool:
         self._handle = function("pool_create", c_void_p, c_int)(threads)
         if not self._handle:
             raise DeviceError(f"the system refused {threads} worker threads")
+        self.last_timed_ticket = 0  # Where the latest span of any queue ends.
         self._kept: list[object] = []
         self.close = weakref.finalize(self, _destroy, self._handle, self._kept)
         _POOLS.add(self)
@@ -82,22 +83,22 @@ def _destroy(handle: int, kept: list[object]) -> None:
 class PoolFence:
     """The end of the work that the pool has been given so far."""
 
-    __slots__ = ("_first", "_lane", "_pool", "_ticket")
+    __slots__ = ("_first", "_lane", "_pool", "ticket")
 
     def __init__(self, pool: Pool, lane: str = "", first: int = 0) -> None:
         self._pool, self._lane, self._first = pool, lane, first
-        self._ticket = pool.last_ticket()
+        self.ticket = pool.last_ticket()
 
     def query(self) -> bool:
         if not self._pool.threads:
             self.synchronize()
-        return self._pool.reached(self._ticket)
+        return self._pool.reached(self.ticket)
 
     def synchronize(self) -> None:
-        self._pool.wait(self._ticket)
+        self._pool.wait(self.ticket)
 
     def span(self) -> tuple[str, float, float] | None:
-        span = self._pool.span(self._first, self._ticket)
+        span = self._pool.span(self._first, self.ticket)
         return span and (self._lane, *span)
 
 

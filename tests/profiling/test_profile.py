@@ -90,6 +90,20 @@ def test_a_worlds_frames_are_kept(device):
     assert all(profile.graph(index).nodes["cloth.kernel"]["device_time"] > 0 for index in range(6))
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_solvers_that_share_the_cpu_are_each_given_only_their_own_time(workers):
+    with World("cpu", workers=workers) as world:
+        scenes.cape(world)
+        scenes.pile(world, 2)
+        world.step(1 / 60)
+        frame = world.simulate(1 / 60)
+        frame.wait()
+        graph = frame.graph()
+    cloth, rigid = (hold[0] for hold, *_ in frame._passages)
+    assert cloth._first <= cloth.ticket < rigid._first <= rigid.ticket
+    assert all(graph.nodes[f"{name}.kernel"]["device_time"] > 0 for name in ("cloth", "rigid"))
+
+
 def test_it_keeps_nothing_of_the_users_alive():
     class Player:
         def update(self, frame):
