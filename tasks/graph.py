@@ -5,8 +5,10 @@ from __future__ import annotations
 import threading
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from treadle.tasks.critical_path import PassedFence, critical_path
 from treadle.tasks.errors import TaskError
 from treadle.tasks.task import FanOut, Task
 
@@ -38,7 +40,7 @@ class _Builder:
         self.records = run._records.copy()
         self.keys: list[str] = []
         self.positions: defaultdict[Task, list[int]] = defaultdict(list)
-        self.fence_ends: dict[tuple[str, str | None], float] = {}  # By the edge that the fences held.
+        self.fences: list[PassedFence] = []
         self.add_nodes(self.records)
 
     def add_nodes(self, records: list[Record]) -> None:
@@ -86,9 +88,10 @@ class _Builder:
             if key := self.next_key(task, position):
                 if span := self.span(index, passage):
                     spans[key].append(span)
-                edge = key, self.next_key(continuation, position)
-                end = (span[2] if span else passed) - origin
-                self.fence_ends[edge] = max(end, self.fence_ends.get(edge, end))
+                held = self.next_key(continuation, position)
+                since = None if wait_start is None else wait_start - origin
+                extent = (span[1] - origin, span[2] - origin) if span else None
+                self.fences.append(PassedFence(key, held, thread, since, passed - origin, extent))
         for key, known in spans.items():
             start = min(span[1] for span in known)
             stream, _, end = max(known, key=lambda span: span[2])
@@ -104,7 +107,7 @@ class _Builder:
     def add_edges(self) -> None:
         import networkx
 
-        graph = self.graph
+        graph, fenced = self.graph, {(fence.task, fence.continuation) for fence in self.fences}
         for position, parent, child in self.run._spawns.copy():
             if (source := self.next_key(parent, position)) and (target := self.next_key(child, position)):
                 graph.add_edge(source, target, critical=False)
@@ -113,25 +116,15 @@ class _Builder:
             source = self.keys[position]
             continuation, *dependents = [self.next_key(other, position + 1) for other in successors] or [None]
             graph.add_edges_from(((source, other) for other in dependents if other), critical=False)
-            may_be_implied = isinstance(task, FanOut) and (source, continuation) not in self.fence_ends
+            may_be_implied = isinstance(task, FanOut) and (source, continuation) not in fenced
             if continuation and not (may_be_implied and networkx.has_path(graph, source, continuation)):
                 graph.add_edge(source, continuation, critical=False)
 
     def mark_critical_path(self) -> None:
-        """Walks back from the last task, each time to the predecessor that let it go last."""
-        graph, path = self.graph, self.keys[-1:]
-
-        def release_time(source: str) -> float:
-            node = graph.nodes[source]
-            end: float = node["start"] + node["duration"]
-            return max(end, self.fence_ends.get((source, path[-1]), end))
-
-        while path:
-            graph.nodes[path[-1]]["critical"] = True
-            sources = [key for key in graph.predecessors(path[-1]) if not graph.nodes[key]["critical"]]
-            if not sources:
-                break
-            source = max(sources, key=release_time)
-            graph.edges[source, path[-1]]["critical"] = True
-            path.append(source)
-        graph.graph["critical_path"] = path[::-1]
+        graph = self.graph
+        graph.graph["critical_path"] = path = critical_path(graph, self.fences, self.run._workers)
+        for name in path:
+            graph.nodes[name]["critical"] = True
+        for step in pairwise(path):
+            if graph.has_edge(*step):  # A wait for a thread is not an edge.
+                graph.edges[step]["critical"] = True

@@ -66,6 +66,7 @@ class Run:
         "_thread_names",
         "_wakeups",
         "_watchers",
+        "_workers",
         "_working",
     )
 
@@ -88,6 +89,7 @@ class Run:
         self._passages: list[Passage] = []
         self._spans: Mapping[int, Span] = NOTHING  # By passage.
         self._thread_names: Mapping[int | None, str] = NOTHING  # Of threads that may not outlive the run.
+        self._workers: tuple[int, ...] = ()  # The pool's threads that took a task.
         self._watchers: tuple[Watcher, ...] = ()  # Emptied once they have heard of the end.
         self._recovered: tuple[str, ...] = ()  # Tasks whose failure is not reported.
         self._armed = [last]
@@ -189,6 +191,8 @@ class Run:
             self._starved_since = None
             task = self._ready_for_pool.popleft()
             self._working += 1
+            if thread not in self._workers:
+                self._workers += (thread,)
         try:
             if thread not in self._thread_names:
                 self._note_thread_name()

@@ -21,7 +21,7 @@ TASK_LOOK = {"shape": "box", "style": "rounded,filled", "fontcolor": style.INK}
 def dot_source(graph: networkx.DiGraph[str]) -> str:
     font = {"fontname": "sans-serif"}
     drawing = graphviz.Digraph("frame", graph_attr=GRAPH_LOOK | font, node_attr=font)
-    lanes = style.lanes(graph)
+    lanes, steps = style.lanes(graph), style.critical_steps(graph)
     # Names appear only in labels: as identifiers, DOT would read ports and escapes into them.
     identifiers = {name: f"task{number}" for number, name in enumerate(graph)}
     members: dict[str | None, list[str]] = {solver: [] for solver in lanes}
@@ -32,6 +32,7 @@ def dot_source(graph: networkx.DiGraph[str]) -> str:
             look |= GATE_LOOK
         else:
             look |= TASK_LOOK | (CRITICAL_LOOK if node.get("critical") else {})
+            look |= {"xlabel": str(steps[name])} if name in steps else {}
             members[node.get("solver")].append(identifiers[name])
         drawing.node(identifiers[name], _label(style.printable(name), style.note(node)), **look)
     for number, (solver, lane) in enumerate(lanes.items()):

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
 from treadle.pictures import graph_style as style
 from treadle.pictures.graph_layout import (
     ARROW_LENGTH,
+    BADGE_RADIUS,
     FONT,
     NOTE_SIZE,
     PADDING,
@@ -66,6 +67,8 @@ def _figure(graph: networkx.DiGraph[str]) -> Figure:
     # The critical path comes last, to lie on top.
     for edge in sorted(graph.edges, key=lambda edge: bool(graph.edges[edge].get("critical"))):
         _draw_edge(axes, layout.edges[edge], bool(graph.edges[edge].get("critical")))
+    for name, step in style.critical_steps(graph).items():
+        _draw_step(axes, step, layout.boxes[name])
     if has_footer:
         _draw_footer(axes, graph, layout.height + FOOTER / 4)
     return figure
@@ -91,6 +94,11 @@ def _draw_task(axes: Axes, title: str, node: style.Node, box: Rectangle, colours
     axes.text(x, y + 11, note, color=style.NOTE_INK, size=NOTE_SIZE, ha="center")
 
 
+def _draw_step(axes: Axes, step: int, box: Rectangle) -> None:
+    axes.add_patch(Circle((box.x, box.y), BADGE_RADIUS, fc=style.CRITICAL, lw=0))
+    axes.text(box.x, box.y + 3, str(step), color=style.PAPER, size=NOTE_SIZE, ha="center")
+
+
 def _draw_edge(axes: Axes, points: list[Point], critical: bool) -> None:
     colour, width = (style.CRITICAL, CRITICAL_WIDTH) if critical else (style.EDGE, LINE_WIDTH)
     curve = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
@@ -106,4 +114,10 @@ def _draw_footer(axes: Axes, graph: networkx.DiGraph[str], baseline: float) -> N
     axes.text(PADDING, baseline, caption, color=style.NOTE_INK, size=NOTE_SIZE)
     left = 3 * PADDING + text_width(caption, NOTE_SIZE)
     axes.plot([left, left + KEY_LENGTH], [baseline - 3] * 2, color=style.CRITICAL, lw=CRITICAL_WIDTH)
-    axes.text(left + KEY_LENGTH + 6, baseline, "critical path", color=style.NOTE_INK, size=NOTE_SIZE)
+    axes.text(
+        left + KEY_LENGTH + 6,
+        baseline,
+        "critical path, numbered in order",
+        color=style.NOTE_INK,
+        size=NOTE_SIZE,
+    )

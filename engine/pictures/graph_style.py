@@ -59,6 +59,13 @@ def colours(node: Node, lanes: Mapping[str | None, Lane]) -> Colours:
     return FAILED if node.get("failed") else lanes[node.get("solver")].colours
 
 
+def critical_steps(graph: networkx.DiGraph[str]) -> dict[str, int]:
+    """Numbers the critical path's tasks from 1, since no edge shows a wait for a thread. Gates have none."""
+    path = graph.graph.get("critical_path", ())
+    tasks = (name for name in path if name in graph and not is_gate(graph.nodes[name]))
+    return {name: step for step, name in enumerate(tasks, 1)}
+
+
 def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
 

@@ -23,7 +23,7 @@ class FrameGraph(DiGraph):
 
     @property
     def critical_path(self) -> list[str]:
-        """The chain of tasks that decided when the frame ended, from first to last."""
+        """The tasks that decided when the frame ended, in order. Each waited for the one before it."""
         return list(self.graph.get("critical_path", ()))
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -33,6 +33,7 @@ class FrameRecord:
         "_steps",
         "_thread_names",
         "_times",
+        "_workers",
         "dt",
         "errors",
         "index",
@@ -55,6 +56,7 @@ class FrameRecord:
         else:
             self._thread_names = {thread.ident: thread.name for thread in threading.enumerate()}
             self._thread_names.update(frame._thread_names)
+        self._workers = frame._workers
         self._spawns = [(position, id(parent), id(child)) for position, parent, child in frame._spawns]
         self._passages, self._spans = [], {}
         for number, (hold, thread, wait_start, passed) in enumerate(frame._passages):
@@ -112,7 +114,7 @@ class FrameRecord:
             ((no_fence, tasks[task], tasks[continuation], position), thread, start, end)
             for task, continuation, position, thread, start, end in self._passages
         ]
-        frame._spans, frame._thread_names = self._spans, self._thread_names
+        frame._spans, frame._thread_names, frame._workers = self._spans, self._thread_names, self._workers
         frame._recovered, frame._errors = self._failed, []
         return FrameGraph(frame.graph())
 

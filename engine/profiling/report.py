@@ -31,6 +31,7 @@ SIZES = {
     "note": graph_layout.NOTE_SIZE,
     "padding": graph_layout.PADDING,
     "arrow": graph_layout.ARROW_LENGTH,
+    "badge": graph_layout.BADGE_RADIUS,
 }
 
 

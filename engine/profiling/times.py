@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from treadle.profiling.record import FrameRecord, Interval
+from treadle.tasks.critical_path import LONGEST_HANDOVER
 
 PARTS = ("engine", "game")
 TIMES = np.dtype(
@@ -17,7 +18,6 @@ TIMES = np.dtype(
         *((f"{part}_spike", np.bool_) for part in PARTS),
     ]
 )
-LONGEST_HANDOVER = 100e-6  # A shorter pause is the scheduler going from one task to the next.
 SPIKE_NEIGHBOURS, SPIKE_FACTOR, LEAST_SPIKE = 30, 2, 0.5e-3
 
 

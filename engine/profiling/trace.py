@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from treadle.pictures.graph_style import printable
+from treadle.pictures.graph_style import critical_steps, printable
 from treadle.profiling.frame_graph import FrameGraph
 from treadle.profiling.record import FrameRecord
 from treadle.profiling.slices import Slice, Track, slices
@@ -59,12 +59,13 @@ class _Trace:
         whole = self._place(FRAMES_TRACK, origin, origin + float(times["total"]))
         events = [_slice(f"frame {record.index}", "frame", whole, details | {"errors": record.errors})]
         places: _Places = {}
+        steps = critical_steps(graph)
         for piece in slices(graph):
             track = self._tracks.setdefault(piece.track, FRAMES_TRACK + 1 + len(self._tracks))
             placed = places[piece.kind, piece.task] = self._place(
                 track, origin + piece.start, origin + piece.end
             )
-            events.append(_slice(_title(piece), piece.kind, placed, _details(piece, graph)))
+            events.append(_slice(_title(piece), piece.kind, placed, _details(piece, graph, steps)))
         for source, target, name in _links(graph, places):
             events += self._arrow(source, target, name)
         return sorted(events, key=lambda event: event["ts"])
@@ -105,9 +106,11 @@ def _title(piece: Slice) -> str:
     return "waiting for the device" if piece.task is None else printable(piece.task)
 
 
-def _details(piece: Slice, graph: FrameGraph) -> dict[str, Any]:
-    node = {} if piece.task is None else graph.nodes[piece.task]
-    return {key: node[key] for key in ("solver", "critical", "failed") if node.get(key)}
+def _details(piece: Slice, graph: FrameGraph, steps: dict[str, int]) -> dict[str, Any]:
+    if piece.task is None:
+        return {}
+    node = graph.nodes[piece.task] | {"critical_step": steps.get(piece.task)}
+    return {key: node[key] for key in ("solver", "critical", "critical_step", "failed") if node[key]}
 
 
 def _slice(name: str, category: str, placed: _Placed, details: dict[str, Any]) -> Event:

@@ -19,6 +19,8 @@ from treadle.pictures.graph_layout import lay_out
 from treadle.pictures.graph_style import CRITICAL
 from treadle.tasks import Pipeline, Solver
 
+DOT_STEP = r"task(\d+) \[label=[^\]]*xlabel=(\d+)"
+
 
 def frame_graph(*names):
     pipeline = Pipeline()
@@ -35,6 +37,14 @@ def game():
     add_game(pipeline)
     step(pipeline)
     return pipeline.frame_graph()
+
+
+def critical_tasks(graph):
+    return [name for name in graph.graph["critical_path"] if graph.nodes[name]["kind"] != "gate"]
+
+
+def critical_edges(graph):
+    return set(itertools.pairwise(graph.graph["critical_path"])) & set(graph.edges)
 
 
 def inside(box, x, y, margin=0.01):
@@ -99,8 +109,9 @@ def test_dot_has_a_cluster_for_each_lane_and_a_bold_critical_path(game, tmp_path
     assert members["tasks"] == {"input", "animate", "steer", "cull", "sound", "upload"}
     assert text.count("shape=hexagon") == 3
     bold = re.findall(r"task(\d+) -> task(\d+) .*penwidth", text)
-    path = set(itertools.pairwise(game.graph["critical_path"]))
-    assert {(names[int(source)], names[int(target)]) for source, target in bold} == path
+    assert {(names[int(source)], names[int(target)]) for source, target in bold} == critical_edges(game)
+    steps = sorted((int(step), names[int(task)]) for task, step in re.findall(DOT_STEP, text))
+    assert steps == list(enumerate(critical_tasks(game), 1))
 
 
 def test_tasks_lie_in_their_solvers_lanes_and_gates_span_them_all(game):
@@ -138,11 +149,12 @@ def test_the_layout_depends_on_neither_times_nor_the_order_of_running(game):
 def test_device_time_and_the_critical_path_are_shown(game, tmp_path):
     write_graph(game, tmp_path / "frame.svg")
     assert any(re.fullmatch(r"[\d.]+ .s, device 600 µs", text) for text in texts(tmp_path / "frame.svg"))
-    path = game.graph["critical_path"]
-    tasks = [name for name in path if game.nodes[name]["kind"] != "gate"]
-    edges, key = len(path) - 1, 1
+    tasks, edges, key = critical_tasks(game), len(critical_edges(game)), 1
     drawing = (tmp_path / "frame.svg").read_text(encoding="utf-8")
     assert drawing.count(f"stroke: {CRITICAL}") == len(tasks) + edges + key
+    steps = {text: x for text, x in texts(tmp_path / "frame.svg").items() if text.isdigit()}
+    boxes = lay_out(game).boxes
+    assert steps == pytest.approx({str(step): boxes[name].x for step, name in enumerate(tasks, 1)})
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -86,10 +87,15 @@ def test_it_opens_on_a_typical_frame_laid_out_as_the_drawing_is(show, game):
         "tasks => tasks.map((task) => [task.dataset.task, task.firstChild.x.baseVal.value])"
     )
     assert dict(boxes) == pytest.approx({name: box.x for name, box in lay_out(graph).boxes.items()}, abs=0.1)
-    assert task_names(page, "#graph .task.critical") == [
-        name for name in graph.critical_path if graph.nodes[name]["kind"] != "gate"
-    ]
-    assert page.locator("#graph .edge.critical").count() == len(graph.critical_path) - 1
+    critical = [name for name in graph.critical_path if graph.nodes[name]["kind"] != "gate"]
+    assert sorted(task_names(page, "#graph .task.critical")) == sorted(critical)
+    steps = page.locator("#graph .step").evaluate_all(
+        "steps => steps.map((step) => [step.textContent, step.firstChild.cx.baseVal.value])"
+    )
+    assert dict(steps) == {str(step): dict(boxes)[name] for step, name in enumerate(critical, 1)}
+    edges = set(pairwise(graph.critical_path)) & set(graph.edges)
+    assert page.locator("#graph .edge.critical").count() == len(edges)
+    assert details(page, "frame-details")["critical path"].splitlines() == graph.critical_path
     threads = sorted({node["thread_name"] for node in graph.nodes.values()})
     assert page.locator("#tracks li").all_text_contents() == [*threads, "cloth stream", "rigid stream"]
     assert set(task_names(page, "#timeline .task")) == set(graph)

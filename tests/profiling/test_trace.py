@@ -89,6 +89,19 @@ def test_work_that_overlaps_on_one_stream_keeps_its_length(tmp_path):
     assert {"cpu", "cpu (2)"} <= set(trace.tracks.values())
 
 
+def test_the_critical_paths_tasks_are_numbered_in_order(tmp_path):
+    with Pipeline() as pipeline, Profile(pipeline) as profile:
+        for name in ("first", "second"):
+            pipeline.add_task(name, id)
+        step(pipeline)
+    details = {each["name"]: each["args"] for each in Trace(profile, tmp_path).slices}
+    assert [details[name] for name in ("first", "second", "frame.done")] == [
+        {"critical": True, "critical_step": 1},
+        {"critical": True, "critical_step": 2},
+        {"critical": True},
+    ]
+
+
 def test_a_worlds_trace_is_well_formed(device, tmp_path):
     with World(device) as world, world.profile() as profile:
         scenes.cape(world)

@@ -45,15 +45,21 @@ def test_the_critical_path_goes_through_the_device_that_finished_last(pipeline, 
     for name, fence in fences.items():
         pipeline.add_solver(LoggingSolver(name, [], fence))
     frame = pipeline.simulate(0.01)
-    start = perf_counter()
     frame.wait()
+    ends = {task.name: end for task, *_, end in frame._records}
     for name, fence in fences.items():
+        start = ends[f"{name}.kernel"]
         fence.known = f"cpu {name}", start, start + (2 if name == slower else 1)
     graph = frame.graph()
-    path = ["rigid.begin_frame", PRE, f"{slower}.kernel", POST, "rigid.end_frame", DONE]
+    # One thread takes the steps in turn, so rigid's launch also waited for cloth's.
+    kernels = ["cloth.kernel", "rigid.kernel"] if slower == "rigid" else ["cloth.kernel"]
+    begins, finishes = (["cloth." + step, "rigid." + step] for step in ("begin_frame", "end_frame"))
+    path = [*begins, PRE, *kernels, POST, *finishes, DONE]
     assert graph.graph["critical_path"] == path
     assert {name for name, critical in graph.nodes(data="critical") if critical} == set(path)
-    assert {(a, b) for a, b, critical in graph.edges(data="critical") if critical} == set(pairwise(path))
+    for_the_thread = {tuple(begins), tuple(kernels), tuple(finishes)}
+    marked = {(a, b) for a, b, critical in graph.edges(data="critical") if critical}
+    assert marked == set(pairwise(path)) - for_the_thread
     kernel, gate = graph.nodes[f"{slower}.kernel"], graph.nodes[POST]
     assert (kernel["stream"], kernel["device_time"]) == (f"cpu {slower}", pytest.approx(2))
     assert kernel["start"] <= kernel["device_start"] <= gate["start"]

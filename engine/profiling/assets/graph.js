@@ -10,12 +10,14 @@ function drawGraph(element, frame, shape, sizes) {
   const isCritical = ({ source, target }) =>
     frame.path.includes(source) && frame.path[frame.path.indexOf(source) + 1] === target;
   const tasks = shape.tasks.map((task, number) => (task.gate ? drawGate(task) : drawTask(task, number, frame, sizes)));
+  const steps = frame.path.map((number) => shape.tasks[number]).filter((task) => !task.gate);
   element.replaceChildren(
     ...shape.lanes.flatMap((lane) => drawLane(lane, sizes)),
     ...shape.tabOrder.map((number) => tasks[number]),
     ...shape.openings.map((box) => svg("rect", { class: "opening", ...box })),
     ...shape.edges.filter((edge) => !isCritical(edge)).map((edge) => drawEdge(edge, "edge", sizes)),
     ...shape.edges.filter(isCritical).map((edge) => drawEdge(edge, "edge critical", sizes)),
+    ...steps.map((task, index) => drawStep(task.box, index + 1, sizes)),
   );
 }
 
@@ -45,6 +47,11 @@ function drawTask(task, number, frame, sizes) {
     centredText(task.box, middle - 3, task.name),
     centredText(task.box, middle + 11, note.filter(Boolean).join(", "), { class: "note", "font-size": sizes.note }),
   );
+}
+
+function drawStep({ x, y }, step, sizes) {
+  const label = svg("text", { x, y: y + 3, "text-anchor": "middle", "font-size": sizes.note }, String(step));
+  return svg("g", { class: "step" }, svg("circle", { cx: x, cy: y, r: sizes.badge }), label);
 }
 
 function drawEdge({ points: [start, ...rest] }, className, sizes) {
