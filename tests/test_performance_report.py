@@ -62,6 +62,14 @@ def prose(text):
     return re.sub(r"<!-- table:.*?<!-- end -->", "", text, flags=re.DOTALL)
 
 
+def table(text, name):
+    return re.search(rf"<!-- table: {name} -->(.*?)<!-- end -->", text, re.DOTALL)[1].strip()
+
+
+def rows_of(text):
+    return [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| ")]
+
+
 def test_runs_merge_into_tables_and_a_plot(report, saved, page):
     rapier = {"median_ms": 4.0, "mean_strain": 0.01, "p99_strain": 0.05, "speed_up": 50, "target": 40}
     cape = CROWD | {"uses_gpu": False, "cloths": 1, "rivals": {"rapier3d": rapier}}
@@ -75,7 +83,8 @@ def test_runs_merge_into_tables_and_a_plot(report, saved, page):
     lines = text.replace("\N{MULTIPLICATION SIGN}", "x").splitlines()
     assert "| `crowd` | 0.250 | 0.400 | 0.5%, 4% | 64.0 MiB | ≤ 0.22 ms **missed**, ≤ 1% |" in lines
     # 5 substeps of 64 bytes a constraint and 32 a particle, at 29.65 TB/s, and a launch.
-    assert "| `crowd` | 0.250 | NvCloth† 0.73 (1.0%) | 2.92x | 0.081 (shared memory) | 3.07x |" in lines
+    assert "| `crowd` | 0.250 | 0.081 (shared memory) | 3.07x |" in lines
+    assert "| `crowd` | 0.250 (0.5%) | NvCloth 0.730 |" in lines
     assert "| `cape` | rapier3d 0.36 | 4.00 | 1%, 5% | 50.0x | ≥ 40 |" in lines
     assert "GPU: NVIDIA H100, driver 580; its host: Abacus" in text
     assert not re.search(r"^\| `sheet` \| \d", text, re.MULTILINE)
@@ -86,7 +95,34 @@ def test_runs_merge_into_tables_and_a_plot(report, saved, page):
 def test_another_gpu_is_not_set_against_an_h100s_peers_and_floors(report, saved):
     text = report(saved("laptop.json", {"test_step[cuda-crowd]": (2, CROWD)}, gpu="GeForce RTX 4060"))
     assert "| `crowd` | 2.00 |" in text
-    assert "NvCloth" not in text
+    assert table(text, "earlier peers") == table(text, "floors") == "Not in the saved runs."
+
+
+def test_peers_are_set_against_our_time_in_their_own_run(report, saved, page):
+    crowd = {"test_step_and_read_positions[crowd]": (0.001, CROWD)}
+    text = report(saved("faster.json", crowd)).replace("\N{MULTIPLICATION SIGN}", "x")
+    rows = {cells[0]: cells[1:] for cells in rows_of(table(text, "gpu peers"))}
+    ours, peers, lead = rows["`crowd`, positions read"]
+    assert (ours, lead) == ("0.454 (0.576%)", "3.11x")
+    assert peers.startswith("NvCloth 1.41 (0.576%")
+    assert rows["`pour`"][-1] == "a tie"
+    assert "| `sail`, GPU | 3.53 | 14.3 | 4.1x | 26.7 |" in table(text, "settings")
+    plot = (page.parent / "images" / "performance.svg").read_text(encoding="utf-8")
+    assert all(f">{label}<" in plot for label in ("PhysX", "0.768", "pour, a tie"))
+
+
+def test_the_page_has_the_saved_figures(report, page):
+    before = page.read_text(encoding="utf-8")
+    assert report(*(ROOT / "bench" / "results" / name for name in ("h100.json", "cpu.json"))) == before
+
+
+def test_the_readme_repeats_only_times_of_the_page(page):
+    speed = (ROOT / "README.md").read_text(encoding="utf-8").split("## Speed")[1].split("\n## ")[0]
+    decimals = re.compile(r"\d+\.\d+")
+    repeated = {figure for cells in rows_of(speed) for figure in decimals.findall(" ".join(cells))}
+    text = page.read_text(encoding="utf-8")
+    sources = " ".join(table(text, name) for name in ("gpu peers", "settings", "characters"))
+    assert repeated and repeated <= set(decimals.findall(sources))
 
 
 @pytest.mark.parametrize("content", ["", "{}", "[1]"])

@@ -2,7 +2,7 @@
 
 import re
 
-from tables import TABLES
+from tables import TABLES, FixedTable
 
 MARKED = re.compile(r"(<!-- table: ([^>]+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -11,17 +11,22 @@ def line(cells):
     return f"| {' | '.join(cells)} |"
 
 
+def grid(heading, rows):
+    return "\n".join([line(heading), "|---" * len(heading) + "|", *map(line, rows)])
+
+
 def markdown(table, results):
     """Below it goes the hardware of the rows that it has."""
-    lines, hardware = [], []
+    if isinstance(table, FixedTable):
+        return grid(*table)
+    rows, hardware = [], []
     for row in table.rows:
         if (result := results.get(row.benchmark)) and (cells := row.cells(result)):
-            lines.append(line([row.label, *cells]))
+            rows.append([row.label, *cells])
             hardware.append(result.hardware)
-    if not lines:
+    if not rows:
         return "Not in the saved runs."
-    grid = "\n".join([line(table.heading), "|---" * len(table.heading) + "|", *lines])
-    return "\n\n".join(filter(None, [grid, f"<sub>{' '.join(dict.fromkeys(hardware))}</sub>", table.note]))
+    return f"{grid(table.heading, rows)}\n\n<sub>{' '.join(dict.fromkeys(hardware))}</sub>"
 
 
 def rewritten(page, results):

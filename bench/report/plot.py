@@ -5,20 +5,33 @@ from matplotlib.figure import Figure
 
 import floors
 from cells import number
-from separate_runs import PEERS
+from separate_runs import SAME_RUN, UNEQUAL
 from tables import ONE_THREAD, RIVALS, gpu_scenes
 
 # Colour, marker, and whether its figure is written above or below it.
 STYLES = {
     "Treadle": ("#c8372d", "o", 1),
     "calculated floor": ("#555555", "|", -1),
-    "NvCloth, separate run": ("#2a6fb0", "s", -1),
-    "Newton, separate run": ("#2e8b57", "D", -1),
+    "NvCloth": ("#2a6fb0", "s", -1),
+    "Newton": ("#2e8b57", "D", -1),
+    "PhysX": ("#b0489a", "P", -1),
     RIVALS["scalar"]: ("#888888", "o", -1),
     RIVALS["rapier3d"]: ("#7b52ab", "^", -1),
     RIVALS["mujoco"]: ("#c98200", "v", 1),
 }
 WIDTH, ROW_HEIGHT, PANEL_MARGIN = 8, 0.42, 1.3  # inches
+
+
+def peer_rows():
+    """Each peer at its fastest, in the scenes whose times can be compared."""
+    for label, (ours, peers, verdict) in SAME_RUN.items():
+        if verdict == UNEQUAL:
+            continue
+        slowest_first = sorted([ours, *peers], key=lambda figure: figure.ms, reverse=True)
+        yield (
+            ", ".join(filter(None, [label, verdict])),
+            {figure.engine: figure.ms for figure in slowest_first},
+        )
 
 
 def gpu_rows(results):
@@ -27,8 +40,6 @@ def gpu_rows(results):
             dots = {"Treadle": result["median_ms"]}
             if result.on_h100:
                 dots["calculated floor"] = floors.of_frame(result.figures)[0]
-                if peer := PEERS.get(benchmark):
-                    dots[f"{peer.name}, separate run"] = peer.ms
             yield label, dots
 
 
@@ -62,14 +73,18 @@ def draw_panel(axes, title, rows):
 
 
 def draw(results, path):
-    panels = {"GPU": dict(gpu_rows(results)), "One CPU thread": dict(cpu_rows(results))}
+    panels = {
+        "H100, beside each peer's best time": dict(peer_rows()),
+        "GPU": dict(gpu_rows(results)),
+        "One CPU thread": dict(cpu_rows(results)),
+    }
     panels = {title: rows for title, rows in panels.items() if rows}
     heights = [PANEL_MARGIN + ROW_HEIGHT * len(rows) for rows in panels.values()]
-    figure = Figure((WIDTH, sum(heights) or 1), layout="constrained")
-    if panels:
-        column = figure.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels.values())))
-        for axes, (title, rows) in zip(column.flat, panels.items(), strict=True):
-            draw_panel(axes, title, rows)
+    figure = Figure((WIDTH, sum(heights)), layout="constrained")
+    column = figure.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels.values())))
+    for axes, (title, rows) in zip(column.flat, panels.items(), strict=True):
+        draw_panel(axes, title, rows)
+    figure.supxlabel("Cloth has stripped settings. The defaults take 2 to 5 times as long.", fontsize=9)
     # The same runs give the same file.
     with matplotlib.rc_context({"svg.hashsalt": "treadle", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None})

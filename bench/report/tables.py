@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import floors
 from cells import at_least, at_most, number, percent, quality, size, times
-from separate_runs import CAVEATS, PEERS
+from separate_runs import BY_SETTINGS, EARLIER, SAME_RUN
 
 
 class Row(NamedTuple):
@@ -18,7 +18,13 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     heading: list[str]
     rows: list[Row]
-    note: str = ""
+
+
+class FixedTable(NamedTuple):
+    """Of figures that no saved run holds."""
+
+    heading: list[str]
+    rows: list[list[str]]
 
 
 DEVICES = {"cuda": "GPU", "cpu": "CPU"}
@@ -48,14 +54,46 @@ def target_cells(result):
     return [*scene_cells(result), ", ".join(filter(None, [time, strain]))]
 
 
-def comparison_cells(benchmark, result):
-    """The peers and the floors are an H100's."""
+def described(figure):
+    details = ", ".join(filter(None, [figure.quality, figure.remark]))
+    return number(figure.ms) + (f" ({details})" if details else "")
+
+
+def peers_cell(peers):
+    return "<br>".join(f"{peer.engine} {described(peer)}" for peer in peers)
+
+
+def same_run_cells(comparison):
+    ours, peers, verdict = comparison
+    lead = verdict or times(min(peer.ms for peer in peers) / ours.ms)
+    return [described(ours), peers_cell(peers), lead]
+
+
+def earlier_cells(benchmark, result):
+    """The peers ran on an H100."""
+    if not (result.on_h100 and benchmark in EARLIER):
+        return None
+    return [
+        f"{number(result['median_ms'])} ({percent(result['mean_strain'])})",
+        peers_cell(EARLIER[benchmark]),
+    ]
+
+
+def settings_cells(stripped, default, self_colliding):
+    return [
+        number(stripped),
+        number(default),
+        f"{default / stripped:.1f}\N{MULTIPLICATION SIGN}",
+        number(self_colliding),
+    ]
+
+
+def floor_cells(result):
+    """The floors are an H100's."""
     if not result.on_h100:
         return None
-    ours, peer = result["median_ms"], PEERS.get(benchmark)
-    floor, limit = floors.of_frame(result.figures)
-    theirs = [f"{peer.name}† {peer.ms:g} ({peer.quality})", times(peer.ms / ours)] if peer else ["", ""]
-    return [number(ours), *theirs, f"{number(floor)} ({limit})", times(ours / floor)]
+    ours, (floor, limit) = result["median_ms"], floors.of_frame(result.figures)
+    return [number(ours), f"{number(floor)} ({limit})", times(ours / floor)]
 
 
 def rival_name(rival, result):
@@ -134,10 +172,21 @@ PARALLEL = {
 
 TABLES = {
     "gpu": Table([*SCENE_HEADING, "Target"], [Row(*scene, target_cells) for scene in gpu_scenes()]),
-    "gpu peers": Table(
-        ["Scene", "ms a frame", "Peer, ms (quality)", "Speed-up", "Floor, ms (largest term)", "Ours / floor"],
-        [Row(label, name, partial(comparison_cells, name)) for label, name in gpu_scenes()],
-        CAVEATS,
+    "settings": FixedTable(
+        ["ms a frame", "Stripped", "Default", "Default / stripped", "With self-collision"],
+        [[label, *settings_cells(*figures)] for label, figures in BY_SETTINGS.items()],
+    ),
+    "gpu peers": FixedTable(
+        ["Scene", "Treadle, ms (quality)", "Peers, ms (quality)", "Fastest peer / Treadle"],
+        [[label, *same_run_cells(comparison)] for label, comparison in SAME_RUN.items()],
+    ),
+    "earlier peers": Table(
+        ["Scene", "Treadle, ms (strain)", "Peers, ms (strain)"],
+        [Row(label, name, partial(earlier_cells, name)) for label, name in gpu_scenes()],
+    ),
+    "floors": Table(
+        ["Scene", "ms a frame", "Floor, ms (largest term)", "Ours / floor"],
+        [Row(*scene, floor_cells) for scene in gpu_scenes()],
     ),
     "cpu": Table(SCENE_HEADING, [Row(f"`{name}`", f"test_step[cpu-{name}]", scene_cells) for name in SCENES]),
     "one thread": Table(SCENE_HEADING, [Row(*scene, scene_cells) for scene in ONE_THREAD.items()]),
