@@ -4,7 +4,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -16,7 +16,7 @@ from treadle.checks import check_range
 from treadle.errors import FormatError
 from treadle.files.outputs import check_output, replacing
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 
@@ -114,10 +114,12 @@ def fields_tree(array: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
     }
 
 
-def read_fields(tree: Tree, dtype: np.dtype[Any]) -> NDArray[Any]:
+def read_fields(tree: Tree, dtype: np.dtype[Any], newer: Container[str] = ()) -> NDArray[Any]:
+    """The `newer` fields are zero where an older file lacks them."""
     array = np.zeros(len(next(iter(tree.values()))), dtype)
     for name, leaf in fields_tree(array).items():
-        leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape)
+        if name in tree or name not in newer:
+            leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape)
     return array
 
 

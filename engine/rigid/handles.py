@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from treadle.checks import as_choice, read_only
 from treadle.rigid.joints import End
 from treadle.rigid.layout import PLACED
-from treadle.rigid.settings import SINGULARS, VALUES, VECTOR, checked
+from treadle.rigid.results import FLAGS
+from treadle.rigid.settings import SINGULARS, VALUES, VECTOR, ZEROS, checked
 from treadle.rigid.shapes import Shape
 from treadle.rigid.state import Group
 from treadle.rotations import rotate
@@ -74,12 +75,18 @@ class Handle:
     sleep_speed = Attribute[float]("It may sleep once all of it is slower than this, in m/s. 0 is never.")
     collision_group = Attribute[int]("Bits. Two things collide if each one's group meets the other's mask.")
     collision_mask = Attribute[int]("Bits.")
+    static_events = Attribute[bool](
+        "Whether, when kinematic, it raises events with static and kinematic bodies."
+    )
 
     positions = Attribute[Floats]("(3,): the origin of its shape, in the world.")
     rotations = Attribute[Floats]("(4,): a quaternion x, y, z, w.")
     velocities = Attribute[Floats]("(3,): of its centre of mass, in m/s.")
     angular_velocities = Attribute[Floats]("(3,): about the world's axes, in rad/s.")
     asleep = Attribute[bool]("Whether it is asleep, or if it is not dynamic, still.", can_be_set=False)
+    failed = Attribute[bool](
+        "Whether it turned non-finite and was stopped. `reset` revives it.", can_be_set=False
+    )
 
     def __init__(self, solver: RigidSolver, group: Group, slots: slice, leading: tuple[int, ...]) -> None:
         self._solver, self._group, self._slots, self._leading = solver, group, slots, leading
@@ -98,7 +105,7 @@ class Handle:
         return self._solver.use(if_present)
 
     def _fetch(self, name: str) -> NDArray[Any]:
-        if name in PLACED or name == "asleep":
+        if name in PLACED or name in FLAGS:
             return self._use(lambda simulation: simulation.results.read(name, self._slots))
         return read_only(
             self._use(lambda simulation: simulation.register.get(name, self._shapes, self._slots))
@@ -150,6 +157,11 @@ class Handle:
 
     def wake(self) -> None:
         self._use(lambda simulation: simulation.register.disturb(self._slots, simulation.upcoming))
+
+    def reset(self) -> None:
+        """Puts it at rest where it is. That revives one that has failed, as does setting its position."""
+        with self._solver.keeper.lock:
+            self.positions, self.velocities, self.angular_velocities = self.positions, ZEROS, ZEROS
 
     def device_array(self, name: str = "positions") -> Any:
         """One of the four arrays of motion with no copy, on the terms of a cloth's `device_array`."""

@@ -10,11 +10,12 @@ from treadle.structs import POINTER, VEC3, VEC4, each, struct
 WORLD_SLOT = 0
 MANIFOLD_POINTS = 4
 ROWS_PER_SOLVER_BODY = 8
-COLUMNS_PER_MANIFOLD = 63
+COLUMNS_PER_MANIFOLD = 79
 MASK_COLOURS = 64
 KEY_BITS = 40
 BRANCHES = 8
 MOST_CORNERS = 16
+RIDGE_BITS = 10
 
 
 class ShapeKind(IntEnum):
@@ -46,6 +47,7 @@ BODY_RECORD = struct(
     ("shape", POINTER),
     *each(np.int32, "id kind"),
     *each(np.uint32, "collision_group collision_mask"),
+    ("static_events", np.int32),
     *each(np.float32, "mass friction restitution linear_damping angular_damping gravity_scale sleep_speed"),
     ("position", VEC3),
     ("rotation", VEC4),
@@ -55,7 +57,9 @@ BODY_RECORD = struct(
     *((name, np.int64) for name in STAMPS),
 )
 BODY_STATUS = struct(
-    ("still_for", np.float32), *each(np.int32, "asleep steered supported"), *each(VEC3, "push spin_push")
+    ("still_for", np.float32),
+    *each(np.int32, "asleep steered supported failed"),
+    *each(VEC3, "push spin_push"),
 )
 MOTION = struct(*each(POINTER, "positions rotations velocities angular_velocities status pushes joints"))
 MANIFOLD = struct(
@@ -68,6 +72,23 @@ MANIFOLD = struct(
     *each(np.int32, "a b a_id b_id triangle colour touching"),
     ("impulse", np.float32),
 )
+PAIR_SCRATCH = struct(
+    ("velocity", VEC3),
+    ("arrival", np.float32),
+    ("face", VEC4),
+    ("witness", VEC3),
+    ("gap", np.float32),
+    ("hit_point", VEC3),
+    ("staleness", np.float32),
+    ("hit_normal", VEC3),
+    ("approach", np.float32),
+    *each(np.int32, "engaged tracked"),
+    ("most_impulse", np.float32),
+    alignment=16,
+)
+BODY_SCRATCH = struct(
+    ("loads", np.uint64, 2), *each(np.uint64, "support reach"), *each(np.int32, "tracked stale")
+)
 MANIFOLDS = struct(*each(POINTER, "all firsts"))
 CONTACT_EVENT = struct(
     *each(np.int32, "a b"),
@@ -75,11 +96,12 @@ CONTACT_EVENT = struct(
     ("impulse", np.float32),
     *each(np.int32, "began step"),
 )
-OUTCOME = struct(*each(np.int32, "pairs events"))
+OUTCOME = struct(*each(np.int32, "pairs events failures"))
 COUNTERS = struct(
     *each(np.uint64, "arrivals colours"),
     ("crowding", np.int64),
     *each(np.int32, "hard_pairs uncoloured last_contest"),
+    *each(np.int32, "any_tracked any_bouncy any_weight any_crush stale_pairs last_change"),
     ("outcome", OUTCOME),
 )
 COLOUR_START = struct(*each(np.int32, "manifolds joints"))
@@ -97,7 +119,7 @@ RIGID_STEP = struct(
     ("obstacles", POINTER),
     *each(MANIFOLDS, "before after"),
     *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids solver_bodies"),
-    *each(POINTER, "worklist places joint_order colour_starts columns"),
+    *each(POINTER, "body_scratch pair_scratch worklist places joint_order colour_starts columns"),
     ("gravity", VEC3),
     *each(np.float32, "dt frame_dt last_frame_dt frequency warm_scale"),
     *each(

@@ -5,10 +5,10 @@ import numpy as np
 from treadle.errors import MeshError
 from treadle.meshing import z_order
 from treadle.rigid.geometry import Array, Geometry, as_rows, tree_levels
-from treadle.rigid.layout import BRANCHES, ShapeKind
+from treadle.rigid.layout import BRANCHES, RIDGE_BITS, ShapeKind
 
 GENTLEST_RIDGE = np.sin(np.radians(3))
-FRONT, BACK = 1, 2
+SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
 WELD_SHARE = 1e-6  # of the mesh's size
 EMPTY = np.finfo(np.float32).max
 
@@ -35,7 +35,10 @@ def level(vertices: Array, triangles: Array) -> Geometry:
 
 
 def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
-    """For each side of each triangle. Seams are welded first, and winding may differ between neighbours."""
+    """For each edge of each triangle, as kernels/physics/rigid/triangles.h has it.
+
+    Seams are welded first, and winding may differ between neighbours.
+    """
     cells = np.rint(
         (corners.reshape(-1, 3) - bounds[0]) / (WELD_SHARE * np.ptp(bounds, axis=0).max())
     ).astype(np.int64)
@@ -45,17 +48,18 @@ def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
     inward = np.cross(normals[:, None], np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)
     inward /= np.linalg.norm(inward, axis=1, keepdims=True)
 
-    flags, order = np.full(len(keys), FRONT | BACK), np.argsort(keys, kind="stable")
+    falls, order = np.full((2, len(keys)), SHARPEST_RIDGE), np.argsort(keys, kind="stable")
     for distance in range(1, 4):  # a wall that stands on a floor makes three at an edge
         pairs = np.stack([order[:-distance], order[distance:]])
         pairs = pairs[:, keys[pairs[0]] == keys[pairs[1]]]
         for own, other in (pairs, pairs[::-1]):
             rise = np.einsum("ni,ni->n", inward[other], normals[own // 3])
-            is_twin = np.einsum("ni,ni->n", inward[other], inward[own]) > 1 - GENTLEST_RIDGE**2 / 2
-            flags[own] &= FRONT * ((rise < -GENTLEST_RIDGE) | is_twin) | BACK * (
-                (rise > GENTLEST_RIDGE) | is_twin
-            )
-    return flags
+            folded = np.einsum("ni,ni->n", inward[other], inward[own])
+            is_twin = folded > 1 - GENTLEST_RIDGE**2 / 2
+            fall = np.where(is_twin, 1, np.sqrt(np.clip(0.5 + 0.5 * folded, 0, 1))) * SHARPEST_RIDGE
+            is_ridge = np.stack([rise < -GENTLEST_RIDGE, rise > GENTLEST_RIDGE]) | is_twin
+            falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)
+    return np.asarray(falls[0] | falls[1] << RIDGE_BITS)
 
 
 def _tree(corners: Array) -> Array:

@@ -98,7 +98,7 @@ class Register:
             return np.asarray(
                 np.divide(records["mass"], volumes, out=np.zeros(len(shapes)), where=volumes > 0)
             )
-        return np.array(records[name])
+        return np.array(records[name], bool if name == "static_events" else None)
 
     def set(
         self, name: str, value: object, shapes: Array, slots: slice, leading: tuple[int, ...], frame: int
@@ -109,6 +109,8 @@ class Register:
             name, array = "mass", _masses(array, volumes_of(shapes))
         if name == "kind":
             _check_kind(int(array), shapes)
+        if name == "static_events":
+            _check_events(array, shapes)
         if name in PLACED or (self.table.records[name][slots] != array.astype(BODY_RECORD[name])).any():
             self._write(name, array, slots, frame)
 
@@ -181,6 +183,7 @@ def _checked_keywords(
     values["kind"] = np.array(BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC)
     values |= {SINGULARS.get(name, name): checked(name, value, leading) for name, value in given.items()}
     _check_kind(int(values["kind"]), shapes)
+    _check_events(values["static_events"], shapes)
     density = values.pop("density")
     return values if "mass" in values else {**values, "mass": _masses(density, volumes)}
 
@@ -196,3 +199,8 @@ def _check_kind(kind: int, shapes: Array) -> None:
         raise ValueError(
             "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
         )
+
+
+def _check_events(wanted: Array, shapes: Array) -> None:
+    if wanted.any() and (wanted & (volumes_of(shapes) == 0)).any():
+        raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")

@@ -14,6 +14,7 @@ from treadle.rigid.workspace import MOTION_TYPES, Workspace
 
 Array = NDArray[Any]
 
+FLAGS = {"asleep": "disturbed_at", "failed": "position_at"}  # each with the stamp of what clears it
 MOST_SLOTS_READ_TOGETHER = 4096  # a game that asks for one small body will ask for the others
 
 
@@ -36,9 +37,9 @@ class Results:
 
     def read(self, name: str, slots: slice) -> Array:
         records = self._table.records[slots]
-        if name == "asleep":
+        if name in FLAGS:
             return read_only(
-                (self._finished("status", slots)["asleep"] != 0) & (records["disturbed_at"] < self._frames)
+                (self._finished("status", slots)[name] != 0) & (records[FLAGS[name]] < self._frames)
             )
         is_placed = records[f"{PLACED[name]}_at"] >= self._frames
         array = self._finished(name, slots)

@@ -18,6 +18,8 @@ from treadle.rigid.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere,
 from treadle.rigid.state import Finished, Group, JointIdentity, Records, RigidState, Timing
 from treadle.rigid.workspace import MOTION_TYPES
 
+SINCE_VERSION_3 = ("static_events", "failed")
+
 
 def rigid_tree(state: RigidState) -> Tree:
     places: dict[Shape, int] = {}
@@ -95,7 +97,7 @@ def read_rigid(tree: Tree) -> RigidState:
         for given in tree["shapes"]
     ]
     bodies, joints = (
-        read_fields(tree["bodies"], layout.BODY_RECORD),
+        read_fields(tree["bodies"], layout.BODY_RECORD, SINCE_VERSION_3),
         read_fields(tree["joints"], JOINT_RECORD),
     )
     bodies["shape"] = 0
@@ -107,7 +109,10 @@ def read_rigid(tree: Tree) -> RigidState:
         raise ValueError("the bodies' slots are wrong")
     timing = tree["timing"]
     finished = Finished(
-        {name: read_fields(arrays, MOTION_TYPES[name]) for name, arrays in tree["motion"].items()},
+        {
+            name: read_fields(arrays, MOTION_TYPES[name], SINCE_VERSION_3)
+            for name, arrays in tree["motion"].items()
+        },
         read_fields(tree["manifolds"], layout.MANIFOLD),
         read_fields(tree["events"], layout.CONTACT_EVENT),
     )
@@ -135,8 +140,8 @@ def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> Group:
     )
     first = as_count("first", tree["first"], layout.WORLD_SLOT + 1, len(bodies) - count)
     records = bodies[first : first + count]
-    for name in BODY_SETTINGS:
-        checked(name, records[name], (count,))
+    for name, setting in BODY_SETTINGS.items():
+        checked(name, records[name].astype(type(setting.default)), (count,))
     check_range("kind", records["kind"], 0, max(BodyKind))
     if not ((volumes_of(own) > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
         raise ValueError("a dynamic body has no mass")

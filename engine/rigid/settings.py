@@ -21,6 +21,7 @@ BODY_SETTINGS = {
     "sleep_speed": Setting(0.02, 0.0, MAX_SPEED),
     "collision_group": Setting(1, 0, ALL_BITS),
     "collision_mask": Setting(ALL_BITS, 0, ALL_BITS),
+    "static_events": Setting(False),
 }
 VECTOR = Setting(ZEROS, -1e15, 1e15, takes_scalar=False)
 VALUES = BODY_SETTINGS | {

@@ -1,6 +1,7 @@
 """A world's bodies on one device, and their three steps."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -44,7 +45,7 @@ class RigidSimulation:
         self._queue = device.create_queue("rigid")
         self._stages = create_stages(device, self._queue)
         self._checkpoints = Checkpoints(device, self._queue, meeting.schedule)
-        self._outcome_address, self._outcome = device.create_signal(2)
+        self._outcome_address, self._outcome = device.create_signal(3)
         self.register, self.joints = Register(device), Joints()
         self.results = Results(device, self.register.table, Loans(self._queue))
         self.frequency, self._timing = DEFAULT_FREQUENCY, Timing()
@@ -186,16 +187,28 @@ class RigidSimulation:
     def end(self, dt: float) -> None:
         assert self._workspace is not None
         self._meeting.bodies = Bodies()
-        while (wanted := max(self._outcome.tolist())) > self._workspace.room:
+        while (wanted := max(self._outcome.tolist()[:2])) > self._workspace.room:
             self._run_again(self._workspace, wanted)
         self._frames, self._timing, self.running = self._frames + 1, self._next_timing, False
-        self._pairs, events = self._outcome.tolist()
+        self._pairs, events, failures = self._outcome.tolist()
         self.results.move_on(self._workspace, self._frames, events)
         self._removed.clear()
         if self._checkpoints.is_due(dt):
             if not self._checkpoints.is_planned:
                 self._checkpoints.plan({self._workspace.layout: self._workspace.regions()})
             self._checkpoints.take(self._frames)
+        if failures:
+            self._report_failures(self._workspace)
+
+    def _report_failures(self, workspace: Workspace) -> None:
+        slots = slice(0, workspace.slots)
+        ids = self.register.table.records["id"][slots][
+            self.results.read("failed", slots) & self.register.table.taken[slots]
+        ]
+        if len(ids):
+            names = ", ".join(f"world.body({number})" for number in ids[:8])
+            message = f"{len(ids)} body(s) turned non-finite and are stopped until reset(): {names}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _run_again(self, old: Workspace, wanted: int) -> None:
         """With more room. Nothing was lost, since a frame never writes what it starts from."""

@@ -95,6 +95,8 @@ class Workspace:
             **dict.fromkeys(("parents", "awake"), INT_BYTES * slots),
             **dict.fromkeys(("taken_colours", "bids"), 8 * slots),
             "solver_bodies": layout.ROWS_PER_SOLVER_BODY * ROW_BYTES * slots,
+            "body_scratch": layout.BODY_SCRATCH.itemsize * slots,
+            "pair_scratch": layout.PAIR_SCRATCH.itemsize * room,
             **dict.fromkeys(("worklist", "places"), INT_BYTES * constraints),
             "joint_order": INT_BYTES * joint_slots,
             "colour_starts": layout.COLOUR_START.itemsize * (layout.MASK_COLOURS + constraints + 1),

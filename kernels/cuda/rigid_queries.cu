@@ -17,5 +17,6 @@ extern "C" __global__ void __launch_bounds__(kRigidBlock)
 
 extern "C" __global__ void __launch_bounds__(kRigidBlock)
     overlap_shapes(const __grid_constant__ QueryRequest request) {
-    WholeGrid().for_each_warp(request.count, [&](int index) { find_overlaps<WarpSearch>(request, index); });
+    WarpSearch::share_out(WholeGrid(), request.count,
+                          [&](int index) { find_overlaps<WarpSearch>(request, index); });
 }

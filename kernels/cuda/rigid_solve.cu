@@ -7,5 +7,5 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(256) solve_bodies(const RigidStep* given) {
     const RigidStep& step = stage(given);
     ManyBlocks team(&step.counters->arrivals, blockIdx.x, gridDim.x);
-    StepSolver(team, step).run();
+    StepSolver<ManyBlocks, WarpSearch>(team, step).run();
 }

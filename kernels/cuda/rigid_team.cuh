@@ -14,12 +14,6 @@ struct WholeGrid : Threads {
     TREADLE_INLINE WholeGrid()
         : Threads{static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
                   static_cast<int>(gridDim.x * blockDim.x)} {}
-
-    // All lanes of a warp call body(index) together.
-    template <class Body>
-    TREADLE_INLINE void for_each_warp(int end, Body body) const {
-        for (int index = rank / kWarpSize; index < end; index += count / kWarpSize) body(index);
-    }
 };
 
 struct WarpSearch {
@@ -28,6 +22,12 @@ struct WarpSearch {
         const Best own = LoneSearch::best(count, score, warp::lane(), kWarpSize);
         const int winner = warp::max_lane(own.score);
         return {__shfl_sync(kWholeWarp, own.index, winner), __shfl_sync(kWholeWarp, own.score, winner)};
+    }
+
+    // All lanes of a warp call body(index) together.
+    template <class Body>
+    static TREADLE_INLINE void share_out(const Threads& team, int count, Body body) {
+        for (int index = team.rank / kWarpSize; index < count; index += team.count / kWarpSize) body(index);
     }
 
     // No lane is still reading what the leader then writes.

@@ -6,6 +6,7 @@
 #include "host/team.h"
 #include "physics/rigid/merging.h"
 #include "physics/rigid/queries.h"
+#include "physics/rigid/seams.h"
 
 using namespace treadle;
 
@@ -60,6 +61,8 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.sync();
     team.for_each_single(step.counters->hard_pairs,
                          [&](int entry) { collide_hard_pair<LoneSearch>(step, entry); });
+    team.sync();
+    team.for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
     team.sync();
     team.for_each_single(pair_count(step), [&](int index) { merge_pair(step, index); });
 }

@@ -12,7 +12,7 @@ template <class Lanes>
 __attribute__((flatten)) void solve_rigid_step(const void* arguments, int member) {
     const RigidStep step = *static_cast<const RigidStep*>(arguments);  // a copy, which no store can change
     ThreadTeam<Lanes> team(&step.counters->arrivals, member, step.members);
-    StepSolver(team, step).run();
+    StepSolver<ThreadTeam<Lanes>, LoneSearch>(team, step).run();
 }
 
 }  // namespace

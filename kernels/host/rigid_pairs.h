@@ -7,13 +7,13 @@
 namespace treadle {
 namespace {
 
-// The boxes of a branch's dynamic bodies, one to a lane.
+// The boxes of a branch's bodies that seek pairs, one to a lane.
 class BranchBoxes {
   public:
     BranchBoxes(const Scene& scene, int first) {
         for (int lane = 0; lane < kBranches; ++lane) {
             const Box box =
-                is_dynamic(scene, scene.order[first + lane]) ? load_box(scene.tree, first + lane) : Box{};
+                seeks_pairs(scene, scene.order[first + lane]) ? load_box(scene.tree, first + lane) : Box{};
             around.add(box);
             low_[0][lane] = box.low.x, low_[1][lane] = box.low.y, low_[2][lane] = box.low.z;
             high_[0][lane] = box.high.x, high_[1][lane] = box.high.y, high_[2][lane] = box.high.z;

@@ -5,12 +5,14 @@
 #define TREADLE_INLINE __device__ __forceinline__
 #define TREADLE_INLINE_LAMBDA
 #define TREADLE_OUTLINE static __device__ __noinline__  // for long code on a rare path
+#define TREADLE_ROLLED _Pragma("unroll 1")              // for a loop that would take long to compile unrolled
 #else
 #include <string.h>
 // Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
 #define TREADLE_INLINE inline __attribute__((always_inline))
 #define TREADLE_INLINE_LAMBDA __attribute__((always_inline))  // where a call would spill the vectors
 #define TREADLE_OUTLINE [[maybe_unused]] static __attribute__((noinline, flatten))
+#define TREADLE_ROLLED _Pragma("GCC unroll 1")
 #endif
 
 namespace treadle {
@@ -25,6 +27,8 @@ TREADLE_INLINE double round_down(double a) { return floor(a); }
 TREADLE_INLINE float round_down(float a) { return floorf(a); }
 TREADLE_INLINE float arc_tangent(float y, float x) { return atan2f(y, x); }
 TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __ffsll(bits) - 1; }
+TREADLE_INLINE unsigned bits_of(float a) { return __float_as_uint(a); }
+TREADLE_INLINE float float_of(unsigned bits) { return __uint_as_float(bits); }
 #else
 TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c; }
 TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
@@ -32,6 +36,16 @@ TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
 TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
 TREADLE_INLINE float arc_tangent(float y, float x) { return __builtin_atan2f(y, x); }
 TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
+TREADLE_INLINE unsigned bits_of(float a) {
+    unsigned bits;
+    memcpy(&bits, &a, sizeof a);
+    return bits;
+}
+TREADLE_INLINE float float_of(unsigned bits) {
+    float a;
+    memcpy(&a, &bits, sizeof a);
+    return a;
+}
 #endif
 
 TREADLE_INLINE float magnitude(float a) { return a < 0.0f ? -a : a; }

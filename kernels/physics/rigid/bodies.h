@@ -8,6 +8,11 @@ namespace treadle {
 constexpr float kSkin = 0.04f;     // of a body's inner radius: what is nearer than this is in contact
 constexpr float kEndless = 1e30f;  // the extent of a plane
 
+TREADLE_INLINE bool seeks_pairs(const BodyRecord& record) {
+    return record.kind == kDynamic ||
+           (record.kind == kKinematic && record.static_events && record.shape->kind < kPlane);
+}
+
 struct Body {
     const BodyRecord& record;
     Vec3<float> position;
@@ -20,6 +25,14 @@ struct Body {
 
     TREADLE_INLINE Symmetric<float> inverse_inertia(Quaternion turned) const {
         return rotate(turned, scaled(shape().inverse_inertia, inverse_mass()));
+    }
+
+    // The part of its spin that moves its surface.
+    TREADLE_INLINE Vec3<float> turning() const {
+        if (shape().kind > kCapsule) return spin;
+        if (shape().kind == kSphere) return {};
+        const Vec3<float> axis = rotate(rotation, Vec3<float>{0.0f, 1.0f, 0.0f});
+        return add_scaled(spin, axis, -dot(spin, axis));
     }
 
     // The most that turning moves its surface. A sphere's stays where it is.
@@ -37,7 +50,11 @@ struct Body {
             (record.kind == kDynamic ? add_scaled(velocity, gravity, dt * record.gravity_scale) : velocity) *
             dt;
         box.add(Box{box.low + travel, box.high + travel});
-        return box.grown(swing(dt) + (record.kind == kDynamic ? kSkin * shape().inner : 0.0f));
+        if (!seeks_pairs(record)) return box.grown(swing(dt));
+        // A hit can turn the speed of a fast body into spin.
+        const float distance = length(travel);
+        const float spun = distance > shape().inner ? minimum(distance, shape().outer - shape().inner) : 0.0f;
+        return box.grown(maximum(swing(dt), spun) + kSkin * shape().inner);
     }
 };
 
@@ -56,6 +73,20 @@ TREADLE_INLINE void store_body(const Scene& scene, int slot, const Body& body) {
 
 TREADLE_INLINE bool is_still(const Body& body) {
     return dot(body.velocity, body.velocity) + dot(body.spin, body.spin) == 0.0f;
+}
+
+// With room to square each number.
+TREADLE_INLINE bool is_finite(const Body& body) {
+    return dot(body.position, body.position) + dot(body.rotation, body.rotation) +
+               dot(body.velocity, body.velocity) + dot(body.spin, body.spin) <
+           kLargestFloat;
+}
+
+// It stays where it is, as immovable as a sleeper, until the user places it.
+TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
+    body.velocity = body.spin = {};
+    if (!is_finite(body)) body.position = body.record.position, body.rotation = body.record.rotation;
+    status = {kLargestFloat, 1, 0, 0, 1, {}, {}};
 }
 
 // The last frame, with whatever the user has set since.
@@ -143,9 +174,10 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     Body body = placed_body(scene, slot);
     const BodyRecord& record = body.record;
     BodyStatus status = scene.last.status[slot];
+    if (record.position_at >= scene.frame) status.failed = 0;
     if (record.position_at >= scene.frame || record.kind != kDynamic)
         status.push = status.spin_push = {}, status.supported = 0;
-    else
+    else if (!status.failed)
         take_push(body, status, scene.last.pushes[slot], step);
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
@@ -155,6 +187,7 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     }
     if (record.kind != kDynamic) status.asleep = is_still(body);
     if (record.disturbed_at >= scene.frame) status.still_for = 0.0f, status.asleep = 0;
+    if (status.failed || !is_finite(body)) stop_failed(body, status);
     store_body(scene, slot, body);
     scene.next.status[slot] = status;
     step.obstacles[slot] = obstacle_of(body, status, step);
@@ -165,10 +198,12 @@ TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
     if (team.leads()) step.counters->outcome = {};
     team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot); });
     team.for_each_single(step.joint_slots, [&](int slot) {
-        const bool is_new =
-            step.joints[slot].made_at >= step.scene.frame || step.joints[slot].kind == kNoJoint;
-        step.scene.next.joints[slot] =
-            is_new ? JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1} : step.scene.last.joints[slot];
+        const JointStatus& last = step.scene.last.joints[slot];
+        const float sum =
+            dot(last.linear + last.angular, {1.0f, 1.0f, 1.0f}) + last.motor + last.lower + last.upper;
+        const bool is_kept = step.joints[slot].made_at < step.scene.frame &&
+                             step.joints[slot].kind != kNoJoint && magnitude(sum) < kLargestFloat;
+        step.scene.next.joints[slot] = is_kept ? last : JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1};
     });
 }
 

@@ -65,11 +65,15 @@ TREADLE_INLINE bool are_unpaired(const RigidStep& step, int a, int b) {
     return low < step.joint_plan.unpaired_count && step.joint_plan.unpaired[low] == key;
 }
 
+TREADLE_INLINE bool layers_meet(const BodyRecord& one, const BodyRecord& other) {
+    return one.collision_group & other.collision_mask && other.collision_group & one.collision_mask;
+}
+
 TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
     const BodyRecord &own = step.scene.bodies[a], &other = step.scene.bodies[b];
-    if (!(own.collision_group & other.collision_mask) || !(other.collision_group & own.collision_mask))
-        return false;
-    if (other.kind == kDynamic) {
+    if (!layers_meet(own, other)) return false;
+    if (other.kind == kDynamic && own.kind != kDynamic) return false;
+    if (other.kind == own.kind && seeks_pairs(other)) {
         const float larger = other.shape->outer - own.shape->outer;
         if (larger < 0.0f || (larger == 0.0f && a <= b)) return false;
     }
@@ -80,7 +84,11 @@ TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
     return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
 }
 
-// Calls visit(b, triangle) for the pairs that dynamic body `a` has with `b`, whose box meets its `box`.
+TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
+    return scene.bodies[slot].shape && seeks_pairs(scene.bodies[slot]);
+}
+
+// Calls visit(b, triangle) for the pairs that body `a` has with `b`, whose box meets its `box`.
 template <class Visit>
 TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
     if (!owns_pair(step, a, b)) return;
@@ -94,7 +102,7 @@ TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& bo
 template <class Visit>
 TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
     const Scene& scene = step.scene;
-    if (!is_dynamic(scene, a)) return;
+    if (!seeks_pairs(scene, a)) return;
     const Box box = load_box(scene.boxes, a);
     tree_of(scene).walk_meeting(box,
                                 [&](int item) { visit_pairs_with(step, a, box, scene.order[item], visit); });

@@ -19,6 +19,7 @@ struct LoneSearch {
     template <class Score>
     static TREADLE_INLINE Best best(int count, Score score, int first = 0, int stride = 1) {
         Best found{0, -kLargestFloat};
+        TREADLE_ROLLED
         for (int index = first; index < count; index += stride) {
             const float value = score(index);
             if (value > found.score) found = {index, value};
@@ -27,6 +28,12 @@ struct LoneSearch {
     }
 
     static TREADLE_INLINE bool leads() { return true; }
+
+    // Calls body(index) in one search of the team each.
+    template <class Team, class Body>
+    static TREADLE_INLINE void share_out(Team& team, int count, Body body) {
+        team.for_each_single(count, body);
+    }
 };
 
 struct Pairing {
@@ -46,6 +53,13 @@ struct Closest {
 template <class Search>
 TREADLE_INLINE Best farthest(const Polytope& shape, Vec3<float> direction) {
     return Search::best(shape.vertex_count, [&](int index) { return dot(shape.vertex(index), direction); });
+}
+
+// The gap between the guest and a plane of the base's frame.
+template <class Search>
+TREADLE_INLINE float clearance_over(Vec4<float> plane, const Pairing& pair) {
+    return height_over(plane, pair.placing.origin) -
+           farthest<Search>(pair.guest, pair.placing.unturn(plane.xyz * -1.0f)).score - pair.guest.radius;
 }
 
 struct PointPair {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "physics/rigid/islands.h"
+#include "physics/rigid/solver_body.h"
 
 namespace treadle {
 
@@ -39,9 +40,7 @@ class Colouring {
     }
 
   private:
-    TREADLE_INLINE bool moves(int slot) const {
-        return step_.solver_bodies[kRowsPerSolverBody * slot].w > 0.0f;
-    }
+    TREADLE_INLINE bool moves(int slot) const { return is_movable(step_, slot); }
 
     TREADLE_INLINE void keep_or_list(int index) {
         const Constraint link = constraint_at(step_, pairs_, index);

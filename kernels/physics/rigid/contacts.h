@@ -1,118 +1,21 @@
 // Solving manifolds, as many at a time as the number type has lanes.
 #pragma once
 
+#include "physics/rigid/contact_rows.h"
+#include "physics/rigid/friction.h"
 #include "physics/rigid/pressure.h"
 
 namespace treadle {
 
-// The solver's copy of the manifolds, by colour, with a column for each number.
-enum Column {
-    kBodyA,
-    kBodyB,
-    kNormal,
-    kTangent = kNormal + 3,
-    kOffset = kTangent + 3,  // from b's centre to a's
-    kGrip = kOffset + 3,     // the impulses of friction along the two tangents, and of twisting
-    kFriction = kGrip + 3,
-    kRestitution,
-    kTopSpeed,
-    kTotalImpulse,
-    kRadiusA,
-    kRadiusB,
-    kStartOffset,
-    kFirstPoint = kStartOffset + 3
-};
-
-// An arm ends on a's surface. A start arm ends on its core, since only that turns with it.
-enum PointColumn {
-    kArm,
-    kStartArm = kArm + 3,
-    kGap = kStartArm + 3,
-    kStartGap,
-    kImpulse,
-    kApproach,
-    kColumnsPerPoint
-};
-
-static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
-
-constexpr float kNoPoint = 1e12f;  // the gap of a point that is not used
-
-template <class Lanes>
-struct Columned {
-    using Real = typename Lanes::Real;
-    float* first;
-    long long stride;
-
-    TREADLE_INLINE Real get(int column) const { return Lanes::load(first + column * stride); }
-    TREADLE_INLINE void set(int column, Real value) const { Lanes::store(first + column * stride, value); }
-    TREADLE_INLINE Vec3<Real> vector(int column) const {
-        return {get(column), get(column + 1), get(column + 2)};
-    }
-    TREADLE_INLINE void set(int column, Vec3<Real> value) const {
-        set(column, value.x), set(column + 1, value.y), set(column + 2, value.z);
-    }
-    TREADLE_INLINE Columned point(int index) const {
-        return {first + (kFirstPoint + index * kColumnsPerPoint) * stride, stride};
-    }
-
-    // Slots are small enough to be exact as floats.
-    TREADLE_INLINE auto body(int column) const {
-        return [slots = first + column * stride](int lane) {
-            return kRowsPerSolverBody * static_cast<int>(slots[lane]);
-        };
-    }
-};
-
-template <class Lanes>
-TREADLE_INLINE Columned<Lanes> columns_at(const RigidStep& step, int place) {
-    return {step.columns + place, step.pair_room};
+// `turn` with `start` undone first.
+template <class Real>
+TREADLE_INLINE Vec4<Real> turn_since(const Vec4<Real>& turn, const Vec4<Real>& start) {
+    return {turn.xyz * start.w - start.xyz * turn.w - cross(turn.xyz, start.xyz),
+            turn.w * start.w + dot(turn.xyz, start.xyz)};
 }
 
-TREADLE_INLINE void prepare_manifold(const RigidStep& step, const Manifold& manifold, int place) {
-    const auto row = columns_at<SingleLane>(step, place);
-    const Body a = body_at(step.scene, manifold.a), b = body_at(step.scene, manifold.b);
-    const Vec3<float> normal = manifold.normal, tangent = any_perpendicular(normal),
-                      offset = a.centre() - b.centre();
-    row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
-    row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
-    row.set(kGrip, Vec3<float>{dot(manifold.friction, tangent),
-                               dot(manifold.friction, cross(normal, tangent)), manifold.twist} *
-                       step.warm_scale);
-    row.set(kFriction, square_root(a.record.friction * b.record.friction));
-    row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
-    row.set(kTopSpeed, top_mending_speed(step, manifold.a));
-    row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
-    row.set(kRadiusA, a.shape().core.radius), row.set(kRadiusB, b.shape().core.radius);
-    for (int index = 0; index < kManifoldPoints; ++index) {
-        const bool is_used = index < manifold.count;
-        const Vec3<float> arm =
-            is_used ? rotate(a.rotation, unpack(manifold.points[index]).xyz - a.shape().centre)
-                    : Vec3<float>{};
-        const auto point = row.point(index);
-        point.set(kArm, arm), point.set(kGap, is_used ? manifold.gaps[index] : kNoPoint);
-        point.set(kStartArm, add_scaled(arm, normal, a.shape().core.radius)),
-            point.set(kStartGap, point.get(kGap));
-        point.set(kImpulse, is_used ? manifold.points[index].w * step.warm_scale : 0.0f);
-        point.set(kApproach,
-                  -dot(normal, a.velocity + cross(a.spin, arm) - b.velocity - cross(b.spin, arm + offset)));
-    }
-}
-
-TREADLE_INLINE void finish_manifold(const RigidStep& step, Manifold& manifold, int place) {
-    const auto row = columns_at<SingleLane>(step, place);
-    const Vec3<float> grip = row.vector(kGrip), tangent = row.vector(kTangent);
-    manifold.friction = tangent * grip.x + cross(manifold.normal, tangent) * grip.y, manifold.twist = grip.z;
-    manifold.impulse = row.get(kTotalImpulse);
-    float least_gap = kNoPoint;
-    for (int index = 0; index < manifold.count; ++index) {
-        manifold.points[index].w = row.point(index).get(kImpulse);
-        least_gap = minimum(least_gap, manifold.gaps[index]);
-    }
-    // It takes more to part than to touch, so that contacts do not flicker.
-    const float parted = manifold.touching ? 0.5f * kSkin * step.scene.bodies[manifold.a].shape->inner : 0.0f;
-    manifold.touching = manifold.impulse > 0.0f || least_gap < parted;
-}
+// Contacts that close faster than this bounce: half a metre a second on Earth.
+TREADLE_INLINE float least_bounce(const RigidStep& step) { return 0.05f * length(step.gravity); }
 
 template <class Lanes>
 class ContactSolver {
@@ -145,61 +48,48 @@ class ContactSolver {
 
     // With no friction: gripping the speed that the springs lend would set a pyramid swaying.
     TREADLE_INLINE void solve(const Pass& pass) {
-        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
         const Real top_speed = row_.get(kTopSpeed);
-        OneSided<Real> points[kManifoldPoints];
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            points[index] = one_sided(pass, pressure.masses[index], gaps_[index], top_speed);
-        });
-        press(pressure, points, kRounds);
-        pressure.apply(a_, b_);
+        press(kRounds, [&](int index, Real mass)
+                           TREADLE_INLINE_LAMBDA { return one_sided(pass, mass, gaps_[index], top_speed); });
         store();
     }
 
-    // Contacts that close faster than `least_bounce` bounce.
-    TREADLE_INLINE void relax(const Pass& pass, float least_bounce) {
-        follow_bodies();
-        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
-        OneSided<Real> points[kManifoldPoints];
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+    // After the bodies have moved, which is `elapsed` seconds into the step.
+    TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
+        follow_bodies(elapsed);
+        press(kRounds, [&](int index, Real mass) TREADLE_INLINE_LAMBDA {
             // A point that has not yet arrived keeps its speed, which a bounce will need.
             const Real gap = select(impulses_[index] > 0.0f, gaps_[index],
                                     select(gaps_[index] > 0.0f, Real(kNoPoint), gaps_[index]));
-            points[index] = one_sided(pass, pressure.masses[index], gap, Real(0.0f));
+            return one_sided(pass, mass, gap, Real(0.0f));
         });
-        const Real restitution = row_.get(kRestitution);
-        const bool is_lively = any_positive(restitution);
-        const Real bounces =
-            is_lively ? aim_bounce(points, restitution, least_bounce, pass.frequency) : Real(0.0f);
-        press(pressure, points, kRounds);
-        if (any_positive(bounces)) press_on(pressure, points, bounces);
-        pressure.apply(a_, b_);
-        row_.set(kTotalImpulse, row_.get(kTotalImpulse) + rub(pass));
-        if (is_lively) {
-            // A bounce must not be repeated by the next substep's warm start.
-            const Real kept = select(bounces > 0.0f, Real(0.0f), Real(1.0f));
-            grip_ = grip_ * kept;
-            for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-                impulses_[index] = impulses_[index] * kept;
-                row_.point(index).set(kApproach, -dot(normal_, slip_at(arms_[index])));
-            });
-        }
+        const Vec4<Real> centre = centre_of_pressure();
+        rub(centre, veer(pass));
+        add_to_total(centre);
         store();
     }
 
-  private:
-    static constexpr int kRounds = 4, kBounceRounds = 12;
-
-    // The points go with the bodies, which have just moved. The normal stays for the whole step.
-    TREADLE_INLINE void follow_bodies() {
-        const Vector start_offset = row_.vector(kStartOffset), parted = a_.shift - b_.shift,
-                     tilt = b_.swing_of(normal_, -1.0f);
-        const Real radius = row_.get(kRadiusA), radii = radius + row_.get(kRadiusB);
+    // The points go with the bodies. The normal stays until the pair is tested again.
+    TREADLE_INLINE void follow_bodies(float elapsed) {
+        const Vector start_offset = row_.vector(kStartOffset);
+        const Real radius = row_.get(kRadiusA), radii = radius + row_.get(kRadiusB),
+                   is_rebased = row_.get(kIsRebased);
+        Vector parted = a_.shift - b_.shift;
+        Vec4<Real> turn_a = a_.turn, turn_b = b_.turn;
+        if (any_positive(is_rebased)) {
+            const Real early = maximum(row_.get(kArrival) - elapsed, Real(0.0f));
+            parted = where_positive(
+                is_rebased, add_scaled(parted - row_.vector(kStartParted), row_.vector(kDrift), early),
+                parted);
+            turn_a = where_positive(is_rebased, turn_since(turn_a, row_.turn(kStartTurnA)), turn_a);
+            turn_b = where_positive(is_rebased, turn_since(turn_b, row_.turn(kStartTurnB)), turn_b);
+        }
+        const Vector tilt = swing_of(turn_b, normal_, -1.0f);
         const Real widening = dot(normal_, parted) - dot(tilt, start_offset), lean = dot(tilt, normal_);
         row_.set(kOffset, offset_ = start_offset + parted);
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const auto point = row_.point(index);
-            const Vector start = point.vector(kStartArm), swing = a_.swing_of(start);
+            const Vector start = point.vector(kStartArm), swing = swing_of(turn_a, start);
             const Real gap = point.get(kStartGap),
                        change = widening + dot(normal_, swing) - dot(tilt, start) + lean * (gap + radii);
             point.set(kGap, gaps_[index] = select(gap < kNoPoint, gap + change, gap));
@@ -207,45 +97,81 @@ class ContactSolver {
         });
     }
 
+    // The seconds until the first point bounces, or a negative number if none does in this substep. It looks
+    // a little further, or a body that gains speed in the substep would be stopped without its bounce.
+    TREADLE_INLINE Real time_to_bounce(float least_speed, float duration) const {
+        const Real least = maximum(Real(least_speed), row_.get(kTopSpeed) * 1e-3f);
+        Real soonest = kNoPoint;
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            const Real speed = approach(index), gap = maximum(gaps_[index], Real(0.0f));
+            const Real time = select(gap < (speed * 1.1f + least) * duration,
+                                     minimum(gap / speed, Real(duration)), soonest);
+            soonest = select(speed > least, minimum(time, soonest), soonest);
+        });
+        return select(row_.get(kRestitution) > 0.0f, select(soonest < kNoPoint, soonest, Real(-1.0f)),
+                      Real(-1.0f));
+    }
+
+    // Newton's impact between these two bodies alone, `time` from now. They are moved back along their new
+    // paths by that much, so that the substep leaves them where they should be. `falling` is the acceleration
+    // at which they close; a substep's velocity is that of its middle, so it adds to the speed. For one lane.
+    TREADLE_INLINE void bounce(float time, float duration, float falling) {
+        const Vector before_a = a_.velocity, before_b = b_.velocity;
+        const float restitution = row_.get(kRestitution), gain = falling * (time + 0.5f * duration);
+        float biases[kManifoldPoints], first_gap = kNoPoint;
+        for_each_point([&](int index) {
+            const float speed = maximum(approach(index), 0.0f), gap = gaps_[index];
+            const bool arrives =
+                gap <= speed * (time + 0.1f * duration) || (time == duration && gap < 2.0f * speed * time);
+            biases[index] = arrives ? -maximum(restitution * (speed + gain) + gain, 0.0f) : kNoPoint,
+            impulses_[index] = 0.0f;
+            if (arrives) first_gap = minimum(first_gap, maximum(gap, 0.0f));
+        });
+        if (first_gap == kNoPoint) return;
+        offset_ = add_scaled(offset_, normal_, -first_gap), grip_ = {};
+        press(kBounceRounds,
+              [&](int index, float mass) { return OneSided<float>{1.0f, mass, biases[index]}; });
+        const Vec4<float> centre = centre_of_pressure();
+        rub(centre, {});
+        add_to_total({add_scaled(centre.xyz, before_a, time), centre.w});
+        store_bodies();
+        move_back(kBodyA, a_, (a_.velocity - before_a) * time),
+            move_back(kBodyB, b_, (b_.velocity - before_b) * time);
+    }
+
+  private:
+    static constexpr int kRounds = 4, kBounceRounds = 16;
+
     TREADLE_INLINE Vector slip_at(Vector arm) const {
         return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
     }
+
+    TREADLE_INLINE Real approach(int index) const { return -dot(normal_, slip_at(arms_[index])); }
 
     TREADLE_INLINE void apply(Vector impulse, Vector arm, Vector twist) {
         a_.push(impulse, cross(arm, impulse) + twist);
         b_.push(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
     }
 
-    TREADLE_INLINE void press(Pressure<Real>& pressure, const OneSided<Real>* points, int rounds) {
+    // `point_at(index, mass)` gives each point's constraint.
+    template <class PointAt>
+    TREADLE_INLINE void press(int rounds, PointAt point_at) {
+        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
+        OneSided<Real> points[kManifoldPoints];
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            points[index] = point_at(index, pressure.masses[index]);
+        });
+        const Real most = row_.get(kMostImpulse);
         pressure.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
             return points[index].total(impulses_[index], pressure.speed(index));
         });
-    }
-
-    // More rounds, in the lanes that bounce alone: what shares a vector must not change a manifold's result.
-    TREADLE_INLINE void press_on(Pressure<Real>& pressure, const OneSided<Real>* points, Real bounces) {
-        pressure.solve(kBounceRounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
-            return select(bounces > 0.0f, points[index].total(impulses_[index], pressure.speed(index)),
-                          impulses_[index]);
-        });
-    }
-
-    // Once a point has been stopped, all that are about to arrive leave at a share of the speed that they
-    // came at. Positive where there is a bounce.
-    TREADLE_INLINE Real aim_bounce(OneSided<Real>* points, Real restitution, float least_bounce,
-                                   float frequency) const {
-        Real approaches[kManifoldPoints], fastest = 0.0f;
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            approaches[index] = row_.point(index).get(kApproach);
-            fastest = maximum(fastest, select(impulses_[index] > 0.0f, approaches[index], Real(0.0f)));
-        });
-        const Real bounces = select(fastest > least_bounce, restitution, Real(0.0f));
-        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            const Real wanted =
-                select(gaps_[index] * frequency < 0.1f * fastest, bounces * approaches[index], Real(0.0f));
-            points[index].bias = select(wanted > 0.0f, -wanted, points[index].bias);
-        });
-        return bounces;
+        if (any_positive(most)) {
+            const Real sum = impulses_[0] + impulses_[1] + impulses_[2] + impulses_[3];
+            const Real share = select(most > 0.0f, minimum(ratio_or_zero(most, sum), Real(1.0f)), Real(1.0f));
+            pressure.solve(1, impulses_,
+                           [&](int index) TREADLE_INLINE_LAMBDA { return impulses_[index] * share; });
+        }
+        pressure.apply(a_, b_);
     }
 
     // The arm at which the points' impulses act together, and in w their sum.
@@ -263,36 +189,33 @@ class ContactSolver {
         return cross(b_.spin, a_.velocity - b_.velocity) * Real(0.5f / pass.frequency);
     }
 
-    // Coulomb friction at the centre of pressure, and against twisting about it. Returns the pressure.
-    TREADLE_INLINE Real rub(const Pass& pass) {
-        const Vec4<Real> centre = centre_of_pressure();
-        const Vector arm = centre.xyz, arm_b = arm + offset_, across = cross(normal_, tangent_);
-        const Real friction = row_.get(kFriction), linear = a_.inverse_mass + b_.inverse_mass;
+    TREADLE_INLINE void rub(const Vec4<Real>& centre, Vector extra_slip) {
+        const Vector arm = centre.xyz;
         Real leverage = 0.0f;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             leverage = multiply_add(length(arms_[index] - arm), impulses_[index], leverage);
         });
-        const Vector yield_a = a_.inverse_inertia * normal_, yield_b = b_.inverse_inertia * normal_;
-        const Real untwisted =
-            grip_.z - ratio_or_zero(dot(normal_, a_.spin - b_.spin), dot(normal_, yield_a + yield_b));
-        const Real twist = clamp(untwisted, -friction * leverage, friction * leverage);
-        a_.spin = add_scaled(a_.spin, yield_a, twist - grip_.z),
-        b_.spin = add_scaled(b_.spin, yield_b, grip_.z - twist);
+        const FrictionPatch<Real> patch{normal_,
+                                        tangent_,
+                                        arm,
+                                        arm + offset_,
+                                        ratio_or_zero(leverage, centre.w),
+                                        row_.get(kFriction) * centre.w};
+        const Vector grip = patch.solve(a_, b_, slip_at(arm) + extra_slip, grip_), change = grip - grip_;
+        apply(tangent_ * change.x + cross(normal_, tangent_) * change.y, arm, normal_ * change.z);
+        grip_ = grip;
+    }
 
-        const Vector a_x = cross(arm, tangent_), a_y = cross(arm, across), b_x = cross(arm_b, tangent_),
-                     b_y = cross(arm_b, across);
-        const Vector turn_a = a_.inverse_inertia * a_y, turn_b = b_.inverse_inertia * b_y,
-                     slip = slip_at(arm) + veer(pass);
-        Real x = dot(slip, tangent_), y = dot(slip, across);
-        solve_pair<Real>(linear + dot(a_x, a_.inverse_inertia * a_x) + dot(b_x, b_.inverse_inertia * b_x),
-                         dot(a_x, turn_a) + dot(b_x, turn_b), linear + dot(a_y, turn_a) + dot(b_y, turn_b), x,
-                         y);
-        x = grip_.x - x, y = grip_.y - y;
-        const Real share =
-            minimum(ratio_or_zero(friction * centre.w, square_root(x * x + y * y)), Real(1.0f));
-        apply(tangent_ * (x * share - grip_.x) + across * (y * share - grip_.y), arm, {0.0f, 0.0f, 0.0f});
-        grip_ = {x * share, y * share, twist};
-        return centre.w;
+    TREADLE_INLINE void add_to_total(const Vec4<Real>& centre) const {
+        const Real total = row_.get(kTotalImpulse), is_first = select(total > 0.0f, Real(0.0f), centre.w);
+        row_.set(kTotalImpulse, total + centre.w);
+        if (any_positive(is_first))
+            row_.set(kFirstHit, where_positive(is_first, a_.shift + centre.xyz, row_.vector(kFirstHit)));
+    }
+
+    TREADLE_INLINE void move_back(int column, const Mover<float>& body, Vec3<float> distance) const {
+        Row& shift = bodies_[row_.body(column)(0) + kShift];
+        if (body.inverse_mass > 0.0f) shift = to_row(body.shift - distance, shift.w);
     }
 
     TREADLE_INLINE void store_bodies() const {
@@ -314,5 +237,22 @@ class ContactSolver {
     Vector offset_, grip_, arms_[kManifoldPoints];
     Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];
 };
+
+TREADLE_OUTLINE void follow_one(const RigidStep& step, int place, float elapsed) {
+    ContactSolver<SingleLane>(step, place).follow_bodies(elapsed);
+}
+
+TREADLE_OUTLINE void bounce_one(const RigidStep& step, int place, float duration) {
+    ContactSolver<SingleLane> contact(step, place);
+    const float time = contact.time_to_bounce(least_bounce(step), duration);
+    if (time < 0.0f) return;
+    const auto row = columns_at<SingleLane>(step, place);
+    const auto weight = [&](int column) {
+        const int slot = static_cast<int>(row.get(column));
+        return is_movable(step, slot) ? step.scene.bodies[slot].gravity_scale : 0.0f;
+    };
+    contact.bounce(time, duration,
+                   dot(row.vector(kNormal), step.gravity) * (weight(kBodyB) - weight(kBodyA)));
+}
 
 }  // namespace treadle

@@ -2,7 +2,8 @@
 // triangles.
 #pragma once
 
-#include "physics/rigid/broad.h"
+#include "physics/rigid/merging.h"
+#include "physics/rigid/solver_body.h"
 
 namespace treadle {
 
@@ -24,32 +25,50 @@ TREADLE_INLINE void report(const RigidStep& step, const ContactEvent& event) {
     if (place < step.event_room) step.events[place] = event;
 }
 
-// Where the impulses act together, or the middle of the points if there are none.
-TREADLE_INLINE Vec3<float> point_of(const Manifold& manifold) {
-    Vec4<float> weighted{}, plain{};
-    for (int index = 0; index < manifold.count; ++index) {
-        const Vec4<float> point = unpack(manifold.points[index]);
-        weighted = add_scaled(weighted, {point.xyz, 1.0f}, point.w),
-        plain = add_scaled(plain, {point.xyz, 1.0f}, 1.0f);
-    }
-    return weighted.w > 0.0f ? weighted.xyz * (1.0f / weighted.w) : plain.xyz * (1.0f / plain.w);
+// After a step. A pair that no impulse moves touches if it overlaps at either end of the step.
+TREADLE_INLINE void update_touching(const RigidStep& step, int index) {
+    Manifold& manifold = step.after.all[index];
+    const BodyRecord& owner = step.scene.bodies[manifold.a];
+    const bool is_solid = owner.kind == kDynamic;
+    float least_gap = kLargestFloat;
+    for (int point = 0; point < manifold.count; ++point) least_gap = minimum(least_gap, manifold.gaps[point]);
+    if (!is_solid)
+        least_gap += minimum(dot(manifold.normal, step.pair_scratch[index].velocity) * step.dt, 0.0f);
+    // It takes more to part than to touch, so that contacts do not flicker.
+    const float skins = manifold.touching ? 0.5f : is_solid ? 0.0f : 0.1f;
+    manifold.touching = manifold.impulse > 0.0f || least_gap < skins * kSkin * owner.shape->inner;
+}
+
+// For a pair that touches with no impulse: its nearest point.
+TREADLE_INLINE Vec3<float> resting_point(const RigidStep& step, int index) {
+    const Manifold& manifold = step.after.all[index];
+    const Row* rows = rows_of(step, manifold.a);
+    const Vec3<float> centre = unpack(rows[kStartCentre]).xyz;
+    if (step.scene.bodies[manifold.a].kind != kDynamic) return centre + step.pair_scratch[index].witness;
+    const Body owner = body_at(step.scene, manifold.a);
+    // A ball may have rolled on since the step began.
+    if (owner.shape().kind == kSphere)
+        return add_scaled(owner.position, manifold.normal, -owner.shape().outer);
+    const int nearest =
+        LoneSearch::best(manifold.count, [&](int point) { return -manifold.gaps[point]; }).index;
+    return owner.position + rotate(owner.rotation, unpack(manifold.points[nearest]).xyz);
 }
 
 TREADLE_INLINE void report_if_begun(const RigidStep& step, int index) {
-    const Manifold& manifold = step.after.all[index];
+    const Manifold* all = step.after.all;
+    const Manifold& manifold = all[index];
     if (!manifold.touching || first_touch(step.before, manifold) >= 0 ||
         first_touch(step.after, manifold) != index)
         return;
     float impulse = 0.0f;
-    for (int part = index; part < step.after.firsts[manifold.a + 1] && step.after.all[part].b == manifold.b;
-         ++part)
-        impulse += step.after.all[part].impulse;
-    const Body owner = body_at(step.scene, manifold.a);
-    // A ball may have rolled on since the step began.
-    const Vec3<float> arm = owner.shape().kind == kSphere ? manifold.normal * -owner.shape().outer
-                                                          : rotate(owner.rotation, point_of(manifold));
-    report(step,
-           {manifold.a_id, manifold.b_id, owner.position + arm, manifold.normal, impulse, 1, step.index});
+    int hardest = index;
+    for (int part = index, end = end_of_run(step, index); part < end; ++part) {
+        impulse += all[part].impulse;
+        if (all[part].impulse > all[hardest].impulse) hardest = part;
+    }
+    const PairScratch& hit = step.pair_scratch[hardest];
+    report(step, {manifold.a_id, manifold.b_id, impulse > 0.0f ? hit.hit_point : resting_point(step, index),
+                  impulse > 0.0f ? hit.hit_normal : manifold.normal, impulse, 1, step.index});
 }
 
 TREADLE_INLINE void report_if_ended(const RigidStep& step, int index) {

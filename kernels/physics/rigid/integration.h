@@ -1,9 +1,8 @@
 // A body's own motion through a step.
 #pragma once
 
+#include "physics/rigid/backstop.h"
 #include "physics/rigid/islands.h"
-#include "physics/rigid/lanes.h"
-#include "physics/rigid/rays.h"
 #include "physics/rigid/solver_body.h"
 
 namespace treadle {
@@ -23,15 +22,16 @@ constexpr float kSpinsSteadily = 1.0f, kTumbles = 2.0f;
 
 // A sleeping body is left as immovable as a static one.
 TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
-    Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
-    step.taken_colours[slot] = step.bids[slot] = 0;
+    Row* rows = rows_of(step, slot);
+    step.taken_colours[slot] = step.bids[slot] = 0, step.body_scratch[slot] = {};
     rows[kVelocity] = rows[kSpin] = rows[kShift] = rows[kInertiaDiagonal] = rows[kInertiaOff] = {};
     rows[kRotation] = rows[kTurn] = {0.0f, 0.0f, 0.0f, 1.0f}, rows[kStartCentre] = {};
     if (!step.scene.bodies[slot].shape) return;
     const Body body = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
     const bool is_dynamic = body.record.kind == kDynamic;
-    status.asleep = is_dynamic ? step.may_sleep && !step.awake[root_of(step.parents, slot)] : is_still(body);
+    status.asleep = status.failed || (is_dynamic ? step.may_sleep && !step.awake[root_of(step.parents, slot)]
+                                                 : is_still(body));
     rows[kRotation] = to_row(body.rotation.xyz, body.rotation.w),
     rows[kStartCentre] = to_row(body.centre(), 0.0f);
     if (status.asleep) return;
@@ -43,19 +43,20 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
 
 TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) {
     constexpr float kTopSpeed = 1e6f;
-    Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
+    Row* rows = rows_of(step, slot);
     if (rows[kVelocity].w == 0.0f) return;
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     Mover<float> mover = load_mover<SingleLane>(rows, [](int) { return 0; });
-    mover.velocity = add_scaled(mover.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
-                                add_scaled(status.push, step.gravity, record.gravity_scale), duration);
+    mover.velocity =
+        add_scaled(mover.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
+                   mover.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
     mover.spin = add_scaled(mover.spin * (1.0f / (1.0f + duration * record.angular_damping)),
                             status.spin_push, duration);
     if (record.pushed_at >= step.scene.frame) mover.push(record.force * duration, record.torque * duration);
     // No more than a radian in a substep.
     rows[kVelocity] = to_row(no_longer_than(mover.velocity, kTopSpeed), mover.inverse_mass),
-    rows[kSpin] = to_row(no_longer_than(mover.spin, step.frequency), 0.0f);
+    rows[kSpin] = to_row(no_longer_than(mover.spin, step.frequency), mover.brace.x);
 }
 
 // Free rotation is a turn about the momentum and one about each of two principal axes. Taking them one after
@@ -81,7 +82,7 @@ TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float dura
 template <class Lanes>
 TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     using Real = typename Lanes::Real;
-    Row* rows = step.solver_bodies + kRowsPerSolverBody * first;
+    Row* rows = rows_of(step, first);
     const auto first_of = [](int lane) { return kRowsPerSolverBody * lane; };
     const auto row = [&](SolverRow which)
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
@@ -113,31 +114,27 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     Lanes::scatter(rows + kRotation, first_of, rotation), Lanes::scatter(rows + kTurn, first_of, turn);
 }
 
-// Contacts are made for the velocity that a body starts the step with. One that is struck or forced far off
-// that course is stopped short of any static body that its centre would pass through.
-TREADLE_INLINE Vec3<float> unobstructed(const RigidStep& step, int slot, Vec3<float> shift) {
-    const Body body = body_at(step.scene, slot);
-    Ray ray{body.centre(), unit_or_zero(shift), length(shift), {}};
-    const int hit = cast_at_bodies(step.scene, ray, [&](int other) {
-        return step.scene.bodies[other].kind == kStatic && owns_pair(step, slot, other);
-    });
-    return hit < 0 ? shift : ray.direction * maximum(ray.reach - body.shape().inner, 0.0f);
+TREADLE_INLINE bool was_failed(const Scene& scene, int slot) {
+    return scene.last.status[slot].failed && scene.bodies[slot].position_at < scene.frame;
 }
 
 TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
     if (!step.scene.bodies[slot].shape || step.scene.bodies[slot].kind == kStatic) return;
-    const Row* rows = step.solver_bodies + kRowsPerSolverBody * slot;
-    Body body = body_at(step.scene, slot);
+    const Row* rows = rows_of(step, slot);
+    Body start = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
-    const Quaternion rotation = unpack(rows[kRotation]);
-    const Vec3<float> centre = body.shape().centre;
     Vec3<float> shift = unpack(rows[kShift]).xyz;
-    if (rows[kVelocity].w > 0.0f &&
-        length(add_scaled(shift, body.velocity, -step.dt)) > 0.5f * body.shape().inner)
-        shift = unobstructed(step, slot, shift);
-    body.position = body.position + (shift + (rotate(body.rotation, centre) - rotate(rotation, centre)));
-    body.rotation = rotation, body.velocity = unpack(rows[kVelocity]).xyz,
-    body.spin = unpack(rows[kSpin]).xyz;
+    Body body{start.record, shift, unpack(rows[kRotation]), unpack(rows[kVelocity]).xyz,
+              unpack(rows[kSpin]).xyz};
+    if (status.failed || !is_finite(body)) {
+        if (step.is_last && !was_failed(step.scene, slot)) step.counters->outcome.failures = 1;
+        stop_failed(start, status);
+        return store_body(step.scene, slot, start);
+    }
+    if (is_movable(step, slot)) shift = Backstop(step, slot).allow(shift, start.velocity * step.dt);
+    const Vec3<float> centre = body.shape().centre;
+    body.position =
+        start.position + (shift + (rotate(start.rotation, centre) - rotate(body.rotation, centre)));
     if (status.steered && step.is_last)
         body.position = body.record.target_position, body.rotation = body.record.target_rotation;
     store_body(step.scene, slot, body);

@@ -17,7 +17,8 @@ struct Constraint {
 TREADLE_INLINE Constraint constraint_at(const RigidStep& step, int pairs, int index) {
     if (index < pairs) {
         Manifold& manifold = step.after.all[index];
-        return {manifold.a, manifold.b, &manifold.colour, manifold.count > 0};
+        return {manifold.a, manifold.b, &manifold.colour,
+                manifold.count > 0 || step.pair_scratch[index].tracked};
     }
     const JointRecord& joint = step.joints[index - pairs];
     return {joint.a, joint.b, &step.scene.next.joints[index - pairs].colour, joint.kind != kNoJoint};

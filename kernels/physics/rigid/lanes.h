@@ -12,11 +12,14 @@ TREADLE_INLINE Vec4<float> lane_by_lane(Formula formula, Vec4<float> value, Othe
 }
 
 template <class Real>
-TREADLE_INLINE Vec4<Real> where_positive(Real value, const Vec4<Real>& yes, const Vec4<Real>& no) {
+TREADLE_INLINE Vec3<Real> where_positive(Real value, const Vec3<Real>& yes, const Vec3<Real>& no) {
     const auto condition = value > 0.0f;
-    return {{select(condition, yes.xyz.x, no.xyz.x), select(condition, yes.xyz.y, no.xyz.y),
-             select(condition, yes.xyz.z, no.xyz.z)},
-            select(condition, yes.w, no.w)};
+    return {select(condition, yes.x, no.x), select(condition, yes.y, no.y), select(condition, yes.z, no.z)};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> where_positive(Real value, const Vec4<Real>& yes, const Vec4<Real>& no) {
+    return {where_positive(value, yes.xyz, no.xyz), select(value > 0.0f, yes.w, no.w)};
 }
 
 }  // namespace treadle

@@ -17,6 +17,7 @@ struct BodyRecord {
     int id;
     BodyKind kind;
     unsigned collision_group, collision_mask;
+    int static_events;
     float mass, friction, restitution, linear_damping, angular_damping, gravity_scale, sleep_speed;
     Vec3<float> position;
     Quaternion rotation;
@@ -32,6 +33,7 @@ struct BodyStatus {
     int asleep;                   // for a body that is not dynamic: whether it is not moving
     int steered;                  // whether its velocity came from a target
     int supported;                // whether a contact or a joint held it
+    int failed;                   // whether it turned non-finite, and is stopped
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
 };
 
@@ -48,7 +50,7 @@ struct Motion {
 
 constexpr int kManifoldPoints = 4;
 
-// Body a owns the pair: it is dynamic, and if both are, the smaller.
+// Body a owns the pair: it is dynamic or asks for events, and if both are alike in that, the smaller.
 struct alignas(16) Manifold {
     Row points[kManifoldPoints];  // on a, in its own frame; w is a substep's impulse
     float gaps[kManifoldPoints];
@@ -61,6 +63,28 @@ struct alignas(16) Manifold {
     int colour;  // or -1
     int touching;
     float impulse;  // along the normal, over the whole step
+};
+
+// What a step knows of a pair besides its manifold. None of it lasts. Axes are the world's.
+struct alignas(16) PairScratch {
+    Vec3<float> velocity;  // of a as b sees it, when they were tested
+    float arrival;         // the time in the step for which the points were made
+    Row face;             // the plane of b's face from a's centre, if b is not dynamic and a lies against one
+    Vec3<float> witness;  // b's nearest point, from a's centre
+    float gap;
+    Vec3<float> hit_point;  // where the step's first impulse acted
+    float staleness;        // at 1, a tracked pair is tested again
+    Vec3<float> hit_normal;
+    float approach;  // the speed of the fastest engaged point
+    int engaged;     // a bit for each point that touches, or soon will
+    int tracked;
+    float most_impulse;  // in a substep, or 0 for no limit
+};
+
+// Likewise for a body. loads.h says what the first three are.
+struct BodyScratch {
+    Bits loads[2], support, reach;
+    int tracked, stale;
 };
 
 // In the order of their owners.
@@ -78,7 +102,7 @@ struct ContactEvent {
 
 // The host reads these after each frame. A frame that lacked room is run again.
 struct Outcome {
-    int pairs, events;
+    int pairs, events, failures;
 };
 
 struct Counters {
@@ -86,6 +110,7 @@ struct Counters {
     Bits colours;
     long long crowding;  // the pairs of the bodies that have very many
     int hard_pairs, uncoloured, last_contest;
+    int any_tracked, any_bouncy, any_weight, any_crush, stale_pairs, last_change;
     Outcome outcome;
 };
 
@@ -95,8 +120,9 @@ struct ColourStart {
 };
 
 constexpr int kRowsPerSolverBody = 8;
-constexpr int kColumnsPerManifold = 63;
+constexpr int kColumnsPerManifold = 79;
 constexpr int kMaskColours = 64;
+constexpr int kRidgeBits = 10;
 constexpr int kKeyBits = 40;
 constexpr int kMostPairsInAll = 1 << 25;
 
@@ -128,6 +154,8 @@ struct RigidStep {
     Bits* taken_colours;
     Bits* bids;
     Row* solver_bodies;
+    BodyScratch* body_scratch;
+    PairScratch* pair_scratch;
     int* worklist;  // for each manifold and joint
     int* places;
     int* joint_order;

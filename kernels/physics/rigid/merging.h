@@ -27,36 +27,50 @@ TREADLE_INLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> loca
     manifold.count = patch.count, other.count = 0;
 }
 
-// Which triangle's manifold is kept may change as the body slides, so its forerunner is found by its normal.
-TREADLE_OUTLINE void merge_triangles(const RigidStep& step, int first, int end) {
-    Manifold* all = step.after.all;
-    const int slot = all[first].a;
-    const Body body = body_at(step.scene, slot);
+// The end of the manifolds from `first` on that are of the same two bodies.
+TREADLE_INLINE int end_of_run(const RigidStep& step, int first) {
+    const Manifold* all = step.after.all;
+    int end = first + 1;
+    while (end < step.after.firsts[all[first].a + 1] && all[end].b == all[first].b) ++end;
+    return end;
+}
+
+TREADLE_OUTLINE void merge_run(Manifold* all, int first, int end, Quaternion rotation) {
     for (int index = first; index < end; ++index) {
         Manifold& manifold = all[index];
-        if (!manifold.count) continue;
-        for (int other = index + 1; other < end; ++other) {
+        for (int other = index + 1; manifold.count && other < end; ++other) {
             if (can_merge(manifold, all[other]))
-                absorb(manifold, all[other], unrotate(body.rotation, manifold.normal));
-        }
-        for (int earlier = step.before.firsts[slot]; earlier < step.before.firsts[slot + 1]; ++earlier) {
-            if (!can_merge(manifold, step.before.all[earlier])) continue;
-            inherit(manifold, step.before.all[earlier], 0.2f * body.shape().outer);
-            manifold.colour = -1;  // two may have the same forerunner
-            break;
+                absorb(manifold, all[other], unrotate(rotation, manifold.normal));
         }
     }
 }
 
+// Which triangle's manifold is kept may change as the body slides, so its forerunner is found by its normal.
+TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
+    for (int index = step.before.firsts[manifold.a]; index < step.before.firsts[manifold.a + 1]; ++index) {
+        if (!can_merge(manifold, step.before.all[index])) continue;
+        inherit(manifold, step.before.all[index], 0.2f * step.scene.bodies[manifold.a].shape->outer);
+        manifold.colour = -1;  // two may have the same forerunner
+        return;
+    }
+}
+
 // A thread for each pair; that of a body's first triangle of a level does the work.
-TREADLE_INLINE void merge_pair(const RigidStep& step, int index) {
-    const Manifold* all = step.after.all;
-    const int a = all[index].a, b = all[index].b;
-    if (all[index].triangle < 0 || (index > step.after.firsts[a] && all[index - 1].b == b)) return;
+TREADLE_INLINE void merge_pair(const RigidStep& step, int first) {
+    constexpr int kSpareColours = 2;  // for the triangles that a tracked body meets later in the step
+    Manifold* all = step.after.all;
+    const int a = all[first].a, b = all[first].b;
+    if (all[first].triangle < 0 || (first > step.after.firsts[a] && all[first - 1].b == b)) return;
     if (step.scene.next.status[a].asleep && step.scene.next.status[b].asleep) return;
-    int end = index + 1;
-    while (end < step.after.firsts[a + 1] && all[end].b == b) ++end;
-    merge_triangles(step, index, end);
+    const int end = end_of_run(step, first);
+    merge_run(all, first, end, step.scene.next.rotations[a]);
+    for (int index = first, spares = 0; index < end; ++index) {
+        int& tracked = step.pair_scratch[index].tracked;
+        if (all[index].count)
+            inherit_by_normal(step, all[index]);
+        else if (tracked && ++spares > kSpareColours)
+            tracked = 0;
+    }
 }
 
 }  // namespace treadle

@@ -4,9 +4,13 @@
 #include "physics/rigid/broad.h"
 #include "physics/rigid/closed_forms.h"
 #include "physics/rigid/patches.h"
+#include "physics/rigid/sweep.h"
 #include "physics/rigid/triangles.h"
 
 namespace treadle {
+
+constexpr float kMostTurn = 0.1f;    // radians that a tracked pair may turn between two tests
+constexpr float kNearFace = 0.996f;  // the cosine between a face and a normal that counts as its own
 
 // Calls action(pairing, triangle) for a convex `guest` and one part of `base`. The triangle may be null.
 template <class Action>
@@ -16,12 +20,11 @@ TREADLE_INLINE auto with_pairing(const Body& base, int part, const ShapeRecord& 
         placing(compose(inverse(base.rotation), rotation), unrotate(base.rotation, position - base.position));
     const float inner = base.shape().kind < kPlane ? minimum(guest.inner, base.shape().inner) : guest.inner;
     const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + guest.outer);
-    if (part < 0)
-        return action(Pairing{base.shape().core, guest.core, placed, tolerance},
-                      static_cast<const Triangle*>(nullptr));
-    const Triangle triangle(base.shape().core, part, placed.place(guest.centre));
-    const Polytope core = triangle.core();
-    return action(Pairing{core, guest.core, placed, tolerance}, &triangle);
+    Triangle triangle;
+    Polytope core;
+    if (part >= 0) triangle.make(base.shape().core, part, placed.place(guest.centre)), core = triangle.core();
+    return action(Pairing{part < 0 ? base.shape().core : core, guest.core, placed, tolerance},
+                  part < 0 ? nullptr : &triangle);
 }
 
 TREADLE_INLINE const Manifold* find_earlier(const RigidStep& step, int a, int a_id, int b_id, int triangle) {
@@ -72,39 +75,112 @@ TREADLE_INLINE float speculative_margin(const RigidStep& step, const Body& a, co
            kSkin * a.shape().inner;
 }
 
-// False if the pair needs a search and this pass has none.
-template <class Search, bool Searches>
-TREADLE_INLINE bool find_points(const RigidStep& step, const Body& a, const Body& b, Manifold& manifold) {
-    float margin = speculative_margin(step, a, b, {});
-    if (b.shape().kind < kPlane &&
-        length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
-        return true;
-    return with_pairing(b, manifold.triangle, a.shape(), a.position, a.rotation,
-                        [&](const Pairing& pair, const Triangle* triangle) {
-                            Closest closest;
-                            if constexpr (Searches) {
-                                closest = closest_of_convexes<Search>(pair, margin);
-                            } else if (!find_closed_form(pair, b.shape(), a.shape(), kSkin * a.shape().inner,
-                                                         margin, closest)) {
-                                return false;
-                            }
-                            if (closest.gap > margin) return true;
-                            const bool smoothed = triangle && triangle->smooth(closest);
-                            manifold.normal = rotate(b.rotation, closest.normal);
-                            margin = speculative_margin(step, a, b, manifold.normal);
-                            if (closest.gap > margin) return true;
-                            const Patch patch = find_patch<Search>(pair, closest, margin,
-                                                                   !smoothed || pair.guest.radius > 0.0f);
-                            manifold.count = patch.count;
-                            for (int index = 0; index < patch.count; ++index) {
-                                const Vec3<float> on_surface =
-                                    add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
-                                manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
-                                manifold.gaps[index] = patch.points[index].w;
-                            }
-                            return true;
-                        });
+TREADLE_INLINE Vec3<float> relative_velocity(const Body& a, const Body& b) {
+    return a.velocity - b.velocity - cross(b.turning(), a.centre() - b.centre());
 }
+
+// Whether a pair moves so far in a step that one set of points may not serve for all of it.
+TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, Vec3<float> velocity) {
+    const ShapeRecord& shape = a.shape();
+    const float turn = length(a.turning()) * step.dt;
+    return a.record.kind == kDynamic &&
+           (length(velocity) * step.dt > maximum(shape.inner, kMostTurn * shape.outer) ||
+            (turn > kMostTurn && turn * (shape.outer - shape.core.radius) > 0.5f * shape.inner));
+}
+
+// What is this close has met.
+TREADLE_INLINE float meeting_distance(const Pairing& pair, const ShapeRecord& guest) {
+    return maximum(0.01f * guest.inner, 2.0f * pair.tolerance);
+}
+
+// A level cannot touch a body in a direction that its ridges do not allow, so such a contact gets the face's
+// normal. Returns whether the witness still counts: one that is beside the triangle is its neighbour's.
+template <class Search>
+TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float slop, bool is_now,
+                           Closest& closest) {
+    if (closest.gap > slop || triangle.is_on_ridge(closest.normal)) return true;
+    const Vec4<float> face = pair.base.plane(0);
+    const bool is_over = clearance_over<Search>(face, pair) >= minimum(closest.gap, 0.0f) - slop;
+    if (!is_over && !is_now) return true;
+    closest.normal = face.xyz;
+    if (!is_over || closest.on_face) return false;
+    closest.gap = height_over(face, closest.witness) - pair.guest.radius;
+    return true;
+}
+
+// For seams.h.
+template <class Search>
+TREADLE_INLINE void note_surface(const Pairing& pair, const Closest& closest, const Patch& patch,
+                                 const Body& b, Vec3<float> centre, PairScratch& scratch) {
+    const Vec4<float> nearest =
+        patch.points[LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; }).index];
+    scratch.witness =
+        rotate(b.rotation, add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius) - centre);
+    scratch.gap = nearest.w;
+    const Best face = Search::best(
+        pair.base.face_count, [&](int index) { return dot(pair.base.plane(index).xyz, closest.normal); });
+    if (face.score < kNearFace) return;
+    const Vec4<float> plane = pair.base.plane(face.index);
+    scratch.face = to_row(rotate(b.rotation, plane.xyz), height_over(plane, centre));
+}
+
+// The test of one pair, `elapsed` seconds into the step.
+template <class Search, bool Searches>
+struct PairTest {
+    const RigidStep& step;
+    const Body &a, &b;
+    float elapsed;
+    Manifold& manifold;
+    PairScratch& scratch;
+
+    // False if the pair needs a search and this pass has none.
+    TREADLE_INLINE bool run() {
+        const float margin = speculative_margin(step, a, b, {});
+        if (b.shape().kind < kPlane &&
+            length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
+            return true;
+        return with_pairing(
+            b, manifold.triangle, a.shape(), a.position, a.rotation,
+            [&](Pairing pair, const Triangle* triangle) { return test(pair, triangle, margin); });
+    }
+
+  private:
+    TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
+        const float skin = kSkin * a.shape().inner, near = meeting_distance(pair, a.shape()),
+                    left = step.dt - elapsed;
+        const Vec3<float> velocity = relative_velocity(a, b), centre = pair.placing.place(a.shape().centre);
+        const bool is_moving = b.shape().kind != kPlane && length(velocity) * left > skin;
+        Sweep sweep{is_moving ? unrotate(b.rotation, velocity) * left : Vec3<float>{}, near};
+        const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
+            if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
+                return true;
+            if constexpr (Searches) closest = closest_of_convexes<Search>(pair, margin);
+            return Searches;
+        });
+        if (!is_measured || sweep.closest.gap > margin) return is_measured;
+        scratch.velocity = velocity, scratch.arrival = elapsed + sweep.share * left;
+        scratch.tracked = needs_tracking(step, a, velocity);
+
+        Closest& closest = sweep.closest;
+        const bool needs_witness =
+            !triangle || smooth<Search>(pair, *triangle, 2.0f * near, sweep.share == 0.0f, closest);
+        manifold.normal = rotate(b.rotation, closest.normal);
+        const float ahead = dot(closest.normal, sweep.travel) * sweep.share;
+        margin = speculative_margin(step, a, b, manifold.normal);
+        if (closest.gap > margin) return true;
+        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness);
+        manifold.count = patch.count;
+        for (int index = 0; index < patch.count; ++index) {
+            const Vec3<float> on_surface =
+                add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
+            manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
+            manifold.gaps[index] = patch.points[index].w - ahead;
+        }
+        if (patch.count && b.record.kind != kDynamic)
+            note_surface<Search>(pair, closest, patch, b, centre, scratch);
+        return true;
+    }
+};
 
 template <class Search, bool Searches>
 TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
@@ -112,16 +188,17 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
     const Body a = body_at(step.scene, stored.a), b = body_at(step.scene, stored.b);
     Manifold manifold{{}, {}, {},  0, {}, 0.0f, stored.a, stored.b, a.record.id, b.record.id, stored.triangle,
                       -1, 0,  0.0f};
+    PairScratch scratch{};
     const Manifold* earlier = find_earlier(step, manifold.a, manifold.a_id, manifold.b_id, manifold.triangle);
     const BodyStatus* status = step.scene.next.status;
     if (earlier && status[manifold.a].asleep && status[manifold.b].asleep) {
         manifold = *earlier;
     } else {
-        if (!find_points<Search, Searches>(step, a, b, manifold)) return false;
+        if (!PairTest<Search, Searches>{step, a, b, 0.0f, manifold, scratch}.run()) return false;
         if (earlier && manifold.count && manifold.triangle < 0)
             inherit(manifold, *earlier, 0.2f * a.shape().outer);
     }
-    if (Search::leads()) stored = manifold;
+    if (Search::leads()) stored = manifold, step.pair_scratch[index] = scratch;
     return true;
 }
 

@@ -112,7 +112,7 @@ TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, fl
                                  bool needs_witness) {
     const Vec3<float> normal = closest.normal;
     if (pair.guest.vertex_count == 1 || pair.base.vertex_count == 1)
-        return {{{closest.witness, closest.gap}}, 1};
+        return {{{closest.witness, closest.gap}}, needs_witness};
     Feature base, guest;
     find_feature<Search>(pair.guest, pair.placing.unturn(normal * -1.0f), pair.tolerance, guest);
     for (int index = 0; index < guest.count; ++index)

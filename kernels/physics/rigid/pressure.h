@@ -27,9 +27,11 @@ class Pressure {
         const Symmetric<Real> both{a.inverse_inertia.diagonal + b.inverse_inertia.diagonal,
                                    a.inverse_inertia.off + b.inverse_inertia.off};
         const Vector by_lever = b.inverse_inertia * lever_, by_x = both * about_x_;
-        const Symmetric<Real> yield{{a.inverse_mass + b.inverse_mass + dot(lever_, by_lever),
-                                     dot(about_x_, by_x), dot(about_y_, both * about_y_)},
-                                    {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
+        const Real linear = a.inverse_mass * dot(normal, a.unbraced(normal)) +
+                            b.inverse_mass * dot(normal, b.unbraced(normal));
+        const Symmetric<Real> yield{
+            {linear + dot(lever_, by_lever), dot(about_x_, by_x), dot(about_y_, both * about_y_)},
+            {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
         speeds_ = {dot(normal_, a.velocity - b.velocity) - dot(lever_, b.spin),
                    dot(about_x_, a.spin - b.spin), dot(about_y_, a.spin - b.spin)};
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "physics/rigid/bodies.h"
+#include "physics/rigid/lanes.h"
 #include "physics/single_lane.h"
 
 namespace treadle {
 
 // The rows of a body. Shift and turn are since the step began, and inertia is the inverse, in world space.
+// The w of the spin and of the inertia hold the brace.
 enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff, kRotation, kStartCentre };
+
+// What a turn adds to a vector; with a `sense` of -1, what its inverse does.
+template <class Real>
+TREADLE_INLINE Vec3<Real> swing_of(const Vec4<Real>& turn, Vec3<Real> vector, float sense = 1.0f) {
+    const Vec3<Real> twice = cross(turn.xyz, vector) * Real(2.0f);
+    return add_scaled(cross(turn.xyz, twice), twice, turn.w * Real(sense));
+}
 
 template <class Real>
 struct Mover {
@@ -15,42 +24,74 @@ struct Mover {
     Vec4<Real> turn;
     Real inverse_mass;
     Symmetric<Real> inverse_inertia;
+    Vec3<Real> brace;  // along it, the inverse mass is less by the share of its squared length: see bracing.h
+
+    TREADLE_INLINE Vec3<Real> unbraced(Vec3<Real> vector) const {
+        return add_scaled(vector, brace, -dot(brace, vector));
+    }
 
     TREADLE_INLINE void push(Vec3<Real> linear, Vec3<Real> angular) {
-        velocity = add_scaled(velocity, linear, inverse_mass);
+        velocity = add_scaled(velocity, unbraced(linear), inverse_mass);
         spin = spin + inverse_inertia * angular;
     }
 
     // The change of velocity for each unit of impulse at the centre.
     TREADLE_INLINE Symmetric<Real> inverse_mass_matrix() const {
-        return {{inverse_mass, inverse_mass, inverse_mass}, {0.0f, 0.0f, 0.0f}};
+        const Vec3<Real> less = brace * -inverse_mass;
+        return {by_axis(less, brace) + Vec3<Real>{inverse_mass, inverse_mass, inverse_mass},
+                {less.y * brace.z, less.x * brace.z, less.x * brace.y}};
     }
 
     TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> arm) const { return velocity + cross(spin, arm); }
-
-    // What the turn has added to a vector that is fixed in the body; with a `sense` of -1, the turn's
-    // inverse.
-    TREADLE_INLINE Vec3<Real> swing_of(Vec3<Real> vector, float sense = 1.0f) const {
-        const Vec3<Real> twice = cross(turn.xyz, vector) * Real(2.0f);
-        return add_scaled(cross(turn.xyz, twice), twice, turn.w * Real(sense));
-    }
 };
+
+TREADLE_INLINE Row* rows_of(const RigidStep& step, int slot) {
+    return step.solver_bodies + kRowsPerSolverBody * slot;
+}
+
+// Whether impulses move it: it is dynamic and awake.
+TREADLE_INLINE bool is_movable(const RigidStep& step, int slot) {
+    return rows_of(step, slot)[kVelocity].w > 0.0f;
+}
+
+// Where the substeps so far have taken it.
+TREADLE_INLINE Body body_in_solver(const RigidStep& step, int slot) {
+    const Row* rows = rows_of(step, slot);
+    const BodyRecord& record = step.scene.bodies[slot];
+    const Quaternion rotation = unpack(rows[kRotation]);
+    const Vec3<float> centre = unpack(rows[kStartCentre]).xyz + unpack(rows[kShift]).xyz;
+    return {record, centre - rotate(rotation, record.shape->centre), rotation, unpack(rows[kVelocity]).xyz,
+            unpack(rows[kSpin]).xyz};
+}
 
 // `first_of(lane)` is the first row of each lane's body.
 template <class Lanes, class FirstOf>
 TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf first_of) {
     const auto row = [&](SolverRow which)
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
-    const auto velocity = row(kVelocity);
-    return {velocity.xyz, row(kSpin).xyz, row(kShift).xyz,
-            row(kTurn),   velocity.w,     {row(kInertiaDiagonal).xyz, row(kInertiaOff).xyz}};
+    const auto velocity = row(kVelocity), spin = row(kSpin), diagonal = row(kInertiaDiagonal),
+               off = row(kInertiaOff);
+    return {velocity.xyz,
+            spin.xyz,
+            row(kShift).xyz,
+            row(kTurn),
+            velocity.w,
+            {diagonal.xyz, off.xyz},
+            {spin.w, diagonal.w, off.w}};
 }
 
+// An immovable body is shared by many constraints of a colour. It must not change, not even by zero times
+// NaN.
 template <class Lanes, class FirstOf, class Real>
 TREADLE_INLINE void store_mover(Row* rows, FirstOf first_of, const Mover<Real>& mover) {
-    if (!any_positive(mover.inverse_mass)) return;  // many constraints of a colour may share it
-    Lanes::scatter(rows + kVelocity, first_of, {mover.velocity, mover.inverse_mass});
-    Lanes::scatter(rows + kSpin, first_of, {mover.spin, Real(0.0f)});
+    if (!any_positive(mover.inverse_mass)) return;
+    const bool is_mixed = any_positive(select(mover.inverse_mass > 0.0f, Real(0.0f), Real(1.0f)));
+    const auto store = [&](SolverRow which, Vec4<Real> value) TREADLE_INLINE_LAMBDA {
+        if (is_mixed)
+            value = where_positive(mover.inverse_mass, value, Lanes::gather(rows + which, first_of));
+        Lanes::scatter(rows + which, first_of, value);
+    };
+    store(kVelocity, {mover.velocity, mover.inverse_mass}), store(kSpin, {mover.spin, mover.brace.x});
 }
 
 // A damped spring, taken implicitly: impulse = -mass * firmness * (speed + rate * error) - leak * total.

@@ -2,14 +2,19 @@
 #pragma once
 
 #include "physics/rigid/closest.h"
+#include "physics/rigid/layout.h"
 
 namespace treadle {
 
-// It faces `viewer`. In the mesh, a vertex's w has a bit for each side from which the edge that starts there
-// is a ridge or a rim. The other edges are inner ones, which nothing may catch on.
+constexpr int kSharpestRidge = (1 << kRidgeBits) - 1;
+
+// It faces `viewer`. In the mesh, a vertex's w tells, for each side, how far the surface falls away over the
+// edge that starts there: the sine of half that angle, in `kRidgeBits`. It is 0 where the edge is flat or
+// hollow.
 class Triangle {
   public:
-    TREADLE_INLINE Triangle(const Polytope& mesh, int face, Vec3<float> viewer) {
+    TREADLE_INLINE void make(const Polytope& mesh, int face, Vec3<float> viewer) {
+        face_starts_[0] = 0, face_starts_[1] = 3;
         const Row* corners = mesh.vertices + 3 * face;
         const Vec3<float> first = unpack(corners[0]).xyz;
         Vec3<float> normal =
@@ -18,13 +23,16 @@ class Triangle {
         if (behind) normal = normal * -1.0f;
         plane_ = to_row(normal, -dot(normal, first));
         for (int corner = 0; corner < 3; ++corner) {
+            face_vertices_[corner] = corner;
             vertices_[corner] = corners[behind ? (3 - corner) % 3 : corner];
             const Vec3<float> start = unpack(vertices_[corner]).xyz;
             const Vec3<float> span = unpack(corners[behind ? 2 - corner : (corner + 1) % 3]).xyz - start;
             Row* edge = edges_ + kRowsPerEdge * corner;
             edge[0] = vertices_[corner], edge[1] = to_row(span, 0.0f);
             edge[2] = edge[3] = to_row(unit_or_zero(cross(normal, span)), 0.0f);
-            is_ridge_[corner] = static_cast<int>(corners[behind ? 2 - corner : corner].w) >> behind & 1;
+            ridges_[corner] =
+                static_cast<int>(corners[behind ? 2 - corner : corner].w) >> kRidgeBits * behind &
+                kSharpestRidge;
         }
     }
 
@@ -32,20 +40,21 @@ class Triangle {
         return {vertices_, &plane_, edges_, face_starts_, face_vertices_, 3, 1, 3, 0.0f};
     }
 
-    // A contact that leans out over an inner edge gets the face's normal instead. Returns whether this one
-    // did.
-    TREADLE_INLINE bool smooth(Closest& closest) const {
+    // Whether `normal` leans out over an edge, and by no more than the surface falls away there.
+    TREADLE_INLINE bool is_on_ridge(Vec3<float> normal) const {
         const Best edge = LoneSearch::best(
-            3, [&](int index) { return -dot(closest.normal, unpack(edges_[kRowsPerEdge * index + 2]).xyz); });
-        if (is_ridge_[edge.index] && edge.score > 0.01f) return false;
-        closest.normal = unpack(plane_).xyz;
-        return true;
+            3, [&](int index) { return -dot(normal, unpack(edges_[kRowsPerEdge * index + 2]).xyz); });
+        if (ridges_[edge.index] == 0 || edge.score <= 0.01f) return false;
+        const float up = dot(normal, unpack(plane_).xyz),
+                    cosine = up / square_root(up * up + edge.score * edge.score);
+        return square_root(0.5f - 0.5f * cosine) * kSharpestRidge <
+               ridges_[edge.index] + 0.02f * kSharpestRidge;
     }
 
   private:
     Row vertices_[3], plane_, edges_[3 * kRowsPerEdge];
-    int face_starts_[2] = {0, 3}, face_vertices_[3] = {0, 1, 2};
-    bool is_ridge_[3];
+    int face_starts_[2], face_vertices_[3];
+    int ridges_[3];
 };
 
 }  // namespace treadle
