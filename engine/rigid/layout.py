@@ -10,7 +10,7 @@ from treadle.structs import POINTER, VEC3, VEC4, each, struct
 WORLD_SLOT = 0
 MANIFOLD_POINTS = 4
 ROWS_PER_SOLVER_BODY = 8
-COLUMNS_PER_MANIFOLD = 79
+COLUMNS_PER_MANIFOLD = 81
 MASK_COLOURS = 64
 KEY_BITS = 40
 BRANCHES = 8
@@ -82,8 +82,10 @@ PAIR_SCRATCH = struct(
     ("staleness", np.float32),
     ("hit_normal", VEC3),
     ("approach", np.float32),
-    *each(np.int32, "engaged tracked"),
     ("most_impulse", np.float32),
+    ("keeper", np.int32),
+    *each(np.uint8, "engaged tracked has_merged is_level"),
+    ("was_hit", np.int32),
     alignment=16,
 )
 BODY_SCRATCH = struct(

@@ -64,7 +64,8 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.sync();
     team.for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
     team.sync();
-    team.for_each_single(pair_count(step), [&](int index) { merge_pair(step, index); });
+    if (pair_count(step))
+        team.for_each_single(step.scene.slots, [&](int slot) { merge_at_start(step, slot); });
 }
 
 extern "C" void treadle_place_bodies(const Scene* scene) {

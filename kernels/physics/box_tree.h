@@ -25,6 +25,11 @@ struct Box {
         return {low - Vec3<float>{margin, margin, margin}, high + Vec3<float>{margin, margin, margin}};
     }
 
+    TREADLE_INLINE bool contains(const Box& other) const {
+        return (low.x <= other.low.x) & (low.y <= other.low.y) & (low.z <= other.low.z) &
+               (other.high.x <= high.x) & (other.high.y <= high.y) & (other.high.z <= high.z);
+    }
+
     // Without branches, which could not be predicted.
     TREADLE_INLINE bool meets(const Box& other) const {
         return (low.x <= other.high.x) & (low.y <= other.high.y) & (low.z <= other.high.z) &

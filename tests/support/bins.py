@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from support.levels import centres_of
 from treadle import Box, Capsule, ConvexHull, Sphere
-from treadle.rotations import rotate
 
 REACH = 0.5  # no body's surface is farther from its origin
 JITTER = 0.04
@@ -66,6 +66,5 @@ def pour(world, count, hulls_only=False, **settings):
 
 def count_outside(batch, half_width):
     """By their centres of mass, since a hull's origin need not lie within it."""
-    arms = np.array([shape.centre_of_mass for shape in batch.shapes])
-    x, y, z = (batch.positions + rotate(batch.rotations, arms)).T
+    x, y, z = centres_of(batch).T
     return int(np.count_nonzero(~((np.abs(x) < half_width) & (y > 0) & (np.abs(z) < half_width))))

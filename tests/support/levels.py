@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh
-from treadle.rotations import rotate
+from treadle.rotations import inverse, rotate
 
 HALF_ROOM, CEILING = 6.0, 7.0
 GROUNDS = ("smooth", "ridged", "tiled")
@@ -14,7 +14,9 @@ ALONE = {"collision_group": 2, "collision_mask": 1}  # so that a batch is many s
 
 
 def quad(half):
-    return TriangleMesh([(-half, 0, -half), (-half, 0, half), (half, 0, half), (half, 0, -half)], [(0, 1, 2, 3)])
+    return TriangleMesh(
+        [(-half, 0, -half), (-half, 0, half), (half, 0, half), (half, 0, -half)], [(0, 1, 2, 3)]
+    )
 
 
 def lay_tiles(world, tiling, size, along, across, rotation=(0, 0, 0, 1), **settings):
@@ -30,7 +32,9 @@ def lay_tiles(world, tiling, size, along, across, rotation=(0, 0, 0, 1), **setti
     kinds = {"boxes": slab, "hulls": ConvexHull(slab.vertices - (0, 0.05, 0)), "meshes": quad(size / 2)}
     names = np.take(list(kinds), cells.sum(axis=1) % 3) if tiling == "mixed" else [tiling] * len(cells)
     centres[:, 1] = [-0.05 * (name == "boxes") for name in names]
-    return world.add_bodies([kinds[name] for name in names], rotate(np.array(rotation, float), centres), **settings)
+    return world.add_bodies(
+        [kinds[name] for name in names], rotate(np.array(rotation, float), centres), **settings
+    )
 
 
 def build_room(world, ground, seed=0):
@@ -49,7 +53,11 @@ def build_room(world, ground, seed=0):
 
     grid = Fabric.grid(29, 29, 2 * HALF_ROOM + 2)
     x, _, z = grid.vertices.T.astype(float)
-    y = 0.5 * np.sin(x) * np.cos(z) if ground == "smooth" else np.random.default_rng(seed).uniform(-0.3, 0.3, len(x))
+    y = (
+        0.5 * np.sin(x) * np.cos(z)
+        if ground == "smooth"
+        else np.random.default_rng(seed).uniform(-0.3, 0.3, len(x))
+    )
     world.add_body(TriangleMesh(np.column_stack([x, y, z]), grid.triangles))
     world.add_body(TriangleMesh(walls.vertices, walls.triangles))
     height = LinearTriInterpolator(Triangulation(x, z, grid.triangles), y)
@@ -87,11 +95,33 @@ def throw(world, count, seed, top_speed=150):
     )
 
 
+def centres_of(bodies):
+    arms = {shape: shape.centre_of_mass for shape in set(bodies.shapes)}
+    return bodies.positions + rotate(bodies.rotations, np.array([arms[shape] for shape in bodies.shapes]))
+
+
 def count_lost(world, bodies, height, frames):
     """Those whose centre of mass is ever under the floor or outside the room, or that fail."""
-    arms, lost = np.array([shape.centre_of_mass for shape in bodies.shapes]), np.zeros(len(bodies), bool)
+    lost = np.zeros(len(bodies), bool)
     for _ in range(frames):
         world.step(1 / 60)
-        x, y, z = (bodies.positions + rotate(bodies.rotations, arms)).T
+        x, y, z = centres_of(bodies).T
         lost |= ~((np.maximum(np.abs(x), np.abs(z)) < HALF_ROOM) & (y > height(x, z)) & (y < CEILING))
     return int(np.count_nonzero(lost | bodies.failed))
+
+
+def energies(bodies):
+    """For each kilogram, on Earth."""
+    own = rotate(inverse(bodies.rotations), bodies.angular_velocities)
+    turning = np.einsum("ni,nij,nj->n", own, [shape.inertia for shape in bodies.shapes], own)
+    return (np.square(bodies.velocities).sum(axis=1) + turning) / 2 + 9.81 * centres_of(bodies)[:, 1]
+
+
+def deepest_overlaps(world, bodies):
+    """Of bodies that are ALONE, with the level."""
+    depths, shapes = np.zeros(len(bodies)), np.array(bodies.shapes)
+    for shape in set(shapes):
+        own = np.flatnonzero(shapes == shape)
+        hits = world.overlaps(shape, bodies.positions[own], bodies.rotations[own], mask=1)
+        np.maximum.at(depths, own[hits["query"]], -hits["distance"])
+    return depths

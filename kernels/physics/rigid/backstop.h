@@ -1,6 +1,6 @@
 // What contacts cannot promise, a swept test after the step does. A ball inside each body is moved from where
 // the step began to where it ended, and stopped at what it would enter. So no load, spin or ricochet takes a
-// body through the level. The velocity is kept, for the next step's contacts to deal with.
+// body through the level.
 #pragma once
 
 #include "physics/rigid/broad.h"
@@ -22,19 +22,22 @@ struct BallCast {
     }
 };
 
-// Shortens the cast to a convex shape, or to the triangle `part` of a mesh. A ball that starts in it may not
+// Of a convex shape, or of the triangle `part` of a mesh.
+TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
+    const Polytope& core = shape.core;
+    if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
+    return triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1), core.vertex(3 * part + 2),
+                            point);
+}
+
+// Shortens the cast to such a part. A ball that starts in it may not
 // go deeper.
 TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
     constexpr int kMostSteps = 16;
-    const Polytope& core = shape.core;
     float at = 0.0f;
     TREADLE_ROLLED
     for (int step = 0; step <= kMostSteps; ++step) {
-        const Vec3<float> point = add_scaled(cast.start, cast.shift, at);
-        const Vec4<float> nearest = shape.kind == kMesh
-                                        ? triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1),
-                                                           core.vertex(3 * part + 2), point)
-                                        : surface_of(shape, point, 0.0f);
+        const Vec4<float> nearest = surface_of_part(shape, part, add_scaled(cast.start, cast.shift, at));
         const float slope = dot(nearest.xyz, cast.shift), least = minimum(cast.radius, nearest.w);
         if (step == 0 && nearest.w <= 0.0f) return;
         if (nearest.w + slope * (cast.share - at) >= 0.999f * least) return;
@@ -46,113 +49,111 @@ TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& 
     }
 }
 
-// Other threads are storing their bodies, so it reads the solver's rows alone.
-class Backstop {
-  public:
-    TREADLE_INLINE Backstop(const RigidStep& step, int slot)
-        : step_(step), slot_(slot), inner_(step.scene.bodies[slot].shape->inner) {}
+constexpr int kEveryPart = -2;
 
-    // `expected` is the shift that the step's pairs were found for.
-    TREADLE_INLINE Vec3<float> allow(Vec3<float> shift, Vec3<float> expected) const {
-        const bool is_astray = minimum(length(shift), length(shift - expected)) > 0.25f * inner_;
-        if (!is_astray && !has_static_pair()) return shift;
-        return correct(*this, shift, is_astray);
+// Likewise with `cast` in the world, where `part` may be kEveryPart. Returns the part that was hit, or that.
+TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
+    BallCast local{unrotate(body.rotation, cast.start - body.position), unrotate(body.rotation, cast.shift),
+                   cast.radius, cast.share};
+    int hit = kEveryPart;
+    const auto meet = [&](int each) {
+        const float before = local.share;
+        cast_at_part(body.shape(), each, local);
+        if (local.share < before) hit = each;
+    };
+    if (part == kEveryPart && body.shape().kind == kMesh)
+        body.shape().tree().walk_meeting(local.box(), meet);
+    else
+        meet(maximum(part, -1));
+    if (hit != kEveryPart) cast.share = local.share, cast.normal = rotate(body.rotation, local.normal);
+    return hit;
+}
+
+// The pair that `a` owns with that part of `b`, or -1.
+TREADLE_INLINE int find_pair(const RigidStep& step, int a, int b, int part) {
+    TREADLE_ROLLED
+    for (int pair = step.after.firsts[a]; pair < step.after.firsts[a + 1]; ++pair) {
+        if (step.after.all[pair].b == b && (part == kEveryPart || step.after.all[pair].triangle == part))
+            return pair;
     }
+    return -1;
+}
 
-  private:
-    static constexpr float kBallShare = 0.9f;  // of the inner radius: contacts may give a little
-    static constexpr int kMostSlides = 4;
+TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
+    return step.scene.bodies[slot].kind == kStatic;
+}
 
-    TREADLE_OUTLINE Vec3<float> correct(Backstop self, Vec3<float> shift, bool is_astray) {
-        return self.slide_along_level(is_astray ? self.stop_at_unpaired(shift) : shift, is_astray);
-    }
+// Other threads are storing their bodies, so these read the solver's rows alone.
+TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
+    constexpr float kBallShare = 0.9f;  // of the inner radius: contacts may give a little
+    return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
+            kBallShare * step.scene.bodies[slot].shape->inner};
+}
 
-    TREADLE_INLINE bool is_static(int slot) const { return step_.scene.bodies[slot].kind == kStatic; }
-    TREADLE_INLINE Vec3<float> start() const { return unpack(rows_of(step_, slot_)[kStartCentre]).xyz; }
+// A body that was struck within the step has no contacts with the slower bodies on its new course.
+TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<float>& shift) {
+    const BallCast path = path_of(step, slot, shift);
+    const auto was_solved = [&](int a, int b) {
+        const int pair = find_pair(step, a, b, kEveryPart);
+        return pair >= 0 && (step.after.all[pair].colour >= 0 || step.after.all[pair].triangle >= 0);
+    };
+    float soonest = 1.0f;
+    visit_colliders(step, slot, path.box(), [&](int other) {
+        const Vec3<float> moved = unpack(rows_of(step, other)[kShift]).xyz;
+        if (is_static(step, other) || !(dot(moved, moved) < dot(path.shift, path.shift)) ||
+            was_solved(slot, other) || was_solved(other, slot))
+            return;
+        BallCast cast{path.start + moved, path.shift - moved, path.radius, soonest};
+        if (cast_at_body(body_in_solver(step, other), kEveryPart, cast) != kEveryPart)
+            soonest = cast.share, shift = add_scaled(moved, cast.shift, soonest);
+    });
+}
 
-    TREADLE_INLINE bool has_static_pair() const {
-        for (int index = step_.after.firsts[slot_]; index < step_.after.firsts[slot_ + 1]; ++index) {
-            if (is_static(step_.after.all[index].b)) return true;
+// At a part that it has a pair with, the contact has failed, so it slides and loses its speed into it. At any
+// other it stops and keeps its velocity, and the next step's contact decides what follows.
+TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astray, Vec3<float>& shift,
+                                   Vec3<float>& velocity) {
+    constexpr int kMostSlides = 4;
+    BallCast cast = path_of(step, slot, shift);
+    shift = {};
+    TREADLE_ROLLED
+    for (int slide = 0; slide < kMostSlides; ++slide) {
+        bool is_paired = false;
+        const auto meet = [&](int other, int part) {
+            if (!is_static(step, other)) return;
+            const int hit = cast_at_body(body_in_solver(step, other), part, cast);
+            if (hit != kEveryPart) is_paired = find_pair(step, slot, other, hit) >= 0;
+        };
+        if (is_astray || slide > 0) {
+            visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });
+        } else {
+            TREADLE_ROLLED
+            for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair)
+                meet(step.after.all[pair].b, step.after.all[pair].triangle);
         }
-        return false;
+        shift = add_scaled(shift, cast.shift, cast.share);
+        if (!is_paired) return;
+        velocity = add_scaled(velocity, cast.normal, -minimum(dot(velocity, cast.normal), 0.0f));
+        cast = {add_scaled(cast.start, cast.shift, cast.share),
+                add_scaled(cast.shift, cast.normal, -dot(cast.shift, cast.normal)) * (1.0f - cast.share),
+                cast.radius};
     }
+}
 
-    TREADLE_INLINE bool was_solved(int a, int b) const {
-        for (int index = step_.after.firsts[a]; index < step_.after.firsts[a + 1]; ++index) {
-            if (step_.after.all[index].b == b && step_.after.all[index].colour >= 0) return true;
-        }
-        return false;
+TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
+    for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair) {
+        if (is_static(step, step.after.all[pair].b)) return true;
     }
+    return false;
+}
 
-    // Calls visit(other) for the bodies that this one collides with, whose box meets `box`.
-    template <class Visit>
-    TREADLE_INLINE void visit_near(const Box& box, Visit visit) const {
-        const Scene& scene = step_.scene;
-        tree_of(scene).walk_meeting(box, [&](int item) {
-            const int other = scene.order[item];
-            if (other != slot_ && layers_meet(scene.bodies[slot_], scene.bodies[other]) &&
-                !are_unpaired(step_, slot_, other))
-                visit(other);
-        });
-    }
-
-    // `cast` is in the world, and `part` may be kEveryPart.
-    static constexpr int kEveryPart = -2;
-    TREADLE_OUTLINE void cast_at(const Body& body, int part, BallCast& cast) {
-        BallCast local{unrotate(body.rotation, cast.start - body.position),
-                       unrotate(body.rotation, cast.shift), cast.radius, cast.share};
-        const auto meet = [&](int each) { cast_at_part(body.shape(), each, local); };
-        if (part == kEveryPart && body.shape().kind == kMesh)
-            body.shape().tree().walk_meeting(local.box(), meet);
-        else
-            meet(part);
-        if (local.share < cast.share)
-            cast.share = local.share, cast.normal = rotate(body.rotation, local.normal);
-    }
-
-    // A body that was struck within the step has no contacts with what lies on its new course.
-    TREADLE_INLINE Vec3<float> stop_at_unpaired(Vec3<float> shift) const {
-        const BallCast path{start(), shift, kBallShare * inner_};
-        Vec3<float> allowed = shift;
-        float soonest = 1.0f;
-        visit_near(path.box(), [&](int other) {
-            const Vec3<float> moved = unpack(rows_of(step_, other)[kShift]).xyz;
-            if (is_static(other) || !(dot(moved, moved) < dot(shift, shift)) || was_solved(slot_, other) ||
-                was_solved(other, slot_))
-                return;
-            BallCast cast{path.start + moved, shift - moved, path.radius, soonest};
-            cast_at(body_in_solver(step_, other), kEveryPart, cast);
-            if (cast.share < soonest) soonest = cast.share, allowed = add_scaled(moved, cast.shift, soonest);
-        });
-        return allowed;
-    }
-
-    TREADLE_INLINE Vec3<float> slide_along_level(Vec3<float> shift, bool is_astray) const {
-        Vec3<float> done{};
-        TREADLE_ROLLED
-        for (int slide = 0; slide < kMostSlides; ++slide) {
-            BallCast cast{start() + done, shift, kBallShare * inner_};
-            const auto meet = [&](int other, int part) {
-                if (is_static(other)) cast_at(body_in_solver(step_, other), part, cast);
-            };
-            if (is_astray || slide > 0) {
-                visit_near(cast.box(), [&](int other) { meet(other, kEveryPart); });
-            } else {
-                TREADLE_ROLLED
-                for (int index = step_.after.firsts[slot_]; index < step_.after.firsts[slot_ + 1]; ++index)
-                    meet(step_.after.all[index].b, step_.after.all[index].triangle);
-            }
-            done = add_scaled(done, shift, cast.share);
-            // What meets a part with no contact has not slid yet: the next step decides whether it bounces.
-            if (cast.share == 1.0f || (is_astray && cast.share > 0.0f)) break;
-            shift = add_scaled(shift, cast.normal, -dot(shift, cast.normal)) * (1.0f - cast.share);
-        }
-        return done;
-    }
-
-    const RigidStep& step_;
-    const int slot_;
-    const float inner_;
-};
+// After a step. `expected` is the shift that its pairs were found for.
+TREADLE_INLINE void apply_backstop(const RigidStep& step, int slot, Vec3<float> expected, Vec3<float>& shift,
+                                   Vec3<float>& velocity) {
+    const bool is_astray =
+        minimum(length(shift), length(shift - expected)) > 0.25f * step.scene.bodies[slot].shape->inner;
+    if (is_astray) stop_at_unpaired(step, slot, shift);
+    if (is_astray || has_static_pair(step, slot)) stop_at_level(step, slot, is_astray, shift, velocity);
+}
 
 }  // namespace treadle

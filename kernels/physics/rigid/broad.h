@@ -108,6 +108,18 @@ TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
                                 [&](int item) { visit_pairs_with(step, a, box, scene.order[item], visit); });
 }
 
+// Calls visit(other) for each body that collides with this one, and whose box meets `box`.
+template <class Visit>
+TREADLE_INLINE void visit_colliders(const RigidStep& step, int slot, const Box& box, Visit visit) {
+    const Scene& scene = step.scene;
+    tree_of(scene).walk_meeting(box, [&](int item) {
+        const int other = scene.order[item];
+        if (other != slot && layers_meet(scene.bodies[slot], scene.bodies[other]) &&
+            !are_unpaired(step, slot, other))
+            visit(other);
+    });
+}
+
 // A body's first pairs wait in its rows of the solver, which are idle, so that few need a second walk.
 constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / (2 * sizeof(int));
 

@@ -15,7 +15,9 @@ enum Column {
     kFriction = kGrip + 3,
     kRestitution,
     kTopSpeed,
+    kSoftDepth,    // past it, an overlap is undone quickly
     kMostImpulse,  // in a substep, or 0 for no limit
+    kCarried,      // the sum of the impulses that the substep started from
     kTotalImpulse,
     kFirstHit,  // where the first impulse acted, from where a's centre began the step
     kRadiusA = kFirstHit + 3,
@@ -36,7 +38,8 @@ enum PointColumn { kArm, kStartArm = kArm + 3, kGap = kStartArm + 3, kStartGap, 
 
 static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
 
-constexpr float kNoPoint = 1e12f;  // the gap of a point that is not used
+constexpr float kNoPoint = 1e12f;       // the gap of a point that is not used
+constexpr float kMostWarmTurn = 0.05f;  // radians in a substep
 
 template <class Lanes>
 struct Columned {
@@ -99,7 +102,12 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     const auto row = columns_at<SingleLane>(step, place_of(step, pair));
     const Vec3<float> normal = manifold.count ? manifold.normal : Vec3<float>{0.0f, 1.0f, 0.0f};
     const Vec3<float> tangent = any_perpendicular(normal), offset = a.centre() - b.centre();
-    const float scale = elapsed > 0.0f ? 1.0f : step.warm_scale, radius = a.shape().core.radius;
+    // A warm start that is taken back after the arms have turned far would leave some spin behind.
+    const bool is_cold = length(a.turning() - b.turning()) > kMostWarmTurn * step.frequency;
+    const float scale = is_cold          ? 0.0f
+                        : elapsed > 0.0f ? 1.0f
+                                         : step.warm_scale,
+                radius = a.shape().core.radius;
     row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
     row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
     const Vec3<float> grip{dot(manifold.friction, tangent), dot(manifold.friction, cross(normal, tangent)),
@@ -109,8 +117,10 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
     row.set(kTopSpeed, top_mending_speed(step, manifold.a)),
         row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);
+    row.set(kSoftDepth, b.record.kind == kStatic ? 2.0f * kSkin * a.shape().inner : kNoPoint);
     row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
     row.set(kRadiusA, radius), row.set(kRadiusB, b.shape().core.radius);
+    float carried = 0.0f;
     for (int index = 0; index < kManifoldPoints; ++index) {
         const bool is_used = index < manifold.count;
         const Vec3<float> arm =
@@ -121,8 +131,10 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
         const auto point = row.point(index);
         point.set(kStartArm, start), point.set(kArm, add_scaled(start, normal, -radius));
         point.set(kStartGap, gap), point.set(kGap, gap);
-        point.set(kImpulse, is_used ? manifold.points[index].w * scale : 0.0f);
+        const float impulse = is_used ? manifold.points[index].w * scale : 0.0f;
+        point.set(kImpulse, impulse), carried += impulse;
     }
+    row.set(kCarried, carried);
     const bool is_rebased =
         elapsed > 0.0f || (step.pair_scratch[pair].arrival > 0.0f && b.record.kind != kStatic);
     row.set(kIsRebased, is_rebased);
@@ -149,6 +161,14 @@ TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
         scratch.hit_normal = manifold.normal;
     }
     manifold.impulse += total;
+}
+
+// Likewise for any pair. One that gave its points away learns whether they were pressed.
+TREADLE_INLINE void unload_pair(const RigidStep& step, int pair) {
+    PairScratch& scratch = step.pair_scratch[pair];
+    if (step.after.all[pair].colour >= 0) unload_manifold(step, pair);
+    const int place = scratch.keeper ? place_of(step, scratch.keeper - 1) : -1;
+    if (place >= 0 && columns_at<SingleLane>(step, place).get(kTotalImpulse) > 0.0f) scratch.was_hit = 1;
 }
 
 }  // namespace treadle

@@ -48,31 +48,37 @@ class ContactSolver {
 
     // With no friction: gripping the speed that the springs lend would set a pyramid swaying.
     TREADLE_INLINE void solve(const Pass& pass) {
-        const Real top_speed = row_.get(kTopSpeed);
-        press(kRounds, [&](int index, Real mass)
-                           TREADLE_INLINE_LAMBDA { return one_sided(pass, mass, gaps_[index], top_speed); });
+        const Real top_speed = row_.get(kTopSpeed), soft_depth = row_.get(kSoftDepth);
+        press(kRounds, [&](int index, Real mass, Real) TREADLE_INLINE_LAMBDA {
+            const Real deeper = minimum(gaps_[index] + soft_depth, Real(0.0f));
+            return one_sided(pass, mass, multiply_add(deeper, Real(kDeepStiffening), gaps_[index]),
+                             top_speed);
+        });
         store();
     }
 
     // After the bodies have moved, which is `elapsed` seconds into the step.
     TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
         follow_bodies(elapsed);
-        press(kRounds, [&](int index, Real mass) TREADLE_INLINE_LAMBDA {
-            // A point that has not yet arrived keeps its speed, which a bounce will need.
-            const Real gap = select(impulses_[index] > 0.0f, gaps_[index],
-                                    select(gaps_[index] > 0.0f, Real(kNoPoint), gaps_[index]));
-            return one_sided(pass, mass, gap, Real(0.0f));
+        press(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
+            // A point that has not yet arrived keeps its speed, which a bounce will need. One that has turned
+            // away since its impulse is not drawn back, which would add energy.
+            const Real bias = select(impulses_[index] > 0.0f, minimum(gaps_[index] * pass.frequency, -speed),
+                                     Real(kNoPoint));
+            return OneSided<Real>{1.0f, mass,
+                                  select(gaps_[index] > 0.0f, maximum(bias, Real(0.0f)), Real(0.0f))};
         });
         const Vec4<Real> centre = centre_of_pressure();
         rub(centre, veer(pass));
         add_to_total(centre);
+        forget_impact(centre.w);
         store();
     }
 
     // The points go with the bodies. The normal stays until the pair is tested again.
     TREADLE_INLINE void follow_bodies(float elapsed) {
         const Vector start_offset = row_.vector(kStartOffset);
-        const Real radius = row_.get(kRadiusA), radii = radius + row_.get(kRadiusB),
+        const Real radius = row_.get(kRadiusA), radius_b = row_.get(kRadiusB), radii = radius + radius_b,
                    is_rebased = row_.get(kIsRebased);
         Vector parted = a_.shift - b_.shift;
         Vec4<Real> turn_a = a_.turn, turn_b = b_.turn;
@@ -86,7 +92,9 @@ class ContactSolver {
         }
         const Vector tilt = swing_of(turn_b, normal_, -1.0f);
         const Real widening = dot(normal_, parted) - dot(tilt, start_offset), lean = dot(tilt, normal_);
-        row_.set(kOffset, offset_ = start_offset + parted);
+        // On a round body the point stays under the normal, or its spin would seem to close the gap.
+        row_.set(kOffset,
+                 offset_ = start_offset + where_positive(radius_b, normal_ * dot(normal_, parted), parted));
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const auto point = row_.point(index);
             const Vector start = point.vector(kStartArm), swing = swing_of(turn_a, start);
@@ -104,8 +112,7 @@ class ContactSolver {
         Real soonest = kNoPoint;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const Real speed = approach(index), gap = maximum(gaps_[index], Real(0.0f));
-            const Real time = select(gap < (speed * 1.1f + least) * duration,
-                                     minimum(gap / speed, Real(duration)), soonest);
+            const Real time = select(gap < (speed * 1.02f + least) * duration, gap / speed, soonest);
             soonest = select(speed > least, minimum(time, soonest), soonest);
         });
         return select(row_.get(kRestitution) > 0.0f, select(soonest < kNoPoint, soonest, Real(-1.0f)),
@@ -121,8 +128,7 @@ class ContactSolver {
         float biases[kManifoldPoints], first_gap = kNoPoint;
         for_each_point([&](int index) {
             const float speed = maximum(approach(index), 0.0f), gap = gaps_[index];
-            const bool arrives =
-                gap <= speed * (time + 0.1f * duration) || (time == duration && gap < 2.0f * speed * time);
+            const bool arrives = gap <= speed * (time + 0.1f * duration);
             biases[index] = arrives ? -maximum(restitution * (speed + gain) + gain, 0.0f) : kNoPoint,
             impulses_[index] = 0.0f;
             if (arrives) first_gap = minimum(first_gap, maximum(gap, 0.0f));
@@ -130,7 +136,7 @@ class ContactSolver {
         if (first_gap == kNoPoint) return;
         offset_ = add_scaled(offset_, normal_, -first_gap), grip_ = {};
         press(kBounceRounds,
-              [&](int index, float mass) { return OneSided<float>{1.0f, mass, biases[index]}; });
+              [&](int index, float mass, float) { return OneSided<float>{1.0f, mass, biases[index]}; });
         const Vec4<float> centre = centre_of_pressure();
         rub(centre, {});
         add_to_total({add_scaled(centre.xyz, before_a, time), centre.w});
@@ -141,6 +147,7 @@ class ContactSolver {
 
   private:
     static constexpr int kRounds = 4, kBounceRounds = 16;
+    static constexpr float kDeepStiffening = 4.0f;
 
     TREADLE_INLINE Vector slip_at(Vector arm) const {
         return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
@@ -153,13 +160,13 @@ class ContactSolver {
         b_.push(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
     }
 
-    // `point_at(index, mass)` gives each point's constraint.
+    // `point_at(index, mass, speed)` gives each point's constraint.
     template <class PointAt>
     TREADLE_INLINE void press(int rounds, PointAt point_at) {
         Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
         OneSided<Real> points[kManifoldPoints];
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            points[index] = point_at(index, pressure.masses[index]);
+            points[index] = point_at(index, pressure.masses[index], pressure.speed(index));
         });
         const Real most = row_.get(kMostImpulse);
         pressure.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
@@ -211,6 +218,17 @@ class ContactSolver {
         row_.set(kTotalImpulse, total + centre.w);
         if (any_positive(is_first))
             row_.set(kFirstHit, where_positive(is_first, a_.shift + centre.xyz, row_.vector(kFirstHit)));
+    }
+
+    // The next substep starts from these impulses. An impact's will not be needed again, and taking them back
+    // would leave energy in the other contacts, so what is carried over may only grow so fast.
+    TREADLE_INLINE void forget_impact(Real total) {
+        const Real inverse_mass = inverse_mass_along(a_, b_, normal_);
+        const Real most =
+            row_.get(kCarried) * 2.0f + ratio_or_zero(row_.get(kTopSpeed) * 0.15f, inverse_mass);
+        const Real share = select(total > most, most / total, Real(1.0f));
+        row_.set(kCarried, total * share), grip_ = grip_ * share;
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA { impulses_[index] = impulses_[index] * share; });
     }
 
     TREADLE_INLINE void move_back(int column, const Mover<float>& body, Vec3<float> distance) const {

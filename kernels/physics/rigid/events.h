@@ -30,13 +30,13 @@ TREADLE_INLINE void update_touching(const RigidStep& step, int index) {
     Manifold& manifold = step.after.all[index];
     const BodyRecord& owner = step.scene.bodies[manifold.a];
     const bool is_solid = owner.kind == kDynamic;
-    float least_gap = kLargestFloat;
-    for (int point = 0; point < manifold.count; ++point) least_gap = minimum(least_gap, manifold.gaps[point]);
-    if (!is_solid)
-        least_gap += minimum(dot(manifold.normal, step.pair_scratch[index].velocity) * step.dt, 0.0f);
+    const PairScratch& scratch = step.pair_scratch[index];
+    float gap = scratch.keeper ? scratch.gap : least_gap(manifold);
+    if (!is_solid) gap += minimum(dot(manifold.normal, scratch.velocity) * step.dt, 0.0f);
     // It takes more to part than to touch, so that contacts do not flicker.
     const float skins = manifold.touching ? 0.5f : is_solid ? 0.0f : 0.1f;
-    manifold.touching = manifold.impulse > 0.0f || least_gap < skins * kSkin * owner.shape->inner;
+    manifold.touching =
+        manifold.impulse > 0.0f || scratch.was_hit || gap < skins * kSkin * owner.shape->inner;
 }
 
 // For a pair that touches with no impulse: its nearest point.
@@ -44,7 +44,7 @@ TREADLE_INLINE Vec3<float> resting_point(const RigidStep& step, int index) {
     const Manifold& manifold = step.after.all[index];
     const Row* rows = rows_of(step, manifold.a);
     const Vec3<float> centre = unpack(rows[kStartCentre]).xyz;
-    if (step.scene.bodies[manifold.a].kind != kDynamic) return centre + step.pair_scratch[index].witness;
+    if (step.pair_scratch[index].is_level) return centre + step.pair_scratch[index].witness;
     const Body owner = body_at(step.scene, manifold.a);
     // A ball may have rolled on since the step began.
     if (owner.shape().kind == kSphere)

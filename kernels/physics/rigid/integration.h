@@ -17,9 +17,6 @@ TREADLE_INLINE bool turns_alike_every_way(const ShapeRecord& shape) {
     return diagonal.x == diagonal.y && diagonal.y == diagonal.z && dot(off, off) == 0.0f;
 }
 
-// The w of a body's shift says how it turns, and is zero if it does not move at all.
-constexpr float kSpinsSteadily = 1.0f, kTumbles = 2.0f;
-
 // A sleeping body is left as immovable as a static one.
 TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     Row* rows = rows_of(step, slot);
@@ -89,8 +86,10 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     const Vec4<Real> shift = row(kShift);
     const Real manner = shift.w;
     if (!any_positive(manner)) return;
-    Lanes::scatter(rows + kShift, first_of,
-                   {add_scaled(shift.xyz, row(kVelocity).xyz, Real(duration)), manner});
+    Lanes::scatter(
+        rows + kShift, first_of,
+        {add_scaled(shift.xyz, row(kVelocity).xyz, select(manner > kHeld, Real(duration), Real(0.0f))),
+         manner});
 
     const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
         return normalised(compose(rotation_by(spin.xyz * duration), from));
@@ -104,7 +103,7 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
         const Quaternion& start = step.scene.next.rotations[first + lane];
         return compose(now, inverse({{start.xyz.x, start.xyz.y, start.xyz.z}, start.w}));
     };
-    const Real steadily = select(manner < kTumbles, manner, Real(0.0f));
+    const Real steadily = select(manner < kTumbles, manner - kHeld, Real(0.0f));
     Vec4<Real> rotation = row(kRotation);
     if (any_positive(steadily))
         rotation = where_positive(steadily, lane_by_lane(spun, rotation, row(kSpin)), rotation);
@@ -131,7 +130,7 @@ TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
         stop_failed(start, status);
         return store_body(step.scene, slot, start);
     }
-    if (is_movable(step, slot)) shift = Backstop(step, slot).allow(shift, start.velocity * step.dt);
+    if (is_movable(step, slot)) apply_backstop(step, slot, start.velocity * step.dt, shift, body.velocity);
     const Vec3<float> centre = body.shape().centre;
     body.position =
         start.position + (shift + (rotate(start.rotation, centre) - rotate(body.rotation, centre)));

@@ -70,7 +70,8 @@ TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
     team.for_each_single(scene.slots, [&](int slot) { step.parents[slot] = slot, step.awake[slot] = 0; });
     team.for_each_single(step.before.firsts[scene.slots], [&](int index) {
         const Manifold& earlier = step.before.all[index];
-        if (earlier.count) stir_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
+        if (earlier.count || earlier.touching)
+            stir_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
     });
     team.sync();
     team.for_each_single(pairs + step.joint_slots, [&](int index) {

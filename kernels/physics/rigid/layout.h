@@ -75,10 +75,13 @@ struct alignas(16) PairScratch {
     Vec3<float> hit_point;  // where the step's first impulse acted
     float staleness;        // at 1, a tracked pair is tested again
     Vec3<float> hit_normal;
-    float approach;  // the speed of the fastest engaged point
-    int engaged;     // a bit for each point that touches, or soon will
-    int tracked;
-    float most_impulse;  // in a substep, or 0 for no limit
+    float approach;         // the speed of the fastest engaged point
+    float most_impulse;     // in a substep, or 0 for no limit
+    int keeper;             // one more than the pair that took its points, if it touches when that does
+    unsigned char engaged;  // a bit for each point that touches, or soon will
+    bool tracked, has_merged;
+    bool is_level;  // whether b is not dynamic, and was near when tested
+    int was_hit;    // whether its keeper has had an impulse
 };
 
 // Likewise for a body. loads.h says what the first three are.
@@ -120,7 +123,7 @@ struct ColourStart {
 };
 
 constexpr int kRowsPerSolverBody = 8;
-constexpr int kColumnsPerManifold = 79;
+constexpr int kColumnsPerManifold = 81;
 constexpr int kMaskColours = 64;
 constexpr int kRidgeBits = 10;
 constexpr int kKeyBits = 40;

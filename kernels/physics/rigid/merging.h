@@ -1,5 +1,5 @@
-// A body on flat ground gets one manifold, however many of a level's triangles it covers. Several would take
-// turns in the solver, and tip it.
+// A body on flat ground gets one manifold, however many triangles or static bodies it covers. Several would
+// take turns in the solver, and tip it.
 #pragma once
 
 #include "physics/rigid/narrow.h"
@@ -8,12 +8,26 @@ namespace treadle {
 
 constexpr float kSameWay = 0.9995f;  // the cosine between two normals
 
-TREADLE_INLINE bool can_merge(const Manifold& one, const Manifold& other) {
-    return other.count && one.a_id == other.a_id && one.b_id == other.b_id &&
-           dot(one.normal, other.normal) > kSameWay;
+// Whether what two manifolds of one owner touch acts as one body.
+TREADLE_INLINE bool is_same_ground(const Scene& scene, const Manifold& one, const Manifold& other) {
+    if (one.b_id == other.b_id) return true;
+    const BodyRecord &first = scene.bodies[one.b], &second = scene.bodies[other.b];
+    return first.kind == kStatic && second.kind == kStatic && first.friction == second.friction &&
+           first.restitution == second.restitution && scene.bodies[one.a].kind == kDynamic;
 }
 
-TREADLE_INLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> local_normal) {
+TREADLE_INLINE bool can_merge(const Scene& scene, const Manifold& one, const Manifold& other) {
+    return other.count && one.a_id == other.a_id && dot(one.normal, other.normal) > kSameWay &&
+           is_same_ground(scene, one, other);
+}
+
+TREADLE_INLINE float least_gap(const Manifold& manifold) {
+    float least = kLargestFloat;
+    for (int point = 0; point < manifold.count; ++point) least = minimum(least, manifold.gaps[point]);
+    return least;
+}
+
+TREADLE_OUTLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> local_normal) {
     Vec4<float> points[2 * kManifoldPoints];
     int count = 0;
     for (int index = 0; index < manifold.count; ++index)
@@ -24,7 +38,7 @@ TREADLE_INLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> loca
     for (int index = 0; index < patch.count; ++index)
         manifold.points[index] = to_row(patch.points[index].xyz, 0.0f),
         manifold.gaps[index] = patch.points[index].w;
-    manifold.count = patch.count, other.count = 0;
+    manifold.count = patch.count, manifold.friction = {}, manifold.twist = 0.0f, other.count = 0;
 }
 
 // The end of the manifolds from `first` on that are of the same two bodies.
@@ -35,41 +49,71 @@ TREADLE_INLINE int end_of_run(const RigidStep& step, int first) {
     return end;
 }
 
-TREADLE_OUTLINE void merge_run(Manifold* all, int first, int end, Quaternion rotation) {
-    for (int index = first; index < end; ++index) {
-        Manifold& manifold = all[index];
-        for (int other = index + 1; manifold.count && other < end; ++other) {
-            if (can_merge(manifold, all[other]))
-                absorb(manifold, all[other], unrotate(rotation, manifold.normal));
+// Of each set that can merge, the manifold that is met first keeps the points. Those that are as near as it
+// note it as their `keeper`, and touch when it does.
+TREADLE_OUTLINE void merge_pairs_of(const RigidStep& step, int slot, Quaternion rotation) {
+    Manifold* all = step.after.all;
+    PairScratch* scratch = step.pair_scratch;
+    const int end = step.after.firsts[slot + 1];
+    const float skin = kSkin * step.scene.bodies[slot].shape->inner;
+    const auto merges = [&](int one, int other) {
+        // At speed, even a slight bend matters.
+        const float bend = dot(all[one].normal - all[other].normal, scratch[one].velocity) * step.dt;
+        return other != one && can_merge(step.scene, all[one], all[other]) && magnitude(bend) < 0.25f * skin;
+    };
+    const auto remoteness = [&](int pair) {
+        return least_gap(all[pair]) + 0.01f * length(scratch[pair].velocity) * scratch[pair].arrival;
+    };
+    TREADLE_ROLLED
+    for (int first = step.after.firsts[slot]; first < end; ++first) {
+        if (!all[first].count || scratch[first].has_merged ||
+            step.scene.bodies[all[first].b].kind == kDynamic)
+            continue;
+        int keeper = first;
+        TREADLE_ROLLED
+        for (int other = first + 1; other < end; ++other) {
+            if (merges(first, other) && !scratch[other].has_merged && remoteness(other) < remoteness(keeper))
+                keeper = other;
+        }
+        const float nearest = least_gap(all[keeper]);
+        TREADLE_ROLLED
+        for (int other = first; other < end; ++other) {
+            if (!merges(keeper, other) || scratch[other].has_merged) continue;
+            scratch[other].gap = least_gap(all[other]);
+            if (scratch[other].gap < nearest + 0.5f * skin) scratch[other].keeper = keeper + 1;
+            absorb(all[keeper], all[other], unrotate(rotation, all[keeper].normal));
+            scratch[keeper].has_merged = 1;
         }
     }
 }
 
-// Which triangle's manifold is kept may change as the body slides, so its forerunner is found by its normal.
+// Which manifold keeps the points may change as the body slides, so its forerunner is found by its normal.
 TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
     for (int index = step.before.firsts[manifold.a]; index < step.before.firsts[manifold.a + 1]; ++index) {
-        if (!can_merge(manifold, step.before.all[index])) continue;
-        inherit(manifold, step.before.all[index], 0.2f * step.scene.bodies[manifold.a].shape->outer);
-        manifold.colour = -1;  // two may have the same forerunner
+        const Manifold& earlier = step.before.all[index];
+        if (!can_merge(step.scene, manifold, earlier)) continue;
+        inherit(manifold, earlier, 0.2f * step.scene.bodies[manifold.a].shape->outer);
+        manifold.touching |= earlier.touching && earlier.b_id == manifold.b_id;
         return;
     }
 }
 
-// A thread for each pair; that of a body's first triangle of a level does the work.
-TREADLE_INLINE void merge_pair(const RigidStep& step, int first) {
-    constexpr int kSpareColours = 2;  // for the triangles that a tracked body meets later in the step
+// A thread for each body, at the start of a step.
+TREADLE_INLINE void merge_at_start(const RigidStep& step, int slot) {
+    constexpr int kSpareColours =
+        2;  // for the parts of the level that a tracked body meets later in the step
     Manifold* all = step.after.all;
-    const int a = all[first].a, b = all[first].b;
-    if (all[first].triangle < 0 || (first > step.after.firsts[a] && all[first - 1].b == b)) return;
-    if (step.scene.next.status[a].asleep && step.scene.next.status[b].asleep) return;
-    const int end = end_of_run(step, first);
-    merge_run(all, first, end, step.scene.next.rotations[a]);
-    for (int index = first, spares = 0; index < end; ++index) {
-        int& tracked = step.pair_scratch[index].tracked;
-        if (all[index].count)
-            inherit_by_normal(step, all[index]);
-        else if (tracked && ++spares > kSpareColours)
-            tracked = 0;
+    const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
+    int fresh = 0;
+    for (int pair = first; pair < end; ++pair) fresh += step.pair_scratch[pair].is_level;
+    if (!fresh) return;
+    if (fresh > 1) merge_pairs_of(step, slot, step.scene.next.rotations[slot]);
+    for (int pair = first, spares = 0; pair < end; ++pair) {
+        PairScratch& scratch = step.pair_scratch[pair];
+        if (!scratch.is_level) continue;
+        if (all[pair].count && (scratch.has_merged || all[pair].triangle >= 0))
+            inherit_by_normal(step, all[pair]);
+        if (!all[pair].count && scratch.tracked && ++spares > kSpareColours) scratch.tracked = 0;
     }
 }
 

@@ -4,6 +4,7 @@
 #include "physics/rigid/broad.h"
 #include "physics/rigid/closed_forms.h"
 #include "physics/rigid/patches.h"
+#include "physics/rigid/rays.h"
 #include "physics/rigid/sweep.h"
 #include "physics/rigid/triangles.h"
 
@@ -57,7 +58,6 @@ TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, float n
         if (lonely >> index & 1) manifold.points[index].w = maximum(left, 0.0f) / lonely_count;
     }
     manifold.friction = earlier.friction, manifold.twist = earlier.twist;
-    manifold.colour = earlier.colour, manifold.touching = earlier.touching;
 }
 
 // How far apart two bodies may be along `normal`, and still meet in this step.
@@ -88,6 +88,15 @@ TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, Vec3<fl
             (turn > kMostTurn && turn * (shape.outer - shape.core.radius) > 0.5f * shape.inner));
 }
 
+// The seconds of a pair's path that its plane is chosen for. One that the path only just clears would still
+// stop the body dead, so it goes on past the step. It is only straight until `b` has turned, and is then
+// tested again.
+TREADLE_INLINE float look_ahead(const RigidStep& step, const Body& b, float elapsed) {
+    const float substep = step.dt / step.substeps, left = step.dt - elapsed, rate = length(b.turning());
+    return 1.25f * (rate * left > kMostTurn ? maximum(kMostTurn / rate - substep, 0.0f) : left) +
+           2.0f * substep;
+}
+
 // What is this close has met.
 TREADLE_INLINE float meeting_distance(const Pairing& pair, const ShapeRecord& guest) {
     return maximum(0.01f * guest.inner, 2.0f * pair.tolerance);
@@ -103,25 +112,29 @@ TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float 
     const bool is_over = clearance_over<Search>(face, pair) >= minimum(closest.gap, 0.0f) - slop;
     if (!is_over && !is_now) return true;
     closest.normal = face.xyz;
-    if (!is_over || closest.on_face) return false;
+    // A corner that has sunk under a hollow edge is beside both of its triangles.
+    if (!is_over || closest.on_face) return closest.gap < -slop && pair.guest.vertex_count > 1;
     closest.gap = height_over(face, closest.witness) - pair.guest.radius;
     return true;
 }
 
-// For seams.h.
+// A triangle faces the body's centre. Where the level hides it from there, as behind a ridge, that is its
+// back, and it would pull the body in.
+TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, Vec3<float> centre, Vec3<float> point) {
+    Ray ray{centre, unit_or_zero(point - centre), length(point - centre), {}};
+    mesh.tree().walk([&](const Box& box) { return ray.crosses(box); },
+                     [&](int face) { ray.meet_triangle(mesh.core, face); });
+    return ray.reach < length(point - centre);
+}
+
+// The base's face that `normal` all but is, in the world's axes and from `centre`. Zero if there is none.
 template <class Search>
-TREADLE_INLINE void note_surface(const Pairing& pair, const Closest& closest, const Patch& patch,
-                                 const Body& b, Vec3<float> centre, PairScratch& scratch) {
-    const Vec4<float> nearest =
-        patch.points[LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; }).index];
-    scratch.witness =
-        rotate(b.rotation, add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius) - centre);
-    scratch.gap = nearest.w;
-    const Best face = Search::best(
-        pair.base.face_count, [&](int index) { return dot(pair.base.plane(index).xyz, closest.normal); });
-    if (face.score < kNearFace) return;
-    const Vec4<float> plane = pair.base.plane(face.index);
-    scratch.face = to_row(rotate(b.rotation, plane.xyz), height_over(plane, centre));
+TREADLE_INLINE Row face_along(const Polytope& base, Vec3<float> normal, Quaternion rotation,
+                              Vec3<float> centre) {
+    const Best face =
+        Search::best(base.face_count, [&](int index) { return dot(base.plane(index).xyz, normal); });
+    if (face.score < kNearFace) return {};
+    return to_row(rotate(rotation, base.plane(face.index).xyz), height_over(base.plane(face.index), centre));
 }
 
 // The test of one pair, `elapsed` seconds into the step.
@@ -136,6 +149,7 @@ struct PairTest {
     // False if the pair needs a search and this pass has none.
     TREADLE_INLINE bool run() {
         const float margin = speculative_margin(step, a, b, {});
+        scratch.velocity = relative_velocity(a, b);
         if (b.shape().kind < kPlane &&
             length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
             return true;
@@ -146,9 +160,9 @@ struct PairTest {
 
   private:
     TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
-        const float skin = kSkin * a.shape().inner, near = meeting_distance(pair, a.shape()),
-                    left = step.dt - elapsed;
-        const Vec3<float> velocity = relative_velocity(a, b), centre = pair.placing.place(a.shape().centre);
+        const float skin = kSkin * a.shape().inner, near = meeting_distance(pair, a.shape());
+        const float left = look_ahead(step, b, elapsed);
+        const Vec3<float> velocity = scratch.velocity, centre = pair.placing.place(a.shape().centre);
         const bool is_moving = b.shape().kind != kPlane && length(velocity) * left > skin;
         Sweep sweep{is_moving ? unrotate(b.rotation, velocity) * left : Vec3<float>{}, near};
         const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
@@ -158,8 +172,11 @@ struct PairTest {
             return Searches;
         });
         if (!is_measured || sweep.closest.gap > margin) return is_measured;
-        scratch.velocity = velocity, scratch.arrival = elapsed + sweep.share * left;
-        scratch.tracked = needs_tracking(step, a, velocity);
+        // A face that is passed by turns with its body, so there is no point on it to aim for.
+        const bool is_aimed =
+            sweep.closest.gap <= 2.0f * near || pair.base.radius > 0.0f || b.record.kind == kStatic;
+        scratch.arrival = elapsed + sweep.share * left * is_aimed;
+        scratch.tracked = needs_tracking(step, a, velocity), scratch.is_level = b.record.kind != kDynamic;
 
         Closest& closest = sweep.closest;
         const bool needs_witness =
@@ -168,7 +185,16 @@ struct PairTest {
         const float ahead = dot(closest.normal, sweep.travel) * sweep.share;
         margin = speculative_margin(step, a, b, manifold.normal);
         if (closest.gap > margin) return true;
-        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness);
+        const float lever = a.shape().outer,
+                    speed = maximum(-dot(velocity, manifold.normal), length(a.turning()) * lever);
+        const bool is_violent = speed * step.dt > kMostTurn * lever * step.substeps;
+        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness, is_violent);
+        if (!patch.count) return true;
+        const Vec4<float> nearest = nearest_of(patch);
+        const Vec3<float> witness = add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius);
+        if (triangle && nearest.w < -near &&
+            is_hidden(b.shape(), centre, add_scaled(witness, closest.normal, near)))
+            return true;
         manifold.count = patch.count;
         for (int index = 0; index < patch.count; ++index) {
             const Vec3<float> on_surface =
@@ -176,8 +202,9 @@ struct PairTest {
             manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
             manifold.gaps[index] = patch.points[index].w - ahead;
         }
-        if (patch.count && b.record.kind != kDynamic)
-            note_surface<Search>(pair, closest, patch, b, centre, scratch);
+        if (!scratch.is_level) return true;
+        scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;
+        scratch.face = face_along<Search>(pair.base, closest.normal, b.rotation, centre);
         return true;
     }
 };
@@ -195,6 +222,8 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
         manifold = *earlier;
     } else {
         if (!PairTest<Search, Searches>{step, a, b, 0.0f, manifold, scratch}.run()) return false;
+        if (earlier && manifold.count)
+            manifold.colour = earlier->colour, manifold.touching = earlier->touching;
         if (earlier && manifold.count && manifold.triangle < 0)
             inherit(manifold, *earlier, 0.2f * a.shape().outer);
     }

@@ -6,6 +6,8 @@
 
 namespace treadle {
 
+constexpr int kOutlinePoints = 4;
+
 // A face, a segment or a point.
 struct Feature {
     Vec3<float> points[2 * kMostCorners + 1];
@@ -18,6 +20,11 @@ struct Patch {
     Vec4<float> points[kManifoldPoints];
     int count;
 };
+
+TREADLE_INLINE Vec4<float> nearest_of(const Patch& patch) {
+    return patch
+        .points[LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; }).index];
+}
 
 // Of the faces at the outermost vertex, the one that most looks along `direction`.
 template <class Search>
@@ -106,10 +113,38 @@ TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<floa
     return patch;
 }
 
+TREADLE_INLINE bool is_over(const Feature& face, Vec3<float> point) {
+    for (int index = 0; index < face.count; ++index) {
+        const Vec3<float> start = face.points[index],
+                          end = face.points[index + 1 == face.count ? 0 : index + 1];
+        if (dot(cross(end - start, face.normal), point - start) > 0.0f) return false;
+    }
+    return true;
+}
+
+// A guest that is spun over within a substep lands on other corners than those that face the base now. This
+// adds the outermost that are over the base's `face`, and returns how many.
+template <class Search>
+TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<float> normal,
+                                Vec4<float>* points) {
+    const Vec3<float> x = any_perpendicular(normal), y = cross(normal, x);
+    int count = 0;
+    TREADLE_ROLLED
+    for (int side = 0; side < kOutlinePoints; ++side) {
+        const Vec3<float> outward = (side & 1 ? y : x) * (side & 2 ? -1.0f : 1.0f) - normal * 0.2f;
+        const Vec3<float> corner = pair.placing.place(
+            pair.guest.vertex(farthest<Search>(pair.guest, pair.placing.unturn(outward)).index));
+        if (is_over(face, corner))
+            points[count++] = {corner, dot(corner - face.points[0], face.normal) / dot(face.normal, normal) -
+                                           pair.guest.radius};
+    }
+    return count;
+}
+
 // With `needs_witness`, the closest points are added if the features miss them.
 template <class Search>
 TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, float margin,
-                                 bool needs_witness) {
+                                 bool needs_witness, bool is_violent = false) {
     const Vec3<float> normal = closest.normal;
     if (pair.guest.vertex_count == 1 || pair.base.vertex_count == 1)
         return {{{closest.witness, closest.gap}}, needs_witness};
@@ -131,7 +166,7 @@ TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, fl
     Feature& other = on_base ? guest : base;
     const Vec3<float> outward = on_base ? normal : normal * -1.0f;
     const float squareness = dot(face.normal, outward), radii = pair.base.radius + pair.guest.radius;
-    Vec4<float> points[2 * kMostCorners + 2];
+    Vec4<float> points[2 * kMostCorners + 2 + kOutlinePoints];
     int count = 0;
     float least_gap = kLargestFloat;
     if (squareness > 0.1f) {
@@ -147,6 +182,9 @@ TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, fl
     const bool is_missed =
         closest.on_face ? count == 0 && closest.gap < 0.0f : least_gap > closest.gap + pair.tolerance;
     if (needs_witness && is_missed) points[count++] = {closest.witness, closest.gap};
+    if (is_violent && count && pair.guest.face_count && pair.base.face_count &&
+        dot(base.normal, normal) > 0.99f && on_base)
+        count += add_outline<Search>(pair, base, normal, points + count);
     return widest_four(points, count, normal);
 }
 

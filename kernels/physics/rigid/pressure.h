@@ -12,6 +12,12 @@ TREADLE_INLINE void for_each_point(Body body) {
     body(0), body(1), body(2), body(3);  // spelled out, so that arrays stay in registers
 }
 
+template <class Real>
+TREADLE_INLINE Real inverse_mass_along(const Mover<Real>& a, const Mover<Real>& b, Vec3<Real> direction) {
+    const Real of_a = dot(a.brace, direction), of_b = dot(b.brace, direction);
+    return a.inverse_mass * (Real(1.0f) - of_a * of_a) + b.inverse_mass * (Real(1.0f) - of_b * of_b);
+}
+
 // A quantity at a point is its dot product with that point's `place`: 1, and its coordinates in the plane.
 template <class Real>
 class Pressure {
@@ -27,11 +33,9 @@ class Pressure {
         const Symmetric<Real> both{a.inverse_inertia.diagonal + b.inverse_inertia.diagonal,
                                    a.inverse_inertia.off + b.inverse_inertia.off};
         const Vector by_lever = b.inverse_inertia * lever_, by_x = both * about_x_;
-        const Real linear = a.inverse_mass * dot(normal, a.unbraced(normal)) +
-                            b.inverse_mass * dot(normal, b.unbraced(normal));
-        const Symmetric<Real> yield{
-            {linear + dot(lever_, by_lever), dot(about_x_, by_x), dot(about_y_, both * about_y_)},
-            {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
+        const Symmetric<Real> yield{{inverse_mass_along(a, b, normal) + dot(lever_, by_lever),
+                                     dot(about_x_, by_x), dot(about_y_, both * about_y_)},
+                                    {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
         speeds_ = {dot(normal_, a.velocity - b.velocity) - dot(lever_, b.spin),
                    dot(about_x_, a.spin - b.spin), dot(about_y_, a.spin - b.spin)};
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {

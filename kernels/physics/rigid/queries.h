@@ -29,8 +29,7 @@ TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& ba
         closest = closest_of_convexes<Search>(pair, reach);
     if (!closest.on_face || closest.gap > reach) return closest;
     const Patch patch = find_patch<Search>(pair, closest, kLargestFloat, false);
-    const Best deepest = LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; });
-    if (patch.count) closest.witness = patch.points[deepest.index].xyz;
+    if (patch.count) closest.witness = nearest_of(patch).xyz;
     return closest;
 }
 

@@ -20,6 +20,7 @@ TREADLE_INLINE void prepare_pair(const RigidStep& step, int pair) {
     Counters& counters = *step.counters;
     const PairScratch& scratch = step.pair_scratch[pair];
     if (scratch.tracked) counters.any_tracked = step.body_scratch[manifold.a].tracked = 1;
+    if (scratch.tracked && is_movable(step, manifold.b)) step.body_scratch[manifold.b].tracked = 1;
     if (a.record.restitution + b.record.restitution > 0.0f) counters.any_bouncy = 1;
     if (!scratch.engaged) return;
     const Thrust on_a = thrust_at(step, 2 * pair), on_b = thrust_at(step, 2 * pair + 1);
@@ -164,9 +165,9 @@ class StepSolver {
     TREADLE_INLINE void finish() {
         team_.for_each_single(pairs_, [&](int pair) {
             const Manifold& manifold = step_.after.all[pair];
-            if (manifold.colour >= 0) unload_manifold(step_, pair);
+            unload_pair(step_, pair);
             if (manifold.colour >= 0 || step_.body_scratch[manifold.a].tracked ||
-                !is_dynamic(step_.scene, manifold.a))
+                step_.pair_scratch[pair].is_level)
                 update_touching(step_, pair);
         });
         for_each_body([&](int slot) { leave_solver(step_, slot); });

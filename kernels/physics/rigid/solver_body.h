@@ -11,6 +11,10 @@ namespace treadle {
 // The w of the spin and of the inertia hold the brace.
 enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff, kRotation, kStartCentre };
 
+// The w of a body's shift says how it moves. It is zero if it does not in this step, and kHeld if it no
+// longer does.
+constexpr float kHeld = 0.5f, kSpinsSteadily = 1.0f, kTumbles = 2.0f;
+
 // What a turn adds to a vector; with a `sense` of -1, what its inverse does.
 template <class Real>
 TREADLE_INLINE Vec3<Real> swing_of(const Vec4<Real>& turn, Vec3<Real> vector, float sense = 1.0f) {
