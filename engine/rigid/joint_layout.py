@@ -25,4 +25,31 @@ JOINT_RECORD = struct(
 JOINT_STATUS = struct(
     *each(VEC3, "linear angular"), *each(np.float32, "motor lower upper"), ("colour", np.int32)
 )
-JOINT_PLAN = struct(("unpaired", POINTER), ("unpaired_count", np.int32))
+JOINT_NODE = struct(*each(np.int32, "body set first_end first_block"))
+JOINT_EDGE = struct(*each(np.int32, "slot set node_a node_b"))
+BLOCK_PLACE = struct(*each(np.int32, "row column first_product"))
+BLOCK_PRODUCT = struct(*each(np.int32, "left right pivot node"))
+FACTOR_BLOCK = struct(("columns", np.float64, (6, 6)), alignment=16)
+JOINT_ROW = struct(
+    *each(VEC3, "linear angular_a angular_b"),
+    *each(np.float32, "bias impulse bound"),
+    *each(np.float64, "stiffness residual"),
+    *each(np.float32, "error_bias slop"),
+    *each(np.int32, "role clamped"),
+    alignment=16,
+)
+MOST_JOINT_ROWS = 8
+JOINT_ROWS = struct(("rows", JOINT_ROW, MOST_JOINT_ROWS), ("count", np.int32), alignment=16)
+NODE_STATE = struct(
+    *each(np.dtype((np.float64, 6)), "change mass inertia"),
+    ("inverse_mass", VEC3, 2),
+    *each(VEC3, "velocity spin gyroscopic"),
+    ("least_inertia", np.float32),
+    alignment=16,
+)
+DUE_ROUNDS = struct(*each(np.int32, "solve factor"))
+JOINT_PLAN = struct(
+    *each(POINTER, "unpaired nodes edges ends places products levels is_direct set_masses"),
+    *each(POINTER, "blocks rows states due"),
+    *each(np.int32, "unpaired_count node_count direct_nodes direct_edges level_count set_count"),
+)

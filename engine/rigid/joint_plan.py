@@ -1,25 +1,99 @@
-"""What the kernels need to know of the whole set of joints, on a device."""
+"""What the kernels need to know of the whole set of joints, and their room to work, on a device."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from treadle.devices import Device, Memory, Queue
-from treadle.rigid.joint_layout import JOINT_PLAN
+from treadle.devices import Device, Memory, Queue, lay_out
+from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE
+from treadle.rigid.joint_order import JointOrder, order_joints
 from treadle.rigid.joints import Joints
+from treadle.rigid.layout import WORLD_SLOT, BodyKind
 from treadle.rigid.state import Records
+
+Array = NDArray[Any]
 
 
 class JointPlan:
+    """Each part is worked out again only if what it depends on has changed, which a motor's speed is not."""
+
     def __init__(self, device: Device, queue: Queue) -> None:
         self._device, self._queue = device, queue
-        self._unpaired: Memory | None = None
+        self._memory: dict[str, Memory] = {}
+        self._inputs: dict[str, bytes] = {}
+        self._ends = np.zeros((0, 2), np.int32)
+        self._jointed = self._direct_bodies = self._direct_sets = np.zeros(0, np.intp)
         self.record = np.zeros((), JOINT_PLAN)
 
     def stage(self, joints: Joints, bodies: Records, joints_changed: bool, bodies_changed: bool) -> None:
         """Brings `record`, and what it points to, up to date for the next frame."""
-        if not joints_changed and self._unpaired is not None:
+        if not (joints_changed or (bodies_changed and len(self._jointed)) or not self._inputs):
             return
-        keys = joints.unpaired()
-        if self._unpaired is None or self._unpaired.nbytes != keys.nbytes:
-            self._unpaired = self._device.allocate(keys.nbytes)
-        self._queue.stage(self._unpaired, keys)
-        self.record["unpaired"], self.record["unpaired_count"] = self._unpaired.address, len(keys)
+        try:
+            self._update(joints, bodies, joints_changed or not self._inputs)
+        except BaseException:
+            self._inputs.clear()  # so that the next frame starts afresh
+            raise
+
+    def _update(self, joints: Joints, bodies: Records, joints_changed: bool) -> None:
+        if joints_changed:
+            self._follow_joints(joints)
+        if self._is_new("kinds", bodies["kind"][self._jointed]):
+            moves = (bodies["kind"][self._ends] == BodyKind.DYNAMIC) & (self._ends != WORLD_SLOT)
+            self._stage_order(order_joints(np.where(moves, self._ends, -1)))
+        if self._is_new("masses", masses := bodies["mass"][self._direct_bodies]):
+            self._upload("masses", {"set_masses": np.bincount(self._direct_sets, masses).astype(np.float32)})
+
+    def _is_new(self, name: str, array: Array) -> bool:
+        earlier, self._inputs[name] = self._inputs.get(name), array.tobytes()
+        return earlier != self._inputs[name]
+
+    def _follow_joints(self, joints: Joints) -> None:
+        """A free slot joins the world to itself."""
+        records = joints.table.records
+        ends = np.stack([records["a"], records["b"]], axis=1) * joints.table.taken[:, None]
+        if self._is_new("ends", ends):
+            self._ends, self._jointed = ends, np.flatnonzero(np.bincount(ends[ends != WORLD_SLOT]))
+            self._inputs = {"ends": self._inputs["ends"]}
+        if self._is_new("collide", records["collide"]):
+            keys = joints.unpaired()
+            self._upload("unpaired", {"unpaired": keys})
+            self.record["unpaired_count"] = len(keys)
+
+    def _stage_order(self, order: JointOrder) -> None:
+        direct = order.nodes[: order.levels[-1]]
+        self._direct_bodies, self._direct_sets = direct["body"].astype(np.intp), direct["set"].astype(np.intp)
+        self._inputs.pop("masses", None)
+        counts = {
+            "node_count": len(order.nodes) - 1,
+            "direct_nodes": len(direct),
+            "direct_edges": int(order.is_direct.sum()),
+            "level_count": len(order.levels) - 1,
+            "set_count": int(direct["set"].max(initial=-1)) + 1,
+        }
+        for name, count in counts.items():
+            self.record[name] = count
+        self._upload("order", order._asdict())
+        scratch = {
+            "blocks": FACTOR_BLOCK.itemsize * (len(order.places) - 1),
+            "rows": JOINT_ROWS.itemsize * counts["direct_edges"],
+            "states": NODE_STATE.itemsize * counts["node_count"],
+            "due": DUE_ROUNDS.itemsize * (counts["set_count"] + 1),
+        }
+        self._reserve("scratch", scratch)
+
+    def _reserve(self, part: str, sizes: Mapping[str, int]) -> dict[str, int]:
+        """Points `record` at room for each, and returns their offsets. It grows by half again."""
+        offsets, size = lay_out(sizes)
+        if part not in self._memory or not size <= self._memory[part].nbytes <= 4 * size:
+            self._memory[part] = self._device.allocate(size * 3 // 2)
+        for name, offset in offsets.items():
+            self.record[name] = self._memory[part].address + offset
+        return offsets
+
+    def _upload(self, part: str, tables: Mapping[str, Array]) -> None:
+        offsets = self._reserve(part, {name: table.nbytes for name, table in tables.items()})
+        for name, table in tables.items():
+            self._queue.stage(self._memory[part], table, offsets[name])

@@ -1,0 +1,65 @@
+"""The tables by which the kernels solve connected joints directly. They depend on what is joined alone."""
+
+from ctypes import c_int, c_void_p
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.host.library import function
+from treadle.rigid.joint_layout import BLOCK_PLACE, BLOCK_PRODUCT, JOINT_EDGE, JOINT_NODE
+
+Array = NDArray[Any]
+
+
+class JointOrder(NamedTuple):
+    """As in a JointPlan. `nodes`, `places` and `levels` end with one past their last."""
+
+    nodes: Array
+    edges: Array
+    ends: Array
+    places: Array
+    products: Array
+    levels: Array
+    is_direct: Array
+
+
+def order_joints(moving_ends: Array) -> JointOrder:
+    """`moving_ends` has the slots of the two bodies for each joint slot, with -1 for one that cannot move."""
+    slots = np.flatnonzero((moving_ends >= 0).any(axis=1))
+    body_slots, numbers = np.unique(np.append(-1, moving_ends[slots]), return_inverse=True)
+    ends = (numbers[1:].reshape(-1, 2) - 1).astype(np.int32)
+    bodies, sets, levels, first_blocks, places, products = _eliminate(ends, len(body_slots) - 1)
+
+    node_of = np.full(len(bodies) + 1, -1)  # the last is for -1
+    node_of[bodies] = np.arange(len(bodies))
+    edges = _edges(slots, node_of[ends], sets)
+    nodes = np.zeros(len(bodies) + 1, JOINT_NODE)
+    nodes["body"][:-1], nodes["set"][:-1], nodes["first_block"] = body_slots[1:][bodies], sets, first_blocks
+    owners = np.stack([edges["node_a"], edges["node_b"]], axis=1).ravel()
+    by_owner = np.argsort(owners, kind="stable").astype(np.int32)
+    nodes["first_end"] = np.searchsorted(owners[by_owner], np.arange(len(nodes)))
+    is_direct = np.zeros(len(moving_ends), np.int32)
+    is_direct[edges["slot"]] = edges["set"] >= 0
+    return JointOrder(
+        nodes, edges, by_owner, places.view(BLOCK_PLACE), products.view(BLOCK_PRODUCT), levels, is_direct
+    )
+
+
+def _edges(slots: Array, end_nodes: Array, sets: Array) -> Array:
+    edges = np.zeros(len(slots), JOINT_EDGE)
+    edges["slot"], edges["set"] = slots, sets[end_nodes.max(axis=1)]
+    edges["node_a"], edges["node_b"] = end_nodes.T
+    return edges[np.argsort(edges["set"] < 0, kind="stable")]
+
+
+def _eliminate(ends: Array, bodies: int) -> list[Array]:
+    sizes = np.zeros(6, np.int64)
+    order = function("order_joints", c_void_p, c_void_p, c_int, c_int, c_void_p)(
+        ends.ctypes.data, len(ends), bodies, sizes.ctypes.data
+    )
+    if not order:
+        raise MemoryError("out of memory while ordering the joints")
+    tables = np.empty(sizes.sum() // 4, np.int32)
+    function("take_joint_order", None, c_void_p, c_void_p)(order, tables.ctypes.data)
+    return np.split(tables, np.cumsum(sizes[:-1]) // 4)
