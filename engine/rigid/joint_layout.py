@@ -34,22 +34,29 @@ JOINT_ROW = struct(
     *each(VEC3, "linear angular_a angular_b"),
     *each(np.float32, "bias impulse bound"),
     *each(np.float64, "stiffness residual"),
-    *each(np.float32, "error_bias slop"),
+    *each(np.float32, "error slop"),
     *each(np.int32, "role clamped"),
     alignment=16,
 )
 MOST_JOINT_ROWS = 8
-JOINT_ROWS = struct(("rows", JOINT_ROW, MOST_JOINT_ROWS), ("count", np.int32), alignment=16)
+JOINT_ROWS = struct(
+    ("rows", JOINT_ROW, MOST_JOINT_ROWS),
+    ("lacking", np.float64, (2, 6)),
+    *each(VEC3, "arm_a arm_b apart axis parting"),
+    *each(np.float32, "size top_speed own_sway_mass least_give"),
+    ("count", np.int32),
+    alignment=16,
+)
 NODE_STATE = struct(
     *each(np.dtype((np.float64, 6)), "change mass inertia"),
     ("inverse_mass", VEC3, 2),
-    *each(VEC3, "velocity spin gyroscopic"),
+    *each(VEC3, "velocity spin earlier_spin gyroscopic"),
     ("least_inertia", np.float32),
     alignment=16,
 )
 DUE_ROUNDS = struct(*each(np.int32, "solve factor"))
 JOINT_PLAN = struct(
     *each(POINTER, "unpaired nodes edges ends places products levels is_direct set_masses"),
-    *each(POINTER, "blocks rows states due"),
+    *each(POINTER, "blocks rows states due is_awake"),
     *each(np.int32, "unpaired_count node_count direct_nodes direct_edges level_count set_count"),
 )

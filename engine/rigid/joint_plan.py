@@ -29,17 +29,20 @@ class JointPlan:
 
     def stage(self, joints: Joints, bodies: Records, joints_changed: bool, bodies_changed: bool) -> None:
         """Brings `record`, and what it points to, up to date for the next frame."""
-        if not (joints_changed or (bodies_changed and len(self._jointed)) or not self._inputs):
+        if not len(joints.table.records):
+            if self._memory:
+                self._inputs, self._memory, self.record = {}, {}, np.zeros((), JOINT_PLAN)
             return
         try:
-            self._update(joints, bodies, joints_changed or not self._inputs)
+            if joints_changed := joints_changed or not self._inputs:
+                self._follow_joints(joints)
+            if joints_changed or bodies_changed:
+                self._follow_bodies(bodies)
         except BaseException:
             self._inputs.clear()  # so that the next frame starts afresh
             raise
 
-    def _update(self, joints: Joints, bodies: Records, joints_changed: bool) -> None:
-        if joints_changed:
-            self._follow_joints(joints)
+    def _follow_bodies(self, bodies: Records) -> None:
         if self._is_new("kinds", bodies["kind"][self._jointed]):
             moves = (bodies["kind"][self._ends] == BodyKind.DYNAMIC) & (self._ends != WORLD_SLOT)
             self._stage_order(order_joints(np.where(moves, self._ends, -1)))
@@ -81,6 +84,7 @@ class JointPlan:
             "rows": JOINT_ROWS.itemsize * counts["direct_edges"],
             "states": NODE_STATE.itemsize * counts["node_count"],
             "due": DUE_ROUNDS.itemsize * (counts["set_count"] + 1),
+            "is_awake": 4,
         }
         self._reserve("scratch", scratch)
 

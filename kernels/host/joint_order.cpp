@@ -13,8 +13,8 @@ namespace {
 
 using List = std::vector<int>;
 
-// A set that needs more is left to the colours. A chain needs 3 products a body, and a 12 by 12 net 32.
-constexpr long long kMostProductsPerBody = 40;
+// A set that needs more is left to the colours. A chain needs 3 products a body, and a 10 by 10 net 22.
+constexpr long long kMostProductsPerBody = 32;
 constexpr int kMostLevels = 64;
 
 // Bodies are numbered from 0, and -1 is any that cannot move.

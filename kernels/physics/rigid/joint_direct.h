@@ -1,5 +1,5 @@
 // Solving whole sets of joints at once, for one team. A set is solved in rounds, until its limits and motors
-// and its geometric stiffness agree with its impulses. Every method ends with a barrier.
+// and its geometric stiffness agree with its impulses.
 #pragma once
 
 #include "physics/rigid/joint_factor.h"
@@ -16,10 +16,13 @@ class DirectSolver {
         team_.for_each_single(plan().set_count + 1, [&](int set) { plan().due[set] = {}; });
     }
 
-    // Whenever the bodies have moved. The next solve factors.
-    TREADLE_INLINE void make_rows() {
+    // Whenever the bodies have moved. It ends with a barrier, as does `solve`.
+    TREADLE_INLINE void make_rows(bool follows) {
         team_.for_each_single(plan().direct_edges, [&](int edge) {
-            if (step_.scene.next.joints[plan().edges[edge].slot].colour >= 0) RowMaker(step_, edge).make();
+            if (step_.scene.next.joints[plan().edges[edge].slot].colour >= 0)
+                RowMaker(step_, edge).make(follows);
+            else
+                plan().rows[edge].count = 0;
         });
         team_.sync();
         has_new_rows_ = true;
@@ -31,11 +34,14 @@ class DirectSolver {
         team_.sync();
         has_new_rows_ = false;
         for (int turn = 0; turn < kMostRounds && any().solve == round_; ++turn, ++round_) {
+            const bool factors = any().factor == round_;
             for_each_due_edge([&](int edge) { find_residuals(step_, edge, phase, turn == 0); });
-            if (any().factor == round_) factor();
+            if (factors)
+                for_each_stale_block(0, plan().level_count, [&](int block) { assemble_block(step_, block); });
+            team_.sync();
+            if (factors) factor();
             substitute();
-            const bool may_add = phase != kRelax && turn < kOpenRounds;
-            revise({turn + 1 < kMostRounds, may_add, may_add});
+            revise({turn + 1 < kMostRounds, phase != kRelax && turn < kOpenRounds});
         }
     }
 
@@ -71,56 +77,61 @@ class DirectSolver {
     }
 
     template <class Body>
-    TREADLE_INLINE void for_each_due_edge(Body body) {
+    TREADLE_INLINE void for_each_due_edge(Body body) const {
         team_.for_each_single(plan().direct_edges, [&](int edge) {
             if (is_due(plan().edges[edge].set)) body(edge);
         });
-        team_.sync();
     }
 
     template <class Body>
-    TREADLE_INLINE void for_each_due_node(int first, int end, Body body) {
-        team_.for_each_single(end - first, [&](int offset) {
+    TREADLE_INLINE void for_each_due_node(int first_level, int end_level, Body body) const {
+        const int first = plan().levels[first_level];
+        team_.for_each_single(plan().levels[end_level] - first, [&](int offset) {
             if (is_due(plan().nodes[first + offset].set)) body(first + offset);
         });
-        team_.sync();
     }
 
     template <class Body>
-    TREADLE_INLINE void for_each_stale_block(int level, Body body) {
-        const int first = plan().nodes[plan().levels[level]].first_block;
-        team_.for_each_single(plan().nodes[plan().levels[level + 1]].first_block - first, [&](int offset) {
+    TREADLE_INLINE void for_each_stale_block(int first_level, int end_level, Body body) const {
+        const int first = plan().nodes[plan().levels[first_level]].first_block;
+        team_.for_each_single(plan().nodes[plan().levels[end_level]].first_block - first, [&](int offset) {
             const int set = plan().nodes[plan().places[first + offset].column].set;
             if (plan().due[set].factor == round_) body(first + offset);
         });
-        team_.sync();
     }
 
     TREADLE_INLINE void factor() {
         for (int level = 0; level < plan().level_count; ++level) {
-            for_each_stale_block(level, [&](int block) { gather_block(step_, block); });
-            if (level + 1 < plan().level_count)
-                for_each_stale_block(level, [&](int block) { finish_block(plan(), block); });
+            for_each_stale_block(level, level + 1, [&](int block) { reduce_block(plan(), block); });
+            team_.sync();
+            if (level + 1 == plan().level_count) return;  // the last has only pivots
+            for_each_stale_block(level, level + 1, [&](int block) { finish_block(plan(), block); });
+            team_.sync();
         }
     }
 
     TREADLE_INLINE void substitute() {
-        const int* levels = plan().levels;
-        for (int level = 0; level < plan().level_count; ++level)
-            for_each_due_node(levels[level], levels[level + 1],
-                              [&](int node) { solve_forward(plan(), node); });
-        for (int level = plan().level_count - 1; level >= 0; --level)
-            for_each_due_node(levels[level], levels[level + 1], [&](int node) { solve_back(step_, node); });
+        for (int level = 0; level < plan().level_count; ++level) {
+            for_each_due_node(level, level + 1, [&](int node) { solve_forward(plan(), node); });
+            team_.sync();
+        }
+        for (int level = plan().level_count - 1; level >= 0; --level) {
+            for_each_due_node(level, level + 1, [&](int node) { solve_back(step_, node); });
+            team_.sync();
+        }
     }
 
     TREADLE_INLINE void revise(Revisions allowed) {
         for_each_due_edge([&](int edge) {
             if (take_impulses(step_, edge, allowed)) ask(plan().edges[edge].set, round_ + 1, true);
         });
-        if (!allowed.may_stiffen) return;
-        for_each_due_node(0, plan().direct_nodes, [&](int node) {
-            if (JointedBody(step_, node).stiffen()) ask(plan().nodes[node].set, round_ + 1, true);
+        team_.sync();
+        if (!allowed.may_add) return;
+        for_each_due_node(0, plan().level_count, [&](int node) {
+            const JointNode own = plan().nodes[node];
+            if (moves(step_, own.body) && JointedBody(step_, node).stiffen()) ask(own.set, round_ + 1, true);
         });
+        team_.sync();
     }
 
     Team& team_;

@@ -6,19 +6,6 @@
 
 namespace treadle {
 
-// Calls visit(row, is_b) for the rows of a node's joints: all of them, or those to node `other`.
-template <class Visit>
-TREADLE_INLINE void for_each_row_at(const JointPlan& plan, int node, int other, Visit visit) {
-    for (int entry = plan.nodes[node].first_end, last = plan.nodes[node + 1].first_end; entry < last;
-         ++entry) {
-        const int edge = plan.ends[entry] / 2;
-        const bool is_b = plan.ends[entry] % 2;
-        if (other != node && other != (is_b ? plan.edges[edge].node_a : plan.edges[edge].node_b)) continue;
-        const JointRows& own = plan.rows[edge];
-        for (int index = 0, count = own.count; index < count; ++index) visit(own.rows[index], is_b);
-    }
-}
-
 TREADLE_INLINE void put_masses(const RigidStep& step, int node, FactorBlock& block) {
     NodeState& state = step.joint_plan.states[node];
     const Mover<float> body = load_one_mover(rows_of_body(step, step.joint_plan.nodes[node].body));
@@ -29,19 +16,35 @@ TREADLE_INLINE void put_masses(const RigidStep& step, int node, FactorBlock& blo
     state.inverse_mass[0] = inverse_mass.diagonal, state.inverse_mass[1] = inverse_mass.off;
 }
 
-// Once the earlier levels are finished. A pivot is finished by this, and any other block by `finish_block`.
-TREADLE_INLINE void gather_block(const RigidStep& step, int index) {
+// The block of the matrix itself. Those of a body that does not move are zero, which leaves it out.
+TREADLE_INLINE void assemble_block(const RigidStep& step, int index) {
     const JointPlan& plan = step.joint_plan;
     const BlockPlace place = plan.places[index];
     const bool is_pivot = place.row == place.column;
     FactorBlock block{};
     if (is_pivot) put_masses(step, place.row, block);
-    for_each_row_at(plan, place.column, place.row, [&](const JointRow& row, bool is_b) TREADLE_INLINE_LAMBDA {
-        if (is_in_matrix(row))
+    const bool is_used =
+        moves(step, plan.nodes[place.row].body) && moves(step, plan.nodes[place.column].body);
+    for_each_end(plan, place.column, [&](int edge, bool is_b) TREADLE_INLINE_LAMBDA {
+        if (!is_used) return;
+        if (!is_pivot && place.row != (is_b ? plan.edges[edge].node_a : plan.edges[edge].node_b)) return;
+        for (int entry = 0, count = plan.rows[edge].count; entry < count; ++entry) {
+            const JointRow& row = plan.rows[edge].rows[entry];
+            if (row.clamped || row.stiffness == 0.0) continue;
             add_outer(block, jacobian_of(row, is_b == is_pivot).at, jacobian_of(row, is_b).at, row.stiffness);
+        }
     });
-    for (int entry = place.first_product, last = plan.places[index + 1].first_product; entry < last;
-         ++entry) {
+    plan.blocks[index] = block;
+}
+
+// Once the earlier levels are finished. A pivot is finished by this, and any other block by `finish_block`.
+TREADLE_INLINE void reduce_block(const JointPlan& plan, int index) {
+    const BlockPlace place = plan.places[index];
+    const bool is_pivot = place.row == place.column;
+    const int last = plan.places[index + 1].first_product;
+    if (!is_pivot && place.first_product == last) return;
+    FactorBlock block = plan.blocks[index];
+    for (int entry = place.first_product; entry < last; ++entry) {
         const BlockProduct product = plan.products[entry];
         const FactorBlock &left = plan.blocks[product.left], &right = plan.blocks[product.right],
                           &pivot = plan.blocks[product.pivot];
@@ -64,8 +67,8 @@ TREADLE_INLINE void finish_block(const JointPlan& plan, int index) {
 TREADLE_INLINE void solve_forward(const JointPlan& plan, int node) {
     const int pivot = plan.nodes[node].first_block;
     Six sum{};
-    for_each_row_at(plan, node, node, [&](const JointRow& row, bool is_b) TREADLE_INLINE_LAMBDA {
-        add_six(sum.at, jacobian_of(row, is_b).at, impulse_lacking(row));
+    for_each_end(plan, node, [&](int edge, bool is_b) TREADLE_INLINE_LAMBDA {
+        add_six(sum.at, plan.rows[edge].lacking[is_b], 1.0);
     });
     for (int entry = plan.places[pivot].first_product, last = plan.places[pivot + 1].first_product;
          entry < last; ++entry) {

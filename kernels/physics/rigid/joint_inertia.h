@@ -7,10 +7,24 @@
 
 namespace treadle {
 
+// Inertia is raised to this many times the square of the substep times the stiffness. A quarter is just
+// stable.
+constexpr float kInertiaMargin = 2.0f;
 // An impulse may grow by this factor before the inertia that was chosen for it is too little.
 constexpr float kMostGrowth = 2.0f;
-// The share of the added inertia's momentum that each substep takes, so that ringing dies away.
-constexpr float kRingingLoss = 0.05f;
+
+// The share of the added inertia's momentum that a substep takes. Ringing changes a velocity by as much as it
+// has, and dies away; a swing or a whirl hardly changes it, and is kept.
+TREADLE_INLINE float ringing_loss(Vec3<float> now, Vec3<float> earlier) {
+    return minimum(4.0f * ratio_or_zero(dot(now - earlier, now - earlier), dot(now, now)), 0.5f);
+}
+
+// Calls visit(edge, is_b) for each of a node's joints.
+template <class Visit>
+TREADLE_INLINE void for_each_end(const JointPlan& plan, int node, Visit visit) {
+    for (int entry = plan.nodes[node].first_end, last = plan.nodes[node + 1].first_end; entry < last; ++entry)
+        visit(plan.ends[entry] >> 1, plan.ends[entry] & 1);
+}
 
 class JointedBody {
     using Vector = Vec3<float>;
@@ -18,25 +32,32 @@ class JointedBody {
   public:
     TREADLE_INLINE JointedBody(const RigidStep& step, int node)
         : step_(step),
-          node_(step.joint_plan.nodes + node),
+          node_(node),
+          slot_(step.joint_plan.nodes[node].body),
           state_(step.joint_plan.states[node]),
-          rows_(rows_of_body(step, node_->body)),
-          shape_(*step.scene.bodies[node_->body].shape),
-          mass_(step.scene.bodies[node_->body].mass),
+          rows_(rows_of_body(step, slot_)),
+          shape_(*step.scene.bodies[slot_].shape),
+          mass_(step.scene.bodies[slot_].mass),
           rotation_(unpack(rows_[kRotation])) {}
 
     // At the start of a step, from the last one's impulses.
     TREADLE_INLINE void enter() {
         state_.least_inertia = wanted_inertia();
         if (is_raised(state_.least_inertia)) store_inverse_inertia();
-        note_gyroscopic();
+        const Mover<float> mover = load_one_mover(rows_);
+        state_.velocity = mover.velocity, state_.spin = mover.spin;
+        note_spin();
     }
 
-    // Once it has moved.
+    // Once it has moved. The impulses still lack what relaxing adds, so they cannot lower the inertia.
     TREADLE_INLINE void follow() {
-        change_inertia(wanted_inertia(), kRingingLoss);
-        note_gyroscopic();
+        change_inertia(maximum(wanted_inertia(), state_.least_inertia),
+                       ringing_loss(load_one_mover(rows_).spin, state_.earlier_spin));
+        note_spin();
     }
+
+    // At the end of a step, so that the next finds it with the inertia that `enter` gives it.
+    TREADLE_INLINE void leave() { change_inertia(wanted_inertia(), 0.0f); }
 
     // Returns whether its joints pull so much harder than expected that they must be solved again.
     TREADLE_INLINE bool stiffen() {
@@ -51,22 +72,25 @@ class JointedBody {
         return least_inertia * shape_.yields.x > mass_;
     }
 
-    // The square of the substep times the stiffness, which is the sum of each force times its arm.
+    // The stiffness is the size of the sum of each force times its arm, in which opposite pulls cancel.
     TREADLE_INLINE float wanted_inertia() const {
         Vector x{}, y{}, z{};
         float bending = 0.0f;
-        for (int entry = node_[0].first_end; entry < node_[1].first_end; ++entry) {
-            const int end = step_.joint_plan.ends[entry], slot = step_.joint_plan.edges[end / 2].slot;
+        const float per_mass = 1.0f / mass_;  // so that the squares stay within range
+        for_each_end(step_.joint_plan, node_, [&](int edge, bool is_b) TREADLE_INLINE_LAMBDA {
+            const int slot = step_.joint_plan.edges[edge].slot;
             const JointRecord& joint = step_.joints[slot];
             const JointStatus& status = step_.scene.next.joints[slot];
             const Anchors anchors = anchors_of(step_, joint);
-            const Vector arm = end % 2 ? anchors.b * -1.0f : anchors.a, pull = status.linear * (1.0f / mass_);
+            const Vector arm = is_b ? anchors.b : anchors.a,
+                         pull = status.linear * (is_b ? -per_mass : per_mass);
             x = add_scaled(x, pull, arm.x), y = add_scaled(y, pull, arm.y), z = add_scaled(z, pull, arm.z);
-            if (joint.kind == kHinge) bending += length(status.angular * (1.0f / mass_));
-        }
+            if (joint.kind == kHinge) bending += length(status.angular * per_mass);
+        });
         const float stiffness = square_root(dot(x, x) + dot(y, y) + dot(z, z)) + bending;
         // A needle's inverse inertia, in floats, can only be inverted if its moments are not too unlike.
-        return mass_ * maximum(stiffness * step_.dt / step_.substeps, 1e-5f / shape_.yields.z);
+        return mass_ *
+               maximum(kInertiaMargin * stiffness * step_.dt / step_.substeps, 1e-5f / shape_.yields.z);
     }
 
     TREADLE_INLINE Vector inverse_moments(float least_inertia) const {
@@ -108,14 +132,15 @@ class JointedBody {
         store_inverse_inertia();
     }
 
-    TREADLE_INLINE void note_gyroscopic() const {
-        if (node_->set < 0) return;
-        const Vector spin = unrotate(rotation_, load_one_mover(rows_).spin);
+    TREADLE_INLINE void note_spin() const {
+        state_.earlier_spin = load_one_mover(rows_).spin;
+        if (node_ >= step_.joint_plan.direct_nodes) return;
+        const Vector spin = unrotate(rotation_, state_.earlier_spin);
         state_.gyroscopic = rotate(rotation_, shape_.inverse_inertia * cross(shape_.inertia * spin, spin));
     }
 
     const RigidStep& step_;
-    const JointNode* const node_;
+    const int node_, slot_;
     NodeState& state_;
     Row* const rows_;
     const ShapeRecord& shape_;

@@ -56,15 +56,20 @@ struct alignas(16) JointRow {
     Vec3<float> linear, angular_a, angular_b;  // the Jacobian; b's linear part is the opposite of a's
     float bias, impulse, bound;
     double stiffness, residual;
-    float error_bias, slop;
+    float error, slop;  // slop is a speed that is too small to bring a limit into force
     int role;
     int clamped;  // -1 at its lower bound, 1 at its upper, and otherwise 0
 };
 
 constexpr int kMostJointRows = 8;
 
+// A joint in one pose of its bodies.
 struct JointRows {
     JointRow rows[kMostJointRows];
+    double lacking[2][6];  // the impulse that each end lacks at the present velocities
+    Vec3<float> arm_a, arm_b, apart, axis, parting;
+    float size, top_speed, own_sway_mass;
+    float least_give;  // about the mass of its lighter end over its stiffness
     int count;
 };
 
@@ -73,6 +78,7 @@ struct alignas(16) NodeState {
     double mass[6], inertia[6];   // as in a Symmetric
     Vec3<float> inverse_mass[2];  // that the factor was made for
     Vec3<float> velocity, spin;   // as the last solve left them
+    Vec3<float> earlier_spin;     // when it last moved
     Vec3<float> gyroscopic;       // the angular acceleration of its free rotation
     float least_inertia;          // that the pull of its joints calls for
 };
@@ -98,6 +104,7 @@ struct JointPlan {
     JointRows* rows;
     NodeState* states;
     DueRounds* due;  // for each set, and then for any of them
+    int* is_awake;   // whether any node is
     int unpaired_count, node_count, direct_nodes, direct_edges, level_count, set_count;
 };
 

@@ -13,6 +13,10 @@ TREADLE_INLINE Mover<float> load_one_mover(const Row* rows) {
     return load_mover<SingleLane>(rows, [](int) { return 0; });
 }
 
+TREADLE_INLINE bool moves(const RigidStep& step, int slot) {
+    return load_one_mover(rows_of_body(step, slot)).inverse_mass > 0.0f;
+}
+
 TREADLE_INLINE void store_one_mover(Row* rows, const Mover<float>& mover) {
     store_mover<SingleLane>(rows, [](int) { return 0; }, mover);
 }

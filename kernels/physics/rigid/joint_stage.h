@@ -20,10 +20,7 @@ class JointStage {
             step_.joint_order[step_.colour_starts[colour].joints + step_.places[pairs + slot]] = slot;
             prepare_joint(step_, slot);
         });
-        if (!step_.joint_plan.node_count) return;
-        direct_.reset();
-        team_.sync();
-        take_poses([](JointedBody body) { body.enter(); });
+        if (step_.joint_plan.node_count) enter();
     }
 
     // One joint, in the turn of its colour.
@@ -38,28 +35,42 @@ class JointStage {
 
     // Around all the colours of a phase. Each ends with a barrier if it has done anything.
     TREADLE_INLINE void before_colours(Phase phase) {
-        if (phase == kRelax && step_.joint_plan.node_count)
-            take_poses([](JointedBody body) { body.follow(); });
+        if (!is_awake_ || phase != kRelax) return;
+        for_each_jointed([](JointedBody body) { body.follow(); });
+        if (step_.joint_plan.direct_nodes) direct_.make_rows(true);
     }
 
     TREADLE_INLINE void after_colours(Phase phase) {
+        if (!is_awake_) return;
         if (step_.joint_plan.direct_nodes) direct_.solve(phase);
+        if (phase == kRelax && ++substeps_ == step_.substeps)
+            for_each_jointed([](JointedBody body) { body.leave(); });
     }
 
   private:
+    TREADLE_INLINE void enter() {
+        int* const is_awake = step_.joint_plan.is_awake;
+        if (team_.leads()) *is_awake = 0;
+        direct_.reset();
+        team_.sync();
+        for_each_jointed([&](JointedBody body) { body.enter(), *is_awake = 1; });
+        is_awake_ = *is_awake;
+        if (is_awake_ && step_.joint_plan.direct_nodes) direct_.make_rows(false);
+    }
+
     template <class OnBody>
-    TREADLE_INLINE void take_poses(OnBody on_body) {
+    TREADLE_INLINE void for_each_jointed(OnBody on_body) {
         team_.for_each_single(step_.joint_plan.node_count, [&](int node) {
-            const Row* rows = rows_of_body(step_, step_.joint_plan.nodes[node].body);
-            if (load_one_mover(rows).inverse_mass > 0.0f) on_body(JointedBody(step_, node));
+            if (moves(step_, step_.joint_plan.nodes[node].body)) on_body(JointedBody(step_, node));
         });
         team_.sync();
-        if (step_.joint_plan.direct_nodes) direct_.make_rows();
     }
 
     Team& team_;
     const RigidStep& step_;
     DirectSolver<Team> direct_;
+    bool is_awake_ = false;  // whether any body with a joint is
+    int substeps_ = 0;
 };
 
 }  // namespace treadle
