@@ -40,6 +40,7 @@ class RowMaker : JointPose {
     // Stiffness is a mass: the square of the substep times a spring's. It is in proportion to all that could
     // hang from the joint, and finite so that redundant joints share their load.
     static constexpr double kStiffnessPerMass = 1e3, kMostConditioning = 1e12;
+    static constexpr float kFloatPrecision = 1.0f / (1 << 23);
     static constexpr float kSlop = 1e-6f;  // of a joint's size, or of a radian
 
     TREADLE_INLINE RowMaker(const RigidStep& step, const JointEdge& edge, JointRows& out)
@@ -87,9 +88,18 @@ class RowMaker : JointPose {
         return {float(axis == 0), float(axis == 1), float(axis == 2)};
     }
 
+    // Less what the rounding of positions explains. Far from the origin, mending that would shake a chain, and
+    // bind a door's two hinges.
+    TREADLE_INLINE float beyond_rounding(float error) const {
+        const Row* rows = a_.inverse_mass > 0.0f ? rows_a_ : rows_b_;
+        const float rounding = kFloatPrecision * length(unpack(rows[kStartCentre]).xyz);
+        return error - clamp(error, -rounding, rounding);
+    }
+
     TREADLE_INLINE void join_anchors() {
+        const Vector error = unit_or_zero(apart_) * beyond_rounding(length(apart_));
         for (int axis = 0; axis < 3; ++axis)
-            add_linear(kPoint, world_axis(axis), pick(apart_, axis), pick(status_.linear, axis));
+            add_linear(kPoint, world_axis(axis), pick(error, axis), pick(status_.linear, axis));
     }
 
     TREADLE_INLINE void align_frames() {
@@ -128,13 +138,13 @@ class RowMaker : JointPose {
     }
 
     TREADLE_INLINE void keep_distance() {
-        const float now = length(apart_);
+        const float now = length(apart_), below = beyond_rounding(now - joint_.low);
         if (joint_.low == joint_.high) {
-            add_linear(kRod, axis_, now - joint_.low, status_.motor);
+            add_linear(kRod, axis_, below, status_.motor);
             return;
         }
-        if (joint_.low > 0.0f) guess_clamp(add_linear(kLower, axis_, now - joint_.low, status_.lower));
-        guess_clamp(add_linear(kUpper, axis_ * -1.0f, joint_.high - now, status_.upper));
+        if (joint_.low > 0.0f) guess_clamp(add_linear(kLower, axis_, below, status_.lower));
+        guess_clamp(add_linear(kUpper, axis_ * -1.0f, beyond_rounding(joint_.high - now), status_.upper));
     }
 
     // As joint_inertia.h does for turning: a mass that keeps the speed at which the anchors pass each other.
