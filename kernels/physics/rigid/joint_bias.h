@@ -48,7 +48,7 @@ class SubstepBias {
     }
 
   private:
-    static constexpr float kMendedShare = 0.5f;  // of an error, in each substep
+    static constexpr float kMendedShare = 0.25f;  // of an error, in each substep
     // The curve is known half a substep late, which feeds a whirl. Leaving some of it to be mended damps as
     // much.
     static constexpr float kCurveShare = 1.0f - 0.5f * kMendedShare;

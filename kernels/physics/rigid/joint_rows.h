@@ -88,8 +88,8 @@ class RowMaker : JointPose {
         return {float(axis == 0), float(axis == 1), float(axis == 2)};
     }
 
-    // Less what the rounding of positions explains. Far from the origin, mending that would shake a chain, and
-    // bind a door's two hinges.
+    // Less what the rounding of positions explains. Far from the origin, mending that would shake a chain,
+    // and bind a door's two hinges.
     TREADLE_INLINE float beyond_rounding(float error) const {
         const Row* rows = a_.inverse_mass > 0.0f ? rows_a_ : rows_b_;
         const float rounding = kFloatPrecision * length(unpack(rows[kStartCentre]).xyz);
