@@ -70,8 +70,7 @@ class Elimination {
         if (is_direct) ++sets, levels = std::max(levels, level);
     }
 
-    // Bodies of nearly the least degree that are not neighbours, which halves a chain. Returns their
-    // products.
+    // Bodies of about the least degree, none a neighbour of another: half a chain. Returns their products.
     long long take_level(List& left, int level) {
         const auto degree = [&](int body) { return static_cast<long long>(neighbours[body].size()); };
         std::stable_sort(left.begin(), left.end(), [&](int a, int b) { return degree(a) < degree(b); });

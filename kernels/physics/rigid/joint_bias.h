@@ -49,8 +49,7 @@ class SubstepBias {
 
   private:
     static constexpr float kMendedShare = 0.25f;  // of an error, in each substep
-    // The curve is known half a substep late, which feeds a whirl. Leaving some of it to be mended damps as
-    // much.
+    // The curve is known half a substep late, which feeds a whirl. Mending a part of it damps as much.
     static constexpr float kCurveShare = 1.0f - 0.5f * kMendedShare;
 
     struct Course {
@@ -73,8 +72,7 @@ class SubstepBias {
         return {state.velocity, state.spin, state.gyroscopic};
     }
 
-    // How far the anchors curve apart in a substep, as a speed. Those of a distance joint also pass each
-    // other.
+    // How far the anchors curve apart in a substep, as a speed. A distance joint's also pass each other.
     TREADLE_INLINE Vector linear_curve(Vector parting) const {
         const Vector curve =
             (a_.acceleration_of(rows_.arm_a) - b_.acceleration_of(rows_.arm_b)) * (0.5f * duration_);

@@ -18,12 +18,7 @@ class DirectSolver {
 
     // Whenever the bodies have moved. It ends with a barrier, as does `solve`.
     TREADLE_INLINE void make_rows(bool follows) {
-        team_.for_each_single(plan().direct_edges, [&](int edge) {
-            if (step_.scene.next.joints[plan().edges[edge].slot].colour >= 0)
-                RowMaker(step_, edge).make(follows);
-            else
-                plan().rows[edge].count = 0;
-        });
+        team_.for_each_single(plan().direct_edges, [&](int edge) { make_joint_rows(step_, edge, follows); });
         team_.sync();
         has_new_rows_ = true;
     }
@@ -128,8 +123,7 @@ class DirectSolver {
         team_.sync();
         if (!allowed.may_add) return;
         for_each_due_node(0, plan().level_count, [&](int node) {
-            const JointNode own = plan().nodes[node];
-            if (moves(step_, own.body) && JointedBody(step_, node).stiffen()) ask(own.set, round_ + 1, true);
+            if (stiffen_node(step_, node)) ask(plan().nodes[node].set, round_ + 1, true);
         });
         team_.sync();
     }

@@ -17,7 +17,7 @@ TREADLE_INLINE void put_masses(const RigidStep& step, int node, FactorBlock& blo
 }
 
 // The block of the matrix itself. Those of a body that does not move are zero, which leaves it out.
-TREADLE_INLINE void assemble_block(const RigidStep& step, int index) {
+TREADLE_OUTLINE_ON_GPU void assemble_block(const RigidStep& step, int index) {
     const JointPlan& plan = step.joint_plan;
     const BlockPlace place = plan.places[index];
     const bool is_pivot = place.row == place.column;
@@ -38,7 +38,7 @@ TREADLE_INLINE void assemble_block(const RigidStep& step, int index) {
 }
 
 // Once the earlier levels are finished. A pivot is finished by this, and any other block by `finish_block`.
-TREADLE_INLINE void reduce_block(const JointPlan& plan, int index) {
+TREADLE_OUTLINE_ON_GPU void reduce_block(const JointPlan& plan, int index) {
     const BlockPlace place = plan.places[index];
     const bool is_pivot = place.row == place.column;
     const int last = plan.places[index + 1].first_product;
@@ -55,7 +55,7 @@ TREADLE_INLINE void reduce_block(const JointPlan& plan, int index) {
     plan.blocks[index] = block;
 }
 
-TREADLE_INLINE void finish_block(const JointPlan& plan, int index) {
+TREADLE_OUTLINE_ON_GPU void finish_block(const JointPlan& plan, int index) {
     const BlockPlace place = plan.places[index];
     if (place.row == place.column) return;
     FactorBlock block = plan.blocks[index];
@@ -64,7 +64,7 @@ TREADLE_INLINE void finish_block(const JointPlan& plan, int index) {
 }
 
 // After the earlier levels.
-TREADLE_INLINE void solve_forward(const JointPlan& plan, int node) {
+TREADLE_OUTLINE_ON_GPU void solve_forward(const JointPlan& plan, int node) {
     const int pivot = plan.nodes[node].first_block;
     Six sum{};
     for_each_end(plan, node, [&](int edge, bool is_b) TREADLE_INLINE_LAMBDA {
@@ -81,7 +81,7 @@ TREADLE_INLINE void solve_forward(const JointPlan& plan, int node) {
 }
 
 // After the later levels. It pushes the body.
-TREADLE_INLINE void solve_back(const RigidStep& step, int node) {
+TREADLE_OUTLINE_ON_GPU void solve_back(const RigidStep& step, int node) {
     const JointPlan& plan = step.joint_plan;
     const int first = plan.nodes[node].first_block;
     const FactorBlock& pivot = plan.blocks[first];

@@ -16,7 +16,7 @@ TREADLE_INLINE double speed_of(const JointRow& row, const Six& a, const Six& b) 
 
 TREADLE_INLINE float impulse_at_bound(const JointRow& row) { return row.clamped * row.bound; }
 
-TREADLE_INLINE void find_residuals(const RigidStep& step, int edge, Phase phase, bool starts_phase) {
+TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phase phase, bool starts_phase) {
     const JointRecord& joint = step.joints[step.joint_plan.edges[edge].slot];
     const auto motion_of = [&](int slot) {
         const Mover<float> body = load_one_mover(rows_of_body(step, slot));
@@ -81,7 +81,7 @@ TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
 }
 
 // Returns whether the joint's rows have changed, so that its set must be solved again.
-TREADLE_INLINE bool take_impulses(const RigidStep& step, int index, Revisions allowed) {
+TREADLE_OUTLINE_ON_GPU bool take_impulses(const RigidStep& step, int index, Revisions allowed) {
     const JointPlan& plan = step.joint_plan;
     const JointEdge edge = plan.edges[index];
     const auto change_of = [&](int node) { return node < 0 ? Six{} : six(plan.states[node].change); };

@@ -1,14 +1,12 @@
 // Geometric stiffness. The pull of its joints turns a body back into line like a spring, which in a light
-// link under a heavy load would ring faster than the substeps. Such a body is given the inertia to slow it
-// down.
+// link under a heavy load would ring faster than the substeps. Such a body is given more inertia.
 #pragma once
 
 #include "physics/rigid/joint_pose.h"
 
 namespace treadle {
 
-// Inertia is raised to this many times the square of the substep times the stiffness. A quarter is just
-// stable.
+// Inertia is raised to this times the stiffness times the substep squared. A quarter would be just stable.
 constexpr float kInertiaMargin = 2.0f;
 // An impulse may grow by this factor before the inertia that was chosen for it is too little.
 constexpr float kMostGrowth = 2.0f;
@@ -147,5 +145,9 @@ class JointedBody {
     const float mass_;
     const Quaternion rotation_;
 };
+
+TREADLE_OUTLINE_ON_GPU bool stiffen_node(const RigidStep& step, int node) {
+    return moves(step, step.joint_plan.nodes[node].body) && JointedBody(step, node).stiffen();
+}
 
 }  // namespace treadle

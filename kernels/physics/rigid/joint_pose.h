@@ -3,6 +3,13 @@
 
 #include "physics/rigid/solver_body.h"
 
+// For long code that every phase calls. Inlined in each, it is slow to compile for the GPU.
+#ifdef __CUDACC__
+#define TREADLE_OUTLINE_ON_GPU TREADLE_OUTLINE
+#else
+#define TREADLE_OUTLINE_ON_GPU TREADLE_INLINE
+#endif
+
 namespace treadle {
 
 TREADLE_INLINE Row* rows_of_body(const RigidStep& step, int slot) {

@@ -175,4 +175,10 @@ class RowMaker : JointPose {
     int count_ = 0;
 };
 
+TREADLE_OUTLINE_ON_GPU void make_joint_rows(const RigidStep& step, int edge, bool follows) {
+    if (step.scene.next.joints[step.joint_plan.edges[edge].slot].colour >= 0)
+        return RowMaker(step, edge).make(follows);
+    step.joint_plan.rows[edge].count = 0;
+}
+
 }  // namespace treadle
