@@ -89,7 +89,7 @@ PAIR_SCRATCH = struct(
     alignment=16,
 )
 BODY_SCRATCH = struct(
-    ("loads", np.uint64, 2), *each(np.uint64, "support reach"), *each(np.int32, "tracked stale")
+    ("loads", np.uint64, 2), *each(np.uint64, "support reach"), *each(np.int32, "tracked stale jointed")
 )
 MANIFOLDS = struct(*each(POINTER, "all firsts"))
 CONTACT_EVENT = struct(

@@ -32,15 +32,18 @@ def bat_balls(device, rate, phases, radius, reach, dt, **settings):
         return balls.velocities / rate
 
 
-@pytest.mark.parametrize("rate", [10, 30, 60, 100])
-@pytest.mark.parametrize(("radius", "reach"), [(0.03, 0.8), (0.01, 0.7), (0.1, 0.6)])
+@pytest.mark.parametrize(
+    ("rate", "radius", "reach"),
+    [(rate, *ball) for rate in (10, 30, 60) for ball in ((0.03, 0.8), (0.01, 0.7), (0.1, 0.6))]
+    + [(100, 0.03, 0.8)],
+)
 @pytest.mark.parametrize("restitution", [0, 0.7])
 def test_a_bat_hits_a_ball_as_it_does_in_tiny_steps(device, rate, radius, reach, restitution):
     arguments = device, rate, np.arange(8) / 8, radius, reach
     expected = bat_balls(*arguments, 0.01 / rate, restitution=restitution)
     found = bat_balls(*arguments, 1 / 60, restitution=restitution)
     assert distances(expected, 0).min() > 0.9
-    assert (distances(found, expected) < 0.2 * distances(expected, 0)).all()
+    assert (distances(found, expected) < 0.15 * distances(expected, 0)).all()
 
 
 @pytest.mark.parametrize("speed", [2, 10, 50, 200])

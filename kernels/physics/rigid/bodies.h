@@ -1,6 +1,7 @@
 // A body as the kernels see it, and the start of its frame.
 #pragma once
 
+#include "physics/cloth_layout.h"
 #include "physics/rigid/layout.h"
 
 namespace treadle {
@@ -82,10 +83,15 @@ TREADLE_INLINE bool is_finite(const Body& body) {
            kLargestFloat;
 }
 
+TREADLE_INLINE bool is_in_range(Vec3<float> position) {
+    const Vec3<float> sizes = absolute(position);
+    return maximum(sizes.x, maximum(sizes.y, sizes.z)) <= kMaxLength;
+}
+
 // It stays where it is, as immovable as a sleeper, until the user places it.
 TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
     body.velocity = body.spin = {};
-    if (!is_finite(body)) body.position = body.record.position, body.rotation = body.record.rotation;
+    if (!is_finite(body) || !is_in_range(body.position)) body.position = body.record.position, body.rotation = body.record.rotation;
     status = {kLargestFloat, 1, 0, 0, 1, {}, {}};
 }
 

@@ -117,7 +117,9 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
     row.set(kTopSpeed, top_mending_speed(step, manifold.a)),
         row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);
-    row.set(kSoftDepth, b.record.kind == kStatic ? 2.0f * kSkin * a.shape().inner : kNoPoint);
+    // A joint may be what holds a body in the level, as a hinge does a door in its frame.
+    const bool is_free = b.record.kind == kStatic && !step.body_scratch[manifold.a].jointed;
+    row.set(kSoftDepth, is_free ? 2.0f * kSkin * a.shape().inner : kNoPoint);
     row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
     row.set(kRadiusA, radius), row.set(kRadiusB, b.shape().core.radius);
     float carried = 0.0f;

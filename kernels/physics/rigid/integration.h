@@ -125,7 +125,7 @@ TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
     Vec3<float> shift = unpack(rows[kShift]).xyz;
     Body body{start.record, shift, unpack(rows[kRotation]), unpack(rows[kVelocity]).xyz,
               unpack(rows[kSpin]).xyz};
-    if (status.failed || !is_finite(body)) {
+    if (status.failed || !is_finite(body) || !is_in_range(start.position + shift)) {
         if (step.is_last && !was_failed(step.scene, slot)) step.counters->outcome.failures = 1;
         stop_failed(start, status);
         return store_body(step.scene, slot, start);

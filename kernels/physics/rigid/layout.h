@@ -87,7 +87,7 @@ struct alignas(16) PairScratch {
 // Likewise for a body. loads.h says what the first three are.
 struct BodyScratch {
     Bits loads[2], support, reach;
-    int tracked, stale;
+    int tracked, stale, jointed;
 };
 
 // In the order of their owners.
