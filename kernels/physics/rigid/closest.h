@@ -205,6 +205,14 @@ TREADLE_INLINE Closest best_edges(const Pairing& pair) {
     return {axis, best.score, nearest.guest, false};
 }
 
+// Whether a point is that far under every face of a solid. No axis can then part the shapes by less, so the
+// edges need no search.
+template <class Search>
+TREADLE_INLINE bool is_as_deep(const Polytope& shape, Vec3<float> point, float height) {
+    const auto over = [&](int face) { return height_over(shape.plane(face), point); };
+    return shape.face_count > 1 && height < 0.0f && Search::best(shape.face_count, over).score <= height;
+}
+
 // Of nearly equal axes, the base's faces come first and edges last.
 template <class Search>
 TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
@@ -222,16 +230,23 @@ TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
     };
     const Best of_base = Search::best(base.face_count, over_base),
                of_guest = Search::best(guest.face_count, over_guest);
-    Closest closest = best_edges<Search>(pair);
     const float bias = 0.1f * tolerance;
-    if (base.face_count && of_base.score + bias >= maximum(of_guest.score, closest.gap)) {
+    Closest closest{{}, -kLargestFloat, {}, true};
+    bool is_least = false;
+    if (base.face_count && of_base.score + bias >= of_guest.score) {
         const Vec3<float> normal = base.plane(of_base.index).xyz;
         const int vertex = farthest<Search>(guest, placing.unturn(normal * -1.0f)).index;
         closest = {normal, of_base.score, placing.place(guest.vertex(vertex)), true};
-    } else if (guest.face_count && of_guest.score + bias >= closest.gap) {
+        is_least = is_as_deep<Search>(base, closest.witness, closest.gap + bias);
+    } else if (guest.face_count) {
         const Vec3<float> normal = placing.turn(guest.plane(of_guest.index).xyz) * -1.0f;
         const Vec3<float> vertex = base.vertex(farthest<Search>(base, normal).index);
         closest = {normal, of_guest.score, add_scaled(vertex, normal, of_guest.score), true};
+        is_least = is_as_deep<Search>(guest, placing.unplace(vertex), closest.gap + bias);
+    }
+    if (!is_least) {
+        const Closest edges = best_edges<Search>(pair);
+        if (edges.gap > closest.gap + bias) closest = edges;
     }
     closest.gap -= base.radius + guest.radius;
     return closest;
