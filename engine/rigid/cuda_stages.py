@@ -67,7 +67,7 @@ class CudaStages:
             launch("collide_simple_pairs", **self._grid(workspace.room, THIN_BLOCK))
             launch("collide_hard_pairs", **self._grid(workspace.room * WARP // 4, BLOCK))
             launch("close_seams", **self._grid(workspace.room, BLOCK))
-            launch("merge_pairs", **self._grid(slots, THIN_BLOCK))
+            launch("merge_pairs", **self._grid(workspace.room, THIN_BLOCK))
             launch("solve_bodies", blocks=members, block=SOLVER_BLOCK, cooperative=members > 1)
         self._graph, self._plans, self.members = graph, plans, members
         by_body = self._grid(slots, BLOCK)

@@ -23,6 +23,5 @@ extern "C" __global__ void __launch_bounds__(kRigidBlock) close_seams(const Rigi
 
 extern "C" __global__ void __launch_bounds__(kRigidBlock) merge_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    if (pair_count(step))
-        WholeGrid().for_each_single(step.scene.slots, [&](int slot) { merge_at_start(step, slot); });
+    WholeGrid().for_each_single(pair_count(step), [&](int index) { merge_at_start(step, index); });
 }

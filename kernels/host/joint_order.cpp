@@ -13,8 +13,9 @@ namespace {
 
 using List = std::vector<int>;
 
-// A set that needs more is left to the colours. A chain needs 3 products a body, and a 10 by 10 net 22.
-constexpr long long kMostProductsPerBody = 32;
+// A set that needs more is left to the colours. A chain needs 3 products a body, and an 8 by 8 net 15.
+// Larger nets have so many levels that they would take a GPU most of a frame.
+constexpr long long kMostProductsPerBody = 16;
 constexpr int kMostLevels = 64;
 
 // Bodies are numbered from 0, and -1 is any that cannot move.

@@ -64,8 +64,7 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.sync();
     team.for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
     team.sync();
-    if (pair_count(step))
-        team.for_each_single(step.scene.slots, [&](int slot) { merge_at_start(step, slot); });
+    team.for_each_single(pair_count(step), [&](int index) { merge_at_start(step, index); });
 }
 
 extern "C" void treadle_place_bodies(const Scene* scene) {

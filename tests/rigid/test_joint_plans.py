@@ -43,7 +43,7 @@ def test_chains_and_hubs_take_few_levels_and_large_nets_are_left_to_the_colours(
     links = np.arange(1000)
     assert len(order_joints(np.c_[links, links - 1]).levels) - 1 <= 11
     assert len(order_joints(np.c_[links + 1, 0 * links]).levels) - 1 == 2
-    assert order_joints(grid_ends(12)).is_direct.all()
+    assert order_joints(grid_ends(8)).is_direct.all()
     assert order_joints(np.vstack([grid_ends(20), (500, 501)])).is_direct.nonzero()[0].tolist() == [760]
 
 

@@ -141,6 +141,7 @@ TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astr
 }
 
 TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
+    TREADLE_ROLLED
     for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair) {
         if (is_static(step, step.after.all[pair].b)) return true;
     }

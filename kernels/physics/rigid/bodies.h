@@ -91,7 +91,8 @@ TREADLE_INLINE bool is_in_range(Vec3<float> position) {
 // It stays where it is, as immovable as a sleeper, until the user places it.
 TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
     body.velocity = body.spin = {};
-    if (!is_finite(body) || !is_in_range(body.position)) body.position = body.record.position, body.rotation = body.record.rotation;
+    if (!is_finite(body) || !is_in_range(body.position))
+        body.position = body.record.position, body.rotation = body.record.rotation;
     status = {kLargestFloat, 1, 0, 0, 1, {}, {}};
 }
 

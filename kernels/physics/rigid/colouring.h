@@ -40,6 +40,10 @@ class Colouring {
     }
 
   private:
+    // Higher colours are bid for again, or a few that a moment's crowding handed out would cost a pass for
+    // good.
+    static constexpr int kKeptColours = 12;
+
     TREADLE_INLINE bool moves(int slot) const { return is_movable(step_, slot); }
 
     TREADLE_INLINE void keep_or_list(int index) {
@@ -49,7 +53,7 @@ class Colouring {
         };
         if (!link.holds || !(moves(link.a) || moves(link.b))) {
             *link.colour = -1;
-        } else if (*link.colour < 0 || *link.colour >= kMaskColours || is_changed(link.a) ||
+        } else if (*link.colour < 0 || *link.colour >= kKeptColours || is_changed(link.a) ||
                    is_changed(link.b)) {
             *link.colour = -1;
             step_.worklist[add_atomically(counters_.uncoloured, 1)] = index;

@@ -12,6 +12,7 @@ TREADLE_INLINE int first_touch(const Manifolds& list, const Manifold& pair) {
     for (int owner = 0; owner < 2; ++owner) {
         const int slot = owner ? pair.b : pair.a, own = owner ? pair.b_id : pair.a_id,
                   other = owner ? pair.a_id : pair.b_id;
+        TREADLE_ROLLED
         for (int index = list.firsts[slot]; index < list.firsts[slot + 1]; ++index) {
             const Manifold& manifold = list.all[index];
             if (manifold.touching && manifold.b_id == other && manifold.a_id == own) return index;
@@ -62,6 +63,7 @@ TREADLE_INLINE void report_if_begun(const RigidStep& step, int index) {
         return;
     float impulse = 0.0f;
     int hardest = index;
+    TREADLE_ROLLED
     for (int part = index, end = end_of_run(step, index); part < end; ++part) {
         impulse += all[part].impulse;
         if (all[part].impulse > all[hardest].impulse) hardest = part;

@@ -66,7 +66,7 @@ class SubstepBias {
     // As relaxing left it. A spin that included the last bias would feed the next, and one that included the
     // contacts' warm start would be far from the joints' answer to it.
     static TREADLE_INLINE Course course_of(const RigidStep& step, int node, int slot) {
-        const Mover<float> body = load_one_mover(rows_of_body(step, slot));
+        const Mover<float> body = load_one_mover(rows_of(step, slot));
         if (!(body.inverse_mass > 0.0f)) return {body.velocity, body.spin, {}};
         const NodeState& state = step.joint_plan.states[node];
         return {state.velocity, state.spin, state.gyroscopic};

@@ -57,7 +57,7 @@ class DirectSolver {
 
     // The springs' pass changes nothing in a set that no contact has pushed.
     TREADLE_INLINE void ask_if_disturbed(int node, Phase phase) const {
-        const Mover<float> body = load_one_mover(rows_of_body(step_, plan().nodes[node].body));
+        const Mover<float> body = load_one_mover(rows_of(step_, plan().nodes[node].body));
         if (!(body.inverse_mass > 0.0f)) return;
         const auto differ = [](Vec3<float> a, Vec3<float> b) {
             return a.x != b.x || a.y != b.y || a.z != b.z;

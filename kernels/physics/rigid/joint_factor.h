@@ -8,7 +8,7 @@ namespace treadle {
 
 TREADLE_INLINE void put_masses(const RigidStep& step, int node, FactorBlock& block) {
     NodeState& state = step.joint_plan.states[node];
-    const Mover<float> body = load_one_mover(rows_of_body(step, step.joint_plan.nodes[node].body));
+    const Mover<float> body = load_one_mover(rows_of(step, step.joint_plan.nodes[node].body));
     const Symmetric<float> inverse_mass = body.inverse_mass_matrix();
     const Six mass = inverted(inverse_mass), inertia = inverted(body.inverse_inertia);
     put_symmetric(block, 0, mass), put_symmetric(block, 3, inertia);
@@ -24,7 +24,7 @@ TREADLE_OUTLINE_ON_GPU void assemble_block(const RigidStep& step, int index) {
     FactorBlock block{};
     if (is_pivot) put_masses(step, place.row, block);
     const bool is_used =
-        moves(step, plan.nodes[place.row].body) && moves(step, plan.nodes[place.column].body);
+        is_movable(step, plan.nodes[place.row].body) && is_movable(step, plan.nodes[place.column].body);
     for_each_end(plan, place.column, [&](int edge, bool is_b) TREADLE_INLINE_LAMBDA {
         if (!is_used) return;
         if (!is_pivot && place.row != (is_b ? plan.edges[edge].node_a : plan.edges[edge].node_b)) return;
@@ -95,7 +95,7 @@ TREADLE_OUTLINE_ON_GPU void solve_back(const RigidStep& step, int node) {
     substitute_back(change, pivot);
     copy_six(state.change, change.at);
 
-    Row* rows = rows_of_body(step, plan.nodes[node].body);
+    Row* rows = rows_of(step, plan.nodes[node].body);
     Mover<float> body = load_one_mover(rows);
     body.push(symmetric_times(state.mass, change.at), symmetric_times(state.inertia, change.at + 3));
     store_one_mover(rows, body);

@@ -19,7 +19,7 @@ TREADLE_INLINE float impulse_at_bound(const JointRow& row) { return row.clamped 
 TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phase phase, bool starts_phase) {
     const JointRecord& joint = step.joints[step.joint_plan.edges[edge].slot];
     const auto motion_of = [&](int slot) {
-        const Mover<float> body = load_one_mover(rows_of_body(step, slot));
+        const Mover<float> body = load_one_mover(rows_of(step, slot));
         return six(body.velocity, body.spin);
     };
     const Six a = motion_of(joint.a), b = motion_of(joint.b);

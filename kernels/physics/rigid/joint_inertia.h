@@ -33,7 +33,7 @@ class JointedBody {
           node_(node),
           slot_(step.joint_plan.nodes[node].body),
           state_(step.joint_plan.states[node]),
-          rows_(rows_of_body(step, slot_)),
+          rows_(rows_of(step, slot_)),
           shape_(*step.scene.bodies[slot_].shape),
           mass_(step.scene.bodies[slot_].mass),
           rotation_(unpack(rows_[kRotation])) {}
@@ -147,7 +147,7 @@ class JointedBody {
 };
 
 TREADLE_OUTLINE_ON_GPU bool stiffen_node(const RigidStep& step, int node) {
-    return moves(step, step.joint_plan.nodes[node].body) && JointedBody(step, node).stiffen();
+    return is_movable(step, step.joint_plan.nodes[node].body) && JointedBody(step, node).stiffen();
 }
 
 }  // namespace treadle

@@ -3,25 +3,10 @@
 
 #include "physics/rigid/solver_body.h"
 
-// For long code that every phase calls. Inlined in each, it is slow to compile for the GPU.
-#ifdef __CUDACC__
-#define TREADLE_OUTLINE_ON_GPU TREADLE_OUTLINE
-#else
-#define TREADLE_OUTLINE_ON_GPU TREADLE_INLINE
-#endif
-
 namespace treadle {
-
-TREADLE_INLINE Row* rows_of_body(const RigidStep& step, int slot) {
-    return step.solver_bodies + kRowsPerSolverBody * slot;
-}
 
 TREADLE_INLINE Mover<float> load_one_mover(const Row* rows) {
     return load_mover<SingleLane>(rows, [](int) { return 0; });
-}
-
-TREADLE_INLINE bool moves(const RigidStep& step, int slot) {
-    return load_one_mover(rows_of_body(step, slot)).inverse_mass > 0.0f;
 }
 
 TREADLE_INLINE void store_one_mover(Row* rows, const Mover<float>& mover) {
@@ -51,8 +36,8 @@ class JointPose {
 
     TREADLE_INLINE JointPose(const RigidStep& step, int slot)
         : joint_(step.joints[slot]),
-          rows_a_(rows_of_body(step, joint_.a)),
-          rows_b_(rows_of_body(step, joint_.b)),
+          rows_a_(rows_of(step, joint_.a)),
+          rows_b_(rows_of(step, joint_.b)),
           a_(load_one_mover(rows_a_)),
           b_(load_one_mover(rows_b_)),
           top_speed_(top_mending_speed(step, a_.inverse_mass > 0.0f ? joint_.a : joint_.b)) {

@@ -51,7 +51,7 @@ class RowMaker : JointPose {
           frequency_(step.substeps / step.dt) {
         float least_inertia = kLargestFloat;
         const auto take_end = [&](int node, int slot, Vector arm) {
-            if (!moves(step, slot)) return;
+            if (!is_movable(step, slot)) return;
             const BodyRecord& body = step.scene.bodies[slot];
             const float inertia =
                 maximum(body.mass / body.shape->yields.x, step.joint_plan.states[node].least_inertia);

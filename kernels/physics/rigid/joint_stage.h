@@ -6,6 +6,13 @@
 
 namespace treadle {
 
+TREADLE_OUTLINE_ON_GPU void iterate_joint(const RigidStep& step, Phase phase, int slot) {
+    JointSolver joint(step, slot);
+    if (phase == kWarmStart) return joint.warm_start();
+    const float duration = step.dt / step.substeps, frequency = step.substeps / step.dt;
+    joint.solve({phase == kRelax ? kRigid : softness(0.25f * step.frequency, 2.0f, duration), frequency});
+}
+
 template <class Team>
 class JointStage {
   public:
@@ -25,12 +32,7 @@ class JointStage {
 
     // One joint, in the turn of its colour.
     TREADLE_INLINE void solve(Phase phase, int slot) const {
-        if (step_.joint_plan.is_direct[slot]) return;
-        JointSolver joint(step_, slot);
-        if (phase == kWarmStart) return joint.warm_start();
-        const float duration = step_.dt / step_.substeps, frequency = step_.substeps / step_.dt;
-        joint.solve(
-            {phase == kRelax ? kRigid : softness(0.25f * step_.frequency, 2.0f, duration), frequency});
+        if (!step_.joint_plan.is_direct[slot]) iterate_joint(step_, phase, slot);
     }
 
     // Around all the colours of a phase. Each ends with a barrier if it has done anything.
@@ -61,7 +63,7 @@ class JointStage {
     template <class OnBody>
     TREADLE_INLINE void for_each_jointed(OnBody on_body) {
         team_.for_each_single(step_.joint_plan.node_count, [&](int node) {
-            if (moves(step_, step_.joint_plan.nodes[node].body)) on_body(JointedBody(step_, node));
+            if (is_movable(step_, step_.joint_plan.nodes[node].body)) on_body(JointedBody(step_, node));
         });
         team_.sync();
     }

@@ -23,6 +23,7 @@ TREADLE_INLINE bool can_merge(const Scene& scene, const Manifold& one, const Man
 
 TREADLE_INLINE float least_gap(const Manifold& manifold) {
     float least = kLargestFloat;
+    TREADLE_ROLLED
     for (int point = 0; point < manifold.count; ++point) least = minimum(least, manifold.gaps[point]);
     return least;
 }
@@ -30,11 +31,14 @@ TREADLE_INLINE float least_gap(const Manifold& manifold) {
 TREADLE_OUTLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> local_normal) {
     Vec4<float> points[2 * kManifoldPoints];
     int count = 0;
+    TREADLE_ROLLED
     for (int index = 0; index < manifold.count; ++index)
         points[count++] = {unpack(manifold.points[index]).xyz, manifold.gaps[index]};
+    TREADLE_ROLLED
     for (int index = 0; index < other.count; ++index)
         points[count++] = {unpack(other.points[index]).xyz, other.gaps[index]};
     const Patch patch = widest_four(points, count, local_normal);
+    TREADLE_ROLLED
     for (int index = 0; index < patch.count; ++index)
         manifold.points[index] = to_row(patch.points[index].xyz, 0.0f),
         manifold.gaps[index] = patch.points[index].w;
@@ -89,6 +93,7 @@ TREADLE_OUTLINE void merge_pairs_of(const RigidStep& step, int slot, Quaternion 
 
 // Which manifold keeps the points may change as the body slides, so its forerunner is found by its normal.
 TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
+    TREADLE_ROLLED
     for (int index = step.before.firsts[manifold.a]; index < step.before.firsts[manifold.a + 1]; ++index) {
         const Manifold& earlier = step.before.all[index];
         if (!can_merge(step.scene, manifold, earlier)) continue;
@@ -98,16 +103,19 @@ TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold
     }
 }
 
-// A thread for each body, at the start of a step.
-TREADLE_INLINE void merge_at_start(const RigidStep& step, int slot) {
+// A thread for each pair, at the start of a step. That of a body's first pair does the work.
+TREADLE_INLINE void merge_at_start(const RigidStep& step, int first) {
     constexpr int kSpareColours =
         2;  // for the parts of the level that a tracked body meets later in the step
     Manifold* all = step.after.all;
-    const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
+    const int slot = all[first].a, end = step.after.firsts[slot + 1];
+    if (first != step.after.firsts[slot]) return;
     int fresh = 0;
+    TREADLE_ROLLED
     for (int pair = first; pair < end; ++pair) fresh += step.pair_scratch[pair].is_level;
     if (!fresh) return;
     if (fresh > 1) merge_pairs_of(step, slot, step.scene.next.rotations[slot]);
+    TREADLE_ROLLED
     for (int pair = first, spares = 0; pair < end; ++pair) {
         PairScratch& scratch = step.pair_scratch[pair];
         if (!scratch.is_level) continue;

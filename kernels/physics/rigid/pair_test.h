@@ -88,10 +88,14 @@ TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float 
 
 // A triangle faces the body's centre. Where the level hides it from there, as behind a ridge, that is its
 // back, and it would pull the body in.
-TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle, Vec3<float> centre, Vec3<float> witness, float near) {
+TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle, Vec3<float> centre,
+                               Vec3<float> witness, float near) {
     // Clear of its edges and its plane, where rounding would decide.
-    const Vec3<float> inward = (triangle.vertex(0) + triangle.vertex(1) + triangle.vertex(2)) * (1.0f / 3) - witness;
-    const Vec3<float> point = add_scaled(witness + no_longer_than(inward * 0.5f, 0.1f * length(witness - centre) + 4.0f * near), triangle.plane(0).xyz, near);
+    const Vec3<float> inward =
+        (triangle.vertex(0) + triangle.vertex(1) + triangle.vertex(2)) * (1.0f / 3) - witness;
+    const Vec3<float> point =
+        add_scaled(witness + no_longer_than(inward * 0.5f, 0.1f * length(witness - centre) + 4.0f * near),
+                   triangle.plane(0).xyz, near);
     Ray ray{centre, unit_or_zero(point - centre), length(point - centre), {}};
     mesh.tree().walk([&](const Box& box) { return ray.crosses(box); },
                      [&](int face) { ray.meet_triangle(mesh.core, face); });
@@ -133,26 +137,32 @@ struct PairTest {
     TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
         const float skin = kSkin * a.shape().inner, left = look_ahead(step, b, elapsed);
         const bool is_moving = b.shape().kind != kPlane && length(scratch.velocity) * left > skin;
-        Sweep sweep{is_moving ? unrotate(b.rotation, scratch.velocity) * left : Vec3<float>{}, meeting_distance(pair, a.shape())};
+        Sweep sweep{is_moving ? unrotate(b.rotation, scratch.velocity) * left : Vec3<float>{},
+                    meeting_distance(pair, a.shape())};
         const Vec3<float> centre = pair.placing.place(a.shape().centre);
         const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
-            if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest)) return true;
+            if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
+                return true;
             if constexpr (Searches) closest = closest_of_convexes<Search>(pair, margin);
             return Searches;
         });
         if (!is_measured || sweep.closest.gap > margin) return is_measured;
         // A face that is passed by turns with its body, so there is no point on it to aim for.
-        const bool is_aimed = sweep.closest.gap <= 2.0f * sweep.near || pair.base.radius > 0.0f || b.record.kind == kStatic;
+        const bool is_aimed =
+            sweep.closest.gap <= 2.0f * sweep.near || pair.base.radius > 0.0f || b.record.kind == kStatic;
         scratch.arrival = elapsed + sweep.share * left * is_aimed;
-        scratch.tracked = needs_tracking(step, a, scratch.velocity), scratch.is_level = b.record.kind != kDynamic;
+        scratch.tracked = needs_tracking(step, a, scratch.velocity),
+        scratch.is_level = b.record.kind != kDynamic;
         make_points(pair, triangle, sweep, centre);
         return true;
     }
 
     // `pair` is where the sweep left it, and `centre` where a's was before.
-    TREADLE_INLINE void make_points(const Pairing& pair, const Triangle* triangle, Sweep& sweep, Vec3<float> centre) {
+    TREADLE_INLINE void make_points(const Pairing& pair, const Triangle* triangle, Sweep& sweep,
+                                    Vec3<float> centre) {
         Closest& closest = sweep.closest;
-        const bool needs_witness = !triangle || smooth<Search>(pair, *triangle, 2.0f * sweep.near, sweep.share == 0.0f, closest);
+        const bool needs_witness =
+            !triangle || smooth<Search>(pair, *triangle, 2.0f * sweep.near, sweep.share == 0.0f, closest);
         manifold.normal = rotate(b.rotation, closest.normal);
         const float margin = speculative_margin(step, a, b, manifold.normal);
         if (closest.gap > margin) return;
@@ -160,7 +170,9 @@ struct PairTest {
         if (!patch.count) return;
         const Vec4<float> nearest = nearest_of(patch);
         const Vec3<float> witness = add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius);
-        if (triangle && nearest.w < -sweep.near && is_hidden(b.shape(), pair.base, centre, witness, sweep.near)) return;
+        if (triangle && nearest.w < -sweep.near &&
+            is_hidden(b.shape(), pair.base, centre, witness, sweep.near))
+            return;
         if (scratch.is_level) {
             scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;
             scratch.face = face_along<Search>(pair.base, closest.normal, b.rotation, centre);
@@ -173,7 +185,8 @@ struct PairTest {
         }
         manifold.count = patch.count;
         for (int index = 0; index < patch.count; ++index) {
-            const Vec3<float> on_surface = add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
+            const Vec3<float> on_surface =
+                add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
             manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
             manifold.gaps[index] = patch.points[index].w - ahead;
         }
@@ -181,7 +194,8 @@ struct PairTest {
 
     // Whether a single substep may turn the guest far.
     TREADLE_INLINE bool is_violent() const {
-        const float lever = a.shape().outer, speed = maximum(-dot(scratch.velocity, manifold.normal), length(a.turning()) * lever);
+        const float lever = a.shape().outer,
+                    speed = maximum(-dot(scratch.velocity, manifold.normal), length(a.turning()) * lever);
         return speed * step.dt > kMostTurn * lever * step.substeps;
     }
 };

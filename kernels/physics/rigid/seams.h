@@ -106,6 +106,7 @@ TREADLE_OUTLINE void close_seam(const RigidStep& step, int index, const Body& a,
 TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index) {
     const Manifold& manifold = step.after.all[index];
     if (!step.pair_scratch[index].is_level || !manifold.count) return false;
+    TREADLE_ROLLED
     for (int other = step.after.firsts[manifold.a]; other < step.after.firsts[manifold.a + 1]; ++other) {
         if (other != index && may_cover(step.pair_scratch[other], manifold.normal)) return true;
     }

@@ -70,7 +70,8 @@ class StepSolver {
         team_.sync();
         team_.for_each_single(step_.joint_slots, [&](int slot) {
             const JointRecord& joint = step_.joints[slot];
-            if (joint.kind != kNoJoint) step_.body_scratch[joint.a].jointed = step_.body_scratch[joint.b].jointed = 1;
+            if (joint.kind != kNoJoint)
+                step_.body_scratch[joint.a].jointed = step_.body_scratch[joint.b].jointed = 1;
         });
         colours_ = colouring.run();
         team_.for_each_single(pairs_, [&](int pair) { prepare_pair(step_, pair); });

@@ -50,6 +50,7 @@ TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int liste
     const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
     const Body a = body_in_solver(step, slot);
     bool is_stale = false;
+    TREADLE_ROLLED
     for (int pair = first; pair < end; ++pair) {
         PairScratch& scratch = step.pair_scratch[pair];
         if (!scratch.tracked && !shares_colours(step, step.after.all[pair])) continue;
@@ -59,6 +60,7 @@ TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int liste
     // The backstop is exact for a ball.
     if (a.shape().kind != kSphere && outruns_pairs(step, slot, a, duration)) hold(step, slot);
     step.body_scratch[slot].stale = is_stale;
+    TREADLE_ROLLED
     for (int pair = first; is_stale && pair < end; ++pair) {
         if (!is_retested(step, step.after.all[pair])) continue;
         unload_pair(step, pair);
@@ -123,9 +125,11 @@ TREADLE_OUTLINE void reload_pairs(const RigidStep& step, int slot, float elapsed
     const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
     const Body a = body_in_solver(step, slot);
     merge_pairs_of(step, slot, a.rotation);
+    TREADLE_ROLLED
     for (int pair = first; pair < end; ++pair) {
         if (all[pair].count && all[pair].colour < 0) find_colour(step, pair, first, end);
     }
+    TREADLE_ROLLED
     for (int pair = first; pair < end; ++pair) {
         if (all[pair].colour < 0) continue;
         load_manifold(step, pair, a, body_in_solver(step, all[pair].b), elapsed);
