@@ -5,8 +5,9 @@ import pytest
 
 from harness.memory import held_bytes
 from harness.recording import counts, open_world, record_frames, record_times
+from harness.targets import check_top
 from support.bins import count_outside, pour
-from treadle import scenes
+from treadle import Box, scenes
 from treadle.cuda import debug
 from treadle.measuring import present_quality, stepper, time_frames
 
@@ -19,6 +20,16 @@ def test_mixed_bodies_poured_into_a_bin(benchmark):
         record_frames(benchmark, stepper(world))
         benchmark.extra_info.update(counts(world, bodies) | present_quality(bodies), bytes=held_bytes(world))
         assert count_outside(bodies, half_width) == 0
+
+
+def test_towers(benchmark):
+    places = np.indices((64, 10, 64)).reshape(3, -1).T * (3, 1.1, 3) + (-94.5, 0.6, -94.5)
+    with open_world("cuda") as world:
+        world.add_plane()
+        boxes = world.add_bodies(Box(0.5), places, sleep_speed=0)
+        record_frames(benchmark, stepper(world))
+        benchmark.extra_info.update(counts(world, boxes) | present_quality(boxes), bytes=held_bytes(world))
+    check_top(benchmark.extra_info, layers=10)
 
 
 def cloth_beside_bodies():

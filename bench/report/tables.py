@@ -152,12 +152,27 @@ def plain(*names, scale=1):
     return lambda result: [number(scale * result[name]) for name in names]
 
 
+def joint_cells(result):
+    return [number(result["median_ms"]), number(result["gap_mm"])]
+
+
+def throw_cells(result):
+    return [f"{result['throws']:,}", str(result["lost"])]
+
+
 def on_each_device(label, benchmark, cells):
     return [Row(f"{label}, {DEVICES[device]}", benchmark.format(device), cells) for device in DEVICES]
 
 
 MS, MICROSECONDS = plain("median_ms"), plain("median_ms", scale=1e3)
 SCENE_HEADING = ["Scene", "ms a frame", "p99", STRAIN, "Memory"]
+JOINTED = {
+    "door": "A door",
+    "chain": "A chain of 30 links",
+    "ragdolls": "100 ragdolls on the floor",
+    "small net": "A net of 64 knots, solved directly",
+    "large net": "A net of 1,024 knots, iterated",
+}
 ONE_THREAD = {
     "`cape`": "test_cape_on_one_thread",
     "`batch`": "test_batch_on_one_thread",
@@ -215,8 +230,20 @@ TABLES = {
         [
             Row("1,024 characters", "test_skinned_characters[on the device]", target_cells),
             Row("The same, normals read", "test_skinned_characters[on the host]", target_cells),
-            Row("65,536 mixed bodies in a bin", "test_mixed_bodies_poured_into_a_bin", target_cells),
+            Row("`towers`", "test_towers", target_cells),
+            Row("`pour`", "test_mixed_bodies_poured_into_a_bin", target_cells),
         ],
+    ),
+    "joints": Table(
+        ["Scene", "ms a frame", "Widest gap at the end, mm"],
+        [
+            row
+            for scene, label in JOINTED.items()
+            for row in on_each_device(label, f"test_joints[{{}}-{scene}]", joint_cells)
+        ],
+    ),
+    "throws": Table(
+        ["", "Throws", "Lost"], on_each_device("In a closed room", "test_no_throw_is_lost[{}]", throw_cells)
     ),
     "sleep and overlap": Table(
         ["", "Figure"],

@@ -5,7 +5,7 @@ import pytest
 
 from support.cloth import run, turned
 from support.levels import ALONE, TILINGS, lay_tiles, quad
-from treadle import Box, Capsule, ConvexHull, Plane, Sphere, TriangleMesh, World
+from treadle import Box, Capsule, ConvexHull, Sphere, TriangleMesh, World
 from treadle.rotations import IDENTITY, compose, inverse, rotate
 
 COUNT = 30

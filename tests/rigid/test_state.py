@@ -70,8 +70,8 @@ def test_a_version_2_world_opens_whole(device):
         assert not any(np.any(item.failed) or np.any(item.static_events) for item in world.bodies)
         assert distances(places_in(world), expected["saved"]).max() < 1e-6
 
-        # That release's rod gave way by 15 mm in these two frames, as its own run at 20 kHz shows. So bodies on
-        # joints are held to such a run instead.
+        # That release's rod gave way by 15 mm in these two frames, as its own run at 20 kHz shows.
+        # So bodies on joints are held to such a run instead.
         fine.rigid_frequency = 20_000
         run(world, 2), run(fine, 2)
         ids = np.concatenate(

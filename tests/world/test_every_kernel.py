@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from support import wardrobe, yard
+from support import levels, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
-from treadle import Fabric, Sphere, World, scenes
+from treadle import Box, Fabric, Sphere, World, scenes
 
 SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
 
@@ -27,6 +27,14 @@ def poured(world):
     world.step(1 / 60)
     assert (world.cast_rays(bodies.positions + (0, 9, 0), (0, -1, 0))["body"] >= 0).all()
     assert len(world.overlaps(Sphere(0.5), bodies.positions[:9])) > 9
+
+
+def thrown(world):
+    levels.build_room(world, "tiled")
+    levels.throw(world, 300, 0)
+    world.add_bodies(Box(0.2), [(0, 0.2, 0), (0, 0.6, 0), (5.8, 0.2, 0)], mass=[1, 100, 1])
+    world.add_body(Box(0.2), (5.4, 0.3, 0), kind="kinematic", velocity=(1, 0, 0), static_events=True)
+    rigs.ragdoll(world, np.array([3, 0.5, 3]))
 
 
 def plain(world):
@@ -68,7 +76,7 @@ def in_turns_and_sorted(world):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "fill", [dressed, furnished, poured, plain, crumpled, woken, seated, tiled, in_turns_and_sorted]
+    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, seated, tiled, in_turns_and_sorted]
 )
 def test_a_few_frames_end_finite(fill, monkeypatch):
     monkeypatch.setattr("treadle.cloth.launching.cuda.LEAST_POINTS_TO_SORT", 1000)

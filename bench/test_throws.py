@@ -1,0 +1,29 @@
+"""A long sweep of the throws that tests/rigid/test_level.py tries in small."""
+
+from time import perf_counter
+
+import pytest
+
+from harness.recording import open_world, record_times
+from support import levels
+
+pytestmark = pytest.mark.benchmark(group="bodies")
+
+ROUNDS, THROWS_IN_A_ROUND, FRAMES = 17, 2000, 120
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def test_no_throw_is_lost(benchmark, device):
+    seconds, lost = [], 0
+    for ground in levels.GROUNDS:
+        for seed in range(100, 100 + ROUNDS):
+            with open_world(device) as world:
+                height, start = levels.build_room(world, ground, seed), perf_counter()
+                lost += levels.count_lost(world, levels.throw(world, THROWS_IN_A_ROUND, seed), height, FRAMES)
+                seconds.append(perf_counter() - start)
+    record_times(benchmark, seconds)
+    benchmark.extra_info.update(throws=len(seconds) * THROWS_IN_A_ROUND, lost=lost)
+    assert lost == 0
