@@ -84,12 +84,11 @@ PAIR_SCRATCH = struct(
     ("approach", np.float32),
     ("most_impulse", np.float32),
     ("keeper", np.int32),
-    *each(np.uint8, "engaged tracked has_merged is_level"),
-    ("was_hit", np.int32),
+    *each(np.uint8, "engaged tracked has_merged is_level is_ghost was_hit"),
     alignment=16,
 )
 BODY_SCRATCH = struct(
-    ("loads", np.uint64, 2), *each(np.uint64, "support reach"), *each(np.int32, "tracked stale jointed")
+    ("loads", np.uint64, 2), *each(np.uint64, "support reach pivot"), *each(np.int32, "tracked stale jointed")
 )
 MANIFOLDS = struct(*each(POINTER, "all firsts"))
 CONTACT_EVENT = struct(
@@ -120,7 +119,8 @@ RIGID_STEP = struct(
     ("joint_plan", JOINT_PLAN),
     ("obstacles", POINTER),
     *each(MANIFOLDS, "before after"),
-    *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids solver_bodies"),
+    *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids surges"),
+    ("solver_bodies", POINTER),
     *each(POINTER, "body_scratch pair_scratch worklist places joint_order colour_starts columns"),
     ("gravity", VEC3),
     *each(np.float32, "dt frame_dt last_frame_dt frequency warm_scale"),

@@ -93,7 +93,7 @@ class Workspace:
             "counters": layout.COUNTERS.itemsize,
             "obstacles": OBSTACLE.itemsize * slots,
             **dict.fromkeys(("parents", "awake"), INT_BYTES * slots),
-            **dict.fromkeys(("taken_colours", "bids"), 8 * slots),
+            **dict.fromkeys(("taken_colours", "bids", "surges"), 8 * slots),
             "solver_bodies": layout.ROWS_PER_SOLVER_BODY * ROW_BYTES * slots,
             "body_scratch": layout.BODY_SCRATCH.itemsize * slots,
             "pair_scratch": layout.PAIR_SCRATCH.itemsize * room,
@@ -108,6 +108,7 @@ class Workspace:
         self._offsets, size = lay_out(sizes)
         self._memory = device.allocate(size)
         device.write(self._memory, np.zeros(1, layout.COUNTERS), self._offsets["counters"])
+        device.write(self._memory, np.zeros(slots, np.uint64), self._offsets["surges"])
         self._steps: dict[tuple[int, int, int], Array] = {}
 
     def address(self, part: object) -> int:

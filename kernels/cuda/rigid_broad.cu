@@ -14,8 +14,7 @@ extern "C" __global__ void bound_bodies(const __grid_constant__ RigidStep step, 
     grid.for_each_single(sizeof step / sizeof(int), [&](int word) {
         reinterpret_cast<int*>(copy)[word] = reinterpret_cast<const int*>(&step)[word];
     });
-    grid.for_each_single(step.scene.slots,
-                         [&](int slot) { bound_body(step.scene, slot, step.dt, step.gravity); });
+    grid.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
 }
 
 extern "C" __global__ void fill_tree(const Scene* scene) {

@@ -53,8 +53,7 @@ extern "C" void treadle_load_bodies(const void* arguments, int, int) {
 extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     const RigidStep step = *static_cast<const RigidStep*>(arguments);
     Team team(&step.counters->arrivals, member, step.members);
-    team.for_each_single(step.scene.slots,
-                         [&](int slot) { bound_body(step.scene, slot, step.dt, step.gravity); });
+    team.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
     build_tree(team, step.scene);
     find_pairs(team, step);
     team.for_each_single(pair_count(step), [&](int index) { collide_simple_pair(step, index); });

@@ -142,3 +142,52 @@ def test_a_tumbling_landing_gains_no_energy(device, shape, restitution):
         )
         history = np.array([world.step(1 / 60) and energies(bodies) for _ in range(120)])
     assert (history[1:] < 1.05 * history[:-1] + 0.1).all()
+
+
+@pytest.mark.parametrize("drive", ["motor", "torque"])
+@pytest.mark.parametrize(("length", "radius"), [(0.08, 0.0135), (1, 0.03)])
+@pytest.mark.parametrize("gap", [0, 0.1, 0.4])
+def test_a_flipper_that_starts_from_rest_hits_its_ball(device, drive, length, radius, gap):
+    def flip(dt):
+        with World(device, gravity=(0, 0, 0)) as world:
+            half = np.array([0.5, 0.04, 0.1]) * length
+            flipper = world.add_body(Box(half), (half[0], 0, 0), mass=1, friction=0)
+            height = half[1] + radius + gap * length
+            ball = world.add_body(Sphere(radius), (0.6 * length, height, 0), mass=0.05, friction=0)
+            hinge = world.add_joint("hinge", flipper, anchor=(0, 0, 0), axis=(0, 0, 1), limits=(0, 1.2))
+            run(world, 40)
+            torque = 1500 * length**2
+            if drive == "motor":
+                hinge.motor_speed, hinge.max_motor_torque = 50, 10 * torque
+            for _ in range(round(0.05 / dt)):
+                flipper.apply_torque((0, 0, torque * (drive == "torque")))
+                world.step(dt)
+            return ball.velocity
+
+    expected = flip(1 / 6000)
+    assert distances(flip(1 / 60), expected) < 0.25 * distances(expected, 0)
+
+
+@pytest.mark.parametrize("mass", [0.2, 1, 5])
+@pytest.mark.parametrize("held", ["lying", "welded"])
+def test_a_ball_bounces_off_a_light_board_that_cannot_give_way(device, held, mass):
+    with World(device) as world:
+        board = world.add_body(Box((0.5, 0.02, 0.5)), (0, 0.02, 0), mass=mass)
+        if held == "lying":
+            world.add_plane()
+        else:
+            world.add_joint("fixed", board, anchor=(0.5, 0.02, 0))
+        ball = world.add_body(Sphere(0.1), (0.1, 1.14, 0), mass=1, restitution=0.8)
+        rebound = max(world.step(1 / 60) and ball.velocity[1] for _ in range(40))
+    assert rebound == pytest.approx(0.8 * np.sqrt(2 * 9.81), rel=0.1)
+
+
+@pytest.mark.parametrize("mass", [0.5, 2, 20])
+@pytest.mark.parametrize("reach", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("kind", ["hinge", "ball"])
+def test_a_ball_bounces_off_a_door_as_its_inertia_about_the_hinge_says(space, kind, mass, reach):
+    door = space.add_body(Box((0.5, 1, 0.02)), (0.5, 0, 0), mass=mass, friction=0)
+    space.add_joint(kind, door, anchor=(0, 0, 0), **{"axis": (0, 1, 0)} if kind == "hinge" else {})
+    ball = space.add_body(Sphere(0.05), (reach, 0, 0.5), velocity=(0, 0, -5), mass=1, restitution=0.8)
+    run(space, 7)
+    assert ball.velocity[2] == pytest.approx(-5 + 1.8 * 5 / (1 + reach**2 / (mass / 3)), abs=0.2)

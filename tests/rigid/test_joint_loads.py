@@ -218,3 +218,21 @@ def test_a_net_holds_and_gains_no_energy(world, side, load, widest):
     gap, energies = net(world, side, mass=[1] * (side**2 - 1) + [load]).watch(2)
     assert gap < widest
     assert energies.max() < 0.01 * G
+
+
+@pytest.mark.parametrize("wheel_mass", [2, 20])
+@pytest.mark.parametrize("drop", [0, 0.05, 0.5])
+def test_a_heavy_car_on_light_wheels_keeps_its_grip(device, wheel_mass, drop):
+    with World(device) as world:
+        world.add_plane(friction=1)
+        chassis = world.add_body(Box((2, 0.2, 0.7)), (0, 0.6 + drop, 0), mass=1000)
+        for place in [(x, 0.35 + drop, z) for x in (-1.3, 1.3) for z in (-1.1, 1.1)]:
+            wheel = world.add_body(Sphere(0.35), place, mass=wheel_mass, friction=1)
+            axle = world.add_joint("hinge", wheel, chassis, anchor=place, axis=(0, 0, 1))
+            axle.motor_speed, axle.max_motor_torque = -100, 260
+        for _ in range(40):
+            world.step(1 / 60)
+        speed, bobbing = chassis.velocity[0], [world.step(1 / 60) and chassis.velocity[1] for _ in range(120)]
+        gain = 2 * 4 * 260 / 0.35 / (1000 + 4 * 1.4 * wheel_mass)
+        assert chassis.velocity[0] - speed == pytest.approx(gain, rel=0.05)
+        assert np.abs(bobbing).max() < 0.05

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.cloth import run, turned
-from support.levels import ALONE, TILINGS, lay_tiles, quad
-from treadle import Box, Capsule, ConvexHull, Sphere, TriangleMesh, World
+from support.levels import ALONE, TILINGS, centres_of, energies, lay_tiles, quad
+from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
 from treadle.rotations import IDENTITY, compose, inverse, rotate
 
 COUNT = 30
@@ -175,3 +175,74 @@ def test_a_sleeper_on_two_tiles_wakes_when_either_goes(device, removed):
         world.remove(tiles[removed])
         run(world, 60)
         assert box.position[1] < -0.5
+
+
+def add_profile(world, kind, xs, ys):
+    """A smooth track along x through those points: one mesh, or a hull for each stretch."""
+    corners = np.array([(x, y, z) for x, y in zip(xs, ys, strict=True) for z in (-3, 3)])
+    quads = 2 * np.arange(len(xs) - 1)[:, None] + (0, 1, 3, 2)
+    if kind == "mesh":
+        return world.add_body(TriangleMesh(corners, quads), friction=0)
+    hulls = [ConvexHull(np.vstack([corners[quad], corners[quad] - (0, 1, 0)])) for quad in quads]
+    return world.add_bodies(hulls, np.zeros((len(hulls), 3)), kind="static", friction=0)
+
+
+def slide_from(world, x, y, slope, speeds, seed):
+    """Smooth bodies that lie on a slope there, and move along it."""
+    random, turn = np.random.default_rng(seed), np.array(turned(slope, 2))
+    shapes, heights, rotations = lying(random)
+    places = random.uniform((-0.1, 0, -1), (0.1, 0, 1), (COUNT, 3)) + np.outer(heights, (0, 1, 0))
+    return world.add_bodies(
+        shapes,
+        (x, y, 0) + rotate(turn, places),
+        rotations=compose(turn, np.array(rotations)),
+        velocities=rotate(turn, np.outer(random.uniform(*speeds, COUNT), (1, 0, 0))),
+        friction=0,
+        **ALONE,
+    )
+
+
+@pytest.mark.parametrize("kind", ["mesh", "hulls"])
+@pytest.mark.parametrize("bend", [1, 5, 20, 80])
+@pytest.mark.parametrize("slope", [0, 10])
+def test_nothing_catches_on_a_crest(device, kind, bend, slope):
+    before, after = np.radians([slope, slope - bend])
+    with World(device) as world:
+        add_profile(world, kind, [-3, 0, 12 * np.cos(after)], [-3 * np.tan(before), 0, 12 * np.sin(after)])
+        bodies = slide_from(world, -1, -np.tan(before), slope, (3, 12), bend)
+        start = energies(bodies)
+        speeds = bodies.velocities[:, 0]
+        path = np.array(
+            [world.step(1 / 60) and (bodies.positions[:, 0], energies(bodies)) for _ in range(40)]
+        )
+    places, left = path.swapaxes(0, 1)
+    assert (places[-1] > 0.5).all()
+    # Further on they land, which does take energy.
+    assert (np.where(places < 0.5, start - left, 0) < 0.05 * speeds**2).all()
+
+
+@pytest.mark.parametrize("kind", ["mesh", "hulls"])
+@pytest.mark.parametrize("facets", [32, 64, 200])
+def test_nor_in_a_half_pipe(device, kind, facets):
+    radius, angles = 5, np.linspace(-1.3, 1.3, facets + 1)
+    with World(device) as world:
+        add_profile(world, kind, radius * np.sin(angles), radius * (1 - np.cos(angles)))
+        place = (radius - 0.06) * np.array([-np.sin(1), -np.cos(1)]) + (0, radius)
+        bodies = slide_from(world, *place, -np.degrees(1), (0, 0.1), facets)
+        start = centres_of(bodies)[:, 1]
+        path = np.array([world.step(1 / 60) and centres_of(bodies) for _ in range(160)])
+    assert (np.where(path[..., 0] > 0, path[..., 1], 0).max(axis=0) > 0.8 * start).all()
+
+
+@pytest.mark.parametrize("cells", [20, 80])
+def test_nor_on_gentle_terrain(device, cells):
+    grid = Fabric.grid(cells + 1, cells + 1, 20)
+    x, _, z = grid.vertices.T
+    with World(device) as world:
+        world.add_body(
+            TriangleMesh(np.column_stack([x, 0.05 * np.sin(x) * np.cos(z), z]), grid.triangles), friction=0
+        )
+        bodies = slide_from(world, -8, 0.06, 0, (4, 10), cells)
+        speeds = bodies.velocities[:, 0]
+        run(world, 90)
+        assert (bodies.velocities[:, 0] > 0.8 * speeds).all()

@@ -200,16 +200,50 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     step.obstacles[slot] = obstacle_of(body, status, step);
 }
 
+// A surge is the speed that a motor or a force may give a body's surface within a step, as a flipper's does
+// from rest. It is noted under the number of the frame, so that nothing has to clear it.
+TREADLE_INLINE void note_surge(const RigidStep& step, int slot, float speed) {
+    constexpr float kMostReaches = 2.0f;  // a turn takes it no further
+    const float most = kMostReaches * step.scene.bodies[slot].shape->outer / step.dt;
+    raise_atomically(step.surges[slot], Bits(step.scene.frame + 1) << 32 | bits_of(minimum(speed, most)));
+}
+
+TREADLE_INLINE float surge_of(const RigidStep& step, int slot) {
+    const Bits noted = step.surges[slot];
+    return noted >> 32 == static_cast<unsigned>(step.scene.frame + 1) ? float_of(noted) : 0.0f;
+}
+
+TREADLE_INLINE void note_push(const RigidStep& step, int slot) {
+    const BodyRecord& record = step.scene.bodies[slot];
+    if (!record.shape || record.kind != kDynamic || record.pushed_at < step.scene.frame) return;
+    const ShapeRecord& shape = *record.shape;
+    const float turning = length(record.torque) * shape.yields.x * (shape.outer - shape.core.radius);
+    note_surge(step, slot, (length(record.force) + turning) / record.mass * step.frame_dt);
+}
+
+TREADLE_INLINE void note_motor(const RigidStep& step, const JointRecord& joint, int slot,
+                               Vec3<float> anchor) {
+    const BodyRecord& record = step.scene.bodies[slot];
+    if (joint.kind != kHinge || joint.max_motor_torque == 0.0f || !record.shape || record.kind != kDynamic)
+        return;
+    const ShapeRecord& shape = *record.shape;
+    const float spin = minimum(magnitude(joint.motor_speed),
+                               joint.max_motor_torque * shape.yields.x / record.mass * step.frame_dt);
+    note_surge(step, slot, spin * (length(anchor) + shape.outer - shape.core.radius));
+}
+
 template <class Team>
 TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
     if (team.leads()) step.counters->outcome = {};
-    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot); });
+    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot), note_push(step, slot); });
     team.for_each_single(step.joint_slots, [&](int slot) {
+        const JointRecord& joint = step.joints[slot];
+        note_motor(step, joint, joint.a, joint.anchor_a), note_motor(step, joint, joint.b, joint.anchor_b);
         const JointStatus& last = step.scene.last.joints[slot];
         const float sum =
             dot(last.linear + last.angular, {1.0f, 1.0f, 1.0f}) + last.motor + last.lower + last.upper;
-        const bool is_kept = step.joints[slot].made_at < step.scene.frame &&
-                             step.joints[slot].kind != kNoJoint && magnitude(sum) < kLargestFloat;
+        const bool is_kept =
+            joint.made_at < step.scene.frame && joint.kind != kNoJoint && magnitude(sum) < kLargestFloat;
         step.scene.next.joints[slot] = is_kept ? last : JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1};
     });
 }

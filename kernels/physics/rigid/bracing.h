@@ -3,23 +3,31 @@
 // pass of the solver now stops the heavy body by half, rather than by the ratio of their masses.
 #pragma once
 
+#include "physics/rigid/closest.h"
 #include "physics/rigid/integration.h"
 #include "physics/rigid/loads.h"
 
 namespace treadle {
 
+TREADLE_INLINE bool is_bouncy(const RigidStep& step, const Thrust& thrust) {
+    return step.scene.bodies[thrust.from].restitution + step.scene.bodies[thrust.to].restitution > 0.0f;
+}
+
 // A load is a mass.
 struct Weight {
     static constexpr float kLeastCosine = 0.9f;
-    static constexpr float kImpactFactor = 4.0f;  // an impact has to be stopped at once, even by an equal
-    static constexpr float kLeastRatio = 8.0f;    // warm starts cope with a steady load of less
+    static constexpr float kImpactFactor = 8.0f;   // an impact has to be stopped at once, even by an equal
+    static constexpr float kBounceFactor = 64.0f;  // a bounce has to be as off the ground behind
+    static constexpr float kLeastRatio = 8.0f;     // warm starts cope with a steady load of less
 
     static TREADLE_INLINE float source(const RigidStep& step, const Thrust& thrust) {
         if (!is_movable(step, thrust.from)) return 0.0f;
         const BodyRecord& record = step.scene.bodies[thrust.from];
         const float approach = step.pair_scratch[thrust.pair].approach;
         const bool is_impact = approach > least_bounce(step);
-        const float load = record.mass * (is_impact ? kImpactFactor : 1.0f);
+        const float load = record.mass * (!is_impact                ? 1.0f
+                                          : is_bouncy(step, thrust) ? kBounceFactor
+                                                                    : kImpactFactor);
         if (is_impact ? !is_felt(step, load, thrust.to)
                       : load <= kLeastRatio * step.scene.bodies[thrust.to].mass)
             return 0.0f;
@@ -71,27 +79,31 @@ struct Weight {
     }
 };
 
-// The inverse of an inertia to which `moment` is added about the unit `axis`.
-TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
-    const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
-    return inverse +
-           Symmetric<float>{by_axis(less, turn), {less.y * turn.z, less.x * turn.z, less.x * turn.y}};
+// Along the support's normal. Returns the mass that it then has, or 0 if it is left as it is.
+TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
+    constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
+    const BodyRecord& record = step.scene.bodies[support.from];
+    // Inertia that is added to a motion would add energy, unless the support takes it all.
+    const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
+    if (approach < -slow || (is_bouncy(step, support) && approach > slow)) return 0.0f;
+    const float mass = minimum(wanted, kMostRatio * record.mass);
+    const Vec3<float> brace = support.direction * square_root(1.0f - record.mass / mass);
+    Row* rows = rows_of(step, support.from);
+    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+    return mass;
 }
 
 TREADLE_OUTLINE void brace(const RigidStep& step, int slot) {
-    constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
     const BodyScratch& scratch = step.body_scratch[slot];
     const Thrust support = thrust_of(step, scratch.support), load = thrust_of(step, scratch.loads[0]);
+    const float mass = brace_along(step, support, value_of(scratch.loads[0]));
+    if (mass == 0.0f) return;
+
     const Body body = body_at(step.scene, slot);
     const Vec3<float> normal = support.direction;
-    // Inertia that is added to a motion would add energy, unless the support takes it all.
-    const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
-    const bool is_bouncy = maximum(body.record.restitution, step.scene.bodies[support.to].restitution) > 0.0f;
-    if (approach < -slow || (is_bouncy && approach > slow)) return;
-    const float mass = minimum(value_of(scratch.loads[0]), kMostRatio * body.record.mass);
-    const Vec3<float> brace = normal * square_root(1.0f - body.record.mass / mass);
-
-    Symmetric<float> inverse = body.inverse_inertia(body.rotation);
+    const float slow = least_bounce(step);
+    Row* rows = rows_of(step, slot);
+    Symmetric<float> inverse{unpack(rows[kInertiaDiagonal]).xyz, unpack(rows[kInertiaOff]).xyz};
     const ShapeRecord& shape = body.shape();
     const float arm = shape.outer - shape.core.radius, tilting = length(cross(body.turning(), normal)) * arm;
     if (shape.kind != kSphere && tilting <= maximum(slow, step.pair_scratch[load.pair].approach)) {
@@ -103,10 +115,27 @@ TREADLE_OUTLINE void brace(const RigidStep& step, int slot) {
         inverse = with_moment(inverse, unit_or_zero(axis), moment);
         if (shape.kind != kCapsule) inverse = with_moment(inverse, cross(normal, axis), moment);
     }
-    Row* rows = rows_of(step, slot);
-    rows[kSpin].w = brace.x, rows[kShift].w = kSpinsSteadily;
-    rows[kInertiaDiagonal] = to_row(inverse.diagonal, brace.y),
-    rows[kInertiaOff] = to_row(inverse.off, brace.z);
+    rows[kShift].w = kSpinsSteadily;
+    rows[kInertiaDiagonal] = to_row(inverse.diagonal, rows[kInertiaDiagonal].w),
+    rows[kInertiaOff] = to_row(inverse.off, rows[kInertiaOff].w);
+}
+
+// A light body that bears a heavy assembly through its joints, as a wheel does. It can leave the ground, so
+// it gets only as much of that inertia as the solver needs.
+TREADLE_OUTLINE void brace_if_bearing(const RigidStep& step, int node) {
+    constexpr float kShare = 1.0f / 32;
+    const int slot = step.joint_plan.nodes[node].body;
+    const float wanted = kShare * step.joint_plan.set_masses[step.joint_plan.nodes[node].set];
+    if (!is_movable(step, slot) || !Weight::is_felt(step, wanted, slot) ||
+        is_trapped(step.body_scratch[slot]))
+        return;
+    const int first = step.after.firsts[slot];
+    const Best nearest = LoneSearch::best(step.after.firsts[slot + 1] - first, [&](int offset) {
+        const PairScratch& scratch = step.pair_scratch[first + offset];
+        return scratch.is_level && scratch.engaged ? -scratch.gap : -kLargestFloat;
+    });
+    if (nearest.score > -kLargestFloat)
+        brace_along(step, thrust_at(step, 2 * (first + nearest.index) + 1), wanted);
 }
 
 }  // namespace treadle

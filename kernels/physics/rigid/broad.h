@@ -28,10 +28,14 @@ TREADLE_INLINE Bits sort_key(const Box& box) {
            spread(middle.z);
 }
 
-TREADLE_INLINE void bound_body(const Scene& scene, int slot, float dt, Vec3<float> gravity) {
-    const Box box = scene.bodies[slot].shape ? body_at(scene, slot).sweep(dt, gravity) : Box{};
+TREADLE_INLINE void bound_body(const Scene& scene, int slot, float dt, Vec3<float> gravity, float margin) {
+    const Box box = scene.bodies[slot].shape ? body_at(scene, slot).sweep(dt, gravity).grown(margin) : Box{};
     store_box(scene.boxes, slot, box);
     scene.keys[slot] = sort_key(box), scene.order[slot] = slot;
+}
+
+TREADLE_INLINE void bound_for_step(const RigidStep& step, int slot) {
+    bound_body(step.scene, slot, step.dt, step.gravity, surge_of(step, slot) * step.dt);
 }
 
 TREADLE_INLINE BoxTree tree_of(const Scene& scene) { return {scene.tree, scene.slots}; }

@@ -3,6 +3,7 @@
 
 #include "physics/rigid/contact_rows.h"
 #include "physics/rigid/friction.h"
+#include "physics/rigid/pivots.h"
 #include "physics/rigid/pressure.h"
 
 namespace treadle {
@@ -122,8 +123,8 @@ class ContactSolver {
     // Newton's impact between these two bodies alone, `time` from now. They are moved back along their new
     // paths by that much, so that the substep leaves them where they should be. `falling` is the acceleration
     // at which they close; a substep's velocity is that of its middle, so it adds to the speed. For one lane.
-    TREADLE_INLINE void bounce(float time, float duration, float falling) {
-        const Vector before_a = a_.velocity, before_b = b_.velocity;
+    TREADLE_INLINE void bounce(const RigidStep& step, float time, float duration, float falling) {
+        const Vector velocity = a_.velocity;
         const float restitution = row_.get(kRestitution), gain = falling * (time + 0.5f * duration);
         float biases[kManifoldPoints], first_gap = kNoPoint;
         for_each_point([&](int index) {
@@ -134,15 +135,17 @@ class ContactSolver {
             if (arrives) first_gap = minimum(first_gap, maximum(gap, 0.0f));
         });
         if (first_gap == kNoPoint) return;
-        offset_ = add_scaled(offset_, normal_, -first_gap), grip_ = {};
+        const int a = static_cast<int>(row_.get(kBodyA)), b = static_cast<int>(row_.get(kBodyB));
+        const Vector pivot_a = centre_on_pivot(step, a, a_), pivot_b = centre_on_pivot(step, b, b_);
+        for_each_point([&](int index) { arms_[index] = arms_[index] - pivot_a; });
+        offset_ = add_scaled(offset_, normal_, -first_gap) + pivot_a - pivot_b, grip_ = {};
         press(kBounceRounds,
               [&](int index, float mass, float) { return OneSided<float>{1.0f, mass, biases[index]}; });
         const Vec4<float> centre = centre_of_pressure();
         rub(centre, {});
-        add_to_total({add_scaled(centre.xyz, before_a, time), centre.w});
-        store_bodies();
-        move_back(kBodyA, a_, (a_.velocity - before_a) * time),
-            move_back(kBodyB, b_, (b_.velocity - before_b) * time);
+        add_to_total({add_scaled(centre.xyz + pivot_a, velocity, time), centre.w});
+        store_bounced(rows_of(step, a), a_, pivot_a, time),
+            store_bounced(rows_of(step, b), b_, pivot_b, time);
     }
 
   private:
@@ -231,9 +234,14 @@ class ContactSolver {
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA { impulses_[index] = impulses_[index] * share; });
     }
 
-    TREADLE_INLINE void move_back(int column, const Mover<float>& body, Vec3<float> distance) const {
-        Row& shift = bodies_[row_.body(column)(0) + kShift];
-        if (body.inverse_mass > 0.0f) shift = to_row(body.shift - distance, shift.w);
+    static TREADLE_INLINE void store_bounced(Row* rows, const Mover<float>& body, Vec3<float> pivot,
+                                             float time) {
+        const Vec4<float> before = unpack(rows[kVelocity]);
+        if (before.w == 0.0f) return;
+        rows[kVelocity] = to_row(body.velocity - cross(body.spin, pivot), before.w);
+        rows[kSpin] = to_row(body.spin, rows[kSpin].w);
+        if (body.inverse_mass == before.w)
+            rows[kShift] = to_row(body.shift - (body.velocity - before.xyz) * time, rows[kShift].w);
     }
 
     TREADLE_INLINE void store_bodies() const {
@@ -269,7 +277,7 @@ TREADLE_OUTLINE void bounce_one(const RigidStep& step, int place, float duration
         const int slot = static_cast<int>(row.get(column));
         return is_movable(step, slot) ? step.scene.bodies[slot].gravity_scale : 0.0f;
     };
-    contact.bounce(time, duration,
+    contact.bounce(step, time, duration,
                    dot(row.vector(kNormal), step.gravity) * (weight(kBodyB) - weight(kBodyA)));
 }
 

@@ -81,12 +81,13 @@ struct alignas(16) PairScratch {
     unsigned char engaged;  // a bit for each point that touches, or soon will
     bool tracked, has_merged;
     bool is_level;  // whether b is not dynamic, and was near when tested
-    int was_hit;    // whether its keeper has had an impulse
+    bool is_ghost;  // whether its normal is one that no ridge of its mesh allows
+    bool was_hit;   // whether its keeper has had an impulse
 };
 
 // Likewise for a body. loads.h says what the first three are.
 struct BodyScratch {
-    Bits loads[2], support, reach;
+    Bits loads[2], support, reach, pivot;
     int tracked, stale, jointed;
 };
 
@@ -156,6 +157,7 @@ struct RigidStep {
     int* awake;
     Bits* taken_colours;
     Bits* bids;
+    Bits* surges;  // see note_surge
     Row* solver_bodies;
     BodyScratch* body_scratch;
     PairScratch* pair_scratch;

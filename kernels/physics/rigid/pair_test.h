@@ -48,11 +48,11 @@ TREADLE_INLINE Vec3<float> relative_velocity(const Body& a, const Body& b) {
 }
 
 // Whether a pair moves so far in a step that one set of points may not serve for all of it.
-TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, Vec3<float> velocity) {
+TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, float travel) {
     const ShapeRecord& shape = a.shape();
     const float turn = length(a.turning()) * step.dt;
     return a.record.kind == kDynamic &&
-           (length(velocity) * step.dt > maximum(shape.inner, kMostTurn * shape.outer) ||
+           (travel > maximum(shape.inner, kMostTurn * shape.outer) ||
             (turn > kMostTurn && turn * (shape.outer - shape.core.radius) > 0.5f * shape.inner));
 }
 
@@ -123,7 +123,7 @@ struct PairTest {
 
     // False if the pair needs a search and this pass has none.
     TREADLE_INLINE bool run() {
-        const float margin = speculative_margin(step, a, b, {});
+        const float margin = speculative_margin(step, a, b, {}) + surge();
         scratch.velocity = relative_velocity(a, b);
         if (b.shape().kind < kPlane &&
             length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
@@ -134,6 +134,11 @@ struct PairTest {
     }
 
   private:
+    // As a distance.
+    TREADLE_INLINE float surge() const {
+        return (surge_of(step, manifold.a) + surge_of(step, manifold.b)) * step.dt;
+    }
+
     TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
         const float skin = kSkin * a.shape().inner, left = look_ahead(step, b, elapsed);
         const bool is_moving = b.shape().kind != kPlane && length(scratch.velocity) * left > skin;
@@ -151,7 +156,7 @@ struct PairTest {
         const bool is_aimed =
             sweep.closest.gap <= 2.0f * sweep.near || pair.base.radius > 0.0f || b.record.kind == kStatic;
         scratch.arrival = elapsed + sweep.share * left * is_aimed;
-        scratch.tracked = needs_tracking(step, a, scratch.velocity),
+        scratch.tracked = needs_tracking(step, a, length(scratch.velocity) * step.dt + surge()),
         scratch.is_level = b.record.kind != kDynamic;
         make_points(pair, triangle, sweep, centre);
         return true;
@@ -164,7 +169,7 @@ struct PairTest {
         const bool needs_witness =
             !triangle || smooth<Search>(pair, *triangle, 2.0f * sweep.near, sweep.share == 0.0f, closest);
         manifold.normal = rotate(b.rotation, closest.normal);
-        const float margin = speculative_margin(step, a, b, manifold.normal);
+        const float margin = speculative_margin(step, a, b, manifold.normal) + surge();
         if (closest.gap > margin) return;
         const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness, is_violent());
         if (!patch.count) return;
@@ -176,6 +181,8 @@ struct PairTest {
         if (scratch.is_level) {
             scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;
             scratch.face = face_along<Search>(pair.base, closest.normal, b.rotation, centre);
+            scratch.is_ghost = triangle && dot(closest.normal, pair.base.plane(0).xyz) < kNearFace &&
+                               !triangle->is_on_ridge(closest.normal);
         }
         const float ahead = dot(closest.normal, sweep.travel) * sweep.share;
         // A body that slides along a turning face is pushed by it as it is halfway through the substep.

@@ -8,7 +8,7 @@ namespace treadle {
 
 TREADLE_INLINE void place_for_queries(const Scene& scene, int slot) {
     store_body(scene, slot, placed_body(scene, slot));
-    bound_body(scene, slot, 0.0f, {});
+    bound_body(scene, slot, 0.0f, {}, 0.0f);
 }
 
 TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {

@@ -70,8 +70,7 @@ class StepSolver {
         team_.sync();
         team_.for_each_single(step_.joint_slots, [&](int slot) {
             const JointRecord& joint = step_.joints[slot];
-            if (joint.kind != kNoJoint)
-                step_.body_scratch[joint.a].jointed = step_.body_scratch[joint.b].jointed = 1;
+            note_joint(step_, slot, joint.a, joint.b), note_joint(step_, slot, joint.b, joint.a);
         });
         colours_ = colouring.run();
         team_.for_each_single(pairs_, [&](int pair) { prepare_pair(step_, pair); });
@@ -84,12 +83,19 @@ class StepSolver {
                 if (step_.pair_scratch[pair].engaged) limit_crush(step_, pair);
             });
             team_.sync();
+            for_each_body([&](int slot) { step_.body_scratch[slot].reach = 0; });
+            team_.sync();
         }
         if (counters.any_weight) {
             find_trapped<Weight>(team_, rounds_, step_, pairs_);
             for_each_body([&](int slot) {
                 if (is_trapped(step_.body_scratch[slot])) brace(step_, slot);
             });
+            team_.sync();
+        }
+        if (step_.joint_plan.direct_nodes) {
+            team_.for_each_single(step_.joint_plan.direct_nodes,
+                                  [&](int node) { brace_if_bearing(step_, node); });
             team_.sync();
         }
     }

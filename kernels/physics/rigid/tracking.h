@@ -94,10 +94,10 @@ TREADLE_OUTLINE void retest_pair(const RigidStep& step, int pair, float elapsed,
     if (Search::leads()) step.after.all[pair] = manifold, step.pair_scratch[pair] = scratch;
 }
 
-TREADLE_INLINE void close_seam_again(const RigidStep& step, int pair) {
+TREADLE_INLINE void close_seam_again(const RigidStep& step, int pair, float elapsed) {
     const Manifold& manifold = step.after.all[pair];
     if (may_be_at_seam(step, pair))
-        close_seam(step, pair, body_in_solver(step, manifold.a), body_in_solver(step, manifold.b));
+        close_seam(step, pair, body_in_solver(step, manifold.a), body_in_solver(step, manifold.b), elapsed);
 }
 
 // A pair that now has points takes the colour of one that has none, or else of the one that is met last. If
@@ -156,7 +156,8 @@ class Tracking {
             retest_pair<Search>(step_, step_.worklist[entry], elapsed, duration);
         });
         team_.sync();
-        team_.for_each_single(count, [&](int entry) { close_seam_again(step_, step_.worklist[entry]); });
+        team_.for_each_single(count,
+                              [&](int entry) { close_seam_again(step_, step_.worklist[entry], elapsed); });
         team_.sync();
         for_each_stale([&](int slot) { reload_pairs(step_, slot, elapsed); });
     }
