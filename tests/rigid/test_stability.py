@@ -98,6 +98,13 @@ def test_a_thousand_hulls_come_to_rest_in_a_bin(device):
         assert count_outside(hulls, half_width) == 0
 
 
+@pytest.mark.parametrize("count", range(200, 224, 3))
+def test_no_rock_of_a_smaller_heap_swings_for_ever(device, count):
+    with World(device) as world:
+        hulls, _ = pour(world, count, hulls_only=True)
+        assert any(run(world, 30) or hulls.asleep.all() for _ in range(40))
+
+
 def floor(side=12, size=12.0):
     grid = Fabric.grid(side, side, size)
     corners = grid.vertices[grid.triangles].reshape(-1, 3)  # with a seam at every edge, and either winding

@@ -151,6 +151,8 @@ class ContactSolver {
   private:
     static constexpr int kRounds = 4, kBounceRounds = 16;
     static constexpr float kDeepStiffening = 4.0f;
+    // A corner's patch, for each unit of its arm. On true points, a wedged rock would swing for ever.
+    static constexpr float kBluntness = 0.01f;
 
     TREADLE_INLINE Vector slip_at(Vector arm) const {
         return a_.velocity_at(arm) - b_.velocity_at(arm + offset_);
@@ -205,11 +207,13 @@ class ContactSolver {
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             leverage = multiply_add(length(arms_[index] - arm), impulses_[index], leverage);
         });
+        const Real is_round = row_.get(kRadiusA) + row_.get(kRadiusB),
+                   least_radius = select(is_round > 0.0f, Real(0.0f), length(arm) * kBluntness);
         const FrictionPatch<Real> patch{normal_,
                                         tangent_,
                                         arm,
                                         arm + offset_,
-                                        ratio_or_zero(leverage, centre.w),
+                                        maximum(ratio_or_zero(leverage, centre.w), least_radius),
                                         row_.get(kFriction) * centre.w};
         const Vector grip = patch.solve(a_, b_, slip_at(arm) + extra_slip, grip_), change = grip - grip_;
         apply(tangent_ * change.x + cross(normal_, tangent_) * change.y, arm, normal_ * change.z);
