@@ -101,9 +101,10 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
-    constexpr float kBallShare = 0.9f;  // of the inner radius: contacts may give a little
+    // Of the inner radius: contacts may give a little. Stopping one body of several opens their joints.
+    const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
-            kBallShare * step.scene.bodies[slot].shape->inner};
+            share * step.scene.bodies[slot].shape->inner};
 }
 
 // A body that was struck within the step has no contacts with the slower bodies on its new course.
