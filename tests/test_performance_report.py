@@ -113,15 +113,8 @@ def test_peers_are_set_against_our_time_in_their_own_run(report, saved, page):
 
 def test_the_page_has_the_saved_figures(report, page):
     before = page.read_text(encoding="utf-8")
-    assert (
-        report(
-            *(
-                ROOT / "bench" / "results" / name
-                for name in ("h100.json", "h100-bodies.json", "cpu.json", "cpu-bodies.json")
-            )
-        )
-        == before
-    )
+    names = ("h100", "h100-bodies", "cpu", "cpu-bodies", "cpu-throws")
+    assert report(*(ROOT / "bench" / "results" / f"{name}.json" for name in names)) == before
 
 
 def test_the_readme_repeats_only_times_of_the_page(page):
