@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(wildcard kernels/*/*.h kernels/*/*/*.h kernels/*/*.cpp kernels/cuda/*.cu* kernels/cuda/*/*.cu*)
+NATIVE := $(wildcard kernels/*/*.h kernels/*/cpu/* kernels/*/cuda/* kernels/cuda/*)
 FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/*/*.cu)
 
 .PHONY: install demo test bench lint typecheck format clean

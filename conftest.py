@@ -5,8 +5,8 @@ import pytest
 
 @functools.cache
 def why_no_gpu():
+    from treadle.base.errors import DeviceError
     from treadle.cuda import Context
-    from treadle.errors import DeviceError
 
     try:
         Context().close()

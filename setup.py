@@ -19,8 +19,8 @@ EXTENSIONS = {
     "avx2": ["-DTREADLE_AVX2", "-mavx2"],
     "avx512": ["-DTREADLE_AVX512", "-mavx512f", "-mavx512dq", "-mavx512vl", "-Wno-uninitialized"],
 }
-POOL = "kernels/host/pool.cpp"
-KERNELS = sorted(set(map(str, Path("kernels/host").glob("*.cpp"))) - {POOL})
+POOL = "kernels/core/cpu/pool.cpp"
+KERNELS = sorted(set(map(str, Path("kernels").rglob("*.cpp"))) - {POOL})
 
 
 class BuildKernels(build_ext):
@@ -53,8 +53,8 @@ setup(
     package_dir=FOLDERS,
     packages=[*FOLDERS, *(f"treadle.{name}" for name in find_packages("engine"))],
     package_data={
-        "treadle": ["py.typed", "*/assets/*"],
-        "treadle.kernels": ["physics/*", "physics/*/*", "cuda/*", "cuda/*/*"],
+        "treadle": ["py.typed", "**/assets/*"],
+        "treadle.kernels": ["*/*.h", "*/cuda/*", "cuda/*"],
     },
     include_package_data=False,
     ext_modules=[host_kernels],

@@ -7,9 +7,10 @@ from harness.memory import held_bytes
 from harness.recording import counts, open_world, record_frames, record_times
 from harness.targets import check_top
 from support.bins import count_outside, pour
-from treadle import Box, scenes
+from treadle import Box
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import present_quality, stepper, time_frames
 from treadle.cuda import debug
-from treadle.measuring import present_quality, stepper, time_frames
 
 pytestmark = [pytest.mark.gpu, pytest.mark.benchmark(group="bodies")]
 

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from harness.recording import open_world
-from treadle import scenes
+from treadle.apps import scenes
 from treadle.cuda import Context
 
 MIB = 2**20

@@ -10,8 +10,10 @@ from harness import targets
 from harness.memory import held_bytes
 from harness.recording import open_world, record_frames
 from support.cloth import shuffled
-from treadle import Fabric, figure, scenes
-from treadle.measuring import Frames, stepper, strain_summary, time_frames
+from treadle import Fabric
+from treadle.apps import scenes
+from treadle.apps.scenes import figure
+from treadle.apps.scenes.measuring import Frames, stepper, strain_summary, time_frames
 
 pytestmark = pytest.mark.gpu
 

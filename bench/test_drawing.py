@@ -3,7 +3,8 @@
 import pytest
 
 from support.gl import require_gl
-from treadle import World, scenes
+from treadle import World
+from treadle.apps import scenes
 from treadle.cuda import GLBuffer
 
 

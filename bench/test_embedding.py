@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from harness.recording import open_world, record_frames, record_times
-from treadle import scenes
-from treadle.measuring import Frames, seconds_of, stepper, time_frames
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import Frames, seconds_of, stepper, time_frames
 
 BUSY_SECONDS = 0.005
 

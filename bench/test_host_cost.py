@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from harness.recording import open_world, record_times
-from treadle import Fabric, scenes
-from treadle.measuring import Frames, stepper, time_frames
+from treadle import Fabric
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import Frames, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="host cost")
 

@@ -6,7 +6,7 @@ import pytest
 from harness.recording import open_world, record_frames
 from support import rigs
 from treadle import Box, Capsule
-from treadle.measuring import stepper
+from treadle.apps.scenes.measuring import stepper
 
 pytestmark = pytest.mark.benchmark(group="bodies")
 

@@ -9,9 +9,10 @@ from harness import peers, targets
 from harness.memory import held_bytes
 from harness.peers import Rival
 from harness.recording import counts, record_times
-from treadle import World, scenes
-from treadle.host.device import available_threads
-from treadle.measuring import averaged, present_quality, stepper, summary, time_in_turns
+from treadle import World
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import averaged, present_quality, stepper, summary, time_in_turns
+from treadle.device.cpu.device import available_threads
 
 pytestmark = pytest.mark.benchmark(group="one thread")
 

@@ -6,8 +6,9 @@ from statistics import median
 
 import pytest
 
-from treadle import World, scenes
-from treadle.measuring import Frames, stepper, time_frames
+from treadle import World
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import Frames, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="profiling")
 

@@ -8,8 +8,8 @@ import pytest
 from harness import targets
 from harness.memory import held_bytes
 from harness.recording import counts, open_world, record_frames, record_times
-from treadle import scenes
-from treadle.measuring import Frames, present_quality, stepper, summary, time_frames
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import Frames, present_quality, stepper, summary, time_frames
 
 pytestmark = [pytest.mark.gpu, pytest.mark.benchmark(group="scaling")]
 

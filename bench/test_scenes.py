@@ -6,8 +6,8 @@ import pytest
 from harness import targets
 from harness.memory import held_bytes
 from harness.recording import counts, open_world, record_frames, record_times
-from treadle import scenes
-from treadle.measuring import quality, stepper, time_in_turns
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import quality, stepper, time_in_turns
 
 pytestmark = pytest.mark.benchmark(group="scenes")
 

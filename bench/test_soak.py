@@ -6,7 +6,8 @@ import numpy as np
 import psutil
 import pytest
 
-from treadle import Box, Fabric, World, scenes
+from treadle import Box, Fabric, World
+from treadle.apps import scenes
 
 FRAMES = 100_000
 MEGABYTE = 2**20

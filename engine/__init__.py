@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from treadle.base.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
     from treadle.cloth.cooking.cook import CookReport
     from treadle.cloth.fabric import Fabric
-    from treadle.cloth.fields import DistanceField, WindField
     from treadle.cloth.handles import Cloth, ClothBatch
     from treadle.cloth.skin import Skin
-    from treadle.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
+    from treadle.geometry.fields import DistanceField, WindField
+    from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
     from treadle.rigid.facade import ContactEvents
     from treadle.rigid.handles import Body, BodyBatch
     from treadle.rigid.joint_handle import Joint
-    from treadle.rigid.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
     from treadle.snapshots import Snapshot
     from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
@@ -58,33 +58,33 @@ __all__ = [
 _HOMES = {
     "Body": "rigid.handles",
     "BodyBatch": "rigid.handles",
-    "Box": "rigid.shapes",
-    "Capsule": "rigid.shapes",
-    "ClosedError": "errors",
+    "Box": "geometry.shapes",
+    "Capsule": "geometry.shapes",
+    "ClosedError": "base.errors",
     "Cloth": "cloth.handles",
     "ClothBatch": "cloth.handles",
     "ContactEvents": "rigid.facade",
-    "ConvexHull": "rigid.shapes",
+    "ConvexHull": "geometry.shapes",
     "CookReport": "cloth.cooking.cook",
-    "DeviceError": "errors",
-    "DeviceWarning": "errors",
-    "DistanceField": "cloth.fields",
+    "DeviceError": "base.errors",
+    "DeviceWarning": "base.errors",
+    "DistanceField": "geometry.fields",
     "Fabric": "cloth.fabric",
     "FixedStep": "stepping",
-    "FormatError": "errors",
+    "FormatError": "base.errors",
     "Frame": "tasks",
     "FrameGraph": "profiling.frame_graph",
     "Joint": "rigid.joint_handle",
-    "MeshError": "errors",
-    "Plane": "rigid.shapes",
+    "MeshError": "base.errors",
+    "Plane": "geometry.shapes",
     "Profile": "profiling.profile",
-    "Shape": "rigid.shapes",
+    "Shape": "geometry.shapes",
     "Skin": "cloth.skin",
     "Snapshot": "snapshots",
-    "Sphere": "rigid.shapes",
+    "Sphere": "geometry.shapes",
     "TreadleError": "tasks",
-    "TriangleMesh": "rigid.shapes",
-    "WindField": "cloth.fields",
+    "TriangleMesh": "geometry.shapes",
+    "WindField": "geometry.fields",
     "World": "world",
 }
 
@@ -93,6 +93,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name in ("cuda", "parallel", "tasks"):
             return import_module(f"treadle.{name}")
+        if name == "figure":  # a released example imports it from here
+            return import_module("treadle.apps.scenes.figure")
         if name not in _HOMES:
             raise AttributeError(f"module 'treadle' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"treadle.{_HOMES[name]}"), name)

@@ -1,29 +1,5 @@
-"""Errors of the engine."""
+"""Where released pickles look for these."""
 
-from treadle.tasks.errors import TreadleError as TreadleError
+from treadle.base.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError, TreadleError
 
-NEEDS_NEW_PROCESS = "after a fault, CUDA only works again in a new process"
-
-
-class DeviceError(TreadleError):
-    """A device is missing, or it refused or failed some work."""
-
-    _moves_the_world = True  # false where the fault is the program's, and the CPU would be no help
-
-
-class DeviceWarning(RuntimeWarning):
-    """A world has moved to the CPU because of `__cause__`. `frames_lost` frames of motion are missing."""
-
-    frames_lost = 0
-
-
-class FormatError(TreadleError, ValueError):
-    """A saved world or fabric is damaged, from a newer release, or not one at all."""
-
-
-class MeshError(TreadleError, ValueError):
-    """A mesh or a mesh file cannot be used."""
-
-
-class ClosedError(TreadleError):
-    """Something was used after it was closed or removed."""
+__all__ = ["ClosedError", "DeviceError", "DeviceWarning", "FormatError", "MeshError", "TreadleError"]

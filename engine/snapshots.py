@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_float, read_only
+from treadle.base.checks import read_only
+from treadle.base.errors import TreadleError
+from treadle.base.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
 from treadle.cloth.saving.world import cloth_tree, read_cloth
-from treadle.errors import TreadleError
+from treadle.core.runtime import Keeper, require_hook
+from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
-from treadle.keeper import Keeper, require_hook
-from treadle.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
 from treadle.rigid.saving import read_rigid, rigid_tree
 from treadle.rigid.state import RigidState
 from treadle.tasks import Solver

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_count, as_float, read_only
-from treadle.errors import ClosedError, TreadleError
-from treadle.limits import MAX_SUBSTEPS
+from treadle.base.checks import as_count, read_only
+from treadle.base.errors import ClosedError, TreadleError
+from treadle.base.limits import MAX_SUBSTEPS
+from treadle.device.inputs import as_float
 from treadle.tasks import Frame
 from treadle.world import World
 

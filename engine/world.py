@@ -11,18 +11,19 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_choice, as_count, as_float
+from treadle.base.checks import as_choice, as_count
+from treadle.base.errors import ClosedError
+from treadle.base.limits import MAX_FRAME_SECONDS, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.fields import WindField
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.settings import checked_setting
 from treadle.cloth.shared import Shared, WorldColliders
 from treadle.cloth.solver import ClothSolver
-from treadle.devices import checked_name
-from treadle.errors import ClosedError
-from treadle.keeper import INHERITED, Keeper, Options
-from treadle.limits import MAX_FRAME_SECONDS, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
+from treadle.core.runtime import INHERITED, Keeper, Options
+from treadle.device.inputs import as_float
+from treadle.device.opening import checked_name
+from treadle.geometry.fields import WindField
 from treadle.rigid.facade import WithBodies
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint

@@ -1,5 +1,5 @@
 // Sparks that fall, and bounce on the ground.
-#include "physics/vec3.h"
+#include "core/vec3.h"
 
 using Vec3 = treadle::Vec3<float>;
 

@@ -1,4 +1,4 @@
-"""C++ sources: `physics/` serves both devices, `cuda/` is compiled on first use, `host/` with the package."""
+"""C++ sources. Headers serve both devices; `cpu/` is compiled with the package, and `cuda/` on first use."""
 
 from pathlib import Path
 

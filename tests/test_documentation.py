@@ -12,7 +12,7 @@ import pytest
 
 from support.gl import HEADLESS, require_gl
 from support.programs import output_of
-from treadle.cli import main
+from treadle.apps.cli import main
 from treadle.cloth.attributes import ATTRIBUTES
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.settings import SETTINGS
@@ -71,10 +71,9 @@ def test_a_command_of_the_manual_runs(command, tmp_path, monkeypatch):
     Path("skirt.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
     if command[1] == "view":
         require_gl()
-        program = (
-            "import pygame, sys, treadle.cli\npygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)]\n"
-        )
-        program += "print(treadle.cli.main(sys.argv[1:]))"
+        program = "import pygame, sys, treadle.apps.cli\n"
+        program += "pygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)]\n"
+        program += "print(treadle.apps.cli.main(sys.argv[1:]))"
         assert output_of(program, *command[1:], env=os.environ | HEADLESS)[-1] == "0"
     else:
         assert main([*command[1:], *["--frames", "2"] * (command[1] != "info")]) == 0

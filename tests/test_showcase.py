@@ -7,8 +7,10 @@ import pytest
 
 from support.cloth import distances
 from support.looks import clearance, crossings, jitter, surface_points
-from treadle import World, figure, scenes, showcase
-from treadle.cli.staging import members
+from treadle import World
+from treadle.apps import scenes
+from treadle.apps.cli.staging import members
+from treadle.apps.scenes import figure, showcase
 
 
 class Film(NamedTuple):

@@ -7,8 +7,8 @@ from contextlib import closing
 from harness import peers
 from treadle import DeviceError
 from treadle.cuda import Context
-from treadle.host.device import available_threads
-from treadle.host.library import instruction_set
+from treadle.device.cpu.device import available_threads
+from treadle.device.cpu.library import instruction_set
 
 
 def describe(generated):

@@ -3,7 +3,7 @@
 import gc
 
 from treadle.cuda.driver import cu
-from treadle.host.device import HostMemory
+from treadle.device.cpu.device import HostMemory
 
 
 def held_bytes(world):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treadle import scenes
-from treadle.measuring import strain_summary
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import strain_summary
 
 SIDE = 32
 SPACING = 1 / (SIDE - 1)

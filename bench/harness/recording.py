@@ -1,7 +1,8 @@
 """Hands times and figures to pytest-benchmark. Record first and assert last, so that a miss still reports."""
 
-from treadle import BodyBatch, ClothBatch, World, scenes
-from treadle.measuring import STANDARD_FRAMES, summary, time_frames
+from treadle import BodyBatch, ClothBatch, World
+from treadle.apps import scenes
+from treadle.apps.scenes.measuring import STANDARD_FRAMES, summary, time_frames
 
 
 def open_world(device, **options):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_floats
+from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.cooking.pins import particle_mask
@@ -19,7 +19,7 @@ from treadle.cloth.skin import Skin, check_bones
 from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import Residents, objects
 from treadle.cloth.tracks import make_track
-from treadle.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
+from treadle.device.inputs import as_floats
 
 # In the order in which keywords are applied: some depend on earlier ones.
 ATTRIBUTES = (

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.state import Floats, GroupState
-from treadle.rotations import compose, inverse, rotate
 
 
 def catch_up(motion: Mapping[str, NDArray[Any]], group: GroupState, fabric: Fabric) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import read_only
-from treadle.cloth.fields import DistanceField
+from treadle.base.checks import read_only
 from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.state import Objects, TrackState
 from treadle.cloth.storage import Residents, Volume, map_distinct, objects
 from treadle.cloth.tracks import make_track
-from treadle.settings import unit_quaternions
+from treadle.core.attribute import unit_quaternions
+from treadle.geometry.fields import DistanceField
 
 COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
 UNMOVED = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import read_only
+from treadle.base.checks import read_only
+from treadle.base.limits import MAX_ACCELERATION, MAX_LENGTH
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
-from treadle.cloth.fields import WindField
 from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
 from treadle.cloth.rows import Floats
 from treadle.cloth.settings import SETTINGS, checked_setting
 from treadle.cloth.state import EnvironmentState
 from treadle.cloth.storage import Residents, Volume
-from treadle.devices import Queue
-from treadle.limits import MAX_ACCELERATION, MAX_LENGTH
-from treadle.settings import Setting
+from treadle.core.attribute import Setting
+from treadle.device.interface import Queue
+from treadle.geometry.fields import WindField
 
 WORLD_SETTINGS = {
     "gravity": Setting((0.0, -9.81, 0.0), -MAX_ACCELERATION, MAX_ACCELERATION, takes_scalar=False),

@@ -8,15 +8,16 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_choice, as_count, as_flag, as_floats, read_only
+from treadle.base.checks import as_choice, as_count, as_flag, read_only
+from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
 from treadle.cloth.cooking.native import Points
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
+from treadle.device.inputs import as_floats
 from treadle.files.mesh_data import MeshData
 from treadle.files.outputs import check_output
-from treadle.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
-from treadle.meshing import (
+from treadle.geometry.meshes import (
     check_size,
     checked_stiffness,
     checked_uvs,

@@ -24,16 +24,16 @@ from treadle.cloth.layout import (
     ROW_BYTES,
     Command,
 )
-from treadle.cloth.settings import SETTINGS, needs_elaborate_path, write_settings
+from treadle.cloth.settings import SETTINGS, needs_full_path, write_settings
 from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import OutputStorage, Resident, Residents
-from treadle.devices import Memory, Queue
+from treadle.device.interface import Memory, Queue
 
 TREE_BRANCHES = 8
 TILED_SPARE_ROWS = 3  # a second copy of each particle, and its flight
 LEAST_CAPSULES_TO_BOUND = 4
-ELABORATE_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
-# A game sets these every frame. Once a cloth is on the elaborate path, they change nothing else.
+FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
+# A game sets these every frame. Once a cloth is on the full path, they change nothing else.
 ROUTINE = {"origin", "rotation", "wind", "commands", *COLLIDER_KINDS, *GUIDE_TRACKS}
 
 
@@ -161,9 +161,7 @@ class Group:
             self._records_changed = True
         if attributes.placements or "commands" in changed:
             self._stage_commands(queue, frames)
-        routine = changed <= ROUTINE and (
-            self.demands["elaborate"].all() or not changed & {"origin", "rotation"}
-        )
+        routine = changed <= ROUTINE and (self.demands["full"].all() or not changed & {"origin", "rotation"})
         replan = not routine and self._find_demands()
         if self._records_changed:
             queue.stage(self._record_memory, records)
@@ -235,12 +233,12 @@ class Group:
         values, tracks, cooked = self.attributes.values, self.attributes.tracks, self.fabric._cooked
         demands = self.demands.copy()
         demands["frequency"] = values["frequency"] * values["iterations"]
-        demands["elaborate"] = (
-            needs_elaborate_path(values) | self.attributes.displaced | (cooked.link_stiffness is not None)
+        demands["full"] = (
+            needs_full_path(values) | self.attributes.displaced | (cooked.link_stiffness is not None)
         )
-        demands["elaborate"] |= self.records["capsule_bounds"] != 0
-        for name in ELABORATE_TRACKS:
-            demands["elaborate"] |= tracks[name].counts > 0
+        demands["full"] |= self.records["capsule_bounds"] != 0
+        for name in FULL_TRACKS:
+            demands["full"] |= tracks[name].counts > 0
         demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["in_crowd"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, SupportsIndex, T
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_choice, as_flag, read_only
+from treadle.base.checks import as_choice, as_flag, read_only
+from treadle.base.rotations import inverse, rotate
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.fields import DistanceField
 from treadle.cloth.layout import Command
 from treadle.cloth.settings import checked_setting
 from treadle.cloth.skin import Skin
-from treadle.meeting import Carrier
-from treadle.rotations import inverse, rotate
+from treadle.core.coupling import Carrier
+from treadle.geometry.fields import DistanceField
 
 if TYPE_CHECKING:
     from treadle.cloth.attributes import Attributes

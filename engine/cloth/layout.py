@@ -1,11 +1,11 @@
-"""NumPy mirrors of the structs in kernels/physics/cloth_layout.h. A test compares the two."""
+"""NumPy mirrors of the structs in kernels/cloth/layout.h. A test compares the two."""
 
 from enum import IntEnum
 
 import numpy as np
 
+from treadle.base.structs import POINTER, VEC3, each, packer, struct
 from treadle.cloth.cooking.links import KINDS
-from treadle.structs import POINTER, VEC3, each, packer, struct
 
 VEC3_BYTES = 12
 ROW_BYTES = 16
@@ -44,7 +44,7 @@ class Command(IntEnum):
     VELOCITIES_PLACED = 32
 
 
-class Feed(IntEnum):
+class DeviceInput(IntEnum):
     SPHERES = 1
     CAPSULES = 2
     BONES = 3
@@ -79,10 +79,10 @@ TRACK = struct(*each(POINTER, "starts targets"), ("rows", np.int32))
 COLLIDERS = struct(*((kind, TRACK) for kind in COLLIDER_KINDS))
 GRID = struct(("samples", POINTER), ("sizes", np.int32, 3), *each(VEC3, "low per_metre"))
 POSE = struct(("origin", np.float64, 3), ("rotation", np.float32, 4))
-CARRIER = struct(("pose", POSE), *each(VEC3, "velocity spin"))
+LOCAL_FRAME = struct(("pose", POSE), *each(VEC3, "velocity spin"))
 CLOTH_STATUS = struct(
     ("carry", np.float64),
-    *each(CARRIER, "from to"),
+    *each(LOCAL_FRAME, "from to"),
     ("felt", POSE),
     ("unfelt", np.float64),
     *each(VEC3, "low high"),
@@ -120,24 +120,24 @@ CLOTH_RECORD = struct(
     *each(np.int32, "commands command_frame"),
 )
 CLOTH_JOB = struct(
-    *each(POINTER, "cloth scratch spare arrivals order nearby seats"),
-    *each(np.int32, "seat_count rows_per_seat seat member members residence elaborate"),
+    *each(POINTER, "cloth scratch spare arrivals order nearby scratch_slots"),
+    *each(np.int32, "scratch_slot_count rows_per_slot seat member members residence full"),
 )
 NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
-NUDGE = struct(
+BODY_DELTA = struct(
     ("sums", np.int64, 8), *each(VEC3, "velocity spin shift turn"), *each(np.float32, "seconds fall")
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS), ("wind_field", GRID), ("wind", VEC3))
 FRAME_INPUT = struct(
     *each(np.float64, "dt time"),
-    *each(POINTER, "world alarm obstacles pushes"),
+    *each(POINTER, "world alarm proxies impulses"),
     ("gravity", VEC3),
     *each(np.int32, "body_count number world_changed"),
 )
 PACKED_FRAME_INPUT = packer(FRAME_INPUT)
 ENTRIES = struct(*each(POINTER, "cloths firsts owners"), ("count", np.int32))
 ORDER_REQUEST = struct(("entries", ENTRIES), *each(POINTER, "keys order"), ("distance", np.float32))
-CROWD_RECORD = struct(
+INTER_COLLISION = struct(
     ("entries", ENTRIES),
     *each(POINTER, "order rows table arrivals"),
     *each(np.int32, "members iterations"),
@@ -150,13 +150,13 @@ VIEW_REQUEST = struct(
     ("result", POINTER),
     *each(np.int32, "cloths view"),
 )
-FEED_REQUEST = struct(
+DEVICE_INPUT_REQUEST = struct(
     *each(POINTER, "source targets verdict refusal"),
     ("ticket", np.uint64),
     *each(np.int32, "cloths rows source_stride capacity kind"),
 )
 HOST_BUNDLE = struct(*each(np.int32, "first_job jobs rows_per_cloth"))
 HOST_CLOTH_LAUNCH = struct(
-    *each(POINTER, "jobs bundles local"), ("rows_per_seat", np.int64), ("frame", FRAME_INPUT)
+    *each(POINTER, "jobs bundles local"), ("rows_per_slot", np.int64), ("frame", FRAME_INPUT)
 )
-HOST_CROWD_LAUNCH = struct(("crowd", CROWD_RECORD), ("frame", FRAME_INPUT))
+HOST_INTER_COLLISION_LAUNCH = struct(("crowd", INTER_COLLISION), ("frame", FRAME_INPUT))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import read_only
+from treadle.base.checks import read_only
 from treadle.cloth.group import Group
 from treadle.cloth.launching import Launcher
 from treadle.cloth.layout import CLOTH_STATUS, OUTPUT_ARRAYS, VEC3_BYTES, VIEW_REQUEST, View
-from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.storage import OutputStorage
-from treadle.devices import Device, Memory
+from treadle.core.read_ahead import ReadAhead
+from treadle.device.interface import Device, Memory
 
 Key = tuple[str, int, tuple[int, ...]]  # an array's name, its first cloth, and its leading axis
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_array, as_floats, check_range
-from treadle.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
+from treadle.base.checks import check_range
+from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
+from treadle.device.inputs import as_array, as_floats
 
 Floats = NDArray[np.float32]
 

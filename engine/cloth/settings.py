@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_floats
+from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED, MAX_SUBSTEPS
 from treadle.cloth.cooking.links import KINDS
 from treadle.cloth.layout import CLOTH_SETTINGS, NO_STRETCH_LIMIT
-from treadle.limits import MAX_LENGTH, MAX_ORIGIN, MAX_SPEED, MAX_SUBSTEPS
-from treadle.settings import ALL_BITS, Setting, checked_value
+from treadle.core.attribute import ALL_BITS, Setting, checked_value
+from treadle.device.inputs import as_floats
 
 # A stiffness is the share of a constraint's error that one substep removes at this frequency.
 STIFFNESS_FREQUENCY = 300.0
@@ -18,26 +18,26 @@ STIFFNESS_FREQUENCY = 300.0
 Values = Mapping[str, NDArray[Any]]
 
 
-def _elaborate(default: Any, low: float = 0.0, high: float = 1.0) -> Setting:
+def _full(default: Any, low: float = 0.0, high: float = 1.0) -> Setting:
     return Setting(default, low, high, plain=default)
 
 
 ONES, ZEROS = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 SETTINGS = {
     "frequency": Setting(300.0, 1.0, 1e6),
-    "iterations": _elaborate(1, 1, 100),
+    "iterations": _full(1, 1, 100),
     "areal_density": Setting(0.2, 1e-9, 1e9),
-    "gravity_scale": _elaborate(1.0, -1e3, 1e3),
+    "gravity_scale": _full(1.0, -1e3, 1e3),
     "damping": Setting(1.0, 0.0, 1e6),
     "damping_axes": Setting(ONES, 0.0, 1e3),
     "enabled": Setting(True),
     "stretch_stiffness": Setting(1.0),
     "shear_stiffness": Setting(0.5),
     "bend_stiffness": Setting(0.1),
-    "angle_stiffness": _elaborate(0.0),
-    "stretch_limit": _elaborate(NO_STRETCH_LIMIT, 1.0, NO_STRETCH_LIMIT),
-    "compression_limit": _elaborate(0.0),
-    "rest_scale": _elaborate(1.0, 0.1, 10.0),
+    "angle_stiffness": _full(0.0),
+    "stretch_limit": _full(NO_STRETCH_LIMIT, 1.0, NO_STRETCH_LIMIT),
+    "compression_limit": _full(0.0),
+    "rest_scale": _full(1.0, 0.1, 10.0),
     "tethers": Setting(True),
     "tether_scale": Setting(1.0, 0.1, 10.0),
     "tether_stiffness": Setting(1.0),
@@ -55,14 +55,14 @@ SETTINGS = {
     "thickness": Setting(0.005, 0.0, MAX_LENGTH),
     "swept": Setting(True),
     "pushes_bodies": Setting(False),
-    "contact_mass_scale": _elaborate(1.0, 1.0, 1e3),
+    "contact_mass_scale": _full(1.0, 1.0, 1e3),
     "wind": Setting(ZEROS, -MAX_SPEED, MAX_SPEED, takes_scalar=False),
     "gusts": Setting(0.0, 0.0, 2.0),
     "gust_period": Setting(2.0, 1e-3, 1e6),
     "drag": Setting(1.0, 0.0, 100.0, plain=0.0),
-    "lift": _elaborate(0.0, 0.0, 100.0),
+    "lift": _full(0.0, 0.0, 100.0),
     "air_density": Setting(1.2, 0.0, 1e5),
-    "self_collision_distance": _elaborate(0.0, 0.0, MAX_LENGTH),
+    "self_collision_distance": _full(0.0, 0.0, MAX_LENGTH),
     "self_collision_stiffness": Setting(1.0),
     "collision_group": Setting(1, 0, ALL_BITS),
     "collision_mask": Setting(ALL_BITS, 0, ALL_BITS),
@@ -91,7 +91,7 @@ def check_substeps(frequency: object, iterations: object, max_dt: float) -> None
         )
 
 
-def needs_elaborate_path(values: Values) -> NDArray[np.bool_]:
+def needs_full_path(values: Values) -> NDArray[np.bool_]:
     needs = np.zeros(len(values["frequency"]), bool)
     for name, setting in SETTINGS.items():
         if setting.plain is not None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
-from treadle.cloth.fields import DistanceField
+from treadle.base.errors import ClosedError
 from treadle.cloth.handles import Floats
-from treadle.errors import ClosedError
+from treadle.geometry.fields import DistanceField
 
 if TYPE_CHECKING:
     from treadle.cloth.solver import ClothSolver

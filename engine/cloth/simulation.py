@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checkpoints import Checkpoint, Checkpoints
-from treadle.checks import is_on_gpu
+from treadle.base.errors import ClosedError
+from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import Attributes
+from treadle.cloth.device_inputs import Feeding
 from treadle.cloth.environment import Environment
-from treadle.cloth.feeding import Feeding
 from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
 from treadle.cloth.launching.jobs import DEMANDS, Cloths, Crowd, nearby_bytes
 from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
-from treadle.cloth.read_ahead import ReadAhead
 from treadle.cloth.results import Results
 from treadle.cloth.settings import check_substeps
 from treadle.cloth.state import ClothState, Identity
 from treadle.cloth.storage import Residents
-from treadle.devices import Device
-from treadle.errors import ClosedError
-from treadle.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
-from treadle.loans import Loans
-from treadle.meeting import Meeting
+from treadle.core.checkpoints import Checkpoint, Checkpoints
+from treadle.core.coupling import Meeting
+from treadle.core.exports import Loans
+from treadle.core.read_ahead import ReadAhead
+from treadle.device.inputs import is_on_gpu
+from treadle.device.interface import Device
 from treadle.tasks import Fence
 
 
@@ -207,7 +207,7 @@ class ClothSimulation:
         joined = bytearray().join(group.demands.tobytes() for group in self.groups.values())
         demands = np.frombuffer(joined, DEMANDS)
         self._body_slots = self._meeting.slots
-        demands["elaborate"] |= any(self.environment.rows.values()) or self._body_slots > 0
+        demands["full"] |= any(self.environment.rows.values()) or self._body_slots > 0
         demands["nearby_bytes"] = nearby_bytes(self._body_slots, demands["pushes_bodies"])
         distance, stiffness, iterations = (
             self.environment.get(f"cloth_collision_{name}")
@@ -229,8 +229,8 @@ class ClothSimulation:
             self._time,
             self._world_address,
             self._alarm_address,
-            bodies.obstacles,
-            bodies.pushes,
+            bodies.proxies,
+            bodies.impulses,
             *self._gravity,
             min(bodies.slots, self._body_slots),
             self._frames % FRAME_NUMBERS,

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_array, as_float, as_floats, check_range
+from treadle.base.checks import check_range
+from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.layout import INFLUENCES
 from treadle.cloth.rows import checked_items
-from treadle.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
+from treadle.device.inputs import as_array, as_float, as_floats
 
 Floats = NDArray[np.float32]
 

@@ -7,10 +7,10 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.state import Identity
-from treadle.devices import Device
-from treadle.keeper import Keeper
-from treadle.meeting import Meeting
-from treadle.solvers import DeviceSolver
+from treadle.core.coupling import Meeting
+from treadle.core.runtime import Keeper
+from treadle.core.solver import DeviceSolver
+from treadle.device.interface import Device
 
 
 class ClothSolver(DeviceSolver[ClothSimulation]):

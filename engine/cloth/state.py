@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.fields import WindField
+from treadle.geometry.fields import WindField
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]

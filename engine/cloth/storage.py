@@ -7,11 +7,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checkpoints import Region
-from treadle.cloth.fields import DistanceField, WindField
+from treadle.base.structs import POINTER, lay_out
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
-from treadle.devices import Device, Span, lay_out
-from treadle.structs import POINTER
+from treadle.core.checkpoints import Region
+from treadle.device.interface import Device, Span
+from treadle.geometry.fields import DistanceField, WindField
 
 Held = TypeVar("Held")
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.limits import MAX_ROWS_PER_BATCH
 from treadle.cloth.layout import ROW_BYTES
 from treadle.cloth.state import TrackState
-from treadle.devices import Device, Memory, Queue
-from treadle.limits import MAX_ROWS_PER_BATCH
-from treadle.meshing import z_order
+from treadle.device.interface import Device, Memory, Queue
+from treadle.geometry.meshes import z_order
 
 Floats = NDArray[np.float32]
 ReadBack = Callable[[Any, int], NDArray[Any]]

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treadle.base.errors import DeviceError
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.heap import Heap
 from treadle.cuda.resource import Resource
-from treadle.errors import DeviceError
 
 Kind = Literal["device", "pinned", "mapped", "write_combined"]
 

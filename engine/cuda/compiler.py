@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from treadle.base.errors import DeviceError
 from treadle.cuda import cache
 from treadle.cuda.driver import call, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.includes import read_headers
-from treadle.errors import DeviceError
 from treadle.kernels import SOURCE_ROOT
 
 

@@ -5,6 +5,7 @@ import weakref
 from functools import partial
 from typing import Any, Self
 
+from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.checks import whole_number
 from treadle.cuda.driver import call, cu, find_device
 from treadle.cuda.heap import Heap
@@ -13,7 +14,6 @@ from treadle.cuda.primary import PrimaryContext
 from treadle.cuda.resource import Resource
 from treadle.cuda.stream import SharedStream, Stream
 from treadle.cuda.switches import debug
-from treadle.errors import ClosedError, DeviceError
 
 _OLDEST_ARCHITECTURE = 75
 

@@ -3,8 +3,8 @@
 import importlib
 from typing import Any
 
+from treadle.base.errors import DeviceError
 from treadle.cuda.errors import DriverError
-from treadle.errors import DeviceError
 
 _OLDEST_DRIVER = 13000
 _NEEDED_DRIVER = "Treadle needs NVIDIA driver 580 (CUDA 13) or newer"

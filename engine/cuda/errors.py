@@ -1,6 +1,6 @@
 """Errors of the driver layer."""
 
-from treadle.errors import DeviceError
+from treadle.base.errors import DeviceError
 
 # These end the context, and every later call repeats them.
 _FAULTS = "ILLEGAL_ADDRESS LAUNCH_TIMEOUT ASSERT HARDWARE_STACK_ERROR ILLEGAL_INSTRUCTION MISALIGNED_ADDRESS"

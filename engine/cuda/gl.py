@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from treadle.checks import as_count, as_flag
+from treadle.base.checks import as_count, as_flag
+from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.checks import check_host_array, whole_number
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
@@ -14,7 +15,6 @@ from treadle.cuda.errors import DriverError
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.cuda.gl_context import GLContext
 from treadle.cuda.stream import Stream
-from treadle.errors import ClosedError, DeviceError
 
 _LAST_NAME = 2**32 - 1
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from treadle.base.errors import ClosedError
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.resource import Resource
 from treadle.cuda.stream import Stream, context_of, stream_handle
-from treadle.errors import ClosedError
 
 
 class Graph(Resource):

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from treadle.base.errors import ClosedError
 from treadle.cuda.arguments import Argument, PackedArguments, Parameter
 from treadle.cuda.checks import whole_number
 from treadle.cuda.driver import cu
@@ -13,7 +14,6 @@ from treadle.cuda.errors import DriverError
 from treadle.cuda.launch import CopyingLaunch, PreparedLaunch, naming_call
 from treadle.cuda.shape import Extent, block_shape, grid_shape
 from treadle.cuda.stream import Stream, stream_handle
-from treadle.errors import ClosedError
 
 if TYPE_CHECKING:
     from treadle.cuda.module import Module

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from treadle.base.errors import ClosedError
 from treadle.cuda.allocation import is_pinned
 from treadle.cuda.arguments import PackedArguments
 from treadle.cuda.driver import cu
@@ -13,7 +14,6 @@ from treadle.cuda.errors import DriverError
 from treadle.cuda.resource import Resource
 from treadle.cuda.stream import Stream
 from treadle.cuda.switches import debug
-from treadle.errors import ClosedError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
-from treadle.errors import ClosedError
+from treadle.base.errors import ClosedError
 
 if TYPE_CHECKING:
     from treadle.cuda.context import Context

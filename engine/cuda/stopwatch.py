@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from time import perf_counter
 
+from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.driver import cu
 from treadle.cuda.stream import Event, Stream, context_of
-from treadle.errors import ClosedError, DeviceError
 
 ANCHOR_SECONDS = 1.0  # after this long, the two clocks are compared again
 ANCHOR_TRIES = 3

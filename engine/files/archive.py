@@ -12,8 +12,8 @@ from typing import IO, Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from treadle.checks import check_range
-from treadle.errors import FormatError
+from treadle.base.checks import check_range
+from treadle.base.errors import FormatError
 from treadle.files.outputs import check_output, replacing
 
 VERSION = 3

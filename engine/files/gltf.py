@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, check_indices, checked_mesh, unknown_name
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 
 
 @dataclass(frozen=True, eq=False)

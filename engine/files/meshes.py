@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 from treadle.files.gltf import read_glb, read_gltf
 from treadle.files.mesh_data import MeshData
 from treadle.files.obj import read_obj

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 _NUMBER = r" [-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 

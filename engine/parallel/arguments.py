@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
-from treadle.checks import as_count
+from treadle.base.checks import as_count
 
 MAX_ELEMENTS = 2**31 - 1
 VECTOR_COUNTERS = 16

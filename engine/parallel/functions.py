@@ -5,7 +5,7 @@ NumPy arrays give NumPy arrays. GPU arrays, through DLPack or the CUDA Array Int
 
 from typing import Any
 
-from treadle.checks import as_flag
+from treadle.base.checks import as_flag
 from treadle.cuda.foreign import gpu_of
 from treadle.parallel.arguments import (
     INDEX_TYPES,

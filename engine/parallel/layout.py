@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treadle.structs import POINTER, struct
+from treadle.base.structs import POINTER, struct
 
 NO_FAULT, COUNT_TOO_LARGE, INDEX_OUT_OF_RANGE = range(3)
 

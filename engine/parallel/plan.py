@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from treadle.checks import as_count
+from treadle.base.checks import as_count
+from treadle.base.errors import ClosedError
+from treadle.base.structs import lay_out
 from treadle.cuda import Buffer, Kernel, Module, PreparedLaunch, Stream, compile_cubin
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.cuda.stream import context_of
-from treadle.devices import lay_out
-from treadle.errors import ClosedError
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.arguments import MAX_ELEMENTS, check_dtype, out_of_range
 from treadle.parallel.layout import COUNT_TOO_LARGE, FAULT, NO_FAULT
@@ -35,7 +35,7 @@ def cubin(source: str, architecture: str, **defines: object) -> bytes:
         "--device-as-default-execution-space",
         *(f"-D{name}={value}" for name, value in defines.items()),
     ]
-    return compile_cubin(SOURCE_ROOT / "cuda" / "parallel" / source, architecture, options)
+    return compile_cubin(SOURCE_ROOT / "parallel" / "cuda" / source, architecture, options)
 
 
 def checked_block(block: int | None, default: int, least: int) -> int:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treadle.checks import as_count
+from treadle.base.checks import as_count
 from treadle.cuda import Stream
 from treadle.cuda.foreign import Borrowed
 from treadle.parallel.arguments import INDEX_TYPES, MAX_ELEMENTS, check_vector, length_of, row_bytes_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treadle.checks import as_flag
+from treadle.base.checks import as_flag
 from treadle.cuda import DeviceArray, Stream
 from treadle.cuda.foreign import Borrowed
 from treadle.parallel.arguments import VECTOR_COUNTERS, counters_of

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import networkx
 
 from treadle.files.outputs import replacing
-from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
+from treadle.profiling.drawing.graph import GRAPH_SUFFIXES, write_graph
 from treadle.profiling.paths import output_path
 
 # Only NetworkX's stubs are generic.
@@ -32,6 +32,6 @@ class FrameGraph(DiGraph):
             write_graph(self, draft)
 
     def _repr_svg_(self) -> str:
-        from treadle.pictures.graph_drawing import draw_graph
+        from treadle.profiling.drawing.svg import draw_graph
 
         return draw_graph(self, "svg").decode()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
-from treadle.checks import as_count, as_flag, read_only
+from treadle.base.checks import as_count, as_flag, read_only
 from treadle.files.outputs import replacing
 from treadle.profiling.paths import output_path
 from treadle.profiling.ranges import NvtxRanges

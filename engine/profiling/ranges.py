@@ -2,8 +2,8 @@
 
 from threading import Lock
 
-from treadle.errors import TreadleError
-from treadle.pictures.graph_style import printable
+from treadle.base.errors import TreadleError
+from treadle.profiling.drawing.style import printable
 from treadle.tasks import Frame
 
 DOMAIN = "treadle"

@@ -9,8 +9,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from treadle.pictures import graph_layout
-from treadle.pictures import graph_style as style
+from treadle.profiling.drawing import layout as graph_layout
+from treadle.profiling.drawing import style
 from treadle.profiling.frame_graph import FrameGraph
 from treadle.profiling.record import FrameRecord
 from treadle.profiling.slices import Track, slices

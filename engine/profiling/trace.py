@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from treadle.pictures.graph_style import critical_steps, printable
+from treadle.profiling.drawing.style import critical_steps, printable
 from treadle.profiling.frame_graph import FrameGraph
 from treadle.profiling.record import FrameRecord
 from treadle.profiling.slices import Slice, Track, slices

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from treadle.cuda import Buffer, Graph, Stream
-from treadle.cuda.device import CudaDevice, CudaQueue
-from treadle.cuda.solver_kernels import StructLaunch, load_kernels
+from treadle.device.gpu.device import CudaDevice, CudaQueue
+from treadle.device.gpu.solver_kernels import StructLaunch, load_kernels
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.scan_plan import ScanPlan
 from treadle.parallel.sort_plan import SortPlan
 from treadle.rigid.layout import KEY_BITS, QUERY_REQUEST, RIGID_STEP, SCENE
 from treadle.rigid.workspace import TreeSpace, Workspace
 
-SOURCES = sorted(SOURCE_ROOT.glob("cuda/rigid_*.cu"))
+SOURCES = sorted(SOURCE_ROOT.glob("rigid/cuda/*.cu"))
 BLOCK, WARP = 128, 32  # kRigidBlock
 THIN_BLOCK = 32  # for long, branching work, which should reach every multiprocessor
 SOLVER_BLOCK, BODIES_PER_SOLVER_BLOCK = 256, 64

@@ -8,20 +8,21 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_array, as_count, as_float, read_only
-from treadle.errors import ClosedError
-from treadle.keeper import Keeper
-from treadle.limits import MAX_BODIES, MAX_LENGTH, MAX_RIGID_FREQUENCY, MAX_SUBSTEPS
+from treadle.base.checks import as_count, read_only
+from treadle.base.errors import ClosedError
+from treadle.base.limits import MAX_BODIES, MAX_LENGTH, MAX_RIGID_FREQUENCY, MAX_SUBSTEPS
+from treadle.base.rotations import IDENTITY
+from treadle.core.attribute import ALL_BITS
+from treadle.core.runtime import Keeper
+from treadle.device.inputs import as_array, as_float
+from treadle.geometry.shapes import Plane, Shape
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
 from treadle.rigid.layout import CONTACT_EVENT, HIT
 from treadle.rigid.settings import VALUES, checked
-from treadle.rigid.shapes import Plane, Shape
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.solver import RigidSolver
 from treadle.rigid.state import DEFAULT_FREQUENCY
-from treadle.rotations import IDENTITY
-from treadle.settings import ALL_BITS
 from treadle.tasks import GraphError, Pipeline
 
 Records = NDArray[np.void]

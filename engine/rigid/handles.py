@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, SupportsIndex, T
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_choice, read_only
+from treadle.base.checks import as_choice, read_only
+from treadle.base.rotations import rotate
+from treadle.geometry.shapes import Shape
 from treadle.rigid.joints import End
 from treadle.rigid.layout import PLACED
 from treadle.rigid.results import FLAGS
 from treadle.rigid.settings import SINGULARS, VALUES, VECTOR, ZEROS, checked
-from treadle.rigid.shapes import Shape
 from treadle.rigid.state import Group
-from treadle.rotations import rotate
 
 if TYPE_CHECKING:
     from treadle.rigid.simulation import RigidSimulation

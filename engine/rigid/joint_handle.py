@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from treadle.base.rotations import compose, inverse
 from treadle.rigid.handles import Body
 from treadle.rigid.joint_layout import JointKind
 from treadle.rigid.joints import OPTIONS, UNLIMITED, WORLD_END
 from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.state import JointIdentity
-from treadle.rotations import compose, inverse
 
 if TYPE_CHECKING:
     from treadle.rigid.solver import RigidSolver

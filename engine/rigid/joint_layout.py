@@ -1,10 +1,10 @@
-"""NumPy mirrors of the structs in kernels/physics/rigid/joint_layout.h. A test compares the two."""
+"""NumPy mirrors of the structs in kernels/rigid/joint_layout.h. A test compares the two."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from treadle.structs import POINTER, VEC3, VEC4, each, struct
+from treadle.base.structs import POINTER, VEC3, VEC4, each, struct
 
 
 class JointKind(IntEnum):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.host.library import function
+from treadle.device.cpu.library import function
 from treadle.rigid.joint_layout import BLOCK_PLACE, BLOCK_PRODUCT, JOINT_EDGE, JOINT_NODE
 
 Array = NDArray[Any]

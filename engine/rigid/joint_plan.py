@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.devices import Device, Memory, Queue, lay_out
+from treadle.base.structs import lay_out
+from treadle.device.interface import Device, Memory, Queue
 from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE
 from treadle.rigid.joint_order import JointOrder, order_joints
 from treadle.rigid.joints import Joints

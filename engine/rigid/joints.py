@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_choice, as_flag, as_float, as_floats
-from treadle.errors import ClosedError
-from treadle.limits import MAX_LENGTH, MAX_SPEED
+from treadle.base.checks import as_choice, as_flag
+from treadle.base.errors import ClosedError
+from treadle.base.limits import MAX_LENGTH, MAX_SPEED
+from treadle.base.rotations import IDENTITY, compose, inverse, rotate
+from treadle.core.table import Table
+from treadle.device.inputs import as_float, as_floats
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.settings import VALUES, checked
 from treadle.rigid.state import JointIdentity
-from treadle.rigid.table import Table
-from treadle.rotations import IDENTITY, compose, inverse, rotate
 
 Array = NDArray[Any]
 

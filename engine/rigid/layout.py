@@ -1,11 +1,12 @@
-"""NumPy mirrors of the structs in kernels/physics/rigid/layout.h. A test compares the two."""
+"""NumPy mirrors of the structs in kernels/rigid/layout.h. A test compares the two."""
 
 from enum import IntEnum
 
 import numpy as np
 
+from treadle.base.structs import POINTER, VEC3, VEC4, each, struct
+from treadle.geometry.layout import ShapeKind as ShapeKind  # released pickles look for it here
 from treadle.rigid.joint_layout import JOINT_PLAN
-from treadle.structs import POINTER, VEC3, VEC4, each, struct
 
 WORLD_SLOT = 0
 MANIFOLD_POINTS = 4
@@ -13,18 +14,6 @@ ROWS_PER_SOLVER_BODY = 8
 COLUMNS_PER_MANIFOLD = 81
 MASK_COLOURS = 64
 KEY_BITS = 40
-BRANCHES = 8
-MOST_CORNERS = 16
-RIDGE_BITS = 10
-
-
-class ShapeKind(IntEnum):
-    SPHERE = 0
-    CAPSULE = 1
-    BOX = 2
-    HULL = 3
-    PLANE = 4
-    MESH = 5
 
 
 class BodyKind(IntEnum):
@@ -61,7 +50,7 @@ BODY_STATUS = struct(
     *each(np.int32, "asleep steered supported failed"),
     *each(VEC3, "push spin_push"),
 )
-MOTION = struct(*each(POINTER, "positions rotations velocities angular_velocities status pushes joints"))
+MOTION = struct(*each(POINTER, "positions rotations velocities angular_velocities status impulses joints"))
 MANIFOLD = struct(
     ("points", VEC4, MANIFOLD_POINTS),
     ("gaps", np.float32, MANIFOLD_POINTS),
@@ -117,7 +106,7 @@ RIGID_STEP = struct(
     ("scene", SCENE),
     ("joints", POINTER),
     ("joint_plan", JOINT_PLAN),
-    ("obstacles", POINTER),
+    ("proxies", POINTER),
     *each(MANIFOLDS, "before after"),
     *each(POINTER, "events counters outcome pair_counts parents awake taken_colours bids surges"),
     ("solver_bodies", POINTER),

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.devices import Device, Memory
+from treadle.core.table import Table
+from treadle.device.interface import Device, Memory
 from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
 from treadle.rigid.stages import Stages
-from treadle.rigid.table import Table
 from treadle.rigid.workspace import TreeSpace, Workspace
 
 Array = NDArray[Any]

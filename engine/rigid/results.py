@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import read_only
-from treadle.devices import Device
-from treadle.loans import Loans
+from treadle.base.checks import read_only
+from treadle.core.exports import Loans
+from treadle.core.table import Table
+from treadle.device.interface import Device
 from treadle.rigid.layout import CONTACT_EVENT, PLACED
-from treadle.rigid.table import Table
 from treadle.rigid.workspace import MOTION_TYPES, Workspace
 
 Array = NDArray[Any]

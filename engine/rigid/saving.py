@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from treadle.checks import as_count, as_flag, as_float, check_range
+from treadle.base.checks import as_count, as_flag, check_range
+from treadle.base.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH, MAX_RIGID_FREQUENCY
+from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
-from treadle.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH, MAX_RIGID_FREQUENCY
+from treadle.geometry.layout import BRANCHES
+from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid import layout
+from treadle.rigid.body_table import volumes_of
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import BodyKind
-from treadle.rigid.register import volumes_of
 from treadle.rigid.settings import BODY_SETTINGS, checked
-from treadle.rigid.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid.state import Finished, Group, JointIdentity, Records, RigidState, Timing
 from treadle.rigid.workspace import MOTION_TYPES
 
@@ -41,7 +43,9 @@ def rigid_tree(state: RigidState) -> Tree:
         "next_id": state.next_id,
         "frequency": state.frequency,
         "timing": asdict(state.timing),
-        "motion": {name: fields_tree(array) for name, array in finished.motion.items()},
+        "motion": {
+            name.replace("impulses", "pushes"): fields_tree(array) for name, array in finished.motion.items()
+        },
         "manifolds": fields_tree(finished.manifolds),
         "events": fields_tree(finished.events),
     }
@@ -105,12 +109,14 @@ def read_rigid(tree: Tree) -> RigidState:
     taken = np.zeros(len(bodies), int)
     for group in groups:
         taken[group.slots] += 1
-    if len(bodies) % layout.BRANCHES or len(bodies) > 2 * MAX_BODIES or taken.max(initial=0) > 1:
+    if len(bodies) % BRANCHES or len(bodies) > 2 * MAX_BODIES or taken.max(initial=0) > 1:
         raise ValueError("the bodies' slots are wrong")
     timing = tree["timing"]
     finished = Finished(
         {
-            name: read_fields(arrays, MOTION_TYPES[name], SINCE_VERSION_3)
+            (own := name.replace("pushes", "impulses")): read_fields(
+                arrays, MOTION_TYPES[own], SINCE_VERSION_3
+            )
             for name, arrays in tree["motion"].items()
         },
         read_fields(tree["manifolds"], layout.MANIFOLD),

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_choice
-from treadle.limits import MAX_LENGTH, MAX_SPEED
+from treadle.base.checks import as_choice
+from treadle.base.limits import MAX_LENGTH, MAX_SPEED
+from treadle.base.rotations import IDENTITY
+from treadle.core.attribute import ALL_BITS, Setting, checked_value
 from treadle.rigid.layout import BodyKind
-from treadle.rotations import IDENTITY
-from treadle.settings import ALL_BITS, Setting, checked_value
 
 ZEROS = (0.0, 0.0, 0.0)
 BODY_SETTINGS = {

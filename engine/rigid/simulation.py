@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checkpoints import Checkpoint, Checkpoints
-from treadle.devices import Device
-from treadle.errors import TreadleError
-from treadle.loans import Loans
-from treadle.meeting import Bodies, Meeting
+from treadle.base.errors import TreadleError
+from treadle.core.checkpoints import Checkpoint, Checkpoints
+from treadle.core.coupling import Bodies, Meeting
+from treadle.core.exports import Loans
+from treadle.device.interface import Device
+from treadle.rigid.body_table import Register
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import End, Joints
 from treadle.rigid.layout import NEVER, WORLD_SLOT
 from treadle.rigid.queries import Queries
-from treadle.rigid.register import Register
 from treadle.rigid.results import Results
 from treadle.rigid.stages import create_stages
 from treadle.rigid.state import DEFAULT_FREQUENCY, Finished, Group, JointIdentity, RigidState, Timing
@@ -138,9 +138,9 @@ class RigidSimulation:
         # Cloth waits for this much, so it is enqueued ahead of the gate.
         self._queue.start()
         self._stages.load(self._steps[0])
-        pushes = workspace.motion.address + workspace.offset("pushes", 1 - self._frames % 2)
+        impulses = workspace.motion.address + workspace.offset("impulses", 1 - self._frames % 2)
         self._meeting.bodies = Bodies(
-            workspace.address("obstacles"), pushes, workspace.slots, self._queue.mark()
+            workspace.address("proxies"), impulses, workspace.slots, self._queue.mark()
         )
 
     def _stage_records(self) -> None:
@@ -218,9 +218,9 @@ class RigidSimulation:
                 f"the bodies make over {most:,} pairs, so the frame was dropped: were many put in one place?"
             )
         side = 1 - self._frames % 2
-        pushes = old.read("pushes", side, slice(0, old.slots))
+        impulses = old.read("impulses", side, slice(0, old.slots))
         workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, old)
-        self._device.write(workspace.motion, pushes, workspace.offset("pushes", side))
+        self._device.write(workspace.motion, impulses, workspace.offset("impulses", side))
         self._plan_steps(workspace, is_rerun=True)
         self._stages.load(self._steps[0])
         self.launch().synchronize()

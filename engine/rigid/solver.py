@@ -6,16 +6,16 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from treadle.devices import Device
-from treadle.keeper import Keeper
-from treadle.meeting import Meeting
+from treadle.core.coupling import Meeting
+from treadle.core.runtime import Keeper
+from treadle.core.solver import DeviceSolver
+from treadle.device.interface import Device
+from treadle.geometry.shapes import Shape
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
 from treadle.rigid.joints import WORLD_END
-from treadle.rigid.shapes import Shape
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import Group, JointIdentity
-from treadle.solvers import DeviceSolver
 
 
 class RigidSolver(DeviceSolver[RigidSimulation]):

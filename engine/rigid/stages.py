@@ -4,9 +4,9 @@ from collections.abc import Callable
 from ctypes import c_char_p
 from typing import Any, Protocol
 
-from treadle.devices import Device
-from treadle.host.device import HostDevice
-from treadle.host.library import address_of, function, instruction_set
+from treadle.device.cpu.device import HostDevice
+from treadle.device.cpu.library import address_of, function, instruction_set
+from treadle.device.interface import Device
 from treadle.rigid.workspace import TreeSpace, Workspace
 
 LEAST_BODIES_PER_THREAD = 1024  # below this, the barriers cost more than the thread brings
@@ -57,7 +57,7 @@ class HostStages:
 def create_stages(device: Device, queue: Any) -> Stages:
     if isinstance(device, HostDevice):
         return HostStages(device)
-    from treadle.cuda.device import CudaDevice
+    from treadle.device.gpu.device import CudaDevice
     from treadle.rigid.cuda_stages import CudaStages
 
     assert isinstance(device, CudaDevice)

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checkpoints import Region
-from treadle.devices import Device, lay_out
-from treadle.meeting import OBSTACLE, PUSH
+from treadle.base.structs import VEC3, VEC4, lay_out
+from treadle.core.checkpoints import Region
+from treadle.device.interface import Device
+from treadle.geometry.layout import BODY_PROXY, IMPULSE
+from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
-from treadle.rigid.geometry import tree_levels
 from treadle.rigid.joint_layout import JOINT_STATUS
 from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, MOTION, RIGID_STEP
 from treadle.rigid.state import Finished
-from treadle.structs import VEC3, VEC4
 
 Array = NDArray[Any]
 
@@ -25,7 +25,7 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
     "velocities": VEC3,
     "angular_velocities": VEC3,
     "status": BODY_STATUS,
-    "pushes": PUSH,
+    "impulses": IMPULSE,
     "joints": JOINT_STATUS,
 }
 SPARE = 2  # the list of manifolds that belongs to neither side
@@ -91,7 +91,7 @@ class Workspace:
         constraints = room + joint_slots
         sizes: dict[Any, int] = {
             "counters": layout.COUNTERS.itemsize,
-            "obstacles": OBSTACLE.itemsize * slots,
+            "proxies": BODY_PROXY.itemsize * slots,
             **dict.fromkeys(("parents", "awake"), INT_BYTES * slots),
             **dict.fromkeys(("taken_colours", "bids", "surges"), 8 * slots),
             "solver_bodies": layout.ROWS_PER_SOLVER_BODY * ROW_BYTES * slots,

@@ -3,7 +3,7 @@
 import numpy as np
 
 import treadle
-from treadle import figure
+from treadle.apps.scenes import figure
 
 # Where the flags stand, in the order in which they are taken: a slalom out, and a curve home.
 COURSE = np.array(

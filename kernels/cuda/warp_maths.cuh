@@ -3,8 +3,8 @@
 // All 32 lanes must make each call together, unless its comment says otherwise. Blocks may have any shape.
 #pragma once
 
-#include "cuda/lanes.cuh"
-#include "physics/vec3.h"
+#include "core/cuda/lanes.cuh"
+#include "core/vec3.h"
 
 namespace treadle::warp {
 

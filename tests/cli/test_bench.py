@@ -4,10 +4,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from treadle import World, scenes
-from treadle.cli import main
-from treadle.measuring import Frames, quality, summary, time_in_turns
-from treadle.scattering import scattered_square
+from treadle import World
+from treadle.apps import scenes
+from treadle.apps.cli import main
+from treadle.apps.scenes.measuring import Frames, quality, summary, time_in_turns
+from treadle.apps.scenes.scattering import scattered_square
 
 
 def table(output):

@@ -10,9 +10,11 @@ from PIL import Image, ImageSequence
 from support.cloth import distances, run
 from support.meshes import real_mesh
 from support.pictures import colour_shares
-from treadle import DeviceError, Fabric, World, scenes, showcase
-from treadle.cli import main
-from treadle.cli.sources import BUILT_IN
+from treadle import DeviceError, Fabric, World
+from treadle.apps import scenes
+from treadle.apps.cli import main
+from treadle.apps.cli.sources import BUILT_IN
+from treadle.apps.scenes import showcase
 from treadle.files.meshes import read_mesh
 
 FLAG = """v 0 0 0\nv 1 0 0\nv 1 1 0.5\nv 0 1 0.5
@@ -229,7 +231,7 @@ def test_info_says_why_the_gpu_is_not_used(monkeypatch, capsys):
     def refuse(ordinal):
         raise DeviceError("no driver")
 
-    monkeypatch.setattr("treadle.cuda.device.find_device", refuse)
+    monkeypatch.setattr("treadle.device.gpu.device.find_device", refuse)
     assert treadle("info") == 0
     assert capsys.readouterr().out.splitlines()[-2:] == ["gpu:  not usable: no driver", "auto: cpu"]
 

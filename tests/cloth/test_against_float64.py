@@ -3,7 +3,8 @@ import pytest
 
 from support.cloth import distances, irregular
 from support.float64_solver import Float64Cloth
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 # float32 rounding, over at most 100 substeps, stays far below this. A wrong term shows as millimetres.
 TOLERANCE = 1e-4

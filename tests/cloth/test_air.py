@@ -3,7 +3,8 @@ import pytest
 
 from support.cloth import LIMP, distances, run, turned
 from support.meshes import real_mesh
-from treadle import Fabric, WindField, World, scenes
+from treadle import Fabric, WindField, World
+from treadle.apps import scenes
 
 SQUARE = Fabric.grid(2, 2)
 

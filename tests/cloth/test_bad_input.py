@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support.cloth import run
-from treadle import Fabric, MeshError, Skin, World, scenes
+from treadle import Fabric, MeshError, Skin, World
+from treadle.apps import scenes
 
 NAN = float("nan")
 POINTS = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]

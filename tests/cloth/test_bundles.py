@@ -8,7 +8,7 @@ from treadle import Fabric, World
 from treadle.cloth.launching.bundles import MOST_PARTICLES_TO_BUNDLE, bundle_sizes, by_fabric
 from treadle.cloth.launching.host import team_sizes
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
-from treadle.host.library import instruction_sets
+from treadle.device.cpu.library import instruction_sets
 
 FABRIC = irregular(7, pinned="back")
 UNEVEN_FRAMES = [1 / 60, 1 / 47, 1 / 1000, 1 / 75, 0, 1 / 30] * 3

@@ -6,7 +6,8 @@ import pytest
 
 from support.cloth import distances, grid_quads, placed, run, shuffled
 from support.looks import crossings
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 SHEET = Fabric.grid(24, 24, size=0.5)
 GAP = 0.8 * 0.5 / 23
@@ -44,7 +45,7 @@ def test_a_pile_that_friction_holds_keeps_its_gaps(device):
 def test_the_fold_is_the_same_in_fresh_processes(device):
     program = f"""
 import hashlib, treadle
-from treadle import scenes
+from treadle.apps import scenes
 with treadle.World("{device}") as world:
     fold = scenes.fold(world, 2)
     for _ in range(45):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, placed, run
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 FLOOR = [(0, 1, 0, 0)]
 

@@ -8,7 +8,7 @@ import pytest
 from support.cloth import grid_quads
 from support.meshes import real_mesh
 from treadle import MeshError
-from treadle.cloth.fields import DistanceField, WindField
+from treadle.geometry.fields import DistanceField, WindField
 
 CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 QUADS = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])

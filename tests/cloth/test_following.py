@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from support.cloth import CALM, distances, run
-from treadle import Fabric, Skin, World, scenes
+from treadle import Fabric, Skin, World
+from treadle.apps import scenes
 
 HANGING = Fabric.grid(32, 32, plane="xy", pinned="top")
 BANNER = Fabric.grid(6, 6, plane="xy", pinned="top")

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from support.cloth import CALM, distances, run, turned
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 DOT = Fabric.grid(2, 2, size=1e-3)
 

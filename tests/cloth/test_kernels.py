@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from support.structs import static_asserts
-from treadle import meeting
+from treadle.base.limits import MAX_LENGTH
+from treadle.base.structs import COPY_PIECE
 from treadle.cloth import layout
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
+from treadle.geometry import layout as meeting
 from treadle.kernels import SOURCE_ROOT
-from treadle.limits import MAX_LENGTH
 from treadle.rigid import joint_layout
 from treadle.rigid import layout as rigid_layout
-from treadle.structs import COPY_PIECE
 
 STRUCTS = {
     name.title().replace("_", "").replace("Symmetric", "Symmetric<float>"): value
@@ -37,7 +37,7 @@ H100 = Capacity(
 @pytest.mark.parametrize("source", sorted(SOURCE_ROOT.rglob("*.cu")), ids=lambda path: path.name)
 def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
-    from treadle.cuda.solver_kernels import OPTIONS
+    from treadle.device.gpu.solver_kernels import OPTIONS
 
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     effort = [] if architecture == "sm_90" else ["--Ofast-compile=max"]
@@ -52,8 +52,8 @@ def test_numpy_and_cpp_agree_on_every_struct():
             *Residence,
             *layout.Command,
             *layout.View,
-            *layout.Feed,
-            *rigid_layout.ShapeKind,
+            *layout.DeviceInput,
+            *meeting.ShapeKind,
             *rigid_layout.BodyKind,
             *joint_layout.JointKind,
         )
@@ -66,8 +66,8 @@ def test_numpy_and_cpp_agree_on_every_struct():
         if type(value) is int and value >= 0
     ]
     facts.append(f"kMaxLength == {MAX_LENGTH}")
-    source = '#include <cstddef>\n#include "physics/copy_piece.h"\n#include "physics/rigid/layout.h"\n'
-    source += '#include "host/cloth_job.h"\nusing namespace treadle;\n'
+    source = '#include <cstddef>\n#include "core/copy_piece.h"\n#include "rigid/layout.h"\n'
+    source += '#include "cloth/cpu/job.h"\nusing namespace treadle;\n'
     source += static_asserts(STRUCTS, facts)
     command = [
         "c++",

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from support.cloth import irregular, run
-from treadle import ClosedError, Cloth, Fabric, World, scenes
-from treadle.host.library import instruction_sets
+from treadle import ClosedError, Cloth, Fabric, World
+from treadle.apps import scenes
+from treadle.device.cpu.library import instruction_sets
 
 SMALL = Fabric.grid(6, 5, pinned="back")
 SPHERE = (0, -0.3, 0, 0.25)

@@ -49,7 +49,7 @@ def test_iterations_stiffen_rigid_cloth_but_keep_a_springs_strength(device):
         ({"tether_stiffness": 0.002}, 1 + 9.81 * 499 / 300**2),
     ],
 )
-@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "elaborate"])
+@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "full"])
 def test_tethers_can_be_scaled_and_softened(device, settings, expected, drag):
     positions = hung(device, tethers=True, drag=drag, **LIMP, **settings)
     assert length(positions) == pytest.approx(expected, abs=2e-3)

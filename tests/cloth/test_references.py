@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, run
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 REFERENCES = Path(__file__).parent / "references"
 

@@ -3,7 +3,8 @@ import pytest
 
 from support.cloth import distances, run, spoil_velocities
 from support.meshes import real_mesh
-from treadle import Fabric, Skin, WindField, World, scenes
+from treadle import Fabric, Skin, WindField, World
+from treadle.apps import scenes
 
 BANNER = Fabric.grid(6, 6, plane="xy", pinned="top")
 DROWSY = {"sleep_speed": 0.01, "damping": 10, "spheres": [(5, 5, 5, 1)]}
@@ -59,7 +60,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "elaborate"])
+@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "full"])
 def test_a_change_wakes_exactly_that_cloth_in_that_frame(device, change, drag):
     with World(device) as world:
         batch = world.add_cloths(BANNER, 3, drag=drag, **DROWSY)
@@ -121,7 +122,7 @@ def test_cloth_can_be_put_to_sleep_by_hand(device):
 
 
 @pytest.mark.parametrize("side", [8, 130], ids=["small", "large"])
-@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "elaborate"])
+@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "full"])
 def test_a_cloth_that_turns_non_finite_is_stopped_and_harms_no_other(device, side, drag):
     fabric = scenes.cape_fabric(side)
     with World(device, workers=4) as world, World(device) as healthy:

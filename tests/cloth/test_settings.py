@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, run
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 FABRIC = Fabric.grid(12, 12, pinned=[0, 11])
 BASE = {"spheres": [(0, -0.3, 0, 0.25)], "stretch_stiffness": 0.2}

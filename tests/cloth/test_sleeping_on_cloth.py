@@ -90,7 +90,7 @@ def test_cloth_that_it_cannot_touch_leaves_it_asleep(world):
         assert upper.asleep
 
 
-def test_with_no_sleep_speed_it_stays_an_obstacle(world):
+def test_with_no_sleep_speed_it_stays_an_proxy(world):
     lower, upper = stack(world, sleep_speed=0)
     lower.origin = (0, -1, 0)
     run(world, 10)

@@ -78,7 +78,7 @@ def test_fast_cloth_does_not_pass_a_thin_slab(device, kind):
         assert unswept.bounds[1, 1] < -1
 
 
-@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "elaborate"])
+@pytest.mark.parametrize("drag", [0, 1], ids=["plain", "full"])
 @pytest.mark.parametrize("kind", ["spheres", "capsules"])
 def test_a_fast_ball_does_not_pass_through_cloth(device, kind, drag):
     fabric = Fabric.grid(32, 32, plane="xy", pinned="top")

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from support.cloth import irregular, run, shuffled
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 from treadle.cloth.cooking import tiles as cutting
 from treadle.cloth.cooking.tiles import cut_tiles
 
@@ -55,7 +56,7 @@ CASES = {
     "capsule": lambda world: world.add_cloth(
         GRID, drag=0, shear_stiffness=0, tethers=False, capsules=[[(-1, -0.1, 0, 0.1), (1, -0.1, 0, 0.05)]]
     ),
-    "elaborate": lambda world: world.add_cloth(GRID, wind=(3, 0, 1), iterations=2, angle_stiffness=0.1),
+    "full": lambda world: world.add_cloth(GRID, wind=(3, 0, 1), iterations=2, angle_stiffness=0.1),
     "material": lambda world: world.add_cloth(patchy(GRID), stretch_limit=1.05),
     "irregular": lambda world: world.add_cloth(shuffled(irregular(125, pinned="back")), drag=0),
     "batch": lambda world: world.add_cloths(GRID, 3, drag=[0, 0, 1], frequency=[300, 120, 180]),

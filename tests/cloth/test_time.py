@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, placed, run
-from treadle import Fabric, World, scenes
+from treadle import Fabric, World
+from treadle.apps import scenes
 
 
 def settled_cape(world):

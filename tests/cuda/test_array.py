@@ -6,9 +6,9 @@ from numpy.testing import assert_array_equal
 
 from support.arrays import DTYPES, contents, poisoned, to_array
 from support.cuda import stalled, to_device, to_host
+from treadle.base.errors import ClosedError
 from treadle.cuda import Array, Buffer, Context, Graph, Stream
 from treadle.cuda.driver import cu
-from treadle.errors import ClosedError
 
 pytestmark = pytest.mark.gpu
 

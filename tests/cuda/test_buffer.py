@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.cuda import stalled, to_device, to_host
+from treadle.base.errors import ClosedError
 from treadle.cuda import Buffer, Stream
-from treadle.errors import ClosedError
 
 pytestmark = pytest.mark.gpu
 

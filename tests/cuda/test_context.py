@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from support.cuda import SAMPLES, run_python, stalled, to_device, to_host
+from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda import Buffer, Context, Event, Module, Stream, debug
 from treadle.cuda.driver import call, cu
-from treadle.errors import ClosedError, DeviceError
 
 pytestmark = pytest.mark.gpu
 

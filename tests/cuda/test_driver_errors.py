@@ -55,7 +55,7 @@ def test_a_forked_child_is_told_to_spawn():
     code = """
 import os, warnings
 from treadle.cuda import *
-from treadle.errors import DeviceError
+from treadle.base.errors import DeviceError
 warnings.simplefilter("ignore", DeprecationWarning)
 buffer = Buffer(Context(), 64)
 if os.fork():

@@ -3,8 +3,8 @@ import pytest
 
 from support.arrays import texture_kernel
 from support.cuda import stalled
+from treadle.base.errors import ClosedError
 from treadle.cuda import Buffer, Graph, In, InOut, Out
-from treadle.errors import ClosedError
 
 START = [[1, 2], [77, 77], [10, 20]]
 AFTER_ONE = [[1, 2], [1, 2], [11, 22]]

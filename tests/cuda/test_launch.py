@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from support.cuda import stalled, to_device, to_host
+from treadle.base.errors import ClosedError
 from treadle.cuda import Buffer, Stream, debug
-from treadle.errors import ClosedError
 
 pytestmark = pytest.mark.gpu
 

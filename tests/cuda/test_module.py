@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from support.cuda import KERNELS, SAMPLES, to_host
+from treadle.base.errors import ClosedError
 from treadle.cuda import Buffer, Module, compile_cubin
-from treadle.errors import ClosedError
 
 pytestmark = pytest.mark.gpu
 

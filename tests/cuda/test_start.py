@@ -3,13 +3,13 @@ import pickle
 import pytest
 
 from support.cuda import run_python
+from treadle.base.errors import DeviceError
 from treadle.cuda import CompileError, Context, DriverError
 from treadle.cuda.driver import cu
-from treadle.errors import DeviceError
 
 EXPLAIN = """
 from treadle.cuda import Context
-from treadle.errors import DeviceError
+from treadle.base.errors import DeviceError
 try:
     Context()
 except DeviceError as error:

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from support.arrays import DTYPES, contents, poisoned, texture_kernel, to_array
 from support.cuda import to_device
+from treadle.base.errors import ClosedError
 from treadle.cuda import Array, Buffer, Context, Graph, In, Out, Surface, Texture
-from treadle.errors import ClosedError
 
 pytestmark = pytest.mark.gpu
 

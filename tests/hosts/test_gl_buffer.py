@@ -216,7 +216,7 @@ def run_with_windows(program, device):
     start = f"""
         import gc, numpy as np, treadle
         from treadle.cuda import GLBuffer
-        from treadle.viewer.window import open_window
+        from treadle.apps.viewer.window import open_window
         world = treadle.World({device!r})
         cape = world.add_cloth(treadle.Fabric.grid(8, 8))
         def written(gl):

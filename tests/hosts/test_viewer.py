@@ -7,8 +7,9 @@ import pytest
 
 from support.gl import HEADLESS, frames, require_gl
 from support.pictures import colour_shares
-from treadle import Box, Capsule, Fabric, Sphere, World, showcase
-from treadle.cli import main
+from treadle import Box, Capsule, Fabric, Sphere, World
+from treadle.apps.cli import main
+from treadle.apps.scenes import showcase
 
 SIZE = (480, 400)
 STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 340), (0, 340, 480, 400)
@@ -17,8 +18,8 @@ STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 340), (0, 340, 480, 400)
 @pytest.fixture
 def watch(player, monkeypatch):
     """Runs `script(world)` against a viewer of what `build` adds."""
-    from treadle.viewer import window
-    from treadle.viewer.loop import Viewer
+    from treadle.apps.viewer import window
+    from treadle.apps.viewer.loop import Viewer
 
     monkeypatch.setattr(window, "SIZE", SIZE)
 
@@ -262,7 +263,7 @@ def test_what_is_missing_is_said_in_one_line(start, environment, message, tmp_pa
     require_gl()
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
     inherited = {name: value for name, value in os.environ.items() if name not in hidden}
-    program = f"import sys\n{start}\nfrom treadle.cli import main\nsys.exit(main(['view', 'cape']))"
+    program = f"import sys\n{start}\nfrom treadle.apps.cli import main\nsys.exit(main(['view', 'cape']))"
     result = subprocess.run(
         [sys.executable, "-c", program],
         env=inherited | {"XDG_RUNTIME_DIR": str(tmp_path)} | environment,

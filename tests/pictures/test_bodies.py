@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
-from treadle.cli.staging import Stage
-from treadle.pictures.colours import palette
-from treadle.pictures.studio import Studio
+from treadle.apps.cli.staging import Stage
+from treadle.apps.pictures.colours import palette
+from treadle.apps.pictures.studio import Studio
 
 OCTAHEDRON = ConvexHull(np.vstack([np.eye(3), -np.eye(3)]))
 SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]

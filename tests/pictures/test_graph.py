@@ -14,9 +14,9 @@ from matplotlib.bezier import BezierSegment
 from PIL import Image
 
 from support.profiles import AWKWARD_NAMES, add_game, step
-from treadle.pictures.graph import GRAPH_SUFFIXES, write_graph
-from treadle.pictures.graph_layout import lay_out
-from treadle.pictures.graph_style import CRITICAL
+from treadle.profiling.drawing.graph import GRAPH_SUFFIXES, write_graph
+from treadle.profiling.drawing.layout import lay_out
+from treadle.profiling.drawing.style import CRITICAL
 from treadle.tasks import Pipeline, Solver
 
 DOT_STEP = r"task(\d+) \[label=[^\]]*xlabel=(\d+)"
@@ -183,7 +183,7 @@ def test_an_unknown_suffix_writes_nothing(tmp_path):
 def test_a_png_needs_no_system_graphviz_and_no_display(tmp_path):
     script = """
 import pathlib, networkx
-from treadle.pictures.graph import write_graph
+from treadle.profiling.drawing.graph import write_graph
 write_graph(networkx.path_graph(["a", "b", "c"], networkx.DiGraph), pathlib.Path("frame.png"))
 """
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {"PATH": ""}

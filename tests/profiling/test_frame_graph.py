@@ -50,7 +50,7 @@ def test_a_bad_path_is_named(recorded, tmp_path):
 
 def test_profiling_imports_nothing_that_draws():
     script = """
-import sys, treadle.cli
+import sys, treadle.apps.cli
 with treadle.World("cpu") as world, world.profile() as profile:
     world.step(0.01)
 assert len(profile.times) == 1

@@ -12,7 +12,8 @@ import nvtx
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
-from treadle import TreadleError, World, scenes
+from treadle import TreadleError, World
+from treadle.apps import scenes
 from treadle.profiling.profile import Profile
 from treadle.profiling.times import spikes, typical_position
 from treadle.tasks import Pipeline, Scheduler, Task

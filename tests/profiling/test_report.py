@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
-from treadle.pictures.graph_layout import lay_out
+from treadle.profiling.drawing.layout import lay_out
 from treadle.profiling.profile import Profile
 from treadle.tasks import Pipeline, Scheduler, TaskError
 

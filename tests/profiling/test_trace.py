@@ -7,7 +7,8 @@ from itertools import pairwise
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
-from treadle import World, scenes
+from treadle import World
+from treadle.apps import scenes
 from treadle.profiling.profile import Profile
 from treadle.tasks import Pipeline, Scheduler, Task
 

@@ -3,7 +3,7 @@ import pytest
 
 from support.cloth import run, turned
 from treadle import Box, ClosedError, Plane, Sphere, TriangleMesh, World
-from treadle.rotations import inverse, rotate
+from treadle.base.rotations import inverse, rotate
 from treadle.tasks import GraphError, Solver
 
 BALL, CRATE = Sphere(0.5), Box(0.5)

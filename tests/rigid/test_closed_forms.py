@@ -5,7 +5,7 @@ import pytest
 
 from support.cloth import run, turned
 from treadle import Box, Capsule, ConvexHull, Sphere, World
-from treadle.rotations import inverse, rotate
+from treadle.base.rotations import inverse, rotate
 
 G = 9.81
 

@@ -8,7 +8,7 @@ import pytest
 from support.cloth import run
 from support.rigs import chain, net, ragdoll
 from treadle import Box, Sphere, World
-from treadle.host.library import instruction_sets
+from treadle.device.cpu.library import instruction_sets
 from treadle.rigid import joint_plan, stages
 from treadle.rigid.joint_order import order_joints
 

@@ -3,7 +3,7 @@ import pytest
 
 from support.cloth import run, turned
 from treadle import Box, ClosedError, Sphere, World
-from treadle.rotations import compose, inverse, rotate
+from treadle.base.rotations import compose, inverse, rotate
 
 PLANK = Box((0.5, 0.05, 0.1))
 

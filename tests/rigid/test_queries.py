@@ -6,7 +6,7 @@ from scipy.spatial import ConvexHull as Qhull
 from scipy.spatial.transform import Rotation
 
 from treadle import Box, Capsule, ConvexHull, Sphere, TriangleMesh, World
-from treadle.errors import ClosedError
+from treadle.base.errors import ClosedError
 
 DT = 1 / 60
 DOWN = (0, -1, 0)

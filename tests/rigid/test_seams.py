@@ -6,7 +6,7 @@ import pytest
 from support.cloth import run, turned
 from support.levels import ALONE, TILINGS, centres_of, energies, lay_tiles, quad
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
-from treadle.rotations import IDENTITY, compose, inverse, rotate
+from treadle.base.rotations import IDENTITY, compose, inverse, rotate
 
 COUNT = 30
 # Friction, restitution, and the top speed towards the floor.

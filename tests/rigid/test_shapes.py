@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull as Qhull
 from scipy.spatial.transform import Rotation
 
 from treadle import Box, Capsule, ConvexHull, Plane, Sphere, TriangleMesh, World
-from treadle.errors import MeshError
+from treadle.base.errors import MeshError
 
 CUBE = Box(1).vertices
 

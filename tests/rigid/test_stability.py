@@ -5,9 +5,10 @@ import pytest
 
 from support.bins import count_outside, pour
 from support.cloth import distances, run, turned
-from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TreadleError, TriangleMesh, World, scenes
-from treadle.host.library import instruction_sets
-from treadle.rotations import rotate
+from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TreadleError, TriangleMesh, World
+from treadle.apps import scenes
+from treadle.base.rotations import rotate
+from treadle.device.cpu.library import instruction_sets
 
 
 def tower(half):

@@ -3,7 +3,7 @@ import pytest
 
 from support.cloth import distances, run, spoil_velocities, turned
 from treadle import Box, Capsule, ConvexHull, Fabric, Skin, Sphere, TriangleMesh, World
-from treadle.rotations import inverse, rotate
+from treadle.base.rotations import inverse, rotate
 
 SHEET = Fabric.grid(20, 20)
 BLOCK = Box(0.25)

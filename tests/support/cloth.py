@@ -4,7 +4,7 @@ import numpy as np
 import trimesh
 
 from treadle import Fabric
-from treadle.scenes import FRAME_DT
+from treadle.apps.scenes import FRAME_DT
 
 CALM = {"damping": 0, "drag": 0}
 LIMP = {f"{kind}_stiffness": 0 for kind in ("stretch", "shear", "bend")}

@@ -1,7 +1,8 @@
 """A device that passes for a GPU and fails as one does, for machines that have none."""
 
-from treadle import DeviceError, devices
-from treadle.host.device import HostDevice, HostQueue
+from treadle import DeviceError
+from treadle.device import opening
+from treadle.device.cpu.device import HostDevice, HostQueue
 
 
 class FailingFence:
@@ -83,7 +84,7 @@ class FailingDevice(HostDevice):
 
 def stand_in_for_the_gpu(monkeypatch):
     """Returns the list of the devices that get opened."""
-    opened, open_device = [], devices.open_device
+    opened, open_device = [], opening.open_device
 
     def open_failing(name, workers):
         if name == "cpu":
@@ -91,5 +92,5 @@ def stand_in_for_the_gpu(monkeypatch):
         opened.append(FailingDevice(workers))
         return opened[-1]
 
-    monkeypatch.setattr(devices, "open_device", open_failing)
+    monkeypatch.setattr(opening, "open_device", open_failing)
     return opened

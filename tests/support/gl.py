@@ -10,9 +10,10 @@ import pytest
 from PIL import Image
 
 HEADLESS = {"SDL_VIDEODRIVER": "offscreen", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
-_PROBE = (
-    "from treadle.viewer.window import open_window\nwith open_window('') as gl: print(gl.info['GL_VENDOR'])"
-)
+_PROBE = """
+from treadle.apps.viewer.window import open_window
+with open_window("") as gl: print(gl.info["GL_VENDOR"])
+"""
 
 
 @functools.cache

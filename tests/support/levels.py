@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh
-from treadle.rotations import inverse, rotate
+from treadle.base.rotations import inverse, rotate
 
 HALF_ROOM, CEILING = 6.0, 7.0
 GROUNDS = ("smooth", "ridged", "tiled")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treadle import Box, Capsule, Sphere
-from treadle.rotations import inverse, rotate
+from treadle.base.rotations import inverse, rotate
 
 G = 9.81
 

@@ -6,7 +6,9 @@ import pytest
 
 from support.cloth import run
 from support.programs import output_of
-from treadle import ClosedError, DeviceWarning, Fabric, Sphere, World, figure, scenes
+from treadle import ClosedError, DeviceWarning, Fabric, Sphere, World
+from treadle.apps import scenes
+from treadle.apps.scenes import figure
 from treadle.tasks import TaskError
 
 NAMES = ("positions", "velocities", "normals", "world_positions")
@@ -117,7 +119,7 @@ def test_pytorch_and_a_world_take_turns(first):
             import torch
             torch.ones(1, device="cuda")
         import treadle
-        from treadle import scenes
+        from treadle.apps import scenes
         with treadle.World("cuda") as world:
             cape = scenes.cape(world)
             world.step(1 / 60)

@@ -6,7 +6,8 @@ import pytest
 from support import levels, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
-from treadle import Box, Fabric, Sphere, World, scenes
+from treadle import Box, Fabric, Sphere, World
+from treadle.apps import scenes
 
 SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
 

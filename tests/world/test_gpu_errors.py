@@ -5,7 +5,8 @@ import pytest
 
 from support.cloth import distances, run
 from support.programs import output_of
-from treadle import DeviceWarning, World, scenes
+from treadle import DeviceWarning, World
+from treadle.apps import scenes
 from treadle.cuda import PreparedLaunch
 
 pytestmark = pytest.mark.gpu
@@ -14,7 +15,7 @@ TRAP = """
 import sys, warnings
 import numpy as np
 import treadle
-from treadle import scenes
+from treadle.apps import scenes
 from treadle.cuda import Module, Stream
 
 class Saboteur(treadle.tasks.Solver):
@@ -74,7 +75,7 @@ def test_when_memory_runs_out_nothing_is_lost():
         import warnings
         import numpy as np
         import treadle
-        from treadle import scenes
+        from treadle.apps import scenes
         from treadle.cuda import driver
 
         with treadle.World("cuda") as world, warnings.catch_warnings(record=True) as caught:

@@ -9,7 +9,7 @@ from support.programs import output_of
 PRELUDE = """
 import os, signal, sys, threading
 import treadle
-from treadle import scenes
+from treadle.apps import scenes
 device = sys.argv[1]
 """
 
@@ -45,7 +45,7 @@ print("leaving")
 def test_ctrl_c_at_any_moment_leaves_a_world_that_works(device):
     program = """
 import numpy as np
-treadle.host.device.HostDevice.can_be_lost = True  # so that it takes checkpoints too
+treadle.device.cpu.device.HostDevice.can_be_lost = True  # so that it takes checkpoints too
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 with treadle.World(device, checkpoint_interval=0.05) as world:
     cape = scenes.cape(world)

@@ -10,7 +10,8 @@ import pytest
 from support.cloth import distances, run
 from support.failing import stand_in_for_the_gpu
 from support.wardrobe import dress, play, results, settings
-from treadle import ClosedError, DeviceError, DeviceWarning, Fabric, World, scenes
+from treadle import ClosedError, DeviceError, DeviceWarning, Fabric, World
+from treadle.apps import scenes
 from treadle.tasks import Scheduler, Solver, TaskError
 
 pytestmark = pytest.mark.filterwarnings("error::treadle.DeviceWarning")

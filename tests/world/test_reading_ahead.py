@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from treadle import World, scenes
+from treadle import World
+from treadle.apps import scenes
 
 DT = 1 / 60
 

@@ -8,7 +8,8 @@ import pytest
 
 from support.cloth import distances, run
 from support.wardrobe import dress, play, results, seamed, settings
-from treadle import Fabric, FormatError, World, scenes
+from treadle import Fabric, FormatError, World
+from treadle.apps import scenes
 
 SAVED = Path(__file__).with_name("saved")
 SAVED_AT = 18  # frames of the wardrobe

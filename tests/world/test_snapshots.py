@@ -6,7 +6,8 @@ import pytest
 
 from support.cloth import run
 from support.wardrobe import dress, play, results, settings
-from treadle import ClosedError, Fabric, Snapshot, TreadleError, World, scenes
+from treadle import ClosedError, Fabric, Snapshot, TreadleError, World
+from treadle.apps import scenes
 from treadle.tasks import GraphError, Solver, TaskError
 
 

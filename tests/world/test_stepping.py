@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from treadle import Fabric, World
-from treadle.errors import ClosedError
+from treadle.base.errors import ClosedError
 from treadle.stepping import ADVANCES_TO_FORGET, FixedStep
 from treadle.tasks import TaskError
 

@@ -7,7 +7,8 @@ import pytest
 
 import treadle
 from support.cloth import run
-from treadle import ClosedError, DeviceError, Fabric, World, scenes
+from treadle import ClosedError, DeviceError, Fabric, World
+from treadle.apps import scenes
 from treadle.tasks import GraphError, Scheduler, Solver, TaskError
 
 CHAIN = [
@@ -180,7 +181,7 @@ def test_auto_takes_the_cpu_when_the_gpu_does_not_work(monkeypatch):
     def refuse(ordinal):
         raise DeviceError("no driver")
 
-    monkeypatch.setattr("treadle.cuda.device.find_device", refuse)
+    monkeypatch.setattr("treadle.device.gpu.device.find_device", refuse)
     with World() as world:
         assert world.device == "cpu"
     with pytest.raises(DeviceError, match=r"'cuda'.*no driver"):

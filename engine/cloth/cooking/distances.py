@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.errors import MeshError
+from treadle.base.limits import MIN_MESH_SIZE
 from treadle.cloth.cooking.native import Indices, Points, _call
-from treadle.errors import MeshError
-from treadle.limits import MIN_MESH_SIZE
 
 Floats = NDArray[np.float32]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.host.library import function
+from treadle.device.cpu.library import function
 
 Indices = NDArray[np.int32]
 Points = NDArray[np.float64]

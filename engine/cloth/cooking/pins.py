@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.checks import as_array, as_choice, as_indices
+from treadle.base.checks import as_choice
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import Indices, Points, find_pieces
 from treadle.cloth.cooking.surface import dots_of, lengths_of
+from treadle.device.inputs import as_array, as_indices
 
 Pins = ArrayLike | Iterable[int] | str | None
 Mask = NDArray[np.bool_]

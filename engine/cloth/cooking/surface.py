@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.errors import MeshError
+from treadle.base.limits import MIN_MESH_SIZE
 from treadle.cloth.cooking.native import Indices, Points, find_twins
-from treadle.errors import MeshError
-from treadle.limits import MIN_MESH_SIZE
 
 WELD_SHARE_OF_SIZE = 1e-5
 WELD_SHARE_OF_EDGE = 1e-2

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from treadle.cloth.launching.host import HostLauncher
 from treadle.cloth.launching.jobs import Cloths, Crowd
-from treadle.devices import Device
-from treadle.host.device import HostDevice
+from treadle.device.cpu.device import HostDevice
+from treadle.device.interface import Device
 
 if TYPE_CHECKING:
-    from treadle.cloth.launching.feeder import Feeder
+    from treadle.cloth.launching.input_copier import Feeder
 
 __all__: list[str] = []
 
@@ -44,7 +44,7 @@ def create_launcher(device: Device, queue: Any) -> Launcher:
     if isinstance(device, HostDevice):
         return HostLauncher(device, queue)
     from treadle.cloth.launching.cuda import CudaLauncher
-    from treadle.cuda.device import CudaDevice
+    from treadle.device.gpu.device import CudaDevice
 
     assert isinstance(device, CudaDevice)
     return CudaLauncher(device, queue)

@@ -6,9 +6,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.structs import ALIGNMENT
 from treadle.cloth.launching.jobs import Cloths, Counts, Table, aligned, motion_bytes
 from treadle.cloth.layout import HOST_BUNDLE, ROW_BYTES
-from treadle.devices import ALIGNMENT
 
 LANES = {"avx512": 16, "avx2": 8, "simd128": 4, "scalar": 1}
 MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 10 MB. No cloth so small has a team
@@ -22,7 +22,7 @@ class BundleTable(Table):
 
 def by_fabric(cloths: Cloths) -> Cloths:
     """Cloths that are alike become neighbours."""
-    return cloths.pick(np.lexsort((-cloths.costs, cloths.demands["elaborate"], cloths.demands["fabric"])))
+    return cloths.pick(np.lexsort((-cloths.costs, cloths.demands["full"], cloths.demands["fabric"])))
 
 
 def bundle_sizes(cloths: Cloths, threads: int, lanes: int) -> Counts:
@@ -60,7 +60,7 @@ def plan_bundles(cloths: Cloths, sizes: Counts, members: Counts, local_bytes: Co
     return bundles[np.argsort(-np.repeat(costs, copies), kind="stable")]
 
 
-def seat_bytes(cloths: Cloths, sizes: Counts, bundles: NDArray[np.void], lanes: int) -> int:
+def scratch_slot_bytes(cloths: Cloths, sizes: Counts, bundles: NDArray[np.void], lanes: int) -> int:
     """What a thread needs: the working state of each cloth of a bundle, and then of the bundle."""
     apart = ROW_BYTES * (bundles["jobs"].astype(np.int64) * bundles["rows_per_cloth"]).max()
     together = lanes * cloths.particles[sizes > 1].max(initial=0)

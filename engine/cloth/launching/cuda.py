@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.launching.feeder import Feeder
+from treadle.cloth.launching.input_copier import Feeder
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.launching.ordering import SpatialOrder
 from treadle.cloth.launching.shapes import (
@@ -21,12 +21,12 @@ from treadle.cloth.launching.shapes import (
 )
 from treadle.cloth.layout import FRAME_INPUT, VEC3_BYTES, VIEW_REQUEST
 from treadle.cuda import Context, Kernel
-from treadle.cuda.device import CudaDevice, CudaQueue
-from treadle.cuda.solver_kernels import StructLaunch, load_kernels
+from treadle.device.gpu.device import CudaDevice, CudaQueue
+from treadle.device.gpu.solver_kernels import StructLaunch, load_kernels
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.sort_plan import SortPlan
 
-SOURCES = sorted(SOURCE_ROOT.glob("cuda/cloth_*.cu"))
+SOURCES = sorted(SOURCE_ROOT.glob("cloth/cuda/*.cu"))
 # Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
 LEAST_POINTS_TO_SORT = 1 << 18
 VIEWS_PREPARED = 16
@@ -61,17 +61,15 @@ class CudaLauncher:
         )
         self._prepare_view = lru_cache(VIEWS_PREPARED)(lambda rows: view(threads=rows))
         self._capacities = {
-            elaborate: measure_capacity(
-                device.context, self._kernel(False, elaborate), self._kernel(True, elaborate)
-            )
-            for elaborate in (False, True)
+            full: measure_capacity(device.context, self._kernel(False, full), self._kernel(True, full))
+            for full in (False, True)
         }
         self._jobs = {kind: JobTable(device, queue) for kind in product((True, False), repeat=2)}
         self._crowd_table = CrowdTable(device, queue)
         self._launches: list[Callable[[bytes], None]] = []
 
-    def _kernel(self, large: bool, elaborate: bool) -> Kernel:
-        return self._kernels[f"simulate_{'large' if large else 'small'}_{'elaborate_' * elaborate}cloths"]
+    def _kernel(self, large: bool, full: bool) -> Kernel:
+        return self._kernels[f"simulate_{'large' if large else 'small'}_{'full_' * full}cloths"]
 
     def _prepare(self, kernel: Kernel, table: Any, **shape: Any) -> None:
         self._launches.append(StructLaunch(kernel, self._queue.stream, FRAME_INPUT, [table], **shape))
@@ -84,9 +82,9 @@ class CudaLauncher:
 
     def plan(self, cloths: Cloths, crowd: Crowd | None) -> None:
         self._launches = []
-        for (large, elaborate), jobs in self._jobs.items():
-            capacity = self._capacities[elaborate]
-            picked = cloths.pick(cloths.demands["elaborate"] == elaborate)
+        for (large, full), jobs in self._jobs.items():
+            capacity = self._capacities[full]
+            picked = cloths.pick(cloths.demands["full"] == full)
             picked = picked.pick(needs_team(picked, capacity) == large)
             if not len(picked.demands):
                 jobs.release()
@@ -97,10 +95,10 @@ class CudaLauncher:
                 shape.members,
                 shape.residences,
                 orders=self._sort_each(picked) if large else 0,
-                seats=shape.seats,
+                scratch_slots=shape.scratch_slots,
             )
             self._prepare(
-                self._kernel(large, elaborate),
+                self._kernel(large, full),
                 np.uint64(jobs.address),
                 blocks=jobs.count,
                 block=shape.block,
@@ -114,7 +112,7 @@ class CudaLauncher:
 
     def _plan_crowd(self, crowd: Crowd) -> None:
         blocks, block = crowd_shape(crowd.vertices, self._capacities[True])
-        orders = self._sort("key_crowd", crowd.demands, "vertices", crowd.distance)
+        orders = self._sort("key_vertices", crowd.demands, "vertices", crowd.distance)
         record = self._crowd_table.fill(crowd, blocks, orders[0])
         self._prepare(
             self._kernels["separate_cloths"], record, blocks=blocks, block=block, cooperative=blocks > 1

@@ -12,19 +12,19 @@ from treadle.cloth.launching.bundles import (
     bundle_sizes,
     by_fabric,
     plan_bundles,
-    seat_bytes,
+    scratch_slot_bytes,
 )
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.layout import (
     FRAME_INPUT,
     HOST_CLOTH_LAUNCH,
-    HOST_CROWD_LAUNCH,
+    HOST_INTER_COLLISION_LAUNCH,
     ROW_BYTES,
     VEC3_BYTES,
     Residence,
 )
-from treadle.host.device import HostDevice, HostQueue
-from treadle.host.library import address_of, function, instruction_set
+from treadle.device.cpu.device import HostDevice, HostQueue
+from treadle.device.cpu.library import address_of, function, instruction_set
 
 LEAST_PARTICLES_PER_THREAD = 4096  # below this, the barriers cost more than the thread brings
 
@@ -67,17 +67,17 @@ class HostLauncher:
         residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
         sizes = bundle_sizes(cloths, threads, self._lanes)
         bundles = plan_bundles(cloths, sizes, members, cloths.local_bytes(residences))
-        seat = seat_bytes(cloths, sizes, bundles, self._lanes)
+        seat = scratch_slot_bytes(cloths, sizes, bundles, self._lanes)
         self._jobs.fill(cloths, members, residences, min(threads, len(bundles)) * seat)
 
         arguments = np.zeros((), HOST_CLOTH_LAUNCH)
         arguments["jobs"], arguments["bundles"] = self._jobs.address, self._bundles.fill(bundles)
-        arguments["local"], arguments["rows_per_seat"] = self._jobs.extra_address, seat // ROW_BYTES
+        arguments["local"], arguments["rows_per_slot"] = self._jobs.extra_address, seat // ROW_BYTES
         self._launches = [(self._kernel, _before_frame(arguments), len(bundles), bool(members.max() > 1))]
 
     def _plan_crowd(self, crowd: Crowd, threads: int) -> None:
         members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
-        arguments = np.zeros((), HOST_CROWD_LAUNCH)
+        arguments = np.zeros((), HOST_INTER_COLLISION_LAUNCH)
         arguments["crowd"] = self._crowd_table.fill(crowd, members)
         self._launches.append((address_of("separate_cloths"), _before_frame(arguments), members, members > 1))
 

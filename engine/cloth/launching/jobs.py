@@ -7,16 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.structs import ALIGNMENT, lay_out
 from treadle.cloth.layout import (
+    BODY_DELTA,
     CLOTH_JOB,
-    CROWD_RECORD,
+    INTER_COLLISION,
     MOTION_BYTES,
     NEARBY_HEADER,
-    NUDGE,
     ROW_BYTES,
     Residence,
 )
-from treadle.devices import ALIGNMENT, Device, Memory, Queue, lay_out
+from treadle.device.interface import Device, Memory, Queue
 
 Counts = NDArray[np.int64]
 
@@ -30,7 +31,7 @@ DEMANDS = np.dtype(
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
         ("fabric", np.int64),  # the same number for cloths that share one
-        *((name, bool) for name in ("elaborate", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
+        *((name, bool) for name in ("full", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
     ]
 )
 
@@ -53,7 +54,7 @@ def nearby_bytes(bodies: int, pushes_bodies: NDArray[np.bool_]) -> Any:
     """Of a cloth's NearbyBodies."""
     words = -(-bodies // 64)
     return (
-        NEARBY_HEADER.itemsize + 8 * (words + -(-words // 64)) + pushes_bodies * bodies * NUDGE.itemsize
+        NEARBY_HEADER.itemsize + 8 * (words + -(-words // 64)) + pushes_bodies * bodies * BODY_DELTA.itemsize
     ) * bool(bodies)
 
 
@@ -150,11 +151,11 @@ class JobTable(Table):
         residences: Counts,
         extra_bytes: int = 0,
         orders: Counts | int = 0,
-        seats: int = 0,
+        scratch_slots: int = 0,
     ) -> None:
         """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller.
 
-        If only so many `seats` can be filled at once, and that saves memory, the jobs take turns at them.
+        The jobs take turns at `scratch_slots` sets of scratch memory, if that saves any.
         """
         sizes = {
             "scratch": aligned(
@@ -167,25 +168,27 @@ class JobTable(Table):
         jobs = np.zeros(members.sum(), CLOTH_JOB)
         totals = {name: int(size.sum()) for name, size in sizes.items()}
         scratch, spare = (int(sizes[name].max()) for name in ("scratch", "spare"))
-        seats *= seats * (scratch + spare) < totals["scratch"] + totals["spare"]
-        if seats:
-            totals |= {"scratch": seats * (scratch + spare), "spare": 0}
-        addresses = self._reserve({"jobs": jobs.nbytes, **totals, "seats": 4 * seats, "extra": extra_bytes})
+        scratch_slots *= scratch_slots * (scratch + spare) < totals["scratch"] + totals["spare"]
+        if scratch_slots:
+            totals |= {"scratch": scratch_slots * (scratch + spare), "spare": 0}
+        addresses = self._reserve(
+            {"jobs": jobs.nbytes, **totals, "scratch_slots": 4 * scratch_slots, "extra": extra_bytes}
+        )
 
         def starts(sizes: Counts) -> Counts:
             return np.repeat(np.cumsum(sizes) - sizes, members)
 
         for name, size in sizes.items():
             jobs[name] = addresses[name] + starts(size)
-        if seats:
+        if scratch_slots:
             jobs["scratch"], jobs["spare"] = addresses["scratch"], addresses["scratch"] + scratch
-            jobs["seats"], jobs["seat_count"] = addresses["seats"], seats
-            jobs["rows_per_seat"] = (scratch + spare) // ROW_BYTES
-            self._stage(addresses["seats"], np.zeros(seats, np.int32))
+            jobs["scratch_slots"], jobs["scratch_slot_count"] = addresses["scratch_slots"], scratch_slots
+            jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
+            self._stage(addresses["scratch_slots"], np.zeros(scratch_slots, np.int32))
         jobs["member"] = np.arange(len(jobs)) - starts(members)
         by_cloth = {
             "cloth": cloths.demands["record"],
-            "elaborate": cloths.demands["elaborate"],
+            "full": cloths.demands["full"],
             "order": np.broadcast_to(orders, len(members)),
         }
         for name, values in {**by_cloth, "members": members, "residence": residences}.items():
@@ -197,8 +200,8 @@ class JobTable(Table):
 
 class CrowdTable(Table):
     def fill(self, crowd: Crowd, members: int, order: int = 0) -> NDArray[np.void]:
-        """Stages the cloths that collide with each other, and returns their CrowdRecord."""
-        count, record = crowd.vertices, np.zeros((), CROWD_RECORD)
+        """Stages the cloths that collide with each other, and returns their InterCollision."""
+        count, record = crowd.vertices, np.zeros((), INTER_COLLISION)
         entries = entry_arrays(crowd.demands["record"], crowd.demands["vertices"])
         addresses = self._place(
             {**entries, "arrivals": np.zeros(BARRIER_BYTES, np.uint8)},

@@ -5,8 +5,8 @@ import numpy as np
 from treadle.cloth.launching.jobs import Counts, Table, entry_arrays
 from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.cuda import Buffer, Graph, Kernel
-from treadle.cuda.device import CudaDevice, CudaQueue
-from treadle.cuda.solver_kernels import StructLaunch
+from treadle.device.gpu.device import CudaDevice, CudaQueue
+from treadle.device.gpu.solver_kernels import StructLaunch
 from treadle.parallel.sort_plan import SortPlan
 
 CURVE_BITS = 24

@@ -38,7 +38,7 @@ class Shape:
     shared_bytes: int
     members: Counts
     residences: Counts
-    seats: int = 0  # how many blocks run at once, where jobs may take turns at their scratch memory
+    scratch_slots: int = 0  # how many blocks run at once, where jobs may take turns at their scratch memory
 
 
 def needs_team(cloths: Cloths, capacity: Capacity) -> NDArray[np.bool_]:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from treadle.checks import as_float
+from treadle.base.limits import MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked, CookReport
 from treadle.cloth.cooking.links import KINDS, ColouredLinks
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.fabric import Fabric
+from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
-from treadle.limits import MAX_LENGTH
 
 LENGTHS, ANY_FLOAT = (-MAX_LENGTH, MAX_LENGTH), (0.0, float(np.finfo(np.float32).max))
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from treadle.cloth.fields import DistanceField, WindField
+from treadle.base.limits import MAX_FIELD_SAMPLES
 from treadle.cloth.layout import INFLUENCES
 from treadle.cloth.saving.fabrics import LENGTHS, fabric_tree, pinning_tree
 from treadle.cloth.skin import Skin
 from treadle.files.archive import Tree, saved_array
-from treadle.limits import MAX_FIELD_SAMPLES
+from treadle.geometry.fields import DistanceField, WindField
 
 
 class Catalogue:

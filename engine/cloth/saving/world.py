@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.checks import as_choice, as_count, as_flag, as_float
+from treadle.base.checks import as_choice, as_count, as_flag
+from treadle.base.limits import MAX_WORLD_CLOTHS
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.fields import WindField
 from treadle.cloth.layout import COLLIDER_KINDS, Command
 from treadle.cloth.saving.fabrics import read_fabric, read_pinning
 from treadle.cloth.saving.motion import motion_tree, read_motion
@@ -18,9 +18,10 @@ from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
 from treadle.cloth.settings import SETTINGS, checked_setting
 from treadle.cloth.state import ClothState, EnvironmentState, GroupState, Identity, Objects, Placement
 from treadle.cloth.storage import OutputLayout, map_distinct
+from treadle.core.attribute import Setting
+from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
-from treadle.limits import MAX_WORLD_CLOTHS
-from treadle.settings import Setting
+from treadle.geometry.fields import WindField
 
 ABSENT_IN_VERSION_1 = {"pushes_bodies": False}
 

@@ -1,0 +1,42 @@
+"""The `treadle` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from treadle.apps.cli import bench, graph, info, run, view
+from treadle.base.errors import TreadleError
+
+__all__: list[str] = []
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"treadle: {message} (see '{self.prog} --help')\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(
+        prog="treadle", description="A task-graph physics engine for game loops.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"treadle {version('treadle')}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, module in (("run", run), ("graph", graph), ("view", view), ("bench", bench), ("info", info)):
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(command)
+    options = parser.parse_args(arguments)
+    try:
+        options.command(options)
+    except (TreadleError, ValueError, OSError, MemoryError) as error:
+        print(f"treadle: {str(error) or type(error).__name__}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("treadle: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return 0

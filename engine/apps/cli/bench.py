@@ -1,0 +1,87 @@
+"""Time the standard scenes on this machine."""
+
+import platform
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from treadle.apps.scenes import STANDARD
+from treadle.apps.scenes.measuring import (
+    STANDARD_FRAMES,
+    Figures,
+    Frames,
+    quality,
+    stepper,
+    summary,
+    time_frames,
+)
+from treadle.base.checks import as_choice, as_count
+from treadle.device.opening import describe_cpu, describe_gpu, ordinal_of
+from treadle.profiling.profile import MAX_FRAMES
+from treadle.world import World
+
+QUICK_ON_THE_CPU = ("cape", "batch", "pile")
+QUICK_ON_THE_GPU = ("cape", "batch", "crowd", "sheet", "irregular", "fold", "pile")
+ROW = "{:<9}  {:<7}  {:>9}  {:>9}  {}"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.set_defaults(command=bench)
+    add = parser.add_argument
+    add("scenes", nargs="*", metavar="SCENE", help=f"{', '.join(STANDARD)} (default: the quick ones)")
+    add("--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: the CPU, and the GPU if it works)")
+    add(
+        "--frames",
+        type=int,
+        default=STANDARD_FRAMES.timed,
+        metavar="N",
+        help="frames to time, after a quarter as many to warm up (default: %(default)s)",
+    )
+
+
+def bench(options: Namespace) -> None:
+    timed = as_count("--frames", options.frames, 1, MAX_FRAMES)
+    frames = Frames(timed * STANDARD_FRAMES.warm_up // STANDARD_FRAMES.timed, timed)
+    scenes = [as_choice("SCENE", name.lower(), STANDARD) for name in options.scenes]
+    devices = _devices(options.device)
+    print(f"treadle {version('treadle')}, Python {platform.python_version()}")
+    for device in devices:
+        print(f"{device}: {_hardware(device)}")
+    print("\n" + ROW.format("scene", "device", "median ms", "p99 ms", "quality"), flush=True)
+    for device in devices:
+        for scene in scenes or (QUICK_ON_THE_CPU if device == "cpu" else QUICK_ON_THE_GPU):
+            figures = _measure(scene, device, frames)
+            times = (f"{figures[name]:.3f}" for name in ("median_ms", "p99_ms"))
+            print(ROW.format(scene, device, *times, _verdict(figures)), flush=True)
+
+
+def _devices(wanted: str | None) -> list[str]:
+    with World("auto" if wanted is None else wanted) as world:
+        return ["cpu", world.device] if wanted is None and world.device != "cpu" else [world.device]
+
+
+def _hardware(device: str) -> str:
+    ordinal = ordinal_of(device)
+    return f"{_processor()}, {describe_cpu()}" if ordinal is None else describe_gpu(ordinal)
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def _measure(scene: str, device: str, frames: Frames) -> Figures:
+    # A world that moved to the CPU would be timed under the wrong name.
+    with World(device, on_device_error="raise") as world:
+        added = STANDARD[scene](world)
+        return summary(time_frames(stepper(world), frames)) | quality(added, device, STANDARD[scene], frames)
+
+
+def _verdict(figures: Figures) -> str:
+    if "top" in figures:
+        return f"top at {figures['top']:.2f} m"
+    return f"{figures['mean_strain']:.2%} mean strain, {figures['p99_strain']:.1%} at p99"

@@ -1,0 +1,83 @@
+"""A world's bodies as one list, sorted by shape and given colours, for the studio, the viewer and files."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.apps.pictures.colours import BODY_MATERIALS, Material
+from treadle.apps.pictures.models import model_of, model_of_plane
+from treadle.apps.pictures.shot import Floats, Indices, Instances, Model
+from treadle.base.rotations import inverse, rotate
+from treadle.geometry.shapes import Plane, Shape
+from treadle.rigid.handles import Body, BodyBatch
+
+Bodies = Sequence[Body | BodyBatch]
+
+LEVEL = 1 - 1e-6  # the upward part of a floor's normal, after rounding in a turned frame
+
+
+class Lookalikes(NamedTuple):
+    """The bodies of one shape."""
+
+    model: Model
+    rows: Indices  # in the list of all bodies
+    materials: Indices
+
+
+def gathered(bodies: Bodies, name: str) -> NDArray[Any]:
+    """An attribute of every body, with one row for each."""
+    return np.concatenate(
+        [getattr(each, name) if isinstance(each, BodyBatch) else [getattr(each, name)] for each in bodies]
+    )
+
+
+def shapes_of(bodies: Bodies) -> list[Shape]:
+    return [
+        shape for each in bodies for shape in (each.shapes if isinstance(each, BodyBatch) else [each.shape])
+    ]
+
+
+class Props:
+    """A colour follows a body's place in the list and not its id, so that it outlasts a restart."""
+
+    def __init__(self, bodies: Bodies) -> None:
+        self._bodies = bodies
+        self.groups: list[Lookalikes] = []
+        self.floors: Floats = np.zeros((0, 4), np.float32)  # the level planes, which show only as shadows
+        if not bodies:
+            return
+        rows_of = defaultdict(list)
+        for row, shape in enumerate(shapes_of(bodies)):
+            rows_of[shape].append(row)
+        kinds = gathered(bodies, "kind")
+        colours = np.resize(BODY_MATERIALS, len(kinds))
+        self._materials = np.where(kinds == "static", Material.STATIC, colours)
+        for shape, rows in rows_of.items():
+            if not isinstance(shape, Plane):
+                self.groups.append(Lookalikes(model_of(shape), np.array(rows), self._materials[rows]))
+        self._add_planes({row: s for s, rows in rows_of.items() if isinstance(s, Plane) for row in rows})
+
+    def posed(self) -> list[Instances]:
+        """Where they are now, in the world."""
+        if not self.groups:
+            return []
+        positions, rotations = (gathered(self._bodies, name) for name in ("positions", "rotations"))
+        return [
+            Instances(model, positions[rows], rotations[rows], materials)
+            for model, rows, materials in self.groups
+        ]
+
+    def _add_planes(self, planes: dict[int, Plane]) -> None:
+        positions, rotations = (gathered(self._bodies, name) for name in ("positions", "rotations"))
+        subject = np.concatenate([each.outline() for each in self.posed()] or [positions])
+        for row, plane in planes.items():
+            normal = rotate(rotations[row], plane.normal)
+            if normal[1] >= LEVEL:
+                floor = np.append(normal, plane.offset - normal @ positions[row])
+                self.floors = np.vstack([self.floors, floor], dtype=np.float32)
+            else:
+                model = model_of_plane(plane, rotate(inverse(rotations[row]), subject - positions[row]))
+                self.groups.append(Lookalikes(model, np.array([row]), self._materials[[row]]))

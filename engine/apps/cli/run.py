@@ -1,0 +1,96 @@
+"""Simulate a built-in scene or a mesh file, and draw or save the result."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+
+from treadle.apps.cli.props import gathered
+from treadle.apps.cli.recorders import RECORDERS, Recorder
+from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
+from treadle.apps.cli.staging import members
+from treadle.apps.scenes import FRAME_DT
+from treadle.base.checks import as_count
+from treadle.cloth.handles import ClothBatch
+from treadle.files.outputs import replacing
+from treadle.profiling.drawing.graph import GRAPH_SUFFIXES
+from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES
+from treadle.world import World
+
+STRAIN_SAMPLES = 30
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.set_defaults(command=run)
+    add_source_arguments(parser)
+    add = parser.add_argument
+    add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
+    add("--out", type=Path, metavar="FILE", help=".gif, .png, .obj, .glb, or .npz for all frames")
+    add(
+        "--graph",
+        type=Path,
+        metavar="FILE",
+        help="the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)",
+    )
+
+
+def run(options: Namespace) -> None:
+    frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
+    check_outputs(options, {"out": RECORDERS, "graph": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
+    build = builder(options)
+    with World(options.device) as world:
+        build(world)
+        for added in world.cloths:
+            count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
+            print(f"{options.source}: {count}{added.fabric.report}")
+        if world.bodies:
+            print(f"{options.source}: {_bodies_report(world)}")
+        recorder = RECORDERS[options.out.suffix.lower()](world, frames) if options.out else None
+        profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
+        profile = world.profile() if profiled else None
+        seconds, strain = _simulate(world, frames, recorder)
+        if recorder:
+            with replacing(options.out) as draft:
+                recorder.write(draft)
+            print(f"wrote {options.out}{recorder.remark}")
+        if options.graph:
+            (profile or world.frame_graph()).save(options.graph)
+            print(f"wrote {options.graph}")
+        print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {_outcome(world, strain)}")
+
+
+def _bodies_report(world: World) -> str:
+    kinds = Counter(gathered(world.bodies, "kind").tolist())
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+    joints = f", {len(world.joints):,} joints" if world.joints else ""
+    return f"{kinds.total():,} bodies ({counts}){joints}"
+
+
+def _outcome(world: World, strain: float) -> str:
+    parts = [f"{strain:.2%} mean strain"] if world.cloths else []
+    if bodies := world.bodies:
+        asleep = gathered(bodies, "asleep")[gathered(bodies, "kind") == "dynamic"]
+        parts.append(f"{asleep.sum():,} of {len(asleep):,} dynamic bodies asleep")
+    return ", ".join(parts)
+
+
+def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:
+    """The median time of a step, and the mean magnitude of the strain."""
+    from tqdm import trange
+
+    cloths = [members(added, 1)[0] for added in world.cloths]
+    times, strains = [], []
+    for frame in trange(frames, desc="simulating", unit="frame", leave=False, disable=None, file=sys.stderr):
+        start = time.perf_counter()
+        world.step(FRAME_DT)
+        times.append(time.perf_counter() - start)
+        if recorder:
+            recorder.record(frame)
+        if cloths and (frames - 1 - frame) % -(-frames // STRAIN_SAMPLES) == 0:
+            strain = np.abs(np.concatenate([cloth.strain() for cloth in cloths]))
+            strains.append(float(strain.mean()) if strain.size else 0.0)
+    return median(times), fmean(strains or [0.0])

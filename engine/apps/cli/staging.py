@@ -1,0 +1,186 @@
+"""Turns a world's cloths, their colliders and its bodies into shapes for the studio and the viewer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.apps.cli.props import LEVEL, Bodies, Props
+from treadle.apps.pictures.shot import Floats, Instances, Mesh, Shot
+from treadle.apps.pictures.surfaces import convex_surface, simplified
+from treadle.base.rotations import IDENTITY, compose, inverse, rotate
+from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.cloth.shared import WorldColliders
+from treadle.geometry.fields import DistanceField
+
+Added = Cloth | ClothBatch
+
+
+def members(added: Added, most: int) -> list[Cloth]:
+    return (
+        [added[index] for index in range(min(most, len(added)))] if isinstance(added, ClothBatch) else [added]
+    )
+
+
+class Scenery:
+    """The colliders of some cloths and of their world, and its bodies, in the cloths' own frame.
+
+    The cloths share that frame, so a view of it follows a character. The first members of each batch make
+    as many copies of the scene. With no cloth there is one copy, in the world's frame.
+    """
+
+    def __init__(self, cloths: Sequence[Added], most_copies: int, bodies: Bodies = ()) -> None:
+        self.copies = min((len(members(added, most_copies)) for added in cloths), default=1)
+        self._cloths = cloths
+        self._firsts = [members(added, 1)[0] for added in cloths]
+        self._world = WorldColliders(cloths[0]._solver) if cloths else None  # only cloth meets them
+        self.props = Props(bodies)
+        starts = np.concatenate(
+            [*(cloth.bounds for cloth in self._firsts), *(each.outline() for each in self.bodies())]
+        )
+        self.bounds: Floats = np.stack([starts.min(axis=0), starts.max(axis=0)])
+        self.is_worn = bool(cloths) and self._firsts[0].skin is not None
+
+    def frames(self) -> tuple[Floats, Floats]:
+        """The origin and the rotation of each copy."""
+        if not self._cloths:
+            return np.zeros((1, 3), np.float32), np.array([IDENTITY], np.float32)
+        return self._each(self._cloths[0], "origin"), self._each(self._cloths[0], "rotation")
+
+    def bodies(self) -> list[Instances]:
+        """In the first copy's frame."""
+        origin, rotation = (each[0] for each in self.frames())
+        return [
+            replace(
+                each,
+                positions=rotate(inverse(rotation), each.positions - origin),
+                rotations=compose(inverse(rotation), each.rotations),
+            )
+            for each in self.props.posed()
+        ]
+
+    def capsules(self) -> Floats:
+        """(copies, k, 2, 4), with the spheres."""
+        if self._world is None:
+            return np.zeros((1, 0, 2, 4), np.float32)
+        shared = _as_capsules(self._world.spheres, self._world.capsules)[None].repeat(self.copies, axis=0)
+        if shared.size:
+            shared[..., :3] = self._from_world(shared[0, ..., :3])
+        parts = [shared]
+        for added, first in zip(self._cloths, self._firsts, strict=True):
+            parts.append(_as_capsules(self._each(added, "spheres"), self._each(added, "capsules")))
+            if first.skin is not None:
+                parts.append(np.stack([*map(first.skin.posed_capsules, self._each(added, "bones"))]))
+        # Each garment has its own copy of the body.
+        capsules = np.concatenate(parts, axis=1, dtype=np.float32)
+        return np.unique(capsules, axis=1) if len(self._cloths) > 1 else capsules
+
+    def solids(self) -> list[Mesh]:
+        """The distance fields, triangles and convexes."""
+        if self._world is None:
+            return []
+        meshes = []
+        for added, first in zip(self._cloths, self._firsts, strict=True):
+            meshes += _fields(first.fields, self._each(added, "field_poses"))
+            meshes.append(_loose(self._each(added, "triangles")))
+            if first.convexes:
+                meshes.append(self._convexes(self._each(added, "convexes")))
+        world = self._world
+        for mesh in (*_fields(world.fields, world.field_poses[None]), _loose(world.triangles[None])):
+            if len(mesh.triangles):
+                meshes.append(Mesh(self._from_world(mesh.positions[0]), mesh.triangles))
+        if world.convexes:
+            each = [self._planes_from_world(planes) for planes in world.convexes]
+            meshes.append(self._convexes(list(zip(*each, strict=True))))
+        return [mesh for mesh in meshes if len(mesh.triangles)]
+
+    def floor(self) -> float | None:
+        """The height of the highest level plane."""
+        own = [cloth.planes for cloth in self._firsts]
+        shared = np.concatenate([self.props.floors, *([self._world.planes] if self._world else [])])
+        planes = np.concatenate([*own, self._planes_from_world(shared)[0]])
+        return max((-float(offset) for _, up, _, offset in planes if up >= LEVEL), default=None)
+
+    def _each(self, added: Added, name: str) -> Any:
+        """An attribute with a leading axis of copies. A crowd is too many to read one by one."""
+        value = getattr(added, name)
+        if isinstance(added, ClothBatch):
+            return value[: self.copies]
+        return value[None] if isinstance(value, np.ndarray) else [value]
+
+    def _convexes(self, copies: Sequence[Sequence[Floats]]) -> Mesh:
+        surfaces = [
+            np.concatenate([convex_surface(planes, self.bounds) for planes in convexes])
+            for convexes in copies
+        ]
+        # Copies may differ in their number of faces, so triangles of no area make up the difference.
+        corners = np.full((len(surfaces), max(map(len, surfaces)), 3, 3), self.bounds[0])
+        for padded, surface in zip(corners, surfaces, strict=True):
+            padded[: len(surface)] = surface
+        return _loose(corners)
+
+    def _from_world(self, points: Floats) -> Floats:
+        """(copies, ...) for points of any shape."""
+        origins, rotations = self.frames()
+        local = turned(points.reshape(-1, 3) - origins[:, None], inverse(rotations))
+        return local.reshape(self.copies, *points.shape)
+
+    def _planes_from_world(self, planes: Floats) -> Floats:
+        origins, rotations = self.frames()
+        normals = turned(planes[:, :3], inverse(rotations))
+        return np.dstack([normals, planes[:, 3] + origins @ planes[:, :3].T]).astype(np.float32)
+
+
+class Stage(Scenery):
+    """The scenery with its cloths, for a picture."""
+
+    def __init__(
+        self, cloths: Sequence[Added], most_copies: int, most_vertices: int, bodies: Bodies = ()
+    ) -> None:
+        super().__init__(cloths, most_copies, bodies)
+        self._actors = [_Actor(members(added, self.copies), most_vertices) for added in cloths]
+
+    def shot(self) -> Shot:
+        return Shot([actor.mesh() for actor in self._actors], self.capsules(), self.solids(), self.bodies())
+
+
+class _Actor:
+    """The copies of one cloth, with no more vertices than a picture can show."""
+
+    def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
+        self._cloths = cloths
+        # Particles rather than vertices, so that shading is smooth across welded seams.
+        fabric = cloths[0].fabric
+        cooked = fabric._cooked
+        triangles = cooked.particle_of_vertex[fabric.triangles].astype(np.int64)
+        kept, self._triangles = simplified(
+            fabric.vertices[cooked.vertex_of_particle], triangles, most_vertices
+        )
+        self._vertices = cooked.vertex_of_particle[kept]
+
+    def mesh(self) -> Mesh:
+        return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self._cloths]), self._triangles)
+
+
+def turned(points: NDArray[np.floating], rotations: NDArray[np.floating]) -> Floats:
+    """(copies, n, 3): points under each of (copies, 4) quaternions."""
+    return np.asarray(rotate(rotations[:, None], points), np.float32)
+
+
+def _as_capsules(spheres: Floats, capsules: Floats) -> Floats:
+    return np.concatenate([spheres[..., None, :].repeat(2, axis=-2), capsules], axis=-3)
+
+
+def _fields(fields: Sequence[DistanceField], poses: Floats) -> list[Mesh]:
+    return [
+        Mesh(pose[:, None, :3] + turned(field.vertices, pose[:, 3:]), field.triangles.astype(np.int64))
+        for field, pose in zip(fields, poses.swapaxes(0, 1), strict=True)
+    ]
+
+
+def _loose(corners: Floats) -> Mesh:
+    """(copies, m, 3, 3) triangles that share no vertex, and so are shaded flat."""
+    count = 3 * corners.shape[1]
+    return Mesh(corners.reshape(len(corners), count, 3), np.arange(count).reshape(-1, 3))

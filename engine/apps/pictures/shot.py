@@ -1,0 +1,74 @@
+"""What a picture shows: cloths, their colliders and bodies at one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.base.rotations import rotate
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    positions: Floats  # (copies, n, 3)
+    triangles: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A body's surface in its own frame. Only the front of each triangle is seen."""
+
+    corners: Floats  # (m, 3, 3)
+    normals: Floats  # likewise
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """Bodies that share a model."""
+
+    model: Model
+    positions: Floats  # (k, 3)
+    rotations: Floats  # (k, 4)
+    materials: Indices  # (k,)
+
+    def turned(self, vectors: Floats) -> Floats:
+        """(k, n, 3): any array of n vectors, as each body turns them."""
+        axes = rotate(self.rotations[:, None], np.eye(3, dtype=np.float32))
+        return np.asarray(vectors.reshape(-1, 3) @ axes, np.float32)
+
+    def placed(self, points: Floats) -> Floats:
+        return self.turned(points) + self.positions[:, None]
+
+    def outline(self) -> Floats:
+        """(n, 3) points that reach about as far as the bodies do."""
+        return self.placed(extremes(self.model.corners.reshape(1, -1, 3))).reshape(-1, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One or more copies of a scene, each in its own frame, to be drawn side by side."""
+
+    cloths: Sequence[Mesh]
+    capsules: Floats  # (copies, k, 2, 4); a sphere is a capsule whose ends are the same
+    solids: Sequence[Mesh] = ()
+    bodies: Sequence[Instances] = ()  # they stand in the first copy
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale the last axis to length 1, leaving zero vectors as they are."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.maximum(lengths, np.finfo(np.float32).tiny)
+    return scaled
+
+
+DIRECTIONS = unit(np.indices((3, 3, 3), np.float32).reshape(3, -1).T - 1)
+
+
+def extremes(points: Floats) -> Floats:
+    """Of (copies, n, 3) points, the farthest in each of `DIRECTIONS`."""
+    farthest = (DIRECTIONS @ points.transpose(0, 2, 1)).argmax(axis=2)
+    return np.take_along_axis(points, farthest[..., None], axis=1)

@@ -1,0 +1,102 @@
+"""The standard scenes of the command line, the tests and the benchmarks."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from treadle.apps.scenes.scattering import scattered_square
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.geometry.shapes import Box
+from treadle.rigid.handles import BodyBatch
+from treadle.world import World
+
+__all__: list[str] = []
+
+FRAME_DT = 1 / 60
+
+# Every constraint fully stiff, and nothing that calms the cloth: the hardest case for strain.
+PLAIN = {
+    "stretch_stiffness": 1.0,
+    "shear_stiffness": 1.0,
+    "bend_stiffness": 1.0,
+    "damping": 0.0,
+    "drag": 0.0,
+    "friction": 0.0,
+    "thickness": 0.0,
+}
+CAPE = {**PLAIN, "spheres": [(0.0, -0.55, -0.35, 0.2)]}
+
+
+def cape_fabric(side: int = 32) -> Fabric:
+    """A level square metre, pinned along its back edge."""
+    return Fabric.grid(side, side, pinned=range(side))
+
+
+# These take seconds to cook, and a benchmark builds its scene more than once.
+fine_fabric = cache(cape_fabric)
+
+
+@cache
+def irregular_fabric(vertices: int) -> Fabric:
+    """The same square with no rows, in its triangles or in the order of its vertices."""
+    points, triangles = scattered_square(vertices)
+    return Fabric.from_mesh(np.insert(points, 1, 0, axis=1), triangles, pinned=points[:, 1] == -0.5)
+
+
+def cape(world: World) -> Cloth:
+    return world.add_cloth(cape_fabric(), frequency=300, **CAPE)
+
+
+def crowd(world: World, count: int = 1024) -> ClothBatch:
+    return world.add_cloths(cape_fabric(), count, frequency=300, **CAPE)
+
+
+def batch(world: World) -> ClothBatch:
+    """A crowd of a size that suits a CPU."""
+    return crowd(world, 64)
+
+
+def sheet(world: World) -> Cloth:
+    return world.add_cloth(fine_fabric(250), frequency=1200, **CAPE)
+
+
+def irregular(world: World, vertices: int = 60_000) -> Cloth:
+    return world.add_cloth(irregular_fabric(vertices), frequency=1200, **CAPE)
+
+
+def sail(world: World, side: int = 1024) -> Cloth:
+    return world.add_cloth(fine_fabric(side), frequency=3420, **CAPE)
+
+
+def fold(world: World, count: int = 64) -> ClothBatch:
+    """Sheets that stand nearly on edge, and collapse onto the ground and themselves."""
+    side, turn = 64, np.radians(80)
+    flat = Fabric.grid(side, side)
+    about_x = np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])
+    positions = flat.vertices @ about_x.T + (0, 0.6, 0)
+    settings = {**PLAIN, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
+    return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
+
+
+def pile(world: World, side: int = 16, cubes: int = 1) -> BodyBatch:
+    """Cubes of boxes in a row. The boxes start a little apart, drop into columns, and never sleep."""
+    length = cubes * side
+    lattice = 1.1 * np.indices((length, side, side)).reshape(3, -1).T
+    world.add_plane()
+    return world.add_bodies(
+        Box(0.5), lattice + np.array([-0.55 * (length - 1), 0.6, -0.55 * (side - 1)]), sleep_speed=0
+    )
+
+
+SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {
+    "cape": cape,
+    "batch": batch,
+    "crowd": crowd,
+    "sheet": sheet,
+    "irregular": irregular,
+    "sail": sail,
+    "fold": fold,
+}
+STANDARD: dict[str, Callable[[World], Cloth | ClothBatch | BodyBatch]] = {**SCENES, "pile": pile}

@@ -1,0 +1,106 @@
+"""How a scene is timed and judged, for `treadle bench` and for the benchmarks alike."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.apps.scenes import FRAME_DT
+from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.rigid.handles import BodyBatch
+from treadle.world import World
+
+__all__: list[str] = []
+
+Action = Callable[[], object]
+Added = Cloth | ClothBatch | BodyBatch
+Figures = dict[str, float]
+Seconds = NDArray[np.float64]
+
+FRAMES_IN_A_TURN = 10  # so that few of them find the caches full of a rival's data
+MOST_PARTICLES_SAMPLED_ALWAYS = 100_000
+SPARSE_SAMPLING = 8  # frames
+
+
+@dataclass(frozen=True)
+class Frames:
+    warm_up: int = 60
+    timed: int = 240
+
+
+STANDARD_FRAMES = Frames()
+
+
+def stepper(world: World) -> Action:
+    return partial(world.step, FRAME_DT)
+
+
+def seconds_of(action: Action) -> float:
+    start = perf_counter()
+    action()
+    return perf_counter() - start
+
+
+def time_frames(frame: Action, frames: Frames = STANDARD_FRAMES) -> Seconds:
+    for _ in range(frames.warm_up):
+        frame()
+    return np.array([seconds_of(frame) for _ in range(frames.timed)])
+
+
+def time_in_turns(
+    rivals: Mapping[str, Action], frames: Frames = STANDARD_FRAMES, between: Action = lambda: None
+) -> dict[str, Seconds]:
+    """A busy machine slows all rivals alike. `between` is called, untimed, after each round of turns."""
+    for frame in rivals.values():
+        time_frames(frame, Frames(frames.warm_up, 0))
+    turns: dict[str, list[Seconds]] = {name: [] for name in rivals}
+    for done in range(0, frames.timed, FRAMES_IN_A_TURN):
+        for name, frame in rivals.items():
+            turns[name].append(time_frames(frame, Frames(0, min(FRAMES_IN_A_TURN, frames.timed - done))))
+        between()
+    return {name: np.concatenate(seconds) for name, seconds in turns.items()}
+
+
+def summary(seconds: Seconds) -> Figures:
+    median, tail, worst = 1e3 * np.percentile(seconds, [50, 99, 100])
+    return {"median_ms": float(median), "p99_ms": float(tail), "worst_ms": float(worst)}
+
+
+def strain_summary(strain: NDArray[np.floating]) -> Figures:
+    magnitudes = np.abs(strain)
+    return {"mean_strain": float(magnitudes.mean()), "p99_strain": float(np.percentile(magnitudes, 99))}
+
+
+def averaged(samples: list[Figures]) -> Figures:
+    return {name: float(np.mean([sample[name] for sample in samples])) for name in samples[0]}
+
+
+def present_quality(added: Added) -> Figures:
+    """The height of the highest body, or the strain of the first cloth."""
+    if isinstance(added, BodyBatch):
+        return {"top": float(added.positions[:, 1].max())}
+    return strain_summary((added[0] if isinstance(added, ClothBatch) else added).strain())
+
+
+def quality(
+    timed: Added, device: str, build: Callable[[World], Added], frames: Frames = STANDARD_FRAMES
+) -> Figures:
+    """Of a scene that has just been timed: where its bodies ended, or its strain over the timed frames.
+
+    Reading between frames would disturb their times, so strain comes from a second run, which repeats the
+    first bit for bit.
+    """
+    if isinstance(timed, BodyBatch):
+        return present_quality(timed)
+    stride = 1 if timed.fabric.report.particles <= MOST_PARTICLES_SAMPLED_ALWAYS else SPARSE_SAMPLING
+    samples = []
+    with World(device, on_device_error="raise") as world:
+        added = build(world)
+        for frames_left in reversed(range(frames.warm_up + frames.timed)):
+            world.step(FRAME_DT)
+            if frames_left < frames.timed and frames_left % stride == 0:
+                samples.append(present_quality(added))
+    return averaged(samples)

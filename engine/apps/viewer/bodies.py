@@ -1,0 +1,67 @@
+"""Draws the bodies, with one instanced draw for each shape. On a GPU, their poses never visit the host."""
+
+from collections.abc import Sequence
+
+import moderngl
+import numpy as np
+
+from treadle.apps.cli.props import Bodies, Lookalikes, shapes_of
+from treadle.apps.pictures.shot import Floats
+from treadle.apps.viewer.programs import load_program, set_uniforms
+from treadle.cuda import GLBuffer
+from treadle.rigid.handles import BodyBatch
+
+_TABLE_WIDTH = 1024
+_FLOAT_BYTES = 4
+
+
+class _PoseTable:
+    """One array of all bodies as a texture, since a batch may hold its shapes in any order."""
+
+    def __init__(self, gl: moderngl.Context, name: str, components: int, count: int) -> None:
+        self._name, self._row_bytes = name, components * _FLOAT_BYTES
+        height = -(-count // _TABLE_WIDTH)
+        self._buffer = gl.buffer(reserve=_TABLE_WIDTH * height * self._row_bytes, dynamic=True)
+        self.writer = GLBuffer(self._buffer)
+        self.texture = gl.texture((_TABLE_WIDTH, height), components, dtype="f4")
+
+    def update(self, bodies: Bodies) -> None:
+        row = 0
+        for each in bodies:
+            self.writer.write(each.device_array(self._name), row * self._row_bytes)
+            row += len(each) if isinstance(each, BodyBatch) else 1
+        self.texture.write(self._buffer)
+
+
+class BodyShapes:
+    def __init__(self, gl: moderngl.Context, bodies: Bodies, groups: Sequence[Lookalikes]) -> None:
+        count = len(shapes_of(bodies))
+        self._tables = _PoseTable(gl, "positions", 3, count), _PoseTable(gl, "rotations", 4, count)
+        self.program = load_program(gl, "body", "surface")
+        set_uniforms(self.program, positions=1, rotations=2)  # texture units: the first has the ramps
+        self._draws = []
+        for model, rows, materials in groups:
+            corners = gl.buffer(np.dstack([model.corners, model.normals]))
+            instances = gl.buffer(np.c_[rows, materials].astype(np.int32))
+            content = [(corners, "3f 3f", "position", "normal"), (instances, "1i 1i/i", "row", "material")]
+            self._draws.append((gl.vertex_array(self.program, content), len(rows)))
+
+    @property
+    def direct(self) -> bool:
+        return self._tables[0].writer.direct
+
+    def update(self, bodies: Bodies, view_origin: Floats, view_axes: Floats) -> None:
+        """The columns of `view_axes` are those of the frame that the view is in."""
+        for table in self._tables:
+            table.update(bodies)
+        set_uniforms(self.program, view_origin=view_origin, from_world=view_axes.T)
+
+    def draw(self) -> None:
+        for unit, table in enumerate(self._tables, 1):
+            table.texture.use(unit)
+        for array, count in self._draws:
+            array.render(instances=count)
+
+    def close(self) -> None:
+        for table in self._tables:
+            table.writer.close()

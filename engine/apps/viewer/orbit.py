@@ -1,0 +1,52 @@
+"""A camera that turns about a point."""
+
+import math
+
+import numpy as np
+
+from treadle.apps.pictures.camera import view_axes
+from treadle.apps.pictures.shot import Floats
+
+_HALF_VIEW = math.radians(17)
+_STEEPEST = math.radians(89)
+_TURN_PER_HEIGHT = math.pi  # for a drag across the window's height
+_ZOOM_PER_NOTCH = 0.88
+_NEAREST, _FARTHEST = 0.01, 20.0  # in first distances
+
+
+class Orbit:
+    def __init__(self, bounds: Floats, heading: float, tilt: float) -> None:
+        """Holds the (2, 3) box `bounds` in view. Angles are in degrees, and a heading of 0 looks from +z."""
+        self.target = bounds.mean(axis=0, dtype=np.float64)
+        self._radius = float(np.linalg.norm(bounds[1] - bounds[0])) / 2
+        self._first_distance = self.distance = 1.1 * self._radius / math.sin(_HALF_VIEW)
+        self._heading, self._tilt = math.radians(heading), math.radians(tilt)
+
+    def turn(self, right: float, down: float) -> None:
+        """For a drag, in heights of the window."""
+        self._heading -= _TURN_PER_HEIGHT * right
+        self._tilt = min(max(self._tilt + _TURN_PER_HEIGHT * down, -_STEEPEST), _STEEPEST)
+
+    def pan(self, right: float, down: float) -> None:
+        """Keeps the target's depth under the pointer, for a drag in heights of the window."""
+        self.target += 2 * self.distance * math.tan(_HALF_VIEW) * np.array([-right, down, 0]) @ self.axes()
+
+    def zoom(self, notches: float) -> None:
+        share = self.distance / self._first_distance * _ZOOM_PER_NOTCH**notches
+        self.distance = self._first_distance * min(max(share, _NEAREST), _FARTHEST)
+
+    def axes(self) -> Floats:
+        return view_axes(self._heading, self._tilt)
+
+    def eye(self) -> Floats:
+        eye: Floats = (self.target + self.distance * self.axes()[2]).astype(np.float32)
+        return eye
+
+    def matrix(self, aspect: float) -> Floats:
+        """From the scene to clip space, acting on column vectors."""
+        axes, focal = self.axes(), min(aspect, 1) / math.tan(_HALF_VIEW)
+        near, far = self.distance / 50, 10 * (self.distance + self._radius)
+        view = np.vstack([np.c_[axes, -axes @ self.eye()], (0, 0, 0, 1)])
+        projection = np.diag([focal / aspect, focal, (near + far) / (near - far), 0])
+        projection[2, 3], projection[3, 2] = 2 * near * far / (near - far), -1
+        return np.asarray(projection @ view, np.float32)

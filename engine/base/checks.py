@@ -1,0 +1,43 @@
+"""Turns arguments into clean values, or raises an error that names them."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None:
+    if array.size and not (low <= float(array.min()) and float(array.max()) <= high):
+        values = array.astype(np.float64)
+        where = np.unravel_index(np.argmin((values >= low) & (values <= high)), array.shape)
+        label = f"{name}[{', '.join(map(str, where))}]" if where else name
+        rule = f"between {low:g} and {high:g}" if np.isfinite(values[where]) else "finite"
+        raise ValueError(f"{label} must be {rule}, not {values[where]:g}")
+
+
+def as_count(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be between {low:,} and {high:,}, not {int(value):,}")
+    return int(value)
+
+
+def as_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def as_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value.lower()
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """For arrays that are handed out: an edit in place would otherwise be lost without a word."""
+    array.setflags(write=False)
+    return array

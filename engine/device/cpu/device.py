@@ -1,0 +1,134 @@
+"""The CPU behind the device interface."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.base.checks import read_only
+from treadle.base.errors import DeviceError
+from treadle.device.cpu.library import address_of
+from treadle.device.cpu.pool import Pool, PoolFence
+
+CACHE_LINE = 64
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class HostMemory:
+    def __init__(self, pool: Pool, nbytes: int) -> None:
+        self._pool, self.bytes = pool, np.empty(0, np.uint8)
+        try:
+            # NumPy does not align for SIMD.
+            block = np.empty(nbytes + CACHE_LINE, np.uint8)
+        except MemoryError:
+            raise DeviceError(f"out of memory: cannot allocate {nbytes:,} bytes") from None
+        self.bytes = block[-block.ctypes.data % CACHE_LINE :][:nbytes]
+        self.address: int = self.bytes.ctypes.data
+        self.handle = self.address
+        self.nbytes = nbytes
+
+    def write(self, array: NDArray[Any], offset: int) -> None:
+        self.bytes[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+
+    def close(self) -> None:
+        # The threads hold only its address, even when a world is dropped in mid-frame.
+        self._pool.keep_while_busy(self.bytes)
+        self.bytes = np.empty(0, np.uint8)
+
+    __del__ = close
+
+
+class HostQueue:
+    def __init__(self, pool: Pool, name: str) -> None:
+        self.pool, self._lane = pool, f"cpu {name}"
+        self._first = 0
+
+    def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
+        memory.write(array, offset)
+
+    def start(self) -> None:
+        self.pool.let_go_if_idle()
+        self._first = self.pool.last_ticket() + 1
+
+    def fence(self) -> PoolFence:
+        # Launches run in order, so a span that began before another queue's would include that one's time.
+        first = max(self._first, self.pool.last_timed_ticket + 1)
+        fence = PoolFence(self.pool, self._lane, first)
+        self.pool.last_timed_ticket = fence.ticket
+        return fence
+
+    def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
+        return {}
+
+    def mark(self) -> object:
+        return None
+
+    def wait(self, mark: object) -> None:
+        """All queues are one pool's, which keeps the order."""
+
+    def finish(self) -> None:
+        PoolFence(self.pool).synchronize()
+
+    def copy(self, pieces: int, count: int) -> PoolFence:
+        self.pool.submit(address_of("copy_pieces"), np.uint64(pieces).tobytes(), count)
+        return PoolFence(self.pool)
+
+    def wait_for_borrowers(self) -> None:
+        """On the host, they have finished by the time that they return."""
+
+    def close(self) -> None:
+        self.finish()
+
+
+class HostDevice:
+    can_be_lost = False
+
+    def __init__(self, workers: int | None) -> None:
+        self.name = "cpu"
+        self._signals: list[HostMemory] = []
+        cores = available_threads()
+        self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
+
+    def allocate(self, nbytes: int) -> HostMemory:
+        return HostMemory(self.pool, nbytes)
+
+    def write(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
+        memory.write(array, offset)
+
+    def read(self, memory: HostMemory, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        return memory.bytes[offset : offset + nbytes].copy()
+
+    def copy(
+        self, memory: HostMemory, source: HostMemory, nbytes: int, offset: int, source_offset: int
+    ) -> None:
+        memory.write(source.bytes[source_offset : source_offset + nbytes], offset)
+
+    def prepare_fetch(self, nbytes: int) -> None:
+        """Ordinary memory needs nothing."""
+
+    def fetch(self, memory: HostMemory, after: PoolFence) -> NDArray[Any]:
+        after.synchronize()
+        return self.read(memory, memory.nbytes)
+
+    def lend(self, memory: HostMemory, offset: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+        return read_only(np.ndarray(shape, np.float32, memory.bytes, offset))
+
+    def create_volume(self, samples: NDArray[Any]) -> HostMemory:
+        memory = self.allocate(samples.nbytes)
+        memory.write(samples, 0)
+        return memory
+
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        self._signals.append(self.allocate(4 * count))
+        self.write(self._signals[-1], np.zeros(count, np.int32))
+        return self._signals[-1].address, self._signals[-1].bytes.view(np.int32)
+
+    def create_queue(self, name: str) -> HostQueue:
+        return HostQueue(self.pool, name)
+
+    def close(self) -> None:
+        self.pool.close()

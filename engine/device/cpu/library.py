@@ -1,0 +1,43 @@
+"""The compiled host kernels."""
+
+import ctypes
+import functools
+import importlib.util
+import os
+from typing import Any
+
+from treadle.base.checks import as_choice
+from treadle.base.errors import DeviceError
+
+
+@functools.cache
+def _path() -> str:
+    spec = importlib.util.find_spec("treadle.kernels._host")
+    if spec is None or spec.origin is None:
+        raise DeviceError("the CPU kernels are not built: install Treadle with pip")
+    return spec.origin
+
+
+@functools.cache
+def function(name: str, result: Any, *parameters: Any, blocks: bool = False) -> Any:
+    """Only a call that `blocks` lets go of the GIL, since getting it back can take milliseconds."""
+    library = ctypes.CDLL(_path()) if blocks else ctypes.PyDLL(_path())
+    entry = library[f"treadle_{name}"]
+    entry.restype, entry.argtypes = result, parameters
+    return entry
+
+
+def instruction_sets() -> list[str]:
+    """Those that this processor can run, the fastest first."""
+    extensions = [name for name in ("avx512", "avx2") if function(f"has_{name}", ctypes.c_int)()]
+    return [*extensions, "simd128", "scalar"]
+
+
+def instruction_set() -> str:
+    available = instruction_sets()
+    return as_choice("TREADLE_CPU_KERNELS", os.environ.get("TREADLE_CPU_KERNELS") or available[0], available)
+
+
+@functools.cache
+def address_of(name: str) -> int | None:
+    return ctypes.cast(function(name, None), ctypes.c_void_p).value

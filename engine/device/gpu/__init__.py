@@ -1,0 +1,3 @@
+"""The GPU behind the device interface."""
+
+__all__: list[str] = []

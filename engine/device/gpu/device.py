@@ -1,0 +1,185 @@
+"""The GPU behind the device interface."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
+from treadle.cuda.compiler import compiler_version
+from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
+from treadle.cuda.driver import find_device
+from treadle.cuda.stopwatch import Lap, Stopwatch
+from treadle.device.cpu.copying import copy_past_cache
+from treadle.device.gpu.pinned_room import PinnedRoom
+from treadle.device.gpu.reading import EarlyReads, Fetches, PinnedReads
+from treadle.device.interface import EarlyRead, Key, Span
+from treadle.kernels import SOURCE_ROOT
+
+STAGING_ALIGNMENT = 16
+COPY_BLOCK = 512
+
+
+class CudaQueue:
+    """A solver's stream, with the pinned memory that its uploads leave from."""
+
+    def __init__(self, device: "CudaDevice", name: str) -> None:
+        context = device.context
+        self._transfers = device.transfers
+        self.stream = context.solver_stream()
+        self._stopwatch = Stopwatch(self.stream, name)
+        self._copy = Module.compile(context, SOURCE_ROOT / "core" / "cuda" / "copy.cu").kernel("copy_pieces")
+        self._early_reads = EarlyReads(context, device.reads)
+        self._copying: tuple[int, PreparedLaunch] | None = None
+        self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
+        self._staging = PinnedRoom(context)
+        self._staging.reserve(STAGING_ALIGNMENT)  # now, rather than in the frame of a first small change
+        self._used = 0
+        self._pending: list[tuple[Buffer, NDArray[np.uint8], int]] = []
+
+    def stage(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
+        if not array.nbytes:
+            return
+        end = self._used + array.nbytes
+        staged = self._staging.reserve(end)[self._used : end]
+        copy_past_cache(staged, array)
+        self._pending.append((memory, staged, offset))
+        self._used = end + -end % STAGING_ALIGNMENT
+
+    def _flush(self) -> None:
+        for memory, staged, offset in self._pending:
+            if not memory.closed:  # its cloth was removed after a frame that failed
+                memory.upload(staged, self.stream, offset)
+        self._pending, self._used = [], 0
+
+    def start(self) -> None:
+        self._stopwatch.start()
+        if self._pending:
+            self._flush()
+
+    def fence(self) -> Lap:
+        return self._stopwatch.stop()
+
+    def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
+        return self._early_reads.start(side, self._stopwatch._last_end(), parts)
+
+    def mark(self) -> Event:
+        self._mark.record(self.stream)
+        return self._mark
+
+    def wait(self, mark: Event) -> None:
+        self.stream.wait(mark)
+
+    def finish(self) -> None:
+        self._flush()
+        self.stream.synchronize()
+
+    def copy(self, pieces: int, count: int) -> Event:
+        if self._copying is None or self._copying[0] != count:
+            self._copying = (
+                count,
+                self._copy.prepare(self.stream, np.uint64(0), blocks=count, block=COPY_BLOCK),
+            )
+        launch = self._copying[1]
+        launch.argument(0)[()] = pieces
+        launch()
+        self._copied.record(self.stream)
+        return self._copied
+
+    def wait_for_borrowers(self) -> None:
+        """Other streams of theirs may be gone by now, so only the default one can be waited for."""
+        for stream in (LEGACY_STREAM, self._transfers.handle):
+            order_by_event(self._ordering, stream, self.stream.handle)
+
+    def hold_back_default_stream(self) -> None:
+        order_by_event(self._ordering, self.stream.handle, LEGACY_STREAM)
+
+    def close(self) -> None:
+        self._pending = []
+        self.stream.close()
+        self._staging.clear()
+        self._early_reads.close()
+
+
+class Lease:
+    """Held by each array that is lent. A closed device keeps its context until the last has gone."""
+
+
+class CudaDevice:
+    can_be_lost = True
+
+    def __init__(self, ordinal: int) -> None:
+        self.name = f"cuda:{ordinal}"
+        find_device(ordinal)
+        with ThreadPoolExecutor(1) as pool:  # each takes a tenth of a second
+            pool.submit(compiler_version)
+            self.context = Context(ordinal)
+        self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
+        self._fetches = Fetches(self.context)
+        self._lease = Lease()
+        self.reads = PinnedReads(self.context)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return Buffer(self.context, nbytes)
+
+    def write(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
+        memory.upload(array, self.transfers, offset)
+        self.transfers.synchronize()
+
+    def read(self, memory: Buffer, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        pinned = None if lasting else self.reads.take(nbytes)
+        data = np.empty(nbytes, np.uint8) if pinned is None else pinned
+        memory.download(data, self.transfers, offset)
+        self.transfers.synchronize()
+        return data
+
+    def copy(self, memory: Buffer, source: Buffer, nbytes: int, offset: int, source_offset: int) -> None:
+        memory.copy_from(source, self.transfers, offset, source_offset, nbytes)
+        self.transfers.synchronize()
+
+    def prepare_fetch(self, nbytes: int) -> None:
+        self._fetches.prepare(nbytes)
+
+    def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
+        after.synchronize()
+        return self._fetches.fetch(memory)
+
+    def lend(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
+        return ArrayView(self.transfers, shape, np.dtype(np.float32), memory, offset, self._lease)
+
+    def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
+        """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
+        pinned = self.reads.take(nbytes)
+        if pinned is None:
+            with self.allocate(nbytes) as buffer:
+                fill(buffer.address)
+                return self.read(buffer, nbytes)
+        fill(pinned.ctypes.data)
+        self.transfers.synchronize()
+        return pinned
+
+    def create_volume(self, samples: NDArray[Any]) -> Texture:
+        array = Array(
+            self.context, samples.shape[:3], np.float32, 1 if samples.ndim == 3 else samples.shape[3]
+        )
+        array.upload(samples, self.transfers)
+        self.transfers.synchronize()
+        return Texture(array)
+
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        buffer = Buffer(self.context, 4 * count, "mapped")
+        signal = buffer.view(np.int32)
+        signal[:] = 0
+        return buffer.address, signal
+
+    def create_queue(self, name: str) -> CudaQueue:
+        return CudaQueue(self, name)
+
+    def close(self) -> None:
+        self.reads.clear()
+        self._fetches.close()
+        weakref.finalize(self._lease, self.context.close).atexit = False
+        self._lease = Lease()

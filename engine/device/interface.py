@@ -1,0 +1,101 @@
+"""What a solver needs from a device."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from treadle.tasks import Fence
+
+Key = TypeVar("Key")
+Span = tuple[int, tuple[int, ...]]  # a float32 array on the device: its address and shape
+EarlyRead = Callable[[], NDArray[Any]]
+
+
+class Memory(Protocol):
+    @property
+    def address(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def close(self) -> None: ...
+
+
+class Volume(Protocol):
+    @property
+    def handle(self) -> int: ...
+
+
+class Queue(Protocol):
+    """One solver's work, run in order. Nothing is staged while that solver has work in flight."""
+
+    def stage(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
+        """Takes a copy of `array` for the next frame."""
+
+    def start(self) -> None:
+        """Starts a frame's work, with the staged uploads."""
+
+    def fence(self) -> Fence:
+        """Marks the end of the frame's work. It has a `span()`."""
+
+    def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
+        """Reads `parts` behind the last fence, as far as that pays.
+
+        Each call gives one array, and is good until this `side` comes again. `parts` is never changed.
+        """
+
+    def mark(self) -> object:
+        """A point for another queue to wait for."""
+
+    def wait(self, mark: Any) -> None: ...
+
+    def finish(self) -> None:
+        """Waits for all that was staged or enqueued."""
+
+    def copy(self, pieces: int, count: int) -> Fence:
+        """Enqueues the table of CopyPiece at that address."""
+
+    def wait_for_borrowers(self) -> None:
+        """Holds later work behind what other libraries have enqueued on arrays that were lent."""
+
+    def close(self) -> None: ...
+
+
+class Device(Protocol):
+    name: str
+    can_be_lost: bool
+
+    def allocate(self, nbytes: int) -> Memory:
+        """Dropping it frees it, after the work in flight."""
+
+    def write(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
+        """Copies at once, into memory that no work in flight uses."""
+
+    def read(self, memory: Any, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        """The bytes of a finished result, without waiting for any queue. They never change afterwards.
+
+        If `lasting`, they are in ordinary memory, which owes nothing to the device.
+        """
+
+    def copy(self, memory: Any, source: Any, nbytes: int, offset: int, source_offset: int) -> None:
+        """As `write`, from a finished result on the device."""
+
+    def fetch(self, memory: Any, after: Any) -> NDArray[Any]:
+        """Likewise all of `memory` once a fence has passed, on another thread and holding up no read."""
+
+    def prepare_fetch(self, nbytes: int) -> None:
+        """Does now what would hold up a frame when so many bytes are first fetched."""
+
+    def lend(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
+        """A float32 array over `memory` for other libraries, which keeps it alive."""
+
+    def create_volume(self, samples: NDArray[Any]) -> Volume:
+        """A 3-D grid of one or four floats, for kernels/geometry/grid.h. Dropping it frees it."""
+
+    def create_signal(self, count: int = 1) -> tuple[int, NDArray[Any]]:
+        """Integers that kernels write at that address, and that the host can look at for free."""
+
+    def create_queue(self, name: str) -> Queue: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,51 @@
+"""Choosing a device by name."""
+
+import re
+from contextlib import closing
+
+from treadle.base.errors import NEEDS_NEW_PROCESS, DeviceError
+from treadle.device.cpu.device import HostDevice, available_threads
+from treadle.device.cpu.library import instruction_set
+from treadle.device.interface import Device
+
+
+def checked_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"device must be a name such as 'cpu' or 'cuda', not {name!r}")
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", name.lower()):
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
+    return name.lower()
+
+
+def ordinal_of(name: str) -> int | None:
+    """None unless it names a GPU."""
+    return int(name.removeprefix("cuda").lstrip(":") or 0) if name.startswith("cuda") else None
+
+
+def open_device(name: str, workers: int | None) -> Device:
+    """`name` is "cpu", "cuda" or "cuda:N". A GPU that does not work raises DeviceError with the reason."""
+    if (ordinal := ordinal_of(name)) is None:
+        return HostDevice(workers)
+    from treadle.cuda.errors import FAULTS
+    from treadle.device.gpu.device import CudaDevice
+
+    try:
+        return CudaDevice(ordinal)
+    except DeviceError as error:
+        outlook = f"; {NEEDS_NEW_PROCESS}" * (getattr(error, "code", None) in FAULTS)
+        raise DeviceError(f"cannot use device {name!r}: {error}{outlook}") from error
+
+
+def describe_cpu() -> str:
+    return f"{available_threads()} threads, {instruction_set()} kernels"
+
+
+def describe_gpu(ordinal: int = 0) -> str:
+    from treadle.cuda import Context
+
+    with closing(Context(ordinal)) as context:
+        limits = context.limits
+        return (
+            f"{context.name}, {context.architecture}, {limits.multiprocessors} multiprocessors, "
+            f"{limits.total_bytes / 2**30:.0f} GiB"
+        )

@@ -1,0 +1,3 @@
+"""Shapes, meshes and fields, for any solver."""
+
+__all__: list[str] = []

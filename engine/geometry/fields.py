@@ -1,0 +1,137 @@
+"""Quantities sampled on a 3-D grid: the wind, and the distance to a solid."""
+
+import os
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treadle.base.checks import as_count, read_only
+from treadle.base.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
+from treadle.cloth.cooking.distances import MIN_RESOLUTION, sample_distances
+from treadle.device.inputs import as_array, as_floats
+from treadle.geometry.meshes import checked_vertices, cook_file, triangulate
+
+
+class Field:
+    """Immutable samples, evenly spaced between two corners of a box."""
+
+    __slots__ = ("__weakref__", "_high", "_low", "_values")
+    _high: NDArray[np.float32]
+    _low: NDArray[np.float32]
+    _values: NDArray[np.float32]
+
+    @property
+    def values(self) -> NDArray[np.float32]:
+        """The samples, indexed by x, then y, then z."""
+        return read_only(self._values)
+
+    @property
+    def low(self) -> NDArray[np.float32]:
+        """(3,): the position of the first sample."""
+        return read_only(self._low)
+
+    @property
+    def high(self) -> NDArray[np.float32]:
+        """(3,): the position of the last sample."""
+        return read_only(self._high)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {' x '.join(map(str, self._values.shape[:3]))} samples>"
+
+
+class WindField(Field):
+    """The velocity of the air in a box. Any number of cloths and worlds can share one.
+
+    `velocities` is (nx, ny, nz, 3), in m/s, with 2 to 512 samples on each axis. The first sample is at
+    `low` and the last at `high`.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, velocities: ArrayLike, low: ArrayLike, high: ArrayLike) -> None:
+        self._low, self._high = _checked_corner("low", low), _checked_corner("high", high)
+        if not (self._low < self._high).all():
+            raise ValueError(f"high must be above low on every axis, not {self._high} against {self._low}")
+        self._values = _checked_velocities(velocities)
+
+
+class DistanceField(Field):
+    """A solid, as the distance to its surface: `values` is (nx, ny, nz), in metres, and negative inside.
+
+    Make one with `from_mesh` or `load`. In each, `resolution` is the number of samples along the longest
+    side, from 16 to 512. Cells are cubes, and a margin of a tenth of the size, at least 3 cells, surrounds
+    the mesh. The mesh may have small holes, seams and overlapping parts, and may be inside out.
+    """
+
+    __slots__ = ("_triangles", "_vertices")
+    _triangles: NDArray[np.int32]
+    _vertices: NDArray[np.float32]
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise TypeError("make a DistanceField with DistanceField.from_mesh or DistanceField.load")
+
+    @classmethod
+    def from_mesh(
+        cls, vertices: ArrayLike, faces: ArrayLike | Sequence[Sequence[int]], *, resolution: int = 96
+    ) -> Self:
+        """Samples the solid that triangles, quads or a list of both enclose."""
+        resolution = as_count("resolution", resolution, MIN_RESOLUTION, MAX_FIELD_SAMPLES)
+        points = checked_vertices(vertices)
+        triangles, _ = triangulate(faces, points)
+
+        field = cls.__new__(cls)
+        field._values, field._low, field._high = sample_distances(points, triangles, resolution)
+        field._vertices, field._triangles = points.astype(np.float32), triangles
+        return field
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        scale: float = 1.0,
+        up: str = "y",
+        mesh: str | None = None,
+        resolution: int = 96,
+    ) -> Self:
+        """Samples an OBJ, PLY, STL or glTF file, or the one named `mesh` in it.
+
+        `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
+        """
+        return cook_file(
+            path,
+            scale,
+            up,
+            mesh,
+            lambda points, data: cls.from_mesh(points, data.faces, resolution=resolution),
+        )
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """(n, 3): the mesh's vertices, for drawing."""
+        return read_only(self._vertices)
+
+    @property
+    def triangles(self) -> NDArray[np.int32]:
+        """(m, 3): the mesh's faces, which index `vertices`."""
+        return read_only(self._triangles)
+
+
+def _checked_corner(name: str, corner: object) -> NDArray[np.float32]:
+    array = as_floats(name, corner, -MAX_LENGTH, MAX_LENGTH)
+    if array.shape != (3,):
+        raise ValueError(f"{name} must have shape (3,), not {array.shape}")
+    return array.astype(np.float32)
+
+
+def _checked_velocities(velocities: object) -> NDArray[np.float32]:
+    array = as_array("velocities", velocities, "iuf", "an (nx, ny, nz, 3) array of numbers")
+    if array.shape[3:] != (3,):
+        raise ValueError(f"velocities must have shape (nx, ny, nz, 3), not {array.shape}")
+    if not all(2 <= count <= MAX_FIELD_SAMPLES for count in array.shape[:3]):
+        raise ValueError(
+            f"velocities must have 2 to {MAX_FIELD_SAMPLES} samples on each axis, not {array.shape[:3]}"
+        )
+    return as_floats("velocities", array, -MAX_SPEED, MAX_SPEED).astype(np.float32, order="C")

@@ -1,0 +1,162 @@
+"""From points to a convex polytope with its faces, edges and mass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from treadle.base.errors import MeshError
+from treadle.geometry.layout import MOST_CORNERS, ShapeKind
+from treadle.geometry.records import Array, Geometry, as_rows
+
+FLATTEST = 1e-4  # a hull's thickness, as a share of its size
+# Likewise, how far rounding may have moved a face's corners. Noise of about that much can merge triangles
+# into faces that are not flat, and then the next is tried. The last merges only what is exactly flat.
+COPLANAR = (1e-6, 1e-5, 0.0)
+MOST_SAG = 5e-5  # likewise, of a face's corner under its plane
+
+
+def convex_faces(points: Array, most_vertices: int) -> tuple[Array, list[Array]]:
+    """The hull's vertices, and each face's in anticlockwise order."""
+    from scipy.spatial import ConvexHull, QhullError
+
+    middle, size = points.mean(axis=0), np.ptp(points, axis=0).max()
+    thicknesses = (
+        np.ptp((points - middle) @ np.linalg.eigh(np.cov(points.T))[1], axis=0) if len(points) > 3 else [0]
+    )
+    if not min(thicknesses) > FLATTEST * size:
+        raise MeshError("a hull must not be flat: its points lie in one plane, or nearly")
+    scaled = (points - middle) / size
+    try:
+        kept = ConvexHull(scaled).vertices
+        if len(kept) > most_vertices:
+            kept = _most_telling(scaled, kept, most_vertices)
+        for coplanar in COPLANAR:
+            corners, faces = _merged_faces(scaled[kept], coplanar)
+            if _are_sound(scaled[kept][corners], faces):
+                break
+    except QhullError as error:
+        raise MeshError(f"a hull cannot be made of these points: {str(error).splitlines()[0]}") from None
+    return points[kept][corners], faces
+
+
+def _merged_faces(points: Array, coplanar: float) -> tuple[Array, list[Array]]:
+    """Which points are corners, and the faces by their places among those."""
+    from scipy.spatial import ConvexHull
+
+    hull = ConvexHull(points, qhull_options=f"Qt Q12 C-{coplanar}")
+    # The triangles of one face have the very same equation.
+    planes, face_of = np.unique(hull.equations, axis=0, return_inverse=True)
+    faces = [
+        _in_order(points, np.unique(hull.simplices[face_of.ravel() == face]), plane[:3])
+        for face, plane in enumerate(planes)
+    ]
+    return hull.vertices, [np.searchsorted(hull.vertices, face) for face in faces]
+
+
+def _are_sound(vertices: Array, faces: Sequence[Array]) -> bool:
+    """Whether they close up, each flat and with no vertex over it."""
+    starts, ends, owners = _sides(faces).T
+    planes = _planes(vertices, faces)[owners]
+    sag = -(np.einsum("si,si->s", vertices[starts], planes[:, :3]) + planes[:, 3]).min()
+    sides, reversed_sides = starts * len(vertices) + ends, ends * len(vertices) + starts
+    return bool(sag < MOST_SAG) and np.array_equal(np.unique(sides), np.sort(reversed_sides))
+
+
+def _sides(faces: Sequence[Array]) -> Array:
+    """(n, 3): the start, the end and the face of each side of each face."""
+    return np.array(
+        [
+            (start, end, index)
+            for index, face in enumerate(faces)
+            for start, end in zip(face, [*face[1:], face[0]], strict=True)
+        ]
+    )
+
+
+def _planes(vertices: Array, faces: Sequence[Array]) -> Array:
+    starts, ends, owners = _sides(faces).T
+    arms, normals = vertices - vertices.mean(axis=0), np.zeros((len(faces), 3))
+    np.add.at(normals, owners, np.cross(arms[starts], arms[ends]))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return np.column_stack([normals, -(vertices @ normals.T).max(axis=0)])
+
+
+def _most_telling(points: Array, candidates: Array, count: int) -> Array:
+    """Grows a hull from a tetrahedron, by whichever point lies farthest outside it."""
+    from scipy.spatial import ConvexHull
+
+    points, chosen = points[candidates], [int(np.linalg.norm(points[candidates], axis=1).argmax())]
+    left = points - points[chosen[0]]
+    for _ in range(3):
+        chosen.append(int(np.linalg.norm(left, axis=1).argmax()))
+        axis = left[chosen[-1]] / np.linalg.norm(left[chosen[-1]])
+        left = left - np.outer(left @ axis, axis)
+    rows = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
+    while len(chosen) < count:
+        planes = ConvexHull(points[chosen]).equations.astype(np.float32)
+        chosen.append(int((rows @ planes.T).argmax()) // len(planes))
+    return np.unique(candidates[chosen])
+
+
+def _in_order(points: Array, face: Array, normal: Array) -> Array:
+    arms = points[face] - points[face].mean(axis=0)
+    ordered: Array = face[np.argsort(np.arctan2(arms @ np.cross(normal, arms[0]), arms @ arms[0]))]
+    return ordered
+
+
+def fans(faces: Sequence[Array]) -> Array:
+    return np.array(
+        [(face[0], *face[corner : corner + 2]) for face in faces for corner in range(1, len(face) - 1)],
+        np.int32,
+    )
+
+
+def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geometry:
+    volume, centre, inertia = _mass_of(vertices[fans(faces)])
+    planes = _planes(vertices, faces)
+    # Clipping has room for only so many corners.
+    corners = [
+        face[np.linspace(0, len(face), min(len(face), MOST_CORNERS), endpoint=False).astype(int)]
+        for face in faces
+    ]
+    return Geometry(
+        kind,
+        bounds=np.array([vertices.min(axis=0), vertices.max(axis=0)]),
+        inner=float(-(planes[:, :3] @ centre + planes[:, 3]).max()),
+        outer=float(np.linalg.norm(vertices - centre, axis=1).max()),
+        volume=volume,
+        centre=centre,
+        inertia=inertia,
+        vertices=as_rows(vertices),
+        planes=planes,
+        edges=_edges(vertices, faces, planes[:, :3]),
+        face_starts=np.cumsum([0, *map(len, corners)]),
+        face_vertices=np.concatenate(corners),
+    )
+
+
+def _edges(vertices: Array, faces: Sequence[Array], normals: Array) -> Array:
+    sides = {(start, end): face for start, end, face in _sides(faces).tolist()}
+    start, end, left, right = np.array(
+        [(*side, face, sides.get(side[::-1], face)) for side, face in sides.items() if side[0] < side[1]]
+    ).T
+    spans = vertices[end] - vertices[start]
+    along = spans / np.linalg.norm(spans, axis=1, keepdims=True)
+    return as_rows(
+        np.stack(
+            [vertices[start], spans, np.cross(normals[left], along), np.cross(along, normals[right])], axis=1
+        )
+    )
+
+
+def _mass_of(triangles: Array) -> tuple[float, Array, Array]:
+    """The volume, the centre and the inertia for a mass of 1, by tetrahedra to a point inside."""
+    apex = triangles.mean(axis=(0, 1))
+    corners = triangles - apex
+    volumes, sums = np.linalg.det(corners) / 6, corners.sum(axis=1)
+    centre = volumes @ sums / (4 * volumes.sum())
+    moments = np.einsum("t,tci,tcj->ij", volumes, corners, corners) + np.einsum(
+        "t,ti,tj->ij", volumes, sums, sums
+    )
+    spread = moments / (20 * volumes.sum()) - np.outer(centre, centre)
+    return float(volumes.sum()), apex + centre, np.trace(spread) * np.eye(3) - spread

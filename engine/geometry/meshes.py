@@ -1,0 +1,116 @@
+"""Meshes as users give them, for any solver: checked, split into triangles, and put in order."""
+
+import os
+from collections.abc import Callable, Sequence, Sized
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.base.checks import as_choice
+from treadle.base.errors import MeshError
+from treadle.base.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
+from treadle.device.inputs import as_array, as_float, as_floats, as_indices
+from treadle.files.mesh_data import MeshData
+
+Indices = NDArray[np.int32]
+Points = NDArray[np.float64]
+Cooked = TypeVar("Cooked")
+
+
+def cook_file(
+    path: str | os.PathLike[str],
+    scale: float,
+    up: str,
+    mesh: str | None,
+    cook: Callable[[Points, MeshData], Cooked],
+) -> Cooked:
+    """`cook` gets the vertices in metres with y up, and the rest as read. Its MeshErrors name the file."""
+    from treadle.files.meshes import read_mesh
+
+    scale = as_float("scale", scale, 1 / MAX_LENGTH, MAX_LENGTH)
+    z_up = as_choice("up", up, ("y", "z")) == "z"
+    data = read_mesh(path, mesh)
+    vertices = scale * (data.vertices[:, [0, 2, 1]] * (1, 1, -1) if z_up else data.vertices)
+    try:
+        return cook(vertices, data)
+    except MeshError as error:
+        raise MeshError(f"cannot use {os.fspath(path)}: {error}") from None
+
+
+def check_size(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise MeshError(f"a mesh may have at most {limit:,} {what}, not {count:,}")
+
+
+def checked_vertices(vertices: object) -> Points:
+    array = as_array("vertices", vertices, "iuf", "an (n, 3) array of numbers")
+    if not array.size:
+        raise MeshError("the mesh is empty: it has no vertices")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise ValueError(f"vertices must have shape (n, 3), not {array.shape}")
+    check_size("vertices", len(array), MAX_FABRIC_VERTICES)
+    # Rest lengths have to be those of the float32 positions that the kernels start from.
+    return as_floats("vertices", array, -MAX_LENGTH, MAX_LENGTH).astype(np.float32).astype(np.float64)
+
+
+def checked_uvs(uvs: object, vertex_count: int) -> NDArray[np.float32] | None:
+    if uvs is None:
+        return None
+    array = as_floats("uvs", uvs, -MAX_LENGTH, MAX_LENGTH)
+    if array.shape != (vertex_count, 2):
+        raise ValueError(f"uvs must have shape ({vertex_count}, 2), not {array.shape}")
+    return array.astype(np.float32)
+
+
+def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
+    """The triangles in the order of the faces, and the face that each is part of."""
+    corners, is_quad = _corners(faces)
+    corners = as_indices("faces", corners, len(points))
+    if not is_quad.any():
+        return corners, np.arange(len(corners), dtype=np.int32)
+    a, b, c, d = (points[corner] for corner in corners.T)
+    outside = (
+        np.vecdot(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
+    )  # a concave quad has one such diagonal
+    corners[outside] = np.roll(corners[outside], 1, axis=1)
+    halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
+    present = np.column_stack([np.ones_like(is_quad), is_quad])
+    return halves[present], np.nonzero(present)[0].astype(np.int32)
+
+
+def _corners(faces: object) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
+    """Among quads, a triangle repeats its last corner."""
+    is_quad = None
+    if isinstance(faces, Sequence):
+        sizes = [len(face) if isinstance(face, Sized) else 0 for face in faces]
+        if set(sizes) == {3, 4}:
+            is_quad = np.equal(sizes, 4)
+            faces = [(*face, face[-1])[:4] for face in faces]
+    array = as_array("faces", faces, "iu", "rows of 3 or 4 vertex indices")
+    if not array.size:
+        raise MeshError("the mesh is empty: it has no faces")
+    if array.ndim != 2 or array.shape[1] not in (3, 4):
+        raise ValueError(f"faces must have shape (m, 3) or (m, 4), not {array.shape}")
+    check_size("faces", len(array), MAX_FABRIC_FACES)
+    return array, np.full(len(array), array.shape[1] == 4) if is_quad is None else is_quad
+
+
+def checked_stiffness(stiffness: object, vertex_count: int) -> Points | None:
+    if stiffness is None:
+        return None
+    array = as_floats("stiffness", stiffness, 0, 1)
+    if array.shape != (vertex_count,):
+        raise ValueError(f"stiffness must have shape ({vertex_count},), not {array.shape}")
+    return array
+
+
+def z_order(points: Points, counts: Indices) -> NDArray[np.intp]:
+    """The first `counts` of each list of points along a Morton curve, with the unused places last."""
+    points = points - points.min(axis=1, keepdims=True, initial=np.inf)
+    size = points.max(axis=(1, 2), keepdims=True, initial=np.finfo(np.float32).tiny)
+    cells = (points * (1023 / size)).astype(np.int64)
+    codes = np.where(np.arange(cells.shape[1]) < counts[:, None], 0, 1 << 30)
+    for bit in range(10):
+        codes += ((cells >> bit) & 1) @ np.array([1, 2, 4]) << 3 * bit
+    return np.argsort(codes, axis=1, kind="stable")

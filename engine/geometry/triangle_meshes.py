@@ -1,0 +1,72 @@
+"""From a level's triangles to a tree over them, with the edges marked that bodies may catch on."""
+
+import numpy as np
+
+from treadle.base.errors import MeshError
+from treadle.geometry.layout import BRANCHES, RIDGE_BITS, ShapeKind
+from treadle.geometry.meshes import z_order
+from treadle.geometry.records import Array, Geometry, as_rows, tree_levels
+
+GENTLEST_RIDGE = np.sin(np.radians(3))
+SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
+WELD_SHARE = 1e-6  # of the mesh's size
+EMPTY = np.finfo(np.float32).max
+
+
+def level(vertices: Array, triangles: Array) -> Geometry:
+    corners = vertices[triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = np.linalg.norm(normals, axis=1)
+    kept = np.flatnonzero(areas > 1e-7 * np.square(np.ptp(corners, axis=1)).sum(axis=1))
+    if not len(kept):
+        raise MeshError("the mesh has no triangle with any area")
+    kept = kept[z_order(corners[None, kept].mean(axis=2), np.array([len(kept)]))[0]]
+    corners = corners[kept]
+    bounds = np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
+    return Geometry(
+        ShapeKind.MESH,
+        bounds,
+        outer=float(np.linalg.norm(corners, axis=2).max()),
+        vertices=np.column_stack(
+            [corners.reshape(-1, 3), _ridges(corners, normals[kept] / areas[kept, None], bounds)]
+        ),
+        boxes=_tree(corners),
+    )
+
+
+def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
+    """For each edge of each triangle, as kernels/rigid/triangles.h has it.
+
+    Seams are welded first, and winding may differ between neighbours.
+    """
+    cells = np.rint(
+        (corners.reshape(-1, 3) - bounds[0]) / (WELD_SHARE * np.ptp(bounds, axis=0).max())
+    ).astype(np.int64)
+    starts = np.unique(cells @ np.array([1 << 40, 1 << 20, 1]), return_inverse=True)[1].reshape(-1, 3)
+    ends = np.roll(starts, -1, axis=1)
+    keys = (np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)).ravel()
+    inward = np.cross(normals[:, None], np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)
+    inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+
+    falls, order = np.full((2, len(keys)), SHARPEST_RIDGE), np.argsort(keys, kind="stable")
+    for distance in range(1, 4):  # a wall that stands on a floor makes three at an edge
+        pairs = np.stack([order[:-distance], order[distance:]])
+        pairs = pairs[:, keys[pairs[0]] == keys[pairs[1]]]
+        for own, other in (pairs, pairs[::-1]):
+            rise = np.einsum("ni,ni->n", inward[other], normals[own // 3])
+            folded = np.einsum("ni,ni->n", inward[other], inward[own])
+            is_twin = folded > 1 - GENTLEST_RIDGE**2 / 2
+            fall = np.where(is_twin, 1, np.sqrt(np.clip(0.5 + 0.5 * folded, 0, 1))) * SHARPEST_RIDGE
+            is_ridge = np.stack([rise < -GENTLEST_RIDGE, rise > GENTLEST_RIDGE]) | is_twin
+            falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)
+    return np.asarray(falls[0] | falls[1] << RIDGE_BITS)
+
+
+def _tree(corners: Array) -> Array:
+    low, high, levels = corners.min(axis=1), corners.max(axis=1), []
+    for size in tree_levels(len(corners)):
+        padding = [(0, size - len(low)), (0, 0)]
+        low, high = np.pad(low, padding, constant_values=EMPTY), np.pad(high, padding, constant_values=-EMPTY)
+        levels.append(np.stack([low, high], axis=1))
+        low, high = low.reshape(-1, BRANCHES, 3).min(axis=1), high.reshape(-1, BRANCHES, 3).max(axis=1)
+    return as_rows(np.concatenate(levels))

@@ -1,0 +1,3 @@
+"""Pictures of a frame's graph."""
+
+__all__: list[str] = []

@@ -1,0 +1,146 @@
+// A particle against all of its cloth's colliders.
+#pragma once
+
+#include "cloth/solids.h"
+
+namespace treadle {
+
+template <class Real>
+struct Toucher {
+    ParticleState<Real>& state;
+    const ClothSettings& settings;
+    const Clock& clock;
+
+    // How far from the particle anything that it touched in this substep can be.
+    TREADLE_INLINE Real reach() const { return length(state.velocity) * clock.duration + settings.thickness; }
+
+    TREADLE_INLINE void respond(Contact<Real> contact) const {
+        contact.depth = select(state.particle.w > 0.0f, maximum(contact.depth, Real(0.0f)), Real(0.0f));
+        if (any_positive(contact.depth)) {
+            resolve_contact<Real>(state.particle.xyz, state.velocity, contact, settings.friction,
+                                  clock.duration, clock.frequency);
+        }
+    }
+
+    // `safe_travel` is too short to cross the middle of the shape.
+    template <class Given, class Shape>
+    TREADLE_INLINE void sweep(Given safe_travel, Shape shape) const {
+        const auto padded = [&](Vec3<Real> point) {
+            Contact<Real> contact = shape(point);
+            contact.depth = contact.depth + settings.thickness;
+            return contact;
+        };
+        const Real safe = settings.swept ? safe_travel + settings.thickness : Given(kLargestFloat);
+        respond(swept_contact(state.particle.xyz, state.velocity * Real(clock.duration), safe, padded));
+    }
+};
+
+template <class Real, class Given>
+TREADLE_INLINE void touch_sphere(const Toucher<Real>& toucher, Moving<Given> ball) {
+    toucher.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
+        return sphere_contact(point, {broadcast<Real>(ball.now), broadcast<Real>(ball.change)});
+    });
+}
+
+template <class Real>
+TREADLE_INLINE void touch_spheres(const Toucher<Real>& toucher, const Track& spheres, Moment moment) {
+    for (int row = 0; row < spheres.rows; ++row) touch_sphere(toucher, moment.of(spheres, row));
+}
+
+// A straight capsule around all that one sweeps in a frame: an end and the radius, then the axis and the
+// inverse of its squared length.
+TREADLE_INLINE void bound_capsule(const Track& capsules, int row, Row* bounds) {
+    const Moment halfway{0.5f, 1.0f};
+    const Moving<float> a = halfway.of(capsules, row), b = halfway.of(capsules, row + 1);
+    const auto reach = [](Moving<float> end) {
+        return end.now.w + 0.5f * (length(end.change.xyz) + magnitude(end.change.w));
+    };
+    const Vec3<float> axis = b.now.xyz - a.now.xyz;
+    bounds[row] = to_row(a.now.xyz, maximum(reach(a), reach(b)));
+    bounds[row + 1] = to_row(axis, ratio_or_zero(1.0f, dot(axis, axis)));
+}
+
+// What is left of an offset from the start of a line, when taken from its nearest point. The w of `axis` is
+// the inverse of its squared length.
+template <class Real>
+TREADLE_INLINE Vec3<Real> beside_line(Vec3<Real> offset, Vec4<Real> axis) {
+    return add_scaled(offset, axis.xyz, -clamp(dot(offset, axis.xyz) * axis.w, Real(0.0f), Real(1.0f)));
+}
+
+template <class Real>
+TREADLE_INLINE bool is_near(Vec3<Real> point, Real margin, const Row* bound) {
+    const Vec4<Real> end = broadcast<Real>(unpack(bound[0])), axis = broadcast<Real>(unpack(bound[1]));
+    const Vec3<Real> gap = beside_line(point - end.xyz, axis);
+    return any_positive((end.w + margin) * (end.w + margin) - dot(gap, gap));
+}
+
+template <class Real, class Given>
+TREADLE_INLINE void touch_capsule(const Toucher<Real>& toucher, Moving<Given> a, Moving<Given> b) {
+    toucher.sweep(0.5f * minimum(a.now.w, b.now.w),
+                  [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
+}
+
+template <class Real>
+TREADLE_INLINE void touch_capsules(const Toucher<Real>& toucher, const Track& capsules, const Row* bounds,
+                                   Moment moment) {
+    Real margin = bounds ? toucher.reach() : Real(0.0f);
+    for (int row = 0; row < capsules.rows; row += 2) {
+        if (bounds && !is_near(toucher.state.particle.xyz, margin, bounds + row)) continue;
+        touch_capsule(toucher, moment.of(capsules, row), moment.of(capsules, row + 1));
+        if (bounds) margin = toucher.reach();
+    }
+}
+
+template <class Real, class Given>
+TREADLE_INLINE void touch_plane(const Toucher<Real>& toucher, Moving<Given> plane) {
+    Contact<Real> contact = plane_contact(toucher.state.particle.xyz, plane);
+    contact.depth = contact.depth + toucher.settings.thickness;
+    toucher.respond(contact);
+}
+
+template <class Real>
+TREADLE_INLINE void touch_planes(const Toucher<Real>& toucher, const Track& planes, Moment moment) {
+    for (int row = 0; row < planes.rows; ++row) touch_plane(toucher, moment.of(planes, row));
+}
+
+TREADLE_INLINE bool has_solids(const Colliders& colliders) {
+    return colliders.convexes.rows || colliders.triangles.rows || colliders.fields.rows;
+}
+
+TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, const ClothRecord& cloth,
+                                                  Clock clock, Moment moment) {
+    const Toucher<float> toucher{state, cloth.settings, clock};
+    const Colliders& colliders = cloth.active;
+    const float safe = cloth.fabric.spacing / 16;  // these may be as thin as paper
+    for (int row = 0, end; row < colliders.convexes.rows; row = end) {
+        end = row + 1 + static_cast<int>(colliders.convexes.targets[row].w);
+        toucher.sweep(safe, [&](Vec3<float> point) {
+            return convex_contact(point, colliders.convexes, row + 1, end, moment);
+        });
+    }
+    if (colliders.triangles.rows) {
+        const float reach = toucher.reach() + cloth.fabric.spacing;
+        const TriangleTree tree{colliders.triangles, cloth.triangle_boxes};
+        toucher.sweep(safe, [&](Vec3<float> point) { return triangles_contact(point, tree, reach, moment); });
+    }
+    for (int row = 0; row < colliders.fields.rows; row += kRowsPerField) {
+        toucher.sweep(safe,
+                      [&](Vec3<float> point) { return field_contact(point, colliders.fields, row, moment); });
+    }
+    return state;
+}
+
+// Planes go last, so that nothing pushes cloth through the floor.
+template <bool Full, class Real>
+TREADLE_INLINE void collide(ParticleState<Real>& state, const ClothRecord& cloth, const Clock& clock,
+                            Moment moment) {
+    const Toucher<Real> toucher{state, cloth.settings, clock};
+    touch_spheres(toucher, cloth.active.spheres, moment);
+    touch_capsules(toucher, cloth.active.capsules, Full ? cloth.capsule_bounds : nullptr, moment);
+    if constexpr (Full && sizeof(Real) == sizeof(float)) {  // solids take one particle at a time
+        if (has_solids(cloth.active)) state = touch_solids(state, cloth, clock, moment);
+    }
+    touch_planes(toucher, cloth.active.planes, moment);
+}
+
+}  // namespace treadle

@@ -1,0 +1,142 @@
+// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are plain
+// and alike, and otherwise through each pass over their links.
+#pragma once
+
+#include <algorithm>
+
+#include "cloth/cpu/bundled_links.h"
+#include "cloth/cpu/run.h"
+
+namespace treadle {
+namespace {  // compiled once for each instruction set
+
+// Springs may differ in their stiffness, though not in which kinds are skipped. A material must be the same.
+inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
+    const ClothSettings &a = one.settings, &b = other.settings;
+    const bool springs = !has_material(one) && !has_material(other);
+    for (int kind = 0; kind < kConstraintKinds; ++kind) {
+        const bool both_solved = a.shares[kind] != 0.0f && b.shares[kind] != 0.0f;
+        if (a.shares[kind] != b.shares[kind] && !(springs && both_solved)) return false;
+    }
+    return springs || (a.link_strength == b.link_strength && a.rest_scale == b.rest_scale &&
+                       a.stretch_limit == b.stretch_limit && a.compression_limit == b.compression_limit);
+}
+
+// Of plain cloths. Each may have its own stiffness, and its colliders where it likes.
+inline bool have_like_substeps(const ClothRecord& one, const ClothRecord& other) {
+    const ClothSettings &a = one.settings, &b = other.settings;
+    const bool fly_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
+                           a.velocity_kept.y == b.velocity_kept.y && a.velocity_kept.z == b.velocity_kept.z;
+    const bool hang_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
+                            a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
+    const bool touch_alike = a.friction == b.friction && a.thickness == b.thickness && a.swept == b.swept &&
+                             one.active.spheres.rows == other.active.spheres.rows &&
+                             one.active.capsules.rows == other.active.capsules.rows &&
+                             one.active.planes.rows == other.active.planes.rows;
+    return fly_alike && hang_alike && touch_alike && have_like_links(one, other);
+}
+
+class Bundle {
+  public:
+    using Run = ClothRun<PackedLanes>;
+
+    // `room` is for the working state of kPackWidth cloths. Lanes that are left over repeat the last cloth.
+    Bundle(Run* const* runs, int count, Row* room) : count_(runs[0]->cloth().fabric.particle_count) {
+        for (int lane = 0; lane < kPackWidth; ++lane) lanes_[lane] = runs[std::min(lane, count - 1)];
+        work_ = working_state(room, room + count_ * kPackWidth, count_ * kPackWidth, {});
+    }
+
+    void solve_links() const {
+        take(particles, count_);
+        solve_bundled_links();
+        give_back(particles, count_);
+    }
+
+    void run_plain(Vec3<float> gravity) const {
+        take(particles, count_), take(velocities, velocity_rows());
+        for (int done = 0; done < lanes_[0]->clock().substeps; ++done) {
+            turn_particles_over(gravity, done);
+            solve_bundled_links();
+        }
+        turn_particles_over(gravity, lanes_[0]->clock().substeps);
+        give_back(particles, count_), give_back(velocities, velocity_rows());
+        for (Run* run : lanes_) run->skip_substeps();
+    }
+
+  private:
+    static Row* particles(const WorkingState& work) { return work.particles; }
+
+    // As rows of four floats, whatever those are. The last may reach into the predictions, which are free.
+    static Row* velocities(const WorkingState& work) {
+        return reinterpret_cast<Row*>(work.velocities.values);
+    }
+    int velocity_rows() const { return (3 * count_ + 3) / 4; }
+
+    // From each cloth's working state into the bundle's.
+    TREADLE_STAGE void take(Row* rows_of(const WorkingState&), int count) const {
+        for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
+            BundledLanes::store_rows(bundled, PackedLanes::gather(first, offset_of));
+        });
+    }
+
+    TREADLE_STAGE void give_back(Row* rows_of(const WorkingState&), int count) const {
+        for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
+            PackedLanes::scatter(first, offset_of, BundledLanes::load_rows(bundled));
+        });
+    }
+
+    // `visit` gets the row in the bundle, the row in the first cloth, and how far from that each lane's is.
+    template <class Visit>
+    TREADLE_INLINE void for_each_row(Row* rows_of(const WorkingState&), long count, Visit visit) const {
+        Row *bundled = rows_of(work_), *first = rows_of(lanes_[0]->work());
+        long offsets[kPackWidth];
+        for (int lane = 0; lane < kPackWidth; ++lane) offsets[lane] = rows_of(lanes_[lane]->work()) - first;
+        for (long row = 0; row < count; ++row)
+            visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
+    }
+
+    TREADLE_STAGE void turn_particles_over(Vec3<float> gravity, int done) const {
+        const ClothRecord cloth = lanes_[0]->cloth();
+        const WorkingState work = work_;
+        const Clock clock = lanes_[0]->clock();
+        const auto collider_at = [&](Track Colliders::* kind, int row)
+                                     TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, done); };
+        for (int first = 0; first < count_; first += kPacksPerStretch) {
+            Stretch<BundledLanes, SharedByLanes>(cloth, work, clock, first * kPackWidth,
+                                                 std::min(kPacksPerStretch, count_ - first))
+                .turn_over(gravity, done, collider_at);
+        }
+    }
+
+    TREADLE_INLINE Moving<Pack> own_colliders(Track Colliders::* kind, int row, int done) const {
+        Row now[kPackWidth], change[kPackWidth];
+        for (int lane = 0; lane < kPackWidth; ++lane) {
+            const Moving<float> own =
+                after(lanes_[lane]->clock(), done).of(lanes_[lane]->cloth().active.*kind, row);
+            SingleLane::store_rows(now + lane, own.now), SingleLane::store_rows(change + lane, own.change);
+        }
+        return {PackedLanes::load_rows(now), PackedLanes::load_rows(change)};
+    }
+
+    TREADLE_STAGE void solve_bundled_links() const {
+        const ClothRecord cloth = lanes_[0]->cloth();
+        const LinkTable table = links_of(cloth.fabric);
+        BundleTeam team;
+        if (has_material(cloth)) return solve_material(team, cloth, table, work_.particles);
+        for (int kind = 0; kind < kConstraintKinds; ++kind) {
+            if (cloth.settings.shares[kind] == 0.0f) continue;
+            Floats shares{};
+            for (int lane = 0; lane < kPackWidth; ++lane)
+                shares[lane] = lanes_[lane]->cloth().settings.shares[kind];
+            solve_kind(team, cloth, table, work_.particles, kind,
+                       [&](auto, int, Pack rest) { return SpringError<Pack>{rest, shares}; });
+        }
+    }
+
+    Run* lanes_[kPackWidth];
+    WorkingState work_;
+    const int count_;  // of particles
+};
+
+}  // namespace
+}  // namespace treadle

@@ -1,0 +1,82 @@
+// Links of cloths that share a fabric, a cloth in each lane. All lanes take the same link, so nothing is
+// gathered.
+#pragma once
+
+#include <algorithm>
+
+#include "cloth/cpu/bundled_lanes.h"
+#include "cloth/links.h"
+
+namespace treadle {
+namespace {  // compiled once for each instruction set
+
+// A processor does not look far enough ahead to hide a root and a division. So this is `solve_distance` with
+// four links in flight, each a stage behind the next. They must share no particle.
+class LinkPipeline {
+  public:
+    static constexpr int kLag = 3;  // from a link's `measure` to its `move`
+
+    TREADLE_INLINE LinkPipeline(BundledParticle* particles) : particles_(particles) {}
+
+    TREADLE_INLINE void move() const {
+        BundledParticle a = *divided_.a, b = *divided_.b;
+        pull_together(a, b, b.xyz - a.xyz, pull_);
+        assign(divided_.a->xyz, a.xyz), assign(divided_.b->xyz, b.xyz);
+    }
+
+    template <class Error>
+    TREADLE_INLINE void divide(Error error) {
+        divided_ = rooted_;
+        pull_ = pull_between(distance_, divided_.a->w + divided_.b->w, error);
+    }
+
+    TREADLE_INLINE void take_root() { rooted_ = measured_, distance_ = square_root(squared_); }
+
+    TREADLE_INLINE void measure(Link link) {
+        measured_ = {particles_ + link.a, particles_ + link.b};
+        const Vec3<Pack> span = measured_.b->xyz - measured_.a->xyz;
+        squared_ = dot(span, span);
+    }
+
+  private:
+    struct Ends {
+        BundledParticle *a, *b;
+    };
+
+    BundledParticle* const particles_;
+    Ends measured_{particles_, particles_}, rooted_ = measured_, divided_ = measured_;
+    Pack squared_ = 0.0f, distance_ = 0.0f, pull_ = 0.0f;
+};
+
+template <class ErrorOf>
+TREADLE_INLINE void solve_colour(const LinkTable& table, BundledParticle* particles, int colour,
+                                 ErrorOf error_of) {
+    const long begin = table.colour_starts[colour], end = table.colour_starts[colour + 1];
+    if (begin == end) return;
+    LinkPipeline pipeline(particles);
+    const auto advance = [&](long divided, long measured) TREADLE_INLINE_LAMBDA {
+        pipeline.divide(error_of(SharedByLanes{}, divided, Pack(table.rest_lengths[divided])));
+        pipeline.take_root();
+        pipeline.measure(table.links[measured]);
+    };
+    // While the pipeline fills and drains, its idle stages work on a link whose result is not used.
+    const auto within = [&](long link) { return std::clamp(link, begin, end - 1); };
+    long link = begin;
+    for (; link < begin + pipeline.kLag; ++link) advance(within(link - 2), within(link));
+    for (; link < end; ++link) pipeline.move(), advance(link - 2, link);
+    for (; link < end + pipeline.kLag; ++link) pipeline.move(), advance(within(link - 2), end - 1);
+}
+
+// Given as the team, it picks this overload.
+struct BundleTeam {};
+
+template <class ErrorOf>
+TREADLE_INLINE void solve_kind(BundleTeam&, const ClothRecord& cloth, const LinkTable& table, Row* particles,
+                               int kind, ErrorOf error_of) {
+    for (int colour = cloth.fabric.first_colours[kind]; colour < cloth.fabric.first_colours[kind + 1];
+         ++colour)
+        solve_colour(table, reinterpret_cast<BundledParticle*>(particles), colour, error_of);
+}
+
+}  // namespace
+}  // namespace treadle

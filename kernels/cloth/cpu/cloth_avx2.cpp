@@ -1,0 +1,7 @@
+// The cloth kernel for AVX2: setup.py enables it for files of this name alone.
+#include "cloth/cpu/job.h"
+#include "core/cpu/pack.h"
+
+extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int seat) {
+    treadle::run_cloth_bundle<treadle::PackedLanes>(launch, bundle, seat);
+}

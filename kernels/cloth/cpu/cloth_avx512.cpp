@@ -1,0 +1,14 @@
+// The cloth kernel for AVX-512.
+#include "cloth/cpu/job.h"
+#include "core/cpu/pack.h"
+
+using namespace treadle;
+
+extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int seat);
+
+// A bundle that fits in eight lanes is faster there.
+extern "C" void treadle_cloth_avx512(const void* launch, int bundle, int seat) {
+    const int cloths = static_cast<const HostClothLaunch*>(launch)->bundles[bundle].jobs;
+    if (cloths > 1 && cloths <= 8) return treadle_cloth_avx2(launch, bundle, seat);
+    run_cloth_bundle<PackedLanes>(launch, bundle, seat);
+}

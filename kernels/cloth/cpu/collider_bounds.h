@@ -1,0 +1,48 @@
+// Cheap bounds on where a collider's surface is in a substep: within `radius` of a point or a line.
+#pragma once
+
+#include "cloth/colliders.h"
+
+namespace treadle {
+
+// Its radius, and the most that a point of its surface moved.
+template <class Given>
+TREADLE_INLINE Given reach_of(Moving<Given> ball) {
+    return ball.now.w + length(ball.change.xyz) + maximum(ball.change.w, -ball.change.w);
+}
+
+template <class Given>
+struct SphereBound {
+    Vec3<Given> centre;
+    Given radius;
+
+    TREADLE_INLINE explicit SphereBound(Moving<Given> ball) : centre(ball.now.xyz), radius(reach_of(ball)) {}
+
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> offset_of(Vec3<Real> point) const {
+        return point - broadcast<Real>(centre);
+    }
+};
+
+template <class Given>
+struct CapsuleBound {
+    // Of the coordinates: more than the rounding of a centre between the ends.
+    static constexpr float kSlack = 1e-6f;
+
+    Vec3<Given> end, axis;
+    Given per_length_squared, radius;
+
+    TREADLE_INLINE CapsuleBound(Moving<Given> a, Moving<Given> b)
+        : end(a.now.xyz),
+          axis(b.now.xyz - a.now.xyz),
+          per_length_squared(ratio_or_zero(Given(1.0f), dot(axis, axis))),
+          radius(maximum(reach_of(a), reach_of(b)) + kSlack * (length(end) + length(axis))) {}
+
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> offset_of(Vec3<Real> point) const {
+        return beside_line(point - broadcast<Real>(end),
+                           broadcast<Real>(Vec4<Given>{axis, per_length_squared}));
+    }
+};
+
+}  // namespace treadle

@@ -1,0 +1,37 @@
+// Cloths with any features, a block for each.
+#include "cloth/cuda/job.cuh"
+
+namespace treadle {
+
+// Out of line, it has all the registers, and is compiled for shared memory.
+TREADLE_OUTLINE void join_local_particles(const ClothRecord* staged, Row* spare, float duration) {
+    extern __shared__ Row local[];
+    const ClothRecord& cloth = *hold_shared(staged);
+    ClothJob job{};
+    job.spare = spare;
+    OneBlock team;
+    join_particles<OneBlock>(team, cloth,
+                             state_of(job, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
+                             duration);
+}
+
+TREADLE_INLINE void join_particles(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
+                                   float duration) {
+    if (__isShared(work.velocities.values)) return join_local_particles(&cloth, work.spare, duration);
+    join_particles<OneBlock>(team, cloth, work, duration);
+}
+
+}  // namespace treadle
+
+using namespace treadle;
+
+extern "C" __global__ void __launch_bounds__(1024)
+    simulate_small_full_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
+    extern __shared__ Row local[];
+    const Seat seat(jobs[blockIdx.x]);
+    const ClothJob& job = jobs[blockIdx.x];
+    const ClothRecord& cloth = stage(job.cloth);
+    OneBlock team;
+    simulate_cloth<true>(team, cloth, state_of(job, job.residence, local, cloth.fabric.particle_count),
+                         frame);
+}

@@ -1,0 +1,198 @@
+// The two ways GPU threads share a cloth. cloth/frame.h says what a team provides.
+#pragma once
+
+#include "core/cuda/lanes.cuh"
+#include "core/single_lane.h"
+
+namespace treadle {
+
+TREADLE_INLINE float warp_maximum(float value) {
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+        value = fmaxf(value, __shfl_xor_sync(kWholeWarp, value, distance));
+    }
+    return value;
+}
+
+TREADLE_INLINE float block_maximum(float value) {
+    __shared__ float by_warp[kWarpSize];
+    value = warp_maximum(value);
+    __syncthreads();
+    if (lane_index() == 0) by_warp[warp_index()] = value;
+    __syncthreads();
+    return warp_maximum(lane_index() < blockDim.x / kWarpSize ? by_warp[lane_index()] : value);
+}
+
+// Keeps an address of shared memory in a register. Otherwise the compiler works it out again before each use.
+template <class Item>
+TREADLE_INLINE Item* hold_shared(Item* item) {
+    unsigned address = __cvta_generic_to_shared(item);
+    asm volatile("" : "+r"(address));
+    return static_cast<Item*>(__cvta_shared_to_generic(address));
+}
+
+// A block's copy of a record that is read in every phase: from shared memory, that costs the least.
+template <class Record>
+__device__ inline const Record& stage(const Record* record) {
+    __shared__ Record staged;
+    for (int word = threadIdx.x; word < sizeof(Record) / sizeof(int); word += blockDim.x) {
+        reinterpret_cast<int*>(&staged)[word] = reinterpret_cast<const int*>(record)[word];
+    }
+    __syncthreads();
+    return *hold_shared(&staged);
+}
+
+struct Threads {
+    using Real = float;
+    static constexpr int kWidth = 1;
+    static constexpr bool kTakesTiles = false;
+    int rank, count;
+
+    TREADLE_INLINE bool leads() const { return rank == 0; }
+
+    template <class Body>
+    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
+#pragma unroll 1
+        for (int index = begin + rank; index < end; index += count) body(SingleLane{}, index);
+    }
+
+    template <class Body>
+    TREADLE_INLINE void for_each_single(int end, Body body) const {
+        for_each(0, end, [&](SingleLane, int index) { body(index); });
+    }
+
+    static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
+
+    // Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
+    // calls.
+    static TREADLE_INLINE void lower_alone(float& target, float value) {
+        if (__float_as_int(value) >= 0) {
+            atomicMin(reinterpret_cast<int*>(&target), __float_as_int(value));
+        } else {
+            atomicMax(reinterpret_cast<unsigned*>(&target), __float_as_uint(value));
+        }
+    }
+
+    static TREADLE_INLINE void raise_alone(float& target, float value) {
+        if (__float_as_int(value) >= 0) {
+            atomicMax(reinterpret_cast<int*>(&target), __float_as_int(value));
+        } else {
+            atomicMin(reinterpret_cast<unsigned*>(&target), __float_as_uint(value));
+        }
+    }
+
+    static TREADLE_INLINE void lower(float& target, float value) {
+        value = -warp_maximum(-value);
+        if (lane_index() == 0) lower_alone(target, value);
+    }
+
+    static TREADLE_INLINE void raise(float& target, float value) {
+        value = warp_maximum(value);
+        if (lane_index() == 0) raise_alone(target, value);
+    }
+};
+
+// A thread loads its next item before the barrier.
+template <class Team, class Load, class Body>
+TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load, Body body) {
+    if (colours == 0) return;
+    const int last = max(starts[colours] - 1, 0);
+    int index = starts[0] + team.rank, end = starts[1];
+    auto item = load(SingleLane{}, min(index, last));
+#pragma unroll 1
+    for (int colour = 1; colour <= colours; ++colour) {
+        const int next_end = starts[min(colour + 1, colours)];
+        bool more;
+#pragma unroll 1
+        do {
+            more = index + team.count < end;
+            const int next = more ? index + team.count : end + team.rank;
+            const auto ahead = load(SingleLane{}, min(next, last));
+            if (index < end) body(SingleLane{}, item);
+            index = next, item = ahead;
+        } while (more);
+        end = next_end;
+        team.sync();
+    }
+}
+
+struct OneBlock : Threads {
+    static constexpr bool kTakesShortLinks = true;
+
+    TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
+
+    template <class Load, class Body>
+    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
+        for_each_colour_ahead(*this, starts, colours, load, body);
+    }
+
+    TREADLE_INLINE void sync() const { __syncthreads(); }
+};
+
+// Needs a cooperative launch, which makes sure that all members run at once.
+class ManyBlocks : public Threads {
+  public:
+    static constexpr bool kTakesShortLinks = false;
+
+    TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
+        // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
+        const int warp = warp_index() * members + member;
+        rank = warp * kWarpSize + lane_index();
+        count = members * blockDim.x;
+        // Others may have reached the first barrier already, but not all, since this block has not.
+        if (threadIdx.x == 0)
+            barrier() = {arrivals, members > 1 ? arrived(arrivals) / members * members : 0, member, members};
+        __syncthreads();
+    }
+
+    static TREADLE_INLINE int member() { return barrier().member; }
+    static TREADLE_INLINE int members() { return barrier().members; }
+
+    template <class Load, class Body>
+    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
+        for_each_colour_ahead(*this, starts, colours, load, body);
+    }
+
+    // One atomic for each block: those of every warp would queue up.
+    static TREADLE_INLINE void lower(float& target, float value) {
+        value = -block_maximum(-value);
+        if (threadIdx.x == 0) lower_alone(target, value);
+    }
+
+    static TREADLE_INLINE void raise(float& target, float value) {
+        value = block_maximum(value);
+        if (threadIdx.x == 0) raise_alone(target, value);
+    }
+
+    TREADLE_INLINE void sync() {
+        __syncthreads();
+        if (members() == 1) return;
+        if (threadIdx.x == 0) {
+            unsigned long long *arrivals = barrier().arrivals, goal = barrier().goal += members();
+            asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals) : "memory");
+            for (int polls = 0; arrived(arrivals) < goal; ++polls) {
+                if (polls == kMostPolls) __trap();
+            }
+        }
+        __syncthreads();
+    }
+
+  private:
+    struct Barrier {
+        unsigned long long *arrivals, goal;
+        int member, members;
+    };
+
+    // It is shared, since a register that is spilled is slow to come back after a barrier.
+    static TREADLE_INLINE Barrier& barrier() {
+        __shared__ Barrier own;
+        return own;
+    }
+
+    static TREADLE_INLINE unsigned long long arrived(const unsigned long long* arrivals) {
+        unsigned long long value;
+        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals) : "memory");
+        return value;
+    }
+};
+
+}  // namespace treadle

@@ -1,0 +1,148 @@
+// The plain path for a cloth in tiles: one barrier a substep, and as few bytes through memory as can be.
+#pragma once
+
+#include "cloth/cuda/tiles.cuh"
+#include "cloth/substeps.h"
+
+namespace treadle {
+
+// What a tile's own particles need between substeps, beside their rows. It lies in the tiles' order.
+class Flights {
+  public:
+    struct alignas(8) Leash {
+        int anchor;
+        float length;
+    };
+
+    struct Flight {
+        Vec3<float> velocity, prediction;
+        Leash leash;
+    };
+
+    // `rows` has two for each particle of the tile.
+    TREADLE_INLINE Flights(Row* rows, int count)
+        : heads_(rows),
+          tails_(reinterpret_cast<float2*>(rows + count)),
+          leashes_(reinterpret_cast<Leash*>(tails_ + count)),
+          count_(count) {}
+
+    TREADLE_INLINE void ask_for_the_first() const {
+        const int count = min(count_, kAhead);
+        prefetch_all(heads_, count), prefetch_all(tails_, count), prefetch_all(leashes_, count);
+    }
+
+    TREADLE_INLINE Flight load(int row) const {
+        if (const int later = row + kAhead; later < count_)
+            prefetch(heads_ + later), prefetch(tails_ + later), prefetch(leashes_ + later);
+        const Vec4<float> head = unpack(heads_[row]);
+        const float2 tail = tails_[row];
+        return {head.xyz, {head.w, tail.x, tail.y}, leashes_[row]};
+    }
+
+    TREADLE_INLINE void store(int row, Vec3<float> velocity, Vec3<float> prediction) const {
+        heads_[row] = to_row(velocity, prediction.x);
+        tails_[row] = {prediction.y, prediction.z};
+    }
+
+    TREADLE_INLINE void tie(int row, Leash leash) const { leashes_[row] = leash; }
+
+  private:
+    static constexpr int kAhead = 1024;
+
+    Row* heads_;
+    float2* tails_;
+    Leash* leashes_;
+    int count_;
+};
+
+class TiledSubsteps {
+  public:
+    // `work.spare` has room for three rows for each particle.
+    TREADLE_INLINE TiledSubsteps(TileTeam& team, const ClothRecord& cloth, const WorkingState& work,
+                                 const Clock& clock, Vec3<float> gravity)
+        : team_(team), cloth_(cloth), work_(work), clock_(clock), gravity_(gravity) {}
+
+    TREADLE_INLINE void run() {
+        team_.for_each_tile([&](const Tile& tile) { take_off(tile); });
+#pragma unroll 1
+        for (int done = 0; done <= clock_.substeps; ++done) {
+            team_.for_each_tile([&](const Tile& tile) {
+                done == 0 ? team_.gather(tile, work_.particles, 0, tile.own) : solve(tile, array(done - 1));
+                turn_all_over(tile, done);
+                if (team_.is_resident()) team_.ask_for_first_links(tile);  // memory is idle at the barrier
+            });
+            team_.sync();
+        }
+    }
+
+  private:
+    // Tiles read one array and write the other, in turns that end in `work.particles`.
+    TREADLE_INLINE Row* array(int done) const {
+        return (clock_.substeps - done) % 2 ? work_.spare : work_.particles;
+    }
+
+    TREADLE_INLINE void solve(const Tile& tile, const Row* particles) const {
+        if (!team_.is_resident()) team_.ask_for_first_links(tile);
+        team_.gather(tile, particles, team_.is_resident() ? tile.own : 0, tile.rows);
+        if (tile.stream) flights_of(tile).ask_for_the_first();
+        team_.solve(tile, [&](auto& block, const LinkTable& table, Row* rows) {
+            solve_springs(block, cloth_, table, rows);
+        });
+    }
+
+    TREADLE_INLINE Flights flights_of(const Tile& tile) const {
+        return {work_.spare + cloth_.fabric.particle_count + 2 * tile.first_slot, tile.own};
+    }
+
+    TREADLE_INLINE void take_off(const Tile& tile) const {
+        const Flights flights = flights_of(tile);
+        OneBlock().for_each_single(tile.own, [&](int row) {
+            const int index = tile.particles[row] & kParticleBits;
+            const Flights::Leash leash{cloth_.pins.anchors[index], cloth_.pins.tether_lengths[index]};
+            flights.store(row, work_.velocities.load<SingleLane>(index), {});
+            flights.tie(row, leash);
+        });
+    }
+
+    // Capsules take many registers. Without them, there is room for the settings.
+    TREADLE_INLINE void turn_all_over(const Tile& tile, int done) const {
+        if (cloth_.active.capsules.rows) return turn_all_over(cloth_, tile, done);
+        ClothRecord held = cloth_;
+        held.active.capsules.rows = 0;
+        turn_all_over(held, tile, done);
+    }
+
+    TREADLE_INLINE void turn_all_over(const ClothRecord& cloth, const Tile tile, int done) const {
+        const bool is_last = done == clock_.substeps, shares_all = is_last || !team_.is_resident();
+        const Flights flights = flights_of(tile);
+        Flights::Flight next;
+        int next_entry;
+        const auto load_ahead = [&](int row) { next = flights.load(row), next_entry = tile.particles[row]; };
+        load_ahead(min(int(threadIdx.x), tile.own - 1));
+        OneBlock().for_each_single(tile.own, [&](int row) {
+            Flights::Flight flight = next;
+            const int entry = next_entry, index = entry & kParticleBits;
+            const Tether<float> tether{unpack(cloth.pins.rest[flight.leash.anchor]).xyz, flight.leash.length};
+            if (row + blockDim.x < tile.own) load_ahead(row + blockDim.x);
+            ParticleState<float> state{unpack(team_.rows()[row]), flight.velocity};
+            turn_over(state, flight.prediction, [&] { return tether; }, cloth, clock_, gravity_, done);
+            is_last ? work_.velocities.store<SingleLane>(index, state.velocity)
+                    : flights.store(row, state.velocity, flight.prediction);
+            SingleLane::store_rows(team_.rows() + row, state.particle);
+            if (entry < 0 || shares_all) SingleLane::store_rows(array(done) + index, state.particle);
+        });
+    }
+
+    TileTeam& team_;
+    const ClothRecord& cloth_;
+    const WorkingState& work_;
+    const Clock& clock_;
+    const Vec3<float> gravity_;
+};
+
+TREADLE_INLINE void run_in_tiles(TileTeam& team, const ClothRecord& cloth, const WorkingState& work,
+                                 const Clock& clock, Vec3<float> gravity) {
+    TiledSubsteps(team, cloth, work, clock, gravity).run();
+}
+
+}  // namespace treadle

@@ -1,0 +1,264 @@
+// One frame of one cloth, on either device.
+//
+// A Team is the threads that share the cloth: a GPU block, several blocks, or CPU threads. It provides
+//   leads()                     true on one thread
+//   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
+//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
+//   sync()                      a barrier that also publishes the team's writes
+//   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
+//   exchange(target, value)     atomically
+// A GPU's also has for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync
+// after each colour.
+#pragma once
+
+#include "cloth/gathering.h"
+#include "cloth/substeps.h"
+
+namespace treadle {
+
+constexpr int kSoundAsleep = 2;
+
+// What every thread of the team decides alike, before any work.
+struct Outlook {
+    int commands;
+    int asleep;
+    int quiet_tests;
+    float since_sleep_test;
+    bool failed;
+    bool running;
+};
+
+TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& frame) {
+    if (settings.gusts == 0.0f) return false;
+    const Vec3<float> wind = settings.wind + frame.world->wind;
+    return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
+}
+
+TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last, const FrameInput& frame,
+                                  bool stirred) {
+    const ClothSettings& settings = cloth.settings;
+    Outlook outlook{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
+    outlook.failed = last.failed && !(outlook.commands & kPositionsPlaced);
+    const bool disturbed = outlook.commands || frame.world_changed || stirred || !last.started;
+    if (outlook.commands & kSleep) {
+        outlook.asleep = 1;
+    } else if (!disturbed && last.asleep) {
+        outlook.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
+    } else if (!disturbed && settings.sleep_speed > 0.0f && settings.enabled && !is_gusty(settings, frame)) {
+        outlook.quiet_tests = last.quiet_tests;
+        outlook.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
+        if (outlook.since_sleep_test >= settings.sleep_interval) {
+            const bool quiet = last.top_speed_squared < settings.sleep_speed * settings.sleep_speed;
+            outlook.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
+            outlook.since_sleep_test = 0.0f;
+            outlook.asleep = outlook.quiet_tests >= settings.sleep_count;
+        }
+    }
+    outlook.running = settings.enabled && !outlook.asleep && !outlook.failed;
+    return outlook;
+}
+
+TREADLE_INLINE Passage passage_of(const ClothRecord& cloth, const ClothStatus& last, const Outlook& outlook) {
+    if (!cloth.settings.enabled) return Passage::kGoesUnnoticed;
+    if (!last.started || !outlook.running || (outlook.commands & kHalt)) return Passage::kStandsStill;
+    return outlook.commands & kTeleport ? Passage::kJumps : Passage::kMoves;
+}
+
+template <bool Full>
+TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
+                                 const Outlook& outlook, const Clock& clock, double dt) {
+    if constexpr (Full) {
+        move_carrier(next, last, cloth.settings.pose, passage_of(cloth, last, outlook), clock, dt);
+    } else {
+        next.to = {cloth.settings.pose, {}, {}};
+        next.felt = cloth.settings.pose;
+        next.unfelt = 0.0;
+    }
+    const Box empty;
+    next.carry = clock.carry;
+    next.low = empty.low;
+    next.high = empty.high;
+    next.top_speed_squared = 0.0f;
+    next.since_sleep_test = outlook.since_sleep_test;
+    next.quiet_tests = outlook.quiet_tests;
+    next.asleep = outlook.asleep;
+    next.started = 1;
+    next.failed = outlook.failed;
+}
+
+// Shares out body(lanes, index, map[index]). Neighbours that map to neighbours go together.
+template <class Team, class Body>
+TREADLE_INLINE void for_each_mapped(Team& team, const int* map, int count, Body body) {
+    team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        if (lanes.are_consecutive(map + index)) return body(lanes, index, map[index]);
+        for (int own = index; own < index + lanes.kWidth; ++own) body(SingleLane{}, own, map[own]);
+    });
+}
+
+template <class Team>
+TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothOutput last,
+                                    const WorkingState& work, int commands, bool moving) {
+    const bool started = last.status->started;
+    const bool has_positions = started || (commands & kPositionsPlaced);
+    const bool has_velocities = moving && (started || (commands & kVelocitiesPlaced));
+    const auto load = [&](auto lanes, int index, int vertex) TREADLE_INLINE_LAMBDA {
+        using Lanes = decltype(lanes);
+        ParticleState<typename Lanes::Real> state{lanes.load_rows(cloth.pins.rest + index),
+                                                  {0.0f, 0.0f, 0.0f}};
+        if (has_positions) state.particle.xyz = lanes.load_vectors(last.positions + vertex);
+        if (has_velocities) state.velocity = lanes.load_vectors(last.velocities + vertex);
+        store_state<Lanes>(work, index, state);
+    };
+    for_each_mapped(team, cloth.fabric.vertex_of_particle, cloth.fabric.particle_count, load);
+    team.sync();
+}
+
+// Where the tracks have got to becomes their start.
+template <bool Full, class Team>
+TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment moment) {
+    const auto advance = [&](const Track& track) {
+        team.for_each_single(track.rows, [&](int row) {
+            SingleLane::store_rows(track.starts + row, moment.of(track, row).now);
+        });
+    };
+    advance(cloth.own.spheres), advance(cloth.own.capsules), advance(cloth.own.planes);
+    if constexpr (Full) {
+        advance(cloth.own.convexes), advance(cloth.own.triangles), advance(cloth.bones),
+            advance(cloth.pin_targets);
+        advance(cloth.motion_constraints), advance(cloth.separation_constraints);
+        const Track& fields = cloth.own.fields;
+        team.for_each_single(fields.rows / kRowsPerField, [&](int field) {
+            const int row = field * kRowsPerField;
+            SingleLane::store_rows(fields.starts + row, moment.of(fields, row).now);
+            SingleLane::store_rows(fields.starts + row + 1, rotation_at(fields, row + 1, moment));
+        });
+    }
+}
+
+// The box and the top speed of some particles, lane by lane. A value that is not finite makes the top speed
+// the largest float.
+template <class Real>
+struct Extremes {
+    Vec3<Real> low = broadcast<Real>(Box{}.low), high = broadcast<Real>(Box{}.high);
+    Real top_speed_squared = 0.0f;
+
+    TREADLE_INLINE void add(Vec3<Real> position, Vec3<Real> velocity) {
+        low = least(low, position), high = greatest(high, position);
+        const Real speed_squared = dot(velocity, velocity);
+        top_speed_squared = select(speed_squared + dot(position, position) < kLargestFloat,
+                                   maximum(top_speed_squared, speed_squared), Real(kLargestFloat));
+    }
+
+    TREADLE_INLINE void add_to(Extremes<float>& all, int lane) const {
+        const auto of = [&](Vec3<Real> a) {
+            return Vec3<float>{a.x.lanes[lane], a.y.lanes[lane], a.z.lanes[lane]};
+        };
+        all.low = least(all.low, of(low)), all.high = greatest(all.high, of(high));
+        all.top_speed_squared = maximum<float>(all.top_speed_squared, top_speed_squared.lanes[lane]);
+    }
+};
+
+template <class Team>
+TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const WorkingState& work,
+                            ClothOutput next) {
+    Extremes<float> all;
+    [[maybe_unused]] Extremes<typename Team::Real> by_lane;
+    const auto store = [&](auto lanes, int vertex, int index) TREADLE_INLINE_LAMBDA {
+        const auto state = load_state<decltype(lanes)>(work, index);
+        lanes.store_vectors(next.positions + vertex, state.particle.xyz);
+        lanes.store_vectors(next.velocities + vertex, state.velocity);
+        if constexpr (decltype(lanes)::kWidth > 1) {
+            by_lane.add(state.particle.xyz, state.velocity);
+        } else {
+            all.add(state.particle.xyz, state.velocity);
+        }
+    };
+    for_each_mapped(team, fabric.particle_of_vertex, fabric.vertex_count, store);
+    if constexpr (Team::kWidth > 1) {
+        for (int lane = 0; lane < Team::kWidth; ++lane) by_lane.add_to(all, lane);
+    }
+    ClothStatus& status = *next.status;
+    merge_box(team, Box{all.low, all.high}, status.low, status.high);
+    team.raise(status.top_speed_squared, all.top_speed_squared);
+    team.sync();
+}
+
+// Publishes the last frame again, still, and marks the cloth as failed.
+template <class Team>
+TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last, ClothOutput next,
+                         int* alarm) {
+    const bool started = last.status->started;
+    team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
+        next.positions[vertex] = started
+                                     ? last.positions[vertex]
+                                     : unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
+        next.velocities[vertex] = {};
+    });
+    if (team.leads()) {
+        next.status->low = last.status->low;
+        next.status->high = last.status->high;
+        if (!next.status->failed) *alarm = 1;
+        next.status->failed = 1;
+    }
+}
+
+TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[frame.number & 1];
+}
+
+TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[~frame.number & 1];
+}
+
+// All that comes before the substeps. False if the cloth is sound asleep, and its frame is over already.
+template <bool Full, class Team>
+TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                const FrameInput& frame, Outlook& outlook, Clock& clock) {
+    const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
+    const bool stirred = Full && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
+    outlook = look_ahead(cloth, *last.status, frame, stirred);
+    if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
+        if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
+        return false;
+    }
+    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
+    if (team.leads()) start_status<Full>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
+    if (!outlook.running || (outlook.commands & kTeleport)) advance_tracks<Full>(team, cloth, frame_end());
+    load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
+    if constexpr (Full) gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+    return true;
+}
+
+template <bool Full, class Team>
+TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                              const FrameInput& frame, const Clock& clock) {
+    const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
+    if (clock.substeps > 0) advance_tracks<Full>(team, cloth, after(clock, clock.substeps));
+    publish(team, cloth.fabric, work, next);
+    if (next.status->top_speed_squared == kLargestFloat) return stop(team, cloth, last, next, frame.alarm);
+    if constexpr (Full) {  // only now, so that a cloth that fails harms no body
+        const NearbyBodies nearby(work.nearby, frame);
+        if (clock.substeps > 0 && cloth.settings.pushes_bodies && nearby.any())
+            nearby.for_each_nudge(
+                team, [&](BodyDelta& nudge, int slot) { hand_over_nudge(nudge, frame.impulses[slot]); });
+    }
+}
+
+// In one go. cloth/cpu/run.h takes the same stages, but pauses at the links.
+template <bool Full, class Team>
+TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                   const FrameInput& frame) {
+    Outlook outlook;
+    Clock clock;
+    if (!begin_frame<Full>(team, cloth, work, frame, outlook, clock)) return;
+    if constexpr (Full) {
+        FullSubsteps<Team> substeps(team, cloth, work, clock, frame, *next_output(cloth, frame).status);
+        substeps.run();
+        if (outlook.running) substeps.finish_holds();
+    } else if (clock.substeps > 0) {
+        run_plain(team, cloth, work, clock, frame.gravity);
+    }
+    end_frame<Full>(team, cloth, work, frame, clock);
+}
+
+}  // namespace treadle

@@ -1,0 +1,83 @@
+// Once a frame, brings a cloth's own colliders, its skin's and the world's into one list of each kind.
+#pragma once
+
+#include "cloth/colliders.h"
+#include "cloth/guides.h"
+#include "cloth/local_frame.h"
+#include "core/single_lane.h"
+
+namespace treadle {
+
+// Each takes a row from world space into a cloth's frame.
+struct PointInto {
+    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int) const {
+        return {to_local(pose, row.xyz), row.w};
+    }
+};
+
+// A convex's first row has no normal, so its count comes through unchanged.
+struct PlaneInto {
+    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int) const {
+        const double offset =
+            row.xyz.x * pose.origin[0] + row.xyz.y * pose.origin[1] + row.xyz.z * pose.origin[2];
+        return {unrotate(pose.rotation, row.xyz), static_cast<float>(offset + row.w)};
+    }
+};
+
+struct FieldInto {
+    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int index) const {
+        if (index % kRowsPerField == 0) return PointInto{}(pose, row, index);
+        return index % kRowsPerField == 1 ? compose(inverse(pose.rotation), row) : row;
+    }
+};
+
+// The world's rows go at the end. `lag` stretches their motion back to the cloth's last substep.
+template <class Team, class Into>
+TREADLE_INLINE void gather(Team& team, const Track& active, const Track& own, const Track& world,
+                           const ClothStatus& status, float lag, Into into) {
+    if (active.rows == own.rows) return;
+    team.for_each_single(own.rows, [&](int row) {
+        active.starts[row] = own.starts[row];
+        active.targets[row] = own.targets[row];
+    });
+    team.for_each_single(world.rows, [&](int row) {
+        const Vec4<float> start = into(status.from.pose, unpack(world.starts[row]), row);
+        const Vec4<float> target = into(status.to.pose, unpack(world.targets[row]), row);
+        SingleLane::store_rows(active.starts + active.rows - world.rows + row,
+                               add_scaled(start, start - target, lag));
+        SingleLane::store_rows(active.targets + active.rows - world.rows + row, target);
+    });
+}
+
+template <class Team>
+TREADLE_INLINE void gather_colliders(Team& team, const ClothRecord& cloth, const Colliders& world,
+                                     const ClothStatus& status, const Clock& clock, double dt) {
+    const Colliders &active = cloth.active, &own = cloth.own;
+    const float lag =
+        clock.substeps > 0 ? clock.owed / static_cast<float>(dt * clock.frequency) - 1.0f : 0.0f;
+    gather(team, active.spheres, own.spheres, world.spheres, status, lag, PointInto{});
+    gather(team, active.capsules, own.capsules, world.capsules, status, lag, PointInto{});
+    gather(team, active.planes, own.planes, world.planes, status, lag, PlaneInto{});
+    gather(team, active.convexes, own.convexes, world.convexes, status, lag, PlaneInto{});
+    gather(team, active.triangles, own.triangles, world.triangles, status, lag, PointInto{});
+    gather(team, active.fields, own.fields, world.fields, status, 0.0f, FieldInto{});
+    team.for_each_single(cloth.skin.capsule_rows, [&](int row) {
+        const Vec4<float> end = unpack(cloth.skin.capsules[row]);
+        const auto posed = [&](Moment moment) {
+            return to_row(by_bone(cloth.bones, cloth.skin.capsule_bones[row], {end.xyz, 1.0f}, moment),
+                          end.w);
+        };
+        active.capsules.starts[own.capsules.rows + row] = posed(after(clock, 0));
+        active.capsules.targets[own.capsules.rows + row] = posed(frame_end());
+    });
+    team.sync();
+    if (cloth.capsule_bounds) {
+        team.for_each_single(active.capsules.rows / 2, [&](int capsule) {
+            bound_capsule(active.capsules, 2 * capsule, cloth.capsule_bounds);
+        });
+        team.sync();
+    }
+    if (active.triangles.rows) refit(team, TriangleTree{active.triangles, cloth.triangle_boxes});
+}
+
+}  // namespace treadle

@@ -1,0 +1,97 @@
+// Cloth against cloth, once a frame, on the frame's results.
+//
+// Each iteration looks at a later time within the frame, along straight paths, and its pushes carry on to the
+// end. So more iterations both separate better and catch faster cloths.
+#pragma once
+
+#include "cloth/guides.h"
+#include "cloth/inter_collision_waking.h"
+
+namespace treadle {
+
+template <class Team>
+class Crowd {
+  public:
+    TREADLE_INLINE Crowd(Team& team, const InterCollision& crowd, const FrameInput& frame)
+        : team_(team),
+          crowd_(crowd),
+          frame_(frame),
+          points_(crowd.rows),
+          shifts_(points_ + crowd.entries.count),
+          earlier_(shifts_ + crowd.entries.count) {}
+
+    TREADLE_INLINE void separate() {
+        team_.for_each_single(crowd_.entries.count, [&](int entry) { shifts_[entry] = {}; });
+        const NeighbourTable table(crowd_.table, crowd_.entries.count, crowd_.distance, crowd_.order);
+        for (int iteration = 1; iteration <= crowd_.iterations; ++iteration) {
+            team_.for_each_single(crowd_.entries.count, [&](int entry) {
+                place(entry, static_cast<float>(iteration) / crowd_.iterations);
+            });
+            table.fill(team_, points_, [&](int entry) { return points_[entry].w >= 0.0f; });
+            table.for_each_point(team_, [&](int entry) { push(table, entry); });
+            team_.sync();
+        }
+        team_.for_each_single(crowd_.entries.count, [&](int entry) { apply(entry); });
+        CrowdWaking<Team>(team_, crowd_, frame_).run();
+    }
+
+  private:
+    // An entry that takes no part has a negative w.
+    TREADLE_INLINE void place(int entry, float time) {
+        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
+        const auto& [cloth, vertex, particle, last, next] = own;
+        const Vec3<float> end = own.position_in(next, crowd_);
+        const bool jumped =
+            !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
+        const Vec3<float> start = jumped ? end : own.position_in(last, crowd_);
+        Vec3<float> hold;
+        const bool movable =
+            cloth.settings.enabled && !next.status->asleep && !find_hold(cloth, particle, frame_end(), hold);
+        const float lightness = movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
+        const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
+        points_[entry] = to_row(now, own.takes_part() ? lightness : -1.0f);
+        earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / crowd_.iterations), 0.0f);
+    }
+
+    TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
+        if (!(points_[entry].w > 0.0f)) return;
+        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
+        const auto [push, least_gap] = push_apart(
+            table, points_, entry, crowd_.distance,
+            [&](int other) { return collides_with_entry(own.cloth.settings, crowd_, other); },
+            [&](int other) { return unpack(earlier_[other]).xyz; });
+        if (dot(push, push) == 0.0f) return;
+        // Nothing is pushed into its colliders, or past its limits.
+        const Quaternion rotation = own.next.status->to.pose.rotation;
+        const Vec3<float> position = own.next.positions[own.vertex];
+        const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, crowd_.stiffness);
+        ParticleState<float> state{{position + unrotate(rotation, shift), 1.0f}, {}};
+        collide<true>(state, own.cloth, Clock{}, frame_end());
+        const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), state.particle.xyz);
+        shifts_[entry] = to_row(rotate(rotation, allowed - position), 1.0f);
+    }
+
+    // Welded vertices take the shift of their first.
+    TREADLE_INLINE void apply(int entry) {
+        const auto [cloth, vertex, particle, last, next] = crowd_entry(crowd_, frame_, entry);
+        const Vec4<float> moved = unpack(shifts_[entry - vertex + cloth.fabric.vertex_of_particle[particle]]);
+        if (moved.w == 0.0f) return;
+        ClothStatus& status = *next.status;
+        const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
+                          position = next.positions[vertex] + shift;
+        const float rate =
+            minimum<float>(1.0 / frame_.dt, cloth.settings.frequency);  // or a tiny step would fling it
+        next.positions[vertex] = position;
+        next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
+        Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
+        Team::lower_alone(status.low.y, position.y), Team::raise_alone(status.high.y, position.y);
+        Team::lower_alone(status.low.z, position.z), Team::raise_alone(status.high.z, position.z);
+    }
+
+    Team& team_;
+    const InterCollision& crowd_;
+    const FrameInput& frame_;
+    Row *points_, *shifts_, *earlier_;
+};
+
+}  // namespace treadle

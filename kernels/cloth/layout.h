@@ -1,0 +1,285 @@
+// What the cloth solver hands to its kernels. engine/cloth/layout.py mirrors it, and a test compares the two.
+#pragma once
+
+#include "geometry/shape.h"
+
+namespace treadle {
+
+constexpr int kConstraintKinds = 3;  // bend, shear, stretch: the order of solving
+constexpr int kStretch = 2;
+constexpr int kInfluences = 4;  // bones for each particle
+constexpr int kRowsPerBone = 4;
+constexpr int kRowsPerField = 5;  // translation, rotation, then a Grid
+
+struct alignas(8) Link {
+    int a, b;
+};
+
+struct alignas(8) ShortLink {
+    unsigned ends;  // 16 bits each
+    float rest_length;
+};
+
+// A triangle's particles; or a hinge's edge a, b and its wings c, d.
+struct alignas(16) Corners {
+    int a, b, c, d;
+};
+
+struct FabricRecord {
+    const Link* links;
+    const float* rest_lengths;
+    const ShortLink* short_links;  // both again, in fewer bytes, if the indices fit
+    const float* link_stiffness;   // null if it is 1 everywhere
+    const int* colour_starts;      // where each colour's links begin; links of one colour share no particle
+    const int* particle_of_vertex;
+    const int* vertex_of_particle;
+    int particle_count;
+    int vertex_count;
+    int first_colours[kConstraintKinds + 1];
+    float spacing;  // the mean edge
+};
+
+// engine/cloth/cooking/tiles.py says what they are. Only large cloths on the GPU have any.
+struct TilesRecord {
+    const int* particles;  // of each tile in turn: its own, then its rim
+    const int* particle_starts;
+    const int* own_starts;
+    const ShortLink* short_links;  // between a tile's rows
+    const float* link_stiffness;
+    const int* colour_starts;  // for each tile and colour
+    int count;
+    int rows;            // of the largest
+    int resident_bytes;  // the most that one takes, with its particles, links and colours
+};
+
+struct PinsRecord {
+    const Row* rest;  // position, and inverse mass relative to the mean
+    const int* anchors;
+    const float* tether_lengths;
+    const int* target_rows;  // each particle's row of pin_targets, or -1
+};
+
+struct FacesRecord {
+    const Corners* triangles;
+    const int* corner_starts;  // where each particle's entries begin in `corners`
+    const int* corners;        // 4 * triangle + corner
+    const Link* fans;          // for each of those, the vertices of the triangle's next two corners
+    int count;
+};
+
+struct HingesRecord {
+    const Corners* hinges;
+    const float* rest_angles;  // a cosine and a sine for each
+    const int* colour_starts;
+    int colours;
+};
+
+struct SkinRecord {
+    const int* bones;  // kInfluences for each particle; null without a skin
+    const float* weights;
+    const float* travel;   // null if unlimited
+    const Row* backstops;  // rest normal and distance; null without
+    const Row* capsules;
+    const int* capsule_bones;
+    int capsule_rows;
+    float backstop_radius;
+};
+
+// Rows that a frame moves from their starts to their targets.
+struct Track {
+    Row* starts;  // as of the last substep: the kernel moves them on
+    Row* targets;
+    int rows;
+};
+
+struct Colliders {
+    Track spheres, capsules, planes;
+    Track convexes;  // for each, a row whose w is its number of planes, and then those
+    Track triangles, fields;
+};
+
+// Samples on a lattice: a texture on the GPU, and an address on the CPU. None if `samples` is zero.
+struct Grid {
+    unsigned long long samples;
+    int sizes[3];
+    Vec3<float> low;
+    Vec3<float> per_metre;
+};
+
+struct Pose {
+    double origin[3];
+    Vec4<float> rotation;
+};
+
+// A cloth's frame, and its velocities in world space.
+struct LocalFrame {
+    Pose pose;
+    Vec3<float> velocity, spin;
+};
+
+struct ClothStatus {
+    double carry;  // the part of a substep that is still owed
+    LocalFrame from, to;
+    Pose felt;      // as of the last frame that had a substep
+    double unfelt;  // the seconds since; negative while the cloth is disabled
+    Vec3<float> low, high;
+    float top_speed_squared;
+    float since_sleep_test;
+    int quiet_tests;
+    int asleep;   // for how many frames, up to two, after which both outputs are the same
+    int started;  // zero until the first frame, which begins from the rest pose
+    int failed;
+};
+
+// A finished frame, in the order of the input vertices.
+struct ClothOutput {
+    Vec3<float>* positions;
+    Vec3<float>* velocities;
+    ClothStatus* status;
+};
+
+enum Command : int {
+    kWake = 1,
+    kSleep = 2,
+    kTeleport = 4,
+    kHalt = 8,
+    kPositionsPlaced = 16,
+    kVelocitiesPlaced = 32
+};
+
+// Most are the settings of the same names.
+struct ClothSettings {
+    double frequency;
+    Pose pose;
+    float shares[kConstraintKinds];  // of a constraint's error, removed in one pass
+    float angle_share, tether_share, motion_share, self_collision_share;
+    float link_strength;        // turns a stiffness into a strength, at this frequency
+    Vec3<float> velocity_kept;  // by damping, in one substep
+    float particle_mass;        // the mean
+    float gravity_scale, friction, thickness, contact_mass_scale;
+    float rest_scale, stretch_limit, compression_limit, tether_scale;
+    float motion_scale, motion_bias, self_collision_distance;
+    Vec3<float> linear_inertia, angular_inertia, centrifugal_inertia, linear_drag, angular_drag;
+    Vec3<float> wind;
+    float gusts, gust_period, drag, lift, air_density;
+    float sleep_speed, sleep_interval;
+    int sleep_count, iterations;
+    unsigned collision_group, collision_mask;
+    int tethers, swept, enabled, pushes_bodies;
+};
+
+struct ClothRecord {
+    FabricRecord fabric;
+    TilesRecord tiles;
+    PinsRecord pins;
+    FacesRecord faces;    // empty unless a feature needs them
+    HingesRecord hinges;  // likewise
+    SkinRecord skin;
+    ClothOutput outputs[2];  // a frame reads one and writes the other
+    Colliders own;
+    Colliders active;     // the same, or room for them with the skin's and the world's
+    Row* triangle_boxes;  // room for a tree over the active triangles
+    Row* capsule_bounds;  // room for two rows for each active capsule, if there are enough to be worth it
+    Track bones, pin_targets, virtual_particles;
+    Track motion_constraints, separation_constraints, accelerations, self_collision_subset;  // by particle
+    Track attachments;  // by particle: a point in a body's frame, and in w that body's slot, or zero
+    ClothSettings settings;
+    int commands;
+    int command_frame;  // the one frame that `commands` are for
+};
+
+// What of a cloth's working state sits in the fast memory of the block or thread that runs it.
+enum Residence : int { kNothingLocal, kPositionsLocal, kEverythingLocal };
+
+// The work of one GPU block or one CPU thread: a whole cloth, or one member's part in a team.
+struct ClothJob {
+    const ClothRecord* cloth;
+    Row* scratch;                  // the working state that is not local
+    Row* spare;                    // a row for each triangle or particle, if a feature or tiles need it
+    unsigned long long* arrivals;  // the team's barrier: it only ever counts up
+    const int* order;              // in which to seek its particles' neighbours; null for their own
+    void* nearby;                  // room to note the bodies that are near, if the world has any
+    int* scratch_slots;  // null, or flags: jobs take turns at `scratch_slot_count` sets of scratch and spare
+    int scratch_slot_count, rows_per_slot;
+    int seat;  // the one that they point into
+    int member;
+    int members;
+    Residence residence;
+    int full;  // whether the cloth uses anything that the plain path lacks
+};
+
+struct WorldRecord {
+    Colliders colliders;  // in world space; their starts are the last frame's targets
+    Grid wind_field;
+    Vec3<float> wind;
+};
+
+struct FrameInput {
+    double dt;
+    double time;  // at its start
+    const WorldRecord* world;
+    int* alarm;  // the host reads it: set when a cloth fails
+    const BodyProxy* proxies;
+    Impulse* impulses;
+    Vec3<float> gravity;
+    int body_count;
+    int number;  // its lowest bit picks the output that holds the last frame
+    int world_changed;
+};
+
+// The points of several cloths, in one list.
+struct Entries {
+    const ClothRecord* const* cloths;
+    const int* firsts;  // each cloth's first entry
+    const int* owners;  // each entry's cloth
+    int count;
+};
+
+// Where to write the entries' sort keys, and the indices that are sorted with them.
+struct OrderRequest {
+    Entries entries;
+    unsigned* keys;
+    int* order;
+    float distance;
+};
+
+// All the vertices of the cloths that collide with each other.
+struct InterCollision {
+    Entries entries;
+    const int* order;  // as for a job
+    Row* rows;         // three for each entry
+    int* table;
+    unsigned long long* arrivals;
+    int members;
+    int iterations;
+    float distance;
+    float stiffness;
+};
+
+enum View : int { kNormals, kWorldPositions, kWorldBounds };
+
+// Something to work out from a finished frame of neighbouring cloths.
+struct ViewRequest {
+    ClothOutput first;
+    FabricRecord fabric;
+    FacesRecord faces;
+    Vec3<float>* result;
+    int cloths;
+    View view;
+};
+
+enum DeviceInput : int { kSpheres = 1, kCapsules, kBones };
+constexpr float kMaxLength = 1e9f;
+
+// New targets for one track of neighbouring cloths. Strides are in rows.
+struct DeviceInputRequest {
+    const float* source;
+    Row* targets;
+    unsigned long long* verdict;  // takes the ticket of a request that is refused
+    int* refusal;                 // the host reads it: takes that request's kind
+    unsigned long long ticket;
+    int cloths, rows, source_stride, capacity;
+    DeviceInput kind;
+};
+
+}  // namespace treadle

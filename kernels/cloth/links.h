@@ -1,0 +1,234 @@
+// The stages of a substep that join particles: links, hinges and self-collision.
+#pragma once
+
+#include "cloth/constraints.h"
+#include "cloth/state.h"
+#include "core/single_lane.h"
+#include "geometry/spatial_hash.h"
+
+namespace treadle {
+
+// The links of a whole fabric, or of one tile.
+struct LinkTable {
+    const Link* links;
+    const float* rest_lengths;
+    const ShortLink* short_links;
+    const float* link_stiffness;
+    const int* colour_starts;
+};
+
+TREADLE_INLINE LinkTable links_of(const FabricRecord& fabric) {
+    return {fabric.links, fabric.rest_lengths, fabric.short_links, fabric.link_stiffness,
+            fabric.colour_starts};
+}
+
+template <class Links>
+TREADLE_INLINE Link ends_of(const Links& pairs, int lane) {
+    return pairs.lanes[lane];
+}
+
+TREADLE_INLINE Link ends_of(unsigned ends, int) { return {int(ends & 0xffff), int(ends >> 16)}; }
+
+template <class Links, class Error>
+struct Strands {
+    Links pairs;
+    Error error;
+};
+
+template <class Links, class Error>
+TREADLE_INLINE Strands<Links, Error> strands(Links pairs, Error error) {
+    return {pairs, error};
+}
+
+// `error_of(lanes, link, rest_length)` gives a function that says what to take off a length.
+template <class Team, class ErrorOf>
+TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkTable& table, Row* particles,
+                               int kind, ErrorOf error_of) {
+    const auto solve = [&](auto lanes, const auto& item) {
+        const auto first = [&](int lane) { return ends_of(item.pairs, lane).a; };
+        const auto second = [&](int lane) { return ends_of(item.pairs, lane).b; };
+        auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
+        solve_distance(a, b, item.error);
+        lanes.scatter(particles, first, a);
+        lanes.scatter(particles, second, b);
+    };
+    const int* firsts = cloth.fabric.first_colours + kind;
+    const auto solve_all = [&](auto load) {
+        team.for_each_colour(table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
+    };
+    if constexpr (Team::kTakesShortLinks) {
+        if (table.short_links) {  // they leave more of the cache, and take one load
+            return solve_all([&](auto lanes, int index) {
+                const ShortLink link = table.short_links[index];
+                return strands(link.ends, error_of(lanes, index, link.rest_length));
+            });
+        }
+    }
+    solve_all([&](auto lanes, int index) {
+        return strands(lanes.load_links(table.links + index),
+                       error_of(lanes, index, lanes.load(table.rest_lengths + index)));
+    });
+}
+
+template <class Real>
+struct SpringError {
+    Real rest, share;
+
+    TREADLE_INLINE Real operator()(Real distance) const { return share * (distance - rest); }
+};
+
+// A spring that turns rigid outside a range of lengths.
+template <class Real>
+struct LimitedError {
+    SpringError<Real> spring;
+    float shortest, longest;  // as shares of the rest length
+
+    TREADLE_INLINE Real operator()(Real distance) const {
+        return clamp(spring(distance), distance - spring.rest * longest, distance - spring.rest * shortest);
+    }
+};
+
+template <class Team>
+TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                  Row* particles) {
+    for (int kind = 0; kind < kConstraintKinds; ++kind) {
+        const float share = cloth.settings.shares[kind];
+        if (share == 0.0f) continue;
+        solve_kind(team, cloth, table, particles, kind,
+                   [&](auto, int, auto rest) { return SpringError<decltype(rest)>{rest, share}; });
+    }
+}
+
+constexpr float kNoStretchLimit = 1000.0f;
+
+TREADLE_INLINE bool has_material(const ClothRecord& cloth) {
+    const ClothSettings& settings = cloth.settings;
+    return cloth.fabric.link_stiffness || settings.rest_scale != 1.0f || settings.compression_limit > 0.0f ||
+           settings.stretch_limit < kNoStretchLimit;
+}
+
+template <class Team>
+TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                   Row* particles) {
+    const ClothSettings& settings = cloth.settings;
+    for (int kind = 0; kind < kConstraintKinds; ++kind) {
+        const float share = settings.shares[kind];
+        if (share == 0.0f && kind != kStretch) continue;
+        const float shortest = kind == kStretch ? settings.compression_limit : 0.0f;
+        const float longest = kind == kStretch ? settings.stretch_limit : kNoStretchLimit;
+        solve_kind(team, cloth, table, particles, kind, [&](auto lanes, int index, auto rest) {
+            using Real = decltype(rest);
+            Real own_share = share;
+            if (table.link_stiffness) {
+                // Two springs in a row: the kind's, and the link's own.
+                const Real link = lanes.load(table.link_stiffness + index);
+                const Real strength = link * settings.link_strength;
+                own_share = ratio_or_zero(strength * share, strength + (Real(1.0f) - link) * share);
+            }
+            return LimitedError<Real>{{rest * settings.rest_scale, own_share}, shortest, longest};
+        });
+    }
+}
+
+// One pass over links of any material.
+template <class Team>
+TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const WorkingState& work) {
+    const auto solve = [&](auto& solvers, const LinkTable& table, Row* particles) {
+        has_material(cloth) ? solve_material(solvers, cloth, table, particles)
+                            : solve_springs(solvers, cloth, table, particles);
+    };
+    if constexpr (Team::kTakesTiles) {
+        if (cloth.tiles.count) {
+            team.solve_all(work.particles, work.spare, solve);
+            team.for_each_single(cloth.fabric.particle_count,
+                                 [&](int index) { work.particles[index] = work.spare[index]; });
+            return team.sync();
+        }
+    }
+    solve(team, links_of(cloth.fabric), work.particles);
+}
+
+template <class Team>
+TREADLE_INLINE void solve_hinges(Team& team, const ClothRecord& cloth, Row* particles) {
+    if (!(cloth.settings.angle_share > 0.0f)) return;
+    const HingesRecord& record = cloth.hinges;
+    for (int colour = 0; colour < record.colours; ++colour) {
+        const int first = record.colour_starts[colour];
+        team.for_each_single(record.colour_starts[colour + 1] - first, [&](int offset) {
+            const Corners hinge = record.hinges[first + offset];
+            const float* rest = record.rest_angles + 2 * (first + offset);
+            Vec4<float> a = unpack(particles[hinge.a]), b = unpack(particles[hinge.b]),
+                        c = unpack(particles[hinge.c]), d = unpack(particles[hinge.d]);
+            solve_hinge(a, b, c, d, rest[0], rest[1], cloth.settings.angle_share);
+            SingleLane::store_rows(particles + hinge.a, a);
+            SingleLane::store_rows(particles + hinge.b, b);
+            SingleLane::store_rows(particles + hinge.c, c);
+            SingleLane::store_rows(particles + hinge.d, d);
+        });
+        team.sync();
+    }
+}
+
+TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
+    return cloth.self_collision_subset.rows == 0 || cloth.self_collision_subset.targets[index].x > 0.0f;
+}
+
+// Pairs that are nearer than the distance at rest are left alone. The few particles that are squeezed hard,
+// as under a pile, get further rounds.
+template <class Team>
+TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                        float duration) {
+    constexpr int kRounds = NeighbourTable::kFlags / 2;  // each flags whether any is touched, and squeezed
+    constexpr float kSqueezed = 0.93f;                   // of the distance
+    const int count = cloth.fabric.particle_count;
+    const float distance = cloth.settings.self_collision_distance;
+    if (!(distance > 0.0f)) return;
+    const NeighbourTable table(work.table, count, distance, work.order);
+    table.fill(team, work.particles, [&](int index) { return in_subset(cloth, index); });
+    const auto before = [&](int index) {
+        return add_scaled(work.predictions.load<SingleLane>(index), work.velocities.load<SingleLane>(index),
+                          -duration);
+    };
+    for (int round = 0; round < kRounds; ++round) {
+        table.for_each_point(team, [&](int index) {
+            Vec4<float> push{{}, distance};
+            if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
+                push = push_apart(
+                    table, work.particles, index, distance,
+                    [&](int other) {
+                        const Vec3<float> at_rest =
+                            unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
+                        return length(at_rest) * cloth.settings.rest_scale >= distance;
+                    },
+                    before);
+            }
+            SingleLane::store_rows(work.spare + index, push);
+            if (push.w != distance) table.raise_flag(team, 2 * round);
+            if (push.w < kSqueezed * distance) table.raise_flag(team, 2 * round + 1);
+        });
+        team.sync();
+        if (!table.flag(2 * round)) return;
+        team.for_each_single(count, [&](int index) {
+            const Vec4<float> push = unpack(work.spare[index]);
+            if (push.w == distance) return;
+            const Vec4<float> particle = unpack(work.particles[index]);
+            work.particles[index] =
+                to_row(add_scaled(particle.xyz, push.xyz, cloth.settings.self_collision_share), particle.w);
+        });
+        // A spring is meant to give.
+        if (!table.flag(2 * round + 1) || cloth.settings.self_collision_share < 1.0f) return;
+        team.sync();
+    }
+}
+
+template <class Team>
+TREADLE_INLINE void join_particles(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                   float duration) {
+    for (int pass = 0; pass < cloth.settings.iterations; ++pass) {
+        solve_hinges(team, cloth, work.particles);
+        solve_links(team, cloth, work);
+    }
+    collide_with_itself(team, cloth, work, duration);
+}
+
+}  // namespace treadle

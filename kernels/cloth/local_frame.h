@@ -1,0 +1,97 @@
+// A cloth's moving frame, and the forces that cloth feels for living in it.
+#pragma once
+
+#include "cloth/state.h"
+#include "core/rotation.h"
+
+namespace treadle {
+
+TREADLE_INLINE Vec3<float> offset_between(const Pose& from, const Pose& to) {
+    return {static_cast<float>(to.origin[0] - from.origin[0]),
+            static_cast<float>(to.origin[1] - from.origin[1]),
+            static_cast<float>(to.origin[2] - from.origin[2])};
+}
+
+TREADLE_INLINE Vec3<float> to_world(const Pose& pose, Vec3<float> point) {
+    const Vec3<float> arm = rotate(pose.rotation, point);
+    return {static_cast<float>(pose.origin[0] + arm.x), static_cast<float>(pose.origin[1] + arm.y),
+            static_cast<float>(pose.origin[2] + arm.z)};
+}
+
+TREADLE_INLINE Vec3<float> to_local(const Pose& pose, Vec3<float> point) {
+    return unrotate(pose.rotation, offset_between(pose, {{point.x, point.y, point.z}, {}}));
+}
+
+// A point of the frame `pose`, along the world's axes but from the origin of `centre`.
+TREADLE_INLINE Vec3<float> seen_from(const Pose& centre, const Pose& pose, Vec3<float> point) {
+    return offset_between(centre, pose) + rotate(pose.rotation, point);
+}
+
+enum class Passage { kMoves, kJumps, kStandsStill, kGoesUnnoticed };
+
+// Sets the status's `from` and `to`. Cloth feels the difference between their velocities.
+TREADLE_INLINE void move_carrier(ClothStatus& status, const ClothStatus& last, const Pose& target,
+                                 Passage passage, const Clock& clock, double dt) {
+    status.from = last.to;
+    status.to = {target, last.to.velocity, last.to.spin};
+    status.felt = target;
+    status.unfelt = passage == Passage::kGoesUnnoticed ? -1.0 : 0.0;
+    if (passage != Passage::kMoves) {
+        const Quaternion turn = compose(target.rotation, inverse(last.to.pose.rotation));
+        const float kept = passage == Passage::kJumps ? 1.0f : 0.0f;
+        status.from =
+            status.to = {target, rotate(turn, last.to.velocity) * kept, rotate(turn, last.to.spin) * kept};
+    } else if (clock.substeps == 0) {  // the motion is left for a frame that can feel it
+        if (last.unfelt >= 0.0) status.felt = last.felt;
+        status.unfelt = last.unfelt < 0.0 ? -1.0 : last.unfelt + dt;
+    } else {
+        const float rate =
+            1.0f / maximum<float>(dt + (last.unfelt > 0.0 ? last.unfelt : 0.0), 0.5f * clock.duration);
+        status.to.velocity = offset_between(last.felt, target) * rate;
+        status.to.spin = turn_between(last.felt.rotation, target.rotation) * rate;
+        // A cloth that was disabled takes up the frame's speed without a jolt.
+        if (last.unfelt < 0.0) status.from = {last.to.pose, status.to.velocity, status.to.spin};
+    }
+}
+
+// The frame's motion in the middle of a substep, along its own axes.
+struct Surroundings {
+    Quaternion rotation;
+    Vec3<float> velocity, acceleration, spin, spin_change;
+
+    TREADLE_INLINE Surroundings(const ClothStatus& status, const Clock& clock, int substep) {
+        const float per_second = clock.frequency / clock.substeps;
+        rotation =
+            between(status.from.pose.rotation, status.to.pose.rotation, (substep + 0.5f) / clock.substeps);
+        velocity = unrotate(rotation, status.to.velocity);
+        acceleration = unrotate(rotation, status.to.velocity - status.from.velocity) * per_second;
+        spin = unrotate(rotation, status.to.spin);
+        spin_change = unrotate(rotation, status.to.spin - status.from.spin) * per_second;
+    }
+
+    // What every particle feels alike.
+    TREADLE_INLINE Vec3<float> uniform_pull(const ClothSettings& settings, Vec3<float> gravity) const {
+        return unrotate(rotation, gravity) * settings.gravity_scale -
+               by_axis(settings.linear_inertia, acceleration) - by_axis(settings.linear_drag, velocity);
+    }
+
+    TREADLE_INLINE bool turns() const { return dot(spin, spin) + dot(spin_change, spin_change) > 0.0f; }
+
+    // The Euler, centrifugal and Coriolis forces, and the drag of turning.
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> turning_pull(const ClothSettings& settings, const ParticleState<Real>& state,
+                                           float duration) const {
+        const auto wide = [](Vec3<float> value) { return broadcast<Real>(value); };
+        const Vec3<Real> swing = cross(wide(spin), state.particle.xyz);
+        // As a rotation of the velocity: an explicit Coriolis step would add energy.
+        const Vec3<Real> midway =
+            add_scaled(state.velocity, cross(state.velocity, wide(spin)), Real(duration));
+        const Vec3<Real> coriolis =
+            cross(midway, wide(spin * (2.0f / (1.0f + duration * duration * dot(spin, spin)))));
+        return by_axis(wide(settings.centrifugal_inertia), coriolis - cross(wide(spin), swing)) -
+               by_axis(wide(settings.angular_inertia), cross(wide(spin_change), state.particle.xyz)) -
+               by_axis(wide(settings.angular_drag), swing);
+    }
+};
+
+}  // namespace treadle

@@ -1,0 +1,136 @@
+// A cloth's working state, which lives for one frame, and its clock.
+#pragma once
+
+#include "cloth/contact.h"
+#include "cloth/layout.h"
+
+namespace treadle {
+
+// A vector per particle, stored as a run of x, a run of y and a run of z. On the CPU the runs are whole. On
+// the GPU they are a warp long, so that one address serves all three.
+struct Columns {
+    static constexpr int kWarpRun = 32;
+
+    float* values;
+    int count;
+
+#ifdef __CUDACC__
+    TREADLE_INLINE int run() const { return kWarpRun; }
+    TREADLE_INLINE int start_of(int index) const { return index + 2 * (index & -kWarpRun); }
+#else
+    TREADLE_INLINE int run() const { return count; }
+    TREADLE_INLINE int start_of(int index) const { return index; }
+#endif
+
+    template <class Lanes>
+    TREADLE_INLINE Vec3<typename Lanes::Real> load(int index) const {
+        const float* x = values + start_of(index);
+        return {Lanes::load(x), Lanes::load(x + run()), Lanes::load(x + 2 * run())};
+    }
+
+    template <class Lanes, class IndexOf>
+    TREADLE_INLINE Vec3<typename Lanes::Real> gather(IndexOf index_of) const {
+        const auto axis = [&](int offset) TREADLE_INLINE_LAMBDA {
+            return Lanes::by_lane([&](int lane) { return values[start_of(index_of(lane)) + offset]; });
+        };
+        return {axis(0), axis(run()), axis(2 * run())};
+    }
+
+    template <class Lanes>
+    TREADLE_INLINE void store(int index, Vec3<typename Lanes::Real> value) const {
+        float* x = values + start_of(index);
+        Lanes::store(x, value.x);
+        Lanes::store(x + run(), value.y);
+        Lanes::store(x + 2 * run(), value.z);
+    }
+};
+
+struct WorkingState {
+    Row* particles;
+    Columns velocities;
+    Columns predictions;  // where each particle was before this substep's constraints moved it
+    int* table;           // for self-collision
+    Row* spare;
+    const int* order;
+    void* nearby;
+};
+
+// `motion` has room for two vectors a particle in whole runs, and then for the table.
+TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, const ClothJob& job) {
+    float* values = reinterpret_cast<float*>(motion);
+    const int padded = (count + Columns::kWarpRun - 1) & -Columns::kWarpRun;
+    return {particles,
+            {values, count},
+            {values + 3 * padded, count},
+            reinterpret_cast<int*>(values + 6 * padded),
+            job.spare,
+            job.order,
+            job.nearby};
+}
+
+// Times within the frame are counted in substeps.
+struct Clock {
+    int substeps;
+    double carry;
+    float owed;         // from the end of the last substep to the end of this frame
+    float frame_share;  // 1 / owed
+    float duration;     // of one substep, in seconds
+    float frequency;
+};
+
+TREADLE_INLINE Clock tick(double frequency, double carry, double dt, bool running) {
+    // Without the slack, a dt that was rounded down would turn 5 substeps into 4.
+    constexpr double kSlack = 1e-3;
+    const double owed = running ? carry + dt * frequency : 0.0;
+    Clock clock;
+    clock.substeps = static_cast<int>(owed + kSlack);
+    clock.carry = running ? owed - clock.substeps : carry;
+    clock.owed = static_cast<float>(owed);
+    clock.frame_share = ratio_or_zero(1.0f, clock.owed);
+    clock.duration = static_cast<float>(1.0 / frequency);
+    clock.frequency = static_cast<float>(frequency);
+    return clock;
+}
+
+// A time within the frame. Tracks reach their targets when the frame ends, which may be between substeps:
+// dividing by their count instead would jerk things about under uneven frames.
+struct Moment {
+    float before_end;
+    float frame_share;
+
+    TREADLE_INLINE Moving<float> of(const Track& track, int row) const {
+        const Vec4<float> target = unpack(track.targets[row]);
+        const Vec4<float> change = (target - unpack(track.starts[row])) * frame_share;
+        return {add_scaled(target, change, -before_end), change};
+    }
+};
+
+TREADLE_INLINE Moment after(const Clock& clock, int substeps) {
+    return {clock.owed - substeps, clock.frame_share};
+}
+TREADLE_INLINE Moment frame_end() { return {0.0f, 0.0f}; }
+
+template <class Real>
+struct ParticleState {
+    Vec4<Real> particle;
+    Vec3<Real> velocity;
+};
+
+template <class Lanes>
+TREADLE_INLINE ParticleState<typename Lanes::Real> load_state(const WorkingState& work, int index) {
+    return {Lanes::load_rows(work.particles + index), work.velocities.load<Lanes>(index)};
+}
+
+template <class Lanes, class IndexOf>
+TREADLE_INLINE ParticleState<typename Lanes::Real> gather_state(const WorkingState& work, IndexOf index_of) {
+    return {Lanes::gather(work.particles, index_of), work.velocities.gather<Lanes>(index_of)};
+}
+
+template <class Lanes>
+TREADLE_INLINE void store_state(const WorkingState& work, int index,
+                                ParticleState<typename Lanes::Real> state) {
+    Lanes::store_rows(work.particles + index, state.particle);
+    work.velocities.store<Lanes>(index, state.velocity);
+}
+
+}  // namespace treadle

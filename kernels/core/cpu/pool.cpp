@@ -1,0 +1,183 @@
+// The CPU device's threads. Like a GPU stream, the pool runs launches in order, each a list of jobs.
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
+
+#include "core/cpu/spin.h"
+
+namespace {
+
+// A seat is a number that no other thread has during the launch, for finding private memory.
+using Kernel = void (*)(const void* arguments, int job, int seat);
+using Ticket = unsigned long long;
+using Clock = std::chrono::steady_clock;
+
+// Damped velocities decay into denormals, which x86 processors are slow at.
+class FlushDenormals {
+#if defined(__SSE2__)
+    static constexpr unsigned kFlushInputsAndResults = 0x8040;
+    const unsigned saved_ = _mm_getcsr();
+
+  public:
+    FlushDenormals() { _mm_setcsr(saved_ | kFlushInputsAndResults); }
+    ~FlushDenormals() { _mm_setcsr(saved_); }
+#endif
+};
+
+struct Launch {
+    Launch(Kernel kernel, const char* bytes, int size, int jobs, int scratch_slots, int workers)
+        : kernel(kernel),
+          arguments(bytes, bytes + size),
+          jobs(jobs),
+          scratch_slots(scratch_slots),
+          workers_wanted(workers) {}
+
+    // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
+    void run(int seat) {
+        [[maybe_unused]] const FlushDenormals flushing;
+        for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, seat);
+    }
+
+    const Kernel kernel;
+    const std::vector<char> arguments;
+    const int jobs, scratch_slots;
+    std::atomic<int> next_job{0};
+    int workers_wanted;  // the other scratch_slots are for a caller that waits
+    int seats_taken = 0, running = 0;
+    Clock::time_point start;
+};
+
+class Pool {
+  public:
+    ~Pool() {
+        wait(submitted_);
+        {
+            const std::lock_guard lock(mutex_);
+            stopping_ = true;
+        }
+        work_.notify_all();
+        for (std::thread& thread : threads_) thread.join();
+    }
+
+    void add_thread() {
+        threads_.emplace_back([this] {
+            std::unique_lock lock(mutex_);
+            while (!stopping_) {
+                if (launches_.empty() || launches_.front().workers_wanted-- <= 0 || !take_seat(lock))
+                    work_.wait(lock);
+            }
+        });
+    }
+
+    void submit(Kernel kernel, const char* arguments, int size, int jobs, int most_workers) {
+        const int scratch_slots = std::max(1, std::min<int>(jobs, threads_.size()));
+        const int workers = std::min(scratch_slots, most_workers);
+        std::unique_lock lock(mutex_);
+        launches_.emplace_back(kernel, arguments, size, jobs, scratch_slots, workers);
+        ++submitted_;
+        lock.unlock();
+        workers == 1 ? work_.notify_one() : work_.notify_all();
+    }
+
+    Ticket last_ticket() const { return submitted_; }
+
+    bool reached(Ticket ticket) const { return finished_ >= ticket; }
+
+    // The caller takes a free seat: it is awake already, and a pool may have no threads.
+    void wait(Ticket ticket) {
+        std::unique_lock lock(mutex_);
+        while (!reached(ticket) && take_seat(lock)) {
+        }
+        lock.unlock();
+        const auto give_up = Clock::now() + std::chrono::microseconds(200);
+        treadle::spin_until([&] { return reached(ticket) || Clock::now() > give_up; });
+        if (reached(ticket)) return;
+        lock.lock();
+        while (!reached(ticket)) {
+            if (!take_seat(lock)) done_.wait(lock);
+        }
+    }
+
+    // How many seconds ago `first` began and `last` ended. False if that is not known.
+    bool ages(Ticket first, Ticket last, double* ages) {
+        const std::lock_guard lock(mutex_);
+        if (first > last || !reached(last) || finished_ - first >= kSpansKept) return false;
+        const Clock::time_point now = Clock::now();
+        ages[0] = std::chrono::duration<double>(now - spans_[first % kSpansKept].start).count();
+        ages[1] = std::chrono::duration<double>(now - spans_[last % kSpansKept].end).count();
+        return true;
+    }
+
+  private:
+    struct Span {
+        Clock::time_point start, end;
+    };
+    static constexpr Ticket kSpansKept = 64;
+
+    bool take_seat(std::unique_lock<std::mutex>& lock) {
+        if (launches_.empty()) return false;
+        Launch& launch = launches_.front();
+        if (launch.seats_taken == launch.scratch_slots) return false;
+        const int seat = launch.seats_taken++;
+        if (seat == 0) launch.start = Clock::now();
+        ++launch.running;
+        lock.unlock();
+        launch.run(seat);
+        lock.lock();
+        if (--launch.running == 0) {
+            spans_[(finished_ + 1) % kSpansKept] = {launch.start, Clock::now()};
+            launches_.pop_front();
+            ++finished_;
+            done_.notify_all();
+            if (!launches_.empty()) work_.notify_all();
+        }
+        return true;
+    }
+
+    std::mutex mutex_;
+    std::condition_variable work_, done_;
+    std::deque<Launch> launches_;
+    std::vector<std::thread> threads_;
+    std::atomic<Ticket> submitted_{0}, finished_{0};
+    Span spans_[kSpansKept];
+    bool stopping_ = false;
+};
+
+}  // namespace
+
+// Null if the system refuses that many threads.
+extern "C" void* treadle_pool_create(int threads) try {
+    auto pool = std::make_unique<Pool>();
+    for (int index = 0; index < threads; ++index) pool->add_thread();
+    return pool.release();
+} catch (const std::exception&) {
+    return nullptr;
+}
+
+extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
+
+extern "C" void treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs,
+                                    int most_workers) {
+    static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs, most_workers);
+}
+
+extern "C" Ticket treadle_pool_last_ticket(void* pool) { return static_cast<Pool*>(pool)->last_ticket(); }
+
+extern "C" int treadle_pool_reached(void* pool, Ticket ticket) {
+    return static_cast<Pool*>(pool)->reached(ticket);
+}
+
+extern "C" void treadle_pool_wait(void* pool, Ticket ticket) { static_cast<Pool*>(pool)->wait(ticket); }
+
+extern "C" int treadle_pool_ages(void* pool, Ticket first, Ticket last, double* ages) {
+    return static_cast<Pool*>(pool)->ages(first, last, ages);
+}

@@ -1,0 +1,25 @@
+// Waiting for a few microseconds, which is less than it takes to sleep and wake.
+#pragma once
+
+#include <sched.h>
+
+#include "core/real.h"
+
+namespace treadle {
+
+TREADLE_INLINE void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+// After a short spin the core is offered to others: the awaited thread may need this very one.
+template <class Ready>
+TREADLE_INLINE void spin_until(Ready ready) {
+    for (int polls = 0; polls < 200 && !ready(); ++polls) relax();
+    while (!ready()) sched_yield();
+}
+
+}  // namespace treadle

@@ -1,0 +1,104 @@
+// CPU threads that share one job. cloth/frame.h says what a team provides.
+#pragma once
+
+#include <algorithm>
+
+#include "core/cpu/spin.h"
+#include "core/single_lane.h"
+
+namespace treadle {
+namespace {  // compiled once for each instruction set
+
+template <class Better>
+void improve_atomically(float& target, float value, Better better) {
+    float seen;
+    __atomic_load(&target, &seen, __ATOMIC_RELAXED);
+    while (better(value, seen) &&
+           !__atomic_compare_exchange(&target, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+}
+
+template <class Lanes>
+class ThreadTeam {
+  public:
+    using Real = typename Lanes::Real;
+    static constexpr int kWidth = Lanes::kWidth;
+    static constexpr bool kTakesTiles = false;
+
+    ThreadTeam(unsigned long long* arrivals, int member, int members)
+        : arrivals_(arrivals), member_(member), members_(members) {
+        // Others may have reached the first barrier already, but not all, since this thread has not.
+        if (members_ > 1) goal_ = arrived() / members_ * members_;
+    }
+
+    bool leads() const { return member_ == 0; }
+
+    template <class Body>
+    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
+        int index = begin + share_start(end - begin, member_);
+        const int stop = begin + share_start(end - begin, member_ + 1);
+        if constexpr (Lanes::kWidth > 1) {
+            for (; index + Lanes::kWidth <= stop; index += Lanes::kWidth) body(Lanes{}, index);
+        }
+        for (; index < stop; ++index) body(SingleLane{}, index);
+    }
+
+    // The same indices as `for_each`, in stretches: body(lanes, first, packs), of at most `most` packs.
+    template <class Body>
+    TREADLE_INLINE void for_each_stretch(int begin, int end, int most, Body body) const {
+        int index = begin + share_start(end - begin, member_);
+        const int stop = begin + share_start(end - begin, member_ + 1);
+        const auto take_all = [&](auto lanes) TREADLE_INLINE_LAMBDA {
+            while (const int packs = std::min(most, (stop - index) / lanes.kWidth)) {
+                body(lanes, index, packs);
+                index += packs * lanes.kWidth;
+            }
+        };
+        if constexpr (Lanes::kWidth > 1) take_all(Lanes{});
+        take_all(SingleLane{});
+    }
+
+    template <class Body>
+    void for_each_single(int end, Body body) const {
+        const int stop = share_start(end, member_ + 1);
+        for (int index = share_start(end, member_); index < stop; ++index) body(index);
+    }
+
+    void sync() {
+        if (members_ == 1) return;
+        goal_ += members_;
+        __atomic_fetch_add(arrivals_, 1, __ATOMIC_RELEASE);
+        spin_until([&] { return arrived() >= goal_; });
+    }
+
+    int exchange(int* target, int value) const {
+        if (members_ > 1) return __atomic_exchange_n(target, value, __ATOMIC_RELAXED);
+        const int old = *target;
+        *target = value;
+        return old;
+    }
+
+    static void lower_alone(float& target, float value) {
+        improve_atomically(target, value, [](float a, float b) { return a < b; });
+    }
+    static void raise_alone(float& target, float value) {
+        improve_atomically(target, value, [](float a, float b) { return a > b; });
+    }
+    static void lower(float& target, float value) { lower_alone(target, value); }
+    static void raise(float& target, float value) { raise_alone(target, value); }
+
+  private:
+    int share_start(long long count, int member) const {
+        if (member == members_) return count;
+        return member == 0 ? 0 : count * member / members_ / Lanes::kWidth * Lanes::kWidth;
+    }
+
+    unsigned long long arrived() const { return __atomic_load_n(arrivals_, __ATOMIC_ACQUIRE); }
+
+    unsigned long long* arrivals_;
+    unsigned long long goal_ = 0;
+    int member_, members_;
+};
+
+}  // namespace
+}  // namespace treadle

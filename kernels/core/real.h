@@ -1,0 +1,79 @@
+// The operations that every number type provides, here for `float`. core/cpu/pack.h has the SIMD twins.
+#pragma once
+
+#ifdef __CUDACC__
+#define TREADLE_INLINE __device__ __forceinline__
+#define TREADLE_INLINE_LAMBDA
+#define TREADLE_OUTLINE static __device__ __noinline__  // for long code on a rare path
+#define TREADLE_OUTLINE_ON_GPU \
+    TREADLE_OUTLINE                         // for long code that a GPU would be slow to compile many times
+#define TREADLE_ROLLED _Pragma("unroll 1")  // for a loop that would take long to compile unrolled
+#else
+#include <string.h>
+// Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
+#define TREADLE_INLINE inline __attribute__((always_inline))
+#define TREADLE_INLINE_LAMBDA __attribute__((always_inline))  // where a call would spill the vectors
+#define TREADLE_OUTLINE [[maybe_unused]] static __attribute__((noinline, flatten))
+#define TREADLE_OUTLINE_ON_GPU TREADLE_INLINE
+#define TREADLE_ROLLED _Pragma("GCC unroll 1")
+#endif
+
+namespace treadle {
+
+constexpr float kLargestFloat = 3.4028234e38f;
+
+#ifdef __CUDACC__
+// Contraction is off and this is the only fused operation, so every launch shape gives the same bits.
+TREADLE_INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
+TREADLE_INLINE float square_root(float a) { return sqrtf(a); }
+TREADLE_INLINE double round_down(double a) { return floor(a); }
+TREADLE_INLINE float round_down(float a) { return floorf(a); }
+TREADLE_INLINE float arc_tangent(float y, float x) { return atan2f(y, x); }
+TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __ffsll(bits) - 1; }
+TREADLE_INLINE unsigned bits_of(float a) { return __float_as_uint(a); }
+TREADLE_INLINE float float_of(unsigned bits) { return __uint_as_float(bits); }
+#else
+TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c; }
+TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
+TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
+TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
+TREADLE_INLINE float arc_tangent(float y, float x) { return __builtin_atan2f(y, x); }
+TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
+TREADLE_INLINE unsigned bits_of(float a) {
+    unsigned bits;
+    memcpy(&bits, &a, sizeof a);
+    return bits;
+}
+TREADLE_INLINE float float_of(unsigned bits) {
+    float a;
+    memcpy(&a, &bits, sizeof a);
+    return a;
+}
+#endif
+
+TREADLE_INLINE float magnitude(float a) { return a < 0.0f ? -a : a; }
+TREADLE_INLINE float select(bool condition, float yes, float no) { return condition ? yes : no; }
+TREADLE_INLINE bool any_positive(float a) { return a > 0.0f; }
+
+template <class Real>
+TREADLE_INLINE Real minimum(Real a, Real b) {
+    return select(a < b, a, b);
+}
+
+template <class Real>
+TREADLE_INLINE Real maximum(Real a, Real b) {
+    return select(a > b, a, b);
+}
+
+template <class Real>
+TREADLE_INLINE Real clamp(Real a, Real low, Real high) {
+    return minimum(maximum(a, low), high);
+}
+
+// Zero where the denominator is not positive. An epsilon instead would tie results to the unit of length.
+template <class Real>
+TREADLE_INLINE Real ratio_or_zero(Real numerator, Real denominator) {
+    return select(denominator > 0.0f, numerator / denominator, Real(0.0f));
+}
+
+}  // namespace treadle

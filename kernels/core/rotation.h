@@ -1,0 +1,55 @@
+// Rotations as unit quaternions: x, y, z in `xyz`, then w.
+#pragma once
+
+#include "core/vec3.h"
+
+namespace treadle {
+
+using Quaternion = Vec4<float>;
+
+TREADLE_INLINE Quaternion inverse(Quaternion q) { return {q.xyz * -1.0f, q.w}; }
+
+TREADLE_INLINE Vec3<float> rotate(Quaternion q, Vec3<float> v) {
+    const Vec3<float> twice = cross(q.xyz, v) * 2.0f;
+    return add_scaled(v, twice, q.w) + cross(q.xyz, twice);
+}
+
+TREADLE_INLINE Vec3<float> unrotate(Quaternion q, Vec3<float> v) { return rotate(inverse(q), v); }
+
+// `second` after `first`.
+TREADLE_INLINE Quaternion compose(Quaternion second, Quaternion first) {
+    return {first.xyz * second.w + second.xyz * first.w + cross(second.xyz, first.xyz),
+            second.w * first.w - dot(second.xyz, first.xyz)};
+}
+
+TREADLE_INLINE float dot(Quaternion a, Quaternion b) { return multiply_add(a.w, b.w, dot(a.xyz, b.xyz)); }
+
+TREADLE_INLINE Quaternion normalised(Quaternion q) { return q * (1.0f / square_root(dot(q, q))); }
+
+// By the shorter way round.
+TREADLE_INLINE Quaternion between(Quaternion a, Quaternion b, float share) {
+    const Quaternion mixed = add_scaled(a * (1.0f - share), b, dot(a, b) < 0.0f ? -share : share);
+    return normalised(mixed);
+}
+
+// The rotation by an axis times an angle. The tangent's series is good to 0.1% at one radian.
+TREADLE_INLINE Quaternion rotation_by(Vec3<float> turn) {
+    const float squared = dot(turn, turn);
+    return normalised({turn * (0.5f + squared * (1.0f / 24 + squared * (1.0f / 240))), 1.0f});
+}
+
+// The same the other way round, for any angle.
+TREADLE_INLINE Vec3<float> turn_of(Quaternion q) {
+    const float sine = length(q.xyz);
+    return q.xyz * ratio_or_zero((q.w < 0.0f ? -2.0f : 2.0f) * arc_tangent(sine, magnitude(q.w)), sine);
+}
+
+// The axis times the angle that takes `from` to `to`. The arcsine's series is good to 0.1% at 60 degrees.
+TREADLE_INLINE Vec3<float> turn_between(Quaternion from, Quaternion to) {
+    const Quaternion turn = compose(to, inverse(from));
+    const float sine_squared = dot(turn.xyz, turn.xyz);
+    return turn.xyz *
+           ((turn.w < 0.0f ? -2.0f : 2.0f) * (1.0f + sine_squared * (1.0f / 6 + sine_squared * (3.0f / 40))));
+}
+
+}  // namespace treadle

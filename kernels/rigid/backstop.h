@@ -1,0 +1,177 @@
+// What contacts cannot promise, a swept test after the step does. A ball inside each body is moved from where
+// the step began to where it ended, and stopped at what it would enter. So no load, spin or ricochet takes a
+// body through the level.
+#pragma once
+
+#include "geometry/surfaces.h"
+#include "rigid/broad.h"
+#include "rigid/closest.h"
+#include "rigid/solver_body.h"
+
+namespace treadle {
+
+struct BallCast {
+    Vec3<float> start, shift;
+    float radius;
+    float share = 1.0f;  // of the shift, up to the first hit
+    Vec3<float> normal{};
+
+    TREADLE_INLINE Box box() const {
+        Box around{start, start};
+        around.add(start + shift);
+        return around.grown(radius);
+    }
+};
+
+// Exact beside the edges too, where the planes of a wedge would stand above the floor that it is flush with.
+TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
+    const Polytope& core = hull.core;
+    const Vec4<float> face = surface_of(hull, point, 0.0f);
+    const Vec3<float> foot = add_scaled(point, face.xyz, -face.w);
+    if (face.w <= 0.0f || surface_of(hull, foot, 0.0f).w < 1e-5f * (length(foot) + hull.outer)) return face;
+    const auto on_edge = [&](int edge) {
+        const Vec3<float> start = core.edge(edge, 0), span = core.edge(edge, 1);
+        return add_scaled(start, span, clamp(dot(point - start, span) / dot(span, span), 0.0f, 1.0f));
+    };
+    const Best nearest =
+        LoneSearch::best(core.edge_count, [&](int edge) { return -length(point - on_edge(edge)); });
+    return away_from(on_edge(nearest.index), point);
+}
+
+// Of a convex shape, or of the triangle `part` of a mesh.
+TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
+    const Polytope& core = shape.core;
+    if (shape.kind == kHull) return hull_surface(shape, point);
+    if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
+    return triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1), core.vertex(3 * part + 2),
+                            point);
+}
+
+// Shortens the cast to such a part. A ball that starts in it may not go deeper.
+TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
+    constexpr int kMostSteps = 16;
+    float at = 0.0f;
+    TREADLE_ROLLED
+    for (int step = 0; step <= kMostSteps; ++step) {
+        const Vec4<float> nearest = surface_of_part(shape, part, add_scaled(cast.start, cast.shift, at));
+        const float slope = dot(nearest.xyz, cast.shift), least = minimum(cast.radius, nearest.w);
+        if (step == 0 && nearest.w <= 0.0f) return;
+        if (nearest.w + slope * (cast.share - at) >= 0.999f * least) return;
+        if (nearest.w <= 1.01f * cast.radius || step == kMostSteps) {
+            cast.share = at, cast.normal = nearest.xyz;
+            return;
+        }
+        at += (nearest.w - cast.radius) / -slope;
+    }
+}
+
+constexpr int kEveryPart = -2;
+
+// Likewise with `cast` in the world, where `part` may be kEveryPart. Returns the part that was hit, or that.
+TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
+    BallCast local{unrotate(body.rotation, cast.start - body.position), unrotate(body.rotation, cast.shift),
+                   cast.radius, cast.share};
+    int hit = kEveryPart;
+    const auto meet = [&](int each) {
+        const float before = local.share;
+        cast_at_part(body.shape(), each, local);
+        if (local.share < before) hit = each;
+    };
+    if (part == kEveryPart && body.shape().kind == kMesh)
+        body.shape().tree().walk_meeting(local.box(), meet);
+    else
+        meet(maximum(part, -1));
+    if (hit != kEveryPart) cast.share = local.share, cast.normal = rotate(body.rotation, local.normal);
+    return hit;
+}
+
+// The pair that `a` owns with that part of `b`, or -1.
+TREADLE_INLINE int find_pair(const RigidStep& step, int a, int b, int part) {
+    TREADLE_ROLLED
+    for (int pair = step.after.firsts[a]; pair < step.after.firsts[a + 1]; ++pair) {
+        if (step.after.all[pair].b == b && (part == kEveryPart || step.after.all[pair].triangle == part))
+            return pair;
+    }
+    return -1;
+}
+
+TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
+    return step.scene.bodies[slot].kind == kStatic;
+}
+
+// Other threads are storing their bodies, so these read the solver's rows alone.
+TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
+    // Of the inner radius: contacts may give a little. Stopping one body of several opens their joints.
+    const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
+    return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
+            share * step.scene.bodies[slot].shape->inner};
+}
+
+// A body that was struck within the step has no contacts with the slower bodies on its new course.
+TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<float>& shift) {
+    const BallCast path = path_of(step, slot, shift);
+    const auto was_solved = [&](int a, int b) {
+        const int pair = find_pair(step, a, b, kEveryPart);
+        return pair >= 0 && (step.after.all[pair].colour >= 0 || step.after.all[pair].triangle >= 0);
+    };
+    float soonest = 1.0f;
+    visit_colliders(step, slot, path.box(), [&](int other) {
+        const Vec3<float> moved = unpack(rows_of(step, other)[kShift]).xyz;
+        if (is_static(step, other) || !(dot(moved, moved) < dot(path.shift, path.shift)) ||
+            was_solved(slot, other) || was_solved(other, slot))
+            return;
+        BallCast cast{path.start + moved, path.shift - moved, path.radius, soonest};
+        if (cast_at_body(body_in_solver(step, other), kEveryPart, cast) != kEveryPart)
+            soonest = cast.share, shift = add_scaled(moved, cast.shift, soonest);
+    });
+}
+
+// At a part that it has a pair with, the contact has failed, so it slides and loses its speed into it. At any
+// other it stops and keeps its velocity, and the next step's contact decides what follows.
+TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astray, Vec3<float>& shift,
+                                   Vec3<float>& velocity) {
+    constexpr int kMostSlides = 4;
+    BallCast cast = path_of(step, slot, shift);
+    shift = {};
+    TREADLE_ROLLED
+    for (int slide = 0; slide < kMostSlides; ++slide) {
+        bool is_paired = false;
+        const auto meet = [&](int other, int part) {
+            if (!is_static(step, other)) return;
+            const int hit = cast_at_body(body_in_solver(step, other), part, cast);
+            if (hit != kEveryPart) is_paired = find_pair(step, slot, other, hit) >= 0;
+        };
+        if (is_astray || slide > 0) {
+            visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });
+        } else {
+            TREADLE_ROLLED
+            for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair)
+                meet(step.after.all[pair].b, step.after.all[pair].triangle);
+        }
+        shift = add_scaled(shift, cast.shift, cast.share);
+        if (!is_paired) return;
+        velocity = add_scaled(velocity, cast.normal, -minimum(dot(velocity, cast.normal), 0.0f));
+        cast = {add_scaled(cast.start, cast.shift, cast.share),
+                add_scaled(cast.shift, cast.normal, -dot(cast.shift, cast.normal)) * (1.0f - cast.share),
+                cast.radius};
+    }
+}
+
+TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
+    TREADLE_ROLLED
+    for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair) {
+        if (is_static(step, step.after.all[pair].b)) return true;
+    }
+    return false;
+}
+
+// After a step. `expected` is the shift that its pairs were found for.
+TREADLE_INLINE void apply_backstop(const RigidStep& step, int slot, Vec3<float> expected, Vec3<float>& shift,
+                                   Vec3<float>& velocity) {
+    const bool is_astray =
+        minimum(length(shift), length(shift - expected)) > 0.25f * step.scene.bodies[slot].shape->inner;
+    if (is_astray) stop_at_unpaired(step, slot, shift);
+    if (is_astray || has_static_pair(step, slot)) stop_at_level(step, slot, is_astray, shift, velocity);
+}
+
+}  // namespace treadle

@@ -1,0 +1,251 @@
+// A body as the kernels see it, and the start of its frame.
+#pragma once
+
+#include "cloth/layout.h"
+#include "rigid/layout.h"
+
+namespace treadle {
+
+constexpr float kSkin = 0.04f;     // of a body's inner radius: what is nearer than this is in contact
+constexpr float kEndless = 1e30f;  // the extent of a plane
+
+TREADLE_INLINE bool seeks_pairs(const BodyRecord& record) {
+    return record.kind == kDynamic ||
+           (record.kind == kKinematic && record.static_events && record.shape->kind < kPlane);
+}
+
+struct Body {
+    const BodyRecord& record;
+    Vec3<float> position;
+    Quaternion rotation;
+    Vec3<float> velocity, spin;
+
+    TREADLE_INLINE const ShapeRecord& shape() const { return *record.shape; }
+    TREADLE_INLINE Vec3<float> centre() const { return position + rotate(rotation, shape().centre); }
+    TREADLE_INLINE float inverse_mass() const { return record.kind == kDynamic ? 1.0f / record.mass : 0.0f; }
+
+    TREADLE_INLINE Symmetric<float> inverse_inertia(Quaternion turned) const {
+        return rotate(turned, scaled(shape().inverse_inertia, inverse_mass()));
+    }
+
+    // The part of its spin that moves its surface.
+    TREADLE_INLINE Vec3<float> turning() const {
+        if (shape().kind > kCapsule) return spin;
+        if (shape().kind == kSphere) return {};
+        const Vec3<float> axis = rotate(rotation, Vec3<float>{0.0f, 1.0f, 0.0f});
+        return add_scaled(spin, axis, -dot(spin, axis));
+    }
+
+    // The most that turning moves its surface. A sphere's stays where it is.
+    TREADLE_INLINE float swing(float dt) const {
+        return minimum(length(spin) * dt, 1.0f) * (shape().outer - shape().core.radius);
+    }
+
+    // Around all that it may touch in `dt`.
+    TREADLE_INLINE Box sweep(float dt, Vec3<float> gravity) const {
+        if (shape().kind == kPlane) return Box{{}, {}}.grown(kEndless);
+        Box box = placing(rotation, position).place(shape().bounds());
+        const Box around_ball = Box{centre(), centre()}.grown(shape().outer);
+        box = {greatest(box.low, around_ball.low), least(box.high, around_ball.high)};
+        const Vec3<float> travel =
+            (record.kind == kDynamic ? add_scaled(velocity, gravity, dt * record.gravity_scale) : velocity) *
+            dt;
+        box.add(Box{box.low + travel, box.high + travel});
+        if (!seeks_pairs(record)) return box.grown(swing(dt));
+        // A hit can turn the speed of a fast body into spin.
+        const float distance = length(travel);
+        const float spun = distance > shape().inner ? minimum(distance, shape().outer - shape().inner) : 0.0f;
+        return box.grown(maximum(swing(dt), spun) + kSkin * shape().inner);
+    }
+};
+
+TREADLE_INLINE Body body_in(const Scene& scene, const Motion& motion, int slot) {
+    return {scene.bodies[slot], motion.positions[slot], motion.rotations[slot], motion.velocities[slot],
+            motion.angular_velocities[slot]};
+}
+
+TREADLE_INLINE Body body_at(const Scene& scene, int slot) { return body_in(scene, scene.next, slot); }
+
+TREADLE_INLINE void store_body(const Scene& scene, int slot, const Body& body) {
+    const Motion& next = scene.next;
+    next.positions[slot] = body.position, next.rotations[slot] = body.rotation;
+    next.velocities[slot] = body.velocity, next.angular_velocities[slot] = body.spin;
+}
+
+TREADLE_INLINE bool is_still(const Body& body) {
+    return dot(body.velocity, body.velocity) + dot(body.spin, body.spin) == 0.0f;
+}
+
+// With room to square each number.
+TREADLE_INLINE bool is_finite(const Body& body) {
+    return dot(body.position, body.position) + dot(body.rotation, body.rotation) +
+               dot(body.velocity, body.velocity) + dot(body.spin, body.spin) <
+           kLargestFloat;
+}
+
+TREADLE_INLINE bool is_in_range(Vec3<float> position) {
+    const Vec3<float> sizes = absolute(position);
+    return maximum(sizes.x, maximum(sizes.y, sizes.z)) <= kMaxLength;
+}
+
+// It stays where it is, as immovable as a sleeper, until the user places it.
+TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
+    body.velocity = body.spin = {};
+    if (!is_finite(body) || !is_in_range(body.position))
+        body.position = body.record.position, body.rotation = body.record.rotation;
+    status = {kLargestFloat, 1, 0, 0, 1, {}, {}};
+}
+
+// The last frame, with whatever the user has set since.
+TREADLE_INLINE Body placed_body(const Scene& scene, int slot) {
+    Body body = body_in(scene, scene.last, slot);
+    const BodyRecord& record = body.record;
+    if (record.position_at >= scene.frame) body.position = record.position;
+    if (record.rotation_at >= scene.frame) body.rotation = record.rotation;
+    if (record.velocity_at >= scene.frame) body.velocity = record.velocity;
+    if (record.angular_velocity_at >= scene.frame) body.spin = record.angular_velocity;
+    return body;
+}
+
+// A target gives a kinematic body its velocity for one frame.
+TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float dt) {
+    const BodyRecord& record = body.record;
+    // A body that has been made dynamic is thrown.
+    const bool stops = status.steered && record.kind != kDynamic;
+    if (stops && record.velocity_at < frame) body.velocity = {};
+    if (stops && record.angular_velocity_at < frame) body.spin = {};
+    status.steered = record.target_at >= frame && record.kind == kKinematic;
+    if (!status.steered) return;
+    const Vec3<float> target = record.target_position + rotate(record.target_rotation, body.shape().centre);
+    body.velocity = (target - body.centre()) * (1.0f / dt);
+    body.spin = turn_of(compose(record.target_rotation, inverse(body.rotation))) * (1.0f / dt);
+    if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // what rounding leaves of no turn
+}
+
+// The last frame went by what cloth had done in the one before. This makes up the difference.
+TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Impulse& given, const RigidStep& step) {
+    constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
+    const float last_dt = step.last_frame_dt;
+    const auto vector = [&](int first) {
+        return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
+                           float(given.steps[first + 2])} *
+               (1.0f / kImpulseSteps);
+    };
+    const Vec3<float> kick = (vector(0) - status.push) * last_dt,
+                      turn = (vector(3) - status.spin_push) * last_dt;
+    const float speed = length(kick) + length(turn) * body.shape().outer;
+    if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
+    if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
+    body.velocity = body.velocity + kick, body.spin = no_longer_than(body.spin + turn, step.frequency);
+    const float reach = 0.5f * last_dt * last_dt;
+    const Vec3<float> centre = add_scaled(body.centre(), vector(6) - status.push, reach);
+    const Vec3<float> turned = no_longer_than((vector(9) - status.spin_push) * reach, kMostTurn);
+    body.rotation = normalised(compose(rotation_by(turned), body.rotation));
+    body.position = centre - rotate(body.rotation, body.shape().centre);
+    status.push = vector(0), status.spin_push = vector(3);
+}
+
+TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
+    const BodyRecord& record = body.record;
+    BodyProxy proxy{{},
+                    body.rotation,
+                    record.shape,
+                    body.centre(),
+                    body.velocity,
+                    body.spin,
+                    status.push * -1.0f,
+                    status.spin_push * -1.0f,
+                    body.inverse_mass(),
+                    record.collision_group,
+                    record.collision_mask,
+                    !status.asleep};
+    if (record.kind == kDynamic && !status.supported && !status.asleep) {
+        const float pushed = record.pushed_at >= step.scene.frame;
+        proxy.drift = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+        proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
+    }
+    store_box(proxy.box, 0, body.sweep(step.frame_dt, step.gravity));
+    return proxy;
+}
+
+// Once a frame, before cloth starts.
+TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
+    const Scene& scene = step.scene;
+    if (!step.is_rerun) scene.next.impulses[slot] = {};
+    if (!scene.bodies[slot].shape) {
+        store_body(scene, slot, {scene.bodies[slot], {}, {}, {}, {}});
+        scene.next.status[slot] = {};
+        step.proxies[slot] = {};
+        return store_box(step.proxies[slot].box, 0, Box{});
+    }
+    Body body = placed_body(scene, slot);
+    const BodyRecord& record = body.record;
+    BodyStatus status = scene.last.status[slot];
+    if (record.position_at >= scene.frame) status.failed = 0;
+    if (record.position_at >= scene.frame || record.kind != kDynamic)
+        status.push = status.spin_push = {}, status.supported = 0;
+    else if (!status.failed)
+        take_push(body, status, scene.last.impulses[slot], step);
+    steer(body, status, scene.frame, step.frame_dt);
+    if (record.kind == kStatic) body.velocity = body.spin = {};
+    if (record.pushed_at >= scene.frame) {
+        body.velocity = add_scaled(body.velocity, record.impulse, body.inverse_mass());
+        body.spin = body.spin + body.inverse_inertia(body.rotation) * record.angular_impulse;
+    }
+    if (record.kind != kDynamic) status.asleep = is_still(body);
+    if (record.disturbed_at >= scene.frame) status.still_for = 0.0f, status.asleep = 0;
+    if (status.failed || !is_finite(body)) stop_failed(body, status);
+    store_body(scene, slot, body);
+    scene.next.status[slot] = status;
+    step.proxies[slot] = proxy_of(body, status, step);
+}
+
+// A surge is the speed that a motor or a force may give a body's surface within a step, as a flipper's does
+// from rest. It is noted under the number of the frame, so that nothing has to clear it.
+TREADLE_INLINE void note_surge(const RigidStep& step, int slot, float speed) {
+    constexpr float kMostReaches = 2.0f;  // a turn takes it no further
+    const float most = kMostReaches * step.scene.bodies[slot].shape->outer / step.dt;
+    raise_atomically(step.surges[slot], Bits(step.scene.frame + 1) << 32 | bits_of(minimum(speed, most)));
+}
+
+TREADLE_INLINE float surge_of(const RigidStep& step, int slot) {
+    const Bits noted = step.surges[slot];
+    return noted >> 32 == static_cast<unsigned>(step.scene.frame + 1) ? float_of(noted) : 0.0f;
+}
+
+TREADLE_INLINE void note_push(const RigidStep& step, int slot) {
+    const BodyRecord& record = step.scene.bodies[slot];
+    if (!record.shape || record.kind != kDynamic || record.pushed_at < step.scene.frame) return;
+    const ShapeRecord& shape = *record.shape;
+    const float turning = length(record.torque) * shape.yields.x * (shape.outer - shape.core.radius);
+    note_surge(step, slot, (length(record.force) + turning) / record.mass * step.frame_dt);
+}
+
+TREADLE_INLINE void note_motor(const RigidStep& step, const JointRecord& joint, int slot,
+                               Vec3<float> anchor) {
+    const BodyRecord& record = step.scene.bodies[slot];
+    if (joint.kind != kHinge || joint.max_motor_torque == 0.0f || !record.shape || record.kind != kDynamic)
+        return;
+    const ShapeRecord& shape = *record.shape;
+    const float spin = minimum(magnitude(joint.motor_speed),
+                               joint.max_motor_torque * shape.yields.x / record.mass * step.frame_dt);
+    note_surge(step, slot, spin * (length(anchor) + shape.outer - shape.core.radius));
+}
+
+template <class Team>
+TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
+    if (team.leads()) step.counters->outcome = {};
+    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot), note_push(step, slot); });
+    team.for_each_single(step.joint_slots, [&](int slot) {
+        const JointRecord& joint = step.joints[slot];
+        note_motor(step, joint, joint.a, joint.anchor_a), note_motor(step, joint, joint.b, joint.anchor_b);
+        const JointStatus& last = step.scene.last.joints[slot];
+        const float sum =
+            dot(last.linear + last.angular, {1.0f, 1.0f, 1.0f}) + last.motor + last.lower + last.upper;
+        const bool is_kept =
+            joint.made_at < step.scene.frame && joint.kind != kNoJoint && magnitude(sum) < kLargestFloat;
+        step.scene.next.joints[slot] = is_kept ? last : JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1};
+    });
+}
+
+}  // namespace treadle

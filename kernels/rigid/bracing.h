@@ -1,0 +1,141 @@
+// A light body that is trapped under a heavy one gets the heavy one's inertia, for this step, in the
+// directions in which its supports hold it. That changes no motion, since it cannot move that way. But each
+// pass of the solver now stops the heavy body by half, rather than by the ratio of their masses.
+#pragma once
+
+#include "rigid/closest.h"
+#include "rigid/integration.h"
+#include "rigid/loads.h"
+
+namespace treadle {
+
+TREADLE_INLINE bool is_bouncy(const RigidStep& step, const Thrust& thrust) {
+    return step.scene.bodies[thrust.from].restitution + step.scene.bodies[thrust.to].restitution > 0.0f;
+}
+
+// A load is a mass.
+struct Weight {
+    static constexpr float kLeastCosine = 0.9f;
+    static constexpr float kImpactFactor = 8.0f;   // an impact has to be stopped at once, even by an equal
+    static constexpr float kBounceFactor = 64.0f;  // a bounce has to be as off the ground behind
+    static constexpr float kLeastRatio = 8.0f;     // warm starts cope with a steady load of less
+
+    static TREADLE_INLINE float source(const RigidStep& step, const Thrust& thrust) {
+        if (!is_movable(step, thrust.from)) return 0.0f;
+        const BodyRecord& record = step.scene.bodies[thrust.from];
+        const float approach = step.pair_scratch[thrust.pair].approach;
+        const bool is_impact = approach > least_bounce(step);
+        const float load = record.mass * (!is_impact                ? 1.0f
+                                          : is_bouncy(step, thrust) ? kBounceFactor
+                                                                    : kImpactFactor);
+        if (is_impact ? !is_felt(step, load, thrust.to)
+                      : load <= kLeastRatio * step.scene.bodies[thrust.to].mass)
+            return 0.0f;
+        const float pushed = record.pushed_at >= step.scene.frame;
+        const Vec3<float> gain =
+            add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass) * step.dt;
+        // Of two that meet, it is the faster that drives.
+        const Vec3<float> both =
+            step.scene.next.velocities[thrust.from] + step.scene.next.velocities[thrust.to];
+        const float drive = dot(both, thrust.direction) > 0.0f ? approach : minimum(approach, 0.0f);
+        return drive + dot(gain, thrust.direction) > 0.2f * length(gain) ? load : 0.0f;
+    }
+
+    static TREADLE_INLINE bool is_felt(const RigidStep& step, float load, int slot) {
+        return load > 1.5f * step.scene.bodies[slot].mass;
+    }
+
+    // It is about as heavy as the load, and stands on something.
+    static TREADLE_INLINE bool is_ground(const RigidStep& step, const Thrust& thrust) {
+        const float gravity = length(step.gravity);
+        return dot(thrust.direction, step.gravity) > kLeastCosine * gravity &&
+               magnitude(dot(thrust.direction, step.scene.next.velocities[thrust.to])) <
+                   0.5f * gravity * step.dt;
+    }
+
+    // A body that is loaded outside its supports tips, as a seesaw does, and has to do so with its own
+    // inertia.
+    static TREADLE_INLINE Bits reach(const RigidStep& step, const Thrust& load, const Thrust& support) {
+        const ShapeRecord& shape = *step.scene.bodies[support.from].shape;
+        if (shape.kind == kSphere && !is_movable(step, support.to)) return kSurrounded;
+        Vec4<float> sum{};
+        visit_engaged(step, load.pair,
+                      [&](Vec3<float> point) { sum = add_scaled(sum, {point, 1.0f}, 1.0f); });
+        const Vec3<float> x = any_perpendicular(load.direction), y = cross(load.direction, x);
+        const float margin = 0.1f * shape.outer + 0.5f * shape.core.radius;
+        Bits bits = 0;
+        visit_engaged(step, support.pair, [&](Vec3<float> point) {
+            constexpr float kCosine = 0.92387953f, kSine = 0.38268343f;  // of a sixteenth of a turn
+            const Vec3<float> arm = add_scaled(point, sum.xyz, -1.0f / sum.w);
+            float along = dot(arm, x), across = dot(arm, y);
+            TREADLE_ROLLED
+            for (int bit = 0; bit < 16; ++bit) {
+                bits |= Bits{along >= -margin} << bit;
+                const float turned = along * kCosine + across * kSine;
+                across = across * kCosine - along * kSine, along = turned;
+            }
+        });
+        return bits;
+    }
+};
+
+// Along the support's normal. Returns the mass that it then has, or 0 if it is left as it is.
+TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
+    constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
+    const BodyRecord& record = step.scene.bodies[support.from];
+    // Inertia that is added to a motion would add energy, unless the support takes it all.
+    const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
+    if (approach < -slow || (is_bouncy(step, support) && approach > slow)) return 0.0f;
+    const float mass = minimum(wanted, kMostRatio * record.mass);
+    const Vec3<float> brace = support.direction * square_root(1.0f - record.mass / mass);
+    Row* rows = rows_of(step, support.from);
+    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+    return mass;
+}
+
+TREADLE_OUTLINE void brace(const RigidStep& step, int slot) {
+    const BodyScratch& scratch = step.body_scratch[slot];
+    const Thrust support = thrust_of(step, scratch.support), load = thrust_of(step, scratch.loads[0]);
+    const float mass = brace_along(step, support, value_of(scratch.loads[0]));
+    if (mass == 0.0f) return;
+
+    const Body body = body_at(step.scene, slot);
+    const Vec3<float> normal = support.direction;
+    const float slow = least_bounce(step);
+    Row* rows = rows_of(step, slot);
+    Symmetric<float> inverse{unpack(rows[kInertiaDiagonal]).xyz, unpack(rows[kInertiaOff]).xyz};
+    const ShapeRecord& shape = body.shape();
+    const float arm = shape.outer - shape.core.radius, tilting = length(cross(body.turning(), normal)) * arm;
+    if (shape.kind != kSphere && tilting <= maximum(slow, step.pair_scratch[load.pair].approach)) {
+        // A capsule stays free to roll.
+        const Vec3<float> axis = shape.kind == kCapsule
+                                     ? cross(rotate(body.rotation, Vec3<float>{0.0f, 1.0f, 0.0f}), normal)
+                                     : any_perpendicular(normal);
+        const float moment = (mass - body.record.mass) * dot(axis, axis) * shape.inertia.diagonal.x;
+        inverse = with_moment(inverse, unit_or_zero(axis), moment);
+        if (shape.kind != kCapsule) inverse = with_moment(inverse, cross(normal, axis), moment);
+    }
+    rows[kShift].w = kSpinsSteadily;
+    rows[kInertiaDiagonal] = to_row(inverse.diagonal, rows[kInertiaDiagonal].w),
+    rows[kInertiaOff] = to_row(inverse.off, rows[kInertiaOff].w);
+}
+
+// A light body that bears a heavy assembly through its joints, as a wheel does. It can leave the ground, so
+// it gets only as much of that inertia as the solver needs.
+TREADLE_OUTLINE void brace_if_bearing(const RigidStep& step, int node) {
+    constexpr float kShare = 1.0f / 32;
+    const int slot = step.joint_plan.nodes[node].body;
+    const float wanted = kShare * step.joint_plan.set_masses[step.joint_plan.nodes[node].set];
+    if (!is_movable(step, slot) || !Weight::is_felt(step, wanted, slot) ||
+        is_trapped(step.body_scratch[slot]))
+        return;
+    const int first = step.after.firsts[slot];
+    const Best nearest = LoneSearch::best(step.after.firsts[slot + 1] - first, [&](int offset) {
+        const PairScratch& scratch = step.pair_scratch[first + offset];
+        return scratch.is_level && scratch.engaged ? -scratch.gap : -kLargestFloat;
+    });
+    if (nearest.score > -kLargestFloat)
+        brace_along(step, thrust_at(step, 2 * (first + nearest.index) + 1), wanted);
+}
+
+}  // namespace treadle

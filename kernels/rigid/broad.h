@@ -1,0 +1,185 @@
+// The broad phase: bodies are sorted by size and then along a Z curve, and a tree is fitted over that order.
+// Each dynamic body counts its pairs, the counts are scanned, and it lists them.
+#pragma once
+
+#include "rigid/bodies.h"
+
+namespace treadle {
+
+// Each class of size has its own curve, with cells to suit, so that a large body swells no box of small ones.
+TREADLE_INLINE Bits sort_key(const Box& box) {
+    constexpr int kBitsPerAxis = 12, kClasses = 16;
+    const Vec3<float> half = box.half();
+    const float size = maximum(half.x, maximum(half.y, half.z));
+    if (!(size > 0.0f)) return (Bits{1} << kKeyBits) - 1;
+    int size_class = 0;
+    float cell = 0x1p-11f;
+    for (; cell < 0.5f * size && size_class < kClasses - 2; cell *= 4.0f) ++size_class;
+    const auto spread = [&](float place) {
+        Bits bits =
+            static_cast<int>(round_down(clamp(place / cell, -1e9f, 1e9f))) & ((1 << kBitsPerAxis) - 1);
+        bits = (bits | bits << 16) & 0xff0000ffull;
+        bits = (bits | bits << 8) & 0x0f00f00full;
+        bits = (bits | bits << 4) & 0xc30c30c3ull;
+        return (bits | bits << 2) & 0x249249249ull;
+    };
+    const Vec3<float> middle = box.middle();
+    return Bits(size_class) << 3 * kBitsPerAxis | spread(middle.x) << 2 | spread(middle.y) << 1 |
+           spread(middle.z);
+}
+
+TREADLE_INLINE void bound_body(const Scene& scene, int slot, float dt, Vec3<float> gravity, float margin) {
+    const Box box = scene.bodies[slot].shape ? body_at(scene, slot).sweep(dt, gravity).grown(margin) : Box{};
+    store_box(scene.boxes, slot, box);
+    scene.keys[slot] = sort_key(box), scene.order[slot] = slot;
+}
+
+TREADLE_INLINE void bound_for_step(const RigidStep& step, int slot) {
+    bound_body(step.scene, slot, step.dt, step.gravity, surge_of(step, slot) * step.dt);
+}
+
+TREADLE_INLINE BoxTree tree_of(const Scene& scene) { return {scene.tree, scene.slots}; }
+
+// After the sort. The number of slots is a multiple of eight.
+TREADLE_INLINE void place_in_tree(const Scene& scene, int item) {
+    store_box(scene.tree, item, load_box(scene.boxes, scene.order[item]));
+}
+
+// Calls visit(triangle) for each part of `body` that may be in `box`: with -1 for a convex or a plane.
+template <class Visit>
+TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
+    const ShapeRecord& shape = body.shape();
+    if (shape.kind < kPlane) return visit(-1);
+    const Placing frame = placing(body.rotation, body.position);
+    if (shape.kind == kMesh) {
+        return shape.tree().walk_meeting(frame.unplace(box), visit);
+    }
+    const Vec4<float> plane = shape.core.plane(0);
+    if (height_over(plane, frame.unplace(box.middle())) <= dot(absolute(frame.turn(plane.xyz)), box.half()))
+        visit(-1);
+}
+
+TREADLE_INLINE bool are_unpaired(const RigidStep& step, int a, int b) {
+    const Bits key = Bits(minimum(a, b)) << 32 | maximum(a, b);
+    int low = 0;
+    for (int high = step.joint_plan.unpaired_count; low < high;) {
+        const int middle = (low + high) / 2;
+        step.joint_plan.unpaired[middle] < key ? low = middle + 1 : high = middle;
+    }
+    return low < step.joint_plan.unpaired_count && step.joint_plan.unpaired[low] == key;
+}
+
+TREADLE_INLINE bool layers_meet(const BodyRecord& one, const BodyRecord& other) {
+    return one.collision_group & other.collision_mask && other.collision_group & one.collision_mask;
+}
+
+TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
+    const BodyRecord &own = step.scene.bodies[a], &other = step.scene.bodies[b];
+    if (!layers_meet(own, other)) return false;
+    if (other.kind == kDynamic && own.kind != kDynamic) return false;
+    if (other.kind == own.kind && seeks_pairs(other)) {
+        const float larger = other.shape->outer - own.shape->outer;
+        if (larger < 0.0f || (larger == 0.0f && a <= b)) return false;
+    }
+    return !are_unpaired(step, a, b);
+}
+
+TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
+    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
+}
+
+TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
+    return scene.bodies[slot].shape && seeks_pairs(scene.bodies[slot]);
+}
+
+// Calls visit(b, triangle) for the pairs that body `a` has with `b`, whose box meets its `box`.
+template <class Visit>
+TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
+    if (!owns_pair(step, a, b)) return;
+    if (step.scene.bodies[b].kind == kDynamic) return visit(b, -1);
+    const Body other = body_at(step.scene, b);
+    const float travel =
+        (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
+    visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
+}
+
+template <class Visit>
+TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
+    const Scene& scene = step.scene;
+    if (!seeks_pairs(scene, a)) return;
+    const Box box = load_box(scene.boxes, a);
+    tree_of(scene).walk_meeting(box,
+                                [&](int item) { visit_pairs_with(step, a, box, scene.order[item], visit); });
+}
+
+// Calls visit(other) for each body that collides with this one, and whose box meets `box`.
+template <class Visit>
+TREADLE_INLINE void visit_colliders(const RigidStep& step, int slot, const Box& box, Visit visit) {
+    const Scene& scene = step.scene;
+    tree_of(scene).walk_meeting(box, [&](int item) {
+        const int other = scene.order[item];
+        if (other != slot && layers_meet(scene.bodies[slot], scene.bodies[other]) &&
+            !are_unpaired(step, slot, other))
+            visit(other);
+    });
+}
+
+// A body's first pairs wait in its rows of the solver, which are idle, so that few need a second walk.
+constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / (2 * sizeof(int));
+
+struct NotedPair {
+    int b, triangle;
+};
+
+TREADLE_INLINE NotedPair* noted_pairs(const RigidStep& step, int slot) {
+    return reinterpret_cast<NotedPair*>(step.solver_bodies + kRowsPerSolverBody * slot);
+}
+
+TREADLE_INLINE void note_pair(const RigidStep& step, int slot, int& count, NotedPair pair) {
+    if (count < kNotedPairs) noted_pairs(step, slot)[count] = pair;
+    ++count;
+}
+
+TREADLE_INLINE void store_count(const RigidStep& step, int item, int slot, int count) {
+    constexpr int kMostPairs = 1 << 24;
+    step.pair_counts[slot] = count;
+    if (item == 0) step.pair_counts[step.scene.slots] = 0, step.counters->hard_pairs = 0;
+    // A total that would wrap the scan's sum must still be noticed.
+    if (count > kMostPairs / step.scene.slots)
+        add_atomically(step.counters->crowding, static_cast<long long>(count));
+}
+
+// Threads take the tree's items rather than slots, since neighbours walk the tree alike.
+TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
+    const int slot = step.scene.order[item];
+    int count = 0;
+    visit_pairs(step, slot, [&](int b, int triangle) { note_pair(step, slot, count, {b, triangle}); });
+    store_count(step, item, slot, count);
+}
+
+// After the scan. Once a step of the frame has lacked room, the rest do nothing.
+TREADLE_INLINE int pairs_wanted(const RigidStep& step) {
+    if (step.counters->crowding >= kMostPairsInAll) return kMostPairsInAll;
+    return maximum(step.pair_counts[step.scene.slots], step.counters->outcome.pairs);
+}
+
+TREADLE_INLINE int pair_count(const RigidStep& step) {
+    return pairs_wanted(step) > step.pair_room ? 0 : step.pair_counts[step.scene.slots];
+}
+
+TREADLE_INLINE void list_pairs(const RigidStep& step, int item) {
+    if (pairs_wanted(step) > step.pair_room) return;
+    const int a = step.scene.order[item];
+    int index = step.after.firsts[a] = step.pair_counts[a];
+    if (item == 0) step.after.firsts[step.scene.slots] = step.pair_counts[step.scene.slots];
+    const auto list = [&](int b, int triangle) {
+        Manifold& manifold = step.after.all[index++];
+        manifold.a = a, manifold.b = b, manifold.triangle = triangle;
+    };
+    const int count = step.pair_counts[a + 1] - index;
+    if (count > kNotedPairs) return visit_pairs(step, a, list);
+    for (int pair = 0; pair < count; ++pair)
+        list(noted_pairs(step, a)[pair].b, noted_pairs(step, a)[pair].triangle);
+}
+
+}  // namespace treadle

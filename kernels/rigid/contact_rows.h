@@ -1,0 +1,176 @@
+// The solver's copy of the manifolds, by colour, with a column for each number.
+#pragma once
+
+#include "rigid/solver_body.h"
+
+namespace treadle {
+
+enum Column {
+    kBodyA,
+    kBodyB,
+    kNormal,
+    kTangent = kNormal + 3,
+    kOffset = kTangent + 3,  // from b's centre to a's
+    kGrip = kOffset + 3,     // the impulses of friction along the two tangents, and of twisting
+    kFriction = kGrip + 3,
+    kRestitution,
+    kTopSpeed,
+    kSoftDepth,    // past it, an overlap is undone quickly
+    kMostImpulse,  // in a substep, or 0 for no limit
+    kCarried,      // the sum of the impulses that the substep started from
+    kTotalImpulse,
+    kFirstHit,  // where the first impulse acted, from where a's centre began the step
+    kRadiusA = kFirstHit + 3,
+    kRadiusB,
+    kStartOffset,
+    // Points that were made within the step, or for a later time in it, have the columns that follow.
+    kIsRebased = kStartOffset + 3,
+    kStartTurnA,
+    kStartTurnB = kStartTurnA + 4,
+    kStartParted = kStartTurnB + 4,
+    kDrift = kStartParted + 3,  // the velocity across the normal, which brings the points together at arrival
+    kArrival = kDrift + 3,
+    kFirstPoint
+};
+
+// An arm ends on a's surface. A start arm ends on its core, since only that turns with it.
+enum PointColumn { kArm, kStartArm = kArm + 3, kGap = kStartArm + 3, kStartGap, kImpulse, kColumnsPerPoint };
+
+static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerManifold);
+
+constexpr float kNoPoint = 1e12f;       // the gap of a point that is not used
+constexpr float kMostWarmTurn = 0.05f;  // radians in a substep
+
+template <class Lanes>
+struct Columned {
+    using Real = typename Lanes::Real;
+    float* first;
+    long long stride;
+
+    TREADLE_INLINE Real get(int column) const { return Lanes::load(first + column * stride); }
+    TREADLE_INLINE void set(int column, Real value) const { Lanes::store(first + column * stride, value); }
+    TREADLE_INLINE Vec3<Real> vector(int column) const {
+        return {get(column), get(column + 1), get(column + 2)};
+    }
+    TREADLE_INLINE void set(int column, Vec3<Real> value) const {
+        set(column, value.x), set(column + 1, value.y), set(column + 2, value.z);
+    }
+    TREADLE_INLINE Vec4<Real> turn(int column) const { return {vector(column), get(column + 3)}; }
+    TREADLE_INLINE void set(int column, Vec4<Real> value) const {
+        set(column, value.xyz), set(column + 3, value.w);
+    }
+    TREADLE_INLINE Columned point(int index) const {
+        return {first + (kFirstPoint + index * kColumnsPerPoint) * stride, stride};
+    }
+
+    // Slots are small enough to be exact as floats.
+    TREADLE_INLINE auto body(int column) const {
+        return [slots = first + column * stride](int lane) {
+            return kRowsPerSolverBody * static_cast<int>(slots[lane]);
+        };
+    }
+};
+
+template <class Lanes>
+TREADLE_INLINE Columned<Lanes> columns_at(const RigidStep& step, int place) {
+    return {step.columns + place, step.pair_room};
+}
+
+// -1 if the pair is not in the solver.
+TREADLE_INLINE int place_of(const RigidStep& step, int pair) {
+    const int colour = step.after.all[pair].colour;
+    return colour < 0 ? -1 : step.colour_starts[colour].manifolds + step.places[pair];
+}
+
+TREADLE_INLINE void rebase(const RigidStep& step, int pair, Columned<SingleLane> row, float elapsed) {
+    const Manifold& manifold = step.after.all[pair];
+    const PairScratch& scratch = step.pair_scratch[pair];
+    const Row *a = rows_of(step, manifold.a), *b = rows_of(step, manifold.b);
+    const Vec3<float> drift =
+        add_scaled(scratch.velocity, manifold.normal, -dot(scratch.velocity, manifold.normal));
+    const Vec3<float> lead = drift * maximum(scratch.arrival - elapsed, 0.0f);
+    row.set(kStartTurnA, unpack(a[kTurn])), row.set(kStartTurnB, unpack(b[kTurn]));
+    row.set(kStartOffset, row.vector(kStartOffset) + lead);
+    row.set(kStartParted, unpack(a[kShift]).xyz - unpack(b[kShift]).xyz + lead);
+    row.set(kDrift, drift), row.set(kArrival, scratch.arrival);
+}
+
+// From the manifold to its columns, `elapsed` seconds into the step. Returns whether it is rebased.
+TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a, const Body& b,
+                                  float elapsed) {
+    const Manifold& manifold = step.after.all[pair];
+    const auto row = columns_at<SingleLane>(step, place_of(step, pair));
+    const Vec3<float> normal = manifold.count ? manifold.normal : Vec3<float>{0.0f, 1.0f, 0.0f};
+    const Vec3<float> tangent = any_perpendicular(normal), offset = a.centre() - b.centre();
+    // A warm start that is taken back after the arms have turned far would leave some spin behind.
+    const bool is_cold = length(a.turning() - b.turning()) > kMostWarmTurn * step.frequency;
+    const float scale = is_cold          ? 0.0f
+                        : elapsed > 0.0f ? 1.0f
+                                         : step.warm_scale,
+                radius = a.shape().core.radius;
+    row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
+    row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
+    const Vec3<float> grip{dot(manifold.friction, tangent), dot(manifold.friction, cross(normal, tangent)),
+                           manifold.twist};
+    row.set(kGrip, manifold.count ? grip * scale : Vec3<float>{});
+    row.set(kFriction, square_root(a.record.friction * b.record.friction));
+    row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
+    row.set(kTopSpeed, top_mending_speed(step, manifold.a)),
+        row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);
+    // A joint may be what holds a body in the level, as a hinge does a door in its frame.
+    const bool is_free = b.record.kind == kStatic && !step.body_scratch[manifold.a].jointed;
+    row.set(kSoftDepth, is_free ? 2.0f * kSkin * a.shape().inner : kNoPoint);
+    row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
+    row.set(kRadiusA, radius), row.set(kRadiusB, b.shape().core.radius);
+    float carried = 0.0f;
+    for (int index = 0; index < kManifoldPoints; ++index) {
+        const bool is_used = index < manifold.count;
+        const Vec3<float> arm =
+            is_used ? rotate(a.rotation, unpack(manifold.points[index]).xyz - a.shape().centre)
+                    : Vec3<float>{};
+        const Vec3<float> start = add_scaled(arm, normal, radius);
+        const float gap = is_used ? manifold.gaps[index] : kNoPoint;
+        const auto point = row.point(index);
+        point.set(kStartArm, start), point.set(kArm, add_scaled(start, normal, -radius));
+        point.set(kStartGap, gap), point.set(kGap, gap);
+        const float impulse = is_used ? manifold.points[index].w * scale : 0.0f;
+        point.set(kImpulse, impulse), carried += impulse;
+    }
+    row.set(kCarried, carried);
+    const bool is_rebased =
+        elapsed > 0.0f || (step.pair_scratch[pair].arrival > 0.0f && b.record.kind != kStatic);
+    row.set(kIsRebased, is_rebased);
+    if (is_rebased) rebase(step, pair, row, elapsed);
+    return is_rebased;
+}
+
+// The other way. Impulses that are not finite are dropped, or they would fail whatever is touched next.
+TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
+    Manifold& manifold = step.after.all[pair];
+    const auto row = columns_at<SingleLane>(step, place_of(step, pair));
+    const Vec3<float> grip = row.vector(kGrip), tangent = row.vector(kTangent);
+    const float total = row.get(kTotalImpulse);
+    const bool is_sound = magnitude(total + grip.x + grip.y + grip.z) < kLargestFloat;
+    manifold.friction =
+        is_sound ? tangent * grip.x + cross(manifold.normal, tangent) * grip.y : Vec3<float>{};
+    manifold.twist = is_sound ? grip.z : 0.0f;
+    for (int index = 0; index < manifold.count; ++index)
+        manifold.points[index].w = is_sound ? row.point(index).get(kImpulse) : 0.0f;
+    if (!is_sound || total == 0.0f) return;
+    if (manifold.impulse == 0.0f) {
+        PairScratch& scratch = step.pair_scratch[pair];
+        scratch.hit_point = unpack(rows_of(step, manifold.a)[kStartCentre]).xyz + row.vector(kFirstHit);
+        scratch.hit_normal = manifold.normal;
+    }
+    manifold.impulse += total;
+}
+
+// Likewise for any pair. One that gave its points away learns whether they were pressed.
+TREADLE_INLINE void unload_pair(const RigidStep& step, int pair) {
+    PairScratch& scratch = step.pair_scratch[pair];
+    if (step.after.all[pair].colour >= 0) unload_manifold(step, pair);
+    const int place = scratch.keeper ? place_of(step, scratch.keeper - 1) : -1;
+    if (place >= 0 && columns_at<SingleLane>(step, place).get(kTotalImpulse) > 0.0f) scratch.was_hit = 1;
+}
+
+}  // namespace treadle

@@ -1,0 +1,7 @@
+// The rigid solver for AVX-512.
+#include "core/cpu/pack.h"
+#include "rigid/cpu/job.h"
+
+extern "C" void treadle_solve_bodies_avx512(const void* step, int member, int) {
+    treadle::solve_rigid_step<treadle::PackedLanes>(step, member);
+}

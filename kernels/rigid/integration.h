@@ -1,0 +1,149 @@
+// A body's own motion through a step.
+#pragma once
+
+#include "rigid/backstop.h"
+#include "rigid/islands.h"
+#include "rigid/solver_body.h"
+
+namespace treadle {
+
+TREADLE_INLINE void store_inertia(Row* rows, const Symmetric<float>& inverse_inertia) {
+    rows[kInertiaDiagonal] = to_row(inverse_inertia.diagonal, 0.0f),
+    rows[kInertiaOff] = to_row(inverse_inertia.off, 0.0f);
+}
+
+TREADLE_INLINE bool turns_alike_every_way(const ShapeRecord& shape) {
+    const auto [diagonal, off] = shape.inertia;
+    return diagonal.x == diagonal.y && diagonal.y == diagonal.z && dot(off, off) == 0.0f;
+}
+
+// A sleeping body is left as immovable as a static one.
+TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
+    Row* rows = rows_of(step, slot);
+    step.taken_colours[slot] = step.bids[slot] = 0, step.body_scratch[slot] = {};
+    rows[kVelocity] = rows[kSpin] = rows[kShift] = rows[kInertiaDiagonal] = rows[kInertiaOff] = {};
+    rows[kRotation] = rows[kTurn] = {0.0f, 0.0f, 0.0f, 1.0f}, rows[kStartCentre] = {};
+    if (!step.scene.bodies[slot].shape) return;
+    const Body body = body_at(step.scene, slot);
+    BodyStatus& status = step.scene.next.status[slot];
+    const bool is_dynamic = body.record.kind == kDynamic;
+    status.asleep = status.failed || (is_dynamic ? step.may_sleep && !step.awake[root_of(step.parents, slot)]
+                                                 : is_still(body));
+    rows[kRotation] = to_row(body.rotation.xyz, body.rotation.w),
+    rows[kStartCentre] = to_row(body.centre(), 0.0f);
+    if (status.asleep) return;
+    status.supported = 0;
+    rows[kVelocity] = to_row(body.velocity, body.inverse_mass()), rows[kSpin] = to_row(body.spin, 0.0f);
+    rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;
+    store_inertia(rows, body.inverse_inertia(body.rotation));
+}
+
+TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) {
+    constexpr float kTopSpeed = 1e6f;
+    Row* rows = rows_of(step, slot);
+    if (rows[kVelocity].w == 0.0f) return;
+    const BodyRecord& record = step.scene.bodies[slot];
+    const BodyStatus& status = step.scene.next.status[slot];
+    Mover<float> mover = load_mover<SingleLane>(rows, [](int) { return 0; });
+    mover.velocity =
+        add_scaled(mover.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
+                   mover.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
+    mover.spin = add_scaled(mover.spin * (1.0f / (1.0f + duration * record.angular_damping)),
+                            status.spin_push, duration);
+    if (record.pushed_at >= step.scene.frame) mover.push(record.force * duration, record.torque * duration);
+    // No more than a radian in a substep.
+    rows[kVelocity] = to_row(no_longer_than(mover.velocity, kTopSpeed), mover.inverse_mass),
+    rows[kSpin] = to_row(no_longer_than(mover.spin, step.frequency), mover.brace.x);
+}
+
+// Free rotation is a turn about the momentum and one about each of two principal axes. Taking them one after
+// another keeps the momentum exactly, and the energy too but for a ripple, however thin the body.
+TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float duration) {
+    Quaternion rotation = unpack(rows[kRotation]);
+    Vec3<float> momentum = shape.inertia * unrotate(rotation, unpack(rows[kSpin]).xyz);
+    const auto turn_about = [&](Vec3<float> axis, float yield, float share) {
+        const Quaternion turn =
+            rotation_by(axis * (dot(axis, momentum) * (yield - shape.yields.y) * share * duration));
+        rotation = compose(rotation, turn), momentum = unrotate(turn, momentum);
+    };
+    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
+    turn_about(shape.hardest_axis, shape.yields.z, 1.0f);
+    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
+    rotation = normalised(compose(rotation, rotation_by(momentum * (shape.yields.y * duration))));
+    rows[kSpin] = to_row(rotate(rotation, shape.inverse_inertia * momentum), 0.0f);
+    store_inertia(rows, rotate(rotation, scaled(shape.inverse_inertia, rows[kVelocity].w)));
+    return rotation;
+}
+
+// The bodies from slot `first` on, one to a lane.
+template <class Lanes>
+TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
+    using Real = typename Lanes::Real;
+    Row* rows = rows_of(step, first);
+    const auto first_of = [](int lane) { return kRowsPerSolverBody * lane; };
+    const auto row = [&](SolverRow which)
+                         TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
+    const Vec4<Real> shift = row(kShift);
+    const Real manner = shift.w;
+    if (!any_positive(manner)) return;
+    Lanes::scatter(
+        rows + kShift, first_of,
+        {add_scaled(shift.xyz, row(kVelocity).xyz, select(manner > kHeld, Real(duration), Real(0.0f))),
+         manner});
+
+    const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
+        return normalised(compose(rotation_by(spin.xyz * duration), from));
+    };
+    const auto tumbled = [&](int lane, Quaternion from, Vec4<float> own_shift) {
+        if (own_shift.w != kTumbles) return from;
+        return tumble(*step.scene.bodies[first + lane].shape, rows + first_of(lane), duration);
+    };
+    const auto since_start = [&](int lane, Quaternion now) {
+        // Float by float, since a copy of the whole struct would keep the lanes from being vectorised.
+        const Quaternion& start = step.scene.next.rotations[first + lane];
+        return compose(now, inverse({{start.xyz.x, start.xyz.y, start.xyz.z}, start.w}));
+    };
+    const Real steadily = select(manner < kTumbles, manner - kHeld, Real(0.0f));
+    Vec4<Real> rotation = row(kRotation);
+    if (any_positive(steadily))
+        rotation = where_positive(steadily, lane_by_lane(spun, rotation, row(kSpin)), rotation);
+    if (any_positive(manner - kSpinsSteadily)) rotation = lane_by_lane(tumbled, rotation, shift);
+    const Vec4<Real> no_turn{{0.0f, 0.0f, 0.0f}, 1.0f};
+    const Vec4<Real> turn = where_positive(manner, lane_by_lane(since_start, rotation), no_turn);
+    Lanes::scatter(rows + kRotation, first_of, rotation), Lanes::scatter(rows + kTurn, first_of, turn);
+}
+
+TREADLE_INLINE bool was_failed(const Scene& scene, int slot) {
+    return scene.last.status[slot].failed && scene.bodies[slot].position_at < scene.frame;
+}
+
+TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
+    if (!step.scene.bodies[slot].shape || step.scene.bodies[slot].kind == kStatic) return;
+    const Row* rows = rows_of(step, slot);
+    Body start = body_at(step.scene, slot);
+    BodyStatus& status = step.scene.next.status[slot];
+    Vec3<float> shift = unpack(rows[kShift]).xyz;
+    Body body{start.record, shift, unpack(rows[kRotation]), unpack(rows[kVelocity]).xyz,
+              unpack(rows[kSpin]).xyz};
+    if (status.failed || !is_finite(body) || !is_in_range(start.position + shift)) {
+        if (step.is_last && !was_failed(step.scene, slot)) step.counters->outcome.failures = 1;
+        stop_failed(start, status);
+        return store_body(step.scene, slot, start);
+    }
+    if (is_movable(step, slot)) apply_backstop(step, slot, start.velocity * step.dt, shift, body.velocity);
+    const Vec3<float> centre = body.shape().centre;
+    body.position =
+        start.position + (shift + (rotate(start.rotation, centre) - rotate(body.rotation, centre)));
+    if (status.steered && step.is_last)
+        body.position = body.record.target_position, body.rotation = body.record.target_rotation;
+    store_body(step.scene, slot, body);
+    if (status.asleep || body.record.kind != kDynamic) return;
+    if (step.taken_colours[slot]) status.supported = 1;
+    // A body that is being pushed out of another moves with no velocity.
+    const float outer = body.shape().outer;
+    const float speed =
+        maximum(length(body.velocity) + length(body.spin) * outer, 0.5f * length(shift) / step.dt);
+    status.still_for = speed < body.record.sleep_speed ? status.still_for + step.dt : 0.0f;
+}
+
+}  // namespace treadle

@@ -1,0 +1,92 @@
+// Sleep. Dynamic bodies that touch or are joined form an island, which sleeps once all of it has been still.
+#pragma once
+
+#include "rigid/broad.h"
+
+namespace treadle {
+
+constexpr float kSecondsToSleep = 0.5f;
+
+// Manifolds and joints in one list.
+struct Constraint {
+    int a, b;
+    int* colour;
+    bool holds;
+};
+
+TREADLE_INLINE Constraint constraint_at(const RigidStep& step, int pairs, int index) {
+    if (index < pairs) {
+        Manifold& manifold = step.after.all[index];
+        return {manifold.a, manifold.b, &manifold.colour,
+                manifold.count > 0 || step.pair_scratch[index].tracked};
+    }
+    const JointRecord& joint = step.joints[index - pairs];
+    return {joint.a, joint.b, &step.scene.next.joints[index - pairs].colour, joint.kind != kNoJoint};
+}
+
+// Parents only ever get lower, so a stale one still leads to the root.
+TREADLE_INLINE int root_of(volatile int* parents, int slot) {
+    for (int parent; (parent = parents[slot]) != slot; slot = parent) {
+        const int grandparent = parents[parent];
+        if (grandparent != parent) parents[slot] = grandparent;
+    }
+    return slot;
+}
+
+TREADLE_INLINE void join(int* parents, int a, int b) {
+    for (;;) {
+        a = root_of(parents, a), b = root_of(parents, b);
+        if (a == b) return;
+        const int high = maximum(a, b), low = minimum(a, b);
+        a = swap_if_equal(parents[high], high, low), b = low;
+        if (a == high) return;
+    }
+}
+
+// Whether a body wakes what it touches without being of its island: it is gone, was changed, or is driven.
+TREADLE_INLINE bool stirs(const Scene& scene, int slot, int id) {
+    if (slot == kWorldSlot) return false;
+    const BodyRecord& record = scene.bodies[slot];
+    if (!record.shape || record.id != id || record.disturbed_at >= scene.frame) return true;
+    return record.kind != kDynamic && !scene.next.status[slot].asleep;
+}
+
+TREADLE_INLINE void stir_each_other(const Scene& scene, int a, int a_id, int b, int b_id) {
+    if (stirs(scene, a, a_id)) scene.next.status[b].still_for = 0.0f;
+    if (stirs(scene, b, b_id)) scene.next.status[a].still_for = 0.0f;
+}
+
+// A motor that has stalled lets its bodies sleep. One that turns them does not, however slowly.
+TREADLE_INLINE bool is_turning(const Scene& scene, const JointRecord& joint) {
+    const Vec3<float> spin = scene.next.angular_velocities[joint.a] - scene.next.angular_velocities[joint.b];
+    const float least = 0.1f * magnitude(joint.motor_speed);
+    return joint.kind == kHinge && joint.max_motor_torque * least > 0.0f && length(spin) > least;
+}
+
+// Afterwards `awake` is set for the root of each island that is.
+template <class Team>
+TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
+    const Scene& scene = step.scene;
+    team.for_each_single(scene.slots, [&](int slot) { step.parents[slot] = slot, step.awake[slot] = 0; });
+    team.for_each_single(step.before.firsts[scene.slots], [&](int index) {
+        const Manifold& earlier = step.before.all[index];
+        if (earlier.count || earlier.touching)
+            stir_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
+    });
+    team.sync();
+    team.for_each_single(pairs + step.joint_slots, [&](int index) {
+        const Constraint link = constraint_at(step, pairs, index);
+        if (!link.holds) return;
+        stir_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
+        if (index >= pairs && is_turning(scene, step.joints[index - pairs]))
+            scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
+        if (is_dynamic(scene, link.a) && is_dynamic(scene, link.b)) join(step.parents, link.a, link.b);
+    });
+    team.sync();
+    team.for_each_single(scene.slots, [&](int slot) {
+        if (scene.next.status[slot].still_for < kSecondsToSleep) step.awake[root_of(step.parents, slot)] = 1;
+    });
+    team.sync();
+}
+
+}  // namespace treadle

@@ -1,0 +1,118 @@
+// The speeds that a joint's rows aim for. Its bodies move along tangents for a substep, so the rows lean into
+// the curve: then the joint stays closed, and relaxing takes out just the energy that this has put in.
+#pragma once
+
+#include "rigid/joint_rows.h"
+
+namespace treadle {
+
+class SubstepBias {
+    using Vector = Vec3<float>;
+
+  public:
+    TREADLE_INLINE SubstepBias(const RigidStep& step, int edge_index)
+        : rows_(step.joint_plan.rows[edge_index]),
+          joint_(step.joints[step.joint_plan.edges[edge_index].slot]),
+          a_(course_of(step, step.joint_plan.edges[edge_index].node_a, joint_.a)),
+          b_(course_of(step, step.joint_plan.edges[edge_index].node_b, joint_.b)),
+          duration_(step.dt / step.substeps),
+          frequency_(step.substeps / step.dt) {}
+
+    // A substep's impulses start from nothing.
+    TREADLE_INLINE void start_rows() {
+        const Vector parting = a_.velocity_at(rows_.arm_a) - b_.velocity_at(rows_.arm_b);
+        const Vector linear = linear_curve(parting) * kCurveShare, angular = angular_curve() * kCurveShare;
+        const float top_speed = rows_.top_speed + length(linear),
+                    top_spin = rows_.top_speed / rows_.size + length(angular);
+        // The three rows of a point slow down together, so that the anchors meet in a straight line.
+        const float share = minimum(ratio_or_zero(top_speed, length(rows_.apart) * mending_rate()), 1.0f);
+        float least = -kLargestFloat, most = kLargestFloat;
+        for (int index = 0, count = rows_.count; index < count; ++index) {
+            JointRow& row = rows_.rows[index];
+            const bool is_linear = joint_.kind == kDistance || row.role == kPoint;
+            row.impulse = 0.0f;
+            if (row.role == kSway) {
+                row.bias = -dot(parting, row.linear);
+            } else if (row.role == kMotor) {
+                row.bias =
+                    -clamp(joint_.motor_speed, least, most);  // or a strong motor would bend its limits
+            } else if (is_linear) {
+                row.bias =
+                    dot(row.linear, linear) + mending(row, row.role == kPoint ? share : 1.0f, top_speed);
+            } else {
+                row.bias = dot(row.angular_a, angular) + mending(row, 1.0f, top_spin);
+            }
+            if (row.role == kLower) least = -row.bias;
+            if (row.role == kUpper) most = row.bias;
+        }
+    }
+
+  private:
+    static constexpr float kMendedShare = 0.25f;  // of an error, in each substep
+    // The curve is known half a substep late, which feeds a whirl. Mending a part of it damps as much.
+    static constexpr float kCurveShare = 1.0f - 0.5f * kMendedShare;
+
+    struct Course {
+        Vector velocity, spin, gyroscopic;
+
+        TREADLE_INLINE Vector velocity_at(Vector arm) const { return velocity + cross(spin, arm); }
+
+        // Of a vector that is fixed in the body.
+        TREADLE_INLINE Vector acceleration_of(Vector vector) const {
+            return cross(spin, cross(spin, vector)) + cross(gyroscopic, vector);
+        }
+    };
+
+    // As relaxing left it. A spin that included the last bias would feed the next, and one that included the
+    // contacts' warm start would be far from the joints' answer to it.
+    static TREADLE_INLINE Course course_of(const RigidStep& step, int node, int slot) {
+        const Mover<float> body = load_one_mover(rows_of(step, slot));
+        if (!(body.inverse_mass > 0.0f)) return {body.velocity, body.spin, {}};
+        const NodeState& state = step.joint_plan.states[node];
+        return {state.velocity, state.spin, state.gyroscopic};
+    }
+
+    // How far the anchors curve apart in a substep, as a speed. A distance joint's also pass each other.
+    TREADLE_INLINE Vector linear_curve(Vector parting) const {
+        const Vector curve =
+            (a_.acceleration_of(rows_.arm_a) - b_.acceleration_of(rows_.arm_b)) * (0.5f * duration_);
+        if (joint_.kind != kDistance) return curve;
+        const Vector across = cross(rows_.axis, parting);
+        const float passing = dot(across, across) * duration_, now = length(rows_.apart);
+        return add_scaled(curve, rows_.axis,
+                          ratio_or_zero(passing, now + square_root(now * now + passing * duration_)));
+    }
+
+    TREADLE_INLINE Vector angular_curve() const {
+        if (joint_.kind == kFixed) return (a_.gyroscopic - b_.gyroscopic) * (0.5f * duration_);
+        if (joint_.kind != kHinge) return {};
+        const Vector axis = rows_.axis;
+        return cross(axis, a_.acceleration_of(axis) - b_.acceleration_of(axis)) * (0.5f * duration_);
+    }
+
+    TREADLE_INLINE float mending_rate() const { return kMendedShare * frequency_; }
+
+    // A limit's gap may close in one substep.
+    TREADLE_INLINE float mending(const JointRow& row, float share, float top_speed) const {
+        if (is_limit(row) && row.error > 0.0f) return row.error * frequency_;
+        return clamp(row.error * mending_rate() * share, -top_speed, top_speed);
+    }
+
+    JointRows& rows_;
+    const JointRecord& joint_;
+    const Course a_, b_;
+    const float duration_, frequency_;
+};
+
+// Relaxing adds to the substep's impulses, and mends no error. A motor stops at a limit that it has reached.
+TREADLE_INLINE void start_relaxing(JointRows& joint, float motor_speed) {
+    for (int index = 0, count = joint.count; index < count; ++index) {
+        JointRow& row = joint.rows[index];
+        if (row.role == kSway) continue;
+        if (row.role == kLower && !row.clamped) motor_speed = maximum(motor_speed, 0.0f);
+        if (row.role == kUpper && !row.clamped) motor_speed = minimum(motor_speed, 0.0f);
+        row.bias = -float(row.impulse / row.stiffness) - (row.role == kMotor ? motor_speed : 0.0f);
+    }
+}
+
+}  // namespace treadle

@@ -1,0 +1,196 @@
+// What the rigid solver hands to its kernels. engine/rigid/layout.py mirrors it, and a test compares the two.
+#pragma once
+
+#include "core/atomics.h"
+#include "geometry/shape.h"
+#include "rigid/joint_layout.h"
+
+namespace treadle {
+
+enum BodyKind : int { kDynamic, kKinematic, kStatic };
+
+constexpr int kWorldSlot = 0;  // never holds a body: a joint to it is a joint to the world
+
+// What the user has set. A one-off value applies if its stamp is the number of this frame.
+struct BodyRecord {
+    const ShapeRecord* shape;  // null in a slot that is free
+    int id;
+    BodyKind kind;
+    unsigned collision_group, collision_mask;
+    int static_events;
+    float mass, friction, restitution, linear_damping, angular_damping, gravity_scale, sleep_speed;
+    Vec3<float> position;
+    Quaternion rotation;
+    Vec3<float> velocity, angular_velocity;
+    Vec3<float> target_position;
+    Quaternion target_rotation;
+    Vec3<float> impulse, angular_impulse, force, torque;
+    long long position_at, rotation_at, velocity_at, angular_velocity_at, target_at, pushed_at, disturbed_at;
+};
+
+struct BodyStatus {
+    float still_for;              // seconds
+    int asleep;                   // for a body that is not dynamic: whether it is not moving
+    int steered;                  // whether its velocity came from a target
+    int supported;                // whether a contact or a joint held it
+    int failed;                   // whether it turned non-finite, and is stopped
+    Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
+};
+
+// One frame's results.
+struct Motion {
+    Vec3<float>* positions;
+    Quaternion* rotations;
+    Vec3<float>* velocities;
+    Vec3<float>* angular_velocities;
+    BodyStatus* status;
+    Impulse* impulses;
+    JointStatus* joints;
+};
+
+constexpr int kManifoldPoints = 4;
+
+// Body a owns the pair: it is dynamic or asks for events, and if both are alike in that, the smaller.
+struct alignas(16) Manifold {
+    Row points[kManifoldPoints];  // on a, in its own frame; w is a substep's impulse
+    float gaps[kManifoldPoints];
+    Vec3<float> normal;  // from b to a
+    int count;
+    Vec3<float> friction;
+    float twist;
+    int a, b, a_id, b_id;
+    int triangle;
+    int colour;  // or -1
+    int touching;
+    float impulse;  // along the normal, over the whole step
+};
+
+// What a step knows of a pair besides its manifold. None of it lasts. Axes are the world's.
+struct alignas(16) PairScratch {
+    Vec3<float> velocity;  // of a as b sees it, when they were tested
+    float arrival;         // the time in the step for which the points were made
+    Row face;             // the plane of b's face from a's centre, if b is not dynamic and a lies against one
+    Vec3<float> witness;  // b's nearest point, from a's centre
+    float gap;
+    Vec3<float> hit_point;  // where the step's first impulse acted
+    float staleness;        // at 1, a tracked pair is tested again
+    Vec3<float> hit_normal;
+    float approach;         // the speed of the fastest engaged point
+    float most_impulse;     // in a substep, or 0 for no limit
+    int keeper;             // one more than the pair that took its points, if it touches when that does
+    unsigned char engaged;  // a bit for each point that touches, or soon will
+    bool tracked, has_merged;
+    bool is_level;  // whether b is not dynamic, and was near when tested
+    bool is_ghost;  // whether its normal is one that no ridge of its mesh allows
+    bool was_hit;   // whether its keeper has had an impulse
+};
+
+// Likewise for a body. loads.h says what the first three are.
+struct BodyScratch {
+    Bits loads[2], support, reach, pivot;
+    int tracked, stale, jointed;
+};
+
+// In the order of their owners.
+struct Manifolds {
+    Manifold* all;
+    int* firsts;  // for each slot, and one past the last
+};
+
+struct ContactEvent {
+    int a, b;
+    Vec3<float> point, normal;
+    float impulse;
+    int began, step;
+};
+
+// The host reads these after each frame. A frame that lacked room is run again.
+struct Outcome {
+    int pairs, events, failures;
+};
+
+struct Counters {
+    Bits arrivals;  // the team's barrier
+    Bits colours;
+    long long crowding;  // the pairs of the bodies that have very many
+    int hard_pairs, uncoloured, last_contest;
+    int any_tracked, any_bouncy, any_weight, any_crush, stale_pairs, last_change;
+    Outcome outcome;
+};
+
+// Where a colour's manifolds and joints begin; before that, how many it has.
+struct ColourStart {
+    int manifolds, joints;
+};
+
+constexpr int kRowsPerSolverBody = 8;
+constexpr int kColumnsPerManifold = 81;
+constexpr int kMaskColours = 64;
+constexpr int kRidgeBits = 10;
+constexpr int kKeyBits = 40;
+constexpr int kMostPairsInAll = 1 << 25;
+
+// The bodies, and the tree that finds them.
+struct Scene {
+    const BodyRecord* bodies;
+    Motion last, next;
+    Row* boxes;  // by slot
+    Bits* keys;
+    int* order;  // the slot of each of the tree's items
+    Row* tree;
+    long long frame;
+    int slots;
+};
+
+// All that one step needs. A frame has one, or several if it is long.
+struct RigidStep {
+    Scene scene;
+    const JointRecord* joints;
+    JointPlan joint_plan;
+    BodyProxy* proxies;
+    Manifolds before, after;
+    ContactEvent* events;
+    Counters* counters;
+    Outcome* outcome;
+    int* pair_counts;  // by slot
+    int* parents;      // likewise
+    int* awake;
+    Bits* taken_colours;
+    Bits* bids;
+    Bits* surges;  // see note_surge
+    Row* solver_bodies;
+    BodyScratch* body_scratch;
+    PairScratch* pair_scratch;
+    int* worklist;  // for each manifold and joint
+    int* places;
+    int* joint_order;
+    ColourStart* colour_starts;
+    float* columns;
+    Vec3<float> gravity;
+    float dt, frame_dt, last_frame_dt;
+    float frequency;   // of substeps, at the least
+    float warm_scale;  // for the last step's impulses, whose substeps had another length
+    int substeps, index, is_last;
+    int joint_slots, pair_room, event_room;
+    int may_sleep, is_rerun, members;
+};
+
+struct Hit {
+    int query, body;
+    float distance;
+    Vec3<float> point, normal;
+};
+
+// Rays, each an origin and a unit direction; or poses of a shape, each a position and a rotation.
+struct QueryRequest {
+    Scene scene;
+    const ShapeRecord* shape;
+    const Row* rows;
+    Hit* hits;
+    int* hit_count;
+    int count, room;
+    float reach;
+    unsigned mask;
+};
+
+}  // namespace treadle

@@ -1,0 +1,210 @@
+// The test of one pair: its plane, its points, and whether it must be tested again within the step.
+#pragma once
+
+#include "rigid/broad.h"
+#include "rigid/closed_forms.h"
+#include "rigid/patches.h"
+#include "rigid/rays.h"
+#include "rigid/sweep.h"
+#include "rigid/triangles.h"
+
+namespace treadle {
+
+constexpr float kMostTurn = 0.1f;    // radians that a tracked pair may turn between two tests
+constexpr float kNearFace = 0.996f;  // the cosine between a face and a normal that counts as its own
+
+// Calls action(pairing, triangle) for a convex `guest` and one part of `base`. The triangle may be null.
+template <class Action>
+TREADLE_INLINE auto with_pairing(const Body& base, int part, const ShapeRecord& guest, Vec3<float> position,
+                                 Quaternion rotation, Action action) {
+    const Placing placed =
+        placing(compose(inverse(base.rotation), rotation), unrotate(base.rotation, position - base.position));
+    const float inner = base.shape().kind < kPlane ? minimum(guest.inner, base.shape().inner) : guest.inner;
+    const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + guest.outer);
+    Triangle triangle;
+    Polytope core;
+    if (part >= 0) triangle.make(base.shape().core, part, placed.place(guest.centre)), core = triangle.core();
+    return action(Pairing{part < 0 ? base.shape().core : core, guest.core, placed, tolerance},
+                  part < 0 ? nullptr : &triangle);
+}
+
+// How far apart two bodies may be along `normal`, and still meet in this step.
+TREADLE_INLINE float speculative_margin(const RigidStep& step, const Body& a, const Body& b,
+                                        Vec3<float> normal) {
+    const Vec3<float> base_velocity = b.velocity + cross(b.spin, a.position - b.position);
+    // Either may be stopped by something else, so speeds that cancel count too.
+    const bool any_way = dot(normal, normal) == 0.0f;
+    const auto along = [&](Vec3<float> vector) {
+        return any_way ? length(vector) : maximum(dot(vector, normal), 0.0f);
+    };
+    const float speed = along(a.velocity * -1.0f) + along(base_velocity) +
+                        length(step.gravity) * magnitude(a.record.gravity_scale) * step.dt;
+    return speed * step.dt + a.swing(step.dt) + length(b.spin) * step.dt * a.shape().outer +
+           kSkin * a.shape().inner;
+}
+
+TREADLE_INLINE Vec3<float> relative_velocity(const Body& a, const Body& b) {
+    return a.velocity - b.velocity - cross(b.turning(), a.centre() - b.centre());
+}
+
+// Whether a pair moves so far in a step that one set of points may not serve for all of it.
+TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, float travel) {
+    const ShapeRecord& shape = a.shape();
+    const float turn = length(a.turning()) * step.dt;
+    return a.record.kind == kDynamic &&
+           (travel > maximum(shape.inner, kMostTurn * shape.outer) ||
+            (turn > kMostTurn && turn * (shape.outer - shape.core.radius) > 0.5f * shape.inner));
+}
+
+// The seconds of a pair's path that its plane is chosen for. One that the path only just clears would still
+// stop the body dead, so it goes on past the step. It is only straight until `b` has turned, and is then
+// tested again.
+TREADLE_INLINE float look_ahead(const RigidStep& step, const Body& b, float elapsed) {
+    const float substep = step.dt / step.substeps, left = step.dt - elapsed, rate = length(b.turning());
+    return 1.25f * (rate * left > kMostTurn ? maximum(kMostTurn / rate - substep, 0.0f) : left) +
+           2.0f * substep;
+}
+
+// What is this close has met.
+TREADLE_INLINE float meeting_distance(const Pairing& pair, const ShapeRecord& guest) {
+    return maximum(0.01f * guest.inner, 2.0f * pair.tolerance);
+}
+
+// A level cannot touch a body in a direction that its ridges do not allow, so such a contact gets the face's
+// normal. Returns whether the witness still counts: one that is beside the triangle is its neighbour's.
+template <class Search>
+TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float slop, bool is_now,
+                           Closest& closest) {
+    if (closest.gap > slop || triangle.is_on_ridge(closest.normal)) return true;
+    const Vec4<float> face = pair.base.plane(0);
+    const bool is_over = clearance_over<Search>(face, pair) >= minimum(closest.gap, 0.0f) - slop;
+    if (!is_over && !is_now) return true;
+    closest.normal = face.xyz;
+    // A corner that has sunk under a hollow edge is beside both of its triangles.
+    if (!is_over || closest.on_face) return closest.gap < -slop && pair.guest.vertex_count > 1;
+    closest.gap = height_over(face, closest.witness) - pair.guest.radius;
+    return true;
+}
+
+// A triangle faces the body's centre. Where the level hides it from there, as behind a ridge, that is its
+// back, and it would pull the body in.
+TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle, Vec3<float> centre,
+                               Vec3<float> witness, float near) {
+    // Clear of its edges and its plane, where rounding would decide.
+    const Vec3<float> inward =
+        (triangle.vertex(0) + triangle.vertex(1) + triangle.vertex(2)) * (1.0f / 3) - witness;
+    const Vec3<float> point =
+        add_scaled(witness + no_longer_than(inward * 0.5f, 0.1f * length(witness - centre) + 4.0f * near),
+                   triangle.plane(0).xyz, near);
+    Ray ray{centre, unit_or_zero(point - centre), length(point - centre), {}};
+    mesh.tree().walk([&](const Box& box) { return ray.crosses(box); },
+                     [&](int face) { ray.meet_triangle(mesh.core, face); });
+    return ray.reach < length(point - centre);
+}
+
+// The base's face that `normal` all but is, in the world's axes and from `centre`. Zero if there is none.
+template <class Search>
+TREADLE_INLINE Row face_along(const Polytope& base, Vec3<float> normal, Quaternion rotation,
+                              Vec3<float> centre) {
+    const Best face =
+        Search::best(base.face_count, [&](int index) { return dot(base.plane(index).xyz, normal); });
+    if (face.score < kNearFace) return {};
+    return to_row(rotate(rotation, base.plane(face.index).xyz), height_over(base.plane(face.index), centre));
+}
+
+// The test of one pair, `elapsed` seconds into the step.
+template <class Search, bool Searches>
+struct PairTest {
+    const RigidStep& step;
+    const Body &a, &b;
+    float elapsed;
+    Manifold& manifold;
+    PairScratch& scratch;
+
+    // False if the pair needs a search and this pass has none.
+    TREADLE_INLINE bool run() {
+        const float margin = speculative_margin(step, a, b, {}) + surge();
+        scratch.velocity = relative_velocity(a, b);
+        if (b.shape().kind < kPlane &&
+            length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
+            return true;
+        return with_pairing(
+            b, manifold.triangle, a.shape(), a.position, a.rotation,
+            [&](Pairing pair, const Triangle* triangle) { return test(pair, triangle, margin); });
+    }
+
+  private:
+    // As a distance.
+    TREADLE_INLINE float surge() const {
+        return (surge_of(step, manifold.a) + surge_of(step, manifold.b)) * step.dt;
+    }
+
+    TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
+        const float skin = kSkin * a.shape().inner, left = look_ahead(step, b, elapsed);
+        const bool is_moving = b.shape().kind != kPlane && length(scratch.velocity) * left > skin;
+        Sweep sweep{is_moving ? unrotate(b.rotation, scratch.velocity) * left : Vec3<float>{},
+                    meeting_distance(pair, a.shape())};
+        const Vec3<float> centre = pair.placing.place(a.shape().centre);
+        const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
+            if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
+                return true;
+            if constexpr (Searches) closest = closest_of_convexes<Search>(pair, margin);
+            return Searches;
+        });
+        if (!is_measured || sweep.closest.gap > margin) return is_measured;
+        // A face that is passed by turns with its body, so there is no point on it to aim for.
+        const bool is_aimed =
+            sweep.closest.gap <= 2.0f * sweep.near || pair.base.radius > 0.0f || b.record.kind == kStatic;
+        scratch.arrival = elapsed + sweep.share * left * is_aimed;
+        scratch.tracked = needs_tracking(step, a, length(scratch.velocity) * step.dt + surge()),
+        scratch.is_level = b.record.kind != kDynamic;
+        make_points(pair, triangle, sweep, centre);
+        return true;
+    }
+
+    // `pair` is where the sweep left it, and `centre` where a's was before.
+    TREADLE_INLINE void make_points(const Pairing& pair, const Triangle* triangle, Sweep& sweep,
+                                    Vec3<float> centre) {
+        Closest& closest = sweep.closest;
+        const bool needs_witness =
+            !triangle || smooth<Search>(pair, *triangle, 2.0f * sweep.near, sweep.share == 0.0f, closest);
+        manifold.normal = rotate(b.rotation, closest.normal);
+        const float margin = speculative_margin(step, a, b, manifold.normal) + surge();
+        if (closest.gap > margin) return;
+        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness, is_violent());
+        if (!patch.count) return;
+        const Vec4<float> nearest = nearest_of(patch);
+        const Vec3<float> witness = add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius);
+        if (triangle && nearest.w < -sweep.near &&
+            is_hidden(b.shape(), pair.base, centre, witness, sweep.near))
+            return;
+        if (scratch.is_level) {
+            scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;
+            scratch.face = face_along<Search>(pair.base, closest.normal, b.rotation, centre);
+            scratch.is_ghost = triangle && dot(closest.normal, pair.base.plane(0).xyz) < kNearFace &&
+                               !triangle->is_on_ridge(closest.normal);
+        }
+        const float ahead = dot(closest.normal, sweep.travel) * sweep.share;
+        // A body that slides along a turning face is pushed by it as it is halfway through the substep.
+        if (scratch.tracked && pair.base.radius == 0.0f && !is_still(b)) {
+            manifold.normal = rotate(rotation_by(b.spin * (0.5f * step.dt / step.substeps)), manifold.normal);
+            closest.normal = unrotate(b.rotation, manifold.normal);
+        }
+        manifold.count = patch.count;
+        for (int index = 0; index < patch.count; ++index) {
+            const Vec3<float> on_surface =
+                add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
+            manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
+            manifold.gaps[index] = patch.points[index].w - ahead;
+        }
+    }
+
+    // Whether a single substep may turn the guest far.
+    TREADLE_INLINE bool is_violent() const {
+        const float lever = a.shape().outer,
+                    speed = maximum(-dot(scratch.velocity, manifold.normal), length(a.turning()) * lever);
+        return speed * step.dt > kMostTurn * lever * step.substeps;
+    }
+};
+
+}  // namespace treadle

@@ -1,0 +1,191 @@
+// From the closest points of two shapes to a patch of up to four: their facing features, clipped.
+#pragma once
+
+#include "rigid/closest.h"
+#include "rigid/layout.h"
+
+namespace treadle {
+
+constexpr int kOutlinePoints = 4;
+
+// A face, a segment or a point.
+struct Feature {
+    Vec3<float> points[2 * kMostCorners + 1];
+    Vec3<float> normal;  // zero unless it is a face
+    int count;
+};
+
+// Points on the guest's core, with their gaps in w.
+struct Patch {
+    Vec4<float> points[kManifoldPoints];
+    int count;
+};
+
+TREADLE_INLINE Vec4<float> nearest_of(const Patch& patch) {
+    return patch
+        .points[LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; }).index];
+}
+
+// Of the faces at the outermost vertex, the one that most looks along `direction`.
+template <class Search>
+TREADLE_INLINE void find_feature(const Polytope& shape, Vec3<float> direction, float tolerance,
+                                 Feature& feature) {
+    feature.normal = {};
+    if (shape.face_count == 0) {
+        feature.count = shape.vertex_count;
+        for (int index = 0; index < feature.count; ++index) feature.points[index] = shape.vertex(index);
+        return;
+    }
+    const Vec3<float> outermost = shape.vertex(farthest<Search>(shape, direction).index);
+    const Best face = Search::best(shape.face_count, [&](int index) {
+        return dot(shape.plane(index).xyz, direction) -
+               (height_over(shape.plane(index), outermost) < -tolerance ? 2.0f : 0.0f);
+    });
+    const int first = shape.face_starts[face.index];
+    feature.normal = shape.plane(face.index).xyz;
+    feature.count = shape.face_starts[face.index + 1] - first;
+    for (int index = 0; index < feature.count; ++index)
+        feature.points[index] = shape.vertex(shape.face_vertices[first + index]);
+}
+
+// Keeps what is under the plane.
+TREADLE_INLINE void clip(Feature& feature, Vec4<float> plane) {
+    float heights[2 * kMostCorners + 1];
+    bool any_over = false;
+    for (int index = 0; index < feature.count; ++index)
+        any_over |= (heights[index] = height_over(plane, feature.points[index])) > 0.0f;
+    if (!any_over) return;
+    Vec3<float> kept[2 * kMostCorners + 1];
+    int count = 0;
+    for (int index = 0; index < feature.count && count < 2 * kMostCorners - 1; ++index) {
+        const int next = index + 1 == feature.count ? 0 : index + 1;
+        const Vec3<float> point = feature.points[index];
+        if (heights[index] <= 0.0f) kept[count++] = point;
+        if ((heights[index] > 0.0f) != (heights[next] > 0.0f) && !(feature.count == 2 && next == 0))
+            kept[count++] = add_scaled(point, feature.points[next] - point,
+                                       heights[index] / (heights[index] - heights[next]));
+    }
+    for (int index = 0; index < count; ++index) feature.points[index] = kept[index];
+    feature.count = count;
+}
+
+// To the prism that `face` makes along `outward`. Two segments count if they are nearly parallel.
+TREADLE_INLINE void clip_to(Feature& feature, const Feature& face, Vec3<float> outward, float tolerance) {
+    for (int index = 0; index < face.count; ++index) {
+        const Vec3<float> start = face.points[index],
+                          span = face.points[index + 1 == face.count ? 0 : index + 1] - start;
+        const Vec3<float> side = unit_or_zero(face.count == 2 ? span * -1.0f : cross(span, outward));
+        clip(feature, {side, -dot(side, start) - tolerance});
+    }
+}
+
+TREADLE_INLINE bool are_parallel(const Feature& a, const Feature& b) {
+    if (a.count != 2 || b.count != 2) return false;
+    return magnitude(dot(unit_or_zero(a.points[1] - a.points[0]), unit_or_zero(b.points[1] - b.points[0]))) >
+           0.998f;
+}
+
+// The deepest, the farthest from it, and the widest on each side. A gap counts against a point, and a slight
+// lean settles ties steadily.
+TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<float> normal) {
+    Patch patch{{}, 0};
+    if (count <= kManifoldPoints) {
+        for (; patch.count < count; ++patch.count) patch.points[patch.count] = points[patch.count];
+        return patch;
+    }
+    const Vec3<float> lean =
+        any_perpendicular(normal) * 0.01f + cross(normal, any_perpendicular(normal)) * 0.007f;
+    const Vec4<float> first = points[LoneSearch::best(count, [&](int index) {
+                                         return dot(points[index].xyz, lean) - points[index].w;
+                                     }).index];
+    const Vec4<float> second =
+        points[LoneSearch::best(count, [&](int index) {
+                   return length(points[index].xyz - first.xyz) - (points[index].w - first.w) * 0.5f;
+               }).index];
+    patch = {{first, second}, 2};
+    const Vec3<float> across = unit_or_zero(cross(normal, second.xyz - first.xyz));
+    for (float side = 1.0f; side >= -1.0f; side -= 2.0f) {
+        const Best widest = LoneSearch::best(count, [&](int index) {
+            return side * dot(points[index].xyz - first.xyz, across) - (points[index].w - first.w) * 0.5f;
+        });
+        if (widest.score > 0.0f) patch.points[patch.count++] = points[widest.index];
+    }
+    return patch;
+}
+
+TREADLE_INLINE bool is_over(const Feature& face, Vec3<float> point) {
+    for (int index = 0; index < face.count; ++index) {
+        const Vec3<float> start = face.points[index],
+                          end = face.points[index + 1 == face.count ? 0 : index + 1];
+        if (dot(cross(end - start, face.normal), point - start) > 0.0f) return false;
+    }
+    return true;
+}
+
+// A guest that is spun over within a substep lands on other corners than those that face the base now. This
+// adds the outermost that are over the base's `face`, and returns how many.
+template <class Search>
+TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<float> normal,
+                                Vec4<float>* points) {
+    const Vec3<float> x = any_perpendicular(normal), y = cross(normal, x);
+    int count = 0;
+    TREADLE_ROLLED
+    for (int side = 0; side < kOutlinePoints; ++side) {
+        const Vec3<float> outward = (side & 1 ? y : x) * (side & 2 ? -1.0f : 1.0f) - normal * 0.2f;
+        const Vec3<float> corner = pair.placing.place(
+            pair.guest.vertex(farthest<Search>(pair.guest, pair.placing.unturn(outward)).index));
+        if (is_over(face, corner))
+            points[count++] = {corner, dot(corner - face.points[0], face.normal) / dot(face.normal, normal) -
+                                           pair.guest.radius};
+    }
+    return count;
+}
+
+// With `needs_witness`, the closest points are added if the features miss them.
+template <class Search>
+TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, float margin,
+                                 bool needs_witness, bool is_violent = false) {
+    const Vec3<float> normal = closest.normal;
+    if (pair.guest.vertex_count == 1 || pair.base.vertex_count == 1)
+        return {{{closest.witness, closest.gap}}, needs_witness};
+    Feature base, guest;
+    find_feature<Search>(pair.guest, pair.placing.unturn(normal * -1.0f), pair.tolerance, guest);
+    for (int index = 0; index < guest.count; ++index)
+        guest.points[index] = pair.placing.place(guest.points[index]);
+    guest.normal = pair.placing.turn(guest.normal);
+    if (pair.base.vertex_count == 0) {
+        base.points[0] = normal * -pair.base.plane(0).w, base.normal = normal, base.count = 0;
+    } else {
+        find_feature<Search>(pair.base, normal, pair.tolerance, base);
+    }
+    if (are_parallel(base, guest)) base.normal = normal;
+
+    // The feature that is squarer to the normal does the clipping.
+    const bool on_base = dot(base.normal, normal) >= -dot(guest.normal, normal) - 1e-3f;
+    const Feature& face = on_base ? base : guest;
+    Feature& other = on_base ? guest : base;
+    const Vec3<float> outward = on_base ? normal : normal * -1.0f;
+    const float squareness = dot(face.normal, outward), radii = pair.base.radius + pair.guest.radius;
+    Vec4<float> points[2 * kMostCorners + 2 + kOutlinePoints];
+    int count = 0;
+    float least_gap = kLargestFloat;
+    if (squareness > 0.1f) {
+        clip_to(other, face, outward, pair.tolerance);
+        for (int index = 0; index < other.count; ++index) {
+            const float apart = dot(other.points[index] - face.points[0], face.normal) / squareness;
+            if (apart - radii > margin) continue;
+            points[count++] = {on_base ? other.points[index] : add_scaled(other.points[index], normal, apart),
+                               apart - radii};
+            least_gap = minimum(least_gap, apart - radii);
+        }
+    }
+    const bool is_missed =
+        closest.on_face ? count == 0 && closest.gap < 0.0f : least_gap > closest.gap + pair.tolerance;
+    if (needs_witness && is_missed) points[count++] = {closest.witness, closest.gap};
+    if (is_violent && count && pair.guest.face_count && pair.base.face_count &&
+        dot(base.normal, normal) > 0.99f && on_base)
+        count += add_outline<Search>(pair, base, normal, points + count);
+    return widest_four(points, count, normal);
+}
+
+}  // namespace treadle

@@ -1,0 +1,54 @@
+// A bounce is between two bodies alone. One that a joint holds to something immovable takes part as a body
+// that can only turn about that joint.
+#pragma once
+
+#include "rigid/solver_body.h"
+
+namespace treadle {
+
+// The inverse of an inertia to which `moment` is added about the unit `axis`.
+TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
+    const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
+    return inverse +
+           Symmetric<float>{by_axis(less, turn), {less.y * turn.z, less.x * turn.z, less.x * turn.y}};
+}
+
+// Of several joints, the kind that leaves the least freedom counts.
+TREADLE_INLINE void note_joint(const RigidStep& step, int slot, int end, int other_end) {
+    const JointKind kind = step.joints[slot].kind;
+    if (kind == kNoJoint) return;
+    step.body_scratch[end].jointed = 1;
+    if (kind != kDistance && is_movable(step, end) && !is_movable(step, other_end))
+        raise_atomically(step.body_scratch[end].pivot, Bits(kind) << 32 | slot);
+}
+
+// Moves the centre of `mover` to its pivot, if it has one, and returns the arm to there.
+TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, Mover<float>& mover) {
+    constexpr float kGive =
+        1e-4f;  // of its freedom stays, or a hit that it cannot yield to would divide by zero
+    if (!step.body_scratch[slot].pivot) return {};
+    const Symmetric<float> give{mover.inverse_inertia.diagonal * kGive, mover.inverse_inertia.off * kGive};
+    const JointRecord& joint = step.joints[static_cast<int>(step.body_scratch[slot].pivot)];
+    const BodyRecord& record = step.scene.bodies[slot];
+    const Quaternion rotation = unpack(rows_of(step, slot)[kRotation]);
+    const Vec3<float> anchor = joint.a == slot ? joint.anchor_a : joint.anchor_b;
+    const Vec3<float> arm = joint.kind == kFixed ? Vec3<float>{} : rotate(rotation, anchor);
+    mover.velocity = mover.velocity_at(arm), mover.inverse_mass *= kGive;
+    if (joint.kind == kBall) {
+        const Vec3<float> along = unit_or_zero(arm), across = any_perpendicular(along);
+        const float moment = record.mass * dot(arm, arm);
+        mover.inverse_inertia =
+            with_moment(with_moment(mover.inverse_inertia, across, moment), cross(along, across), moment);
+    } else {
+        const Vec3<float> own =
+            rotate(joint.a == slot ? joint.frame_a : joint.frame_b, Vec3<float>{0.0f, 0.0f, 1.0f});
+        const Vec3<float> lever = cross(anchor, own), axis = rotate(rotation, own);
+        const float moment = record.mass * (dot(own, record.shape->inertia * own) + dot(lever, lever));
+        const Vec3<float> turn = axis * (joint.kind == kHinge ? 1.0f / moment : 0.0f);
+        mover.inverse_inertia =
+            give + Symmetric<float>{by_axis(turn, axis), {turn.y * axis.z, turn.x * axis.z, turn.x * axis.y}};
+    }
+    return arm;
+}
+
+}  // namespace treadle

@@ -1,0 +1,179 @@
+// Tests fast pairs again between substeps, once they have turned or left the course that their points were
+// made for. All the pairs of their owner go together, since those with a level depend on each other.
+#pragma once
+
+#include "rigid/backstop.h"
+#include "rigid/contacts.h"
+#include "rigid/merging.h"
+#include "rigid/seams.h"
+
+namespace treadle {
+
+// A pair can only be solved if it has a colour. Those with what is not dynamic can pass theirs around.
+TREADLE_INLINE bool shares_colours(const RigidStep& step, const Manifold& manifold) {
+    return step.scene.bodies[manifold.b].kind != kDynamic;
+}
+
+TREADLE_INLINE bool is_retested(const RigidStep& step, const Manifold& manifold) {
+    return manifold.colour >= 0 || shares_colours(step, manifold);
+}
+
+// What a substep adds to a pair's staleness.
+TREADLE_INLINE float staling(const Body& a, const Body& b, const PairScratch& scratch, float duration) {
+    return duration * ((length(a.turning()) + length(b.turning())) / kMostTurn +
+                       length(relative_velocity(a, b) - scratch.velocity) / (0.5f * a.shape().inner));
+}
+
+// It waits out the step where it is, and keeps its velocity. The next step finds the contacts that it lacks.
+TREADLE_INLINE void hold(const RigidStep& step, int slot) { rows_of(step, slot)[kShift].w = kHeld; }
+
+// Whether a body that has been deflected is about to reach a part of the level that it has no pair with.
+TREADLE_OUTLINE bool outruns_pairs(const RigidStep& step, int slot, const Body& body, float duration) {
+    const Box box = body.sweep(duration, {});
+    if (load_box(step.scene.boxes, slot).contains(box)) return false;
+    const float reach = body.shape().outer + length(body.velocity) * duration;
+    bool does = false;
+    visit_colliders(step, slot, box, [&](int other) {
+        if (does || !is_static(step, other)) return;
+        const Body level = body_at(step.scene, other);
+        const Vec3<float> centre = unrotate(level.rotation, body.centre() - level.position);
+        visit_parts(level, box, [&](int part) {
+            does = does || (surface_of_part(level.shape(), part, centre).w < reach &&
+                            find_pair(step, slot, other, part) < 0);
+        });
+    });
+    return does;
+}
+
+// If the coming substep would leave one of a body's pairs stale, lists them all. The list starts at `listed`.
+TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int listed, float duration) {
+    const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
+    const Body a = body_in_solver(step, slot);
+    bool is_stale = false;
+    TREADLE_ROLLED
+    for (int pair = first; pair < end; ++pair) {
+        PairScratch& scratch = step.pair_scratch[pair];
+        if (!scratch.tracked && !shares_colours(step, step.after.all[pair])) continue;
+        scratch.staleness += staling(a, body_in_solver(step, step.after.all[pair].b), scratch, duration);
+        is_stale |= scratch.staleness > 1.0f;
+    }
+    // The backstop is exact for a ball.
+    if (a.shape().kind != kSphere && outruns_pairs(step, slot, a, duration)) hold(step, slot);
+    step.body_scratch[slot].stale = is_stale;
+    TREADLE_ROLLED
+    for (int pair = first; is_stale && pair < end; ++pair) {
+        if (!is_retested(step, step.after.all[pair])) continue;
+        unload_pair(step, pair);
+        step.worklist[add_atomically(step.counters->stale_pairs, 1) - listed] = pair;
+    }
+}
+
+// A test from the far side of a wall would push the body on through it.
+TREADLE_INLINE void keep_in_level(const RigidStep& step, int slot) {
+    Row* rows = rows_of(step, slot);
+    Vec4<float> shift = unpack(rows[kShift]), velocity = unpack(rows[kVelocity]);
+    if (velocity.w == 0.0f || !has_static_pair(step, slot)) return;
+    stop_at_level(step, slot, false, shift.xyz, velocity.xyz);
+    rows[kShift] = to_row(shift.xyz, shift.w), rows[kVelocity] = to_row(velocity.xyz, velocity.w);
+}
+
+template <class Search>
+TREADLE_OUTLINE void retest_pair(const RigidStep& step, int pair, float elapsed, float duration) {
+    const Manifold earlier = step.after.all[pair];
+    const PairScratch& before = step.pair_scratch[pair];
+    const Body a = body_in_solver(step, earlier.a), b = body_in_solver(step, earlier.b);
+    Manifold manifold = earlier;
+    manifold.count = 0, manifold.friction = {}, manifold.twist = 0.0f;
+    PairScratch scratch{};
+    PairTest<Search, true>{step, a, b, elapsed, manifold, scratch}.run();
+    if (manifold.count && earlier.count) inherit(manifold, earlier, 0.2f * a.shape().outer);
+    scratch.staleness = staling(a, b, scratch, duration);
+    scratch.hit_point = before.hit_point, scratch.hit_normal = before.hit_normal;
+    scratch.most_impulse = before.most_impulse, scratch.tracked = before.tracked,
+    scratch.was_hit = before.was_hit;
+    if (Search::leads()) step.after.all[pair] = manifold, step.pair_scratch[pair] = scratch;
+}
+
+TREADLE_INLINE void close_seam_again(const RigidStep& step, int pair, float elapsed) {
+    const Manifold& manifold = step.after.all[pair];
+    if (may_be_at_seam(step, pair))
+        close_seam(step, pair, body_in_solver(step, manifold.a), body_in_solver(step, manifold.b), elapsed);
+}
+
+// A pair that now has points takes the colour of one that has none, or else of the one that is met last. If
+// the pair that goes without is about to be met, the body is held.
+TREADLE_INLINE void find_colour(const RigidStep& step, int pair, int first, int end) {
+    Manifold* all = step.after.all;
+    const auto lateness = [&](int index) {
+        return least_gap(all[index]) +
+               minimum(dot(all[index].normal, step.pair_scratch[index].velocity), 0.0f) * step.dt /
+                   step.substeps;
+    };
+    const Best idlest = LoneSearch::best(end - first, [&](int offset) {
+        const int index = first + offset;
+        return all[index].colour >= 0 && shares_colours(step, all[index]) ? lateness(index) : -kLargestFloat;
+    });
+    if (maximum(idlest.score, lateness(pair)) < 0.0f) hold(step, all[pair].a);
+    if (idlest.score <= lateness(pair)) return void(all[pair].count = 0);
+    const int other = first + idlest.index;
+    all[pair].colour = all[other].colour, step.places[pair] = step.places[other];
+    all[other].colour = -1, all[other].count = 0;
+}
+
+TREADLE_OUTLINE void reload_pairs(const RigidStep& step, int slot, float elapsed) {
+    Manifold* all = step.after.all;
+    const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
+    const Body a = body_in_solver(step, slot);
+    merge_pairs_of(step, slot, a.rotation);
+    TREADLE_ROLLED
+    for (int pair = first; pair < end; ++pair) {
+        if (all[pair].count && all[pair].colour < 0) find_colour(step, pair, first, end);
+    }
+    TREADLE_ROLLED
+    for (int pair = first; pair < end; ++pair) {
+        if (all[pair].colour < 0) continue;
+        load_manifold(step, pair, a, body_in_solver(step, all[pair].b), elapsed);
+        follow_one(step, place_of(step, pair), elapsed);
+    }
+}
+
+template <class Team, class Search>
+class Tracking {
+  public:
+    TREADLE_INLINE Tracking(Team& team, const RigidStep& step) : team_(team), step_(step) {}
+
+    // Before a substep. It ends with a barrier.
+    TREADLE_INLINE void run(float elapsed, float duration) {
+        team_.for_each_single(step_.scene.slots, [&](int slot) {
+            if (step_.body_scratch[slot].tracked) list_stale_pairs(step_, slot, listed_, duration);
+        });
+        team_.sync();
+        const int count = step_.counters->stale_pairs - listed_;
+        if (count == 0) return;
+        listed_ += count;
+        for_each_stale([&](int slot) { keep_in_level(step_, slot); });
+        Search::share_out(team_, count, [&](int entry) {
+            retest_pair<Search>(step_, step_.worklist[entry], elapsed, duration);
+        });
+        team_.sync();
+        team_.for_each_single(count,
+                              [&](int entry) { close_seam_again(step_, step_.worklist[entry], elapsed); });
+        team_.sync();
+        for_each_stale([&](int slot) { reload_pairs(step_, slot, elapsed); });
+    }
+
+  private:
+    template <class Visit>
+    TREADLE_INLINE void for_each_stale(Visit visit) {
+        team_.for_each_single(step_.scene.slots, [&](int slot) {
+            if (step_.body_scratch[slot].stale) visit(slot);
+        });
+        team_.sync();
+    }
+
+    Team& team_;
+    const RigidStep& step_;
+    int listed_ = 0;  // in this step: the counter is never cleared, which would take another barrier
+};
+
+}  // namespace treadle
