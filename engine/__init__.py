@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
-    from treadle.rigid.facade import ContactEvents
+    from treadle.rigid.events import ContactEvents
     from treadle.rigid.handles import Body, BodyBatch
     from treadle.rigid.joint_handle import Joint
     from treadle.snapshots import Snapshot
@@ -63,7 +63,7 @@ _HOMES = {
     "ClosedError": "base.errors",
     "Cloth": "cloth.handles",
     "ClothBatch": "cloth.handles",
-    "ContactEvents": "rigid.facade",
+    "ContactEvents": "rigid.events",
     "ConvexHull": "geometry.shapes",
     "CookReport": "cloth.cooking.cook",
     "DeviceError": "base.errors",

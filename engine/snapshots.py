@@ -3,38 +3,41 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.base.errors import TreadleError
+from treadle.base.hints import Array
+from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
-from treadle.cloth.saving.world import cloth_tree, read_cloth
-from treadle.core.runtime import Keeper, require_hook
+from treadle.cloth.simulation import ClothSimulation
+from treadle.core.environment import ENVIRONMENT, Environment
+from treadle.core.runtime import Runtime, require_hook
+from treadle.core.simulation import Simulation
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
-from treadle.rigid.saving import read_rigid, rigid_tree
-from treadle.rigid.state import RigidState
+from treadle.rigid.simulation import RigidSimulation
 from treadle.tasks import Solver
 
-GuestState = Mapping[str, NDArray[Any]]
+UserState = Mapping[str, Array]
 
-FORMATS: dict[str, tuple[Callable[[Any], Tree], Callable[[Tree], Any]]] = {
-    "cloth": (cloth_tree, read_cloth),
-    "rigid": (rigid_tree, read_rigid),
-}
+SOLVERS: dict[str, type[Simulation[Any, Any]]] = {kind.name: kind for kind in (ClothSimulation, RigidSimulation)}
 
 
 class Snapshot:
     """From `World.snapshot`. It never changes, lives on the host, and can be restored any number of times."""
 
-    __slots__ = ("_guests", "_max_dt", "_states")
-    _guests: Mapping[str, GuestState]
+    __slots__ = ("_environment", "_max_dt", "_states", "_user_states")
+    _environment: Environment
     _max_dt: float
     _states: Mapping[str, Any]
+    _user_states: Mapping[str, UserState]
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError("make a Snapshot with World.snapshot")
@@ -43,46 +46,57 @@ class Snapshot:
         return read_snapshot, (archive_bytes("world", _tree(self)),)
 
     def __repr__(self) -> str:
-        cloths = sum(identity.count for identity in self._states["cloth"].groups)
-        bodies = sum(len(group.shapes) for group in self._states.get("rigid", RigidState()).groups)
+        cloths, bodies = (
+            sum(identity.count for identity in self._states[name].groups) if name in self._states else 0
+            for name in ("cloth", "rigid")
+        )
         return f"<Snapshot of {cloths:,} cloths and {bodies:,} bodies>"
 
 
-def _snapshot(states: Mapping[str, Any], guests: Mapping[str, GuestState], max_dt: float) -> Snapshot:
+def _snapshot(environment: Environment, max_dt: float, states: Mapping[str, Any], user_states: Mapping[str, UserState]) -> Snapshot:
     snapshot = Snapshot.__new__(Snapshot)
-    snapshot._states, snapshot._guests, snapshot._max_dt = states, guests, max_dt
+    snapshot._environment, snapshot._max_dt = environment, max_dt
+    snapshot._states, snapshot._user_states = states, user_states
     return snapshot
 
 
-def take_snapshot(keeper: Keeper, unclaimed: Mapping[str, GuestState]) -> Snapshot:
+def take_snapshot(runtime: Runtime, unclaimed: Mapping[str, UserState]) -> Snapshot:
     """`unclaimed` are states from a file, whose solvers have not been added yet."""
-    require_hook(keeper.guests, "get_state", "be saved")
-    require_hook(keeper.guests, "set_state", "be saved")
-    states = keeper.solvers[0].use(lambda _: keeper.capture())  # all again, if the device fails half way
-    guests = {guest.name: _checked(guest.name, guest.get_state()) for guest in keeper.guests}  # type: ignore[attr-defined]
-    return _snapshot(states, {**unclaimed, **guests}, keeper.options.max_dt)
+    solvers: list[Any] = runtime.user_solvers
+    require_hook(solvers, "get_state", "be saved")
+    require_hook(solvers, "set_state", "be saved")
+    states = runtime.capture()
+    user_states = {solver.name: _checked(solver.name, solver.get_state()) for solver in solvers}
+    return _snapshot(replace(runtime.environment), runtime.options.max_dt, states, {**unclaimed, **user_states})
 
 
-def restore_snapshot(keeper: Keeper, snapshot: Snapshot) -> dict[str, GuestState]:
+def restore_snapshot(runtime: Runtime, snapshot: Snapshot) -> dict[str, UserState]:
     """Returns the states that none of the user's solvers has claimed."""
-    require_hook(keeper.guests, "set_state", "be restored")
-    for guest in keeper.guests:
-        if guest.name not in snapshot._guests:
-            raise TreadleError(f"the snapshot has no state for solver {guest.name!r}: remove it first")
-    for solver in keeper.solvers:
-        solver.restore(snapshot._states.get(solver.name) or RigidState())
-    unclaimed = dict(snapshot._guests)
-    for guest in keeper.guests:
-        hand_over(guest, unclaimed.pop(guest.name))
+    require_hook(runtime.user_solvers, "set_state", "be restored")
+    for solver in runtime.user_solvers:
+        if solver.name not in snapshot._user_states:
+            raise TreadleError(f"the snapshot has no state for solver {solver.name!r}: remove it first")
+    for name, state in snapshot._states.items():
+        runtime.solvers[name].use(methodcaller("check_state", state))
+
+    def commit() -> None:
+        runtime.change_environment(snapshot._environment)
+        for name, own in runtime.solvers.items():
+            own.peek(methodcaller("restore", snapshot._states.get(name)), None)
+
+    run_whole(commit)
+    unclaimed = dict(snapshot._user_states)
+    for solver in runtime.user_solvers:
+        hand_over(solver, unclaimed.pop(solver.name))
     return unclaimed
 
 
-def hand_over(guest: Solver, state: GuestState) -> None:
-    require_hook([guest], "set_state", "be restored")
-    guest.set_state({name: array.copy() for name, array in state.items()})  # type: ignore[attr-defined]
+def hand_over(solver: Solver, state: UserState) -> None:
+    require_hook([solver], "set_state", "be restored")
+    solver.set_state({name: array.copy() for name, array in state.items()})  # type: ignore[attr-defined]
 
 
-def _checked(solver: str, state: object) -> GuestState:
+def _checked(solver: str, state: object) -> UserState:
     if not isinstance(state, Mapping) or not all(isinstance(name, str) for name in state):
         raise TypeError(f"get_state() of solver {solver!r} must return a dict of arrays by name")
     arrays = {name: read_only(np.array(value)) for name, value in state.items()}
@@ -96,18 +110,35 @@ def write_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
     write_archive(path, "world", _tree(snapshot))
 
 
-def read_snapshot(source: str | os.PathLike[str] | bytes) -> Snapshot:
-    def parse(tree: Tree) -> Snapshot:
-        guests = {name: _checked(name, state) for name, state in tree["solvers"].items()}
-        max_dt = as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS)
-        states = {
-            name: read(tree[name]) for name, (_, read) in FORMATS.items() if name == "cloth" or name in tree
-        }
-        return _snapshot(states, guests, max_dt)
-
-    return read_archive(source, "world", parse)
-
-
 def _tree(snapshot: Snapshot) -> Tree:
-    states = {name: FORMATS[name][0](state) for name, state in snapshot._states.items()}
-    return {"max_dt": snapshot._max_dt, **states, "solvers": snapshot._guests}
+    return {
+        "max_dt": snapshot._max_dt,
+        "environment": asdict(snapshot._environment),
+        **{name: SOLVERS[name].write_section(state) for name, state in snapshot._states.items()},
+        "solvers": snapshot._user_states,
+    }
+
+
+def read_snapshot(source: str | os.PathLike[str] | bytes) -> Snapshot:
+    return read_archive(source, "world", _parse)
+
+
+def _parse(tree: Any) -> Snapshot:
+    if "environment" not in tree:
+        _upgrade_to_version_4(tree)
+    time = as_float("time", tree["environment"].pop("time"), 0, sys.float_info.max)
+    vectors = {name: tuple(array.tolist()) for name, array in ENVIRONMENT.read_saved(tree["environment"]).items()}
+    return _snapshot(
+        Environment(time=time, **vectors),
+        as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS),
+        {name: kind.read_section(tree[name]) for name, kind in SOLVERS.items() if name in tree},
+        {name: _checked(name, state) for name, state in tree["solvers"].items()},
+    )
+
+
+def _upgrade_to_version_4(tree: Any) -> None:
+    """Earlier files have the environment in the cloth's section, and another name for the impulses."""
+    settings = tree["cloth"]["world"]["settings"]
+    tree["environment"] = {"time": tree["cloth"]["time"], **{name: settings.pop(name) for name in ("gravity", "wind")}}
+    if "pushes" in (motion := tree.get("rigid", {}).get("motion", {})):
+        motion["impulses"] = motion.pop("pushes")

@@ -3,40 +3,40 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Self, cast
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from treadle.base.checks import as_choice, as_count
+from treadle.base.checks import as_choice, as_count, read_only
 from treadle.base.errors import ClosedError
-from treadle.base.limits import MAX_FRAME_SECONDS, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
-from treadle.cloth.environment import WORLD_SETTINGS
+from treadle.base.hints import Records
+from treadle.base.limits import MAX_BODIES, MAX_FRAME_SECONDS, MAX_LENGTH, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
+from treadle.base.names import SuggestsNames
+from treadle.base.rotations import IDENTITY
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.handles import Cloth, ClothBatch
-from treadle.cloth.settings import checked_setting
-from treadle.cloth.shared import Shared, WorldColliders
-from treadle.cloth.solver import ClothSolver
-from treadle.core.runtime import INHERITED, Keeper, Options
+from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders, add_cloths, list_cloths
+from treadle.cloth.simulation import ClothSimulation
+from treadle.cloth.typed import ClothBatchSettings, ClothSettings
+from treadle.core.attribute import ALL_BITS
+from treadle.core.environment import ENVIRONMENT
+from treadle.core.handle import Handle
+from treadle.core.runtime import DeviceSolver, Options, Runtime
 from treadle.device.inputs import as_float
 from treadle.device.opening import checked_name
-from treadle.geometry.fields import WindField
-from treadle.rigid.facade import WithBodies
+from treadle.geometry.shapes import Plane, Shape
+from treadle.rigid import calls
+from treadle.rigid.events import ContactEvents
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
-from treadle.snapshots import (
-    GuestState,
-    Snapshot,
-    hand_over,
-    read_snapshot,
-    restore_snapshot,
-    take_snapshot,
-    write_snapshot,
-)
+from treadle.rigid.simulation import RigidSimulation
+from treadle.rigid.typed import BodyBatchSettings, BodySettings, JointSettings, PlaneSettings
+from treadle.snapshots import SOLVERS, Snapshot, UserState, hand_over, read_snapshot, restore_snapshot, take_snapshot, write_snapshot
 from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
+from treadle.typed import WorldAttributes
 
 if TYPE_CHECKING:
     from treadle.cuda import Context
@@ -44,9 +44,10 @@ if TYPE_CHECKING:
     from treadle.profiling.profile import Profile
 
 INFINITY = float("inf")
+OWNERS = {name: kind for kind in SOLVERS.values() for name in kind.world_attributes}
 
 
-class World(WithBodies):
+class World(WorldAttributes, SuggestsNames):
     """Everything that is simulated together, on one device.
 
     `device` is "auto" (the GPU if it works, else the CPU), "cpu", "cuda" or "cuda:N". `workers` is the
@@ -58,21 +59,7 @@ class World(WithBodies):
     on from a copy of its motion that is taken every `checkpoint_interval` simulated seconds.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "_closed",
-        "_cloth",
-        "_max_dt",
-        "_tasks",
-        "_unclaimed",
-    )
-
-    gravity = Shared[NDArray[np.float64]]("(3,): in m/s².")
-    wind = Shared[NDArray[np.float64]]("(3,): in m/s, added to each cloth's own.")
-    wind_field = Shared[WindField | None]("Wind that differs from place to place, added to that.")
-    cloth_collision_distance = Shared[float]("The gap between particles of different cloths, in m. 0 is off.")
-    cloth_collision_stiffness = Shared[float]("The share of an overlap that one iteration removes.")
-    cloth_collision_iterations = Shared[int]("How many times in a frame cloths are separated.")
+    __slots__ = ("__weakref__", "_cloth", "_max_dt", "_pipeline", "_rigid", "_runtime", "_tasks", "_unclaimed")
 
     def __init__(
         self,
@@ -92,28 +79,39 @@ class World(WithBodies):
             on_device_error=as_choice("on_device_error", on_device_error, ("migrate", "raise")),
             checkpoint_interval=as_float("checkpoint_interval", checkpoint_interval, 0, INFINITY),
         )
-        gravity = checked_setting("gravity", gravity, (), WORLD_SETTINGS["gravity"])
-        self._max_dt, self._closed = options.max_dt, False
-        self._pipeline = Pipeline(scheduler)
-        self._keeper = keeper = Keeper(self, options)
-        self._cloth, self._rigid = ClothSolver(keeper), None
-        keeper.solvers.append(self._cloth)
-        keeper.start(device)
-        self._pipeline.add_solver(self._cloth)
-        self._pipeline._recover = keeper.recover
-        self._tasks: dict[Task, tuple[Callable[[Frame], object], bool]] = {}
-        self._unclaimed: dict[str, GuestState] = {}
+        gravity = ENVIRONMENT.checked("gravity", gravity)
+        self._max_dt, self._pipeline = options.max_dt, Pipeline(scheduler)
+        self._runtime = runtime = Runtime(self, self._pipeline, options, SOLVERS.values(), device)
+        self._cloth: DeviceSolver[ClothSimulation] = runtime.solvers["cloth"]
+        self._rigid: DeviceSolver[RigidSimulation] = runtime.solvers["rigid"]
+        runtime.schedule(self._cloth)  # its tasks come before those of the user's solvers
+        self._tasks: dict[str, tuple[Callable[[Frame], object], bool]] = {}  # by name, for pickles
+        self._unclaimed: dict[str, UserState] = {}
         self.gravity = gravity
+
+    def _get(self, name: str) -> Any:
+        if name in ENVIRONMENT:
+            return read_only(np.array(getattr(self._runtime.environment, name)))
+        return self._runtime.solvers[OWNERS[name].name].get_shared(OWNERS[name].world_attributes[name])
+
+    def _set(self, name: str, value: object) -> None:
+        runtime = self._runtime
+        if name not in ENVIRONMENT:
+            return runtime.solvers[OWNERS[name].name].set_shared(name, value)
+        change: Any = {name: tuple(ENVIRONMENT.checked(name, value).tolist())}
+        with runtime.lock:
+            runtime.check_open()
+            return runtime.change_environment(replace(runtime.environment, **change))
 
     @property
     def device(self) -> str:
         """The device in use now: "cpu" or "cuda:N"."""
-        return self._keeper.device.name
+        return self._runtime.device.name
 
     @property
     def cuda_context(self) -> Context | None:
         """For your own solvers. It closes when the world does or leaves this GPU. None on the CPU."""
-        return getattr(self._keeper.device, "context", None)
+        return getattr(self._runtime.device, "context", None)
 
     @property
     def max_dt(self) -> float:
@@ -128,19 +126,63 @@ class World(WithBodies):
     @property
     def cloths(self) -> list[Cloth | ClothBatch]:
         """The cloths and batches, in the order in which they were added."""
-        return self._cloth.handles()
+        return list_cloths(self._cloth)
 
-    def add_cloth(self, fabric: Fabric, **settings: object) -> Cloth:
+    @property
+    def bodies(self) -> list[Body | BodyBatch]:
+        """The bodies, planes and batches, in the order in which they were added."""
+        return calls.list_bodies(self._rigid)
+
+    @property
+    def joints(self) -> list[Joint]:
+        """In the order in which they were added."""
+        return calls.list_joints(self._rigid)
+
+    @property
+    def contact_events(self) -> ContactEvents:
+        """The pairs of bodies that began and that ceased to touch in the last finished frame."""
+        return calls.contact_events(self._rigid)
+
+    def add_cloth(self, fabric: Fabric, **settings: Unpack[ClothSettings]) -> Cloth:
         """Adds a cloth at rest in its fabric's shape. Any attribute that can be set is a keyword here."""
-        self._check_open()
-        return cast(Cloth, self._cloth.add(fabric, None, settings))
+        return add_cloths(Cloth, self._cloth, fabric, (), settings)
 
-    def add_cloths(self, fabric: Fabric, count: int, **settings: object) -> ClothBatch:
+    def add_cloths(self, fabric: Fabric, count: int, **settings: Unpack[ClothBatchSettings]) -> ClothBatch:
         """Adds `count` cloths. Each setting is one value for all, or has a leading axis of that length."""
-        self._check_open()
-        return cast(
-            ClothBatch, self._cloth.add(fabric, as_count("count", count, 1, MAX_WORLD_CLOTHS), settings)
-        )
+        shape = (as_count("count", count, 1, MAX_WORLD_CLOTHS),)
+        return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
+
+    def add_body(self, shape: Shape, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[BodySettings]) -> Body:
+        """Adds a rigid body. Any attribute that can be set is a keyword here."""
+        return calls.add_body(self._rigid, shape, {"position": position, **settings})
+
+    def add_bodies(self, shape: Shape | Sequence[Shape], positions: ArrayLike, **settings: Unpack[BodyBatchSettings]) -> BodyBatch:
+        """Adds a body at each of `positions`. The shape and each setting is one for all, or one for each."""
+        return calls.add_bodies(self._rigid, shape, positions, settings)
+
+    def add_plane(self, normal: ArrayLike = (0.0, 1.0, 0.0), offset: float = 0.0, **settings: Unpack[PlaneSettings]) -> Body:
+        """Adds a static body that is solid where `normal` · x + `offset` < 0."""
+        return calls.add_body(self._rigid, Plane(normal, offset), settings)
+
+    def add_joint(
+        self, kind: Literal["ball", "hinge", "fixed", "distance"], a: Body, b: Body | None = None, **settings: Unpack[JointSettings]
+    ) -> Joint:
+        """Joins `a` to `b`, or to the world, as they are now."""
+        return calls.add_joint(self._rigid, kind, a, b, settings)
+
+    def body(self, id: int) -> Body:
+        """The body that an event or a query names."""
+        return calls.find_body(self._rigid, id)
+
+    def cast_rays(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = MAX_LENGTH, *, mask: int = ALL_BITS) -> Records:
+        """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity."""
+        return calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
+
+    def overlaps(
+        self, shape: Shape, positions: ArrayLike, rotations: ArrayLike = IDENTITY, *, margin: float = 0.0, mask: int = ALL_BITS
+    ) -> Records:
+        """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
+        return calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
 
     def add_task(
         self,
@@ -155,10 +197,10 @@ class World(WithBodies):
 
         With `on_host_thread=True` it runs only on a thread that simulates, waits, polls or awaits.
         """
-        self._check_open()
-        after, before = self._edges(after), self._edges(before)
+        self._runtime.check_open()
+        after, before = self._runtime.task_names(after), self._runtime.task_names(before)
         task = self._pipeline.add_task(name, fn, after, before, on_host_thread=on_host_thread)
-        self._tasks[task] = fn, on_host_thread
+        self._tasks[name] = fn, on_host_thread
         return task
 
     def add_solver(
@@ -169,70 +211,53 @@ class World(WithBodies):
         *,
         pooled: bool = False,
     ) -> Solver:
-        """Runs another solver between the same gates as the cloth, and between the named tasks.
+        """Runs another solver between the same gates as the engine's, and between the named tasks.
 
         If the world was loaded with a state under this solver's name, the solver is given it now.
         """
-        self._check_open()
-        self._pipeline.add_solver(solver, self._edges(after), self._edges(before), pooled=pooled)
+        self._runtime.check_open()
+        self._pipeline.add_solver(solver, self._runtime.task_names(after), self._runtime.task_names(before), pooled=pooled)
         with ExitStack() as undo:
             undo.callback(self._pipeline.remove, solver)
             if solver.name in self._unclaimed:
                 hand_over(solver, self._unclaimed[solver.name])
                 del self._unclaimed[solver.name]
             undo.pop_all()
-        self._keeper.guests = [*self._keeper.guests, solver]
         return solver
-
-    def _edges(self, names: str | Iterable[str]) -> Any:
-        """The rigid solver's tasks may be named before there is a body."""
-        listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-        steps = ("rigid.begin_frame", "rigid.kernel", "rigid.end_frame")
-        if any(name in steps for name in listed) and all(
-            guest.name != "rigid" for guest in self._keeper.guests
-        ):
-            self._rigid_solver()
-        return listed if isinstance(names, Iterable) else names
 
     def remove(self, item: Cloth | ClothBatch | Body | BodyBatch | Joint | Task | Solver) -> None:
         """Removes anything that was added. A frame in flight finishes with it."""
-        self._check_open()
-        if isinstance(item, Cloth | ClothBatch):
-            self._cloth.remove(item)
-        elif isinstance(item, Body | BodyBatch | Joint):
-            if item._solver is not self._rigid:
-                raise ValueError(f"{item!r} belongs to another world")
-            item._solver.remove(item)
-        elif isinstance(item, Task):
+        self._runtime.check_open()
+        if isinstance(item, Handle):
+            item._check_in(self._runtime)
+            item._remove()
+        elif isinstance(item, Task | Solver):
             self._pipeline.remove(item)
-            del self._tasks[item]
-        elif isinstance(item, Solver):
-            self._pipeline.remove(item)
-            self._keeper.guests = [solver for solver in self._keeper.guests if solver is not item]
+            self._tasks.pop(item.name, None)
         else:
             raise TypeError(f"item must be something that was added to the world, not {type(item).__name__}")
 
     def clear(self) -> None:
         """Removes everything that was added."""
-        self._check_open()
-        for own in self._keeper.solvers:
-            own.use(lambda simulation: simulation.clear())
+        self._runtime.check_open()
+        for own in self._runtime.solvers.values():
+            own.peek(lambda simulation: simulation.clear(), None)
         self._pipeline.clear_tasks()
         self._tasks.clear()
-        for solver in self._keeper.guests:
+        for solver in self._runtime.user_solvers:
             self.remove(solver)
         self._unclaimed.clear()
 
     def simulate(self, dt: float) -> Frame:
         """Starts a frame of `dt` seconds, after finishing the last, and returns once its work is enqueued."""
-        keeper = self._keeper
-        if self._closed or keeper.inherited:
-            self._check_open()
+        runtime = self._runtime
+        if runtime.closed or runtime.inherited:
+            self._runtime.check_open()
         if type(dt) is not float or not 0 <= dt < INFINITY:
             dt = as_float("dt", dt, 0, np.finfo(float).max)
-        if keeper.left_behind:
+        if runtime.left_behind:
             with self._between_frames("simulate"):
-                keeper.close_left_behind()
+                runtime.close_left_behind()
         return self._pipeline.simulate(dt if dt < self._max_dt else self._max_dt, dt)
 
     def step(self, dt: float) -> Frame:
@@ -251,28 +276,26 @@ class World(WithBodies):
         """Records from now until it is stopped, and keeps the last `frames` frames."""
         from treadle.profiling.profile import Profile
 
-        self._check_open()
+        self._runtime.check_open()
         return Profile(self._pipeline, frames=frames, nvtx=nvtx)
 
     def migrate(self, device: str) -> None:
         """Finishes the frame in flight and moves to `device`, with the same handles."""
         device = checked_name(device)
         with self._between_frames("migrate"):
-            self._keeper.migrate(device)
+            self._runtime.migrate(device)
 
     def snapshot(self) -> Snapshot:
         """Finishes the frame in flight, and copies all but the tasks."""
         with self._between_frames("snapshot"):
-            return take_snapshot(self._keeper, self._unclaimed)
+            return take_snapshot(self._runtime, self._unclaimed)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Goes back to `snapshot`. What was added since is removed, and what was removed comes back."""
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
         with self._between_frames("restore"):
-            if "rigid" in snapshot._states:
-                self._rigid_solver()
-            self._unclaimed = restore_snapshot(self._keeper, snapshot)
+            self._unclaimed = restore_snapshot(self._runtime, snapshot)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a snapshot to a file, which takes the place of an older one only once it is whole."""
@@ -280,7 +303,7 @@ class World(WithBodies):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "auto", **options: Any) -> Self:
-        """A new world from a saved one. `options` are those of `World`; its cloths are in `cloths`."""
+        """A new world from a saved one. `options` are those of `World`; its items are in `cloths`, `bodies` and `joints`."""
         return cls._from_snapshot(read_snapshot(os.fspath(path)), device, options)
 
     @classmethod
@@ -296,16 +319,14 @@ class World(WithBodies):
 
     def close(self) -> None:
         """Finishes the frame in flight and frees the device. Arrays that were read stay valid."""
-        if self._closed or self._keeper.inherited:
+        if self._runtime.closed or self._runtime.inherited:
             return
         try:
             self._pipeline.close()
         finally:
-            # Closing from inside a task is refused, and leaves the frame running.
-            with self._keeper.lock:
-                if self._cloth.dispatcher is None and not self._closed:
-                    self._closed, self._tasks = True, {}
-                    self._keeper.close()
+            if self._pipeline._closed:  # closing from inside a task is refused, and leaves the frame running
+                self._tasks = {}
+                self._runtime.close()
 
     def __enter__(self) -> Self:
         return self
@@ -314,14 +335,14 @@ class World(WithBodies):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<World on {self.device}{', closed' * self._closed}>"
+        return f"<World on {self.device}{', closed' * self._runtime.closed}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The tasks go in the state, which may lead back to this world through the cloths that they use."""
-        for solver in self._keeper.guests:
+        for solver in self._runtime.user_solvers:
             raise TypeError(f"a world with the solver {solver.name!r} cannot be pickled: save it instead")
-        arguments = self.snapshot(), self._keeper.wanted, asdict(self._keeper.options)
-        tasks = [(task.name, *options) for task, options in self._tasks.items()]
+        arguments = self.snapshot(), self._runtime.wanted, asdict(self._runtime.options)
+        tasks = [(task.name, *self._tasks[task.name]) for task in self._pipeline._plan.tasks]
         edges = [(source.name, target.name) for source, target in self._pipeline._plan.edges]
         return self._from_snapshot, arguments, (tasks, edges)
 
@@ -336,13 +357,8 @@ class World(WithBodies):
 
     @contextmanager
     def _between_frames(self, call: str) -> Iterator[None]:
-        self._check_open()
-        with self._pipeline._between_frames(call), self._keeper.lock:
-            self._check_open()
+        self._runtime.check_open()
+        with self._pipeline._between_frames(call), self._runtime.lock:
+            self._runtime.check_open()
             yield
 
-    def _check_open(self) -> None:
-        if self._closed:
-            raise ClosedError("the world is closed")
-        if self._keeper.inherited:
-            raise ClosedError(INHERITED)

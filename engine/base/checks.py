@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.names import did_you_mean
+
 
 def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None:
     if array.size and not (low <= float(array.min()) and float(array.max()) <= high):
@@ -33,7 +35,8 @@ def as_flag(name: str, value: object) -> bool:
 
 def as_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        advice = did_you_mean(value, choices) if isinstance(value, str) else ""
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}{advice}")
     return value.lower()
 
 

@@ -1,311 +1,192 @@
-"""All that the user can set on a group of cloths, checked, and what of it has yet to be staged."""
+"""All that users can read and set of cloth. Run `make generate` after a change."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
-from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
-from treadle.cloth.cooking.pinning import Pinning
-from treadle.cloth.cooking.pins import particle_mask
-from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
-from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
-from treadle.cloth.settings import SETTINGS, check_substeps, checked_setting
-from treadle.cloth.skin import Skin, check_bones
-from treadle.cloth.state import GroupState, Placement
-from treadle.cloth.storage import Residents, objects
-from treadle.cloth.tracks import make_track
-from treadle.device.inputs import as_floats
-
-# In the order in which keywords are applied: some depend on earlier ones.
-ATTRIBUTES = (
-    *SETTINGS,
-    "mass",
-    "masses",
-    "pinned",
-    "skin",
-    *COLLIDER_NAMES,
-    *(name for name in GUIDE_TRACKS if name != "attachments"),
-    "positions",
-    "velocities",
-)
-# After any of these the pins may be away from their rest positions, which the plain path cannot follow.
-_DISPLACING = {"origin", "rotation", "pinned", "skin", "pin_targets", "motion_constraints", "positions"}
-_CONTACT_FILTERS = {"collision_group", "collision_mask", "self_collision_subset"}
-
-Shape = tuple[int, ...]
-Mask = NDArray[np.bool_]
+from treadle.base.checks import read_only
+from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN
+from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
+from treadle.core.environment import ENVIRONMENT
 
 
-class Attributes:
-    """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
+class Effect(Enum):
+    """Any change also wakes the cloth."""
 
-    def __init__(self, residents: Residents, fabric: Fabric, count: int, max_dt: float) -> None:
-        self._residents = residents
-        self._fabric, self._cooked = fabric, fabric._cooked
-        self._max_dt = max_dt
-        self.values = {
-            name: np.full((count, *np.shape(setting.default)), setting.default)
-            for name, setting in SETTINGS.items()
-        }
-        self.colliders = Colliders(residents, count)
-        self.tracks = self.colliders.tracks | {name: make_track(name, count) for name in GUIDE_TRACKS}
-        self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
-        self._bones_needed = np.zeros(count, np.int32)
-        self.displaced = np.zeros(count, bool)
-        self.may_sleep = False
-        self.changed = {*SETTINGS, "pinned"}
-        self.commands = np.zeros(count, np.int32)
-        self.placements: list[Placement] = []
-        self.drops_others = False  # a change may have taken it from under other cloths
+    NEEDS_FULL_PATH = auto()  # unless it has its default
+    NEEDS_FULL_PATH_UNLESS_ZERO = auto()
+    ALIKE_IN_A_BUNDLE = auto()  # the basic path reads it once for all the cloths that share SIMD lanes
+    ROUTINE = auto()  # games set it in every frame, and a new value needs no new plan
+    DISPLACES = auto()  # the pins may then be away from their rest positions, which needs the full path
+    FILTERS_CONTACTS = auto()  # another cloth may lose its support
+    REPLANS = auto()  # for the world's; a cloth's own are compared with its plan, unless routine
 
-    def set_all(self, values: Mapping[str, object], cloths: slice, shape: Shape) -> None:
-        for name in values:
-            if name not in ATTRIBUTES:
-                raise TypeError(f"a cloth has no setting {name!r}; it has {', '.join(ATTRIBUTES)}")
-        if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
-            raise TypeError("give mass, masses or areal_density, not both")
-        check_substeps(
-            values.get("frequency", self.values["frequency"]), values.get("iterations", 1), self._max_dt
-        )
-        for name in sorted(values, key=ATTRIBUTES.index):
-            self.set(name, values[name], cloths, shape)
-        if "skin" in values and "positions" not in values:
-            self.placements.insert(0, ("positions", cloths, None))
 
-    def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
-        differs: Any = True
-        if name in SETTINGS:
-            differs = self._set_value(name, value, cloths, shape)
-        elif name in COLLIDER_NAMES:
-            name, differs = self.colliders.set(name, value, cloths, shape)
-        elif name in GUIDE_TRACKS:
-            rows = self._guide_rows(name, value, cloths, shape)
-            differs = (self.may_sleep or name in _CONTACT_FILTERS) and self.tracks[name].differs(cloths, rows)
-            self.tracks[name].set(cloths, rows)
-        elif name == "mass":
-            density, area = SETTINGS["areal_density"], self._cooked.area
-            masses = checked_setting(
-                name, value, shape, replace(density, low=density.low * area, high=density.high * area)
-            )
-            differs = self.get("mass", cloths) != masses
-            name, self.values["areal_density"][cloths] = "areal_density", masses / area
-        elif name in ("masses", "pinned"):
-            self._repin(name, value, cloths)
-        elif name == "skin":
-            differs = [skin is not value for skin in self.skins[cloths]]
-            self._set_skin(value, cloths)
-        else:
-            self._place(name, value, cloths, shape)
-        self.changed.add(name)
-        if name in _DISPLACING:
-            self.displaced[cloths] = True
-        elif name in _CONTACT_FILTERS and np.any(differs):
-            self.drops_others = True
-        if self.may_sleep and np.any(differs):
-            self.command(Command.WAKE, cloths, differs)
+FULL, ALIKE, ROUTINE = (Effect.NEEDS_FULL_PATH,), (Effect.ALIKE_IN_A_BUNDLE,), (Effect.ROUTINE,)
+DISPLACES, FILTERS, REPLANS = (Effect.DISPLACES,), (Effect.FILTERS_CONTACTS,), (Effect.REPLANS,)
+ONES, ZEROS = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
+NO_STRETCH_LIMIT = 1000.0
 
-    def get(self, name: str, cloths: slice) -> Any:
-        """With a leading axis, or as a list where the cloths' values are not arrays."""
-        by_vertex = self._cooked.particle_of_vertex
-        if name in SETTINGS:
-            return self.values[name][cloths].copy()
-        if name in COLLIDER_NAMES:
-            return self.colliders.get(name, cloths)
-        if name in GUIDE_TRACKS:
-            rows = self.tracks[name].get(cloths)
-            if name == "self_collision_subset":
-                return rows[:, by_vertex, 0] > 0 if rows.size else np.ones((len(rows), len(by_vertex)), bool)
-            return from_rows(name, rows[:, by_vertex] if name in BY_VERTEX and rows.size else rows)
-        if name == "mass":
-            return self.values["areal_density"][cloths] * self._cooked.area
-        if name == "skin":
-            return self.skins[cloths].tolist()
-        by_particle = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])
-        return by_particle[:, by_vertex] * (
-            self.particle_masses()[cloths, None] if name == "masses" else True
-        )
 
-    def particle_masses(self) -> NDArray[np.float64]:
-        """The mean, for each cloth."""
-        report = self._cooked.report
-        return self.values["areal_density"] * (
-            self._cooked.area / (report.particles - report.unused_vertices)
-        )
+def _list(name: str, item: tuple[int, ...], doc: str, rows: str = "k", **options: Any) -> Attribute:
+    options = {"unit": "m", "effects": ROUTINE, "extent": f"`({rows}, {', '.join(map(str, item))})`"} | options
+    return Attribute(name, read_only(np.zeros((0, *item), np.float32)), doc, takes="Numbers | None", **options)
 
-    def command(self, bits: int, cloths: slice, which: Any = True) -> None:
-        # The latest word on sleep holds.
-        self.commands[cloths] = np.where(
-            which, self.commands[cloths] & ~Command.SLEEP | bits, self.commands[cloths]
-        )
-        self.may_sleep |= bits == Command.SLEEP
-        self.changed.add("commands")
 
-    def reset(self, cloths: slice) -> None:
-        still = np.broadcast_to(np.float32(0), self._fabric.vertices.shape)
-        self._add_placement("positions", cloths, None)
-        self._add_placement("velocities", cloths, still)
-        self.command(Command.TELEPORT | Command.HALT, cloths)
+def _result(name: str, doc: str, **options: Any) -> Attribute:
+    return Attribute(name, None, doc, takes="", **options)
 
-    def attach(self, cloth: slice, vertices: object, slot: int, points: Floats) -> None:
-        """Pins `vertices` to the body in `slot`, if any. `points` are all vertices in the body's frame."""
-        cooked, track = self._cooked, self.tracks["attachments"]
-        pinned = self.pinnings[cloth.start].pinned
-        chosen = pinned if vertices is None else cooked.pins(vertices) & (cooked.pinning.masses > 0)
-        if slot and not chosen.any():
-            raise ValueError("vertices must name some, unless the cloth has pins")
-        rows = track.get(cloth)[0] if track.counts[cloth.start] else np.zeros((len(pinned), 4), np.float32)
-        rows[chosen, :3], rows[chosen, 3] = points[cooked.vertex_of_particle[chosen]], slot
-        if slot and (chosen & ~pinned).any():
-            self.set("pinned", (pinned | chosen)[cooked.particle_of_vertex], cloth, ())
-        self._set_attachments(cloth, rows)
 
-    def detach(self, slots: range) -> None:
-        track = self.tracks["attachments"]
-        for index in np.flatnonzero(track.counts):
-            cloth = slice(int(index), int(index) + 1)
-            rows = track.get(cloth)[0]
-            if (gone := (rows[:, 3] >= slots.start) & (rows[:, 3] < slots.stop)).any():
-                rows[gone] = 0
-                self._set_attachments(cloth, rows)
+# fmt: off
+COLLIDER_LISTS = [
+    _list("spheres", (4,), "Centre and radius."),
+    _list("capsules", (2, 4), "The spheres at the two ends. Unequal radii taper."),
+    _list("planes", (4,), "Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length."),
+    Attribute("convexes", (), "Each is solid where all its planes are.", unit="m", extent="lists of planes",
+              gives="tuple[Floats, ...]", takes="Numbers | None", effects=ROUTINE),
+    _list("triangles", (3, 3), "One-sided: their corners run anticlockwise as seen from outside."),
+    Attribute("fields", (), "Solid meshes.", extent="a list of `DistanceField`", one_for_all=True,
+              gives="tuple[DistanceField, ...]", takes="Sequence[DistanceField] | None", effects=ROUTINE),
+    _list("field_poses", (7,), "Each field's translation and rotation. At first they are unmoved."),
+]
 
-    def _set_attachments(self, cloth: slice, rows: Floats) -> None:
-        self.tracks["attachments"].set(cloth, rows if rows[:, 3].any() else rows[:0])
-        self.changed.add("attachments")
-        self.displaced[cloth] = True
-        self.command(Command.WAKE, cloth)
+# Keywords are applied in this order, after the settings: some depend on earlier ones.
+CLOTH = Attributes("a cloth", "cloths", {
+    "Time, mass and state": [
+        Setting("frequency", 300.0, "Substeps a second. Higher stretches less and costs more.", unit="Hz",
+                low=1, high=1e6, extent="1 to 10,000 / `max_dt`", field="frequency", effects=ALIKE),
+        Setting("iterations", 1, "Passes over the constraints in a substep.", low=1, high=100, effects=FULL),
+        Setting("enabled", True, "A disabled cloth stands still and keeps its velocities."),
+        Setting("areal_density", 0.2, "Mass by area. It matters against air and other cloths.", unit="kg/m²",
+                low=1e-9, high=1e9, field="particle_mass"),
+        Attribute("mass", "", "`areal_density` times the fabric's area.", unit="kg", gives="float"),
+        Attribute("masses", "by area", "Each particle's. Welded vertices are one particle. Give only one of "
+                  "`areal_density`, `mass` and `masses`.", unit="kg", extent="`(n,)`", gives="Doubles",
+                  one_for_all=True),
+        Setting("gravity_scale", 1.0, "The share of the world's gravity that it feels.", low=-1e3, high=1e3,
+                effects=FULL),
+        _list("accelerations", (3,), "Added to each particle's gravity.", "n", unit="m/s²"),
+        Setting("damping", 1.0, "Velocity relative to the frame decays as exp(-damping · t).", unit="1/s",
+                high=1e6, field="velocity_kept", effects=ALIKE),
+        Setting("damping_axes", ONES, "Multiplies `damping` on each axis.", high=1e3, field="velocity_kept"),
+        Attribute("positions", "at rest", "Of each vertex, in the cloth's frame. Pins stay where they are "
+                  "put.", unit="m", extent="`(n, 3)`", effects=DISPLACES),
+        Attribute("velocities", "0", "Of each vertex, relative to the cloth's frame.", unit="m/s",
+                  extent="`(n, 3)` or `(3,)`"),
+    ],
+    "Material": [
+        Setting("stretch_stiffness", 1.0, "Along the sides of faces. 0 is off and 1 is rigid.", field="shares"),
+        Setting("shear_stiffness", 0.5, "Across quads.", field="shares"),
+        Setting("bend_stiffness", 0.1, "Between particles two apart. It resists sharp folds, and is weak near "
+                "flat.", field="shares"),
+        Setting("angle_stiffness", 0.0, "Towards the fabric's own angles between triangles. It keeps creases.",
+                field="angle_share", effects=FULL),
+        Setting("stretch_limit", NO_STRETCH_LIMIT, "Past this share of its rest length, a side is rigid.",
+                low=1, high=NO_STRETCH_LIMIT, effects=FULL),
+        Setting("compression_limit", 0.0, "Below this share of its rest length, a side is rigid.",
+                effects=FULL),
+        Setting("rest_scale", 1.0, "Multiplies rest and tether lengths.", low=0.1, high=10, effects=FULL),
+        Setting("tethers", True, "Each particle stays within its rest distance of its nearest pin.",
+                effects=ALIKE),
+        Setting("tether_scale", 1.0, "Multiplies the tethers' lengths.", low=0.1, high=10, effects=ALIKE),
+        Setting("tether_stiffness", 1.0, "Of the tethers.", field="tether_share", effects=ALIKE),
+    ],
+    "The frame": [
+        Setting("origin", ZEROS, "Where the cloth's frame is in the world after the next step.", unit="m",
+                low=-MAX_ORIGIN, high=MAX_ORIGIN, takes_scalar=False, field="pose",
+                effects=FULL + ROUTINE + DISPLACES),
+        Setting("rotation", (*ZEROS, 1.0), "The frame's rotation after the next step.", unit="x, y, z, w",
+                low=-1e6, high=1e6, takes_scalar=False, is_rotation=True, field="pose",
+                effects=FULL + ROUTINE + DISPLACES),
+        Setting("linear_inertia", ONES, "The share of the frame's acceleration that is felt."),
+        Setting("angular_inertia", ONES, "The share of the frame's angular acceleration that is felt."),
+        Setting("centrifugal_inertia", ONES, "The share of the centrifugal and Coriolis forces that is felt."),
+        Setting("linear_drag", ZEROS, "An acceleration against the frame's velocity, in proportion to it.",
+                unit="1/s", high=1e3),
+        Setting("angular_drag", ZEROS, "An acceleration against the frame's turning, in proportion to it.",
+                unit="1/s", high=1e3),
+    ],
+    "Following a character": [
+        Attribute("pinned", "the fabric's", "Which vertices are pinned. New pins stay where they are. Setting "
+                  "it cooks new tethers, and clears `pin_targets`.", extent="as for a `Fabric`", gives="Mask",
+                  takes="Pins", one_for_all=True, effects=DISPLACES),
+        _list("pin_targets", (3,), "Where the pinned vertices are after the next step, exactly. It overrides "
+              "the skin.", extent="`(pins, 3)` or `(n, 3)`", effects=ROUTINE + DISPLACES),
+        Attribute("skin", None, "What binds the cloth to `bones`.", extent="a `Skin`", gives="Skin | None",
+                  takes="Skin | None", one_for_all=True, effects=DISPLACES),
+        _list("bones", (4, 4), "From the rest pose to the posed one, acting on column vectors. With none, the "
+              "pose is at rest.", "b", unit=""),
+        _list("motion_constraints", (4,), "A sphere for each particle to stay in. A radius of 0 holds it.", "n",
+              effects=ROUTINE + DISPLACES),
+        _list("separation_constraints", (4,), "A sphere for each particle to stay out of. Always rigid.", "n"),
+        Setting("motion_scale", 1.0, "Multiplies the radii of motion constraints, and the skin's travel.",
+                high=1e3),
+        Setting("motion_bias", 0.0, "Added to those radii, after `motion_scale`.", unit="m", low=-MAX_LENGTH,
+                high=MAX_LENGTH),
+        Setting("motion_stiffness", 1.0, "Of the motion constraints.", field="motion_share"),
+    ],
+    "Colliders": [
+        *COLLIDER_LISTS,
+        Setting("friction", 0.5, "Coulomb's coefficient against colliders. Cloth sticks below the slip angle.",
+                high=1e3, effects=ALIKE),
+        Setting("thickness", 0.005, "The gap that particles keep from colliders.", unit="m", high=MAX_LENGTH,
+                effects=ALIKE),
+        Setting("swept", True, "Tests fast particles and colliders along their paths.", effects=ALIKE),
+        Setting("pushes_bodies", False, "Whether dynamic bodies feel the cloth."),
+        _list("virtual_particles", (3,), "Corner weights of further points of contact, on every triangle.",
+              unit="", extent="`(k, 3)`, k ≤ 16"),
+        Setting("contact_mass_scale", 1.0, "How much heavier a particle is while it touches, so that its "
+                "neighbours pull it in less.", low=1, high=1e3, effects=FULL),
+    ],
+    "Air": [
+        replace(ENVIRONMENT.settings["wind"], doc="In world space. Added to the world's.", effects=ROUTINE),
+        Setting("gusts", 0.0, "How much the wind varies, as a share of its speed.", high=2),
+        Setting("gust_period", 2.0, "Between the main gusts, which travel with the wind.", unit="s", low=1e-3,
+                high=1e6),
+        Setting("drag", 1.0, "The drag coefficient.", high=100, effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
+        Setting("lift", 0.0, "The lift coefficient.", high=100, effects=FULL),
+        Setting("air_density", 1.2, "It scales drag and lift.", unit="kg/m³", high=1e5),
+    ],
+    "Cloth against cloth": [
+        Setting("self_collision_distance", 0.0, "The gap between its own particles. 0 is off.", unit="m",
+                high=MAX_LENGTH, extent="up to 4 mean edges", effects=FULL),
+        Setting("self_collision_stiffness", 1.0, "Of that gap.", field="self_collision_share"),
+        Attribute("self_collision_subset", "all", "The vertices that collide with any cloth.",
+                  extent="indices or a mask", gives="Mask", takes="Numbers | None", one_for_all=True,
+                  effects=ROUTINE + FILTERS),
+        Setting("collision_group", 1, "Two things collide if each one's group has a bit of the other's mask.",
+                unit="32 bits", high=ALL_BITS, effects=FILTERS),
+        Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits", high=ALL_BITS,
+                effects=FILTERS),
+    ],
+    "Sleep": [
+        Setting("sleep_speed", 0.0, "It sleeps once all of it is slower. 0 is never.", unit="m/s", high=1e6),
+        Setting("sleep_interval", 0.1, "Between tests for sleep.", unit="s", high=1e6),
+        Setting("sleep_count", 5, "How many tests in a row it must pass to sleep.", low=1, high=10**6),
+    ],
+    "Results": [
+        _result("normals", "Of unit length, in the cloth's frame.", extent="`(n, 3)`"),
+        _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m", extent="`(2, 3)`"),
+        _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),
+        _result("world_bounds", "A box in the world around `bounds`.", unit="m", extent="`(2, 3)`"),
+        _result("asleep", "Whether it slept through the last frame.", gives="bool"),
+        _result("failed", "Whether it turned non-finite and was stopped. `reset` revives it.", gives="bool"),
+    ],
+})
 
-    def rest_poses(self, cloths: slice) -> Floats:
-        """The fabric's shape under each cloth's skin and bones."""
-        poses = np.repeat(self._fabric.vertices[None], cloths.stop - cloths.start, axis=0)
-        for index in np.flatnonzero(self.skins[cloths].astype(bool)):
-            cloth = cloths.start + int(index)
-            poses[index] = self.skins[cloth]._posed(
-                poses[index], self.get("bones", slice(cloth, cloth + 1))[0]
-            )
-        return poses
-
-    def _set_value(self, name: str, value: object, cloths: slice, shape: Shape) -> Mask:
-        array = checked_setting(name, value, shape)
-        if name == "frequency":
-            check_substeps(array, self.values["iterations"][cloths], self._max_dt)
-        elif name == "iterations":
-            check_substeps(self.values["frequency"][cloths], array, self._max_dt)
-        elif name == "self_collision_distance" and array.max() > (
-            most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
-        ):
-            raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
-        self.may_sleep |= name == "sleep_speed" and bool(array.any())
-        held = self.values[name][cloths]
-        differs: Mask = (held != array).reshape(len(held), -1).any(axis=1)
-        held[...] = array
-        return differs
-
-    def state(self, readable: bool) -> GroupState:
-        """Of a group that has not started."""
-        tracks, fields = self.colliders.state(readable, {})
-        device = self._residents.device if readable else None
-        tracks |= {
-            name: self.tracks[name].state(device) for name in GUIDE_TRACKS if self.tracks[name].capacity
-        }
-        values = {name: array.copy() for name, array in self.values.items()}
-        by_cloth = {
-            name: getattr(self, name).copy() for name in ("pinnings", "skins", "displaced", "commands")
-        }
-        return GroupState(values, tracks, fields, placements=tuple(self.placements), **by_cloth)
-
-    def restore(self, state: GroupState, any_asleep: bool) -> None:
-        for name, held in self.values.items():
-            if held.tobytes() != state.values[name].tobytes():
-                held[...] = state.values[name]
-                self.changed.add(name)
-        self.changed.update(self.colliders.restore(state.tracks, state.fields))
-        self.changed.update(
-            name for name in GUIDE_TRACKS if self.tracks[name].restore(state.tracks.get(name))
-        )
-        if (self.pinnings != state.pinnings).any() or (self.skins != state.skins).any():
-            self.pinnings, self.skins = state.pinnings.copy(), state.skins.copy()
-            self._bones_needed[:] = [0 if skin is None else skin._bone_count for skin in self.skins]
-            self.changed |= {"pinned", "skin"}
-        self.displaced, self.commands = state.displaced.copy(), state.commands.copy()
-        self.placements = list(state.placements)
-        self.may_sleep = any_asleep or bool(
-            self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
-        )
-        self.changed |= {"commands", "lengths"}
-
-    def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
-        firsts, vertex_count = self._cooked.vertex_of_particle, len(self._fabric.vertices)
-        if name == "self_collision_subset":
-            if value is None:
-                return np.zeros((0, 4), np.float32)
-            subset = particle_mask(name, value, self._cooked.particle_of_vertex, len(firsts))
-            return np.repeat(subset[:, None], 4, axis=1).astype(np.float32)
-        if name in BY_VERTEX:
-            items = checked_items(name, value, shape, [vertex_count])
-            return to_rows(
-                name, items[..., firsts, :] if items.size and len(firsts) < vertex_count else items
-            )
-        if name == "pin_targets":
-            pinned = self._common_pinning(cloths).pinned[self._cooked.particle_of_vertex]
-            items = checked_items(name, value, shape, [int(pinned.sum()), vertex_count])
-            return to_rows(name, items[..., pinned, :] if items.shape[-2] == vertex_count else items)
-        items = checked_items(name, value, shape)
-        if name == "bones":
-            check_bones(items.shape[-3], self._bones_needed[cloths].max())
-        return to_rows(name, items)
-
-    def _common_pinning(self, cloths: slice) -> Pinning:
-        pinnings: set[Pinning] = set(self.pinnings[cloths])
-        if len(pinnings) > 1:
-            raise ValueError("the batch's cloths differ in their pins or masses: set this on batch[i]")
-        return pinnings.pop()
-
-    def _repin(self, name: str, value: object, cloths: slice) -> None:
-        cooked, olds = self._cooked, set(self.pinnings[cloths])
-        if name == "pinned":
-            pinned = cooked.pins(value)
-            news = {old: cooked.repinned(pinned, old.masses) for old in olds}
-            for track in ("pin_targets", "attachments"):
-                self.tracks[track].set(cloths, np.zeros((0, 4), np.float32))
-                self.changed.add(track)
-        else:
-            masses = as_floats(name, value, 1e-15, 1e9)
-            if masses.shape != (wanted := (len(self._fabric.vertices),)):
-                raise ValueError(f"masses must be one for each vertex, of shape {wanted}, not {masses.shape}")
-            if masses.max() > 1e9 * masses.min():
-                raise ValueError("masses must be within a factor of 1e9 of each other")
-            masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
-            news = {old: cooked.repinned(old.pinned, masses) for old in olds}
-            self.values["areal_density"][cloths] = masses.sum() / cooked.area
-        self.pinnings[cloths] = [news[old] for old in self.pinnings[cloths]]
-        self.changed |= {"pinned", "areal_density"}
-
-    def _set_skin(self, skin: object, cloths: slice) -> None:
-        if skin is not None:
-            if not isinstance(skin, Skin):
-                raise TypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
-            if len(skin._bones) != len(self._fabric.vertices):
-                raise ValueError(
-                    f"skin has {len(skin._bones):,} vertices, not {len(self._fabric.vertices):,}"
-                )
-            for rows in np.unique(self.tracks["bones"].counts[cloths]):
-                check_bones(rows // ROWS_PER_BONE, skin._bone_count)
-        self.skins[cloths], self._bones_needed[cloths] = skin, 0 if skin is None else skin._bone_count
-
-    def _place(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
-        limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self._fabric.vertices.shape
-        array = as_floats(name, value, -limit, limit)
-        if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
-            raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")
-        self._add_placement(name, cloths, array.astype(np.float32))
-
-    def _add_placement(self, name: str, cloths: slice, values: Floats | None) -> None:
-        """In place of one for the same cloths, so that none pile up while a game is paused."""
-        self.placements = [placement for placement in self.placements if placement[:2] != (name, cloths)]
-        self.placements.append((name, cloths, values))
-        self.drops_others |= name == "positions"
+SHARED = Attributes("a world", "worlds", {
+    "The world": [
+        Attribute("wind_field", None, "Wind that differs from place to place, added to `wind`.", unit="m/s",
+                  extent="a `WindField`", gives="WindField | None", takes="WindField | None"),
+        Setting("cloth_collision_distance", 0.0, "The gap between particles of different cloths. 0 is off.",
+                unit="m", high=MAX_LENGTH, effects=REPLANS),
+        Setting("cloth_collision_stiffness", 1.0, "The share of an overlap between cloths that one iteration "
+                "removes.", effects=REPLANS),
+        Setting("cloth_collision_iterations", 8, "How often in a frame cloths are separated.", low=1, high=1000,
+                effects=REPLANS),
+    ],
+})
+# fmt: on
+WORLD_COLLIDERS = Attributes("a world", "worlds", {"Colliders": COLLIDER_LISTS})

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.state import Floats, GroupState
+from treadle.base.hints import Floats
+from treadle.cloth.state import GroupState
 
 
 def catch_up(motion: Mapping[str, NDArray[Any]], group: GroupState, fabric: Fabric) -> None:
-    status, carrier = motion["status"], motion["status"]["to"]
-    turn = compose(group.values["rotation"], inverse(carrier["pose"]["rotation"]))
+    status, frame = motion["status"], motion["status"]["to"]
+    turn = compose(group.values["rotation"], inverse(frame["pose"]["rotation"]))
     for name in ("velocity", "spin"):
-        carrier[name] = rotate(turn, carrier[name])
+        frame[name] = rotate(turn, frame[name])
     for name in ("origin", "rotation"):
-        carrier["pose"][name] = status["felt"][name] = group.values[name]
+        frame["pose"][name] = status["felt"][name] = group.values[name]
     for cloth in np.flatnonzero(group.displaced):
         pinned = group.pinnings[cloth].pinned[fabric._cooked.particle_of_vertex]
         if pinned.any() and (pins := _pins(group, int(cloth), fabric, pinned)) is not None:

@@ -1,8 +1,8 @@
 """The colliders of a group of cloths, or of the world."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +11,30 @@ from treadle.base.checks import read_only
 from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.state import Objects, TrackState
-from treadle.cloth.storage import Residents, Volume, map_distinct, objects
+from treadle.cloth.storage import Volume, map_distinct, objects, volume_of
+from treadle.core.assets import Assets
 from treadle.cloth.tracks import make_track
-from treadle.core.attribute import unit_quaternions
+from treadle.core.attribute import Shape, unit_quaternions
 from treadle.geometry.fields import DistanceField
 
-COLLIDER_NAMES = (*COLLIDER_KINDS, "field_poses")
 UNMOVED = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)
 
 
+class Edit(NamedTuple):
+    """One that has been checked, and not yet made."""
+
+    name: str  # of what has to be staged
+    differs: Any  # for which cloths it is a change
+    write: Callable[[], object]
+
+
 class Colliders:
-    def __init__(self, residents: Residents, cloth_count: int) -> None:
-        self._residents = residents
+    def __init__(self, assets: Assets, cloth_count: int) -> None:
+        self._assets = assets
         self.tracks = {kind: make_track(kind, cloth_count) for kind in COLLIDER_KINDS}
         self.volumes = objects((), cloth_count)  # each cloth's fields, on the device
 
-    def set(
-        self, name: str, value: object, cloths: slice, shape: tuple[int, ...]
-    ) -> tuple[str, NDArray[np.bool_]]:
-        """Returns the kind that `name` belongs to, and the cloths for which it changed."""
+    def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
         kind, volumes = "fields" if name == "field_poses" else name, None
         if name == "fields":
             volumes = self._checked_fields(value)
@@ -44,11 +49,13 @@ class Colliders:
                 if name == "convexes"
                 else to_rows(name, checked_items(name, value, shape))
             )
-        differs = self.tracks[kind].differs(cloths, rows)
-        self.tracks[kind].set(cloths, rows)
-        if volumes is not None:
-            self.volumes[cloths] = objects(volumes, 1)
-        return kind, differs
+
+        def write() -> None:
+            self.tracks[kind].set(cloths, rows)
+            if volumes is not None:
+                self.volumes[cloths] = objects(volumes, 1)
+
+        return Edit(kind, self.tracks[kind].differs(cloths, rows), write)
 
     def get(self, name: str, cloths: slice) -> Any:
         """With a leading axis, or as a list where the cloths' values are not arrays."""
@@ -67,7 +74,7 @@ class Colliders:
 
     def state(self, readable: bool, arrivals: Mapping[str, Floats]) -> tuple[dict[str, TrackState], Objects]:
         """The tracks that have rows, and each cloth's fields."""
-        device = self._residents.device if readable else None
+        device = self._assets.device if readable else None
         tracks = {
             kind: track.state(device, arrivals.get(kind))
             for kind, track in self.tracks.items()
@@ -91,9 +98,9 @@ class Colliders:
         fields = () if value is None else value
         if not isinstance(fields, Sequence) or not all(isinstance(field, DistanceField) for field in fields):
             raise TypeError(f"fields must be a list of DistanceField, not {value!r}")
-        return tuple(self._residents.volume(field) for field in fields)
+        return tuple(volume_of(self._assets, field) for field in fields)
 
-    def _posed_fields(self, value: object, cloths: slice, shape: tuple[int, ...]) -> Floats:
+    def _posed_fields(self, value: object, cloths: slice, shape: Shape) -> Floats:
         rows = self.tracks["fields"].get(cloths)
         count = rows.shape[1] // ROWS_PER_FIELD
         poses = checked_items("field_poses", value, shape, [count])

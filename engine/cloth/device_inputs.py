@@ -1,11 +1,18 @@
 """New targets that are on the GPU already, and go into their tracks without passing through the host."""
 
-from treadle.cloth.attributes import Attributes
-from treadle.cloth.launching import Launcher
-from treadle.cloth.layout import Command, DeviceInput
+from itertools import count
+
+import numpy as np
+
+from treadle.base.hints import Array
+from treadle.cloth.edits import Edits
+from treadle.cloth.layout import DEVICE_INPUT_REQUEST, ROW_BYTES, Command, DeviceInput
 from treadle.cloth.rows import ITEMS
 from treadle.cloth.tracks import Track
+from treadle.core.attribute import Shape
+from treadle.device.interface import Device, Kernels, Memory, Program, Queue, Team
 
+BLOCK = 256
 RULES = {
     DeviceInput.SPHERES: "finite, with no negative radius",
     DeviceInput.CAPSULES: "finite, with no negative radius",
@@ -13,54 +20,66 @@ RULES = {
 }
 
 
-class Feeding:
-    def __init__(self, launcher: Launcher) -> None:
-        self._feeder = launcher.feeder
+class DeviceInputs:
+    """One kernel checks an array, and the next copies it, in the order of the solver's queue."""
+
+    def __init__(self, device: Device, queue: Queue, kernels: Kernels) -> None:
+        self._device, self._queue, self._kernels = device, queue, kernels
+        self._program: Program | None = None
+        self._refusal_address, self._refusal = device.create_signal()
+        self._verdict = device.allocate(8)
+        device.write(self._verdict, np.zeros(1, np.uint64))
+        self._tickets = count(1)
+        self.forget()
+
+    def forget(self) -> None:
         # The arrays are kept until the frame that takes them has ended.
-        self._fed: dict[Track, dict[int, object]] = {}
-        self._fed_before: dict[Track, dict[int, object]] = {}
+        self._taken: dict[Track, dict[int, object]] = {}
+        self._taken_before: dict[Track, dict[int, object]] = {}
         self.is_active = False
 
-    def feed(
-        self, attributes: Attributes, name: str, value: object, cloths: slice, shape: tuple[int, ...]
-    ) -> bool:
+    def take(self, edits: Edits, name: str, value: object, cloths: slice, shape: Shape) -> bool:
         """False if `value` has to go through the host: only there can a list change its length."""
-        if self._feeder is None or name.upper() not in DeviceInput.__members__ or name in attributes.changed:
+        if name.upper() not in DeviceInput.__members__ or name in edits.changed:
             return False
-        track, item = attributes.tracks[name], ITEMS[name]
-        rows = track.counts[cloths]
-        if not rows[0] or (rows != rows[0]).any():
+        track, item = edits.tracks[name], ITEMS[name]
+        counts = track.counts[cloths]
+        rows = int(counts[0])
+        if not rows or (counts != rows).any() or (array := self._queue.borrow(name, value)) is None:
             return False
-        items = (int(rows[0]) // (item[0] if len(item) > 1 else 1), *item)
-        array = self._feeder.borrow(name, value)
+        items = (rows // (item[0] if len(item) > 1 else 1), *item)
         if array.dtype != "float32" or array.shape not in (items, shape + items):
             return False
-        self._feeder.copy(
-            DeviceInput[name.upper()],
-            array,
-            track.address_of(cloths.start),
-            track.capacity,
-            len(rows),
-            int(rows[0]),
-        )
-        track.note_fed(self._feeder.read_back)
-        self._fed.setdefault(track, {})[cloths.start] = array
-        self.is_active = True
-        if attributes.may_sleep:
-            attributes.command(Command.WAKE, cloths)
+        stride = rows * (array.nbytes > rows * ROW_BYTES)
+        addresses = array.address, track.address_of(cloths.start), self._verdict.address, self._refusal_address
+        request = *addresses, next(self._tickets), len(counts), rows, stride, track.capacity, DeviceInput[name.upper()]
+        (self._program or self._record()).replay(np.array(request, DEVICE_INPUT_REQUEST).tobytes())
+        self._queue.hold_back_default_stream()  # the owner may change the array as soon as it likes
+        track.note_device_input(self._read_back)
+        self._taken.setdefault(track, {})[cloths.start], self.is_active = array, True
+        if edits.may_sleep:
+            edits.command(Command.WAKE, cloths)
         return True
+
+    def _record(self) -> Program:
+        program: Program
+        with self._kernels.record(self._queue) as program:
+            for kernel in ("check_input", "take_input"):
+                program.launch(kernel, Team(self._kernels.processors, BLOCK), DEVICE_INPUT_REQUEST)
+        self._program = program
+        return program
+
+    def _read_back(self, memory: Memory, nbytes: int) -> Array:
+        self._queue.mark().synchronize()
+        return self._device.read(memory, nbytes, lasting=True)
 
     def end_frame(self) -> None:
         """Targets that have stopped changing are copied to the host, where they outlast the device."""
-        assert self._feeder is not None
-        for track in self._fed_before.keys() - self._fed.keys():
+        for track in self._taken_before.keys() - self._taken.keys():
             track.catch_up()
-        self._fed_before, self._fed = self._fed, {}
-        self.is_active = bool(self._fed_before)
-        if (kind := self._feeder.take_refusal()) is not None:
+        self._taken_before, self._taken, self.is_active = self._taken, {}, bool(self._taken)
+        if self._refusal[0]:
+            kind, self._refusal[0] = DeviceInput(self._refusal[0]), 0
             raise ValueError(
                 f"{kind.name.lower()} must be {RULES[kind]}: an array on the GPU was not, and was ignored"
             )
-
-    def forget(self) -> None:
-        self._fed, self._fed_before, self.is_active = {}, {}, False

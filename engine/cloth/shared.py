@@ -1,55 +1,106 @@
-"""The attributes through which users set what all of a world's cloths share."""
+"""What all the cloths of a world share: colliders, a wind field, and how they collide with each other."""
 
-from __future__ import annotations
+from functools import partial
+from typing import Any
 
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+import numpy as np
 
-from treadle.base.errors import ClosedError
-from treadle.cloth.handles import Floats
-from treadle.geometry.fields import DistanceField
+from treadle.base.checks import read_only
+from treadle.base.hints import Floats
+from treadle.base.interrupts import run_whole
+from treadle.cloth.attributes import SHARED, WORLD_COLLIDERS
+from treadle.cloth.colliders import Colliders, Edit
+from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
+from treadle.cloth.state import SharedState
+from treadle.cloth.storage import Volume, volume_of
+from treadle.core.assets import Assets
+from treadle.core.attribute import as_value
+from treadle.core.environment import Vector
+from treadle.device.interface import Queue
+from treadle.geometry.fields import WindField
 
-if TYPE_CHECKING:
-    from treadle.cloth.solver import ClothSolver
-
-Value = TypeVar("Value")
-
-
-class Shared(Generic[Value]):
-    """An attribute of an object whose `_cloth` is the solver. A change applies from the next frame."""
-
-    def __init__(self, doc: str) -> None:
-        self.__doc__ = doc
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    @overload
-    def __get__(self, holder: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, holder: object, owner: type) -> Value: ...
-    def __get__(self, holder: Any, owner: type) -> Any:
-        if holder is None:
-            return self
-        return holder._cloth.use(lambda simulation: simulation.environment.get(self._name))
-
-    def __set__(self, holder: Any, value: object) -> None:
-        if holder._cloth.dispatcher is None:
-            raise ClosedError("the world is closed")
-        holder._cloth.use(lambda simulation: simulation.environment.set(self._name, value))
+ONLY = slice(0, 1)
 
 
-class WorldColliders:
-    """Colliders in world space, which stop every cloth. They take what a cloth's own take."""
+class Shared:
+    def __init__(self, assets: Assets) -> None:
+        self._assets = assets
+        self.values = SHARED.defaults()
+        self._colliders = Colliders(assets, 1)
+        self._wind_field: Volume | None = None
+        self.changed = {"wind"}
+        self.disturbed = False  # whether the next frame wakes every cloth
+        self._record = np.zeros(1, WORLD_RECORD)
+        self._memory = assets.device.allocate(self._record.nbytes)
+        self.address = self._memory.address
+        self.rows = dict.fromkeys(COLLIDER_KINDS, 0)  # as staged
+        self._arrivals: dict[str, Floats] = {}  # targets of the last frame, to be the starts of the next
+        self._held: object = None  # what the staged record points at
 
-    __slots__ = ("_cloth",)
+    @property
+    def needs_staging(self) -> bool:
+        return bool(self.changed or self._arrivals or self.disturbed)
 
-    spheres = Shared[Floats]("(k, 4)")
-    capsules = Shared[Floats]("(k, 2, 4)")
-    planes = Shared[Floats]("(k, 4)")
-    convexes = Shared[tuple[Floats, ...]]("Lists of planes.")
-    triangles = Shared[Floats]("(k, 3, 3)")
-    fields = Shared[tuple[DistanceField, ...]]("Solid meshes.")
-    field_poses = Shared[Floats]("(k, 7)")
+    def set(self, name: str, value: object) -> None:
+        staged, differs, write = self._prepare(name, value)
 
-    def __init__(self, solver: ClothSolver) -> None:
-        self._cloth = solver
+        def commit() -> None:
+            write()
+            if np.any(differs):
+                self.changed.add(staged)
+                self.disturbed = True
+
+        run_whole(commit)
+
+    def _prepare(self, name: str, value: object) -> Edit:
+        if name in WORLD_COLLIDERS:
+            return self._colliders.prepare(name, value, ONLY, ())
+        if name in self.values:
+            array = SHARED.checked(name, value)
+            return Edit(name, array != self.values[name], partial(np.copyto, self.values[name], array, "unsafe"))
+        if value is not None and not isinstance(value, WindField):
+            raise TypeError(f"wind_field must be a WindField or None, not {type(value).__name__}")
+        volume = None if value is None else volume_of(self._assets, value)
+        return Edit(name, volume is not self._wind_field, partial(setattr, self, "_wind_field", volume))
+
+    def get(self, name: str) -> Any:
+        if name in self.values:
+            return as_value(self.values[name].copy())
+        if name == "wind_field":
+            return self._wind_field and self._wind_field.field
+        value = self._colliders.get(name, ONLY)[0]
+        return read_only(value) if isinstance(value, np.ndarray) else value
+
+    def restart(self) -> None:
+        """Colliders that moved while there was no cloth to stage them for are at their targets already."""
+        for kind in self.changed.intersection(COLLIDER_KINDS):
+            self._colliders.tracks[kind].renew()
+
+    def stage(self, queue: Queue, wind: Vector) -> None:
+        tracks, record = self._colliders.tracks, self._record
+        while self._arrivals:
+            kind, rows = self._arrivals.popitem()
+            if not tracks[kind].is_renewed:
+                tracks[kind].stage_arrival(queue, rows)
+        for kind in self.changed.intersection(COLLIDER_KINDS):
+            tracks[kind].stage(self._assets.device, queue, record["colliders"][kind])
+            self._arrivals[kind] = tracks[kind].arranged().copy()
+        self.rows = {kind: int(track.counts[0]) for kind, track in tracks.items()}
+        record["wind"] = wind
+        record["wind_field"] = self._wind_field.record if self._wind_field else 0
+        self._held = self._wind_field, self._colliders.volumes.copy()
+        queue.stage(self._memory, record)
+        self.changed.clear()
+        self.disturbed = False
+
+    def state(self, disturbed: bool, readable: bool) -> SharedState:
+        tracks, fields = self._colliders.state(readable, self._arrivals)
+        values = {name: array.copy() for name, array in self.values.items()}
+        return SharedState(values, tracks, fields, self.get("wind_field"), disturbed or self.disturbed)
+
+    def restore(self, state: SharedState) -> None:
+        for name, value in {**state.values, "wind_field": state.wind_field}.items():
+            self.set(name, value)
+        self._arrivals.clear()
+        self.changed.update(self._colliders.restore(state.tracks, state.fields), ["wind"])
+        self.disturbed = state.disturbed

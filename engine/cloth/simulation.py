@@ -1,309 +1,295 @@
-"""A world's cloths on one device, and their three steps."""
+"""A world's cloths on one device."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.base.errors import ClosedError
+from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
-from treadle.cloth.attributes import Attributes
-from treadle.cloth.device_inputs import Feeding
-from treadle.cloth.environment import Environment
+from treadle.cloth.attributes import CLOTH, SHARED, Effect
+from treadle.cloth.device_inputs import DeviceInputs
+from treadle.cloth.edits import Edits
 from treadle.cloth.group import Group
-from treadle.cloth.launching import create_launcher
-from treadle.cloth.launching.jobs import DEMANDS, Cloths, Crowd, nearby_bytes
+from treadle.cloth.launching import cpu, gpu
+from treadle.cloth.launching.jobs import DEMANDS, Cloths, Colliding, nearby_bytes
 from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
-from treadle.cloth.results import Results
+from treadle.cloth.results import MOTION, Results
+from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps
-from treadle.cloth.state import ClothState, Identity
-from treadle.cloth.storage import Residents
-from treadle.core.checkpoints import Checkpoint, Checkpoints
-from treadle.core.coupling import Meeting
-from treadle.core.exports import Loans
-from treadle.core.read_ahead import ReadAhead
+from treadle.cloth.shared import Shared
+from treadle.cloth.state import ClothIdentity, ClothState
+from treadle.cloth.storage import output_layout
+from treadle.core.arena import Arenas
+from treadle.core.attribute import Shape
+from treadle.core.checkpoints import Checkpoint, Region
+from treadle.core.simulation import Simulation, Site
 from treadle.device.inputs import is_on_gpu
-from treadle.device.interface import Device
-from treadle.tasks import Fence
+from treadle.device.interface import Program
+
+BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
+RESULTS = frozenset(CLOTH).difference(CLOTH.keywords).union(MOTION)
+REPLANNING = SHARED.having(Effect.REPLANS)
 
 
-class ClothSimulation:
+class ClothSimulation(Simulation[ClothState, Group]):
     """A frame's Python visits only the groups that the user has touched since the last one."""
 
-    def __init__(self, device: Device, meeting: Meeting, max_dt: float) -> None:
-        self._device, self._meeting, self._max_dt = device, meeting, max_dt
-        self._queue = device.create_queue("cloth")
-        self._launcher = create_launcher(device, self._queue)
-        self._ahead = ReadAhead(self._queue)
-        self._residents = Residents(device)
-        self._checkpoints = Checkpoints(device, self._queue, meeting.schedule)
-        meeting.on_bodies_lost = self.lose_bodies
-        self._feeding = Feeding(self._launcher)
-        self.environment = Environment(self._residents, meeting.gravity)
-        self._alarm_address, alarm = device.create_signal()
+    name, item, world_attributes = "cloth", "cloth", SHARED
+    write_section, read_section = staticmethod(cloth_tree), staticmethod(read_cloth)
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._kernels = self._device.load_kernels(self.name, sort_keys=np.uint32)
+        self._backend = BACKENDS[self._kernels.backend]
+        self._program: Program | None = None  # None when it has to be recorded again
+        self._arenas = Arenas(self._device, self._queue)
+        self._results = Results(self._device, self._kernels, self._create_outputs)
+        self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
+        self._shared = Shared(site.assets)
+        self._alarm_address, alarm = self._device.create_signal()
         self._alarm = alarm.data  # quicker to look at than the array
-        self._world_address = self.environment.memory.address
-        self._dt, self._gravity, self._body_slots = 0.0, [0.0, 0.0, 0.0], 0
-        self._frames, self._time = 0, 0.0
-        self.groups: dict[Identity, Group] = {}
-        self._results: dict[Identity, Results] = {}
-        self._cloth_count = self._vertex_count = 0
+        self._frame: tuple[Any, ...] = ()  # the start of its input
+        self._gravity, self._proxy_slots = site.environment.gravity, 0
+        self._totals = (0, 0)  # of cloths and vertices
         self._changed: dict[Group, None] = {}
-        self._replan = self._world_resized = False
-        self._world_changed_at = -1
+        self._is_stale = self._world_resized = self._launched = False
+        self._world_changed_at = self._placements_kept_since = -1
         self._starting: list[Group] = []
-        self._journalling: set[Group] = set()
-        self._removed: list[Group] = []  # a frame in flight may still be using their memory
-        self._loans = Loans(self._queue)
-        self.running = self._launched = False
+        self._placed: dict[Group, None] = {}  # those that keep placements
+        site.coupling.listeners.append(self._lose_colliders)
 
-    def group(self, identity: Identity) -> Group:
-        if identity not in self.groups:
-            raise ClosedError("this cloth was removed, or its world was closed")
-        return self.groups[identity]
-
-    def add(self, identity: Identity, values: Mapping[str, object]) -> None:
-        count = identity.count
-        for what, total, limit in (
-            ("cloths", self._cloth_count + count, MAX_WORLD_CLOTHS),
-            ("particles", self._vertex_count + count * len(identity.fabric.vertices), MAX_WORLD_PARTICLES),
-        ):
+    def add(self, identity: ClothIdentity, values: Mapping[str, object]) -> None:
+        totals = self._totals_with(identity, 1)
+        for what, total, limit in zip(("cloths", "particles"), totals, (MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES), strict=True):
             if total > limit:
                 raise ValueError(f"a world may have at most {limit:,} {what}; this would make {total:,}")
         group = self._create_group(identity, values)
         if not self.groups:
-            self.environment.restart()
-        self._enter(identity, group)
+            self._shared.restart()
 
-    def _create_group(self, identity: Identity, values: Mapping[str, object]) -> Group:
-        attributes = Attributes(self._residents, identity.fabric, identity.count, self._max_dt)
-        attributes.set_all(values, slice(0, identity.count), identity.shape)
-        attributes.drops_others = False  # nothing lies on it yet
-        tile_room = self._launcher.tile_room(identity.fabric.report.particles, identity.count)
-        return Group(self._residents, identity.fabric, attributes, identity.count, tile_room)
+        def commit() -> None:
+            self.groups[identity], self._changed[group], self._totals, self._is_stale = group, None, totals, True
 
-    def _enter(self, identity: Identity, group: Group) -> None:
-        self.groups[identity], self._changed[group] = group, None
-        self._results[identity] = Results(group, self._device, self._launcher, self._ahead)
-        self._count(group, 1)
+        run_whole(commit)
 
-    def _count(self, group: Group, sign: int) -> None:
-        self._cloth_count += sign * group.count
-        self._vertex_count += sign * group.count * len(group.fabric.vertices)
-        self._replan = True
+    def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
+        count = sign * identity.count
+        return self._totals[0] + count, self._totals[1] + count * len(identity.fabric.vertices)
 
-    def remove(self, identity: Identity) -> None:
-        group = self.group(identity)
-        del self.groups[identity]
-        self._results.pop(identity).forget()
-        self._changed.pop(group, None)
-        self._journalling.discard(group)
-        self._count(group, -1)
-        self._removed.append(group)
-        self._loans.release(lambda key: key[0] is identity)
-        self._lose_support()
+    def _create_group(self, identity: ClothIdentity, values: Mapping[str, object]) -> Group:
+        fabric, count = identity.fabric, identity.count
+        edits = Edits(self._site.assets, fabric, count, self._site.max_dt)
+        edits.set_all(values, slice(0, count), identity.shape)
+        edits.drops_others = False  # nothing lies on it yet
+        outputs = self._create_outputs(output_layout(count, len(fabric.vertices)))
+        tile_room = self._backend.tile_room(self._kernels, fabric.report.particles, count)
+        return Group(self._site.assets, fabric, edits, outputs, tile_room)
+
+    def remove(self, identity: ClothIdentity) -> None:
+        group, totals = self.group(identity), self._totals_with(identity, -1)
+
+        def commit() -> None:
+            self._totals, self._is_stale = totals, True
+            self.groups.pop(identity, None)
+            self._changed.pop(group, None)
+            self._placed.pop(group, None)
+            self._removed.append(group)
+            self._lose_support()
+            group.outputs.forget()
+
+        run_whole(commit)
+        group.outputs.release_exports()
         if not self.running:
             self._free_removed()
 
     def _lose_support(self) -> None:
         """A cloth has gone in a way that no frame will see, and another may be asleep on it."""
-        if self.environment.get("cloth_collision_distance"):
-            self.environment.disturbed = True
-
-    def clear(self) -> None:
-        for identity in list(self.groups):
-            self.remove(identity)
+        if self._shared.values["cloth_collision_distance"]:
+            self._shared.disturbed = True
 
     def _free_removed(self) -> None:
+        self._checkpoints.forget_plan()
+        self._starting = [group for group in self._starting if group not in self._removed]
         while self._removed:
             self._removed.pop().close()
-        self._checkpoints.forget_plan()
         if not self.groups:
-            self._launcher.release()
+            self._program = None
+            self._arenas.clear()
 
-    def set(
-        self, identity: Identity, name: str, value: object, cloths: slice, shape: tuple[int, ...]
-    ) -> None:
-        def change(attributes: Attributes) -> None:
-            # Between the first two steps, uploads that are staged would land on top of what is fed.
-            can_feed = (self._launched or not self.running) and is_on_gpu(value)
-            if not (can_feed and self._feeding.feed(attributes, name, value, cloths, shape)):
-                attributes.set(name, value, cloths, shape)
+    def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
+        if name in RESULTS:
+            return self._results.read(self.group(identity), name, self.frames, rows)
+        return self.group(identity).edits.get(name, rows)
+
+    def export(self, identity: ClothIdentity, name: str, rows: slice, shape: Shape) -> Any:
+        return self._results.export(self.group(identity), name, self.frames, rows, shape)
+
+    def set(self, identity: ClothIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
+        def change(edits: Edits) -> None:
+            # Between the first two steps, uploads that are staged would land on top of a device input.
+            may_stay = (self._launched or not self.running) and is_on_gpu(value)
+            if not (may_stay and self._inputs.take(edits, name, value, rows, shape)):
+                edits.set(name, value, rows, shape)
 
         self.edit(identity, change)
 
-    def edit(self, identity: Identity, change: Callable[[Attributes], object]) -> None:
+    def edit(self, identity: ClothIdentity, change: Callable[[Edits], object]) -> None:
         group = self.group(identity)
-        change(group.attributes)
-        if group.attributes.changed:
-            self._changed[group] = None
-        if group.attributes.drops_others:
-            group.attributes.drops_others = False
-            self._lose_support()
-        if group.attributes.placements or not group.started:
-            self._results[identity].forget()
 
-    def lose_bodies(self, slots: range, are_gone: bool) -> None:
-        """They were removed, or put elsewhere. A cloth may be asleep on one, or pinned to one."""
-        self.environment.disturbed = True
+        def commit() -> None:
+            edits = group.edits
+            change(edits)
+            if edits.changed:
+                self._changed[group] = None
+            if edits.drops_others:
+                self._lose_support()
+                edits.drops_others = False
+            if edits.has_new_placements or not group.started:
+                group.outputs.forget()
+
+        run_whole(commit)
+
+    def get_shared(self, name: str) -> Any:
+        return self._shared.get(name)
+
+    def set_shared(self, name: str, value: object) -> None:
+        self._shared.set(name, value)
+
+    def note_environment(self) -> None:
+        self._shared.disturbed = True
+
+    def _lose_colliders(self, slots: range, are_removed: bool) -> None:
+        """A cloth may be asleep on one, or pinned to one."""
+        self._shared.disturbed = True
         for identity, group in self.groups.items():
-            if are_gone and group.attributes.tracks["attachments"].capacity:
-                self.edit(identity, lambda attributes: attributes.detach(slots))
+            if are_removed and group.edits.tracks["attachments"].capacity:
+                self.edit(identity, lambda edits: edits.detach(slots))
 
-    def read(self, identity: Identity, name: str, cloths: slice) -> NDArray[Any]:
-        if identity not in self._results:
-            self.group(identity)
-        return self._results[identity].read(name, cloths, self._frames)
-
-    def lend(self, identity: Identity, name: str, cloths: slice, shape: tuple[int, ...]) -> Any:
-        self.group(identity)
-        array = self._results[identity].lend(name, cloths, shape, self._frames)
-        self._loans.note((identity, name, cloths.start, shape), array)
-        return array
-
-    def has_work(self) -> bool:
-        return bool(self.groups)
-
-    def begin(self, dt: float) -> None:
-        if self.running:
-            self._abandon_frame()
+    def _begin(self, dt: float) -> bool:
         if dt == 0 or not self.groups:
-            return
-        self.running, self._launched = True, False
-        environment = self.environment
-        if environment.needs_staging:
-            self._stage_environment()
+            return False
+        self._launched, environment = False, self._site.environment
+        if self._shared.needs_staging:
+            self._stage_shared()
         if self._changed:
             self._stage_groups()
-        if self._replan or self._body_slots != self._meeting.slots:
-            self._plan()
-        self._dt, self._gravity = dt, environment.values["gravity"].tolist()
+        if self._is_stale or self._proxy_slots != self._coupling.slots:
+            self._record()
+        self._frame = dt, environment.time, self._shared.address, self._alarm_address
+        self._gravity = environment.gravity
+        return True
 
-    def _stage_environment(self) -> None:
-        environment, rows = self.environment, self.environment.rows
-        if environment.disturbed:
-            self._world_changed_at = self._frames
-        self._replan |= any(name.startswith("cloth_collision") for name in environment.changed)
-        environment.stage(self._queue)
-        if environment.rows != rows:
-            self._changed = dict.fromkeys(self.groups.values())
-            self._replan = self._world_resized = True
+    def _stage_shared(self) -> None:
+        shared, rows = self._shared, self._shared.rows
+        if shared.disturbed:
+            self._world_changed_at = self.frames
+        self._is_stale |= not shared.changed.isdisjoint(REPLANNING)
+        shared.stage(self._queue, self._site.environment.wind)
+        if shared.rows != rows:
+            self._restage_all()
+
+    def _restage_all(self) -> None:
+        self._changed = dict.fromkeys(self.groups.values())
+        self._is_stale = self._world_resized = True
+
+    def _recover(self) -> None:
+        self._restage_all()
 
     def _stage_groups(self) -> None:
         for group in self._changed:
-            if group.attributes.placements and self._loans.arrays:  # they land in what was lent
-                self._queue.wait_for_borrowers()
-            self._replan |= group.stage(self._queue, self._frames, self.environment.rows, self._world_resized)
-            if group.journal.has_placements:
-                self._journalling.add(group)
+            if group.edits.has_new_placements:
+                self._placed[group] = None
+                if self._exports.arrays:  # they land in what was exported
+                    self._queue.wait_for_borrowers()
+            self._is_stale |= group.stage(self._queue, self.frames, self._shared.rows, self._world_resized)
         self._changed.clear()
         self._world_resized = False
 
-    def _plan(self) -> None:
-        self._replan = True  # until it has succeeded
+    def _record(self) -> None:
+        self._is_stale, self._program = True, None
         # np.concatenate would match the fields of each group anew, which takes a hundred times as long.
         joined = bytearray().join(group.demands.tobytes() for group in self.groups.values())
         demands = np.frombuffer(joined, DEMANDS)
-        self._body_slots = self._meeting.slots
-        demands["full"] |= any(self.environment.rows.values()) or self._body_slots > 0
-        demands["nearby_bytes"] = nearby_bytes(self._body_slots, demands["pushes_bodies"])
+        self._proxy_slots = self._coupling.slots
+        demands["full"] |= any(self._shared.rows.values()) or self._proxy_slots > 0
+        demands["nearby_bytes"] = nearby_bytes(self._proxy_slots, demands["pushes_bodies"])
         distance, stiffness, iterations = (
-            self.environment.get(f"cloth_collision_{name}")
-            for name in ("distance", "stiffness", "iterations")
+            self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
         )
-        crowd = Crowd(demands[demands["in_crowd"] & (distance > 0)], distance, stiffness, iterations)
-        self._launcher.plan(Cloths.costliest_first(demands), crowd if len(crowd.demands) > 1 else None)
-        self._checkpoints.expect(sum(group.outputs.side_bytes for group in self.groups.values()))
+        chosen = demands[demands["meets_cloths"] & (distance > 0)]
+        colliding = Colliding(chosen, distance, stiffness, iterations) if len(chosen) > 1 else None
+        with self._kernels.record(self._queue) as program:
+            self._backend.record(program, self._kernels, self._arenas, Cloths.costliest_first(demands), colliding)
+        self._arenas.trim()
+        self._checkpoints.expect(sum(group.outputs.layout.nbytes for group in self.groups.values()))
         self._starting = [group for group in self.groups.values() if not group.started]
-        self._replan = False
+        self._program, self._is_stale = program, False
 
-    def launch(self) -> Fence:
+    def _replay(self) -> None:
+        assert self._program is not None
         self._queue.start()
-        bodies = self._meeting.bodies
-        if bodies.ready is not None:
-            self._queue.wait(bodies.ready)
-        frame = PACKED_FRAME_INPUT.pack(
-            self._dt,
-            self._time,
-            self._world_address,
-            self._alarm_address,
-            bodies.proxies,
-            bodies.impulses,
+        proxies, impulses, slots, ready = self._coupling.colliders
+        if ready is not None:
+            self._queue.wait(ready)
+        block = PACKED_FRAME_INPUT.pack(
+            *self._frame,
+            proxies,
+            impulses,
             *self._gravity,
-            min(bodies.slots, self._body_slots),
-            self._frames % FRAME_NUMBERS,
-            self._world_changed_at == self._frames,
+            min(slots, self._proxy_slots),
+            self.frames % FRAME_NUMBERS,
+            self._world_changed_at == self.frames,
         )
-        self._launcher.launch(frame)
+        self._program.replay(block)
         self._launched = True
-        fence = self._queue.fence()
-        if self._ahead.is_active:
-            self._ahead.start(1 - self._frames % 2)
-        return fence
 
-    def end(self, dt: float) -> None:
-        self.running = False
-        self._frames += 1
-        self._time += dt
-        while self._starting:
-            self._starting.pop().started = True
-            self._checkpoints.forget_plan()
-        if self._loans.arrays:
-            self._loans.settle()
-        if self._removed:
-            self._free_removed()
-        if self._checkpoints.is_due(dt):
-            self._take_checkpoint()
-        elif self._journalling and not self._device.can_be_lost:
-            self._trim_journals(self._frames)
+    def _end(self) -> None:
+        if self._starting:
+            run_whole(self._start_groups)
+        else:
+            self._count_frame()
+        if self._placed:
+            self._forget_placements(self._checkpoints.frames if self._device.can_be_lost else self.frames)
         if self._alarm[0]:
             self._report_failures()
-        if self._feeding.is_active:
-            self._feeding.end_frame()
+        if self._inputs.is_active:
+            self._inputs.end_frame()
 
-    def _take_checkpoint(self) -> None:
-        if not self._checkpoints.is_planned:
-            regions = {key: group.outputs.regions() for key, group in self.groups.items() if group.started}
-            if not regions:
-                return
-            self._checkpoints.plan(regions)
-        self._checkpoints.take(self._frames)
-        self._trim_journals(self._checkpoints.frames)
+    def _start_groups(self) -> None:
+        self._checkpoints.forget_plan()
+        for group in self._starting:
+            group.started = True
+        if self.running:
+            self._count_frame()
+        self._starting = []
 
-    def _trim_journals(self, frames: int) -> None:
-        for group in self._journalling:
-            group.journal.forget_before(frames)
-        self._journalling = {group for group in self._journalling if group.journal.has_placements}
+    def _checkpoint_regions(self) -> Mapping[Any, tuple[Region, Region]]:
+        return {key: group.outputs.regions() for key, group in self.groups.items() if group.started}
+
+    def _forget_placements(self, frames: int) -> None:
+        if frames != self._placements_kept_since:
+            for group in self._placed:
+                group.edits.placements.forget_before(frames)
+            self._placed = {group: None for group in self._placed if group.edits.placements}
+            self._placements_kept_since = frames
 
     def _report_failures(self) -> None:
         self._alarm[0] = 0
-        failed = [
+        self._warn_of_failures([
             f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
             for place, identity in enumerate(self.groups)
-            for index in np.flatnonzero(self.read(identity, "failed", slice(0, identity.count)))
-        ]
-        message = (
-            f"{len(failed)} cloth(s) turned non-finite and are stopped until reset(): {', '.join(failed[:8])}"
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
-
-    def _abandon_frame(self) -> None:
-        """After a failed frame: the last finished one is intact, but staged changes still have to land."""
-        self._queue.finish()
-        self.running = False
-        self._free_removed()
+            for index in np.flatnonzero(self.get(identity, "failed", slice(0, identity.count)))
+        ])
 
     def capture(self) -> ClothState:
         dropped = self.running
-        self._abandon_frame()  # even with none, since that shows a fault
+        self._abandon_frame()
         groups = {
-            identity: group.capture(self._frames, self._woken_at(), dropped)
+            identity: group.capture(self.frames, self._woken_at(), dropped)
             for identity, group in self.groups.items()
         }
-        environment = self.environment.state(self._world_changed_at == self._frames, readable=True)
-        return ClothState(groups, environment, self._time)
+        return ClothState(groups, self._shared.state(self._world_changed_at == self.frames, readable=True))
 
     def salvage(self) -> tuple[ClothState, int]:
         checkpoint = self._checkpoints.latest()
@@ -311,43 +297,41 @@ class ClothSimulation:
             identity: group.salvage(checkpoint.parts.get(identity), checkpoint.frames, self._woken_at())
             for identity, group in self.groups.items()
         }
-        environment = self.environment.state(False, readable=False)
-        return ClothState(groups, environment, self._time), self._frames - checkpoint.frames
+        return ClothState(groups, self._shared.state(False, readable=False)), self.frames - checkpoint.frames
 
     def _woken_at(self) -> int:
-        return self._frames + 1 if self.environment.disturbed else self._world_changed_at
+        return self.frames + 1 if self._shared.disturbed else self._world_changed_at
 
-    def restore(self, state: ClothState) -> None:
+    def check_state(self, state: ClothState) -> None:
         for wanted in state.groups.values():
-            check_substeps(wanted.values["frequency"], wanted.values["iterations"], self._max_dt)
+            check_substeps(wanted.values["frequency"], wanted.values["iterations"], self._site.max_dt)
+
+    def restore(self, state: ClothState | None) -> None:
+        state = state or ClothState({}, Shared(self._site.assets).state(False, readable=False))
         if self.running:
             self._abandon_frame()
-        returning = {key: self._create_group(key, {}) for key in state.groups if key not in self.groups}
-        for identity in self.groups.keys() - state.groups.keys():
+        groups = {key: self.groups.get(key) or self._create_group(key, {}) for key in state.groups}
+        for identity in self.groups.keys() - groups.keys():
             self.remove(identity)
-        for identity, group in returning.items():
-            self._enter(identity, group)
-        self._replan |= list(self.groups) != list(state.groups)
-        self.groups = {identity: self.groups[identity] for identity in state.groups}
+        self._is_stale |= list(self.groups) != list(groups)
+        self.groups = groups
+        counts = [(key.count, key.count * len(key.fabric.vertices)) for key in groups]
+        self._totals = sum(cloths for cloths, _ in counts), sum(vertices for _, vertices in counts)
 
-        self._loans.settle()
+        self._exports.settle()
         self._queue.finish()
         self._checkpoints.forget_plan()
-        for identity, group in self.groups.items():
+        for identity, group in groups.items():
             group.restore(state.groups[identity])
-            self._results[identity].forget()
             self._changed[group] = None
-            self._replan |= not group.started
-        self.environment.restore(state.environment)
-        self._starting, self._world_changed_at, self._time = [], -1, state.time
+            self._is_stale |= not group.started
+        self._shared.restore(state.shared)
+        self._starting, self._world_changed_at = [], -1
         motions = {key: group.motion for key, group in state.groups.items() if group.motion is not None}
-        self._checkpoints.replace(Checkpoint(self._frames, motions))
+        self._checkpoints.replace(Checkpoint(self.frames, motions))
 
     def close(self) -> None:
-        self._checkpoints.close()
-        self._loans.close()
-        self._queue.close()
-        self.running = False
-        self._feeding.forget()
+        super().close()
+        self._inputs.forget()
         self.clear()
         self._free_removed()

@@ -7,25 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.hints import Floats, Mask
 from treadle.cloth.fabric import Fabric
+from treadle.core.simulation import Identity
 from treadle.geometry.fields import WindField
 
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Placement = tuple[str, slice, Floats | None]  # positions or velocities; None stands for the rest pose
 
 
 @dataclass(frozen=True, eq=False)
-class Identity:
-    """What handles refer to. It outlasts a move to another device, and a removal that is rolled back."""
-
+class ClothIdentity(Identity):
     fabric: Fabric
-    shape: tuple[int, ...]  # () for a cloth, (count,) for a batch
-
-    @property
-    def count(self) -> int:
-        return self.shape[0] if self.shape else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +44,7 @@ class GroupState:
 
 
 @dataclass(frozen=True, eq=False)
-class EnvironmentState:
+class SharedState:
     values: Mapping[str, NDArray[Any]]
     tracks: Mapping[str, TrackState]
     fields: Objects
@@ -61,6 +54,5 @@ class EnvironmentState:
 
 @dataclass(frozen=True, eq=False)
 class ClothState:
-    groups: Mapping[Identity, GroupState]
-    environment: EnvironmentState
-    time: float
+    groups: Mapping[ClothIdentity, GroupState]
+    shared: SharedState

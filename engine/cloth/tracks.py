@@ -41,7 +41,7 @@ class Track:
         assert self._memory is not None
         return self._memory.address + cloth * self.capacity * ROW_BYTES
 
-    def note_fed(self, read_back: ReadBack) -> None:
+    def note_device_input(self, read_back: ReadBack) -> None:
         self._read_back = read_back
 
     def catch_up(self) -> None:
@@ -100,7 +100,7 @@ class Track:
         targets = self.arranged()
         renewed, size = self.is_renewed or self._restored is not None, targets.nbytes
         if renewed:
-            starts = self._starts(device, targets)
+            starts = self._restored = self._starts(device, targets)  # kept, should what follows fail
             if self._memory is None or self._memory.nbytes != 2 * size:
                 memory = device.allocate(2 * size)
                 self.close()

@@ -1,46 +1,147 @@
-"""A setting's default and range, and the check of a value against them."""
+"""The one declaration of each thing that users can read or set.
 
-from dataclasses import dataclass
-from typing import Any
+Checks, staging and saving follow from it here. `make generate` derives the typed API, the kernels' fields and
+the manual's tables.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum
+from typing import Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.checks import read_only
+from treadle.base.hints import Array, Doubles
+from treadle.base.names import did_you_mean
 from treadle.device.inputs import as_array, as_floats
 
 ALL_BITS = 2**32 - 1
 
+Shape = tuple[int, ...]  # the leading axis: () for one item, (count,) for a batch
+Value = TypeVar("Value")
+Given = TypeVar("Given")
+
 
 @dataclass(frozen=True)
-class Setting:
+class Attribute:
+    """One that its solver reads and sets with code of its own, such as a list or a result."""
+
+    name: str
     default: Any
+    doc: str
+    _: KW_ONLY
+    unit: str = ""
+    extent: str = ""  # its shape or range, in words
+    gives: str = "Floats"  # an annotation
+    takes: str = "Numbers"  # likewise; empty if it cannot be set
+    one_for_all: bool = False  # whether a batch takes only one value
+    effects: tuple[Enum, ...] = ()  # what a change does, in its solver's terms
+
+
+@dataclass(frozen=True)
+class Setting(Attribute):
+    """A flag, a whole number, a float or a vector, as its default is."""
+
+    _: KW_ONLY
     low: float = 0.0
     high: float = 1.0
-    plain: Any = None  # the only value that cloth's plain path can run with, if it cannot with all
+    field: str = ""  # of the kernels' record, if its solver derives that; by default it is copied to its own
     takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
     is_rotation: bool = False
 
+    def checked(self, value: object, shape: Shape = (), items: str = "", name: str = "") -> Array:
+        """A batch of `items` also takes one value for all. Errors use `name`, if it is given."""
+        name = name or self.name
+        if isinstance(self.default, bool):
+            array = as_array(name, value, "b", "True or False")
+        else:
+            if isinstance(self.default, int):
+                as_array(name, value, "iu", "a whole number")
+            array = as_floats(name, value, self.low, self.high)
+        item = np.shape(self.default)
+        if array.shape not in (item, shape + item) and (array.ndim or not self.takes_scalar):
+            one = f"{item[0]} numbers" if item else "one value"
+            each = f" or that for each of {shape[0]:,} {items}" if shape else ""
+            raise ValueError(f"{name} must be {one}{each}, not an array of shape {array.shape}")
+        return unit_quaternions(name, array) if self.is_rotation else array
 
-def checked_value(
-    name: str, value: object, shape: tuple[int, ...], setting: Setting, things: str
-) -> NDArray[Any]:
-    """`shape` is () for one thing and (count,) for a batch, which also takes one value for all."""
-    if isinstance(setting.default, bool):
-        array = as_array(name, value, "b", "True or False")
-    else:
-        if isinstance(setting.default, int):
-            as_array(name, value, "iu", "a whole number")
-        array = as_floats(name, value, setting.low, setting.high)
-    item = np.shape(setting.default)
-    if array.shape not in (item, shape + item) and (array.ndim or not setting.takes_scalar):
-        one = f"{item[0]} numbers" if item else "one value"
-        each = f" or that for each of {shape[0]:,} {things}" if shape else ""
-        raise ValueError(f"{name} must be {one}{each}, not an array of shape {array.shape}")
-    return unit_quaternions(name, array) if setting.is_rotation else array
+    def filled(self, shape: Shape = ()) -> Array:
+        """With its default."""
+        return np.full((*shape, *np.shape(self.default)), self.default)
 
 
-def unit_quaternions(name: str, array: NDArray[np.float64]) -> NDArray[np.float64]:
-    lengths: NDArray[np.float64] = np.linalg.norm(array, axis=-1, keepdims=True)
+class Attributes(dict[str, Attribute]):
+    """Those of one kind of item, by name. `sections` are the manual's."""
+
+    def __init__(self, item: str, items: str, sections: Mapping[str, Sequence[Attribute]]) -> None:
+        super().__init__((each.name, each) for section in sections.values() for each in section)
+        self.item, self.items_name, self.sections = item, items, sections
+        self.settings = {name: each for name, each in self.items() if isinstance(each, Setting)}
+        self.keywords = tuple(name for name, each in self.items() if each.takes)
+
+    def having(self, effect: Enum) -> frozenset[str]:
+        return frozenset(name for name, each in self.items() if effect in each.effects)
+
+    def checked(self, name: str, value: object, shape: Shape = ()) -> Array:
+        return self.settings[name].checked(value, shape, self.items_name)
+
+    def check_keywords(self, names: Iterable[str], known: Sequence[str] = (), item: str = "") -> None:
+        known = known or self.keywords
+        for name in names:
+            if name not in known:
+                advice = did_you_mean(name, known) or f"; it has {', '.join(known)}"
+                raise TypeError(f"{item or self.item} has no setting {name!r}{advice}")
+
+    def defaults(self, shape: Shape = ()) -> dict[str, Array]:
+        return {name: setting.filled(shape) for name, setting in self.settings.items()}
+
+    def read_saved(self, saved: Mapping[str, Any], shape: Shape = ()) -> dict[str, Array]:
+        """A setting that is newer than the file has its default."""
+        values = self.defaults(shape)
+        for name, value in saved.items():
+            if name not in values:
+                raise ValueError(f"{self.item} has no setting {name!r} in this version of Treadle")
+            self.checked(name, value, shape)  # its result may differ in the last bits
+            values[name][...] = value
+        return values
+
+
+class Holder(Protocol):
+    def _get(self, name: str) -> Any: ...
+
+    def _set(self, name: str, value: object) -> None: ...
+
+
+class Accessor(Generic[Value, Given]):
+    """An attribute on a class. Reading it gives a `Value`, and setting it takes a `Given`."""
+
+    def __init__(self, attributes: Attributes) -> None:
+        self._attributes = attributes
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self.__doc__ = name, self._attributes[name].doc
+
+    @overload
+    def __get__(self, holder: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, holder: Holder, owner: type) -> Value: ...
+    def __get__(self, holder: Holder | None, owner: type) -> Any:
+        return self if holder is None else holder._get(self._name)
+
+    def __set__(self, holder: Holder, value: Given) -> None:
+        if not self._attributes[self._name].takes:
+            raise AttributeError(f"{self._attributes.item}'s {self._name} cannot be set")
+        holder._set(self._name, value)
+
+
+def as_value(array: Array) -> Any:
+    """As users read it: a Python number, or an array that cannot be written to."""
+    return read_only(array) if array.ndim else array.item()
+
+
+def unit_quaternions(name: str, array: Doubles) -> Doubles:
+    lengths: Doubles = np.linalg.norm(array, axis=-1, keepdims=True)
     if (lengths < 1e-6).any():
         raise ValueError(f"{name} has a quaternion of zero length")
     return array / lengths

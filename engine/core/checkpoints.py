@@ -86,10 +86,6 @@ class Checkpoints:
         self._latest = Checkpoint(0, {})
         self._plan: tuple[Memory, Memory, dict[Any, slice], int] | None = None
 
-    @property
-    def is_planned(self) -> bool:
-        return self._plan is not None
-
     def is_due(self, dt: float) -> bool:
         """Call it at the end of each frame. Unless every frame is wanted, a slow fetch is not waited for."""
         self._age += dt
@@ -102,7 +98,7 @@ class Checkpoints:
         if self._interval < np.inf:
             self._device.prepare_fetch(nbytes)
 
-    def plan(self, regions: Mapping[Any, tuple[Region, Region]]) -> None:
+    def _make_plan(self, regions: Mapping[Any, tuple[Region, Region]]) -> None:
         """Each part has a region for even frames and one for odd."""
         sizes = {key: even[1] for key, (even, _) in regions.items()}
         offsets, total = lay_out(sizes)
@@ -118,8 +114,11 @@ class Checkpoints:
     def forget_plan(self) -> None:
         self._plan = None
 
-    def take(self, frames: int) -> None:
-        assert self._plan is not None
+    def take(self, frames: int, find_regions: Callable[[], Mapping[Any, tuple[Region, Region]]]) -> None:
+        if self._plan is None and (regions := find_regions()):
+            self._make_plan(regions)
+        if self._plan is None:
+            return
         self.latest()
         aside, table, parts, count = self._plan
         copied = self._queue.copy(table.address + frames % 2 * count * COPY_PIECE.itemsize, count)

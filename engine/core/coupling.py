@@ -1,16 +1,13 @@
-"""Where a world's solvers meet, once a frame. The structs mirror those of kernels/geometry/shape.h."""
+"""What solvers tell each other. One publishes colliders, and takes the impulses that others give them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from treadle.core.checkpoints import Schedule
+from treadle.base.hints import Array
 
 
-class Bodies(NamedTuple):
-    """The addresses of this frame's BodyProxies and Impulses, and a mark in the queue that writes them."""
+class Colliders(NamedTuple):
+    """The addresses of this frame's proxies and impulses, and a mark in the queue that writes them."""
 
     proxies: int = 0
     impulses: int = 0
@@ -18,20 +15,23 @@ class Bodies(NamedTuple):
     ready: object = None
 
 
-class Meeting:
+class Coupling:
     """Begin tasks write here, and kernel tasks read. It belongs to one device, as the simulations do."""
 
-    def __init__(self, checkpoint_interval: float) -> None:
-        self.schedule = Schedule(checkpoint_interval)
-        self.gravity = np.zeros(3)
-        self.slots = 0  # how many the bodies will have in the next frame; 0 if there are none
-        self.bodies = Bodies()
-        self.on_bodies_lost: Callable[[range, bool], None] = lambda slots, are_gone: None
+    def __init__(self) -> None:
+        self.slots = 0  # how many the colliders will have in the next frame
+        self.colliders = Colliders()
+        self.listeners: list[Callable[[range, bool], None]] = []
+
+    def announce(self, slots: range, are_removed: bool) -> None:
+        """The colliders in `slots` were removed, or put elsewhere between frames."""
+        for listener in self.listeners:
+            listener(slots, are_removed)
 
 
 @runtime_checkable
-class Carrier(Protocol):
-    """A body, as cloth that is pinned to it sees it."""
+class Anchor(Protocol):
+    """The handle of a collider, for another solver's item that is attached to it."""
 
-    def _anchorage(self, keeper: object) -> tuple[int, NDArray[Any], NDArray[Any]]:
+    def _anchorage(self, runtime: object) -> tuple[int, Array, Array]:
         """Its slot, position and rotation."""

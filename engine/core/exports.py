@@ -1,32 +1,31 @@
-"""Arrays that other libraries were lent. Each is kept until their work on it comes before the solver's."""
+"""Arrays that other libraries hold. Each is kept until their work on it comes before the solver's."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from treadle.base.errors import DeviceError
 from treadle.device.interface import Queue
 
 
-class Loans:
+class Exports:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
-        self.arrays: dict[Any, object] = {}
+        self.arrays: dict[tuple[int, object], object] = {}  # by the id of their owner, and its key
 
-    def note(self, key: object, array: object) -> None:
-        if self.arrays.get(key, array) is not array:
+    def note(self, owner: object, key: object, array: object) -> None:
+        if self.arrays.get((id(owner), key), array) is not array:
             self._queue.wait_for_borrowers()
-        self.arrays[key] = array
+        self.arrays[id(owner), key] = array
 
-    def release(self, which: Callable[[Any], bool]) -> None:
-        if keys := [key for key in self.arrays if which(key)]:
+    def release(self, owner: object) -> None:
+        if any(key[0] == id(owner) for key in self.arrays):
             self._queue.wait_for_borrowers()
-            for key in keys:
-                del self.arrays[key]
+            self.arrays = {key: array for key, array in self.arrays.items() if key[0] != id(owner)}
 
     def settle(self) -> None:
-        """At the end of the next frame, after which the arrays may be written again."""
-        self.release(lambda _: True)
+        """Before their memory is written again or freed."""
+        if self.arrays:
+            self._queue.wait_for_borrowers()
+            self.arrays.clear()
 
     def close(self) -> None:
         with suppress(DeviceError):  # after a fault, nobody's work runs

@@ -1,13 +1,8 @@
 """What a game has read before each of the last two frames is sent to the host without being asked for."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
-from treadle.cloth.storage import OutputStorage
 from treadle.device.interface import EarlyRead, Queue, Span
 
-Part = tuple[OutputStorage, str, int, int]  # the array's name, its first cloth, and one past its last
+Part = tuple[Span, Span]  # on each side
 
 
 class ReadAhead:
@@ -17,29 +12,24 @@ class ReadAhead:
 
     def forget(self) -> None:
         """Some outputs have changed, or are gone."""
+        self._on_its_way: list[dict[Part, EarlyRead]] = [{}, {}]
         self._read: set[Part] = set()  # since the last launch
         self._read_before: set[Part] = set()
         self._usual: set[Part] = set()
         self._spans: list[dict[Part, Span]] = [{}, {}]  # of the usual, by side
-        self._on_its_way: list[dict[Part, EarlyRead]] = [{}, {}]
         self.is_active = False
 
-    def read(self, outputs: OutputStorage, name: str, side: int, cloths: slice) -> NDArray[Any]:
-        part = outputs, name, cloths.start, cloths.stop
-        self._read.add(part)
+    def take(self, part: Part, side: int) -> EarlyRead | None:
+        """Notes that the game wants `part`. Returns the call that gives it, if it was sent ahead."""
         self.is_active = True
-        early = self._on_its_way[side].pop(part, None)
-        return outputs.read(name, side, cloths) if early is None else early()
+        self._read.add(part)
+        return self._on_its_way[side].pop(part, None)
 
     def start(self, side: int) -> None:
         """Call it after the fence of the frame that writes that side."""
+        self._on_its_way[side] = {}  # even if what follows fails
         usual, self._read_before, self._read = self._read & self._read_before, self._read, set()
         if usual != self._usual:
-            self._expect(usual)
-        self._on_its_way[side] = {}  # even if the next line fails
+            self._spans, self._usual = [{part: part[each] for part in usual} for each in range(2)], usual
         self._on_its_way[side] = self._queue.read_ahead(side, self._spans[side])
         self.is_active = bool(self._read_before) or any(self._on_its_way)
-
-    def _expect(self, usual: set[Part]) -> None:
-        self._spans = [{part: part[0].span(part[1], side, *part[2:]) for part in usual} for side in range(2)]
-        self._usual = usual

@@ -1,9 +1,10 @@
 """What a solver needs from a device."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from treadle.tasks import Fence
 
@@ -45,7 +46,7 @@ class Queue(Protocol):
         Each call gives one array, and is good until this `side` comes again. `parts` is never changed.
         """
 
-    def mark(self) -> object:
+    def mark(self) -> Any:
         """A point for another queue to wait for."""
 
     def wait(self, mark: Any) -> None: ...
@@ -57,14 +58,55 @@ class Queue(Protocol):
         """Enqueues the table of CopyPiece at that address."""
 
     def wait_for_borrowers(self) -> None:
-        """Holds later work behind what other libraries have enqueued on arrays that were lent."""
+        """Holds later work behind what other libraries have enqueued on exported arrays."""
+
+    def borrow(self, name: str, array: object) -> Any:
+        """Another library's array with its address, ready for this queue. None if kernels cannot reach it."""
+
+    def hold_back_default_stream(self) -> None:
+        """Holds the later work of such a library behind this queue's."""
 
     def close(self) -> None: ...
+
+
+class Team(NamedTuple):
+    """Who runs a launch: blocks of threads on the GPU, or jobs of one thread each on the CPU."""
+
+    members: int = 1
+    threads: int = 1  # of each block
+    shared_bytes: int = 0
+    is_cooperative: bool = False  # whether the members wait for each other
+
+    @classmethod
+    def covering(cls, threads: int, block: int) -> "Team":
+        return cls(-(-threads // block), block)
+
+
+class Program(Protocol):
+    """Launches that are recorded once for each plan, and replayed with a new input block each time."""
+
+    def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
+        """Records a launch. A dtype among its `arguments` stands for the input, and is the last on the CPU."""
+
+    def replay(self, block: bytes) -> None: ...
+
+
+class Kernels(Protocol):
+    """One solver's, loaded."""
+
+    backend: str  # "cpu" or "gpu": which of the solver's recorders knows their names and teams
+    processors: int  # threads or multiprocessors
+
+    def record(self, queue: Any = None) -> AbstractContextManager[Any]:
+        """Gives a `Program` to fill. With no `queue` it waits for no frame, and is done before the next read."""
 
 
 class Device(Protocol):
     name: str
     can_be_lost: bool
+
+    def load_kernels(self, solver: str, sort_keys: DTypeLike, scans: bool = False) -> Kernels:
+        """All that the solver may launch, sort or scan, so that no feature compiles in a running game."""
 
     def allocate(self, nbytes: int) -> Memory:
         """Dropping it frees it, after the work in flight."""
@@ -89,6 +131,9 @@ class Device(Protocol):
 
     def lend(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
         """A float32 array over `memory` for other libraries, which keeps it alive."""
+
+    def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
+        """The bytes that `fill(address)` has a program with no queue write."""
 
     def create_volume(self, samples: NDArray[Any]) -> Volume:
         """A 3-D grid of one or four floats, for kernels/geometry/grid.h. Dropping it frees it."""

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Container, Mapping
 from io import BytesIO
 from pathlib import Path
+from types import MappingProxyType
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from treadle.base.checks import check_range
 from treadle.base.errors import FormatError
 from treadle.files.outputs import check_output, replacing
 
-VERSION = 3
+VERSION = 4
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 
@@ -114,12 +115,12 @@ def fields_tree(array: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
     }
 
 
-def read_fields(tree: Tree, dtype: np.dtype[Any], newer: Container[str] = ()) -> NDArray[Any]:
-    """The `newer` fields are zero where an older file lacks them."""
+def read_fields(tree: Tree, dtype: np.dtype[Any], defaults: Tree = MappingProxyType({})) -> NDArray[Any]:
+    """A field that an older file lacks takes its value from `defaults`."""
     array = np.zeros(len(next(iter(tree.values()))), dtype)
     for name, leaf in fields_tree(array).items():
-        if name in tree or name not in newer:
-            leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape)
+        is_newer = name not in tree and name in defaults
+        leaf[...] = defaults[name] if is_newer else saved_array(tree, name, leaf.dtype, leaf.shape)
     return array
 
 

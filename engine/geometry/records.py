@@ -48,7 +48,14 @@ def tree_levels(count: int) -> list[int]:
     return sizes
 
 
-def upload(device: Device, geometry: Geometry) -> Memory:
+class ShapeAsset:
+    """A shape on a device. Dropping it frees it."""
+
+    def __init__(self, device: Device, geometry: Geometry) -> None:
+        self.memory = _upload(device, geometry)
+
+
+def _upload(device: Device, geometry: Geometry) -> Memory:
     """One allocation, which begins with the ShapeRecord."""
     arrays = {name: np.asarray(getattr(geometry, name), np.float32, order="C") for name in ROW_ARRAYS}
     arrays |= {name: np.asarray(getattr(geometry, name), np.int32) for name in INDEX_ARRAYS}

@@ -1,33 +1,30 @@
 """A world's bodies as the user has set them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.base.errors import ClosedError
+from treadle.base.checks import as_choice
+from treadle.base.hints import Array
+from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_BODIES
+from treadle.core.assets import Assets
+from treadle.core.attribute import Shape as Leading
 from treadle.core.table import Table
-from treadle.device.interface import Device
 from treadle.geometry.layout import BRANCHES
-from treadle.geometry.records import upload
+from treadle.geometry.records import ShapeAsset
 from treadle.geometry.shapes import Shape
+from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLURALS
 from treadle.rigid.layout import BODY_RECORD, PLACED, STAMPS, WORLD_SLOT, BodyKind
-from treadle.rigid.settings import BODY_SETTINGS, KIND_NAMES, SINGULARS, VALUES, checked
-from treadle.rigid.state import Group, Records
+from treadle.rigid.state import BodyIdentity
 
-Array = NDArray[Any]
-KEYWORDS = (*VALUES, *SINGULARS, "kind")
+ShapeAssets = dict[Shape, ShapeAsset]
+
+KIND_NAMES = [kind.name.lower() for kind in BodyKind]
+SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
+KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
 LOADS = ("impulse", "angular_impulse", "force", "torque")
-
-
-class Resident:
-    """A shape on the device. Dropping it frees it."""
-
-    def __init__(self, device: Device, shape: Shape) -> None:
-        self.shape, self.memory = shape, upload(device, shape._geometry)
 
 
 def volumes_of(shapes: Array) -> Array:
@@ -39,59 +36,50 @@ def volumes_of(shapes: Array) -> Array:
     )
 
 
-class Register:
+class BodyTable(Table):
     """`frame` is always the number of the frame that a change is for."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self.table = Table(BODY_RECORD, STAMPS, BRANCHES)
-        self.groups: dict[Group, list[Resident]] = {}
-        self.owners: dict[int, Group] = {}  # by slot
+    def __init__(self, assets: Assets) -> None:
+        super().__init__(BODY_RECORD, STAMPS, BRANCHES)
+        self._assets = assets
+        self.owners: dict[int, BodyIdentity] = {}  # by slot
         self.next_id = 0
-        self._residents: WeakValueDictionary[Shape, Resident] = WeakValueDictionary()
 
-    def resident(self, shape: Shape) -> Resident:
-        return self._residents.get(shape) or self._residents.setdefault(shape, Resident(self._device, shape))
+    def assets_of(self, shapes: Array) -> ShapeAssets:
+        return {shape: self.asset_of(shape) for shape in dict.fromkeys(shapes)}
 
-    def check_present(self, group: Group) -> None:
-        if group not in self.groups:
-            raise ClosedError("this body was removed, or its world was closed")
+    def asset_of(self, shape: Shape) -> ShapeAsset:
+        return self._assets.once(ShapeAsset, lambda device: ShapeAsset(device, shape._geometry), shape)
 
-    def add(self, shapes: Array, leading: tuple[int, ...], given: Mapping[str, object], frame: int) -> Group:
-        values = _checked_keywords(shapes, leading, given)
-        count = len(shapes)
-        if np.count_nonzero(self.table.taken) + count > MAX_BODIES or self.next_id + count >= 2**31:
+    def prepare(
+        self, shapes: Array, leading: Leading, given: Mapping[str, object], frame: int
+    ) -> tuple[BodyIdentity, ShapeAssets, Callable[[], None]]:
+        """New bodies, what they need on the device, and the call that enters them."""
+        values, count = _checked_keywords(shapes, leading, given), len(shapes)
+        if np.count_nonzero(self.taken) + count > MAX_BODIES or self.next_id + count >= 2**31:
             raise ValueError(
                 f"a world may have at most {MAX_BODIES:,} bodies at a time, and 2**31 in its life"
             )
-        residents = [self.resident(shape) for shape in dict.fromkeys(shapes)]
-        group = Group(self.table.take(count, WORLD_SLOT + 1).start, self.next_id, shapes, leading)
-        self._enter(group, residents)
-        self.table.records["id"][group.slots] = self.next_id + np.arange(count)
-        self.next_id += count
+        assets, records = self.assets_of(shapes), self.blank(count)
+        records["shape"], records["id"] = _addresses(shapes, assets), self.next_id + np.arange(count)
         for name, value in values.items():
-            self._write(name, value, group.slots, frame)
-        return group
+            _write(records, name, value, frame)
+        identity = BodyIdentity(leading, self.find_room(count, WORLD_SLOT + 1).start, self.next_id, shapes)
 
-    def _enter(self, group: Group, residents: list[Resident]) -> None:
-        addresses = {resident.shape: resident.memory.address for resident in residents}
-        self.table.records["shape"][group.slots] = [
-            addresses[shape] for shape in group.shapes[: None if len(addresses) > 1 else 1]
-        ]
-        self.table.taken[group.slots] = True
-        self.groups[group] = residents
-        self.owners.update(dict.fromkeys(range(group.slots.start, group.slots.stop), group))
+        def enter() -> None:
+            self.put(identity.slots, records)
+            self.owners.update(dict.fromkeys(range(identity.first, identity.first + count), identity))
+            self.next_id = identity.first_id + count
 
-    def remove(self, group: Group) -> list[Resident]:
-        """Returns what a frame in flight may still be using."""
-        self.check_present(group)
-        self.table.free(group.slots)
-        for slot in range(group.slots.start, group.slots.stop):
-            del self.owners[slot]
-        return self.groups.pop(group)
+        return identity, assets, enter
+
+    def remove(self, identity: BodyIdentity) -> None:
+        self.free(identity.slots)
+        for slot in range(identity.slots.start, identity.slots.stop):
+            self.owners.pop(slot, None)
 
     def get(self, name: str, shapes: Array, slots: slice) -> Array:
-        records = self.table.records[slots]
+        records = self.records[slots]
         if name == "kind":
             return np.asarray(np.take(KIND_NAMES, records["kind"]))
         if name == "density":
@@ -99,90 +87,90 @@ class Register:
             return np.asarray(
                 np.divide(records["mass"], volumes, out=np.zeros(len(shapes)), where=volumes > 0)
             )
-        return np.array(records[name], bool if name == "static_events" else None)
+        return np.array(records[name], bool if name in SETTINGS and type(SETTINGS[name].default) is bool else None)
 
-    def set(
-        self, name: str, value: object, shapes: Array, slots: slice, leading: tuple[int, ...], frame: int
-    ) -> None:
-        array = checked(name, value, leading)
-        name = SINGULARS.get(name, name)
+    def set(self, name: str, value: object, shapes: Array, slots: slice, leading: Leading, frame: int) -> None:
+        array, name = _checked(name, value, leading), PLURALS.get(name, name)
         if name == "density":
             name, array = "mass", _masses(array, volumes_of(shapes))
         if name == "kind":
             _check_kind(int(array), shapes)
         if name == "static_events":
             _check_events(array, shapes)
-        if name in PLACED or (self.table.records[name][slots] != array.astype(BODY_RECORD[name])).any():
-            self._write(name, array, slots, frame)
 
-    def _write(self, name: str, array: Array, slots: slice, frame: int) -> None:
-        records, field = self.table.records, PLACED.get(name, name)
-        records[field][slots] = array
-        if name in PLACED:
-            records[f"{field}_at"][slots] = frame
-        self.disturb(slots, frame)
+        def commit() -> None:
+            self.touch(slots)
+            _write(self.records[slots], name, array, frame)
+
+        if name in PLACED or (self.records[name][slots] != array.astype(BODY_RECORD[name])).any():
+            run_whole(commit)
 
     def disturb(self, slots: Any, frame: int) -> None:
-        self.table.records["disturbed_at"][slots] = frame
-        self.table.touch(slots)
+        self.touch(slots)
+        self.records["disturbed_at"][slots] = frame
 
-    def push(self, loads: Mapping[str, Array], slots: slice, frame: int) -> None:
-        """They add up until the frame takes them. A body whose share is zero is left alone."""
-        records = self.table.records[slots]
+    def apply(self, loads: Mapping[str, Array], slots: slice, frame: int) -> None:
+        """They add up until the frame takes them. A body whose share is zero is left asleep."""
+        records = self.records[slots].copy()
         is_stale = records["pushed_at"] < frame
         for name in LOADS:
             records[name][is_stale] = 0
             records[name] += loads.get(name, 0)
         records["pushed_at"] = frame
-        self.table.touch(slots)
-        is_pushed = np.broadcast_to(sum(np.abs(load) for load in loads.values()), (len(records), 3)).any(
-            axis=1
-        )
-        records["disturbed_at"][is_pushed] = frame
+        sizes = np.broadcast_to(sum(np.abs(load) for load in loads.values()), (len(records), 3))
+        records["disturbed_at"][sizes.any(axis=1)] = frame
+        self.put(slots, records)
 
-    def steer(
-        self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int
-    ) -> None:
+    def steer(self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int) -> None:
         """`pose` has the rest of each body's pose, which serves unless it has a target already."""
-        records = self.table.records[slots]
+        records = self.records[slots]
         if (records["kind"] != BodyKind.KINEMATIC).any():
             raise ValueError("only a kinematic body has targets: set kind = 'kinematic', or set its position")
         is_new = records["target_at"] < frame
-        for name, values in pose.items():
-            records[f"target_{name}"][is_new] = values[is_new]
-        for name, values in targets.items():
-            records[f"target_{name}"] = values
-        records["target_at"] = frame
-        self.table.touch(slots)
 
-    def state(self, frame: int) -> Records:
-        records = self.table.state(frame)
-        records["shape"] = 0
-        return records
+        def commit() -> None:
+            self.touch(slots)
+            for name, values in pose.items():
+                records[f"target_{name}"][is_new] = values[is_new]
+            for name, values in targets.items():
+                records[f"target_{name}"] = values
+            records["target_at"] = frame
 
-    def restore(self, groups: list[Group], records: Records, frame: int) -> None:
-        residents = [
-            self.groups.get(group) or [self.resident(shape) for shape in dict.fromkeys(group.shapes)]
-            for group in groups
-        ]
-        self.table.restore(records, frame)
-        self.groups, self.owners = {}, {}
-        for group, own in zip(groups, residents, strict=True):
-            self._enter(group, own)
+        run_whole(commit)
+
+    def refill(self, groups: Mapping[BodyIdentity, ShapeAssets], state: Array, frame: int) -> None:
+        self.restore(state, np.zeros(len(state), bool), frame)
+        self.owners = {}
+        for identity, assets in groups.items():
+            self.records["shape"][identity.slots] = _addresses(identity.shapes, assets)
+            self.taken[identity.slots] = True
+            self.owners.update(dict.fromkeys(range(identity.slots.start, identity.slots.stop), identity))
 
 
-def _checked_keywords(
-    shapes: Array, leading: tuple[int, ...], given: Mapping[str, object]
-) -> dict[str, Array]:
-    for name in given:
-        if name not in KEYWORDS:
-            raise TypeError(f"a body has no setting {name!r}; it has {', '.join(KEYWORDS)}")
+def _addresses(shapes: Array, assets: ShapeAssets) -> list[int]:
+    return [assets[shape].memory.address for shape in shapes[: None if len(assets) > 1 else 1]]
+
+
+def _write(records: Array, name: str, array: Array, frame: int) -> None:
+    field = PLACED.get(name, name)
+    records[field], records["disturbed_at"] = array, frame
+    if name in PLACED:
+        records[f"{field}_at"] = frame
+
+
+def _checked(name: str, value: object, leading: Leading) -> Array:
+    if name == "kind":
+        return np.array(KIND_NAMES.index(as_choice(name, value, KIND_NAMES)))
+    return SETTINGS[name].checked(value, leading, "bodies")
+
+
+def _checked_keywords(shapes: Array, leading: Leading, given: Mapping[str, object]) -> dict[str, Array]:
+    BODY.check_keywords(given, KEYWORDS)
     if "mass" in given and "density" in given:
         raise TypeError("give mass or density, not both")
-    volumes = volumes_of(shapes)
-    values = {name: np.array(VALUES[name].default) for name in (*BODY_SETTINGS, *PLACED, "density")}
+    volumes, values = volumes_of(shapes), BODY.defaults()
     values["kind"] = np.array(BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC)
-    values |= {SINGULARS.get(name, name): checked(name, value, leading) for name, value in given.items()}
+    values |= {PLURALS.get(name, name): _checked(name, value, leading) for name, value in given.items()}
     _check_kind(int(values["kind"]), shapes)
     _check_events(values["static_events"], shapes)
     density = values.pop("density")
@@ -191,7 +179,7 @@ def _checked_keywords(
 
 def _masses(densities: Array, volumes: Array) -> Array:
     masses = densities * volumes
-    checked("mass", masses[volumes > 0], masses[volumes > 0].shape)
+    MASS.checked(masses[volumes > 0], masses[volumes > 0].shape)
     return np.asarray(masses)
 
 

@@ -1,64 +1,48 @@
 """The object through which users read and change a joint."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from treadle.base.rotations import compose, inverse
-from treadle.rigid.handles import Body
+from treadle.core.handle import Handle
+from treadle.rigid.handles import Body, body_in
 from treadle.rigid.joint_layout import JointKind
-from treadle.rigid.joints import OPTIONS, UNLIMITED, WORLD_END
+from treadle.rigid.joints import WORLD_END, read_setting
 from treadle.rigid.layout import WORLD_SLOT
+from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import JointIdentity
-
-if TYPE_CHECKING:
-    from treadle.rigid.solver import RigidSolver
-    from treadle.world import World
+from treadle.rigid.typed import JointAttributes
 
 
-def _setting(name: str, doc: str) -> Any:
-    def get(joint: Joint) -> Any:
-        record = joint._record()
-        if name not in OPTIONS[joint.kind]:
-            raise AttributeError(f"a {joint.kind} joint has no {name}")
-        if name == "limits":
-            return None if record["high"] >= UNLIMITED / 2 else (float(record["low"]), float(record["high"]))
-        return bool(record[name]) if name == "collide" else float(record[name])
-
-    def put(joint: Joint, value: object) -> None:
-        joint._solver.use(lambda simulation: simulation.set_on_joint(joint._identity, name, value))
-
-    return property(get, put, doc=doc)
-
-
-class Joint:
+class Joint(Handle[RigidSimulation, JointIdentity], JointAttributes):
     """From `World.add_joint`. It goes when either of its bodies does."""
 
-    __slots__ = ("__weakref__", "_identity", "_solver")
-
-    limits = _setting("limits", "A hinge's least and greatest angle, or None; a distance joint's lengths.")
-    motor_speed = _setting("motor_speed", "What a hinge's motor aims for, in rad/s.")
-    max_motor_torque = _setting("max_motor_torque", "In N·m. 0 is no motor.")
-    collide = _setting("collide", "Whether its two bodies collide with each other.")
-
-    def __init__(self, solver: RigidSolver, identity: JointIdentity) -> None:
-        self._solver, self._identity = solver, identity
+    __slots__ = ()
 
     def _record(self) -> Any:
-        return self._solver.use(lambda simulation: simulation.joints.record(self._identity).copy())
+        return self._solver.use(lambda simulation: simulation.joints.record(self._identity))[0]
+
+    def _get(self, name: str) -> Any:
+        return read_setting(self._record(), name)
+
+    def _set(self, name: str, value: object) -> None:
+        self._solver.use(lambda simulation: simulation.set_on_joint(self._identity, name, value))
+
+    def _remove(self) -> None:
+        self._solver.use(lambda simulation: simulation.remove_joint(self._identity))
 
     @property
     def kind(self) -> str:
+        """As given to `add_joint`."""
         return JointKind(self._record()["kind"]).name.lower()
 
     @property
     def bodies(self) -> tuple[Body, Body | None]:
         """The second is None for a joint to the world."""
         a, b = (int(self._record()[end]) for end in "ab")
-        return self._solver.body_in(a), None if b == WORLD_SLOT else self._solver.body_in(b)
+        return body_in(self._solver, a), None if b == WORLD_SLOT else body_in(self._solver, b)
 
     @property
     def angle(self) -> float:
@@ -70,16 +54,14 @@ class Joint:
         turn = compose(inverse(frame_b), compose(a.rotation, record["frame_a"]))
         return float((2 * np.arctan2(turn[2], turn[3]) + np.pi) % (2 * np.pi) - np.pi)
 
-    def __copy__(self) -> NoReturn:
-        raise TypeError("a joint cannot be copied: add another, or copy its world")
-
     def __reduce__(self) -> tuple[Callable[..., Joint], tuple[object, ...]]:
         self._record()
-        return _joint_in, (self._solver.keeper.world, self._solver.joints().index(self))
+        world = self._solver.runtime.world
+        return _joint_in, (world, world.joints.index(self))
 
     def __repr__(self) -> str:
         return f"<Joint {self._identity.slot}>"
 
 
-def _joint_in(world: World, place: int) -> Joint:
+def _joint_in(world: Any, place: int) -> Any:
     return world.joints[place]

@@ -10,29 +10,28 @@ from treadle.base.structs import lay_out
 from treadle.device.interface import Device, Memory, Queue
 from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE
 from treadle.rigid.joint_order import JointOrder, order_joints
-from treadle.rigid.joints import Joints
+from treadle.rigid.joints import JointTable
 from treadle.rigid.layout import WORLD_SLOT, BodyKind
-from treadle.rigid.state import Records
-
-Array = NDArray[Any]
+from treadle.base.hints import Array, Records
+from treadle.core.arena import Arenas
 
 
 class JointPlan:
     """Each part is worked out again only if what it depends on has changed, which a motor's speed is not."""
 
     def __init__(self, device: Device, queue: Queue) -> None:
-        self._device, self._queue = device, queue
-        self._memory: dict[str, Memory] = {}
+        self._arenas = Arenas(device, queue, headroom=1.5)
         self._inputs: dict[str, bytes] = {}
         self._ends = np.zeros((0, 2), np.int32)
         self._jointed = self._direct_bodies = self._direct_sets = np.zeros(0, np.intp)
         self.record = np.zeros((), JOINT_PLAN)
 
-    def stage(self, joints: Joints, bodies: Records, joints_changed: bool, bodies_changed: bool) -> None:
+    def stage(self, joints: JointTable, bodies: Records, joints_changed: bool, bodies_changed: bool) -> None:
         """Brings `record`, and what it points to, up to date for the next frame."""
-        if not len(joints.table.records):
-            if self._memory:
-                self._inputs, self._memory, self.record = {}, {}, np.zeros((), JOINT_PLAN)
+        if not len(joints.records):
+            if self._inputs:
+                self._inputs, self.record = {}, np.zeros((), JOINT_PLAN)
+                self._arenas.clear()
             return
         try:
             if joints_changed := joints_changed or not self._inputs:
@@ -54,10 +53,10 @@ class JointPlan:
         earlier, self._inputs[name] = self._inputs.get(name), array.tobytes()
         return earlier != self._inputs[name]
 
-    def _follow_joints(self, joints: Joints) -> None:
+    def _follow_joints(self, joints: JointTable) -> None:
         """A free slot joins the world to itself."""
-        records = joints.table.records
-        ends = np.stack([records["a"], records["b"]], axis=1) * joints.table.taken[:, None]
+        records = joints.records
+        ends = np.stack([records["a"], records["b"]], axis=1) * joints.taken[:, None]
         if self._is_new("ends", ends):
             self._ends, self._jointed = ends, np.flatnonzero(np.bincount(ends[ends != WORLD_SLOT]))
             self._inputs = {"ends": self._inputs["ends"]}
@@ -87,18 +86,11 @@ class JointPlan:
             "due": DUE_ROUNDS.itemsize * (counts["set_count"] + 1),
             "is_awake": 4,
         }
-        self._reserve("scratch", scratch)
+        self._point_at(self._arenas["scratch"].reserve(scratch))
 
-    def _reserve(self, part: str, sizes: Mapping[str, int]) -> dict[str, int]:
-        """Points `record` at room for each, and returns their offsets. It grows by half again."""
-        offsets, size = lay_out(sizes)
-        if part not in self._memory or not size <= self._memory[part].nbytes <= 4 * size:
-            self._memory[part] = self._device.allocate(size * 3 // 2)
-        for name, offset in offsets.items():
-            self.record[name] = self._memory[part].address + offset
-        return offsets
+    def _point_at(self, addresses: Mapping[str, int]) -> None:
+        for name, address in addresses.items():
+            self.record[name] = address
 
     def _upload(self, part: str, tables: Mapping[str, Array]) -> None:
-        offsets = self._reserve(part, {name: table.nbytes for name, table in tables.items()})
-        for name, table in tables.items():
-            self._queue.stage(self._memory[part], table, offsets[name])
+        self._point_at(self._arenas[part].place(tables))

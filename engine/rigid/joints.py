@@ -1,31 +1,31 @@
 """A world's joints as the user has set them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.checks import as_choice, as_flag
+from treadle.base.checks import as_choice
 from treadle.base.errors import ClosedError
-from treadle.base.limits import MAX_LENGTH, MAX_SPEED
+from treadle.base.hints import Array, Records
+from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
 from treadle.core.table import Table
-from treadle.device.inputs import as_float, as_floats
+from treadle.device.inputs import as_floats
+from treadle.rigid.attributes import JOINT, POINT, Effect
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import WORLD_SLOT
-from treadle.rigid.settings import VALUES, checked
 from treadle.rigid.state import JointIdentity
 
-Array = NDArray[Any]
-
 UNLIMITED = 1e18
+FOR_ALL = tuple(name for name in JOINT.settings if name not in JOINT.having(Effect.HINGES_ONLY))
 OPTIONS = {
-    "ball": ("anchor", "collide"),
-    "hinge": ("anchor", "axis", "limits", "motor_speed", "max_motor_torque", "collide"),
-    "fixed": ("anchor", "collide"),
-    "distance": ("anchor", "other_anchor", "limits", "collide"),
+    "ball": ("anchor", *FOR_ALL),
+    "hinge": ("anchor", "axis", *JOINT),
+    "fixed": ("anchor", *FOR_ALL),
+    "distance": ("anchor", "other_anchor", "limits", *FOR_ALL),
 }
 
 
@@ -44,71 +44,83 @@ class End:
 WORLD_END = End(WORLD_SLOT, np.zeros(3), np.array(IDENTITY))
 
 
-class Joints:
+class JointTable(Table):
     def __init__(self) -> None:
-        self.table = Table(JOINT_RECORD, ("made_at",), 8)
+        super().__init__(JOINT_RECORD, ("made_at",), 8)
         self.identities: dict[JointIdentity, None] = {}
 
-    def record(self, identity: JointIdentity) -> Any:
+    def record(self, identity: JointIdentity) -> Records:
+        """A copy, of one row."""
         if identity not in self.identities:
             raise ClosedError(
                 "this joint was removed, perhaps with one of its bodies, or its world was closed"
             )
-        return self.table.records[identity.slot]
+        return self.records[identity.slot : identity.slot + 1].copy()
 
-    def add(self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int) -> JointIdentity:
+    def prepare(self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int) -> tuple[JointIdentity, Records]:
         record = _new_record(as_choice("kind", kind, OPTIONS), a, b, options)
         record["made_at"] = frame
-        identity = JointIdentity(self.table.take(1).start)
-        self.table.records[identity.slot], self.identities[identity] = record, None
-        return identity
+        return JointIdentity((), self.find_room(1).start), record
 
-    def set(self, identity: JointIdentity, name: str, value: object) -> bool:
-        """Returns whether that changed it."""
+    def changed(self, identity: JointIdentity, name: str, value: object) -> Records | None:
+        """Its record with that value, unless that is no change."""
         record = self.record(identity)
         before = record.tobytes()
-        _set(record, name, value)
-        self.table.touch(identity.slot)
-        return bool(record.tobytes() != before)
+        _set(record[0], name, value)
+        return None if record.tobytes() == before else record
 
-    def remove(self, identity: JointIdentity) -> list[int]:
-        """Returns the slots of its bodies."""
-        record = self.record(identity)
-        ends = [int(record["a"]), int(record["b"])]
-        self.table.free(slice(identity.slot, identity.slot + 1))
-        del self.identities[identity]
-        return ends
+    def enter(self, identity: JointIdentity, record: Records) -> None:
+        self.put(slice(identity.slot, identity.slot + 1), record)
+        self.identities[identity] = None
+
+    def remove(self, identity: JointIdentity) -> None:
+        self.free(slice(identity.slot, identity.slot + 1))
+        self.identities.pop(identity, None)
 
     def on(self, slots: slice) -> list[JointIdentity]:
-        ends = np.stack([self.table.records["a"], self.table.records["b"]])
+        ends = np.stack([self.records["a"], self.records["b"]])
         held = ((ends >= slots.start) & (ends < slots.stop)).any(axis=0)
         return [identity for identity in self.identities if held[identity.slot]] if held.any() else []
 
     def unpaired(self) -> NDArray[np.uint64]:
-        records = self.table.records[self.table.taken & (self.table.records["collide"] == 0)]
+        records = self.records[self.taken & (self.records["collide"] == 0)]
         low, high = np.sort([records["a"], records["b"]], axis=0).astype(np.uint64)
         return np.unique(low << np.uint64(32) | high)
 
-    def restore(self, identities: list[JointIdentity], records: Array, frame: int) -> None:
-        self.table.restore(records, frame)
-        self.table.taken[:] = records["kind"] != JointKind.NO_JOINT
+    def refill(self, identities: Sequence[JointIdentity], state: Records, frame: int) -> None:
+        self.restore(state, state["kind"] != JointKind.NO_JOINT, frame)
         self.identities = dict.fromkeys(identities)
 
 
-def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Any:
-    for name in options:
-        if name not in OPTIONS[kind]:
-            raise TypeError(f"a {kind} joint has no setting {name!r}; it has {', '.join(OPTIONS[kind])}")
+def read_setting(record: Any, name: str) -> Any:
+    _kind_with(record, name)
+    if name == "limits":
+        return None if record["high"] >= UNLIMITED / 2 else (float(record["low"]), float(record["high"]))
+    return type(JOINT[name].default)(record[name])
+
+
+def _kind_with(record: Any, name: str) -> str:
+    kind = JointKind(record["kind"]).name.lower()
+    if name not in OPTIONS[kind]:
+        raise AttributeError(f"a {kind} joint has no {name}")
+    return kind
+
+
+def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Records:
+    JOINT.check_keywords(options, OPTIONS[kind], f"a {kind} joint")
     if a.slot == b.slot:
         raise ValueError("a joint needs two different bodies")
 
     def point(name: str, default: Array | None) -> Array:
         if default is None and name not in options:
             raise TypeError(f"a {kind} joint needs {name}=")
-        return checked(name, options.get(name, default), (), VALUES["positions"])
+        return POINT.checked(options.get(name, default), name=name)
 
     anchor = other = point("anchor", a.centre if kind in ("fixed", "distance") else None)
-    record = np.zeros((), JOINT_RECORD)[()]
+    records = np.zeros(1, JOINT_RECORD)
+    record = records[0]
+    for name, setting in JOINT.settings.items():
+        record[name] = setting.default
     record["kind"], record["a"], record["b"] = JointKind[kind.upper()], a.slot, b.slot
     record["low"], record["high"] = -UNLIMITED, UNLIMITED
     if kind == "distance":
@@ -120,7 +132,7 @@ def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Any:
     record["frame_a"], record["frame_b"] = (compose(inverse(end.rotation), frame) for end in (a, b))
     for name in options.keys() - {"anchor", "other_anchor", "axis"}:
         _set(record, name, options[name])
-    return record
+    return records
 
 
 def _frame_along(axis: Array) -> Array:
@@ -133,17 +145,11 @@ def _frame_along(axis: Array) -> Array:
 
 
 def _set(record: Any, name: str, value: object) -> None:
-    kind = JointKind(record["kind"]).name.lower()
-    if name not in OPTIONS[kind]:
-        raise AttributeError(f"a {kind} joint has no {name}")
-    if name == "collide":
-        record[name] = as_flag(name, value)
-    elif name == "limits":
+    kind = _kind_with(record, name)
+    if name == "limits":
         record["low"], record["high"] = _limits(kind, value)
     else:
-        record[name] = as_float(
-            name, value, *((-MAX_SPEED, MAX_SPEED) if name == "motor_speed" else (0, 1e15))
-        )
+        record[name] = JOINT.checked(name, value)
 
 
 def _limits(kind: str, value: object) -> tuple[float, float]:

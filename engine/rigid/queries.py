@@ -1,31 +1,38 @@
 """Ray casts and overlaps. They have a tree of their own, so that they wait for no frame."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from treadle.base.checks import as_count
+from treadle.base.hints import Array, Records
+from treadle.base.limits import MAX_LENGTH
+from treadle.base.structs import only_fields
+from treadle.core.attribute import ALL_BITS, Setting
 from treadle.core.table import Table
-from treadle.device.interface import Device, Memory
+from treadle.device.inputs import as_array, as_float
+from treadle.device.interface import Device, Kernels, Memory, Program
+from treadle.rigid.attributes import BODY, POINT
+from treadle.rigid.launching import looping_team, record_tree
 from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
-from treadle.rigid.stages import Stages
 from treadle.rigid.workspace import TreeSpace, Workspace
 
-Array = NDArray[Any]
-
+QUERY_THREADS = 1 << 17
 HEADER_BYTES = 16  # for the count of hits
 
 
 class Queries:
     """For one workspace."""
 
-    def __init__(self, device: Device, stages: Stages, workspace: Workspace) -> None:
-        self._device, self._stages, self._workspace = device, stages, workspace
+    def __init__(self, device: Device, kernels: Kernels, workspace: Workspace) -> None:
+        self._device, self._workspace = device, workspace
         self._tree = TreeSpace(device, workspace.slots)
-        self._build: Callable[[bytes], None] = stages.tree_builder(self._tree)
+        self._build = record_tree(kernels, self._tree)
+        self._programs: dict[str, Program] = {}
+        for name in ("cast_rays", "overlap_shapes"):
+            with kernels.record() as self._programs[name]:
+                self._programs[name].launch(name, looping_team(kernels, QUERY_THREADS), QUERY_REQUEST)
         self._bodies = device.allocate(BODY_RECORD.itemsize * workspace.slots)
-        self._motion = device.allocate(workspace.layout.nbytes)
+        self._motion = device.allocate(workspace.outputs.layout.nbytes)
         self._request = np.zeros((), QUERY_REQUEST)
         self._version = self._frames = -1
         self._scratch: Memory = device.allocate(HEADER_BYTES)
@@ -38,11 +45,9 @@ class Queries:
             self._device.write(self._bodies, table.records[: workspace.slots])
         self._tree.fill(scene)
         scene["bodies"], scene["frame"] = self._bodies.address, frames
-        scene["last"], scene["next"] = (
-            workspace.layout.at(workspace.regions()[frames % 2][0]),
-            workspace.layout.at(self._motion.address),
-        )
-        self._build(scene.tobytes())
+        scene["last"] = workspace.outputs.addresses(frames)
+        scene["next"] = tuple(self._motion.address + offset for offset in workspace.outputs.layout.offsets.values())
+        self._build.replay(scene.tobytes())
         self._version, self._frames = table.version, frames
 
     def cast(self, rows: Array, reach: float, mask: int) -> Array:
@@ -71,6 +76,6 @@ class Queries:
         }
         for field, value in {**given, "count": len(rows), "room": room, "reach": reach, "mask": mask}.items():
             self._request[field] = value
-        self._stages.query(name, self._request.tobytes())
+        self._programs[name].replay(self._request.tobytes())
         data = self._device.read(self._scratch, results, rows.nbytes, lasting=True)
         return int(data[:4].view(np.int32)[0]), data[HEADER_BYTES:].view(HIT)

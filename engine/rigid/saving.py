@@ -1,5 +1,6 @@
-"""The rigid solver's state as a tree of arrays. A change needs a new version in files/archive.py."""
+"""The rigid solver's state as a tree of arrays. Any change but a new setting needs a new version of the format."""
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -16,11 +17,12 @@ from treadle.rigid import layout
 from treadle.rigid.body_table import volumes_of
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import BodyKind
-from treadle.rigid.settings import BODY_SETTINGS, checked
-from treadle.rigid.state import Finished, Group, JointIdentity, Records, RigidState, Timing
+from treadle.rigid.attributes import BODY, JOINT, SHARED
+from treadle.base.hints import Records
+from treadle.rigid.state import Finished, BodyIdentity, JointIdentity, RigidState, Timing
 from treadle.rigid.workspace import MOTION_TYPES
 
-SINCE_VERSION_3 = ("static_events", "failed")
+STORED = {name: setting for name, setting in BODY.settings.items() if not setting.field}
 
 
 def rigid_tree(state: RigidState) -> Tree:
@@ -28,7 +30,7 @@ def rigid_tree(state: RigidState) -> Tree:
     groups = [
         {
             "first": group.first,
-            "is_batch": bool(group.leading),
+            "is_batch": bool(group.shape),
             "shapes": [places.setdefault(shape, len(places)) for shape in group.shapes],
         }
         for group in state.groups
@@ -42,9 +44,9 @@ def rigid_tree(state: RigidState) -> Tree:
         "joint_order": [identity.slot for identity in state.joint_identities],
         "next_id": state.next_id,
         "frequency": state.frequency,
-        "timing": asdict(state.timing),
+        "timing": state.timing._asdict(),
         "motion": {
-            name.replace("impulses", "pushes"): fields_tree(array) for name, array in finished.motion.items()
+            name: fields_tree(array) for name, array in finished.motion.items()
         },
         "manifolds": fields_tree(finished.manifolds),
         "events": fields_tree(finished.events),
@@ -101,8 +103,8 @@ def read_rigid(tree: Tree) -> RigidState:
         for given in tree["shapes"]
     ]
     bodies, joints = (
-        read_fields(tree["bodies"], layout.BODY_RECORD, SINCE_VERSION_3),
-        read_fields(tree["joints"], JOINT_RECORD),
+        read_fields(tree["bodies"], layout.BODY_RECORD, BODY.defaults()),
+        read_fields(tree["joints"], JOINT_RECORD, JOINT.defaults()),
     )
     bodies["shape"] = 0
     groups = [_read_group(group, shapes, bodies) for group in tree["groups"]]
@@ -114,8 +116,8 @@ def read_rigid(tree: Tree) -> RigidState:
     timing = tree["timing"]
     finished = Finished(
         {
-            (own := name.replace("pushes", "impulses")): read_fields(
-                arrays, MOTION_TYPES[own], SINCE_VERSION_3
+            name: read_fields(
+                arrays, MOTION_TYPES[name], {"failed": 0}
             )
             for name, arrays in tree["motion"].items()
         },
@@ -126,32 +128,32 @@ def read_rigid(tree: Tree) -> RigidState:
     return RigidState(
         groups=groups,
         bodies=bodies,
-        joint_identities=[JointIdentity(slot) for slot in tree["joint_order"]],
+        joint_identities=[JointIdentity((), slot) for slot in tree["joint_order"]],
         joints=joints,
         next_id=as_count("next_id", tree["next_id"], 0, 2**31),
-        frequency=as_float("frequency", tree["frequency"], 1, MAX_RIGID_FREQUENCY),
+        frequency=float(SHARED.checked("rigid_frequency", tree["frequency"])),
         timing=Timing(
             as_float("dt", timing["dt"], 0, 1e9),
-            as_float("substep", timing["substep"], 1e-300, 1e9),
+            as_float("substep", timing["substep"], math.ulp(0), 1e9),
             tuple(map(float, timing["gravity"])),
         ),
         finished=finished,
     )
 
 
-def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> Group:
+def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> BodyIdentity:
     own = np.fromiter((shapes[place] for place in tree["shapes"]), object)
     count = as_count(
         "a batch's size", len(own), 1, MAX_BODIES if as_flag("is_batch", tree["is_batch"]) else 1
     )
     first = as_count("first", tree["first"], layout.WORLD_SLOT + 1, len(bodies) - count)
     records = bodies[first : first + count]
-    for name, setting in BODY_SETTINGS.items():
-        checked(name, records[name].astype(type(setting.default)), (count,))
+    for name, setting in STORED.items():
+        setting.checked(records[name].astype(type(setting.default)), (count,))
     check_range("kind", records["kind"], 0, max(BodyKind))
     if not ((volumes_of(own) > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
         raise ValueError("a dynamic body has no mass")
-    return Group(first, int(records["id"][0]), own, (count,) if tree["is_batch"] else ())
+    return BodyIdentity((count,) if tree["is_batch"] else (), first, int(records["id"][0]), own)
 
 
 def _check_constraints(joints: Records, order: list[int], finished: Finished, taken: Any) -> None:

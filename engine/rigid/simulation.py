@@ -1,214 +1,238 @@
-"""A world's bodies on one device, and their three steps."""
+"""A world's bodies on one device."""
 
 import math
-import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.errors import TreadleError
-from treadle.core.checkpoints import Checkpoint, Checkpoints
-from treadle.core.coupling import Bodies, Meeting
-from treadle.core.exports import Loans
-from treadle.device.interface import Device
-from treadle.rigid.body_table import Register
+from treadle.base.hints import Array, Records
+from treadle.base.interrupts import run_whole
+from treadle.base.limits import MAX_SUBSTEPS
+from treadle.core.attribute import Shape
+from treadle.core.checkpoints import Checkpoint, Region
+from treadle.core.coupling import Colliders
+from treadle.core.simulation import Simulation, Site
+from treadle.core.table import NEVER
+from treadle.device.interface import Memory
+from treadle.rigid.attributes import BODY, ONE_BODY, PLURALS, SHARED, Effect
+from treadle.rigid.body_table import BodyTable, ShapeAssets
 from treadle.rigid.joint_plan import JointPlan
-from treadle.rigid.joints import End, Joints
-from treadle.rigid.layout import NEVER, WORLD_SLOT
+from treadle.rigid.joints import End, JointTable
+from treadle.rigid.launching import record_frame
+from treadle.rigid.layout import CONTACT_EVENT, PLACED, WORLD_SLOT
 from treadle.rigid.queries import Queries
-from treadle.rigid.results import Results
-from treadle.rigid.stages import create_stages
-from treadle.rigid.state import DEFAULT_FREQUENCY, Finished, Group, JointIdentity, RigidState, Timing
-from treadle.rigid.workspace import SPARE, MotionLayout, Workspace
-from treadle.tasks import Fence
-
-Array = NDArray[Any]
+from treadle.rigid.results import FLAGS, read_result
+from treadle.rigid.saving import read_rigid, rigid_tree
+from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
+from treadle.rigid.steps import FrameShape, Steps
+from treadle.rigid.workspace import Workspace, motion_layout, packed_motion
 
 LONGEST_STEP = 0.021  # seconds between collision tests: a longer frame takes several steps
+SHORTEST_FRAME = 1e-12  # a shorter one is a pause: its speeds would overflow a float32
 SLACK = 1e-3  # of a substep, so that rounding adds none
 PAIRS_PER_BODY, MOST_PAIRS_PER_BODY, SPARE_PAIRS = 2, 64, 1 << 20
+UNSUPPORTING = BODY.having(Effect.UNSUPPORTS) | ONE_BODY.having(Effect.UNSUPPORTS)
 
 
-class Pace(NamedTuple):
-    """How a frame is divided."""
+class RigidSimulation(Simulation[RigidState, ShapeAssets]):
+    name, item, world_attributes = "rigid", "body", SHARED
+    write_section, read_section = staticmethod(rigid_tree), staticmethod(read_rigid)
 
-    steps: int
-    substeps: int
-    frequency: float
-
-
-class RigidSimulation:
-    def __init__(self, device: Device, meeting: Meeting) -> None:
-        self._device, self._meeting = device, meeting
-        self._queue = device.create_queue("rigid")
-        self._stages = create_stages(device, self._queue)
-        self._checkpoints = Checkpoints(device, self._queue, meeting.schedule)
-        self._outcome_address, self._outcome = device.create_signal(3)
-        self.register, self.joints = Register(device), Joints()
-        self.results = Results(device, self.register.table, Loans(self._queue))
-        self.frequency, self._timing = DEFAULT_FREQUENCY, Timing()
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._kernels = self._device.load_kernels(self.name, sort_keys=np.uint64, scans=True)
+        self._outcome_address, self._outcome = self._device.create_signal(3)
+        self.bodies, self.joints = BodyTable(site.assets), JointTable()
+        self._frequency: float = SHARED["rigid_frequency"].default
+        self._timing = Timing()
         self._workspace: Workspace | None = None
+        self._steps: Steps | None = None
         self._queries: Queries | None = None
-        self._joint_plan = JointPlan(device, self._queue)
+        self._joint_plan = JointPlan(self._device, self._queue)
+        self._shape: FrameShape
         self._may_sleep = False
-        self._frames = self._pairs = 0
-        self._removed: list[object] = []  # a frame in flight may still be using their memory
-        self._steps: list[bytes] = []
-        self._pace = Pace(0, 0, self.frequency)
-        self._next_timing = self._timing
-        self.running = False
+        self._pairs = self._event_count = 0
+        self._events: Records | None = None
 
     @property
     def upcoming(self) -> int:
         """The number of the frame that a change is for."""
-        return self._frames + self.running
+        return self.frames + self.running
 
-    def add(self, shapes: Array, leading: tuple[int, ...], values: Mapping[str, object]) -> Group:
-        group = self.register.add(shapes, leading, values, self.upcoming)
-        self._announce()
-        return group
+    def add(self, shapes: Array, leading: Shape, values: Mapping[str, object]) -> BodyIdentity:
+        identity, assets, enter = self.bodies.prepare(shapes, leading, values, self.upcoming)
 
-    def remove(self, group: Group) -> None:
-        self.register.check_present(group)
-        for joint in self.joints.on(group.slots):
-            self.remove_joint(joint)
-        residents = self.register.remove(group)
-        if self.running:
-            self._removed.append(residents)
-        self._announce()
-        self._meeting.on_bodies_lost(range(group.slots.start, group.slots.stop), True)
+        def commit() -> None:
+            enter()
+            self.groups[identity] = assets
+            self._publish_slots()
 
-    def clear(self) -> None:
-        for group in list(self.register.groups):
-            self.remove(group)
+        run_whole(commit)
+        return identity
 
-    def _announce(self) -> None:
-        self._meeting.slots = len(self.register.table.records) if self.register.groups else 0
+    def remove(self, identity: BodyIdentity) -> None:
+        assets = self.group(identity)
 
-    def set(self, name: str, value: object, shapes: Array, slots: slice, leading: tuple[int, ...]) -> None:
-        self.register.set(name, value, shapes, slots, leading, self.upcoming)
-        if name.startswith(("position", "rotation", "collision")):
-            self._meeting.on_bodies_lost(range(slots.start, slots.stop), False)
+        def commit() -> None:
+            for joint in self.joints.on(identity.slots):
+                self.remove_joint(joint)
+            if self.running:
+                self._removed.append(assets)
+            self.bodies.remove(identity)
+            self.groups.pop(identity, None)
+            self._publish_slots()
+            self._coupling.announce(range(identity.slots.start, identity.slots.stop), True)
+
+        run_whole(commit)
+
+    def _publish_slots(self) -> None:
+        self._coupling.slots = len(self.bodies.records) if self.groups else 0
+
+    def slots_of(self, identity: BodyIdentity, rows: slice) -> slice:
+        self.group(identity)
+        return slice(identity.first + rows.start, identity.first + rows.stop)
+
+    def get(self, identity: BodyIdentity, name: str, rows: slice) -> Array:
+        name, slots = PLURALS.get(name, name), self.slots_of(identity, rows)
+        if name in PLACED or name in FLAGS:
+            return read_result(self._workspace, self.bodies.records, name, self.frames, slots)
+        return self.bodies.get(name, identity.shapes[rows], slots)
+
+    def set(self, identity: BodyIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
+        slots = self.slots_of(identity, rows)
+
+        def commit() -> None:
+            self.bodies.set(name, value, identity.shapes[rows], slots, shape, self.upcoming)
+            if self._workspace and self._exports.arrays:
+                self._workspace.outputs.forget_exports()
+            if name in UNSUPPORTING:
+                self._coupling.announce(range(slots.start, slots.stop), False)
+
+        run_whole(commit)
+
+    def export(self, identity: BodyIdentity, name: str, rows: slice, shape: Shape) -> Any:
+        def fill(memory: Memory) -> None:
+            self._device.write(memory, np.ascontiguousarray(self.get(identity, name, rows)))
+
+        slots = self.slots_of(identity, rows)
+        outputs = (self._workspace or self._fit_workspace()).outputs
+        is_placed = (self.bodies.records[f"{PLACED[name]}_at"][slots] >= self.frames).any()
+        return outputs.export(name, self.frames, slots, shape + outputs.layout.types[name].shape, fill if is_placed else None)
+
+    def get_shared(self, name: str) -> float:
+        return self._frequency
+
+    def set_shared(self, name: str, value: object) -> None:
+        setting = SHARED.settings[name]
+        self._frequency = float(replace(setting, high=min(setting.high, MAX_SUBSTEPS / self._site.max_dt)).checked(value))
 
     def add_joint(self, kind: str, a: End, b: End, options: Mapping[str, object]) -> JointIdentity:
-        identity = self.joints.add(kind, a, b, options, self.upcoming)
-        self._wake([a.slot, b.slot])
+        identity, record = self.joints.prepare(kind, a, b, options, self.upcoming)
+        self._put_joint(identity, record)
         return identity
 
     def set_on_joint(self, identity: JointIdentity, name: str, value: object) -> None:
-        if self.joints.set(identity, name, value):
-            self._wake([self.joints.record(identity)[end] for end in "ab"])
+        if (record := self.joints.changed(identity, name, value)) is not None:
+            self._put_joint(identity, record)
+
+    def _put_joint(self, identity: JointIdentity, record: Records) -> None:
+        def commit() -> None:
+            self.joints.enter(identity, record)
+            self._wake_ends(record)
+
+        run_whole(commit)
 
     def remove_joint(self, identity: JointIdentity) -> None:
-        self._wake(self.joints.remove(identity))
+        self._wake_ends(self.joints.record(identity))
+        run_whole(lambda: self.joints.remove(identity))
 
-    def _wake(self, slots: list[int]) -> None:
-        self.register.disturb(np.array([slot for slot in slots if slot != WORLD_SLOT]), self.upcoming)
+    def _wake_ends(self, joint: Records) -> None:
+        slots = np.concatenate([joint["a"], joint["b"]])
+        self.bodies.disturb(slots[slots != WORLD_SLOT], self.upcoming)
+
+    def events(self) -> Records:
+        if self._workspace is None or not self._event_count:
+            return np.zeros(0, CONTACT_EVENT)
+        if self._events is None:
+            self._events = self._workspace.read_events(self.frames % 2, self._event_count)
+        return self._events
 
     def queries(self) -> Queries:
         """A body that the device has no slot for yet is only found after the frame in flight."""
         workspace = self._workspace if self.running and self._workspace else self._fit_workspace()
-        self._queries = self._queries or Queries(self._device, self._stages, workspace)
-        self._queries.bring_up_to_date(self.register.table, self._frames)
+        self._queries = self._queries or Queries(self._device, self._kernels, workspace)
+        self._queries.bring_up_to_date(self.bodies, self.frames)
         return self._queries
 
     def has_work(self) -> bool:
         """The last bodies' contacts have to end, and then those events have to pass."""
-        return bool(self.register.groups or self._pairs or self.results.event_count or self.running)
+        return bool(self.groups or self._pairs or self._event_count or self.running)
 
-    def begin(self, dt: float) -> None:
-        if self.running:
-            self._abandon_frame()
-        if dt == 0 or not len(self.register.table.records):
-            self.results.forget_events()
-            return
-        self.running = True
-        gravity = tuple(self._meeting.gravity.tolist())
+    def _begin(self, dt: float) -> bool:
+        if dt < SHORTEST_FRAME or not len(self.bodies.records):
+            self._event_count, self._events = 0, None
+            return False
+        gravity = self._site.environment.gravity
         if gravity != self._timing.gravity:
-            self.register.disturb(self.register.table.taken, self._frames)
+            self.bodies.disturb(self.bodies.taken, self.frames)
         workspace = self._fit_workspace()
         self._stage_records()
         steps = math.ceil(dt / LONGEST_STEP)
-        substeps = max(1, math.ceil(dt / steps * self.frequency - SLACK))
-        self._next_timing = Timing(dt, dt / (steps * substeps), gravity)
-        self._pace = Pace(steps, substeps, self.frequency)
-        self._plan_steps(workspace, is_rerun=False)
-        # Cloth waits for this much, so it is enqueued ahead of the gate.
+        substeps = max(1, math.ceil(dt / steps * self._frequency - SLACK))
+        timing = Timing(dt, dt / (steps * substeps), gravity)
+        self._shape = FrameShape(steps, substeps, self._frequency, timing, self._timing, self._may_sleep)
+        # Other solvers wait for this much, so it is enqueued ahead of the gate.
         self._queue.start()
-        self._stages.load(self._steps[0])
-        impulses = workspace.motion.address + workspace.offset("impulses", 1 - self._frames % 2)
-        self._meeting.bodies = Bodies(
-            workspace.address("proxies"), impulses, workspace.slots, self._queue.mark()
-        )
+        self._load(is_rerun=False)
+        impulses = workspace.outputs.memory.address + workspace.outputs.offset("impulses", self.frames + 1)
+        self._coupling.colliders = Colliders(workspace.address("proxies"), impulses, workspace.slots, self._queue.mark())
+        return True
 
     def _stage_records(self) -> None:
-        bodies = self.register.table
-        if bodies_changed := bodies.stage(self._device, self._queue):
-            self._may_sleep = bool(bodies.records["sleep_speed"].any())
-        joints_changed = self.joints.table.stage(self._device, self._queue)
-        self._joint_plan.stage(self.joints, bodies.records, joints_changed, bodies_changed)
+        if bodies_changed := self.bodies.stage(self._device, self._queue):
+            self._may_sleep = bool(self.bodies.records["sleep_speed"].any())
+        joints_changed = self.joints.stage(self._device, self._queue)
+        self._joint_plan.stage(self.joints, self.bodies.records, joints_changed, bodies_changed)
 
-    def _plan_steps(self, workspace: Workspace, is_rerun: bool) -> None:
-        """The lists of manifolds take turns so that the last step writes the next side's."""
-        side, timing = self._frames % 2, self._next_timing
-        steps, substeps, frequency = self._pace
-        lists = [side, *(SPARE if (steps - index) % 2 else 1 - side for index in range(1, steps + 1))]
-        shared = {
-            "joints": self.joints.table.address,
-            "joint_plan": self._joint_plan.record,
-            "outcome": self._outcome_address,
-            "gravity": timing.gravity,
-            "dt": timing.dt / steps,
-            "frame_dt": timing.dt,
-            "last_frame_dt": self._timing.dt,
-            "frequency": frequency,
-            "substeps": substeps,
-            "may_sleep": self._may_sleep,
-            "is_rerun": is_rerun,
-            "members": self._stages.members,
-        }
-        self._steps = []
-        for index in range(steps):
-            step = workspace.step(side, *lists[index : index + 2])  # NumPy is slow to copy a record
-            for name, value in shared.items():
-                step[name] = value
-            step["scene"]["bodies"], step["scene"]["frame"] = self.register.table.address, self._frames
-            step["index"], step["is_last"] = index, index == steps - 1
-            step["warm_scale"] = 1 if index else min(timing.substep / self._timing.substep, 2)
-            self._steps.append(step.tobytes())
+    def _load(self, is_rerun: bool) -> None:
+        tables = self.bodies.address, self.joints.address, self._joint_plan.record.tobytes()
+        assert self._steps is not None
+        self._steps.load(self.frames, self._shape, tables, is_rerun)
 
-    def launch(self) -> Fence:
-        for step in self._steps:
-            self._stages.step(step)
-        return self._queue.fence()
+    def _replay(self) -> None:
+        assert self._steps is not None
+        self._steps.replay()
 
-    def end(self, dt: float) -> None:
+    def _end(self) -> None:
         assert self._workspace is not None
-        self._meeting.bodies = Bodies()
-        while (wanted := max(self._outcome.tolist()[:2])) > self._workspace.room:
+        self._coupling.colliders = Colliders()
+        while (wanted := max((outcome := self._outcome.tolist())[:2])) > self._workspace.room:
             self._run_again(self._workspace, wanted)
-        self._frames, self._timing, self.running = self._frames + 1, self._next_timing, False
-        self._pairs, events, failures = self._outcome.tolist()
-        self.results.move_on(self._workspace, self._frames, events)
-        self._removed.clear()
-        if self._checkpoints.is_due(dt):
-            if not self._checkpoints.is_planned:
-                self._checkpoints.plan({self._workspace.layout: self._workspace.regions()})
-            self._checkpoints.take(self._frames)
-        if failures:
+        timing, frames = self._shape.timing, self.frames
+
+        def commit() -> None:
+            self._timing, self._pairs, self._event_count, self._events = timing, outcome[0], outcome[1], None
+            if self.frames == frames:
+                self._count_frame()
+
+        run_whole(commit)
+        if self.bodies.shrink() | self.joints.shrink():
+            self._publish_slots()
+        if outcome[2]:
             self._report_failures(self._workspace)
 
+    def _checkpoint_regions(self) -> Mapping[Any, tuple[Region, Region]]:
+        assert self._workspace is not None
+        return {self._workspace.outputs.layout: self._workspace.outputs.regions()}
+
     def _report_failures(self, workspace: Workspace) -> None:
-        slots = slice(0, workspace.slots)
-        ids = self.register.table.records["id"][slots][
-            self.results.read("failed", slots) & self.register.table.taken[slots]
-        ]
-        if len(ids):
-            names = ", ".join(f"world.body({number})" for number in ids[:8])
-            message = f"{len(ids)} body(s) turned non-finite and are stopped until reset(): {names}"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        records = self.bodies.records[: workspace.slots]
+        failed = read_result(workspace, records, "failed", self.frames, slice(0, len(records)))
+        ids = records["id"][failed & self.bodies.taken[: len(records)]]
+        self._warn_of_failures([f"world.body({number})" for number in ids])
 
     def _run_again(self, old: Workspace, wanted: int) -> None:
         """With more room. Nothing was lost, since a frame never writes what it starts from."""
@@ -217,106 +241,101 @@ class RigidSimulation:
             raise TreadleError(
                 f"the bodies make over {most:,} pairs, so the frame was dropped: were many put in one place?"
             )
-        side = 1 - self._frames % 2
-        impulses = old.read("impulses", side, slice(0, old.slots))
+        impulses = old.outputs.download("impulses", self.frames + 1, slice(0, old.slots))
         workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, old)
-        self._device.write(workspace.motion, impulses, workspace.offset("impulses", side))
-        self._plan_steps(workspace, is_rerun=True)
-        self._stages.load(self._steps[0])
+        workspace.outputs.write("impulses", self.frames + 1, impulses)
+        self._load(is_rerun=True)
         self.launch().synchronize()
 
     def _fit_workspace(self) -> Workspace:
-        old, sizes = self._workspace, (len(self.register.table.records), len(self.joints.table.records))
+        old, sizes = self._workspace, (len(self.bodies.records), len(self.joints.records))
         if old is not None and (old.slots, old.joint_slots) == sizes:
             return old
-        room = max(old.room if old else 0, PAIRS_PER_BODY * sizes[0])
-        return self._replace_workspace(*sizes, room, old or Finished())
+        used = old.room if old and old.slots <= sizes[0] else max(self._pairs, self._event_count) * 3 // 2
+        return self._replace_workspace(*sizes, max(used, PAIRS_PER_BODY * sizes[0]), old or Finished())
 
-    def _replace_workspace(
-        self, slots: int, joint_slots: int, room: int, last: Workspace | Finished
-    ) -> Workspace:
-        workspace = Workspace(self._device, slots, joint_slots, room)
+    def _replace_workspace(self, slots: int, joint_slots: int, room: int, last: Workspace | Finished) -> Workspace:
+        workspace = Workspace(self._device, self._create_outputs(motion_layout(slots, joint_slots)), room)
         if isinstance(last, Workspace):
-            events = self.results.event_count
-            workspace.take_over(last, self._frames % 2, events)
+            workspace.take_over(last, self.frames % 2, self._event_count)
         else:
-            events = len(last.events)
-            workspace.restore(self._frames % 2, last)
-        self._checkpoints.expect(workspace.layout.nbytes)
-        self._stages.plan(workspace)
-        self._workspace, self._queries = workspace, None
+            workspace.restore(self.frames % 2, last)
+        self._checkpoints.expect(workspace.outputs.layout.nbytes)
+        steps = Steps(workspace, record_frame(self._kernels, self._queue, workspace), self._outcome_address)
+        self._exports.settle()
         self._checkpoints.forget_plan()
-        self.results.move_on(workspace, self._frames, events)
+        self._workspace, self._steps, self._queries = workspace, steps, None
         return workspace
 
-    def _abandon_frame(self) -> None:
-        self._meeting.bodies = Bodies()
-        self._queue.finish()
-        if self.running:
-            for table in (self.register.table, self.joints.table):
-                table.bring_forward(self._frames)
-        self.running = False
-        self._removed.clear()
+    def _recover(self) -> None:
+        self._coupling.colliders = Colliders()
+        for table in (self.bodies, self.joints):
+            table.bring_forward(self.frames)
 
     def capture(self) -> RigidState:
         self._abandon_frame()
         if self._workspace is None:
-            return self._state(self._frames, Finished())
-        return self._state(self._frames, self._workspace.capture(self._frames % 2, self.results.event_count))
+            return self._state(self.frames, Finished())
+        return self._state(self.frames, self._workspace.capture(self.frames % 2, self._event_count))
 
     def _state(self, since: int, finished: Finished) -> RigidState:
+        bodies = self.bodies.state(since)
+        bodies["shape"] = 0
         return RigidState(
-            groups=list(self.register.groups),
-            bodies=self.register.state(since),
+            groups=list(self.groups),
+            bodies=bodies,
             joint_identities=list(self.joints.identities),
-            joints=self.joints.table.state(since),
-            next_id=self.register.next_id,
-            frequency=self.frequency,
+            joints=self.joints.state(since),
+            next_id=self.bodies.next_id,
+            frequency=self._frequency,
             timing=self._timing,
             finished=finished,
         )
 
     def salvage(self) -> tuple[RigidState, int]:
         """What was placed since the checkpoint is placed again, as are kinematic targets."""
-        checkpoint = self._checkpoints.latest()
+        checkpoint, records = self._checkpoints.latest(), self.bodies.records
         motions = [layout.arrays(data) for layout, data in checkpoint.parts.items()]
         state = self._state(checkpoint.frames, Finished(*motions))
         bodies = state.bodies
         for name in ("position", "rotation"):
-            records = self.register.table.records
             steered = (bodies["target_at"] != NEVER) & (records["target_at"] >= records[f"{name}_at"])
             bodies[name][steered], bodies[f"{name}_at"][steered] = bodies[f"target_{name}"][steered], 0
-        bodies["pushed_at"] = np.where(self.register.table.records["pushed_at"] >= self._frames, 0, NEVER)
-        bodies["disturbed_at"] = np.where(self.register.table.taken, 0, NEVER)
-        return state, self._frames - checkpoint.frames
+        bodies["pushed_at"] = np.where(records["pushed_at"] >= self.frames, 0, NEVER)
+        bodies["disturbed_at"] = np.where(self.bodies.taken, 0, NEVER)
+        return state, self.frames - checkpoint.frames
 
-    def restore(self, state: RigidState) -> None:
-        self.results.loans.settle()
+    def restore(self, state: RigidState | None) -> None:
+        state = state or RigidState()
+        self._exports.settle()
         self._abandon_frame()
         finished, old, sizes = state.finished, self._workspace, (len(state.bodies), len(state.joints))
         room = max(len(finished.manifolds), len(finished.events), PAIRS_PER_BODY * sizes[0])
-        self.register.restore(list(state.groups), state.bodies, self._frames)
-        self.joints.restore(list(state.joint_identities), state.joints, self._frames)
-        self.register.next_id, self.frequency, self._timing = state.next_id, state.frequency, state.timing
-        self._pairs = len(finished.manifolds)
-        self._announce()
+        groups = {key: self.groups.get(key) or self.bodies.assets_of(key.shapes) for key in state.groups}
+        self.bodies.refill(groups, state.bodies, self.frames)
+        self.joints.refill(state.joint_identities, state.joints, self.frames)
+        self.groups, self.bodies.next_id = groups, state.next_id
+        self._frequency, self._timing = state.frequency, state.timing
+        self._pairs, self._event_count, self._events = len(finished.manifolds), len(finished.events), None
+        self._publish_slots()
         if not sizes[0]:
-            self._workspace = self._queries = None
+            self._drop_workspace()
         elif old is not None and (old.slots, old.joint_slots) == sizes and old.room >= room:
-            old.restore(self._frames % 2, finished)
+            old.restore(self.frames % 2, finished)
         else:
             self._replace_workspace(*sizes, room, finished)
-        self.results.move_on(self._workspace, self._frames, len(finished.events))
-        layout = MotionLayout(*sizes)
-        self._checkpoints.replace(Checkpoint(self._frames, {layout: layout.packed(finished.motion)}))
+        layout = motion_layout(*sizes)
+        self._checkpoints.replace(Checkpoint(self.frames, {layout: packed_motion(layout, finished.motion)}))
+
+    def _drop_workspace(self) -> None:
+        self._ahead.forget()
+        self._workspace = self._steps = self._queries = None
 
     def close(self) -> None:
-        self._checkpoints.close()
-        self.results.loans.close()
-        self._queue.close()
-        self.running, self._workspace, self._queries = False, None, None
-        self.results.move_on(None, self._frames, 0)
-        self.register.groups.clear()
+        super().close()
+        self._drop_workspace()
+        self._event_count, self._events = 0, None
+        self.groups.clear()
         self.joints.identities.clear()
-        for table in (self.register.table, self.joints.table):
+        for table in (self.bodies, self.joints):
             table.close()

@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.hints import Records
+from treadle.core.simulation import Identity
+from treadle.rigid.attributes import SHARED
 from treadle.rigid.joint_layout import JOINT_RECORD
 from treadle.rigid.layout import BODY_RECORD, CONTACT_EVENT, MANIFOLD
 
-Records = NDArray[np.void]
-
-DEFAULT_FREQUENCY = 480.0
-
 
 @dataclass(frozen=True, eq=False)
-class Group:
-    """What handles refer to: bodies that were added together, in neighbouring slots."""
+class BodyIdentity(Identity):
+    """Bodies that were added together are in neighbouring slots."""
 
     first: int
     first_id: int
     shapes: NDArray[np.object_]  # one for each body
-    leading: tuple[int, ...]  # () for a body, (count,) for a batch
 
     @property
     def slots(self) -> slice:
@@ -29,21 +28,20 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
-class JointIdentity:
+class JointIdentity(Identity):
     slot: int
 
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    """The last frame. Its arrays may be shorter than the records, whose other slots are new."""
+    """The last frame. Its arrays may differ in length from the records: slots that they lack are new."""
 
     motion: Mapping[str, NDArray[np.generic]] = field(default_factory=dict)
     manifolds: Records = field(default_factory=lambda: np.zeros(0, MANIFOLD))
     events: Records = field(default_factory=lambda: np.zeros(0, CONTACT_EVENT))
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """Of the last frame."""
 
     dt: float = 0.0
@@ -55,11 +53,11 @@ class Timing:
 class RigidState:
     """A record's stamps are 0 for what is due in the next frame, and otherwise NEVER."""
 
-    groups: Sequence[Group] = ()
+    groups: Sequence[BodyIdentity] = ()
     bodies: Records = field(default_factory=lambda: np.zeros(0, BODY_RECORD))
     joint_identities: Sequence[JointIdentity] = ()
     joints: Records = field(default_factory=lambda: np.zeros(0, JOINT_RECORD))
     next_id: int = 0
-    frequency: float = DEFAULT_FREQUENCY
-    timing: Timing = Timing()
+    frequency: float = SHARED["rigid_frequency"].default
+    timing: Timing = field(default_factory=Timing)
     finished: Finished = Finished()

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.structs import VEC3, VEC4, lay_out
-from treadle.core.checkpoints import Region
+from treadle.base.hints import Array
+from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device
 from treadle.geometry.layout import BODY_PROXY, IMPULSE
 from treadle.geometry.records import tree_levels
@@ -15,8 +16,6 @@ from treadle.rigid import layout
 from treadle.rigid.joint_layout import JOINT_STATUS
 from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, MOTION, RIGID_STEP
 from treadle.rigid.state import Finished
-
-Array = NDArray[Any]
 
 BOX_BYTES, ROW_BYTES, INT_BYTES = 32, 16, 4
 MOTION_TYPES: dict[str, np.dtype[Any]] = {
@@ -31,32 +30,19 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
 SPARE = 2  # the list of manifolds that belongs to neither side
 
 
-class MotionLayout:
-    """One frame's Motion, as bytes."""
+def motion_layout(slots: int, joint_slots: int) -> OutputLayout:
+    """In the order of a Motion."""
+    return OutputLayout({name: (kind, joint_slots if name == "joints" else slots) for name, kind in MOTION_TYPES.items()})
 
-    def __init__(self, slots: int, joint_slots: int) -> None:
-        self.lengths = {name: joint_slots if name == "joints" else slots for name in MOTION_TYPES}
-        self.offsets, self.nbytes = lay_out(
-            {name: self.lengths[name] * kind.itemsize for name, kind in MOTION_TYPES.items()}
-        )
 
-    def arrays(self, data: Array) -> dict[str, Array]:
-        return {
-            name: np.ndarray(self.lengths[name], kind, data, self.offsets[name])
-            for name, kind in MOTION_TYPES.items()
-        }
-
-    def packed(self, arrays: Mapping[str, Array]) -> Array:
-        """Slots that `arrays` lack are blank."""
-        data = np.zeros(self.nbytes, np.uint8)
-        parts = self.arrays(data)
-        parts["joints"]["colour"] = -1
-        for name, array in arrays.items():
-            parts[name][: len(array)] = array[: len(parts[name])]
-        return data
-
-    def at(self, address: int) -> Array:
-        return np.array(tuple(address + offset for offset in self.offsets.values()), MOTION)
+def packed_motion(layout: OutputLayout, arrays: Mapping[str, Array]) -> Array:
+    """Slots that `arrays` lack are blank."""
+    data = np.zeros(layout.nbytes, np.uint8)
+    parts = layout.arrays(data)
+    parts["joints"]["colour"] = -1
+    for name, array in arrays.items():
+        parts[name][: len(array)] = array[: len(parts[name])]
+    return data
 
 
 class TreeSpace:
@@ -71,6 +57,7 @@ class TreeSpace:
             "tree": BOX_BYTES * sum(tree_levels(slots)),
         }
         self.memory = {name: device.allocate(size) for name, size in sizes.items()}
+        self.input = device.allocate(RIGID_STEP.itemsize)  # a copy, for kernels that are not handed it
 
     def fill(self, scene: Array) -> None:
         scene["slots"] = self.slots
@@ -79,14 +66,14 @@ class TreeSpace:
 
 
 class Workspace:
-    """It never grows: a larger one takes over its last finished frame. `room` counts pairs, and events."""
+    """Its size is fixed: another takes over its last finished frame. `room` counts pairs, and events."""
 
-    def __init__(self, device: Device, slots: int, joint_slots: int, room: int) -> None:
-        self._device, self.slots, self.joint_slots = device, slots, joint_slots
+    def __init__(self, device: Device, outputs: Outputs, room: int) -> None:
+        self._device, self.outputs = device, outputs
+        self.slots, self.joint_slots = slots, joint_slots = outputs.layout.lengths["status"], outputs.layout.lengths["joints"]
         # An odd number of cache lines between the solver's columns keeps them from evicting each other.
         self.room = room = (-(-room // 16) | 1) * 16
-        self.layout, self.tree = MotionLayout(slots, joint_slots), TreeSpace(device, slots)
-        self.motion = device.allocate(2 * self.layout.nbytes)
+        self.tree = TreeSpace(device, slots)
         self.pair_counts = device.allocate(INT_BYTES * (slots + 1))
         constraints = room + joint_slots
         sizes: dict[Any, int] = {
@@ -109,45 +96,27 @@ class Workspace:
         self._memory = device.allocate(size)
         device.write(self._memory, np.zeros(1, layout.COUNTERS), self._offsets["counters"])
         device.write(self._memory, np.zeros(slots, np.uint64), self._offsets["surges"])
-        self._steps: dict[tuple[int, int, int], Array] = {}
+        self._steps: dict[tuple[int, int, int], bytes] = {}
 
     def address(self, part: object) -> int:
         return self._memory.address + self._offsets[part]
 
-    def offset(self, name: str, side: int, slot: int = 0) -> int:
-        return side * self.layout.nbytes + self.layout.offsets[name] + slot * MOTION_TYPES[name].itemsize
-
-    def regions(self) -> tuple[Region, Region]:
-        address, size = self.motion.address, self.layout.nbytes
-        return (address, size), (address + size, size)
-
     def step(self, side: int, before: int, after: int) -> Array:
         """For a frame that starts from `side`, with its addresses filled in. The caller fills in the rest."""
         if (side, before, after) not in self._steps:
-            step = self._steps[side, before, after] = np.zeros((), RIGID_STEP)
+            step = np.zeros((), RIGID_STEP)
             self.tree.fill(step["scene"])
             for name, own in (("last", side), ("next", 1 - side)):
-                step["scene"][name] = self.layout.at(self.regions()[own][0])
+                step["scene"][name] = self.outputs.addresses(own)
             for name, index in (("before", before), ("after", after)):
                 step[name] = self.address(("all", index)), self.address(("firsts", index))
             for name in self._offsets:
                 if isinstance(name, str):
                     step[name] = self.address(name)
             step["events"], step["pair_counts"] = self.address(("events", 1 - side)), self.pair_counts.address
-            step["joint_slots"], step["pair_room"], step["event_room"] = (
-                self.joint_slots,
-                self.room,
-                self.room,
-            )
-        return self._steps[side, before, after]
-
-    def read(self, name: str, side: int, slots: slice) -> Array:
-        kind, count = MOTION_TYPES[name], slots.stop - slots.start
-        return np.ndarray(
-            count,
-            kind,
-            self._device.read(self.motion, count * kind.itemsize, self.offset(name, side, slots.start)),
-        )
+            step["joint_slots"], step["pair_room"], step["event_room"] = self.joint_slots, self.room, self.room
+            self._steps[side, before, after] = step.tobytes()
+        return np.ndarray((), RIGID_STEP, bytearray(self._steps[side, before, after]))
 
     def read_events(self, side: int, count: int) -> Array:
         return self._read_part(("events", side), CONTACT_EVENT, count)
@@ -158,17 +127,16 @@ class Workspace:
         ).view(kind)
 
     def _read_motion(self, side: int) -> dict[str, Array]:
-        nbytes = self.layout.nbytes
-        return self.layout.arrays(self._device.read(self.motion, nbytes, side * nbytes, lasting=True))
+        return self.outputs.layout.arrays(self.outputs.capture(side))
 
     def _write_motion(self, side: int, motion: Mapping[str, Array]) -> None:
-        self._device.write(self.motion, self.layout.packed(motion), side * self.layout.nbytes)
+        self.outputs.restore(side, packed_motion(self.outputs.layout, motion))
 
-    def take_over(self, smaller: "Workspace", side: int, events: int) -> None:
+    def take_over(self, other: "Workspace", side: int, events: int) -> None:
         """As `restore` of its `capture`, but the long lists stay on the device."""
-        self._write_motion(side, smaller._read_motion(side))
-        firsts = smaller._read_part(("firsts", side), np.dtype(np.int32), smaller.slots + 1)
-        padded = np.pad(firsts, (0, self.slots - smaller.slots), "edge")
+        self._write_motion(side, other._read_motion(side))
+        firsts = other._read_part(("firsts", side), np.dtype(np.int32), other.slots + 1)[: self.slots + 1]
+        padded = np.pad(firsts, (0, self.slots + 1 - len(firsts)), "edge")
         self._device.write(self._memory, padded, self._offsets["firsts", side])
         sizes = {
             ("all", side): MANIFOLD.itemsize * int(firsts[-1]),
@@ -176,7 +144,7 @@ class Workspace:
         }
         for part, nbytes in sizes.items():
             self._device.copy(
-                self._memory, smaller._memory, nbytes, self._offsets[part], smaller._offsets[part]
+                self._memory, other._memory, nbytes, self._offsets[part], other._offsets[part]
             )
 
     def capture(self, side: int, events: int) -> Finished:

@@ -7,17 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.structs import ALIGNMENT
-from treadle.cloth.launching.jobs import Cloths, Counts, Table, aligned, motion_bytes
+from treadle.cloth.launching.jobs import Cloths, Counts, aligned, motion_bytes
 from treadle.cloth.layout import HOST_BUNDLE, ROW_BYTES
 
 LANES = {"avx512": 16, "avx2": 8, "simd128": 4, "scalar": 1}
 MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 10 MB. No cloth so small has a team
-
-
-class BundleTable(Table):
-    def fill(self, bundles: NDArray[np.void]) -> int:
-        """Stages them, and returns their address."""
-        return self._place({"bundles": bundles})["bundles"]
 
 
 def by_fabric(cloths: Cloths) -> Cloths:

@@ -17,7 +17,7 @@ from treadle.cloth.layout import (
     ROW_BYTES,
     Residence,
 )
-from treadle.device.interface import Device, Memory, Queue
+from treadle.core.arena import Arena
 
 Counts = NDArray[np.int64]
 
@@ -31,7 +31,7 @@ DEMANDS = np.dtype(
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
         ("fabric", np.int64),  # the same number for cloths that share one
-        *((name, bool) for name in ("full", "self_collides", "in_crowd", "scattered", "pushes_bodies")),
+        *((name, bool) for name in ("full", "self_collides", "meets_cloths", "scattered", "pushes_bodies")),
     ]
 )
 
@@ -96,7 +96,7 @@ class Cloths:
 
 
 @dataclass(frozen=True)
-class Crowd:
+class Colliding:
     """The cloths that collide with each other, and how."""
 
     demands: NDArray[np.void]
@@ -109,108 +109,54 @@ class Crowd:
         return int(self.demands["vertices"].sum())
 
 
-class Table:
-    """One allocation, reused while it fits."""
+def stage_jobs(
+    arena: Arena, cloths: Cloths, members: Counts, residences: Counts, orders: Counts | int = 0, slots: int = 0
+) -> int:
+    """A job for each member of each cloth's team. Returns their address.
 
-    def __init__(self, device: Device, queue: Queue) -> None:
-        self._device, self._queue = device, queue
-        self._memory: Memory | None = None
+    The jobs take turns at `slots` sets of scratch memory, if that saves any.
+    """
+    sizes = {
+        "scratch": aligned(cloths.local_bytes(Residence.EVERYTHING_LOCAL) - cloths.local_bytes(residences)),
+        "spare": aligned(cloths.demands["spare_rows"] * ROW_BYTES),
+        "nearby": aligned(cloths.demands["nearby_bytes"]),
+        "arrivals": np.where(members > 1, BARRIER_BYTES, 0),
+    }
+    jobs = np.zeros(members.sum(), CLOTH_JOB)
+    totals = {name: int(size.sum()) for name, size in sizes.items()}
+    scratch, spare = (int(sizes[name].max()) for name in ("scratch", "spare"))
+    slots *= slots * (scratch + spare) < totals["scratch"] + totals["spare"]
+    if slots:
+        totals |= {"scratch": slots * (scratch + spare), "spare": 0}
+    addresses = arena.reserve({"jobs": jobs.nbytes, **totals, "slots": 4 * slots})
 
-    def _reserve(self, sizes: Mapping[str, int]) -> dict[str, int]:
-        """The address of each part."""
-        offsets, size = lay_out(sizes)
-        if self._memory is None or not size <= self._memory.nbytes <= 2 * size:
-            self.release()
-            self._memory = self._device.allocate(size)
-        return {name: self._memory.address + offset for name, offset in offsets.items()}
+    def starts(sizes: Counts) -> Counts:
+        return np.repeat(np.cumsum(sizes) - sizes, members)
 
-    def _stage(self, address: int, array: NDArray[Any]) -> None:
-        assert self._memory is not None
-        self._queue.stage(self._memory, array, address - self._memory.address)
-
-    def _place(self, arrays: Mapping[str, NDArray[Any]], **room: int) -> dict[str, int]:
-        """Stages `arrays`, sets more `room` aside, and returns the address of each."""
-        addresses = self._reserve({name: array.nbytes for name, array in arrays.items()} | room)
-        for name, array in arrays.items():
-            self._stage(addresses[name], array)
-        return addresses
-
-    def release(self) -> None:
-        if self._memory is not None:
-            self._memory.close()
-        self._memory = None
-
-
-class JobTable(Table):
-    count = address = extra_address = 0
-
-    def fill(
-        self,
-        cloths: Cloths,
-        members: Counts,
-        residences: Counts,
-        extra_bytes: int = 0,
-        orders: Counts | int = 0,
-        scratch_slots: int = 0,
-    ) -> None:
-        """Stages a job for each member of each cloth's team, and sets `extra_bytes` aside for the caller.
-
-        The jobs take turns at `scratch_slots` sets of scratch memory, if that saves any.
-        """
-        sizes = {
-            "scratch": aligned(
-                cloths.local_bytes(Residence.EVERYTHING_LOCAL) - cloths.local_bytes(residences)
-            ),
-            "spare": aligned(cloths.demands["spare_rows"] * ROW_BYTES),
-            "nearby": aligned(cloths.demands["nearby_bytes"]),
-            "arrivals": np.where(members > 1, BARRIER_BYTES, 0),
-        }
-        jobs = np.zeros(members.sum(), CLOTH_JOB)
-        totals = {name: int(size.sum()) for name, size in sizes.items()}
-        scratch, spare = (int(sizes[name].max()) for name in ("scratch", "spare"))
-        scratch_slots *= scratch_slots * (scratch + spare) < totals["scratch"] + totals["spare"]
-        if scratch_slots:
-            totals |= {"scratch": scratch_slots * (scratch + spare), "spare": 0}
-        addresses = self._reserve(
-            {"jobs": jobs.nbytes, **totals, "scratch_slots": 4 * scratch_slots, "extra": extra_bytes}
-        )
-
-        def starts(sizes: Counts) -> Counts:
-            return np.repeat(np.cumsum(sizes) - sizes, members)
-
-        for name, size in sizes.items():
-            jobs[name] = addresses[name] + starts(size)
-        if scratch_slots:
-            jobs["scratch"], jobs["spare"] = addresses["scratch"], addresses["scratch"] + scratch
-            jobs["scratch_slots"], jobs["scratch_slot_count"] = addresses["scratch_slots"], scratch_slots
-            jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
-            self._stage(addresses["scratch_slots"], np.zeros(scratch_slots, np.int32))
-        jobs["member"] = np.arange(len(jobs)) - starts(members)
-        by_cloth = {
-            "cloth": cloths.demands["record"],
-            "full": cloths.demands["full"],
-            "order": np.broadcast_to(orders, len(members)),
-        }
-        for name, values in {**by_cloth, "members": members, "residence": residences}.items():
-            jobs[name] = np.repeat(values, members)
-        self._stage(addresses["jobs"], jobs)
-        self._stage(addresses["arrivals"], np.zeros(totals["arrivals"], np.uint8))
-        self.count, self.address, self.extra_address = len(jobs), addresses["jobs"], addresses["extra"]
+    for name, size in sizes.items():
+        jobs[name] = addresses[name] + starts(size)
+    if slots:
+        jobs["scratch"], jobs["spare"] = addresses["scratch"], addresses["scratch"] + scratch
+        jobs["scratch_slots"], jobs["scratch_slot_count"] = addresses["slots"], slots
+        jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
+        arena.stage(addresses["slots"], np.zeros(slots, np.int32))
+    jobs["member"] = np.arange(len(jobs)) - starts(members)
+    by_cloth = {"cloth": cloths.demands["record"], "full": cloths.demands["full"], "order": np.broadcast_to(orders, len(members))}
+    for name, values in {**by_cloth, "members": members, "residence": residences}.items():
+        jobs[name] = np.repeat(values, members)
+    arena.stage(addresses["jobs"], jobs)
+    arena.stage(addresses["arrivals"], np.zeros(totals["arrivals"], np.uint8))
+    return addresses["jobs"]
 
 
-class CrowdTable(Table):
-    def fill(self, crowd: Crowd, members: int, order: int = 0) -> NDArray[np.void]:
-        """Stages the cloths that collide with each other, and returns their InterCollision."""
-        count, record = crowd.vertices, np.zeros((), INTER_COLLISION)
-        entries = entry_arrays(crowd.demands["record"], crowd.demands["vertices"])
-        addresses = self._place(
-            {**entries, "arrivals": np.zeros(BARRIER_BYTES, np.uint8)},
-            rows=3 * ROW_BYTES * count,
-            table=table_bytes(count),
-        )
-        for name, address in addresses.items():
-            (record["entries"] if name in entries else record)[name] = address
-        record["entries"]["count"], record["members"], record["order"] = count, members, order
-        for name in ("distance", "stiffness", "iterations"):
-            record[name] = getattr(crowd, name)
-        return record
+def stage_colliding(arena: Arena, colliding: Colliding, members: int, order: int = 0) -> NDArray[np.void]:
+    """Returns their InterCollision."""
+    count, record = colliding.vertices, np.zeros((), INTER_COLLISION)
+    entries = entry_arrays(colliding.demands["record"], colliding.demands["vertices"])
+    arrays = {**entries, "arrivals": np.zeros(BARRIER_BYTES, np.uint8)}
+    for name, address in arena.place(arrays, rows=3 * ROW_BYTES * count, table=table_bytes(count)).items():
+        (record["entries"] if name in entries else record)[name] = address
+    record["entries"]["count"], record["members"], record["order"] = count, members, order
+    for name in ("distance", "stiffness", "iterations"):
+        record[name] = getattr(colliding, name)
+    return record

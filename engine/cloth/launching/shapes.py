@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treadle.cloth.launching.jobs import Cloths, Counts
 from treadle.cloth.layout import ROW_BYTES, Residence
+from treadle.device.interface import Team
 
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
@@ -60,10 +61,9 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     return Shape(min(warps * WARP, TEAM_BLOCK), shared_bytes, members, residences)
 
 
-def crowd_shape(vertices: int, capacity: Capacity) -> tuple[int, int]:
-    """The number of blocks in the one team that separates cloths, and their size."""
+def inter_collision_team(vertices: int, capacity: Capacity) -> Team:
     blocks = max(1, min(capacity.team_blocks, vertices // LEAST_PARTICLES_PER_BLOCK))
-    return blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1])
+    return Team(blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1)
 
 
 def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:

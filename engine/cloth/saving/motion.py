@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.storage import OutputLayout
+from treadle.core.outputs import OutputLayout
 from treadle.files.archive import Tree, fields_tree, saved_array
 
 RANGES = {"status.carry": (-1.0, 1.0), "status.asleep": (0, 2), "status.started": (1, 1)}
@@ -18,8 +18,9 @@ def motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
 
 
 def read_motion(layout: OutputLayout, tree: Tree) -> NDArray[np.uint8]:
-    saved_array(tree, "positions", np.float32, layout.shape)  # before any memory is taken on its word
-    motion = np.zeros(layout.side_bytes, np.uint8)
+    shape = (layout.lengths["positions"], *layout.types["positions"].shape)
+    saved_array(tree, "positions", np.float32, shape)  # before any memory is taken on its word
+    motion = np.zeros(layout.nbytes, np.uint8)
     for name, leaf in motion_tree(layout, motion).items():
         leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
     return motion

@@ -8,7 +8,8 @@ import numpy as np
 from treadle.base.limits import MAX_VIRTUAL_PARTICLES
 from treadle.cloth.layout import COLLIDER_KINDS, GUIDE_TRACKS, ROWS_PER_BONE, ROWS_PER_FIELD
 from treadle.cloth.rows import BY_VERTEX
-from treadle.cloth.state import Floats, GroupState, Objects, TrackState
+from treadle.base.hints import Floats
+from treadle.cloth.state import GroupState, Objects, TrackState
 from treadle.files.archive import Tree, saved_array
 
 ROWS_PER_ITEM = {"capsules": 2, "triangles": 3, "bones": ROWS_PER_BONE, "fields": ROWS_PER_FIELD}

@@ -8,39 +8,35 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag
 from treadle.base.limits import MAX_WORLD_CLOTHS
-from treadle.cloth.environment import WORLD_SETTINGS
+from treadle.cloth.attributes import CLOTH, SHARED
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import COLLIDER_KINDS, Command
 from treadle.cloth.saving.fabrics import read_fabric, read_pinning
 from treadle.cloth.saving.motion import motion_tree, read_motion
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
 from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
-from treadle.cloth.settings import SETTINGS, checked_setting
-from treadle.cloth.state import ClothState, EnvironmentState, GroupState, Identity, Objects, Placement
-from treadle.cloth.storage import OutputLayout, map_distinct
-from treadle.core.attribute import Setting
+from treadle.cloth.state import ClothState, SharedState, GroupState, ClothIdentity, Objects, Placement
+from treadle.cloth.storage import output_layout, map_distinct
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
 from treadle.geometry.fields import WindField
 
-ABSENT_IN_VERSION_1 = {"pushes_bodies": False}
 
 
 def cloth_tree(state: ClothState) -> Tree:
-    catalogue, environment = Catalogue(), state.environment
+    catalogue, shared = Catalogue(), state.shared
     return {
-        "time": state.time,
         "groups": [_group_tree(identity, group, catalogue) for identity, group in state.groups.items()],
         "world": {
-            **_common_tree(environment, catalogue),
-            "wind_field": environment.wind_field and wind_field_tree(environment.wind_field),
-            "disturbed": environment.disturbed,
+            **_common_tree(shared, catalogue),
+            "wind_field": shared.wind_field and wind_field_tree(shared.wind_field),
+            "disturbed": shared.disturbed,
         },
         **catalogue.tree(),
     }
 
 
-def _common_tree(state: GroupState | EnvironmentState, catalogue: Catalogue) -> Tree:
+def _common_tree(state: GroupState | SharedState, catalogue: Catalogue) -> Tree:
     return {
         "settings": {
             name: _compact(values, isinstance(state, GroupState)) for name, values in state.values.items()
@@ -57,10 +53,10 @@ def _compact(values: NDArray[Any], by_cloth: bool) -> Any:
     return values[0].tolist() if values.tobytes() == values[0].tobytes() * len(values) else values
 
 
-def _group_tree(identity: Identity, group: GroupState, catalogue: Catalogue) -> Tree:
+def _group_tree(identity: ClothIdentity, group: GroupState, catalogue: Catalogue) -> Tree:
     fabric = identity.fabric
     repinned = (None if pinning is fabric._cooked.pinning else pinning for pinning in group.pinnings)
-    layout = OutputLayout(identity.count, len(fabric.vertices))
+    layout = output_layout(identity.count, len(fabric.vertices))
     return {
         **_common_tree(group, catalogue),
         "fabric": catalogue.place("fabrics", fabric),
@@ -80,28 +76,17 @@ def _group_tree(identity: Identity, group: GroupState, catalogue: Catalogue) -> 
 def read_cloth(tree: Tree) -> ClothState:
     reader, world = _Reader(tree), tree["world"]
     fields = reader.fields(world, 1)
-    environment = EnvironmentState(
-        values=_read_settings(world["settings"], WORLD_SETTINGS, ()),
+    shared = SharedState(
+        values=SHARED.read_saved(world["settings"]),
         tracks=read_tracks(world["tracks"], fields),
         fields=fields,
         wind_field=None if world["wind_field"] is None else WindField(**world["wind_field"]),
         disturbed=as_flag("disturbed", world["disturbed"]),
     )
-    if not environment.tracks.keys() <= {*COLLIDER_KINDS}:
+    if not shared.tracks.keys() <= {*COLLIDER_KINDS}:
         raise ValueError("the world has lists that only a cloth can have")
     groups = dict(map(reader.group, tree["groups"]))
-    return ClothState(groups, environment, as_float("time", tree["time"], 0, np.finfo(float).max))
-
-
-def _read_settings(
-    tree: Tree, settings: Mapping[str, Setting], shape: tuple[int, ...]
-) -> dict[str, NDArray[Any]]:
-    values = {}
-    for name, setting in settings.items():
-        checked_setting(name, tree[name], shape, setting)  # its result may differ in the last bits
-        values[name] = np.full((*shape, *np.shape(setting.default)), setting.default)
-        values[name][...] = tree[name]
-    return values
+    return ClothState(groups, shared)
 
 
 class _Reader:
@@ -118,10 +103,10 @@ class _Reader:
             (tuple(self._fields[place] for place in held) for held in tree["fields"]), object, count
         )
 
-    def group(self, tree: Tree) -> tuple[Identity, GroupState]:
+    def group(self, tree: Tree) -> tuple[ClothIdentity, GroupState]:
         fabric: Fabric = self._fabrics[tree["fabric"]]
         shape = () if tree["count"] is None else (as_count("count", tree["count"], 1, MAX_WORLD_CLOTHS),)
-        identity, cooked = Identity(fabric, shape), fabric._cooked
+        identity, cooked = ClothIdentity(shape, fabric), fabric._cooked
         count, particles, vertices = identity.count, len(cooked.points), len(fabric.vertices)
 
         def places(name: str, listed: list[Any]) -> NDArray[Any]:
@@ -132,7 +117,7 @@ class _Reader:
 
         fields = self.fields(tree, count)
         group = GroupState(
-            values=_read_settings({**ABSENT_IN_VERSION_1, **tree["settings"]}, SETTINGS, (count,)),
+            values=CLOTH.read_saved(tree["settings"], (count,)),
             tracks=read_tracks(tree["tracks"], fields),
             fields=fields,
             pinnings=map_distinct(pinning, places("pinnings", self._pinnings)),
@@ -142,7 +127,7 @@ class _Reader:
             placements=[_read_placement(placement, count, vertices) for placement in tree["placements"]],
             motion=None
             if tree["motion"] is None
-            else read_motion(OutputLayout(count, vertices), tree["motion"]),
+            else read_motion(output_layout(count, vertices), tree["motion"]),
         )
         if any(len(skin._bones) != vertices for skin in set(group.skins) - {None}):
             raise ValueError("a skin does not match its fabric")

@@ -1,6 +1,7 @@
 """The CPU behind the device interface."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.base.errors import DeviceError
-from treadle.device.cpu.library import address_of
+from treadle.device.cpu.program import HostKernels, HostProgram
+from treadle.device.interface import Team
 from treadle.device.cpu.pool import Pool, PoolFence
 
 CACHE_LINE = 64
@@ -74,11 +76,19 @@ class HostQueue:
         PoolFence(self.pool).synchronize()
 
     def copy(self, pieces: int, count: int) -> PoolFence:
-        self.pool.submit(address_of("copy_pieces"), np.uint64(pieces).tobytes(), count)
+        program = HostProgram(self.pool)
+        program.launch("copy_pieces", Team(count), np.uint64(pieces))
+        program.replay(b"")
         return PoolFence(self.pool)
 
     def wait_for_borrowers(self) -> None:
         """On the host, they have finished by the time that they return."""
+
+    def borrow(self, name: str, array: object) -> None:
+        """The host cannot reach an array on a GPU."""
+
+    def hold_back_default_stream(self) -> None:
+        """Nothing was borrowed."""
 
     def close(self) -> None:
         self.finish()
@@ -92,6 +102,9 @@ class HostDevice:
         self._signals: list[HostMemory] = []
         cores = available_threads()
         self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
+
+    def load_kernels(self, solver: str, sort_keys: object, scans: bool = False) -> HostKernels:
+        return HostKernels(self.pool)
 
     def allocate(self, nbytes: int) -> HostMemory:
         return HostMemory(self.pool, nbytes)
@@ -116,6 +129,11 @@ class HostDevice:
 
     def lend(self, memory: HostMemory, offset: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
         return read_only(np.ndarray(shape, np.float32, memory.bytes, offset))
+
+    def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
+        result = np.empty(nbytes, np.uint8)
+        fill(result.ctypes.data)
+        return result
 
     def create_volume(self, samples: NDArray[Any]) -> HostMemory:
         memory = self.allocate(samples.nbytes)

@@ -16,8 +16,8 @@ class Pool:
     """
 
     def __init__(self, threads: int, unattended: int) -> None:
-        self.threads, self._unattended = threads, unattended
-        self._submit = function("pool_submit", None, c_void_p, c_void_p, c_char_p, c_int, c_int, c_int)
+        self.threads, self.unattended = threads, unattended
+        self._submit = function("pool_submit", None, c_void_p, c_char_p, c_int, c_char_p, c_int)
         self._last_ticket = function("pool_last_ticket", c_ulonglong, c_void_p)
         self._reached = function("pool_reached", c_int, c_void_p, c_ulonglong)
         self._wait = function("pool_wait", None, c_void_p, c_ulonglong, blocks=True)
@@ -29,17 +29,10 @@ class Pool:
         self.close = weakref.finalize(self, _destroy, self._handle, self._kept)
         _POOLS.add(self)
 
-    def submit(self, kernel: int | None, arguments: bytes, jobs: int, has_teams: bool = False) -> None:
+    def submit(self, launches: bytes, count: int, block: bytes) -> None:
         if not self.close.alive:
             raise ClosedError("the CPU device is closed")
-        self._submit(
-            self._handle,
-            kernel,
-            arguments,
-            len(arguments),
-            jobs,
-            self.threads if has_teams else self._unattended,
-        )
+        self._submit(self._handle, launches, count, block, len(block))
 
     def last_ticket(self) -> int:
         # Counted natively: Ctrl-C could land between a submit and a count kept here.

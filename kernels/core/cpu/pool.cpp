@@ -1,5 +1,7 @@
 // The CPU device's threads. Like a GPU stream, the pool runs launches in order, each a list of jobs.
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -16,8 +18,8 @@
 
 namespace {
 
-// A seat is a number that no other thread has during the launch, for finding private memory.
-using Kernel = void (*)(const void* arguments, int job, int seat);
+// A scratch slot is a number that no other thread has during the launch, for finding private memory.
+using Kernel = void (*)(const void* arguments, int job, int slot);
 using Ticket = unsigned long long;
 using Clock = std::chrono::steady_clock;
 
@@ -33,26 +35,33 @@ class FlushDenormals {
 #endif
 };
 
+// One launch of a program. The bytes of its arguments follow it, and then the next launch.
+struct Recorded {
+    Kernel kernel;
+    int jobs, most_workers;
+    long long size;
+};
+
 struct Launch {
-    Launch(Kernel kernel, const char* bytes, int size, int jobs, int scratch_slots, int workers)
+    Launch(Kernel kernel, std::vector<char> arguments, int jobs, int slots, int workers)
         : kernel(kernel),
-          arguments(bytes, bytes + size),
+          arguments(std::move(arguments)),
           jobs(jobs),
-          scratch_slots(scratch_slots),
+          slots(slots),
           workers_wanted(workers) {}
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
-    void run(int seat) {
+    void run(int slot) {
         [[maybe_unused]] const FlushDenormals flushing;
-        for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, seat);
+        for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, slot);
     }
 
     const Kernel kernel;
     const std::vector<char> arguments;
-    const int jobs, scratch_slots;
+    const int jobs, slots;
     std::atomic<int> next_job{0};
-    int workers_wanted;  // the other scratch_slots are for a caller that waits
-    int seats_taken = 0, running = 0;
+    int workers_wanted;  // the other slots are for a caller that waits
+    int slots_taken = 0, running = 0;
     Clock::time_point start;
 };
 
@@ -72,17 +81,17 @@ class Pool {
         threads_.emplace_back([this] {
             std::unique_lock lock(mutex_);
             while (!stopping_) {
-                if (launches_.empty() || launches_.front().workers_wanted-- <= 0 || !take_seat(lock))
+                if (launches_.empty() || launches_.front().workers_wanted-- <= 0 || !take_slot(lock))
                     work_.wait(lock);
             }
         });
     }
 
-    void submit(Kernel kernel, const char* arguments, int size, int jobs, int most_workers) {
-        const int scratch_slots = std::max(1, std::min<int>(jobs, threads_.size()));
-        const int workers = std::min(scratch_slots, most_workers);
+    void submit(Kernel kernel, std::vector<char> arguments, int jobs, int most_workers) {
+        const int slots = std::max(1, std::min<int>(jobs, threads_.size()));
+        const int workers = std::min(slots, most_workers);
         std::unique_lock lock(mutex_);
-        launches_.emplace_back(kernel, arguments, size, jobs, scratch_slots, workers);
+        launches_.emplace_back(kernel, std::move(arguments), jobs, slots, workers);
         ++submitted_;
         lock.unlock();
         workers == 1 ? work_.notify_one() : work_.notify_all();
@@ -92,10 +101,10 @@ class Pool {
 
     bool reached(Ticket ticket) const { return finished_ >= ticket; }
 
-    // The caller takes a free seat: it is awake already, and a pool may have no threads.
+    // The caller takes a free slot: it is awake already, and a pool may have no threads.
     void wait(Ticket ticket) {
         std::unique_lock lock(mutex_);
-        while (!reached(ticket) && take_seat(lock)) {
+        while (!reached(ticket) && take_slot(lock)) {
         }
         lock.unlock();
         const auto give_up = Clock::now() + std::chrono::microseconds(200);
@@ -103,7 +112,7 @@ class Pool {
         if (reached(ticket)) return;
         lock.lock();
         while (!reached(ticket)) {
-            if (!take_seat(lock)) done_.wait(lock);
+            if (!take_slot(lock)) done_.wait(lock);
         }
     }
 
@@ -123,15 +132,15 @@ class Pool {
     };
     static constexpr Ticket kSpansKept = 64;
 
-    bool take_seat(std::unique_lock<std::mutex>& lock) {
+    bool take_slot(std::unique_lock<std::mutex>& lock) {
         if (launches_.empty()) return false;
         Launch& launch = launches_.front();
-        if (launch.seats_taken == launch.scratch_slots) return false;
-        const int seat = launch.seats_taken++;
-        if (seat == 0) launch.start = Clock::now();
+        if (launch.slots_taken == launch.slots) return false;
+        const int slot = launch.slots_taken++;
+        if (slot == 0) launch.start = Clock::now();
         ++launch.running;
         lock.unlock();
-        launch.run(seat);
+        launch.run(slot);
         lock.lock();
         if (--launch.running == 0) {
             spans_[(finished_ + 1) % kSpansKept] = {launch.start, Clock::now()};
@@ -165,9 +174,14 @@ extern "C" void* treadle_pool_create(int threads) try {
 
 extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
 
-extern "C" void treadle_pool_submit(void* pool, Kernel kernel, const char* arguments, int size, int jobs,
-                                    int most_workers) {
-    static_cast<Pool*>(pool)->submit(kernel, arguments, size, jobs, most_workers);
+// Each launch gets the input block after its own arguments.
+extern "C" void treadle_pool_submit(void* pool, const char* program, int launches, const char* block, int size) {
+    for (Recorded launch; launches--; program += launch.size) {
+        std::memcpy(&launch, program, sizeof launch), program += sizeof launch;
+        std::vector<char> arguments(launch.size + size);
+        std::copy_n(block, size, std::copy_n(program, launch.size, arguments.begin()));
+        static_cast<Pool*>(pool)->submit(launch.kernel, std::move(arguments), launch.jobs, launch.most_workers);
+    }
 }
 
 extern "C" Ticket treadle_pool_last_ticket(void* pool) { return static_cast<Pool*>(pool)->last_ticket(); }

@@ -1,0 +1,318 @@
+"""All that the user has set on a group of cloths, and what of it has yet to be staged."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from treadle.base.hints import Doubles, Floats
+from treadle.base.interrupts import run_whole
+from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
+from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, Effect
+from treadle.cloth.colliders import Colliders, Edit
+from treadle.cloth.cooking.pinning import Pinning
+from treadle.cloth.cooking.pins import particle_mask
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
+from treadle.cloth.placements import Placements
+from treadle.cloth.rows import BY_VERTEX, checked_items, from_rows, to_rows
+from treadle.cloth.settings import check_substeps
+from treadle.cloth.skin import Skin, check_bones
+from treadle.cloth.state import GroupState
+from treadle.cloth.storage import objects
+from treadle.cloth.tracks import make_track
+from treadle.core.assets import Assets
+from treadle.core.attribute import Shape
+from treadle.device.inputs import as_floats
+
+SETTINGS = CLOTH.settings
+DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTERS_CONTACTS)
+
+
+class Edits:
+    """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
+
+    def __init__(self, assets: Assets, fabric: Fabric, count: int, max_dt: float) -> None:
+        self._assets = assets
+        self._fabric, self._cooked = fabric, fabric._cooked
+        self._max_dt = max_dt
+        self.values = CLOTH.defaults((count,))
+        self.colliders = Colliders(assets, count)
+        self.tracks = self.colliders.tracks | {name: make_track(name, count) for name in GUIDE_TRACKS}
+        self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
+        self._bones_needed = np.zeros(count, np.int32)
+        self.displaced = np.zeros(count, bool)
+        self.may_sleep = False
+        self.changed = {*SETTINGS, "pinned"}
+        self.commands = np.zeros(count, np.int32)
+        self.placements = Placements()
+        self.drops_others = False  # a change may have taken it from under other cloths
+
+    @property
+    def has_new_placements(self) -> bool:
+        return self.placements.latest == inf
+
+    def set_all(self, values: Mapping[str, object], cloths: slice, shape: Shape) -> None:
+        CLOTH.check_keywords(values)
+        if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
+            raise TypeError("give mass, masses or areal_density, not both")
+        check_substeps(
+            values.get("frequency", self.values["frequency"]), values.get("iterations", 1), self._max_dt
+        )
+        if "skin" in values and "positions" not in values:
+            self.placements.add("positions", cloths, None)
+        for name in sorted(values, key=lambda name: (name not in SETTINGS, CLOTH.keywords.index(name))):
+            self.set(name, values[name], cloths, shape)
+
+    def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
+        staged, differs, write = self._prepare(name, value, cloths, shape)
+
+        def commit() -> None:
+            write()
+            self.changed.add(staged)
+            if name in DISPLACING:
+                self.displaced[cloths] = True
+            elif name in FILTERS and np.any(differs):
+                self.drops_others = True
+            if self.may_sleep and np.any(differs):
+                self.command(Command.WAKE, cloths, differs)
+
+        run_whole(commit)
+
+    def _prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
+        if name in SETTINGS:
+            return self._prepare_setting(name, CLOTH.checked(name, value, shape), cloths)
+        if name in WORLD_COLLIDERS:
+            return self.colliders.prepare(name, value, cloths, shape)
+        if name in GUIDE_TRACKS:
+            track, rows = self.tracks[name], self._guide_rows(name, value, cloths, shape)
+            differs = (self.may_sleep or name in FILTERS) and track.differs(cloths, rows)
+            return Edit(name, differs, partial(track.set, cloths, rows))
+        if name == "mass":
+            density, area = SETTINGS["areal_density"], self._cooked.area
+            mass = replace(density, name=name, low=density.low * area, high=density.high * area)
+            masses = mass.checked(value, shape, "cloths")
+            edit = self._prepare_setting(density.name, masses / area, cloths)
+            return edit._replace(differs=self.get("mass", cloths) != masses)
+        if name in ("masses", "pinned"):
+            return self._prepare_pinning(name, value, cloths)
+        if name == "skin":
+            return self._prepare_skin(value, cloths)
+        return Edit(name, True, partial(self._place, name, cloths, self._checked_motion(name, value, shape)))
+
+    def get(self, name: str, cloths: slice) -> Any:
+        """With a leading axis, or as a list where the cloths' values are not arrays."""
+        by_vertex = self._cooked.particle_of_vertex
+        if name in SETTINGS:
+            return self.values[name][cloths].copy()
+        if name in WORLD_COLLIDERS:
+            return self.colliders.get(name, cloths)
+        if name in GUIDE_TRACKS:
+            rows = self.tracks[name].get(cloths)
+            if name == "self_collision_subset":
+                return rows[:, by_vertex, 0] > 0 if rows.size else np.ones((len(rows), len(by_vertex)), bool)
+            return from_rows(name, rows[:, by_vertex] if name in BY_VERTEX and rows.size else rows)
+        if name == "mass":
+            return self.values["areal_density"][cloths] * self._cooked.area
+        if name == "skin":
+            return self.skins[cloths].tolist()
+        by_particle = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])
+        return by_particle[:, by_vertex] * (
+            self.particle_masses()[cloths, None] if name == "masses" else True
+        )
+
+    def particle_masses(self) -> Doubles:
+        """The mean, for each cloth."""
+        report = self._cooked.report
+        return self.values["areal_density"] * (
+            self._cooked.area / (report.particles - report.unused_vertices)
+        )
+
+    def command(self, bits: int, cloths: slice, which: Any = True) -> None:
+        # A later command cancels an earlier one to sleep.
+        self.commands[cloths] = np.where(
+            which, self.commands[cloths] & ~Command.SLEEP | bits, self.commands[cloths]
+        )
+        self.may_sleep |= bits == Command.SLEEP
+        self.changed.add("commands")
+
+    def reset(self, cloths: slice) -> None:
+        still = np.broadcast_to(np.float32(0), self._fabric.vertices.shape)
+        self._place("positions", cloths, None)
+        self._place("velocities", cloths, still)
+        self.command(Command.TELEPORT | Command.HALT, cloths)
+
+    def attach(self, cloth: slice, vertices: object, slot: int, points: Floats) -> None:
+        """Pins `vertices` to the body in `slot`, if any. `points` are all vertices in the body's frame."""
+        cooked, track = self._cooked, self.tracks["attachments"]
+        pinned = self.pinnings[cloth.start].pinned
+        chosen = pinned if vertices is None else cooked.pins(vertices) & (cooked.pinning.masses > 0)
+        if slot and not chosen.any():
+            raise ValueError("vertices must name some, unless the cloth has pins")
+        rows = track.get(cloth)[0] if track.counts[cloth.start] else np.zeros((len(pinned), 4), np.float32)
+        rows[chosen, :3], rows[chosen, 3] = points[cooked.vertex_of_particle[chosen]], slot
+        if slot and (chosen & ~pinned).any():
+            self.set("pinned", (pinned | chosen)[cooked.particle_of_vertex], cloth, ())
+        self._set_attachments(cloth, rows)
+
+    def detach(self, slots: range) -> None:
+        track = self.tracks["attachments"]
+        for index in np.flatnonzero(track.counts):
+            cloth = slice(int(index), int(index) + 1)
+            rows = track.get(cloth)[0]
+            if (gone := (rows[:, 3] >= slots.start) & (rows[:, 3] < slots.stop)).any():
+                rows[gone] = 0
+                self._set_attachments(cloth, rows)
+
+    def _set_attachments(self, cloth: slice, rows: Floats) -> None:
+        self.tracks["attachments"].set(cloth, rows if rows[:, 3].any() else rows[:0])
+        self.changed.add("attachments")
+        self.displaced[cloth] = True
+        self.command(Command.WAKE, cloth)
+
+    def rest_poses(self, cloths: slice) -> Floats:
+        """The fabric's shape under each cloth's skin and bones."""
+        poses = np.repeat(self._fabric.vertices[None], cloths.stop - cloths.start, axis=0)
+        for index in np.flatnonzero(self.skins[cloths].astype(bool)):
+            cloth = cloths.start + int(index)
+            poses[index] = self.skins[cloth]._posed(
+                poses[index], self.get("bones", slice(cloth, cloth + 1))[0]
+            )
+        return poses
+
+    def _prepare_setting(self, name: str, array: Any, cloths: slice) -> Edit:
+        if name == "frequency":
+            check_substeps(array, self.values["iterations"][cloths], self._max_dt)
+        elif name == "iterations":
+            check_substeps(self.values["frequency"][cloths], array, self._max_dt)
+        elif name == "self_collision_distance" and array.max() > (
+            most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
+        ):
+            raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
+        held = self.values[name][cloths]
+
+        def write() -> None:
+            self.may_sleep |= name == "sleep_speed" and bool(array.any())
+            held[...] = array
+
+        return Edit(name, (held != array).reshape(len(held), -1).any(axis=1), write)
+
+    def state(self, readable: bool) -> GroupState:
+        """Of a group that has not started."""
+        tracks, fields = self.colliders.state(readable, {})
+        device = self._assets.device if readable else None
+        tracks |= {
+            name: self.tracks[name].state(device) for name in GUIDE_TRACKS if self.tracks[name].capacity
+        }
+        values = {name: array.copy() for name, array in self.values.items()}
+        by_cloth = {
+            name: getattr(self, name).copy() for name in ("pinnings", "skins", "displaced", "commands")
+        }
+        return GroupState(values, tracks, fields, placements=tuple(self.placements.since(inf)), **by_cloth)
+
+    def restore(self, state: GroupState, any_asleep: bool) -> None:
+        for name, held in self.values.items():
+            if held.tobytes() != state.values[name].tobytes():
+                self.changed.add(name)
+                held[...] = state.values[name]
+        self.changed.update(self.colliders.restore(state.tracks, state.fields))
+        self.changed.update(
+            name for name in GUIDE_TRACKS if self.tracks[name].restore(state.tracks.get(name))
+        )
+        if (self.pinnings != state.pinnings).any() or (self.skins != state.skins).any():
+            self.changed |= {"pinned", "skin"}
+            self._bones_needed[:] = [0 if skin is None else skin._bone_count for skin in state.skins]
+            self.pinnings, self.skins = state.pinnings.copy(), state.skins.copy()
+        self.displaced, self.commands = state.displaced.copy(), state.commands.copy()
+        self.placements = Placements()
+        for placement in state.placements:
+            self.placements.add(*placement)
+        self.may_sleep = any_asleep or bool(
+            self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
+        )
+        self.changed |= {"commands", "lengths"}
+
+    def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
+        firsts, vertex_count = self._cooked.vertex_of_particle, len(self._fabric.vertices)
+        if name == "self_collision_subset":
+            if value is None:
+                return np.zeros((0, 4), np.float32)
+            subset = particle_mask(name, value, self._cooked.particle_of_vertex, len(firsts))
+            return np.repeat(subset[:, None], 4, axis=1).astype(np.float32)
+        if name in BY_VERTEX:
+            items = checked_items(name, value, shape, [vertex_count])
+            return to_rows(
+                name, items[..., firsts, :] if items.size and len(firsts) < vertex_count else items
+            )
+        if name == "pin_targets":
+            pinned = self._common_pinning(cloths).pinned[self._cooked.particle_of_vertex]
+            items = checked_items(name, value, shape, [int(pinned.sum()), vertex_count])
+            return to_rows(name, items[..., pinned, :] if items.shape[-2] == vertex_count else items)
+        items = checked_items(name, value, shape)
+        if name == "bones":
+            check_bones(items.shape[-3], self._bones_needed[cloths].max())
+        return to_rows(name, items)
+
+    def _common_pinning(self, cloths: slice) -> Pinning:
+        pinnings: set[Pinning] = set(self.pinnings[cloths])
+        if len(pinnings) > 1:
+            raise ValueError("the batch's cloths differ in their pins or masses: set this on batch[i]")
+        return pinnings.pop()
+
+    def _prepare_pinning(self, name: str, value: object, cloths: slice) -> Edit:
+        cooked, olds = self._cooked, set(self.pinnings[cloths])
+        if name == "pinned":
+            pinned = cooked.pins(value)
+            news = {old: cooked.repinned(pinned, old.masses) for old in olds}
+        else:
+            masses = as_floats(name, value, 1e-15, 1e9)
+            if masses.shape != (wanted := (len(self._fabric.vertices),)):
+                raise ValueError(f"masses must be one for each vertex, of shape {wanted}, not {masses.shape}")
+            if masses.max() > 1e9 * masses.min():
+                raise ValueError("masses must be within a factor of 1e9 of each other")
+            masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
+            news = {old: cooked.repinned(old.pinned, masses) for old in olds}
+        pinnings = [news[old] for old in self.pinnings[cloths]]
+
+        def write() -> None:
+            if name == "pinned":
+                for track in ("pin_targets", "attachments"):
+                    self.tracks[track].set(cloths, np.zeros((0, 4), np.float32))
+                    self.changed.add(track)
+            else:
+                self.values["areal_density"][cloths] = masses.sum() / cooked.area
+            self.pinnings[cloths] = pinnings
+            self.changed.add("areal_density")
+
+        return Edit("pinned", True, write)
+
+    def _prepare_skin(self, skin: object, cloths: slice) -> Edit:
+        if skin is not None:
+            if not isinstance(skin, Skin):
+                raise TypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
+            if len(skin._bones) != len(self._fabric.vertices):
+                raise ValueError(
+                    f"skin has {len(skin._bones):,} vertices, not {len(self._fabric.vertices):,}"
+                )
+            for rows in np.unique(self.tracks["bones"].counts[cloths]):
+                check_bones(rows // ROWS_PER_BONE, skin._bone_count)
+        bones = 0 if skin is None else skin._bone_count
+
+        def write() -> None:
+            self.skins[cloths], self._bones_needed[cloths] = skin, bones
+
+        return Edit("skin", [other is not skin for other in self.skins[cloths]], write)
+
+    def _checked_motion(self, name: str, value: object, shape: Shape) -> Floats:
+        limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self._fabric.vertices.shape
+        array = as_floats(name, value, -limit, limit)
+        if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
+            raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")
+        return array.astype(np.float32)
+
+    def _place(self, name: str, cloths: slice, values: Floats | None) -> None:
+        self.placements.add(name, cloths, values)
+        self.drops_others |= name == "positions"

@@ -1,0 +1,41 @@
+"""Cloths on CPU threads: one for a bundle of small cloths, a team for a cloth that would hold up the rest."""
+
+from typing import Any
+
+import numpy as np
+
+from treadle.cloth.launching.bundles import LANES, bundle_sizes, by_fabric, plan_bundles, scratch_slot_bytes
+from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, stage_colliding, stage_jobs
+from treadle.cloth.layout import FRAME_INPUT, ROW_BYTES, Residence
+from treadle.core.arena import Arenas
+from treadle.device.interface import Program, Team
+
+LEAST_PARTICLES_PER_THREAD = 4096  # below this, the barriers cost more than the thread brings
+
+
+def team_sizes(cloths: Cloths, threads: int) -> Counts:
+    fair_share = np.rint(threads * cloths.costs / cloths.costs.sum()).astype(np.int64)
+    sizes: Counts = np.maximum(1, np.minimum(fair_share, cloths.particles // LEAST_PARTICLES_PER_THREAD))
+    return sizes
+
+
+def tile_room(kernels: Any, particles: int, cloths: int) -> None:
+    """Threads share their memory, so they need no tiles."""
+
+
+def record(program: Program, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None) -> None:
+    cloths, threads, lanes = by_fabric(cloths), kernels.processors, LANES[kernels.instruction_set]
+    members = team_sizes(cloths, threads)
+    residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
+    sizes = bundle_sizes(cloths, threads, lanes)
+    bundles = plan_bundles(cloths, sizes, members, cloths.local_bytes(residences))
+    slot_bytes = scratch_slot_bytes(cloths, sizes, bundles, lanes)
+    jobs = stage_jobs(arenas["jobs"], cloths, members, residences)
+    places = arenas["bundles"].place({"bundles": bundles}, local=min(threads, len(bundles)) * slot_bytes)
+    fields = np.array([jobs, places["bundles"], places["local"], slot_bytes // ROW_BYTES], np.uint64)
+    team = Team(len(bundles), is_cooperative=bool(members.max() > 1))
+    program.launch(f"cloth_{kernels.instruction_set}", team, fields, FRAME_INPUT)  # a HostClothLaunch
+    if colliding is not None:
+        size = max(1, min(threads, colliding.vertices // LEAST_PARTICLES_PER_THREAD))
+        staged = stage_colliding(arenas["colliding"], colliding, size)
+        program.launch("separate_cloths", Team(size, is_cooperative=size > 1), staged, FRAME_INPUT)

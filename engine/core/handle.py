@@ -1,0 +1,103 @@
+"""The objects through which users read and change a solver's items."""
+
+import operator
+from collections.abc import Iterator
+from typing import Any, Generic, NoReturn, Self, SupportsIndex, TypeVar
+
+from treadle.base.checks import read_only
+from treadle.base.names import SuggestsNames
+from treadle.core.attribute import Shape
+from treadle.core.runtime import Current, DeviceSolver
+from treadle.core.simulation import Identity
+
+Known = TypeVar("Known", bound=Identity)
+Member = TypeVar("Member", bound="Handle[Any, Any]")
+
+
+class Handle(SuggestsNames, Generic[Current, Known]):
+    """One item, or a batch of them. A change applies from the next frame."""
+
+    __slots__ = ("__weakref__", "_identity", "_rows", "_shape", "_solver")
+    _solver: DeviceSolver[Current]
+    _identity: Known
+    _rows: slice  # of the items that were added together
+    _shape: Shape
+
+    def __init__(self, solver: DeviceSolver[Current], identity: Known, member: int | None = None) -> None:
+        assign = object.__setattr__  # a game may make thousands in a frame
+        assign(self, "_solver", solver)
+        assign(self, "_identity", identity)
+        assign(self, "_rows", slice(0, identity.count) if member is None else slice(member, member + 1))
+        assign(self, "_shape", identity.shape if member is None else ())
+
+    @classmethod
+    def _of(cls, solver: DeviceSolver[Current], identity: Known) -> Self:
+        """The same object for as long as the user holds it."""
+        handle: Self | None = solver.handles.get(identity)
+        return solver.handles.setdefault(identity, cls(solver, identity)) if handle is None else handle
+
+    def _fetch(self, name: str) -> Any:
+        """With a leading axis, even for one item."""
+        return self._solver.use(lambda simulation: simulation.get(self._identity, name, self._rows))
+
+    def _get(self, name: str) -> Any:
+        values = self._fetch(name)
+        if isinstance(values, list):
+            return values if self._shape else values[0]
+        if self._shape:
+            return read_only(values)
+        return read_only(values)[0] if values.ndim > 1 else values.item()
+
+    def _set(self, name: str, value: object) -> None:
+        self._solver.use(
+            lambda simulation: simulation.set(self._identity, name, value, self._rows, self._shape)
+        )
+
+    def _export(self, name: str) -> Any:
+        return self._solver.use(
+            lambda simulation: simulation.export(self._identity, name, self._rows, self._shape)
+        )
+
+    def _check_in(self, runtime: object) -> None:
+        if self._solver.runtime is not runtime:
+            raise ValueError(f"{self!r} belongs to another world")
+
+    def _remove(self) -> None:
+        def remove(simulation: Current) -> None:
+            if self._shape != self._identity.shape:
+                simulation.group(self._identity)
+                raise ValueError(f"a {simulation.item} cannot leave its batch: remove the batch, or add them one by one")
+            simulation.remove(self._identity)
+
+        self._solver.use(remove)
+
+    def __copy__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be copied: add another, or copy its world")
+
+    def _key(self) -> tuple[object, ...]:
+        return self._solver, self._identity, self._rows.start, self._shape
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Handle) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+
+class Batch(Handle[Current, Known], Generic[Current, Known, Member]):
+    """Items that were added together. Its attributes have a leading axis; a value with none is for all."""
+
+    __slots__ = ()
+    _member: type[Member]
+
+    def __len__(self) -> int:
+        return self._identity.count
+
+    def __getitem__(self, index: SupportsIndex) -> Member:
+        position = operator.index(index)
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"index {position} is out of range for a batch of {len(self):,}")
+        return self._member(self._solver, self._identity, position % len(self))
+
+    def __iter__(self) -> Iterator[Member]:
+        return (self[index] for index in range(len(self)))

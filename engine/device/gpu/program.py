@@ -1,0 +1,90 @@
+"""Programs on the GPU. A launch that takes the input is issued itself, and each run of others as one graph."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from treadle.cuda import Graph, Kernel, Module, Stream, compile_cubin
+from treadle.device.interface import Team
+from treadle.kernels import SOURCE_ROOT
+from treadle.parallel.scan_plan import ScanPlan
+from treadle.parallel.sort_plan import SortPlan
+
+OPTIONS = (
+    "--use_fast_math",  # division and square roots to 2 ulp
+    "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
+    "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
+)
+
+Step = tuple[memoryview | None, Callable[[], object]]  # where it takes the input, if it does, and its launch
+
+
+class CudaProgram:
+    def __init__(self, kernels: dict[str, Kernel], stream: Stream) -> None:
+        self._kernels, self._stream = kernels, stream
+        self._recorded: list[Step] = []  # they keep their buffers alive
+        self._steps: list[Step] = []
+
+    def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
+        place = next((index for index, each in enumerate(arguments) if isinstance(each, np.dtype)), None)
+        launch = self._kernels[kernel].prepare(
+            self._stream,
+            *(np.zeros((), each) if isinstance(each, np.dtype) else each for each in arguments),
+            blocks=team.members,
+            block=team.threads,
+            shared_bytes=team.shared_bytes,
+            cooperative=team.is_cooperative,
+        )
+        block = None if place is None else launch.argument(place).reshape(1).view(np.uint8).data
+        self._recorded.append((block, launch))
+
+    def sort(self, keys: Any, order: Any, count: int, dtype: DTypeLike, bits: int) -> None:
+        self._recorded.append((None, partial(SortPlan(self._stream, count, dtype).sort, keys, order, bits=bits)))
+
+    def scan(self, counts: Any, count: int) -> None:
+        self._recorded.append((None, partial(ScanPlan(self._stream, count).scan, counts)))
+
+    def finish_recording(self) -> None:
+        for is_fixed, steps in groupby(self._recorded, lambda step: step[0] is None):
+            if is_fixed:
+                with Graph._from_nodes(self._stream) as graph:
+                    for _, launch in steps:
+                        launch()
+                self._steps.append((None, partial(graph.launch, self._stream)))
+            else:
+                self._steps += steps
+
+    def replay(self, block: bytes) -> None:
+        for argument, launch in self._steps:
+            if argument is not None:
+                argument[:] = block
+            launch()
+
+
+class CudaKernels:
+    backend = "gpu"
+
+    def __init__(self, transfers: Stream, solver: str, sort_keys: DTypeLike, scans: bool) -> None:
+        self._transfers, context = transfers, transfers.context
+        self.limits, self.processors = context.limits, context.limits.multiprocessors
+        sources = sorted(SOURCE_ROOT.glob(f"{solver}/cuda/*.cu"))
+        with ThreadPoolExecutor() as pool:
+            makers: list[Callable[[], Any]] = [partial(SortPlan, transfers, 0, sort_keys)]
+            plans = [pool.submit(make) for make in makers + [partial(ScanPlan, transfers, 0)] * scans]
+            images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), sources)
+            modules = [Module(context, image, source.name) for source, image in zip(sources, images, strict=True)]
+        for plan in plans:
+            plan.result().close()
+        self.by_name = {name: module.kernel(name) for module in modules for name in module.kernel_names}
+
+    @contextmanager
+    def record(self, queue: Any = None) -> Iterator[CudaProgram]:
+        program = CudaProgram(self.by_name, self._transfers if queue is None else queue.stream)
+        yield program
+        program.finish_recording()

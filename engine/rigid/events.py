@@ -1,0 +1,24 @@
+"""Contact events, as users get them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treadle.base.hints import Records
+from treadle.base.structs import only_fields
+
+
+class ContactEvents(NamedTuple):
+    """Pairs of bodies, by id. `normal` points from `b` to `a`, and `impulse` is along it, in N·s."""
+
+    began: Records  # a, b, point, normal, impulse
+    ended: Records  # a, b, normal, impulse
+
+
+def sort_events(events: Records) -> ContactEvents:
+    """Into an order that does not depend on the device's threads."""
+    events = events[np.lexsort((events["b"], events["a"], events["step"]))]
+    began = events["began"] != 0
+    return ContactEvents(
+        only_fields(events[began], "a b point normal impulse"), only_fields(events[~began], "a b normal impulse")
+    )

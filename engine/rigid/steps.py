@@ -1,0 +1,74 @@
+"""The input block of each step of a frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treadle.base.hints import Array
+from treadle.rigid.joint_layout import JOINT_PLAN
+from treadle.rigid.launching import FramePrograms
+from treadle.rigid.state import Timing
+from treadle.rigid.workspace import SPARE, Workspace
+
+Tables = tuple[int, int, bytes]  # the addresses of the bodies' and the joints' records, and the JointPlan
+
+
+class FrameShape(NamedTuple):
+    steps: int
+    substeps: int
+    frequency: float
+    timing: Timing
+    last_timing: Timing
+    may_sleep: bool
+
+
+class Steps:
+    """For one workspace. While frames are alike, only their number is written anew."""
+
+    def __init__(self, workspace: Workspace, programs: FramePrograms, outcome_address: int) -> None:
+        self._workspace, self._programs, self._outcome_address = workspace, programs, outcome_address
+        self._made: list[tuple[object, list[tuple[Array, Array]]]] = [(None, []), (None, [])]  # by side
+        self._blocks: list[bytes] = []
+
+    def load(self, frames: int, shape: FrameShape, tables: Tables, is_rerun: bool) -> None:
+        """Enqueues the start of a frame."""
+        side, key = frames % 2, (shape, tables, is_rerun)
+        if self._made[side][0] != key:
+            steps = [self._step(side, index, *key) for index in range(shape.steps)]
+            self._made[side] = key, [(step, step["scene"]["frame"]) for step in steps]
+        self._blocks = []
+        for step, frame in self._made[side][1]:
+            frame[()] = frames
+            self._blocks.append(step.tobytes())
+        self._programs.load.replay(self._blocks[0])
+
+    def replay(self) -> None:
+        for block in self._blocks:
+            self._programs.step.replay(block)
+
+    def _step(self, side: int, index: int, shape: FrameShape, tables: Tables, is_rerun: bool) -> Array:
+        def manifolds_after(steps: int) -> int:
+            """The lists take turns so that the last step writes the next side's."""
+            return side if steps == 0 else SPARE if (shape.steps - steps) % 2 else 1 - side
+
+        step, timing = self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1)), shape.timing
+        step["scene"]["bodies"], step["joints"] = tables[:2]
+        values = {
+            "joint_plan": np.frombuffer(tables[2], JOINT_PLAN)[0],
+            "outcome": self._outcome_address,
+            "gravity": timing.gravity,
+            "dt": timing.dt / shape.steps,
+            "frame_dt": timing.dt,
+            "last_frame_dt": shape.last_timing.dt,
+            "frequency": shape.frequency,
+            "warm_scale": 1 if index else min(timing.substep / shape.last_timing.substep, 2),
+            "substeps": shape.substeps,
+            "index": index,
+            "is_last": index == shape.steps - 1,
+            "may_sleep": shape.may_sleep,
+            "is_rerun": is_rerun,
+            "members": self._programs.members,
+        }
+        for name, value in values.items():
+            step[name] = value
+        return step
