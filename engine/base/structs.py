@@ -13,17 +13,11 @@ POINTER = np.uint64
 VEC3, VEC4 = np.dtype((np.float32, 3)), np.dtype((np.float32, 4))
 
 
-def struct(*fields: tuple[Any, ...], alignment: int = 1) -> np.dtype[np.void]:
-    plain: Any = np.dtype(list(fields), align=True)
-    size = plain.itemsize + -plain.itemsize % alignment
-    return np.dtype(
-        {"names": plain.names, "formats": [plain[name] for name in plain.names], "itemsize": size}, align=True
-    )
-
-
-def each(kind: Any, names: str) -> list[tuple[str, Any]]:
-    """Fields of one type."""
-    return [(name, kind) for name in names.split()]
+def struct(*fields: tuple[str, Any, int], size: int) -> np.dtype[np.void]:
+    """The dtype of a C struct of `size` bytes. Each field is a name, a format and an offset."""
+    names, formats, offsets = zip(*fields, strict=True)
+    # Without align=True, np.concatenate returns packed structs.
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size}, align=True)
 
 
 def packer(dtype: np.dtype[np.void]) -> Struct:
@@ -40,6 +34,3 @@ def lay_out(sizes: Mapping[Key, int]) -> tuple[dict[Key, int], int]:
         offsets[name] = end
         end += -(-size // ALIGNMENT) * ALIGNMENT
     return offsets, end
-
-
-COPY_PIECE = struct(("source", POINTER), ("target", POINTER), ("bytes", np.int64))

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
+from treadle.cloth.constants import GUIDE_TRACKS
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
+from treadle.cloth.layout import ROWS_PER_BONE, Command
 from treadle.cloth.rows import BY_VERTEX, Floats, checked_items, from_rows, to_rows
 from treadle.cloth.settings import SETTINGS, check_substeps, checked_setting
 from treadle.cloth.skin import Skin, check_bones

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
-from treadle.cloth.layout import COLLIDER_KINDS, ROWS_PER_FIELD
+from treadle.cloth.constants import COLLIDER_KINDS
+from treadle.cloth.layout import ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.state import Objects, TrackState
 from treadle.cloth.storage import Residents, Volume, map_distinct, objects

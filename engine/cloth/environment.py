@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from treadle.base.checks import read_only
 from treadle.base.limits import MAX_ACCELERATION, MAX_LENGTH
 from treadle.cloth.colliders import COLLIDER_NAMES, Colliders
-from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
+from treadle.cloth.constants import COLLIDER_KINDS
+from treadle.cloth.layout import WORLD_RECORD
 from treadle.cloth.rows import Floats
 from treadle.cloth.settings import SETTINGS, checked_setting
 from treadle.cloth.state import EnvironmentState

@@ -10,20 +10,13 @@ from numpy.typing import NDArray
 
 from treadle.cloth.attributes import Attributes
 from treadle.cloth.catching_up import catch_up
+from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, OUTPUT_ARRAYS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.journal import Journal
 from treadle.cloth.launching.jobs import DEMANDS
-from treadle.cloth.layout import (
-    CLOTH_RECORD,
-    COLLIDER_KINDS,
-    FRAME_NUMBERS,
-    GUIDE_TRACKS,
-    OUTPUT_ARRAYS,
-    ROW_BYTES,
-    Command,
-)
+from treadle.cloth.layout import CLOTH_RECORD, Command
 from treadle.cloth.settings import SETTINGS, needs_full_path, write_settings
 from treadle.cloth.state import GroupState, Placement
 from treadle.cloth.storage import OutputStorage, Resident, Residents

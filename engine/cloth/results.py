@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
+from treadle.cloth.constants import OUTPUT_ARRAYS, VEC3_BYTES
 from treadle.cloth.group import Group
 from treadle.cloth.launching import Launcher
-from treadle.cloth.layout import CLOTH_STATUS, OUTPUT_ARRAYS, VEC3_BYTES, VIEW_REQUEST, View
+from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
 from treadle.cloth.storage import OutputStorage
 from treadle.core.read_ahead import ReadAhead
 from treadle.device.interface import Device, Memory

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from treadle.base.errors import ClosedError
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import Attributes
+from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.device_inputs import Feeding
 from treadle.cloth.environment import Environment
 from treadle.cloth.group import Group
 from treadle.cloth.launching import create_launcher
 from treadle.cloth.launching.jobs import DEMANDS, Cloths, Crowd, nearby_bytes
-from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.results import Results
 from treadle.cloth.settings import check_substeps
 from treadle.cloth.state import ClothState, Identity

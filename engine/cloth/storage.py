@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.structs import POINTER, lay_out
-from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID, OUTPUT_ARRAYS
+from treadle.cloth.constants import OUTPUT_ARRAYS
+from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID
 from treadle.core.checkpoints import Region
 from treadle.device.interface import Device, Span
 from treadle.geometry.fields import DistanceField, WindField

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.limits import MAX_ROWS_PER_BATCH
-from treadle.cloth.layout import ROW_BYTES
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.state import TrackState
 from treadle.device.interface import Device, Memory, Queue
 from treadle.geometry.meshes import z_order

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.errors import DeviceError
-from treadle.base.structs import COPY_PIECE, lay_out
+from treadle.base.layout import COPY_PIECE
+from treadle.base.structs import lay_out
 from treadle.device.interface import Device, Memory, Queue
 from treadle.tasks.waiter import Waiter
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from treadle.device.interface import Device, Memory, Queue
-from treadle.rigid.layout import NEVER
+from treadle.rigid.constants import NEVER
 from treadle.rigid.state import Records
 
 SLOTS_BETWEEN_UPLOADS = 256  # fewer are sent along, which is quicker than another copy

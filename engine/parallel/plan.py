@@ -16,7 +16,7 @@ from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.cuda.stream import context_of
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.arguments import MAX_ELEMENTS, check_dtype, out_of_range
-from treadle.parallel.layout import COUNT_TOO_LARGE, FAULT, NO_FAULT
+from treadle.parallel.layout import FAULT, FaultKind
 
 WARP = 32
 POST_BYTES = 8
@@ -133,10 +133,10 @@ class Plan:
         fault = np.zeros((), FAULT)
         self._scratch.download(fault, self._stream, self._offsets["fault"])
         kind, limit, value = fault.item()
-        if kind == NO_FAULT:
+        if kind == FaultKind.NO_FAULT:
             return
         self._clear("fault", FAULT.itemsize)
-        if kind == COUNT_TOO_LARGE:
+        if kind == FaultKind.COUNT_TOO_LARGE:
             raise ValueError(
                 f"count was {value:,}, but the plan's capacity and the arrays allow 0 to {limit:,}"
             )

@@ -14,7 +14,8 @@ from treadle.device.interface import Device
 from treadle.geometry.layout import BRANCHES
 from treadle.geometry.records import upload
 from treadle.geometry.shapes import Shape
-from treadle.rigid.layout import BODY_RECORD, PLACED, STAMPS, WORLD_SLOT, BodyKind
+from treadle.rigid.constants import PLACED, STAMPS
+from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT, BodyKind
 from treadle.rigid.settings import BODY_SETTINGS, KIND_NAMES, SINGULARS, VALUES, checked
 from treadle.rigid.state import Group, Records
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from treadle.base.checks import as_choice, read_only
 from treadle.base.rotations import rotate
 from treadle.geometry.shapes import Shape
+from treadle.rigid.constants import PLACED
 from treadle.rigid.joints import End
-from treadle.rigid.layout import PLACED
 from treadle.rigid.results import FLAGS
 from treadle.rigid.settings import SINGULARS, VALUES, VECTOR, ZEROS, checked
 from treadle.rigid.state import Group

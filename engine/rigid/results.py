@@ -9,7 +9,8 @@ from treadle.base.checks import read_only
 from treadle.core.exports import Loans
 from treadle.core.table import Table
 from treadle.device.interface import Device
-from treadle.rigid.layout import CONTACT_EVENT, PLACED
+from treadle.rigid.constants import PLACED
+from treadle.rigid.layout import CONTACT_EVENT
 from treadle.rigid.workspace import MOTION_TYPES, Workspace
 
 Array = NDArray[Any]

@@ -14,9 +14,10 @@ from treadle.core.coupling import Bodies, Meeting
 from treadle.core.exports import Loans
 from treadle.device.interface import Device
 from treadle.rigid.body_table import Register
+from treadle.rigid.constants import NEVER
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import End, Joints
-from treadle.rigid.layout import NEVER, WORLD_SLOT
+from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.queries import Queries
 from treadle.rigid.results import Results
 from treadle.rigid.stages import create_stages

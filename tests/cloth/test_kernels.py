@@ -1,30 +1,14 @@
 """What can be checked of the GPU's kernels without a GPU."""
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-from support.structs import static_asserts
-from treadle.base.limits import MAX_LENGTH
-from treadle.base.structs import COPY_PIECE
-from treadle.cloth import layout
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
-from treadle.geometry import layout as meeting
 from treadle.kernels import SOURCE_ROOT
-from treadle.rigid import joint_layout
-from treadle.rigid import layout as rigid_layout
 
-STRUCTS = {
-    name.title().replace("_", "").replace("Symmetric", "Symmetric<float>"): value
-    for module in (layout, meeting, rigid_layout, joint_layout)
-    for name, value in vars(module).items()
-    if isinstance(value, np.dtype) and value.names
-} | {"CopyPiece": COPY_PIECE}
 H100 = Capacity(
     multiprocessors=132,
     team_blocks=132,
@@ -42,43 +26,6 @@ def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     effort = [] if architecture == "sm_90" else ["--Ofast-compile=max"]
     assert compile_cubin(source, architecture, [*OPTIONS, *effort]).startswith(b"\x7fELF")
-
-
-def test_numpy_and_cpp_agree_on_every_struct():
-    facts = [f"sizeof(Row) == {layout.ROW_BYTES}", f"sizeof(Vec3<float>) == {layout.VEC3_BYTES}"]
-    facts += [
-        f"k{member.name.title().replace('_', '')} == {member.value}"
-        for member in (
-            *Residence,
-            *layout.Command,
-            *layout.View,
-            *layout.DeviceInput,
-            *meeting.ShapeKind,
-            *rigid_layout.BodyKind,
-            *joint_layout.JointKind,
-        )
-    ]
-    constants = ("INFLUENCES", "ROWS_PER_BONE", "ROWS_PER_FIELD", "NO_STRETCH_LIMIT")
-    facts += [f"k{name.title().replace('_', '')} == {getattr(layout, name)}" for name in constants]
-    facts += [
-        f"k{name.title().replace('_', '')} == {value}"
-        for name, value in (vars(rigid_layout) | vars(joint_layout)).items()
-        if type(value) is int and value >= 0
-    ]
-    facts.append(f"kMaxLength == {MAX_LENGTH}")
-    source = '#include <cstddef>\n#include "core/copy_piece.h"\n#include "rigid/layout.h"\n'
-    source += '#include "cloth/cpu/job.h"\nusing namespace treadle;\n'
-    source += static_asserts(STRUCTS, facts)
-    command = [
-        "c++",
-        "-std=c++17",
-        "-fsyntax-only",
-        f"-I{Path(__file__).parents[2] / 'kernels'}",
-        "-xc++",
-        "-",
-    ]
-    result = subprocess.run(command, input=source, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
 
 
 def cloths(*particles, frequencies=300.0):

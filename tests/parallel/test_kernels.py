@@ -4,20 +4,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.structs import static_asserts
+from support.structs import OFFSETOF, static_asserts
 from treadle.cuda import compile_cubin
 from treadle.parallel import layout
 from treadle.parallel.sort_plan import DEFAULT_BLOCK, choose_tile
 
 pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
 
-OFFSETOF = "#define offsetof(type, field) __INTADDR__(&((type*)0)->field)\n"
 SHARED_KIB = {"sm_75": (64, 64, 0), "sm_90": (228, 227, 1)}  # on a multiprocessor, for a block, reserved
 
 
-def compiles(folder, source, checks, architecture="sm_90", **defines):
+def compiles(folder, source, checks="", architecture="sm_90", **defines):
     path = folder / "check.cu"
-    path.write_text(f'#include "cuda/parallel/{source}"\n{OFFSETOF}{checks}')
+    path.write_text(f'#include "parallel/cuda/{source}"\n{OFFSETOF}{checks}')
     options = [
         "--device-as-default-execution-space",
         *(f"-D{name}={value}" for name, value in defines.items()),
@@ -30,22 +29,8 @@ def no_lasting_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
 
 
-def test_the_scans_structs_match(tmp_path):
-    structs = {
-        "Fault": layout.FAULT,
-        "Count": layout.COUNT,
-        "Chain": layout.CHAIN,
-        "ScanLaunch": layout.SCAN_LAUNCH,
-    }
-    facts = [
-        f"kCountTooLarge == {layout.COUNT_TOO_LARGE}",
-        f"kIndexOutOfRange == {layout.INDEX_OUT_OF_RANGE}",
-    ]
-    assert compiles(tmp_path, "scan.cu", static_asserts(structs, facts), BLOCK=96, ROUNDS=8, COUNTERS=16)
-
-
-def test_the_reorders_struct_matches(tmp_path):
-    assert compiles(tmp_path, "reorder.cu", static_asserts({"ReorderLaunch": layout.REORDER_LAUNCH}))
+def test_the_scan_of_vectors_compiles(tmp_path):
+    assert compiles(tmp_path, "scan.cu", BLOCK=96, ROUNDS=8, COUNTERS=16)
 
 
 @pytest.mark.parametrize("architecture", SHARED_KIB)

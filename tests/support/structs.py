@@ -1,5 +1,7 @@
 """Statements that a C++ compiler accepts only if NumPy's structs match its own."""
 
+OFFSETOF = "#define offsetof(type, field) __INTADDR__(&((type*)0)->field)\n"  # NVRTC has no <cstddef>
+
 
 def static_asserts(structs, facts=()):
     facts = list(facts)

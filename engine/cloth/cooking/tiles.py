@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.links import short_links
 from treadle.cloth.cooking.native import Indices, Points, trace_tiles
-from treadle.cloth.layout import ROW_BYTES
 
 LEAST_OWN_PARTICLES = 256
 FULLEST = 0.72  # the share of a tile's rows that a first try gives to its own particles

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.constants import VEC3_BYTES
 from treadle.cloth.launching.input_copier import Feeder
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
 from treadle.cloth.launching.ordering import SpatialOrder
@@ -19,7 +20,7 @@ from treadle.cloth.launching.shapes import (
     needs_team,
     team_shape,
 )
-from treadle.cloth.layout import FRAME_INPUT, VEC3_BYTES, VIEW_REQUEST
+from treadle.cloth.layout import FRAME_INPUT, VIEW_REQUEST
 from treadle.cuda import Context, Kernel
 from treadle.device.gpu.device import CudaDevice, CudaQueue
 from treadle.device.gpu.solver_kernels import StructLaunch, load_kernels

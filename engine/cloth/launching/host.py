@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.constants import ROW_BYTES, VEC3_BYTES
 from treadle.cloth.launching.bundles import (
     LANES,
     BundleTable,
@@ -15,14 +16,7 @@ from treadle.cloth.launching.bundles import (
     scratch_slot_bytes,
 )
 from treadle.cloth.launching.jobs import Cloths, Counts, Crowd, CrowdTable, JobTable
-from treadle.cloth.layout import (
-    FRAME_INPUT,
-    HOST_CLOTH_LAUNCH,
-    HOST_INTER_COLLISION_LAUNCH,
-    ROW_BYTES,
-    VEC3_BYTES,
-    Residence,
-)
+from treadle.cloth.layout import FRAME_INPUT, HOST_CLOTH_LAUNCH, HOST_INTER_COLLISION_LAUNCH, Residence
 from treadle.device.cpu.device import HostDevice, HostQueue
 from treadle.device.cpu.library import address_of, function, instruction_set
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.layout import DEVICE_INPUT_REQUEST, ROW_BYTES, DeviceInput
+from treadle.cloth.constants import ROW_BYTES
+from treadle.cloth.layout import DEVICE_INPUT_REQUEST, DeviceInput
 from treadle.cuda import Buffer, Kernel
 from treadle.cuda.foreign import Borrowed, borrow
 from treadle.device.gpu.device import CudaDevice, CudaQueue

@@ -8,15 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.structs import ALIGNMENT, lay_out
-from treadle.cloth.layout import (
-    BODY_DELTA,
-    CLOTH_JOB,
-    INTER_COLLISION,
-    MOTION_BYTES,
-    NEARBY_HEADER,
-    ROW_BYTES,
-    Residence,
-)
+from treadle.cloth.constants import MOTION_BYTES, ROW_BYTES
+from treadle.cloth.layout import BODY_DELTA, CLOTH_JOB, INTER_COLLISION, NEARBY_HEADER, Residence
 from treadle.device.interface import Device, Memory, Queue
 
 Counts = NDArray[np.int64]

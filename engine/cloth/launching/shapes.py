@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.jobs import Cloths, Counts
-from treadle.cloth.layout import ROW_BYTES, Residence
+from treadle.cloth.layout import Residence
 
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag
 from treadle.base.limits import MAX_WORLD_CLOTHS
+from treadle.cloth.constants import COLLIDER_KINDS
 from treadle.cloth.environment import WORLD_SETTINGS
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import COLLIDER_KINDS, Command
+from treadle.cloth.layout import Command
 from treadle.cloth.saving.fabrics import read_fabric, read_pinning
 from treadle.cloth.saving.motion import motion_tree, read_motion
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
