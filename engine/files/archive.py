@@ -1,15 +1,18 @@
 """The container of saved files: a ZIP of one JSON manifest and the .npy arrays that it names."""
 
 import json
+import math
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Mapping
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, TypeVar
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
 from treadle.base.checks import check_range
@@ -19,13 +22,14 @@ from treadle.files.outputs import check_output, replacing
 VERSION = 3
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
+MAX_INFLATION = 64 << 20  # bytes. Treadle does not compress its files, but a ZIP tool may have
 
 Tree = Mapping[str, Any]  # JSON's values, and arrays
 Parsed = TypeVar("Parsed")
 
 # What reading raises when bytes are missing or wrong, or a manifest lacks what its version has.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
-_NONSENSE = (ValueError, TypeError, LookupError, AttributeError)
+_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, TokenError)
 
 
 def write_archive(path: str | os.PathLike[str], kind: str, content: Tree) -> None:
@@ -68,8 +72,9 @@ def read_archive(
         if file.read(2) != b"PK":
             raise FormatError(f"{label} is {'not a Treadle file' if file.tell() else 'empty'}")
         try:
+            size = file.seek(0, os.SEEK_END)
             with zipfile.ZipFile(file) as archive:
-                return parse(_content(archive, label, kind))
+                return parse(_content(_Members(archive, size), label, kind))
         except FormatError:
             raise
         except _DAMAGE as error:
@@ -79,10 +84,45 @@ def read_archive(
             raise FormatError(f"{label} is damaged: {problem}") from error
 
 
-def _content(archive: zipfile.ZipFile, label: str, kind: str) -> Tree:
-    if MANIFEST not in archive.namelist():
+class _Members:
+    """Reads a ZIP's members. All reads together take at most the file's size plus MAX_INFLATION."""
+
+    def __init__(self, archive: zipfile.ZipFile, file_bytes: int) -> None:
+        self.archive = archive
+        self._bytes_left = file_bytes + MAX_INFLATION
+        self._total_bytes = min(sum(member.file_size for member in archive.filelist), self._bytes_left)
+
+    def read(self, name: str) -> bytes:
+        member = self.archive.getinfo(name)
+        # zipfile puts no limit on the output of the other methods.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} is compressed by a method other than deflate")
+        self._bytes_left -= member.file_size
+        if self._bytes_left < 0:
+            raise ValueError(f"its contents are over {MAX_INFLATION >> 20} MiB larger than the file")
+        with self.archive.open(member) as file:
+            return file.read(member.file_size)
+
+    def read_array(self, name: str) -> NDArray[Any]:
+        """Checks the checksum and the shape first, since NumPy allocates whatever a header claims."""
+        data = self.read(name)
+        file = BytesIO(data)
+        read_header = (
+            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(file)
+        has_its_bytes = dtype.hasobject or math.prod(shape) * dtype.itemsize == len(data) - file.tell()
+        # An empty array has no bytes to limit its other axes, and parsers allocate by their lengths.
+        if not has_its_bytes or not all(0 <= length <= self._total_bytes for length in shape):
+            raise ValueError(f"{name} claims the shape {shape}, but has {len(data):,} bytes")
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
+
+
+def _content(members: _Members, label: str, kind: str) -> Tree:
+    if MANIFEST not in members.archive.namelist():
         raise FormatError(f"{label} is not a Treadle file")
-    text = archive.read(MANIFEST)
+    text = members.read(MANIFEST)
     heading = json.loads(text)
     if heading["format"] != f"treadle {kind}":
         raise FormatError(f"{label} holds a {heading['format'].removeprefix('treadle ')}, not a {kind}")
@@ -93,10 +133,7 @@ def _content(archive: zipfile.ZipFile, label: str, kind: str) -> Tree:
         )
 
     def load(node: dict[str, Any]) -> Any:
-        # Read whole, so that its checksum is tested before NumPy believes its header.
-        return (
-            np.load(BytesIO(archive.read(node[ARRAY_KEY]))) if isinstance(node.get(ARRAY_KEY), str) else node
-        )
+        return members.read_array(node[ARRAY_KEY]) if isinstance(node.get(ARRAY_KEY), str) else node
 
     content: Tree = json.loads(text, object_hook=load)["content"]
     return content
