@@ -33,7 +33,7 @@ _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, TokenError)
 
 
 def write_archive(path: str | os.PathLike[str], kind: str, content: Tree) -> None:
-    """Whatever happens, `path` holds either what it did before or the whole new file."""
+    """Writes atomically: `path` holds either what it did before or the whole new file."""
     target = Path(path).resolve()
     check_output("path", target, [target.suffix.lower()])
     with replacing(target) as draft, draft.open("wb") as file:
@@ -140,7 +140,7 @@ def _content(members: _Members, label: str, kind: str) -> Tree:
 
 
 def fields_tree(array: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
-    """Views of an array of structs, field by field, so that a file owes nothing to their layout."""
+    """Views of an array of structs, field by field, so that a file does not depend on their layout."""
     if array.dtype.names is None:
         return {name: array}
     prefix = name + "." * bool(name)

@@ -1,4 +1,4 @@
-"""Writes a mesh with its vertices in their own order."""
+"""Writes a mesh without reordering its vertices."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from treadle.files.mesh_data import MeshData
 
 
 def write_obj(path: Path, mesh: MeshData) -> None:
-    """trimesh would split the vertices on a UV seam, where OBJ has no need to."""
+    """Writes OBJ directly, since trimesh would split the vertices on a UV seam."""
     with path.open("w", encoding="utf-8") as file:
         np.savetxt(file, mesh.vertices, "v %.9g %.9g %.9g")
         if mesh.uvs is None:
@@ -30,7 +30,10 @@ def write_glb(path: Path, mesh: MeshData) -> None:
 
 
 def _split_at_seams(mesh: MeshData) -> MeshData:
-    """One UV a vertex: each further UV of a vertex gets a copy of it, after all the others."""
+    """Gives each vertex one UV.
+
+    A vertex with several is copied for each further one, at the end of the list.
+    """
     if mesh.uvs is None or mesh.corner_uvs is None:
         return mesh
     differs = (mesh.uvs[mesh.faces] != mesh.corner_uvs).any(axis=2)

@@ -77,7 +77,7 @@ def _parse_document(json_bytes: bytes) -> Json:
 
 
 def _choose_node(document: Json, name: str | None) -> int:
-    """Editors show a node's name and viewers its mesh's, so either will do."""
+    """Finds a node by its name or by its mesh's name, since editors show one and viewers the other."""
     meshes = document.get("meshes", [])
     nodes = document.setdefault("nodes", [])
     placed = {node.get("mesh") for node in nodes}
@@ -102,7 +102,7 @@ def _choose_node(document: Json, name: str | None) -> int:
 
 
 def _local_buffers(document: Json, binary: bytes, folder: Path) -> dict[str, bytes]:
-    """Read every buffer that is not inline, so that trimesh has no address left to fetch."""
+    """Reads every buffer that is not inline, so that trimesh never fetches a URI."""
     buffers = {}
     for index, buffer in enumerate(document.get("buffers", [])):
         uri = buffer.get("uri", "")

@@ -17,7 +17,7 @@ class MeshData:
     vertices: NDArray[np.float64]  # (n, 3)
     faces: NDArray[np.int64]  # (m, 3)
     uvs: NDArray[np.float32] | None = None  # (n, 2); a vertex on a UV seam gets one of its UVs
-    corner_uvs: NDArray[np.float32] | None = None  # (m, 3, 2); only where `uvs` cannot say it all
+    corner_uvs: NDArray[np.float32] | None = None  # (m, 3, 2); only if some vertex has several UVs
 
 
 def checked_mesh(

@@ -27,7 +27,7 @@ def read_mesh(path: str | os.PathLike[str], mesh: str | None = None) -> MeshData
     except OSError as error:
         raise MeshError(f"cannot read {file}: {error.strerror or error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, AssertionError, NameError) as error:
-        # trimesh has no error type of its own: a damaged file fails wherever its parser stumbles.
+        # trimesh has no error type of its own: a damaged file can raise any exception.
         kind = file.suffix[1:].upper()
         raise MeshError(f"cannot read {file}: it is damaged or is not {kind} ({error!r})") from error
 

@@ -1,4 +1,4 @@
-"""Places to write to: checked before the work, and replaced only by a whole file."""
+"""Checks output paths before any work is done, and replaces files atomically."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ def check_output(name: str, path: Path, suffixes: Collection[str]) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, with the same suffix in lower case, which then takes the place of `path`."""
+    """Yields a temporary path with the same suffix in lower case. On success, that file replaces `path`."""
     with TemporaryDirectory(dir=path.parent, prefix=".treadle-") as folder:
         draft = Path(folder, "draft" + path.suffix.lower())
         yield draft

@@ -40,7 +40,7 @@ def read_ply(file: Path, name: str | None) -> MeshData:
 
 
 def _tidy(content: bytes) -> bytes:
-    """Drop the comments and blank lines that trimesh trips on, and count the rows that it takes on trust."""
+    """Drops comments and blank lines, which trimesh cannot parse, and checks the row counts for it."""
     parts = re.split(rb"(?<=end_header)[ \t]*\r?\n", content, maxsplit=1)
     if b"ply" not in content[:16].lower():
         raise MeshError("it does not start as a PLY file does")

@@ -26,7 +26,7 @@ def read_stl(file: Path, name: str | None) -> MeshData:
 
 
 def _whole_text(content: bytes) -> str:
-    """trimesh passes over a solid that does not end."""
+    """Checks that the text is complete, since trimesh silently skips a solid with no end."""
     text = content.decode("utf-8-sig", errors="replace").lower()
     marks = re.findall(r"^[ \t]*(solid|endsolid)", text, re.MULTILINE)
     if "\0" in text or not marks:

@@ -1,3 +1,3 @@
-"""Seeing frames: their graphs, their times, a report and a trace."""
+"""Profiling: frame graphs, frame times, the HTML report and the trace."""
 
 __all__: list[str] = []

@@ -1,4 +1,4 @@
-"""A frame's graph that can draw itself."""
+"""A frame's task graph, with methods to draw it."""
 
 from __future__ import annotations
 
@@ -19,15 +19,25 @@ else:
 
 
 class FrameGraph(DiGraph):
-    """The tasks that ran in one frame, keyed by name, with their timings. Notebooks show it as a picture."""
+    """The tasks that ran in one frame, as a `networkx.DiGraph`.
+
+    `World.frame_graph()` and `Profile.graph()` return one. Nodes are the tasks' names, and their attributes
+    hold the timings. A notebook shows the graph as a picture.
+    """
 
     @property
     def critical_path(self) -> list[str]:
-        """The tasks that decided when the frame ended, in order. Each waited for the one before it."""
+        """The names of the tasks that decided when the frame ended, in order.
+
+        Each waited for the one before it, though the two need not share an edge.
+        """
         return list(self.graph.get("critical_path", ()))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Draws it as .svg or .png, or writes it as .dot."""
+        """Writes the graph as a picture (.svg or .png) or as Graphviz source (.dot), by the suffix of `path`.
+
+        Graphviz need not be installed. Raises ValueError for any other suffix.
+        """
         with replacing(output_path(path, GRAPH_SUFFIXES)) as draft:
             write_graph(self, draft)
 

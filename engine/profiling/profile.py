@@ -25,9 +25,11 @@ DEFAULT_FRAMES, MAX_FRAMES = 3600, 10**7
 
 
 class Profile:
-    """The last `frames` frames that ran between its creation and `stop()`, or the end of its `with`.
+    """A recording of the timings of recent frames. `World.profile()` starts one.
 
-    With `nvtx=True`, frames and tasks are also NVTX ranges until then.
+    It keeps the last `frames` frames, and records until `stop()` or the end of its `with` block. It can still
+    be read after that, and after its world is closed. With `nvtx=True`, frames and tasks are also marked as
+    NVTX ranges while it records.
     """
 
     __slots__ = ("_pipeline", "_recorder", "_watchers")
@@ -44,15 +46,21 @@ class Profile:
 
     @property
     def times(self) -> NDArray[Any]:
-        """A structured array with a row for each kept frame, oldest first.
+        """A read-only structured array with a row for each kept frame, oldest first.
 
-        Its fields are `index`; `start`, `total`, `engine` and `game`, in seconds; `engine_spike` and
-        `game_spike`. `game` is the part of `total` in which none of the frame's work was under way.
+        `index` is the frame's index, and `start` is the seconds since the oldest kept frame began. `total` is
+        the frame's duration in seconds, and the sum of `engine` and `game`: `game` is the part in which none
+        of the frame's work was under way. `engine_spike` and `game_spike` say whether that part took much
+        longer than in the frames around it.
         """
         return read_only(frame_times(self._records()))
 
     def graph(self, index: int | None = None) -> FrameGraph:
-        """The graph of the frame with this index, or by default of a typical warm one."""
+        """Returns the task graph of the frame with this `index`.
+
+        The default is a typical frame: the one with the median engine time in the later half of the profile.
+        Raises ValueError if the profile has no frames, or if `index` is outside those that it keeps.
+        """
         records = self._records()
         if not records:
             raise ValueError("the profile has no frames")
@@ -62,7 +70,10 @@ class Profile:
         return next(record for record in records if record.index >= index).graph()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a report as .html, or a trace for Perfetto as .json. Recording goes on."""
+        """Writes a report (.html) or a trace for Perfetto (.json), by the suffix of `path`.
+
+        Recording continues. Raises ValueError for any other suffix.
+        """
         path = output_path(path, PROFILE_SUFFIXES)
         if path.suffix.lower() == ".html":
             from treadle.profiling.report import write_report as write
@@ -72,7 +83,7 @@ class Profile:
             write(self._records(), draft)
 
     def stop(self) -> None:
-        """Ends the recording, without a frame that is still in flight."""
+        """Stops recording. A frame that is still running is left out. Calling it again does nothing."""
         self._recorder.stopped = True
         if (pipeline := self._pipeline()) is not None:
             for watcher in self._watchers:
@@ -88,7 +99,7 @@ class Profile:
         return f"<Profile of {len(self._recorder.records):,} frames{', stopped' * self._recorder.stopped}>"
 
     def _records(self) -> list[FrameRecord]:
-        """A copy, since frames may be ending on another thread."""
+        """Returns a copy, since another thread may be adding frames."""
         return list(self._recorder.records)
 
 
@@ -98,7 +109,7 @@ class _Recorder:
         self.stopped = False
 
     def task_started(self, name: str) -> None:
-        """The frame times its own tasks."""
+        """Does nothing: the frame records its tasks' times itself."""
 
     task_ended = task_started
 

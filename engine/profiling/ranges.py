@@ -22,7 +22,7 @@ class NvtxRanges:
     def task_started(self, name: str) -> None:
         with self._opening:
             if not self._open_frame:
-                # Not pushed, as a task's is, because a frame can end on another thread.
+                # A start/end range, not push/pop as for tasks, because a frame can end on another thread.
                 self._open_frame.append(self._nvtx.start_range("frame", domain=DOMAIN))
         self._nvtx.push_range(name if name.isprintable() else printable(name), domain=DOMAIN)
 

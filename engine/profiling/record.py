@@ -1,7 +1,7 @@
-"""A finished frame, kept as names and numbers.
+"""A compact record of a finished frame, with only names and numbers.
 
-A `Frame` holds tasks, fences and exceptions, and through them the user's objects. Its graph holds none, but
-takes longer to build than a small frame takes to run.
+Keeping the `Frame` would keep its tasks, fences and exceptions alive, and through them the user's objects.
+Keeping its graph would not, but building that takes longer than running a small frame.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class FrameRecord:
             times.append(start)
             times.append(end)
         self._steps, self._times = steps, times
-        if previous is not None and previous._steps == steps:  # Most frames repeat the last, so they share.
+        if previous is not None and previous._steps == steps:  # Most frames can share the last one's list.
             self._steps, self._thread_names = previous._steps, previous._thread_names
         else:
             self._thread_names = {thread.ident: thread.name for thread in threading.enumerate()}
@@ -62,7 +62,7 @@ class FrameRecord:
         for number, (hold, thread, wait_start, passed) in enumerate(frame._passages):
             fence, task, continuation, position = hold
             self._passages.append((id(task), id(continuation), position, thread, wait_start, passed))
-            if hasattr(fence, "span") and (span := fence.span()):  # A device soon forgets.
+            if hasattr(fence, "span") and (span := fence.span()):  # Devices keep only recent spans.
                 self._spans[number] = span
         self._failed: tuple[str, ...] = frame._recovered
         self.errors: tuple[str, ...] = ()
@@ -76,7 +76,10 @@ class FrameRecord:
         return max(self._times, default=self.start)
 
     def busy_intervals(self) -> Iterator[Interval]:
-        """When any of the frame's work was under way, by `perf_counter`. They may overlap."""
+        """Yields the `perf_counter` intervals in which any of the frame's work was under way.
+
+        They may overlap.
+        """
         launched, host = self.start, None
         for (_, name, _, _, solver, thread, _), start, end in self._timed_steps():
             yield start, end
@@ -89,13 +92,13 @@ class FrameRecord:
             if wait_start is None:
                 continue
             if thread == host and wait_start >= launched:
-                yield wait_start, self.end  # Nor does wait() before the end.
-            elif number not in self._spans:  # Another thread's wait also lasts while the game has the GIL.
+                yield wait_start, self.end  # wait() does not return before the frame ends.
+            elif number not in self._spans:  # Another thread's wait includes waiting for the GIL.
                 yield wait_start, passed
         yield from ((start, end) for _, start, end in self._spans.values())
 
     def graph(self) -> FrameGraph:
-        """Made by the code that makes every frame's graph, from a frame of stand-ins."""
+        """Builds the graph with `Frame.graph`, from a frame of placeholder tasks."""
         from treadle.profiling.frame_graph import FrameGraph
 
         tasks = _StandIns()

@@ -1,4 +1,4 @@
-"""Writes frames as one HTML page that needs nothing else. Its times are in microseconds."""
+"""Writes frames as one self-contained HTML page. Its times are in microseconds."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ def _asset(name: str) -> str:
 
 
 class _Contents:
-    """Frames refer by number to their tracks, and to their shape: all of a drawing but its times."""
+    """The report's data.
+
+    Frames refer by index to their tracks and to their shape: a drawing without times.
+    """
 
     def __init__(self, records: Sequence[FrameRecord]) -> None:
         self._records = records

@@ -14,7 +14,7 @@ Kind = Literal["host", "device", "wait"]
 
 
 class Track(NamedTuple):
-    """Threads sort before streams."""
+    """A row of the timeline. Threads sort before streams."""
 
     is_stream: bool
     name: str
@@ -35,7 +35,7 @@ class Slice(NamedTuple):
 
 
 def slices(graph: networkx.DiGraph[str]) -> list[Slice]:
-    """In order of their starts. No two on a track overlap."""
+    """Returns a frame's slices, sorted by start. No two on a track overlap."""
     placed = []
     free_from: dict[Track, float] = {}
     for piece in sorted(_unplaced(graph), key=lambda piece: (piece.start, piece.end)):

@@ -35,9 +35,10 @@ def frame_times(records: Sequence[FrameRecord]) -> NDArray[Any]:
 
 
 def pauses(record: FrameRecord) -> list[Interval]:
-    """When the frame was in flight but none of its work was under way, in seconds from its start.
+    """Finds when the frame was running but none of its work was under way, in seconds from its start.
 
-    The time that the host is blocked would not do as the engine's: it grows when the game gets quicker.
+    The engine's time is the rest. The host's blocked time is no measure of it: that grows as the game gets
+    faster.
     """
     found, reached, last = [], record.start, record.end
     for start, end in sorted(record.busy_intervals()):
@@ -48,7 +49,7 @@ def pauses(record: FrameRecord) -> list[Interval]:
 
 
 def spikes(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Frames are compared with their neighbours, so that a scene that grows is not one long spike."""
+    """Flags the frames that are much slower than their neighbours. A steadily growing scene has none."""
     windows = sliding_window_view(np.pad(seconds, SPIKE_NEIGHBOURS, "symmetric"), 2 * SPIKE_NEIGHBOURS + 1)
     usual = np.median(windows, axis=1)
     marked: NDArray[np.bool_] = seconds > np.maximum(SPIKE_FACTOR * usual, usual + LEAST_SPIKE)
@@ -56,7 +57,7 @@ def spikes(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def typical_position(times: NDArray[Any]) -> int:
-    """Of the frame with the median engine time in the later half, by when caches are warm."""
+    """Returns the row with the median engine time in the later half, when caches are warm."""
     first = len(times) // 2
     order = np.argsort(times["engine"][first:], kind="stable")
     return first + int(order[(len(order) - 1) // 2])

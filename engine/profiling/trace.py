@@ -17,7 +17,7 @@ from treadle.profiling.times import PARTS, frame_times
 Event = dict[str, Any]
 
 PROCESS, FRAMES_TRACK = 1, 2
-# In nanoseconds. An arrow is bound to the slice around its end, so even a gate needs an inside.
+# In nanoseconds. An arrow attaches to the slice that contains its end, so even a gate needs a length.
 INSET, SHORTEST_SLICE = 2, 8
 
 
@@ -71,14 +71,17 @@ class _Trace:
         return sorted(events, key=lambda event: event["ts"])
 
     def _place(self, track: int, start: float, end: float) -> _Placed:
-        """Viewers drop slices that overlap in part, as rounding or a device's clock could make them."""
+        """Shifts a slice past the last on its track.
+
+        Viewers drop slices that partly overlap, as rounding can cause.
+        """
         first = max(round(1e9 * start), self._free_from.get(track, 0))
         last = max(round(1e9 * end), first + SHORTEST_SLICE)
         self._free_from[track] = last + INSET
         return _Placed(track, first, last)
 
     def _arrow(self, source: _Placed, target: _Placed, name: str) -> list[Event]:
-        """It may not run back in time, and a spawned task or a kernel can start before its source ends."""
+        """Returns a flow arrow. It must point forward in time, even if the two slices overlap."""
         leaves = max(source.start + INSET, min(source.end - INSET, target.start))
         arrives = max(target.start + INSET, leaves + 1)
         if arrives > target.end - INSET:
@@ -91,7 +94,7 @@ class _Trace:
 
 
 def _links(graph: FrameGraph, places: _Places) -> Iterator[tuple[_Placed, _Placed, str]]:
-    """The graph's edges, and the way from a kernel's task through its stream to the next gate."""
+    """Yields the graph's edges, and the links from a kernel task through its stream to the next gate."""
     for (source, target), edge in graph.edges.items():
         yield places["host", source], places["host", target], "critical" if edge["critical"] else "edge"
     for name in graph:

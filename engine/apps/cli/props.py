@@ -1,4 +1,4 @@
-"""A world's bodies as one list, sorted by shape and given colours, for the studio, the viewer and files."""
+"""Groups a world's bodies by shape and gives them colours, for pictures, the viewer and mesh files."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ from treadle.rigid.handles import Body, BodyBatch
 
 Bodies = Sequence[Body | BodyBatch]
 
-LEVEL = 1 - 1e-6  # the upward part of a floor's normal, after rounding in a turned frame
+LEVEL = 1 - 1e-6  # the least y of a horizontal plane's normal, allowing for rounding
 
 
-class Lookalikes(NamedTuple):
-    """The bodies of one shape."""
+class ShapeGroup(NamedTuple):
+    """The bodies that share one shape."""
 
     model: Model
     rows: Indices  # in the list of all bodies
@@ -28,7 +28,7 @@ class Lookalikes(NamedTuple):
 
 
 def gathered(bodies: Bodies, name: str) -> NDArray[Any]:
-    """An attribute of every body, with one row for each."""
+    """Returns the attribute `name` of every body, with one row for each."""
     return np.concatenate(
         [getattr(each, name) if isinstance(each, BodyBatch) else [getattr(each, name)] for each in bodies]
     )
@@ -41,12 +41,17 @@ def shapes_of(bodies: Bodies) -> list[Shape]:
 
 
 class Props:
-    """A colour follows a body's place in the list and not its id, so that it outlasts a restart."""
+    """A world's bodies, grouped by shape.
+
+    Colours are assigned by list position, not by id, so they stay the same when a scene is rebuilt.
+    """
 
     def __init__(self, bodies: Bodies) -> None:
         self._bodies = bodies
-        self.groups: list[Lookalikes] = []
-        self.floors: Floats = np.zeros((0, 4), np.float32)  # the level planes, which show only as shadows
+        self.groups: list[ShapeGroup] = []
+        self.floors: Floats = np.zeros(
+            (0, 4), np.float32
+        )  # horizontal planes; only shadows are drawn on them
         if not bodies:
             return
         rows_of = defaultdict(list)
@@ -57,11 +62,11 @@ class Props:
         self._materials = np.where(kinds == "static", Material.STATIC, colours)
         for shape, rows in rows_of.items():
             if not isinstance(shape, Plane):
-                self.groups.append(Lookalikes(model_of(shape), np.array(rows), self._materials[rows]))
+                self.groups.append(ShapeGroup(model_of(shape), np.array(rows), self._materials[rows]))
         self._add_planes({row: s for s, rows in rows_of.items() if isinstance(s, Plane) for row in rows})
 
     def posed(self) -> list[Instances]:
-        """Where they are now, in the world."""
+        """Returns each group with its current poses, in world space."""
         if not self.groups:
             return []
         positions, rotations = (gathered(self._bodies, name) for name in ("positions", "rotations"))
@@ -80,4 +85,4 @@ class Props:
                 self.floors = np.vstack([self.floors, floor], dtype=np.float32)
             else:
                 model = model_of_plane(plane, rotate(inverse(rotations[row]), subject - positions[row]))
-                self.groups.append(Lookalikes(model, np.array([row]), self._materials[[row]]))
+                self.groups.append(ShapeGroup(model, np.array([row]), self._materials[[row]]))

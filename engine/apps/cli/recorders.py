@@ -1,4 +1,4 @@
-"""What `--out` keeps of a run, for each kind of file."""
+"""Records a run for `--out`, with one recorder for each kind of file."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -100,7 +100,7 @@ class LastMesh:
             self.remark += " (the cloth, without the bodies)"
 
     def record(self, frame: int) -> None:
-        """The last frame is read when it is written."""
+        """Does nothing: `write` reads the last frame from the world."""
 
     def write(self, path: Path) -> None:
         self._writer(path, _cloth_mesh(self._cloths[0]) if self._cloths else _bodies_mesh(self._bodies))
@@ -124,7 +124,7 @@ def _bodies_mesh(bodies: Bodies) -> MeshData:
 
 
 class AllFrames:
-    """Spools to disk, since a crowd's frames soon outgrow memory."""
+    """Records every frame in temporary files, since a large batch's frames would not fit in memory."""
 
     def __init__(self, world: World, frames: int) -> None:
         self.remark = _remark_on_first(world.cloths)

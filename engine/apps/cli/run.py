@@ -79,7 +79,7 @@ def _outcome(world: World, strain: float) -> str:
 
 
 def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:
-    """The median time of a step, and the mean magnitude of the strain."""
+    """Returns the median time of a step, and the mean magnitude of the strain."""
     from tqdm import trange
 
     cloths = [members(added, 1)[0] for added in world.cloths]

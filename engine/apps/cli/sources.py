@@ -41,7 +41,7 @@ def builder(options: Namespace) -> Callable[[World], object]:
 
 
 def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -> None:
-    """Each of these options must name a file that can be written, and neither the source nor another's."""
+    """Checks that each output option names a writable file that is neither the input nor another output."""
     taken = {Path(options.source).resolve(): "the input"}
     for name, allowed in suffixes.items():
         if (path := getattr(options, name)) is not None:

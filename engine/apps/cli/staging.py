@@ -1,4 +1,4 @@
-"""Turns a world's cloths, their colliders and its bodies into shapes for the studio and the viewer."""
+"""Turns a world's cloths, colliders and bodies into shapes for pictures and the viewer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,17 +25,19 @@ def members(added: Added, most: int) -> list[Cloth]:
 
 
 class Scenery:
-    """The colliders of some cloths and of their world, and its bodies, in the cloths' own frame.
+    """The colliders and bodies around some cloths, in the cloths' local frame.
 
-    The cloths share that frame, so a view of it follows a character. The first members of each batch make
-    as many copies of the scene. With no cloth there is one copy, in the world's frame.
+    The cloths share that frame, so the view follows a character. Member i of each batch belongs to copy i of
+    the scene. With no cloth there is one copy, in world space.
     """
 
     def __init__(self, cloths: Sequence[Added], most_copies: int, bodies: Bodies = ()) -> None:
         self.copies = min((len(members(added, most_copies)) for added in cloths), default=1)
         self._cloths = cloths
         self._firsts = [members(added, 1)[0] for added in cloths]
-        self._world = WorldColliders(cloths[0]._solver) if cloths else None  # only cloth meets them
+        self._world = (
+            WorldColliders(cloths[0]._solver) if cloths else None
+        )  # shared colliders affect only cloth
         self.props = Props(bodies)
         starts = np.concatenate(
             [*(cloth.bounds for cloth in self._firsts), *(each.outline() for each in self.bodies())]
@@ -50,7 +52,7 @@ class Scenery:
         return self._each(self._cloths[0], "origin"), self._each(self._cloths[0], "rotation")
 
     def bodies(self) -> list[Instances]:
-        """In the first copy's frame."""
+        """The bodies, in the first copy's local frame."""
         origin, rotation = (each[0] for each in self.frames())
         return [
             replace(
@@ -62,7 +64,7 @@ class Scenery:
         ]
 
     def capsules(self) -> Floats:
-        """(copies, k, 2, 4), with the spheres."""
+        """The capsules, as (copies, k, 2, 4). A sphere is a capsule with equal ends."""
         if self._world is None:
             return np.zeros((1, 0, 2, 4), np.float32)
         shared = _as_capsules(self._world.spheres, self._world.capsules)[None].repeat(self.copies, axis=0)
@@ -73,7 +75,7 @@ class Scenery:
             parts.append(_as_capsules(self._each(added, "spheres"), self._each(added, "capsules")))
             if first.skin is not None:
                 parts.append(np.stack([*map(first.skin.posed_capsules, self._each(added, "bones"))]))
-        # Each garment has its own copy of the body.
+        # Each garment has its own copy of the character's capsules, so duplicates are removed.
         capsules = np.concatenate(parts, axis=1, dtype=np.float32)
         return np.unique(capsules, axis=1) if len(self._cloths) > 1 else capsules
 
@@ -97,14 +99,14 @@ class Scenery:
         return [mesh for mesh in meshes if len(mesh.triangles)]
 
     def floor(self) -> float | None:
-        """The height of the highest level plane."""
+        """The height of the highest horizontal plane."""
         own = [cloth.planes for cloth in self._firsts]
         shared = np.concatenate([self.props.floors, *([self._world.planes] if self._world else [])])
         planes = np.concatenate([*own, self._planes_from_world(shared)[0]])
         return max((-float(offset) for _, up, _, offset in planes if up >= LEVEL), default=None)
 
     def _each(self, added: Added, name: str) -> Any:
-        """An attribute with a leading axis of copies. A crowd is too many to read one by one."""
+        """Returns an attribute with a leading axis of copies. A batch is read in one call, for speed."""
         value = getattr(added, name)
         if isinstance(added, ClothBatch):
             return value[: self.copies]
@@ -115,14 +117,14 @@ class Scenery:
             np.concatenate([convex_surface(planes, self.bounds) for planes in convexes])
             for convexes in copies
         ]
-        # Copies may differ in their number of faces, so triangles of no area make up the difference.
+        # Copies may differ in their number of faces, so they are padded with degenerate triangles.
         corners = np.full((len(surfaces), max(map(len, surfaces)), 3, 3), self.bounds[0])
         for padded, surface in zip(corners, surfaces, strict=True):
             padded[: len(surface)] = surface
         return _loose(corners)
 
     def _from_world(self, points: Floats) -> Floats:
-        """(copies, ...) for points of any shape."""
+        """Transforms world-space points of any shape into each copy's local frame, as (copies, ...)."""
         origins, rotations = self.frames()
         local = turned(points.reshape(-1, 3) - origins[:, None], inverse(rotations))
         return local.reshape(self.copies, *points.shape)
@@ -140,13 +142,15 @@ class Stage(Scenery):
         self, cloths: Sequence[Added], most_copies: int, most_vertices: int, bodies: Bodies = ()
     ) -> None:
         super().__init__(cloths, most_copies, bodies)
-        self._actors = [_Actor(members(added, self.copies), most_vertices) for added in cloths]
+        self._cloth_copies = [_ClothCopies(members(added, self.copies), most_vertices) for added in cloths]
 
     def shot(self) -> Shot:
-        return Shot([actor.mesh() for actor in self._actors], self.capsules(), self.solids(), self.bodies())
+        return Shot(
+            [each.mesh() for each in self._cloth_copies], self.capsules(), self.solids(), self.bodies()
+        )
 
 
-class _Actor:
+class _ClothCopies:
     """The copies of one cloth, with no more vertices than a picture can show."""
 
     def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
@@ -165,7 +169,7 @@ class _Actor:
 
 
 def turned(points: NDArray[np.floating], rotations: NDArray[np.floating]) -> Floats:
-    """(copies, n, 3): points under each of (copies, 4) quaternions."""
+    """Rotates points by each of (copies, 4) quaternions. Returns (copies, n, 3)."""
     return np.asarray(rotate(rotations[:, None], points), np.float32)
 
 
@@ -181,6 +185,6 @@ def _fields(fields: Sequence[DistanceField], poses: Floats) -> list[Mesh]:
 
 
 def _loose(corners: Floats) -> Mesh:
-    """(copies, m, 3, 3) triangles that share no vertex, and so are shaded flat."""
+    """Makes a mesh of (copies, m, 3, 3) triangles that share no vertex, so that they are shaded flat."""
     count = 3 * corners.shape[1]
     return Mesh(corners.reshape(len(corners), count, 3), np.arange(count).reshape(-1, 3))

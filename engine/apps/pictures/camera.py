@@ -1,4 +1,4 @@
-"""A fixed three-quarter view that holds the whole motion."""
+"""A fixed three-quarter view that keeps the whole motion in the picture."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class Camera:
 
     @classmethod
     def framing(cls, points: Floats, axes: Floats, pixel_count: int) -> "Camera":
-        """Fit `points` into a picture of their own shape, with even sides."""
+        """Fits the camera to `points`. The picture's aspect ratio follows theirs, and its sides are even."""
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
         radius = float(np.linalg.norm(points - middle, axis=1).max())
         eye = middle + axes[2] * np.float32(_DISTANCE * radius)
@@ -51,7 +51,7 @@ def three_quarter_axes(normals: Floats, turn: float) -> Floats:
     """Camera axes `turn` degrees from facing flat cloth, given its area-weighted normals over time."""
     spread = unit(normals).T @ normals
     spread /= max(np.trace(spread), np.finfo(np.float32).tiny)
-    # Round things, like a skirt, have no direction of their own, and are seen from their front, +z.
+    # A round cloth, such as a skirt, has no main direction. The bias makes it be seen from +z.
     _, directions = np.linalg.eigh(spread[::2, ::2] + np.diag([0, 0.4 * (1 - spread[1, 1]) + 0.01]))
     x, z = directions[:, 1] * (1 if directions[:, 1] @ (0.5, 1) > 0 else -1)
     heading = np.arctan2(x, z) + np.radians(turn)
@@ -60,7 +60,7 @@ def three_quarter_axes(normals: Floats, turn: float) -> Floats:
 
 
 def view_axes(heading: float, tilt: float) -> Floats:
-    """Rows: right, up, and back towards the viewer. In radians, and a heading of 0 looks from +z."""
+    """Returns the rows right, up and back. The angles are in radians, and a heading of 0 looks from +z."""
     back = np.array([np.sin(heading) * np.cos(tilt), np.sin(tilt), np.cos(heading) * np.cos(tilt)])
     right = np.array([np.cos(heading), 0, -np.sin(heading)])
     return np.array([right, np.cross(back, right), back], np.float32)

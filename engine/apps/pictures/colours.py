@@ -1,4 +1,4 @@
-"""Each material is one ramp of colours from shadow to highlight, which a GIF's palette can hold whole."""
+"""Each material is one ramp of colours from shadow to highlight, so that all fit in a GIF's palette."""
 
 from enum import IntEnum
 from functools import cache
@@ -66,7 +66,7 @@ def palette(with_bodies: bool) -> bytes:
     for material in subjects:
         shades = _ramp(material, middle if with_bodies else np.linspace(0.2, 0.7, 3))
         colours += [shades * share + backdrop * (1 - share) for share in (0.25, 0.5, 0.75)]
-    if not with_bodies:  # whose ramps take all the room
+    if not with_bodies:  # the bodies' ramps leave no room for these
         colours += [(_ramp(a, middle) + _ramp(b, middle)) / 2 for a, b in combinations(subjects, 2)]
     return np.rint(np.concatenate(colours)).astype(np.uint8).tobytes()
 

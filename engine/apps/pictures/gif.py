@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-# A fixed pattern hides the palette's steps. Error diffusion would do so too, but it crawls between frames.
+# Ordered dithering hides the palette's steps. Error diffusion would flicker between frames.
 _BAYER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]])
 _DITHER = (_BAYER // 4).astype(np.uint8)
 

@@ -8,7 +8,7 @@ from treadle.geometry.shapes import Capsule, Faceted, Plane, Shape, Sphere, Tria
 
 
 def model_of(shape: Shape) -> Model:
-    """Of any shape but a plane, which has no end."""
+    """Returns the triangles of any shape but a plane, which is infinite."""
     if isinstance(shape, Sphere | Capsule):
         half = shape.half_height if isinstance(shape, Capsule) else 0.0
         ends = np.array([[(0, -half, 0, shape.radius), (0, half, 0, shape.radius)]], np.float32)
@@ -19,7 +19,10 @@ def model_of(shape: Shape) -> Model:
 
 
 def model_of_plane(plane: Plane, subject: Floats) -> Model:
-    """The part of it beside some (n, 3) points. It is unseen from behind, so a bin's near walls are open."""
+    """Returns the patch of a plane near (n, 3) points.
+
+    It is one-sided, so a box of planes can be seen into.
+    """
     return _flat(plane_patch(np.append(plane.normal, plane.offset).astype(np.float32), subject))
 
 

@@ -1,4 +1,4 @@
-"""Finds the nearest triangle at each pixel. Sorting triangles instead fails where surfaces touch or cross."""
+"""A depth-buffer rasterizer. Sorting triangles instead would fail where surfaces touch or cross."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,9 @@ _INDEX_BITS = 32
 
 
 def rasterize(corners: Floats, values: Floats, width: int, height: int) -> tuple[Indices, Indices, Floats]:
-    """The covered pixels, counted row by row; the nearest triangle at each; and its `values` there.
+    """Returns the covered pixels' flat indices, the nearest triangle at each, and its interpolated `values`.
 
-    `corners` (m, 3, 3) are x and y in pixels and a positive nearness, and `values` is (m, 3).
+    `corners` (m, 3, 3) are x and y in pixels and a positive inverse depth, and `values` is (m, 3).
     """
     places = corners[..., :2].astype(np.float64) - 0.5  # pixels' centres fall on whole numbers
     triangle, row, first, count = _spans(places, width, height)

@@ -23,7 +23,7 @@ class Model:
     """A body's surface in its own frame. Only the front of each triangle is seen."""
 
     corners: Floats  # (m, 3, 3)
-    normals: Floats  # likewise
+    normals: Floats  # (m, 3, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Instances:
     materials: Indices  # (k,)
 
     def turned(self, vectors: Floats) -> Floats:
-        """(k, n, 3): any array of n vectors, as each body turns them."""
+        """Rotates n vectors by each body's rotation. Returns (k, n, 3)."""
         axes = rotate(self.rotations[:, None], np.eye(3, dtype=np.float32))
         return np.asarray(vectors.reshape(-1, 3) @ axes, np.float32)
 
@@ -44,7 +44,7 @@ class Instances:
         return self.turned(points) + self.positions[:, None]
 
     def outline(self) -> Floats:
-        """(n, 3) points that reach about as far as the bodies do."""
+        """Returns (n, 3) points whose bounds are about those of the bodies."""
         return self.placed(extremes(self.model.corners.reshape(1, -1, 3))).reshape(-1, 3)
 
 
@@ -55,7 +55,7 @@ class Shot:
     cloths: Sequence[Mesh]
     capsules: Floats  # (copies, k, 2, 4); a sphere is a capsule whose ends are the same
     solids: Sequence[Mesh] = ()
-    bodies: Sequence[Instances] = ()  # they stand in the first copy
+    bodies: Sequence[Instances] = ()  # in the first copy's frame
 
 
 def unit(vectors: Floats) -> Floats:

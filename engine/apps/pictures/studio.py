@@ -1,4 +1,4 @@
-"""Stages a run of shots under one camera and one light, and draws them."""
+"""Draws a sequence of shots with one camera and one set of lights."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -16,16 +16,16 @@ from treadle.base.errors import TreadleError
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12
-# In degrees. A bulky collider is often behind the cloth, and a cape is behind its wearer.
+# Camera headings in degrees. The larger ones show a collider behind the cloth, or a character's cape.
 _TURN, _TURN_TO_COLLIDERS, _TURN_TO_BACK = 42, 66, 118
 _AXES_FOR_BODIES = view_axes(np.radians(BODIES_HEADING), np.radians(BODIES_TILT))
 _BULKY = 0.05  # in radii of the subject, as are the next two
 _FLOOR_GAP = 0.1
 _CAPSULE_INSET = 0.003  # flat triangles cut into a round collider that their corners only touch
-_UNSEEN = -1  # in place of a material
+_UNSEEN = -1  # the material of a side that is not drawn
 _LEAST_TRIANGLES = 3000  # light is per corner, so triangles must be small
 
-# In the camera's axes, so that every subject is lit alike. Light from the side makes hanging folds read.
+# Light directions, in the camera's axes so that every subject is lit alike. Side light shows folds.
 _KEY = unit(np.array([-0.62, 0.55, 0.56], np.float32))
 _FILL = unit(np.array([0.8, 0.05, 0.45], np.float32))
 _HIGHLIGHT = unit(_KEY + np.array([0, 0, 1], np.float32))
@@ -33,16 +33,16 @@ _HIGHLIGHT = unit(_KEY + np.array([0, 0, 1], np.float32))
 _SHADOW_SLANT = np.array([0.12, 0, -0.25], np.float32)  # across the floor, for each unit of height
 _SHADOW_SHRINK = 8
 _SHADOW_DEPTH = 0.4
-_SHARPNESS, _SHARPNESS_FOR_BODIES = 60, 170  # blurs across the picture: a small body needs a crisp shadow
+_SHARPNESS, _SHARPNESS_FOR_BODIES = 60, 170  # picture size / blur radius; small bodies need sharper shadows
 
 
 class Studio:
-    """Works around the subject's centre and in units of its size, so that every scale looks the same."""
+    """Draws shots. Lengths are relative to the subject's centre and size, so every scale looks the same."""
 
     def __init__(
         self, shots: Sequence[Shot], pixel_count: int, floor: float | None, *, from_behind: bool = False
     ) -> None:
-        """`floor` is the height of the scene's own. Without one, the shadow falls just below the subject."""
+        """`floor` is the height of the scene's floor. If None, the shadow falls just below the subject."""
         if not all(np.isfinite(cloth.positions).all() for shot in shots for cloth in shot.cloths):
             raise TreadleError("cannot draw the cloth: some of its positions are not finite")
         outline = np.concatenate([_outline(shot) for shot in shots], axis=1)
@@ -88,7 +88,7 @@ class Studio:
         return three_quarter_axes(face_normals(corners * self._scale), turn)
 
     def _bodies(self, bodies: Instances) -> tuple[Floats, Floats, Indices]:
-        """The corners, corner normals and sides of all their triangles."""
+        """Returns the corners, corner normals, and front and back materials of the bodies' triangles."""
         corners = bodies.placed(bodies.model.corners) * self._scale + self._shifts[0]
         fronts = bodies.materials.repeat(len(bodies.model.corners))
         sides = np.c_[fronts, np.full_like(fronts, _UNSEEN)]
@@ -99,7 +99,7 @@ class Studio:
         return placed
 
     def _surface(self, mesh: Mesh) -> tuple[Floats, Floats]:
-        """The corners and corner normals of all its copies."""
+        """Returns the corners and the corner normals of all copies of a mesh."""
         copies = self._place(mesh.positions)
         corners = copies[:, mesh.triangles].reshape(-1, 3, 3)
         normals = np.concatenate([corner_normals(copy, mesh.triangles) for copy in copies])
@@ -108,7 +108,7 @@ class Studio:
         return corners, normals
 
     def _subject(self, corners: Floats, normals: Floats, sides: Indices) -> Image.Image:
-        """Lit triangles on a clear ground. `sides` has the materials of each one's front and back."""
+        """Draws lit triangles on a transparent image. `sides` has each one's front and back materials."""
         camera = self._camera
         shows_back = np.einsum("ij,ij->i", face_normals(corners), camera.eye - corners[:, 0]) <= 0
         materials = np.where(shows_back, sides[:, 1], sides[:, 0])
@@ -145,7 +145,7 @@ class Studio:
 
 
 def _brightness(normals: Floats, glossy: NDArray[np.bool_]) -> Floats:
-    """From 0 to 1, for unit normals in the camera's axes."""
+    """Returns a brightness from 0 to 1 for unit normals in the camera's axes."""
     key, fill, highlight = (np.maximum(normals @ light, 0) for light in (_KEY, _FILL, _HIGHLIGHT))
     ambient = 0.2 + 0.07 * normals[..., 1] + 0.13 * fill + 0.12 * (1 - np.abs(normals[..., 2])) ** 3
     sheen = np.exp((highlight - 1) * (14 + 30 * glossy)) * (0.13 + 0.15 * glossy)
@@ -154,7 +154,7 @@ def _brightness(normals: Floats, glossy: NDArray[np.bool_]) -> Floats:
 
 
 def _outline(shot: Shot) -> Floats:
-    """(copies, k, 3) points that reach as far as all that is in the shot does, in 26 directions."""
+    """Returns (copies, k, 3) points: the extremes of everything in the shot, in 26 directions."""
     balls = shot.capsules.reshape(len(shot.capsules), -1, 1, 4)
     rims = (balls[..., :3] + balls[..., 3:] * DIRECTIONS).reshape(len(balls), -1, 3)
     used = [mesh.positions[:, np.unique(mesh.triangles)] for mesh in (*shot.cloths, *shot.solids)]
@@ -163,7 +163,7 @@ def _outline(shot: Shot) -> Floats:
 
 
 def _side_by_side(count: int, size: Floats, camera_axes: Floats) -> Floats:
-    """Offsets that stand `count` subjects of one size in a row across the view."""
+    """Returns offsets that place `count` subjects of one size in a row across the view."""
     right = camera_axes[0]
     pitch = 0.85 * np.abs(right) @ size
     return np.outer((np.arange(count) - (count - 1) / 2) * pitch, right).astype(np.float32)

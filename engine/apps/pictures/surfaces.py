@@ -7,8 +7,8 @@ from treadle.apps.pictures.shot import Floats, Indices, unit
 
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
-_FAR = 1000  # in sizes of the subject: a convex that reaches so far has no end
-_MARGIN = 0.2  # likewise
+_FAR = 1000  # in sizes of the subject: a convex that reaches this far counts as unbounded
+_MARGIN = 0.2  # in sizes of the subject
 _PROJECTIONS = 8  # onto each plane in turn, to find a point of a convex near the subject
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
@@ -28,7 +28,7 @@ def simplified(rest: Floats, triangles: Indices, limit: int) -> tuple[Indices, I
 
 
 def subdivided(corners: Floats) -> Floats:
-    """Each (3, 3) triangle as four."""
+    """Splits each (3, 3) triangle into four."""
     points = np.concatenate([corners, (corners + np.roll(corners, -1, axis=1)) / 2], axis=1)
     return points[:, [0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5]].reshape(-1, 3, 3)
 
@@ -39,7 +39,7 @@ def face_normals(corners: Floats) -> Floats:
 
 
 def corner_normals(positions: Floats, triangles: Indices) -> Floats:
-    """(m, 3, 3) smooth normals, which give way to the face's own at a sharp crease."""
+    """Returns (m, 3, 3) smooth normals. At a sharp crease, the face's own normal is used."""
     faces = unit(face_normals(positions[triangles]))
     smooth = unit(_sum_by(triangles.reshape(-1), np.repeat(faces, 3, axis=0), len(positions)))[triangles]
     agreement = np.einsum("mci,mi->mc", smooth, faces)[..., None]
@@ -73,9 +73,9 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
 
 
 def convex_surface(planes: Floats, subject: Floats) -> Floats:
-    """(m, 3, 3) corners of the solid behind all of (k, 4) planes.
+    """Returns the (m, 3, 3) triangles of the solid behind all of (k, 4) planes.
 
-    One that has no end, such as a roof, is cut off around its own corners and the (2, 3) box `subject`.
+    An unbounded solid, such as a roof, is clipped around its own corners and the (2, 3) box `subject`.
     """
     centre, size = subject.mean(axis=0), np.linalg.norm(subject[1] - subject[0])
     whole = _faces_in_box(planes, centre - _FAR * size, centre + _FAR * size)
@@ -124,7 +124,7 @@ def _clipped(polygon: NDArray[np.float64], plane: NDArray[np.float64]) -> NDArra
 
 
 def _frames(axes: Floats) -> Floats:
-    """(k, 3, 3) right-handed unit rows, the last of which are `axes`."""
+    """Returns (k, 3, 3) right-handed orthonormal bases, by rows. Their last rows are `axes`."""
     across = unit(np.cross(axes, np.eye(3, dtype=np.float32)[np.abs(axes).argmin(axis=1)]))
     return np.stack([across, np.cross(axes, across), axes], axis=1)
 

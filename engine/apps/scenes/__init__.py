@@ -16,7 +16,7 @@ __all__: list[str] = []
 
 FRAME_DT = 1 / 60
 
-# Every constraint fully stiff, and nothing that calms the cloth: the hardest case for strain.
+# Fully stiff constraints, with no damping, drag or friction: the hardest case for strain.
 PLAIN = {
     "stretch_stiffness": 1.0,
     "shear_stiffness": 1.0,
@@ -30,7 +30,7 @@ CAPE = {**PLAIN, "spheres": [(0.0, -0.55, -0.35, 0.2)]}
 
 
 def cape_fabric(side: int = 32) -> Fabric:
-    """A level square metre, pinned along its back edge."""
+    """A horizontal square metre, pinned along its back edge."""
     return Fabric.grid(side, side, pinned=range(side))
 
 
@@ -40,7 +40,7 @@ fine_fabric = cache(cape_fabric)
 
 @cache
 def irregular_fabric(vertices: int) -> Fabric:
-    """The same square with no rows, in its triangles or in the order of its vertices."""
+    """The same square as an irregular mesh, with its vertices in random order."""
     points, triangles = scattered_square(vertices)
     return Fabric.from_mesh(np.insert(points, 1, 0, axis=1), triangles, pinned=points[:, 1] == -0.5)
 
@@ -54,7 +54,7 @@ def crowd(world: World, count: int = 1024) -> ClothBatch:
 
 
 def batch(world: World) -> ClothBatch:
-    """A crowd of a size that suits a CPU."""
+    """A smaller `crowd`, which suits a CPU."""
     return crowd(world, 64)
 
 

@@ -1,4 +1,4 @@
-"""How a scene is timed and judged, for `treadle bench` and for the benchmarks alike."""
+"""Times a scene and measures its quality, for `treadle bench` and the benchmarks."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ Added = Cloth | ClothBatch | BodyBatch
 Figures = dict[str, float]
 Seconds = NDArray[np.float64]
 
-FRAMES_IN_A_TURN = 10  # so that few of them find the caches full of a rival's data
+FRAMES_IN_A_TURN = 10  # enough that few frames start with another action's data in the caches
 MOST_PARTICLES_SAMPLED_ALWAYS = 100_000
 SPARSE_SAMPLING = 8  # frames
 
@@ -53,7 +53,10 @@ def time_frames(frame: Action, frames: Frames = STANDARD_FRAMES) -> Seconds:
 def time_in_turns(
     rivals: Mapping[str, Action], frames: Frames = STANDARD_FRAMES, between: Action = lambda: None
 ) -> dict[str, Seconds]:
-    """A busy machine slows all rivals alike. `between` is called, untimed, after each round of turns."""
+    """Times several actions in alternation, so that a busy machine slows them all alike.
+
+    `between` is called after each round, and is not timed.
+    """
     for frame in rivals.values():
         time_frames(frame, Frames(frames.warm_up, 0))
     turns: dict[str, list[Seconds]] = {name: [] for name in rivals}
@@ -88,7 +91,7 @@ def present_quality(added: Added) -> Figures:
 def quality(
     timed: Added, device: str, build: Callable[[World], Added], frames: Frames = STANDARD_FRAMES
 ) -> Figures:
-    """Of a scene that has just been timed: where its bodies ended, or its strain over the timed frames.
+    """Returns the final height of a timed scene's bodies, or its cloth's strain over the timed frames.
 
     Reading between frames would disturb their times, so strain comes from a second run, which repeats the
     first bit for bit.

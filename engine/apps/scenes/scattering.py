@@ -7,8 +7,8 @@ __all__: list[str] = []
 
 Points = NDArray[np.float64]
 
-PUSHES = 8  # enough to part close pairs, and too few for a lattice to form
-MARGIN = 0.5  # of the spacing: a point any nearer to the rim would make a sliver with it
+PUSHES = 8  # enough to separate close pairs, and too few for a lattice to form
+MARGIN = 0.5  # of the spacing: a point nearer to the boundary would make a sliver triangle
 
 
 def scattered_square(count: int) -> tuple[Points, NDArray[np.int32]]:
@@ -16,23 +16,23 @@ def scattered_square(count: int) -> tuple[Points, NDArray[np.int32]]:
     from scipy.spatial import Delaunay
 
     random, segments = np.random.default_rng(0), round(count**0.5) - 1
-    rim, reach = _rim(segments), 0.5 - MARGIN / segments
-    inner = random.uniform(-reach, reach, (count - len(rim), 2))
+    boundary, reach = _boundary(segments), 0.5 - MARGIN / segments
+    inner = random.uniform(-reach, reach, (count - len(boundary), 2))
     for _ in range(PUSHES):
-        inner += _repulsion(np.concatenate([inner, rim]), 1 / segments)[: len(inner)]
+        inner += _repulsion(np.concatenate([inner, boundary]), 1 / segments)[: len(inner)]
         inner = np.clip(inner, -reach, reach)
-    points = random.permutation(np.concatenate([inner, rim]))
+    points = random.permutation(np.concatenate([inner, boundary]))
     return points, Delaunay(points).simplices[:, ::-1]
 
 
-def _rim(segments: int) -> Points:
+def _boundary(segments: int) -> Points:
     along, edge = np.linspace(-0.5, 0.5, segments, endpoint=False), np.full(segments, 0.5)
     half = np.concatenate([np.column_stack([along, -edge]), np.column_stack([edge, along])])
     return np.concatenate([half, -half])
 
 
 def _repulsion(points: Points, spacing: float) -> Points:
-    """The move of each point that takes it to `spacing` from its neighbours."""
+    """Returns the displacement that moves each point to `spacing` from its neighbours."""
     from scipy.spatial import KDTree
 
     first, second = KDTree(points).query_pairs(spacing, output_type="ndarray").T

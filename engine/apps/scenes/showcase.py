@@ -21,7 +21,7 @@ __all__: list[str] = []
 GROUND = (0.0, 1.0, 0.0, 0.0)
 RUN_UP_SECONDS = 1.0
 
-# Heights and radii of a round table on one turned leg, from the middle of its top to that of its foot.
+# The profile of a round pedestal table: heights and radii, from the middle of its top to that of its foot.
 _TABLE = (
     *((0.8, 0.0), (0.8, 0.39), (0.794, 0.412), (0.778, 0.428), (0.76, 0.432), (0.742, 0.428)),
     *((0.726, 0.412), (0.72, 0.39), (0.72, 0.12), (0.66, 0.06), (0.5, 0.045), (0.34, 0.075)),
@@ -145,7 +145,7 @@ def crates(world: World) -> Body:
 
 
 def _wrecking_ball(world: World, pivot: NDArray[np.float64]) -> Body:
-    """On a chain from a gantry, drawn back along -x."""
+    """Adds a ball on a chain from a gantry, drawn back along -x."""
     count, pitch, radius, angle, half_width = 7, 0.28, 0.36, np.radians(-68), 1.6
     x, height, _ = pivot
     post, beam = Box((0.06, height / 2, 0.06)), Box((0.08, 0.06, half_width + 0.15))
@@ -163,7 +163,7 @@ def _wrecking_ball(world: World, pivot: NDArray[np.float64]) -> Body:
 
 
 def _banner(world: World, crate: Body, half: float) -> None:
-    """On a staff that is fixed to the top of a crate."""
+    """Adds a banner on a staff that is fixed to the top of a crate."""
     foot = crate.position + np.array([0, half, 0])
     staff = world.add_body(Box((0.02, 0.5, 0.02)), foot + np.array([0, 0.5, 0]), mass=1.5)
     world.add_joint("fixed", staff, crate)

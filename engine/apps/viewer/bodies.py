@@ -1,11 +1,11 @@
-"""Draws the bodies, with one instanced draw for each shape. On a GPU, their poses never visit the host."""
+"""Draws the bodies, with one instanced draw for each shape. On a GPU, poses are not copied to the host."""
 
 from collections.abc import Sequence
 
 import moderngl
 import numpy as np
 
-from treadle.apps.cli.props import Bodies, Lookalikes, shapes_of
+from treadle.apps.cli.props import Bodies, ShapeGroup, shapes_of
 from treadle.apps.pictures.shot import Floats
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.cuda import GLBuffer
@@ -16,7 +16,10 @@ _FLOAT_BYTES = 4
 
 
 class _PoseTable:
-    """One array of all bodies as a texture, since a batch may hold its shapes in any order."""
+    """One attribute of all bodies, as a texture.
+
+    Instances look up their rows, since a batch may mix shapes.
+    """
 
     def __init__(self, gl: moderngl.Context, name: str, components: int, count: int) -> None:
         self._name, self._row_bytes = name, components * _FLOAT_BYTES
@@ -34,11 +37,11 @@ class _PoseTable:
 
 
 class BodyShapes:
-    def __init__(self, gl: moderngl.Context, bodies: Bodies, groups: Sequence[Lookalikes]) -> None:
+    def __init__(self, gl: moderngl.Context, bodies: Bodies, groups: Sequence[ShapeGroup]) -> None:
         count = len(shapes_of(bodies))
         self._tables = _PoseTable(gl, "positions", 3, count), _PoseTable(gl, "rotations", 4, count)
         self.program = load_program(gl, "body", "surface")
-        set_uniforms(self.program, positions=1, rotations=2)  # texture units: the first has the ramps
+        set_uniforms(self.program, positions=1, rotations=2)  # texture units; unit 0 has the colour ramps
         self._draws = []
         for model, rows, materials in groups:
             corners = gl.buffer(np.dstack([model.corners, model.normals]))
@@ -51,7 +54,7 @@ class BodyShapes:
         return self._tables[0].writer.direct
 
     def update(self, bodies: Bodies, view_origin: Floats, view_axes: Floats) -> None:
-        """The columns of `view_axes` are those of the frame that the view is in."""
+        """`view_origin` and the columns of `view_axes` are the viewed local frame, in world space."""
         for table in self._tables:
             table.update(bodies)
         set_uniforms(self.program, view_origin=view_origin, from_world=view_axes.T)

@@ -36,7 +36,7 @@ class Layout:
 
 
 def _hanging_points(cloth: Cloth) -> Floats:
-    """About as low as the cloth can swing from its pins, or nothing if it has none."""
+    """Returns about the lowest point that the cloth can swing to from its pins, or nothing if unpinned."""
     positions = cloth.positions
     pins = positions[cloth.pinned]
     if not len(pins):

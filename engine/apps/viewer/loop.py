@@ -24,7 +24,7 @@ WIND_SPEEDS = (0.0, 3.0, 8.0)  # m/s
 MOST_COPIES = 1024
 _MOST_FRAMES_A_SECOND = 120
 _LONGEST_STEP = 2 * FRAME_DT  # a heavy scene slows down, rather than taking ever longer steps
-_FARTHEST_START = 16  # in sizes of one copy: from farther off, a crowd is only specks
+_FARTHEST_START = 16  # in sizes of one copy: from farther off, the cloths are too small to see
 _HEADING, _HEADING_TO_BACK, _TILT, _TILT_OVER_COPIES = 42, 118, 14, 30  # in degrees
 
 
@@ -133,7 +133,10 @@ class Viewer:
         self._orbit.distance = min(self._orbit.distance, _FARTHEST_START * self._layout.size)
 
     def _blow(self) -> None:
-        """From the left of the view. Cloth with no drag is lent some, or it would feel nothing."""
+        """Sets a wind from the left of the view.
+
+        Cloth with no drag is given some, or wind would not move it.
+        """
         speed = WIND_SPEEDS[self._wind]
         self._world.wind = speed * self._orbit.axes()[0]
         for added, drag in zip(self._world.cloths, self._drags, strict=True):

@@ -11,7 +11,7 @@ _HALF_VIEW = math.radians(17)
 _STEEPEST = math.radians(89)
 _TURN_PER_HEIGHT = math.pi  # for a drag across the window's height
 _ZOOM_PER_NOTCH = 0.88
-_NEAREST, _FARTHEST = 0.01, 20.0  # in first distances
+_NEAREST, _FARTHEST = 0.01, 20.0  # as multiples of the starting distance
 
 
 class Orbit:
@@ -23,12 +23,12 @@ class Orbit:
         self._heading, self._tilt = math.radians(heading), math.radians(tilt)
 
     def turn(self, right: float, down: float) -> None:
-        """For a drag, in heights of the window."""
+        """Orbits for a mouse drag, which is measured in window heights."""
         self._heading -= _TURN_PER_HEIGHT * right
         self._tilt = min(max(self._tilt + _TURN_PER_HEIGHT * down, -_STEEPEST), _STEEPEST)
 
     def pan(self, right: float, down: float) -> None:
-        """Keeps the target's depth under the pointer, for a drag in heights of the window."""
+        """Pans for a mouse drag in window heights. Points at the target's depth stay under the pointer."""
         self.target += 2 * self.distance * math.tan(_HALF_VIEW) * np.array([-right, down, 0]) @ self.axes()
 
     def zoom(self, notches: float) -> None:
@@ -43,7 +43,7 @@ class Orbit:
         return eye
 
     def matrix(self, aspect: float) -> Floats:
-        """From the scene to clip space, acting on column vectors."""
+        """The matrix from the scene to clip space, for column vectors."""
         axes, focal = self.axes(), min(aspect, 1) / math.tan(_HALF_VIEW)
         near, far = self.distance / 50, 10 * (self.distance + self._radius)
         view = np.vstack([np.c_[axes, -axes @ self.eye()], (0, 0, 0, 1)])

@@ -1,4 +1,4 @@
-"""Loads the viewer's shaders, and feeds their uniforms."""
+"""Loads the viewer's shaders and sets their uniforms."""
 
 from importlib.resources import files
 from typing import Any

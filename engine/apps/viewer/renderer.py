@@ -46,16 +46,16 @@ class Renderer:
 
     @property
     def direct(self) -> bool:
-        """Whether the cloth and the bodies went from CUDA to OpenGL without visiting the host."""
+        """Whether the cloth and the bodies went from CUDA to OpenGL with no copy to the host."""
         return all(shape.direct for shape in self._streamed)
 
     def update(self, world: World, scenery: Scenery) -> None:
-        """Takes the last finished frame."""
+        """Uploads the last finished frame."""
         for shape, added in zip(self._cloths, world.cloths, strict=True):
             shape.update(added)
         self._capsules.update(scenery.capsules())
         self._solids.update(scenery.solids())
-        # The view is in the cloth's frame, so it is the world's floor that moves.
+        # The view is in the cloth's local frame, so the floor moves instead of the cloth.
         origins, rotations = scenery.frames()
         axes = turned(np.eye(3), rotations[:1])[0].T
         for bodies in self._bodies:
@@ -73,7 +73,7 @@ class Renderer:
         self._ramps.use()
         shapes: list[Shape] = [*self._colliders, *self._streamed]
 
-        # The floor has no depth of its own, so nothing that lies on it can fight with it.
+        # The floor writes no depth, which prevents z-fighting with what lies on it.
         gl.enable_only(moderngl.BLEND)
         for shape in shapes:
             set_uniforms(shape.program, to_clip=matrix @ self._flatten, tint=_SHADOW)

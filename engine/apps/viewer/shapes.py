@@ -26,7 +26,7 @@ class Shape(Protocol):
 
 
 class ClothShape:
-    """All the copies of one cloth, in one draw. On a GPU, their vertices never visit the host."""
+    """All copies of one cloth, in one draw. On a GPU, their vertices are not copied to the host."""
 
     def __init__(
         self, gl: moderngl.Context, added: Added, layout: Layout, sides: tuple[Material, Material]

@@ -1,4 +1,4 @@
-"""The cooker's steps in order, and its report."""
+"""Cooks a cleaned mesh into a fabric's arrays, and reports what was done."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,22 +19,39 @@ LIGHTEST_PARTICLE = 0.1  # of the mean: a heavy particle that hangs from a far l
 
 @dataclass(frozen=True)
 class CookReport:
-    """What cooking did to a mesh. Faces are counted as triangles."""
+    """Counts of what cooking made of a mesh. `Fabric.report` holds one, and `str()` gives a summary.
+
+    Faces are counted as triangles.
+    """
 
     vertices: int
+    """The vertices of the input mesh."""
     particles: int
+    """The simulated points: the vertices that are left after welding."""
     welded_vertices: int
+    """The vertices that were merged into another at the same position."""
     unused_vertices: int
+    """The particles that no remaining face uses. They stay where they are."""
     triangles: int
+    """The triangles that were kept."""
     degenerate_faces: int
+    """The triangles that were dropped because they have no area."""
     duplicate_faces: int
+    """The triangles that were dropped because they repeat another."""
     pieces: int
+    """The connected parts of the fabric."""
     pins: int
+    """The pinned particles."""
     stretch: int
+    """The stretch constraints, along the sides of faces."""
     shear: int
+    """The shear constraints, along the diagonals of quads."""
     bend: int
+    """The bend constraints, which cross the sides of faces."""
     colours: int
+    """The sets of constraints that share no particle, and so can be solved in parallel."""
     tethers: int
+    """The particles that are tethered to a pin."""
 
     def __str__(self) -> str:
         parts = [
@@ -53,7 +70,7 @@ class CookReport:
 
 @dataclass(frozen=True, eq=False)
 class Cooked:
-    """A fabric by particle, as the kernels read it."""
+    """A fabric's arrays, indexed by particle, as the kernels read them."""
 
     points: Points
     triangles: Indices
@@ -64,7 +81,7 @@ class Cooked:
     particle_of_vertex: Indices
     vertex_of_particle: Indices
     area: float
-    spacing: float  # the mean edge
+    spacing: float  # the mean edge length
     report: CookReport
 
     @cached_property
@@ -93,7 +110,7 @@ class Cooked:
         return pin(self.points, self.triangles, self.particle_of_vertex, pinned, masses)
 
     def normals(self) -> Points:
-        """At rest. Their lengths are in proportion to the area around each particle."""
+        """Returns the normals at rest. Their lengths are in proportion to the area around each particle."""
         a, b, c = (self.points[corner] for corner in self.triangles.T)
         sums = np.zeros_like(self.points)
         np.add.at(sums, self.triangles, np.cross(b - a, c - a)[:, None] / self.spacing**2)
@@ -109,7 +126,7 @@ def cook(
     used = np.bincount(mesh.tail, minlength=count) > 0
     pins = find_pins(pinned, points, surface.particle_of_vertex, lambda: mesh)
     masses = np.where(used, 1.0 if equal_masses else _relative_masses(surface, used), 0.0)
-    with ThreadPoolExecutor(1) as pool:  # the search for tethers lets go of the GIL
+    with ThreadPoolExecutor(1) as pool:  # the search for tethers releases the GIL
         tethering = pool.submit(pin, points, surface.triangles, surface.particle_of_vertex, pins, masses)
         links = colour(find_links(points, mesh, faces), count)
     pinning = tethering.result()

@@ -16,7 +16,7 @@ LEAST_ENCLOSURE = 0.75  # the winding number is 1 in a solid, and up to 0.5 besi
 
 
 def sample_distances(points: Points, triangles: Indices, resolution: int) -> tuple[Floats, Floats, Floats]:
-    """The samples, and the positions of the first and the last."""
+    """Returns the samples, and the positions of the first and the last."""
     corners = np.ascontiguousarray(points[triangles], np.float64)
     shape, low, high = _grid_around(corners.reshape(-1, 3), resolution)
     origin = low.astype(np.float64)

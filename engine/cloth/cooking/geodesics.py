@@ -1,4 +1,4 @@
-"""Measures along a surface, as a tether has to."""
+"""Distances along a surface, for the lengths of tethers."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -50,7 +50,7 @@ class HalfEdges:
         self.keys = _keys(self.tail, self.head)
         order = np.argsort(self.keys, kind="stable")
         shared = np.diff(self.keys[order]) == 0
-        # The two sides of each hinge. Where more faces meet at an edge, each is hinged to the next.
+        # The two half-edges of each hinge. Where more faces meet at an edge, each is hinged to the next.
         self.left, self.right = order[:-1][shared], order[1:][shared]
         self.hinge_counts = np.bincount(np.concatenate([self.left, self.right]), minlength=len(self.keys))
 
@@ -143,5 +143,5 @@ def colour(links: dict[str, Indices], particle_count: int) -> ColouredLinks:
 
 
 def short_links(pairs: Indices, rest_lengths: NDArray[np.float32]) -> NDArray[np.uint16]:
-    """As the kernels' ShortLink."""
+    """Packs links and their rest lengths as the kernels' ShortLink structs."""
     return np.hstack([pairs.astype(np.uint16), rest_lengths[:, None].view(np.uint16)])

@@ -35,7 +35,7 @@ def find_twins(points: Points, tolerance: float) -> Indices:
 
 
 def find_pieces(edges: Indices, count: int) -> Indices:
-    """For each node, the first one that edges connect it to."""
+    """Labels each node with the lowest index in its connected component."""
     roots = np.empty(count, np.int32)
     _call("find_pieces", _indices(edges), len(edges), count, roots)
     return roots
@@ -48,7 +48,7 @@ def colour_links(links: Indices, particle_count: int) -> Indices:
 
 
 def avoid_bank_conflicts(links: Indices, colour_starts: Indices) -> Indices:
-    """The same links, reordered and turned round within each colour."""
+    """Returns the same links, reordered and flipped within each colour to avoid memory bank conflicts."""
     ordered = np.array(links, np.int32, order="C")
     _call("avoid_bank_conflicts", ordered, _indices(colour_starts), len(colour_starts) - 1)
     return ordered

@@ -1,4 +1,4 @@
-"""Which particles are pinned and how heavy the others are, with the tethers that follow from that."""
+"""A fabric's pins and particle masses, and the tethers that follow from them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Pinning:
-    pinned: Mask  # by particle, as are the rest
+    pinned: Mask  # by particle, as are all the fields
     masses: Points  # relative to their mean; zero for a particle that no face uses
     rest: NDArray[np.float32]  # position and inverse mass
     anchors: Indices

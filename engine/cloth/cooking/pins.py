@@ -15,16 +15,16 @@ Pins = ArrayLike | Iterable[int] | str | None
 Mask = NDArray[np.bool_]
 
 SIDES = {"top": (1, 1), "bottom": (1, -1), "left": (0, -1), "right": (0, 1), "front": (2, 1), "back": (2, -1)}
-# Shares of a piece's extent.
+# Fractions of a piece's extent.
 FLAT = 1e-4
-RIM_DEPTH = 0.1
-CROWN_DEPTH = 0.05
+BOUNDARY_DEPTH = 0.1
+OUTERMOST_DEPTH = 0.05
 
 
 def find_pins(
     pinned: object, points: Points, particle_of_vertex: Indices, half_edges: Callable[[], HalfEdges]
 ) -> Mask:
-    """Only a side needs the half-edges, which are slow to build."""
+    """`half_edges` is slow, so it is called only when `pinned` names a side."""
     if isinstance(pinned, str):
         side, mesh = as_choice("pinned", pinned, SIDES), half_edges()
         return _side(side, points, mesh, find_pieces(mesh.edges(), len(points)))
@@ -52,29 +52,32 @@ def _picked(name: str, value: object, count: int) -> Mask | Indices:
 
 
 def _side(side: str, points: Points, mesh: HalfEdges, pieces: Indices) -> Mask:
-    """That side of every piece: its open edge there, such as a waistband, or else its outermost points."""
+    """Selects that side of each piece: its boundary there, like a waistband, or else its outermost points."""
     heights = _heights(side, points, pieces)
     depths, extents = _depths(heights, pieces)
-    rim = np.flatnonzero(mesh.hinge_counts == 0)
-    tail, head, apex = mesh.tail[rim], mesh.head[rim], mesh.apex[rim]
+    boundary = np.flatnonzero(mesh.hinge_counts == 0)
+    tail, head, apex = mesh.tail[boundary], mesh.head[boundary], mesh.apex[boundary]
     along = points[head] - points[tail]
     along /= lengths_of(along)[:, None]
     slope = (heights[head] - heights[tail]) / lengths_of(points[head] - points[tail])
     # How far the face's third corner is above the nearest point of the edge's line.
     rise = heights[apex] - heights[tail] - slope * dots_of(points[apex] - points[tail], along)
-    near = np.maximum(depths[tail], depths[head]) <= RIM_DEPTH * extents[tail]
+    near = np.maximum(depths[tail], depths[head]) <= BOUNDARY_DEPTH * extents[tail]
     facing = near & (np.abs(slope) < np.sqrt(0.5)) & (rise < 0)
 
     mask = np.zeros(len(points), bool)
     mask[tail[facing]] = mask[head[facing]] = True
     outermost = depths <= FLAT * extents
-    ends_in_rim = np.bincount(pieces[mask & outermost], minlength=len(points))[pieces] > 0
-    mask |= ~ends_in_rim & (depths <= CROWN_DEPTH * extents)
+    ends_in_boundary = np.bincount(pieces[mask & outermost], minlength=len(points))[pieces] > 0
+    mask |= ~ends_in_boundary & (depths <= OUTERMOST_DEPTH * extents)
     return mask
 
 
 def _heights(side: str, points: Points, pieces: Indices) -> Points:
-    """A piece that is flat across that direction is read like a map, with its back for its top."""
+    """Returns each point's coordinate towards `side`.
+
+    A piece that is flat along that axis uses -z instead, or -y if the axis is z.
+    """
     axis, sign = SIDES[side]
     extents = np.stack([_depths(points[:, column], pieces)[1] for column in range(3)], axis=1)
     flat = extents[:, axis] <= FLAT * extents.max(axis=1)

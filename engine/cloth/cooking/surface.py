@@ -1,4 +1,4 @@
-"""Cleans a mesh: welds its seams and drops the faces that cloth has no use for."""
+"""Cleans a mesh: welds its seams, and drops degenerate and duplicate faces."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ def clean(vertices: Points, triangles: Indices, faces: Indices, weld: bool) -> S
 
 
 def _weld_distance(vertices: Points, triangles: Indices, size: float) -> float:
-    """Above the rounding in a text file, and well below the edges of a fine mesh."""
+    """Returns a distance above the rounding in a text file, and well below the edges of a fine mesh."""
     typical_edge = float(np.median(edge_lengths(vertices, triangles[:: 1 + len(triangles) // 10_000])))
     return max(min(WELD_SHARE_OF_SIZE * size, WELD_SHARE_OF_EDGE * typical_edge), 1e-9 * size)
 

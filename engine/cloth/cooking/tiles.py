@@ -1,7 +1,8 @@
 """Cuts a large fabric into tiles, each of which a GPU block solves in its shared memory.
 
-A tile has its own particles, and a rim: all others that one pass over the colours lets them feel. It solves
-the rim's links too, so it waits for no other tile, and its own particles get the same bits as without tiles.
+A tile has its own particles and a halo: all others that can affect them in one pass over the colours. It also
+solves the halo's links, so it waits for no other tile, and its own particles get the same bits as without
+tiles.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ TRIES = 3
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
-    particles: Indices  # of each tile in turn: its own, then its rim
+    particles: Indices  # of each tile in turn: its own, then its halo
     particle_starts: Indices
     own_starts: Indices
     links: Indices  # (n, 3): two rows of a tile, and the fabric's link that joins them
@@ -31,7 +32,7 @@ class Tiles:
 
 
 def tile_parts(cooked: Cooked, blocks: int, most_rows: int) -> dict[str, Any]:
-    """Of a TilesRecord."""
+    """Returns the fields of a TilesRecord, or none if the fabric cannot be tiled."""
     tiles = cut_tiles(cooked, blocks, most_rows)
     if tiles is None:
         return {}
@@ -50,7 +51,7 @@ def tile_parts(cooked: Cooked, blocks: int, most_rows: int) -> dict[str, Any]:
 
 
 def cut_tiles(cooked: Cooked, blocks: int, most_rows: int) -> Tiles | None:
-    """The same number for each of `blocks`. None if the rims do not fit, as around a hub of many links."""
+    """Cuts the same number of tiles for each block. Returns None if the halos do not fit in `most_rows`."""
     count, links = len(cooked.points), cooked.links
     blocks = max(1, min(blocks, count // LEAST_OWN_PARTICLES))
     turns = int(np.ceil(count / (blocks * FULLEST * most_rows)))
@@ -66,7 +67,7 @@ def cut_tiles(cooked: Cooked, blocks: int, most_rows: int) -> Tiles | None:
 
 
 def _bisect(points: Points, which: Indices, pieces: int) -> Iterator[NDArray[np.int32]]:
-    """Equal, compact pieces, by cuts across the longest side."""
+    """Splits the points into equal, compact pieces, by cuts across the longest side."""
     if pieces == 1:
         yield np.sort(which)
         return

@@ -70,7 +70,7 @@ def _columns(graph: networkx.DiGraph[str]) -> dict[Stop, int]:
 def _places(
     columns: dict[Stop, int], lane_of: dict[Stop, int], routes: list[list[Stop]]
 ) -> dict[Stop, Place]:
-    """Each stop takes the free row nearest to the stop before it, so that chains and long edges run level."""
+    """Gives each stop the free row nearest the previous stop, so that chains and long edges are straight."""
     before: defaultdict[Stop, list[Stop]] = defaultdict(list)
     for route in routes:
         for earlier, later in pairwise(route):

@@ -1,6 +1,6 @@
-"""Where everything in a drawing of a frame graph goes. Lengths are in points, and y runs down.
+"""The geometry of a drawing of a frame graph. Lengths are in points, and y runs down.
 
-Times have no say in it, so frames that ran the same tasks can share one layout.
+It does not depend on timings, so frames that ran the same tasks can share one layout.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from treadle.profiling.drawing.grid import Grid, Stop, arrange
 if TYPE_CHECKING:
     import networkx
 
-FONT = "DejaVu Sans"  # Matplotlib brings it, and other sans-serif fonts are narrower.
+FONT = "DejaVu Sans"  # Matplotlib includes it, and other sans-serif fonts are narrower.
 TITLE_SIZE, NOTE_SIZE = 11, 9
 BOX_HEIGHT, GATE_WIDTH, OPENING_HEIGHT = 38, 9, 12
 PADDING, COLUMN_GAP, ROW_PITCH = 10, 30, 48
@@ -67,7 +67,7 @@ def lay_out(graph: networkx.DiGraph[str]) -> Layout:
         return Rectangle(left, middle - height / 2, right - left, height)
 
     def curve(route: list[Stop]) -> list[Point]:
-        # An edge meets a gate at the level of its other end.
+        # An edge meets a gate at the height of its other end.
         known = [levels[stop] for stop in route if stop in levels] or [(tops[0] + bottom) / 2]
         heights = [known[0], *(levels[stop] for stop in route[1:-1]), known[-1]]
         return _curve([(*spans[grid.columns[stop]], y) for stop, y in zip(route, heights, strict=True)])
@@ -93,7 +93,7 @@ def lay_out(graph: networkx.DiGraph[str]) -> Layout:
 
 @lru_cache(1024)
 def text_width(text: str, size: float, weight: str = "normal") -> float:
-    # The font lacks the wide scripts, which a viewer draws a full square each.
+    # The font lacks East Asian wide characters. Viewers draw each one em wide.
     narrow = "".join(letter for letter in text if east_asian_width(letter) not in "WF")
     with catch_warnings():
         filterwarnings("ignore", "Glyph")
@@ -129,7 +129,7 @@ def _column_spans(
 
 
 def _lane_tops(grid: Grid, lane_count: int) -> list[float]:
-    """With one more at the end, where another lane would start."""
+    """Returns the top of each lane, and then where one more lane would start."""
     rows = [1] * lane_count
     for lane, row in grid.places.values():
         rows[lane] = max(rows[lane], row + 1)
@@ -139,9 +139,9 @@ def _lane_tops(grid: Grid, lane_count: int) -> list[float]:
 
 
 def _curve(stops: list[tuple[float, float, float]]) -> list[Point]:
-    """Level from each stop's left to its right, and curved in the gaps, where there are no boxes.
+    """Returns an edge's path: horizontal across each stop, and curved in the gaps between columns.
 
-    It ends level, an arrowhead short of the last stop.
+    It ends horizontally, one arrowhead before the last stop.
     """
     points = [stops[0][1:]]
     for (_, right, y), (left, _, next_y) in pairwise(stops):

@@ -1,4 +1,4 @@
-"""The words and colours of a frame graph, whatever it is drawn with."""
+"""The labels and colours of a frame graph, shared by all output formats."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def is_gate(node: Node) -> bool:
 
 
 def lanes(graph: networkx.DiGraph[str]) -> dict[str | None, Lane]:
-    """From top to bottom: one for each solver, then one under None if any task has no solver."""
+    """Returns the lanes from top to bottom: one for each solver, then one keyed None for the other tasks."""
     owners = {node.get("solver") for node in graph.nodes.values() if not is_gate(node)}
     found: dict[str | None, Lane] = {
         solver: Lane(printable(solver), *palette)
@@ -60,7 +60,10 @@ def colours(node: Node, lanes: Mapping[str | None, Lane]) -> Colours:
 
 
 def critical_steps(graph: networkx.DiGraph[str]) -> dict[str, int]:
-    """Numbers the critical path's tasks from 1, since no edge shows a wait for a thread. Gates have none."""
+    """Numbers the critical path's tasks from 1, skipping gates.
+
+    Edges alone would not show a wait for a thread.
+    """
     path = graph.graph.get("critical_path", ())
     tasks = (name for name in path if name in graph and not is_gate(graph.nodes[name]))
     return {name: step for step, name in enumerate(tasks, 1)}
@@ -71,7 +74,7 @@ def printable(name: str) -> str:
 
 
 def note(node: Node) -> str:
-    """What a task's box says under its name. A gate has no body, so no duration."""
+    """Returns the text under a task's name. A gate runs no code, so it shows no duration."""
     if is_gate(node):
         return ""
     parts = [format_duration(node["duration"])] if "duration" in node else []

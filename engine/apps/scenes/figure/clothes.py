@@ -41,7 +41,7 @@ def cape() -> tuple[Fabric, Skin]:
 
 
 def skirt() -> tuple[Fabric, Skin]:
-    """Flared, and pinned round the waist. Lower down it follows the nearer thigh in part."""
+    """A flared skirt, pinned round the waist. Its lower part is partly skinned to the nearer thigh."""
     vertices, quads = loft(evenly_spaced(_SKIRT_SECTIONS, _SKIRT_ROWS), _SKIRT_COLUMNS)
     down = np.linspace(0, 1, _SKIRT_ROWS).repeat(_SKIRT_COLUMNS)
     thighs, left = 0.6 * down, np.clip(0.5 + vertices[:, 0] / 0.4, 0, 1)

@@ -1,4 +1,4 @@
-"""Surfaces through a stack of level ellipses."""
+"""Surfaces through a stack of horizontal ellipses."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,7 +24,7 @@ def loft(sections: ArrayLike, columns: int) -> tuple[Doubles, NDArray[np.int64]]
 
 
 def evenly_spaced(sections: ArrayLike, rows: int) -> Doubles:
-    """`rows` sections along the given ones, equally far apart down the back."""
+    """Interpolates `rows` sections from the given ones, equally far apart down the back."""
     given = np.asarray(sections, float)
     steps = np.linalg.norm(np.diff(given[:, [0, 2]], axis=0), axis=1)
     along = np.concatenate([[0], steps.cumsum()])

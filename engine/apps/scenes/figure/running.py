@@ -10,7 +10,7 @@ from treadle.apps.scenes.figure.skeleton import SIDES, Doubles, posed, turn
 CYCLE_SECONDS = 0.72  # two steps
 SPEED = 3.4  # m/s, at which a planted foot stays about where it is
 
-# Degrees at each eighth of a cycle, from the moment when that side's foot lands. It leaves at the fourth.
+# Joint angles in degrees at each eighth of a cycle, from when that side's foot lands. It lifts at the fourth.
 _HIP_FORWARDS = (28, 18, -6, -24, -18, 6, 34, 41)
 _KNEE_BEND = (18, 40, 30, 20, 60, 96, 84, 40)
 _TOES_DOWN = (6, -20, -16, 22, 24, 12, 2, 0)
@@ -26,7 +26,7 @@ _SWAY = (0.004, 0.012, 0.012, 0.004, -0.004, -0.012, -0.012, -0.004)
 
 
 def bones(seconds: ArrayLike, effort: float = 1.0) -> NDArray[np.float32]:
-    """(..., bones, 4, 4) for times of any shape. `effort` goes from 0, standing at rest, to 1, running."""
+    """Returns (..., bones, 4, 4) matrices for times of any shape. `effort` is 0 to stand and 1 to run."""
     cycles = np.asarray(seconds, float) / CYCLE_SECONDS
 
     def curve(keys: Sequence[float], delay: float = 0.0) -> Doubles:
@@ -50,7 +50,7 @@ def bones(seconds: ArrayLike, effort: float = 1.0) -> NDArray[np.float32]:
 
 
 def _periodic(keys: Sequence[float], cycles: Doubles) -> Doubles:
-    """The sum of sines through evenly spaced keys: cloth would show every kink of a rougher curve."""
+    """Fourier interpolation of evenly spaced keys. A less smooth curve would jerk the cloth."""
     spectrum = np.fft.fft(keys) / len(keys)
     harmonics = np.fft.fftfreq(len(keys), 1 / len(keys))
     values: Doubles = (np.exp(2j * np.pi * cycles[..., None] * harmonics) @ spectrum).real

@@ -76,7 +76,7 @@ def turn(axis: str, degrees: Doubles) -> Doubles:
 
 
 def posed(turns: Mapping[str, Doubles], shift: Doubles) -> NDArray[np.float32]:
-    """(..., bones, 4, 4) matrices from the rest pose, given each bone's turn and the pelvis's shift."""
+    """Returns (..., bones, 4, 4) skinning matrices, given the bones' rotations and the pelvis's offset."""
     matrices = np.zeros((*shift.shape[:-1], len(JOINTS), 4, 4))
     matrices[..., 3, 3] = 1
     for name, (parent, joint) in JOINTS.items():

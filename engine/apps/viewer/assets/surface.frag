@@ -1,7 +1,7 @@
 #version 330 core
 // Lights both sides of a surface, each in its own ramp of colours.
 
-// In the camera's axes. Light from the side makes hanging folds read.
+// In the camera's axes. Side light shows folds.
 const vec3 KEY = vec3(-0.62, 0.55, 0.56);
 const vec3 FILL = vec3(0.87, 0.05, 0.49);
 
