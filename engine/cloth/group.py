@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treadle.base.hints import Mask, Records
 from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.catching_up import catch_up
+from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, OUTPUT_ARRAYS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import Edits

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.jobs import Cloths, Counts
 from treadle.cloth.layout import ROW_BYTES, Residence
 from treadle.device.interface import Team
