@@ -223,7 +223,10 @@ class Array(Resource):
         handle = stream_handle(stream, self.context)
         if 0 not in region.extent:
             copy = describe_copy(target, source, region.extent, self.element_bytes)
-            self.context._call(cu.cuMemcpy3DAsync, copy, handle)
+            if stream._nodes is None:
+                self.context._call(cu.cuMemcpy3DAsync, copy, handle)
+            else:
+                stream._nodes.add_copy(copy)
             stream._keep_if_capturing(self, *others)
 
 

@@ -11,6 +11,7 @@ from treadle.cuda.allocation import Allocation, Kind, allocate, is_pinned
 from treadle.cuda.checks import check_host_array, whole_number
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
+from treadle.cuda.region import Pitch, describe_copy, linear_end
 from treadle.cuda.stream import Stream, stream_handle
 
 if TYPE_CHECKING:
@@ -110,10 +111,14 @@ class Buffer:
         if address % width or nbytes % width:
             raise ValueError(f"offset and nbytes must be multiples of the value's {width} bytes")
         handle = stream_handle(stream, self.context)
-        if nbytes:
-            memset = getattr(cu, f"cuMemsetD{8 * width}Async")
-            self.context._call(memset, address, int(value.view(f"u{width}")), nbytes // width, handle)
-            stream._keep_if_capturing(self._allocation)
+        if not nbytes:
+            return
+        bits, count = int(value.view(f"u{width}")), nbytes // width
+        if stream._nodes is None:
+            self.context._call(getattr(cu, f"cuMemsetD{8 * width}Async"), address, bits, count, handle)
+        else:
+            stream._nodes.add_fill(address, bits, width, count)
+        stream._keep_if_capturing(self._allocation)
 
     def reserve(self, nbytes: int, stream: Stream) -> None:
         """Grow to `nbytes`, if smaller, keeping the contents as `stream` leaves them.
@@ -156,9 +161,16 @@ class Buffer:
 
     def _copy(self, target: int, source: int, nbytes: int, stream: Stream) -> None:
         handle = stream_handle(stream, self.context)
-        if nbytes:
+        if not nbytes:
+            return
+        if stream._nodes is None:
             self.context._primary.call(cu.cuMemcpyAsync, target, source, nbytes, handle)
-            stream._keep_if_capturing(self._allocation)
+        else:
+            row = Pitch(nbytes, 1, nbytes)
+            stream._nodes.add_copy(
+                describe_copy(linear_end(target, row), linear_end(source, row), (nbytes,), 1)
+            )
+        stream._keep_if_capturing(self._allocation)
 
 
 class Window(Buffer):

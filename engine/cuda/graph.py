@@ -11,6 +11,7 @@ from treadle.base.errors import ClosedError
 from treadle.cuda.context import Context
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
+from treadle.cuda.nodes import NodeChain
 from treadle.cuda.resource import Resource
 from treadle.cuda.stream import Stream, context_of, stream_handle
 
@@ -29,7 +30,8 @@ class Graph(Resource):
         """Records the launches, copies and fills that the block gives `stream`, without running them."""
         handle = stream_handle(stream, context_of(stream))
         graph, primary = cls(stream.context), stream.context._primary
-        # Freeing memory looks at every stream, which would break the capture.
+        stream._check_not_building("a capture")
+        # Freeing memory queries every stream, which would invalidate the capture.
         with primary.releases_deferred():
             primary.call(
                 cu.cuStreamBeginCapture, handle, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
@@ -45,10 +47,34 @@ class Graph(Resource):
                 stream._captured = None
             recorded = primary.call(cu.cuStreamEndCapture, handle)
         try:
-            graph._executables.append(primary.call(cu.cuGraphInstantiate, recorded, 0))
+            graph._instantiate(recorded)
         finally:
             primary.call(cu.cuGraphDestroy, recorded)
-        graph._uses = list(dict.fromkeys(graph._uses))
+
+    @classmethod
+    @contextmanager
+    def _from_nodes(cls, stream: Stream) -> Iterator[Graph]:
+        """As `capture`, but each launch, copy and fill becomes a node, and the driver's stream is not used.
+
+        The engine's graphs are made this way, because a context-wide wait on any thread fails a capture.
+        """
+        stream_handle(stream, context_of(stream))
+        if stream._captured is not None:
+            raise RuntimeError("the stream is already recording a graph")
+        graph, primary = cls(stream.context), stream.context._primary
+        recorded = primary.call(cu.cuGraphCreate, 0)
+        try:
+            stream._captured, stream._nodes = graph._uses, NodeChain(primary, recorded)
+            yield graph
+            graph._instantiate(recorded)
+        finally:
+            stream._captured = stream._nodes = None
+            with suppress(DriverError):  # it fails only after a fault, and must not hide the block's error
+                primary.call(cu.cuGraphDestroy, recorded)
+
+    def _instantiate(self, recorded: Any) -> None:
+        self._executables.append(self.context._primary.call(cu.cuGraphInstantiate, recorded, 0))
+        self._uses = list(dict.fromkeys(self._uses))
 
     def launch(self, stream: Stream) -> None:
         self._check_open()
@@ -59,9 +85,9 @@ class Graph(Resource):
                 raise ClosedError(
                     f"a {resource._noun} that the graph uses was closed or grown: capture it again"
                 )
-        self.context._primary.call(
-            cu.cuGraphLaunch, self._executables[0], stream_handle(stream, self.context)
-        )
+        handle = stream_handle(stream, self.context)
+        stream._check_not_building("another graph")
+        self.context._primary.call(cu.cuGraphLaunch, self._executables[0], handle)
 
 
 def _destroy(context: Context, executables: list[Any]) -> None:

@@ -56,6 +56,7 @@ class PreparedLaunch:
         self._grid = grid
         self._block = block
         self._shared_bytes = shared_bytes
+        self._cooperative = cooperative
         self._is_empty = 0 in grid
         self._call = stream.context._primary.call
         common = (kernel._function, *grid, *block, shared_bytes, stream._handle, arguments.table_address)
@@ -78,15 +79,25 @@ class PreparedLaunch:
                 return
             if debug.log_launches:
                 self._log()
-            self._call(*self._driver_call)
             if self._stream._captured is not None:
-                self._stream._keep_if_capturing(
-                    *(each for each in self._resources if each is not self._stream)
-                )
-            elif debug.synchronize_launches:
+                self._record()
+                return
+            self._call(*self._driver_call)
+            if debug.synchronize_launches:
                 self._stream.synchronize()
         except (DriverError, ClosedError) as error:
             raise naming_call(error, self._kernel.name) from None
+
+    def _record(self) -> None:
+        stream = self._stream
+        if stream._nodes is None:
+            self._call(*self._driver_call)
+        else:
+            shape = self._grid, self._block, self._shared_bytes
+            stream._nodes.add_kernel(
+                self._kernel._function, *shape, self._arguments.table_address, self._cooperative
+            )
+        stream._keep_if_capturing(*(each for each in self._resources if each is not stream))
 
     def _bind(self) -> tuple[Resource, ...]:
         self._kernel._module._check_open()

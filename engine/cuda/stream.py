@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from treadle.cuda.driver import call, cu, is_finished
+from treadle.cuda.nodes import NodeChain
 from treadle.cuda.resource import Resource
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 class Stream(Resource):
     """A queue of work that never waits for the default stream. Closing it lets its work finish."""
 
-    _captured: list[Resource] | None = None  # while a graph is captured, what that graph has to keep
+    _captured: list[Resource] | None = None  # while a graph is recorded, the resources that it uses
+    _nodes: NodeChain | None = None  # while a graph is built from nodes, where the work goes instead
 
     def __init__(self, context: Context) -> None:
         context._check_open()
@@ -32,8 +34,13 @@ class Stream(Resource):
         if self._captured is not None:
             self._captured += resources
 
+    def _check_not_building(self, action: str) -> None:
+        if self._nodes is not None:
+            raise RuntimeError(f"{action} cannot be a node of a graph")
+
     def synchronize(self) -> None:
         self._check_open()
+        self._check_not_building("waiting for the stream")
         self.context._primary.call(cu.cuStreamSynchronize, self._handle)
 
     def query(self) -> bool:
@@ -45,6 +52,7 @@ class Stream(Resource):
         """Hold later work in this stream until the event's last record is reached. The host goes on."""
         self._check_open()
         event._check_open()
+        self._check_not_building("waiting for an event")
         self.context._primary.call(cu.cuStreamWaitEvent, self._handle, event._handle, 0)
 
 

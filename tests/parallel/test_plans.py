@@ -112,13 +112,14 @@ def test_buffers_are_taken_as_the_plans_own_type(stream):
     assert (keys.tolist(), order.tolist()) == ([-1, 2.5, 0], [1, 0, 0])
 
 
-def test_a_graph_replays_all_three_with_new_data_and_counts(stream, monkeypatch):
+@pytest.mark.parametrize("record", [Graph.capture, Graph._from_nodes], ids=["capture", "nodes"])
+def test_a_graph_replays_all_three_with_new_data_and_counts(stream, monkeypatch, record):
     size = 50_000
     keys, order, flags = (DeviceArray(stream, size, np.uint32) for _ in range(3))
     rows, count = DeviceArray(stream, (size, 3), np.uint32), DeviceArray(stream, (), np.uint32)
     scan, sort, reorder = ScanPlan(stream, size), SortPlan(stream, size), ReorderPlan(stream, size, 12)
     garbage = Buffer(stream.context, 1000)
-    with monkeypatch.context() as patch, Graph.capture(stream) as graph:
+    with monkeypatch.context() as patch, record(stream) as graph:
         patch.delattr("treadle.cuda.buffer.allocate")  # no call may allocate
         garbage.close()
         scan.scan(flags, count)
