@@ -3,7 +3,7 @@
 from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.compiler import compile_cubin
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Event, Stream
 from treadle.cuda.device_array import DeviceArray
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.gl import GLBuffer
@@ -14,7 +14,6 @@ from treadle.cuda.launch import PreparedLaunch
 from treadle.cuda.limits import Limits
 from treadle.cuda.module import Module
 from treadle.cuda.stopwatch import Stopwatch
-from treadle.cuda.stream import Event, Stream
 from treadle.cuda.switches import debug
 from treadle.cuda.texture import Surface, Texture
 

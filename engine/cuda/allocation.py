@@ -7,11 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from treadle.base.errors import DeviceError
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Resource
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.heap import Heap
-from treadle.cuda.resource import Resource
 
 Kind = Literal["device", "pinned", "mapped", "write_combined"]
 
@@ -28,7 +27,7 @@ class PinnedBytes:
         if kind == "write_combined":
             flags |= cu.CU_MEMHOSTALLOC_WRITECOMBINED
         pointer = int(primary.call(cu.cuMemHostAlloc, max(nbytes, 1), flags))
-        primary.retain()  # the memory would go with the context, which a view may outlive
+        primary.retain()  # a view may outlive the Context, and the driver frees this with the context
         free = partial(primary.call, cu.cuMemFreeHost, pointer)
         primary.finalizer(self, heap.wait_for_all_streams, free, primary.release)
         self.device_address = int(primary.call(cu.cuMemHostGetDevicePointer, pointer, 0))
@@ -92,6 +91,6 @@ def _allocate_for_textures(context: Context, nbytes: int) -> Allocation:
     start = heap.allocate(nbytes)
     # The driver promises 256 but gives 512. Padding every time would hide overruns from sanitizers.
     if start % TEXTURE_ALIGNMENT:
-        context._primary.finalizer(heap, partial(heap.free, start))()  # frees must take their turn
+        context._primary.finalizer(heap, partial(heap.free, start))()  # through the release queue
         start = heap.allocate(nbytes + TEXTURE_ALIGNMENT)
     return Allocation(context, start + -start % TEXTURE_ALIGNMENT, nbytes, partial(heap.free, start))

@@ -9,9 +9,8 @@ import numpy as np
 
 from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Resource
 from treadle.cuda.host_argument import HostArgument
-from treadle.cuda.resource import Resource
 from treadle.cuda.texture import MemoryObject
 
 if TYPE_CHECKING:

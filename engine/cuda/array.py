@@ -11,7 +11,7 @@ import numpy as np
 from treadle.cuda.allocation import is_pinned
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.checks import check_host_array, whole_number
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Resource, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.region import (
@@ -25,9 +25,7 @@ from treadle.cuda.region import (
     describe_copy,
     linear_end,
 )
-from treadle.cuda.resource import Resource
 from treadle.cuda.shape import Extent
-from treadle.cuda.stream import Stream, stream_handle
 from treadle.cuda.texel import Texel
 
 if TYPE_CHECKING:
@@ -114,7 +112,7 @@ class Array(Resource):
         self._copy(self._end(region), host, region, stream)
 
     def download(self, out: NDArray[Any], stream: Stream, origin: Extent | None = None) -> None:
-        """Fill `out` from `origin`: in the stream's own time if it is pinned, else before returning."""
+        """Fill `out` from `origin`: asynchronously if it is pinned, else before returning."""
         check_host_array("out", out, writable=True)
         region, host = self._match_host("out", out, origin)
         self._copy(host, self._end(region), region, stream)
@@ -172,6 +170,7 @@ class Array(Resource):
         """The reverse of `copy_from_buffer`."""
         region = Region.inside(self.shape, origin, extent)
         linear = self._match_buffer(buffer, region, offset, pitch)
+        buffer._check_writable()
         self._copy(linear, self._end(region), region, stream, buffer._allocation)
 
     def __repr__(self) -> str:
@@ -185,7 +184,7 @@ class Array(Resource):
         self._handle = handle
         self._texel = texel
         destroy = [partial(context._primary.call, cu.cuArrayDestroy, handle)] if owned else []
-        # A borrowed array waits too, so that its owner may destroy it next.
+        # An array that is not owned waits too, so that its owner may destroy it next.
         super().__init__(context, context._heap.wait_for_all_streams, *destroy)
 
     def _end(self, region: Region) -> End:

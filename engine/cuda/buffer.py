@@ -9,10 +9,9 @@ import numpy as np
 
 from treadle.cuda.allocation import Allocation, Kind, allocate, is_pinned
 from treadle.cuda.checks import check_host_array, whole_number
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.region import Pitch, describe_copy, linear_end
-from treadle.cuda.stream import Stream, stream_handle
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -26,6 +25,8 @@ class Buffer:
     It may be closed or dropped at any time: the memory is freed after the work that the context's
     streams already hold, and after the last NumPy view of it.
     """
+
+    _read_only = False
 
     def __init__(self, context: Context, nbytes: int, kind: Kind = "device") -> None:
         if kind not in _KINDS:
@@ -68,11 +69,12 @@ class Buffer:
 
     def upload(self, array: NDArray[Any], stream: Stream, offset: int = 0) -> None:
         """Enqueue a copy from `array`. A pinned array must stay unchanged until the copy has run."""
+        self._check_writable()
         source = host_address("array", array)
         self._copy(self._address_of(offset, array.nbytes), source, array.nbytes, stream)
 
     def download(self, out: NDArray[Any], stream: Stream, offset: int = 0) -> None:
-        """Fill `out`: in the stream's own time if it is a view of a host buffer, else before returning."""
+        """Fill `out`: asynchronously if it is a view of a host buffer, else before returning."""
         target = host_address("out", out, writable=True)
         self._copy(target, self._address_of(offset, out.nbytes), out.nbytes, stream)
         if not is_pinned(out):
@@ -87,6 +89,7 @@ class Buffer:
         nbytes: int | None = None,
     ) -> None:
         """Enqueue a copy from another buffer; by default, of all that follows `source_offset`."""
+        self._check_writable()
         if not isinstance(source, Buffer):
             raise TypeError(f"source must be a Buffer, not {type(source).__name__}")
         source._allocation._check_usable_in(self.context)
@@ -101,6 +104,7 @@ class Buffer:
         self, value: int | np.generic, stream: Stream, offset: int = 0, nbytes: int | None = None
     ) -> None:
         """Enqueue a fill with a byte, or with a NumPy scalar of 1, 2 or 4 bytes."""
+        self._check_writable()
         if isinstance(value, int) and 0 <= value < 256:
             value = np.uint8(value)
         if not isinstance(value, np.generic) or value.itemsize not in (1, 2, 4):
@@ -133,7 +137,7 @@ class Buffer:
         new = allocate(self.context, int(nbytes), self.kind)
         self._copy(new.address, old.address, old.nbytes, stream)
         if new.host is not None:
-            stream.synchronize()  # or the copy could land on what the host writes next
+            stream.synchronize()  # or the copy could overwrite the host's next write
         self._allocation = new
         old.close()
 
@@ -149,6 +153,10 @@ class Buffer:
 
     def __repr__(self) -> str:
         return f"<Buffer {self.kind} {self.nbytes} bytes{' closed' if self.closed else ''}>"
+
+    def _check_writable(self) -> None:
+        if self._read_only:
+            raise ValueError("the buffer is read-only")
 
     def _bytes_after(self, offset: int) -> int:
         return max(self.nbytes - whole_number("offset", offset), 0)
@@ -176,8 +184,10 @@ class Buffer:
 class Window(Buffer):
     """Memory that has another `owner`, such as a module's `__device__` or `__constant__` variable."""
 
-    def __init__(self, context: Context, address: int, nbytes: int, owner: object = None) -> None:
-        self.context, self._owner = context, owner
+    def __init__(
+        self, context: Context, address: int, nbytes: int, owner: object = None, read_only: bool = False
+    ) -> None:
+        self.context, self._owner, self._read_only = context, owner, read_only
         self.kind = "device"
         self._allocation = Allocation(context, address, nbytes)
 

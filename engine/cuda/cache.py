@@ -8,7 +8,7 @@ from pathlib import Path
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-def read(key: str) -> bytes | None:
+def read_cubin(key: str) -> bytes | None:
     try:
         entry = _path(key).read_bytes()
     except OSError:
@@ -17,7 +17,7 @@ def read(key: str) -> bytes | None:
     return cubin if digest == _digest(key, cubin) else None
 
 
-def write(key: str, cubin: bytes) -> None:
+def write_cubin(key: str, cubin: bytes) -> None:
     path = _path(key)
     draft = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
     with contextlib.suppress(OSError):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treadle.base.errors import DeviceError
-from treadle.cuda import cache
+from treadle.cuda.cache import read_cubin, write_cubin
 from treadle.cuda.driver import call, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.includes import read_headers
@@ -32,11 +32,11 @@ def compile_text(source: bytes, path: Path, architecture: str, options: Sequence
     options = [f"--gpu-architecture={architecture}", f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options]
 
     key = _cache_key(source, path, options)
-    if key and (cubin := cache.read(key)):
+    if key and (cubin := read_cubin(key)):
         return cubin
     cubin = _run_nvrtc(source, path, options)
     if key and key == _cache_key(source, path, options):  # a header may have been saved meanwhile
-        cache.write(key, cubin)
+        write_cubin(key, cubin)
     return cubin
 
 

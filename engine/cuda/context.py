@@ -1,18 +1,20 @@
-"""One GPU, through the primary context that it shares with other libraries."""
+"""A GPU's context, the resources that it owns, and the streams and events that order its work."""
+
+from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.checks import whole_number
-from treadle.cuda.driver import call, cu, find_device
+from treadle.cuda.driver import call, call_relaxed, cu, find_device, is_finished
 from treadle.cuda.heap import Heap
 from treadle.cuda.limits import device_attribute, read_limits
+from treadle.cuda.nodes import NodeChain
 from treadle.cuda.primary import PrimaryContext
-from treadle.cuda.resource import Resource
-from treadle.cuda.stream import SharedStream, Stream
 from treadle.cuda.switches import debug
 
 _OLDEST_ARCHITECTURE = 75
@@ -107,3 +109,140 @@ def _supported_architecture(device: Any, name: str) -> str:
 def _unload_modules(primary: PrimaryContext, modules: dict[bytes, Any]) -> None:
     while modules:
         primary.call(cu.cuModuleUnload, modules.popitem()[1])
+
+
+class Resource:
+    """Released by `close()`, by closing its context, or by the collector, whichever comes first."""
+
+    def __init__(self, context: Context, *releases: Callable[[], object]) -> None:
+        self.context = context
+        self.closed = False
+        # Holding the context until the releases have run keeps the collector from taking it first.
+        self._release = context._primary.finalizer(self, *releases, lambda: context)
+        context._resources.add(self)
+
+    def close(self) -> None:
+        self.closed = True
+        self._release()
+
+    def __enter__(self) -> Self:
+        self._check_open()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise ClosedError(f"the {self._noun} is closed")
+
+    def _check_usable_in(self, context: Context) -> None:
+        self._check_open()
+        if self.context is not context:
+            raise ValueError(f"the {self._noun} belongs to another Context")
+
+    @property
+    def _noun(self) -> str:
+        return type(self).__name__.lower()
+
+
+class Stream(Resource):
+    """A queue of work that never waits for the default stream. Closing it lets its work finish."""
+
+    _captured: list[Resource] | None = None  # while a graph is recorded, the resources that it uses
+    _nodes: NodeChain | None = None  # while a graph is built from nodes, where the work goes instead
+
+    def __init__(self, context: Context) -> None:
+        context._check_open()
+        self._handle = context._heap.create_stream()
+        super().__init__(context, partial(context._heap.destroy_stream, self._handle))
+
+    @property
+    def handle(self) -> int:
+        """The `CUstream`, for other libraries."""
+        self._check_open()
+        return int(self._handle)
+
+    def _keep_if_capturing(self, *resources: Resource) -> None:
+        if self._captured is not None:
+            self._captured += resources
+
+    def _check_not_building(self, action: str) -> None:
+        if self._nodes is not None:
+            raise RuntimeError(f"{action} cannot be a node of a graph")
+
+    def synchronize(self) -> None:
+        self._check_open()
+        self._check_not_building("waiting for the stream")
+        self.context._primary.call(cu.cuStreamSynchronize, self._handle)
+
+    def query(self) -> bool:
+        """Whether all work so far has finished."""
+        self._check_open()
+        return is_finished(self.context._primary.call, cu.cuStreamQuery, self._handle)
+
+    def wait(self, event: Event) -> None:
+        """Hold later work in this stream until the event's last record is reached. The host goes on."""
+        self._check_open()
+        event._check_open()
+        self._check_not_building("waiting for an event")
+        self.context._primary.call(cu.cuStreamWaitEvent, self._handle, event._handle, 0)
+
+
+class SharedStream(Stream):
+    """A stream that the context owns and several solvers use. Closing it does not destroy it."""
+
+    _noun = "stream"
+
+    def __init__(self, context: Context, handle: Any) -> None:
+        self._handle = handle
+        Resource.__init__(self, context)
+
+
+def context_of(stream: Stream) -> Context:
+    if not isinstance(stream, Stream):
+        raise TypeError(f"stream must be a Stream, not {type(stream).__name__}")
+    return stream.context
+
+
+def stream_handle(stream: Stream, context: Context) -> Any:
+    """The driver's handle of a `stream` argument, once it is known to be usable."""
+    if context_of(stream) is not context or stream.closed:
+        stream._check_usable_in(context)
+    return stream._handle
+
+
+class Event(Resource):
+    """A point in a stream. One that was never recorded counts as reached."""
+
+    # The driver finds an event's context itself, so recording and waiting skip making it current.
+
+    def __init__(self, context: Context, timing: bool = False) -> None:
+        flags = cu.CUevent_flags.CU_EVENT_DEFAULT if timing else cu.CUevent_flags.CU_EVENT_DISABLE_TIMING
+        self._handle = context._call(cu.cuEventCreate, flags)
+        self._timing = timing
+        super().__init__(context, partial(context._primary.call, cu.cuEventDestroy, self._handle))
+
+    def record(self, stream: Stream) -> None:
+        if self.closed:
+            self._check_open()
+        call(cu.cuEventRecord, self._handle, stream_handle(stream, self.context))
+
+    def query(self) -> bool:
+        """Whether the last record has been reached."""
+        self._check_open()
+        return is_finished(call_relaxed, cu.cuEventQuery, self._handle)
+
+    def synchronize(self) -> None:
+        """Wait for the last record, spinning, with the GIL released."""
+        if self.closed:
+            self._check_open()
+        call_relaxed(cu.cuEventSynchronize, self._handle)
+
+    def seconds_since(self, start: Event) -> float:
+        """Device time from `start` to this event. Both need `timing=True`, and must have been reached."""
+        self._check_open()
+        start._check_usable_in(self.context)
+        if not (self._timing and start._timing):
+            raise ValueError("both events must be made with timing=True")
+        return float(self.context._call(cu.cuEventElapsedTime, start._handle, self._handle)) / 1000

@@ -7,28 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from treadle.cuda import dlpack
 from treadle.cuda.buffer import Buffer, Window
 from treadle.cuda.checks import whole_number
-from treadle.cuda.driver import cu
-from treadle.cuda.stream import Event, Stream, context_of
+from treadle.cuda.context import Stream, context_of
+from treadle.cuda.dlpack import CPU_DEVICE, CUDA_DEVICE, NO_STREAM, export, export_copy
+from treadle.cuda.ordering import LEGACY_STREAM, order_streams
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
-
-LEGACY_STREAM = 1
-
-
-def order_streams(stream: Stream, first: int, then: int) -> None:
-    """Holds later work in the stream `then` behind what `first` has so far. Either may be foreign."""
-    if first != then:
-        with Event(stream.context) as event:
-            order_by_event(event, first, then)
-
-
-def order_by_event(event: Event, first: int, then: int) -> None:
-    event.context._call(cu.cuEventRecord, event._handle, first)
-    event.context._call(cu.cuStreamWaitEvent, then, event._handle, 0)
 
 
 class DeviceArray:
@@ -60,9 +46,13 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        # PyTorch refuses an array whose read-only flag is set here, so only DLPack reports that.
+        return self._interface(read_only=False)
+
+    def _interface(self, read_only: bool) -> dict[str, Any]:
         return {
             "version": 3,
-            "data": (self.buffer.address, False),
+            "data": (self.buffer.address, read_only),
             "shape": self.shape,
             "strides": None,
             "typestr": self.dtype.str,
@@ -70,28 +60,32 @@ class DeviceArray:
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return dlpack.CUDA_DEVICE, self.stream.context.ordinal
+        return CUDA_DEVICE, self.stream.context.ordinal
 
     def __dlpack__(
         self,
         *,
         stream: int | None = None,
-        max_version: object = None,
+        max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
+        if dl_device == (CPU_DEVICE, 0):
+            if copy is False:
+                raise BufferError("a DeviceArray cannot reach the CPU without a copy")
+            return export_copy(self.numpy(), max_version)
         if copy or dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError("a DeviceArray is only shared, never copied; numpy() copies it to the host")
-        if stream != dlpack.NO_STREAM:
+            raise BufferError("a DeviceArray is shared on its own GPU, and copied only to the CPU")
+        if stream != NO_STREAM:
             order_streams(self.stream, self.stream.handle, stream or LEGACY_STREAM)
-        return dlpack.export(self, self.__cuda_array_interface__, self.stream.context.ordinal)
+        return export(self, self._interface(self.buffer._read_only), self.stream.context.ordinal, max_version)
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.dtype}{list(self.shape)} on cuda:{self.stream.context.ordinal}>"
 
 
-class ArrayView(DeviceArray):
-    """Part of another's buffer, which it keeps alive together with `lease`."""
+class ExportedArray(DeviceArray):
+    """A read-only array over part of the buffer `whole`. It keeps that and `owner` alive."""
 
     def __init__(
         self,
@@ -100,8 +94,10 @@ class ArrayView(DeviceArray):
         dtype: np.dtype[Any],
         whole: Buffer,
         offset: int,
-        lease: object,
+        owner: object,
     ) -> None:
         self.stream, self.shape, self.dtype = stream, shape, dtype
         nbytes = math.prod(shape) * dtype.itemsize
-        self.buffer = Window(whole.context, whole._address_of(offset, nbytes), nbytes, (whole, lease))
+        self.buffer = Window(
+            whole.context, whole._address_of(offset, nbytes), nbytes, (whole, owner), read_only=True
+        )

@@ -4,12 +4,17 @@ import ctypes
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+VERSION = (1, 0)
+CPU_DEVICE = 1
 CUDA_DEVICE = 2
 CUDA_MANAGED_DEVICE = 13
 NO_STREAM = -1
 
+_READ_ONLY, _IS_COPIED = 1, 2
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -30,32 +35,81 @@ class Tensor(ctypes.Structure):
     )
 
 
+class VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("manager_context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", Tensor),
+    )
+
+
+def _unpack(capsule: object) -> tuple[Tensor, int]:
+    """A capsule's tensor and flags. One from before DLPack 1.0 has no flags."""
+    name = _capsule_name(capsule)
+    if name != b"dltensor_versioned":
+        return Tensor.from_address(_capsule_pointer(capsule, b"dltensor")), 0
+    managed = VersionedTensor.from_address(_capsule_pointer(capsule, name))
+    if managed.major != VERSION[0]:
+        raise BufferError(f"the array came as DLPack {managed.major}.{managed.minor}, but only 1.x is known")
+    return managed.tensor, managed.flags
+
+
+def request_capsule(array: Any, stream: int) -> object:
+    """Asks for DLPack 1.0, which has a read-only flag. The protocol prescribes the retry."""
+    try:
+        return array.__dlpack__(stream=stream, max_version=VERSION)
+    except TypeError:
+        return array.__dlpack__(stream=stream)
+
+
 def describe(capsule: object) -> dict[str, Any]:
-    """The capsule's array, in the terms of the CUDA Array Interface. It is valid while the capsule lives."""
-    tensor = Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+    """The capsule's array, in the terms of the CUDA Array Interface. It is valid while the capsule lives.
+
+    A copy counts as read-only, because a write to it would not reach the producer's array.
+    """
+    tensor, flags = _unpack(capsule)
     width = tensor.bits * tensor.lanes // 8
     kind = _KINDS.get(tensor.type_code, "V") if tensor.lanes == 1 else "V"
     return {
-        "data": (tensor.data + tensor.byte_offset, False),
+        "data": (tensor.data + tensor.byte_offset, bool(flags & (_READ_ONLY | _IS_COPIED))),
         "shape": tuple(tensor.shape[: tensor.ndim]),
         "strides": tuple(step * width for step in tensor.strides[: tensor.ndim]) if tensor.strides else None,
         "typestr": f"{kind}{width}",
     }
 
 
-class _Disguise:
-    """Device memory posing as host memory, which NumPy describes but never reads."""
+class _HostInterface:
+    """Describes device memory to NumPy as if it were host memory. NumPy never reads it."""
 
     def __init__(self, owner: object, interface: dict[str, Any]) -> None:
         self.owner = owner
         self.__array_interface__ = interface
 
 
-def export(owner: object, interface: dict[str, Any], ordinal: int) -> object:
+def export(
+    owner: object, interface: dict[str, Any], ordinal: int, max_version: tuple[int, int] | None = None
+) -> object:
     """A capsule that keeps `owner` alive. NumPy makes it, since its deleter has to be native code."""
-    address, _ = interface["data"]
-    disguise = _Disguise(owner, {**interface, "data": (address or 256, False)})  # NumPy refuses a null
-    capsule = np.asarray(disguise).__dlpack__()
-    tensor = Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+    address, read_only = interface["data"]
+    described = _HostInterface(owner, {**interface, "data": (address or 256, False)})  # NumPy refuses a null
+    capsule = _capsule_of(np.asarray(described), max_version, _READ_ONLY if read_only else 0)
+    tensor, _ = _unpack(capsule)
     tensor.data, tensor.device_type, tensor.device_id = address, CUDA_DEVICE, ordinal
+    return capsule
+
+
+def export_copy(host: NDArray[Any], max_version: tuple[int, int] | None) -> object:
+    """A capsule of a host copy that was made for the consumer."""
+    return _capsule_of(host, max_version, _IS_COPIED)
+
+
+def _capsule_of(array: NDArray[Any], max_version: tuple[int, int] | None, flags: int) -> object:
+    # A consumer from before DLPack 1.0 cannot be given flags. It gets the array without them.
+    if max_version is None or max_version[0] < VERSION[0]:
+        return array.__dlpack__()
+    capsule = array.__dlpack__(max_version=VERSION)
+    VersionedTensor.from_address(_capsule_pointer(capsule, b"dltensor_versioned")).flags = flags
     return capsule

@@ -17,7 +17,7 @@ _START_FAILURES = {
 
 
 class _Bindings:
-    """Stands for a module of cuda-bindings. Names are kept once found, so later look-ups are free."""
+    """A module of cuda-bindings, imported on first use. Each name is cached as an attribute."""
 
     def __init__(self, module_name: str) -> None:
         self._module_name = module_name
@@ -48,6 +48,31 @@ def call(function: Any, *args: Any) -> Any:
     if len(result) == 1:
         return None
     return result[1] if len(result) == 2 else result[1:]
+
+
+def call_relaxed(function: Any, *args: Any) -> Any:
+    """As `call`, with this thread in relaxed capture mode.
+
+    In the default mode a wait, a query, an allocation or a free fails while any thread has a global
+    stream capture open, as `torch.cuda.graph` does, and invalidates that capture too.
+    """
+    exchange, modes = cu.cuThreadExchangeStreamCaptureMode, cu.CUstreamCaptureMode
+    previous = modes.CU_STREAM_CAPTURE_MODE_GLOBAL  # the default, in case Ctrl-C loses the real one
+    try:
+        previous = exchange(modes.CU_STREAM_CAPTURE_MODE_RELAXED)[1]
+        return call(function, *args)
+    finally:
+        if previous is not None:  # None if the exchange failed, as it does in a forked child
+            exchange(previous)
+
+
+def is_capturing(stream: Any) -> bool:
+    """Whether a stream is being captured. The legacy stream counts while any blocking stream is.
+
+    The stream's context must be current. Other errors are left for the next call to report.
+    """
+    status, capture = cu.cuStreamIsCapturing(stream)
+    return bool(status == cu.CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT or capture)
 
 
 def is_finished(caller: Any, query: Any, handle: Any) -> bool:

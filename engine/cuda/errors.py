@@ -2,9 +2,12 @@
 
 from treadle.base.errors import DeviceError
 
-# These end the context, and every later call repeats them.
-_FAULTS = "ILLEGAL_ADDRESS LAUNCH_TIMEOUT ASSERT HARDWARE_STACK_ERROR ILLEGAL_INSTRUCTION MISALIGNED_ADDRESS"
-_FAULTS += " INVALID_ADDRESS_SPACE INVALID_PC LAUNCH_FAILED ECC_UNCORRECTABLE CONTAINED"
+# The sticky errors: after one of these, every later call in the process fails with it.
+_FAULTS = """
+    ASSERT CONTAINED ECC_UNCORRECTABLE EXTERNAL_DEVICE HARDWARE_STACK_ERROR ILLEGAL_ADDRESS
+    ILLEGAL_INSTRUCTION INVALID_ADDRESS_SPACE INVALID_PC LAUNCH_FAILED LAUNCH_TIMEOUT MISALIGNED_ADDRESS
+    MPS_CLIENT_TERMINATED TENSOR_MEMORY_LEAK
+"""
 FAULTS = {f"CUDA_ERROR_{name}" for name in _FAULTS.split()}
 
 
@@ -15,6 +18,7 @@ class DriverError(DeviceError):
         super().__init__(action, code)
         self.action = action
         self.code = code
+        self._is_fault = code in FAULTS
 
     def __str__(self) -> str:
         return f"{self.action} failed with {self.code}"

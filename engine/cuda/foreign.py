@@ -1,4 +1,4 @@
-"""Borrows any library's GPU array, through DLPack or the CUDA Array Interface."""
+"""Uses any library's GPU array without a copy, through DLPack or the CUDA Array Interface."""
 
 import functools
 import math
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cuda import dlpack
 from treadle.cuda.buffer import Window
-from treadle.cuda.context import Context
-from treadle.cuda.device_array import DeviceArray, order_streams
-from treadle.cuda.driver import call, cu
+from treadle.cuda.context import Context, Stream
+from treadle.cuda.device_array import DeviceArray
+from treadle.cuda.dlpack import CUDA_DEVICE, CUDA_MANAGED_DEVICE, NO_STREAM, describe, request_capsule
+from treadle.cuda.driver import call_relaxed, cu
 from treadle.cuda.errors import DriverError
-from treadle.cuda.stream import Stream
+from treadle.cuda.ordering import order_streams
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,6 @@ class Borrowed:
     address: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    writable: bool
     owner: object
 
     @property
@@ -41,21 +40,24 @@ def gpu_of(array: Any) -> int | None:
     """The ordinal of the GPU that holds `array`, or None if it is not on one."""
     if hasattr(array, "__dlpack_device__"):
         kind, ordinal = array.__dlpack_device__()
-        return int(ordinal) if kind in (dlpack.CUDA_DEVICE, dlpack.CUDA_MANAGED_DEVICE) else None
+        return int(ordinal) if kind in (CUDA_DEVICE, CUDA_MANAGED_DEVICE) else None
     if not hasattr(array, "__cuda_array_interface__"):
         return None
     address, _ = array.__cuda_array_interface__["data"]
     attribute = cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
     try:
-        return int(call(cu.cuPointerGetAttribute, attribute, address)) if address else 0
+        return int(call_relaxed(cu.cuPointerGetAttribute, attribute, address)) if address else 0
     except DriverError as error:
         if error.code == "CUDA_ERROR_INVALID_VALUE":
             raise ValueError(f"the {type(array).__name__} points to memory that no GPU has") from None
         raise
 
 
-def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
-    """Makes `stream` wait for the work that produces `array`, unless a graph is being captured."""
+def borrow(name: str, array: Any, stream: Stream, writable: bool = False) -> Borrowed:
+    """Makes `stream` wait for the work that produces `array`, unless it is recording a graph.
+
+    With `writable`, an array that says it is read-only is refused.
+    """
     ordinal = gpu_of(array)
     if ordinal is None:
         raise TypeError(f"{name} must be an array on the GPU, not a {type(array).__name__} on the host")
@@ -63,8 +65,8 @@ def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
         raise ValueError(f"{name} is on cuda:{ordinal}, but the work is on cuda:{stream.context.ordinal}")
     waits = stream._captured is None
     if hasattr(array, "__dlpack__") and not isinstance(array, DeviceArray):
-        owner = array.__dlpack__(stream=stream.handle if waits else dlpack.NO_STREAM)
-        interface = dlpack.describe(owner)
+        owner = request_capsule(array, stream.handle if waits else NO_STREAM)
+        interface = describe(owner)
     else:
         owner, interface = array, array.__cuda_array_interface__
         if interface.get("mask") is not None:
@@ -83,7 +85,19 @@ def borrow(name: str, array: Any, stream: Stream) -> Borrowed:
         raise ValueError(f"{name} must be C-contiguous")
     if address % dtype.alignment:
         raise ValueError(f"{name} must be aligned to its elements")
-    return Borrowed(address, shape, dtype, not read_only, owner)
+    if writable and (read_only or _is_read_only(array)):
+        raise ValueError(f"{name} is read-only")
+    return Borrowed(address, shape, dtype, owner)
+
+
+def _is_read_only(array: Any) -> bool:
+    """An array that has both protocols may set the flag in only one. JAX sets it only in this one."""
+    if isinstance(array, DeviceArray):
+        return array.buffer._read_only
+    try:
+        return bool(array.__cuda_array_interface__["data"][1])
+    except (AttributeError, KeyError, RuntimeError, TypeError):  # absent, or unable to name the dtype
+        return False
 
 
 @functools.cache

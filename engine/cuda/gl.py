@@ -9,12 +9,11 @@ import numpy as np
 from treadle.base.checks import as_count, as_flag
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.checks import check_host_array, whole_number
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Stream
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.cuda.gl_context import GLContext
-from treadle.cuda.stream import Stream
 
 _LAST_NAME = 2**32 - 1
 
@@ -40,7 +39,7 @@ class GLBuffer:
         gl = GLContext.current()
         if gl is None:
             raise DeviceError("no OpenGL context is current on this thread")
-        if gl.buffer_size(self._name) is None:
+        if gl.buffer_state(self._name) is None:
             raise ValueError(f"buffer {self._name} is not a buffer object of the current OpenGL context")
         self._gl = gl
         self._buffer = buffer  # moderngl can be set to delete a buffer that nothing holds
@@ -70,7 +69,7 @@ class GLBuffer:
             self._write_from_gpu(array, ordinal, offset)
 
     def close(self) -> None:
-        """Lets go of the buffer, but does not delete it. It is safe on any thread, and at any time."""
+        """Releases the buffer, but does not delete it. It is safe on any thread, and at any time."""
         self.closed = True
         _abandon(self._registrations)
         self._buffer = self._stream = None
@@ -116,9 +115,12 @@ class GLBuffer:
             raise DeviceError(f"CUDA cannot write to OpenGL on {self._gl.renderer}: {self._refusal}")
 
     def _size_that_holds(self, nbytes: int, offset: int) -> int:
-        size = self._gl.buffer_size(self._name)
-        if size is None:
+        state = self._gl.buffer_state(self._name)
+        if state is None:
             raise ClosedError(f"the OpenGL buffer {self._name} has been deleted")
+        size, locked = state
+        if locked:
+            raise ValueError(f"the OpenGL buffer {self._name} is mapped; unmap it before writing")
         if offset + nbytes > size:
             raise ValueError(
                 f"array has {nbytes:,} bytes, too many at offset {offset:,} of a buffer of {size:,}"
@@ -138,7 +140,7 @@ class GLBuffer:
 
 
 class _Registration:
-    """CUDA's hold on one buffer's storage."""
+    """One buffer's storage, registered with CUDA."""
 
     def __init__(self, gl: GLContext, name: int, size: int, stream: Stream) -> None:
         self.gl, self.size, self.stream = gl, size, stream
@@ -154,7 +156,7 @@ class _Registration:
             self._call(cu.cuMemcpyDtoDAsync, int(address) + offset, source.address, source.nbytes, stream)
         finally:
             self._call(cu.cuGraphicsUnmapResources, 1, self._resource, stream)
-        # DLPack does not name the producer's stream, so only waiting keeps the source whole for the copy.
+        # DLPack does not name the producer's stream, so wait here before the source can change.
         self.stream.synchronize()
 
     def release(self) -> None:

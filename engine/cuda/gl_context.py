@@ -6,12 +6,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import c_char_p, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-_VENDOR, _RENDERER, _BUFFER_SIZE = 0x1F00, 0x1F01, 0x8764
-_COPY_WRITE_BUFFER = 0x8F37  # both a target and the query of what is bound to it
+_VENDOR, _RENDERER, _EXTENSIONS, _NUM_EXTENSIONS = 0x1F00, 0x1F01, 0x1F03, 0x821D
+_BUFFER_SIZE, _BUFFER_MAPPED, _BUFFER_ACCESS_FLAGS = 0x8764, 0x88BC, 0x911F
+_BUFFER_IMMUTABLE_STORAGE, _BUFFER_STORAGE_FLAGS = 0x821F, 0x8220
+_MAP_PERSISTENT_BIT, _DYNAMIC_STORAGE_BIT = 0x40, 0x100
+_STREAM_DRAW = 0x88E0
+_COPY_READ_BUFFER, _COPY_WRITE_BUFFER = 0x8F36, 0x8F37  # each is a target and the query of its binding
 
 # Each window system's library, its call for the current context, and its call to look a function up.
 _WINDOW_SYSTEMS = {
@@ -24,17 +28,22 @@ _WINDOW_SYSTEMS = {
 
 
 class WindowSystem:
-    """EGL, GLX or CGL, and the OpenGL functions that it hands out."""
+    """EGL, GLX or CGL, and the OpenGL functions that it provides."""
 
     def __init__(self, library_name: str, current: str, look_up: str | None) -> None:
         self._library, self._look_up = ctypes.CDLL(library_name), look_up
         self.current: Callable[[], int | None] = ctypes.CFUNCTYPE(c_void_p)((current, self._library))
         self.get_string = self._function("glGetString", c_char_p, c_uint)
+        self.get_string_at = self._function("glGetStringi", c_char_p, c_uint, c_uint)
         self.get_integer = self._function("glGetIntegerv", None, c_uint, c_void_p)
         self.is_buffer = self._function("glIsBuffer", c_ubyte, c_uint)
         self.bind_buffer = self._function("glBindBuffer", None, c_uint, c_uint)
         self.get_parameter = self._function("glGetBufferParameteri64v", None, c_uint, c_uint, c_void_p)
         self.buffer_sub_data = self._function("glBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)
+        self.gen_buffers = self._function("glGenBuffers", None, c_int, c_void_p)
+        self.delete_buffers = self._function("glDeleteBuffers", None, c_int, c_void_p)
+        self.buffer_data = self._function("glBufferData", None, c_uint, c_ssize_t, c_void_p, c_uint)
+        self.copy_sub_data = self._function("glCopyBufferSubData", None, c_uint, c_uint, *[c_ssize_t] * 3)
 
     def _function(self, name: str, result: Any, *arguments: Any) -> Any:
         prototype = ctypes.CFUNCTYPE(result, *arguments)
@@ -53,6 +62,11 @@ def _window_systems() -> list[WindowSystem]:
     return systems
 
 
+class BufferState(NamedTuple):
+    nbytes: int
+    locked: bool  # mapped, but not persistently, so OpenGL ignores other writes
+
+
 class GLContext:
     """One of the host's contexts. The methods need it to be current, and leave its bindings as they were."""
 
@@ -60,6 +74,13 @@ class GLContext:
         self._gl, self._handle = system, system.current()
         self.vendor: str = system.get_string(_VENDOR).decode()
         self.renderer: str = system.get_string(_RENDERER).decode()
+        # Without the extension, asking about a buffer's storage would leave an error for the host to find.
+        extensions = (
+            system.get_string_at(_EXTENSIONS, index) for index in range(self._integer(_NUM_EXTENSIONS))
+        )
+        self._has_buffer_storage = not {b"GL_ARB_buffer_storage", b"GL_EXT_buffer_storage"}.isdisjoint(
+            extensions
+        )
 
     @classmethod
     def current(cls) -> "GLContext | None":
@@ -69,25 +90,54 @@ class GLContext:
     def is_current(self) -> bool:
         return self._gl.current() == self._handle
 
-    def buffer_size(self, name: int) -> int | None:
-        """In bytes, or None if `name` is not a buffer."""
+    def buffer_state(self, name: int) -> BufferState | None:
+        """None if `name` is not a buffer."""
         if not self._gl.is_buffer(name):
             return None
-        size = c_int64()
         with self._bound(name):
-            self._gl.get_parameter(_COPY_WRITE_BUFFER, _BUFFER_SIZE, ctypes.byref(size))
-        return size.value
+            mapped = self._parameter(_BUFFER_MAPPED)
+            locked = mapped and not self._parameter(_BUFFER_ACCESS_FLAGS) & _MAP_PERSISTENT_BIT
+            return BufferState(self._parameter(_BUFFER_SIZE), bool(locked))
 
     def upload(self, name: int, array: NDArray[Any], offset: int) -> None:
         with self._bound(name):
-            self._gl.buffer_sub_data(_COPY_WRITE_BUFFER, offset, array.nbytes, array.ctypes.data)
+            if self._takes_uploads():
+                self._gl.buffer_sub_data(_COPY_WRITE_BUFFER, offset, array.nbytes, array.ctypes.data)
+            else:
+                self._copy_in(array, offset)
+
+    def _takes_uploads(self) -> bool:
+        if not (self._has_buffer_storage and self._parameter(_BUFFER_IMMUTABLE_STORAGE)):
+            return True
+        return bool(self._parameter(_BUFFER_STORAGE_FLAGS) & _DYNAMIC_STORAGE_BIT)
+
+    def _copy_in(self, array: NDArray[Any], offset: int) -> None:
+        """Immutable storage that refuses `glBufferSubData` still accepts a copy from another buffer."""
+        staging = c_uint()
+        self._gl.gen_buffers(1, ctypes.byref(staging))
+        try:
+            with self._bound(staging.value, _COPY_READ_BUFFER):
+                self._gl.buffer_data(_COPY_READ_BUFFER, array.nbytes, array.ctypes.data, _STREAM_DRAW)
+                self._gl.copy_sub_data(_COPY_READ_BUFFER, _COPY_WRITE_BUFFER, 0, offset, array.nbytes)
+        finally:
+            self._gl.delete_buffers(1, ctypes.byref(staging))
+
+    def _integer(self, query: int) -> int:
+        value = c_int()
+        self._gl.get_integer(query, ctypes.byref(value))
+        return value.value
+
+    def _parameter(self, query: int) -> int:
+        """Of the buffer that is bound for writing."""
+        value = c_int64()
+        self._gl.get_parameter(_COPY_WRITE_BUFFER, query, ctypes.byref(value))
+        return value.value
 
     @contextmanager
-    def _bound(self, name: int) -> Iterator[None]:
-        previous = c_int()
-        self._gl.get_integer(_COPY_WRITE_BUFFER, ctypes.byref(previous))
-        self._gl.bind_buffer(_COPY_WRITE_BUFFER, name)
+    def _bound(self, name: int, target: int = _COPY_WRITE_BUFFER) -> Iterator[None]:
+        previous = self._integer(target)
+        self._gl.bind_buffer(target, name)
         try:
             yield
         finally:
-            self._gl.bind_buffer(_COPY_WRITE_BUFFER, previous.value)
+            self._gl.bind_buffer(target, previous)

@@ -8,12 +8,10 @@ from functools import partial
 from typing import Any
 
 from treadle.base.errors import ClosedError
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Resource, Stream, context_of, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.nodes import NodeChain
-from treadle.cuda.resource import Resource
-from treadle.cuda.stream import Stream, context_of, stream_handle
 
 
 class Graph(Resource):

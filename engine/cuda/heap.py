@@ -1,12 +1,12 @@
-"""A context's memory. It knows the context's streams, so that nothing is freed under work in flight."""
+"""A context's memory pool and streams. Memory is freed only after the work that those streams hold."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from treadle.cuda.driver import cu, is_finished
+from treadle.cuda.driver import cu, is_capturing, is_finished
 from treadle.cuda.errors import DriverError
-from treadle.cuda.primary import PrimaryContext
+from treadle.cuda.primary import PrimaryContext, StreamCapturedError
 
 # Freed memory up to this much stays in the pool, where taking it again costs microseconds.
 _POOLED_BYTES = 64 << 20
@@ -31,6 +31,7 @@ class Heap:
         return stream
 
     def destroy_stream(self, stream: Any) -> None:
+        self._check_not_captured([stream])
         del self._streams[int(stream)]
         self._free_after(stream)  # its work goes on after it is destroyed
         self.primary.call(cu.cuStreamDestroy, stream)
@@ -51,6 +52,7 @@ class Heap:
             self.primary.call(cu.cuStreamSynchronize, self._freeing)
 
     def close(self) -> None:
+        self._check_not_captured(list(self._streams.values()))
         self._closed = True
         for stream in list(self._streams.values()):
             self.destroy_stream(stream)
@@ -97,11 +99,18 @@ class Heap:
         self.primary.call(cu.cuStreamSynchronize, self._freeing)
         self.primary.call(cu.cuMemPoolTrimTo, self._pool, 0)
 
+    def _check_not_captured(self, streams: list[Any]) -> None:
+        """Another library can capture one of these streams by its handle. A query would invalidate that."""
+        if self.primary.run(any, map(is_capturing, streams)):
+            raise StreamCapturedError
+
     def _free_after(self, stream: Any) -> None:
         self.primary.call(cu.cuEventRecord, self._fence, stream)
         self.primary.call(cu.cuStreamWaitEvent, self._freeing, self._fence, 0)
 
     def _free_after_all_streams(self) -> None:
-        for stream in self._streams.copy().values():
+        streams = list(self._streams.copy().values())
+        self._check_not_captured(streams)
+        for stream in streams:
             if not is_finished(self.primary.call, cu.cuStreamQuery, stream):
                 self._free_after(stream)

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.arguments import Argument, PackedArguments, Parameter
 from treadle.cuda.checks import whole_number
+from treadle.cuda.context import Resource, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
-from treadle.cuda.launch import CopyingLaunch, PreparedLaunch, naming_call
+from treadle.cuda.launch import CopyingLaunch, PreparedLaunch, with_call_site
 from treadle.cuda.shape import Extent, block_shape, grid_shape
-from treadle.cuda.stream import Stream, stream_handle
-
-if TYPE_CHECKING:
-    from treadle.cuda.module import Module
 
 _SHARED_BYTES_WITHOUT_OPT_IN = 48 << 10
 
@@ -32,9 +29,9 @@ class KernelAttributes:
 class Kernel:
     """Made by `Module.kernel`."""
 
-    def __init__(self, module: Module, name: str, function: Any) -> None:
+    def __init__(self, module: Resource, module_name: str, name: str, function: Any) -> None:
         self.name = name
-        self._module = module
+        self._module, self._module_name = module, module_name
         self._context = module.context
         self._function = function
         self._parameters = self._read_parameters()
@@ -105,12 +102,22 @@ class Kernel:
                 self._check_all_resident(math.prod(grid), math.prod(block), shared_bytes)
             arguments = PackedArguments(self._context, self._parameters, args)
             launch = CopyingLaunch if arguments.staged else PreparedLaunch
-            return launch(self, stream, arguments, grid, block, shared_bytes, cooperative)
+            return launch(
+                self.name,
+                self._module,
+                self._function,
+                stream,
+                arguments,
+                grid,
+                block,
+                shared_bytes,
+                cooperative,
+            )
         except (TypeError, ValueError, ClosedError, DriverError) as error:
-            raise naming_call(error, self.name) from None
+            raise with_call_site(error, self.name) from None
 
     def __repr__(self) -> str:
-        return f"<Kernel {self.name} of {self._module.name}>"
+        return f"<Kernel {self.name} of {self._module_name}>"
 
     def _read_attribute(self, name: str) -> int:
         attribute = getattr(cu.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}")

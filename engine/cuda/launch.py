@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.allocation import is_pinned
 from treadle.cuda.arguments import PackedArguments
-from treadle.cuda.driver import cu
+from treadle.cuda.context import Resource, Stream
+from treadle.cuda.driver import call, cu
 from treadle.cuda.errors import DriverError
-from treadle.cuda.resource import Resource
-from treadle.cuda.stream import Stream
 from treadle.cuda.switches import debug
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from treadle.cuda.kernel import Kernel
 
 _LAUNCHER_MODULES = (__name__, "treadle.cuda.kernel")
 
@@ -31,7 +29,7 @@ def describe_call(kernel_name: str) -> str:
     return f"kernel {kernel_name} at {frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def naming_call(error: Exception, kernel_name: str) -> Exception:
+def with_call_site(error: Exception, kernel_name: str) -> Exception:
     if isinstance(error, DriverError):
         return DriverError(describe_call(kernel_name), error.code)
     return type(error)(f"{describe_call(kernel_name)}: {error}")
@@ -42,7 +40,9 @@ class PreparedLaunch:
 
     def __init__(
         self,
-        kernel: Kernel,
+        name: str,
+        module: Resource,
+        function: Any,
         stream: Stream,
         arguments: PackedArguments,
         grid: tuple[int, ...],
@@ -50,7 +50,7 @@ class PreparedLaunch:
         shared_bytes: int,
         cooperative: bool,
     ) -> None:
-        self._kernel = kernel
+        self._name, self._module, self._function = name, module, function
         self._stream = stream
         self._arguments = arguments
         self._grid = grid
@@ -58,8 +58,9 @@ class PreparedLaunch:
         self._shared_bytes = shared_bytes
         self._cooperative = cooperative
         self._is_empty = 0 in grid
-        self._call = stream.context._primary.call
-        common = (kernel._function, *grid, *block, shared_bytes, stream._handle, arguments.table_address)
+        # A launch is legal during another stream's capture, so it skips the change of capture mode.
+        self._call = partial(stream.context._primary.run, call)
+        common = (function, *grid, *block, shared_bytes, stream._handle, arguments.table_address)
         self._driver_call = (
             (cu.cuLaunchCooperativeKernel, *common) if cooperative else (cu.cuLaunchKernel, *common, 0)
         )
@@ -86,7 +87,7 @@ class PreparedLaunch:
             if debug.synchronize_launches:
                 self._stream.synchronize()
         except (DriverError, ClosedError) as error:
-            raise naming_call(error, self._kernel.name) from None
+            raise with_call_site(error, self._name) from None
 
     def _record(self) -> None:
         stream = self._stream
@@ -94,25 +95,21 @@ class PreparedLaunch:
             self._call(*self._driver_call)
         else:
             shape = self._grid, self._block, self._shared_bytes
-            stream._nodes.add_kernel(
-                self._kernel._function, *shape, self._arguments.table_address, self._cooperative
-            )
+            stream._nodes.add_kernel(self._function, *shape, self._arguments.table_address, self._cooperative)
         stream._keep_if_capturing(*(each for each in self._resources if each is not stream))
 
     def _bind(self) -> tuple[Resource, ...]:
-        self._kernel._module._check_open()
+        self._module._check_open()
         self._stream._check_open()
-        return self._kernel._module, self._stream, *self._arguments.bind()
+        return self._module, self._stream, *self._arguments.bind()
 
     def _log(self) -> None:
         shape = f"grid {self._grid}, block {self._block}, {self._shared_bytes} shared bytes"
-        print(
-            f"{describe_call(self._kernel.name)}: {shape}, stream {self._stream.handle:#x}", file=sys.stderr
-        )
+        print(f"{describe_call(self._name)}: {shape}, stream {self._stream.handle:#x}", file=sys.stderr)
 
 
 class CopyingLaunch(PreparedLaunch):
-    """A launch with `In`, `Out` or `InOut` arguments. It is a class apart so that others pay nothing."""
+    """A launch with `In`, `Out` or `InOut` arguments. Other launches do not pay for its checks."""
 
     def __call__(self) -> None:
         self._copy(self._upload)
@@ -124,7 +121,7 @@ class CopyingLaunch(PreparedLaunch):
             if not self._is_empty:
                 transfer()
         except (DriverError, ClosedError, ValueError) as error:
-            raise naming_call(error, self._kernel.name) from None
+            raise with_call_site(error, self._name) from None
 
     def _upload(self) -> None:
         staged = self._arguments.staged

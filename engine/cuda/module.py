@@ -8,11 +8,10 @@ from typing import Self
 
 from treadle.cuda.buffer import Buffer, Window
 from treadle.cuda.compiler import compile_cubin, compile_text
-from treadle.cuda.context import Context
+from treadle.cuda.context import Context, Resource
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.kernel import Kernel
-from treadle.cuda.resource import Resource
 from treadle.kernels import SOURCE_ROOT
 
 # Offsets, entry sizes and counts of the program and section tables, which end a 64-bit ELF file.
@@ -69,7 +68,7 @@ class Module(Resource):
             if name not in (known := self.kernel_names):
                 raise ValueError(f"{self.name} has no kernel {name!r}; it has: {', '.join(known) or 'none'}")
             function = self.context._call(cu.cuModuleGetFunction, self._handle, name.encode())
-            self._kernels[name] = Kernel(self, name, function)
+            self._kernels[name] = Kernel(self, self.name, name, function)
         return self._kernels[name]
 
     def variable(self, name: str) -> Buffer:

@@ -1,4 +1,4 @@
-"""Builds a graph node by node. Unlike a stream capture, nothing that another thread does can invalidate it."""
+"""Builds a graph node by node. Unlike a stream capture, it cannot be invalidated by another thread."""
 
 from collections.abc import Sequence
 from typing import Any

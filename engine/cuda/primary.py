@@ -1,4 +1,4 @@
-"""A hold on a device's primary context: calls made inside it, and releases made in order."""
+"""A reference to a device's primary context, with driver calls inside it and a queue of releases."""
 
 import logging
 import threading
@@ -8,10 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from treadle.cuda.driver import call, cu
+from treadle.cuda.driver import call_relaxed, cu
 from treadle.cuda.errors import DriverError
 
 _log = logging.getLogger("treadle.cuda")
+
+
+class StreamCapturedError(Exception):
+    """A release has to wait for a stream that is being captured. It is tried again with the next release."""
 
 
 class PrimaryContext:
@@ -23,47 +27,56 @@ class PrimaryContext:
         self._deferrals: list[None] = []
 
     def retain(self) -> Any:
-        return call(cu.cuDevicePrimaryCtxRetain, self.device)
+        return call_relaxed(cu.cuDevicePrimaryCtxRetain, self.device)
 
     def release(self) -> None:
-        call(cu.cuDevicePrimaryCtxRelease, self.device)
+        call_relaxed(cu.cuDevicePrimaryCtxRelease, self.device)
 
     def call(self, function: Any, *args: Any) -> Any:
-        """Call the driver with this context current, and put the caller's back."""
+        """Call the driver in this context and in relaxed capture mode."""
+        return self.run(call_relaxed, function, *args)
+
+    def run(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Run a Python function with this context current, then restore the thread's own."""
         status = None
         try:
-            status = cu.cuCtxPushCurrent(self.handle)[0]  # inside, since Ctrl-C lands as a call returns
+            status = cu.cuCtxPushCurrent(self.handle)[0]  # in the try: Ctrl-C is raised as a call returns
             if status:
                 raise DriverError("cuCtxPushCurrent", status.name)
-            return call(function, *args)
+            return function(*args)
         finally:
             if not status:
                 cu.cuCtxPopCurrent()  # cannot fail after a push, and must not hide the call's own error
 
     def finalizer(self, owner: object, *releases: Callable[[], object]) -> Callable[[], object]:
         """Return a function that runs `releases` once; it runs by itself when `owner` is collected."""
-        finalizer = weakref.finalize(owner, self._run_in_turn, releases)
+        finalizer = weakref.finalize(owner, self._run_releases, releases)
         finalizer.atexit = False  # other exit handlers may still use the owner; the system frees the rest
         return finalizer
 
     @contextmanager
     def releases_deferred(self) -> Iterator[None]:
-        with self._releasing:  # so that none is under way
+        """Queue releases until the block ends."""
+        with self._releasing:  # waits for one that is running
             self._deferrals.append(None)
         try:
             yield
         finally:
             self._deferrals.pop()
-            self._run_in_turn(())
+            self._run_releases(())
 
-    def _run_in_turn(self, releases: tuple[Callable[[], object], ...]) -> None:
-        # The collector can start a finalizer inside another, so none may wait for the lock:
-        # whoever holds it runs the newcomers too.
+    def _run_releases(self, releases: tuple[Callable[[], object], ...]) -> None:
+        # The collector can start a finalizer inside another, so none may wait for the lock.
+        # The thread that holds the lock also runs the releases that are queued meanwhile.
         self._releases.extend(releases)
         while self._releases and not self._deferrals and self._releasing.acquire(blocking=False):
             try:
                 if self._releases and not self._deferrals:
-                    self._releases.popleft()()
+                    release = self._releases.popleft()
+                    release()
+            except StreamCapturedError:
+                self._releases.appendleft(release)
+                return
             except DriverError as error:
                 # After a fault or a fork every release fails, and there is nothing left to free.
                 _log.debug("while releasing: %s", error)

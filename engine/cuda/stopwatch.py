@@ -1,16 +1,16 @@
-"""Fences that know when their work ran on the device."""
+"""Fences that also report when their work ran on the device."""
 
 from __future__ import annotations
 
 from time import perf_counter
 
 from treadle.base.errors import ClosedError, DeviceError
+from treadle.cuda.context import Event, Stream, context_of
 from treadle.cuda.driver import cu
-from treadle.cuda.stream import Event, Stream, context_of
 
 ANCHOR_SECONDS = 1.0  # after this long, the two clocks are compared again
 ANCHOR_TRIES = 3
-RETURN_SECONDS = 5e-6  # of a round trip; on a shared GPU, the rest is a wait before the event
+RETURN_SECONDS = 5e-6  # from an event to the host seeing it; the rest of a round trip is spent before it
 
 
 class Stopwatch:
@@ -33,7 +33,7 @@ class Stopwatch:
         self._laps += 1
         begin, stream = self._pairs[self._laps % 2][0], self._stream
         if begin.closed or stream.closed or cu.cuEventRecord(begin._handle, stream._handle)[0]:
-            begin.record(stream)  # which says what is wrong; the launch is waiting for the quick way
+            begin.record(stream)  # raises the error; the unchecked call above saves time before a launch
 
     def stop(self) -> Lap:
         """A fence for the work since `start()`."""
@@ -57,7 +57,7 @@ class Stopwatch:
         return span if lap >= self._laps - 1 else None
 
     def _anchored(self) -> tuple[Event, float]:
-        """An event, and the host's time at it. The quickest round trip tells that best."""
+        """An event and its time on the host's clock, from the quickest of a few round trips."""
         if self._anchor is None or perf_counter() - self._anchor[1] > ANCHOR_SECONDS:
             with Stream(self._stream.context) as idle:
                 self._anchor = min(
@@ -76,6 +76,8 @@ def _round_trip(stream: Stream) -> tuple[float, tuple[Event, float]]:
 
 
 class Lap:
+    """The fence that `Stopwatch.stop` returns."""
+
     __slots__ = ("_number", "_stopwatch", "query", "synchronize")
 
     def __init__(self, stopwatch: Stopwatch, number: int, end: Event) -> None:

@@ -9,8 +9,8 @@ from treadle.cuda.allocation import TEXTURE_ALIGNMENT
 from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.checks import whole_number
+from treadle.cuda.context import Resource
 from treadle.cuda.driver import cu
-from treadle.cuda.resource import Resource
 from treadle.cuda.texel import Texel
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Address = Literal["clamp", "border", "wrap", "mirror"]
 
 
 class MemoryObject(Resource):
-    """A driver object that a kernel takes as a 64-bit handle. It keeps its memory from the collector."""
+    """A driver object that a kernel takes as a 64-bit handle. It keeps its memory alive."""
 
     def __init__(self, memory: Resource, handle: Any, destroy: Any) -> None:
         context = memory.context
@@ -72,7 +72,7 @@ class Texture(MemoryObject):
         nbytes: int | None = None,
         normalized_values: bool = False,
     ) -> Self:
-        """A texture for `tex1Dfetch`; by default, of all after `offset`. It ends if the buffer grows."""
+        """A texture for `tex1Dfetch`; by default, of all after `offset`. Growing the buffer closes it."""
         if not isinstance(buffer, Buffer):
             raise TypeError(f"buffer must be a Buffer, not {type(buffer).__name__}")
         texel = Texel.checked(dtype, channels)
@@ -144,7 +144,7 @@ def _address_modes(address: Address | tuple[Address, ...], axes: int, normalized
     for mode in modes:
         if mode not in get_args(Address):
             raise ValueError(f"address must be one of {', '.join(get_args(Address))}, not {mode!r}")
-        if mode in ("wrap", "mirror") and not normalized:  # the driver would clamp without a word
+        if mode in ("wrap", "mirror") and not normalized:  # the driver would silently clamp
             raise ValueError(f"address {mode!r} needs normalized_coordinates")
     x_y_z = (*reversed(modes), "clamp", "clamp")[:3]
     return [getattr(cu.CUaddress_mode, f"CU_TR_ADDRESS_MODE_{mode.upper()}") for mode in x_y_z]

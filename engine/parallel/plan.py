@@ -1,4 +1,4 @@
-"""What all plans share: scratch memory, kernels, counts, and faults that only the device can see."""
+"""What all plans share: scratch memory, kernels, counts, and errors that kernels report."""
 
 import functools
 import numbers
@@ -12,8 +12,8 @@ from treadle.base.checks import as_count
 from treadle.base.errors import ClosedError
 from treadle.base.structs import lay_out
 from treadle.cuda import Buffer, Kernel, Module, PreparedLaunch, Stream, compile_cubin
+from treadle.cuda.context import context_of
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
-from treadle.cuda.stream import context_of
 from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.arguments import MAX_ELEMENTS, check_dtype, out_of_range
 from treadle.parallel.layout import COUNT_TOO_LARGE, FAULT, NO_FAULT
@@ -24,6 +24,8 @@ BLOCKS_PER_MULTIPROCESSOR = 8  # for kernels that loop over their input
 
 
 class Count(NamedTuple):
+    """The kernels' `Count`: the address of a count on the device or 0, that of the fault, and a limit."""
+
     on_device: int
     fault: int
     limit: int
@@ -57,7 +59,7 @@ class Plan:
         return Module(self._context, cubin(source, self._context.architecture, **defines), source)
 
     def _allocate(self, cleared: Mapping[str, int], uncleared: Mapping[str, int]) -> None:
-        """One allocation, so that a failure leaves nothing behind."""
+        """Allocates scratch for the named sizes, in one buffer so that a failure leaks nothing."""
         self._offsets, size = lay_out({"fault": FAULT.itemsize, **cleared, "end of cleared": 0, **uncleared})
         self._scratch = Buffer(self._context, size)
         self._scratch.fill(0, self._stream, nbytes=self._offsets["end of cleared"])
@@ -68,24 +70,20 @@ class Plan:
     def _clear(self, name: str, nbytes: int) -> None:
         self._scratch.fill(0, self._stream, self._offsets[name], nbytes)
 
-    def _borrow(self, name: str, array: object, dtype: DTypeLike, row: tuple[int, ...] = ()) -> Borrowed:
+    def _borrow(
+        self, name: str, array: object, dtype: DTypeLike, row: tuple[int, ...] = (), writable: bool = False
+    ) -> Borrowed:
         """A Buffer has no type of its own, so it is taken as rows of `dtype`."""
         if self._scratch.closed:
             raise ClosedError("the plan is closed")
         if not isinstance(array, Buffer):
-            return borrow(name, array, self._stream)
+            return borrow(name, array, self._stream, writable)
+        if writable and array._read_only:
+            raise ValueError(f"{name} is read-only")
         array._allocation._check_usable_in(self._context)
         self._stream._keep_if_capturing(array._allocation)
         length = array.nbytes // np.dtype((dtype, row)).itemsize
-        return Borrowed(array.address, (length, *row), np.dtype(dtype), True, array)
-
-    def _borrow_to_change(
-        self, name: str, array: object, dtype: DTypeLike, row: tuple[int, ...] = ()
-    ) -> Borrowed:
-        borrowed = self._borrow(name, array, dtype, row)
-        if not borrowed.writable:
-            raise ValueError(f"{name} is read-only, and a plan works in place")
-        return borrowed
+        return Borrowed(array.address, (length, *row), np.dtype(dtype), array)
 
     def _count(self, count: object, **lengths: int) -> Count:
         """`lengths` are those of the arrays, by name. No count means the whole of the first."""

@@ -28,7 +28,7 @@ class ReorderPlan(Plan):
 
     def reorder(self, data: object, indices: object, count: object = None) -> None:
         """Does `data[:count] = data[indices[:count]]`. An index outside those rows changes nothing."""
-        rows = self._borrow_to_change("data", data, np.uint8, (self._row_bytes,))
+        rows = self._borrow("data", data, np.uint8, (self._row_bytes,), writable=True)
         order = self._borrow("indices", indices, np.uint32)
         checked = self._count(
             count, data=length_of("data", rows), indices=check_vector("indices", order, INDEX_TYPES)

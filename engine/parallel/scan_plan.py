@@ -39,7 +39,7 @@ class ScanPlan(Plan):
 
     def scan(self, data: object, count: object = None, *, exclusive: bool = True) -> None:
         """Replaces each of the first `count` elements with the sum of those before it, or up to it."""
-        words = self._borrow_to_change("data", data, np.uint32, self._row)
+        words = self._borrow("data", data, np.uint32, self._row, writable=True)
         self._scan_into(
             words.address, words.address, self._count_of(words, count), as_flag("exclusive", exclusive)
         )

@@ -97,12 +97,12 @@ class SortPlan(Plan):
         self._sort_into(pairs, Pairs(pairs.keys), checked, bits)
 
     def _borrow_keys(self, keys: object) -> Borrowed:
-        borrowed = self._borrow_to_change("keys", keys, self._dtype)
+        borrowed = self._borrow("keys", keys, self._dtype, writable=True)
         check_vector("keys", borrowed, [self._dtype])
         return borrowed
 
     def _pairs(self, keys: object, name: str, values: object, count: object) -> tuple[Pairs, Count]:
-        first, second = self._borrow_keys(keys), self._borrow_to_change(name, values, np.uint32)
+        first, second = self._borrow_keys(keys), self._borrow(name, values, np.uint32, writable=True)
         if name == "permutation":
             check_vector(name, second, [np.uint32, np.int32])
         length = length_of(name, second)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
 from treadle.cuda.compiler import compiler_version
-from treadle.cuda.device_array import LEGACY_STREAM, ArrayView, order_by_event
+from treadle.cuda.device_array import ExportedArray
 from treadle.cuda.driver import find_device
+from treadle.cuda.ordering import LEGACY_STREAM, order_by_event
 from treadle.cuda.stopwatch import Lap, Stopwatch
 from treadle.device.cpu.copying import copy_past_cache
-from treadle.device.gpu.pinned_room import PinnedRoom
 from treadle.device.gpu.reading import EarlyReads, Fetches, PinnedReads
+from treadle.device.gpu.staging import StagingBuffer
 from treadle.device.interface import EarlyRead, Key, Span
 from treadle.kernels import SOURCE_ROOT
 
@@ -24,7 +25,7 @@ COPY_BLOCK = 512
 
 
 class CudaQueue:
-    """A solver's stream, with the pinned memory that its uploads leave from."""
+    """A solver's stream, with pinned staging memory for its uploads."""
 
     def __init__(self, device: "CudaDevice", name: str) -> None:
         context = device.context
@@ -35,7 +36,7 @@ class CudaQueue:
         self._early_reads = EarlyReads(context, device.reads)
         self._copying: tuple[int, PreparedLaunch] | None = None
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
-        self._staging = PinnedRoom(context)
+        self._staging = StagingBuffer(context)
         self._staging.reserve(STAGING_ALIGNMENT)  # now, rather than in the frame of a first small change
         self._used = 0
         self._pending: list[tuple[Buffer, NDArray[np.uint8], int]] = []
@@ -90,11 +91,12 @@ class CudaQueue:
         return self._copied
 
     def wait_for_borrowers(self) -> None:
-        """Other streams of theirs may be gone by now, so only the default one can be waited for."""
+        """Waits for the default stream only: a consumer's other streams may have been destroyed."""
         for stream in (LEGACY_STREAM, self._transfers.handle):
             order_by_event(self._ordering, stream, self.stream.handle)
 
     def hold_back_default_stream(self) -> None:
+        """Makes later work on the default stream wait for this queue's work so far."""
         order_by_event(self._ordering, self.stream.handle, LEGACY_STREAM)
 
     def close(self) -> None:
@@ -104,8 +106,8 @@ class CudaQueue:
         self._early_reads.close()
 
 
-class Lease:
-    """Held by each array that is lent. A closed device keeps its context until the last has gone."""
+class ExportOwner:
+    """Referenced by every export. A closed device closes its context when the last export is dropped."""
 
 
 class CudaDevice:
@@ -119,7 +121,7 @@ class CudaDevice:
             self.context = Context(ordinal)
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
         self._fetches = Fetches(self.context)
-        self._lease = Lease()
+        self._export_owner = ExportOwner()
         self.reads = PinnedReads(self.context)
 
     def allocate(self, nbytes: int) -> Buffer:
@@ -148,7 +150,7 @@ class CudaDevice:
         return self._fetches.fetch(memory)
 
     def lend(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
-        return ArrayView(self.transfers, shape, np.dtype(np.float32), memory, offset, self._lease)
+        return ExportedArray(self.transfers, shape, np.dtype(np.float32), memory, offset, self._export_owner)
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
         """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
@@ -181,5 +183,5 @@ class CudaDevice:
     def close(self) -> None:
         self.reads.clear()
         self._fetches.close()
-        weakref.finalize(self._lease, self.context.close).atexit = False
-        self._lease = Lease()
+        weakref.finalize(self._export_owner, self.context.close).atexit = False
+        self._export_owner = ExportOwner()

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from treadle.cuda import Buffer, Context, Event, Stream
 from treadle.cuda.driver import call, cu
-from treadle.device.gpu.pinned_room import PinnedRoom
+from treadle.device.gpu.staging import StagingBuffer
 from treadle.device.interface import EarlyRead, Key, Span
 
-LEAST_PINNED_READ_BYTES = 1 << 18  # below this, ordinary memory is as fast
+LEAST_PINNED_READ_BYTES = 1 << 18  # below this, pageable memory is as fast
 MOST_PINNED_READS = 4
 SMALL_READS_BYTES = 1 << 21  # for one frame's early reads that are smaller than that
 FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
@@ -29,10 +29,10 @@ class PinnedReads:
         self._pieces: list[tuple[NDArray[np.uint8], weakref.ref[NDArray[np.uint8]]]] = []
 
     def take(self, nbytes: int) -> NDArray[np.uint8] | None:
-        """None if ordinary memory has to do."""
+        """None if the caller should use pageable memory."""
         if nbytes < LEAST_PINNED_READ_BYTES:
             return None
-        free = [index for index, (_, lent) in enumerate(self._pieces) if lent() is None]
+        free = [index for index, (_, view) in enumerate(self._pieces) if view() is None]
         fitting = [index for index in free if nbytes <= self._pieces[index][0].nbytes <= 2 * nbytes]
         if fitting:
             piece, _ = self._pieces.pop(fitting[0])
@@ -43,41 +43,41 @@ class PinnedReads:
                 del self._pieces[free[0]]
             piece = Buffer(self._context, nbytes, "pinned").view(np.uint8)
         # Through a memoryview, so that NumPy makes this array the base of every view of it.
-        lent = np.frombuffer(piece.data, np.uint8, nbytes)
-        self._pieces.append((piece, weakref.ref(lent)))
-        return lent
+        view = np.frombuffer(piece.data, np.uint8, nbytes)
+        self._pieces.append((piece, weakref.ref(view)))
+        return view
 
     def clear(self) -> None:
         self._pieces.clear()
 
 
 class Fetches:
-    """Downloads into ordinary memory on other threads, by way of pinned memory.
+    """Downloads into pageable memory on other threads, through a pinned staging buffer.
 
-    While the driver copies to ordinary memory itself, calls on the default stream have to wait.
+    A direct copy to pageable memory would block calls on the default stream while it runs.
     """
 
     def __init__(self, context: Context) -> None:
         self._stream = Stream(context)
-        self._room = PinnedRoom(context, FETCH_PIECE_BYTES)
-        self._turn = Lock()
+        self._staging = StagingBuffer(context, FETCH_PIECE_BYTES)
+        self._lock = Lock()
 
     def prepare(self, nbytes: int) -> None:
-        self._room.reserve(nbytes)
+        self._staging.reserve(nbytes)
 
     def fetch(self, memory: Buffer) -> NDArray[np.uint8]:
         data = np.empty(memory.nbytes, np.uint8)
-        with self._turn:
+        with self._lock:
             for start in range(0, len(data), FETCH_PIECE_BYTES):
                 part = data[start : start + FETCH_PIECE_BYTES]
-                piece = self._room.reserve(len(part))[: len(part)]
+                piece = self._staging.reserve(len(part))[: len(part)]
                 memory.download(piece, self._stream, start)
                 self._stream.synchronize()
                 part[:] = piece
         return data
 
     def close(self) -> None:
-        self._room.clear()
+        self._staging.clear()
 
 
 Download = tuple[int, int, int]  # target, source and size
@@ -95,21 +95,21 @@ class Route(NamedTuple):
 class EarlyReads:
     """Downloads that start by themselves when a frame's work ends. Those of the last two frames are kept.
 
-    It goes straight to the driver, to be done before a small frame is.
+    It calls the driver directly, so that enqueueing takes less time than a small frame.
     """
 
     def __init__(self, context: Context, pinned: PinnedReads) -> None:
         self._context, self._pinned = context, pinned
         self._stream = Stream(context)  # its own, so that neither the next frame nor other reads wait
         self._arrived = Event(context), Event(context)
-        self._small = [PinnedRoom(context, SMALL_READS_BYTES) for _ in range(2)]
+        self._small = [StagingBuffer(context, SMALL_READS_BYTES) for _ in range(2)]
         self._large: list[list[NDArray[np.uint8]]] = [[], []]
         self._routes: list[Route | None] = [None, None]
 
     def start(self, side: int, after: Event, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        """Those `parts` that find room get a call for their values."""
+        """Returns a function that gives the values, for each of the `parts` that fits in pinned memory."""
         arrived, pieces, route = self._arrived[side], self._large[side], self._routes[side]
-        if pieces:  # one that was never asked for must not be written after it is let go
+        if pieces:  # an unread download must finish before its memory is reused
             arrived.synchronize()
             pieces.clear()
         if route is None or route.parts is not parts:
@@ -121,7 +121,7 @@ class EarlyReads:
                 downloads.append((piece.ctypes.data, source, piece.nbytes))
                 reads[key] = partial(_once_arrived, arrived, np.ndarray(shape, np.float32, piece).view)
         if downloads:
-            self._enqueue(after, downloads, arrived)
+            self._context._primary.run(self._enqueue, after, downloads, arrived)
         return reads
 
     def _find_route(self, side: int, parts: Mapping[Key, Span]) -> Route:
@@ -132,21 +132,22 @@ class EarlyReads:
                 route.large[key] = source, shape
             elif used + nbytes <= SMALL_READS_BYTES:
                 offsets[key], used = used, used + nbytes
-        room = self._small[side].reserve(used)
+        staging = self._small[side].reserve(used)
         for key, offset in offsets.items():
             source, shape = parts[key]
-            target = np.ndarray(shape, np.float32, room, offset)
+            target = np.ndarray(shape, np.float32, staging, offset)
             route.downloads.append((target.ctypes.data, source, target.nbytes))
             route.reads[key] = partial(_once_arrived, self._arrived[side], target.copy)
         return route
 
     def _enqueue(self, after: Event, downloads: list[Download], arrived: Event) -> None:
+        """None of these calls waits or allocates, so they are legal during another stream's capture."""
+        self._stream._check_open()
         stream = self._stream._handle
-        with self._context:
-            call(cu.cuStreamWaitEvent, stream, after._handle, 0)
-            for download in downloads:
-                call(cu.cuMemcpyDtoHAsync, *download, stream)
-            call(cu.cuEventRecord, arrived._handle, stream)
+        call(cu.cuStreamWaitEvent, stream, after._handle, 0)
+        for download in downloads:
+            call(cu.cuMemcpyDtoHAsync, *download, stream)
+        call(cu.cuEventRecord, arrived._handle, stream)
 
     def close(self) -> None:
         self._stream.close()
@@ -157,6 +158,6 @@ def _size_of(shape: tuple[int, ...]) -> int:
     return 4 * math.prod(shape)
 
 
-def _once_arrived(arrived: Event, hand_over: EarlyRead) -> NDArray[Any]:
+def _once_arrived(arrived: Event, read: EarlyRead) -> NDArray[Any]:
     arrived.synchronize()
-    return hand_over()
+    return read()
