@@ -1,11 +1,12 @@
 import pickle
+from contextlib import nullcontext
 
 import pytest
 
 from support.cuda import run_python
 from treadle.base.errors import DeviceError
 from treadle.cuda import CompileError, Context, DriverError
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import call_relaxed, cu
 
 EXPLAIN = """
 from treadle.cuda import Context
@@ -76,3 +77,29 @@ def test_switches_come_from_the_environment():
 @pytest.mark.parametrize("error", [DriverError("cuInit", "CUDA_ERROR_UNKNOWN"), CompileError("a.cu", "bad")])
 def test_errors_cross_process_boundaries(error):
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_only_sticky_errors_are_faults():
+    status = pytest.importorskip("cuda.bindings.driver").CUresult
+    faults = {int(code) for code in status if DriverError("a call", code.name)._is_fault}
+    assert faults == {214, 226, 700, 702, 710, *range(714, 720), 721, 810, 911}
+
+
+@pytest.mark.parametrize("outcome", ["CUDA_SUCCESS", "CUDA_ERROR_INVALID_VALUE"])
+def test_a_call_runs_in_relaxed_mode_and_restores_the_threads_own(monkeypatch, outcome):
+    driver = pytest.importorskip("cuda.bindings.driver")
+    own = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
+    modes, seen = [own], []
+
+    def exchange(mode):
+        modes.append(mode)
+        return driver.CUresult.CUDA_SUCCESS, modes[-2]
+
+    def wait():
+        seen.append(modes[-1].name)
+        return (getattr(driver.CUresult, outcome),)
+
+    monkeypatch.setattr(cu, "cuThreadExchangeStreamCaptureMode", exchange)
+    with nullcontext() if outcome == "CUDA_SUCCESS" else pytest.raises(DriverError, match=outcome):
+        call_relaxed(wait)
+    assert (seen, modes[-1]) == (["CU_STREAM_CAPTURE_MODE_RELAXED"], own)

@@ -1,7 +1,7 @@
 import gc
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_int
+from ctypes import byref, c_int, c_ssize_t, c_uint, c_void_p
 from threading import Timer
 
 import numpy as np
@@ -17,6 +17,7 @@ from treadle.cuda.gl_context import GLContext
 
 VALUES = np.arange(12, dtype=np.float32).reshape(4, 3)
 ARRAY_BUFFER, ARRAY_BUFFER_BINDING, COPY_WRITE_BUFFER = 0x8892, 0x8894, 0x8F37
+COPY_READ_BUFFER, MAP_WRITE, MAP_PERSISTENT, DYNAMIC_STORAGE = 0x8F36, 0x2, 0x40, 0x100
 
 
 def contents(buffer):
@@ -98,6 +99,51 @@ def test_bindings_are_left_as_they_were(gl, place):
         context._gl.get_integer(query, byref(bound))
         assert bound.value == expected.glo
     assert context.is_current
+    assert gl.error == "GL_NO_ERROR"
+
+
+def immutable_buffer(gl, flags):
+    """It holds -VALUES, and is left bound to ARRAY_BUFFER."""
+    if "GL_ARB_buffer_storage" not in gl.extensions:
+        pytest.skip("needs immutable buffers")
+    buffer, system, values = gl.buffer(reserve=48), GLContext.current()._gl, -VALUES
+    system.bind_buffer(ARRAY_BUFFER, buffer.glo)
+    storage = system._function("glBufferStorage", None, c_uint, c_ssize_t, c_void_p, c_uint)
+    storage(ARRAY_BUFFER, 48, values.ctypes.data, flags)
+    return buffer
+
+
+def copied_out(gl, buffer):
+    """Immutable storage need not be readable."""
+    copy = gl.buffer(reserve=48)
+    gl.copy_buffer(copy, buffer)
+    return contents(copy)
+
+
+@pytest.mark.parametrize("flags", [0, MAP_WRITE, DYNAMIC_STORAGE])
+def test_immutable_storage_is_written(gl, place, flags):
+    buffer, other, context = immutable_buffer(gl, flags), gl.buffer(reserve=4), GLContext.current()
+    context._gl.bind_buffer(COPY_READ_BUFFER, other.glo)
+    with GLBuffer(buffer) as writer:
+        writer.write(place(VALUES[:0]))
+        writer.write(place(VALUES[:2]), offset=12)
+    assert context._integer(COPY_READ_BUFFER) == other.glo
+    np.testing.assert_array_equal(copied_out(gl, buffer), [-VALUES[0], *VALUES[:2], -VALUES[3]])
+    assert gl.error == "GL_NO_ERROR"
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_a_mapped_buffer_is_refused_unless_the_mapping_is_persistent(gl, persistent):
+    flags = MAP_WRITE | MAP_PERSISTENT * persistent
+    buffer, system = immutable_buffer(gl, flags), GLContext.current()._gl
+    map_range = system._function("glMapBufferRange", c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint)
+    assert map_range(ARRAY_BUFFER, 0, 48, flags)
+    if persistent:
+        GLBuffer(buffer).write(VALUES)
+        np.testing.assert_array_equal(copied_out(gl, buffer), VALUES)
+    else:
+        with pytest.raises(ValueError, match="is mapped"):
+            GLBuffer(buffer).write(VALUES)
     assert gl.error == "GL_NO_ERROR"
 
 

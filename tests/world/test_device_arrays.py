@@ -1,5 +1,6 @@
 import gc
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from support.programs import output_of
 from treadle import ClosedError, DeviceWarning, Fabric, Sphere, World
 from treadle.apps import scenes
 from treadle.apps.scenes import figure
+from treadle.cuda import Array, Buffer, dlpack
+from treadle.parallel import ReorderPlan, ScanPlan, SortPlan
 from treadle.tasks import TaskError
 
 NAMES = ("positions", "velocities", "normals", "world_positions")
@@ -168,6 +171,60 @@ def test_cupy_takes_it_by_either_protocol():
         for array in (cupy.asarray(view), cupy.from_dlpack(view)):
             assert array.data.ptr == view.buffer.address
             assert np.array_equal(array.get(), crowd.normals)
+
+
+def test_numpy_takes_it_on_the_cpu(device):
+    with World(device) as world:
+        cape = scenes.cape(world)
+        run(world, 1)
+        assert np.array_equal(np.from_dlpack(cape.device_array(), device="cpu"), cape.positions)
+        capsule = cape.device_array().__dlpack__(max_version=(1, 0))
+        assert dlpack.describe(capsule)["data"][1]
+
+
+@pytest.mark.gpu
+def test_nothing_of_ours_writes_to_it():
+    with World("cuda") as world:
+        cape = scenes.cape(world)
+        run(world, 1)
+        view, context = cape.device_array(), world.cuda_context
+        stream, other = view.stream, Buffer(context, 64)
+        for array in (view, view.buffer):
+            for write in (
+                partial(SortPlan(stream, 16, np.float32).sort, array),
+                partial(SortPlan(stream, 16).sort, other, array),
+                partial(SortPlan(stream, 16).argsort, other, array),
+                partial(ScanPlan(stream, 16).scan, array),
+                partial(ReorderPlan(stream, 16, 12).reorder, array, other),
+            ):
+                with pytest.raises(ValueError, match="is read-only"):
+                    write()
+        for write in (
+            partial(view.buffer.fill, 0),
+            partial(view.buffer.upload, np.ones(3)),
+            partial(view.buffer.copy_from, other),
+            partial(Array(context, 4, np.float32).copy_to_buffer, view.buffer),
+        ):
+            with pytest.raises(ValueError, match="is read-only"):
+                write(stream)
+        other.copy_from(view.buffer, stream, nbytes=64)
+        assert np.array_equal(view.numpy(), cape.positions)
+
+
+@pytest.mark.gpu
+def test_pytorch_takes_it_by_either_protocol_and_either_version():
+    torch = pytest.importorskip("torch")
+    with World("cuda") as world:
+        cape = scenes.cape(world)
+        run(world, 1)
+        view = cape.device_array()
+        for tensor in (
+            torch.from_dlpack(view),
+            torch.from_dlpack(view.__dlpack__()),
+            torch.as_tensor(view, device="cuda"),
+        ):
+            assert tensor.data_ptr() == view.buffer.address
+            assert np.array_equal(tensor.cpu(), cape.positions)
 
 
 def dressed(world, count=3):
