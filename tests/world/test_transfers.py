@@ -58,6 +58,6 @@ def test_a_checkpoint_pins_no_memory_in_a_running_game(monkeypatch, scene):
     with World("cuda", on_device_error="raise", checkpoint_interval=0.1) as world:
         scene(world)
         run(world, 2)
-        monkeypatch.setattr("treadle.device.gpu.pinned_room.Buffer", refuse := Mock(side_effect=MemoryError))
+        monkeypatch.setattr("treadle.device.gpu.staging.Buffer", refuse := Mock(side_effect=MemoryError))
         run(world, 10)
     refuse.assert_not_called()
