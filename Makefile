@@ -3,11 +3,15 @@ BIN := .venv/bin
 NATIVE := $(wildcard kernels/*/*.h kernels/*/cpu/* kernels/*/cuda/* kernels/cuda/*)
 FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/*/*.cu)
 
-.PHONY: install demo test bench lint typecheck format clean
+# setup.py links each entry of engine/ into .editable/treadle/, so a new entry needs an install.
+LINKED := $(patsubst .editable/treadle/%,engine/%,$(wildcard .editable/treadle/*))
+UNLINKED := $(filter-out $(LINKED) engine/__pycache__,$(wildcard engine/*))
+
+.PHONY: install demo test bench lint typecheck format generate clean
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml setup.py $(NATIVE)
+.venv/installed: pyproject.toml setup.py $(NATIVE) $(UNLINKED)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
@@ -26,16 +30,17 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(FORMATTED)
 
-# mypy cannot follow an editable install, so it reads a copy laid out as the wheel is.
 typecheck: install
-	rm -rf build/typecheck && mkdir -p build/typecheck
-	cp -R engine build/typecheck/treadle && cp -R tasks kernels build/typecheck/treadle
-	MYPYPATH=build/typecheck $(BIN)/mypy -p treadle
+	$(BIN)/mypy -p treadle
+	$(BIN)/mypy tools
 
 format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(FORMATTED)
 
+generate: install
+	$(BIN)/python tools/generate.py
+
 clean:
-	rm -rf .venv build dist *.egg-info kernels/*.so demo.gif frame.svg
+	rm -rf .venv .editable build dist *.egg-info kernels/*.so demo.gif frame.svg

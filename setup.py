@@ -2,6 +2,8 @@
 
 import os
 import platform
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -39,6 +41,19 @@ class BuildKernels(build_ext):
         super().build_extension(extension)
 
 
+def linked_package() -> str:
+    """A folder that holds the package as the wheel does, made of links into the checkout.
+
+    Given three folders, an editable install uses an import hook, which type checkers cannot follow.
+    """
+    package = Path(".editable", "treadle")
+    shutil.rmtree(package, ignore_errors=True)
+    package.mkdir(parents=True)
+    for target in [*Path("engine").iterdir(), Path("tasks"), Path("kernels")]:
+        (package / target.name).symlink_to("../.." / target)
+    return str(package.parent)
+
+
 host_kernels = Extension(
     "treadle.kernels._host",
     sources=[POOL],
@@ -50,11 +65,11 @@ host_kernels = Extension(
 )
 
 setup(
-    package_dir=FOLDERS,
+    package_dir={"": linked_package()} if "editable_wheel" in sys.argv else FOLDERS,
     packages=[*FOLDERS, *(f"treadle.{name}" for name in find_packages("engine"))],
     package_data={
         "treadle": ["py.typed", "**/assets/*"],
-        "treadle.kernels": ["*/*.h", "*/cuda/*", "cuda/*"],
+        "treadle.kernels": ["**/*.h", "**/*.cuh", "**/*.cu"],
     },
     include_package_data=False,
     ext_modules=[host_kernels],

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,26 @@ def git_url(source):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     call("git", *identity, "commit", "--no-verify", "-m", "Test", cwd=source)
     return f"git+{source.as_uri()}"
+
+
+def files(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.suffix not in (".pyc", ".so"))
+    return {path.relative_to(folder).as_posix() for path in paths}
+
+
+def test_the_wheel_holds_every_file_that_is_read_at_run_time(source):
+    needed = files(source / "engine")
+    needed |= {f"{folder}/{name}" for folder in ("tasks", "kernels") for name in files(source / folder)}
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        held = {name.removeprefix("treadle/") for name in wheel.namelist()}
+    assert "py.typed" in needed
+    assert {name for name in needed - held if not name.endswith(".cpp")} == set()
+
+
+def test_the_sdist_holds_the_tools_and_the_tests(source):
+    needed = {f"{folder}/{name}" for folder in ("tools", "tests") for name in files(source / folder)}
+    with tarfile.open(next(source.glob("dist/*.tar.gz"))) as sdist:
+        assert needed - {name.partition("/")[2] for name in sdist.getnames()} == set()
 
 
 @pytest.mark.parametrize("form", ["*.whl", "*.tar.gz", "git"])

@@ -1,4 +1,4 @@
-"""Pickles of the first release open. The file stands for those that users have, and is never written again."""
+"""Pickles of the first release open. The file stands for users' own, and is never written again."""
 
 import lzma
 import pickle

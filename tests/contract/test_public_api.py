@@ -1,4 +1,4 @@
-"""Today's API offers all that released.txt lists. Lines are added to that file at a release, never removed."""
+"""Today's API offers all that released.txt lists. A release adds to that file, and removes nothing."""
 
 import ast
 from pathlib import Path
