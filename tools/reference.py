@@ -61,7 +61,9 @@ def public_objects() -> dict[str, Any]:
             value = getattr(module, name)
             objects[f"{module.__name__}.{name}"] = value if callable(value) else type(value)
             if value is treadle.World:
-                objects["treadle.World.colliders"] = get_type_hints(value.colliders.fget)["return"]
+                objects["treadle.World.colliders"] = get_type_hints(members(value)["colliders"].fget)[
+                    "return"
+                ]
     return objects
 
 
