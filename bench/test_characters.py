@@ -93,10 +93,10 @@ def test_cloth_contact_by_size(benchmark, order, against, side):
         if against == "itself":
             x, _, z = fabric.vertices.T
             doubled = np.column_stack([x, np.sign(z) * gap / 2, np.abs(z)])
-            world.add_cloth(fabric, positions=doubled, self_collision_distance=gap, **scenes.PLAIN)
+            world.add_cloth(fabric, positions=doubled, self_collision_distance=gap, **scenes.STRIPPED)
         else:
             world.cloth_collision_distance = gap
-            world.add_cloths(fabric, 2, origin=[(0, 0, 0), (0, 0.9 * gap, 0)], **scenes.PLAIN)
+            world.add_cloths(fabric, 2, origin=[(0, 0, 0), (0, 0.9 * gap, 0)], **scenes.STRIPPED)
         record_frames(benchmark, stepper(world), Frames(2, 10))
         assert not np.any(world.cloths[0].failed)
     benchmark.extra_info["ns_a_particle"] = 1e9 * benchmark.stats["median"] / side**2

@@ -27,7 +27,9 @@ from treadle.tasks import Solver
 
 UserState = Mapping[str, Array]
 
-SOLVERS: dict[str, type[Simulation[Any, Any]]] = {kind.name: kind for kind in (ClothSimulation, RigidSimulation)}
+SOLVERS: dict[str, type[Simulation[Any, Any]]] = {
+    kind.name: kind for kind in (ClothSimulation, RigidSimulation)
+}
 
 
 class Snapshot:
@@ -53,7 +55,9 @@ class Snapshot:
         return f"<Snapshot of {cloths:,} cloths and {bodies:,} bodies>"
 
 
-def _snapshot(environment: Environment, max_dt: float, states: Mapping[str, Any], user_states: Mapping[str, UserState]) -> Snapshot:
+def _snapshot(
+    environment: Environment, max_dt: float, states: Mapping[str, Any], user_states: Mapping[str, UserState]
+) -> Snapshot:
     snapshot = Snapshot.__new__(Snapshot)
     snapshot._environment, snapshot._max_dt = environment, max_dt
     snapshot._states, snapshot._user_states = states, user_states
@@ -67,7 +71,9 @@ def take_snapshot(runtime: Runtime, unclaimed: Mapping[str, UserState]) -> Snaps
     require_hook(solvers, "set_state", "be saved")
     states = runtime.capture()
     user_states = {solver.name: _checked(solver.name, solver.get_state()) for solver in solvers}
-    return _snapshot(replace(runtime.environment), runtime.options.max_dt, states, {**unclaimed, **user_states})
+    return _snapshot(
+        replace(runtime.environment), runtime.options.max_dt, states, {**unclaimed, **user_states}
+    )
 
 
 def restore_snapshot(runtime: Runtime, snapshot: Snapshot) -> dict[str, UserState]:
@@ -127,7 +133,9 @@ def _parse(tree: Any) -> Snapshot:
     if "environment" not in tree:
         _upgrade_to_version_4(tree)
     time = as_float("time", tree["environment"].pop("time"), 0, sys.float_info.max)
-    vectors = {name: tuple(array.tolist()) for name, array in ENVIRONMENT.read_saved(tree["environment"]).items()}
+    vectors = {
+        name: tuple(array.tolist()) for name, array in ENVIRONMENT.read_saved(tree["environment"]).items()
+    }
     return _snapshot(
         Environment(time=time, **vectors),
         as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS),
@@ -139,6 +147,9 @@ def _parse(tree: Any) -> Snapshot:
 def _upgrade_to_version_4(tree: Any) -> None:
     """Earlier files have the environment in the cloth's section, and another name for the impulses."""
     settings = tree["cloth"]["world"]["settings"]
-    tree["environment"] = {"time": tree["cloth"]["time"], **{name: settings.pop(name) for name in ("gravity", "wind")}}
+    tree["environment"] = {
+        "time": tree["cloth"]["time"],
+        **{name: settings.pop(name) for name in ("gravity", "wind")},
+    }
     if "pushes" in (motion := tree.get("rigid", {}).get("motion", {})):
         motion["impulses"] = motion.pop("pushes")

@@ -12,9 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice, as_count, read_only
-from treadle.base.errors import ClosedError
 from treadle.base.hints import Records
-from treadle.base.limits import MAX_BODIES, MAX_FRAME_SECONDS, MAX_LENGTH, MAX_WORKERS, MAX_WORLD_CLOTHS, MIN_FRAME_SECONDS
+from treadle.base.limits import (
+    MAX_FRAME_SECONDS,
+    MAX_LENGTH,
+    MAX_WORKERS,
+    MAX_WORLD_CLOTHS,
+    MIN_FRAME_SECONDS,
+)
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import IDENTITY
 from treadle.cloth.fabric import Fabric
@@ -34,7 +39,16 @@ from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.typed import BodyBatchSettings, BodySettings, JointSettings, PlaneSettings
-from treadle.snapshots import SOLVERS, Snapshot, UserState, hand_over, read_snapshot, restore_snapshot, take_snapshot, write_snapshot
+from treadle.snapshots import (
+    SOLVERS,
+    Snapshot,
+    UserState,
+    hand_over,
+    read_snapshot,
+    restore_snapshot,
+    take_snapshot,
+    write_snapshot,
+)
 from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
 from treadle.typed import WorldAttributes
 
@@ -59,7 +73,16 @@ class World(WorldAttributes, SuggestsNames):
     on from a copy of its motion that is taken every `checkpoint_interval` simulated seconds.
     """
 
-    __slots__ = ("__weakref__", "_cloth", "_max_dt", "_pipeline", "_rigid", "_runtime", "_tasks", "_unclaimed")
+    __slots__ = (
+        "__weakref__",
+        "_cloth",
+        "_max_dt",
+        "_pipeline",
+        "_rigid",
+        "_runtime",
+        "_tasks",
+        "_unclaimed",
+    )
 
     def __init__(
         self,
@@ -152,20 +175,30 @@ class World(WorldAttributes, SuggestsNames):
         shape = (as_count("count", count, 1, MAX_WORLD_CLOTHS),)
         return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
 
-    def add_body(self, shape: Shape, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[BodySettings]) -> Body:
+    def add_body(
+        self, shape: Shape, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[BodySettings]
+    ) -> Body:
         """Adds a rigid body. Any attribute that can be set is a keyword here."""
         return calls.add_body(self._rigid, shape, {"position": position, **settings})
 
-    def add_bodies(self, shape: Shape | Sequence[Shape], positions: ArrayLike, **settings: Unpack[BodyBatchSettings]) -> BodyBatch:
+    def add_bodies(
+        self, shape: Shape | Sequence[Shape], positions: ArrayLike, **settings: Unpack[BodyBatchSettings]
+    ) -> BodyBatch:
         """Adds a body at each of `positions`. The shape and each setting is one for all, or one for each."""
         return calls.add_bodies(self._rigid, shape, positions, settings)
 
-    def add_plane(self, normal: ArrayLike = (0.0, 1.0, 0.0), offset: float = 0.0, **settings: Unpack[PlaneSettings]) -> Body:
+    def add_plane(
+        self, normal: ArrayLike = (0.0, 1.0, 0.0), offset: float = 0.0, **settings: Unpack[PlaneSettings]
+    ) -> Body:
         """Adds a static body that is solid where `normal` · x + `offset` < 0."""
         return calls.add_body(self._rigid, Plane(normal, offset), settings)
 
     def add_joint(
-        self, kind: Literal["ball", "hinge", "fixed", "distance"], a: Body, b: Body | None = None, **settings: Unpack[JointSettings]
+        self,
+        kind: Literal["ball", "hinge", "fixed", "distance"],
+        a: Body,
+        b: Body | None = None,
+        **settings: Unpack[JointSettings],
     ) -> Joint:
         """Joins `a` to `b`, or to the world, as they are now."""
         return calls.add_joint(self._rigid, kind, a, b, settings)
@@ -174,12 +207,25 @@ class World(WorldAttributes, SuggestsNames):
         """The body that an event or a query names."""
         return calls.find_body(self._rigid, id)
 
-    def cast_rays(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = MAX_LENGTH, *, mask: int = ALL_BITS) -> Records:
+    def cast_rays(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        max_distance: float = MAX_LENGTH,
+        *,
+        mask: int = ALL_BITS,
+    ) -> Records:
         """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity."""
         return calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
 
     def overlaps(
-        self, shape: Shape, positions: ArrayLike, rotations: ArrayLike = IDENTITY, *, margin: float = 0.0, mask: int = ALL_BITS
+        self,
+        shape: Shape,
+        positions: ArrayLike,
+        rotations: ArrayLike = IDENTITY,
+        *,
+        margin: float = 0.0,
+        mask: int = ALL_BITS,
     ) -> Records:
         """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
         return calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
@@ -216,7 +262,9 @@ class World(WorldAttributes, SuggestsNames):
         If the world was loaded with a state under this solver's name, the solver is given it now.
         """
         self._runtime.check_open()
-        self._pipeline.add_solver(solver, self._runtime.task_names(after), self._runtime.task_names(before), pooled=pooled)
+        self._pipeline.add_solver(
+            solver, self._runtime.task_names(after), self._runtime.task_names(before), pooled=pooled
+        )
         with ExitStack() as undo:
             undo.callback(self._pipeline.remove, solver)
             if solver.name in self._unclaimed:
@@ -303,7 +351,7 @@ class World(WorldAttributes, SuggestsNames):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "auto", **options: Any) -> Self:
-        """A new world from a saved one. `options` are those of `World`; its items are in `cloths`, `bodies` and `joints`."""
+        """A new world from a saved one. `options` are those of `World`."""
         return cls._from_snapshot(read_snapshot(os.fspath(path)), device, options)
 
     @classmethod
@@ -361,4 +409,3 @@ class World(WorldAttributes, SuggestsNames):
         with self._pipeline._between_frames(call), self._runtime.lock:
             self._runtime.check_open()
             yield
-

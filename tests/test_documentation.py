@@ -7,16 +7,14 @@ import runpy
 import shlex
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from support.gl import HEADLESS, require_gl
 from support.programs import output_of
+from treadle import Fabric, Sphere, World
 from treadle.apps.cli import main
-from treadle.cloth.attributes import ATTRIBUTES
-from treadle.cloth.environment import WORLD_SETTINGS
-from treadle.cloth.settings import SETTINGS
-from treadle.rigid.settings import BODY_SETTINGS
+from treadle.cloth.attributes import CLOTH
+from treadle.rigid.attributes import BODY
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -102,16 +100,14 @@ def test_the_sparks_fly_between_the_cloths_gates(capsys):
     assert launched.endswith("cloth.kernel sparks.kernel")
 
 
-def test_the_table_of_settings_is_whole_and_true():
-    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", page, re.MULTILINE))
-    assert {*ATTRIBUTES, *WORLD_SETTINGS} <= set(defaults)
-    for name, setting in {**SETTINGS, **WORLD_SETTINGS}.items():
-        assert np.array_equal(ast.literal_eval(defaults[name].strip(" `")), setting.default), name
-
-
-def test_the_table_of_a_bodys_settings_is_whole_and_true():
-    page = (ROOT / "docs" / "bodies.md").read_text(encoding="utf-8")
-    defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", page, re.MULTILINE))
-    for name, setting in BODY_SETTINGS.items():
-        assert ast.literal_eval(defaults[name].strip(" `")) == setting.default, name
+def test_the_tables_of_settings_are_whole_and_true():
+    page, _ = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8").split("## Joints")
+    with World("cpu") as world:
+        items = world.add_cloth(Fabric.grid(2, 2)), world.add_body(Sphere(1))
+        for item, text, declared in zip(items, page.split("## Bodies"), (CLOTH, BODY), strict=True):
+            defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", text, re.MULTILINE))
+            assert set(defaults) == set(declared)
+            for name in declared.settings:
+                assert getattr(item, name) == pytest.approx(ast.literal_eval(defaults[name].strip(" `"))), (
+                    name
+                )

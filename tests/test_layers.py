@@ -21,6 +21,7 @@ PYTHON_LAYERS = [
     "geometry",
     "core",
     "cloth rigid",
+    "typed",
     "world stepping snapshots",
     "apps",
     "__init__ __main__ errors",

@@ -17,9 +17,8 @@ import treadle.kernels, treadle.tasks
 from treadle.apps.cli import main
 assert all(module.__file__.startswith(sys.argv[1]) for module in (treadle, treadle.kernels, treadle.tasks))
 if importlib.util.find_spec("cuda"):
-    from treadle.cloth.launching.cuda import SOURCES
-    from treadle.device.gpu.solver_kernels import OPTIONS
-    assert treadle.cuda.compile_cubin(SOURCES[0], "sm_90", OPTIONS)
+    from treadle.device.gpu.program import OPTIONS
+    assert treadle.cuda.compile_cubin(treadle.kernels.SOURCE_ROOT / "cloth/cuda/basic.cu", "sm_90", OPTIONS)
     assert (treadle.kernels.SOURCE_ROOT / "rigid" / "solve.h").exists()
 assert main(["graph", "crates", "--frames", "2", "--out", "report.html"]) == 0
 sys.exit(main(["run", "cape", "--frames", "2", "--out", "cape.npz"]))

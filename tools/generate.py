@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 # Modules of this folder. Each has `outputs()`, which maps absolute paths to their text.
-GENERATORS = ["layouts"]
+GENERATORS = ["settings", "layouts", "reference"]
 
 
 def stale_files() -> Iterator[tuple[Path, str]]:

@@ -17,6 +17,7 @@ from clang.cindex import (
     TypeKind,
     conf,
 )
+
 from formatting import ROOT, formatted
 
 KERNELS = ROOT / "kernels"

@@ -12,7 +12,7 @@ def held_bytes(world):
     if context := world.cuda_context:
         in_use = cu.CUmemPool_attribute.CU_MEMPOOL_ATTR_USED_MEM_CURRENT
         return int(context._call(cu.cuMemPoolGetAttribute, context._heap._pool, in_use))
-    pool = world._keeper.device.pool
+    pool = world._runtime.device.pool
     return sum(
         each.bytes.nbytes for each in gc.get_objects() if type(each) is HostMemory and each._pool is pool
     )

@@ -9,6 +9,7 @@ class DeviceError(TreadleError):
     """A device is missing, or it refused or failed some work."""
 
     _moves_the_world = True  # false where the fault is the program's, and the CPU would be no help
+    _is_fault = False  # whether the device is lost to this process
 
 
 class DeviceWarning(RuntimeWarning):

@@ -15,7 +15,7 @@ class ForeignArray(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
-# Unlike NumPy's ArrayLike, it takes no strings. A recursive alias would, since a string is a sequence of them.
+# Unlike NumPy's ArrayLike, it takes no strings. A recursive alias would: a string is a sequence of them.
 Leaf: TypeAlias = float | HostArray | ForeignArray
 Rows: TypeAlias = Leaf | Sequence[Leaf | Sequence[Leaf]]
 Numbers: TypeAlias = Leaf | Sequence[Leaf | Sequence[Rows]]

@@ -11,7 +11,7 @@ MOST_RETRIES = 100  # a mistake of ours would fail every time
 def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:
     """Calls `edit`. If that is interrupted, calls it again, and then raises the interrupt.
 
-    So `edit` must leave the same state however often it is begun, and may refuse only before its first change.
+    So `edit` must leave the same state however often it is begun. It may refuse only before any change.
     """
     try:
         edit()

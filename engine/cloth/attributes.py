@@ -8,6 +8,7 @@ import numpy as np
 
 from treadle.base.checks import read_only
 from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN
+from treadle.cloth.layout import NO_STRETCH_LIMIT
 from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
 from treadle.core.environment import ENVIRONMENT
 
@@ -27,12 +28,17 @@ class Effect(Enum):
 FULL, ALIKE, ROUTINE = (Effect.NEEDS_FULL_PATH,), (Effect.ALIKE_IN_A_BUNDLE,), (Effect.ROUTINE,)
 DISPLACES, FILTERS, REPLANS = (Effect.DISPLACES,), (Effect.FILTERS_CONTACTS,), (Effect.REPLANS,)
 ONES, ZEROS = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
-NO_STRETCH_LIMIT = 1000.0
 
 
 def _list(name: str, item: tuple[int, ...], doc: str, rows: str = "k", **options: Any) -> Attribute:
-    options = {"unit": "m", "effects": ROUTINE, "extent": f"`({rows}, {', '.join(map(str, item))})`"} | options
-    return Attribute(name, read_only(np.zeros((0, *item), np.float32)), doc, takes="Numbers | None", **options)
+    options = {
+        "unit": "m",
+        "effects": ROUTINE,
+        "extent": f"`({rows}, {', '.join(map(str, item))})`",
+    } | options
+    return Attribute(
+        name, read_only(np.zeros((0, *item), np.float32)), doc, takes="Numbers | None", **options
+    )
 
 
 def _result(name: str, doc: str, **options: Any) -> Attribute:
@@ -47,7 +53,7 @@ COLLIDER_LISTS = [
     Attribute("convexes", (), "Each is solid where all its planes are.", unit="m", extent="lists of planes",
               gives="tuple[Floats, ...]", takes="Numbers | None", effects=ROUTINE),
     _list("triangles", (3, 3), "One-sided: their corners run anticlockwise as seen from outside."),
-    Attribute("fields", (), "Solid meshes.", extent="a list of `DistanceField`", one_for_all=True,
+    Attribute("fields", (), "Solid meshes.", extent="a list of `DistanceField`",
               gives="tuple[DistanceField, ...]", takes="Sequence[DistanceField] | None", effects=ROUTINE),
     _list("field_poses", (7,), "Each field's translation and rotation. At first they are unmoved."),
 ]
@@ -63,8 +69,7 @@ CLOTH = Attributes("a cloth", "cloths", {
                 low=1e-9, high=1e9, field="particle_mass"),
         Attribute("mass", "", "`areal_density` times the fabric's area.", unit="kg", gives="float"),
         Attribute("masses", "by area", "Each particle's. Welded vertices are one particle. Give only one of "
-                  "`areal_density`, `mass` and `masses`.", unit="kg", extent="`(n,)`", gives="Doubles",
-                  one_for_all=True),
+                  "`areal_density`, `mass` and `masses`.", unit="kg", extent="`(n,)`", gives="Doubles"),
         Setting("gravity_scale", 1.0, "The share of the world's gravity that it feels.", low=-1e3, high=1e3,
                 effects=FULL),
         _list("accelerations", (3,), "Added to each particle's gravity.", "n", unit="m/s²"),
@@ -77,12 +82,13 @@ CLOTH = Attributes("a cloth", "cloths", {
                   extent="`(n, 3)` or `(3,)`"),
     ],
     "Material": [
-        Setting("stretch_stiffness", 1.0, "Along the sides of faces. 0 is off and 1 is rigid.", field="shares"),
+        Setting("stretch_stiffness", 1.0, "Along the sides of faces. 0 is off and 1 is rigid.",
+                field="shares"),
         Setting("shear_stiffness", 0.5, "Across quads.", field="shares"),
-        Setting("bend_stiffness", 0.1, "Between particles two apart. It resists sharp folds, and is weak near "
-                "flat.", field="shares"),
-        Setting("angle_stiffness", 0.0, "Towards the fabric's own angles between triangles. It keeps creases.",
-                field="angle_share", effects=FULL),
+        Setting("bend_stiffness", 0.1, "Between particles two apart. It resists sharp folds, and is weak "
+                "near flat.", field="shares"),
+        Setting("angle_stiffness", 0.0, "Towards the fabric's own angles between triangles. It keeps "
+                "creases.", field="angle_share", effects=FULL),
         Setting("stretch_limit", NO_STRETCH_LIMIT, "Past this share of its rest length, a side is rigid.",
                 low=1, high=NO_STRETCH_LIMIT, effects=FULL),
         Setting("compression_limit", 0.0, "Below this share of its rest length, a side is rigid.",
@@ -102,25 +108,27 @@ CLOTH = Attributes("a cloth", "cloths", {
                 effects=FULL + ROUTINE + DISPLACES),
         Setting("linear_inertia", ONES, "The share of the frame's acceleration that is felt."),
         Setting("angular_inertia", ONES, "The share of the frame's angular acceleration that is felt."),
-        Setting("centrifugal_inertia", ONES, "The share of the centrifugal and Coriolis forces that is felt."),
+        Setting("centrifugal_inertia", ONES, "The share of the centrifugal and Coriolis forces that is "
+                "felt."),
         Setting("linear_drag", ZEROS, "An acceleration against the frame's velocity, in proportion to it.",
                 unit="1/s", high=1e3),
         Setting("angular_drag", ZEROS, "An acceleration against the frame's turning, in proportion to it.",
                 unit="1/s", high=1e3),
     ],
     "Following a character": [
-        Attribute("pinned", "the fabric's", "Which vertices are pinned. New pins stay where they are. Setting "
-                  "it cooks new tethers, and clears `pin_targets`.", extent="as for a `Fabric`", gives="Mask",
-                  takes="Pins", one_for_all=True, effects=DISPLACES),
+        Attribute("pinned", "the fabric's", "Which vertices are pinned. New pins stay where they are. "
+                  "Setting it cooks new tethers, and clears `pin_targets`.", extent="as for a `Fabric`",
+                  gives="Mask", takes="Pins", effects=DISPLACES),
         _list("pin_targets", (3,), "Where the pinned vertices are after the next step, exactly. It overrides "
               "the skin.", extent="`(pins, 3)` or `(n, 3)`", effects=ROUTINE + DISPLACES),
         Attribute("skin", None, "What binds the cloth to `bones`.", extent="a `Skin`", gives="Skin | None",
-                  takes="Skin | None", one_for_all=True, effects=DISPLACES),
-        _list("bones", (4, 4), "From the rest pose to the posed one, acting on column vectors. With none, the "
-              "pose is at rest.", "b", unit=""),
-        _list("motion_constraints", (4,), "A sphere for each particle to stay in. A radius of 0 holds it.", "n",
-              effects=ROUTINE + DISPLACES),
-        _list("separation_constraints", (4,), "A sphere for each particle to stay out of. Always rigid.", "n"),
+                  takes="Skin | None", effects=DISPLACES),
+        _list("bones", (4, 4), "From the rest pose to the posed one, acting on column vectors. With none, "
+              "the pose is at rest.", "b", unit=""),
+        _list("motion_constraints", (4,), "A sphere for each particle to stay in. A radius of 0 holds it.",
+              "n", effects=ROUTINE + DISPLACES),
+        _list("separation_constraints", (4,), "A sphere for each particle to stay out of. Always rigid.",
+              "n"),
         Setting("motion_scale", 1.0, "Multiplies the radii of motion constraints, and the skin's travel.",
                 high=1e3),
         Setting("motion_bias", 0.0, "Added to those radii, after `motion_scale`.", unit="m", low=-MAX_LENGTH,
@@ -129,8 +137,8 @@ CLOTH = Attributes("a cloth", "cloths", {
     ],
     "Colliders": [
         *COLLIDER_LISTS,
-        Setting("friction", 0.5, "Coulomb's coefficient against colliders. Cloth sticks below the slip angle.",
-                high=1e3, effects=ALIKE),
+        Setting("friction", 0.5, "Coulomb's coefficient against colliders. Cloth sticks below the slip "
+                "angle.", high=1e3, effects=ALIKE),
         Setting("thickness", 0.005, "The gap that particles keep from colliders.", unit="m", high=MAX_LENGTH,
                 effects=ALIKE),
         Setting("swept", True, "Tests fast particles and colliders along their paths.", effects=ALIKE),
@@ -145,7 +153,8 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("gusts", 0.0, "How much the wind varies, as a share of its speed.", high=2),
         Setting("gust_period", 2.0, "Between the main gusts, which travel with the wind.", unit="s", low=1e-3,
                 high=1e6),
-        Setting("drag", 1.0, "The drag coefficient.", high=100, effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
+        Setting("drag", 1.0, "The drag coefficient.", high=100,
+                effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
         Setting("lift", 0.0, "The lift coefficient.", high=100, effects=FULL),
         Setting("air_density", 1.2, "It scales drag and lift.", unit="kg/m³", high=1e5),
     ],
@@ -154,12 +163,12 @@ CLOTH = Attributes("a cloth", "cloths", {
                 high=MAX_LENGTH, extent="up to 4 mean edges", effects=FULL),
         Setting("self_collision_stiffness", 1.0, "Of that gap.", field="self_collision_share"),
         Attribute("self_collision_subset", "all", "The vertices that collide with any cloth.",
-                  extent="indices or a mask", gives="Mask", takes="Numbers | None", one_for_all=True,
+                  extent="indices or a mask", gives="Mask", takes="Numbers | None",
                   effects=ROUTINE + FILTERS),
         Setting("collision_group", 1, "Two things collide if each one's group has a bit of the other's mask.",
                 unit="32 bits", high=ALL_BITS, effects=FILTERS),
-        Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits", high=ALL_BITS,
-                effects=FILTERS),
+        Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits",
+                high=ALL_BITS, effects=FILTERS),
     ],
     "Sleep": [
         Setting("sleep_speed", 0.0, "It sleeps once all of it is slower. 0 is never.", unit="m/s", high=1e6),
@@ -168,7 +177,8 @@ CLOTH = Attributes("a cloth", "cloths", {
     ],
     "Results": [
         _result("normals", "Of unit length, in the cloth's frame.", extent="`(n, 3)`"),
-        _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m", extent="`(2, 3)`"),
+        _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m", extent="`(2, "
+                "3)`"),
         _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),
         _result("world_bounds", "A box in the world around `bounds`.", unit="m", extent="`(2, 3)`"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),
@@ -184,8 +194,8 @@ SHARED = Attributes("a world", "worlds", {
                 unit="m", high=MAX_LENGTH, effects=REPLANS),
         Setting("cloth_collision_stiffness", 1.0, "The share of an overlap between cloths that one iteration "
                 "removes.", effects=REPLANS),
-        Setting("cloth_collision_iterations", 8, "How often in a frame cloths are separated.", low=1, high=1000,
-                effects=REPLANS),
+        Setting("cloth_collision_iterations", 8, "How often in a frame cloths are separated.", low=1,
+                high=1000, effects=REPLANS),
     ],
 })
 # fmt: on

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.hints import Floats
 from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.fabric import Fabric
-from treadle.base.hints import Floats
 from treadle.cloth.state import GroupState
 
 

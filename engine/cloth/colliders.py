@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.cloth.constants import COLLIDER_KINDS
@@ -13,8 +12,8 @@ from treadle.cloth.layout import ROWS_PER_FIELD
 from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.state import Objects, TrackState
 from treadle.cloth.storage import Volume, map_distinct, objects, volume_of
-from treadle.core.assets import Assets
 from treadle.cloth.tracks import make_track
+from treadle.core.assets import Assets
 from treadle.core.attribute import Shape, unit_quaternions
 from treadle.geometry.fields import DistanceField
 

@@ -1,7 +1,7 @@
 """Sizes and lists of names that follow from the cloth kernels' structs."""
 
 from treadle.base.structs import VEC3, VEC4, packer
-from treadle.cloth.layout import CLOTH_OUTPUT, CLOTH_RECORD, COLLIDERS, FRAME_INPUT, TRACK
+from treadle.cloth.layout import CLOTH_RECORD, COLLIDERS, FRAME_INPUT, TRACK
 
 VEC3_BYTES = VEC3.itemsize
 ROW_BYTES = VEC4.itemsize
@@ -10,5 +10,4 @@ FRAME_NUMBERS = 2**31  # a frame's number wraps here, to fit an int
 
 COLLIDER_KINDS = COLLIDERS.names or ()
 GUIDE_TRACKS = tuple(name for name in CLOTH_RECORD.names or () if CLOTH_RECORD[name] == TRACK)
-OUTPUT_ARRAYS = CLOTH_OUTPUT.names or ()
 PACKED_FRAME_INPUT = packer(FRAME_INPUT)

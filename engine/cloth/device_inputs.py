@@ -5,8 +5,9 @@ from itertools import count
 import numpy as np
 
 from treadle.base.hints import Array
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.edits import Edits
-from treadle.cloth.layout import DEVICE_INPUT_REQUEST, ROW_BYTES, Command, DeviceInput
+from treadle.cloth.layout import DEVICE_INPUT_REQUEST, Command, DeviceInput
 from treadle.cloth.rows import ITEMS
 from treadle.cloth.tracks import Track
 from treadle.core.attribute import Shape
@@ -51,8 +52,21 @@ class DeviceInputs:
         if array.dtype != "float32" or array.shape not in (items, shape + items):
             return False
         stride = rows * (array.nbytes > rows * ROW_BYTES)
-        addresses = array.address, track.address_of(cloths.start), self._verdict.address, self._refusal_address
-        request = *addresses, next(self._tickets), len(counts), rows, stride, track.capacity, DeviceInput[name.upper()]
+        addresses = (
+            array.address,
+            track.address_of(cloths.start),
+            self._verdict.address,
+            self._refusal_address,
+        )
+        request = (
+            *addresses,
+            next(self._tickets),
+            len(counts),
+            rows,
+            stride,
+            track.capacity,
+            DeviceInput[name.upper()],
+        )
         (self._program or self._record()).replay(np.array(request, DEVICE_INPUT_REQUEST).tobytes())
         self._queue.hold_back_default_stream()  # the owner may change the array as soon as it likes
         track.note_device_input(self._read_back)
@@ -62,7 +76,6 @@ class DeviceInputs:
         return True
 
     def _record(self) -> Program:
-        program: Program
         with self._kernels.record(self._queue) as program:
             for kernel in ("check_input", "take_input"):
                 program.launch(kernel, Team(self._kernels.processors, BLOCK), DEVICE_INPUT_REQUEST)

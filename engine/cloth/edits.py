@@ -13,10 +13,11 @@ from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, Effect
 from treadle.cloth.colliders import Colliders, Edit
+from treadle.cloth.constants import GUIDE_TRACKS
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import GUIDE_TRACKS, ROWS_PER_BONE, Command
+from treadle.cloth.layout import ROWS_PER_BONE, Command
 from treadle.cloth.placements import Placements
 from treadle.cloth.rows import BY_VERTEX, checked_items, from_rows, to_rows
 from treadle.cloth.settings import check_substeps

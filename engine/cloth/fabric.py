@@ -14,7 +14,9 @@ from treadle.cloth.cooking.cook import Cooked, CookReport, cook
 from treadle.cloth.cooking.native import Points
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
+from treadle.cloth.saving.fabrics import fabric_tree, read_fabric_parts
 from treadle.device.inputs import as_floats
+from treadle.files.archive import read_archive, write_archive
 from treadle.files.mesh_data import MeshData
 from treadle.files.outputs import check_output
 from treadle.geometry.meshes import (
@@ -114,9 +116,6 @@ class Fabric:
         A .fabric file from `save` is cooked already, and takes none of the options.
         """
         if is_cooked_file(path):
-            from treadle.cloth.saving.fabrics import read_fabric
-            from treadle.files.archive import read_archive
-
             if (
                 pinned is not None
                 or stiffness is not None
@@ -125,7 +124,7 @@ class Fabric:
                 raise ValueError(
                     f"{os.fspath(path)} is cooked already: it has its own pins, and takes no options"
                 )
-            return cast(Self, read_archive(path, "fabric", read_fabric))
+            return cls._of(*read_archive(path, "fabric", read_fabric_parts))
 
         def cook_data(vertices: Points, data: MeshData) -> "Fabric":
             return cls._cook(
@@ -182,9 +181,6 @@ class Fabric:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it as it is cooked, to a file that ends in .fabric. `load` then has nothing to cook."""
-        from treadle.cloth.saving.fabrics import fabric_tree
-        from treadle.files.archive import write_archive
-
         check_output("path", Path(path), [COOKED_SUFFIX])
         write_archive(path, "fabric", fabric_tree(self))
 

@@ -12,21 +12,21 @@ from numpy.typing import NDArray
 from treadle.base.hints import Mask, Records
 from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.catching_up import catch_up
-from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, OUTPUT_ARRAYS, ROW_BYTES
+from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
-from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES, Command
+from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
 from treadle.cloth.settings import SETTINGS, needs_full_path, write_settings
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import record_part
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
+from treadle.geometry.layout import BRANCHES
 
-TREE_BRANCHES = 8
 TILED_SPARE_ROWS = 3  # a second copy of each particle, and its prediction
 LEAST_CAPSULES_TO_BOUND = 4
 FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
@@ -35,7 +35,12 @@ ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
 
 class Group:
     def __init__(
-        self, assets: Assets, fabric: Fabric, edits: Edits, outputs: Outputs, tile_room: tuple[int, int] | None
+        self,
+        assets: Assets,
+        fabric: Fabric,
+        edits: Edits,
+        outputs: Outputs,
+        tile_room: tuple[int, int] | None,
     ) -> None:
         self.fabric, self.edits, self.outputs = fabric, edits, outputs
         self.count = count = len(edits.commands)
@@ -54,7 +59,9 @@ class Group:
         self.demands["fabric"] = id(fabric)
         self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
-            for name, addresses in zip(outputs.layout.types, outputs.addresses(side, np.arange(count)), strict=True):
+            for name, addresses in zip(
+                outputs.layout.types, outputs.addresses(side, np.arange(count)), strict=True
+            ):
                 self.records["outputs"][name][:, side] = addresses
         self._attach("fabric", record_part(assets, "fabric", fabric._cooked.parts, fabric))
         if tile_room is not None:
@@ -85,11 +92,16 @@ class Group:
             motion = motion.copy()
             catch_up(self.outputs.layout.arrays(motion), state, self.fabric)
         placements = self.edits.placements.since(frames)
-        return replace(state, commands=_followed_by(missed, state.commands), placements=placements, motion=motion)
+        return replace(
+            state, commands=_followed_by(missed, state.commands), placements=placements, motion=motion
+        )
 
     def _commands_since(self, frames: int, was_asleep: Mask | bool, woken_at: int) -> NDArray[np.int32]:
         """Those that cloths from a checkpoint have missed."""
-        commands, after = self.records["commands"], (self.records["command_frame"] - np.int64(frames)) % FRAME_NUMBERS
+        commands, after = (
+            self.records["commands"],
+            (self.records["command_frame"] - np.int64(frames)) % FRAME_NUMBERS,
+        )
         told = (commands != 0) & (after < FRAME_NUMBERS // 2)
         latest = np.where(told, commands, Command.SLEEP * was_asleep)
         still_asleep = np.where(told, frames + after >= woken_at, frames > woken_at)
@@ -118,8 +130,11 @@ class Group:
         if "faces" not in self._held:
             self._attach(
                 "faces",
-                record_part(self._assets, 
-                    "faces", lambda: face_parts(cooked.triangles, cooked.vertex_of_particle), cooked
+                record_part(
+                    self._assets,
+                    "faces",
+                    lambda: face_parts(cooked.triangles, cooked.vertex_of_particle),
+                    cooked,
                 ),
             )
         asset: Asset = self._held["faces"]
@@ -190,7 +205,7 @@ class Group:
         }
         triangles = active["triangles"]["rows"] // 3
         # Each level has an eighth as many boxes as the last, rounded up, and no tree has eight levels.
-        boxes = np.where(triangles > 0, triangles // (TREE_BRANCHES - 1) + TREE_BRANCHES, 0)
+        boxes = np.where(triangles > 0, triangles // (BRANCHES - 1) + BRANCHES, 0)
         capsules = active["capsules"]["rows"] // 2
         bounded = capsules * (capsules >= LEAST_CAPSULES_TO_BOUND)
         sizes = 2 * ROW_BYTES * np.stack([*grown.values(), boxes, bounded]).astype(np.int64)
@@ -227,9 +242,7 @@ class Group:
         values, tracks, cooked = self.edits.values, self.edits.tracks, self.fabric._cooked
         demands = self.demands.copy()
         demands["frequency"] = values["frequency"] * values["iterations"]
-        demands["full"] = (
-            needs_full_path(values) | self.edits.displaced | (cooked.link_stiffness is not None)
-        )
+        demands["full"] = needs_full_path(values) | self.edits.displaced | (cooked.link_stiffness is not None)
         demands["full"] |= self.records["capsule_bounds"] != 0
         for name in FULL_TRACKS:
             demands["full"] |= tracks[name].counts > 0
@@ -244,7 +257,9 @@ class Group:
         if "hinges" not in self._held and values["angle_stiffness"].any():
             self._attach(
                 "hinges",
-                record_part(self._assets, "hinges", lambda: hinge_parts(cooked.points, cooked.triangles), cooked),
+                record_part(
+                    self._assets, "hinges", lambda: hinge_parts(cooked.points, cooked.triangles), cooked
+                ),
             )
         changed, self.demands = demands.tobytes() != self.demands.tobytes(), demands
         return changed

@@ -146,7 +146,9 @@ class ClothBatch(ClothHandle, ClothBatchAttributes, Batch[ClothSimulation, Cloth
         return f"<ClothBatch of {len(self):,} cloths of {self.fabric.report.particles:,} particles>"
 
 
-def add_cloths(kind: type[Added], solver: ClothSolver, fabric: Fabric, shape: Shape, settings: Mapping[str, object]) -> Added:
+def add_cloths(
+    kind: type[Added], solver: ClothSolver, fabric: Fabric, shape: Shape, settings: Mapping[str, object]
+) -> Added:
     solver.runtime.check_open()
     if not isinstance(fabric, Fabric):
         raise TypeError(f"fabric must be a Fabric, not {type(fabric).__name__}")
@@ -156,7 +158,7 @@ def add_cloths(kind: type[Added], solver: ClothSolver, fabric: Fabric, shape: Sh
 
 
 def list_cloths(solver: ClothSolver) -> list[Cloth | ClothBatch]:
-    identities = solver.peek(lambda simulation: list(simulation.groups), [])
+    identities: list[ClothIdentity] = solver.peek(lambda simulation: list(simulation.groups), [])
     return [(ClothBatch if each.shape else Cloth)._of(solver, each) for each in identities]
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from treadle.base.hints import Array, Records
+from treadle.cloth.constants import VEC3_BYTES
 from treadle.cloth.group import Group
-from treadle.cloth.layout import CLOTH_STATUS, VEC3_BYTES, VIEW_REQUEST, View
+from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
 from treadle.cloth.storage import output_layout
 from treadle.core.attribute import Shape
 from treadle.core.outputs import OutputLayout, Outputs
@@ -20,7 +21,9 @@ VIEW_BLOCK = 256  # kViewBlock
 
 
 class Results:
-    def __init__(self, device: Device, kernels: Kernels, create_outputs: Callable[[OutputLayout], Outputs]) -> None:
+    def __init__(
+        self, device: Device, kernels: Kernels, create_outputs: Callable[[OutputLayout], Outputs]
+    ) -> None:
         self._device, self._create_outputs = device, create_outputs
         self._view_program = lru_cache(VIEWS_RECORDED)(partial(_record_view, kernels))
 
@@ -59,12 +62,18 @@ class Results:
         """A call that has a kernel write the view at an address."""
         outputs, key = group.outputs, (view, cloths.start, cloths.stop, frames % 2)
         if not group.started:  # the device has no frame yet, so one is made up
-            outputs = self._create_outputs(output_layout(cloths.stop - cloths.start, len(group.fabric.vertices)))
+            outputs = self._create_outputs(
+                output_layout(cloths.stop - cloths.start, len(group.fabric.vertices))
+            )
             for name in ("positions", "status"):
                 outputs.write(name, 0, self.read(group, name, frames, cloths))
             request = _view_request(group, view, cloths, outputs.addresses(0))
-        elif (request := group.view_requests.get(key)) is None:
-            request = group.view_requests[key] = _view_request(group, view, cloths, outputs.addresses(frames, cloths.start))
+        elif key in group.view_requests:
+            request = group.view_requests[key]
+        else:
+            request = group.view_requests[key] = _view_request(
+                group, view, cloths, outputs.addresses(frames, cloths.start)
+            )
 
         def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
             request["result"] = address
@@ -74,7 +83,6 @@ class Results:
 
 
 def _record_view(kernels: Kernels, rows: int) -> Program:
-    program: Program
     with kernels.record() as program:
         program.launch("view_cloths", Team.covering(rows, VIEW_BLOCK), VIEW_REQUEST)
     return program
@@ -86,7 +94,9 @@ def _view_rows(group: Group, view: View, cloths: slice) -> int:
 
 def _view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
     faces = group.faces().record if view is View.NORMALS else 0
-    return np.array((first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view), VIEW_REQUEST)
+    return np.array(
+        (first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view), VIEW_REQUEST
+    )
 
 
 def _with_placements(group: Group, name: str, frames: int, cloths: slice) -> Array:

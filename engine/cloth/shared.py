@@ -10,7 +10,8 @@ from treadle.base.hints import Floats
 from treadle.base.interrupts import run_whole
 from treadle.cloth.attributes import SHARED, WORLD_COLLIDERS
 from treadle.cloth.colliders import Colliders, Edit
-from treadle.cloth.layout import COLLIDER_KINDS, WORLD_RECORD
+from treadle.cloth.constants import COLLIDER_KINDS
+from treadle.cloth.layout import WORLD_RECORD
 from treadle.cloth.state import SharedState
 from treadle.cloth.storage import Volume, volume_of
 from treadle.core.assets import Assets
@@ -57,7 +58,9 @@ class Shared:
             return self._colliders.prepare(name, value, ONLY, ())
         if name in self.values:
             array = SHARED.checked(name, value)
-            return Edit(name, array != self.values[name], partial(np.copyto, self.values[name], array, "unsafe"))
+            return Edit(
+                name, array != self.values[name], partial(np.copyto, self.values[name], array, "unsafe")
+            )
         if value is not None and not isinstance(value, WindField):
             raise TypeError(f"wind_field must be a WindField or None, not {type(value).__name__}")
         volume = None if value is None else volume_of(self._assets, value)

@@ -8,12 +8,12 @@ import numpy as np
 from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
+from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.device_inputs import DeviceInputs
 from treadle.cloth.edits import Edits
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.jobs import DEMANDS, Cloths, Colliding, nearby_bytes
-from treadle.cloth.layout import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps
@@ -61,7 +61,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def add(self, identity: ClothIdentity, values: Mapping[str, object]) -> None:
         totals = self._totals_with(identity, 1)
-        for what, total, limit in zip(("cloths", "particles"), totals, (MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES), strict=True):
+        for what, total, limit in zip(
+            ("cloths", "particles"), totals, (MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES), strict=True
+        ):
             if total > limit:
                 raise ValueError(f"a world may have at most {limit:,} {what}; this would make {total:,}")
         group = self._create_group(identity, values)
@@ -69,7 +71,12 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._shared.restart()
 
         def commit() -> None:
-            self.groups[identity], self._changed[group], self._totals, self._is_stale = group, None, totals, True
+            self.groups[identity], self._changed[group], self._totals, self._is_stale = (
+                group,
+                None,
+                totals,
+                True,
+            )
 
         run_whole(commit)
 
@@ -220,7 +227,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
         chosen = demands[demands["meets_cloths"] & (distance > 0)]
         colliding = Colliding(chosen, distance, stiffness, iterations) if len(chosen) > 1 else None
         with self._kernels.record(self._queue) as program:
-            self._backend.record(program, self._kernels, self._arenas, Cloths.costliest_first(demands), colliding)
+            self._backend.record(
+                program, self._kernels, self._arenas, Cloths.costliest_first(demands), colliding
+            )
         self._arenas.trim()
         self._checkpoints.expect(sum(group.outputs.layout.nbytes for group in self.groups.values()))
         self._starting = [group for group in self.groups.values() if not group.started]
@@ -276,11 +285,13 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _report_failures(self) -> None:
         self._alarm[0] = 0
-        self._warn_of_failures([
-            f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
-            for place, identity in enumerate(self.groups)
-            for index in np.flatnonzero(self.get(identity, "failed", slice(0, identity.count)))
-        ])
+        self._warn_of_failures(
+            [
+                f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
+                for place, identity in enumerate(self.groups)
+                for index in np.flatnonzero(self.get(identity, "failed", slice(0, identity.count)))
+            ]
+        )
 
     def capture(self) -> ClothState:
         dropped = self.running

@@ -35,7 +35,6 @@ class Attribute:
     extent: str = ""  # its shape or range, in words
     gives: str = "Floats"  # an annotation
     takes: str = "Numbers"  # likewise; empty if it cannot be set
-    one_for_all: bool = False  # whether a batch takes only one value
     effects: tuple[Enum, ...] = ()  # what a change does, in its solver's terms
 
 

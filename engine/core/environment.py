@@ -12,8 +12,24 @@ ENVIRONMENT = Attributes(
     "worlds",
     {
         "The world": [
-            Setting("gravity", (0.0, -9.81, 0.0), "The acceleration of free fall.", unit="m/s²", low=-MAX_ACCELERATION, high=MAX_ACCELERATION, takes_scalar=False),
-            Setting("wind", (0.0, 0.0, 0.0), "The air's velocity everywhere.", unit="m/s", low=-MAX_SPEED, high=MAX_SPEED, takes_scalar=False),
+            Setting(
+                "gravity",
+                (0.0, -9.81, 0.0),
+                "The acceleration of free fall.",
+                unit="m/s²",
+                low=-MAX_ACCELERATION,
+                high=MAX_ACCELERATION,
+                takes_scalar=False,
+            ),
+            Setting(
+                "wind",
+                (0.0, 0.0, 0.0),
+                "The air's velocity everywhere.",
+                unit="m/s",
+                low=-MAX_SPEED,
+                high=MAX_SPEED,
+                takes_scalar=False,
+            ),
         ]
     },
 )

@@ -66,13 +66,17 @@ class Handle(SuggestsNames, Generic[Current, Known]):
         def remove(simulation: Current) -> None:
             if self._shape != self._identity.shape:
                 simulation.group(self._identity)
-                raise ValueError(f"a {simulation.item} cannot leave its batch: remove the batch, or add them one by one")
+                raise ValueError(
+                    f"a {simulation.item} cannot leave its batch: remove the batch, or add them one by one"
+                )
             simulation.remove(self._identity)
 
         self._solver.use(remove)
 
     def __copy__(self) -> NoReturn:
-        raise TypeError(f"a {type(self).__name__} cannot be copied: add another, or copy its world")
+        raise TypeError(
+            f"a {type(self).__name__.lower().removesuffix('batch')} cannot be copied: add another, or copy its world"
+        )
 
     def _key(self) -> tuple[object, ...]:
         return self._solver, self._identity, self._rows.start, self._shape

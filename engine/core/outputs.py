@@ -88,12 +88,17 @@ class Outputs:
         if kind.base != np.float32:
             return self.download(name, frames, rows)
         if key not in self._parts:
-            first, shape = self.memory.address + self.offset(name, 0, rows.start), (rows.stop - rows.start, *kind.shape)
+            first, shape = (
+                self.memory.address + self.offset(name, 0, rows.start),
+                (rows.stop - rows.start, *kind.shape),
+            )
             self._parts[key] = (first, shape), (first + self.layout.nbytes, shape)
         early = self._ahead.take(self._parts[key], frames % 2)
         return self.download(name, frames, rows) if early is None else early()
 
-    def read(self, name: str, frames: int, rows: slice, length: int, fetch: Callable[[str, int, slice], Array]) -> Array:
+    def read(
+        self, name: str, frames: int, rows: slice, length: int, fetch: Callable[[str, int, slice], Array]
+    ) -> Array:
         """What `fetch` gives, kept for the frame. `name` may be of something derived, with `length` rows."""
         if frames != self._frames:
             self._move_on_to(frames)
@@ -104,7 +109,9 @@ class Outputs:
             self._read[key] = read_only(fetch(name, frames, rows))
         return self._read[key][:]
 
-    def export(self, name: str, frames: int, rows: slice, shape: Shape, fill: Callable[[Memory], None] | None) -> Any:
+    def export(
+        self, name: str, frames: int, rows: slice, shape: Shape, fill: Callable[[Memory], None] | None
+    ) -> Any:
         """A float32 array of `shape` for other libraries: a view of those rows, or what `fill` writes."""
         if frames != self._frames:
             self._move_on_to(frames)
@@ -113,7 +120,7 @@ class Outputs:
             if fill is None:
                 memory, offset = self.memory, self.offset(name, frames, rows.start)
             else:
-                memory, offset = self._spare_rooms.pop(key, None) or self._device.allocate(4 * math.prod(shape)), 0
+                memory, offset = self._spare_rooms.get(key) or self._device.allocate(4 * math.prod(shape)), 0
                 self._rooms[frames % 2][key] = memory
                 fill(memory)
             self._exported[key] = self._device.lend(memory, offset, shape)

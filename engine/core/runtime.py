@@ -101,12 +101,17 @@ class DeviceSolver(Solver, Generic[Current]):
 
 class Runtime:
     def __init__(
-        self, world: Any, pipeline: Pipeline, options: Options, kinds: Iterable[type[Simulation[Any, Any]]], device: str
+        self,
+        world: Any,
+        pipeline: Pipeline,
+        options: Options,
+        kinds: Iterable[type[Simulation[Any, Any]]],
+        device: str,
     ) -> None:
         self.world, self.pipeline, self.options = world, pipeline, options
         self.lock: AbstractContextManager[Any] = RLock()  # users' tasks may edit from the pool's threads
         self.environment = Environment()
-        self.solvers = {kind.name: DeviceSolver(kind, self) for kind in kinds}
+        self.solvers: dict[str, DeviceSolver[Any]] = {kind.name: DeviceSolver(kind, self) for kind in kinds}
         self.wanted = device  # as the user last named it
         self.left_behind: list[Any] = []  # the last device and its simulations, until no frame waits on them
         self.closed = self.inherited = self._faulted = False
@@ -216,10 +221,11 @@ class Runtime:
 
     def _fall_back(self, error: DeviceError) -> None:
         old, lost = self.device.name, int(any(simulation.running for simulation in self.simulations))
+        self._faulted |= error._is_fault
         try:
             states = self._capture()
-        except DeviceError:
-            self._faulted = True
+        except DeviceError as failure:
+            self._faulted |= failure._is_fault
             salvaged = {simulation.name: simulation.salvage() for simulation in self.simulations}
             states = {name: state for name, (state, _) in salvaged.items()}
             lost += max((age for _, age in salvaged.values()), default=0)

@@ -94,7 +94,7 @@ class Simulation(ABC, Generic[State, Held]):
     @abstractmethod
     def set_shared(self, name: str, value: object) -> None: ...
 
-    def note_environment(self) -> None:  # noqa: B027, since it may look in each frame instead
+    def note_environment(self) -> None:
         """Gravity or the wind has changed."""
 
     def has_work(self) -> bool:
@@ -127,7 +127,7 @@ class Simulation(ABC, Generic[State, Held]):
     def salvage(self) -> tuple[State, int]:
         """The same from the last checkpoint, without touching the device, and how many frames old it is."""
 
-    def check_state(self, state: State) -> None:  # noqa: B027, since most states suit every world
+    def check_state(self, state: State) -> None:
         """Raises if this world cannot take it. No solver is restored until all have been asked."""
 
     @abstractmethod
@@ -187,7 +187,9 @@ class Simulation(ABC, Generic[State, Held]):
         """Each of `expressions` gives a user an item that has failed."""
         if expressions:
             named = ", ".join(expressions[:MOST_FAILURES_NAMED])
-            message = f"{len(expressions)} {self.item}(s) turned non-finite and are stopped until reset(): {named}"
+            message = (
+                f"{len(expressions)} {self.item}(s) turned non-finite and are stopped until reset(): {named}"
+            )
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def clear(self) -> None:

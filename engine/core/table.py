@@ -1,4 +1,4 @@
-"""Records that the host owns, and their copy on the device. A row keeps its slot for as long as it is taken."""
+"""Records that the host owns, and their copy on the device. A row never changes its slot."""
 
 from typing import Any
 
@@ -57,7 +57,7 @@ class Table:
         self.version += 1
 
     def shrink(self) -> bool:
-        """If three quarters of it are unused. Call it after a frame, when the device knows of all removals."""
+        """If three quarters of it are unused. Call it after a frame, which has seen all removals."""
         if not self._may_shrink or self._staged_version != self.version:
             return False
         used, self._may_shrink = int(np.flatnonzero(self.taken).max(initial=0)) + 1, False
@@ -73,7 +73,12 @@ class Table:
         self._replace(records, taken)
 
     def _replace(self, records: Records, taken: Any) -> None:
-        self.records, self.taken, self._dirty, self.version = records, taken, np.ones(len(taken), bool), self.version + 1
+        self.records, self.taken, self._dirty, self.version = (
+            records,
+            taken,
+            np.ones(len(taken), bool),
+            self.version + 1,
+        )
 
     def stage(self, device: Device, queue: Queue) -> bool:
         """Returns whether anything had changed."""

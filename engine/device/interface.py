@@ -86,7 +86,7 @@ class Program(Protocol):
     """Launches that are recorded once for each plan, and replayed with a new input block each time."""
 
     def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
-        """Records a launch. A dtype among its `arguments` stands for the input, and is the last on the CPU."""
+        """Records one. A dtype among its `arguments` stands for the input, which is last on the CPU."""
 
     def replay(self, block: bytes) -> None: ...
 
@@ -97,8 +97,8 @@ class Kernels(Protocol):
     backend: str  # "cpu" or "gpu": which of the solver's recorders knows their names and teams
     processors: int  # threads or multiprocessors
 
-    def record(self, queue: Any = None) -> AbstractContextManager[Any]:
-        """Gives a `Program` to fill. With no `queue` it waits for no frame, and is done before the next read."""
+    def record(self, queue: Any = None) -> AbstractContextManager[Program]:
+        """Gives a `Program` to fill. With no `queue` it waits for no frame, and ends before a read."""
 
 
 class Device(Protocol):

@@ -26,13 +26,13 @@ def open_device(name: str, workers: int | None) -> Device:
     """`name` is "cpu", "cuda" or "cuda:N". A GPU that does not work raises DeviceError with the reason."""
     if (ordinal := ordinal_of(name)) is None:
         return HostDevice(workers)
-    from treadle.cuda.errors import FAULTS
+
     from treadle.device.gpu.device import CudaDevice
 
     try:
         return CudaDevice(ordinal)
     except DeviceError as error:
-        outlook = f"; {NEEDS_NEW_PROCESS}" * (getattr(error, "code", None) in FAULTS)
+        outlook = f"; {NEEDS_NEW_PROCESS}" * error._is_fault
         raise DeviceError(f"cannot use device {name!r}: {error}{outlook}") from error
 
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_count, read_only
 from treadle.base.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
-from treadle.cloth.cooking.distances import MIN_RESOLUTION, sample_distances
 from treadle.device.inputs import as_array, as_floats
+from treadle.geometry.distances import MIN_RESOLUTION, sample_distances
 from treadle.geometry.meshes import checked_vertices, cook_file, triangulate
 
 

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from enum import Enum, auto
+from typing import Literal
 
 from treadle.base.limits import MAX_LENGTH, MAX_RIGID_FREQUENCY, MAX_SPEED
 from treadle.base.rotations import IDENTITY
 from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
+
+BodyKindName = Literal["dynamic", "kinematic", "static"]
 
 
 class Effect(Enum):
@@ -22,37 +25,39 @@ ZEROS = (0.0, 0.0, 0.0)
 MOTION = [
     Setting("positions", ZEROS, "Of the origin of its shape, in the world. Setting it teleports.", unit="m",
             low=-MAX_LENGTH, high=MAX_LENGTH, takes_scalar=False, field="position", effects=UNSUPPORTS),
-    Setting("rotations", IDENTITY, "Of its shape. Setting it teleports.", unit="x, y, z, w", low=-1e6, high=1e6,
-            takes_scalar=False, is_rotation=True, field="rotation", effects=UNSUPPORTS),
+    Setting("rotations", IDENTITY, "Of its shape. Setting it teleports.", unit="x, y, z, w", low=-1e6,
+            high=1e6, takes_scalar=False, is_rotation=True, field="rotation", effects=UNSUPPORTS),
     Setting("velocities", ZEROS, "Of its centre of mass.", unit="m/s", low=-MAX_SPEED, high=MAX_SPEED,
             takes_scalar=False, field="velocity"),
-    Setting("angular_velocities", ZEROS, "About the world's axes.", unit="rad/s", low=-MAX_SPEED, high=MAX_SPEED,
-            takes_scalar=False, field="angular_velocity"),
+    Setting("angular_velocities", ZEROS, "About the world's axes.", unit="rad/s", low=-MAX_SPEED,
+            high=MAX_SPEED, takes_scalar=False, field="angular_velocity"),
 ]
 
 BODY = Attributes("a body", "bodies", {
     "Bodies": [
-        Attribute("kind", '`"dynamic"`', 'A `"kinematic"` body moves as it is told, and a `"static"` one stays. '
-                  "Nothing pushes either.", gives="BodyKindName", takes="BodyKindName", one_for_all=True),
+        Attribute("kind", '`"dynamic"`', 'A `"kinematic"` body moves as it is told, and a `"static"` one '
+                  'stays. ' "Nothing pushes either.", gives="BodyKindName", takes="BodyKindName"),
         Setting("density", 1000.0, "Setting it sets `mass`.", unit="kg/m³", low=1e-6, high=1e9, field="mass"),
         Attribute("mass", "by density", "Give it or `density`, not both.", unit="kg", extent="10⁻¹⁵ to 10¹⁵",
                   gives="float"),
         Setting("friction", 0.5, "A pair has the geometric mean of its two.", high=1e3),
-        Setting("restitution", 0.0, "A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth."),
+        Setting("restitution", 0.0, "A pair has the greater of its two. Nothing bounces below 0.5 m/s, on "
+                "Earth."),
         Setting("linear_damping", 0.0, "Slows its travel.", unit="1/s", high=1e6),
-        Setting("angular_damping", 0.0, "Slows its spin. There is no rolling resistance, so give a ball some if "
-                "it should stop.", unit="1/s", high=1e6),
+        Setting("angular_damping", 0.0, "Slows its spin. There is no rolling resistance, so give a ball some "
+                "if it should stop.", unit="1/s", high=1e6),
         Setting("gravity_scale", 1.0, "Multiplies the world's gravity.", low=-1e3, high=1e3),
-        Setting("sleep_speed", 0.02, "Bodies that touch or are joined sleep once all have been slower for half "
-                "a second. 0 is never.", unit="m/s", high=MAX_SPEED),
+        Setting("sleep_speed", 0.02, "Bodies that touch or are joined sleep once all have been slower for "
+                "half a second. 0 is never.", unit="m/s", high=MAX_SPEED),
         Setting("collision_group", 1, "Two things collide if each one's group has a bit of the other's mask.",
                 unit="32 bits", high=ALL_BITS, effects=UNSUPPORTS),
-        Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits", high=ALL_BITS,
-                effects=UNSUPPORTS),
-        Setting("static_events", False, "A kinematic body with this also has events with static and kinematic "
-                "ones. A mesh or a plane cannot."),
+        Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits",
+                high=ALL_BITS, effects=UNSUPPORTS),
+        Setting("static_events", False, "A kinematic body with this also has events with static and "
+                "kinematic ones. A mesh or a plane cannot."),
         *MOTION,
-        Attribute("asleep", None, "Whether it is asleep, or if it is not dynamic, still.", gives="bool", takes=""),
+        Attribute("asleep", None, "Whether it is asleep, or if it is not dynamic, still.", gives="bool",
+                  takes=""),
         Attribute("failed", None, "Whether it turned non-finite and was stopped. `reset` revives it.",
                   gives="bool", takes=""),
     ],
@@ -68,8 +73,8 @@ ONE_BODY = Attributes("a body", "bodies", {
 
 JOINT = Attributes("a joint", "joints", {
     "Joints": [
-        Attribute("limits", None, "A hinge's least and greatest angle, within ±π, or None. A distance joint's "
-                  "lengths, by default both the present one.", unit="rad or m", extent="`(2,)`",
+        Attribute("limits", None, "A hinge's least and greatest angle, within ±π, or None. A distance "
+                  "joint's lengths, by default both the present one.", unit="rad or m", extent="`(2,)`",
                   gives="tuple[float, float] | None", takes="Numbers | None"),
         Setting("motor_speed", 0.0, "What a hinge's motor aims for.", unit="rad/s", low=-MAX_SPEED,
                 high=MAX_SPEED, effects=HINGES_ONLY),

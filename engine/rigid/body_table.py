@@ -16,7 +16,8 @@ from treadle.geometry.layout import BRANCHES
 from treadle.geometry.records import ShapeAsset
 from treadle.geometry.shapes import Shape
 from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLURALS
-from treadle.rigid.layout import BODY_RECORD, PLACED, STAMPS, WORLD_SLOT, BodyKind
+from treadle.rigid.constants import PLACED, STAMPS
+from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT, BodyKind
 from treadle.rigid.state import BodyIdentity
 
 ShapeAssets = dict[Shape, ShapeAsset]
@@ -87,14 +88,18 @@ class BodyTable(Table):
             return np.asarray(
                 np.divide(records["mass"], volumes, out=np.zeros(len(shapes)), where=volumes > 0)
             )
-        return np.array(records[name], bool if name in SETTINGS and type(SETTINGS[name].default) is bool else None)
+        return np.array(
+            records[name], bool if name in SETTINGS and type(SETTINGS[name].default) is bool else None
+        )
 
-    def set(self, name: str, value: object, shapes: Array, slots: slice, leading: Leading, frame: int) -> None:
+    def set(
+        self, name: str, value: object, shapes: Array, slots: slice, leading: Leading, frame: int
+    ) -> None:
         array, name = _checked(name, value, leading), PLURALS.get(name, name)
         if name == "density":
             name, array = "mass", _masses(array, volumes_of(shapes))
         if name == "kind":
-            _check_kind(int(array), shapes)
+            _check_kind(array, shapes)
         if name == "static_events":
             _check_events(array, shapes)
 
@@ -121,7 +126,9 @@ class BodyTable(Table):
         records["disturbed_at"][sizes.any(axis=1)] = frame
         self.put(slots, records)
 
-    def steer(self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int) -> None:
+    def steer(
+        self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int
+    ) -> None:
         """`pose` has the rest of each body's pose, which serves unless it has a target already."""
         records = self.records[slots]
         if (records["kind"] != BodyKind.KINEMATIC).any():
@@ -158,9 +165,13 @@ def _write(records: Array, name: str, array: Array, frame: int) -> None:
         records[f"{field}_at"] = frame
 
 
-def _checked(name: str, value: object, leading: Leading) -> Array:
+def _checked(name: str, value: Any, leading: Leading) -> Array:
     if name == "kind":
-        return np.array(KIND_NAMES.index(as_choice(name, value, KIND_NAMES)))
+        is_each = isinstance(value, list | tuple | np.ndarray) and np.shape(value) == leading != ()
+        kinds = [
+            KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in (value if is_each else [value])
+        ]
+        return np.array(kinds)
     return SETTINGS[name].checked(value, leading, "bodies")
 
 
@@ -171,7 +182,7 @@ def _checked_keywords(shapes: Array, leading: Leading, given: Mapping[str, objec
     volumes, values = volumes_of(shapes), BODY.defaults()
     values["kind"] = np.array(BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC)
     values |= {PLURALS.get(name, name): _checked(name, value, leading) for name, value in given.items()}
-    _check_kind(int(values["kind"]), shapes)
+    _check_kind(values["kind"], shapes)
     _check_events(values["static_events"], shapes)
     density = values.pop("density")
     return values if "mass" in values else {**values, "mass": _masses(density, volumes)}
@@ -183,8 +194,8 @@ def _masses(densities: Array, volumes: Array) -> Array:
     return np.asarray(masses)
 
 
-def _check_kind(kind: int, shapes: Array) -> None:
-    if kind == BodyKind.DYNAMIC and not volumes_of(shapes).all():
+def _check_kind(kinds: Array, shapes: Array) -> None:
+    if ((kinds == BodyKind.DYNAMIC) & (volumes_of(shapes) == 0)).any():
         raise ValueError(
             "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
         )

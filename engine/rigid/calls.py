@@ -21,7 +21,7 @@ from treadle.rigid.joint_handle import Joint
 from treadle.rigid.joints import WORLD_END
 from treadle.rigid.layout import CONTACT_EVENT, HIT
 from treadle.rigid.simulation import RigidSimulation
-from treadle.rigid.state import BodyIdentity
+from treadle.rigid.state import BodyIdentity, JointIdentity
 
 Values = Mapping[str, object]
 
@@ -33,7 +33,9 @@ def add_body(solver: RigidSolver, shape: Shape, values: Values) -> Body:
 def add_bodies(solver: RigidSolver, shape: Any, positions: ArrayLike, values: Values) -> BodyBatch:
     places = as_array("positions", positions, "iuf", "an array of numbers")
     if places.ndim != 2 or not 1 <= len(places) <= MAX_BODIES:
-        raise ValueError(f"positions must have shape (n, 3), with 1 to {MAX_BODIES:,} rows, not {places.shape}")
+        raise ValueError(
+            f"positions must have shape (n, 3), with 1 to {MAX_BODIES:,} rows, not {places.shape}"
+        )
     if isinstance(shape, Sequence | np.ndarray) and not isinstance(shape, str):
         if len(shape) != len(places):
             raise ValueError(f"shape must be one shape or {len(places):,}, not {len(shape):,}")
@@ -61,11 +63,12 @@ def add_joint(solver: RigidSolver, kind: str, a: Body, b: Body | None, values: V
 
 
 def list_bodies(solver: RigidSolver) -> list[Body | BodyBatch]:
-    return [body_handle(solver, each) for each in solver.peek(lambda simulation: list(simulation.groups), [])]
+    identities: list[BodyIdentity] = solver.peek(lambda simulation: list(simulation.groups), [])
+    return [body_handle(solver, each) for each in identities]
 
 
 def list_joints(solver: RigidSolver) -> list[Joint]:
-    identities = solver.peek(lambda simulation: list(simulation.joints.identities), [])
+    identities: list[JointIdentity] = solver.peek(lambda simulation: list(simulation.joints.identities), [])
     return [Joint._of(solver, each) for each in identities]
 
 
@@ -86,7 +89,9 @@ def contact_events(solver: RigidSolver) -> ContactEvents:
     return sort_events(solver.peek(RigidSimulation.events, np.zeros(0, CONTACT_EVENT)))
 
 
-def cast_rays(solver: RigidSolver, origins: ArrayLike, directions: ArrayLike, max_distance: float, mask: int) -> Records:
+def cast_rays(
+    solver: RigidSolver, origins: ArrayLike, directions: ArrayLike, max_distance: float, mask: int
+) -> Records:
     rows, leading = _rows("origins", origins, "directions", directions, POINT)
     lengths = np.linalg.norm(rows[:, 1], axis=1, keepdims=True)
     if not lengths.all():
@@ -94,7 +99,9 @@ def cast_rays(solver: RigidSolver, origins: ArrayLike, directions: ArrayLike, ma
     rows[:, 1] /= lengths
     reach = min(as_float("max_distance", max_distance, 0, np.inf), MAX_LENGTH)
     mask = as_count("mask", mask, 0, ALL_BITS)
-    hits = _query(solver, rows, lambda simulation: simulation.queries().cast(rows.astype(np.float32), reach, mask))
+    hits = _query(
+        solver, rows, lambda simulation: simulation.queries().cast(rows.astype(np.float32), reach, mask)
+    )
     if len(hits) < len(rows):
         hits = np.zeros(len(rows), HIT)
         hits["body"], hits["point"] = -1, rows[:, 0, :3]
@@ -102,7 +109,9 @@ def cast_rays(solver: RigidSolver, origins: ArrayLike, directions: ArrayLike, ma
     return only_fields(hits, "body distance point normal").reshape(leading)
 
 
-def overlaps(solver: RigidSolver, shape: Shape, positions: ArrayLike, rotations: ArrayLike, margin: float, mask: int) -> Records:
+def overlaps(
+    solver: RigidSolver, shape: Shape, positions: ArrayLike, rotations: ArrayLike, margin: float, mask: int
+) -> Records:
     if not _checked_shape(shape).volume:
         raise ValueError("shape must be a Sphere, a Capsule, a Box or a ConvexHull")
     rows, _ = _rows("positions", positions, "rotations", rotations, BODY.settings["rotations"])
@@ -118,16 +127,22 @@ def overlaps(solver: RigidSolver, shape: Shape, positions: ArrayLike, rotations:
 def _query(solver: RigidSolver, rows: Array, find: Callable[[RigidSimulation], Records]) -> Records:
     solver.runtime.check_open()
     nothing = np.zeros(0, HIT)
-    return solver.peek(lambda simulation: find(simulation) if simulation.groups and len(rows) else nothing, nothing)
+    return solver.peek(
+        lambda simulation: find(simulation) if simulation.groups and len(rows) else nothing, nothing
+    )
 
 
 def _checked_shape(shape: object) -> Shape:
     if not isinstance(shape, Shape) or not hasattr(shape, "_geometry"):
-        raise TypeError(f"shape must be a Sphere, Capsule, Box, ConvexHull, TriangleMesh or Plane, not {shape!r}")
+        raise TypeError(
+            f"shape must be a Sphere, Capsule, Box, ConvexHull, TriangleMesh or Plane, not {shape!r}"
+        )
     return shape
 
 
-def _rows(first: str, points: ArrayLike, second: str, others: ArrayLike, like: Setting) -> tuple[Array, tuple[int, ...]]:
+def _rows(
+    first: str, points: ArrayLike, second: str, others: ArrayLike, like: Setting
+) -> tuple[Array, tuple[int, ...]]:
     """(n, 2, 4) from two arguments, each of which is one value or n."""
     given = (first, points), (second, others)
     arrays = [as_array(name, value, "iuf", "an array of numbers") for name, value in given]

@@ -20,5 +20,6 @@ def sort_events(events: Records) -> ContactEvents:
     events = events[np.lexsort((events["b"], events["a"], events["step"]))]
     began = events["began"] != 0
     return ContactEvents(
-        only_fields(events[began], "a b point normal impulse"), only_fields(events[~began], "a b normal impulse")
+        only_fields(events[began], "a b point normal impulse"),
+        only_fields(events[~began], "a b normal impulse"),
     )

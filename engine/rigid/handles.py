@@ -15,8 +15,8 @@ from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
 from treadle.rigid.attributes import LOAD, ONE_BODY, POINT, ZEROS
 from treadle.rigid.body_table import BodyTable
+from treadle.rigid.constants import PLACED
 from treadle.rigid.joints import End
-from treadle.rigid.layout import PLACED
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
 from treadle.rigid.typed import BodyAttributes, BodyBatchAttributes
@@ -32,7 +32,9 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
     def _edit(self, change: Callable[[BodyTable, slice, int], object]) -> None:
         """`change` is given the slots, and the frame that it is for."""
         self._solver.use(
-            lambda simulation: change(simulation.bodies, simulation.slots_of(self._identity, self._rows), simulation.upcoming)
+            lambda simulation: change(
+                simulation.bodies, simulation.slots_of(self._identity, self._rows), simulation.upcoming
+            )
         )
 
     def _centres(self) -> Doubles:
@@ -66,7 +68,11 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
         given = {"position": position, "rotation": rotation}
-        targets = {name: ONE_BODY.checked(name, value, self._shape) for name, value in given.items() if value is not None}
+        targets = {
+            name: ONE_BODY.checked(name, value, self._shape)
+            for name, value in given.items()
+            if value is not None
+        }
         pose = {name: self._fetch(name) for name in given if name not in targets}
         self._edit(lambda bodies, slots, frame: bodies.steer(targets, pose, slots, frame))
 

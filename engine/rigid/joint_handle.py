@@ -54,7 +54,7 @@ class Joint(Handle[RigidSimulation, JointIdentity], JointAttributes):
         turn = compose(inverse(frame_b), compose(a.rotation, record["frame_a"]))
         return float((2 * np.arctan2(turn[2], turn[3]) + np.pi) % (2 * np.pi) - np.pi)
 
-    def __reduce__(self) -> tuple[Callable[..., Joint], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
         self._record()
         world = self._solver.runtime.world
         return _joint_in, (world, world.joints.index(self))

@@ -1,19 +1,16 @@
 """What the kernels need to know of the whole set of joints, and their room to work, on a device."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.base.structs import lay_out
-from treadle.device.interface import Device, Memory, Queue
+from treadle.base.hints import Array, Records
+from treadle.core.arena import Arenas
+from treadle.device.interface import Device, Queue
 from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE
 from treadle.rigid.joint_order import JointOrder, order_joints
 from treadle.rigid.joints import JointTable
 from treadle.rigid.layout import WORLD_SLOT, BodyKind
-from treadle.base.hints import Array, Records
-from treadle.core.arena import Arenas
 
 
 class JointPlan:

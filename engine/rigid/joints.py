@@ -57,7 +57,9 @@ class JointTable(Table):
             )
         return self.records[identity.slot : identity.slot + 1].copy()
 
-    def prepare(self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int) -> tuple[JointIdentity, Records]:
+    def prepare(
+        self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int
+    ) -> tuple[JointIdentity, Records]:
         record = _new_record(as_choice("kind", kind, OPTIONS), a, b, options)
         record["made_at"] = frame
         return JointIdentity((), self.find_room(1).start), record

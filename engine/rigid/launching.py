@@ -36,7 +36,6 @@ def record_frame(kernels: Kernels, queue: Queue, workspace: Workspace) -> FrameP
 
 def record_tree(kernels: Kernels, tree: TreeSpace) -> Program:
     """For queries. It takes a Scene."""
-    program: Program
     with kernels.record() as program:
         _TREE_RECORDERS[kernels.backend](program, kernels, tree)
     return program

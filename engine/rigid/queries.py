@@ -1,17 +1,10 @@
 """Ray casts and overlaps. They have a tree of their own, so that they wait for no frame."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from treadle.base.checks import as_count
-from treadle.base.hints import Array, Records
-from treadle.base.limits import MAX_LENGTH
-from treadle.base.structs import only_fields
-from treadle.core.attribute import ALL_BITS, Setting
+from treadle.base.hints import Array
 from treadle.core.table import Table
-from treadle.device.inputs import as_array, as_float
 from treadle.device.interface import Device, Kernels, Memory, Program
-from treadle.rigid.attributes import BODY, POINT
 from treadle.rigid.launching import looping_team, record_tree
 from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
 from treadle.rigid.workspace import TreeSpace, Workspace
@@ -46,7 +39,9 @@ class Queries:
         self._tree.fill(scene)
         scene["bodies"], scene["frame"] = self._bodies.address, frames
         scene["last"] = workspace.outputs.addresses(frames)
-        scene["next"] = tuple(self._motion.address + offset for offset in workspace.outputs.layout.offsets.values())
+        scene["next"] = tuple(
+            self._motion.address + offset for offset in workspace.outputs.layout.offsets.values()
+        )
         self._build.replay(scene.tobytes())
         self._version, self._frames = table.version, frames
 

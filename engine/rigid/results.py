@@ -3,7 +3,7 @@
 import numpy as np
 
 from treadle.base.hints import Array, Records
-from treadle.rigid.layout import PLACED
+from treadle.rigid.constants import PLACED
 from treadle.rigid.workspace import MOTION_TYPES, Workspace
 
 FLAGS = {"asleep": "disturbed_at", "failed": "position_at"}  # each with the stamp of what clears it
@@ -13,7 +13,9 @@ MOST_SLOTS_READ_TOGETHER = 4096  # a game that asks for one small body will ask 
 def read_result(workspace: Workspace | None, table: Records, name: str, frames: int, slots: slice) -> Array:
     records = table[slots]
     if name in FLAGS:
-        return np.asarray((_finished(workspace, "status", frames, slots)[name] != 0) & (records[FLAGS[name]] < frames))
+        return np.asarray(
+            (_finished(workspace, "status", frames, slots)[name] != 0) & (records[FLAGS[name]] < frames)
+        )
     is_placed, array = records[f"{PLACED[name]}_at"] >= frames, _finished(workspace, name, frames, slots)
     return np.where(is_placed[:, None], records[PLACED[name]], array) if is_placed.any() else array
 

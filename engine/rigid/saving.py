@@ -1,25 +1,24 @@
-"""The rigid solver's state as a tree of arrays. Any change but a new setting needs a new version of the format."""
+"""The rigid solver's state as a tree of arrays. Any change but a new setting needs a new version."""
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from treadle.base.checks import as_count, as_flag, check_range
-from treadle.base.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH, MAX_RIGID_FREQUENCY
+from treadle.base.hints import Records
+from treadle.base.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
 from treadle.geometry.layout import BRANCHES
 from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid import layout
+from treadle.rigid.attributes import BODY, JOINT, SHARED
 from treadle.rigid.body_table import volumes_of
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import BodyKind
-from treadle.rigid.attributes import BODY, JOINT, SHARED
-from treadle.base.hints import Records
-from treadle.rigid.state import Finished, BodyIdentity, JointIdentity, RigidState, Timing
+from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
 from treadle.rigid.workspace import MOTION_TYPES
 
 STORED = {name: setting for name, setting in BODY.settings.items() if not setting.field}
@@ -45,9 +44,7 @@ def rigid_tree(state: RigidState) -> Tree:
         "next_id": state.next_id,
         "frequency": state.frequency,
         "timing": state.timing._asdict(),
-        "motion": {
-            name: fields_tree(array) for name, array in finished.motion.items()
-        },
+        "motion": {name: fields_tree(array) for name, array in finished.motion.items()},
         "manifolds": fields_tree(finished.manifolds),
         "events": fields_tree(finished.events),
     }
@@ -116,9 +113,7 @@ def read_rigid(tree: Tree) -> RigidState:
     timing = tree["timing"]
     finished = Finished(
         {
-            name: read_fields(
-                arrays, MOTION_TYPES[name], {"failed": 0}
-            )
+            name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0})
             for name, arrays in tree["motion"].items()
         },
         read_fields(tree["manifolds"], layout.MANIFOLD),

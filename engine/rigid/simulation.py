@@ -19,10 +19,11 @@ from treadle.core.table import NEVER
 from treadle.device.interface import Memory
 from treadle.rigid.attributes import BODY, ONE_BODY, PLURALS, SHARED, Effect
 from treadle.rigid.body_table import BodyTable, ShapeAssets
+from treadle.rigid.constants import PLACED
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import End, JointTable
 from treadle.rigid.launching import record_frame
-from treadle.rigid.layout import CONTACT_EVENT, PLACED, WORLD_SLOT
+from treadle.rigid.layout import CONTACT_EVENT, WORLD_SLOT
 from treadle.rigid.queries import Queries
 from treadle.rigid.results import FLAGS, read_result
 from treadle.rigid.saving import read_rigid, rigid_tree
@@ -120,14 +121,18 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         slots = self.slots_of(identity, rows)
         outputs = (self._workspace or self._fit_workspace()).outputs
         is_placed = (self.bodies.records[f"{PLACED[name]}_at"][slots] >= self.frames).any()
-        return outputs.export(name, self.frames, slots, shape + outputs.layout.types[name].shape, fill if is_placed else None)
+        return outputs.export(
+            name, self.frames, slots, shape + outputs.layout.types[name].shape, fill if is_placed else None
+        )
 
     def get_shared(self, name: str) -> float:
         return self._frequency
 
     def set_shared(self, name: str, value: object) -> None:
         setting = SHARED.settings[name]
-        self._frequency = float(replace(setting, high=min(setting.high, MAX_SUBSTEPS / self._site.max_dt)).checked(value))
+        self._frequency = float(
+            replace(setting, high=min(setting.high, MAX_SUBSTEPS / self._site.max_dt)).checked(value)
+        )
 
     def add_joint(self, kind: str, a: End, b: End, options: Mapping[str, object]) -> JointIdentity:
         identity, record = self.joints.prepare(kind, a, b, options, self.upcoming)
@@ -188,7 +193,9 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self._queue.start()
         self._load(is_rerun=False)
         impulses = workspace.outputs.memory.address + workspace.outputs.offset("impulses", self.frames + 1)
-        self._coupling.colliders = Colliders(workspace.address("proxies"), impulses, workspace.slots, self._queue.mark())
+        self._coupling.colliders = Colliders(
+            workspace.address("proxies"), impulses, workspace.slots, self._queue.mark()
+        )
         return True
 
     def _stage_records(self) -> None:
@@ -254,7 +261,9 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         used = old.room if old and old.slots <= sizes[0] else max(self._pairs, self._event_count) * 3 // 2
         return self._replace_workspace(*sizes, max(used, PAIRS_PER_BODY * sizes[0]), old or Finished())
 
-    def _replace_workspace(self, slots: int, joint_slots: int, room: int, last: Workspace | Finished) -> Workspace:
+    def _replace_workspace(
+        self, slots: int, joint_slots: int, room: int, last: Workspace | Finished
+    ) -> Workspace:
         workspace = Workspace(self._device, self._create_outputs(motion_layout(slots, joint_slots)), room)
         if isinstance(last, Workspace):
             workspace.take_over(last, self.frames % 2, self._event_count)

@@ -51,7 +51,10 @@ class Steps:
             """The lists take turns so that the last step writes the next side's."""
             return side if steps == 0 else SPARE if (shape.steps - steps) % 2 else 1 - side
 
-        step, timing = self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1)), shape.timing
+        step, timing = (
+            self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1)),
+            shape.timing,
+        )
         step["scene"]["bodies"], step["joints"] = tables[:2]
         values = {
             "joint_plan": np.frombuffer(tables[2], JOINT_PLAN)[0],

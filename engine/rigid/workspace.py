@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.base.structs import VEC3, VEC4, lay_out
 from treadle.base.hints import Array
+from treadle.base.structs import VEC3, VEC4, lay_out
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device
 from treadle.geometry.layout import BODY_PROXY, IMPULSE
 from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
 from treadle.rigid.joint_layout import JOINT_STATUS
-from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, MOTION, RIGID_STEP
+from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, RIGID_STEP
 from treadle.rigid.state import Finished
 
 BOX_BYTES, ROW_BYTES, INT_BYTES = 32, 16, 4
@@ -32,7 +31,9 @@ SPARE = 2  # the list of manifolds that belongs to neither side
 
 def motion_layout(slots: int, joint_slots: int) -> OutputLayout:
     """In the order of a Motion."""
-    return OutputLayout({name: (kind, joint_slots if name == "joints" else slots) for name, kind in MOTION_TYPES.items()})
+    return OutputLayout(
+        {name: (kind, joint_slots if name == "joints" else slots) for name, kind in MOTION_TYPES.items()}
+    )
 
 
 def packed_motion(layout: OutputLayout, arrays: Mapping[str, Array]) -> Array:
@@ -70,7 +71,10 @@ class Workspace:
 
     def __init__(self, device: Device, outputs: Outputs, room: int) -> None:
         self._device, self.outputs = device, outputs
-        self.slots, self.joint_slots = slots, joint_slots = outputs.layout.lengths["status"], outputs.layout.lengths["joints"]
+        self.slots, self.joint_slots = slots, joint_slots = (
+            outputs.layout.lengths["status"],
+            outputs.layout.lengths["joints"],
+        )
         # An odd number of cache lines between the solver's columns keeps them from evicting each other.
         self.room = room = (-(-room // 16) | 1) * 16
         self.tree = TreeSpace(device, slots)
@@ -114,7 +118,11 @@ class Workspace:
                 if isinstance(name, str):
                     step[name] = self.address(name)
             step["events"], step["pair_counts"] = self.address(("events", 1 - side)), self.pair_counts.address
-            step["joint_slots"], step["pair_room"], step["event_room"] = self.joint_slots, self.room, self.room
+            step["joint_slots"], step["pair_room"], step["event_room"] = (
+                self.joint_slots,
+                self.room,
+                self.room,
+            )
             self._steps[side, before, after] = step.tobytes()
         return np.ndarray((), RIGID_STEP, bytearray(self._steps[side, before, after]))
 
@@ -143,9 +151,7 @@ class Workspace:
             ("events", side): CONTACT_EVENT.itemsize * events,
         }
         for part, nbytes in sizes.items():
-            self._device.copy(
-                self._memory, other._memory, nbytes, self._offsets[part], other._offsets[part]
-            )
+            self._device.copy(self._memory, other._memory, nbytes, self._offsets[part], other._offsets[part])
 
     def capture(self, side: int, events: int) -> Finished:
         (pairs,) = self._read_part(("firsts", side), np.dtype(np.int32), 1, self.slots)

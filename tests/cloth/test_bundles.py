@@ -6,7 +6,7 @@ import pytest
 from support.cloth import irregular, run
 from treadle import Fabric, World
 from treadle.cloth.launching.bundles import MOST_PARTICLES_TO_BUNDLE, bundle_sizes, by_fabric
-from treadle.cloth.launching.host import team_sizes
+from treadle.cloth.launching.cpu import team_sizes
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.device.cpu.library import instruction_sets
 
@@ -125,7 +125,7 @@ def test_a_lane_that_fails_and_one_that_sleeps_harm_no_other(monkeypatch, kernel
         run(world, 2)
         before, outputs = batch[0].positions, world._cloth.simulation.group(batch._identity).outputs
         batch[0].sleep()
-        world._keeper.device.write(
+        world._runtime.device.write(
             outputs.memory, np.float32([np.nan]), outputs.offset("velocities", 0, 6) + 240
         )
         with pytest.warns(RuntimeWarning, match="non-finite"):

@@ -178,7 +178,7 @@ def test_sorting_large_sets_changes_no_result(monkeypatch, capsys):
     monkeypatch.setattr("treadle.cuda.debug.log_launches", True)
     with_sort = crumple()
     assert capsys.readouterr().err.count("kernel count_digits") == 2
-    monkeypatch.setattr("treadle.cloth.launching.cuda.LEAST_POINTS_TO_SORT", np.inf)
+    monkeypatch.setattr("treadle.cloth.launching.gpu.LEAST_POINTS_TO_SORT", np.inf)
     assert np.array_equal(with_sort, crumple())
     assert "count_digits" not in capsys.readouterr().err
 

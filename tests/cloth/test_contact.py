@@ -13,7 +13,9 @@ def slide(device, degrees, seconds):
     tilt = np.array([[cosine, -sine, 0], [sine, cosine, 0], [0, 0, 1]])
     fabric = placed(Fabric.grid(8, 8, size=0.25), rotation=tilt)
     with World(device) as world:
-        patch = world.add_cloth(fabric, **{**scenes.PLAIN, "friction": 0.5}, planes=[(-sine, cosine, 0, 0)])
+        patch = world.add_cloth(
+            fabric, **{**scenes.STRIPPED, "friction": 0.5}, planes=[(-sine, cosine, 0, 0)]
+        )
         run(world, 60 * seconds)
         return distances(patch.positions, fabric.vertices)
 

@@ -23,7 +23,7 @@ def test_pins_are_at_their_targets_after_every_step(device, frames):
 
 def test_a_sprint_does_not_tear_the_cape(device):
     with World(device) as world:
-        cape = world.add_cloth(HANGING, pin_targets=HANGING.vertices, **scenes.PLAIN)
+        cape = world.add_cloth(HANGING, pin_targets=HANGING.vertices, **scenes.STRIPPED)
         run(world, 30)
         for seconds in np.arange(1, 40) / 60:
             ahead = 50 * min(seconds, 0.2) ** 2 + 20 * max(seconds - 0.2, 0)

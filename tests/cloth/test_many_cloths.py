@@ -132,7 +132,8 @@ def test_adding_and_removing_leaves_the_others_alone(device, monkeypatch):
 
 def test_cycles_of_add_step_remove_free_all_their_memory(device, monkeypatch):
     with World(device) as world:
-        live, allocate = weakref.WeakSet(), world._keeper.device.allocate
+        world.remove(world.add_cloth(SMALL))  # the solver keeps a few bytes of its own from its first use
+        live, allocate = weakref.WeakSet(), world._runtime.device.allocate
 
         def counted_allocate(nbytes):
             live.add(memory := allocate(nbytes))
@@ -143,7 +144,7 @@ def test_cycles_of_add_step_remove_free_all_their_memory(device, monkeypatch):
                 memory for memory in live if (memory.bytes.size if device == "cpu" else not memory.closed)
             ]
 
-        monkeypatch.setattr(world._keeper.device, "allocate", counted_allocate)
+        monkeypatch.setattr(world._runtime.device, "allocate", counted_allocate)
         for cycle in range(200):
             cloth = world.add_cloth(SMALL, spheres=[SPHERE])
             frame = world.simulate(1 / 60)

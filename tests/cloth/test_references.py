@@ -28,7 +28,7 @@ def test_matches_the_reference(device, name):
     expected = reference(name)
     given = expected["parameters"]
     settings = {
-        **scenes.PLAIN,
+        **scenes.STRIPPED,
         "frequency": given["substeps"] / given["frame_dt"],
         "mass": given["total_mass"],
         "damping": given["damping_rate"],

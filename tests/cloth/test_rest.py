@@ -36,7 +36,7 @@ def test_a_dropped_cloth_comes_to_rest(device, name, options):
 
 def test_a_drape_on_a_sphere_is_still(device):
     with World(device) as world:
-        settings = {**scenes.PLAIN, "damping": 4, "friction": 0.5}
+        settings = {**scenes.STRIPPED, "damping": 4, "friction": 0.5}
         cloth = world.add_cloth(Fabric.grid(64, 64), spheres=[(0, -0.3, 0, 0.3)], frequency=600, **settings)
         run(world, 600)
         before = cloth.positions

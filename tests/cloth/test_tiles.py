@@ -66,7 +66,7 @@ CASES = {
 @pytest.mark.gpu
 @pytest.mark.parametrize("case", CASES)
 def test_tiles_change_no_bit(case, monkeypatch):
-    from treadle.cloth.launching.cuda import CudaLauncher
+    from treadle.cloth.launching import gpu
 
     def results():
         with World("cuda", on_device_error="raise") as world:
@@ -76,10 +76,10 @@ def test_tiles_change_no_bit(case, monkeypatch):
             return tiles, cloth.positions.tobytes(), cloth.velocities.tobytes(), cloth.bounds.tobytes()
 
     tiles, *tiled = results()
-    monkeypatch.setattr(CudaLauncher, "tile_room", lambda *_: (300, 1500))
+    monkeypatch.setattr(gpu, "tile_room", lambda *_: (300, 1500))
     monkeypatch.setattr(cutting, "LEAST_OWN_PARTICLES", 1)  # more tiles than blocks
     more_tiles, *in_small_tiles = results()
-    monkeypatch.setattr(CudaLauncher, "tile_room", lambda *_: None)
+    monkeypatch.setattr(gpu, "tile_room", lambda *_: None)
     none, *whole = results()
     assert none == 0 < tiles < more_tiles
     assert tiled == in_small_tiles == whole

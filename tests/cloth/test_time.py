@@ -90,7 +90,7 @@ def test_the_remainder_of_a_step_carries_over(device):
 def test_free_fall(device, side, frequency, height):
     with World(device) as world:
         fabric = placed(Fabric.grid(side, side), (0, height, 0))
-        cloth = world.add_cloth(fabric, frequency=frequency, **scenes.PLAIN)
+        cloth = world.add_cloth(fabric, frequency=frequency, **scenes.STRIPPED)
         run(world, 60)
         np.testing.assert_allclose(height - cloth.positions[:, 1], 4.905, rtol=0.01)
 

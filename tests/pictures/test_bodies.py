@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
-from treadle.apps.cli.staging import Stage
 from treadle.apps.pictures.colours import palette
+from treadle.apps.pictures.staging import Stage
 from treadle.apps.pictures.studio import Studio
 
 OCTAHEDRON = ConvexHull(np.vstack([np.eye(3), -np.eye(3)]))

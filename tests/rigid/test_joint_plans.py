@@ -9,7 +9,7 @@ from support.cloth import run
 from support.rigs import chain, net, ragdoll
 from treadle import Box, Sphere, World
 from treadle.device.cpu.library import instruction_sets
-from treadle.rigid import joint_plan, stages
+from treadle.rigid import joint_plan, launching
 from treadle.rigid.joint_order import order_joints
 
 
@@ -96,7 +96,7 @@ def test_a_snapshot_replays_after_other_joints_were_planned_for(device):
 
 
 def test_no_thread_count_or_instruction_set_changes_a_bit(monkeypatch):
-    monkeypatch.setattr(stages, "LEAST_BODIES_PER_THREAD", 1)
+    monkeypatch.setattr(launching, "LEAST_BODIES_PER_THREAD", 1)
     outcomes = []
     for workers, instructions in [(2, instruction_sets()[0])] + [(1, name) for name in instruction_sets()]:
         monkeypatch.setenv("TREADLE_CPU_KERNELS", instructions)

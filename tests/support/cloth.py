@@ -65,7 +65,7 @@ def spoil_velocities(world, cloth):
     """No input makes them non-finite, so it is done behind the engine's back."""
     simulation = world._cloth.simulation
     outputs = simulation.group(cloth._identity).outputs
-    offset = outputs.offset("velocities", simulation._frames % 2, cloth._cloths.start)
-    world._keeper.device.write(
+    offset = outputs.offset("velocities", simulation.frames, cloth._rows.start)
+    world._runtime.device.write(
         outputs.memory, np.full(cloth.fabric.vertices.shape, np.nan, np.float32), offset
     )

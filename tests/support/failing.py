@@ -5,6 +5,10 @@ from treadle.device import opening
 from treadle.device.cpu.device import HostDevice, HostQueue
 
 
+class Fault(DeviceError):
+    _is_fault = True
+
+
 class FailingFence:
     def __init__(self, device, fence):
         self._device, self._fence = device, fence
@@ -54,7 +58,7 @@ class FailingDevice(HostDevice):
     def check(self, operation):
         self.faulted |= operation == self.fault_at
         if self.faulted:
-            raise DeviceError("the kernel trapped")
+            raise Fault("the kernel trapped")
         if operation == self.refuse:
             raise DeviceError(f"{operation} was refused")
 

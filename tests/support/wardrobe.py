@@ -7,9 +7,8 @@ import numpy as np
 
 from support.cloth import box_mesh, box_planes, turned
 from treadle import DistanceField, Fabric, Skin, WindField
-from treadle.cloth.attributes import ATTRIBUTES
-from treadle.cloth.colliders import COLLIDER_NAMES
-from treadle.cloth.environment import WORLD_SETTINGS
+from treadle.cloth.attributes import CLOTH, SHARED, WORLD_COLLIDERS
+from treadle.core.environment import ENVIRONMENT
 
 STEPS = (0.016, 0.017, 0.001, 0.02)
 RESULTS = ("positions", "velocities", "world_positions", "normals", "bounds", "asleep", "failed")
@@ -95,8 +94,8 @@ def results(world):
 def settings(world):
     """All that can be set, as nested lists."""
     singles = [cloth for added in world.cloths for cloth in (added if hasattr(added, "__len__") else [added])]
-    own = [name for name in ATTRIBUTES if name not in RESULTS]
-    holders = [(world, [*WORLD_SETTINGS, "wind_field"]), (world.colliders, COLLIDER_NAMES)]
+    own = [name for name in CLOTH.keywords if name not in RESULTS]
+    holders = [(world, [*ENVIRONMENT, *SHARED]), (world.colliders, WORLD_COLLIDERS)]
     return [
         {name: plain(getattr(holder, name)) for name in names}
         for holder, names in holders + [(cloth, own) for cloth in singles]

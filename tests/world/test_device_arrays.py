@@ -83,7 +83,7 @@ def test_nothing_piles_up_while_a_game_is_paused(device):
             lent.append(weakref.ref(cloth.device_array("normals")))
             world.step(0.0)
         assert sum(array() is not None for array in lent) == 1
-        assert len(world._cloth.simulation.group(cloth._identity).placements()) == 1
+        assert len(world._cloth.simulation.group(cloth._identity).edits.placements.since(0)) == 1
 
 
 def test_no_read_makes_a_frame_run():
@@ -99,7 +99,7 @@ def test_no_read_makes_a_frame_run():
                 ball.position,
                 world.cast_rays(np.eye(3), (1, 0, 0)),
             )
-        pool = world._keeper.device.pool
+        pool = world._runtime.device.pool
         assert not pool.reached(pool.last_ticket())
 
 
@@ -321,7 +321,7 @@ def test_an_array_given_once_outlasts_the_device(to_gpu, monkeypatch):
         run(world, 1)
         cape.spheres = to_gpu([(0, -1, 0, 0.25)])
         run(world, 2)
-        monkeypatch.setattr(world._keeper.device, "read", faulted)
+        monkeypatch.setattr(world._runtime.device, "read", faulted)
         with pytest.warns(DeviceWarning):
             _ = cape.positions
         assert cape.spheres.tolist() == [[0, -1, 0, 0.25]]

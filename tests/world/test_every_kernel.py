@@ -80,7 +80,7 @@ def in_turns_and_sorted(world):
     "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, seated, tiled, in_turns_and_sorted]
 )
 def test_a_few_frames_end_finite(fill, monkeypatch):
-    monkeypatch.setattr("treadle.cloth.launching.cuda.LEAST_POINTS_TO_SORT", 1000)
+    monkeypatch.setattr("treadle.cloth.launching.gpu.LEAST_POINTS_TO_SORT", 1000)
     with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
         fill(world)
         for _ in range(3):

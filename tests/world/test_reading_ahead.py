@@ -73,7 +73,7 @@ def test_a_change_shows_at_once(twins, change):
 @pytest.mark.gpu
 def test_only_what_is_read_regularly_is_sent_and_a_removed_cloth_is_let_go(monkeypatch):
     with World("cuda") as world:
-        cape, device, asked = scenes.cape(world), world._keeper.device, []
+        cape, device, asked = scenes.cape(world), world._runtime.device, []
         read = device.read
         monkeypatch.setattr(device, "read", lambda *arguments: asked.append(1) or read(*arguments))
         for _ in range(10):

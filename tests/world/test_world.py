@@ -95,7 +95,7 @@ def test_polling_finishes_a_frame(device, workers):
         assert np.array_equal(cape.positions, cape_after(device, 1))
 
 
-@pytest.mark.parametrize("step", ["plan", "launch"])
+@pytest.mark.parametrize("step", ["_record", "_replay"])
 def test_a_failed_frame_is_dropped_and_the_next_one_runs(device, monkeypatch, step):
     def refuse(*arguments):
         raise DeviceError("refused")
@@ -105,7 +105,7 @@ def test_a_failed_frame_is_dropped_and_the_next_one_runs(device, monkeypatch, st
         run(world, 2)
         newcomer = scenes.cape(world)
         with monkeypatch.context() as patch:
-            patch.setattr(world._cloth.simulation._launcher, step, refuse)
+            patch.setattr(world._cloth.simulation, step, refuse)
             with pytest.raises(TaskError, match=r"cloth\.(begin_frame|kernel).*refused"):
                 run(world, 1)
         assert np.array_equal(cape.positions, cape_after(device, 2))
@@ -207,7 +207,7 @@ def test_a_bad_world_is_refused(options, error, message):
 
 def test_ctrl_c_just_after_a_launch_leaves_nothing_running_on_freed_memory(monkeypatch):
     with World("cpu", workers=0) as world:
-        crowd, pool = scenes.crowd(world, 8), world._keeper.device.pool
+        crowd, pool = scenes.crowd(world, 8), world._runtime.device.pool
         submit = pool._submit
 
         def interrupted(*arguments):
@@ -230,7 +230,7 @@ def test_a_plan_that_fails_is_made_again(device, monkeypatch):
         world.step(1 / 60)
         world.add_plane(offset=0.1)
         with monkeypatch.context() as patch:
-            patch.setattr(world._cloth.simulation._launcher, "plan", lambda *_: 1 / 0)
+            patch.setattr(world._cloth.simulation._backend, "record", lambda *_: 1 / 0)
             with pytest.raises(TaskError, match="ZeroDivisionError"):
                 world.step(1 / 60)
         for _ in range(15):

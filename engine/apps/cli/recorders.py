@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from treadle.apps.cli.props import Bodies, Props, gathered
-from treadle.apps.cli.staging import Added, Stage, members
 from treadle.apps.pictures.colours import palette
+from treadle.apps.pictures.props import Bodies, Props, gathered
 from treadle.apps.pictures.shot import Floats, Shot
+from treadle.apps.pictures.staging import Added, Stage, members
 from treadle.apps.scenes import FRAME_DT
 from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj

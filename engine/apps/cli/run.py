@@ -9,10 +9,10 @@ from statistics import fmean, median
 
 import numpy as np
 
-from treadle.apps.cli.props import gathered
 from treadle.apps.cli.recorders import RECORDERS, Recorder
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
-from treadle.apps.cli.staging import members
+from treadle.apps.pictures.props import gathered
+from treadle.apps.pictures.staging import members
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch

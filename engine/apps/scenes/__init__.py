@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ __all__: list[str] = []
 FRAME_DT = 1 / 60
 
 # Fully stiff constraints, with no damping, drag or friction: the hardest case for strain.
-PLAIN = {
+STRIPPED: dict[str, Any] = {
     "stretch_stiffness": 1.0,
     "shear_stiffness": 1.0,
     "bend_stiffness": 1.0,
@@ -26,7 +27,7 @@ PLAIN = {
     "friction": 0.0,
     "thickness": 0.0,
 }
-CAPE = {**PLAIN, "spheres": [(0.0, -0.55, -0.35, 0.2)]}
+CAPE: dict[str, Any] = {**STRIPPED, "spheres": [(0.0, -0.55, -0.35, 0.2)]}
 
 
 def cape_fabric(side: int = 32) -> Fabric:
@@ -76,7 +77,7 @@ def fold(world: World, count: int = 64) -> ClothBatch:
     flat = Fabric.grid(side, side)
     about_x = np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])
     positions = flat.vertices @ about_x.T + (0, 0.6, 0)
-    settings = {**PLAIN, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
+    settings = {**STRIPPED, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
     return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
 
 

@@ -1,6 +1,7 @@
 """Scenes that are set up to look right, as a game would set them, rather than to be timed."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,7 +67,7 @@ def drape(world: World) -> Cloth:
 
 def character(world: World) -> Cloth:
     """A figure that breaks into a run along +z, in a cape and a skirt. Returns the cape."""
-    shared = {
+    shared: dict[str, Any] = {
         "bones": figure.bones(0, effort=0),
         "planes": [GROUND],
         "frequency": 600,

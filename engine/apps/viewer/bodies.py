@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import moderngl
 import numpy as np
 
-from treadle.apps.cli.props import Bodies, ShapeGroup, shapes_of
+from treadle.apps.pictures.props import Bodies, ShapeGroup, shapes_of
 from treadle.apps.pictures.shot import Floats
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.cuda import GLBuffer

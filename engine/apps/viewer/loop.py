@@ -6,8 +6,8 @@ import moderngl
 import numpy as np
 import pygame
 
-from treadle.apps.cli.staging import Scenery
 from treadle.apps.pictures.camera import BODIES_HEADING, BODIES_TILT
+from treadle.apps.pictures.staging import Scenery
 from treadle.apps.scenes import FRAME_DT
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.orbit import Orbit

@@ -5,8 +5,8 @@ from itertools import cycle
 import moderngl
 import numpy as np
 
-from treadle.apps.cli.staging import Scenery, turned
 from treadle.apps.pictures.colours import CLOTH_SIDES, Material, paint
+from treadle.apps.pictures.staging import Scenery, turned
 from treadle.apps.viewer.bodies import BodyShapes
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.orbit import Orbit

@@ -6,9 +6,9 @@ from typing import Protocol
 import moderngl
 import numpy as np
 
-from treadle.apps.cli.staging import Added
 from treadle.apps.pictures.colours import Material
 from treadle.apps.pictures.shot import Floats, Mesh
+from treadle.apps.pictures.staging import Added
 from treadle.apps.pictures.surfaces import capsule_surfaces, corner_normals
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.programs import load_program, set_uniforms

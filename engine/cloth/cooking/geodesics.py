@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.cooking.native import Indices, Points, _call, _indices, _points
+from treadle.cloth.cooking.native import Indices, Points, _indices, _points
+from treadle.device.cpu.library import call_with_arrays
 
 
 def nearest_pins(points: Points, triangles: Indices, pinned: NDArray[np.bool_]) -> tuple[Indices, Points]:
@@ -14,5 +15,7 @@ def nearest_pins(points: Points, triangles: Indices, pinned: NDArray[np.bool_]) 
     count = len(points)
     anchors = np.where(pinned, np.arange(count), -1).astype(np.int32)
     lengths = np.empty(count)
-    _call("march_from_pins", _points(points), count, _indices(triangles), len(triangles), anchors, lengths)
+    call_with_arrays(
+        "march_from_pins", _points(points), count, _indices(triangles), len(triangles), anchors, lengths
+    )
     return anchors, lengths

@@ -1,22 +1,12 @@
 """The cooker's sequential searches, which run in C++."""
 
-from ctypes import c_double, c_int, c_void_p
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.device.cpu.library import function
+from treadle.device.cpu.library import call_with_arrays
 
 Indices = NDArray[np.int32]
 Points = NDArray[np.float64]
-
-
-def _call(name: str, *arguments: NDArray[Any] | int | float) -> None:
-    types = [{int: c_int, float: c_double}.get(type(argument), c_void_p) for argument in arguments]
-    values = [item.ctypes.data if isinstance(item, np.ndarray) else item for item in arguments]
-    if not function(name, c_int, *types, blocks=True)(*values):
-        raise MemoryError("out of memory while cooking a mesh")
 
 
 def _points(array: Points) -> Points:
@@ -30,27 +20,27 @@ def _indices(array: Indices) -> Indices:
 def find_twins(points: Points, tolerance: float) -> Indices:
     """For each point, the first one within `tolerance` of it."""
     twins = np.empty(len(points), np.int32)
-    _call("find_twins", _points(points), len(points), float(tolerance), twins)
+    call_with_arrays("find_twins", _points(points), len(points), float(tolerance), twins)
     return twins
 
 
 def find_pieces(edges: Indices, count: int) -> Indices:
     """Labels each node with the lowest index in its connected component."""
     roots = np.empty(count, np.int32)
-    _call("find_pieces", _indices(edges), len(edges), count, roots)
+    call_with_arrays("find_pieces", _indices(edges), len(edges), count, roots)
     return roots
 
 
 def colour_links(links: Indices, particle_count: int) -> Indices:
     colours = np.empty(len(links), np.int32)
-    _call("colour_links", _indices(links), len(links), links.shape[1], particle_count, colours)
+    call_with_arrays("colour_links", _indices(links), len(links), links.shape[1], particle_count, colours)
     return colours
 
 
 def avoid_bank_conflicts(links: Indices, colour_starts: Indices) -> Indices:
     """Returns the same links, reordered and flipped within each colour to avoid memory bank conflicts."""
     ordered = np.array(links, np.int32, order="C")
-    _call("avoid_bank_conflicts", ordered, _indices(colour_starts), len(colour_starts) - 1)
+    call_with_arrays("avoid_bank_conflicts", ordered, _indices(colour_starts), len(colour_starts) - 1)
     return ordered
 
 
@@ -63,5 +53,7 @@ def trace_tiles(
     particles, found = np.empty(tiles * most_rows, np.int32), np.empty((most_links, 3), np.int32)
     starts, link_starts = np.zeros(tiles + 1, np.int32), np.zeros(tiles * colours + 1, np.int32)
     given = _indices(links), _indices(colour_starts), colours, own, own_starts
-    _call("trace_tiles", *given, tiles, most_rows, most_links, particles, starts, found, link_starts)
+    call_with_arrays(
+        "trace_tiles", *given, tiles, most_rows, most_links, particles, starts, found, link_starts
+    )
     return (particles[: starts[-1]], starts, found[: link_starts[-1]], link_starts) if starts[-1] else None

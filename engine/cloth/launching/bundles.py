@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.structs import ALIGNMENT
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.jobs import Cloths, Counts, aligned, motion_bytes
-from treadle.cloth.layout import HOST_BUNDLE, ROW_BYTES
+from treadle.cloth.layout import HOST_BUNDLE
 
 LANES = {"avx512": 16, "avx2": 8, "simd128": 4, "scalar": 1}
 MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 10 MB. No cloth so small has a team

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.bundles import LANES, bundle_sizes, by_fabric, plan_bundles, scratch_slot_bytes
 from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, stage_colliding, stage_jobs
-from treadle.cloth.layout import FRAME_INPUT, ROW_BYTES, Residence
+from treadle.cloth.layout import FRAME_INPUT, Residence
 from treadle.core.arena import Arenas
 from treadle.device.interface import Program, Team
 
@@ -23,7 +24,9 @@ def tile_room(kernels: Any, particles: int, cloths: int) -> None:
     """Threads share their memory, so they need no tiles."""
 
 
-def record(program: Program, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None) -> None:
+def record(
+    program: Program, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None
+) -> None:
     cloths, threads, lanes = by_fabric(cloths), kernels.processors, LANES[kernels.instruction_set]
     members = team_sizes(cloths, threads)
     residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)

@@ -8,7 +8,14 @@ import numpy as np
 
 from treadle.base.hints import Records
 from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, entry_arrays, stage_colliding, stage_jobs
-from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, inter_collision_team, needs_team, team_shape
+from treadle.cloth.launching.shapes import (
+    BLOCK_SIZES,
+    Capacity,
+    block_shape,
+    inter_collision_team,
+    needs_team,
+    team_shape,
+)
 from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.core.arena import Arena, Arenas
 from treadle.device.interface import Team
@@ -33,7 +40,10 @@ def _capacities(kernels: Any) -> list[Capacity]:
 
 
 def _measure_capacity(kernels: Any, is_full: bool) -> Capacity:
-    limits, (small, large) = kernels.limits, (kernels.by_name[_kernel_name(size, is_full)] for size in (False, True))
+    limits, (small, large) = (
+        kernels.limits,
+        (kernels.by_name[_kernel_name(size, is_full)] for size in (False, True)),
+    )
     resident = {block: small.blocks_per_multiprocessor(block, 0) for block in BLOCK_SIZES}
 
     def shared_bytes(blocks: int) -> int:
@@ -64,17 +74,24 @@ def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding
         picked = picked.pick(needs_team(picked, capacity) == is_large)
         if not len(picked.demands):
             continue
-        shape, orders = (team_shape if is_large else block_shape)(picked, capacity), np.zeros_like(picked.particles)
+        shape, orders = (
+            (team_shape if is_large else block_shape)(picked, capacity),
+            np.zeros_like(picked.particles),
+        )
         scattered = picked.demands["self_collides"] & picked.demands["scattered"]
         if is_large and _is_worth_sorting(picked.demands[scattered], "particles"):
-            orders[scattered] = _record_sort(program, arenas[name, "order"], picked.demands[scattered], "particles")
+            orders[scattered] = _record_sort(
+                program, arenas[name, "order"], picked.demands[scattered], "particles"
+            )
         jobs = stage_jobs(arenas[name], picked, shape.members, shape.residences, orders, shape.scratch_slots)
         team = Team(int(shape.members.sum()), shape.block, shape.shared_bytes, is_large)
         program.launch(name, team, np.uint64(jobs), FRAME_INPUT)
     if colliding is not None:
         team, order = inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
         if _is_worth_sorting(colliding.demands, "vertices"):
-            order = _record_sort(program, arenas["order"], colliding.demands, "vertices", colliding.distance)[0]
+            order = _record_sort(program, arenas["order"], colliding.demands, "vertices", colliding.distance)[
+                0
+            ]
         staged = stage_colliding(arenas["colliding"], colliding, team.members, order)
         program.launch("separate_cloths", team, staged, FRAME_INPUT)
 

@@ -1,22 +1,14 @@
 """The tables that a launch works through, and their scratch memory."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.structs import ALIGNMENT, lay_out
-from treadle.cloth.layout import (
-    BODY_DELTA,
-    CLOTH_JOB,
-    INTER_COLLISION,
-    MOTION_BYTES,
-    NEARBY_HEADER,
-    ROW_BYTES,
-    Residence,
-)
+from treadle.base.structs import ALIGNMENT
+from treadle.cloth.constants import MOTION_BYTES, ROW_BYTES
+from treadle.cloth.layout import BODY_DELTA, CLOTH_JOB, INTER_COLLISION, NEARBY_HEADER, Residence
 from treadle.core.arena import Arena
 
 Counts = NDArray[np.int64]
@@ -110,7 +102,12 @@ class Colliding:
 
 
 def stage_jobs(
-    arena: Arena, cloths: Cloths, members: Counts, residences: Counts, orders: Counts | int = 0, slots: int = 0
+    arena: Arena,
+    cloths: Cloths,
+    members: Counts,
+    residences: Counts,
+    orders: Counts | int = 0,
+    slots: int = 0,
 ) -> int:
     """A job for each member of each cloth's team. Returns their address.
 
@@ -141,7 +138,11 @@ def stage_jobs(
         jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
         arena.stage(addresses["slots"], np.zeros(slots, np.int32))
     jobs["member"] = np.arange(len(jobs)) - starts(members)
-    by_cloth = {"cloth": cloths.demands["record"], "full": cloths.demands["full"], "order": np.broadcast_to(orders, len(members))}
+    by_cloth = {
+        "cloth": cloths.demands["record"],
+        "full": cloths.demands["full"],
+        "order": np.broadcast_to(orders, len(members)),
+    }
     for name, values in {**by_cloth, "members": members, "residence": residences}.items():
         jobs[name] = np.repeat(values, members)
     arena.stage(addresses["jobs"], jobs)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.jobs import Cloths, Counts
-from treadle.cloth.layout import ROW_BYTES, Residence
+from treadle.cloth.layout import Residence
 from treadle.device.interface import Team
 
 WARP = 32
@@ -64,7 +64,9 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
 
 def inter_collision_team(vertices: int, capacity: Capacity) -> Team:
     blocks = max(1, min(capacity.team_blocks, vertices // LEAST_PARTICLES_PER_BLOCK))
-    return Team(blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1)
+    return Team(
+        blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1
+    )
 
 
 def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:

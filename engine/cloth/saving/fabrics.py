@@ -9,14 +9,13 @@ from treadle.base.limits import MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked, CookReport
 from treadle.cloth.cooking.links import KINDS, ColouredLinks
 from treadle.cloth.cooking.pinning import Pinning
-from treadle.cloth.fabric import Fabric
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
 
 LENGTHS, ANY_FLOAT = (-MAX_LENGTH, MAX_LENGTH), (0.0, float(np.finfo(np.float32).max))
 
 
-def fabric_tree(fabric: Fabric) -> Tree:
+def fabric_tree(fabric: Any) -> Tree:
     cooked = fabric._cooked
     return {
         "triangles": fabric.triangles,
@@ -42,7 +41,9 @@ def pinning_tree(pinning: Pinning) -> Tree:
     return {"pinned": pinning.pinned, "masses": pinning.masses, **pinning.parts()}
 
 
-def read_fabric(tree: Tree) -> Fabric:
+def read_fabric_parts(tree: Tree) -> tuple[Cooked, Any, Any, Any]:
+    """The arguments of `Fabric._of`."""
+
     def optional(name: str, *shape: int, within: tuple[float, float] | None = None) -> Any:
         return None if tree[name] is None else saved_array(tree, name, np.float32, shape, within)
 
@@ -69,7 +70,7 @@ def read_fabric(tree: Tree) -> Fabric:
         report=report,
     )
     uvs = optional("uvs", len(particle_of_vertex), 2), optional("corner_uvs", len(triangles), 3, 2)
-    return Fabric._of(cooked, triangles, *uvs)
+    return cooked, triangles, *uvs
 
 
 def _read_links(tree: Tree, particles: tuple[int, int]) -> ColouredLinks:

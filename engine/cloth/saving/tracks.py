@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.hints import Floats
 from treadle.base.limits import MAX_VIRTUAL_PARTICLES
 from treadle.cloth.constants import COLLIDER_KINDS, GUIDE_TRACKS
 from treadle.cloth.layout import ROWS_PER_BONE, ROWS_PER_FIELD
 from treadle.cloth.rows import BY_VERTEX
-from treadle.base.hints import Floats
 from treadle.cloth.state import GroupState, Objects, TrackState
 from treadle.files.archive import Tree, saved_array
 

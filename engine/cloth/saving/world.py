@@ -1,6 +1,5 @@
 """The cloth solver's state as a tree of arrays, and back."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,17 @@ from numpy.typing import NDArray
 from treadle.base.checks import as_choice, as_count, as_flag
 from treadle.base.limits import MAX_WORLD_CLOTHS
 from treadle.cloth.attributes import CLOTH, SHARED
+from treadle.cloth.constants import COLLIDER_KINDS
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import Command
-from treadle.cloth.saving.fabrics import read_fabric, read_pinning
+from treadle.cloth.saving.fabrics import read_fabric_parts, read_pinning
 from treadle.cloth.saving.motion import motion_tree, read_motion
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
 from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
-from treadle.cloth.state import ClothState, SharedState, GroupState, ClothIdentity, Objects, Placement
-from treadle.cloth.storage import output_layout, map_distinct
-from treadle.device.inputs import as_float
+from treadle.cloth.state import ClothIdentity, ClothState, GroupState, Objects, Placement, SharedState
+from treadle.cloth.storage import map_distinct, output_layout
 from treadle.files.archive import Tree, saved_array
 from treadle.geometry.fields import WindField
-
 
 
 def cloth_tree(state: ClothState) -> Tree:
@@ -91,7 +89,7 @@ def read_cloth(tree: Tree) -> ClothState:
 
 class _Reader:
     def __init__(self, tree: Tree) -> None:
-        self._fabrics = [read_fabric(fabric) for fabric in tree["fabrics"]]
+        self._fabrics = [Fabric._of(*read_fabric_parts(fabric)) for fabric in tree["fabrics"]]
         self._skins = [read_skin(skin) for skin in tree["skins"]]
         self._fields = [read_distance_field(field) for field in tree["distance_fields"]]
         self._pinnings = tree["pinnings"]

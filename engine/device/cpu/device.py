@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.base.errors import DeviceError
+from treadle.device.cpu.pool import Pool, PoolFence
 from treadle.device.cpu.program import HostKernels, HostProgram
 from treadle.device.interface import Team
-from treadle.device.cpu.pool import Pool, PoolFence
 
 CACHE_LINE = 64
 

@@ -6,6 +6,9 @@ import importlib.util
 import os
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from treadle.base.checks import as_choice
 from treadle.base.errors import DeviceError
 
@@ -25,6 +28,16 @@ def function(name: str, result: Any, *parameters: Any, blocks: bool = False) -> 
     entry = library[f"treadle_{name}"]
     entry.restype, entry.argtypes = result, parameters
     return entry
+
+
+def call_with_arrays(name: str, *arguments: NDArray[Any] | int | float) -> None:
+    """For the cooking of meshes, whose functions return zero if they run out of memory."""
+    types = [
+        {int: ctypes.c_int, float: ctypes.c_double}.get(type(each), ctypes.c_void_p) for each in arguments
+    ]
+    values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
+    if not function(name, ctypes.c_int, *types, blocks=True)(*values):
+        raise MemoryError("out of memory while cooking a mesh")
 
 
 def instruction_sets() -> list[str]:

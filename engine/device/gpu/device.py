@@ -6,22 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import ExportedArray
 from treadle.cuda.driver import find_device
+from treadle.cuda.foreign import Borrowed, borrow
 from treadle.cuda.ordering import LEGACY_STREAM, order_by_event
 from treadle.cuda.stopwatch import Lap, Stopwatch
 from treadle.device.cpu.copying import copy_past_cache
+from treadle.device.gpu.program import CudaKernels
 from treadle.device.gpu.reading import EarlyReads, Fetches, PinnedReads
 from treadle.device.gpu.staging import StagingBuffer
 from treadle.device.interface import EarlyRead, Key, Span
 from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
-COPY_BLOCK = 512
+COPY_SOURCE, COPY_BLOCK = SOURCE_ROOT / "core" / "cuda" / "copy.cu", 512
 
 
 class CudaQueue:
@@ -32,7 +34,7 @@ class CudaQueue:
         self._transfers = device.transfers
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
-        self._copy = Module.compile(context, SOURCE_ROOT / "core" / "cuda" / "copy.cu").kernel("copy_pieces")
+        self._copy = device.copy_kernel
         self._early_reads = EarlyReads(context, device.reads)
         self._copying: tuple[int, PreparedLaunch] | None = None
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
@@ -47,8 +49,8 @@ class CudaQueue:
         end = self._used + array.nbytes
         staged = self._staging.reserve(end)[self._used : end]
         copy_past_cache(staged, array)
-        self._pending.append((memory, staged, offset))
         self._used = end + -end % STAGING_ALIGNMENT
+        self._pending.append((memory, staged, offset))
 
     def _flush(self) -> None:
         for memory, staged, offset in self._pending:
@@ -95,6 +97,9 @@ class CudaQueue:
         for stream in (LEGACY_STREAM, self._transfers.handle):
             order_by_event(self._ordering, stream, self.stream.handle)
 
+    def borrow(self, name: str, array: object) -> Borrowed:
+        return borrow(name, array, self.stream)
+
     def hold_back_default_stream(self) -> None:
         """Makes later work on the default stream wait for this queue's work so far."""
         order_by_event(self._ordering, self.stream.handle, LEGACY_STREAM)
@@ -123,6 +128,11 @@ class CudaDevice:
         self._fetches = Fetches(self.context)
         self._export_owner = ExportOwner()
         self.reads = PinnedReads(self.context)
+        # Now, since solvers load theirs on first use: a GPU that NVRTC cannot serve has to fail here.
+        self.copy_kernel = Module.compile(self.context, COPY_SOURCE).kernel("copy_pieces")
+
+    def load_kernels(self, solver: str, sort_keys: DTypeLike, scans: bool = False) -> CudaKernels:
+        return CudaKernels(self.transfers, solver, sort_keys, scans)
 
     def allocate(self, nbytes: int) -> Buffer:
         return Buffer(self.context, nbytes)

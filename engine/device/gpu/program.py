@@ -1,4 +1,4 @@
-"""Programs on the GPU. A launch that takes the input is issued itself, and each run of others as one graph."""
+"""Programs on the GPU. A launch that takes the input is issued alone, and each run of others as a graph."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -45,7 +45,9 @@ class CudaProgram:
         self._recorded.append((block, launch))
 
     def sort(self, keys: Any, order: Any, count: int, dtype: DTypeLike, bits: int) -> None:
-        self._recorded.append((None, partial(SortPlan(self._stream, count, dtype).sort, keys, order, bits=bits)))
+        self._recorded.append(
+            (None, partial(SortPlan(self._stream, count, dtype).sort, keys, order, bits=bits))
+        )
 
     def scan(self, counts: Any, count: int) -> None:
         self._recorded.append((None, partial(ScanPlan(self._stream, count).scan, counts)))
@@ -78,7 +80,9 @@ class CudaKernels:
             makers: list[Callable[[], Any]] = [partial(SortPlan, transfers, 0, sort_keys)]
             plans = [pool.submit(make) for make in makers + [partial(ScanPlan, transfers, 0)] * scans]
             images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), sources)
-            modules = [Module(context, image, source.name) for source, image in zip(sources, images, strict=True)]
+            modules = [
+                Module(context, image, source.name) for source, image in zip(sources, images, strict=True)
+            ]
         for plan in plans:
             plan.result().close()
         self.by_name = {name: module.kernel(name) for module in modules for name in module.kernel_names}

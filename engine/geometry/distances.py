@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from treadle.base.errors import MeshError
 from treadle.base.limits import MIN_MESH_SIZE
-from treadle.cloth.cooking.native import Indices, Points, _call
+from treadle.device.cpu.library import call_with_arrays
+from treadle.geometry.meshes import Indices, Points
 
 Floats = NDArray[np.float32]
 
@@ -22,7 +23,7 @@ def sample_distances(points: Points, triangles: Indices, resolution: int) -> tup
     origin = low.astype(np.float64)
     spacing = (high - origin) / (shape - 1)
     values, enclosure = np.empty(tuple(shape), np.float32), np.empty(1)
-    _call("sample_distances", corners, len(corners), origin, spacing, shape, values, enclosure)
+    call_with_arrays("sample_distances", corners, len(corners), origin, spacing, shape, values, enclosure)
     if enclosure[0] < LEAST_ENCLOSURE:
         raise MeshError(
             "the mesh encloses nothing: it is an open sheet, or is thinner than the "

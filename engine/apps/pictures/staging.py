@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.apps.cli.props import LEVEL, Bodies, Props
+from treadle.apps.pictures.props import LEVEL, Bodies, Props
 from treadle.apps.pictures.shot import Floats, Instances, Mesh, Shot
 from treadle.apps.pictures.surfaces import convex_surface, simplified
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
-from treadle.cloth.handles import Cloth, ClothBatch
-from treadle.cloth.shared import WorldColliders
+from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
 
 Added = Cloth | ClothBatch

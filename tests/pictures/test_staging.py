@@ -3,7 +3,7 @@ import pytest
 
 from support.pictures import colour_shares
 from treadle import DistanceField, Fabric, World
-from treadle.apps.cli.staging import Stage
+from treadle.apps.pictures.staging import Stage
 from treadle.apps.pictures.studio import Studio
 from treadle.apps.pictures.surfaces import face_normals
 from treadle.apps.scenes import showcase
