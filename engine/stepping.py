@@ -69,7 +69,7 @@ class FixedStep:
 
     @property
     def render_time(self) -> float:
-        """The moment that `interpolate` shows. Draw a cloth's carrier as it was then."""
+        """The moment that `interpolate` shows. Draw what carries a cloth as it was then."""
         return max(self._steps - 1 + self.alpha, 0.0) * self._dt
 
     @property

@@ -110,7 +110,7 @@ class World(WorldAttributes, SuggestsNames):
         runtime.schedule(self._cloth)  # its tasks come before those of the user's solvers
         self._tasks: dict[str, tuple[Callable[[Frame], object], bool]] = {}  # by name, for pickles
         self._unclaimed: dict[str, UserState] = {}
-        self.gravity = gravity
+        self._set("gravity", gravity)
 
     def _get(self, name: str) -> Any:
         if name in ENVIRONMENT:

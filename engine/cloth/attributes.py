@@ -47,13 +47,14 @@ def _result(name: str, doc: str, **options: Any) -> Attribute:
 
 # fmt: off
 COLLIDER_LISTS = [
-    _list("spheres", (4,), "Centre and radius."),
-    _list("capsules", (2, 4), "The spheres at the two ends. Unequal radii taper."),
-    _list("planes", (4,), "Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length."),
-    Attribute("convexes", (), "Each is solid where all its planes are.", unit="m", extent="lists of planes",
-              gives="tuple[Floats, ...]", takes="Numbers | None", effects=ROUTINE),
-    _list("triangles", (3, 3), "One-sided: their corners run anticlockwise as seen from outside."),
-    Attribute("fields", (), "Solid meshes.", extent="a list of `DistanceField`",
+    _list("spheres", (4,), "Colliders, each a centre and a radius."),
+    _list("capsules", (2, 4), "Colliders, each the spheres at its two ends. Unequal radii taper."),
+    _list("planes", (4,), "Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with "
+          "n of unit length."),
+    Attribute("convexes", (), "Colliders, each solid where all its planes are.", unit="m", extent="lists of "
+              "planes", gives="tuple[Floats, ...]", takes="Numbers | None", effects=ROUTINE),
+    _list("triangles", (3, 3), "One-sided colliders, whose corners run anticlockwise as seen from outside."),
+    Attribute("fields", (), "Colliders that are solid meshes.", extent="a list of `DistanceField`",
               gives="tuple[DistanceField, ...]", takes="Sequence[DistanceField] | None", effects=ROUTINE),
     _list("field_poses", (7,), "Each field's translation and rotation. At first they are unmoved."),
 ]
@@ -68,26 +69,27 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("areal_density", 0.2, "Mass by area. It matters against air and other cloths.", unit="kg/m²",
                 low=1e-9, high=1e9, field="particle_mass"),
         Attribute("mass", "", "`areal_density` times the fabric's area.", unit="kg", gives="float"),
-        Attribute("masses", "by area", "Each particle's. Welded vertices are one particle. Give only one of "
-                  "`areal_density`, `mass` and `masses`.", unit="kg", extent="`(n,)`", gives="Doubles"),
+        Attribute("masses", "by area", "Each particle's mass. Welded vertices are one particle. Give only "
+                  "one of `areal_density`, `mass` and `masses`.", unit="kg", extent="`(n,)`",
+                  gives="Doubles"),
         Setting("gravity_scale", 1.0, "The share of the world's gravity that it feels.", low=-1e3, high=1e3,
                 effects=FULL),
         _list("accelerations", (3,), "Added to each particle's gravity.", "n", unit="m/s²"),
         Setting("damping", 1.0, "Velocity relative to the frame decays as exp(-damping · t).", unit="1/s",
                 high=1e6, field="velocity_kept", effects=ALIKE),
         Setting("damping_axes", ONES, "Multiplies `damping` on each axis.", high=1e3, field="velocity_kept"),
-        Attribute("positions", "at rest", "Of each vertex, in the cloth's frame. Pins stay where they are "
-                  "put.", unit="m", extent="`(n, 3)`", effects=DISPLACES),
-        Attribute("velocities", "0", "Of each vertex, relative to the cloth's frame.", unit="m/s",
+        Attribute("positions", "at rest", "Where each vertex is, in the cloth's frame. Pins stay where they "
+                  "are put.", unit="m", extent="`(n, 3)`", effects=DISPLACES),
+        Attribute("velocities", "0", "Each vertex's velocity, relative to the cloth's frame.", unit="m/s",
                   extent="`(n, 3)` or `(3,)`"),
     ],
     "Material": [
-        Setting("stretch_stiffness", 1.0, "Along the sides of faces. 0 is off and 1 is rigid.",
-                field="shares"),
-        Setting("shear_stiffness", 0.5, "Across quads.", field="shares"),
-        Setting("bend_stiffness", 0.1, "Between particles two apart. It resists sharp folds, and is weak "
-                "near flat.", field="shares"),
-        Setting("angle_stiffness", 0.0, "Towards the fabric's own angles between triangles. It keeps "
+        Setting("stretch_stiffness", 1.0, "Resists stretching along the sides of faces. 0 is off and 1 is "
+                "rigid.", field="shares"),
+        Setting("shear_stiffness", 0.5, "Resists shearing across quads.", field="shares"),
+        Setting("bend_stiffness", 0.1, "Acts between particles two apart. It resists sharp folds, and is "
+                "weak near flat.", field="shares"),
+        Setting("angle_stiffness", 0.0, "Pulls towards the fabric's own angles between triangles. It keeps "
                 "creases.", field="angle_share", effects=FULL),
         Setting("stretch_limit", NO_STRETCH_LIMIT, "Past this share of its rest length, a side is rigid.",
                 low=1, high=NO_STRETCH_LIMIT, effects=FULL),
@@ -97,7 +99,7 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("tethers", True, "Each particle stays within its rest distance of its nearest pin.",
                 effects=ALIKE),
         Setting("tether_scale", 1.0, "Multiplies the tethers' lengths.", low=0.1, high=10, effects=ALIKE),
-        Setting("tether_stiffness", 1.0, "Of the tethers.", field="tether_share", effects=ALIKE),
+        Setting("tether_stiffness", 1.0, "How firmly tethers hold.", field="tether_share", effects=ALIKE),
     ],
     "The frame": [
         Setting("origin", ZEROS, "Where the cloth's frame is in the world after the next step.", unit="m",
@@ -123,17 +125,17 @@ CLOTH = Attributes("a cloth", "cloths", {
               "the skin.", extent="`(pins, 3)` or `(n, 3)`", effects=ROUTINE + DISPLACES),
         Attribute("skin", None, "What binds the cloth to `bones`.", extent="a `Skin`", gives="Skin | None",
                   takes="Skin | None", effects=DISPLACES),
-        _list("bones", (4, 4), "From the rest pose to the posed one, acting on column vectors. With none, "
-              "the pose is at rest.", "b", unit=""),
+        _list("bones", (4, 4), "Matrices from the rest pose to the posed one, acting on column vectors. With "
+              "none, the pose is at rest.", "b", unit=""),
         _list("motion_constraints", (4,), "A sphere for each particle to stay in. A radius of 0 holds it.",
               "n", effects=ROUTINE + DISPLACES),
         _list("separation_constraints", (4,), "A sphere for each particle to stay out of. Always rigid.",
               "n"),
         Setting("motion_scale", 1.0, "Multiplies the radii of motion constraints, and the skin's travel.",
                 high=1e3),
-        Setting("motion_bias", 0.0, "Added to those radii, after `motion_scale`.", unit="m", low=-MAX_LENGTH,
-                high=MAX_LENGTH),
-        Setting("motion_stiffness", 1.0, "Of the motion constraints.", field="motion_share"),
+        Setting("motion_bias", 0.0, "Added to the radii of motion constraints, after `motion_scale`.",
+                unit="m", low=-MAX_LENGTH, high=MAX_LENGTH),
+        Setting("motion_stiffness", 1.0, "How firmly motion constraints hold.", field="motion_share"),
     ],
     "Colliders": [
         *COLLIDER_LISTS,
@@ -149,19 +151,21 @@ CLOTH = Attributes("a cloth", "cloths", {
                 "neighbours pull it in less.", low=1, high=1e3, effects=FULL),
     ],
     "Air": [
-        replace(ENVIRONMENT.settings["wind"], doc="In world space. Added to the world's.", effects=ROUTINE),
-        Setting("gusts", 0.0, "How much the wind varies, as a share of its speed.", high=2),
-        Setting("gust_period", 2.0, "Between the main gusts, which travel with the wind.", unit="s", low=1e-3,
+        replace(ENVIRONMENT.settings["wind"], doc="Its own wind, in world space. Added to the "
+        "world's.", effects=ROUTINE), Setting("gusts", 0.0, "How much the wind varies, as a share of its "
+        "speed.", high=2), Setting("gust_period", 2.0, "The time between the main gusts, which travel with "
+        "the wind.", unit="s", low=1e-3,
                 high=1e6),
         Setting("drag", 1.0, "The drag coefficient.", high=100,
                 effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
         Setting("lift", 0.0, "The lift coefficient.", high=100, effects=FULL),
-        Setting("air_density", 1.2, "It scales drag and lift.", unit="kg/m³", high=1e5),
+        Setting("air_density", 1.2, "The air's density, which scales drag and lift.", unit="kg/m³", high=1e5),
     ],
     "Cloth against cloth": [
         Setting("self_collision_distance", 0.0, "The gap between its own particles. 0 is off.", unit="m",
                 high=MAX_LENGTH, extent="up to 4 mean edges", effects=FULL),
-        Setting("self_collision_stiffness", 1.0, "Of that gap.", field="self_collision_share"),
+        Setting("self_collision_stiffness", 1.0, "How firmly `self_collision_distance` is kept.",
+                field="self_collision_share"),
         Attribute("self_collision_subset", "all", "The vertices that collide with any cloth.",
                   extent="indices or a mask", gives="Mask", takes="Numbers | None",
                   effects=ROUTINE + FILTERS),
@@ -172,11 +176,11 @@ CLOTH = Attributes("a cloth", "cloths", {
     ],
     "Sleep": [
         Setting("sleep_speed", 0.0, "It sleeps once all of it is slower. 0 is never.", unit="m/s", high=1e6),
-        Setting("sleep_interval", 0.1, "Between tests for sleep.", unit="s", high=1e6),
+        Setting("sleep_interval", 0.1, "The time between tests for sleep.", unit="s", high=1e6),
         Setting("sleep_count", 5, "How many tests in a row it must pass to sleep.", low=1, high=10**6),
     ],
     "Results": [
-        _result("normals", "Of unit length, in the cloth's frame.", extent="`(n, 3)`"),
+        _result("normals", "Each vertex's unit normal, in the cloth's frame.", extent="`(n, 3)`"),
         _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m", extent="`(2, "
                 "3)`"),
         _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),

@@ -19,7 +19,7 @@ from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
-from treadle.cloth.settings import SETTINGS, needs_full_path, write_settings
+from treadle.cloth.settings import BASIC_VALUES, SETTINGS, needs_full_path, write_settings
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import record_part
 from treadle.core.assets import Asset, Assets
@@ -173,7 +173,7 @@ class Group:
             self._records_changed = True
         if edits.has_new_placements or "commands" in changed:
             self._stage_commands(queue, frames)
-        routine = changed <= ROUTINE and (self.demands["full"].all() or not changed & {"origin", "rotation"})
+        routine = changed <= ROUTINE and (self.demands["full"].all() or changed.isdisjoint(BASIC_VALUES))
         replan = not routine and self._find_demands()
         if self._records_changed:
             queue.stage(self._record_memory, records)

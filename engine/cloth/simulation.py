@@ -208,7 +208,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             if group.edits.has_new_placements:
                 self._placed[group] = None
                 if self._exports.arrays:  # they land in what was exported
-                    self._queue.wait_for_borrowers()
+                    self._queue.wait_for_consumers()
             self._is_stale |= group.stage(self._queue, self.frames, self._shared.rows, self._world_resized)
         self._changed.clear()
         self._world_resized = False

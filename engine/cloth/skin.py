@@ -55,16 +55,16 @@ class Skin:
             "backstop_radius", backstop_radius, 0, MAX_LENGTH
         )
         self._capsules = checked_items("capsules", capsules, ()).copy()
-        carriers, count = (
+        bones_of_ends, count = (
             _indices("capsule_bones", () if capsule_bones is None else capsule_bones),
             len(self._capsules),
         )
-        if carriers.shape not in ((count,), (count, 2)):
+        if bones_of_ends.shape not in ((count,), (count, 2)):
             raise ValueError(
-                f"capsule_bones must have shape ({count},) or ({count}, 2), not {carriers.shape}"
+                f"capsule_bones must have shape ({count},) or ({count}, 2), not {bones_of_ends.shape}"
             )
-        self._capsule_bones = np.broadcast_to(carriers.T, (2, count)).T
-        self._bone_count = 1 + int(max(self._bones.max(), carriers.max(initial=0)))
+        self._capsule_bones = np.broadcast_to(bones_of_ends.T, (2, count)).T
+        self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0)))
 
     def posed_capsules(self, bones: ArrayLike) -> Floats:
         """The capsules under `bones` (b, 4, 4), worked out on the host, as for drawing them."""

@@ -27,7 +27,7 @@ class ClothAttributes:
     mass = Accessor[float, SupportsFloat](CLOTH)
     """`areal_density` times the fabric's area. Unit: kg."""
     masses = Accessor[Doubles, Numbers](CLOTH)
-    """Each particle's. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
+    """Each particle's mass. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
     `masses`. Unit: kg. Default: by area. Takes: `(n,)`."""
     gravity_scale = Accessor[float, SupportsFloat](CLOTH)
     """The share of the world's gravity that it feels. Default: 1. Takes: ±1000."""
@@ -38,19 +38,21 @@ class ClothAttributes:
     damping_axes = Accessor[Doubles, Numbers](CLOTH)
     """Multiplies `damping` on each axis. Default: (1, 1, 1). Takes: 0 to 1000."""
     positions = Accessor[Floats, Numbers](CLOTH)
-    """Of each vertex, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest. Takes:
-    `(n, 3)`."""
+    """Where each vertex is, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest.
+    Takes: `(n, 3)`."""
     velocities = Accessor[Floats, Numbers](CLOTH)
-    """Of each vertex, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or `(3,)`."""
+    """Each vertex's velocity, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or
+    `(3,)`."""
     stretch_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
+    """Resists stretching along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
     shear_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Across quads. Default: 0.5. Takes: 0 to 1."""
+    """Resists shearing across quads. Default: 0.5. Takes: 0 to 1."""
     bend_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0 to
-    1."""
+    """Acts between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0
+    to 1."""
     angle_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to 1."""
+    """Pulls towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to
+    1."""
     stretch_limit = Accessor[float, SupportsFloat](CLOTH)
     """Past this share of its rest length, a side is rigid. Default: 1000. Takes: 1 to 1000."""
     compression_limit = Accessor[float, SupportsFloat](CLOTH)
@@ -62,7 +64,7 @@ class ClothAttributes:
     tether_scale = Accessor[float, SupportsFloat](CLOTH)
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Of the tethers. Default: 1. Takes: 0 to 1."""
+    """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
     origin = Accessor[Doubles, Numbers](CLOTH)
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -89,8 +91,8 @@ class ClothAttributes:
     skin = Accessor[Skin | None, Skin | None](CLOTH)
     """What binds the cloth to `bones`. Default: none. Takes: a `Skin`."""
     bones = Accessor[Floats, Numbers | None](CLOTH)
-    """From the rest pose to the posed one, acting on column vectors. With none, the pose is at rest. Default:
-    none. Takes: `(b, 4, 4)`."""
+    """Matrices from the rest pose to the posed one, acting on column vectors. With none, the pose is at rest.
+    Default: none. Takes: `(b, 4, 4)`."""
     motion_constraints = Accessor[Floats, Numbers | None](CLOTH)
     """A sphere for each particle to stay in. A radius of 0 holds it. Unit: m. Default: none. Takes: `(n,
     4)`."""
@@ -99,23 +101,24 @@ class ClothAttributes:
     motion_scale = Accessor[float, SupportsFloat](CLOTH)
     """Multiplies the radii of motion constraints, and the skin's travel. Default: 1. Takes: 0 to 1000."""
     motion_bias = Accessor[float, SupportsFloat](CLOTH)
-    """Added to those radii, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
+    """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Of the motion constraints. Default: 1. Takes: 0 to 1."""
+    """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
     spheres = Accessor[Floats, Numbers | None](CLOTH)
-    """Centre and radius. Unit: m. Default: none. Takes: `(k, 4)`."""
+    """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules = Accessor[Floats, Numbers | None](CLOTH)
-    """The spheres at the two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k, 2, 4)`."""
+    """Colliders, each the spheres at its two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k,
+    2, 4)`."""
     planes = Accessor[Floats, Numbers | None](CLOTH)
-    """Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length. Unit: m. Default: none.
-    Takes: `(k, 4)`."""
+    """Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with n of unit length.
+    Unit: m. Default: none. Takes: `(k, 4)`."""
     convexes = Accessor[tuple[Floats, ...], Numbers | None](CLOTH)
-    """Each is solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
+    """Colliders, each solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
     triangles = Accessor[Floats, Numbers | None](CLOTH)
-    """One-sided: their corners run anticlockwise as seen from outside. Unit: m. Default: none. Takes: `(k, 3,
-    3)`."""
+    """One-sided colliders, whose corners run anticlockwise as seen from outside. Unit: m. Default: none.
+    Takes: `(k, 3, 3)`."""
     fields = Accessor[tuple[DistanceField, ...], Sequence[DistanceField] | None](CLOTH)
-    """Solid meshes. Default: none. Takes: a list of `DistanceField`."""
+    """Colliders that are solid meshes. Default: none. Takes: a list of `DistanceField`."""
     field_poses = Accessor[Floats, Numbers | None](CLOTH)
     """Each field's translation and rotation. At first they are unmoved. Unit: m. Default: none. Takes: `(k,
     7)`."""
@@ -135,21 +138,22 @@ class ClothAttributes:
     """How much heavier a particle is while it touches, so that its neighbours pull it in less. Default: 1.
     Takes: 1 to 1000."""
     wind = Accessor[Doubles, Numbers](CLOTH)
-    """In world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its own wind, in world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     gusts = Accessor[float, SupportsFloat](CLOTH)
     """How much the wind varies, as a share of its speed. Default: 0. Takes: 0 to 2."""
     gust_period = Accessor[float, SupportsFloat](CLOTH)
-    """Between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to 10⁶."""
+    """The time between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to
+    10⁶."""
     drag = Accessor[float, SupportsFloat](CLOTH)
     """The drag coefficient. Default: 1. Takes: 0 to 100."""
     lift = Accessor[float, SupportsFloat](CLOTH)
     """The lift coefficient. Default: 0. Takes: 0 to 100."""
     air_density = Accessor[float, SupportsFloat](CLOTH)
-    """It scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
+    """The air's density, which scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
     self_collision_distance = Accessor[float, SupportsFloat](CLOTH)
     """The gap between its own particles. 0 is off. Unit: m. Default: 0. Takes: up to 4 mean edges."""
     self_collision_stiffness = Accessor[float, SupportsFloat](CLOTH)
-    """Of that gap. Default: 1. Takes: 0 to 1."""
+    """How firmly `self_collision_distance` is kept. Default: 1. Takes: 0 to 1."""
     self_collision_subset = Accessor[Mask, Numbers | None](CLOTH)
     """The vertices that collide with any cloth. Default: all. Takes: indices or a mask."""
     collision_group = Accessor[int, SupportsIndex](CLOTH)
@@ -159,11 +163,11 @@ class ClothAttributes:
     sleep_speed = Accessor[float, SupportsFloat](CLOTH)
     """It sleeps once all of it is slower. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     sleep_interval = Accessor[float, SupportsFloat](CLOTH)
-    """Between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
+    """The time between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
     sleep_count = Accessor[int, SupportsIndex](CLOTH)
     """How many tests in a row it must pass to sleep. Default: 5. Takes: 1 to 10⁶."""
     normals = Accessor[Floats, Never](CLOTH)
-    """Of unit length, in the cloth's frame. Shape: `(n, 3)`."""
+    """Each vertex's unit normal, in the cloth's frame. Shape: `(n, 3)`."""
     bounds = Accessor[Floats, Never](CLOTH)
     """The least and the greatest coordinates of `positions`. Unit: m. Shape: `(2, 3)`."""
     world_positions = Accessor[Floats, Never](CLOTH)
@@ -192,7 +196,7 @@ class ClothBatchAttributes:
     mass = Accessor[Doubles, Numbers](CLOTH)
     """`areal_density` times the fabric's area. Unit: kg."""
     masses = Accessor[Doubles, Numbers](CLOTH)
-    """Each particle's. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
+    """Each particle's mass. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
     `masses`. Unit: kg. Default: by area. Takes: `(n,)`."""
     gravity_scale = Accessor[Doubles, Numbers](CLOTH)
     """The share of the world's gravity that it feels. Default: 1. Takes: ±1000."""
@@ -203,19 +207,21 @@ class ClothBatchAttributes:
     damping_axes = Accessor[Doubles, Numbers](CLOTH)
     """Multiplies `damping` on each axis. Default: (1, 1, 1). Takes: 0 to 1000."""
     positions = Accessor[Floats, Numbers](CLOTH)
-    """Of each vertex, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest. Takes:
-    `(n, 3)`."""
+    """Where each vertex is, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest.
+    Takes: `(n, 3)`."""
     velocities = Accessor[Floats, Numbers](CLOTH)
-    """Of each vertex, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or `(3,)`."""
+    """Each vertex's velocity, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or
+    `(3,)`."""
     stretch_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
+    """Resists stretching along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
     shear_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Across quads. Default: 0.5. Takes: 0 to 1."""
+    """Resists shearing across quads. Default: 0.5. Takes: 0 to 1."""
     bend_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0 to
-    1."""
+    """Acts between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0
+    to 1."""
     angle_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to 1."""
+    """Pulls towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to
+    1."""
     stretch_limit = Accessor[Doubles, Numbers](CLOTH)
     """Past this share of its rest length, a side is rigid. Default: 1000. Takes: 1 to 1000."""
     compression_limit = Accessor[Doubles, Numbers](CLOTH)
@@ -227,7 +233,7 @@ class ClothBatchAttributes:
     tether_scale = Accessor[Doubles, Numbers](CLOTH)
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Of the tethers. Default: 1. Takes: 0 to 1."""
+    """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
     origin = Accessor[Doubles, Numbers](CLOTH)
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -254,8 +260,8 @@ class ClothBatchAttributes:
     skin = Accessor[list[Skin | None], Skin | None](CLOTH)
     """What binds the cloth to `bones`. Default: none. Takes: a `Skin`."""
     bones = Accessor[Floats, Numbers | None](CLOTH)
-    """From the rest pose to the posed one, acting on column vectors. With none, the pose is at rest. Default:
-    none. Takes: `(b, 4, 4)`."""
+    """Matrices from the rest pose to the posed one, acting on column vectors. With none, the pose is at rest.
+    Default: none. Takes: `(b, 4, 4)`."""
     motion_constraints = Accessor[Floats, Numbers | None](CLOTH)
     """A sphere for each particle to stay in. A radius of 0 holds it. Unit: m. Default: none. Takes: `(n,
     4)`."""
@@ -264,23 +270,24 @@ class ClothBatchAttributes:
     motion_scale = Accessor[Doubles, Numbers](CLOTH)
     """Multiplies the radii of motion constraints, and the skin's travel. Default: 1. Takes: 0 to 1000."""
     motion_bias = Accessor[Doubles, Numbers](CLOTH)
-    """Added to those radii, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
+    """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Of the motion constraints. Default: 1. Takes: 0 to 1."""
+    """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
     spheres = Accessor[Floats, Numbers | None](CLOTH)
-    """Centre and radius. Unit: m. Default: none. Takes: `(k, 4)`."""
+    """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules = Accessor[Floats, Numbers | None](CLOTH)
-    """The spheres at the two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k, 2, 4)`."""
+    """Colliders, each the spheres at its two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k,
+    2, 4)`."""
     planes = Accessor[Floats, Numbers | None](CLOTH)
-    """Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length. Unit: m. Default: none.
-    Takes: `(k, 4)`."""
+    """Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with n of unit length.
+    Unit: m. Default: none. Takes: `(k, 4)`."""
     convexes = Accessor[list[tuple[Floats, ...]], Numbers | None](CLOTH)
-    """Each is solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
+    """Colliders, each solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
     triangles = Accessor[Floats, Numbers | None](CLOTH)
-    """One-sided: their corners run anticlockwise as seen from outside. Unit: m. Default: none. Takes: `(k, 3,
-    3)`."""
+    """One-sided colliders, whose corners run anticlockwise as seen from outside. Unit: m. Default: none.
+    Takes: `(k, 3, 3)`."""
     fields = Accessor[list[tuple[DistanceField, ...]], Sequence[DistanceField] | None](CLOTH)
-    """Solid meshes. Default: none. Takes: a list of `DistanceField`."""
+    """Colliders that are solid meshes. Default: none. Takes: a list of `DistanceField`."""
     field_poses = Accessor[Floats, Numbers | None](CLOTH)
     """Each field's translation and rotation. At first they are unmoved. Unit: m. Default: none. Takes: `(k,
     7)`."""
@@ -300,21 +307,22 @@ class ClothBatchAttributes:
     """How much heavier a particle is while it touches, so that its neighbours pull it in less. Default: 1.
     Takes: 1 to 1000."""
     wind = Accessor[Doubles, Numbers](CLOTH)
-    """In world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its own wind, in world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     gusts = Accessor[Doubles, Numbers](CLOTH)
     """How much the wind varies, as a share of its speed. Default: 0. Takes: 0 to 2."""
     gust_period = Accessor[Doubles, Numbers](CLOTH)
-    """Between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to 10⁶."""
+    """The time between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to
+    10⁶."""
     drag = Accessor[Doubles, Numbers](CLOTH)
     """The drag coefficient. Default: 1. Takes: 0 to 100."""
     lift = Accessor[Doubles, Numbers](CLOTH)
     """The lift coefficient. Default: 0. Takes: 0 to 100."""
     air_density = Accessor[Doubles, Numbers](CLOTH)
-    """It scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
+    """The air's density, which scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
     self_collision_distance = Accessor[Doubles, Numbers](CLOTH)
     """The gap between its own particles. 0 is off. Unit: m. Default: 0. Takes: up to 4 mean edges."""
     self_collision_stiffness = Accessor[Doubles, Numbers](CLOTH)
-    """Of that gap. Default: 1. Takes: 0 to 1."""
+    """How firmly `self_collision_distance` is kept. Default: 1. Takes: 0 to 1."""
     self_collision_subset = Accessor[Mask, Numbers | None](CLOTH)
     """The vertices that collide with any cloth. Default: all. Takes: indices or a mask."""
     collision_group = Accessor[Integers, Numbers](CLOTH)
@@ -324,11 +332,11 @@ class ClothBatchAttributes:
     sleep_speed = Accessor[Doubles, Numbers](CLOTH)
     """It sleeps once all of it is slower. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     sleep_interval = Accessor[Doubles, Numbers](CLOTH)
-    """Between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
+    """The time between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
     sleep_count = Accessor[Integers, Numbers](CLOTH)
     """How many tests in a row it must pass to sleep. Default: 5. Takes: 1 to 10⁶."""
     normals = Accessor[Floats, Never](CLOTH)
-    """Of unit length, in the cloth's frame. Shape: `(n, 3)`."""
+    """Each vertex's unit normal, in the cloth's frame. Shape: `(n, 3)`."""
     bounds = Accessor[Floats, Never](CLOTH)
     """The least and the greatest coordinates of `positions`. Unit: m. Shape: `(2, 3)`."""
     world_positions = Accessor[Floats, Never](CLOTH)
@@ -345,19 +353,20 @@ class WorldColliderAttributes:
     __slots__ = ()
 
     spheres = Accessor[Floats, Numbers | None](WORLD_COLLIDERS)
-    """Centre and radius. Unit: m. Default: none. Takes: `(k, 4)`."""
+    """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules = Accessor[Floats, Numbers | None](WORLD_COLLIDERS)
-    """The spheres at the two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k, 2, 4)`."""
+    """Colliders, each the spheres at its two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k,
+    2, 4)`."""
     planes = Accessor[Floats, Numbers | None](WORLD_COLLIDERS)
-    """Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length. Unit: m. Default: none.
-    Takes: `(k, 4)`."""
+    """Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with n of unit length.
+    Unit: m. Default: none. Takes: `(k, 4)`."""
     convexes = Accessor[tuple[Floats, ...], Numbers | None](WORLD_COLLIDERS)
-    """Each is solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
+    """Colliders, each solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
     triangles = Accessor[Floats, Numbers | None](WORLD_COLLIDERS)
-    """One-sided: their corners run anticlockwise as seen from outside. Unit: m. Default: none. Takes: `(k, 3,
-    3)`."""
+    """One-sided colliders, whose corners run anticlockwise as seen from outside. Unit: m. Default: none.
+    Takes: `(k, 3, 3)`."""
     fields = Accessor[tuple[DistanceField, ...], Sequence[DistanceField] | None](WORLD_COLLIDERS)
-    """Solid meshes. Default: none. Takes: a list of `DistanceField`."""
+    """Colliders that are solid meshes. Default: none. Takes: a list of `DistanceField`."""
     field_poses = Accessor[Floats, Numbers | None](WORLD_COLLIDERS)
     """Each field's translation and rotation. At first they are unmoved. Unit: m. Default: none. Takes: `(k,
     7)`."""
@@ -377,7 +386,7 @@ class ClothSettings(TypedDict, total=False):
     mass: SupportsFloat
     """`areal_density` times the fabric's area. Unit: kg."""
     masses: Numbers
-    """Each particle's. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
+    """Each particle's mass. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
     `masses`. Unit: kg. Default: by area. Takes: `(n,)`."""
     gravity_scale: SupportsFloat
     """The share of the world's gravity that it feels. Default: 1. Takes: ±1000."""
@@ -388,19 +397,21 @@ class ClothSettings(TypedDict, total=False):
     damping_axes: Numbers
     """Multiplies `damping` on each axis. Default: (1, 1, 1). Takes: 0 to 1000."""
     positions: Numbers
-    """Of each vertex, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest. Takes:
-    `(n, 3)`."""
+    """Where each vertex is, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest.
+    Takes: `(n, 3)`."""
     velocities: Numbers
-    """Of each vertex, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or `(3,)`."""
+    """Each vertex's velocity, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or
+    `(3,)`."""
     stretch_stiffness: SupportsFloat
-    """Along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
+    """Resists stretching along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
     shear_stiffness: SupportsFloat
-    """Across quads. Default: 0.5. Takes: 0 to 1."""
+    """Resists shearing across quads. Default: 0.5. Takes: 0 to 1."""
     bend_stiffness: SupportsFloat
-    """Between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0 to
-    1."""
+    """Acts between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0
+    to 1."""
     angle_stiffness: SupportsFloat
-    """Towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to 1."""
+    """Pulls towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to
+    1."""
     stretch_limit: SupportsFloat
     """Past this share of its rest length, a side is rigid. Default: 1000. Takes: 1 to 1000."""
     compression_limit: SupportsFloat
@@ -412,7 +423,7 @@ class ClothSettings(TypedDict, total=False):
     tether_scale: SupportsFloat
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness: SupportsFloat
-    """Of the tethers. Default: 1. Takes: 0 to 1."""
+    """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
     origin: Numbers
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -439,8 +450,8 @@ class ClothSettings(TypedDict, total=False):
     skin: Skin | None
     """What binds the cloth to `bones`. Default: none. Takes: a `Skin`."""
     bones: Numbers | None
-    """From the rest pose to the posed one, acting on column vectors. With none, the pose is at rest. Default:
-    none. Takes: `(b, 4, 4)`."""
+    """Matrices from the rest pose to the posed one, acting on column vectors. With none, the pose is at rest.
+    Default: none. Takes: `(b, 4, 4)`."""
     motion_constraints: Numbers | None
     """A sphere for each particle to stay in. A radius of 0 holds it. Unit: m. Default: none. Takes: `(n,
     4)`."""
@@ -449,23 +460,24 @@ class ClothSettings(TypedDict, total=False):
     motion_scale: SupportsFloat
     """Multiplies the radii of motion constraints, and the skin's travel. Default: 1. Takes: 0 to 1000."""
     motion_bias: SupportsFloat
-    """Added to those radii, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
+    """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: SupportsFloat
-    """Of the motion constraints. Default: 1. Takes: 0 to 1."""
+    """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
     spheres: Numbers | None
-    """Centre and radius. Unit: m. Default: none. Takes: `(k, 4)`."""
+    """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules: Numbers | None
-    """The spheres at the two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k, 2, 4)`."""
+    """Colliders, each the spheres at its two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k,
+    2, 4)`."""
     planes: Numbers | None
-    """Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length. Unit: m. Default: none.
-    Takes: `(k, 4)`."""
+    """Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with n of unit length.
+    Unit: m. Default: none. Takes: `(k, 4)`."""
     convexes: Numbers | None
-    """Each is solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
+    """Colliders, each solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
     triangles: Numbers | None
-    """One-sided: their corners run anticlockwise as seen from outside. Unit: m. Default: none. Takes: `(k, 3,
-    3)`."""
+    """One-sided colliders, whose corners run anticlockwise as seen from outside. Unit: m. Default: none.
+    Takes: `(k, 3, 3)`."""
     fields: Sequence[DistanceField] | None
-    """Solid meshes. Default: none. Takes: a list of `DistanceField`."""
+    """Colliders that are solid meshes. Default: none. Takes: a list of `DistanceField`."""
     field_poses: Numbers | None
     """Each field's translation and rotation. At first they are unmoved. Unit: m. Default: none. Takes: `(k,
     7)`."""
@@ -485,21 +497,22 @@ class ClothSettings(TypedDict, total=False):
     """How much heavier a particle is while it touches, so that its neighbours pull it in less. Default: 1.
     Takes: 1 to 1000."""
     wind: Numbers
-    """In world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its own wind, in world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     gusts: SupportsFloat
     """How much the wind varies, as a share of its speed. Default: 0. Takes: 0 to 2."""
     gust_period: SupportsFloat
-    """Between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to 10⁶."""
+    """The time between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to
+    10⁶."""
     drag: SupportsFloat
     """The drag coefficient. Default: 1. Takes: 0 to 100."""
     lift: SupportsFloat
     """The lift coefficient. Default: 0. Takes: 0 to 100."""
     air_density: SupportsFloat
-    """It scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
+    """The air's density, which scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
     self_collision_distance: SupportsFloat
     """The gap between its own particles. 0 is off. Unit: m. Default: 0. Takes: up to 4 mean edges."""
     self_collision_stiffness: SupportsFloat
-    """Of that gap. Default: 1. Takes: 0 to 1."""
+    """How firmly `self_collision_distance` is kept. Default: 1. Takes: 0 to 1."""
     self_collision_subset: Numbers | None
     """The vertices that collide with any cloth. Default: all. Takes: indices or a mask."""
     collision_group: SupportsIndex
@@ -509,7 +522,7 @@ class ClothSettings(TypedDict, total=False):
     sleep_speed: SupportsFloat
     """It sleeps once all of it is slower. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     sleep_interval: SupportsFloat
-    """Between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
+    """The time between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
     sleep_count: SupportsIndex
     """How many tests in a row it must pass to sleep. Default: 5. Takes: 1 to 10⁶."""
 
@@ -528,7 +541,7 @@ class ClothBatchSettings(TypedDict, total=False):
     mass: Numbers
     """`areal_density` times the fabric's area. Unit: kg."""
     masses: Numbers
-    """Each particle's. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
+    """Each particle's mass. Welded vertices are one particle. Give only one of `areal_density`, `mass` and
     `masses`. Unit: kg. Default: by area. Takes: `(n,)`."""
     gravity_scale: Numbers
     """The share of the world's gravity that it feels. Default: 1. Takes: ±1000."""
@@ -539,19 +552,21 @@ class ClothBatchSettings(TypedDict, total=False):
     damping_axes: Numbers
     """Multiplies `damping` on each axis. Default: (1, 1, 1). Takes: 0 to 1000."""
     positions: Numbers
-    """Of each vertex, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest. Takes:
-    `(n, 3)`."""
+    """Where each vertex is, in the cloth's frame. Pins stay where they are put. Unit: m. Default: at rest.
+    Takes: `(n, 3)`."""
     velocities: Numbers
-    """Of each vertex, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or `(3,)`."""
+    """Each vertex's velocity, relative to the cloth's frame. Unit: m/s. Default: 0. Takes: `(n, 3)` or
+    `(3,)`."""
     stretch_stiffness: Numbers
-    """Along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
+    """Resists stretching along the sides of faces. 0 is off and 1 is rigid. Default: 1. Takes: 0 to 1."""
     shear_stiffness: Numbers
-    """Across quads. Default: 0.5. Takes: 0 to 1."""
+    """Resists shearing across quads. Default: 0.5. Takes: 0 to 1."""
     bend_stiffness: Numbers
-    """Between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0 to
-    1."""
+    """Acts between particles two apart. It resists sharp folds, and is weak near flat. Default: 0.1. Takes: 0
+    to 1."""
     angle_stiffness: Numbers
-    """Towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to 1."""
+    """Pulls towards the fabric's own angles between triangles. It keeps creases. Default: 0. Takes: 0 to
+    1."""
     stretch_limit: Numbers
     """Past this share of its rest length, a side is rigid. Default: 1000. Takes: 1 to 1000."""
     compression_limit: Numbers
@@ -563,7 +578,7 @@ class ClothBatchSettings(TypedDict, total=False):
     tether_scale: Numbers
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness: Numbers
-    """Of the tethers. Default: 1. Takes: 0 to 1."""
+    """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
     origin: Numbers
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -590,8 +605,8 @@ class ClothBatchSettings(TypedDict, total=False):
     skin: Skin | None
     """What binds the cloth to `bones`. Default: none. Takes: a `Skin`."""
     bones: Numbers | None
-    """From the rest pose to the posed one, acting on column vectors. With none, the pose is at rest. Default:
-    none. Takes: `(b, 4, 4)`."""
+    """Matrices from the rest pose to the posed one, acting on column vectors. With none, the pose is at rest.
+    Default: none. Takes: `(b, 4, 4)`."""
     motion_constraints: Numbers | None
     """A sphere for each particle to stay in. A radius of 0 holds it. Unit: m. Default: none. Takes: `(n,
     4)`."""
@@ -600,23 +615,24 @@ class ClothBatchSettings(TypedDict, total=False):
     motion_scale: Numbers
     """Multiplies the radii of motion constraints, and the skin's travel. Default: 1. Takes: 0 to 1000."""
     motion_bias: Numbers
-    """Added to those radii, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
+    """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: Numbers
-    """Of the motion constraints. Default: 1. Takes: 0 to 1."""
+    """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
     spheres: Numbers | None
-    """Centre and radius. Unit: m. Default: none. Takes: `(k, 4)`."""
+    """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules: Numbers | None
-    """The spheres at the two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k, 2, 4)`."""
+    """Colliders, each the spheres at its two ends. Unequal radii taper. Unit: m. Default: none. Takes: `(k,
+    2, 4)`."""
     planes: Numbers | None
-    """Normal n and offset d, solid where n·x + d < 0. Stored with n of unit length. Unit: m. Default: none.
-    Takes: `(k, 4)`."""
+    """Colliders, each a normal n and an offset d, solid where n·x + d < 0. Stored with n of unit length.
+    Unit: m. Default: none. Takes: `(k, 4)`."""
     convexes: Numbers | None
-    """Each is solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
+    """Colliders, each solid where all its planes are. Unit: m. Default: none. Takes: lists of planes."""
     triangles: Numbers | None
-    """One-sided: their corners run anticlockwise as seen from outside. Unit: m. Default: none. Takes: `(k, 3,
-    3)`."""
+    """One-sided colliders, whose corners run anticlockwise as seen from outside. Unit: m. Default: none.
+    Takes: `(k, 3, 3)`."""
     fields: Sequence[DistanceField] | None
-    """Solid meshes. Default: none. Takes: a list of `DistanceField`."""
+    """Colliders that are solid meshes. Default: none. Takes: a list of `DistanceField`."""
     field_poses: Numbers | None
     """Each field's translation and rotation. At first they are unmoved. Unit: m. Default: none. Takes: `(k,
     7)`."""
@@ -636,21 +652,22 @@ class ClothBatchSettings(TypedDict, total=False):
     """How much heavier a particle is while it touches, so that its neighbours pull it in less. Default: 1.
     Takes: 1 to 1000."""
     wind: Numbers
-    """In world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its own wind, in world space. Added to the world's. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     gusts: Numbers
     """How much the wind varies, as a share of its speed. Default: 0. Takes: 0 to 2."""
     gust_period: Numbers
-    """Between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to 10⁶."""
+    """The time between the main gusts, which travel with the wind. Unit: s. Default: 2. Takes: 0.001 to
+    10⁶."""
     drag: Numbers
     """The drag coefficient. Default: 1. Takes: 0 to 100."""
     lift: Numbers
     """The lift coefficient. Default: 0. Takes: 0 to 100."""
     air_density: Numbers
-    """It scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
+    """The air's density, which scales drag and lift. Unit: kg/m³. Default: 1.2. Takes: 0 to 10⁵."""
     self_collision_distance: Numbers
     """The gap between its own particles. 0 is off. Unit: m. Default: 0. Takes: up to 4 mean edges."""
     self_collision_stiffness: Numbers
-    """Of that gap. Default: 1. Takes: 0 to 1."""
+    """How firmly `self_collision_distance` is kept. Default: 1. Takes: 0 to 1."""
     self_collision_subset: Numbers | None
     """The vertices that collide with any cloth. Default: all. Takes: indices or a mask."""
     collision_group: Numbers
@@ -660,6 +677,6 @@ class ClothBatchSettings(TypedDict, total=False):
     sleep_speed: Numbers
     """It sleeps once all of it is slower. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     sleep_interval: Numbers
-    """Between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
+    """The time between tests for sleep. Unit: s. Default: 0.1. Takes: 0 to 10⁶."""
     sleep_count: Numbers
     """How many tests in a row it must pass to sleep. Default: 5. Takes: 1 to 10⁶."""

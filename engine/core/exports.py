@@ -13,18 +13,18 @@ class Exports:
 
     def note(self, owner: object, key: object, array: object) -> None:
         if self.arrays.get((id(owner), key), array) is not array:
-            self._queue.wait_for_borrowers()
+            self._queue.wait_for_consumers()
         self.arrays[id(owner), key] = array
 
     def release(self, owner: object) -> None:
         if any(key[0] == id(owner) for key in self.arrays):
-            self._queue.wait_for_borrowers()
+            self._queue.wait_for_consumers()
             self.arrays = {key: array for key, array in self.arrays.items() if key[0] != id(owner)}
 
     def settle(self) -> None:
         """Before their memory is written again or freed."""
         if self.arrays:
-            self._queue.wait_for_borrowers()
+            self._queue.wait_for_consumers()
             self.arrays.clear()
 
     def close(self) -> None:

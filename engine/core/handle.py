@@ -74,9 +74,8 @@ class Handle(SuggestsNames, Generic[Current, Known]):
         self._solver.use(remove)
 
     def __copy__(self) -> NoReturn:
-        raise TypeError(
-            f"a {type(self).__name__.lower().removesuffix('batch')} cannot be copied: add another, or copy its world"
-        )
+        item = type(self).__name__.lower().removesuffix("batch")
+        raise TypeError(f"a {item} cannot be copied: add another, or copy its world")
 
     def _key(self) -> tuple[object, ...]:
         return self._solver, self._identity, self._rows.start, self._shape

@@ -123,7 +123,7 @@ class Outputs:
                 memory, offset = self._spare_rooms.get(key) or self._device.allocate(4 * math.prod(shape)), 0
                 self._rooms[frames % 2][key] = memory
                 fill(memory)
-            self._exported[key] = self._device.lend(memory, offset, shape)
+            self._exported[key] = self._device.export(memory, offset, shape)
         self._exports.note(self, key, self._exported[key])
         return self._exported[key]
 

@@ -57,7 +57,7 @@ class Queue(Protocol):
     def copy(self, pieces: int, count: int) -> Fence:
         """Enqueues the table of CopyPiece at that address."""
 
-    def wait_for_borrowers(self) -> None:
+    def wait_for_consumers(self) -> None:
         """Holds later work behind what other libraries have enqueued on exported arrays."""
 
     def borrow(self, name: str, array: object) -> Any:
@@ -129,7 +129,7 @@ class Device(Protocol):
     def prepare_fetch(self, nbytes: int) -> None:
         """Does now what would hold up a frame when so many bytes are first fetched."""
 
-    def lend(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
+    def export(self, memory: Any, offset: int, shape: tuple[int, ...]) -> Any:
         """A float32 array over `memory` for other libraries, which keeps it alive."""
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from treadle.geometry.hulls import convex_faces, fans, polytope
 from treadle.geometry.layout import ShapeKind
 from treadle.geometry.meshes import checked_vertices, cook_file, triangulate
 from treadle.geometry.records import Array, Geometry, as_rows
-from treadle.geometry.triangle_meshes import level
+from treadle.geometry.triangle_meshes import mesh_geometry
 
 BOX_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
@@ -47,6 +47,8 @@ class Shape:
 
 
 class Sphere(Shape):
+    """A ball around its origin."""
+
     __slots__ = ()
 
     def __init__(self, radius: float) -> None:
@@ -55,6 +57,7 @@ class Sphere(Shape):
 
     @property
     def radius(self) -> float:
+        """In m."""
         return self._geometry.radius
 
     def __repr__(self) -> str:
@@ -71,10 +74,12 @@ class Capsule(Shape):
 
     @property
     def radius(self) -> float:
+        """In m."""
         return self._geometry.radius
 
     @property
     def half_height(self) -> float:
+        """In m, without the caps."""
         return float(self._geometry.vertices[1, 1])
 
     def __repr__(self) -> str:
@@ -142,6 +147,7 @@ class Box(Faceted):
 
     @property
     def half_extents(self) -> NDArray[np.float64]:
+        """(3,): half of each side, in m."""
         return read_only(self._vertices[-1])
 
     def __repr__(self) -> str:
@@ -149,7 +155,7 @@ class Box(Faceted):
 
 
 class ConvexHull(Faceted):
-    """The least convex solid around `points`, thinned to its `max_vertices` most telling corners."""
+    """The least convex solid around `points`, thinned to its `max_vertices` most prominent corners."""
 
     __slots__ = ("_faces",)
 
@@ -180,14 +186,14 @@ class ConvexHull(Faceted):
 
 
 class TriangleMesh(Faceted):
-    """A level, for bodies that are not dynamic. Both sides of each face are solid, and it has no inside."""
+    """Scenery, for bodies that are not dynamic. Both sides of each face are solid, and it has no inside."""
 
     __slots__ = ()
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike | Sequence[Sequence[int]]) -> None:
         self._vertices = checked_vertices(vertices)
         self._triangles, _ = triangulate(faces, self._vertices)
-        self._geometry = level(self._vertices, self._triangles)
+        self._geometry = mesh_geometry(self._vertices, self._triangles)
 
     @classmethod
     def load(
@@ -214,10 +220,12 @@ class Plane(Shape):
 
     @property
     def normal(self) -> NDArray[np.float64]:
+        """(3,): of unit length."""
         return read_only(self._geometry.planes[0, :3])
 
     @property
     def offset(self) -> float:
+        """In m."""
         return float(self._geometry.planes[0, 3])
 
     def __repr__(self) -> str:

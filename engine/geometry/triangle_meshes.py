@@ -1,4 +1,4 @@
-"""From a level's triangles to a tree over them, with the edges marked that bodies may catch on."""
+"""From a mesh's triangles to a tree over them, with the edges marked that bodies may catch on."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ WELD_SHARE = 1e-6  # of the mesh's size
 EMPTY = np.finfo(np.float32).max
 
 
-def level(vertices: Array, triangles: Array) -> Geometry:
+def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     corners = vertices[triangles]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1)

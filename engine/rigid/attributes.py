@@ -23,13 +23,14 @@ ZEROS = (0.0, 0.0, 0.0)
 
 # fmt: off
 MOTION = [
-    Setting("positions", ZEROS, "Of the origin of its shape, in the world. Setting it teleports.", unit="m",
-            low=-MAX_LENGTH, high=MAX_LENGTH, takes_scalar=False, field="position", effects=UNSUPPORTS),
-    Setting("rotations", IDENTITY, "Of its shape. Setting it teleports.", unit="x, y, z, w", low=-1e6,
-            high=1e6, takes_scalar=False, is_rotation=True, field="rotation", effects=UNSUPPORTS),
-    Setting("velocities", ZEROS, "Of its centre of mass.", unit="m/s", low=-MAX_SPEED, high=MAX_SPEED,
-            takes_scalar=False, field="velocity"),
-    Setting("angular_velocities", ZEROS, "About the world's axes.", unit="rad/s", low=-MAX_SPEED,
+    Setting("positions", ZEROS, "Where the origin of its shape is in the world. Setting it teleports.",
+            unit="m", low=-MAX_LENGTH, high=MAX_LENGTH, takes_scalar=False, field="position",
+            effects=UNSUPPORTS),
+    Setting("rotations", IDENTITY, "How its shape is turned. Setting it teleports.", unit="x, y, z, w",
+            low=-1e6, high=1e6, takes_scalar=False, is_rotation=True, field="rotation", effects=UNSUPPORTS),
+    Setting("velocities", ZEROS, "The velocity of its centre of mass.", unit="m/s", low=-MAX_SPEED,
+            high=MAX_SPEED, takes_scalar=False, field="velocity"),
+    Setting("angular_velocities", ZEROS, "Its spin, about the world's axes.", unit="rad/s", low=-MAX_SPEED,
             high=MAX_SPEED, takes_scalar=False, field="angular_velocity"),
 ]
 
@@ -37,12 +38,14 @@ BODY = Attributes("a body", "bodies", {
     "Bodies": [
         Attribute("kind", '`"dynamic"`', 'A `"kinematic"` body moves as it is told, and a `"static"` one '
                   'stays. ' "Nothing pushes either.", gives="BodyKindName", takes="BodyKindName"),
-        Setting("density", 1000.0, "Setting it sets `mass`.", unit="kg/m³", low=1e-6, high=1e9, field="mass"),
-        Attribute("mass", "by density", "Give it or `density`, not both.", unit="kg", extent="10⁻¹⁵ to 10¹⁵",
-                  gives="float"),
-        Setting("friction", 0.5, "A pair has the geometric mean of its two.", high=1e3),
-        Setting("restitution", 0.0, "A pair has the greater of its two. Nothing bounces below 0.5 m/s, on "
-                "Earth."),
+        Setting("density", 1000.0, "Mass by volume. Setting it sets `mass`.", unit="kg/m³", low=1e-6,
+                high=1e9, field="mass"),
+        Attribute("mass", "by density", "Its mass. Give it or `density`, not both.", unit="kg",
+                  extent="10⁻¹⁵ to 10¹⁵", gives="float"),
+        Setting("friction", 0.5, "Coulomb's coefficient. A pair has the geometric mean of its two.",
+                high=1e3),
+        Setting("restitution", 0.0, "How much it bounces. A pair has the greater of its two. Nothing bounces "
+                "below 0.5 m/s, on Earth."),
         Setting("linear_damping", 0.0, "Slows its travel.", unit="1/s", high=1e6),
         Setting("angular_damping", 0.0, "Slows its spin. There is no rolling resistance, so give a ball some "
                 "if it should stop.", unit="1/s", high=1e6),
@@ -90,7 +93,7 @@ NEW_JOINT = Attributes("a joint", "joints", {
                   "others it is `a`'s centre.", unit="m", extent="`(3,)`"),
         Attribute("other_anchor", "`b`'s centre", "A distance joint's point on `b`, in the world.", unit="m",
                   extent="`(3,)`"),
-        Attribute("axis", "", "A hinge's, in the world.", extent="`(3,)`"),
+        Attribute("axis", "", "A hinge's axis, in the world.", extent="`(3,)`"),
     ],
 })
 

@@ -116,15 +116,20 @@ class BodyTable(Table):
 
     def apply(self, loads: Mapping[str, Array], slots: slice, frame: int) -> None:
         """They add up until the frame takes them. A body whose share is zero is left asleep."""
-        records = self.records[slots].copy()
-        is_stale = records["pushed_at"] < frame
-        for name in LOADS:
-            records[name][is_stale] = 0
-            records[name] += loads.get(name, 0)
-        records["pushed_at"] = frame
-        sizes = np.broadcast_to(sum(np.abs(load) for load in loads.values()), (len(records), 3))
-        records["disturbed_at"][sizes.any(axis=1)] = frame
-        self.put(slots, records)
+        records = self.records[slots]
+        is_due = (records["pushed_at"] >= frame)[:, None]
+        totals = {name: np.where(is_due, records[name], 0) + loads.get(name, 0) for name in LOADS}
+        is_loaded = np.broadcast_to(sum(np.abs(load) for load in loads.values()), (len(records), 3)).any(
+            axis=1
+        )
+
+        def commit() -> None:
+            self.touch(slots)
+            for name, total in totals.items():
+                records[name] = total
+            records["pushed_at"], records["disturbed_at"][is_loaded] = frame, frame
+
+        run_whole(commit)
 
     def steer(
         self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int

@@ -15,11 +15,11 @@ from treadle.core.attribute import ALL_BITS, Setting
 from treadle.device.inputs import as_array, as_float
 from treadle.geometry.shapes import Shape
 from treadle.rigid.attributes import BODY, POINT
-from treadle.rigid.events import ContactEvents, sort_events
+from treadle.rigid.events import NO_EVENTS, ContactEvents
 from treadle.rigid.handles import Body, BodyBatch, RigidSolver, body_handle, body_in
 from treadle.rigid.joint_handle import Joint
 from treadle.rigid.joints import WORLD_END
-from treadle.rigid.layout import CONTACT_EVENT, HIT
+from treadle.rigid.layout import HIT
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity, JointIdentity
 
@@ -86,7 +86,7 @@ def find_body(solver: RigidSolver, number: int) -> Body:
 
 def contact_events(solver: RigidSolver) -> ContactEvents:
     solver.runtime.check_open()
-    return sort_events(solver.peek(RigidSimulation.events, np.zeros(0, CONTACT_EVENT)))
+    return solver.peek(RigidSimulation.events, NO_EVENTS)
 
 
 def cast_rays(

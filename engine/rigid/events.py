@@ -6,6 +6,7 @@ import numpy as np
 
 from treadle.base.hints import Records
 from treadle.base.structs import only_fields
+from treadle.rigid.layout import CONTACT_EVENT
 
 
 class ContactEvents(NamedTuple):
@@ -23,3 +24,6 @@ def sort_events(events: Records) -> ContactEvents:
         only_fields(events[began], "a b point normal impulse"),
         only_fields(events[~began], "a b normal impulse"),
     )
+
+
+NO_EVENTS = sort_events(np.zeros(0, CONTACT_EVENT))

@@ -20,10 +20,11 @@ from treadle.device.interface import Memory
 from treadle.rigid.attributes import BODY, ONE_BODY, PLURALS, SHARED, Effect
 from treadle.rigid.body_table import BodyTable, ShapeAssets
 from treadle.rigid.constants import PLACED
+from treadle.rigid.events import NO_EVENTS, ContactEvents, sort_events
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import End, JointTable
 from treadle.rigid.launching import record_frame
-from treadle.rigid.layout import CONTACT_EVENT, WORLD_SLOT
+from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.queries import Queries
 from treadle.rigid.results import FLAGS, read_result
 from treadle.rigid.saving import read_rigid, rigid_tree
@@ -56,7 +57,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self._shape: FrameShape
         self._may_sleep = False
         self._pairs = self._event_count = 0
-        self._events: Records | None = None
+        self._events: ContactEvents | None = None
 
     @property
     def upcoming(self) -> int:
@@ -158,11 +159,12 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         slots = np.concatenate([joint["a"], joint["b"]])
         self.bodies.disturb(slots[slots != WORLD_SLOT], self.upcoming)
 
-    def events(self) -> Records:
+    def events(self) -> ContactEvents:
         if self._workspace is None or not self._event_count:
-            return np.zeros(0, CONTACT_EVENT)
-        if self._events is None:
-            self._events = self._workspace.read_events(self.frames % 2, self._event_count)
+            return NO_EVENTS
+        self._events = self._events or sort_events(
+            self._workspace.read_events(self.frames % 2, self._event_count)
+        )
         return self._events
 
     def queries(self) -> Queries:

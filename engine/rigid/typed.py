@@ -18,14 +18,14 @@ class BodyAttributes:
     """A `"kinematic"` body moves as it is told, and a `"static"` one stays. Nothing pushes either. Default:
     `"dynamic"`."""
     density = Accessor[float, SupportsFloat](BODY)
-    """Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
+    """Mass by volume. Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
     mass = Accessor[float, SupportsFloat](BODY)
-    """Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
+    """Its mass. Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
     friction = Accessor[float, SupportsFloat](BODY)
-    """A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
+    """Coulomb's coefficient. A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
     restitution = Accessor[float, SupportsFloat](BODY)
-    """A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth. Default: 0. Takes: 0 to
-    1."""
+    """How much it bounces. A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth.
+    Default: 0. Takes: 0 to 1."""
     linear_damping = Accessor[float, SupportsFloat](BODY)
     """Slows its travel. Unit: 1/s. Default: 0. Takes: 0 to 10⁶."""
     angular_damping = Accessor[float, SupportsFloat](BODY)
@@ -44,27 +44,27 @@ class BodyAttributes:
     """A kinematic body with this also has events with static and kinematic ones. A mesh or a plane cannot.
     Default: `False`."""
     positions = Accessor[Floats, Numbers](BODY)
-    """Of the origin of its shape, in the world. Setting it teleports. Unit: m. Default: (0, 0, 0). Takes:
-    ±10⁹."""
+    """Where the origin of its shape is in the world. Setting it teleports. Unit: m. Default: (0, 0, 0).
+    Takes: ±10⁹."""
     rotations = Accessor[Floats, Numbers](BODY)
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocities = Accessor[Floats, Numbers](BODY)
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocities = Accessor[Floats, Numbers](BODY)
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
     asleep = Accessor[bool, Never](BODY)
     """Whether it is asleep, or if it is not dynamic, still."""
     failed = Accessor[bool, Never](BODY)
     """Whether it turned non-finite and was stopped. `reset` revives it."""
     position = Accessor[Floats, Numbers](ONE_BODY)
-    """Of the origin of its shape, in the world. Setting it teleports. Unit: m. Default: (0, 0, 0). Takes:
-    ±10⁹."""
+    """Where the origin of its shape is in the world. Setting it teleports. Unit: m. Default: (0, 0, 0).
+    Takes: ±10⁹."""
     rotation = Accessor[Floats, Numbers](ONE_BODY)
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocity = Accessor[Floats, Numbers](ONE_BODY)
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocity = Accessor[Floats, Numbers](ONE_BODY)
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
     id = Accessor[int, Never](ONE_BODY)
     """Its number in events and queries, which no other body of the world ever has."""
 
@@ -76,14 +76,14 @@ class BodyBatchAttributes:
     """A `"kinematic"` body moves as it is told, and a `"static"` one stays. Nothing pushes either. Default:
     `"dynamic"`."""
     density = Accessor[Floats, Numbers](BODY)
-    """Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
+    """Mass by volume. Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
     mass = Accessor[Floats, Numbers](BODY)
-    """Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
+    """Its mass. Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
     friction = Accessor[Floats, Numbers](BODY)
-    """A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
+    """Coulomb's coefficient. A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
     restitution = Accessor[Floats, Numbers](BODY)
-    """A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth. Default: 0. Takes: 0 to
-    1."""
+    """How much it bounces. A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth.
+    Default: 0. Takes: 0 to 1."""
     linear_damping = Accessor[Floats, Numbers](BODY)
     """Slows its travel. Unit: 1/s. Default: 0. Takes: 0 to 10⁶."""
     angular_damping = Accessor[Floats, Numbers](BODY)
@@ -102,14 +102,14 @@ class BodyBatchAttributes:
     """A kinematic body with this also has events with static and kinematic ones. A mesh or a plane cannot.
     Default: `False`."""
     positions = Accessor[Floats, Numbers](BODY)
-    """Of the origin of its shape, in the world. Setting it teleports. Unit: m. Default: (0, 0, 0). Takes:
-    ±10⁹."""
+    """Where the origin of its shape is in the world. Setting it teleports. Unit: m. Default: (0, 0, 0).
+    Takes: ±10⁹."""
     rotations = Accessor[Floats, Numbers](BODY)
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocities = Accessor[Floats, Numbers](BODY)
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocities = Accessor[Floats, Numbers](BODY)
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
     asleep = Accessor[Mask, Never](BODY)
     """Whether it is asleep, or if it is not dynamic, still."""
     failed = Accessor[Mask, Never](BODY)
@@ -135,14 +135,14 @@ class BodySettings(TypedDict, total=False):
     """A `"kinematic"` body moves as it is told, and a `"static"` one stays. Nothing pushes either. Default:
     `"dynamic"`."""
     density: SupportsFloat
-    """Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
+    """Mass by volume. Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
     mass: SupportsFloat
-    """Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
+    """Its mass. Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
     friction: SupportsFloat
-    """A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
+    """Coulomb's coefficient. A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
     restitution: SupportsFloat
-    """A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth. Default: 0. Takes: 0 to
-    1."""
+    """How much it bounces. A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth.
+    Default: 0. Takes: 0 to 1."""
     linear_damping: SupportsFloat
     """Slows its travel. Unit: 1/s. Default: 0. Takes: 0 to 10⁶."""
     angular_damping: SupportsFloat
@@ -161,20 +161,20 @@ class BodySettings(TypedDict, total=False):
     """A kinematic body with this also has events with static and kinematic ones. A mesh or a plane cannot.
     Default: `False`."""
     positions: Numbers
-    """Of the origin of its shape, in the world. Setting it teleports. Unit: m. Default: (0, 0, 0). Takes:
-    ±10⁹."""
+    """Where the origin of its shape is in the world. Setting it teleports. Unit: m. Default: (0, 0, 0).
+    Takes: ±10⁹."""
     rotations: Numbers
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocities: Numbers
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocities: Numbers
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
     rotation: Numbers
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocity: Numbers
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocity: Numbers
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
 
 
 class PlaneSettings(BodySettings, total=False):
@@ -186,14 +186,14 @@ class BodyBatchSettings(TypedDict, total=False):
     """A `"kinematic"` body moves as it is told, and a `"static"` one stays. Nothing pushes either. Default:
     `"dynamic"`."""
     density: Numbers
-    """Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
+    """Mass by volume. Setting it sets `mass`. Unit: kg/m³. Default: 1000. Takes: 10⁻⁶ to 10⁹."""
     mass: Numbers
-    """Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
+    """Its mass. Give it or `density`, not both. Unit: kg. Default: by density. Takes: 10⁻¹⁵ to 10¹⁵."""
     friction: Numbers
-    """A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
+    """Coulomb's coefficient. A pair has the geometric mean of its two. Default: 0.5. Takes: 0 to 1000."""
     restitution: Numbers
-    """A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth. Default: 0. Takes: 0 to
-    1."""
+    """How much it bounces. A pair has the greater of its two. Nothing bounces below 0.5 m/s, on Earth.
+    Default: 0. Takes: 0 to 1."""
     linear_damping: Numbers
     """Slows its travel. Unit: 1/s. Default: 0. Takes: 0 to 10⁶."""
     angular_damping: Numbers
@@ -212,20 +212,20 @@ class BodyBatchSettings(TypedDict, total=False):
     """A kinematic body with this also has events with static and kinematic ones. A mesh or a plane cannot.
     Default: `False`."""
     rotations: Numbers
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocities: Numbers
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocities: Numbers
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
     position: Numbers
-    """Of the origin of its shape, in the world. Setting it teleports. Unit: m. Default: (0, 0, 0). Takes:
-    ±10⁹."""
+    """Where the origin of its shape is in the world. Setting it teleports. Unit: m. Default: (0, 0, 0).
+    Takes: ±10⁹."""
     rotation: Numbers
-    """Of its shape. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
+    """How its shape is turned. Setting it teleports. Unit: x, y, z, w. Default: (0, 0, 0, 1)."""
     velocity: Numbers
-    """Of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """The velocity of its centre of mass. Unit: m/s. Default: (0, 0, 0). Takes: ±10⁶."""
     angular_velocity: Numbers
-    """About the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
+    """Its spin, about the world's axes. Unit: rad/s. Default: (0, 0, 0). Takes: ±10⁶."""
 
 
 class JointSettings(TypedDict, total=False):
@@ -235,7 +235,7 @@ class JointSettings(TypedDict, total=False):
     other_anchor: Numbers
     """A distance joint's point on `b`, in the world. Unit: m. Default: `b`'s centre. Takes: `(3,)`."""
     axis: Numbers
-    """A hinge's, in the world. Takes: `(3,)`."""
+    """A hinge's axis, in the world. Takes: `(3,)`."""
     limits: Numbers | None
     """A hinge's least and greatest angle, within ±π, or None. A distance joint's lengths, by default both the
     present one. Unit: rad or m. Default: none. Takes: `(2,)`."""

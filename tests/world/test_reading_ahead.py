@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from treadle import World
+from treadle import Sphere, World
 from treadle.apps import scenes
 
 DT = 1 / 60
@@ -96,3 +96,25 @@ def test_placed_positions_show_while_they_are_on_their_way_to_the_device(device)
         world.step(DT)
         assert np.array_equal(seen, [placed])
         assert not np.array_equal(cape.positions, placed)
+
+
+def test_bodies_that_are_read_in_every_frame_are_where_they_should_be(device):
+    def play(is_read):
+        with World(device) as world:
+            world.add_plane()
+            balls, seen = world.add_bodies(Sphere(0.5), np.indices((4, 4, 4)).reshape(3, -1).T * 1.05 + 1), []
+            for frame in range(48):
+                if frame == 10:
+                    snapshot = world.snapshot()
+                elif frame == 20:  # so many pairs that a frame is run again, in a larger workspace
+                    world.add_bodies(Sphere(0.5), np.indices((6, 6, 6)).reshape(3, -1).T * 0.7 + (9, 1, 0))
+                elif frame == 30:
+                    world.restore(snapshot)
+                elif frame == 40:
+                    balls[0].position = (0, 9, 0)
+                world.step(DT)
+                if is_read(frame):
+                    seen.append(balls.positions.tobytes() + balls.rotations.tobytes())
+            return seen
+
+    assert play(lambda _: True)[::2] == play(lambda frame: frame % 2 == 0)

@@ -8,7 +8,7 @@ import pytest
 
 from support.cloth import distances, run
 from support.wardrobe import dress, play, results, seamed, settings
-from treadle import Fabric, FormatError, World
+from treadle import Box, Fabric, FormatError, World
 from treadle.apps import scenes
 
 SAVED = Path(__file__).with_name("saved")
@@ -136,6 +136,55 @@ def rewritten(content, change=lambda manifest: None, **arrays):
         for name, data in {**members, "treadle.json": json.dumps(manifest)}.items():
             target.writestr(name, data)
     return result.getvalue()
+
+
+def test_a_setting_that_a_file_lacks_has_its_default(tmp_path):
+    def forget(manifest):
+        content = manifest["content"]
+        del content["cloth"]["groups"][0]["settings"]["thickness"], content["environment"]["wind"]
+        del content["cloth"]["world"]["settings"]["cloth_collision_iterations"]
+        del content["rigid"]["bodies"]["sleep_speed"], content["rigid"]["joints"]["motor_speed"]
+
+    with World("cpu") as world:
+        world.wind, world.cloth_collision_iterations = (1, 0, 0), 3
+        world.add_cloths(Fabric.grid(2, 2), 2, thickness=0.5, friction=0.25)
+        door = world.add_body(Box(1), sleep_speed=1, friction=0.25)
+        world.add_joint("hinge", door, anchor=(0, 0, 0), axis=(0, 1, 0), motor_speed=2, max_motor_torque=5)
+        world.save(path := tmp_path / "world.treadle")
+    path.write_bytes(rewritten(path.read_bytes(), forget))
+    with World.load(path, "cpu") as world:
+        (cloths,), (door,), (hinge,) = world.cloths, world.bodies, world.joints
+        assert (*world.wind, world.cloth_collision_iterations) == (0, 0, 0, 8)
+        assert (*cloths.thickness, *cloths.friction) == (0.005, 0.005, 0.25, 0.25)
+        assert (door.sleep_speed, door.friction) == (pytest.approx(0.02), 0.25)
+        assert (hinge.motor_speed, hinge.max_motor_torque) == (0, 5)
+
+
+@pytest.mark.parametrize("dt", [5e-324, 1e-300, 1e-40, 1e-20, 1e-11])
+def test_a_world_is_sound_and_saves_after_the_shortest_step(device, dt, tmp_path):
+    with World(device) as world:
+        world.add_plane()
+        world.add_cloth(Fabric.grid(4, 4), origin=(0, 2, 0))
+        crate = world.add_body(Box(0.5), (0, 0.499, 0))
+        world.add_joint("hinge", world.add_body(Box(0.1), (3, 1, 0)), anchor=(2, 1, 0), axis=(0, 0, 1))
+        run(world, 3), run(world, 1, dt)
+        world.save(tmp_path / "world.treadle")
+        with World.load(tmp_path / "world.treadle", device) as loaded:
+            for each in (world, loaded):
+                run(each, 3)
+                assert not any(item.failed for item in each.cloths + each.bodies)
+            assert np.array_equal(loaded.bodies[1].position, crate.position)
+            assert crate.position[1] == pytest.approx(0.5, abs=0.002)
+
+
+def test_a_version_4_world_opens_whole(device):
+    expected = np.load(SAVED / "version_4_results.npz")
+    with World.load(SAVED / "version_4.treadle", device) as world:
+        assert (*world.gravity, *world.wind) == (0, -8, 0, 3, 0, 1)
+        for moment, tolerance in (("saved", 1e-6), ("later", 1e-3)):
+            places = np.vstack([item.positions for item in world.cloths + world.bodies])
+            assert distances(places, expected[moment]).max() < tolerance
+            run(world, 5)
 
 
 def test_a_file_that_is_not_a_world_says_what_it_is(tmp_path, file_bytes):

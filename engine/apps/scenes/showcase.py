@@ -75,12 +75,12 @@ def character(world: World) -> Cloth:
         "friction": 0.2,
         "self_collision_distance": 0.025,
     }
+    (cape, cape_skin), (skirt, skirt_skin) = figure.cape(), figure.skirt()
     clothes = [
-        world.add_cloth(fabric, skin=skin, **shared, **settings)
-        for (fabric, skin), settings in (
-            (figure.cape(), {"areal_density": 0.28, "damping": 0.5, "lift": 0.3}),
-            (figure.skirt(), {"areal_density": 0.4, "damping": 3.0, "drag": 0.5, "bend_stiffness": 0.3}),
-        )
+        world.add_cloth(cape, skin=cape_skin, areal_density=0.28, damping=0.5, lift=0.3, **shared),
+        world.add_cloth(
+            skirt, skin=skirt_skin, areal_density=0.4, damping=3.0, drag=0.5, bend_stiffness=0.3, **shared
+        ),
     ]
     seconds = distance = 0.0
 

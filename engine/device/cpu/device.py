@@ -81,7 +81,7 @@ class HostQueue:
         program.replay(b"")
         return PoolFence(self.pool)
 
-    def wait_for_borrowers(self) -> None:
+    def wait_for_consumers(self) -> None:
         """On the host, they have finished by the time that they return."""
 
     def borrow(self, name: str, array: object) -> None:
@@ -127,7 +127,7 @@ class HostDevice:
         after.synchronize()
         return self.read(memory, memory.nbytes)
 
-    def lend(self, memory: HostMemory, offset: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    def export(self, memory: HostMemory, offset: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
         return read_only(np.ndarray(shape, np.float32, memory.bytes, offset))
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:

@@ -92,7 +92,7 @@ class CudaQueue:
         self._copied.record(self.stream)
         return self._copied
 
-    def wait_for_borrowers(self) -> None:
+    def wait_for_consumers(self) -> None:
         """Waits for the default stream only: a consumer's other streams may have been destroyed."""
         for stream in (LEGACY_STREAM, self._transfers.handle):
             order_by_event(self._ordering, stream, self.stream.handle)
@@ -159,7 +159,7 @@ class CudaDevice:
         after.synchronize()
         return self._fetches.fetch(memory)
 
-    def lend(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
+    def export(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
         return ExportedArray(self.transfers, shape, np.dtype(np.float32), memory, offset, self._export_owner)
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
