@@ -66,3 +66,23 @@ def test_chain_of_1000(benchmark):
         return run
 
     assert len(benchmark(run_chain).graph()) == len(tasks)
+
+
+@pytest.mark.parametrize("count", [300, 3000])
+@pytest.mark.parametrize("chained", [False, True], ids=["side-by-side", "chained"])
+def test_adding_and_removing_tasks(benchmark, chained, count):
+    """Ten times the tasks should take about ten times as long."""
+
+    def add_run_and_remove():
+        with Pipeline() as pipeline:
+            pipeline.add_solver(EmptySolver("solver"))
+            ran, tasks, after = [], [], "solver.begin_frame"
+            for index in range(count):
+                tasks.append(pipeline.add_task(f"task{index}", ran.append, after, "solver.kernel"))
+                after = tasks[-1].name if chained else after
+            pipeline.simulate(1 / 60).wait()
+            for task in tasks:
+                pipeline.remove(task)
+            return len(ran)
+
+    assert benchmark(add_run_and_remove) == count

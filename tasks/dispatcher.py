@@ -4,6 +4,8 @@ from treadle.tasks.task import FanOut, Task
 
 
 class Gate(FanOut):
+    """A task with no body, which runs on a host thread or the waiter."""
+
     __slots__ = ()
     _kind = "gate"
 
@@ -13,7 +15,7 @@ class Gate(FanOut):
 
 
 class Dispatcher:
-    """Lines solvers up, so that their kernels are issued together and nothing is published too early.
+    """Orders solvers, so that their kernels are issued together and all finish before any publishes.
 
     `pre_launch` fires when every begin task has run; `post_launch` when every kernel task has run and
     its fence has passed.

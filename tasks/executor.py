@@ -1,12 +1,12 @@
-"""A host's executor in the place of the pool."""
+"""Runs pooled tasks on an executor of the host's."""
 
 from collections import deque
 from contextlib import suppress
-from threading import get_ident
+from threading import get_ident, main_thread
 from time import perf_counter
 from typing import Protocol
 
-from treadle.tasks.pool import Job
+from treadle.tasks.pool import Job, Pool
 
 # In seconds. An executor does not say that it dropped a job, or that its only thread is the one that waits.
 PATIENCE = 0.1
@@ -29,12 +29,24 @@ class BorrowedPool:
         self._ran_inline: set[int] = set()
         self._resume_at = 0.0
         self._stopped = False
+        self._relay: Pool | None = None
+
+    def start(self) -> None:
+        """Ctrl-C can leave a `ThreadPoolExecutor` locked, so a relay thread submits for the main thread."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        if isinstance(self._executor, ThreadPoolExecutor):
+            self._relay = Pool("relay")
+            self._relay.start(1)
 
     def submit(self, job: Job) -> bool:
         """False if the job will not run."""
         if self._stopped or perf_counter() < self._resume_at:
             return False
         thread = get_ident()
+        if self._relay is not None and thread == main_thread().ident:
+            self._jobs.append(job)
+            return self._relay.submit(self._pass_on)
         try:
             self._submitting.add(thread)
             self._jobs.append(job)
@@ -57,9 +69,21 @@ class BorrowedPool:
 
     def stop(self) -> None:
         self._stopped = True
+        if self._relay is not None:
+            self._relay.stop()
 
     def join(self) -> None:
-        """The threads are the host's."""
+        """The executor's threads are the host's, and are left running."""
+        if self._relay is not None:
+            self._relay.join()
+
+    def _pass_on(self) -> None:
+        try:
+            if self._jobs:
+                self._executor.submit(self._run_jobs)
+        except Exception:  # The frame has been told that the jobs will run.
+            self._resume_at = perf_counter() + REST_AFTER_A_STALL
+            self._run_jobs()
 
     def _run_jobs(self) -> None:
         if get_ident() in self._submitting:

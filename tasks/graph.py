@@ -1,4 +1,4 @@
-"""Turns what a run left behind into a graph with timings."""
+"""Turns the records of a run into a graph with timings."""
 
 from __future__ import annotations
 
@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING
 
 from treadle.tasks.critical_path import PassedFence, critical_path
 from treadle.tasks.errors import TaskError
+from treadle.tasks.records import Passage, Record, Records, Span
 from treadle.tasks.task import FanOut, Task
 
 if TYPE_CHECKING:
     import networkx
-
-    from treadle.tasks.records import Passage, Record, Span
-    from treadle.tasks.run import Run
 
 
 def empty_graph() -> networkx.DiGraph[str]:
@@ -25,7 +23,7 @@ def empty_graph() -> networkx.DiGraph[str]:
     return networkx.DiGraph(critical_path=[], duration=0.0, waits=[])
 
 
-def build_graph(run: Run) -> networkx.DiGraph[str]:
+def build_graph(run: Records) -> networkx.DiGraph[str]:
     builder = _Builder(run)
     builder.add_fences()
     builder.add_edges()
@@ -34,7 +32,7 @@ def build_graph(run: Run) -> networkx.DiGraph[str]:
 
 
 class _Builder:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Records) -> None:
         self.run = run
         self.graph = empty_graph()
         self.records = run._records.copy()
@@ -98,7 +96,7 @@ class _Builder:
             self.graph.nodes[key].update(stream=stream, device_start=start - origin, device_time=end - start)
 
     def span(self, index: int, passage: Passage) -> Span | None:
-        """Kept once known, because a device soon forgets."""
+        """Cached, because a device keeps its timings for only two frames."""
         fence, spans = passage[0][0], self.run._spans
         if index not in spans and hasattr(fence, "span") and (span := fence.span()) is not None:
             spans = self.run._spans = {**spans, index: span}

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from math import inf
-from threading import Lock, RLock
 from typing import TYPE_CHECKING, Self
 
 from treadle.tasks import process
-from treadle.tasks.callbacks import inside_callback
 from treadle.tasks.dispatcher import Dispatcher, Gate
 from treadle.tasks.errors import ClosingError, GraphError
-from treadle.tasks.frame import Frame, Recovery
+from treadle.tasks.frame import Frame, Recovery, inside_callback
 from treadle.tasks.graph import empty_graph
-from treadle.tasks.plan import Plan
+from treadle.tasks.interrupts import SafeLock
+from treadle.tasks.plan import Plan, Planner
 from treadle.tasks.run import Watcher, refuse_inside_task
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
@@ -38,7 +36,7 @@ class Pipeline:
             raise TypeError(f"scheduler must be a Scheduler, not {type(scheduler).__name__}")
         self.dispatcher = Dispatcher()
         self._scheduler = scheduler or Scheduler()
-        self._plan = Plan(self.dispatcher, Gate("frame.done"))
+        self._planner = Planner(self.dispatcher, Gate("frame.done"))
         self._frame: Frame | None = None
         self._previous: Frame | None = None
         self._watchers: tuple[Watcher, ...] = ()
@@ -48,7 +46,7 @@ class Pipeline:
         self._waiter = Waiter()
         weakref.finalize(self, self._waiter.stop).atexit = False
         self._after_fork()
-        process.heirs.add(self)
+        process.reset_on_fork.add(self)
 
     @property
     def in_flight(self) -> bool:
@@ -77,10 +75,8 @@ class Pipeline:
             self._check_open()
             if solver.dispatcher is not None:
                 raise GraphError(f"solver {solver.name!r} already belongs to a pipeline")
-            plan = self._plan.with_solver(solver, sources, targets)
             solver._choose_threads(pooled)
-            solver.dispatcher = self.dispatcher
-            self._plan = plan
+            self._planner.add_solver(solver, sources, targets)
 
     def add_task(
         self,
@@ -106,7 +102,7 @@ class Pipeline:
         sources, targets = _names("after", after), _names("before", before)
         with self._editing:
             self._check_open()
-            self._plan = self._plan.with_task(task, sources, targets)
+            self._planner.add_task(task, fn, sources, targets)
         return task
 
     def remove(self, item: Solver | Task) -> None:
@@ -114,18 +110,17 @@ class Pipeline:
         if not isinstance(item, Solver | Task):
             raise TypeError(f"item must be a Solver or a task's handle, not {type(item).__name__}")
         with self._editing:
-            if isinstance(item, Solver) and item in self._plan.solvers:
-                self._plan = self._plan.without_solvers([item])
-                item.dispatcher = None
-            elif isinstance(item, Task) and item in self._plan.tasks:
-                self._plan = self._plan.without_tasks([item])
+            if isinstance(item, Solver) and item in self._planner.solvers:
+                self._planner.remove(solvers=[item])
+            elif isinstance(item, Task) and item in self._planner.tasks:
+                self._planner.remove([item])
             else:
                 raise ValueError(f"{item.name!r} is not in this pipeline")
 
     def clear_tasks(self) -> None:
         """Removes every task that `add_task` added."""
         with self._editing:
-            self._plan = self._plan.without_tasks(self._plan.tasks)
+            self._planner.remove(self._planner.tasks)
 
     def simulate(self, dt: float, requested_dt: float | None = None) -> Frame:
         """Finishes the frame in flight, starts another, and returns once its kernel tasks have run."""
@@ -148,7 +143,7 @@ class Pipeline:
                 if not inside_callback():  # A callback that lost the race with `close` ends quietly.
                     self._check_open()
                 raise ClosingError("the pipeline is being closed")
-            plan = self._plan
+            plan = self._planner.plan or self._plan
             frame = Frame(scheduler, plan.last)
             frame.dt = dt
             frame.requested_dt = dt if requested_dt is None else requested_dt
@@ -156,13 +151,15 @@ class Pipeline:
             frame._solvers, frame._recover, frame._watchers = plan.solvers, self._recover, self._watchers
             frame._waiter, frame._callbacks, frame._reported = self._waiter, None, False
             _stale = self._previous  # Freed on return, so that the launch does not wait for that.
-            with frame._driver:
-                try:
-                    self._previous, self._frame = previous, frame
-                    frame._drive(True, wire(frame, plan))
-                except BaseException:
-                    frame._interrupted = True
-                    raise
+            try:
+                frame._driver.acquire()
+                self._previous, self._frame = previous, frame
+                frame._drive(True, wire(frame, plan))
+            except BaseException:
+                frame._abandon()
+                raise
+            finally:
+                frame._driver.release()
         return frame
 
     def finish(self) -> None:
@@ -176,7 +173,7 @@ class Pipeline:
         return empty_graph() if frame is None else frame.graph()
 
     def close(self) -> None:
-        """Finishes the frame in flight, lets go of the solvers and stops the workers, even if it failed."""
+        """Finishes the frame in flight, removes the solvers and stops the workers, even if it failed."""
         refuse_inside_task(self._scheduler._running, "close")
         with self._starting:
             if self._frame is not None and process.on_waiter():
@@ -193,9 +190,7 @@ class Pipeline:
         finally:
             with self._editing:
                 self._closed = True
-                for solver in self._plan.solvers:
-                    solver.dispatcher = None
-                self._plan = Plan(self.dispatcher, self._plan.last)
+                self._planner.remove(self._planner.tasks, self._planner.solvers)
             self._scheduler.close()
 
     def __enter__(self) -> Self:
@@ -204,15 +199,16 @@ class Pipeline:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @contextmanager
-    def _between_frames(self, call: str) -> Iterator[None]:
-        """Finishes the frame in flight, and lets no other thread start one."""
+    @property
+    def _plan(self) -> Plan:
+        with self._editing:
+            return self._planner.make_plan()
+
+    def _between_frames(self, call: str) -> BetweenFrames:
+        """For a `with`: finishes the frame in flight, and lets no other thread start one."""
         refuse_inside_task(self._scheduler._running, call)
         self.finish()
-        with self._starting:
-            if self._frame is not None:  # A callback may have started another.
-                self._frame._settle(callbacks_here=False)
-            yield
+        return BetweenFrames(self)
 
     def _watch(self, watcher: Watcher) -> None:
         with self._editing:
@@ -223,12 +219,31 @@ class Pipeline:
             self._watchers = tuple(other for other in self._watchers if other is not watcher)
 
     def _after_fork(self) -> None:
-        self._starting = RLock()
-        self._editing = Lock()  # Separate, because a task may edit while `simulate` waits for it.
+        self._starting = SafeLock()
+        self._editing = SafeLock()  # Separate, because a task may edit while `simulate` waits for it.
 
     def _check_open(self) -> None:
         if self._closed:
             raise GraphError("the pipeline is closed")
+
+
+class BetweenFrames:
+    """Holds a pipeline's `_starting` lock. Ctrl-C could leave a generator suspended with it held."""
+
+    __slots__ = ("__exit__", "_pipeline")
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self.__exit__ = pipeline, pipeline._starting.__exit__
+
+    def __enter__(self) -> None:
+        pipeline = self._pipeline
+        pipeline._starting.__enter__()
+        try:
+            if pipeline._frame is not None:  # A callback may have started another.
+                pipeline._frame._settle(callbacks_here=False)
+        except BaseException:
+            pipeline._starting.release()
+            raise
 
 
 def _names(argument: str, names: str | Iterable[str]) -> list[str]:

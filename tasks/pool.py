@@ -1,8 +1,11 @@
 """Worker threads."""
 
+from _thread import start_new_thread
 from collections.abc import Callable
 from queue import SimpleQueue
-from threading import RLock, Thread
+from threading import Thread
+
+from treadle.tasks.interrupts import SafeLock
 
 Job = Callable[[], None]
 
@@ -13,16 +16,20 @@ class Pool:
     `ThreadPoolExecutor.submit` takes locks in Python code, where Ctrl-C can leave one held for good.
     """
 
-    def __init__(self, workers: int, role: str = "worker") -> None:
+    def __init__(self, role: str = "worker") -> None:
+        self._role = role
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
-        self._lock = RLock()  # The collector may call `stop` in the middle of `submit`.
+        self._lock = SafeLock()  # The collector may call `stop` in the middle of `submit`.
         self._stopped = False
         self._threads: list[Thread] = []
+
+    def start(self, workers: int) -> None:
+        """`Thread.start` takes locks in Python code too, so it is called on a thread that gets no signals."""
+        outcome: SimpleQueue[BaseException | None] = SimpleQueue()
         try:
-            for number in range(workers):
-                thread = Thread(target=self._serve, name=f"treadle-{role}-{number}", daemon=True)
-                thread.start()
-                self._threads.append(thread)
+            start_new_thread(self._start_threads, (workers, outcome))
+            if (error := outcome.get()) is not None:
+                raise error
         except BaseException:
             self.stop()
             raise
@@ -43,6 +50,17 @@ class Pool:
     def join(self, timeout: float | None = None) -> None:
         for thread in self._threads:
             thread.join(timeout)
+
+    def _start_threads(self, workers: int, outcome: SimpleQueue[BaseException | None]) -> None:
+        try:
+            for number in range(workers):
+                thread = Thread(target=self._serve, name=f"treadle-{self._role}-{number}", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        except BaseException as error:
+            outcome.put(error)
+        else:
+            outcome.put(None)
 
     def _serve(self) -> None:
         while (job := self._jobs.get()) is not None:

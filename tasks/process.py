@@ -1,4 +1,4 @@
-"""What is true of the whole process: which threads are waiters, and what a fork leaves behind."""
+"""State of the whole process: which threads are waiters, and which objects a fork must reset."""
 
 import os
 from threading import get_ident
@@ -6,13 +6,13 @@ from typing import Protocol
 from weakref import WeakSet
 
 
-class Heir(Protocol):
+class ForkAware(Protocol):
     def _after_fork(self) -> None:
         """Replaces the threads and locks of the parent."""
 
 
 forks = 0  # Between this process and the one that imported the package.
-heirs: WeakSet[Heir] = WeakSet()
+reset_on_fork: WeakSet[ForkAware] = WeakSet()
 waiters: set[int] = set()
 
 
@@ -21,7 +21,7 @@ def on_waiter() -> bool:
 
 
 def interrupts_the_host(error: BaseException) -> bool:
-    """Ctrl-C and its kin go straight to the caller, but a waiter has none."""
+    """Whether `error`, such as Ctrl-C or `SystemExit`, goes straight to the caller. A waiter has none."""
     return not (isinstance(error, Exception) or on_waiter())
 
 
@@ -29,8 +29,8 @@ def _after_fork() -> None:
     global forks
     forks += 1
     waiters.clear()
-    for heir in list(heirs):
-        heir._after_fork()
+    for owner in list(reset_on_fork):
+        owner._after_fork()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,8 +1,9 @@
-"""What a run leaves behind, and the reason why one stalled."""
+"""The records of a run, and the reason why one stalled."""
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+from treadle.tasks.errors import TreadleError
 from treadle.tasks.task import Fence, Task
 
 # Plain tuples, because a frame writes one for each task and few frames are ever looked at.
@@ -10,9 +11,34 @@ Record = tuple[Task, list[Task], int, float, float]  # task, successors, thread,
 Spawn = tuple[int, Task, Task]  # records written so far, parent, child
 Hold = tuple[Fence, Task, Task, int]  # fence, its task, the continuation that it holds, records so far
 Passage = tuple[Hold, int, float | None, float]  # hold, thread, start of the wait (None if polled), end
-Span = tuple[str, float, float]  # lane, start, end
+Span = tuple[str, float, float]  # stream, start, end
 
 MOST_NAMES_IN_A_MESSAGE = 8
+
+
+class Records:
+    """The part of a `Run` that its graph is built from."""
+
+    __slots__ = (
+        "_errors",
+        "_passages",
+        "_records",
+        "_recovered",
+        "_spans",
+        "_spawns",
+        "_start",
+        "_thread_names",
+        "_workers",
+    )
+    _start: float
+    _records: list[Record]
+    _spawns: list[Spawn]
+    _passages: list[Passage]  # The fences that have passed.
+    _spans: Mapping[int, Span]  # By index in `_passages`.
+    _errors: list[TreadleError]
+    _recovered: tuple[str, ...]  # Tasks whose failure is not reported.
+    _thread_names: Mapping[int | None, str]  # Of threads that may not outlive the run.
+    _workers: tuple[int, ...]  # The pool's threads that took a task.
 
 
 def explain_stall(stuck: list[Task]) -> str:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import Lock, current_thread, get_ident
+from threading import current_thread, get_ident, main_thread
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,19 +15,19 @@ from treadle.tasks import process
 from treadle.tasks.errors import GraphError, TaskError, TreadleError, task_error
 from treadle.tasks.executor import BorrowedPool
 from treadle.tasks.graph import build_graph
-from treadle.tasks.records import Hold, Passage, Record, Span, Spawn, explain_stall
+from treadle.tasks.interrupts import SafeLock
+from treadle.tasks.pool import Pool
+from treadle.tasks.records import Hold, Records, explain_stall
+from treadle.tasks.task import Task
 
 if TYPE_CHECKING:
     import networkx
-
-    from treadle.tasks.scheduler import Scheduler
-    from treadle.tasks.task import Task
 
 NOTHING: Mapping[Any, Any] = {}  # Shared, so that a run allocates nothing for what it seldom needs.
 
 
 class Watcher(Protocol):
-    """Hears of each task on the thread that runs it, and of a frame's end before the next frame begins."""
+    """Is called for each task on the thread that runs it, and at a frame's end before the next begins."""
 
     def task_started(self, name: str) -> None: ...
 
@@ -36,66 +36,62 @@ class Watcher(Protocol):
     def frame_ended(self, frame: Any) -> None: ...
 
 
-class Run:
+class Workers(Protocol):
+    """What a run uses of its `Scheduler`."""
+
+    _closed: bool
+    _lock: SafeLock
+    _pool: Pool | BorrowedPool | None
+    _running: dict[int, Task]
+
+
+class Run(Records):
     """A last task and everything that leads to it. `Scheduler.arm` makes one.
 
-    Tasks that are not in the pool run only inside `wait` and `done`. Give back the caller's holds first:
+    Tasks that are not in the pool run only inside `wait` and `done`. Remove your own references first:
     a task that is held when nothing else can happen is reported as never released.
     """
 
     __slots__ = (
         "_armed",
         "_driver",
-        "_errors",
         "_fences",
         "_finished",
         "_forks",
         "_interrupted",
         "_lock",
-        "_passages",
         "_pool",
         "_ready",
         "_ready_for_pool",
-        "_records",
-        "_recovered",
         "_running",
-        "_spans",
-        "_spawns",
-        "_start",
         "_starved_since",
-        "_thread_names",
         "_wakeups",
         "_watchers",
-        "_workers",
         "_working",
     )
 
-    def __init__(self, scheduler: Scheduler, last: Task) -> None:
+    def __init__(self, scheduler: Workers, last: Task) -> None:
         if scheduler._closed:
             raise GraphError(f"task {last.name!r} cannot be armed: its scheduler is closed")
         if last._run is not None:
             raise last._still_live()
-        self._lock = Lock()  # Guards the failures, and the pool's queue together with `_working`.
+        self._lock = scheduler._lock  # Guards the failures, and the pool's queue together with `_working`.
         self._driver = RLock()  # Held by the one thread that waits or polls.
         self._pool = pool = scheduler._pool
         self._wakeups: SimpleQueue[None] | None = None if pool is None else SimpleQueue()
         self._running = scheduler._running
         self._ready: deque[Task] = deque()
         self._ready_for_pool: deque[Task] = deque()
-        self._working = 0
+        self._working: list[Task] = []  # Only its length counts.
         self._starved_since: float | None = None
         self._forks = process.forks
         self._fences: list[Hold] = []
-        self._passages: list[Passage] = []
-        self._spans: Mapping[int, Span] = NOTHING  # By passage.
-        self._thread_names: Mapping[int | None, str] = NOTHING  # Of threads that may not outlive the run.
-        self._workers: tuple[int, ...] = ()  # The pool's threads that took a task.
-        self._watchers: tuple[Watcher, ...] = ()  # Emptied once they have heard of the end.
-        self._recovered: tuple[str, ...] = ()  # Tasks whose failure is not reported.
+        self._watchers: tuple[Watcher, ...] = ()  # Emptied once they have been told of the end.
         self._armed = [last]
-        self._records: list[Record] = []
-        self._spawns: list[Spawn] = []
-        self._errors: list[TreadleError] = []
+        self._records, self._spawns, self._passages = [], [], []
+        self._errors = []
+        self._spans = self._thread_names = NOTHING
+        self._workers = self._recovered = ()
         self._finished = self._interrupted = False
         self._start = perf_counter()
 
@@ -119,15 +115,7 @@ class Run:
             self._refuse_if_inherited()
             if get_ident() in self._running:
                 return False
-            try:
-                if self._driver.acquire(blocking=False):
-                    self._drive(False, None, only_host_tasks)
-            finally:
-                # Ctrl-C can land just after the acquire, or inside `suppress`, and strand the waiter.
-                try:  # noqa: SIM105
-                    self._driver.release()
-                except RuntimeError:
-                    pass
+            self._take_turn(False, only_host_tasks)
         return self._finished
 
     def _end(self) -> None:
@@ -138,13 +126,32 @@ class Run:
             return
         if self._running:
             refuse_inside_task(self._running, "wait")
-        with self._driver:
-            self._drive(True)
-            if not self._finished:
-                raise GraphError(
-                    f"a callback on the waiter thread cannot wait for task {self._ready[0].name!r}, "
-                    "which only the host's thread may run: use then()"
-                )
+        self._take_turn(True, False)
+
+    def _take_turn(self, block: bool, only_host_tasks: bool) -> None:
+        """Drives the run under its lock. Without `block`, does nothing while another thread has that."""
+        try:
+            if self._driver.acquire(block):
+                self._drive(block, None, only_host_tasks)
+                if block and not self._finished:
+                    raise GraphError(
+                        f"a callback on the waiter thread cannot wait for task {self._ready[0].name!r}, "
+                        "which only the host's thread may run: use then()"
+                    )
+        except BaseException as error:
+            if not isinstance(error, GraphError):
+                self._abandon()
+            raise
+        finally:
+            try:  # noqa: SIM105 (`suppress` can itself be interrupted)
+                self._driver.release()
+            except RuntimeError:  # It was not acquired.
+                pass
+
+    def _abandon(self) -> None:
+        """After an interrupt the run stays open. The next wait resumes it, and drops what cannot run."""
+        self._interrupted = True
+        self._running.pop(get_ident(), None)
 
     def _refuse_if_inherited(self) -> None:
         if self._forks != process.forks and not self._finished:
@@ -172,8 +179,12 @@ class Run:
 
     def _submit(self, task: Task) -> None:
         if task._pooled:
-            self._ready_for_pool.append(task)
-            self._call_worker()
+            try:
+                self._ready_for_pool.append(task)
+                self._call_worker()
+            except BaseException:
+                self._interrupted = True
+                raise
         else:
             self._ready.append(task)
 
@@ -183,28 +194,35 @@ class Run:
             self._pool = None  # The pool was closed or refused, so the waiting thread takes over.
 
     def _work(self) -> None:
-        thread = get_ident()
-        with self._lock:
-            # A task that runs the jobs of the host's executor must not have another run inside it.
-            if not self._ready_for_pool or thread in self._running:
-                return
-            self._starved_since = None
-            task = self._ready_for_pool.popleft()
-            self._working += 1
-            if thread not in self._workers:
-                self._workers += (thread,)
+        """Runs one pooled task. A host's executor may call it on the main thread, where Ctrl-C lands."""
+        assert self._wakeups is not None
+        thread, task = get_ident(), None
+        if thread in self._running:  # A task that runs the executor's jobs must not have another inside it.
+            return
         try:
+            with self._lock:
+                if not self._ready_for_pool:
+                    return
+                starved_since, self._starved_since = self._starved_since, None
+                self._running[thread] = task = self._ready_for_pool[0]
+                self._working += [task]  # Not `append`, so that no signal handler runs before it is counted.
+                self._ready_for_pool.popleft()
+                if thread not in self._workers:
+                    self._workers += (thread,)
+            if starved_since is not None:  # The waiting thread can go on to the fences.
+                self._wakeups.put(None)
             if thread not in self._thread_names:
                 self._note_thread_name()
             self._execute(task, thread)
-        except BaseException as error:  # SystemExit and its kin have no caller to reach from here.
-            self._fail(task.name, error)
+        except BaseException as error:
+            if task is None or (isinstance(error, KeyboardInterrupt) and thread == main_thread().ident):
+                self._interrupted = True
+                raise
+            self._fail(task.name, error)  # A worker has no caller to take a SystemExit or the like.
         finally:
-            self._running.pop(thread, None)
-            with self._lock:
-                self._working -= 1
-            assert self._wakeups is not None
-            self._wakeups.put(None)
+            if task is not None:
+                del self._running[thread], self._working[-1]
+                self._wakeups.put(None)
 
     def _execute(self, task: Task, thread: int) -> None:
         self._running[thread] = task
@@ -252,43 +270,37 @@ class Run:
                 continue
             if task._pooled:
                 self._submit(task)
-            else:  # Without the call, as this is the way of nearly every task.
+            else:  # `_submit` inlined, because nearly every task takes this path.
                 self._ready.append(task)
 
     def _drive(self, block: bool, until: list[Task] | None = None, only_host_tasks: bool = False) -> None:
         """Runs tasks on this thread to the end of the run, or just `until` the given ones have run.
 
-        A waiter leaves the host's tasks in the queue, and stops when it can do nothing more without them.
+        The waiter leaves the host's tasks in the queue, and stops when it can do nothing more without them.
+        The caller holds `_driver`, and calls `_abandon` if this is interrupted.
         """
         thread = get_ident()
         ready = self._ready
-        choosy = only_host_tasks or thread in process.waiters
+        filtered = only_host_tasks or thread in process.waiters
         set_aside: list[Task] = []
-        try:
-            if self._interrupted:  # A call for a worker may have been lost.
-                for _ in range(len(self._ready_for_pool)):
-                    self._call_worker()
-            while True:
-                while until and until[-1]._run is not self:
-                    until.pop()
-                    if not until:
-                        return
-                if ready:
-                    if choosy and ready[0]._host_only != only_host_tasks:
-                        set_aside.append(ready.popleft())
-                    else:
-                        self._execute(ready.popleft(), thread)
-                elif only_host_tasks or not self._advance(thread, block, until, set_aside):
-                    return
-        except BaseException:
-            # Ctrl-C can land between any two steps. The run stays open: the next wait resumes it, and
-            # if a count was left wrong, ends it as it ends any stall.
-            self._interrupted = True
-            raise
-        finally:
-            if set_aside:
-                ready.extendleft(reversed(set_aside))
-            self._running.pop(thread, None)
+        if self._interrupted:  # A call for a worker may have been lost.
+            for _ in range(len(self._ready_for_pool)):
+                self._call_worker()
+        while True:
+            if until and until[-1]._run is not self:
+                del until[-1]
+                if not until:
+                    break
+            elif ready:
+                if filtered and ready[0]._host_only != only_host_tasks:
+                    set_aside.append(ready.popleft())
+                else:
+                    self._execute(ready.popleft(), thread)
+            elif only_host_tasks or not self._advance(thread, block, until, set_aside):
+                break
+        if set_aside:
+            ready.extendleft(reversed(set_aside))
+        self._running.pop(thread, None)
 
     def _advance(self, thread: int, block: bool, until: list[Task] | None, set_aside: list[Task]) -> bool:
         """Makes progress when this thread's own queue is empty. False if there is none to make."""
@@ -306,7 +318,7 @@ class Run:
             return True
         if set_aside and not (until and pool_is_busy):
             return False
-        if pool_is_busy and self._mind_the_executor(block):
+        if pool_is_busy and self._check_executor(block):
             return True
         if self._fences and (until is None or not pool_is_busy):
             return self._pass_fence(thread, block)
@@ -317,13 +329,16 @@ class Run:
             self._wakeups.get()
         return block
 
-    def _mind_the_executor(self, block: bool) -> bool:
+    def _check_executor(self, block: bool) -> bool:
         """Takes over from an executor that starts none of the tasks. True if it is time to look again."""
         pool = self._pool
-        if not isinstance(pool, BorrowedPool) or self._working or not self._ready_for_pool:
+        if not isinstance(pool, BorrowedPool):
             return False
         now = perf_counter()
-        since = self._starved_since = self._starved_since or now
+        with self._lock:
+            if self._working or not self._ready_for_pool:
+                return False
+            since = self._starved_since = self._starved_since or now
         if (patience := since + pool.patience - now) <= 0:
             pool.note_stall()
             self._pool = None
@@ -364,7 +379,7 @@ class Run:
                 task._run = None
         self._finished = True
         if self._watchers:
-            self._running[get_ident()] = self._armed[0]  # A watcher can no more wait than a task can.
+            self._running[get_ident()] = self._armed[0]  # So that a watcher cannot wait for the run.
             try:
                 self._tell_watchers("frame_ended", self)
             finally:

@@ -6,6 +6,7 @@ from typing import Self
 
 from treadle.tasks import process
 from treadle.tasks.executor import BorrowedPool, Executor
+from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.pool import Pool
 from treadle.tasks.run import Run, refuse_inside_task
 from treadle.tasks.task import Task
@@ -31,15 +32,21 @@ class Scheduler:
         self._workers: int = int(workers)
         self._closed: bool = False
         self._running: dict[int, Task] = {}  # By thread.
-        self._pool: Pool | BorrowedPool | None = None if executor is None else BorrowedPool(executor)
-        if workers:
-            self._pool = Pool(self._workers)
-            self._stop_when_dropped: weakref.finalize[[], Scheduler] = weakref.finalize(self, self._pool.stop)
+        self._lock = SafeLock()  # Shared by its runs, so that a frame need not make one.
+        self._pool: Pool | BorrowedPool | None = None
+        if workers or executor is not None:
+            self._pool = pool = Pool() if executor is None else BorrowedPool(executor)
+            self._stop_when_dropped: weakref.finalize[[], Scheduler] = weakref.finalize(self, pool.stop)
             self._stop_when_dropped.atexit = False
-        process.heirs.add(self)
+            if isinstance(pool, Pool):
+                pool.start(self._workers)
+            else:
+                pool.start()
+        process.reset_on_fork.add(self)
 
     @property
     def workers(self) -> int:
+        """The number of threads in the scheduler's own pool."""
         return self._workers
 
     def arm(self, last: Task) -> Run:
@@ -60,10 +67,10 @@ class Scheduler:
 
     def _after_fork(self) -> None:
         """The threads stayed with the parent, so the waiting thread does their work."""
-        if self._workers:
+        if self._pool is not None:
             self._stop_when_dropped.detach()
         self._pool = None
-        self._running = {}
+        self._running, self._lock = {}, SafeLock()
 
     def __enter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""The base of everything that simulates."""
+"""The base class of the engine's solvers and of user solvers."""
 
 from treadle.tasks.dispatcher import Dispatcher
 from treadle.tasks.errors import GraphError
@@ -6,7 +6,7 @@ from treadle.tasks.task import Fence, Task, check_name
 
 
 class Solver:
-    """Three steps a frame, on either side of a dispatcher's gates. Subclasses override the ones they need.
+    """Runs three steps a frame around a dispatcher's gates. Subclasses override the steps that they need.
 
     When a step or the fence raises, the solver's later steps are skipped for that frame.
     """
@@ -64,7 +64,7 @@ class Solver:
             task._host_only = not (pooled or self._any_thread)
 
     def _skip_later_steps(self) -> None:
-        """In the frame in flight, if there is one."""
+        """Skips its remaining steps in the frame in flight, if there is one."""
         self._frame_tasks[0]._failed = True
 
     def __begin(self) -> None:

@@ -3,25 +3,22 @@
 A task is idle (no run), armed (a run and a count above zero) or submitted (a run and a count of zero).
 
 The count is the length of a list whose bottom item alone is true. `append` and `pop` are atomic, so exactly
-one thread learns that it took the last reference. A lock around an integer cost a quarter of the frame.
+one thread learns that it took the last reference. This is faster than an integer under a lock.
 """
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 from treadle.tasks.errors import GraphError
-
-if TYPE_CHECKING:
-    from treadle.tasks.run import Run
 
 
 class Fence(Protocol):
     """Marks the end of work that goes on outside the graph, such as on a device.
 
-    It may also have `span()`, for the recorded graph: a lane's name, and the work's start and end by
+    It may also have `span()`, for the recorded graph: a stream's name, and the work's start and end by
     `perf_counter`, or None if they are not known.
     """
 
@@ -30,6 +27,19 @@ class Fence(Protocol):
 
     def synchronize(self) -> None:
         """Blocks until the work has finished."""
+
+
+class TaskRun(Protocol):
+    """What a task uses of its `Run`."""
+
+    _armed: list[Task]
+    _running: dict[int, Task]
+    _fences: list[Any]
+    _records: list[Any]
+
+    def _submit(self, task: Task) -> None: ...
+
+    def _note_spawn(self, child: Task) -> None: ...
 
 
 def check_name(name: str) -> None:
@@ -79,7 +89,7 @@ class Task:
         self._pooled = pooled
         self._host_only = not pooled
         self._solver: str | None = None
-        self._run: Run | None = None
+        self._run: TaskRun | None = None
         self._references: list[bool] = []
         self._failed = False
         # The continuation comes first. Each arming makes a new list, so records can keep the old one.
@@ -100,7 +110,7 @@ class Task:
         return None if run is None or run._armed[0] is self else self._successors[0]
 
     def set_continuation(self, continuation: Task) -> None:
-        """Arms this task with one reference, the caller's hold, and adds one to `continuation`."""
+        """Arms this task with one reference, which the caller holds, and adds one to `continuation`."""
         try:
             run = continuation._run
         except AttributeError:

@@ -2,11 +2,12 @@
 
 import atexit
 from functools import cache, partial
-from threading import RLock, get_ident
+from threading import get_ident
 from time import perf_counter
 from weakref import WeakSet
 
 from treadle.tasks import process
+from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.pool import Job, Pool
 
 SECONDS_TO_LEAVE_AT_EXIT = 1.0
@@ -20,13 +21,15 @@ class Waiter:
     def __init__(self, role: str = "waiter") -> None:
         self._role, self._stopped = role, False
         self._after_fork()
-        process.heirs.add(self)
+        process.reset_on_fork.add(self)
 
     def submit(self, job: Job) -> None:
         with self._lock:
             if self._pool is None or not self._pool.submit(partial(_as_waiter, job)):
-                self._pool = pool = Pool(1, self._role)
-                departure().pools.add(pool)
+                pool = Pool(self._role)
+                exit_handler().pools.add(pool)
+                pool.start(1)
+                self._pool = pool
                 pool.submit(partial(_as_waiter, job))
                 if self._stopped:  # A frame can outlive its pipeline.
                     pool.stop()
@@ -43,9 +46,9 @@ class Waiter:
             self._pool.join()
 
     def _after_fork(self) -> None:
-        self._lock = RLock()  # The collector may call `stop` in the middle of `submit`.
+        self._lock = SafeLock()  # The collector may call `stop` in the middle of `submit`.
         self._pool = None
-        self.calling = RLock()  # Held around callbacks, so that those of different frames take turns.
+        self.calling = SafeLock()  # Held around callbacks, so that those of different frames take turns.
 
 
 def _as_waiter(job: Job) -> None:
@@ -56,13 +59,13 @@ def _as_waiter(job: Job) -> None:
         process.waiters.discard(get_ident())
 
 
-class Departure:
-    """Gets the waiters out of the devices' code before the interpreter frees those at exit."""
+class ExitHandler:
+    """Stops the waiters at exit, before the interpreter frees the devices that they may be using."""
 
     def __init__(self) -> None:
         self.begun = False
         self._after_fork()
-        process.heirs.add(self)
+        process.reset_on_fork.add(self)
         atexit.register(self._begin)
 
     def _begin(self) -> None:
@@ -76,4 +79,4 @@ class Departure:
         self.pools: WeakSet[Pool] = WeakSet()
 
 
-departure = cache(Departure)  # Made late, because exit handlers run in reverse order.
+exit_handler = cache(ExitHandler)  # Made late, because exit handlers run in reverse order.

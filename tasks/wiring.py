@@ -1,26 +1,11 @@
-"""Arms a frame's tasks: step by step the first time, and from a note of the result while nothing changes."""
-
-from __future__ import annotations
+"""Arms a frame's tasks: step by step the first time, and from a cached result while nothing changes."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
 
+from treadle.tasks.frame import Frame
+from treadle.tasks.plan import Plan, Wiring
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import Task
-
-if TYPE_CHECKING:
-    from treadle.tasks.frame import Frame
-    from treadle.tasks.plan import Plan
-
-
-class Wiring(NamedTuple):
-    """A frame's tasks as they are once every hold is given back, before any has run."""
-
-    solvers: list[tuple[Solver, bool]]  # and whether each has work
-    armed: list[Task]
-    states: list[tuple[Task, list[bool], list[Task]]]  # references and successors
-    ready: list[Task]
-    launches: list[Task]
 
 
 def wire(frame: Frame, plan: Plan) -> list[Task]:
@@ -71,15 +56,15 @@ def _wire_afresh(frame: Frame, plan: Plan) -> list[Task]:
             source._precede(target)
         held += plan.tasks
     holds = [dispatcher.post_launch, dispatcher.pre_launch, last, *held]
-    if not frame._errors and all(map(_wires_alike, plan.solvers)):
+    if not frame._errors and all(map(_is_cacheable, plan.solvers)):
         solvers = [(solver, solver not in idle) for solver in plan.solvers]
-        plan.wirings.append(_note(solvers, frame._armed, holds, launches))
+        plan.wirings.append(_capture(solvers, frame._armed, holds, launches))
     for task in holds:
         task.remove_reference()
     return launches
 
 
-def _wires_alike(solver: Solver) -> bool:
+def _is_cacheable(solver: Solver) -> bool:
     """Whether its wiring depends on `has_work` alone, and that may be asked twice."""
     own = {name for name in ("simulate", "has_work") if _is_overridden(solver, name)}
     return not own or (own == {"has_work"} and solver._has_work_is_pure)
@@ -89,7 +74,7 @@ def _is_overridden(solver: Solver, method: str) -> bool:
     return getattr(getattr(solver, method), "__func__", None) is not getattr(Solver, method)
 
 
-def _note(
+def _capture(
     solvers: list[tuple[Solver, bool]], armed: list[Task], holds: list[Task], launches: list[Task]
 ) -> Wiring:
     held = Counter(holds)
