@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from treadle.tasks import process
 from treadle.tasks.errors import ClosingError
 from treadle.tasks.interrupts import SafeLock
-from treadle.tasks.run import Run, refuse_inside_task
+from treadle.tasks.run import Run
 from treadle.tasks.solver import Solver
-from treadle.tasks.task import Task
+from treadle.tasks.task import Task, refuse_inside_task
 from treadle.tasks.waiter import Waiter, exit_handler
 
 if TYPE_CHECKING:

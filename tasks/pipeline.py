@@ -14,10 +14,10 @@ from treadle.tasks.frame import Frame, Recovery, inside_callback
 from treadle.tasks.graph import empty_graph
 from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.plan import Plan, Planner
-from treadle.tasks.run import Watcher, refuse_inside_task
+from treadle.tasks.records import Watcher
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
-from treadle.tasks.task import FanOut, Task, check_body, check_flag
+from treadle.tasks.task import FanOut, Task, check_body, check_flag, refuse_inside_task
 from treadle.tasks.waiter import Waiter
 from treadle.tasks.wiring import wire
 

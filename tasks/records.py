@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
+from typing import Any, Protocol
 
 from treadle.tasks.errors import TreadleError
 from treadle.tasks.task import Fence, Task
@@ -14,6 +15,16 @@ Passage = tuple[Hold, int, float | None, float]  # hold, thread, start of the wa
 Span = tuple[str, float, float]  # stream, start, end
 
 MOST_NAMES_IN_A_MESSAGE = 8
+
+
+class Watcher(Protocol):
+    """Is called for each task on the thread that runs it, and at a frame's end before the next begins."""
+
+    def task_started(self, name: str) -> None: ...
+
+    def task_ended(self, name: str) -> None: ...
+
+    def frame_ended(self, frame: Any) -> None: ...
 
 
 class Records:

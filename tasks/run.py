@@ -17,23 +17,13 @@ from treadle.tasks.executor import BorrowedPool
 from treadle.tasks.graph import build_graph
 from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.pool import Pool
-from treadle.tasks.records import Hold, Records, explain_stall
-from treadle.tasks.task import Task
+from treadle.tasks.records import Hold, Records, Watcher, explain_stall
+from treadle.tasks.task import Task, refuse_inside_task
 
 if TYPE_CHECKING:
     import networkx
 
 NOTHING: Mapping[Any, Any] = {}  # Shared, so that a run allocates nothing for what it seldom needs.
-
-
-class Watcher(Protocol):
-    """Is called for each task on the thread that runs it, and at a frame's end before the next begins."""
-
-    def task_started(self, name: str) -> None: ...
-
-    def task_ended(self, name: str) -> None: ...
-
-    def frame_ended(self, frame: Any) -> None: ...
 
 
 class Workers(Protocol):
@@ -399,11 +389,3 @@ class Run(Records):
                 first.add_note(f"Also: {error}")
                 if isinstance(first, TaskError):
                     first.others += (error,)
-
-
-def refuse_inside_task(running: dict[int, Task], call: str) -> None:
-    task = running.get(get_ident())
-    if task is not None:
-        raise GraphError(
-            f"{call}() cannot be called from inside task {task.name!r}: it would wait for itself"
-        )

@@ -8,8 +8,8 @@ from treadle.tasks import process
 from treadle.tasks.executor import BorrowedPool, Executor
 from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.pool import Pool
-from treadle.tasks.run import Run, refuse_inside_task
-from treadle.tasks.task import Task
+from treadle.tasks.run import Run
+from treadle.tasks.task import Task, refuse_inside_task
 
 MAX_WORKERS = 1024
 
@@ -32,7 +32,7 @@ class Scheduler:
         self._workers: int = int(workers)
         self._closed: bool = False
         self._running: dict[int, Task] = {}  # By thread.
-        self._lock = SafeLock()  # Shared by its runs, so that a frame need not make one.
+        self._lock: SafeLock = SafeLock()  # Shared by its runs, so that a frame need not make one.
         self._pool: Pool | BorrowedPool | None = None
         if workers or executor is not None:
             self._pool = pool = Pool() if executor is None else BorrowedPool(executor)

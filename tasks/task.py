@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from threading import get_ident
 from typing import Any, Protocol
 
 from treadle.tasks.errors import GraphError
@@ -191,3 +192,11 @@ class FanOut(Task):
     __slots__ = ()
 
     add_dependent = Task._precede
+
+
+def refuse_inside_task(running: dict[int, Task], call: str) -> None:
+    task = running.get(get_ident())
+    if task is not None:
+        raise GraphError(
+            f"{call}() cannot be called from inside task {task.name!r}: it would wait for itself"
+        )

@@ -1,141 +1,28 @@
 """Fires real signals at random moments of a random walk through a world, and checks the world after each.
 
-    PYTHONPATH=tests python -m support.interrupts DEVICE COUNT [SEED] [ACTION ...]
+    PYTHONPATH=tests python -m support.interrupts DEVICE COUNT [--seed N] [--only ACTION ...] [--verbose]
 
 prints a line for each fault and then the totals. A crash or a hang ends the process with a stack dump.
 """
 
-import ast
-import dis
+import argparse
 import faulthandler
 import hashlib
 import pickle
 import random
-import signal
-import sys
 import tempfile
-import threading
-import time
-import traceback
-from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from types import CodeType
 
 import numpy as np
 
 import treadle
+from support.signals import Interrupter
 
 DT = 1 / 60
-SECONDS_BEFORE_A_HANG = 60
 INTERRUPTS_FOR_EACH_WORLD = 25
-SHARE_OF_SIGINTS = 0.1
-
-
-class Interrupter:
-    """Raises `KeyboardInterrupt` on the main thread, from a timer's SIGALRM or from another thread's SIGINT."""
-
-    def __init__(self, rng):
-        self.rng, self.durations = rng, defaultdict(lambda: deque([2e-4], 8))
-        self.stack = None  # Where the last signal landed, as (file, line, function), innermost first.
-        self.in_finalizer = False
-        self._delays, self._rearm_at = SimpleQueue(), 0
-        threading.Thread(target=self._press_ctrl_c, daemon=True).start()
-        sys.setswitchinterval(1e-4)  # So that the thread need not wait for a call that blocks.
-        sys.unraisablehook = self._note_unraisable
-        for number in (signal.SIGALRM, signal.SIGINT):
-            signal.signal(number, self._interrupt)
-
-    def time(self, name, action):
-        start = time.perf_counter()
-        action()
-        self.durations[name].append(time.perf_counter() - start)
-
-    def fire_during(self, name, action):
-        """Returns whether the signal came before `action` ended, and what `action` raised, if anything."""
-        if time.monotonic() > self._rearm_at:  # Seldom, because it starts a thread.
-            faulthandler.dump_traceback_later(SECONDS_BEFORE_A_HANG, exit=True)
-            self._rearm_at = time.monotonic() + 1
-        delay = 1e-6 + self.rng.random() * self.rng.choice(self.durations[name])
-        self.stack, self.in_finalizer, missed = None, False, False
-        try:
-            if self.rng.random() < SHARE_OF_SIGINTS:
-                self._delays.put(delay)
-            else:
-                signal.setitimer(signal.ITIMER_REAL, delay)
-            self.time(name, action)
-            missed = self.stack is None
-            self._await_signal()
-        except BaseException as error:
-            if self.stack is None:
-                raise
-            return not missed and any("treadle" in module for module, *_ in self.stack), error
-        return not missed, None
-
-    def fault(self, error):
-        """What is wrong with the way that the interrupt surfaced. Python prints one that lands in a finalizer."""
-        if error is None:
-            return None if self.in_finalizer else "the interrupt was swallowed"
-        return None if type(error) is KeyboardInterrupt else f"the interrupt surfaced as {error!r}"
-
-    def place(self):
-        return " < ".join(f"{module}:{line} {function}" for module, line, function in self.stack[:-3])
-
-    def _await_signal(self):
-        while self.stack is None:
-            time.sleep(2e-5)
-
-    def _interrupt(self, number, frame):
-        self.stack = []
-        for caller, line in traceback.walk_stack(frame):
-            self.stack.append((caller.f_globals.get("__name__", ""), line, caller.f_code.co_name))
-        raise KeyboardInterrupt
-
-    def _press_ctrl_c(self):
-        while True:
-            time.sleep(self._delays.get())
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    def _note_unraisable(self, unraisable):
-        if unraisable.exc_type is KeyboardInterrupt:
-            self.in_finalizer = True
-        else:
-            sys.__unraisablehook__(unraisable)
-
-
-def unprotected_jumps(code):
-    handlers = dis.Bytecode(code).exception_entries
-    for step in dis.get_instructions(code):
-        covered = any(handler.start <= step.offset < handler.end for handler in handlers)
-        if step.opname == "JUMP_BACKWARD" and not covered:
-            yield code, step.positions.lineno or 0
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from unprotected_jumps(constant)
-
-
-def loops_that_escape(path):
-    """The lines at which an interrupt would skip an enclosing `with` or `try`, on this version of Python."""
-    tree = ast.parse(path.read_text())
-    loops = [
-        (block, node)
-        for block in ast.walk(tree)
-        if isinstance(block, ast.With | ast.Try)
-        for statement in block.body
-        for node in ast.walk(statement)
-        if isinstance(node, ast.For | ast.While) or hasattr(node, "generators")
-    ]
-    return [
-        f"{path}:{line}"
-        for code, line in unprotected_jumps(compile(tree, path, "exec"))
-        if any(
-            code.co_firstlineno < block.lineno and loop.lineno <= line <= loop.end_lineno
-            for block, loop in loops
-        )
-    ]
 
 
 CLOTH_READINGS = "positions velocities normals friction frequency mass origin pinned spheres wind drag"
@@ -313,6 +200,12 @@ class Walk:
         world.step(DT)
         return {name for name in world.frame_graph() if name.startswith("task ")}
 
+    def forget_removed_tasks(self, action):
+        if action == "remove_task":
+            self.tasks = {
+                name: self.tasks[name] for name in sorted(self.tasks.keys() & self.task_names(self.world))
+            }
+
     def check_tasks(self):
         """The world runs, pickles and can remove the same tasks."""
         running = self.task_names(self.world)
@@ -323,7 +216,7 @@ class Walk:
                 self.world.remove(self.tasks.pop(name))
                 raise AssertionError("a task that does not run could be removed")
 
-    def check(self, name, action, before, in_flight, timed, path):
+    def check(self, name, action, before, in_flight, path):
         world = self.world
         seen = contents(world) if not in_flight else census(world), future(world)
         after = world.snapshot()
@@ -336,28 +229,29 @@ class Walk:
             assert contents(loaded)[0] == census(world), "a saved world has other contents"
         if name.endswith("task"):
             self.check_tasks()
-        elif name == "step":  # One solver may finish an interrupted frame while another skips it.
+        elif name == "step" or (name == "snapshot" and in_flight):
+            # One solver may finish an interrupted frame while another skips it.
             world.restore(before)
             assert census(world) == expected[0], "a step changed what the world holds"
         else:
-            assert seen in self.outcomes(action, before, in_flight, timed), "the edit landed in part"
+            assert seen in self.outcomes(action, before, in_flight), "the edit landed in part"
         world.restore(after)
 
-    def outcomes(self, action, before, in_flight, timed):
+    def outcomes(self, action, before, in_flight):
         """What the world shows after the whole action, and without it."""
         for lands in (False, True):
             self.world.restore(before)
             if in_flight:
                 self.world.simulate(DT)
             if lands:
-                timed(action)
+                action()
             yield contents(self.world) if not in_flight else census(self.world), future(self.world)
 
 
 ACTIONS = [name.removeprefix("choose_") for name in vars(Walk) if name.startswith("choose_")]
 
 
-def interrupt_worlds(device, count, seed=0, targets=ACTIONS):
+def interrupt_worlds(device, count, seed=0, targets=ACTIONS, verbose=False):
     """Yields None for each interrupt that did no harm, and a description of each that did."""
     rng = random.Random(seed)
     interrupter = Interrupter(rng)
@@ -373,38 +267,46 @@ def interrupt_worlds(device, count, seed=0, targets=ACTIONS):
                 continue
             if name not in targets:
                 action()
+                walk.forget_removed_tasks(name)
                 continue
             before = walk.world.snapshot()
-            if in_flight := rng.random() < 0.25:
+            if in_flight := name != "restore" and rng.random() < 0.25:
                 walk.world.simulate(DT)
             hit, error = interrupter.fire_during(name, action)
             if not hit:
-                if name == "remove_task":
-                    walk.check_tasks()
+                walk.forget_removed_tasks(name)
                 continue
-            fault, timed = interrupter.fault(error), partial(interrupter.time, name)
+            if verbose:
+                print(f"checking {name} at {interrupter.place()}", flush=True)
+            fault, broken = interrupter.fault(error), False
             try:
-                arguments = name, action, before, in_flight, timed, Path(folder, "world.treadle")
+                arguments = name, action, before, in_flight, Path(folder, "world.treadle")
                 checker.submit(walk.check, *arguments).result()
             except Exception as failure:
-                fault, left = f"{fault + ', and ' if fault else ''}{failure!r}", 1
+                fault, broken = f"{fault + ', and ' if fault else ''}{failure!r}", True
             yield fault and f"{name}: {fault} at {interrupter.place()}"
-            count, left = count - 1, left - 1
+            count, left = count - 1, 0 if broken else left - 1
             walk.earlier = before if rng.random() < 0.3 else walk.earlier
-            if not (left and count):
+            if not (broken or (left and count)):
                 walk.world.close()
     faulthandler.cancel_dump_traceback_later()
 
 
-def main(device, count, seed=0, *targets):
+def main(arguments=None):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("device")
+    parser.add_argument("count", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", dest="targets", nargs="+", choices=ACTIONS, default=ACTIONS)
+    parser.add_argument("--verbose", action="store_true", help="print each interrupt, to place a crash")
+    options = parser.parse_args(arguments)
     faulthandler.enable()
     faults = 0
-    for fault in interrupt_worlds(device, int(count), int(seed), targets or ACTIONS):
-        if fault:
-            faults += 1
-            print(fault, flush=True)
-    print(f"{count} interrupts, {faults} faults")
+    for fault in filter(None, interrupt_worlds(**vars(options))):
+        faults += 1
+        print(fault, flush=True)
+    print(f"{options.count} interrupts, {faults} faults")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import treadle.tasks
-from support.interrupts import loops_that_escape
 from support.programs import output_of
+from support.signals import loops_that_escape
 
 PRELUDE = """
 import asyncio, gc, random, sys, threading
@@ -15,7 +15,7 @@ from functools import partial
 from queue import SimpleQueue
 
 sys.path.insert(0, sys.argv[1])
-from support.interrupts import Interrupter
+from support.signals import Interrupter
 from support.tasks import InlineExecutor, LateExecutor, steps
 from treadle.tasks import Pipeline, Scheduler, Solver, executor
 
@@ -112,7 +112,8 @@ while hits < 1000:
         if hair.dispatcher:
             actions["remove solver"] = partial(pipeline.remove, hair)
         else:
-            actions["add solver"] = partial(pipeline.add_solver, hair, "animate", "draw", pooled=rng.random() < 0.5)
+            pooled = rng.random() < 0.5
+            actions["add solver"] = partial(pipeline.add_solver, hair, "animate", "draw", pooled=pooled)
         if "extra" in tasks:
             actions["remove task"] = partial(pipeline.remove, tasks["extra"])
         elif "extra" not in log:
