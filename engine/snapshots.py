@@ -14,7 +14,6 @@ import numpy as np
 from treadle.base.checks import read_only
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array
-from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
 from treadle.cloth.simulation import ClothSimulation
 from treadle.core.environment import ENVIRONMENT, Environment
@@ -24,6 +23,7 @@ from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
 from treadle.rigid.simulation import RigidSimulation
 from treadle.tasks import Solver
+from treadle.tasks.interrupts import run_whole
 
 UserState = Mapping[str, Array]
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
@@ -50,6 +50,7 @@ from treadle.snapshots import (
     write_snapshot,
 )
 from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
+from treadle.tasks.interrupts import run_whole
 from treadle.typed import WorldAttributes
 
 if TYPE_CHECKING:
@@ -80,7 +81,6 @@ class World(WorldAttributes, SuggestsNames):
         "_pipeline",
         "_rigid",
         "_runtime",
-        "_tasks",
         "_unclaimed",
     )
 
@@ -108,7 +108,6 @@ class World(WorldAttributes, SuggestsNames):
         self._cloth: DeviceSolver[ClothSimulation] = runtime.solvers["cloth"]
         self._rigid: DeviceSolver[RigidSimulation] = runtime.solvers["rigid"]
         runtime.schedule(self._cloth)  # its tasks come before those of the user's solvers
-        self._tasks: dict[str, tuple[Callable[[Frame], object], bool]] = {}  # by name, for pickles
         self._unclaimed: dict[str, UserState] = {}
         self._set("gravity", gravity)
 
@@ -245,9 +244,7 @@ class World(WorldAttributes, SuggestsNames):
         """
         self._runtime.check_open()
         after, before = self._runtime.task_names(after), self._runtime.task_names(before)
-        task = self._pipeline.add_task(name, fn, after, before, on_host_thread=on_host_thread)
-        self._tasks[name] = fn, on_host_thread
-        return task
+        return self._pipeline.add_task(name, fn, after, before, on_host_thread=on_host_thread)
 
     def add_solver(
         self,
@@ -281,30 +278,32 @@ class World(WorldAttributes, SuggestsNames):
             item._remove()
         elif isinstance(item, Task | Solver):
             self._pipeline.remove(item)
-            self._tasks.pop(item.name, None)
         else:
             raise TypeError(f"item must be something that was added to the world, not {type(item).__name__}")
 
     def clear(self) -> None:
         """Removes everything that was added."""
         self._runtime.check_open()
-        for own in self._runtime.solvers.values():
-            own.peek(lambda simulation: simulation.clear(), None)
-        self._pipeline.clear_tasks()
-        self._tasks.clear()
-        for solver in self._runtime.user_solvers:
-            self.remove(solver)
-        self._unclaimed.clear()
+
+        def commit() -> None:
+            for own in self._runtime.solvers.values():
+                own.peek(lambda simulation: simulation.clear(), None)
+            self._pipeline.clear_tasks()
+            for solver in self._runtime.user_solvers:
+                self.remove(solver)
+            self._unclaimed.clear()
+
+        run_whole(commit)
 
     def simulate(self, dt: float) -> Frame:
         """Starts a frame of `dt` seconds, after finishing the last, and returns once its work is enqueued."""
         runtime = self._runtime
         if runtime.closed or runtime.inherited:
-            self._runtime.check_open()
+            runtime.check_open()
         if type(dt) is not float or not 0 <= dt < INFINITY:
             dt = as_float("dt", dt, 0, np.finfo(float).max)
         if runtime.left_behind:
-            with self._between_frames("simulate"):
+            with self._pipeline._between_frames("simulate"):
                 runtime.close_left_behind()
         return self._pipeline.simulate(dt if dt < self._max_dt else self._max_dt, dt)
 
@@ -330,19 +329,22 @@ class World(WorldAttributes, SuggestsNames):
     def migrate(self, device: str) -> None:
         """Finishes the frame in flight and moves to `device`, with the same handles."""
         device = checked_name(device)
-        with self._between_frames("migrate"):
+        with self._between_frames("migrate"), self._runtime.lock:
+            self._runtime.check_open()
             self._runtime.migrate(device)
 
     def snapshot(self) -> Snapshot:
         """Finishes the frame in flight, and copies all but the tasks."""
-        with self._between_frames("snapshot"):
+        with self._between_frames("snapshot"), self._runtime.lock:
+            self._runtime.check_open()
             return take_snapshot(self._runtime, self._unclaimed)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Goes back to `snapshot`. What was added since is removed, and what was removed comes back."""
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
-        with self._between_frames("restore"):
+        with self._between_frames("restore"), self._runtime.lock:
+            self._runtime.check_open()
             self._unclaimed = restore_snapshot(self._runtime, snapshot)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -373,7 +375,6 @@ class World(WorldAttributes, SuggestsNames):
             self._pipeline.close()
         finally:
             if self._pipeline._closed:  # closing from inside a task is refused, and leaves the frame running
-                self._tasks = {}
                 self._runtime.close()
 
     def __enter__(self) -> Self:
@@ -390,7 +391,7 @@ class World(WorldAttributes, SuggestsNames):
         for solver in self._runtime.user_solvers:
             raise TypeError(f"a world with the solver {solver.name!r} cannot be pickled: save it instead")
         arguments = self.snapshot(), self._runtime.wanted, asdict(self._runtime.options)
-        tasks = [(task.name, *self._tasks[task.name]) for task in self._pipeline._plan.tasks]
+        tasks = [(task.name, fn, task._host_only) for task, fn in self._pipeline._plan.tasks.items()]
         edges = [(source.name, target.name) for source, target in self._pipeline._plan.edges]
         return self._from_snapshot, arguments, (tasks, edges)
 
@@ -403,9 +404,7 @@ class World(WorldAttributes, SuggestsNames):
             self.add_task(name, fn, after, before, on_host_thread=on_host_thread)
             later.remove(name)
 
-    @contextmanager
-    def _between_frames(self, call: str) -> Iterator[None]:
+    def _between_frames(self, call: str) -> AbstractContextManager[None]:
+        """Check again inside it: another thread may close the world meanwhile."""
         self._runtime.check_open()
-        with self._pipeline._between_frames(call), self._runtime.lock:
-            self._runtime.check_open()
-            yield
+        return self._pipeline._between_frames(call)

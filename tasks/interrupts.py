@@ -13,6 +13,11 @@ On Python 3.14 two of these points lie outside the block that they appear to be 
 from _thread import RLock
 from collections.abc import Callable
 
+from treadle.tasks.errors import TreadleError
+
+REFUSALS = (TreadleError, TypeError, ValueError, AttributeError, MemoryError)
+MOST_RETRIES = 100  # a mistake of ours would fail every time
+
 
 class SafeLock(RLock):  # type: ignore[misc]
     """A reentrant lock that an interrupted `with` never leaves held.
@@ -34,10 +39,19 @@ class SafeLock(RLock):  # type: ignore[misc]
             raise
 
 
-def complete(change: Callable[[], object]) -> None:
-    """Calls `change`, and again if it is interrupted, so that it lands whole. It must be safe to repeat."""
+def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:
+    """Calls `edit`. If that is interrupted, calls it again, and then raises the interrupt.
+
+    So `edit` must leave the same state however often it is begun. It may refuse only before any change.
+    """
     try:
-        change()
+        edit()
+    except REFUSALS:
+        raise
     except BaseException:
-        change()
+        try:
+            if retries:
+                run_whole(edit, retries - 1)
+        except REFUSALS:
+            pass
         raise

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from treadle.tasks.dispatcher import Dispatcher
 from treadle.tasks.errors import GraphError
-from treadle.tasks.interrupts import complete
+from treadle.tasks.interrupts import run_whole
 from treadle.tasks.records import find_cycle
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import Task
@@ -93,7 +93,7 @@ class Planner:
             self._link(_step_edges(solver, self.dispatcher, self.last))
             self.solvers, solver.dispatcher = solvers, self.dispatcher
 
-        complete(change)
+        run_whole(change)
 
     def add_task(self, task: Task, fn: Body, after: list[str], before: list[str]) -> None:
         subject = f"task {task.name!r}"
@@ -107,7 +107,7 @@ class Planner:
             self._insert([task], edges, [task])
             self.tasks[task] = fn
 
-        complete(change)
+        run_whole(change)
 
     def remove(self, tasks: Iterable[Task] = (), solvers: Collection[Solver] = ()) -> None:
         absent = dict.fromkeys([*tasks, *(step for solver in solvers for step in solver._frame_tasks)])
@@ -131,7 +131,7 @@ class Planner:
             self._insert([], bridges, [])
             self.solvers = kept
 
-        complete(change)
+        run_whole(change)
 
     def _insert(self, tasks: Iterable[Task], edges: list[Edge], placed: list[Task]) -> None:
         self.plan = None

@@ -1,6 +1,7 @@
 """C structs as NumPy sees them."""
 
 from collections.abc import Mapping
+from enum import EnumType, IntEnum
 from struct import Struct, calcsize
 from typing import Any, TypeVar
 
@@ -12,6 +13,15 @@ Key = TypeVar("Key")
 ALIGNMENT = 256
 POINTER = np.uint64
 VEC3, VEC4 = np.dtype((np.float32, 3)), np.dtype((np.float32, 4))
+
+
+class _CodeType(EnumType):
+    # NumPy looks for its hooks on an operand's type. It would swallow a Ctrl-C in Python 3.11's own lookup.
+    __getattr__ = type.__getattribute__
+
+
+class Code(IntEnum, metaclass=_CodeType):
+    """An enum of the kernels'."""
 
 
 def struct(*fields: tuple[str, Any, int], size: int) -> np.dtype[np.void]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from treadle.base.hints import Doubles, Floats
-from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, Effect
 from treadle.cloth.colliders import Colliders, Edit
@@ -28,6 +27,7 @@ from treadle.cloth.tracks import make_track
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape
 from treadle.device.inputs import as_floats
+from treadle.tasks.interrupts import run_whole
 
 SETTINGS = CLOTH.settings
 DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTERS_CONTACTS)

@@ -7,7 +7,6 @@ import numpy as np
 
 from treadle.base.checks import read_only
 from treadle.base.hints import Floats
-from treadle.base.interrupts import run_whole
 from treadle.cloth.attributes import SHARED, WORLD_COLLIDERS
 from treadle.cloth.colliders import Colliders, Edit
 from treadle.cloth.constants import COLLIDER_KINDS
@@ -19,6 +18,7 @@ from treadle.core.attribute import as_value
 from treadle.core.environment import Vector
 from treadle.device.interface import Queue
 from treadle.geometry.fields import WindField
+from treadle.tasks.interrupts import run_whole
 
 ONLY = slice(0, 1)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
@@ -26,6 +25,7 @@ from treadle.core.checkpoints import Checkpoint, Region
 from treadle.core.simulation import Simulation, Site
 from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
+from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
 RESULTS = frozenset(CLOTH).difference(CLOTH.keywords).union(MOTION)

@@ -37,13 +37,13 @@ class Schedule:
 
 
 class Fetch:
-    """Not a Future, whose locks Ctrl-C can leave held for good."""
+    """For one waiter. Not a Future, whose locks Ctrl-C can leave held for good."""
 
     def __init__(self, fetch: Callable[[], Checkpoint]) -> None:
         self._fetch: Callable[[], Checkpoint] | None = fetch
         self._result: Checkpoint | None = None
-        self.under_way = Lock()
-        self.under_way.acquire()
+        self._under_way = Lock()
+        self._under_way.acquire()
 
     def __call__(self) -> None:
         assert self._fetch is not None
@@ -52,11 +52,16 @@ class Fetch:
                 self._result = self._fetch()
         finally:
             self._fetch = None
-            self.under_way.release()
+            self._under_way.release()
+
+    @property
+    def is_done(self) -> bool:
+        return self._fetch is None
 
     def result(self) -> Checkpoint | None:
-        with self.under_way:
-            return self._result
+        if not self.is_done:
+            self._under_way.acquire()
+        return self._result
 
 
 def _cut_into_pieces(sources: list[list[int]], targets: list[int], sizes: list[int]) -> NDArray[np.void]:
@@ -92,7 +97,7 @@ class Checkpoints:
         self._age += dt
         if self._age + CLOCK_SLACK < self._interval and self._round == self._schedule.round:
             return False
-        return self._interval <= dt or self._fetching is None or not self._fetching.under_way.locked()
+        return self._interval <= dt or self._fetching is None or self._fetching.is_done
 
     def expect(self, nbytes: int) -> None:
         """Call it when the results change size, which is a slow frame anyway."""

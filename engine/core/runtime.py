@@ -8,11 +8,9 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, fields
-from threading import RLock
 from typing import Any, Generic, NoReturn, TypeVar
 
 from treadle.base.errors import NEEDS_NEW_PROCESS, ClosedError, DeviceError, DeviceWarning, TreadleError
-from treadle.base.interrupts import run_whole
 from treadle.core.assets import Assets
 from treadle.core.attribute import Attribute
 from treadle.core.checkpoints import Schedule
@@ -22,6 +20,7 @@ from treadle.core.simulation import Simulation, Site
 from treadle.device import opening
 from treadle.device.interface import Device
 from treadle.tasks import Fence, GraphError, Pipeline, Solver
+from treadle.tasks.interrupts import SafeLock, run_whole
 
 INHERITED = (
     "this world belongs to the process that this one was forked from: "
@@ -109,7 +108,7 @@ class Runtime:
         device: str,
     ) -> None:
         self.world, self.pipeline, self.options = world, pipeline, options
-        self.lock: AbstractContextManager[Any] = RLock()  # users' tasks may edit from the pool's threads
+        self.lock: AbstractContextManager[Any] = SafeLock()  # tasks may edit from the pool's threads
         self.environment = Environment()
         self.solvers: dict[str, DeviceSolver[Any]] = {kind.name: DeviceSolver(kind, self) for kind in kinds}
         self.wanted = device  # as the user last named it

@@ -7,7 +7,6 @@ import numpy as np
 
 from treadle.base.checks import as_choice
 from treadle.base.hints import Array
-from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_BODIES
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape as Leading
@@ -19,6 +18,7 @@ from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLURALS
 from treadle.rigid.constants import PLACED, STAMPS
 from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT, BodyKind
 from treadle.rigid.state import BodyIdentity
+from treadle.tasks.interrupts import run_whole
 
 ShapeAssets = dict[Shape, ShapeAsset]
 

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice, read_only
 from treadle.base.hints import Array, Doubles
-from treadle.base.interrupts import run_whole
 from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
@@ -20,6 +19,7 @@ from treadle.rigid.joints import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
 from treadle.rigid.typed import BodyAttributes, BodyBatchAttributes
+from treadle.tasks.interrupts import run_whole
 
 RigidSolver = DeviceSolver[RigidSimulation]
 

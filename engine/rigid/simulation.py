@@ -9,7 +9,6 @@ import numpy as np
 
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array, Records
-from treadle.base.interrupts import run_whole
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
@@ -31,6 +30,7 @@ from treadle.rigid.saving import read_rigid, rigid_tree
 from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
 from treadle.rigid.steps import FrameShape, Steps
 from treadle.rigid.workspace import Workspace, motion_layout, packed_motion
+from treadle.tasks.interrupts import run_whole
 
 LONGEST_STEP = 0.021  # seconds between collision tests: a longer frame takes several steps
 SHORTEST_FRAME = 1e-12  # a shorter one is a pause: its speeds would overflow a float32

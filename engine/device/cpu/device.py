@@ -21,8 +21,10 @@ def available_threads() -> int:
 
 
 class HostMemory:
+    bytes = NO_BYTES = np.empty(0, np.uint8)
+
     def __init__(self, pool: Pool, nbytes: int) -> None:
-        self._pool, self.bytes = pool, np.empty(0, np.uint8)
+        self._pool = pool
         try:
             # NumPy does not align for SIMD.
             block = np.empty(nbytes + CACHE_LINE, np.uint8)
@@ -38,8 +40,9 @@ class HostMemory:
 
     def close(self) -> None:
         # The threads hold only its address, even when a world is dropped in mid-frame.
-        self._pool.keep_while_busy(self.bytes)
-        self.bytes = np.empty(0, np.uint8)
+        if self.bytes.size:
+            self._pool.keep_while_busy(self.bytes)
+            self.bytes = self.NO_BYTES
 
     __del__ = close
 
