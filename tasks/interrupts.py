@@ -27,6 +27,7 @@ class SafeLock(RLock):  # type: ignore[misc]
     """
 
     __slots__ = ()
+    _is_owned: Callable[[], bool]
 
     def __enter__(self) -> None:  # type: ignore[override]
         try:

@@ -140,17 +140,20 @@ class Runtime:
     def schedule(self, solver: DeviceSolver[Any]) -> None:
         """Gives its tasks their place in the frame, where they run once it has work."""
         with self.lock:
-            if any(other.name == solver.name for other in self.user_solvers):
+            if self._is_users(solver.name):
                 raise GraphError(f"the engine needs the name {solver.name!r}, which a solver of your own has")
             if solver.dispatcher is None:
                 self.pipeline.add_solver(solver)
+
+    def _is_users(self, name: str) -> bool:
+        return name in [solver.name for solver in self.user_solvers]
 
     def task_names(self, names: str | Iterable[str]) -> Any:
         """Returns them. A solver's tasks may be named before it is used."""
         listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
         for solver in self.solvers.values():
             is_named = solver.dispatcher is None and any(task.name in listed for task in solver._frame_tasks)
-            if is_named and all(other.name != solver.name for other in self.user_solvers):
+            if is_named and not self._is_users(solver.name):
                 self.schedule(solver)
         return listed if isinstance(names, Iterable) else names
 

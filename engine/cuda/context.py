@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +15,7 @@ from treadle.cuda.limits import device_attribute, read_limits
 from treadle.cuda.nodes import NodeChain
 from treadle.cuda.primary import PrimaryContext
 from treadle.cuda.switches import debug
+from treadle.tasks.interrupts import SafeLock
 
 _OLDEST_ARCHITECTURE = 75
 
@@ -45,7 +45,7 @@ class Context:
         self._resources: weakref.WeakSet[Resource] = weakref.WeakSet()
         self._modules: dict[bytes, Any] = {}
         self._shared_stream: Any = None
-        self._lock = threading.Lock()
+        self._lock = SafeLock()
         unload = partial(_unload_modules, self._primary, self._modules)
         self._release = self._primary.finalizer(self, self._heap.close, unload, self._primary.release)
 

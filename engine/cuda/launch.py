@@ -71,11 +71,12 @@ class PreparedLaunch:
         return self._arguments.slots[index]
 
     def __call__(self) -> None:
+        is_stale = False
+        for resource in self._resources:
+            is_stale |= resource.closed
         try:
-            for resource in self._resources:
-                if resource.closed:
-                    self._resources = self._bind()
-                    break
+            if is_stale:
+                self._resources = self._bind()
             if self._is_empty:
                 return
             if debug.log_launches:

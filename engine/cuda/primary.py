@@ -1,7 +1,6 @@
 """A reference to a device's primary context, with driver calls inside it and a queue of releases."""
 
 import logging
-import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 from treadle.cuda.driver import call_relaxed, cu
 from treadle.cuda.errors import DriverError
+from treadle.tasks.interrupts import SafeLock
 
 _log = logging.getLogger("treadle.cuda")
 
@@ -23,7 +23,7 @@ class PrimaryContext:
         self.device = device
         self.handle = self.retain()
         self._releases: deque[Callable[[], object]] = deque()
-        self._releasing = threading.Lock()
+        self._releasing = SafeLock()
         self._deferrals: list[None] = []
 
     def retain(self) -> Any:
@@ -69,16 +69,26 @@ class PrimaryContext:
         # The collector can start a finalizer inside another, so none may wait for the lock.
         # The thread that holds the lock also runs the releases that are queued meanwhile.
         self._releases.extend(releases)
-        while self._releases and not self._deferrals and self._releasing.acquire(blocking=False):
-            try:
-                if self._releases and not self._deferrals:
-                    release = self._releases.popleft()
-                    release()
-            except StreamCapturedError:
-                self._releases.appendleft(release)
-                return
-            except DriverError as error:
-                # After a fault or a fork every release fails, and there is nothing left to free.
-                _log.debug("while releasing: %s", error)
-            finally:
+        while self._releases and not self._deferrals and not self._releasing._is_owned() and self._run_one():
+            pass
+
+    def _run_one(self) -> bool:
+        """False if the queue has to wait."""
+        try:
+            if not self._releasing.acquire(blocking=False):
+                return False
+            if self._releases and not self._deferrals:
+                release = self._releases.popleft()
+                release()
+        except StreamCapturedError:
+            self._releases.appendleft(release)
+            return False
+        except DriverError as error:
+            # After a fault or a fork every release fails, and there is nothing left to free.
+            _log.debug("while releasing: %s", error)
+        finally:
+            try:  # noqa: SIM105 (`suppress` can itself be interrupted)
                 self._releasing.release()
+            except RuntimeError:  # another thread has it
+                pass
+        return True

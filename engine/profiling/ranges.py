@@ -1,10 +1,9 @@
 """NVTX ranges for frames and tasks, which Nsight Systems shows above the kernels that they launch."""
 
-from threading import Lock
-
 from treadle.base.errors import TreadleError
 from treadle.profiling.drawing.style import printable
 from treadle.tasks import Frame
+from treadle.tasks.interrupts import SafeLock
 
 DOMAIN = "treadle"
 
@@ -17,7 +16,7 @@ class NvtxRanges:
             raise TreadleError("nvtx=True needs NVIDIA's nvtx package: pip install nvtx") from error
         self._nvtx = nvtx
         self._open_frame: list[object] = []  # A range's handle is None when no tool is listening.
-        self._opening = Lock()
+        self._opening = SafeLock()
 
     def task_started(self, name: str) -> None:
         with self._opening:

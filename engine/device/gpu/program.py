@@ -1,6 +1,6 @@
 """Programs on the GPU. A launch that takes the input is issued alone, and each run of others as a graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -55,12 +55,19 @@ class CudaProgram:
     def finish_recording(self) -> None:
         for is_fixed, steps in groupby(self._recorded, lambda step: step[0] is None):
             if is_fixed:
-                with Graph._from_nodes(self._stream) as graph:
-                    for _, launch in steps:
-                        launch()
-                self._steps.append((None, partial(graph.launch, self._stream)))
+                self._steps.append((None, partial(self._graph_of(steps).launch, self._stream)))
             else:
                 self._steps += steps
+
+    def _graph_of(self, steps: Iterable[Step]) -> Graph:
+        building = Graph._from_nodes(self._stream)
+        try:
+            with building as graph:
+                for _, launch in steps:
+                    launch()
+        finally:
+            building.gen.close()  # Ctrl-C can skip its exit, and the stream would go on recording
+        return graph
 
     def replay(self, block: bytes) -> None:
         for argument, launch in self._steps:
