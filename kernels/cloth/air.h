@@ -16,7 +16,7 @@ TREADLE_INLINE Real wave(Real phase) {
 
 class Air {
   public:
-    TREADLE_INLINE Air(const ClothSettings& settings, const WorldRecord& world, const Surroundings& around,
+    TREADLE_INLINE Air(const ClothSettings& settings, const WorldRecord& world, const FrameMotion& around,
                        const Pose& pose, double time)
         : field_(world.wind_field), pose_(pose), rotation_(around.rotation), spin_(around.spin) {
         const Vec3<float> wind = settings.wind + world.wind;

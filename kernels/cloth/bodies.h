@@ -72,8 +72,8 @@ class BodyContact {
         const float values[8] = {impulse.x, impulse.y, impulse.z,    moment.x,
                                  moment.y,  moment.z,  3.0f * share, load};
         for (int part = 0; part < 8; ++part)
-            add_atomically(nearby_.nudge(slot).sums[part],
-                           static_cast<long long>(values[part] * kNudgeSteps));
+            add_atomically(nearby_.delta(slot).sums[part],
+                           static_cast<long long>(values[part] * kDeltaSteps));
     }
 
   private:
@@ -89,11 +89,11 @@ class BodyContact {
         Image image{add_scaled(body.centre, body.velocity, time_), body.velocity, body.spin, {}};
         Vector turn = body.spin * time_;
         if (pushes(slot)) {
-            const BodyDelta& nudge = nearby_.nudge(slot);
-            image.centre = add_scaled(image.centre + nudge.shift, body.drift, nudge.fall);
-            image.velocity = add_scaled(image.velocity + nudge.velocity, body.drift, nudge.seconds);
-            image.spin = add_scaled(image.spin + nudge.spin, body.spin_drift, nudge.seconds);
-            turn = add_scaled(turn + nudge.turn, body.spin_drift, nudge.fall);
+            const BodyDelta& delta = nearby_.delta(slot);
+            image.centre = add_scaled(image.centre + delta.shift, body.drift, delta.fall);
+            image.velocity = add_scaled(image.velocity + delta.velocity, body.drift, delta.seconds);
+            image.spin = add_scaled(image.spin + delta.spin, body.spin_drift, delta.seconds);
+            turn = add_scaled(turn + delta.turn, body.spin_drift, delta.fall);
         }
         image.rotation = compose(rotation_by(turn), body.rotation);
         return image;

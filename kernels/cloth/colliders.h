@@ -1,6 +1,8 @@
 // A particle against all of its cloth's colliders.
 #pragma once
 
+#include "cloth/features.h"
+#include "cloth/groups.h"
 #include "cloth/solids.h"
 
 namespace treadle {
@@ -42,11 +44,6 @@ TREADLE_INLINE void touch_sphere(const Toucher<Real>& toucher, Moving<Given> bal
     });
 }
 
-template <class Real>
-TREADLE_INLINE void touch_spheres(const Toucher<Real>& toucher, const Track& spheres, Moment moment) {
-    for (int row = 0; row < spheres.rows; ++row) touch_sphere(toucher, moment.of(spheres, row));
-}
-
 // A straight capsule around all that one sweeps in a frame: an end and the radius, then the axis and the
 // inverse of its squared length.
 TREADLE_INLINE void bound_capsule(const Track& capsules, int row, Row* bounds) {
@@ -80,27 +77,11 @@ TREADLE_INLINE void touch_capsule(const Toucher<Real>& toucher, Moving<Given> a,
                   [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
 }
 
-template <class Real>
-TREADLE_INLINE void touch_capsules(const Toucher<Real>& toucher, const Track& capsules, const Row* bounds,
-                                   Moment moment) {
-    Real margin = bounds ? toucher.reach() : Real(0.0f);
-    for (int row = 0; row < capsules.rows; row += 2) {
-        if (bounds && !is_near(toucher.state.particle.xyz, margin, bounds + row)) continue;
-        touch_capsule(toucher, moment.of(capsules, row), moment.of(capsules, row + 1));
-        if (bounds) margin = toucher.reach();
-    }
-}
-
 template <class Real, class Given>
 TREADLE_INLINE void touch_plane(const Toucher<Real>& toucher, Moving<Given> plane) {
     Contact<Real> contact = plane_contact(toucher.state.particle.xyz, plane);
     contact.depth = contact.depth + toucher.settings.thickness;
     toucher.respond(contact);
-}
-
-template <class Real>
-TREADLE_INLINE void touch_planes(const Toucher<Real>& toucher, const Track& planes, Moment moment) {
-    for (int row = 0; row < planes.rows; ++row) touch_plane(toucher, moment.of(planes, row));
 }
 
 TREADLE_INLINE bool has_solids(const Colliders& colliders) {
@@ -131,16 +112,49 @@ TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, co
 }
 
 // Planes go last, so that nothing pushes cloth through the floor.
-template <bool Full, class Real>
-TREADLE_INLINE void collide(ParticleState<Real>& state, const ClothRecord& cloth, const Clock& clock,
-                            Moment moment) {
-    const Toucher<Real> toucher{state, cloth.settings, clock};
-    touch_spheres(toucher, cloth.active.spheres, moment);
-    touch_capsules(toucher, cloth.active.capsules, Full ? cloth.capsule_bounds : nullptr, moment);
-    if constexpr (Full && sizeof(Real) == sizeof(float)) {  // solids take one particle at a time
-        if (has_solids(cloth.active)) state = touch_solids(state, cloth, clock, moment);
+template <Features Mask, class Group>
+TREADLE_INLINE void collide(Group& group, const ClothRecord& cloth, const Clock& clock, Moment moment) {
+    using Touch = Toucher<typename Group::Real>;
+    const Colliders& active = cloth.active;
+    const auto toucher = [&](auto& state)
+                             TREADLE_INLINE_LAMBDA { return Touch{state, cloth.settings, clock}; };
+    for (int row = 0; row < active.spheres.rows; ++row) {
+        const auto ball = group.collider(active, &Colliders::spheres, row, moment);
+        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(toucher(state), ball); },
+                            ball);
     }
-    touch_planes(toucher, cloth.active.planes, moment);
+    const auto touch_capsule_at = [&](int row) TREADLE_INLINE_LAMBDA {
+        const auto a = group.collider(active, &Colliders::capsules, row, moment),
+                   b = group.collider(active, &Colliders::capsules, row + 1, moment);
+        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(toucher(state), a, b); },
+                            a, b);
+    };
+    if constexpr (Mask & kMergedColliders) {
+        const Row* bounds = cloth.capsule_bounds;
+        auto margin = bounds ? toucher(group.state).reach() : typename Group::Real(0.0f);
+        for (int row = 0; row < active.capsules.rows; row += 2) {
+            if (bounds && !is_near(group.state.particle.xyz, margin, bounds + row)) continue;
+            touch_capsule_at(row);
+            if (bounds) margin = toucher(group.state).reach();
+        }
+    } else {
+        for (int row = 0; row < active.capsules.rows; row += 2) touch_capsule_at(row);
+    }
+    if constexpr (Mask & kSolids) {
+        if (has_solids(active)) group.state = touch_solids(group.state, cloth, clock, moment);
+    }
+    for (int row = 0; row < active.planes.rows; ++row) {
+        const auto plane = group.collider(active, &Colliders::planes, row, moment);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_plane(toucher(state), plane); });
+    }
+}
+
+// Where the colliders put a point that is not a particle.
+TREADLE_INLINE Vec3<float> collided(ParticleState<float> state, const ClothRecord& cloth, const Clock& clock,
+                                    Moment moment) {
+    Particle<float> point{state};
+    collide<kFull>(point, cloth, clock, moment);
+    return point.state.particle.xyz;
 }
 
 }  // namespace treadle

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "cloth/gathering.h"
-#include "cloth/substeps.h"
+#include "cloth/substep.h"
 
 namespace treadle {
 
@@ -64,10 +64,10 @@ TREADLE_INLINE Passage passage_of(const ClothRecord& cloth, const ClothStatus& l
     return outlook.commands & kTeleport ? Passage::kJumps : Passage::kMoves;
 }
 
-template <bool Full>
+template <Features Mask>
 TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
                                  const Outlook& outlook, const Clock& clock, double dt) {
-    if constexpr (Full) {
+    if constexpr (Mask & kForces) {
         move_carrier(next, last, cloth.settings.pose, passage_of(cloth, last, outlook), clock, dt);
     } else {
         next.to = {cloth.settings.pose, {}, {}};
@@ -114,7 +114,7 @@ TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothO
 }
 
 // Where the tracks have got to becomes their start.
-template <bool Full, class Team>
+template <Features Mask, class Team>
 TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment moment) {
     const auto advance = [&](const Track& track) {
         team.for_each_single(track.rows, [&](int row) {
@@ -122,7 +122,7 @@ TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment 
         });
     };
     advance(cloth.own.spheres), advance(cloth.own.capsules), advance(cloth.own.planes);
-    if constexpr (Full) {
+    if constexpr (Mask != kBasic) {
         advance(cloth.own.convexes), advance(cloth.own.triangles), advance(cloth.bones),
             advance(cloth.pin_targets);
         advance(cloth.motion_constraints), advance(cloth.separation_constraints);
@@ -210,55 +210,74 @@ TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInpu
     return cloth.outputs[~frame.number & 1];
 }
 
+TREADLE_INLINE Substep full_substep(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
+                                    const FrameInput& frame, int number) {
+    return {cloth,
+            work,
+            clock,
+            number,
+            {},
+            &frame,
+            next_output(cloth, frame).status,
+            NearbyBodies(work.nearby, frame).any()};
+}
+
+// Puts held particles exactly at their targets, even if the frame ends between substeps.
+template <class Team>
+TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
+    const ClothRecord& cloth = step.cloth;
+    if (!has_guides(cloth) && !cloth.attachments.rows) return;
+    team.for_each_single(step.count(), [&](int index) {
+        ParticleState<float> held;
+        if ((cloth.attachments.rows && find_body_hold(step.coupling(frame_end()), index, held)) ||
+            find_hold(cloth, index, frame_end(), held.particle.xyz))
+            step.work.particles[index] = to_row(held.particle.xyz, 0.0f);
+    });
+    team.sync();
+}
+
 // All that comes before the substeps. False if the cloth is sound asleep, and its frame is over already.
-template <bool Full, class Team>
+template <Features Mask, class Team>
 TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                 const FrameInput& frame, Outlook& outlook, Clock& clock) {
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    const bool stirred = Full && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
+    const bool stirred = (Mask & kBodies) && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
     outlook = look_ahead(cloth, *last.status, frame, stirred);
     if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
     clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
-    if (team.leads()) start_status<Full>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
-    if (!outlook.running || (outlook.commands & kTeleport)) advance_tracks<Full>(team, cloth, frame_end());
+    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
+    if (!outlook.running || (outlook.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
-    if constexpr (Full) gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+    if constexpr (Mask & kMergedColliders)
+        gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+    if constexpr (Mask & kBodies)
+        for_each_delta(team, full_substep(cloth, work, clock, frame, 0),
+                       [](BodyDelta& delta, int) { delta = {}; });
     return true;
 }
 
-template <bool Full, class Team>
+template <Features Mask, class Team>
 TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                              const FrameInput& frame, const Clock& clock) {
+                              const FrameInput& frame, const Clock& clock, bool running) {
+    if constexpr (Mask != kBasic) {
+        const Substep step = full_substep(cloth, work, clock, frame, clock.substeps);
+        if (clock.substeps > 0)
+            for_each_delta(team, step, [&](BodyDelta& delta, int) { finish_delta(delta, clock.duration); });
+        if (running) finish_holds(team, step);
+    }
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    if (clock.substeps > 0) advance_tracks<Full>(team, cloth, after(clock, clock.substeps));
+    if (clock.substeps > 0) advance_tracks<Mask>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
     if (next.status->top_speed_squared == kLargestFloat) return stop(team, cloth, last, next, frame.alarm);
-    if constexpr (Full) {  // only now, so that a cloth that fails harms no body
+    if constexpr (Mask & kBodies) {  // only now, so that a cloth that fails harms no body
         const NearbyBodies nearby(work.nearby, frame);
         if (clock.substeps > 0 && cloth.settings.pushes_bodies && nearby.any())
-            nearby.for_each_nudge(
-                team, [&](BodyDelta& nudge, int slot) { hand_over_nudge(nudge, frame.impulses[slot]); });
+            nearby.for_each_delta(
+                team, [&](BodyDelta& delta, int slot) { add_impulse(delta, frame.impulses[slot]); });
     }
-}
-
-// In one go. cloth/cpu/run.h takes the same stages, but pauses at the links.
-template <bool Full, class Team>
-TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   const FrameInput& frame) {
-    Outlook outlook;
-    Clock clock;
-    if (!begin_frame<Full>(team, cloth, work, frame, outlook, clock)) return;
-    if constexpr (Full) {
-        FullSubsteps<Team> substeps(team, cloth, work, clock, frame, *next_output(cloth, frame).status);
-        substeps.run();
-        if (outlook.running) substeps.finish_holds();
-    } else if (clock.substeps > 0) {
-        run_plain(team, cloth, work, clock, frame.gravity);
-    }
-    end_frame<Full>(team, cloth, work, frame, clock);
 }
 
 }  // namespace treadle

@@ -65,9 +65,9 @@ class Crowd {
         const Quaternion rotation = own.next.status->to.pose.rotation;
         const Vec3<float> position = own.next.positions[own.vertex];
         const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, crowd_.stiffness);
-        ParticleState<float> state{{position + unrotate(rotation, shift), 1.0f}, {}};
-        collide<true>(state, own.cloth, Clock{}, frame_end());
-        const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), state.particle.xyz);
+        const Vec3<float> outside =
+            collided({{position + unrotate(rotation, shift), 1.0f}, {}}, own.cloth, Clock{}, frame_end());
+        const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), outside);
         shifts_[entry] = to_row(rotate(rotation, allowed - position), 1.0f);
     }
 

@@ -221,14 +221,4 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
     }
 }
 
-template <class Team>
-TREADLE_INLINE void join_particles(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   float duration) {
-    for (int pass = 0; pass < cloth.settings.iterations; ++pass) {
-        solve_hinges(team, cloth, work.particles);
-        solve_links(team, cloth, work);
-    }
-    collide_with_itself(team, cloth, work, duration);
-}
-
 }  // namespace treadle

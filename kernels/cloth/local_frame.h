@@ -55,11 +55,11 @@ TREADLE_INLINE void move_carrier(ClothStatus& status, const ClothStatus& last, c
 }
 
 // The frame's motion in the middle of a substep, along its own axes.
-struct Surroundings {
+struct FrameMotion {
     Quaternion rotation;
     Vec3<float> velocity, acceleration, spin, spin_change;
 
-    TREADLE_INLINE Surroundings(const ClothStatus& status, const Clock& clock, int substep) {
+    TREADLE_INLINE FrameMotion(const ClothStatus& status, const Clock& clock, int substep) {
         const float per_second = clock.frequency / clock.substeps;
         rotation =
             between(status.from.pose.rotation, status.to.pose.rotation, (substep + 0.5f) / clock.substeps);
@@ -70,7 +70,8 @@ struct Surroundings {
     }
 
     // What every particle feels alike.
-    TREADLE_INLINE Vec3<float> uniform_pull(const ClothSettings& settings, Vec3<float> gravity) const {
+    TREADLE_INLINE Vec3<float> uniform_acceleration(const ClothSettings& settings,
+                                                    Vec3<float> gravity) const {
         return unrotate(rotation, gravity) * settings.gravity_scale -
                by_axis(settings.linear_inertia, acceleration) - by_axis(settings.linear_drag, velocity);
     }
@@ -79,8 +80,8 @@ struct Surroundings {
 
     // The Euler, centrifugal and Coriolis forces, and the drag of turning.
     template <class Real>
-    TREADLE_INLINE Vec3<Real> turning_pull(const ClothSettings& settings, const ParticleState<Real>& state,
-                                           float duration) const {
+    TREADLE_INLINE Vec3<Real> turning_acceleration(const ClothSettings& settings,
+                                                   const ParticleState<Real>& state, float duration) const {
         const auto wide = [](Vec3<float> value) { return broadcast<Real>(value); };
         const Vec3<Real> swing = cross(wide(spin), state.particle.xyz);
         // As a rotation of the velocity: an explicit Coriolis step would add energy.

@@ -22,7 +22,7 @@ class NearbyBodies {
 
     TREADLE_INLINE bool any() const { return count_ && header_->any; }
     TREADLE_INLINE int words() const { return (count_ + 63) / 64; }
-    TREADLE_INLINE BodyDelta& nudge(int slot) const {
+    TREADLE_INLINE BodyDelta& delta(int slot) const {
         return reinterpret_cast<BodyDelta*>(bits() + words())[slot];
     }
 
@@ -40,9 +40,9 @@ class NearbyBodies {
     }
 
     template <class Team, class Visit>
-    TREADLE_INLINE void for_each_nudge(Team& team, Visit visit) const {
+    TREADLE_INLINE void for_each_delta(Team& team, Visit visit) const {
         team.for_each_single(
-            words(), [&](int word) { for_each_in(word, [&](int slot) { visit(nudge(slot), slot); }); });
+            words(), [&](int word) { for_each_in(word, [&](int slot) { visit(delta(slot), slot); }); });
     }
 
     // Returns whether any of them keeps the cloth awake.

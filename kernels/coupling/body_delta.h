@@ -6,7 +6,7 @@
 
 namespace treadle {
 
-constexpr float kNudgeSteps = 0x1p36f;
+constexpr float kDeltaSteps = 0x1p36f;
 
 struct BodyDelta {
     // Of this substep, for a body of unit mass: impulse, moment, and how far the cloth outweighs it in each.
@@ -25,34 +25,34 @@ TREADLE_INLINE Vec3<float> scaled_back(Vec3<float> push, Vec3<float> own, float 
 }
 
 // Turns a substep's sums into motion.
-TREADLE_INLINE void settle_nudge(BodyDelta& nudge, const BodyProxy& body, float duration) {
-    const auto sum = [&](int part) { return static_cast<float>(nudge.sums[part]) * (1.0f / kNudgeSteps); };
-    const float seconds = nudge.seconds + duration;
+TREADLE_INLINE void integrate_delta(BodyDelta& delta, const BodyProxy& body, float duration) {
+    const auto sum = [&](int part) { return static_cast<float>(delta.sums[part]) * (1.0f / kDeltaSteps); };
+    const float seconds = delta.seconds + duration;
     const Vec3<float> velocity =
-        nudge.velocity + scaled_back({sum(0), sum(1), sum(2)}, body.drift * duration, sum(6));
+        delta.velocity + scaled_back({sum(0), sum(1), sum(2)}, body.drift * duration, sum(6));
     const Vec3<float> spin = add_scaled(
-        nudge.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},
+        delta.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},
         1.0f / maximum(1.0f, sum(7)));
-    nudge = {{},
+    delta = {{},
              velocity,
              spin,
-             add_scaled(nudge.shift, velocity, duration),
-             add_scaled(nudge.turn, spin, duration),
+             add_scaled(delta.shift, velocity, duration),
+             add_scaled(delta.turn, spin, duration),
              seconds,
-             nudge.fall + seconds * duration};
+             delta.fall + seconds * duration};
 }
 
 // Substeps run half of one ahead of a steady acceleration. That is taken back, for the body and for its pins.
-TREADLE_INLINE void finish_nudge(BodyDelta& nudge, float duration) {
-    nudge.shift = add_scaled(nudge.shift, nudge.velocity, -0.5f * duration);
-    nudge.turn = add_scaled(nudge.turn, nudge.spin, -0.5f * duration);
-    nudge.fall = 0.5f * nudge.seconds * nudge.seconds;
+TREADLE_INLINE void finish_delta(BodyDelta& delta, float duration) {
+    delta.shift = add_scaled(delta.shift, delta.velocity, -0.5f * duration);
+    delta.turn = add_scaled(delta.turn, delta.spin, -0.5f * duration);
+    delta.fall = 0.5f * delta.seconds * delta.seconds;
 }
 
-TREADLE_INLINE void hand_over_nudge(const BodyDelta& nudge, Impulse& push) {
-    const float seconds = nudge.seconds;
-    const Vec3<float> rates[4] = {nudge.velocity, nudge.spin, nudge.shift * (2.0f / seconds),
-                                  nudge.turn * (2.0f / seconds)};
+TREADLE_INLINE void add_impulse(const BodyDelta& delta, Impulse& push) {
+    const float seconds = delta.seconds;
+    const Vec3<float> rates[4] = {delta.velocity, delta.spin, delta.shift * (2.0f / seconds),
+                                  delta.turn * (2.0f / seconds)};
     const auto add = [&](int part, float rate) {
         add_atomically(push.steps[part],
                        static_cast<long long>(clamp(rate / seconds, -1e9f, 1e9f) * kImpulseSteps));

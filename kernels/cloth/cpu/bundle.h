@@ -52,13 +52,13 @@ class Bundle {
         give_back(particles, count_);
     }
 
-    void run_plain(Vec3<float> gravity) const {
+    void run_basic(Vec3<float> gravity) const {
         take(particles, count_), take(velocities, velocity_rows());
         for (int done = 0; done < lanes_[0]->clock().substeps; ++done) {
-            turn_particles_over(gravity, done);
+            run_between_links(gravity, done);
             solve_bundled_links();
         }
-        turn_particles_over(gravity, lanes_[0]->clock().substeps);
+        run_between_links(gravity, lanes_[0]->clock().substeps);
         give_back(particles, count_), give_back(velocities, velocity_rows());
         for (Run* run : lanes_) run->skip_substeps();
     }
@@ -95,16 +95,17 @@ class Bundle {
             visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
     }
 
-    TREADLE_STAGE void turn_particles_over(Vec3<float> gravity, int done) const {
+    TREADLE_STAGE void run_between_links(Vec3<float> gravity, int done) const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const WorkingState work = work_;
         const Clock clock = lanes_[0]->clock();
         const auto collider_at = [&](Track Colliders::* kind, int row)
                                      TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, done); };
-        for (int first = 0; first < count_; first += kPacksPerStretch) {
-            Stretch<BundledLanes, SharedByLanes>(cloth, work, clock, first * kPackWidth,
-                                                 std::min(kPacksPerStretch, count_ - first))
-                .turn_over(gravity, done, collider_at);
+        const Substep next{cloth, work, clock, done, gravity};
+        for (int first = 0; first < count_; first += kPacksPerChunk) {
+            const int packs = std::min(kPacksPerChunk, count_ - first);
+            Chunk(BundledLanes{}, SharedByLanes{}, next, first * kPackWidth, packs, collider_at)
+                .run_between_links();
         }
     }
 

@@ -45,4 +45,14 @@ struct CapsuleBound {
     }
 };
 
+template <class Given>
+TREADLE_INLINE SphereBound<Given> bound_of(Moving<Given> ball) {
+    return SphereBound(ball);
+}
+
+template <class Given>
+TREADLE_INLINE CapsuleBound<Given> bound_of(Moving<Given> a, Moving<Given> b) {
+    return {a, b};
+}
+
 }  // namespace treadle

@@ -58,7 +58,7 @@ TREADLE_INLINE void solve_kind(ThreadTeam<Lanes>& team, const ClothRecord& cloth
     };
     for (int colour = cloth.fabric.first_colours[kind]; colour < cloth.fabric.first_colours[kind + 1];
          ++colour) {
-        team.for_each_stretch(table.colour_starts[colour], table.colour_starts[colour + 1], INT_MAX, solve);
+        team.for_each_chunk(table.colour_starts[colour], table.colour_starts[colour + 1], INT_MAX, solve);
         team.sync();
     }
 }

@@ -2,8 +2,8 @@
 // can solve those of several cloths at once.
 #pragma once
 
+#include "cloth/cpu/chunk.h"
 #include "cloth/cpu/gathered_links.h"
-#include "cloth/cpu/stretch.h"
 #include "cloth/frame.h"
 #include "core/cpu/team.h"
 
@@ -30,14 +30,14 @@ class ClothRun {
     const ClothRecord& cloth() const { return *job_->cloth; }
     const WorkingState& work() const { return work_; }
     const Clock& clock() const { return clock_; }
-    bool has_plain_substeps() const { return !job_->full && clock_.substeps > 0; }
+    bool has_basic_substeps() const { return !job_->full && clock_.substeps > 0; }
 
     // False if the frame is over already.
-    bool begin() { return job_->full ? begin_on_path<true>() : begin_on_path<false>(); }
+    bool begin() { return job_->full ? begin_on_path<kFull>() : begin_on_path<kBasic>(); }
 
     // Runs until the links are due, or to the end of the frame, and then returns false.
     bool run_to_links() {
-        const bool due = job_->full ? run_full_stages() : run_plain_stages();
+        const bool due = job_->full ? run_full_stages() : run_basic_stages();
         ++passes_;
         return due;
     }
@@ -51,33 +51,32 @@ class ClothRun {
     }
 
   private:
-    template <bool Full>
+    template <Features Mask>
     TREADLE_STAGE bool begin_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        return begin_frame<Full>(team_, cloth, work, *frame_, outlook_, clock_);
+        return begin_frame<Mask>(team_, cloth, work, *frame_, outlook_, clock_);
     }
 
-    bool run_plain_stages() {
-        if (has_plain_substeps() && passes_ <= clock_.substeps) turn_particles_over();
+    bool run_basic_stages() {
+        if (has_basic_substeps() && passes_ <= clock_.substeps) run_between_links();
         if (passes_ < clock_.substeps) return true;
-        end_on_path<false>();
+        end_on_path<kBasic>();
         return false;
     }
 
-    TREADLE_STAGE void turn_particles_over() {
+    TREADLE_STAGE void run_between_links() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
         const Clock clock = clock_;
-        const Vec3<float> gravity = frame_->gravity;
-        const int done = passes_;
+        const Substep next{cloth, work, clock, passes_, frame_->gravity};
         const auto collider_at = [&](Track Colliders::* kind, int row) TREADLE_INLINE_LAMBDA {
-            return after(clock, done).of(cloth.active.*kind, row);
+            return next.start().of(cloth.active.*kind, row);
         };
-        const auto turn = [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
-            Stretch<decltype(lanes)>(cloth, work, clock, first, packs).turn_over(gravity, done, collider_at);
-        };
-        team_.for_each_stretch(0, cloth.fabric.particle_count, kPacksPerStretch, turn);
+        team_.for_each_chunk(0, next.count(), kPacksPerChunk,
+                             [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
+                                 Chunk(lanes, lanes, next, first, packs, collider_at).run_between_links();
+                             });
         team_.sync();
     }
 
@@ -86,32 +85,24 @@ class ClothRun {
         const WorkingState work = work_;
         const FrameInput frame = *frame_;
         const Clock clock = clock_;
-        FullSubsteps substeps(team_, cloth, work, clock, frame, *next_output(cloth, frame).status);
         if (passes_ % cloth.settings.iterations == 0) {
-            const int done = passes_ / cloth.settings.iterations;
-            if (done == 0) {
-                substeps.begin();
-            } else {
-                collide_with_itself(team_, cloth, work, clock.duration);
-                substeps.end_substep(done - 1);
+            Substep step = full_substep(cloth, work, clock, frame, passes_ / cloth.settings.iterations - 1);
+            if (step.number >= 0) {
+                after_links<kFull>(team_, cloth, work, clock.duration);
+                end_substep<kFull>(team_, step);
             }
-            if (done == clock.substeps) {
-                substeps.end();
-                if (outlook_.running) substeps.finish_holds();
-                end_on_path<true>();
-                return false;
-            }
-            substeps.begin_substep(done);
+            if (++step.number == clock.substeps) return end_on_path<kFull>(), false;
+            start_substep<kFull>(team_, step);
         }
-        solve_hinges(team_, cloth, work.particles);
+        before_links<kFull>(team_, cloth, work);
         return true;
     }
 
-    template <bool Full>
+    template <Features Mask>
     TREADLE_STAGE void end_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        end_frame<Full>(team_, cloth, work, *frame_, clock_);
+        end_frame<Mask>(team_, cloth, work, *frame_, clock_, outlook_.running);
     }
 
     const ClothJob* job_;

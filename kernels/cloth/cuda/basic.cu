@@ -4,19 +4,19 @@
 namespace treadle {
 
 // Out of line, it has all the registers.
-TREADLE_OUTLINE void run_plain_locally(const ClothRecord* staged, Clock clock, Vec3<float> gravity) {
+TREADLE_OUTLINE void run_basic_locally(const ClothRecord* staged, Clock clock, Vec3<float> gravity) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
     OneBlock team;
-    run_plain<OneBlock>(team, cloth,
+    run_basic<OneBlock>(team, cloth,
                         state_of({}, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
                         clock, gravity);
 }
 
-TREADLE_INLINE void run_plain(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
+TREADLE_INLINE void run_basic(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
                               const Clock& clock, Vec3<float> gravity) {
-    if (__isShared(work.velocities.values)) return run_plain_locally(&cloth, clock, gravity);
-    run_plain<OneBlock>(team, cloth, work, clock, gravity);
+    if (__isShared(work.velocities.values)) return run_basic_locally(&cloth, clock, gravity);
+    run_basic<OneBlock>(team, cloth, work, clock, gravity);
 }
 
 }  // namespace treadle
@@ -34,15 +34,15 @@ extern "C" __global__ void __launch_bounds__(1024)
     // A call for each residence, so that each is compiled for the memory that it uses.
     switch (job.residence) {
         case kEverythingLocal:
-            return simulate_cloth<false>(team, cloth, state_of(job, kEverythingLocal, local, count), frame);
+            return simulate_cloth<kBasic>(team, cloth, state_of(job, kEverythingLocal, local, count), frame);
         case kPositionsLocal:
-            return simulate_cloth<false>(team, cloth, state_of(job, kPositionsLocal, local, count), frame);
+            return simulate_cloth<kBasic>(team, cloth, state_of(job, kPositionsLocal, local, count), frame);
         case kNothingLocal:
-            return simulate_cloth<false>(team, cloth, state_of(job, kNothingLocal, local, count), frame);
+            return simulate_cloth<kBasic>(team, cloth, state_of(job, kNothingLocal, local, count), frame);
     }
 }
 
 extern "C" __global__ void __launch_bounds__(kTeamBlock)
     simulate_large_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
-    simulate_as_team<false>(jobs[blockIdx.x], frame);
+    simulate_as_team<kBasic>(jobs[blockIdx.x], frame);
 }

@@ -16,12 +16,26 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
                          job);
 }
 
-template <bool Full>
+template <Features Mask, class Team>
+TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
+                                   const FrameInput& frame) {
+    Outlook outlook;
+    Clock clock;
+    if (!begin_frame<Mask>(team, cloth, work, frame, outlook, clock)) return;
+    if constexpr (Mask != kBasic) {
+        run_full(team, full_substep(cloth, work, clock, frame, 0));
+    } else if (clock.substeps > 0) {
+        run_basic(team, cloth, work, clock, frame.gravity);
+    }
+    end_frame<Mask>(team, cloth, work, frame, clock, outlook.running);
+}
+
+template <Features Mask>
 __device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
     const ClothRecord& cloth = stage(job.cloth);
     extern __shared__ Row local[];
     TileTeam team(job, cloth, hold_shared(local));
-    simulate_cloth<Full>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
+    simulate_cloth<Mask>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
                          frame);
 }
 

@@ -4,21 +4,21 @@
 namespace treadle {
 
 // Out of line, it has all the registers, and is compiled for shared memory.
-TREADLE_OUTLINE void join_local_particles(const ClothRecord* staged, Row* spare, float duration) {
+TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* spare, float duration) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
     ClothJob job{};
     job.spare = spare;
     OneBlock team;
-    join_particles<OneBlock>(team, cloth,
-                             state_of(job, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
-                             duration);
+    solve_constraints<OneBlock>(
+        team, cloth, state_of(job, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
+        duration);
 }
 
-TREADLE_INLINE void join_particles(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
-                                   float duration) {
-    if (__isShared(work.velocities.values)) return join_local_particles(&cloth, work.spare, duration);
-    join_particles<OneBlock>(team, cloth, work, duration);
+TREADLE_INLINE void solve_constraints(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
+                                      float duration) {
+    if (__isShared(work.velocities.values)) return solve_constraints_locally(&cloth, work.spare, duration);
+    solve_constraints<OneBlock>(team, cloth, work, duration);
 }
 
 }  // namespace treadle
@@ -32,6 +32,6 @@ extern "C" __global__ void __launch_bounds__(1024)
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     OneBlock team;
-    simulate_cloth<true>(team, cloth, state_of(job, job.residence, local, cloth.fabric.particle_count),
-                         frame);
+    simulate_cloth<kFull>(team, cloth, state_of(job, job.residence, local, cloth.fabric.particle_count),
+                          frame);
 }

@@ -1,8 +1,8 @@
 // The plain path for a cloth in tiles: one barrier a substep, and as few bytes through memory as can be.
 #pragma once
 
+#include "cloth/cuda/substep_loops.cuh"
 #include "cloth/cuda/tiles.cuh"
-#include "cloth/substeps.h"
 
 namespace treadle {
 
@@ -120,14 +120,16 @@ class TiledSubsteps {
         const auto load_ahead = [&](int row) { next = flights.load(row), next_entry = tile.particles[row]; };
         load_ahead(min(int(threadIdx.x), tile.own - 1));
         OneBlock().for_each_single(tile.own, [&](int row) {
-            Flights::Flight flight = next;
+            const Flights::Flight flight = next;
             const int entry = next_entry, index = entry & kParticleBits;
             const Tether<float> tether{unpack(cloth.pins.rest[flight.leash.anchor]).xyz, flight.leash.length};
             if (row + blockDim.x < tile.own) load_ahead(row + blockDim.x);
-            ParticleState<float> state{unpack(team_.rows()[row]), flight.velocity};
-            turn_over(state, flight.prediction, [&] { return tether; }, cloth, clock_, gravity_, done);
+            auto particle = basic_particle<float>({unpack(team_.rows()[row]), flight.velocity},
+                                                  flight.prediction, [&] { return tether; });
+            run_between_links(particle, cloth, work_, clock_, gravity_, done);
+            const ParticleState<float>& state = particle.state;
             is_last ? work_.velocities.store<SingleLane>(index, state.velocity)
-                    : flights.store(row, state.velocity, flight.prediction);
+                    : flights.store(row, state.velocity, particle.prediction);
             SingleLane::store_rows(team_.rows() + row, state.particle);
             if (entry < 0 || shares_all) SingleLane::store_rows(array(done) + index, state.particle);
         });

@@ -45,7 +45,7 @@ class ThreadTeam {
 
     // The same indices as `for_each`, in stretches: body(lanes, first, packs), of at most `most` packs.
     template <class Body>
-    TREADLE_INLINE void for_each_stretch(int begin, int end, int most, Body body) const {
+    TREADLE_INLINE void for_each_chunk(int begin, int end, int most, Body body) const {
         int index = begin + share_start(end - begin, member_);
         const int stop = begin + share_start(end - begin, member_ + 1);
         const auto take_all = [&](auto lanes) TREADLE_INLINE_LAMBDA {
