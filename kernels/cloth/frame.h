@@ -1,14 +1,4 @@
 // One frame of one cloth, on either device.
-//
-// A Team is the threads that share the cloth: a GPU block, several blocks, or CPU threads. It provides
-//   leads()                     true on one thread
-//   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
-//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
-//   sync()                      a barrier that also publishes the team's writes
-//   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
-//   exchange(target, value)     atomically
-// A GPU's also has for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync
-// after each colour.
 #pragma once
 
 #include "cloth/gathering.h"

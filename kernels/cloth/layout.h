@@ -1,7 +1,7 @@
 // What the cloth solver hands to its kernels. engine/cloth/layout.py mirrors it, and a test compares the two.
 #pragma once
 
-#include "geometry/shape.h"
+#include "coupling/layout.h"
 
 namespace treadle {
 
@@ -96,14 +96,6 @@ struct Colliders {
     Track spheres, capsules, planes;
     Track convexes;  // for each, a row whose w is its number of planes, and then those
     Track triangles, fields;
-};
-
-// Samples on a lattice: a texture on the GPU, and an address on the CPU. None if `samples` is zero.
-struct Grid {
-    unsigned long long samples;
-    int sizes[3];
-    Vec3<float> low;
-    Vec3<float> per_metre;
 };
 
 struct Pose {
@@ -269,7 +261,6 @@ struct ViewRequest {
 };
 
 enum DeviceInput : int { kSpheres = 1, kCapsules, kBones };
-constexpr float kMaxLength = 1e9f;
 
 // New targets for one track of neighbouring cloths. Strides are in rows.
 struct DeviceInputRequest {

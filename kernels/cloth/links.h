@@ -22,12 +22,12 @@ TREADLE_INLINE LinkTable links_of(const FabricRecord& fabric) {
             fabric.colour_starts};
 }
 
-template <class Links>
-TREADLE_INLINE Link ends_of(const Links& pairs, int lane) {
-    return pairs.lanes[lane];
-}
+// Whether a team can solve a cloth's links in tiles.
+template <class Team>
+constexpr bool kTakesTiles = false;
 
-TREADLE_INLINE Link ends_of(unsigned ends, int) { return {int(ends & 0xffff), int(ends >> 16)}; }
+TREADLE_INLINE Link ends_of(Link link) { return link; }
+TREADLE_INLINE Link ends_of(unsigned ends) { return {int(ends & 0xffff), int(ends >> 16)}; }
 
 template <class Links, class Error>
 struct Strands {
@@ -45,8 +45,8 @@ template <class Team, class ErrorOf>
 TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkTable& table, Row* particles,
                                int kind, ErrorOf error_of) {
     const auto solve = [&](auto lanes, const auto& item) {
-        const auto first = [&](int lane) { return ends_of(item.pairs, lane).a; };
-        const auto second = [&](int lane) { return ends_of(item.pairs, lane).b; };
+        const auto first = [&](int) { return ends_of(item.pairs).a; };
+        const auto second = [&](int) { return ends_of(item.pairs).b; };
         auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
         solve_distance(a, b, item.error);
         lanes.scatter(particles, first, a);
@@ -56,7 +56,7 @@ TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkT
     const auto solve_all = [&](auto load) {
         team.for_each_colour(table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
     };
-    if constexpr (Team::kTakesShortLinks) {
+    if constexpr (Team::kIsOneBlock) {
         if (table.short_links) {  // they leave more of the cache, and take one load
             return solve_all([&](auto lanes, int index) {
                 const ShortLink link = table.short_links[index];
@@ -65,8 +65,7 @@ TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkT
         }
     }
     solve_all([&](auto lanes, int index) {
-        return strands(lanes.load_links(table.links + index),
-                       error_of(lanes, index, lanes.load(table.rest_lengths + index)));
+        return strands(table.links[index], error_of(lanes, index, lanes.load(table.rest_lengths + index)));
     });
 }
 
@@ -137,7 +136,7 @@ TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const Work
         has_material(cloth) ? solve_material(solvers, cloth, table, particles)
                             : solve_springs(solvers, cloth, table, particles);
     };
-    if constexpr (Team::kTakesTiles) {
+    if constexpr (kTakesTiles<Team>) {
         if (cloth.tiles.count) {
             team.solve_all(work.particles, work.spare, solve);
             team.for_each_single(cloth.fabric.particle_count,

@@ -1,10 +1,10 @@
 // Contact with the shapes that take a search: convexes, triangles and distance fields.
 #pragma once
 
+#include "cloth/triangle_tree.h"
 #include "core/rotation.h"
 #include "geometry/grid.h"
 #include "geometry/triangle.h"
-#include "geometry/triangle_tree.h"
 
 namespace treadle {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cloth/local_frame.h"
-#include "geometry/triangle_tree.h"
+#include "cloth/triangle_tree.h"
 
 namespace treadle {
 

@@ -1,8 +1,8 @@
 // The few matrices that rigid bodies need.
 #pragma once
 
+#include "core/box.h"
 #include "core/rotation.h"
-#include "geometry/box_tree.h"
 
 namespace treadle {
 

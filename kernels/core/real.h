@@ -1,22 +1,7 @@
 // The operations that every number type provides, here for `float`. core/cpu/pack.h has the SIMD twins.
 #pragma once
 
-#ifdef __CUDACC__
-#define TREADLE_INLINE __device__ __forceinline__
-#define TREADLE_INLINE_LAMBDA
-#define TREADLE_OUTLINE static __device__ __noinline__  // for long code on a rare path
-#define TREADLE_OUTLINE_ON_GPU \
-    TREADLE_OUTLINE                         // for long code that a GPU would be slow to compile many times
-#define TREADLE_ROLLED _Pragma("unroll 1")  // for a loop that would take long to compile unrolled
-#else
-#include <string.h>
-// Never emitted out of line, so the linker cannot hand AVX2 code to a processor without it.
-#define TREADLE_INLINE inline __attribute__((always_inline))
-#define TREADLE_INLINE_LAMBDA __attribute__((always_inline))  // where a call would spill the vectors
-#define TREADLE_OUTLINE [[maybe_unused]] static __attribute__((noinline, flatten))
-#define TREADLE_OUTLINE_ON_GPU TREADLE_INLINE
-#define TREADLE_ROLLED _Pragma("GCC unroll 1")
-#endif
+#include "core/platform.h"
 
 namespace treadle {
 

@@ -1,7 +1,7 @@
 // Memory access for one particle or link at a time. core/cpu/pack.h has the same for a SIMD vector of them.
 #pragma once
 
-#include "cloth/layout.h"
+#include "core/vec3.h"
 
 namespace treadle {
 
@@ -36,12 +36,6 @@ struct SingleLane {
     static TREADLE_INLINE void scatter(Row* rows, IndexOf index_of, Vec4<Real> value) {
         store_rows(rows + index_of(0), value);
     }
-
-    // Read once, before any store, so that the compiler need not read them again.
-    struct Links {
-        Link lanes[kWidth];
-    };
-    static TREADLE_INLINE Links load_links(const Link* from) { return {{*from}}; }
 };
 
 }  // namespace treadle

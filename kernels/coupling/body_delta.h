@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/atomics.h"
-#include "geometry/shape.h"
+#include "coupling/layout.h"
 
 namespace treadle {
 

@@ -1,7 +1,7 @@
 // Trilinear samples of a 3-D grid. The GPU's own filtering has 8-bit weights, too coarse for gradients.
 #pragma once
 
-#include "cloth/layout.h"
+#include "geometry/shape.h"
 
 namespace treadle {
 

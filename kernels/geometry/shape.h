@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/matrices.h"
+#include "geometry/box_tree.h"
 
 namespace treadle {
 
@@ -9,6 +10,8 @@ enum ShapeKind : int { kSphere, kCapsule, kBox, kHull, kPlane, kMesh };
 
 constexpr int kRowsPerEdge = 4;   // its start, its span, and a direction into each of its two faces
 constexpr int kMostCorners = 16;  // of a face
+constexpr int kRidgeBits = 10;    // see geometry/mesh_triangle.h
+constexpr float kMaxLength = 1e9f;
 
 // A convex shape is all that lies within `radius` of a polytope, which may be a point or a segment.
 // A plane has one face and no vertices. A mesh has three vertices for each of its faces.
@@ -47,24 +50,12 @@ TREADLE_INLINE float height_over(Vec4<float> plane, Vec3<float> point) {
     return dot(plane.xyz, point) + plane.w;
 }
 
-// A body at the start of a frame.
-struct alignas(16) BodyProxy {
-    Row box[2];  // around all that it sweeps in the frame; empty if there is no body
-    Quaternion rotation;
-    const ShapeRecord* shape;
-    Vec3<float> centre, velocity, spin;
-    Vec3<float> drift, spin_drift;  // its accelerations, were it not for cloth
-    float inverse_mass;
-    unsigned group, mask;
-    int moving;
-};
-
-// What cloth did to a body in one frame, in fixed point: the steady accelerations, linear then angular, that
-// would change its velocity as much, and then those that would move it as far.
-constexpr float kImpulseSteps = 1 << 24;
-
-struct Impulse {
-    long long steps[12];
+// Samples on a lattice: a texture on the GPU, and an address on the CPU. None if `samples` is zero.
+struct Grid {
+    unsigned long long samples;
+    int sizes[3];
+    Vec3<float> low;
+    Vec3<float> per_metre;
 };
 
 }  // namespace treadle

@@ -3,67 +3,11 @@
 // body through the level.
 #pragma once
 
-#include "geometry/surfaces.h"
+#include "geometry/ball_cast.h"
 #include "rigid/broad.h"
-#include "rigid/closest.h"
 #include "rigid/solver_body.h"
 
 namespace treadle {
-
-struct BallCast {
-    Vec3<float> start, shift;
-    float radius;
-    float share = 1.0f;  // of the shift, up to the first hit
-    Vec3<float> normal{};
-
-    TREADLE_INLINE Box box() const {
-        Box around{start, start};
-        around.add(start + shift);
-        return around.grown(radius);
-    }
-};
-
-// Exact beside the edges too, where the planes of a wedge would stand above the floor that it is flush with.
-TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
-    const Polytope& core = hull.core;
-    const Vec4<float> face = surface_of(hull, point, 0.0f);
-    const Vec3<float> foot = add_scaled(point, face.xyz, -face.w);
-    if (face.w <= 0.0f || surface_of(hull, foot, 0.0f).w < 1e-5f * (length(foot) + hull.outer)) return face;
-    const auto on_edge = [&](int edge) {
-        const Vec3<float> start = core.edge(edge, 0), span = core.edge(edge, 1);
-        return add_scaled(start, span, clamp(dot(point - start, span) / dot(span, span), 0.0f, 1.0f));
-    };
-    const Best nearest =
-        LoneSearch::best(core.edge_count, [&](int edge) { return -length(point - on_edge(edge)); });
-    return away_from(on_edge(nearest.index), point);
-}
-
-// Of a convex shape, or of the triangle `part` of a mesh.
-TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
-    const Polytope& core = shape.core;
-    if (shape.kind == kHull) return hull_surface(shape, point);
-    if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
-    return triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1), core.vertex(3 * part + 2),
-                            point);
-}
-
-// Shortens the cast to such a part. A ball that starts in it may not go deeper.
-TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
-    constexpr int kMostSteps = 16;
-    float at = 0.0f;
-    TREADLE_ROLLED
-    for (int step = 0; step <= kMostSteps; ++step) {
-        const Vec4<float> nearest = surface_of_part(shape, part, add_scaled(cast.start, cast.shift, at));
-        const float slope = dot(nearest.xyz, cast.shift), least = minimum(cast.radius, nearest.w);
-        if (step == 0 && nearest.w <= 0.0f) return;
-        if (nearest.w + slope * (cast.share - at) >= 0.999f * least) return;
-        if (nearest.w <= 1.01f * cast.radius || step == kMostSteps) {
-            cast.share = at, cast.normal = nearest.xyz;
-            return;
-        }
-        at += (nearest.w - cast.radius) / -slope;
-    }
-}
 
 constexpr int kEveryPart = -2;
 

@@ -1,7 +1,6 @@
 // A body as the kernels see it, and the start of its frame.
 #pragma once
 
-#include "cloth/layout.h"
 #include "rigid/layout.h"
 
 namespace treadle {

@@ -3,7 +3,7 @@
 // pass of the solver now stops the heavy body by half, rather than by the ratio of their masses.
 #pragma once
 
-#include "rigid/closest.h"
+#include "core/search.h"
 #include "rigid/integration.h"
 #include "rigid/loads.h"
 

@@ -5,12 +5,6 @@
 #include "core/matrices.h"
 #include "rigid/joint_layout.h"
 
-#ifdef __CUDACC__
-#define TREADLE_UNROLL _Pragma("unroll")
-#else
-#define TREADLE_UNROLL _Pragma("GCC unroll 6")
-#endif
-
 namespace treadle {
 
 // A linear part and then an angular one.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/atomics.h"
-#include "geometry/shape.h"
+#include "coupling/layout.h"
 #include "rigid/joint_layout.h"
 
 namespace treadle {
@@ -126,7 +126,6 @@ struct ColourStart {
 constexpr int kRowsPerSolverBody = 8;
 constexpr int kColumnsPerManifold = 81;
 constexpr int kMaskColours = 64;
-constexpr int kRidgeBits = 10;
 constexpr int kKeyBits = 40;
 constexpr int kMostPairsInAll = 1 << 25;
 

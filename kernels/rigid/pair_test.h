@@ -1,14 +1,16 @@
 // The test of one pair: its plane, its points, and whether it must be tested again within the step.
 #pragma once
 
+#include "geometry/closed_forms.h"
+#include "geometry/mesh_triangle.h"
+#include "geometry/patches.h"
+#include "geometry/ray.h"
+#include "geometry/sweep.h"
 #include "rigid/broad.h"
-#include "rigid/closed_forms.h"
-#include "rigid/patches.h"
-#include "rigid/rays.h"
-#include "rigid/sweep.h"
-#include "rigid/triangles.h"
 
 namespace treadle {
+
+static_assert(kPatchPoints == kManifoldPoints);
 
 constexpr float kMostTurn = 0.1f;    // radians that a tracked pair may turn between two tests
 constexpr float kNearFace = 0.996f;  // the cosine between a face and a normal that counts as its own

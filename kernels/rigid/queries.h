@@ -1,14 +1,33 @@
 // Ray casts and overlaps, against a tree of their own over the last finished frame.
 #pragma once
 
+#include "geometry/ray.h"
 #include "rigid/narrow.h"
-#include "rigid/rays.h"
 
 namespace treadle {
 
 TREADLE_INLINE void place_for_queries(const Scene& scene, int slot) {
     store_body(scene, slot, placed_body(scene, slot));
     bound_body(scene, slot, 0.0f, {}, 0.0f);
+}
+
+// Shortens the ray to the first body whose slot is `wanted`. Returns that body's id, or -1.
+template <class Wanted>
+TREADLE_INLINE int cast_at_bodies(const Scene& scene, Ray& ray, Wanted wanted) {
+    int id = -1;
+    const auto meet = [&](int item) {
+        if (!wanted(scene.order[item])) return;
+        const Body body = body_at(scene, scene.order[item]);
+        Ray local{unrotate(body.rotation, ray.origin - body.position),
+                  unrotate(body.rotation, ray.direction),
+                  ray.reach,
+                  {}};
+        local.meet(body.shape());
+        if (local.reach < ray.reach)
+            ray.take(local.reach, rotate(body.rotation, local.normal)), id = body.record.id;
+    };
+    tree_of(scene).walk([&](const Box& box) { return ray.crosses(box); }, meet);
+    return id;
 }
 
 TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {

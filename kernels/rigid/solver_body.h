@@ -1,9 +1,9 @@
 // A body during the substeps, and the soft constraint that contacts and joints are made of.
 #pragma once
 
+#include "core/by_lane.h"
 #include "core/single_lane.h"
 #include "rigid/bodies.h"
-#include "rigid/lanes.h"
 
 namespace treadle {
 

@@ -73,13 +73,13 @@ class Bundle {
     int velocity_rows() const { return (3 * count_ + 3) / 4; }
 
     // From each cloth's working state into the bundle's.
-    TREADLE_STAGE void take(Row* rows_of(const WorkingState&), int count) const {
+    TREADLE_FLATTEN void take(Row* rows_of(const WorkingState&), int count) const {
         for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
             BundledLanes::store_rows(bundled, PackedLanes::gather(first, offset_of));
         });
     }
 
-    TREADLE_STAGE void give_back(Row* rows_of(const WorkingState&), int count) const {
+    TREADLE_FLATTEN void give_back(Row* rows_of(const WorkingState&), int count) const {
         for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
             PackedLanes::scatter(first, offset_of, BundledLanes::load_rows(bundled));
         });
@@ -95,7 +95,7 @@ class Bundle {
             visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
     }
 
-    TREADLE_STAGE void run_between_links(Vec3<float> gravity, int done) const {
+    TREADLE_FLATTEN void run_between_links(Vec3<float> gravity, int done) const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const WorkingState work = work_;
         const Clock clock = lanes_[0]->clock();
@@ -119,7 +119,7 @@ class Bundle {
         return {PackedLanes::load_rows(now), PackedLanes::load_rows(change)};
     }
 
-    TREADLE_STAGE void solve_bundled_links() const {
+    TREADLE_FLATTEN void solve_bundled_links() const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const LinkTable table = links_of(cloth.fabric);
         BundleTeam team;

@@ -7,13 +7,10 @@
 #include "cloth/frame.h"
 #include "core/cpu/team.h"
 
-// Each stage is compiled once, and works on private copies, which the compiler can tell that no store
-// changes.
-#define TREADLE_STAGE __attribute__((flatten, noinline))
-
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
+// Its methods copy the records that they read, so that the compiler can tell that no store changes them.
 template <class Lanes>
 class ClothRun {
   public:
@@ -45,14 +42,14 @@ class ClothRun {
     // For a caller that has run the plain substeps itself.
     void skip_substeps() { passes_ = clock_.substeps + 1; }
 
-    TREADLE_STAGE void solve_links_alone() {
+    TREADLE_FLATTEN void solve_links_alone() {
         const ClothRecord cloth = this->cloth();
         solve_links(team_, cloth, work_);
     }
 
   private:
     template <Features Mask>
-    TREADLE_STAGE bool begin_on_path() {
+    TREADLE_FLATTEN bool begin_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
         return begin_frame<Mask>(team_, cloth, work, *frame_, outlook_, clock_);
@@ -65,7 +62,7 @@ class ClothRun {
         return false;
     }
 
-    TREADLE_STAGE void run_between_links() {
+    TREADLE_FLATTEN void run_between_links() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
         const Clock clock = clock_;
@@ -80,7 +77,7 @@ class ClothRun {
         team_.sync();
     }
 
-    TREADLE_STAGE bool run_full_stages() {
+    TREADLE_FLATTEN bool run_full_stages() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
         const FrameInput frame = *frame_;
@@ -99,7 +96,7 @@ class ClothRun {
     }
 
     template <Features Mask>
-    TREADLE_STAGE void end_on_path() {
+    TREADLE_FLATTEN void end_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
         end_frame<Mask>(team_, cloth, work, *frame_, clock_, outlook_.running);

@@ -1,7 +1,7 @@
 // Work on a finished frame.
-#include "cloth/cuda/teams.cuh"
 #include "cloth/inter_collision.h"
 #include "cloth/views.h"
+#include "core/cuda/teams.cuh"
 
 using namespace treadle;
 

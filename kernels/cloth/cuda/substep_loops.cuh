@@ -17,7 +17,7 @@ TREADLE_INLINE void run_between_links(Group& group, const ClothRecord& cloth, co
 template <class Team>
 TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, const WorkingState& work,
                               const Clock& clock, Vec3<float> gravity) {
-    if constexpr (Team::kTakesTiles) {
+    if constexpr (kTakesTiles<Team>) {
         if (cloth.tiles.count) return run_in_tiles(team, cloth, work, clock, gravity);
     }
     for (int next = 0; next <= clock.substeps; ++next) {

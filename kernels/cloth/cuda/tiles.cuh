@@ -1,9 +1,9 @@
 // A team whose blocks solve a large cloth's links tile by tile, in shared memory.
 #pragma once
 
-#include "cloth/cuda/teams.cuh"
 #include "cloth/links.h"
 #include "core/cuda/memory.cuh"
+#include "core/cuda/teams.cuh"
 
 namespace treadle {
 
@@ -37,10 +37,13 @@ struct TileBlock : OneBlock {
     }
 };
 
+class TileTeam;
+
+template <>
+constexpr bool kTakesTiles<TileTeam> = true;
+
 class TileTeam : public ManyBlocks {
   public:
-    static constexpr bool kTakesTiles = true;
-
     TREADLE_INLINE TileTeam(const ClothJob& job, const ClothRecord& cloth, Row* rows)
         : ManyBlocks(job.arrivals, job.member, job.members), cloth_(cloth), rows_(rows) {
         if (is_resident() && member() < cloth_.tiles.count) keep_tables();

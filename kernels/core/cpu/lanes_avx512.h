@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#include "cloth/layout.h"
+#include "core/vec3.h"
 
 namespace treadle {
 namespace {  // compiled once for each instruction set

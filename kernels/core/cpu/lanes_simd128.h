@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #endif
 
-#include "cloth/layout.h"
+#include "core/vec3.h"
 
 namespace treadle {
 namespace {  // compiled once for each instruction set

@@ -1,4 +1,10 @@
-// CPU threads that share one job. cloth/frame.h says what a team provides.
+// A team of CPU threads. A team is the threads that share one job, on either device. It provides
+//   leads()                     true on one thread
+//   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
+//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
+//   sync()                      a barrier that also publishes the team's writes
+//   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
+//   exchange(target, value)     atomically
 #pragma once
 
 #include <algorithm>
@@ -23,7 +29,6 @@ class ThreadTeam {
   public:
     using Real = typename Lanes::Real;
     static constexpr int kWidth = Lanes::kWidth;
-    static constexpr bool kTakesTiles = false;
 
     ThreadTeam(unsigned long long* arrivals, int member, int members)
         : arrivals_(arrivals), member_(member), members_(members) {

@@ -1,8 +1,8 @@
 // One CPU thread's part in solving a step.
 #pragma once
 
+#include "core/cpu/by_lane.h"
 #include "core/cpu/team.h"
-#include "rigid/cpu/lanes.h"
 #include "rigid/solve.h"
 
 namespace treadle {

@@ -1,20 +1,13 @@
 // What the rigid kernels share. Those of a step's graph read the step from where `bound_bodies` has put it.
 #pragma once
 
-#include "cloth/cuda/teams.cuh"
+#include "core/cuda/teams.cuh"
+#include "core/search.h"
 #include "cuda/warp_maths.cuh"
-#include "rigid/closest.h"
 
 namespace treadle {
 
 constexpr int kRigidBlock = 128;
-
-// For kernels that need no barrier.
-struct WholeGrid : Threads {
-    TREADLE_INLINE WholeGrid()
-        : Threads{static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
-                  static_cast<int>(gridDim.x * blockDim.x)} {}
-};
 
 struct WarpSearch {
     template <class Score>

@@ -1,4 +1,6 @@
-// The two ways GPU threads share a cloth. cloth/frame.h says what a team provides.
+// Teams of GPU threads. core/cpu/team.h says what a team provides. Those with a barrier also have
+// for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync after each
+// colour.
 #pragma once
 
 #include "core/cuda/lanes.cuh"
@@ -44,7 +46,6 @@ __device__ inline const Record& stage(const Record* record) {
 struct Threads {
     using Real = float;
     static constexpr int kWidth = 1;
-    static constexpr bool kTakesTiles = false;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -116,7 +117,7 @@ TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int col
 }
 
 struct OneBlock : Threads {
-    static constexpr bool kTakesShortLinks = true;
+    static constexpr bool kIsOneBlock = true;
 
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
 
@@ -128,10 +129,17 @@ struct OneBlock : Threads {
     TREADLE_INLINE void sync() const { __syncthreads(); }
 };
 
+// For kernels that need no barrier.
+struct WholeGrid : Threads {
+    TREADLE_INLINE WholeGrid()
+        : Threads{static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
+                  static_cast<int>(gridDim.x * blockDim.x)} {}
+};
+
 // Needs a cooperative launch, which makes sure that all members run at once.
 class ManyBlocks : public Threads {
   public:
-    static constexpr bool kTakesShortLinks = false;
+    static constexpr bool kIsOneBlock = false;
 
     TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.

@@ -5,7 +5,7 @@
 // to where it first meets the base, or to where one plane clears the whole path.
 #pragma once
 
-#include "rigid/closest.h"
+#include "geometry/closest.h"
 
 namespace treadle {
 

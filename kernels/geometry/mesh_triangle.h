@@ -1,8 +1,7 @@
 // One triangle of a level, as a polytope.
 #pragma once
 
-#include "rigid/closest.h"
-#include "rigid/layout.h"
+#include "geometry/closest.h"
 
 namespace treadle {
 

@@ -1,8 +1,8 @@
 // The pairs of shapes that need no search.
 #pragma once
 
+#include "geometry/closest.h"
 #include "geometry/surfaces.h"
-#include "rigid/closest.h"
 
 namespace treadle {
 

@@ -1,4 +1,4 @@
-// Formulas on floats, for packs: the twin of rigid/lanes.h.
+// Formulas on floats, for packs: the twin of core/by_lane.h.
 #pragma once
 
 #include "core/cpu/pack.h"

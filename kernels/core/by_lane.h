@@ -1,4 +1,4 @@
-// Formulas on floats, for any number of lanes. rigid/cpu/lanes.h has the SIMD twin.
+// Formulas on floats, for any number of lanes. core/cpu/by_lane.h has the SIMD twin.
 #pragma once
 
 #include "core/vec3.h"

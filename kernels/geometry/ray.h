@@ -1,8 +1,7 @@
-// A ray against shapes, and against the tree of bodies.
+// A ray against shapes.
 #pragma once
 
 #include "geometry/surfaces.h"
-#include "rigid/broad.h"
 
 namespace treadle {
 
@@ -89,24 +88,5 @@ struct Ray {
                           [&](int face) { meet_triangle(shape.core, face); });
     }
 };
-
-// Shortens the ray to the first body whose slot is `wanted`. Returns that body's id, or -1.
-template <class Wanted>
-TREADLE_INLINE int cast_at_bodies(const Scene& scene, Ray& ray, Wanted wanted) {
-    int id = -1;
-    const auto meet = [&](int item) {
-        if (!wanted(scene.order[item])) return;
-        const Body body = body_at(scene, scene.order[item]);
-        Ray local{unrotate(body.rotation, ray.origin - body.position),
-                  unrotate(body.rotation, ray.direction),
-                  ray.reach,
-                  {}};
-        local.meet(body.shape());
-        if (local.reach < ray.reach)
-            ray.take(local.reach, rotate(body.rotation, local.normal)), id = body.record.id;
-    };
-    tree_of(scene).walk([&](const Box& box) { return ray.crosses(box); }, meet);
-    return id;
-}
 
 }  // namespace treadle

@@ -1,11 +1,11 @@
 // From the closest points of two shapes to a patch of up to four: their facing features, clipped.
 #pragma once
 
-#include "rigid/closest.h"
-#include "rigid/layout.h"
+#include "geometry/closest.h"
 
 namespace treadle {
 
+constexpr int kPatchPoints = 4;
 constexpr int kOutlinePoints = 4;
 
 // A face, a segment or a point.
@@ -17,7 +17,7 @@ struct Feature {
 
 // Points on the guest's core, with their gaps in w.
 struct Patch {
-    Vec4<float> points[kManifoldPoints];
+    Vec4<float> points[kPatchPoints];
     int count;
 };
 
@@ -89,7 +89,7 @@ TREADLE_INLINE bool are_parallel(const Feature& a, const Feature& b) {
 // lean settles ties steadily.
 TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<float> normal) {
     Patch patch{{}, 0};
-    if (count <= kManifoldPoints) {
+    if (count <= kPatchPoints) {
         for (; patch.count < count; ++patch.count) patch.points[patch.count] = points[patch.count];
         return patch;
     }

@@ -1,0 +1,35 @@
+// Finding the index with the greatest score. A Search provides best(count, score). One thread does that
+// alone, and a GPU warp shares it out and runs everything else alike in every lane.
+#pragma once
+
+#include "core/real.h"
+
+namespace treadle {
+
+struct Best {
+    int index;
+    float score;
+};
+
+struct LoneSearch {
+    template <class Score>
+    static TREADLE_INLINE Best best(int count, Score score, int first = 0, int stride = 1) {
+        Best found{0, -kLargestFloat};
+        TREADLE_ROLLED
+        for (int index = first; index < count; index += stride) {
+            const float value = score(index);
+            if (value > found.score) found = {index, value};
+        }
+        return found;
+    }
+
+    static TREADLE_INLINE bool leads() { return true; }
+
+    // Calls body(index) in one search of the team each.
+    template <class Team, class Body>
+    static TREADLE_INLINE void share_out(Team& team, int count, Body body) {
+        team.for_each_single(count, body);
+    }
+};
+
+}  // namespace treadle

@@ -1,0 +1,28 @@
+// What the solvers exchange once a frame: body proxies one way, and impulses the other.
+#pragma once
+
+#include "geometry/shape.h"
+
+namespace treadle {
+
+// A body at the start of a frame.
+struct alignas(16) BodyProxy {
+    Row box[2];  // around all that it sweeps in the frame; empty if there is no body
+    Quaternion rotation;
+    const ShapeRecord* shape;
+    Vec3<float> centre, velocity, spin;
+    Vec3<float> drift, spin_drift;  // its accelerations, were it not for cloth
+    float inverse_mass;
+    unsigned group, mask;
+    int moving;
+};
+
+// What cloth did to a body in one frame, in fixed point: the steady accelerations, linear then angular, that
+// would change its velocity as much, and then those that would move it as far.
+constexpr float kImpulseSteps = 1 << 24;
+
+struct Impulse {
+    long long steps[12];
+};
+
+}  // namespace treadle
