@@ -121,7 +121,7 @@ CLOTH_RECORD = struct(
 )
 CLOTH_JOB = struct(
     *each(POINTER, "cloth scratch spare arrivals order nearby scratch_slots"),
-    *each(np.int32, "scratch_slot_count rows_per_slot seat member members residence full"),
+    *each(np.int32, "scratch_slot_count rows_per_slot scratch_slot member members residence full"),
 )
 NEARBY_HEADER = struct(("box", VEC3, 2), *each(np.int32, "stirred any"))
 BODY_DELTA = struct(
@@ -159,4 +159,4 @@ HOST_BUNDLE = struct(*each(np.int32, "first_job jobs rows_per_cloth"))
 HOST_CLOTH_LAUNCH = struct(
     *each(POINTER, "jobs bundles local"), ("rows_per_slot", np.int64), ("frame", FRAME_INPUT)
 )
-HOST_INTER_COLLISION_LAUNCH = struct(("crowd", INTER_COLLISION), ("frame", FRAME_INPUT))
+HOST_INTER_COLLISION_LAUNCH = struct(("inter_collision", INTER_COLLISION), ("frame", FRAME_INPUT))

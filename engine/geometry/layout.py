@@ -33,7 +33,7 @@ SHAPE_RECORD = struct(
     *each(np.float32, "inner outer"),
     *each(VEC3, "centre low high"),
     *each(SYMMETRIC, "inertia inverse_inertia"),
-    *each(VEC3, "easiest_axis hardest_axis yields"),
+    *each(VEC3, "easiest_axis hardest_axis inverse_moments"),
 )
 BODY_PROXY = struct(
     ("box", VEC4, 2),

@@ -75,6 +75,10 @@ def upload(device: Device, geometry: Geometry) -> Memory:
     for name, matrix in (("inertia", geometry.inertia), ("inverse_inertia", np.linalg.inv(geometry.inertia))):
         record[name] = matrix.diagonal(), matrix[(1, 0, 0), (2, 2, 1)]
     moments, axes = np.linalg.eigh(geometry.inertia)
-    record["easiest_axis"], record["hardest_axis"], record["yields"] = axes[:, 0], axes[:, 2], 1 / moments
+    record["easiest_axis"], record["hardest_axis"], record["inverse_moments"] = (
+        axes[:, 0],
+        axes[:, 2],
+        1 / moments,
+    )
     device.write(memory, data)
     return memory

@@ -35,7 +35,7 @@ def level(vertices: Array, triangles: Array) -> Geometry:
 
 
 def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
-    """For each edge of each triangle, as kernels/rigid/triangles.h has it.
+    """For each edge of each triangle, as kernels/geometry/mesh_triangle.h has it.
 
     Seams are welded first, and winding may differ between neighbours.
     """

@@ -22,7 +22,7 @@ class Air {
         const Vec3<float> wind = settings.wind + world.wind;
         const Vec3<float> local = unrotate(rotation_, wind);
         steady_ = local - around.velocity;
-        // Gusts travel with the wind, so cloths in a row feel them in turn.
+        // Gusts travel with the wind, so they reach a row of cloths one after another.
         const float per_wave = ratio_or_zero(1.0f, dot(wind, wind) * settings.gust_period);
         const double downwind = wind.x * pose.origin[0] + wind.y * pose.origin[1] + wind.z * pose.origin[2];
         const double phase = time / settings.gust_period - downwind * per_wave;
@@ -109,16 +109,16 @@ TREADLE_INLINE void blow_on_triangles(Team& team, const ClothRecord& cloth, cons
     team.sync();
 }
 
-// A third of each of its triangles' forces. The step is implicit, so no wind can carry it past the air's
-// speed.
+// A particle takes a third of each of its triangles' forces. The step is implicit, so its speed never
+// overshoots the air's.
 TREADLE_INLINE Vec3<float> air_acceleration(const ClothRecord& cloth, const WorkingState& work,
                                             float duration, int index) {
     Vec4<float> sum{};
     for (int slot = cloth.faces.corner_starts[index]; slot < cloth.faces.corner_starts[index + 1]; ++slot) {
         sum = add_scaled(sum, unpack(work.spare[cloth.faces.corners[slot] / 4]), 1.0f / 3);
     }
-    const float lightness = cloth.pins.rest[index].w;
-    return sum.xyz * (lightness / (cloth.settings.particle_mass + lightness * sum.w * duration));
+    const float inverse_mass = cloth.pins.rest[index].w;
+    return sum.xyz * (inverse_mass / (cloth.settings.particle_mass + inverse_mass * sum.w * duration));
 }
 
 }  // namespace treadle

@@ -8,7 +8,7 @@
 namespace treadle {
 
 template <class Real>
-struct Toucher {
+struct ContactResponder {
     ParticleState<Real>& state;
     const ClothSettings& settings;
     const Clock& clock;
@@ -38,8 +38,8 @@ struct Toucher {
 };
 
 template <class Real, class Given>
-TREADLE_INLINE void touch_sphere(const Toucher<Real>& toucher, Moving<Given> ball) {
-    toucher.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
+TREADLE_INLINE void touch_sphere(const ContactResponder<Real>& responder, Moving<Given> ball) {
+    responder.sweep(0.5f * ball.now.w, [&](Vec3<Real> point) {
         return sphere_contact(point, {broadcast<Real>(ball.now), broadcast<Real>(ball.change)});
     });
 }
@@ -57,8 +57,8 @@ TREADLE_INLINE void bound_capsule(const Track& capsules, int row, Row* bounds) {
     bounds[row + 1] = to_row(axis, ratio_or_zero(1.0f, dot(axis, axis)));
 }
 
-// What is left of an offset from the start of a line, when taken from its nearest point. The w of `axis` is
-// the inverse of its squared length.
+// Turns an offset from the start of a segment into one from its nearest point. The w of `axis` is the inverse
+// of its squared length.
 template <class Real>
 TREADLE_INLINE Vec3<Real> beside_line(Vec3<Real> offset, Vec4<Real> axis) {
     return add_scaled(offset, axis.xyz, -clamp(dot(offset, axis.xyz) * axis.w, Real(0.0f), Real(1.0f)));
@@ -72,16 +72,16 @@ TREADLE_INLINE bool is_near(Vec3<Real> point, Real margin, const Row* bound) {
 }
 
 template <class Real, class Given>
-TREADLE_INLINE void touch_capsule(const Toucher<Real>& toucher, Moving<Given> a, Moving<Given> b) {
-    toucher.sweep(0.5f * minimum(a.now.w, b.now.w),
-                  [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
+TREADLE_INLINE void touch_capsule(const ContactResponder<Real>& responder, Moving<Given> a, Moving<Given> b) {
+    responder.sweep(0.5f * minimum(a.now.w, b.now.w),
+                    [&](Vec3<Real> point) { return sphere_contact(point, nearest_sphere(point, a, b)); });
 }
 
 template <class Real, class Given>
-TREADLE_INLINE void touch_plane(const Toucher<Real>& toucher, Moving<Given> plane) {
-    Contact<Real> contact = plane_contact(toucher.state.particle.xyz, plane);
-    contact.depth = contact.depth + toucher.settings.thickness;
-    toucher.respond(contact);
+TREADLE_INLINE void touch_plane(const ContactResponder<Real>& responder, Moving<Given> plane) {
+    Contact<Real> contact = plane_contact(responder.state.particle.xyz, plane);
+    contact.depth = contact.depth + responder.settings.thickness;
+    responder.respond(contact);
 }
 
 TREADLE_INLINE bool has_solids(const Colliders& colliders) {
@@ -90,23 +90,24 @@ TREADLE_INLINE bool has_solids(const Colliders& colliders) {
 
 TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, const ClothRecord& cloth,
                                                   Clock clock, Moment moment) {
-    const Toucher<float> toucher{state, cloth.settings, clock};
+    const ContactResponder<float> responder{state, cloth.settings, clock};
     const Colliders& colliders = cloth.active;
-    const float safe = cloth.fabric.spacing / 16;  // these may be as thin as paper
+    const float safe = cloth.fabric.spacing / 16;  // these may have no thickness
     for (int row = 0, end; row < colliders.convexes.rows; row = end) {
         end = row + 1 + static_cast<int>(colliders.convexes.targets[row].w);
-        toucher.sweep(safe, [&](Vec3<float> point) {
+        responder.sweep(safe, [&](Vec3<float> point) {
             return convex_contact(point, colliders.convexes, row + 1, end, moment);
         });
     }
     if (colliders.triangles.rows) {
-        const float reach = toucher.reach() + cloth.fabric.spacing;
+        const float reach = responder.reach() + cloth.fabric.spacing;
         const TriangleTree tree{colliders.triangles, cloth.triangle_boxes};
-        toucher.sweep(safe, [&](Vec3<float> point) { return triangles_contact(point, tree, reach, moment); });
+        responder.sweep(safe,
+                        [&](Vec3<float> point) { return triangles_contact(point, tree, reach, moment); });
     }
     for (int row = 0; row < colliders.fields.rows; row += kRowsPerField) {
-        toucher.sweep(safe,
-                      [&](Vec3<float> point) { return field_contact(point, colliders.fields, row, moment); });
+        responder.sweep(
+            safe, [&](Vec3<float> point) { return field_contact(point, colliders.fields, row, moment); });
     }
     return state;
 }
@@ -114,28 +115,28 @@ TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, co
 // Planes go last, so that nothing pushes cloth through the floor.
 template <Features Mask, class Group>
 TREADLE_INLINE void collide(Group& group, const ClothRecord& cloth, const Clock& clock, Moment moment) {
-    using Touch = Toucher<typename Group::Real>;
+    using Touch = ContactResponder<typename Group::Real>;
     const Colliders& active = cloth.active;
-    const auto toucher = [&](auto& state)
-                             TREADLE_INLINE_LAMBDA { return Touch{state, cloth.settings, clock}; };
+    const auto responder = [&](auto& state)
+                               TREADLE_INLINE_LAMBDA { return Touch{state, cloth.settings, clock}; };
     for (int row = 0; row < active.spheres.rows; ++row) {
         const auto ball = group.collider(active, &Colliders::spheres, row, moment);
-        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(toucher(state), ball); },
+        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(responder(state), ball); },
                             ball);
     }
     const auto touch_capsule_at = [&](int row) TREADLE_INLINE_LAMBDA {
         const auto a = group.collider(active, &Colliders::capsules, row, moment),
                    b = group.collider(active, &Colliders::capsules, row + 1, moment);
-        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(toucher(state), a, b); },
+        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(responder(state), a, b); },
                             a, b);
     };
     if constexpr (Mask & kMergedColliders) {
         const Row* bounds = cloth.capsule_bounds;
-        auto margin = bounds ? toucher(group.state).reach() : typename Group::Real(0.0f);
+        auto margin = bounds ? responder(group.state).reach() : typename Group::Real(0.0f);
         for (int row = 0; row < active.capsules.rows; row += 2) {
             if (bounds && !is_near(group.state.particle.xyz, margin, bounds + row)) continue;
             touch_capsule_at(row);
-            if (bounds) margin = toucher(group.state).reach();
+            if (bounds) margin = responder(group.state).reach();
         }
     } else {
         for (int row = 0; row < active.capsules.rows; row += 2) touch_capsule_at(row);
@@ -145,7 +146,7 @@ TREADLE_INLINE void collide(Group& group, const ClothRecord& cloth, const Clock&
     }
     for (int row = 0; row < active.planes.rows; ++row) {
         const auto plane = group.collider(active, &Colliders::planes, row, moment);
-        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_plane(toucher(state), plane); });
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_plane(responder(state), plane); });
     }
 }
 

@@ -5,7 +5,7 @@
 
 namespace treadle {
 
-// The share of their span by which two particles close in, for each unit of inverse mass.
+// The fraction of their span by which two particles approach, for each unit of inverse mass.
 template <class Real, class ErrorOf>
 TREADLE_INLINE Real pull_between(Real distance, Real inverse_masses, ErrorOf error_of) {
     return ratio_or_zero(error_of(distance), distance * inverse_masses);

@@ -34,7 +34,7 @@ TREADLE_INLINE Moving<Real> nearest_sphere(Vec3<Real> point, Moving<Given> a, Mo
     const Vec4<Given> axis = b.now - a.now;
     const Given axis_squared = dot(axis.xyz, axis.xyz);
     const Given side_squared = axis_squared - axis.w * axis.w;
-    Real blend = select(axis.w > 0.0f, Given(1.0f), Given(0.0f));  // where one end swallows the other
+    Real blend = select(axis.w > 0.0f, Given(1.0f), Given(0.0f));  // if one end contains the other
     if (any_positive(side_squared)) {
         const Vec3<Real> offset = point - broadcast<Real>(a.now.xyz);
         const Real along = dot(offset, broadcast<Real>(axis.xyz)) * (1.0f / axis_squared);
@@ -87,9 +87,9 @@ TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_trav
     }
 }
 
-// Moves a point out of a shape and applies Coulomb friction, which can cancel the whole slip of the
-// substep, so that it sticks. Only the depth gained in this substep changes the velocity: a point that
-// started inside is set on the surface, not shot off it.
+// Moves a point out of a shape and applies Coulomb friction, which can cancel the whole slip of the substep,
+// so that it sticks. Only the depth gained in this substep changes the velocity, so a point that started
+// inside gains no speed.
 template <class Real>
 TREADLE_INLINE void resolve_contact(Vec3<Real>& point, Vec3<Real>& velocity, Contact<Real> contact,
                                     Real friction, Real duration, Real frequency) {

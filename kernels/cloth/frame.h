@@ -1,4 +1,4 @@
-// One frame of one cloth, on either device.
+// The start and the end of one cloth's frame, on either device. cloth/substep.h has what lies between.
 #pragma once
 
 #include "cloth/gathering.h"
@@ -8,8 +8,8 @@ namespace treadle {
 
 constexpr int kSoundAsleep = 2;
 
-// What every thread of the team decides alike, before any work.
-struct Outlook {
+// Whether the cloth runs or sleeps in this frame. Every thread of the team computes the same.
+struct Activity {
     int commands;
     int asleep;
     int quiet_tests;
@@ -24,41 +24,43 @@ TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& fr
     return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
 }
 
-TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last, const FrameInput& frame,
-                                  bool stirred) {
+TREADLE_INLINE Activity decide_activity(const ClothRecord& cloth, const ClothStatus& last,
+                                        const FrameInput& frame, bool woken) {
     const ClothSettings& settings = cloth.settings;
-    Outlook outlook{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
-    outlook.failed = last.failed && !(outlook.commands & kPositionsPlaced);
-    const bool disturbed = outlook.commands || frame.world_changed || stirred || !last.started;
-    if (outlook.commands & kSleep) {
-        outlook.asleep = 1;
+    Activity activity{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
+    activity.failed = last.failed && !(activity.commands & kPositionsPlaced);
+    const bool disturbed = activity.commands || frame.world_changed || woken || !last.started;
+    if (activity.commands & kSleep) {
+        activity.asleep = 1;
     } else if (!disturbed && last.asleep) {
-        outlook.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
+        activity.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
     } else if (!disturbed && settings.sleep_speed > 0.0f && settings.enabled && !is_gusty(settings, frame)) {
-        outlook.quiet_tests = last.quiet_tests;
-        outlook.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
-        if (outlook.since_sleep_test >= settings.sleep_interval) {
+        activity.quiet_tests = last.quiet_tests;
+        activity.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
+        if (activity.since_sleep_test >= settings.sleep_interval) {
             const bool quiet = last.top_speed_squared < settings.sleep_speed * settings.sleep_speed;
-            outlook.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
-            outlook.since_sleep_test = 0.0f;
-            outlook.asleep = outlook.quiet_tests >= settings.sleep_count;
+            activity.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
+            activity.since_sleep_test = 0.0f;
+            activity.asleep = activity.quiet_tests >= settings.sleep_count;
         }
     }
-    outlook.running = settings.enabled && !outlook.asleep && !outlook.failed;
-    return outlook;
+    activity.running = settings.enabled && !activity.asleep && !activity.failed;
+    return activity;
 }
 
-TREADLE_INLINE Passage passage_of(const ClothRecord& cloth, const ClothStatus& last, const Outlook& outlook) {
-    if (!cloth.settings.enabled) return Passage::kGoesUnnoticed;
-    if (!last.started || !outlook.running || (outlook.commands & kHalt)) return Passage::kStandsStill;
-    return outlook.commands & kTeleport ? Passage::kJumps : Passage::kMoves;
+TREADLE_INLINE FrameMotionKind frame_motion_of(const ClothRecord& cloth, const ClothStatus& last,
+                                               const Activity& activity) {
+    if (!cloth.settings.enabled) return FrameMotionKind::kDisabled;
+    if (!last.started || !activity.running || (activity.commands & kHalt))
+        return FrameMotionKind::kStandsStill;
+    return activity.commands & kTeleport ? FrameMotionKind::kTeleports : FrameMotionKind::kMoves;
 }
 
 template <Features Mask>
 TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
-                                 const Outlook& outlook, const Clock& clock, double dt) {
+                                 const Activity& activity, const Clock& clock, double dt) {
     if constexpr (Mask & kForces) {
-        move_carrier(next, last, cloth.settings.pose, passage_of(cloth, last, outlook), clock, dt);
+        move_local_frame(next, last, cloth.settings.pose, frame_motion_of(cloth, last, activity), clock, dt);
     } else {
         next.to = {cloth.settings.pose, {}, {}};
         next.felt = cloth.settings.pose;
@@ -69,14 +71,14 @@ TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, con
     next.low = empty.low;
     next.high = empty.high;
     next.top_speed_squared = 0.0f;
-    next.since_sleep_test = outlook.since_sleep_test;
-    next.quiet_tests = outlook.quiet_tests;
-    next.asleep = outlook.asleep;
+    next.since_sleep_test = activity.since_sleep_test;
+    next.quiet_tests = activity.quiet_tests;
+    next.asleep = activity.asleep;
     next.started = 1;
-    next.failed = outlook.failed;
+    next.failed = activity.failed;
 }
 
-// Shares out body(lanes, index, map[index]). Neighbours that map to neighbours go together.
+// Shares out body(lanes, index, map[index]). It uses SIMD lanes where the mapped indices are consecutive.
 template <class Team, class Body>
 TREADLE_INLINE void for_each_mapped(Team& team, const int* map, int count, Body body) {
     team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
@@ -103,7 +105,7 @@ TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothO
     team.sync();
 }
 
-// Where the tracks have got to becomes their start.
+// Sets the tracks' starts to their values at `moment`.
 template <Features Mask, class Team>
 TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment moment) {
     const auto advance = [&](const Track& track) {
@@ -173,7 +175,7 @@ TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const Workin
     team.sync();
 }
 
-// Publishes the last frame again, still, and marks the cloth as failed.
+// Publishes the last frame's positions with zero velocities, and marks the cloth as failed.
 template <class Team>
 TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last, ClothOutput next,
                          int* alarm) {
@@ -226,21 +228,22 @@ TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
     team.sync();
 }
 
-// All that comes before the substeps. False if the cloth is sound asleep, and its frame is over already.
+// All that comes before the substeps. False if the cloth has slept so long that both outputs are the same,
+// and there is nothing to do.
 template <Features Mask, class Team>
 TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                const FrameInput& frame, Outlook& outlook, Clock& clock) {
+                                const FrameInput& frame, Activity& activity, Clock& clock) {
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    const bool stirred = (Mask & kBodies) && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
-    outlook = look_ahead(cloth, *last.status, frame, stirred);
-    if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
+    const bool woken = (Mask & kBodies) && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
+    activity = decide_activity(cloth, *last.status, frame, woken);
+    if (activity.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
-    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
-    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
-    if (!outlook.running || (outlook.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
-    load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
+    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, activity.running);
+    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, clock, frame.dt);
+    if (!activity.running || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
+    load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
     if constexpr (Mask & kMergedColliders)
         gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
     if constexpr (Mask & kBodies)

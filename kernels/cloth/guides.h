@@ -40,7 +40,7 @@ TREADLE_INLINE bool has_guides(const ClothRecord& cloth) {
            cloth.separation_constraints.rows;
 }
 
-// Whether something says exactly where a particle is, and if so, where.
+// Whether a pin target, the skin or a motion constraint fixes a particle's position, and if so, where.
 TREADLE_INLINE bool find_hold(const ClothRecord& cloth, int index, Moment moment, Vec3<float>& place) {
     const int row = cloth.pins.target_rows[index];
     if (row >= 0 && cloth.pin_targets.rows) {

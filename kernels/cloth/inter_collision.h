@@ -1,6 +1,6 @@
 // Cloth against cloth, once a frame, on the frame's results.
 //
-// Each iteration looks at a later time within the frame, along straight paths, and its pushes carry on to the
+// Each iteration tests a later time within the frame, along straight paths, and its displacements last to the
 // end. So more iterations both separate better and catch faster cloths.
 #pragma once
 
@@ -10,61 +10,63 @@
 namespace treadle {
 
 template <class Team>
-class Crowd {
+class InterCollider {
   public:
-    TREADLE_INLINE Crowd(Team& team, const InterCollision& crowd, const FrameInput& frame)
+    TREADLE_INLINE InterCollider(Team& team, const InterCollision& inter_collision, const FrameInput& frame)
         : team_(team),
-          crowd_(crowd),
+          inter_collision_(inter_collision),
           frame_(frame),
-          points_(crowd.rows),
-          shifts_(points_ + crowd.entries.count),
-          earlier_(shifts_ + crowd.entries.count) {}
+          points_(inter_collision.rows),
+          shifts_(points_ + inter_collision.entries.count),
+          earlier_(shifts_ + inter_collision.entries.count) {}
 
     TREADLE_INLINE void separate() {
-        team_.for_each_single(crowd_.entries.count, [&](int entry) { shifts_[entry] = {}; });
-        const NeighbourTable table(crowd_.table, crowd_.entries.count, crowd_.distance, crowd_.order);
-        for (int iteration = 1; iteration <= crowd_.iterations; ++iteration) {
-            team_.for_each_single(crowd_.entries.count, [&](int entry) {
-                place(entry, static_cast<float>(iteration) / crowd_.iterations);
+        team_.for_each_single(inter_collision_.entries.count, [&](int entry) { shifts_[entry] = {}; });
+        const NeighbourTable table(inter_collision_.table, inter_collision_.entries.count,
+                                   inter_collision_.distance, inter_collision_.order);
+        for (int iteration = 1; iteration <= inter_collision_.iterations; ++iteration) {
+            team_.for_each_single(inter_collision_.entries.count, [&](int entry) {
+                place(entry, static_cast<float>(iteration) / inter_collision_.iterations);
             });
             table.fill(team_, points_, [&](int entry) { return points_[entry].w >= 0.0f; });
             table.for_each_point(team_, [&](int entry) { push(table, entry); });
             team_.sync();
         }
-        team_.for_each_single(crowd_.entries.count, [&](int entry) { apply(entry); });
-        CrowdWaking<Team>(team_, crowd_, frame_).run();
+        team_.for_each_single(inter_collision_.entries.count, [&](int entry) { apply(entry); });
+        InterCollisionWaking<Team>(team_, inter_collision_, frame_).run();
     }
 
   private:
     // An entry that takes no part has a negative w.
     TREADLE_INLINE void place(int entry, float time) {
-        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
+        const InterCollisionEntry own = entry_at(inter_collision_, frame_, entry);
         const auto& [cloth, vertex, particle, last, next] = own;
-        const Vec3<float> end = own.position_in(next, crowd_);
+        const Vec3<float> end = own.position_in(next, inter_collision_);
         const bool jumped =
             !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
-        const Vec3<float> start = jumped ? end : own.position_in(last, crowd_);
+        const Vec3<float> start = jumped ? end : own.position_in(last, inter_collision_);
         Vec3<float> hold;
         const bool movable =
             cloth.settings.enabled && !next.status->asleep && !find_hold(cloth, particle, frame_end(), hold);
-        const float lightness = movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
+        const float inverse_mass =
+            movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
         const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
-        points_[entry] = to_row(now, own.takes_part() ? lightness : -1.0f);
-        earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / crowd_.iterations), 0.0f);
+        points_[entry] = to_row(now, own.takes_part() ? inverse_mass : -1.0f);
+        earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / inter_collision_.iterations), 0.0f);
     }
 
     TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
         if (!(points_[entry].w > 0.0f)) return;
-        const CrowdEntry own = crowd_entry(crowd_, frame_, entry);
+        const InterCollisionEntry own = entry_at(inter_collision_, frame_, entry);
         const auto [push, least_gap] = push_apart(
-            table, points_, entry, crowd_.distance,
-            [&](int other) { return collides_with_entry(own.cloth.settings, crowd_, other); },
+            table, points_, entry, inter_collision_.distance,
+            [&](int other) { return collides_with_entry(own.cloth.settings, inter_collision_, other); },
             [&](int other) { return unpack(earlier_[other]).xyz; });
         if (dot(push, push) == 0.0f) return;
         // Nothing is pushed into its colliders, or past its limits.
         const Quaternion rotation = own.next.status->to.pose.rotation;
         const Vec3<float> position = own.next.positions[own.vertex];
-        const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, crowd_.stiffness);
+        const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, inter_collision_.stiffness);
         const Vec3<float> outside =
             collided({{position + unrotate(rotation, shift), 1.0f}, {}}, own.cloth, Clock{}, frame_end());
         const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), outside);
@@ -73,14 +75,14 @@ class Crowd {
 
     // Welded vertices take the shift of their first.
     TREADLE_INLINE void apply(int entry) {
-        const auto [cloth, vertex, particle, last, next] = crowd_entry(crowd_, frame_, entry);
+        const auto [cloth, vertex, particle, last, next] = entry_at(inter_collision_, frame_, entry);
         const Vec4<float> moved = unpack(shifts_[entry - vertex + cloth.fabric.vertex_of_particle[particle]]);
         if (moved.w == 0.0f) return;
         ClothStatus& status = *next.status;
         const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
                           position = next.positions[vertex] + shift;
-        const float rate =
-            minimum<float>(1.0 / frame_.dt, cloth.settings.frequency);  // or a tiny step would fling it
+        const float rate = minimum<float>(
+            1.0 / frame_.dt, cloth.settings.frequency);  // or a tiny dt would give a huge velocity
         next.positions[vertex] = position;
         next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
         Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
@@ -89,7 +91,7 @@ class Crowd {
     }
 
     Team& team_;
-    const InterCollision& crowd_;
+    const InterCollision& inter_collision_;
     const FrameInput& frame_;
     Row *points_, *shifts_, *earlier_;
 };

@@ -7,7 +7,7 @@
 
 namespace treadle {
 
-struct CrowdEntry {
+struct InterCollisionEntry {
     const ClothRecord& cloth;
     int vertex, particle;
     ClothOutput last, next;
@@ -18,21 +18,26 @@ struct CrowdEntry {
     }
 
     // Near the first cloth's origin, for precision.
-    TREADLE_INLINE Vec3<float> position_in(const ClothOutput& output, const InterCollision& crowd) const {
-        return seen_from(crowd.entries.cloths[0]->settings.pose, output.status->to.pose,
+    TREADLE_INLINE Vec3<float> position_in(const ClothOutput& output,
+                                           const InterCollision& inter_collision) const {
+        return seen_from(inter_collision.entries.cloths[0]->settings.pose, output.status->to.pose,
                          output.positions[vertex]);
     }
 };
 
-TREADLE_INLINE CrowdEntry crowd_entry(const InterCollision& crowd, const FrameInput& frame, int index) {
-    const int owner = crowd.entries.owners[index], vertex = index - crowd.entries.firsts[owner];
-    const ClothRecord& cloth = *crowd.entries.cloths[owner];
+TREADLE_INLINE InterCollisionEntry entry_at(const InterCollision& inter_collision, const FrameInput& frame,
+                                            int index) {
+    const int owner = inter_collision.entries.owners[index],
+              vertex = index - inter_collision.entries.firsts[owner];
+    const ClothRecord& cloth = *inter_collision.entries.cloths[owner];
     return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], cloth.outputs[frame.number & 1],
             cloth.outputs[~frame.number & 1]};
 }
 
-TREADLE_INLINE bool collides_with_entry(const ClothSettings& own, const InterCollision& crowd, int index) {
-    const ClothSettings& theirs = crowd.entries.cloths[crowd.entries.owners[index]]->settings;
+TREADLE_INLINE bool collides_with_entry(const ClothSettings& own, const InterCollision& inter_collision,
+                                        int index) {
+    const ClothSettings& theirs =
+        inter_collision.entries.cloths[inter_collision.entries.owners[index]]->settings;
     return &theirs != &own && (own.collision_group & theirs.collision_mask) &&
            (theirs.collision_group & own.collision_mask);
 }

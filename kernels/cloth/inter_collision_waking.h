@@ -8,23 +8,26 @@
 namespace treadle {
 
 template <class Team>
-class CrowdWaking {
+class InterCollisionWaking {
   public:
-    // It takes over the crowd's rows and its table, whose flags must be down.
-    TREADLE_INLINE CrowdWaking(Team& team, const InterCollision& crowd, const FrameInput& frame)
+    // It reuses the rows and the table of the inter-collision. The table's flags must be clear.
+    TREADLE_INLINE InterCollisionWaking(Team& team, const InterCollision& inter_collision,
+                                        const FrameInput& frame)
         : team_(team),
-          crowd_(crowd),
+          inter_collision_(inter_collision),
           frame_(frame),
-          reach_(1.25f * crowd.distance),  // at rest, cloths lie the whole distance apart
-          table_(crowd.table, crowd.entries.count, reach_, crowd.order) {}
+          reach_(1.25f * inter_collision.distance),  // at rest, cloths lie the whole distance apart
+          table_(inter_collision.table, inter_collision.entries.count, reach_, inter_collision.order) {}
 
     TREADLE_INLINE void run() {
         if (!has_sleepers_and_movers()) return;
-        team_.for_each_single(crowd_.entries.count, [&](int index) { place(index); });
+        team_.for_each_single(inter_collision_.entries.count, [&](int index) { place(index); });
         team_.sync();  // and everyone has seen the flags
-        table_.fill(team_, crowd_.rows, [&](int index) { return crowd_.rows[index].w > 0.0f; });
+        table_.fill(team_, inter_collision_.rows,
+                    [&](int index) { return inter_collision_.rows[index].w > 0.0f; });
         table_.for_each_point(team_, [&](int index) {
-            if (crowd_.rows[index].w < 0.0f && is_stirred(index)) wake(crowd_entry(crowd_, frame_, index));
+            if (inter_collision_.rows[index].w < 0.0f && is_woken(index))
+                wake(entry_at(inter_collision_, frame_, index));
         });
     }
 
@@ -32,9 +35,9 @@ class CrowdWaking {
     enum Flag { kAnySleeper, kAnyMover };
 
     TREADLE_INLINE bool has_sleepers_and_movers() {
-        team_.for_each_single(crowd_.entries.count, [&](int index) {
-            if (index != crowd_.entries.firsts[crowd_.entries.owners[index]]) return;
-            const CrowdEntry first = crowd_entry(crowd_, frame_, index);
+        team_.for_each_single(inter_collision_.entries.count, [&](int index) {
+            if (index != inter_collision_.entries.firsts[inter_collision_.entries.owners[index]]) return;
+            const InterCollisionEntry first = entry_at(inter_collision_, frame_, index);
             if (!first.next.status->asleep) table_.raise_flag(team_, kAnyMover);
             if (first.next.status->asleep && first.cloth.settings.sleep_speed > 0.0f)
                 table_.raise_flag(team_, kAnySleeper);
@@ -45,29 +48,29 @@ class CrowdWaking {
 
     // In w is a mover's speed, or minus the speed that wakes a sleeper.
     TREADLE_INLINE void place(int index) {
-        const CrowdEntry entry = crowd_entry(crowd_, frame_, index);
-        crowd_.rows[index] = {};
+        const InterCollisionEntry entry = entry_at(inter_collision_, frame_, index);
+        inter_collision_.rows[index] = {};
         if (!entry.takes_part() || !entry.last.status->started) return;
-        const Vec3<float> start = entry.position_in(entry.last, crowd_);
-        const float speed = length(entry.position_in(entry.next, crowd_) - start) / frame_.dt;
-        crowd_.rows[index] =
+        const Vec3<float> start = entry.position_in(entry.last, inter_collision_);
+        const float speed = length(entry.position_in(entry.next, inter_collision_) - start) / frame_.dt;
+        inter_collision_.rows[index] =
             to_row(start, entry.next.status->asleep ? -entry.cloth.settings.sleep_speed : speed);
     }
 
-    TREADLE_INLINE bool is_stirred(int index) const {
-        const ClothSettings& settings = crowd_entry(crowd_, frame_, index).cloth.settings;
-        const Vec3<float> own = unpack(crowd_.rows[index]).xyz;
-        bool stirred = false;
+    TREADLE_INLINE bool is_woken(int index) const {
+        const ClothSettings& settings = entry_at(inter_collision_, frame_, index).cloth.settings;
+        const Vec3<float> own = unpack(inter_collision_.rows[index]).xyz;
+        bool woken = false;
         table_.visit_near<1>(own, [&](int other) {
-            const Vec4<float> mover = unpack(crowd_.rows[other]);
-            stirred |= mover.w > settings.sleep_speed && length(mover.xyz - own) < reach_ &&
-                       collides_with_entry(settings, crowd_, other);
+            const Vec4<float> mover = unpack(inter_collision_.rows[other]);
+            woken |= mover.w > settings.sleep_speed && length(mover.xyz - own) < reach_ &&
+                     collides_with_entry(settings, inter_collision_, other);
         });
-        return stirred;
+        return woken;
     }
 
-    // With a speed, or a test in the next frame could find it quiet before it has moved.
-    TREADLE_INLINE void wake(const CrowdEntry& entry) {
+    // It sets a top speed, or the next frame's test could put the cloth to sleep before it has moved.
+    TREADLE_INLINE void wake(const InterCollisionEntry& entry) {
         ClothStatus& status = *entry.next.status;
         const float speed = entry.cloth.settings.sleep_speed;
         if (!team_.exchange(&status.asleep, 0)) return;
@@ -76,7 +79,7 @@ class CrowdWaking {
     }
 
     Team& team_;
-    const InterCollision& crowd_;
+    const InterCollision& inter_collision_;
     const FrameInput& frame_;
     const float reach_;
     const NeighbourTable table_;

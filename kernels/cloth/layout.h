@@ -1,4 +1,4 @@
-// What the cloth solver hands to its kernels. engine/cloth/layout.py mirrors it, and a test compares the two.
+// What the cloth solver hands to its kernels.
 #pragma once
 
 #include "coupling/layout.h"
@@ -41,7 +41,7 @@ struct FabricRecord {
 
 // engine/cloth/cooking/tiles.py says what they are. Only large cloths on the GPU have any.
 struct TilesRecord {
-    const int* particles;  // of each tile in turn: its own, then its rim
+    const int* particles;  // of each tile in turn: its own, then its halo
     const int* particle_starts;
     const int* own_starts;
     const ShortLink* short_links;  // between a tile's rows
@@ -85,7 +85,7 @@ struct SkinRecord {
     float backstop_radius;
 };
 
-// Rows that a frame moves from their starts to their targets.
+// Rows that are interpolated from their starts to their targets during a frame.
 struct Track {
     Row* starts;  // as of the last substep: the kernel moves them on
     Row* targets;
@@ -103,14 +103,14 @@ struct Pose {
     Vec4<float> rotation;
 };
 
-// A cloth's frame, and its velocities in world space.
+// A cloth's local frame, and its velocities in world space.
 struct LocalFrame {
     Pose pose;
     Vec3<float> velocity, spin;
 };
 
 struct ClothStatus {
-    double carry;  // the part of a substep that is still owed
+    double carry;  // the fraction of a substep left over for the next frame
     LocalFrame from, to;
     Pose felt;      // as of the last frame that had a substep
     double unfelt;  // the seconds since; negative while the cloth is disabled
@@ -180,7 +180,7 @@ struct ClothRecord {
     int command_frame;  // the one frame that `commands` are for
 };
 
-// What of a cloth's working state sits in the fast memory of the block or thread that runs it.
+// Which part of a cloth's working state is in the fast memory of the block or thread that runs it.
 enum Residence : int { kNothingLocal, kPositionsLocal, kEverythingLocal };
 
 // The work of one GPU block or one CPU thread: a whole cloth, or one member's part in a team.
@@ -189,15 +189,15 @@ struct ClothJob {
     Row* scratch;                  // the working state that is not local
     Row* spare;                    // a row for each triangle or particle, if a feature or tiles need it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
-    const int* order;              // in which to seek its particles' neighbours; null for their own
-    void* nearby;                  // room to note the bodies that are near, if the world has any
-    int* scratch_slots;  // null, or flags: jobs take turns at `scratch_slot_count` sets of scratch and spare
+    const int* order;              // of the particles in the neighbour search; null for their own order
+    void* nearby;                  // memory for NearbyBodies, if the world has bodies
+    int* scratch_slots;            // null, or a flag for each set of scratch and spare that jobs share
     int scratch_slot_count, rows_per_slot;
-    int seat;  // the one that they point into
+    int scratch_slot;  // the set that `scratch` and `spare` point into
     int member;
     int members;
     Residence residence;
-    int full;  // whether the cloth uses anything that the plain path lacks
+    int full;  // whether the cloth uses a feature that the basic path lacks
 };
 
 struct WorldRecord {
@@ -250,7 +250,7 @@ struct InterCollision {
 
 enum View : int { kNormals, kWorldPositions, kWorldBounds };
 
-// Something to work out from a finished frame of neighbouring cloths.
+// A result to compute from a finished frame of consecutive cloths.
 struct ViewRequest {
     ClothOutput first;
     FabricRecord fabric;
@@ -262,12 +262,12 @@ struct ViewRequest {
 
 enum DeviceInput : int { kSpheres = 1, kCapsules, kBones };
 
-// New targets for one track of neighbouring cloths. Strides are in rows.
+// New targets for one track of consecutive cloths. Strides are in rows.
 struct DeviceInputRequest {
     const float* source;
     Row* targets;
-    unsigned long long* verdict;  // takes the ticket of a request that is refused
-    int* refusal;                 // the host reads it: takes that request's kind
+    unsigned long long* verdict;  // set to the ticket of a request that is refused
+    int* refusal;                 // set to that request's kind, for the host to read
     unsigned long long ticket;
     int cloths, rows, source_stride, capacity;
     DeviceInput kind;

@@ -30,23 +30,24 @@ TREADLE_INLINE Link ends_of(Link link) { return link; }
 TREADLE_INLINE Link ends_of(unsigned ends) { return {int(ends & 0xffff), int(ends >> 16)}; }
 
 template <class Links, class Error>
-struct Strands {
-    Links pairs;
+struct LoadedLink {
+    Links ends;
     Error error;
 };
 
 template <class Links, class Error>
-TREADLE_INLINE Strands<Links, Error> strands(Links pairs, Error error) {
-    return {pairs, error};
+TREADLE_INLINE LoadedLink<Links, Error> loaded_link(Links ends, Error error) {
+    return {ends, error};
 }
 
-// `error_of(lanes, link, rest_length)` gives a function that says what to take off a length.
+// `error_of(lanes, link, rest_length)` gives a function from a length to its correction. CPU teams have
+// overloads of their own.
 template <class Team, class ErrorOf>
 TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkTable& table, Row* particles,
                                int kind, ErrorOf error_of) {
     const auto solve = [&](auto lanes, const auto& item) {
-        const auto first = [&](int) { return ends_of(item.pairs).a; };
-        const auto second = [&](int) { return ends_of(item.pairs).b; };
+        const auto first = [&](int) { return ends_of(item.ends).a; };
+        const auto second = [&](int) { return ends_of(item.ends).b; };
         auto a = lanes.gather(particles, first), b = lanes.gather(particles, second);
         solve_distance(a, b, item.error);
         lanes.scatter(particles, first, a);
@@ -57,15 +58,16 @@ TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkT
         team.for_each_colour(table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
     };
     if constexpr (Team::kIsOneBlock) {
-        if (table.short_links) {  // they leave more of the cache, and take one load
+        if (table.short_links) {  // smaller in the cache, and read in one load
             return solve_all([&](auto lanes, int index) {
                 const ShortLink link = table.short_links[index];
-                return strands(link.ends, error_of(lanes, index, link.rest_length));
+                return loaded_link(link.ends, error_of(lanes, index, link.rest_length));
             });
         }
     }
     solve_all([&](auto lanes, int index) {
-        return strands(table.links[index], error_of(lanes, index, lanes.load(table.rest_lengths + index)));
+        return loaded_link(table.links[index],
+                           error_of(lanes, index, lanes.load(table.rest_lengths + index)));
     });
 }
 
@@ -119,7 +121,7 @@ TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const L
             using Real = decltype(rest);
             Real own_share = share;
             if (table.link_stiffness) {
-                // Two springs in a row: the kind's, and the link's own.
+                // Two springs in series: the kind's, and the link's own.
                 const Real link = lanes.load(table.link_stiffness + index);
                 const Real strength = link * settings.link_strength;
                 own_share = ratio_or_zero(strength * share, strength + (Real(1.0f) - link) * share);
@@ -177,7 +179,7 @@ TREADLE_INLINE bool in_subset(const ClothRecord& cloth, int index) {
 template <class Team>
 TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                         float duration) {
-    constexpr int kRounds = NeighbourTable::kFlags / 2;  // each flags whether any is touched, and squeezed
+    constexpr int kRounds = NeighbourTable::kFlags / 2;  // each has two flags: touched, and squeezed
     constexpr float kSqueezed = 0.93f;                   // of the distance
     const int count = cloth.fabric.particle_count;
     const float distance = cloth.settings.self_collision_distance;
@@ -190,9 +192,9 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
     };
     for (int round = 0; round < kRounds; ++round) {
         table.for_each_point(team, [&](int index) {
-            Vec4<float> push{{}, distance};
+            Vec4<float> shift{{}, distance};
             if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
-                push = push_apart(
+                shift = push_apart(
                     table, work.particles, index, distance,
                     [&](int other) {
                         const Vec3<float> at_rest =
@@ -201,20 +203,20 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
                     },
                     before);
             }
-            SingleLane::store_rows(work.spare + index, push);
-            if (push.w != distance) table.raise_flag(team, 2 * round);
-            if (push.w < kSqueezed * distance) table.raise_flag(team, 2 * round + 1);
+            SingleLane::store_rows(work.spare + index, shift);
+            if (shift.w != distance) table.raise_flag(team, 2 * round);
+            if (shift.w < kSqueezed * distance) table.raise_flag(team, 2 * round + 1);
         });
         team.sync();
         if (!table.flag(2 * round)) return;
         team.for_each_single(count, [&](int index) {
-            const Vec4<float> push = unpack(work.spare[index]);
-            if (push.w == distance) return;
+            const Vec4<float> shift = unpack(work.spare[index]);
+            if (shift.w == distance) return;
             const Vec4<float> particle = unpack(work.particles[index]);
             work.particles[index] =
-                to_row(add_scaled(particle.xyz, push.xyz, cloth.settings.self_collision_share), particle.w);
+                to_row(add_scaled(particle.xyz, shift.xyz, cloth.settings.self_collision_share), particle.w);
         });
-        // A spring is meant to give.
+        // Soft self-collision is allowed to overlap.
         if (!table.flag(2 * round + 1) || cloth.settings.self_collision_share < 1.0f) return;
         team.sync();
     }

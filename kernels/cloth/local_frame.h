@@ -1,4 +1,4 @@
-// A cloth's moving frame, and the forces that cloth feels for living in it.
+// A cloth's local frame, and the inertial forces that its motion causes.
 #pragma once
 
 #include "cloth/state.h"
@@ -27,21 +27,21 @@ TREADLE_INLINE Vec3<float> seen_from(const Pose& centre, const Pose& pose, Vec3<
     return offset_between(centre, pose) + rotate(pose.rotation, point);
 }
 
-enum class Passage { kMoves, kJumps, kStandsStill, kGoesUnnoticed };
+enum class FrameMotionKind { kMoves, kTeleports, kStandsStill, kDisabled };
 
-// Sets the status's `from` and `to`. Cloth feels the difference between their velocities.
-TREADLE_INLINE void move_carrier(ClothStatus& status, const ClothStatus& last, const Pose& target,
-                                 Passage passage, const Clock& clock, double dt) {
+// Sets the status's `from` and `to`. The difference between their velocities gives the inertial forces.
+TREADLE_INLINE void move_local_frame(ClothStatus& status, const ClothStatus& last, const Pose& target,
+                                     FrameMotionKind motion, const Clock& clock, double dt) {
     status.from = last.to;
     status.to = {target, last.to.velocity, last.to.spin};
     status.felt = target;
-    status.unfelt = passage == Passage::kGoesUnnoticed ? -1.0 : 0.0;
-    if (passage != Passage::kMoves) {
+    status.unfelt = motion == FrameMotionKind::kDisabled ? -1.0 : 0.0;
+    if (motion != FrameMotionKind::kMoves) {
         const Quaternion turn = compose(target.rotation, inverse(last.to.pose.rotation));
-        const float kept = passage == Passage::kJumps ? 1.0f : 0.0f;
+        const float kept = motion == FrameMotionKind::kTeleports ? 1.0f : 0.0f;
         status.from =
             status.to = {target, rotate(turn, last.to.velocity) * kept, rotate(turn, last.to.spin) * kept};
-    } else if (clock.substeps == 0) {  // the motion is left for a frame that can feel it
+    } else if (clock.substeps == 0) {  // the motion waits for a frame that has a substep
         if (last.unfelt >= 0.0) status.felt = last.felt;
         status.unfelt = last.unfelt < 0.0 ? -1.0 : last.unfelt + dt;
     } else {
@@ -49,7 +49,7 @@ TREADLE_INLINE void move_carrier(ClothStatus& status, const ClothStatus& last, c
             1.0f / maximum<float>(dt + (last.unfelt > 0.0 ? last.unfelt : 0.0), 0.5f * clock.duration);
         status.to.velocity = offset_between(last.felt, target) * rate;
         status.to.spin = turn_between(last.felt.rotation, target.rotation) * rate;
-        // A cloth that was disabled takes up the frame's speed without a jolt.
+        // A cloth that was disabled starts at the frame's velocity, with no acceleration.
         if (last.unfelt < 0.0) status.from = {last.to.pose, status.to.velocity, status.to.spin};
     }
 }
@@ -69,7 +69,7 @@ struct FrameMotion {
         spin_change = unrotate(rotation, status.to.spin - status.from.spin) * per_second;
     }
 
-    // What every particle feels alike.
+    // The acceleration that is the same for every particle.
     TREADLE_INLINE Vec3<float> uniform_acceleration(const ClothSettings& settings,
                                                     Vec3<float> gravity) const {
         return unrotate(rotation, gravity) * settings.gravity_scale -

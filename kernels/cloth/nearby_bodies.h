@@ -8,11 +8,11 @@
 
 namespace treadle {
 
-// A cloth's own memory: this, a bit for each 64 bodies, a bit for each body, and perhaps a BodyDelta for
-// each.
+// Each cloth has this header, a bit for each 64 bodies, a bit for each body, and, if it pushes bodies, a
+// BodyDelta for each.
 struct NearbyHeader {
     Box box;
-    int stirred, any;
+    int woken, any;
 };
 
 class NearbyBodies {
@@ -59,16 +59,16 @@ class NearbyBodies {
             set_bits_atomically(bits()[slot / 64], Bits{1} << slot % 64);
             set_bits_atomically(summary()[slot / 4096], Bits{1} << slot / 64 % 64);
             header_->any = 1;
-            if (body.moving || (settings.pushes_bodies && body.inverse_mass > 0.0f)) header_->stirred = 1;
+            if (body.moving || (settings.pushes_bodies && body.inverse_mass > 0.0f)) header_->woken = 1;
         };
         team.for_each_single(count_, [&](int slot) {
             if (may_meet(box, frame.proxies[slot]) && collides(settings, frame.proxies[slot])) mark(slot);
         });
         team.for_each_single(cloth.attachments.rows, [&](int index) {
-            if (const int slot = carrier_of(cloth, frame, index)) mark(slot);
+            if (const int slot = pinned_body_of(cloth, frame, index)) mark(slot);
         });
         team.sync();
-        return header_->stirred;
+        return header_->woken;
     }
 
     static TREADLE_INLINE bool collides(const ClothSettings& settings, const BodyProxy& body) {
@@ -76,13 +76,14 @@ class NearbyBodies {
     }
 
     // The slot of the body that a particle is pinned to, or zero.
-    TREADLE_INLINE int carrier_of(const ClothRecord& cloth, const FrameInput& frame, int index) const {
+    TREADLE_INLINE int pinned_body_of(const ClothRecord& cloth, const FrameInput& frame, int index) const {
         const int slot = cloth.attachments.rows ? static_cast<int>(cloth.attachments.targets[index].w) : 0;
         return slot > 0 && slot < count_ && frame.proxies[slot].shape ? slot : 0;
     }
 
   private:
-    // A plane's own box is endless. It gets a wide margin, since nothing else stops a cloth from falling.
+    // A plane's box is infinite, so its surface is tested. The margin is wide, since nothing else stops a
+    // falling cloth.
     static TREADLE_INLINE bool may_meet(const Box& box, const BodyProxy& body) {
         if (!box.meets(load_box(body.box, 0))) return false;
         if (!body.shape || body.shape->kind != kPlane || body.moving) return true;
@@ -94,7 +95,7 @@ class NearbyBodies {
     TREADLE_INLINE Bits* summary() const { return reinterpret_cast<Bits*>(header_ + 1); }
     TREADLE_INLINE Bits* bits() const { return summary() + groups(); }
 
-    // In world space, with room for its own speed and for being dragged about.
+    // The cloth's bounds in world space, with a margin for its own speed and for being dragged.
     template <class Team>
     TREADLE_INLINE Box reach_of(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {
         const ClothOutput last = cloth.outputs[frame.number & 1];

@@ -1,4 +1,4 @@
-// What the stages of cloth/substep.h do, but for those of cloth/links.h and cloth/colliders.h.
+// The stages that cloth/substep.h lists, except those in cloth/links.h and cloth/colliders.h.
 #pragma once
 
 #include "cloth/air.h"
@@ -73,7 +73,8 @@ TREADLE_INLINE void integrate(ParticleState<Real>& state, const Substep& step, V
     state.particle.xyz = add_scaled(state.particle.xyz, state.velocity, Real(step.clock.duration));
 }
 
-// Sums the accelerations that differ by particle, if there are any, into the predictions, which are free.
+// Sums the accelerations that differ by particle into the predictions, which are not yet in use. False if
+// there are none.
 template <class Team>
 TREADLE_INLINE bool sum_accelerations(Team& team, const Substep& step, const FrameMotion& motion) {
     const ClothRecord& cloth = step.cloth;
@@ -150,8 +151,8 @@ TREADLE_INLINE Vec3<Real> tethered(Vec3<Real> position, Tether<Real> tether, con
     return keep_inside<Real>(position, tether.anchor, reach, settings.tether_share);
 }
 
-// Pins keep their values, since other threads are reading them. A particle that is its own anchor has an
-// endless tether.
+// Pins keep their values, since other threads are reading them. A particle that is its own anchor has a
+// tether of unlimited length.
 template <class Team>
 TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
     const ClothRecord& cloth = step.cloth;
@@ -181,7 +182,7 @@ TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
     });
 }
 
-// Keeps each particle within reach of its nearest pin. A team of threads leaves it synchronised.
+// Keeps each particle within its tether's length of its nearest pin. A team of threads ends with a barrier.
 template <Features Mask, class Team>
 TREADLE_INLINE void pull_tethers(Team& team, const Substep& step) {
     const ClothSettings& settings = step.cloth.settings;
@@ -249,7 +250,7 @@ TREADLE_INLINE void collide_virtual_particles(Team& team, const Substep& step) {
 
 TREADLE_INLINE void collide_with_bodies(Particle<float>& own, const Substep& step) {
     if (step.near_bodies)
-        own.state = meet_bodies(step.coupling(step.end()), own.index, own.state, step.clock);
+        own.state = touch_bodies(step.coupling(step.end()), own.index, own.state, step.clock);
 }
 
 // Keeps a particle within its guides, and sets its inverse mass for the next substep.

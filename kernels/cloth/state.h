@@ -92,8 +92,8 @@ TREADLE_INLINE Clock tick(double frequency, double carry, double dt, bool runnin
     return clock;
 }
 
-// A time within the frame. Tracks reach their targets when the frame ends, which may be between substeps:
-// dividing by their count instead would jerk things about under uneven frames.
+// A time within the frame. Tracks reach their targets when the frame ends, which may be between substeps.
+// Interpolating by the count of substeps instead would make motion uneven when frames are.
 struct Moment {
     float before_end;
     float frame_share;

@@ -1,4 +1,4 @@
-// Formulas on floats, for any number of lanes. core/cpu/by_lane.h has the SIMD twin.
+// Applies a formula on floats to each lane. core/cpu/by_lane.h has the same for SIMD vectors.
 #pragma once
 
 #include "core/vec3.h"

@@ -1,4 +1,4 @@
-// One entry of a table of copies. engine/structs.py mirrors it.
+// One entry of a table of copies.
 #pragma once
 
 namespace treadle {

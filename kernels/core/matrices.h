@@ -1,4 +1,4 @@
-// The few matrices that rigid bodies need.
+// Symmetric 3 by 3 matrices, and rigid transforms.
 #pragma once
 
 #include "core/box.h"
@@ -44,7 +44,7 @@ TREADLE_INLINE Vec3<float> solve(const Symmetric<float>& m, Vec3<float> v) {
                          dot({d.x, o.z, o.y}, {cofactors.diagonal.x, cofactors.off.z, cofactors.off.y}));
 }
 
-// Replaces (x, y) with the solution of the symmetric system of two that has it on the right.
+// Solves a symmetric 2 by 2 system. (x, y) is its right-hand side, and is replaced by the solution.
 template <class Real>
 TREADLE_INLINE void solve_pair(Real xx, Real xy, Real yy, Real& x, Real& y) {
     const Real per_xx = ratio_or_zero(Real(1.0f), xx), slope = xy * per_xx;
@@ -52,7 +52,7 @@ TREADLE_INLINE void solve_pair(Real xx, Real xy, Real yy, Real& x, Real& y) {
     x = x * per_xx - slope * y;
 }
 
-// One frame within another: its axes and its origin.
+// A rigid transform: the axes and the origin of one frame within another.
 struct Placing {
     Vec3<float> x, y, z, origin;
 

@@ -1,4 +1,5 @@
-// The operations that every number type provides, here for `float`. core/cpu/pack.h has the SIMD twins.
+// The operations that every number type provides, here for `float`. core/cpu/pack.h has them for SIMD
+// vectors.
 #pragma once
 
 #include "core/platform.h"

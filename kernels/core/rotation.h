@@ -26,7 +26,7 @@ TREADLE_INLINE float dot(Quaternion a, Quaternion b) { return multiply_add(a.w, 
 
 TREADLE_INLINE Quaternion normalised(Quaternion q) { return q * (1.0f / square_root(dot(q, q))); }
 
-// By the shorter way round.
+// Normalised linear interpolation, along the shorter arc.
 TREADLE_INLINE Quaternion between(Quaternion a, Quaternion b, float share) {
     const Quaternion mixed = add_scaled(a * (1.0f - share), b, dot(a, b) < 0.0f ? -share : share);
     return normalised(mixed);
@@ -38,7 +38,7 @@ TREADLE_INLINE Quaternion rotation_by(Vec3<float> turn) {
     return normalised({turn * (0.5f + squared * (1.0f / 24 + squared * (1.0f / 240))), 1.0f});
 }
 
-// The same the other way round, for any angle.
+// The inverse of `rotation_by`, for any angle.
 TREADLE_INLINE Vec3<float> turn_of(Quaternion q) {
     const float sine = length(q.xyz);
     return q.xyz * ratio_or_zero((q.w < 0.0f ? -2.0f : 2.0f) * arc_tangent(sine, magnitude(q.w)), sine);

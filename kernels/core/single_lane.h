@@ -1,4 +1,4 @@
-// Memory access for one particle or link at a time. core/cpu/pack.h has the same for a SIMD vector of them.
+// Memory access for one element at a time. core/cpu/pack.h has the same for a SIMD vector of them.
 #pragma once
 
 #include "core/vec3.h"

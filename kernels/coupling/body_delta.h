@@ -1,4 +1,4 @@
-// What a cloth that pushes bodies has done to one so far in this frame.
+// The change that one cloth has made to a body's motion so far in this frame.
 #pragma once
 
 #include "core/atomics.h"
@@ -9,19 +9,20 @@ namespace treadle {
 constexpr float kDeltaSteps = 0x1p36f;
 
 struct BodyDelta {
-    // Of this substep, for a body of unit mass: impulse, moment, and how far the cloth outweighs it in each.
+    // Sums of this substep in fixed point, for a body of unit mass: the linear and the angular impulse, then
+    // the ratio of the cloth's mass to the body's effective mass for each.
     long long sums[8];
     Vec3<float> velocity, spin, shift, turn;
-    // The speed and the distance that a unit acceleration has given. They keep the body's own accelerations
-    // in step with the cloth's pushes, or a body at rest would seem to move.
+    // The speed and the distance that a unit acceleration has given. They integrate the body's own
+    // accelerations in the same steps as the impulses, or a body at rest would seem to move.
     float seconds, fall;
 };
 
-// Cloth that outweighs the body would overshoot, so its `push` is scaled back. Not so the part that only
-// cancels the body's `own` gain of speed, or a light body would weigh on the cloth like a heavy one.
-TREADLE_INLINE Vec3<float> scaled_back(Vec3<float> push, Vec3<float> own, float load) {
-    const Vec3<float> cancelling = own * -clamp(ratio_or_zero(-dot(push, own), dot(own, own)), 0.0f, 1.0f);
-    return add_scaled(cancelling, push - cancelling, 1.0f / maximum(1.0f, load));
+// Cloth that outweighs the body would overshoot, so its `impulse` is scaled down. The part that only cancels
+// the body's `own` gain of speed is not, or a light body would load the cloth like a heavy one.
+TREADLE_INLINE Vec3<float> scaled_back(Vec3<float> impulse, Vec3<float> own, float load) {
+    const Vec3<float> cancelling = own * -clamp(ratio_or_zero(-dot(impulse, own), dot(own, own)), 0.0f, 1.0f);
+    return add_scaled(cancelling, impulse - cancelling, 1.0f / maximum(1.0f, load));
 }
 
 // Turns a substep's sums into motion.
@@ -42,19 +43,20 @@ TREADLE_INLINE void integrate_delta(BodyDelta& delta, const BodyProxy& body, flo
              delta.fall + seconds * duration};
 }
 
-// Substeps run half of one ahead of a steady acceleration. That is taken back, for the body and for its pins.
+// Under a steady acceleration, semi-implicit Euler is half a substep ahead. This removes that, for the body
+// and for its pins.
 TREADLE_INLINE void finish_delta(BodyDelta& delta, float duration) {
     delta.shift = add_scaled(delta.shift, delta.velocity, -0.5f * duration);
     delta.turn = add_scaled(delta.turn, delta.spin, -0.5f * duration);
     delta.fall = 0.5f * delta.seconds * delta.seconds;
 }
 
-TREADLE_INLINE void add_impulse(const BodyDelta& delta, Impulse& push) {
+TREADLE_INLINE void add_impulse(const BodyDelta& delta, Impulse& impulse) {
     const float seconds = delta.seconds;
     const Vec3<float> rates[4] = {delta.velocity, delta.spin, delta.shift * (2.0f / seconds),
                                   delta.turn * (2.0f / seconds)};
     const auto add = [&](int part, float rate) {
-        add_atomically(push.steps[part],
+        add_atomically(impulse.steps[part],
                        static_cast<long long>(clamp(rate / seconds, -1e9f, 1e9f) * kImpulseSteps));
     };
     for (int which = 0; which < 4; ++which)

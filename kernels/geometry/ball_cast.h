@@ -19,7 +19,8 @@ struct BallCast {
     }
 };
 
-// Exact beside the edges too, where the planes of a wedge would stand above the floor that it is flush with.
+// Exact near the edges too. There the face planes of a wedge would reach above the floor that it is flush
+// with.
 TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
     const Polytope& core = hull.core;
     const Vec4<float> face = surface_of(hull, point, 0.0f);

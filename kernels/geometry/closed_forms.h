@@ -6,14 +6,18 @@
 
 namespace treadle {
 
-// When two segments all but meet, rounding swings the line between them. A direction that is made square to
-// them does not suffer from that, so this takes whichever has the widest gap.
+// When two segments nearly meet, rounding changes the direction between them. Directions perpendicular to
+// them are stable, so this takes the candidate with the widest gap.
 TREADLE_INLINE Vec3<float> normal_of_near_segments(Vec3<float> start, Vec3<float> u, Vec3<float> v,
                                                    Vec3<float> between) {
     Vec3<float> normal{0.0f, 1.0f, 0.0f};
     float widest = -kLargestFloat;
-    const Vec3<float> axes[] = {cross(u, v),           cross(v, u), square_to(u, between),
-                                square_to(v, between), between,     any_perpendicular(u),
+    const Vec3<float> axes[] = {cross(u, v),
+                                cross(v, u),
+                                perpendicular_part(u, between),
+                                perpendicular_part(v, between),
+                                between,
+                                any_perpendicular(u),
                                 any_perpendicular(v)};
     for (const Vec3<float>& each : axes) {
         const Vec3<float> axis = unit_or_zero(each);
@@ -25,49 +29,51 @@ TREADLE_INLINE Vec3<float> normal_of_near_segments(Vec3<float> start, Vec3<float
 
 // Spheres and capsules.
 TREADLE_INLINE Closest closest_of_rounds(const Pairing& pair) {
-    const Vec3<float> base = pair.base.vertex(0), u = pair.base.vertex(pair.base.vertex_count - 1) - base;
-    const Vec3<float> guest = pair.placing.place(pair.guest.vertex(0));
-    const Vec3<float> v = pair.placing.place(pair.guest.vertex(pair.guest.vertex_count - 1)) - guest;
-    const PointPair nearest = nearest_on_segments(base, u, guest, v);
-    const Vec3<float> between = nearest.guest - nearest.base;
+    const Vec3<float> reference = pair.reference.vertex(0),
+                      u = pair.reference.vertex(pair.reference.vertex_count - 1) - reference;
+    const Vec3<float> incident = pair.placing.place(pair.incident.vertex(0));
+    const Vec3<float> v = pair.placing.place(pair.incident.vertex(pair.incident.vertex_count - 1)) - incident;
+    const PointPair nearest = nearest_on_segments(reference, u, incident, v);
+    const Vec3<float> between = nearest.incident - nearest.reference;
     const float distance = length(between);
     const Vec3<float> normal =
         distance > 0.01f * pair.tolerance && distance * distance > 1e-3f * (dot(u, u) + dot(v, v))
             ? between * (1.0f / distance)
-            : normal_of_near_segments(guest - base, u, v, between);
-    return {normal, distance - pair.base.radius - pair.guest.radius, nearest.guest, false};
+            : normal_of_near_segments(incident - reference, u, v, between);
+    return {normal, distance - pair.reference.radius - pair.incident.radius, nearest.incident, false};
 }
 
 TREADLE_INLINE Closest closest_to_plane(const Pairing& pair) {
-    const Vec4<float> plane = pair.base.plane(0);
-    const int vertex = farthest<LoneSearch>(pair.guest, pair.placing.unturn(plane.xyz * -1.0f)).index;
-    const Vec3<float> lowest = pair.placing.place(pair.guest.vertex(vertex));
-    return {plane.xyz, height_over(plane, lowest) - pair.guest.radius, lowest, false};
+    const Vec4<float> plane = pair.reference.plane(0);
+    const int vertex = farthest<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).index;
+    const Vec3<float> lowest = pair.placing.place(pair.incident.vertex(vertex));
+    return {plane.xyz, height_over(plane, lowest) - pair.incident.radius, lowest, false};
 }
 
 TREADLE_INLINE Closest closest_of_box_and_ball(const Pairing& pair, Vec3<float> half) {
     const Vec4<float> surface = box_surface(half, pair.placing.origin);
-    return {surface.xyz, surface.w - pair.guest.radius, pair.placing.origin, false};
+    return {surface.xyz, surface.w - pair.incident.radius, pair.placing.origin, false};
 }
 
 TREADLE_INLINE Closest closest_of_ball_and_box(const Pairing& pair, Vec3<float> half) {
     const Vec4<float> surface = box_surface(half, pair.placing.unplace(Vec3<float>{}));
     const Vec3<float> normal = pair.placing.turn(surface.xyz) * -1.0f;
-    return {normal, surface.w - pair.base.radius, normal * surface.w, false};
+    return {normal, surface.w - pair.reference.radius, normal * surface.w, false};
 }
 
-// Three axes that may separate two boxes. In columns, and with a blank fourth, a CPU measures them at once.
+// Three axes that may separate two boxes. They are stored by component and padded to four, so that a CPU
+// tests them with SIMD.
 struct BoxAxes {
     float x[4], y[4], z[4], sizes[4], gaps[4];  // a gap is in units of its axis's size
 
     TREADLE_INLINE BoxAxes(Vec3<float> a, Vec3<float> b, Vec3<float> c, const Placing& placing,
-                           Vec3<float> base_half, Vec3<float> guest_half)
+                           Vec3<float> reference_half, Vec3<float> incident_half)
         : x{a.x, b.x, c.x}, y{a.y, b.y, c.y}, z{a.z, b.z, c.z} {
         for (int index = 0; index < 4; ++index) {
             const Vec3<float> axis = at(index);
             sizes[index] = length(axis);
-            gaps[index] = magnitude(dot(axis, placing.origin)) - dot(absolute(axis), base_half) -
-                          dot(absolute(placing.unturn(axis)), guest_half);
+            gaps[index] = magnitude(dot(axis, placing.origin)) - dot(absolute(axis), reference_half) -
+                          dot(absolute(placing.unturn(axis)), incident_half);
         }
     }
 
@@ -75,12 +81,13 @@ struct BoxAxes {
 };
 
 // By the fifteen separating axes. If they are apart, the gap may be too small.
-TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> base_half, Vec3<float> guest_half) {
+TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> reference_half,
+                                        Vec3<float> incident_half) {
     const Placing& placing = pair.placing;
     Closest closest{{}, -kLargestFloat, {}, true};
     const float bias = 0.1f * pair.tolerance;
     const auto try_faces = [&](Vec3<float> x, Vec3<float> y, Vec3<float> z) TREADLE_INLINE_LAMBDA {
-        const BoxAxes axes(x, y, z, placing, base_half, guest_half);
+        const BoxAxes axes(x, y, z, placing, reference_half, incident_half);
         for (int index = 0; index < 3; ++index) {
             if (axes.gaps[index] > closest.gap + bias)
                 closest.normal = axes.at(index), closest.gap = axes.gaps[index];
@@ -88,7 +95,7 @@ TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> base_ha
     };
     const auto try_edges = [&](Vec3<float> edge) TREADLE_INLINE_LAMBDA {
         const BoxAxes axes(cross(edge, placing.x), cross(edge, placing.y), cross(edge, placing.z), placing,
-                           base_half, guest_half);
+                           reference_half, incident_half);
         for (int index = 0; index < 3; ++index) {
             const float size = axes.sizes[index], gap = axes.gaps[index];
             if (size > 1e-3f && gap > (closest.gap + bias) * size)
@@ -101,33 +108,34 @@ TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> base_ha
     if (dot(closest.normal, placing.origin) < 0.0f) closest.normal = closest.normal * -1.0f;
     const Vec3<float> up = placing.unturn(closest.normal);
     const auto lowest = [](float along, float half) { return along > 0.0f ? -half : half; };
-    closest.witness = placing.place(
-        Vec3<float>{lowest(up.x, guest_half.x), lowest(up.y, guest_half.y), lowest(up.z, guest_half.z)});
+    closest.witness = placing.place(Vec3<float>{lowest(up.x, incident_half.x), lowest(up.y, incident_half.y),
+                                                lowest(up.z, incident_half.z)});
     return closest;
 }
 
 TREADLE_INLINE Closest closest_of_triangle_and_ball(const Pairing& pair) {
-    const Polytope& base = pair.base;
+    const Polytope& reference = pair.reference;
     const Vec4<float> surface =
-        triangle_surface(base.vertex(0), base.vertex(1), base.vertex(2), pair.placing.origin);
-    return {surface.xyz, surface.w - pair.guest.radius, pair.placing.origin, false};
+        triangle_surface(reference.vertex(0), reference.vertex(1), reference.vertex(2), pair.placing.origin);
+    return {surface.xyz, surface.w - pair.incident.radius, pair.placing.origin, false};
 }
 
 // False if the pair needs a search. Boxes do once they are more than `nearby` apart, unless past `margin`.
-TREADLE_INLINE bool find_closed_form(const Pairing& pair, const ShapeRecord& base, const ShapeRecord& guest,
-                                     float nearby, float margin, Closest& closest) {
-    if (base.kind == kPlane) {
+TREADLE_INLINE bool find_closed_form(const Pairing& pair, const ShapeRecord& reference,
+                                     const ShapeRecord& incident, float nearby, float margin,
+                                     Closest& closest) {
+    if (reference.kind == kPlane) {
         closest = closest_to_plane(pair);
-    } else if (base.kind <= kCapsule && guest.kind <= kCapsule) {
+    } else if (reference.kind <= kCapsule && incident.kind <= kCapsule) {
         closest = closest_of_rounds(pair);
-    } else if (base.kind == kBox && guest.kind == kSphere) {
-        closest = closest_of_box_and_ball(pair, base.high);
-    } else if (base.kind == kSphere && guest.kind == kBox) {
-        closest = closest_of_ball_and_box(pair, guest.high);
-    } else if (base.kind == kMesh && guest.kind == kSphere) {
+    } else if (reference.kind == kBox && incident.kind == kSphere) {
+        closest = closest_of_box_and_ball(pair, reference.high);
+    } else if (reference.kind == kSphere && incident.kind == kBox) {
+        closest = closest_of_ball_and_box(pair, incident.high);
+    } else if (reference.kind == kMesh && incident.kind == kSphere) {
         closest = closest_of_triangle_and_ball(pair);
-    } else if (base.kind == kBox && guest.kind == kBox) {
-        closest = closest_of_boxes(pair, base.high, guest.high);
+    } else if (reference.kind == kBox && incident.kind == kBox) {
+        closest = closest_of_boxes(pair, reference.high, incident.high);
         return closest.gap <= nearby || closest.gap > margin;
     } else {
         return false;

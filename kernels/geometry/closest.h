@@ -1,5 +1,6 @@
 // The least distance between two convex shapes, or the least depth: GJK while their cores are apart, and
-// separating axes once they meet. All is in the frame of the `base`, in which the `guest` is placed.
+// separating axes once they meet. All is in the frame of the reference shape, in which the incident shape is
+// placed.
 #pragma once
 
 #include "core/search.h"
@@ -9,17 +10,17 @@
 namespace treadle {
 
 struct Pairing {
-    const Polytope& base;
-    const Polytope& guest;
+    const Polytope& reference;
+    const Polytope& incident;
     Placing placing;
     float tolerance;  // a length below which rounding takes over
 };
 
 struct Closest {
-    Vec3<float> normal;   // from the base to the guest
+    Vec3<float> normal;   // from the reference shape to the incident one
     float gap;            // negative if they overlap
-    Vec3<float> witness;  // on the guest's core
-    bool on_face;         // then the witness may hang over that face's rim
+    Vec3<float> witness;  // on the incident shape's core
+    bool on_face;         // then the witness may lie outside that face's edges
 };
 
 template <class Search>
@@ -27,38 +28,39 @@ TREADLE_INLINE Best farthest(const Polytope& shape, Vec3<float> direction) {
     return Search::best(shape.vertex_count, [&](int index) { return dot(shape.vertex(index), direction); });
 }
 
-// The gap between the guest and a plane of the base's frame.
+// The gap between the incident shape and a plane of the reference shape's frame.
 template <class Search>
 TREADLE_INLINE float clearance_over(Vec4<float> plane, const Pairing& pair) {
     return height_over(plane, pair.placing.origin) -
-           farthest<Search>(pair.guest, pair.placing.unturn(plane.xyz * -1.0f)).score - pair.guest.radius;
+           farthest<Search>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).score -
+           pair.incident.radius;
 }
 
 struct PointPair {
-    Vec3<float> base, guest;
+    Vec3<float> reference, incident;
 };
 
 // Each segment is a start and a span, which may be zero.
-TREADLE_INLINE PointPair nearest_on_segments(Vec3<float> base, Vec3<float> u, Vec3<float> guest,
+TREADLE_INLINE PointPair nearest_on_segments(Vec3<float> reference, Vec3<float> u, Vec3<float> incident,
                                              Vec3<float> v) {
-    const Vec3<float> offset = guest - base, across = cross(u, v);
+    const Vec3<float> offset = incident - reference, across = cross(u, v);
     const auto share = [](float along, float whole) {
         return clamp(ratio_or_zero(along, whole), 0.0f, 1.0f);
     };
     float s = share(dot(cross(offset, v), across), dot(across, across));
     const float t = share(dot(u * s - offset, v), dot(v, v));
     s = share(dot(add_scaled(offset, v, t), u), dot(u, u));
-    return {add_scaled(base, u, s), add_scaled(guest, v, t)};
+    return {add_scaled(reference, u, s), add_scaled(incident, v, t)};
 }
 
-// What is left of `vector` without its part along `line`.
-TREADLE_INLINE Vec3<float> square_to(Vec3<float> line, Vec3<float> vector) {
+// `vector` without its part along `line`.
+TREADLE_INLINE Vec3<float> perpendicular_part(Vec3<float> line, Vec3<float> vector) {
     return add_scaled(vector, line, -ratio_or_zero(dot(vector, line), dot(line, line)));
 }
 
 // Up to three points of the difference of the two cores, and the point among them nearest to the origin.
 struct Simplex {
-    Vec3<float> points[3], on_guest[3];
+    Vec3<float> points[3], on_incident[3];
     Vec3<float> weights;
     int count;
 
@@ -70,21 +72,23 @@ struct Simplex {
     TREADLE_INLINE Vec3<float> nearest() const {
         const bool first = weights.x > 0.0f, second = weights.y > 0.0f, third = weights.z > 0.0f;
         if (!(first && second && third))
-            return square_to((first    ? points[0]
-                              : second ? points[1]
-                                       : points[2]) -
-                                 (third    ? points[2]
-                                  : second ? points[1]
-                                           : points[0]),
-                             mix(points));
+            return perpendicular_part((first    ? points[0]
+                                       : second ? points[1]
+                                                : points[2]) -
+                                          (third    ? points[2]
+                                           : second ? points[1]
+                                                    : points[0]),
+                                      mix(points));
         const Vec3<float> side = points[1] - points[0];
-        const Vec3<float> normal = unit_or_zero(square_to(side, cross(side, points[2] - points[0])));
+        const Vec3<float> normal = unit_or_zero(perpendicular_part(side, cross(side, points[2] - points[0])));
         return normal * dot(normal, points[0]);
     }
 
-    TREADLE_INLINE Simplex with(int first, int second, Vec3<float> point, Vec3<float> guest) const {
-        Simplex next{
-            {points[first], points[second], point}, {on_guest[first], on_guest[second], guest}, {}, 3};
+    TREADLE_INLINE Simplex with(int first, int second, Vec3<float> point, Vec3<float> incident) const {
+        Simplex next{{points[first], points[second], point},
+                     {on_incident[first], on_incident[second], incident},
+                     {},
+                     3};
         next.weights = nearest_weights({}, next.points[0], next.points[1], point);
         return next;
     }
@@ -98,13 +102,14 @@ struct Simplex {
     }
 };
 
-// False if the cores touch. It stops early, with a gap that is too small, once that is past `margin`.
+// GJK. False if the cores touch. It stops early, with a gap that is too small, once that is past `margin`.
 // Rounding hides the distance's last gains while the normal still turns, so a few steps may gain nothing.
 template <class Search>
 TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& closest) {
     constexpr int kMostSteps = 40, kMostIdleSteps = 2;
-    const float radii = pair.base.radius + pair.guest.radius;
-    const Vec3<float> start = pair.placing.place(pair.guest.vertex(0)), first = start - pair.base.vertex(0);
+    const float radii = pair.reference.radius + pair.incident.radius;
+    const Vec3<float> start = pair.placing.place(pair.incident.vertex(0)),
+                      first = start - pair.reference.vertex(0);
     Simplex simplex{{first, first, first}, {start, start, start}, {1.0f, 0.0f, 0.0f}, 1};
     float widest = -kLargestFloat, shortest = kLargestFloat;
     closest.on_face = false;
@@ -115,13 +120,14 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
         const Vec3<float> normal = nearest * (1.0f / distance);
         if (distance < shortest)
             shortest = distance, closest.gap = distance - radii,
-            closest.witness = simplex.mix(simplex.on_guest);
+            closest.witness = simplex.mix(simplex.on_incident);
         else
             ++idle_steps;
 
-        const Best low = farthest<Search>(pair.guest, pair.placing.unturn(normal * -1.0f));
-        const Vec3<float> guest = pair.placing.place(pair.guest.vertex(low.index));
-        const Vec3<float> point = guest - pair.base.vertex(farthest<Search>(pair.base, normal).index);
+        const Best low = farthest<Search>(pair.incident, pair.placing.unturn(normal * -1.0f));
+        const Vec3<float> incident = pair.placing.place(pair.incident.vertex(low.index));
+        const Vec3<float> point =
+            incident - pair.reference.vertex(farthest<Search>(pair.reference, normal).index);
         const float at_least = dot(point, normal);
         if (at_least > widest) widest = at_least, closest.normal = normal;
         if (widest - radii > margin || shortest - widest < 0.002f * pair.tolerance) return true;
@@ -130,7 +136,7 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
         Simplex best = simplex;
         float least = kLargestFloat;
         for (int kept = 0; kept < 3; ++kept) {
-            const Simplex next = simplex.with(kept, kept == 2 ? 0 : kept + 1, point, guest);
+            const Simplex next = simplex.with(kept, kept == 2 ? 0 : kept + 1, point, incident);
             const Vec3<float> candidate = next.nearest();
             if (next.weights.z > 0.0f && dot(candidate, candidate) < least)
                 best = next, least = dot(candidate, candidate);
@@ -141,40 +147,41 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
     }
 }
 
-// The gap along the cross product of two edges, which is oriented to suit. Only edges that are each the
-// outermost part of their shape along it count.
-TREADLE_INLINE float gap_of_edges(const Polytope& base, int edge, const Vec3<float>* other,
+// The gap along the cross product of two edges, which points out of the reference shape. Only edges that are
+// each the outermost part of their shape along it count.
+TREADLE_INLINE float gap_of_edges(const Polytope& reference, int edge, const Vec3<float>* other,
                                   Vec3<float>& axis) {
-    const Vec3<float> span = base.edge(edge, 1);
+    const Vec3<float> span = reference.edge(edge, 1);
     axis = cross(span, other[1]);
-    const float a = dot(axis, base.edge(edge, 2)), b = dot(axis, base.edge(edge, 3));
+    const float a = dot(axis, reference.edge(edge, 2)), b = dot(axis, reference.edge(edge, 3));
     if (a * b < 0.0f) return -kLargestFloat;
     const float c = dot(axis, other[2]), d = dot(axis, other[3]), squared = dot(axis, axis);
     if (c * d < 0.0f || (a + b) * (c + d) > 0.0f ||
         squared <= 1e-8f * dot(span, span) * dot(other[1], other[1]))
         return -kLargestFloat;
     // The cross product of nearly parallel edges is rounded so coarsely that it leans along them.
-    axis = square_to(span, axis) * ((a + b - c - d > 0.0f ? -1.0f : 1.0f) / square_root(squared));
-    return dot(axis, other[0] - base.edge(edge, 0));
+    axis = perpendicular_part(span, axis) * ((a + b - c - d > 0.0f ? -1.0f : 1.0f) / square_root(squared));
+    return dot(axis, other[0] - reference.edge(edge, 0));
 }
 
 template <class Search>
 TREADLE_INLINE Closest best_edges(const Pairing& pair) {
     Vec3<float> other[kRowsPerEdge], axis{};
-    const auto against_base = [&](int edge) {
+    const auto against_reference = [&](int edge) {
         for (int part = 0; part < kRowsPerEdge; ++part)
-            other[part] = pair.placing.turn(pair.guest.edge(edge, part));
+            other[part] = pair.placing.turn(pair.incident.edge(edge, part));
         other[0] = other[0] + pair.placing.origin;
-        return LoneSearch::best(pair.base.edge_count,
-                                [&](int index) { return gap_of_edges(pair.base, index, other, axis); });
+        return LoneSearch::best(pair.reference.edge_count,
+                                [&](int index) { return gap_of_edges(pair.reference, index, other, axis); });
     };
-    const Best best = Search::best(pair.guest.edge_count, [&](int edge) { return against_base(edge).score; });
+    const Best best =
+        Search::best(pair.incident.edge_count, [&](int edge) { return against_reference(edge).score; });
     if (best.score == -kLargestFloat) return {{}, best.score, {}, false};
-    const int edge = against_base(best.index).index;
-    gap_of_edges(pair.base, edge, other, axis);
+    const int edge = against_reference(best.index).index;
+    gap_of_edges(pair.reference, edge, other, axis);
     const PointPair nearest =
-        nearest_on_segments(pair.base.edge(edge, 0), pair.base.edge(edge, 1), other[0], other[1]);
-    return {axis, best.score, nearest.guest, false};
+        nearest_on_segments(pair.reference.edge(edge, 0), pair.reference.edge(edge, 1), other[0], other[1]);
+    return {axis, best.score, nearest.incident, false};
 }
 
 // Whether a point is that far under every face of a solid. No axis can then part the shapes by less, so the
@@ -185,42 +192,42 @@ TREADLE_INLINE bool is_as_deep(const Polytope& shape, Vec3<float> point, float h
     return shape.face_count > 1 && height < 0.0f && Search::best(shape.face_count, over).score <= height;
 }
 
-// Of nearly equal axes, the base's faces come first and edges last.
+// The separating axis test. Of nearly equal axes, the reference shape's faces come first and edges last.
 template <class Search>
 TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
-    const auto& [base, guest, placing, tolerance] = pair;
-    const auto over_base = [&pair](int face) {
-        const Vec4<float> plane = pair.base.plane(face);
+    const auto& [reference, incident, placing, tolerance] = pair;
+    const auto over_reference = [&pair](int face) {
+        const Vec4<float> plane = pair.reference.plane(face);
         return height_over(plane, pair.placing.origin) -
-               farthest<LoneSearch>(pair.guest, pair.placing.unturn(plane.xyz * -1.0f)).score;
+               farthest<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).score;
     };
-    const auto over_guest = [&pair](int face) {
-        const Vec4<float> plane = pair.guest.plane(face);
+    const auto over_incident = [&pair](int face) {
+        const Vec4<float> plane = pair.incident.plane(face);
         const Vec3<float> normal = pair.placing.turn(plane.xyz);
         return plane.w - dot(normal, pair.placing.origin) -
-               farthest<LoneSearch>(pair.base, normal * -1.0f).score;
+               farthest<LoneSearch>(pair.reference, normal * -1.0f).score;
     };
-    const Best of_base = Search::best(base.face_count, over_base),
-               of_guest = Search::best(guest.face_count, over_guest);
+    const Best of_reference = Search::best(reference.face_count, over_reference),
+               of_incident = Search::best(incident.face_count, over_incident);
     const float bias = 0.1f * tolerance;
     Closest closest{{}, -kLargestFloat, {}, true};
     bool is_least = false;
-    if (base.face_count && of_base.score + bias >= of_guest.score) {
-        const Vec3<float> normal = base.plane(of_base.index).xyz;
-        const int vertex = farthest<Search>(guest, placing.unturn(normal * -1.0f)).index;
-        closest = {normal, of_base.score, placing.place(guest.vertex(vertex)), true};
-        is_least = is_as_deep<Search>(base, closest.witness, closest.gap + bias);
-    } else if (guest.face_count) {
-        const Vec3<float> normal = placing.turn(guest.plane(of_guest.index).xyz) * -1.0f;
-        const Vec3<float> vertex = base.vertex(farthest<Search>(base, normal).index);
-        closest = {normal, of_guest.score, add_scaled(vertex, normal, of_guest.score), true};
-        is_least = is_as_deep<Search>(guest, placing.unplace(vertex), closest.gap + bias);
+    if (reference.face_count && of_reference.score + bias >= of_incident.score) {
+        const Vec3<float> normal = reference.plane(of_reference.index).xyz;
+        const int vertex = farthest<Search>(incident, placing.unturn(normal * -1.0f)).index;
+        closest = {normal, of_reference.score, placing.place(incident.vertex(vertex)), true};
+        is_least = is_as_deep<Search>(reference, closest.witness, closest.gap + bias);
+    } else if (incident.face_count) {
+        const Vec3<float> normal = placing.turn(incident.plane(of_incident.index).xyz) * -1.0f;
+        const Vec3<float> vertex = reference.vertex(farthest<Search>(reference, normal).index);
+        closest = {normal, of_incident.score, add_scaled(vertex, normal, of_incident.score), true};
+        is_least = is_as_deep<Search>(incident, placing.unplace(vertex), closest.gap + bias);
     }
     if (!is_least) {
         const Closest edges = best_edges<Search>(pair);
         if (edges.gap > closest.gap + bias) closest = edges;
     }
-    closest.gap -= base.radius + guest.radius;
+    closest.gap -= reference.radius + incident.radius;
     return closest;
 }
 

@@ -1,4 +1,4 @@
-// One triangle of a level, as a polytope.
+// One triangle of a mesh, as a polytope.
 #pragma once
 
 #include "geometry/closest.h"
@@ -7,9 +7,9 @@ namespace treadle {
 
 constexpr int kSharpestRidge = (1 << kRidgeBits) - 1;
 
-// It faces `viewer`. In the mesh, a vertex's w tells, for each side, how far the surface falls away over the
-// edge that starts there: the sine of half that angle, in `kRidgeBits`. It is 0 where the edge is flat or
-// hollow.
+// It faces `viewer`. In the mesh, a vertex's w holds, for each side, the convex angle at the edge that starts
+// there: the sine of half that angle, in `kRidgeBits`. It is 0 where the edge is flat or concave. A ridge is
+// a convex edge.
 class Triangle {
   public:
     TREADLE_INLINE void make(const Polytope& mesh, int face, Vec3<float> viewer) {

@@ -15,7 +15,7 @@ struct Feature {
     int count;
 };
 
-// Points on the guest's core, with their gaps in w.
+// Points on the incident shape's core, with their gaps in w.
 struct Patch {
     Vec4<float> points[kPatchPoints];
     int count;
@@ -26,7 +26,7 @@ TREADLE_INLINE Vec4<float> nearest_of(const Patch& patch) {
         .points[LoneSearch::best(patch.count, [&](int index) { return -patch.points[index].w; }).index];
 }
 
-// Of the faces at the outermost vertex, the one that most looks along `direction`.
+// Of the faces at the outermost vertex, the one whose normal is nearest to `direction`.
 template <class Search>
 TREADLE_INLINE void find_feature(const Polytope& shape, Vec3<float> direction, float tolerance,
                                  Feature& feature) {
@@ -69,7 +69,7 @@ TREADLE_INLINE void clip(Feature& feature, Vec4<float> plane) {
     feature.count = count;
 }
 
-// To the prism that `face` makes along `outward`. Two segments count if they are nearly parallel.
+// Clips to the prism that `face` makes along `outward`. Two segments count if they are nearly parallel.
 TREADLE_INLINE void clip_to(Feature& feature, const Feature& face, Vec3<float> outward, float tolerance) {
     for (int index = 0; index < face.count; ++index) {
         const Vec3<float> start = face.points[index],
@@ -85,8 +85,8 @@ TREADLE_INLINE bool are_parallel(const Feature& a, const Feature& b) {
            0.998f;
 }
 
-// The deepest, the farthest from it, and the widest on each side. A gap counts against a point, and a slight
-// lean settles ties steadily.
+// Picks the deepest point, the farthest from it, and the widest on each side. A gap lowers a point's score,
+// and a slight bias breaks ties the same way in every step.
 TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<float> normal) {
     Patch patch{{}, 0};
     if (count <= kPatchPoints) {
@@ -122,8 +122,8 @@ TREADLE_INLINE bool is_over(const Feature& face, Vec3<float> point) {
     return true;
 }
 
-// A guest that is spun over within a substep lands on other corners than those that face the base now. This
-// adds the outermost that are over the base's `face`, and returns how many.
+// An incident shape that turns far within a substep lands on other corners than those that face the reference
+// shape now. This adds the outermost corners that are over `face`, and returns how many.
 template <class Search>
 TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<float> normal,
                                 Vec4<float>* points) {
@@ -133,10 +133,10 @@ TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<f
     for (int side = 0; side < kOutlinePoints; ++side) {
         const Vec3<float> outward = (side & 1 ? y : x) * (side & 2 ? -1.0f : 1.0f) - normal * 0.2f;
         const Vec3<float> corner = pair.placing.place(
-            pair.guest.vertex(farthest<Search>(pair.guest, pair.placing.unturn(outward)).index));
+            pair.incident.vertex(farthest<Search>(pair.incident, pair.placing.unturn(outward)).index));
         if (is_over(face, corner))
             points[count++] = {corner, dot(corner - face.points[0], face.normal) / dot(face.normal, normal) -
-                                           pair.guest.radius};
+                                           pair.incident.radius};
     }
     return count;
 }
@@ -144,47 +144,49 @@ TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<f
 // With `needs_witness`, the closest points are added if the features miss them.
 template <class Search>
 TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, float margin,
-                                 bool needs_witness, bool is_violent = false) {
+                                 bool needs_witness, bool turns_far = false) {
     const Vec3<float> normal = closest.normal;
-    if (pair.guest.vertex_count == 1 || pair.base.vertex_count == 1)
+    if (pair.incident.vertex_count == 1 || pair.reference.vertex_count == 1)
         return {{{closest.witness, closest.gap}}, needs_witness};
-    Feature base, guest;
-    find_feature<Search>(pair.guest, pair.placing.unturn(normal * -1.0f), pair.tolerance, guest);
-    for (int index = 0; index < guest.count; ++index)
-        guest.points[index] = pair.placing.place(guest.points[index]);
-    guest.normal = pair.placing.turn(guest.normal);
-    if (pair.base.vertex_count == 0) {
-        base.points[0] = normal * -pair.base.plane(0).w, base.normal = normal, base.count = 0;
+    Feature reference, incident;
+    find_feature<Search>(pair.incident, pair.placing.unturn(normal * -1.0f), pair.tolerance, incident);
+    for (int index = 0; index < incident.count; ++index)
+        incident.points[index] = pair.placing.place(incident.points[index]);
+    incident.normal = pair.placing.turn(incident.normal);
+    if (pair.reference.vertex_count == 0) {
+        reference.points[0] = normal * -pair.reference.plane(0).w, reference.normal = normal,
+        reference.count = 0;
     } else {
-        find_feature<Search>(pair.base, normal, pair.tolerance, base);
+        find_feature<Search>(pair.reference, normal, pair.tolerance, reference);
     }
-    if (are_parallel(base, guest)) base.normal = normal;
+    if (are_parallel(reference, incident)) reference.normal = normal;
 
-    // The feature that is squarer to the normal does the clipping.
-    const bool on_base = dot(base.normal, normal) >= -dot(guest.normal, normal) - 1e-3f;
-    const Feature& face = on_base ? base : guest;
-    Feature& other = on_base ? guest : base;
-    const Vec3<float> outward = on_base ? normal : normal * -1.0f;
-    const float squareness = dot(face.normal, outward), radii = pair.base.radius + pair.guest.radius;
+    // The feature that is better aligned with the normal does the clipping.
+    const bool on_reference = dot(reference.normal, normal) >= -dot(incident.normal, normal) - 1e-3f;
+    const Feature& face = on_reference ? reference : incident;
+    Feature& other = on_reference ? incident : reference;
+    const Vec3<float> outward = on_reference ? normal : normal * -1.0f;
+    const float alignment = dot(face.normal, outward), radii = pair.reference.radius + pair.incident.radius;
     Vec4<float> points[2 * kMostCorners + 2 + kOutlinePoints];
     int count = 0;
     float least_gap = kLargestFloat;
-    if (squareness > 0.1f) {
+    if (alignment > 0.1f) {
         clip_to(other, face, outward, pair.tolerance);
         for (int index = 0; index < other.count; ++index) {
-            const float apart = dot(other.points[index] - face.points[0], face.normal) / squareness;
+            const float apart = dot(other.points[index] - face.points[0], face.normal) / alignment;
             if (apart - radii > margin) continue;
-            points[count++] = {on_base ? other.points[index] : add_scaled(other.points[index], normal, apart),
-                               apart - radii};
+            points[count++] = {
+                on_reference ? other.points[index] : add_scaled(other.points[index], normal, apart),
+                apart - radii};
             least_gap = minimum(least_gap, apart - radii);
         }
     }
     const bool is_missed =
         closest.on_face ? count == 0 && closest.gap < 0.0f : least_gap > closest.gap + pair.tolerance;
     if (needs_witness && is_missed) points[count++] = {closest.witness, closest.gap};
-    if (is_violent && count && pair.guest.face_count && pair.base.face_count &&
-        dot(base.normal, normal) > 0.99f && on_base)
-        count += add_outline<Search>(pair, base, normal, points + count);
+    if (turns_far && count && pair.incident.face_count && pair.reference.face_count &&
+        dot(reference.normal, normal) > 0.99f && on_reference)
+        count += add_outline<Search>(pair, reference, normal, points + count);
     return widest_four(points, count, normal);
 }
 

@@ -5,8 +5,8 @@
 
 namespace treadle {
 
-// Each `meet_` function shortens `reach` to a nearer hit, and sets the normal. A ray leaves a solid
-// unnoticed.
+// Each `meet_` function shortens `reach` to a nearer hit, and sets the normal. A ray that starts inside a
+// solid does not hit it.
 struct Ray {
     Vec3<float> origin, direction;
     float reach;
@@ -62,7 +62,8 @@ struct Ray {
         if (in <= out) take(in, entered);
     }
 
-    // The corners are first seen along the ray, so that neighbours agree on them and no ray slips between.
+    // The corners are first projected along the ray, so that neighbouring triangles agree on them and no ray
+    // passes between.
     TREADLE_INLINE void meet_triangle(const Polytope& mesh, int face) {
         const Vec3<float> right = any_perpendicular(direction), up = cross(direction, right);
         const auto seen = [&](int corner) {

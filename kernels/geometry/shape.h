@@ -1,4 +1,4 @@
-// The shapes of rigid bodies, and what cloth is told of the bodies. engine/meeting.py mirrors these.
+// Shapes, and grids of samples.
 #pragma once
 
 #include "core/matrices.h"
@@ -40,7 +40,7 @@ struct ShapeRecord {
     Vec3<float> low, high;
     Symmetric<float> inertia, inverse_inertia;  // for a mass of 1
     Vec3<float> easiest_axis, hardest_axis;     // the principal axes of the least and the most inertia
-    Vec3<float> yields;                         // the inverses of the principal moments, easiest first
+    Vec3<float> inverse_moments;                // the inverses of the principal moments, easiest first
 
     TREADLE_INLINE Box bounds() const { return {low, high}; }
     TREADLE_INLINE BoxTree tree() const { return {boxes, core.face_count}; }

@@ -11,7 +11,7 @@ namespace treadle {
 // Its memory is 2 * count + 16 integers. A large set comes with an `order` that keeps near points together.
 class NeighbourTable {
   public:
-    static constexpr int kFlags = 8;  // for the team to tell itself things; `fill` lowers them
+    static constexpr int kFlags = 8;  // for the team's own use; `fill` clears them
 
     TREADLE_INLINE NeighbourTable(int* memory, int count, float distance, const int* order)
         : order_(order),
@@ -94,9 +94,9 @@ class NeighbourTable {
     float per_cell_;
 };
 
-// A point's share of the way out from all others within `distance` for which `collides(other)` holds.
-// In w is the least gap to any of them. A pair parts the way it came, as `before(point)` tells, so that a
-// point that has gone a little past another is not helped through.
+// A point's share of the displacement that separates it from all others within `distance` for which
+// `collides(other)` holds. In w is the least gap to any of them. A pair separates along the direction between
+// its `before(point)` positions, so that a point that has just passed another goes back.
 template <class Collides, class Before>
 TREADLE_INLINE Vec4<float> push_apart(const NeighbourTable& table, const Row* points, int index,
                                       float distance, Collides collides, Before before) {

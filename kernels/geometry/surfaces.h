@@ -27,7 +27,7 @@ TREADLE_INLINE Vec4<float> triangle_surface(Vec3<float> a, Vec3<float> b, Vec3<f
     const Vec3<float> weights = nearest_weights(point, a, b, c);
     if (!(weights.x > 0.0f && weights.y > 0.0f && weights.z > 0.0f)) {
         const Vec4<float> surface = away_from(a * weights.x + b * weights.y + c * weights.z, point);
-        // On the rim itself, the way out would be mere rounding.
+        // On the edge itself, rounding would decide the direction.
         if (surface.w * surface.w > 1e-13f * (dot(a, a) + dot(b, b) + dot(c, c))) return surface;
     }
     const Vec3<float> normal = unit_or_zero(cross(b - a, c - a));

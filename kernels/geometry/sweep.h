@@ -1,8 +1,9 @@
 // Chooses the plane that keeps two moving shapes apart.
 //
-// Any plane between two convex shapes would do that, but the one at their closest points also stops a guest
-// that would have passed by, and turns one that does hit the wrong way. So the guest is moved along its path,
-// to where it first meets the base, or to where one plane clears the whole path.
+// Any plane between two convex shapes would do that, but the one at their closest points also stops a shape
+// that would have passed by, and deflects one that does hit in the wrong direction. So the incident shape is
+// moved along its path, to where it first meets the reference shape, or to where one plane clears the whole
+// path.
 #pragma once
 
 #include "geometry/closest.h"
@@ -10,13 +11,13 @@
 namespace treadle {
 
 struct Sweep {
-    Vec3<float> travel;  // of the guest, in the base's frame
+    Vec3<float> travel;  // of the incident shape, in the reference shape's frame
     float near;          // it stops this far short, where the search for closest points is still cheap
     float share = 0.0f;  // of the path, at which `closest` holds
     Closest closest{};
 
-    // Leaves the guest at `share`. measure(closest) finds the closest points of `pair` as it then is; if that
-    // returns false, so does this.
+    // Leaves the incident shape at `share`. measure(closest) finds the closest points of `pair` as it then
+    // is; if that returns false, so does this.
     template <class Measure>
     TREADLE_INLINE bool run(Pairing& pair, float margin, Measure measure) {
         constexpr int kMostSteps = 8;

@@ -1,6 +1,6 @@
-// What contacts cannot promise, a swept test after the step does. A ball inside each body is moved from where
-// the step began to where it ended, and stopped at what it would enter. So no load, spin or ricochet takes a
-// body through the level.
+// Continuous collision after the step. A ball inside each body is swept from where the step began to where it
+// ended, and stopped at what it would enter. So no load, spin or ricochet takes a body through static
+// geometry.
 #pragma once
 
 #include "geometry/ball_cast.h"
@@ -11,7 +11,8 @@ namespace treadle {
 
 constexpr int kEveryPart = -2;
 
-// Likewise with `cast` in the world, where `part` may be kEveryPart. Returns the part that was hit, or that.
+// `cast_at_part` with `cast` in world space. `part` may be kEveryPart. Returns the part that was hit, or
+// kEveryPart if none was.
 TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
     BallCast local{unrotate(body.rotation, cast.start - body.position), unrotate(body.rotation, cast.shift),
                    cast.radius, cast.share};
@@ -45,7 +46,8 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
-    // Of the inner radius: contacts may give a little. Stopping one body of several opens their joints.
+    // Of the inner radius, since contacts may overlap a little. Less with joints, which open if one body is
+    // stopped.
     const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
             share * step.scene.bodies[slot].shape->inner};
@@ -70,10 +72,10 @@ TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<floa
     });
 }
 
-// At a part that it has a pair with, the contact has failed, so it slides and loses its speed into it. At any
-// other it stops and keeps its velocity, and the next step's contact decides what follows.
-TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astray, Vec3<float>& shift,
-                                   Vec3<float>& velocity) {
+// At a part that the body has a pair with, the contact has failed, so it slides and loses its normal
+// velocity. At any other it stops and keeps its velocity, for the next step's contact to handle.
+TREADLE_OUTLINE void stop_at_static(const RigidStep& step, int slot, bool is_deflected, Vec3<float>& shift,
+                                    Vec3<float>& velocity) {
     constexpr int kMostSlides = 4;
     BallCast cast = path_of(step, slot, shift);
     shift = {};
@@ -85,7 +87,7 @@ TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astr
             const int hit = cast_at_body(body_in_solver(step, other), part, cast);
             if (hit != kEveryPart) is_paired = find_pair(step, slot, other, hit) >= 0;
         };
-        if (is_astray || slide > 0) {
+        if (is_deflected || slide > 0) {
             visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });
         } else {
             TREADLE_ROLLED
@@ -112,10 +114,11 @@ TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
 // After a step. `expected` is the shift that its pairs were found for.
 TREADLE_INLINE void apply_backstop(const RigidStep& step, int slot, Vec3<float> expected, Vec3<float>& shift,
                                    Vec3<float>& velocity) {
-    const bool is_astray =
+    const bool is_deflected =
         minimum(length(shift), length(shift - expected)) > 0.25f * step.scene.bodies[slot].shape->inner;
-    if (is_astray) stop_at_unpaired(step, slot, shift);
-    if (is_astray || has_static_pair(step, slot)) stop_at_level(step, slot, is_astray, shift, velocity);
+    if (is_deflected) stop_at_unpaired(step, slot, shift);
+    if (is_deflected || has_static_pair(step, slot))
+        stop_at_static(step, slot, is_deflected, shift, velocity);
 }
 
 }  // namespace treadle

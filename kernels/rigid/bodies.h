@@ -40,7 +40,7 @@ struct Body {
         return minimum(length(spin) * dt, 1.0f) * (shape().outer - shape().core.radius);
     }
 
-    // Around all that it may touch in `dt`.
+    // Its swept bounds over `dt`.
     TREADLE_INLINE Box sweep(float dt, Vec3<float> gravity) const {
         if (shape().kind == kPlane) return Box{{}, {}}.grown(kEndless);
         Box box = placing(rotation, position).place(shape().bounds());
@@ -75,7 +75,7 @@ TREADLE_INLINE bool is_still(const Body& body) {
     return dot(body.velocity, body.velocity) + dot(body.spin, body.spin) == 0.0f;
 }
 
-// With room to square each number.
+// Each number can also be squared without overflow.
 TREADLE_INLINE bool is_finite(const Body& body) {
     return dot(body.position, body.position) + dot(body.rotation, body.rotation) +
                dot(body.velocity, body.velocity) + dot(body.spin, body.spin) <
@@ -87,7 +87,7 @@ TREADLE_INLINE bool is_in_range(Vec3<float> position) {
     return maximum(sizes.x, maximum(sizes.y, sizes.z)) <= kMaxLength;
 }
 
-// It stays where it is, as immovable as a sleeper, until the user places it.
+// The body is immovable until the user places it.
 TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
     body.velocity = body.spin = {};
     if (!is_finite(body) || !is_in_range(body.position))
@@ -109,7 +109,7 @@ TREADLE_INLINE Body placed_body(const Scene& scene, int slot) {
 // A target gives a kinematic body its velocity for one frame.
 TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float dt) {
     const BodyRecord& record = body.record;
-    // A body that has been made dynamic is thrown.
+    // A body that has been made dynamic keeps its velocity.
     const bool stops = status.steered && record.kind != kDynamic;
     if (stops && record.velocity_at < frame) body.velocity = {};
     if (stops && record.angular_velocity_at < frame) body.spin = {};
@@ -118,11 +118,13 @@ TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float
     const Vec3<float> target = record.target_position + rotate(record.target_rotation, body.shape().centre);
     body.velocity = (target - body.centre()) * (1.0f / dt);
     body.spin = turn_of(compose(record.target_rotation, inverse(body.rotation))) * (1.0f / dt);
-    if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // what rounding leaves of no turn
+    if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // only rounding error
 }
 
-// The last frame went by what cloth had done in the one before. This makes up the difference.
-TREADLE_INLINE void take_push(Body& body, BodyStatus& status, const Impulse& given, const RigidStep& step) {
+// The last frame was integrated with the cloth's impulses of the frame before. This applies the difference
+// from its own.
+TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const Impulse& given,
+                                          const RigidStep& step) {
     constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
     const float last_dt = step.last_frame_dt;
     const auto vector = [&](int first) {
@@ -184,7 +186,7 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     if (record.position_at >= scene.frame || record.kind != kDynamic)
         status.push = status.spin_push = {}, status.supported = 0;
     else if (!status.failed)
-        take_push(body, status, scene.last.impulses[slot], step);
+        take_coupling_impulse(body, status, scene.last.impulses[slot], step);
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
     if (record.pushed_at >= scene.frame) {
@@ -199,8 +201,8 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     step.proxies[slot] = proxy_of(body, status, step);
 }
 
-// A surge is the speed that a motor or a force may give a body's surface within a step, as a flipper's does
-// from rest. It is noted under the number of the frame, so that nothing has to clear it.
+// A surge is the speed that a motor or a force may give a body's surface within a step, even from rest. It
+// widens the speculative margin. It is stored with the number of the frame, so that nothing has to clear it.
 TREADLE_INLINE void note_surge(const RigidStep& step, int slot, float speed) {
     constexpr float kMostReaches = 2.0f;  // a turn takes it no further
     const float most = kMostReaches * step.scene.bodies[slot].shape->outer / step.dt;
@@ -212,11 +214,11 @@ TREADLE_INLINE float surge_of(const RigidStep& step, int slot) {
     return noted >> 32 == static_cast<unsigned>(step.scene.frame + 1) ? float_of(noted) : 0.0f;
 }
 
-TREADLE_INLINE void note_push(const RigidStep& step, int slot) {
+TREADLE_INLINE void note_force(const RigidStep& step, int slot) {
     const BodyRecord& record = step.scene.bodies[slot];
     if (!record.shape || record.kind != kDynamic || record.pushed_at < step.scene.frame) return;
     const ShapeRecord& shape = *record.shape;
-    const float turning = length(record.torque) * shape.yields.x * (shape.outer - shape.core.radius);
+    const float turning = length(record.torque) * shape.inverse_moments.x * (shape.outer - shape.core.radius);
     note_surge(step, slot, (length(record.force) + turning) / record.mass * step.frame_dt);
 }
 
@@ -226,15 +228,16 @@ TREADLE_INLINE void note_motor(const RigidStep& step, const JointRecord& joint, 
     if (joint.kind != kHinge || joint.max_motor_torque == 0.0f || !record.shape || record.kind != kDynamic)
         return;
     const ShapeRecord& shape = *record.shape;
-    const float spin = minimum(magnitude(joint.motor_speed),
-                               joint.max_motor_torque * shape.yields.x / record.mass * step.frame_dt);
+    const float spin =
+        minimum(magnitude(joint.motor_speed),
+                joint.max_motor_torque * shape.inverse_moments.x / record.mass * step.frame_dt);
     note_surge(step, slot, spin * (length(anchor) + shape.outer - shape.core.radius));
 }
 
 template <class Team>
 TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
     if (team.leads()) step.counters->outcome = {};
-    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot), note_push(step, slot); });
+    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot), note_force(step, slot); });
     team.for_each_single(step.joint_slots, [&](int slot) {
         const JointRecord& joint = step.joints[slot];
         note_motor(step, joint, joint.a, joint.anchor_a), note_motor(step, joint, joint.b, joint.anchor_b);

@@ -1,6 +1,7 @@
-// A light body that is trapped under a heavy one gets the heavy one's inertia, for this step, in the
-// directions in which its supports hold it. That changes no motion, since it cannot move that way. But each
-// pass of the solver now stops the heavy body by half, rather than by the ratio of their masses.
+// Bracing handles large mass ratios. A light body that is trapped under a heavy one gets the heavy one's
+// inertia, for this step, in the directions in which its supports hold it. That changes no motion, since it
+// cannot move that way. But each pass of the solver now halves the heavy body's speed, instead of reducing it
+// by the ratio of their masses.
 #pragma once
 
 #include "core/search.h"
@@ -17,7 +18,7 @@ TREADLE_INLINE bool is_bouncy(const RigidStep& step, const Thrust& thrust) {
 struct Weight {
     static constexpr float kLeastCosine = 0.9f;
     static constexpr float kImpactFactor = 8.0f;   // an impact has to be stopped at once, even by an equal
-    static constexpr float kBounceFactor = 64.0f;  // a bounce has to be as off the ground behind
+    static constexpr float kBounceFactor = 64.0f;  // a bounce has to be as if off the ground behind
     static constexpr float kLeastRatio = 8.0f;     // warm starts cope with a steady load of less
 
     static TREADLE_INLINE float source(const RigidStep& step, const Thrust& thrust) {
@@ -34,7 +35,7 @@ struct Weight {
         const float pushed = record.pushed_at >= step.scene.frame;
         const Vec3<float> gain =
             add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass) * step.dt;
-        // Of two that meet, it is the faster that drives.
+        // Of two bodies that meet, the faster is the load.
         const Vec3<float> both =
             step.scene.next.velocities[thrust.from] + step.scene.next.velocities[thrust.to];
         const float drive = dot(both, thrust.direction) > 0.0f ? approach : minimum(approach, 0.0f);
@@ -83,7 +84,7 @@ struct Weight {
 TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
     constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
     const BodyRecord& record = step.scene.bodies[support.from];
-    // Inertia that is added to a motion would add energy, unless the support takes it all.
+    // Adding inertia to a moving body would add energy, unless the support stops it.
     const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
     if (approach < -slow || (is_bouncy(step, support) && approach > slow)) return 0.0f;
     const float mass = minimum(wanted, kMostRatio * record.mass);
@@ -132,7 +133,7 @@ TREADLE_OUTLINE void brace_if_bearing(const RigidStep& step, int node) {
     const int first = step.after.firsts[slot];
     const Best nearest = LoneSearch::best(step.after.firsts[slot + 1] - first, [&](int offset) {
         const PairScratch& scratch = step.pair_scratch[first + offset];
-        return scratch.is_level && scratch.engaged ? -scratch.gap : -kLargestFloat;
+        return scratch.near_static && scratch.engaged ? -scratch.gap : -kLargestFloat;
     });
     if (nearest.score > -kLargestFloat)
         brace_along(step, thrust_at(step, 2 * (first + nearest.index) + 1), wanted);

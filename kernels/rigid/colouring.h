@@ -40,8 +40,8 @@ class Colouring {
     }
 
   private:
-    // Higher colours are bid for again, or a few that a moment's crowding handed out would cost a pass for
-    // good.
+    // Constraints with higher colours bid again in every step. Otherwise a colour that was needed briefly
+    // would keep costing a pass.
     static constexpr int kKeptColours = 12;
 
     TREADLE_INLINE bool moves(int slot) const { return is_movable(step_, slot); }

@@ -42,7 +42,7 @@ constexpr float kNoPoint = 1e12f;       // the gap of a point that is not used
 constexpr float kMostWarmTurn = 0.05f;  // radians in a substep
 
 template <class Lanes>
-struct Columned {
+struct ManifoldColumns {
     using Real = typename Lanes::Real;
     float* first;
     long long stride;
@@ -59,7 +59,7 @@ struct Columned {
     TREADLE_INLINE void set(int column, Vec4<Real> value) const {
         set(column, value.xyz), set(column + 3, value.w);
     }
-    TREADLE_INLINE Columned point(int index) const {
+    TREADLE_INLINE ManifoldColumns point(int index) const {
         return {first + (kFirstPoint + index * kColumnsPerPoint) * stride, stride};
     }
 
@@ -72,7 +72,7 @@ struct Columned {
 };
 
 template <class Lanes>
-TREADLE_INLINE Columned<Lanes> columns_at(const RigidStep& step, int place) {
+TREADLE_INLINE ManifoldColumns<Lanes> columns_at(const RigidStep& step, int place) {
     return {step.columns + place, step.pair_room};
 }
 
@@ -82,7 +82,7 @@ TREADLE_INLINE int place_of(const RigidStep& step, int pair) {
     return colour < 0 ? -1 : step.colour_starts[colour].manifolds + step.places[pair];
 }
 
-TREADLE_INLINE void rebase(const RigidStep& step, int pair, Columned<SingleLane> row, float elapsed) {
+TREADLE_INLINE void rebase(const RigidStep& step, int pair, ManifoldColumns<SingleLane> row, float elapsed) {
     const Manifold& manifold = step.after.all[pair];
     const PairScratch& scratch = step.pair_scratch[pair];
     const Row *a = rows_of(step, manifold.a), *b = rows_of(step, manifold.b);
@@ -102,7 +102,7 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     const auto row = columns_at<SingleLane>(step, place_of(step, pair));
     const Vec3<float> normal = manifold.count ? manifold.normal : Vec3<float>{0.0f, 1.0f, 0.0f};
     const Vec3<float> tangent = any_perpendicular(normal), offset = a.centre() - b.centre();
-    // A warm start that is taken back after the arms have turned far would leave some spin behind.
+    // After the arms have turned far, undoing a warm start would leave some spin behind.
     const bool is_cold = length(a.turning() - b.turning()) > kMostWarmTurn * step.frequency;
     const float scale = is_cold          ? 0.0f
                         : elapsed > 0.0f ? 1.0f
@@ -115,9 +115,9 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     row.set(kGrip, manifold.count ? grip * scale : Vec3<float>{});
     row.set(kFriction, square_root(a.record.friction * b.record.friction));
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
-    row.set(kTopSpeed, top_mending_speed(step, manifold.a)),
+    row.set(kTopSpeed, max_bias_speed(step, manifold.a)),
         row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);
-    // A joint may be what holds a body in the level, as a hinge does a door in its frame.
+    // A joint may hold a body inside static geometry, as a hinge does a door in its frame.
     const bool is_free = b.record.kind == kStatic && !step.body_scratch[manifold.a].jointed;
     row.set(kSoftDepth, is_free ? 2.0f * kSkin * a.shape().inner : kNoPoint);
     row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
@@ -144,7 +144,8 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     return is_rebased;
 }
 
-// The other way. Impulses that are not finite are dropped, or they would fail whatever is touched next.
+// From the columns to the manifold. Impulses that are not finite are dropped, or they would spread to other
+// bodies.
 TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
     Manifold& manifold = step.after.all[pair];
     const auto row = columns_at<SingleLane>(step, place_of(step, pair));
@@ -165,11 +166,11 @@ TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
     manifold.impulse += total;
 }
 
-// Likewise for any pair. One that gave its points away learns whether they were pressed.
+// Likewise for any pair. One that was merged into another notes whether that had an impulse.
 TREADLE_INLINE void unload_pair(const RigidStep& step, int pair) {
     PairScratch& scratch = step.pair_scratch[pair];
     if (step.after.all[pair].colour >= 0) unload_manifold(step, pair);
-    const int place = scratch.keeper ? place_of(step, scratch.keeper - 1) : -1;
+    const int place = scratch.merged_into ? place_of(step, scratch.merged_into - 1) : -1;
     if (place >= 0 && columns_at<SingleLane>(step, place).get(kTotalImpulse) > 0.0f) scratch.was_hit = 1;
 }
 

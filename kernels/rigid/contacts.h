@@ -27,8 +27,8 @@ class ContactSolver {
     TREADLE_INLINE ContactSolver(const RigidStep& step, int place)
         : row_(columns_at<Lanes>(step, place)),
           bodies_(step.solver_bodies),
-          a_(load_mover<Lanes>(bodies_, row_.body(kBodyA))),
-          b_(load_mover<Lanes>(bodies_, row_.body(kBodyB))),
+          a_(load_bodies_at<Lanes>(bodies_, row_.body(kBodyA))),
+          b_(load_bodies_at<Lanes>(bodies_, row_.body(kBodyB))),
           normal_(row_.vector(kNormal)),
           tangent_(row_.vector(kTangent)),
           offset_(row_.vector(kOffset)),
@@ -47,10 +47,10 @@ class ContactSolver {
         store_bodies();
     }
 
-    // With no friction: gripping the speed that the springs lend would set a pyramid swaying.
+    // With no friction: friction against the velocity that the bias adds would make a pyramid sway.
     TREADLE_INLINE void solve(const Pass& pass) {
         const Real top_speed = row_.get(kTopSpeed), soft_depth = row_.get(kSoftDepth);
-        press(kRounds, [&](int index, Real mass, Real) TREADLE_INLINE_LAMBDA {
+        solve_normal(kRounds, [&](int index, Real mass, Real) TREADLE_INLINE_LAMBDA {
             const Real deeper = minimum(gaps_[index] + soft_depth, Real(0.0f));
             return one_sided(pass, mass, multiply_add(deeper, Real(kDeepStiffening), gaps_[index]),
                              top_speed);
@@ -61,16 +61,16 @@ class ContactSolver {
     // After the bodies have moved, which is `elapsed` seconds into the step.
     TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
         follow_bodies(elapsed);
-        press(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
-            // A point that has not yet arrived keeps its speed, which a bounce will need. One that has turned
-            // away since its impulse is not drawn back, which would add energy.
+        solve_normal(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
+            // A speculative point keeps its speed, which restitution will need. One that has moved apart
+            // since its impulse is not pulled back, which would add energy.
             const Real bias = select(impulses_[index] > 0.0f, minimum(gaps_[index] * pass.frequency, -speed),
                                      Real(kNoPoint));
             return OneSided<Real>{1.0f, mass,
                                   select(gaps_[index] > 0.0f, maximum(bias, Real(0.0f)), Real(0.0f))};
         });
         const Vec4<Real> centre = centre_of_pressure();
-        rub(centre, veer(pass));
+        solve_friction(centre, turning_slip(pass));
         add_to_total(centre);
         forget_impact(centre.w);
         store();
@@ -120,9 +120,9 @@ class ContactSolver {
                       Real(-1.0f));
     }
 
-    // Newton's impact between these two bodies alone, `time` from now. They are moved back along their new
-    // paths by that much, so that the substep leaves them where they should be. `falling` is the acceleration
-    // at which they close; a substep's velocity is that of its middle, so it adds to the speed. For one lane.
+    // Restitution between these two bodies alone, `time` from now. They are moved back along their new paths
+    // by that much, so that the substep leaves them where they should be. `falling` is the acceleration at
+    // which they close; a substep's velocity is that of its middle, so it adds to the speed. For one lane.
     TREADLE_INLINE void bounce(const RigidStep& step, float time, float duration, float falling) {
         const Vector velocity = a_.velocity;
         const float restitution = row_.get(kRestitution), gain = falling * (time + 0.5f * duration);
@@ -139,10 +139,11 @@ class ContactSolver {
         const Vector pivot_a = centre_on_pivot(step, a, a_), pivot_b = centre_on_pivot(step, b, b_);
         for_each_point([&](int index) { arms_[index] = arms_[index] - pivot_a; });
         offset_ = add_scaled(offset_, normal_, -first_gap) + pivot_a - pivot_b, grip_ = {};
-        press(kBounceRounds,
-              [&](int index, float mass, float) { return OneSided<float>{1.0f, mass, biases[index]}; });
+        solve_normal(kBounceRounds, [&](int index, float mass, float) {
+            return OneSided<float>{1.0f, mass, biases[index]};
+        });
         const Vec4<float> centre = centre_of_pressure();
-        rub(centre, {});
+        solve_friction(centre, {});
         add_to_total({add_scaled(centre.xyz + pivot_a, velocity, time), centre.w});
         store_bounced(rows_of(step, a), a_, pivot_a, time),
             store_bounced(rows_of(step, b), b_, pivot_b, time);
@@ -151,7 +152,8 @@ class ContactSolver {
   private:
     static constexpr int kRounds = 4, kBounceRounds = 16;
     static constexpr float kDeepStiffening = 4.0f;
-    // A corner's patch, for each unit of its arm. On true points, a wedged rock would swing for ever.
+    // The least radius of a corner's friction patch, as a share of its arm. With none, a body wedged between
+    // two corners would swing for ever.
     static constexpr float kBluntness = 0.01f;
 
     TREADLE_INLINE Vector slip_at(Vector arm) const {
@@ -161,29 +163,29 @@ class ContactSolver {
     TREADLE_INLINE Real approach(int index) const { return -dot(normal_, slip_at(arms_[index])); }
 
     TREADLE_INLINE void apply(Vector impulse, Vector arm, Vector twist) {
-        a_.push(impulse, cross(arm, impulse) + twist);
-        b_.push(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
+        a_.apply_impulse(impulse, cross(arm, impulse) + twist);
+        b_.apply_impulse(impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist);
     }
 
     // `point_at(index, mass, speed)` gives each point's constraint.
     template <class PointAt>
-    TREADLE_INLINE void press(int rounds, PointAt point_at) {
-        Pressure<Real> pressure(a_, b_, normal_, tangent_, offset_, arms_);
+    TREADLE_INLINE void solve_normal(int rounds, PointAt point_at) {
+        NormalSolver<Real> normal_solver(a_, b_, normal_, tangent_, offset_, arms_);
         OneSided<Real> points[kManifoldPoints];
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
-            points[index] = point_at(index, pressure.masses[index], pressure.speed(index));
+            points[index] = point_at(index, normal_solver.masses[index], normal_solver.speed(index));
         });
         const Real most = row_.get(kMostImpulse);
-        pressure.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
-            return points[index].total(impulses_[index], pressure.speed(index));
+        normal_solver.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
+            return points[index].total(impulses_[index], normal_solver.speed(index));
         });
         if (any_positive(most)) {
             const Real sum = impulses_[0] + impulses_[1] + impulses_[2] + impulses_[3];
             const Real share = select(most > 0.0f, minimum(ratio_or_zero(most, sum), Real(1.0f)), Real(1.0f));
-            pressure.solve(1, impulses_,
-                           [&](int index) TREADLE_INLINE_LAMBDA { return impulses_[index] * share; });
+            normal_solver.solve(1, impulses_,
+                                [&](int index) TREADLE_INLINE_LAMBDA { return impulses_[index] * share; });
         }
-        pressure.apply(a_, b_);
+        normal_solver.apply(a_, b_);
     }
 
     // The arm at which the points' impulses act together, and in w their sum.
@@ -197,11 +199,11 @@ class ContactSolver {
 
     // A substep moves a body at the velocity that it ends with, which on a turning floor would cut inside the
     // curve. So friction aims for the velocity of half a substep ago.
-    TREADLE_INLINE Vector veer(const Pass& pass) const {
+    TREADLE_INLINE Vector turning_slip(const Pass& pass) const {
         return cross(b_.spin, a_.velocity - b_.velocity) * Real(0.5f / pass.frequency);
     }
 
-    TREADLE_INLINE void rub(const Vec4<Real>& centre, Vector extra_slip) {
+    TREADLE_INLINE void solve_friction(const Vec4<Real>& centre, Vector extra_slip) {
         const Vector arm = centre.xyz;
         Real leverage = 0.0f;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
@@ -227,8 +229,8 @@ class ContactSolver {
             row_.set(kFirstHit, where_positive(is_first, a_.shift + centre.xyz, row_.vector(kFirstHit)));
     }
 
-    // The next substep starts from these impulses. An impact's will not be needed again, and taking them back
-    // would leave energy in the other contacts, so what is carried over may only grow so fast.
+    // The next substep is warm-started from these impulses. An impact's will not be needed again, and undoing
+    // them would leave energy in the other contacts, so the growth of the stored impulse is limited.
     TREADLE_INLINE void forget_impact(Real total) {
         const Real inverse_mass = inverse_mass_along(a_, b_, normal_);
         const Real most =
@@ -238,7 +240,7 @@ class ContactSolver {
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA { impulses_[index] = impulses_[index] * share; });
     }
 
-    static TREADLE_INLINE void store_bounced(Row* rows, const Mover<float>& body, Vec3<float> pivot,
+    static TREADLE_INLINE void store_bounced(Row* rows, const SolverBody<float>& body, Vec3<float> pivot,
                                              float time) {
         const Vec4<float> before = unpack(rows[kVelocity]);
         if (before.w == 0.0f) return;
@@ -249,8 +251,8 @@ class ContactSolver {
     }
 
     TREADLE_INLINE void store_bodies() const {
-        store_mover<Lanes>(bodies_, row_.body(kBodyA), a_);
-        store_mover<Lanes>(bodies_, row_.body(kBodyB), b_);
+        store_bodies_at<Lanes>(bodies_, row_.body(kBodyA), a_);
+        store_bodies_at<Lanes>(bodies_, row_.body(kBodyB), b_);
     }
 
     TREADLE_INLINE void store() const {
@@ -260,9 +262,9 @@ class ContactSolver {
                            TREADLE_INLINE_LAMBDA { row_.point(index).set(kImpulse, impulses_[index]); });
     }
 
-    const Columned<Lanes> row_;
+    const ManifoldColumns<Lanes> row_;
     Row* const bodies_;
-    Mover<Real> a_, b_;
+    SolverBody<Real> a_, b_;
     const Vector normal_, tangent_;
     Vector offset_, grip_, arms_[kManifoldPoints];
     Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];

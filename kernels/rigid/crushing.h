@@ -1,5 +1,5 @@
-// Nothing stops a kinematic body, so one that traps others against a wall would press ever harder until they
-// shot out. There it pushes with a limited force instead, and passes into them.
+// A kinematic body has infinite mass, so one that traps others against a wall would give them unbounded
+// impulses. There its force is limited, and it overlaps them instead.
 #pragma once
 
 #include "rigid/loads.h"
@@ -27,12 +27,12 @@ struct Crush {
     static TREADLE_INLINE Bits reach(const RigidStep&, const Thrust&, const Thrust&) { return kSurrounded; }
 };
 
-// Enough to give the body twice the pusher's speed in a step, should it find a way out after all.
+// The limit is enough to give the body twice the kinematic body's speed in a step, in case it can escape.
 TREADLE_OUTLINE void limit_crush(const RigidStep& step, int pair) {
     const Thrust thrust = thrust_at(step, 2 * pair);
     if (!is_trapped(step.body_scratch[thrust.to]) || !Crush::source(step, thrust)) return;
     const float speed =
-        2.0f * maximum(crushing_speed(step, thrust), 0.0f) + 0.25f * top_mending_speed(step, thrust.to);
+        2.0f * maximum(crushing_speed(step, thrust), 0.0f) + 0.25f * max_bias_speed(step, thrust.to);
     const float most = step.scene.bodies[thrust.to].mass * speed / step.substeps;
     step.pair_scratch[pair].most_impulse = most;
     columns_at<SingleLane>(step, place_of(step, pair)).set(kMostImpulse, most);

@@ -1,5 +1,4 @@
-// Which pairs of bodies began or ceased to touch in a step. A pair may have a manifold for each of many
-// triangles.
+// Which pairs of bodies began or ceased to touch in a step. A pair may have a manifold for each triangle.
 #pragma once
 
 #include "rigid/merging.h"
@@ -32,9 +31,9 @@ TREADLE_INLINE void update_touching(const RigidStep& step, int index) {
     const BodyRecord& owner = step.scene.bodies[manifold.a];
     const bool is_solid = owner.kind == kDynamic;
     const PairScratch& scratch = step.pair_scratch[index];
-    float gap = scratch.keeper ? scratch.gap : least_gap(manifold);
+    float gap = scratch.merged_into ? scratch.gap : least_gap(manifold);
     if (!is_solid) gap += minimum(dot(manifold.normal, scratch.velocity) * step.dt, 0.0f);
-    // It takes more to part than to touch, so that contacts do not flicker.
+    // Hysteresis, so that contacts do not flicker.
     const float skins = manifold.touching ? 0.5f : is_solid ? 0.0f : 0.1f;
     manifold.touching =
         manifold.impulse > 0.0f || scratch.was_hit || gap < skins * kSkin * owner.shape->inner;
@@ -45,7 +44,7 @@ TREADLE_INLINE Vec3<float> resting_point(const RigidStep& step, int index) {
     const Manifold& manifold = step.after.all[index];
     const Row* rows = rows_of(step, manifold.a);
     const Vec3<float> centre = unpack(rows[kStartCentre]).xyz;
-    if (step.pair_scratch[index].is_level) return centre + step.pair_scratch[index].witness;
+    if (step.pair_scratch[index].near_static) return centre + step.pair_scratch[index].witness;
     const Body owner = body_at(step.scene, manifold.a);
     // A ball may have rolled on since the step began.
     if (owner.shape().kind == kSphere)

@@ -1,5 +1,5 @@
-// Coulomb friction of a whole manifold. Sliding and twisting draw on one budget: the three impulses, with the
-// twist divided by the patch's radius, stay within a ball. Of those, it takes the one that brakes most.
+// Coulomb friction of a whole manifold. Sliding and twisting share one limit: the three impulses, with the
+// twist divided by the patch's radius, stay within a ball. Of those, it takes the one that dissipates most.
 #pragma once
 
 #include "rigid/solver_body.h"
@@ -65,8 +65,8 @@ struct FrictionPatch {
     Vec3<Real> normal, tangent, arm_a, arm_b;
     Real radius, limit;
 
-    // `grip` is what has been applied so far. Returns what it should be.
-    TREADLE_INLINE Vec3<Real> solve(const Mover<Real>& a, const Mover<Real>& b, Vec3<Real> slip,
+    // `grip` is the accumulated friction impulse. Returns its new value.
+    TREADLE_INLINE Vec3<Real> solve(const SolverBody<Real>& a, const SolverBody<Real>& b, Vec3<Real> slip,
                                     Vec3<Real> grip) const {
         const Vec3<Real> across = cross(normal, tangent), twist = normal * radius;
         const Symmetric<Real> of_a = response_of(a, arm_a, across, twist),
@@ -82,8 +82,8 @@ struct FrictionPatch {
     }
 
   private:
-    TREADLE_INLINE Symmetric<Real> response_of(const Mover<Real>& body, Vec3<Real> arm, Vec3<Real> across,
-                                               Vec3<Real> twist) const {
+    TREADLE_INLINE Symmetric<Real> response_of(const SolverBody<Real>& body, Vec3<Real> arm,
+                                               Vec3<Real> across, Vec3<Real> twist) const {
         const Vec3<Real> x = cross(arm, tangent), y = cross(arm, across);
         const Vec3<Real> by_y = body.inverse_inertia * y, by_twist = body.inverse_inertia * twist;
         const Real brace_x = dot(body.brace, tangent), brace_y = dot(body.brace, across),

@@ -44,32 +44,33 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     if (rows[kVelocity].w == 0.0f) return;
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
-    Mover<float> mover = load_mover<SingleLane>(rows, [](int) { return 0; });
-    mover.velocity =
-        add_scaled(mover.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
-                   mover.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
-    mover.spin = add_scaled(mover.spin * (1.0f / (1.0f + duration * record.angular_damping)),
-                            status.spin_push, duration);
-    if (record.pushed_at >= step.scene.frame) mover.push(record.force * duration, record.torque * duration);
+    SolverBody<float> body = load_bodies_at<SingleLane>(rows, [](int) { return 0; });
+    body.velocity =
+        add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
+                   body.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
+    body.spin = add_scaled(body.spin * (1.0f / (1.0f + duration * record.angular_damping)), status.spin_push,
+                           duration);
+    if (record.pushed_at >= step.scene.frame)
+        body.apply_impulse(record.force * duration, record.torque * duration);
     // No more than a radian in a substep.
-    rows[kVelocity] = to_row(no_longer_than(mover.velocity, kTopSpeed), mover.inverse_mass),
-    rows[kSpin] = to_row(no_longer_than(mover.spin, step.frequency), mover.brace.x);
+    rows[kVelocity] = to_row(no_longer_than(body.velocity, kTopSpeed), body.inverse_mass),
+    rows[kSpin] = to_row(no_longer_than(body.spin, step.frequency), body.brace.x);
 }
 
-// Free rotation is a turn about the momentum and one about each of two principal axes. Taking them one after
-// another keeps the momentum exactly, and the energy too but for a ripple, however thin the body.
+// Free rotation is split into a turn about the momentum and one about each of two principal axes. Taking them
+// one after another keeps the momentum exactly, and bounds the error in energy, however thin the body.
 TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float duration) {
     Quaternion rotation = unpack(rows[kRotation]);
     Vec3<float> momentum = shape.inertia * unrotate(rotation, unpack(rows[kSpin]).xyz);
-    const auto turn_about = [&](Vec3<float> axis, float yield, float share) {
-        const Quaternion turn =
-            rotation_by(axis * (dot(axis, momentum) * (yield - shape.yields.y) * share * duration));
+    const auto turn_about = [&](Vec3<float> axis, float inverse_moment, float share) {
+        const Quaternion turn = rotation_by(
+            axis * (dot(axis, momentum) * (inverse_moment - shape.inverse_moments.y) * share * duration));
         rotation = compose(rotation, turn), momentum = unrotate(turn, momentum);
     };
-    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
-    turn_about(shape.hardest_axis, shape.yields.z, 1.0f);
-    turn_about(shape.easiest_axis, shape.yields.x, 0.5f);
-    rotation = normalised(compose(rotation, rotation_by(momentum * (shape.yields.y * duration))));
+    turn_about(shape.easiest_axis, shape.inverse_moments.x, 0.5f);
+    turn_about(shape.hardest_axis, shape.inverse_moments.z, 1.0f);
+    turn_about(shape.easiest_axis, shape.inverse_moments.x, 0.5f);
+    rotation = normalised(compose(rotation, rotation_by(momentum * (shape.inverse_moments.y * duration))));
     rows[kSpin] = to_row(rotate(rotation, shape.inverse_inertia * momentum), 0.0f);
     store_inertia(rows, rotate(rotation, scaled(shape.inverse_inertia, rows[kVelocity].w)));
     return rotation;

@@ -43,17 +43,18 @@ TREADLE_INLINE void join(int* parents, int a, int b) {
     }
 }
 
-// Whether a body wakes what it touches without being of its island: it is gone, was changed, or is driven.
-TREADLE_INLINE bool stirs(const Scene& scene, int slot, int id) {
+// Whether a body wakes what it touches without being in its island: it was removed or changed, or is
+// kinematic and moving.
+TREADLE_INLINE bool wakes_others(const Scene& scene, int slot, int id) {
     if (slot == kWorldSlot) return false;
     const BodyRecord& record = scene.bodies[slot];
     if (!record.shape || record.id != id || record.disturbed_at >= scene.frame) return true;
     return record.kind != kDynamic && !scene.next.status[slot].asleep;
 }
 
-TREADLE_INLINE void stir_each_other(const Scene& scene, int a, int a_id, int b, int b_id) {
-    if (stirs(scene, a, a_id)) scene.next.status[b].still_for = 0.0f;
-    if (stirs(scene, b, b_id)) scene.next.status[a].still_for = 0.0f;
+TREADLE_INLINE void wake_each_other(const Scene& scene, int a, int a_id, int b, int b_id) {
+    if (wakes_others(scene, a, a_id)) scene.next.status[b].still_for = 0.0f;
+    if (wakes_others(scene, b, b_id)) scene.next.status[a].still_for = 0.0f;
 }
 
 // A motor that has stalled lets its bodies sleep. One that turns them does not, however slowly.
@@ -71,13 +72,13 @@ TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
     team.for_each_single(step.before.firsts[scene.slots], [&](int index) {
         const Manifold& earlier = step.before.all[index];
         if (earlier.count || earlier.touching)
-            stir_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
+            wake_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
     });
     team.sync();
     team.for_each_single(pairs + step.joint_slots, [&](int index) {
         const Constraint link = constraint_at(step, pairs, index);
         if (!link.holds) return;
-        stir_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
+        wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
         if (index >= pairs && is_turning(scene, step.joints[index - pairs]))
             scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
         if (is_dynamic(scene, link.a) && is_dynamic(scene, link.b)) join(step.parents, link.a, link.b);

@@ -1,5 +1,6 @@
-// The speeds that a joint's rows aim for. Its bodies move along tangents for a substep, so the rows lean into
-// the curve: then the joint stays closed, and relaxing takes out just the energy that this has put in.
+// The biases of a joint's rows. Its bodies move along tangents for a substep, so the bias includes the
+// curvature of the anchors' paths. Then the joint stays closed, and relaxing removes just the energy that
+// this has added.
 #pragma once
 
 #include "rigid/joint_rows.h"
@@ -25,7 +26,7 @@ class SubstepBias {
         const float top_speed = rows_.top_speed + length(linear),
                     top_spin = rows_.top_speed / rows_.size + length(angular);
         // The three rows of a point slow down together, so that the anchors meet in a straight line.
-        const float share = minimum(ratio_or_zero(top_speed, length(rows_.apart) * mending_rate()), 1.0f);
+        const float share = minimum(ratio_or_zero(top_speed, length(rows_.apart) * bias_rate()), 1.0f);
         float least = -kLargestFloat, most = kLargestFloat;
         for (int index = 0, count = rows_.count; index < count; ++index) {
             JointRow& row = rows_.rows[index];
@@ -35,12 +36,12 @@ class SubstepBias {
                 row.bias = -dot(parting, row.linear);
             } else if (row.role == kMotor) {
                 row.bias =
-                    -clamp(joint_.motor_speed, least, most);  // or a strong motor would bend its limits
+                    -clamp(joint_.motor_speed, least, most);  // or a strong motor would pass its limits
             } else if (is_linear) {
                 row.bias =
-                    dot(row.linear, linear) + mending(row, row.role == kPoint ? share : 1.0f, top_speed);
+                    dot(row.linear, linear) + error_bias(row, row.role == kPoint ? share : 1.0f, top_speed);
             } else {
-                row.bias = dot(row.angular_a, angular) + mending(row, 1.0f, top_spin);
+                row.bias = dot(row.angular_a, angular) + error_bias(row, 1.0f, top_spin);
             }
             if (row.role == kLower) least = -row.bias;
             if (row.role == kUpper) most = row.bias;
@@ -48,9 +49,10 @@ class SubstepBias {
     }
 
   private:
-    static constexpr float kMendedShare = 0.25f;  // of an error, in each substep
-    // The curve is known half a substep late, which feeds a whirl. Mending a part of it damps as much.
-    static constexpr float kCurveShare = 1.0f - 0.5f * kMendedShare;
+    static constexpr float kBiasFactor = 0.25f;  // of an error, in each substep
+    // The curvature is known half a substep late, which would speed up a rotation. Leaving a part of it to
+    // the error's bias damps by as much.
+    static constexpr float kCurveShare = 1.0f - 0.5f * kBiasFactor;
 
     struct Course {
         Vector velocity, spin, gyroscopic;
@@ -63,10 +65,10 @@ class SubstepBias {
         }
     };
 
-    // As relaxing left it. A spin that included the last bias would feed the next, and one that included the
-    // contacts' warm start would be far from the joints' answer to it.
+    // The body's motion after the last relaxing. A spin that included the last bias would amplify the next,
+    // and one that included the contacts' warm start would lack the joints' response to it.
     static TREADLE_INLINE Course course_of(const RigidStep& step, int node, int slot) {
-        const Mover<float> body = load_one_mover(rows_of(step, slot));
+        const SolverBody<float> body = load_solver_body(rows_of(step, slot));
         if (!(body.inverse_mass > 0.0f)) return {body.velocity, body.spin, {}};
         const NodeState& state = step.joint_plan.states[node];
         return {state.velocity, state.spin, state.gyroscopic};
@@ -90,12 +92,12 @@ class SubstepBias {
         return cross(axis, a_.acceleration_of(axis) - b_.acceleration_of(axis)) * (0.5f * duration_);
     }
 
-    TREADLE_INLINE float mending_rate() const { return kMendedShare * frequency_; }
+    TREADLE_INLINE float bias_rate() const { return kBiasFactor * frequency_; }
 
     // A limit's gap may close in one substep.
-    TREADLE_INLINE float mending(const JointRow& row, float share, float top_speed) const {
+    TREADLE_INLINE float error_bias(const JointRow& row, float share, float top_speed) const {
         if (is_limit(row) && row.error > 0.0f) return row.error * frequency_;
-        return clamp(row.error * mending_rate() * share, -top_speed, top_speed);
+        return clamp(row.error * bias_rate() * share, -top_speed, top_speed);
     }
 
     JointRows& rows_;
@@ -104,7 +106,8 @@ class SubstepBias {
     const float duration_, frequency_;
 };
 
-// Relaxing adds to the substep's impulses, and mends no error. A motor stops at a limit that it has reached.
+// Relaxing adds to the substep's impulses, and corrects no position error. A motor stops at a limit that it
+// has reached.
 TREADLE_INLINE void start_relaxing(JointRows& joint, float motor_speed) {
     for (int index = 0, count = joint.count; index < count; ++index) {
         JointRow& row = joint.rows[index];

@@ -46,18 +46,18 @@ class DirectSolver {
     TREADLE_INLINE const JointPlan& plan() const { return step_.joint_plan; }
     TREADLE_INLINE DueRounds& any() const { return plan().due[plan().set_count]; }
 
-    // A set may already have been asked for the next round.
+    // A set may already be marked for the next round.
     TREADLE_INLINE bool is_due(int set) const { return plan().due[set].solve >= round_; }
 
-    // All who write in one round write the same number.
+    // All threads that write in one round write the same number.
     TREADLE_INLINE void ask(int set, int round, bool factors) const {
         plan().due[set].solve = any().solve = round;
         if (factors) plan().due[set].factor = any().factor = round;
     }
 
-    // The springs' pass changes nothing in a set that no contact has pushed.
+    // The biased pass changes nothing in a set to which no contact has given an impulse.
     TREADLE_INLINE void ask_if_disturbed(int node, Phase phase) const {
-        const Mover<float> body = load_one_mover(rows_of(step_, plan().nodes[node].body));
+        const SolverBody<float> body = load_solver_body(rows_of(step_, plan().nodes[node].body));
         if (!(body.inverse_mass > 0.0f)) return;
         const auto differ = [](Vec3<float> a, Vec3<float> b) {
             return a.x != b.x || a.y != b.y || a.z != b.z;

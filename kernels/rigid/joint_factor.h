@@ -8,7 +8,7 @@ namespace treadle {
 
 TREADLE_INLINE void put_masses(const RigidStep& step, int node, FactorBlock& block) {
     NodeState& state = step.joint_plan.states[node];
-    const Mover<float> body = load_one_mover(rows_of(step, step.joint_plan.nodes[node].body));
+    const SolverBody<float> body = load_solver_body(rows_of(step, step.joint_plan.nodes[node].body));
     const Symmetric<float> inverse_mass = body.inverse_mass_matrix();
     const Six mass = inverted(inverse_mass), inertia = inverted(body.inverse_inertia);
     put_symmetric(block, 0, mass), put_symmetric(block, 3, inertia);
@@ -80,7 +80,7 @@ TREADLE_OUTLINE_ON_GPU void solve_forward(const JointPlan& plan, int node) {
     copy_six(plan.states[node].change, sum.at);
 }
 
-// After the later levels. It pushes the body.
+// After the later levels. It applies the impulse to the body.
 TREADLE_OUTLINE_ON_GPU void solve_back(const RigidStep& step, int node) {
     const JointPlan& plan = step.joint_plan;
     const int first = plan.nodes[node].first_block;
@@ -96,9 +96,9 @@ TREADLE_OUTLINE_ON_GPU void solve_back(const RigidStep& step, int node) {
     copy_six(state.change, change.at);
 
     Row* rows = rows_of(step, plan.nodes[node].body);
-    Mover<float> body = load_one_mover(rows);
-    body.push(symmetric_times(state.mass, change.at), symmetric_times(state.inertia, change.at + 3));
-    store_one_mover(rows, body);
+    SolverBody<float> body = load_solver_body(rows);
+    body.apply_impulse(symmetric_times(state.mass, change.at), symmetric_times(state.inertia, change.at + 3));
+    store_solver_body(rows, body);
     state.velocity = body.velocity, state.spin = body.spin;
 }
 

@@ -19,7 +19,7 @@ TREADLE_INLINE float impulse_at_bound(const JointRow& row) { return row.clamped 
 TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phase phase, bool starts_phase) {
     const JointRecord& joint = step.joints[step.joint_plan.edges[edge].slot];
     const auto motion_of = [&](int slot) {
-        const Mover<float> body = load_one_mover(rows_of(step, slot));
+        const SolverBody<float> body = load_solver_body(rows_of(step, slot));
         return six(body.velocity, body.spin);
     };
     const Six a = motion_of(joint.a), b = motion_of(joint.b);
@@ -38,7 +38,7 @@ TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phas
     copy_six(own.lacking[0], on_a.at), copy_six(own.lacking[1], on_b.at);
 }
 
-// What a round may change for the next. The last rounds only clamp, which cannot go in circles.
+// What a round may change for the next. The last rounds only clamp, so that they cannot cycle.
 struct Revisions {
     bool may_clamp;
     bool may_add;  // a row to the active set, or inertia

@@ -1,5 +1,6 @@
-// Geometric stiffness. The pull of its joints turns a body back into line like a spring, which in a light
-// link under a heavy load would ring faster than the substeps. Such a body is given more inertia.
+// Geometric stiffness. The pull of its joints turns a body back into line like a spring. In a light link
+// under a heavy load, that would oscillate faster than the substeps can follow. Such a body is given more
+// inertia.
 #pragma once
 
 #include "rigid/joint_pose.h"
@@ -11,8 +12,8 @@ constexpr float kInertiaMargin = 2.0f;
 // An impulse may grow by this factor before the inertia that was chosen for it is too little.
 constexpr float kMostGrowth = 2.0f;
 
-// The share of the added inertia's momentum that a substep takes. Ringing changes a velocity by as much as it
-// has, and dies away; a swing or a whirl hardly changes it, and is kept.
+// The share of the added inertia's momentum that a substep removes. An oscillation changes the velocity by
+// about its own size, and is damped. A steady swing or rotation hardly changes it, and is kept.
 TREADLE_INLINE float ringing_loss(Vec3<float> now, Vec3<float> earlier) {
     return minimum(4.0f * ratio_or_zero(dot(now - earlier, now - earlier), dot(now, now)), 0.5f);
 }
@@ -42,15 +43,15 @@ class JointedBody {
     TREADLE_INLINE void enter() {
         state_.least_inertia = wanted_inertia();
         if (is_raised(state_.least_inertia)) store_inverse_inertia();
-        const Mover<float> mover = load_one_mover(rows_);
-        state_.velocity = mover.velocity, state_.spin = mover.spin;
+        const SolverBody<float> body = load_solver_body(rows_);
+        state_.velocity = body.velocity, state_.spin = body.spin;
         note_spin();
     }
 
     // Once it has moved. The impulses still lack what relaxing adds, so they cannot lower the inertia.
     TREADLE_INLINE void follow() {
         change_inertia(maximum(wanted_inertia(), state_.least_inertia),
-                       ringing_loss(load_one_mover(rows_).spin, state_.earlier_spin));
+                       ringing_loss(load_solver_body(rows_).spin, state_.earlier_spin));
         note_spin();
     }
 
@@ -60,14 +61,15 @@ class JointedBody {
     // Returns whether its joints pull so much harder than expected that they must be solved again.
     TREADLE_INLINE bool stiffen() {
         const float wanted = wanted_inertia();
-        if (!(wanted > kMostGrowth * maximum(state_.least_inertia, mass_ / shape_.yields.x))) return false;
+        if (!(wanted > kMostGrowth * maximum(state_.least_inertia, mass_ / shape_.inverse_moments.x)))
+            return false;
         change_inertia(wanted, 0.0f);
         return true;
     }
 
   private:
     TREADLE_INLINE bool is_raised(float least_inertia) const {
-        return least_inertia * shape_.yields.x > mass_;
+        return least_inertia * shape_.inverse_moments.x > mass_;
     }
 
     // The stiffness is the size of the sum of each force times its arm, in which opposite pulls cancel.
@@ -87,13 +89,13 @@ class JointedBody {
         });
         const float stiffness = square_root(dot(x, x) + dot(y, y) + dot(z, z)) + bending;
         // A needle's inverse inertia, in floats, can only be inverted if its moments are not too unlike.
-        return mass_ *
-               maximum(kInertiaMargin * stiffness * step_.dt / step_.substeps, 1e-5f / shape_.yields.z);
+        return mass_ * maximum(kInertiaMargin * stiffness * step_.dt / step_.substeps,
+                               1e-5f / shape_.inverse_moments.z);
     }
 
     TREADLE_INLINE Vector inverse_moments(float least_inertia) const {
         const float most = 1.0f / least_inertia;
-        return least(shape_.yields * (1.0f / mass_), Vector{most, most, most});
+        return least(shape_.inverse_moments * (1.0f / mass_), Vector{most, most, most});
     }
 
     // The matrix that scales each principal axis by its factor.
@@ -124,14 +126,14 @@ class JointedBody {
             return minimum(pick(now, axis) / pick(before, axis), 1.0f) *
                    (1.0f - loss * (1.0f - pick(now, axis) / pick(own, axis)));
         };
-        Mover<float> mover = load_one_mover(rows_);
-        mover.spin = along_principal_axes({kept(0), kept(1), kept(2)}) * mover.spin;
-        store_one_mover(rows_, mover);
+        SolverBody<float> body = load_solver_body(rows_);
+        body.spin = along_principal_axes({kept(0), kept(1), kept(2)}) * body.spin;
+        store_solver_body(rows_, body);
         store_inverse_inertia();
     }
 
     TREADLE_INLINE void note_spin() const {
-        state_.earlier_spin = load_one_mover(rows_).spin;
+        state_.earlier_spin = load_solver_body(rows_).spin;
         if (node_ >= step_.joint_plan.direct_nodes) return;
         const Vector spin = unrotate(rotation_, state_.earlier_spin);
         state_.gyroscopic = rotate(rotation_, shape_.inverse_inertia * cross(shape_.inertia * spin, spin));

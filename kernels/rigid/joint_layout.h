@@ -1,4 +1,4 @@
-// What the kernels are told of joints. engine/rigid/joint_layout.py mirrors it, and a test compares the two.
+// What the rigid solver hands to its kernels about joints.
 #pragma once
 
 #include "core/rotation.h"
@@ -26,7 +26,7 @@ struct JointStatus {
 // A dynamic body that has joints. Its ends and its blocks run up to those of the next node.
 struct JointNode {
     int body;
-    int set;  // of the nodes that joints connect, or -1 if that set is left to the colours
+    int set;  // of connected nodes, or -1 if that set is solved iteratively
     int first_end;
     int first_block;  // its pivot, and then the rest of its column
 };
@@ -80,7 +80,7 @@ struct alignas(16) NodeState {
     Vec3<float> velocity, spin;   // as the last solve left them
     Vec3<float> earlier_spin;     // when it last moved
     Vec3<float> gyroscopic;       // the angular acceleration of its free rotation
-    float least_inertia;          // that the pull of its joints calls for
+    float least_inertia;          // the geometric stiffness of rigid/joint_inertia.h
 };
 
 // The numbers of the latest rounds that have to solve, and to factor first.
@@ -88,8 +88,9 @@ struct DueRounds {
     int solve, factor;
 };
 
-// What the host works out from the whole set of joints, and room to work. The nodes and edges that are solved
-// directly come first. The nodes of a level share no block, so they are eliminated side by side.
+// What the host computes from the whole set of joints, and scratch memory. The nodes and edges that are
+// solved directly come first. The nodes of one level of the elimination share no block, so they are
+// eliminated in parallel.
 struct JointPlan {
     const unsigned long long* unpaired;  // sorted: the slots of the bodies that a joint keeps from colliding
     const JointNode* nodes;

@@ -5,12 +5,12 @@
 
 namespace treadle {
 
-TREADLE_INLINE Mover<float> load_one_mover(const Row* rows) {
-    return load_mover<SingleLane>(rows, [](int) { return 0; });
+TREADLE_INLINE SolverBody<float> load_solver_body(const Row* rows) {
+    return load_bodies_at<SingleLane>(rows, [](int) { return 0; });
 }
 
-TREADLE_INLINE void store_one_mover(Row* rows, const Mover<float>& mover) {
-    store_mover<SingleLane>(rows, [](int) { return 0; }, mover);
+TREADLE_INLINE void store_solver_body(Row* rows, const SolverBody<float>& body) {
+    store_bodies_at<SingleLane>(rows, [](int) { return 0; }, body);
 }
 
 // From each body's centre of mass, along its own axes.
@@ -38,9 +38,9 @@ class JointPose {
         : joint_(step.joints[slot]),
           rows_a_(rows_of(step, joint_.a)),
           rows_b_(rows_of(step, joint_.b)),
-          a_(load_one_mover(rows_a_)),
-          b_(load_one_mover(rows_b_)),
-          top_speed_(top_mending_speed(step, a_.inverse_mass > 0.0f ? joint_.a : joint_.b)) {
+          a_(load_solver_body(rows_a_)),
+          b_(load_solver_body(rows_b_)),
+          top_speed_(max_bias_speed(step, a_.inverse_mass > 0.0f ? joint_.a : joint_.b)) {
         const Quaternion turned_a = unpack(rows_a_[kRotation]), turned_b = unpack(rows_b_[kRotation]);
         const Anchors anchors = anchors_of(step, joint_);
         arm_a_ = rotate(turned_a, anchors.a), arm_b_ = rotate(turned_b, anchors.b);
@@ -64,21 +64,22 @@ class JointPose {
         return middle + offset - 6.2831853f * round_down(offset / 6.2831853f + 0.5f);
     }
 
-    // How the anchors' relative velocity answers an impulse.
-    TREADLE_INLINE Symmetric<float> yield_at_anchors() const {
-        const auto of_body = [](const Mover<float>& body, Vector arm) {
+    // The inverse effective mass: the change of the anchors' relative velocity for each unit of impulse.
+    TREADLE_INLINE Symmetric<float> inverse_mass_at_anchors() const {
+        const auto of_body = [](const SolverBody<float>& body, Vector arm) {
             return body.inverse_mass_matrix() + seen_along(body.inverse_inertia, {0.0f, arm.z, -arm.y},
                                                            {-arm.z, 0.0f, arm.x}, {arm.y, -arm.x, 0.0f});
         };
-        const Symmetric<float> yield = of_body(a_, arm_a_) + of_body(b_, arm_b_);
+        const Symmetric<float> inverse_effective_mass = of_body(a_, arm_a_) + of_body(b_, arm_b_);
         // At a long arm, rounding would otherwise leave it indefinite.
-        const float margin = 1e-5f * (yield.diagonal.x + yield.diagonal.y + yield.diagonal.z);
-        return yield + Symmetric<float>{{margin, margin, margin}, {}};
+        const float margin = 1e-5f * (inverse_effective_mass.diagonal.x + inverse_effective_mass.diagonal.y +
+                                      inverse_effective_mass.diagonal.z);
+        return inverse_effective_mass + Symmetric<float>{{margin, margin, margin}, {}};
     }
 
     const JointRecord& joint_;
     Row *const rows_a_, *const rows_b_;
-    Mover<float> a_, b_;
+    SolverBody<float> a_, b_;
     const float top_speed_;
     Vector arm_a_, arm_b_, apart_, axis_;
     Quaternion frame_a_, frame_b_;

@@ -53,8 +53,8 @@ class RowMaker : JointPose {
         const auto take_end = [&](int node, int slot, Vector arm) {
             if (!is_movable(step, slot)) return;
             const BodyRecord& body = step.scene.bodies[slot];
-            const float inertia =
-                maximum(body.mass / body.shape->yields.x, step.joint_plan.states[node].least_inertia);
+            const float inertia = maximum(body.mass / body.shape->inverse_moments.x,
+                                          step.joint_plan.states[node].least_inertia);
             size_ += length(arm) + body.shape->outer, least_inertia = minimum(least_inertia, inertia);
         };
         take_end(edge.node_a, joint_.a, arm_a_), take_end(edge.node_b, joint_.b, arm_b_);
@@ -88,8 +88,8 @@ class RowMaker : JointPose {
         return {float(axis == 0), float(axis == 1), float(axis == 2)};
     }
 
-    // Less what the rounding of positions explains. Far from the origin, mending that would shake a chain,
-    // and bind a door's two hinges.
+    // The error less what the rounding of positions explains. Far from the origin, correcting that would
+    // shake a chain, and make a door's two hinges fight.
     TREADLE_INLINE float beyond_rounding(float error) const {
         const Row* rows = a_.inverse_mass > 0.0f ? rows_a_ : rows_b_;
         const float rounding = kFloatPrecision * length(unpack(rows[kStartCentre]).xyz);
@@ -151,8 +151,9 @@ class RowMaker : JointPose {
     // A bead has two joints, each of which may swing against both its neighbours.
     TREADLE_INLINE void resist_sway(bool follows) {
         const Vector u = any_perpendicular(axis_), v = cross(axis_, u), velocity = parting();
-        const Symmetric<float> yield = yield_at_anchors();
-        out_.own_sway_mass = ratio_or_zero(1.0f, dot(u, yield * u) + dot(v, yield * v));
+        const Symmetric<float> inverse_effective_mass = inverse_mass_at_anchors();
+        out_.own_sway_mass =
+            ratio_or_zero(1.0f, dot(u, inverse_effective_mass * u) + dot(v, inverse_effective_mass * v));
         float mass = wanted_sway_mass(step_, out_, status_), kept = 1.0f;
         if (follows) {
             const float earlier = float(out_.rows[count_].stiffness);

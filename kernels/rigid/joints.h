@@ -1,5 +1,5 @@
 // Solving one joint by itself, in a set that has too many loops to be solved directly. Its arms and axes are
-// worked out anew in each pass, so that nets can whip.
+// computed again in each pass, so that they follow fast motion.
 #pragma once
 
 #include "rigid/joint_pose.h"
@@ -35,43 +35,48 @@ class JointSolver : JointPose {
 
   private:
     TREADLE_INLINE void pull(Vector impulse) {
-        a_.push(impulse, cross(arm_a_, impulse));
-        b_.push(impulse * -1.0f, cross(impulse, arm_b_));
+        a_.apply_impulse(impulse, cross(arm_a_, impulse));
+        b_.apply_impulse(impulse * -1.0f, cross(impulse, arm_b_));
     }
 
-    TREADLE_INLINE void twist(Vector impulse) { a_.push({}, impulse), b_.push({}, impulse * -1.0f); }
+    TREADLE_INLINE void twist(Vector impulse) {
+        a_.apply_impulse({}, impulse), b_.apply_impulse({}, impulse * -1.0f);
+    }
 
     // Adds to `total` the soft form of the impulse `rigid`, and returns what it added.
     static TREADLE_INLINE Vector soften(const Softness& soft, Vector rigid, Vector& total) {
-        const Vector change = rigid * -soft.firmness - total * soft.leak;
+        const Vector change = rigid * -soft.mass_scale - total * soft.impulse_scale;
         total = total + change;
         return change;
     }
 
-    // Anchors that are far apart, as after a teleport, meet slowly: as the arms turn, speed becomes a swing.
+    // Anchors that are far apart, as after a teleport, meet slowly, since that speed would become a swing as
+    // the arms turn.
     TREADLE_INLINE void join_anchors(const Softness& given) {
-        const float speed = length(apart_) * given.rate;
+        const float speed = length(apart_) * given.bias_rate;
         const Softness soft = speed > top_speed_ ? slowed(given, top_speed_ / speed) : given;
-        pull(soften(soft, treadle::solve(yield_at_anchors(), add_scaled(parting(), apart_, soft.rate)),
+        pull(soften(soft,
+                    treadle::solve(inverse_mass_at_anchors(), add_scaled(parting(), apart_, soft.bias_rate)),
                     status_.linear));
     }
 
     TREADLE_INLINE void align_frames(const Softness& soft) {
-        const Vector speed = add_scaled(a_.spin - b_.spin, misalignment(), soft.rate);
+        const Vector speed = add_scaled(a_.spin - b_.spin, misalignment(), soft.bias_rate);
         twist(soften(soft, treadle::solve(a_.inverse_inertia + b_.inverse_inertia, speed), status_.angular));
     }
 
     TREADLE_INLINE void align_axes(const Softness& soft) {
         const Vector u = any_perpendicular(axis_), v = cross(axis_, u);
-        const Vector speed = add_scaled(a_.spin - b_.spin, cross(axis_, axis_of_a()), soft.rate);
-        const Symmetric<float> yield = a_.inverse_inertia + b_.inverse_inertia;
+        const Vector speed = add_scaled(a_.spin - b_.spin, cross(axis_, axis_of_a()), soft.bias_rate);
+        const Symmetric<float> inverse_effective_mass = a_.inverse_inertia + b_.inverse_inertia;
         float x = dot(speed, u), y = dot(speed, v);
-        solve_pair(dot(u, yield * u), dot(u, yield * v), dot(v, yield * v), x, y);
+        solve_pair(dot(u, inverse_effective_mass * u), dot(u, inverse_effective_mass * v),
+                   dot(v, inverse_effective_mass * v), x, y);
         twist(soften(soft, u * x + v * y, status_.angular));
     }
 
-    // Keeps `value` within the joint's limits. `speed()` is its rate of change, and `apply` an impulse along
-    // it.
+    // Keeps `value` within the joint's limits. `speed()` is its rate of change, and `apply` applies an
+    // impulse along it.
     template <class Speed, class Apply>
     TREADLE_INLINE void keep_within_limits(const Pass& pass, float value, float mass, Speed speed,
                                            Apply apply) {
@@ -96,18 +101,19 @@ class JointSolver : JointPose {
     }
 
     TREADLE_INLINE void keep_distance(const Pass& pass) {
-        const float mass = ratio_or_zero(1.0f, dot(axis_, yield_at_anchors() * axis_));
+        const float mass = ratio_or_zero(1.0f, dot(axis_, inverse_mass_at_anchors() * axis_));
         const auto speed = [&] { return dot(axis_, parting()); };
         const auto apply = [&](float impulse) { pull(axis_ * impulse); };
         if (joint_.low < joint_.high) return keep_within_limits(pass, length(apart_), mass, speed, apply);
         const Softness& soft = pass.soft;
-        const float change = -mass * soft.firmness * (speed() + soft.rate * (length(apart_) - joint_.low)) -
-                             soft.leak * status_.motor;
+        const float change =
+            -mass * soft.mass_scale * (speed() + soft.bias_rate * (length(apart_) - joint_.low)) -
+            soft.impulse_scale * status_.motor;
         status_.motor += change;
         apply(change);
     }
 
-    TREADLE_INLINE void store() const { store_one_mover(rows_a_, a_), store_one_mover(rows_b_, b_); }
+    TREADLE_INLINE void store() const { store_solver_body(rows_a_, a_), store_solver_body(rows_b_, b_); }
 
     JointStatus& status_;
 };

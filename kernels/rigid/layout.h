@@ -1,4 +1,4 @@
-// What the rigid solver hands to its kernels. engine/rigid/layout.py mirrors it, and a test compares the two.
+// What the rigid solver hands to its kernels.
 #pragma once
 
 #include "core/atomics.h"
@@ -65,27 +65,27 @@ struct alignas(16) Manifold {
     float impulse;  // along the normal, over the whole step
 };
 
-// What a step knows of a pair besides its manifold. None of it lasts. Axes are the world's.
+// A pair's data besides its manifold. It lasts for one step. Axes are the world's.
 struct alignas(16) PairScratch {
-    Vec3<float> velocity;  // of a as b sees it, when they were tested
+    Vec3<float> velocity;  // of a relative to b, when they were tested
     float arrival;         // the time in the step for which the points were made
-    Row face;             // the plane of b's face from a's centre, if b is not dynamic and a lies against one
-    Vec3<float> witness;  // b's nearest point, from a's centre
+    Row face;              // b's face plane, from a's centre, if b is not dynamic and a lies against it
+    Vec3<float> witness;   // b's nearest point, from a's centre
     float gap;
     Vec3<float> hit_point;  // where the step's first impulse acted
     float staleness;        // at 1, a tracked pair is tested again
     Vec3<float> hit_normal;
     float approach;         // the speed of the fastest engaged point
     float most_impulse;     // in a substep, or 0 for no limit
-    int keeper;             // one more than the pair that took its points, if it touches when that does
+    int merged_into;        // 1 + the pair that took its points, if it touches when that does
     unsigned char engaged;  // a bit for each point that touches, or soon will
     bool tracked, has_merged;
-    bool is_level;  // whether b is not dynamic, and was near when tested
-    bool is_ghost;  // whether its normal is one that no ridge of its mesh allows
-    bool was_hit;   // whether its keeper has had an impulse
+    bool near_static;  // whether b is static or kinematic, and was near when tested
+    bool is_ghost;     // whether it is a ghost contact with an internal edge of a mesh
+    bool was_hit;      // whether the pair that took its points has had an impulse
 };
 
-// Likewise for a body. loads.h says what the first three are.
+// Likewise for a body. rigid/loads.h says what the first three are.
 struct BodyScratch {
     Bits loads[2], support, reach, pivot;
     int tracked, stale, jointed;

@@ -1,8 +1,9 @@
-// Finds the bodies that are trapped between a load and something that does not give way.
+// Finds the bodies that are trapped between a load and something immovable.
 //
-// A load goes from body to body through contacts that point much the same way: each keeps the greatest in
-// `loads`. Support then comes back from the far end. A body is trapped once its supports surround the line of
-// its load, which `reach` tells with a bit for each direction; `support` is the squarest of them.
+// A load passes from body to body through contacts whose normals are similar, and each body keeps the
+// greatest in `loads`. Support then passes back from the far end. A body is trapped once its supports
+// surround the line of its load. `reach` has a bit for each direction around that line, and `support` is the
+// contact best aligned with it.
 #pragma once
 
 #include "rigid/contacts.h"
@@ -122,7 +123,8 @@ TREADLE_INLINE void find_trapped(Team& team, Rounds<Team>& rounds, const RigidSt
     };
     for_each_body([](BodyScratch& body) { body.loads[0] = body.loads[1] = body.support = body.reach = 0; });
     team.sync();
-    // A round reads one side and raises the other, so that the order of the threads changes nothing.
+    // A round reads one of the two `loads` and raises the other, so that the order of the threads changes
+    // nothing.
     int side = 0;
     for (int layer = 0; layer < kMostLayers; ++layer) {
         for_each_body([&](BodyScratch& body) {

@@ -1,5 +1,5 @@
 // A body on flat ground gets one manifold, however many triangles or static bodies it covers. Several would
-// take turns in the solver, and tip it.
+// be solved one after another, which would tip it.
 #pragma once
 
 #include "rigid/narrow.h"
@@ -54,7 +54,7 @@ TREADLE_INLINE int end_of_run(const RigidStep& step, int first) {
 }
 
 // Of each set that can merge, the manifold that is met first keeps the points. Those that are as near as it
-// note it as their `keeper`, and touch when it does.
+// store it in `merged_into`, and touch when it does.
 TREADLE_OUTLINE void merge_pairs_of(const RigidStep& step, int slot, Quaternion rotation) {
     Manifold* all = step.after.all;
     PairScratch* scratch = step.pair_scratch;
@@ -73,25 +73,26 @@ TREADLE_OUTLINE void merge_pairs_of(const RigidStep& step, int slot, Quaternion 
         if (!all[first].count || scratch[first].has_merged ||
             step.scene.bodies[all[first].b].kind == kDynamic)
             continue;
-        int keeper = first;
+        int survivor = first;
         TREADLE_ROLLED
         for (int other = first + 1; other < end; ++other) {
-            if (merges(first, other) && !scratch[other].has_merged && remoteness(other) < remoteness(keeper))
-                keeper = other;
+            if (merges(first, other) && !scratch[other].has_merged &&
+                remoteness(other) < remoteness(survivor))
+                survivor = other;
         }
-        const float nearest = least_gap(all[keeper]);
+        const float nearest = least_gap(all[survivor]);
         TREADLE_ROLLED
         for (int other = first; other < end; ++other) {
-            if (!merges(keeper, other) || scratch[other].has_merged) continue;
+            if (!merges(survivor, other) || scratch[other].has_merged) continue;
             scratch[other].gap = least_gap(all[other]);
-            if (scratch[other].gap < nearest + 0.5f * skin) scratch[other].keeper = keeper + 1;
-            absorb(all[keeper], all[other], unrotate(rotation, all[keeper].normal));
-            scratch[keeper].has_merged = 1;
+            if (scratch[other].gap < nearest + 0.5f * skin) scratch[other].merged_into = survivor + 1;
+            absorb(all[survivor], all[other], unrotate(rotation, all[survivor].normal));
+            scratch[survivor].has_merged = 1;
         }
     }
 }
 
-// Which manifold keeps the points may change as the body slides, so its forerunner is found by its normal.
+// Which manifold keeps the points may change as the body slides, so last step's is found by its normal.
 TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
     TREADLE_ROLLED
     for (int index = step.before.firsts[manifold.a]; index < step.before.firsts[manifold.a + 1]; ++index) {
@@ -105,20 +106,19 @@ TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold
 
 // A thread for each pair, at the start of a step. That of a body's first pair does the work.
 TREADLE_INLINE void merge_at_start(const RigidStep& step, int first) {
-    constexpr int kSpareColours =
-        2;  // for the parts of the level that a tracked body meets later in the step
+    constexpr int kSpareColours = 2;  // for static geometry that a tracked body meets later in the step
     Manifold* all = step.after.all;
     const int slot = all[first].a, end = step.after.firsts[slot + 1];
     if (first != step.after.firsts[slot]) return;
     int fresh = 0;
     TREADLE_ROLLED
-    for (int pair = first; pair < end; ++pair) fresh += step.pair_scratch[pair].is_level;
+    for (int pair = first; pair < end; ++pair) fresh += step.pair_scratch[pair].near_static;
     if (!fresh) return;
     if (fresh > 1) merge_pairs_of(step, slot, step.scene.next.rotations[slot]);
     TREADLE_ROLLED
     for (int pair = first, spares = 0; pair < end; ++pair) {
         PairScratch& scratch = step.pair_scratch[pair];
-        if (!scratch.is_level) continue;
+        if (!scratch.near_static) continue;
         if (all[pair].count && (scratch.has_merged || all[pair].triangle >= 0))
             inherit_by_normal(step, all[pair]);
         if (!all[pair].count && scratch.tracked && ++spares > kSpareColours) scratch.tracked = 0;

@@ -1,4 +1,4 @@
-// The narrow phase: a manifold for each pair, which takes over the impulses of the last step's.
+// The narrow phase: a manifold for each pair, which is warm-started from the last step's.
 #pragma once
 
 #include "rigid/pair_test.h"
@@ -17,8 +17,8 @@ TREADLE_INLINE const Manifold* find_earlier(const RigidStep& step, int a, int a_
 TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, float nearby) {
     float left = 0.0f;
     for (int index = 0; index < earlier.count; ++index) left += earlier.points[index].w;
-    unsigned taken = 0, lonely = 0;
-    int lonely_count = 0;
+    unsigned taken = 0, unmatched = 0;
+    int unmatched_count = 0;
     for (int index = 0; index < manifold.count; ++index) {
         const Best nearest = LoneSearch::best(earlier.count, [&](int other) {
             const Vec3<float> apart = unpack(earlier.points[other]).xyz - unpack(manifold.points[index]).xyz;
@@ -28,11 +28,11 @@ TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, float n
             left -= manifold.points[index].w = earlier.points[nearest.index].w;
             taken |= 1u << nearest.index;
         } else if (manifold.gaps[index] < kSkin * nearby) {
-            lonely |= 1u << index, ++lonely_count;
+            unmatched |= 1u << index, ++unmatched_count;
         }
     }
     for (int index = 0; index < manifold.count; ++index) {
-        if (lonely >> index & 1) manifold.points[index].w = maximum(left, 0.0f) / lonely_count;
+        if (unmatched >> index & 1) manifold.points[index].w = maximum(left, 0.0f) / unmatched_count;
     }
     manifold.friction = earlier.friction, manifold.twist = earlier.twist;
 }

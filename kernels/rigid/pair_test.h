@@ -15,31 +15,34 @@ static_assert(kPatchPoints == kManifoldPoints);
 constexpr float kMostTurn = 0.1f;    // radians that a tracked pair may turn between two tests
 constexpr float kNearFace = 0.996f;  // the cosine between a face and a normal that counts as its own
 
-// Calls action(pairing, triangle) for a convex `guest` and one part of `base`. The triangle may be null.
+// Calls action(pairing, triangle) for a convex `incident` shape and one part of the `reference` body. The
+// triangle may be null.
 template <class Action>
-TREADLE_INLINE auto with_pairing(const Body& base, int part, const ShapeRecord& guest, Vec3<float> position,
-                                 Quaternion rotation, Action action) {
-    const Placing placed =
-        placing(compose(inverse(base.rotation), rotation), unrotate(base.rotation, position - base.position));
-    const float inner = base.shape().kind < kPlane ? minimum(guest.inner, base.shape().inner) : guest.inner;
-    const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + guest.outer);
+TREADLE_INLINE auto with_pairing(const Body& reference, int part, const ShapeRecord& incident,
+                                 Vec3<float> position, Quaternion rotation, Action action) {
+    const Placing placed = placing(compose(inverse(reference.rotation), rotation),
+                                   unrotate(reference.rotation, position - reference.position));
+    const float inner =
+        reference.shape().kind < kPlane ? minimum(incident.inner, reference.shape().inner) : incident.inner;
+    const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + incident.outer);
     Triangle triangle;
     Polytope core;
-    if (part >= 0) triangle.make(base.shape().core, part, placed.place(guest.centre)), core = triangle.core();
-    return action(Pairing{part < 0 ? base.shape().core : core, guest.core, placed, tolerance},
+    if (part >= 0)
+        triangle.make(reference.shape().core, part, placed.place(incident.centre)), core = triangle.core();
+    return action(Pairing{part < 0 ? reference.shape().core : core, incident.core, placed, tolerance},
                   part < 0 ? nullptr : &triangle);
 }
 
 // How far apart two bodies may be along `normal`, and still meet in this step.
 TREADLE_INLINE float speculative_margin(const RigidStep& step, const Body& a, const Body& b,
                                         Vec3<float> normal) {
-    const Vec3<float> base_velocity = b.velocity + cross(b.spin, a.position - b.position);
+    const Vec3<float> reference_velocity = b.velocity + cross(b.spin, a.position - b.position);
     // Either may be stopped by something else, so speeds that cancel count too.
     const bool any_way = dot(normal, normal) == 0.0f;
     const auto along = [&](Vec3<float> vector) {
         return any_way ? length(vector) : maximum(dot(vector, normal), 0.0f);
     };
-    const float speed = along(a.velocity * -1.0f) + along(base_velocity) +
+    const float speed = along(a.velocity * -1.0f) + along(reference_velocity) +
                         length(step.gravity) * magnitude(a.record.gravity_scale) * step.dt;
     return speed * step.dt + a.swing(step.dt) + length(b.spin) * step.dt * a.shape().outer +
            kSkin * a.shape().inner;
@@ -58,38 +61,38 @@ TREADLE_INLINE bool needs_tracking(const RigidStep& step, const Body& a, float t
             (turn > kMostTurn && turn * (shape.outer - shape.core.radius) > 0.5f * shape.inner));
 }
 
-// The seconds of a pair's path that its plane is chosen for. One that the path only just clears would still
-// stop the body dead, so it goes on past the step. It is only straight until `b` has turned, and is then
-// tested again.
+// The seconds of a pair's path that its plane is chosen for. A plane that the path only just clears would
+// still stop the body, so it reaches past the step. The path counts as straight until `b` has turned, and is
+// then tested again.
 TREADLE_INLINE float look_ahead(const RigidStep& step, const Body& b, float elapsed) {
     const float substep = step.dt / step.substeps, left = step.dt - elapsed, rate = length(b.turning());
     return 1.25f * (rate * left > kMostTurn ? maximum(kMostTurn / rate - substep, 0.0f) : left) +
            2.0f * substep;
 }
 
-// What is this close has met.
-TREADLE_INLINE float meeting_distance(const Pairing& pair, const ShapeRecord& guest) {
-    return maximum(0.01f * guest.inner, 2.0f * pair.tolerance);
+// Shapes that are this close count as touching.
+TREADLE_INLINE float touching_distance(const Pairing& pair, const ShapeRecord& incident) {
+    return maximum(0.01f * incident.inner, 2.0f * pair.tolerance);
 }
 
-// A level cannot touch a body in a direction that its ridges do not allow, so such a contact gets the face's
-// normal. Returns whether the witness still counts: one that is beside the triangle is its neighbour's.
+// Removes ghost contacts with a mesh's internal edges: a normal that no ridge allows is replaced by the
+// face's. Returns whether the witness still counts. One that is beside the triangle belongs to its neighbour.
 template <class Search>
 TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float slop, bool is_now,
                            Closest& closest) {
     if (closest.gap > slop || triangle.is_on_ridge(closest.normal)) return true;
-    const Vec4<float> face = pair.base.plane(0);
+    const Vec4<float> face = pair.reference.plane(0);
     const bool is_over = clearance_over<Search>(face, pair) >= minimum(closest.gap, 0.0f) - slop;
     if (!is_over && !is_now) return true;
     closest.normal = face.xyz;
-    // A corner that has sunk under a hollow edge is beside both of its triangles.
-    if (!is_over || closest.on_face) return closest.gap < -slop && pair.guest.vertex_count > 1;
-    closest.gap = height_over(face, closest.witness) - pair.guest.radius;
+    // A corner that has sunk under a concave edge is beside both of its triangles.
+    if (!is_over || closest.on_face) return closest.gap < -slop && pair.incident.vertex_count > 1;
+    closest.gap = height_over(face, closest.witness) - pair.incident.radius;
     return true;
 }
 
-// A triangle faces the body's centre. Where the level hides it from there, as behind a ridge, that is its
-// back, and it would pull the body in.
+// A triangle is turned to face the body's centre. Where the mesh hides it from there, as behind a ridge, that
+// side is its back, and it would pull the body in.
 TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle, Vec3<float> centre,
                                Vec3<float> witness, float near) {
     // Clear of its edges and its plane, where rounding would decide.
@@ -104,14 +107,16 @@ TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle
     return ray.reach < length(point - centre);
 }
 
-// The base's face that `normal` all but is, in the world's axes and from `centre`. Zero if there is none.
+// The reference shape's face whose normal is nearly `normal`, in the world's axes and from `centre`. Zero if
+// there is none.
 template <class Search>
-TREADLE_INLINE Row face_along(const Polytope& base, Vec3<float> normal, Quaternion rotation,
+TREADLE_INLINE Row face_along(const Polytope& reference, Vec3<float> normal, Quaternion rotation,
                               Vec3<float> centre) {
-    const Best face =
-        Search::best(base.face_count, [&](int index) { return dot(base.plane(index).xyz, normal); });
+    const Best face = Search::best(reference.face_count,
+                                   [&](int index) { return dot(reference.plane(index).xyz, normal); });
     if (face.score < kNearFace) return {};
-    return to_row(rotate(rotation, base.plane(face.index).xyz), height_over(base.plane(face.index), centre));
+    return to_row(rotate(rotation, reference.plane(face.index).xyz),
+                  height_over(reference.plane(face.index), centre));
 }
 
 // The test of one pair, `elapsed` seconds into the step.
@@ -145,7 +150,7 @@ struct PairTest {
         const float skin = kSkin * a.shape().inner, left = look_ahead(step, b, elapsed);
         const bool is_moving = b.shape().kind != kPlane && length(scratch.velocity) * left > skin;
         Sweep sweep{is_moving ? unrotate(b.rotation, scratch.velocity) * left : Vec3<float>{},
-                    meeting_distance(pair, a.shape())};
+                    touching_distance(pair, a.shape())};
         const Vec3<float> centre = pair.placing.place(a.shape().centre);
         const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
             if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
@@ -155,11 +160,11 @@ struct PairTest {
         });
         if (!is_measured || sweep.closest.gap > margin) return is_measured;
         // A face that is passed by turns with its body, so there is no point on it to aim for.
-        const bool is_aimed =
-            sweep.closest.gap <= 2.0f * sweep.near || pair.base.radius > 0.0f || b.record.kind == kStatic;
+        const bool is_aimed = sweep.closest.gap <= 2.0f * sweep.near || pair.reference.radius > 0.0f ||
+                              b.record.kind == kStatic;
         scratch.arrival = elapsed + sweep.share * left * is_aimed;
         scratch.tracked = needs_tracking(step, a, length(scratch.velocity) * step.dt + surge()),
-        scratch.is_level = b.record.kind != kDynamic;
+        scratch.near_static = b.record.kind != kDynamic;
         make_points(pair, triangle, sweep, centre);
         return true;
     }
@@ -173,36 +178,37 @@ struct PairTest {
         manifold.normal = rotate(b.rotation, closest.normal);
         const float margin = speculative_margin(step, a, b, manifold.normal) + surge();
         if (closest.gap > margin) return;
-        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness, is_violent());
+        const Patch patch = find_patch<Search>(pair, closest, margin, needs_witness, turns_far());
         if (!patch.count) return;
         const Vec4<float> nearest = nearest_of(patch);
-        const Vec3<float> witness = add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.guest.radius);
+        const Vec3<float> witness =
+            add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.incident.radius);
         if (triangle && nearest.w < -sweep.near &&
-            is_hidden(b.shape(), pair.base, centre, witness, sweep.near))
+            is_hidden(b.shape(), pair.reference, centre, witness, sweep.near))
             return;
-        if (scratch.is_level) {
+        if (scratch.near_static) {
             scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;
-            scratch.face = face_along<Search>(pair.base, closest.normal, b.rotation, centre);
-            scratch.is_ghost = triangle && dot(closest.normal, pair.base.plane(0).xyz) < kNearFace &&
+            scratch.face = face_along<Search>(pair.reference, closest.normal, b.rotation, centre);
+            scratch.is_ghost = triangle && dot(closest.normal, pair.reference.plane(0).xyz) < kNearFace &&
                                !triangle->is_on_ridge(closest.normal);
         }
         const float ahead = dot(closest.normal, sweep.travel) * sweep.share;
         // A body that slides along a turning face is pushed by it as it is halfway through the substep.
-        if (scratch.tracked && pair.base.radius == 0.0f && !is_still(b)) {
+        if (scratch.tracked && pair.reference.radius == 0.0f && !is_still(b)) {
             manifold.normal = rotate(rotation_by(b.spin * (0.5f * step.dt / step.substeps)), manifold.normal);
             closest.normal = unrotate(b.rotation, manifold.normal);
         }
         manifold.count = patch.count;
         for (int index = 0; index < patch.count; ++index) {
             const Vec3<float> on_surface =
-                add_scaled(patch.points[index].xyz, closest.normal, -pair.guest.radius);
+                add_scaled(patch.points[index].xyz, closest.normal, -pair.incident.radius);
             manifold.points[index] = to_row(pair.placing.unplace(on_surface), 0.0f);
             manifold.gaps[index] = patch.points[index].w - ahead;
         }
     }
 
-    // Whether a single substep may turn the guest far.
-    TREADLE_INLINE bool is_violent() const {
+    // Whether a single substep may turn the incident shape far.
+    TREADLE_INLINE bool turns_far() const {
         const float lever = a.shape().outer,
                     speed = maximum(-dot(scratch.velocity, manifold.normal), length(a.turning()) * lever);
         return speed * step.dt > kMostTurn * lever * step.substeps;

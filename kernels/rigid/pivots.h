@@ -22,30 +22,29 @@ TREADLE_INLINE void note_joint(const RigidStep& step, int slot, int end, int oth
         raise_atomically(step.body_scratch[end].pivot, Bits(kind) << 32 | slot);
 }
 
-// Moves the centre of `mover` to its pivot, if it has one, and returns the arm to there.
-TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, Mover<float>& mover) {
-    constexpr float kGive =
-        1e-4f;  // of its freedom stays, or a hit that it cannot yield to would divide by zero
+// Moves the centre of `body` to its pivot, if it has one, and returns the arm to there.
+TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, SolverBody<float>& body) {
+    constexpr float kGive = 1e-4f;  // the share of its inverse mass that stays, to avoid a division by zero
     if (!step.body_scratch[slot].pivot) return {};
-    const Symmetric<float> give{mover.inverse_inertia.diagonal * kGive, mover.inverse_inertia.off * kGive};
+    const Symmetric<float> give{body.inverse_inertia.diagonal * kGive, body.inverse_inertia.off * kGive};
     const JointRecord& joint = step.joints[static_cast<int>(step.body_scratch[slot].pivot)];
     const BodyRecord& record = step.scene.bodies[slot];
     const Quaternion rotation = unpack(rows_of(step, slot)[kRotation]);
     const Vec3<float> anchor = joint.a == slot ? joint.anchor_a : joint.anchor_b;
     const Vec3<float> arm = joint.kind == kFixed ? Vec3<float>{} : rotate(rotation, anchor);
-    mover.velocity = mover.velocity_at(arm), mover.inverse_mass *= kGive;
+    body.velocity = body.velocity_at(arm), body.inverse_mass *= kGive;
     if (joint.kind == kBall) {
         const Vec3<float> along = unit_or_zero(arm), across = any_perpendicular(along);
         const float moment = record.mass * dot(arm, arm);
-        mover.inverse_inertia =
-            with_moment(with_moment(mover.inverse_inertia, across, moment), cross(along, across), moment);
+        body.inverse_inertia =
+            with_moment(with_moment(body.inverse_inertia, across, moment), cross(along, across), moment);
     } else {
         const Vec3<float> own =
             rotate(joint.a == slot ? joint.frame_a : joint.frame_b, Vec3<float>{0.0f, 0.0f, 1.0f});
         const Vec3<float> lever = cross(anchor, own), axis = rotate(rotation, own);
         const float moment = record.mass * (dot(own, record.shape->inertia * own) + dot(lever, lever));
         const Vec3<float> turn = axis * (joint.kind == kHinge ? 1.0f / moment : 0.0f);
-        mover.inverse_inertia =
+        body.inverse_inertia =
             give + Symmetric<float>{by_axis(turn, axis), {turn.y * axis.z, turn.x * axis.z, turn.x * axis.y}};
     }
     return arm;

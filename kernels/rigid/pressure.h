@@ -1,6 +1,6 @@
-// The impulses along a manifold's normal. Its points can only press and tilt the pair, which is three degrees
-// of freedom, so it is cheap to let them take turns until they agree. One turn each would leave a flat impact
-// spinning, and friction would make a slide of that.
+// The normal impulses of a manifold. Its points act on only three degrees of freedom, so several Gauss-Seidel
+// rounds over them are cheap. After one round a flat impact would be left spinning, and friction would turn
+// that into sliding.
 #pragma once
 
 #include "rigid/solver_body.h"
@@ -13,19 +13,20 @@ TREADLE_INLINE void for_each_point(Body body) {
 }
 
 template <class Real>
-TREADLE_INLINE Real inverse_mass_along(const Mover<Real>& a, const Mover<Real>& b, Vec3<Real> direction) {
+TREADLE_INLINE Real inverse_mass_along(const SolverBody<Real>& a, const SolverBody<Real>& b,
+                                       Vec3<Real> direction) {
     const Real of_a = dot(a.brace, direction), of_b = dot(b.brace, direction);
     return a.inverse_mass * (Real(1.0f) - of_a * of_a) + b.inverse_mass * (Real(1.0f) - of_b * of_b);
 }
 
 // A quantity at a point is its dot product with that point's `place`: 1, and its coordinates in the plane.
 template <class Real>
-class Pressure {
+class NormalSolver {
     using Vector = Vec3<Real>;
 
   public:
-    TREADLE_INLINE Pressure(const Mover<Real>& a, const Mover<Real>& b, Vector normal, Vector tangent,
-                            Vector offset, const Vector* arms)
+    TREADLE_INLINE NormalSolver(const SolverBody<Real>& a, const SolverBody<Real>& b, Vector normal,
+                                Vector tangent, Vector offset, const Vector* arms)
         : normal_(normal),
           about_x_(cross(tangent, normal)),
           about_y_(tangent),
@@ -33,15 +34,16 @@ class Pressure {
         const Symmetric<Real> both{a.inverse_inertia.diagonal + b.inverse_inertia.diagonal,
                                    a.inverse_inertia.off + b.inverse_inertia.off};
         const Vector by_lever = b.inverse_inertia * lever_, by_x = both * about_x_;
-        const Symmetric<Real> yield{{inverse_mass_along(a, b, normal) + dot(lever_, by_lever),
-                                     dot(about_x_, by_x), dot(about_y_, both * about_y_)},
-                                    {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
+        const Symmetric<Real> inverse_effective_mass{
+            {inverse_mass_along(a, b, normal) + dot(lever_, by_lever), dot(about_x_, by_x),
+             dot(about_y_, both * about_y_)},
+            {dot(about_y_, by_x), dot(about_y_, by_lever), dot(about_x_, by_lever)}};
         speeds_ = {dot(normal_, a.velocity - b.velocity) - dot(lever_, b.spin),
                    dot(about_x_, a.spin - b.spin), dot(about_y_, a.spin - b.spin)};
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             places_[index] = {1.0f, dot(arms[index], tangent), -dot(arms[index], about_x_)};
-            yields_[index] = yield * places_[index];
-            masses[index] = Real(1.0f) / dot(yields_[index], places_[index]);
+            responses_[index] = inverse_effective_mass * places_[index];
+            masses[index] = Real(1.0f) / dot(responses_[index], places_[index]);
         });
     }
 
@@ -54,23 +56,23 @@ class Pressure {
             for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
                 const Real total = total_of(index), change = total - impulses[index];
                 impulses[index] = total;
-                speeds_ = add_scaled(speeds_, yields_[index], change);
+                speeds_ = add_scaled(speeds_, responses_[index], change);
                 added_ = add_scaled(added_, places_[index], change);
             });
         }
     }
 
-    TREADLE_INLINE void apply(Mover<Real>& a, Mover<Real>& b) const {
+    TREADLE_INLINE void apply(SolverBody<Real>& a, SolverBody<Real>& b) const {
         const Vector moment = add_scaled(about_x_ * added_.y, about_y_, added_.z);
-        a.push(normal_ * added_.x, moment);
-        b.push(normal_ * -added_.x, add_scaled(moment, lever_, added_.x) * Real(-1.0f));
+        a.apply_impulse(normal_ * added_.x, moment);
+        b.apply_impulse(normal_ * -added_.x, add_scaled(moment, lever_, added_.x) * Real(-1.0f));
     }
 
     Real masses[kManifoldPoints];
 
   private:
     const Vector normal_, about_x_, about_y_, lever_;
-    Vector places_[kManifoldPoints], yields_[kManifoldPoints], speeds_, added_{0.0f, 0.0f, 0.0f};
+    Vector places_[kManifoldPoints], responses_[kManifoldPoints], speeds_, added_{0.0f, 0.0f, 0.0f};
 };
 
 }  // namespace treadle

@@ -39,12 +39,13 @@ TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {
                            add_scaled(ray.origin, ray.direction, id < 0 ? 0.0f : ray.reach), ray.normal};
 }
 
-// A witness that may hang over a face's rim gives way to the deepest point where the two face each other.
+// A witness that may lie outside a face's edges is replaced by the deepest point where the two shapes face
+// each other.
 template <class Search>
-TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& base, const ShapeRecord& guest,
-                                      float reach) {
+TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& reference,
+                                      const ShapeRecord& incident, float reach) {
     Closest closest;
-    if (!find_closed_form(pair, base, guest, 0.0f, reach, closest))
+    if (!find_closed_form(pair, reference, incident, 0.0f, reach, closest))
         closest = closest_of_convexes<Search>(pair, reach);
     if (!closest.on_face || closest.gap > reach) return closest;
     const Patch patch = find_patch<Search>(pair, closest, kLargestFloat, false);

@@ -1,8 +1,7 @@
 // Makes one surface of a floor, wall or ramp that is built from several bodies or triangles.
 //
-// A body that lies against a face cannot touch anything on or under that face's plane. A contact that claims
-// to, such as with the edge of the next tile, is dropped, or gets the normal of the face that goes on from
-// there.
+// A body that lies against a face cannot touch anything on or under that face's plane. Such a contact, as
+// with the edge of the next tile, is dropped, or gets the normal of the face that continues from there.
 #pragma once
 
 #include "rigid/narrow.h"
@@ -13,16 +12,17 @@ constexpr float kParallel = 0.999999f;  // a cosine
 constexpr float kMostBend = 0.9f;       // the cosine of what a curve may turn within a step's path
 
 TREADLE_INLINE Vec3<float> core_point(const Pairing& pair, Vec3<float> normal, Row point) {
-    return add_scaled(pair.placing.place(unpack(point).xyz), normal, pair.guest.radius);
+    return add_scaled(pair.placing.place(unpack(point).xyz), normal, pair.incident.radius);
 }
 
-// A contact whose witness is under the face of another, its cover. All is in the frame of its base.
+// A contact whose witness is under the face of another contact. That face is its cover. All is in the frame
+// of its reference shape.
 struct Seam {
     const Pairing& pair;
     const Manifold& manifold;
     Vec4<float> cover;
     Vec3<float> normal, witness, centre;
-    Vec3<float> lead;   // from where the guest is to where it arrives
+    Vec3<float> lead;   // from the incident shape's position to where it arrives
     float slop, depth;  // how far under a face it may be: it has sunk into the cover
 
     TREADLE_INLINE Vec3<float> on_cover() const {
@@ -31,7 +31,7 @@ struct Seam {
 
     // Whether each of the contact's points is over `face` now, or will be as it arrives.
     TREADLE_INLINE bool clears(Vec4<float> face) const {
-        const float least = pair.guest.radius - depth - maximum(dot(face.xyz, lead), 0.0f);
+        const float least = pair.incident.radius - depth - maximum(dot(face.xyz, lead), 0.0f);
         TREADLE_ROLLED
         for (int index = 0; index < manifold.count; ++index) {
             if (height_over(face, core_point(pair, normal, manifold.points[index])) < least) return false;
@@ -39,16 +39,15 @@ struct Seam {
         return true;
     }
 
-    // The base's face that is most like the cover, of those that go on from it. Its index is -1 if none is
-    // better than the normal.
+    // The reference shape's face that is most like the cover, of those that continue from it. Its index is -1
+    // if none is better than the normal.
     TREADLE_INLINE Best next_face() const {
-        // A guest that has sunk into the seam is pushed at by both of its sides. It leaves the way that it
-        // came.
+        // A shape that has sunk into the seam is pushed by both of its sides. It leaves the way that it came.
         const bool is_wedged = dot(normal, cover.xyz) < -kNearFace;
         Best best{-1, minimum(0.99f * dot(normal, cover.xyz) + 0.01f, kParallel)};
         TREADLE_ROLLED
-        for (int face = 0; face < pair.base.face_count; ++face) {
-            const Vec4<float> plane = pair.base.plane(face);
+        for (int face = 0; face < pair.reference.face_count; ++face) {
+            const Vec4<float> plane = pair.reference.plane(face);
             if (dot(plane.xyz, cover.xyz) <= best.score) continue;
             if (is_wedged ? height_over(plane, centre) > 0.0f
                           : height_over(plane, on_cover()) >= -slop && clears(plane))
@@ -57,27 +56,29 @@ struct Seam {
         return best;
     }
 
-    // Whether the guest can go on along the cover's plane: no part of the base stands above it.
+    // Whether the incident shape can go on along the cover's plane: no part of the reference shape is above
+    // it.
     TREADLE_INLINE bool is_passed_over() const {
-        return pair.base.vertex_count &&
-               farthest<LoneSearch>(pair.base, cover.xyz).score + pair.base.radius + cover.w <
+        return pair.reference.vertex_count &&
+               farthest<LoneSearch>(pair.reference, cover.xyz).score + pair.reference.radius + cover.w <
                    pair.tolerance &&
                clears(cover);
     }
 };
 
-// The points stay where they are on the guest's core. Those under the face's plane are before a crest, and
-// go.
+// The points stay where they are on the incident shape's core. Those under the face's plane are before a
+// crest, and are dropped.
 TREADLE_INLINE void turn_to_face(const Pairing& pair, Vec3<float> normal, Vec4<float> face, float depth,
                                  Manifold& manifold) {
     int count = 0;
     TREADLE_ROLLED
     for (int index = 0; index < manifold.count; ++index) {
         const Vec3<float> core = core_point(pair, normal, manifold.points[index]);
-        const float gap = height_over(face, core) - pair.guest.radius;
+        const float gap = height_over(face, core) - pair.incident.radius;
         if (gap < -depth) continue;
-        manifold.points[count] = to_row(pair.placing.unplace(add_scaled(core, face.xyz, -pair.guest.radius)),
-                                        manifold.points[index].w);
+        manifold.points[count] =
+            to_row(pair.placing.unplace(add_scaled(core, face.xyz, -pair.incident.radius)),
+                   manifold.points[index].w);
         manifold.gaps[count++] = gap;
     }
     manifold.count = count;
@@ -105,8 +106,8 @@ TREADLE_OUTLINE Vec4<float> face_beside(const Body& solid, Vec3<float> centre, V
 }
 
 // Of the faces that cover this contact, the one that its owner meets first counts. Where the pieces of a
-// curve are shorter than a step's path, none of those may reach it, and the piece before it is asked for its
-// face.
+// curve are shorter than a step's path, none of those may reach it, and the face of the piece before it is
+// used.
 TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& pair, const Body& a,
                                const Body& b, float elapsed) {
     Manifold& manifold = step.after.all[index];
@@ -115,7 +116,7 @@ TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& 
                       normal = unrotate(b.rotation, manifold.normal);
     const Vec3<float> witness = centre + unrotate(b.rotation, own.witness),
                       lead = unrotate(b.rotation, own.velocity) * (own.arrival - elapsed);
-    const float slop = meeting_distance(pair, a.shape()) + 2e-7f * length(a.position);
+    const float slop = touching_distance(pair, a.shape()) + 2e-7f * length(a.position);
     const auto seam_under = [&](Vec4<float> plane, const PairScratch& cover) {
         const Vec3<float> up = unrotate(b.rotation, plane.xyz);
         return Seam{pair, manifold, {up, plane.w - dot(up, centre)},        normal, witness, centre,
@@ -135,7 +136,8 @@ TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& 
         if (height_over(unpack(cover.face), own.witness) > slop) continue;
         const Seam seam = seam_under(unpack(cover.face), cover);
         const float lean = dot(seam.cover.xyz, normal);
-        // The cover holds the guest up for the rest of the step, unless it relies on this contact likewise.
+        // The cover supports the body for the rest of the step, unless it relies on this contact in the same
+        // way.
         if (magnitude(lean) < kNearFace && cover.arrival <= own.arrival && seam.is_passed_over())
             return void(manifold.count = 0);
         if (cover.arrival > soonest) continue;
@@ -158,8 +160,8 @@ TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& 
         break;
     }
     if (chosen.index < 0) return void(manifold.count = own.is_ghost ? 0 : manifold.count);
-    turn_to_face(pair, normal, pair.base.plane(chosen.index), depth, manifold);
-    manifold.normal = rotate(b.rotation, pair.base.plane(chosen.index).xyz);
+    turn_to_face(pair, normal, pair.reference.plane(chosen.index), depth, manifold);
+    manifold.normal = rotate(b.rotation, pair.reference.plane(chosen.index).xyz);
 }
 
 TREADLE_OUTLINE void close_seam(const RigidStep& step, int index, const Body& a, const Body& b,
@@ -170,7 +172,7 @@ TREADLE_OUTLINE void close_seam(const RigidStep& step, int index, const Body& a,
 
 TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index) {
     const Manifold& manifold = step.after.all[index];
-    if (!step.pair_scratch[index].is_level || !manifold.count) return false;
+    if (!step.pair_scratch[index].near_static || !manifold.count) return false;
     if (step.pair_scratch[index].is_ghost) return true;
     TREADLE_ROLLED
     for (int other = step.after.firsts[manifold.a]; other < step.after.firsts[manifold.a + 1]; ++other) {

@@ -1,4 +1,4 @@
-// All of a step that follows the narrow phase, for one team. cloth/frame.h says what a team provides.
+// All of a step that follows the narrow phase, for one team. core/cpu/team.h says what a team provides.
 #pragma once
 
 #include "rigid/bracing.h"
@@ -103,8 +103,8 @@ class StepSolver {
     TREADLE_INLINE void run_substep(int substep) {
         const float duration = step_.dt / step_.substeps, frequency = step_.substeps / step_.dt;
         const float start = substep * duration, end = (substep + 1) * duration;
-        // Stiffer springs would ring between substeps, and set a tall pyramid swaying.
-        const Pass pushing{softness(0.18f * step_.frequency, 30.0f, duration), frequency},
+        // Stiffer contacts would oscillate between substeps, and make a tall pyramid sway.
+        const Pass biased{softness(0.18f * step_.frequency, 30.0f, duration), frequency},
             relaxing{kRigid, frequency};
 
         if (is_tracked_ && substep > 0) tracking_.run(start, duration);
@@ -112,7 +112,7 @@ class StepSolver {
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
         team_.sync();
         solve_phase(kWarmStart, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.warm_start(); });
-        solve_phase(kSolve, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(pushing); });
+        solve_phase(kSolve, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(biased); });
         team_.for_each(0, step_.scene.slots,
                        [&](auto lanes, int slot) { advance<decltype(lanes)>(step_, slot, duration); });
         team_.sync();
@@ -178,7 +178,7 @@ class StepSolver {
             const Manifold& manifold = step_.after.all[pair];
             unload_pair(step_, pair);
             if (manifold.colour >= 0 || step_.body_scratch[manifold.a].tracked ||
-                step_.pair_scratch[pair].is_level)
+                step_.pair_scratch[pair].near_static)
                 update_touching(step_, pair);
         });
         for_each_body([&](int slot) { leave_solver(step_, slot); });

@@ -8,11 +8,11 @@
 namespace treadle {
 
 // The rows of a body. Shift and turn are since the step began, and inertia is the inverse, in world space.
-// The w of the spin and of the inertia hold the brace.
+// The w of the spin and of the inertia hold the `brace`.
 enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff, kRotation, kStartCentre };
 
-// The w of a body's shift says how it moves. It is zero if it does not in this step, and kHeld if it no
-// longer does.
+// The w of a body's shift says how it is integrated. It is zero for a body that does not move in this step,
+// and kHeld for one that is stopped for the rest of it.
 constexpr float kHeld = 0.5f, kSpinsSteadily = 1.0f, kTumbles = 2.0f;
 
 // What a turn adds to a vector; with a `sense` of -1, what its inverse does.
@@ -23,18 +23,18 @@ TREADLE_INLINE Vec3<Real> swing_of(const Vec4<Real>& turn, Vec3<Real> vector, fl
 }
 
 template <class Real>
-struct Mover {
+struct SolverBody {
     Vec3<Real> velocity, spin, shift;
     Vec4<Real> turn;
     Real inverse_mass;
     Symmetric<Real> inverse_inertia;
-    Vec3<Real> brace;  // along it, the inverse mass is less by the share of its squared length: see bracing.h
+    Vec3<Real> brace;  // along it, the inverse mass is scaled by 1 - |brace|^2: see rigid/bracing.h
 
     TREADLE_INLINE Vec3<Real> unbraced(Vec3<Real> vector) const {
         return add_scaled(vector, brace, -dot(brace, vector));
     }
 
-    TREADLE_INLINE void push(Vec3<Real> linear, Vec3<Real> angular) {
+    TREADLE_INLINE void apply_impulse(Vec3<Real> linear, Vec3<Real> angular) {
         velocity = add_scaled(velocity, unbraced(linear), inverse_mass);
         spin = spin + inverse_inertia * angular;
     }
@@ -70,7 +70,7 @@ TREADLE_INLINE Body body_in_solver(const RigidStep& step, int slot) {
 
 // `first_of(lane)` is the first row of each lane's body.
 template <class Lanes, class FirstOf>
-TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf first_of) {
+TREADLE_INLINE SolverBody<typename Lanes::Real> load_bodies_at(const Row* rows, FirstOf first_of) {
     const auto row = [&](SolverRow which)
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity), spin = row(kSpin), diagonal = row(kInertiaDiagonal),
@@ -84,49 +84,48 @@ TREADLE_INLINE Mover<typename Lanes::Real> load_mover(const Row* rows, FirstOf f
             {spin.w, diagonal.w, off.w}};
 }
 
-// An immovable body is shared by many constraints of a colour. It must not change, not even by zero times
-// NaN.
+// An immovable body is shared by many constraints of a colour, so it must not change, even to NaN.
 template <class Lanes, class FirstOf, class Real>
-TREADLE_INLINE void store_mover(Row* rows, FirstOf first_of, const Mover<Real>& mover) {
-    if (!any_positive(mover.inverse_mass)) return;
-    const bool is_mixed = any_positive(select(mover.inverse_mass > 0.0f, Real(0.0f), Real(1.0f)));
+TREADLE_INLINE void store_bodies_at(Row* rows, FirstOf first_of, const SolverBody<Real>& body) {
+    if (!any_positive(body.inverse_mass)) return;
+    const bool is_mixed = any_positive(select(body.inverse_mass > 0.0f, Real(0.0f), Real(1.0f)));
     const auto store = [&](SolverRow which, Vec4<Real> value) TREADLE_INLINE_LAMBDA {
-        if (is_mixed)
-            value = where_positive(mover.inverse_mass, value, Lanes::gather(rows + which, first_of));
+        if (is_mixed) value = where_positive(body.inverse_mass, value, Lanes::gather(rows + which, first_of));
         Lanes::scatter(rows + which, first_of, value);
     };
-    store(kVelocity, {mover.velocity, mover.inverse_mass}), store(kSpin, {mover.spin, mover.brace.x});
+    store(kVelocity, {body.velocity, body.inverse_mass}), store(kSpin, {body.spin, body.brace.x});
 }
 
-// A damped spring, taken implicitly: impulse = -mass * firmness * (speed + rate * error) - leak * total.
+// A soft constraint, which is an implicit damped spring: impulse = -mass * mass_scale * (speed + bias_rate *
+// error) - impulse_scale * total.
 struct Softness {
-    float rate, firmness, leak;
+    float bias_rate, mass_scale, impulse_scale;
 };
 
 TREADLE_INLINE Softness softness(float hertz, float damping_ratio, float duration) {
     const float omega = 6.2831853f * hertz, damping = 2.0f * damping_ratio + duration * omega;
-    const float leak = 1.0f / (1.0f + duration * omega * damping);
-    return {omega / damping, 1.0f - leak, leak};
+    const float impulse_scale = 1.0f / (1.0f + duration * omega * damping);
+    return {omega / damping, 1.0f - impulse_scale, impulse_scale};
 }
 
 // The same spring with more damping, so that it pulls at only that `share` of the speed.
 TREADLE_INLINE Softness slowed(const Softness& soft, float share) {
-    return {soft.rate * share, 1.0f - soft.leak * share, soft.leak * share};
+    return {soft.bias_rate * share, 1.0f - soft.impulse_scale * share, soft.impulse_scale * share};
 }
 
 constexpr Softness kRigid{0.0f, 1.0f, 0.0f};
 
 enum Phase { kWarmStart, kSolve, kRelax };
 
-// Each substep solves once with springs, moves the bodies, and solves again without, which takes the
-// springs' energy back out.
+// Each substep solves once with soft constraints and bias, moves the bodies, and then relaxes: it solves
+// again with no bias, which removes the energy that the bias added.
 struct Pass {
     Softness soft;
     float frequency;
 };
 
 // How fast a body is pushed out of another, or drawn back to its joint: 3 m/s for most bodies on Earth.
-TREADLE_INLINE float top_mending_speed(const RigidStep& step, int slot) {
+TREADLE_INLINE float max_bias_speed(const RigidStep& step, int slot) {
     return maximum(6.0f * step.scene.bodies[slot].shape->inner, 0.3f * length(step.gravity));
 }
 
@@ -140,12 +139,13 @@ struct OneSided {
     }
 };
 
-// A gap may close in one substep. An overlap is a spring, which undoes it at no more than `top_speed`.
+// A speculative contact: a gap may close in one substep. An overlap is soft, and is removed at no more than
+// `top_speed`.
 template <class Real>
 TREADLE_INLINE OneSided<Real> one_sided(const Pass& pass, Real mass, Real gap, Real top_speed) {
-    const Real firmness = select(gap > 0.0f, Real(1.0f), Real(pass.soft.firmness));
-    return {firmness, mass * firmness,
-            select(gap > 0.0f, gap * pass.frequency, maximum(gap * pass.soft.rate, -top_speed))};
+    const Real mass_scale = select(gap > 0.0f, Real(1.0f), Real(pass.soft.mass_scale));
+    return {mass_scale, mass * mass_scale,
+            select(gap > 0.0f, gap * pass.frequency, maximum(gap * pass.soft.bias_rate, -top_speed))};
 }
 
 }  // namespace treadle

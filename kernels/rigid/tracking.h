@@ -1,5 +1,6 @@
-// Tests fast pairs again between substeps, once they have turned or left the course that their points were
-// made for. All the pairs of their owner go together, since those with a level depend on each other.
+// Tests fast pairs again between substeps, once they have turned or left the path that their points were made
+// for. All the pairs of their owner are tested together, since those with static geometry depend on each
+// other.
 #pragma once
 
 #include "rigid/backstop.h"
@@ -9,7 +10,8 @@
 
 namespace treadle {
 
-// A pair can only be solved if it has a colour. Those with what is not dynamic can pass theirs around.
+// A pair can only be solved if it has a colour. A body's pairs with static and kinematic bodies can exchange
+// theirs.
 TREADLE_INLINE bool shares_colours(const RigidStep& step, const Manifold& manifold) {
     return step.scene.bodies[manifold.b].kind != kDynamic;
 }
@@ -24,10 +26,11 @@ TREADLE_INLINE float staling(const Body& a, const Body& b, const PairScratch& sc
                        length(relative_velocity(a, b) - scratch.velocity) / (0.5f * a.shape().inner));
 }
 
-// It waits out the step where it is, and keeps its velocity. The next step finds the contacts that it lacks.
+// The body stays where it is for the rest of the step, and keeps its velocity. The next step finds the
+// contacts that it lacks.
 TREADLE_INLINE void hold(const RigidStep& step, int slot) { rows_of(step, slot)[kShift].w = kHeld; }
 
-// Whether a body that has been deflected is about to reach a part of the level that it has no pair with.
+// Whether a body that has been deflected is about to reach static geometry that it has no pair with.
 TREADLE_OUTLINE bool outruns_pairs(const RigidStep& step, int slot, const Body& body, float duration) {
     const Box box = body.sweep(duration, {});
     if (load_box(step.scene.boxes, slot).contains(box)) return false;
@@ -35,10 +38,10 @@ TREADLE_OUTLINE bool outruns_pairs(const RigidStep& step, int slot, const Body& 
     bool does = false;
     visit_colliders(step, slot, box, [&](int other) {
         if (does || !is_static(step, other)) return;
-        const Body level = body_at(step.scene, other);
-        const Vec3<float> centre = unrotate(level.rotation, body.centre() - level.position);
-        visit_parts(level, box, [&](int part) {
-            does = does || (surface_of_part(level.shape(), part, centre).w < reach &&
+        const Body other_body = body_at(step.scene, other);
+        const Vec3<float> centre = unrotate(other_body.rotation, body.centre() - other_body.position);
+        visit_parts(other_body, box, [&](int part) {
+            does = does || (surface_of_part(other_body.shape(), part, centre).w < reach &&
                             find_pair(step, slot, other, part) < 0);
         });
     });
@@ -69,11 +72,11 @@ TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int liste
 }
 
 // A test from the far side of a wall would push the body on through it.
-TREADLE_INLINE void keep_in_level(const RigidStep& step, int slot) {
+TREADLE_INLINE void keep_out_of_static(const RigidStep& step, int slot) {
     Row* rows = rows_of(step, slot);
     Vec4<float> shift = unpack(rows[kShift]), velocity = unpack(rows[kVelocity]);
     if (velocity.w == 0.0f || !has_static_pair(step, slot)) return;
-    stop_at_level(step, slot, false, shift.xyz, velocity.xyz);
+    stop_at_static(step, slot, false, shift.xyz, velocity.xyz);
     rows[kShift] = to_row(shift.xyz, shift.w), rows[kVelocity] = to_row(velocity.xyz, velocity.w);
 }
 
@@ -151,7 +154,7 @@ class Tracking {
         const int count = step_.counters->stale_pairs - listed_;
         if (count == 0) return;
         listed_ += count;
-        for_each_stale([&](int slot) { keep_in_level(step_, slot); });
+        for_each_stale([&](int slot) { keep_out_of_static(step_, slot); });
         Search::share_out(team_, count, [&](int entry) {
             retest_pair<Search>(step_, step_.worklist[entry], elapsed, duration);
         });

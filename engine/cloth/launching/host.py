@@ -78,7 +78,7 @@ class HostLauncher:
     def _plan_crowd(self, crowd: Crowd, threads: int) -> None:
         members = max(1, min(threads, crowd.vertices // LEAST_PARTICLES_PER_THREAD))
         arguments = np.zeros((), HOST_INTER_COLLISION_LAUNCH)
-        arguments["crowd"] = self._crowd_table.fill(crowd, members)
+        arguments["inter_collision"] = self._crowd_table.fill(crowd, members)
         self._launches.append((address_of("separate_cloths"), _before_frame(arguments), members, members > 1))
 
     def launch(self, frame: bytes) -> None:

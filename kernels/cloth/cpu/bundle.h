@@ -1,4 +1,4 @@
-// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are plain
+// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are basic
 // and alike, and otherwise through each pass over their links.
 #pragma once
 
@@ -22,18 +22,19 @@ inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
                        a.stretch_limit == b.stretch_limit && a.compression_limit == b.compression_limit);
 }
 
-// Of plain cloths. Each may have its own stiffness, and its colliders where it likes.
+// For basic cloths. Their stiffnesses and the positions of their colliders may differ.
 inline bool have_like_substeps(const ClothRecord& one, const ClothRecord& other) {
     const ClothSettings &a = one.settings, &b = other.settings;
-    const bool fly_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
-                           a.velocity_kept.y == b.velocity_kept.y && a.velocity_kept.z == b.velocity_kept.z;
-    const bool hang_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
-                            a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
+    const bool predict_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
+                               a.velocity_kept.y == b.velocity_kept.y &&
+                               a.velocity_kept.z == b.velocity_kept.z;
+    const bool tether_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
+                              a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
     const bool touch_alike = a.friction == b.friction && a.thickness == b.thickness && a.swept == b.swept &&
                              one.active.spheres.rows == other.active.spheres.rows &&
                              one.active.capsules.rows == other.active.capsules.rows &&
                              one.active.planes.rows == other.active.planes.rows;
-    return fly_alike && hang_alike && touch_alike && have_like_links(one, other);
+    return predict_alike && tether_alike && touch_alike && have_like_links(one, other);
 }
 
 class Bundle {
@@ -66,7 +67,7 @@ class Bundle {
   private:
     static Row* particles(const WorkingState& work) { return work.particles; }
 
-    // As rows of four floats, whatever those are. The last may reach into the predictions, which are free.
+    // Viewed as rows of four floats. The last may reach into the predictions, which are not in use.
     static Row* velocities(const WorkingState& work) {
         return reinterpret_cast<Row*>(work.velocities.values);
     }

@@ -8,8 +8,8 @@ namespace {  // compiled once for each instruction set
 
 using BundledParticle = Vec4<Pack>;
 
-// A bundle's working state is that of one cloth with kWidth times the particles, but for this: each kWidth
-// rows hold a BundledParticle.
+// A bundle's working state is laid out like that of one cloth with kWidth times the particles, except that
+// each kWidth rows hold a BundledParticle.
 struct BundledLanes {
     using Real = Pack;
     static constexpr int kWidth = kPackWidth;
@@ -27,7 +27,7 @@ struct BundledLanes {
     }
 };
 
-// What belongs to the fabric goes to all lanes alike.
+// Reads the fabric's arrays, and broadcasts each value to all lanes.
 struct SharedByLanes {
     using Real = Pack;
     static constexpr int kWidth = 1;

@@ -10,8 +10,8 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// A processor does not look far enough ahead to hide a root and a division. So this is `solve_distance` with
-// four links in flight, each a stage behind the next. They must share no particle.
+// Out-of-order execution cannot hide a square root and a division. So this is `solve_distance` as a software
+// pipeline of four links. They must share no particle.
 class LinkPipeline {
   public:
     static constexpr int kLag = 3;  // from a link's `measure` to its `move`

@@ -6,18 +6,18 @@
 
 using namespace treadle;
 
-extern "C" void treadle_cloth_scalar(const void* launch, int bundle, int seat) {
-    run_cloth_bundle<SingleLane>(launch, bundle, seat);
+extern "C" void treadle_cloth_scalar(const void* launch, int bundle, int scratch_slot) {
+    run_cloth_bundle<SingleLane>(launch, bundle, scratch_slot);
 }
 
-extern "C" void treadle_cloth_simd128(const void* launch, int bundle, int seat) {
-    run_cloth_bundle<PackedLanes>(launch, bundle, seat);
+extern "C" void treadle_cloth_simd128(const void* launch, int bundle, int scratch_slot) {
+    run_cloth_bundle<PackedLanes>(launch, bundle, scratch_slot);
 }
 
 extern "C" void treadle_separate_cloths(const void* arguments, int member, int) {
     const HostInterCollisionLaunch& launch = *static_cast<const HostInterCollisionLaunch*>(arguments);
-    ThreadTeam<SingleLane> team(launch.crowd.arrivals, member, launch.crowd.members);
-    Crowd(team, launch.crowd, launch.frame).separate();
+    ThreadTeam<SingleLane> team(launch.inter_collision.arrivals, member, launch.inter_collision.members);
+    InterCollider(team, launch.inter_collision, launch.frame).separate();
 }
 
 extern "C" void treadle_view_cloths(const ViewRequest* request) {

@@ -2,6 +2,6 @@
 #include "cloth/cpu/job.h"
 #include "core/cpu/pack.h"
 
-extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int seat) {
-    treadle::run_cloth_bundle<treadle::PackedLanes>(launch, bundle, seat);
+extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int scratch_slot) {
+    treadle::run_cloth_bundle<treadle::PackedLanes>(launch, bundle, scratch_slot);
 }

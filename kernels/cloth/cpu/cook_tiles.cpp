@@ -36,7 +36,7 @@ class Tracer {
           row_of_(particle_count, -1),
           by_colour_(colours) {}
 
-    // Goes back through the colours, and takes in whatever the result so far depends on.
+    // Goes back through the colours, and adds the particles that the result so far depends on.
     const std::vector<int>& trace(const int* own, int count) {
         for (const int particle : particles_) row_of_[particle] = -1;
         particles_.clear(), cursors_.clear();

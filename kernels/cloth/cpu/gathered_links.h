@@ -10,8 +10,8 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// `solve_distance` with two packs in flight: one is moved and stored while the next waits for its root and
-// its division. They must share no particle.
+// `solve_distance` as a pipeline of two packs: one is moved and stored while the next waits for its square
+// root and its division. They must share no particle.
 template <class Lanes, class ErrorOf>
 TREADLE_INLINE void solve_packs(Lanes lanes, const LinkTable& table, Row* particles, long first, long packs,
                                 ErrorOf error_of) {

@@ -9,26 +9,26 @@ namespace treadle {
 struct HostBundle {
     int first_job;
     int jobs;
-    int rows_per_cloth;  // of the seat's memory. The room for a Bundle comes after the last cloth's
+    int rows_per_cloth;  // in the scratch slot. A Bundle's memory follows the last cloth's
 };
 
 struct HostClothLaunch {
     const ClothJob* jobs;
     const HostBundle* bundles;
-    Row* local;  // working state for each seat of the pool
+    Row* local;  // a scratch slot for each thread of the pool
     long long rows_per_slot;
     FrameInput frame;
 };
 
 struct HostInterCollisionLaunch {
-    InterCollision crowd;
+    InterCollision inter_collision;
     FrameInput frame;
 };
 
 namespace {  // compiled once for each instruction set
 
-// Sorts the runs into sets that are `alike`. Those that would fill half a bundle's lanes go `together`: with
-// fewer, it is the slower way.
+// Sorts the runs into sets that are `alike`. A set that fills at least half the lanes runs `together`. A
+// smaller one is faster `alone`.
 template <class Lanes, class Alike, class Together, class Alone>
 void for_each_set(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Alike alike, Together together,
                   Alone alone) {
@@ -60,10 +60,10 @@ void solve_due_links(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Row* room) {
 }
 
 template <class Lanes>
-void run_cloth_bundle(const void* arguments, int index, int seat) {
+void run_cloth_bundle(const void* arguments, int index, int scratch_slot) {
     const HostClothLaunch& launch = *static_cast<const HostClothLaunch*>(arguments);
     const HostBundle& bundle = launch.bundles[index];
-    Row* local = launch.local + seat * launch.rows_per_slot;
+    Row* local = launch.local + scratch_slot * launch.rows_per_slot;
     Row* room = local + bundle.jobs * bundle.rows_per_cloth;
     ClothRun<Lanes> runs[Lanes::kWidth], *unfinished[Lanes::kWidth], **end = unfinished;
     for (int lane = 0; lane < bundle.jobs; ++lane) {

@@ -39,7 +39,7 @@ class ClothRun {
         return due;
     }
 
-    // For a caller that has run the plain substeps itself.
+    // For a caller that has run the basic substeps itself.
     void skip_substeps() { passes_ = clock_.substeps + 1; }
 
     TREADLE_FLATTEN void solve_links_alone() {
@@ -52,7 +52,7 @@ class ClothRun {
     TREADLE_FLATTEN bool begin_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        return begin_frame<Mask>(team_, cloth, work, *frame_, outlook_, clock_);
+        return begin_frame<Mask>(team_, cloth, work, *frame_, activity_, clock_);
     }
 
     bool run_basic_stages() {
@@ -99,14 +99,14 @@ class ClothRun {
     TREADLE_FLATTEN void end_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        end_frame<Mask>(team_, cloth, work, *frame_, clock_, outlook_.running);
+        end_frame<Mask>(team_, cloth, work, *frame_, clock_, activity_.running);
     }
 
     const ClothJob* job_;
     const FrameInput* frame_;
     ThreadTeam<Lanes> team_{nullptr, 0, 1};
     WorkingState work_;
-    Outlook outlook_;
+    Activity activity_;
     Clock clock_;
     int passes_ = 0;  // over the links, so far
 };

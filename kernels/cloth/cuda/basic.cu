@@ -3,7 +3,7 @@
 
 namespace treadle {
 
-// Out of line, it has all the registers.
+// Not inlined, so that it has all the registers.
 TREADLE_OUTLINE void run_basic_locally(const ClothRecord* staged, Clock clock, Vec3<float> gravity) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
@@ -26,7 +26,7 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
-    const Seat seat(jobs[blockIdx.x]);
+    const ScratchSlot slot(jobs[blockIdx.x]);
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     const int count = cloth.fabric.particle_count;

@@ -19,15 +19,15 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
 template <Features Mask, class Team>
 TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                    const FrameInput& frame) {
-    Outlook outlook;
+    Activity activity;
     Clock clock;
-    if (!begin_frame<Mask>(team, cloth, work, frame, outlook, clock)) return;
+    if (!begin_frame<Mask>(team, cloth, work, frame, activity, clock)) return;
     if constexpr (Mask != kBasic) {
         run_full(team, full_substep(cloth, work, clock, frame, 0));
     } else if (clock.substeps > 0) {
         run_basic(team, cloth, work, clock, frame.gravity);
     }
-    end_frame<Mask>(team, cloth, work, frame, clock, outlook.running);
+    end_frame<Mask>(team, cloth, work, frame, clock, activity.running);
 }
 
 template <Features Mask>

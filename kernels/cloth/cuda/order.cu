@@ -28,7 +28,7 @@ extern "C" __global__ void key_particles(OrderRequest request, FrameInput frame)
     request.order[entry] = particle;
 }
 
-// The vertices of all cloths mingle, as they do in the frame that was just made.
+// The vertices of all cloths are sorted together, by their positions in the frame just made.
 extern "C" __global__ void key_vertices(OrderRequest request, FrameInput frame) {
     const int entry = blockIdx.x * blockDim.x + threadIdx.x;
     if (entry >= request.entries.count) return;

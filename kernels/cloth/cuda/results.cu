@@ -5,14 +5,15 @@
 
 using namespace treadle;
 
-extern "C" __global__ void __launch_bounds__(1024) separate_cloths(InterCollision crowd, FrameInput frame) {
-    ManyBlocks team(crowd.arrivals, blockIdx.x, crowd.members);
-    Crowd(team, crowd, frame).separate();
+extern "C" __global__ void __launch_bounds__(1024)
+    separate_cloths(InterCollision inter_collision, FrameInput frame) {
+    ManyBlocks team(inter_collision.arrivals, blockIdx.x, inter_collision.members);
+    InterCollider(team, inter_collision, frame).separate();
 }
 
 constexpr int kViewBlock = 256;
 
-// The result may be in host memory, which wants whole lines written at once.
+// The result may be in host memory, where writes of whole cache lines are fastest.
 extern "C" __global__ void __launch_bounds__(kViewBlock) view_cloths(ViewRequest request) {
     __shared__ Vec3<float> rows[kViewBlock];
     const int first = blockIdx.x * kViewBlock,

@@ -3,7 +3,7 @@
 
 namespace treadle {
 
-// Out of line, it has all the registers, and is compiled for shared memory.
+// Not inlined, so that it has all the registers and is compiled for shared memory.
 TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* spare, float duration) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
@@ -28,7 +28,7 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_full_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
-    const Seat seat(jobs[blockIdx.x]);
+    const ScratchSlot slot(jobs[blockIdx.x]);
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     OneBlock team;

@@ -1,4 +1,5 @@
-// The plain path for a cloth in tiles: one barrier a substep, and as few bytes through memory as can be.
+// The loop over cloth/substep.h for a basic cloth in tiles. It has one barrier a substep, and keeps memory
+// traffic low.
 #pragma once
 
 #include "cloth/cuda/substep_loops.cuh"
@@ -6,37 +7,37 @@
 
 namespace treadle {
 
-// What a tile's own particles need between substeps, beside their rows. It lies in the tiles' order.
-class Flights {
+// The velocities, predictions and tethers of a tile's own particles, in the tiles' order.
+class TileStates {
   public:
-    struct alignas(8) Leash {
+    struct alignas(8) TetherEntry {
         int anchor;
         float length;
     };
 
-    struct Flight {
+    struct Entry {
         Vec3<float> velocity, prediction;
-        Leash leash;
+        TetherEntry tether;
     };
 
     // `rows` has two for each particle of the tile.
-    TREADLE_INLINE Flights(Row* rows, int count)
+    TREADLE_INLINE TileStates(Row* rows, int count)
         : heads_(rows),
           tails_(reinterpret_cast<float2*>(rows + count)),
-          leashes_(reinterpret_cast<Leash*>(tails_ + count)),
+          tethers_(reinterpret_cast<TetherEntry*>(tails_ + count)),
           count_(count) {}
 
-    TREADLE_INLINE void ask_for_the_first() const {
+    TREADLE_INLINE void prefetch_first() const {
         const int count = min(count_, kAhead);
-        prefetch_all(heads_, count), prefetch_all(tails_, count), prefetch_all(leashes_, count);
+        prefetch_all(heads_, count), prefetch_all(tails_, count), prefetch_all(tethers_, count);
     }
 
-    TREADLE_INLINE Flight load(int row) const {
+    TREADLE_INLINE Entry load(int row) const {
         if (const int later = row + kAhead; later < count_)
-            prefetch(heads_ + later), prefetch(tails_ + later), prefetch(leashes_ + later);
+            prefetch(heads_ + later), prefetch(tails_ + later), prefetch(tethers_ + later);
         const Vec4<float> head = unpack(heads_[row]);
         const float2 tail = tails_[row];
-        return {head.xyz, {head.w, tail.x, tail.y}, leashes_[row]};
+        return {head.xyz, {head.w, tail.x, tail.y}, tethers_[row]};
     }
 
     TREADLE_INLINE void store(int row, Vec3<float> velocity, Vec3<float> prediction) const {
@@ -44,14 +45,14 @@ class Flights {
         tails_[row] = {prediction.y, prediction.z};
     }
 
-    TREADLE_INLINE void tie(int row, Leash leash) const { leashes_[row] = leash; }
+    TREADLE_INLINE void store_tether(int row, TetherEntry tether) const { tethers_[row] = tether; }
 
   private:
     static constexpr int kAhead = 1024;
 
     Row* heads_;
     float2* tails_;
-    Leash* leashes_;
+    TetherEntry* tethers_;
     int count_;
 };
 
@@ -63,13 +64,13 @@ class TiledSubsteps {
         : team_(team), cloth_(cloth), work_(work), clock_(clock), gravity_(gravity) {}
 
     TREADLE_INLINE void run() {
-        team_.for_each_tile([&](const Tile& tile) { take_off(tile); });
+        team_.for_each_tile([&](const Tile& tile) { load_states(tile); });
 #pragma unroll 1
         for (int done = 0; done <= clock_.substeps; ++done) {
             team_.for_each_tile([&](const Tile& tile) {
                 done == 0 ? team_.gather(tile, work_.particles, 0, tile.own) : solve(tile, array(done - 1));
-                turn_all_over(tile, done);
-                if (team_.is_resident()) team_.ask_for_first_links(tile);  // memory is idle at the barrier
+                run_stages(tile, done);
+                if (team_.is_resident()) team_.prefetch_first_links(tile);  // memory is idle at the barrier
             });
             team_.sync();
         }
@@ -82,54 +83,56 @@ class TiledSubsteps {
     }
 
     TREADLE_INLINE void solve(const Tile& tile, const Row* particles) const {
-        if (!team_.is_resident()) team_.ask_for_first_links(tile);
+        if (!team_.is_resident()) team_.prefetch_first_links(tile);
         team_.gather(tile, particles, team_.is_resident() ? tile.own : 0, tile.rows);
-        if (tile.stream) flights_of(tile).ask_for_the_first();
+        if (tile.stream) states_of(tile).prefetch_first();
         team_.solve(tile, [&](auto& block, const LinkTable& table, Row* rows) {
             solve_springs(block, cloth_, table, rows);
         });
     }
 
-    TREADLE_INLINE Flights flights_of(const Tile& tile) const {
+    TREADLE_INLINE TileStates states_of(const Tile& tile) const {
         return {work_.spare + cloth_.fabric.particle_count + 2 * tile.first_slot, tile.own};
     }
 
-    TREADLE_INLINE void take_off(const Tile& tile) const {
-        const Flights flights = flights_of(tile);
+    TREADLE_INLINE void load_states(const Tile& tile) const {
+        const TileStates states = states_of(tile);
         OneBlock().for_each_single(tile.own, [&](int row) {
             const int index = tile.particles[row] & kParticleBits;
-            const Flights::Leash leash{cloth_.pins.anchors[index], cloth_.pins.tether_lengths[index]};
-            flights.store(row, work_.velocities.load<SingleLane>(index), {});
-            flights.tie(row, leash);
+            const TileStates::TetherEntry tether{cloth_.pins.anchors[index],
+                                                 cloth_.pins.tether_lengths[index]};
+            states.store(row, work_.velocities.load<SingleLane>(index), {});
+            states.store_tether(row, tether);
         });
     }
 
-    // Capsules take many registers. Without them, there is room for the settings.
-    TREADLE_INLINE void turn_all_over(const Tile& tile, int done) const {
-        if (cloth_.active.capsules.rows) return turn_all_over(cloth_, tile, done);
+    // Capsules take many registers. The version without them keeps the settings in registers instead.
+    TREADLE_INLINE void run_stages(const Tile& tile, int done) const {
+        if (cloth_.active.capsules.rows) return run_stages(cloth_, tile, done);
         ClothRecord held = cloth_;
         held.active.capsules.rows = 0;
-        turn_all_over(held, tile, done);
+        run_stages(held, tile, done);
     }
 
-    TREADLE_INLINE void turn_all_over(const ClothRecord& cloth, const Tile tile, int done) const {
+    TREADLE_INLINE void run_stages(const ClothRecord& cloth, const Tile tile, int done) const {
         const bool is_last = done == clock_.substeps, shares_all = is_last || !team_.is_resident();
-        const Flights flights = flights_of(tile);
-        Flights::Flight next;
+        const TileStates states = states_of(tile);
+        TileStates::Entry next;
         int next_entry;
-        const auto load_ahead = [&](int row) { next = flights.load(row), next_entry = tile.particles[row]; };
+        const auto load_ahead = [&](int row) { next = states.load(row), next_entry = tile.particles[row]; };
         load_ahead(min(int(threadIdx.x), tile.own - 1));
         OneBlock().for_each_single(tile.own, [&](int row) {
-            const Flights::Flight flight = next;
+            const TileStates::Entry stored = next;
             const int entry = next_entry, index = entry & kParticleBits;
-            const Tether<float> tether{unpack(cloth.pins.rest[flight.leash.anchor]).xyz, flight.leash.length};
+            const Tether<float> tether{unpack(cloth.pins.rest[stored.tether.anchor]).xyz,
+                                       stored.tether.length};
             if (row + blockDim.x < tile.own) load_ahead(row + blockDim.x);
-            auto particle = basic_particle<float>({unpack(team_.rows()[row]), flight.velocity},
-                                                  flight.prediction, [&] { return tether; });
+            auto particle = basic_particle<float>({unpack(team_.rows()[row]), stored.velocity},
+                                                  stored.prediction, [&] { return tether; });
             run_between_links(particle, cloth, work_, clock_, gravity_, done);
             const ParticleState<float>& state = particle.state;
             is_last ? work_.velocities.store<SingleLane>(index, state.velocity)
-                    : flights.store(row, state.velocity, particle.prediction);
+                    : states.store(row, state.velocity, particle.prediction);
             SingleLane::store_rows(team_.rows() + row, state.particle);
             if (entry < 0 || shares_all) SingleLane::store_rows(array(done) + index, state.particle);
         });

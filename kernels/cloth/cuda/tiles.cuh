@@ -9,7 +9,7 @@ namespace treadle {
 
 constexpr int kTeamBlock = 640;  // the most threads: more would spill registers
 
-// The sign bit of an entry of `TilesRecord::particles` marks one that is in some other tile's rim.
+// The sign bit of an entry of `TilesRecord::particles` marks one that is in another tile's halo.
 constexpr int kParticleBits = 0x7fffffff;
 
 struct Tile {
@@ -21,16 +21,16 @@ struct Tile {
     int own, rows;
 };
 
-// One block. It asks for a tile's links long before it needs them.
+// One block, which prefetches a tile's links.
 struct TileBlock : OneBlock {
     static constexpr int kLinksAhead = 2560;  // more is slower
     const ShortLink* stream;
-    int last_to_ask;  // links before this have another so far ahead
+    int prefetch_end;  // links before this prefetch the one kLinksAhead later
 
     template <class Load, class Body>
     TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
         const auto fetch = [&](SingleLane lane, int index) {
-            if (index < last_to_ask) prefetch(stream + index + kLinksAhead);
+            if (index < prefetch_end) prefetch(stream + index + kLinksAhead);
             return load(lane, index);
         };
         for_each_colour_ahead(*this, starts, colours, fetch, body);
@@ -62,7 +62,7 @@ class TileTeam : public ManyBlocks {
         }
     }
 
-    static TREADLE_INLINE void ask_for_first_links(const Tile& tile) {
+    static TREADLE_INLINE void prefetch_first_links(const Tile& tile) {
         if (tile.stream)
             prefetch_all(tile.stream + tile.first_link,
                          min(tile.end_link - tile.first_link, TileBlock::kLinksAhead));
@@ -96,7 +96,7 @@ class TileTeam : public ManyBlocks {
     template <class Solver>
     TREADLE_INLINE void solve_all(const Row* from, Row* to, Solver solver) {
         for_each_tile([&](const Tile& tile) {
-            ask_for_first_links(tile);
+            prefetch_first_links(tile);
             gather(tile, from, 0, tile.rows);
             solve(tile, solver);
             OneBlock().for_each_single(
@@ -106,7 +106,7 @@ class TileTeam : public ManyBlocks {
     }
 
   private:
-    // It is shared, since registers are scarce and a team's barrier empties the cache.
+    // In shared memory, since registers are scarce and a team's barrier invalidates the cache.
     static TREADLE_INLINE Tile& tile() {
         __shared__ Tile current;
         return current;
@@ -130,7 +130,7 @@ class TileTeam : public ManyBlocks {
         __syncthreads();
     }
 
-    // Copies what describes this block's tile to behind its rows, if the launch has left room there.
+    // Copies the tables of this block's tile into shared memory after its rows, if the launch has left room.
     TREADLE_INLINE void keep_tables() {
         look_up(member());
         const Tile given = tile();

@@ -1,4 +1,4 @@
-// Formulas on floats, for packs: the twin of core/by_lane.h.
+// Applies a formula on floats to each lane of a SIMD vector.
 #pragma once
 
 #include "core/cpu/pack.h"
@@ -6,7 +6,7 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// As plain arrays, over which the compiler makes SIMD code of a loop that has no branches.
+// Arrays, over which the compiler vectorises a loop that has no branches.
 struct LaneArrays {
     float x[kPackWidth], y[kPackWidth], z[kPackWidth], w[kPackWidth];
 

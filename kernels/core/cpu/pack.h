@@ -1,5 +1,5 @@
-// A SIMD number type, and memory access for as many particles or links at a time: the twins of
-// core/real.h and core/single_lane.h.
+// A SIMD number type, and memory access for as many elements at a time. core/real.h and core/single_lane.h
+// have the scalar versions.
 //
 // A lanes_*.h has what differs between instruction sets. In it, `interleave_*` mix the low or the high halves
 // of each group of four lanes, and `shuffle` takes two lanes of a group from one and two from the other.
@@ -67,7 +67,7 @@ TREADLE_INLINE Floats floats_of(ValueOf value_of, std::integer_sequence<int, Lan
     return Floats{value_of(Lane)...};
 }
 
-// A third is of the floats of four vectors.
+// Four vectors are twelve floats, and a third is four of those.
 TREADLE_INLINE Floats load_third(const Vec3<float>* from, int third) {
     return load_groups([&](int lane) { return reinterpret_cast<const float*>(from + lane) + 4 * third; });
 }

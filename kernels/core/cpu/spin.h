@@ -15,7 +15,7 @@ TREADLE_INLINE void relax() {
 #endif
 }
 
-// After a short spin the core is offered to others: the awaited thread may need this very one.
+// After a short spin it yields the core, which the awaited thread may need.
 template <class Ready>
 TREADLE_INLINE void spin_until(Ready ready) {
     for (int polls = 0; polls < 200 && !ready(); ++polls) relax();

@@ -48,7 +48,7 @@ class ThreadTeam {
         for (; index < stop; ++index) body(SingleLane{}, index);
     }
 
-    // The same indices as `for_each`, in stretches: body(lanes, first, packs), of at most `most` packs.
+    // The same indices as `for_each`, in chunks: body(lanes, first, packs), of at most `most` packs.
     template <class Body>
     TREADLE_INLINE void for_each_chunk(int begin, int end, int most, Body body) const {
         int index = begin + share_start(end - begin, member_);

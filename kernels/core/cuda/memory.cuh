@@ -1,4 +1,4 @@
-// Ways to memory that hide its delay. Older devices take the ordinary way.
+// Prefetches and asynchronous copies. Devices before sm_80 copy synchronously.
 #pragma once
 
 #include "core/vec3.h"
@@ -8,7 +8,7 @@ namespace treadle {
 // Into the L2 cache. An address that is not mapped is no fault, but takes microseconds.
 TREADLE_INLINE void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
-// The whole block asks for `count` items.
+// The whole block prefetches `count` items.
 template <class Item>
 TREADLE_INLINE void prefetch_all(const Item* items, int count) {
     constexpr int kPerSector = 32 / sizeof(Item);
@@ -25,7 +25,7 @@ TREADLE_INLINE void start_copy(Row* shared, const Row* global) {
 #endif
 }
 
-// Those of the whole block.
+// Waits for the copies of the whole block.
 TREADLE_INLINE void finish_copies() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");

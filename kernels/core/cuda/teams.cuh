@@ -32,7 +32,7 @@ TREADLE_INLINE Item* hold_shared(Item* item) {
     return static_cast<Item*>(__cvta_shared_to_generic(address));
 }
 
-// A block's copy of a record that is read in every phase: from shared memory, that costs the least.
+// Copies a record that is read in every phase into shared memory, where reads cost least.
 template <class Record>
 __device__ inline const Record& stage(const Record* record) {
     __shared__ Record staged;
@@ -160,7 +160,7 @@ class ManyBlocks : public Threads {
         for_each_colour_ahead(*this, starts, colours, load, body);
     }
 
-    // One atomic for each block: those of every warp would queue up.
+    // One atomic for each block: one for each warp would contend.
     static TREADLE_INLINE void lower(float& target, float value) {
         value = -block_maximum(-value);
         if (threadIdx.x == 0) lower_alone(target, value);
@@ -190,7 +190,7 @@ class ManyBlocks : public Threads {
         int member, members;
     };
 
-    // It is shared, since a register that is spilled is slow to come back after a barrier.
+    // In shared memory, since a spilled register is slow to reload after a barrier.
     static TREADLE_INLINE Barrier& barrier() {
         __shared__ Barrier own;
         return own;

@@ -3,7 +3,6 @@
 
 namespace treadle {
 
-// engine/parallel/layout.py mirrors these, and a test compares the two.
 enum FaultKind : unsigned { kNoFault, kCountTooLarge, kIndexOutOfRange };
 
 struct Fault {
