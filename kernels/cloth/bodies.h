@@ -1,5 +1,4 @@
-// Cloth against rigid bodies, whose proxies move at constant velocity from their poses at the start of the
-// frame.
+// Cloth against rigid bodies, whose proxies move at constant velocity through the frame.
 //
 // A cloth that pushes bodies also adds its own body delta to each proxy, substep by substep. Otherwise it
 // would treat the body as immovable, and give it far too large an impulse.
@@ -115,8 +114,7 @@ class BodyContact {
         return (now - earlier) * clock.frequency;
     }
 
-    // Returns the extra impulse of cloth/bearing.h. A body that holds the particle's nearest pin gets its
-    // opposite.
+    // Returns the extra impulse of cloth/bearing.h. A body that holds the nearest pin gets its opposite.
     TREADLE_INLINE Vector bear(int slot, int index, Vec4<float> particle, Vector lost,
                                const Clock& clock) const {
         const int anchor = cloth_.pins.anchors[index],
@@ -172,8 +170,7 @@ class BodyContact {
     Vector origin_;
 };
 
-// The arguments of the functions below. Those are not inlined, so that they cost nothing for cloth with no
-// body near.
+// The arguments of the functions below, which are not inlined so that other cloth pays nothing for them.
 struct BodyCoupling {
     const ClothRecord& cloth;
     const FrameInput& frame;

@@ -121,14 +121,14 @@ TREADLE_INLINE void collide(Group& group, const ClothRecord& cloth, const Clock&
                                TREADLE_INLINE_LAMBDA { return Touch{state, cloth.settings, clock}; };
     for (int row = 0; row < active.spheres.rows; ++row) {
         const auto ball = group.collider(active, &Colliders::spheres, row, moment);
-        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(responder(state), ball); },
-                            ball);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(responder(state), ball); },
+                       ball);
     }
     const auto touch_capsule_at = [&](int row) TREADLE_INLINE_LAMBDA {
         const auto a = group.collider(active, &Colliders::capsules, row, moment),
                    b = group.collider(active, &Colliders::capsules, row + 1, moment);
-        group.for_each_near([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(responder(state), a, b); },
-                            a, b);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(responder(state), a, b); }, a,
+                       b);
     };
     if constexpr (Mask & kMergedColliders) {
         const Row* bounds = cloth.capsule_bounds;

@@ -31,8 +31,7 @@ struct FieldInto {
     }
 };
 
-// The world's rows go at the end. `lag` extrapolates their starts back to the time of the cloth's last
-// substep.
+// The world's rows go at the end. `lag` extrapolates their starts back to the cloth's last substep.
 template <class Team, class Into>
 TREADLE_INLINE void gather(Team& team, const Track& active, const Track& own, const Track& world,
                            const ClothStatus& status, float lag, Into into) {

@@ -82,8 +82,7 @@ class NearbyBodies {
     }
 
   private:
-    // A plane's box is infinite, so its surface is tested. The margin is wide, since nothing else stops a
-    // falling cloth.
+    // A plane's box is infinite. Its surface gets a wide margin, since nothing else stops a falling cloth.
     static TREADLE_INLINE bool may_meet(const Box& box, const BodyProxy& body) {
         if (!box.meets(load_box(body.box, 0))) return false;
         if (!body.shape || body.shape->kind != kPlane || body.moving) return true;

@@ -34,8 +34,7 @@ TREADLE_INLINE Contact<float> triangles_contact(Vec3<float> point, const Triangl
         const Vec3<float> outward = point - a.now.xyz - ab * weights.y - ac * weights.z,
                           face = unit_or_zero(cross(ab, ac));
         const float height = dot(outward, face);
-        // Of the triangles around a shared edge, the one that faces the point most decides which side it is
-        // on.
+        // Of the triangles around a shared edge, the one that faces the point most decides its side.
         const float score = dot(outward, outward) - 1e-3f * height * height;
         if (!(score < best)) return;
         best = score, bound = 1.002f * score;

@@ -1,5 +1,4 @@
-// The operations that every number type provides, here for `float`. core/cpu/pack.h has them for SIMD
-// vectors.
+// The operations that every number type provides, here for `float`. core/cpu/pack.h has them for SIMD.
 #pragma once
 
 #include "core/platform.h"

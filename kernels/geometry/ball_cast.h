@@ -19,8 +19,7 @@ struct BallCast {
     }
 };
 
-// Exact near the edges too. There the face planes of a wedge would reach above the floor that it is flush
-// with.
+// Exact near the edges too, where a wedge's face planes would reach above the floor that it is flush with.
 TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
     const Polytope& core = hull.core;
     const Vec4<float> face = surface_of(hull, point, 0.0f);

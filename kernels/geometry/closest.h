@@ -1,6 +1,5 @@
 // The least distance between two convex shapes, or the least depth: GJK while their cores are apart, and
-// separating axes once they meet. All is in the frame of the reference shape, in which the incident shape is
-// placed.
+// separating axes once they meet. The incident shape is placed in the frame of the reference shape.
 #pragma once
 
 #include "core/search.h"

@@ -62,8 +62,7 @@ struct Ray {
         if (in <= out) take(in, entered);
     }
 
-    // The corners are first projected along the ray, so that neighbouring triangles agree on them and no ray
-    // passes between.
+    // The corners are first projected along the ray, so that neighbours agree on them and leave no crack.
     TREADLE_INLINE void meet_triangle(const Polytope& mesh, int face) {
         const Vec3<float> right = any_perpendicular(direction), up = cross(direction, right);
         const auto seen = [&](int corner) {

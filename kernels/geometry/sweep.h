@@ -2,8 +2,7 @@
 //
 // Any plane between two convex shapes would do that, but the one at their closest points also stops a shape
 // that would have passed by, and deflects one that does hit in the wrong direction. So the incident shape is
-// moved along its path, to where it first meets the reference shape, or to where one plane clears the whole
-// path.
+// moved along its path until it meets the reference shape, or until one plane clears the whole path.
 #pragma once
 
 #include "geometry/closest.h"

@@ -1,6 +1,5 @@
-// Continuous collision after the step. A ball inside each body is swept from where the step began to where it
-// ended, and stopped at what it would enter. So no load, spin or ricochet takes a body through static
-// geometry.
+// Continuous collision after the step. A ball inside each body is swept along the step's path, and stopped at
+// what it would enter. So no load, spin or ricochet takes a body through static geometry.
 #pragma once
 
 #include "geometry/ball_cast.h"
@@ -46,8 +45,7 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
-    // Of the inner radius, since contacts may overlap a little. Less with joints, which open if one body is
-    // stopped.
+    // Of the inner radius, since contacts overlap a little. Less with joints, which open if one body stops.
     const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
             share * step.scene.bodies[slot].shape->inner};

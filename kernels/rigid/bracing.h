@@ -54,8 +54,7 @@ struct Weight {
                    0.5f * gravity * step.dt;
     }
 
-    // A body that is loaded outside its supports tips, as a seesaw does, and has to do so with its own
-    // inertia.
+    // A body that is loaded outside its supports tips, and must do so with its own inertia.
     static TREADLE_INLINE Bits reach(const RigidStep& step, const Thrust& load, const Thrust& support) {
         const ShapeRecord& shape = *step.scene.bodies[support.from].shape;
         if (shape.kind == kSphere && !is_movable(step, support.to)) return kSurrounded;

@@ -6,8 +6,7 @@
 
 namespace treadle {
 
-// Each class of size has its own curve and cell size, so that a large body does not enlarge the boxes of
-// small ones.
+// Each class of size has its own curve and cell size, so that a large body enlarges no box of small ones.
 TREADLE_INLINE Bits sort_key(const Box& box) {
     constexpr int kBitsPerAxis = 12, kClasses = 16;
     const Vec3<float> half = box.half();
@@ -125,8 +124,7 @@ TREADLE_INLINE void visit_colliders(const RigidStep& step, int slot, const Box& 
     });
 }
 
-// A body's first pairs are stored in its solver rows, which are not yet in use, so that few need a second
-// walk.
+// A body's first pairs are stored in its idle solver rows, so that few bodies need a second walk.
 constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / (2 * sizeof(int));
 
 struct NotedPair {

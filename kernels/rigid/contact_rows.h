@@ -144,8 +144,7 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     return is_rebased;
 }
 
-// From the columns to the manifold. Impulses that are not finite are dropped, or they would spread to other
-// bodies.
+// From the columns to the manifold. Impulses that are not finite are dropped, or they would spread.
 TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
     Manifold& manifold = step.after.all[pair];
     const auto row = columns_at<SingleLane>(step, place_of(step, pair));

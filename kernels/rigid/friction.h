@@ -72,8 +72,8 @@ struct FrictionPatch {
         const Symmetric<Real> of_a = response_of(a, arm_a, across, twist),
                               of_b = response_of(b, arm_b, across, twist);
         Symmetric<Real> response{of_a.diagonal + of_b.diagonal, of_a.off + of_b.off};
-        response.diagonal.z =
-            multiply_add(response.diagonal.x, Real(1e-6f), response.diagonal.z);  // a point has none
+        // A single point has no response to twisting, which would leave the matrix singular.
+        response.diagonal.z = multiply_add(response.diagonal.x, Real(1e-6f), response.diagonal.z);
         const Vec3<Real> speeds{dot(slip, tangent), dot(slip, across), dot(twist, a.spin - b.spin)};
         const Vec3<Real> so_far{grip.x, grip.y, ratio_or_zero(grip.z, radius)};
         Vec3<Real> wanted = response * so_far - speeds;

@@ -35,8 +35,8 @@ class SubstepBias {
             if (row.role == kSway) {
                 row.bias = -dot(parting, row.linear);
             } else if (row.role == kMotor) {
-                row.bias =
-                    -clamp(joint_.motor_speed, least, most);  // or a strong motor would pass its limits
+                // Clamped, or a strong motor would pass its limits.
+                row.bias = -clamp(joint_.motor_speed, least, most);
             } else if (is_linear) {
                 row.bias =
                     dot(row.linear, linear) + error_bias(row, row.role == kPoint ? share : 1.0f, top_speed);
@@ -106,8 +106,7 @@ class SubstepBias {
     const float duration_, frequency_;
 };
 
-// Relaxing adds to the substep's impulses, and corrects no position error. A motor stops at a limit that it
-// has reached.
+// Relaxing adds to the substep's impulses, and corrects no error. A motor stops at a limit that it reached.
 TREADLE_INLINE void start_relaxing(JointRows& joint, float motor_speed) {
     for (int index = 0, count = joint.count; index < count; ++index) {
         JointRow& row = joint.rows[index];

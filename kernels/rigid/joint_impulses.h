@@ -53,8 +53,8 @@ TREADLE_INLINE bool revise_clamp(JointRow& row, double residual, float give, Rev
         return true;
     }
     if (!allowed.may_clamp) return false;
-    const double most =
-        row.bound + row.slop * (give * row.stiffness);  // so that an idle limit does not flicker
+    // With slop, so that an idle limit does not flicker.
+    const double most = row.bound + row.slop * (give * row.stiffness);
     if (row.impulse < -most) row.clamped = -1;
     if (row.impulse > most && row.role == kMotor) row.clamped = 1;
     return row.clamped != 0;
@@ -68,7 +68,7 @@ TREADLE_INLINE bool revise_sway(JointRow& row, float wanted, float own) {
     return true;
 }
 
-// A distance joint's pull is also kept in `linear`, for joint_inertia.h.
+// A distance joint's pull is also kept in `linear`, for rigid/joint_inertia.h.
 TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
     if (row.role == kSway) return;
     status.linear = add_scaled(status.linear, row.linear, row.impulse);

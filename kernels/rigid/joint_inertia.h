@@ -1,6 +1,5 @@
 // Geometric stiffness. The pull of its joints turns a body back into line like a spring. In a light link
-// under a heavy load, that would oscillate faster than the substeps can follow. Such a body is given more
-// inertia.
+// under a heavy load, that would oscillate faster than the substeps. Such a body is given more inertia.
 #pragma once
 
 #include "rigid/joint_pose.h"

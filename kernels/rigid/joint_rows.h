@@ -147,8 +147,8 @@ class RowMaker : JointPose {
         guess_clamp(add_linear(kUpper, axis_ * -1.0f, beyond_rounding(joint_.high - now), status_.upper));
     }
 
-    // As joint_inertia.h does for turning: a mass that keeps the speed at which the anchors pass each other.
-    // A bead has two joints, each of which may swing against both its neighbours.
+    // As rigid/joint_inertia.h does for turning: a mass that keeps the speed at which the anchors pass each
+    // other. A bead has two joints, each of which may swing against both its neighbours.
     TREADLE_INLINE void resist_sway(bool follows) {
         const Vector u = any_perpendicular(axis_), v = cross(axis_, u), velocity = parting();
         const Symmetric<float> inverse_effective_mass = inverse_mass_at_anchors();

@@ -24,7 +24,8 @@ class JointSolver : JointPose {
     TREADLE_INLINE void solve(const Pass& pass) {
         if (joint_.kind == kDistance) {
             keep_distance(pass);
-            status_.linear = axis_ * (status_.motor + status_.lower - status_.upper);  // for joint_inertia.h
+            // The pull is kept for rigid/joint_inertia.h.
+            status_.linear = axis_ * (status_.motor + status_.lower - status_.upper);
         } else {
             if (joint_.kind == kHinge) drive_hinge(pass), align_axes(pass.soft);
             if (joint_.kind == kFixed) align_frames(pass.soft);

@@ -123,8 +123,7 @@ TREADLE_INLINE void find_trapped(Team& team, Rounds<Team>& rounds, const RigidSt
     };
     for_each_body([](BodyScratch& body) { body.loads[0] = body.loads[1] = body.support = body.reach = 0; });
     team.sync();
-    // A round reads one of the two `loads` and raises the other, so that the order of the threads changes
-    // nothing.
+    // A round reads one of the `loads` and raises the other, so that the order of threads changes nothing.
     int side = 0;
     for (int layer = 0; layer < kMostLayers; ++layer) {
         for_each_body([&](BodyScratch& body) {

@@ -39,8 +39,7 @@ TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {
                            add_scaled(ray.origin, ray.direction, id < 0 ? 0.0f : ray.reach), ray.normal};
 }
 
-// A witness that may lie outside a face's edges is replaced by the deepest point where the two shapes face
-// each other.
+// A witness that may lie outside a face is replaced by the deepest point of the contact patch.
 template <class Search>
 TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& reference,
                                       const ShapeRecord& incident, float reach) {

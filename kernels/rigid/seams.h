@@ -56,8 +56,7 @@ struct Seam {
         return best;
     }
 
-    // Whether the incident shape can go on along the cover's plane: no part of the reference shape is above
-    // it.
+    // Whether the incident shape can go on along the cover's plane: none of the other is above it.
     TREADLE_INLINE bool is_passed_over() const {
         return pair.reference.vertex_count &&
                farthest<LoneSearch>(pair.reference, cover.xyz).score + pair.reference.radius + cover.w <
@@ -66,8 +65,7 @@ struct Seam {
     }
 };
 
-// The points stay where they are on the incident shape's core. Those under the face's plane are before a
-// crest, and are dropped.
+// The points stay on the incident core. Those under the face's plane are before a crest, and are dropped.
 TREADLE_INLINE void turn_to_face(const Pairing& pair, Vec3<float> normal, Vec4<float> face, float depth,
                                  Manifold& manifold) {
     int count = 0;
@@ -105,9 +103,8 @@ TREADLE_OUTLINE Vec4<float> face_beside(const Body& solid, Vec3<float> centre, V
     return {rotate(solid.rotation, face.xyz), height_over(face, from)};
 }
 
-// Of the faces that cover this contact, the one that its owner meets first counts. Where the pieces of a
-// curve are shorter than a step's path, none of those may reach it, and the face of the piece before it is
-// used.
+// Of the faces that cover this contact, the one that its owner meets first counts. Where a curve's pieces are
+// shorter than a step's path, none of those may reach it, and the face of the piece before is used.
 TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& pair, const Body& a,
                                const Body& b, float elapsed) {
     Manifold& manifold = step.after.all[index];
@@ -136,8 +133,7 @@ TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& 
         if (height_over(unpack(cover.face), own.witness) > slop) continue;
         const Seam seam = seam_under(unpack(cover.face), cover);
         const float lean = dot(seam.cover.xyz, normal);
-        // The cover supports the body for the rest of the step, unless it relies on this contact in the same
-        // way.
+        // The cover supports the body for the rest of the step, unless it relies on this contact too.
         if (magnitude(lean) < kNearFace && cover.arrival <= own.arrival && seam.is_passed_over())
             return void(manifold.count = 0);
         if (cover.arrival > soonest) continue;

@@ -139,8 +139,7 @@ struct OneSided {
     }
 };
 
-// A speculative contact: a gap may close in one substep. An overlap is soft, and is removed at no more than
-// `top_speed`.
+// A gap may close in one substep. An overlap is soft, and is removed at no more than `top_speed`.
 template <class Real>
 TREADLE_INLINE OneSided<Real> one_sided(const Pass& pass, Real mass, Real gap, Real top_speed) {
     const Real mass_scale = select(gap > 0.0f, Real(1.0f), Real(pass.soft.mass_scale));

@@ -1,6 +1,5 @@
 // Tests fast pairs again between substeps, once they have turned or left the path that their points were made
-// for. All the pairs of their owner are tested together, since those with static geometry depend on each
-// other.
+// for. An owner's pairs are tested together, since those with static geometry depend on each other.
 #pragma once
 
 #include "rigid/backstop.h"
@@ -10,8 +9,7 @@
 
 namespace treadle {
 
-// A pair can only be solved if it has a colour. A body's pairs with static and kinematic bodies can exchange
-// theirs.
+// A pair can only be solved if it has a colour. Pairs with static and kinematic bodies can exchange theirs.
 TREADLE_INLINE bool shares_colours(const RigidStep& step, const Manifold& manifold) {
     return step.scene.bodies[manifold.b].kind != kDynamic;
 }

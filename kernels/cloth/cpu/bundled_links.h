@@ -1,5 +1,4 @@
-// Links of cloths that share a fabric, a cloth in each lane. All lanes take the same link, so nothing is
-// gathered.
+// Links of cloths that share a fabric, a cloth in each lane. All lanes take the same link, with no gather.
 #pragma once
 
 #include <algorithm>

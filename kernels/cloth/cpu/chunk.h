@@ -36,12 +36,13 @@ class Chunk {
             return for_each_pack([&](long pack, long index)
                                      TREADLE_INLINE_LAMBDA { store(index, states[pack]); });
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
-            auto particle = basic_particle<Real>(states[pack], {}, [&]() TREADLE_INLINE_LAMBDA {
-                const unsigned shared = unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth);
-                return load_tether<FabricLanes>(next_.cloth, next_.cloth.pins.rest, shared);
-            });
+            const int own = unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth);
+            const auto tether = [&]() TREADLE_INLINE_LAMBDA {
+                return load_tether<FabricLanes>(next_.cloth, next_.cloth.pins.rest, own);
+            };
+            Particle<Real, decltype(tether)> particle{states[pack], {}, own, tether};
             start_substep<kBasic>(particle, next_);
-            next_.work.predictions.template store<Lanes>(index, particle.prediction);
+            next_.work.predictions.store<Lanes>(index, particle.prediction);
             store(index, particle.state);
         });
     }
@@ -50,7 +51,7 @@ class Chunk {
     TREADLE_INLINE void load(Stage stage) const {
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
             State state = load_state<Lanes>(next_.work, index);
-            stage(state, next_.work.predictions.template load<Lanes>(index));
+            stage(state, next_.work.predictions.load<Lanes>(index));
             assign(states_[pack].particle, state.particle), assign(states_[pack].velocity, state.velocity);
         });
     }
@@ -63,7 +64,7 @@ class Chunk {
     // Skips the packs whose gaps are all longer than their paths. The test needs no square root, since
     // (a + b)^2 is at most 9/8 a^2 + 9 b^2. A little more allows for rounding.
     template <class Stage, class... Spheres>
-    TREADLE_INLINE void for_each_near(Stage stage, Spheres... spheres) const {
+    TREADLE_INLINE void for_each(Stage stage, Spheres... spheres) const {
         const auto bound = bound_of(spheres...);
         const float duration = next_.clock.duration;
         const Real radius = bound.radius + next_.cloth.settings.thickness;
@@ -91,7 +92,7 @@ class Chunk {
     }
 
     TREADLE_INLINE void store(long index, const State& state) const {
-        next_.work.velocities.template store<Lanes>(index, state.velocity);
+        next_.work.velocities.store<Lanes>(index, state.velocity);
         Lanes::store_rows(next_.work.particles + index, state.particle);
     }
 

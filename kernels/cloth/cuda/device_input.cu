@@ -8,8 +8,8 @@ __device__ void for_each_row(const DeviceInputRequest& request, Body body) {
     for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < request.cloths * request.rows;
          index += gridDim.x * blockDim.x) {
         const int cloth = index / request.rows, row = index % request.rows;
-        const float* from =
-            request.source + 4 * (cloth * request.source_stride + row);  // only aligned as floats
+        // The source is only aligned as floats.
+        const float* from = request.source + 4 * (cloth * request.source_stride + row);
         body(cloth, row, Row{from[0], from[1], from[2], from[3]});
     }
 }

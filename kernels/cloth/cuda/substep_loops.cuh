@@ -23,9 +23,10 @@ TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, const Workin
     for (int next = 0; next <= clock.substeps; ++next) {
         team.for_each_single(cloth.fabric.particle_count, [&](int index) {
             const auto state = load_state<SingleLane>(work, index);
-            auto particle = basic_particle(
-                state, next > 0 ? work.predictions.load<SingleLane>(index) : state.particle.xyz,
-                [&] { return load_tether<SingleLane>(cloth, cloth.pins.rest, index); });
+            const auto tether = [&] { return load_tether<SingleLane>(cloth, cloth.pins.rest, index); };
+            const Vec3<float> prediction =
+                next > 0 ? work.predictions.load<SingleLane>(index) : state.particle.xyz;
+            Particle<float, decltype(tether)> particle{state, prediction, index, tether};
             run_between_links(particle, cloth, work, clock, gravity, next);
             work.predictions.store<SingleLane>(index, particle.prediction);
             store_state<SingleLane>(work, index, particle.state);

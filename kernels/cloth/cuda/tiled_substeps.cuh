@@ -1,5 +1,4 @@
-// The loop over cloth/substep.h for a basic cloth in tiles. It has one barrier a substep, and keeps memory
-// traffic low.
+// The loop over cloth/substep.h for a basic cloth in tiles: one barrier a substep, and little memory traffic.
 #pragma once
 
 #include "cloth/cuda/substep_loops.cuh"
@@ -127,8 +126,9 @@ class TiledSubsteps {
             const Tether<float> tether{unpack(cloth.pins.rest[stored.tether.anchor]).xyz,
                                        stored.tether.length};
             if (row + blockDim.x < tile.own) load_ahead(row + blockDim.x);
-            auto particle = basic_particle<float>({unpack(team_.rows()[row]), stored.velocity},
-                                                  stored.prediction, [&] { return tether; });
+            const auto tether_of = [&] { return tether; };
+            const ParticleState<float> loaded{unpack(team_.rows()[row]), stored.velocity};
+            Particle<float, decltype(tether_of)> particle{loaded, stored.prediction, index, tether_of};
             run_between_links(particle, cloth, work_, clock_, gravity_, done);
             const ParticleState<float>& state = particle.state;
             is_last ? work_.velocities.store<SingleLane>(index, state.velocity)

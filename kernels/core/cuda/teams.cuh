@@ -1,6 +1,5 @@
 // Teams of GPU threads. core/cpu/team.h says what a team provides. Those with a barrier also have
-// for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync after each
-// colour.
+// for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), then a sync, by colour.
 #pragma once
 
 #include "core/cuda/lanes.cuh"
@@ -63,8 +62,7 @@ struct Threads {
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
 
-    // Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
-    // calls.
+    // Floats order as their bits do, backwards when negative. The order of the calls changes nothing.
     static TREADLE_INLINE void lower_alone(float& target, float value) {
         if (__float_as_int(value) >= 0) {
             atomicMin(reinterpret_cast<int*>(&target), __float_as_int(value));
