@@ -219,7 +219,7 @@ template <class Team>
 TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
     const ClothRecord& cloth = step.cloth;
     if (!has_guides(cloth) && !cloth.attachments.rows) return;
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         ParticleState<float> held;
         if ((cloth.attachments.rows && find_body_hold(step.coupling(frame_end()), index, held)) ||
             find_hold(cloth, index, frame_end(), held.particle.xyz))

@@ -9,7 +9,7 @@
 
 namespace treadle {
 
-// What a stage works on. Basic cloths leave out the members after `gravity`.
+// What a stage works on. Basic cloths give only the members up to `gravity`.
 struct Substep {
     const ClothRecord& cloth;
     const WorkingState& work;
@@ -19,10 +19,8 @@ struct Substep {
     const FrameInput* frame;
     const ClothStatus* status;
     bool near_bodies;
-
-    TREADLE_INLINE int count() const { return cloth.fabric.particle_count; }
-    TREADLE_INLINE Moment start() const { return after(clock, number); }
-    TREADLE_INLINE Moment end() const { return after(clock, number + 1); }
+    Moment start = after(clock, number), end = after(clock, number + 1);
+    int count = cloth.fabric.particle_count;
 
     TREADLE_INLINE BodyCoupling coupling(Moment moment) const {
         return {cloth, *frame, *status, NearbyBodies(work.nearby, *frame),
@@ -53,13 +51,13 @@ TREADLE_INLINE void for_each_group(Team& team, const Substep& step, Body body) {
             const ClothRecord& cloth = step.cloth;
             if (!has_solids(cloth.active) && !step.near_bodies && !has_guides(cloth) &&
                 cloth.settings.contact_mass_scale == 1.0f) {
-                team.for_each(0, step.count(), [&](auto lanes, int index) {
+                team.for_each(0, step.count, [&](auto lanes, int index) {
                     visit(lanes, index, MaskOf<Mask & ~(kSolids | kBodies | kGuides | kContactMass)>{});
                 });
                 return team.sync();
             }
         }
-        team.for_each_single(step.count(), [&](int index) { visit(SingleLane{}, index, MaskOf<Mask>{}); });
+        team.for_each_single(step.count, [&](int index) { visit(SingleLane{}, index, MaskOf<Mask>{}); });
         team.sync();
     }
 }
@@ -86,7 +84,7 @@ TREADLE_INLINE bool sum_accelerations(Team& team, const Substep& step, const Fra
         blow_on_triangles(team, cloth, step.work,
                           Air(cloth.settings, *frame.world, motion, step.status->to.pose, time));
     }
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         Vec3<float> sum{};
         if (in_air) sum = air_acceleration(cloth, step.work, step.clock.duration, index);
         if (cloth.accelerations.rows) sum = sum + unpack(cloth.accelerations.targets[index]).xyz;
@@ -106,7 +104,7 @@ TREADLE_INLINE void predict(Team& team, const Substep& step) {
         const FrameMotion motion(*step.status, step.clock, step.number);
         const bool summed = sum_accelerations(team, step, motion);
         const Vec3<float> uniform = motion.uniform_acceleration(settings, step.frame->gravity);
-        team.for_each(0, step.count(), [&](auto lanes, int index) {
+        team.for_each(0, step.count, [&](auto lanes, int index) {
             using Lanes = decltype(lanes);
             auto state = load_state<Lanes>(step.work, index);
             auto acceleration = broadcast<typename Lanes::Real>(uniform);
@@ -125,10 +123,10 @@ TREADLE_INLINE void predict(Team& team, const Substep& step) {
 template <class Team>
 TREADLE_INLINE void follow_guides(Team& team, const Substep& step) {
     if (!has_guides(step.cloth)) return;
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         Vec3<float> place{}, last{};
-        if (!find_hold(step.cloth, index, step.end(), place)) return;
-        find_hold(step.cloth, index, step.start(), last);
+        if (!find_hold(step.cloth, index, step.end, place)) return;
+        find_hold(step.cloth, index, step.start, last);
         store_state<SingleLane>(step.work, index, {{place, 0.0f}, (place - last) * step.clock.frequency});
         step.work.predictions.store<SingleLane>(index, place);
     });
@@ -137,9 +135,9 @@ TREADLE_INLINE void follow_guides(Team& team, const Substep& step) {
 template <class Team>
 TREADLE_INLINE void follow_bodies(Team& team, const Substep& step) {
     if (!step.cloth.attachments.rows) return;
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         ParticleState<float> held;
-        if (!find_body_hold(step.coupling(step.end()), index, held)) return;
+        if (!find_body_hold(step.coupling(step.end), index, held)) return;
         store_state<SingleLane>(step.work, index, held);
         step.work.predictions.store<SingleLane>(index, held.particle.xyz);
     });
@@ -158,7 +156,7 @@ TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
     const ClothRecord& cloth = step.cloth;
     Row* particles = step.work.particles;
     if (Team::kWidth > 1 && !cloth.attachments.rows) {
-        return team.for_each(0, step.count(), [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        return team.for_each(0, step.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
             auto particle = lanes.load_rows(particles + index);
             const auto pulled =
                 tethered(particle.xyz, load_tether<decltype(lanes)>(cloth, particles, index), cloth.settings);
@@ -169,7 +167,7 @@ TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
             lanes.store_rows(particles + index, particle);
         });
     }
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         const Vec4<float> particle = unpack(particles[index]);
         const int anchor = cloth.pins.anchors[index];
         if (particle.w == 0.0f || anchor == index) return;
@@ -177,7 +175,7 @@ TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
             tethered(particle.xyz, load_tether<SingleLane>(cloth, particles, index), cloth.settings);
         particles[index] = to_row(pulled, particle.w);
         if (cloth.attachments.rows && cloth.settings.pushes_bodies)
-            pull_on_body(step.coupling(step.end()), anchor, pulled,
+            pull_on_body(step.coupling(step.end), anchor, pulled,
                          (particle.xyz - pulled) * step.clock.frequency, particle.w);
     });
 }
@@ -224,11 +222,11 @@ TREADLE_INLINE void collide_virtual_particle(Team& team, const Substep& step, Ve
             mixed.particle.xyz = add_scaled(mixed.particle.xyz, state.particle.xyz, pick(weights, corner));
             mixed.velocity = add_scaled(mixed.velocity, state.velocity, pick(weights, corner));
         }
-        const Vec3<float> shift = collided(mixed, step.cloth, step.clock, step.end()) - mixed.particle.xyz;
+        const Vec3<float> shift = collided(mixed, step.cloth, step.clock, step.end) - mixed.particle.xyz;
         work.spare[index] = to_row(shift * (1.0f / dot(weights, weights)), dot(shift, shift) > 0.0f);
     });
     team.sync();
-    team.for_each_single(step.count(), [&](int index) {
+    team.for_each_single(step.count, [&](int index) {
         Vec4<float> sum{};
         for (int slot = faces.corner_starts[index]; slot < faces.corner_starts[index + 1]; ++slot) {
             const int corner = faces.corners[slot];
@@ -249,8 +247,7 @@ TREADLE_INLINE void collide_virtual_particles(Team& team, const Substep& step) {
 }
 
 TREADLE_INLINE void collide_with_bodies(Particle<float>& own, const Substep& step) {
-    if (step.near_bodies)
-        own.state = touch_bodies(step.coupling(step.end()), own.index, own.state, step.clock);
+    if (step.near_bodies) own.state = touch_bodies(step.coupling(step.end), own.index, own.state, step.clock);
 }
 
 // Keeps a particle within its guides, and sets its inverse mass for the next substep.
@@ -259,7 +256,7 @@ TREADLE_INLINE void apply_limits_and_mass(Particle<float>& own, const Substep& s
     ParticleState<float>& state = own.state;
     const Vec3<float> touched = state.particle.xyz - own.before_contacts;
     if (state.particle.w > 0.0f && has_guides(cloth)) {
-        const Vec3<float> limited = within_limits(cloth, own.index, step.end(), state.particle.xyz);
+        const Vec3<float> limited = within_limits(cloth, own.index, step.end, state.particle.xyz);
         state.velocity = add_scaled(state.velocity, limited - state.particle.xyz, step.clock.frequency);
         state.particle.xyz = limited;
     }

@@ -41,7 +41,7 @@ TREADLE_INLINE void end_substep(Team& team, const Substep& step) {
         constexpr Features kMask = decltype(mask)::kValue;
         update_velocities(group, step);
         if constexpr (kMask & kBodies) collide_with_bodies(group, step);
-        collide<kMask>(group, step.cloth, step.clock, step.end());
+        collide<kMask>(group, step.cloth, step.clock, step.end);
         if constexpr (kMask & (kGuides | kBodies | kContactMass)) apply_limits_and_mass(group, step);
     });
     if constexpr (Mask & kBodies) move_bodies(team, step);

@@ -67,10 +67,9 @@ class ClothRun {
         const WorkingState work = work_;
         const Clock clock = clock_;
         const Substep next{cloth, work, clock, passes_, frame_->gravity};
-        const auto collider_at = [&](Track Colliders::* kind, int row) TREADLE_INLINE_LAMBDA {
-            return next.start().of(cloth.active.*kind, row);
-        };
-        team_.for_each_chunk(0, next.count(), kPacksPerChunk,
+        const auto collider_at = [&](Track Colliders::* kind, int row)
+                                     TREADLE_INLINE_LAMBDA { return next.start.of(cloth.active.*kind, row); };
+        team_.for_each_chunk(0, next.count, kPacksPerChunk,
                              [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
                                  Chunk(lanes, lanes, next, first, packs, collider_at).run_between_links();
                              });
@@ -83,13 +82,13 @@ class ClothRun {
         const FrameInput frame = *frame_;
         const Clock clock = clock_;
         if (passes_ % cloth.settings.iterations == 0) {
-            Substep step = full_substep(cloth, work, clock, frame, passes_ / cloth.settings.iterations - 1);
-            if (step.number >= 0) {
+            const int done = passes_ / cloth.settings.iterations;
+            if (done > 0) {
                 after_links<kFull>(team_, cloth, work, clock.duration);
-                end_substep<kFull>(team_, step);
+                end_substep<kFull>(team_, full_substep(cloth, work, clock, frame, done - 1));
             }
-            if (++step.number == clock.substeps) return end_on_path<kFull>(), false;
-            start_substep<kFull>(team_, step);
+            if (done == clock.substeps) return end_on_path<kFull>(), false;
+            start_substep<kFull>(team_, full_substep(cloth, work, clock, frame, done));
         }
         before_links<kFull>(team_, cloth, work);
         return true;

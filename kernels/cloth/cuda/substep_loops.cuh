@@ -47,8 +47,11 @@ TREADLE_INLINE void solve_constraints(Team& team, const ClothRecord& cloth, cons
 }
 
 template <class Team>
-TREADLE_INLINE void run_full(Team& team, Substep step) {
-    for (; step.number < step.clock.substeps; ++step.number) {
+TREADLE_INLINE void run_full(Team& team, const Substep& first) {
+    for (int number = 0; number < first.clock.substeps; ++number) {
+        Substep step = first;
+        step.number = number, step.start = after(step.clock, number),
+        step.end = after(step.clock, number + 1);
         start_substep<kFull>(team, step);
         solve_constraints(team, step.cloth, step.work, step.clock.duration);
         end_substep<kFull>(team, step);
