@@ -1,25 +1,15 @@
-// One frame of one cloth, on either device.
-//
-// A Team is the threads that share the cloth: a GPU block, several blocks, or CPU threads. It provides
-//   leads()                     true on one thread
-//   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
-//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
-//   sync()                      a barrier that also publishes the team's writes
-//   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
-//   exchange(target, value)     atomically
-// A GPU's also has for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), and a sync
-// after each colour.
+// The start and the end of one cloth's frame, on either device. cloth/substep.h has what lies between.
 #pragma once
 
 #include "cloth/gathering.h"
-#include "cloth/substeps.h"
+#include "cloth/substep.h"
 
 namespace treadle {
 
 constexpr int kSoundAsleep = 2;
 
-// What every thread of the team decides alike, before any work.
-struct Outlook {
+// Whether the cloth runs or sleeps in this frame. Every thread of the team computes the same.
+struct Activity {
     int commands;
     int asleep;
     int quiet_tests;
@@ -34,41 +24,43 @@ TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& fr
     return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
 }
 
-TREADLE_INLINE Outlook look_ahead(const ClothRecord& cloth, const ClothStatus& last, const FrameInput& frame,
-                                  bool stirred) {
+TREADLE_INLINE Activity decide_activity(const ClothRecord& cloth, const ClothStatus& last,
+                                        const FrameInput& frame, bool woken) {
     const ClothSettings& settings = cloth.settings;
-    Outlook outlook{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
-    outlook.failed = last.failed && !(outlook.commands & kPositionsPlaced);
-    const bool disturbed = outlook.commands || frame.world_changed || stirred || !last.started;
-    if (outlook.commands & kSleep) {
-        outlook.asleep = 1;
+    Activity activity{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
+    activity.failed = last.failed && !(activity.commands & kPositionsPlaced);
+    const bool disturbed = activity.commands || frame.world_changed || woken || !last.started;
+    if (activity.commands & kSleep) {
+        activity.asleep = 1;
     } else if (!disturbed && last.asleep) {
-        outlook.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
+        activity.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
     } else if (!disturbed && settings.sleep_speed > 0.0f && settings.enabled && !is_gusty(settings, frame)) {
-        outlook.quiet_tests = last.quiet_tests;
-        outlook.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
-        if (outlook.since_sleep_test >= settings.sleep_interval) {
+        activity.quiet_tests = last.quiet_tests;
+        activity.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
+        if (activity.since_sleep_test >= settings.sleep_interval) {
             const bool quiet = last.top_speed_squared < settings.sleep_speed * settings.sleep_speed;
-            outlook.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
-            outlook.since_sleep_test = 0.0f;
-            outlook.asleep = outlook.quiet_tests >= settings.sleep_count;
+            activity.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
+            activity.since_sleep_test = 0.0f;
+            activity.asleep = activity.quiet_tests >= settings.sleep_count;
         }
     }
-    outlook.running = settings.enabled && !outlook.asleep && !outlook.failed;
-    return outlook;
+    activity.running = settings.enabled && !activity.asleep && !activity.failed;
+    return activity;
 }
 
-TREADLE_INLINE Passage passage_of(const ClothRecord& cloth, const ClothStatus& last, const Outlook& outlook) {
-    if (!cloth.settings.enabled) return Passage::kGoesUnnoticed;
-    if (!last.started || !outlook.running || (outlook.commands & kHalt)) return Passage::kStandsStill;
-    return outlook.commands & kTeleport ? Passage::kJumps : Passage::kMoves;
+TREADLE_INLINE FrameMotionKind frame_motion_of(const ClothRecord& cloth, const ClothStatus& last,
+                                               const Activity& activity) {
+    if (!cloth.settings.enabled) return FrameMotionKind::kDisabled;
+    if (!last.started || !activity.running || (activity.commands & kHalt))
+        return FrameMotionKind::kStandsStill;
+    return activity.commands & kTeleport ? FrameMotionKind::kTeleports : FrameMotionKind::kMoves;
 }
 
-template <bool Full>
+template <Features Mask>
 TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
-                                 const Outlook& outlook, const Clock& clock, double dt) {
-    if constexpr (Full) {
-        move_carrier(next, last, cloth.settings.pose, passage_of(cloth, last, outlook), clock, dt);
+                                 const Activity& activity, const Clock& clock, double dt) {
+    if constexpr (Mask & kForces) {
+        move_local_frame(next, last, cloth.settings.pose, frame_motion_of(cloth, last, activity), clock, dt);
     } else {
         next.to = {cloth.settings.pose, {}, {}};
         next.felt = cloth.settings.pose;
@@ -79,14 +71,14 @@ TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, con
     next.low = empty.low;
     next.high = empty.high;
     next.top_speed_squared = 0.0f;
-    next.since_sleep_test = outlook.since_sleep_test;
-    next.quiet_tests = outlook.quiet_tests;
-    next.asleep = outlook.asleep;
+    next.since_sleep_test = activity.since_sleep_test;
+    next.quiet_tests = activity.quiet_tests;
+    next.asleep = activity.asleep;
     next.started = 1;
-    next.failed = outlook.failed;
+    next.failed = activity.failed;
 }
 
-// Shares out body(lanes, index, map[index]). Neighbours that map to neighbours go together.
+// Shares out body(lanes, index, map[index]). It uses SIMD lanes where the mapped indices are consecutive.
 template <class Team, class Body>
 TREADLE_INLINE void for_each_mapped(Team& team, const int* map, int count, Body body) {
     team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
@@ -113,8 +105,8 @@ TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothO
     team.sync();
 }
 
-// Where the tracks have got to becomes their start.
-template <bool Full, class Team>
+// Sets the tracks' starts to their values at `moment`.
+template <Features Mask, class Team>
 TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment moment) {
     const auto advance = [&](const Track& track) {
         team.for_each_single(track.rows, [&](int row) {
@@ -122,7 +114,7 @@ TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment 
         });
     };
     advance(cloth.own.spheres), advance(cloth.own.capsules), advance(cloth.own.planes);
-    if constexpr (Full) {
+    if constexpr (Mask != kBasic) {
         advance(cloth.own.convexes), advance(cloth.own.triangles), advance(cloth.bones),
             advance(cloth.pin_targets);
         advance(cloth.motion_constraints), advance(cloth.separation_constraints);
@@ -183,7 +175,7 @@ TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const Workin
     team.sync();
 }
 
-// Publishes the last frame again, still, and marks the cloth as failed.
+// Publishes the last frame's positions with zero velocities, and marks the cloth as failed.
 template <class Team>
 TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last, ClothOutput next,
                          int* alarm) {
@@ -210,55 +202,75 @@ TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInpu
     return cloth.outputs[~frame.number & 1];
 }
 
-// All that comes before the substeps. False if the cloth is sound asleep, and its frame is over already.
-template <bool Full, class Team>
+TREADLE_INLINE Substep full_substep(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
+                                    const FrameInput& frame, int number) {
+    return {cloth,
+            work,
+            clock,
+            number,
+            {},
+            &frame,
+            next_output(cloth, frame).status,
+            NearbyBodies(work.nearby, frame).any()};
+}
+
+// Puts held particles exactly at their targets, even if the frame ends between substeps.
+template <class Team>
+TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
+    const ClothRecord& cloth = step.cloth;
+    if (!has_guides(cloth) && !cloth.attachments.rows) return;
+    team.for_each_single(step.count, [&](int index) {
+        ParticleState<float> held;
+        if ((cloth.attachments.rows && find_body_hold(step.coupling(frame_end()), index, held)) ||
+            find_hold(cloth, index, frame_end(), held.particle.xyz))
+            step.work.particles[index] = to_row(held.particle.xyz, 0.0f);
+    });
+    team.sync();
+}
+
+// All that comes before the substeps. False if the cloth has slept so long that both outputs are the same,
+// and there is nothing to do.
+template <Features Mask, class Team>
 TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                const FrameInput& frame, Outlook& outlook, Clock& clock) {
+                                const FrameInput& frame, Activity& activity, Clock& clock) {
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    const bool stirred = Full && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
-    outlook = look_ahead(cloth, *last.status, frame, stirred);
-    if (outlook.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
+    const bool woken = (Mask & kBodies) && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
+    activity = decide_activity(cloth, *last.status, frame, woken);
+    if (activity.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
-    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, outlook.running);
-    if (team.leads()) start_status<Full>(*next.status, *last.status, cloth, outlook, clock, frame.dt);
-    if (!outlook.running || (outlook.commands & kTeleport)) advance_tracks<Full>(team, cloth, frame_end());
-    load_last_frame(team, cloth, last, work, outlook.commands, !outlook.asleep);
-    if constexpr (Full) gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, activity.running);
+    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, clock, frame.dt);
+    if (!activity.running || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
+    load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
+    if constexpr (Mask & kMergedColliders)
+        gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
+    if constexpr (Mask & kBodies)
+        for_each_delta(team, full_substep(cloth, work, clock, frame, 0),
+                       [](BodyDelta& delta, int) { delta = {}; });
     return true;
 }
 
-template <bool Full, class Team>
+template <Features Mask, class Team>
 TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                              const FrameInput& frame, const Clock& clock) {
+                              const FrameInput& frame, const Clock& clock, bool running) {
+    if constexpr (Mask != kBasic) {
+        const Substep step = full_substep(cloth, work, clock, frame, clock.substeps);
+        if (clock.substeps > 0)
+            for_each_delta(team, step, [&](BodyDelta& delta, int) { finish_delta(delta, clock.duration); });
+        if (running) finish_holds(team, step);
+    }
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    if (clock.substeps > 0) advance_tracks<Full>(team, cloth, after(clock, clock.substeps));
+    if (clock.substeps > 0) advance_tracks<Mask>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
     if (next.status->top_speed_squared == kLargestFloat) return stop(team, cloth, last, next, frame.alarm);
-    if constexpr (Full) {  // only now, so that a cloth that fails harms no body
+    if constexpr (Mask & kBodies) {  // only now, so that a cloth that fails harms no body
         const NearbyBodies nearby(work.nearby, frame);
         if (clock.substeps > 0 && cloth.settings.pushes_bodies && nearby.any())
-            nearby.for_each_nudge(
-                team, [&](BodyDelta& nudge, int slot) { hand_over_nudge(nudge, frame.impulses[slot]); });
+            nearby.for_each_delta(
+                team, [&](BodyDelta& delta, int slot) { add_impulse(delta, frame.impulses[slot]); });
     }
-}
-
-// In one go. cloth/cpu/run.h takes the same stages, but pauses at the links.
-template <bool Full, class Team>
-TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   const FrameInput& frame) {
-    Outlook outlook;
-    Clock clock;
-    if (!begin_frame<Full>(team, cloth, work, frame, outlook, clock)) return;
-    if constexpr (Full) {
-        FullSubsteps<Team> substeps(team, cloth, work, clock, frame, *next_output(cloth, frame).status);
-        substeps.run();
-        if (outlook.running) substeps.finish_holds();
-    } else if (clock.substeps > 0) {
-        run_plain(team, cloth, work, clock, frame.gravity);
-    }
-    end_frame<Full>(team, cloth, work, frame, clock);
 }
 
 }  // namespace treadle

@@ -1,73 +1,17 @@
-// What contacts cannot promise, a swept test after the step does. A ball inside each body is moved from where
-// the step began to where it ended, and stopped at what it would enter. So no load, spin or ricochet takes a
-// body through the level.
+// Continuous collision after the step. A ball inside each body is swept along the step's path, and stopped at
+// what it would enter. So no load, spin or ricochet takes a body through static geometry.
 #pragma once
 
-#include "geometry/surfaces.h"
+#include "geometry/ball_cast.h"
 #include "rigid/broad.h"
-#include "rigid/closest.h"
 #include "rigid/solver_body.h"
 
 namespace treadle {
 
-struct BallCast {
-    Vec3<float> start, shift;
-    float radius;
-    float share = 1.0f;  // of the shift, up to the first hit
-    Vec3<float> normal{};
-
-    TREADLE_INLINE Box box() const {
-        Box around{start, start};
-        around.add(start + shift);
-        return around.grown(radius);
-    }
-};
-
-// Exact beside the edges too, where the planes of a wedge would stand above the floor that it is flush with.
-TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
-    const Polytope& core = hull.core;
-    const Vec4<float> face = surface_of(hull, point, 0.0f);
-    const Vec3<float> foot = add_scaled(point, face.xyz, -face.w);
-    if (face.w <= 0.0f || surface_of(hull, foot, 0.0f).w < 1e-5f * (length(foot) + hull.outer)) return face;
-    const auto on_edge = [&](int edge) {
-        const Vec3<float> start = core.edge(edge, 0), span = core.edge(edge, 1);
-        return add_scaled(start, span, clamp(dot(point - start, span) / dot(span, span), 0.0f, 1.0f));
-    };
-    const Best nearest =
-        LoneSearch::best(core.edge_count, [&](int edge) { return -length(point - on_edge(edge)); });
-    return away_from(on_edge(nearest.index), point);
-}
-
-// Of a convex shape, or of the triangle `part` of a mesh.
-TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
-    const Polytope& core = shape.core;
-    if (shape.kind == kHull) return hull_surface(shape, point);
-    if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
-    return triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1), core.vertex(3 * part + 2),
-                            point);
-}
-
-// Shortens the cast to such a part. A ball that starts in it may not go deeper.
-TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
-    constexpr int kMostSteps = 16;
-    float at = 0.0f;
-    TREADLE_ROLLED
-    for (int step = 0; step <= kMostSteps; ++step) {
-        const Vec4<float> nearest = surface_of_part(shape, part, add_scaled(cast.start, cast.shift, at));
-        const float slope = dot(nearest.xyz, cast.shift), least = minimum(cast.radius, nearest.w);
-        if (step == 0 && nearest.w <= 0.0f) return;
-        if (nearest.w + slope * (cast.share - at) >= 0.999f * least) return;
-        if (nearest.w <= 1.01f * cast.radius || step == kMostSteps) {
-            cast.share = at, cast.normal = nearest.xyz;
-            return;
-        }
-        at += (nearest.w - cast.radius) / -slope;
-    }
-}
-
 constexpr int kEveryPart = -2;
 
-// Likewise with `cast` in the world, where `part` may be kEveryPart. Returns the part that was hit, or that.
+// `cast_at_part` with `cast` in world space. `part` may be kEveryPart. Returns the part that was hit, or
+// kEveryPart if none was.
 TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
     BallCast local{unrotate(body.rotation, cast.start - body.position), unrotate(body.rotation, cast.shift),
                    cast.radius, cast.share};
@@ -101,7 +45,7 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
-    // Of the inner radius: contacts may give a little. Stopping one body of several opens their joints.
+    // Of the inner radius, since contacts overlap a little. Less with joints, which open if one body stops.
     const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
             share * step.scene.bodies[slot].shape->inner};
@@ -126,10 +70,10 @@ TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<floa
     });
 }
 
-// At a part that it has a pair with, the contact has failed, so it slides and loses its speed into it. At any
-// other it stops and keeps its velocity, and the next step's contact decides what follows.
-TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astray, Vec3<float>& shift,
-                                   Vec3<float>& velocity) {
+// At a part that the body has a pair with, the contact has failed, so it slides and loses its normal
+// velocity. At any other it stops and keeps its velocity, for the next step's contact to handle.
+TREADLE_OUTLINE void stop_at_static(const RigidStep& step, int slot, bool is_deflected, Vec3<float>& shift,
+                                    Vec3<float>& velocity) {
     constexpr int kMostSlides = 4;
     BallCast cast = path_of(step, slot, shift);
     shift = {};
@@ -141,7 +85,7 @@ TREADLE_OUTLINE void stop_at_level(const RigidStep& step, int slot, bool is_astr
             const int hit = cast_at_body(body_in_solver(step, other), part, cast);
             if (hit != kEveryPart) is_paired = find_pair(step, slot, other, hit) >= 0;
         };
-        if (is_astray || slide > 0) {
+        if (is_deflected || slide > 0) {
             visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });
         } else {
             TREADLE_ROLLED
@@ -168,10 +112,11 @@ TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
 // After a step. `expected` is the shift that its pairs were found for.
 TREADLE_INLINE void apply_backstop(const RigidStep& step, int slot, Vec3<float> expected, Vec3<float>& shift,
                                    Vec3<float>& velocity) {
-    const bool is_astray =
+    const bool is_deflected =
         minimum(length(shift), length(shift - expected)) > 0.25f * step.scene.bodies[slot].shape->inner;
-    if (is_astray) stop_at_unpaired(step, slot, shift);
-    if (is_astray || has_static_pair(step, slot)) stop_at_level(step, slot, is_astray, shift, velocity);
+    if (is_deflected) stop_at_unpaired(step, slot, shift);
+    if (is_deflected || has_static_pair(step, slot))
+        stop_at_static(step, slot, is_deflected, shift, velocity);
 }
 
 }  // namespace treadle

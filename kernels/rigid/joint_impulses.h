@@ -19,7 +19,7 @@ TREADLE_INLINE float impulse_at_bound(const JointRow& row) { return row.clamped 
 TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phase phase, bool starts_phase) {
     const JointRecord& joint = step.joints[step.joint_plan.edges[edge].slot];
     const auto motion_of = [&](int slot) {
-        const Mover<float> body = load_one_mover(rows_of(step, slot));
+        const SolverBody<float> body = load_solver_body(rows_of(step, slot));
         return six(body.velocity, body.spin);
     };
     const Six a = motion_of(joint.a), b = motion_of(joint.b);
@@ -38,7 +38,7 @@ TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phas
     copy_six(own.lacking[0], on_a.at), copy_six(own.lacking[1], on_b.at);
 }
 
-// What a round may change for the next. The last rounds only clamp, which cannot go in circles.
+// What a round may change for the next. The last rounds only clamp, so that they cannot cycle.
 struct Revisions {
     bool may_clamp;
     bool may_add;  // a row to the active set, or inertia
@@ -53,8 +53,8 @@ TREADLE_INLINE bool revise_clamp(JointRow& row, double residual, float give, Rev
         return true;
     }
     if (!allowed.may_clamp) return false;
-    const double most =
-        row.bound + row.slop * (give * row.stiffness);  // so that an idle limit does not flicker
+    // With slop, so that an idle limit does not flicker.
+    const double most = row.bound + row.slop * (give * row.stiffness);
     if (row.impulse < -most) row.clamped = -1;
     if (row.impulse > most && row.role == kMotor) row.clamped = 1;
     return row.clamped != 0;
@@ -68,7 +68,7 @@ TREADLE_INLINE bool revise_sway(JointRow& row, float wanted, float own) {
     return true;
 }
 
-// A distance joint's pull is also kept in `linear`, for joint_inertia.h.
+// A distance joint's pull is also kept in `linear`, for rigid/joint_inertia.h.
 TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
     if (row.role == kSway) return;
     status.linear = add_scaled(status.linear, row.linear, row.impulse);

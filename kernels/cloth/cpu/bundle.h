@@ -1,4 +1,4 @@
-// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are plain
+// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are basic
 // and alike, and otherwise through each pass over their links.
 #pragma once
 
@@ -22,18 +22,19 @@ inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
                        a.stretch_limit == b.stretch_limit && a.compression_limit == b.compression_limit);
 }
 
-// Of plain cloths. Each may have its own stiffness, and its colliders where it likes.
+// For basic cloths. Their stiffnesses and the positions of their colliders may differ.
 inline bool have_like_substeps(const ClothRecord& one, const ClothRecord& other) {
     const ClothSettings &a = one.settings, &b = other.settings;
-    const bool fly_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
-                           a.velocity_kept.y == b.velocity_kept.y && a.velocity_kept.z == b.velocity_kept.z;
-    const bool hang_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
-                            a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
+    const bool predict_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
+                               a.velocity_kept.y == b.velocity_kept.y &&
+                               a.velocity_kept.z == b.velocity_kept.z;
+    const bool tether_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
+                              a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
     const bool touch_alike = a.friction == b.friction && a.thickness == b.thickness && a.swept == b.swept &&
                              one.active.spheres.rows == other.active.spheres.rows &&
                              one.active.capsules.rows == other.active.capsules.rows &&
                              one.active.planes.rows == other.active.planes.rows;
-    return fly_alike && hang_alike && touch_alike && have_like_links(one, other);
+    return predict_alike && tether_alike && touch_alike && have_like_links(one, other);
 }
 
 class Bundle {
@@ -52,13 +53,13 @@ class Bundle {
         give_back(particles, count_);
     }
 
-    void run_plain(Vec3<float> gravity) const {
+    void run_basic(Vec3<float> gravity) const {
         take(particles, count_), take(velocities, velocity_rows());
         for (int done = 0; done < lanes_[0]->clock().substeps; ++done) {
-            turn_particles_over(gravity, done);
+            run_between_links(gravity, done);
             solve_bundled_links();
         }
-        turn_particles_over(gravity, lanes_[0]->clock().substeps);
+        run_between_links(gravity, lanes_[0]->clock().substeps);
         give_back(particles, count_), give_back(velocities, velocity_rows());
         for (Run* run : lanes_) run->skip_substeps();
     }
@@ -66,20 +67,20 @@ class Bundle {
   private:
     static Row* particles(const WorkingState& work) { return work.particles; }
 
-    // As rows of four floats, whatever those are. The last may reach into the predictions, which are free.
+    // Viewed as rows of four floats. The last may reach into the predictions, which are not in use.
     static Row* velocities(const WorkingState& work) {
         return reinterpret_cast<Row*>(work.velocities.values);
     }
     int velocity_rows() const { return (3 * count_ + 3) / 4; }
 
     // From each cloth's working state into the bundle's.
-    TREADLE_STAGE void take(Row* rows_of(const WorkingState&), int count) const {
+    TREADLE_FLATTEN void take(Row* rows_of(const WorkingState&), int count) const {
         for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
             BundledLanes::store_rows(bundled, PackedLanes::gather(first, offset_of));
         });
     }
 
-    TREADLE_STAGE void give_back(Row* rows_of(const WorkingState&), int count) const {
+    TREADLE_FLATTEN void give_back(Row* rows_of(const WorkingState&), int count) const {
         for_each_row(rows_of, count, [](Row* bundled, Row* first, auto offset_of) TREADLE_INLINE_LAMBDA {
             PackedLanes::scatter(first, offset_of, BundledLanes::load_rows(bundled));
         });
@@ -95,16 +96,17 @@ class Bundle {
             visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
     }
 
-    TREADLE_STAGE void turn_particles_over(Vec3<float> gravity, int done) const {
+    TREADLE_FLATTEN void run_between_links(Vec3<float> gravity, int done) const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const WorkingState work = work_;
         const Clock clock = lanes_[0]->clock();
         const auto collider_at = [&](Track Colliders::* kind, int row)
                                      TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, done); };
-        for (int first = 0; first < count_; first += kPacksPerStretch) {
-            Stretch<BundledLanes, SharedByLanes>(cloth, work, clock, first * kPackWidth,
-                                                 std::min(kPacksPerStretch, count_ - first))
-                .turn_over(gravity, done, collider_at);
+        const Substep next{cloth, work, clock, done, gravity};
+        for (int first = 0; first < count_; first += kPacksPerChunk) {
+            const int packs = std::min(kPacksPerChunk, count_ - first);
+            Chunk(BundledLanes{}, SharedByLanes{}, next, first * kPackWidth, packs, collider_at)
+                .run_between_links();
         }
     }
 
@@ -118,7 +120,7 @@ class Bundle {
         return {PackedLanes::load_rows(now), PackedLanes::load_rows(change)};
     }
 
-    TREADLE_STAGE void solve_bundled_links() const {
+    TREADLE_FLATTEN void solve_bundled_links() const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const LinkTable table = links_of(cloth.fabric);
         BundleTeam team;

@@ -1,5 +1,4 @@
-// Links of cloths that share a fabric, a cloth in each lane. All lanes take the same link, so nothing is
-// gathered.
+// Links of cloths that share a fabric, a cloth in each lane. All lanes take the same link, with no gather.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +9,8 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// A processor does not look far enough ahead to hide a root and a division. So this is `solve_distance` with
-// four links in flight, each a stage behind the next. They must share no particle.
+// Out-of-order execution cannot hide a square root and a division. So this is `solve_distance` as a software
+// pipeline of four links. They must share no particle.
 class LinkPipeline {
   public:
     static constexpr int kLag = 3;  // from a link's `measure` to its `move`

@@ -10,8 +10,8 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// `solve_distance` with two packs in flight: one is moved and stored while the next waits for its root and
-// its division. They must share no particle.
+// `solve_distance` as a pipeline of two packs: one is moved and stored while the next waits for its square
+// root and its division. They must share no particle.
 template <class Lanes, class ErrorOf>
 TREADLE_INLINE void solve_packs(Lanes lanes, const LinkTable& table, Row* particles, long first, long packs,
                                 ErrorOf error_of) {
@@ -58,7 +58,7 @@ TREADLE_INLINE void solve_kind(ThreadTeam<Lanes>& team, const ClothRecord& cloth
     };
     for (int colour = cloth.fabric.first_colours[kind]; colour < cloth.fabric.first_colours[kind + 1];
          ++colour) {
-        team.for_each_stretch(table.colour_starts[colour], table.colour_starts[colour + 1], INT_MAX, solve);
+        team.for_each_chunk(table.colour_starts[colour], table.colour_starts[colour + 1], INT_MAX, solve);
         team.sync();
     }
 }

@@ -1,13 +1,12 @@
-// A ray against shapes, and against the tree of bodies.
+// A ray against shapes.
 #pragma once
 
 #include "geometry/surfaces.h"
-#include "rigid/broad.h"
 
 namespace treadle {
 
-// Each `meet_` function shortens `reach` to a nearer hit, and sets the normal. A ray leaves a solid
-// unnoticed.
+// Each `meet_` function shortens `reach` to a nearer hit, and sets the normal. A ray that starts inside a
+// solid does not hit it.
 struct Ray {
     Vec3<float> origin, direction;
     float reach;
@@ -63,7 +62,7 @@ struct Ray {
         if (in <= out) take(in, entered);
     }
 
-    // The corners are first seen along the ray, so that neighbours agree on them and no ray slips between.
+    // The corners are first projected along the ray, so that neighbours agree on them and leave no crack.
     TREADLE_INLINE void meet_triangle(const Polytope& mesh, int face) {
         const Vec3<float> right = any_perpendicular(direction), up = cross(direction, right);
         const auto seen = [&](int corner) {
@@ -89,24 +88,5 @@ struct Ray {
                           [&](int face) { meet_triangle(shape.core, face); });
     }
 };
-
-// Shortens the ray to the first body whose slot is `wanted`. Returns that body's id, or -1.
-template <class Wanted>
-TREADLE_INLINE int cast_at_bodies(const Scene& scene, Ray& ray, Wanted wanted) {
-    int id = -1;
-    const auto meet = [&](int item) {
-        if (!wanted(scene.order[item])) return;
-        const Body body = body_at(scene, scene.order[item]);
-        Ray local{unrotate(body.rotation, ray.origin - body.position),
-                  unrotate(body.rotation, ray.direction),
-                  ray.reach,
-                  {}};
-        local.meet(body.shape());
-        if (local.reach < ray.reach)
-            ray.take(local.reach, rotate(body.rotation, local.normal)), id = body.record.id;
-    };
-    tree_of(scene).walk([&](const Box& box) { return ray.crosses(box); }, meet);
-    return id;
-}
 
 }  // namespace treadle

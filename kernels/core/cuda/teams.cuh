@@ -1,4 +1,5 @@
-// The two ways GPU threads share a cloth. cloth/frame.h says what a team provides.
+// Teams of GPU threads. core/cpu/team.h says what a team provides. Those with a barrier also have
+// for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), then a sync, by colour.
 #pragma once
 
 #include "core/cuda/lanes.cuh"
@@ -30,7 +31,7 @@ TREADLE_INLINE Item* hold_shared(Item* item) {
     return static_cast<Item*>(__cvta_shared_to_generic(address));
 }
 
-// A block's copy of a record that is read in every phase: from shared memory, that costs the least.
+// Copies a record that is read in every phase into shared memory, where reads cost least.
 template <class Record>
 __device__ inline const Record& stage(const Record* record) {
     __shared__ Record staged;
@@ -44,7 +45,6 @@ __device__ inline const Record& stage(const Record* record) {
 struct Threads {
     using Real = float;
     static constexpr int kWidth = 1;
-    static constexpr bool kTakesTiles = false;
     int rank, count;
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
@@ -62,8 +62,7 @@ struct Threads {
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
 
-    // Floats order as their bits do, backwards when negative. Unlike a sum, the result ignores the order of
-    // calls.
+    // Floats order as their bits do, backwards when negative. The order of the calls changes nothing.
     static TREADLE_INLINE void lower_alone(float& target, float value) {
         if (__float_as_int(value) >= 0) {
             atomicMin(reinterpret_cast<int*>(&target), __float_as_int(value));
@@ -116,7 +115,7 @@ TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int col
 }
 
 struct OneBlock : Threads {
-    static constexpr bool kTakesShortLinks = true;
+    static constexpr bool kIsOneBlock = true;
 
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
 
@@ -128,10 +127,17 @@ struct OneBlock : Threads {
     TREADLE_INLINE void sync() const { __syncthreads(); }
 };
 
+// For kernels that need no barrier.
+struct WholeGrid : Threads {
+    TREADLE_INLINE WholeGrid()
+        : Threads{static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
+                  static_cast<int>(gridDim.x * blockDim.x)} {}
+};
+
 // Needs a cooperative launch, which makes sure that all members run at once.
 class ManyBlocks : public Threads {
   public:
-    static constexpr bool kTakesShortLinks = false;
+    static constexpr bool kIsOneBlock = false;
 
     TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
         // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
@@ -152,7 +158,7 @@ class ManyBlocks : public Threads {
         for_each_colour_ahead(*this, starts, colours, load, body);
     }
 
-    // One atomic for each block: those of every warp would queue up.
+    // One atomic for each block: one for each warp would contend.
     static TREADLE_INLINE void lower(float& target, float value) {
         value = -block_maximum(-value);
         if (threadIdx.x == 0) lower_alone(target, value);
@@ -182,7 +188,7 @@ class ManyBlocks : public Threads {
         int member, members;
     };
 
-    // It is shared, since a register that is spilled is slow to come back after a barrier.
+    // In shared memory, since a spilled register is slow to reload after a barrier.
     static TREADLE_INLINE Barrier& barrier() {
         __shared__ Barrier own;
         return own;
