@@ -26,7 +26,7 @@ KERNELS = ROOT / "kernels"
 # the names after it. A name is defined in the first module that asks for it, and later modules import it.
 MODULES = {
     "base.layout": ["core/copy_piece.h"],
-    "geometry.layout": ["geometry/shape.h", "rigid/layout.h BodyProxy Impulse kBranches kRidgeBits"],
+    "geometry.layout": ["geometry/shape.h", "coupling/layout.h", "rigid/layout.h kBranches"],
     "cloth.layout": [
         "cloth/layout.h",
         "coupling/body_delta.h",

@@ -4,6 +4,7 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
+from treadle.geometry.layout import GRID
 
 CONSTRAINT_KINDS = 3
 STRETCH = 2
@@ -82,13 +83,6 @@ COLLIDERS = struct(
     ("fields", TRACK, 120),
     size=144,
 )
-GRID = struct(
-    ("samples", np.uint64, 0),
-    ("sizes", (np.int32, 3), 8),
-    ("low", VEC3, 20),
-    ("per_metre", VEC3, 32),
-    size=48,
-)
 POSE = struct(("origin", (np.float64, 3), 0), ("rotation", VEC4, 24), size=40)
 LOCAL_FRAME = struct(("pose", POSE, 0), ("velocity", VEC3, 40), ("spin", VEC3, 52), size=64)
 CLOTH_STATUS = struct(
@@ -130,38 +124,38 @@ CLOTH_SETTINGS = struct(
     ("link_strength", np.float32, 76),
     ("velocity_kept", VEC3, 80),
     ("particle_mass", np.float32, 92),
-    ("gravity_scale", np.float32, 96),
-    ("friction", np.float32, 100),
-    ("thickness", np.float32, 104),
-    ("contact_mass_scale", np.float32, 108),
-    ("rest_scale", np.float32, 112),
-    ("stretch_limit", np.float32, 116),
-    ("compression_limit", np.float32, 120),
+    ("iterations", np.int32, 96),
+    ("enabled", np.int32, 100),
+    ("gravity_scale", np.float32, 104),
+    ("stretch_limit", np.float32, 108),
+    ("compression_limit", np.float32, 112),
+    ("rest_scale", np.float32, 116),
+    ("tethers", np.int32, 120),
     ("tether_scale", np.float32, 124),
-    ("motion_scale", np.float32, 128),
-    ("motion_bias", np.float32, 132),
-    ("self_collision_distance", np.float32, 136),
-    ("linear_inertia", VEC3, 140),
-    ("angular_inertia", VEC3, 152),
-    ("centrifugal_inertia", VEC3, 164),
-    ("linear_drag", VEC3, 176),
-    ("angular_drag", VEC3, 188),
-    ("wind", VEC3, 200),
-    ("gusts", np.float32, 212),
-    ("gust_period", np.float32, 216),
-    ("drag", np.float32, 220),
-    ("lift", np.float32, 224),
-    ("air_density", np.float32, 228),
-    ("sleep_speed", np.float32, 232),
-    ("sleep_interval", np.float32, 236),
-    ("sleep_count", np.int32, 240),
-    ("iterations", np.int32, 244),
-    ("collision_group", np.uint32, 248),
-    ("collision_mask", np.uint32, 252),
-    ("tethers", np.int32, 256),
-    ("swept", np.int32, 260),
-    ("enabled", np.int32, 264),
-    ("pushes_bodies", np.int32, 268),
+    ("linear_inertia", VEC3, 128),
+    ("angular_inertia", VEC3, 140),
+    ("centrifugal_inertia", VEC3, 152),
+    ("linear_drag", VEC3, 164),
+    ("angular_drag", VEC3, 176),
+    ("motion_scale", np.float32, 188),
+    ("motion_bias", np.float32, 192),
+    ("friction", np.float32, 196),
+    ("thickness", np.float32, 200),
+    ("swept", np.int32, 204),
+    ("pushes_bodies", np.int32, 208),
+    ("contact_mass_scale", np.float32, 212),
+    ("wind", VEC3, 216),
+    ("gusts", np.float32, 228),
+    ("gust_period", np.float32, 232),
+    ("drag", np.float32, 236),
+    ("lift", np.float32, 240),
+    ("air_density", np.float32, 244),
+    ("self_collision_distance", np.float32, 248),
+    ("collision_group", np.uint32, 252),
+    ("collision_mask", np.uint32, 256),
+    ("sleep_speed", np.float32, 260),
+    ("sleep_interval", np.float32, 264),
+    ("sleep_count", np.int32, 268),
     size=272,
 )
 CLOTH_RECORD = struct(
@@ -207,7 +201,7 @@ CLOTH_JOB = struct(
     ("scratch_slots", POINTER, 48),
     ("scratch_slot_count", np.int32, 56),
     ("rows_per_slot", np.int32, 60),
-    ("seat", np.int32, 64),
+    ("scratch_slot", np.int32, 64),
     ("member", np.int32, 68),
     ("members", np.int32, 72),
     ("residence", np.int32, 76),
@@ -275,7 +269,6 @@ class DeviceInput(Code):
     BONES = 3
 
 
-MAX_LENGTH = 1000000000.0
 DEVICE_INPUT_REQUEST = struct(
     ("source", POINTER, 0),
     ("targets", POINTER, 8),
@@ -289,7 +282,7 @@ DEVICE_INPUT_REQUEST = struct(
     ("kind", np.int32, 56),
     size=64,
 )
-NUDGE_STEPS = 68719476736.0
+DELTA_STEPS = 68719476736.0
 BODY_DELTA = struct(
     ("sums", (np.int64, 8), 0),
     ("velocity", VEC3, 64),
@@ -311,6 +304,8 @@ HOST_CLOTH_LAUNCH = struct(
     ("frame", FRAME_INPUT, 32),
     size=104,
 )
-HOST_INTER_COLLISION_LAUNCH = struct(("crowd", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152)
-NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("stirred", np.int32, 24), ("any", np.int32, 28), size=32)
+HOST_INTER_COLLISION_LAUNCH = struct(
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
+)
+NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
 NO_STRETCH_LIMIT = 1000.0

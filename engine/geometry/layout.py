@@ -17,6 +17,8 @@ class ShapeKind(Code):
 
 ROWS_PER_EDGE = 4
 MOST_CORNERS = 16
+RIDGE_BITS = 10
+MAX_LENGTH = 1000000000.0
 POLYTOPE = struct(
     ("vertices", POINTER, 0),
     ("planes", POINTER, 8),
@@ -43,8 +45,15 @@ SHAPE_RECORD = struct(
     ("inverse_inertia", SYMMETRIC, 136),
     ("easiest_axis", VEC3, 160),
     ("hardest_axis", VEC3, 172),
-    ("yields", VEC3, 184),
+    ("inverse_moments", VEC3, 184),
     size=200,
+)
+GRID = struct(
+    ("samples", np.uint64, 0),
+    ("sizes", (np.int32, 3), 8),
+    ("low", VEC3, 20),
+    ("per_metre", VEC3, 32),
+    size=48,
 )
 BODY_PROXY = struct(
     ("box", (VEC4, 2), 0),
@@ -64,4 +73,3 @@ BODY_PROXY = struct(
 IMPULSE_STEPS = 16777216.0
 IMPULSE = struct(("steps", (np.int64, 12), 0), size=96)
 BRANCHES = 8
-RIDGE_BITS = 10

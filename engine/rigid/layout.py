@@ -4,7 +4,6 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
-from treadle.geometry.layout import RIDGE_BITS as RIDGE_BITS
 from treadle.geometry.layout import ShapeKind as ShapeKind
 from treadle.rigid.joint_layout import JOINT_PLAN
 
@@ -20,16 +19,16 @@ BODY_RECORD = struct(
     ("shape", POINTER, 0),
     ("id", np.int32, 8),
     ("kind", np.int32, 12),
-    ("collision_group", np.uint32, 16),
-    ("collision_mask", np.uint32, 20),
-    ("static_events", np.int32, 24),
-    ("mass", np.float32, 28),
-    ("friction", np.float32, 32),
-    ("restitution", np.float32, 36),
-    ("linear_damping", np.float32, 40),
-    ("angular_damping", np.float32, 44),
-    ("gravity_scale", np.float32, 48),
-    ("sleep_speed", np.float32, 52),
+    ("mass", np.float32, 16),
+    ("friction", np.float32, 20),
+    ("restitution", np.float32, 24),
+    ("linear_damping", np.float32, 28),
+    ("angular_damping", np.float32, 32),
+    ("gravity_scale", np.float32, 36),
+    ("sleep_speed", np.float32, 40),
+    ("collision_group", np.uint32, 44),
+    ("collision_mask", np.uint32, 48),
+    ("static_events", np.int32, 52),
     ("position", VEC3, 56),
     ("rotation", VEC4, 68),
     ("velocity", VEC3, 84),
@@ -98,11 +97,11 @@ PAIR_SCRATCH = struct(
     ("hit_normal", VEC3, 64),
     ("approach", np.float32, 76),
     ("most_impulse", np.float32, 80),
-    ("keeper", np.int32, 84),
+    ("merged_into", np.int32, 84),
     ("engaged", np.uint8, 88),
     ("tracked", np.uint8, 89),
     ("has_merged", np.uint8, 90),
-    ("is_level", np.uint8, 91),
+    ("near_static", np.uint8, 91),
     ("is_ghost", np.uint8, 92),
     ("was_hit", np.uint8, 93),
     size=96,

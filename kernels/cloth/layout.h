@@ -148,16 +148,7 @@ struct ClothSettings {
     float link_strength;        // turns a stiffness into a strength, at this frequency
     Vec3<float> velocity_kept;  // by damping, in one substep
     float particle_mass;        // the mean
-    float gravity_scale, friction, thickness, contact_mass_scale;
-    float rest_scale, stretch_limit, compression_limit, tether_scale;
-    float motion_scale, motion_bias, self_collision_distance;
-    Vec3<float> linear_inertia, angular_inertia, centrifugal_inertia, linear_drag, angular_drag;
-    Vec3<float> wind;
-    float gusts, gust_period, drag, lift, air_density;
-    float sleep_speed, sleep_interval;
-    int sleep_count, iterations;
-    unsigned collision_group, collision_mask;
-    int tethers, swept, enabled, pushes_bodies;
+#include "cloth/setting_fields.h"
 };
 
 struct ClothRecord {

@@ -9,10 +9,11 @@ enum JointKind : int { kNoJoint, kBall, kHinge, kFixed, kDistance };
 
 struct JointRecord {
     JointKind kind;
-    int a, b, collide;
+    int a, b;
     Vec3<float> anchor_a, anchor_b;  // from each body's centre of mass, along its own axes
     Quaternion frame_a, frame_b;     // they coincide when the joint is made, with z along a hinge
-    float low, high, motor_speed, max_motor_torque;
+    float low, high;
+#include "rigid/joint_setting_fields.h"
     long long made_at;
 };
 

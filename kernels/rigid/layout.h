@@ -16,9 +16,8 @@ struct BodyRecord {
     const ShapeRecord* shape;  // null in a slot that is free
     int id;
     BodyKind kind;
-    unsigned collision_group, collision_mask;
-    int static_events;
-    float mass, friction, restitution, linear_damping, angular_damping, gravity_scale, sleep_speed;
+    float mass;
+#include "rigid/body_setting_fields.h"
     Vec3<float> position;
     Quaternion rotation;
     Vec3<float> velocity, angular_velocity;

@@ -6,6 +6,7 @@
 
 #include "cloth/cpu/bundled_links.h"
 #include "cloth/cpu/run.h"
+#include "cloth/cpu/shared_lanes.h"
 
 namespace treadle {
 namespace {  // compiled once for each instruction set
@@ -23,18 +24,11 @@ inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
 }
 
 // For basic cloths. Their stiffnesses and the positions of their colliders may differ.
-inline bool have_like_substeps(const ClothRecord& one, const ClothRecord& other) {
-    const ClothSettings &a = one.settings, &b = other.settings;
-    const bool predict_alike = a.frequency == b.frequency && a.velocity_kept.x == b.velocity_kept.x &&
-                               a.velocity_kept.y == b.velocity_kept.y &&
-                               a.velocity_kept.z == b.velocity_kept.z;
-    const bool tether_alike = one.pins.rest == other.pins.rest && a.tethers == b.tethers &&
-                              a.tether_scale == b.tether_scale && a.tether_share == b.tether_share;
-    const bool touch_alike = a.friction == b.friction && a.thickness == b.thickness && a.swept == b.swept &&
-                             one.active.spheres.rows == other.active.spheres.rows &&
-                             one.active.capsules.rows == other.active.capsules.rows &&
-                             one.active.planes.rows == other.active.planes.rows;
-    return predict_alike && tether_alike && touch_alike && have_like_links(one, other);
+inline bool can_bundle(const ClothRecord& one, const ClothRecord& other) {
+    const Colliders &a = one.active, &b = other.active;
+    return can_share_lanes(one.settings, other.settings) && one.pins.rest == other.pins.rest &&
+           a.spheres.rows == b.spheres.rows && a.capsules.rows == b.capsules.rows &&
+           a.planes.rows == b.planes.rows && have_like_links(one, other);
 }
 
 class Bundle {

@@ -46,7 +46,7 @@ void run_basic_together(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Row* room
     for_each_set(
         runs, std::partition(runs, end, [](auto run) { return run->has_basic_substeps(); }),
         [](auto& a, auto& b) {
-            return a.clock().substeps == b.clock().substeps && have_like_substeps(a.cloth(), b.cloth());
+            return a.clock().substeps == b.clock().substeps && can_bundle(a.cloth(), b.cloth());
         },
         [&](auto set, int count) { Bundle(set, count, room).run_basic(gravity); }, [](auto&) {});
 }

@@ -1,9 +1,9 @@
 // The CPU device's threads. Like a GPU stream, the pool runs launches in order, each a list of jobs.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <chrono>
 #include <condition_variable>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -175,12 +175,14 @@ extern "C" void* treadle_pool_create(int threads) try {
 extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
 
 // Each launch gets the input block after its own arguments.
-extern "C" void treadle_pool_submit(void* pool, const char* program, int launches, const char* block, int size) {
+extern "C" void treadle_pool_submit(void* pool, const char* program, int launches, const char* block,
+                                    int size) {
     for (Recorded launch; launches--; program += launch.size) {
         std::memcpy(&launch, program, sizeof launch), program += sizeof launch;
         std::vector<char> arguments(launch.size + size);
         std::copy_n(block, size, std::copy_n(program, launch.size, arguments.begin()));
-        static_cast<Pool*>(pool)->submit(launch.kernel, std::move(arguments), launch.jobs, launch.most_workers);
+        static_cast<Pool*>(pool)->submit(launch.kernel, std::move(arguments), launch.jobs,
+                                         launch.most_workers);
     }
 }
 
