@@ -13,6 +13,7 @@ from treadle.base.limits import MAX_LENGTH
 from treadle.cloth import layout as cloth_layout
 from treadle.cloth.cooking.links import KINDS
 from treadle.cuda import compile_cubin
+from treadle.geometry import layout as geometry_layout
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,7 +73,7 @@ def test_nvrtc_agrees_with_the_layout_of_the_parallel_kernels(kernel, tmp_path, 
 
 
 def test_the_limits_and_names_that_python_declares_match_the_kernels():
-    assert cloth_layout.MAX_LENGTH == MAX_LENGTH
+    assert geometry_layout.MAX_LENGTH == MAX_LENGTH
     assert (len(KINDS), KINDS.index("stretch")) == (cloth_layout.CONSTRAINT_KINDS, cloth_layout.STRETCH)
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, GRID
+from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import OutputLayout
 from treadle.device.interface import Device
 from treadle.geometry.fields import DistanceField, WindField
+from treadle.geometry.layout import GRID
 
 
 def objects(value: object, count: int) -> NDArray[np.object_]:

@@ -1,4 +1,4 @@
-// Symmetric 3 by 3 matrices, and rigid transforms.
+// Symmetric 3 by 3 matrices, and transforms that turn and move.
 #pragma once
 
 #include "core/box.h"
@@ -52,7 +52,7 @@ TREADLE_INLINE void solve_pair(Real xx, Real xy, Real yy, Real& x, Real& y) {
     x = x * per_xx - slope * y;
 }
 
-// A rigid transform: the axes and the origin of one frame within another.
+// The axes and the origin of one frame within another.
 struct Placing {
     Vec3<float> x, y, z, origin;
 

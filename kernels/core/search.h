@@ -25,10 +25,10 @@ struct LoneSearch {
 
     static TREADLE_INLINE bool leads() { return true; }
 
-    // Calls body(index) in one search of the team each.
-    template <class Team, class Body>
-    static TREADLE_INLINE void share_out(Team& team, int count, Body body) {
-        team.for_each_single(count, body);
+    // Calls visit(index) in one search of the team each.
+    template <class Team, class Visit>
+    static TREADLE_INLINE void share_out(Team& team, int count, Visit visit) {
+        team.for_each_single(count, visit);
     }
 };
 

@@ -1,7 +1,7 @@
 // A team of CPU threads. A team is the threads that share one job, on either device. It provides
 //   leads()                     true on one thread
-//   for_each(begin, end, body)  shares out body(lanes, index), which covers `lanes.kWidth` indices
-//   for_each_single(end, body)  shares out body(index). Over one range, both give a thread the same indices
+//   for_each(begin, end, visit)  shares out visit(lanes, index), which covers `lanes.kWidth` indices
+//   for_each_single(end, visit)  shares out visit(index). Over one range, both give a thread the same indices
 //   sync()                      a barrier that also publishes the team's writes
 //   lower, raise(target, value) merge a value from every thread; `_alone`, from just this one
 //   exchange(target, value)     atomically
@@ -38,24 +38,24 @@ class ThreadTeam {
 
     bool leads() const { return member_ == 0; }
 
-    template <class Body>
-    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
+    template <class Visit>
+    TREADLE_INLINE void for_each(int begin, int end, Visit visit) const {
         int index = begin + share_start(end - begin, member_);
         const int stop = begin + share_start(end - begin, member_ + 1);
         if constexpr (Lanes::kWidth > 1) {
-            for (; index + Lanes::kWidth <= stop; index += Lanes::kWidth) body(Lanes{}, index);
+            for (; index + Lanes::kWidth <= stop; index += Lanes::kWidth) visit(Lanes{}, index);
         }
-        for (; index < stop; ++index) body(SingleLane{}, index);
+        for (; index < stop; ++index) visit(SingleLane{}, index);
     }
 
-    // The same indices as `for_each`, in chunks: body(lanes, first, packs), of at most `most` packs.
-    template <class Body>
-    TREADLE_INLINE void for_each_chunk(int begin, int end, int most, Body body) const {
+    // The same indices as `for_each`, in chunks: visit(lanes, first, packs), of at most `most` packs.
+    template <class Visit>
+    TREADLE_INLINE void for_each_chunk(int begin, int end, int most, Visit visit) const {
         int index = begin + share_start(end - begin, member_);
         const int stop = begin + share_start(end - begin, member_ + 1);
         const auto take_all = [&](auto lanes) TREADLE_INLINE_LAMBDA {
             while (const int packs = std::min(most, (stop - index) / lanes.kWidth)) {
-                body(lanes, index, packs);
+                visit(lanes, index, packs);
                 index += packs * lanes.kWidth;
             }
         };
@@ -63,10 +63,10 @@ class ThreadTeam {
         take_all(SingleLane{});
     }
 
-    template <class Body>
-    void for_each_single(int end, Body body) const {
+    template <class Visit>
+    void for_each_single(int end, Visit visit) const {
         const int stop = share_start(end, member_ + 1);
-        for (int index = share_start(end, member_); index < stop; ++index) body(index);
+        for (int index = share_start(end, member_); index < stop; ++index) visit(index);
     }
 
     void sync() {

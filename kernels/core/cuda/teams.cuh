@@ -1,5 +1,5 @@
 // Teams of GPU threads. core/cpu/team.h says what a team provides. Those with a barrier also have
-// for_each_colour(starts, colours, load, body): body(lanes, load(lanes, index)), then a sync, by colour.
+// for_each_colour(starts, colours, load, visit): visit(lanes, load(lanes, index)), then a sync, by colour.
 #pragma once
 
 #include "core/cuda/lanes.cuh"
@@ -49,15 +49,15 @@ struct Threads {
 
     TREADLE_INLINE bool leads() const { return rank == 0; }
 
-    template <class Body>
-    TREADLE_INLINE void for_each(int begin, int end, Body body) const {
+    template <class Visit>
+    TREADLE_INLINE void for_each(int begin, int end, Visit visit) const {
 #pragma unroll 1
-        for (int index = begin + rank; index < end; index += count) body(SingleLane{}, index);
+        for (int index = begin + rank; index < end; index += count) visit(SingleLane{}, index);
     }
 
-    template <class Body>
-    TREADLE_INLINE void for_each_single(int end, Body body) const {
-        for_each(0, end, [&](SingleLane, int index) { body(index); });
+    template <class Visit>
+    TREADLE_INLINE void for_each_single(int end, Visit visit) const {
+        for_each(0, end, [&](SingleLane, int index) { visit(index); });
     }
 
     static TREADLE_INLINE int exchange(int* target, int value) { return atomicExch(target, value); }
@@ -91,8 +91,9 @@ struct Threads {
 };
 
 // A thread loads its next item before the barrier.
-template <class Team, class Load, class Body>
-TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load, Body body) {
+template <class Team, class Load, class Visit>
+TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load,
+                                          Visit visit) {
     if (colours == 0) return;
     const int last = max(starts[colours] - 1, 0);
     int index = starts[0] + team.rank, end = starts[1];
@@ -106,7 +107,7 @@ TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int col
             more = index + team.count < end;
             const int next = more ? index + team.count : end + team.rank;
             const auto ahead = load(SingleLane{}, min(next, last));
-            if (index < end) body(SingleLane{}, item);
+            if (index < end) visit(SingleLane{}, item);
             index = next, item = ahead;
         } while (more);
         end = next_end;
@@ -119,9 +120,9 @@ struct OneBlock : Threads {
 
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
 
-    template <class Load, class Body>
-    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        for_each_colour_ahead(*this, starts, colours, load, body);
+    template <class Load, class Visit>
+    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Visit visit) {
+        for_each_colour_ahead(*this, starts, colours, load, visit);
     }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }
@@ -153,9 +154,9 @@ class ManyBlocks : public Threads {
     static TREADLE_INLINE int member() { return barrier().member; }
     static TREADLE_INLINE int members() { return barrier().members; }
 
-    template <class Load, class Body>
-    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        for_each_colour_ahead(*this, starts, colours, load, body);
+    template <class Load, class Visit>
+    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Visit visit) {
+        for_each_colour_ahead(*this, starts, colours, load, visit);
     }
 
     // One atomic for each block: one for each warp would contend.
