@@ -11,7 +11,9 @@ from treadle.base.names import did_you_mean
 
 
 def check_range(name: str, array: NDArray[Any], low: float, high: float) -> None:
-    if array.size and not (low <= float(array.min()) and float(array.max()) <= high):
+    # For one vector, Python is quicker than two calls to NumPy.
+    extremes = array.ravel().tolist() if array.size <= 4 else (float(array.min()), float(array.max()))
+    if not all(low <= value <= high for value in extremes):
         values = array.astype(np.float64)
         where = np.unravel_index(np.argmin((values >= low) & (values <= high)), array.shape)
         label = f"{name}[{', '.join(map(str, where))}]" if where else name

@@ -199,7 +199,8 @@ class Edits:
             self.may_sleep |= name == "sleep_speed" and bool(array.any())
             held[...] = array
 
-        return Edit(name, (held != array).reshape(len(held), -1).any(axis=1), write)
+        is_watched = self.may_sleep or name == "sleep_speed" or name in FILTERS
+        return Edit(name, is_watched and (held != array).reshape(len(held), -1).any(axis=1), write)
 
     def state(self, readable: bool) -> GroupState:
         """Of a group that has not started."""

@@ -169,8 +169,9 @@ class Group:
             self._make_room_to_gather(world_rows)
         if not changed.isdisjoint(SETTINGS):
             write_settings(records["settings"], edits.values, changed)
-            records["settings"]["particle_mass"] = edits.particle_masses()
             self._records_changed = True
+        if "areal_density" in changed:
+            records["settings"]["particle_mass"] = edits.particle_masses()
         if edits.has_new_placements or "commands" in changed:
             self._stage_commands(queue, frames)
         routine = changed <= ROUTINE and (self.demands["full"].all() or changed.isdisjoint(BASIC_VALUES))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.checks import read_only
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
@@ -127,7 +128,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
         if name in RESULTS:
             return self._results.read(self.group(identity), name, self.frames, rows)
-        return self.group(identity).edits.get(name, rows)
+        values = self.group(identity).edits.get(name, rows)
+        return values if isinstance(values, list) else read_only(values)
 
     def export(self, identity: ClothIdentity, name: str, rows: slice, shape: Shape) -> Any:
         return self._results.export(self.group(identity), name, self.frames, rows, shape)

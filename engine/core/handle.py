@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterator
 from typing import Any, Generic, NoReturn, Self, SupportsIndex, TypeVar
 
-from treadle.base.checks import read_only
 from treadle.base.names import SuggestsNames
 from treadle.core.attribute import Shape
 from treadle.core.runtime import Current, DeviceSolver
@@ -42,11 +41,9 @@ class Handle(SuggestsNames, Generic[Current, Known]):
 
     def _get(self, name: str) -> Any:
         values = self._fetch(name)
-        if isinstance(values, list):
-            return values if self._shape else values[0]
         if self._shape:
-            return read_only(values)
-        return read_only(values)[0] if values.ndim > 1 else values.item()
+            return values
+        return values.item() if getattr(values, "ndim", 0) == 1 else values[0]
 
     def _set(self, name: str, value: object) -> None:
         self._solver.use(

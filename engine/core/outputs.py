@@ -84,15 +84,15 @@ class Outputs:
 
     def fetch(self, name: str, frames: int, rows: slice) -> Array:
         """As `download`, but floats that are wanted in every frame are sent ahead."""
-        key, kind = (name, rows.start, rows.stop), self.layout.types[name]
-        if kind.base != np.float32:
-            return self.download(name, frames, rows)
+        key = name, rows.start, rows.stop
         if key not in self._parts:
+            if (kind := self.layout.types[name]).base != np.float32:
+                return self.download(name, frames, rows)
             first, shape = (
                 self.memory.address + self.offset(name, 0, rows.start),
                 (rows.stop - rows.start, *kind.shape),
             )
-            self._parts[key] = (first, shape), (first + self.layout.nbytes, shape)
+            self._parts[key] = Part(((first, shape), (first + self.layout.nbytes, shape)))
         early = self._ahead.take(self._parts[key], frames % 2)
         return self.download(name, frames, rows) if early is None else early()
 

@@ -1,8 +1,15 @@
 """What a game has read before each of the last two frames is sent to the host without being asked for."""
 
+from dataclasses import dataclass
+
 from treadle.device.interface import EarlyRead, Queue, Span
 
-Part = tuple[Span, Span]  # on each side
+
+@dataclass(eq=False)
+class Part:
+    """Some rows of an output."""
+
+    spans: tuple[Span, Span]  # on each side
 
 
 class ReadAhead:
@@ -30,6 +37,9 @@ class ReadAhead:
         self._on_its_way[side] = {}  # even if what follows fails
         usual, self._read_before, self._read = self._read & self._read_before, self._read, set()
         if usual != self._usual:
-            self._spans, self._usual = [{part: part[each] for part in usual} for each in range(2)], usual
+            self._spans, self._usual = (
+                [{part: part.spans[each] for part in usual} for each in range(2)],
+                usual,
+            )
         self._on_its_way[side] = self._queue.read_ahead(side, self._spans[side])
         self.is_active = bool(self._read_before) or any(self._on_its_way)

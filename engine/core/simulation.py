@@ -75,7 +75,7 @@ class Simulation(ABC, Generic[State, Held]):
 
     @abstractmethod
     def get(self, identity: Any, name: str, rows: slice) -> Any:
-        """An array with a leading axis, or a list where the items' values are not arrays."""
+        """A read-only array with a leading axis, or a list where the items' values are not arrays."""
 
     @abstractmethod
     def set(self, identity: Any, name: str, value: object, rows: slice, shape: Shape) -> None: ...

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.base.checks import as_choice, read_only
+from treadle.base.checks import as_choice
 from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
@@ -137,7 +137,8 @@ class BodyBatch(BodyHandle, BodyBatchAttributes, Batch[RigidSimulation, BodyIden
     @property
     def ids(self) -> NDArray[np.int32]:
         """The bodies' numbers in events and queries. They are consecutive."""
-        return read_only(self._fetch("id"))
+        ids: NDArray[np.int32] = self._fetch("id")
+        return ids
 
     @property
     def shapes(self) -> list[Shape]:

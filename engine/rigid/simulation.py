@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.checks import read_only
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_SUBSTEPS
@@ -100,8 +101,8 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
     def get(self, identity: BodyIdentity, name: str, rows: slice) -> Array:
         name, slots = PLURALS.get(name, name), self.slots_of(identity, rows)
         if name in PLACED or name in FLAGS:
-            return read_result(self._workspace, self.bodies.records, name, self.frames, slots)
-        return self.bodies.get(name, identity.shapes[rows], slots)
+            return read_only(read_result(self._workspace, self.bodies.records, name, self.frames, slots))
+        return read_only(self.bodies.get(name, identity.shapes[rows], slots))
 
     def set(self, identity: BodyIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
         slots = self.slots_of(identity, rows)
