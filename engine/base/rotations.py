@@ -1,11 +1,8 @@
 """Unit quaternions as x, y, z, w along the last axis."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from treadle.base.hints import Array
 
 IDENTITY = (0.0, 0.0, 0.0, 1.0)
 

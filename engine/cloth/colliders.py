@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treadle.base.checks import read_only
+from treadle.base.hints import Floats
 from treadle.cloth.constants import COLLIDER_KINDS
 from treadle.cloth.layout import ROWS_PER_FIELD
-from treadle.cloth.rows import Floats, checked_items, convex_rows, convexes_of, from_rows, to_rows
+from treadle.cloth.rows import checked_items, convex_rows, convexes_of, from_rows, to_rows
 from treadle.cloth.state import Objects, TrackState
 from treadle.cloth.storage import Volume, map_distinct, objects, volume_of
 from treadle.cloth.tracks import make_track

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.checks import check_range
+from treadle.base.hints import Floats
 from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
 from treadle.device.inputs import as_array, as_floats
-
-Floats = NDArray[np.float32]
 
 # The shape of one item of each list.
 ITEMS = {

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.hints import Floats
 from treadle.base.limits import MAX_ROWS_PER_BATCH
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.state import TrackState
 from treadle.device.interface import Device, Memory, Queue
 from treadle.geometry.meshes import z_order
 
-Floats = NDArray[np.float32]
 ReadBack = Callable[[Any, int], NDArray[Any]]
 
 

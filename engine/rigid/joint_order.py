@@ -1,15 +1,13 @@
 """The tables by which the kernels solve connected joints directly. They depend on what is joined alone."""
 
 from ctypes import c_int, c_void_p
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.hints import Array
 from treadle.device.cpu.library import function
 from treadle.rigid.joint_layout import BLOCK_PLACE, BLOCK_PRODUCT, JOINT_EDGE, JOINT_NODE
-
-Array = NDArray[Any]
 
 
 class JointOrder(NamedTuple):

@@ -71,6 +71,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         def commit() -> None:
             enter()
             self.groups[identity] = assets
+            self._forget_exports()  # of the bodies that had these slots
             self._publish_slots()
 
         run_whole(commit)
@@ -94,6 +95,10 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
     def _publish_slots(self) -> None:
         self._coupling.slots = len(self.bodies.records) if self.groups else 0
 
+    def _forget_exports(self) -> None:
+        if self._workspace is not None:
+            self._workspace.outputs.forget_exports()
+
     def slots_of(self, identity: BodyIdentity, rows: slice) -> slice:
         self.group(identity)
         return slice(identity.first + rows.start, identity.first + rows.stop)
@@ -109,8 +114,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
         def commit() -> None:
             self.bodies.set(name, value, identity.shapes[rows], slots, shape, self.upcoming)
-            if self._workspace and self._exports.arrays:
-                self._workspace.outputs.forget_exports()
+            self._forget_exports()
             if name in UNSUPPORTING:
                 self._coupling.announce(range(slots.start, slots.stop), False)
 

@@ -100,3 +100,15 @@ def test_a_batch_takes_back_the_kinds_that_it_gives():
         bodies.kind = bodies.kind[::-1]
         run(world, 2)
         assert (bodies.positions[:, 1] < 0).tolist() == [True, False]
+
+
+def test_a_body_in_a_freed_slot_exports_its_own_position():
+    with World("cpu") as world:
+        first = world.add_body(Box(1), (1, 0, 0))
+        run(world, 1)
+        assert first.device_array()[0] == 1
+        world.remove(first)
+        second = world.add_body(Box(1), (2, 0, 0))
+        assert second.device_array()[0] == 2
+        second.position = (3, 0, 0)
+        assert second.device_array()[0] == 3
