@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag, read_only
+from treadle.base.hints import Array, Doubles, Floats
 from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
-from treadle.cloth.cooking.native import Points
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
 from treadle.cloth.saving.fabrics import fabric_tree, read_fabric_parts
@@ -19,14 +19,7 @@ from treadle.device.inputs import as_floats
 from treadle.files.archive import read_archive, write_archive
 from treadle.files.mesh_data import MeshData
 from treadle.files.outputs import check_output
-from treadle.geometry.meshes import (
-    check_size,
-    checked_stiffness,
-    checked_uvs,
-    checked_vertices,
-    cook_file,
-    triangulate,
-)
+from treadle.geometry.meshes import as_shaped, check_size, checked_vertices, cook_file, triangulate
 
 # The directions of a grid's columns and rows. Row 0 of an upright grid is its top.
 GRID_PLANES = {"xz": ((1, 0, 0), (0, 0, 1)), "xy": ((1, 0, 0), (0, -1, 0)), "yz": ((0, 0, 1), (0, -1, 0))}
@@ -80,9 +73,8 @@ class Fabric:
         corners = np.arange(columns * rows).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
         quads = corners + np.array([0, columns, columns + 1, 1])
         uvs = places * (1, -1) + (0, 1)
-        return cls._cook(
-            ((places - 0.5) * extent) @ axes, quads, pinned, stiffness, uvs, weld=False, equal_masses=True
-        )
+        vertices = ((places - 0.5) * extent) @ axes
+        return cls._cook(vertices, quads, pinned, stiffness, uvs, weld=False, equal_masses=True)
 
     @classmethod
     def from_mesh(
@@ -116,20 +108,15 @@ class Fabric:
         A .fabric file from `save` is cooked already, and takes none of the options.
         """
         if is_cooked_file(path):
-            if (
-                pinned is not None
-                or stiffness is not None
-                or (scale, up, mesh, weld) != (1.0, "y", None, True)
-            ):
+            has_options = (scale, up, mesh, weld) != (1.0, "y", None, True)
+            if pinned is not None or stiffness is not None or has_options:
                 raise ValueError(
                     f"{os.fspath(path)} is cooked already: it has its own pins, and takes no options"
                 )
             return cls._of(*read_archive(path, "fabric", read_fabric_parts))
 
-        def cook_data(vertices: Points, data: MeshData) -> "Fabric":
-            return cls._cook(
-                vertices, data.faces, pinned, stiffness, data.uvs, weld=weld, corner_uvs=data.corner_uvs
-            )
+        def cook_data(vertices: Doubles, data: MeshData) -> "Fabric":
+            return cls._cook(vertices, data.faces, pinned, stiffness, data.uvs, data.corner_uvs, weld=weld)
 
         return cast(Self, cook_file(path, scale, up, mesh, cook_data))
 
@@ -141,40 +128,28 @@ class Fabric:
         pinned: Pins,
         stiffness: object,
         uvs: object,
+        corner_uvs: Floats | None = None,
         *,
         weld: bool,
         equal_masses: bool = False,
-        corner_uvs: NDArray[np.float32] | None = None,
     ) -> Self:
         points = checked_vertices(vertices)
         triangles, face_of_triangle = triangulate(faces, points)
-        vertex_uvs = checked_uvs(uvs, len(points))
-        by_vertex = checked_stiffness(stiffness, len(points))
+        vertex_uvs = None
+        if uvs is not None:
+            vertex_uvs = as_shaped("uvs", uvs, (len(points), 2), -MAX_LENGTH, MAX_LENGTH).astype(np.float32)
+        by_vertex = None if stiffness is None else as_shaped("stiffness", stiffness, (len(points),), 0, 1)
         surface = clean(points, triangles, face_of_triangle, as_flag("weld", weld))
 
         cooked = cook(surface, face_of_triangle[surface.kept], pinned, by_vertex, equal_masses)
-        return cls._of(
-            cooked,
-            triangles[surface.kept],
-            vertex_uvs,
-            None if corner_uvs is None else corner_uvs[surface.kept],
-        )
+        kept_uvs = None if corner_uvs is None else corner_uvs[surface.kept]
+        return cls._of(cooked, triangles[surface.kept], vertex_uvs, kept_uvs)
 
     @classmethod
-    def _of(
-        cls,
-        cooked: Cooked,
-        triangles: NDArray[np.int32],
-        uvs: NDArray[np.float32] | None,
-        corner_uvs: NDArray[np.float32] | None,
-    ) -> Self:
+    def _of(cls, cooked: Cooked, triangles: Array, uvs: Floats | None, corner_uvs: Floats | None) -> Self:
         fabric = cls.__new__(cls)
-        fabric._cooked, fabric._triangles, fabric._uvs, fabric._corner_uvs = (
-            cooked,
-            triangles,
-            uvs,
-            corner_uvs,
-        )
+        fabric._cooked, fabric._triangles = cooked, triangles
+        fabric._uvs, fabric._corner_uvs = uvs, corner_uvs
         fabric._vertices = cooked.pinning.rest[cooked.particle_of_vertex, :3]
         fabric._pinned = cooked.pinning.pinned[cooked.particle_of_vertex]
         return fabric

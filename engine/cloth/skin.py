@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import check_range
+from treadle.base.hints import Floats
 from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.layout import INFLUENCES
 from treadle.cloth.rows import checked_items
 from treadle.device.inputs import as_array, as_float, as_floats
-
-Floats = NDArray[np.float32]
 
 
 class Skin:
@@ -46,19 +45,16 @@ class Skin:
         capsules: ArrayLike | None = None,
         capsule_bones: ArrayLike | None = None,
     ) -> None:
-        self._bones, self._weights = _influences(
-            _indices("bone_indices", bone_indices), as_floats("weights", weights, 0, 1e6)
-        )
+        indices = _indices("bone_indices", bone_indices)
+        self._bones, self._weights = _influences(indices, as_floats("weights", weights, 0, 1e6))
         self._travel = _by_vertex("travel", travel, 0, len(self._bones))
         self._backstop = _by_vertex("backstop", backstop, -MAX_LENGTH, len(self._bones))
-        self._backstop_radius = backstop_radius and as_float(
-            "backstop_radius", backstop_radius, 0, MAX_LENGTH
-        )
+        if backstop_radius:
+            backstop_radius = as_float("backstop_radius", backstop_radius, 0, MAX_LENGTH)
+        self._backstop_radius = backstop_radius
         self._capsules = checked_items("capsules", capsules, ()).copy()
-        bones_of_ends, count = (
-            _indices("capsule_bones", () if capsule_bones is None else capsule_bones),
-            len(self._capsules),
-        )
+        count = len(self._capsules)
+        bones_of_ends = _indices("capsule_bones", () if capsule_bones is None else capsule_bones)
         if bones_of_ends.shape not in ((count,), (count, 2)):
             raise ValueError(
                 f"capsule_bones must have shape ({count},) or ({count}, 2), not {bones_of_ends.shape}"
@@ -78,21 +74,20 @@ class Skin:
     def _posed(self, vertices: Floats, bones: Floats) -> Floats:
         if not len(bones):
             return vertices
-        return np.asarray(
-            np.einsum("nk,nki->ni", self._weights, _transformed(bones[self._bones], vertices[:, None]))
-        )
+        by_bone = _transformed(bones[self._bones], vertices[:, None])
+        return np.asarray(np.einsum("nk,nki->ni", self._weights, by_bone))
 
     def _parts(self, cooked: Cooked) -> dict[str, Any]:
         """The skin as the kernels read it, by particle."""
         firsts, size = cooked.vertex_of_particle, np.linalg.norm(np.ptp(cooked.points, axis=0))
-        backstops = (
-            None if self._backstop is None else np.column_stack([cooked.normals(), self._backstop[firsts]])
-        )
+        backstops = None
+        if self._backstop is not None:
+            backstops = np.column_stack([cooked.normals(), self._backstop[firsts]]).astype(np.float32)
         return {
             "bones": self._bones[firsts],
             "weights": self._weights[firsts],
             "travel": None if self._travel is None else self._travel[firsts],
-            "backstops": None if backstops is None else backstops.astype(np.float32),
+            "backstops": backstops,
             "capsules": self._capsules,
             "capsule_bones": self._capsule_bones,
             "capsule_rows": self._capsule_bones.size,
@@ -118,12 +113,8 @@ def _indices(name: str, value: object) -> NDArray[np.int32]:
 
 def _influences(bones: NDArray[np.int32], weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], Floats]:
     """Four for each vertex, the heaviest first, with weights that sum to 1."""
-    if (
-        bones.ndim != 2
-        or not len(bones)
-        or not 1 <= bones.shape[1] <= INFLUENCES
-        or weights.shape != bones.shape
-    ):
+    is_table = bones.ndim == 2 and bones.size and bones.shape[1] <= INFLUENCES
+    if not is_table or weights.shape != bones.shape:
         raise ValueError(
             f"bone_indices and weights must have one shape (n, 1 to 4), not {bones.shape}, {weights.shape}"
         )
@@ -131,10 +122,8 @@ def _influences(bones: NDArray[np.int32], weights: NDArray[np.float64]) -> tuple
     if not totals.all():
         raise ValueError(f"weights of vertex {totals.argmin()} are all zero")
     order, padding = np.argsort(-weights, axis=1, kind="stable"), [(0, 0), (0, INFLUENCES - bones.shape[1])]
-    bones, weights = (
-        np.take_along_axis(bones * (weights > 0), order, 1),
-        np.take_along_axis(weights / totals, order, 1),
-    )
+    bones = np.take_along_axis(bones * (weights > 0), order, 1)
+    weights = np.take_along_axis(weights / totals, order, 1)
     return np.pad(bones, padding), np.pad(weights, padding).astype(np.float32)
 
 

@@ -14,10 +14,11 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from treadle.base.checks import check_range
 from treadle.base.errors import FormatError
+from treadle.base.hints import Array
 from treadle.files.outputs import check_output, replacing
 
 VERSION = 4
@@ -26,6 +27,7 @@ ARRAY_KEY = "$array"
 MAX_INFLATION = 64 << 20  # bytes. Treadle does not compress its files, but a ZIP tool may have
 
 Tree = Mapping[str, Any]  # JSON's values, and arrays
+Shape = tuple[int | None, ...]  # None stands for any length
 Parsed = TypeVar("Parsed")
 
 # What reading raises when bytes are missing or wrong, or a manifest lacks what its version has.
@@ -52,16 +54,14 @@ def archive_bytes(kind: str, content: Tree) -> bytes:
 def _write(file: IO[bytes], kind: str, content: Tree) -> None:
     with zipfile.ZipFile(file, "w") as archive:
 
-        def store(array: NDArray[Any]) -> dict[str, str]:
+        def store(array: Array) -> dict[str, str]:
             name = f"{len(archive.filelist)}.npy"
             with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
             return {ARRAY_KEY: name}
 
-        manifest = json.dumps(
-            {"format": f"treadle {kind}", "version": VERSION, "content": content}, default=store
-        )
-        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+        manifest = {"format": f"treadle {kind}", "version": VERSION, "content": content}
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, default=store))
 
 
 def read_archive(
@@ -104,14 +104,12 @@ class _Members:
         with self.archive.open(member) as file:
             return file.read(member.file_size)
 
-    def read_array(self, name: str) -> NDArray[Any]:
+    def read_array(self, name: str) -> Array:
         """Checks the checksum and the shape first, since NumPy allocates whatever a header claims."""
         data = self.read(name)
         file = BytesIO(data)
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        )
-        shape, _, dtype = read_header(file)
+        is_version_1 = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0)(file)
         has_its_bytes = dtype.hasobject or math.prod(shape) * dtype.itemsize == len(data) - file.tell()
         # An empty array has no bytes to limit its other axes, and parsers allocate by their lengths.
         if not has_its_bytes or not all(0 <= length <= self._total_bytes for length in shape):
@@ -127,11 +125,9 @@ def _content(members: _Members, label: str, kind: str) -> Tree:
     heading = json.loads(text)
     if heading["format"] != f"treadle {kind}":
         raise FormatError(f"{label} holds a {heading['format'].removeprefix('treadle ')}, not a {kind}")
-    if heading["version"] > VERSION:
-        raise FormatError(
-            f"{label} has format version {heading['version']}, "
-            f"and this Treadle reads up to {VERSION}: upgrade it"
-        )
+    if (version := heading["version"]) > VERSION:
+        problem = f"has format version {version}, and this Treadle reads up to {VERSION}"
+        raise FormatError(f"{label} {problem}: upgrade it")
 
     def load(node: dict[str, Any]) -> Any:
         return members.read_array(node[ARRAY_KEY]) if isinstance(node.get(ARRAY_KEY), str) else node
@@ -140,19 +136,18 @@ def _content(members: _Members, label: str, kind: str) -> Tree:
     return content
 
 
-def fields_tree(array: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
+def fields_tree(array: Array, name: str = "") -> dict[str, Array]:
     """Views of an array of structs, field by field, so that a file does not depend on their layout."""
     if array.dtype.names is None:
         return {name: array}
     prefix = name + "." * bool(name)
-    return {
-        key: leaf
-        for field in array.dtype.names
-        for key, leaf in fields_tree(array[field], prefix + field).items()
-    }
+    leaves: dict[str, Array] = {}
+    for field in array.dtype.names:
+        leaves |= fields_tree(array[field], prefix + field)
+    return leaves
 
 
-def read_fields(tree: Tree, dtype: np.dtype[Any], defaults: Tree = MappingProxyType({})) -> NDArray[Any]:
+def read_fields(tree: Tree, dtype: np.dtype[Any], defaults: Tree = MappingProxyType({})) -> Array:
     """A field that an older file lacks takes its value from `defaults`."""
     array = np.zeros(len(next(iter(tree.values()))), dtype)
     for name, leaf in fields_tree(array).items():
@@ -162,13 +157,9 @@ def read_fields(tree: Tree, dtype: np.dtype[Any], defaults: Tree = MappingProxyT
 
 
 def saved_array(
-    tree: Tree,
-    name: str,
-    dtype: DTypeLike,
-    shape: tuple[int | None, ...],
-    within: tuple[float, float] | None = None,
-) -> NDArray[Any]:
-    """Kernels trust their input, so a file's must be checked. None in `shape` stands for any length."""
+    tree: Tree, name: str, dtype: DTypeLike, shape: Shape, within: tuple[float, float] | None = None
+) -> Array:
+    """Kernels trust their input, so a file's must be checked."""
     array = tree[name]
     if not isinstance(array, np.ndarray) or not np.can_cast(array.dtype, dtype, "equiv"):
         raise ValueError(f"{name} is not an array of {np.dtype(dtype)}")

@@ -30,10 +30,7 @@ def write_glb(path: Path, mesh: MeshData) -> None:
 
 
 def _split_at_seams(mesh: MeshData) -> MeshData:
-    """Gives each vertex one UV.
-
-    A vertex with several is copied for each further one, at the end of the list.
-    """
+    """Gives each vertex one UV. One with several is copied for each further UV, at the end of the list."""
     if mesh.uvs is None or mesh.corner_uvs is None:
         return mesh
     differs = (mesh.uvs[mesh.faces] != mesh.corner_uvs).any(axis=2)

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ def checked_mesh(
     return MeshData(points, triangles, per_vertex, per_corner if has_seams else None)
 
 
-def check_indices(indices: NDArray[np.integer[Any]], vertex_count: int) -> None:
+def check_indices(indices: Integers, vertex_count: int) -> None:
     outside = indices[(indices < 0) | (indices >= vertex_count)]
     if outside.size:
         raise MeshError(f"a face's index {outside[0]} is out of range for {vertex_count} vertices")

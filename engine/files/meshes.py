@@ -11,7 +11,6 @@ from treadle.files.ply import read_ply
 from treadle.files.stl import read_stl
 
 _READERS = {".obj": read_obj, ".ply": read_ply, ".stl": read_stl, ".gltf": read_gltf, ".glb": read_glb}
-MESH_SUFFIXES = tuple(_READERS)
 
 
 def read_mesh(path: str | os.PathLike[str], mesh: str | None = None) -> MeshData:
@@ -38,7 +37,7 @@ def _read(file: Path, mesh: str | None) -> MeshData:
     size = file.stat().st_size
     reader = _READERS.get(file.suffix.lower())
     if reader is None:
-        raise MeshError(f"a mesh file must end in one of {', '.join(MESH_SUFFIXES)}")
+        raise MeshError(f"a mesh file must end in one of {', '.join(_READERS)}")
     if size == 0:
         raise MeshError("it is empty")
     return reader(file, mesh)

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Doubles, Integers
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 _NUMBER = r" [-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -93,9 +93,7 @@ def _count_back(count: int, index: re.Match[str]) -> str:
     return str(absolute) if absolute > 0 else "9" * 10
 
 
-def _parse(
-    points: list[str], face_lines: str, what: str, spare: int = 0
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+def _parse(points: list[str], face_lines: str, what: str, spare: int = 0) -> tuple[Doubles, Integers]:
     from trimesh.exchange.obj import load_obj
     from trimesh.geometry import triangulate_quads
 

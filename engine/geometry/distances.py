@@ -1,14 +1,12 @@
 """Samples the signed distance to a mesh on a grid around it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Floats
 from treadle.base.limits import MIN_MESH_SIZE
 from treadle.device.cpu.library import call_with_arrays
 from treadle.geometry.meshes import Indices, Points
-
-Floats = NDArray[np.float32]
 
 MARGIN_SHARE_OF_SIZE = 0.1
 MARGIN_CELLS = 3

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from treadle.base.checks import as_count, read_only
 from treadle.base.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
 from treadle.device.inputs import as_array, as_floats
 from treadle.geometry.distances import MIN_RESOLUTION, sample_distances
-from treadle.geometry.meshes import checked_vertices, cook_file, triangulate
+from treadle.geometry.meshes import as_shaped, checked_vertices, cook_file, triangulate
 
 
 class Field:
@@ -51,7 +52,8 @@ class WindField(Field):
     __slots__ = ()
 
     def __init__(self, velocities: ArrayLike, low: ArrayLike, high: ArrayLike) -> None:
-        self._low, self._high = _checked_corner("low", low), _checked_corner("high", high)
+        self._low = as_shaped("low", low, (3,), -MAX_LENGTH, MAX_LENGTH).astype(np.float32)
+        self._high = as_shaped("high", high, (3,), -MAX_LENGTH, MAX_LENGTH).astype(np.float32)
         if not (self._low < self._high).all():
             raise ValueError(f"high must be above low on every axis, not {self._high} against {self._low}")
         self._values = _checked_velocities(velocities)
@@ -100,13 +102,8 @@ class DistanceField(Field):
 
         `scale` is metres per unit of the file, and `up` its upward axis, "y" or "z".
         """
-        return cook_file(
-            path,
-            scale,
-            up,
-            mesh,
-            lambda points, data: cls.from_mesh(points, data.faces, resolution=resolution),
-        )
+        sample = partial(cls.from_mesh, resolution=resolution)
+        return cook_file(path, scale, up, mesh, lambda points, data: sample(points, data.faces))
 
     @property
     def vertices(self) -> NDArray[np.float32]:
@@ -117,13 +114,6 @@ class DistanceField(Field):
     def triangles(self) -> NDArray[np.int32]:
         """(m, 3): the mesh's faces, which index `vertices`."""
         return read_only(self._triangles)
-
-
-def _checked_corner(name: str, corner: object) -> NDArray[np.float32]:
-    array = as_floats(name, corner, -MAX_LENGTH, MAX_LENGTH)
-    if array.shape != (3,):
-        raise ValueError(f"{name} must have shape (3,), not {array.shape}")
-    return array.astype(np.float32)
 
 
 def _checked_velocities(velocities: object) -> NDArray[np.float32]:

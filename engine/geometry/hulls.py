@@ -1,12 +1,14 @@
 """From points to a convex polytope with its faces, edges and mass."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Array
 from treadle.geometry.layout import MOST_CORNERS, ShapeKind
-from treadle.geometry.records import Array, Geometry, as_rows
+from treadle.geometry.records import Geometry, as_rows
 
 FLATTEST = 1e-4  # a hull's thickness, as a share of its size
 # Likewise, how far rounding may have moved a face's corners. Noise of about that much can merge triangles
@@ -20,10 +22,8 @@ def convex_faces(points: Array, most_vertices: int) -> tuple[Array, list[Array]]
     from scipy.spatial import ConvexHull, QhullError
 
     middle, size = points.mean(axis=0), np.ptp(points, axis=0).max()
-    thicknesses = (
-        np.ptp((points - middle) @ np.linalg.eigh(np.cov(points.T))[1], axis=0) if len(points) > 3 else [0]
-    )
-    if not min(thicknesses) > FLATTEST * size:
+    axes = np.linalg.eigh(np.cov(points.T))[1] if len(points) > 3 else None
+    if axes is None or not min(np.ptp((points - middle) @ axes, axis=0)) > FLATTEST * size:
         raise MeshError("a hull must not be flat: its points lie in one plane, or nearly")
     scaled = (points - middle) / size
     try:
@@ -64,13 +64,9 @@ def _are_sound(vertices: Array, faces: Sequence[Array]) -> bool:
 
 def _sides(faces: Sequence[Array]) -> Array:
     """(n, 3): the start, the end and the face of each side of each face."""
-    return np.array(
-        [
-            (start, end, index)
-            for index, face in enumerate(faces)
-            for start, end in zip(face, [*face[1:], face[0]], strict=True)
-        ]
-    )
+    ends = [corner for face in faces for corner in (*face[1:], face[0])]
+    owners = np.repeat(np.arange(len(faces)), [len(face) for face in faces])
+    return np.column_stack([np.concatenate(faces), ends, owners])
 
 
 def _planes(vertices: Array, faces: Sequence[Array]) -> Array:
@@ -105,10 +101,8 @@ def _in_order(points: Array, face: Array, normal: Array) -> Array:
 
 
 def fans(faces: Sequence[Array]) -> Array:
-    return np.array(
-        [(face[0], *face[corner : corner + 2]) for face in faces for corner in range(1, len(face) - 1)],
-        np.int32,
-    )
+    triangles = [(face[0], *side) for face in faces for side in pairwise(face[1:])]
+    return np.array(triangles, np.int32)
 
 
 def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geometry:
@@ -137,16 +131,12 @@ def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geomet
 
 def _edges(vertices: Array, faces: Sequence[Array], normals: Array) -> Array:
     sides = {(start, end): face for start, end, face in _sides(faces).tolist()}
-    start, end, left, right = np.array(
-        [(*side, face, sides.get(side[::-1], face)) for side, face in sides.items() if side[0] < side[1]]
-    ).T
+    edges = [(*side, face, sides.get(side[::-1], face)) for side, face in sides.items() if side[0] < side[1]]
+    start, end, left, right = np.array(edges).T
     spans = vertices[end] - vertices[start]
     along = spans / np.linalg.norm(spans, axis=1, keepdims=True)
-    return as_rows(
-        np.stack(
-            [vertices[start], spans, np.cross(normals[left], along), np.cross(along, normals[right])], axis=1
-        )
-    )
+    into_faces = np.cross(normals[left], along), np.cross(along, normals[right])
+    return as_rows(np.stack([vertices[start], spans, *into_faces], axis=1))
 
 
 def _mass_of(triangles: Array) -> tuple[float, Array, Array]:
@@ -155,8 +145,7 @@ def _mass_of(triangles: Array) -> tuple[float, Array, Array]:
     corners = triangles - apex
     volumes, sums = np.linalg.det(corners) / 6, corners.sum(axis=1)
     centre = volumes @ sums / (4 * volumes.sum())
-    moments = np.einsum("t,tci,tcj->ij", volumes, corners, corners) + np.einsum(
-        "t,ti,tj->ij", volumes, sums, sums
-    )
+    moments = np.einsum("t,tci,tcj->ij", volumes, corners, corners)
+    moments += np.einsum("t,ti,tj->ij", volumes, sums, sums)
     spread = moments / (20 * volumes.sum()) - np.outer(centre, centre)
     return float(volumes.sum()), apex + centre, np.trace(spread) * np.eye(3) - spread

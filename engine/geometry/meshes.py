@@ -16,14 +16,11 @@ from treadle.files.mesh_data import MeshData
 Indices = NDArray[np.int32]
 Points = NDArray[np.float64]
 Cooked = TypeVar("Cooked")
+Cook = Callable[[Points, MeshData], Cooked]
 
 
 def cook_file(
-    path: str | os.PathLike[str],
-    scale: float,
-    up: str,
-    mesh: str | None,
-    cook: Callable[[Points, MeshData], Cooked],
+    path: str | os.PathLike[str], scale: float, up: str, mesh: str | None, cook: Cook[Cooked]
 ) -> Cooked:
     """`cook` gets the vertices in metres with y up, and the rest as read. Its MeshErrors name the file."""
     from treadle.files.meshes import read_mesh
@@ -54,13 +51,11 @@ def checked_vertices(vertices: object) -> Points:
     return as_floats("vertices", array, -MAX_LENGTH, MAX_LENGTH).astype(np.float32).astype(np.float64)
 
 
-def checked_uvs(uvs: object, vertex_count: int) -> NDArray[np.float32] | None:
-    if uvs is None:
-        return None
-    array = as_floats("uvs", uvs, -MAX_LENGTH, MAX_LENGTH)
-    if array.shape != (vertex_count, 2):
-        raise ValueError(f"uvs must have shape ({vertex_count}, 2), not {array.shape}")
-    return array.astype(np.float32)
+def as_shaped(name: str, value: object, shape: tuple[int, ...], low: float, high: float) -> Points:
+    array = as_floats(name, value, low, high)
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+    return array
 
 
 def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
@@ -70,9 +65,8 @@ def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
     if not is_quad.any():
         return corners, np.arange(len(corners), dtype=np.int32)
     a, b, c, d = (points[corner] for corner in corners.T)
-    outside = (
-        np.vecdot(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
-    )  # a concave quad has one such diagonal
+    # A concave quad has one diagonal that lies outside it.
+    outside = np.vecdot(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
     corners[outside] = np.roll(corners[outside], 1, axis=1)
     halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
     present = np.column_stack([np.ones_like(is_quad), is_quad])
@@ -94,15 +88,6 @@ def _corners(faces: object) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
         raise ValueError(f"faces must have shape (m, 3) or (m, 4), not {array.shape}")
     check_size("faces", len(array), MAX_FABRIC_FACES)
     return array, np.full(len(array), array.shape[1] == 4) if is_quad is None else is_quad
-
-
-def checked_stiffness(stiffness: object, vertex_count: int) -> Points | None:
-    if stiffness is None:
-        return None
-    array = as_floats("stiffness", stiffness, 0, 1)
-    if array.shape != (vertex_count,):
-        raise ValueError(f"stiffness must have shape ({vertex_count},), not {array.shape}")
-    return array
 
 
 def z_order(points: Points, counts: Indices) -> NDArray[np.intp]:

@@ -1,16 +1,14 @@
 """A shape as the kernels read it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.hints import Array
 from treadle.base.structs import lay_out
-from treadle.device.interface import Device, Memory
-from treadle.geometry.layout import BRANCHES, SHAPE_RECORD, ShapeKind
+from treadle.device.interface import Device
+from treadle.geometry.layout import BRANCHES, ROWS_PER_EDGE, SHAPE_RECORD, ShapeKind
 
-Array = NDArray[Any]
 ROW_ARRAYS, INDEX_ARRAYS = ("vertices", "planes", "edges", "boxes"), ("face_starts", "face_vertices")
 
 
@@ -52,40 +50,30 @@ class ShapeAsset:
     """A shape on a device. Dropping it frees it."""
 
     def __init__(self, device: Device, geometry: Geometry) -> None:
-        self.memory = _upload(device, geometry)
+        """Makes one allocation, which begins with the ShapeRecord."""
+        arrays = {name: np.asarray(getattr(geometry, name), np.float32, order="C") for name in ROW_ARRAYS}
+        arrays |= {name: np.asarray(getattr(geometry, name), np.int32) for name in INDEX_ARRAYS}
+        sizes = {name: array.nbytes for name, array in arrays.items()}
+        offsets, size = lay_out({"record": SHAPE_RECORD.itemsize} | sizes)
+        self.memory, data = device.allocate(size), np.zeros(size, np.uint8)
+        record = data[: SHAPE_RECORD.itemsize].view(SHAPE_RECORD)
+        for name, array in arrays.items():
+            data[offsets[name] :][: array.nbytes] = array.reshape(-1).view(np.uint8)
+            (record if name == "boxes" else record["core"])[name] = self.memory.address + offsets[name]
+        _describe(record, geometry)
+        device.write(self.memory, data)
 
 
-def _upload(device: Device, geometry: Geometry) -> Memory:
-    """One allocation, which begins with the ShapeRecord."""
-    arrays = {name: np.asarray(getattr(geometry, name), np.float32, order="C") for name in ROW_ARRAYS}
-    arrays |= {name: np.asarray(getattr(geometry, name), np.int32) for name in INDEX_ARRAYS}
-    offsets, size = lay_out(
-        {"record": SHAPE_RECORD.itemsize} | {name: array.nbytes for name, array in arrays.items()}
-    )
-    memory, data = device.allocate(size), np.zeros(size, np.uint8)
-    record = data[: SHAPE_RECORD.itemsize].view(SHAPE_RECORD)
-    core = record["core"]
-    for name, array in arrays.items():
-        data[offsets[name] :][: array.nbytes] = array.reshape(-1).view(np.uint8)
-        (record if name == "boxes" else core)[name] = memory.address + offsets[name]
-    core["vertex_count"], core["edge_count"], core["radius"] = (
-        len(geometry.vertices),
-        len(geometry.edges) // 4,
-        geometry.radius,
-    )
-    core["face_count"] = (
-        len(geometry.vertices) // 3 if geometry.kind is ShapeKind.MESH else len(geometry.planes)
-    )
+def _describe(record: Array, geometry: Geometry) -> None:
+    core, is_mesh = record["core"], geometry.kind is ShapeKind.MESH
+    core["vertex_count"], core["edge_count"] = len(geometry.vertices), len(geometry.edges) // ROWS_PER_EDGE
+    core["face_count"] = len(geometry.vertices) // 3 if is_mesh else len(geometry.planes)
+    core["radius"] = geometry.radius
     for name in ("kind", "inner", "outer", "centre"):
         record[name] = getattr(geometry, name)
     record["low"], record["high"] = geometry.bounds
     for name, matrix in (("inertia", geometry.inertia), ("inverse_inertia", np.linalg.inv(geometry.inertia))):
         record[name] = matrix.diagonal(), matrix[(1, 0, 0), (2, 2, 1)]
     moments, axes = np.linalg.eigh(geometry.inertia)
-    record["easiest_axis"], record["hardest_axis"], record["inverse_moments"] = (
-        axes[:, 0],
-        axes[:, 2],
-        1 / moments,
-    )
-    device.write(memory, data)
-    return memory
+    record["easiest_axis"], record["hardest_axis"] = axes[:, 0], axes[:, 2]
+    record["inverse_moments"] = 1 / moments

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Self
 
@@ -9,15 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_count, read_only
+from treadle.base.hints import Array
 from treadle.base.limits import MAX_BODY_SIZE, MAX_HULL_VERTICES, MAX_LENGTH, MIN_BODY_SIZE
 from treadle.device.inputs import as_float, as_floats
 from treadle.geometry.hulls import convex_faces, fans, polytope
 from treadle.geometry.layout import ShapeKind
 from treadle.geometry.meshes import checked_vertices, cook_file, triangulate
-from treadle.geometry.records import Array, Geometry, as_rows
+from treadle.geometry.records import Geometry, as_rows
 from treadle.geometry.triangle_meshes import mesh_geometry
 
-BOX_FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+BOX_FACES = [*np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])]
 
 
 def _size(name: str, value: object) -> float:
@@ -52,8 +54,7 @@ class Sphere(Shape):
     __slots__ = ()
 
     def __init__(self, radius: float) -> None:
-        radius = _size("radius", radius)
-        self._geometry = _round(ShapeKind.SPHERE, radius, 0.0)
+        self._geometry = _round(ShapeKind.SPHERE, _size("radius", radius), 0.0)
 
     @property
     def radius(self) -> float:
@@ -89,9 +90,8 @@ class Capsule(Shape):
 def _round(kind: ShapeKind, radius: float, half: float) -> Geometry:
     ball, cylinder = 4 / 3 * np.pi * radius**3, 2 * np.pi * radius**2 * half
     about_axis = 0.4 * ball * radius**2 + 0.5 * cylinder * radius**2
-    across = ball * (0.4 * radius**2 + half**2 + 0.75 * half * radius) + cylinder * (
-        radius**2 / 4 + half**2 / 3
-    )
+    across = ball * (0.4 * radius**2 + half**2 + 0.75 * half * radius)
+    across += cylinder * (radius**2 / 4 + half**2 / 3)
     corner, ends = np.array([radius, radius + half, radius]), np.array([(0, -half, 0), (0, half, 0)])
     return Geometry(
         kind,
@@ -134,16 +134,12 @@ class Box(Faceted):
         half = as_floats("half_extents", half_extents, MIN_BODY_SIZE, MAX_BODY_SIZE)
         if half.shape not in ((), (3,)):
             raise ValueError(f"half_extents must be one number or three, not of shape {half.shape}")
-        self._vertices, self._triangles = (
-            np.array([*product((-1, 1), repeat=3)]) * half,
-            fans(list(BOX_FACES)),
-        )
+        self._vertices, self._triangles = np.array([*product((-1, 1), repeat=3)]) * half, fans(BOX_FACES)
         squares = np.square(self._vertices[-1])
         # Exactly, which a sum over tetrahedra is not.
-        exact = {"centre": np.zeros(3), "inertia": np.diag(np.roll(squares, 1) + np.roll(squares, 2)) / 3}
-        self._geometry = Geometry(
-            **{**vars(polytope(ShapeKind.BOX, self._vertices, list(BOX_FACES))), **exact}
-        )
+        centre, inertia = np.zeros(3), np.diag(np.roll(squares, 1) + np.roll(squares, 2)) / 3
+        geometry = polytope(ShapeKind.BOX, self._vertices, BOX_FACES)
+        self._geometry = replace(geometry, centre=centre, inertia=inertia)
 
     @property
     def half_extents(self) -> NDArray[np.float64]:

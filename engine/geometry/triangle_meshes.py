@@ -3,9 +3,10 @@
 import numpy as np
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Array
 from treadle.geometry.layout import BRANCHES, RIDGE_BITS, ShapeKind
 from treadle.geometry.meshes import z_order
-from treadle.geometry.records import Array, Geometry, as_rows, tree_levels
+from treadle.geometry.records import Geometry, as_rows, tree_levels
 
 GENTLEST_RIDGE = np.sin(np.radians(3))
 SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
@@ -23,15 +24,10 @@ def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     kept = kept[z_order(corners[None, kept].mean(axis=2), np.array([len(kept)]))[0]]
     corners = corners[kept]
     bounds = np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
-    return Geometry(
-        ShapeKind.MESH,
-        bounds,
-        outer=float(np.linalg.norm(corners, axis=2).max()),
-        vertices=np.column_stack(
-            [corners.reshape(-1, 3), _ridges(corners, normals[kept] / areas[kept, None], bounds)]
-        ),
-        boxes=_tree(corners),
-    )
+    outer = float(np.linalg.norm(corners, axis=2).max())
+    ridges = _ridges(corners, normals[kept] / areas[kept, None], bounds)
+    rows = np.column_stack([corners.reshape(-1, 3), ridges])
+    return Geometry(ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners))
 
 
 def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
@@ -39,9 +35,8 @@ def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
 
     Seams are welded first, and winding may differ between neighbours.
     """
-    cells = np.rint(
-        (corners.reshape(-1, 3) - bounds[0]) / (WELD_SHARE * np.ptp(bounds, axis=0).max())
-    ).astype(np.int64)
+    cell = WELD_SHARE * np.ptp(bounds, axis=0).max()
+    cells = np.rint((corners.reshape(-1, 3) - bounds[0]) / cell).astype(np.int64)
     starts = np.unique(cells @ np.array([1 << 40, 1 << 20, 1]), return_inverse=True)[1].reshape(-1, 3)
     ends = np.roll(starts, -1, axis=1)
     keys = (np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)).ravel()

@@ -4,7 +4,7 @@ import pytest
 from support.cloth import distances, grid_quads
 from support.meshes import real_mesh
 from treadle import Fabric
-from treadle.cloth.cooking.geodesics import nearest_pins
+from treadle.cloth.cooking.native import nearest_pins
 
 SIDE = 61
 JITTERS = [0.0, 0.25]

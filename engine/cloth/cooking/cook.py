@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.hints import Floats, Mask
 from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links, short_links
-from treadle.cloth.cooking.native import Indices, Points, find_pieces
+from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
-from treadle.cloth.cooking.pins import Mask, Pins, find_pins
+from treadle.cloth.cooking.pins import Pins, find_pins
 from treadle.cloth.cooking.surface import Surface, at, lengths_of
+from treadle.geometry.meshes import Indices, Points
 
 LIGHTEST_PARTICLE = 0.1  # of the mean: a heavy particle that hangs from a far lighter one stretches it
 
@@ -75,8 +76,8 @@ class Cooked:
     points: Points
     triangles: Indices
     links: ColouredLinks
-    rest_lengths: NDArray[np.float32]
-    link_stiffness: NDArray[np.float32] | None
+    rest_lengths: Floats
+    link_stiffness: Floats | None
     pinning: Pinning
     particle_of_vertex: Indices
     vertex_of_particle: Indices
@@ -91,12 +92,11 @@ class Cooked:
         return bool(np.median(np.abs(a - b)) > 16 * np.sqrt(len(self.points)))
 
     def parts(self) -> dict[str, Any]:
+        is_small = len(self.points) <= 1 << 16
         own = ("rest_lengths", "link_stiffness", "particle_of_vertex", "vertex_of_particle", "spacing")
         return {name: getattr(self, name) for name in own} | {
             "links": self.links.pairs,
-            "short_links": short_links(self.links.pairs, self.rest_lengths)
-            if len(self.points) <= 1 << 16
-            else None,
+            "short_links": short_links(self.links.pairs, self.rest_lengths) if is_small else None,
             "colour_starts": self.links.colour_starts,
             "first_colours": self.links.first_colours,
             "particle_count": len(self.points),

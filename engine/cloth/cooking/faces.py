@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from treadle.cloth.cooking.links import HalfEdges
-from treadle.cloth.cooking.native import Indices, Points, colour_links
+from treadle.cloth.cooking.native import colour_links
 from treadle.cloth.cooking.surface import dots_of, lengths_of
+from treadle.geometry.meshes import Indices, Points
 
 
 def face_parts(triangles: Indices, vertex_of_particle: Indices) -> dict[str, Any]:
@@ -24,9 +25,8 @@ def face_parts(triangles: Indices, vertex_of_particle: Indices) -> dict[str, Any
 
 def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
     mesh = HalfEdges(triangles)
-    hinges = np.column_stack(
-        [mesh.tail[mesh.left], mesh.head[mesh.left], mesh.apex[mesh.left], mesh.apex[mesh.right]]
-    )
+    left, right = mesh.left, mesh.right
+    hinges = np.column_stack([mesh.tail[left], mesh.head[left], mesh.apex[left], mesh.apex[right]])
     colours = colour_links(hinges, len(points))
     hinges = hinges[np.argsort(colours, kind="stable")]
     a, b, c, d = (points[corner] for corner in hinges.T)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cloth.cooking.native import Indices, Points, avoid_bank_conflicts, colour_links
+from treadle.base.hints import Mask
+from treadle.cloth.cooking.native import avoid_bank_conflicts, colour_links
 from treadle.cloth.cooking.surface import at, dots_of, edge_lengths, lengths_of
+from treadle.geometry.meshes import Indices, Points
 
 KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
 SHARPEST_QUAD_CORNER = np.cos(np.radians(70))
@@ -58,12 +60,10 @@ class HalfEdges:
         return _pairs(_distinct(self.keys))
 
 
-def _rectangular(points: Points, mesh: HalfEdges) -> NDArray[np.bool_]:
+def _rectangular(points: Points, mesh: HalfEdges) -> Mask:
     """The hinges that are the longest edge of two roughly right-angled, roughly coplanar triangles."""
     longest = edge_lengths(points, mesh.triangles).argmax(axis=1)
-    found: NDArray[np.bool_] = (longest[mesh.left // 3] == mesh.left % 3) & (
-        longest[mesh.right // 3] == mesh.right % 3
-    )
+    found: Mask = (longest[mesh.left // 3] == mesh.left % 3) & (longest[mesh.right // 3] == mesh.right % 3)
     left, right = mesh.left[found], mesh.right[found]
     tail, head = at(points, mesh.tail[left]), at(points, mesh.head[left])
     normals, square = [], np.ones(len(left), bool)
@@ -78,10 +78,10 @@ def _cosine(a: Points, b: Points) -> Points:
     return dots_of(a, b) / (lengths_of(a) * lengths_of(b))
 
 
-def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> NDArray[np.bool_]:
+def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> Mask:
     """Which hinges split a quad. `faces` has the input face of each triangle."""
     left_face, right_face = faces[mesh.left // 3], faces[mesh.right // 3]
-    diagonal: NDArray[np.bool_] = left_face == right_face
+    diagonal: Mask = left_face == right_face
     alone = np.bincount(faces) == 1
     if alone.any():
         diagonal |= alone[left_face] & alone[right_face] & _rectangular(points, mesh)
@@ -89,7 +89,7 @@ def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> NDArray[np.bo
     return diagonal
 
 
-def _bend_keys(mesh: HalfEdges, diagonal: NDArray[np.bool_]) -> Keys:
+def _bend_keys(mesh: HalfEdges, diagonal: Mask) -> Keys:
     """At each end of a hinge, joins that corner's other neighbours in the two faces."""
     across = np.full(len(mesh.keys), -1, np.int32)
     across[mesh.left[diagonal]] = mesh.apex[mesh.right[diagonal]]
@@ -111,9 +111,8 @@ def find_links(points: Points, mesh: HalfEdges, faces: Indices) -> dict[str, Ind
     stretch = _distinct(np.delete(mesh.keys, np.concatenate([left, right])))
     shear = _distinct(np.concatenate([mesh.keys[left], _keys(mesh.apex[left], mesh.apex[right])]))
     shear = np.setdiff1d(shear, stretch, assume_unique=True)
-    bend = np.setdiff1d(
-        _distinct(_bend_keys(mesh, diagonal)), np.concatenate([stretch, shear]), assume_unique=True
-    )
+    bend = _distinct(_bend_keys(mesh, diagonal))
+    bend = np.setdiff1d(bend, np.concatenate([stretch, shear]), assume_unique=True)
     return {"bend": _pairs(bend[bend >> 32 != 0]), "shear": _pairs(shear), "stretch": _pairs(stretch)}
 
 

@@ -1,12 +1,10 @@
 """The cooker's sequential searches, which run in C++."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.hints import Mask
 from treadle.device.cpu.library import call_with_arrays
-
-Indices = NDArray[np.int32]
-Points = NDArray[np.float64]
+from treadle.geometry.meshes import Indices, Points
 
 
 def _points(array: Points) -> Points:
@@ -31,6 +29,18 @@ def find_pieces(edges: Indices, count: int) -> Indices:
     return roots
 
 
+def nearest_pins(points: Points, triangles: Indices, pinned: Mask) -> tuple[Indices, Points]:
+    """For each point, the nearest pin along the surface and the distance to it, or -1 and infinity.
+
+    On a curved surface the distance errs on the long side, since a short tether puckers the cloth.
+    """
+    anchors = np.where(pinned, np.arange(len(points)), -1).astype(np.int32)
+    lengths = np.empty(len(points))
+    surface = _points(points), len(points), _indices(triangles), len(triangles)
+    call_with_arrays("march_from_pins", *surface, anchors, lengths)
+    return anchors, lengths
+
+
 def colour_links(links: Indices, particle_count: int) -> Indices:
     colours = np.empty(len(links), np.int32)
     call_with_arrays("colour_links", _indices(links), len(links), links.shape[1], particle_count, colours)
@@ -52,8 +62,6 @@ def trace_tiles(
     most_links = min(tiles * most_rows * (len(links) // len(own) + 1), np.iinfo(np.int32).max // 2)
     particles, found = np.empty(tiles * most_rows, np.int32), np.empty((most_links, 3), np.int32)
     starts, link_starts = np.zeros(tiles + 1, np.int32), np.zeros(tiles * colours + 1, np.int32)
-    given = _indices(links), _indices(colour_starts), colours, own, own_starts
-    call_with_arrays(
-        "trace_tiles", *given, tiles, most_rows, most_links, particles, starts, found, link_starts
-    )
+    given = _indices(links), _indices(colour_starts), colours, own, own_starts, tiles, most_rows, most_links
+    call_with_arrays("trace_tiles", *given, particles, starts, found, link_starts)
     return (particles[: starts[-1]], starts, found[: link_starts[-1]], link_starts) if starts[-1] else None

@@ -4,21 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.cloth.cooking.geodesics import nearest_pins
-from treadle.cloth.cooking.native import Indices, Points
-
-Mask = NDArray[np.bool_]
+from treadle.base.hints import Floats, Mask
+from treadle.cloth.cooking.native import nearest_pins
+from treadle.geometry.meshes import Indices, Points
 
 
 @dataclass(frozen=True, eq=False)
 class Pinning:
     pinned: Mask  # by particle, as are all the fields
     masses: Points  # relative to their mean; zero for a particle that no face uses
-    rest: NDArray[np.float32]  # position and inverse mass
+    rest: Floats  # position and inverse mass
     anchors: Indices
-    tether_lengths: NDArray[np.float32]
+    tether_lengths: Floats
     target_rows: Indices
 
     def parts(self) -> dict[str, Any]:
@@ -37,12 +35,11 @@ def pin(
     pinned_particles = particle_of_vertex[pinned[particle_of_vertex]]
     target_rows = np.full(len(points), -1, np.int32)
     target_rows[pinned] = np.unique(pinned_particles, return_index=True)[1]
+    inverse_masses = np.divide(1, masses, out=np.zeros(len(points)), where=free)
     return Pinning(
         pinned=pinned,
         masses=masses,
-        rest=np.column_stack([points, np.divide(1, masses, out=np.zeros(len(points)), where=free)]).astype(
-            np.float32
-        ),
+        rest=np.column_stack([points, inverse_masses]).astype(np.float32),
         anchors=np.where(tethered, anchors, own),
         tether_lengths=np.where(tethered, lengths, np.finfo(np.float32).max).astype(np.float32),
         target_rows=target_rows,

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice
+from treadle.base.hints import Mask
 from treadle.cloth.cooking.links import HalfEdges
-from treadle.cloth.cooking.native import Indices, Points, find_pieces
+from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.surface import dots_of, lengths_of
 from treadle.device.inputs import as_array, as_indices
+from treadle.geometry.meshes import Indices, Points
 
 Pins = ArrayLike | Iterable[int] | str | None
-Mask = NDArray[np.bool_]
 
 SIDES = {"top": (1, 1), "bottom": (1, -1), "left": (0, -1), "right": (0, 1), "front": (2, 1), "back": (2, -1)}
 # Fractions of a piece's extent.

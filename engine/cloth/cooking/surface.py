@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.errors import MeshError
+from treadle.base.hints import Mask
 from treadle.base.limits import MIN_MESH_SIZE
-from treadle.cloth.cooking.native import Indices, Points, find_twins
+from treadle.cloth.cooking.native import find_twins
+from treadle.geometry.meshes import Indices, Points
 
 WELD_SHARE_OF_SIZE = 1e-5
 WELD_SHARE_OF_EDGE = 1e-2
@@ -19,7 +20,7 @@ class Surface:
     points: Points  # a row per particle
     triangles: Indices  # of particles
     areas: Points
-    kept: NDArray[np.bool_]  # which of the input triangles remain
+    kept: Mask  # which of the input triangles remain
     degenerate: int
     particle_of_vertex: Indices
     vertex_of_particle: Indices
@@ -77,12 +78,11 @@ def _weld_distance(vertices: Points, triangles: Indices, size: float) -> float:
     return max(min(WELD_SHARE_OF_SIZE * size, WELD_SHARE_OF_EDGE * typical_edge), 1e-9 * size)
 
 
-def _first_of_their_kind(faces: Indices) -> NDArray[np.bool_]:
+def _first_of_their_kind(faces: Indices) -> Mask:
     corners = np.sort(faces, axis=1)
     # Repeats are rare, so only the faces whose checksums repeat are compared in full.
-    checksums = corners.astype(np.uint64) @ np.uint64(0x9E3779B97F4A7C15) ** np.arange(
-        corners.shape[1], dtype=np.uint64
-    )
+    factors = np.uint64(0x9E3779B97F4A7C15) ** np.arange(corners.shape[1], dtype=np.uint64)
+    checksums = corners.astype(np.uint64) @ factors
     ordered = np.sort(checksums)
     suspects = np.flatnonzero(np.isin(checksums, ordered[1:][ordered[1:] == ordered[:-1]]))
     order = suspects[np.lexsort(corners[suspects].T)]

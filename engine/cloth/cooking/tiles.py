@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.links import short_links
-from treadle.cloth.cooking.native import Indices, Points, trace_tiles
+from treadle.cloth.cooking.native import trace_tiles
+from treadle.geometry.meshes import Indices, Points
 
 LEAST_OWN_PARTICLES = 256
 FULLEST = 0.72  # the share of a tile's rows that a first try gives to its own particles
@@ -66,7 +66,7 @@ def cut_tiles(cooked: Cooked, blocks: int, most_rows: int) -> Tiles | None:
     return None
 
 
-def _bisect(points: Points, which: Indices, pieces: int) -> Iterator[NDArray[np.int32]]:
+def _bisect(points: Points, which: Indices, pieces: int) -> Iterator[Indices]:
     """Splits the points into equal, compact pieces, by cuts across the longest side."""
     if pieces == 1:
         yield np.sort(which)
