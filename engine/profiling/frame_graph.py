@@ -1,15 +1,12 @@
 """A frame's task graph, with methods to draw it."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import TYPE_CHECKING
 
 import networkx
 
 from treadle.files.outputs import replacing
-from treadle.profiling.drawing.graph import GRAPH_SUFFIXES, write_graph
-from treadle.profiling.paths import output_path
+from treadle.profiling.paths import GRAPH_SUFFIXES, output_path
 
 # Only NetworkX's stubs are generic.
 if TYPE_CHECKING:
@@ -39,7 +36,14 @@ class FrameGraph(DiGraph):
         Graphviz need not be installed. Raises ValueError for any other suffix.
         """
         with replacing(output_path(path, GRAPH_SUFFIXES)) as draft:
-            write_graph(self, draft)
+            if draft.suffix == ".dot":
+                from treadle.profiling.drawing.dot import dot_source
+
+                draft.write_text(dot_source(self), encoding="utf-8")
+            else:
+                from treadle.profiling.drawing.svg import draw_graph
+
+                draft.write_bytes(draw_graph(self, draft.suffix[1:]))
 
     def _repr_svg_(self) -> str:
         from treadle.profiling.drawing.svg import draw_graph

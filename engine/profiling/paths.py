@@ -6,6 +6,9 @@ from pathlib import Path
 
 from treadle.files.outputs import check_output
 
+GRAPH_SUFFIXES = (".svg", ".png", ".dot")
+PROFILE_SUFFIXES = (".html", ".json")
+
 
 def output_path(path: str | PathLike[str], suffixes: Collection[str]) -> Path:
     if not isinstance(path, str | PathLike):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_count, as_flag, read_only
 from treadle.files.outputs import replacing
-from treadle.profiling.paths import output_path
+from treadle.profiling.paths import PROFILE_SUFFIXES, output_path
 from treadle.profiling.ranges import NvtxRanges
 from treadle.profiling.record import FrameRecord
 from treadle.profiling.times import frame_times, typical_position
@@ -20,7 +20,6 @@ from treadle.tasks import Frame, Pipeline
 if TYPE_CHECKING:
     from treadle.profiling.frame_graph import FrameGraph
 
-PROFILE_SUFFIXES = (".html", ".json")
 DEFAULT_FRAMES, MAX_FRAMES = 3600, 10**7
 
 

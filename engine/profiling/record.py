@@ -76,10 +76,7 @@ class FrameRecord:
         return max(self._times, default=self.start)
 
     def busy_intervals(self) -> Iterator[Interval]:
-        """Yields the `perf_counter` intervals in which any of the frame's work was under way.
-
-        They may overlap.
-        """
+        """Yields the `perf_counter` intervals, which may overlap, in which the frame had work under way."""
         launched, host = self.start, None
         for (_, name, _, _, solver, thread, _), start, end in self._timed_steps():
             yield start, end

@@ -1,7 +1,5 @@
 """Writes frames as one self-contained HTML page. Its times are in microseconds."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Hashable, Sequence
 from importlib.resources import files
@@ -9,8 +7,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from treadle.profiling.drawing import layout as graph_layout
 from treadle.profiling.drawing import style
+from treadle.profiling.drawing.layout import Rectangle, lay_out
 from treadle.profiling.frame_graph import FrameGraph
 from treadle.profiling.record import FrameRecord
 from treadle.profiling.slices import Track, slices
@@ -27,11 +25,11 @@ COLOURS = {
     "failed": style.FAILED.outline,
 }
 SIZES = {
-    "title": graph_layout.TITLE_SIZE,
-    "note": graph_layout.NOTE_SIZE,
-    "padding": graph_layout.PADDING,
-    "arrow": graph_layout.ARROW_LENGTH,
-    "badge": graph_layout.BADGE_RADIUS,
+    "title": style.TITLE_SIZE,
+    "note": style.NOTE_SIZE,
+    "padding": style.PADDING,
+    "arrow": style.ARROW_LENGTH,
+    "badge": style.BADGE_RADIUS,
 }
 
 
@@ -49,10 +47,7 @@ def _asset(name: str) -> str:
 
 
 class _Contents:
-    """The report's data.
-
-    Frames refer by index to their tracks and to their shape: a drawing without times.
-    """
+    """The report's data. Frames refer by index to their tracks, and their shape: a drawing without times."""
 
     def __init__(self, records: Sequence[FrameRecord]) -> None:
         self._records = records
@@ -106,23 +101,13 @@ class _Contents:
 
 
 def _shape(graph: FrameGraph) -> dict[str, Any]:
-    layout, lanes = graph_layout.lay_out(graph), style.lanes(graph)
+    layout, lanes = lay_out(graph), style.lanes(graph)
     numbers = {name: number for number, name in enumerate(sorted(graph))}
     return {
         "width": layout.width,
         "height": layout.height,
-        "lanes": [
-            {
-                "title": lane.title,
-                "background": lane.background,
-                "ink": lane.colours.outline,
-                "box": _box(box),
-            }
-            for lane, box in layout.lanes
-        ],
-        "tasks": [
-            _task(name, graph.nodes[name], lanes) | {"box": _box(layout.boxes[name])} for name in numbers
-        ],
+        "lanes": [_lane(lane, box) for lane, box in layout.lanes],
+        "tasks": [_task(name, graph.nodes[name], lanes, layout.boxes[name]) for name in numbers],
         "tabOrder": [numbers[name] for name in sorted(graph, key=layout.boxes.__getitem__)],
         "openings": [_box(box) for box in layout.openings],
         "edges": [
@@ -132,17 +117,22 @@ def _shape(graph: FrameGraph) -> dict[str, Any]:
     }
 
 
-def _task(name: str, node: style.Node, lanes: dict[str | None, style.Lane]) -> dict[str, Any]:
+def _lane(lane: style.Lane, box: Rectangle) -> dict[str, Any]:
+    return {"title": lane.title, "background": lane.background, "ink": lane.colours.outline, "box": _box(box)}
+
+
+def _task(name: str, node: style.Node, lanes: dict[str | None, style.Lane], box: Rectangle) -> dict[str, Any]:
     return {
         "name": style.printable(name),
         "gate": style.is_gate(node),
         "solver": node["solver"] and lanes[node["solver"]].title,
         "failed": node["failed"],
         **style.colours(node, lanes)._asdict(),
+        "box": _box(box),
     }
 
 
-def _box(box: graph_layout.Rectangle) -> dict[str, float]:
+def _box(box: Rectangle) -> dict[str, float]:
     return dict(zip(box._fields, _rounded(*box), strict=True))
 
 

@@ -1,14 +1,11 @@
 """Lays frames out against time, on a track for each thread and stream."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count
 from math import inf
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    import networkx
+from treadle.profiling.drawing.style import Graph
 
 Kind = Literal["host", "device", "wait"]
 
@@ -34,7 +31,7 @@ class Slice(NamedTuple):
     end: float
 
 
-def slices(graph: networkx.DiGraph[str]) -> list[Slice]:
+def slices(graph: Graph) -> list[Slice]:
     """Returns a frame's slices, sorted by start. No two on a track overlap."""
     placed = []
     free_from: dict[Track, float] = {}
@@ -46,7 +43,7 @@ def slices(graph: networkx.DiGraph[str]) -> list[Slice]:
     return placed
 
 
-def _unplaced(graph: networkx.DiGraph[str]) -> Iterator[Slice]:
+def _unplaced(graph: Graph) -> Iterator[Slice]:
     threads = {
         node["thread"]: Track(False, node["thread_name"], node["thread"]) for node in graph.nodes.values()
     }

@@ -1,12 +1,11 @@
 """Splits each frame's time between the engine and the game, and finds the spikes in both."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from treadle.base.hints import Array, Doubles, Mask
 from treadle.profiling.record import FrameRecord, Interval
 from treadle.tasks.critical_path import LONGEST_HANDOVER
 
@@ -21,7 +20,7 @@ TIMES = np.dtype(
 SPIKE_NEIGHBOURS, SPIKE_FACTOR, LEAST_SPIKE = 30, 2, 0.5e-3
 
 
-def frame_times(records: Sequence[FrameRecord]) -> NDArray[Any]:
+def frame_times(records: Sequence[FrameRecord]) -> Array:
     times = np.zeros(len(records), TIMES)
     if records:
         times["index"] = [record.index for record in records]
@@ -48,15 +47,15 @@ def pauses(record: FrameRecord) -> list[Interval]:
     return found
 
 
-def spikes(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
+def spikes(seconds: Doubles) -> Mask:
     """Flags the frames that are much slower than their neighbours. A steadily growing scene has none."""
     windows = sliding_window_view(np.pad(seconds, SPIKE_NEIGHBOURS, "symmetric"), 2 * SPIKE_NEIGHBOURS + 1)
     usual = np.median(windows, axis=1)
-    marked: NDArray[np.bool_] = seconds > np.maximum(SPIKE_FACTOR * usual, usual + LEAST_SPIKE)
+    marked: Mask = seconds > np.maximum(SPIKE_FACTOR * usual, usual + LEAST_SPIKE)
     return marked
 
 
-def typical_position(times: NDArray[Any]) -> int:
+def typical_position(times: Array) -> int:
     """Returns the row with the median engine time in the later half, when caches are warm."""
     first = len(times) // 2
     order = np.argsort(times["engine"][first:], kind="stable")

@@ -1,7 +1,5 @@
 """Writes frames in the Trace Event format, which Perfetto and chrome://tracing open."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -62,9 +60,8 @@ class _Trace:
         steps = critical_steps(graph)
         for piece in slices(graph):
             track = self._tracks.setdefault(piece.track, FRAMES_TRACK + 1 + len(self._tracks))
-            placed = places[piece.kind, piece.task] = self._place(
-                track, origin + piece.start, origin + piece.end
-            )
+            placed = self._place(track, origin + piece.start, origin + piece.end)
+            places[piece.kind, piece.task] = placed
             events.append(_slice(_title(piece), piece.kind, placed, _details(piece, graph, steps)))
         for source, target, name in _links(graph, places):
             events += self._arrow(source, target, name)
@@ -118,12 +115,5 @@ def _details(piece: Slice, graph: FrameGraph, steps: dict[str, int]) -> dict[str
 
 def _slice(name: str, category: str, placed: _Placed, details: dict[str, Any]) -> Event:
     times = {"ts": placed.start / 1e3, "dur": (placed.end - placed.start) / 1e3}
-    return {
-        "ph": "X",
-        "name": name,
-        "cat": category,
-        "pid": PROCESS,
-        "tid": placed.track,
-        **times,
-        "args": details,
-    }
+    heading = {"ph": "X", "name": name, "cat": category, "pid": PROCESS, "tid": placed.track}
+    return {**heading, **times, "args": details}

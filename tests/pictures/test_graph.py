@@ -14,9 +14,10 @@ from matplotlib.bezier import BezierSegment
 from PIL import Image
 
 from support.profiles import AWKWARD_NAMES, add_game, step
-from treadle.profiling.drawing.graph import GRAPH_SUFFIXES, write_graph
+from treadle import FrameGraph
 from treadle.profiling.drawing.layout import lay_out
 from treadle.profiling.drawing.style import CRITICAL
+from treadle.profiling.paths import GRAPH_SUFFIXES
 from treadle.tasks import Pipeline, Solver
 
 DOT_STEP = r"task(\d+) \[label=[^\]]*xlabel=(\d+)"
@@ -76,19 +77,19 @@ def texts(path):
 
 def test_tasks_run_from_left_to_right(tmp_path):
     graph = frame_graph()
-    write_graph(graph, tmp_path / "frame.svg")
+    FrameGraph(graph).save(tmp_path / "frame.svg")
     left = texts(tmp_path / "frame.svg")
     assert all(left[source] < left[target] for source, target in graph.edges)
 
 
 def test_names_stay_text(tmp_path):
-    write_graph(frame_graph(*AWKWARD_NAMES, "two\nlines\0", " "), tmp_path / "frame.svg")
+    FrameGraph(frame_graph(*AWKWARD_NAMES, "two\nlines\0", " ")).save(tmp_path / "frame.svg")
     assert {*AWKWARD_NAMES, "two\\nlines\\x00"} <= set(texts(tmp_path / "frame.svg"))
 
 
 def test_dot_has_the_edges_distinct_gates_and_names_as_text(tmp_path):
     graph = frame_graph(*AWKWARD_NAMES)
-    write_graph(graph, tmp_path / "frame.dot")
+    FrameGraph(graph).save(tmp_path / "frame.dot")
     text = (tmp_path / "frame.dot").read_text(encoding="utf-8")
     labels = re.findall(r'^\ttask\d+ \[label="((?:[^"\\]|\\.)*)"', text, re.MULTILINE)
     names = [html.unescape(re.sub(r"\\(.)", r"\1", label)).split("\n")[0] for label in labels]
@@ -99,7 +100,7 @@ def test_dot_has_the_edges_distinct_gates_and_names_as_text(tmp_path):
 
 
 def test_dot_has_a_cluster_for_each_lane_and_a_bold_critical_path(game, tmp_path):
-    write_graph(game, tmp_path / "frame.dot")
+    FrameGraph(game).save(tmp_path / "frame.dot")
     text, names = (tmp_path / "frame.dot").read_text(encoding="utf-8"), list(game)
     clusters = re.findall(r"subgraph cluster_\d+ \{.*?label=(\w+)(.*?)\}", text, re.DOTALL)
     members = {
@@ -147,7 +148,7 @@ def test_the_layout_depends_on_neither_times_nor_the_order_of_running(game):
 
 
 def test_device_time_and_the_critical_path_are_shown(game, tmp_path):
-    write_graph(game, tmp_path / "frame.svg")
+    FrameGraph(game).save(tmp_path / "frame.svg")
     assert any(re.fullmatch(r"[\d.]+ .s, device 600 µs", text) for text in texts(tmp_path / "frame.svg"))
     tasks, edges, key = critical_tasks(game), len(critical_edges(game)), 1
     drawing = (tmp_path / "frame.svg").read_text(encoding="utf-8")
@@ -163,28 +164,28 @@ def test_device_time_and_the_critical_path_are_shown(game, tmp_path):
 def test_durations_and_failures_are_shown(tmp_path, seconds, text):
     graph = networkx.DiGraph()
     graph.add_node("task", duration=seconds, failed=True)
-    write_graph(graph, tmp_path / "frame.svg")
+    FrameGraph(graph).save(tmp_path / "frame.svg")
     assert f"{text}, failed" in texts(tmp_path / "frame.svg")
 
 
 @pytest.mark.parametrize("suffix", GRAPH_SUFFIXES)
 def test_an_empty_graph_and_a_capital_suffix_are_written(tmp_path, suffix):
     path = tmp_path / f"FRAME{suffix.upper()}"
-    write_graph(networkx.DiGraph(), path)
+    FrameGraph(networkx.DiGraph()).save(path)
     assert path.read_bytes().startswith({".svg": b"<?xml", ".png": b"\x89PNG", ".dot": b"digraph"}[suffix])
 
 
 def test_an_unknown_suffix_writes_nothing(tmp_path):
     with pytest.raises(ValueError, match=r"\.svg, \.png, \.dot, not 'frame\.pdf'"):
-        write_graph(frame_graph(), tmp_path / "frame.pdf")
+        FrameGraph(frame_graph()).save(tmp_path / "frame.pdf")
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_png_needs_no_system_graphviz_and_no_display(tmp_path):
     script = """
 import pathlib, networkx
-from treadle.profiling.drawing.graph import write_graph
-write_graph(networkx.path_graph(["a", "b", "c"], networkx.DiGraph), pathlib.Path("frame.png"))
+from treadle import FrameGraph
+FrameGraph(networkx.path_graph(["a", "b", "c"], networkx.DiGraph)).save(pathlib.Path("frame.png"))
 """
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {"PATH": ""}
     result = subprocess.run(

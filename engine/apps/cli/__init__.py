@@ -11,6 +11,7 @@ from treadle.base.errors import TreadleError
 
 __all__: list[str] = []
 
+DESCRIPTION = "A task-graph physics engine for game loops."
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -20,16 +21,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _Parser(
-        prog="treadle", description="A task-graph physics engine for game loops.", allow_abbrev=False
-    )
+    parser = _Parser(prog="treadle", description=DESCRIPTION, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"treadle {version('treadle')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, module in (("run", run), ("graph", graph), ("view", view), ("bench", bench), ("info", info)):
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.configure(command)
+        about = module.__doc__
+        module.configure(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
     options = parser.parse_args(arguments)
     try:
         options.command(options)

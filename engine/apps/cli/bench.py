@@ -7,15 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from treadle.apps.scenes import STANDARD
-from treadle.apps.scenes.measuring import (
-    STANDARD_FRAMES,
-    Figures,
-    Frames,
-    quality,
-    stepper,
-    summary,
-    time_frames,
-)
+from treadle.apps.scenes.measuring import STANDARD_FRAMES, Frames, quality, stepper, summary, time_frames
 from treadle.base.checks import as_choice, as_count
 from treadle.device.opening import describe_cpu, describe_gpu, ordinal_of
 from treadle.profiling.profile import MAX_FRAMES
@@ -31,13 +23,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("scenes", nargs="*", metavar="SCENE", help=f"{', '.join(STANDARD)} (default: the quick ones)")
     add("--device", metavar="D", help="auto, cpu, cuda or cuda:N (default: the CPU, and the GPU if it works)")
-    add(
-        "--frames",
-        type=int,
-        default=STANDARD_FRAMES.timed,
-        metavar="N",
-        help="frames to time, after a quarter as many to warm up (default: %(default)s)",
-    )
+    about = "frames to time, after a quarter as many to warm up (default: %(default)s)"
+    add("--frames", type=int, default=STANDARD_FRAMES.timed, metavar="N", help=about)
 
 
 def bench(options: Namespace) -> None:
@@ -51,9 +38,7 @@ def bench(options: Namespace) -> None:
     print("\n" + ROW.format("scene", "device", "median ms", "p99 ms", "quality"), flush=True)
     for device in devices:
         for scene in scenes or (QUICK_ON_THE_CPU if device == "cpu" else QUICK_ON_THE_GPU):
-            figures = _measure(scene, device, frames)
-            times = (f"{figures[name]:.3f}" for name in ("median_ms", "p99_ms"))
-            print(ROW.format(scene, device, *times, _verdict(figures)), flush=True)
+            print(ROW.format(scene, device, *_measure(scene, device, frames)), flush=True)
 
 
 def _devices(wanted: str | None) -> list[str]:
@@ -74,14 +59,15 @@ def _processor() -> str:
     return platform.processor() or platform.machine()
 
 
-def _measure(scene: str, device: str, frames: Frames) -> Figures:
+def _measure(scene: str, device: str, frames: Frames) -> tuple[str, str, str]:
+    """Returns the median and p99 times, and the quality."""
     # A world that moved to the CPU would be timed under the wrong name.
     with World(device, on_device_error="raise") as world:
         added = STANDARD[scene](world)
-        return summary(time_frames(stepper(world), frames)) | quality(added, device, STANDARD[scene], frames)
-
-
-def _verdict(figures: Figures) -> str:
+        times = summary(time_frames(stepper(world), frames))
+        figures = quality(added, device, STANDARD[scene], frames)
     if "top" in figures:
-        return f"top at {figures['top']:.2f} m"
-    return f"{figures['mean_strain']:.2%} mean strain, {figures['p99_strain']:.1%} at p99"
+        verdict = f"top at {figures['top']:.2f} m"
+    else:
+        verdict = f"{figures['mean_strain']:.2%} mean strain, {figures['p99_strain']:.1%} at p99"
+    return f"{times['median_ms']:.3f}", f"{times['p99_ms']:.3f}", verdict

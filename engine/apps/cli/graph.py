@@ -1,22 +1,15 @@
 """Profile a built-in scene or a mesh file, and draw its frame."""
 
-from __future__ import annotations
-
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
-from treadle.profiling.drawing.graph import GRAPH_SUFFIXES
 from treadle.profiling.drawing.style import format_duration, note
-from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES
+from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
+from treadle.profiling.profile import MAX_FRAMES
 from treadle.world import World
-
-if TYPE_CHECKING:
-    from treadle.profiling.frame_graph import FrameGraph
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,13 +17,8 @@ def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
     add = parser.add_argument
     add("--frames", type=int, default=120, metavar="N", help="frames of 1/60 s (default: 120)")
-    add(
-        "--out",
-        type=Path,
-        default=Path("frame.svg"),
-        metavar="FILE",
-        help="a typical frame (.svg, .png, .dot), a report (.html) or a trace (.json) (default: frame.svg)",
-    )
+    about = "a typical frame (.svg, .png, .dot), a report (.html) or a trace (.json) (default: frame.svg)"
+    add("--out", type=Path, default=Path("frame.svg"), metavar="FILE", help=about)
 
 
 def draw(options: Namespace) -> None:
@@ -41,18 +29,14 @@ def draw(options: Namespace) -> None:
     build = builder(options)
     with World(options.device) as world, world.profile() as profile:
         build(world)
-        for _ in trange(frames, desc="simulating", unit="frame", leave=False, disable=None, file=sys.stderr):
+        for _ in trange(frames, desc="simulating", unit="frame", leave=False, disable=None):
             world.step(FRAME_DT)
         device = world.device
     graph = profile.graph()
-    _print_critical_path(graph, device)
-    (profile if options.out.suffix.lower() in PROFILE_SUFFIXES else graph).save(options.out)
-    print(f"wrote {options.out}")
-
-
-def _print_critical_path(graph: FrameGraph, device: str) -> None:
     duration = format_duration(graph.graph["duration"])
     print(f"{device}: a typical frame, number {graph.graph['index']}, took {duration}. Its critical path:")
     width = max(map(len, graph.critical_path))
     for name in graph.critical_path:
         print(f"  {name:{width}}  {note(graph.nodes[name])}".rstrip())
+    (profile if options.out.suffix.lower() in PROFILE_SUFFIXES else graph).save(options.out)
+    print(f"wrote {options.out}")

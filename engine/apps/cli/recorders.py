@@ -1,6 +1,5 @@
 """Records a run for `--out`, with one recorder for each kind of file."""
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -12,9 +11,10 @@ import numpy as np
 
 from treadle.apps.pictures.colours import palette
 from treadle.apps.pictures.props import Bodies, Props, gathered
-from treadle.apps.pictures.shot import Floats, Shot
+from treadle.apps.pictures.shot import Shot
 from treadle.apps.pictures.staging import Added, Stage, members
 from treadle.apps.scenes import FRAME_DT
+from treadle.base.hints import Floats
 from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
@@ -84,7 +84,7 @@ class Animation(_Pictures):
 
         from treadle.apps.pictures.gif import write_gif
 
-        shots = tqdm(self._shots, desc="drawing", unit="picture", leave=False, disable=None, file=sys.stderr)
+        shots = tqdm(self._shots, desc="drawing", unit="picture", leave=False, disable=None)
         pictures = map(self._studio(GIF_PIXELS).draw, shots)
         colours = palette(with_bodies=bool(self._shots[0].bodies))
         write_gif(path, pictures, len(self._shots), self._stride * FRAME_DT, colours)

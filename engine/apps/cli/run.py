@@ -1,6 +1,5 @@
 """Simulate a built-in scene or a mesh file, and draw or save the result."""
 
-import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -17,8 +16,8 @@ from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch
 from treadle.files.outputs import replacing
-from treadle.profiling.drawing.graph import GRAPH_SUFFIXES
-from treadle.profiling.profile import MAX_FRAMES, PROFILE_SUFFIXES
+from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
+from treadle.profiling.profile import MAX_FRAMES
 from treadle.world import World
 
 STRAIN_SAMPLES = 30
@@ -30,12 +29,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
     add("--out", type=Path, metavar="FILE", help=".gif, .png, .obj, .glb, or .npz for all frames")
-    add(
-        "--graph",
-        type=Path,
-        metavar="FILE",
-        help="the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)",
-    )
+    about = "the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)"
+    add("--graph", type=Path, metavar="FILE", help=about)
 
 
 def run(options: Namespace) -> None:
@@ -84,7 +79,7 @@ def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[flo
 
     cloths = [members(added, 1)[0] for added in world.cloths]
     times, strains = [], []
-    for frame in trange(frames, desc="simulating", unit="frame", leave=False, disable=None, file=sys.stderr):
+    for frame in trange(frames, desc="simulating", unit="frame", leave=False, disable=None):
         start = time.perf_counter()
         world.step(FRAME_DT)
         times.append(time.perf_counter() - start)

@@ -21,11 +21,8 @@ MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 
 def add_source_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "source",
-        metavar="SCENE_OR_MESH",
-        help=f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL, glTF or .fabric file",
-    )
+    about = f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL, glTF or .fabric file"
+    add("source", metavar="SCENE_OR_MESH", help=about)
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
     add = parser.add_argument_group("for a mesh file").add_argument
     add("--scale", type=float, metavar="S", help="metres per unit of the file (default: 1)")
@@ -54,9 +51,8 @@ def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -
 def _scene(options: Namespace) -> Callable[[World], object]:
     for name in MESH_OPTIONS:
         if getattr(options, name) is not None:
-            raise ValueError(
-                f"--{name.replace('_', '-')} is for a mesh file, not for the scene {options.source}"
-            )
+            flag = "--" + name.replace("_", "-")
+            raise ValueError(f"{flag} is for a mesh file, not for the scene {options.source}")
     return BUILT_IN[options.source.lower()]
 
 

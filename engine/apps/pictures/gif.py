@@ -19,19 +19,10 @@ def write_gif(
     delays = 10 * np.diff(np.rint(100 * interval * np.arange(count + 1)).astype(int))
     colours = Image.new("P", (1, 1))
     colours.putpalette(palette)
-    first, *rest = (
-        _dithered(picture).quantize(palette=colours, dither=Image.Dither.NONE) for picture in pictures
-    )
+    first, *rest = (_dithered(each).quantize(palette=colours, dither=Image.Dither.NONE) for each in pictures)
     duration = delays.tolist() if rest else int(delays[0])
     first.save(
-        path,
-        "GIF",
-        save_all=True,
-        append_images=rest,
-        duration=duration,
-        loop=0,
-        optimize=False,
-        palette=palette,
+        path, save_all=True, append_images=rest, duration=duration, loop=0, optimize=False, palette=palette
     )
 
 

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.apps.pictures.colours import BODY_MATERIALS, Material
-from treadle.apps.pictures.models import model_of, model_of_plane
-from treadle.apps.pictures.shot import Floats, Indices, Instances, Model
+from treadle.apps.pictures.shot import Indices, Instances, Model, unit
+from treadle.apps.pictures.surfaces import capsule_surfaces, face_normals, plane_patch
+from treadle.base.hints import Array, Floats
 from treadle.base.rotations import inverse, rotate
-from treadle.geometry.shapes import Plane, Shape
+from treadle.geometry.shapes import Capsule, Faceted, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid.handles import Body, BodyBatch
 
 Bodies = Sequence[Body | BodyBatch]
@@ -27,7 +27,7 @@ class ShapeGroup(NamedTuple):
     materials: Indices
 
 
-def gathered(bodies: Bodies, name: str) -> NDArray[Any]:
+def gathered(bodies: Bodies, name: str) -> Array:
     """Returns the attribute `name` of every body, with one row for each."""
     return np.concatenate(
         [getattr(each, name) if isinstance(each, BodyBatch) else [getattr(each, name)] for each in bodies]
@@ -49,9 +49,7 @@ class Props:
     def __init__(self, bodies: Bodies) -> None:
         self._bodies = bodies
         self.groups: list[ShapeGroup] = []
-        self.floors: Floats = np.zeros(
-            (0, 4), np.float32
-        )  # horizontal planes; only shadows are drawn on them
+        self.floors: Floats = np.zeros((0, 4), np.float32)  # horizontal planes, which only show shadows
         if not bodies:
             return
         rows_of = defaultdict(list)
@@ -62,7 +60,7 @@ class Props:
         self._materials = np.where(kinds == "static", Material.STATIC, colours)
         for shape, rows in rows_of.items():
             if not isinstance(shape, Plane):
-                self.groups.append(ShapeGroup(model_of(shape), np.array(rows), self._materials[rows]))
+                self.groups.append(ShapeGroup(_model_of(shape), np.array(rows), self._materials[rows]))
         self._add_planes({row: s for s, rows in rows_of.items() if isinstance(s, Plane) for row in rows})
 
     def posed(self) -> list[Instances]:
@@ -84,5 +82,22 @@ class Props:
                 floor = np.append(normal, plane.offset - normal @ positions[row])
                 self.floors = np.vstack([self.floors, floor], dtype=np.float32)
             else:
-                model = model_of_plane(plane, rotate(inverse(rotations[row]), subject - positions[row]))
-                self.groups.append(ShapeGroup(model, np.array([row]), self._materials[[row]]))
+                # The patch is one-sided, so a box of planes can be seen into.
+                nearby = rotate(inverse(rotations[row]), subject - positions[row])
+                patch = plane_patch(np.append(plane.normal, plane.offset).astype(np.float32), nearby)
+                self.groups.append(ShapeGroup(_flat(patch), np.array([row]), self._materials[[row]]))
+
+
+def _model_of(shape: Shape) -> Model:
+    """Returns the triangles of any shape but a plane, which is infinite."""
+    if isinstance(shape, Sphere | Capsule):
+        half = shape.half_height if isinstance(shape, Capsule) else 0.0
+        ends = np.array([[(0, -half, 0, shape.radius), (0, half, 0, shape.radius)]], np.float32)
+        return Model(*capsule_surfaces(ends))
+    assert isinstance(shape, Faceted)
+    corners = shape.vertices[shape.triangles].astype(np.float32)
+    return _flat(np.concatenate([corners, corners[:, ::-1]]) if isinstance(shape, TriangleMesh) else corners)
+
+
+def _flat(corners: Floats) -> Model:
+    return Model(corners, unit(face_normals(corners))[:, None].repeat(3, axis=1))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.apps.pictures.shot import Floats, Indices
+from treadle.apps.pictures.shot import Indices
+from treadle.base.hints import Doubles, Floats
 
 _FRAGMENTS_AT_ONCE = 2**18  # few enough to stay in the cache
 _INDEX_BITS = 32
@@ -36,7 +36,7 @@ def rasterize(corners: Floats, values: Floats, width: int, height: int) -> tuple
     return pixels, seen, (across * x + down * y + offset).astype(np.float32)
 
 
-def _spans(places: NDArray[np.float64], width: int, height: int) -> tuple[Indices, Indices, Indices, Indices]:
+def _spans(places: Doubles, width: int, height: int) -> tuple[Indices, Indices, Indices, Indices]:
     """The triangle, the row, the first column and the length of each run of covered pixels."""
     by_height = np.take_along_axis(places, places[..., 1].argsort(axis=1)[..., None], axis=1)
     top, bottom = np.ceil(by_height[:, ::2, 1]).clip(0, height).astype(np.int64).T
@@ -50,7 +50,7 @@ def _spans(places: NDArray[np.float64], width: int, height: int) -> tuple[Indice
     return triangle, row, first, end - first
 
 
-def _planes(places: NDArray[np.float64], values: Floats) -> NDArray[np.float64]:
+def _planes(places: Doubles, values: Floats) -> Doubles:
     """Rows a, b and c, such that a x + b y + c takes each triangle's values at its corners."""
     (x1, y1), (x2, y2) = (places[:, 1:] - places[:, :1]).transpose(1, 2, 0)
     rise1, rise2 = (values[:, 1:] - values[:, :1]).T

@@ -1,33 +1,30 @@
 """What a picture shows: cloths, their colliders and bodies at one moment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.hints import Floats
 from treadle.base.rotations import rotate
 
-Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 
-@dataclass(frozen=True, eq=False)
-class Mesh:
+class Mesh(NamedTuple):
     positions: Floats  # (copies, n, 3)
     triangles: Indices
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+class Model(NamedTuple):
     """A body's surface in its own frame. Only the front of each triangle is seen."""
 
     corners: Floats  # (m, 3, 3)
     normals: Floats  # (m, 3, 3)
 
 
-@dataclass(frozen=True, eq=False)
-class Instances:
+class Instances(NamedTuple):
     """Bodies that share a model."""
 
     model: Model
@@ -48,8 +45,7 @@ class Instances:
         return self.placed(extremes(self.model.corners.reshape(1, -1, 3))).reshape(-1, 3)
 
 
-@dataclass(frozen=True, eq=False)
-class Shot:
+class Shot(NamedTuple):
     """One or more copies of a scene, each in its own frame, to be drawn side by side."""
 
     cloths: Sequence[Mesh]

@@ -1,15 +1,15 @@
 """Turns a world's cloths, colliders and bodies into shapes for pictures and the viewer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.apps.pictures.props import LEVEL, Bodies, Props
-from treadle.apps.pictures.shot import Floats, Instances, Mesh, Shot
+from treadle.apps.pictures.shot import Instances, Mesh, Shot
 from treadle.apps.pictures.surfaces import convex_surface, simplified
+from treadle.base.hints import Floats, Reals
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
 from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
@@ -18,9 +18,7 @@ Added = Cloth | ClothBatch
 
 
 def members(added: Added, most: int) -> list[Cloth]:
-    return (
-        [added[index] for index in range(min(most, len(added)))] if isinstance(added, ClothBatch) else [added]
-    )
+    return list(islice(added, most)) if isinstance(added, ClothBatch) else [added]
 
 
 class Scenery:
@@ -34,13 +32,10 @@ class Scenery:
         self.copies = min((len(members(added, most_copies)) for added in cloths), default=1)
         self._cloths = cloths
         self._firsts = [members(added, 1)[0] for added in cloths]
-        self._world = (
-            WorldColliders(cloths[0]._solver) if cloths else None
-        )  # shared colliders affect only cloth
+        self._world = WorldColliders(cloths[0]._solver) if cloths else None  # they affect only cloth
         self.props = Props(bodies)
-        starts = np.concatenate(
-            [*(cloth.bounds for cloth in self._firsts), *(each.outline() for each in self.bodies())]
-        )
+        outlines = [each.outline() for each in self.bodies()]
+        starts = np.concatenate([cloth.bounds for cloth in self._firsts] + outlines)
         self.bounds: Floats = np.stack([starts.min(axis=0), starts.max(axis=0)])
         self.is_worn = bool(cloths) and self._firsts[0].skin is not None
 
@@ -53,13 +48,10 @@ class Scenery:
     def bodies(self) -> list[Instances]:
         """The bodies, in the first copy's local frame."""
         origin, rotation = (each[0] for each in self.frames())
+        back = inverse(rotation)
         return [
-            replace(
-                each,
-                positions=rotate(inverse(rotation), each.positions - origin),
-                rotations=compose(inverse(rotation), each.rotations),
-            )
-            for each in self.props.posed()
+            Instances(model, rotate(back, positions - origin), compose(back, rotations), materials)
+            for model, positions, rotations, materials in self.props.posed()
         ]
 
     def capsules(self) -> Floats:
@@ -144,9 +136,8 @@ class Stage(Scenery):
         self._cloth_copies = [_ClothCopies(members(added, self.copies), most_vertices) for added in cloths]
 
     def shot(self) -> Shot:
-        return Shot(
-            [each.mesh() for each in self._cloth_copies], self.capsules(), self.solids(), self.bodies()
-        )
+        meshes = [each.mesh() for each in self._cloth_copies]
+        return Shot(meshes, self.capsules(), self.solids(), self.bodies())
 
 
 class _ClothCopies:
@@ -158,16 +149,15 @@ class _ClothCopies:
         fabric = cloths[0].fabric
         cooked = fabric._cooked
         triangles = cooked.particle_of_vertex[fabric.triangles].astype(np.int64)
-        kept, self._triangles = simplified(
-            fabric.vertices[cooked.vertex_of_particle], triangles, most_vertices
-        )
+        rest = fabric.vertices[cooked.vertex_of_particle]
+        kept, self._triangles = simplified(rest, triangles, most_vertices)
         self._vertices = cooked.vertex_of_particle[kept]
 
     def mesh(self) -> Mesh:
         return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self._cloths]), self._triangles)
 
 
-def turned(points: NDArray[np.floating], rotations: NDArray[np.floating]) -> Floats:
+def turned(points: Reals, rotations: Reals) -> Floats:
     """Rotates points by each of (copies, 4) quaternions. Returns (copies, n, 3)."""
     return np.asarray(rotate(rotations[:, None], points), np.float32)
 

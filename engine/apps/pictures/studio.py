@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from treadle.apps.pictures.camera import BODIES_HEADING, BODIES_TILT, Camera, three_quarter_axes, view_axes
 from treadle.apps.pictures.colours import CLOTH_SIDES, Material, paint
 from treadle.apps.pictures.raster import rasterize
-from treadle.apps.pictures.shot import DIRECTIONS, Floats, Indices, Instances, Mesh, Shot, extremes, unit
+from treadle.apps.pictures.shot import DIRECTIONS, Indices, Instances, Mesh, Shot, extremes, unit
 from treadle.apps.pictures.surfaces import capsule_surfaces, corner_normals, face_normals, subdivided
 from treadle.base.errors import TreadleError
+from treadle.base.hints import Floats, Mask
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12
@@ -80,9 +80,8 @@ class Studio:
 
     def _facing_cloth(self, shots: Sequence[Shot], from_behind: bool) -> Floats:
         poses = shots[:: -max(1, len(shots) // _POSES_FOR_CAMERA)]
-        corners = np.concatenate(
-            [cloth.positions[0][cloth.triangles] for shot in poses for cloth in shot.cloths]
-        )
+        cloths = [cloth for shot in poses for cloth in shot.cloths]
+        corners = np.concatenate([cloth.positions[0][cloth.triangles] for cloth in cloths])
         bulky = (shots[0].capsules[..., 3] * self._scale > _BULKY).any()
         turn = _TURN_TO_BACK if from_behind else _TURN_TO_COLLIDERS if bulky else _TURN
         return three_quarter_axes(face_normals(corners * self._scale), turn)
@@ -144,7 +143,7 @@ class Studio:
         return Image.fromarray(paint(Material.BACKDROP, lit.astype(np.float32)))
 
 
-def _brightness(normals: Floats, glossy: NDArray[np.bool_]) -> Floats:
+def _brightness(normals: Floats, glossy: Mask) -> Floats:
     """Returns a brightness from 0 to 1 for unit normals in the camera's axes."""
     key, fill, highlight = (np.maximum(normals @ light, 0) for light in (_KEY, _FILL, _HIGHLIGHT))
     ambient = 0.2 + 0.07 * normals[..., 1] + 0.13 * fill + 0.12 * (1 - np.abs(normals[..., 2])) ** 3

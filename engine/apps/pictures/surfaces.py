@@ -1,9 +1,9 @@
 """Turns cloths and colliders into triangles that are ready to draw."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.apps.pictures.shot import Floats, Indices, unit
+from treadle.apps.pictures.shot import Indices, unit
+from treadle.base.hints import Doubles, Floats
 
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
@@ -111,7 +111,7 @@ def _faces_in_box(planes: Floats, low: Floats, high: Floats) -> Floats:
     return np.array(triangles, np.float32).reshape(-1, 3, 3)
 
 
-def _clipped(polygon: NDArray[np.float64], plane: NDArray[np.float64]) -> NDArray[np.float64]:
+def _clipped(polygon: Doubles, plane: Doubles) -> Doubles:
     """The part of a convex polygon that is behind a plane."""
     heights = polygon @ plane[:3] + plane[3]
     falls = heights - np.roll(heights, -1)
@@ -119,7 +119,7 @@ def _clipped(polygon: NDArray[np.float64], plane: NDArray[np.float64]) -> NDArra
     crosses = behind != np.roll(behind, -1)
     share = np.divide(heights, falls, out=np.zeros_like(heights), where=crosses)[:, None]
     crossings = polygon + share * (np.roll(polygon, -1, axis=0) - polygon)
-    kept: NDArray[np.float64] = np.stack([polygon, crossings], axis=1)[np.c_[behind, crosses]]
+    kept: Doubles = np.stack([polygon, crossings], axis=1)[np.c_[behind, crosses]]
     return kept
 
 

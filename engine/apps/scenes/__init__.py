@@ -85,10 +85,9 @@ def pile(world: World, side: int = 16, cubes: int = 1) -> BodyBatch:
     """Cubes of boxes in a row. The boxes start a little apart, drop into columns, and never sleep."""
     length = cubes * side
     lattice = 1.1 * np.indices((length, side, side)).reshape(3, -1).T
+    first = np.array([-0.55 * (length - 1), 0.6, -0.55 * (side - 1)])
     world.add_plane()
-    return world.add_bodies(
-        Box(0.5), lattice + np.array([-0.55 * (length - 1), 0.6, -0.55 * (side - 1)]), sleep_speed=0
-    )
+    return world.add_bodies(Box(0.5), lattice + first, sleep_speed=0)
 
 
 SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {

@@ -13,8 +13,6 @@ from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.rigid.handles import BodyBatch
 from treadle.world import World
 
-__all__: list[str] = []
-
 Action = Callable[[], object]
 Added = Cloth | ClothBatch | BodyBatch
 Figures = dict[str, float]

@@ -1,17 +1,14 @@
 """An irregular mesh, like one from a remesher: evenly dense, but with no rows and a mixed valence."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-__all__: list[str] = []
-
-Points = NDArray[np.float64]
+from treadle.base.hints import Doubles, Integers
 
 PUSHES = 8  # enough to separate close pairs, and too few for a lattice to form
 MARGIN = 0.5  # of the spacing: a point nearer to the boundary would make a sliver triangle
 
 
-def scattered_square(count: int) -> tuple[Points, NDArray[np.int32]]:
+def scattered_square(count: int) -> tuple[Doubles, Integers]:
     """`count` points of the centred unit square in a seeded random order, and their Delaunay triangles."""
     from scipy.spatial import Delaunay
 
@@ -25,13 +22,13 @@ def scattered_square(count: int) -> tuple[Points, NDArray[np.int32]]:
     return points, Delaunay(points).simplices[:, ::-1]
 
 
-def _boundary(segments: int) -> Points:
+def _boundary(segments: int) -> Doubles:
     along, edge = np.linspace(-0.5, 0.5, segments, endpoint=False), np.full(segments, 0.5)
     half = np.concatenate([np.column_stack([along, -edge]), np.column_stack([edge, along])])
     return np.concatenate([half, -half])
 
 
-def _repulsion(points: Points, spacing: float) -> Points:
+def _repulsion(points: Doubles, spacing: float) -> Doubles:
     """Returns the displacement that moves each point to `spacing` from its neighbours."""
     from scipy.spatial import KDTree
 

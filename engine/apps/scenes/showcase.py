@@ -1,6 +1,5 @@
 """Scenes that are set up to look right, as a game would set them, rather than to be timed."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,12 @@ from treadle.apps.scenes import figure
 from treadle.apps.scenes.figure.lofting import loft
 from treadle.base.rotations import rotate
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.handles import Cloth, ClothBatch
+from treadle.cloth.handles import Cloth
 from treadle.geometry.fields import DistanceField
 from treadle.geometry.shapes import Box, Capsule, ConvexHull, Sphere
 from treadle.rigid.handles import Body
 from treadle.tasks import Frame
 from treadle.world import World
-
-__all__: list[str] = []
 
 GROUND = (0.0, 1.0, 0.0, 0.0)
 RUN_UP_SECONDS = 1.0
@@ -183,9 +180,5 @@ def _banner(world: World, crate: Body, half: float) -> None:
     banner.pin_to(staff)
 
 
-WITH_BODIES: dict[str, Callable[[World], Body]] = {"hammock": hammock, "crates": crates}
-SHOWCASE: dict[str, Callable[[World], Cloth | ClothBatch]] = {
-    "flag": flag,
-    "drape": drape,
-    "character": character,
-}
+WITH_BODIES = {"hammock": hammock, "crates": crates}
+SHOWCASE = {"flag": flag, "drape": drape, "character": character}

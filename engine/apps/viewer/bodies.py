@@ -6,8 +6,8 @@ import moderngl
 import numpy as np
 
 from treadle.apps.pictures.props import Bodies, ShapeGroup, shapes_of
-from treadle.apps.pictures.shot import Floats
 from treadle.apps.viewer.programs import load_program, set_uniforms
+from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
 from treadle.rigid.handles import BodyBatch
 
@@ -16,10 +16,7 @@ _FLOAT_BYTES = 4
 
 
 class _PoseTable:
-    """One attribute of all bodies, as a texture.
-
-    Instances look up their rows, since a batch may mix shapes.
-    """
+    """One attribute of all bodies, as a texture. Instances look up rows, since a batch may mix shapes."""
 
     def __init__(self, gl: moderngl.Context, name: str, components: int, count: int) -> None:
         self._name, self._row_bytes = name, components * _FLOAT_BYTES

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treadle.apps.pictures.shot import Floats
 from treadle.apps.pictures.staging import Added, Scenery, members
+from treadle.base.hints import Floats
 from treadle.cloth.handles import Cloth
 
 _SPACING = 1.4  # in widths of a copy

@@ -133,10 +133,7 @@ class Viewer:
         self._orbit.distance = min(self._orbit.distance, _FARTHEST_START * self._layout.size)
 
     def _blow(self) -> None:
-        """Sets a wind from the left of the view.
-
-        Cloth with no drag is given some, or wind would not move it.
-        """
+        """Sets a wind from the left of the view. Cloth with no drag gets some, or it would not move."""
         speed = WIND_SPEEDS[self._wind]
         self._world.wind = speed * self._orbit.axes()[0]
         for added, drag in zip(self._world.cloths, self._drags, strict=True):

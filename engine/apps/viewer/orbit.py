@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from treadle.apps.pictures.camera import view_axes
-from treadle.apps.pictures.shot import Floats
+from treadle.base.hints import Floats
 
 _HALF_VIEW = math.radians(17)
 _STEEPEST = math.radians(89)

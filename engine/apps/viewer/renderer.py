@@ -60,11 +60,8 @@ class Renderer:
         axes = turned(np.eye(3), rotations[:1])[0].T
         for bodies in self._bodies:
             bodies.update(world.bodies, origins[0], axes)
-        set_uniforms(
-            self._floor.program,
-            to_tiles=axes[::2, ::2] / self._tile,
-            travel=origins[0, ::2] / self._tile % 1,
-        )
+        travel = origins[0, ::2] / self._tile % 1
+        set_uniforms(self._floor.program, to_tiles=axes[::2, ::2] / self._tile, travel=travel)
 
     def draw(self, orbit: Orbit, size: tuple[int, int], wireframe: bool) -> None:
         gl, matrix = self._gl, orbit.matrix(size[0] / size[1])

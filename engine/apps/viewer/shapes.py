@@ -7,11 +7,12 @@ import moderngl
 import numpy as np
 
 from treadle.apps.pictures.colours import Material
-from treadle.apps.pictures.shot import Floats, Mesh
+from treadle.apps.pictures.shot import Mesh
 from treadle.apps.pictures.staging import Added
 from treadle.apps.pictures.surfaces import capsule_surfaces, corner_normals
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.programs import load_program, set_uniforms
+from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
 
 _COLLIDER_SIDES = (Material.COLLIDER, Material.COLLIDER)
@@ -38,9 +39,8 @@ class ClothShape:
         self._writers = {"positions": GLBuffer(positions), "normals": GLBuffer(normals)}
         self.program = load_program(gl, "cloth", "surface")
         set_uniforms(self.program, sides=sides, vertices=count, columns=layout.columns, pitch=layout.pitch)
-        self._array = gl.vertex_array(
-            self.program, [(positions, "3f", "position"), (normals, "3f", "normal")], indices
-        )
+        content = [(positions, "3f", "position"), (normals, "3f", "normal")]
+        self._array = gl.vertex_array(self.program, content, indices)
 
     @property
     def direct(self) -> bool:
@@ -69,11 +69,9 @@ class Capsules:
         self._balls, self._count = gl.buffer(reserve=1, dynamic=True), 0
         self.program = load_program(gl, "capsule", "surface")
         set_uniforms(self.program, sides=_COLLIDER_SIDES)
-        self._array = gl.vertex_array(
-            self.program,
-            [(gl.buffer(vertices), "3f 1f", "direction", "end"), (self._balls, "4f 4f/i", "first", "second")],
-            gl.buffer(indices.astype(np.uint32)),
-        )
+        mesh = gl.buffer(vertices), "3f 1f", "direction", "end"
+        content = [mesh, (self._balls, "4f 4f/i", "first", "second")]
+        self._array = gl.vertex_array(self.program, content, gl.buffer(indices.astype(np.uint32)))
 
     def update(self, capsules: Floats) -> None:
         placed = capsules.copy()

@@ -1,24 +1,18 @@
 """A frame graph in Graphviz's language."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import graphviz
 
 from treadle.profiling.drawing import style
-
-if TYPE_CHECKING:
-    import networkx
 
 # Without newrank, each cluster is ranked alone, and edges through the gates run backwards.
 GRAPH_LOOK = {"rankdir": "LR", "newrank": "true"}
 CRITICAL_LOOK = {"color": style.CRITICAL, "penwidth": "2.5"}
 GATE_LOOK = {"shape": "hexagon", "style": "filled", "fontcolor": style.PAPER}
+LANE_LOOK = {"labeljust": "l", "pencolor": style.EDGE}
 TASK_LOOK = {"shape": "box", "style": "rounded,filled", "fontcolor": style.INK}
 
 
-def dot_source(graph: networkx.DiGraph[str]) -> str:
+def dot_source(graph: style.Graph) -> str:
     font = {"fontname": "sans-serif"}
     drawing = graphviz.Digraph("frame", graph_attr=GRAPH_LOOK | font, node_attr=font)
     lanes, steps = style.lanes(graph), style.critical_steps(graph)
@@ -37,9 +31,7 @@ def dot_source(graph: networkx.DiGraph[str]) -> str:
         drawing.node(identifiers[name], _label(style.printable(name), style.note(node)), **look)
     for number, (solver, lane) in enumerate(lanes.items()):
         with drawing.subgraph(name=f"cluster_{number}") as cluster:
-            cluster.attr(
-                label=_label(lane.title), labeljust="l", bgcolor=lane.background, pencolor=style.EDGE
-            )
+            cluster.attr(label=_label(lane.title), bgcolor=lane.background, **LANE_LOOK)
             for identifier in members[solver]:
                 cluster.node(identifier)
     for source, target, edge in graph.edges(data=True):

@@ -3,23 +3,19 @@
 Graphviz has no lanes, and its Python wheels need GLib and X11 from the system.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import count, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from treadle.profiling.drawing.style import is_gate
-
-if TYPE_CHECKING:
-    import networkx
+from treadle.profiling.drawing.style import Graph, is_gate
 
 # An edge that skips columns has a waypoint in each, which keeps a row free for it.
 Waypoint = tuple[str, str, int]
 Stop = str | Waypoint
+Route = list[Stop]
 
 
 class Place(NamedTuple):
@@ -31,16 +27,16 @@ class Place(NamedTuple):
 class Grid:
     columns: dict[Stop, int]
     places: dict[Stop, Place]  # Gates have none: each has a column to itself, across all lanes.
-    routes: list[list[Stop]]  # one for each edge
+    routes: list[Route]  # one for each edge
 
 
-def arrange(graph: networkx.DiGraph[str], solvers: Sequence[str | None]) -> Grid:
+def arrange(graph: Graph, solvers: Sequence[str | None]) -> Grid:
     """`solvers` names the lanes. The order in which the tasks happened to run changes nothing."""
     columns = _columns(graph)
     lane_of: dict[Stop, int] = {
         name: solvers.index(node.get("solver")) for name, node in graph.nodes.items() if not is_gate(node)
     }
-    routes: list[list[Stop]] = []
+    routes: list[Route] = []
     for source, target in sorted(graph.edges):
         waypoints = [(source, target, column) for column in range(columns[source] + 1, columns[target])]
         for waypoint in waypoints:
@@ -50,7 +46,7 @@ def arrange(graph: networkx.DiGraph[str], solvers: Sequence[str | None]) -> Grid
     return Grid(columns, _places(columns, lane_of, routes), routes)
 
 
-def _columns(graph: networkx.DiGraph[str]) -> dict[Stop, int]:
+def _columns(graph: Graph) -> dict[Stop, int]:
     order = TopologicalSorter(graph.pred)
     order.prepare()
     columns: dict[Stop, int] = {}
@@ -67,9 +63,7 @@ def _columns(graph: networkx.DiGraph[str]) -> dict[Stop, int]:
     return columns
 
 
-def _places(
-    columns: dict[Stop, int], lane_of: dict[Stop, int], routes: list[list[Stop]]
-) -> dict[Stop, Place]:
+def _places(columns: dict[Stop, int], lane_of: dict[Stop, int], routes: list[Route]) -> dict[Stop, Place]:
     """Gives each stop the free row nearest the previous stop, so that chains and long edges are straight."""
     before: defaultdict[Stop, list[Stop]] = defaultdict(list)
     for route in routes:
@@ -92,6 +86,5 @@ def _places(
 
 
 def _nearest_free(wish: int, taken: set[int]) -> int:
-    return next(
-        row for step in count() for row in (wish - step, wish + step) if row >= 0 and row not in taken
-    )
+    rows = (row for step in count() for row in (wish - step, wish + step))
+    return next(row for row in rows if row >= 0 and row not in taken)

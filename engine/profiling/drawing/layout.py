@@ -3,13 +3,11 @@
 It does not depend on timings, so frames that ran the same tasks can share one layout.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from unicodedata import east_asian_width
 from warnings import catch_warnings, filterwarnings
 
@@ -18,16 +16,11 @@ from matplotlib.textpath import text_to_path
 
 from treadle.profiling.drawing import style
 from treadle.profiling.drawing.grid import Grid, Stop, arrange
+from treadle.profiling.drawing.style import ARROW_LENGTH, FONT, NOTE_SIZE, PADDING, TITLE_SIZE
 
-if TYPE_CHECKING:
-    import networkx
-
-FONT = "DejaVu Sans"  # Matplotlib includes it, and other sans-serif fonts are narrower.
-TITLE_SIZE, NOTE_SIZE = 11, 9
 BOX_HEIGHT, GATE_WIDTH, OPENING_HEIGHT = 38, 9, 12
-PADDING, COLUMN_GAP, ROW_PITCH = 10, 30, 48
+COLUMN_GAP, ROW_PITCH = 30, 48
 LANE_PADDING, LANE_GAP, HEADER, OVERHANG = 7, 4, 30, 5
-ARROW_LENGTH, BADGE_RADIUS = 7, 7
 WIDEST_DURATION = 0.0888
 
 Point = tuple[float, float]
@@ -50,7 +43,7 @@ class Layout:
     edges: dict[tuple[str, str], list[Point]]  # a start, then three points for each cubic curve
 
 
-def lay_out(graph: networkx.DiGraph[str]) -> Layout:
+def lay_out(graph: style.Graph) -> Layout:
     lanes = style.lanes(graph)
     grid = arrange(graph, list(lanes))
     gates = {grid.columns[name]: name for name, node in graph.nodes.items() if style.is_gate(node)}
@@ -73,19 +66,13 @@ def lay_out(graph: networkx.DiGraph[str]) -> Layout:
         return _curve([(*spans[grid.columns[stop]], y) for stop, y in zip(route, heights, strict=True)])
 
     gate_extent = (HEADER + bottom) / 2, bottom - HEADER + 2 * OVERHANG
+    bands = [Rectangle(0, top, width, below - top - LANE_GAP) for top, below in pairwise(tops)]
+    extents = {stop: (level, BOX_HEIGHT) for stop, level in levels.items()}
     return Layout(
         width,
         bottom + OVERHANG + PADDING,
-        [
-            (lane, Rectangle(0, top, width, below - top - LANE_GAP))
-            for lane, (top, below) in zip(lanes.values(), pairwise(tops), strict=True)
-        ],
-        {
-            name: rectangle(name, levels[name], BOX_HEIGHT)
-            if name in levels
-            else rectangle(name, *gate_extent)
-            for name in graph
-        },
+        list(zip(lanes.values(), bands, strict=True)),
+        {name: rectangle(name, *extents.get(name, gate_extent)) for name in graph},
         [rectangle(stop, y, OPENING_HEIGHT) for stop, y in levels.items() if grid.columns[stop] in gates],
         {(str(route[0]), str(route[-1])): curve(route) for route in grid.routes},
     )
@@ -109,7 +96,7 @@ def _box_width(name: str, node: style.Node) -> float:
 
 
 def _column_spans(
-    graph: networkx.DiGraph[str], grid: Grid, gates: dict[int, str], left: float
+    graph: style.Graph, grid: Grid, gates: dict[int, str], left: float
 ) -> tuple[list[Point], float]:
     """The left and right of each column, and the width of the whole, with room for the gates' names."""
     widths: defaultdict[int, float] = defaultdict(float)
@@ -133,9 +120,8 @@ def _lane_tops(grid: Grid, lane_count: int) -> list[float]:
     rows = [1] * lane_count
     for lane, row in grid.places.values():
         rows[lane] = max(rows[lane], row + 1)
-    return list(
-        accumulate((count * ROW_PITCH + 2 * LANE_PADDING + LANE_GAP for count in rows), initial=HEADER)
-    )
+    heights = (count * ROW_PITCH + 2 * LANE_PADDING + LANE_GAP for count in rows)
+    return list(accumulate(heights, initial=HEADER))
 
 
 def _curve(stops: list[tuple[float, float, float]]) -> list[Point]:

@@ -1,14 +1,13 @@
-"""The labels and colours of a frame graph, shared by all output formats."""
-
-from __future__ import annotations
+"""The labels, sizes and colours of a frame graph, shared by all output formats."""
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     import networkx
 
+Graph: TypeAlias = "networkx.DiGraph[str]"
 Node = Mapping[str, Any]
 
 
@@ -23,6 +22,8 @@ class Lane(NamedTuple):
     colours: Colours
 
 
+FONT = "DejaVu Sans"  # Matplotlib includes it, and other sans-serif fonts are narrower.
+TITLE_SIZE, NOTE_SIZE, PADDING, ARROW_LENGTH, BADGE_RADIUS = 11, 9, 10, 7, 7  # in points
 INK, NOTE_INK, PAPER = "#1e293b", "#556277", "#ffffff"
 EDGE, CRITICAL = "#94a3b8", "#ea580c"
 GATE = Colours("#334155", "#334155")
@@ -41,7 +42,7 @@ def is_gate(node: Node) -> bool:
     return node.get("kind") == "gate"
 
 
-def lanes(graph: networkx.DiGraph[str]) -> dict[str | None, Lane]:
+def lanes(graph: Graph) -> dict[str | None, Lane]:
     """Returns the lanes from top to bottom: one for each solver, then one keyed None for the other tasks."""
     owners = {node.get("solver") for node in graph.nodes.values() if not is_gate(node)}
     found: dict[str | None, Lane] = {
@@ -59,7 +60,7 @@ def colours(node: Node, lanes: Mapping[str | None, Lane]) -> Colours:
     return FAILED if node.get("failed") else lanes[node.get("solver")].colours
 
 
-def critical_steps(graph: networkx.DiGraph[str]) -> dict[str, int]:
+def critical_steps(graph: Graph) -> dict[str, int]:
     """Numbers the critical path's tasks from 1, skipping gates.
 
     Edges alone would not show a wait for a thread.

@@ -1,10 +1,7 @@
 """Draws a frame graph with Matplotlib. Lengths are in points."""
 
-from __future__ import annotations
-
 import warnings
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,42 +10,27 @@ from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
 from treadle.profiling.drawing import style
-from treadle.profiling.drawing.layout import (
-    ARROW_LENGTH,
-    BADGE_RADIUS,
-    FONT,
-    NOTE_SIZE,
-    PADDING,
-    TITLE_SIZE,
-    Point,
-    Rectangle,
-    lay_out,
-    text_width,
-)
-
-if TYPE_CHECKING:
-    import networkx
+from treadle.profiling.drawing.layout import Point, Rectangle, lay_out, text_width
+from treadle.profiling.drawing.style import ARROW_LENGTH, BADGE_RADIUS, FONT, NOTE_SIZE, PADDING, TITLE_SIZE
 
 POINTS_PER_INCH, PNG_DPI = 72, 144
 FOOTER, KEY_LENGTH = 16, 24
 LINE_WIDTH, CRITICAL_WIDTH = 1.1, 2.2
-FONTS = [FONT, "Verdana", "Arial"]
 
 
-def draw_graph(graph: networkx.DiGraph[str], image_format: str) -> bytes:
+def draw_graph(graph: style.Graph, image_format: str) -> bytes:
     """`image_format` is "svg" or "png"."""
     image = BytesIO()
     with warnings.catch_warnings(), matplotlib.rc_context():
         matplotlib.rcdefaults()  # The user's own style would crop or recolour the figure.
-        matplotlib.rcParams.update(
-            {"svg.fonttype": "none", "text.parse_math": False, "font.sans-serif": FONTS}
-        )
+        matplotlib.rcParams["font.sans-serif"] = [FONT, "Verdana", "Arial"]
+        matplotlib.rcParams.update({"svg.fonttype": "none", "text.parse_math": False})
         warnings.filterwarnings("ignore", "Glyph")  # an SVG's viewer has fonts that Matplotlib lacks
         _figure(graph).savefig(image, format=image_format, dpi=PNG_DPI)
     return image.getvalue()
 
 
-def _figure(graph: networkx.DiGraph[str]) -> Figure:
+def _figure(graph: style.Graph) -> Figure:
     layout, lanes = lay_out(graph), style.lanes(graph)
     has_footer = bool(graph.graph.get("critical_path"))
     width, height = layout.width, layout.height + FOOTER * has_footer
@@ -107,17 +89,12 @@ def _draw_edge(axes: Axes, points: list[Point], critical: bool) -> None:
     axes.add_patch(Polygon([(x, y - half), (x + ARROW_LENGTH, y), (x, y + half)], color=colour, lw=0))
 
 
-def _draw_footer(axes: Axes, graph: networkx.DiGraph[str], baseline: float) -> None:
+def _draw_footer(axes: Axes, graph: style.Graph, baseline: float) -> None:
     caption = f"{style.format_duration(graph.graph['duration'])} from start to end"
     if graph.graph.get("index") is not None:
         caption = f"frame {graph.graph['index']}, {caption}"
     axes.text(PADDING, baseline, caption, color=style.NOTE_INK, size=NOTE_SIZE)
     left = 3 * PADDING + text_width(caption, NOTE_SIZE)
     axes.plot([left, left + KEY_LENGTH], [baseline - 3] * 2, color=style.CRITICAL, lw=CRITICAL_WIDTH)
-    axes.text(
-        left + KEY_LENGTH + 6,
-        baseline,
-        "critical path, numbered in order",
-        color=style.NOTE_INK,
-        size=NOTE_SIZE,
-    )
+    key = "critical path, numbered in order"
+    axes.text(left + KEY_LENGTH + 6, baseline, key, color=style.NOTE_INK, size=NOTE_SIZE)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.apps.scenes.figure.skeleton import Doubles
+from treadle.base.hints import Doubles
 
 
 def loft(sections: ArrayLike, columns: int) -> tuple[Doubles, NDArray[np.int64]]:

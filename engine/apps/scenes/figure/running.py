@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.apps.scenes.figure.skeleton import SIDES, Doubles, posed, turn
+from treadle.apps.scenes.figure.skeleton import SIDES, posed, turn
+from treadle.base.hints import Doubles
 
 CYCLE_SECONDS = 0.72  # two steps
 SPEED = 3.4  # m/s, at which a planted foot stays about where it is

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+from treadle.base.hints import Doubles, Floats
+
 Point = tuple[float, float, float]
 Ball = tuple[float, float, float, float]
 
@@ -75,7 +75,7 @@ def turn(axis: str, degrees: Doubles) -> Doubles:
     return matrices
 
 
-def posed(turns: Mapping[str, Doubles], shift: Doubles) -> NDArray[np.float32]:
+def posed(turns: Mapping[str, Doubles], shift: Doubles) -> Floats:
     """Returns (..., bones, 4, 4) skinning matrices, given the bones' rotations and the pelvis's offset."""
     matrices = np.zeros((*shift.shape[:-1], len(JOINTS), 4, 4))
     matrices[..., 3, 3] = 1
