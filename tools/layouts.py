@@ -109,9 +109,8 @@ def check(declaration: Cursor) -> None:
 
     included = {str(each.include) for each in unit.get_includes() if is_inside(each.location)}
     for error in unit.diagnostics:
-        if error.severity >= Diagnostic.Error and (
-            is_inside(error.location) or str(error.location.file) in included
-        ):
+        is_own = is_inside(error.location) or str(error.location.file) in included
+        if is_own and error.severity >= Diagnostic.Error:
             raise ValueError(error.format())
 
 

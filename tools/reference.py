@@ -16,19 +16,8 @@ MODULES = ("treadle", "treadle.tasks", "treadle.cuda", "treadle.parallel")
 # Users get these from another call, so their constructors are not public.
 RETURNED = "Body BodyBatch Cloth ClothBatch DistanceField Fabric Frame Graph Joint Kernel PreparedLaunch"
 RETURNED += " Profile Run Snapshot colliders debug"
-PROTOCOLS = (
-    "__array__",
-    "__await__",
-    "__call__",
-    "__cuda_array_interface__",
-    "__cuda_stream__",
-    "__dlpack__",
-    "__dlpack_device__",
-    "__enter__",
-    "__getitem__",
-    "__iter__",
-    "__len__",
-)
+PROTOCOLS = "__array__ __await__ __call__ __cuda_array_interface__ __cuda_stream__ __dlpack__"
+PROTOCOLS += " __dlpack_device__ __enter__ __getitem__ __iter__ __len__"
 # Of slots and of named tuples. Their docstrings are not ours.
 FIELD_DESCRIPTORS = ("member_descriptor", "_tuplegetter")
 INTRODUCTION = """\
@@ -61,9 +50,8 @@ def public_objects() -> dict[str, Any]:
             value = getattr(module, name)
             objects[f"{module.__name__}.{name}"] = value if callable(value) else type(value)
             if value is treadle.World:
-                objects["treadle.World.colliders"] = get_type_hints(members(value)["colliders"].fget)[
-                    "return"
-                ]
+                getter = members(value)["colliders"].fget
+                objects["treadle.World.colliders"] = get_type_hints(getter)["return"]
     return objects
 
 
@@ -87,7 +75,7 @@ def members(cls: type) -> dict[str, Any]:
                     found.setdefault(name, None)
         found |= dict.fromkeys(inspect.get_annotations(base).keys() - found.keys())
         found |= vars(base)
-    return {name: found[name] for name in sorted(found) if name[0] != "_" or name in PROTOCOLS}
+    return {name: found[name] for name in sorted(found) if name[0] != "_" or name in PROTOCOLS.split()}
 
 
 def function_of(member: Any) -> Any:
@@ -103,22 +91,17 @@ def signature(function: Any) -> inspect.Signature:
         for argument in ast.walk(node.args)
         if isinstance(argument, ast.arg) and argument.annotation
     }
-    parameters = [
-        parameter.replace(
-            annotation=annotations[name],
-            default=Source(parameter.default.__name__)
-            if callable(parameter.default) and parameter.default is not parameter.empty
-            else parameter.default,
-        )
-        for name, parameter in inspect.signature(function).parameters.items()
-        if name in annotations and name not in ("self", "cls")
-    ]
+    parameters = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if callable(parameter.default) and parameter.default is not parameter.empty:
+            parameter = parameter.replace(default=Source(parameter.default.__name__))
+        if name in annotations and name not in ("self", "cls"):
+            parameters.append(parameter.replace(annotation=annotations[name]))
     returns = ast.unparse(node.returns)
     if "contextmanager" in map(ast.unparse, node.decorator_list):
         returns = returns.replace("Iterator", "ContextManager", 1)
-    return inspect.Signature(
-        parameters, return_annotation=inspect.Signature.empty if returns == "None" else Source(returns)
-    )
+    result = inspect.Signature.empty if returns == "None" else Source(returns)
+    return inspect.Signature(parameters, return_annotation=result)
 
 
 def docstring(value: Any) -> str:
