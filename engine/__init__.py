@@ -55,38 +55,25 @@ __all__ = [
 ]
 
 # Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
-_HOMES = {
-    "Body": "rigid.handles",
-    "BodyBatch": "rigid.handles",
-    "Box": "geometry.shapes",
-    "Capsule": "geometry.shapes",
-    "ClosedError": "base.errors",
-    "Cloth": "cloth.handles",
-    "ClothBatch": "cloth.handles",
-    "ContactEvents": "rigid.events",
-    "ConvexHull": "geometry.shapes",
-    "CookReport": "cloth.cooking.cook",
-    "DeviceError": "base.errors",
-    "DeviceWarning": "base.errors",
-    "DistanceField": "geometry.fields",
-    "Fabric": "cloth.fabric",
-    "FixedStep": "stepping",
-    "FormatError": "base.errors",
-    "Frame": "tasks",
-    "FrameGraph": "profiling.frame_graph",
-    "Joint": "rigid.joint_handle",
-    "MeshError": "base.errors",
-    "Plane": "geometry.shapes",
-    "Profile": "profiling.profile",
-    "Shape": "geometry.shapes",
-    "Skin": "cloth.skin",
-    "Snapshot": "snapshots",
-    "Sphere": "geometry.shapes",
-    "TreadleError": "tasks",
-    "TriangleMesh": "geometry.shapes",
-    "WindField": "geometry.fields",
-    "World": "world",
+_MODULES = {
+    "base.errors": "ClosedError DeviceError DeviceWarning FormatError MeshError",
+    "cloth.cooking.cook": "CookReport",
+    "cloth.fabric": "Fabric",
+    "cloth.handles": "Cloth ClothBatch",
+    "cloth.skin": "Skin",
+    "geometry.fields": "DistanceField WindField",
+    "geometry.shapes": "Box Capsule ConvexHull Plane Shape Sphere TriangleMesh",
+    "profiling.frame_graph": "FrameGraph",
+    "profiling.profile": "Profile",
+    "rigid.events": "ContactEvents",
+    "rigid.handles": "Body BodyBatch",
+    "rigid.joint_handle": "Joint",
+    "snapshots": "Snapshot",
+    "stepping": "FixedStep",
+    "tasks": "Frame TreadleError",
+    "world": "World",
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
 
