@@ -11,15 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from treadle.base import limits
 from treadle.base.checks import as_choice, as_count, read_only
 from treadle.base.hints import Records
-from treadle.base.limits import (
-    MAX_FRAME_SECONDS,
-    MAX_LENGTH,
-    MAX_WORKERS,
-    MAX_WORLD_CLOTHS,
-    MIN_FRAME_SECONDS,
-)
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import IDENTITY
 from treadle.cloth.fabric import Fabric
@@ -97,8 +91,8 @@ class World(WorldAttributes, SuggestsNames):
     ) -> None:
         device = checked_name(device)
         options = Options(
-            workers=None if workers is None else as_count("workers", workers, 0, MAX_WORKERS),
-            max_dt=as_float("max_dt", max_dt, MIN_FRAME_SECONDS, MAX_FRAME_SECONDS),
+            workers=None if workers is None else as_count("workers", workers, 0, limits.MAX_WORKERS),
+            max_dt=as_float("max_dt", max_dt, limits.MIN_FRAME_SECONDS, limits.MAX_FRAME_SECONDS),
             on_device_error=as_choice("on_device_error", on_device_error, ("migrate", "raise")),
             checkpoint_interval=as_float("checkpoint_interval", checkpoint_interval, 0, INFINITY),
         )
@@ -171,7 +165,7 @@ class World(WorldAttributes, SuggestsNames):
 
     def add_cloths(self, fabric: Fabric, count: int, **settings: Unpack[ClothBatchSettings]) -> ClothBatch:
         """Adds `count` cloths. Each setting is one value for all, or has a leading axis of that length."""
-        shape = (as_count("count", count, 1, MAX_WORLD_CLOTHS),)
+        shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
         return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
 
     def add_body(
@@ -210,7 +204,7 @@ class World(WorldAttributes, SuggestsNames):
         self,
         origins: ArrayLike,
         directions: ArrayLike,
-        max_distance: float = MAX_LENGTH,
+        max_distance: float = limits.MAX_LENGTH,
         *,
         mask: int = ALL_BITS,
     ) -> Records:

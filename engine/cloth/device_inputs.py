@@ -52,21 +52,9 @@ class DeviceInputs:
         if array.dtype != "float32" or array.shape not in (items, shape + items):
             return False
         stride = rows * (array.nbytes > rows * ROW_BYTES)
-        addresses = (
-            array.address,
-            track.address_of(cloths.start),
-            self._verdict.address,
-            self._refusal_address,
-        )
-        request = (
-            *addresses,
-            next(self._tickets),
-            len(counts),
-            rows,
-            stride,
-            track.capacity,
-            DeviceInput[name.upper()],
-        )
+        targets, kind = track.address_of(cloths.start), DeviceInput[name.upper()]
+        addresses = array.address, targets, self._verdict.address, self._refusal_address
+        request = *addresses, next(self._tickets), len(counts), rows, stride, track.capacity, kind
         (self._program or self._record()).replay(np.array(request, DEVICE_INPUT_REQUEST).tobytes())
         self._queue.hold_back_default_stream()  # the owner may change the array as soon as it likes
         track.note_device_input(self._read_back)

@@ -1,6 +1,6 @@
 """Cloths that were added together and share a fabric, on the device. One cloth is a group of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -63,7 +63,7 @@ class Group:
                 outputs.layout.types, outputs.addresses(side, np.arange(count)), strict=True
             ):
                 self.records["outputs"][name][:, side] = addresses
-        self._attach("fabric", record_part(assets, "fabric", fabric._cooked.parts, fabric))
+        self._attach("fabric", fabric._cooked.parts)
         if tile_room is not None:
             self._attach_tiles(*tile_room)
         # Now rather than in the first frame, which would be held up.
@@ -128,27 +128,18 @@ class Group:
     def faces(self) -> Asset:
         cooked = self.fabric._cooked
         if "faces" not in self._held:
-            self._attach(
-                "faces",
-                record_part(
-                    self._assets,
-                    "faces",
-                    lambda: face_parts(cooked.triangles, cooked.vertex_of_particle),
-                    cooked,
-                ),
-            )
+            self._attach("faces", partial(face_parts, cooked.triangles, cooked.vertex_of_particle))
         asset: Asset = self._held["faces"]
         return asset
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
-        cooked = self.fabric._cooked
-        parts = partial(tile_parts, cooked, blocks, most_rows)
-        self._attach("tiles", record_part(self._assets, "tiles", parts, cooked, variant=blocks))
+        self._attach("tiles", partial(tile_parts, self.fabric._cooked, blocks, most_rows), variant=blocks)
         self.demands["tiles"] = self.records["tiles"]["count"]
         for name in ("rows", "resident_bytes"):
             self.demands[f"tile_{name}"] = self.records["tiles"][name]
 
-    def _attach(self, name: str, asset: Asset) -> None:
+    def _attach(self, name: str, parts: Callable[[], Mapping[str, Any]], variant: int = 0) -> None:
+        asset = record_part(self._assets, name, parts, self.fabric, variant=variant)
         self._held[name], self.records[name] = asset, asset.record
         self._records_changed = True
 
@@ -256,12 +247,7 @@ class Group:
         if by_face.any():
             self.faces()
         if "hinges" not in self._held and values["angle_stiffness"].any():
-            self._attach(
-                "hinges",
-                record_part(
-                    self._assets, "hinges", lambda: hinge_parts(cooked.points, cooked.triangles), cooked
-                ),
-            )
+            self._attach("hinges", partial(hinge_parts, cooked.points, cooked.triangles))
         changed, self.demands = demands.tobytes() != self.demands.tobytes(), demands
         return changed
 

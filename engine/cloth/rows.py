@@ -8,22 +8,11 @@ from numpy.typing import NDArray
 from treadle.base.checks import check_range
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
+from treadle.cloth.attributes import CLOTH
 from treadle.device.inputs import as_array, as_floats
 
 # The shape of one item of each list.
-ITEMS = {
-    "spheres": (4,),
-    "capsules": (2, 4),
-    "planes": (4,),
-    "triangles": (3, 3),
-    "field_poses": (7,),
-    "bones": (4, 4),
-    "pin_targets": (3,),
-    "virtual_particles": (3,),
-    "motion_constraints": (4,),
-    "separation_constraints": (4,),
-    "accelerations": (3,),
-}
+ITEMS = {name: each.default.shape[1:] for name, each in CLOTH.items() if isinstance(each.default, np.ndarray)}
 BY_VERTEX = ("motion_constraints", "separation_constraints", "accelerations")
 _WITH_RADII = ("spheres", "capsules", "motion_constraints", "separation_constraints")
 

@@ -72,12 +72,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._shared.restart()
 
         def commit() -> None:
-            self.groups[identity], self._changed[group], self._totals, self._is_stale = (
-                group,
-                None,
-                totals,
-                True,
-            )
+            self.groups[identity], self._changed[group] = group, None
+            self._totals, self._is_stale = totals, True
 
         run_whole(commit)
 

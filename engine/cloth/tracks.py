@@ -124,11 +124,8 @@ class Track:
         held = self._restored if held is None else held
         if held is None and self._memory is not None and kept.any():
             size = self._memory.nbytes // 2
-            held = (
-                device.read(self._memory, size, size)
-                .view(np.float32)
-                .reshape(len(starts), size // ROW_BYTES // len(starts), 4)
-            )
+            rows = device.read(self._memory, size, size).view(np.float32)
+            held = rows.reshape(len(starts), size // ROW_BYTES // len(starts), 4)
         if held is not None:
             starts[kept, : held.shape[1]] = held[kept]
         return starts

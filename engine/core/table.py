@@ -73,12 +73,8 @@ class Table:
         self._replace(records, taken)
 
     def _replace(self, records: Records, taken: Any) -> None:
-        self.records, self.taken, self._dirty, self.version = (
-            records,
-            taken,
-            np.ones(len(taken), bool),
-            self.version + 1,
-        )
+        self.records, self.taken, self._dirty = records, taken, np.ones(len(taken), bool)
+        self.version += 1
 
     def stage(self, device: Device, queue: Queue) -> bool:
         """Returns whether anything had changed."""

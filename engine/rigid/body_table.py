@@ -30,11 +30,9 @@ LOADS = ("impulse", "angular_impulse", "force", "torque")
 
 def volumes_of(shapes: Array) -> Array:
     volumes = {shape: shape.volume for shape in set(shapes)}
-    return (
-        np.full(len(shapes), *volumes.values())
-        if len(volumes) == 1
-        else np.array([volumes[shape] for shape in shapes])
-    )
+    if len(volumes) == 1:
+        return np.full(len(shapes), *volumes.values())
+    return np.array([volumes[shape] for shape in shapes])
 
 
 class BodyTable(Table):

@@ -63,13 +63,9 @@ class Queries:
             self._scratch = self._device.allocate(rows.nbytes + results)
         self._device.write(self._scratch, np.append(rows.ravel(), np.zeros(HEADER_BYTES // 4, np.float32)))
         header = self._scratch.address + rows.nbytes
-        given = {
-            "shape": shape,
-            "rows": self._scratch.address,
-            "hit_count": header,
-            "hits": header + HEADER_BYTES,
-        }
-        for field, value in {**given, "count": len(rows), "room": room, "reach": reach, "mask": mask}.items():
+        addresses = {"shape": shape, "rows": self._scratch.address, "hit_count": header}
+        numbers = {"count": len(rows), "room": room, "reach": reach, "mask": mask}
+        for field, value in {**addresses, **numbers, "hits": header + HEADER_BYTES}.items():
             self._request[field] = value
         self._programs[name].replay(self._request.tobytes())
         data = self._device.read(self._scratch, results, rows.nbytes, lasting=True)

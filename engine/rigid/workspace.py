@@ -118,11 +118,8 @@ class Workspace:
                 if isinstance(name, str):
                     step[name] = self.address(name)
             step["events"], step["pair_counts"] = self.address(("events", 1 - side)), self.pair_counts.address
-            step["joint_slots"], step["pair_room"], step["event_room"] = (
-                self.joint_slots,
-                self.room,
-                self.room,
-            )
+            step["joint_slots"] = self.joint_slots
+            step["pair_room"] = step["event_room"] = self.room
             self._steps[side, before, after] = step.tobytes()
         return np.ndarray((), RIGID_STEP, bytearray(self._steps[side, before, after]))
 

@@ -7,15 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from treadle.base.hints import Records
+from treadle.cloth.launching import shapes
 from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, entry_arrays, stage_colliding, stage_jobs
-from treadle.cloth.launching.shapes import (
-    BLOCK_SIZES,
-    Capacity,
-    block_shape,
-    inter_collision_team,
-    needs_team,
-    team_shape,
-)
+from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.core.arena import Arena, Arenas
 from treadle.device.interface import Team
@@ -87,7 +81,7 @@ def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding
         team = Team(int(shape.members.sum()), shape.block, shape.shared_bytes, is_large)
         program.launch(name, team, np.uint64(jobs), FRAME_INPUT)
     if colliding is not None:
-        team, order = inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
+        team, order = shapes.inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
         if _is_worth_sorting(colliding.demands, "vertices"):
             order = _record_sort(program, arenas["order"], colliding.demands, "vertices", colliding.distance)[
                 0

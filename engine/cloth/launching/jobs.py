@@ -138,13 +138,9 @@ def stage_jobs(
         jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
         arena.stage(addresses["slots"], np.zeros(slots, np.int32))
     jobs["member"] = np.arange(len(jobs)) - starts(members)
-    by_cloth = {
-        "cloth": cloths.demands["record"],
-        "full": cloths.demands["full"],
-        "order": np.broadcast_to(orders, len(members)),
-    }
+    by_cloth = {"cloth": cloths.demands["record"], "full": cloths.demands["full"], "order": orders}
     for name, values in {**by_cloth, "members": members, "residence": residences}.items():
-        jobs[name] = np.repeat(values, members)
+        jobs[name] = np.repeat(np.broadcast_to(values, len(members)), members)
     arena.stage(addresses["jobs"], jobs)
     arena.stage(addresses["arrivals"], np.zeros(totals["arrivals"], np.uint8))
     return addresses["jobs"]

@@ -86,10 +86,5 @@ def _try_block(cloths: Cloths, capacity: Capacity, block: int) -> tuple[float, S
     times = cloths.costs / particles * (passes * PASS_TIMES[residences] + BARRIER_TIME)
     duration = max(times.max(), times.sum() / (resident * capacity.multiprocessors))
     shared_bytes = int(cloths.local_bytes(residences).max())
-    return duration, Shape(
-        block,
-        shared_bytes,
-        np.ones(len(particles), np.int64),
-        residences,
-        resident * capacity.multiprocessors,
-    )
+    members, slots = np.ones(len(particles), np.int64), resident * capacity.multiprocessors
+    return duration, Shape(block, shared_bytes, members, residences, slots)

@@ -17,16 +17,12 @@ ROWS_PER_ITEM = {"capsules": 2, "triangles": 3, "bones": ROWS_PER_BONE, "fields"
 
 
 def tracks_tree(tracks: Mapping[str, TrackState]) -> Tree:
-    return {
-        name: {
-            "counts": track.counts,
-            "renewed": track.renewed,
-            "targets": track.targets,
-            "starts": track.starts,
-        }
-        | ({} if track.order is None else {"order": track.order.astype(np.int32)})
-        for name, track in tracks.items()
-    }
+    return {name: _track_tree(track) for name, track in tracks.items()}
+
+
+def _track_tree(track: TrackState) -> Tree:
+    tree = {name: getattr(track, name) for name in ("counts", "renewed", "targets", "starts")}
+    return tree if track.order is None else tree | {"order": track.order.astype(np.int32)}
 
 
 def read_tracks(tree: Tree, fields: Objects) -> dict[str, TrackState]:
