@@ -36,8 +36,8 @@ class BorrowedPool:
         from concurrent.futures import ThreadPoolExecutor
 
         if isinstance(self._executor, ThreadPoolExecutor):
-            self._relay = Pool("relay")
-            self._relay.start(1)
+            self._relay = Pool(1, "relay")
+            self._relay.start()
 
     def submit(self, job: Job) -> bool:
         """False if the job will not run."""

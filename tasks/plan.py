@@ -72,14 +72,9 @@ class Planner:
         self._link(pairwise(self._gates))
 
     def make_plan(self) -> Plan:
-        self.plan = self.plan or Plan(
-            self.dispatcher,
-            self.last,
-            self.solvers,
-            self.tasks.copy(),
-            tuple(self._edges),
-            frozenset(self._placed),
-        )
+        if self.plan is None:
+            edges, placed = tuple(self._edges), frozenset(self._placed)
+            self.plan = Plan(self.dispatcher, self.last, self.solvers, self.tasks.copy(), edges, placed)
         return self.plan
 
     def add_solver(self, solver: Solver, after: list[str], before: list[str]) -> None:

@@ -16,18 +16,18 @@ class Pool:
     `ThreadPoolExecutor.submit` takes locks in Python code, where Ctrl-C can leave one held for good.
     """
 
-    def __init__(self, role: str = "worker") -> None:
-        self._role = role
+    def __init__(self, workers: int, role: str) -> None:
+        self._workers, self._role = workers, role
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._lock = SafeLock()  # The collector may call `stop` in the middle of `submit`.
         self._stopped = False
         self._threads: list[Thread] = []
 
-    def start(self, workers: int) -> None:
+    def start(self) -> None:
         """`Thread.start` takes locks in Python code too, so it is called on a thread that gets no signals."""
         outcome: SimpleQueue[BaseException | None] = SimpleQueue()
         try:
-            start_new_thread(self._start_threads, (workers, outcome))
+            start_new_thread(self._start_threads, (outcome,))
             if (error := outcome.get()) is not None:
                 raise error
         except BaseException:
@@ -51,9 +51,9 @@ class Pool:
         for thread in self._threads:
             thread.join(timeout)
 
-    def _start_threads(self, workers: int, outcome: SimpleQueue[BaseException | None]) -> None:
+    def _start_threads(self, outcome: SimpleQueue[BaseException | None]) -> None:
         try:
-            for number in range(workers):
+            for number in range(self._workers):
                 thread = Thread(target=self._serve, name=f"treadle-{self._role}-{number}", daemon=True)
                 thread.start()
                 self._threads.append(thread)

@@ -35,13 +35,10 @@ class Scheduler:
         self._lock: SafeLock = SafeLock()  # Shared by its runs, so that a frame need not make one.
         self._pool: Pool | BorrowedPool | None = None
         if workers or executor is not None:
-            self._pool = pool = Pool() if executor is None else BorrowedPool(executor)
+            self._pool = pool = Pool(self._workers, "worker") if executor is None else BorrowedPool(executor)
             self._stop_when_dropped: weakref.finalize[[], Scheduler] = weakref.finalize(self, pool.stop)
             self._stop_when_dropped.atexit = False
-            if isinstance(pool, Pool):
-                pool.start(self._workers)
-            else:
-                pool.start()
+            pool.start()
         process.reset_on_fork.add(self)
 
     @property

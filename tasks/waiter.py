@@ -26,9 +26,9 @@ class Waiter:
     def submit(self, job: Job) -> None:
         with self._lock:
             if self._pool is None or not self._pool.submit(partial(_as_waiter, job)):
-                pool = Pool(self._role)
+                pool = Pool(1, self._role)
                 exit_handler().pools.add(pool)
-                pool.start(1)
+                pool.start()
                 self._pool = pool
                 pool.submit(partial(_as_waiter, job))
                 if self._stopped:  # A frame can outlive its pipeline.
