@@ -31,12 +31,8 @@ class PinnedBytes:
         free = partial(primary.call, cu.cuMemFreeHost, pointer)
         primary.finalizer(self, heap.wait_for_all_streams, free, primary.release)
         self.device_address = int(primary.call(cu.cuMemHostGetDevicePointer, pointer, 0))
-        self.__array_interface__ = {
-            "version": 3,
-            "shape": (nbytes,),
-            "typestr": "|u1",
-            "data": (pointer, False),
-        }
+        data = pointer, False  # not read-only
+        self.__array_interface__ = {"version": 3, "shape": (nbytes,), "typestr": "|u1", "data": data}
 
 
 def is_pinned(array: np.ndarray[Any, Any]) -> bool:

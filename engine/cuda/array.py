@@ -4,32 +4,19 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from treadle.cuda.allocation import is_pinned
 from treadle.cuda.buffer import Buffer
-from treadle.cuda.checks import check_host_array, whole_number
+from treadle.cuda.checks import Axes, Extent, as_axes, as_shape, check_host_array, whole_number
 from treadle.cuda.context import Context, Resource, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
-from treadle.cuda.region import (
-    Axes,
-    End,
-    Pitch,
-    Region,
-    array_end,
-    as_axes,
-    depth_height_width,
-    describe_copy,
-    linear_end,
-)
-from treadle.cuda.shape import Extent
+from treadle.cuda.region import End, Pitch, Region, array_end, depth_height_width, describe_copy, linear_end
 from treadle.cuda.texel import Texel
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
 
 
 class Array(Resource):
@@ -41,7 +28,7 @@ class Array(Resource):
     def __init__(
         self, context: Context, shape: Extent, dtype: DTypeLike, channels: int = 1, *, surface: bool = False
     ) -> None:
-        shape, texel = _checked_shape(shape), Texel.checked(dtype, channels)
+        shape, texel = as_shape("shape", shape, 1), Texel.checked(dtype, channels)
         self._hold(context, _allocate(context, shape, texel, surface), shape, texel, surface, owned=True)
 
     @classmethod
@@ -60,7 +47,7 @@ class Array(Resource):
             return cls(context, shape, dtype, channels, surface=surface)
         if not isinstance(reuse, Array):
             raise TypeError(f"reuse must be an Array or None, not {type(reuse).__name__}")
-        wanted = context, _checked_shape(shape), Texel.checked(dtype, channels), surface
+        wanted = context, as_shape("shape", shape, 1), Texel.checked(dtype, channels), surface
         if not reuse.closed and (reuse.context, reuse.shape, reuse._texel, reuse.surface) == wanted:
             return reuse
         array = cls(context, shape, dtype, channels, surface=surface)
@@ -89,10 +76,12 @@ class Array(Resource):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of one channel."""
         return self._texel.dtype
 
     @property
     def channels(self) -> int:
+        """The number of values in an element: 1, 2 or 4."""
         return self._texel.channels
 
     @property
@@ -227,13 +216,6 @@ class Array(Resource):
             else:
                 stream._nodes.add_copy(copy)
             stream._keep_if_capturing(self, *others)
-
-
-def _checked_shape(shape: Extent) -> Axes:
-    axes = as_axes("shape", shape, least=1)
-    if not 1 <= len(axes) <= 3:
-        raise ValueError(f"shape must have 1 to 3 axes, not {len(axes)}")
-    return axes
 
 
 def _allocate(context: Context, shape: Axes, texel: Texel, surface: bool) -> Any:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from treadle.cuda.allocation import Allocation, Kind, allocate, is_pinned
-from treadle.cuda.checks import check_host_array, whole_number
+from treadle.cuda.checks import as_axes, check_host_array, whole_number
 from treadle.cuda.context import Context, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.region import Pitch, describe_copy, linear_end
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
 
 _KINDS = get_args(Kind)
 
@@ -43,10 +41,12 @@ class Buffer:
 
     @property
     def nbytes(self) -> int:
+        """The size now, which `reserve` can raise."""
         return self._allocation.nbytes
 
     @property
     def closed(self) -> bool:
+        """Whether the buffer or its context has been closed."""
         return self._allocation.closed
 
     def view(
@@ -61,9 +61,7 @@ class Buffer:
             raise TypeError(f"dtype must be plain data, not {element}")
         if shape is None:
             shape = self._bytes_after(offset) // element.itemsize
-        extents = [
-            whole_number("shape", extent) for extent in (shape if isinstance(shape, tuple) else [shape])
-        ]
+        extents = as_axes("shape", shape)
         self._address_of(offset, math.prod(extents) * element.itemsize)
         return np.ndarray(extents, element, np.asarray(self._allocation.host), offset)
 
@@ -142,6 +140,7 @@ class Buffer:
         old.close()
 
     def close(self) -> None:
+        """Free the memory once the work in flight is done. Existing views stay valid."""
         self._allocation.close()
 
     def __enter__(self) -> Self:
@@ -175,9 +174,8 @@ class Buffer:
             self.context._primary.call(cu.cuMemcpyAsync, target, source, nbytes, handle)
         else:
             row = Pitch(nbytes, 1, nbytes)
-            stream._nodes.add_copy(
-                describe_copy(linear_end(target, row), linear_end(source, row), (nbytes,), 1)
-            )
+            copy = describe_copy(linear_end(target, row), linear_end(source, row), (nbytes,), 1)
+            stream._nodes.add_copy(copy)
         stream._keep_if_capturing(self._allocation)
 
 

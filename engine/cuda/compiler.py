@@ -1,16 +1,14 @@
 """CUDA C++ to cubin, through NVRTC and the disk cache. None of it needs a GPU."""
 
-import hashlib
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from treadle.base.errors import DeviceError
-from treadle.cuda.cache import read_cubin, write_cubin
+from treadle.cuda.cache import cache_key, read_cubin, write_cubin
 from treadle.cuda.driver import call, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
-from treadle.cuda.includes import read_headers
 from treadle.kernels import SOURCE_ROOT
 
 
@@ -31,11 +29,12 @@ def compile_text(source: bytes, path: Path, architecture: str, options: Sequence
         raise TypeError("options must be a sequence of strings, not one string")
     options = [f"--gpu-architecture={architecture}", f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options]
 
-    key = _cache_key(source, path, options)
+    version = compiler_version()
+    key = cache_key(version, source, path, options)
     if key and (cubin := read_cubin(key)):
         return cubin
     cubin = _run_nvrtc(source, path, options)
-    if key and key == _cache_key(source, path, options):  # a header may have been saved meanwhile
+    if key and key == cache_key(version, source, path, options):  # a header may have been saved meanwhile
         write_cubin(key, cubin)
     return cubin
 
@@ -48,14 +47,6 @@ def compiler_version() -> tuple[int, int]:
             "NVRTC was not found; install it with: pip install 'cuda-toolkit[nvrtc]'"
         ) from error
     return major, minor
-
-
-def _cache_key(source: bytes, path: Path, options: Sequence[str]) -> str | None:
-    version = compiler_version()
-    headers = read_headers(source, path, options)
-    if headers is None:
-        return None
-    return hashlib.sha256(repr((version, options, path, source, headers)).encode()).hexdigest()
 
 
 def _run_nvrtc(source: bytes, path: Path, options: Sequence[str]) -> bytes:

@@ -122,6 +122,7 @@ class Resource:
         context._resources.add(self)
 
     def close(self) -> None:
+        """Release it. Closing it again does nothing."""
         self.closed = True
         self._release()
 
@@ -172,6 +173,7 @@ class Stream(Resource):
             raise RuntimeError(f"{action} cannot be a node of a graph")
 
     def synchronize(self) -> None:
+        """Wait until all work so far has finished."""
         self._check_open()
         self._check_not_building("waiting for the stream")
         self.context._primary.call(cu.cuStreamSynchronize, self._handle)
@@ -224,6 +226,7 @@ class Event(Resource):
         super().__init__(context, partial(context._primary.call, cu.cuEventDestroy, self._handle))
 
     def record(self, stream: Stream) -> None:
+        """Mark the end of the work that `stream` has so far."""
         if self.closed:
             self._check_open()
         call(cu.cuEventRecord, self._handle, stream_handle(stream, self.context))

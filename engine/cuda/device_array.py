@@ -1,20 +1,16 @@
 """A typed array in device memory, which other GPU libraries can take without a copy."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from treadle.cuda.buffer import Buffer, Window
 from treadle.cuda.checks import whole_number
 from treadle.cuda.context import Stream, context_of
 from treadle.cuda.dlpack import CPU_DEVICE, CUDA_DEVICE, NO_STREAM, export, export_copy
 from treadle.cuda.ordering import LEGACY_STREAM, order_streams
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
 class DeviceArray:
@@ -30,6 +26,7 @@ class DeviceArray:
 
     @classmethod
     def from_numpy(cls, stream: Stream, array: ArrayLike) -> Self:
+        """A new array that holds a copy of `array`, uploaded on `stream`."""
         host = np.asarray(array, order="C")
         result = cls(stream, host.shape, host.dtype)
         result.buffer.upload(host, stream)
@@ -98,6 +95,5 @@ class ExportedArray(DeviceArray):
     ) -> None:
         self.stream, self.shape, self.dtype = stream, shape, dtype
         nbytes = math.prod(shape) * dtype.itemsize
-        self.buffer = Window(
-            whole.context, whole._address_of(offset, nbytes), nbytes, (whole, owner), read_only=True
-        )
+        address = whole._address_of(offset, nbytes)
+        self.buffer = Window(whole.context, address, nbytes, (whole, owner), read_only=True)

@@ -1,11 +1,13 @@
 """DLPack capsules, read and written through ctypes."""
 
 import ctypes
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+Version = tuple[int, int]
 VERSION = (1, 0)
 CPU_DEVICE = 1
 CUDA_DEVICE = 2
@@ -81,32 +83,23 @@ def describe(capsule: object) -> dict[str, Any]:
     }
 
 
-class _HostInterface:
-    """Describes device memory to NumPy as if it were host memory. NumPy never reads it."""
-
-    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
-        self.owner = owner
-        self.__array_interface__ = interface
-
-
-def export(
-    owner: object, interface: dict[str, Any], ordinal: int, max_version: tuple[int, int] | None = None
-) -> object:
+def export(owner: object, interface: dict[str, Any], ordinal: int, max_version: Version | None) -> object:
     """A capsule that keeps `owner` alive. NumPy makes it, since its deleter has to be native code."""
     address, read_only = interface["data"]
-    described = _HostInterface(owner, {**interface, "data": (address or 256, False)})  # NumPy refuses a null
-    capsule = _capsule_of(np.asarray(described), max_version, _READ_ONLY if read_only else 0)
+    # NumPy is told that this is host memory, and never reads it. It refuses a null address.
+    on_host = SimpleNamespace(owner=owner, __array_interface__=interface | {"data": (address or 256, False)})
+    capsule = _capsule_of(np.asarray(on_host), max_version, _READ_ONLY if read_only else 0)
     tensor, _ = _unpack(capsule)
     tensor.data, tensor.device_type, tensor.device_id = address, CUDA_DEVICE, ordinal
     return capsule
 
 
-def export_copy(host: NDArray[Any], max_version: tuple[int, int] | None) -> object:
+def export_copy(host: NDArray[Any], max_version: Version | None) -> object:
     """A capsule of a host copy that was made for the consumer."""
     return _capsule_of(host, max_version, _IS_COPIED)
 
 
-def _capsule_of(array: NDArray[Any], max_version: tuple[int, int] | None, flags: int) -> object:
+def _capsule_of(array: NDArray[Any], max_version: Version | None, flags: int) -> object:
     # A consumer from before DLPack 1.0 cannot be given flags. It gets the array without them.
     if max_version is None or max_version[0] < VERSION[0]:
         return array.__dlpack__()

@@ -30,10 +30,13 @@ class Borrowed:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    @property
+    def row_bytes(self) -> int:
+        return math.prod(self.shape[1:]) * self.dtype.itemsize
+
     def overlaps(self, other: "Borrowed") -> bool:
-        return max(self.address, other.address) < min(
-            self.address + self.nbytes, other.address + other.nbytes
-        )
+        first_end = min(self.address + self.nbytes, other.address + other.nbytes)
+        return max(self.address, other.address) < first_end
 
 
 def gpu_of(array: Any) -> int | None:
@@ -76,11 +79,8 @@ def borrow(name: str, array: Any, stream: Stream, writable: bool = False) -> Bor
     if isinstance(array, DeviceArray):
         stream._keep_if_capturing(array.buffer._allocation)
 
-    (address, read_only), shape, dtype = (
-        interface["data"],
-        tuple(interface["shape"]),
-        np.dtype(interface["typestr"]),
-    )
+    address, read_only = interface["data"]
+    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
     if not _is_contiguous(shape, interface.get("strides"), dtype.itemsize):
         raise ValueError(f"{name} must be C-contiguous")
     if address % dtype.alignment:

@@ -91,9 +91,8 @@ class GLBuffer:
     def _write_from_gpu(self, array: Any, ordinal: int, offset: int) -> None:
         if self._require_direct:
             self._check_reachable()
-        stream = self._stream = _streams.get(ordinal) or _streams.setdefault(
-            ordinal, Stream(Context(ordinal))
-        )
+        stream = _streams.get(ordinal) or _streams.setdefault(ordinal, Stream(Context(ordinal)))
+        self._stream = stream
         source = borrow("array", array, stream)
         size = self._size_that_holds(source.nbytes, offset)
         if not source.nbytes:

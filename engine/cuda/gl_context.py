@@ -75,12 +75,9 @@ class GLContext:
         self.vendor: str = system.get_string(_VENDOR).decode()
         self.renderer: str = system.get_string(_RENDERER).decode()
         # Without the extension, asking about a buffer's storage would leave an error for the host to find.
-        extensions = (
-            system.get_string_at(_EXTENSIONS, index) for index in range(self._integer(_NUM_EXTENSIONS))
-        )
-        self._has_buffer_storage = not {b"GL_ARB_buffer_storage", b"GL_EXT_buffer_storage"}.isdisjoint(
-            extensions
-        )
+        count = self._integer(_NUM_EXTENSIONS)
+        extensions = {system.get_string_at(_EXTENSIONS, index) for index in range(count)}
+        self._has_buffer_storage = bool(extensions & {b"GL_ARB_buffer_storage", b"GL_EXT_buffer_storage"})
 
     @classmethod
     def current(cls) -> "GLContext | None":

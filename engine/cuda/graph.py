@@ -1,11 +1,9 @@
 """A stream's work, recorded once and replayed with one call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.context import Context, Resource, Stream, context_of, stream_handle
@@ -24,16 +22,15 @@ class Graph(Resource):
 
     @classmethod
     @contextmanager
-    def capture(cls, stream: Stream) -> Iterator[Graph]:
+    def capture(cls, stream: Stream) -> Iterator[Self]:
         """Records the launches, copies and fills that the block gives `stream`, without running them."""
         handle = stream_handle(stream, context_of(stream))
         graph, primary = cls(stream.context), stream.context._primary
         stream._check_not_building("a capture")
         # Freeing memory queries every stream, which would invalidate the capture.
         with primary.releases_deferred():
-            primary.call(
-                cu.cuStreamBeginCapture, handle, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-            )
+            relaxed = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+            primary.call(cu.cuStreamBeginCapture, handle, relaxed)
             stream._captured = graph._uses
             try:
                 yield graph
@@ -51,7 +48,7 @@ class Graph(Resource):
 
     @classmethod
     @contextmanager
-    def _from_nodes(cls, stream: Stream) -> Iterator[Graph]:
+    def _from_nodes(cls, stream: Stream) -> Iterator[Self]:
         """As `capture`, but each launch, copy and fill becomes a node, and the driver's stream is not used.
 
         The engine's graphs are made this way, because a context-wide wait on any thread fails a capture.
@@ -75,6 +72,7 @@ class Graph(Resource):
         self._uses = list(dict.fromkeys(self._uses))
 
     def launch(self, stream: Stream) -> None:
+        """Enqueues the recorded work on `stream`."""
         self._check_open()
         if not self._executables:
             raise ClosedError("the graph's capture has not ended, or it failed")

@@ -1,25 +1,25 @@
 """A function on the device: what it needs, and how to launch it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.arguments import Argument, PackedArguments, Parameter
-from treadle.cuda.checks import whole_number
+from treadle.cuda.checks import Extent, whole_number
 from treadle.cuda.context import Resource, Stream, stream_handle
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.launch import CopyingLaunch, PreparedLaunch, with_call_site
-from treadle.cuda.shape import Extent, block_shape, grid_shape
+from treadle.cuda.shape import LaunchConfig, block_shape, grid_shape
 
 _SHARED_BYTES_WITHOUT_OPT_IN = 48 << 10
 
 
 @dataclass(frozen=True, slots=True)
 class KernelAttributes:
+    """What a compiled kernel needs of the device."""
+
     registers: int  # per thread
     static_shared_bytes: int
     local_bytes: int  # per thread: spills and arrays that did not fit in registers
@@ -41,9 +41,8 @@ class Kernel:
             local_bytes=self._read_attribute("LOCAL_SIZE_BYTES"),
             max_threads_per_block=self._read_attribute("MAX_THREADS_PER_BLOCK"),
         )
-        self._max_shared_bytes = (
-            module.context.limits.shared_bytes_per_block - self.attributes.static_shared_bytes
-        )
+        limits = self._context.limits
+        self._max_shared_bytes = limits.shared_bytes_per_block - self.attributes.static_shared_bytes
 
     def blocks_per_multiprocessor(self, block: int, shared_bytes: int = 0) -> int:
         """How many blocks of `block` threads fit on a multiprocessor at once; 0 if not even one does."""
@@ -100,19 +99,10 @@ class Kernel:
             self._allow_shared_bytes(shared_bytes)
             if cooperative:
                 self._check_all_resident(math.prod(grid), math.prod(block), shared_bytes)
+            config = LaunchConfig(grid, block, shared_bytes, cooperative)
             arguments = PackedArguments(self._context, self._parameters, args)
             launch = CopyingLaunch if arguments.staged else PreparedLaunch
-            return launch(
-                self.name,
-                self._module,
-                self._function,
-                stream,
-                arguments,
-                grid,
-                block,
-                shared_bytes,
-                cooperative,
-            )
+            return launch(self.name, self._module, self._function, stream, arguments, config)
         except (TypeError, ValueError, ClosedError, DriverError) as error:
             raise with_call_site(error, self.name) from None
 

@@ -1,11 +1,11 @@
 """A launch that was checked and packed once, to be issued many times."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.allocation import is_pinned
@@ -13,10 +13,8 @@ from treadle.cuda.arguments import PackedArguments
 from treadle.cuda.context import Resource, Stream
 from treadle.cuda.driver import call, cu
 from treadle.cuda.errors import DriverError
+from treadle.cuda.shape import LaunchConfig
 from treadle.cuda.switches import debug
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _LAUNCHER_MODULES = (__name__, "treadle.cuda.kernel")
 
@@ -45,18 +43,13 @@ class PreparedLaunch:
         function: Any,
         stream: Stream,
         arguments: PackedArguments,
-        grid: tuple[int, ...],
-        block: tuple[int, ...],
-        shared_bytes: int,
-        cooperative: bool,
+        config: LaunchConfig,
     ) -> None:
         self._name, self._module, self._function = name, module, function
         self._stream = stream
         self._arguments = arguments
-        self._grid = grid
-        self._block = block
-        self._shared_bytes = shared_bytes
-        self._cooperative = cooperative
+        self._config = config
+        grid, block, shared_bytes, cooperative = config
         self._is_empty = 0 in grid
         # A launch is legal during another stream's capture, so it skips the change of capture mode.
         self._call = partial(stream.context._primary.run, call)
@@ -95,8 +88,7 @@ class PreparedLaunch:
         if stream._nodes is None:
             self._call(*self._driver_call)
         else:
-            shape = self._grid, self._block, self._shared_bytes
-            stream._nodes.add_kernel(self._function, *shape, self._arguments.table_address, self._cooperative)
+            stream._nodes.add_kernel(self._function, self._config, self._arguments.table_address)
         stream._keep_if_capturing(*(each for each in self._resources if each is not stream))
 
     def _bind(self) -> tuple[Resource, ...]:
@@ -105,7 +97,8 @@ class PreparedLaunch:
         return self._module, self._stream, *self._arguments.bind()
 
     def _log(self) -> None:
-        shape = f"grid {self._grid}, block {self._block}, {self._shared_bytes} shared bytes"
+        config = self._config
+        shape = f"grid {config.grid}, block {config.block}, {config.shared_bytes} shared bytes"
         print(f"{describe_call(self._name)}: {shape}, stream {self._stream.handle:#x}", file=sys.stderr)
 
 

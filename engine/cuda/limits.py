@@ -1,6 +1,7 @@
 """What a device offers."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from treadle.cuda.driver import call, cu
@@ -8,6 +9,8 @@ from treadle.cuda.driver import call, cu
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """What a device offers. A `Context` has them as `limits`."""
+
     multiprocessors: int
     warp_size: int
     max_threads_per_block: int
@@ -29,9 +32,7 @@ def device_attribute(device: Any, name: str) -> int:
 
 
 def read_limits(device: Any) -> Limits:
-    def read(name: str) -> int:
-        return device_attribute(device, name)
-
+    read = partial(device_attribute, device)
     return Limits(
         multiprocessors=read("MULTIPROCESSOR_COUNT"),
         warp_size=read("WARP_SIZE"),

@@ -55,6 +55,7 @@ class Module(Resource):
 
     @property
     def kernel_names(self) -> list[str]:
+        """The names of the module's kernels, sorted."""
         self._check_open()
         call = self.context._call
         count = call(cu.cuModuleGetFunctionCount, self._handle)
@@ -85,6 +86,7 @@ class Module(Resource):
         return self._variables[name]
 
     def close(self) -> None:
+        """Ends the use of the module's kernels and variables."""
         super().close()
         for variable in self._variables.values():
             variable.close()
@@ -96,8 +98,7 @@ def _is_truncated_cubin(image: bytes) -> bool:
         return False
     if len(image) < _ELF_TABLES.size:
         return True
-    programs, sections, program_size, program_count, section_size, section_count = _ELF_TABLES.unpack_from(
-        image
-    )
+    header = _ELF_TABLES.unpack_from(image)
+    programs, sections, program_size, program_count, section_size, section_count = header
     ends = programs + program_size * program_count, sections + section_size * section_count
     return any(end > len(image) for end in ends)

@@ -1,10 +1,10 @@
 """Builds a graph node by node. Unlike a stream capture, it cannot be invalidated by another thread."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from treadle.cuda.driver import cu
 from treadle.cuda.primary import PrimaryContext
+from treadle.cuda.shape import LaunchConfig
 
 
 class NodeChain:
@@ -14,25 +14,15 @@ class NodeChain:
         self._primary, self._graph = primary, graph
         self._last: list[Any] = []
 
-    def add_kernel(
-        self,
-        function: Any,
-        grid: Sequence[int],
-        block: Sequence[int],
-        shared_bytes: int,
-        argument_table: int,
-        cooperative: bool,
-    ) -> None:
-        launch = cu.CUDA_KERNEL_NODE_PARAMS()
-        launch.func, launch.sharedMemBytes, launch.kernelParams = function, shared_bytes, argument_table
-        launch.gridDimX, launch.gridDimY, launch.gridDimZ = grid
-        launch.blockDimX, launch.blockDimY, launch.blockDimZ = block
-        self._add(cu.cuGraphAddKernelNode, launch)
-        if cooperative:
-            attribute, value = (
-                cu.CUkernelNodeAttrID.CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-                cu.CUkernelNodeAttrValue(),
-            )
+    def add_kernel(self, function: Any, config: LaunchConfig, argument_table: int) -> None:
+        node = cu.CUDA_KERNEL_NODE_PARAMS()
+        node.func, node.sharedMemBytes, node.kernelParams = function, config.shared_bytes, argument_table
+        node.gridDimX, node.gridDimY, node.gridDimZ = config.grid
+        node.blockDimX, node.blockDimY, node.blockDimZ = config.block
+        self._add(cu.cuGraphAddKernelNode, node)
+        if config.cooperative:
+            attribute = cu.CUkernelNodeAttrID.CU_LAUNCH_ATTRIBUTE_COOPERATIVE
+            value = cu.CUkernelNodeAttrValue()
             value.cooperative = 1
             self._primary.call(cu.cuGraphKernelNodeSetAttribute, self._last[0], attribute, value)
 

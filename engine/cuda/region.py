@@ -2,19 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from treadle.cuda.checks import whole_number
+from treadle.cuda.checks import Axes, Extent, as_axes
 from treadle.cuda.driver import cu
-from treadle.cuda.shape import Extent
 
-Axes = tuple[int, ...]
 End = dict[str, Any]  # the fields of a CUDA_MEMCPY3D for one end of a copy, less their "src" or "dst"
-
-
-def as_axes(name: str, value: Extent, count: int | None = None, least: int = 0) -> Axes:
-    axes = tuple(whole_number(name, axis, least) for axis in (value if isinstance(value, tuple) else [value]))
-    if count is not None and len(axes) != count:
-        raise ValueError(f"{name} must have {count} axes, not {len(axes)}")
-    return axes
 
 
 def depth_height_width(axes: Axes, missing: int) -> Axes:

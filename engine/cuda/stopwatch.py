@@ -30,6 +30,7 @@ class Stopwatch:
         self._anchor: tuple[Event, float] | None = None
 
     def start(self) -> None:
+        """Marks the start of the work to be timed."""
         self._laps += 1
         begin, stream = self._pairs[self._laps % 2][0], self._stream
         if begin.closed or stream.closed or cu.cuEventRecord(begin._handle, stream._handle)[0]:
@@ -60,9 +61,8 @@ class Stopwatch:
         """An event and its time on the host's clock, from the quickest of a few round trips."""
         if self._anchor is None or perf_counter() - self._anchor[1] > ANCHOR_SECONDS:
             with Stream(self._stream.context) as idle:
-                self._anchor = min(
-                    (_round_trip(idle) for _ in range(ANCHOR_TRIES)), key=lambda trip: trip[0]
-                )[1]
+                trips = (_round_trip(idle) for _ in range(ANCHOR_TRIES))
+                _, self._anchor = min(trips, key=lambda trip: trip[0])
         return self._anchor
 
 

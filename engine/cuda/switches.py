@@ -1,4 +1,4 @@
-"""Debug switches, read from the environment at import and settable afterwards."""
+"""The debug switches, read from the environment at import."""
 
 import os
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Switches:
+    """Debug switches. Each starts from its environment variable, and can be set at any time."""
+
     log_launches: bool
     synchronize_launches: bool
     single_stream: bool

@@ -1,16 +1,12 @@
 """The formats that an element of an array or a texture can have."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from treadle.cuda.checks import whole_number
 from treadle.cuda.driver import cu
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 _FORMAT_NAMES: dict[np.dtype[Any], str] = {
     np.dtype("int8"): "CU_AD_FORMAT_SIGNED_INT8",
@@ -29,7 +25,7 @@ class Texel(NamedTuple):
     channels: int
 
     @classmethod
-    def checked(cls, dtype: DTypeLike, channels: int) -> Texel:
+    def checked(cls, dtype: DTypeLike, channels: int) -> Self:
         texel = cls(np.dtype(dtype), whole_number("channels", channels))
         if texel.dtype not in _FORMAT_NAMES:
             raise TypeError(f"dtype must be one of {', '.join(map(str, _FORMAT_NAMES))}, not {texel.dtype}")
@@ -38,7 +34,7 @@ class Texel(NamedTuple):
         return texel
 
     @classmethod
-    def from_driver(cls, driver_format: Any, channels: int) -> Texel:
+    def from_driver(cls, driver_format: Any, channels: int) -> Self:
         for dtype, name in _FORMAT_NAMES.items():
             if name == driver_format.name:
                 return cls.checked(dtype, channels)

@@ -1,9 +1,9 @@
 """Texture and surface objects, through which kernels read and write arrays."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
+
+from numpy.typing import DTypeLike
 
 from treadle.cuda.allocation import TEXTURE_ALIGNMENT
 from treadle.cuda.array import Array
@@ -12,9 +12,6 @@ from treadle.cuda.checks import whole_number
 from treadle.cuda.context import Resource
 from treadle.cuda.driver import cu
 from treadle.cuda.texel import Texel
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 Filter = Literal["point", "linear"]
 Address = Literal["clamp", "border", "wrap", "mirror"]

@@ -7,14 +7,7 @@ from typing import Any
 
 from treadle.base.checks import as_flag
 from treadle.cuda.foreign import gpu_of
-from treadle.parallel.arguments import (
-    INDEX_TYPES,
-    KEY_TYPES,
-    check_vector,
-    checked_bits,
-    counters_of,
-    length_of,
-)
+from treadle.parallel.checks import INDEX_TYPES, KEY_TYPES, check_vector, checked_bits, counters_of, length_of
 from treadle.parallel.on_gpu import OnGpu
 from treadle.parallel.on_host import OnHost
 

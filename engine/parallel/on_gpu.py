@@ -4,7 +4,7 @@ import numpy as np
 
 from treadle.cuda import DeviceArray
 from treadle.cuda.foreign import Borrowed, borrow, common_stream
-from treadle.parallel.arguments import counters_of
+from treadle.parallel.checks import counters_of
 from treadle.parallel.plan import Count
 from treadle.parallel.reorder_plan import ReorderPlan
 from treadle.parallel.scan_plan import ScanPlan

@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treadle.parallel.arguments import out_of_range
-
-Array = NDArray[Any]
+from treadle.base.hints import Array
+from treadle.parallel.checks import out_of_range
 
 
 class OnHost:

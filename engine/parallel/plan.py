@@ -15,7 +15,7 @@ from treadle.cuda import Buffer, Kernel, Module, PreparedLaunch, Stream, compile
 from treadle.cuda.context import context_of
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.kernels import SOURCE_ROOT
-from treadle.parallel.arguments import MAX_ELEMENTS, check_dtype, out_of_range
+from treadle.parallel.checks import MAX_ELEMENTS, check_dtype, out_of_range
 from treadle.parallel.layout import FAULT, FaultKind
 
 WARP = 32
@@ -33,10 +33,8 @@ class Count(NamedTuple):
 
 @functools.cache
 def cubin(source: str, architecture: str, **defines: object) -> bytes:
-    options = [
-        "--device-as-default-execution-space",
-        *(f"-D{name}={value}" for name, value in defines.items()),
-    ]
+    options = ["--device-as-default-execution-space"]
+    options += [f"-D{name}={value}" for name, value in defines.items()]
     return compile_cubin(SOURCE_ROOT / "parallel" / "cuda" / source, architecture, options)
 
 
@@ -48,6 +46,8 @@ def checked_block(block: int | None, default: int, least: int) -> int:
 
 
 class Plan:
+    _argument_dtype: np.dtype[np.void]  # the one struct that each of its kernels takes
+
     def __init__(self, stream: Stream, capacity: int, block: int) -> None:
         self._context = context_of(stream)
         self._stream = stream
@@ -108,18 +108,12 @@ class Plan:
         most = BLOCKS_PER_MULTIPROCESSOR * self._context.limits.multiprocessors
         return max(1, min(-(-threads // self._block), most))
 
-    def _launch(
-        self,
-        kernel: Kernel,
-        blocks: int,
-        dtype: np.dtype[np.void],
-        fields: tuple[Any, ...],
-        shared_bytes: int = 0,
-    ) -> None:
+    def _launch(self, kernel: Kernel, blocks: int, fields: tuple[Any, ...], shared_bytes: int = 0) -> None:
         prepared_blocks, launch = self._launches.get(kernel, (0, None))
         if launch is None or prepared_blocks != blocks:
+            argument = np.zeros((), self._argument_dtype)
             launch = kernel.prepare(
-                self._stream, np.zeros((), dtype), blocks=blocks, block=self._block, shared_bytes=shared_bytes
+                self._stream, argument, blocks=blocks, block=self._block, shared_bytes=shared_bytes
             )
             self._launches[kernel] = blocks, launch
         launch.argument(0)[()] = fields

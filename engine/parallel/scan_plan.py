@@ -5,7 +5,7 @@ import numpy as np
 from treadle.base.checks import as_flag
 from treadle.cuda import DeviceArray, Stream
 from treadle.cuda.foreign import Borrowed
-from treadle.parallel.arguments import VECTOR_COUNTERS, counters_of
+from treadle.parallel.checks import VECTOR_COUNTERS, counters_of
 from treadle.parallel.layout import SCAN_LAUNCH
 from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block
 
@@ -22,6 +22,8 @@ class ScanPlan(Plan):
 
     `total` holds the sum of the last call's elements, on the device.
     """
+
+    _argument_dtype = SCAN_LAUNCH
 
     def __init__(self, stream: Stream, capacity: int, *, counters: int = 1, block: int | None = None) -> None:
         super().__init__(stream, capacity, checked_block(block, DEFAULT_BLOCK, WARP))
@@ -40,9 +42,8 @@ class ScanPlan(Plan):
     def scan(self, data: object, count: object = None, *, exclusive: bool = True) -> None:
         """Replaces each of the first `count` elements with the sum of those before it, or up to it."""
         words = self._borrow("data", data, np.uint32, self._row, writable=True)
-        self._scan_into(
-            words.address, words.address, self._count_of(words, count), as_flag("exclusive", exclusive)
-        )
+        checked = self._count_of(words, count)
+        self._scan_into(words.address, words.address, checked, as_flag("exclusive", exclusive))
 
     def sum(self, data: object, count: object = None) -> DeviceArray:
         """Sums the first `count` elements into `total`, and returns that."""
@@ -54,9 +55,7 @@ class ScanPlan(Plan):
         self.total.buffer.fill(0, self._stream)
         # Few blocks, each with much to read, since every warp ends with an atomic.
         blocks = self._looping_blocks(checked.limit * self._counters // 16)
-        self._launch(
-            self._sum, blocks, SCAN_LAUNCH, (words.address, 0, self.total.buffer.address, checked, (0, 0), 0)
-        )
+        self._launch(self._sum, blocks, (words.address, 0, self.total.buffer.address, checked, (0, 0), 0))
 
     def _count_of(self, words: Borrowed, count: object) -> Count:
         if counters_of("data", words) != self._counters:
@@ -72,5 +71,5 @@ class ScanPlan(Plan):
     def _scan_into(self, target: int, source: int, count: Count, exclusive: bool) -> None:
         chain = self._address("tickets"), self._address("posts")
         fields = source, target, self.total.buffer.address, count, chain, exclusive
-        self._launch(self._scan, self._tiles(count.limit), SCAN_LAUNCH, fields)
+        self._launch(self._scan, self._tiles(count.limit), fields)
         self._stream._keep_if_capturing(self.total.buffer._allocation)

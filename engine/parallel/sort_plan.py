@@ -7,14 +7,7 @@ from numpy.typing import DTypeLike
 
 from treadle.cuda import Limits, Stream
 from treadle.cuda.foreign import Borrowed
-from treadle.parallel.arguments import (
-    KEY_TYPES,
-    check_dtype,
-    check_vector,
-    checked_bits,
-    length_of,
-    row_bytes_of,
-)
+from treadle.parallel.checks import KEY_TYPES, check_dtype, check_vector, checked_bits, length_of
 from treadle.parallel.layout import SORT_LAUNCH
 from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block
 
@@ -53,6 +46,8 @@ class Pairs(NamedTuple):
 class SortPlan(Plan):
     """Sorts up to `capacity` keys of `dtype`: uint32, float32 or uint64. Equal keys keep their order."""
 
+    _argument_dtype = SORT_LAUNCH
+
     def __init__(
         self, stream: Stream, capacity: int, dtype: DTypeLike = np.uint32, *, block: int | None = None
     ) -> None:
@@ -60,14 +55,9 @@ class SortPlan(Plan):
         self._dtype = np.dtype(dtype)
         check_dtype("keys", self._dtype, KEY_TYPES)
         width = self._dtype.itemsize
-        self._tile = choose_tile(self._block, width, self._context.limits)
-        module = self._load(
-            "sort.cu",
-            BLOCK=self._block,
-            ITEMS=self._tile.items,
-            RESIDENT=self._tile.resident,
-            KEY=f"{self._dtype.name.title()}Key",
-        )
+        self._tile = tile = choose_tile(self._block, width, self._context.limits)
+        key = f"{self._dtype.name.title()}Key"
+        module = self._load("sort.cu", BLOCK=self._block, ITEMS=tile.items, RESIDENT=tile.resident, KEY=key)
         self._count_digits, self._sort_pass = module.kernel("count_digits"), module.kernel("sort_pass")
         self._histogram_bytes = 4 * DIGITS * width
         # Two spare copies, so that an odd number of passes also ends in the caller's arrays.
@@ -122,17 +112,15 @@ class SortPlan(Plan):
         self._clear("histograms", self._histogram_bytes)
         # Few blocks, each with much to read, since every one ends by adding its histograms atomically.
         blocks = min(self._looping_blocks(count.limit // 8), 4 * self._context.limits.multiprocessors)
-        self._launch(self._count_digits, blocks, SORT_LAUNCH, (source.keys, 0, 0, 0, *shared, 0))
+        self._launch(self._count_digits, blocks, (source.keys, 0, 0, 0, *shared, 0))
         for index in range(passes):
             side = index % 2
             spare = Pairs(self._address(f"keys {side}"), target.values and self._address(f"values {side}"))
             output = target if index == passes - 1 else spare
             fields = source.keys, output.keys, source.values, output.values, *shared, index
-            self._launch(
-                self._sort_pass, self._tiles(count.limit), SORT_LAUNCH, fields, self._tile.shared_bytes
-            )
+            self._launch(self._sort_pass, self._tiles(count.limit), fields, self._tile.shared_bytes)
             source = output
 
 
 def moves_with_keys(values: Borrowed) -> bool:
-    return row_bytes_of(values) == VALUE_BYTES and values.address % VALUE_BYTES == 0
+    return values.row_bytes == VALUE_BYTES and values.address % VALUE_BYTES == 0

@@ -2,25 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from treadle.base.checks import as_count
+from treadle.base.hints import Array
+from treadle.cuda.foreign import Borrowed
 
 MAX_ELEMENTS = 2**31 - 1
 VECTOR_COUNTERS = 16
 KEY_TYPES = (np.uint32, np.float32, np.uint64)
 INDEX_TYPES = (np.uint32, np.int32, np.int64, np.uint64)
-
-
-class Shaped(Protocol):
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
 
 
 def check_dtype(name: str, dtype: np.dtype[Any], allowed: Sequence[DTypeLike]) -> None:
@@ -30,7 +24,7 @@ def check_dtype(name: str, dtype: np.dtype[Any], allowed: Sequence[DTypeLike]) -
         )
 
 
-def length_of(name: str, array: Shaped) -> int:
+def length_of(name: str, array: Array | Borrowed) -> int:
     if not array.shape:
         raise ValueError(f"{name} must be an array, not one value")
     if array.shape[0] > MAX_ELEMENTS:
@@ -38,18 +32,14 @@ def length_of(name: str, array: Shaped) -> int:
     return array.shape[0]
 
 
-def row_bytes_of(array: Shaped) -> int:
-    return math.prod(array.shape[1:]) * array.dtype.itemsize
-
-
-def check_vector(name: str, array: Shaped, dtypes: Sequence[DTypeLike]) -> int:
+def check_vector(name: str, array: Array | Borrowed, dtypes: Sequence[DTypeLike]) -> int:
     check_dtype(name, array.dtype, dtypes)
     if len(array.shape) != 1:
         raise ValueError(f"{name} must have shape (n,), not {array.shape}")
     return length_of(name, array)
 
 
-def counters_of(name: str, array: Shaped) -> int:
+def counters_of(name: str, array: Array | Borrowed) -> int:
     check_dtype(name, array.dtype, [np.uint32])
     length_of(name, array)
     if array.shape[1:] not in ((), (VECTOR_COUNTERS,)):
