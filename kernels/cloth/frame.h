@@ -194,24 +194,10 @@ TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last,
     }
 }
 
-TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {
-    return cloth.outputs[frame.number & 1];
-}
-
-TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInput& frame) {
-    return cloth.outputs[~frame.number & 1];
-}
-
 TREADLE_INLINE Substep full_substep(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
                                     const FrameInput& frame, int number) {
-    return {cloth,
-            work,
-            clock,
-            number,
-            {},
-            &frame,
-            next_output(cloth, frame).status,
-            NearbyBodies(work.nearby, frame).any()};
+    const ClothStatus* status = next_output(cloth, frame).status;
+    return {cloth, work, clock, number, {}, &frame, status, NearbyBodies(work.nearby, frame).any()};
 }
 
 // Puts held particles exactly at their targets, even if the frame ends between substeps.

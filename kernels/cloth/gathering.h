@@ -9,40 +9,34 @@
 namespace treadle {
 
 // Each takes a row from world space into a cloth's frame.
-struct PointInto {
-    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int) const {
-        return {to_local(pose, row.xyz), row.w};
-    }
-};
+TREADLE_INLINE Vec4<float> point_into(const Pose& pose, Vec4<float> row, int) {
+    return {to_local(pose, row.xyz), row.w};
+}
 
 // A convex's first row has no normal, so its count comes through unchanged.
-struct PlaneInto {
-    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int) const {
-        const double offset =
-            row.xyz.x * pose.origin[0] + row.xyz.y * pose.origin[1] + row.xyz.z * pose.origin[2];
-        return {unrotate(pose.rotation, row.xyz), static_cast<float>(offset + row.w)};
-    }
-};
+TREADLE_INLINE Vec4<float> plane_into(const Pose& pose, Vec4<float> row, int) {
+    const double offset =
+        row.xyz.x * pose.origin[0] + row.xyz.y * pose.origin[1] + row.xyz.z * pose.origin[2];
+    return {unrotate(pose.rotation, row.xyz), static_cast<float>(offset + row.w)};
+}
 
-struct FieldInto {
-    TREADLE_INLINE Vec4<float> operator()(const Pose& pose, Vec4<float> row, int index) const {
-        if (index % kRowsPerField == 0) return PointInto{}(pose, row, index);
-        return index % kRowsPerField == 1 ? compose(inverse(pose.rotation), row) : row;
-    }
-};
+TREADLE_INLINE Vec4<float> field_into(const Pose& pose, Vec4<float> row, int index) {
+    if (index % kRowsPerField == 0) return point_into(pose, row, index);
+    return index % kRowsPerField == 1 ? compose(inverse(pose.rotation), row) : row;
+}
 
 // The world's rows go at the end. `lag` extrapolates their starts back to the cloth's last substep.
-template <class Team, class Into>
+template <auto Into, class Team>
 TREADLE_INLINE void gather(Team& team, const Track& active, const Track& own, const Track& world,
-                           const ClothStatus& status, float lag, Into into) {
+                           const ClothStatus& status, float lag) {
     if (active.rows == own.rows) return;
     team.for_each_single(own.rows, [&](int row) {
         active.starts[row] = own.starts[row];
         active.targets[row] = own.targets[row];
     });
     team.for_each_single(world.rows, [&](int row) {
-        const Vec4<float> start = into(status.from.pose, unpack(world.starts[row]), row);
-        const Vec4<float> target = into(status.to.pose, unpack(world.targets[row]), row);
+        const Vec4<float> start = Into(status.from.pose, unpack(world.starts[row]), row);
+        const Vec4<float> target = Into(status.to.pose, unpack(world.targets[row]), row);
         SingleLane::store_rows(active.starts + active.rows - world.rows + row,
                                add_scaled(start, start - target, lag));
         SingleLane::store_rows(active.targets + active.rows - world.rows + row, target);
@@ -55,12 +49,12 @@ TREADLE_INLINE void gather_colliders(Team& team, const ClothRecord& cloth, const
     const Colliders &active = cloth.active, &own = cloth.own;
     const float lag =
         clock.substeps > 0 ? clock.owed / static_cast<float>(dt * clock.frequency) - 1.0f : 0.0f;
-    gather(team, active.spheres, own.spheres, world.spheres, status, lag, PointInto{});
-    gather(team, active.capsules, own.capsules, world.capsules, status, lag, PointInto{});
-    gather(team, active.planes, own.planes, world.planes, status, lag, PlaneInto{});
-    gather(team, active.convexes, own.convexes, world.convexes, status, lag, PlaneInto{});
-    gather(team, active.triangles, own.triangles, world.triangles, status, lag, PointInto{});
-    gather(team, active.fields, own.fields, world.fields, status, 0.0f, FieldInto{});
+    gather<point_into>(team, active.spheres, own.spheres, world.spheres, status, lag);
+    gather<point_into>(team, active.capsules, own.capsules, world.capsules, status, lag);
+    gather<plane_into>(team, active.planes, own.planes, world.planes, status, lag);
+    gather<plane_into>(team, active.convexes, own.convexes, world.convexes, status, lag);
+    gather<point_into>(team, active.triangles, own.triangles, world.triangles, status, lag);
+    gather<field_into>(team, active.fields, own.fields, world.fields, status, 0.0f);
     team.for_each_single(cloth.skin.capsule_rows, [&](int row) {
         const Vec4<float> end = unpack(cloth.skin.capsules[row]);
         const auto posed = [&](Moment moment) {

@@ -30,8 +30,8 @@ TREADLE_INLINE InterCollisionEntry entry_at(const InterCollision& inter_collisio
     const int owner = inter_collision.entries.owners[index],
               vertex = index - inter_collision.entries.firsts[owner];
     const ClothRecord& cloth = *inter_collision.entries.cloths[owner];
-    return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], cloth.outputs[frame.number & 1],
-            cloth.outputs[~frame.number & 1]};
+    return {cloth, vertex, cloth.fabric.particle_of_vertex[vertex], last_output(cloth, frame),
+            next_output(cloth, frame)};
 }
 
 TREADLE_INLINE bool collides_with_entry(const ClothSettings& own, const InterCollision& inter_collision,

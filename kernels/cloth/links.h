@@ -36,9 +36,7 @@ struct LoadedLink {
 };
 
 template <class Links, class Error>
-TREADLE_INLINE LoadedLink<Links, Error> loaded_link(Links ends, Error error) {
-    return {ends, error};
-}
+LoadedLink(Links, Error) -> LoadedLink<Links, Error>;
 
 // `error_of(lanes, link, rest_length)` gives a function from a length to its correction. CPU teams have
 // overloads of their own.
@@ -55,19 +53,18 @@ TREADLE_INLINE void solve_kind(Team& team, const ClothRecord& cloth, const LinkT
     };
     const int* firsts = cloth.fabric.first_colours + kind;
     const auto solve_all = [&](auto load) {
-        team.for_each_colour(table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
+        for_each_colour(team, table.colour_starts + firsts[0], firsts[1] - firsts[0], load, solve);
     };
     if constexpr (Team::kIsOneBlock) {
         if (table.short_links) {  // smaller in the cache, and read in one load
             return solve_all([&](auto lanes, int index) {
                 const ShortLink link = table.short_links[index];
-                return loaded_link(link.ends, error_of(lanes, index, link.rest_length));
+                return LoadedLink{link.ends, error_of(lanes, index, link.rest_length)};
             });
         }
     }
     solve_all([&](auto lanes, int index) {
-        return loaded_link(table.links[index],
-                           error_of(lanes, index, lanes.load(table.rest_lengths + index)));
+        return LoadedLink{table.links[index], error_of(lanes, index, lanes.load(table.rest_lengths + index))};
     });
 }
 
@@ -192,17 +189,14 @@ TREADLE_INLINE void collide_with_itself(Team& team, const ClothRecord& cloth, co
     };
     for (int round = 0; round < kRounds; ++round) {
         table.for_each_point(team, [&](int index) {
+            const auto is_apart_at_rest = [&](int other) {
+                const Vec3<float> at_rest =
+                    unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
+                return length(at_rest) * cloth.settings.rest_scale >= distance;
+            };
             Vec4<float> shift{{}, distance};
-            if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance) {
-                shift = push_apart(
-                    table, work.particles, index, distance,
-                    [&](int other) {
-                        const Vec3<float> at_rest =
-                            unpack(cloth.pins.rest[index]).xyz - unpack(cloth.pins.rest[other]).xyz;
-                        return length(at_rest) * cloth.settings.rest_scale >= distance;
-                    },
-                    before);
-            }
+            if (round == 0 ? in_subset(cloth, index) : work.spare[index].w < kSqueezed * distance)
+                shift = push_apart(table, work.particles, index, distance, is_apart_at_rest, before);
             SingleLane::store_rows(work.spare + index, shift);
             if (shift.w != distance) table.raise_flag(team, 2 * round);
             if (shift.w < kSqueezed * distance) table.raise_flag(team, 2 * round + 1);

@@ -97,7 +97,7 @@ class NearbyBodies {
     // The cloth's bounds in world space, with a margin for its own speed and for being dragged.
     template <class Team>
     TREADLE_INLINE Box reach_of(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {
-        const ClothOutput last = cloth.outputs[frame.number & 1];
+        const ClothOutput last = last_output(cloth, frame);
         const ClothStatus& status = *last.status;
         const int commands = cloth.command_frame == frame.number ? cloth.commands : 0;
         const float dt = static_cast<float>(frame.dt);

@@ -4,7 +4,7 @@
 #include "cloth/triangle_tree.h"
 #include "core/rotation.h"
 #include "geometry/grid.h"
-#include "geometry/triangle.h"
+#include "geometry/surfaces.h"
 
 namespace treadle {
 

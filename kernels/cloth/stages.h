@@ -160,10 +160,7 @@ TREADLE_INLINE void pull_towards_moving_pins(Team& team, const Substep& step) {
             auto particle = lanes.load_rows(particles + index);
             const auto pulled =
                 tethered(particle.xyz, load_tether<decltype(lanes)>(cloth, particles, index), cloth.settings);
-            const auto is_free = particle.w > 0.0f;
-            particle.xyz = {select(is_free, pulled.x, particle.xyz.x),
-                            select(is_free, pulled.y, particle.xyz.y),
-                            select(is_free, pulled.z, particle.xyz.z)};
+            particle.xyz = where_positive(particle.w, pulled, particle.xyz);
             lanes.store_rows(particles + index, particle);
         });
     }

@@ -59,13 +59,17 @@ struct WorkingState {
 TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count, const ClothJob& job) {
     float* values = reinterpret_cast<float*>(motion);
     const int padded = (count + Columns::kWarpRun - 1) & -Columns::kWarpRun;
-    return {particles,
-            {values, count},
-            {values + 3 * padded, count},
-            reinterpret_cast<int*>(values + 6 * padded),
-            job.spare,
-            job.order,
-            job.nearby};
+    const Columns velocities{values, count}, predictions{values + 3 * padded, count};
+    int* table = reinterpret_cast<int*>(values + 6 * padded);
+    return {particles, velocities, predictions, table, job.spare, job.order, job.nearby};
+}
+
+TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[frame.number & 1];
+}
+
+TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.outputs[~frame.number & 1];
 }
 
 // Times within the frame are counted in substeps.

@@ -1,10 +1,12 @@
 // What differs between the GPU's compiler and the CPU's.
-//   TREADLE_INLINE          always inlined, so that the linker cannot give AVX2 code to a processor without
-//   it TREADLE_INLINE_LAMBDA   for a lambda whose call would spill SIMD registers TREADLE_OUTLINE         for
-//   long code on a rare path TREADLE_OUTLINE_ON_GPU  for long code that would be slow to compile many times
-//   for a GPU TREADLE_FLATTEN         for a CPU function that is compiled once, with all that it calls
-//   inlined TREADLE_ROLLED          for a loop that would be slow to compile unrolled TREADLE_UNROLL for a
-//   loop of up to six turns
+//
+// - TREADLE_INLINE: always inlined, so that the linker cannot give AVX2 code to a processor without it.
+// - TREADLE_INLINE_LAMBDA: for a lambda whose call would spill SIMD registers.
+// - TREADLE_OUTLINE: for long code on a rare path.
+// - TREADLE_OUTLINE_ON_GPU: for long code that would be slow to compile many times for a GPU.
+// - TREADLE_FLATTEN: for a CPU function that is compiled once, with all that it calls inlined.
+// - TREADLE_ROLLED: for a loop that would be slow to compile unrolled.
+// - TREADLE_UNROLL: for a loop of up to six turns.
 #pragma once
 
 #ifdef __CUDACC__

@@ -38,4 +38,10 @@ struct SingleLane {
     }
 };
 
+// Each lane's formula(lane, values...).
+template <class Formula, class... Others>
+TREADLE_INLINE Vec4<float> lane_by_lane(Formula formula, Vec4<float> value, Others... others) {
+    return formula(0, value, others...);
+}
+
 }  // namespace treadle

@@ -114,6 +114,17 @@ TREADLE_INLINE Vec4<Real> add_scaled(Vec4<Real> a, Vec4<Real> b, Real scale) {
     return {add_scaled(a.xyz, b.xyz, scale), multiply_add(b.w, scale, a.w)};
 }
 
+template <class Real>
+TREADLE_INLINE Vec3<Real> where_positive(Real value, const Vec3<Real>& yes, const Vec3<Real>& no) {
+    const auto condition = value > 0.0f;
+    return {select(condition, yes.x, no.x), select(condition, yes.y, no.y), select(condition, yes.z, no.z)};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> where_positive(Real value, const Vec4<Real>& yes, const Vec4<Real>& no) {
+    return {where_positive(value, yes.xyz, no.xyz), select(value > 0.0f, yes.w, no.w)};
+}
+
 // A Vec4 in memory. The alignment lets a GPU thread move it in one access.
 struct alignas(16) Row {
     float x, y, z, w;

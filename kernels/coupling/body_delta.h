@@ -34,13 +34,9 @@ TREADLE_INLINE void integrate_delta(BodyDelta& delta, const BodyProxy& body, flo
     const Vec3<float> spin = add_scaled(
         delta.spin, rotate(body.rotation, body.shape->inverse_inertia) * Vec3<float>{sum(3), sum(4), sum(5)},
         1.0f / maximum(1.0f, sum(7)));
-    delta = {{},
-             velocity,
-             spin,
-             add_scaled(delta.shift, velocity, duration),
-             add_scaled(delta.turn, spin, duration),
-             seconds,
-             delta.fall + seconds * duration};
+    const Vec3<float> shift = add_scaled(delta.shift, velocity, duration);
+    const Vec3<float> turn = add_scaled(delta.turn, spin, duration);
+    delta = {{}, velocity, spin, shift, turn, seconds, delta.fall + seconds * duration};
 }
 
 // Under a steady acceleration, semi-implicit Euler is half a substep ahead. This removes that, for the body

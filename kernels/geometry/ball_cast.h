@@ -36,11 +36,9 @@ TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> poi
 
 // Of a convex shape, or of the triangle `part` of a mesh.
 TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
-    const Polytope& core = shape.core;
     if (shape.kind == kHull) return hull_surface(shape, point);
     if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
-    return triangle_surface(core.vertex(3 * part), core.vertex(3 * part + 1), core.vertex(3 * part + 2),
-                            point);
+    return triangle_surface(shape.core, part, point);
 }
 
 // Shortens the cast to such a part. A ball that starts in it may not go deeper.

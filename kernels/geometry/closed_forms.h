@@ -2,7 +2,6 @@
 #pragma once
 
 #include "geometry/closest.h"
-#include "geometry/surfaces.h"
 
 namespace treadle {
 
@@ -114,9 +113,7 @@ TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> referen
 }
 
 TREADLE_INLINE Closest closest_of_triangle_and_ball(const Pairing& pair) {
-    const Polytope& reference = pair.reference;
-    const Vec4<float> surface =
-        triangle_surface(reference.vertex(0), reference.vertex(1), reference.vertex(2), pair.placing.origin);
+    const Vec4<float> surface = triangle_surface(pair.reference, 0, pair.placing.origin);
     return {surface.xyz, surface.w - pair.incident.radius, pair.placing.origin, false};
 }
 

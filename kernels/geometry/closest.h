@@ -3,8 +3,7 @@
 #pragma once
 
 #include "core/search.h"
-#include "geometry/shape.h"
-#include "geometry/triangle.h"
+#include "geometry/surfaces.h"
 
 namespace treadle {
 
@@ -61,7 +60,6 @@ TREADLE_INLINE Vec3<float> perpendicular_part(Vec3<float> line, Vec3<float> vect
 struct Simplex {
     Vec3<float> points[3], on_incident[3];
     Vec3<float> weights;
-    int count;
 
     TREADLE_INLINE Vec3<float> mix(const Vec3<float>* of) const {
         return of[0] * weights.x + of[1] * weights.y + of[2] * weights.z;
@@ -70,14 +68,11 @@ struct Simplex {
     // A mix of distant corners is rounded coarsely, so the direction comes from their edge or their triangle.
     TREADLE_INLINE Vec3<float> nearest() const {
         const bool first = weights.x > 0.0f, second = weights.y > 0.0f, third = weights.z > 0.0f;
-        if (!(first && second && third))
-            return perpendicular_part((first    ? points[0]
-                                       : second ? points[1]
-                                                : points[2]) -
-                                          (third    ? points[2]
-                                           : second ? points[1]
-                                                    : points[0]),
-                                      mix(points));
+        if (!(first && second && third)) {
+            const Vec3<float> from = first ? points[0] : second ? points[1] : points[2];
+            const Vec3<float> to = third ? points[2] : second ? points[1] : points[0];
+            return perpendicular_part(from - to, mix(points));
+        }
         const Vec3<float> side = points[1] - points[0];
         const Vec3<float> normal = unit_or_zero(perpendicular_part(side, cross(side, points[2] - points[0])));
         return normal * dot(normal, points[0]);
@@ -85,9 +80,7 @@ struct Simplex {
 
     TREADLE_INLINE Simplex with(int first, int second, Vec3<float> point, Vec3<float> incident) const {
         Simplex next{{points[first], points[second], point},
-                     {on_incident[first], on_incident[second], incident},
-                     {},
-                     3};
+                     {on_incident[first], on_incident[second], incident}};
         next.weights = nearest_weights({}, next.points[0], next.points[1], point);
         return next;
     }
@@ -109,7 +102,7 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
     const float radii = pair.reference.radius + pair.incident.radius;
     const Vec3<float> start = pair.placing.place(pair.incident.vertex(0)),
                       first = start - pair.reference.vertex(0);
-    Simplex simplex{{first, first, first}, {start, start, start}, {1.0f, 0.0f, 0.0f}, 1};
+    Simplex simplex{{first, first, first}, {start, start, start}, {1.0f, 0.0f, 0.0f}};
     float widest = -kLargestFloat, shortest = kLargestFloat;
     closest.on_face = false;
     for (int step = 0, idle_steps = 0;; ++step) {

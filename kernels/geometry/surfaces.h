@@ -2,7 +2,6 @@
 #pragma once
 
 #include "geometry/shape.h"
-#include "geometry/triangle.h"
 
 namespace treadle {
 
@@ -22,8 +21,28 @@ TREADLE_INLINE Vec4<float> box_surface(Vec3<float> half, Vec3<float> point) {
     return {axis * (dot(axis, point) < 0.0f ? -1.0f : 1.0f), most};
 }
 
+// The weights of the corners at the point of a triangle that is nearest to `point`.
+TREADLE_INLINE Vec3<float> nearest_weights(Vec3<float> point, Vec3<float> a, Vec3<float> b, Vec3<float> c) {
+    const Vec3<float> to_a = a - point, to_b = b - point, to_c = c - point, normal = cross(b - a, c - a);
+    const Vec3<float> areas{dot(cross(to_b, c - b), normal), dot(cross(to_c, a - c), normal),
+                            dot(cross(to_a, b - a), normal)};
+    if (areas.x > 0.0f && areas.y > 0.0f && areas.z > 0.0f)
+        return areas * (1.0f / (areas.x + areas.y + areas.z));
+    const auto on_edge = [](Vec3<float> from, Vec3<float> edge, float& share) {
+        share = clamp(ratio_or_zero(-dot(from, edge), dot(edge, edge)), 0.0f, 1.0f);
+        const Vec3<float> gap = add_scaled(from, edge, share);
+        return dot(gap, gap);
+    };
+    float ab, bc, ca;
+    const float to_ab = on_edge(to_a, b - a, ab), to_bc = on_edge(to_b, c - b, bc),
+                to_ca = on_edge(to_c, a - c, ca);
+    if (to_ab <= to_bc && to_ab <= to_ca) return {1.0f - ab, ab, 0.0f};
+    return to_bc <= to_ca ? Vec3<float>{0.0f, 1.0f - bc, bc} : Vec3<float>{ca, 0.0f, 1.0f - ca};
+}
+
 // It has two sides and no inside.
-TREADLE_INLINE Vec4<float> triangle_surface(Vec3<float> a, Vec3<float> b, Vec3<float> c, Vec3<float> point) {
+TREADLE_INLINE Vec4<float> triangle_surface(const Polytope& mesh, int face, Vec3<float> point) {
+    const Vec3<float> a = mesh.vertex(3 * face), b = mesh.vertex(3 * face + 1), c = mesh.vertex(3 * face + 2);
     const Vec3<float> weights = nearest_weights(point, a, b, c);
     if (!(weights.x > 0.0f && weights.y > 0.0f && weights.z > 0.0f)) {
         const Vec4<float> surface = away_from(a * weights.x + b * weights.y + c * weights.z, point);
@@ -46,13 +65,11 @@ TREADLE_INLINE Vec4<float> surface_of(const ShapeRecord& shape, Vec3<float> poin
     }
     Vec4<float> nearest{{0.0f, 1.0f, 0.0f}, shape.kind == kMesh ? reach : -kLargestFloat};
     if (shape.kind == kMesh) {
-        shape.tree().walk([&](const Box& box) { return box.meets(Box{point, point}.grown(nearest.w)); },
-                          [&](int face) {
-                              const Vec4<float> surface =
-                                  triangle_surface(core.vertex(3 * face), core.vertex(3 * face + 1),
-                                                   core.vertex(3 * face + 2), point);
-                              if (surface.w < nearest.w) nearest = surface;
-                          });
+        const auto is_near = [&](const Box& box) { return box.meets(Box{point, point}.grown(nearest.w)); };
+        shape.tree().walk(is_near, [&](int face) {
+            const Vec4<float> surface = triangle_surface(core, face, point);
+            if (surface.w < nearest.w) nearest = surface;
+        });
         return nearest;
     }
     for (int face = 0; face < core.face_count; ++face) {

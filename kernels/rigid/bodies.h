@@ -148,18 +148,11 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
 
 TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
     const BodyRecord& record = body.record;
-    BodyProxy proxy{{},
-                    body.rotation,
-                    record.shape,
-                    body.centre(),
-                    body.velocity,
-                    body.spin,
-                    status.push * -1.0f,
-                    status.spin_push * -1.0f,
-                    body.inverse_mass(),
-                    record.collision_group,
-                    record.collision_mask,
-                    !status.asleep};
+    BodyProxy proxy{{}, body.rotation, record.shape, body.centre(), body.velocity, body.spin};
+    proxy.drift = status.push * -1.0f, proxy.spin_drift = status.spin_push * -1.0f;
+    proxy.inverse_mass = body.inverse_mass();
+    proxy.group = record.collision_group, proxy.mask = record.collision_mask;
+    proxy.moving = !status.asleep;
     if (record.kind == kDynamic && !status.supported && !status.asleep) {
         const float pushed = record.pushed_at >= step.scene.frame;
         proxy.drift = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);

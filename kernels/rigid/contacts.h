@@ -211,12 +211,9 @@ class ContactSolver {
         });
         const Real is_round = row_.get(kRadiusA) + row_.get(kRadiusB),
                    least_radius = select(is_round > 0.0f, Real(0.0f), length(arm) * kBluntness);
-        const FrictionPatch<Real> patch{normal_,
-                                        tangent_,
-                                        arm,
-                                        arm + offset_,
-                                        maximum(ratio_or_zero(leverage, centre.w), least_radius),
-                                        row_.get(kFriction) * centre.w};
+        const Real radius = maximum(ratio_or_zero(leverage, centre.w), least_radius);
+        const Real limit = row_.get(kFriction) * centre.w;
+        const FrictionPatch<Real> patch{normal_, tangent_, arm, arm + offset_, radius, limit};
         const Vector grip = patch.solve(a_, b_, slip_at(arm) + extra_slip, grip_), change = grip - grip_;
         apply(tangent_ * change.x + cross(normal_, tangent_) * change.y, arm, normal_ * change.z);
         grip_ = grip;

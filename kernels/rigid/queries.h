@@ -18,10 +18,8 @@ TREADLE_INLINE int cast_at_bodies(const Scene& scene, Ray& ray, Wanted wanted) {
     const auto meet = [&](int item) {
         if (!wanted(scene.order[item])) return;
         const Body body = body_at(scene, scene.order[item]);
-        Ray local{unrotate(body.rotation, ray.origin - body.position),
-                  unrotate(body.rotation, ray.direction),
-                  ray.reach,
-                  {}};
+        Ray local{unrotate(body.rotation, ray.origin - body.position), unrotate(body.rotation, ray.direction),
+                  ray.reach};
         local.meet(body.shape());
         if (local.reach < ray.reach)
             ray.take(local.reach, rotate(body.rotation, local.normal)), id = body.record.id;

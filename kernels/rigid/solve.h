@@ -33,7 +33,7 @@ template <class Team, class Search>
 class StepSolver {
   public:
     TREADLE_INLINE StepSolver(Team& team, const RigidStep& step)
-        : team_(team), step_(step), joints_(team, step), tracking_(team, step), rounds_(team, step) {}
+        : team_(team), step_(step), joints_(team, step), rounds_(team, step) {}
 
     TREADLE_INLINE void run() {
         const int wanted = pairs_wanted(step_);
@@ -107,7 +107,7 @@ class StepSolver {
         const Pass biased{softness(0.18f * step_.frequency, 30.0f, duration), frequency},
             relaxing{kRigid, frequency};
 
-        if (is_tracked_ && substep > 0) tracking_.run(start, duration);
+        if (is_tracked_ && substep > 0) track_pairs<Search>(team_, step_, listed_, start, duration);
         if (is_bouncy_) bounce(start, duration);
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
         team_.sync();
@@ -191,9 +191,8 @@ class StepSolver {
     Team& team_;
     const RigidStep& step_;
     JointStage<Team> joints_;
-    Tracking<Team, Search> tracking_;
     Rounds<Team> rounds_;
-    int pairs_ = 0, colours_ = 0;
+    int pairs_ = 0, colours_ = 0, listed_ = 0;
     bool is_tracked_ = false, is_bouncy_ = false;
 };
 

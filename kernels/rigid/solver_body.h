@@ -1,7 +1,6 @@
 // A body during the substeps, and the soft constraint that contacts and joints are made of.
 #pragma once
 
-#include "core/by_lane.h"
 #include "core/single_lane.h"
 #include "rigid/bodies.h"
 
@@ -75,13 +74,8 @@ TREADLE_INLINE SolverBody<typename Lanes::Real> load_bodies_at(const Row* rows, 
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity), spin = row(kSpin), diagonal = row(kInertiaDiagonal),
                off = row(kInertiaOff);
-    return {velocity.xyz,
-            spin.xyz,
-            row(kShift).xyz,
-            row(kTurn),
-            velocity.w,
-            {diagonal.xyz, off.xyz},
-            {spin.w, diagonal.w, off.w}};
+    const Vec3<typename Lanes::Real> shift = row(kShift).xyz, brace{spin.w, diagonal.w, off.w};
+    return {velocity.xyz, spin.xyz, shift, row(kTurn), velocity.w, {diagonal.xyz, off.xyz}, brace};
 }
 
 // An immovable body is shared by many constraints of a colour, so it must not change, even to NaN.

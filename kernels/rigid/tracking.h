@@ -138,43 +138,31 @@ TREADLE_OUTLINE void reload_pairs(const RigidStep& step, int slot, float elapsed
     }
 }
 
-template <class Team, class Search>
-class Tracking {
-  public:
-    TREADLE_INLINE Tracking(Team& team, const RigidStep& step) : team_(team), step_(step) {}
-
-    // Before a substep. It ends with a barrier.
-    TREADLE_INLINE void run(float elapsed, float duration) {
-        team_.for_each_single(step_.scene.slots, [&](int slot) {
-            if (step_.body_scratch[slot].tracked) list_stale_pairs(step_, slot, listed_, duration);
+// Before a substep. It ends with a barrier. `listed` counts the pairs of this step so far: the team's counter
+// is never cleared, which would take another barrier.
+template <class Search, class Team>
+TREADLE_INLINE void track_pairs(Team& team, const RigidStep& step, int& listed, float elapsed,
+                                float duration) {
+    const auto for_each_stale = [&](auto visit) TREADLE_INLINE_LAMBDA {
+        team.for_each_single(step.scene.slots, [&](int slot) {
+            if (step.body_scratch[slot].stale) visit(slot);
         });
-        team_.sync();
-        const int count = step_.counters->stale_pairs - listed_;
-        if (count == 0) return;
-        listed_ += count;
-        for_each_stale([&](int slot) { keep_out_of_static(step_, slot); });
-        Search::share_out(team_, count, [&](int entry) {
-            retest_pair<Search>(step_, step_.worklist[entry], elapsed, duration);
-        });
-        team_.sync();
-        team_.for_each_single(count,
-                              [&](int entry) { close_seam_again(step_, step_.worklist[entry], elapsed); });
-        team_.sync();
-        for_each_stale([&](int slot) { reload_pairs(step_, slot, elapsed); });
-    }
-
-  private:
-    template <class Visit>
-    TREADLE_INLINE void for_each_stale(Visit visit) {
-        team_.for_each_single(step_.scene.slots, [&](int slot) {
-            if (step_.body_scratch[slot].stale) visit(slot);
-        });
-        team_.sync();
-    }
-
-    Team& team_;
-    const RigidStep& step_;
-    int listed_ = 0;  // in this step: the counter is never cleared, which would take another barrier
-};
+        team.sync();
+    };
+    team.for_each_single(step.scene.slots, [&](int slot) {
+        if (step.body_scratch[slot].tracked) list_stale_pairs(step, slot, listed, duration);
+    });
+    team.sync();
+    const int count = step.counters->stale_pairs - listed;
+    if (count == 0) return;
+    listed += count;
+    for_each_stale([&](int slot) { keep_out_of_static(step, slot); });
+    Search::share_out(team, count,
+                      [&](int entry) { retest_pair<Search>(step, step.worklist[entry], elapsed, duration); });
+    team.sync();
+    team.for_each_single(count, [&](int entry) { close_seam_again(step, step.worklist[entry], elapsed); });
+    team.sync();
+    for_each_stale([&](int slot) { reload_pairs(step, slot, elapsed); });
+}
 
 }  // namespace treadle

@@ -9,33 +9,21 @@ namespace treadle {
 constexpr int kBankGroup = 8;
 constexpr int kLookAhead = 48;
 
-struct BanksInUse {
-    unsigned first = 0, second = 0;
-
-    static unsigned bank(int particle) { return 1u << (particle % kBankGroup); }
-    bool admits(int a, int b) const { return !(first & bank(a)) && !(second & bank(b)); }
-    void take(int a, int b) { first |= bank(a), second |= bank(b); }
-};
-
-// Brings to the front a link that fits, turned round if that helps.
-template <class Joining>
-void pick_link(Joining* front, Joining* end, const BanksInUse& banks) {
-    for (Joining* link = front; link < end; ++link) {
-        if (!banks.admits(link->a, link->b) && banks.admits(link->b, link->a)) std::swap(link->a, link->b);
-        if (banks.admits(link->a, link->b)) {
-            std::rotate(front, link, link + 1);
-            return;
-        }
-    }
-}
-
+// Brings forward links whose ends are in banks that their group has not used, turned round if that helps.
 template <class Joining>
 void avoid_bank_conflicts(Joining* links, int count) {
-    BanksInUse banks;
+    const auto bank = [](int particle) { return 1u << (particle % kBankGroup); };
+    unsigned first_banks = 0, second_banks = 0;
+    const auto fits = [&](int a, int b) { return !(first_banks & bank(a)) && !(second_banks & bank(b)); };
+    const auto fits_either_way = [&](Joining link) { return fits(link.a, link.b) || fits(link.b, link.a); };
     for (int index = 0; index < count; ++index) {
-        if (index % kBankGroup == 0) banks = {};
-        pick_link(links + index, links + std::min(count, index + kLookAhead), banks);
-        banks.take(links[index].a, links[index].b);
+        if (index % kBankGroup == 0) first_banks = second_banks = 0;
+        Joining *front = links + index, *end = links + std::min(count, index + kLookAhead);
+        if (Joining* link = std::find_if(front, end, fits_either_way); link != end) {
+            if (!fits(link->a, link->b)) std::swap(link->a, link->b);
+            std::rotate(front, link, link + 1);
+        }
+        first_banks |= bank(front->a), second_banks |= bank(front->b);
     }
 }
 

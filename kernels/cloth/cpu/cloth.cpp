@@ -2,7 +2,6 @@
 #include "cloth/cpu/job.h"
 #include "cloth/inter_collision.h"
 #include "cloth/views.h"
-#include "core/cpu/pack.h"
 
 using namespace treadle;
 

@@ -1,6 +1,5 @@
 // The cloth kernel for AVX2: setup.py enables it for files of this name alone.
 #include "cloth/cpu/job.h"
-#include "core/cpu/pack.h"
 
 extern "C" void treadle_cloth_avx2(const void* launch, int bundle, int scratch_slot) {
     treadle::run_cloth_bundle<treadle::PackedLanes>(launch, bundle, scratch_slot);

@@ -1,6 +1,5 @@
 // The cloth kernel for AVX-512.
 #include "cloth/cpu/job.h"
-#include "core/cpu/pack.h"
 
 using namespace treadle;
 

@@ -16,8 +16,6 @@ struct SphereBound {
     Vec3<Given> centre;
     Given radius;
 
-    TREADLE_INLINE explicit SphereBound(Moving<Given> ball) : centre(ball.now.xyz), radius(reach_of(ball)) {}
-
     template <class Real>
     TREADLE_INLINE Vec3<Real> offset_of(Vec3<Real> point) const {
         return point - broadcast<Real>(centre);
@@ -26,17 +24,8 @@ struct SphereBound {
 
 template <class Given>
 struct CapsuleBound {
-    // Of the coordinates: more than the rounding of a centre between the ends.
-    static constexpr float kSlack = 1e-6f;
-
     Vec3<Given> end, axis;
     Given per_length_squared, radius;
-
-    TREADLE_INLINE CapsuleBound(Moving<Given> a, Moving<Given> b)
-        : end(a.now.xyz),
-          axis(b.now.xyz - a.now.xyz),
-          per_length_squared(ratio_or_zero(Given(1.0f), dot(axis, axis))),
-          radius(maximum(reach_of(a), reach_of(b)) + kSlack * (length(end) + length(axis))) {}
 
     template <class Real>
     TREADLE_INLINE Vec3<Real> offset_of(Vec3<Real> point) const {
@@ -47,12 +36,16 @@ struct CapsuleBound {
 
 template <class Given>
 TREADLE_INLINE SphereBound<Given> bound_of(Moving<Given> ball) {
-    return SphereBound(ball);
+    return {ball.now.xyz, reach_of(ball)};
 }
 
 template <class Given>
 TREADLE_INLINE CapsuleBound<Given> bound_of(Moving<Given> a, Moving<Given> b) {
-    return {a, b};
+    constexpr float kSlack =
+        1e-6f;  // of the coordinates: more than the rounding of a centre between the ends
+    const Vec3<Given> end = a.now.xyz, axis = b.now.xyz - end;
+    return {end, axis, ratio_or_zero(Given(1.0f), dot(axis, axis)),
+            maximum(reach_of(a), reach_of(b)) + kSlack * (length(end) + length(axis))};
 }
 
 }  // namespace treadle

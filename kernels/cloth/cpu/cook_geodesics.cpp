@@ -119,6 +119,8 @@ struct Offer {
     Spoke spoke;
     int point, anchor;
     bool traced;
+
+    bool operator>(const Offer& other) const { return length > other.length; }
 };
 
 // An edge that a line from the origin passes through, with the triangle that it is reached by.
@@ -173,10 +175,6 @@ class March {
     static constexpr int kLongestTrace = 128;  // in triangles
     // A point may settle for the second nearest of a row of pins. That is no sign of a hole.
     static constexpr double kRivalSlackInEdges = 0.05;
-
-    struct Longer {
-        bool operator()(const Offer& a, const Offer& b) const { return a.length > b.length; }
-    };
 
     bool is_settled(int point) const { return anchors_[point] != kNone; }
 
@@ -344,7 +342,7 @@ class March {
     int* anchors_;
     double* lengths_;
     std::vector<int> offered_by_;
-    std::priority_queue<Offer, std::vector<Offer>, Longer> offers_;
+    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers_;
 };
 
 }  // namespace

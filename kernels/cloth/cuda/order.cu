@@ -21,7 +21,7 @@ extern "C" __global__ void key_particles(OrderRequest request, FrameInput frame)
     if (entry >= request.entries.count) return;
     const int owner = request.entries.owners[entry], particle = entry - request.entries.firsts[owner];
     const ClothRecord& cloth = *request.entries.cloths[owner];
-    const ClothOutput last = cloth.outputs[frame.number & 1];
+    const ClothOutput last = last_output(cloth, frame);
     const Vec3<float> point = last.status->started ? last.positions[cloth.fabric.vertex_of_particle[particle]]
                                                    : unpack(cloth.pins.rest[particle]).xyz;
     request.keys[entry] = owner << 3 * kBitsPerAxis | z_curve(point, cloth.settings.self_collision_distance);
@@ -33,7 +33,7 @@ extern "C" __global__ void key_vertices(OrderRequest request, FrameInput frame) 
     const int entry = blockIdx.x * blockDim.x + threadIdx.x;
     if (entry >= request.entries.count) return;
     const int owner = request.entries.owners[entry];
-    const ClothOutput next = request.entries.cloths[owner]->outputs[~frame.number & 1];
+    const ClothOutput next = next_output(*request.entries.cloths[owner], frame);
     const Vec3<float> point = seen_from(request.entries.cloths[0]->settings.pose, next.status->to.pose,
                                         next.positions[entry - request.entries.firsts[owner]]);
     request.keys[entry] = z_curve(point, request.distance);

@@ -26,16 +26,16 @@ struct TileBlock : OneBlock {
     static constexpr int kLinksAhead = 2560;  // more is slower
     const ShortLink* stream;
     int prefetch_end;  // links before this prefetch the one kLinksAhead later
-
-    template <class Load, class Body>
-    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Body body) {
-        const auto fetch = [&](SingleLane lane, int index) {
-            if (index < prefetch_end) prefetch(stream + index + kLinksAhead);
-            return load(lane, index);
-        };
-        for_each_colour_ahead(*this, starts, colours, fetch, body);
-    }
 };
+
+template <class Load, class Body>
+TREADLE_INLINE void for_each_colour(TileBlock& block, const int* starts, int colours, Load load, Body body) {
+    const auto fetch = [&](SingleLane lane, int index) {
+        if (index < block.prefetch_end) prefetch(block.stream + index + TileBlock::kLinksAhead);
+        return load(lane, index);
+    };
+    for_each_colour<OneBlock>(block, starts, colours, fetch, body);
+}
 
 class TileTeam;
 

@@ -1,20 +1,10 @@
 // A SIMD number type, and memory access for as many elements at a time. core/real.h and core/single_lane.h
 // have the scalar versions.
-//
-// A lanes_*.h has what differs between instruction sets. In it, `interleave_*` mix the low or the high halves
-// of each group of four lanes, and `shuffle` takes two lanes of a group from one and two from the other.
-// `load_groups` and `store_groups` find the group that starts with a lane at `address_of(lane)`.
 #pragma once
 
 #include <utility>
 
-#if defined(TREADLE_AVX512)
-#include "core/cpu/lanes_avx512.h"
-#elif defined(TREADLE_AVX2)
-#include "core/cpu/lanes_avx2.h"
-#else
-#include "core/cpu/lanes_simd128.h"
-#endif
+#include "core/cpu/lanes.h"
 
 namespace treadle {
 namespace {  // each file that includes this may have another width
@@ -163,6 +153,35 @@ struct PackedLanes {
         store_group(rows, index_of, 3, groups.w.lanes);
     }
 };
+
+// Arrays, over which the compiler vectorises a loop that has no branches.
+struct LaneArrays {
+    float x[kPackWidth], y[kPackWidth], z[kPackWidth], w[kPackWidth];
+
+    LaneArrays() = default;
+    TREADLE_INLINE explicit LaneArrays(const Vec4<Pack>& packs) {
+        PackedLanes::store(x, packs.xyz.x), PackedLanes::store(y, packs.xyz.y);
+        PackedLanes::store(z, packs.xyz.z), PackedLanes::store(w, packs.w);
+    }
+
+    TREADLE_INLINE Vec4<Pack> packs() const {
+        return {{PackedLanes::load(x), PackedLanes::load(y), PackedLanes::load(z)}, PackedLanes::load(w)};
+    }
+    TREADLE_INLINE Vec4<float> get(int lane) const { return {{x[lane], y[lane], z[lane]}, w[lane]}; }
+    TREADLE_INLINE void set(int lane, Vec4<float> value) {
+        x[lane] = value.xyz.x, y[lane] = value.xyz.y, z[lane] = value.xyz.z, w[lane] = value.w;
+    }
+};
+
+template <class Formula, class... Others>
+TREADLE_INLINE Vec4<Pack> lane_by_lane(Formula formula, const Vec4<Pack>& value, const Others&... others) {
+    LaneArrays results;
+    [&](const auto&... given) TREADLE_INLINE_LAMBDA {
+#pragma GCC unroll 1
+        for (int lane = 0; lane < kPackWidth; ++lane) results.set(lane, formula(lane, given.get(lane)...));
+    }(LaneArrays(value), LaneArrays(others)...);
+    return results.packs();
+}
 
 }  // namespace
 }  // namespace treadle

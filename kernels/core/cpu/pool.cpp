@@ -164,7 +164,7 @@ class Pool {
 }  // namespace
 
 // Null if the system refuses that many threads.
-extern "C" void* treadle_pool_create(int threads) try {
+extern "C" Pool* treadle_pool_create(int threads) try {
     auto pool = std::make_unique<Pool>();
     for (int index = 0; index < threads; ++index) pool->add_thread();
     return pool.release();
@@ -172,28 +172,25 @@ extern "C" void* treadle_pool_create(int threads) try {
     return nullptr;
 }
 
-extern "C" void treadle_pool_destroy(void* pool) { delete static_cast<Pool*>(pool); }
+extern "C" void treadle_pool_destroy(Pool* pool) { delete pool; }
 
 // Each launch gets the input block after its own arguments.
-extern "C" void treadle_pool_submit(void* pool, const char* program, int launches, const char* block,
+extern "C" void treadle_pool_submit(Pool* pool, const char* program, int launches, const char* block,
                                     int size) {
     for (Recorded launch; launches--; program += launch.size) {
         std::memcpy(&launch, program, sizeof launch), program += sizeof launch;
         std::vector<char> arguments(launch.size + size);
         std::copy_n(block, size, std::copy_n(program, launch.size, arguments.begin()));
-        static_cast<Pool*>(pool)->submit(launch.kernel, std::move(arguments), launch.jobs,
-                                         launch.most_workers);
+        pool->submit(launch.kernel, std::move(arguments), launch.jobs, launch.most_workers);
     }
 }
 
-extern "C" Ticket treadle_pool_last_ticket(void* pool) { return static_cast<Pool*>(pool)->last_ticket(); }
+extern "C" Ticket treadle_pool_last_ticket(Pool* pool) { return pool->last_ticket(); }
 
-extern "C" int treadle_pool_reached(void* pool, Ticket ticket) {
-    return static_cast<Pool*>(pool)->reached(ticket);
-}
+extern "C" int treadle_pool_reached(Pool* pool, Ticket ticket) { return pool->reached(ticket); }
 
-extern "C" void treadle_pool_wait(void* pool, Ticket ticket) { static_cast<Pool*>(pool)->wait(ticket); }
+extern "C" void treadle_pool_wait(Pool* pool, Ticket ticket) { pool->wait(ticket); }
 
-extern "C" int treadle_pool_ages(void* pool, Ticket first, Ticket last, double* ages) {
-    return static_cast<Pool*>(pool)->ages(first, last, ages);
+extern "C" int treadle_pool_ages(Pool* pool, Ticket first, Ticket last, double* ages) {
+    return pool->ages(first, last, ages);
 }

@@ -8,6 +8,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "core/cpu/spin.h"
 #include "core/single_lane.h"
@@ -78,17 +80,11 @@ class ThreadTeam {
 
     int exchange(int* target, int value) const {
         if (members_ > 1) return __atomic_exchange_n(target, value, __ATOMIC_RELAXED);
-        const int old = *target;
-        *target = value;
-        return old;
+        return std::exchange(*target, value);
     }
 
-    static void lower_alone(float& target, float value) {
-        improve_atomically(target, value, [](float a, float b) { return a < b; });
-    }
-    static void raise_alone(float& target, float value) {
-        improve_atomically(target, value, [](float a, float b) { return a > b; });
-    }
+    static void lower_alone(float& target, float value) { improve_atomically(target, value, std::less()); }
+    static void raise_alone(float& target, float value) { improve_atomically(target, value, std::greater()); }
     static void lower(float& target, float value) { lower_alone(target, value); }
     static void raise(float& target, float value) { raise_alone(target, value); }
 

@@ -1,5 +1,4 @@
-// Teams of GPU threads. core/cpu/team.h says what a team provides. Those with a barrier also have
-// for_each_colour(starts, colours, load, visit): visit(lanes, load(lanes, index)), then a sync, by colour.
+// Teams of GPU threads. core/cpu/team.h says what a team provides.
 #pragma once
 
 #include "core/cuda/lanes.cuh"
@@ -90,10 +89,9 @@ struct Threads {
     }
 };
 
-// A thread loads its next item before the barrier.
+// visit(lanes, load(lanes, index)), then a sync, by colour. A thread loads its next item before the barrier.
 template <class Team, class Load, class Visit>
-TREADLE_INLINE void for_each_colour_ahead(Team& team, const int* starts, int colours, Load load,
-                                          Visit visit) {
+TREADLE_INLINE void for_each_colour(Team& team, const int* starts, int colours, Load load, Visit visit) {
     if (colours == 0) return;
     const int last = max(starts[colours] - 1, 0);
     int index = starts[0] + team.rank, end = starts[1];
@@ -119,11 +117,6 @@ struct OneBlock : Threads {
     static constexpr bool kIsOneBlock = true;
 
     TREADLE_INLINE OneBlock() : Threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)} {}
-
-    template <class Load, class Visit>
-    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Visit visit) {
-        for_each_colour_ahead(*this, starts, colours, load, visit);
-    }
 
     TREADLE_INLINE void sync() const { __syncthreads(); }
 };
@@ -153,11 +146,6 @@ class ManyBlocks : public Threads {
 
     static TREADLE_INLINE int member() { return barrier().member; }
     static TREADLE_INLINE int members() { return barrier().members; }
-
-    template <class Load, class Visit>
-    TREADLE_INLINE void for_each_colour(const int* starts, int colours, Load load, Visit visit) {
-        for_each_colour_ahead(*this, starts, colours, load, visit);
-    }
 
     // One atomic for each block: one for each warp would contend.
     static TREADLE_INLINE void lower(float& target, float value) {

@@ -16,9 +16,6 @@ constexpr double kFullSolidAngle = 4 * M_PI;
 // The physics has these only for the number types that it runs on.
 double dot(Point a, Point b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 double length(Point a) { return std::sqrt(dot(a, a)); }
-Point cross(Point a, Point b) {
-    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
 
 Point offset_from_segment(Point offset_from_start, Point span) {
     const double along = dot(offset_from_start, span), whole = dot(span, span);

@@ -1,7 +1,7 @@
 // One CPU thread's part in solving a step.
 #pragma once
 
-#include "core/cpu/by_lane.h"
+#include "core/cpu/pack.h"
 #include "core/cpu/team.h"
 #include "rigid/solve.h"
 

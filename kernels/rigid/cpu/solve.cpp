@@ -1,5 +1,4 @@
 // The rigid solver for any processor.
-#include "core/cpu/pack.h"
 #include "rigid/cpu/job.h"
 
 using namespace treadle;

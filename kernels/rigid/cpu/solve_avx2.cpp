@@ -1,5 +1,4 @@
 // The rigid solver for AVX2.
-#include "core/cpu/pack.h"
 #include "rigid/cpu/job.h"
 
 extern "C" void treadle_solve_bodies_avx2(const void* step, int member, int) {

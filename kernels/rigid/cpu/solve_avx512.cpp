@@ -1,5 +1,4 @@
 // The rigid solver for AVX-512.
-#include "core/cpu/pack.h"
 #include "rigid/cpu/job.h"
 
 extern "C" void treadle_solve_bodies_avx512(const void* step, int member, int) {
