@@ -33,7 +33,7 @@ class InterCollider {
             team_.sync();
         }
         team_.for_each_single(inter_collision_.entries.count, [&](int entry) { apply(entry); });
-        InterCollisionWaking<Team>(team_, inter_collision_, frame_).run();
+        wake_touched(team_, inter_collision_, frame_);
     }
 
   private:
@@ -81,8 +81,8 @@ class InterCollider {
         ClothStatus& status = *next.status;
         const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
                           position = next.positions[vertex] + shift;
-        const float rate = minimum<float>(
-            1.0 / frame_.dt, cloth.settings.frequency);  // or a tiny dt would give a huge velocity
+        // Limited, or a tiny dt would give a huge velocity.
+        const float rate = minimum<float>(1.0 / frame_.dt, cloth.settings.frequency);
         next.positions[vertex] = position;
         next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
         Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);

@@ -7,82 +7,60 @@
 
 namespace treadle {
 
+// In w is a mover's speed, or minus the speed that wakes a sleeper.
+TREADLE_INLINE void place_for_waking(const InterCollision& inter_collision, const FrameInput& frame,
+                                     int index) {
+    const InterCollisionEntry entry = entry_at(inter_collision, frame, index);
+    inter_collision.rows[index] = {};
+    if (!entry.takes_part() || !entry.last.status->started) return;
+    const Vec3<float> start = entry.position_in(entry.last, inter_collision);
+    const float speed = length(entry.position_in(entry.next, inter_collision) - start) / frame.dt;
+    inter_collision.rows[index] =
+        to_row(start, entry.next.status->asleep ? -entry.cloth.settings.sleep_speed : speed);
+}
+
+// It sets a top speed, or the next frame's test could put the cloth to sleep before it has moved.
 template <class Team>
-class InterCollisionWaking {
-  public:
-    // It reuses the rows and the table of the inter-collision. The table's flags must be clear.
-    TREADLE_INLINE InterCollisionWaking(Team& team, const InterCollision& inter_collision,
-                                        const FrameInput& frame)
-        : team_(team),
-          inter_collision_(inter_collision),
-          frame_(frame),
-          reach_(1.25f * inter_collision.distance),  // at rest, cloths lie the whole distance apart
-          table_(inter_collision.table, inter_collision.entries.count, reach_, inter_collision.order) {}
+TREADLE_INLINE void wake(Team& team, const InterCollisionEntry& entry) {
+    ClothStatus& status = *entry.next.status;
+    const float speed = entry.cloth.settings.sleep_speed;
+    if (!team.exchange(&status.asleep, 0)) return;
+    status.quiet_tests = 0;
+    status.top_speed_squared = speed * speed;
+}
 
-    TREADLE_INLINE void run() {
-        if (!has_sleepers_and_movers()) return;
-        team_.for_each_single(inter_collision_.entries.count, [&](int index) { place(index); });
-        team_.sync();  // and everyone has seen the flags
-        table_.fill(team_, inter_collision_.rows,
-                    [&](int index) { return inter_collision_.rows[index].w > 0.0f; });
-        table_.for_each_point(team_, [&](int index) {
-            if (inter_collision_.rows[index].w < 0.0f && is_woken(index))
-                wake(entry_at(inter_collision_, frame_, index));
-        });
-    }
-
-  private:
+// It reuses the rows and the table of the inter-collision. The table's flags must be clear.
+template <class Team>
+TREADLE_INLINE void wake_touched(Team& team, const InterCollision& inter_collision, const FrameInput& frame) {
     enum Flag { kAnySleeper, kAnyMover };
+    const Entries& entries = inter_collision.entries;
+    const float reach = 1.25f * inter_collision.distance;  // at rest, cloths lie the whole distance apart
+    const NeighbourTable table(inter_collision.table, entries.count, reach, inter_collision.order);
+    team.for_each_single(entries.count, [&](int index) {
+        if (index != entries.firsts[entries.owners[index]]) return;
+        const InterCollisionEntry first = entry_at(inter_collision, frame, index);
+        if (!first.next.status->asleep) table.raise_flag(team, kAnyMover);
+        if (first.next.status->asleep && first.cloth.settings.sleep_speed > 0.0f)
+            table.raise_flag(team, kAnySleeper);
+    });
+    team.sync();
+    if (!table.flag(kAnySleeper) || !table.flag(kAnyMover)) return;
 
-    TREADLE_INLINE bool has_sleepers_and_movers() {
-        team_.for_each_single(inter_collision_.entries.count, [&](int index) {
-            if (index != inter_collision_.entries.firsts[inter_collision_.entries.owners[index]]) return;
-            const InterCollisionEntry first = entry_at(inter_collision_, frame_, index);
-            if (!first.next.status->asleep) table_.raise_flag(team_, kAnyMover);
-            if (first.next.status->asleep && first.cloth.settings.sleep_speed > 0.0f)
-                table_.raise_flag(team_, kAnySleeper);
-        });
-        team_.sync();
-        return table_.flag(kAnySleeper) && table_.flag(kAnyMover);
-    }
-
-    // In w is a mover's speed, or minus the speed that wakes a sleeper.
-    TREADLE_INLINE void place(int index) {
-        const InterCollisionEntry entry = entry_at(inter_collision_, frame_, index);
-        inter_collision_.rows[index] = {};
-        if (!entry.takes_part() || !entry.last.status->started) return;
-        const Vec3<float> start = entry.position_in(entry.last, inter_collision_);
-        const float speed = length(entry.position_in(entry.next, inter_collision_) - start) / frame_.dt;
-        inter_collision_.rows[index] =
-            to_row(start, entry.next.status->asleep ? -entry.cloth.settings.sleep_speed : speed);
-    }
-
-    TREADLE_INLINE bool is_woken(int index) const {
-        const ClothSettings& settings = entry_at(inter_collision_, frame_, index).cloth.settings;
-        const Vec3<float> own = unpack(inter_collision_.rows[index]).xyz;
+    team.for_each_single(entries.count, [&](int index) { place_for_waking(inter_collision, frame, index); });
+    team.sync();  // and everyone has seen the flags
+    table.fill(team, inter_collision.rows, [&](int index) { return inter_collision.rows[index].w > 0.0f; });
+    table.for_each_point(team, [&](int index) {
+        if (!(inter_collision.rows[index].w < 0.0f)) return;
+        const ClothSettings& settings = entry_at(inter_collision, frame, index).cloth.settings;
+        const Vec3<float> own = unpack(inter_collision.rows[index]).xyz;
         bool woken = false;
-        table_.visit_near<1>(own, [&](int other) {
-            const Vec4<float> mover = unpack(inter_collision_.rows[other]);
-            woken |= mover.w > settings.sleep_speed && length(mover.xyz - own) < reach_ &&
-                     collides_with_entry(settings, inter_collision_, other);
+        table.visit_near<1>(own, [&](int other) {
+            const Vec4<float> mover = unpack(inter_collision.rows[other]);
+            woken |= mover.w > settings.sleep_speed && length(mover.xyz - own) < reach &&
+                     collides_with_entry(settings, inter_collision, other);
         });
-        return woken;
-    }
-
-    // It sets a top speed, or the next frame's test could put the cloth to sleep before it has moved.
-    TREADLE_INLINE void wake(const InterCollisionEntry& entry) {
-        ClothStatus& status = *entry.next.status;
-        const float speed = entry.cloth.settings.sleep_speed;
-        if (!team_.exchange(&status.asleep, 0)) return;
-        status.quiet_tests = 0;
-        status.top_speed_squared = speed * speed;
-    }
-
-    Team& team_;
-    const InterCollision& inter_collision_;
-    const FrameInput& frame_;
-    const float reach_;
-    const NeighbourTable table_;
-};
+        if (woken) wake(team, entry_at(inter_collision, frame, index));
+    });
+}
 
 }  // namespace treadle

@@ -25,11 +25,16 @@ TREADLE_INLINE Whole add_atomically(Whole& target, Whole value) {
 TREADLE_INLINE void set_bits_atomically(Bits& target, Bits bits) {
     __atomic_fetch_or(&target, bits, __ATOMIC_RELAXED);
 }
-TREADLE_INLINE void raise_atomically(Bits& target, Bits value) {
-    Bits seen = __atomic_load_n(&target, __ATOMIC_RELAXED);
-    while (seen < value &&
-           !__atomic_compare_exchange_n(&target, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+template <class Number, class Better>
+TREADLE_INLINE void improve_atomically(Number& target, Number value, Better better) {
+    Number seen;
+    __atomic_load(&target, &seen, __ATOMIC_RELAXED);
+    while (better(value, seen) &&
+           !__atomic_compare_exchange(&target, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
+}
+TREADLE_INLINE void raise_atomically(Bits& target, Bits value) {
+    improve_atomically(target, value, [](Bits a, Bits b) { return a > b; });
 }
 TREADLE_INLINE int swap_if_equal(int& target, int expected, int value) {
     __atomic_compare_exchange_n(&target, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

@@ -26,6 +26,11 @@ TREADLE_INLINE Symmetric<float> scaled(const Symmetric<float>& m, float scale) {
     return {m.diagonal * scale, m.off * scale};
 }
 
+// The outer product of two parallel vectors.
+TREADLE_INLINE Symmetric<float> outer(Vec3<float> a, Vec3<float> b) {
+    return {by_axis(a, b), {a.y * b.z, a.x * b.z, a.x * b.y}};
+}
+
 // The matrix whose entries are a·Ma, a·Mb and so on.
 TREADLE_INLINE Symmetric<float> seen_along(const Symmetric<float>& m, Vec3<float> a, Vec3<float> b,
                                            Vec3<float> c) {

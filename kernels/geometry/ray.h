@@ -22,7 +22,7 @@ struct Ray {
         const Vec3<float> steps{per(direction.x), per(direction.y), per(direction.z)};
         const Box relative{box.low - origin, box.high - origin};
         const Vec3<float> far = greatest(absolute(relative.low), absolute(relative.high));
-        const Box loose = relative.grown(1e-6f * maximum(far.x, maximum(far.y, far.z)));
+        const Box loose = relative.grown(1e-6f * largest(far));
         const Vec3<float> a = by_axis(loose.low, steps), b = by_axis(loose.high, steps), in = least(a, b),
                           out = greatest(a, b);
         return box.low.x <= box.high.x && maximum(maximum(in.x, in.y), maximum(in.z, 0.0f)) <=
@@ -71,9 +71,7 @@ struct Ray {
         };
         const Vec3<float> a = seen(0), b = seen(1), c = seen(2);
         const Vec3<float> areas{cross(b, c).z, cross(c, a).z, cross(a, b).z};
-        if ((minimum(areas.x, minimum(areas.y, areas.z)) < 0.0f) ==
-            (maximum(areas.x, maximum(areas.y, areas.z)) > 0.0f))
-            return;
+        if ((smallest(areas) < 0.0f) == (largest(areas) > 0.0f)) return;
         const Vec3<float> first = mesh.vertex(3 * face);
         const Vec3<float> across =
             unit_or_zero(cross(mesh.vertex(3 * face + 1) - first, mesh.vertex(3 * face + 2) - first));

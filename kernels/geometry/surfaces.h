@@ -13,7 +13,7 @@ TREADLE_INLINE Vec4<float> away_from(Vec3<float> nearest, Vec3<float> point) {
 
 TREADLE_INLINE Vec4<float> box_surface(Vec3<float> half, Vec3<float> point) {
     const Vec3<float> beyond = absolute(point) - half;
-    const float most = maximum(beyond.x, maximum(beyond.y, beyond.z));
+    const float most = largest(beyond);
     if (most > 0.0f) return away_from(greatest(least(point, half), half * -1.0f), point);
     const Vec3<float> axis = most == beyond.x   ? Vec3<float>{1.0f, 0.0f, 0.0f}
                              : most == beyond.y ? Vec3<float>{0.0f, 1.0f, 0.0f}

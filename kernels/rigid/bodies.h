@@ -82,10 +82,7 @@ TREADLE_INLINE bool is_finite(const Body& body) {
            kLargestFloat;
 }
 
-TREADLE_INLINE bool is_in_range(Vec3<float> position) {
-    const Vec3<float> sizes = absolute(position);
-    return maximum(sizes.x, maximum(sizes.y, sizes.z)) <= kMaxLength;
-}
+TREADLE_INLINE bool is_in_range(Vec3<float> position) { return largest(absolute(position)) <= kMaxLength; }
 
 // The body is immovable until the user places it.
 TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {

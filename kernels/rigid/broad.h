@@ -9,8 +9,7 @@ namespace treadle {
 // Each class of size has its own curve and cell size, so that a large body enlarges no box of small ones.
 TREADLE_INLINE Bits sort_key(const Box& box) {
     constexpr int kBitsPerAxis = 12, kClasses = 16;
-    const Vec3<float> half = box.half();
-    const float size = maximum(half.x, maximum(half.y, half.z));
+    const float size = largest(box.half());
     if (!(size > 0.0f)) return (Bits{1} << kKeyBits) - 1;
     int size_class = 0;
     float cell = 0x1p-11f;

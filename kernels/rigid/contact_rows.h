@@ -104,10 +104,8 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     const Vec3<float> tangent = any_perpendicular(normal), offset = a.centre() - b.centre();
     // After the arms have turned far, undoing a warm start would leave some spin behind.
     const bool is_cold = length(a.turning() - b.turning()) > kMostWarmTurn * step.frequency;
-    const float scale = is_cold          ? 0.0f
-                        : elapsed > 0.0f ? 1.0f
-                                         : step.warm_scale,
-                radius = a.shape().core.radius;
+    const float scale = is_cold ? 0.0f : elapsed > 0.0f ? 1.0f : step.warm_scale;
+    const float radius = a.shape().core.radius;
     row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
     row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
     const Vec3<float> grip{dot(manifold.friction, tangent), dot(manifold.friction, cross(normal, tangent)),

@@ -44,7 +44,7 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     if (rows[kVelocity].w == 0.0f) return;
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
-    SolverBody<float> body = load_bodies_at<SingleLane>(rows, [](int) { return 0; });
+    SolverBody<float> body = load_solver_body(rows);
     body.velocity =
         add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
                    body.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
@@ -87,10 +87,9 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     const Vec4<Real> shift = row(kShift);
     const Real manner = shift.w;
     if (!any_positive(manner)) return;
-    Lanes::scatter(
-        rows + kShift, first_of,
-        {add_scaled(shift.xyz, row(kVelocity).xyz, select(manner > kHeld, Real(duration), Real(0.0f))),
-         manner});
+    const Vec3<Real> velocity = row(kVelocity).xyz;
+    const Real moving_time = select(manner > kHeld, Real(duration), Real(0.0f));
+    Lanes::scatter(rows + kShift, first_of, {add_scaled(shift.xyz, velocity, moving_time), manner});
 
     const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
         return normalised(compose(rotation_by(spin.xyz * duration), from));

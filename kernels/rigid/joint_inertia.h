@@ -101,7 +101,7 @@ class JointedBody {
     TREADLE_INLINE Symmetric<float> along_principal_axes(Vector factors) const {
         const auto along = [&](Vector own_axis, float factor) {
             const Vector u = rotate(rotation_, own_axis);
-            return scaled({by_axis(u, u), {u.y * u.z, u.x * u.z, u.x * u.y}}, factor);
+            return scaled(outer(u, u), factor);
         };
         return Symmetric<float>{{factors.y, factors.y, factors.y}, {}} +
                along(shape_.easiest_axis, factors.x - factors.y) +

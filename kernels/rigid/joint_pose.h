@@ -5,14 +5,6 @@
 
 namespace treadle {
 
-TREADLE_INLINE SolverBody<float> load_solver_body(const Row* rows) {
-    return load_bodies_at<SingleLane>(rows, [](int) { return 0; });
-}
-
-TREADLE_INLINE void store_solver_body(Row* rows, const SolverBody<float>& body) {
-    store_bodies_at<SingleLane>(rows, [](int) { return 0; }, body);
-}
-
 // From each body's centre of mass, along its own axes.
 struct Anchors {
     Vec3<float> a, b;

@@ -9,8 +9,7 @@ namespace treadle {
 // The inverse of an inertia to which `moment` is added about the unit `axis`.
 TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
     const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
-    return inverse +
-           Symmetric<float>{by_axis(less, turn), {less.y * turn.z, less.x * turn.z, less.x * turn.y}};
+    return inverse + outer(less, turn);
 }
 
 // Of several joints, the kind that leaves the least freedom counts.
@@ -26,7 +25,7 @@ TREADLE_INLINE void note_joint(const RigidStep& step, int slot, int end, int oth
 TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, SolverBody<float>& body) {
     constexpr float kGive = 1e-4f;  // the share of its inverse mass that stays, to avoid a division by zero
     if (!step.body_scratch[slot].pivot) return {};
-    const Symmetric<float> give{body.inverse_inertia.diagonal * kGive, body.inverse_inertia.off * kGive};
+    const Symmetric<float> give = scaled(body.inverse_inertia, kGive);
     const JointRecord& joint = step.joints[static_cast<int>(step.body_scratch[slot].pivot)];
     const BodyRecord& record = step.scene.bodies[slot];
     const Quaternion rotation = unpack(rows_of(step, slot)[kRotation]);
@@ -44,8 +43,7 @@ TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, Sol
         const Vec3<float> lever = cross(anchor, own), axis = rotate(rotation, own);
         const float moment = record.mass * (dot(own, record.shape->inertia * own) + dot(lever, lever));
         const Vec3<float> turn = axis * (joint.kind == kHinge ? 1.0f / moment : 0.0f);
-        body.inverse_inertia =
-            give + Symmetric<float>{by_axis(turn, axis), {turn.y * axis.z, turn.x * axis.z, turn.x * axis.y}};
+        body.inverse_inertia = give + outer(turn, axis);
     }
     return arm;
 }

@@ -7,22 +7,18 @@ namespace treadle {
 
 // `last_change` is cleared once a step. After that, each round has a higher number than the one before.
 template <class Team>
-class Rounds {
-  public:
-    TREADLE_INLINE Rounds(Team& team, const RigidStep& step) : team_(team), step_(step) {}
+struct Rounds {
+    Team& team;
+    const RigidStep& step;
+    int round = 1;
 
-    TREADLE_INLINE void note_change() const { step_.counters->last_change = round_; }
+    TREADLE_INLINE void note_change() const { step.counters->last_change = round; }
 
     // Ends a round with a barrier. After the last, the team must pass another barrier before it starts anew.
     TREADLE_INLINE bool has_changed() {
-        team_.sync();
-        return *static_cast<volatile int*>(&step_.counters->last_change) >= round_++;
+        team.sync();
+        return *static_cast<volatile int*>(&step.counters->last_change) >= round++;
     }
-
-  private:
-    Team& team_;
-    const RigidStep& step_;
-    int round_ = 1;
 };
 
 }  // namespace treadle

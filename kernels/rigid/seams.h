@@ -97,9 +97,8 @@ TREADLE_OUTLINE Vec4<float> face_beside(const Body& solid, Vec3<float> centre, V
     const Vec3<float> from = unrotate(solid.rotation, centre - solid.position),
                       own_up = unrotate(solid.rotation, up);
     if (surface_of(shape, from + unrotate(solid.rotation, witness), 0.0f).w > slop) return {};
-    const Vec4<float> face = shape.core.plane(LoneSearch::best(shape.core.face_count, [&](int index) {
-                                                  return dot(shape.core.plane(index).xyz, own_up);
-                                              }).index);
+    const auto alignment = [&](int index) { return dot(shape.core.plane(index).xyz, own_up); };
+    const Vec4<float> face = shape.core.plane(LoneSearch::best(shape.core.face_count, alignment).index);
     return {rotate(solid.rotation, face.xyz), height_over(face, from)};
 }
 

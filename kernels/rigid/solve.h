@@ -33,7 +33,7 @@ template <class Team, class Search>
 class StepSolver {
   public:
     TREADLE_INLINE StepSolver(Team& team, const RigidStep& step)
-        : team_(team), step_(step), joints_(team, step), rounds_(team, step) {}
+        : team_(team), step_(step), joints_(team, step), rounds_{team, step} {}
 
     TREADLE_INLINE void run() {
         const int wanted = pairs_wanted(step_);

@@ -90,6 +90,14 @@ TREADLE_INLINE void store_bodies_at(Row* rows, FirstOf first_of, const SolverBod
     store(kVelocity, {body.velocity, body.inverse_mass}), store(kSpin, {body.spin, body.brace.x});
 }
 
+TREADLE_INLINE SolverBody<float> load_solver_body(const Row* rows) {
+    return load_bodies_at<SingleLane>(rows, [](int) { return 0; });
+}
+
+TREADLE_INLINE void store_solver_body(Row* rows, const SolverBody<float>& body) {
+    store_bodies_at<SingleLane>(rows, [](int) { return 0; }, body);
+}
+
 // A soft constraint, which is an implicit damped spring: impulse = -mass * mass_scale * (speed + bias_rate *
 // error) - impulse_scale * total.
 struct Softness {

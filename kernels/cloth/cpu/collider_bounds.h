@@ -41,8 +41,8 @@ TREADLE_INLINE SphereBound<Given> bound_of(Moving<Given> ball) {
 
 template <class Given>
 TREADLE_INLINE CapsuleBound<Given> bound_of(Moving<Given> a, Moving<Given> b) {
-    constexpr float kSlack =
-        1e-6f;  // of the coordinates: more than the rounding of a centre between the ends
+    // Of the coordinates: more than the rounding of a centre between the ends.
+    constexpr float kSlack = 1e-6f;
     const Vec3<Given> end = a.now.xyz, axis = b.now.xyz - end;
     return {end, axis, ratio_or_zero(Given(1.0f), dot(axis, axis)),
             maximum(reach_of(a), reach_of(b)) + kSlack * (length(end) + length(axis))};

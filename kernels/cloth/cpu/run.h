@@ -69,10 +69,10 @@ class ClothRun {
         const Substep next{cloth, work, clock, passes_, frame_->gravity};
         const auto collider_at = [&](Track Colliders::* kind, int row)
                                      TREADLE_INLINE_LAMBDA { return next.start.of(cloth.active.*kind, row); };
-        team_.for_each_chunk(0, next.count, kPacksPerChunk,
-                             [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
-                                 Chunk(lanes, lanes, next, first, packs, collider_at).run_between_links();
-                             });
+        const auto run = [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
+            Chunk(lanes, lanes, next, first, packs, collider_at).run_between_links();
+        };
+        team_.for_each_chunk(0, next.count, kPacksPerChunk, run);
         team_.sync();
     }
 

@@ -11,20 +11,12 @@
 #include <functional>
 #include <utility>
 
+#include "core/atomics.h"
 #include "core/cpu/spin.h"
 #include "core/single_lane.h"
 
 namespace treadle {
 namespace {  // compiled once for each instruction set
-
-template <class Better>
-void improve_atomically(float& target, float value, Better better) {
-    float seen;
-    __atomic_load(&target, &seen, __ATOMIC_RELAXED);
-    while (better(value, seen) &&
-           !__atomic_compare_exchange(&target, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    }
-}
 
 template <class Lanes>
 class ThreadTeam {

@@ -89,7 +89,8 @@ struct Threads {
     }
 };
 
-// visit(lanes, load(lanes, index)), then a sync, by colour. A thread loads its next item before the barrier.
+// For a team with a barrier. Calls visit(lanes, load(lanes, index)) over each colour, and then syncs. A
+// thread loads its next item before the barrier.
 template <class Team, class Load, class Visit>
 TREADLE_INLINE void for_each_colour(Team& team, const int* starts, int colours, Load load, Visit visit) {
     if (colours == 0) return;

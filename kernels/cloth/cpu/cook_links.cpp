@@ -1,14 +1,37 @@
-// Finds what a tile of a large cloth needs in order to solve its links alone. engine/cloth/cooking/tiles.py
-// says what a tile is. Each entry point returns zero if it runs out of memory.
+// Arranges links to be solved in parallel: into colours, within a colour for the GPU's shared memory, and
+// into tiles (see engine/cloth/cooking/tiles.py). Each entry point returns zero if it runs out of memory.
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
-#include "cloth/cpu/banks.h"
 #include "cloth/layout.h"
 
 using treadle::Link;
 
 namespace {
+
+// Eight GPU threads at a time move their rows through shared memory, whose banks repeat every eight rows.
+constexpr int kBankGroup = 8;
+constexpr int kLookAhead = 48;
+
+// Brings forward links whose ends are in banks that their group has not used, turned round if that helps.
+// That changes no result.
+template <class Joining>
+void avoid_bank_conflicts(Joining* links, int count) {
+    const auto bank = [](int particle) { return 1u << (particle % kBankGroup); };
+    unsigned first_banks = 0, second_banks = 0;
+    const auto fits = [&](int a, int b) { return !(first_banks & bank(a)) && !(second_banks & bank(b)); };
+    const auto fits_either_way = [&](Joining link) { return fits(link.a, link.b) || fits(link.b, link.a); };
+    for (int index = 0; index < count; ++index) {
+        if (index % kBankGroup == 0) first_banks = second_banks = 0;
+        Joining *front = links + index, *end = links + std::min(count, index + kLookAhead);
+        if (Joining* link = std::find_if(front, end, fits_either_way); link != end) {
+            if (!fits(link->a, link->b)) std::swap(link->a, link->b);
+            std::rotate(front, link, link + 1);
+        }
+        first_banks |= bank(front->a), second_banks |= bank(front->b);
+    }
+}
 
 struct TileLink {
     int a, b, source;
@@ -27,6 +50,7 @@ struct Incidence {
     }
 };
 
+// Finds what a tile needs in order to solve its links alone.
 class Tracer {
   public:
     Tracer(const Link* pairs, const int* colour_starts, int colours, int particle_count)
@@ -51,7 +75,7 @@ class Tracer {
     const std::vector<TileLink>& links_of(int colour) {
         std::vector<TileLink>& links = by_colour_[colour];
         for (TileLink& link : links) link.a = row_of_[link.a], link.b = row_of_[link.b];
-        treadle::avoid_bank_conflicts(links.data(), links.size());
+        avoid_bank_conflicts(links.data(), links.size());
         return links;
     }
 
@@ -91,6 +115,44 @@ class Tracer {
 };
 
 }  // namespace
+
+// Gives each link in turn the lowest colour that is free at all its `ends` particles, 64 colours at a time.
+extern "C" int treadle_colour_links(const int* links, int link_count, int ends, int particle_count,
+                                    int* colours) try {
+    std::vector<unsigned long long> taken(particle_count);
+    std::vector<int> waiting(link_count), deferred;
+    std::iota(waiting.begin(), waiting.end(), 0);
+    for (int base = 0; !waiting.empty(); base += 64) {
+        const auto for_ends = [&](size_t index, auto act) {
+            for (int end = 0; end < ends; ++end) act(taken[links[index * ends + end]]);
+        };
+        for (const int index : waiting) for_ends(index, [](auto& used) { used = 0; });
+        for (const int index : waiting) {
+            unsigned long long free = ~0ull;
+            for_ends(index, [&](auto used) { free &= ~used; });
+            if (free == 0) {
+                deferred.push_back(index);
+                continue;
+            }
+            const int colour = __builtin_ctzll(free);
+            colours[index] = base + colour;
+            for_ends(index, [&](auto& used) { used |= 1ull << colour; });
+        }
+        waiting.swap(deferred);
+        deferred.clear();
+    }
+    return 1;
+} catch (const std::bad_alloc&) {
+    return 0;
+}
+
+extern "C" int treadle_avoid_bank_conflicts(Link* links, const int* colour_starts, int colour_count) {
+    for (int colour = 0; colour < colour_count; ++colour) {
+        const int begin = colour_starts[colour];
+        avoid_bank_conflicts(links + begin, colour_starts[colour + 1] - begin);
+    }
+    return 1;
+}
 
 // Leaves the last of `particle_starts` at zero if a tile has over `most_rows`, or all have over `most_links`.
 extern "C" int treadle_trace_tiles(const Link* pairs, const int* colour_starts, int colours, const int* own,
