@@ -82,10 +82,7 @@ TREADLE_INLINE bool is_finite(const Body& body) {
            kLargestFloat;
 }
 
-TREADLE_INLINE bool is_in_range(Vec3<float> position) {
-    const Vec3<float> sizes = absolute(position);
-    return maximum(sizes.x, maximum(sizes.y, sizes.z)) <= kMaxLength;
-}
+TREADLE_INLINE bool is_in_range(Vec3<float> position) { return largest(absolute(position)) <= kMaxLength; }
 
 // The body is immovable until the user places it.
 TREADLE_INLINE void stop_failed(Body& body, BodyStatus& status) {
@@ -148,18 +145,11 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
 
 TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
     const BodyRecord& record = body.record;
-    BodyProxy proxy{{},
-                    body.rotation,
-                    record.shape,
-                    body.centre(),
-                    body.velocity,
-                    body.spin,
-                    status.push * -1.0f,
-                    status.spin_push * -1.0f,
-                    body.inverse_mass(),
-                    record.collision_group,
-                    record.collision_mask,
-                    !status.asleep};
+    BodyProxy proxy{{}, body.rotation, record.shape, body.centre(), body.velocity, body.spin};
+    proxy.drift = status.push * -1.0f, proxy.spin_drift = status.spin_push * -1.0f;
+    proxy.inverse_mass = body.inverse_mass();
+    proxy.group = record.collision_group, proxy.mask = record.collision_mask;
+    proxy.moving = !status.asleep;
     if (record.kind == kDynamic && !status.supported && !status.asleep) {
         const float pushed = record.pushed_at >= step.scene.frame;
         proxy.drift = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);

@@ -1,7 +1,6 @@
 // A body during the substeps, and the soft constraint that contacts and joints are made of.
 #pragma once
 
-#include "core/by_lane.h"
 #include "core/single_lane.h"
 #include "rigid/bodies.h"
 
@@ -75,13 +74,8 @@ TREADLE_INLINE SolverBody<typename Lanes::Real> load_bodies_at(const Row* rows, 
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity), spin = row(kSpin), diagonal = row(kInertiaDiagonal),
                off = row(kInertiaOff);
-    return {velocity.xyz,
-            spin.xyz,
-            row(kShift).xyz,
-            row(kTurn),
-            velocity.w,
-            {diagonal.xyz, off.xyz},
-            {spin.w, diagonal.w, off.w}};
+    const Vec3<typename Lanes::Real> shift = row(kShift).xyz, brace{spin.w, diagonal.w, off.w};
+    return {velocity.xyz, spin.xyz, shift, row(kTurn), velocity.w, {diagonal.xyz, off.xyz}, brace};
 }
 
 // An immovable body is shared by many constraints of a colour, so it must not change, even to NaN.
@@ -94,6 +88,14 @@ TREADLE_INLINE void store_bodies_at(Row* rows, FirstOf first_of, const SolverBod
         Lanes::scatter(rows + which, first_of, value);
     };
     store(kVelocity, {body.velocity, body.inverse_mass}), store(kSpin, {body.spin, body.brace.x});
+}
+
+TREADLE_INLINE SolverBody<float> load_solver_body(const Row* rows) {
+    return load_bodies_at<SingleLane>(rows, [](int) { return 0; });
+}
+
+TREADLE_INLINE void store_solver_body(Row* rows, const SolverBody<float>& body) {
+    store_bodies_at<SingleLane>(rows, [](int) { return 0; }, body);
 }
 
 // A soft constraint, which is an implicit damped spring: impulse = -mass * mass_scale * (speed + bias_rate *

@@ -8,21 +8,15 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
+#include "core/atomics.h"
 #include "core/cpu/spin.h"
 #include "core/single_lane.h"
 
 namespace treadle {
 namespace {  // compiled once for each instruction set
-
-template <class Better>
-void improve_atomically(float& target, float value, Better better) {
-    float seen;
-    __atomic_load(&target, &seen, __ATOMIC_RELAXED);
-    while (better(value, seen) &&
-           !__atomic_compare_exchange(&target, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    }
-}
 
 template <class Lanes>
 class ThreadTeam {
@@ -78,17 +72,11 @@ class ThreadTeam {
 
     int exchange(int* target, int value) const {
         if (members_ > 1) return __atomic_exchange_n(target, value, __ATOMIC_RELAXED);
-        const int old = *target;
-        *target = value;
-        return old;
+        return std::exchange(*target, value);
     }
 
-    static void lower_alone(float& target, float value) {
-        improve_atomically(target, value, [](float a, float b) { return a < b; });
-    }
-    static void raise_alone(float& target, float value) {
-        improve_atomically(target, value, [](float a, float b) { return a > b; });
-    }
+    static void lower_alone(float& target, float value) { improve_atomically(target, value, std::less()); }
+    static void raise_alone(float& target, float value) { improve_atomically(target, value, std::greater()); }
     static void lower(float& target, float value) { lower_alone(target, value); }
     static void raise(float& target, float value) { raise_alone(target, value); }
 
