@@ -253,6 +253,9 @@ ACTIONS = [name.removeprefix("choose_") for name in vars(Walk) if name.startswit
 
 def interrupt_worlds(device, count, seed=0, targets=ACTIONS, verbose=False):
     """Yields None for each interrupt that did no harm, and a description of each that did."""
+    with treadle.World(device) as world:  # A first compilation takes long enough to pass for a hang.
+        world.add_cloth(treadle.Fabric.grid(2, 2))
+        world.add_plane()
     rng = random.Random(seed)
     interrupter = Interrupter(rng)
     fabrics = [treadle.Fabric.grid(side, side, 0.4, pinned="left") for side in (4, 5)]
