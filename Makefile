@@ -39,7 +39,9 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(FORMATTED)
 
-generate: install
+# It does not rebuild first: a kernel may already use a field that is yet to be generated.
+generate:
+	test -x $(BIN)/treadle || $(MAKE) install
 	$(BIN)/python tools/generate.py
 
 clean:

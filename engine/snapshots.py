@@ -86,9 +86,9 @@ def restore_snapshot(runtime: Runtime, snapshot: Snapshot) -> dict[str, UserStat
         runtime.solvers[name].use(methodcaller("check_state", state))
 
     def commit() -> None:
-        runtime.change_environment(snapshot._environment)
         for name, own in runtime.solvers.items():
             own.peek(methodcaller("restore", snapshot._states.get(name)), None)
+        runtime.environment.copy_from(snapshot._environment)  # last, since a device may refuse memory
 
     run_whole(commit)
     unclaimed = dict(snapshot._user_states)

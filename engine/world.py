@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +56,15 @@ INFINITY = float("inf")
 OWNERS = {name: kind for kind in SOLVERS.values() for name in kind.world_attributes}
 
 
+class WorldOptions(TypedDict, total=False):
+    gravity: ArrayLike
+    workers: int | None
+    max_dt: float
+    scheduler: Scheduler | None
+    on_device_error: Literal["migrate", "raise"]
+    checkpoint_interval: float
+
+
 class World(WorldAttributes, SuggestsNames):
     """Everything that is simulated together, on one device.
 
@@ -86,7 +95,7 @@ class World(WorldAttributes, SuggestsNames):
         workers: int | None = None,
         max_dt: float = 0.1,
         scheduler: Scheduler | None = None,
-        on_device_error: str = "migrate",
+        on_device_error: Literal["migrate", "raise"] = "migrate",
         checkpoint_interval: float = 1.0,
     ) -> None:
         device = checked_name(device)
@@ -346,7 +355,9 @@ class World(WorldAttributes, SuggestsNames):
         write_snapshot(self.snapshot(), path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], device: str = "auto", **options: Any) -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], device: str = "auto", **options: Unpack[WorldOptions]
+    ) -> Self:
         """A new world from a saved one. `options` are those of `World`."""
         return cls._from_snapshot(read_snapshot(os.fspath(path)), device, options)
 

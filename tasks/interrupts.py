@@ -16,7 +16,7 @@ from collections.abc import Callable
 from treadle.tasks.errors import TreadleError
 
 REFUSALS = (TreadleError, TypeError, ValueError, AttributeError, MemoryError)
-MOST_RETRIES = 100  # a mistake of ours would fail every time
+MOST_RETRIES = 100
 
 
 class SafeLock(RLock):  # type: ignore[misc]
@@ -44,15 +44,16 @@ def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:
     """Calls `edit`. If that is interrupted, calls it again, and then raises the interrupt.
 
     So `edit` must leave the same state however often it is begun. It may refuse only before any change.
+    Any other `Exception` may be a signal handler's, or one that always recurs, so it gets one more try.
     """
     try:
         edit()
     except REFUSALS:
         raise
-    except BaseException:
+    except BaseException as error:
         try:
             if retries:
-                run_whole(edit, retries - 1)
-        except REFUSALS:
+                run_whole(edit, 0 if isinstance(error, Exception) else retries - 1)
+        except Exception:
             pass
         raise

@@ -120,7 +120,7 @@ class Cloth(ClothHandle, ClothAttributes):
     __slots__ = ()
 
     def pin_to(self, body: Anchor | None, vertices: Pins = None) -> None:
-        """Makes `vertices`, by default its pins, follow a body from where they are. None lets go."""
+        """Makes `vertices`, by default its pins, follow a `Body` from where they are. None lets go."""
         slot, points = 0, self.positions
         if body is not None:
             if not isinstance(body, Anchor):

@@ -45,7 +45,7 @@ class Setting(Attribute):
     _: KW_ONLY
     low: float = 0.0
     high: float = 1.0
-    field: str = ""  # of the kernels' record, if its solver derives that; by default it is copied to its own
+    field: str = ""  # of the kernels' record, which its solver's own code fills; by default it has its own
     takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
     is_rotation: bool = False
 
@@ -78,6 +78,8 @@ class Attributes(dict[str, Attribute]):
         self.item, self.items_name, self.sections = item, items, sections
         self.settings = {name: each for name, each in self.items() if isinstance(each, Setting)}
         self.keywords = tuple(name for name, each in self.items() if each.takes)
+        for setting in self.settings.values():
+            setting.checked(setting.default)  # or a world would save, and then not load
 
     def having(self, effect: Enum) -> frozenset[str]:
         return frozenset(name for name, each in self.items() if effect in each.effects)

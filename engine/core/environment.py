@@ -40,3 +40,6 @@ class Environment:
     gravity: Vector = ENVIRONMENT["gravity"].default
     wind: Vector = ENVIRONMENT["wind"].default
     time: float = 0.0  # the seconds that have been simulated
+
+    def copy_from(self, other: "Environment") -> None:
+        self.gravity, self.wind, self.time = other.gravity, other.wind, other.time

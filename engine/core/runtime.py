@@ -7,7 +7,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
 from treadle.base.errors import NEEDS_NEW_PROCESS, ClosedError, DeviceError, DeviceWarning, TreadleError
@@ -159,8 +159,7 @@ class Runtime:
 
     def change_environment(self, environment: Environment) -> None:
         def commit() -> None:
-            for field in fields(environment):
-                setattr(self.environment, field.name, getattr(environment, field.name))
+            self.environment.copy_from(environment)
             for simulation in self.simulations:
                 simulation.note_environment()
 

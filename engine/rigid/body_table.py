@@ -170,11 +170,12 @@ def _write(records: Array, name: str, array: Array, frame: int) -> None:
 
 def _checked(name: str, value: Any, leading: Leading) -> Array:
     if name == "kind":
-        is_each = isinstance(value, list | tuple | np.ndarray) and np.shape(value) == leading != ()
-        kinds = [
-            KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in (value if is_each else [value])
-        ]
-        return np.array(kinds)
+        names = value if leading and np.ndim(value) else [value]
+        if names is value and len(names) != leading[0]:
+            raise ValueError(
+                f"kind must be one name or that for each of {leading[0]:,} bodies, not {len(names):,}"
+            )
+        return np.array([KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in names])
     return SETTINGS[name].checked(value, leading, "bodies")
 
 

@@ -12,8 +12,10 @@ from treadle.rigid.layout import CONTACT_EVENT
 class ContactEvents(NamedTuple):
     """Pairs of bodies, by id. `normal` points from `b` to `a`, and `impulse` is along it, in N·s."""
 
-    began: Records  # a, b, point, normal, impulse
-    ended: Records  # a, b, normal, impulse
+    began: Records
+    """With the fields `a`, `b`, `point`, `normal` and `impulse`."""
+    ended: Records
+    """With the same fields, except `point`."""
 
 
 def sort_events(events: Records) -> ContactEvents:

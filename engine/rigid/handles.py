@@ -92,7 +92,7 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
             run_whole(commit)
 
     def device_array(self, name: str = "positions") -> Any:
-        """One of the four arrays of motion with no copy, on the terms of a cloth's `device_array`."""
+        """`positions`, `rotations`, `velocities` or `angular_velocities`, as in `Cloth.device_array`."""
         return self._export(as_choice("name", name, PLACED))
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:

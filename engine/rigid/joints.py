@@ -20,10 +20,11 @@ from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.state import JointIdentity
 
 UNLIMITED = 1e18
-FOR_ALL = tuple(name for name in JOINT.settings if name not in JOINT.having(Effect.HINGES_ONLY))
+HALF_TURN = float(np.float32(np.pi))  # as a record holds it, which is a little over pi
+FOR_ALL = tuple(name for name, setting in JOINT.settings.items() if not setting.effects)
 OPTIONS = {
     "ball": ("anchor", *FOR_ALL),
-    "hinge": ("anchor", "axis", *JOINT),
+    "hinge": ("anchor", "axis", "limits", *sorted(JOINT.having(Effect.HINGES_ONLY)), *FOR_ALL),
     "fixed": ("anchor", *FOR_ALL),
     "distance": ("anchor", "other_anchor", "limits", *FOR_ALL),
 }
@@ -157,7 +158,7 @@ def _set(record: Any, name: str, value: object) -> None:
 def _limits(kind: str, value: object) -> tuple[float, float]:
     if value is None and kind == "hinge":
         return -UNLIMITED, UNLIMITED
-    limits = as_floats("limits", value, *((-np.pi, np.pi) if kind == "hinge" else (0, MAX_LENGTH)))
+    limits = as_floats("limits", value, *((-HALF_TURN, HALF_TURN) if kind == "hinge" else (0, MAX_LENGTH)))
     if limits.shape != (2,) or limits[0] > limits[1]:
         raise ValueError(f"limits must be a lower and an upper bound, not {value!r}")
     if kind == "distance" and not limits[1]:

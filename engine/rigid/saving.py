@@ -62,6 +62,7 @@ def _shape_tree(shape: Any) -> Tree:
         return {"kind": "box", "half_extents": shape.half_extents.tolist()}
     if isinstance(shape, Capsule):
         return {"kind": "capsule", "radius": shape.radius, "half_height": shape.half_height}
+    assert isinstance(shape, Sphere)
     return {"kind": "sphere", "radius": shape.radius}
 
 
@@ -144,7 +145,7 @@ def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> BodyIdentit
     first = as_count("first", tree["first"], layout.WORLD_SLOT + 1, len(bodies) - count)
     records = bodies[first : first + count]
     for name, setting in STORED.items():
-        setting.checked(records[name].astype(type(setting.default)), (count,))
+        check_range(name, records[name], *np.array([setting.low, setting.high], records[name].dtype).tolist())
     check_range("kind", records["kind"], 0, max(BodyKind))
     if not ((volumes_of(own) > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
         raise ValueError("a dynamic body has no mass")

@@ -328,18 +328,18 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         finished, old, sizes = state.finished, self._workspace, (len(state.bodies), len(state.joints))
         room = max(len(finished.manifolds), len(finished.events), PAIRS_PER_BODY * sizes[0])
         groups = {key: self.groups.get(key) or self.bodies.assets_of(key.shapes) for key in state.groups}
-        self.bodies.refill(groups, state.bodies, self.frames)
-        self.joints.refill(state.joint_identities, state.joints, self.frames)
-        self.groups, self.bodies.next_id = groups, state.next_id
-        self._frequency, self._timing = state.frequency, state.timing
-        self._pairs, self._event_count, self._events = len(finished.manifolds), len(finished.events), None
-        self._publish_slots()
         if not sizes[0]:
             self._drop_workspace()
         elif old is not None and (old.slots, old.joint_slots) == sizes and old.room >= room:
             old.restore(self.frames % 2, finished)
         else:
             self._replace_workspace(*sizes, room, finished)
+        self.bodies.refill(groups, state.bodies, self.frames)
+        self.joints.refill(state.joint_identities, state.joints, self.frames)
+        self.groups, self.bodies.next_id = groups, state.next_id
+        self._frequency, self._timing = state.frequency, state.timing
+        self._pairs, self._event_count, self._events = len(finished.manifolds), len(finished.events), None
+        self._publish_slots()
         layout = motion_layout(*sizes)
         self._checkpoints.replace(Checkpoint(self.frames, {layout: packed_motion(layout, finished.motion)}))
 

@@ -6,6 +6,7 @@
 
 namespace treadle {
 
+// The order matters: kinds up to kCapsule are round, and those before kPlane are convex.
 enum ShapeKind : int { kSphere, kCapsule, kBox, kHull, kPlane, kMesh };
 
 constexpr int kRowsPerEdge = 4;   // its start, its span, and a direction into each of its two faces

@@ -123,6 +123,9 @@ def wrong_attributes(
     bodies.friction = "lots"  # type: ignore
     joint.motor_speed = "fast"  # type: ignore
 
+    World(on_device_error="rase")  # type: ignore
+    World.load("saved.treadle", gravty=(0, 0, 0))  # type: ignore
+
     world.device = "cpu"  # type: ignore
     cloth.normals = cloth.normals  # type: ignore
     cloths.world_positions = cloths.world_positions  # type: ignore

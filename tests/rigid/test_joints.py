@@ -135,3 +135,10 @@ def test_a_bad_joint_is_refused(kind, options, error, message):
         with pytest.raises(error, match=message):
             world.add_joint(kind, world.add_body(PLANK), **options)
         assert world.joints == []
+
+
+def test_limits_of_half_a_turn_can_be_set_as_they_were_read(world):
+    hinge = world.add_joint("hinge", world.add_body(Box(1)), anchor=(0, 0, 0), axis=(0, 0, 1))
+    hinge.limits = -np.pi, np.pi
+    hinge.limits = hinge.limits
+    assert hinge.limits == pytest.approx((-np.pi, np.pi))

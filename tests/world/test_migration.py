@@ -10,7 +10,7 @@ import pytest
 from support.cloth import distances, run
 from support.failing import stand_in_for_the_gpu
 from support.wardrobe import dress, play, results, settings
-from treadle import ClosedError, DeviceError, DeviceWarning, Fabric, World
+from treadle import ClosedError, DeviceError, DeviceWarning, Fabric, Sphere, World
 from treadle.apps import scenes
 from treadle.tasks import Scheduler, Solver, TaskError
 
@@ -121,6 +121,25 @@ def test_a_refusal_costs_only_its_own_frame(gpus, operation):
         assert gpus[0].closed
         world.migrate("cuda")
         assert world.device == "cuda:0"
+
+
+def test_a_restore_that_does_not_fit_changes_nothing(gpus):
+    with World("cuda", on_device_error="raise") as world:
+        ball = Sphere(0.1)
+        world.add_body(ball)
+        run(world, 1)
+        snapshot = world.snapshot()
+        batch = world.add_bodies(ball, np.arange(90).reshape(30, 3) + 5)
+        world.gravity = 0, 0, 0
+        run(world, 1)
+        positions = batch.positions
+        gpus[0].refuse = "allocate"
+        with pytest.raises(DeviceError):
+            world.restore(snapshot)
+        gpus[0].refuse = None
+        run(world, 1)
+        assert not world.gravity.any()
+        assert np.array_equal(batch.positions, positions)
 
 
 def test_a_cloth_that_does_not_fit_is_added_on_the_cpu(gpus):
