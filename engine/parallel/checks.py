@@ -19,9 +19,8 @@ INDEX_TYPES = (np.uint32, np.int32, np.int64, np.uint64)
 
 def check_dtype(name: str, dtype: np.dtype[Any], allowed: Sequence[DTypeLike]) -> None:
     if dtype not in allowed:
-        raise TypeError(
-            f"{name} must have dtype {' or '.join(np.dtype(each).name for each in allowed)}, not {dtype}"
-        )
+        names = " or ".join(np.dtype(each).name for each in allowed)
+        raise TypeError(f"{name} must have dtype {names}, not {dtype}")
 
 
 def length_of(name: str, array: Array | Borrowed) -> int:

@@ -129,9 +129,8 @@ class Plan:
             return
         self._clear("fault", FAULT.itemsize)
         if kind == FaultKind.COUNT_TOO_LARGE:
-            raise ValueError(
-                f"count was {value:,}, but the plan's capacity and the arrays allow 0 to {limit:,}"
-            )
+            allowed = f"the plan's capacity and the arrays allow 0 to {limit:,}"
+            raise ValueError(f"count was {value:,}, but {allowed}")
         raise out_of_range(value, limit)
 
     def close(self) -> None:

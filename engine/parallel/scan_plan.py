@@ -12,11 +12,6 @@ from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block
 DEFAULT_BLOCK = 256
 
 
-def rounds_for(block: int) -> int:
-    """How many groups of four words a thread has registers for."""
-    return 12 if block <= 512 else 8
-
-
 class ScanPlan(Plan):
     """Scans and sums up to `capacity` uint32, or vectors of 16 with `counters=16`. Sums wrap at 2**32.
 
@@ -31,7 +26,7 @@ class ScanPlan(Plan):
             raise ValueError(f"counters must be 1 or {VECTOR_COUNTERS}, not {counters!r}")
         self._counters = int(counters)
         self._row = () if counters == 1 else (VECTOR_COUNTERS,)
-        rounds = rounds_for(self._block)
+        rounds = 12 if self._block <= 512 else 8  # how many groups of four words a thread has registers for
         self._tile = 4 * rounds * self._block // self._counters
         module = self._load("scan.cu", BLOCK=self._block, ROUNDS=rounds, COUNTERS=self._counters)
         self._scan, self._sum = module.kernel("scan"), module.kernel("sum")

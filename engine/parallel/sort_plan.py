@@ -62,11 +62,9 @@ class SortPlan(Plan):
         self._histogram_bytes = 4 * DIGITS * width
         # Two spare copies, so that an odd number of passes also ends in the caller's arrays.
         spares = {"keys": width * self._capacity, "values": VALUE_BYTES * self._capacity}
-        self._allocate(
-            {"tickets": 8, "posts": POST_BYTES * DIGITS * self._tiles(self._capacity)},
-            {"histograms": self._histogram_bytes}
-            | {f"{name} {side}": size for side in range(2) for name, size in spares.items()},
-        )
+        copies = {f"{name} {side}": size for side in range(2) for name, size in spares.items()}
+        cleared = {"tickets": 8, "posts": POST_BYTES * DIGITS * self._tiles(self._capacity)}
+        self._allocate(cleared, {"histograms": self._histogram_bytes, **copies})
 
     def sort(
         self, keys: object, values: object = None, count: object = None, *, bits: int | None = None
