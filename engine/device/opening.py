@@ -44,8 +44,5 @@ def describe_gpu(ordinal: int = 0) -> str:
     from treadle.cuda import Context
 
     with closing(Context(ordinal)) as context:
-        limits = context.limits
-        return (
-            f"{context.name}, {context.architecture}, {limits.multiprocessors} multiprocessors, "
-            f"{limits.total_bytes / 2**30:.0f} GiB"
-        )
+        processors, gib = context.limits.multiprocessors, context.limits.total_bytes / 2**30
+        return f"{context.name}, {context.architecture}, {processors} multiprocessors, {gib:.0f} GiB"

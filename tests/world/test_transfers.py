@@ -9,8 +9,8 @@ import pytest
 from support.cloth import run
 from treadle import World
 from treadle.apps import scenes
-from treadle.device.cpu.copying import LEAST_BYTES_PAST_CACHE as LARGE
-from treadle.device.cpu.copying import copy_past_cache
+from treadle.device.cpu.library import LEAST_BYTES_PAST_CACHE as LARGE
+from treadle.device.cpu.library import copy_past_cache
 from treadle.device.opening import open_device
 
 SIZES = [5, LARGE - 1, LARGE, LARGE + 13, 9 * LARGE + 4]
@@ -42,7 +42,7 @@ def test_what_is_staged_arrives_as_it_was_then(device):
 
 @pytest.mark.gpu
 def test_a_fetch_of_several_pieces_arrives_whole(monkeypatch):
-    monkeypatch.setattr("treadle.device.gpu.reading.FETCH_PIECE_BYTES", 4 * LARGE)
+    monkeypatch.setattr("treadle.device.gpu.device.FETCH_PIECE_BYTES", 4 * LARGE)
     with closing(open_device("cuda", 0)) as opened, closing(opened.create_queue("test")) as queue:
         fetched = {}
         for size in (*SIZES, 8 * LARGE, 7):
@@ -58,6 +58,6 @@ def test_a_checkpoint_pins_no_memory_in_a_running_game(monkeypatch, scene):
     with World("cuda", on_device_error="raise", checkpoint_interval=0.1) as world:
         scene(world)
         run(world, 2)
-        monkeypatch.setattr("treadle.device.gpu.staging.Buffer", refuse := Mock(side_effect=MemoryError))
+        monkeypatch.setattr("treadle.device.gpu.pinned.Buffer", refuse := Mock(side_effect=MemoryError))
         run(world, 10)
     refuse.assert_not_called()

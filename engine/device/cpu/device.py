@@ -98,10 +98,10 @@ class HostQueue:
 
 
 class HostDevice:
+    name = "cpu"
     can_be_lost = False
 
     def __init__(self, workers: int | None) -> None:
-        self.name = "cpu"
         self._signals: list[HostMemory] = []
         cores = available_threads()
         self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))

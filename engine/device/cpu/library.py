@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from treadle.base.checks import as_choice
 from treadle.base.errors import DeviceError
 
+LEAST_BYTES_PAST_CACHE = 1 << 16  # for fewer, the call costs more than it saves
+
 
 @functools.cache
 def _path() -> str:
@@ -32,12 +34,21 @@ def function(name: str, result: Any, *parameters: Any, blocks: bool = False) -> 
 
 def call_with_arrays(name: str, *arguments: NDArray[Any] | int | float) -> None:
     """For the cooking of meshes, whose functions return zero if they run out of memory."""
-    types = [
-        {int: ctypes.c_int, float: ctypes.c_double}.get(type(each), ctypes.c_void_p) for each in arguments
-    ]
+    scalars = {int: ctypes.c_int, float: ctypes.c_double}
+    types = [scalars.get(type(each), ctypes.c_void_p) for each in arguments]
     values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
     if not function(name, ctypes.c_int, *types, blocks=True)(*values):
         raise MemoryError("out of memory while cooking a mesh")
+
+
+def copy_past_cache(target: NDArray[np.uint8], array: NDArray[Any]) -> None:
+    """For a copy that the host never reads. `target` has the size of `array`, and is aligned to 16 bytes."""
+    source = array.ravel().view(np.uint8)
+    if len(source) < LEAST_BYTES_PAST_CACHE:
+        target[:] = source
+    else:
+        copy = function("copy_past_cache", None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+        copy(target.ctypes.data, source.ctypes.data, len(source))
 
 
 def instruction_sets() -> list[str]:

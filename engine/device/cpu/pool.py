@@ -58,10 +58,8 @@ class Pool:
 
     def span(self, first: int, last: int) -> tuple[float, float] | None:
         """When those launches began and ended, if they are finished and recent."""
-        ages, look_up = (
-            (c_double * 2)(),
-            function("pool_ages", c_int, c_void_p, c_ulonglong, c_ulonglong, c_void_p),
-        )
+        ages = (c_double * 2)()
+        look_up = function("pool_ages", c_int, c_void_p, c_ulonglong, c_ulonglong, c_void_p)
         if not (self.close.alive and look_up(self._handle, first, last, ages)):
             return None
         now = perf_counter()

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,14 @@ from treadle.cuda.driver import find_device
 from treadle.cuda.foreign import Borrowed, borrow
 from treadle.cuda.ordering import LEGACY_STREAM, order_by_event
 from treadle.cuda.stopwatch import Lap, Stopwatch
-from treadle.device.cpu.copying import copy_past_cache
+from treadle.device.cpu.library import copy_past_cache
+from treadle.device.gpu.pinned import EarlyReads, PinnedReads, StagingBuffer
 from treadle.device.gpu.program import CudaKernels
-from treadle.device.gpu.reading import EarlyReads, Fetches, PinnedReads
-from treadle.device.gpu.staging import StagingBuffer
 from treadle.device.interface import EarlyRead, Key, Span
 from treadle.kernels import SOURCE_ROOT
 
 STAGING_ALIGNMENT = 16
+FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
 COPY_SOURCE, COPY_BLOCK = SOURCE_ROOT / "core" / "cuda" / "copy.cu", 512
 
 
@@ -82,10 +83,8 @@ class CudaQueue:
 
     def copy(self, pieces: int, count: int) -> Event:
         if self._copying is None or self._copying[0] != count:
-            self._copying = (
-                count,
-                self._copy.prepare(self.stream, np.uint64(0), blocks=count, block=COPY_BLOCK),
-            )
+            launch = self._copy.prepare(self.stream, np.uint64(0), blocks=count, block=COPY_BLOCK)
+            self._copying = count, launch
         launch = self._copying[1]
         launch.argument(0)[()] = pieces
         launch()
@@ -125,7 +124,8 @@ class CudaDevice:
             pool.submit(compiler_version)
             self.context = Context(ordinal)
         self.transfers = Stream(self.context)  # its own, so that reading never waits for a frame
-        self._fetches = Fetches(self.context)
+        self._fetch_stream, self._fetch_lock = Stream(self.context), Lock()
+        self._fetch_staging = StagingBuffer(self.context, FETCH_PIECE_BYTES)
         self._export_owner = ExportOwner()
         self.reads = PinnedReads(self.context)
         # Now, since solvers load theirs on first use: a GPU that NVRTC cannot serve has to fail here.
@@ -153,11 +153,20 @@ class CudaDevice:
         self.transfers.synchronize()
 
     def prepare_fetch(self, nbytes: int) -> None:
-        self._fetches.prepare(nbytes)
+        self._fetch_staging.reserve(nbytes)
 
     def fetch(self, memory: Buffer, after: Event) -> NDArray[Any]:
+        """Through pinned memory: a direct copy would block calls on the default stream while it runs."""
         after.synchronize()
-        return self._fetches.fetch(memory)
+        data = np.empty(memory.nbytes, np.uint8)
+        with self._fetch_lock:
+            for start in range(0, len(data), FETCH_PIECE_BYTES):
+                part = data[start : start + FETCH_PIECE_BYTES]
+                piece = self._fetch_staging.reserve(len(part))[: len(part)]
+                memory.download(piece, self._fetch_stream, start)
+                self._fetch_stream.synchronize()
+                part[:] = piece
+        return data
 
     def export(self, memory: Buffer, offset: int, shape: tuple[int, ...]) -> DeviceArray:
         return ExportedArray(self.transfers, shape, np.dtype(np.float32), memory, offset, self._export_owner)
@@ -174,9 +183,8 @@ class CudaDevice:
         return pinned
 
     def create_volume(self, samples: NDArray[Any]) -> Texture:
-        array = Array(
-            self.context, samples.shape[:3], np.float32, 1 if samples.ndim == 3 else samples.shape[3]
-        )
+        channels = 1 if samples.ndim == 3 else samples.shape[3]
+        array = Array(self.context, samples.shape[:3], np.float32, channels)
         array.upload(samples, self.transfers)
         self.transfers.synchronize()
         return Texture(array)
@@ -192,6 +200,6 @@ class CudaDevice:
 
     def close(self) -> None:
         self.reads.clear()
-        self._fetches.close()
+        self._fetch_staging.clear()
         weakref.finalize(self._export_owner, self.context.close).atexit = False
         self._export_owner = ExportOwner()

@@ -1,7 +1,7 @@
 """Programs on the GPU. A launch that takes the input is issued alone, and each run of others as a graph."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
@@ -45,9 +45,8 @@ class CudaProgram:
         self._recorded.append((block, launch))
 
     def sort(self, keys: Any, order: Any, count: int, dtype: DTypeLike, bits: int) -> None:
-        self._recorded.append(
-            (None, partial(SortPlan(self._stream, count, dtype).sort, keys, order, bits=bits))
-        )
+        plan = SortPlan(self._stream, count, dtype)
+        self._recorded.append((None, partial(plan.sort, keys, order, bits=bits)))
 
     def scan(self, counts: Any, count: int) -> None:
         self._recorded.append((None, partial(ScanPlan(self._stream, count).scan, counts)))
@@ -84,12 +83,11 @@ class CudaKernels:
         self.limits, self.processors = context.limits, context.limits.multiprocessors
         sources = sorted(SOURCE_ROOT.glob(f"{solver}/cuda/*.cu"))
         with ThreadPoolExecutor() as pool:
-            makers: list[Callable[[], Any]] = [partial(SortPlan, transfers, 0, sort_keys)]
-            plans = [pool.submit(make) for make in makers + [partial(ScanPlan, transfers, 0)] * scans]
+            plans: list[Future[Any]] = [pool.submit(SortPlan, transfers, 0, sort_keys)]
+            if scans:
+                plans.append(pool.submit(ScanPlan, transfers, 0))
             images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), sources)
-            modules = [
-                Module(context, image, source.name) for source, image in zip(sources, images, strict=True)
-            ]
+            modules = [Module(context, image, path.name) for path, image in zip(sources, images, strict=True)]
         for plan in plans:
             plan.result().close()
         self.by_name = {name: module.kernel(name) for module in modules for name in module.kernel_names}

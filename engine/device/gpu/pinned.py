@@ -1,10 +1,10 @@
-"""Pinned memory for results on their way to the host."""
+"""Pinned memory, for uploads and for results on their way to the host."""
 
 import math
+import sys
 import weakref
 from collections.abc import Mapping
 from functools import partial
-from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,31 @@ from numpy.typing import NDArray
 
 from treadle.cuda import Buffer, Context, Event, Stream
 from treadle.cuda.driver import call, cu
-from treadle.device.gpu.staging import StagingBuffer
 from treadle.device.interface import EarlyRead, Key, Span
 
+LEAST_STAGING_BYTES = 1 << 18
 LEAST_PINNED_READ_BYTES = 1 << 18  # below this, pageable memory is as fast
 MOST_PINNED_READS = 4
 SMALL_READS_BYTES = 1 << 21  # for one frame's early reads that are smaller than that
-FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
+
+
+class StagingBuffer:
+    """It grows by doubling, because pinning memory stalls a frame. Views keep the old memory alive."""
+
+    def __init__(self, context: Context, most_bytes: int = sys.maxsize) -> None:
+        self._context, self._most_bytes = context, most_bytes
+        self._bytes: NDArray[np.uint8] = np.empty(0, np.uint8)
+
+    def reserve(self, nbytes: int) -> NDArray[np.uint8]:
+        """The whole buffer, grown to hold `nbytes` but never past `most_bytes`."""
+        memory = self._bytes  # read once, since another thread may be reserving too
+        if min(nbytes, self._most_bytes) > len(memory):
+            size = min(max(2 * nbytes, LEAST_STAGING_BYTES), self._most_bytes)
+            memory = self._bytes = Buffer(self._context, size, "pinned").view(np.uint8)
+        return memory
+
+    def clear(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
 
 
 class PinnedReads:
@@ -49,35 +67,6 @@ class PinnedReads:
 
     def clear(self) -> None:
         self._pieces.clear()
-
-
-class Fetches:
-    """Downloads into pageable memory on other threads, through a pinned staging buffer.
-
-    A direct copy to pageable memory would block calls on the default stream while it runs.
-    """
-
-    def __init__(self, context: Context) -> None:
-        self._stream = Stream(context)
-        self._staging = StagingBuffer(context, FETCH_PIECE_BYTES)
-        self._lock = Lock()
-
-    def prepare(self, nbytes: int) -> None:
-        self._staging.reserve(nbytes)
-
-    def fetch(self, memory: Buffer) -> NDArray[np.uint8]:
-        data = np.empty(memory.nbytes, np.uint8)
-        with self._lock:
-            for start in range(0, len(data), FETCH_PIECE_BYTES):
-                part = data[start : start + FETCH_PIECE_BYTES]
-                piece = self._staging.reserve(len(part))[: len(part)]
-                memory.download(piece, self._stream, start)
-                self._stream.synchronize()
-                part[:] = piece
-        return data
-
-    def close(self) -> None:
-        self._staging.clear()
 
 
 Download = tuple[int, int, int]  # target, source and size
