@@ -1,7 +1,5 @@
 """Steps of one length under a game loop of any rate."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass

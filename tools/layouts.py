@@ -6,17 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from clang.cindex import (
-    Cursor,
-    CursorKind,
-    Diagnostic,
-    Index,
-    SourceLocation,
-    TranslationUnit,
-    Type,
-    TypeKind,
-    conf,
-)
+from clang import cindex
+from clang.cindex import Cursor, CursorKind, TranslationUnit, Type, TypeKind, conf
 
 from formatting import ROOT, formatted
 
@@ -78,7 +69,7 @@ from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
 @cache
 def parse(header: str) -> TranslationUnit:
     options = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES | KEEP_GOING
-    return Index.create().parse(KERNELS / header, FLAGS, options=options)
+    return cindex.Index.create().parse(KERNELS / header, FLAGS, options=options)
 
 
 def definitions(scope: Cursor) -> Iterator[Cursor]:
@@ -104,13 +95,13 @@ def check(declaration: Cursor) -> None:
     """Raises if the declaration has an error. Errors elsewhere come of the missing system headers."""
     unit, start, end = declaration.translation_unit, declaration.extent.start, declaration.extent.end
 
-    def is_inside(place: SourceLocation) -> bool:
+    def is_inside(place: cindex.SourceLocation) -> bool:
         return str(place.file) == str(start.file) and bool(start.offset <= place.offset <= end.offset)
 
     included = {str(each.include) for each in unit.get_includes() if is_inside(each.location)}
     for error in unit.diagnostics:
         is_own = is_inside(error.location) or str(error.location.file) in included
-        if is_own and error.severity >= Diagnostic.Error:
+        if is_own and error.severity >= cindex.Diagnostic.Error:
             raise ValueError(error.format())
 
 

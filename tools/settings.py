@@ -135,21 +135,11 @@ def fields(path: str, attributes: Attributes) -> tuple[Path, str]:
 def bundle_test() -> tuple[Path, str]:
     names = cloth.CLOTH.having(cloth.Effect.ALIKE_IN_A_BUNDLE)
     alike = [each.field or name for name, each in cloth.CLOTH.settings.items() if name in names]
-    lines = [
-        "#pragma once",
-        "",
-        "#include <cstring>",
-        "",
-        '#include "cloth/layout.h"',
-        "",
-        "namespace treadle {",
-        "",
-    ]
-    lines += ["inline bool can_share_lanes(const ClothSettings& a, const ClothSettings& b) {"]
+    opening = '#pragma once\n\n#include <cstring>\n\n#include "cloth/layout.h"\n\nnamespace treadle {\n'
+    lines = [opening, "inline bool can_share_lanes(const ClothSettings& a, const ClothSettings& b) {"]
     lines += [f"    if (memcmp(&a.{field}, &b.{field}, sizeof a.{field})) return false;" for field in alike]
-    return header(
-        "cloth/cpu/shared_lanes.h", [*lines, "    return true;", "}", "", "}  // namespace treadle"]
-    )
+    lines += ["    return true;", "}", "", "}  // namespace treadle"]
+    return header("cloth/cpu/shared_lanes.h", lines)
 
 
 def manual() -> tuple[Path, str]:
@@ -163,48 +153,42 @@ def manual() -> tuple[Path, str]:
             )
 
     def fill(marker: re.Match[str]) -> str:
-        heading = ["| Name | Unit | Default | Range or shape | Meaning |", "|---|---|---|---|---|"]
-        return "\n".join(
-            [f"<!-- table: {marker[1]} -->", "", *heading, *rows.pop(marker[1]), "", "<!-- end -->"]
-        )
+        heading = "| Name | Unit | Default | Range or shape | Meaning |\n|---|---|---|---|---|"
+        return "\n".join([marker[1], "", heading, *rows.pop(marker[2]), "", "<!-- end -->"])
 
     path = ROOT / "docs" / "settings.md"
-    text = re.sub(
-        r"<!-- table: ([^>]+) -->.*?<!-- end -->", fill, path.read_text(encoding="utf-8"), flags=re.S
-    )
+    page = path.read_text(encoding="utf-8")
+    text = re.sub(r"(<!-- table: ([^>]+) -->).*?<!-- end -->", fill, page, flags=re.S)
     if rows.keys() - {"One body"}:
         raise ValueError(f"{path} has no place for the tables {list(rows)}")
     return path, text
 
 
 def outputs() -> dict[Path, str]:
-    return dict(
-        [
-            module(
-                "cloth/typed.py",
-                accessors("ClothAttributes", "CLOTH", "Doubles"),
-                accessors("ClothBatchAttributes", "CLOTH", "Doubles", is_batch=True),
-                accessors("WorldColliderAttributes", "WORLD_COLLIDERS", "Doubles"),
-                keywords("ClothSettings", "CLOTH"),
-                keywords("ClothBatchSettings", "CLOTH", is_batch=True),
-            ),
-            module(
-                "rigid/typed.py",
-                accessors("BodyAttributes", "BODY ONE_BODY", "Floats"),
-                accessors("BodyBatchAttributes", "BODY", "Floats", is_batch=True),
-                accessors("JointAttributes", "JOINT", "Floats"),
-                keywords("BodySettings", "BODY ONE_BODY", without="position"),
-                "class PlaneSettings(BodySettings, total=False):\n    position: Numbers",
-                keywords("BodyBatchSettings", "BODY ONE_BODY", is_batch=True, without="positions"),
-                keywords("JointSettings", "NEW_JOINT JOINT"),
-            ),
-            module(
-                "typed.py", accessors("WorldAttributes", "ENVIRONMENT CLOTH_SHARED RIGID_SHARED", "Doubles")
-            ),
-            fields("cloth/setting_fields.h", cloth.CLOTH),
-            fields("rigid/body_setting_fields.h", rigid.BODY),
-            fields("rigid/joint_setting_fields.h", rigid.JOINT),
-            bundle_test(),
-            manual(),
-        ]
-    )
+    files = [
+        module(
+            "cloth/typed.py",
+            accessors("ClothAttributes", "CLOTH", "Doubles"),
+            accessors("ClothBatchAttributes", "CLOTH", "Doubles", is_batch=True),
+            accessors("WorldColliderAttributes", "WORLD_COLLIDERS", "Doubles"),
+            keywords("ClothSettings", "CLOTH"),
+            keywords("ClothBatchSettings", "CLOTH", is_batch=True),
+        ),
+        module(
+            "rigid/typed.py",
+            accessors("BodyAttributes", "BODY ONE_BODY", "Floats"),
+            accessors("BodyBatchAttributes", "BODY", "Floats", is_batch=True),
+            accessors("JointAttributes", "JOINT", "Floats"),
+            keywords("BodySettings", "BODY ONE_BODY", without="position"),
+            "class PlaneSettings(BodySettings, total=False):\n    position: Numbers",
+            keywords("BodyBatchSettings", "BODY ONE_BODY", is_batch=True, without="positions"),
+            keywords("JointSettings", "NEW_JOINT JOINT"),
+        ),
+        module("typed.py", accessors("WorldAttributes", "ENVIRONMENT CLOTH_SHARED RIGID_SHARED", "Doubles")),
+        fields("cloth/setting_fields.h", cloth.CLOTH),
+        fields("rigid/body_setting_fields.h", rigid.BODY),
+        fields("rigid/joint_setting_fields.h", rigid.JOINT),
+        bundle_test(),
+        manual(),
+    ]
+    return dict(files)

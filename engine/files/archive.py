@@ -163,9 +163,8 @@ def saved_array(
     array = tree[name]
     if not isinstance(array, np.ndarray) or not np.can_cast(array.dtype, dtype, "equiv"):
         raise ValueError(f"{name} is not an array of {np.dtype(dtype)}")
-    if array.ndim != len(shape) or any(
-        want not in (None, got) for want, got in zip(shape, array.shape, strict=True)
-    ):
+    lengths = zip(shape, array.shape, strict=True)
+    if array.ndim != len(shape) or any(want not in (None, got) for want, got in lengths):
         raise ValueError(f"{name} has the shape {array.shape}")
     if within is not None:
         check_range(name, array, *within)

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
+from trimesh.exchange.gltf import load_gltf
 
 from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, check_indices, checked_mesh, unknown_name
@@ -41,8 +42,6 @@ def read_glb(file: Path, name: str | None) -> MeshData:
 
 
 def _read(json_bytes: bytes, binary: bytes, folder: Path, name: str | None) -> MeshData:
-    from trimesh.exchange.gltf import load_gltf
-
     document = _parse_document(json_bytes)
     node = _choose_node(document, name)
     buffers = _local_buffers(document, binary, folder)

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from trimesh.exchange.obj import load_obj
+from trimesh.geometry import triangulate_quads
 
 from treadle.base.errors import MeshError
 from treadle.base.hints import Doubles, Integers
@@ -94,9 +96,6 @@ def _count_back(count: int, index: re.Match[str]) -> str:
 
 
 def _parse(points: list[str], face_lines: str, what: str, spare: int = 0) -> tuple[Doubles, Integers]:
-    from trimesh.exchange.obj import load_obj
-    from trimesh.geometry import triangulate_quads
-
     count = len(points) - spare
     if np.fromstring(face_lines.replace("f", ""), np.int64, sep=" ").max() > count:
         raise MeshError(f"a face's index is out of range for {count} {what}")

@@ -3,18 +3,16 @@
 import io
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from trimesh.exchange.ply import load_ply
+from trimesh.geometry import triangulate_quads
 
 from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 
 def read_ply(file: Path, name: str | None) -> MeshData:
-    from trimesh.exchange.ply import load_ply
-    from trimesh.geometry import triangulate_quads
-
     if name is not None:
         raise unknown_name(name, ())
     try:
@@ -36,7 +34,11 @@ def read_ply(file: Path, name: str | None) -> MeshData:
     faces = triangulate_quads(mesh["faces"])
     if "texcoord" not in elements["face"]["properties"]:
         return checked_mesh(mesh["vertices"], faces, uvs=mesh["visual"].uv if "visual" in mesh else None)
-    return checked_mesh(mesh["vertices"], faces, corner_uvs=_corner_uvs(elements["face"]["data"]))
+    data = elements["face"]["data"]
+    per_face = data["texcoord"] if isinstance(data, dict) else data["texcoord"]["f1"]
+    uvs = np.reshape(per_face, (len(per_face), -1, 2))
+    corners = np.arange(uvs.size // 2).reshape(len(uvs), -1)
+    return checked_mesh(mesh["vertices"], faces, corner_uvs=uvs.reshape(-1, 2)[triangulate_quads(corners)])
 
 
 def _tidy(content: bytes) -> bytes:
@@ -70,12 +72,3 @@ def _check_rows(header: bytes, rows: list[bytes]) -> None:
         needed += 1 + (int(words[needed]) if b"list" in line.split() and needed < len(words) else 0)
     if len(words) < needed:
         raise MeshError("it is truncated in its last row")
-
-
-def _corner_uvs(face_data: Any) -> Any:
-    from trimesh.geometry import triangulate_quads
-
-    per_face = face_data["texcoord"] if isinstance(face_data, dict) else face_data["texcoord"]["f1"]
-    uvs = np.reshape(per_face, (len(per_face), -1, 2))
-    corners = np.arange(uvs.size // 2).reshape(len(uvs), -1)
-    return uvs.reshape(-1, 2)[triangulate_quads(corners)]

@@ -5,14 +5,13 @@ import re
 from pathlib import Path
 
 import numpy as np
+from trimesh.exchange.stl import HeaderError, load_stl_ascii, load_stl_binary
 
 from treadle.base.errors import MeshError
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 
 def read_stl(file: Path, name: str | None) -> MeshData:
-    from trimesh.exchange.stl import HeaderError, load_stl_ascii, load_stl_binary
-
     if name is not None:
         raise unknown_name(name, ())
     content = file.read_bytes()
@@ -30,9 +29,8 @@ def _whole_text(content: bytes) -> str:
     text = content.decode("utf-8-sig", errors="replace").lower()
     marks = re.findall(r"^[ \t]*(solid|endsolid)", text, re.MULTILINE)
     if "\0" in text or not marks:
-        raise MeshError(
-            "it is truncated, or is not STL: it is not UTF-8 text and its size does not fit binary"
-        )
+        reason = "it is not UTF-8 text and its size does not fit binary"
+        raise MeshError(f"it is truncated, or is not STL: {reason}")
     if marks[-1] != "endsolid":
         raise MeshError("it is truncated: 'endsolid' is missing")
     # Without the solids' names, which may hold keywords.
