@@ -64,16 +64,14 @@ def _snapshot(
     return snapshot
 
 
-def take_snapshot(runtime: Runtime, unclaimed: Mapping[str, UserState]) -> Snapshot:
+def take_snapshot(runtime: Runtime, unclaimed: dict[str, UserState]) -> Snapshot:
     """`unclaimed` are states from a file, whose solvers have not been added yet."""
     solvers: list[Any] = runtime.user_solvers
     require_hook(solvers, "get_state", "be saved")
     require_hook(solvers, "set_state", "be saved")
     states = runtime.capture()
     user_states = {solver.name: _checked(solver.name, solver.get_state()) for solver in solvers}
-    return _snapshot(
-        replace(runtime.environment), runtime.options.max_dt, states, {**unclaimed, **user_states}
-    )
+    return _snapshot(replace(runtime.environment), runtime.options.max_dt, states, unclaimed | user_states)
 
 
 def restore_snapshot(runtime: Runtime, snapshot: Snapshot) -> dict[str, UserState]:
@@ -133,11 +131,9 @@ def _parse(tree: Any) -> Snapshot:
     if "environment" not in tree:
         _upgrade_to_version_4(tree)
     time = as_float("time", tree["environment"].pop("time"), 0, sys.float_info.max)
-    vectors = {
-        name: tuple(array.tolist()) for name, array in ENVIRONMENT.read_saved(tree["environment"]).items()
-    }
+    vectors = ENVIRONMENT.read_saved(tree["environment"])
     return _snapshot(
-        Environment(time=time, **vectors),
+        Environment(time=time, **{name: tuple(array.tolist()) for name, array in vectors.items()}),
         as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS),
         {name: kind.read_section(tree[name]) for name, kind in SOLVERS.items() if name in tree},
         {name: _checked(name, state) for name, state in tree["solvers"].items()},
@@ -147,9 +143,7 @@ def _parse(tree: Any) -> Snapshot:
 def _upgrade_to_version_4(tree: Any) -> None:
     """Earlier files have the environment in the cloth's section, and another name for the impulses."""
     settings = tree["cloth"]["world"]["settings"]
-    tree["environment"] = {
-        "time": tree["cloth"]["time"],
-        **{name: settings.pop(name) for name in ("gravity", "wind")},
-    }
+    vectors = {name: settings.pop(name) for name in ("gravity", "wind")}
+    tree["environment"] = {"time": tree["cloth"]["time"], **vectors}
     if "pushes" in (motion := tree.get("rigid", {}).get("motion", {})):
         motion["impulses"] = motion.pop("pushes")

@@ -31,14 +31,9 @@ ONES, ZEROS = (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)
 
 
 def _list(name: str, item: tuple[int, ...], doc: str, rows: str = "k", **options: Any) -> Attribute:
-    options = {
-        "unit": "m",
-        "effects": ROUTINE,
-        "extent": f"`({rows}, {', '.join(map(str, item))})`",
-    } | options
-    return Attribute(
-        name, read_only(np.zeros((0, *item), np.float32)), doc, takes="Numbers | None", **options
-    )
+    extent = f"`({rows}, {', '.join(map(str, item))})`"
+    options = {"unit": "m", "effects": ROUTINE, "extent": extent, "takes": "Numbers | None"} | options
+    return Attribute(name, read_only(np.zeros((0, *item), np.float32)), doc, **options)
 
 
 def _result(name: str, doc: str, **options: Any) -> Attribute:
@@ -151,11 +146,11 @@ CLOTH = Attributes("a cloth", "cloths", {
                 "neighbours pull it in less.", low=1, high=1e3, effects=FULL),
     ],
     "Air": [
-        replace(ENVIRONMENT.settings["wind"], doc="Its own wind, in world space. Added to the "
-        "world's.", effects=ROUTINE), Setting("gusts", 0.0, "How much the wind varies, as a share of its "
-        "speed.", high=2), Setting("gust_period", 2.0, "The time between the main gusts, which travel with "
-        "the wind.", unit="s", low=1e-3,
-                high=1e6),
+        replace(ENVIRONMENT.settings["wind"], doc="Its own wind, in world space. Added to the world's.",
+                effects=ROUTINE),
+        Setting("gusts", 0.0, "How much the wind varies, as a share of its speed.", high=2),
+        Setting("gust_period", 2.0, "The time between the main gusts, which travel with the wind.", unit="s",
+                low=1e-3, high=1e6),
         Setting("drag", 1.0, "The drag coefficient.", high=100,
                 effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
         Setting("lift", 0.0, "The lift coefficient.", high=100, effects=FULL),
@@ -181,8 +176,8 @@ CLOTH = Attributes("a cloth", "cloths", {
     ],
     "Results": [
         _result("normals", "Each vertex's unit normal, in the cloth's frame.", extent="`(n, 3)`"),
-        _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m", extent="`(2, "
-                "3)`"),
+        _result("bounds", "The least and the greatest coordinates of `positions`.", unit="m",
+                extent="`(2, 3)`"),
         _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),
         _result("world_bounds", "A box in the world around `bounds`.", unit="m", extent="`(2, 3)`"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),

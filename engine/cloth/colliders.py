@@ -30,9 +30,10 @@ class Edit(NamedTuple):
 
 
 class Colliders:
-    def __init__(self, assets: Assets, cloth_count: int) -> None:
+    def __init__(self, assets: Assets, cloth_count: int, other_tracks: Sequence[str] = ()) -> None:
+        """`other_tracks` are captured and restored with the colliders'."""
         self._assets = assets
-        self.tracks = {kind: make_track(kind, cloth_count) for kind in COLLIDER_KINDS}
+        self.tracks = {kind: make_track(kind, cloth_count) for kind in (*COLLIDER_KINDS, *other_tracks)}
         self.volumes = objects((), cloth_count)  # each cloth's fields, on the device
 
     def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
@@ -44,12 +45,10 @@ class Colliders:
             rows = _field_rows(volumes, poses)
         elif name == "field_poses":
             rows = self._posed_fields(value, cloths, shape)
+        elif name == "convexes":
+            rows = convex_rows(value, shape)
         else:
-            rows = (
-                convex_rows(value, shape)
-                if name == "convexes"
-                else to_rows(name, checked_items(name, value, shape))
-            )
+            rows = to_rows(name, checked_items(name, value, shape))
 
         def write() -> None:
             self.tracks[kind].set(cloths, rows)
@@ -63,11 +62,8 @@ class Colliders:
         if name == "fields":
             return [tuple(volume.field for volume in held) for held in self.volumes[cloths]]
         if name == "convexes":
-            each = (
-                self.tracks[name].get(slice(index, index + 1))[0]
-                for index in range(cloths.start, cloths.stop)
-            )
-            return [convexes_of(read_only(rows)) for rows in each]
+            each = (slice(index, index + 1) for index in range(cloths.start, cloths.stop))
+            return [convexes_of(read_only(self.tracks[name].get(cloth)[0])) for cloth in each]
         if name == "field_poses":
             rows = self.tracks["fields"].get(cloths)
             return np.concatenate([rows[:, ::ROWS_PER_FIELD, :3], rows[:, 1::ROWS_PER_FIELD]], axis=-1)

@@ -19,17 +19,15 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import ROWS_PER_BONE, Command
 from treadle.cloth.placements import Placements
 from treadle.cloth.rows import BY_VERTEX, checked_items, from_rows, to_rows
-from treadle.cloth.settings import check_substeps
+from treadle.cloth.settings import SETTINGS, check_substeps
 from treadle.cloth.skin import Skin, check_bones
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import objects
-from treadle.cloth.tracks import make_track
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape
 from treadle.device.inputs import as_floats
 from treadle.tasks.interrupts import run_whole
 
-SETTINGS = CLOTH.settings
 DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTERS_CONTACTS)
 
 
@@ -37,12 +35,10 @@ class Edits:
     """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
 
     def __init__(self, assets: Assets, fabric: Fabric, count: int, max_dt: float) -> None:
-        self._assets = assets
-        self._fabric, self._cooked = fabric, fabric._cooked
-        self._max_dt = max_dt
+        self.fabric, self._cooked, self._max_dt = fabric, fabric._cooked, max_dt
         self.values = CLOTH.defaults((count,))
-        self.colliders = Colliders(assets, count)
-        self.tracks = self.colliders.tracks | {name: make_track(name, count) for name in GUIDE_TRACKS}
+        self.colliders = Colliders(assets, count, GUIDE_TRACKS)
+        self.tracks = self.colliders.tracks
         self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
         self._bones_needed = np.zeros(count, np.int32)
         self.displaced = np.zeros(count, bool)
@@ -60,9 +56,8 @@ class Edits:
         CLOTH.check_keywords(values)
         if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
             raise TypeError("give mass, masses or areal_density, not both")
-        check_substeps(
-            values.get("frequency", self.values["frequency"]), values.get("iterations", 1), self._max_dt
-        )
+        frequency = values.get("frequency", self.values["frequency"])
+        check_substeps(frequency, values.get("iterations", 1), self._max_dt)
         if "skin" in values and "positions" not in values:
             self.placements.add("positions", cloths, None)
         for name in sorted(values, key=lambda name: (name not in SETTINGS, CLOTH.keywords.index(name))):
@@ -120,28 +115,22 @@ class Edits:
             return self.values["areal_density"][cloths] * self._cooked.area
         if name == "skin":
             return self.skins[cloths].tolist()
-        by_particle = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])
-        return by_particle[:, by_vertex] * (
-            self.particle_masses()[cloths, None] if name == "masses" else True
-        )
+        stacked = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])[:, by_vertex]
+        return stacked * self.particle_masses()[cloths, None] if name == "masses" else stacked
 
     def particle_masses(self) -> Doubles:
         """The mean, for each cloth."""
-        report = self._cooked.report
-        return self.values["areal_density"] * (
-            self._cooked.area / (report.particles - report.unused_vertices)
-        )
+        used = self._cooked.report.particles - self._cooked.report.unused_vertices
+        return self.values["areal_density"] * (self._cooked.area / used)
 
     def command(self, bits: int, cloths: slice, which: Any = True) -> None:
-        # A later command cancels an earlier one to sleep.
-        self.commands[cloths] = np.where(
-            which, self.commands[cloths] & ~Command.SLEEP | bits, self.commands[cloths]
-        )
+        held = self.commands[cloths]
+        held[...] = np.where(which, held & ~Command.SLEEP | bits, held)  # it cancels an earlier one to sleep
         self.may_sleep |= bits == Command.SLEEP
         self.changed.add("commands")
 
     def reset(self, cloths: slice) -> None:
-        still = np.broadcast_to(np.float32(0), self._fabric.vertices.shape)
+        still = np.broadcast_to(np.float32(0), self.fabric.vertices.shape)
         self._place("positions", cloths, None)
         self._place("velocities", cloths, still)
         self.command(Command.TELEPORT | Command.HALT, cloths)
@@ -176,22 +165,20 @@ class Edits:
 
     def rest_poses(self, cloths: slice) -> Floats:
         """The fabric's shape under each cloth's skin and bones."""
-        poses = np.repeat(self._fabric.vertices[None], cloths.stop - cloths.start, axis=0)
+        poses = np.repeat(self.fabric.vertices[None], cloths.stop - cloths.start, axis=0)
         for index in np.flatnonzero(self.skins[cloths].astype(bool)):
             cloth = cloths.start + int(index)
-            poses[index] = self.skins[cloth]._posed(
-                poses[index], self.get("bones", slice(cloth, cloth + 1))[0]
-            )
+            bones = self.get("bones", slice(cloth, cloth + 1))[0]
+            poses[index] = self.skins[cloth]._posed(poses[index], bones)
         return poses
 
     def _prepare_setting(self, name: str, array: Any, cloths: slice) -> Edit:
+        most = MAX_SELF_COLLISION_EDGES * self._cooked.spacing
         if name == "frequency":
             check_substeps(array, self.values["iterations"][cloths], self._max_dt)
         elif name == "iterations":
             check_substeps(self.values["frequency"][cloths], array, self._max_dt)
-        elif name == "self_collision_distance" and array.max() > (
-            most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing
-        ):
+        elif name == "self_collision_distance" and array.max() > most:
             raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
         held = self.values[name][cloths]
 
@@ -205,15 +192,9 @@ class Edits:
     def state(self, readable: bool) -> GroupState:
         """Of a group that has not started."""
         tracks, fields = self.colliders.state(readable, {})
-        device = self._assets.device if readable else None
-        tracks |= {
-            name: self.tracks[name].state(device) for name in GUIDE_TRACKS if self.tracks[name].capacity
-        }
         values = {name: array.copy() for name, array in self.values.items()}
-        by_cloth = {
-            name: getattr(self, name).copy() for name in ("pinnings", "skins", "displaced", "commands")
-        }
-        return GroupState(values, tracks, fields, placements=tuple(self.placements.since(inf)), **by_cloth)
+        by_cloth = self.pinnings.copy(), self.skins.copy(), self.displaced.copy(), self.commands.copy()
+        return GroupState(values, tracks, fields, *by_cloth, tuple(self.placements.since(inf)))
 
     def restore(self, state: GroupState, any_asleep: bool) -> None:
         for name, held in self.values.items():
@@ -221,9 +202,6 @@ class Edits:
                 self.changed.add(name)
                 held[...] = state.values[name]
         self.changed.update(self.colliders.restore(state.tracks, state.fields))
-        self.changed.update(
-            name for name in GUIDE_TRACKS if self.tracks[name].restore(state.tracks.get(name))
-        )
         if (self.pinnings != state.pinnings).any() or (self.skins != state.skins).any():
             self.changed |= {"pinned", "skin"}
             self._bones_needed[:] = [0 if skin is None else skin._bone_count for skin in state.skins]
@@ -232,13 +210,12 @@ class Edits:
         self.placements = Placements()
         for placement in state.placements:
             self.placements.add(*placement)
-        self.may_sleep = any_asleep or bool(
-            self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
-        )
+        will_sleep = self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
+        self.may_sleep = any_asleep or bool(will_sleep)
         self.changed |= {"commands", "lengths"}
 
     def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
-        firsts, vertex_count = self._cooked.vertex_of_particle, len(self._fabric.vertices)
+        firsts, vertex_count = self._cooked.vertex_of_particle, len(self.fabric.vertices)
         if name == "self_collision_subset":
             if value is None:
                 return np.zeros((0, 4), np.float32)
@@ -246,9 +223,8 @@ class Edits:
             return np.repeat(subset[:, None], 4, axis=1).astype(np.float32)
         if name in BY_VERTEX:
             items = checked_items(name, value, shape, [vertex_count])
-            return to_rows(
-                name, items[..., firsts, :] if items.size and len(firsts) < vertex_count else items
-            )
+            is_welded = len(firsts) < vertex_count
+            return to_rows(name, items[..., firsts, :] if items.size and is_welded else items)
         if name == "pin_targets":
             pinned = self._common_pinning(cloths).pinned[self._cooked.particle_of_vertex]
             items = checked_items(name, value, shape, [int(pinned.sum()), vertex_count])
@@ -271,7 +247,7 @@ class Edits:
             news = {old: cooked.repinned(pinned, old.masses) for old in olds}
         else:
             masses = as_floats(name, value, 1e-15, 1e9)
-            if masses.shape != (wanted := (len(self._fabric.vertices),)):
+            if masses.shape != (wanted := (len(self.fabric.vertices),)):
                 raise ValueError(f"masses must be one for each vertex, of shape {wanted}, not {masses.shape}")
             if masses.max() > 1e9 * masses.min():
                 raise ValueError("masses must be within a factor of 1e9 of each other")
@@ -295,10 +271,8 @@ class Edits:
         if skin is not None:
             if not isinstance(skin, Skin):
                 raise TypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
-            if len(skin._bones) != len(self._fabric.vertices):
-                raise ValueError(
-                    f"skin has {len(skin._bones):,} vertices, not {len(self._fabric.vertices):,}"
-                )
+            if (given := len(skin._bones)) != len(self.fabric.vertices):
+                raise ValueError(f"skin has {given:,} vertices, not {len(self.fabric.vertices):,}")
             for rows in np.unique(self.tracks["bones"].counts[cloths]):
                 check_bones(rows // ROWS_PER_BONE, skin._bone_count)
         bones = 0 if skin is None else skin._bone_count
@@ -309,7 +283,7 @@ class Edits:
         return Edit("skin", [other is not skin for other in self.skins[cloths]], write)
 
     def _checked_motion(self, name: str, value: object, shape: Shape) -> Floats:
-        limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self._fabric.vertices.shape
+        limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self.fabric.vertices.shape
         array = as_floats(name, value, -limit, limit)
         if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
             raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag, read_only
-from treadle.base.hints import Array, Doubles, Floats
+from treadle.base.hints import Array, Doubles, Floats, Mask
 from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
 from treadle.cloth.cooking.pins import Pins
@@ -40,11 +40,11 @@ class Fabric:
 
     __slots__ = ("_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
     _cooked: Cooked
-    _corner_uvs: NDArray[np.float32] | None
-    _pinned: NDArray[np.bool_]
+    _corner_uvs: Floats | None
+    _pinned: Mask
     _triangles: NDArray[np.int32]
-    _uvs: NDArray[np.float32] | None
-    _vertices: NDArray[np.float32]
+    _uvs: Floats | None
+    _vertices: Floats
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError("make a Fabric with Fabric.grid, Fabric.from_mesh or Fabric.load")
@@ -160,7 +160,7 @@ class Fabric:
         write_archive(path, "fabric", fabric_tree(self))
 
     @property
-    def vertices(self) -> NDArray[np.float32]:
+    def vertices(self) -> Floats:
         """(n, 3): the rest position of each input vertex, in input order."""
         return read_only(self._vertices)
 
@@ -170,17 +170,17 @@ class Fabric:
         return read_only(self._triangles)
 
     @property
-    def pinned(self) -> NDArray[np.bool_]:
+    def pinned(self) -> Mask:
         """(n,): which vertices are pinned."""
         return read_only(self._pinned)
 
     @property
-    def uvs(self) -> NDArray[np.float32] | None:
+    def uvs(self) -> Floats | None:
         """(n, 2): texture coordinates, if the mesh has them."""
         return None if self._uvs is None else read_only(self._uvs)
 
     @property
-    def corner_uvs(self) -> NDArray[np.float32] | None:
+    def corner_uvs(self) -> Floats | None:
         """(m, 3, 2): the same for each corner of `triangles`, if the file gives some vertex several."""
         return None if self._corner_uvs is None else read_only(self._corner_uvs)
 

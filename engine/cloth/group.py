@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.hints import Mask, Records
+from treadle.base.hints import Array, Floats, Mask, Records
+from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.attributes import CLOTH, Effect
-from treadle.cloth.catching_up import catch_up
 from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
@@ -35,14 +35,10 @@ ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
 
 class Group:
     def __init__(
-        self,
-        assets: Assets,
-        fabric: Fabric,
-        edits: Edits,
-        outputs: Outputs,
-        tile_room: tuple[int, int] | None,
+        self, assets: Assets, edits: Edits, outputs: Outputs, tile_room: tuple[int, int] | None
     ) -> None:
-        self.fabric, self.edits, self.outputs = fabric, edits, outputs
+        self.fabric = fabric = edits.fabric
+        self.edits, self.outputs = edits, outputs
         self.count = count = len(edits.commands)
         self.started = False  # whether a frame has written its outputs
         self.view_requests: dict[object, Records] = {}
@@ -59,10 +55,9 @@ class Group:
         self.demands["fabric"] = id(fabric)
         self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
-            for name, addresses in zip(
-                outputs.layout.types, outputs.addresses(side, np.arange(count)), strict=True
-            ):
-                self.records["outputs"][name][:, side] = addresses
+            addresses = outputs.addresses(side, np.arange(count))
+            for name, column in zip(outputs.layout.types, addresses, strict=True):
+                self.records["outputs"][name][:, side] = column
         self._attach("fabric", fabric._cooked.parts)
         if tile_room is not None:
             self._attach_tiles(*tile_room)
@@ -90,18 +85,14 @@ class Group:
             missed |= Command.TELEPORT
         if motion is not None:
             motion = motion.copy()
-            catch_up(self.outputs.layout.arrays(motion), state, self.fabric)
-        placements = self.edits.placements.since(frames)
-        return replace(
-            state, commands=_followed_by(missed, state.commands), placements=placements, motion=motion
-        )
+            _catch_up(self.outputs.layout.arrays(motion), state, self.fabric)
+        commands, placements = _followed_by(missed, state.commands), self.edits.placements.since(frames)
+        return replace(state, commands=commands, placements=placements, motion=motion)
 
     def _commands_since(self, frames: int, was_asleep: Mask | bool, woken_at: int) -> NDArray[np.int32]:
         """Those that cloths from a checkpoint have missed."""
-        commands, after = (
-            self.records["commands"],
-            (self.records["command_frame"] - np.int64(frames)) % FRAME_NUMBERS,
-        )
+        commands = self.records["commands"]
+        after = (self.records["command_frame"] - np.int64(frames)) % FRAME_NUMBERS
         told = (commands != 0) & (after < FRAME_NUMBERS // 2)
         latest = np.where(told, commands, Command.SLEEP * was_asleep)
         still_asleep = np.where(told, frames + after >= woken_at, frames > woken_at)
@@ -191,20 +182,17 @@ class Group:
         active["capsules"]["rows"] += self.records["skin"]["capsule_rows"]
         for kind in COLLIDER_KINDS:
             active[kind]["rows"] += world_rows[kind]
-        grown = {
-            kind: active[kind]["rows"] * (active[kind]["rows"] != own[kind]["rows"])
-            for kind in COLLIDER_KINDS
-        }
-        triangles = active["triangles"]["rows"] // 3
+        rows = {kind: active[kind]["rows"] for kind in COLLIDER_KINDS}
+        grown = [counts * (counts != own[kind]["rows"]) for kind, counts in rows.items()]
+        triangles = rows["triangles"] // 3
         # Each level has an eighth as many boxes as the last, rounded up, and no tree has eight levels.
         boxes = np.where(triangles > 0, triangles // (BRANCHES - 1) + BRANCHES, 0)
-        capsules = active["capsules"]["rows"] // 2
+        capsules = rows["capsules"] // 2
         bounded = capsules * (capsules >= LEAST_CAPSULES_TO_BOUND)
-        sizes = 2 * ROW_BYTES * np.stack([*grown.values(), boxes, bounded]).astype(np.int64)
+        sizes = 2 * ROW_BYTES * np.stack([*grown, boxes, bounded]).astype(np.int64)
         gathered = self._device.allocate(int(sizes.sum())) if sizes.any() else None
-        addresses = (
-            (gathered.address if gathered else 0) + np.cumsum(sizes).reshape(sizes.shape) - sizes
-        ) * (sizes > 0)
+        offsets = np.cumsum(sizes).reshape(sizes.shape) - sizes
+        addresses = ((gathered.address if gathered else 0) + offsets) * (sizes > 0)
         for kind, starts, size in zip(COLLIDER_KINDS, addresses, sizes, strict=False):
             active[kind]["starts"][size > 0] = starts[size > 0]
             active[kind]["targets"][size > 0] = (starts + size // 2)[size > 0]
@@ -264,3 +252,30 @@ class Group:
 def _followed_by(earlier: NDArray[np.int32], later: NDArray[np.int32]) -> NDArray[np.int32]:
     """A later command cancels an earlier one to sleep."""
     return np.where(later != 0, earlier & ~Command.SLEEP | later, earlier).astype(np.int32)
+
+
+def _catch_up(motion: Mapping[str, Array], group: GroupState, fabric: Fabric) -> None:
+    """Brings a checkpoint's cloths along to where the game has carried them since."""
+    status, frame = motion["status"], motion["status"]["to"]
+    turn = compose(group.values["rotation"], inverse(frame["pose"]["rotation"]))
+    for name in ("velocity", "spin"):
+        frame[name] = rotate(turn, frame[name])
+    for name in ("origin", "rotation"):
+        frame["pose"][name] = status["felt"][name] = group.values[name]
+    for cloth in np.flatnonzero(group.displaced):
+        pinned = group.pinnings[cloth].pinned[fabric._cooked.particle_of_vertex]
+        if pinned.any() and (pins := _wanted_pins(group, int(cloth), fabric, pinned)) is not None:
+            shift = (pins - motion["positions"][cloth, pinned]).mean(axis=0)
+            for array in (motion["positions"], status["low"], status["high"]):
+                array[cloth] += shift
+
+
+def _wanted_pins(group: GroupState, cloth: int, fabric: Fabric, pinned: Mask) -> Floats | None:
+    """Where its targets or its skin want them."""
+    rows = {name: track.targets[cloth, : track.counts[cloth]] for name, track in group.tracks.items()}
+    if len(rows.get("pin_targets", ())):
+        return rows["pin_targets"][:, :3]
+    if group.skins[cloth] is None or "bones" not in rows:
+        return None
+    posed: Floats = group.skins[cloth]._posed(fabric.vertices, rows["bones"].reshape(-1, 4, 4))
+    return posed[pinned]

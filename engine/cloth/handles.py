@@ -68,12 +68,7 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
 
         The frame keeps its velocity along its own axes, or with `keep_velocity=False` starts from rest.
         """
-        given = {"origin": origin, "rotation": rotation}
-        pose = {
-            name: CLOTH.checked(name, value, self._shape)
-            for name, value in given.items()
-            if value is not None
-        }
+        pose = CLOTH.checked_unless_none(self._shape, origin=origin, rotation=rotation)
         halt = 0 if as_flag("keep_velocity", keep_velocity) else Command.HALT
 
         def jump(edits: Edits) -> None:

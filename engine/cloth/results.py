@@ -62,18 +62,16 @@ class Results:
         """A call that has a kernel write the view at an address."""
         outputs, key = group.outputs, (view, cloths.start, cloths.stop, frames % 2)
         if not group.started:  # the device has no frame yet, so one is made up
-            outputs = self._create_outputs(
-                output_layout(cloths.stop - cloths.start, len(group.fabric.vertices))
-            )
+            layout = output_layout(cloths.stop - cloths.start, len(group.fabric.vertices))
+            outputs = self._create_outputs(layout)
             for name in ("positions", "status"):
                 outputs.write(name, 0, self.read(group, name, frames, cloths))
             request = _view_request(group, view, cloths, outputs.addresses(0))
         elif key in group.view_requests:
             request = group.view_requests[key]
         else:
-            request = group.view_requests[key] = _view_request(
-                group, view, cloths, outputs.addresses(frames, cloths.start)
-            )
+            first = outputs.addresses(frames, cloths.start)
+            request = group.view_requests[key] = _view_request(group, view, cloths, first)
 
         def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
             request["result"] = address
@@ -94,9 +92,8 @@ def _view_rows(group: Group, view: View, cloths: slice) -> int:
 
 def _view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
     faces = group.faces().record if view is View.NORMALS else 0
-    return np.array(
-        (first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view), VIEW_REQUEST
-    )
+    fields = first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view
+    return np.array(fields, VIEW_REQUEST)
 
 
 def _with_placements(group: Group, name: str, frames: int, cloths: slice) -> Array:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treadle.base.checks import check_range
-from treadle.base.hints import Floats
+from treadle.base.hints import Doubles, Floats
 from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
 from treadle.cloth.attributes import CLOTH
 from treadle.device.inputs import as_array, as_floats
@@ -39,23 +38,21 @@ def checked_items(name: str, value: object, leading: tuple[int, ...], lengths: S
         array = _unit_planes(name, array.astype(np.float64))
     elif name in _WITH_RADII and (array[..., 3] < 0).any():
         raise ValueError(f"{name} has the negative radius {array[..., 3].min():g}")
-    elif (
-        name == "bones" and array.size and np.abs(array[(0,) * axis][:, 3, :3]).max() > 1e-3
-    ):  # one cloth shows it
+    elif name == "bones" and array.size and np.abs(array[(0,) * axis][:, 3, :3]).max() > 1e-3:
+        # Only the first cloth's are looked at: one shows it.
         raise ValueError(
             "bones must act on column vectors, with the translation in the last column: transpose them"
         )
-    elif name == "virtual_particles" and (
-        (array < 0).any() or not np.allclose(array.sum(axis=-1), 1, atol=0.02)
-    ):
-        raise ValueError("virtual_particles must be rows of three weights that are not negative and sum to 1")
     elif name == "virtual_particles":
-        array = array / array.sum(axis=-1, keepdims=True)
+        totals = array.sum(axis=-1, keepdims=True)
+        if (array < 0).any() or not np.allclose(totals, 1, atol=0.02):
+            raise ValueError(f"{name} must be rows of three weights that are not negative and sum to 1")
+        array = array / totals
     return array.astype(np.float32, copy=False)
 
 
-def _unit_planes(name: str, planes: NDArray[np.float64]) -> NDArray[np.float64]:
-    lengths: NDArray[np.float64] = np.linalg.norm(planes[..., :3], axis=-1, keepdims=True)
+def _unit_planes(name: str, planes: Doubles) -> Doubles:
+    lengths: Doubles = np.linalg.norm(planes[..., :3], axis=-1, keepdims=True)
     if (lengths * MAX_LENGTH <= np.abs(planes[..., 3:])).any():
         raise ValueError(f"{name} has a normal of zero length")
     return planes / lengths
@@ -100,10 +97,8 @@ def _convex_rows(convexes: Sequence[object], leading: tuple[int, ...]) -> Floats
         planes = as_floats(f"convexes[{index}]", convex, -MAX_LENGTH, MAX_LENGTH)
         if planes.ndim != 2 + len(leading) or planes.shape[-1] != 4 or not planes.size:
             raise ValueError(f"convexes[{index}] must be planes of shape (k, 4), not {planes.shape}")
-        parts += [
-            np.broadcast_to([0, 0, 0, planes.shape[-2]], (*leading, 1, 4)),
-            _unit_planes("convexes", planes),
-        ]
+        head = np.broadcast_to([0, 0, 0, planes.shape[-2]], (*leading, 1, 4))
+        parts += [head, _unit_planes("convexes", planes)]
     rows = np.concatenate(parts, axis=-2, dtype=np.float32)
     if rows.shape[-2] > MAX_COLLIDERS_PER_CLOTH:
         raise ValueError(f"a cloth's convexes may have at most {MAX_COLLIDERS_PER_CLOTH:,} planes")

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treadle.base.hints import Array, Mask, Records
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.cooking.links import KINDS
@@ -14,7 +14,7 @@ from treadle.device.inputs import as_floats
 # A stiffness is the share of a constraint's error that one substep removes at this frequency.
 STIFFNESS_FREQUENCY = 300.0
 
-Values = Mapping[str, NDArray[Any]]
+Values = Mapping[str, Array]
 
 SETTINGS = CLOTH.settings
 BASIC_VALUES = {name: SETTINGS[name].default for name in CLOTH.having(Effect.NEEDS_FULL_PATH)}
@@ -33,27 +33,26 @@ def check_substeps(frequency: object, iterations: object, max_dt: float) -> None
         )
 
 
-def needs_full_path(values: Values) -> NDArray[np.bool_]:
+def needs_full_path(values: Values) -> Mask:
     needs = np.zeros(len(values["frequency"]), bool)
     for name, basic in BASIC_VALUES.items():
         needs |= (values[name] != basic).reshape(len(needs), -1).any(axis=1)
     return needs
 
 
-def write_settings(records: NDArray[np.void], values: Values, changed: Set[str]) -> None:
+def write_settings(records: Records, values: Values, changed: Set[str]) -> None:
     for name in changed & COPIED:
         records[name] = values[name]
     for name in changed & {"origin", "rotation"}:
         records["pose"][name] = values[name]
     if changed & {"frequency", "damping", "damping_axes"}:
-        records["velocity_kept"] = np.exp(
-            -(values["damping"] / values["frequency"])[:, None] * values["damping_axes"]
-        )
+        decay = (values["damping"] / values["frequency"])[:, None] * values["damping_axes"]
+        records["velocity_kept"] = np.exp(-decay)
     if changed & {"frequency", "iterations"} or any(name.endswith("stiffness") for name in changed):
         _write_shares(records, values)
 
 
-def _write_shares(records: NDArray[np.void], values: Values) -> None:
+def _write_shares(records: Records, values: Values) -> None:
     strength = (STIFFNESS_FREQUENCY / values["frequency"]) ** 2
 
     def share(kind: str, passes: Any = 1) -> Any:

@@ -57,10 +57,8 @@ class Shared:
         if name in WORLD_COLLIDERS:
             return self._colliders.prepare(name, value, ONLY, ())
         if name in self.values:
-            array = SHARED.checked(name, value)
-            return Edit(
-                name, array != self.values[name], partial(np.copyto, self.values[name], array, "unsafe")
-            )
+            array, held = SHARED.checked(name, value), self.values[name]
+            return Edit(name, array != held, partial(np.copyto, held, array, "unsafe"))
         if value is not None and not isinstance(value, WindField):
             raise TypeError(f"wind_field must be a WindField or None, not {type(value).__name__}")
         volume = None if value is None else volume_of(self._assets, value)

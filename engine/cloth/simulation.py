@@ -30,6 +30,7 @@ from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
 RESULTS = frozenset(CLOTH).difference(CLOTH.keywords).union(MOTION)
+LIMITS = {"cloths": MAX_WORLD_CLOTHS, "particles": MAX_WORLD_PARTICLES}
 REPLANNING = SHARED.having(Effect.REPLANS)
 
 
@@ -62,9 +63,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def add(self, identity: ClothIdentity, values: Mapping[str, object]) -> None:
         totals = self._totals_with(identity, 1)
-        for what, total, limit in zip(
-            ("cloths", "particles"), totals, (MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES), strict=True
-        ):
+        for (what, limit), total in zip(LIMITS.items(), totals, strict=True):
             if total > limit:
                 raise ValueError(f"a world may have at most {limit:,} {what}; this would make {total:,}")
         group = self._create_group(identity, values)
@@ -88,7 +87,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         edits.drops_others = False  # nothing lies on it yet
         outputs = self._create_outputs(output_layout(count, len(fabric.vertices)))
         tile_room = self._backend.tile_room(self._kernels, fabric.report.particles, count)
-        return Group(self._site.assets, fabric, edits, outputs, tile_room)
+        return Group(self._site.assets, edits, outputs, tile_room)
 
     def remove(self, identity: ClothIdentity) -> None:
         group, totals = self.group(identity), self._totals_with(identity, -1)
@@ -224,10 +223,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
         )
         chosen = demands[demands["meets_cloths"] & (distance > 0)]
         colliding = Colliding(chosen, distance, stiffness, iterations) if len(chosen) > 1 else None
+        cloths = Cloths.costliest_first(demands)
         with self._kernels.record(self._queue) as program:
-            self._backend.record(
-                program, self._kernels, self._arenas, Cloths.costliest_first(demands), colliding
-            )
+            self._backend.record(program, self._kernels, self._arenas, cloths, colliding)
         self._arenas.trim()
         self._checkpoints.expect(sum(group.outputs.layout.nbytes for group in self.groups.values()))
         self._starting = [group for group in self.groups.values() if not group.started]
@@ -283,21 +281,18 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _report_failures(self) -> None:
         self._alarm[0] = 0
-        self._warn_of_failures(
-            [
-                f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
-                for place, identity in enumerate(self.groups)
-                for index in np.flatnonzero(self.get(identity, "failed", slice(0, identity.count)))
-            ]
-        )
+        failed = [
+            f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
+            for place, identity in enumerate(self.groups)
+            for index in np.flatnonzero(self.get(identity, "failed", slice(0, identity.count)))
+        ]
+        self._warn_of_failures(failed)
 
     def capture(self) -> ClothState:
         dropped = self.running
         self._abandon_frame()
-        groups = {
-            identity: group.capture(self.frames, self._woken_at(), dropped)
-            for identity, group in self.groups.items()
-        }
+        woken_at = self._woken_at()
+        groups = {key: group.capture(self.frames, woken_at, dropped) for key, group in self.groups.items()}
         return ClothState(groups, self._shared.state(self._world_changed_at == self.frames, readable=True))
 
     def salvage(self) -> tuple[ClothState, int]:

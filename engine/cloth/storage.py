@@ -44,9 +44,8 @@ class Volume:
     def __init__(self, device: Device, field: DistanceField | WindField) -> None:
         self.field = field
         values = field.values
-        self._samples = device.create_volume(
-            values if values.ndim == 3 else np.pad(values, [(0, 0)] * 3 + [(0, 1)])
-        )
+        samples = values if values.ndim == 3 else np.pad(values, [(0, 0)] * 3 + [(0, 1)])
+        self._samples = device.create_volume(samples)
         per_metre = (np.array(values.shape[:3]) - 1) / (field.high - field.low)
         self.record = np.zeros((), GRID)
         self.record[()] = (self._samples.handle, values.shape[:3], field.low, per_metre)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.hints import Floats
+from treadle.base.hints import Floats, Mask
 from treadle.base.limits import MAX_ROWS_PER_BATCH
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.state import TrackState
@@ -46,10 +46,8 @@ class Track:
 
     def catch_up(self) -> None:
         if self._read_back is not None:
-            known = self._known_targets
-            self._known_targets = (
-                self._read_back(self._memory, known.nbytes).view(np.float32).reshape(known.shape)
-            )
+            data = self._read_back(self._memory, self._known_targets.nbytes)
+            self._known_targets = data.view(np.float32).reshape(self._known_targets.shape)
             self._read_back = None
 
     @property
@@ -64,12 +62,11 @@ class Track:
             )
         return self._targets[cloths, : counts[0]].copy()
 
-    def differs(self, cloths: slice, rows: Floats) -> NDArray[np.bool_]:
-        differs: NDArray[np.bool_] = self.counts[cloths] != rows.shape[-2]
-        if rows.shape[-2] <= self.capacity:
-            differs |= (self._targets[cloths, : rows.shape[-2]].view(np.int32) != rows.view(np.int32)).any(
-                axis=(1, 2)
-            )
+    def differs(self, cloths: slice, rows: Floats) -> Mask:
+        count = rows.shape[-2]
+        differs: Mask = self.counts[cloths] != count
+        if count <= self.capacity:
+            differs |= (self._targets[cloths, :count].view(np.int32) != rows.view(np.int32)).any(axis=(1, 2))
         return differs
 
     def set(self, cloths: slice, rows: Floats) -> None:
@@ -132,13 +129,9 @@ class Track:
 
     def state(self, device: Device | None, arrivals: Floats | None = None) -> TrackState:
         """With no `device` to read the starts from, the rows are at the last targets that are known."""
-        if device is None:
-            targets = self._known_targets.copy()
-            return TrackState(self.counts.copy(), self._renewed.copy(), targets, targets)
-        targets = self._targets.copy()
-        return TrackState(
-            self.counts.copy(), self._renewed.copy(), targets, self._starts(device, targets, arrivals)
-        )
+        targets = (self._known_targets if device is None else self._targets).copy()
+        starts = targets if device is None else self._starts(device, targets, arrivals)
+        return TrackState(self.counts.copy(), self._renewed.copy(), targets, starts)
 
     def restore(self, state: TrackState | None) -> bool:
         """None stands for no rows. Returns whether there is anything to stage."""
@@ -177,9 +170,8 @@ class TriangleTrack(Track):
         if self.is_renewed:
             self._order = self._padded_order()
             corners = triangles[self._renewed].reshape(self._renewed.sum(), self.capacity // 3, 3, 4)[..., :3]
-            self._order[self._renewed] = z_order(
-                corners.mean(axis=2, dtype=np.float64), self.counts[self._renewed] // 3
-            )
+            centres = corners.mean(axis=2, dtype=np.float64)
+            self._order[self._renewed] = z_order(centres, self.counts[self._renewed] // 3)
         return np.take_along_axis(triangles, self._order[..., None], axis=1).reshape(self._targets.shape)
 
     def _padded_order(self) -> NDArray[np.intp]:

@@ -85,6 +85,9 @@ class Attributes(dict[str, Attribute]):
     def checked(self, name: str, value: object, shape: Shape = ()) -> Array:
         return self.settings[name].checked(value, shape, self.items_name)
 
+    def checked_unless_none(self, shape: Shape, **values: object) -> dict[str, Array]:
+        return {name: self.checked(name, value, shape) for name, value in values.items() if value is not None}
+
     def check_keywords(self, names: Iterable[str], known: Sequence[str] = (), item: str = "") -> None:
         known = known or self.keywords
         for name in names:

@@ -9,32 +9,39 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_count, read_only
-from treadle.base.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED
+from treadle.base.errors import MeshError
+from treadle.base.hints import Floats
+from treadle.base.limits import MAX_FIELD_SAMPLES, MAX_LENGTH, MAX_SPEED, MIN_MESH_SIZE
+from treadle.device.cpu.library import call_with_arrays
 from treadle.device.inputs import as_array, as_floats
-from treadle.geometry.distances import MIN_RESOLUTION, sample_distances
-from treadle.geometry.meshes import as_shaped, checked_vertices, cook_file, triangulate
+from treadle.geometry.meshes import Indices, Points, as_shaped, checked_vertices, cook_file, triangulate
+
+MARGIN_SHARE_OF_SIZE = 0.1
+MARGIN_CELLS = 3
+MIN_RESOLUTION = 16
+LEAST_ENCLOSURE = 0.75  # the winding number is 1 in a solid, and up to 0.5 beside a flat sheet
 
 
 class Field:
     """Immutable samples, evenly spaced between two corners of a box."""
 
     __slots__ = ("__weakref__", "_high", "_low", "_values")
-    _high: NDArray[np.float32]
-    _low: NDArray[np.float32]
-    _values: NDArray[np.float32]
+    _high: Floats
+    _low: Floats
+    _values: Floats
 
     @property
-    def values(self) -> NDArray[np.float32]:
+    def values(self) -> Floats:
         """The samples, indexed by x, then y, then z."""
         return read_only(self._values)
 
     @property
-    def low(self) -> NDArray[np.float32]:
+    def low(self) -> Floats:
         """(3,): the position of the first sample."""
         return read_only(self._low)
 
     @property
-    def high(self) -> NDArray[np.float32]:
+    def high(self) -> Floats:
         """(3,): the position of the last sample."""
         return read_only(self._high)
 
@@ -69,7 +76,7 @@ class DistanceField(Field):
 
     __slots__ = ("_triangles", "_vertices")
     _triangles: NDArray[np.int32]
-    _vertices: NDArray[np.float32]
+    _vertices: Floats
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError("make a DistanceField with DistanceField.from_mesh or DistanceField.load")
@@ -84,7 +91,7 @@ class DistanceField(Field):
         triangles, _ = triangulate(faces, points)
 
         field = cls.__new__(cls)
-        field._values, field._low, field._high = sample_distances(points, triangles, resolution)
+        field._values, field._low, field._high = _sample_distances(points, triangles, resolution)
         field._vertices, field._triangles = points.astype(np.float32), triangles
         return field
 
@@ -106,7 +113,7 @@ class DistanceField(Field):
         return cook_file(path, scale, up, mesh, lambda points, data: sample(points, data.faces))
 
     @property
-    def vertices(self) -> NDArray[np.float32]:
+    def vertices(self) -> Floats:
         """(n, 3): the mesh's vertices, for drawing."""
         return read_only(self._vertices)
 
@@ -116,7 +123,7 @@ class DistanceField(Field):
         return read_only(self._triangles)
 
 
-def _checked_velocities(velocities: object) -> NDArray[np.float32]:
+def _checked_velocities(velocities: object) -> Floats:
     array = as_array("velocities", velocities, "iuf", "an (nx, ny, nz, 3) array of numbers")
     if array.shape[3:] != (3,):
         raise ValueError(f"velocities must have shape (nx, ny, nz, 3), not {array.shape}")
@@ -125,3 +132,32 @@ def _checked_velocities(velocities: object) -> NDArray[np.float32]:
             f"velocities must have 2 to {MAX_FIELD_SAMPLES} samples on each axis, not {array.shape[:3]}"
         )
     return as_floats("velocities", array, -MAX_SPEED, MAX_SPEED).astype(np.float32, order="C")
+
+
+def _sample_distances(points: Points, triangles: Indices, resolution: int) -> tuple[Floats, Floats, Floats]:
+    """Returns the samples, and the positions of the first and the last."""
+    corners = np.ascontiguousarray(points[triangles], np.float64)
+    shape, low, high = _grid_around(corners.reshape(-1, 3), resolution)
+    origin = low.astype(np.float64)
+    spacing = (high - origin) / (shape - 1)
+    values, enclosure = np.empty(tuple(shape), np.float32), np.empty(1)
+    call_with_arrays("sample_distances", corners, len(corners), origin, spacing, shape, values, enclosure)
+    if enclosure[0] < LEAST_ENCLOSURE:
+        raise MeshError(
+            "the mesh encloses nothing: it is an open sheet, or is thinner than the "
+            f"{spacing[0]:.3g} m between samples and needs a higher resolution"
+        )
+    return values, low, high
+
+
+def _grid_around(points: Points, resolution: int) -> tuple[Indices, Floats, Floats]:
+    extent = np.ptp(points, axis=0)
+    size, cells = float(extent.max()), resolution - 1
+    if size < MIN_MESH_SIZE:
+        raise MeshError(f"the mesh is {size:g} m across; the least is {MIN_MESH_SIZE:g} m")
+    cell = size * max((1 + 2 * MARGIN_SHARE_OF_SIZE) / cells, 1 / (cells - 2 * MARGIN_CELLS))
+    if cell < np.spacing(np.float32(np.abs(points).max())):
+        raise MeshError(f"the mesh is too far from the origin for samples {cell:.3g} m apart: move it nearer")
+    shape = resolution - np.floor((size - extent) / cell).astype(np.int32)
+    centre, reach = points.min(axis=0) + extent / 2, cell * (shape - 1) / 2
+    return shape, (centre - reach).astype(np.float32), (centre + reach).astype(np.float32)

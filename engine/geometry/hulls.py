@@ -101,18 +101,15 @@ def _in_order(points: Array, face: Array, normal: Array) -> Array:
 
 
 def fans(faces: Sequence[Array]) -> Array:
-    triangles = [(face[0], *side) for face in faces for side in pairwise(face[1:])]
-    return np.array(triangles, np.int32)
+    return np.array([(face[0], *side) for face in faces for side in pairwise(face[1:])], np.int32)
 
 
 def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geometry:
     volume, centre, inertia = _mass_of(vertices[fans(faces)])
     planes = _planes(vertices, faces)
     # Clipping has room for only so many corners.
-    corners = [
-        face[np.linspace(0, len(face), min(len(face), MOST_CORNERS), endpoint=False).astype(int)]
-        for face in faces
-    ]
+    picks = [np.linspace(0, len(face), min(len(face), MOST_CORNERS), endpoint=False) for face in faces]
+    corners = [face[pick.astype(int)] for face, pick in zip(faces, picks, strict=True)]
     return Geometry(
         kind,
         bounds=np.array([vertices.min(axis=0), vertices.max(axis=0)]),

@@ -105,7 +105,9 @@ SHARED = Attributes("a world", "worlds", {
 })
 # fmt: on
 
-PLURALS = {each.field: each.name for each in MOTION}
+# Each array of the results, and the field of a body's record that overrides it.
+PLACED = {each.name: each.field for each in MOTION}
+PLURALS = {field: name for name, field in PLACED.items()}
 MASS = Setting("mass", 1.0, "", low=1e-15, high=1e15)
 LOAD = Setting("", ZEROS, "", low=-1e15, high=1e15, takes_scalar=False)
 POINT = BODY.settings["positions"]

@@ -14,8 +14,7 @@ from treadle.core.table import Table
 from treadle.geometry.layout import BRANCHES
 from treadle.geometry.records import ShapeAsset
 from treadle.geometry.shapes import Shape
-from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLURALS
-from treadle.rigid.constants import PLACED, STAMPS
+from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLACED, PLURALS
 from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT, BodyKind
 from treadle.rigid.state import BodyIdentity
 from treadle.tasks.interrupts import run_whole
@@ -26,6 +25,7 @@ KIND_NAMES = [kind.name.lower() for kind in BodyKind]
 SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
 KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
 LOADS = ("impulse", "angular_impulse", "force", "torque")
+STAMPS = tuple(name for name in BODY_RECORD.names or () if name.endswith("_at"))
 
 
 def volumes_of(shapes: Array) -> Array:
@@ -67,7 +67,7 @@ class BodyTable(Table):
 
         def enter() -> None:
             self.put(identity.slots, records)
-            self.owners.update(dict.fromkeys(range(identity.first, identity.first + count), identity))
+            self.owners.update(dict.fromkeys(range(identity.slots.start, identity.slots.stop), identity))
             self.next_id = identity.first_id + count
 
         return identity, assets, enter
@@ -83,30 +83,21 @@ class BodyTable(Table):
             return np.asarray(np.take(KIND_NAMES, records["kind"]))
         if name == "density":
             volumes = volumes_of(shapes)
-            return np.asarray(
-                np.divide(records["mass"], volumes, out=np.zeros(len(shapes)), where=volumes > 0)
-            )
-        return np.array(
-            records[name], bool if name in SETTINGS and type(SETTINGS[name].default) is bool else None
-        )
+            return np.asarray(np.divide(records["mass"], volumes, np.zeros(len(shapes)), where=volumes > 0))
+        is_flag = name in SETTINGS and type(SETTINGS[name].default) is bool
+        return np.array(records[name], bool if is_flag else None)
 
     def set(
         self, name: str, value: object, shapes: Array, slots: slice, leading: Leading, frame: int
     ) -> None:
+        """Call it inside `run_whole`."""
         array, name = _checked(name, value, leading), PLURALS.get(name, name)
         if name == "density":
             name, array = "mass", _masses(array, volumes_of(shapes))
-        if name == "kind":
-            _check_kind(array, shapes)
-        if name == "static_events":
-            _check_events(array, shapes)
-
-        def commit() -> None:
+        _check_volumes({name: array}, shapes)
+        if name in PLACED or (self.records[name][slots] != array.astype(BODY_RECORD[name])).any():
             self.touch(slots)
             _write(self.records[slots], name, array, frame)
-
-        if name in PLACED or (self.records[name][slots] != array.astype(BODY_RECORD[name])).any():
-            run_whole(commit)
 
     def disturb(self, slots: Any, frame: int) -> None:
         self.touch(slots)
@@ -117,9 +108,7 @@ class BodyTable(Table):
         records = self.records[slots]
         is_due = (records["pushed_at"] >= frame)[:, None]
         totals = {name: np.where(is_due, records[name], 0) + loads.get(name, 0) for name in LOADS}
-        is_loaded = np.broadcast_to(sum(np.abs(load) for load in loads.values()), (len(records), 3)).any(
-            axis=1
-        )
+        is_loaded = np.broadcast_to(sum(map(np.abs, loads.values())), (len(records), 3)).any(axis=1)
 
         def commit() -> None:
             self.touch(slots)
@@ -171,10 +160,8 @@ def _write(records: Array, name: str, array: Array, frame: int) -> None:
 def _checked(name: str, value: Any, leading: Leading) -> Array:
     if name == "kind":
         is_each = isinstance(value, list | tuple | np.ndarray) and np.shape(value) == leading != ()
-        kinds = [
-            KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in (value if is_each else [value])
-        ]
-        return np.array(kinds)
+        names = value if is_each else [value]
+        return np.array([KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in names])
     return SETTINGS[name].checked(value, leading, "bodies")
 
 
@@ -185,8 +172,7 @@ def _checked_keywords(shapes: Array, leading: Leading, given: Mapping[str, objec
     volumes, values = volumes_of(shapes), BODY.defaults()
     values["kind"] = np.array(BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC)
     values |= {PLURALS.get(name, name): _checked(name, value, leading) for name, value in given.items()}
-    _check_kind(values["kind"], shapes)
-    _check_events(values["static_events"], shapes)
+    _check_volumes(values, shapes)
     density = values.pop("density")
     return values if "mass" in values else {**values, "mass": _masses(density, volumes)}
 
@@ -197,13 +183,11 @@ def _masses(densities: Array, volumes: Array) -> Array:
     return np.asarray(masses)
 
 
-def _check_kind(kinds: Array, shapes: Array) -> None:
-    if ((kinds == BodyKind.DYNAMIC) & (volumes_of(shapes) == 0)).any():
+def _check_volumes(values: Mapping[str, Array], shapes: Array) -> None:
+    if "kind" in values and ((values["kind"] == BodyKind.DYNAMIC) & (volumes_of(shapes) == 0)).any():
         raise ValueError(
             "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
         )
-
-
-def _check_events(wanted: Array, shapes: Array) -> None:
-    if wanted.any() and (wanted & (volumes_of(shapes) == 0)).any():
+    wanted = values.get("static_events")
+    if wanted is not None and wanted.any() and (wanted & (volumes_of(shapes) == 0)).any():
         raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")

@@ -12,6 +12,7 @@ from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_BODIES, MAX_LENGTH
 from treadle.base.structs import only_fields
 from treadle.core.attribute import ALL_BITS, Setting
+from treadle.core.attribute import Shape as Leading
 from treadle.device.inputs import as_array, as_float
 from treadle.geometry.shapes import Shape
 from treadle.rigid.attributes import BODY, POINT
@@ -45,7 +46,7 @@ def add_bodies(solver: RigidSolver, shape: Any, positions: ArrayLike, values: Va
     return BodyBatch._of(solver, _add(solver, shapes, (len(places),), {"positions": places, **values}))
 
 
-def _add(solver: RigidSolver, shapes: list[Shape], leading: tuple[int, ...], values: Values) -> BodyIdentity:
+def _add(solver: RigidSolver, shapes: list[Shape], leading: Leading, values: Values) -> BodyIdentity:
     solver.runtime.check_open()
     array = np.fromiter(shapes, object, len(shapes))
     return solver.use(lambda simulation: simulation.add(array, leading, values))
@@ -59,7 +60,8 @@ def add_joint(solver: RigidSolver, kind: str, a: Body, b: Body | None, values: V
     with runtime.lock:
         runtime.check_open()
         ends = a._end(runtime), WORLD_END if b is None else b._end(runtime)
-        return Joint._of(solver, solver.use(lambda simulation: simulation.add_joint(kind, *ends, values)))
+        identity = solver.use(lambda rigid: rigid.joints.add(kind, *ends, values, rigid.upcoming))
+        return Joint._of(solver, identity)
 
 
 def list_bodies(solver: RigidSolver) -> list[Body | BodyBatch]:
@@ -99,9 +101,7 @@ def cast_rays(
     rows[:, 1] /= lengths
     reach = min(as_float("max_distance", max_distance, 0, np.inf), MAX_LENGTH)
     mask = as_count("mask", mask, 0, ALL_BITS)
-    hits = _query(
-        solver, rows, lambda simulation: simulation.queries().cast(rows.astype(np.float32), reach, mask)
-    )
+    hits = _query(solver, rows, lambda simulation: simulation.queries().cast(rows, reach, mask))
     if len(hits) < len(rows):
         hits = np.zeros(len(rows), HIT)
         hits["body"], hits["point"] = -1, rows[:, 0, :3]
@@ -119,7 +119,7 @@ def overlaps(
 
     def find(simulation: RigidSimulation) -> Records:
         asset = simulation.bodies.asset_of(shape)
-        return simulation.queries().overlap(asset.memory.address, rows.astype(np.float32), reach, mask)
+        return simulation.queries().overlap(asset.memory.address, rows, reach, mask)
 
     return read_only(_query(solver, rows, find))
 
@@ -127,9 +127,7 @@ def overlaps(
 def _query(solver: RigidSolver, rows: Array, find: Callable[[RigidSimulation], Records]) -> Records:
     solver.runtime.check_open()
     nothing = np.zeros(0, HIT)
-    return solver.peek(
-        lambda simulation: find(simulation) if simulation.groups and len(rows) else nothing, nothing
-    )
+    return solver.peek(lambda rigid: find(rigid) if rigid.groups and len(rows) else nothing, nothing)
 
 
 def _checked_shape(shape: object) -> Shape:
@@ -140,9 +138,7 @@ def _checked_shape(shape: object) -> Shape:
     return shape
 
 
-def _rows(
-    first: str, points: ArrayLike, second: str, others: ArrayLike, like: Setting
-) -> tuple[Array, tuple[int, ...]]:
+def _rows(first: str, points: object, second: str, others: object, like: Setting) -> tuple[Array, Leading]:
     """(n, 2, 4) from two arguments, each of which is one value or n."""
     given = (first, points), (second, others)
     arrays = [as_array(name, value, "iuf", "an array of numbers") for name, value in given]

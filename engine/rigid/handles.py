@@ -12,9 +12,8 @@ from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
-from treadle.rigid.attributes import LOAD, ONE_BODY, POINT, ZEROS
+from treadle.rigid.attributes import LOAD, ONE_BODY, PLACED, POINT, ZEROS
 from treadle.rigid.body_table import BodyTable
-from treadle.rigid.constants import PLACED
 from treadle.rigid.joints import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
@@ -31,11 +30,8 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
     def _edit(self, change: Callable[[BodyTable, slice, int], object]) -> None:
         """`change` is given the slots, and the frame that it is for."""
-        self._solver.use(
-            lambda simulation: change(
-                simulation.bodies, simulation.slots_of(self._identity, self._rows), simulation.upcoming
-            )
-        )
+        identity, rows = self._identity, self._rows
+        self._solver.use(lambda rigid: change(rigid.bodies, rigid.slots_of(identity, rows), rigid.upcoming))
 
     def _centres(self) -> Doubles:
         shapes = self._identity.shapes[self._rows]
@@ -67,13 +63,8 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
-        given = {"position": position, "rotation": rotation}
-        targets = {
-            name: ONE_BODY.checked(name, value, self._shape)
-            for name, value in given.items()
-            if value is not None
-        }
-        pose = {name: self._fetch(name) for name in given if name not in targets}
+        targets = ONE_BODY.checked_unless_none(self._shape, position=position, rotation=rotation)
+        pose = {name: self._fetch(name) for name in ("position", "rotation") if name not in targets}
         self._edit(lambda bodies, slots, frame: bodies.steer(targets, pose, slots, frame))
 
     def wake(self) -> None:

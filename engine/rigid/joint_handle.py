@@ -22,16 +22,16 @@ class Joint(Handle[RigidSimulation, JointIdentity], JointAttributes):
     __slots__ = ()
 
     def _record(self) -> Any:
-        return self._solver.use(lambda simulation: simulation.joints.record(self._identity))[0]
+        return self._solver.use(lambda rigid: rigid.joints.record(self._identity))[0]
 
     def _get(self, name: str) -> Any:
         return read_setting(self._record(), name)
 
     def _set(self, name: str, value: object) -> None:
-        self._solver.use(lambda simulation: simulation.set_on_joint(self._identity, name, value))
+        self._solver.use(lambda rigid: rigid.joints.set(self._identity, name, value, rigid.upcoming))
 
     def _remove(self) -> None:
-        self._solver.use(lambda simulation: simulation.remove_joint(self._identity))
+        self._solver.use(lambda rigid: rigid.joints.remove(self._identity, rigid.upcoming))
 
     @property
     def kind(self) -> str:

@@ -39,9 +39,8 @@ def order_joints(moving_ends: Array) -> JointOrder:
     nodes["first_end"] = np.searchsorted(owners[by_owner], np.arange(len(nodes)))
     is_direct = np.zeros(len(moving_ends), np.int32)
     is_direct[edges["slot"]] = edges["set"] >= 0
-    return JointOrder(
-        nodes, edges, by_owner, places.view(BLOCK_PLACE), products.view(BLOCK_PRODUCT), levels, is_direct
-    )
+    places, products = places.view(BLOCK_PLACE), products.view(BLOCK_PRODUCT)
+    return JointOrder(nodes, edges, by_owner, places, products, levels, is_direct)
 
 
 def _edges(slots: Array, end_nodes: Array, sets: Array) -> Array:
@@ -53,9 +52,8 @@ def _edges(slots: Array, end_nodes: Array, sets: Array) -> Array:
 
 def _eliminate(ends: Array, bodies: int) -> list[Array]:
     sizes = np.zeros(6, np.int64)
-    order = function("order_joints", c_void_p, c_void_p, c_int, c_int, c_void_p)(
-        ends.ctypes.data, len(ends), bodies, sizes.ctypes.data
-    )
+    eliminate = function("order_joints", c_void_p, c_void_p, c_int, c_int, c_void_p)
+    order = eliminate(ends.ctypes.data, len(ends), bodies, sizes.ctypes.data)
     if not order:
         raise MemoryError("out of memory while ordering the joints")
     tables = np.empty(sizes.sum() // 4, np.int32)

@@ -73,8 +73,6 @@ class JointPlan:
             "level_count": len(order.levels) - 1,
             "set_count": int(direct["set"].max(initial=-1)) + 1,
         }
-        for name, count in counts.items():
-            self.record[name] = count
         self._upload("order", order._asdict())
         scratch = {
             "blocks": FACTOR_BLOCK.itemsize * (len(order.places) - 1),
@@ -83,11 +81,11 @@ class JointPlan:
             "due": DUE_ROUNDS.itemsize * (counts["set_count"] + 1),
             "is_awake": 4,
         }
-        self._point_at(self._arenas["scratch"].reserve(scratch))
+        self._write(counts | self._arenas["scratch"].reserve(scratch))
 
-    def _point_at(self, addresses: Mapping[str, int]) -> None:
-        for name, address in addresses.items():
-            self.record[name] = address
+    def _write(self, fields: Mapping[str, int]) -> None:
+        for name, value in fields.items():
+            self.record[name] = value
 
     def _upload(self, part: str, tables: Mapping[str, Array]) -> None:
-        self._point_at(self._arenas[part].place(tables))
+        self._write(self._arenas[part].place(tables))

@@ -1,8 +1,7 @@
 """A world's joints as the user has set them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,11 @@ from treadle.base.rotations import IDENTITY, compose, inverse, rotate
 from treadle.core.table import Table
 from treadle.device.inputs import as_floats
 from treadle.rigid.attributes import JOINT, POINT, Effect
+from treadle.rigid.body_table import BodyTable
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.state import JointIdentity
+from treadle.tasks.interrupts import run_whole
 
 UNLIMITED = 1e18
 FOR_ALL = tuple(name for name in JOINT.settings if name not in JOINT.having(Effect.HINGES_ONLY))
@@ -29,8 +30,7 @@ OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class End:
+class End(NamedTuple):
     """One of a joint's bodies, where it is now."""
 
     slot: int
@@ -45,8 +45,11 @@ WORLD_END = End(WORLD_SLOT, np.zeros(3), np.array(IDENTITY))
 
 
 class JointTable(Table):
-    def __init__(self) -> None:
+    """A change wakes the joint's bodies. `frame` is the number of the frame that it is for."""
+
+    def __init__(self, bodies: BodyTable) -> None:
         super().__init__(JOINT_RECORD, ("made_at",), 8)
+        self._bodies = bodies
         self.identities: dict[JointIdentity, None] = {}
 
     def record(self, identity: JointIdentity) -> Records:
@@ -57,27 +60,36 @@ class JointTable(Table):
             )
         return self.records[identity.slot : identity.slot + 1].copy()
 
-    def prepare(
-        self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int
-    ) -> tuple[JointIdentity, Records]:
+    def add(self, kind: str, a: End, b: End, options: Mapping[str, Any], frame: int) -> JointIdentity:
         record = _new_record(as_choice("kind", kind, OPTIONS), a, b, options)
         record["made_at"] = frame
-        return JointIdentity((), self.find_room(1).start), record
+        identity = JointIdentity((), self.find_room(1).start)
+        run_whole(lambda: self._enter(identity, record, frame))
+        return identity
 
-    def changed(self, identity: JointIdentity, name: str, value: object) -> Records | None:
-        """Its record with that value, unless that is no change."""
+    def set(self, identity: JointIdentity, name: str, value: object, frame: int) -> None:
         record = self.record(identity)
         before = record.tobytes()
         _set(record[0], name, value)
-        return None if record.tobytes() == before else record
+        if record.tobytes() != before:
+            run_whole(lambda: self._enter(identity, record, frame))
 
-    def enter(self, identity: JointIdentity, record: Records) -> None:
+    def _enter(self, identity: JointIdentity, record: Records, frame: int) -> None:
         self.put(slice(identity.slot, identity.slot + 1), record)
         self.identities[identity] = None
+        self._wake_ends(record, frame)
 
-    def remove(self, identity: JointIdentity) -> None:
-        self.free(slice(identity.slot, identity.slot + 1))
-        self.identities.pop(identity, None)
+    def remove(self, identity: JointIdentity, frame: int) -> None:
+        def commit() -> None:
+            self.free(slice(identity.slot, identity.slot + 1))
+            self.identities.pop(identity, None)
+
+        self._wake_ends(self.record(identity), frame)
+        run_whole(commit)
+
+    def _wake_ends(self, record: Records, frame: int) -> None:
+        slots = np.concatenate([record["a"], record["b"]])
+        self._bodies.disturb(slots[slots != WORLD_SLOT], frame)
 
     def on(self, slots: slice) -> list[JointIdentity]:
         ends = np.stack([self.records["a"], self.records["b"]])

@@ -1,6 +1,6 @@
 """The rigid kernels' launches on each backend."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,23 +15,16 @@ SOLVER_BLOCK, BODIES_PER_SOLVER_BLOCK = 256, 64
 MOST_BLOCKS_PER_MULTIPROCESSOR = 32
 
 
-class FramePrograms(NamedTuple):
-    """Each takes a RigidStep."""
-
-    load: Program  # the start of a frame
-    step: Program  # collision detection and the solver
-    members: int  # of the team that solves
-
-
 def looping_team(kernels: Kernels, threads: int, block: int = BLOCK) -> Team:
     """Every kernel loops over what its team does not cover."""
     return Team(min(-(-threads // block), MOST_BLOCKS_PER_MULTIPROCESSOR * kernels.processors), block)
 
 
-def record_frame(kernels: Kernels, queue: Queue, workspace: Workspace) -> FramePrograms:
+def record_frame(kernels: Kernels, queue: Queue, workspace: Workspace) -> tuple[Program, Program, int]:
+    """The start of a frame and one step, which each take a RigidStep, and the size of the solver's team."""
     with kernels.record(queue) as load, kernels.record(queue) as step:
         members = _FRAME_RECORDERS[kernels.backend](load, step, kernels, workspace)
-    return FramePrograms(load, step, members)
+    return load, step, members
 
 
 def record_tree(kernels: Kernels, tree: TreeSpace) -> Program:

@@ -4,7 +4,7 @@ import numpy as np
 
 from treadle.base.hints import Array
 from treadle.core.table import Table
-from treadle.device.interface import Device, Kernels, Memory, Program
+from treadle.device.interface import Device, Kernels, Program
 from treadle.rigid.launching import looping_team, record_tree
 from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
 from treadle.rigid.workspace import TreeSpace, Workspace
@@ -28,7 +28,7 @@ class Queries:
         self._motion = device.allocate(workspace.outputs.layout.nbytes)
         self._request = np.zeros((), QUERY_REQUEST)
         self._version = self._frames = -1
-        self._scratch: Memory = device.allocate(HEADER_BYTES)
+        self._scratch = device.allocate(HEADER_BYTES)
 
     def bring_up_to_date(self, table: Table, frames: int) -> None:
         if (self._version, self._frames) == (table.version, frames):
@@ -39,9 +39,8 @@ class Queries:
         self._tree.fill(scene)
         scene["bodies"], scene["frame"] = self._bodies.address, frames
         scene["last"] = workspace.outputs.addresses(frames)
-        scene["next"] = tuple(
-            self._motion.address + offset for offset in workspace.outputs.layout.offsets.values()
-        )
+        offsets = workspace.outputs.layout.offsets.values()
+        scene["next"] = tuple(self._motion.address + offset for offset in offsets)
         self._build.replay(scene.tobytes())
         self._version, self._frames = table.version, frames
 
@@ -58,7 +57,7 @@ class Queries:
         self, name: str, rows: Array, reach: float, mask: int, shape: int, room: int
     ) -> tuple[int, Array]:
         """`rows` is (n, 2, 4). The scratch memory has them, then the header, then the hits."""
-        results = HEADER_BYTES + room * HIT.itemsize
+        rows, results = rows.astype(np.float32), HEADER_BYTES + room * HIT.itemsize
         if not rows.nbytes + results <= self._scratch.nbytes <= max(4 * (rows.nbytes + results), 1 << 20):
             self._scratch = self._device.allocate(rows.nbytes + results)
         self._device.write(self._scratch, np.append(rows.ravel(), np.zeros(HEADER_BYTES // 4, np.float32)))

@@ -66,14 +66,12 @@ def _shape_tree(shape: Any) -> Tree:
 
 
 def _hull(**tree: Any) -> Shape:
-    hull, vertices = (
-        ConvexHull.__new__(ConvexHull),
-        saved_array(tree, "vertices", np.float64, (None, 3), (-MAX_LENGTH, MAX_LENGTH)),
-    )
+    vertices = saved_array(tree, "vertices", np.float64, (None, 3), (-MAX_LENGTH, MAX_LENGTH))
     faces = [np.array(face, np.intp) for face in tree["faces"]]
     check_range("faces", np.concatenate(faces), 0, min(len(vertices), MAX_HULL_VERTICES) - 1)
     if min(map(len, faces)) < 3:
         raise ValueError("a hull has a face with no area")
+    hull = ConvexHull.__new__(ConvexHull)
     hull._shape_as(vertices, faces)
     return hull
 
@@ -95,14 +93,9 @@ _SHAPES: dict[str, Callable[..., Shape]] = {
 
 
 def read_rigid(tree: Tree) -> RigidState:
-    shapes = [
-        _SHAPES[given["kind"]](**{name: value for name, value in given.items() if name != "kind"})
-        for given in tree["shapes"]
-    ]
-    bodies, joints = (
-        read_fields(tree["bodies"], layout.BODY_RECORD, BODY.defaults()),
-        read_fields(tree["joints"], JOINT_RECORD, JOINT.defaults()),
-    )
+    shapes = [_SHAPES[given.pop("kind")](**given) for given in map(dict, tree["shapes"])]
+    bodies = read_fields(tree["bodies"], layout.BODY_RECORD, BODY.defaults())
+    joints = read_fields(tree["joints"], JOINT_RECORD, JOINT.defaults())
     bodies["shape"] = 0
     groups = [_read_group(group, shapes, bodies) for group in tree["groups"]]
     taken = np.zeros(len(bodies), int)
@@ -110,12 +103,9 @@ def read_rigid(tree: Tree) -> RigidState:
         taken[group.slots] += 1
     if len(bodies) % BRANCHES or len(bodies) > 2 * MAX_BODIES or taken.max(initial=0) > 1:
         raise ValueError("the bodies' slots are wrong")
-    timing = tree["timing"]
+    timing, motion = tree["timing"], tree["motion"]
     finished = Finished(
-        {
-            name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0})
-            for name, arrays in tree["motion"].items()
-        },
+        {name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0}) for name, arrays in motion.items()},
         read_fields(tree["manifolds"], layout.MANIFOLD),
         read_fields(tree["events"], layout.CONTACT_EVENT),
     )
@@ -138,9 +128,8 @@ def read_rigid(tree: Tree) -> RigidState:
 
 def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> BodyIdentity:
     own = np.fromiter((shapes[place] for place in tree["shapes"]), object)
-    count = as_count(
-        "a batch's size", len(own), 1, MAX_BODIES if as_flag("is_batch", tree["is_batch"]) else 1
-    )
+    is_batch = as_flag("is_batch", tree["is_batch"])
+    count = as_count("a batch's size", len(own), 1, MAX_BODIES if is_batch else 1)
     first = as_count("first", tree["first"], layout.WORLD_SLOT + 1, len(bodies) - count)
     records = bodies[first : first + count]
     for name, setting in STORED.items():
@@ -148,7 +137,7 @@ def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> BodyIdentit
     check_range("kind", records["kind"], 0, max(BodyKind))
     if not ((volumes_of(own) > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
         raise ValueError("a dynamic body has no mass")
-    return BodyIdentity((count,) if tree["is_batch"] else (), first, int(records["id"][0]), own)
+    return BodyIdentity((count,) if is_batch else (), first, int(records["id"][0]), own)
 
 
 def _check_constraints(joints: Records, order: list[int], finished: Finished, taken: Any) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from treadle.base.checks import read_only
 from treadle.base.errors import TreadleError
-from treadle.base.hints import Array, Records
+from treadle.base.hints import Array
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
@@ -17,20 +17,16 @@ from treadle.core.coupling import Colliders
 from treadle.core.simulation import Simulation, Site
 from treadle.core.table import NEVER
 from treadle.device.interface import Memory
-from treadle.rigid.attributes import BODY, ONE_BODY, PLURALS, SHARED, Effect
+from treadle.rigid.attributes import BODY, ONE_BODY, PLACED, PLURALS, SHARED, Effect
 from treadle.rigid.body_table import BodyTable, ShapeAssets
-from treadle.rigid.constants import PLACED
 from treadle.rigid.events import NO_EVENTS, ContactEvents, sort_events
 from treadle.rigid.joint_plan import JointPlan
-from treadle.rigid.joints import End, JointTable
-from treadle.rigid.launching import record_frame
-from treadle.rigid.layout import WORLD_SLOT
+from treadle.rigid.joints import JointTable
 from treadle.rigid.queries import Queries
-from treadle.rigid.results import FLAGS, read_result
 from treadle.rigid.saving import read_rigid, rigid_tree
-from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
+from treadle.rigid.state import BodyIdentity, Finished, RigidState, Timing
 from treadle.rigid.steps import FrameShape, Steps
-from treadle.rigid.workspace import Workspace, motion_layout, packed_motion
+from treadle.rigid.workspace import FLAGS, Workspace, motion_layout, packed_motion, read_result
 from treadle.tasks.interrupts import run_whole
 
 LONGEST_STEP = 0.021  # seconds between collision tests: a longer frame takes several steps
@@ -48,7 +44,8 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         super().__init__(site)
         self._kernels = self._device.load_kernels(self.name, sort_keys=np.uint64, scans=True)
         self._outcome_address, self._outcome = self._device.create_signal(3)
-        self.bodies, self.joints = BodyTable(site.assets), JointTable()
+        self.bodies = BodyTable(site.assets)
+        self.joints = JointTable(self.bodies)
         self._frequency: float = SHARED["rigid_frequency"].default
         self._timing = Timing()
         self._workspace: Workspace | None = None
@@ -82,7 +79,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
         def commit() -> None:
             for joint in self.joints.on(identity.slots):
-                self.remove_joint(joint)
+                self.joints.remove(joint, self.upcoming)
             if self.running:
                 self._removed.append(assets)
             self.bodies.remove(identity)
@@ -127,49 +124,22 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         slots = self.slots_of(identity, rows)
         outputs = (self._workspace or self._fit_workspace()).outputs
         is_placed = (self.bodies.records[f"{PLACED[name]}_at"][slots] >= self.frames).any()
-        return outputs.export(
-            name, self.frames, slots, shape + outputs.layout.types[name].shape, fill if is_placed else None
-        )
+        shape += outputs.layout.types[name].shape
+        return outputs.export(name, self.frames, slots, shape, fill if is_placed else None)
 
     def get_shared(self, name: str) -> float:
         return self._frequency
 
     def set_shared(self, name: str, value: object) -> None:
         setting = SHARED.settings[name]
-        self._frequency = float(
-            replace(setting, high=min(setting.high, MAX_SUBSTEPS / self._site.max_dt)).checked(value)
-        )
-
-    def add_joint(self, kind: str, a: End, b: End, options: Mapping[str, object]) -> JointIdentity:
-        identity, record = self.joints.prepare(kind, a, b, options, self.upcoming)
-        self._put_joint(identity, record)
-        return identity
-
-    def set_on_joint(self, identity: JointIdentity, name: str, value: object) -> None:
-        if (record := self.joints.changed(identity, name, value)) is not None:
-            self._put_joint(identity, record)
-
-    def _put_joint(self, identity: JointIdentity, record: Records) -> None:
-        def commit() -> None:
-            self.joints.enter(identity, record)
-            self._wake_ends(record)
-
-        run_whole(commit)
-
-    def remove_joint(self, identity: JointIdentity) -> None:
-        self._wake_ends(self.joints.record(identity))
-        run_whole(lambda: self.joints.remove(identity))
-
-    def _wake_ends(self, joint: Records) -> None:
-        slots = np.concatenate([joint["a"], joint["b"]])
-        self.bodies.disturb(slots[slots != WORLD_SLOT], self.upcoming)
+        most = min(setting.high, MAX_SUBSTEPS / self._site.max_dt)
+        self._frequency = float(replace(setting, high=most).checked(value))
 
     def events(self) -> ContactEvents:
         if self._workspace is None or not self._event_count:
             return NO_EVENTS
-        self._events = self._events or sort_events(
-            self._workspace.read_events(self.frames % 2, self._event_count)
-        )
+        if self._events is None:
+            self._events = sort_events(self._workspace.read_events(self.frames % 2, self._event_count))
         return self._events
 
     def queries(self) -> Queries:
@@ -277,7 +247,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         else:
             workspace.restore(self.frames % 2, last)
         self._checkpoints.expect(workspace.outputs.layout.nbytes)
-        steps = Steps(workspace, record_frame(self._kernels, self._queue, workspace), self._outcome_address)
+        steps = Steps(self._kernels, self._queue, workspace, self._outcome_address)
         self._exports.settle()
         self._checkpoints.forget_plan()
         self._workspace, self._steps, self._queries = workspace, steps, None

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treadle.base.hints import Array
+from treadle.device.interface import Kernels, Queue
 from treadle.rigid.joint_layout import JOINT_PLAN
-from treadle.rigid.launching import FramePrograms
+from treadle.rigid.launching import record_frame
 from treadle.rigid.state import Timing
 from treadle.rigid.workspace import SPARE, Workspace
 
@@ -25,8 +26,9 @@ class FrameShape(NamedTuple):
 class Steps:
     """For one workspace. While frames are alike, only their number is written anew."""
 
-    def __init__(self, workspace: Workspace, programs: FramePrograms, outcome_address: int) -> None:
-        self._workspace, self._programs, self._outcome_address = workspace, programs, outcome_address
+    def __init__(self, kernels: Kernels, queue: Queue, workspace: Workspace, outcome_address: int) -> None:
+        self._workspace, self._outcome_address = workspace, outcome_address
+        self._load_program, self._step_program, self._members = record_frame(kernels, queue, workspace)
         self._made: list[tuple[object, list[tuple[Array, Array]]]] = [(None, []), (None, [])]  # by side
         self._blocks: list[bytes] = []
 
@@ -40,21 +42,19 @@ class Steps:
         for step, frame in self._made[side][1]:
             frame[()] = frames
             self._blocks.append(step.tobytes())
-        self._programs.load.replay(self._blocks[0])
+        self._load_program.replay(self._blocks[0])
 
     def replay(self) -> None:
         for block in self._blocks:
-            self._programs.step.replay(block)
+            self._step_program.replay(block)
 
     def _step(self, side: int, index: int, shape: FrameShape, tables: Tables, is_rerun: bool) -> Array:
         def manifolds_after(steps: int) -> int:
             """The lists take turns so that the last step writes the next side's."""
             return side if steps == 0 else SPARE if (shape.steps - steps) % 2 else 1 - side
 
-        step, timing = (
-            self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1)),
-            shape.timing,
-        )
+        timing = shape.timing
+        step = self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1))
         step["scene"]["bodies"], step["joints"] = tables[:2]
         values = {
             "joint_plan": np.frombuffer(tables[2], JOINT_PLAN)[0],
@@ -70,7 +70,7 @@ class Steps:
             "is_last": index == shape.steps - 1,
             "may_sleep": shape.may_sleep,
             "is_rerun": is_rerun,
-            "members": self._programs.members,
+            "members": self._members,
         }
         for name, value in values.items():
             step[name] = value

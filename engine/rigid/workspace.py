@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
 from treadle.base.structs import VEC3, VEC4, lay_out
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device
 from treadle.geometry.layout import BODY_PROXY, IMPULSE
 from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
+from treadle.rigid.attributes import PLACED
 from treadle.rigid.joint_layout import JOINT_STATUS
 from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, RIGID_STEP
 from treadle.rigid.state import Finished
@@ -27,13 +28,14 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
     "joints": JOINT_STATUS,
 }
 SPARE = 2  # the list of manifolds that belongs to neither side
+FLAGS = {"asleep": "disturbed_at", "failed": "position_at"}  # each with the stamp of what clears it
+MOST_SLOTS_READ_TOGETHER = 4096  # a game that asks for one small body will ask for the others
 
 
 def motion_layout(slots: int, joint_slots: int) -> OutputLayout:
     """In the order of a Motion."""
-    return OutputLayout(
-        {name: (kind, joint_slots if name == "joints" else slots) for name, kind in MOTION_TYPES.items()}
-    )
+    lengths = dict.fromkeys(MOTION_TYPES, slots) | {"joints": joint_slots}
+    return OutputLayout({name: (kind, lengths[name]) for name, kind in MOTION_TYPES.items()})
 
 
 def packed_motion(layout: OutputLayout, arrays: Mapping[str, Array]) -> Array:
@@ -71,10 +73,8 @@ class Workspace:
 
     def __init__(self, device: Device, outputs: Outputs, room: int) -> None:
         self._device, self.outputs = device, outputs
-        self.slots, self.joint_slots = slots, joint_slots = (
-            outputs.layout.lengths["status"],
-            outputs.layout.lengths["joints"],
-        )
+        self.slots = slots = outputs.layout.lengths["status"]
+        self.joint_slots = joint_slots = outputs.layout.lengths["joints"]
         # An odd number of cache lines between the solver's columns keeps them from evicting each other.
         self.room = room = (-(-room // 16) | 1) * 16
         self.tree = TreeSpace(device, slots)
@@ -127,9 +127,8 @@ class Workspace:
         return self._read_part(("events", side), CONTACT_EVENT, count)
 
     def _read_part(self, part: object, kind: np.dtype[Any], count: int, first: int = 0) -> Array:
-        return self._device.read(
-            self._memory, count * kind.itemsize, self._offsets[part] + first * kind.itemsize, lasting=True
-        ).view(kind)
+        offset = self._offsets[part] + first * kind.itemsize
+        return self._device.read(self._memory, count * kind.itemsize, offset, lasting=True).view(kind)
 
     def _read_motion(self, side: int) -> dict[str, Array]:
         return self.outputs.layout.arrays(self.outputs.capture(side))
@@ -143,23 +142,38 @@ class Workspace:
         firsts = other._read_part(("firsts", side), np.dtype(np.int32), other.slots + 1)[: self.slots + 1]
         padded = np.pad(firsts, (0, self.slots + 1 - len(firsts)), "edge")
         self._device.write(self._memory, padded, self._offsets["firsts", side])
-        sizes = {
-            ("all", side): MANIFOLD.itemsize * int(firsts[-1]),
-            ("events", side): CONTACT_EVENT.itemsize * events,
-        }
-        for part, nbytes in sizes.items():
-            self._device.copy(self._memory, other._memory, nbytes, self._offsets[part], other._offsets[part])
+        sizes = {"all": MANIFOLD.itemsize * int(firsts[-1]), "events": CONTACT_EVENT.itemsize * events}
+        for name, nbytes in sizes.items():
+            offsets = self._offsets[name, side], other._offsets[name, side]
+            self._device.copy(self._memory, other._memory, nbytes, *offsets)
 
     def capture(self, side: int, events: int) -> Finished:
         (pairs,) = self._read_part(("firsts", side), np.dtype(np.int32), 1, self.slots)
-        return Finished(
-            self._read_motion(side),
-            self._read_part(("all", side), MANIFOLD, int(pairs)),
-            self.read_events(side, events),
-        )
+        manifolds = self._read_part(("all", side), MANIFOLD, int(pairs))
+        return Finished(self._read_motion(side), manifolds, self.read_events(side, events))
 
     def restore(self, side: int, finished: Finished) -> None:
         self._write_motion(side, finished.motion)
         firsts = np.searchsorted(finished.manifolds["a"], np.arange(self.slots + 1)).astype(np.int32)
         for part, array in (("all", finished.manifolds), ("firsts", firsts), ("events", finished.events)):
             self._device.write(self._memory, array, self._offsets[part, side])
+
+
+def read_result(workspace: Workspace | None, table: Records, name: str, frames: int, slots: slice) -> Array:
+    """From the last finished frame, with whatever the user has set since."""
+    records = table[slots]
+    if name in FLAGS:
+        status = _finished(workspace, "status", frames, slots)
+        return np.asarray((status[name] != 0) & (records[FLAGS[name]] < frames))
+    is_placed, array = records[f"{PLACED[name]}_at"] >= frames, _finished(workspace, name, frames, slots)
+    return np.where(is_placed[:, None], records[PLACED[name]], array) if is_placed.any() else array
+
+
+def _finished(workspace: Workspace | None, name: str, frames: int, slots: slice) -> Array:
+    """A slot that the device lacks has a new body, which is placed."""
+    if workspace is None or slots.stop > workspace.slots:
+        return np.zeros(slots.stop - slots.start, MOTION_TYPES[name])
+    outputs, length = workspace.outputs, workspace.slots
+    if length > MOST_SLOTS_READ_TOGETHER:
+        return outputs.read(name, frames, slots, length, outputs.fetch)
+    return outputs.read(name, frames, slice(0, length), length, outputs.fetch)[slots]

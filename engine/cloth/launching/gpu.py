@@ -34,10 +34,8 @@ def _capacities(kernels: Any) -> list[Capacity]:
 
 
 def _measure_capacity(kernels: Any, is_full: bool) -> Capacity:
-    limits, (small, large) = (
-        kernels.limits,
-        (kernels.by_name[_kernel_name(size, is_full)] for size in (False, True)),
-    )
+    limits = kernels.limits
+    small, large = (kernels.by_name[_kernel_name(size, is_full)] for size in (False, True))
     resident = {block: small.blocks_per_multiprocessor(block, 0) for block in BLOCK_SIZES}
 
     def shared_bytes(blocks: int) -> int:
@@ -68,24 +66,19 @@ def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding
         picked = picked.pick(needs_team(picked, capacity) == is_large)
         if not len(picked.demands):
             continue
-        shape, orders = (
-            (team_shape if is_large else block_shape)(picked, capacity),
-            np.zeros_like(picked.particles),
-        )
+        shape = (team_shape if is_large else block_shape)(picked, capacity)
+        orders = np.zeros_like(picked.particles)
         scattered = picked.demands["self_collides"] & picked.demands["scattered"]
-        if is_large and _is_worth_sorting(picked.demands[scattered], "particles"):
-            orders[scattered] = _record_sort(
-                program, arenas[name, "order"], picked.demands[scattered], "particles"
-            )
+        demands = picked.demands[scattered]
+        if is_large and _is_worth_sorting(demands, "particles"):
+            orders[scattered] = _record_sort(program, arenas[name, "order"], demands, "particles")
         jobs = stage_jobs(arenas[name], picked, shape.members, shape.residences, orders, shape.scratch_slots)
         team = Team(int(shape.members.sum()), shape.block, shape.shared_bytes, is_large)
         program.launch(name, team, np.uint64(jobs), FRAME_INPUT)
     if colliding is not None:
         team, order = shapes.inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
-        if _is_worth_sorting(colliding.demands, "vertices"):
-            order = _record_sort(program, arenas["order"], colliding.demands, "vertices", colliding.distance)[
-                0
-            ]
+        if _is_worth_sorting(demands := colliding.demands, "vertices"):
+            order = _record_sort(program, arenas["order"], demands, "vertices", colliding.distance)[0]
         staged = stage_colliding(arenas["colliding"], colliding, team.members, order)
         program.launch("separate_cloths", team, staged, FRAME_INPUT)
 

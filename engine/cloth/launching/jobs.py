@@ -45,9 +45,8 @@ def table_bytes(points: Any) -> Any:
 def nearby_bytes(bodies: int, pushes_bodies: NDArray[np.bool_]) -> Any:
     """Of a cloth's NearbyBodies."""
     words = -(-bodies // 64)
-    return (
-        NEARBY_HEADER.itemsize + 8 * (words + -(-words // 64)) + pushes_bodies * bodies * BODY_DELTA.itemsize
-    ) * bool(bodies)
+    masks, deltas = 8 * (words + -(-words // 64)), pushes_bodies * bodies * BODY_DELTA.itemsize
+    return (NEARBY_HEADER.itemsize + masks + deltas) * bool(bodies)
 
 
 def entry_arrays(records: Counts, counts: Counts) -> dict[str, NDArray[Any]]:
@@ -82,9 +81,8 @@ class Cloths:
     def local_bytes(self, residence: Any) -> Counts:
         """The part of the working state that is kept in a block's or a thread's own memory."""
         rest = motion_bytes(self.particles) + table_bytes(self.particles) * self.demands["self_collides"]
-        return np.asarray(
-            np.choose(residence, (0 * rest, self.particles * ROW_BYTES, self.particles * ROW_BYTES + rest))
-        )
+        positions = self.particles * ROW_BYTES
+        return np.asarray(np.choose(residence, (0 * rest, positions, positions + rest)))
 
 
 @dataclass(frozen=True)

@@ -64,9 +64,8 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
 
 def inter_collision_team(vertices: int, capacity: Capacity) -> Team:
     blocks = max(1, min(capacity.team_blocks, vertices // LEAST_PARTICLES_PER_BLOCK))
-    return Team(
-        blocks, min(-(-vertices // (blocks * WARP)) * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1
-    )
+    warps = -(-vertices // (blocks * WARP))
+    return Team(blocks, min(warps * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1)
 
 
 def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:

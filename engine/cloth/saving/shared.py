@@ -53,9 +53,8 @@ def read_distance_field(tree: Tree) -> DistanceField:
     field._low, field._high = (saved_array(tree, name, np.float32, (3,)) for name in ("low", "high"))
     field._vertices = saved_array(tree, "vertices", np.float32, (None, 3), LENGTHS)
     field._triangles = saved_array(tree, "triangles", np.int32, (None, 3), (0, len(field._vertices) - 1))
-    if not (field._low < field._high).all() or not all(
-        2 <= size <= MAX_FIELD_SAMPLES for size in field._values.shape
-    ):
+    has_samples = all(2 <= size <= MAX_FIELD_SAMPLES for size in field._values.shape)
+    if not (has_samples and (field._low < field._high).all()):
         raise ValueError("a distance field has no volume")
     return field
 

@@ -1,6 +1,5 @@
 """Tracks in a file, checked for all that would send a kernel outside its memory."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,7 @@ from treadle.files.archive import Tree, saved_array
 ROWS_PER_ITEM = {"capsules": 2, "triangles": 3, "bones": ROWS_PER_BONE, "fields": ROWS_PER_FIELD}
 
 
-def tracks_tree(tracks: Mapping[str, TrackState]) -> Tree:
-    return {name: _track_tree(track) for name, track in tracks.items()}
-
-
-def _track_tree(track: TrackState) -> Tree:
+def track_tree(track: TrackState) -> Tree:
     tree = {name: getattr(track, name) for name in ("counts", "renewed", "targets", "starts")}
     return tree if track.order is None else tree | {"order": track.order.astype(np.int32)}
 
@@ -47,13 +42,10 @@ def _read_track(name: str, tree: Tree, cloths: int) -> TrackState:
             _check_convexes(rows[:count])
     order = None
     if name == "triangles":
-        order = saved_array(tree, "order", np.int32, (cloths, capacity // 3), (0, capacity // 3 - 1)).astype(
-            np.intp
-        )
-    renewed, starts = (
-        saved_array(tree, "renewed", bool, (cloths,)),
-        saved_array(tree, "starts", np.float32, targets.shape),
-    )
+        most = capacity // 3
+        order = saved_array(tree, "order", np.int32, (cloths, most), (0, most - 1)).astype(np.intp)
+    renewed = saved_array(tree, "renewed", bool, (cloths,))
+    starts = saved_array(tree, "starts", np.float32, targets.shape)
     return TrackState(counts, renewed, targets, starts, order)
 
 

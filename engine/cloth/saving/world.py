@@ -12,13 +12,15 @@ from treadle.cloth.constants import COLLIDER_KINDS
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import Command
 from treadle.cloth.saving.fabrics import read_fabric_parts, read_pinning
-from treadle.cloth.saving.motion import motion_tree, read_motion
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
-from treadle.cloth.saving.tracks import check_lengths, read_tracks, tracks_tree
+from treadle.cloth.saving.tracks import check_lengths, read_tracks, track_tree
 from treadle.cloth.state import ClothIdentity, ClothState, GroupState, Objects, Placement, SharedState
 from treadle.cloth.storage import map_distinct, output_layout
-from treadle.files.archive import Tree, saved_array
+from treadle.core.outputs import OutputLayout
+from treadle.files.archive import Tree, fields_tree, saved_array
 from treadle.geometry.fields import WindField
+
+RANGES = {"status.carry": (-1.0, 1.0), "status.asleep": (0, 2), "status.started": (1, 1)}
 
 
 def cloth_tree(state: ClothState) -> Tree:
@@ -35,19 +37,16 @@ def cloth_tree(state: ClothState) -> Tree:
 
 
 def _common_tree(state: GroupState | SharedState, catalogue: Catalogue) -> Tree:
+    by_cloth, values = isinstance(state, GroupState), state.values.items()
     return {
-        "settings": {
-            name: _compact(values, isinstance(state, GroupState)) for name, values in state.values.items()
-        },
-        "tracks": tracks_tree(state.tracks),
+        "settings": {name: _compact(each) if by_cloth else each.tolist() for name, each in values},
+        "tracks": {name: track_tree(track) for name, track in state.tracks.items()},
         "fields": [[catalogue.place("distance_fields", field) for field in held] for held in state.fields],
     }
 
 
-def _compact(values: NDArray[Any], by_cloth: bool) -> Any:
+def _compact(values: NDArray[Any]) -> Any:
     """A value that all cloths share goes in the manifest, which keeps every bit of it."""
-    if not by_cloth:
-        return values.tolist()
     return values[0].tolist() if values.tobytes() == values[0].tobytes() * len(values) else values
 
 
@@ -67,7 +66,7 @@ def _group_tree(identity: ClothIdentity, group: GroupState, catalogue: Catalogue
             {"name": name, "first": cloths.start, "end": cloths.stop, "values": values}
             for name, cloths, values in group.placements
         ],
-        "motion": None if group.motion is None else motion_tree(layout, group.motion),
+        "motion": None if group.motion is None else _motion_tree(layout, group.motion),
     }
 
 
@@ -83,8 +82,7 @@ def read_cloth(tree: Tree) -> ClothState:
     )
     if not shared.tracks.keys() <= {*COLLIDER_KINDS}:
         raise ValueError("the world has lists that only a cloth can have")
-    groups = dict(map(reader.group, tree["groups"]))
-    return ClothState(groups, shared)
+    return ClothState(dict(map(reader.group, tree["groups"])), shared)
 
 
 class _Reader:
@@ -97,9 +95,8 @@ class _Reader:
     def fields(self, tree: Tree, count: int) -> Objects:
         if len(tree["fields"]) != count:
             raise ValueError("fields must have an entry for each cloth")
-        return np.fromiter(
-            (tuple(self._fields[place] for place in held) for held in tree["fields"]), object, count
-        )
+        each = (tuple(self._fields[place] for place in held) for held in tree["fields"])
+        return np.fromiter(each, object, count)
 
     def group(self, tree: Tree) -> tuple[ClothIdentity, GroupState]:
         fabric: Fabric = self._fabrics[tree["fabric"]]
@@ -123,9 +120,7 @@ class _Reader:
             displaced=saved_array(tree, "displaced", bool, (count,)),
             commands=saved_array(tree, "commands", np.int32, (count,), (0, sum(Command))),
             placements=[_read_placement(placement, count, vertices) for placement in tree["placements"]],
-            motion=None
-            if tree["motion"] is None
-            else read_motion(output_layout(count, vertices), tree["motion"]),
+            motion=None if tree["motion"] is None else _read_motion(tree["motion"], count, vertices),
         )
         if any(len(skin._bones) != vertices for skin in set(group.skins) - {None}):
             raise ValueError("a skin does not match its fabric")
@@ -141,3 +136,18 @@ def _read_placement(tree: Tree, count: int, vertices: int) -> Placement:
         return name, cloths, None
     shape = (cloths.stop - first, vertices, 3)[-tree["values"].ndim :]
     return name, cloths, saved_array(tree, "values", np.float32, shape)
+
+
+def _motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
+    """Arrays by name, so that the file owes nothing to the kernels' structs."""
+    arrays = layout.arrays(motion)
+    return {name: leaf for key, array in arrays.items() for name, leaf in fields_tree(array, key).items()}
+
+
+def _read_motion(tree: Tree, count: int, vertices: int) -> NDArray[np.uint8]:
+    saved_array(tree, "positions", np.float32, (count, vertices, 3))  # before any memory is taken on its word
+    layout = output_layout(count, vertices)
+    motion = np.zeros(layout.nbytes, np.uint8)
+    for name, leaf in _motion_tree(layout, motion).items():
+        leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
+    return motion
