@@ -21,7 +21,7 @@ def test_a_capsule_describes_its_array_and_keeps_its_owner():
     owner = type("Owner", (), {})()
     alive = weakref.ref(owner)
     capsule = dlpack.export(
-        owner, {"version": 3, "data": (4096, False), "shape": (5, 3), "typestr": "<f4"}, 1
+        owner, {"version": 3, "data": (4096, False), "shape": (5, 3), "typestr": "<f4"}, 1, None
     )
     del owner
     gc.collect()
