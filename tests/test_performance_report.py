@@ -113,7 +113,7 @@ def test_peers_are_set_against_our_time_in_their_own_run(report, saved, page):
 
 def test_the_page_has_the_saved_figures(report, page):
     before = page.read_text(encoding="utf-8")
-    names = ("h100", "h100-bodies", "cpu", "cpu-bodies", "cpu-throws")
+    names = ("h100", "h100-throws", "cpu", "cpu-bodies", "cpu-throws")
     assert report(*(ROOT / "bench" / "results" / f"{name}.json" for name in names)) == before
 
 

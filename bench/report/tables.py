@@ -285,7 +285,7 @@ TABLES = {
             *on_each_device("A snapshot of `cape`", "test_restore_and_step[{}-cape]", plain("snapshot_ms")),
             *on_each_device("A snapshot of `crowd`", "test_restore_and_step[{}-crowd]", plain("snapshot_ms")),
             *on_each_device("Import to first frame", "test_import_to_first_frame[{}-warm-1]", MS),
-            Row("The same, GPU, kernels not cached", "test_import_to_first_frame[cuda-empty-8]", MS),
+            Row("The same, GPU, from NVRTC's own cache", "test_import_to_first_frame[cuda-empty-8]", MS),
         ],
     ),
     "changes": Table(
