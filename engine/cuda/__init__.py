@@ -1,6 +1,5 @@
 """The CUDA driver layer. Importing it needs no driver and starts nothing."""
 
-from treadle.cuda.arguments import In, InOut, Out
 from treadle.cuda.array import Array
 from treadle.cuda.buffer import Buffer
 from treadle.cuda.compiler import compile_cubin
@@ -9,6 +8,7 @@ from treadle.cuda.device_array import DeviceArray
 from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.gl import GLBuffer
 from treadle.cuda.graph import Graph
+from treadle.cuda.host_argument import In, InOut, Out
 from treadle.cuda.kernel import Kernel, KernelAttributes
 from treadle.cuda.launch import PreparedLaunch
 from treadle.cuda.limits import Limits

@@ -1,45 +1,16 @@
 """A kernel's arguments, checked and laid out as the driver reads them."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cuda.array import Array
-from treadle.cuda.buffer import Buffer, host_address
+from treadle.cuda.buffer import Buffer
 from treadle.cuda.context import Context, Resource
+from treadle.cuda.host_argument import HostArgument
 from treadle.cuda.texture import MemoryObject
-
-
-class HostArgument:
-    """A NumPy array as an argument. Its class says which way it is copied."""
-
-    _uploads: ClassVar[bool] = False
-    _downloads: ClassVar[bool] = False
-
-    def __init__(self, array: NDArray[Any]) -> None:
-        host_address("array", array, writable=self._downloads)  # refuse it now, not after the kernel has run
-        self._array = array
-
-
-class In(HostArgument):
-    """A C-contiguous array that is copied to the device before each launch, and never back."""
-
-    _uploads = True
-
-
-class Out(HostArgument):
-    """One that is only copied back, after each launch. What the kernel does not write is undefined."""
-
-    _downloads = True
-
-
-class InOut(HostArgument):
-    """One that is copied both ways."""
-
-    _uploads = _downloads = True
-
 
 Argument: TypeAlias = Buffer | MemoryObject | HostArgument | np.generic | NDArray[Any] | int | float
 

@@ -9,7 +9,7 @@ import pytest
 
 import treadle
 from contract.pickled import DT, assets, errors, motion, scene
-from treadle import World
+from treadle import World, cuda
 
 FILE = Path(__file__).parents[1] / "world" / "saved" / "version_3.pickles.xz"
 PICKLES = pickle.loads(lzma.decompress(FILE.read_bytes()))
@@ -122,3 +122,8 @@ def test_errors_keep_their_classes_and_details():
     assert len(old) == 10
     for name, error in old.items():
         assert (type(error), str(error), vars(error)) == (type(new[name]), str(new[name]), vars(new[name]))
+
+
+@pytest.mark.parametrize("name", ["In", "Out", "InOut"])
+def test_a_wrapped_array_is_found_where_the_release_had_it(name):
+    assert pickle.loads(f"ctreadle.cuda.host_argument\n{name}\n.".encode()) is getattr(cuda, name)
