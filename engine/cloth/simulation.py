@@ -13,7 +13,8 @@ from treadle.cloth.device_inputs import DeviceInputs
 from treadle.cloth.edits import Edits
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
-from treadle.cloth.launching.jobs import DEMANDS, Cloths, Colliding, nearby_bytes
+from treadle.cloth.launching.colliding import Colliding
+from treadle.cloth.launching.jobs import DEMANDS, Cloths, nearby_bytes
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps

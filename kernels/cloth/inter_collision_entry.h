@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cloth/colliders.h"
-#include "cloth/links.h"
 #include "cloth/local_frame.h"
+#include "cloth/self_collision.h"
 
 namespace treadle {
 

@@ -6,6 +6,7 @@
 #include "cloth/colliders.h"
 #include "cloth/guides.h"
 #include "cloth/links.h"
+#include "cloth/self_collision.h"
 
 namespace treadle {
 

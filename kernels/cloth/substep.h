@@ -30,8 +30,8 @@ TREADLE_INLINE void before_links(Team& team, const ClothRecord& cloth, const Wor
 
 template <Features Mask, class Team>
 TREADLE_INLINE void after_links(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                float duration) {
-    if constexpr (Mask & kSelfCollision) collide_with_itself(team, cloth, work, duration);
+                                float duration, int substep) {
+    if constexpr (Mask & kSelfCollision) collide_with_itself(team, cloth, work, duration, substep);
 }
 
 template <Features Mask, class Team>

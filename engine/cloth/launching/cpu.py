@@ -6,7 +6,8 @@ import numpy as np
 
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.bundles import LANES, bundle_sizes, by_fabric, plan_bundles, scratch_slot_bytes
-from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, stage_colliding, stage_jobs
+from treadle.cloth.launching.colliding import Colliding, stage_colliding
+from treadle.cloth.launching.jobs import Cloths, Counts, stage_jobs
 from treadle.cloth.layout import FRAME_INPUT, Residence
 from treadle.core.arena import Arenas
 from treadle.device.interface import Program, Team

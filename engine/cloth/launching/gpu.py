@@ -8,7 +8,8 @@ import numpy as np
 
 from treadle.base.hints import Records
 from treadle.cloth.launching import shapes
-from treadle.cloth.launching.jobs import Cloths, Colliding, Counts, entry_arrays, stage_colliding, stage_jobs
+from treadle.cloth.launching.colliding import Colliding, entry_arrays, stage_colliding
+from treadle.cloth.launching.jobs import Cloths, Counts, stage_jobs
 from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.core.arena import Arena, Arenas

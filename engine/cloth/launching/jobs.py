@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from treadle.base.structs import ALIGNMENT
 from treadle.cloth.constants import MOTION_BYTES, ROW_BYTES
-from treadle.cloth.layout import BODY_DELTA, CLOTH_JOB, INTER_COLLISION, NEARBY_HEADER, Residence
+from treadle.cloth.launching.neighbours import table_bytes
+from treadle.cloth.layout import BODY_DELTA, CLOTH_JOB, NEARBY_HEADER, Residence
 from treadle.core.arena import Arena
 
 Counts = NDArray[np.int64]
@@ -37,25 +38,11 @@ def motion_bytes(particles: Any) -> Any:
     return MOTION_BYTES * (particles + -particles % WARP_RUN)
 
 
-def table_bytes(points: Any) -> Any:
-    """Of a NeighbourTable."""
-    return 4 * (2 * points + 16)
-
-
 def nearby_bytes(bodies: int, pushes_bodies: NDArray[np.bool_]) -> Any:
     """Of a cloth's NearbyBodies."""
     words = -(-bodies // 64)
     masks, deltas = 8 * (words + -(-words // 64)), pushes_bodies * bodies * BODY_DELTA.itemsize
     return (NEARBY_HEADER.itemsize + masks + deltas) * bool(bodies)
-
-
-def entry_arrays(records: Counts, counts: Counts) -> dict[str, NDArray[Any]]:
-    """What the Entries of cloths with `counts` points each point at."""
-    return {
-        "cloths": np.ascontiguousarray(records),
-        "firsts": (np.cumsum(counts) - counts).astype(np.int32),
-        "owners": np.repeat(np.arange(len(counts), dtype=np.int32), counts),
-    }
 
 
 @dataclass(frozen=True)
@@ -83,20 +70,6 @@ class Cloths:
         rest = motion_bytes(self.particles) + table_bytes(self.particles) * self.demands["self_collides"]
         positions = self.particles * ROW_BYTES
         return np.asarray(np.choose(residence, (0 * rest, positions, positions + rest)))
-
-
-@dataclass(frozen=True)
-class Colliding:
-    """The cloths that collide with each other, and how."""
-
-    demands: NDArray[np.void]
-    distance: float
-    stiffness: float
-    iterations: int
-
-    @property
-    def vertices(self) -> int:
-        return int(self.demands["vertices"].sum())
 
 
 def stage_jobs(
@@ -142,16 +115,3 @@ def stage_jobs(
     arena.stage(addresses["jobs"], jobs)
     arena.stage(addresses["arrivals"], np.zeros(totals["arrivals"], np.uint8))
     return addresses["jobs"]
-
-
-def stage_colliding(arena: Arena, colliding: Colliding, members: int, order: int = 0) -> NDArray[np.void]:
-    """Returns their InterCollision."""
-    count, record = colliding.vertices, np.zeros((), INTER_COLLISION)
-    entries = entry_arrays(colliding.demands["record"], colliding.demands["vertices"])
-    arrays = {**entries, "arrivals": np.zeros(BARRIER_BYTES, np.uint8)}
-    for name, address in arena.place(arrays, rows=3 * ROW_BYTES * count, table=table_bytes(count)).items():
-        (record["entries"] if name in entries else record)[name] = address
-    record["entries"]["count"], record["members"], record["order"] = count, members, order
-    for name in ("distance", "stiffness", "iterations"):
-        record[name] = getattr(colliding, name)
-    return record

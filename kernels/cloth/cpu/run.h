@@ -84,7 +84,7 @@ class ClothRun {
         if (passes_ % cloth.settings.iterations == 0) {
             const int done = passes_ / cloth.settings.iterations;
             if (done > 0) {
-                after_links<kFull>(team_, cloth, work, clock.duration);
+                after_links<kFull>(team_, cloth, work, clock.duration, done - 1);
                 end_substep<kFull>(team_, full_substep(cloth, work, clock, frame, done - 1));
             }
             if (done == clock.substeps) return end_on_path<kFull>(), false;

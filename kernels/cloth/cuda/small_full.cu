@@ -4,7 +4,8 @@
 namespace treadle {
 
 // Not inlined, so that it has all the registers and is compiled for shared memory.
-TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* spare, float duration) {
+TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* spare, float duration,
+                                               int substep) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
     ClothJob job{};
@@ -12,13 +13,14 @@ TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* s
     OneBlock team;
     solve_constraints<OneBlock>(
         team, cloth, state_of(job, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
-        duration);
+        duration, substep);
 }
 
 TREADLE_INLINE void solve_constraints(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
-                                      float duration) {
-    if (__isShared(work.velocities.values)) return solve_constraints_locally(&cloth, work.spare, duration);
-    solve_constraints<OneBlock>(team, cloth, work, duration);
+                                      float duration, int substep) {
+    if (__isShared(work.velocities.values))
+        return solve_constraints_locally(&cloth, work.spare, duration, substep);
+    solve_constraints<OneBlock>(team, cloth, work, duration, substep);
 }
 
 }  // namespace treadle

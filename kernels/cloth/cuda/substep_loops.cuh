@@ -38,12 +38,12 @@ TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, const Workin
 
 template <class Team>
 TREADLE_INLINE void solve_constraints(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                      float duration) {
+                                      float duration, int substep) {
     for (int pass = 0; pass < cloth.settings.iterations; ++pass) {
         before_links<kFull>(team, cloth, work);
         solve_links(team, cloth, work);
     }
-    after_links<kFull>(team, cloth, work, duration);
+    after_links<kFull>(team, cloth, work, duration, substep);
 }
 
 template <class Team>
@@ -53,7 +53,7 @@ TREADLE_INLINE void run_full(Team& team, const Substep& first) {
         step.number = number, step.start = after(step.clock, number),
         step.end = after(step.clock, number + 1);
         start_substep<kFull>(team, step);
-        solve_constraints(team, step.cloth, step.work, step.clock.duration);
+        solve_constraints(team, step.cloth, step.work, step.clock.duration, number);
         end_substep<kFull>(team, step);
     }
 }
