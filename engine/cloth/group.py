@@ -27,7 +27,6 @@ from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
 from treadle.geometry.layout import BRANCHES
 
-TILED_SPARE_ROWS = 3  # a second copy of each particle, and its prediction
 LEAST_CAPSULES_TO_BOUND = 4
 FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
@@ -124,7 +123,9 @@ class Group:
         return asset
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
-        self._attach("tiles", partial(tile_parts, self.fabric._cooked, blocks, most_rows), variant=blocks)
+        in_air = bool(_in_air(self.edits.values).any())
+        parts = partial(tile_parts, self.fabric._cooked, blocks, most_rows, in_air)
+        self._attach("tiles", parts, variant=2 * blocks + in_air)
         self.demands["tiles"] = self.records["tiles"]["count"]
         for name in ("rows", "resident_bytes"):
             self.demands[f"tile_{name}"] = self.records["tiles"][name]
@@ -229,9 +230,10 @@ class Group:
         demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
-        by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)
-        by_particle = np.where(demands["tiles"], TILED_SPARE_ROWS, demands["self_collides"])
-        demands["spare_rows"] = np.maximum(by_face * len(cooked.triangles), by_particle * len(cooked.points))
+        by_face = _in_air(values) | (tracks["virtual_particles"].counts > 0)
+        demands["triangles"], skins = by_face * len(cooked.triangles), self.records["skin"]
+        demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
+        demands["paths"] += skins["backstops"] != 0
         if by_face.any():
             self.faces()
         if "hinges" not in self._held and values["angle_stiffness"].any():
@@ -247,6 +249,10 @@ class Group:
         self.edits.colliders.volumes.fill(())
         for track in self.edits.tracks.values():
             track.close()
+
+
+def _in_air(values: Mapping[str, Array]) -> Mask:
+    return np.asarray(values["drag"] + values["lift"] > 0)
 
 
 def _followed_by(earlier: NDArray[np.int32], later: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -28,6 +28,8 @@ FABRIC_RECORD = struct(
     ("spacing", np.float32, 80),
     size=88,
 )
+SHORT_TRIANGLE = struct(("a", np.uint16, 0), ("b", np.uint16, 2), ("c", np.uint16, 4), size=8)
+SHORT_FAN = struct(("pairs", (np.uint32, 4), 0), size=16)
 TILES_RECORD = struct(
     ("particles", POINTER, 0),
     ("particle_starts", POINTER, 8),
@@ -35,10 +37,16 @@ TILES_RECORD = struct(
     ("short_links", POINTER, 24),
     ("link_stiffness", POINTER, 32),
     ("colour_starts", POINTER, 40),
-    ("count", np.int32, 48),
-    ("rows", np.int32, 52),
-    ("resident_bytes", np.int32, 56),
-    size=64,
+    ("ring_starts", POINTER, 48),
+    ("ring_slots", POINTER, 56),
+    ("triangle_starts", POINTER, 64),
+    ("triangles", POINTER, 72),
+    ("fans", POINTER, 80),
+    ("fan_parts", np.int32, 88),
+    ("count", np.int32, 92),
+    ("rows", np.int32, 96),
+    ("resident_bytes", np.int32, 100),
+    size=104,
 )
 PINS_RECORD = struct(
     ("rest", POINTER, 0),
@@ -161,27 +169,27 @@ CLOTH_SETTINGS = struct(
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD, 0),
     ("tiles", TILES_RECORD, 88),
-    ("pins", PINS_RECORD, 152),
-    ("faces", FACES_RECORD, 184),
-    ("hinges", HINGES_RECORD, 224),
-    ("skin", SKIN_RECORD, 256),
-    ("outputs", (CLOTH_OUTPUT, 2), 312),
-    ("own", COLLIDERS, 360),
-    ("active", COLLIDERS, 504),
-    ("triangle_boxes", POINTER, 648),
-    ("capsule_bounds", POINTER, 656),
-    ("bones", TRACK, 664),
-    ("pin_targets", TRACK, 688),
-    ("virtual_particles", TRACK, 712),
-    ("motion_constraints", TRACK, 736),
-    ("separation_constraints", TRACK, 760),
-    ("accelerations", TRACK, 784),
-    ("self_collision_subset", TRACK, 808),
-    ("attachments", TRACK, 832),
-    ("settings", CLOTH_SETTINGS, 856),
-    ("commands", np.int32, 1128),
-    ("command_frame", np.int32, 1132),
-    size=1136,
+    ("pins", PINS_RECORD, 192),
+    ("faces", FACES_RECORD, 224),
+    ("hinges", HINGES_RECORD, 264),
+    ("skin", SKIN_RECORD, 296),
+    ("outputs", (CLOTH_OUTPUT, 2), 352),
+    ("own", COLLIDERS, 400),
+    ("active", COLLIDERS, 544),
+    ("triangle_boxes", POINTER, 688),
+    ("capsule_bounds", POINTER, 696),
+    ("bones", TRACK, 704),
+    ("pin_targets", TRACK, 728),
+    ("virtual_particles", TRACK, 752),
+    ("motion_constraints", TRACK, 776),
+    ("separation_constraints", TRACK, 800),
+    ("accelerations", TRACK, 824),
+    ("self_collision_subset", TRACK, 848),
+    ("attachments", TRACK, 872),
+    ("settings", CLOTH_SETTINGS, 896),
+    ("commands", np.int32, 1168),
+    ("command_frame", np.int32, 1172),
+    size=1176,
 )
 
 
@@ -191,22 +199,35 @@ class Residence(Code):
     EVERYTHING_LOCAL = 2
 
 
+DELTA_POOL = struct(
+    ("deltas", POINTER, 0),
+    ("locks", POINTER, 8),
+    ("count", np.int32, 16),
+    ("deltas_per_slot", np.int32, 20),
+    size=24,
+)
 CLOTH_JOB = struct(
     ("cloth", POINTER, 0),
     ("scratch", POINTER, 8),
     ("spare", POINTER, 16),
-    ("arrivals", POINTER, 24),
-    ("order", POINTER, 32),
-    ("nearby", POINTER, 40),
-    ("scratch_slots", POINTER, 48),
-    ("scratch_slot_count", np.int32, 56),
-    ("rows_per_slot", np.int32, 60),
-    ("scratch_slot", np.int32, 64),
-    ("member", np.int32, 68),
-    ("members", np.int32, 72),
-    ("residence", np.int32, 76),
-    ("full", np.int32, 80),
-    size=88,
+    ("homes", POINTER, 24),
+    ("tile_rows", POINTER, 32),
+    ("arrivals", POINTER, 40),
+    ("order", POINTER, 48),
+    ("nearby", POINTER, 56),
+    ("near_colliders", POINTER, 64),
+    ("delta_pool", POINTER, 72),
+    ("scratch_slots", POINTER, 80),
+    ("scratch_slot_count", np.int32, 88),
+    ("rows_per_slot", np.int32, 92),
+    ("scratch_slot", np.int32, 96),
+    ("local_spare", np.int32, 100),
+    ("local_homes", np.int32, 104),
+    ("member", np.int32, 108),
+    ("members", np.int32, 112),
+    ("residence", np.int32, 116),
+    ("full", np.int32, 120),
+    size=128,
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
 FRAME_INPUT = struct(
@@ -307,5 +328,20 @@ HOST_CLOTH_LAUNCH = struct(
 HOST_INTER_COLLISION_LAUNCH = struct(
     ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
 )
-NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
+NEARBY_HEADER = struct(
+    ("placed", (VEC3, 2), 0),
+    ("box", (VEC3, 2), 24),
+    ("deltas", POINTER, 48),
+    ("woken", np.int32, 56),
+    ("any", np.int32, 60),
+    ("delta_count", np.int32, 64),
+    ("pool_slot", np.int32, 68),
+    size=72,
+)
+NEARBY_WORD = struct(("near", np.uint64, 0), ("clear", np.uint64, 8), ("first_delta", np.int32, 16), size=24)
+OWN_DELTAS = 64
+COLLIDER_BITS = struct(("words", (np.uint64, 8), 0), ("shift", np.int32, 64), size=72)
+NEAR_COLLIDERS = struct(
+    ("box", (VEC3, 2), 0), ("spheres", COLLIDER_BITS, 24), ("capsules", COLLIDER_BITS, 96), size=168
+)
 NO_STRETCH_LIMIT = 1000.0

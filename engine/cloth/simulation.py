@@ -14,7 +14,7 @@ from treadle.cloth.edits import Edits
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
-from treadle.cloth.launching.jobs import DEMANDS, Cloths, nearby_bytes
+from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps
@@ -218,7 +218,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         demands = np.frombuffer(joined, DEMANDS)
         self._proxy_slots = self._coupling.slots
         demands["full"] |= any(self._shared.rows.values()) or self._proxy_slots > 0
-        demands["nearby_bytes"] = nearby_bytes(self._proxy_slots, demands["pushes_bodies"])
+        demands["bodies"] = self._proxy_slots
         distance, stiffness, iterations = (
             self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
         )

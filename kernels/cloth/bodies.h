@@ -12,15 +12,30 @@
 
 namespace treadle {
 
+// The arguments of the functions at the end of this file, which are not inlined so that other cloth pays
+// nothing for them.
+struct BodyCoupling {
+    const ClothRecord& cloth;
+    const FrameInput& frame;
+    NearbyBodies nearby;
+    StoredHomes homes;
+    float time;
+};
+
 // All as of one time within the frame. Points and vectors are in the cloth's frame, unless named otherwise.
 class BodyContact {
     using Vector = Vec3<float>;
 
   public:
-    TREADLE_INLINE BodyContact(const ClothRecord& cloth, const NearbyBodies& nearby, const FrameInput& frame,
-                               const ClothStatus& status, float time)
-        : cloth_(cloth), nearby_(nearby), frame_(frame), local_frame_(status.to), time_(time) {
-        const float share = time / static_cast<float>(frame.dt);
+    TREADLE_INLINE explicit BodyContact(const BodyCoupling& with)
+        : cloth_(with.cloth),
+          nearby_(with.nearby),
+          frame_(with.frame),
+          local_frame_(next_output(cloth_, frame_).status->to),
+          homes_(with.homes),
+          time_(with.time) {
+        const ClothStatus& status = *next_output(cloth_, frame_).status;
+        const float share = time_ / static_cast<float>(frame_.dt);
         rotation_ = between(status.from.pose.rotation, status.to.pose.rotation, share);
         origin_ = add_scaled(to_world(status.from.pose, {}), offset_between(status.from.pose, status.to.pose),
                              share);
@@ -39,22 +54,29 @@ class BodyContact {
         return {{point, 0.0f}, velocity_of(body, point)};
     }
 
-    TREADLE_INLINE void touch(int index, ParticleState<float>& state, const Clock& clock) const {
-        const ContactResponder<float> responder{state, cloth_.settings, clock};
-        const Vector point = in_world(state.particle.xyz);
-        const Box around = Box{point, point}.grown(
-            responder.reach() + length(local_frame_.velocity) * clock.duration + cloth_.fabric.spacing);
-        nearby_.for_each([&](int slot) {
+    template <class Real>
+    TREADLE_INLINE void touch(int index, ParticleState<Real>& state, const Clock& clock) const {
+        const ContactResponder<Real> responder{state, cloth_.settings, clock};
+        const Vec3<Real> point = in_world(state.particle.xyz);
+        const Real inverse_mass = state.particle.w;
+        const Real reach =
+            responder.reach() + length(local_frame_.velocity) * clock.duration + cloth_.fabric.spacing;
+        const Real strays = one_if<Real>(sticks_out(point, reach, nearby_.box()) > 0.0f);
+        nearby_.for_each([&](int slot) TREADLE_INLINE_LAMBDA {
             const BodyProxy& body = frame_.proxies[slot];
-            if (!around.meets(load_box(body.box, 0)) || !NearbyBodies::collides(cloth_.settings, body))
-                return;
-            const Vector before = state.velocity, normal = touch_one(responder, slot);
-            if (!pushes(slot) || dot(state.velocity - before, normal) <= 0.0f) return;
-            if (cloth_.settings.tethers) free_if_snagged(state, before, normal, cloth_.fabric.spacing, clock);
-            const Vector lost = before - state.velocity;
-            const Vector rest =
-                cloth_.settings.tethers ? bear(slot, index, state.particle, lost, clock) : Vector{};
-            add_to_delta(slot, state.particle.xyz, lost + rest, state.particle.w);
+            Real near = reaches(point, reach, load_box(body.box, 0)) * inverse_mass;
+            if (nearby_.is_clear(slot)) near = near * strays;
+            if (!any_positive(near) || !NearbyBodies::collides(cloth_.settings, body)) return;
+            const Vec3<Real> before = state.velocity;
+            state.particle.w = near;  // the other lanes count as pins
+            const Vec3<Real> normal = touch_one(responder, slot);
+            state.particle.w = inverse_mass;
+            if (!pushes(slot)) return;
+            for_each_positive_lane(dot(state.velocity - before, normal), [&](int lane) {
+                set_lane(state, lane,
+                         push(slot, index + lane, lane_of(state, lane), lane_of(before, lane),
+                              lane_of(normal, lane), clock));
+            });
         });
     }
 
@@ -82,7 +104,21 @@ class BodyContact {
         Quaternion rotation;
     };
 
-    TREADLE_INLINE Vector in_world(Vector point) const { return origin_ + rotate(rotation_, point); }
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> in_world(Vec3<Real> point) const {
+        return broadcast<Real>(origin_) + rotate(rotation_, point);
+    }
+
+    // Hands a body what a particle has lost to it. `before` is the particle's velocity before they touched.
+    TREADLE_INLINE ParticleState<float> push(int slot, int index, ParticleState<float> state, Vector before,
+                                             Vector normal, const Clock& clock) const {
+        if (cloth_.settings.tethers) free_if_snagged(state, before, normal, cloth_.fabric.spacing, clock);
+        const Vector lost = before - state.velocity;
+        const Vector rest =
+            cloth_.settings.tethers ? bear(slot, index, state.particle, lost, clock) : Vector{};
+        add_to_delta(slot, state.particle.xyz, lost + rest, state.particle.w);
+        return state;
+    }
 
     TREADLE_INLINE MovedProxy moved_proxy(int slot) const {
         const BodyProxy& body = frame_.proxies[slot];
@@ -99,19 +135,21 @@ class BodyContact {
         return moved;
     }
 
-    TREADLE_INLINE Vector velocity_of(const MovedProxy& body, Vector point) const {
-        const Vector arm = rotate(rotation_, point);
-        return unrotate(rotation_, body.velocity + cross(body.spin, origin_ + arm - body.centre) -
-                                       local_frame_.velocity - cross(local_frame_.spin, arm));
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> velocity_of(const MovedProxy& body, Vec3<Real> point) const {
+        const auto wide = [](Vector value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
+        const Vec3<Real> arm = rotate(rotation_, point);
+        return unrotate(rotation_, wide(body.velocity) +
+                                       cross(wide(body.spin), wide(origin_) + arm - wide(body.centre)) -
+                                       wide(local_frame_.velocity) - cross(wide(local_frame_.spin), arm));
     }
 
-    // Of a pin that follows a target or a skin.
+    // Of a pin that follows a target, a skin or a motion constraint.
     TREADLE_INLINE Vector velocity_of_hold(int index, const Clock& clock) const {
-        const float before_end = (static_cast<float>(frame_.dt) - time_) * clock.frequency;
-        Vector now{}, earlier{};
-        if (!has_guides(cloth_) || !find_hold(cloth_, index, {before_end, clock.frame_share}, now)) return {};
-        find_hold(cloth_, index, {before_end + 1.0f, clock.frame_share}, earlier);
-        return (now - earlier) * clock.frequency;
+        const Moment now{(static_cast<float>(frame_.dt) - time_) * clock.frequency, clock.frame_share};
+        const Guides<kFull, StoredHomes> guides{cloth_, {guides_of(cloth_)}, homes_, now};
+        const Hold<float> hold = guides.hold(SingleLane{}, index);
+        return hold.change * (hold.is_held * clock.frequency);
     }
 
     // Returns the extra impulse of cloth/bearing.h. A body that holds the nearest pin gets its opposite.
@@ -139,24 +177,27 @@ class BodyContact {
     }
 
     // Returns the body's normal.
-    TREADLE_INLINE Vector touch_one(const ContactResponder<float>& responder, int slot) const {
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> touch_one(const ContactResponder<Real>& responder, int slot) const {
         const ShapeRecord& shape = *frame_.proxies[slot].shape;
         const MovedProxy body = moved_proxy(slot);
         const Quaternion into_body = compose(inverse(body.rotation), rotation_);
-        const Vector origin = unrotate(body.rotation, origin_ - body.centre) + shape.centre;
-        const Vector travel = velocity_of(body, responder.state.particle.xyz) * responder.clock.duration;
+        const Vec3<Real> origin =
+            broadcast<Real>(unrotate(body.rotation, origin_ - body.centre) + shape.centre);
+        const Vec3<Real> travel =
+            velocity_of(body, responder.state.particle.xyz) * Real(responder.clock.duration);
         // A mesh has no inside, so it gets a margin that a slow particle cannot cross.
         const float skin = shape.kind == kMesh ? cloth_.fabric.spacing / 16 : 0.0f;
         // Under a load, links pull a particle far in, and it must leave by the face that it came through.
         const float safe = shape.kind == kPlane                  ? kLargestFloat
                            : shape.kind == kMesh || pushes(slot) ? 0.0f
                                                                  : 0.5f * shape.inner;
-        const float reach = responder.reach() + length(travel) + 2.0f * skin;
-        Vector normal{};
-        responder.sweep(safe, [&](Vector point) {
-            const Vec4<float> surface = surface_of(shape, rotate(into_body, point) + origin, reach);
+        const Real reach = responder.reach() + length(travel) + 2.0f * skin;
+        Vec3<Real> normal{0.0f, 0.0f, 0.0f};
+        responder.sweep(safe, [&](Vec3<Real> point) TREADLE_INLINE_LAMBDA {
+            const Vec4<Real> surface = surface_of(shape, rotate(into_body, point) + origin, reach);
             normal = unrotate(into_body, surface.xyz);
-            return Contact<float>{normal, skin - surface.w, travel};
+            return Contact<Real>{normal, skin - surface.w, travel};
         });
         return normal;
     }
@@ -165,18 +206,10 @@ class BodyContact {
     const NearbyBodies& nearby_;
     const FrameInput& frame_;
     const LocalFrame& local_frame_;
+    const StoredHomes homes_;
     const float time_;
     Quaternion rotation_;
     Vector origin_;
-};
-
-// The arguments of the functions below, which are not inlined so that other cloth pays nothing for them.
-struct BodyCoupling {
-    const ClothRecord& cloth;
-    const FrameInput& frame;
-    const ClothStatus& status;
-    NearbyBodies nearby;
-    float time;
 };
 
 // A pin on a dynamic body moves a little within a substep, which measures the impulse on it.
@@ -185,7 +218,7 @@ constexpr float kPinInverseMass = 0.1f;
 TREADLE_OUTLINE bool find_body_hold(BodyCoupling with, int index, ParticleState<float>& state) {
     const int slot = with.nearby.pinned_body_of(with.cloth, with.frame, index);
     if (!slot) return false;
-    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
+    const BodyContact bodies(with);
     state = bodies.hold(slot, index);
     if (bodies.pushes(slot)) state.particle.w = kPinInverseMass;
     return true;
@@ -195,20 +228,33 @@ TREADLE_OUTLINE bool find_body_hold(BodyCoupling with, int index, ParticleState<
 TREADLE_OUTLINE void pull_on_body(BodyCoupling with, int anchor, Vec3<float> point, Vec3<float> velocity,
                                   float inverse_mass) {
     const int slot = with.nearby.pinned_body_of(with.cloth, with.frame, anchor);
-    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
+    const BodyContact bodies(with);
     if (slot && bodies.pushes(slot)) bodies.add_to_delta(slot, point, velocity, inverse_mass);
 }
 
-TREADLE_OUTLINE ParticleState<float> touch_bodies(BodyCoupling with, int index, ParticleState<float> state,
-                                                  Clock clock) {
-    const BodyContact bodies(with.cloth, with.nearby, with.frame, with.status, with.time);
-    if (const int slot = with.nearby.pinned_body_of(with.cloth, with.frame, index)) {
-        const ParticleState<float> held = bodies.hold(slot, index);
-        if (bodies.pushes(slot))
-            bodies.add_to_delta(slot, held.particle.xyz, state.velocity - held.velocity, kPinInverseMass);
-        return held;
+// Puts a particle that is pinned to a body back on it. False if it is not.
+TREADLE_INLINE bool return_to_pin(const BodyCoupling& with, const BodyContact& bodies, int index,
+                                  ParticleState<float>& state) {
+    const int slot = with.nearby.pinned_body_of(with.cloth, with.frame, index);
+    if (!slot) return false;
+    const ParticleState<float> held = bodies.hold(slot, index);
+    if (bodies.pushes(slot))
+        bodies.add_to_delta(slot, held.particle.xyz, state.velocity - held.velocity, kPinInverseMass);
+    state = held;
+    return true;
+}
+
+template <class Lanes, class Real>
+TREADLE_OUTLINE ParticleState<Real> touch_bodies(Lanes lanes, BodyCoupling with, int index,
+                                                 ParticleState<Real> state, Clock clock) {
+    const BodyContact bodies(with);
+    if (const Track& attachments = with.cloth.attachments; attachments.rows) {
+        for_each_positive_lane(lanes.load_rows(attachments.targets + index).w, [&](int lane) {
+            ParticleState<float> own = lane_of(state, lane);
+            if (return_to_pin(with, bodies, index + lane, own)) set_lane(state, lane, own);
+        });
     }
-    if (state.particle.w > 0.0f) bodies.touch(index, state, clock);
+    if (any_positive(state.particle.w)) bodies.touch(index, state, clock);
     return state;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cloth/features.h"
 #include "cloth/groups.h"
+#include "cloth/near_colliders.h"
 #include "cloth/solids.h"
 
 namespace treadle {
@@ -84,77 +85,119 @@ TREADLE_INLINE void touch_plane(const ContactResponder<Real>& responder, Moving<
     responder.respond(contact);
 }
 
-TREADLE_INLINE bool has_solids(const Colliders& colliders) {
-    return colliders.convexes.rows || colliders.triangles.rows || colliders.fields.rows;
-}
-
-TREADLE_OUTLINE ParticleState<float> touch_solids(ParticleState<float> state, const ClothRecord& cloth,
-                                                  Clock clock, Moment moment) {
-    const ContactResponder<float> responder{state, cloth.settings, clock};
+template <class Real>
+TREADLE_OUTLINE ParticleState<Real> touch_solids(ParticleState<Real> state, const ClothRecord& cloth,
+                                                 Clock clock, Moment moment) {
+    const ContactResponder<Real> responder{state, cloth.settings, clock};
     const Colliders& colliders = cloth.active;
     const float safe = cloth.fabric.spacing / 16;  // these may have no thickness
     for (int row = 0, end; row < colliders.convexes.rows; row = end) {
         end = row + 1 + static_cast<int>(colliders.convexes.targets[row].w);
-        responder.sweep(safe, [&](Vec3<float> point) {
+        responder.sweep(safe, [&](Vec3<Real> point) {
             return convex_contact(point, colliders.convexes, row + 1, end, moment);
         });
     }
     if (colliders.triangles.rows) {
-        const float reach = responder.reach() + cloth.fabric.spacing;
+        const Real reach = responder.reach() + cloth.fabric.spacing;
         const TriangleTree tree{colliders.triangles, cloth.triangle_boxes};
         responder.sweep(safe,
-                        [&](Vec3<float> point) { return triangles_contact(point, tree, reach, moment); });
+                        [&](Vec3<Real> point) { return triangles_contact(point, tree, reach, moment); });
     }
     for (int row = 0; row < colliders.fields.rows; row += kRowsPerField) {
         responder.sweep(
-            safe, [&](Vec3<float> point) { return field_contact(point, colliders.fields, row, moment); });
+            safe, [&](Vec3<Real> point) { return field_contact(point, colliders.fields, row, moment); });
     }
     return state;
 }
 
-// Planes go last, so that nothing pushes cloth through the floor.
-template <Features Mask, class Group>
-TREADLE_INLINE void collide(Group& group, const ClothRecord& cloth, const Clock& clock, Moment moment) {
-    using Touch = ContactResponder<typename Group::Real>;
+TREADLE_INLINE Features collider_features(const ClothRecord& cloth) {
     const Colliders& active = cloth.active;
-    const auto responder = [&](auto& state)
-                               TREADLE_INLINE_LAMBDA { return Touch{state, cloth.settings, clock}; };
-    for (int row = 0; row < active.spheres.rows; ++row) {
-        const auto ball = group.collider(active, &Colliders::spheres, row, moment);
-        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(responder(state), ball); },
+    const bool has_solids = active.convexes.rows || active.triangles.rows || active.fields.rows;
+    return (has_solids ? kSolids : 0) | (cloth.capsule_bounds ? kCapsuleBounds : 0);
+}
+
+// A cloth's colliders at one moment.
+template <Features Mask>
+struct ColliderSet {
+    const ClothRecord& cloth;
+    const Clock& clock;
+    Moment moment;
+    Using<Mask> uses;
+    const NearColliders* near;
+
+    template <class Real>
+    TREADLE_INLINE ContactResponder<Real> responder(ParticleState<Real>& state) const {
+        return {state, cloth.settings, clock};
+    }
+
+    // The first collider from `item` on that the group may touch, or `count`.
+    template <class Group>
+    TREADLE_INLINE int next(Group& group, ColliderBits NearColliders::* kind, int item, int count) const {
+        if (!uses.any(kCulledColliders)) return item;
+        const int marked = (near->*kind).next(item, count);
+        const auto leaves_box = [&](auto state) TREADLE_INLINE_LAMBDA {
+            return sticks_out(state.particle.xyz, responder(state).reach(), near->box);
+        };
+        return marked == item || group.any(leaves_box) ? item : marked;
+    }
+};
+
+template <Features Mask, class Group>
+TREADLE_INLINE void collide_with_spheres(Group& group, const ColliderSet<Mask>& set) {
+    const Colliders& active = set.cloth.active;
+    const int count = active.spheres.rows;
+    for (int row = 0; (row = set.next(group, &NearColliders::spheres, row, count)) < count; ++row) {
+        const auto ball = group.collider(active, &Colliders::spheres, row, set.moment);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_sphere(set.responder(state), ball); },
                        ball);
-    }
-    const auto touch_capsule_at = [&](int row) TREADLE_INLINE_LAMBDA {
-        const auto a = group.collider(active, &Colliders::capsules, row, moment),
-                   b = group.collider(active, &Colliders::capsules, row + 1, moment);
-        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(responder(state), a, b); }, a,
-                       b);
-    };
-    if constexpr (Mask & kMergedColliders) {
-        const Row* bounds = cloth.capsule_bounds;
-        auto margin = bounds ? responder(group.state).reach() : typename Group::Real(0.0f);
-        for (int row = 0; row < active.capsules.rows; row += 2) {
-            if (bounds && !is_near(group.state.particle.xyz, margin, bounds + row)) continue;
-            touch_capsule_at(row);
-            if (bounds) margin = responder(group.state).reach();
-        }
-    } else {
-        for (int row = 0; row < active.capsules.rows; row += 2) touch_capsule_at(row);
-    }
-    if constexpr (Mask & kSolids) {
-        if (has_solids(active)) group.state = touch_solids(group.state, cloth, clock, moment);
-    }
-    for (int row = 0; row < active.planes.rows; ++row) {
-        const auto plane = group.collider(active, &Colliders::planes, row, moment);
-        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_plane(responder(state), plane); });
     }
 }
 
-// Where the colliders put a point that is not a particle.
-TREADLE_INLINE Vec3<float> collided(ParticleState<float> state, const ClothRecord& cloth, const Clock& clock,
-                                    Moment moment) {
-    Particle<float> point{state};
-    collide<kFull>(point, cloth, clock, moment);
+template <Features Mask, class Group>
+TREADLE_INLINE void collide_with_capsules(Group& group, const ColliderSet<Mask>& set) {
+    const Colliders& active = set.cloth.active;
+    const int count = active.capsules.rows / 2;
+    if (count == 0) return;
+    constexpr bool kMayBound =
+        Group::kIsOnePack && (Mask & kCapsuleBounds);  // a larger group has its own test
+    [[maybe_unused]] typename Group::Real margin;
+    if constexpr (kMayBound) margin = set.responder(group.state).reach();
+    for (int item = 0; (item = set.next(group, &NearColliders::capsules, item, count)) < count; ++item) {
+        if constexpr (kMayBound) {
+            const Row* bound = set.cloth.capsule_bounds + 2 * item;
+            if (set.uses.any(kCapsuleBounds) && !is_near(group.state.particle.xyz, margin, bound)) continue;
+        }
+        const auto a = group.collider(active, &Colliders::capsules, 2 * item, set.moment),
+                   b = group.collider(active, &Colliders::capsules, 2 * item + 1, set.moment);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_capsule(set.responder(state), a, b); },
+                       a, b);
+        if constexpr (kMayBound) margin = set.responder(group.state).reach();
+    }
+}
+
+// Planes go last, so that nothing pushes cloth through the floor.
+template <Features Mask, class Group>
+TREADLE_INLINE void collide(Group& group, const ColliderSet<Mask>& set) {
+    const Colliders& active = set.cloth.active;
+    collide_with_spheres(group, set);
+    collide_with_capsules(group, set);
+    if constexpr (Mask & kSolids) {
+        if (set.uses.any(kSolids))
+            group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA {
+                state = touch_solids(state, set.cloth, set.clock, set.moment);
+            });
+    }
+    for (int row = 0; row < active.planes.rows; ++row) {
+        const auto plane = group.collider(active, &Colliders::planes, row, set.moment);
+        group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA { touch_plane(set.responder(state), plane); });
+    }
+}
+
+// Where the colliders put a point, as of the end of a finished frame.
+TREADLE_INLINE Vec3<float> collided(Vec3<float> position, const ClothRecord& cloth) {
+    Particle<SingleLane> point{{{position, 1.0f}, {}}};
+    collide(point,
+            ColliderSet<kSolids | kCapsuleBounds>{cloth, Clock{}, frame_end(), {collider_features(cloth)}});
     return point.state.particle.xyz;
 }
 

@@ -33,33 +33,36 @@ TREADLE_INLINE Vec3<Real> keep_inside(Vec3<Real> position, Vec3<Real> centre, Re
                       ratio_or_zero(share * maximum(distance - radius, Real(0.0f)), distance));
 }
 
-TREADLE_INLINE Vec3<float> keep_outside(Vec3<float> position, Vec3<float> centre, float radius) {
-    const Vec3<float> span = position - centre;
-    const float distance = length(span);
-    return add_scaled(position, span, ratio_or_zero(maximum(radius - distance, 0.0f), distance));
+template <class Real>
+TREADLE_INLINE Vec3<Real> keep_outside(Vec3<Real> position, Vec3<Real> centre, Real radius) {
+    const Vec3<Real> span = position - centre;
+    const Real distance = length(span);
+    return add_scaled(position, span, ratio_or_zero(maximum(radius - distance, Real(0.0f)), distance));
 }
 
 // Removes `share` of the error in the angle between two triangles that have the edge a, b in common.
-TREADLE_INLINE void solve_hinge(Vec4<float>& a, Vec4<float>& b, Vec4<float>& c, Vec4<float>& d,
-                                float rest_cosine, float rest_sine, float share) {
-    const Vec3<float> to_c = c.xyz - a.xyz, to_d = d.xyz - a.xyz, along = unit_or_zero(b.xyz - a.xyz);
-    const Vec3<float> first = cross(along, to_c),
-                      second = cross(to_d, along);  // as long as the wings are wide
-    const float per_c = ratio_or_zero(1.0f, length(first)), per_d = ratio_or_zero(1.0f, length(second));
-    const float cosine = dot(first, second) * per_c * per_d,
-                sine = dot(cross(first, second), along) * per_c * per_d;
+template <class Real>
+TREADLE_INLINE void solve_hinge(Vec4<Real>& a, Vec4<Real>& b, Vec4<Real>& c, Vec4<Real>& d, Real rest_cosine,
+                                Real rest_sine, float share) {
+    const Vec3<Real> to_c = c.xyz - a.xyz, to_d = d.xyz - a.xyz, along = unit_or_zero(b.xyz - a.xyz);
+    const Vec3<Real> first = cross(along, to_c),
+                     second = cross(to_d, along);  // as long as the wings are wide
+    const Real per_c = ratio_or_zero(Real(1.0f), length(first)),
+               per_d = ratio_or_zero(Real(1.0f), length(second));
+    const Real cosine = dot(first, second) * per_c * per_d,
+               sine = dot(cross(first, second), along) * per_c * per_d;
     // The chord of the error, which unlike its sine keeps growing past a right angle.
-    const float error_cosine = cosine * rest_cosine + sine * rest_sine;
-    const float error =
-        (sine * rest_cosine - cosine * rest_sine) * square_root(2.0f / maximum(1.0f + error_cosine, 0.01f));
+    const Real error_cosine = cosine * rest_cosine + sine * rest_sine;
+    const Real error = (sine * rest_cosine - cosine * rest_sine) *
+                       square_root(2.0f / maximum(1.0f + error_cosine, Real(0.01f)));
 
-    const Vec3<float> at_c = first * -(per_c * per_c), at_d = second * -(per_d * per_d);
-    const float per_edge = ratio_or_zero(1.0f, length(b.xyz - a.xyz));
-    const Vec3<float> at_b = (at_c * dot(to_c, along) + at_d * dot(to_d, along)) * -per_edge;
-    const Vec3<float> at_a = (at_b + at_c + at_d) * -1.0f;
-    const float inertia =
+    const Vec3<Real> at_c = first * -(per_c * per_c), at_d = second * -(per_d * per_d);
+    const Real per_edge = ratio_or_zero(Real(1.0f), length(b.xyz - a.xyz));
+    const Vec3<Real> at_b = (at_c * dot(to_c, along) + at_d * dot(to_d, along)) * -per_edge;
+    const Vec3<Real> at_a = (at_b + at_c + at_d) * Real(-1.0f);
+    const Real inertia =
         a.w * dot(at_a, at_a) + b.w * dot(at_b, at_b) + c.w * dot(at_c, at_c) + d.w * dot(at_d, at_d);
-    const float turn = -ratio_or_zero(share * clamp(error, -1.0f, 1.0f), inertia);
+    const Real turn = -ratio_or_zero(share * clamp<Real>(error, -1.0f, 1.0f), inertia);
     a.xyz = add_scaled(a.xyz, at_a, turn * a.w);
     b.xyz = add_scaled(b.xyz, at_b, turn * b.w);
     c.xyz = add_scaled(c.xyz, at_c, turn * c.w);

@@ -1,82 +1,11 @@
 // The start and the end of one cloth's frame, on either device. cloth/substep.h has what lies between.
 #pragma once
 
+#include "cloth/activity.h"
 #include "cloth/gathering.h"
 #include "cloth/substep.h"
 
 namespace treadle {
-
-constexpr int kSoundAsleep = 2;
-
-// Whether the cloth runs or sleeps in this frame. Every thread of the team computes the same.
-struct Activity {
-    int commands;
-    int asleep;
-    int quiet_tests;
-    float since_sleep_test;
-    bool failed;
-    bool running;
-};
-
-TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& frame) {
-    if (settings.gusts == 0.0f) return false;
-    const Vec3<float> wind = settings.wind + frame.world->wind;
-    return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
-}
-
-TREADLE_INLINE Activity decide_activity(const ClothRecord& cloth, const ClothStatus& last,
-                                        const FrameInput& frame, bool woken) {
-    const ClothSettings& settings = cloth.settings;
-    Activity activity{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
-    activity.failed = last.failed && !(activity.commands & kPositionsPlaced);
-    const bool disturbed = activity.commands || frame.world_changed || woken || !last.started;
-    if (activity.commands & kSleep) {
-        activity.asleep = 1;
-    } else if (!disturbed && last.asleep) {
-        activity.asleep = last.asleep < kSoundAsleep ? last.asleep + 1 : last.asleep;
-    } else if (!disturbed && settings.sleep_speed > 0.0f && settings.enabled && !is_gusty(settings, frame)) {
-        activity.quiet_tests = last.quiet_tests;
-        activity.since_sleep_test = last.since_sleep_test + static_cast<float>(frame.dt);
-        if (activity.since_sleep_test >= settings.sleep_interval) {
-            const bool quiet = last.top_speed_squared < settings.sleep_speed * settings.sleep_speed;
-            activity.quiet_tests = quiet ? last.quiet_tests + 1 : 0;
-            activity.since_sleep_test = 0.0f;
-            activity.asleep = activity.quiet_tests >= settings.sleep_count;
-        }
-    }
-    activity.running = settings.enabled && !activity.asleep && !activity.failed;
-    return activity;
-}
-
-TREADLE_INLINE FrameMotionKind frame_motion_of(const ClothRecord& cloth, const ClothStatus& last,
-                                               const Activity& activity) {
-    if (!cloth.settings.enabled) return FrameMotionKind::kDisabled;
-    if (!last.started || !activity.running || (activity.commands & kHalt))
-        return FrameMotionKind::kStandsStill;
-    return activity.commands & kTeleport ? FrameMotionKind::kTeleports : FrameMotionKind::kMoves;
-}
-
-template <Features Mask>
-TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, const ClothRecord& cloth,
-                                 const Activity& activity, const Clock& clock, double dt) {
-    if constexpr (Mask & kForces) {
-        move_local_frame(next, last, cloth.settings.pose, frame_motion_of(cloth, last, activity), clock, dt);
-    } else {
-        next.to = {cloth.settings.pose, {}, {}};
-        next.felt = cloth.settings.pose;
-        next.unfelt = 0.0;
-    }
-    const Box empty;
-    next.carry = clock.carry;
-    next.low = empty.low;
-    next.high = empty.high;
-    next.top_speed_squared = 0.0f;
-    next.since_sleep_test = activity.since_sleep_test;
-    next.quiet_tests = activity.quiet_tests;
-    next.asleep = activity.asleep;
-    next.started = 1;
-    next.failed = activity.failed;
-}
 
 // Shares out body(lanes, index, map[index]). It uses SIMD lanes where the mapped indices are consecutive.
 template <class Team, class Body>
@@ -102,7 +31,6 @@ TREADLE_INLINE void load_last_frame(Team& team, const ClothRecord& cloth, ClothO
         store_state<Lanes>(work, index, state);
     };
     for_each_mapped(team, cloth.fabric.vertex_of_particle, cloth.fabric.particle_count, load);
-    team.sync();
 }
 
 // Sets the tracks' starts to their values at `moment`.
@@ -194,68 +122,94 @@ TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last,
     }
 }
 
-TREADLE_INLINE Substep full_substep(const ClothRecord& cloth, const WorkingState& work, const Clock& clock,
-                                    const FrameInput& frame, int number) {
-    const ClothStatus* status = next_output(cloth, frame).status;
-    return {cloth, work, clock, number, {}, &frame, status, NearbyBodies(work.nearby, frame).any()};
-}
-
 // Puts held particles exactly at their targets, even if the frame ends between substeps.
 template <class Team>
 TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
-    const ClothRecord& cloth = step.cloth;
-    if (!has_guides(cloth) && !cloth.attachments.rows) return;
-    team.for_each_single(step.count, [&](int index) {
-        ParticleState<float> held;
-        if ((cloth.attachments.rows && find_body_hold(step.coupling(frame_end()), index, held)) ||
-            find_hold(cloth, index, frame_end(), held.particle.xyz))
-            step.work.particles[index] = to_row(held.particle.xyz, 0.0f);
+    if (!(step.features & (kHomes | kMotionSpheres | kAttachments))) return;
+    Substep last = step;
+    last.end = frame_end();
+    team.for_each(0, step.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        Particle<decltype(lanes)> own{load_state<decltype(lanes)>(step.work, index), {}, index};
+        follow_guides<kFull>(own, last);
+        follow_bodies<kFull>(own, last);
+        lanes.store_rows(step.work.particles + index, own.state.particle);
     });
     team.sync();
+}
+
+// What `begin_frame` finds out.
+struct FramePlan {
+    Clock clock;
+    Features features;
+    bool running;
+};
+
+template <class Team>
+TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const DeltaPool* pool) {
+    const ClothRecord& cloth = step.cloth;
+    const FrameInput& frame = *step.frame;
+    if (step.features & kHomes) store_homes(team, cloth, step.homes(), step.clock);
+    if ((step.features & kCulledColliders) && team.leads()) {
+        const Box bounds = bounds_at_top_speed(*last_output(cloth, frame).status, frame);
+        step.work.near_colliders->clear(expected_box(bounds, cloth.settings, frame), cloth.active);
+    }
+    const bool gathers = gathers_colliders(cloth);
+    if (gathers)
+        gather_colliders(team, cloth, frame.world->colliders, *next_output(cloth, frame).status, step.clock,
+                         frame.dt);
+    if (gathers || (step.features & (kHomes | kCulledColliders))) team.sync();
+    index_colliders(team, cloth, step.features, step.work.near_colliders);
+    if (step.features & kPushes) NearbyBodies(step.work.nearby, frame).take_deltas(team, pool);
 }
 
 // All that comes before the substeps. False if the cloth has slept so long that both outputs are the same,
 // and there is nothing to do.
 template <Features Mask, class Team>
-TREADLE_INLINE bool begin_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                const FrameInput& frame, Activity& activity, Clock& clock) {
+TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothRecord& cloth,
+                                const WorkingState& work, const FrameInput& frame, FramePlan& plan) {
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    const bool woken = (Mask & kBodies) && NearbyBodies(work.nearby, frame).find(team, cloth, frame);
-    activity = decide_activity(cloth, *last.status, frame, woken);
+    const NearbyBodies nearby(work.nearby, frame);
+    const bool woken = (Mask & kBodies) && nearby.find(team, cloth, frame);
+    const Activity activity = decide_activity(cloth, *last.status, frame, woken);
     if (activity.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
-    clock = tick(cloth.settings.frequency, last.status->carry, frame.dt, activity.running);
-    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, clock, frame.dt);
+    plan = {tick(cloth.settings.frequency, last.status->carry, frame.dt, activity.running), kBasic,
+            activity.running};
+    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, plan.clock, frame.dt);
     if (!activity.running || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
-    if constexpr (Mask & kMergedColliders)
-        gather_colliders(team, cloth, frame.world->colliders, *next.status, clock, frame.dt);
-    if constexpr (Mask & kBodies)
-        for_each_delta(team, full_substep(cloth, work, clock, frame, 0),
-                       [](BodyDelta& delta, int) { delta = {}; });
+    team.sync();
+    if constexpr (Mask != kBasic) {
+        plan.features = features_of(cloth, *next.status, *frame.world, nearby.any());
+        prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
+    }
     return true;
 }
 
 template <Features Mask, class Team>
-TREADLE_INLINE void end_frame(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                              const FrameInput& frame, const Clock& clock, bool running) {
+TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord& cloth,
+                              const WorkingState& work, const FrameInput& frame, const FramePlan& plan) {
+    const Clock& clock = plan.clock;
+    const Substep step{cloth, work, clock, clock.substeps, plan.features, &frame};
+    const bool pushed = step.uses<Mask>(kPushes) && clock.substeps > 0;
     if constexpr (Mask != kBasic) {
-        const Substep step = full_substep(cloth, work, clock, frame, clock.substeps);
-        if (clock.substeps > 0)
+        if (pushed)
             for_each_delta(team, step, [&](BodyDelta& delta, int) { finish_delta(delta, clock.duration); });
-        if (running) finish_holds(team, step);
+        if (plan.running) finish_holds(team, step);
     }
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
     if (clock.substeps > 0) advance_tracks<Mask>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
-    if (next.status->top_speed_squared == kLargestFloat) return stop(team, cloth, last, next, frame.alarm);
-    if constexpr (Mask & kBodies) {  // only now, so that a cloth that fails harms no body
+    const bool failed = next.status->top_speed_squared == kLargestFloat;
+    if (failed) stop(team, cloth, last, next, frame.alarm);
+    if constexpr (Mask & kPushes) {
         const NearbyBodies nearby(work.nearby, frame);
-        if (clock.substeps > 0 && cloth.settings.pushes_bodies && nearby.any())
+        if (pushed && !failed)  // only now, so that a cloth that fails harms no body
             nearby.for_each_delta(
                 team, [&](BodyDelta& delta, int slot) { add_impulse(delta, frame.impulses[slot]); });
+        if (plan.features & kPushes) nearby.release_deltas(team, job.delta_pool);
     }
 }
 

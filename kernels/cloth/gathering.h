@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cloth/colliders.h"
-#include "cloth/guides.h"
+#include "cloth/homes.h"
 #include "cloth/local_frame.h"
 #include "core/single_lane.h"
 
@@ -57,20 +57,36 @@ TREADLE_INLINE void gather_colliders(Team& team, const ClothRecord& cloth, const
     gather<field_into>(team, active.fields, own.fields, world.fields, status, 0.0f);
     team.for_each_single(cloth.skin.capsule_rows, [&](int row) {
         const Vec4<float> end = unpack(cloth.skin.capsules[row]);
-        const auto posed = [&](Moment moment) {
-            return to_row(by_bone(cloth.bones, cloth.skin.capsule_bones[row], {end.xyz, 1.0f}, moment),
+        const auto posed = [&](const Row* bones) {
+            const auto bone_of = [&](int) { return cloth.skin.capsule_bones[row]; };
+            return to_row(cloth.bones.rows ? by_bone(SingleLane{}, bones, bone_of, Vec4<float>{end.xyz, 1.0f})
+                                           : end.xyz,
                           end.w);
         };
-        active.capsules.starts[own.capsules.rows + row] = posed(after(clock, 0));
-        active.capsules.targets[own.capsules.rows + row] = posed(frame_end());
+        active.capsules.starts[own.capsules.rows + row] = posed(cloth.bones.starts);
+        active.capsules.targets[own.capsules.rows + row] = posed(cloth.bones.targets);
     });
-    team.sync();
-    if (cloth.capsule_bounds) {
+}
+
+TREADLE_INLINE bool gathers_colliders(const ClothRecord& cloth) {
+    const Colliders &a = cloth.active, &b = cloth.own;
+    return a.spheres.targets != b.spheres.targets || a.capsules.targets != b.capsules.targets ||
+           a.planes.targets != b.planes.targets || a.convexes.targets != b.convexes.targets ||
+           a.triangles.targets != b.triangles.targets || a.fields.targets != b.fields.targets;
+}
+
+// Builds what speeds up the search among the active colliders, after a barrier that makes them visible.
+template <class Team>
+TREADLE_INLINE void index_colliders(Team& team, const ClothRecord& cloth, Features features,
+                                    NearColliders* near) {
+    const Colliders& active = cloth.active;
+    if (features & kCapsuleBounds) {
         team.for_each_single(active.capsules.rows / 2, [&](int capsule) {
             bound_capsule(active.capsules, 2 * capsule, cloth.capsule_bounds);
         });
-        team.sync();
     }
+    if (features & kCulledColliders) mark_near_colliders(team, *near, active);
+    if (features & (kCapsuleBounds | kCulledColliders)) team.sync();
     if (active.triangles.rows) refit(team, TriangleTree{active.triangles, cloth.triangle_boxes});
 }
 

@@ -2,6 +2,9 @@
 //   load(stage)                            stage(state, prediction) for each; it must be the first call
 //   for_each(stage, spheres...)            stage(state) for each; given a sphere or a capsule's two, it may
 //                                          skip those that are far from it
+//   for_each_indexed(stage)                stage(lanes, state, index) for each
+//   any(test)                              whether test(state) is positive for any
+//   before_contacts(index)                 a position as `load` found it
 //   collider(active, kind, row, moment)    a row of the colliders that its particles meet
 // cloth/cpu/chunk.h has a group of many SIMD packs.
 #pragma once
@@ -10,21 +13,21 @@
 
 namespace treadle {
 
-// One particle, or one for each lane of `Number`. Only basic cloths give it a `tether`.
-template <class Number, class TetherOf = int>
+// One particle, or one for each lane.
+template <class Lanes>
 struct Particle {
-    using Real = Number;
+    using Real = typename Lanes::Real;
+    static constexpr bool kIsOnePack = true;
 
     ParticleState<Real> state;
     Vec3<Real> prediction;
     int index;
-    TetherOf tether;  // a function that gives its Tether, with the anchor at its rest position
-    Vec3<Real> before_contacts;
+    Vec3<Real> loaded;
 
     template <class Stage>
     TREADLE_INLINE void load(Stage stage) {
         stage(state, prediction);
-        before_contacts = state.particle.xyz;
+        loaded = state.particle.xyz;
     }
 
     template <class Stage, class... Spheres>
@@ -32,24 +35,22 @@ struct Particle {
         stage(state);
     }
 
+    template <class Stage>
+    TREADLE_INLINE void for_each_indexed(Stage stage) {
+        stage(Lanes{}, state, index);
+    }
+
+    template <class Test>
+    TREADLE_INLINE bool any(Test test) const {
+        return any_positive(test(state));
+    }
+
+    TREADLE_INLINE Vec3<Real> before_contacts(int) const { return loaded; }
+
     static TREADLE_INLINE Moving<float> collider(const Colliders& active, Track Colliders::* kind, int row,
                                                  Moment moment) {
         return moment.of(active.*kind, row);
     }
 };
-
-template <class Real>
-struct Tether {
-    Vec3<Real> anchor;
-    Real length;
-};
-
-template <class Lanes>
-TREADLE_INLINE Tether<typename Lanes::Real> load_tether(const ClothRecord& cloth, const Row* pins,
-                                                        int index) {
-    const int* anchors = cloth.pins.anchors + index;
-    return {Lanes::gather(pins, [&](int lane) { return anchors[lane]; }).xyz,
-            Lanes::load(cloth.pins.tether_lengths + index)};
-}
 
 }  // namespace treadle

@@ -1,90 +1,83 @@
-// What makes cloth follow a character: pin targets, a skin, and spheres to stay in or out of.
+// What makes cloth follow a character: homes, and spheres to stay in or out of.
 #pragma once
 
 #include "cloth/constraints.h"
-#include "cloth/state.h"
+#include "cloth/features.h"
+#include "cloth/homes.h"
+#include "core/by_lane.h"
 
 namespace treadle {
 
-// One bone's matrix applied to a point (w = 1) or a direction (w = 0). With no bones, the rest pose.
-TREADLE_INLINE Vec3<float> by_bone(const Track& bones, int bone, Vec4<float> vector, Moment moment) {
-    if (bones.rows == 0) return vector.xyz;
-    const auto axis = [&](int row) {
-        const Vec4<float> weights = moment.of(bones, kRowsPerBone * bone + row).now;
-        return multiply_add(weights.w, vector.w, dot(weights.xyz, vector.xyz));
-    };
-    return {axis(0), axis(1), axis(2)};
+TREADLE_INLINE Features guides_of(const ClothRecord& cloth) {
+    return (has_homes(cloth) ? kHomes : 0) | (cloth.motion_constraints.rows ? kMotionSpheres : 0) |
+           (cloth.separation_constraints.rows ? kSeparationSpheres : 0);
 }
 
-TREADLE_INLINE Vec3<float> skinned(const ClothRecord& cloth, int index, Vec4<float> vector, Moment moment) {
-    Vec3<float> sum{};
-    // The heaviest weight comes first.
-    for (int slot = kInfluences * index; slot < kInfluences * (index + 1) && cloth.skin.weights[slot] > 0.0f;
-         ++slot) {
-        sum = add_scaled(sum, by_bone(cloth.bones, cloth.skin.bones[slot], vector, moment),
-                         cloth.skin.weights[slot]);
+template <class Real>
+struct Hold {
+    Real is_held;  // one or zero
+    Vec3<Real> place, change;
+};
+
+// `Homes` is StoredHomes or FinalHomes.
+template <Features Mask, class Homes>
+struct Guides {
+    const ClothRecord& cloth;
+    Using<Mask> uses;
+    Homes homes;
+    Moment moment;
+
+    // Whether a home or a motion constraint fixes a particle's position, and if so, where.
+    template <class Lanes, class Real = typename Lanes::Real>
+    TREADLE_INLINE Hold<Real> hold(Lanes lanes, int index) const {
+        Hold<Real> hold{0.0f, {0.0f, 0.0f, 0.0f}, {0.0f, 0.0f, 0.0f}};
+        if (uses.any(kHomes)) {
+            const Path<Real> home = homes.load(lanes, kHomeTargets, index);
+            hold = {one_if<Real>(!(home.target.w > 0.0f)), home.at(moment), home.change};
+        }
+        if (!uses.any(kMotionSpheres)) return hold;
+        const Moving<Real> sphere = moment.of(lanes, cloth.motion_constraints, index);
+        return {select(travel_radius(cloth.settings, sphere.now.w) > 0.0f, hold.is_held, Real(1.0f)),
+                where_positive(hold.is_held, hold.place, sphere.now.xyz),
+                where_positive(hold.is_held, hold.change, sphere.change.xyz)};
     }
-    return sum;
-}
 
-TREADLE_INLINE Vec3<float> skinned_position(const ClothRecord& cloth, int index, Moment moment) {
-    return skinned(cloth, index, {unpack(cloth.pins.rest[index]).xyz, 1.0f}, moment);
-}
-
-TREADLE_INLINE float travel_radius(const ClothSettings& settings, float given) {
-    return maximum(multiply_add(given, settings.motion_scale, settings.motion_bias), 0.0f);
-}
-
-TREADLE_INLINE bool has_guides(const ClothRecord& cloth) {
-    return cloth.skin.bones || cloth.pin_targets.rows || cloth.motion_constraints.rows ||
-           cloth.separation_constraints.rows;
-}
-
-// Whether a pin target, the skin or a motion constraint fixes a particle's position, and if so, where.
-TREADLE_INLINE bool find_hold(const ClothRecord& cloth, int index, Moment moment, Vec3<float>& place) {
-    const int row = cloth.pins.target_rows[index];
-    if (row >= 0 && cloth.pin_targets.rows) {
-        place = moment.of(cloth.pin_targets, row).now.xyz;
-        return true;
+    // The limits on travel come last, so that they are never exceeded.
+    template <class Lanes, class Real>
+    TREADLE_INLINE Vec3<Real> within_limits(Lanes lanes, int index, Vec3<Real> position) const {
+        const ClothSettings& settings = cloth.settings;
+        if (uses.any(kSeparationSpheres)) {
+            const Vec4<Real> sphere = moment.of(lanes, cloth.separation_constraints, index).now;
+            position = keep_outside(position, sphere.xyz, sphere.w);
+        }
+        if (uses.any(kHomes) && (cloth.skin.travel || cloth.skin.backstops))
+            position = near_home(lanes, index, position);
+        if (!uses.any(kMotionSpheres)) return position;
+        const Vec4<Real> sphere = moment.of(lanes, cloth.motion_constraints, index).now;
+        return keep_inside<Real>(position, sphere.xyz, travel_radius(settings, sphere.w),
+                                 settings.motion_share);
     }
-    if (cloth.skin.bones && (row >= 0 || (cloth.skin.travel &&
-                                          travel_radius(cloth.settings, cloth.skin.travel[index]) == 0.0f))) {
-        place = skinned_position(cloth, index, moment);
-        return true;
-    }
-    if (cloth.motion_constraints.rows == 0) return false;
-    const Vec4<float> sphere = moment.of(cloth.motion_constraints, index).now;
-    place = sphere.xyz;
-    return travel_radius(cloth.settings, sphere.w) == 0.0f;
-}
 
-// The limits on travel come last, so that they are never exceeded.
-TREADLE_INLINE Vec3<float> within_limits(const ClothRecord& cloth, int index, Moment moment,
-                                         Vec3<float> position) {
-    const ClothSettings& settings = cloth.settings;
-    if (cloth.separation_constraints.rows) {
-        const Vec4<float> sphere = moment.of(cloth.separation_constraints, index).now;
-        position = keep_outside(position, sphere.xyz, sphere.w);
-    }
-    if (cloth.skin.travel || cloth.skin.backstops) {
-        const Vec3<float> home = skinned_position(cloth, index, moment);
+    template <class Lanes, class Real>
+    TREADLE_INLINE Vec3<Real> near_home(Lanes lanes, int index, Vec3<Real> position) const {
+        const Path<Real> home = homes.load(lanes, kHomeTargets, index);
+        const Vec3<Real> place = home.at(moment);
         if (cloth.skin.backstops) {
-            const Vec4<float> stop = unpack(cloth.skin.backstops[index]);
-            const Vec3<float> normal = unit_or_zero(skinned(cloth, index, {stop.xyz, 0.0f}, moment));
-            const float radius = cloth.skin.backstop_radius;
-            position = keep_outside(position, add_scaled(home, normal, -(stop.w + radius)), radius);
+            const Path<Real> normal = homes.load(lanes, kNormalTargets, index);
+            const Real radius = cloth.skin.backstop_radius;
+            const Vec3<Real> centre =
+                add_scaled(place, unit_or_zero(normal.at(moment)), -(normal.target.w + radius));
+            position = keep_outside(position, centre, radius);
         }
-        if (cloth.skin.travel) {
-            position = keep_inside(position, home, travel_radius(settings, cloth.skin.travel[index]),
-                                   settings.motion_share);
-        }
+        return cloth.skin.travel
+                   ? keep_inside<Real>(position, place, home.target.w, cloth.settings.motion_share)
+                   : position;
     }
-    if (cloth.motion_constraints.rows) {
-        const Vec4<float> sphere = moment.of(cloth.motion_constraints, index).now;
-        position =
-            keep_inside(position, sphere.xyz, travel_radius(settings, sphere.w), settings.motion_share);
-    }
-    return position;
+};
+
+// For work on a finished frame.
+TREADLE_INLINE Guides<kFull, FinalHomes> final_guides(const ClothRecord& cloth) {
+    return {cloth, {guides_of(cloth)}, {cloth}, frame_end()};
 }
 
 }  // namespace treadle

@@ -45,9 +45,8 @@ class InterCollider {
         const bool jumped =
             !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
         const Vec3<float> start = jumped ? end : own.position_in(last, inter_collision_);
-        Vec3<float> hold;
-        const bool movable =
-            cloth.settings.enabled && !next.status->asleep && !find_hold(cloth, particle, frame_end(), hold);
+        const bool movable = cloth.settings.enabled && !next.status->asleep &&
+                             !final_guides(cloth).hold(SingleLane{}, particle).is_held;
         const float inverse_mass =
             movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
         const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
@@ -67,9 +66,9 @@ class InterCollider {
         const Quaternion rotation = own.next.status->to.pose.rotation;
         const Vec3<float> position = own.next.positions[own.vertex];
         const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, inter_collision_.stiffness);
-        const Vec3<float> outside =
-            collided({{position + unrotate(rotation, shift), 1.0f}, {}}, own.cloth, Clock{}, frame_end());
-        const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), outside);
+        const Vec3<float> outside = collided(position + unrotate(rotation, shift), own.cloth);
+        const Vec3<float> allowed =
+            final_guides(own.cloth).within_limits(SingleLane{}, own.particle, outside);
         shifts_[entry] = to_row(rotate(rotation, allowed - position), 1.0f);
     }
 

@@ -39,16 +39,33 @@ struct FabricRecord {
     float spacing;  // the mean edge
 };
 
+// Three rows of a tile.
+struct alignas(8) ShortTriangle {
+    unsigned short a, b, c;
+};
+
+// Some of a tile's triangles around a particle. It is filled up with the tile's number of triangles.
+struct alignas(16) ShortFan {
+    unsigned pairs[4];  // 16 bits each
+};
+
 // engine/cloth/cooking/tiles.py says what they are. Only large cloths on the GPU have any.
 struct TilesRecord {
-    const int* particles;  // of each tile in turn: its own, then its halo
+    const int* particles;  // of each tile in turn: its own, then its ring, then the rest of its halo
     const int* particle_starts;
     const int* own_starts;
     const ShortLink* short_links;  // between a tile's rows
     const float* link_stiffness;
     const int* colour_starts;  // for each tile and colour
+    // The rest are null if the tiles were cut without air.
+    const int* ring_starts;
+    const int* ring_slots;  // of each particle of a ring, among the own particles of all tiles
+    const int* triangle_starts;
+    const ShortTriangle* triangles;
+    const ShortFan* fans;  // `fan_parts` for each own particle
+    int fan_parts;
     int count;
-    int rows;            // of the largest
+    int rows;            // that the largest needs
     int resident_bytes;  // the most that one takes, with its particles, links and colours
 };
 
@@ -174,17 +191,33 @@ struct ClothRecord {
 // Which part of a cloth's working state is in the fast memory of the block or thread that runs it.
 enum Residence : int { kNothingLocal, kPositionsLocal, kEverythingLocal };
 
+struct BodyDelta;
+struct NearColliders;
+
+// Memory that cloths take turns at, when they push more bodies than they have room for.
+struct DeltaPool {
+    BodyDelta* deltas;
+    int* locks;
+    int count;  // of slots
+    int deltas_per_slot;
+};
+
 // The work of one GPU block or one CPU thread: a whole cloth, or one member's part in a team.
 struct ClothJob {
     const ClothRecord* cloth;
     Row* scratch;                  // the working state that is not local
-    Row* spare;                    // a row for each triangle or particle, if a feature or tiles need it
+    Row* spare;                    // a row for each triangle or particle, if a feature needs it
+    Row* homes;                    // for StoredHomes
+    Row* tile_rows;                // a second copy of the positions, then TileStates
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     const int* order;              // of the particles in the neighbour search; null for their own order
     void* nearby;                  // memory for NearbyBodies, if the world has bodies
-    int* scratch_slots;            // null, or a flag for each set of scratch and spare that jobs share
+    NearColliders* near_colliders;
+    const DeltaPool* delta_pool;
+    int* scratch_slots;  // null, or a flag for each set of scratch, spare and homes that jobs share
     int scratch_slot_count, rows_per_slot;
-    int scratch_slot;  // the set that `scratch` and `spare` point into
+    int scratch_slot;              // the set that they point into
+    int local_spare, local_homes;  // the row of local memory at which they are instead, or zero
     int member;
     int members;
     Residence residence;

@@ -21,10 +21,6 @@ TREADLE_INLINE LinkTable links_of(const FabricRecord& fabric) {
             fabric.colour_starts};
 }
 
-// Whether a team can solve a cloth's links in tiles.
-template <class Team>
-constexpr bool kTakesTiles = false;
-
 TREADLE_INLINE Link ends_of(Link link) { return link; }
 TREADLE_INLINE Link ends_of(unsigned ends) { return {int(ends & 0xffff), int(ends >> 16)}; }
 
@@ -129,38 +125,33 @@ TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const L
 
 // One pass over links of any material.
 template <class Team>
-TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const WorkingState& work) {
-    const auto solve = [&](auto& solvers, const LinkTable& table, Row* particles) {
-        has_material(cloth) ? solve_material(solvers, cloth, table, particles)
-                            : solve_springs(solvers, cloth, table, particles);
-    };
-    if constexpr (kTakesTiles<Team>) {
-        if (cloth.tiles.count) {
-            team.solve_all(work.particles, work.spare, solve);
-            team.for_each_single(cloth.fabric.particle_count,
-                                 [&](int index) { work.particles[index] = work.spare[index]; });
-            return team.sync();
-        }
-    }
-    solve(team, links_of(cloth.fabric), work.particles);
+TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                Row* particles) {
+    has_material(cloth) ? solve_material(team, cloth, table, particles)
+                        : solve_springs(team, cloth, table, particles);
 }
 
 template <class Team>
 TREADLE_INLINE void solve_hinges(Team& team, const ClothRecord& cloth, Row* particles) {
-    if (!(cloth.settings.angle_share > 0.0f)) return;
     const HingesRecord& record = cloth.hinges;
     for (int colour = 0; colour < record.colours; ++colour) {
-        const int first = record.colour_starts[colour];
-        team.for_each_single(record.colour_starts[colour + 1] - first, [&](int offset) {
-            const Corners hinge = record.hinges[first + offset];
-            const float* rest = record.rest_angles + 2 * (first + offset);
-            Vec4<float> a = unpack(particles[hinge.a]), b = unpack(particles[hinge.b]),
-                        c = unpack(particles[hinge.c]), d = unpack(particles[hinge.d]);
-            solve_hinge(a, b, c, d, rest[0], rest[1], cloth.settings.angle_share);
-            SingleLane::store_rows(particles + hinge.a, a);
-            SingleLane::store_rows(particles + hinge.b, b);
-            SingleLane::store_rows(particles + hinge.c, c);
-            SingleLane::store_rows(particles + hinge.d, d);
+        const int* starts = record.colour_starts + colour;
+        team.for_each(starts[0], starts[1], [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+            const auto index_of = [&](int Corners::* corner) {
+                return [=, hinges = record.hinges + index](int lane) { return hinges[lane].*corner; };
+            };
+            const auto rest = [&](int part) TREADLE_INLINE_LAMBDA {
+                return lanes.by_lane([&](int lane) { return record.rest_angles[2 * (index + lane) + part]; });
+            };
+            auto a = lanes.gather(particles, index_of(&Corners::a)),
+                 b = lanes.gather(particles, index_of(&Corners::b));
+            auto c = lanes.gather(particles, index_of(&Corners::c)),
+                 d = lanes.gather(particles, index_of(&Corners::d));
+            solve_hinge(a, b, c, d, rest(0), rest(1), cloth.settings.angle_share);
+            lanes.scatter(particles, index_of(&Corners::a), a),
+                lanes.scatter(particles, index_of(&Corners::b), b);
+            lanes.scatter(particles, index_of(&Corners::c), c),
+                lanes.scatter(particles, index_of(&Corners::d), d);
         });
         team.sync();
     }

@@ -68,31 +68,6 @@ struct FrameMotion {
         spin = unrotate(rotation, status.to.spin);
         spin_change = unrotate(rotation, status.to.spin - status.from.spin) * per_second;
     }
-
-    // The acceleration that is the same for every particle.
-    TREADLE_INLINE Vec3<float> uniform_acceleration(const ClothSettings& settings,
-                                                    Vec3<float> gravity) const {
-        return unrotate(rotation, gravity) * settings.gravity_scale -
-               by_axis(settings.linear_inertia, acceleration) - by_axis(settings.linear_drag, velocity);
-    }
-
-    TREADLE_INLINE bool turns() const { return dot(spin, spin) + dot(spin_change, spin_change) > 0.0f; }
-
-    // The Euler, centrifugal and Coriolis forces, and the drag of turning.
-    template <class Real>
-    TREADLE_INLINE Vec3<Real> turning_acceleration(const ClothSettings& settings,
-                                                   const ParticleState<Real>& state, float duration) const {
-        const auto wide = [](Vec3<float> value) { return broadcast<Real>(value); };
-        const Vec3<Real> swing = cross(wide(spin), state.particle.xyz);
-        // As a rotation of the velocity: an explicit Coriolis step would add energy.
-        const Vec3<Real> midway =
-            add_scaled(state.velocity, cross(state.velocity, wide(spin)), Real(duration));
-        const Vec3<Real> coriolis =
-            cross(midway, wide(spin * (2.0f / (1.0f + duration * duration * dot(spin, spin)))));
-        return by_axis(wide(settings.centrifugal_inertia), coriolis - cross(wide(spin), swing)) -
-               by_axis(wide(settings.angular_inertia), cross(wide(spin_change), state.particle.xyz)) -
-               by_axis(wide(settings.angular_drag), swing);
-    }
 };
 
 }  // namespace treadle

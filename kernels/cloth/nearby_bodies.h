@@ -2,17 +2,29 @@
 #pragma once
 
 #include "cloth/local_frame.h"
-#include "core/atomics.h"
+#include "cloth/near_colliders.h"
+#include "core/slots.h"
 #include "coupling/body_delta.h"
 #include "geometry/surfaces.h"
 
 namespace treadle {
 
-// Each cloth has this header, a bit for each 64 bodies, a bit for each body, and, if it pushes bodies, a
-// BodyDelta for each.
+constexpr int kOwnDeltas = 64;  // a cloth that pushes more bodies takes a slot of the DeltaPool
+
+// Each cloth has this header, a bit for each 64 bodies, a NearbyWord for each 64 bodies, and, if it pushes
+// bodies, up to kOwnDeltas of BodyDelta.
 struct NearbyHeader {
-    Box box;
+    Box placed;  // around positions that the user has set
+    Box box;     // what was searched, in world space
+    BodyDelta* deltas;
     int woken, any;
+    int delta_count, pool_slot;
+};
+
+struct NearbyWord {
+    Bits near;
+    Bits clear;       // the meshes that have no triangle in the header's box
+    int first_delta;  // of the near ones
 };
 
 class NearbyBodies {
@@ -22,8 +34,12 @@ class NearbyBodies {
 
     TREADLE_INLINE bool any() const { return count_ && header_->any; }
     TREADLE_INLINE int words() const { return (count_ + 63) / 64; }
+    TREADLE_INLINE const Box& box() const { return header_->box; }
+    TREADLE_INLINE bool is_clear(int slot) const { return word_at(slot / 64).clear >> slot % 64 & 1; }
+
     TREADLE_INLINE BodyDelta& delta(int slot) const {
-        return reinterpret_cast<BodyDelta*>(bits() + words())[slot];
+        const NearbyWord& word = word_at(slot / 64);
+        return header_->deltas[word.first_delta + count_bits(word.near & ((Bits{1} << slot % 64) - 1))];
     }
 
     template <class Visit>
@@ -36,7 +52,7 @@ class NearbyBodies {
 
     template <class Visit>
     TREADLE_INLINE void for_each_in(int word, Visit visit) const {
-        for (Bits left = bits()[word]; left; left &= left - 1) visit(64 * word + lowest_bit(left));
+        for (Bits left = word_at(word).near; left; left &= left - 1) visit(64 * word + lowest_bit(left));
     }
 
     template <class Team, class Visit>
@@ -50,25 +66,58 @@ class NearbyBodies {
     TREADLE_INLINE bool find(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {
         if (count_ == 0) return false;
         if (team.leads()) *header_ = {};
-        team.for_each_single(groups() + words(), [&](int word) { summary()[word] = 0; });
+        team.for_each_single(groups(), [&](int group) { summary()[group] = 0; });
+        team.for_each_single(words(), [&](int word) { word_at(word) = {}; });
         team.sync();
         const Box box = reach_of(team, cloth, frame);
+        if (team.leads()) header_->box = box;
         const ClothSettings& settings = cloth.settings;
         const auto mark = [&](int slot) {
             const BodyProxy& body = frame.proxies[slot];
-            set_bits_atomically(bits()[slot / 64], Bits{1} << slot % 64);
+            set_bits_atomically(word_at(slot / 64).near, Bits{1} << slot % 64);
             set_bits_atomically(summary()[slot / 4096], Bits{1} << slot / 64 % 64);
             header_->any = 1;
             if (body.moving || (settings.pushes_bodies && body.inverse_mass > 0.0f)) header_->woken = 1;
         };
         team.for_each_single(count_, [&](int slot) {
-            if (may_meet(box, frame.proxies[slot]) && collides(settings, frame.proxies[slot])) mark(slot);
+            const BodyProxy& body = frame.proxies[slot];
+            if (!may_meet(box, body) || !collides(settings, body)) return;
+            mark(slot);
+            if (is_clear_of(box, body)) set_bits_atomically(word_at(slot / 64).clear, Bits{1} << slot % 64);
         });
         team.for_each_single(cloth.attachments.rows, [&](int index) {
             if (const int slot = pinned_body_of(cloth, frame, index)) mark(slot);
         });
         team.sync();
         return header_->woken;
+    }
+
+    // Gives each of them a BodyDelta of zero. Which one it gets changes no result.
+    template <class Team>
+    TREADLE_INLINE void take_deltas(Team& team, const DeltaPool* pool) const {
+        team.for_each_single(words(), [&](int index) {
+            NearbyWord& word = word_at(index);
+            if (word.near) word.first_delta = add_atomically(header_->delta_count, count_bits(word.near));
+        });
+        team.sync();
+        if (team.leads()) {
+            header_->deltas = reinterpret_cast<BodyDelta*>(&word_at(words()));
+            if (header_->delta_count > kOwnDeltas) {
+                header_->pool_slot = take_slot(pool->locks, pool->count, 0);
+                header_->deltas =
+                    pool->deltas + static_cast<long long>(header_->pool_slot) * pool->deltas_per_slot;
+            }
+        }
+        team.sync();
+        for_each_delta(team, [](BodyDelta& delta, int) { delta = {}; });
+        team.sync();
+    }
+
+    template <class Team>
+    TREADLE_INLINE void release_deltas(Team& team, const DeltaPool* pool) const {
+        if (header_->delta_count <= kOwnDeltas) return;
+        team.sync();
+        if (team.leads()) release_slot(pool->locks, header_->pool_slot);
     }
 
     static TREADLE_INLINE bool collides(const ClothSettings& settings, const BodyProxy& body) {
@@ -90,9 +139,22 @@ class NearbyBodies {
         return !(surface_of(*body.shape, middle + body.shape->centre, 0.0f).w > 4.0f * length(box.half()));
     }
 
+    // A level's own box meets every cloth in it, though its triangles may be far away.
+    static TREADLE_INLINE bool is_clear_of(const Box& box, const BodyProxy& body) {
+        if (!body.shape || body.shape->kind != kMesh || body.moving) return false;
+        const Quaternion back = inverse(body.rotation);
+        const Box local = placing(back, body.shape->centre - rotate(back, body.centre)).place(box);
+        bool is_clear = true;
+        body.shape->tree().walk([&](const Box& other) { return is_clear && local.meets(other); },
+                                [&](int) { is_clear = false; });
+        return is_clear;
+    }
+
     TREADLE_INLINE int groups() const { return (words() + 63) / 64; }
     TREADLE_INLINE Bits* summary() const { return reinterpret_cast<Bits*>(header_ + 1); }
-    TREADLE_INLINE Bits* bits() const { return summary() + groups(); }
+    TREADLE_INLINE NearbyWord& word_at(int index) const {
+        return reinterpret_cast<NearbyWord*>(summary() + groups())[index];
+    }
 
     // The cloth's bounds in world space, with a margin for its own speed and for being dragged.
     template <class Team>
@@ -101,7 +163,7 @@ class NearbyBodies {
         const ClothStatus& status = *last.status;
         const int commands = cloth.command_frame == frame.number ? cloth.commands : 0;
         const float dt = static_cast<float>(frame.dt);
-        Box local = Box{status.low, status.high}.grown(2.0f * square_root(status.top_speed_squared) * dt);
+        Box local = bounds_at_top_speed(status, frame);
         if (!status.started || (commands & (kPositionsPlaced | kVelocitiesPlaced))) {
             Box own;
             team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
@@ -113,12 +175,11 @@ class NearbyBodies {
                 if (status.started || (commands & kVelocitiesPlaced))
                     own.add(add_scaled(point, last.velocities[vertex], 2.0f * dt));
             });
-            merge_box(team, own, header_->box.low, header_->box.high);
+            merge_box(team, own, header_->placed.low, header_->placed.high);
             team.sync();
-            local = header_->box;
+            local = header_->placed;
         }
-        local = local.grown(0.2f * length(local.half()) + length(frame.gravity) * dt * dt +
-                            cloth.settings.thickness);
+        local = expected_box(local, cloth.settings, frame);
         const auto in_world = [&](const Pose& pose) {
             return placing(pose.rotation, to_world(pose, {})).place(local);
         };

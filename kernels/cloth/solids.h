@@ -8,44 +8,72 @@
 
 namespace treadle {
 
-TREADLE_INLINE Contact<float> convex_contact(Vec3<float> point, const Track& planes, int first, int end,
-                                             Moment moment) {
-    Contact<float> shallowest{{}, kLargestFloat, {}};
+template <class Real>
+TREADLE_INLINE Contact<Real> where_positive(Real value, const Contact<Real>& yes, const Contact<Real>& no) {
+    return {where_positive(value, yes.normal, no.normal), select(value > 0.0f, yes.depth, no.depth),
+            where_positive(value, yes.surface_travel, no.surface_travel)};
+}
+
+template <class Real>
+TREADLE_INLINE Contact<Real> convex_contact(Vec3<Real> point, const Track& planes, int first, int end,
+                                            Moment moment) {
+    Contact<Real> shallowest{{0.0f, 0.0f, 0.0f}, kLargestFloat, {0.0f, 0.0f, 0.0f}};
     for (int row = first; row < end; ++row) {
-        const Contact<float> contact = plane_contact(point, moment.of(planes, row));
-        if (contact.depth < shallowest.depth) shallowest = contact;
+        const Contact<Real> contact = plane_contact(point, moment.of(planes, row));
+        shallowest = where_positive(one_if<Real>(contact.depth < shallowest.depth), contact, shallowest);
     }
     return shallowest;
 }
 
-// With the nearest triangle within `reach`, plus whatever the triangles move in a substep.
-TREADLE_INLINE Contact<float> triangles_contact(Vec3<float> point, const TriangleTree& tree, float reach,
-                                                Moment moment) {
-    TreeWalk walk(tree);
-    reach += walk.box(tree)->w * moment.frame_share;
-    Contact<float> nearest{{0.0f, 1.0f, 0.0f}, -reach, {}};
-    float best = reach * reach, bound = best;
-    walk.visit_near(tree, point, bound, [&](int triangle) {
-        const Moving<float> a = moment.of(tree.triangles, 3 * triangle),
-                            b = moment.of(tree.triangles, 3 * triangle + 1),
-                            c = moment.of(tree.triangles, 3 * triangle + 2);
-        const Vec3<float> weights = nearest_weights(point, a.now.xyz, b.now.xyz, c.now.xyz);
+template <class Real>
+struct NearestTriangle {
+    Contact<Real> contact;
+    Real score;  // about the squared distance
+
+    // Takes this triangle in those of the `wanted` lanes for which it is the nearest so far.
+    TREADLE_INLINE void consider(Vec3<Real> point, Real wanted, Moving<float> a, Moving<float> b,
+                                 Moving<float> c) {
+        const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
+        const Vec3<Real> weights = nearest_weights(point, a.now.xyz, b.now.xyz, c.now.xyz);
         const Vec3<float> ab = b.now.xyz - a.now.xyz, ac = c.now.xyz - a.now.xyz;
-        const Vec3<float> outward = point - a.now.xyz - ab * weights.y - ac * weights.z,
-                          face = unit_or_zero(cross(ab, ac));
-        const float height = dot(outward, face);
+        const Vec3<Real> outward = point - wide(a.now.xyz) - wide(ab) * weights.y - wide(ac) * weights.z;
+        const Vec3<Real> face = wide(unit_or_zero(cross(ab, ac)));
+        const Real height = dot(outward, face);
         // Of the triangles around a shared edge, the one that faces the point most decides its side.
-        const float score = dot(outward, outward) - 1e-3f * height * height;
-        if (!(score < best)) return;
-        best = score, bound = 1.002f * score;
-        const float distance = length(outward), side = height < -0.3f * distance ? -1.0f : 1.0f;
-        const bool over_face = weights.x > 0.0f && weights.y > 0.0f && weights.z > 0.0f;
-        nearest.normal = over_face || distance == 0.0f ? face : outward * (side / distance);
-        nearest.depth = over_face ? -height : -side * distance;
-        nearest.surface_travel =
-            a.change.xyz * weights.x + b.change.xyz * weights.y + c.change.xyz * weights.z;
+        const Real own_score = dot(outward, outward) - 1e-3f * height * height;
+        const Real better = select(own_score < score, wanted, Real(0.0f));
+        if (!any_positive(better)) return;
+        const Real distance = length(outward),
+                   side = select(height < -0.3f * distance, Real(-1.0f), Real(1.0f));
+        const Real over_face = all_positive(weights);
+        const Contact<Real> own{
+            where_positive(select(distance > 0.0f, 1.0f - over_face, Real(0.0f)), outward * (side / distance),
+                           face),
+            select(over_face > 0.0f, -height, -side * distance),
+            wide(a.change.xyz) * weights.x + wide(b.change.xyz) * weights.y + wide(c.change.xyz) * weights.z};
+        contact = where_positive(better, own, contact);
+        score = select(better > 0.0f, own_score, score);
+    }
+};
+
+// With the nearest triangle within `reach`, plus whatever the triangles move in a substep.
+template <class Real>
+TREADLE_INLINE Contact<Real> triangles_contact(Vec3<Real> point, const TriangleTree& tree, Real reach,
+                                               Moment moment) {
+    constexpr float kScoreSlack = 1.002f;  // a score is up to a thousandth less than the squared distance
+    TreeWalk walk(tree);
+    reach = reach + walk.box(tree)->w * moment.frame_share;
+    NearestTriangle<Real> nearest{{{0.0f, 1.0f, 0.0f}, -reach, {0.0f, 0.0f, 0.0f}}, reach * reach};
+    const auto near_lanes = [&](const Box& box) TREADLE_INLINE_LAMBDA {
+        const Vec3<Real> gap =
+            point - least(greatest(point, broadcast<Real>(box.low)), broadcast<Real>(box.high));
+        return one_if<Real>(!(dot(gap, gap) > kScoreSlack * nearest.score));
+    };
+    walk.visit_near(tree, near_lanes, [&](int triangle, Real near) TREADLE_INLINE_LAMBDA {
+        const auto corner = [&](int which) { return moment.of(tree.triangles, 3 * triangle + which); };
+        nearest.consider(point, near, corner(0), corner(1), corner(2));
     });
-    return nearest;
+    return nearest.contact;
 }
 
 TREADLE_INLINE Quaternion rotation_at(const Track& track, int row, Moment moment) {
@@ -53,22 +81,24 @@ TREADLE_INLINE Quaternion rotation_at(const Track& track, int row, Moment moment
                    1.0f - moment.before_end * moment.frame_share);
 }
 
-TREADLE_INLINE Contact<float> field_contact(Vec3<float> point, const Track& fields, int row, Moment moment) {
+template <class Real>
+TREADLE_INLINE Contact<Real> field_contact(Vec3<Real> point, const Track& fields, int row, Moment moment) {
     const Moving<float> translation = moment.of(fields, row);
     const Quaternion start = unpack(fields.starts[row + 1]), target = unpack(fields.targets[row + 1]);
     const Quaternion rotation = rotation_at(fields, row + 1, moment);
     Grid grid;
     memcpy(&grid, fields.targets + row + 2, sizeof grid);
 
-    const Vec3<float> arm = point - translation.now.xyz;
-    const Cell<float> cell(grid, unrotate(rotation, arm));
+    const Vec3<Real> arm = point - broadcast<Real>(translation.now.xyz);
+    const Cell<Real, Real> cell(grid, unrotate(rotation, arm));
     const auto [x, y, z] = cell.share;
-    const Vec3<float> slope{cell.at(1, y, z) - cell.at(0, y, z), cell.at(x, 1, z) - cell.at(x, 0, z),
-                            cell.at(x, y, 1) - cell.at(x, y, 0)};
-    const float beyond = length(cell.outside) / grid.per_metre.x;
-    const float depth = beyond > 0.0f ? -maximum(beyond, cell.value()) : -cell.value();
-    const Vec3<float> swing = cross(turn_between(start, target) * moment.frame_share, arm);
-    return {rotate(rotation, unit_or_zero(slope)), depth, translation.change.xyz + swing};
+    const Vec3<Real> slope{cell.at(1.0f, y, z) - cell.at(0.0f, y, z),
+                           cell.at(x, 1.0f, z) - cell.at(x, 0.0f, z),
+                           cell.at(x, y, 1.0f) - cell.at(x, y, 0.0f)};
+    const Real beyond = length(cell.outside) / grid.per_metre.x, distance = cell.value();
+    const Real depth = -select(beyond > 0.0f, maximum(beyond, distance), distance);
+    const Vec3<Real> swing = cross(broadcast<Real>(turn_between(start, target) * moment.frame_share), arm);
+    return {rotate(rotation, unit_or_zero(slope)), depth, broadcast<Real>(translation.change.xyz) + swing};
 }
 
 }  // namespace treadle

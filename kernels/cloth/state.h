@@ -3,6 +3,8 @@
 
 #include "cloth/contact.h"
 #include "cloth/layout.h"
+#include "core/by_lane.h"
+#include "core/single_lane.h"
 
 namespace treadle {
 
@@ -53,6 +55,9 @@ struct WorkingState {
     Row* spare;
     const int* order;
     void* nearby;
+    NearColliders* near_colliders;
+    Row* homes;
+    const Row* anchors;  // where tethers find their pins, if the cloth has no homes
 };
 
 // `motion` has room for two vectors a particle in whole runs, and then for the table.
@@ -61,7 +66,8 @@ TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count
     const int padded = (count + Columns::kWarpRun - 1) & -Columns::kWarpRun;
     const Columns velocities{values, count}, predictions{values + 3 * padded, count};
     int* table = reinterpret_cast<int*>(values + 6 * padded);
-    return {particles, velocities, predictions, table, job.spare, job.order, job.nearby};
+    return {particles, velocities, predictions,        table,     job.spare,
+            job.order, job.nearby, job.near_colliders, job.homes, particles};
 }
 
 TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {
@@ -102,10 +108,15 @@ struct Moment {
     float before_end;
     float frame_share;
 
+    template <class Lanes, class Real = typename Lanes::Real>
+    TREADLE_INLINE Moving<Real> of(Lanes lanes, const Track& track, int row) const {
+        const Vec4<Real> target = lanes.load_rows(track.targets + row);
+        const Vec4<Real> change = (target - lanes.load_rows(track.starts + row)) * Real(frame_share);
+        return {add_scaled(target, change, Real(-before_end)), change};
+    }
+
     TREADLE_INLINE Moving<float> of(const Track& track, int row) const {
-        const Vec4<float> target = unpack(track.targets[row]);
-        const Vec4<float> change = (target - unpack(track.starts[row])) * frame_share;
-        return {add_scaled(target, change, -before_end), change};
+        return of(SingleLane{}, track, row);
     }
 };
 
@@ -119,6 +130,18 @@ struct ParticleState {
     Vec4<Real> particle;
     Vec3<Real> velocity;
 };
+
+template <class Real>
+TREADLE_INLINE ParticleState<float> lane_of(const ParticleState<Real>& state, int lane) {
+    return {lane_of(state.particle, lane), lane_of(state.velocity, lane)};
+}
+
+template <class Real>
+TREADLE_INLINE void set_lane(ParticleState<Real>& state, int lane, ParticleState<float> value) {
+    set_lane(state.particle.xyz, lane, value.particle.xyz),
+        set_lane(state.particle.w, lane, value.particle.w);
+    set_lane(state.velocity, lane, value.velocity);
+}
 
 template <class Lanes>
 TREADLE_INLINE ParticleState<typename Lanes::Real> load_state(const WorkingState& work, int index) {

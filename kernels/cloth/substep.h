@@ -1,50 +1,70 @@
 // The stages of a substep, in order. Every path on both devices runs this list:
 //
-//   start_substep
+//   with air, a pass over the triangles
+//   start_substep, for each particle
+//   after_start
 //   for each iteration: before_links, then a pass over the links
 //   after_links
-//   end_substep
+//   end_substep, for each group of particles (see cloth/groups.h)
+//   after_end
 //
-// The caller supplies the loop and the pass over the links. With kFull, `team` is the threads that share the
-// cloth. A basic stage reads no other particle, so with kBasic `team` is a group (see cloth/groups.h), and
-// one pass over memory can end a substep and start the next.
+// The caller supplies the loops, the two passes, and a barrier after each of those and of start_substep and
+// end_substep. Without a kShared feature the stages that take a team do nothing. Without air too, one pass
+// over memory can end a substep and start the next.
 #pragma once
 
-#include "cloth/stages.h"
+#include "cloth/links.h"
+#include "cloth/self_collision.h"
+#include "cloth/shared_stages.h"
 
 namespace treadle {
 
-template <Features Mask, class Team>
-TREADLE_INLINE void start_substep(Team& team, const Substep& step) {
-    predict<Mask>(team, step);
-    if constexpr (Mask & kGuides) follow_guides(team, step);
-    if constexpr (Mask & kBodies) follow_bodies(team, step);
-    pull_tethers<Mask>(team, step);
-}
-
-// The basic loops skip this and `after_links`.
-template <Features Mask, class Team>
-TREADLE_INLINE void before_links(Team& team, const ClothRecord& cloth, const WorkingState& work) {
-    if constexpr (Mask & kHinges) solve_hinges(team, cloth, work.particles);
+template <Features Mask, class Lanes, class Felt, class AirOn, class TetherOf>
+TREADLE_INLINE void start_substep(Particle<Lanes>& own, const Substep& step, const Felt& forces, AirOn air_on,
+                                  TetherOf tether_of) {
+    predict<Mask>(own, step, forces, air_on);
+    if constexpr (Mask & kGuides) follow_guides<Mask>(own, step);
+    if constexpr (Mask & kAttachments) follow_bodies<Mask>(own, step);
+    own.prediction = own.state.particle.xyz;
+    pull_tether<Mask>(own, step, tether_of);
 }
 
 template <Features Mask, class Team>
-TREADLE_INLINE void after_links(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                float duration, int substep) {
-    if constexpr (Mask & kSelfCollision) collide_with_itself(team, cloth, work, duration, substep);
+TREADLE_INLINE void after_start(Team& team, const Substep& step) {
+    if constexpr (Mask & kLiveAnchors) {
+        if (step.uses<Mask>(kLiveAnchors)) pull_towards_live_anchors(team, step);
+    }
 }
 
 template <Features Mask, class Team>
-TREADLE_INLINE void end_substep(Team& team, const Substep& step) {
+TREADLE_INLINE void before_links(Team& team, const Substep& step) {
+    if constexpr (Mask & kHinges) {
+        if (step.uses<Mask>(kHinges)) solve_hinges(team, step.cloth, step.work.particles);
+    }
+}
+
+template <Features Mask, class Team>
+TREADLE_INLINE void after_links(Team& team, const Substep& step) {
+    if constexpr (Mask & kSelfCollision) {
+        if (step.uses<Mask>(kSelfCollision))
+            collide_with_itself(team, step.cloth, step.work, step.clock.duration, step.number);
+    }
     if constexpr (Mask & kVirtualParticles) collide_virtual_particles(team, step);
-    for_each_group<Mask>(team, step, [&](auto& group, auto mask) TREADLE_INLINE_LAMBDA {
-        constexpr Features kMask = decltype(mask)::kValue;
-        update_velocities(group, step);
-        if constexpr (kMask & kBodies) collide_with_bodies(group, step);
-        collide<kMask>(group, step.cloth, step.clock, step.end);
-        if constexpr (kMask & (kGuides | kBodies | kContactMass)) apply_limits_and_mass(group, step);
-    });
-    if constexpr (Mask & kBodies) move_bodies(team, step);
+}
+
+template <Features Mask, class Group>
+TREADLE_INLINE void end_substep(Group& group, const Substep& step) {
+    update_velocities(group, step);
+    if constexpr (Mask & kBodies) collide_with_bodies<Mask>(group, step);
+    collide(group, step.colliders<Mask>());
+    if constexpr (Mask & (kGuides | kAttachments | kContactMass)) apply_limits_and_mass<Mask>(group, step);
+}
+
+template <Features Mask, class Team>
+TREADLE_INLINE void after_end(Team& team, const Substep& step) {
+    if constexpr (Mask & kPushes) {
+        if (step.uses<Mask>(kPushes)) move_bodies(team, step);
+    }
 }
 
 }  // namespace treadle

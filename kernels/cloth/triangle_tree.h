@@ -54,14 +54,11 @@ struct TreeWalk {
 
     TREADLE_INLINE const Row* box(const TriangleTree& tree) const { return tree.boxes + 2 * (first + index); }
 
-    // Calls visit(triangle) for those whose box is nearer than `reach_squared`, which it may lower.
-    template <class Visit>
-    TREADLE_INLINE void visit_near(const TriangleTree& tree, Vec3<float> point, const float& reach_squared,
-                                   Visit visit) {
+    // Calls visit(triangle, near) for those whose box has some `near = near_lanes(box)` that are positive.
+    template <class NearLanes, class Visit>
+    TREADLE_INLINE void visit_near(const TriangleTree& tree, NearLanes near_lanes, Visit visit) {
         do {
-            const Vec3<float> gap =
-                point - least(greatest(point, unpack(box(tree)[0]).xyz), unpack(box(tree)[1]).xyz);
-            if (dot(gap, gap) <= reach_squared) {
+            if (const auto near = near_lanes(load_box(box(tree), 0)); any_positive(near)) {
                 if (level > 0) {
                     first -= tree.boxes_in(--level);
                     index *= kBranches;
@@ -69,7 +66,7 @@ struct TreeWalk {
                 }
                 for (int item = index * kBranches; item < tree.count() && item < (index + 1) * kBranches;
                      ++item) {
-                    visit(item);
+                    visit(item, near);
                 }
             }
             while (level < top && (index % kBranches == kBranches - 1 || index + 1 == tree.boxes_in(level))) {

@@ -1,7 +1,7 @@
 // Axis-aligned boxes.
 #pragma once
 
-#include "core/vec3.h"
+#include "core/by_lane.h"
 
 namespace treadle {
 
@@ -29,6 +29,23 @@ struct Box {
                (other.low.x <= high.x) & (other.low.y <= high.y) & (other.low.z <= high.z);
     }
 };
+
+// One in the lanes whose point is within `reach` of the box on every axis, and zero in the others.
+template <class Real>
+TREADLE_INLINE Real reaches(Vec3<Real> point, Real reach, const Box& box) {
+    const auto misses = [&](Real place, float low, float high) TREADLE_INLINE_LAMBDA {
+        return (place - reach > Real(high)) | (place + reach < Real(low));
+    };
+    return one_if<Real>(!(misses(point.x, box.low.x, box.high.x) | misses(point.y, box.low.y, box.high.y) |
+                          misses(point.z, box.low.z, box.high.z)));
+}
+
+// Positive in the lanes whose point is outside the box, or within `reach` of its sides.
+template <class Real>
+TREADLE_INLINE Real sticks_out(Vec3<Real> point, Real reach, const Box& box) {
+    const Vec3<Real> past = greatest(broadcast<Real>(box.low) - point, point - broadcast<Real>(box.high));
+    return maximum(past.x, maximum(past.y, past.z)) + reach;
+}
 
 // Every thread of the team calls it, each with its own box.
 template <class Team>

@@ -15,6 +15,7 @@ TREADLE_INLINE double round_down(double a) { return floor(a); }
 TREADLE_INLINE float round_down(float a) { return floorf(a); }
 TREADLE_INLINE float arc_tangent(float y, float x) { return atan2f(y, x); }
 TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __ffsll(bits) - 1; }
+TREADLE_INLINE int count_bits(unsigned long long bits) { return __popcll(bits); }
 TREADLE_INLINE unsigned bits_of(float a) { return __float_as_uint(a); }
 TREADLE_INLINE float float_of(unsigned bits) { return __uint_as_float(bits); }
 #else
@@ -24,6 +25,7 @@ TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
 TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
 TREADLE_INLINE float arc_tangent(float y, float x) { return __builtin_atan2f(y, x); }
 TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
+TREADLE_INLINE int count_bits(unsigned long long bits) { return __builtin_popcountll(bits); }
 TREADLE_INLINE unsigned bits_of(float a) {
     unsigned bits;
     memcpy(&bits, &a, sizeof a);

@@ -9,12 +9,16 @@ using Quaternion = Vec4<float>;
 
 TREADLE_INLINE Quaternion inverse(Quaternion q) { return {q.xyz * -1.0f, q.w}; }
 
-TREADLE_INLINE Vec3<float> rotate(Quaternion q, Vec3<float> v) {
-    const Vec3<float> twice = cross(q.xyz, v) * 2.0f;
-    return add_scaled(v, twice, q.w) + cross(q.xyz, twice);
+template <class Real = float>
+TREADLE_INLINE Vec3<Real> rotate(Quaternion q, Vec3<Real> v) {
+    const Vec3<Real> axis = broadcast<Real>(q.xyz), twice = cross(axis, v) * Real(2.0f);
+    return add_scaled(v, twice, Real(q.w)) + cross(axis, twice);
 }
 
-TREADLE_INLINE Vec3<float> unrotate(Quaternion q, Vec3<float> v) { return rotate(inverse(q), v); }
+template <class Real = float>
+TREADLE_INLINE Vec3<Real> unrotate(Quaternion q, Vec3<Real> v) {
+    return rotate(inverse(q), v);
+}
 
 // `second` after `first`.
 TREADLE_INLINE Quaternion compose(Quaternion second, Quaternion first) {

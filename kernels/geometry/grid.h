@@ -28,28 +28,35 @@ TREADLE_INLINE void fetch(const Grid& grid, int x, int y, int z, Vec3<float>& va
 }
 #endif
 
-// The eight samples around a point, which is first moved into the grid.
-template <class Value>
+// The eight samples around a point, which is first moved into the grid. `Value` is Real or Vec3<Real>.
+template <class Value, class Real>
 struct Cell {
     Value corners[2][2][2];
-    Vec3<float> share;
-    Vec3<float> outside;  // how far the point was moved, in cells
+    Vec3<Real> share;
+    Vec3<Real> outside;  // how far the point was moved, in cells
 
-    TREADLE_INLINE Cell(const Grid& grid, Vec3<float> point) {
-        const Vec3<float> last{grid.sizes[0] - 1.0f, grid.sizes[1] - 1.0f, grid.sizes[2] - 1.0f};
-        const Vec3<float> asked = by_axis(point - grid.low, grid.per_metre);
-        const Vec3<float> place = least(greatest(asked, {0.0f, 0.0f, 0.0f}), last);  // also of a NaN
-        const int x = minimum(place.x, last.x - 1.0f), y = minimum(place.y, last.y - 1.0f),
-                  z = minimum(place.z, last.z - 1.0f);
-        share = {place.x - x, place.y - y, place.z - z};
+    TREADLE_INLINE Cell(const Grid& grid, Vec3<Real> point) {
+        const Vec3<Real> last{grid.sizes[0] - 1.0f, grid.sizes[1] - 1.0f, grid.sizes[2] - 1.0f};
+        const Vec3<Real> asked = by_axis(point - broadcast<Real>(grid.low), broadcast<Real>(grid.per_metre));
+        const Vec3<Real> place = least(greatest(asked, {0.0f, 0.0f, 0.0f}), last);  // also of a NaN
+        const Vec3<Real> within = least(place, last - Vec3<Real>{1.0f, 1.0f, 1.0f});
+        const Vec3<Real> first{round_down(within.x), round_down(within.y), round_down(within.z)};
+        share = place - first;
         outside = asked - place;
-        for (int k = 0; k < 8; ++k)
-            fetch(grid, x + k / 4, y + k / 2 % 2, z + k % 2, corners[k / 4][k / 2 % 2][k % 2]);
+        TREADLE_ROLLED
+        for (int lane = 0; lane < kLanesIn<Real>; ++lane) {
+            const int x = lane_of(first.x, lane), y = lane_of(first.y, lane), z = lane_of(first.z, lane);
+            for (int k = 0; k < 8; ++k) {
+                decltype(lane_of(corners[0][0][0], 0)) sample;
+                fetch(grid, x + k / 4, y + k / 2 % 2, z + k % 2, sample);
+                set_lane(corners[k / 4][k / 2 % 2][k % 2], lane, sample);
+            }
+        }
     }
 
-    static TREADLE_INLINE Value mix(Value a, Value b, float share) { return a + (b - a) * share; }
+    static TREADLE_INLINE Value mix(Value a, Value b, Real share) { return a + (b - a) * share; }
 
-    TREADLE_INLINE Value at(float x, float y, float z) const {
+    TREADLE_INLINE Value at(Real x, Real y, Real z) const {
         const auto& c = corners;
         return mix(mix(mix(c[0][0][0], c[0][0][1], z), mix(c[0][1][0], c[0][1][1], z), y),
                    mix(mix(c[1][0][0], c[1][0][1], z), mix(c[1][1][0], c[1][1][1], z), y), x);

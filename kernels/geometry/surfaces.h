@@ -5,76 +5,107 @@
 
 namespace treadle {
 
-TREADLE_INLINE Vec4<float> away_from(Vec3<float> nearest, Vec3<float> point) {
-    const float distance = length(point - nearest);
-    return {distance > 0.0f ? (point - nearest) * (1.0f / distance) : Vec3<float>{0.0f, 1.0f, 0.0f},
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> away_from(Vec3<Real> nearest, Vec3<Real> point) {
+    const Real distance = length(point - nearest);
+    return {where_positive<Real>(distance, (point - nearest) * (1.0f / distance), {0.0f, 1.0f, 0.0f}),
             distance};
 }
 
-TREADLE_INLINE Vec4<float> box_surface(Vec3<float> half, Vec3<float> point) {
-    const Vec3<float> beyond = absolute(point) - half;
-    const float most = largest(beyond);
-    if (most > 0.0f) return away_from(greatest(least(point, half), half * -1.0f), point);
-    const Vec3<float> axis = most == beyond.x   ? Vec3<float>{1.0f, 0.0f, 0.0f}
-                             : most == beyond.y ? Vec3<float>{0.0f, 1.0f, 0.0f}
-                                                : Vec3<float>{0.0f, 0.0f, 1.0f};
-    return {axis * (dot(axis, point) < 0.0f ? -1.0f : 1.0f), most};
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> box_surface(Vec3<float> half, Vec3<Real> point) {
+    const Vec3<Real> high = broadcast<Real>(half);
+    const Vec3<Real> beyond = Vec3<Real>{magnitude(point.x), magnitude(point.y), magnitude(point.z)} - high;
+    const Real most = maximum(beyond.x, maximum(beyond.y, beyond.z));
+    const Vec4<Real> outside = away_from(greatest(least(point, high), high * Real(-1.0f)), point);
+    if (!any_positive(one_if<Real>(!(most > 0.0f)))) return outside;
+    const Vec3<Real> x{1.0f, 0.0f, 0.0f}, y{0.0f, 1.0f, 0.0f}, z{0.0f, 0.0f, 1.0f};
+    const Vec3<Real> axis = where_positive(most - beyond.x, where_positive(most - beyond.y, z, y), x);
+    const Real side = select(dot(axis, point) < 0.0f, Real(-1.0f), Real(1.0f));
+    return where_positive<Real>(most, outside, {axis * side, most});
+}
+
+template <class Real>
+TREADLE_INLINE Real all_positive(Vec3<Real> a) {
+    return one_if<Real>((a.x > 0.0f) & (a.y > 0.0f) & (a.z > 0.0f));
 }
 
 // The weights of the corners at the point of a triangle that is nearest to `point`.
-TREADLE_INLINE Vec3<float> nearest_weights(Vec3<float> point, Vec3<float> a, Vec3<float> b, Vec3<float> c) {
-    const Vec3<float> to_a = a - point, to_b = b - point, to_c = c - point, normal = cross(b - a, c - a);
-    const Vec3<float> areas{dot(cross(to_b, c - b), normal), dot(cross(to_c, a - c), normal),
-                            dot(cross(to_a, b - a), normal)};
-    if (areas.x > 0.0f && areas.y > 0.0f && areas.z > 0.0f)
-        return areas * (1.0f / (areas.x + areas.y + areas.z));
-    const auto on_edge = [](Vec3<float> from, Vec3<float> edge, float& share) {
-        share = clamp(ratio_or_zero(-dot(from, edge), dot(edge, edge)), 0.0f, 1.0f);
-        const Vec3<float> gap = add_scaled(from, edge, share);
+template <class Real = float>
+TREADLE_INLINE Vec3<Real> nearest_weights(Vec3<Real> point, Vec3<float> a, Vec3<float> b, Vec3<float> c) {
+    const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
+    const Vec3<Real> to_a = wide(a) - point, to_b = wide(b) - point, to_c = wide(c) - point;
+    const Vec3<Real> normal = wide(cross(b - a, c - a));
+    const Vec3<Real> areas{dot(cross(to_b, wide(c - b)), normal), dot(cross(to_c, wide(a - c)), normal),
+                           dot(cross(to_a, wide(b - a)), normal)};
+    const Real over_face = all_positive(areas);
+    const Vec3<Real> on_face = areas * (1.0f / (areas.x + areas.y + areas.z));
+    if (!any_positive(1.0f - over_face)) return on_face;
+    const auto on_edge = [&](Vec3<Real> from, Vec3<float> edge, Real& share) TREADLE_INLINE_LAMBDA {
+        share = clamp<Real>(ratio_or_zero<Real>(-dot(from, wide(edge)), dot(edge, edge)), 0.0f, 1.0f);
+        const Vec3<Real> gap = add_scaled(from, wide(edge), share);
         return dot(gap, gap);
     };
-    float ab, bc, ca;
-    const float to_ab = on_edge(to_a, b - a, ab), to_bc = on_edge(to_b, c - b, bc),
-                to_ca = on_edge(to_c, a - c, ca);
-    if (to_ab <= to_bc && to_ab <= to_ca) return {1.0f - ab, ab, 0.0f};
-    return to_bc <= to_ca ? Vec3<float>{0.0f, 1.0f - bc, bc} : Vec3<float>{ca, 0.0f, 1.0f - ca};
+    Real ab, bc, ca;
+    const Real to_ab = on_edge(to_a, b - a, ab), to_bc = on_edge(to_b, c - b, bc),
+               to_ca = on_edge(to_c, a - c, ca);
+    const Vec3<Real> on_ab{1.0f - ab, ab, 0.0f}, on_bc{0.0f, 1.0f - bc, bc}, on_ca{ca, 0.0f, 1.0f - ca};
+    const Vec3<Real> on_others = where_positive(one_if<Real>(to_bc > to_ca), on_ca, on_bc);
+    const Real ab_is_further = one_if<Real>((to_ab > to_bc) | (to_ab > to_ca));
+    return where_positive(over_face, on_face, where_positive(ab_is_further, on_others, on_ab));
 }
 
 // It has two sides and no inside.
-TREADLE_INLINE Vec4<float> triangle_surface(const Polytope& mesh, int face, Vec3<float> point) {
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> triangle_surface(const Polytope& mesh, int face, Vec3<Real> point) {
+    const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
     const Vec3<float> a = mesh.vertex(3 * face), b = mesh.vertex(3 * face + 1), c = mesh.vertex(3 * face + 2);
-    const Vec3<float> weights = nearest_weights(point, a, b, c);
-    if (!(weights.x > 0.0f && weights.y > 0.0f && weights.z > 0.0f)) {
-        const Vec4<float> surface = away_from(a * weights.x + b * weights.y + c * weights.z, point);
+    const Vec3<Real> weights = nearest_weights(point, a, b, c);
+    Real by_edge = 1.0f - all_positive(weights);
+    Vec4<Real> beside = broadcast<Real>(Vec4<float>{});
+    if (any_positive(by_edge)) {
+        beside = away_from(wide(a) * weights.x + wide(b) * weights.y + wide(c) * weights.z, point);
         // On the edge itself, rounding would decide the direction.
-        if (surface.w * surface.w > 1e-13f * (dot(a, a) + dot(b, b) + dot(c, c))) return surface;
+        const Real rounding = 1e-13f * (dot(a, a) + dot(b, b) + dot(c, c));
+        by_edge = select(beside.w * beside.w > rounding, by_edge, Real(0.0f));
+        if (!any_positive(1.0f - by_edge)) return beside;
     }
-    const Vec3<float> normal = unit_or_zero(cross(b - a, c - a));
-    const float height = dot(normal, point - a);
-    return {normal * (height < 0.0f ? -1.0f : 1.0f), magnitude(height)};
+    const Vec3<Real> normal = wide(unit_or_zero(cross(b - a, c - a)));
+    const Real height = dot(normal, point - wide(a)), side = select(height < 0.0f, Real(-1.0f), Real(1.0f));
+    return where_positive<Real>(by_edge, beside, {normal * side, magnitude(height)});
+}
+
+// The lanes share one walk of the tree, but each takes only the triangles that it would find alone.
+template <class Real>
+TREADLE_INLINE Vec4<Real> mesh_surface(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
+    Vec4<Real> nearest{{0.0f, 1.0f, 0.0f}, reach};
+    const auto is_near = [&](const Box& box)
+                             TREADLE_INLINE_LAMBDA { return any_positive(reaches(point, nearest.w, box)); };
+    shape.tree().walk(is_near, [&](int face) TREADLE_INLINE_LAMBDA {
+        const Real near = reaches(point, nearest.w, load_box(shape.boxes, face));
+        if (!any_positive(near)) return;
+        const Vec4<Real> surface = triangle_surface(shape.core, face, point);
+        nearest = where_positive(select(surface.w < nearest.w, near, Real(0.0f)), surface, nearest);
+    });
+    return nearest;
 }
 
 // Near a hull's edges the distance is too small. A mesh is only searched within `reach`.
-TREADLE_INLINE Vec4<float> surface_of(const ShapeRecord& shape, Vec3<float> point, float reach) {
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> surface_of(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
     const Polytope& core = shape.core;
     if (shape.kind == kBox) return box_surface(shape.high, point);
+    if (shape.kind == kMesh) return mesh_surface(shape, point, reach);
     if (shape.kind <= kCapsule) {
         const float half = magnitude(core.vertex(0).y);
-        const Vec4<float> surface = away_from({0.0f, clamp(point.y, -half, half), 0.0f}, point);
+        const Vec4<Real> surface = away_from<Real>({0.0f, clamp<Real>(point.y, -half, half), 0.0f}, point);
         return {surface.xyz, surface.w - core.radius};
     }
-    Vec4<float> nearest{{0.0f, 1.0f, 0.0f}, shape.kind == kMesh ? reach : -kLargestFloat};
-    if (shape.kind == kMesh) {
-        const auto is_near = [&](const Box& box) { return box.meets(Box{point, point}.grown(nearest.w)); };
-        shape.tree().walk(is_near, [&](int face) {
-            const Vec4<float> surface = triangle_surface(core, face, point);
-            if (surface.w < nearest.w) nearest = surface;
-        });
-        return nearest;
-    }
+    Vec4<Real> nearest{{0.0f, 1.0f, 0.0f}, -kLargestFloat};
     for (int face = 0; face < core.face_count; ++face) {
-        const float height = height_over(core.plane(face), point);
-        if (height > nearest.w) nearest = {core.plane(face).xyz, height};
+        const Vec4<Real> plane = broadcast<Real>(core.plane(face));
+        const Real height = dot(plane.xyz, point) + plane.w;
+        nearest = where_positive<Real>(one_if<Real>(height > nearest.w), {plane.xyz, height}, nearest);
     }
     return nearest;
 }

@@ -54,7 +54,7 @@ def test_the_costliest_cloth_goes_first():
 )
 def test_the_block_and_the_shared_memory_suit_the_cloths(particles, count, block, residence):
     shape = block_shape(cloths(*[particles] * count), H100)
-    assert (shape.block, set(shape.residences)) == (block, {residence})
+    assert (shape.block, set(shape.placement.residences)) == (block, {residence})
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -64,7 +64,7 @@ def test_any_mix_of_cloths_fits_the_device(seed):
     mix = cloths(*particles, frequencies=random.uniform(30, 3000, len(particles)))
     large = needs_team(mix, H100)
     teams = team_shape(mix.pick(large), H100)
-    assert teams.members.min() >= 1
-    assert teams.members.sum() <= H100.team_blocks
+    assert teams.placement.members.min() >= 1
+    assert teams.placement.members.sum() <= H100.team_blocks
     assert teams.block in range(32, 1025, 32)
     assert block_shape(mix.pick(~large), H100).shared_bytes <= H100.shared_bytes[1]

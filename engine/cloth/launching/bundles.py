@@ -12,12 +12,17 @@ from treadle.cloth.launching.jobs import Cloths, Counts, aligned, motion_bytes
 from treadle.cloth.layout import HOST_BUNDLE
 
 LANES = {"avx512": 16, "avx2": 8, "simd128": 4, "scalar": 1}
-MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 10 MB. No cloth so small has a team
+MOST_PARTICLES_TO_BUNDLE = 8000  # a thread then needs up to 20 MB. No cloth so small has a team
 
 
 def by_fabric(cloths: Cloths) -> Cloths:
     """Cloths that are alike become neighbours."""
-    return cloths.pick(np.lexsort((-cloths.costs, cloths.demands["full"], cloths.demands["fabric"])))
+    return cloths.pick(np.lexsort((-cloths.costs, cloths.demands["full"], _kinds(cloths))))
+
+
+def _kinds(cloths: Cloths) -> Counts:
+    """A thread holds only one slot of the DeltaPool, so a cloth that may need one is like no other."""
+    return np.where(cloths.may_need_pool, -cloths.demands["record"], cloths.demands["fabric"])
 
 
 def bundle_sizes(cloths: Cloths, threads: int, lanes: int) -> Counts:
@@ -27,7 +32,7 @@ def bundle_sizes(cloths: Cloths, threads: int, lanes: int) -> Counts:
     """
     costs, least = cloths.costs, max(2, min(lanes, LANES["avx2"]) // 2)  # AVX-512 hands few cloths to AVX2
     sizes, loads, fair_share = np.ones(len(costs), np.int64), [0.0] * threads, costs.sum() / threads
-    _, firsts, counts = np.unique(cloths.demands["fabric"], return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(_kinds(cloths), return_index=True, return_counts=True)
     wanted = (counts >= least) & (cloths.particles[firsts] <= MOST_PARTICLES_TO_BUNDLE)
     for first, end in zip(firsts[wanted].tolist(), (firsts + counts)[wanted].tolist(), strict=True):
         while first < end:
@@ -59,4 +64,4 @@ def scratch_slot_bytes(cloths: Cloths, sizes: Counts, bundles: NDArray[np.void],
     """What a thread needs: the working state of each cloth of a bundle, and then of the bundle."""
     apart = ROW_BYTES * (bundles["jobs"].astype(np.int64) * bundles["rows_per_cloth"]).max()
     together = lanes * cloths.particles[sizes > 1].max(initial=0)
-    return int(apart + aligned(ROW_BYTES * together + motion_bytes(together)))
+    return int(apart + aligned(2 * ROW_BYTES * together + motion_bytes(together)))

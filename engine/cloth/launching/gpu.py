@@ -1,6 +1,5 @@
 """Cloths on the GPU: one launch with a block for each small cloth, and one with a team for each large one."""
 
-from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -9,8 +8,16 @@ import numpy as np
 from treadle.base.hints import Records
 from treadle.cloth.launching import shapes
 from treadle.cloth.launching.colliding import Colliding, entry_arrays, stage_colliding
-from treadle.cloth.launching.jobs import Cloths, Counts, stage_jobs
-from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, needs_team, team_shape
+from treadle.cloth.launching.jobs import Cloths, Counts, stage_delta_pool, stage_jobs
+from treadle.cloth.launching.shapes import (
+    BLOCK_SIZES,
+    Capacity,
+    Shape,
+    block_shape,
+    needs_team,
+    team_launches,
+    team_shape,
+)
 from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
 from treadle.core.arena import Arena, Arenas
 from treadle.device.interface import Team
@@ -18,6 +25,7 @@ from treadle.device.interface import Team
 # Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
 LEAST_POINTS_TO_SORT = 1 << 18
 CURVE_BITS, KEYING_BLOCK, INDEX_BYTES = 24, 256, 4
+LEAST_PARTICLES_TO_SPREAD, LEAST_BLOCKS_TO_SPREAD = 2000, 4  # of a cloth that fits in one block
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 _CAPACITIES: WeakKeyDictionary[object, list[Capacity]] = WeakKeyDictionary()
@@ -55,27 +63,31 @@ def _measure_capacity(kernels: Any, is_full: bool) -> Capacity:
 def tile_room(kernels: Any, particles: int, cloths: int) -> tuple[int, int] | None:
     """If these cloths are better solved in tiles: the blocks for each, and the rows that one holds."""
     capacity = min(_capacities(kernels), key=lambda each: each.most_rows)
-    if particles <= capacity.most_rows or cloths > capacity.team_blocks // 2:
+    blocks = capacity.team_blocks // cloths
+    if particles <= capacity.most_rows and (
+        particles < LEAST_PARTICLES_TO_SPREAD or blocks < LEAST_BLOCKS_TO_SPREAD
+    ):
         return None
-    return capacity.team_blocks // cloths, capacity.most_rows
+    return max(1, blocks), capacity.most_rows
 
 
 def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None) -> None:
-    for is_large, is_full in product((True, False), repeat=2):
-        capacity, name = _capacities(kernels)[is_full], _kernel_name(is_large, is_full)
-        picked = cloths.pick(cloths.demands["full"] == is_full)
-        picked = picked.pick(needs_team(picked, capacity) == is_large)
-        if not len(picked.demands):
-            continue
-        shape = (team_shape if is_large else block_shape)(picked, capacity)
-        orders = np.zeros_like(picked.particles)
-        scattered = picked.demands["self_collides"] & picked.demands["scattered"]
-        demands = picked.demands[scattered]
-        if is_large and _is_worth_sorting(demands, "particles"):
-            orders[scattered] = _record_sort(program, arenas[name, "order"], demands, "particles")
-        jobs = stage_jobs(arenas[name], picked, shape.members, shape.residences, orders, shape.scratch_slots)
-        team = Team(int(shape.members.sum()), shape.block, shape.shared_bytes, is_large)
+    pool = stage_delta_pool(arenas["deltas"], cloths, kernels.processors)
+
+    def launch(name: str, number: int, picked: Cloths, shape: Shape) -> None:
+        members = shape.placement.members
+        jobs = stage_jobs(arenas[name, number], picked, shape.placement, pool)
+        team = Team(int(members.sum()), shape.block, shape.shared_bytes, bool(members.max() > 1))
         program.launch(name, team, np.uint64(jobs), FRAME_INPUT)
+
+    for is_full, capacity in enumerate(_capacities(kernels)):
+        picked = cloths.pick(cloths.demands["full"] == is_full)
+        is_large = needs_team(picked, capacity)
+        for number, teams in enumerate(team_launches(picked.pick(is_large), capacity)):
+            if len(teams.demands):
+                launch(_kernel_name(True, bool(is_full)), number, teams, team_shape(teams, capacity))
+        if len((small := picked.pick(~is_large)).demands):
+            launch(_kernel_name(False, bool(is_full)), 0, small, block_shape(small, capacity))
     if colliding is not None:
         team, order = shapes.inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
         if _is_worth_sorting(demands := colliding.demands, "vertices"):

@@ -1,5 +1,5 @@
-// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are basic
-// and alike, and otherwise through each pass over their links.
+// Cloths of one fabric that run together, a cloth in each lane: through all their substeps if they are alike
+// and feel no more than air and their frames, and otherwise through each pass over their links.
 #pragma once
 
 #include <algorithm>
@@ -23,8 +23,21 @@ inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
                        a.stretch_limit == b.stretch_limit && a.compression_limit == b.compression_limit);
 }
 
-// For basic cloths. Their stiffnesses and the positions of their colliders may differ.
-inline bool can_bundle(const ClothRecord& one, const ClothRecord& other) {
+// A bundle culls for itself.
+constexpr Features kIgnoredInBundles = kCapsuleBounds;
+
+template <class Run>
+bool has_bundled_substeps(const Run& run) {
+    return run.clock().substeps > 0 && !(run.features() & ~(kWindy | kIgnoredInBundles));
+}
+
+// Their stiffnesses, their forces and the positions of their colliders may differ.
+template <class Run>
+bool can_bundle(const Run& first, const Run& second) {
+    if (first.clock().substeps != second.clock().substeps || first.is_full() != second.is_full() ||
+        first.features() != second.features())
+        return false;
+    const ClothRecord &one = first.cloth(), &other = second.cloth();
     const Colliders &a = one.active, &b = other.active;
     return can_share_lanes(one.settings, other.settings) && one.pins.rest == other.pins.rest &&
            a.spheres.rows == b.spheres.rows && a.capsules.rows == b.capsules.rows &&
@@ -35,10 +48,13 @@ class Bundle {
   public:
     using Run = ClothRun<PackedLanes>;
 
-    // `room` is for the working state of kPackWidth cloths. Lanes that are left over repeat the last cloth.
+    // `room` is for the air on kPackWidth cloths, and then their working state. Lanes that are left over
+    // repeat the last cloth.
     Bundle(Run* const* runs, int count, Row* room) : count_(runs[0]->cloth().fabric.particle_count) {
         for (int lane = 0; lane < kPackWidth; ++lane) lanes_[lane] = runs[std::min(lane, count - 1)];
-        work_ = working_state(room, room + count_ * kPackWidth, count_ * kPackWidth, {});
+        const int rows = count_ * kPackWidth;
+        work_ = working_state(room + rows, room + 2 * rows, rows, {});
+        work_.spare = room;
     }
 
     void solve_links() const {
@@ -47,13 +63,15 @@ class Bundle {
         give_back(particles, count_);
     }
 
-    void run_basic(Vec3<float> gravity) const {
+    void run_substeps(Vec3<float> gravity) const {
         take(particles, count_), take(velocities, velocity_rows());
-        for (int done = 0; done < lanes_[0]->clock().substeps; ++done) {
-            run_between_links(gravity, done);
-            solve_bundled_links();
+        const int substeps = lanes_[0]->clock().substeps;
+        if (lanes_[0]->features() & kAir) std::fill_n(work_.spare, count_ * kPackWidth, Row{});
+        for (int next = 0; next <= substeps; ++next) {
+            const Turn turn{next > 0, next < substeps};
+            lanes_[0]->is_full() ? run_windy(turn, next) : run_chunks<kBasic>(turn, next, Gravity{gravity});
+            if (turn.starts) solve_bundled_links();
         }
-        run_between_links(gravity, lanes_[0]->clock().substeps);
         give_back(particles, count_), give_back(velocities, velocity_rows());
         for (Run* run : lanes_) run->skip_substeps();
     }
@@ -90,17 +108,66 @@ class Bundle {
             visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
     }
 
-    TREADLE_FLATTEN void run_between_links(Vec3<float> gravity, int done) const {
+    void run_windy(Turn turn, int next) const {
+        const Forces<Pack> forces = turn.starts ? own_forces(next) : Forces<Pack>{};
+        if (turn.starts && (lanes_[0]->features() & kAir)) {
+            if (turn.ends) run_chunks<kWindy>({true, false}, next, forces);
+            turn.ends = false;
+            blow(forces.air);
+        }
+        run_chunks<kWindy>(turn, next, forces);
+    }
+
+    Forces<Pack> own_forces(int substep) const {
+        constexpr int kNumbers = sizeof(Forces<float>) / sizeof(float);
+        float numbers[kNumbers][kPackWidth];
+        for (int lane = 0; lane < kPackWidth; ++lane) {
+            const Forces<float> own = lanes_[lane]->forces(substep);
+            float flat[kNumbers];
+            memcpy(flat, &own, sizeof own);
+            for (int number = 0; number < kNumbers; ++number) numbers[number][lane] = flat[number];
+        }
+        Forces<Pack> forces;
+        memcpy(static_cast<void*>(&forces), numbers, sizeof forces);
+        return forces;
+    }
+
+    // Adds each triangle's force to its corners. That is the order in which a lone cloth sums them.
+    TREADLE_FLATTEN void blow(const Air<Pack> air) const {
+        const FacesRecord faces = lanes_[0]->cloth().faces;
+        const WorkingState work = work_;
+        const Using<kWindy> uses{lanes_[0]->features()};
+        const auto corner = [&](long index) TREADLE_INLINE_LAMBDA {
+            return Corner<Pack>{BundledLanes::load_rows(work.particles + index * kPackWidth).xyz,
+                                work.velocities.load<BundledLanes>(index * kPackWidth)};
+        };
+        for (int triangle = 0; triangle < faces.count; ++triangle) {
+            const Corners at = faces.triangles[triangle];
+            const Vec4<Pack> force = air_force(corner(at.a), corner(at.b), corner(at.c), air, uses, nullptr);
+            for (const long index : {at.a, at.b, at.c}) {
+                Row* sum = work.spare + index * kPackWidth;
+                BundledLanes::store_rows(sum, BundledLanes::load_rows(sum) + force);
+            }
+        }
+    }
+
+    template <Features Mask, class Felt>
+    TREADLE_FLATTEN void run_chunks(Turn turn, int number, const Felt forces) const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const WorkingState work = work_;
         const Clock clock = lanes_[0]->clock();
         const auto collider_at = [&](Track Colliders::* kind, int row)
-                                     TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, done); };
-        const Substep next{cloth, work, clock, done, gravity};
+                                     TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, number); };
+        const auto take_air = [&](long index) TREADLE_INLINE_LAMBDA {
+            const Vec4<Pack> sum = BundledLanes::load_rows(work.spare + index);
+            BundledLanes::store_rows(work.spare + index, broadcast<Pack>(Vec4<float>{}));
+            return sum;
+        };
+        const Substep next{cloth, work, clock, number, lanes_[0]->features()};
         for (int first = 0; first < count_; first += kPacksPerChunk) {
             const int packs = std::min(kPacksPerChunk, count_ - first);
             Chunk(BundledLanes{}, SharedByLanes{}, next, first * kPackWidth, packs, collider_at)
-                .run_between_links();
+                .template run<Mask>(turn, forces, take_air);
         }
     }
 

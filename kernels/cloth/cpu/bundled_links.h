@@ -30,7 +30,8 @@ struct BundledLanes {
     }
 };
 
-// Reads the fabric's arrays, and broadcasts each value to all lanes.
+// Takes one particle's or link's index for all lanes. It broadcasts a number of the fabric's, and gathers a
+// row of the bundle's.
 struct SharedByLanes {
     using Real = Pack;
     static constexpr int kWidth = 1;
@@ -39,7 +40,7 @@ struct SharedByLanes {
 
     template <class IndexOf>
     static TREADLE_INLINE Vec4<Pack> gather(const Row* rows, IndexOf index_of) {
-        return broadcast<Pack>(unpack(rows[index_of(0)]));
+        return BundledLanes::load_rows(rows + long(index_of(0)) * kPackWidth);
     }
 };
 

@@ -1,4 +1,4 @@
-// A group of a basic cloth's particles, for a CPU. One loop with every stage would run out of registers and
+// A group of a cloth's particles, for a CPU. One loop with every stage would run out of registers and
 // wait for each square root in turn, so a few SIMD packs go through a short loop for each stage.
 #pragma once
 
@@ -11,6 +11,11 @@ namespace {  // compiled once for each instruction set
 
 constexpr int kPacksPerChunk = 32;
 
+// Which stages one pass over the particles runs: the end of the substep before, and the start of this one.
+struct Turn {
+    bool ends, starts;
+};
+
 // `FabricLanes` read the fabric's arrays, which the lanes share if each is a cloth.
 // `collider_at(kind, row)` gives a row of the colliders as of the end of the last substep.
 template <class Lanes, class FabricLanes, class ColliderAt>
@@ -18,32 +23,33 @@ class Chunk {
   public:
     using Real = typename Lanes::Real;
     using State = ParticleState<Real>;
+    static constexpr bool kIsOnePack = false;
 
     TREADLE_INLINE Chunk(Lanes, FabricLanes, const Substep& next, long first, long packs,
                          ColliderAt collider_at)
         : next_(next), first_(first), packs_(packs), collider_at_(collider_at) {}
 
-    // Ends the substep before `next`, if there is one, and starts `next`, if there is one.
-    TREADLE_INLINE void run_between_links() {
+    // `air_on(index)` gives the sum of the forces around a pack.
+    template <Features Mask, class Felt, class AirOn>
+    TREADLE_INLINE void run(Turn turn, const Felt& forces, AirOn air_on) {
         State states[kPacksPerChunk];
         states_ = states;
-        if (next_.number > 0) {
-            end_substep<kBasic>(*this, {next_.cloth, next_.work, next_.clock, next_.number - 1});
+        if (turn.ends) {
+            end_substep<Mask>(*this, next_.numbered(next_.number - 1));
         } else {
             load([](State&, Vec3<Real>) {});
         }
-        if (next_.number == next_.clock.substeps)
+        if (!turn.starts)
             return for_each_pack([&](long pack, long index)
                                      TREADLE_INLINE_LAMBDA { store(index, states[pack]); });
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
-            const int own = unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth);
-            const auto tether = [&]() TREADLE_INLINE_LAMBDA {
-                return load_tether<FabricLanes>(next_.cloth, next_.cloth.pins.rest, own);
-            };
-            Particle<Real, decltype(tether)> particle{states[pack], {}, own, tether};
-            start_substep<kBasic>(particle, next_);
-            next_.work.predictions.store<Lanes>(index, particle.prediction);
-            store(index, particle.state);
+            Particle<Lanes> own{
+                states[pack], {}, int(unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth))};
+            start_substep<Mask>(
+                own, next_, forces, [&]() TREADLE_INLINE_LAMBDA { return air_on(index); },
+                [&]() TREADLE_INLINE_LAMBDA { return load_tether<Mask>(FabricLanes{}, next_, own.index); });
+            next_.work.predictions.store<Lanes>(index, own.prediction);
+            store(index, own.state);
         });
     }
 
@@ -59,6 +65,24 @@ class Chunk {
     template <class Stage>
     TREADLE_INLINE void for_each(Stage stage) const {
         for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA { stage(states_[pack]); });
+    }
+
+    template <class Stage>
+    TREADLE_INLINE void for_each_indexed(Stage stage) const {
+        for_each_pack([&](long pack, long index)
+                          TREADLE_INLINE_LAMBDA { stage(Lanes{}, states_[pack], index); });
+    }
+
+    template <class Test>
+    TREADLE_INLINE bool any(Test test) const {
+        bool found = false;
+        for_each_pack([&](long pack, long)
+                          TREADLE_INLINE_LAMBDA { found |= any_positive(test(states_[pack])); });
+        return found;
+    }
+
+    TREADLE_INLINE Vec3<Real> before_contacts(int index) const {
+        return Lanes::load_rows(next_.work.particles + index).xyz;
     }
 
     // Skips the packs whose gaps are all longer than their paths. The test needs no square root, since

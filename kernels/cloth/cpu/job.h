@@ -42,13 +42,11 @@ void for_each_set(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Alike alike, To
 }
 
 template <class Lanes>
-void run_basic_together(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Row* room, Vec3<float> gravity) {
+void run_substeps_together(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Row* room, Vec3<float> gravity) {
     for_each_set(
-        runs, std::partition(runs, end, [](auto run) { return run->has_basic_substeps(); }),
-        [](auto& a, auto& b) {
-            return a.clock().substeps == b.clock().substeps && can_bundle(a.cloth(), b.cloth());
-        },
-        [&](auto set, int count) { Bundle(set, count, room).run_basic(gravity); }, [](auto&) {});
+        runs, std::partition(runs, end, [](auto run) { return has_bundled_substeps(*run); }),
+        [](auto& a, auto& b) { return can_bundle(a, b); },
+        [&](auto set, int count) { Bundle(set, count, room).run_substeps(gravity); }, [](auto&) {});
 }
 
 template <class Lanes>
@@ -71,7 +69,7 @@ void run_cloth_bundle(const void* arguments, int index, int scratch_slot) {
                       local + lane * bundle.rows_per_cloth};
         if (runs[lane].begin()) *end++ = runs + lane;
     }
-    run_basic_together(unfinished, end, room, launch.frame.gravity);
+    run_substeps_together(unfinished, end, room, launch.frame.gravity);
     while (end != unfinished) {
         end = std::remove_if(unfinished, end, [](auto run) { return !run->run_to_links(); });
         solve_due_links(unfinished, end, room);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cloth/cpu/chunk.h"
+#include "cloth/cpu/gathered_air.h"
 #include "cloth/cpu/gathered_links.h"
 #include "cloth/frame.h"
 #include "core/cpu/team.h"
@@ -22,92 +23,122 @@ class ClothRun {
         const int count = cloth().fabric.particle_count;
         Row* rows = job.residence == kEverythingLocal ? local : job.scratch;
         work_ = working_state(rows, rows + count, count, job);
+        if (job.local_spare) work_.spare = local + job.local_spare;
+        if (job.local_homes) work_.homes = local + job.local_homes;
+        if (!job.full) work_.anchors = cloth().pins.rest;
     }
 
     const ClothRecord& cloth() const { return *job_->cloth; }
     const WorkingState& work() const { return work_; }
-    const Clock& clock() const { return clock_; }
-    bool has_basic_substeps() const { return !job_->full && clock_.substeps > 0; }
+    const Clock& clock() const { return plan_.clock; }
+    bool is_full() const { return job_->full; }
+    Features features() const { return plan_.features; }
 
     // False if the frame is over already.
     bool begin() { return job_->full ? begin_on_path<kFull>() : begin_on_path<kBasic>(); }
 
     // Runs until the links are due, or to the end of the frame, and then returns false.
-    bool run_to_links() {
-        const bool due = job_->full ? run_full_stages() : run_basic_stages();
-        ++passes_;
-        return due;
-    }
+    bool run_to_links() { return job_->full ? run_on_path<kFull>() : run_on_path<kBasic>(); }
 
-    // For a caller that has run the basic substeps itself.
-    void skip_substeps() { passes_ = clock_.substeps + 1; }
+    // For a caller that has run the substeps itself.
+    void skip_substeps() { is_skipping_ = true; }
+
+    Forces<float> forces(int substep) const {
+        return forces_in(substep, cloth().settings, *next_output(cloth(), *frame_).status, clock(), *frame_);
+    }
 
     TREADLE_FLATTEN void solve_links_alone() {
         const ClothRecord cloth = this->cloth();
-        solve_links(team_, cloth, work_);
+        solve_links(team_, cloth, links_of(cloth.fabric), work_.particles);
     }
 
   private:
     template <Features Mask>
+    bool run_on_path() {
+        const int iterations = cloth().settings.iterations, done = passes_ / iterations;
+        const bool is_between = passes_++ % iterations == 0;
+        if (is_between && !is_skipping_ && clock().substeps > 0) run_between_links<Mask>(done);
+        if (is_skipping_ || done == clock().substeps) return end_on_path<Mask>(), false;
+        if constexpr (Mask != kBasic)
+            share([](auto& team, auto& step) { before_links<Mask>(team, step); }, done);
+        return true;
+    }
+
+    // Ends the substep before `next`, if there is one, and starts `next`, if there is one.
+    template <Features Mask>
+    void run_between_links(int next) {
+        Turn turn{next > 0, next < clock().substeps};
+        if constexpr (Mask == kBasic) {
+            run_chunks<Mask>(turn, next, Gravity{frame_->gravity});
+        } else {
+            if (turn.ends) share([](auto& team, auto& step) { after_links<Mask>(team, step); }, next - 1);
+            if (turn.ends && (!turn.starts || (features() & (kAir | kPushes)))) {
+                run_chunks<Mask>({true, false}, next, Forces<float>{});
+                share([](auto& team, auto& step) { after_end<Mask>(team, step); }, next - 1);
+                turn.ends = false;
+            }
+            if (!turn.starts) return;
+            const Forces<float> felt = forces(next);
+            if (features() & kAir)
+                share([air = felt.air](auto& team, auto& step) { blow_on_cloth<Mask>(team, step, air); },
+                      next);
+            run_chunks<Mask>(turn, next, felt);
+            share([](auto& team, auto& step) { after_start<Mask>(team, step); }, next);
+        }
+    }
+
+    // Calls stage(team, substep).
+    template <class Stage>
+    TREADLE_FLATTEN void share(Stage stage, int number) {
+        const ClothRecord cloth = this->cloth();
+        const WorkingState work = work_;
+        const Clock clock = this->clock();
+        const Substep step{cloth, work, clock, number, features(), frame_};
+        stage(team_, step);
+    }
+
+    template <Features Mask, class Felt>
+    void run_chunks(Turn turn, int number, const Felt& felt) {
+        share(
+            [turn, felt](auto& team, const Substep& next) TREADLE_INLINE_LAMBDA {
+                const Moment last = after(next.clock, next.number);
+                const auto collider_at = [&](Track Colliders::* kind, int row) TREADLE_INLINE_LAMBDA {
+                    return last.of(next.cloth.active.*kind, row);
+                };
+                team.for_each_chunk(0, next.count, kPacksPerChunk,
+                                    [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
+                                        const auto air_on = [&](int index) TREADLE_INLINE_LAMBDA {
+                                            return air_around_pack(lanes, next, index);
+                                        };
+                                        Chunk(lanes, lanes, next, first, packs, collider_at)
+                                            .template run<Mask>(turn, felt, air_on);
+                                    });
+                team.sync();
+            },
+            number);
+    }
+
+    template <Features Mask>
     TREADLE_FLATTEN bool begin_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        return begin_frame<Mask>(team_, cloth, work, *frame_, activity_, clock_);
-    }
-
-    bool run_basic_stages() {
-        if (has_basic_substeps() && passes_ <= clock_.substeps) run_between_links();
-        if (passes_ < clock_.substeps) return true;
-        end_on_path<kBasic>();
-        return false;
-    }
-
-    TREADLE_FLATTEN void run_between_links() {
-        const ClothRecord cloth = this->cloth();
-        const WorkingState work = work_;
-        const Clock clock = clock_;
-        const Substep next{cloth, work, clock, passes_, frame_->gravity};
-        const auto collider_at = [&](Track Colliders::* kind, int row)
-                                     TREADLE_INLINE_LAMBDA { return next.start.of(cloth.active.*kind, row); };
-        const auto run = [&](auto lanes, int first, int packs) TREADLE_INLINE_LAMBDA {
-            Chunk(lanes, lanes, next, first, packs, collider_at).run_between_links();
-        };
-        team_.for_each_chunk(0, next.count, kPacksPerChunk, run);
-        team_.sync();
-    }
-
-    TREADLE_FLATTEN bool run_full_stages() {
-        const ClothRecord cloth = this->cloth();
-        const WorkingState work = work_;
-        const FrameInput frame = *frame_;
-        const Clock clock = clock_;
-        if (passes_ % cloth.settings.iterations == 0) {
-            const int done = passes_ / cloth.settings.iterations;
-            if (done > 0) {
-                after_links<kFull>(team_, cloth, work, clock.duration, done - 1);
-                end_substep<kFull>(team_, full_substep(cloth, work, clock, frame, done - 1));
-            }
-            if (done == clock.substeps) return end_on_path<kFull>(), false;
-            start_substep<kFull>(team_, full_substep(cloth, work, clock, frame, done));
-        }
-        before_links<kFull>(team_, cloth, work);
-        return true;
+        return begin_frame<Mask>(team_, *job_, cloth, work, *frame_, plan_);
     }
 
     template <Features Mask>
     TREADLE_FLATTEN void end_on_path() {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        end_frame<Mask>(team_, cloth, work, *frame_, clock_, activity_.running);
+        end_frame<Mask>(team_, *job_, cloth, work, *frame_, plan_);
     }
 
     const ClothJob* job_;
     const FrameInput* frame_;
     ThreadTeam<Lanes> team_{nullptr, 0, 1};
     WorkingState work_;
-    Activity activity_;
-    Clock clock_;
+    FramePlan plan_;
     int passes_ = 0;  // over the links, so far
+    bool is_skipping_ = false;
 };
 
 }  // namespace

@@ -2,8 +2,10 @@
 // The kernels are in several files so that they compile side by side.
 #pragma once
 
-#include "cloth/cuda/tiled_substeps.cuh"
+#include "cloth/cuda/substep_loops.cuh"
 #include "cloth/frame.h"
+#include "core/cuda/teams.cuh"
+#include "core/slots.h"
 
 namespace treadle {
 
@@ -12,13 +14,10 @@ namespace treadle {
 TREADLE_OUTLINE void take_scratch_slot(ClothJob& job) {
     unsigned multiprocessor, multiprocessors;
     asm("mov.u32 %0, %%smid; mov.u32 %1, %%nsmid;" : "=r"(multiprocessor), "=r"(multiprocessors));
-    int slot = multiprocessor * job.scratch_slot_count / multiprocessors;
-    for (int polls = 0; atomicExch(job.scratch_slots + slot, 1); slot = (slot + 1) % job.scratch_slot_count) {
-        if (++polls == kMostPolls) __trap();
-    }
-    __threadfence();
+    const int first = multiprocessor * job.scratch_slot_count / multiprocessors;
+    const int slot = take_slot(job.scratch_slots, job.scratch_slot_count, first);
     const long long rows = static_cast<long long>(slot - job.scratch_slot) * job.rows_per_slot;
-    job.scratch += rows, job.spare += rows, job.scratch_slot = slot;
+    job.scratch += rows, job.spare += rows, job.homes += rows, job.scratch_slot = slot;
 }
 
 // The job is changed in place, and is ready after the block's next barrier.
@@ -30,8 +29,7 @@ class ScratchSlot {
 
     TREADLE_INLINE ~ScratchSlot() {
         __syncthreads();
-        if (threadIdx.x == 0 && job_.scratch_slots)
-            __threadfence(), atomicExch(job_.scratch_slots + job_.scratch_slot, 0);
+        if (threadIdx.x == 0 && job_.scratch_slots) release_slot(job_.scratch_slots, job_.scratch_slot);
     }
 
   private:
@@ -46,27 +44,15 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
                          job);
 }
 
-template <Features Mask, class Team>
-TREADLE_INLINE void simulate_cloth(Team& team, const ClothRecord& cloth, const WorkingState& work,
-                                   const FrameInput& frame) {
-    Activity activity;
-    Clock clock;
-    if (!begin_frame<Mask>(team, cloth, work, frame, activity, clock)) return;
-    if constexpr (Mask != kBasic) {
-        run_full(team, full_substep(cloth, work, clock, frame, 0));
-    } else if (clock.substeps > 0) {
-        run_basic(team, cloth, work, clock, frame.gravity);
-    }
-    end_frame<Mask>(team, cloth, work, frame, clock, activity.running);
-}
-
-template <Features Mask>
-__device__ __forceinline__ void simulate_as_team(const ClothJob& job, const FrameInput& frame) {
-    const ClothRecord& cloth = stage(job.cloth);
-    extern __shared__ Row local[];
-    TileTeam team(job, cloth, hold_shared(local));
-    simulate_cloth<Mask>(team, cloth, state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count),
-                         frame);
+// `run_substeps(plan)` is called if the frame has any.
+template <Features Mask, class Team, class RunSubsteps>
+TREADLE_INLINE void simulate_cloth(Team& team, const ClothJob& job, const ClothRecord& cloth,
+                                   const WorkingState& work, const FrameInput& frame,
+                                   RunSubsteps run_substeps) {
+    FramePlan plan;
+    if (!begin_frame<Mask>(team, job, cloth, work, frame, plan)) return;
+    if (plan.clock.substeps > 0) run_substeps(plan);
+    end_frame<Mask>(team, job, cloth, work, frame, plan);
 }
 
 }  // namespace treadle

@@ -1,26 +1,64 @@
-// Cloths with any features, a block for each.
+// Cloths with any features, a block for each. Each part of a substep is a function of its own, so that it has
+// all the registers. Those for a dressed cloth in shared memory leave out what is rare.
 #include "cloth/cuda/job.cuh"
 
 namespace treadle {
 
-// Not inlined, so that it has all the registers and is compiled for shared memory.
-TREADLE_OUTLINE void solve_constraints_locally(const ClothRecord* staged, Row* spare, float duration,
-                                               int substep) {
+// In shared memory, since it outlasts the calls.
+struct BlockFrame {
+    WorkingState work;
+    FramePlan plan;
+    const FrameInput* frame;
+};
+
+__shared__ BlockFrame block_frame;
+
+// Calls part(team, substep).
+template <bool IsLocal, class Part>
+TREADLE_OUTLINE void run_part(const ClothRecord* staged, int number, Part part) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
-    ClothJob job{};
-    job.spare = spare;
+    const BlockFrame& own = *hold_shared(&block_frame);
+    WorkingState work = own.work;
+    if constexpr (IsLocal) {
+        const WorkingState in_block =
+            state_of({}, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count);
+        work.particles = in_block.particles, work.anchors = in_block.anchors, work.table = in_block.table;
+        work.velocities = in_block.velocities, work.predictions = in_block.predictions;
+    }
     OneBlock team;
-    solve_constraints<OneBlock>(
-        team, cloth, state_of(job, kEverythingLocal, hold_shared(local), cloth.fabric.particle_count),
-        duration, substep);
+    part(team, Substep{cloth, work, own.plan.clock, number, own.plan.features, own.frame});
 }
 
-TREADLE_INLINE void solve_constraints(OneBlock& team, const ClothRecord& cloth, const WorkingState& work,
-                                      float duration, int substep) {
-    if (__isShared(work.velocities.values))
-        return solve_constraints_locally(&cloth, work.spare, duration, substep);
-    solve_constraints<OneBlock>(team, cloth, work, duration, substep);
+template <Features Mask>
+struct Start {
+    TREADLE_INLINE void operator()(OneBlock& team, const Substep& step) const {
+        start_particles<Mask>(team, step);
+    }
+};
+
+template <Features Mask>
+struct Solve {
+    TREADLE_INLINE void operator()(OneBlock& team, const Substep& step) const {
+        solve_constraints<Mask>(team, step, [&] {
+            solve_links(team, step.cloth, links_of(step.cloth.fabric), step.work.particles);
+        });
+    }
+};
+
+template <Features Mask>
+struct End {
+    TREADLE_INLINE void operator()(OneBlock& team, const Substep& step) const {
+        end_particles<Mask>(team, step);
+    }
+};
+
+// `rare` are the features of a part that kDressed lacks.
+template <template <Features> class Part>
+TREADLE_INLINE void run_specialised(const ClothRecord& cloth, int number, bool is_local, Features rare) {
+    is_local && !(block_frame.plan.features & rare & ~kDressed)
+        ? run_part<true>(&cloth, number, Part<kDressed>{})
+        : run_part<false>(&cloth, number, Part<kFull>{});
 }
 
 }  // namespace treadle
@@ -33,7 +71,18 @@ extern "C" __global__ void __launch_bounds__(1024)
     const ScratchSlot slot(jobs[blockIdx.x]);
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
+    WorkingState work = state_of(job, job.residence, local, cloth.fabric.particle_count);
+    if (job.local_spare) work.spare = local + job.local_spare;
     OneBlock team;
-    simulate_cloth<kFull>(team, cloth, state_of(job, job.residence, local, cloth.fabric.particle_count),
-                          frame);
+    simulate_cloth<kFull>(team, job, cloth, work, frame, [&](const FramePlan& plan) {
+        if (team.leads()) block_frame = {work, plan, &frame};
+        team.sync();
+        const bool is_local = job.residence == kEverythingLocal;
+        for (int number = 0; number < plan.clock.substeps; ++number) {
+            run_specialised<Start>(cloth, number, is_local,
+                                   kWindField | kAccelerations | kGuides | kContactMass | kAttachments);
+            run_specialised<Solve>(cloth, number, is_local, kVirtualParticles);
+            run_specialised<End>(cloth, number, is_local, ~(kWindField | kAccelerations | kVirtualParticles));
+        }
+    });
 }

@@ -19,6 +19,8 @@ struct Tile {
     int first_link, end_link;
     int first_slot;  // of its own particles, among those of all tiles
     int own, rows;
+    int first_in_ring, ring;
+    int first_triangle, triangles;
 };
 
 // One block, which prefetches a tile's links.
@@ -36,11 +38,6 @@ TREADLE_INLINE void for_each_colour(TileBlock& block, const int* starts, int col
     };
     for_each_colour<OneBlock>(block, starts, colours, fetch, body);
 }
-
-class TileTeam;
-
-template <>
-constexpr bool kTakesTiles<TileTeam> = true;
 
 class TileTeam : public ManyBlocks {
   public:
@@ -81,6 +78,12 @@ class TileTeam : public ManyBlocks {
             }
         }
         finish_copies();
+    }
+
+    // Fetches what other blocks have written of a tile since its last turn.
+    TREADLE_INLINE void refresh(const Tile& tile, const Row* particles) const {
+        if (!is_resident()) prefetch_first_links(tile);
+        gather(tile, particles, is_resident() ? tile.own : 0, tile.rows);
     }
 
     // Calls `solver(team, links, rows)`.
@@ -126,6 +129,13 @@ class TileTeam : public ManyBlocks {
                       slot,
                       tiles.own_starts[number + 1] - slot,
                       tiles.particle_starts[number + 1] - first};
+            if (tiles.triangles) {
+                Tile& own = tile();
+                own.first_in_ring = tiles.ring_starts[number],
+                own.ring = tiles.ring_starts[number + 1] - own.first_in_ring;
+                own.first_triangle = tiles.triangle_starts[number];
+                own.triangles = tiles.triangle_starts[number + 1] - own.first_triangle;
+            }
         }
         __syncthreads();
     }
@@ -138,7 +148,7 @@ class TileTeam : public ManyBlocks {
         unsigned room;
         asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(room));
         if (room < cloth_.tiles.resident_bytes || links == 0) return;
-        ShortLink* short_links = reinterpret_cast<ShortLink*>(rows_ + given.rows);
+        ShortLink* short_links = reinterpret_cast<ShortLink*>(rows_ + cloth_.tiles.rows);
         int *particles = reinterpret_cast<int*>(short_links + links), *starts = particles + given.rows;
         const OneBlock block;
         block.for_each_single(links, [&](int at) { short_links[at] = given.table.short_links[first + at]; });

@@ -1,0 +1,40 @@
+// Air on one cloth: a triangle in each lane, and then a particle.
+#pragma once
+
+#include "cloth/shared_stages.h"
+#include "core/cpu/pack.h"
+
+namespace treadle {
+namespace {  // compiled once for each instruction set
+
+// The velocities are first copied into rows after the triangles' own, since a row is gathered in one load.
+template <Features Mask, class Team>
+TREADLE_INLINE void blow_on_cloth(Team& team, const Substep& step, const Air<float>& air) {
+    const WorkingState& work = step.work;
+    Row* velocities = work.spare + step.cloth.faces.count;
+    team.for_each(0, step.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        lanes.store_rows(velocities + index, {work.velocities.load<decltype(lanes)>(index), 0.0f});
+    });
+    team.sync();
+    blow_on_triangles<Mask>(team, step, air, [&](auto lanes, auto particle_of) TREADLE_INLINE_LAMBDA {
+        return Corner<typename decltype(lanes)::Real>{lanes.gather(work.particles, particle_of).xyz,
+                                                      lanes.gather(velocities, particle_of).xyz};
+    });
+    team.sync();
+}
+
+template <class Lanes>
+TREADLE_INLINE Vec4<typename Lanes::Real> air_around_pack(Lanes lanes, const Substep& step, int index) {
+    using RowLanes = float __attribute__((vector_size(sizeof(Row)), may_alias));
+    const RowLanes* forces = reinterpret_cast<const RowLanes*>(step.work.spare);
+    Row sums[Lanes::kWidth];
+    TREADLE_ROLLED
+    for (int lane = 0; lane < Lanes::kWidth; ++lane) {
+        *reinterpret_cast<RowLanes*>(sums + lane) = sum_around(
+            step.cloth.faces, index + lane, RowLanes{}, [&](unsigned triangle) { return forces[triangle]; });
+    }
+    return lanes.gather(sums, [](int lane) { return lane; });
+}
+
+}  // namespace
+}  // namespace treadle
