@@ -101,11 +101,26 @@ TREADLE_INLINE Vec4<Real> operator+(Vec4<Real> a, Vec4<Real> b) {
     return {a.xyz + b.xyz, a.w + b.w};
 }
 
-// Adds force_on(triangle) to `sum` for each triangle around a particle, in their order.
-template <class Sum, class ForceOn>
-TREADLE_INLINE Sum sum_around(const FacesRecord& faces, int index, Sum sum, ForceOn force_on) {
-    const int end = faces.corner_starts[index + 1];
-    for (int slot = faces.corner_starts[index]; slot < end; ++slot)
+// Adds up force_on(triangle) for the triangles around a particle, in their order. The force after the last
+// triangle's must be zero.
+template <class Record, class ForceOn>
+TREADLE_INLINE auto sum_over_fan(const Record& record, long long index, ForceOn force_on) {
+    decltype(force_on(0)) sum{};
+    const ShortFan* part = record.short_fans + index * record.fan_parts;
+    TREADLE_ROLLED
+    for (const ShortFan* end = part + record.fan_parts; part < end; ++part) {
+        const ShortFan fan = *part;
+        TREADLE_UNROLL
+        for (const unsigned pair : fan.pairs) sum = sum + force_on(pair & 0xffff) + force_on(pair >> 16);
+    }
+    return sum;
+}
+
+template <class ForceOn>
+TREADLE_INLINE auto sum_around(const FacesRecord& faces, int index, ForceOn force_on) {
+    if (faces.short_fans) return sum_over_fan(faces, index, force_on);
+    decltype(force_on(0)) sum{};
+    for (int slot = faces.corner_starts[index]; slot < faces.corner_starts[index + 1]; ++slot)
         sum = sum + force_on(unsigned(faces.corners[slot]) / 4);
     return sum;
 }

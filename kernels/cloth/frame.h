@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloth/activity.h"
+#include "cloth/extremes.h"
 #include "cloth/gathering.h"
 #include "cloth/substep.h"
 
@@ -54,29 +55,6 @@ TREADLE_INLINE void advance_tracks(Team& team, const ClothRecord& cloth, Moment 
         });
     }
 }
-
-// The box and the top speed of some particles, lane by lane. A value that is not finite makes the top speed
-// the largest float.
-template <class Real>
-struct Extremes {
-    Vec3<Real> low = broadcast<Real>(Box{}.low), high = broadcast<Real>(Box{}.high);
-    Real top_speed_squared = 0.0f;
-
-    TREADLE_INLINE void add(Vec3<Real> position, Vec3<Real> velocity) {
-        low = least(low, position), high = greatest(high, position);
-        const Real speed_squared = dot(velocity, velocity);
-        top_speed_squared = select(speed_squared + dot(position, position) < kLargestFloat,
-                                   maximum(top_speed_squared, speed_squared), Real(kLargestFloat));
-    }
-
-    TREADLE_INLINE void add_to(Extremes<float>& all, int lane) const {
-        const auto of = [&](Vec3<Real> a) {
-            return Vec3<float>{a.x.lanes[lane], a.y.lanes[lane], a.z.lanes[lane]};
-        };
-        all.low = least(all.low, of(low)), all.high = greatest(all.high, of(high));
-        all.top_speed_squared = maximum<float>(all.top_speed_squared, top_speed_squared.lanes[lane]);
-    }
-};
 
 template <class Team>
 TREADLE_INLINE void publish(Team& team, const FabricRecord& fabric, const WorkingState& work,

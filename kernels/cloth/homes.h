@@ -42,8 +42,8 @@ TREADLE_INLINE Vec3<Real> by_bone(Lanes lanes, const Row* bones, BoneOf bone_of,
 
 // `bones` are the starts or the targets. With none, the pose is at rest.
 template <class Lanes, class Real = typename Lanes::Real>
-TREADLE_INLINE Vec3<Real> skinned(Lanes lanes, const ClothRecord& cloth, const Row* bones, int index,
-                                  Vec4<Real> vector) {
+TREADLE_OUTLINE Vec3<Real> skinned(Lanes lanes, const ClothRecord& cloth, const Row* bones, int index,
+                                   Vec4<Real> vector) {
     if (cloth.bones.rows == 0) return vector.xyz;
     Vec3<Real> sum{0.0f, 0.0f, 0.0f};
     TREADLE_ROLLED

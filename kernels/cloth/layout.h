@@ -44,7 +44,7 @@ struct alignas(8) ShortTriangle {
     unsigned short a, b, c;
 };
 
-// Some of a tile's triangles around a particle. It is filled up with the tile's number of triangles.
+// Some of the triangles around a particle. It is filled up with the number of triangles.
 struct alignas(16) ShortFan {
     unsigned pairs[4];  // 16 bits each
 };
@@ -62,7 +62,7 @@ struct TilesRecord {
     const int* ring_slots;  // of each particle of a ring, among the own particles of all tiles
     const int* triangle_starts;
     const ShortTriangle* triangles;
-    const ShortFan* fans;  // `fan_parts` for each own particle
+    const ShortFan* short_fans;  // `fan_parts` for each own particle
     int fan_parts;
     int count;
     int rows;            // that the largest needs
@@ -78,9 +78,11 @@ struct PinsRecord {
 
 struct FacesRecord {
     const Corners* triangles;
-    const int* corner_starts;  // where each particle's entries begin in `corners`
-    const int* corners;        // 4 * triangle + corner
-    const Link* fans;          // for each of those, the vertices of the triangle's next two corners
+    const int* corner_starts;    // where each particle's entries begin in `corners`
+    const int* corners;          // 4 * triangle + corner
+    const Link* fans;            // for each of those, the vertices of the triangle's next two corners
+    const ShortFan* short_fans;  // `fan_parts` for each particle; null if there are too many triangles
+    int fan_parts;
     int count;
 };
 

@@ -12,6 +12,7 @@ template <Features Mask, class Team, class Given, class CornerAt>
 TREADLE_INLINE void blow_on_triangles(Team& team, const Substep& step, const Air<Given>& air,
                                       CornerAt corner_at) {
     const FacesRecord& faces = step.cloth.faces;
+    if (team.leads()) step.work.spare[faces.count] = {};
     team.for_each(0, faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
         Corners corners[lanes.kWidth];
         for (int lane = 0; lane < lanes.kWidth; ++lane) corners[lane] = faces.triangles[index + lane];

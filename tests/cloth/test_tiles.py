@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from support.cloth import irregular, run, shuffled
+from support.features import SETUPS
 from treadle import Fabric, World
 from treadle.apps import scenes
 from treadle.cloth.cooking import tiles as cutting
@@ -49,6 +52,12 @@ def patchy(fabric):
     return Fabric.grid(125, 125, pinned="back", stiffness=np.abs(np.sin(9 * fabric.vertices[:, 0])))
 
 
+def air_set_later(world):
+    cloth = world.add_cloth(GRID, drag=0)
+    cloth.drag = 2
+    return cloth
+
+
 CASES = {
     "plain": lambda world: world.add_cloth(GRID, **scenes.CAPE),
     "even substeps": lambda world: world.add_cloth(GRID, frequency=240, **scenes.CAPE),
@@ -59,6 +68,14 @@ CASES = {
     "full": lambda world: world.add_cloth(GRID, wind=(3, 0, 1), iterations=2, angle_stiffness=0.1),
     "material": lambda world: world.add_cloth(patchy(GRID), stretch_limit=1.05),
     "irregular": lambda world: world.add_cloth(shuffled(irregular(125, pinned="back")), drag=0),
+    "air": lambda world: world.add_cloth(
+        GRID, wind=(3, 0, 1), gusts=0.5, lift=0.3, spheres=scenes.CAPE["spheres"]
+    ),
+    "air on an irregular mesh": lambda world: world.add_cloth(shuffled(irregular(125, pinned="back"))),
+    "air set later": air_set_later,
+    "self-collision": lambda world: world.add_cloth(GRID, self_collision_distance=0.007, frequency=180),
+    "middling": lambda world: world.add_cloth(Fabric.grid(90, 90, pinned="back"), wind=(1, 2, 0)),
+    **{name: partial(add, fabric=GRID) for name, add in SETUPS.items()},
     "batch": lambda world: world.add_cloths(GRID, 3, drag=[0, 0, 1], frequency=[300, 120, 180]),
 }
 
@@ -76,10 +93,35 @@ def test_tiles_change_no_bit(case, monkeypatch):
             return tiles, cloth.positions.tobytes(), cloth.velocities.tobytes(), cloth.bounds.tobytes()
 
     tiles, *tiled = results()
-    monkeypatch.setattr(gpu, "tile_room", lambda *_: (300, 1500))
+    monkeypatch.setattr(gpu, "tile_room", lambda *_: (300, 2500))
     monkeypatch.setattr(cutting, "LEAST_OWN_PARTICLES", 1)  # more tiles than blocks
     more_tiles, *in_small_tiles = results()
     monkeypatch.setattr(gpu, "tile_room", lambda *_: None)
     none, *whole = results()
     assert none == 0 < tiles < more_tiles
     assert tiled == in_small_tiles == whole
+
+
+@pytest.mark.parametrize("make", [lambda: Fabric.grid(70, 40), lambda: shuffled(irregular(50))])
+@pytest.mark.parametrize(("blocks", "most_rows"), [(1, 20_000), (7, 5000), (2, 2000)])
+def test_a_tile_in_air_has_the_triangles_around_its_particles_in_order(make, blocks, most_rows):
+    cooked = make()._cooked
+    tiles = cut_tiles(cooked, blocks, most_rows, in_air=True)
+    parts, seen = tiles.rings.parts(), []
+    assert tiles.rows() <= most_rows
+    by_tile = np.split(tiles.particles, tiles.particle_starts[1:-1])
+    own = np.concatenate(
+        [rows[:count] for rows, count in zip(by_tile, np.diff(tiles.own_starts), strict=True)]
+    )
+    for tile, rows in enumerate(by_tile):
+        slots = range(*tiles.own_starts[tile : tile + 2])
+        ring = own[parts["ring_slots"][slice(*parts["ring_starts"][tile : tile + 2])]]
+        assert np.array_equal(rows[len(slots) :][: len(ring)], ring)
+        triangles = parts["triangles"][slice(*parts["triangle_starts"][tile : tile + 2]), :3]
+        assert triangles.max() < len(slots) + len(ring)
+        for slot in slots[::7]:
+            fan = parts["short_fans"][slot]
+            expected = cooked.triangles[(cooked.triangles == own[slot]).any(axis=1)]
+            assert np.array_equal(rows[triangles[fan[fan != len(triangles)]]], expected)
+        seen += [*rows[: len(slots)]]
+    assert sorted(seen) == list(range(len(cooked.points)))

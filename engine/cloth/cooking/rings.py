@@ -4,14 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from treadle.cloth.cooking.faces import short_fans
 from treadle.geometry.meshes import Indices
-
-FAN_PART = 8  # the triangles of a ShortFan
-MOST_IN_A_FAN = 32  # every particle gets room for the largest
-
-
-def can_list_fans(triangles: Indices) -> bool:
-    return bool(np.bincount(triangles.ravel()).max() <= MOST_IN_A_FAN)
 
 
 class Rings:
@@ -49,14 +43,12 @@ class Rings:
         return int((2 * reach + np.diff(self._triangle_starts)).max()) + 1
 
     def parts(self) -> dict[str, Any]:
-        fans = self._fans()
         return {
             "ring_starts": self._ring_starts,
             "ring_slots": np.append(self._slots[self._ring], np.int32(0)),  # never empty
             "triangle_starts": self._triangle_starts,
             "triangles": self._short_triangles(),
-            "fans": fans,
-            "fan_parts": fans.shape[1] // FAN_PART,
+            **self._fans(),
         }
 
     def _short_triangles(self) -> Any:
@@ -71,15 +63,12 @@ class Rings:
         short[:-1, :3] = rows
         return short
 
-    def _fans(self) -> Any:
+    def _fans(self) -> dict[str, Any]:
         """For each slot, its tile's numbers for the triangles around it."""
         listed = np.flatnonzero(self._is_own) // 3
         numbers = listed - self._triangle_starts[self._tile_of_triangle[listed]]
         slots, numbers = np.divmod(
             np.sort(self._slots[self._corners[self._is_own]].astype(np.int64) << 16 | numbers), 1 << 16
         )
-        sizes = np.bincount(slots, minlength=len(self._own))
-        fans = np.empty((len(sizes), sizes.max() + -sizes.max() % FAN_PART), np.uint16)
-        fans[:] = np.repeat(np.diff(self._triangle_starts), np.diff(self._own_starts))[:, None]
-        fans[slots, np.arange(len(slots)) - (np.cumsum(sizes) - sizes)[slots]] = numbers
-        return fans
+        counts = np.repeat(np.diff(self._triangle_starts), np.diff(self._own_starts))
+        return short_fans(numbers, np.bincount(slots, minlength=len(self._own)), counts[:, None])

@@ -16,9 +16,10 @@ import numpy as np
 
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.cooking.cook import Cooked
+from treadle.cloth.cooking.faces import can_list_fans
 from treadle.cloth.cooking.links import short_links
 from treadle.cloth.cooking.native import trace_tiles
-from treadle.cloth.cooking.rings import Rings, can_list_fans
+from treadle.cloth.cooking.rings import Rings
 from treadle.geometry.meshes import Indices, Points
 
 LEAST_OWN_PARTICLES = 256

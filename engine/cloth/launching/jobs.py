@@ -82,7 +82,9 @@ class Cloths:
     @property
     def spare_bytes(self) -> Counts:
         triangles = self.demands["triangles"]
-        by_face = triangles + self.particles * (self.demands["on_host"] & (triangles > 0))  # with velocities
+        by_face = (triangles + 1 + self.particles * self.demands["on_host"]) * (
+            triangles > 0
+        )  # a zero, velocities
         return np.asarray(ROW_BYTES * np.maximum(by_face, self.particles * self.demands["self_collides"]))
 
     @property

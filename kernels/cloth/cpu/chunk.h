@@ -54,16 +54,17 @@ class Chunk {
     }
 
     template <class Stage>
-    TREADLE_INLINE void load(Stage stage) const {
+    TREADLE_INLINE void load(Stage stage) {
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
             State state = load_state<Lanes>(next_.work, index);
             stage(state, next_.work.predictions.load<Lanes>(index));
             assign(states_[pack].particle, state.particle), assign(states_[pack].velocity, state.velocity);
         });
+        is_enclosed_ = false;
     }
 
     template <class Stage>
-    TREADLE_INLINE void for_each(Stage stage) const {
+    TREADLE_INLINE void for_each(Stage stage) {
         for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA { stage(states_[pack]); });
     }
 
@@ -88,11 +89,17 @@ class Chunk {
     // Skips the packs whose gaps are all longer than their paths. The test needs no square root, since
     // (a + b)^2 is at most 9/8 a^2 + 9 b^2. A little more allows for rounding.
     template <class Stage, class... Spheres>
-    TREADLE_INLINE void for_each(Stage stage, Spheres... spheres) const {
+    TREADLE_INLINE void for_each(Stage stage, Spheres... spheres) {
         const auto bound = bound_of(spheres...);
         const float duration = next_.clock.duration;
         const Real radius = bound.radius + next_.cloth.settings.thickness;
         const Real at_rest = 1.13f * radius * radius, by_speed = 9.1f * duration * duration;
+        const bool has_many =
+            next_.cloth.active.spheres.rows + next_.cloth.active.capsules.rows / 2 >= kLeastToEnclose;
+        if (has_many && !is_enclosed_) enclose();
+        if (has_many &&
+            !any_positive(at_rest + by_speed * extremes_.top_speed_squared - squared_gap(bound, extremes_)))
+            return;
         unsigned long long near = 0;  // a bit for each pack
         for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
             const Vec3<Real> offset = bound.offset_of(states_[pack].particle.xyz),
@@ -101,7 +108,11 @@ class Chunk {
                 any_positive(at_rest + by_speed * dot(velocity, velocity) - dot(offset, offset));
             near |= static_cast<unsigned long long>(may_meet) << pack;
         });
-        for (; near; near &= near - 1) stage(states_[lowest_bit(near)]);
+        for (; near; near &= near - 1) {
+            State& state = states_[lowest_bit(near)];
+            stage(state);
+            if (has_many) extremes_.add(state.particle.xyz, state.velocity);
+        }
     }
 
     TREADLE_INLINE auto collider(const Colliders&, Track Colliders::* kind, int row, Moment) const {
@@ -109,6 +120,16 @@ class Chunk {
     }
 
   private:
+    static constexpr int kLeastToEnclose = 4;  // spheres and capsules
+
+    TREADLE_INLINE void enclose() {
+        Extremes<Real> all;
+        for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
+            all.add(states_[pack].particle.xyz, states_[pack].velocity);
+        });
+        extremes_ = all, is_enclosed_ = true;
+    }
+
     template <class Body>
     TREADLE_INLINE void for_each_pack(Body body) const {
 #pragma GCC unroll 1
@@ -124,6 +145,8 @@ class Chunk {
     const long first_, packs_;
     const ColliderAt collider_at_;
     State* states_;
+    Extremes<Real> extremes_;  // of each lane, while spheres and capsules are tested
+    bool is_enclosed_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloth/colliders.h"
+#include "cloth/extremes.h"
 
 namespace treadle {
 
@@ -20,6 +21,9 @@ struct SphereBound {
     TREADLE_INLINE Vec3<Real> offset_of(Vec3<Real> point) const {
         return point - broadcast<Real>(centre);
     }
+
+    TREADLE_INLINE Vec3<Given> low() const { return centre; }
+    TREADLE_INLINE Vec3<Given> high() const { return centre; }
 };
 
 template <class Given>
@@ -32,6 +36,9 @@ struct CapsuleBound {
         return beside_line(point - broadcast<Real>(end),
                            broadcast<Real>(Vec4<Given>{axis, per_length_squared}));
     }
+
+    TREADLE_INLINE Vec3<Given> low() const { return least(end, end + axis); }
+    TREADLE_INLINE Vec3<Given> high() const { return greatest(end, end + axis); }
 };
 
 template <class Given>
@@ -46,6 +53,15 @@ TREADLE_INLINE CapsuleBound<Given> bound_of(Moving<Given> a, Moving<Given> b) {
     const Vec3<Given> end = a.now.xyz, axis = b.now.xyz - end;
     return {end, axis, ratio_or_zero(Given(1.0f), dot(axis, axis)),
             maximum(reach_of(a), reach_of(b)) + kSlack * (length(end) + length(axis))};
+}
+
+// Between the box of a bound's point or line, and each lane's box.
+template <class Bound, class Real>
+TREADLE_INLINE Real squared_gap(const Bound& bound, const Extremes<Real>& box) {
+    const Vec3<Real> apart =
+        greatest(box.low - broadcast<Real>(bound.high()), broadcast<Real>(bound.low()) - box.high);
+    const Vec3<Real> gap = greatest(apart, {0.0f, 0.0f, 0.0f});
+    return dot(gap, gap);
 }
 
 }  // namespace treadle

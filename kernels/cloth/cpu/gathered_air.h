@@ -11,7 +11,7 @@ namespace {  // compiled once for each instruction set
 template <Features Mask, class Team>
 TREADLE_INLINE void blow_on_cloth(Team& team, const Substep& step, const Air<float>& air) {
     const WorkingState& work = step.work;
-    Row* velocities = work.spare + step.cloth.faces.count;
+    Row* velocities = work.spare + step.cloth.faces.count + 1;
     team.for_each(0, step.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
         lanes.store_rows(velocities + index, {work.velocities.load<decltype(lanes)>(index), 0.0f});
     });
@@ -31,7 +31,7 @@ TREADLE_INLINE Vec4<typename Lanes::Real> air_around_pack(Lanes lanes, const Sub
     TREADLE_ROLLED
     for (int lane = 0; lane < Lanes::kWidth; ++lane) {
         *reinterpret_cast<RowLanes*>(sums + lane) = sum_around(
-            step.cloth.faces, index + lane, RowLanes{}, [&](unsigned triangle) { return forces[triangle]; });
+            step.cloth.faces, index + lane, [&](unsigned triangle) { return RowLanes(forces[triangle]); });
     }
     return lanes.gather(sums, [](int lane) { return lane; });
 }

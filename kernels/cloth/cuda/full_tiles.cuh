@@ -124,24 +124,16 @@ class FullTiles {
         const Tether<float> tether{anchor_of<kMask>(SingleLane{}, next, [&](int) { return entry.anchor; }),
                                    entry.length};
         start_substep<kMask>(
-            own, next, forces, [&] { return sum_over_fan(next.cloth.tiles, slot, air); },
+            own, next, forces,
+            [&] {
+                return sum_over_fan(next.cloth.tiles, slot,
+                                    [&](unsigned triangle) { return unpack(air[triangle]); });
+            },
             [&] { return tether; });
         states(next.number + 1).store(slot, {own.state.velocity, own.prediction});
         SingleLane::store_rows(team_.rows() + row, own.state.particle);
         if (tile.particles[row] < 0 || !team_.is_resident())
             SingleLane::store_rows(array(next.number + 1) + own.index, own.state.particle);
-    }
-
-    static TREADLE_INLINE Vec4<float> sum_over_fan(const TilesRecord& tiles, int slot, const Row* air) {
-        Vec4<float> sum{};
-        TREADLE_ROLLED
-        for (int part = 0; part < tiles.fan_parts; ++part) {
-            const ShortFan fan = tiles.fans[static_cast<long long>(slot) * tiles.fan_parts + part];
-            TREADLE_UNROLL
-            for (const unsigned pair : fan.pairs)
-                sum = sum + unpack(air[ends_of(pair).a]) + unpack(air[ends_of(pair).b]);
-        }
-        return sum;
     }
 
     TileTeam& team_;

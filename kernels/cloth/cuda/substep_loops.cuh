@@ -66,7 +66,7 @@ TREADLE_INLINE void start_particles(Team& team, const Substep& step) {
     }
     team.for_each_single(step.count, [&](int index) {
         const auto air_on = [&] {
-            return sum_around(step.cloth.faces, index, Vec4<float>{},
+            return sum_around(step.cloth.faces, index,
                               [&](unsigned triangle) { return unpack(work.spare[triangle]); });
         };
         Particle<SingleLane> own{load_state<SingleLane>(work, index), {}, index};
