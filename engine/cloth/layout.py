@@ -28,7 +28,7 @@ FABRIC_RECORD = struct(
     ("spacing", np.float32, 80),
     size=88,
 )
-SHORT_TRIANGLE = struct(("a", np.uint16, 0), ("b", np.uint16, 2), ("c", np.uint16, 4), size=8)
+SHORT_TRIANGLE = struct(("first_two", np.uint32, 0), ("third", np.uint32, 4), size=8)
 SHORT_FAN = struct(("pairs", (np.uint32, 4), 0), size=16)
 TILES_RECORD = struct(
     ("particles", POINTER, 0),
@@ -60,10 +60,11 @@ FACES_RECORD = struct(
     ("corner_starts", POINTER, 8),
     ("corners", POINTER, 16),
     ("fans", POINTER, 24),
-    ("short_fans", POINTER, 32),
-    ("fan_parts", np.int32, 40),
-    ("count", np.int32, 44),
-    size=48,
+    ("short_triangles", POINTER, 32),
+    ("short_fans", POINTER, 40),
+    ("fan_parts", np.int32, 48),
+    ("count", np.int32, 52),
+    size=56,
 )
 HINGES_RECORD = struct(
     ("hinges", POINTER, 0),
@@ -173,25 +174,25 @@ CLOTH_RECORD = struct(
     ("tiles", TILES_RECORD, 88),
     ("pins", PINS_RECORD, 192),
     ("faces", FACES_RECORD, 224),
-    ("hinges", HINGES_RECORD, 272),
-    ("skin", SKIN_RECORD, 304),
-    ("outputs", (CLOTH_OUTPUT, 2), 360),
-    ("own", COLLIDERS, 408),
-    ("active", COLLIDERS, 552),
-    ("triangle_boxes", POINTER, 696),
-    ("capsule_bounds", POINTER, 704),
-    ("bones", TRACK, 712),
-    ("pin_targets", TRACK, 736),
-    ("virtual_particles", TRACK, 760),
-    ("motion_constraints", TRACK, 784),
-    ("separation_constraints", TRACK, 808),
-    ("accelerations", TRACK, 832),
-    ("self_collision_subset", TRACK, 856),
-    ("attachments", TRACK, 880),
-    ("settings", CLOTH_SETTINGS, 904),
-    ("commands", np.int32, 1176),
-    ("command_frame", np.int32, 1180),
-    size=1184,
+    ("hinges", HINGES_RECORD, 280),
+    ("skin", SKIN_RECORD, 312),
+    ("outputs", (CLOTH_OUTPUT, 2), 368),
+    ("own", COLLIDERS, 416),
+    ("active", COLLIDERS, 560),
+    ("triangle_boxes", POINTER, 704),
+    ("capsule_bounds", POINTER, 712),
+    ("bones", TRACK, 720),
+    ("pin_targets", TRACK, 744),
+    ("virtual_particles", TRACK, 768),
+    ("motion_constraints", TRACK, 792),
+    ("separation_constraints", TRACK, 816),
+    ("accelerations", TRACK, 840),
+    ("self_collision_subset", TRACK, 864),
+    ("attachments", TRACK, 888),
+    ("settings", CLOTH_SETTINGS, 912),
+    ("commands", np.int32, 1184),
+    ("command_frame", np.int32, 1188),
+    size=1192,
 )
 
 
@@ -279,10 +280,10 @@ VIEW_REQUEST = struct(
     ("first", CLOTH_OUTPUT, 0),
     ("fabric", FABRIC_RECORD, 24),
     ("faces", FACES_RECORD, 112),
-    ("result", POINTER, 160),
-    ("cloths", np.int32, 168),
-    ("view", np.int32, 172),
-    size=176,
+    ("result", POINTER, 168),
+    ("cloths", np.int32, 176),
+    ("view", np.int32, 180),
+    size=184,
 )
 
 

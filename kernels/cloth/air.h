@@ -101,25 +101,35 @@ TREADLE_INLINE Vec4<Real> operator+(Vec4<Real> a, Vec4<Real> b) {
     return {a.xyz + b.xyz, a.w + b.w};
 }
 
-// Adds up force_on(triangle) for the triangles around a particle, in their order. The force after the last
-// triangle's must be zero.
-template <class Record, class ForceOn>
-TREADLE_INLINE auto sum_over_fan(const Record& record, long long index, ForceOn force_on) {
-    decltype(force_on(0)) sum{};
-    const ShortFan* part = record.short_fans + index * record.fan_parts;
-    TREADLE_ROLLED
-    for (const ShortFan* end = part + record.fan_parts; part < end; ++part) {
-        const ShortFan fan = *part;
-        TREADLE_UNROLL
-        for (const unsigned pair : fan.pairs) sum = sum + force_on(pair & 0xffff) + force_on(pair >> 16);
-    }
+// Adds force_on(triangle) for some of the triangles around a particle, in their order. The force after the
+// last triangle's must be zero.
+template <class Sum, class ForceOn>
+TREADLE_INLINE Sum add_fan(Sum sum, ShortFan fan, ForceOn force_on) {
+    TREADLE_UNROLL
+    for (const unsigned pair : fan.pairs) sum = sum + force_on(pair & 0xffff) + force_on(pair >> 16);
     return sum;
 }
 
+// `first` is the first part of the particle's fan, which the caller may have loaded early.
+template <class Record, class ForceOn>
+TREADLE_INLINE auto sum_over_fan(const Record& record, long long index, ShortFan first, ForceOn force_on) {
+    auto sum = add_fan(decltype(force_on(0)){}, first, force_on);
+    TREADLE_ROLLED
+    for (int part = 1; part < record.fan_parts; ++part)
+        sum = add_fan(sum, record.short_fans[index * record.fan_parts + part], force_on);
+    return sum;
+}
+
+template <class Record>
+TREADLE_INLINE ShortFan first_of_fan(const Record& record, long long index) {
+    return record.short_fans ? record.short_fans[index * record.fan_parts] : ShortFan{};
+}
+
 template <class ForceOn>
-TREADLE_INLINE auto sum_around(const FacesRecord& faces, int index, ForceOn force_on) {
-    if (faces.short_fans) return sum_over_fan(faces, index, force_on);
+TREADLE_INLINE auto sum_around(const FacesRecord& faces, int index, ShortFan first, ForceOn force_on) {
+    if (faces.short_fans) return sum_over_fan(faces, index, first, force_on);
     decltype(force_on(0)) sum{};
+    TREADLE_ROLLED
     for (int slot = faces.corner_starts[index]; slot < faces.corner_starts[index + 1]; ++slot)
         sum = sum + force_on(unsigned(faces.corners[slot]) / 4);
     return sum;

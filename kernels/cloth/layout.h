@@ -39,9 +39,9 @@ struct FabricRecord {
     float spacing;  // the mean edge
 };
 
-// Three rows of a tile.
+// Three particles, or rows of a tile.
 struct alignas(8) ShortTriangle {
-    unsigned short a, b, c;
+    unsigned first_two, third;  // 16 bits each
 };
 
 // Some of the triangles around a particle. It is filled up with the number of triangles.
@@ -78,10 +78,11 @@ struct PinsRecord {
 
 struct FacesRecord {
     const Corners* triangles;
-    const int* corner_starts;    // where each particle's entries begin in `corners`
-    const int* corners;          // 4 * triangle + corner
-    const Link* fans;            // for each of those, the vertices of the triangle's next two corners
-    const ShortFan* short_fans;  // `fan_parts` for each particle; null if there are too many triangles
+    const int* corner_starts;  // where each particle's entries begin in `corners`
+    const int* corners;        // 4 * triangle + corner
+    const Link* fans;          // for each of those, the vertices of the triangle's next two corners
+    const ShortTriangle* short_triangles;  // this and the next are null if the indices do not fit
+    const ShortFan* short_fans;            // `fan_parts` for each particle
     int fan_parts;
     int count;
 };

@@ -1,29 +1,10 @@
-// The stages of cloth/substep.h that read other particles, except links and self-collision. Every thread of
-// the team calls them.
+// The stages of cloth/substep.h that read other particles, except air, links and self-collision. Every thread
+// of the team calls them.
 #pragma once
 
 #include "cloth/stages.h"
 
 namespace treadle {
-
-// Writes each triangle's force to `work.spare`. `corner_at(lanes, particle_of)` loads a Corner. The caller
-// supplies the barriers.
-template <Features Mask, class Team, class Given, class CornerAt>
-TREADLE_INLINE void blow_on_triangles(Team& team, const Substep& step, const Air<Given>& air,
-                                      CornerAt corner_at) {
-    const FacesRecord& faces = step.cloth.faces;
-    if (team.leads()) step.work.spare[faces.count] = {};
-    team.for_each(0, faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
-        Corners corners[lanes.kWidth];
-        for (int lane = 0; lane < lanes.kWidth; ++lane) corners[lane] = faces.triangles[index + lane];
-        const auto at = [&](int Corners::* corner) TREADLE_INLINE_LAMBDA {
-            return corner_at(lanes, [&](int lane) { return corners[lane].*corner; });
-        };
-        lanes.store_rows(step.work.spare + index,
-                         air_force(at(&Corners::a), at(&Corners::b), at(&Corners::c), air,
-                                   Using<Mask>{step.features}, step.frame->world));
-    });
-}
 
 // For pins that bodies or motion constraints have just placed. They keep their values, since other threads
 // are reading them.

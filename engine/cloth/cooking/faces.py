@@ -17,6 +17,12 @@ def can_list_fans(triangles: Indices) -> bool:
     return bool(np.bincount(triangles.ravel()).max() <= MOST_IN_A_FAN)
 
 
+def short_triangles(triangles: Any) -> Any:
+    short = np.zeros((len(triangles), 4), np.uint16)
+    short[:, :3] = triangles
+    return short
+
+
 def short_fans(listed: Any, sizes: Any, filling: Any) -> dict[str, Any]:
     """`listed` has the triangles around each particle in turn, and `sizes` says how many those are."""
     fans = np.empty((len(sizes), sizes.max() + -sizes.max() % FAN_PART), np.uint16)
@@ -29,13 +35,14 @@ def face_parts(triangles: Indices, vertex_of_particle: Indices) -> dict[str, Any
     order = np.argsort(triangles.ravel(), kind="stable")
     starts = np.cumsum(np.bincount(triangles.ravel() + 1, minlength=len(vertex_of_particle) + 1))
     fans = vertex_of_particle[triangles[:, [[1, 2], [2, 0], [0, 1]]]].reshape(-1, 2)
-    is_small = len(triangles) < 1 << 16 and can_list_fans(triangles)
+    is_small = max(len(triangles), len(vertex_of_particle)) < 1 << 16 and can_list_fans(triangles)
     return {
         "triangles": np.pad(triangles, [(0, 0), (0, 1)]),
         "corner_starts": starts.astype(np.int32),
         "corners": (4 * (order // 3) + order % 3).astype(np.int32),
         "fans": fans[order],
         "count": len(triangles),
+        "short_triangles": short_triangles(triangles) if is_small else None,
         **(short_fans(order // 3, np.diff(starts), len(triangles)) if is_small else {}),
     }
 

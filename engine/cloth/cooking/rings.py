@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.cloth.cooking.faces import short_fans
+from treadle.cloth.cooking.faces import short_fans, short_triangles
 from treadle.geometry.meshes import Indices
 
 
@@ -59,9 +59,7 @@ class Rings:
             np.diff(self._own_starts)[ring_tiles] + np.arange(len(self._ring)) - self._ring_starts[ring_tiles]
         )
         rows[~self._is_own] = ring_rows[self._places_in_rings]
-        short = np.zeros((len(rows) + 1, 4), np.uint16)  # a tile with no triangles reads one ahead
-        short[:-1, :3] = rows
-        return short
+        return short_triangles(rows)
 
     def _fans(self) -> dict[str, Any]:
         """For each slot, its tile's numbers for the triangles around it."""

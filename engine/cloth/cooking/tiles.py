@@ -22,7 +22,7 @@ from treadle.cloth.cooking.native import trace_tiles
 from treadle.cloth.cooking.rings import Rings
 from treadle.geometry.meshes import Indices, Points
 
-LEAST_OWN_PARTICLES = 256
+LEAST_OWN_PARTICLES = 128
 FULLEST = 0.72  # the share of a tile's rows that a first try gives to its own particles
 FULLEST_IN_AIR = 0.21  # each then has a row for its velocity, and two for triangles
 TRIES = 3

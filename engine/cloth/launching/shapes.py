@@ -24,7 +24,7 @@ GLOBAL_SPARE_TIME = 1.2  # a factor, when the triangles' forces are not in share
 # The model that picks the cloths to spread over teams, in microseconds on an H100.
 BLOCK_SUBSTEP, TEAM_SUBSTEP, TILE_SUBSTEP = 1.5, 2.0, 3.0
 PARTICLE_SUBSTEP = 3.2 / 1024
-TEAM_FRAME = 20.0
+TEAM_FRAME = 5.0
 FULL_FACTOR, SELF_COLLIDING_FACTOR = 1.8, 1.6
 SHARING_FACTOR = 0.55  # blocks on one multiprocessor hide each other's waits
 HALO_WIDTH = 9  # particles, on both sides together

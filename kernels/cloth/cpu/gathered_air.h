@@ -16,9 +16,17 @@ TREADLE_INLINE void blow_on_cloth(Team& team, const Substep& step, const Air<flo
         lanes.store_rows(velocities + index, {work.velocities.load<decltype(lanes)>(index), 0.0f});
     });
     team.sync();
-    blow_on_triangles<Mask>(team, step, air, [&](auto lanes, auto particle_of) TREADLE_INLINE_LAMBDA {
-        return Corner<typename decltype(lanes)::Real>{lanes.gather(work.particles, particle_of).xyz,
-                                                      lanes.gather(velocities, particle_of).xyz};
+    const FacesRecord& faces = step.cloth.faces;
+    if (team.leads()) work.spare[faces.count] = {};
+    team.for_each(0, faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+        const auto at = [&](int Corners::* corner) TREADLE_INLINE_LAMBDA {
+            const auto particle_of = [&](int lane) { return faces.triangles[index + lane].*corner; };
+            return Corner<typename decltype(lanes)::Real>{lanes.gather(work.particles, particle_of).xyz,
+                                                          lanes.gather(velocities, particle_of).xyz};
+        };
+        const Using<Mask> uses{step.features};
+        lanes.store_rows(work.spare + index, air_force(at(&Corners::a), at(&Corners::b), at(&Corners::c), air,
+                                                       uses, step.frame->world));
     });
     team.sync();
 }
@@ -30,8 +38,9 @@ TREADLE_INLINE Vec4<typename Lanes::Real> air_around_pack(Lanes lanes, const Sub
     Row sums[Lanes::kWidth];
     TREADLE_ROLLED
     for (int lane = 0; lane < Lanes::kWidth; ++lane) {
-        *reinterpret_cast<RowLanes*>(sums + lane) = sum_around(
-            step.cloth.faces, index + lane, [&](unsigned triangle) { return RowLanes(forces[triangle]); });
+        *reinterpret_cast<RowLanes*>(sums + lane) =
+            sum_around(step.cloth.faces, index + lane, first_of_fan(step.cloth.faces, index + lane),
+                       [&](unsigned triangle) { return RowLanes(forces[triangle]); });
     }
     return lanes.gather(sums, [](int lane) { return lane; });
 }

@@ -13,6 +13,17 @@ TREADLE_OUTLINE void run_basic_locally(const ClothRecord* staged, Clock clock, G
               clock, gravity);
 }
 
+// `run_substeps(plan)` is called if the frame has any.
+template <class Team, class RunSubsteps>
+TREADLE_INLINE void simulate_basic_cloth(Team& team, const ClothJob& job, const ClothRecord& cloth,
+                                         const WorkingState& work, const FrameInput& frame,
+                                         RunSubsteps run_substeps) {
+    FramePlan plan;
+    if (!begin_frame<kBasic>(team, job, cloth, work, frame, plan)) return;
+    if (plan.clock.substeps > 0) run_substeps(plan);
+    end_frame<kBasic>(team, job, cloth, work, frame, plan);
+}
+
 // Compiled for the memory that each residence uses.
 template <Residence Where>
 TREADLE_INLINE void simulate_in_block(const ClothJob& job, const ClothRecord& cloth,
@@ -20,7 +31,7 @@ TREADLE_INLINE void simulate_in_block(const ClothJob& job, const ClothRecord& cl
     extern __shared__ Row local[];
     const WorkingState work = state_of(job, Where, local, cloth.fabric.particle_count);
     OneBlock team;
-    simulate_cloth<kBasic>(team, job, cloth, work, frame, [&](const FramePlan& plan) {
+    simulate_basic_cloth(team, job, cloth, work, frame, [&](const FramePlan& plan) {
         if constexpr (Where == kEverythingLocal) {
             run_basic_locally(&cloth, plan.clock, {frame.gravity});
         } else {
@@ -55,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(kTeamBlock)
     const ClothRecord& cloth = stage(job.cloth);
     WorkingState work = state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count);
     TileTeam team(job, cloth, hold_shared(local));
-    simulate_cloth<kBasic>(team, job, cloth, work, frame, [&](const FramePlan& plan) {
+    simulate_basic_cloth(team, job, cloth, work, frame, [&](const FramePlan& plan) {
         if (!cloth.tiles.count) return run_basic(team, cloth, work, plan.clock, {frame.gravity});
         BasicTiles(team, cloth, work, plan.clock, job.tile_rows).run({frame.gravity});
     });

@@ -10,24 +10,24 @@
 
 namespace treadle {
 
+// `rows` has six for each particle: a position, a place for a pin that no substep moves, and TileStates.
+TREADLE_INLINE Row* anchors_in(Row* rows, const ClothRecord& cloth) {
+    return rows + cloth.fabric.particle_count;
+}
+
+template <Features Mask>
 class FullTiles {
   public:
-    static TREADLE_INLINE bool can_run(const ClothRecord& cloth, Features features) {
-        return cloth.tiles.count && !(features & ~kMask) && (cloth.tiles.triangles || !(features & kAir));
-    }
+    TREADLE_INLINE FullTiles(TileTeam& team, const Substep& first, Row* rows)
+        : team_(team), first_(first), rows_(rows) {}
 
-    // `rows` has six for each particle: positions, anchors and TileStates. `first` refers to `work`.
-    TREADLE_INLINE FullTiles(TileTeam& team, const Substep& first, WorkingState& work, Row* rows)
-        : team_(team), first_(first), work_(work), rows_(rows) {}
-
-    TREADLE_INLINE void run() {
-        Row* anchors = rows_ + first_.count;
+    // Returns the array in which the positions have ended.
+    TREADLE_INLINE Row* run() {
         team_.for_each_single(first_.count, [&](int index) {
-            if (work_.particles[index].w == 0.0f || first_.cloth.pins.anchors[index] == index)
-                anchors[index] = work_.particles[index];
+            if (first_.cloth.pins.anchors[index] == index)
+                anchors_in(rows_, first_.cloth)[index] = array(0)[index];
         });
-        work_.anchors = anchors;
-        team_.for_each_tile([&](const Tile& tile) { states(0).fill(tile, first_.cloth, work_); });
+        team_.for_each_tile([&](const Tile& tile) { states(0).fill(tile, first_.cloth, first_.work); });
         team_.sync();
         TREADLE_ROLLED
         for (int done = 0; done <= first_.clock.substeps; ++done) {
@@ -36,109 +36,109 @@ class FullTiles {
             team_.for_each_tile([&](const Tile& tile) { run_tile(tile, next, forces); });
             team_.sync();
         }
-        work_.particles = array(first_.clock.substeps + 1);
+        return array(first_.clock.substeps + 1);
     }
 
   private:
-    static constexpr Features kMask = ~(kShared | kAttachments);
-
     // Of the positions that a turn reads. It writes those of the next.
-    TREADLE_INLINE Row* array(int turn) const { return turn % 2 ? rows_ : work_.particles; }
+    TREADLE_INLINE Row* array(int turn) const { return turn % 2 ? rows_ : first_.work.particles; }
     TREADLE_INLINE TileStates states(int turn) const {
         return {rows_ + 2LL * first_.count, first_.count, turn % 2};
     }
 
-    // `forces` is null after the last substep.
+    // `forces` is null after the last substep. Each loop starts loading a stage or more before it runs.
     TREADLE_INLINE void run_tile(const Tile& tile, const Substep& next, const Forces<float>* forces) const {
-        const bool in_air = forces && next.uses<kMask>(kAir);
+        const TilesRecord& tiles = next.cloth.tiles;
+        const bool in_air = forces && next.uses<Mask>(kAir);
         const int reach = tile.own + (in_air ? tile.ring : 0);
-        if (next.number == 0) {
-            team_.gather(tile, array(0), 0, reach);
-        } else {
-            team_.refresh(tile, array(next.number));
-            if (tile.stream) states(next.number).prefetch_first(tile);
-            team_.solve(tile, [&](auto& block, const LinkTable& table, Row* rows) {
-                solve_links(block, next.cloth, table, rows);
-            });
-        }
-        Row* velocities = team_.rows() + reach;  // over the rest of the halo, which has served
-        Row* air = velocities + reach;
-        OneBlock().for_each_single(reach, [&](int row) {
-            Particle<SingleLane> own = end(tile, row, next);
-            if (in_air) {
-                SingleLane::store_rows(team_.rows() + row, own.state.particle);
-                velocities[row] = to_row(own.state.velocity, 0.0f);
-            } else if (forces) {
-                start(tile, row, own, next, *forces, nullptr);
-            } else {
-                work_.velocities.store<SingleLane>(own.index, own.state.velocity);
-                SingleLane::store_rows(array(next.number + 1) + own.index, own.state.particle);
-            }
+        if (tile.stream) prefetch_tables(tile, next.number, in_air);
+        LoadingLoop ending(OneBlock(), reach, [&](int row) {
+            const int slot = row < tile.own ? tile.first_slot + row
+                                            : tiles.ring_slots[tile.first_in_ring + row - tile.own];
+            return states(next.number).load(slot);
         });
-        if (in_air) start_in_air(tile, next, *forces, velocities, air);
+        solve(tile, next, reach);
+        LoadingLoop triangles(OneBlock(), in_air ? tile.triangles : 0,
+                              [&](int index) { return tiles.triangles[tile.first_triangle + index]; });
+        LoadingLoop starting(OneBlock(), forces ? tile.own : 0, [&](int row) {
+            return StartingInputs{first_of_fan(tiles, tile.first_slot + row),
+                                  states(0).tether(tile.first_slot + row)};
+        });
+
+        Row *rows = team_.rows(), *velocities = rows + reach;  // over the rest of the halo, which has served
+        ending.run([&](int row, TileStates::Motion motion) { end(tile, row, motion, next, velocities); });
+        if (in_air) {
+            const auto corner_at = [&](int row) {
+                return Corner<float>{unpack(rows[row]).xyz, unpack(velocities[row]).xyz};
+            };
+            __syncthreads();
+            blow_on_triangles<Mask>(triangles, next, forces->air, corner_at, velocities + reach);
+            if (threadIdx.x == 0) velocities[reach + tile.triangles] = {};
+            __syncthreads();
+        }
+        starting.run([&](int row, const StartingInputs& inputs) {
+            start(tile, row, inputs, next, *forces, velocities, velocities + reach);
+        });
         if (team_.is_resident()) team_.prefetch_first_links(tile);
     }
 
-    TREADLE_INLINE Particle<SingleLane> end(const Tile& tile, int row, const Substep& next) const {
-        const int slot = row < tile.own ? tile.first_slot + row
-                                        : next.cloth.tiles.ring_slots[tile.first_in_ring + row - tile.own];
-        states(next.number).prefetch_after(tile, row);
-        const TileStates::Motion motion = states(next.number).load(slot);
+    TREADLE_INLINE void prefetch_tables(const Tile& tile, int turn, bool in_air) const {
+        const TilesRecord& tiles = first_.cloth.tiles;
+        states(turn).prefetch_first(tile, tile.own);
+        if (!in_air) return;
+        prefetch_all(tiles.triangles + tile.first_triangle, tile.triangles);
+        prefetch_all(tiles.short_fans + static_cast<long long>(tile.first_slot) * tiles.fan_parts,
+                     tile.own * tiles.fan_parts);
+    }
+
+    // Leaves the first `reach` rows as the links have made them.
+    TREADLE_INLINE void solve(const Tile& tile, const Substep& next, int reach) const {
+        if (next.number == 0) return team_.gather(tile, array(0), 0, reach);
+        team_.refresh(tile, array(next.number));
+        team_.solve(tile, [&](auto& block, const LinkTable& table, Row* rows) {
+            solve_links(block, next.cloth, table, rows);
+        });
+    }
+
+    // Without air the velocities may not fit in the tile, and wait in the states.
+    TREADLE_INLINE void end(const Tile& tile, int row, TileStates::Motion motion, const Substep& next,
+                            Row* velocities) const {
         Particle<SingleLane> own{{unpack(team_.rows()[row]), motion.velocity},
                                  motion.prediction,
                                  tile.particles[row] & kParticleBits};
-        if (next.number > 0) end_substep<kMask>(own, next.numbered(next.number - 1));
-        return own;
-    }
-
-    TREADLE_INLINE void start_in_air(const Tile& tile, const Substep& next, const Forces<float>& forces,
-                                     const Row* velocities, Row* air) const {
-        const ShortTriangle* triangles = next.cloth.tiles.triangles + tile.first_triangle;
-        const auto corner = [&](int row) {
-            return Corner<float>{unpack(team_.rows()[row]).xyz, unpack(velocities[row]).xyz};
-        };
-        const auto load = [&](int index) { return triangles[max(0, min(index, tile.triangles - 1))]; };
-        ShortTriangle ahead = load(threadIdx.x);
-        __syncthreads();
-        OneBlock().for_each_single(tile.triangles, [&](int index) {
-            const ShortTriangle at = ahead;
-            ahead = load(index + blockDim.x);
-            SingleLane::store_rows(air + index,
-                                   air_force(corner(at.a), corner(at.b), corner(at.c), forces.air,
-                                             Using<kMask>{next.features}, next.frame->world));
-        });
-        if (threadIdx.x == 0) air[tile.triangles] = {};
-        __syncthreads();
-        OneBlock().for_each_single(tile.own, [&](int row) {
-            Particle<SingleLane> own{{unpack(team_.rows()[row]), unpack(velocities[row]).xyz},
-                                     {},
-                                     tile.particles[row] & kParticleBits};
-            start(tile, row, own, next, forces, air);
-        });
-    }
-
-    TREADLE_INLINE void start(const Tile& tile, int row, Particle<SingleLane>& own, const Substep& next,
-                              const Forces<float>& forces, const Row* air) const {
-        const int slot = tile.first_slot + row;
-        const TileStates::TetherEntry entry = states(0).tether(slot);
-        const Tether<float> tether{anchor_of<kMask>(SingleLane{}, next, [&](int) { return entry.anchor; }),
-                                   entry.length};
-        start_substep<kMask>(
-            own, next, forces,
-            [&] {
-                return sum_over_fan(next.cloth.tiles, slot,
-                                    [&](unsigned triangle) { return unpack(air[triangle]); });
-            },
-            [&] { return tether; });
-        states(next.number + 1).store(slot, {own.state.velocity, own.prediction});
+        if (next.number > 0) end_substep<Mask>(own, next.numbered(next.number - 1));
         SingleLane::store_rows(team_.rows() + row, own.state.particle);
-        if (tile.particles[row] < 0 || !team_.is_resident())
+        if (next.number == next.clock.substeps) {
+            next.work.velocities.store<SingleLane>(own.index, own.state.velocity);
+            SingleLane::store_rows(array(next.number + 1) + own.index, own.state.particle);
+        } else if (next.uses<Mask>(kAir)) {
+            velocities[row] = to_row(own.state.velocity, 0.0f);
+        } else {
+            states(next.number + 1).store(tile.first_slot + row, {own.state.velocity, {}});
+        }
+    }
+
+    TREADLE_INLINE void start(const Tile& tile, int row, const StartingInputs& inputs, const Substep& next,
+                              const Forces<float>& forces, const Row* velocities, const Row* air) const {
+        const int slot = tile.first_slot + row, entry = tile.particles[row];
+        const Tether<float> tether = tether_of<Mask>(inputs.tether, next);
+        const TileStates later = states(next.number + 1);
+        const Vec3<float> velocity =
+            next.uses<Mask>(kAir) ? unpack(velocities[row]).xyz : later.load(slot).velocity;
+        const auto air_on = [&] {
+            return sum_over_fan(next.cloth.tiles, slot, inputs.fan,
+                                [&](unsigned triangle) { return unpack(air[triangle]); });
+        };
+        Particle<SingleLane> own{{unpack(team_.rows()[row]), velocity}, {}, entry & kParticleBits};
+        start_substep<Mask>(own, next, forces, air_on, [&] { return tether; });
+        later.store(slot, {own.state.velocity, own.prediction});
+        SingleLane::store_rows(team_.rows() + row, own.state.particle);
+        if (entry < 0 || !team_.is_resident())
             SingleLane::store_rows(array(next.number + 1) + own.index, own.state.particle);
     }
 
     TileTeam& team_;
-    const Substep& first_;
-    WorkingState& work_;
+    const Substep first_;
     Row* rows_;
 };
 

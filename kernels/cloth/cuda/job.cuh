@@ -44,15 +44,35 @@ __device__ __forceinline__ WorkingState state_of(const ClothJob& job, Residence 
                          job);
 }
 
-// `run_substeps(plan)` is called if the frame has any.
-template <Features Mask, class Team, class RunSubsteps>
-TREADLE_INLINE void simulate_cloth(Team& team, const ClothJob& job, const ClothRecord& cloth,
-                                   const WorkingState& work, const FrameInput& frame,
-                                   RunSubsteps run_substeps) {
+// What the functions that are not inlined share, which would otherwise be in each thread's local memory.
+struct BlockFrame {
+    WorkingState work;
     FramePlan plan;
-    if (!begin_frame<Mask>(team, job, cloth, work, frame, plan)) return;
-    if (plan.clock.substeps > 0) run_substeps(plan);
-    end_frame<Mask>(team, job, cloth, work, frame, plan);
+    const FrameInput* frame;
+
+    static TREADLE_INLINE BlockFrame& get() {
+        __shared__ BlockFrame own;
+        return *hold_shared(&own);
+    }
+
+    TREADLE_INLINE Substep substep(const ClothRecord& cloth, const WorkingState& state, int number) const {
+        return {cloth, state, plan.clock, number, plan.features, frame};
+    }
+};
+
+// The substeps find their inputs in the BlockFrame, and so does the end. A value that the kernel kept in a
+// register would be one fewer for the functions that it calls. `join()` gives the team.
+template <class Join, class RunSubsteps>
+TREADLE_INLINE void simulate_full_cloth(const ClothJob& job, const ClothRecord& cloth,
+                                        const WorkingState& work, const FrameInput& frame, Join join,
+                                        RunSubsteps run_substeps) {
+    FramePlan plan;
+    if (auto team = join(); !begin_frame<kFull>(team, job, cloth, work, frame, plan)) return;
+    if (threadIdx.x == 0) BlockFrame::get() = {work, plan, &frame};
+    __syncthreads();
+    if (plan.clock.substeps > 0) run_substeps();
+    auto team = join();
+    end_frame<kFull>(team, job, cloth, BlockFrame::get().work, frame, BlockFrame::get().plan);
 }
 
 }  // namespace treadle

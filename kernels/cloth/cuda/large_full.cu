@@ -1,4 +1,5 @@
-// Cloths with any features, a team of blocks for each.
+// Cloths with any features, a team of blocks for each. Each loop over the substeps is a function of its own,
+// so that it has all the registers. It returns the array in which the positions have ended.
 #include "cloth/cuda/full_tiles.cuh"
 #include "cloth/cuda/job.cuh"
 
@@ -6,8 +7,11 @@ namespace treadle {
 
 // For features that need the whole team's barriers. Only the links are solved in tiles, from one array of
 // positions into the other.
-TREADLE_INLINE void run_with_barriers(TileTeam& team, const Substep& first, WorkingState& work, Row* other) {
-    const ClothRecord& cloth = first.cloth;
+TREADLE_OUTLINE Row* run_with_barriers(const ClothRecord* staged, Row* other) {
+    extern __shared__ Row local[];
+    const ClothRecord& cloth = *hold_shared(staged);
+    TileTeam team(cloth, hold_shared(local));
+    WorkingState work = BlockFrame::get().work;
     const auto solve_all_links = [&] {
         if (!cloth.tiles.count) return solve_links(team, cloth, links_of(cloth.fabric), work.particles);
         team.solve_all(work.particles, other, [&](auto& block, const LinkTable& table, Row* rows) {
@@ -17,12 +21,34 @@ TREADLE_INLINE void run_with_barriers(TileTeam& team, const Substep& first, Work
         other = work.particles, work.anchors = work.particles = solved;
     };
     TREADLE_ROLLED
-    for (int number = 0; number < first.clock.substeps; ++number) {
-        const Substep step = first.numbered(number);
+    for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
+        const Substep step = BlockFrame::get().substep(cloth, work, number);
         start_particles<kFull>(team, step);
         solve_constraints<kFull>(team, step, solve_all_links);
         end_particles<kFull>(team, step);
     }
+    return work.particles;
+}
+
+template <Features Mask>
+TREADLE_OUTLINE Row* run_in_tiles(const ClothRecord* staged, Row* tile_rows) {
+    extern __shared__ Row local[];
+    const ClothRecord& cloth = *hold_shared(staged);
+    TileTeam team(cloth, hold_shared(local));
+    const BlockFrame& own = BlockFrame::get();
+    return FullTiles<Mask>(team, own.substep(cloth, own.work, 0), tile_rows).run();
+}
+
+TREADLE_INLINE Row* run_substeps(const ClothRecord& cloth, Row* tile_rows) {
+    constexpr Features kAnyInTiles = ~(kShared | kAttachments), kDressedInTiles = kDressed & kAnyInTiles;
+    const Features features = BlockFrame::get().plan.features;
+    const bool in_tiles =
+        cloth.tiles.count && !(features & ~kAnyInTiles) && (cloth.tiles.triangles || !(features & kAir));
+    if (!in_tiles) return run_with_barriers(&cloth, tile_rows);
+    if (threadIdx.x == 0) BlockFrame::get().work.anchors = anchors_in(tile_rows, cloth);
+    __syncthreads();
+    return features & ~kDressedInTiles ? run_in_tiles<kAnyInTiles>(&cloth, tile_rows)
+                                       : run_in_tiles<kDressedInTiles>(&cloth, tile_rows);
 }
 
 }  // namespace treadle
@@ -34,12 +60,14 @@ extern "C" __global__ void __launch_bounds__(kTeamBlock)
     extern __shared__ Row local[];
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
-    WorkingState work = state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count);
-    TileTeam team(job, cloth, hold_shared(local));
-    simulate_cloth<kFull>(team, job, cloth, work, frame, [&](const FramePlan& plan) {
-        const Substep first{cloth, work, plan.clock, 0, plan.features, &frame};
-        if (!FullTiles::can_run(cloth, plan.features))
-            return run_with_barriers(team, first, work, job.tile_rows);
-        FullTiles(team, first, work, job.tile_rows).run();
-    });
+    const WorkingState work = state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count);
+    const TileTeam joined(job, cloth, hold_shared(local));
+    simulate_full_cloth(
+        job, cloth, work, frame, [] { return ManyBlocks(); },
+        [&] {
+            Row* particles = run_substeps(cloth, job.tile_rows);
+            __syncthreads();
+            if (threadIdx.x == 0) BlockFrame::get().work.particles = particles;
+            __syncthreads();
+        });
 }

@@ -4,21 +4,12 @@
 
 namespace treadle {
 
-// In shared memory, since it outlasts the calls.
-struct BlockFrame {
-    WorkingState work;
-    FramePlan plan;
-    const FrameInput* frame;
-};
-
-__shared__ BlockFrame block_frame;
-
 // Calls part(team, substep).
 template <bool IsLocal, class Part>
 TREADLE_OUTLINE void run_part(const ClothRecord* staged, int number, Part part) {
     extern __shared__ Row local[];
     const ClothRecord& cloth = *hold_shared(staged);
-    const BlockFrame& own = *hold_shared(&block_frame);
+    const BlockFrame& own = BlockFrame::get();
     WorkingState work = own.work;
     if constexpr (IsLocal) {
         const WorkingState in_block =
@@ -27,7 +18,7 @@ TREADLE_OUTLINE void run_part(const ClothRecord* staged, int number, Part part) 
         work.velocities = in_block.velocities, work.predictions = in_block.predictions;
     }
     OneBlock team;
-    part(team, Substep{cloth, work, own.plan.clock, number, own.plan.features, own.frame});
+    part(team, own.substep(cloth, work, number));
 }
 
 template <Features Mask>
@@ -56,7 +47,7 @@ struct End {
 // `rare` are the features of a part that kDressed lacks.
 template <template <Features> class Part>
 TREADLE_INLINE void run_specialised(const ClothRecord& cloth, int number, bool is_local, Features rare) {
-    is_local && !(block_frame.plan.features & rare & ~kDressed)
+    is_local && !(BlockFrame::get().plan.features & rare & ~kDressed)
         ? run_part<true>(&cloth, number, Part<kDressed>{})
         : run_part<false>(&cloth, number, Part<kFull>{});
 }
@@ -73,16 +64,16 @@ extern "C" __global__ void __launch_bounds__(1024)
     const ClothRecord& cloth = stage(job.cloth);
     WorkingState work = state_of(job, job.residence, local, cloth.fabric.particle_count);
     if (job.local_spare) work.spare = local + job.local_spare;
-    OneBlock team;
-    simulate_cloth<kFull>(team, job, cloth, work, frame, [&](const FramePlan& plan) {
-        if (team.leads()) block_frame = {work, plan, &frame};
-        team.sync();
-        const bool is_local = job.residence == kEverythingLocal;
-        for (int number = 0; number < plan.clock.substeps; ++number) {
-            run_specialised<Start>(cloth, number, is_local,
-                                   kWindField | kAccelerations | kGuides | kContactMass | kAttachments);
-            run_specialised<Solve>(cloth, number, is_local, kVirtualParticles);
-            run_specialised<End>(cloth, number, is_local, ~(kWindField | kAccelerations | kVirtualParticles));
-        }
-    });
+    simulate_full_cloth(
+        job, cloth, work, frame, [] { return OneBlock(); },
+        [&] {
+            const bool is_local = job.residence == kEverythingLocal;
+            for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
+                run_specialised<Start>(cloth, number, is_local,
+                                       kWindField | kAccelerations | kGuides | kContactMass | kAttachments);
+                run_specialised<Solve>(cloth, number, is_local, kVirtualParticles);
+                run_specialised<End>(cloth, number, is_local,
+                                     ~(kWindField | kAccelerations | kVirtualParticles));
+            }
+        });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloth/substep.h"
+#include "core/cuda/teams.cuh"
 
 namespace treadle {
 
@@ -53,25 +54,72 @@ TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, WorkingState
     }
 }
 
+TREADLE_INLINE Corners corners_of(Corners corners) { return corners; }
+TREADLE_INLINE Corners corners_of(ShortTriangle triangle) {
+    return {ends_of(triangle.first_two).a, ends_of(triangle.first_two).b, int(triangle.third)};
+}
+
+// Writes the force on each of the `triangles`, a LoadingLoop. `corner_at(index)` loads a Corner.
+template <Features Mask, class Loop, class CornerAt>
+TREADLE_INLINE void blow_on_triangles(Loop triangles, const Substep& step, const Air<float>& air,
+                                      CornerAt corner_at, Row* forces) {
+    const Using<Mask> uses{step.features};
+    triangles.run([&](int index, auto triangle) {
+        const Corners at = corners_of(triangle);
+        SingleLane::store_rows(forces + index, air_force(corner_at(at.a), corner_at(at.b), corner_at(at.c),
+                                                         air, uses, step.frame->world));
+    });
+}
+
+template <Features Mask, class Team>
+TREADLE_INLINE void blow_on_cloth(Team& team, const Substep& step, const Air<float>& air) {
+    const FacesRecord& faces = step.cloth.faces;
+    const auto corner_at = [&](int index) {
+        const ParticleState<float> state = load_state<SingleLane>(step.work, index);
+        return Corner<float>{state.particle.xyz, state.velocity};
+    };
+    const auto blow = [&](const auto* triangles) {
+        blow_on_triangles<Mask>(LoadingLoop(team, faces.count, [=](int index) { return triangles[index]; }),
+                                step, air, corner_at, step.work.spare);
+    };
+    if (team.leads()) step.work.spare[faces.count] = {};
+    faces.short_triangles ? blow(faces.short_triangles) : blow(faces.triangles);
+}
+
+struct TetherEntry {
+    alignas(8) int anchor;
+    float length;
+};
+
+// What a particle needs from the fabric's tables to start a substep.
+struct StartingInputs {
+    ShortFan fan;
+    TetherEntry tether;
+};
+
+template <Features Mask>
+TREADLE_INLINE Tether<float> tether_of(TetherEntry entry, const Substep& step) {
+    return {anchor_of<Mask>(SingleLane{}, step, [&](int) { return entry.anchor; }), entry.length};
+}
+
 template <Features Mask, class Team>
 TREADLE_INLINE void start_particles(Team& team, const Substep& step) {
     const WorkingState& work = step.work;
+    const ClothRecord& cloth = step.cloth;
     const Forces<float>& forces = shared_forces(step);
     if (step.uses<Mask>(kAir)) {
-        blow_on_triangles<Mask>(team, step, forces.air, [&](SingleLane, auto particle_of) {
-            const ParticleState<float> state = load_state<SingleLane>(work, particle_of(0));
-            return Corner<float>{state.particle.xyz, state.velocity};
-        });
+        blow_on_cloth<Mask>(team, step, forces.air);
         team.sync();
     }
     team.for_each_single(step.count, [&](int index) {
+        const StartingInputs inputs{first_of_fan(cloth.faces, index),
+                                    {cloth.pins.anchors[index], cloth.pins.tether_lengths[index]}};
         const auto air_on = [&] {
-            return sum_around(step.cloth.faces, index,
+            return sum_around(cloth.faces, index, inputs.fan,
                               [&](unsigned triangle) { return unpack(work.spare[triangle]); });
         };
         Particle<SingleLane> own{load_state<SingleLane>(work, index), {}, index};
-        start_substep<Mask>(own, step, forces, air_on,
-                            [&] { return load_tether<Mask>(SingleLane{}, step, index); });
+        start_substep<Mask>(own, step, forces, air_on, [&] { return tether_of<Mask>(inputs.tether, step); });
         work.predictions.store<SingleLane>(index, own.prediction);
         work.velocities.store<SingleLane>(index, own.state.velocity);
         // Other threads may be reading a pin that stands still.

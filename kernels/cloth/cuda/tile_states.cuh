@@ -1,6 +1,7 @@
 // What the particles of tiles carry from one substep to the next, apart from their positions.
 #pragma once
 
+#include "cloth/cuda/substep_loops.cuh"
 #include "cloth/cuda/tiles.cuh"
 
 namespace treadle {
@@ -8,11 +9,6 @@ namespace treadle {
 // In the tiles' order. Tiles that read each other's keep two copies, and write one while the other is read.
 class TileStates {
   public:
-    struct alignas(8) TetherEntry {
-        int anchor;
-        float length;
-    };
-
     struct Motion {
         Vec3<float> velocity, prediction;
     };
@@ -23,8 +19,8 @@ class TileStates {
           tails_(reinterpret_cast<float2*>(heads_ + count)),
           tethers_(reinterpret_cast<TetherEntry*>(rows + count) + count) {}
 
-    TREADLE_INLINE void prefetch_first(const Tile& tile) const {
-        const int count = min(tile.own, kAhead), slot = tile.first_slot;
+    TREADLE_INLINE void prefetch_first(const Tile& tile, int most = kAhead) const {
+        const int count = min(tile.own, most), slot = tile.first_slot;
         prefetch_all(heads_ + slot, count), prefetch_all(tails_ + slot, count),
             prefetch_all(tethers_ + slot, count);
     }

@@ -55,7 +55,7 @@ class BasicTiles {
     TREADLE_INLINE void run_stages(const Substep& next, const Tile tile, Gravity gravity) const {
         struct Loaded {
             TileStates::Motion motion;
-            TileStates::TetherEntry tether;
+            TetherEntry tether;
             int entry;
         };
         const bool is_last = next.number == clock_.substeps, shares_all = is_last || !team_.is_resident();

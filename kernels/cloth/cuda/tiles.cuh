@@ -46,6 +46,9 @@ class TileTeam : public ManyBlocks {
         if (is_resident() && member() < cloth_.tiles.count) keep_tables();
     }
 
+    // The team that this block has joined already.
+    TREADLE_INLINE TileTeam(const ClothRecord& cloth, Row* rows) : cloth_(cloth), rows_(rows) {}
+
     // Whether each block has one tile at the most, whose rows then outlast a barrier.
     TREADLE_INLINE bool is_resident() const { return cloth_.tiles.count <= members(); }
     TREADLE_INLINE Row* rows() const { return rows_; }

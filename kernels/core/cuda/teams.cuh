@@ -114,6 +114,32 @@ TREADLE_INLINE void for_each_colour(Team& team, const int* starts, int colours, 
     }
 }
 
+// Shares out visit(index, load(index)). A thread loads its first item when this is made, and each later one
+// before it visits the last, so that it seldom waits for memory.
+template <class Load>
+class LoadingLoop {
+  public:
+    TREADLE_INLINE LoadingLoop(const Threads& team, int end, Load load)
+        : rank_(team.rank), step_(team.count), end_(end), load_(load) {
+        if (rank_ < end_) ahead_ = load_(rank_);
+    }
+
+    template <class Visit>
+    TREADLE_INLINE void run(Visit visit) {
+#pragma unroll 1
+        for (int index = rank_; index < end_; index += step_) {
+            const auto item = ahead_;
+            if (index + step_ < end_) ahead_ = load_(index + step_);
+            visit(index, item);
+        }
+    }
+
+  private:
+    const int rank_, step_, end_;
+    const Load load_;
+    decltype(load_(0)) ahead_;
+};
+
 struct OneBlock : Threads {
     static constexpr bool kIsOneBlock = true;
 
@@ -135,15 +161,15 @@ class ManyBlocks : public Threads {
     static constexpr bool kIsOneBlock = false;
 
     TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
-        // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
-        const int warp = warp_index() * members + member;
-        rank = warp * kWarpSize + lane_index();
-        count = members * blockDim.x;
+        take_rank(member, members);
         // Others may have reached the first barrier already, but not all, since this block has not.
         if (threadIdx.x == 0)
             barrier() = {arrivals, members > 1 ? arrived(arrivals) / members * members : 0, member, members};
         __syncthreads();
     }
+
+    // The team that this block has joined already.
+    TREADLE_INLINE ManyBlocks() { take_rank(member(), members()); }
 
     static TREADLE_INLINE int member() { return barrier().member; }
     static TREADLE_INLINE int members() { return barrier().members; }
@@ -177,6 +203,12 @@ class ManyBlocks : public Threads {
         unsigned long long *arrivals, goal;
         int member, members;
     };
+
+    // Warps are dealt out across the blocks, so that a short colour still reaches every multiprocessor.
+    TREADLE_INLINE void take_rank(int member, int members) {
+        rank = (warp_index() * members + member) * kWarpSize + lane_index();
+        count = members * blockDim.x;
+    }
 
     // In shared memory, since a spilled register is slow to reload after a barrier.
     static TREADLE_INLINE Barrier& barrier() {
