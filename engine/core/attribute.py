@@ -7,16 +7,18 @@ the manual's tables.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
+from math import sqrt
 from typing import Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
 
-from treadle.base.checks import read_only
+from treadle.base.checks import plain_vector, read_only
 from treadle.base.hints import Array, Doubles
 from treadle.base.names import did_you_mean
 from treadle.device.inputs import as_array, as_floats
 
 ALL_BITS = 2**32 - 1
+SHORTEST_QUATERNION = 1e-6
 
 Shape = tuple[int, ...]  # the leading axis: () for one item, (count,) for a batch
 Value = TypeVar("Value")
@@ -49,8 +51,27 @@ class Setting(Attribute):
     takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
     is_rotation: bool = False
 
+    def plain(self, value: Any) -> Any:
+        """One valid value as a Python number or a sequence of them, at a tenth of NumPy's cost.
+
+        None for all else, which `checked` then takes or refuses.
+        """
+        default = self.default
+        if type(default) is not tuple:
+            kind = type(value)
+            fits = kind is type(default) or (type(default) is float and kind in (int, np.float64))
+            return value if fits and self.low <= value <= self.high else None
+        vector = plain_vector(value, len(default), self.low, self.high)
+        if vector is None or not self.is_rotation:
+            return vector
+        x, y, z, w = map(float, vector)
+        length = sqrt(x * x + y * y + z * z + w * w)
+        return None if length < SHORTEST_QUATERNION else (x / length, y / length, z / length, w / length)
+
     def checked(self, value: object, shape: Shape = (), items: str = "", name: str = "") -> Array:
         """A batch of `items` also takes one value for all. Errors use `name`, if it is given."""
+        if (plain := self.plain(value)) is not None:
+            return np.array(plain, bool if type(plain) is bool else np.float64)
         name = name or self.name
         if isinstance(self.default, bool):
             array = as_array(name, value, "b", "True or False")
@@ -58,7 +79,7 @@ class Setting(Attribute):
             if isinstance(self.default, int):
                 as_array(name, value, "iu", "a whole number")
             array = as_floats(name, value, self.low, self.high)
-        item = np.shape(self.default)
+        item = (len(self.default),) if isinstance(self.default, tuple) else ()
         if array.shape not in (item, shape + item) and (array.ndim or not self.takes_scalar):
             one = f"{item[0]} numbers" if item else "one value"
             each = f" or that for each of {shape[0]:,} {items}" if shape else ""
@@ -125,6 +146,7 @@ class Accessor(Generic[Value, Given]):
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name, self.__doc__ = name, self._attributes[name].doc
+        self.can_be_set = bool(self._attributes[name].takes)
 
     @overload
     def __get__(self, holder: None, owner: type) -> Self: ...
@@ -134,7 +156,7 @@ class Accessor(Generic[Value, Given]):
         return self if holder is None else holder._get(self._name)
 
     def __set__(self, holder: Holder, value: Given) -> None:
-        if not self._attributes[self._name].takes:
+        if not self.can_be_set:
             raise AttributeError(f"{self._attributes.item}'s {self._name} cannot be set")
         holder._set(self._name, value)
 
@@ -145,7 +167,9 @@ def as_value(array: Array) -> Any:
 
 
 def unit_quaternions(name: str, array: Doubles) -> Doubles:
-    lengths: Doubles = np.linalg.norm(array, axis=-1, keepdims=True)
-    if (lengths < 1e-6).any():
+    squares = array * array
+    # In the order of `Setting.plain`, so that both give the same bits.
+    lengths: Doubles = np.sqrt(squares[..., 0:1] + squares[..., 1:2] + squares[..., 2:3] + squares[..., 3:4])
+    if (lengths < SHORTEST_QUATERNION).any():
         raise ValueError(f"{name} has a quaternion of zero length")
     return array / lengths

@@ -2,10 +2,11 @@
 
 import operator
 from collections.abc import Iterator
-from typing import Any, Generic, NoReturn, Self, SupportsIndex, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, SupportsIndex, TypeVar
 
 from treadle.base.names import SuggestsNames
-from treadle.core.attribute import Shape
+from treadle.core.attribute import Accessor, Shape
 from treadle.core.runtime import Current, DeviceSolver
 from treadle.core.simulation import Identity
 
@@ -21,13 +22,29 @@ class Handle(SuggestsNames, Generic[Current, Known]):
     _identity: Known
     _rows: slice  # of the items that were added together
     _shape: Shape
+    _settable: ClassVar[frozenset[str]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        members = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
+        cls._settable = frozenset(
+            name for name, each in members.items() if isinstance(each, Accessor) and each.can_be_set
+        )
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            """Spares an attribute the two calls by which it would reach `_set`."""
+            if name in self._settable:
+                self._set(name, value)
+            else:
+                super().__setattr__(name, value)
 
     def __init__(self, solver: DeviceSolver[Current], identity: Known, member: int | None = None) -> None:
-        assign = object.__setattr__  # a game may make thousands in a frame
-        assign(self, "_solver", solver)
-        assign(self, "_identity", identity)
-        assign(self, "_rows", slice(0, identity.count) if member is None else slice(member, member + 1))
-        assign(self, "_shape", identity.shape if member is None else ())
+        _set_solver(self, solver)
+        _set_identity(self, identity)
+        _set_rows(self, slice(0, identity.count) if member is None else slice(member, member + 1))
+        _set_shape(self, identity.shape if member is None else ())
 
     @classmethod
     def _of(cls, solver: DeviceSolver[Current], identity: Known) -> Self:
@@ -84,6 +101,12 @@ class Handle(SuggestsNames, Generic[Current, Known]):
         return hash(self._key())
 
 
+# A game may make thousands of handles in a frame, so their slots are filled without `__setattr__`.
+_set_solver, _set_identity, _set_rows, _set_shape = (
+    vars(Handle)[name].__set__ for name in ("_solver", "_identity", "_rows", "_shape")
+)
+
+
 class Batch(Handle[Current, Known], Generic[Current, Known, Member]):
     """Items that were added together. Its attributes have a leading axis; a value with none is for all."""
 
@@ -94,10 +117,10 @@ class Batch(Handle[Current, Known], Generic[Current, Known, Member]):
         return self._identity.count
 
     def __getitem__(self, index: SupportsIndex) -> Member:
-        position = operator.index(index)
-        if not -len(self) <= position < len(self):
-            raise IndexError(f"index {position} is out of range for a batch of {len(self):,}")
-        return self._member(self._solver, self._identity, position % len(self))
+        position, count = operator.index(index), self._rows.stop
+        if not -count <= position < count:
+            raise IndexError(f"index {position} is out of range for a batch of {count:,}")
+        return self._member(self._solver, self._identity, position % count)
 
     def __iter__(self) -> Iterator[Member]:
-        return (self[index] for index in range(len(self)))
+        return map(partial(self._member, self._solver, self._identity), range(len(self)))
