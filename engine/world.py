@@ -16,8 +16,9 @@ from treadle.base.checks import as_choice, as_count, read_only
 from treadle.base.hints import Records
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import IDENTITY
+from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders, add_cloths, list_cloths
+from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders, add_cloths, list_cloths, prepare_cloths
 from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.typed import ClothBatchSettings, ClothSettings
 from treadle.core.attribute import ALL_BITS
@@ -176,6 +177,13 @@ class World(WorldAttributes, SuggestsNames):
         """Adds `count` cloths. Each setting is one value for all, or has a leading axis of that length."""
         shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
         return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
+
+    def prepare(self, fabric: Fabric, *, count: int = 1, pinned: Pins = None) -> None:
+        """Does the slow part of adding `count` such cloths, of their settings, and of giving them `pinned`.
+
+        Call it while a level loads. It changes no result, and what it makes is kept as long as `fabric`.
+        """
+        prepare_cloths(self._cloth, fabric, as_count("count", count, 1, limits.MAX_WORLD_CLOTHS), pinned)
 
     def add_body(
         self, shape: Shape, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[BodySettings]

@@ -22,6 +22,7 @@ MODULES = {
         "cloth/layout.h",
         "coupling/body_delta.h",
         "cloth/cpu/job.h",
+        "cloth/upkeep.h ViewPiece kUpkeepBlock",
         "cloth/nearby_bodies.h NearbyHeader",
         "cloth/links.h kNoStretchLimit",
     ],

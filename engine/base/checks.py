@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from treadle.base.names import did_you_mean
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64})
+MOST_TO_LIST = 16  # for so few, Python is quicker than NumPy
 MOST_TO_SQUARE = 4096  # for more, a BLAS library may start threads of its own
 
 
@@ -30,8 +31,11 @@ def plain_vector(value: Any, length: int, low: float, high: float) -> Sequence[f
 
 def is_within(array: NDArray[Any], low: float, high: float) -> bool:
     """NaN is within no range."""
-    if array.size <= 4:  # Python is then quicker than NumPy
-        return all(low <= value <= high for value in array.ravel().tolist())
+    if array.size <= MOST_TO_LIST:
+        for value in array.ravel().tolist():  # noqa: SIM110 (`all` takes three times as long)
+            if not low <= value <= high:
+                return False
+        return True
     # One pass for the squares' sum takes a fifth of the time of two for the extremes, and bounds them both.
     may_square = low == -high and array.size <= MOST_TO_SQUARE and array.dtype.char in "fd"
     if may_square and 2 * float(np.vdot(array, array)) < high * high:

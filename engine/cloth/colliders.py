@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,9 @@ from treadle.geometry.fields import DistanceField
 
 UNMOVED = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)
 
-
-class Edit(NamedTuple):
-    """One that has been checked, and not yet made."""
-
-    name: str  # of what has to be staged
-    differs: Any  # for which cloths it is a change
-    write: Callable[[], object]
+# One that has been checked, and not yet made: the name of what has to be staged, for which cloths it is a
+# change (one flag, or one for each), and the call that makes it.
+Edit = tuple[str, Any, Callable[[], object]]
 
 
 class Colliders:
@@ -36,7 +32,7 @@ class Colliders:
         self.tracks = {kind: make_track(kind, cloth_count) for kind in (*COLLIDER_KINDS, *other_tracks)}
         self.volumes = objects((), cloth_count)  # each cloth's fields, on the device
 
-    def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
+    def prepare(self, name: str, value: object, cloths: slice, shape: Shape, compares: bool) -> Edit:
         kind, volumes = "fields" if name == "field_poses" else name, None
         if name == "fields":
             volumes = self._checked_fields(value)
@@ -55,7 +51,7 @@ class Colliders:
             if volumes is not None:
                 self.volumes[cloths] = objects(volumes, 1)
 
-        return Edit(kind, self.tracks[kind].differs(cloths, rows), write)
+        return kind, compares and self.tracks[kind].differs(cloths, rows), write
 
     def get(self, name: str, cloths: slice) -> Any:
         """With a leading axis, or as a list where the cloths' values are not arrays."""

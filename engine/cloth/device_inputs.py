@@ -14,6 +14,7 @@ from treadle.core.attribute import Shape
 from treadle.device.interface import Device, Kernels, Memory, Program, Queue, Team
 
 BLOCK = 256
+KINDS = {kind.name.lower(): kind for kind in DeviceInput}
 RULES = {
     DeviceInput.SPHERES: "finite, with no negative radius",
     DeviceInput.CAPSULES: "finite, with no negative radius",
@@ -41,7 +42,7 @@ class DeviceInputs:
 
     def take(self, edits: Edits, name: str, value: object, cloths: slice, shape: Shape) -> bool:
         """False if `value` has to go through the host: only there can a list change its length."""
-        if name.upper() not in DeviceInput.__members__ or name in edits.changed:
+        if name in edits.changed:
             return False
         track, item = edits.tracks[name], ITEMS[name]
         counts = track.counts[cloths]
@@ -52,7 +53,7 @@ class DeviceInputs:
         if array.dtype != "float32" or array.shape not in (items, shape + items):
             return False
         stride = rows * (array.nbytes > rows * ROW_BYTES)
-        targets, kind = track.address_of(cloths.start), DeviceInput[name.upper()]
+        targets, kind = track.address_of(cloths.start), KINDS[name]
         addresses = array.address, targets, self._verdict.address, self._refusal_address
         request = *addresses, next(self._tickets), len(counts), rows, stride, track.capacity, kind
         (self._program or self._record()).replay(np.array(request, DEVICE_INPUT_REQUEST).tobytes())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Doubles, Floats
+from treadle.base.hints import Array, Doubles, Floats
 from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, Effect
 from treadle.cloth.colliders import Colliders, Edit
@@ -26,9 +26,13 @@ from treadle.cloth.storage import objects
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape
 from treadle.device.inputs import as_floats
+from treadle.geometry.meshes import Indices
 from treadle.tasks.interrupts import run_whole
 
 DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTERS_CONTACTS)
+ALWAYS_COMPARED = FILTERS | {"sleep_speed"}
+AWAKE = ~int(Command.SLEEP)  # a command cancels an earlier one to sleep
+LIMITED = ("frequency", "iterations", "self_collision_distance")  # by the world or the fabric
 
 
 class Edits:
@@ -41,6 +45,8 @@ class Edits:
         self.tracks = self.colliders.tracks
         self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
         self._bones_needed = np.zeros(count, np.int32)
+        self._most_bones_needed = 0  # or more
+        self._pinned_vertices: tuple[Pinning, Indices] | None = None  # of the last that had targets
         self.displaced = np.zeros(count, bool)
         self.may_sleep = False
         self.changed = {*SETTINGS, "pinned"}
@@ -64,40 +70,43 @@ class Edits:
             self.set(name, values[name], cloths, shape)
 
     def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
-        staged, differs, write = self._prepare(name, value, cloths, shape)
+        run_whole(partial(self.apply, name, cloths, self.prepare(name, value, cloths, shape)))
 
-        def commit() -> None:
-            write()
-            self.changed.add(staged)
-            if name in DISPLACING:
-                self.displaced[cloths] = True
-            elif name in FILTERS and np.any(differs):
-                self.drops_others = True
-            if self.may_sleep and np.any(differs):
+    def apply(self, name: str, cloths: slice, edit: Edit) -> None:
+        """It may be repeated."""
+        staged, differs, write = edit
+        write()
+        self.changed.add(staged)
+        if name in DISPLACING:
+            self.displaced[cloths] = True
+        if differs is True or (differs is not False and np.any(differs)):
+            self.drops_others |= name in FILTERS
+            if self.may_sleep:
                 self.command(Command.WAKE, cloths, differs)
 
-        run_whole(commit)
-
-    def _prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
-        if name in SETTINGS:
-            return self._prepare_setting(name, CLOTH.checked(name, value, shape), cloths)
+    def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
+        """Checks `value`, and changes nothing."""
+        if (setting := SETTINGS.get(name)) is not None:
+            plain = setting.plain(value)
+            checked = setting.checked(value, shape, "cloths") if plain is None else plain
+            return self._prepare_setting(name, checked, cloths)
         if name in WORLD_COLLIDERS:
-            return self.colliders.prepare(name, value, cloths, shape)
+            return self.colliders.prepare(name, value, cloths, shape, self.may_sleep)
         if name in GUIDE_TRACKS:
             track, rows = self.tracks[name], self._guide_rows(name, value, cloths, shape)
             differs = (self.may_sleep or name in FILTERS) and track.differs(cloths, rows)
-            return Edit(name, differs, partial(track.set, cloths, rows))
+            return name, differs, partial(track.set, cloths, rows)
         if name == "mass":
             density, area = SETTINGS["areal_density"], self._cooked.area
             mass = replace(density, name=name, low=density.low * area, high=density.high * area)
             masses = mass.checked(value, shape, "cloths")
-            edit = self._prepare_setting(density.name, masses / area, cloths)
-            return edit._replace(differs=self.get("mass", cloths) != masses)
+            staged, _, write = self._prepare_setting(density.name, masses / area, cloths)
+            return staged, self.get("mass", cloths) != masses, write
         if name in ("masses", "pinned"):
             return self._prepare_pinning(name, value, cloths)
         if name == "skin":
             return self._prepare_skin(value, cloths)
-        return Edit(name, True, partial(self._place, name, cloths, self._checked_motion(name, value, shape)))
+        return name, True, partial(self._place, name, cloths, self._checked_motion(name, value, shape))
 
     def get(self, name: str, cloths: slice) -> Any:
         """With a leading axis, or as a list where the cloths' values are not arrays."""
@@ -125,7 +134,10 @@ class Edits:
 
     def command(self, bits: int, cloths: slice, which: Any = True) -> None:
         held = self.commands[cloths]
-        held[...] = np.where(which, held & ~Command.SLEEP | bits, held)  # it cancels an earlier one to sleep
+        if which is True and len(held) == 1:
+            held[0] = held.item() & AWAKE | bits
+        else:
+            held[...] = np.where(which, held & AWAKE | bits, held)
         self.may_sleep |= bits == Command.SLEEP
         self.changed.add("commands")
 
@@ -172,29 +184,35 @@ class Edits:
             poses[index] = self.skins[cloth]._posed(poses[index], bones)
         return poses
 
-    def _prepare_setting(self, name: str, array: Any, cloths: slice) -> Edit:
-        most = MAX_SELF_COLLISION_EDGES * self._cooked.spacing
-        if name == "frequency":
-            check_substeps(array, self.values["iterations"][cloths], self._max_dt)
-        elif name == "iterations":
-            check_substeps(self.values["frequency"][cloths], array, self._max_dt)
-        elif name == "self_collision_distance" and array.max() > most:
-            raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
-        held = self.values[name][cloths]
+    def _prepare_setting(self, name: str, value: Any, cloths: slice) -> Edit:
+        """`value` is an array, or what `Setting.plain` gives."""
+        if name in LIMITED:
+            self._check_limit(name, value, cloths)
+        held = self.values[name]
 
         def write() -> None:
-            self.may_sleep |= name == "sleep_speed" and bool(array.any())
-            held[...] = array
+            if name == "sleep_speed" and np.any(value):
+                self.may_sleep = True
+            held[cloths] = value
 
-        is_watched = self.may_sleep or name == "sleep_speed" or name in FILTERS
-        return Edit(name, is_watched and (held != array).reshape(len(held), -1).any(axis=1), write)
+        is_watched = self.may_sleep or name in ALWAYS_COMPARED
+        return name, is_watched and _differs(held[cloths], value), write
+
+    def _check_limit(self, name: str, value: Any, cloths: slice) -> None:
+        if name == "frequency":
+            check_substeps(value, self.values["iterations"][cloths], self._max_dt)
+        elif name == "iterations":
+            check_substeps(self.values["frequency"][cloths], value, self._max_dt)
+        elif np.max(value) > (most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing):
+            raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
 
     def state(self, readable: bool) -> GroupState:
         """Of a group that has not started."""
         tracks, fields = self.colliders.state(readable, {})
         values = {name: array.copy() for name, array in self.values.items()}
         by_cloth = self.pinnings.copy(), self.skins.copy(), self.displaced.copy(), self.commands.copy()
-        return GroupState(values, tracks, fields, *by_cloth, tuple(self.placements.since(inf)))
+        placements = tuple(self.placements.since(inf))
+        return GroupState(values, tracks, fields, *by_cloth, placements, may_sleep=self.may_sleep)
 
     def restore(self, state: GroupState, any_asleep: bool) -> None:
         for name, held in self.values.items():
@@ -204,18 +222,19 @@ class Edits:
         self.changed.update(self.colliders.restore(state.tracks, state.fields))
         if (self.pinnings != state.pinnings).any() or (self.skins != state.skins).any():
             self.changed |= {"pinned", "skin"}
-            self._bones_needed[:] = [0 if skin is None else skin._bone_count for skin in state.skins]
+            needed = [0 if skin is None else skin._bone_count for skin in state.skins]
+            self._bones_needed[:], self._most_bones_needed = needed, max(needed)
             self.pinnings, self.skins = state.pinnings.copy(), state.skins.copy()
         self.displaced, self.commands = state.displaced.copy(), state.commands.copy()
         self.placements = Placements()
         for placement in state.placements:
             self.placements.add(*placement)
         will_sleep = self.values["sleep_speed"].any() or (self.commands & Command.SLEEP).any()
-        self.may_sleep = any_asleep or bool(will_sleep)
+        self.may_sleep = any_asleep or state.may_sleep or bool(will_sleep)
         self.changed |= {"commands", "lengths"}
 
     def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
-        firsts, vertex_count = self._cooked.vertex_of_particle, len(self.fabric.vertices)
+        firsts, vertex_count = self._cooked.vertex_of_particle, self._cooked.report.vertices
         if name == "self_collision_subset":
             if value is None:
                 return np.zeros((0, 4), np.float32)
@@ -226,25 +245,30 @@ class Edits:
             is_welded = len(firsts) < vertex_count
             return to_rows(name, items[..., firsts, :] if items.size and is_welded else items)
         if name == "pin_targets":
-            pinned = self._common_pinning(cloths).pinned[self._cooked.particle_of_vertex]
-            items = checked_items(name, value, shape, [int(pinned.sum()), vertex_count])
-            return to_rows(name, items[..., pinned, :] if items.shape[-2] == vertex_count else items)
+            pinned = self._common_pins(cloths)
+            items = checked_items(name, value, shape, [len(pinned), vertex_count])
+            return to_rows(name, items.take(pinned, -2) if items.shape[-2] == vertex_count else items)
         items = checked_items(name, value, shape)
-        if name == "bones":
+        if name == "bones" and items.shape[-3] < self._most_bones_needed:
             check_bones(items.shape[-3], self._bones_needed[cloths].max())
         return to_rows(name, items)
 
-    def _common_pinning(self, cloths: slice) -> Pinning:
-        pinnings: set[Pinning] = set(self.pinnings[cloths])
+    def _common_pins(self, cloths: slice) -> Indices:
+        """The pinned vertices."""
+        pinnings: set[Pinning] = set(self.pinnings[cloths].tolist())
         if len(pinnings) > 1:
             raise ValueError("the batch's cloths differ in their pins or masses: set this on batch[i]")
-        return pinnings.pop()
+        pinning = pinnings.pop()
+        if self._pinned_vertices is None or self._pinned_vertices[0] is not pinning:
+            vertices = np.flatnonzero(pinning.pinned[self._cooked.particle_of_vertex]).astype(np.int32)
+            self._pinned_vertices = pinning, vertices
+        return self._pinned_vertices[1]
 
     def _prepare_pinning(self, name: str, value: object, cloths: slice) -> Edit:
         cooked, olds = self._cooked, set(self.pinnings[cloths])
         if name == "pinned":
             pinned = cooked.pins(value)
-            news = {old: cooked.repinned(pinned, old.masses) for old in olds}
+            news = {old: cooked.repinned(pinned, old.masses, old) for old in olds}
         else:
             masses = as_floats(name, value, 1e-15, 1e9)
             if masses.shape != (wanted := (len(self.fabric.vertices),)):
@@ -252,7 +276,7 @@ class Edits:
             if masses.max() > 1e9 * masses.min():
                 raise ValueError("masses must be within a factor of 1e9 of each other")
             masses = masses[cooked.vertex_of_particle] * (cooked.pinning.masses > 0)
-            news = {old: cooked.repinned(old.pinned, masses) for old in olds}
+            news = {old: cooked.repinned(old.pinned, masses, old) for old in olds}
         pinnings = [news[old] for old in self.pinnings[cloths]]
 
         def write() -> None:
@@ -265,7 +289,7 @@ class Edits:
             self.pinnings[cloths] = pinnings
             self.changed.add("areal_density")
 
-        return Edit("pinned", True, write)
+        return "pinned", True, write
 
     def _prepare_skin(self, skin: object, cloths: slice) -> Edit:
         if skin is not None:
@@ -278,9 +302,10 @@ class Edits:
         bones = 0 if skin is None else skin._bone_count
 
         def write() -> None:
+            self._most_bones_needed = max(self._most_bones_needed, bones)
             self.skins[cloths], self._bones_needed[cloths] = skin, bones
 
-        return Edit("skin", [other is not skin for other in self.skins[cloths]], write)
+        return "skin", [other is not skin for other in self.skins[cloths]], write
 
     def _checked_motion(self, name: str, value: object, shape: Shape) -> Floats:
         limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self.fabric.vertices.shape
@@ -292,3 +317,10 @@ class Edits:
     def _place(self, name: str, cloths: slice, values: Floats | None) -> None:
         self.placements.add(name, cloths, values)
         self.drops_others |= name == "positions"
+
+
+def _differs(held: Array, value: Any) -> Any:
+    """Whether a setting's new value is a change: one flag, or one for each cloth."""
+    if len(held) == 1 and type(value) is not np.ndarray:
+        return bool(held.tolist()[0] != (list(value) if type(value) is tuple else value))
+    return (held != value).reshape(len(held), -1).any(axis=1)

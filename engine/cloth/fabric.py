@@ -38,7 +38,7 @@ class Fabric:
     from 0 to 1 for each vertex, which softens the constraints there.
     """
 
-    __slots__ = ("_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
+    __slots__ = ("__weakref__", "_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
     _cooked: Cooked
     _corner_uvs: Floats | None
     _pinned: Mask

@@ -15,11 +15,19 @@ from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
-from treadle.cloth.edits import Edits
+from treadle.cloth.edits import AWAKE, Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
-from treadle.cloth.settings import BASIC_VALUES, SETTINGS, needs_full_path, write_settings
+from treadle.cloth.settings import (
+    BASIC_VALUES,
+    COPIED,
+    SETTINGS,
+    copied_field,
+    needs_full_path,
+    write_derived,
+)
+from treadle.cloth.shared import Shared
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import record_part
 from treadle.core.assets import Asset, Assets
@@ -41,13 +49,19 @@ class Group:
         self.edits, self.outputs = edits, outputs
         self.count = count = len(edits.commands)
         self.started = False  # whether a frame has written its outputs
+        self.settled: GroupState | None = None  # its state but for the motion, until the next edit
         self.view_requests: dict[object, Records] = {}
+        # Kept ready, since a frame collects these from every group when one is added.
+        self.regions, self.output_bytes, self.demand_bytes = outputs.regions(), outputs.layout.nbytes, b""
         self._assets, self._device = assets, assets.device
-        self._restore_motion(None)
+        self._clear_status()
         self.records = np.zeros(count, CLOTH_RECORD)
         self._records_changed = True  # outlasts a stage that fails half way
         self._record_memory = self._device.allocate(self.records.nbytes)
+        self._fields: dict[str, Array] = {}  # views of the records, which are slow to make
         self._gathered: Memory | None = None
+        self._world_rows: Mapping[str, int] = {}  # that the records count
+        self._is_full = False  # whether every cloth takes the full path
         self._held: dict[str, Any] = {}  # what the staged records point at
         self.demands = np.zeros(count, DEMANDS)
         self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
@@ -70,12 +84,16 @@ class Group:
         return self.started and self.edits.placements.latest < frames
 
     def capture(self, frames: int, woken_at: int, dropped_a_frame: bool) -> GroupState:
-        state = self.edits.state(readable=True)
+        state = self.settled or self.edits.state(readable=True)
         motion = self.outputs.capture(frames) if self.started else None
         if dropped_a_frame and self.started:  # or its local frame would cover two frames' travel in the next
             return self.salvage(motion, frames, woken_at)
-        placements = self.edits.placements.since((frames + 1) * self.started)
-        return replace(state, commands=self._commands_due(frames), placements=placements, motion=motion)
+        if self.settled is None:
+            placements = self.edits.placements.since((frames + 1) * self.started)
+            state = replace(state, commands=self._commands_due(frames), placements=placements)
+            if self.started and not self.edits.changed and _is_settled(state):
+                self.settled = state
+        return replace(state, motion=motion, settled=self.settled)
 
     def salvage(self, motion: NDArray[np.uint8] | None, frames: int, woken_at: int) -> GroupState:
         """`motion` is from a checkpoint after that many `frames`, unless the group had not started then."""
@@ -99,19 +117,21 @@ class Group:
         kept = Command.SLEEP * still_asleep | Command.HALT | Command.TELEPORT
         return np.asarray(latest & kept | Command.WAKE, np.int32)
 
-    def restore(self, state: GroupState) -> None:
-        self.edits.restore(state, bool(np.any(self._asleep_in(state.motion))))
-        self._restore_motion(state.motion)
-        self.started, self.records["commands"] = state.motion is not None, 0
+    def has_edits_of(self, state: GroupState) -> bool:
+        """If so, only the motion has to be restored."""
+        return state.settled is not None and state.settled is self.settled
 
-    def _restore_motion(self, motion: NDArray[np.uint8] | None) -> None:
-        """Into both sides, since a sleeping cloth writes neither."""
-        self.outputs.forget()
+    def restore_edits(self, state: GroupState) -> None:
+        self.settled = None
+        self.edits.restore(state, bool(np.any(self._asleep_in(state.motion))))
+        if state.motion is None:
+            self._clear_status()
+        self.started, self.records["commands"] = state.motion is not None, 0
+        self._records_changed, self.settled = True, state.settled
+
+    def _clear_status(self) -> None:
         for side in range(2):
-            if motion is None:
-                self.outputs.write("status", side, np.zeros(self.count, CLOTH_STATUS))
-            else:
-                self.outputs.restore(side, motion)
+            self.outputs.write("status", side, np.zeros(self.count, CLOTH_STATUS))
 
     def _asleep_in(self, motion: NDArray[np.uint8] | None) -> Any:
         return motion is not None and self.outputs.layout.arrays(motion)["status"]["asleep"] > 0
@@ -123,6 +143,17 @@ class Group:
         asset: Asset = self._held["faces"]
         return asset
 
+    def hinges(self) -> None:
+        if "hinges" not in self._held:
+            cooked = self.fabric._cooked
+            self._attach("hinges", partial(hinge_parts, cooked.points, cooked.triangles))
+
+    def all_assets(self) -> list[Any]:
+        """Those that any setting could need of its fabric."""
+        self.faces()
+        self.hinges()
+        return list(self._held.values())
+
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
         self._attach("tiles", partial(tile_parts, self.fabric._cooked, blocks, most_rows), variant=blocks)
         self.demands["tiles"] = self.records["tiles"]["count"]
@@ -130,39 +161,59 @@ class Group:
             self.demands[f"tile_{name}"] = self.records["tiles"][name]
 
     def _attach(self, name: str, parts: Callable[[], Mapping[str, Any]], variant: int = 0) -> None:
-        asset = record_part(self._assets, name, parts, self.fabric, variant=variant)
+        asset = record_part(self._assets, name, parts, self.fabric._cooked, variant=variant)
         self._held[name], self.records[name] = asset, asset.record
         self._records_changed = True
 
-    def stage(self, queue: Queue, frames: int, world_rows: Mapping[str, int], world_resized: bool) -> bool:
+    def stage(self, queue: Queue, frames: int, world: Shared, world_resized: bool) -> bool:
         """Stages what the user has changed. Returns whether the cloths now make other demands on a launch."""
-        edits, changed, records = self.edits, self.edits.changed, self.records
-        for name in changed.intersection(edits.tracks):
-            lists = records["own"][name] if name in COLLIDER_KINDS else records[name]
-            if edits.tracks[name].stage(self._device, queue, lists):
-                changed.add("lengths")
+        edits, changed = self.edits, self.edits.changed
         if world_resized:  # as after a failed frame, which may have staged only a part
             changed.add("lengths")
+        for name in tuple(changed):
+            if name in COPIED:
+                self._field(name)[...] = edits.values[name]
+                self._records_changed = True
+            elif name in edits.tracks and edits.tracks[name].stage(self._device, queue, self._field(name)):
+                changed.add("lengths")
         if "fields" in changed:
             self._held["fields"] = edits.colliders.volumes.copy()
-        if changed & {"pinned", "skin"}:
-            self._attach_by_cloth()
-        if changed & {"lengths", "skin"} or not self.started:
-            self._make_room_to_gather(world_rows)
-        if not changed.isdisjoint(SETTINGS):
-            write_settings(records["settings"], edits.values, changed)
-            self._records_changed = True
-        if "areal_density" in changed:
-            records["settings"]["particle_mass"] = edits.particle_masses()
-        if edits.has_new_placements or "commands" in changed:
+        if "commands" in changed or edits.has_new_placements:
             self._stage_commands(queue, frames)
-        routine = changed <= ROUTINE and (self.demands["full"].all() or changed.isdisjoint(BASIC_VALUES))
-        replan = not routine and self._find_demands()
+        is_routine = (
+            self.started and changed <= ROUTINE and (self._is_full or changed.isdisjoint(BASIC_VALUES))
+        )
+        replan = not is_routine and self._stage_the_rest(world)
         if self._records_changed:
-            queue.stage(self._record_memory, records)
+            if self._world_rows != world.rows:  # the device has counted them since
+                self._count_colliders(world.rows)
+            queue.stage(self._record_memory, self.records)
             self._records_changed = False
         changed.clear()
         return replan
+
+    def _field(self, name: str) -> Any:
+        """The part of the records that holds a setting or a list."""
+        if (field := self._fields.get(name)) is None:
+            if name in SETTINGS:
+                field = copied_field(self.records["settings"], name)
+            else:
+                field = (self.records["own"] if name in COLLIDER_KINDS else self.records)[name]
+            self._fields[name] = field
+        return field
+
+    def _stage_the_rest(self, world: Shared) -> bool:
+        edits, changed, settings = self.edits, self.edits.changed, self.records["settings"]
+        if "pinned" in changed or "skin" in changed:
+            self._attach_by_cloth()
+        if "lengths" in changed or "skin" in changed or not self.started:
+            self._make_room_to_gather(world.room)
+        if not changed.isdisjoint(SETTINGS):
+            write_derived(settings, edits.values, changed)
+            self._records_changed = True
+        if "areal_density" in changed:
+            settings["particle_mass"] = edits.particle_masses()
+        return self._find_demands()
 
     def _attach_by_cloth(self) -> None:
         cooked, assets, held = self.fabric._cooked, self._assets, []
@@ -175,13 +226,24 @@ class Group:
             self.records["skin"][self.edits.skins == skin] = held[-1].record
         self._held["by cloth"], self._records_changed = held, True
 
-    def _make_room_to_gather(self, world_rows: Mapping[str, int]) -> None:
+    def _count_colliders(self, world_rows: Mapping[str, int]) -> None:
+        """As kernels/cloth/upkeep.h does."""
+        own, active = self.records["own"], self.records["active"]
+        for kind in COLLIDER_KINDS:
+            active[kind]["rows"] = own[kind]["rows"] + world_rows[kind]
+        active["capsules"]["rows"] += self.records["skin"]["capsule_rows"]
+        self._world_rows = world_rows
+
+    def _make_room_to_gather(self, world_room: Mapping[str, int]) -> None:
         """For the kinds of collider that the skin or the world adds to, and for what speeds up searches."""
         own, active = self.records["own"], self.records["active"]
         active[...] = own
-        active["capsules"]["rows"] += self.records["skin"]["capsule_rows"]
-        for kind in COLLIDER_KINDS:
-            active[kind]["rows"] += world_rows[kind]
+        may_search = self.edits.tracks["triangles"].capacity or self.edits.tracks["capsules"].capacity
+        if not (may_search or any(world_room.values()) or self.records["skin"]["capsule_rows"].any()):
+            self.records["triangle_boxes"] = self.records["capsule_bounds"] = 0
+            self._gathered, self._world_rows, self._records_changed = None, world_room, True
+            return
+        self._count_colliders(world_room)
         rows = {kind: active[kind]["rows"] for kind in COLLIDER_KINDS}
         grown = [counts * (counts != own[kind]["rows"]) for kind, counts in rows.items()]
         triangles = rows["triangles"] // 3
@@ -225,7 +287,8 @@ class Group:
         demands["full"] = needs_full_path(values) | self.edits.displaced | (cooked.link_stiffness is not None)
         demands["full"] |= self.records["capsule_bounds"] != 0
         for name in FULL_TRACKS:
-            demands["full"] |= tracks[name].counts > 0
+            if tracks[name].capacity:
+                demands["full"] |= tracks[name].counts > 0
         demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
@@ -234,10 +297,11 @@ class Group:
         demands["spare_rows"] = np.maximum(by_face * len(cooked.triangles), by_particle * len(cooked.points))
         if by_face.any():
             self.faces()
-        if "hinges" not in self._held and values["angle_stiffness"].any():
-            self._attach("hinges", partial(hinge_parts, cooked.points, cooked.triangles))
-        changed, self.demands = demands.tobytes() != self.demands.tobytes(), demands
-        return changed
+        if values["angle_stiffness"].any():
+            self.hinges()
+        self._is_full = bool(demands["full"].all())
+        before, self.demands, self.demand_bytes = self.demand_bytes, demands, demands.tobytes()
+        return self.demand_bytes != before
 
     def close(self) -> None:
         vars(self).pop("outputs", None)  # an interrupted removal may close it twice
@@ -249,9 +313,16 @@ class Group:
             track.close()
 
 
+def _is_settled(state: GroupState) -> bool:
+    """Whether nothing is due, and every list has arrived. A frame normalises the fields' rotations anew."""
+    if state.placements or state.commands.any() or "fields" in state.tracks:
+        return False
+    return all(track.starts.tobytes() == track.targets.tobytes() for track in state.tracks.values())
+
+
 def _followed_by(earlier: NDArray[np.int32], later: NDArray[np.int32]) -> NDArray[np.int32]:
     """A later command cancels an earlier one to sleep."""
-    return np.where(later != 0, earlier & ~Command.SLEEP | later, earlier).astype(np.int32)
+    return np.where(later != 0, earlier & AWAKE | later, earlier).astype(np.int32)
 
 
 def _catch_up(motion: Mapping[str, Array], group: GroupState, fabric: Fabric) -> None:

@@ -144,12 +144,23 @@ class ClothBatch(ClothHandle, ClothBatchAttributes, Batch[ClothSimulation, Cloth
 def add_cloths(
     kind: type[Added], solver: ClothSolver, fabric: Fabric, shape: Shape, settings: Mapping[str, object]
 ) -> Added:
-    solver.runtime.check_open()
-    if not isinstance(fabric, Fabric):
-        raise TypeError(f"fabric must be a Fabric, not {type(fabric).__name__}")
+    _check_fabric(solver, fabric)
     identity = ClothIdentity(shape, fabric)
     solver.use(lambda simulation: simulation.add(identity, settings))
     return kind._of(solver, identity)
+
+
+def prepare_cloths(solver: ClothSolver, fabric: Fabric, count: int, pinned: Pins) -> None:
+    _check_fabric(solver, fabric)
+    if pinned is not None:
+        fabric._cooked.prepare_pins(pinned)  # outside the lock, so that frames go on meanwhile
+    solver.use(lambda simulation: simulation.prepare(fabric, count))
+
+
+def _check_fabric(solver: ClothSolver, fabric: object) -> None:
+    solver.runtime.check_open()
+    if not isinstance(fabric, Fabric):
+        raise TypeError(f"fabric must be a Fabric, not {type(fabric).__name__}")
 
 
 def list_cloths(solver: ClothSolver) -> list[Cloth | ClothBatch]:

@@ -307,5 +307,7 @@ HOST_CLOTH_LAUNCH = struct(
 HOST_INTER_COLLISION_LAUNCH = struct(
     ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
 )
+VIEW_PIECE = struct(("view", np.int32, 0), ("first_row", np.int32, 4), size=8)
+UPKEEP_BLOCK = 512
 NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
 NO_STRETCH_LIMIT = 1000.0

@@ -11,35 +11,47 @@ from treadle.cloth.constants import VEC3_BYTES
 from treadle.cloth.group import Group
 from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
 from treadle.cloth.storage import output_layout
+from treadle.cloth.upkeep import VIEW, RegularViews, view_request, view_rows
 from treadle.core.attribute import Shape
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device, Kernels, Memory, Program, Team
 
 MOTION = ("positions", "velocities")
+VIEWS = {view.name.lower(): view for view in View}
 VIEWS_RECORDED = 16
 VIEW_BLOCK = 256  # kViewBlock
 
 
 class Results:
     def __init__(
-        self, device: Device, kernels: Kernels, create_outputs: Callable[[OutputLayout], Outputs]
+        self,
+        device: Device,
+        kernels: Kernels,
+        create_outputs: Callable[[OutputLayout], Outputs],
+        regular: RegularViews,
     ) -> None:
-        self._device, self._create_outputs = device, create_outputs
+        self._device, self._create_outputs, self._regular = device, create_outputs, regular
         self._view_program = lru_cache(VIEWS_RECORDED)(partial(_record_view, kernels))
 
     def read(self, group: Group, name: str, frames: int, cloths: slice) -> Array:
         return group.outputs.read(name, frames, cloths, group.count, partial(self._fetch, group))
 
     def export(self, group: Group, name: str, frames: int, cloths: slice, shape: Shape) -> Any:
+        shape += group.fabric.vertices.shape
+        if (view := VIEWS.get(name)) is not None and group.started:
+            made = self._regular.take(group, view, frames, cloths)
+            made = made or self._regular.write(
+                group, view, frames, cloths, self._viewer(group, view, frames, cloths)
+            )
+            return made.export(VIEW, frames, slice(0, cloths.stop - cloths.start), shape, None)
+
         def fill(memory: Memory) -> None:
-            if name in MOTION:
+            if view is None:
                 self._device.write(memory, np.ascontiguousarray(self.read(group, name, frames, cloths)))
             else:
-                self._viewer(group, View[name.upper()], frames, cloths)(memory.address)
+                self._viewer(group, view, frames, cloths)(memory.address)
 
-        is_stored = name in MOTION and group.shows_all(frames)
-        shape += group.fabric.vertices.shape
-        return group.outputs.export(name, frames, cloths, shape, None if is_stored else fill)
+        return group.outputs.export(name, frames, cloths, shape, None if group.shows_all(frames) else fill)
 
     def _fetch(self, group: Group, name: str, frames: int, cloths: slice) -> Array:
         if name in MOTION:
@@ -50,9 +62,10 @@ class Results:
             if group.started:
                 return group.outputs.download(name, frames, cloths)
             return _first_status(group, self.read(group, "positions", frames, cloths), cloths)
-        if name.upper() in View.__members__:
-            view = View[name.upper()]
-            rows = _view_rows(group, view, cloths)
+        if (view := VIEWS.get(name)) is not None:
+            if made := self._regular.take(group, view, frames, cloths):
+                return made.fetch(VIEW, frames, slice(0, cloths.stop - cloths.start))
+            rows = view_rows(group, view, cloths)
             data = self._device.produce(rows * VEC3_BYTES, self._viewer(group, view, frames, cloths))
             return data.view(np.float32).reshape(cloths.stop - cloths.start, -1, 3)
         status = self.read(group, "status", frames, cloths)
@@ -66,16 +79,16 @@ class Results:
             outputs = self._create_outputs(layout)
             for name in ("positions", "status"):
                 outputs.write(name, 0, self.read(group, name, frames, cloths))
-            request = _view_request(group, view, cloths, outputs.addresses(0))
+            request = view_request(group, view, cloths, outputs.addresses(0))
         elif key in group.view_requests:
             request = group.view_requests[key]
         else:
             first = outputs.addresses(frames, cloths.start)
-            request = group.view_requests[key] = _view_request(group, view, cloths, first)
+            request = group.view_requests[key] = view_request(group, view, cloths, first)
 
         def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
             request["result"] = address
-            self._view_program(_view_rows(group, view, cloths)).replay(request.tobytes())
+            self._view_program(view_rows(group, view, cloths)).replay(request.tobytes())
 
         return write
 
@@ -84,16 +97,6 @@ def _record_view(kernels: Kernels, rows: int) -> Program:
     with kernels.record() as program:
         program.launch("view_cloths", Team.covering(rows, VIEW_BLOCK), VIEW_REQUEST)
     return program
-
-
-def _view_rows(group: Group, view: View, cloths: slice) -> int:
-    return int(cloths.stop - cloths.start) * (2 if view is View.WORLD_BOUNDS else len(group.fabric.vertices))
-
-
-def _view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
-    faces = group.faces().record if view is View.NORMALS else 0
-    fields = first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view
-    return np.array(fields, VIEW_REQUEST)
 
 
 def _with_placements(group: Group, name: str, frames: int, cloths: slice) -> Array:

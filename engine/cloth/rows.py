@@ -1,10 +1,11 @@
 """Checks the arrays that users give for a track, and turns them into its rows and back."""
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
-from treadle.base.checks import check_range
+from treadle.base.checks import check_range, is_within
 from treadle.base.hints import Doubles, Floats
 from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
 from treadle.cloth.attributes import CLOTH
@@ -36,9 +37,9 @@ def checked_items(name: str, value: object, leading: tuple[int, ...], lengths: S
     check_range(name, array, -limit, limit)
     if name == "planes":
         array = _unit_planes(name, array.astype(np.float64))
-    elif name in _WITH_RADII and (array[..., 3] < 0).any():
+    elif name in _WITH_RADII and not is_within(array[..., 3], 0, inf):
         raise ValueError(f"{name} has the negative radius {array[..., 3].min():g}")
-    elif name == "bones" and array.size and np.abs(array[(0,) * axis][:, 3, :3]).max() > 1e-3:
+    elif name == "bones" and not is_within((array[0] if axis else array)[:, 3, :3], -1e-3, 1e-3):
         # Only the first cloth's are looked at: one shows it.
         raise ValueError(
             "bones must act on column vectors, with the translation in the last column: transpose them"
@@ -61,10 +62,11 @@ def _unit_planes(name: str, planes: Doubles) -> Doubles:
 def to_rows(name: str, items: Floats) -> Floats:
     item = ITEMS[name]
     if item[-1] == 3:
-        items = np.concatenate([items, np.zeros((*items.shape[:-1], 1), np.float32)], axis=-1)
+        padded = np.zeros((*items.shape[:-1], 4), np.float32)
+        padded[..., :3], items = items, padded
     if len(item) == 1:
         return items
-    return items.reshape(*items.shape[:-3], items.shape[-3] * item[0], 4)
+    return items.reshape(-1, 4) if items.ndim == 3 else items.reshape(len(items), items.shape[1] * item[0], 4)
 
 
 def from_rows(name: str, rows: Floats) -> Floats:

@@ -19,13 +19,14 @@ Values = Mapping[str, Array]
 SETTINGS = CLOTH.settings
 BASIC_VALUES = {name: SETTINGS[name].default for name in CLOTH.having(Effect.NEEDS_FULL_PATH)}
 BASIC_VALUES |= dict.fromkeys(CLOTH.having(Effect.NEEDS_FULL_PATH_UNLESS_ZERO), 0)
-COPIED = frozenset(name for name, setting in SETTINGS.items() if setting.field in ("", name))
+BASIC_OF_ONE = {name: np.array([basic]).tolist() for name, basic in BASIC_VALUES.items()}
+COPIED = frozenset(name for name, setting in SETTINGS.items() if setting.field in ("", name, "pose"))
+DECAYING = frozenset({"frequency", "damping", "damping_axes"})
+SHARING = frozenset({"frequency", "iterations", *(name for name in SETTINGS if name.endswith("stiffness"))})
 
 
 def check_substeps(frequency: object, iterations: object, max_dt: float) -> None:
-    passes = 1.0
-    for name, value in {"frequency": frequency, "iterations": iterations}.items():
-        passes *= as_floats(name, value, SETTINGS[name].low, SETTINGS[name].high).max(initial=0)
+    passes = _greatest("frequency", frequency) * _greatest("iterations", iterations)
     if passes * max_dt > MAX_SUBSTEPS:
         raise ValueError(
             f"frequency times iterations is {passes:g}, past {MAX_SUBSTEPS / max_dt:g}: "
@@ -33,22 +34,31 @@ def check_substeps(frequency: object, iterations: object, max_dt: float) -> None
         )
 
 
-def needs_full_path(values: Values) -> Mask:
-    needs = np.zeros(len(values["frequency"]), bool)
+def _greatest(name: str, value: object) -> float:
+    numbers = as_floats(name, value, SETTINGS[name].low, SETTINGS[name].high)
+    return float(numbers.item() if numbers.size == 1 else numbers.max(initial=0))
+
+
+def needs_full_path(values: Values) -> Mask | bool:
+    count = len(values["frequency"])
+    if count == 1:
+        return any(values[name].tolist() != basic for name, basic in BASIC_OF_ONE.items())
+    needs = np.zeros(count, bool)
     for name, basic in BASIC_VALUES.items():
-        needs |= (values[name] != basic).reshape(len(needs), -1).any(axis=1)
+        needs |= (values[name] != basic).reshape(count, -1).any(axis=1)
     return needs
 
 
-def write_settings(records: Records, values: Values, changed: Set[str]) -> None:
-    for name in changed & COPIED:
-        records[name] = values[name]
-    for name in changed & {"origin", "rotation"}:
-        records["pose"][name] = values[name]
-    if changed & {"frequency", "damping", "damping_axes"}:
+def copied_field(records: Records, name: str) -> Array:
+    """Where one of `COPIED` goes in the kernels' settings."""
+    return records["pose"][name] if SETTINGS[name].field == "pose" else records[name]
+
+
+def write_derived(records: Records, values: Values, changed: Set[str]) -> None:
+    if not changed.isdisjoint(DECAYING):
         decay = (values["damping"] / values["frequency"])[:, None] * values["damping_axes"]
         records["velocity_kept"] = np.exp(-decay)
-    if changed & {"frequency", "iterations"} or any(name.endswith("stiffness") for name in changed):
+    if not changed.isdisjoint(SHARING):
         _write_shares(records, values)
 
 

@@ -21,6 +21,7 @@ from treadle.geometry.fields import WindField
 from treadle.tasks.interrupts import run_whole
 
 ONLY = slice(0, 1)
+SPARE_ROWS = 16
 
 
 class Shared:
@@ -35,6 +36,7 @@ class Shared:
         self._memory = assets.device.allocate(self._record.nbytes)
         self.address = self._memory.address
         self.rows = dict.fromkeys(COLLIDER_KINDS, 0)  # as staged
+        self.room = self.rows  # that each cloth keeps for them, so that they can vary without visiting it
         self._arrivals: dict[str, Floats] = {}  # targets of the last frame, to be the starts of the next
         self._held: object = None  # what the staged record points at
 
@@ -47,7 +49,7 @@ class Shared:
 
         def commit() -> None:
             write()
-            if np.any(differs):
+            if differs:
                 self.changed.add(staged)
                 self.disturbed = True
 
@@ -55,14 +57,14 @@ class Shared:
 
     def _prepare(self, name: str, value: object) -> Edit:
         if name in WORLD_COLLIDERS:
-            return self._colliders.prepare(name, value, ONLY, ())
+            return self._colliders.prepare(name, value, ONLY, (), compares=True)
         if name in self.values:
             array, held = SHARED.checked(name, value), self.values[name]
-            return Edit(name, array != held, partial(np.copyto, held, array, "unsafe"))
+            return name, bool(array != held), partial(np.copyto, held, array, "unsafe")
         if value is not None and not isinstance(value, WindField):
             raise TypeError(f"wind_field must be a WindField or None, not {type(value).__name__}")
         volume = None if value is None else volume_of(self._assets, value)
-        return Edit(name, volume is not self._wind_field, partial(setattr, self, "_wind_field", volume))
+        return name, volume is not self._wind_field, partial(setattr, self, "_wind_field", volume)
 
     def get(self, name: str) -> Any:
         if name in self.values:
@@ -76,6 +78,7 @@ class Shared:
         """Colliders that moved while there was no cloth to stage them for are at their targets already."""
         for kind in self.changed.intersection(COLLIDER_KINDS):
             self._colliders.tracks[kind].renew()
+        self.room = {kind: room * bool(self.rows[kind]) for kind, room in self.room.items()}
 
     def stage(self, queue: Queue, wind: Vector) -> None:
         tracks, record = self._colliders.tracks, self._record
@@ -87,6 +90,7 @@ class Shared:
             tracks[kind].stage(self._assets.device, queue, record["colliders"][kind])
             self._arrivals[kind] = tracks[kind].arranged().copy()
         self.rows = {kind: int(track.counts[0]) for kind, track in tracks.items()}
+        self.room = {kind: _room_for(rows, self.room[kind]) for kind, rows in self.rows.items()}
         record["wind"] = wind
         record["wind_field"] = self._wind_field.record if self._wind_field else 0
         self._held = self._wind_field, self._colliders.volumes.copy()
@@ -105,3 +109,10 @@ class Shared:
         self._arrivals.clear()
         self.changed.update(self._colliders.restore(state.tracks, state.fields), ["wind"])
         self.disturbed = state.disturbed
+
+
+def _room_for(rows: int, room: int) -> int:
+    """Half as much again as is needed, and kept until a quarter of it would do."""
+    if rows <= room <= 4 * (rows + SPARE_ROWS):
+        return room
+    return rows + rows // 2 + SPARE_ROWS

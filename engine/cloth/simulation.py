@@ -1,7 +1,9 @@
 """A world's cloths on one device."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,18 +11,21 @@ from treadle.base.checks import read_only
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
-from treadle.cloth.device_inputs import DeviceInputs
+from treadle.cloth.device_inputs import KINDS, DeviceInputs
 from treadle.cloth.edits import Edits
+from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths, nearby_bytes
+from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps
 from treadle.cloth.shared import Shared
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
+from treadle.cloth.upkeep import ColliderCounts, RegularViews
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
@@ -47,7 +52,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._backend = BACKENDS[self._kernels.backend]
         self._program: Program | None = None  # None when it has to be recorded again
         self._arenas = Arenas(self._device, self._queue)
-        self._results = Results(self._device, self._kernels, self._create_outputs)
+        self._views = RegularViews(self._device, self._queue, self._kernels, self._create_outputs)
+        self._counts = ColliderCounts(self._device, self._queue, self._kernels)
+        self._results = Results(self._device, self._kernels, self._create_outputs, self._views)
+        self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
         self._shared = Shared(site.assets)
         self._alarm_address, alarm = self._device.create_signal()
@@ -76,6 +84,12 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._totals, self._is_stale = totals, True
 
         run_whole(commit)
+
+    def prepare(self, fabric: Fabric, count: int) -> None:
+        """Keeps all that a group of `count` could need of `fabric` on the device, while that lives."""
+        held = self._prepared.setdefault(fabric, {})
+        if count not in held:
+            held[count] = self._create_group(ClothIdentity((count,), fabric), {}).all_assets()
 
     def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
         count = sign * identity.count
@@ -116,10 +130,12 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._checkpoints.forget_plan()
         self._starting = [group for group in self._starting if group not in self._removed]
         while self._removed:
+            self._views.remove(self._removed[-1])
             self._removed.pop().close()
         if not self.groups:
             self._program = None
             self._arenas.clear()
+            self._counts.plan(None)
 
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
         if name in RESULTS:
@@ -131,29 +147,34 @@ class ClothSimulation(Simulation[ClothState, Group]):
         return self._results.export(self.group(identity), name, self.frames, rows, shape)
 
     def set(self, identity: ClothIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
-        def change(edits: Edits) -> None:
-            # Between the first two steps, uploads that are staged would land on top of a device input.
-            may_stay = (self._launched or not self.running) and is_on_gpu(value)
-            if not (may_stay and self._inputs.take(edits, name, value, rows, shape)):
-                edits.set(name, value, rows, shape)
-
-        self.edit(identity, change)
+        group = self.group(identity)
+        edits = group.edits
+        # Between the first two steps, uploads that are staged would land on top of a device input.
+        if name in KINDS and (self._launched or not self.running) and is_on_gpu(value):
+            take = self._inputs.take
+            self.edit(
+                identity,
+                lambda edits: take(edits, name, value, rows, shape) or edits.set(name, value, rows, shape),
+            )
+        else:
+            run_whole(
+                partial(self._commit, group, edits.apply, name, rows, edits.prepare(name, value, rows, shape))
+            )
 
     def edit(self, identity: ClothIdentity, change: Callable[[Edits], object]) -> None:
         group = self.group(identity)
+        run_whole(partial(self._commit, group, change, group.edits))
 
-        def commit() -> None:
-            edits = group.edits
-            change(edits)
-            if edits.changed:
-                self._changed[group] = None
-            if edits.drops_others:
-                self._lose_support()
-                edits.drops_others = False
-            if edits.has_new_placements or not group.started:
-                group.outputs.forget()
-
-        run_whole(commit)
+    def _commit(self, group: Group, change: Callable[..., object], *arguments: object) -> None:
+        edits, group.settled = group.edits, None
+        change(*arguments)
+        if edits.changed:
+            self._changed[group] = None
+        if edits.drops_others:
+            self._lose_support()
+            edits.drops_others = False
+        if edits.has_new_placements or not group.started:
+            group.outputs.forget()
 
     def get_shared(self, name: str) -> Any:
         return self._shared.get(name)
@@ -181,17 +202,20 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._stage_groups()
         if self._is_stale or self._proxy_slots != self._coupling.slots:
             self._record()
+        if self._views.is_active:
+            self._views.plan()
         self._frame = dt, environment.time, self._shared.address, self._alarm_address
         self._gravity = environment.gravity
         return True
 
     def _stage_shared(self) -> None:
-        shared, rows = self._shared, self._shared.rows
+        shared, rows, room = self._shared, self._shared.rows, self._shared.room
         if shared.disturbed:
             self._world_changed_at = self.frames
         self._is_stale |= not shared.changed.isdisjoint(REPLANNING)
         shared.stage(self._queue, self._site.environment.wind)
-        if shared.rows != rows:
+        self._counts.are_due |= shared.rows != rows
+        if shared.room != room:
             self._restage_all()
 
     def _restage_all(self) -> None:
@@ -207,17 +231,18 @@ class ClothSimulation(Simulation[ClothState, Group]):
                 self._placed[group] = None
                 if self._exports.arrays:  # they land in what was exported
                     self._queue.wait_for_consumers()
-            self._is_stale |= group.stage(self._queue, self.frames, self._shared.rows, self._world_resized)
+            self._is_stale |= group.stage(self._queue, self.frames, self._shared, self._world_resized)
         self._changed.clear()
         self._world_resized = False
 
     def _record(self) -> None:
         self._is_stale, self._program = True, None
         # np.concatenate would match the fields of each group anew, which takes a hundred times as long.
-        joined = bytearray().join(group.demands.tobytes() for group in self.groups.values())
+        joined = bytearray().join([group.demand_bytes for group in self.groups.values()])
         demands = np.frombuffer(joined, DEMANDS)
         self._proxy_slots = self._coupling.slots
-        demands["full"] |= any(self._shared.rows.values()) or self._proxy_slots > 0
+        demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
+        self._counts.plan(demands["record"] if any(self._shared.room.values()) else None)
         demands["nearby_bytes"] = nearby_bytes(self._proxy_slots, demands["pushes_bodies"])
         distance, stiffness, iterations = (
             self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
@@ -228,7 +253,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         with self._kernels.record(self._queue) as program:
             self._backend.record(program, self._kernels, self._arenas, cloths, colliding)
         self._arenas.trim()
-        self._checkpoints.expect(sum(group.outputs.layout.nbytes for group in self.groups.values()))
+        self._checkpoints.expect(sum([group.output_bytes for group in self.groups.values()]))
         self._starting = [group for group in self.groups.values() if not group.started]
         self._program, self._is_stale = program, False
 
@@ -247,7 +272,11 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self.frames % FRAME_NUMBERS,
             self._world_changed_at == self.frames,
         )
+        if self._counts.are_due:
+            self._counts.replay(block)
         self._program.replay(block)
+        if self._views.is_active:
+            self._views.replay(block, self.frames + 1)
         self._launched = True
 
     def _end(self) -> None:
@@ -271,7 +300,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._starting = []
 
     def _checkpoint_regions(self) -> Mapping[Any, tuple[Region, Region]]:
-        return {key: group.outputs.regions() for key, group in self.groups.items() if group.started}
+        return {key: group.regions for key, group in self.groups.items() if group.started}
 
     def _forget_placements(self, frames: int) -> None:
         if frames != self._placements_kept_since:
@@ -294,7 +323,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._abandon_frame()
         woken_at = self._woken_at()
         groups = {key: group.capture(self.frames, woken_at, dropped) for key, group in self.groups.items()}
-        return ClothState(groups, self._shared.state(self._world_changed_at == self.frames, readable=True))
+        groups, packed = pack_motion(groups)
+        shared = self._shared.state(self._world_changed_at == self.frames, readable=True)
+        return ClothState(groups, shared, packed)
 
     def salvage(self) -> tuple[ClothState, int]:
         checkpoint = self._checkpoints.latest()
@@ -308,35 +339,43 @@ class ClothSimulation(Simulation[ClothState, Group]):
         return self.frames + 1 if self._shared.disturbed else self._world_changed_at
 
     def check_state(self, state: ClothState) -> None:
-        for wanted in state.groups.values():
-            check_substeps(wanted.values["frequency"], wanted.values["iterations"], self._site.max_dt)
+        for identity, wanted in state.groups.items():
+            if (group := self.groups.get(identity)) is None or not group.has_edits_of(wanted):
+                check_substeps(wanted.values["frequency"], wanted.values["iterations"], self._site.max_dt)
 
     def restore(self, state: ClothState | None) -> None:
         state = state or ClothState({}, Shared(self._site.assets).state(False, readable=False))
         if self.running:
             self._abandon_frame()
-        groups = {key: self.groups.get(key) or self._create_group(key, {}) for key in state.groups}
-        for identity in self.groups.keys() - groups.keys():
-            self.remove(identity)
-        self._is_stale |= list(self.groups) != list(groups)
-        self.groups = groups
-        counts = [(key.count, key.count * len(key.fabric.vertices)) for key in groups]
-        self._totals = sum(cloths for cloths, _ in counts), sum(vertices for _, vertices in counts)
-
+        if list(self.groups) != list(state.groups):
+            self._restore_groups(state)
         self._exports.settle()
         self._queue.finish()
+        self._views.outdate()
         self._checkpoints.forget_plan()
-        for identity, group in groups.items():
-            group.restore(state.groups[identity])
-            self._changed[group] = None
-            self._is_stale |= not group.started
+        for identity, group in self.groups.items():
+            if not group.has_edits_of(wanted := state.groups[identity]):
+                self._changed[group] = None
+                group.restore_edits(wanted)
+                self._is_stale |= not group.started
+            group.outputs.forget()
+        restore_motion(self._device, self._queue, self.groups, state)
         self._shared.restore(state.shared)
         self._starting, self._world_changed_at = [], -1
         motions = {key: group.motion for key, group in state.groups.items() if group.motion is not None}
         self._checkpoints.replace(Checkpoint(self.frames, motions))
 
+    def _restore_groups(self, state: ClothState) -> None:
+        groups = {key: self.groups.get(key) or self._create_group(key, {}) for key in state.groups}
+        for identity in self.groups.keys() - groups.keys():
+            self.remove(identity)
+        counts = [(key.count, key.count * len(key.fabric.vertices)) for key in groups]
+        totals = sum(cloths for cloths, _ in counts), sum(vertices for _, vertices in counts)
+        self.groups, self._totals, self._is_stale = groups, totals, True
+
     def close(self) -> None:
         super().close()
         self._inputs.forget()
+        self._prepared.clear()
         self.clear()
         self._free_removed()

@@ -41,6 +41,8 @@ class GroupState:
     commands: NDArray[np.int32]
     placements: Sequence[Placement]
     motion: NDArray[np.uint8] | None = None  # one side of its outputs; None before its first frame
+    may_sleep: bool = False  # true or not, results are the same; a file leaves it out
+    settled: "GroupState | None" = None  # the same but for `motion`, if no frame would change anything else
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,15 @@ class SharedState:
 
 
 @dataclass(frozen=True, eq=False)
+class PackedMotion:
+    """The `motion` of small groups, as views of one block that can be uploaded at once."""
+
+    block: NDArray[np.uint8]
+    offsets: Mapping[ClothIdentity, int]
+
+
+@dataclass(frozen=True, eq=False)
 class ClothState:
     groups: Mapping[ClothIdentity, GroupState]
     shared: SharedState
+    packed: PackedMotion | None = None

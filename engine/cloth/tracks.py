@@ -18,22 +18,27 @@ ReadBack = Callable[[Any, int], NDArray[Any]]
 
 
 class Track:
+    renews_by_length_alone = True
+
     def __init__(self, name: str, cloth_count: int) -> None:
         self._name = name
         self.counts = np.zeros(cloth_count, np.int32)
+        self._common_count: int | None = 0  # if all the cloths are known to have the same
         self._known_targets = np.zeros((cloth_count, 0, 4), np.float32)
         self._read_back: ReadBack | None = None  # set while the device has newer targets
         self._restored: Floats | None = None  # starts that are yet to be staged
         self._renewed = np.zeros(cloth_count, bool)  # since the last frame
+        self._may_be_renewed = False
         self._memory: Memory | None = None
 
     @property
     def capacity(self) -> int:
-        return int(self._known_targets.shape[1])
+        return self._known_targets.shape[1]  # type: ignore[no-any-return]
 
     @property
     def _targets(self) -> Floats:
-        self.catch_up()
+        if self._read_back is not None:
+            self.catch_up()
         return self._known_targets
 
     def address_of(self, cloth: Any) -> Any:
@@ -52,7 +57,7 @@ class Track:
 
     @property
     def is_renewed(self) -> bool:
-        return bool(self._renewed.any())
+        return self._may_be_renewed and bool(self._renewed.any())
 
     def get(self, cloths: slice) -> Floats:
         counts = self.counts[cloths]
@@ -62,8 +67,10 @@ class Track:
             )
         return self._targets[cloths, : counts[0]].copy()
 
-    def differs(self, cloths: slice, rows: Floats) -> Mask:
+    def differs(self, cloths: slice, rows: Floats) -> Mask | bool:
         count = rows.shape[-2]
+        if cloths.stop - cloths.start == 1:
+            return self._targets[cloths.start, : self.counts[cloths.start]].tobytes() != rows.tobytes()
         differs: Mask = self.counts[cloths] != count
         if count <= self.capacity:
             differs |= (self._targets[cloths, :count].view(np.int32) != rows.view(np.int32)).any(axis=(1, 2))
@@ -71,18 +78,26 @@ class Track:
 
     def set(self, cloths: slice, rows: Floats) -> None:
         count = rows.shape[-2]
+        if count != self._common_count or not self.renews_by_length_alone:
+            self._change_lists(cloths, rows)
+        self._targets[cloths, :count] = rows
+
+    def _change_lists(self, cloths: slice, rows: Floats) -> None:
+        count = rows.shape[-2]
         if count > self.capacity:
             if count * len(self.counts) > MAX_ROWS_PER_BATCH:
                 raise ValueError(
                     f"a batch may have at most {MAX_ROWS_PER_BATCH:,} rows of {self._name} in all"
                 )
             self._known_targets = np.pad(self._targets, [(0, 0), (0, count - self.capacity), (0, 0)])
+        self._may_be_renewed, self._common_count = True, None
         self._renewed[cloths] |= self._is_another_list(cloths, rows)
-        self._targets[cloths, :count] = rows
         self.counts[cloths] = count
+        if (self.counts == count).all():
+            self._common_count = count
 
     def renew(self) -> None:
-        self._renewed[:] = True
+        self._may_be_renewed, self._renewed[:] = True, True
 
     def _is_another_list(self, cloths: slice, rows: Floats) -> Any:
         """Another list has nothing to move from, so it starts at its targets."""
@@ -106,7 +121,7 @@ class Track:
             records["starts"] = records["targets"] + size
             records["rows"] = self.counts
             queue.stage(self._memory, starts, size)
-            self._renewed[:], self._restored = False, None
+            self._renewed[:], self._may_be_renewed, self._restored = False, False, None
         if size:
             queue.stage(self._memory, targets)
         return renewed
@@ -140,6 +155,7 @@ class Track:
                 return False
             empty = self._known_targets[:, :0]
             state = TrackState(0 * self.counts, self._renewed & False, empty, empty)
+        self._may_be_renewed, self._common_count = True, None
         self.counts, self._renewed = state.counts.copy(), state.renewed.copy()
         self._known_targets, self._restored, self._read_back = state.targets.copy(), state.starts, None
         return True
@@ -152,6 +168,8 @@ class Track:
 
 
 class ConvexTrack(Track):
+    renews_by_length_alone = False
+
     def _is_another_list(self, cloths: slice, rows: Floats) -> Any:
         """So is one that divides the same number of planes otherwise."""
         is_count = ~rows[..., :3].any(axis=-1), ~self._targets[cloths, : rows.shape[-2], :3].any(axis=-1)

@@ -64,7 +64,7 @@ class Fetch:
         return self._result
 
 
-def _cut_into_pieces(sources: list[list[int]], targets: list[int], sizes: list[int]) -> NDArray[np.void]:
+def cut_into_pieces(sources: list[list[int]], targets: list[int], sizes: list[int]) -> NDArray[np.void]:
     """A row of pieces for each row of `sources`. In NumPy, since a frame waits for thousands of them."""
     counts = -(-np.array(sizes) // PIECE_BYTES)
     parts = np.repeat(np.arange(len(sizes)), counts)
@@ -110,7 +110,7 @@ class Checkpoints:
         offsets, total = lay_out(sizes)
         aside = self._device.allocate(total)
         sources = [[sides[side][0] for sides in regions.values()] for side in range(2)]
-        pieces = _cut_into_pieces(sources, [*offsets.values()], [*sizes.values()])
+        pieces = cut_into_pieces(sources, [*offsets.values()], [*sizes.values()])
         pieces["target"] += aside.address
         table = self._device.allocate(pieces.nbytes)
         self._device.write(table, pieces)

@@ -29,7 +29,7 @@ TREADLE_INLINE Vec4<float> field_into(const Pose& pose, Vec4<float> row, int ind
 template <auto Into, class Team>
 TREADLE_INLINE void gather(Team& team, const Track& active, const Track& own, const Track& world,
                            const ClothStatus& status, float lag) {
-    if (active.rows == own.rows) return;
+    if (active.targets == own.targets) return;
     team.for_each_single(own.rows, [&](int row) {
         active.starts[row] = own.starts[row];
         active.targets[row] = own.targets[row];

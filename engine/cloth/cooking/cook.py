@@ -1,9 +1,10 @@
 """Cooks a cleaned mesh into a fabric's arrays, and reports what was done."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -104,10 +105,25 @@ class Cooked:
         }
 
     def pins(self, pinned: object) -> Mask:
-        return find_pins(pinned, self.points, self.particle_of_vertex, lambda: HalfEdges(self.triangles))
+        sides = _remembered(self).sides
+        if isinstance(pinned, str) and pinned in sides:
+            return sides[pinned].copy()
+        mask = find_pins(pinned, self.points, self.particle_of_vertex, lambda: HalfEdges(self.triangles))
+        if isinstance(pinned, str):
+            sides[pinned] = mask.copy()
+        return mask
 
-    def repinned(self, pinned: Mask, masses: Points) -> Pinning:
-        return pin(self.points, self.triangles, self.particle_of_vertex, pinned, masses)
+    def repinned(self, pinned: Mask, masses: Points, old: Pinning) -> Pinning:
+        """Tethers are only searched for if these pins are not `old`'s, the fabric's or prepared ones."""
+        pinned = pinned & (masses > 0)
+        known = old, self.pinning, *_remembered(self).pinnings
+        like = next((each for each in known if np.array_equal(each.pinned, pinned)), None)
+        return pin(self.points, self.triangles, self.particle_of_vertex, pinned, masses, like)
+
+    def prepare_pins(self, pinned: object) -> None:
+        mask, prepared = self.pins(pinned) & (self.pinning.masses > 0), _remembered(self).pinnings
+        if not any(np.array_equal(each.pinned, mask) for each in (self.pinning, *prepared)):
+            prepared.append(self.repinned(mask, self.pinning.masses, self.pinning))
 
     def normals(self) -> Points:
         """Returns the normals at rest. Their lengths are in proportion to the area around each particle."""
@@ -115,6 +131,19 @@ class Cooked:
         sums = np.zeros_like(self.points)
         np.add.at(sums, self.triangles, np.cross(b - a, c - a)[:, None] / self.spacing**2)
         return sums
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    sides: dict[str, Mask] = field(default_factory=dict)
+    pinnings: list[Pinning] = field(default_factory=list)
+
+
+_REMEMBERED: WeakKeyDictionary[Cooked, _Remembered] = WeakKeyDictionary()  # apart, to stay out of pickles
+
+
+def _remembered(cooked: Cooked) -> _Remembered:
+    return _REMEMBERED.setdefault(cooked, _Remembered())
 
 
 def cook(

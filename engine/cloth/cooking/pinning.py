@@ -24,12 +24,20 @@ class Pinning:
 
 
 def pin(
-    points: Points, triangles: Indices, particle_of_vertex: Indices, pinned: Mask, masses: Points
+    points: Points,
+    triangles: Indices,
+    particle_of_vertex: Indices,
+    pinned: Mask,
+    masses: Points,
+    like: Pinning | None = None,
 ) -> Pinning:
+    """`like` has the same pins, and so the same tethers, which are slow to find."""
     used = masses > 0
     pinned, masses = pinned & used, masses / masses[used].mean()
     free, own = used & ~pinned, np.arange(len(points), dtype=np.int32)
-    anchors, lengths = nearest_pins(points, triangles, pinned)
+    anchors, lengths = (
+        (like.anchors, like.tether_lengths) if like else nearest_pins(points, triangles, pinned)
+    )
     tethered = free & (anchors >= 0)
     # A welded pin takes the row of its first vertex.
     pinned_particles = particle_of_vertex[pinned[particle_of_vertex]]

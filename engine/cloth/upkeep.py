@@ -1,0 +1,173 @@
+"""Small launches before and after a frame's own, each of which spares Python a visit to many cloths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from treadle.base.hints import Array, Records
+from treadle.cloth.group import Group
+from treadle.cloth.layout import FRAME_INPUT, UPKEEP_BLOCK, VIEW_PIECE, VIEW_REQUEST, View
+from treadle.core.arena import Arenas
+from treadle.core.outputs import OutputLayout, Outputs
+from treadle.device.interface import Device, Kernels, Program, Queue, Team
+
+VIEW = "view"  # the one array of a regular view's outputs
+
+Wanted = tuple[Group, View, int, int]  # and the first cloth, and one past the last
+
+
+class ColliderCounts:
+    """Tells every cloth's record how many colliders the world has now."""
+
+    def __init__(self, device: Device, queue: Queue, kernels: Kernels) -> None:
+        self._queue, self._kernels, self._arenas = queue, kernels, Arenas(device, queue)
+        self._program: Program | None = None
+        self.are_due = False
+
+    def plan(self, records: Array | None) -> None:
+        """Takes the addresses of all the records, or None if they have no room for the world's colliders."""
+        self._program = None
+        if records is not None:
+            table = self._arenas[None].place({"records": np.ascontiguousarray(records)})["records"]
+            with self._kernels.record(self._queue) as program:
+                team = Team.covering(len(records), UPKEEP_BLOCK)
+                program.launch("count_colliders", team, np.uint64(table), np.int64(len(records)), FRAME_INPUT)
+            self._program = program
+        self._arenas.trim()
+
+    def replay(self, block: bytes) -> None:
+        if self._program is not None:
+            self._program.replay(block)
+        self.are_due = False
+
+
+@dataclass(eq=False)
+class _Regular:
+    outputs: Outputs
+    requests: bytes  # for each side
+    rows: int
+    first_frames: int | None = None  # how many have finished with the first frame that makes it
+    written_at: int | None = None  # how many had finished when it was last made on request
+
+
+class RegularViews:
+    """A view that the game has asked for before each of the last two frames is made as part of the next."""
+
+    def __init__(
+        self,
+        device: Device,
+        queue: Queue,
+        kernels: Kernels,
+        create_outputs: Callable[[OutputLayout], Outputs],
+    ) -> None:
+        self._queue, self._kernels, self._create_outputs = queue, kernels, create_outputs
+        self._arenas = Arenas(device, queue)
+        self._regular: dict[Wanted, _Regular] = {}
+        self._asked: set[Wanted] = set()  # since the last frame began
+        self._asked_before: set[Wanted] = set()
+        self._program: Program | None = None
+        self._is_stale = False
+        self._starting: list[_Regular] = []
+        self.is_active = False
+
+    def take(self, group: Group, view: View, frames: int, cloths: slice) -> Outputs | None:
+        """Notes that the game wants it. Returns the outputs that hold it, if the last frame made it."""
+        key, self.is_active = (group, view, cloths.start, cloths.stop), True
+        self._asked.add(key)
+        made = self._regular.get(key)
+        return (
+            made.outputs if made and made.first_frames is not None and made.first_frames <= frames else None
+        )
+
+    def write(
+        self, group: Group, view: View, frames: int, cloths: slice, fill: Callable[[int], None]
+    ) -> Outputs:
+        """Has `fill` write one that the last frame did not make. The next frame then makes it."""
+        key = group, view, cloths.start, cloths.stop
+        if key not in self._regular:
+            self._is_stale, self._regular[key] = True, self._create(*key)
+        made = self._regular[key]
+        if made.written_at != frames:
+            fill(made.outputs.addresses(frames)[0])
+            made.written_at = frames
+        return made.outputs
+
+    def plan(self) -> None:
+        """While a frame begins. Views that are no longer asked for stay until they are half of all."""
+        usual, self._asked_before, self._asked = self._asked & self._asked_before, self._asked, set()
+        if 2 * len(self._asked_before) < len(self._regular):
+            self._drop(self._regular.keys() - self._asked_before)
+        for key in usual.difference(self._regular):
+            self._is_stale, self._regular[key] = True, self._create(*key)
+        if self._is_stale and self._regular:
+            self._record()
+        self.is_active = bool(self._regular or self._asked_before)
+
+    def replay(self, block: bytes, frames: int) -> None:
+        """Behind the frame with which so many will have finished."""
+        if self._program is not None:
+            self._program.replay(block)
+            while self._starting:
+                self._starting[-1].first_frames = frames
+                self._starting.pop()
+
+    def remove(self, group: Group) -> None:
+        if self.is_active:
+            gone = {key for key in (*self._regular, *self._asked, *self._asked_before) if key[0] is group}
+            self._asked, self._asked_before = self._asked - gone, self._asked_before - gone
+            self._drop(gone.intersection(self._regular))
+
+    def outdate(self) -> None:
+        """The finished frame has been replaced."""
+        self._starting = list(self._regular.values())
+        for each in self._starting:
+            each.first_frames = each.written_at = None
+            each.outputs.forget()
+
+    def _drop(self, keys: set[Wanted]) -> None:
+        for key in keys:
+            self._is_stale, self._program, self._starting = True, None, []
+            outputs = self._regular[key].outputs
+            outputs.forget()
+            outputs.release_exports()
+            del self._regular[key]
+        if not self._regular:
+            self._arenas.clear()
+
+    def _create(self, group: Group, view: View, first: int, end: int) -> _Regular:
+        cloths = slice(first, end)
+        rows, requests = view_rows(group, view, cloths), b""
+        of_a_cloth = np.dtype((np.float32, (rows // (end - first), 3)))
+        outputs = self._create_outputs(OutputLayout({VIEW: (of_a_cloth, end - first)}))
+        for side in range(2):
+            request = view_request(group, view, cloths, group.outputs.addresses(side, first))
+            request["result"] = outputs.addresses(side)[0]
+            requests += request.tobytes()
+        return _Regular(outputs, requests, rows)
+
+    def _record(self) -> None:
+        self._program, views = None, list(self._regular.values())
+        counts = -(-np.array([each.rows for each in views]) // UPKEEP_BLOCK)
+        pieces = np.empty(counts.sum(), VIEW_PIECE)
+        pieces["view"] = np.repeat(np.arange(len(views)), counts)
+        pieces["first_row"] = UPKEEP_BLOCK * (
+            np.arange(len(pieces)) - (counts.cumsum() - counts)[pieces["view"]]
+        )
+        requests = np.frombuffer(b"".join(each.requests for each in views), np.uint8)
+        tables = self._arenas[None].place({"requests": requests, "pieces": pieces})
+        with self._kernels.record(self._queue) as program:
+            addresses = (np.uint64(tables[name]) for name in ("requests", "pieces"))
+            program.launch("view_regularly", Team(len(pieces), UPKEEP_BLOCK), *addresses, FRAME_INPUT)
+        self._starting, self._program = [each for each in views if each.first_frames is None], program
+        self._is_stale = False
+
+
+def view_rows(group: Group, view: View, cloths: slice) -> int:
+    return int(cloths.stop - cloths.start) * (2 if view is View.WORLD_BOUNDS else len(group.fabric.vertices))
+
+
+def view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
+    faces = group.faces().record if view is View.NORMALS else 0
+    fields = first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view
+    return np.array(fields, VIEW_REQUEST)
