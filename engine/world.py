@@ -312,7 +312,12 @@ class World(WorldAttributes, SuggestsNames):
 
     def step(self, dt: float) -> Frame:
         """Simulates a frame and waits for it."""
-        frame = self.simulate(dt)
+        device = self._runtime.site.device
+        try:
+            device.attend(self._pipeline._is_replaying)  # the user's tasks could come before the wait
+            frame = self.simulate(dt)
+        finally:
+            device.attend(False)
         frame.wait()
         return frame
 

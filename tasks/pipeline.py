@@ -15,11 +15,12 @@ from treadle.tasks.graph import empty_graph
 from treadle.tasks.interrupts import SafeLock
 from treadle.tasks.plan import Plan, Planner
 from treadle.tasks.records import Watcher
+from treadle.tasks.replay import Replay
 from treadle.tasks.scheduler import Scheduler
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import FanOut, Task, check_body, check_flag, refuse_inside_task
 from treadle.tasks.waiter import Waiter
-from treadle.tasks.wiring import wire
+from treadle.tasks.wiring import cached_wiring, wire
 
 if TYPE_CHECKING:
     import networkx
@@ -40,6 +41,7 @@ class Pipeline:
         self._frame: Frame | None = None
         self._previous: Frame | None = None
         self._watchers: tuple[Watcher, ...] = ()
+        self._watchers_of_tasks: tuple[Watcher, ...] = ()  # A replay tells only of its end.
         # Called at once when a solver's step or fence raises. If it returns True, `wait` does not raise.
         self._recover: Recovery | None = None
         self._closing = self._closed = False
@@ -144,7 +146,11 @@ class Pipeline:
                     self._check_open()
                 raise ClosingError("the pipeline is being closed")
             plan = self._planner.plan or self._plan
-            frame = Frame(scheduler, plan.last)
+            wiring = cached_wiring(plan)
+            if wiring is None or wiring.script is None or self._watchers_of_tasks or scheduler._closed:
+                frame, replay = Frame(scheduler, plan.last), None
+            else:
+                frame = replay = Replay(scheduler, wiring.script)
             frame.dt = dt
             frame.requested_dt = dt if requested_dt is None else requested_dt
             frame.index = 0 if previous is None else previous.index + 1
@@ -154,7 +160,10 @@ class Pipeline:
             try:
                 frame._driver.acquire()
                 self._previous, self._frame = previous, frame
-                frame._drive(True, wire(frame, plan))
+                if replay is None:
+                    frame._drive(True, wire(frame, plan, wiring))
+                else:
+                    replay._launch()
             except BaseException:
                 frame._abandon()
                 raise
@@ -204,19 +213,25 @@ class Pipeline:
         with self._editing:
             return self._planner.make_plan()
 
+    @property
+    def _is_replaying(self) -> bool:
+        return type(self._frame) is Replay
+
     def _between_frames(self, call: str) -> BetweenFrames:
         """For a `with`: finishes the frame in flight, and lets no other thread start one."""
         refuse_inside_task(self._scheduler._running, call)
         self.finish()
         return BetweenFrames(self)
 
-    def _watch(self, watcher: Watcher) -> None:
+    def _watch(self, watcher: Watcher, needs_tasks: bool = True) -> None:
         with self._editing:
+            self._watchers_of_tasks += (watcher,) * needs_tasks
             self._watchers += (watcher,)
 
     def _unwatch(self, watcher: Watcher) -> None:
         with self._editing:
             self._watchers = tuple(other for other in self._watchers if other is not watcher)
+            self._watchers_of_tasks = tuple(filter(self._watchers.__contains__, self._watchers_of_tasks))
 
     def _after_fork(self) -> None:
         self._starting = SafeLock()

@@ -15,6 +15,18 @@ from treadle.tasks.task import Task
 
 Edge = tuple[Task, Task]
 Body = Callable[[Any], object]  # It takes the frame.
+Node = tuple[Task, list[Task]]  # A task and its successors.
+
+
+class Script(NamedTuple):
+    """A frame of sealed solvers alone, whose tasks always run in this order."""
+
+    begins: list[tuple[Solver, Task, list[Task]]]
+    pre_launch: Node
+    kernels: list[tuple[Solver, Task, list[Task]]]
+    post_launch: Node
+    ends: list[tuple[Solver, Task, list[Task]]]
+    last: Node
 
 
 class Wiring(NamedTuple):
@@ -25,6 +37,7 @@ class Wiring(NamedTuple):
     states: list[tuple[Task, list[bool], list[Task]]]  # references and successors
     ready: list[Task]
     launches: list[Task]
+    script: Script | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -369,11 +369,14 @@ class Run(Records):
                 task._run = None
         self._finished = True
         if self._watchers:
-            self._running[get_ident()] = self._armed[0]  # So that a watcher cannot wait for the run.
-            try:
-                self._tell_watchers("frame_ended", self)
-            finally:
-                self._watchers = ()
+            self._tell_of_the_end()
+
+    def _tell_of_the_end(self) -> None:
+        self._running[get_ident()] = self._armed[0]  # So that a watcher cannot wait for the run.
+        try:
+            self._tell_watchers("frame_ended", self)
+        finally:
+            self._watchers = ()
 
     def _task_raised(self, task: Task, error: BaseException) -> None:
         self._fail(task.name, error)

@@ -13,6 +13,7 @@ class Solver:
 
     _any_thread = False  # Whether the waiter may run the steps although the solver is not pooled.
     _has_work_is_pure = False  # Whether an override of `has_work` never raises, and may be asked twice.
+    _is_sealed = False  # Whether its steps never touch a task, so that they can be replayed without any.
 
     def __init__(self, name: str) -> None:
         check_name(name)

@@ -3,19 +3,28 @@
 from collections import Counter
 
 from treadle.tasks.frame import Frame
-from treadle.tasks.plan import Plan, Wiring
+from treadle.tasks.plan import Plan, Script, Wiring
 from treadle.tasks.solver import Solver
 from treadle.tasks.task import Task
 
 
-def wire(frame: Frame, plan: Plan) -> list[Task]:
-    """Arms and releases one frame's tasks. Returns those that must run for its work to be enqueued."""
+def cached_wiring(plan: Plan) -> Wiring | None:
+    """The last frame's, if the same solvers have work."""
     if not plan.wirings:
-        return _wire_afresh(frame, plan)
-    solvers, armed, states, ready, launches = plan.wirings[0]
-    for solver, had_work in solvers:
+        return None
+    wiring = plan.wirings[0]
+    for solver, had_work in wiring.solvers:
         if solver.has_work() != had_work:
-            return _wire_afresh(frame, plan)
+            return None
+    return wiring
+
+
+def wire(frame: Frame, plan: Plan, wiring: Wiring | None) -> list[Task]:
+    """Arms and releases one frame's tasks. Returns those that must run for its work to be enqueued."""
+    if wiring is None:
+        return _wire_afresh(frame, plan)
+    solvers, armed, states, ready, launches = wiring[:-1]
+    for solver, _ in solvers:
         solver._dt_of_frame = frame.dt
     frame._armed = armed.copy()
     for task, references, successors in states:
@@ -58,7 +67,7 @@ def _wire_afresh(frame: Frame, plan: Plan) -> list[Task]:
     holds = [dispatcher.post_launch, dispatcher.pre_launch, last, *held]
     if not frame._errors and all(map(_is_cacheable, plan.solvers)):
         solvers = [(solver, solver not in idle) for solver in plan.solvers]
-        plan.wirings.append(_capture(solvers, frame._armed, holds, launches))
+        plan.wirings.append(_capture(plan, solvers, frame._armed, holds, launches))
     for task in holds:
         task.remove_reference()
     return launches
@@ -75,9 +84,25 @@ def _is_overridden(solver: Solver, method: str) -> bool:
 
 
 def _capture(
-    solvers: list[tuple[Solver, bool]], armed: list[Task], holds: list[Task], launches: list[Task]
+    plan: Plan, solvers: list[tuple[Solver, bool]], armed: list[Task], holds: list[Task], launches: list[Task]
 ) -> Wiring:
     held = Counter(holds)
     left = {task: task._references[: task.references - held[task]] for task in armed}
     states = [(task, left[task], task._successors.copy()) for task in armed]
-    return Wiring(solvers, armed.copy(), states, [task for task in held if not left[task]], launches.copy())
+    ready, working = [task for task in held if not left[task]], [each for each, works in solvers if works]
+    is_sealed = not plan.placed and all(
+        each._is_sealed and not each._frame_tasks[0]._pooled for each in working
+    )
+    script = _write_script(plan, working) if is_sealed else None
+    return Wiring(solvers, armed.copy(), states, ready, launches.copy(), script)
+
+
+def _write_script(plan: Plan, solvers: list[Solver]) -> Script:
+    """From the tasks as they are armed."""
+    begins, kernels, ends = (
+        [(each, each._frame_tasks[step], each._frame_tasks[step]._successors.copy()) for each in solvers]
+        for step in range(3)
+    )
+    gates = plan.dispatcher.pre_launch, plan.dispatcher.post_launch, plan.last
+    pre_launch, post_launch, last = ((gate, gate._successors.copy()) for gate in gates)
+    return Script(begins, pre_launch, kernels, post_launch, ends, last)

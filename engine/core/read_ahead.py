@@ -28,12 +28,14 @@ class ReadAhead:
 
     def take(self, part: Part, side: int) -> EarlyRead | None:
         """Notes that the game wants `part`. Returns the call that gives it, if it was sent ahead."""
+        if not self._queue.reads_ahead:
+            return None
         self.is_active = True
         self._read.add(part)
         return self._on_its_way[side].pop(part, None)
 
     def start(self, side: int) -> None:
-        """Call it after the fence of the frame that writes that side."""
+        """Call it just before the fence of the frame that writes that side."""
         self._on_its_way[side] = {}  # even if what follows fails
         usual, self._read_before, self._read = self._read & self._read_before, self._read, set()
         if usual != self._usual:

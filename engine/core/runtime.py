@@ -42,7 +42,7 @@ class Options:
 class DeviceSolver(Solver, Generic[Current]):
     """One of the engine's solvers. Its simulation is made on first use, and again on each new device."""
 
-    _any_thread = _has_work_is_pure = True
+    _any_thread = _has_work_is_pure = _is_sealed = True
 
     def __init__(self, kind: type[Current], runtime: Runtime) -> None:
         super().__init__(kind.name)
@@ -251,6 +251,7 @@ class Runtime:
         with ExitStack() as undo:
             device = opening.open_device(name, self.options.workers)
             undo.callback(device.close)
+            device.prepare_kernels(self.solvers)
             schedule = Schedule(self.options.checkpoint_interval)
             site = Site(device, Assets(device), Coupling(), schedule, self.environment, self.options.max_dt)
             for solver, state in (states or {}).items():

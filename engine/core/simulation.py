@@ -151,10 +151,9 @@ class Simulation(ABC, Generic[State, Held]):
 
     def launch(self) -> Fence:
         self._replay()
-        fence = self._queue.fence()
         if self._ahead.is_active:
             self._ahead.start(1 - self.frames % 2)
-        return fence
+        return self._queue.fence()
 
     def end(self, dt: float) -> None:
         if self._exports.arrays:

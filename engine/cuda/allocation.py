@@ -1,5 +1,6 @@
 """The memory behind a buffer. An allocation never moves: a buffer that grows takes a new one."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -8,7 +9,7 @@ import numpy as np
 
 from treadle.base.errors import DeviceError
 from treadle.cuda.context import Context, Resource
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import call, cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.heap import Heap
 
@@ -22,15 +23,18 @@ class PinnedBytes:
     """Page-locked memory. It is the base of its NumPy views, and is freed with the last of them."""
 
     def __init__(self, heap: Heap, nbytes: int, kind: Kind) -> None:
+        heap.primary.run_relaxed(self._allocate, heap, nbytes, kind)
+
+    def _allocate(self, heap: Heap, nbytes: int, kind: Kind) -> None:
         primary = heap.primary
         flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
         if kind == "write_combined":
             flags |= cu.CU_MEMHOSTALLOC_WRITECOMBINED
-        pointer = int(primary.call(cu.cuMemHostAlloc, max(nbytes, 1), flags))
-        primary.retain()  # a view may outlive the Context, and the driver frees this with the context
-        free = partial(primary.call, cu.cuMemFreeHost, pointer)
-        primary.finalizer(self, heap.wait_for_all_streams, free, primary.release)
-        self.device_address = int(primary.call(cu.cuMemHostGetDevicePointer, pointer, 0))
+        pointer = int(call(cu.cuMemHostAlloc, max(nbytes, 1), flags))
+        # A view may outlive the Context, and the driver frees this with the context.
+        call(cu.cuDevicePrimaryCtxRetain, primary.device)
+        primary.finalizer(self, partial(heap.free_pinned, pointer), primary.release)
+        self.device_address = int(call(cu.cuMemHostGetDevicePointer, pointer, 0))
         data = pointer, False  # not read-only
         self.__array_interface__ = {"version": 3, "shape": (nbytes,), "typestr": "|u1", "data": data}
 
@@ -66,20 +70,24 @@ class Allocation(Resource):
 def allocate(context: Context, nbytes: int, kind: Kind) -> Allocation:
     context._check_open()
     heap = context._heap
-    action = f"allocating {nbytes:,} bytes of {kind} memory"
-    if nbytes > (context.limits.total_bytes if kind == "device" else np.iinfo(np.intp).max):
-        raise DriverError(action, "CUDA_ERROR_OUT_OF_MEMORY")
+    if nbytes > (context.limits.total_bytes if kind == "device" else sys.maxsize):
+        raise DriverError(_allocating(nbytes, kind), "CUDA_ERROR_OUT_OF_MEMORY")
     try:
         if kind != "device":
             host = PinnedBytes(heap, nbytes, kind)
             if host.device_address % BUFFER_ALIGNMENT:
+                action = _allocating(nbytes, kind)
                 raise DeviceError(f"{action} gave an address that is not aligned to {BUFFER_ALIGNMENT} bytes")
             return Allocation(context, host.device_address, nbytes, host=host)
         if nbytes == 0:
             return Allocation(context, 0, 0)
         return _allocate_for_textures(context, nbytes)
     except DriverError as error:
-        raise DriverError(action, error.code) from None
+        raise DriverError(_allocating(nbytes, kind), error.code) from None
+
+
+def _allocating(nbytes: int, kind: Kind) -> str:
+    return f"allocating {nbytes:,} bytes of {kind} memory"
 
 
 def _allocate_for_textures(context: Context, nbytes: int) -> Allocation:

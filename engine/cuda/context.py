@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.checks import whole_number
-from treadle.cuda.driver import call, call_relaxed, cu, find_device, is_finished
+from treadle.cuda.driver import call, call_relaxed, cu, find_device, is_finished, run_relaxed
+from treadle.cuda.errors import DriverError
 from treadle.cuda.heap import Heap
 from treadle.cuda.limits import device_attribute, read_limits
 from treadle.cuda.nodes import NodeChain
@@ -188,7 +189,7 @@ class Stream(Resource):
         self._check_open()
         event._check_open()
         self._check_not_building("waiting for an event")
-        self.context._primary.call(cu.cuStreamWaitEvent, self._handle, event._handle, 0)
+        self.context._primary.run(call, cu.cuStreamWaitEvent, self._handle, event._handle, 0)
 
 
 class SharedStream(Stream):
@@ -240,7 +241,8 @@ class Event(Resource):
         """Wait for the last record, spinning, with the GIL released."""
         if self.closed:
             self._check_open()
-        call_relaxed(cu.cuEventSynchronize, self._handle)
+        if status := run_relaxed(cu.cuEventSynchronize, self._handle)[0]:
+            raise DriverError("cuEventSynchronize", status.name)
 
     def seconds_since(self, start: Event) -> float:
         """Device time from `start` to this event. Both need `timing=True`, and must have been reached."""

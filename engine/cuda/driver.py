@@ -1,6 +1,7 @@
 """The bindings, imported on first use, and the one checker of their results."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 from treadle.base.errors import DeviceError
@@ -36,8 +37,21 @@ class _Bindings:
         return value
 
 
+class _Members:
+    """Those of one of the driver's enums, which are slow to look up there."""
+
+    def __init__(self, enum_name: str) -> None:
+        self._enum_name = enum_name
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(getattr(cu, self._enum_name), name)
+        setattr(self, name, value)
+        return value
+
+
 cu = _Bindings("cuda.bindings.driver")
 nvrtc = _Bindings("cuda.bindings.nvrtc")
+capture_modes = _Members("CUstreamCaptureMode")
 
 
 def call(function: Any, *args: Any) -> Any:
@@ -50,20 +64,25 @@ def call(function: Any, *args: Any) -> Any:
     return result[1] if len(result) == 2 else result[1:]
 
 
-def call_relaxed(function: Any, *args: Any) -> Any:
-    """As `call`, with this thread in relaxed capture mode.
+def run_relaxed(function: Callable[..., Any], *args: Any) -> Any:
+    """Run a function with this thread in relaxed capture mode.
 
     In the default mode a wait, a query, an allocation or a free fails while any thread has a global
     stream capture open, as `torch.cuda.graph` does, and invalidates that capture too.
     """
-    exchange, modes = cu.cuThreadExchangeStreamCaptureMode, cu.CUstreamCaptureMode
-    previous = modes.CU_STREAM_CAPTURE_MODE_GLOBAL  # the default, in case Ctrl-C loses the real one
+    exchange = cu.cuThreadExchangeStreamCaptureMode
+    previous = capture_modes.CU_STREAM_CAPTURE_MODE_GLOBAL  # the default, in case Ctrl-C loses the real one
     try:
-        previous = exchange(modes.CU_STREAM_CAPTURE_MODE_RELAXED)[1]
-        return call(function, *args)
+        previous = exchange(capture_modes.CU_STREAM_CAPTURE_MODE_RELAXED)[1]
+        return function(*args)
     finally:
         if previous is not None:  # None if the exchange failed, as it does in a forked child
             exchange(previous)
+
+
+def call_relaxed(function: Any, *args: Any) -> Any:
+    """As `call`, in relaxed capture mode."""
+    return run_relaxed(call, function, *args)
 
 
 def is_capturing(stream: Any) -> bool:

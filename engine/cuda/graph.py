@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from treadle.base.errors import ClosedError
 from treadle.cuda.context import Context, Resource, Stream, context_of, stream_handle
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import call, cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.nodes import NodeChain
 
@@ -83,7 +83,7 @@ class Graph(Resource):
                 )
         handle = stream_handle(stream, self.context)
         stream._check_not_building("another graph")
-        self.context._primary.call(cu.cuGraphLaunch, self._executables[0], handle)
+        self.context._primary.run(call, cu.cuGraphLaunch, self._executables[0], handle)
 
 
 def _destroy(context: Context, executables: list[Any]) -> None:

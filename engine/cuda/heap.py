@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from treadle.cuda.driver import cu, is_capturing, is_finished
+from treadle.cuda.driver import call, cu, is_capturing, is_finished
 from treadle.cuda.errors import DriverError
 from treadle.cuda.primary import PrimaryContext, StreamCapturedError
 
@@ -31,28 +31,26 @@ class Heap:
         return stream
 
     def destroy_stream(self, stream: Any) -> None:
-        self._check_not_captured([stream])
+        self.primary.run(_check_not_captured, [stream])
         del self._streams[int(stream)]
-        self._free_after(stream)  # its work goes on after it is destroyed
+        self.primary.run_relaxed(self._free_after, stream)  # its work goes on after it is destroyed
         self.primary.call(cu.cuStreamDestroy, stream)
 
     def allocate(self, nbytes: int) -> int:
-        return int(self._trimming_if_full(partial(self._take_from_pool, nbytes)))
+        return int(self.primary.run_relaxed(self._trimming_if_full, partial(self._take_from_pool, nbytes)))
 
     def create_array(self, descriptor: Any) -> Any:
         return self._trimming_if_full(partial(self.primary.call, cu.cuArray3DCreate, descriptor))
 
     def free(self, address: int) -> None:
-        self._free_after_all_streams()
-        self.primary.call(cu.cuMemFreeAsync, address, self._freeing)
+        self.primary.run_relaxed(self._free, address)
 
-    def wait_for_all_streams(self) -> None:
-        if not self._closed:
-            self._free_after_all_streams()
-            self.primary.call(cu.cuStreamSynchronize, self._freeing)
+    def free_pinned(self, pointer: int) -> None:
+        """Waits for the streams. It may come after `close`."""
+        self.primary.run_relaxed(self._free_pinned, pointer)
 
     def close(self) -> None:
-        self._check_not_captured(list(self._streams.values()))
+        self.primary.run(_check_not_captured, list(self._streams.values()))
         self._closed = True
         for stream in list(self._streams.values()):
             self.destroy_stream(stream)
@@ -78,8 +76,8 @@ class Heap:
         return pool
 
     def _take_from_pool(self, nbytes: int) -> int:
-        address = self.primary.call(cu.cuMemAllocFromPoolAsync, nbytes, self._pool, self._allocating)
-        self.primary.call(cu.cuStreamSynchronize, self._allocating)  # now any stream may use it
+        address = call(cu.cuMemAllocFromPoolAsync, nbytes, self._pool, self._allocating)
+        call(cu.cuStreamSynchronize, self._allocating)  # now any stream may use it
         return int(address)
 
     def _trimming_if_full(self, allocate: Callable[[], Any]) -> Any:
@@ -99,18 +97,29 @@ class Heap:
         self.primary.call(cu.cuStreamSynchronize, self._freeing)
         self.primary.call(cu.cuMemPoolTrimTo, self._pool, 0)
 
-    def _check_not_captured(self, streams: list[Any]) -> None:
-        """Another library can capture one of these streams by its handle. A query would invalidate that."""
-        if self.primary.run(any, map(is_capturing, streams)):
-            raise StreamCapturedError
+    def _free(self, address: int) -> None:
+        self._free_after_all_streams()
+        call(cu.cuMemFreeAsync, address, self._freeing)
+
+    def _free_pinned(self, pointer: int) -> None:
+        if not self._closed:
+            self._free_after_all_streams()
+            call(cu.cuStreamSynchronize, self._freeing)
+        call(cu.cuMemFreeHost, pointer)
 
     def _free_after(self, stream: Any) -> None:
-        self.primary.call(cu.cuEventRecord, self._fence, stream)
-        self.primary.call(cu.cuStreamWaitEvent, self._freeing, self._fence, 0)
+        call(cu.cuEventRecord, self._fence, stream)
+        call(cu.cuStreamWaitEvent, self._freeing, self._fence, 0)
 
     def _free_after_all_streams(self) -> None:
         streams = list(self._streams.copy().values())
-        self._check_not_captured(streams)
+        _check_not_captured(streams)
         for stream in streams:
-            if not is_finished(self.primary.call, cu.cuStreamQuery, stream):
+            if not is_finished(call, cu.cuStreamQuery, stream):
                 self._free_after(stream)
+
+
+def _check_not_captured(streams: list[Any]) -> None:
+    """Another library can capture one of these streams by its handle. A query would invalidate that."""
+    if any(map(is_capturing, streams)):
+        raise StreamCapturedError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from treadle.cuda.driver import call_relaxed, cu
+from treadle.cuda.driver import call, call_relaxed, cu, run_relaxed
 from treadle.cuda.errors import DriverError
 from treadle.tasks.interrupts import SafeLock
 
@@ -34,7 +34,11 @@ class PrimaryContext:
 
     def call(self, function: Any, *args: Any) -> Any:
         """Call the driver in this context and in relaxed capture mode."""
-        return self.run(call_relaxed, function, *args)
+        return self.run(run_relaxed, call, function, *args)
+
+    def run_relaxed(self, function: Callable[..., Any], *args: Any) -> Any:
+        """As `call`, for a Python function that makes several calls. They share the cost of both switches."""
+        return self.run(run_relaxed, function, *args)
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
         """Run a Python function with this context current, then restore the thread's own."""

@@ -6,7 +6,7 @@ from time import perf_counter
 
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.cuda.context import Event, Stream, context_of
-from treadle.cuda.driver import cu
+from treadle.cuda.driver import call, cu
 
 ANCHOR_SECONDS = 1.0  # after this long, the two clocks are compared again
 ANCHOR_TRIES = 3
@@ -38,24 +38,25 @@ class Stopwatch:
 
     def stop(self) -> Lap:
         """A fence for the work since `start()`."""
-        end = self._pairs[self._laps % 2][1]
-        end.record(self._stream)
+        end, stream = self._pairs[self._laps % 2][1], self._stream
+        if end.closed or stream.closed or cu.cuEventRecord(end._handle, stream._handle)[0]:
+            end.record(stream)
         return Lap(self, self._laps, end)
-
-    def _last_end(self) -> Event:
-        return self._pairs[self._laps % 2][1]
 
     def _span(self, lap: int) -> tuple[str, float, float] | None:
         begin, end = self._pairs[lap % 2]
         try:
-            if not (lap and end.query()):
-                return None
-            anchor, moment = self._anchored()
-            start = moment + begin.seconds_since(anchor)
-            span = self._lane, start, start + end.seconds_since(begin)
-        except (ClosedError, DeviceError):
+            end._check_open()
+            span = self._stream.context._primary.run_relaxed(self._measure, begin, end) if lap else None
+        except (ClosedError, DeviceError):  # a lap that has not ended is an error to the driver
             return None
         return span if lap >= self._laps - 1 else None
+
+    def _measure(self, begin: Event, end: Event) -> tuple[str, float, float]:
+        seconds = call(cu.cuEventElapsedTime, begin._handle, end._handle) / 1000
+        anchor, moment = self._anchored()
+        start = moment + call(cu.cuEventElapsedTime, anchor._handle, begin._handle) / 1000
+        return self._lane, start, start + seconds
 
     def _anchored(self) -> tuple[Event, float]:
         """An event and its time on the host's clock, from the quickest of a few round trips."""
@@ -78,11 +79,14 @@ def _round_trip(stream: Stream) -> tuple[float, tuple[Event, float]]:
 class Lap:
     """The fence that `Stopwatch.stop` returns."""
 
-    __slots__ = ("_number", "_stopwatch", "query", "synchronize")
+    __slots__ = ("_end", "_number", "_stopwatch", "synchronize")
 
     def __init__(self, stopwatch: Stopwatch, number: int, end: Event) -> None:
-        self._stopwatch, self._number = stopwatch, number
-        self.query, self.synchronize = end.query, end.synchronize
+        self._stopwatch, self._number, self._end = stopwatch, number, end
+        self.synchronize = end.synchronize
+
+    def query(self) -> bool:
+        return self._end.query()
 
     def span(self) -> tuple[str, float, float] | None:
         return self._stopwatch._span(self._number)

@@ -1,10 +1,10 @@
 """What a solver needs from a device."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from treadle.tasks import Fence
 
@@ -31,6 +31,8 @@ class Volume(Protocol):
 class Queue(Protocol):
     """One solver's work, run in order. Nothing is staged while that solver has work in flight."""
 
+    reads_ahead: bool  # whether that ever pays
+
     def stage(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
         """Takes a copy of `array` for the next frame."""
 
@@ -41,9 +43,9 @@ class Queue(Protocol):
         """Marks the end of the frame's work. It has a `span()`."""
 
     def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        """Reads `parts` behind the last fence, as far as that pays.
+        """Sends `parts` to the host after the work so far, as far as that pays. A fence must come next.
 
-        Each call gives one array, and is good until this `side` comes again. `parts` is never changed.
+        Once that has passed, each call gives one array, until this `side` comes again. `parts` never changes.
         """
 
     def mark(self) -> Any:
@@ -105,8 +107,14 @@ class Device(Protocol):
     name: str
     can_be_lost: bool
 
-    def load_kernels(self, solver: str, sort_keys: DTypeLike, scans: bool = False) -> Kernels:
-        """All that the solver may launch, sort or scan, so that no feature compiles in a running game."""
+    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+        """Loads all that they may launch, sort or scan, so that nothing is loaded in a running game."""
+
+    def load_kernels(self, solver: str, **unused: object) -> Kernels:
+        """Those of a solver that was prepared."""
+
+    def attend(self, is_attended: bool) -> None:
+        """Whether the calling thread will wait as soon as it has enqueued, and so can share the work."""
 
     def allocate(self, nbytes: int) -> Memory:
         """Dropping it frees it, after the work in flight."""

@@ -41,7 +41,7 @@ class Profile:
         self._watchers.append(self._recorder)
         self._pipeline = weakref.ref(pipeline)
         for watcher in self._watchers:
-            pipeline._watch(watcher)
+            pipeline._watch(watcher, needs_tasks=watcher is not self._recorder)
 
     @property
     def times(self) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 
 namespace treadle {
 
-// Both addresses and the size are multiples of 16.
+// It is quickest if both addresses and the size are multiples of 16.
 struct CopyPiece {
     const void* source;
     void* target;

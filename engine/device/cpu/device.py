@@ -1,7 +1,7 @@
 """The CPU behind the device interface."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.base.errors import DeviceError
-from treadle.device.cpu.pool import Pool, PoolFence
+from treadle.device.cpu.pool import Order, Pool, PoolFence
 from treadle.device.cpu.program import HostKernels, HostProgram
 from treadle.device.interface import Team
 
@@ -48,8 +48,10 @@ class HostMemory:
 
 
 class HostQueue:
+    reads_ahead = False
+
     def __init__(self, pool: Pool, name: str) -> None:
-        self.pool, self._lane = pool, f"cpu {name}"
+        self.pool, self.order, self._lane = pool, Order(), f"cpu {name}"
         self._first = 0
 
     def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
@@ -60,7 +62,7 @@ class HostQueue:
         self._first = self.pool.last_ticket() + 1
 
     def fence(self) -> PoolFence:
-        # Launches run in order, so a span that began before another queue's would include that one's time.
+        # On one thread, a span that began before another queue's launches would include their time.
         first = max(self._first, self.pool.last_timed_ticket + 1)
         fence = PoolFence(self.pool, self._lane, first)
         self.pool.last_timed_ticket = fence.ticket
@@ -69,17 +71,17 @@ class HostQueue:
     def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
         return {}
 
-    def mark(self) -> object:
-        return None
+    def mark(self) -> int:
+        return int(self.order.last)
 
-    def wait(self, mark: object) -> None:
-        """All queues are one pool's, which keeps the order."""
+    def wait(self, mark: int) -> None:
+        self.order.awaited = mark
 
     def finish(self) -> None:
         PoolFence(self.pool).synchronize()
 
     def copy(self, pieces: int, count: int) -> PoolFence:
-        program = HostProgram(self.pool)
+        program = HostProgram(self.pool, self.order)
         program.launch("copy_pieces", Team(count), np.uint64(pieces))
         program.replay(b"")
         return PoolFence(self.pool)
@@ -106,7 +108,13 @@ class HostDevice:
         cores = available_threads()
         self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
 
-    def load_kernels(self, solver: str, sort_keys: object, scans: bool = False) -> HostKernels:
+    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+        """They were loaded with the pool."""
+
+    def attend(self, is_attended: bool) -> None:
+        self.pool.is_attended = is_attended
+
+    def load_kernels(self, solver: str, **unused: object) -> HostKernels:
         return HostKernels(self.pool)
 
     def allocate(self, nbytes: int) -> HostMemory:

@@ -1,12 +1,18 @@
-"""The native thread pool, which runs launches in order and never takes the GIL."""
+"""The native thread pool, which runs each queue's launches in order and never takes the GIL."""
 
 import os
 import weakref
-from ctypes import c_char_p, c_double, c_int, c_ulonglong, c_void_p
+from ctypes import Structure, addressof, c_char_p, c_double, c_int, c_ulonglong, c_void_p
 from time import perf_counter
 
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.device.cpu.library import function
+
+
+class Order(Structure):
+    """A Queue of pool.cpp: the tickets of the launches that its next one waits for."""
+
+    _fields_ = (("last", c_ulonglong), ("awaited", c_ulonglong))
 
 
 class Pool:
@@ -16,31 +22,41 @@ class Pool:
     """
 
     def __init__(self, threads: int, unattended: int) -> None:
-        self.threads, self.unattended = threads, unattended
-        self._submit = function("pool_submit", None, c_void_p, c_char_p, c_int, c_char_p, c_int)
-        self._last_ticket = function("pool_last_ticket", c_ulonglong, c_void_p)
+        self.threads = threads
+        self.is_attended = False  # whether the thread that submits will wait at once, and so work too
+        self._submit = function(
+            "pool_submit", None, c_void_p, c_void_p, c_char_p, c_int, c_char_p, c_int, c_int
+        )
         self._reached = function("pool_reached", c_int, c_void_p, c_ulonglong)
+        self._poll = function("pool_poll", c_int, c_void_p, c_ulonglong)
         self._wait = function("pool_wait", None, c_void_p, c_ulonglong, blocks=True)
-        self._handle = function("pool_create", c_void_p, c_int)(threads)
+        self._submitted = c_ulonglong()  # Counted natively: Ctrl-C could land between a submit and a count.
+        create = function("pool_create", c_void_p, c_int, c_int, c_void_p)
+        self._handle = create(threads, unattended, addressof(self._submitted))
         if not self._handle:
             raise DeviceError(f"the system refused {threads} worker threads")
         self.last_timed_ticket = 0  # Where the latest span of any queue ends.
         self._kept: list[object] = []
-        self.close = weakref.finalize(self, _destroy, self._handle, self._kept)
+        self.close = weakref.finalize(self, _destroy, self._handle, self._kept, self._submitted)
         _POOLS.add(self)
 
-    def submit(self, launches: bytes, count: int, block: bytes) -> None:
+    def submit(self, order: Order, launches: bytes, count: int, block: bytes) -> None:
         if not self.close.alive:
             raise ClosedError("the CPU device is closed")
-        self._submit(self._handle, launches, count, block, len(block))
+        self._submit(self._handle, addressof(order), launches, count, block, len(block), self.is_attended)
 
     def last_ticket(self) -> int:
-        # Counted natively: Ctrl-C could land between a submit and a count kept here.
-        return int(self._last_ticket(self._handle)) if self.close.alive else 0
+        return self._submitted.value
 
     def reached(self, ticket: int) -> bool:
         # Closing finishes all the work first.
         return not self.close.alive or bool(self._reached(self._handle, ticket))
+
+    def poll(self, ticket: int) -> bool:
+        """As `reached`, but the work goes on without the caller."""
+        if not self.threads:
+            self.wait(ticket)
+        return not self.close.alive or bool(self._poll(self._handle, ticket))
 
     def wait(self, ticket: int) -> None:
         # Work that has finished is not worth letting go of the GIL for.
@@ -66,7 +82,8 @@ class Pool:
         return now - ages[0], now - ages[1]
 
 
-def _destroy(handle: int, kept: list[object]) -> None:
+def _destroy(handle: int, kept: list[object], submitted: c_ulonglong) -> None:
+    """It holds `submitted`, which the threads' pool reads to the end."""
     function("pool_destroy", None, c_void_p)(handle)
     kept.clear()
 
@@ -81,9 +98,7 @@ class PoolFence:
         self.ticket = pool.last_ticket()
 
     def query(self) -> bool:
-        if not self._pool.threads:
-            self.synchronize()
-        return self._pool.reached(self.ticket)
+        return self._pool.poll(self.ticket)
 
     def synchronize(self) -> None:
         self._pool.wait(self.ticket)

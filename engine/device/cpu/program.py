@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 
 from treadle.device.cpu.library import address_of, function, instruction_set
-from treadle.device.cpu.pool import Pool
+from treadle.device.cpu.pool import Order, Pool
 from treadle.device.interface import Program, Team
 
 RECORDED = Struct("Piiq")  # as pool.cpp reads it
 
 
 class HostProgram:
-    def __init__(self, pool: Pool) -> None:
-        self._pool, self._launches, self._count = pool, b"", 0
+    def __init__(self, pool: Pool, order: Order) -> None:
+        self._pool, self._order, self._launches, self._count = pool, order, b"", 0
 
     def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
         """The kernel takes one struct of all its arguments, whose sizes are multiples of 8."""
         own = b"".join(each.tobytes() for each in arguments if not isinstance(each, np.dtype))
-        workers = self._pool.threads if team.is_cooperative else self._pool.unattended
-        self._launches += RECORDED.pack(address_of(kernel), team.members, workers, len(own)) + own
+        self._launches += RECORDED.pack(address_of(kernel), team.members, team.is_cooperative, len(own)) + own
         self._count += 1
 
     def replay(self, block: bytes) -> None:
-        self._pool.submit(self._launches, self._count, block)
+        self._pool.submit(self._order, self._launches, self._count, block)
 
 
 class InlineProgram:
@@ -49,5 +48,5 @@ class HostKernels:
     def __init__(self, pool: Pool) -> None:
         self._pool, self.processors, self.instruction_set = pool, max(1, pool.threads), instruction_set()
 
-    def record(self, queue: object = None) -> AbstractContextManager[Program]:
-        return nullcontext(InlineProgram() if queue is None else HostProgram(self._pool))
+    def record(self, queue: Any = None) -> AbstractContextManager[Program]:
+        return nullcontext(InlineProgram() if queue is None else HostProgram(self._pool, queue.order))

@@ -1,74 +1,64 @@
 """The GPU behind the device interface."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Lock
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, PreparedLaunch, Stream, Texture
+from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Stream, Texture
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import ExportedArray
-from treadle.cuda.driver import find_device
+from treadle.cuda.driver import call, cu, find_device
 from treadle.cuda.foreign import Borrowed, borrow
 from treadle.cuda.ordering import LEGACY_STREAM, order_by_event
 from treadle.cuda.stopwatch import Lap, Stopwatch
-from treadle.device.cpu.library import copy_past_cache
-from treadle.device.gpu.pinned import EarlyReads, PinnedReads, StagingBuffer
-from treadle.device.gpu.program import CudaKernels
+from treadle.device.gpu.copies import COPY_SOURCE, Copier
+from treadle.device.gpu.early_reads import EarlyReads
+from treadle.device.gpu.pinned import ALIGNMENT, LEAST_PINNED_READ_BYTES, PinnedReads, StagingBuffer
+from treadle.device.gpu.program import CudaKernels, load_solvers
+from treadle.device.gpu.uploads import Uploads
 from treadle.device.interface import EarlyRead, Key, Span
-from treadle.kernels import SOURCE_ROOT
+from treadle.tasks.interrupts import SafeLock
 
-STAGING_ALIGNMENT = 16
 FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
-COPY_SOURCE, COPY_BLOCK = SOURCE_ROOT / "core" / "cuda" / "copy.cu", 512
 
 
 class CudaQueue:
-    """A solver's stream, with pinned staging memory for its uploads."""
+    """A solver's stream."""
+
+    reads_ahead = True
 
     def __init__(self, device: "CudaDevice", name: str) -> None:
         context = device.context
         self._transfers = device.transfers
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
-        self._copy = device.copy_kernel
-        self._early_reads = EarlyReads(context, device.reads)
-        self._copying: tuple[int, PreparedLaunch] | None = None
+        self._copier = Copier(device.copy_kernel, self.stream)
+        self._uploads = Uploads(self.stream, self._copier)
+        self._early_reads = EarlyReads(context, device.reads, self._copier)
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
-        self._staging = StagingBuffer(context)
-        self._staging.reserve(STAGING_ALIGNMENT)  # now, rather than in the frame of a first small change
-        self._used = 0
-        self._pending: list[tuple[Buffer, NDArray[np.uint8], int]] = []
 
     def stage(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
-        if not array.nbytes:
-            return
-        end = self._used + array.nbytes
-        staged = self._staging.reserve(end)[self._used : end]
-        copy_past_cache(staged, array)
-        self._used = end + -end % STAGING_ALIGNMENT
-        self._pending.append((memory, staged, offset))
-
-    def _flush(self) -> None:
-        for memory, staged, offset in self._pending:
-            if not memory.closed:  # its cloth was removed after a frame that failed
-                memory.upload(staged, self.stream, offset)
-        self._pending, self._used = [], 0
+        self._uploads.stage(memory, array, offset)
 
     def start(self) -> None:
         self._stopwatch.start()
-        if self._pending:
-            self._flush()
+        if self._uploads.pending:
+            self._uploads.send()
 
     def fence(self) -> Lap:
-        return self._stopwatch.stop()
+        lap = self._stopwatch.stop()
+        if self._early_reads.downloads:
+            self._early_reads.download(lap._end)
+        return lap
 
     def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        return self._early_reads.start(side, self._stopwatch._last_end(), parts)
+        return self._early_reads.start(side, parts)
 
     def mark(self) -> Event:
         self._mark.record(self.stream)
@@ -78,16 +68,12 @@ class CudaQueue:
         self.stream.wait(mark)
 
     def finish(self) -> None:
-        self._flush()
+        self._early_reads.downloads = []
+        self._uploads.send_in_order()
         self.stream.synchronize()
 
     def copy(self, pieces: int, count: int) -> Event:
-        if self._copying is None or self._copying[0] != count:
-            launch = self._copy.prepare(self.stream, np.uint64(0), blocks=count, block=COPY_BLOCK)
-            self._copying = count, launch
-        launch = self._copying[1]
-        launch.argument(0)[()] = pieces
-        launch()
+        self._copier.copy(pieces, count)
         self._copied.record(self.stream)
         return self._copied
 
@@ -104,9 +90,8 @@ class CudaQueue:
         order_by_event(self._ordering, self.stream.handle, LEGACY_STREAM)
 
     def close(self) -> None:
-        self._pending = []
         self.stream.close()
-        self._staging.clear()
+        self._uploads.close()
         self._early_reads.close()
 
 
@@ -128,11 +113,19 @@ class CudaDevice:
         self._fetch_staging = StagingBuffer(self.context, FETCH_PIECE_BYTES)
         self._export_owner = ExportOwner()
         self.reads = PinnedReads(self.context)
-        # Now, since solvers load theirs on first use: a GPU that NVRTC cannot serve has to fail here.
+        self._small_reads, self._small_reads_lock = StagingBuffer(self.context), SafeLock()
+        self._small_reads.reserve(ALIGNMENT)
+        self._kernels: dict[str, CudaKernels] = {}
         self.copy_kernel = Module.compile(self.context, COPY_SOURCE).kernel("copy_pieces")
 
-    def load_kernels(self, solver: str, sort_keys: DTypeLike, scans: bool = False) -> CudaKernels:
-        return CudaKernels(self.transfers, solver, sort_keys, scans)
+    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+        self._kernels = load_solvers(self.transfers, solvers)
+
+    def load_kernels(self, solver: str, **unused: object) -> CudaKernels:
+        return self._kernels[solver]
+
+    def attend(self, is_attended: bool) -> None:
+        """The host does none of the work."""
 
     def allocate(self, nbytes: int) -> Buffer:
         return Buffer(self.context, nbytes)
@@ -142,11 +135,16 @@ class CudaDevice:
         self.transfers.synchronize()
 
     def read(self, memory: Buffer, nbytes: int, offset: int = 0, lasting: bool = False) -> NDArray[Any]:
+        if 0 < nbytes < LEAST_PINNED_READ_BYTES:
+            return self.produce(nbytes, partial(self._download, memory._address_of(offset, nbytes), nbytes))
         pinned = None if lasting else self.reads.take(nbytes)
         data = np.empty(nbytes, np.uint8) if pinned is None else pinned
         memory.download(data, self.transfers, offset)
         self.transfers.synchronize()
         return data
+
+    def _download(self, source: int, nbytes: int, target: int) -> None:
+        self.context._primary.run(call, cu.cuMemcpyDtoHAsync, target, source, nbytes, self.transfers._handle)
 
     def copy(self, memory: Buffer, source: Buffer, nbytes: int, offset: int, source_offset: int) -> None:
         memory.copy_from(source, self.transfers, offset, source_offset, nbytes)
@@ -162,7 +160,7 @@ class CudaDevice:
         with self._fetch_lock:
             for start in range(0, len(data), FETCH_PIECE_BYTES):
                 part = data[start : start + FETCH_PIECE_BYTES]
-                piece = self._fetch_staging.reserve(len(part))[: len(part)]
+                piece = self._fetch_staging.reserve(len(part)).array[: len(part)]
                 memory.download(piece, self._fetch_stream, start)
                 self._fetch_stream.synchronize()
                 part[:] = piece
@@ -172,7 +170,13 @@ class CudaDevice:
         return ExportedArray(self.transfers, shape, np.dtype(np.float32), memory, offset, self._export_owner)
 
     def produce(self, nbytes: int, fill: Callable[[int], object]) -> NDArray[Any]:
-        """The bytes that `fill(address)` has a kernel write on `transfers`: straight to the host, if many."""
+        """The bytes that `fill(address)` has written on `transfers`, which go straight to the host."""
+        if nbytes < LEAST_PINNED_READ_BYTES:
+            with self._small_reads_lock:
+                room = self._small_reads.reserve(nbytes)
+                fill(room.address)
+                self.transfers.synchronize()
+                return room.array[:nbytes].copy()
         pinned = self.reads.take(nbytes)
         if pinned is None:
             with self.allocate(nbytes) as buffer:
@@ -200,6 +204,7 @@ class CudaDevice:
 
     def close(self) -> None:
         self.reads.clear()
+        self._small_reads.clear()
         self._fetch_staging.clear()
         weakref.finalize(self._export_owner, self.context.close).atexit = False
         self._export_owner = ExportOwner()

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ OPTIONS = (
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
+SORT_KEYS = np.uint32, np.uint64
 
 Step = tuple[memoryview | None, Callable[[], object]]  # where it takes the input, if it does, and its launch
 
@@ -78,18 +80,9 @@ class CudaProgram:
 class CudaKernels:
     backend = "gpu"
 
-    def __init__(self, transfers: Stream, solver: str, sort_keys: DTypeLike, scans: bool) -> None:
-        self._transfers, context = transfers, transfers.context
-        self.limits, self.processors = context.limits, context.limits.multiprocessors
-        sources = sorted(SOURCE_ROOT.glob(f"{solver}/cuda/*.cu"))
-        with ThreadPoolExecutor() as pool:
-            plans: list[Future[Any]] = [pool.submit(SortPlan, transfers, 0, sort_keys)]
-            if scans:
-                plans.append(pool.submit(ScanPlan, transfers, 0))
-            images = pool.map(lambda source: compile_cubin(source, context.architecture, OPTIONS), sources)
-            modules = [Module(context, image, path.name) for path, image in zip(sources, images, strict=True)]
-        for plan in plans:
-            plan.result().close()
+    def __init__(self, transfers: Stream, modules: list[Module]) -> None:
+        self._transfers, self.limits = transfers, transfers.context.limits
+        self.processors = self.limits.multiprocessors
         self.by_name = {name: module.kernel(name) for module in modules for name in module.kernel_names}
 
     @contextmanager
@@ -97,3 +90,26 @@ class CudaKernels:
         program = CudaProgram(self.by_name, self._transfers if queue is None else queue.stream)
         yield program
         program.finish_recording()
+
+
+def load_solvers(transfers: Stream, solvers: Iterable[str]) -> dict[str, CudaKernels]:
+    """With the sorts and the scan that they may record. What is not cached compiles side by side."""
+    context = transfers.context
+    sources = {solver: sorted(SOURCE_ROOT.glob(f"{solver}/cuda/*.cu")) for solver in solvers}
+    with ThreadPoolExecutor() as pool:
+        paths = [path for own in sources.values() for path in own]
+        images = {path: pool.submit(_cubin, path, context.architecture) for path in paths}
+        plans: list[Future[Any]] = [pool.submit(SortPlan, transfers, 0, keys) for keys in SORT_KEYS]
+        plans.append(pool.submit(ScanPlan, transfers, 0))
+        modules = {path: Module(context, image.result(), path.name) for path, image in images.items()}
+    for plan in plans:
+        plan.result().close()
+    return {
+        solver: CudaKernels(transfers, [modules[path] for path in own]) for solver, own in sources.items()
+    }
+
+
+@cache
+def _cubin(source: Path, architecture: str) -> bytes:
+    """Kept, since even a hit in the disk's cache reads every header."""
+    return compile_cubin(source, architecture, OPTIONS)

@@ -1,4 +1,4 @@
-// The CPU device's threads. Like a GPU stream, the pool runs launches in order, each a list of jobs.
+// The CPU device's threads. As on a GPU, a queue's launches run in order, and queues run side by side.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #if defined(__SSE2__)
@@ -20,8 +21,14 @@ namespace {
 
 // A scratch slot is a number that no other thread has during the launch, for finding private memory.
 using Kernel = void (*)(const void* arguments, int job, int slot);
-using Ticket = unsigned long long;
+using Ticket = unsigned long long;  // launches count from 1, over all queues
 using Clock = std::chrono::steady_clock;
+using Lock = std::unique_lock<std::mutex>;
+
+// A thread with nothing to do spins this long before it sleeps, since waking takes tens of microseconds.
+constexpr std::chrono::microseconds kSpin{200};
+// A caller that came to work has nothing else to do, and the frame waits for it.
+constexpr std::chrono::microseconds kAttendingSpin{2000};
 
 // Damped velocities decay into denormals, which x86 processors are slow at.
 class FlushDenormals {
@@ -35,20 +42,26 @@ class FlushDenormals {
 #endif
 };
 
+// The launches that a queue's next one waits for. Python owns it.
+struct Queue {
+    Ticket last, awaited;
+};
+
 // One launch of a program. The bytes of its arguments follow it, and then the next launch.
 struct Recorded {
     Kernel kernel;
-    int jobs, most_workers;
+    int jobs, is_cooperative;
     long long size;
 };
 
 struct Launch {
-    Launch(Kernel kernel, std::vector<char> arguments, int jobs, int slots, int workers)
-        : kernel(kernel),
+    Launch(const Recorded& recorded, std::vector<char> arguments, int most_slots, Queue after)
+        : kernel(recorded.kernel),
           arguments(std::move(arguments)),
-          jobs(jobs),
-          slots(slots),
-          workers_wanted(workers) {}
+          jobs(recorded.jobs),
+          slots(std::clamp(jobs, 1, most_slots)),
+          is_cooperative(recorded.is_cooperative),
+          after(after) {}
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
     void run(int slot) {
@@ -56,69 +69,83 @@ struct Launch {
         for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, slot);
     }
 
+    int open_slots() const { return slots_taken && next_job >= jobs ? 0 : slots - slots_taken; }
+
     const Kernel kernel;
     const std::vector<char> arguments;
     const int jobs, slots;
+    const bool is_cooperative;
+    const Queue after;
     std::atomic<int> next_job{0};
-    int workers_wanted;  // the other slots are for a caller that waits
     int slots_taken = 0, running = 0;
-    Clock::time_point start;
+    bool is_done = false;
+    Clock::time_point start, end;
 };
 
+// No more threads run at once than the pool has, counting callers that work while they wait.
 class Pool {
   public:
+    Pool(int threads, int unattended, Ticket& submitted)
+        : capacity_(std::max(1, threads)), unattended_(unattended), submitted_(submitted) {}
+
     ~Pool() {
         wait(submitted_);
         {
-            const std::lock_guard lock(mutex_);
+            const Lock lock(mutex_);
             stopping_ = true;
+            ++changes_;
         }
         work_.notify_all();
         for (std::thread& thread : threads_) thread.join();
     }
 
     void add_thread() {
-        threads_.emplace_back([this] {
-            std::unique_lock lock(mutex_);
-            while (!stopping_) {
-                if (launches_.empty() || launches_.front().workers_wanted-- <= 0 || !take_slot(lock))
-                    work_.wait(lock);
-            }
-        });
+        threads_.emplace_back([this] { serve(); });
     }
 
-    void submit(Kernel kernel, std::vector<char> arguments, int jobs, int most_workers) {
-        const int slots = std::max(1, std::min<int>(jobs, threads_.size()));
-        const int workers = std::min(slots, most_workers);
-        std::unique_lock lock(mutex_);
-        launches_.emplace_back(kernel, std::move(arguments), jobs, slots, workers);
-        ++submitted_;
-        lock.unlock();
-        workers == 1 ? work_.notify_one() : work_.notify_all();
+    // If `is_attended`, the caller is about to wait, so a place is kept for it and one worker less wakes.
+    void submit(Queue& queue, const char* program, int count, const char* block, int size, bool is_attended) {
+        Lock lock = take_lock();
+        for (Recorded launch; count--; program += launch.size) {
+            std::memcpy(&launch, program, sizeof launch), program += sizeof launch;
+            std::vector<char> arguments(launch.size + size);
+            std::copy_n(block, size, std::copy_n(program, launch.size, arguments.begin()));
+            launches_.emplace_back(launch, std::move(arguments), capacity_, queue);
+            queue.last = ++submitted_;
+        }
+        is_attended_ = is_attended;
+        ++changes_;
+        unlock_and_wake(lock);
     }
 
-    Ticket last_ticket() const { return submitted_; }
-
+    // Whether that launch has finished, and all that were submitted before it.
     bool reached(Ticket ticket) const { return finished_ >= ticket; }
 
-    // The caller takes a free slot: it is awake already, and a pool may have no threads.
+    // A caller that polls is not coming to work after all.
+    bool poll(Ticket ticket) {
+        if (reached(ticket)) return true;
+        Lock lock = take_lock();
+        if (std::exchange(is_attended_, false)) ++changes_, unlock_and_wake(lock);
+        return false;
+    }
+
+    // The caller works too: it is awake already, and a pool may have no threads.
     void wait(Ticket ticket) {
-        std::unique_lock lock(mutex_);
-        while (!reached(ticket) && take_slot(lock)) {
+        Lock lock = take_lock();
+        const auto patience = is_attended_ ? kAttendingSpin : kSpin;
+        for (auto give_up = Clock::now() + patience; !reached(ticket);) {
+            if (take_slot(lock, running_callers_, true)) {
+                give_up = Clock::now() + patience;
+            } else if (!spin_for_change(lock, give_up)) {
+                done_.wait(lock);
+            }
         }
-        lock.unlock();
-        const auto give_up = Clock::now() + std::chrono::microseconds(200);
-        treadle::spin_until([&] { return reached(ticket) || Clock::now() > give_up; });
-        if (reached(ticket)) return;
-        lock.lock();
-        while (!reached(ticket)) {
-            if (!take_slot(lock)) done_.wait(lock);
-        }
+        unlock_and_wake(lock);
     }
 
     // How many seconds ago `first` began and `last` ended. False if that is not known.
     bool ages(Ticket first, Ticket last, double* ages) {
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         if (first > last || !reached(last) || finished_ - first >= kSpansKept) return false;
         const Clock::time_point now = Clock::now();
         ages[0] = std::chrono::duration<double>(now - spans_[first % kSpansKept].start).count();
@@ -132,40 +159,119 @@ class Pool {
     };
     static constexpr Ticket kSpansKept = 64;
 
-    bool take_slot(std::unique_lock<std::mutex>& lock) {
-        if (launches_.empty()) return false;
-        Launch& launch = launches_.front();
-        if (launch.slots_taken == launch.slots) return false;
-        const int slot = launch.slots_taken++;
-        if (slot == 0) launch.start = Clock::now();
-        ++launch.running;
-        lock.unlock();
-        launch.run(slot);
-        lock.lock();
-        if (--launch.running == 0) {
-            spans_[(finished_ + 1) % kSpansKept] = {launch.start, Clock::now()};
-            launches_.pop_front();
-            ++finished_;
-            done_.notify_all();
-            if (!launches_.empty()) work_.notify_all();
+    // It is held only briefly, and a thread that blocked on it would sleep.
+    Lock take_lock() {
+        treadle::spin_until([&] { return mutex_.try_lock(); });
+        return Lock(mutex_, std::adopt_lock);
+    }
+
+    void serve() {
+        Lock lock(mutex_);
+        ++workers_;
+        for (auto give_up = Clock::now(); !stopping_;) {
+            if (!take_slot(lock, running_workers_, free_workers() > 0)) {
+                if (spin_for_change(lock, give_up)) continue;
+                ++sleeping_;
+                work_.wait(lock, [&] { return wakeups_ || stopping_; });
+                wakeups_ -= !stopping_;
+            }
+            give_up = Clock::now() + kSpin;
         }
+    }
+
+    // False if nothing has changed by the time that it gives up.
+    bool spin_for_change(Lock& lock, Clock::time_point give_up) {
+        const unsigned seen = changes_;
+        lock.unlock();
+        treadle::spin_until([&] { return changes_ != seen || Clock::now() > give_up; });
+        lock = take_lock();
+        return changes_ != seen;
+    }
+
+    bool is_done(Ticket ticket) const { return reached(ticket) || launches_[ticket - finished_ - 1].is_done; }
+
+    int free_places() const { return capacity_ - running_workers_ - running_callers_; }
+
+    // How many more workers may start on independent jobs.
+    int free_workers() const { return std::min(unattended_, capacity_ - is_attended_) - running_workers_; }
+
+    // A team that has begun is filled first, or two could wait for each other's threads. Otherwise the
+    // launch with the fewest threads is chosen, so that no queue waits for another.
+    Launch* choose_launch(bool may_work_alone) {
+        Launch* best = nullptr;
+        for (Launch& launch : launches_) {
+            if (!launch.open_slots() || !is_done(launch.after.last) || !is_done(launch.after.awaited))
+                continue;
+            if (launch.is_cooperative && launch.slots_taken) return &launch;
+            if (!launch.is_cooperative && !may_work_alone) continue;
+            if (!best || launch.running < best->running) best = &launch;
+        }
+        return best;
+    }
+
+    bool take_slot(Lock& lock, int& running, bool may_work_alone) {
+        Launch* launch = free_places() ? choose_launch(may_work_alone) : nullptr;
+        if (!launch) return false;
+        const int slot = launch->slots_taken++;
+        if (slot == 0) launch->start = Clock::now();
+        if (slot == 0 && launch->is_cooperative) ++changes_;
+        ++launch->running, ++running;
+        unlock_and_wake(lock);
+        launch->run(slot);
+        lock = take_lock();
+        --running;
+        if (--launch->running == 0) finish(*launch);
+        ++changes_;
+        done_.notify_all();
         return true;
     }
 
+    void finish(Launch& launch) {
+        launch.is_done = true;
+        launch.end = Clock::now();
+        for (; !launches_.empty() && launches_.front().is_done; ++finished_) {
+            spans_[(finished_ + 1) % kSpansKept] = {launches_.front().start, launches_.front().end};
+            launches_.pop_front();
+        }
+    }
+
+    // A launch that only waits for another queue counts, so that its threads are awake when it can start.
+    int workers_wanted() const {
+        int alone = is_attended_ && !running_callers_ ? -1 : 0, in_teams = 0;
+        for (const Launch& launch : launches_) {
+            if (is_done(launch.after.last)) (launch.is_cooperative ? in_teams : alone) += launch.open_slots();
+        }
+        return std::min(free_places(), in_teams + std::max(0, std::min(alone, free_workers())));
+    }
+
+    void unlock_and_wake(Lock& lock) {
+        const int spinning = workers_ - running_workers_ - sleeping_;
+        const int count = std::clamp(workers_wanted() - spinning, 0, sleeping_);
+        const bool wakes_all = count > 1 && count == sleeping_;
+        sleeping_ -= count, wakeups_ += count;
+        lock.unlock();
+        if (wakes_all) return work_.notify_all();
+        for (int woken = 0; woken < count; ++woken) work_.notify_one();
+    }
+
+    const int capacity_, unattended_;
+    Ticket& submitted_;  // Python owns it, and reads it without a call
     std::mutex mutex_;
     std::condition_variable work_, done_;
-    std::deque<Launch> launches_;
+    std::deque<Launch> launches_;  // from the oldest that has not finished
     std::vector<std::thread> threads_;
-    std::atomic<Ticket> submitted_{0}, finished_{0};
+    std::atomic<Ticket> finished_{0};
+    std::atomic<unsigned> changes_{0};  // what spinning threads watch
     Span spans_[kSpansKept];
-    bool stopping_ = false;
+    int workers_ = 0, sleeping_ = 0, wakeups_ = 0, running_workers_ = 0, running_callers_ = 0;
+    bool is_attended_ = false, stopping_ = false;
 };
 
 }  // namespace
 
 // Null if the system refuses that many threads.
-extern "C" Pool* treadle_pool_create(int threads) try {
-    auto pool = std::make_unique<Pool>();
+extern "C" Pool* treadle_pool_create(int threads, int unattended, Ticket* submitted) try {
+    auto pool = std::make_unique<Pool>(threads, unattended, *submitted);
     for (int index = 0; index < threads; ++index) pool->add_thread();
     return pool.release();
 } catch (const std::exception&) {
@@ -175,19 +281,14 @@ extern "C" Pool* treadle_pool_create(int threads) try {
 extern "C" void treadle_pool_destroy(Pool* pool) { delete pool; }
 
 // Each launch gets the input block after its own arguments.
-extern "C" void treadle_pool_submit(Pool* pool, const char* program, int launches, const char* block,
-                                    int size) {
-    for (Recorded launch; launches--; program += launch.size) {
-        std::memcpy(&launch, program, sizeof launch), program += sizeof launch;
-        std::vector<char> arguments(launch.size + size);
-        std::copy_n(block, size, std::copy_n(program, launch.size, arguments.begin()));
-        pool->submit(launch.kernel, std::move(arguments), launch.jobs, launch.most_workers);
-    }
+extern "C" void treadle_pool_submit(Pool* pool, Queue* queue, const char* program, int launches,
+                                    const char* block, int size, int is_attended) {
+    pool->submit(*queue, program, launches, block, size, is_attended);
 }
 
-extern "C" Ticket treadle_pool_last_ticket(Pool* pool) { return pool->last_ticket(); }
-
 extern "C" int treadle_pool_reached(Pool* pool, Ticket ticket) { return pool->reached(ticket); }
+
+extern "C" int treadle_pool_poll(Pool* pool, Ticket ticket) { return pool->poll(ticket); }
 
 extern "C" void treadle_pool_wait(Pool* pool, Ticket ticket) { pool->wait(ticket); }
 

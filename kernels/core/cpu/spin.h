@@ -7,6 +7,8 @@
 
 namespace treadle {
 
+constexpr int kPollsBeforeYielding = 200;
+
 TREADLE_INLINE void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -18,7 +20,10 @@ TREADLE_INLINE void relax() {
 // After a short spin it yields the core, which the awaited thread may need.
 template <class Ready>
 TREADLE_INLINE void spin_until(Ready ready) {
-    for (int polls = 0; polls < 200 && !ready(); ++polls) relax();
+    for (int polls = 0; polls < kPollsBeforeYielding; ++polls) {
+        if (ready()) return;
+        relax();
+    }
     while (!ready()) sched_yield();
 }
 

@@ -1,0 +1,42 @@
+"""Many small copies in one launch. A copy engine would take them one by one, at several microseconds each."""
+
+from struct import Struct
+
+import numpy as np
+
+from treadle.cuda import Kernel, PreparedLaunch, Stream
+from treadle.kernels import SOURCE_ROOT
+
+COPY_SOURCE, COPY_BLOCK = SOURCE_ROOT / "core" / "cuda" / "copy.cu", 512
+PIECE = Struct("PPq")  # a CopyPiece
+PIECE_BYTES = 1 << 13  # a block then waits for the bus only once
+LAUNCHES_KEPT = 64
+
+Copy = tuple[int, int, int]  # source, target and size
+
+
+def table_of(copies: list[Copy]) -> bytes:
+    """Of CopyPiece."""
+    return b"".join(
+        [
+            PIECE.pack(source + start, target + start, min(nbytes - start, PIECE_BYTES))
+            for source, target, nbytes in copies
+            for start in range(0, nbytes, PIECE_BYTES)
+        ]
+    )
+
+
+class Copier:
+    def __init__(self, kernel: Kernel, stream: Stream) -> None:
+        self._kernel, self._stream = kernel, stream
+        self._launches: dict[int, PreparedLaunch] = {}  # by the number of pieces
+
+    def copy(self, table: int, count: int) -> None:
+        """Enqueues the pieces at that address, which may run in any order."""
+        if (launch := self._launches.get(count)) is None:
+            if len(self._launches) == LAUNCHES_KEPT:
+                self._launches.clear()
+            launch = self._kernel.prepare(self._stream, np.uint64(0), blocks=count, block=COPY_BLOCK)
+            self._launches[count] = launch
+        launch.argument(0)[()] = table
+        launch()
