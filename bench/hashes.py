@@ -7,6 +7,7 @@ import numpy as np
 
 from treadle import Box, Capsule, Fabric, Sphere, World
 from treadle.apps import scenes
+from treadle.apps.scenes.game import Game
 
 FRAMES = 45
 
@@ -29,6 +30,12 @@ def coupled(world):
     world.add_cloth(Fabric.grid(12, 12, plane="xy", pinned="top"), origin=(0, 0.5, 2)).pin_to(pole)
 
 
+def game(world):
+    played = Game(world)
+    for _ in range(FRAMES):
+        played.frame()
+
+
 def state_hash(build, device):
     digest = hashlib.sha256()
     with World(device) as world:
@@ -41,7 +48,8 @@ def state_hash(build, device):
 
 
 if __name__ == "__main__":
-    builders = {**scenes.STANDARD, "windy": windy, "coupled": coupled}
+    builders = {**scenes.STANDARD, "windy": windy, "coupled": coupled, "game": game}
+    builders |= {f"{name}-defaults": scenes.AT_DEFAULTS[name] for name in ("cape", "batch", "garment")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device")
     parser.add_argument("scenes", nargs="*", default=list(builders), metavar="scene")

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
+from harness import targets
 from harness.memory import held_bytes
 from harness.recording import counts, open_world, record_frames, record_times
-from harness.targets import check_top
 from support.bins import count_outside, pour
-from treadle import Box
 from treadle.apps import scenes
 from treadle.apps.scenes.measuring import present_quality, stepper, time_frames
 from treadle.cuda import debug
@@ -20,17 +19,21 @@ def test_mixed_bodies_poured_into_a_bin(benchmark):
         bodies, half_width = pour(world, 65_536, sleep_speed=0)
         record_frames(benchmark, stepper(world))
         benchmark.extra_info.update(counts(world, bodies) | present_quality(bodies), bytes=held_bytes(world))
+        benchmark.extra_info["target_ms"] = targets.on_h100(world, targets.H100_MS["pour"])
         assert count_outside(bodies, half_width) == 0
+    targets.check_time(benchmark.extra_info)
 
 
 def test_towers(benchmark):
-    places = np.indices((64, 10, 64)).reshape(3, -1).T * (3, 1.1, 3) + (-94.5, 0.6, -94.5)
+    figures = benchmark.extra_info
     with open_world("cuda") as world:
-        world.add_plane()
-        boxes = world.add_bodies(Box(0.5), places, sleep_speed=0)
+        boxes = scenes.towers(world)
         record_frames(benchmark, stepper(world))
-        benchmark.extra_info.update(counts(world, boxes) | present_quality(boxes), bytes=held_bytes(world))
-    check_top(benchmark.extra_info, layers=10)
+        figures.update(counts(world, boxes) | present_quality(boxes), bytes=held_bytes(world))
+        figures["target_ms"] = targets.on_h100(world, targets.H100_MS["towers"])
+    targets.check_top(figures, layers=10)
+    assert figures["top"] >= targets.LEAST_TOP["towers"]
+    targets.check_time(figures)
 
 
 def cloth_beside_bodies():

@@ -14,23 +14,25 @@ pytestmark = pytest.mark.benchmark(group="scenes")
 SLOW_ON_THE_CPU = ("crowd", "sheet", "irregular", "sail", "fold")
 
 
-def on_each_device():
-    for scene in scenes.STANDARD:
+def on_each_device(names):
+    for scene in names:
         yield pytest.param("cpu", scene, marks=[pytest.mark.slow] * (scene in SLOW_ON_THE_CPU))
         yield pytest.param("cuda", scene, marks=pytest.mark.gpu)
 
 
-def record_scene(benchmark, world, scene, added, h100_ms):
+def record_scene(
+    benchmark, world, scene, added, h100_ms, builders=scenes.STANDARD, strains=targets.MOST_MEAN_STRAIN
+):
     figures = benchmark.extra_info
     figures.update(counts(world, added), bytes=held_bytes(world))
-    figures.update(quality(added, world.device, scenes.STANDARD[scene]))
+    figures.update(quality(added, world.device, builders[scene]))
     figures["target_ms"] = targets.on_h100(world, h100_ms.get(scene))
-    figures["target_strain"] = targets.MOST_MEAN_STRAIN.get(scene)
+    figures["target_strain"] = strains.get(scene)
     return figures
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("device", "scene"), list(on_each_device()))
+@pytest.mark.parametrize(("device", "scene"), list(on_each_device([*scenes.SCENES, "pile"])))
 def test_step(benchmark, device, scene):
     with open_world(device) as world:
         added = scenes.STANDARD[scene](world)
@@ -39,6 +41,20 @@ def test_step(benchmark, device, scene):
         assert np.isfinite(added.positions).all()
     if scene == "pile":
         targets.check_top(figures, layers=16)
+        assert figures["top"] >= targets.LEAST_TOP[scene]
+    targets.check_strain(figures)
+    targets.check_time(figures)
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(("device", "scene"), list(on_each_device(scenes.AT_DEFAULTS)))
+def test_step_at_defaults(benchmark, device, scene):
+    with open_world(device) as world:
+        added = scenes.AT_DEFAULTS[scene](world)
+        record_frames(benchmark, stepper(world))
+        wanted = targets.H100_MS_AT_DEFAULTS, scenes.AT_DEFAULTS, targets.MOST_MEAN_STRAIN_AT_DEFAULTS
+        figures = record_scene(benchmark, world, scene, added, *wanted)
+        assert np.isfinite(added.positions).all()
     targets.check_strain(figures)
     targets.check_time(figures)
 

@@ -8,9 +8,26 @@ MOST_MEAN_STRAIN = {
     "sail": 0.02,
     "fold": 0.015,
 }
-H100_MS = {"crowd": 0.22, "sheet": 0.45, "sail": 4.0, "fold": 0.75, "pile": 0.80}
-H100_MS_WITH_POSITIONS = {"cape": 0.085, "crowd": 0.50}
-H100_CHARACTERS_MS = 1.5
+MOST_MEAN_STRAIN_AT_DEFAULTS = {"sail": 0.02}
+LEAST_TOP = {"pile": 15.48, "towers": 9.49}
+H100_MS = {
+    "game": 0.8,
+    "cape": 0.045,
+    "crowd": 0.16,
+    "garment": 0.13,
+    "sheet": 0.17,
+    "sail": 2.0,
+    "fold": 0.75,
+    "pile": 0.33,
+    "towers": 0.55,
+    "pour": 4.5,
+}
+H100_MS_AT_DEFAULTS = {"cape": 0.06, "crowd": 0.24, "garment": 0.20, "sheet": 0.26, "sail": 3.0}
+H100_MS_WITH_POSITIONS = {"cape": 0.06, "crowd": 0.40}
+H100_CHARACTERS_MS = 0.7
+H100_CHANGE_MS = 8  # for any call or frame, once a level is loaded
+GAME_GAIN_FROM_A_SECOND_THREAD = 1.6
+MOST_COST_OF_DEFAULTS, MOST_COST_OF_SELF_COLLISION = 1.5, 5  # in times that of the standard settings
 
 
 def on_h100(world, milliseconds):

@@ -7,7 +7,8 @@ import pytest
 from treadle import World
 from treadle.apps import scenes
 from treadle.apps.cli import main
-from treadle.apps.scenes.measuring import Frames, quality, summary, time_in_turns
+from treadle.apps.scenes.game import Game
+from treadle.apps.scenes.measuring import Frames, game_quality, quality, summary, time_game, time_in_turns
 from treadle.apps.scenes.scattering import scattered_square
 
 
@@ -37,8 +38,38 @@ def test_by_default_it_takes_each_device_that_works(monkeypatch, capsys):
     rows = table(capsys.readouterr().out)
     with World() as world:
         assert {row[1] for row in rows} == {"cpu", world.device}
-    assert [row[0] for row in rows if row[1] == "cpu"] == ["cape", "batch", "pile"]
-    assert {row[4] for row in rows} == {"top at 1.50 m"}
+    assert [row[0] for row in rows if row[1] == "cpu"] == ["game", "cape", "batch", "pile"]
+    assert {row[4] for row in rows if row[0] != "game"} == {"top at 1.50 m"}
+
+
+def test_defaults_replace_the_standard_settings(capsys):
+    assert main(["bench", "cape", "--defaults", "--device", "cpu", "--frames", "20"]) == 0
+    output = capsys.readouterr().out
+    with World("cpu") as world:
+        cape = world.add_cloth(scenes.cape_fabric(), spheres=[(0, -0.55, -0.35, 0.2)])
+        strains = [np.abs(world.step(scenes.FRAME_DT) and cape.strain()).mean() for _ in range(25)]
+    assert "cloth: default settings" in output
+    assert table(output)[0][4].startswith(f"{np.mean(strains[5:]):.2%} mean strain")
+
+
+def test_the_games_runner_goes_round_in_its_garments(device):
+    with World(device) as world:
+        game = Game(world)
+        parts = time_game(game, Frames(2, 8))
+        assert {name: len(each) for name, each in parts.items()} == dict.fromkeys(
+            ("set", "queries", "step", "read"), 8
+        )
+        assert [len(array) for array in game.read()[:-1]] == [200, 200, 768, 768, 640, 640]
+        for garment in game.garments:
+            assert garment.origin == pytest.approx([6 * np.sin(0.09), 0, 6 * np.cos(0.09)])
+        assert 0 < game_quality(game)["mean_strain"] < 0.02
+
+
+def test_towers_are_ten_boxes_high():
+    with World("cpu") as world:
+        places = scenes.towers(world, side=2).positions
+    assert len(places) == 40
+    assert places.max(axis=0) == pytest.approx([1.5, 10.5, 1.5])
 
 
 @pytest.mark.parametrize(

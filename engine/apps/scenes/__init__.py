@@ -1,7 +1,7 @@
 """The standard scenes of the command line, the tests and the benchmarks."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ __all__: list[str] = []
 
 FRAME_DT = 1 / 60
 
+Base = Mapping[str, Any]  # a cloth scene's settings, but for its substeps and what it collides with
+
 # Fully stiff constraints, with no damping, drag or friction: the hardest case for strain.
 STRIPPED: dict[str, Any] = {
     "stretch_stiffness": 1.0,
@@ -27,7 +29,8 @@ STRIPPED: dict[str, Any] = {
     "friction": 0.0,
     "thickness": 0.0,
 }
-CAPE: dict[str, Any] = {**STRIPPED, "spheres": [(0.0, -0.55, -0.35, 0.2)]}
+SPHERE: dict[str, Any] = {"spheres": [(0.0, -0.55, -0.35, 0.2)]}
+CAPE: dict[str, Any] = {**STRIPPED, **SPHERE}
 
 
 def cape_fabric(side: int = 32) -> Fabric:
@@ -46,38 +49,43 @@ def irregular_fabric(vertices: int) -> Fabric:
     return Fabric.from_mesh(np.insert(points, 1, 0, axis=1), triangles, pinned=points[:, 1] == -0.5)
 
 
-def cape(world: World) -> Cloth:
-    return world.add_cloth(cape_fabric(), frequency=300, **CAPE)
+def cape(world: World, base: Base = STRIPPED) -> Cloth:
+    return world.add_cloth(cape_fabric(), frequency=300, **base, **SPHERE)
 
 
-def crowd(world: World, count: int = 1024) -> ClothBatch:
-    return world.add_cloths(cape_fabric(), count, frequency=300, **CAPE)
+def crowd(world: World, count: int = 1024, base: Base = STRIPPED) -> ClothBatch:
+    return world.add_cloths(cape_fabric(), count, frequency=300, **base, **SPHERE)
 
 
-def batch(world: World) -> ClothBatch:
+def batch(world: World, base: Base = STRIPPED) -> ClothBatch:
     """A smaller `crowd`, which suits a CPU."""
-    return crowd(world, 64)
+    return crowd(world, 64, base)
 
 
-def sheet(world: World) -> Cloth:
-    return world.add_cloth(fine_fabric(250), frequency=1200, **CAPE)
+def garment(world: World, base: Base = STRIPPED) -> Cloth:
+    """The size of a hero's."""
+    return world.add_cloth(fine_fabric(100), frequency=600, **base, **SPHERE)
 
 
-def irregular(world: World, vertices: int = 60_000) -> Cloth:
-    return world.add_cloth(irregular_fabric(vertices), frequency=1200, **CAPE)
+def sheet(world: World, base: Base = STRIPPED) -> Cloth:
+    return world.add_cloth(fine_fabric(250), frequency=1200, **base, **SPHERE)
 
 
-def sail(world: World, side: int = 1024) -> Cloth:
-    return world.add_cloth(fine_fabric(side), frequency=3420, **CAPE)
+def irregular(world: World, vertices: int = 60_000, base: Base = STRIPPED) -> Cloth:
+    return world.add_cloth(irregular_fabric(vertices), frequency=1200, **base, **SPHERE)
 
 
-def fold(world: World, count: int = 64) -> ClothBatch:
+def sail(world: World, side: int = 1024, base: Base = STRIPPED) -> Cloth:
+    return world.add_cloth(fine_fabric(side), frequency=3420, **base, **SPHERE)
+
+
+def fold(world: World, count: int = 64, base: Base = STRIPPED) -> ClothBatch:
     """Sheets that stand nearly on edge, and collapse onto the ground and themselves."""
     side, turn = 64, np.radians(80)
     flat = Fabric.grid(side, side)
     about_x = np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])
     positions = flat.vertices @ about_x.T + (0, 0.6, 0)
-    settings = {**STRIPPED, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
+    settings = {**base, "planes": [(0, 1, 0, 0)], "self_collision_distance": 0.8 / (side - 1)}
     return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
 
 
@@ -90,13 +98,27 @@ def pile(world: World, side: int = 16, cubes: int = 1) -> BodyBatch:
     return world.add_bodies(Box(0.5), lattice + first, sleep_speed=0)
 
 
-SCENES: dict[str, Callable[[World], Cloth | ClothBatch]] = {
+def towers(world: World, side: int = 64) -> BodyBatch:
+    """Columns of ten of the pile's boxes, on a square grid."""
+    first = np.array([-1.5 * (side - 1), 0.6, -1.5 * (side - 1)])
+    places = np.indices((side, 10, side)).reshape(3, -1).T * (3, 1.1, 3) + first
+    world.add_plane()
+    return world.add_bodies(Box(0.5), places, sleep_speed=0)
+
+
+SCENES: dict[str, Callable[..., Cloth | ClothBatch]] = {
     "cape": cape,
     "batch": batch,
     "crowd": crowd,
+    "garment": garment,
     "sheet": sheet,
     "irregular": irregular,
     "sail": sail,
     "fold": fold,
 }
-STANDARD: dict[str, Callable[[World], Cloth | ClothBatch | BodyBatch]] = {**SCENES, "pile": pile}
+STANDARD: dict[str, Callable[[World], Cloth | ClothBatch | BodyBatch]] = {
+    **SCENES,
+    "pile": pile,
+    "towers": towers,
+}
+AT_DEFAULTS = {name: partial(build, base={}) for name, build in SCENES.items()}

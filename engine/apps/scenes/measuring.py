@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.apps.scenes import FRAME_DT
+from treadle.apps.scenes.game import Game
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.rigid.handles import BodyBatch
 from treadle.world import World
@@ -48,6 +49,13 @@ def time_frames(frame: Action, frames: Frames = STANDARD_FRAMES) -> Seconds:
     return np.array([seconds_of(frame) for _ in range(frames.timed)])
 
 
+def time_game(game: Game, frames: Frames = STANDARD_FRAMES) -> dict[str, Seconds]:
+    """The times of each part of its frames."""
+    parts: dict[str, Action] = {"set": game.move, "queries": game.query, "step": game.step, "read": game.read}
+    rows = [[seconds_of(part) for part in parts.values()] for _ in range(frames.warm_up + frames.timed)]
+    return dict(zip(parts, np.transpose(rows[frames.warm_up :]), strict=True))
+
+
 def time_in_turns(
     rivals: Mapping[str, Action], frames: Frames = STANDARD_FRAMES, between: Action = lambda: None
 ) -> dict[str, Seconds]:
@@ -84,6 +92,11 @@ def present_quality(added: Added) -> Figures:
     if isinstance(added, BodyBatch):
         return {"top": float(added.positions[:, 1].max())}
     return strain_summary((added[0] if isinstance(added, ClothBatch) else added).strain())
+
+
+def game_quality(game: Game) -> Figures:
+    """The garments' strain in the last frame."""
+    return averaged([present_quality(garment) for garment in game.garments])
 
 
 def quality(
