@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import check_range
 
+ON_THE_HOST = np.ndarray, tuple, list, float  # a union would be built again in every call
+
 
 def is_on_gpu(value: object) -> bool:
-    if isinstance(value, np.ndarray | tuple | list | float):
+    if isinstance(value, ON_THE_HOST):
         return False
     if not (hasattr(value, "__dlpack_device__") or hasattr(value, "__cuda_array_interface__")):
         return False
