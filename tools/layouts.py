@@ -24,6 +24,7 @@ MODULES = {
         "cloth/cpu/job.h",
         "cloth/nearby_bodies.h NearbyHeader NearbyWord kOwnDeltas",
         "cloth/near_colliders.h ColliderBits NearColliders",
+        "cloth/upkeep.h ViewPiece kUpkeepBlock",
         "cloth/links.h kNoStretchLimit",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],

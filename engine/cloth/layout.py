@@ -347,4 +347,6 @@ COLLIDER_BITS = struct(("words", (np.uint64, 8), 0), ("shift", np.int32, 64), si
 NEAR_COLLIDERS = struct(
     ("box", (VEC3, 2), 0), ("spheres", COLLIDER_BITS, 24), ("capsules", COLLIDER_BITS, 96), size=168
 )
+VIEW_PIECE = struct(("view", np.int32, 0), ("first_row", np.int32, 4), size=8)
+UPKEEP_BLOCK = 512
 NO_STRETCH_LIMIT = 1000.0
