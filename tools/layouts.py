@@ -22,6 +22,8 @@ MODULES = {
         "cloth/layout.h",
         "coupling/body_delta.h",
         "cloth/cpu/job.h",
+        "cloth/inter_collision_layout.h",
+        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding kPointsPerListed",
         "cloth/nearby_bodies.h NearbyHeader",
         "cloth/links.h kNoStretchLimit",
     ],

@@ -196,17 +196,16 @@ CLOTH_JOB = struct(
     ("scratch", POINTER, 8),
     ("spare", POINTER, 16),
     ("arrivals", POINTER, 24),
-    ("order", POINTER, 32),
-    ("nearby", POINTER, 40),
-    ("scratch_slots", POINTER, 48),
-    ("scratch_slot_count", np.int32, 56),
-    ("rows_per_slot", np.int32, 60),
-    ("scratch_slot", np.int32, 64),
-    ("member", np.int32, 68),
-    ("members", np.int32, 72),
-    ("residence", np.int32, 76),
-    ("full", np.int32, 80),
-    size=88,
+    ("nearby", POINTER, 32),
+    ("scratch_slots", POINTER, 40),
+    ("scratch_slot_count", np.int32, 48),
+    ("rows_per_slot", np.int32, 52),
+    ("scratch_slot", np.int32, 56),
+    ("member", np.int32, 60),
+    ("members", np.int32, 64),
+    ("residence", np.int32, 68),
+    ("full", np.int32, 72),
+    size=80,
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
 FRAME_INPUT = struct(
@@ -221,28 +220,6 @@ FRAME_INPUT = struct(
     ("number", np.int32, 64),
     ("world_changed", np.int32, 68),
     size=72,
-)
-ENTRIES = struct(
-    ("cloths", POINTER, 0), ("firsts", POINTER, 8), ("owners", POINTER, 16), ("count", np.int32, 24), size=32
-)
-ORDER_REQUEST = struct(
-    ("entries", ENTRIES, 0),
-    ("keys", POINTER, 32),
-    ("order", POINTER, 40),
-    ("distance", np.float32, 48),
-    size=56,
-)
-INTER_COLLISION = struct(
-    ("entries", ENTRIES, 0),
-    ("order", POINTER, 32),
-    ("rows", POINTER, 40),
-    ("table", POINTER, 48),
-    ("arrivals", POINTER, 56),
-    ("members", np.int32, 64),
-    ("iterations", np.int32, 68),
-    ("distance", np.float32, 72),
-    ("stiffness", np.float32, 76),
-    size=80,
 )
 
 
@@ -304,8 +281,60 @@ HOST_CLOTH_LAUNCH = struct(
     ("frame", FRAME_INPUT, 32),
     size=104,
 )
-HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
+ENTRIES_PER_RUN = 32
+ROWS_PER_ENTRY = 5
+SWEEP_SIDES = 6
+ENTRIES = struct(
+    ("cloths", POINTER, 0),
+    ("firsts", POINTER, 8),
+    ("owners", POINTER, 16),
+    ("count", np.int32, 24),
+    ("cloth_count", np.int32, 28),
+    size=32,
 )
+PLACEMENT = struct(
+    ("positions", POINTER, 0),
+    ("offset", VEC3, 8),
+    ("x_axis", VEC3, 20),
+    ("y_axis", VEC3, 32),
+    ("z_axis", VEC3, 44),
+    size=56,
+)
+PARTICIPANT = struct(
+    ("start", PLACEMENT, 0),
+    ("end", PLACEMENT, 56),
+    ("own", (np.float32, (2, 6)), 112),
+    ("partners", (np.float32, (2, 6)), 160),
+    ("first", np.int32, 208),
+    ("vertices", np.int32, 212),
+    ("group", np.uint32, 216),
+    ("mask", np.uint32, 220),
+    ("has_partners", np.int32, 224),
+    size=240,
+)
+INTER_COLLISION_HEADER = struct(
+    ("candidates", np.int32, 0),
+    ("longest_shift", np.float32, 4),
+    ("any_sleeper", np.int32, 8),
+    ("any_mover", np.int32, 12),
+    size=16,
+)
+INTER_COLLISION = struct(
+    ("entries", ENTRIES, 0),
+    ("scratch", POINTER, 32),
+    ("arrivals", POINTER, 40),
+    ("members", np.int32, 48),
+    ("iterations", np.int32, 52),
+    ("distance", np.float32, 56),
+    ("stiffness", np.float32, 60),
+    size=64,
+)
+HOST_INTER_COLLISION_LAUNCH = struct(
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=136
+)
+HASH_HEADER = 24
+LEAST_BUCKETS = 256
+HASH_PADDING = 8
+POINTS_PER_LISTED = 8
 NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
 NO_STRETCH_LIMIT = 1000.0

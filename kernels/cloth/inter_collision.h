@@ -4,96 +4,158 @@
 // end. So more iterations both separate better and catch faster cloths.
 #pragma once
 
+#include "cloth/colliders.h"
 #include "cloth/guides.h"
 #include "cloth/inter_collision_waking.h"
 
 namespace treadle {
 
+// For Pushes.
+struct InterCollisionRule {
+    const InterCollisionScratch& scratch;
+    float step;  // the share of the frame that one iteration covers
+
+    template <class Lanes, class OwnOf, class OtherOf>
+    TREADLE_INLINE typename Lanes::Real collides(Lanes, OwnOf own_of, OtherOf other_of) const {
+        return Lanes::by_lane([&](int lane) TREADLE_INLINE_LAMBDA {
+            return float(
+                may_collide(scratch.participant_of(own_of(lane)), scratch.participant_of(other_of(lane))));
+        });
+    }
+
+    template <class Lanes, class IndexOf>
+    TREADLE_INLINE Vec3<typename Lanes::Real> before(Lanes, IndexOf index_of) const {
+        return add_scaled(Lanes::gather(scratch.points, index_of).xyz,
+                          Lanes::gather(scratch.travels, index_of).xyz, typename Lanes::Real(step));
+    }
+};
+
 template <class Team>
 class InterCollider {
   public:
-    TREADLE_INLINE InterCollider(Team& team, const InterCollision& inter_collision, const FrameInput& frame)
-        : team_(team),
-          inter_collision_(inter_collision),
-          frame_(frame),
-          points_(inter_collision.rows),
-          shifts_(points_ + inter_collision.entries.count),
-          earlier_(shifts_ + inter_collision.entries.count) {}
+    TREADLE_INLINE InterCollider(Team& team, const InterCollision& inter_collision, const FrameInput& frame,
+                                 Row* memory)
+        : team_(team), settings_(inter_collision), scratch_(inter_collision.entries, frame, memory) {}
 
-    TREADLE_INLINE void separate() {
-        team_.for_each_single(inter_collision_.entries.count, [&](int entry) { shifts_[entry] = {}; });
-        const NeighbourTable table(inter_collision_.table, inter_collision_.entries.count,
-                                   inter_collision_.distance, inter_collision_.order);
-        for (int iteration = 1; iteration <= inter_collision_.iterations; ++iteration) {
-            team_.for_each_single(inter_collision_.entries.count, [&](int entry) {
-                place(entry, static_cast<float>(iteration) / inter_collision_.iterations);
-            });
-            table.fill(team_, points_, [&](int entry) { return points_[entry].w >= 0.0f; });
-            table.for_each_point(team_, [&](int entry) { push(table, entry); });
-            team_.sync();
-        }
-        team_.for_each_single(inter_collision_.entries.count, [&](int entry) { apply(entry); });
-        wake_touched(team_, inter_collision_, frame_);
+    TREADLE_INLINE void run() {
+        if (team_.leads()) *scratch_.header = {};
+        Culler(team_, scratch_).bound(true);
+        if (separate()) team_.for_each_single(scratch_.entries.count, [&](int entry) { apply(entry); });
+        wake_touched(team_, scratch_, settings_.distance);
     }
 
   private:
-    // An entry that takes no part has a negative w.
-    TREADLE_INLINE void place(int entry, float time) {
-        const InterCollisionEntry own = entry_at(inter_collision_, frame_, entry);
+    // Candidates are chosen for shifts up to `slack`, and again if one grows past that. False if there are
+    // none.
+    TREADLE_INLINE bool separate() {
+        float slack = settings_.distance;
+        for (int iteration = 1; iteration <= settings_.iterations;
+             slack = 2.0f * scratch_.header->longest_shift) {
+            count_ = Culler(team_, scratch_).choose(settings_.distance, slack);
+            if (count_ == 0) return false;
+            if (iteration == 1) clear_shifts();
+            for_each_candidate([&](int entry) { prepare(entry); });
+            while (iteration <= settings_.iterations && iterate(iteration, slack)) ++iteration;
+        }
+        return true;
+    }
+
+    // False if it was not done, since the candidates are out of date.
+    TREADLE_INLINE bool iterate(int iteration, float slack) {
+        const float time = static_cast<float>(iteration) / settings_.iterations;
+        for_each_candidate([&](int entry) { place(entry, time); });
+        CandidateSearch search(team_, scratch_, count_, settings_.distance);
+        search.fill([points = scratch_.points](int entry) { return points[entry].w >= 0.0f; }, iteration);
+        if (scratch_.header->longest_shift > slack) return false;
+        const Pushes<InterCollisionRule> pushes{{scratch_, 1.0f / settings_.iterations},
+                                                scratch_.points,
+                                                scratch_.sums,
+                                                settings_.distance,
+                                                -kLargestFloat,
+                                                search.is_shared()};
+        search.for_each_pair([&](auto& pairs) { pushes.template add<true>(pairs); });
+        team_.sync();
+        for_each_candidate([&](int entry) { take_push(entry, slack); });
+        if (iteration == settings_.iterations) team_.sync();
+        return true;
+    }
+
+    template <class Body>
+    TREADLE_INLINE void for_each_candidate(Body body) const {
+        team_.for_each_single(count_, [&](int item) { body(scratch_.candidates[item]); });
+    }
+
+    TREADLE_INLINE void clear_shifts() const {
+        team_.for_each_single(scratch_.entries.count, [&](int entry) { scratch_.shifts[entry] = {}; });
+        team_.sync();
+    }
+
+    TREADLE_INLINE void prepare(int entry) const {
+        const InterCollisionEntry own = scratch_.entry_at(entry);
         const auto& [cloth, vertex, particle, last, next] = own;
-        const Vec3<float> end = own.position_in(next, inter_collision_);
-        const bool jumped =
-            !last.status->started || (cloth.command_frame == frame_.number && (cloth.commands & kTeleport));
-        const Vec3<float> start = jumped ? end : own.position_in(last, inter_collision_);
+        const Vec3<float> end = scratch_.position_in(next, vertex);
+        const Vec3<float> start =
+            has_jumped(cloth, scratch_.frame) ? end : scratch_.position_in(last, vertex);
         Vec3<float> hold;
         const bool movable =
             cloth.settings.enabled && !next.status->asleep && !find_hold(cloth, particle, frame_end(), hold);
         const float inverse_mass =
             movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
-        const Vec3<float> now = add_scaled(end, start - end, 1.0f - time) + unpack(shifts_[entry]).xyz;
-        points_[entry] = to_row(now, own.takes_part() ? inverse_mass : -1.0f);
-        earlier_[entry] = to_row(add_scaled(now, start - end, 1.0f / inter_collision_.iterations), 0.0f);
+        scratch_.ends[entry] = to_row(end, own.takes_part() ? inverse_mass : -1.0f);
+        scratch_.travels[entry] = to_row(start - end, 0.0f);
     }
 
-    TREADLE_INLINE void push(const NeighbourTable& table, int entry) {
-        if (!(points_[entry].w > 0.0f)) return;
-        const InterCollisionEntry own = entry_at(inter_collision_, frame_, entry);
-        const auto [push, least_gap] = push_apart(
-            table, points_, entry, inter_collision_.distance,
-            [&](int other) { return collides_with_entry(own.cloth.settings, inter_collision_, other); },
-            [&](int other) { return unpack(earlier_[other]).xyz; });
+    TREADLE_INLINE void place(int entry, float time) const {
+        const Vec4<float> end = unpack(scratch_.ends[entry]);
+        const Vec3<float> on_path = add_scaled(end.xyz, unpack(scratch_.travels[entry]).xyz, 1.0f - time);
+        scratch_.points[entry] = to_row(on_path + unpack(scratch_.shifts[entry]).xyz, end.w);
+        scratch_.sums[entry] = {};
+    }
+
+    TREADLE_INLINE void take_push(int entry, float slack) const {
+        const PushSum sum = scratch_.sums[entry];
+        if (!sum.is_touched()) return;
+        const Vec3<float> push = sum.push(settings_.distance);
         if (dot(push, push) == 0.0f) return;
         // Nothing is pushed into its colliders, or past its limits.
+        const InterCollisionEntry own = scratch_.entry_at(entry);
         const Quaternion rotation = own.next.status->to.pose.rotation;
         const Vec3<float> position = own.next.positions[own.vertex];
-        const Vec3<float> shift = add_scaled(unpack(shifts_[entry]).xyz, push, inter_collision_.stiffness);
+        const Vec3<float> wanted = add_scaled(unpack(scratch_.shifts[entry]).xyz, push, settings_.stiffness);
         const Vec3<float> outside =
-            collided({{position + unrotate(rotation, shift), 1.0f}, {}}, own.cloth, Clock{}, frame_end());
+            collided({{position + unrotate(rotation, wanted), 1.0f}, {}}, own.cloth, Clock{}, frame_end());
         const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), outside);
-        shifts_[entry] = to_row(rotate(rotation, allowed - position), 1.0f);
+        const Vec3<float> shift = rotate(rotation, allowed - position);
+        scratch_.shifts[entry] = to_row(shift, 1.0f);
+        const float longest = largest(absolute(shift));
+        if (longest > slack) Team::raise_alone(scratch_.header->longest_shift, longest);
     }
 
     // Welded vertices take the shift of their first.
-    TREADLE_INLINE void apply(int entry) {
-        const auto [cloth, vertex, particle, last, next] = entry_at(inter_collision_, frame_, entry);
-        const Vec4<float> moved = unpack(shifts_[entry - vertex + cloth.fabric.vertex_of_particle[particle]]);
+    TREADLE_INLINE void apply(int entry) const {
+        const Participant& participant = scratch_.participant_of(entry);
+        if (!participant.has_partners || entry >= participant.first + participant.vertices) return;
+        const auto [cloth, vertex, particle, last, next] = scratch_.entry_at(entry);
+        const Vec4<float> moved =
+            unpack(scratch_.shifts[participant.first + cloth.fabric.vertex_of_particle[particle]]);
         if (moved.w == 0.0f) return;
         ClothStatus& status = *next.status;
         const Vec3<float> shift = unrotate(status.to.pose.rotation, moved.xyz),
                           position = next.positions[vertex] + shift;
         // Limited, or a tiny dt would give a huge velocity.
-        const float rate = minimum<float>(1.0 / frame_.dt, cloth.settings.frequency);
+        const float rate = minimum<float>(1.0 / scratch_.frame.dt, cloth.settings.frequency);
         next.positions[vertex] = position;
         next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
+        if (Box{status.low, status.high}.contains({position, position})) return;
         Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
         Team::lower_alone(status.low.y, position.y), Team::raise_alone(status.high.y, position.y);
         Team::lower_alone(status.low.z, position.z), Team::raise_alone(status.high.z, position.z);
     }
 
     Team& team_;
-    const InterCollision& inter_collision_;
-    const FrameInput& frame_;
-    Row *points_, *shifts_, *earlier_;
+    const InterCollision& settings_;
+    InterCollisionScratch scratch_;
+    int count_ = 0;  // of the candidates
 };
 
 }  // namespace treadle

@@ -3,63 +3,60 @@
 // It looks at where they began the frame, since a support may be far away by the end.
 #pragma once
 
-#include "cloth/inter_collision_entry.h"
+#include "cloth/inter_collision_culling.h"
 
 namespace treadle {
 
 // In w is a mover's speed, or minus the speed that wakes a sleeper.
-TREADLE_INLINE void place_for_waking(const InterCollision& inter_collision, const FrameInput& frame,
-                                     int index) {
-    const InterCollisionEntry entry = entry_at(inter_collision, frame, index);
-    inter_collision.rows[index] = {};
-    if (!entry.takes_part() || !entry.last.status->started) return;
-    const Vec3<float> start = entry.position_in(entry.last, inter_collision);
-    const float speed = length(entry.position_in(entry.next, inter_collision) - start) / frame.dt;
-    inter_collision.rows[index] =
-        to_row(start, entry.next.status->asleep ? -entry.cloth.settings.sleep_speed : speed);
+TREADLE_INLINE Row place_for_waking(const InterCollisionScratch& scratch, int index) {
+    const InterCollisionEntry entry = scratch.entry_at(index);
+    if (!entry.takes_part() || !entry.last.status->started) return {};
+    const Vec3<float> start = scratch.position_in(entry.last, entry.vertex);
+    const float speed = length(scratch.position_in(entry.next, entry.vertex) - start) / scratch.frame.dt;
+    return to_row(start, entry.next.status->asleep ? -entry.cloth.settings.sleep_speed : speed);
 }
 
 // It sets a top speed, or the next frame's test could put the cloth to sleep before it has moved.
 template <class Team>
-TREADLE_INLINE void wake(Team& team, const InterCollisionEntry& entry) {
-    ClothStatus& status = *entry.next.status;
-    const float speed = entry.cloth.settings.sleep_speed;
+TREADLE_INLINE void wake_if_touched(Team& team, const InterCollisionScratch& scratch, int a, int b) {
+    const int sleeper = scratch.points[a].w < 0.0f ? a : b, mover = a + b - sleeper;
+    const float speed = -scratch.points[sleeper].w;
+    if (!(speed > 0.0f && scratch.points[mover].w > speed)) return;
+    if (!may_collide(scratch.participant_of(a), scratch.participant_of(b))) return;
+    ClothStatus& status = *next_output(scratch.cloth_of(sleeper), scratch.frame).status;
     if (!team.exchange(&status.asleep, 0)) return;
     status.quiet_tests = 0;
     status.top_speed_squared = speed * speed;
 }
 
-// It reuses the rows and the table of the inter-collision. The table's flags must be clear.
+// The header's flags must be clear.
 template <class Team>
-TREADLE_INLINE void wake_touched(Team& team, const InterCollision& inter_collision, const FrameInput& frame) {
-    enum Flag { kAnySleeper, kAnyMover };
-    const Entries& entries = inter_collision.entries;
-    const float reach = 1.25f * inter_collision.distance;  // at rest, cloths lie the whole distance apart
-    const NeighbourTable table(inter_collision.table, entries.count, reach, inter_collision.order);
-    team.for_each_single(entries.count, [&](int index) {
-        if (index != entries.firsts[entries.owners[index]]) return;
-        const InterCollisionEntry first = entry_at(inter_collision, frame, index);
-        if (!first.next.status->asleep) table.raise_flag(team, kAnyMover);
-        if (first.next.status->asleep && first.cloth.settings.sleep_speed > 0.0f)
-            table.raise_flag(team, kAnySleeper);
+TREADLE_INLINE void wake_touched(Team& team, const InterCollisionScratch& scratch, float distance) {
+    const float reach = 1.25f * distance;  // at rest, cloths lie the whole distance apart
+    InterCollisionHeader& header = *scratch.header;
+    team.for_each_single(scratch.entries.cloth_count, [&](int owner) {
+        const ClothRecord& cloth = *scratch.entries.cloths[owner];
+        const bool asleep = next_output(cloth, scratch.frame).status->asleep;
+        if (!asleep) team.exchange(&header.any_mover, 1);
+        if (asleep && cloth.settings.sleep_speed > 0.0f) team.exchange(&header.any_sleeper, 1);
     });
     team.sync();
-    if (!table.flag(kAnySleeper) || !table.flag(kAnyMover)) return;
+    if (!header.any_sleeper || !header.any_mover) return;
 
-    team.for_each_single(entries.count, [&](int index) { place_for_waking(inter_collision, frame, index); });
-    team.sync();  // and everyone has seen the flags
-    table.fill(team, inter_collision.rows, [&](int index) { return inter_collision.rows[index].w > 0.0f; });
-    table.for_each_point(team, [&](int index) {
-        if (!(inter_collision.rows[index].w < 0.0f)) return;
-        const ClothSettings& settings = entry_at(inter_collision, frame, index).cloth.settings;
-        const Vec3<float> own = unpack(inter_collision.rows[index]).xyz;
-        bool woken = false;
-        table.visit_near<1>(own, [&](int other) {
-            const Vec4<float> mover = unpack(inter_collision.rows[other]);
-            woken |= mover.w > settings.sleep_speed && length(mover.xyz - own) < reach &&
-                     collides_with_entry(settings, inter_collision, other);
+    Culler culler(team, scratch);
+    culler.bound(false);
+    const int count = culler.choose(reach, 0.0f);
+    if (count == 0) return;
+    team.for_each_single(count, [&](int item) {
+        scratch.points[scratch.candidates[item]] = place_for_waking(scratch, scratch.candidates[item]);
+    });
+    CandidateSearch search(team, scratch, count, reach);
+    search.fill([points = scratch.points](int entry) { return points[entry].w != 0.0f; }, 0);
+    search.for_each_pair([&](auto& pairs) {
+        pairs.for_each([&](auto, auto own_of, auto other_of, int lanes) {
+            for (int lane = 0; lane < lanes; ++lane)
+                wake_if_touched(team, scratch, own_of(lane), other_of(lane));
         });
-        if (woken) wake(team, entry_at(inter_collision, frame, index));
     });
 }
 

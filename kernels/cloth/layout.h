@@ -180,7 +180,6 @@ struct ClothJob {
     Row* scratch;                  // the working state that is not local
     Row* spare;                    // a row for each triangle or particle, if a feature or tiles need it
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
-    const int* order;              // of the particles in the neighbour search; null for their own order
     void* nearby;                  // memory for NearbyBodies, if the world has bodies
     int* scratch_slots;            // null, or a flag for each set of scratch and spare that jobs share
     int scratch_slot_count, rows_per_slot;
@@ -208,35 +207,6 @@ struct FrameInput {
     int body_count;
     int number;  // its lowest bit picks the output that holds the last frame
     int world_changed;
-};
-
-// The points of several cloths, in one list.
-struct Entries {
-    const ClothRecord* const* cloths;
-    const int* firsts;  // each cloth's first entry
-    const int* owners;  // each entry's cloth
-    int count;
-};
-
-// Where to write the entries' sort keys, and the indices that are sorted with them.
-struct OrderRequest {
-    Entries entries;
-    unsigned* keys;
-    int* order;
-    float distance;
-};
-
-// All the vertices of the cloths that collide with each other.
-struct InterCollision {
-    Entries entries;
-    const int* order;  // as for a job
-    Row* rows;         // three for each entry
-    int* table;
-    unsigned long long* arrivals;
-    int members;
-    int iterations;
-    float distance;
-    float stiffness;
 };
 
 enum View : int { kNormals, kWorldPositions, kWorldBounds };

@@ -51,7 +51,6 @@ struct WorkingState {
     Columns predictions;  // where each particle was before this substep's constraints moved it
     int* table;           // for self-collision
     Row* spare;
-    const int* order;
     void* nearby;
 };
 
@@ -61,7 +60,7 @@ TREADLE_INLINE WorkingState working_state(Row* particles, Row* motion, int count
     const int padded = (count + Columns::kWarpRun - 1) & -Columns::kWarpRun;
     const Columns velocities{values, count}, predictions{values + 3 * padded, count};
     int* table = reinterpret_cast<int*>(values + 6 * padded);
-    return {particles, velocities, predictions, table, job.spare, job.order, job.nearby};
+    return {particles, velocities, predictions, table, job.spare, job.nearby};
 }
 
 TREADLE_INLINE ClothOutput last_output(const ClothRecord& cloth, const FrameInput& frame) {

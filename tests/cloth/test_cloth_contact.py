@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from support.cloth import distances, grid_quads, placed, run, shuffled
+from support.cloth import distances, grid_quads, placed, run
 from support.looks import crossings
 from treadle import Fabric, World
 from treadle.apps import scenes
@@ -157,30 +157,6 @@ def test_large_cloths_collide_alike_on_any_team(device):
     first = crumple(0)
     assert np.abs(first[0] - first[1]).max() > 1e-3
     assert np.array_equal(first, crumple(4))
-
-
-@pytest.mark.gpu
-def test_sorting_large_sets_changes_no_result(monkeypatch, capsys):
-    fabrics = [shuffled(Fabric.grid(side, side)) for side in (480, 200)]
-
-    def crumple():
-        with World("cuda") as world:
-            world.cloth_collision_distance = 0.004
-            world.add_cloth(Fabric.grid(140, 140), origin=(0, -0.003, 0))
-            for height, fabric in zip((0, 0.002), fabrics, strict=True):
-                squashed = fabric.vertices * (1, 1, 0.5)
-                world.add_cloth(
-                    fabric, self_collision_distance=0.0015, positions=squashed, origin=(0, height, 0)
-                )
-            run(world, 3)
-            return np.concatenate([cloth.positions for cloth in world.cloths])
-
-    monkeypatch.setattr("treadle.cuda.debug.log_launches", True)
-    with_sort = crumple()
-    assert capsys.readouterr().err.count("kernel count_digits") == 2
-    monkeypatch.setattr("treadle.cloth.launching.gpu.LEAST_POINTS_TO_SORT", np.inf)
-    assert np.array_equal(with_sort, crumple())
-    assert "count_digits" not in capsys.readouterr().err
 
 
 def test_a_tiny_step_flings_no_cloth_and_holds_are_kept(device):

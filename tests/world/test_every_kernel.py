@@ -67,7 +67,7 @@ def tiled(world):
     world.add_cloth(LARGE, frequency=60, stretch_limit=1.1)
 
 
-def in_turns_and_sorted(world):
+def in_turns(world):
     fabric = shuffled(irregular(121))
     world.cloth_collision_distance = 0.005
     for settings in ({"drag": 0}, {"self_collision_distance": 0.005}):
@@ -77,10 +77,9 @@ def in_turns_and_sorted(world):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, seated, tiled, in_turns_and_sorted]
+    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, seated, tiled, in_turns]
 )
-def test_a_few_frames_end_finite(fill, monkeypatch):
-    monkeypatch.setattr("treadle.cloth.launching.gpu.LEAST_POINTS_TO_SORT", 1000)
+def test_a_few_frames_end_finite(fill):
     with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
         fill(world)
         for _ in range(3):

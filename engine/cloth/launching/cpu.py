@@ -6,7 +6,7 @@ import numpy as np
 
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.bundles import LANES, bundle_sizes, by_fabric, plan_bundles, scratch_slot_bytes
-from treadle.cloth.launching.colliding import Colliding, stage_colliding
+from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import Cloths, Counts, stage_jobs
 from treadle.cloth.layout import FRAME_INPUT, Residence
 from treadle.core.arena import Arenas
@@ -29,6 +29,7 @@ def record(
     program: Program, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None
 ) -> None:
     cloths, threads, lanes = by_fabric(cloths), kernels.processors, LANES[kernels.instruction_set]
+    cloths.demands["on_host"] = True
     members = team_sizes(cloths, threads)
     residences = np.where(members > 1, Residence.NOTHING_LOCAL, Residence.EVERYTHING_LOCAL)
     sizes = bundle_sizes(cloths, threads, lanes)
@@ -40,6 +41,4 @@ def record(
     team = Team(len(bundles), is_cooperative=bool(members.max() > 1))
     program.launch(f"cloth_{kernels.instruction_set}", team, fields, FRAME_INPUT)  # a HostClothLaunch
     if colliding is not None:
-        size = max(1, min(threads, colliding.vertices // LEAST_PARTICLES_PER_THREAD))
-        staged = stage_colliding(arenas["colliding"], colliding, size)
-        program.launch("separate_cloths", Team(size, is_cooperative=size > 1), staged, FRAME_INPUT)
+        colliding.record_on_cpu(program, kernels, arenas["colliding"])

@@ -6,18 +6,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from treadle.base.hints import Records
-from treadle.cloth.launching import shapes
-from treadle.cloth.launching.colliding import Colliding, entry_arrays, stage_colliding
-from treadle.cloth.launching.jobs import Cloths, Counts, stage_jobs
+from treadle.cloth.launching.colliding import Colliding
+from treadle.cloth.launching.jobs import Cloths, stage_jobs
 from treadle.cloth.launching.shapes import BLOCK_SIZES, Capacity, block_shape, needs_team, team_shape
-from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
-from treadle.core.arena import Arena, Arenas
+from treadle.cloth.layout import FRAME_INPUT
+from treadle.core.arena import Arenas
 from treadle.device.interface import Team
 
-# Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
-LEAST_POINTS_TO_SORT = 1 << 18
-CURVE_BITS, KEYING_BLOCK, INDEX_BYTES = 24, 256, 4
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 _CAPACITIES: WeakKeyDictionary[object, list[Capacity]] = WeakKeyDictionary()
@@ -68,39 +63,8 @@ def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding
         if not len(picked.demands):
             continue
         shape = (team_shape if is_large else block_shape)(picked, capacity)
-        orders = np.zeros_like(picked.particles)
-        scattered = picked.demands["self_collides"] & picked.demands["scattered"]
-        demands = picked.demands[scattered]
-        if is_large and _is_worth_sorting(demands, "particles"):
-            orders[scattered] = _record_sort(program, arenas[name, "order"], demands, "particles")
-        jobs = stage_jobs(arenas[name], picked, shape.members, shape.residences, orders, shape.scratch_slots)
+        jobs = stage_jobs(arenas[name], picked, shape.members, shape.residences, shape.scratch_slots)
         team = Team(int(shape.members.sum()), shape.block, shape.shared_bytes, is_large)
         program.launch(name, team, np.uint64(jobs), FRAME_INPUT)
     if colliding is not None:
-        team, order = shapes.inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
-        if _is_worth_sorting(demands := colliding.demands, "vertices"):
-            order = _record_sort(program, arenas["order"], demands, "vertices", colliding.distance)[0]
-        staged = stage_colliding(arenas["colliding"], colliding, team.members, order)
-        program.launch("separate_cloths", team, staged, FRAME_INPUT)
-
-
-def _is_worth_sorting(demands: Records, points: str) -> bool:
-    return bool(demands[points][demands["scattered"]].sum() >= LEAST_POINTS_TO_SORT)
-
-
-def _record_sort(program: Any, arena: Arena, demands: Records, points: str, distance: float = 0.0) -> Counts:
-    """Of the "particles" or "vertices" by place, which changes no result. With no `distance`, cloth by cloth.
-
-    Returns the address of each cloth's part of the order.
-    """
-    counts, request = demands[points], np.zeros((), ORDER_REQUEST)
-    total = int(counts.sum())
-    keys, order = (arena.device.allocate(INDEX_BYTES * total) for _ in range(2))  # the program keeps them
-    for name, address in arena.place(entry_arrays(demands["record"], counts)).items():
-        request["entries"][name] = address
-    request["entries"]["count"], request["distance"] = total, distance
-    request["keys"], request["order"] = keys.address, order.address
-    program.launch(f"key_{points}", Team.covering(total, KEYING_BLOCK), request, FRAME_INPUT)
-    owner_bits = 0 if distance else (len(counts) - 1).bit_length()
-    program.sort(keys, order, total, np.uint32, CURVE_BITS + owner_bits)
-    return np.asarray(order.address + INDEX_BYTES * (np.cumsum(counts) - counts))
+        colliding.record_on_gpu(program, kernels, arenas["colliding"])

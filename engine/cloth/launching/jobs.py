@@ -23,6 +23,7 @@ DEMANDS = np.dtype(
         *((name, np.int64) for name in ("record", "particles", "vertices", "spare_rows", "nearby_bytes")),
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
+        ("on_host", bool),
         ("fabric", np.int64),  # the same number for cloths that share one
         *((name, bool) for name in ("full", "self_collides", "meets_cloths", "scattered", "pushes_bodies")),
     ]
@@ -67,7 +68,8 @@ class Cloths:
 
     def local_bytes(self, residence: Any) -> Counts:
         """The part of the working state that is kept in a block's or a thread's own memory."""
-        rest = motion_bytes(self.particles) + table_bytes(self.particles) * self.demands["self_collides"]
+        table = table_bytes(self.particles, self.demands["on_host"]) * self.demands["self_collides"]
+        rest = motion_bytes(self.particles) + table
         positions = self.particles * ROW_BYTES
         return np.asarray(np.choose(residence, (0 * rest, positions, positions + rest)))
 
@@ -77,7 +79,6 @@ def stage_jobs(
     cloths: Cloths,
     members: Counts,
     residences: Counts,
-    orders: Counts | int = 0,
     slots: int = 0,
 ) -> int:
     """A job for each member of each cloth's team. Returns their address.
@@ -109,7 +110,7 @@ def stage_jobs(
         jobs["rows_per_slot"] = (scratch + spare) // ROW_BYTES
         arena.stage(addresses["slots"], np.zeros(slots, np.int32))
     jobs["member"] = np.arange(len(jobs)) - starts(members)
-    by_cloth = {"cloth": cloths.demands["record"], "full": cloths.demands["full"], "order": orders}
+    by_cloth = {"cloth": cloths.demands["record"], "full": cloths.demands["full"]}
     for name, values in {**by_cloth, "members": members, "residence": residences}.items():
         jobs[name] = np.repeat(np.broadcast_to(values, len(members)), members)
     arena.stage(addresses["jobs"], jobs)

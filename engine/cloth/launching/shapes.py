@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.jobs import Cloths, Counts
 from treadle.cloth.layout import Residence
-from treadle.device.interface import Team
 
 WARP = 32
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
@@ -60,12 +59,6 @@ def team_shape(cloths: Cloths, capacity: Capacity) -> Shape:
     shared_bytes = int(np.where(whole <= capacity.shared_bytes[1], whole, rows * ROW_BYTES).max())
     residences = np.full(len(members), Residence.NOTHING_LOCAL)
     return Shape(min(warps * WARP, TEAM_BLOCK), shared_bytes, members, residences)
-
-
-def inter_collision_team(vertices: int, capacity: Capacity) -> Team:
-    blocks = max(1, min(capacity.team_blocks, vertices // LEAST_PARTICLES_PER_BLOCK))
-    warps = -(-vertices // (blocks * WARP))
-    return Team(blocks, min(warps * WARP, BLOCK_SIZES[-1]), is_cooperative=blocks > 1)
 
 
 def block_shape(cloths: Cloths, capacity: Capacity) -> Shape:

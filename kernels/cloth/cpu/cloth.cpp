@@ -1,6 +1,5 @@
 // The cloth kernels that run on any processor.
 #include "cloth/cpu/job.h"
-#include "cloth/inter_collision.h"
 #include "cloth/views.h"
 
 using namespace treadle;
@@ -11,12 +10,6 @@ extern "C" void treadle_cloth_scalar(const void* launch, int bundle, int scratch
 
 extern "C" void treadle_cloth_simd128(const void* launch, int bundle, int scratch_slot) {
     run_cloth_bundle<PackedLanes>(launch, bundle, scratch_slot);
-}
-
-extern "C" void treadle_separate_cloths(const void* arguments, int member, int) {
-    const HostInterCollisionLaunch& launch = *static_cast<const HostInterCollisionLaunch*>(arguments);
-    ThreadTeam<SingleLane> team(launch.inter_collision.arrivals, member, launch.inter_collision.members);
-    InterCollider(team, launch.inter_collision, launch.frame).separate();
 }
 
 extern "C" void treadle_view_cloths(const ViewRequest* request) {

@@ -20,11 +20,6 @@ struct HostClothLaunch {
     FrameInput frame;
 };
 
-struct HostInterCollisionLaunch {
-    InterCollision inter_collision;
-    FrameInput frame;
-};
-
 namespace {  // compiled once for each instruction set
 
 // Sorts the runs into sets that are `alike`. A set that fills at least half the lanes runs `together`. A

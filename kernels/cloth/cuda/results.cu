@@ -1,15 +1,7 @@
 // Work on a finished frame.
-#include "cloth/inter_collision.h"
 #include "cloth/views.h"
-#include "core/cuda/teams.cuh"
 
 using namespace treadle;
-
-extern "C" __global__ void __launch_bounds__(1024)
-    separate_cloths(InterCollision inter_collision, FrameInput frame) {
-    ManyBlocks team(inter_collision.arrivals, blockIdx.x, inter_collision.members);
-    InterCollider(team, inter_collision, frame).separate();
-}
 
 constexpr int kViewBlock = 256;
 

@@ -31,6 +31,8 @@ class ThreadTeam {
     }
 
     bool leads() const { return member_ == 0; }
+    int member() const { return member_; }
+    int members() const { return members_; }
 
     template <class Visit>
     TREADLE_INLINE void for_each(int begin, int end, Visit visit) const {
