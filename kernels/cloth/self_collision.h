@@ -56,7 +56,7 @@ class SelfCollider {
             [](int index) { return index; },
             [subset = cloth_.self_collision_subset](int index) { return in_subset(subset, index); },
             [&](int) { return crowd_size(hash_.distance, cloth_.fabric.spacing); }, substep);
-        neighbours_.for_each_pair([](int index) { return Ignored{index, 1}; },
+        neighbours_.for_each_pair(IgnoresItself{},
                                   [&](auto& pairs) { note(0, pushes_.template add<true>(pairs)); });
         TREADLE_ROLLED
         for (int round = 0; round < kRounds;) {

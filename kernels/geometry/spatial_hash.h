@@ -9,7 +9,7 @@
 namespace treadle {
 
 constexpr int kHashHeader = 24;      // integers: the counters, and the starts after the last bucket's
-constexpr int kHashPadding = 8;      // slots after the last, which a search may read
+constexpr int kHashPadding = 16;     // slots after the last, which a search may read
 constexpr int kLeastBuckets = 256;   // with fewer, the rows that one search visits could overlap
 constexpr int kPointsPerListed = 8;  // on the GPU, the list of points that search again has room for so few
 
@@ -23,6 +23,10 @@ struct Ignored {
     int first, count;
 
     TREADLE_INLINE bool has(int index) const { return unsigned(index - first) < unsigned(count); }
+};
+
+struct IgnoresItself {
+    TREADLE_INLINE Ignored operator()(int index) const { return {index, 1}; }
 };
 
 TREADLE_INLINE unsigned cell_of(float place) {
@@ -65,10 +69,15 @@ struct SpatialHash {
         return bucket_of(cell_of(place.x), cell_of(place.y), cell_of(place.z));
     }
 
+    // From a bucket to the first of a forward row but its own.
+    TREADLE_INLINE unsigned forward_step(int row) const {
+        return (row == 1 ? stride_y : stride_z + (row - 3) * stride_y) - 1;
+    }
+
     // What the point in `slot` searches, so that each pair is found once.
     TREADLE_INLINE Run forward_run(int slot, int bucket, int row, int& overhang) const {
         if (row == 0) return {slot + 1, run(bucket, 2, overhang).end};
-        return run(bucket - 1 + (row == 1 ? stride_y : stride_z + (row - 3) * stride_y), 3, overhang);
+        return run(bucket + forward_step(row), 3, overhang);
     }
 
     // The first of 4 x 4 x 4 cells around a point. They hold most neighbours that have moved a little.

@@ -66,20 +66,23 @@ class Neighbours {
     template <class IgnoredBy, class Visit>
     TREADLE_FLATTEN void for_each_pair(IgnoredBy ignored_by, Visit visit) const {
         const Neighbours self = *this;
+        const Run share = share_of(hash_.filled(), team_.member());
         Found found;
-        team_.for_each_single(hash_.filled(), [&](int slot) {
-            const int index = self.hash_.indices[slot], bucket = self.buckets_[slot];
-            if (index < 0) return;
-            const auto run_of = [&](int row, int& overhang) {
-                return self.hash_.forward_run(slot, bucket, row, overhang);
-            };
-            const Ignored ignored = ignored_by(index);
-            if (ignored.count == 1) {  // no forward run has the point itself
-                self.template search<SpatialHash::kForwardRows, false>(slot, ignored, run_of, found, visit);
-            } else {
-                self.template search<SpatialHash::kForwardRows, true>(slot, ignored, run_of, found, visit);
+        for (int first = share.first; first < share.end; first += kScreened) {
+            int suspects[kScreened];
+            const int count = screen({first, std::min(first + kScreened, share.end)}, ignored_by, suspects);
+            for (int place = 0; place < count; ++place) {
+                const int slot = suspects[place], index = self.hash_.indices[slot],
+                          bucket = self.buckets_[slot];
+                if (index < 0) continue;
+                self.template search<SpatialHash::kForwardRows>(
+                    slot, ignored_by(index),
+                    [&](int row, int& overhang) {
+                        return self.hash_.forward_run(slot, bucket, row, overhang);
+                    },
+                    found, visit);
             }
-        });
+        }
         if (found.count) hand_over(found, visit);
     }
 
@@ -93,7 +96,7 @@ class Neighbours {
             const int corner = self.hash_.wide_corner(self.sorted_.at(slot));
             TREADLE_ROLLED
             for (int first = 0; first < SpatialHash::kWideRows; first += kRows) {
-                self.template search<kRows, true>(
+                self.template search<kRows>(
                     slot, {index, 1},
                     [&](int row, int& overhang) {
                         return self.hash_.wide_run(corner, first + row, overhang);
@@ -114,6 +117,8 @@ class Neighbours {
     }
 
   private:
+    static constexpr int kScreened = 256;  // slots at a time
+
     using Found = FoundPairs<std::conditional_t<(Team::kWidth > 1), PackedLanes, SingleLane>>;
 
     Run share_of(long long count, int member) const {
@@ -168,26 +173,49 @@ class Neighbours {
         TREADLE_UNROLL
         for (int bucket = first; bucket < end; ++bucket) counts[bucket] = sum += counts[bucket];
         if (end < hash_.buckets) return;
-        std::fill_n(counts + end, SpatialHash::kWideSide, sum);
+        // A run that wraps takes in some points that are far away, so that `screen` finds it too long.
+        counts[end] = sum, std::fill_n(counts + end + 1, SpatialHash::kWideSide, sum + kProbeWidth);
         for (int slot = sum; slot < sum + kHashPadding; ++slot)
             sorted_.set(slot, {kLargestFloat, 0.0f, 0.0f});
     }
 
-    template <int Rows, bool Ignores, class RunOf, class Visit>
+    // Lists the slots that may have a pair. Most have none, which a loop without branches can tell.
+    template <class IgnoredBy>
+    TREADLE_FLATTEN int screen(Run slots, IgnoredBy ignored_by, int* suspects) const {
+        constexpr bool kIgnores =
+            !std::is_same_v<IgnoredBy, IgnoresItself>;  // no forward run has its own point
+        const Neighbours self = *this;
+        const SpatialHash& hash = self.hash_;
+        const ProbeFloats near = hash.distance * hash.distance - ProbeFloats{};
+        size_t count = 0;
+        for (size_t slot = slots.first; slot < size_t(slots.end); ++slot) {
+            const Vec3<float> own = self.sorted_.at(slot);
+            const Ignored ignored = ignored_by(std::max(hash.indices[slot], 0));
+            const unsigned bucket = self.buckets_[slot];
+            ProbeFloats least = near;
+            self.sorted_.template lower<kIgnores>(least, slot + 1, own, ignored);
+            unsigned lengths = hash.starts[bucket + size_t(2)] - (slot + 1);
+            TREADLE_UNROLL
+            for (int row = 1; row < SpatialHash::kForwardRows; ++row) {
+                const int* run = hash.starts + ((bucket + hash.forward_step(row)) & (hash.buckets - 1));
+                self.sorted_.template lower<kIgnores>(least, unsigned(run[0]), own, ignored);
+                lengths |= run[3] - run[0];
+            }
+            suspects[count] = slot;
+            count += (lane_bits(least < near) | lengths / kProbeWidth) != 0;
+        }
+        return count;
+    }
+
+    template <int Rows, class RunOf, class Visit>
     TREADLE_INLINE void search(int slot, Ignored ignored, RunOf run_of, Found& found, Visit& visit) const {
-        const Vec3<float> own = sorted_.at(slot);
-        unsigned hits = 0;
+        Run runs[Rows];
         int overhang = 0, longest = 0;
         TREADLE_UNROLL
         for (int row = 0; row < Rows; ++row) {
-            const Run run = run_of(row, overhang);
-            hits |= sorted_.probe<Ignores>(run.first, own, hash_.distance, ignored);
-            longest = std::max(longest, run.end - run.first);
+            runs[row] = run_of(row, overhang);
+            longest = std::max(longest, runs[row].end - runs[row].first);
         }
-        if (!hits && !overhang && longest <= kProbeWidth) return;
-        Run runs[Rows];
-        TREADLE_UNROLL
-        for (int row = 0; row < Rows; ++row) runs[row] = run_of(row, overhang);
         collect<Rows>(slot, ignored, runs, longest, found, visit);
         if (!overhang) return;
         runs[0] = hash_.wrapped_run(overhang);
@@ -205,7 +233,7 @@ class Neighbours {
             for (int row = 0; row < Rows; ++row) {
                 const int first = std::min(runs[row].first + done, runs[row].end);
                 const unsigned inside = (1u << std::min(runs[row].end - first, kProbeWidth)) - 1;
-                hits |= Bits(sorted_.probe<true>(first, own, hash_.distance, ignored) & inside)
+                hits |= Bits(sorted_.probe(first, own, ignored, hash_.distance) & inside)
                         << row * kProbeWidth;
             }
             int count = found.count;

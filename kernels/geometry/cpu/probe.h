@@ -7,7 +7,7 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-constexpr int kProbeWidth = kHashPadding;  // few runs are longer, so wider lanes would gain nothing
+constexpr int kProbeWidth = 8;  // few runs are longer, so wider lanes would gain nothing
 constexpr int kProbeLanes = kPackWidth < kProbeWidth ? kPackWidth : kProbeWidth;
 
 using ProbeFloats = float __attribute__((vector_size(4 * kProbeLanes)));
@@ -50,21 +50,32 @@ struct SortedPoints {
         x[slot] = point.x, y[slot] = point.y, z[slot] = point.z;
     }
 
-    // A bit for each of the eight from `first` that is near `own`, and is not ignored.
+    // The squared distances from `own`, or NaN for those that are ignored.
     template <bool Ignores>
-    TREADLE_INLINE unsigned probe(int first, Vec3<float> own, float distance, Ignored ignored) const {
-        unsigned bits = 0;
+    TREADLE_INLINE ProbeFloats measure(size_t first, Vec3<float> own, Ignored ignored) const {
+        const ProbeFloats dx = own.x - load_vector<ProbeFloats>(x + first),
+                          dy = own.y - load_vector<ProbeFloats>(y + first),
+                          dz = own.z - load_vector<ProbeFloats>(z + first);
+        const ProbeFloats squares = dx * dx + (dy * dy + dz * dz);
+        if constexpr (!Ignores) return squares;
+        const ProbeWholes others = load_vector<ProbeWholes>(indices + first) - unsigned(ignored.first);
+        return ProbeFloats(ProbeInts(squares) | (others < unsigned(ignored.count)));
+    }
+
+    // Lowers `least` to the squared distances of the eight from `first`.
+    template <bool Ignores>
+    TREADLE_INLINE void lower(ProbeFloats& least, size_t first, Vec3<float> own, Ignored ignored) const {
         for (int lane = 0; lane < kProbeWidth; lane += kProbeLanes) {
-            const ProbeFloats dx = own.x - load_vector<ProbeFloats>(x + first + lane),
-                              dy = own.y - load_vector<ProbeFloats>(y + first + lane),
-                              dz = own.z - load_vector<ProbeFloats>(z + first + lane);
-            ProbeInts is_near = dx * dx + (dy * dy + dz * dz) < distance * distance;
-            if constexpr (Ignores) {
-                const ProbeWholes others = load_vector<ProbeWholes>(indices + first + lane);
-                is_near &= others - unsigned(ignored.first) >= unsigned(ignored.count);
-            }
-            bits |= lane_bits(is_near) << lane;
+            const ProbeFloats squares = measure<Ignores>(first + lane, own, ignored);
+            least = squares < least ? squares : least;
         }
+    }
+
+    // A bit for each of the eight from `first` that is near.
+    TREADLE_INLINE unsigned probe(size_t first, Vec3<float> own, Ignored ignored, float distance) const {
+        unsigned bits = 0;
+        for (int lane = 0; lane < kProbeWidth; lane += kProbeLanes)
+            bits |= lane_bits(measure<true>(first + lane, own, ignored) < distance * distance) << lane;
         return bits;
     }
 };
