@@ -25,6 +25,8 @@ MODULES = {
         "cloth/nearby_bodies.h NearbyHeader NearbyWord kOwnDeltas",
         "cloth/near_colliders.h ColliderBits NearColliders",
         "cloth/upkeep.h ViewPiece kUpkeepBlock",
+        "cloth/inter_collision_layout.h",
+        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding kPointsPerListed",
         "cloth/links.h kNoStretchLimit",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],

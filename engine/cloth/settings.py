@@ -39,6 +39,10 @@ def _greatest(name: str, value: object) -> float:
     return float(numbers.item() if numbers.size == 1 else numbers.max(initial=0))
 
 
+def in_air(values: Values) -> Mask:
+    return np.asarray(values["drag"] + values["lift"] > 0)
+
+
 def needs_full_path(values: Values) -> Mask | bool:
     count = len(values["frequency"])
     if count == 1:

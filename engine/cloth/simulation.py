@@ -21,7 +21,7 @@ from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
-from treadle.cloth.settings import check_substeps
+from treadle.cloth.settings import check_substeps, in_air
 from treadle.cloth.shared import Shared
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
@@ -366,7 +366,11 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._checkpoints.replace(Checkpoint(self.frames, motions))
 
     def _restore_groups(self, state: ClothState) -> None:
-        groups = {key: self.groups.get(key) or self._create_group(key, {}) for key in state.groups}
+        def create(key: ClothIdentity) -> Group:
+            has_air = in_air(state.groups[key].values).any()  # which decides how its tiles are cut
+            return self._create_group(key, {} if has_air else {"drag": 0})
+
+        groups = {key: self.groups.get(key) or create(key) for key in state.groups}
         for identity in self.groups.keys() - groups.keys():
             self.remove(identity)
         counts = [(key.count, key.count * len(key.fabric.vertices)) for key in groups]

@@ -5,10 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from treadle.base.hints import Records
-from treadle.cloth.launching import shapes
-from treadle.cloth.launching.colliding import Colliding, entry_arrays, stage_colliding
-from treadle.cloth.launching.jobs import Cloths, Counts, stage_delta_pool, stage_jobs
+from treadle.cloth.launching.colliding import Colliding
+from treadle.cloth.launching.jobs import Cloths, stage_delta_pool, stage_jobs
 from treadle.cloth.launching.shapes import (
     BLOCK_SIZES,
     Capacity,
@@ -18,13 +16,10 @@ from treadle.cloth.launching.shapes import (
     team_launches,
     team_shape,
 )
-from treadle.cloth.layout import FRAME_INPUT, ORDER_REQUEST
-from treadle.core.arena import Arena, Arenas
+from treadle.cloth.layout import FRAME_INPUT
+from treadle.core.arena import Arenas
 from treadle.device.interface import Team
 
-# Sorting saves less than it takes for fewer, and for meshes that are in a good order already.
-LEAST_POINTS_TO_SORT = 1 << 18
-CURVE_BITS, KEYING_BLOCK, INDEX_BYTES = 24, 256, 4
 LEAST_PARTICLES_TO_SPREAD, LEAST_BLOCKS_TO_SPREAD = 2000, 4  # of a cloth that fits in one block
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
@@ -89,30 +84,4 @@ def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding
         if len((small := picked.pick(~is_large)).demands):
             launch(_kernel_name(False, bool(is_full)), 0, small, block_shape(small, capacity))
     if colliding is not None:
-        team, order = shapes.inter_collision_team(colliding.vertices, _capacities(kernels)[True]), 0
-        if _is_worth_sorting(demands := colliding.demands, "vertices"):
-            order = _record_sort(program, arenas["order"], demands, "vertices", colliding.distance)[0]
-        staged = stage_colliding(arenas["colliding"], colliding, team.members, order)
-        program.launch("separate_cloths", team, staged, FRAME_INPUT)
-
-
-def _is_worth_sorting(demands: Records, points: str) -> bool:
-    return bool(demands[points][demands["scattered"]].sum() >= LEAST_POINTS_TO_SORT)
-
-
-def _record_sort(program: Any, arena: Arena, demands: Records, points: str, distance: float = 0.0) -> Counts:
-    """Of the "particles" or "vertices" by place, which changes no result. With no `distance`, cloth by cloth.
-
-    Returns the address of each cloth's part of the order.
-    """
-    counts, request = demands[points], np.zeros((), ORDER_REQUEST)
-    total = int(counts.sum())
-    keys, order = (arena.device.allocate(INDEX_BYTES * total) for _ in range(2))  # the program keeps them
-    for name, address in arena.place(entry_arrays(demands["record"], counts)).items():
-        request["entries"][name] = address
-    request["entries"]["count"], request["distance"] = total, distance
-    request["keys"], request["order"] = keys.address, order.address
-    program.launch(f"key_{points}", Team.covering(total, KEYING_BLOCK), request, FRAME_INPUT)
-    owner_bits = 0 if distance else (len(counts) - 1).bit_length()
-    program.sort(keys, order, total, np.uint32, CURVE_BITS + owner_bits)
-    return np.asarray(order.address + INDEX_BYTES * (np.cumsum(counts) - counts))
+        colliding.record_on_gpu(program, kernels, arenas["colliding"])
