@@ -27,7 +27,7 @@ from treadle.core.runtime import DeviceSolver, Options, Runtime
 from treadle.device.inputs import as_float
 from treadle.device.opening import checked_name
 from treadle.geometry.shapes import Plane, Shape
-from treadle.rigid import calls
+from treadle.rigid import calls, query_calls
 from treadle.rigid.events import ContactEvents
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
@@ -218,7 +218,7 @@ class World(WorldAttributes, SuggestsNames):
         mask: int = ALL_BITS,
     ) -> Records:
         """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity."""
-        return calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
+        return query_calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
 
     def overlaps(
         self,
@@ -230,7 +230,7 @@ class World(WorldAttributes, SuggestsNames):
         mask: int = ALL_BITS,
     ) -> Records:
         """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
-        return calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
+        return query_calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
 
     def add_task(
         self,

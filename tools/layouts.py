@@ -27,6 +27,7 @@ MODULES = {
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here
+    "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
     "parallel.layout": [
         "parallel/cuda/count.cuh",
         "parallel/cuda/scan.cu ScanLaunch",

@@ -6,7 +6,6 @@ from struct import Struct, calcsize
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 Key = TypeVar("Key")
 
@@ -36,15 +35,6 @@ def packer(dtype: np.dtype[np.void]) -> Struct:
     fields = [dtype[name] for name in dtype.names or ()]
     codes = "".join(f"{field.itemsize // field.base.itemsize}{field.base.char}" for field in fields)
     return Struct(codes + "x" * (dtype.itemsize - calcsize(codes)))
-
-
-def only_fields(records: NDArray[np.void], names: str) -> NDArray[np.void]:
-    """A packed copy that cannot be written to."""
-    kept = np.zeros(len(records), [(name, records.dtype[name]) for name in names.split()])
-    for name in names.split():
-        kept[name] = records[name]
-    kept.setflags(write=False)
-    return kept
 
 
 def lay_out(sizes: Mapping[Key, int]) -> tuple[dict[Key, int], int]:

@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Records
+from treadle.base.hints import Array, Records
 from treadle.device.interface import Device, Memory, Queue
 
 NEVER = -1  # a stamp
 SLOTS_BETWEEN_UPLOADS = 256  # fewer are sent along, which is quicker than another copy
 LEAST_SLOTS_TO_SHRINK = 256
+
+Run = tuple[int, int]  # a first slot, and one past the last
+Log = set[Run]  # what has been touched since its reader last cleared it
 
 
 class Table:
@@ -20,47 +23,66 @@ class Table:
 
     def __init__(self, dtype: np.dtype[np.void], stamps: tuple[str, ...], step: int) -> None:
         self._stamps, self._step = stamps, step
-        self.records: Records = np.zeros(0, dtype)
-        self.taken = np.zeros(0, bool)
-        self.version = 0
-        self._dirty = np.zeros(0, bool)
-        self._staged_version = -1
-        self._may_shrink = False
+        self._blank = np.zeros(1, dtype)
+        for stamp in stamps:
+            self._blank[stamp] = NEVER
+        self.unstaged: Log = set()
+        self._logs = {"device": self.unstaged}
+        self.may_shrink = False
         self._memory: Memory | None = None
         self.address = 0
+        self._hold(np.zeros(0, dtype), np.zeros(0, bool))
 
     def find_room(self, count: int, lowest: int = 0) -> slice:
         """The first run of that many free slots."""
-        edges = np.concatenate([[lowest - 1], lowest + np.flatnonzero(self.taken[lowest:])])
-        gaps = np.flatnonzero(np.diff(edges) > count)
-        first = int(edges[gaps[0] if len(gaps) else -1]) + 1
-        if first + count > len(self.records):
-            self._resize(max(first + count, len(self.records) * 3 // 2))
+        flags = self.taken.tobytes()
+        if (first := flags.find(bytes(count), lowest)) < 0:
+            first = max(lowest, flags.rfind(1) + 1)
+            self._resize(max(first + count, len(flags) * 3 // 2))
         return slice(first, first + count)
 
     def blank(self, count: int) -> Records:
-        records = np.zeros(count, self.records.dtype)
-        for stamp in self._stamps:
-            records[stamp] = NEVER
-        return records
+        return self._blank.repeat(count)
 
     def put(self, slots: slice, records: Records) -> None:
+        for log in self._logs.values():
+            if len(log) > len(self.records):  # its reader has stopped looking
+                log.add(everything := (0, len(self.records)))
+                log.intersection_update([everything])
         self.touch(slots)
-        self.records[slots], self.taken[slots] = records, True
+        self.bytes[slots], self.taken[slots] = bytes_of(records), True
 
     def free(self, slots: slice) -> None:
         self.touch(slots)
-        self.records[slots], self.taken[slots], self._may_shrink = self.blank(1), False, True
+        self.bytes[slots], self.taken[slots], self.may_shrink = bytes_of(self._blank), False, True
 
-    def touch(self, slots: Any) -> None:
-        self._dirty[slots] = True
-        self.version += 1
+    def touch(self, slots: slice) -> None:
+        """Call it before a change."""
+        run = slots.start, slots.stop
+        for log in self._logs.values():
+            log.add(run)
+
+    def watch(self, reader: str) -> Log:
+        """A log that begins with every slot. It takes the place of that reader's last one."""
+        log = self._logs[reader] = {(0, len(self.records))}
+        return log
+
+    def runs(self, log: Log, gap: int = 0) -> list[Run]:
+        """In order, and joined where no more than `gap` slots lie between."""
+        runs: list[Run] = []
+        size, end = len(self.records), -gap - 1
+        for first, stop in sorted(log):
+            if first < size and stop > end:
+                start = runs.pop()[0] if first <= end + gap else first
+                end = stop if stop < size else size
+                runs.append((start, end))
+        return runs
 
     def shrink(self) -> bool:
         """If three quarters of it are unused. Call it after a frame, which has seen all removals."""
-        if not self._may_shrink or self._staged_version != self.version:
+        if not self.may_shrink or self.unstaged:
             return False
-        used, self._may_shrink = int(np.flatnonzero(self.taken).max(initial=0)) + 1, False
+        used, self.may_shrink = max(1, self.taken.tobytes().rfind(1) + 1), False
         if len(self.records) < max(4 * used, LEAST_SLOTS_TO_SHRINK):
             return False
         self._resize(2 * used)
@@ -68,33 +90,34 @@ class Table:
 
     def _resize(self, least: int) -> None:
         size = -(-least // self._step) * self._step
-        records, taken, kept = self.blank(size), np.zeros(size, bool), min(size, len(self.records))
-        records[:kept], taken[:kept] = self.records[:kept], self.taken[:kept]
-        self._replace(records, taken)
+        records, taken = np.empty(size, self.records.dtype), np.zeros(size, bool)
+        rows, kept = bytes_of(records), min(size, len(self.records))
+        rows[:kept], rows[kept:], taken[:kept] = self.bytes[:kept], bytes_of(self._blank), self.taken[:kept]
+        self._hold(records, taken)
 
-    def _replace(self, records: Records, taken: Any) -> None:
-        self.records, self.taken, self._dirty = records, taken, np.ones(len(taken), bool)
-        self.version += 1
+    def _hold(self, records: Records, taken: Any) -> None:
+        rows, address = bytes_of(records), records.ctypes.data
+        columns = {name: records[name] for name in records.dtype.names or ()}
+        if len(records):
+            self.touch(slice(0, len(records)))
+        self.records, self.taken, self.bytes, self.columns = records, taken, rows, columns
+        self.host_address: int = address
 
     def stage(self, device: Device, queue: Queue) -> bool:
         """Returns whether anything had changed."""
-        if self._staged_version == self.version:
+        if not self.unstaged:
             return False
         if self._memory is None or self._memory.nbytes != self.records.nbytes:
             memory = device.allocate(self.records.nbytes)
             self._memory, self.address = memory, memory.address
-        slots = np.flatnonzero(self._dirty)
-        for run in np.split(slots, np.flatnonzero(np.diff(slots) > SLOTS_BETWEEN_UPLOADS) + 1):
-            if len(run):
-                queue.stage(
-                    self._memory, self.records[run[0] : run[-1] + 1], int(run[0]) * self.records.itemsize
-                )
-        self._dirty[:], self._staged_version = False, self.version
+        for first, stop in self.runs(self.unstaged, SLOTS_BETWEEN_UPLOADS):
+            queue.stage(self._memory, self.bytes[first:stop], first * self.records.itemsize)
+        self.unstaged.clear()
         return True
 
     def bring_forward(self, frame: int) -> None:
         """After that frame has failed, what was meant for the one after it is due in its second try."""
-        self.touch(slice(None))
+        self.touch(slice(0, len(self.records)))
         for stamp in self._stamps:
             np.minimum(self.records[stamp], frame, out=self.records[stamp])
 
@@ -109,8 +132,14 @@ class Table:
         records = state.copy()
         for stamp in self._stamps:
             records[stamp] = np.where(state[stamp] == NEVER, NEVER, frame)
-        self._replace(records, taken)
-        self._may_shrink = True
+        self.touch(slice(0, len(records)))  # even if there are none
+        self._hold(records, taken)
+        self.may_shrink = True
 
     def close(self) -> None:
         self._memory = None
+
+
+def bytes_of(records: Records) -> Array:
+    """A row for each. NumPy copies these whole, and records field by field."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize)

@@ -1,6 +1,8 @@
 """A shape as the kernels read it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -35,7 +37,9 @@ class Geometry:
 
 
 def as_rows(vectors: Array) -> Array:
-    return np.pad(vectors.reshape(-1, 3), [(0, 0), (0, 1)])
+    rows = np.zeros((vectors.size // 3, 4))
+    rows[:, :3] = vectors.reshape(-1, 3)
+    return rows
 
 
 def tree_levels(count: int) -> list[int]:
@@ -46,22 +50,48 @@ def tree_levels(count: int) -> list[int]:
     return sizes
 
 
+class HostShape:
+    """A ShapeRecord in the host's memory, with the arrays that it points to."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.arrays = {
+            name: np.asarray(getattr(geometry, name), np.float32, order="C") for name in ROW_ARRAYS
+        }
+        self.arrays |= {name: np.asarray(getattr(geometry, name), np.int32) for name in INDEX_ARRAYS}
+        self.record = np.zeros(1, SHAPE_RECORD)
+        _describe(self.record, geometry)
+        _point_at(self.record, {name: array.ctypes.data for name, array in self.arrays.items()})
+        self.address: int = self.record.ctypes.data
+
+
+_HOST_SHAPES: WeakKeyDictionary[Geometry, HostShape] = WeakKeyDictionary()  # apart, since shapes are pickled
+
+
+def host_shape(geometry: Geometry) -> HostShape:
+    """It lasts as long as `geometry`."""
+    return _HOST_SHAPES.get(geometry) or _HOST_SHAPES.setdefault(geometry, HostShape(geometry))
+
+
 class ShapeAsset:
     """A shape on a device. Dropping it frees it."""
 
     def __init__(self, device: Device, geometry: Geometry) -> None:
         """Makes one allocation, which begins with the ShapeRecord."""
-        arrays = {name: np.asarray(getattr(geometry, name), np.float32, order="C") for name in ROW_ARRAYS}
-        arrays |= {name: np.asarray(getattr(geometry, name), np.int32) for name in INDEX_ARRAYS}
-        sizes = {name: array.nbytes for name, array in arrays.items()}
-        offsets, size = lay_out({"record": SHAPE_RECORD.itemsize} | sizes)
+        self.host = host = host_shape(geometry)
+        parts = {"record": host.record, **host.arrays}
+        offsets, size = lay_out({name: array.nbytes for name, array in parts.items()})
         self.memory, data = device.allocate(size), np.zeros(size, np.uint8)
-        record = data[: SHAPE_RECORD.itemsize].view(SHAPE_RECORD)
-        for name, array in arrays.items():
+        self.address = self.memory.address
+        for name, array in parts.items():
             data[offsets[name] :][: array.nbytes] = array.reshape(-1).view(np.uint8)
-            (record if name == "boxes" else record["core"])[name] = self.memory.address + offsets[name]
-        _describe(record, geometry)
+        record = data[: SHAPE_RECORD.itemsize].view(SHAPE_RECORD)
+        _point_at(record, {name: self.address + offsets[name] for name in host.arrays})
         device.write(self.memory, data)
+
+
+def _point_at(record: Array, addresses: Mapping[str, int]) -> None:
+    for name, address in addresses.items():
+        (record if name == "boxes" else record["core"])[name] = address
 
 
 def _describe(record: Array, geometry: Geometry) -> None:

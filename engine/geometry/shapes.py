@@ -48,6 +48,14 @@ class Shape:
         return read_only(self._geometry.inertia)
 
 
+def checked_shape(shape: object) -> Shape:
+    if not isinstance(shape, Shape) or not hasattr(shape, "_geometry"):
+        raise TypeError(
+            f"shape must be a Sphere, Capsule, Box, ConvexHull, TriangleMesh or Plane, not {shape!r}"
+        )
+    return shape
+
+
 class Sphere(Shape):
     """A ball around its origin."""
 

@@ -26,8 +26,11 @@ def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     bounds = np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
     outer = float(np.linalg.norm(corners, axis=2).max())
     ridges = _ridges(corners, normals[kept] / areas[kept, None], bounds)
-    rows = np.column_stack([corners.reshape(-1, 3), ridges])
-    return Geometry(ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners))
+    # As the kernels read them, so that they are held once.
+    rows = np.column_stack([corners.reshape(-1, 3), ridges]).astype(np.float32)
+    return Geometry(
+        ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners).astype(np.float32)
+    )
 
 
 def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:

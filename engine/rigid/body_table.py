@@ -1,48 +1,55 @@
 """A world's bodies as the user has set them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from treadle.base.checks import as_choice
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_BODIES
+from treadle.base.structs import packer
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape as Leading
-from treadle.core.table import Table
+from treadle.core.table import NEVER, Table
 from treadle.geometry.layout import BRANCHES
 from treadle.geometry.records import ShapeAsset
 from treadle.geometry.shapes import Shape
-from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLACED, PLURALS
-from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT, BodyKind
+from treadle.rigid.attributes import PLACED
+from treadle.rigid.body_values import FLAG_NAMES, KIND_NAMES, STAMPS, Field, new_records, volumes_of
+from treadle.rigid.host_layout import BODY_EDIT
+from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT
+from treadle.rigid.native import NATIVE
 from treadle.rigid.state import BodyIdentity
-from treadle.tasks.interrupts import run_whole
 
 ShapeAssets = dict[Shape, ShapeAsset]
 
-KIND_NAMES = [kind.name.lower() for kind in BodyKind]
-SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
-KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
-LOADS = ("impulse", "angular_impulse", "force", "torque")
-STAMPS = tuple(name for name in BODY_RECORD.names or () if name.endswith("_at"))
-
-
-def volumes_of(shapes: Array) -> Array:
-    volumes = {shape: shape.volume for shape in set(shapes)}
-    if len(volumes) == 1:
-        return np.full(len(shapes), *volumes.values())
-    return np.array([volumes[shape] for shape in shapes])
+RECORD_BYTES = BODY_RECORD.itemsize
+pack_edit = packer(BODY_EDIT).pack
 
 
 class BodyTable(Table):
     """`frame` is always the number of the frame that a change is for."""
 
     def __init__(self, assets: Assets) -> None:
-        super().__init__(BODY_RECORD, STAMPS, BRANCHES)
         self._assets = assets
-        self.owners: dict[int, BodyIdentity] = {}  # by slot
+        self._host_shapes = np.zeros(0, np.uint64)  # by slot: the address of its HostShape
+        self._owners: dict[int, BodyIdentity] = {}  # by their first ids
+        self._first_ids: list[int] = []  # the same, in order
         self.next_id = 0
+        self.last_placed = dict.fromkeys(PLACED, NEVER)  # no body has a later stamp for that result
+        # The finished frame's arrays that no record overrides, by both their names. They need no lock.
+        self.unplaced: dict[str, Array] = {}
+        self.has_new_settings = False  # since it was last cleared
+        super().__init__(BODY_RECORD, STAMPS, BRANCHES)
+
+    def _hold(self, records: Records, taken: Any) -> None:
+        shapes, kept = np.zeros(len(records), np.uint64), min(len(records), len(self._host_shapes))
+        shapes[:kept], address = self._host_shapes[:kept], shapes.ctypes.data
+        if len(shapes) >= len(self._host_shapes):  # so that after an interrupt there is one for each record
+            self._host_shapes, self.host_shapes_address = shapes, address
+        super()._hold(records, taken)
+        self._host_shapes, self.host_shapes_address = shapes, address
 
     def assets_of(self, shapes: Array) -> ShapeAssets:
         return {shape: self.asset_of(shape) for shape in dict.fromkeys(shapes)}
@@ -54,143 +61,101 @@ class BodyTable(Table):
         self, shapes: Array, leading: Leading, given: Mapping[str, object], frame: int
     ) -> tuple[BodyIdentity, ShapeAssets, Callable[[], None]]:
         """New bodies, what they need on the device, and the call that enters them."""
-        values, count = _checked_keywords(shapes, leading, given), len(shapes)
+        records, count = new_records(shapes, leading, given, frame), len(shapes)
         if np.count_nonzero(self.taken) + count > MAX_BODIES or self.next_id + count >= 2**31:
             raise ValueError(
                 f"a world may have at most {MAX_BODIES:,} bodies at a time, and 2**31 in its life"
             )
-        assets, records = self.assets_of(shapes), self.blank(count)
-        records["shape"], records["id"] = _addresses(shapes, assets), self.next_id + np.arange(count)
-        for name, value in values.items():
-            _write(records, name, value, frame)
+        assets = self.assets_of(shapes)
+        records["id"] = np.arange(self.next_id, self.next_id + count)
         identity = BodyIdentity(leading, self.find_room(count, WORLD_SLOT + 1).start, self.next_id, shapes)
 
         def enter() -> None:
+            self._note_placing(frame)
             self.put(identity.slots, records)
-            self.owners.update(dict.fromkeys(range(identity.slots.start, identity.slots.stop), identity))
+            self._own(identity, assets)
             self.next_id = identity.first_id + count
 
         return identity, assets, enter
 
+    def _note_placing(self, frame: int) -> None:
+        """Of any body, in any way."""
+        self.unplaced.clear()
+        self.has_new_settings = True
+        self.last_placed = {name: max(frame, last) for name, last in self.last_placed.items()}
+
+    def _own(self, identity: BodyIdentity, assets: ShapeAssets) -> None:
+        each = [assets[shape] for shape in identity.shapes[: None if len(assets) > 1 else 1]]
+        self.columns["shape"][identity.slots] = [asset.address for asset in each]
+        self._host_shapes[identity.slots] = [asset.host.address for asset in each]
+        self._owners[identity.first_id] = identity
+        place = bisect_right(self._first_ids, identity.first_id)
+        if not place or self._first_ids[place - 1] != identity.first_id:
+            self._first_ids.insert(place, identity.first_id)
+
     def remove(self, identity: BodyIdentity) -> None:
         self.free(identity.slots)
-        for slot in range(identity.slots.start, identity.slots.stop):
-            self.owners.pop(slot, None)
+        self.has_new_settings = True
+        place = bisect_right(self._first_ids, identity.first_id)
+        if place and self._first_ids[place - 1] == identity.first_id:
+            del self._first_ids[place - 1]
+        self._owners.pop(identity.first_id, None)
+
+    def owner(self, number: int) -> BodyIdentity | None:
+        """Of the body with that id."""
+        place = bisect_right(self._first_ids, number)
+        identity = self._owners[self._first_ids[place - 1]] if place else None
+        return identity if identity and number < identity.first_id + len(identity.shapes) else None
 
     def get(self, name: str, shapes: Array, slots: slice) -> Array:
-        records = self.records[slots]
         if name == "kind":
-            return np.asarray(np.take(KIND_NAMES, records["kind"]))
+            return np.asarray(np.take(KIND_NAMES, self.columns["kind"][slots]))
         if name == "density":
-            volumes = volumes_of(shapes)
-            return np.asarray(np.divide(records["mass"], volumes, np.zeros(len(shapes)), where=volumes > 0))
-        is_flag = name in SETTINGS and type(SETTINGS[name].default) is bool
-        return np.array(records[name], bool if is_flag else None)
+            masses, volumes = self.columns["mass"][slots], volumes_of(shapes)
+            return np.asarray(np.divide(masses, volumes, np.zeros(len(shapes)), where=volumes > 0))
+        return np.array(self.columns[name][slots], bool if name in FLAG_NAMES else None)
 
-    def set(
-        self, name: str, value: object, shapes: Array, slots: slice, leading: Leading, frame: int
-    ) -> None:
-        """Call it inside `run_whole`."""
-        array, name = _checked(name, value, leading), PLURALS.get(name, name)
-        if name == "density":
-            name, array = "mass", _masses(array, volumes_of(shapes))
-        _check_volumes({name: array}, shapes)
-        if name in PLACED or (self.records[name][slots] != array.astype(BODY_RECORD[name])).any():
-            self.touch(slots)
-            _write(self.records[slots], name, array, frame)
+    def _edit(self, slots: slice, frame: int, first: bytes, second: bytes = b"") -> bytes:
+        address = self.host_address + slots.start * RECORD_BYTES
+        return pack_edit(address, frame, slots.stop - slots.start, len(first), len(second))
 
-    def disturb(self, slots: Any, frame: int) -> None:
+    def set(self, field: Field, values: bytes, slots: slice, frame: int) -> None:
+        """A setting that already has its value wakes no body."""
+        edit = self._edit(slots, frame, values)
+        if field.result:
+            if frame > self.last_placed[field.result]:
+                self.unplaced.pop(field.result, None), self.unplaced.pop(field.name, None)
+                self.last_placed[field.result] = frame
+        elif NATIVE["body_field_differs"](edit, field.packed, values):
+            self.has_new_settings = True
+        else:
+            return
         self.touch(slots)
-        self.records["disturbed_at"][slots] = frame
+        NATIVE["set_body_field"](edit, field.packed, values)
 
-    def apply(self, loads: Mapping[str, Array], slots: slice, frame: int) -> None:
-        """They add up until the frame takes them. A body whose share is zero is left asleep."""
-        records = self.records[slots]
-        is_due = (records["pushed_at"] >= frame)[:, None]
-        totals = {name: np.where(is_due, records[name], 0) + loads.get(name, 0) for name in LOADS}
-        is_loaded = np.broadcast_to(sum(map(np.abs, loads.values())), (len(records), 3)).any(axis=1)
+    def disturb(self, slots: slice, frame: int) -> None:
+        self.touch(slots)
+        self.columns["disturbed_at"][slots] = frame
 
-        def commit() -> None:
-            self.touch(slots)
-            for name, total in totals.items():
-                records[name] = total
-            records["pushed_at"], records["disturbed_at"][is_loaded] = frame, frame
+    def disturb_all(self, frame: int) -> None:
+        self.touch(slice(0, len(self.records)))
+        self.columns["disturbed_at"][self.taken] = frame
 
-        run_whole(commit)
+    def apply(self, function: str, linear: bytes, angular: bytes, slots: slice, frame: int) -> None:
+        """Impulses or forces, as doubles. They add up until the frame takes them."""
+        self.touch(slots)
+        NATIVE[function](self._edit(slots, frame, linear, angular), linear, angular)
 
-    def steer(
-        self, targets: Mapping[str, Array], pose: Mapping[str, Array], slots: slice, frame: int
-    ) -> None:
-        """`pose` has the rest of each body's pose, which serves unless it has a target already."""
-        records = self.records[slots]
-        if (records["kind"] != BodyKind.KINEMATIC).any():
+    def steer(self, pose: tuple[bytes, bytes], given: tuple[bool, bool], slots: slice, frame: int) -> None:
+        """A part of `pose` that was not `given` is the present one. It serves unless there is a target."""
+        self.touch(slots)
+        if not NATIVE["steer_bodies"](self._edit(slots, frame, *pose), *pose, *given):
             raise ValueError("only a kinematic body has targets: set kind = 'kinematic', or set its position")
-        is_new = records["target_at"] < frame
-
-        def commit() -> None:
-            self.touch(slots)
-            for name, values in pose.items():
-                records[f"target_{name}"][is_new] = values[is_new]
-            for name, values in targets.items():
-                records[f"target_{name}"] = values
-            records["target_at"] = frame
-
-        run_whole(commit)
 
     def refill(self, groups: Mapping[BodyIdentity, ShapeAssets], state: Array, frame: int) -> None:
+        self._note_placing(frame)
         self.restore(state, np.zeros(len(state), bool), frame)
-        self.owners = {}
+        self._owners, self._first_ids = {}, []
         for identity, assets in groups.items():
-            self.records["shape"][identity.slots] = _addresses(identity.shapes, assets)
             self.taken[identity.slots] = True
-            self.owners.update(dict.fromkeys(range(identity.slots.start, identity.slots.stop), identity))
-
-
-def _addresses(shapes: Array, assets: ShapeAssets) -> list[int]:
-    return [assets[shape].memory.address for shape in shapes[: None if len(assets) > 1 else 1]]
-
-
-def _write(records: Array, name: str, array: Array, frame: int) -> None:
-    field = PLACED.get(name, name)
-    records[field], records["disturbed_at"] = array, frame
-    if name in PLACED:
-        records[f"{field}_at"] = frame
-
-
-def _checked(name: str, value: Any, leading: Leading) -> Array:
-    if name == "kind":
-        names = value if leading and np.ndim(value) else [value]
-        if names is value and len(names) != leading[0]:
-            raise ValueError(
-                f"kind must be one name or that for each of {leading[0]:,} bodies, not {len(names):,}"
-            )
-        return np.array([KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in names])
-    return SETTINGS[name].checked(value, leading, "bodies")
-
-
-def _checked_keywords(shapes: Array, leading: Leading, given: Mapping[str, object]) -> dict[str, Array]:
-    BODY.check_keywords(given, KEYWORDS)
-    if "mass" in given and "density" in given:
-        raise TypeError("give mass or density, not both")
-    volumes, values = volumes_of(shapes), BODY.defaults()
-    values["kind"] = np.array(BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC)
-    values |= {PLURALS.get(name, name): _checked(name, value, leading) for name, value in given.items()}
-    _check_volumes(values, shapes)
-    density = values.pop("density")
-    return values if "mass" in values else {**values, "mass": _masses(density, volumes)}
-
-
-def _masses(densities: Array, volumes: Array) -> Array:
-    masses = densities * volumes
-    MASS.checked(masses[volumes > 0], masses[volumes > 0].shape)
-    return np.asarray(masses)
-
-
-def _check_volumes(values: Mapping[str, Array], shapes: Array) -> None:
-    if "kind" in values and ((values["kind"] == BodyKind.DYNAMIC) & (volumes_of(shapes) == 0)).any():
-        raise ValueError(
-            "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
-        )
-    wanted = values.get("static_events")
-    if wanted is not None and wanted.any() and (wanted & (volumes_of(shapes) == 0)).any():
-        raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")
+            self._own(identity, assets)

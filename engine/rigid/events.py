@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treadle.base.checks import read_only
 from treadle.base.hints import Records
-from treadle.base.structs import only_fields
+from treadle.rigid.host_layout import BEGAN_EVENT, ENDED_EVENT
 from treadle.rigid.layout import CONTACT_EVENT
+from treadle.rigid.native import NATIVE, address_of
+
+BEGAN, ENDED = np.dtype(BEGAN_EVENT.descr), np.dtype(ENDED_EVENT.descr)  # without the flag for alignment
 
 
 class ContactEvents(NamedTuple):
@@ -18,14 +22,15 @@ class ContactEvents(NamedTuple):
     """With the same fields, except `point`."""
 
 
-def sort_events(events: Records) -> ContactEvents:
-    """Into an order that does not depend on the device's threads."""
-    events = events[np.lexsort((events["b"], events["a"], events["step"]))]
-    began = events["began"] != 0
+def sort_events(events: bytearray, count: int) -> ContactEvents:
+    """The first `count`, into an order that does not depend on the device's threads."""
+    assert len(events) >= count * CONTACT_EVENT.itemsize
+    ordered = bytearray(count * BEGAN.itemsize)
+    began = NATIVE["sort_events"](address_of(events), count, address_of(ordered))
+    data = bytes(ordered)
     return ContactEvents(
-        only_fields(events[began], "a b point normal impulse"),
-        only_fields(events[~began], "a b normal impulse"),
+        np.ndarray(began, BEGAN, data), np.ndarray(count - began, ENDED, data, began * BEGAN.itemsize)
     )
 
 
-NO_EVENTS = sort_events(np.zeros(0, CONTACT_EVENT))
+NO_EVENTS = ContactEvents(read_only(np.zeros(0, BEGAN)), read_only(np.zeros(0, ENDED)))

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice
 from treadle.base.hints import Array, Doubles
-from treadle.base.rotations import rotate
+from treadle.base.rotations import cross, rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
 from treadle.rigid.attributes import LOAD, ONE_BODY, PLACED, POINT, ZEROS
-from treadle.rigid.body_table import BodyTable
 from treadle.rigid.joints import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
@@ -28,48 +27,78 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
     __slots__ = ()
 
-    def _edit(self, change: Callable[[BodyTable, slice, int], object]) -> None:
-        """`change` is given the slots, and the frame that it is for."""
-        identity, rows = self._identity, self._rows
-        self._solver.use(lambda rigid: change(rigid.bodies, rigid.slots_of(identity, rows), rigid.upcoming))
+    def _get(self, name: str) -> Any:
+        solver, identity, rows = self._solver, self._identity, self._rows
+        rigid = solver.simulation
+        array = rigid.bodies.unplaced.get(name) if rigid else None
+        if array is None or rigid is None or identity not in rigid.groups or solver.runtime.inherited:
+            value = super()._get(name)
+            if self._shape or type(value) is not np.ndarray:
+                return value
+        elif self._shape:
+            return array[identity.first : identity.first + rows.stop]
+        else:
+            value = array[identity.first + rows.start]
+        value = value.copy()  # a view would keep the other bodies' results alive
+        value.setflags(False)
+        return value
 
     def _centres(self) -> Doubles:
-        shapes = self._identity.shapes[self._rows]
-        arms = np.array([shape.centre_of_mass for shape in shapes[: 1 if len(set(shapes)) == 1 else None]])
-        return np.asarray(self._fetch("positions") + rotate(self._fetch("rotations"), arms))
+        shapes, positions = self._identity.shapes[self._rows], self._fetch("positions").astype(float)
+        arms = np.array([shape._geometry.centre for shape in shapes[: 1 if len(set(shapes)) == 1 else None]])
+        return np.asarray(positions + rotate(self._fetch("rotations"), arms) if arms.any() else positions)
 
-    def _apply(self, name: str, value: ArrayLike, moment: str = "", point: ArrayLike | None = None) -> None:
-        loads = {name: LOAD.checked(value, self._shape, "bodies", name)}
-        if point is not None:
-            arms = POINT.checked(point, self._shape, "bodies", "point") - self._centres()
-            loads[moment] = np.cross(arms, loads[name])
-        self._edit(lambda bodies, slots, frame: bodies.apply(loads, slots, frame))
+    def _load(self, name: str, value: ArrayLike) -> Doubles:
+        return LOAD.checked(value, self._shape, "bodies", name)
+
+    def _apply_at(self, function: str, load: Doubles, point: ArrayLike | None) -> None:
+        if point is None:
+            return self._apply(function, load.tobytes(), b"")
+        arms = POINT.checked(point, self._shape, "bodies", "point") - self._centres()
+        return self._apply(function, load.tobytes(), cross(arms, load).tobytes())
+
+    def _apply(self, function: str, linear: bytes, angular: bytes) -> None:
+        self._solver.use(
+            lambda rigid: rigid.bodies.apply(
+                function, linear, angular, rigid.slots_of(self._identity, self._rows), rigid.upcoming
+            )
+        )
 
     def apply_force(self, force: ArrayLike, point: ArrayLike | None = None) -> None:
         """In newtons, all through the next frame, at a point in the world or else the centre of mass."""
-        self._apply("force", force, "torque", point)
+        self._apply_at("add_forces", self._load("force", force), point)
 
     def apply_torque(self, torque: ArrayLike) -> None:
         """In N·m about the world's axes, all through the next frame."""
-        self._apply("torque", torque)
+        self._apply("add_forces", b"", self._load("torque", torque).tobytes())
 
     def apply_impulse(self, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
         """In N·s, at the start of the next frame."""
-        self._apply("impulse", impulse, "angular_impulse", point)
+        self._apply_at("add_impulses", self._load("impulse", impulse), point)
 
     def apply_angular_impulse(self, impulse: ArrayLike) -> None:
         """In N·m·s, at the start of the next frame."""
-        self._apply("angular_impulse", impulse)
+        self._apply("add_impulses", b"", self._load("angular_impulse", impulse).tobytes())
 
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
-        targets = ONE_BODY.checked_unless_none(self._shape, position=position, rotation=rotation)
-        pose = {name: self._fetch(name) for name in ("position", "rotation") if name not in targets}
-        self._edit(lambda bodies, slots, frame: bodies.steer(targets, pose, slots, frame))
+        pose = self._target("position", position), self._target("rotation", rotation)
+        given = position is not None, rotation is not None
+        self._solver.use(
+            lambda rigid: rigid.bodies.steer(
+                pose, given, rigid.slots_of(self._identity, self._rows), rigid.upcoming
+            )
+        )
+
+    def _target(self, name: str, value: ArrayLike | None) -> bytes:
+        target = self._fetch(name) if value is None else ONE_BODY.checked(name, value, self._shape)
+        return target.astype(np.float32).tobytes()
 
     def wake(self) -> None:
         """Starts a sleeping body again from the next frame."""
-        self._edit(BodyTable.disturb)
+        self._solver.use(
+            lambda rigid: rigid.bodies.disturb(rigid.slots_of(self._identity, self._rows), rigid.upcoming)
+        )
 
     def reset(self) -> None:
         """Puts it at rest where it is. That revives one that has failed, as does setting its position."""
@@ -112,8 +141,8 @@ class Body(BodyHandle, BodyAttributes):
         return self._identity.first + self._rows.start, self.position, self.rotation
 
     def _end(self, runtime: object) -> End:
-        slot, _, rotation = self._anchorage(runtime)
-        return End(slot, self._centres()[0], rotation.astype(np.float64))
+        self._check_in(runtime)
+        return End(self._identity.first + self._rows.start, self._centres()[0], self.rotation.astype(float))
 
     def __repr__(self) -> str:
         return f"<Body {self._identity.first_id + self._rows.start}, {self.shape!r}>"
@@ -144,7 +173,17 @@ def body_handle(solver: RigidSolver, identity: BodyIdentity) -> Body | BodyBatch
     return (BodyBatch if identity.shape else Body)._of(solver, identity)
 
 
+def member_of(solver: RigidSolver, identity: BodyIdentity, number: int) -> Body:
+    """The body with that id."""
+    return (
+        Body(solver, identity, number - identity.first_id) if identity.shape else Body._of(solver, identity)
+    )
+
+
 def body_in(solver: RigidSolver, slot: int) -> Body:
-    identity = solver.use(lambda simulation: simulation.bodies.owners[slot])
-    handle = body_handle(solver, identity)
-    return handle if isinstance(handle, Body) else handle[slot - identity.first]
+    def find(rigid: RigidSimulation) -> Body:
+        identity = rigid.bodies.owner(number := int(rigid.bodies.columns["id"][slot]))
+        assert identity is not None
+        return member_of(solver, identity, number)
+
+    return solver.use(find)

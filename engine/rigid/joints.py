@@ -52,6 +52,7 @@ class JointTable(Table):
         super().__init__(JOINT_RECORD, ("made_at",), 8)
         self._bodies = bodies
         self.identities: dict[JointIdentity, None] = {}
+        self._by_slot: dict[int, JointIdentity] = {}  # a free slot may still have its last
 
     def record(self, identity: JointIdentity) -> Records:
         """A copy, of one row."""
@@ -76,6 +77,7 @@ class JointTable(Table):
             run_whole(lambda: self._enter(identity, record, frame))
 
     def _enter(self, identity: JointIdentity, record: Records, frame: int) -> None:
+        self._by_slot[identity.slot] = identity
         self.put(slice(identity.slot, identity.slot + 1), record)
         self.identities[identity] = None
         self._wake_ends(record, frame)
@@ -89,13 +91,16 @@ class JointTable(Table):
         run_whole(commit)
 
     def _wake_ends(self, record: Records, frame: int) -> None:
-        slots = np.concatenate([record["a"], record["b"]])
-        self._bodies.disturb(slots[slots != WORLD_SLOT], frame)
+        for slot in (record["a"].item(), record["b"].item()):
+            if slot != WORLD_SLOT:
+                self._bodies.disturb(slice(slot, slot + 1), frame)
 
     def on(self, slots: slice) -> list[JointIdentity]:
-        ends = np.stack([self.records["a"], self.records["b"]])
-        held = ((ends >= slots.start) & (ends < slots.stop)).any(axis=0)
-        return [identity for identity in self.identities if held[identity.slot]] if held.any() else []
+        if not self.identities:
+            return []
+        a, b = self.columns["a"], self.columns["b"]
+        is_held = (a >= slots.start) & (a < slots.stop) | (b >= slots.start) & (b < slots.stop)
+        return [self._by_slot[slot] for slot in np.flatnonzero(is_held).tolist()]
 
     def unpaired(self) -> NDArray[np.uint64]:
         records = self.records[self.taken & (self.records["collide"] == 0)]
@@ -104,7 +109,7 @@ class JointTable(Table):
 
     def refill(self, identities: Sequence[JointIdentity], state: Records, frame: int) -> None:
         self.restore(state, state["kind"] != JointKind.NO_JOINT, frame)
-        self.identities = dict.fromkeys(identities)
+        self.identities, self._by_slot = dict.fromkeys(identities), {each.slot: each for each in identities}
 
 
 def read_setting(record: Any, name: str) -> Any:

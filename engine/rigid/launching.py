@@ -28,9 +28,10 @@ def record_frame(kernels: Kernels, queue: Queue, workspace: Workspace) -> tuple[
 
 
 def record_tree(kernels: Kernels, tree: TreeSpace) -> Program:
-    """For queries. It takes a Scene."""
+    """For queries on the GPU. It takes a Scene."""
     with kernels.record() as program:
-        _TREE_RECORDERS[kernels.backend](program, kernels, tree)
+        program.launch("place_bodies", looping_team(kernels, tree.slots), SCENE, tree.input)
+        _fit_tree(program, kernels, tree)
     return program
 
 
@@ -67,14 +68,4 @@ def _fit_tree(program: Any, kernels: Kernels, tree: TreeSpace) -> None:
     program.launch("fit_tree", Team(1, 1024), tree.input)
 
 
-def _tree_on_cpu(program: Program, kernels: Kernels, tree: TreeSpace) -> None:
-    program.launch("place_bodies", Team(), SCENE)
-
-
-def _tree_on_gpu(program: Program, kernels: Kernels, tree: TreeSpace) -> None:
-    program.launch("place_bodies", looping_team(kernels, tree.slots), SCENE, tree.input)
-    _fit_tree(program, kernels, tree)
-
-
 _FRAME_RECORDERS = {"cpu": _frame_on_cpu, "gpu": _frame_on_gpu}
-_TREE_RECORDERS = {"cpu": _tree_on_cpu, "gpu": _tree_on_gpu}

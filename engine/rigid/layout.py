@@ -203,23 +203,3 @@ RIGID_STEP = struct(
     ("members", np.int32, 552),
     size=560,
 )
-HIT = struct(
-    ("query", np.int32, 0),
-    ("body", np.int32, 4),
-    ("distance", np.float32, 8),
-    ("point", VEC3, 12),
-    ("normal", VEC3, 24),
-    size=36,
-)
-QUERY_REQUEST = struct(
-    ("scene", SCENE, 0),
-    ("shape", POINTER, 168),
-    ("rows", POINTER, 176),
-    ("hits", POINTER, 184),
-    ("hit_count", POINTER, 192),
-    ("count", np.int32, 200),
-    ("room", np.int32, 204),
-    ("reach", np.float32, 208),
-    ("mask", np.uint32, 212),
-    size=216,
-)

@@ -1,71 +1,81 @@
-"""Ray casts and overlaps. They have a tree of their own, so that they wait for no frame."""
+"""Ray casts and overlaps on the host, whichever device has the bodies. They wait for no frame."""
+
+from array import array
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from treadle.base.hints import Array
-from treadle.core.table import Table
-from treadle.device.interface import Device, Kernels, Program
-from treadle.rigid.launching import looping_team, record_tree
-from treadle.rigid.layout import BODY_RECORD, HIT, QUERY_REQUEST
-from treadle.rigid.workspace import TreeSpace, Workspace
+from treadle.base.structs import packer
+from treadle.geometry.records import host_shape, tree_levels
+from treadle.geometry.shapes import Shape
+from treadle.rigid.body_table import BodyTable
+from treadle.rigid.host_layout import HIT, QUERY_BATCH, QUERY_LEAF, QUERY_TREE, RAY_HIT, TREE_UPDATE
+from treadle.rigid.native import NATIVE, address_of
+from treadle.rigid.results import Results
 
-QUERY_THREADS = 1 << 17
-HEADER_BYTES = 16  # for the count of hits
+pack_batch, pack_update = packer(QUERY_BATCH).pack, packer(TREE_UPDATE).pack
 
 
-class Queries:
-    """For one workspace."""
+class Batch(NamedTuple):
+    """As a QueryBatch has it."""
 
-    def __init__(self, device: Device, kernels: Kernels, workspace: Workspace) -> None:
-        self._device, self._workspace = device, workspace
-        self._tree = TreeSpace(device, workspace.slots)
-        self._build = record_tree(kernels, self._tree)
-        self._programs: dict[str, Program] = {}
-        for name in ("cast_rays", "overlap_shapes"):
-            with kernels.record() as self._programs[name]:
-                self._programs[name].launch(name, looping_team(kernels, QUERY_THREADS), QUERY_REQUEST)
-        self._bodies = device.allocate(BODY_RECORD.itemsize * workspace.slots)
-        self._motion = device.allocate(workspace.outputs.layout.nbytes)
-        self._request = np.zeros((), QUERY_REQUEST)
-        self._version = self._frames = -1
-        self._scratch = device.allocate(HEADER_BYTES)
+    rows: bytearray
+    size: int
+    reach: float
+    mask: int
 
-    def bring_up_to_date(self, table: Table, frames: int) -> None:
-        if (self._version, self._frames) == (table.version, frames):
+    @property
+    def usual_room(self) -> int:
+        """For the hits of overlaps. If there are more, the batch is run again."""
+        return 4 * self.size + 64
+
+
+class HostQueries:
+    """For one size of the table. Its tree follows each frame in which it is asked, and each edit alone."""
+
+    def __init__(self, bodies: BodyTable, results: Results) -> None:
+        self._bodies, self._results = bodies, results
+        self.slots = slots = len(bodies.records)
+        self._arrays = {
+            "leaves": np.zeros(slots, QUERY_LEAF),
+            "boxes": np.empty((sum(tree_levels(slots)), 2, 4), np.float32),
+            "order": np.empty(slots, np.int32),
+            "keys": np.empty(slots, np.uint64),
+        }
+        self._tree = np.zeros((), QUERY_TREE)
+        self._tree["slots"] = slots
+        for name, each in self._arrays.items():
+            self._tree[name] = each.ctypes.data
+        self._address: int = self._tree.ctypes.data
+        self._edited, self._frames = bodies.watch("host queries"), -1
+
+    def bring_up_to_date(self, frames: int) -> None:
+        if frames == self._frames and not self._edited:
             return
-        workspace, scene = self._workspace, self._request["scene"]
-        if self._version != table.version:
-            self._device.write(self._bodies, table.records[: workspace.slots])
-        self._tree.fill(scene)
-        scene["bodies"], scene["frame"] = self._bodies.address, frames
-        scene["last"] = workspace.outputs.addresses(frames)
-        offsets = workspace.outputs.layout.offsets.values()
-        scene["next"] = tuple(self._motion.address + offset for offset in offsets)
-        self._build.replay(scene.tobytes())
-        self._version, self._frames = table.version, frames
+        bodies, poses = self._bodies, (0, 0, 0)
+        if frames != self._frames:
+            positions, rotations = self._results.poses(frames)
+            poses = positions.ctypes.data, rotations.ctypes.data, min(len(positions), self.slots)
+        runs = bodies.runs(self._edited)
+        tables = self._address, bodies.host_address, bodies.host_shapes_address
+        update = pack_update(*tables, poses[0], poses[1], frames, poses[2], len(runs))
+        NATIVE["update_query_tree"](update, array("i", chain(*runs)).tobytes())
+        self._frames = frames
+        self._edited.clear()
 
-    def cast(self, rows: Array, reach: float, mask: int) -> Array:
-        return self._run("cast_rays", rows, reach, mask, 0, len(rows))[1]
+    def cast(self, batch: Batch) -> bytes:
+        rows, count, reach, mask = batch
+        hits = bytearray(count * RAY_HIT.itemsize)
+        NATIVE["cast_rays"](
+            self._address, pack_batch(0, address_of(rows), count, 0, reach, mask), address_of(hits)
+        )
+        return bytes(hits)
 
-    def overlap(self, shape: int, rows: Array, reach: float, mask: int) -> Array:
-        count, hits = self._run("overlap_shapes", rows, reach, mask, shape, 4 * len(rows) + 64)
-        if count > len(hits):
-            _, hits = self._run("overlap_shapes", rows, reach, mask, shape, count)
-        return np.asarray(hits[:count][np.lexsort((hits["body"][:count], hits["query"][:count]))])
-
-    def _run(
-        self, name: str, rows: Array, reach: float, mask: int, shape: int, room: int
-    ) -> tuple[int, Array]:
-        """`rows` is (n, 2, 4). The scratch memory has them, then the header, then the hits."""
-        rows, results = rows.astype(np.float32), HEADER_BYTES + room * HIT.itemsize
-        if not rows.nbytes + results <= self._scratch.nbytes <= max(4 * (rows.nbytes + results), 1 << 20):
-            self._scratch = self._device.allocate(rows.nbytes + results)
-        self._device.write(self._scratch, np.append(rows.ravel(), np.zeros(HEADER_BYTES // 4, np.float32)))
-        header = self._scratch.address + rows.nbytes
-        addresses = {"shape": shape, "rows": self._scratch.address, "hit_count": header}
-        numbers = {"count": len(rows), "room": room, "reach": reach, "mask": mask}
-        for field, value in {**addresses, **numbers, "hits": header + HEADER_BYTES}.items():
-            self._request[field] = value
-        self._programs[name].replay(self._request.tobytes())
-        data = self._device.read(self._scratch, results, rows.nbytes, lasting=True)
-        return int(data[:4].view(np.int32)[0]), data[HEADER_BYTES:].view(HIT)
+    def overlap(self, shape: Shape, batch: Batch, room: int = 0) -> bytes:
+        rows, count, reach, mask = batch
+        room = room or batch.usual_room
+        hits = bytearray(room * HIT.itemsize)
+        packed = pack_batch(host_shape(shape._geometry).address, address_of(rows), count, room, reach, mask)
+        found = NATIVE["overlap_shapes"](self._address, packed, address_of(hits))
+        return self.overlap(shape, batch, found) if found > room else bytes(hits[: found * HIT.itemsize])

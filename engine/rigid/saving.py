@@ -15,7 +15,7 @@ from treadle.geometry.layout import BRANCHES
 from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid import layout
 from treadle.rigid.attributes import BODY, JOINT, SHARED
-from treadle.rigid.body_table import volumes_of
+from treadle.rigid.body_values import volumes_of
 from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
 from treadle.rigid.layout import BodyKind
 from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing

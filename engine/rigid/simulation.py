@@ -19,20 +19,24 @@ from treadle.core.table import NEVER
 from treadle.device.interface import Memory
 from treadle.rigid.attributes import BODY, ONE_BODY, PLACED, PLURALS, SHARED, Effect
 from treadle.rigid.body_table import BodyTable, ShapeAssets
-from treadle.rigid.events import NO_EVENTS, ContactEvents, sort_events
+from treadle.rigid.body_values import FIELDS, checked_field
+from treadle.rigid.events import ContactEvents
+from treadle.rigid.gpu_queries import GpuQueries
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import JointTable
-from treadle.rigid.queries import Queries
+from treadle.rigid.queries import HostQueries
+from treadle.rigid.results import FLAGS, Results
 from treadle.rigid.saving import read_rigid, rigid_tree
 from treadle.rigid.state import BodyIdentity, Finished, RigidState, Timing
-from treadle.rigid.steps import FrameShape, Steps
-from treadle.rigid.workspace import FLAGS, Workspace, motion_layout, packed_motion, read_result
+from treadle.rigid.steps import FrameShape, Steps, Tables
+from treadle.rigid.workspace import Workspace, motion_layout, packed_motion
 from treadle.tasks.interrupts import run_whole
 
 LONGEST_STEP = 0.021  # seconds between collision tests: a longer frame takes several steps
 SHORTEST_FRAME = 1e-12  # a shorter one is a pause: its speeds would overflow a float32
 SLACK = 1e-3  # of a substep, so that rounding adds none
 PAIRS_PER_BODY, MOST_PAIRS_PER_BODY, SPARE_PAIRS = 2, 64, 1 << 20
+NO_COLLIDERS = Colliders()
 UNSUPPORTING = BODY.having(Effect.UNSUPPORTS) | ONE_BODY.having(Effect.UNSUPPORTS)
 
 
@@ -50,12 +54,16 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self._timing = Timing()
         self._workspace: Workspace | None = None
         self._steps: Steps | None = None
-        self._queries: Queries | None = None
+        self._results = Results(self.bodies, self._ahead)
+        self._host_queries: HostQueries | None = None
+        self._gpu_queries: GpuQueries | None = None
         self._joint_plan = JointPlan(self._device, self._queue)
         self._shape: FrameShape
+        self._shaped_by: object = None
+        self._tables: Tables = 0, 0, b""
+        self._colliders: list[tuple[int, int, int]] = []  # by the side that a frame starts from
         self._may_sleep = False
         self._pairs = self._event_count = 0
-        self._events: ContactEvents | None = None
 
     @property
     def upcoming(self) -> int:
@@ -97,21 +105,26 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
             self._workspace.outputs.forget_exports()
 
     def slots_of(self, identity: BodyIdentity, rows: slice) -> slice:
-        self.group(identity)
+        if identity not in self.groups:
+            self.group(identity)  # which raises
         return slice(identity.first + rows.start, identity.first + rows.stop)
 
     def get(self, identity: BodyIdentity, name: str, rows: slice) -> Array:
         name, slots = PLURALS.get(name, name), self.slots_of(identity, rows)
-        if name in PLACED or name in FLAGS:
-            return read_only(read_result(self._workspace, self.bodies.records, name, self.frames, slots))
+        if name in PLACED:
+            return self._results.motion(name, self.frames, slots)
+        if name in FLAGS:
+            return self._results.flag(name, self.frames, slots)
         return read_only(self.bodies.get(name, identity.shapes[rows], slots))
 
     def set(self, identity: BodyIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
-        slots = self.slots_of(identity, rows)
+        slots, field = self.slots_of(identity, rows), FIELDS[name]
+        values = checked_field(name, value, identity.shapes, rows, shape)
 
         def commit() -> None:
-            self.bodies.set(name, value, identity.shapes[rows], slots, shape, self.upcoming)
-            self._forget_exports()
+            self.bodies.set(field, values, slots, self.upcoming)
+            if field.result:
+                self._forget_exports()
             if name in UNSUPPORTING:
                 self._coupling.announce(range(slots.start, slots.stop), False)
 
@@ -136,18 +149,22 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self._frequency = float(replace(setting, high=most).checked(value))
 
     def events(self) -> ContactEvents:
-        if self._workspace is None or not self._event_count:
-            return NO_EVENTS
-        if self._events is None:
-            self._events = sort_events(self._workspace.read_events(self.frames % 2, self._event_count))
-        return self._events
+        return self._results.events(self.frames, self._event_count)
 
-    def queries(self) -> Queries:
-        """A body that the device has no slot for yet is only found after the frame in flight."""
-        workspace = self._workspace if self.running and self._workspace else self._fit_workspace()
-        self._queries = self._queries or Queries(self._device, self._kernels, workspace)
-        self._queries.bring_up_to_date(self.bodies, self.frames)
-        return self._queries
+    def queries(self, are_many: bool) -> HostQueries | GpuQueries:
+        """Up to date. The GPU only serves while it has a slot for each body."""
+        queries: HostQueries | GpuQueries | None = None
+        if are_many and self._kernels.backend == "gpu":
+            workspace = self._workspace if self.running and self._workspace else self._fit_workspace()
+            if workspace.slots == len(self.bodies.records):
+                queries = self._gpu_queries or GpuQueries(self._device, self._kernels, workspace, self.bodies)
+                self._gpu_queries = queries
+        if queries is None:
+            queries = self._host_queries
+            if queries is None or queries.slots != len(self.bodies.records):
+                queries = self._host_queries = HostQueries(self.bodies, self._results)
+        queries.bring_up_to_date(self.frames)
+        return queries
 
     def has_work(self) -> bool:
         """The last bodies' contacts have to end, and then those events have to pass."""
@@ -155,36 +172,41 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
     def _begin(self, dt: float) -> bool:
         if dt < SHORTEST_FRAME or not len(self.bodies.records):
-            self._event_count, self._events = 0, None
+            self._results.forget()
+            self._event_count = 0
             return False
         gravity = self._site.environment.gravity
-        if gravity != self._timing.gravity:
-            self.bodies.disturb(self.bodies.taken, self.frames)
-        workspace = self._fit_workspace()
-        self._stage_records()
+        if (causes := (dt, gravity, self._frequency, self._timing)) != self._shaped_by:
+            if gravity != self._timing.gravity:
+                self.bodies.disturb_all(self.frames)
+            self._shape, self._shaped_by = self._shape_of(dt, gravity), causes
+        if self.bodies.unstaged or self.joints.unstaged:
+            self._stage_records()
+        assert self._steps is not None
+        # Other solvers wait for this much, so it is enqueued ahead of the gate.
+        self._queue.start()
+        self._steps.load(self.frames, self._shape, self._tables, False)
+        self._coupling.colliders = Colliders(*self._colliders[self.frames % 2], self._queue.mark())
+        return True
+
+    def _shape_of(self, dt: float, gravity: tuple[float, ...]) -> FrameShape:
         steps = math.ceil(dt / LONGEST_STEP)
         substeps = max(1, math.ceil(dt / steps * self._frequency - SLACK))
         timing = Timing(dt, dt / (steps * substeps), gravity)
-        self._shape = FrameShape(steps, substeps, self._frequency, timing, self._timing, self._may_sleep)
-        # Other solvers wait for this much, so it is enqueued ahead of the gate.
-        self._queue.start()
-        self._load(is_rerun=False)
-        impulses = workspace.outputs.memory.address + workspace.outputs.offset("impulses", self.frames + 1)
-        self._coupling.colliders = Colliders(
-            workspace.address("proxies"), impulses, workspace.slots, self._queue.mark()
-        )
-        return True
+        return FrameShape(steps, substeps, self._frequency, timing, self._timing, self._may_sleep)
 
     def _stage_records(self) -> None:
-        if bodies_changed := self.bodies.stage(self._device, self._queue):
-            self._may_sleep = bool(self.bodies.records["sleep_speed"].any())
+        bodies = self.bodies
+        self._fit_workspace()
+        has_moved = bodies.stage(self._device, self._queue) and bodies.address != self._tables[0]
         joints_changed = self.joints.stage(self._device, self._queue)
-        self._joint_plan.stage(self.joints, self.bodies.records, joints_changed, bodies_changed)
-
-    def _load(self, is_rerun: bool) -> None:
-        tables = self.bodies.address, self.joints.address, self._joint_plan.record.tobytes()
-        assert self._steps is not None
-        self._steps.load(self.frames, self._shape, tables, is_rerun)
+        if bodies.has_new_settings:
+            self._may_sleep = bool(bodies.columns["sleep_speed"].any())
+            self._shape = self._shape._replace(may_sleep=self._may_sleep)
+        if has_moved or joints_changed or bodies.has_new_settings:
+            self._joint_plan.stage(self.joints, bodies.records, joints_changed, bodies.has_new_settings)
+            self._tables = bodies.address, self.joints.address, self._joint_plan.record.tobytes()
+            bodies.has_new_settings = False
 
     def _replay(self) -> None:
         assert self._steps is not None
@@ -192,20 +214,23 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
     def _end(self) -> None:
         assert self._workspace is not None
-        self._coupling.colliders = Colliders()
-        while (wanted := max((outcome := self._outcome.tolist())[:2])) > self._workspace.room:
-            self._run_again(self._workspace, wanted)
+        self._coupling.colliders = NO_COLLIDERS
+        pairs, events, failures = self._outcome.tolist()
+        while pairs > self._workspace.room or events > self._workspace.room:
+            self._run_again(self._workspace, max(pairs, events))
+            pairs, events, failures = self._outcome.tolist()
         timing, frames = self._shape.timing, self.frames
 
         def commit() -> None:
-            self._timing, self._pairs, self._event_count, self._events = timing, outcome[0], outcome[1], None
+            self._results.forget()
+            self._timing, self._pairs, self._event_count = timing, pairs, events
             if self.frames == frames:
                 self._count_frame()
 
         run_whole(commit)
-        if self.bodies.shrink() | self.joints.shrink():
+        if (self.bodies.may_shrink or self.joints.may_shrink) and self.bodies.shrink() | self.joints.shrink():
             self._publish_slots()
-        if outcome[2]:
+        if failures:
             self._report_failures(self._workspace)
 
     def _checkpoint_regions(self) -> Mapping[Any, tuple[Region, Region]]:
@@ -214,7 +239,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
     def _report_failures(self, workspace: Workspace) -> None:
         records = self.bodies.records[: workspace.slots]
-        failed = read_result(workspace, records, "failed", self.frames, slice(0, len(records)))
+        failed = self._results.flag("failed", self.frames, slice(0, len(records)))
         ids = records["id"][failed & self.bodies.taken[: len(records)]]
         self._warn_of_failures([f"world.body({number})" for number in ids])
 
@@ -228,7 +253,8 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         impulses = old.outputs.download("impulses", self.frames + 1, slice(0, old.slots))
         workspace = self._replace_workspace(old.slots, old.joint_slots, wanted * 3 // 2, old)
         workspace.outputs.write("impulses", self.frames + 1, impulses)
-        self._load(is_rerun=True)
+        assert self._steps is not None
+        self._steps.load(self.frames, self._shape, self._tables, True)
         self.launch().synchronize()
 
     def _fit_workspace(self) -> Workspace:
@@ -250,11 +276,27 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         steps = Steps(self._kernels, self._queue, workspace, self._outcome_address)
         self._exports.settle()
         self._checkpoints.forget_plan()
-        self._workspace, self._steps, self._queries = workspace, steps, None
+        outputs, proxies = workspace.outputs, workspace.address("proxies")
+        colliders = [
+            (proxies, outputs.memory.address + outputs.offset("impulses", 1 - side), slots)
+            for side in range(2)
+        ]
+
+        def commit() -> None:
+            self._results.use(workspace)
+            self._workspace, self._steps, self._colliders, self._gpu_queries = (
+                workspace,
+                steps,
+                colliders,
+                None,
+            )
+
+        run_whole(commit)
         return workspace
 
     def _recover(self) -> None:
-        self._coupling.colliders = Colliders()
+        self._coupling.colliders = NO_COLLIDERS
+        self.bodies.has_new_settings = True
         for table in (self.bodies, self.joints):
             table.bring_forward(self.frames)
 
@@ -308,19 +350,22 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self.joints.refill(state.joint_identities, state.joints, self.frames)
         self.groups, self.bodies.next_id = groups, state.next_id
         self._frequency, self._timing = state.frequency, state.timing
-        self._pairs, self._event_count, self._events = len(finished.manifolds), len(finished.events), None
+        self._pairs, self._event_count = len(finished.manifolds), len(finished.events)
+        self._host_queries = self._shaped_by = None
+        self._results.forget()
         self._publish_slots()
         layout = motion_layout(*sizes)
         self._checkpoints.replace(Checkpoint(self.frames, {layout: packed_motion(layout, finished.motion)}))
 
     def _drop_workspace(self) -> None:
         self._ahead.forget()
-        self._workspace = self._steps = self._queries = None
+        self._results.use(None)
+        self._workspace = self._steps = self._host_queries = self._gpu_queries = None
 
     def close(self) -> None:
         super().close()
         self._drop_workspace()
-        self._event_count, self._events = 0, None
+        self._event_count = 0
         self.groups.clear()
         self.joints.identities.clear()
         for table in (self.bodies, self.joints):

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Array, Records
+from treadle.base.hints import Array
 from treadle.base.structs import VEC3, VEC4, lay_out
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device
 from treadle.geometry.layout import BODY_PROXY, IMPULSE
 from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
-from treadle.rigid.attributes import PLACED
 from treadle.rigid.joint_layout import JOINT_STATUS
 from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, RIGID_STEP
 from treadle.rigid.state import Finished
@@ -28,8 +27,6 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
     "joints": JOINT_STATUS,
 }
 SPARE = 2  # the list of manifolds that belongs to neither side
-FLAGS = {"asleep": "disturbed_at", "failed": "position_at"}  # each with the stamp of what clears it
-MOST_SLOTS_READ_TOGETHER = 4096  # a game that asks for one small body will ask for the others
 
 
 def motion_layout(slots: int, joint_slots: int) -> OutputLayout:
@@ -157,23 +154,3 @@ class Workspace:
         firsts = np.searchsorted(finished.manifolds["a"], np.arange(self.slots + 1)).astype(np.int32)
         for part, array in (("all", finished.manifolds), ("firsts", firsts), ("events", finished.events)):
             self._device.write(self._memory, array, self._offsets[part, side])
-
-
-def read_result(workspace: Workspace | None, table: Records, name: str, frames: int, slots: slice) -> Array:
-    """From the last finished frame, with whatever the user has set since."""
-    records = table[slots]
-    if name in FLAGS:
-        status = _finished(workspace, "status", frames, slots)
-        return np.asarray((status[name] != 0) & (records[FLAGS[name]] < frames))
-    is_placed, array = records[f"{PLACED[name]}_at"] >= frames, _finished(workspace, name, frames, slots)
-    return np.where(is_placed[:, None], records[PLACED[name]], array) if is_placed.any() else array
-
-
-def _finished(workspace: Workspace | None, name: str, frames: int, slots: slice) -> Array:
-    """A slot that the device lacks has a new body, which is placed."""
-    if workspace is None or slots.stop > workspace.slots:
-        return np.zeros(slots.stop - slots.start, MOTION_TYPES[name])
-    outputs, length = workspace.outputs, workspace.slots
-    if length > MOST_SLOTS_READ_TOGETHER:
-        return outputs.read(name, frames, slots, length, outputs.fetch)
-    return outputs.read(name, frames, slice(0, length), length, outputs.fetch)[slots]

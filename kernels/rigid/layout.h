@@ -173,22 +173,4 @@ struct RigidStep {
     int may_sleep, is_rerun, members;
 };
 
-struct Hit {
-    int query, body;
-    float distance;
-    Vec3<float> point, normal;
-};
-
-// Rays, each an origin and a unit direction; or poses of a shape, each a position and a rotation.
-struct QueryRequest {
-    Scene scene;
-    const ShapeRecord* shape;
-    const Row* rows;
-    Hit* hits;
-    int* hit_count;
-    int count, room;
-    float reach;
-    unsigned mask;
-};
-
 }  // namespace treadle

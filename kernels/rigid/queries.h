@@ -1,40 +1,41 @@
 // Ray casts and overlaps, against a tree of their own over the last finished frame.
+//
+// Each takes `bodies`, whose `walk(test, mask, visit)` visits those in `mask` whose box passes `test`. No
+// result depends on the order of that walk.
 #pragma once
 
 #include "geometry/ray.h"
 #include "rigid/narrow.h"
+#include "rigid/query_layout.h"
 
 namespace treadle {
 
-TREADLE_INLINE void place_for_queries(const Scene& scene, int slot) {
-    store_body(scene, slot, placed_body(scene, slot));
-    bound_body(scene, slot, 0.0f, {}, 0.0f);
+constexpr unsigned kInfinityBits = 0x7f800000;
+
+// It is grown by what rounding may do, so that it hides no hit.
+TREADLE_INLINE Box query_box(const ShapeRecord& shape, Vec3<float> position, Quaternion rotation) {
+    if (shape.kind == kPlane) return Box{{}, {}}.grown(kEndless);
+    const Box box = placing(rotation, position).place(shape.bounds());
+    return box.grown(1e-6f * (largest(absolute(position)) + largest(absolute(shape.centre)) + shape.outer));
 }
 
-// Shortens the ray to the first body whose slot is `wanted`. Returns that body's id, or -1.
-template <class Wanted>
-TREADLE_INLINE int cast_at_bodies(const Scene& scene, Ray& ray, Wanted wanted) {
+// Of bodies that are hit at the same distance, the oldest is named.
+template <class Bodies>
+TREADLE_INLINE RayHit cast_ray(Bodies& bodies, const QueryBatch& batch, int index) {
+    Ray ray{unpack(batch.rows[2 * index]).xyz, unpack(batch.rows[2 * index + 1]).xyz, batch.reach, {}};
     int id = -1;
-    const auto meet = [&](int item) {
-        if (!wanted(scene.order[item])) return;
-        const Body body = body_at(scene, scene.order[item]);
+    const auto meet = [&](const Body& body) {
+        const float reach = body.record.id < id ? float_of(bits_of(ray.reach) + 1) : ray.reach;
         Ray local{unrotate(body.rotation, ray.origin - body.position), unrotate(body.rotation, ray.direction),
-                  ray.reach};
+                  reach};
         local.meet(body.shape());
-        if (local.reach < ray.reach)
-            ray.take(local.reach, rotate(body.rotation, local.normal)), id = body.record.id;
+        if (local.reach == reach) return;
+        ray.reach = local.reach + 0.0f;  // never -0
+        ray.normal = rotate(body.rotation, local.normal), id = body.record.id;
     };
-    tree_of(scene).walk([&](const Box& box) { return ray.crosses(box); }, meet);
-    return id;
-}
-
-TREADLE_INLINE void cast_ray(const QueryRequest& request, int index) {
-    const Scene& scene = request.scene;
-    Ray ray{unpack(request.rows[2 * index]).xyz, unpack(request.rows[2 * index + 1]).xyz, request.reach, {}};
-    const int id = cast_at_bodies(
-        scene, ray, [&](int slot) { return scene.bodies[slot].collision_group & request.mask; });
-    request.hits[index] = {index, id, ray.reach,
-                           add_scaled(ray.origin, ray.direction, id < 0 ? 0.0f : ray.reach), ray.normal};
+    bodies.walk([&](const Box& box) { return ray.crosses(box); }, batch.mask, meet);
+    if (id < 0) return {id, float_of(kInfinityBits), ray.origin, {}};
+    return {id, ray.reach, add_scaled(ray.origin, ray.direction, ray.reach), ray.normal};
 }
 
 // A witness that may lie outside a face is replaced by the deepest point of the contact patch.
@@ -50,34 +51,29 @@ TREADLE_INLINE Closest closest_within(const Pairing& pair, const ShapeRecord& re
     return closest;
 }
 
-template <class Search>
-TREADLE_INLINE void find_overlaps(const QueryRequest& request, int index) {
-    const Scene& scene = request.scene;
-    const ShapeRecord& shape = *request.shape;
-    const Vec3<float> position = unpack(request.rows[2 * index]).xyz;
-    const Quaternion rotation = unpack(request.rows[2 * index + 1]);
+// Calls report(hit) for each body within reach of one pose of the shape.
+template <class Search, class Bodies, class Report>
+TREADLE_INLINE void find_overlaps(Bodies& bodies, const QueryBatch& batch, int index, Report report) {
+    const ShapeRecord& shape = *batch.shape;
+    const Vec3<float> position = unpack(batch.rows[2 * index]).xyz;
+    const Quaternion rotation = unpack(batch.rows[2 * index + 1]);
     const Box box =
-        placing(rotation, position).place(shape.bounds()).grown(request.reach + 1e-3f * shape.inner);
-    const auto measure = [&](int item) {
-        const Body body = body_at(scene, scene.order[item]);
-        if (!(body.record.collision_group & request.mask)) return;
+        placing(rotation, position).place(shape.bounds()).grown(batch.reach + 1e-3f * shape.inner);
+    const auto measure = [&](const Body& body) {
         Closest best{{}, kLargestFloat, {}, false};
         visit_parts(body, box, [&](int part) {
             const Closest closest = with_pairing(
                 body, part, shape, position, rotation, [&](const Pairing& pair, const Triangle*) {
-                    return closest_within<Search>(pair, body.shape(), shape, request.reach);
+                    return closest_within<Search>(pair, body.shape(), shape, batch.reach);
                 });
             if (closest.gap < best.gap) best = closest;
         });
-        if (best.gap > request.reach || !Search::leads()) return;
+        if (best.gap > batch.reach || !Search::leads()) return;
         const Vec3<float> point =
             body.position + rotate(body.rotation, add_scaled(best.witness, best.normal, -shape.core.radius));
-        const int place = add_atomically(*request.hit_count, 1);
-        if (place < request.room)
-            request.hits[place] = {index, body.record.id, best.gap, point,
-                                   rotate(body.rotation, best.normal)};
+        report(Hit{index, body.record.id, best.gap, point, rotate(body.rotation, best.normal)});
     };
-    tree_of(scene).walk([&](const Box& other) { return box.meets(other); }, measure);
+    bodies.walk([&](const Box& other) { return box.meets(other); }, batch.mask, measure);
 }
 
 }  // namespace treadle

@@ -1,11 +1,10 @@
-// The start of a frame, collision detection and queries on the CPU.
+// The start of a frame and collision detection on the CPU.
 #include <algorithm>
 #include <numeric>
 
 #include "core/cpu/pack.h"
 #include "core/cpu/team.h"
 #include "rigid/merging.h"
-#include "rigid/queries.h"
 #include "rigid/seams.h"
 
 using namespace treadle;
@@ -117,18 +116,4 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
     team.sync();
     team.for_each_single(pair_count(step), [&](int index) { merge_at_start(step, index); });
-}
-
-extern "C" void treadle_place_bodies(const Scene* scene) {
-    Team alone(nullptr, 0, 1);
-    for (int slot = 0; slot < scene->slots; ++slot) place_for_queries(*scene, slot);
-    build_tree(alone, *scene);
-}
-
-extern "C" void treadle_cast_rays(const QueryRequest* request) {
-    for (int index = 0; index < request->count; ++index) cast_ray(*request, index);
-}
-
-extern "C" void treadle_overlap_shapes(const QueryRequest* request) {
-    for (int index = 0; index < request->count; ++index) find_overlaps<LoneSearch>(*request, index);
 }

@@ -1,22 +1,52 @@
-// A thread for each ray, and a warp for each pose of a shape.
+// Large batches of queries: a thread for each ray, and a warp for each pose of a shape.
 #include "rigid/cuda/team.cuh"
 #include "rigid/queries.h"
 
 using namespace treadle;
 
+namespace {
+
+struct SceneBodies {
+    const Scene& scene;
+
+    template <class Test, class Visit>
+    TREADLE_INLINE void walk(Test test, unsigned mask, Visit visit) const {
+        tree_of(scene).walk(test, [&](int item) {
+            const int slot = scene.order[item];
+            if (scene.bodies[slot].collision_group & mask) visit(body_at(scene, slot));
+        });
+    }
+};
+
+}  // namespace
+
 extern "C" __global__ void place_bodies(const __grid_constant__ Scene scene, Scene* copy) {
     WholeGrid grid;
     if (grid.leads()) *copy = scene;
-    grid.for_each_single(scene.slots, [&](int slot) { place_for_queries(scene, slot); });
+    grid.for_each_single(scene.slots, [&](int slot) {
+        const Body body = placed_body(scene, slot);
+        const Box box = body.record.shape ? query_box(body.shape(), body.position, body.rotation) : Box{};
+        store_body(scene, slot, body);
+        store_box(scene.boxes, slot, box);
+        scene.keys[slot] = sort_key(box), scene.order[slot] = slot;
+    });
 }
 
 extern "C" __global__ void __launch_bounds__(kRigidBlock)
     cast_rays(const __grid_constant__ QueryRequest request) {
-    WholeGrid().for_each_single(request.count, [&](int index) { cast_ray(request, index); });
+    const SceneBodies bodies{request.scene};
+    WholeGrid().for_each_single(request.batch.count, [&](int index) {
+        static_cast<RayHit*>(request.hits)[index] = cast_ray(bodies, request.batch, index);
+    });
 }
 
 extern "C" __global__ void __launch_bounds__(kRigidBlock)
     overlap_shapes(const __grid_constant__ QueryRequest request) {
-    WarpSearch::share_out(WholeGrid(), request.count,
-                          [&](int index) { find_overlaps<WarpSearch>(request, index); });
+    const SceneBodies bodies{request.scene};
+    WarpSearch::share_out(WholeGrid(), request.batch.count, [&](int index) {
+        find_overlaps<WarpSearch>(bodies, request.batch, index, [&](const Hit& hit) {
+            const int place = add_atomically(*request.hit_count, 1);
+            if (place < request.batch.room) static_cast<Hit*>(request.hits)[place] = hit;
+        });
+    });
 }

@@ -1,0 +1,123 @@
+"""From the values that users give for bodies to the fields of their records."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treadle.base.checks import as_choice
+from treadle.base.hints import Array, Records
+from treadle.base.structs import packer
+from treadle.core.attribute import Shape as Leading
+from treadle.core.table import NEVER
+from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLACED, PLURALS
+from treadle.rigid.host_layout import BODY_FIELD
+from treadle.rigid.layout import BODY_RECORD, BodyKind
+
+KIND_NAMES = [kind.name.lower() for kind in BodyKind]
+SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
+FLAG_NAMES = {name for name, setting in SETTINGS.items() if type(setting.default) is bool}
+KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
+STAMPS = tuple(name for name in BODY_RECORD.names or () if name.endswith("_at"))
+NEEDING_VOLUME = {"kind", "static_events"}
+
+
+class Field(NamedTuple):
+    """Of a record."""
+
+    name: str
+    type: np.dtype[Any]  # of its numbers
+    result: str  # the array of the results that it overrides, if any
+    packed: bytes  # as a BodyField
+
+
+def _field_of(keyword: str) -> Field:
+    name = "mass" if keyword == "density" else PLACED.get(keyword, keyword)
+    fields: Any = BODY_RECORD.fields
+    (kind, offset), stamp = fields[name], fields[f"{name}_at"][1] if name in PLURALS else 0
+    return Field(
+        name, kind.base, PLURALS.get(name, ""), packer(BODY_FIELD).pack(offset, kind.itemsize, stamp)
+    )
+
+
+FIELDS = {keyword: _field_of(keyword) for keyword in KEYWORDS}
+
+
+def _default_record() -> Records:
+    record = np.zeros(1, BODY_RECORD)
+    for name, setting in BODY.settings.items():
+        record[FIELDS[name].name] = setting.default
+    for stamp in STAMPS:
+        record[stamp] = NEVER
+    return record
+
+
+DEFAULT_RECORD = _default_record()
+
+
+def volumes_of(shapes: Array) -> Array:
+    volumes = {shape: shape.volume for shape in set(shapes)}
+    if len(volumes) == 1:
+        return np.full(len(shapes), *volumes.values())
+    return np.array([volumes[shape] for shape in shapes])
+
+
+def checked_field(name: str, value: object, shapes: Array, rows: slice, leading: Leading) -> bytes:
+    """One value or one for each of those `rows` of `shapes`, as the records have them."""
+    array = _checked(name, value, leading)
+    if name == "density":
+        array = _masses(array, volumes_of(shapes[rows]))
+    elif name in NEEDING_VOLUME:
+        _check_volumes({name: array}, volumes_of(shapes[rows]))
+    return array.astype(FIELDS[name].type).tobytes()
+
+
+def new_records(shapes: Array, leading: Leading, given: Mapping[str, object], frame: int) -> Records:
+    """All but their shapes and ids."""
+    BODY.check_keywords(given, KEYWORDS)
+    if "mass" in given and "density" in given:
+        raise TypeError("give mass or density, not both")
+    values, volumes = (
+        {name: _checked(name, value, leading) for name, value in given.items()},
+        volumes_of(shapes),
+    )
+    _check_volumes(values, volumes)
+    if "mass" not in values:
+        values["mass"] = _masses(values.pop("density", SETTINGS["density"].default), volumes)
+    record = DEFAULT_RECORD.repeat(1)
+    record["kind"] = BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC
+    for name in (*PLURALS, "disturbed"):
+        record[f"{name}_at"] = frame
+    records = record.repeat(len(shapes))
+    for name, array in values.items():
+        records[FIELDS[name].name] = array
+    return records
+
+
+def _checked(name: str, value: Any, leading: Leading) -> Array:
+    if name == "kind":
+        names = value if leading and np.ndim(value) else [value]
+        if names is value and len(names) != leading[0]:
+            raise ValueError(
+                f"kind must be one name or that for each of {leading[0]:,} bodies, not {len(names):,}"
+            )
+        return np.array([KIND_NAMES.index(as_choice(name, each, KIND_NAMES)) for each in names])
+    return SETTINGS[name].checked(value, leading, "bodies")
+
+
+def _masses(densities: Array, volumes: Array) -> Array:
+    masses = densities * volumes
+    solid = masses[volumes > 0]
+    MASS.checked(solid, solid.shape)
+    return np.asarray(masses)
+
+
+def _check_volumes(values: Mapping[str, Array], volumes: Array) -> None:
+    if volumes.all():
+        return
+    if "kind" in values and ((values["kind"] == BodyKind.DYNAMIC) & (volumes == 0)).any():
+        raise ValueError(
+            "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
+        )
+    if "static_events" in values and (values["static_events"] & (volumes == 0)).any():
+        raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")

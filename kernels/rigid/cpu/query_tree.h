@@ -1,0 +1,132 @@
+// The host's tree for queries. It is refitted as bodies move, and sorted again once that has been paid for.
+#pragma once
+
+#include <algorithm>
+
+#include "core/cpu/pack.h"
+#include "core/cpu/team.h"
+#include "rigid/cpu/host_layout.h"
+#include "rigid/queries.h"
+
+namespace treadle {
+
+struct SlotRun {
+    int first, stop;
+};
+
+class HostBodies {
+  public:
+    explicit HostBodies(QueryTree& tree) : tree_(tree), boxes_{tree.boxes, tree.slots} {}
+
+    void follow(const TreeUpdate& update, const SlotRun* runs) {
+        if (!tree_.is_sorted) start();
+        long long edited = 0;
+        for (int run = 0; run < update.runs; ++run) edited += runs[run].stop - runs[run].first;
+        const bool fits_all = update.positions || edited * kSlotsPerPath > tree_.slots;
+        for (int run = 0; run < update.runs; ++run) {
+            for (int slot = runs[run].first; slot < runs[run].stop; ++slot) {
+                take_record(update, slot);
+                if (!fits_all) fit_path(tree_.leaves[slot].item);
+            }
+        }
+        const bool has_moved = update.positions && take_frame(update);
+        if (!tree_.is_sorted) return sort();
+        if (has_moved || (fits_all && edited)) fit();
+    }
+
+    template <class Test, class Visit>
+    TREADLE_INLINE void walk(Test test, unsigned mask, Visit visit) {
+        if (tree_.has_moved && tree_.tests > kTestsPerSort * tree_.slots) sort();
+        long long tests = 0;
+        const auto meet = [&](int item) {
+            const QueryLeaf& leaf = tree_.leaves[tree_.order[item]];
+            if (!(leaf.group & mask)) return;
+            BodyRecord record;  // the body's own points at its device's copy of the shape
+            record.shape = leaf.shape, record.id = leaf.id;
+            visit(Body{record, leaf.position, leaf.rotation, {}, {}});
+        };
+        boxes_.walk([&](const Box& box) { return ++tests, test(box); }, meet);
+        tree_.tests += tests;
+    }
+
+  private:
+    static constexpr int kSlotsPerPath = 32;  // fitting one item's branches takes as long as fitting so many
+    // For each slot. Sorting then takes a small share of the queries' time, however bodies move.
+    static constexpr long long kTestsPerSort = 64;
+
+    static Box box_of(const QueryLeaf& leaf) {
+        return leaf.shape ? query_box(*leaf.shape, leaf.position, leaf.rotation) : Box{};
+    }
+
+    static void take_placing(QueryLeaf& leaf, const BodyRecord& record, long long frame) {
+        if (record.position_at >= frame) leaf.position = record.position;
+        if (record.rotation_at >= frame) leaf.rotation = record.rotation;
+    }
+
+    void start() {
+        for (int slot = 0; slot < tree_.slots; ++slot) tree_.leaves[slot].item = slot;
+    }
+
+    void store(const QueryLeaf& leaf) {
+        store_box(tree_.boxes, leaf.item, box_of(leaf)), tree_.has_moved = 1;
+    }
+
+    void take_record(const TreeUpdate& update, int slot) {
+        const BodyRecord& record = update.records[slot];
+        QueryLeaf& leaf = tree_.leaves[slot];
+        leaf.shape = record.shape ? update.shapes[slot] : nullptr;
+        leaf.id = record.id, leaf.group = record.collision_group;
+        leaf.placed_at = std::max(record.position_at, record.rotation_at);
+        take_placing(leaf, record, update.frame);
+        store(leaf);
+    }
+
+    // Returns whether any body has moved.
+    bool take_frame(const TreeUpdate& update) {
+        bool has_moved = false;
+        for (int slot = 0; slot < update.finished_slots; ++slot) {
+            QueryLeaf& leaf = tree_.leaves[slot];
+            if (!memcmp(&leaf.position, update.positions + slot, sizeof leaf.position) &&
+                !memcmp(&leaf.rotation, update.rotations + slot, sizeof leaf.rotation))
+                continue;
+            leaf.position = update.positions[slot], leaf.rotation = update.rotations[slot];
+            if (leaf.placed_at >= update.frame) take_placing(leaf, update.records[slot], update.frame);
+            store(leaf), has_moved = true;
+        }
+        return has_moved;
+    }
+
+    void fit_path(int node) {
+        for (int level = 0, below = 0; boxes_.size_of(level) > kBranches; below += boxes_.size_of(level++)) {
+            Box box;
+            node /= kBranches;
+            for (int child = 0; child < kBranches; ++child)
+                box.add(load_box(tree_.boxes, below + node * kBranches + child));
+            store_box(tree_.boxes, below + boxes_.size_of(level) + node, box);
+        }
+    }
+
+    void fit() {
+        ThreadTeam<SingleLane> alone(nullptr, 0, 1);
+        boxes_.fit(alone);
+    }
+
+    void sort() {
+        constexpr int kSlotBits = 64 - kKeyBits;
+        for (int slot = 0; slot < tree_.slots; ++slot)
+            tree_.keys[slot] = sort_key(load_box(tree_.boxes, tree_.leaves[slot].item)) << kSlotBits | slot;
+        std::sort(tree_.keys, tree_.keys + tree_.slots);
+        for (int item = 0; item < tree_.slots; ++item) {
+            const int slot = tree_.order[item] = tree_.keys[item] & ((1 << kSlotBits) - 1);
+            tree_.leaves[slot].item = item;
+        }
+        for (int slot = 0; slot < tree_.slots; ++slot) store(tree_.leaves[slot]);
+        fit();
+        tree_.tests = 0, tree_.is_sorted = 1, tree_.has_moved = 0;
+    }
+
+    QueryTree& tree_;
+    const BoxTree boxes_;
+};
+
+}  // namespace treadle
