@@ -5,17 +5,18 @@ import numpy as np
 from treadle.base.hints import Array
 
 IDENTITY = (0.0, 0.0, 0.0, 1.0)
-NEXT, LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
-
-
-def cross(a: Array, b: Array) -> Array:
-    """As `np.cross`, whose checks take five times as long as this does for one vector."""
-    product: Array = a.take(NEXT, -1) * b.take(LAST, -1) - a.take(LAST, -1) * b.take(NEXT, -1)
-    return product
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # of the axes, in turn
 
 
 def inverse(rotations: Array) -> Array:
     return np.concatenate([-rotations[..., :3], rotations[..., 3:]], axis=-1)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, which spends 20 µs on its arguments."""
+    ahead = a.take(_NEXT, -1) * b.take(_LAST, -1)
+    crossed: Array = ahead - a.take(_LAST, -1) * b.take(_NEXT, -1)
+    return crossed
 
 
 def rotate(rotations: Array, vectors: Array) -> Array:
