@@ -10,15 +10,17 @@ from treadle.device.interface import Device, Memory, Queue
 NEVER = -1  # a stamp
 SLOTS_BETWEEN_UPLOADS = 256  # fewer are sent along, which is quicker than another copy
 LEAST_SLOTS_TO_SHRINK = 256
+LARGE_SLOTS = 4096  # from so many, copying them all would stall a frame
 
 Run = tuple[int, int]  # a first slot, and one past the last
 Log = set[Run]  # what has been touched since its reader last cleared it
 
 
 class Table:
-    """It grows by half when it is full. `stamps` are the fields that hold the frame that an edit is for.
+    """It grows by half when it is full. A large one grows by an eighth, into memory that was set aside.
 
-    Its size is a multiple of `step`. Each method that changes it may be called again after an interrupt.
+    Its size is a multiple of `step`. `stamps` are the fields that hold the frame that an edit is for.
+    Each method that changes it may be called again after an interrupt.
     """
 
     def __init__(self, dtype: np.dtype[np.void], stamps: tuple[str, ...], step: int) -> None:
@@ -31,15 +33,21 @@ class Table:
         self.may_shrink = False
         self._memory: Memory | None = None
         self.address = 0
-        self._hold(np.zeros(0, dtype), np.zeros(0, bool))
+        self._room = np.zeros(0, dtype)  # `records` is its beginning
+        self.records: Records
+        self._hold(self._room, np.zeros(0, bool))
 
     def find_room(self, count: int, lowest: int = 0) -> slice:
         """The first run of that many free slots."""
         flags = self.taken.tobytes()
         if (first := flags.find(bytes(count), lowest)) < 0:
             first = max(lowest, flags.rfind(1) + 1)
-            self._resize(max(first + count, len(flags) * 3 // 2))
+            self._resize(max(first + count, self._next_size()))
         return slice(first, first + count)
+
+    def _next_size(self) -> int:
+        size = len(self.records)
+        return size + size // (2 if size < LARGE_SLOTS else 8)
 
     def blank(self, count: int) -> Records:
         return self._blank.repeat(count)
@@ -90,25 +98,31 @@ class Table:
 
     def _resize(self, least: int) -> None:
         size = -(-least // self._step) * self._step
-        records, taken = np.empty(size, self.records.dtype), np.zeros(size, bool)
-        rows, kept = bytes_of(records), min(size, len(self.records))
-        rows[:kept], rows[kept:], taken[:kept] = self.bytes[:kept], bytes_of(self._blank), self.taken[:kept]
-        self._hold(records, taken)
+        kept, room, taken = min(size, len(self.records)), self._room, np.zeros(size, bool)
+        if not kept < size <= len(room):
+            room = self._room_for(size)
+            bytes_of(room)[:kept] = self.bytes[:kept]
+        bytes_of(room)[kept:size], taken[:kept] = bytes_of(self._blank), self.taken[:kept]
+        self._hold(room, taken)
 
-    def _hold(self, records: Records, taken: Any) -> None:
-        rows, address = bytes_of(records), records.ctypes.data
+    def _room_for(self, size: int) -> Records:
+        return np.empty(size if size < LARGE_SLOTS else size * 3 // 2, self._room.dtype)
+
+    def _hold(self, room: Records, taken: Any) -> None:
+        records = room[: len(taken)]
+        rows, address = bytes_of(records), room.ctypes.data
         columns = {name: records[name] for name in records.dtype.names or ()}
         if len(records):
-            self.touch(slice(0, len(records)))
-        self.records, self.taken, self.bytes, self.columns = records, taken, rows, columns
+            self.touch(slice(len(self.records) if room is self._room else 0, len(records)))
+        self._room, self.records, self.taken, self.bytes, self.columns = room, records, taken, rows, columns
         self.host_address: int = address
 
     def stage(self, device: Device, queue: Queue) -> bool:
         """Returns whether anything had changed."""
         if not self.unstaged:
             return False
-        if self._memory is None or self._memory.nbytes != self.records.nbytes:
-            memory = device.allocate(self.records.nbytes)
+        if self._memory is None or self._memory.nbytes != self._room.nbytes:
+            memory = device.allocate(self._room.nbytes)
             self._memory, self.address = memory, memory.address
         for first, stop in self.runs(self.unstaged, SLOTS_BETWEEN_UPLOADS):
             queue.stage(self._memory, self.bytes[first:stop], first * self.records.itemsize)
@@ -129,11 +143,13 @@ class Table:
         return records
 
     def restore(self, state: Records, taken: Any, frame: int) -> None:
-        records = state.copy()
+        room = self._room_for(len(state))
+        records = room[: len(state)]
+        bytes_of(records)[:] = bytes_of(np.ascontiguousarray(state))
         for stamp in self._stamps:
             records[stamp] = np.where(state[stamp] == NEVER, NEVER, frame)
         self.touch(slice(0, len(records)))  # even if there are none
-        self._hold(records, taken)
+        self._hold(room, taken)
         self.may_shrink = True
 
     def close(self) -> None:

@@ -19,12 +19,12 @@ from treadle.rigid.attributes import PLACED
 from treadle.rigid.body_values import FLAG_NAMES, KIND_NAMES, STAMPS, Field, new_records, volumes_of
 from treadle.rigid.host_layout import BODY_EDIT
 from treadle.rigid.layout import BODY_RECORD, WORLD_SLOT
-from treadle.rigid.native import NATIVE
+from treadle.rigid.native import NATIVE, address_of
 from treadle.rigid.state import BodyIdentity
 
 ShapeAssets = dict[Shape, ShapeAsset]
 
-RECORD_BYTES = BODY_RECORD.itemsize
+RECORD_BYTES, LOAD_BYTES = BODY_RECORD.itemsize, 24
 pack_edit = packer(BODY_EDIT).pack
 
 
@@ -43,12 +43,12 @@ class BodyTable(Table):
         self.has_new_settings = False  # since it was last cleared
         super().__init__(BODY_RECORD, STAMPS, BRANCHES)
 
-    def _hold(self, records: Records, taken: Any) -> None:
-        shapes, kept = np.zeros(len(records), np.uint64), min(len(records), len(self._host_shapes))
+    def _hold(self, room: Records, taken: Any) -> None:
+        shapes, kept = np.zeros(len(taken), np.uint64), min(len(taken), len(self._host_shapes))
         shapes[:kept], address = self._host_shapes[:kept], shapes.ctypes.data
         if len(shapes) >= len(self._host_shapes):  # so that after an interrupt there is one for each record
             self._host_shapes, self.host_shapes_address = shapes, address
-        super()._hold(records, taken)
+        super()._hold(room, taken)
         self._host_shapes, self.host_shapes_address = shapes, address
 
     def assets_of(self, shapes: Array) -> ShapeAssets:
@@ -145,6 +145,14 @@ class BodyTable(Table):
         """Impulses or forces, as doubles. They add up until the frame takes them."""
         self.touch(slots)
         NATIVE[function](self._edit(slots, frame, linear, angular), linear, angular)
+
+    def moments(self, points: bytes, loads: bytes, pose: tuple[bytes, bytes], slots: slice) -> bytes:
+        """Of `loads` at `points`, about the centres of mass. All three are doubles."""
+        moments = bytearray((slots.stop - slots.start) * LOAD_BYTES)
+        shapes = self.host_shapes_address + slots.start * self._host_shapes.itemsize
+        edit = self._edit(slots, NEVER, points, loads)
+        NATIVE["moments_of_loads"](edit, points, loads, shapes, *pose, address_of(moments))
+        return bytes(moments)
 
     def steer(self, pose: tuple[bytes, bytes], given: tuple[bool, bool], slots: slice, frame: int) -> None:
         """A part of `pose` that was not `given` is the present one. It serves unless there is a target."""

@@ -1,6 +1,7 @@
 """From the values that users give for bodies to the fields of their records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from treadle.base.checks import as_choice
 from treadle.base.hints import Array, Records
 from treadle.base.structs import packer
+from treadle.core.attribute import Setting
 from treadle.core.attribute import Shape as Leading
 from treadle.core.table import NEVER
 from treadle.rigid.attributes import BODY, MASS, ONE_BODY, PLACED, PLURALS
@@ -19,7 +21,8 @@ SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
 FLAG_NAMES = {name for name, setting in SETTINGS.items() if type(setting.default) is bool}
 KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
 STAMPS = tuple(name for name in BODY_RECORD.names or () if name.endswith("_at"))
-NEEDING_VOLUME = {"kind", "static_events"}
+NEEDING_VOLUME = {"density", "kind", "static_events"}
+pack_vector = Struct("3d").pack
 
 
 class Field(NamedTuple):
@@ -29,15 +32,16 @@ class Field(NamedTuple):
     type: np.dtype[Any]  # of its numbers
     result: str  # the array of the results that it overrides, if any
     packed: bytes  # as a BodyField
+    pack: Callable[..., bytes]  # takes its numbers
 
 
 def _field_of(keyword: str) -> Field:
     name = "mass" if keyword == "density" else PLACED.get(keyword, keyword)
     fields: Any = BODY_RECORD.fields
     (kind, offset), stamp = fields[name], fields[f"{name}_at"][1] if name in PLURALS else 0
-    return Field(
-        name, kind.base, PLURALS.get(name, ""), packer(BODY_FIELD).pack(offset, kind.itemsize, stamp)
-    )
+    packed = packer(BODY_FIELD).pack(offset, kind.itemsize, stamp)
+    numbers = Struct(kind.base.char * (kind.itemsize // kind.base.itemsize))
+    return Field(name, kind.base, PLURALS.get(name, ""), packed, numbers.pack)
 
 
 FIELDS = {keyword: _field_of(keyword) for keyword in KEYWORDS}
@@ -64,12 +68,20 @@ def volumes_of(shapes: Array) -> Array:
 
 def checked_field(name: str, value: object, shapes: Array, rows: slice, leading: Leading) -> bytes:
     """One value or one for each of those `rows` of `shapes`, as the records have them."""
+    if name not in NEEDING_VOLUME and (plain := SETTINGS[name].plain(value)) is not None:
+        return FIELDS[name].pack(*plain) if type(plain) is tuple else FIELDS[name].pack(plain)
     array = _checked(name, value, leading)
     if name == "density":
         array = _masses(array, volumes_of(shapes[rows]))
     elif name in NEEDING_VOLUME:
         _check_volumes({name: array}, volumes_of(shapes[rows]))
     return array.astype(FIELDS[name].type).tobytes()
+
+
+def checked_vectors(like: Setting, name: str, value: object, leading: Leading) -> bytes:
+    """One for all or one for each, as doubles."""
+    plain = like.plain(value)
+    return like.checked(value, leading, "bodies", name).tobytes() if plain is None else pack_vector(*plain)
 
 
 def new_records(shapes: Array, leading: Leading, given: Mapping[str, object], frame: int) -> Records:

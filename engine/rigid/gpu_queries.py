@@ -14,7 +14,9 @@ from treadle.rigid.queries import Batch
 from treadle.rigid.workspace import TreeSpace, Workspace
 
 # For fewer, the host has answered before a GPU would have begun.
-LEAST_RAYS, LEAST_OVERLAPS = 128, 32
+LEAST_RAYS, LEAST_OVERLAPS = 64, 32
+# With more, the host takes longer to follow a frame than a GPU takes to answer several queries.
+MOST_SLOTS_FOR_HOST = 1 << 15
 QUERY_THREADS = 1 << 17
 HEADER_BYTES = 16  # for the count of hits
 

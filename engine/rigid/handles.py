@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice
-from treadle.base.hints import Array, Doubles
-from treadle.base.rotations import cross, rotate
+from treadle.base.hints import Array
+from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
-from treadle.rigid.attributes import LOAD, ONE_BODY, PLACED, POINT, ZEROS
+from treadle.rigid.attributes import LOAD, PLACED, POINT, ZEROS
+from treadle.rigid.body_values import checked_field, checked_vectors
 from treadle.rigid.joints import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
@@ -43,19 +44,12 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
         value.setflags(False)
         return value
 
-    def _centres(self) -> Doubles:
-        shapes, positions = self._identity.shapes[self._rows], self._fetch("positions").astype(float)
-        arms = np.array([shape._geometry.centre for shape in shapes[: 1 if len(set(shapes)) == 1 else None]])
-        return np.asarray(positions + rotate(self._fetch("rotations"), arms) if arms.any() else positions)
-
-    def _load(self, name: str, value: ArrayLike) -> Doubles:
-        return LOAD.checked(value, self._shape, "bodies", name)
-
-    def _apply_at(self, function: str, load: Doubles, point: ArrayLike | None) -> None:
-        if point is None:
-            return self._apply(function, load.tobytes(), b"")
-        arms = POINT.checked(point, self._shape, "bodies", "point") - self._centres()
-        return self._apply(function, load.tobytes(), cross(arms, load).tobytes())
+    def _moment(self, load: bytes, point: ArrayLike) -> bytes:
+        points = checked_vectors(POINT, "point", point, self._shape)
+        pose = self._get("positions").tobytes(), self._get("rotations").tobytes()
+        return self._solver.use(
+            lambda rigid: rigid.bodies.moments(points, load, pose, rigid.slots_of(self._identity, self._rows))
+        )
 
     def _apply(self, function: str, linear: bytes, angular: bytes) -> None:
         self._solver.use(
@@ -66,19 +60,21 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
     def apply_force(self, force: ArrayLike, point: ArrayLike | None = None) -> None:
         """In newtons, all through the next frame, at a point in the world or else the centre of mass."""
-        self._apply_at("add_forces", self._load("force", force), point)
+        load = checked_vectors(LOAD, "force", force, self._shape)
+        self._apply("add_forces", load, b"" if point is None else self._moment(load, point))
 
     def apply_torque(self, torque: ArrayLike) -> None:
         """In N·m about the world's axes, all through the next frame."""
-        self._apply("add_forces", b"", self._load("torque", torque).tobytes())
+        self._apply("add_forces", b"", checked_vectors(LOAD, "torque", torque, self._shape))
 
     def apply_impulse(self, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
         """In N·s, at the start of the next frame."""
-        self._apply_at("add_impulses", self._load("impulse", impulse), point)
+        load = checked_vectors(LOAD, "impulse", impulse, self._shape)
+        self._apply("add_impulses", load, b"" if point is None else self._moment(load, point))
 
     def apply_angular_impulse(self, impulse: ArrayLike) -> None:
         """In N·m·s, at the start of the next frame."""
-        self._apply("add_impulses", b"", self._load("angular_impulse", impulse).tobytes())
+        self._apply("add_impulses", b"", checked_vectors(LOAD, "angular_impulse", impulse, self._shape))
 
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
@@ -91,8 +87,10 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
         )
 
     def _target(self, name: str, value: ArrayLike | None) -> bytes:
-        target = self._fetch(name) if value is None else ONE_BODY.checked(name, value, self._shape)
-        return target.astype(np.float32).tobytes()
+        if value is None:
+            present: bytes = self._get(name).tobytes()
+            return present
+        return checked_field(name, value, self._identity.shapes, self._rows, self._shape)
 
     def wake(self) -> None:
         """Starts a sleeping body again from the next frame."""
@@ -141,8 +139,11 @@ class Body(BodyHandle, BodyAttributes):
         return self._identity.first + self._rows.start, self.position, self.rotation
 
     def _end(self, runtime: object) -> End:
-        self._check_in(runtime)
-        return End(self._identity.first + self._rows.start, self._centres()[0], self.rotation.astype(float))
+        slot, position, rotation = self._anchorage(runtime)
+        centre, arm = position.astype(float), self.shape.centre_of_mass
+        return End(
+            slot, centre + rotate(rotation, arm) if np.count_nonzero(arm) else centre, rotation.astype(float)
+        )
 
     def __repr__(self) -> str:
         return f"<Body {self._identity.first_id + self._rows.start}, {self.shape!r}>"

@@ -50,7 +50,8 @@ QUERY_LEAF = struct(
     ("id", np.int32, 44),
     ("group", np.uint32, 48),
     ("item", np.int32, 52),
-    size=56,
+    ("radius", np.float32, 56),
+    size=64,
 )
 QUERY_TREE = struct(
     ("leaves", POINTER, 0),

@@ -21,6 +21,7 @@ from treadle.rigid.state import JointIdentity
 from treadle.tasks.interrupts import run_whole
 
 UNLIMITED = 1e18
+BODIES_PER_JOINT_SLOT = 32
 HALF_TURN = float(np.float32(np.pi))  # as a record holds it, which is a little over pi
 FOR_ALL = tuple(name for name, setting in JOINT.settings.items() if not setting.effects)
 OPTIONS = {
@@ -38,9 +39,6 @@ class End(NamedTuple):
     centre: Array
     rotation: Array
 
-    def arm_to(self, point: Array) -> Array:
-        return rotate(inverse(self.rotation), point - self.centre)
-
 
 WORLD_END = End(WORLD_SLOT, np.zeros(3), np.array(IDENTITY))
 
@@ -53,6 +51,10 @@ class JointTable(Table):
         self._bodies = bodies
         self.identities: dict[JointIdentity, None] = {}
         self._by_slot: dict[int, JointIdentity] = {}  # a free slot may still have its last
+
+    def _next_size(self) -> int:
+        """Growing replaces the bodies' workspace too, so it is made rare where they are many."""
+        return max(super()._next_size(), len(self._bodies.records) // BODIES_PER_JOINT_SLOT)
 
     def record(self, identity: JointIdentity) -> Records:
         """A copy, of one row."""
@@ -148,8 +150,9 @@ def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Record
         if "limits" not in options:
             _set(record, "limits", [np.linalg.norm(anchor - other)] * 2)
     frame = _frame_along(point("axis", None)) if kind == "hinge" else np.array(IDENTITY)
-    record["anchor_a"], record["anchor_b"] = a.arm_to(anchor), b.arm_to(other)
-    record["frame_a"], record["frame_b"] = (compose(inverse(end.rotation), frame) for end in (a, b))
+    inverses = inverse(np.array([a.rotation, b.rotation]))
+    record["anchor_a"], record["anchor_b"] = rotate(inverses, np.array([anchor - a.centre, other - b.centre]))
+    record["frame_a"], record["frame_b"] = compose(inverses, frame)
     for name in options.keys() - {"anchor", "other_anchor", "axis"}:
         _set(record, name, options[name])
     return records

@@ -11,6 +11,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "set_body_field": (None, c_char_p, c_char_p, c_char_p),
     "add_impulses": (None, c_char_p, c_char_p, c_char_p),
     "add_forces": (None, c_char_p, c_char_p, c_char_p),
+    "moments_of_loads": (None, c_char_p, c_char_p, c_char_p, c_void_p, c_char_p, c_char_p, c_void_p),
     "steer_bodies": (c_int, c_char_p, c_char_p, c_char_p, c_int, c_int),
     "sort_events": (c_int, c_void_p, c_int, c_void_p),
     "ray_rows": (c_int, c_char_p, c_char_p, c_char_p, c_void_p),

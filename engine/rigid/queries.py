@@ -41,7 +41,7 @@ class HostQueries:
             "leaves": np.zeros(slots, QUERY_LEAF),
             "boxes": np.empty((sum(tree_levels(slots)), 2, 4), np.float32),
             "order": np.empty(slots, np.int32),
-            "keys": np.empty(slots, np.uint64),
+            "keys": np.empty(2 * slots, np.uint64),
         }
         self._tree = np.zeros((), QUERY_TREE)
         self._tree["slots"] = slots

@@ -10,7 +10,7 @@ from treadle.base.checks import as_count, read_only
 from treadle.base.hints import Records
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.structs import packer
-from treadle.core.attribute import ALL_BITS, Setting
+from treadle.core.attribute import ALL_BITS, SHORTEST_QUATERNION, Setting
 from treadle.core.attribute import Shape as Leading
 from treadle.device.inputs import as_array, as_float
 from treadle.geometry.shapes import Shape, checked_shape
@@ -37,7 +37,7 @@ class Arguments(NamedTuple):
 
 
 RAYS = Arguments("ray_rows", "origins", "directions", POINT, math.ulp(0))
-POSES = Arguments("pose_rows", "positions", "rotations", BODY.settings["rotations"], 1e-6)
+POSES = Arguments("pose_rows", "positions", "rotations", BODY.settings["rotations"], SHORTEST_QUATERNION)
 
 
 def cast_rays(

@@ -36,15 +36,17 @@ class Results:
 
     def motion(self, name: str, frames: int, slots: slice) -> Array:
         """`name` is one of PLACED."""
-        bodies, array = self._bodies, self.finished(name, frames, slots)
+        bodies = self._bodies
         if bodies.last_placed[name] < frames:
+            array = self.finished(name, frames, slots)
             if name in self._whole:
                 bodies.unplaced[name] = bodies.unplaced[PLACED[name]] = self._whole[name]
             return array
-        is_placed = bodies.columns[STAMPS[name]][slots] >= frames
-        if True not in is_placed.tobytes():
-            return array
-        return read_only(np.where(is_placed[:, None], bodies.columns[PLACED[name]][slots], array))
+        is_placed, placed = bodies.columns[STAMPS[name]][slots] >= frames, bodies.columns[PLACED[name]][slots]
+        if (count := np.count_nonzero(is_placed)) == len(placed):
+            return read_only(placed.copy())
+        array = self.finished(name, frames, slots)
+        return read_only(np.where(is_placed[:, None], placed, array)) if count else array
 
     def flag(self, name: str, frames: int, slots: slice) -> Array:
         is_set = self.finished("status", frames, slots)[name] != 0

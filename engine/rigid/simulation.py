@@ -21,7 +21,7 @@ from treadle.rigid.attributes import BODY, ONE_BODY, PLACED, PLURALS, SHARED, Ef
 from treadle.rigid.body_table import BodyTable, ShapeAssets
 from treadle.rigid.body_values import FIELDS, checked_field
 from treadle.rigid.events import ContactEvents
-from treadle.rigid.gpu_queries import GpuQueries
+from treadle.rigid.gpu_queries import MOST_SLOTS_FOR_HOST, GpuQueries
 from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.joints import JointTable
 from treadle.rigid.queries import HostQueries
@@ -154,14 +154,15 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
     def queries(self, are_many: bool) -> HostQueries | GpuQueries:
         """Up to date. The GPU only serves while it has a slot for each body."""
         queries: HostQueries | GpuQueries | None = None
-        if are_many and self._kernels.backend == "gpu":
+        slots = len(self.bodies.records)
+        if (are_many or slots > MOST_SLOTS_FOR_HOST) and self._kernels.backend == "gpu":
             workspace = self._workspace if self.running and self._workspace else self._fit_workspace()
-            if workspace.slots == len(self.bodies.records):
+            if workspace.slots == slots:
                 queries = self._gpu_queries or GpuQueries(self._device, self._kernels, workspace, self.bodies)
                 self._gpu_queries = queries
         if queries is None:
             queries = self._host_queries
-            if queries is None or queries.slots != len(self.bodies.records):
+            if queries is None or queries.slots != slots:
                 queries = self._host_queries = HostQueries(self.bodies, self._results)
         queries.bring_up_to_date(self.frames)
         return queries

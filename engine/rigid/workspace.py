@@ -133,9 +133,24 @@ class Workspace:
     def _write_motion(self, side: int, motion: Mapping[str, Array]) -> None:
         self.outputs.restore(side, packed_motion(self.outputs.layout, motion))
 
+    def _take_motion(self, other: Outputs, side: int) -> None:
+        outputs = self.outputs
+        outputs.forget()
+        for name, kind in MOTION_TYPES.items():
+            length, start = outputs.layout.lengths[name], outputs.offset(name, side)
+            kept = min(length, other.layout.lengths[name])
+            self._device.copy(
+                outputs.memory, other.memory, kept * kind.itemsize, start, other.offset(name, side)
+            )
+            if kept < length:
+                blank = np.zeros(length - kept, kind)
+                if name == "joints":
+                    blank["colour"] = -1
+                self._device.write(outputs.memory, blank, outputs.offset(name, side, kept))
+
     def take_over(self, other: "Workspace", side: int, events: int) -> None:
-        """As `restore` of its `capture`, but the long lists stay on the device."""
-        self._write_motion(side, other._read_motion(side))
+        """As `restore` of its `capture`, but what is long stays on the device."""
+        self._take_motion(other.outputs, side)
         firsts = other._read_part(("firsts", side), np.dtype(np.int32), other.slots + 1)[: self.slots + 1]
         padded = np.pad(firsts, (0, self.slots + 1 - len(firsts)), "edge")
         self._device.write(self._memory, padded, self._offsets["firsts", side])

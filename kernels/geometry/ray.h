@@ -21,12 +21,12 @@ struct Ray {
         const auto per = [](float along) { return 1.0f / (magnitude(along) > 1e-8f ? along : 1e-8f); };
         const Vec3<float> steps{per(direction.x), per(direction.y), per(direction.z)};
         const Box relative{box.low - origin, box.high - origin};
-        const Vec3<float> far = greatest(absolute(relative.low), absolute(relative.high));
+        const Vec3<float> far = greatest(relative.low * -1.0f, relative.high);
         const Box loose = relative.grown(1e-6f * largest(far));
         const Vec3<float> a = by_axis(loose.low, steps), b = by_axis(loose.high, steps), in = least(a, b),
                           out = greatest(a, b);
-        return box.low.x <= box.high.x && maximum(maximum(in.x, in.y), maximum(in.z, 0.0f)) <=
-                                              minimum(minimum(out.x, out.y), minimum(out.z, reach));
+        const float enters = maximum(largest(in), 0.0f), leaves = minimum(smallest(out), reach);
+        return (box.low.x <= box.high.x) & (enters <= leaves);
     }
 
     // Where it enters the round shape for which `offset` and `along` are its origin and its direction.

@@ -28,9 +28,7 @@ class Values {
     int step_;
 };
 
-struct Load {
-    double x, y, z;
-};
+using Load = Vec3<double>;
 
 // Returns whether it added anything.
 bool add_load(Vec3<float>& total, const Values& loads, int index) {
@@ -85,6 +83,19 @@ extern "C" void treadle_add_impulses(const BodyEdit* edit, const char* linear, c
 
 extern "C" void treadle_add_forces(const BodyEdit* edit, const char* forces, const char* torques) {
     add_loads(*edit, &BodyRecord::force, forces, &BodyRecord::torque, torques);
+}
+
+// The moment of each body's load about its centre of mass. Points and loads are the edit's two lists.
+extern "C" void treadle_moments_of_loads(const BodyEdit* edit, const char* points, const char* loads,
+                                         const ShapeRecord* const* shapes, const Vec3<float>* positions,
+                                         const Quaternion* rotations, Load* moments) {
+    const Values first(points, edit->first_bytes, sizeof(Load)),
+        second(loads, edit->second_bytes, sizeof(Load));
+    const auto wide = [](Vec3<float> v) { return Load{v.x, v.y, v.z}; };
+    for (int index = 0; index < edit->count; ++index) {
+        const Load centre = wide(positions[index]) + wide(rotate(rotations[index], shapes[index]->centre));
+        moments[index] = cross(first.as<Load>(index) - centre, second.as<Load>(index));
+    }
 }
 
 // A part that is not given keeps the target that the body has for this frame, or else its present value.

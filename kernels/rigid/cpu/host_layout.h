@@ -27,13 +27,14 @@ struct QueryLeaf {
     int id;
     unsigned group;
     int item;
+    float radius;  // of a ball around `position` that holds it; 0 if its box is tight instead
 };
 
 struct QueryTree {
     QueryLeaf* leaves;  // by slot
     Row* boxes;
-    int* order;  // the slot of each item
-    Bits* keys;
+    int* order;       // the slot of each item
+    Bits* keys;       // two for each slot
     long long tests;  // of boxes, since it was sorted
     int slots;
     int is_sorted;  // whether it ever was

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/cpu/pack.h"
 #include "core/cpu/team.h"
@@ -40,7 +41,7 @@ class HostBodies {
         long long tests = 0;
         const auto meet = [&](int item) {
             const QueryLeaf& leaf = tree_.leaves[tree_.order[item]];
-            if (!(leaf.group & mask)) return;
+            if (!(leaf.group & mask) || (leaf.radius > 0.0f && !test(tight_box(leaf)))) return;
             BodyRecord record;  // the body's own points at its device's copy of the shape
             record.shape = leaf.shape, record.id = leaf.id;
             visit(Body{record, leaf.position, leaf.rotation, {}, {}});
@@ -50,12 +51,25 @@ class HostBodies {
     }
 
   private:
+    static constexpr int kSlotBits = 64 - kKeyBits;
     static constexpr int kSlotsPerPath = 32;  // fitting one item's branches takes as long as fitting so many
     // For each slot. Sorting then takes a small share of the queries' time, however bodies move.
     static constexpr long long kTestsPerSort = 64;
 
-    static Box box_of(const QueryLeaf& leaf) {
+    static Box tight_box(const QueryLeaf& leaf) {
         return leaf.shape ? query_box(*leaf.shape, leaf.position, leaf.rotation) : Box{};
+    }
+
+    // A body that may move has the box of a ball, which takes a tenth of the time to follow.
+    static float radius_of(const BodyRecord& record, const ShapeRecord* shape) {
+        if (!shape || shape->kind == kPlane || record.kind == kStatic) return 0.0f;
+        return 1.01f * (length(shape->centre) + shape->outer);
+    }
+
+    static TREADLE_INLINE Box box_of(const QueryLeaf& leaf) {
+        if (leaf.radius == 0.0f) return tight_box(leaf);
+        const float far = largest(greatest(leaf.position, leaf.position * -1.0f));
+        return Box{leaf.position, leaf.position}.grown(leaf.radius + 2e-6f * far);
     }
 
     static void take_placing(QueryLeaf& leaf, const BodyRecord& record, long long frame) {
@@ -67,7 +81,7 @@ class HostBodies {
         for (int slot = 0; slot < tree_.slots; ++slot) tree_.leaves[slot].item = slot;
     }
 
-    void store(const QueryLeaf& leaf) {
+    TREADLE_INLINE void store(const QueryLeaf& leaf) {
         store_box(tree_.boxes, leaf.item, box_of(leaf)), tree_.has_moved = 1;
     }
 
@@ -75,6 +89,7 @@ class HostBodies {
         const BodyRecord& record = update.records[slot];
         QueryLeaf& leaf = tree_.leaves[slot];
         leaf.shape = record.shape ? update.shapes[slot] : nullptr;
+        leaf.radius = radius_of(record, leaf.shape);
         leaf.id = record.id, leaf.group = record.collision_group;
         leaf.placed_at = std::max(record.position_at, record.rotation_at);
         take_placing(leaf, record, update.frame);
@@ -111,13 +126,26 @@ class HostBodies {
         boxes_.fit(alone);
     }
 
+    // Sorts by the keys' bits above the slots, which are in order. Returns the half of the memory with them.
+    const Bits* sort_keys() {
+        constexpr int kDigitBits = 8, kDigits = 1 << kDigitBits;
+        Bits *from = tree_.keys, *to = from + tree_.slots;
+        for (int shift = kSlotBits; shift < 64; shift += kDigitBits, std::swap(from, to)) {
+            int places[kDigits] = {};
+            for (int index = 0; index < tree_.slots; ++index) ++places[from[index] >> shift & (kDigits - 1)];
+            std::exclusive_scan(places, places + kDigits, places, 0);
+            for (int index = 0; index < tree_.slots; ++index)
+                to[places[from[index] >> shift & (kDigits - 1)]++] = from[index];
+        }
+        return from;
+    }
+
     void sort() {
-        constexpr int kSlotBits = 64 - kKeyBits;
         for (int slot = 0; slot < tree_.slots; ++slot)
-            tree_.keys[slot] = sort_key(load_box(tree_.boxes, tree_.leaves[slot].item)) << kSlotBits | slot;
-        std::sort(tree_.keys, tree_.keys + tree_.slots);
+            tree_.keys[slot] = sort_key(box_of(tree_.leaves[slot])) << kSlotBits | slot;
+        const Bits* keys = sort_keys();
         for (int item = 0; item < tree_.slots; ++item) {
-            const int slot = tree_.order[item] = tree_.keys[item] & ((1 << kSlotBits) - 1);
+            const int slot = tree_.order[item] = keys[item] & ((1 << kSlotBits) - 1);
             tree_.leaves[slot].item = item;
         }
         for (int slot = 0; slot < tree_.slots; ++slot) store(tree_.leaves[slot]);
