@@ -5,13 +5,21 @@ from functools import partial
 
 import pytest
 
-from harness import peers, targets
+from harness import body_peers, peers, targets
 from harness.memory import held_bytes
 from harness.peers import Rival
 from harness.recording import counts, record_times
 from treadle import World
 from treadle.apps import scenes
-from treadle.apps.scenes.measuring import averaged, present_quality, stepper, summary, time_in_turns
+from treadle.apps.scenes.measuring import (
+    STANDARD_FRAMES,
+    Frames,
+    averaged,
+    present_quality,
+    stepper,
+    summary,
+    time_in_turns,
+)
 from treadle.device.cpu.device import available_threads
 
 pytestmark = pytest.mark.benchmark(group="one thread")
@@ -32,20 +40,20 @@ def ours(monkeypatch):
         yield open_scene
 
 
-def as_rival(world, added):
-    return Rival(stepper(world), partial(present_quality, added))
+def as_rival(world, added, quality=present_quality):
+    return Rival(stepper(world), partial(quality, added))
 
 
-def race(benchmark, world, added, rivals):
+def race(benchmark, world, added, rivals, quality=present_quality, frames=STANDARD_FRAMES):
     """Records our figures and, under "rivals", theirs, with their time over ours as the speed-up."""
-    everyone = {"ours": as_rival(world, added), **rivals}
+    everyone = {"ours": as_rival(world, added, quality), **rivals}
     samples = {name: [] for name in everyone}
 
     def sample():
         for name, rival in everyone.items():
             samples[name].append(rival.quality())
 
-    seconds = time_in_turns({name: rival.step for name, rival in everyone.items()}, between=sample)
+    seconds = time_in_turns({name: rival.step for name, rival in everyone.items()}, frames, between=sample)
     median_ms, figures = record_times(benchmark, seconds["ours"]), benchmark.extra_info
     figures.update(averaged(samples["ours"]) | counts(world, added), bytes=held_bytes(world))
     figures["rivals"] = {name: summary(seconds[name]) | averaged(samples[name]) for name in rivals}
@@ -92,3 +100,23 @@ def test_pile_on_one_thread(benchmark, ours):
     figures = race(benchmark, world, boxes, peers.piles(boxes.positions))
     check_speed_ups(figures, rapier3d=1)
     targets.check_top(figures, layers=10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "frames", "most_drift"), [("large_pyramid", 200, 1.0), ("joint_grid", 100, 1.0)]
+)
+def test_box3d_scene_on_one_thread(benchmark, ours, name, frames, most_drift):
+    """The peers take four substeps, as we do at half our default frequency."""
+    scene = getattr(body_peers, name)()
+
+    def quality(bodies):
+        return scene.quality(bodies.positions)
+
+    halved, its_bodies = ours(partial(body_peers.in_treadle, scene))
+    halved.rigid_frequency /= 2
+    rivals = {"four_substeps": as_rival(halved, its_bodies, quality), **body_peers.rivals(scene)}
+    figures = race(
+        benchmark, *ours(partial(body_peers.in_treadle, scene)), rivals, quality, Frames(1, frames)
+    )
+    assert figures["drift"] <= most_drift

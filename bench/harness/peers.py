@@ -30,10 +30,10 @@ def grid_strain(positions):
     return strain_summary(np.concatenate(lengths) / SPACING - 1)
 
 
-def rapier_world():
+def rapier_world(gravity=GRAVITY):
     import rapier3d
 
-    world = rapier3d.PhysicsWorld(gravity=GRAVITY)
+    world = rapier3d.PhysicsWorld(gravity=gravity)
     world.set_num_threads(1)
     return world
 
@@ -117,4 +117,4 @@ def installed(builders, *arguments):
 
 
 def versions():
-    return {package: version(package) for package in ("rapier3d", "mujoco") if find_spec(package)}
+    return {package: version(package) for package in ("rapier3d", "mujoco", "robox3d") if find_spec(package)}
