@@ -312,12 +312,12 @@ class World(WorldAttributes, SuggestsNames):
 
     def step(self, dt: float) -> Frame:
         """Simulates a frame and waits for it."""
-        device = self._runtime.site.device
+        caller = self._runtime.site.device.caller
         try:
-            device.attend(self._pipeline._is_replaying)  # the user's tasks could come before the wait
+            caller.will_wait = self._pipeline._is_replaying  # the user's tasks could come before the wait
             frame = self.simulate(dt)
         finally:
-            device.attend(False)
+            caller.will_wait = False
         frame.wait()
         return frame
 

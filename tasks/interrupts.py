@@ -10,6 +10,7 @@ On Python 3.14 two of these points lie outside the block that they appear to be 
   Put such a loop, or a comprehension with an `if`, in a function of its own, and call that in the block.
 """
 
+import sys
 from _thread import RLock
 from collections.abc import Callable
 
@@ -22,22 +23,24 @@ MOST_RETRIES = 100
 class SafeLock(RLock):  # type: ignore[misc]
     """A reentrant lock that an interrupted `with` never leaves held.
 
-    `__enter__` is Python, so that no handler runs between its return and the block. `__exit__` stays in C,
-    so that none runs before the release.
+    From Python 3.14 `__enter__` is Python, so that no handler runs between its return and the block.
+    `__exit__` stays in C, so that none runs before the release.
     """
 
     __slots__ = ()
     _is_owned: Callable[[], bool]
 
-    def __enter__(self) -> None:  # type: ignore[override]
-        try:
-            self.acquire()
-        except BaseException:
-            try:  # noqa: SIM105 (`suppress` can itself be interrupted)
-                self.release()
-            except RuntimeError:  # The interrupt came while it waited.
-                pass
-            raise
+    if sys.version_info >= (3, 14):
+
+        def __enter__(self) -> None:
+            try:
+                self.acquire()
+            except BaseException:
+                try:  # noqa: SIM105 (`suppress` can itself be interrupted)
+                    self.release()
+                except RuntimeError:  # The interrupt came while it waited.
+                    pass
+                raise
 
 
 def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:

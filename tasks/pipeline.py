@@ -44,7 +44,7 @@ class Pipeline:
         self._watchers_of_tasks: tuple[Watcher, ...] = ()  # A replay tells only of its end.
         # Called at once when a solver's step or fence raises. If it returns True, `wait` does not raise.
         self._recover: Recovery | None = None
-        self._closing = self._closed = False
+        self._closing = self._closed = self._is_replaying = False
         self._waiter = Waiter()
         weakref.finalize(self, self._waiter.stop).atexit = False
         self._after_fork()
@@ -159,7 +159,7 @@ class Pipeline:
             _stale = self._previous  # Freed on return, so that the launch does not wait for that.
             try:
                 frame._driver.acquire()
-                self._previous, self._frame = previous, frame
+                self._previous, self._frame, self._is_replaying = previous, frame, replay is not None
                 if replay is None:
                     frame._drive(True, wire(frame, plan, wiring))
                 else:
@@ -212,10 +212,6 @@ class Pipeline:
     def _plan(self) -> Plan:
         with self._editing:
             return self._planner.make_plan()
-
-    @property
-    def _is_replaying(self) -> bool:
-        return type(self._frame) is Replay
 
     def _between_frames(self, call: str) -> BetweenFrames:
         """For a `with`: finishes the frame in flight, and lets no other thread start one."""

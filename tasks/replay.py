@@ -68,32 +68,28 @@ class Replay(Frame):
     def _drive(self, block: bool, until: list[Task] | None = None, only_host_tasks: bool = False) -> None:
         if only_host_tasks:
             return
-        thread, start = get_ident(), perf_counter()
+        thread, running, records, start = get_ident(), self._running, self._records, perf_counter()
         while self._fences:
             if not self._pass_fence(thread, block):
                 return
             start = self._passages[-1][-1]
         launched, self._launched = self._launched, None
         if launched is not None:
-            self._end_solvers(launched, thread, start)
+            _, _, _, (gate, gate_successors), ends, (last, last_successors) = self._script
+            records.append((gate, gate_successors, thread, start, start))
+            for solver, task, successors in ends:
+                running[thread] = task
+                try:
+                    if solver in launched and solver not in self._skipped:
+                        solver.end_frame(self.dt)
+                except BaseException as error:
+                    self._step_raised(task, error)
+                records.append((task, successors, thread, start, start := perf_counter()))
+            records.append((last, last_successors, thread, start, start))
         self._finished = True
         if self._watchers:
             self._tell_of_the_end()
-        self._running.pop(thread, None)
-
-    def _end_solvers(self, launched: list[Solver], thread: int, start: float) -> None:
-        _, _, _, (gate, gate_successors), ends, (last, last_successors) = self._script
-        records = self._records
-        records.append((gate, gate_successors, thread, start, start))
-        for solver, task, successors in ends:
-            self._running[thread] = task
-            try:
-                if solver in launched and solver not in self._skipped:
-                    solver.end_frame(self.dt)
-            except BaseException as error:
-                self._step_raised(task, error)
-            records.append((task, successors, thread, start, start := perf_counter()))
-        records.append((last, last_successors, thread, start, start))
+        running.pop(thread, None)
 
     def _release(self, tasks: list[Task], holder: Task) -> None:
         """Nothing is counted."""

@@ -11,7 +11,7 @@ from treadle.base.errors import ClosedError
 from treadle.cuda.allocation import is_pinned
 from treadle.cuda.arguments import PackedArguments
 from treadle.cuda.context import Resource, Stream
-from treadle.cuda.driver import call, cu
+from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
 from treadle.cuda.shape import LaunchConfig
 from treadle.cuda.switches import debug
@@ -51,11 +51,12 @@ class PreparedLaunch:
         self._config = config
         grid, block, shared_bytes, cooperative = config
         self._is_empty = 0 in grid
-        # A launch is legal during another stream's capture, so it skips the change of capture mode.
-        self._call = partial(stream.context._primary.run, call)
+        # The driver takes the context from the stream, and a launch is legal during another stream's capture.
         common = (function, *grid, *block, shared_bytes, stream._handle, arguments.table_address)
         self._driver_call = (
-            (cu.cuLaunchCooperativeKernel, *common) if cooperative else (cu.cuLaunchKernel, *common, 0)
+            partial(cu.cuLaunchCooperativeKernel, *common)
+            if cooperative
+            else partial(cu.cuLaunchKernel, *common, 0)
         )
         self._resources = self._bind()
 
@@ -77,7 +78,8 @@ class PreparedLaunch:
             if self._stream._captured is not None:
                 self._record()
                 return
-            self._call(*self._driver_call)
+            if status := self._driver_call()[0]:
+                raise DriverError(self._name, status.name)
             if debug.synchronize_launches:
                 self._stream.synchronize()
         except (DriverError, ClosedError) as error:
@@ -85,10 +87,10 @@ class PreparedLaunch:
 
     def _record(self) -> None:
         stream = self._stream
-        if stream._nodes is None:
-            self._call(*self._driver_call)
-        else:
+        if stream._nodes is not None:
             stream._nodes.add_kernel(self._function, self._config, self._arguments.table_address)
+        elif status := self._driver_call()[0]:
+            raise DriverError(self._name, status.name)
         stream._keep_if_capturing(*(each for each in self._resources if each is not stream))
 
     def _bind(self) -> tuple[Resource, ...]:

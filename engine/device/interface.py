@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
@@ -103,8 +104,16 @@ class Kernels(Protocol):
         """Gives a `Program` to fill. With no `queue` it waits for no frame, and ends before a read."""
 
 
+@dataclass(slots=True)
+class Caller:
+    """The thread that enqueues."""
+
+    will_wait: bool = False  # as soon as it has enqueued, so that it can share the work
+
+
 class Device(Protocol):
     name: str
+    caller: Caller
     can_be_lost: bool
 
     def prepare_kernels(self, solvers: Iterable[str]) -> None:
@@ -112,9 +121,6 @@ class Device(Protocol):
 
     def load_kernels(self, solver: str, **unused: object) -> Kernels:
         """Those of a solver that was prepared."""
-
-    def attend(self, is_attended: bool) -> None:
-        """Whether the calling thread will wait as soon as it has enqueued, and so can share the work."""
 
     def allocate(self, nbytes: int) -> Memory:
         """Dropping it frees it, after the work in flight."""

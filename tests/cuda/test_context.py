@@ -51,6 +51,24 @@ def test_with_nests_and_calls_restore_the_callers_context(context):
     assert not context.closed
 
 
+def test_a_launch_runs_in_its_streams_context_whichever_is_current(context, stream, samples):
+    total, kernel = to_device(np.int32([0]), stream), samples.kernel("count_blocks")
+
+    def launch():
+        for cooperative in (False, True):
+            kernel.launch(stream, total, blocks=2, cooperative=cooperative)
+
+    def launch_under_none_and_another():
+        launch()
+        other = call(cu.cuCtxCreate, None, 0, context._primary.device)
+        launch()
+        assert current() == int(other)
+        call(cu.cuCtxDestroy, other)
+
+    on_a_new_thread(launch_under_none_and_another)
+    assert to_host(total, np.int32, stream) == 8
+
+
 def test_threads_share_a_context(context, samples):
     def work(factor):
         for _ in range(20):

@@ -8,6 +8,7 @@ from support.programs import output_of
 from treadle import DeviceWarning, World
 from treadle.apps import scenes
 from treadle.cuda import PreparedLaunch
+from treadle.cuda.driver import call
 
 pytestmark = pytest.mark.gpu
 
@@ -101,8 +102,8 @@ def test_when_memory_runs_out_nothing_is_lost():
 
 def test_a_launch_that_the_driver_refuses_costs_one_frame(monkeypatch):
     def with_too_many_threads(launch):
-        function, kernel, *shape = launch._driver_call
-        launch._call(function, kernel, *shape[:3], 4096, *shape[4:])
+        kernel, *shape = launch._driver_call.args
+        call(launch._driver_call.func, kernel, *shape[:3], 4096, *shape[4:])
 
     with World("cuda") as world, World("cuda") as unharmed:
         cape, twin = scenes.cape(world), scenes.cape(unharmed)

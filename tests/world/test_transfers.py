@@ -40,6 +40,32 @@ def test_what_is_staged_arrives_as_it_was_then(device):
             assert np.array_equal(opened.read(memory, size), noise(size))
 
 
+@pytest.mark.parametrize("overlap", [False, True])
+def test_a_frames_uploads_land_at_any_offset_and_in_order(device, overlap):
+    sizes = [1, 3, 4, 12, 16, 8191, 8192, 8193, 40_000, 2 * LARGE, *range(20_000, 20_040)]
+    with closing(open_device(device, 0)) as opened, closing(opened.create_queue("test")) as queue:
+        expected = np.zeros(sum(sizes) + len(sizes), np.uint8)
+        opened.write(memory := opened.allocate(len(expected)), expected)
+        for frame in range(2):
+            offset = 0
+            for size in sizes:
+                queue.stage(memory, array := noise(size + frame)[frame:], offset)
+                expected[offset : offset + size] = array
+                offset += size // 2 if overlap else size + frame
+            queue.start()
+            queue.fence().synchronize()
+            assert np.array_equal(opened.read(memory, len(expected)), expected)
+
+
+@pytest.mark.gpu
+def test_the_first_cloth_and_body_load_no_kernel():
+    with World("cuda", on_device_error="raise") as world:
+        loaded = set(world.cuda_context._modules)
+        scenes.cape(world), scenes.pile(world, 3)
+        run(world, 2)
+        assert set(world.cuda_context._modules) == loaded
+
+
 @pytest.mark.gpu
 def test_a_fetch_of_several_pieces_arrives_whole(monkeypatch):
     monkeypatch.setattr("treadle.device.gpu.device.FETCH_PIECE_BYTES", 4 * LARGE)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import read_only
 from treadle.base.errors import DeviceError
-from treadle.device.cpu.pool import Order, Pool, PoolFence
+from treadle.device.cpu.pool import Pool, PoolFence
 from treadle.device.cpu.program import HostKernels, HostProgram
 from treadle.device.interface import Team
 
@@ -51,7 +51,7 @@ class HostQueue:
     reads_ahead = False
 
     def __init__(self, pool: Pool, name: str) -> None:
-        self.pool, self.order, self._lane = pool, Order(), f"cpu {name}"
+        self.pool, self.order, self._lane = pool, pool.create_order(), f"cpu {name}"
         self._first = 0
 
     def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
@@ -59,6 +59,7 @@ class HostQueue:
 
     def start(self) -> None:
         self.pool.let_go_if_idle()
+        self.order.last_seconds, self.order.seconds = self.order.seconds, 0.0
         self._first = self.pool.last_ticket() + 1
 
     def fence(self) -> PoolFence:
@@ -107,12 +108,10 @@ class HostDevice:
         self._signals: list[HostMemory] = []
         cores = available_threads()
         self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
+        self.caller = self.pool.caller
 
     def prepare_kernels(self, solvers: Iterable[str]) -> None:
         """They were loaded with the pool."""
-
-    def attend(self, is_attended: bool) -> None:
-        self.pool.is_attended = is_attended
 
     def load_kernels(self, solver: str, **unused: object) -> HostKernels:
         return HostKernels(self.pool)

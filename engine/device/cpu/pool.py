@@ -7,12 +7,18 @@ from time import perf_counter
 
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.device.cpu.library import function
+from treadle.device.interface import Caller
 
 
 class Order(Structure):
-    """A Queue of pool.cpp: the tickets of the launches that its next one waits for."""
+    """A Queue of pool.cpp."""
 
-    _fields_ = (("last", c_ulonglong), ("awaited", c_ulonglong))
+    _fields_ = (
+        ("last", c_ulonglong),
+        ("awaited", c_ulonglong),
+        ("seconds", c_double),
+        ("last_seconds", c_double),
+    )
 
 
 class Pool:
@@ -22,8 +28,7 @@ class Pool:
     """
 
     def __init__(self, threads: int, unattended: int) -> None:
-        self.threads = threads
-        self.is_attended = False  # whether the thread that submits will wait at once, and so work too
+        self.threads, self.caller = threads, Caller()
         self._submit = function(
             "pool_submit", None, c_void_p, c_void_p, c_char_p, c_int, c_char_p, c_int, c_int
         )
@@ -37,13 +42,20 @@ class Pool:
             raise DeviceError(f"the system refused {threads} worker threads")
         self.last_timed_ticket = 0  # Where the latest span of any queue ends.
         self._kept: list[object] = []
-        self.close = weakref.finalize(self, _destroy, self._handle, self._kept, self._submitted)
+        self._shared: list[object] = [self._submitted]
+        self.close = weakref.finalize(self, _destroy, self._handle, self._kept, self._shared)
         _POOLS.add(self)
+
+    def create_order(self) -> Order:
+        self._shared.append(order := Order())
+        return order
 
     def submit(self, order: Order, launches: bytes, count: int, block: bytes) -> None:
         if not self.close.alive:
             raise ClosedError("the CPU device is closed")
-        self._submit(self._handle, addressof(order), launches, count, block, len(block), self.is_attended)
+        self._submit(
+            self._handle, addressof(order), launches, count, block, len(block), self.caller.will_wait
+        )
 
     def last_ticket(self) -> int:
         return self._submitted.value
@@ -82,8 +94,8 @@ class Pool:
         return now - ages[0], now - ages[1]
 
 
-def _destroy(handle: int, kept: list[object], submitted: c_ulonglong) -> None:
-    """It holds `submitted`, which the threads' pool reads to the end."""
+def _destroy(handle: int, kept: list[object], shared: list[object]) -> None:
+    """It holds `shared`, which the threads use to the end."""
     function("pool_destroy", None, c_void_p)(handle)
     kept.clear()
 

@@ -29,14 +29,16 @@ def table_of(copies: list[Copy]) -> bytes:
 class Copier:
     def __init__(self, kernel: Kernel, stream: Stream) -> None:
         self._kernel, self._stream = kernel, stream
-        self._launches: dict[int, PreparedLaunch] = {}  # by the number of pieces
+        self._launches: dict[int, tuple[memoryview, PreparedLaunch]] = {}  # by the number of pieces
 
     def copy(self, table: int, count: int) -> None:
         """Enqueues the pieces at that address, which may run in any order."""
-        if (launch := self._launches.get(count)) is None:
-            if len(self._launches) == LAUNCHES_KEPT:
-                self._launches.clear()
-            launch = self._kernel.prepare(self._stream, np.uint64(0), blocks=count, block=COPY_BLOCK)
-            self._launches[count] = launch
-        launch.argument(0)[()] = table
+        argument, launch = self._launches.get(count) or self._prepare(count)
+        argument[0] = table
         launch()
+
+    def _prepare(self, count: int) -> tuple[memoryview, PreparedLaunch]:
+        if len(self._launches) == LAUNCHES_KEPT:
+            self._launches.clear()
+        launch = self._kernel.prepare(self._stream, np.uint64(0), blocks=count, block=COPY_BLOCK)
+        return self._launches.setdefault(count, (launch.argument(0).reshape(1).data, launch))

@@ -22,7 +22,7 @@ from treadle.device.gpu.early_reads import EarlyReads
 from treadle.device.gpu.pinned import ALIGNMENT, LEAST_PINNED_READ_BYTES, PinnedReads, StagingBuffer
 from treadle.device.gpu.program import CudaKernels, load_solvers
 from treadle.device.gpu.uploads import Uploads
-from treadle.device.interface import EarlyRead, Key, Span
+from treadle.device.interface import Caller, EarlyRead, Key, Span
 from treadle.tasks.interrupts import SafeLock
 
 FETCH_PIECE_BYTES = 1 << 25  # each piece takes the GIL from the game several times
@@ -103,7 +103,7 @@ class CudaDevice:
     can_be_lost = True
 
     def __init__(self, ordinal: int) -> None:
-        self.name = f"cuda:{ordinal}"
+        self.name, self.caller = f"cuda:{ordinal}", Caller()
         find_device(ordinal)
         with ThreadPoolExecutor(1) as pool:  # each takes a tenth of a second
             pool.submit(compiler_version)
@@ -123,9 +123,6 @@ class CudaDevice:
 
     def load_kernels(self, solver: str, **unused: object) -> CudaKernels:
         return self._kernels[solver]
-
-    def attend(self, is_attended: bool) -> None:
-        """The host does none of the work."""
 
     def allocate(self, nbytes: int) -> Buffer:
         return Buffer(self.context, nbytes)

@@ -30,8 +30,8 @@ class Route(NamedTuple):
 class EarlyReads:
     """Those of the last two frames are kept.
 
-    One launch writes the small ones to the host ahead of the frame's fence, so reading one is only a copy. The
-    large ones are downloaded behind the fence, and are handed out where they land.
+    One launch writes the small ones to the host ahead of the frame's fence, so reading one is only a copy.
+    The large ones are downloaded behind the fence, and are handed out where they land.
     """
 
     def __init__(self, context: Context, pinned: PinnedReads, copier: Copier) -> None:

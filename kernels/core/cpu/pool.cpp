@@ -30,6 +30,9 @@ constexpr std::chrono::microseconds kSpin{200};
 // A caller that came to work has nothing else to do, and the frame waits for it.
 constexpr std::chrono::microseconds kAttendingSpin{2000};
 
+// A queue whose frames take less is not worth waking a worker for.
+constexpr double kBriefSeconds = 100e-6;
+
 // Damped velocities decay into denormals, which x86 processors are slow at.
 class FlushDenormals {
 #if defined(__SSE2__)
@@ -42,9 +45,10 @@ class FlushDenormals {
 #endif
 };
 
-// The launches that a queue's next one waits for. Python owns it.
+// Python owns it, and keeps it as long as the pool.
 struct Queue {
-    Ticket last, awaited;
+    Ticket last, awaited;          // the launches that its next one waits for
+    double seconds, last_seconds;  // that its launches took in this frame, and in the last
 };
 
 // One launch of a program. The bytes of its arguments follow it, and then the next launch.
@@ -55,13 +59,16 @@ struct Recorded {
 };
 
 struct Launch {
-    Launch(const Recorded& recorded, std::vector<char> arguments, int most_slots, Queue after)
+    Launch(const Recorded& recorded, std::vector<char> arguments, int most_slots, Queue& queue)
         : kernel(recorded.kernel),
           arguments(std::move(arguments)),
           jobs(recorded.jobs),
           slots(std::clamp(jobs, 1, most_slots)),
           is_cooperative(recorded.is_cooperative),
-          after(after) {}
+          is_brief(jobs == 1 && queue.last_seconds < kBriefSeconds),
+          previous(queue.last),
+          awaited(queue.awaited),
+          queue(queue) {}
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
     void run(int slot) {
@@ -74,8 +81,9 @@ struct Launch {
     const Kernel kernel;
     const std::vector<char> arguments;
     const int jobs, slots;
-    const bool is_cooperative;
-    const Queue after;
+    const bool is_cooperative, is_brief;
+    const Ticket previous, awaited;
+    Queue& queue;
     std::atomic<int> next_job{0};
     int slots_taken = 0, running = 0;
     bool is_done = false;
@@ -95,12 +103,15 @@ class Pool {
             stopping_ = true;
             ++changes_;
         }
-        work_.notify_all();
-        for (std::thread& thread : threads_) thread.join();
+        for (Worker& worker : workers_) worker.alarm.notify_one();
+        for (Worker& worker : workers_) {
+            if (worker.thread.joinable()) worker.thread.join();
+        }
     }
 
     void add_thread() {
-        threads_.emplace_back([this] { serve(); });
+        Worker& worker = workers_.emplace_back();
+        worker.thread = std::thread([this, &worker] { serve(worker); });
     }
 
     // If `is_attended`, the caller is about to wait, so a place is kept for it and one worker less wakes.
@@ -134,7 +145,7 @@ class Pool {
         Lock lock = take_lock();
         const auto patience = is_attended_ ? kAttendingSpin : kSpin;
         for (auto give_up = Clock::now() + patience; !reached(ticket);) {
-            if (take_slot(lock, running_callers_, true)) {
+            if (take_slot(lock, kCaller)) {
                 give_up = Clock::now() + patience;
             } else if (!spin_for_change(lock, give_up)) {
                 done_.wait(lock);
@@ -154,8 +165,14 @@ class Pool {
     }
 
   private:
+    enum Role { kWorker, kCaller };
     struct Span {
         Clock::time_point start, end;
+    };
+    struct Worker {
+        std::thread thread;
+        std::condition_variable alarm;
+        bool is_asleep = false;
     };
     static constexpr Ticket kSpansKept = 64;
 
@@ -165,15 +182,15 @@ class Pool {
         return Lock(mutex_, std::adopt_lock);
     }
 
-    void serve() {
+    void serve(Worker& worker) {
         Lock lock(mutex_);
-        ++workers_;
+        ++started_;
         for (auto give_up = Clock::now(); !stopping_;) {
-            if (!take_slot(lock, running_workers_, free_workers() > 0)) {
+            if (!take_slot(lock, kWorker)) {
                 if (spin_for_change(lock, give_up)) continue;
-                ++sleeping_;
-                work_.wait(lock, [&] { return wakeups_ || stopping_; });
-                wakeups_ -= !stopping_;
+                worker.is_asleep = true;
+                sleepers_.push_back(&worker);
+                worker.alarm.wait(lock, [&] { return !worker.is_asleep || stopping_; });
             }
             give_up = Clock::now() + kSpin;
         }
@@ -200,8 +217,7 @@ class Pool {
     Launch* choose_launch(bool may_work_alone) {
         Launch* best = nullptr;
         for (Launch& launch : launches_) {
-            if (!launch.open_slots() || !is_done(launch.after.last) || !is_done(launch.after.awaited))
-                continue;
+            if (!launch.open_slots() || !is_done(launch.previous) || !is_done(launch.awaited)) continue;
             if (launch.is_cooperative && launch.slots_taken) return &launch;
             if (!launch.is_cooperative && !may_work_alone) continue;
             if (!best || launch.running < best->running) best = &launch;
@@ -209,17 +225,19 @@ class Pool {
         return best;
     }
 
-    bool take_slot(Lock& lock, int& running, bool may_work_alone) {
-        Launch* launch = free_places() ? choose_launch(may_work_alone) : nullptr;
+    bool take_slot(Lock& lock, Role role) {
+        Launch* launch = free_places() ? choose_launch(role == kCaller || free_workers() > 0) : nullptr;
         if (!launch) return false;
+        int& running = role == kWorker ? running_workers_ : running_callers_;
+        const bool holds_caller = role == kCaller && !launch->is_brief;
         const int slot = launch->slots_taken++;
         if (slot == 0) launch->start = Clock::now();
         if (slot == 0 && launch->is_cooperative) ++changes_;
-        ++launch->running, ++running;
+        ++launch->running, ++running, held_callers_ += holds_caller;
         unlock_and_wake(lock);
         launch->run(slot);
         lock = take_lock();
-        --running;
+        --running, held_callers_ -= holds_caller;
         if (--launch->running == 0) finish(*launch);
         ++changes_;
         done_.notify_all();
@@ -229,6 +247,7 @@ class Pool {
     void finish(Launch& launch) {
         launch.is_done = true;
         launch.end = Clock::now();
+        launch.queue.seconds += std::chrono::duration<double>(launch.end - launch.start).count();
         for (; !launches_.empty() && launches_.front().is_done; ++finished_) {
             spans_[(finished_ + 1) % kSpansKept] = {launches_.front().start, launches_.front().end};
             launches_.pop_front();
@@ -237,33 +256,37 @@ class Pool {
 
     // A launch that only waits for another queue counts, so that its threads are awake when it can start.
     int workers_wanted() const {
-        int alone = is_attended_ && !running_callers_ ? -1 : 0, in_teams = 0;
+        int alone = is_attended_ && !held_callers_ ? -1 : 0, in_teams = 0;
         for (const Launch& launch : launches_) {
-            if (is_done(launch.after.last)) (launch.is_cooperative ? in_teams : alone) += launch.open_slots();
+            if (!is_done(launch.previous) || (launch.is_brief && is_attended_)) continue;
+            (launch.is_cooperative ? in_teams : alone) += launch.open_slots();
         }
         return std::min(free_places(), in_teams + std::max(0, std::min(alone, free_workers())));
     }
 
+    // The last to fall asleep wakes first, since its cache is the warmest.
     void unlock_and_wake(Lock& lock) {
-        const int spinning = workers_ - running_workers_ - sleeping_;
-        const int count = std::clamp(workers_wanted() - spinning, 0, sleeping_);
-        const bool wakes_all = count > 1 && count == sleeping_;
-        sleeping_ -= count, wakeups_ += count;
+        const int asleep = sleepers_.size(), spinning = started_ - running_workers_ - asleep;
+        const int count = std::clamp(workers_wanted() - spinning, 0, asleep);
+        const std::vector<Worker*> woken(sleepers_.rbegin(), sleepers_.rbegin() + count);
+        sleepers_.resize(asleep - count);
+        for (Worker* worker : woken) worker->is_asleep = false;
         lock.unlock();
-        if (wakes_all) return work_.notify_all();
-        for (int woken = 0; woken < count; ++woken) work_.notify_one();
+        for (Worker* worker : woken) worker->alarm.notify_one();
     }
 
     const int capacity_, unattended_;
     Ticket& submitted_;  // Python owns it, and reads it without a call
     std::mutex mutex_;
-    std::condition_variable work_, done_;
+    std::condition_variable done_;
     std::deque<Launch> launches_;  // from the oldest that has not finished
-    std::vector<std::thread> threads_;
+    std::deque<Worker> workers_;
+    std::vector<Worker*> sleepers_;
     std::atomic<Ticket> finished_{0};
     std::atomic<unsigned> changes_{0};  // what spinning threads watch
     Span spans_[kSpansKept];
-    int workers_ = 0, sleeping_ = 0, wakeups_ = 0, running_workers_ = 0, running_callers_ = 0;
+    int started_ = 0, running_workers_ = 0, running_callers_ = 0;
+    int held_callers_ = 0;  // those running that will not be back at once
     bool is_attended_ = false, stopping_ = false;
 };
 
