@@ -1,10 +1,11 @@
 """What a solver needs from a device."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from treadle.tasks import Fence
 
@@ -31,6 +32,8 @@ class Volume(Protocol):
 class Queue(Protocol):
     """One solver's work, run in order. Nothing is staged while that solver has work in flight."""
 
+    reads_ahead: bool  # whether that ever pays
+
     def stage(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
         """Takes a copy of `array` for the next frame."""
 
@@ -41,9 +44,9 @@ class Queue(Protocol):
         """Marks the end of the frame's work. It has a `span()`."""
 
     def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        """Reads `parts` behind the last fence, as far as that pays.
+        """Sends `parts` to the host after the work so far, as far as that pays. A fence must come next.
 
-        Each call gives one array, and is good until this `side` comes again. `parts` is never changed.
+        Once that has passed, each call gives one array, until this `side` comes again. `parts` never changes.
         """
 
     def mark(self) -> Any:
@@ -101,12 +104,23 @@ class Kernels(Protocol):
         """Gives a `Program` to fill. With no `queue` it waits for no frame, and ends before a read."""
 
 
+@dataclass(slots=True)
+class Caller:
+    """The thread that enqueues."""
+
+    will_wait: bool = False  # as soon as it has enqueued, so that it can share the work
+
+
 class Device(Protocol):
     name: str
+    caller: Caller
     can_be_lost: bool
 
-    def load_kernels(self, solver: str, sort_keys: DTypeLike, scans: bool = False) -> Kernels:
-        """All that the solver may launch, sort or scan, so that no feature compiles in a running game."""
+    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+        """Loads all that they may launch, sort or scan, so that nothing is loaded in a running game."""
+
+    def load_kernels(self, solver: str, **unused: object) -> Kernels:
+        """Those of a solver that was prepared."""
 
     def allocate(self, nbytes: int) -> Memory:
         """Dropping it frees it, after the work in flight."""
