@@ -8,7 +8,7 @@ from treadle.base.hints import Array, Records
 from treadle.device.interface import Device, Memory, Queue
 
 NEVER = -1  # a stamp
-SLOTS_BETWEEN_UPLOADS = 256  # fewer are sent along, which is quicker than another copy
+SLOTS_BETWEEN_UPLOADS = 32  # fewer are sent along, which is quicker than another copy
 LEAST_SLOTS_TO_SHRINK = 256
 LARGE_SLOTS = 4096  # from so many, copying them all would stall a frame
 

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import check_range
 
-ON_HOST = (np.ndarray, tuple, list, float)
+ON_THE_HOST = np.ndarray, tuple, list, float  # a union would be built again in every call
 
 
 def is_on_gpu(value: object) -> bool:
-    if isinstance(value, ON_HOST):
+    if isinstance(value, ON_THE_HOST):
         return False
     if not (hasattr(value, "__dlpack_device__") or hasattr(value, "__cuda_array_interface__")):
         return False
@@ -45,7 +45,7 @@ def as_floats(name: str, value: object, low: float, high: float) -> NDArray[np.f
 
 def as_float(name: str, value: object, low: float, high: float) -> float:
     if (type(value) is float or type(value) is int) and low <= value <= high and abs(value) < 2**63:
-        return float(value)
+        return float(value)  # as below, without NumPy
     array = as_floats(name, value, low, high)
     if array.ndim:
         raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from treadle.base.hints import Array
-from treadle.core.table import SLOTS_BETWEEN_UPLOADS
 from treadle.device.interface import Device, Kernels, Program
 from treadle.geometry.shapes import Shape
 from treadle.rigid.body_table import BodyTable
@@ -17,6 +16,7 @@ from treadle.rigid.workspace import TreeSpace, Workspace
 LEAST_RAYS, LEAST_OVERLAPS = 64, 32
 # With more, the host takes longer to follow a frame than a GPU takes to answer several queries.
 MOST_SLOTS_FOR_HOST = 1 << 15
+SLOTS_BETWEEN_WRITES = 1024  # fewer are sent along, since each write waits for the device
 QUERY_THREADS = 1 << 17
 HEADER_BYTES = 16  # for the count of hits
 
@@ -43,7 +43,7 @@ class GpuQueries:
             return
         workspace, scene = self._workspace, self._request["scene"]
         rows = self._bodies.bytes[: workspace.slots]
-        for first, stop in self._bodies.runs(self._edited, 4 * SLOTS_BETWEEN_UPLOADS):  # each one waits
+        for first, stop in self._bodies.runs(self._edited, SLOTS_BETWEEN_WRITES):
             if first < len(rows):
                 self._device.write(self._records, rows[first:stop], first * BODY_RECORD.itemsize)
         self._tree.fill(scene)
