@@ -28,7 +28,7 @@ from treadle.core.runtime import DeviceSolver, Options, Runtime
 from treadle.device.inputs import as_float
 from treadle.device.opening import checked_name
 from treadle.geometry.shapes import Plane, Shape
-from treadle.rigid import calls
+from treadle.rigid import calls, query_calls
 from treadle.rigid.events import ContactEvents
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
@@ -226,7 +226,7 @@ class World(WorldAttributes, SuggestsNames):
         mask: int = ALL_BITS,
     ) -> Records:
         """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity."""
-        return calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
+        return query_calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
 
     def overlaps(
         self,
@@ -238,7 +238,7 @@ class World(WorldAttributes, SuggestsNames):
         mask: int = ALL_BITS,
     ) -> Records:
         """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
-        return calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
+        return query_calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
 
     def add_task(
         self,
@@ -320,12 +320,12 @@ class World(WorldAttributes, SuggestsNames):
 
     def step(self, dt: float) -> Frame:
         """Simulates a frame and waits for it."""
-        device = self._runtime.site.device
+        caller = self._runtime.site.device.caller
         try:
-            device.attend(self._pipeline._is_replaying)  # the user's tasks could come before the wait
+            caller.will_wait = self._pipeline._is_replaying  # the user's tasks could come before the wait
             frame = self.simulate(dt)
         finally:
-            device.attend(False)
+            caller.will_wait = False
         frame.wait()
         return frame
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice
-from treadle.base.hints import Array, Doubles
+from treadle.base.hints import Array
 from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
-from treadle.rigid.attributes import LOAD, ONE_BODY, PLACED, POINT, ZEROS
-from treadle.rigid.body_table import BodyTable
+from treadle.rigid.attributes import LOAD, PLACED, POINT, ZEROS
+from treadle.rigid.body_values import checked_field, checked_vectors
 from treadle.rigid.joints import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
@@ -28,48 +28,75 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
     __slots__ = ()
 
-    def _edit(self, change: Callable[[BodyTable, slice, int], object]) -> None:
-        """`change` is given the slots, and the frame that it is for."""
-        identity, rows = self._identity, self._rows
-        self._solver.use(lambda rigid: change(rigid.bodies, rigid.slots_of(identity, rows), rigid.upcoming))
+    def _get(self, name: str) -> Any:
+        solver, identity, rows = self._solver, self._identity, self._rows
+        rigid = solver.simulation
+        array = rigid.bodies.unplaced.get(name) if rigid else None
+        if array is None or rigid is None or identity not in rigid.groups or solver.runtime.inherited:
+            value = super()._get(name)
+            if self._shape or type(value) is not np.ndarray:
+                return value
+        elif self._shape:
+            return array[identity.first : identity.first + rows.stop]
+        else:
+            value = array[identity.first + rows.start]
+        value = value.copy()  # a view would keep the other bodies' results alive
+        value.setflags(False)
+        return value
 
-    def _centres(self) -> Doubles:
-        shapes = self._identity.shapes[self._rows]
-        arms = np.array([shape.centre_of_mass for shape in shapes[: 1 if len(set(shapes)) == 1 else None]])
-        return np.asarray(self._fetch("positions") + rotate(self._fetch("rotations"), arms))
+    def _moment(self, load: bytes, point: ArrayLike) -> bytes:
+        points = checked_vectors(POINT, "point", point, self._shape)
+        pose = self._get("positions").tobytes(), self._get("rotations").tobytes()
+        return self._solver.use(
+            lambda rigid: rigid.bodies.moments(points, load, pose, rigid.slots_of(self._identity, self._rows))
+        )
 
-    def _apply(self, name: str, value: ArrayLike, moment: str = "", point: ArrayLike | None = None) -> None:
-        loads = {name: LOAD.checked(value, self._shape, "bodies", name)}
-        if point is not None:
-            arms = POINT.checked(point, self._shape, "bodies", "point") - self._centres()
-            loads[moment] = np.cross(arms, loads[name])
-        self._edit(lambda bodies, slots, frame: bodies.apply(loads, slots, frame))
+    def _apply(self, function: str, linear: bytes, angular: bytes) -> None:
+        self._solver.use(
+            lambda rigid: rigid.bodies.apply(
+                function, linear, angular, rigid.slots_of(self._identity, self._rows), rigid.upcoming
+            )
+        )
 
     def apply_force(self, force: ArrayLike, point: ArrayLike | None = None) -> None:
         """In newtons, all through the next frame, at a point in the world or else the centre of mass."""
-        self._apply("force", force, "torque", point)
+        load = checked_vectors(LOAD, "force", force, self._shape)
+        self._apply("add_forces", load, b"" if point is None else self._moment(load, point))
 
     def apply_torque(self, torque: ArrayLike) -> None:
         """In N·m about the world's axes, all through the next frame."""
-        self._apply("torque", torque)
+        self._apply("add_forces", b"", checked_vectors(LOAD, "torque", torque, self._shape))
 
     def apply_impulse(self, impulse: ArrayLike, point: ArrayLike | None = None) -> None:
         """In N·s, at the start of the next frame."""
-        self._apply("impulse", impulse, "angular_impulse", point)
+        load = checked_vectors(LOAD, "impulse", impulse, self._shape)
+        self._apply("add_impulses", load, b"" if point is None else self._moment(load, point))
 
     def apply_angular_impulse(self, impulse: ArrayLike) -> None:
         """In N·m·s, at the start of the next frame."""
-        self._apply("angular_impulse", impulse)
+        self._apply("add_impulses", b"", checked_vectors(LOAD, "angular_impulse", impulse, self._shape))
 
     def move_to(self, position: ArrayLike | None = None, rotation: ArrayLike | None = None) -> None:
         """Carries a kinematic body there during the next frame, pushing what is in its way."""
-        targets = ONE_BODY.checked_unless_none(self._shape, position=position, rotation=rotation)
-        pose = {name: self._fetch(name) for name in ("position", "rotation") if name not in targets}
-        self._edit(lambda bodies, slots, frame: bodies.steer(targets, pose, slots, frame))
+        pose = self._target("position", position), self._target("rotation", rotation)
+        given = position is not None, rotation is not None
+        self._solver.use(
+            lambda rigid: rigid.bodies.steer(
+                pose, given, rigid.slots_of(self._identity, self._rows), rigid.upcoming
+            )
+        )
+
+    def _target(self, name: str, value: ArrayLike | None) -> bytes:
+        if value is None:
+            present: bytes = self._get(name).tobytes()
+            return present
+        return checked_field(name, value, self._identity.shapes, self._rows, self._shape)
 
     def wake(self) -> None:
         """Starts a sleeping body again from the next frame."""
-        self._edit(BodyTable.disturb)
+        self._solver.use(
+            lambda rigid: rigid.bodies.disturb(rigid.slots_of(self._identity, self._rows), rigid.upcoming)
+        )
 
     def reset(self) -> None:
         """Puts it at rest where it is. That revives one that has failed, as does setting its position."""
@@ -112,8 +139,11 @@ class Body(BodyHandle, BodyAttributes):
         return self._identity.first + self._rows.start, self.position, self.rotation
 
     def _end(self, runtime: object) -> End:
-        slot, _, rotation = self._anchorage(runtime)
-        return End(slot, self._centres()[0], rotation.astype(np.float64))
+        slot, position, rotation = self._anchorage(runtime)
+        centre, arm = position.astype(float), self.shape.centre_of_mass
+        return End(
+            slot, centre + rotate(rotation, arm) if np.count_nonzero(arm) else centre, rotation.astype(float)
+        )
 
     def __repr__(self) -> str:
         return f"<Body {self._identity.first_id + self._rows.start}, {self.shape!r}>"
@@ -144,7 +174,17 @@ def body_handle(solver: RigidSolver, identity: BodyIdentity) -> Body | BodyBatch
     return (BodyBatch if identity.shape else Body)._of(solver, identity)
 
 
+def member_of(solver: RigidSolver, identity: BodyIdentity, number: int) -> Body:
+    """The body with that id."""
+    return (
+        Body(solver, identity, number - identity.first_id) if identity.shape else Body._of(solver, identity)
+    )
+
+
 def body_in(solver: RigidSolver, slot: int) -> Body:
-    identity = solver.use(lambda simulation: simulation.bodies.owners[slot])
-    handle = body_handle(solver, identity)
-    return handle if isinstance(handle, Body) else handle[slot - identity.first]
+    def find(rigid: RigidSimulation) -> Body:
+        identity = rigid.bodies.owner(number := int(rigid.bodies.columns["id"][slot]))
+        assert identity is not None
+        return member_of(solver, identity, number)
+
+    return solver.use(find)
