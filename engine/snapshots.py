@@ -130,6 +130,8 @@ def read_snapshot(source: str | os.PathLike[str] | bytes) -> Snapshot:
 def _parse(tree: Any) -> Snapshot:
     if "environment" not in tree:
         _upgrade_to_version_4(tree)
+    if "cloth" in tree:
+        tree["cloth"]["world"].setdefault("vacated", np.zeros((0, 4), np.float32))  # new in version 5
     time = as_float("time", tree["environment"].pop("time"), 0, sys.float_info.max)
     vectors = ENVIRONMENT.read_saved(tree["environment"])
     return _snapshot(

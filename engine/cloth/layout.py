@@ -236,14 +236,15 @@ FRAME_INPUT = struct(
     ("dt", np.float64, 0),
     ("time", np.float64, 8),
     ("world", POINTER, 16),
-    ("alarm", POINTER, 24),
-    ("proxies", POINTER, 32),
-    ("impulses", POINTER, 40),
-    ("gravity", VEC3, 48),
-    ("body_count", np.int32, 60),
-    ("number", np.int32, 64),
-    ("world_changed", np.int32, 68),
-    size=72,
+    ("vacated", POINTER, 24),
+    ("alarm", POINTER, 32),
+    ("proxies", POINTER, 40),
+    ("impulses", POINTER, 48),
+    ("gravity", VEC3, 56),
+    ("body_count", np.int32, 68),
+    ("number", np.int32, 72),
+    ("world_changed", np.int32, 76),
+    size=80,
 )
 
 
@@ -303,7 +304,7 @@ HOST_CLOTH_LAUNCH = struct(
     ("local", POINTER, 16),
     ("rows_per_slot", np.int64, 24),
     ("frame", FRAME_INPUT, 32),
-    size=104,
+    size=112,
 )
 NEARBY_HEADER = struct(
     ("placed", (VEC3, 2), 0),
@@ -372,7 +373,7 @@ INTER_COLLISION = struct(
     size=64,
 )
 HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=136
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=144
 )
 HASH_HEADER = 24
 LEAST_BUCKETS = 256

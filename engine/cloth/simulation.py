@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from treadle.base.checks import read_only
+from treadle.base.hints import Array
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
@@ -26,6 +27,7 @@ from treadle.cloth.shared import Shared
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
 from treadle.cloth.upkeep import ColliderCounts, RegularViews
+from treadle.cloth.vacated import Vacated
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
@@ -57,7 +59,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._results = Results(self._device, self._kernels, self._create_outputs, self._views)
         self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
-        self._shared = Shared(site.assets)
+        self._shared, self._vacated = Shared(site.assets), Vacated(self._device)
         self._alarm_address, alarm = self._device.create_signal()
         self._alarm = alarm.data  # quicker to look at than the array
         self._frame: tuple[Any, ...] = ()  # the start of its input
@@ -82,6 +84,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         def commit() -> None:
             self.groups[identity], self._changed[group] = group, None
             self._totals, self._is_stale = totals, True
+            self._coupling.has_sleepers |= group.edits.may_sleep
 
         run_whole(commit)
 
@@ -170,6 +173,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         change(*arguments)
         if edits.changed:
             self._changed[group] = None
+            self._coupling.has_sleepers |= edits.may_sleep
         if edits.drops_others:
             self._lose_support()
             edits.drops_others = False
@@ -185,9 +189,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
     def note_environment(self) -> None:
         self._shared.disturbed = True
 
-    def _lose_colliders(self, slots: range, are_removed: bool) -> None:
+    def _lose_colliders(self, slots: range, are_removed: bool, balls: Array | None) -> None:
         """A cloth may be asleep on one, or pinned to one."""
-        self._shared.disturbed = True
+        if balls is not None and not self._vacated.add(balls, self.frames + self.running):
+            self._shared.disturbed = True
         for identity, group in self.groups.items():
             if are_removed and group.edits.tracks["attachments"].capacity:
                 self.edit(identity, lambda edits: edits.detach(slots))
@@ -204,7 +209,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._record()
         if self._views.is_active:
             self._views.plan()
-        self._frame = dt, environment.time, self._shared.address, self._alarm_address
+        vacated = self._vacated.stage(self._queue, self.frames) if self._vacated.by_frame else 0
+        self._frame = dt, environment.time, self._shared.address, vacated, self._alarm_address
         self._gravity = environment.gravity
         return True
 
@@ -325,7 +331,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         groups = {key: group.capture(self.frames, woken_at, dropped) for key, group in self.groups.items()}
         groups, packed = pack_motion(groups)
         shared = self._shared.state(self._world_changed_at == self.frames, readable=True)
-        return ClothState(groups, shared, packed)
+        return ClothState(groups, shared, packed, self._vacated.due(self.frames))
 
     def salvage(self) -> tuple[ClothState, int]:
         checkpoint = self._checkpoints.latest()
@@ -336,7 +342,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
         return ClothState(groups, self._shared.state(False, readable=False)), self.frames - checkpoint.frames
 
     def _woken_at(self) -> int:
-        return self.frames + 1 if self._shared.disturbed else self._world_changed_at
+        return (
+            self.frames + 1 if self._shared.disturbed else max(self._world_changed_at, self._vacated.latest)
+        )
 
     def check_state(self, state: ClothState) -> None:
         for identity, wanted in state.groups.items():
@@ -359,8 +367,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
                 group.restore_edits(wanted)
                 self._is_stale |= not group.started
             group.outputs.forget()
+            self._coupling.has_sleepers |= group.edits.may_sleep
         restore_motion(self._device, self._queue, self.groups, state)
         self._shared.restore(state.shared)
+        self._vacated.restore(state.vacated, self.frames)
         self._starting, self._world_changed_at = [], -1
         motions = {key: group.motion for key, group in state.groups.items() if group.motion is not None}
         self._checkpoints.replace(Checkpoint(self.frames, motions))

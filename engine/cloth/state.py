@@ -1,7 +1,7 @@
 """All that the cloth solver knows, on the host and free of addresses. Nothing in it is ever changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treadle.base.hints import Floats, Mask
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.vacated import NO_BALLS
 from treadle.core.simulation import Identity
 from treadle.geometry.fields import WindField
 
@@ -67,3 +68,4 @@ class ClothState:
     groups: Mapping[ClothIdentity, GroupState]
     shared: SharedState
     packed: PackedMotion | None = None
+    vacated: Floats = field(default_factory=NO_BALLS.copy)  # balls, in which the next frame wakes cloth

@@ -21,12 +21,16 @@ class Coupling:
     def __init__(self) -> None:
         self.slots = 0  # how many the colliders will have in the next frame
         self.colliders = Colliders()
-        self.listeners: list[Callable[[range, bool], None]] = []
+        self.listeners: list[Callable[[range, bool, Array | None], None]] = []
+        self.has_sleepers = False  # whether any listener needs to know where colliders were
 
-    def announce(self, slots: range, are_removed: bool) -> None:
-        """The colliders in `slots` were removed, or put elsewhere between frames."""
+    def announce(self, slots: range, are_removed: bool, balls: Array | None) -> None:
+        """The colliders in `slots` were removed, or put elsewhere between frames.
+
+        If `has_sleepers`, each was within a row of `balls`: a centre and a radius.
+        """
         for listener in self.listeners:
-            listener(slots, are_removed)
+            listener(slots, are_removed, balls)
 
 
 @runtime_checkable

@@ -1,7 +1,9 @@
 """A shape as the kernels read it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -34,6 +36,15 @@ class Geometry:
     boxes: Array = field(default_factory=_no_rows)
     face_starts: Array = field(default_factory=lambda: np.zeros(0))
     face_vertices: Array = field(default_factory=lambda: np.zeros(0))
+
+    @cached_property
+    def reach(self) -> float:
+        """All of the shape is within this distance of its origin."""
+        return (
+            math.inf
+            if self.kind == ShapeKind.PLANE
+            else float(np.linalg.norm(np.abs(self.bounds).max(axis=0)))
+        )
 
 
 def as_rows(vectors: Array) -> Array:

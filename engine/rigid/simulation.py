@@ -84,6 +84,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
     def remove(self, identity: BodyIdentity) -> None:
         assets = self.group(identity)
+        balls = self._balls_around(identity, slice(0, identity.count))
 
         def commit() -> None:
             for joint in self.joints.on(identity.slots):
@@ -93,9 +94,16 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
             self.bodies.remove(identity)
             self.groups.pop(identity, None)
             self._publish_slots()
-            self._coupling.announce(range(identity.slots.start, identity.slots.stop), True)
+            self._coupling.announce(range(identity.slots.start, identity.slots.stop), True, balls)
 
         run_whole(commit)
+
+    def _balls_around(self, identity: BodyIdentity, rows: slice) -> Array | None:
+        if not self._coupling.has_sleepers:
+            return None
+        shapes = identity.shapes[rows].tolist()
+        radii = {shape: shape._geometry.reach for shape in set(shapes)}
+        return np.column_stack([self.get(identity, "positions", rows), [radii[shape] for shape in shapes]])
 
     def _publish_slots(self) -> None:
         self._coupling.slots = len(self.bodies.records) if self.groups else 0
@@ -120,13 +128,14 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
     def set(self, identity: BodyIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
         slots, field = self.slots_of(identity, rows), FIELDS[name]
         values = checked_field(name, value, identity.shapes, rows, shape)
+        balls = self._balls_around(identity, rows) if name in UNSUPPORTING else None
 
         def commit() -> None:
             self.bodies.set(field, values, slots, self.upcoming)
             if field.result:
                 self._forget_exports()
             if name in UNSUPPORTING:
-                self._coupling.announce(range(slots.start, slots.stop), False)
+                self._coupling.announce(range(slots.start, slots.stop), False, balls)
 
         run_whole(commit)
 

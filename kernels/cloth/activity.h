@@ -25,11 +25,22 @@ TREADLE_INLINE bool is_gusty(const ClothSettings& settings, const FrameInput& fr
     return dot(wind, wind) * (settings.drag + settings.lift) > 0.0f;
 }
 
+TREADLE_OUTLINE bool is_near_vacated(const ClothStatus& last, float margin, const Row* vacated) {
+    const Box box = Box{last.low, last.high}.grown(margin);
+    for (int row = 1; row <= static_cast<int>(vacated[0].x); ++row) {
+        const Vec4<float> ball = unpack(vacated[row]);
+        if (reaches(to_local(last.to.pose, ball.xyz), ball.w, box) > 0.0f) return true;
+    }
+    return false;
+}
+
 TREADLE_INLINE Activity decide_activity(const ClothRecord& cloth, const ClothStatus& last,
                                         const FrameInput& frame, bool woken) {
     const ClothSettings& settings = cloth.settings;
     Activity activity{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
     activity.failed = last.failed && !(activity.commands & kPositionsPlaced);
+    const float margin = settings.thickness + cloth.fabric.spacing;
+    woken = woken || (frame.vacated && is_near_vacated(last, margin, frame.vacated));
     const bool disturbed = activity.commands || frame.world_changed || woken || !last.started;
     if (activity.commands & kSleep) {
         activity.asleep = 1;

@@ -236,7 +236,8 @@ struct FrameInput {
     double dt;
     double time;  // at its start
     const WorldRecord* world;
-    int* alarm;  // the host reads it: set when a cloth fails
+    const Row* vacated;  // null, or a row with a count, and then balls that bodies have suddenly left
+    int* alarm;          // the host reads it: set when a cloth fails
     const BodyProxy* proxies;
     Impulse* impulses;
     Vec3<float> gravity;

@@ -67,3 +67,71 @@ def test_cloth_bears_more_bodies_than_it_has_deltas_of_its_own_for(world, cloths
     run(world, 40)
     assert balls.positions[:, 1].min() > nets.bounds[:, 0, 1].min() > -0.3
     assert np.abs(balls.velocities[:, 1]).mean() < 0.2
+
+
+def asleep_on_tables(world):
+    """Two cloths, 40 m apart."""
+    places = [(0, 0, 0), (40, 0, 0)]
+    tables = [
+        world.add_body(Box((0.6, 0.1, 0.6)), np.subtract(place, (0, 0.11, 0)), kind="static")
+        for place in places
+    ]
+    cloths = world.add_cloths(Fabric.grid(8, 8), 2, origin=places, sleep_speed=0.1)
+    run(world, 60)
+    assert cloths.asleep.all()
+    return tables, cloths
+
+
+LEAVING = {
+    "removed": lambda world, body: world.remove(body),
+    "put elsewhere": lambda world, body: setattr(body, "position", (0, 0, 90)),
+    "filtered": lambda world, body: setattr(body, "collision_mask", 0),
+}
+
+
+@pytest.mark.parametrize("how", LEAVING)
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_body_that_leaves_wakes_only_the_cloth_near_it(world, device, how, is_saved, tmp_path):
+    tables, _ = asleep_on_tables(world)
+    LEAVING[how](world, tables[1])
+    world.save(tmp_path / "world.treadle")
+    with World.load(tmp_path / "world.treadle", device) as loaded:
+        world = loaded if is_saved else world
+        run(world, 20)
+        assert world.cloths[0].asleep.tolist() == [True, False]
+        assert world.cloths[0].bounds[1, 1, 1] < -0.05
+
+
+@pytest.mark.parametrize(("count", "stays_asleep"), [(1, True), (300, True), (2000, False)])
+def test_far_bodies_come_and_go_unnoticed_unless_they_are_very_many(world, count, stays_asleep):
+    _, cloths = asleep_on_tables(world)
+    bullets = world.add_bodies(
+        Sphere(0.1), np.outer(np.arange(count) % 2 * 2 - 1, (600, 0, 0)) + np.outer(range(count), (0, 1, 0))
+    )
+    run(world, 1)
+    world.remove(bullets)
+    run(world, 1)
+    assert cloths.asleep.tolist() == [stays_asleep] * 2
+
+
+def test_a_ground_plane_that_is_removed_wakes_cloth_far_from_its_origin(world):
+    ground = world.add_plane()
+    cloth = world.add_cloth(Fabric.grid(8, 8), origin=(5000, 0.01, 0), sleep_speed=0.1)
+    run(world, 60)
+    assert cloth.asleep
+    world.remove(ground)
+    run(world, 20)
+    assert cloth.bounds[1, 1] < -0.05
+
+
+@pytest.mark.parametrize("how", ["removed", "put elsewhere"])
+def test_cloth_wakes_when_a_far_body_that_it_is_pinned_to_leaves(world, how):
+    pole = world.add_body(Sphere(0.1), (0, 30, 0), kind="static")
+    flag = world.add_cloth(FLAG, sleep_speed=0.1, damping=20)
+    flag.pin_to(pole)
+    run(world, 2)
+    flag.sleep()
+    run(world, 2)
+    LEAVING[how](world, pole)
+    run(world, 1)
+    assert not flag.asleep

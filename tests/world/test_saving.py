@@ -228,3 +228,13 @@ def test_a_truncated_or_altered_file_is_refused(tmp_path, file_bytes):
 )
 def test_a_file_cannot_lead_a_kernel_astray(tmp_path, file_bytes, array, message):
     assert message in refusal(tmp_path, rewritten(file_bytes, array=array))
+
+
+def test_a_version_5_world_opens_whole(device):
+    """Two cloths are asleep on tables, and the second one's table has just been removed."""
+    expected = np.load(SAVED / "version_5_results.npz")
+    with World.load(SAVED / "version_5.treadle", device) as world:
+        assert distances(world.cloths[0].positions, expected["saved"]).max() < 1e-6
+        run(world, 20)
+        assert distances(world.cloths[0].positions, expected["later"]).max() < 1e-3
+        assert world.cloths[0].asleep.tolist() == [True, False]

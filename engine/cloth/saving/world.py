@@ -31,6 +31,7 @@ def cloth_tree(state: ClothState) -> Tree:
             **_common_tree(shared, catalogue),
             "wind_field": shared.wind_field and wind_field_tree(shared.wind_field),
             "disturbed": shared.disturbed,
+            "vacated": state.vacated,
         },
         **catalogue.tree(),
     }
@@ -82,7 +83,8 @@ def read_cloth(tree: Tree) -> ClothState:
     )
     if not shared.tracks.keys() <= {*COLLIDER_KINDS}:
         raise ValueError("the world has lists that only a cloth can have")
-    return ClothState(dict(map(reader.group, tree["groups"])), shared)
+    vacated = saved_array(world, "vacated", np.float32, (None, 4))
+    return ClothState(dict(map(reader.group, tree["groups"])), shared, vacated=vacated)
 
 
 class _Reader:
