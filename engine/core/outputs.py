@@ -15,6 +15,8 @@ from treadle.core.exports import Exports
 from treadle.core.read_ahead import Part, ReadAhead
 from treadle.device.interface import Device, Memory
 
+FLOAT = np.dtype(np.float32)
+
 Key = tuple[str, int, int]  # an array's name, its first row, and one past its last
 
 
@@ -84,17 +86,18 @@ class Outputs:
 
     def fetch(self, name: str, frames: int, rows: slice) -> Array:
         """As `download`, but floats that are wanted in every frame are sent ahead."""
-        key = name, rows.start, rows.stop
-        if key not in self._parts:
+        if (part := self._parts.get((name, rows.start, rows.stop))) is None:
             if (kind := self.layout.types[name]).base != np.float32:
                 return self.download(name, frames, rows)
-            first, shape = (
-                self.memory.address + self.offset(name, 0, rows.start),
-                (rows.stop - rows.start, *kind.shape),
-            )
-            self._parts[key] = Part(((first, shape), (first + self.layout.nbytes, shape)))
-        early = self._ahead.take(self._parts[key], frames % 2)
-        return self.download(name, frames, rows) if early is None else early()
+            first = self.memory.address + self.offset(name, 0, rows.start)
+            shape = rows.stop - rows.start, *kind.shape
+            part = Part(((first, shape), (first + self.layout.nbytes, shape)))
+            self._parts[name, rows.start, rows.stop] = part
+        if (early := self._ahead.take(part, frames % 2)) is not None:
+            return early()
+        memory, (address, shape) = self.memory, part.spans[frames % 2]
+        data = self._device.read(memory, 4 * math.prod(shape), address - memory.address)
+        return np.ndarray(shape, FLOAT, data)
 
     def read(
         self, name: str, frames: int, rows: slice, length: int, fetch: Callable[[str, int, slice], Array]
@@ -102,12 +105,11 @@ class Outputs:
         """What `fetch` gives, kept for the frame. `name` may be of something derived, with `length` rows."""
         if frames != self._frames:
             self._move_on_to(frames)
-        if (whole := self._read.get((name, 0, length))) is not None:
+        elif (whole := self._read.get((name, 0, length))) is not None:
             return whole[rows]
-        key = name, rows.start, rows.stop
-        if key not in self._read:
-            self._read[key] = read_only(fetch(name, frames, rows))
-        return self._read[key][:]
+        if (array := self._read.get(key := (name, rows.start, rows.stop))) is None:
+            array = self._read[key] = read_only(fetch(name, frames, rows))
+        return array[:]
 
     def export(
         self, name: str, frames: int, rows: slice, shape: Shape, fill: Callable[[Memory], None] | None

@@ -14,6 +14,7 @@ from treadle.device.cpu.program import HostKernels, HostProgram
 from treadle.device.interface import Team
 
 CACHE_LINE = 64
+LEAST_BYTES_TO_VIEW = 1 << 14  # fewer are copied twice in less time than NumPy takes to view them
 
 
 def available_threads() -> int:
@@ -36,7 +37,10 @@ class HostMemory:
         self.nbytes = nbytes
 
     def write(self, array: NDArray[Any], offset: int) -> None:
-        self.bytes[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+        if (nbytes := array.nbytes) < LEAST_BYTES_TO_VIEW:
+            self.bytes.data[offset : offset + nbytes] = array.tobytes()
+        else:
+            self.bytes[offset : offset + nbytes] = array.reshape(-1).view(np.uint8)
 
     def close(self) -> None:
         # The threads hold only its address, even when a world is dropped in mid-frame.
