@@ -45,6 +45,9 @@ class Heap:
     def free(self, address: int) -> None:
         self.primary.run_relaxed(self._free, address)
 
+    def wait_for_all_streams(self) -> None:
+        self.primary.run_relaxed(self._wait_for_all_streams)
+
     def free_pinned(self, pointer: int) -> None:
         """Waits for the streams. It may come after `close`."""
         self.primary.run_relaxed(self._free_pinned, pointer)
@@ -102,10 +105,13 @@ class Heap:
         call(cu.cuMemFreeAsync, address, self._freeing)
 
     def _free_pinned(self, pointer: int) -> None:
+        self._wait_for_all_streams()
+        call(cu.cuMemFreeHost, pointer)
+
+    def _wait_for_all_streams(self) -> None:
         if not self._closed:
             self._free_after_all_streams()
             call(cu.cuStreamSynchronize, self._freeing)
-        call(cu.cuMemFreeHost, pointer)
 
     def _free_after(self, stream: Any) -> None:
         call(cu.cuEventRecord, self._fence, stream)
