@@ -248,12 +248,15 @@ class BetweenFrames:
 
     def __enter__(self) -> None:
         pipeline = self._pipeline
-        pipeline._starting.__enter__()
         try:
+            pipeline._starting.acquire()
             if pipeline._frame is not None:  # A callback may have started another.
                 pipeline._frame._settle(callbacks_here=False)
         except BaseException:
-            pipeline._starting.release()
+            try:  # noqa: SIM105 (`suppress` can itself be interrupted)
+                pipeline._starting.release()
+            except RuntimeError:  # The interrupt came while it waited.
+                pass
             raise
 
 
