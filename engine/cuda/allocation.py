@@ -26,14 +26,13 @@ class PinnedBytes:
         heap.primary.run_relaxed(self._allocate, heap, nbytes, kind)
 
     def _allocate(self, heap: Heap, nbytes: int, kind: Kind) -> None:
-        primary = heap.primary
+        primary, retention = heap.primary, heap.retention
         flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
         if kind == "write_combined":
             flags |= cu.CU_MEMHOSTALLOC_WRITECOMBINED
         pointer = int(call(cu.cuMemHostAlloc, max(nbytes, 1), flags))
         # A view may outlive the Context, and the driver frees this with the context.
-        call(cu.cuDevicePrimaryCtxRetain, primary.device)
-        primary.finalizer(self, partial(heap.free_pinned, pointer), primary.release)
+        primary.finalizer(self, partial(heap.free_pinned, pointer), lambda: retention)
         self.device_address = int(call(cu.cuMemHostGetDevicePointer, pointer, 0))
         data = pointer, False  # not read-only
         self.__array_interface__ = {"version": 3, "shape": (nbytes,), "typestr": "|u1", "data": data}

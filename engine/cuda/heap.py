@@ -6,7 +6,7 @@ from typing import Any
 
 from treadle.cuda.driver import call, cu, is_capturing, is_finished
 from treadle.cuda.errors import DriverError
-from treadle.cuda.primary import PrimaryContext, StreamCapturedError
+from treadle.cuda.primary import PrimaryContext, Retention, StreamCapturedError
 
 # Freed memory up to this much stays in the pool, where taking it again costs microseconds.
 _POOLED_BYTES = 64 << 20
@@ -24,6 +24,7 @@ class Heap:
         self._freeing = self._new_stream()
         self._fence = primary.call(cu.cuEventCreate, cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
         self._pool = self._new_pool(ordinal)
+        self.retention: Retention | None = Retention(primary)  # for pinned memory, which may outlive this
 
     def create_stream(self) -> Any:
         stream = self._new_stream()
@@ -54,7 +55,7 @@ class Heap:
 
     def close(self) -> None:
         self.primary.run(_check_not_captured, list(self._streams.values()))
-        self._closed = True
+        self._closed, self.retention = True, None
         for stream in list(self._streams.values()):
             self.destroy_stream(stream)
         self._trim()

@@ -96,3 +96,11 @@ class PrimaryContext:
             except RuntimeError:  # another thread has it
                 pass
         return True
+
+
+class Retention:
+    """Keeps the primary context alive until it is dropped. Sharing one is quicker than retaining."""
+
+    def __init__(self, primary: PrimaryContext) -> None:
+        primary.retain()
+        primary.finalizer(self, primary.release)
