@@ -105,9 +105,10 @@ class JointTable(Table):
         return [self._by_slot[slot] for slot in np.flatnonzero(is_held).tolist()]
 
     def unpaired(self) -> NDArray[np.uint64]:
-        records = self.records[self.taken & (self.records["collide"] == 0)]
-        low, high = np.sort([records["a"], records["b"]], axis=0).astype(np.uint64)
-        return np.unique(low << np.uint64(32) | high)
+        """In order. A pair with two joints is there twice."""
+        are_apart = self.taken & (self.columns["collide"] == 0)
+        a, b = (self.columns[end][are_apart].astype(np.uint64) for end in "ab")
+        return np.sort(np.minimum(a, b) << np.uint64(32) | np.maximum(a, b))
 
     def refill(self, identities: Sequence[JointIdentity], state: Records, frame: int) -> None:
         self.restore(state, state["kind"] != JointKind.NO_JOINT, frame)

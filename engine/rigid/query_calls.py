@@ -63,11 +63,11 @@ def overlaps(
     solver.runtime.check_open()
     hits = solver.peek(
         lambda rigid: (
-            rigid.queries(count >= LEAST_OVERLAPS).overlap(shape, batch) if rigid.groups and count else b""
+            rigid.queries(count >= LEAST_OVERLAPS).overlap(shape, batch) if rigid.groups and count else None
         ),
-        b"",
+        None,
     )
-    return read_only(np.frombuffer(hits, HIT))
+    return read_only(np.frombuffer(b"" if hits is None else hits, HIT))
 
 
 def _misses(batch: Batch) -> Records:
