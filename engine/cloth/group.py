@@ -24,6 +24,7 @@ from treadle.cloth.settings import (
     COPIED,
     SETTINGS,
     copied_field,
+    in_air,
     needs_full_path,
     write_derived,
 )
@@ -35,7 +36,6 @@ from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
 from treadle.geometry.layout import BRANCHES
 
-TILED_SPARE_ROWS = 3  # a second copy of each particle, and its prediction
 LEAST_CAPSULES_TO_BOUND = 4
 FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
@@ -155,7 +155,9 @@ class Group:
         return list(self._held.values())
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
-        self._attach("tiles", partial(tile_parts, self.fabric._cooked, blocks, most_rows), variant=blocks)
+        has_air = bool(in_air(self.edits.values).any())
+        parts = partial(tile_parts, self.fabric._cooked, blocks, most_rows, has_air)
+        self._attach("tiles", parts, variant=2 * blocks + has_air)
         self.demands["tiles"] = self.records["tiles"]["count"]
         for name in ("rows", "resident_bytes"):
             self.demands[f"tile_{name}"] = self.records["tiles"][name]
@@ -292,9 +294,10 @@ class Group:
         demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
-        by_face = (values["drag"] + values["lift"] > 0) | (tracks["virtual_particles"].counts > 0)
-        by_particle = np.where(demands["tiles"], TILED_SPARE_ROWS, demands["self_collides"])
-        demands["spare_rows"] = np.maximum(by_face * len(cooked.triangles), by_particle * len(cooked.points))
+        by_face = in_air(values) | (tracks["virtual_particles"].counts > 0)
+        demands["triangles"], skins = by_face * len(cooked.triangles), self.records["skin"]
+        demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
+        demands["paths"] += skins["backstops"] != 0
         if by_face.any():
             self.faces()
         if values["angle_stiffness"].any():

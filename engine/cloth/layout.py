@@ -28,6 +28,8 @@ FABRIC_RECORD = struct(
     ("spacing", np.float32, 80),
     size=88,
 )
+SHORT_TRIANGLE = struct(("first_two", np.uint32, 0), ("third", np.uint32, 4), size=8)
+SHORT_FAN = struct(("pairs", (np.uint32, 4), 0), size=16)
 TILES_RECORD = struct(
     ("particles", POINTER, 0),
     ("particle_starts", POINTER, 8),
@@ -35,10 +37,16 @@ TILES_RECORD = struct(
     ("short_links", POINTER, 24),
     ("link_stiffness", POINTER, 32),
     ("colour_starts", POINTER, 40),
-    ("count", np.int32, 48),
-    ("rows", np.int32, 52),
-    ("resident_bytes", np.int32, 56),
-    size=64,
+    ("ring_starts", POINTER, 48),
+    ("ring_slots", POINTER, 56),
+    ("triangle_starts", POINTER, 64),
+    ("triangles", POINTER, 72),
+    ("short_fans", POINTER, 80),
+    ("fan_parts", np.int32, 88),
+    ("count", np.int32, 92),
+    ("rows", np.int32, 96),
+    ("resident_bytes", np.int32, 100),
+    size=104,
 )
 PINS_RECORD = struct(
     ("rest", POINTER, 0),
@@ -52,8 +60,11 @@ FACES_RECORD = struct(
     ("corner_starts", POINTER, 8),
     ("corners", POINTER, 16),
     ("fans", POINTER, 24),
-    ("count", np.int32, 32),
-    size=40,
+    ("short_triangles", POINTER, 32),
+    ("short_fans", POINTER, 40),
+    ("fan_parts", np.int32, 48),
+    ("count", np.int32, 52),
+    size=56,
 )
 HINGES_RECORD = struct(
     ("hinges", POINTER, 0),
@@ -161,27 +172,27 @@ CLOTH_SETTINGS = struct(
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD, 0),
     ("tiles", TILES_RECORD, 88),
-    ("pins", PINS_RECORD, 152),
-    ("faces", FACES_RECORD, 184),
-    ("hinges", HINGES_RECORD, 224),
-    ("skin", SKIN_RECORD, 256),
-    ("outputs", (CLOTH_OUTPUT, 2), 312),
-    ("own", COLLIDERS, 360),
-    ("active", COLLIDERS, 504),
-    ("triangle_boxes", POINTER, 648),
-    ("capsule_bounds", POINTER, 656),
-    ("bones", TRACK, 664),
-    ("pin_targets", TRACK, 688),
-    ("virtual_particles", TRACK, 712),
-    ("motion_constraints", TRACK, 736),
-    ("separation_constraints", TRACK, 760),
-    ("accelerations", TRACK, 784),
-    ("self_collision_subset", TRACK, 808),
-    ("attachments", TRACK, 832),
-    ("settings", CLOTH_SETTINGS, 856),
-    ("commands", np.int32, 1128),
-    ("command_frame", np.int32, 1132),
-    size=1136,
+    ("pins", PINS_RECORD, 192),
+    ("faces", FACES_RECORD, 224),
+    ("hinges", HINGES_RECORD, 280),
+    ("skin", SKIN_RECORD, 312),
+    ("outputs", (CLOTH_OUTPUT, 2), 368),
+    ("own", COLLIDERS, 416),
+    ("active", COLLIDERS, 560),
+    ("triangle_boxes", POINTER, 704),
+    ("capsule_bounds", POINTER, 712),
+    ("bones", TRACK, 720),
+    ("pin_targets", TRACK, 744),
+    ("virtual_particles", TRACK, 768),
+    ("motion_constraints", TRACK, 792),
+    ("separation_constraints", TRACK, 816),
+    ("accelerations", TRACK, 840),
+    ("self_collision_subset", TRACK, 864),
+    ("attachments", TRACK, 888),
+    ("settings", CLOTH_SETTINGS, 912),
+    ("commands", np.int32, 1184),
+    ("command_frame", np.int32, 1188),
+    size=1192,
 )
 
 
@@ -191,57 +202,48 @@ class Residence(Code):
     EVERYTHING_LOCAL = 2
 
 
+DELTA_POOL = struct(
+    ("deltas", POINTER, 0),
+    ("locks", POINTER, 8),
+    ("count", np.int32, 16),
+    ("deltas_per_slot", np.int32, 20),
+    size=24,
+)
 CLOTH_JOB = struct(
     ("cloth", POINTER, 0),
     ("scratch", POINTER, 8),
     ("spare", POINTER, 16),
-    ("arrivals", POINTER, 24),
-    ("order", POINTER, 32),
-    ("nearby", POINTER, 40),
-    ("scratch_slots", POINTER, 48),
-    ("scratch_slot_count", np.int32, 56),
-    ("rows_per_slot", np.int32, 60),
-    ("scratch_slot", np.int32, 64),
-    ("member", np.int32, 68),
-    ("members", np.int32, 72),
-    ("residence", np.int32, 76),
-    ("full", np.int32, 80),
-    size=88,
+    ("homes", POINTER, 24),
+    ("tile_rows", POINTER, 32),
+    ("arrivals", POINTER, 40),
+    ("nearby", POINTER, 48),
+    ("near_colliders", POINTER, 56),
+    ("delta_pool", POINTER, 64),
+    ("scratch_slots", POINTER, 72),
+    ("scratch_slot_count", np.int32, 80),
+    ("rows_per_slot", np.int32, 84),
+    ("scratch_slot", np.int32, 88),
+    ("local_spare", np.int32, 92),
+    ("local_homes", np.int32, 96),
+    ("member", np.int32, 100),
+    ("members", np.int32, 104),
+    ("residence", np.int32, 108),
+    ("full", np.int32, 112),
+    size=120,
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
 FRAME_INPUT = struct(
     ("dt", np.float64, 0),
     ("time", np.float64, 8),
     ("world", POINTER, 16),
-    ("alarm", POINTER, 24),
-    ("proxies", POINTER, 32),
-    ("impulses", POINTER, 40),
-    ("gravity", VEC3, 48),
-    ("body_count", np.int32, 60),
-    ("number", np.int32, 64),
-    ("world_changed", np.int32, 68),
-    size=72,
-)
-ENTRIES = struct(
-    ("cloths", POINTER, 0), ("firsts", POINTER, 8), ("owners", POINTER, 16), ("count", np.int32, 24), size=32
-)
-ORDER_REQUEST = struct(
-    ("entries", ENTRIES, 0),
-    ("keys", POINTER, 32),
-    ("order", POINTER, 40),
-    ("distance", np.float32, 48),
-    size=56,
-)
-INTER_COLLISION = struct(
-    ("entries", ENTRIES, 0),
-    ("order", POINTER, 32),
-    ("rows", POINTER, 40),
-    ("table", POINTER, 48),
-    ("arrivals", POINTER, 56),
-    ("members", np.int32, 64),
-    ("iterations", np.int32, 68),
-    ("distance", np.float32, 72),
-    ("stiffness", np.float32, 76),
+    ("vacated", POINTER, 24),
+    ("alarm", POINTER, 32),
+    ("proxies", POINTER, 40),
+    ("impulses", POINTER, 48),
+    ("gravity", VEC3, 56),
+    ("body_count", np.int32, 68),
+    ("number", np.int32, 72),
+    ("world_changed", np.int32, 76),
     size=80,
 )
 
@@ -256,10 +258,10 @@ VIEW_REQUEST = struct(
     ("first", CLOTH_OUTPUT, 0),
     ("fabric", FABRIC_RECORD, 24),
     ("faces", FACES_RECORD, 112),
-    ("result", POINTER, 152),
-    ("cloths", np.int32, 160),
-    ("view", np.int32, 164),
-    size=168,
+    ("result", POINTER, 168),
+    ("cloths", np.int32, 176),
+    ("view", np.int32, 180),
+    size=184,
 )
 
 
@@ -302,12 +304,79 @@ HOST_CLOTH_LAUNCH = struct(
     ("local", POINTER, 16),
     ("rows_per_slot", np.int64, 24),
     ("frame", FRAME_INPUT, 32),
-    size=104,
+    size=112,
 )
-HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
+NEARBY_HEADER = struct(
+    ("placed", (VEC3, 2), 0),
+    ("box", (VEC3, 2), 24),
+    ("deltas", POINTER, 48),
+    ("woken", np.int32, 56),
+    ("any", np.int32, 60),
+    ("delta_count", np.int32, 64),
+    ("pool_slot", np.int32, 68),
+    size=72,
+)
+NEARBY_WORD = struct(("near", np.uint64, 0), ("clear", np.uint64, 8), ("first_delta", np.int32, 16), size=24)
+OWN_DELTAS = 64
+COLLIDER_BITS = struct(("words", (np.uint64, 8), 0), ("shift", np.int32, 64), size=72)
+NEAR_COLLIDERS = struct(
+    ("box", (VEC3, 2), 0), ("spheres", COLLIDER_BITS, 24), ("capsules", COLLIDER_BITS, 96), size=168
 )
 VIEW_PIECE = struct(("view", np.int32, 0), ("first_row", np.int32, 4), size=8)
 UPKEEP_BLOCK = 512
-NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
+ENTRIES_PER_RUN = 32
+ROWS_PER_ENTRY = 5
+SWEEP_SIDES = 6
+ENTRIES = struct(
+    ("cloths", POINTER, 0),
+    ("firsts", POINTER, 8),
+    ("owners", POINTER, 16),
+    ("count", np.int32, 24),
+    ("cloth_count", np.int32, 28),
+    size=32,
+)
+PLACEMENT = struct(
+    ("positions", POINTER, 0),
+    ("offset", VEC3, 8),
+    ("x_axis", VEC3, 20),
+    ("y_axis", VEC3, 32),
+    ("z_axis", VEC3, 44),
+    size=56,
+)
+PARTICIPANT = struct(
+    ("start", PLACEMENT, 0),
+    ("end", PLACEMENT, 56),
+    ("own", (np.float32, (2, 6)), 112),
+    ("partners", (np.float32, (2, 6)), 160),
+    ("first", np.int32, 208),
+    ("vertices", np.int32, 212),
+    ("group", np.uint32, 216),
+    ("mask", np.uint32, 220),
+    ("has_partners", np.int32, 224),
+    size=240,
+)
+INTER_COLLISION_HEADER = struct(
+    ("candidates", np.int32, 0),
+    ("longest_shift", np.float32, 4),
+    ("any_sleeper", np.int32, 8),
+    ("any_mover", np.int32, 12),
+    size=16,
+)
+INTER_COLLISION = struct(
+    ("entries", ENTRIES, 0),
+    ("scratch", POINTER, 32),
+    ("arrivals", POINTER, 40),
+    ("members", np.int32, 48),
+    ("iterations", np.int32, 52),
+    ("distance", np.float32, 56),
+    ("stiffness", np.float32, 60),
+    size=64,
+)
+HOST_INTER_COLLISION_LAUNCH = struct(
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=144
+)
+HASH_HEADER = 24
+LEAST_BUCKETS = 256
+HASH_PADDING = 16
+POINTS_PER_LISTED = 8
 NO_STRETCH_LIMIT = 1000.0
