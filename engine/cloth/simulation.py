@@ -17,7 +17,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
-from treadle.cloth.launching.jobs import DEMANDS, Cloths, nearby_bytes
+from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
@@ -241,9 +241,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
         joined = bytearray().join([group.demand_bytes for group in self.groups.values()])
         demands = np.frombuffer(joined, DEMANDS)
         self._proxy_slots = self._coupling.slots
+        demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
         self._counts.plan(demands["record"] if any(self._shared.room.values()) else None)
-        demands["nearby_bytes"] = nearby_bytes(self._proxy_slots, demands["pushes_bodies"])
         distance, stiffness, iterations = (
             self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
         )

@@ -1,4 +1,4 @@
-// A group of a basic cloth's particles, for a CPU. One loop with every stage would run out of registers and
+// A group of a cloth's particles, for a CPU. One loop with every stage would run out of registers and
 // wait for each square root in turn, so a few SIMD packs go through a short loop for each stage.
 #pragma once
 
@@ -11,6 +11,11 @@ namespace {  // compiled once for each instruction set
 
 constexpr int kPacksPerChunk = 32;
 
+// Which stages one pass over the particles runs: the end of the substep before, and the start of this one.
+struct Turn {
+    bool ends, starts;
+};
+
 // `FabricLanes` read the fabric's arrays, which the lanes share if each is a cloth.
 // `collider_at(kind, row)` gives a row of the colliders as of the end of the last substep.
 template <class Lanes, class FabricLanes, class ColliderAt>
@@ -18,57 +23,83 @@ class Chunk {
   public:
     using Real = typename Lanes::Real;
     using State = ParticleState<Real>;
+    static constexpr bool kIsOnePack = false;
 
     TREADLE_INLINE Chunk(Lanes, FabricLanes, const Substep& next, long first, long packs,
                          ColliderAt collider_at)
         : next_(next), first_(first), packs_(packs), collider_at_(collider_at) {}
 
-    // Ends the substep before `next`, if there is one, and starts `next`, if there is one.
-    TREADLE_INLINE void run_between_links() {
+    // `air_on(index)` gives the sum of the forces around a pack.
+    template <Features Mask, class Felt, class AirOn>
+    TREADLE_INLINE void run(Turn turn, const Felt& forces, AirOn air_on) {
         State states[kPacksPerChunk];
         states_ = states;
-        if (next_.number > 0) {
-            end_substep<kBasic>(*this, {next_.cloth, next_.work, next_.clock, next_.number - 1});
+        if (turn.ends) {
+            end_substep<Mask>(*this, next_.numbered(next_.number - 1));
         } else {
             load([](State&, Vec3<Real>) {});
         }
-        if (next_.number == next_.clock.substeps)
+        if (!turn.starts)
             return for_each_pack([&](long pack, long index)
                                      TREADLE_INLINE_LAMBDA { store(index, states[pack]); });
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
-            const int own = unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth);
-            const auto tether = [&]() TREADLE_INLINE_LAMBDA {
-                return load_tether<FabricLanes>(next_.cloth, next_.cloth.pins.rest, own);
-            };
-            Particle<Real, decltype(tether)> particle{states[pack], {}, own, tether};
-            start_substep<kBasic>(particle, next_);
-            next_.work.predictions.store<Lanes>(index, particle.prediction);
-            store(index, particle.state);
+            Particle<Lanes> own{
+                states[pack], {}, int(unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth))};
+            start_substep<Mask>(
+                own, next_, forces, [&]() TREADLE_INLINE_LAMBDA { return air_on(index); },
+                [&]() TREADLE_INLINE_LAMBDA { return load_tether<Mask>(FabricLanes{}, next_, own.index); });
+            next_.work.predictions.store<Lanes>(index, own.prediction);
+            store(index, own.state);
         });
     }
 
     template <class Stage>
-    TREADLE_INLINE void load(Stage stage) const {
+    TREADLE_INLINE void load(Stage stage) {
         for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
             State state = load_state<Lanes>(next_.work, index);
             stage(state, next_.work.predictions.load<Lanes>(index));
             assign(states_[pack].particle, state.particle), assign(states_[pack].velocity, state.velocity);
         });
+        is_enclosed_ = false;
     }
 
     template <class Stage>
-    TREADLE_INLINE void for_each(Stage stage) const {
+    TREADLE_INLINE void for_each(Stage stage) {
         for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA { stage(states_[pack]); });
+    }
+
+    template <class Stage>
+    TREADLE_INLINE void for_each_indexed(Stage stage) const {
+        for_each_pack([&](long pack, long index)
+                          TREADLE_INLINE_LAMBDA { stage(Lanes{}, states_[pack], index); });
+    }
+
+    template <class Test>
+    TREADLE_INLINE bool any(Test test) const {
+        bool found = false;
+        for_each_pack([&](long pack, long)
+                          TREADLE_INLINE_LAMBDA { found |= any_positive(test(states_[pack])); });
+        return found;
+    }
+
+    TREADLE_INLINE Vec3<Real> before_contacts(int index) const {
+        return Lanes::load_rows(next_.work.particles + index).xyz;
     }
 
     // Skips the packs whose gaps are all longer than their paths. The test needs no square root, since
     // (a + b)^2 is at most 9/8 a^2 + 9 b^2. A little more allows for rounding.
     template <class Stage, class... Spheres>
-    TREADLE_INLINE void for_each(Stage stage, Spheres... spheres) const {
+    TREADLE_INLINE void for_each(Stage stage, Spheres... spheres) {
         const auto bound = bound_of(spheres...);
         const float duration = next_.clock.duration;
         const Real radius = bound.radius + next_.cloth.settings.thickness;
         const Real at_rest = 1.13f * radius * radius, by_speed = 9.1f * duration * duration;
+        const bool has_many =
+            next_.cloth.active.spheres.rows + next_.cloth.active.capsules.rows / 2 >= kLeastToEnclose;
+        if (has_many && !is_enclosed_) enclose();
+        if (has_many &&
+            !any_positive(at_rest + by_speed * extremes_.top_speed_squared - squared_gap(bound, extremes_)))
+            return;
         unsigned long long near = 0;  // a bit for each pack
         for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
             const Vec3<Real> offset = bound.offset_of(states_[pack].particle.xyz),
@@ -77,7 +108,11 @@ class Chunk {
                 any_positive(at_rest + by_speed * dot(velocity, velocity) - dot(offset, offset));
             near |= static_cast<unsigned long long>(may_meet) << pack;
         });
-        for (; near; near &= near - 1) stage(states_[lowest_bit(near)]);
+        for (; near; near &= near - 1) {
+            State& state = states_[lowest_bit(near)];
+            stage(state);
+            if (has_many) extremes_.add(state.particle.xyz, state.velocity);
+        }
     }
 
     TREADLE_INLINE auto collider(const Colliders&, Track Colliders::* kind, int row, Moment) const {
@@ -85,6 +120,16 @@ class Chunk {
     }
 
   private:
+    static constexpr int kLeastToEnclose = 4;  // spheres and capsules
+
+    TREADLE_INLINE void enclose() {
+        Extremes<Real> all;
+        for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
+            all.add(states_[pack].particle.xyz, states_[pack].velocity);
+        });
+        extremes_ = all, is_enclosed_ = true;
+    }
+
     template <class Body>
     TREADLE_INLINE void for_each_pack(Body body) const {
 #pragma GCC unroll 1
@@ -100,6 +145,8 @@ class Chunk {
     const long first_, packs_;
     const ColliderAt collider_at_;
     State* states_;
+    Extremes<Real> extremes_;  // of each lane, while spheres and capsules are tested
+    bool is_enclosed_;
 };
 
 }  // namespace
