@@ -77,5 +77,5 @@ def as_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """For arrays that are handed out: an edit in place would otherwise be lost without a word."""
-    array.setflags(False)  # `write`: as a keyword it takes three times as long
+    array.setflags(False)  # type: ignore[call-arg]  # `write`, which is slower as a keyword
     return array

@@ -142,7 +142,7 @@ class Group:
         asset: Asset = self._held["faces"]
         return asset
 
-    def hinges(self) -> None:
+    def _attach_hinges(self) -> None:
         if "hinges" not in self._held:
             cooked = self.fabric._cooked
             self._attach("hinges", partial(hinge_parts, cooked.points, cooked.triangles))
@@ -150,7 +150,7 @@ class Group:
     def all_assets(self) -> list[Any]:
         """Those that any setting could need of its fabric."""
         self.faces()
-        self.hinges()
+        self._attach_hinges()
         return list(self._held.values())
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
@@ -300,7 +300,7 @@ class Group:
         if by_face.any():
             self.faces()
         if values["angle_stiffness"].any():
-            self.hinges()
+            self._attach_hinges()
         self._is_full = bool(demands["full"].all())
         before, self.demands, self.demand_bytes = self.demand_bytes, demands, demands.tobytes()
         return self.demand_bytes != before

@@ -89,7 +89,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
         """Keeps all that a group of `count` could need of `fabric` on the device, while that lives."""
         held = self._prepared.setdefault(fabric, {})
         if count not in held:
-            held[count] = self._create_group(ClothIdentity((count,), fabric), {}).all_assets()
+            identity = ClothIdentity((count,), fabric)
+            airs: list[dict[str, object]] = [{}, {"drag": 0}]  # tiles differ with the air
+            groups = [self._create_group(identity, air) for air in airs]
+            held[count] = [group.all_assets() for group in groups]
 
     def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
         count = sign * identity.count
@@ -151,15 +154,14 @@ class ClothSimulation(Simulation[ClothState, Group]):
         edits = group.edits
         # Between the first two steps, uploads that are staged would land on top of a device input.
         if name in KINDS and (self._launched or not self.running) and is_on_gpu(value):
-            take = self._inputs.take
-            self.edit(
-                identity,
-                lambda edits: take(edits, name, value, rows, shape) or edits.set(name, value, rows, shape),
-            )
+            self.edit(identity, lambda edits: self._set_from_gpu(edits, name, value, rows, shape))
         else:
-            run_whole(
-                partial(self._commit, group, edits.apply, name, rows, edits.prepare(name, value, rows, shape))
-            )
+            edit = edits.prepare(name, value, rows, shape)
+            run_whole(partial(self._commit, group, edits.apply, name, rows, edit))
+
+    def _set_from_gpu(self, edits: Edits, name: str, value: object, rows: slice, shape: Shape) -> None:
+        if not self._inputs.take(edits, name, value, rows, shape):
+            edits.set(name, value, rows, shape)
 
     def edit(self, identity: ClothIdentity, change: Callable[[Edits], object]) -> None:
         group = self.group(identity)

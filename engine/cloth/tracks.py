@@ -33,7 +33,7 @@ class Track:
 
     @property
     def capacity(self) -> int:
-        return self._known_targets.shape[1]  # type: ignore[no-any-return]
+        return self._known_targets.shape[1]
 
     @property
     def _targets(self) -> Floats:
