@@ -25,10 +25,13 @@ MODULES = {
         "cloth/nearby_bodies.h NearbyHeader NearbyWord kOwnDeltas",
         "cloth/near_colliders.h ColliderBits NearColliders",
         "cloth/upkeep.h ViewPiece kUpkeepBlock",
+        "cloth/inter_collision_layout.h",
+        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding kPointsPerListed",
         "cloth/links.h kNoStretchLimit",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here
+    "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
     "parallel.layout": [
         "parallel/cuda/count.cuh",
         "parallel/cuda/scan.cu ScanLaunch",

@@ -24,6 +24,7 @@ from treadle.cloth.settings import (
     COPIED,
     SETTINGS,
     copied_field,
+    in_air,
     needs_full_path,
     write_derived,
 )
@@ -154,9 +155,9 @@ class Group:
         return list(self._held.values())
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
-        in_air = bool(_in_air(self.edits.values).any())
-        parts = partial(tile_parts, self.fabric._cooked, blocks, most_rows, in_air)
-        self._attach("tiles", parts, variant=2 * blocks + in_air)
+        has_air = bool(in_air(self.edits.values).any())
+        parts = partial(tile_parts, self.fabric._cooked, blocks, most_rows, has_air)
+        self._attach("tiles", parts, variant=2 * blocks + has_air)
         self.demands["tiles"] = self.records["tiles"]["count"]
         for name in ("rows", "resident_bytes"):
             self.demands[f"tile_{name}"] = self.records["tiles"][name]
@@ -293,7 +294,7 @@ class Group:
         demands["pushes_bodies"] = values["pushes_bodies"]
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
-        by_face = _in_air(values) | (tracks["virtual_particles"].counts > 0)
+        by_face = in_air(values) | (tracks["virtual_particles"].counts > 0)
         demands["triangles"], skins = by_face * len(cooked.triangles), self.records["skin"]
         demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
         demands["paths"] += skins["backstops"] != 0
@@ -313,10 +314,6 @@ class Group:
         self.edits.colliders.volumes.fill(())
         for track in self.edits.tracks.values():
             track.close()
-
-
-def _in_air(values: Mapping[str, Array]) -> Mask:
-    return np.asarray(values["drag"] + values["lift"] > 0)
 
 
 def _is_settled(state: GroupState) -> bool:

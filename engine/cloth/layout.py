@@ -216,56 +216,34 @@ CLOTH_JOB = struct(
     ("homes", POINTER, 24),
     ("tile_rows", POINTER, 32),
     ("arrivals", POINTER, 40),
-    ("order", POINTER, 48),
-    ("nearby", POINTER, 56),
-    ("near_colliders", POINTER, 64),
-    ("delta_pool", POINTER, 72),
-    ("scratch_slots", POINTER, 80),
-    ("scratch_slot_count", np.int32, 88),
-    ("rows_per_slot", np.int32, 92),
-    ("scratch_slot", np.int32, 96),
-    ("local_spare", np.int32, 100),
-    ("local_homes", np.int32, 104),
-    ("member", np.int32, 108),
-    ("members", np.int32, 112),
-    ("residence", np.int32, 116),
-    ("full", np.int32, 120),
-    size=128,
+    ("nearby", POINTER, 48),
+    ("near_colliders", POINTER, 56),
+    ("delta_pool", POINTER, 64),
+    ("scratch_slots", POINTER, 72),
+    ("scratch_slot_count", np.int32, 80),
+    ("rows_per_slot", np.int32, 84),
+    ("scratch_slot", np.int32, 88),
+    ("local_spare", np.int32, 92),
+    ("local_homes", np.int32, 96),
+    ("member", np.int32, 100),
+    ("members", np.int32, 104),
+    ("residence", np.int32, 108),
+    ("full", np.int32, 112),
+    size=120,
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
 FRAME_INPUT = struct(
     ("dt", np.float64, 0),
     ("time", np.float64, 8),
     ("world", POINTER, 16),
-    ("alarm", POINTER, 24),
-    ("proxies", POINTER, 32),
-    ("impulses", POINTER, 40),
-    ("gravity", VEC3, 48),
-    ("body_count", np.int32, 60),
-    ("number", np.int32, 64),
-    ("world_changed", np.int32, 68),
-    size=72,
-)
-ENTRIES = struct(
-    ("cloths", POINTER, 0), ("firsts", POINTER, 8), ("owners", POINTER, 16), ("count", np.int32, 24), size=32
-)
-ORDER_REQUEST = struct(
-    ("entries", ENTRIES, 0),
-    ("keys", POINTER, 32),
-    ("order", POINTER, 40),
-    ("distance", np.float32, 48),
-    size=56,
-)
-INTER_COLLISION = struct(
-    ("entries", ENTRIES, 0),
-    ("order", POINTER, 32),
-    ("rows", POINTER, 40),
-    ("table", POINTER, 48),
-    ("arrivals", POINTER, 56),
-    ("members", np.int32, 64),
-    ("iterations", np.int32, 68),
-    ("distance", np.float32, 72),
-    ("stiffness", np.float32, 76),
+    ("vacated", POINTER, 24),
+    ("alarm", POINTER, 32),
+    ("proxies", POINTER, 40),
+    ("impulses", POINTER, 48),
+    ("gravity", VEC3, 56),
+    ("body_count", np.int32, 68),
+    ("number", np.int32, 72),
+    ("world_changed", np.int32, 76),
     size=80,
 )
 
@@ -326,10 +304,7 @@ HOST_CLOTH_LAUNCH = struct(
     ("local", POINTER, 16),
     ("rows_per_slot", np.int64, 24),
     ("frame", FRAME_INPUT, 32),
-    size=104,
-)
-HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 80), size=152
+    size=112,
 )
 NEARBY_HEADER = struct(
     ("placed", (VEC3, 2), 0),
@@ -349,4 +324,59 @@ NEAR_COLLIDERS = struct(
 )
 VIEW_PIECE = struct(("view", np.int32, 0), ("first_row", np.int32, 4), size=8)
 UPKEEP_BLOCK = 512
+ENTRIES_PER_RUN = 32
+ROWS_PER_ENTRY = 5
+SWEEP_SIDES = 6
+ENTRIES = struct(
+    ("cloths", POINTER, 0),
+    ("firsts", POINTER, 8),
+    ("owners", POINTER, 16),
+    ("count", np.int32, 24),
+    ("cloth_count", np.int32, 28),
+    size=32,
+)
+PLACEMENT = struct(
+    ("positions", POINTER, 0),
+    ("offset", VEC3, 8),
+    ("x_axis", VEC3, 20),
+    ("y_axis", VEC3, 32),
+    ("z_axis", VEC3, 44),
+    size=56,
+)
+PARTICIPANT = struct(
+    ("start", PLACEMENT, 0),
+    ("end", PLACEMENT, 56),
+    ("own", (np.float32, (2, 6)), 112),
+    ("partners", (np.float32, (2, 6)), 160),
+    ("first", np.int32, 208),
+    ("vertices", np.int32, 212),
+    ("group", np.uint32, 216),
+    ("mask", np.uint32, 220),
+    ("has_partners", np.int32, 224),
+    size=240,
+)
+INTER_COLLISION_HEADER = struct(
+    ("candidates", np.int32, 0),
+    ("longest_shift", np.float32, 4),
+    ("any_sleeper", np.int32, 8),
+    ("any_mover", np.int32, 12),
+    size=16,
+)
+INTER_COLLISION = struct(
+    ("entries", ENTRIES, 0),
+    ("scratch", POINTER, 32),
+    ("arrivals", POINTER, 40),
+    ("members", np.int32, 48),
+    ("iterations", np.int32, 52),
+    ("distance", np.float32, 56),
+    ("stiffness", np.float32, 60),
+    size=64,
+)
+HOST_INTER_COLLISION_LAUNCH = struct(
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=144
+)
+HASH_HEADER = 24
+LEAST_BUCKETS = 256
+HASH_PADDING = 16
+POINTS_PER_LISTED = 8
 NO_STRETCH_LIMIT = 1000.0

@@ -44,6 +44,8 @@ def as_floats(name: str, value: object, low: float, high: float) -> NDArray[np.f
 
 
 def as_float(name: str, value: object, low: float, high: float) -> float:
+    if (type(value) is float or type(value) is int) and low <= value <= high and abs(value) < 2**63:
+        return float(value)  # as below, without NumPy
     array = as_floats(name, value, low, high)
     if array.ndim:
         raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")

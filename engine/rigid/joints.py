@@ -21,6 +21,7 @@ from treadle.rigid.state import JointIdentity
 from treadle.tasks.interrupts import run_whole
 
 UNLIMITED = 1e18
+BODIES_PER_JOINT_SLOT = 32
 HALF_TURN = float(np.float32(np.pi))  # as a record holds it, which is a little over pi
 FOR_ALL = tuple(name for name, setting in JOINT.settings.items() if not setting.effects)
 OPTIONS = {
@@ -38,9 +39,6 @@ class End(NamedTuple):
     centre: Array
     rotation: Array
 
-    def arm_to(self, point: Array) -> Array:
-        return rotate(inverse(self.rotation), point - self.centre)
-
 
 WORLD_END = End(WORLD_SLOT, np.zeros(3), np.array(IDENTITY))
 
@@ -52,6 +50,11 @@ class JointTable(Table):
         super().__init__(JOINT_RECORD, ("made_at",), 8)
         self._bodies = bodies
         self.identities: dict[JointIdentity, None] = {}
+        self._by_slot: dict[int, JointIdentity] = {}  # a free slot may still have its last
+
+    def _next_size(self) -> int:
+        """Growing replaces the bodies' workspace too, so it is made rare where they are many."""
+        return max(super()._next_size(), len(self._bodies.records) // BODIES_PER_JOINT_SLOT)
 
     def record(self, identity: JointIdentity) -> Records:
         """A copy, of one row."""
@@ -76,6 +79,7 @@ class JointTable(Table):
             run_whole(lambda: self._enter(identity, record, frame))
 
     def _enter(self, identity: JointIdentity, record: Records, frame: int) -> None:
+        self._by_slot[identity.slot] = identity
         self.put(slice(identity.slot, identity.slot + 1), record)
         self.identities[identity] = None
         self._wake_ends(record, frame)
@@ -89,13 +93,16 @@ class JointTable(Table):
         run_whole(commit)
 
     def _wake_ends(self, record: Records, frame: int) -> None:
-        slots = np.concatenate([record["a"], record["b"]])
-        self._bodies.disturb(slots[slots != WORLD_SLOT], frame)
+        for slot in (record["a"].item(), record["b"].item()):
+            if slot != WORLD_SLOT:
+                self._bodies.disturb(slice(slot, slot + 1), frame)
 
     def on(self, slots: slice) -> list[JointIdentity]:
-        ends = np.stack([self.records["a"], self.records["b"]])
-        held = ((ends >= slots.start) & (ends < slots.stop)).any(axis=0)
-        return [identity for identity in self.identities if held[identity.slot]] if held.any() else []
+        if not self.identities:
+            return []
+        a, b = self.columns["a"], self.columns["b"]
+        is_held = (a >= slots.start) & (a < slots.stop) | (b >= slots.start) & (b < slots.stop)
+        return [self._by_slot[slot] for slot in np.flatnonzero(is_held).tolist()]
 
     def unpaired(self) -> NDArray[np.uint64]:
         records = self.records[self.taken & (self.records["collide"] == 0)]
@@ -104,7 +111,7 @@ class JointTable(Table):
 
     def refill(self, identities: Sequence[JointIdentity], state: Records, frame: int) -> None:
         self.restore(state, state["kind"] != JointKind.NO_JOINT, frame)
-        self.identities = dict.fromkeys(identities)
+        self.identities, self._by_slot = dict.fromkeys(identities), {each.slot: each for each in identities}
 
 
 def read_setting(record: Any, name: str) -> Any:
@@ -143,8 +150,9 @@ def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Record
         if "limits" not in options:
             _set(record, "limits", [np.linalg.norm(anchor - other)] * 2)
     frame = _frame_along(point("axis", None)) if kind == "hinge" else np.array(IDENTITY)
-    record["anchor_a"], record["anchor_b"] = a.arm_to(anchor), b.arm_to(other)
-    record["frame_a"], record["frame_b"] = (compose(inverse(end.rotation), frame) for end in (a, b))
+    inverses = inverse(np.array([a.rotation, b.rotation]))
+    record["anchor_a"], record["anchor_b"] = rotate(inverses, np.array([anchor - a.centre, other - b.centre]))
+    record["frame_a"], record["frame_b"] = compose(inverses, frame)
     for name in options.keys() - {"anchor", "other_anchor", "axis"}:
         _set(record, name, options[name])
     return records

@@ -75,16 +75,16 @@ class Cloths:
 
     def local_bytes(self, residence: Any) -> Counts:
         """The part of the working state that is kept in a block's or a thread's own memory."""
-        rest = motion_bytes(self.particles) + table_bytes(self.particles) * self.demands["self_collides"]
+        table = table_bytes(self.particles, self.demands["on_host"]) * self.demands["self_collides"]
+        rest = motion_bytes(self.particles) + table
         positions = self.particles * ROW_BYTES
         return np.asarray(np.choose(residence, (0 * rest, positions, positions + rest)))
 
     @property
     def spare_bytes(self) -> Counts:
         triangles = self.demands["triangles"]
-        by_face = (triangles + 1 + self.particles * self.demands["on_host"]) * (
-            triangles > 0
-        )  # a zero, velocities
+        velocities = self.particles * self.demands["on_host"]
+        by_face = (triangles + 1 + velocities) * (triangles > 0)  # a zero follows the triangles' forces
         return np.asarray(ROW_BYTES * np.maximum(by_face, self.particles * self.demands["self_collides"]))
 
     @property
@@ -161,11 +161,8 @@ def stage_jobs(arena: Arena, cloths: Cloths, placement: Placement, delta_pool: i
         return np.repeat(np.cumsum(sizes) - sizes, members)
 
     for name, size in sizes.items():
-        jobs[name] = (
-            addresses["slots"] + in_slot[name]
-            if slots and name in IN_SLOTS
-            else addresses[name] + starts(size)
-        )
+        is_shared = slots and name in IN_SLOTS
+        jobs[name] = addresses["slots"] + in_slot[name] if is_shared else addresses[name] + starts(size)
     if slots:
         jobs["scratch_slots"], jobs["scratch_slot_count"] = addresses["locks"], slots
         jobs["rows_per_slot"] = slot_bytes // ROW_BYTES
