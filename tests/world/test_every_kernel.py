@@ -58,6 +58,15 @@ def woken(world):
     assert not sleeper.asleep
 
 
+def kept_up(world):
+    flags = [world.add_cloth(SMALL, frequency=60) for _ in range(4)]
+    for count in (2, 0, 3, 1):
+        world.colliders.spheres = [(0, -0.3, 0, 0.2)] * count
+        assert np.isfinite(flags[0].normals).all()
+        world.step(1 / 60)
+    world.restore(world.snapshot())
+
+
 def seated(world):
     world.add_cloths(SMALL, 2500, frequency=60)
 
@@ -77,7 +86,7 @@ def in_turns(world):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, seated, tiled, in_turns]
+    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, kept_up, seated, tiled, in_turns]
 )
 def test_a_few_frames_end_finite(fill):
     with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
