@@ -23,7 +23,7 @@ MODULES = {
         "coupling/body_delta.h",
         "cloth/cpu/job.h",
         "cloth/inter_collision_layout.h",
-        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding kPointsPerListed",
+        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/nearby_bodies.h NearbyHeader",
         "cloth/links.h kNoStretchLimit",
     ],

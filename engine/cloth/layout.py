@@ -290,7 +290,8 @@ ENTRIES = struct(
     ("owners", POINTER, 16),
     ("count", np.int32, 24),
     ("cloth_count", np.int32, 28),
-    size=32,
+    ("vertex_count", np.int32, 32),
+    size=40,
 )
 PLACEMENT = struct(
     ("positions", POINTER, 0),
@@ -310,31 +311,32 @@ PARTICIPANT = struct(
     ("group", np.uint32, 216),
     ("mask", np.uint32, 220),
     ("has_partners", np.int32, 224),
+    ("has_candidates", np.int32, 228),
     size=240,
 )
 INTER_COLLISION_HEADER = struct(
     ("candidates", np.int32, 0),
-    ("longest_shift", np.float32, 4),
-    ("any_sleeper", np.int32, 8),
-    ("any_mover", np.int32, 12),
-    size=16,
+    ("cloths_with_candidates", np.int32, 4),
+    ("longest_shift", np.float32, 8),
+    ("any_sleeper", np.int32, 12),
+    ("any_mover", np.int32, 16),
+    size=32,
 )
 INTER_COLLISION = struct(
     ("entries", ENTRIES, 0),
-    ("scratch", POINTER, 32),
-    ("arrivals", POINTER, 40),
-    ("members", np.int32, 48),
-    ("iterations", np.int32, 52),
-    ("distance", np.float32, 56),
-    ("stiffness", np.float32, 60),
-    size=64,
+    ("scratch", POINTER, 40),
+    ("arrivals", POINTER, 48),
+    ("members", np.int32, 56),
+    ("iterations", np.int32, 60),
+    ("distance", np.float32, 64),
+    ("stiffness", np.float32, 68),
+    size=72,
 )
 HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 64), size=136
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 72), size=144
 )
 HASH_HEADER = 24
 LEAST_BUCKETS = 256
 HASH_PADDING = 16
-POINTS_PER_LISTED = 8
 NEARBY_HEADER = struct(("box", (VEC3, 2), 0), ("woken", np.int32, 24), ("any", np.int32, 28), size=32)
 NO_STRETCH_LIMIT = 1000.0

@@ -45,17 +45,18 @@ class InterCollider {
     }
 
   private:
-    // Candidates are chosen for shifts up to `slack`, and again if one grows past that. False if there are
-    // none.
+    // Candidates are chosen for shifts up to `slack`, and again if one grows past that. Most frames have no
+    // shifts, so it starts at zero. False if there are no candidates.
     TREADLE_INLINE bool separate() {
-        float slack = settings_.distance;
-        for (int iteration = 1; iteration <= settings_.iterations;
-             slack = 2.0f * scratch_.header->longest_shift) {
+        float slack = 0.0f;
+        for (int iteration = 1; iteration <= settings_.iterations;) {
             count_ = Culler(team_, scratch_).choose(settings_.distance, slack);
             if (count_ == 0) return false;
+            if (count_ == scratch_.entries.vertex_count) slack = kLargestFloat;
             if (iteration == 1) clear_shifts();
             for_each_candidate([&](int entry) { prepare(entry); });
             while (iteration <= settings_.iterations && iterate(iteration, slack)) ++iteration;
+            slack = maximum(settings_.distance, 2.0f * scratch_.header->longest_shift);
         }
         return true;
     }
@@ -75,7 +76,9 @@ class InterCollider {
                                                 search.is_shared()};
         search.for_each_pair([&](auto& pairs) { pushes.template add<true>(pairs); });
         team_.sync();
-        for_each_candidate([&](int entry) { take_push(entry, slack); });
+        float longest = 0.0f;
+        for_each_candidate([&](int entry) { take_push(entry, longest); });
+        team_.raise(scratch_.header->longest_shift, longest);
         if (iteration == settings_.iterations) team_.sync();
         return true;
     }
@@ -112,7 +115,7 @@ class InterCollider {
         scratch_.sums[entry] = {};
     }
 
-    TREADLE_INLINE void take_push(int entry, float slack) const {
+    TREADLE_INLINE void take_push(int entry, float& longest) const {
         const PushSum sum = scratch_.sums[entry];
         if (!sum.is_touched()) return;
         const Vec3<float> push = sum.push(settings_.distance);
@@ -127,8 +130,7 @@ class InterCollider {
         const Vec3<float> allowed = within_limits(own.cloth, own.particle, frame_end(), outside);
         const Vec3<float> shift = rotate(rotation, allowed - position);
         scratch_.shifts[entry] = to_row(shift, 1.0f);
-        const float longest = largest(absolute(shift));
-        if (longest > slack) Team::raise_alone(scratch_.header->longest_shift, longest);
+        longest = maximum(largest(absolute(shift)), longest);
     }
 
     // Welded vertices take the shift of their first.
@@ -146,10 +148,14 @@ class InterCollider {
         const float rate = minimum<float>(1.0 / scratch_.frame.dt, cloth.settings.frequency);
         next.positions[vertex] = position;
         next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
-        if (Box{status.low, status.high}.contains({position, position})) return;
-        Team::lower_alone(status.low.x, position.x), Team::raise_alone(status.high.x, position.x);
-        Team::lower_alone(status.low.y, position.y), Team::raise_alone(status.high.y, position.y);
-        Team::lower_alone(status.low.z, position.z), Team::raise_alone(status.high.z, position.z);
+        widen(status.low.x, status.high.x, position.x), widen(status.low.y, status.high.y, position.y);
+        widen(status.low.z, status.high.z, position.z);
+    }
+
+    // It looks first, since atomics on one address wait for each other.
+    static TREADLE_INLINE void widen(float& low, float& high, float value) {
+        if (value < low) Team::lower_alone(low, value);
+        if (value > high) Team::raise_alone(high, value);
     }
 
     Team& team_;

@@ -71,11 +71,11 @@ class Culler {
     }
 
     // Lists at least the entries that come within `distance` of another cloth whose vertices stray from their
-    // paths by no more than `slack`. Returns how many, after a barrier.
+    // paths by no more than `slack`. Returns how many, after a barrier; or 0 if all are of one cloth.
     TREADLE_INLINE int choose(float distance, float slack) {
         constexpr float kForRounding = 1.25f;
         const float reach = kForRounding * distance + slack;
-        if (team_.leads()) scratch_.header->candidates = 0;
+        if (team_.leads()) scratch_.header->candidates = scratch_.header->cloths_with_candidates = 0;
         team_.for_each_single(scratch_.entries.cloth_count,
                               [&](int owner) { find_partners(owner, reach + slack); });
         team_.sync();
@@ -83,7 +83,7 @@ class Culler {
             choose_from(lanes, entry, reach);
         });
         team_.sync();
-        return scratch_.header->candidates;
+        return scratch_.header->cloths_with_candidates > 1 ? scratch_.header->candidates : 0;
     }
 
   private:
@@ -170,28 +170,40 @@ class Culler {
                     extend(partners, other.own), any = true;
             }
         }
-        clear(own.partners), extend(own.partners, partners), own.has_partners = any;
+        clear(own.partners), extend(own.partners, partners), own.has_partners = any, own.has_candidates = 0;
     }
 
     template <class Lanes>
     TREADLE_INLINE void choose_from(Lanes lanes, int first, float reach) const {
-        const Participant& own = scratch_.participant_of(first);
+        Participant& own = scratch_.participant_of(first);
         if (!own.has_partners) return;
         Sweep<typename Lanes::Real> path;
         find_path(lanes, own, first, path);
         const auto overlap = reach - gap_between(path, own.partners);
+        const int end = own.first + own.vertices;
+#ifdef __CUDACC__
+        const bool is_chosen = overlap > 0.0f && first < end;
+        const unsigned chosen = __ballot_sync(kWholeWarp, is_chosen);
+        int place = chosen && lane_index() == 0 ? reserve(own, __popc(chosen)) : 0;
+        place = __shfl_sync(kWholeWarp, place, 0) + __popc(chosen & lanes_below());
+        if (is_chosen) scratch_.candidates[place] = first;
+#else
         if (!any_positive(overlap)) return;
         float overlaps[Lanes::kWidth];
         Lanes::store(overlaps, overlap);
         int chosen[Lanes::kWidth], count = 0;
-        for (int lane = 0; lane < Lanes::kWidth; ++lane) {
-            chosen[Lanes::kWidth > 1 ? count : 0] = first + lane;
-            count += overlaps[lane] > 0.0f && first + lane < own.first + own.vertices;
-        }
-        if (count == 0) return;
-        int* list =
-            scratch_.candidates + add_atomically(scratch_.header->candidates, Lanes::kWidth > 1 ? count : 1);
-        for (int lane = 0; lane < Lanes::kWidth && lane < count; ++lane) list[lane] = chosen[lane];
+        for (int lane = 0; lane < Lanes::kWidth; ++lane)
+            chosen[count] = first + lane, count += (overlaps[lane] > 0.0f) & (first + lane < end);
+        if (count > 0) std::copy_n(chosen, count, scratch_.candidates + reserve(own, count));
+#endif
+    }
+
+    // Returns where in the list some more of a cloth's candidates go.
+    TREADLE_INLINE int reserve(Participant& own, int count) const {
+        InterCollisionHeader& header = *scratch_.header;
+        const int place = add_atomically(header.candidates, count);
+        if (!team_.exchange(&own.has_candidates, 1)) add_atomically(header.cloths_with_candidates, 1);
+        return place;
     }
 
     Team& team_;

@@ -15,7 +15,7 @@ struct Entries {
     const int* firsts;  // each cloth's first entry
     const int* owners;  // each run's cloth
     int count;
-    int cloth_count;
+    int cloth_count, vertex_count;
 };
 
 // A cloth's vertices at one end of the frame, and the matrix that takes them among the others'.
@@ -31,11 +31,11 @@ struct alignas(16) Participant {
     float partners[2][kSweepSides];  // and of those of the cloths that it may meet
     int first, vertices;
     unsigned group, mask;
-    int has_partners;
+    int has_partners, has_candidates;
 };
 
 struct alignas(16) InterCollisionHeader {
-    int candidates;
+    int candidates, cloths_with_candidates;
     float longest_shift;  // along an axis
     int any_sleeper, any_mover;
 };

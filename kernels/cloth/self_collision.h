@@ -56,10 +56,13 @@ class SelfCollider {
             [](int index) { return index; },
             [subset = cloth_.self_collision_subset](int index) { return in_subset(subset, index); },
             [&](int) { return crowd_size(hash_.distance, cloth_.fabric.spacing); }, substep);
+        PushOutcome outcome{};
         neighbours_.for_each_pair(IgnoresItself{},
-                                  [&](auto& pairs) { note(0, pushes_.template add<true>(pairs)); });
+                                  [&](auto& pairs) { outcome.add(pushes_.template add<true>(pairs)); });
         TREADLE_ROLLED
         for (int round = 0; round < kRounds;) {
+            if (outcome.touched) team_.exchange(hash_.counters + kTouched + round, 1);
+            if (outcome.squeezed) team_.exchange(hash_.counters + kSqueezed + round, 1);
             team_.sync();
             if (!hash_.counters[kTouched + round]) return;
             // Soft self-collision is allowed to overlap.
@@ -68,9 +71,9 @@ class SelfCollider {
             apply(++round, goes_on);
             if (!goes_on) return;
             team_.sync();
+            outcome = {};
             neighbours_.for_each_listed(
-                kListed + round, [&](int index) { return sums_[index].is_listed(); },
-                [&](auto& pairs) { note(round, pushes_.template add<false>(pairs)); });
+                kListed + round, [&](auto& pairs) { outcome.add(pushes_.template add<false>(pairs)); });
         }
     }
 
@@ -78,11 +81,6 @@ class SelfCollider {
     static constexpr int kRounds = 4;
     static constexpr float kSqueezedGap = 0.93f;                                    // of the distance
     static constexpr int kTouched = 0, kSqueezed = kRounds, kListed = 2 * kRounds;  // counters, by round
-
-    TREADLE_INLINE void note(int round, PushOutcome outcome) const {
-        if (outcome.touched) team_.exchange(hash_.counters + kTouched + round, 1);
-        if (outcome.squeezed) team_.exchange(hash_.counters + kSqueezed + round, 1);
-    }
 
     TREADLE_INLINE void apply(int next_round, bool goes_on) const {
         team_.for_each_single(hash_.count, [&, sums = sums_](int index) {
@@ -94,7 +92,7 @@ class SelfCollider {
             particles_[index] = to_row(moved, particle.w);
             if (!goes_on) return;
             neighbours_.move(index, moved);
-            sums[index] = {0, sum.is_squeezed() * PushSum::kListed};
+            sums[index] = {};
             if (sum.is_squeezed()) neighbours_.add_to_list(kListed + next_round, index);
         });
     }

@@ -10,7 +10,7 @@
 // If index_at(index) is index, some points can then search again, after the points have moved a little:
 //   move(index, point), add_to_list(list, index)
 //       One thread calls them. `list` is one of the hash's counters, and there is room for one at a time.
-//   for_each_listed(list, is_listed, visit)
+//   for_each_listed(list, visit)
 //       The whole team calls it. Calls visit(pairs), with all the pairs of each point in the list.
 //
 // `pairs.for_each(body)` calls body(lanes, own_of, other_of, count), which give each lane's two points. Lanes

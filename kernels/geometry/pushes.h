@@ -11,8 +11,7 @@ namespace treadle {
 // All the pushes on one point. Two numbers share each word, which halves the atomics.
 struct alignas(16) PushSum {
     static constexpr float kSteps = 1 << 18;         // of the fixed-point sum, in one distance
-    static constexpr unsigned kSqueezed = 1u << 31;  // two bits above the number of contacts
-    static constexpr unsigned kListed = 1u << 30;
+    static constexpr unsigned kSqueezed = 1u << 31;  // a bit above the number of contacts
 
     long long x_and_y, contacts_and_z;
 
@@ -22,13 +21,12 @@ struct alignas(16) PushSum {
     }
 
     TREADLE_INLINE bool is_touched() const { return contacts_and_z != 0; }
-    TREADLE_INLINE bool is_listed() const { return contacts_and_z & kListed; }
     TREADLE_INLINE bool is_squeezed() const { return contacts_and_z & kSqueezed; }
 
     // Contacts are solved all at once, and many of them would overshoot.
     TREADLE_INLINE Vec3<float> push(float distance) const {
         const int x = static_cast<int>(x_and_y), y = static_cast<int>((Bits(x_and_y) - x) >> 32);
-        const int z = static_cast<int>(contacts_and_z >> 32), contacts = contacts_and_z & (kListed - 1);
+        const int z = static_cast<int>(contacts_and_z >> 32), contacts = contacts_and_z & (kSqueezed - 1);
         const float scale = distance / (kSteps * maximum(1.0f, 0.25f * contacts));
         return {x * scale, y * scale, z * scale};
     }
@@ -36,6 +34,8 @@ struct alignas(16) PushSum {
 
 struct PushOutcome {
     bool touched, squeezed;
+
+    TREADLE_INLINE void add(PushOutcome other) { touched |= other.touched, squeezed |= other.squeezed; }
 };
 
 // Sums each point's share of the displacement that takes its pairs `distance` apart.

@@ -8,10 +8,9 @@
 
 namespace treadle {
 
-constexpr int kHashHeader = 24;      // integers: the counters, and the starts after the last bucket's
-constexpr int kHashPadding = 16;     // slots after the last, which a search may read
-constexpr int kLeastBuckets = 256;   // with fewer, the rows that one search visits could overlap
-constexpr int kPointsPerListed = 8;  // on the GPU, the list of points that search again has room for so few
+constexpr int kHashHeader = 24;     // integers: the counters, and the starts after the last bucket's
+constexpr int kHashPadding = 16;    // slots after the last, which a search may read
+constexpr int kLeastBuckets = 256;  // with fewer, the rows that one search visits could overlap
 
 // The slots from `first` up to `end`.
 struct Run {
@@ -29,9 +28,18 @@ struct IgnoresItself {
     TREADLE_INLINE Ignored operator()(int index) const { return {index, 1}; }
 };
 
+// Buckets are a power of two. A GPU has fewer, since its shared memory is scarce and long runs slow it less.
+#ifdef __CUDACC__
+TREADLE_INLINE unsigned cell_of(float place) { return __float2int_rd(place); }
+TREADLE_INLINE int buckets_for(int count) { return 1 << (32 - __clz((count - 1) | (kLeastBuckets - 1))); }
+#else
 TREADLE_INLINE unsigned cell_of(float place) {
     return static_cast<int>(round_down(clamp(place, -1e9f, 1e9f)));
 }
+TREADLE_INLINE int buckets_for(int count) {
+    return 1 << (32 - __builtin_clz((count + count / 2 - 1) | (kLeastBuckets - 1)));
+}
+#endif
 
 // engine/cloth/launching/neighbours.py has the size of its memory.
 struct SpatialHash {
@@ -44,16 +52,16 @@ struct SpatialHash {
     int count, buckets;
     int* counters;
     int* starts;   // each bucket's first slot
-    int* indices;  // each slot's point, or -1 if it was left out of a crowd
+    int* indices;  // each slot's point
     unsigned stride_y, stride_z;
     float distance, per_cell;
 
     TREADLE_INLINE SpatialHash(int* memory, int count, float distance)
-        : count(count), buckets(kLeastBuckets), distance(distance), per_cell(2.0f * (0.5f / distance)) {
-        while (buckets < count + count / 2) buckets *= 2;
+        : count(count), buckets(buckets_for(count)), distance(distance), per_cell(2.0f * (0.5f / distance)) {
         counters = memory, starts = memory + kCounters, indices = memory + kHashHeader + buckets;
         // The inverse of the plastic number and its square spread a plane of rows most evenly.
-        stride_y = 0xc13fa9a9ull * buckets >> 32, stride_z = 0x91e10da5ull * buckets >> 32;
+        stride_y = 0xc13fa9a9ull * unsigned(buckets) >> 32,
+        stride_z = 0x91e10da5ull * unsigned(buckets) >> 32;
     }
 
     TREADLE_INLINE int* end_of_indices() const { return indices + count + kHashPadding; }

@@ -81,7 +81,7 @@ class Colliding:
             (record["entries"] if name in entries else record)[name] = address
         record["scratch"] *= bool(scratch_bytes)
         record["entries"]["count"], record["entries"]["cloth_count"] = self.entries, len(runs)
-        record["members"] = members
+        record["entries"]["vertex_count"], record["members"] = self.demands["vertices"].sum(), members
         for name in ("distance", "stiffness", "iterations"):
             record[name] = getattr(self, name)
         return record

@@ -58,7 +58,7 @@ class Neighbours {
         team_.for_each_single(hash_.filled(), [&](int slot) {
             const int index = hash_.indices[slot];
             if (!hash_.is_left_out(index, buckets_[slot], crowd_size(index), turn)) return;
-            hash_.indices[slot] = -1, sorted_.x[slot] = kLargestFloat;
+            hash_.indices[slot] = -1, sorted_.x[slot] = kLargestFloat;  // it keeps its slot
         });
         team_.sync();
     }
@@ -86,8 +86,8 @@ class Neighbours {
         if (found.count) hand_over(found, visit);
     }
 
-    template <class IsListed, class Visit>
-    TREADLE_FLATTEN void for_each_listed(int list, IsListed, Visit visit) const {
+    template <class Visit>
+    TREADLE_FLATTEN void for_each_listed(int list, Visit visit) const {
         constexpr int kRows = SpatialHash::kWideSide;
         const Neighbours self = *this;
         Found found;
