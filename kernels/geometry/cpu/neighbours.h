@@ -1,5 +1,4 @@
-// The CPU's search for neighbours, with a lane for each candidate. geometry/neighbours.h says what it
-// provides.
+// The CPU's side of geometry/neighbours.h, with a lane for each candidate.
 #pragma once
 
 #include <algorithm>
@@ -35,8 +34,7 @@ struct FoundPairs {
     }
 };
 
-// Its methods copy the members that their loops read, so that the compiler can tell that no store changes
-// them.
+// Its loops read a copy of it, so that the compiler can tell that no store changes its members.
 template <class Team>
 class Neighbours {
   public:
