@@ -26,7 +26,7 @@ MODULES = {
         "cloth/near_colliders.h ColliderBits NearColliders",
         "cloth/upkeep.h ViewPiece kUpkeepBlock",
         "cloth/inter_collision_layout.h",
-        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding kPointsPerListed",
+        "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/links.h kNoStretchLimit",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],

@@ -1,5 +1,4 @@
-// The CPU's search for neighbours, with a lane for each candidate. geometry/neighbours.h says what it
-// provides.
+// The CPU's side of geometry/neighbours.h, with a lane for each candidate.
 #pragma once
 
 #include <algorithm>
@@ -35,8 +34,7 @@ struct FoundPairs {
     }
 };
 
-// Its methods copy the members that their loops read, so that the compiler can tell that no store changes
-// them.
+// Its loops read a copy of it, so that the compiler can tell that no store changes its members.
 template <class Team>
 class Neighbours {
   public:
@@ -58,7 +56,7 @@ class Neighbours {
         team_.for_each_single(hash_.filled(), [&](int slot) {
             const int index = hash_.indices[slot];
             if (!hash_.is_left_out(index, buckets_[slot], crowd_size(index), turn)) return;
-            hash_.indices[slot] = -1, sorted_.x[slot] = kLargestFloat;
+            hash_.indices[slot] = -1, sorted_.x[slot] = kLargestFloat;  // it keeps its slot
         });
         team_.sync();
     }
@@ -86,8 +84,8 @@ class Neighbours {
         if (found.count) hand_over(found, visit);
     }
 
-    template <class IsListed, class Visit>
-    TREADLE_FLATTEN void for_each_listed(int list, IsListed, Visit visit) const {
+    template <class Visit>
+    TREADLE_FLATTEN void for_each_listed(int list, Visit visit) const {
         constexpr int kRows = SpatialHash::kWideSide;
         const Neighbours self = *this;
         Found found;
