@@ -8,6 +8,7 @@ import numpy as np
 
 from treadle.base.checks import read_only
 from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN
+from treadle.cloth.constants import FINE_PARTICLES
 from treadle.cloth.layout import NO_STRETCH_LIMIT
 from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
 from treadle.core.environment import ENVIRONMENT
@@ -91,6 +92,9 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("compression_limit", 0.0, "Below this share of its rest length, a side is rigid.",
                 effects=FULL),
         Setting("rest_scale", 1.0, "Multiplies rest and tether lengths.", low=0.1, high=10, effects=FULL),
+        Setting("long_link_threshold", FINE_PARTICLES, "With this many particles it gets long links, which "
+                "keep a fine mesh from stretching. Above 300 Hz it needs more. 0 is always and 10⁹ never.",
+                high=10**9, field="long_links"),
         Setting("tethers", True, "Each particle stays within its rest distance of its nearest pin.",
                 effects=ALIKE),
         Setting("tether_scale", 1.0, "Multiplies the tethers' lengths.", low=0.1, high=10, effects=ALIKE),

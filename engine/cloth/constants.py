@@ -11,3 +11,5 @@ FRAME_NUMBERS = 2**31  # a frame's number wraps here, to fit an int
 COLLIDER_KINDS = COLLIDERS.names or ()
 GUIDE_TRACKS = tuple(name for name in CLOTH_RECORD.names or () if CLOTH_RECORD[name] == TRACK)
 PACKED_FRAME_INPUT = packer(FRAME_INPUT)
+
+FINE_PARTICLES = 20_000  # from which a cloth gets long links, by default

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from treadle.base.checks import as_choice, as_count, as_flag, read_only
 from treadle.base.hints import Array, Doubles, Floats, Mask
 from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
+from treadle.cloth.constants import FINE_PARTICLES
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.cooking.surface import clean
@@ -152,6 +153,8 @@ class Fabric:
         fabric._uvs, fabric._corner_uvs = uvs, corner_uvs
         fabric._vertices = cooked.pinning.rest[cooked.particle_of_vertex, :3]
         fabric._pinned = cooked.pinning.pinned[cooked.particle_of_vertex]
+        if len(cooked.points) >= FINE_PARTICLES:
+            _ = cooked.long_links  # now, so that adding a cloth is quick
         return fabric
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from treadle.base.hints import Array, Floats, Mask, Records
 from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.attributes import CLOTH, Effect
-from treadle.cloth.constants import COLLIDER_KINDS, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
+from treadle.cloth.constants import COLLIDER_KINDS, FINE_PARTICLES, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import AWAKE, Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
+from treadle.cloth.long_links import DECIDING, LongLinks
 from treadle.cloth.settings import (
     BASIC_VALUES,
     COPIED,
@@ -67,7 +68,6 @@ class Group:
         self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
         self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
         self.demands["fabric"] = id(fabric)
-        self.demands["scattered"] = fabric._cooked.is_scattered
         for side in range(2):
             addresses = outputs.addresses(side, np.arange(count))
             for name, column in zip(outputs.layout.types, addresses, strict=True):
@@ -77,6 +77,8 @@ class Group:
             self._attach_tiles(*tile_room)
         # Now rather than in the first frame, which would be held up.
         self._attach_by_cloth()
+        self._long_links = LongLinks(assets, fabric._cooked)
+        self._long_links.write(self.records["long_links"], edits.values)
         self._find_demands()
 
     def shows_all(self, frames: int) -> bool:
@@ -152,7 +154,8 @@ class Group:
         """Those that any setting could need of its fabric."""
         self.faces()
         self._attach_hinges()
-        return list(self._held.values())
+        is_fine = self.fabric.report.particles >= FINE_PARTICLES
+        return [*self._held.values(), self._long_links.asset() if is_fine else None]
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
         has_air = bool(in_air(self.edits.values).any())
@@ -213,6 +216,8 @@ class Group:
         if not changed.isdisjoint(SETTINGS):
             write_derived(settings, edits.values, changed)
             self._records_changed = True
+        if not changed.isdisjoint(DECIDING):
+            self._long_links.write(self.records["long_links"], edits.values)
         if "areal_density" in changed:
             settings["particle_mass"] = edits.particle_masses()
         return self._find_demands()
@@ -287,7 +292,9 @@ class Group:
         demands = self.demands.copy()
         demands["frequency"] = values["frequency"] * values["iterations"]
         demands["full"] = needs_full_path(values) | self.edits.displaced | (cooked.link_stiffness is not None)
-        demands["full"] |= self.records["capsule_bounds"] != 0
+        demands["full"] |= (self.records["capsule_bounds"] != 0) | (
+            self.records["long_links"]["node_count"] > 0
+        )
         for name in FULL_TRACKS:
             if tracks[name].capacity:
                 demands["full"] |= tracks[name].counts > 0
@@ -310,6 +317,7 @@ class Group:
         vars(self).pop("outputs", None)  # an interrupted removal may close it twice
         self._record_memory.close()
         self._held.clear()
+        self._long_links.close()
         self._gathered = None
         self.edits.colliders.volumes.fill(())
         for track in self.edits.tracks.values():

@@ -7,6 +7,7 @@ from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
 from treadle.geometry.layout import GRID
 
 CONSTRAINT_KINDS = 3
+SHEAR = 1
 STRETCH = 2
 INFLUENCES = 4
 ROWS_PER_BONE = 4
@@ -72,6 +73,27 @@ HINGES_RECORD = struct(
     ("colour_starts", POINTER, 16),
     ("colours", np.int32, 24),
     size=32,
+)
+NODES_PER_PARTICLE = 4
+FOLLOWED_NODES = struct(("nodes", (np.uint32, 2), 0), ("weights", np.uint32, 8), size=12)
+PATCH_MEMBER = struct(("particle", np.int32, 0), ("weights", np.uint32, 4), size=8)
+LONG_LINK = struct(("other", np.int32, 0), ("lengths", (np.float32, 2), 4), size=12)
+LONG_LINK_NODE = struct(
+    ("mobilities", (np.float32, 2), 0), ("per_weight", np.float32, 8), ("gain", np.float32, 12), size=16
+)
+LONG_LINKS_RECORD = struct(
+    ("nodes", POINTER, 0),
+    ("patch_starts", POINTER, 8),
+    ("members", POINTER, 16),
+    ("part_starts", POINTER, 24),
+    ("parts", POINTER, 32),
+    ("link_starts", POINTER, 40),
+    ("links", POINTER, 48),
+    ("followed", POINTER, 56),
+    ("rows", POINTER, 64),
+    ("node_count", np.int32, 72),
+    ("patch_count", np.int32, 76),
+    size=80,
 )
 SKIN_RECORD = struct(
     ("bones", POINTER, 0),
@@ -175,24 +197,25 @@ CLOTH_RECORD = struct(
     ("pins", PINS_RECORD, 192),
     ("faces", FACES_RECORD, 224),
     ("hinges", HINGES_RECORD, 280),
-    ("skin", SKIN_RECORD, 312),
-    ("outputs", (CLOTH_OUTPUT, 2), 368),
-    ("own", COLLIDERS, 416),
-    ("active", COLLIDERS, 560),
-    ("triangle_boxes", POINTER, 704),
-    ("capsule_bounds", POINTER, 712),
-    ("bones", TRACK, 720),
-    ("pin_targets", TRACK, 744),
-    ("virtual_particles", TRACK, 768),
-    ("motion_constraints", TRACK, 792),
-    ("separation_constraints", TRACK, 816),
-    ("accelerations", TRACK, 840),
-    ("self_collision_subset", TRACK, 864),
-    ("attachments", TRACK, 888),
-    ("settings", CLOTH_SETTINGS, 912),
-    ("commands", np.int32, 1184),
-    ("command_frame", np.int32, 1188),
-    size=1192,
+    ("long_links", LONG_LINKS_RECORD, 312),
+    ("skin", SKIN_RECORD, 392),
+    ("outputs", (CLOTH_OUTPUT, 2), 448),
+    ("own", COLLIDERS, 496),
+    ("active", COLLIDERS, 640),
+    ("triangle_boxes", POINTER, 784),
+    ("capsule_bounds", POINTER, 792),
+    ("bones", TRACK, 800),
+    ("pin_targets", TRACK, 824),
+    ("virtual_particles", TRACK, 848),
+    ("motion_constraints", TRACK, 872),
+    ("separation_constraints", TRACK, 896),
+    ("accelerations", TRACK, 920),
+    ("self_collision_subset", TRACK, 944),
+    ("attachments", TRACK, 968),
+    ("settings", CLOTH_SETTINGS, 992),
+    ("commands", np.int32, 1264),
+    ("command_frame", np.int32, 1268),
+    size=1272,
 )
 
 

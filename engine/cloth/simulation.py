@@ -50,7 +50,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self._kernels = self._device.load_kernels(self.name, sort_keys=np.uint32)
+        self._kernels = self._device.load_kernels(self.name)
         self._backend = BACKENDS[self._kernels.backend]
         self._program: Program | None = None  # None when it has to be recorded again
         self._arenas = Arenas(self._device, self._queue)

@@ -59,6 +59,9 @@ class ClothAttributes:
     """Below this share of its rest length, a side is rigid. Default: 0. Takes: 0 to 1."""
     rest_scale = Accessor[float, SupportsFloat](CLOTH)
     """Multiplies rest and tether lengths. Default: 1. Takes: 0.1 to 10."""
+    long_link_threshold = Accessor[int, SupportsIndex](CLOTH)
+    """With this many particles it gets long links, which keep a fine mesh from stretching. Above 300 Hz it
+    needs more. 0 is always and 10⁹ never. Default: 20000. Takes: 0 to 10⁹."""
     tethers = Accessor[bool, Flag](CLOTH)
     """Each particle stays within its rest distance of its nearest pin. Default: `True`."""
     tether_scale = Accessor[float, SupportsFloat](CLOTH)
@@ -228,6 +231,9 @@ class ClothBatchAttributes:
     """Below this share of its rest length, a side is rigid. Default: 0. Takes: 0 to 1."""
     rest_scale = Accessor[Doubles, Numbers](CLOTH)
     """Multiplies rest and tether lengths. Default: 1. Takes: 0.1 to 10."""
+    long_link_threshold = Accessor[Integers, Numbers](CLOTH)
+    """With this many particles it gets long links, which keep a fine mesh from stretching. Above 300 Hz it
+    needs more. 0 is always and 10⁹ never. Default: 20000. Takes: 0 to 10⁹."""
     tethers = Accessor[Mask, Numbers](CLOTH)
     """Each particle stays within its rest distance of its nearest pin. Default: `True`."""
     tether_scale = Accessor[Doubles, Numbers](CLOTH)
@@ -418,6 +424,9 @@ class ClothSettings(TypedDict, total=False):
     """Below this share of its rest length, a side is rigid. Default: 0. Takes: 0 to 1."""
     rest_scale: SupportsFloat
     """Multiplies rest and tether lengths. Default: 1. Takes: 0.1 to 10."""
+    long_link_threshold: SupportsIndex
+    """With this many particles it gets long links, which keep a fine mesh from stretching. Above 300 Hz it
+    needs more. 0 is always and 10⁹ never. Default: 20000. Takes: 0 to 10⁹."""
     tethers: Flag
     """Each particle stays within its rest distance of its nearest pin. Default: `True`."""
     tether_scale: SupportsFloat
@@ -573,6 +582,9 @@ class ClothBatchSettings(TypedDict, total=False):
     """Below this share of its rest length, a side is rigid. Default: 0. Takes: 0 to 1."""
     rest_scale: Numbers
     """Multiplies rest and tether lengths. Default: 1. Takes: 0.1 to 10."""
+    long_link_threshold: Numbers
+    """With this many particles it gets long links, which keep a fine mesh from stretching. Above 300 Hz it
+    needs more. 0 is always and 10⁹ never. Default: 20000. Takes: 0 to 10⁹."""
     tethers: Numbers
     """Each particle stays within its rest distance of its nearest pin. Default: `True`."""
     tether_scale: Numbers

@@ -117,6 +117,7 @@ TREADLE_INLINE Features features_of(const ClothRecord& cloth, const ClothStatus&
            only_if(attached, kAttachments) | only_if(settings.tethers && has_live_anchors, kLiveAnchors) |
            only_if(settings.iterations > 1, kIterations) | only_if(settings.angle_share > 0.0f, kHinges) |
            only_if(settings.self_collision_distance > 0.0f, kSelfCollision) |
+           only_if(cloth.long_links.node_count, kLongLinks) |
            only_if(cloth.virtual_particles.rows, kVirtualParticles);
 }
 

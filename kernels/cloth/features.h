@@ -30,6 +30,7 @@ constexpr Features kIterations = 1 << 18;
 constexpr Features kHinges = 1 << 19;
 constexpr Features kSelfCollision = 1 << 20;
 constexpr Features kVirtualParticles = 1 << 21;
+constexpr Features kLongLinks = 1 << 22;
 
 constexpr Features kGuides = kHomes | kMotionSpheres | kSeparationSpheres;
 // Their stages need a barrier of the whole team.

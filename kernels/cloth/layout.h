@@ -6,6 +6,7 @@
 namespace treadle {
 
 constexpr int kConstraintKinds = 3;  // bend, shear, stretch: the order of solving
+constexpr int kShear = 1;
 constexpr int kStretch = 2;
 constexpr int kInfluences = 4;  // bones for each particle
 constexpr int kRowsPerBone = 4;
@@ -94,6 +95,46 @@ struct HingesRecord {
     int colours;
 };
 
+constexpr int kNodesPerParticle = 4;
+
+struct FollowedNodes {
+    unsigned nodes[kNodesPerParticle / 2];  // 16 bits each
+    unsigned weights;                       // 8 bits each
+};
+
+struct alignas(8) PatchMember {
+    int particle;
+    unsigned weights;  // as in its FollowedNodes
+};
+
+// Here and in LongLinkNode, the first of two is for quads that stay square, and the second for ones that
+// shear.
+struct LongLink {
+    int other;
+    float lengths[2];
+};
+
+struct LongLinkNode {
+    float mobilities[2];  // turn its particles' mean inverse mass into what one of its links feels
+    float per_weight;     // 1 / the sum of its particles' weights
+    float gain;           // turns the sum of its links' pulls into its shift
+};
+
+// engine/cloth/cooking/long_links.py says what they are. A cloth without them has no nodes.
+struct LongLinksRecord {
+    const LongLinkNode* nodes;
+    const int* patch_starts;
+    const PatchMember* members;
+    const int* part_starts;  // by node
+    const int* parts;        // which of the patches' sums are that node's
+    const int* link_starts;  // by node
+    const LongLink* links;
+    const FollowedNodes* followed;  // by particle
+    Row* rows;  // room for the nodes' means, their shifts, and kNodesPerParticle sums for each patch
+    int node_count;
+    int patch_count;
+};
+
 struct SkinRecord {
     const int* bones;  // kInfluences for each particle; null without a skin
     const float* weights;
@@ -177,6 +218,7 @@ struct ClothRecord {
     PinsRecord pins;
     FacesRecord faces;    // empty unless a feature needs them
     HingesRecord hinges;  // likewise
+    LongLinksRecord long_links;
     SkinRecord skin;
     ClothOutput outputs[2];  // a frame reads one and writes the other
     Colliders own;

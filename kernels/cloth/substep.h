@@ -9,11 +9,12 @@
 //   after_end
 //
 // The caller supplies the loops, the two passes, and a barrier after each of those and of start_substep and
-// end_substep. Without a kShared feature the stages that take a team do nothing. Without air too, one pass
-// over memory can end a substep and start the next.
+// end_substep. Without kShared or kLongLinks the stages that take a team do nothing. Without air too, one
+// pass over memory can end a substep and start the next.
 #pragma once
 
 #include "cloth/links.h"
+#include "cloth/long_links.h"
 #include "cloth/self_collision.h"
 #include "cloth/shared_stages.h"
 
@@ -34,6 +35,9 @@ TREADLE_INLINE void after_start(Team& team, const Substep& step) {
     if constexpr (Mask & kLiveAnchors) {
         if (step.uses<Mask>(kLiveAnchors)) pull_towards_live_anchors(team, step);
     }
+    if constexpr (Mask & kLongLinks) {
+        if (step.uses<Mask>(kLongLinks)) solve_long_links(team, step.cloth, step.work.particles);
+    }
 }
 
 template <Features Mask, class Team>
@@ -45,6 +49,9 @@ TREADLE_INLINE void before_links(Team& team, const Substep& step) {
 
 template <Features Mask, class Team>
 TREADLE_INLINE void after_links(Team& team, const Substep& step) {
+    if constexpr (Mask & kLongLinks) {
+        if (step.uses<Mask>(kLongLinks)) follow_nodes(team, step.cloth, step.work.particles);
+    }
     if constexpr (Mask & kSelfCollision) {
         if (step.uses<Mask>(kSelfCollision))
             collide_with_itself(team, step.cloth, step.work, step.clock.duration, step.number);

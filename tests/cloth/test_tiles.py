@@ -74,6 +74,13 @@ CASES = {
     "air on an irregular mesh": lambda world: world.add_cloth(shuffled(irregular(125, pinned="back"))),
     "air set later": air_set_later,
     "self-collision": lambda world: world.add_cloth(GRID, self_collision_distance=0.007, frequency=180),
+    "long links": lambda world: world.add_cloth(GRID, long_link_threshold=0, tethers=False, **scenes.CAPE),
+    "long links in air": lambda world: world.add_cloth(
+        shuffled(irregular(125)), pinned="back", long_link_threshold=0, wind=(3, 0, 9), tethers=False
+    ),
+    "long links in one block": lambda world: world.add_cloth(
+        Fabric.grid(60, 60, pinned="back"), long_link_threshold=0, wind=(0, 0, 9), contact_mass_scale=2
+    ),
     "middling": lambda world: world.add_cloth(Fabric.grid(90, 90, pinned="back"), wind=(1, 2, 0)),
     **{name: partial(add, fabric=GRID) for name, add in SETUPS.items()},
     "batch": lambda world: world.add_cloths(GRID, 3, drag=[0, 0, 1], frequency=[300, 120, 180]),

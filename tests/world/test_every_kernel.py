@@ -74,6 +74,7 @@ def seated(world):
 def tiled(world):
     world.add_cloth(LARGE, frequency=120, **scenes.CAPE)
     world.add_cloth(LARGE, frequency=60, stretch_limit=1.1)
+    world.add_cloth(LARGE, frequency=60, long_link_threshold=0)
 
 
 def in_turns(world):

@@ -10,6 +10,7 @@ import numpy as np
 
 from treadle.base.hints import Floats, Mask
 from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links, short_links
+from treadle.cloth.cooking.long_links import long_link_parts
 from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Pins, find_pins
@@ -87,10 +88,8 @@ class Cooked:
     report: CookReport
 
     @cached_property
-    def is_scattered(self) -> bool:
-        """Whether neighbours on the surface tend to be far apart in memory, as they are in a scan's mesh."""
-        a, b = self.links.pairs[:: max(1, len(self.links.pairs) // 1000)].T
-        return bool(np.median(np.abs(a - b)) > 16 * np.sqrt(len(self.points)))
+    def long_links(self) -> dict[str, Any]:
+        return long_link_parts(self.points, self.triangles, self.links, self.link_stiffness)
 
     def parts(self) -> dict[str, Any]:
         is_small = len(self.points) <= 1 << 16

@@ -1,8 +1,11 @@
 """The cooker's sequential searches, which run in C++."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from treadle.base.hints import Mask
+from treadle.base.hints import Mask, Records
+from treadle.cloth.layout import FOLLOWED_NODES
 from treadle.device.cpu.library import call_with_arrays
 from treadle.geometry.meshes import Indices, Points
 
@@ -65,3 +68,25 @@ def trace_tiles(
     given = _indices(links), _indices(colour_starts), colours, own, own_starts, tiles, most_rows, most_links
     call_with_arrays("trace_tiles", *given, particles, starts, found, link_starts)
     return (particles[: starts[-1]], starts, found[: link_starts[-1]], link_starts) if starts[-1] else None
+
+
+class FoundNodes(NamedTuple):
+    particles: Indices  # at the middle of each node
+    followed: Records  # by particle
+    links: Indices
+    paths: Points  # (n, 2): the length between those particles, if quads stay square and if they shear
+    on_weave: Mask  # which links cross quads
+
+
+def find_nodes(
+    points: Points, triangles: Indices, diagonals: Indices, sides: Indices, stride: int
+) -> FoundNodes:
+    """The stride is in links. A path is infinite where nothing limits it."""
+    count, pairs = len(points), _indices(np.concatenate([diagonals, sides]))
+    particles, followed = np.empty(count, np.int32), np.empty(count, FOLLOWED_NODES)
+    links, paths, on_weave = np.empty((count, 2), np.int32), np.empty((count, 2)), np.empty(count, bool)
+    counts = np.zeros(2, np.int32)
+    mesh = _points(points), count, _indices(triangles), len(triangles), pairs, len(pairs), len(diagonals)
+    call_with_arrays("find_nodes", *mesh, stride, particles, followed, links, paths, on_weave, counts)
+    nodes, found = counts
+    return FoundNodes(particles[:nodes], followed, links[:found], paths[:found], on_weave[:found])

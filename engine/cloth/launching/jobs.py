@@ -39,7 +39,7 @@ DEMANDS = np.dtype(
         ("frequency", np.float64),
         ("on_host", bool),
         ("fabric", np.int64),  # the same number for cloths that share one
-        *((name, bool) for name in ("full", "self_collides", "meets_cloths", "scattered", "pushes_bodies")),
+        *((name, bool) for name in ("full", "self_collides", "meets_cloths", "pushes_bodies")),
     ]
 )
 

@@ -1,5 +1,5 @@
 // The loop over cloth/substep.h for a cloth in tiles that has any features but the kShared ones, with one
-// barrier a substep.
+// barrier a substep. Long links add three.
 //
 // Air needs the corners of the triangles around a tile's own particles: its ring. The tile ends the substep
 // for those too, from what their owners have stored, so it need not wait for them.
@@ -7,6 +7,7 @@
 
 #include "cloth/cuda/substep_loops.cuh"
 #include "cloth/cuda/tile_states.cuh"
+#include "cloth/cuda/tiled_long_links.cuh"
 
 namespace treadle {
 
@@ -33,6 +34,8 @@ class FullTiles {
         for (int done = 0; done <= first_.clock.substeps; ++done) {
             const Substep next = first_.numbered(done);
             const Forces<float>* forces = done < next.clock.substeps ? &shared_forces(next) : nullptr;
+            if (done > 0 && next.uses<Mask>(kLongLinks))
+                solve_long_links(team_, next.cloth, array(done)), team_.sync();
             team_.for_each_tile([&](const Tile& tile) { run_tile(tile, next, forces); });
             team_.sync();
         }
@@ -98,6 +101,7 @@ class FullTiles {
         team_.solve(tile, [&](auto& block, const LinkTable& table, Row* rows) {
             solve_links(block, next.cloth, table, rows);
         });
+        if (next.uses<Mask>(kLongLinks)) follow_nodes(tile, next.cloth.long_links, team_.rows(), reach);
     }
 
     // Without air the velocities may not fit in the tile, and wait in the states.
@@ -133,7 +137,7 @@ class FullTiles {
         start_substep<Mask>(own, next, forces, air_on, [&] { return tether; });
         later.store(slot, {own.state.velocity, own.prediction});
         SingleLane::store_rows(team_.rows() + row, own.state.particle);
-        if (entry < 0 || !team_.is_resident())
+        if (entry < 0 || !team_.is_resident() || next.uses<Mask>(kLongLinks))
             SingleLane::store_rows(array(next.number + 1) + own.index, own.state.particle);
     }
 

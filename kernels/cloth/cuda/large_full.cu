@@ -47,6 +47,7 @@ TREADLE_INLINE Row* run_substeps(const ClothRecord& cloth, Row* tile_rows) {
     if (!in_tiles) return run_with_barriers(&cloth, tile_rows);
     if (threadIdx.x == 0) BlockFrame::get().work.anchors = anchors_in(tile_rows, cloth);
     __syncthreads();
+    if ((features & ~kWindy) == kLongLinks) return run_in_tiles<kWindy | kLongLinks>(&cloth, tile_rows);
     return features & ~kDressedInTiles ? run_in_tiles<kAnyInTiles>(&cloth, tile_rows)
                                        : run_in_tiles<kDressedInTiles>(&cloth, tile_rows);
 }

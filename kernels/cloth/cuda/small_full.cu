@@ -69,11 +69,12 @@ extern "C" __global__ void __launch_bounds__(1024)
         [&] {
             const bool is_local = job.residence == kEverythingLocal;
             for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
-                run_specialised<Start>(cloth, number, is_local,
-                                       kWindField | kAccelerations | kGuides | kContactMass | kAttachments);
-                run_specialised<Solve>(cloth, number, is_local, kVirtualParticles);
+                run_specialised<Start>(
+                    cloth, number, is_local,
+                    kWindField | kAccelerations | kGuides | kContactMass | kAttachments | kLongLinks);
+                run_specialised<Solve>(cloth, number, is_local, kVirtualParticles | kLongLinks);
                 run_specialised<End>(cloth, number, is_local,
-                                     ~(kWindField | kAccelerations | kVirtualParticles));
+                                     ~(kWindField | kAccelerations | kVirtualParticles | kLongLinks));
             }
         });
 }
