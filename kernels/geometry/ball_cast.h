@@ -41,9 +41,19 @@ TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, 
     return triangle_surface(shape.core, part, point);
 }
 
+// Whether the ball stays on one side of a triangle's plane.
+TREADLE_INLINE bool passes_by(const Polytope& mesh, int face, const BallCast& cast) {
+    const Vec3<float> corner = mesh.vertex(3 * face);
+    const Vec3<float> normal = cross(mesh.vertex(3 * face + 1) - corner, mesh.vertex(3 * face + 2) - corner);
+    const float start = dot(normal, cast.start - corner), end = start + dot(normal, cast.shift);
+    const float reach = cast.radius * length(normal);
+    return minimum(start, end) > reach || maximum(start, end) < -reach;
+}
+
 // Shortens the cast to such a part. A ball that starts in it may not go deeper.
 TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
     constexpr int kMostSteps = 16;
+    if (shape.kind == kMesh && passes_by(shape.core, part, cast)) return;
     float at = 0.0f;
     TREADLE_ROLLED
     for (int step = 0; step <= kMostSteps; ++step) {

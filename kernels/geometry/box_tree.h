@@ -6,6 +6,7 @@
 #endif
 
 #include "core/box.h"
+#include "geometry/groups.h"
 
 namespace treadle {
 
@@ -13,7 +14,8 @@ constexpr int kBranchBits = 3;
 constexpr int kBranches = 1 << kBranchBits;
 
 // The items' own boxes come first, then a box for each eight of them, and so on up to a level of eight.
-// Each level is filled up to a multiple of eight with empty boxes.
+// Each level is filled up to a multiple of eight with empty boxes. The w of a box's upper corner is the
+// highest rank within it, for walks that skip the low ranks.
 struct BoxTree {
     Row* boxes;
     int count;
@@ -28,10 +30,10 @@ struct BoxTree {
         walk_rows([&](const Row* box) { return test(load_box(box, 0)); }, visit);
     }
 
-    template <class Visit>
-    TREADLE_INLINE void walk_meeting(const Box& box, Visit visit) const {
+    template <class Group = LoneGroup, class Visit>
+    TREADLE_INLINE void walk_meeting(const Box& box, Visit visit, float least_rank = 0.0f) const {
 #if defined(__SSE2__) && !defined(__CUDACC__)
-        const __m128 low = _mm_setr_ps(box.low.x, box.low.y, box.low.z, 0),
+        const __m128 low = _mm_setr_ps(box.low.x, box.low.y, box.low.z, least_rank),
                      high = _mm_setr_ps(box.high.x, box.high.y, box.high.z, 0);
         walk_rows(
             [&](const Row* other) {
@@ -40,51 +42,64 @@ struct BoxTree {
             },
             visit);
 #else
-        walk([&](const Box& other) { return box.meets(other); }, visit);
+        walk_rows<Group>(
+            [&](const Row* other) { return box.meets(load_box(other, 0)) & (other[1].w >= least_rank); },
+            visit);
 #endif
     }
 
-    template <class Test, class Visit>
+    template <class Group = LoneGroup, class Test, class Visit>
     TREADLE_INLINE void walk_rows(Test test, Visit visit) const {
         int top = 0, first = 0;
         while (size_of(top) > kBranches) first += size_of(top++);
         const auto passing = [&](int group) {
-            unsigned bits = 0;
-            for (int child = 0; child < kBranches; ++child)
-                bits |= unsigned(test(boxes + 2 * (first + group * kBranches + child))) << child;
-            return bits;
+            const Row* children = boxes + 2 * (first + group * kBranches);
+            return Group::template passing<kBranches>([&](int child) { return test(children + 2 * child); });
         };
         unsigned long long waiting = passing(0);  // a byte for each level on the way down
         for (int level = top, group = 0; waiting;) {
-            if ((waiting & 0xff) == 0) {
+            if (level == 0) {
+                TREADLE_ROLLED
+                for (unsigned items = waiting & 0xff; items; items &= items - 1)
+                    visit(group * kBranches + lowest_bit(items));
+            }
+            if (level == 0 || (waiting & 0xff) == 0) {
                 waiting >>= kBranches, group >>= kBranchBits;
                 first += size_of(level++);
                 continue;
             }
-            const int node = group * kBranches + lowest_bit(waiting);
-            waiting &= waiting - 1;
-            if (level == 0) {
-                visit(node);
-            } else {
-                first -= size_of(--level);
-                waiting = waiting << kBranches | passing(group = node);
-            }
+            group = group * kBranches + lowest_bit(waiting);
+            first -= size_of(--level);
+            waiting = (waiting & (waiting - 1)) << kBranches | passing(group);
         }
     }
 
-    // Fits the levels above the items.
+    TREADLE_INLINE void store(int index, const Box& box, float rank) const {
+        boxes[2 * index] = to_row(box.low, 0.0f);
+        boxes[2 * index + 1] = to_row(box.high, rank);
+    }
+
+    // The box around the children of `node`, whose level starts at `below` and has `children` boxes.
+    TREADLE_INLINE void fit_node(int below, int children, int node) const {
+        Box box;
+        float rank = 0.0f;
+        if (node * kBranches < children) {
+            for (int child = 0; child < kBranches; ++child) {
+                const int index = below + node * kBranches + child;
+                box.add(load_box(boxes, index));
+                rank = maximum(rank, boxes[2 * index + 1].w);
+            }
+        }
+        store(below + children + node, box, rank);
+    }
+
+    // Fits the levels above the items, but for the `fitted` lowest.
     template <class Team>
-    TREADLE_INLINE void fit(Team& team) const {
+    TREADLE_INLINE void fit(Team& team, int fitted = 0) const {
         for (int level = 1, below = 0; size_of(level - 1) > kBranches; below += size_of(level++ - 1)) {
-            const int children = size_of(level - 1);
-            team.for_each_single(size_of(level), [&](int node) {
-                Box box;
-                if (node * kBranches < children) {
-                    for (int child = 0; child < kBranches; ++child)
-                        box.add(load_box(boxes, below + node * kBranches + child));
-                }
-                store_box(boxes, below + children + node, box);
-            });
+            if (level <= fitted) continue;
+            team.for_each_single(size_of(level),
+                                 [&](int node) { fit_node(below, size_of(level - 1), node); });
             team.sync();
         }
     }

@@ -78,9 +78,16 @@ struct Simplex {
         return normal * dot(normal, points[0]);
     }
 
-    TREADLE_INLINE Simplex with(int first, int second, Vec3<float> point, Vec3<float> incident) const {
-        Simplex next{{points[first], points[second], point},
-                     {on_incident[first], on_incident[second], incident}};
+    // The first point becomes the last.
+    TREADLE_INLINE void cycle() {
+        *this = {{points[1], points[2], points[0]},
+                 {on_incident[1], on_incident[2], on_incident[0]},
+                 {weights.y, weights.z, weights.x}};
+    }
+
+    // In place of the last.
+    TREADLE_INLINE Simplex with(Vec3<float> point, Vec3<float> incident) const {
+        Simplex next{{points[0], points[1], point}, {on_incident[0], on_incident[1], incident}};
         next.weights = nearest_weights({}, next.points[0], next.points[1], point);
         return next;
     }
@@ -94,19 +101,32 @@ struct Simplex {
     }
 };
 
+// A point of the difference of the two cores, and the incident core's part in it.
+struct Support {
+    Vec3<float> point, incident;
+};
+
+// The lowest along `normal`.
+template <class Search>
+TREADLE_INLINE Support support_along(const Pairing& pair, Vec3<float> normal) {
+    const Best low = farthest<Search>(pair.incident, pair.placing.unturn(normal * -1.0f));
+    const Vec3<float> incident = pair.placing.place(pair.incident.vertex(low.index));
+    return {incident - pair.reference.vertex(farthest<Search>(pair.reference, normal).index), incident};
+}
+
 // GJK. False if the cores touch. It stops early, with a gap that is too small, once that is past `margin`.
 // Rounding hides the distance's last gains while the normal still turns, so a few steps may gain nothing.
 template <class Search>
-TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& closest) {
+TREADLE_OUTLINE bool find_distance(const Pairing& pair, Support start, float margin, Closest& closest) {
     constexpr int kMostSteps = 40, kMostIdleSteps = 2;
     const float radii = pair.reference.radius + pair.incident.radius;
-    const Vec3<float> start = pair.placing.place(pair.incident.vertex(0)),
-                      first = start - pair.reference.vertex(0);
-    Simplex simplex{{first, first, first}, {start, start, start}, {1.0f, 0.0f, 0.0f}};
+    Simplex simplex{{start.point, start.point, start.point},
+                    {start.incident, start.incident, start.incident},
+                    {1.0f, 0.0f, 0.0f}};
     float widest = -kLargestFloat, shortest = kLargestFloat;
     closest.on_face = false;
+    Vec3<float> nearest = start.point;
     for (int step = 0, idle_steps = 0;; ++step) {
-        const Vec3<float> nearest = simplex.nearest();
         const float distance = length(nearest);
         if (distance < pair.tolerance) return false;
         const Vec3<float> normal = nearest * (1.0f / distance);
@@ -116,10 +136,7 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
         else
             ++idle_steps;
 
-        const Best low = farthest<Search>(pair.incident, pair.placing.unturn(normal * -1.0f));
-        const Vec3<float> incident = pair.placing.place(pair.incident.vertex(low.index));
-        const Vec3<float> point =
-            incident - pair.reference.vertex(farthest<Search>(pair.reference, normal).index);
+        const auto [point, incident] = support_along<Search>(pair, normal);
         const float at_least = dot(point, normal);
         if (at_least > widest) widest = at_least, closest.normal = normal;
         if (widest - radii > margin || shortest - widest < 0.002f * pair.tolerance) return true;
@@ -127,11 +144,18 @@ TREADLE_OUTLINE bool find_distance(const Pairing& pair, float margin, Closest& c
 
         Simplex best = simplex;
         float least = kLargestFloat;
-        for (int kept = 0; kept < 3; ++kept) {
-            const Simplex next = simplex.with(kept, kept == 2 ? 0 : kept + 1, point, incident);
+        // The new point replaces one that has no weight, or else each of the three is tried.
+        const Vec3<float> weights = simplex.weights;
+        const int tries = smallest(weights) > 0.0f ? 3 : 1;
+        if (weights.z > 0.0f) simplex.cycle();
+        if (weights.z > 0.0f && weights.x > 0.0f) simplex.cycle();
+        TREADLE_ROLLED
+        for (int attempt = 0; attempt < tries; ++attempt) {
+            const Simplex next = simplex.with(point, incident);
             const Vec3<float> candidate = next.nearest();
             if (next.weights.z > 0.0f && dot(candidate, candidate) < least)
-                best = next, least = dot(candidate, candidate);
+                best = next, nearest = candidate, least = dot(candidate, candidate);
+            simplex.cycle();
         }
         if (least == kLargestFloat || idle_steps == kMostIdleSteps || step == kMostSteps)
             return widest > 0.0f;
@@ -226,7 +250,9 @@ TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
 template <class Search>
 TREADLE_INLINE Closest closest_of_convexes(const Pairing& pair, float margin) {
     Closest closest;
-    return find_distance<Search>(pair, margin, closest) ? closest : find_depth<Search>(pair);
+    const Vec3<float> corner = pair.placing.place(pair.incident.vertex(0));
+    const Support start{corner - pair.reference.vertex(0), corner};
+    return find_distance<Search>(pair, start, margin, closest) ? closest : find_depth<Search>(pair);
 }
 
 }  // namespace treadle

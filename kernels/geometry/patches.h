@@ -7,6 +7,7 @@ namespace treadle {
 
 constexpr int kPatchPoints = 4;
 constexpr int kOutlinePoints = 4;
+constexpr float kGapWeight = 0.5f;  // of a point's gap, against how much it widens a patch
 
 // A face, a segment or a point.
 struct Feature {
@@ -100,13 +101,14 @@ TREADLE_INLINE Patch widest_four(const Vec4<float>* points, int count, Vec3<floa
                                      }).index];
     const Vec4<float> second =
         points[LoneSearch::best(count, [&](int index) {
-                   return length(points[index].xyz - first.xyz) - (points[index].w - first.w) * 0.5f;
+                   return length(points[index].xyz - first.xyz) - (points[index].w - first.w) * kGapWeight;
                }).index];
     patch = {{first, second}, 2};
     const Vec3<float> across = unit_or_zero(cross(normal, second.xyz - first.xyz));
     for (float side = 1.0f; side >= -1.0f; side -= 2.0f) {
         const Best widest = LoneSearch::best(count, [&](int index) {
-            return side * dot(points[index].xyz - first.xyz, across) - (points[index].w - first.w) * 0.5f;
+            return side * dot(points[index].xyz - first.xyz, across) -
+                   (points[index].w - first.w) * kGapWeight;
         });
         if (widest.score > 0.0f) patch.points[patch.count++] = points[widest.index];
     }

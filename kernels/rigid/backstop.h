@@ -4,6 +4,7 @@
 
 #include "geometry/ball_cast.h"
 #include "rigid/broad.h"
+#include "rigid/pair_lists.h"
 #include "rigid/solver_body.h"
 
 namespace treadle {
@@ -25,18 +26,10 @@ TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
         body.shape().tree().walk_meeting(local.box(), meet);
     else
         meet(maximum(part, -1));
-    if (hit != kEveryPart) cast.share = local.share, cast.normal = rotate(body.rotation, local.normal);
+    if (hit == kEveryPart) return hit;
+    cast.share = local.share;
+    cast.normal = rotate(body.rotation, local.normal);
     return hit;
-}
-
-// The pair that `a` owns with that part of `b`, or -1.
-TREADLE_INLINE int find_pair(const RigidStep& step, int a, int b, int part) {
-    TREADLE_ROLLED
-    for (int pair = step.after.firsts[a]; pair < step.after.firsts[a + 1]; ++pair) {
-        if (step.after.all[pair].b == b && (part == kEveryPart || step.after.all[pair].triangle == part))
-            return pair;
-    }
-    return -1;
 }
 
 TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
@@ -46,7 +39,8 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
     // Of the inner radius, since contacts overlap a little. Less with joints, which open if one body stops.
-    const float share = step.body_scratch[slot].jointed ? 0.5f : 0.9f;
+    constexpr float kBallShare = 0.9f, kJointedBallShare = 0.5f;
+    const float share = step.body_scratch[slot].jointed ? kJointedBallShare : kBallShare;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
             share * step.scene.bodies[slot].shape->inner};
 }
@@ -55,8 +49,9 @@ TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shi
 TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<float>& shift) {
     const BallCast path = path_of(step, slot, shift);
     const auto was_solved = [&](int a, int b) {
-        const int pair = find_pair(step, a, b, kEveryPart);
-        return pair >= 0 && (step.after.all[pair].colour >= 0 || step.after.all[pair].triangle >= 0);
+        const Run run = find_run(step.after, a, b);
+        return run.first < run.end &&
+               (step.after.all[run.first].colour >= 0 || step.after.all[run.first].triangle >= 0);
     };
     float soonest = 1.0f;
     visit_colliders(step, slot, path.box(), [&](int other) {
@@ -65,9 +60,24 @@ TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<floa
             was_solved(slot, other) || was_solved(other, slot))
             return;
         BallCast cast{path.start + moved, path.shift - moved, path.radius, soonest};
-        if (cast_at_body(body_in_solver(step, other), kEveryPart, cast) != kEveryPart)
-            soonest = cast.share, shift = add_scaled(moved, cast.shift, soonest);
+        if (cast_at_body(body_in_solver(step, other), kEveryPart, cast) == kEveryPart) return;
+        soonest = cast.share;
+        shift = add_scaled(moved, cast.shift, soonest);
     });
+}
+
+// Calls visit(other, part) for a body's pairs. A mesh's tree is quicker than a long list of its triangles.
+template <class Visit>
+TREADLE_INLINE void visit_paired(const RigidStep& step, int slot, Visit visit) {
+    constexpr int kLongRun = 16;
+    const Manifold* all = step.after.all;
+    const int end = step.after.firsts[slot + 1];
+    TREADLE_ROLLED
+    for (int pair = step.after.firsts[slot]; pair < end;) {
+        const bool is_long = pair + kLongRun < end && all[pair + kLongRun].b == all[pair].b;
+        visit(all[pair].b, is_long ? kEveryPart : all[pair].triangle);
+        pair = is_long ? end_of_run(step.after, pair, end) : pair + 1;
+    }
 }
 
 // At a part that the body has a pair with, the contact has failed, so it slides and loses its normal
@@ -83,15 +93,12 @@ TREADLE_OUTLINE void stop_at_static(const RigidStep& step, int slot, bool is_def
         const auto meet = [&](int other, int part) {
             if (!is_static(step, other)) return;
             const int hit = cast_at_body(body_in_solver(step, other), part, cast);
-            if (hit != kEveryPart) is_paired = find_pair(step, slot, other, hit) >= 0;
+            if (hit != kEveryPart) is_paired = find_pair(step.after, slot, other, hit) >= 0;
         };
-        if (is_deflected || slide > 0) {
+        if (is_deflected || slide > 0)
             visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });
-        } else {
-            TREADLE_ROLLED
-            for (int pair = step.after.firsts[slot]; pair < step.after.firsts[slot + 1]; ++pair)
-                meet(step.after.all[pair].b, step.after.all[pair].triangle);
-        }
+        else
+            visit_paired(step, slot, meet);
         shift = add_scaled(shift, cast.shift, cast.share);
         if (!is_paired) return;
         velocity = add_scaled(velocity, cast.normal, -minimum(dot(velocity, cast.normal), 0.0f));
@@ -112,8 +119,9 @@ TREADLE_INLINE bool has_static_pair(const RigidStep& step, int slot) {
 // After a step. `expected` is the shift that its pairs were found for.
 TREADLE_INLINE void apply_backstop(const RigidStep& step, int slot, Vec3<float> expected, Vec3<float>& shift,
                                    Vec3<float>& velocity) {
-    const bool is_deflected =
-        minimum(length(shift), length(shift - expected)) > 0.25f * step.scene.bodies[slot].shape->inner;
+    constexpr float kMostStray = 0.25f;  // of the inner radius
+    const float stray = minimum(length(shift), length(shift - expected));
+    const bool is_deflected = stray > kMostStray * step.scene.bodies[slot].shape->inner;
     if (is_deflected) stop_at_unpaired(step, slot, shift);
     if (is_deflected || has_static_pair(step, slot))
         stop_at_static(step, slot, is_deflected, shift, velocity);

@@ -34,24 +34,34 @@ TREADLE_INLINE void bound_body(const Scene& scene, int slot, float dt, Vec3<floa
 }
 
 TREADLE_INLINE void bound_for_step(const RigidStep& step, int slot) {
+    step.burdens[slot] = 0;
     bound_body(step.scene, slot, step.dt, step.gravity, surge_of(step, slot) * step.dt);
 }
 
 TREADLE_INLINE BoxTree tree_of(const Scene& scene) { return {scene.tree, scene.slots}; }
 
+TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
+    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
+}
+
+// A dynamic body owns no pair with a smaller dynamic one, so it can skip the branches that hold only such.
+TREADLE_INLINE float rank_of(const Scene& scene, int slot) {
+    return is_dynamic(scene, slot) ? scene.bodies[slot].shape->outer : kLargestFloat;
+}
+
 // After the sort. The number of slots is a multiple of eight.
-TREADLE_INLINE void place_in_tree(const Scene& scene, int item) {
-    store_box(scene.tree, item, load_box(scene.boxes, scene.order[item]));
+TREADLE_INLINE void place_in_tree(const Scene& scene, int item, int slot) {
+    tree_of(scene).store(item, load_box(scene.boxes, slot), rank_of(scene, slot));
 }
 
 // Calls visit(triangle) for each part of `body` that may be in `box`: with -1 for a convex or a plane.
-template <class Visit>
+template <class Group = LoneGroup, class Visit>
 TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
     const ShapeRecord& shape = body.shape();
     if (shape.kind < kPlane) return visit(-1);
     const Placing frame = placing(body.rotation, body.position);
     if (shape.kind == kMesh) {
-        return shape.tree().walk_meeting(frame.unplace(box), visit);
+        return shape.tree().template walk_meeting<Group>(frame.unplace(box), visit);
     }
     const Vec4<float> plane = shape.core.plane(0);
     if (height_over(plane, frame.unplace(box.middle())) <= dot(absolute(frame.turn(plane.xyz)), box.half()))
@@ -83,32 +93,28 @@ TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
     return !are_unpaired(step, a, b);
 }
 
-TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
-    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
-}
-
 TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
     return scene.bodies[slot].shape && seeks_pairs(scene.bodies[slot]);
 }
 
 // Calls visit(b, triangle) for the pairs that body `a` has with `b`, whose box meets its `box`.
-template <class Visit>
+template <class Group, class Visit>
 TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
     if (!owns_pair(step, a, b)) return;
     if (step.scene.bodies[b].kind == kDynamic) return visit(b, -1);
     const Body other = body_at(step.scene, b);
     const float travel =
         (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
-    visit_parts(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
+    visit_parts<Group>(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
 }
 
-template <class Visit>
+template <class Group, class Visit>
 TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
     const Scene& scene = step.scene;
     if (!seeks_pairs(scene, a)) return;
     const Box box = load_box(scene.boxes, a);
-    tree_of(scene).walk_meeting(box,
-                                [&](int item) { visit_pairs_with(step, a, box, scene.order[item], visit); });
+    const auto meet = [&](int item) { visit_pairs_with<Group>(step, a, box, scene.order[item], visit); };
+    tree_of(scene).walk_meeting<Group>(box, meet, is_dynamic(scene, a) ? rank_of(scene, a) : 0.0f);
 }
 
 // Calls visit(other) for each body that collides with this one, and whose box meets `box`.
@@ -142,18 +148,21 @@ TREADLE_INLINE void note_pair(const RigidStep& step, int slot, int& count, Noted
 TREADLE_INLINE void store_count(const RigidStep& step, int item, int slot, int count) {
     constexpr int kMostPairs = 1 << 24;
     step.pair_counts[slot] = count;
-    if (item == 0) step.pair_counts[step.scene.slots] = 0, step.counters->hard_pairs = 0;
+    if (item == 0)
+        step.pair_counts[step.scene.slots] = 0, step.counters->hard_pairs = step.counters->hubs = 0;
     // A total that would wrap the scan's sum must still be noticed.
     if (count > kMostPairs / step.scene.slots)
         add_atomically(step.counters->crowding, static_cast<long long>(count));
 }
 
-// Threads take the tree's items rather than slots, since neighbours walk the tree alike.
+// Groups take the tree's items rather than slots, since neighbours walk the tree alike. All of a group's
+// lanes write the same pairs.
+template <class Group>
 TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
     const int slot = step.scene.order[item];
     int count = 0;
-    visit_pairs(step, slot, [&](int b, int triangle) { note_pair(step, slot, count, {b, triangle}); });
-    store_count(step, item, slot, count);
+    visit_pairs<Group>(step, slot, [&](int b, int triangle) { note_pair(step, slot, count, {b, triangle}); });
+    if (Group::leads()) store_count(step, item, slot, count);
 }
 
 // After the scan. Once a step of the frame has lacked room, the rest do nothing.
@@ -162,23 +171,25 @@ TREADLE_INLINE int pairs_wanted(const RigidStep& step) {
     return maximum(step.pair_counts[step.scene.slots], step.counters->outcome.pairs);
 }
 
+TREADLE_INLINE bool has_room(const RigidStep& step) { return pairs_wanted(step) <= step.pair_room; }
+
 TREADLE_INLINE int pair_count(const RigidStep& step) {
-    return pairs_wanted(step) > step.pair_room ? 0 : step.pair_counts[step.scene.slots];
+    return has_room(step) ? step.pair_counts[step.scene.slots] : 0;
 }
 
+template <class Group>
 TREADLE_INLINE void list_pairs(const RigidStep& step, int item) {
-    if (pairs_wanted(step) > step.pair_room) return;
+    if (!has_room(step)) return;
     const int a = step.scene.order[item];
-    int index = step.after.firsts[a] = step.pair_counts[a];
+    const int first = step.after.firsts[a] = step.pair_counts[a], count = step.pair_counts[a + 1] - first;
     if (item == 0) step.after.firsts[step.scene.slots] = step.pair_counts[step.scene.slots];
-    const auto list = [&](int b, int triangle) {
-        Manifold& manifold = step.after.all[index++];
-        manifold.a = a, manifold.b = b, manifold.triangle = triangle;
+    const auto list = [&, all = step.after.all + first](int index, NotedPair pair) {
+        all[index].a = a, all[index].b = pair.b, all[index].triangle = pair.triangle;
     };
-    const int count = step.pair_counts[a + 1] - index;
-    if (count > kNotedPairs) return visit_pairs(step, a, list);
-    for (int pair = 0; pair < count; ++pair)
-        list(noted_pairs(step, a)[pair].b, noted_pairs(step, a)[pair].triangle);
+    if (count <= kNotedPairs)
+        return Group::for_each(0, count, [&](int index) { list(index, noted_pairs(step, a)[index]); });
+    int listed = 0;
+    visit_pairs<Group>(step, a, [&](int b, int triangle) { list(listed++, {b, triangle}); });
 }
 
 }  // namespace treadle

@@ -4,16 +4,21 @@
 // both takes the first colour that is free. Nothing depends on which thread comes first.
 #pragma once
 
+#include "rigid/contact_rows.h"
 #include "rigid/islands.h"
-#include "rigid/solver_body.h"
+#include "rigid/tickets.h"
 
 namespace treadle {
+
+// Constraints with higher colours bid again in every step. Otherwise a colour that was needed briefly would
+// keep costing a pass.
+constexpr int kKeptColours = 12;
 
 template <class Team>
 class Colouring {
   public:
-    TREADLE_INLINE Colouring(Team& team, const RigidStep& step, int pairs)
-        : team_(team), step_(step), counters_(*step.counters), pairs_(pairs) {}
+    TREADLE_INLINE Colouring(Team& team, const RigidStep& step, int pairs, int lanes)
+        : team_(team), step_(step), counters_(*step.counters), pairs_(pairs), lanes_(lanes) {}
 
     // Before a barrier of the caller's, along with clearing each body's `taken_colours` and `bids`.
     TREADLE_INLINE void prepare() {
@@ -21,8 +26,8 @@ class Colouring {
         if (team_.leads()) counters_.uncoloured = counters_.last_contest = 0, counters_.colours = 0;
     }
 
-    // Returns the number of colours. Constraint i is then at its colour's start plus places[i].
-    TREADLE_INLINE int run() {
+    // Constraint i is then at its colour's start plus places[i].
+    TREADLE_INLINE void run() {
         team_.for_each_single(pairs_ + step_.joint_slots, [&](int index) { keep_or_list(index); });
         team_.sync();
         const int uncoloured = counters_.uncoloured;
@@ -33,17 +38,11 @@ class Colouring {
             team_.for_each_single(uncoloured, [&](int entry) { claim(step_.worklist[entry], round); });
             team_.sync();
         }
-        const int colours = static_cast<int>(counters_.colours);
-        if (team_.leads()) turn_counts_into_starts(colours);
+        if (team_.leads()) turn_counts_into_starts(static_cast<int>(counters_.colours));
         team_.sync();
-        return colours;
     }
 
   private:
-    // Constraints with higher colours bid again in every step. Otherwise a colour that was needed briefly
-    // would keep costing a pass.
-    static constexpr int kKeptColours = 12;
-
     TREADLE_INLINE bool moves(int slot) const { return is_movable(step_, slot); }
 
     TREADLE_INLINE void keep_or_list(int index) {
@@ -51,12 +50,16 @@ class Colouring {
         const auto is_changed = [&](int slot) {
             return step_.index == 0 && step_.scene.bodies[slot].disturbed_at >= step_.scene.frame;
         };
+        const auto is_reserved = [&](int colour) {
+            return colour < kSplitColours && counters_.hubs &&
+                   (hub_of(step_, link.a) || hub_of(step_, link.b));
+        };
         if (!link.holds || !(moves(link.a) || moves(link.b))) {
             *link.colour = -1;
         } else if (*link.colour < 0 || *link.colour >= kKeptColours || is_changed(link.a) ||
-                   is_changed(link.b)) {
+                   is_changed(link.b) || is_reserved(*link.colour)) {
             *link.colour = -1;
-            step_.worklist[add_atomically(counters_.uncoloured, 1)] = index;
+            step_.worklist[take_ticket(counters_.uncoloured)] = index;
         } else {
             take(index, link, *link.colour);
         }
@@ -68,23 +71,30 @@ class Colouring {
         return Bits(round) << 32 | (mixed ^ mixed >> 15) * 0x85ebca77u;
     }
 
+    // Whether it can take one of the colours that a hub's contacts share. It then only needs its first body.
+    TREADLE_INLINE bool splits(int index, const Constraint& link) const {
+        return index < pairs_ && hub_of(step_, link.b) && ~step_.taken_colours[link.a] & kSplitMask &&
+               may_split(step_, step_.after.all[index]);
+    }
+
     TREADLE_INLINE void bid(int index, int round) {
         const Constraint link = constraint_at(step_, pairs_, index);
         if (*link.colour >= 0) return;
         if (moves(link.a)) raise_atomically(step_.bids[link.a], bid_of(index, round));
-        if (moves(link.b)) raise_atomically(step_.bids[link.b], bid_of(index, round));
+        if (moves(link.b) && !splits(index, link)) raise_atomically(step_.bids[link.b], bid_of(index, round));
     }
 
     TREADLE_INLINE void claim(int index, int round) {
         const Constraint link = constraint_at(step_, pairs_, index);
         if (*link.colour >= 0) return;
         const auto wins = [&](int slot) { return !moves(slot) || step_.bids[slot] == bid_of(index, round); };
-        if (!wins(link.a) || !wins(link.b)) {
+        const bool is_alone = wins(link.a) && splits(index, link);
+        if (!is_alone && !(wins(link.a) && wins(link.b))) {
             counters_.last_contest = round;
             return;
         }
         // Past the mask, the round itself is a colour: its winners share no body.
-        const Bits free = ~(step_.taken_colours[link.a] | step_.taken_colours[link.b]);
+        const Bits free = ~(step_.taken_colours[link.a] | (is_alone ? 0 : step_.taken_colours[link.b]));
         take(index, link, free ? lowest_bit(free) : kMaskColours + round - 1);
     }
 
@@ -94,15 +104,22 @@ class Colouring {
         if (moves(link.a)) set_bits_atomically(step_.taken_colours[link.a], bit);
         if (moves(link.b)) set_bits_atomically(step_.taken_colours[link.b], bit);
         ColourStart& count = step_.colour_starts[colour];
-        step_.places[index] = add_atomically(index < pairs_ ? count.manifolds : count.joints, 1);
+        step_.places[index] = take_ticket(index < pairs_ ? count.manifolds : count.joints);
         if (step_.places[index] == 0) raise_atomically(counters_.colours, colour + 1);
     }
 
+    // A colour is filled up to a multiple of the lanes, unless solving its last few singly is quicker.
     TREADLE_INLINE void turn_counts_into_starts(int colours) {
+        constexpr int kMostSingles = 1;
         ColourStart start{};
-        for (int colour = 0; colour < colours; ++colour) {
-            const ColourStart count = step_.colour_starts[colour];
+        for (int colour = 0, spare = kSparePlaces; colour < colours; ++colour) {
+            ColourStart count = step_.colour_starts[colour];
             step_.colour_starts[colour] = start;
+            const int left = count.manifolds % lanes_, filling = lanes_ - left;
+            if (left > kMostSingles && filling <= spare) {
+                clear_places(step_, start.manifolds + count.manifolds, filling);
+                count.manifolds += filling, spare -= filling;
+            }
             start = {start.manifolds + count.manifolds, start.joints + count.joints};
         }
         step_.colour_starts[colours] = start;
@@ -111,7 +128,7 @@ class Colouring {
     Team& team_;
     const RigidStep& step_;
     Counters& counters_;
-    const int pairs_;
+    const int pairs_, lanes_;
 };
 
 }  // namespace treadle

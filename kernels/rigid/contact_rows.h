@@ -1,7 +1,7 @@
 // The solver's copy of the manifolds, by colour, with a column for each number.
 #pragma once
 
-#include "rigid/solver_body.h"
+#include "rigid/hubs.h"
 
 namespace treadle {
 
@@ -14,6 +14,7 @@ enum Column {
     kGrip = kOffset + 3,     // the impulses of friction along the two tangents, and of twisting
     kFriction = kGrip + 3,
     kRestitution,
+    kShares,  // of b's mass: see rigid/hubs.h
     kTopSpeed,
     kSoftDepth,    // past it, an overlap is undone quickly
     kMostImpulse,  // in a substep, or 0 for no limit
@@ -42,6 +43,16 @@ constexpr float kNoPoint = 1e12f;       // the gap of a point that is not used
 constexpr float kMostWarmTurn = 0.05f;  // radians in a substep
 
 template <class Lanes>
+struct BodySlots {
+    int of[Lanes::kWidth];
+
+    // Gives each lane's first row, where a body has `count`.
+    TREADLE_INLINE auto rows(int count) const {
+        return [this, count](int lane) { return count * of[lane]; };
+    }
+};
+
+template <class Lanes>
 struct ManifoldColumns {
     using Real = typename Lanes::Real;
     float* first;
@@ -64,16 +75,25 @@ struct ManifoldColumns {
     }
 
     // Slots are small enough to be exact as floats.
-    TREADLE_INLINE auto body(int column) const {
-        return [slots = first + column * stride](int lane) {
-            return kRowsPerSolverBody * static_cast<int>(slots[lane]);
-        };
+    TREADLE_INLINE BodySlots<Lanes> slots(int column) const {
+        BodySlots<Lanes> slots;
+        for (int lane = 0; lane < Lanes::kWidth; ++lane)
+            slots.of[lane] = static_cast<int>(first[column * stride + lane]);
+        return slots;
     }
 };
 
 template <class Lanes>
 TREADLE_INLINE ManifoldColumns<Lanes> columns_at(const RigidStep& step, int place) {
-    return {step.columns + place, step.pair_room};
+    return {step.columns + place, step.pair_room + kSparePlaces};
+}
+
+// A manifold of no bodies, with which a colour fills the lanes.
+TREADLE_INLINE void clear_places(const RigidStep& step, int first, int count) {
+    for (int column = 0; column < kColumnsPerManifold; ++column) {
+        for (int place = first; place < first + count; ++place)
+            columns_at<SingleLane>(step, place).set(column, 0.0f);
+    }
 }
 
 // -1 if the pair is not in the solver.
@@ -113,6 +133,7 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     row.set(kGrip, manifold.count ? grip * scale : Vec3<float>{});
     row.set(kFriction, square_root(a.record.friction * b.record.friction));
     row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
+    row.set(kShares, shares_of(step, manifold));
     row.set(kTopSpeed, max_bias_speed(step, manifold.a)),
         row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);
     // A joint may hold a body inside static geometry, as a hinge does a door in its frame.

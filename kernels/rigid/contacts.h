@@ -25,10 +25,17 @@ class ContactSolver {
 
   public:
     TREADLE_INLINE ContactSolver(const RigidStep& step, int place)
-        : row_(columns_at<Lanes>(step, place)),
-          bodies_(step.solver_bodies),
-          a_(load_bodies_at<Lanes>(bodies_, row_.body(kBodyA))),
-          b_(load_bodies_at<Lanes>(bodies_, row_.body(kBodyB))),
+        : step_(step),
+          row_(columns_at<Lanes>(step, place)),
+          slots_a_(row_.slots(kBodyA)),
+          slots_b_(row_.slots(kBodyB)),
+          a_(load_bodies_at<Lanes>(step.solver_bodies, slots_a_.rows(kRowsPerSolverBody))),
+          b_(load_bodies_at<Lanes>(step.solver_bodies, slots_b_.rows(kRowsPerSolverBody))),
+          shares_(row_.get(kShares)),
+          most_impulse_(row_.get(kMostImpulse)),
+          top_speed_(row_.get(kTopSpeed)),
+          radius_a_(row_.get(kRadiusA)),
+          radius_b_(row_.get(kRadiusB)),
           normal_(row_.vector(kNormal)),
           tangent_(row_.vector(kTangent)),
           offset_(row_.vector(kOffset)),
@@ -38,28 +45,31 @@ class ContactSolver {
             arms_[index] = point.vector(kArm), gaps_[index] = point.get(kGap),
             impulses_[index] = point.get(kImpulse);
         });
+        b_.inverse_mass = b_.inverse_mass * shares_;
+        b_.inverse_inertia = {b_.inverse_inertia.diagonal * shares_, b_.inverse_inertia.off * shares_};
     }
 
-    TREADLE_INLINE void warm_start() {
-        const Vec4<Real> centre = centre_of_pressure();
-        const Vector impulse = normal_ * centre.w + tangent_ * grip_.x + cross(normal_, tangent_) * grip_.y;
-        apply(impulse, centre.xyz, normal_ * grip_.z);
-        store_bodies();
+    // Adds the impulses to the bodies' next warm start. `relax` does that too.
+    TREADLE_INLINE void sum_warm_start() const {
+        add_to_warm_start(warm_start_of(slots_a_), warm_start_of(slots_b_));
     }
 
     // With no friction: friction against the velocity that the bias adds would make a pyramid sway.
     TREADLE_INLINE void solve(const Pass& pass) {
-        const Real top_speed = row_.get(kTopSpeed), soft_depth = row_.get(kSoftDepth);
+        const Real soft_depth = row_.get(kSoftDepth);
         solve_normal(kRounds, [&](int index, Real mass, Real) TREADLE_INLINE_LAMBDA {
             const Real deeper = minimum(gaps_[index] + soft_depth, Real(0.0f));
             return one_sided(pass, mass, multiply_add(deeper, Real(kDeepStiffening), gaps_[index]),
-                             top_speed);
+                             top_speed_);
         });
         store();
     }
 
     // After the bodies have moved, which is `elapsed` seconds into the step.
     TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
+        const Real friction = row_.get(kFriction), carried = row_.get(kCarried),
+                   total = row_.get(kTotalImpulse);
+        const Wrench<Real> warm_a = warm_start_of(slots_a_), warm_b = warm_start_of(slots_b_);
         follow_bodies(elapsed);
         solve_normal(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
             // A speculative point keeps its speed, which restitution will need. One that has moved apart
@@ -70,17 +80,21 @@ class ContactSolver {
                                   select(gaps_[index] > 0.0f, maximum(bias, Real(0.0f)), Real(0.0f))};
         });
         const Vec4<Real> centre = centre_of_pressure();
-        solve_friction(centre, turning_slip(pass));
-        add_to_total(centre);
-        forget_impact(centre.w);
+        solve_friction(centre, friction, turning_slip(pass));
+        add_to_total(total, centre);
+        forget_impact(carried, centre.w);
+        add_to_warm_start(warm_a, warm_b);
         store();
     }
 
     // The points go with the bodies. The normal stays until the pair is tested again.
     TREADLE_INLINE void follow_bodies(float elapsed) {
         const Vector start_offset = row_.vector(kStartOffset);
-        const Real radius = row_.get(kRadiusA), radius_b = row_.get(kRadiusB), radii = radius + radius_b,
-                   is_rebased = row_.get(kIsRebased);
+        const Real radii = radius_a_ + radius_b_, is_rebased = row_.get(kIsRebased);
+        Vec4<Real> starts[kManifoldPoints];  // an arm, and a gap
+        for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
+            starts[index] = {row_.point(index).vector(kStartArm), row_.point(index).get(kStartGap)};
+        });
         Vector parted = a_.shift - b_.shift;
         Vec4<Real> turn_a = a_.turn, turn_b = b_.turn;
         if (any_positive(is_rebased)) {
@@ -95,21 +109,21 @@ class ContactSolver {
         const Real widening = dot(normal_, parted) - dot(tilt, start_offset), lean = dot(tilt, normal_);
         // On a round body the point stays under the normal, or its spin would seem to close the gap.
         row_.set(kOffset,
-                 offset_ = start_offset + where_positive(radius_b, normal_ * dot(normal_, parted), parted));
+                 offset_ = start_offset + where_positive(radius_b_, normal_ * dot(normal_, parted), parted));
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const auto point = row_.point(index);
-            const Vector start = point.vector(kStartArm), swing = swing_of(turn_a, start);
-            const Real gap = point.get(kStartGap),
+            const Vector start = starts[index].xyz, swing = swing_of(turn_a, start);
+            const Real gap = starts[index].w,
                        change = widening + dot(normal_, swing) - dot(tilt, start) + lean * (gap + radii);
             point.set(kGap, gaps_[index] = select(gap < kNoPoint, gap + change, gap));
-            point.set(kArm, arms_[index] = add_scaled(start + swing, normal_, -radius));
+            point.set(kArm, arms_[index] = add_scaled(start + swing, normal_, -radius_a_));
         });
     }
 
     // The seconds until the first point bounces, or a negative number if none does in this substep. It looks
     // a little further, or a body that gains speed in the substep would be stopped without its bounce.
     TREADLE_INLINE Real time_to_bounce(float least_speed, float duration) const {
-        const Real least = maximum(Real(least_speed), row_.get(kTopSpeed) * 1e-3f);
+        const Real least = maximum(Real(least_speed), top_speed_ * 1e-3f);
         Real soonest = kNoPoint;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             const Real speed = approach(index), gap = maximum(gaps_[index], Real(0.0f));
@@ -123,7 +137,7 @@ class ContactSolver {
     // Restitution between these two bodies alone, `time` from now. They are moved back along their new paths
     // by that much, so that the substep leaves them where they should be. `falling` is the acceleration at
     // which they close; a substep's velocity is that of its middle, so it adds to the speed. For one lane.
-    TREADLE_INLINE void bounce(const RigidStep& step, float time, float duration, float falling) {
+    TREADLE_INLINE void bounce(float time, float duration, float falling) {
         const Vector velocity = a_.velocity;
         const float restitution = row_.get(kRestitution), gain = falling * (time + 0.5f * duration);
         float biases[kManifoldPoints], first_gap = kNoPoint;
@@ -135,18 +149,18 @@ class ContactSolver {
             if (arrives) first_gap = minimum(first_gap, maximum(gap, 0.0f));
         });
         if (first_gap == kNoPoint) return;
-        const int a = static_cast<int>(row_.get(kBodyA)), b = static_cast<int>(row_.get(kBodyB));
-        const Vector pivot_a = centre_on_pivot(step, a, a_), pivot_b = centre_on_pivot(step, b, b_);
+        const int a = slots_a_.of[0], b = slots_b_.of[0];
+        const Vector pivot_a = centre_on_pivot(step_, a, a_), pivot_b = centre_on_pivot(step_, b, b_);
         for_each_point([&](int index) { arms_[index] = arms_[index] - pivot_a; });
         offset_ = add_scaled(offset_, normal_, -first_gap) + pivot_a - pivot_b, grip_ = {};
         solve_normal(kBounceRounds, [&](int index, float mass, float) {
             return OneSided<float>{1.0f, mass, biases[index]};
         });
         const Vec4<float> centre = centre_of_pressure();
-        solve_friction(centre, {});
-        add_to_total({add_scaled(centre.xyz + pivot_a, velocity, time), centre.w});
-        store_bounced(rows_of(step, a), a_, pivot_a, time),
-            store_bounced(rows_of(step, b), b_, pivot_b, time);
+        solve_friction(centre, row_.get(kFriction), {});
+        add_to_total(row_.get(kTotalImpulse), {add_scaled(centre.xyz + pivot_a, velocity, time), centre.w});
+        store_bounced(rows_of(step_, a), a_, pivot_a, time),
+            store_bounced(rows_of(step_, b), b_, pivot_b, time);
     }
 
   private:
@@ -175,7 +189,7 @@ class ContactSolver {
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             points[index] = point_at(index, normal_solver.masses[index], normal_solver.speed(index));
         });
-        const Real most = row_.get(kMostImpulse);
+        const Real most = most_impulse_;
         normal_solver.solve(rounds, impulses_, [&](int index) TREADLE_INLINE_LAMBDA {
             return points[index].total(impulses_[index], normal_solver.speed(index));
         });
@@ -203,24 +217,24 @@ class ContactSolver {
         return cross(b_.spin, a_.velocity - b_.velocity) * Real(0.5f / pass.frequency);
     }
 
-    TREADLE_INLINE void solve_friction(const Vec4<Real>& centre, Vector extra_slip) {
+    TREADLE_INLINE void solve_friction(const Vec4<Real>& centre, Real friction, Vector extra_slip) {
         const Vector arm = centre.xyz;
         Real leverage = 0.0f;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA {
             leverage = multiply_add(length(arms_[index] - arm), impulses_[index], leverage);
         });
-        const Real is_round = row_.get(kRadiusA) + row_.get(kRadiusB),
+        const Real is_round = radius_a_ + radius_b_,
                    least_radius = select(is_round > 0.0f, Real(0.0f), length(arm) * kBluntness);
         const Real radius = maximum(ratio_or_zero(leverage, centre.w), least_radius);
-        const Real limit = row_.get(kFriction) * centre.w;
+        const Real limit = friction * centre.w;
         const FrictionPatch<Real> patch{normal_, tangent_, arm, arm + offset_, radius, limit};
         const Vector grip = patch.solve(a_, b_, slip_at(arm) + extra_slip, grip_), change = grip - grip_;
         apply(tangent_ * change.x + cross(normal_, tangent_) * change.y, arm, normal_ * change.z);
         grip_ = grip;
     }
 
-    TREADLE_INLINE void add_to_total(const Vec4<Real>& centre) const {
-        const Real total = row_.get(kTotalImpulse), is_first = select(total > 0.0f, Real(0.0f), centre.w);
+    TREADLE_INLINE void add_to_total(Real total, const Vec4<Real>& centre) const {
+        const Real is_first = select(total > 0.0f, Real(0.0f), centre.w);
         row_.set(kTotalImpulse, total + centre.w);
         if (any_positive(is_first))
             row_.set(kFirstHit, where_positive(is_first, a_.shift + centre.xyz, row_.vector(kFirstHit)));
@@ -228,10 +242,9 @@ class ContactSolver {
 
     // The next substep is warm-started from these impulses. An impact's will not be needed again, and undoing
     // them would leave energy in the other contacts, so the growth of the stored impulse is limited.
-    TREADLE_INLINE void forget_impact(Real total) {
+    TREADLE_INLINE void forget_impact(Real carried, Real total) {
         const Real inverse_mass = inverse_mass_along(a_, b_, normal_);
-        const Real most =
-            row_.get(kCarried) * 2.0f + ratio_or_zero(row_.get(kTopSpeed) * 0.15f, inverse_mass);
+        const Real most = carried * 2.0f + ratio_or_zero(top_speed_ * 0.15f, inverse_mass);
         const Real share = select(total > most, most / total, Real(1.0f));
         row_.set(kCarried, total * share), grip_ = grip_ * share;
         for_each_point([&](int index) TREADLE_INLINE_LAMBDA { impulses_[index] = impulses_[index] * share; });
@@ -247,21 +260,52 @@ class ContactSolver {
             rows[kShift] = to_row(body.shift - (body.velocity - before.xyz) * time, rows[kShift].w);
     }
 
-    TREADLE_INLINE void store_bodies() const {
-        store_bodies_at<Lanes>(bodies_, row_.body(kBodyA), a_);
-        store_bodies_at<Lanes>(bodies_, row_.body(kBodyB), b_);
+    TREADLE_INLINE Wrench<Real> warm_start_of(const BodySlots<Lanes>& slots) const {
+        return {Lanes::gather(step_.warm_rows, slots.rows(kWarmRowsPerBody)).xyz,
+                Lanes::gather(step_.warm_rows + 1, slots.rows(kWarmRowsPerBody)).xyz};
     }
 
-    TREADLE_INLINE void store() const {
-        store_bodies();
+    // Zero for a hub, which other manifolds of this colour share.
+    TREADLE_INLINE Real own_inverse_mass_b() const {
+        return select(shares_ > 1.0f, Real(0.0f), b_.inverse_mass);
+    }
+
+    TREADLE_INLINE void add_to_warm_start(const Wrench<Real>& sum_a, const Wrench<Real>& sum_b) const {
+        const auto [arm, pressure] = centre_of_pressure();
+        const Vector impulse = normal_ * pressure + tangent_ * grip_.x + cross(normal_, tangent_) * grip_.y;
+        const Vector twist = normal_ * grip_.z;
+        const Wrench<Real> on_b{impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist};
+        store_if_movable<Lanes>(step_.warm_rows, slots_a_.rows(kWarmRowsPerBody), a_.inverse_mass,
+                                Vec4<Real>{sum_a.linear + impulse, 0.0f},
+                                Vec4<Real>{sum_a.angular + (cross(arm, impulse) + twist), 0.0f});
+        store_if_movable<Lanes>(step_.warm_rows, slots_b_.rows(kWarmRowsPerBody), own_inverse_mass_b(),
+                                Vec4<Real>{sum_b.linear + on_b.linear, 0.0f},
+                                Vec4<Real>{sum_b.angular + on_b.angular, 0.0f});
+        if (!any_positive(shares_ - 1.0f)) return;
+        for_each_split<Lanes>(shares_, on_b,
+                              [&](int lane, Wrench<float> own) { warm_hub(step_, slots_b_.of[lane], own); });
+    }
+
+    TREADLE_INLINE void store() {
+        if (any_positive(shares_ - 1.0f)) {
+            for_each_split<Lanes>(
+                shares_, Wrench<Real>{b_.velocity, b_.spin},
+                [&](int lane, Wrench<float> own) { kick_hub(step_, slots_b_.of[lane], own); });
+            b_.inverse_mass = own_inverse_mass_b();
+        }
+        store_bodies_at<Lanes>(step_.solver_bodies, slots_a_.rows(kRowsPerSolverBody), a_);
+        store_bodies_at<Lanes>(step_.solver_bodies, slots_b_.rows(kRowsPerSolverBody), b_);
         row_.set(kGrip, grip_);
         for_each_point([&](int index)
                            TREADLE_INLINE_LAMBDA { row_.point(index).set(kImpulse, impulses_[index]); });
     }
 
+    // Columns are read before any is written. A GPU then waits for them all at once.
+    const RigidStep& step_;
     const ManifoldColumns<Lanes> row_;
-    Row* const bodies_;
+    const BodySlots<Lanes> slots_a_, slots_b_;
     SolverBody<Real> a_, b_;
+    const Real shares_, most_impulse_, top_speed_, radius_a_, radius_b_;
     const Vector normal_, tangent_;
     Vector offset_, grip_, arms_[kManifoldPoints];
     Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];
@@ -280,7 +324,7 @@ TREADLE_OUTLINE void bounce_one(const RigidStep& step, int place, float duration
         const int slot = static_cast<int>(row.get(column));
         return is_movable(step, slot) ? step.scene.bodies[slot].gravity_scale : 0.0f;
     };
-    contact.bounce(step, time, duration,
+    contact.bounce(time, duration,
                    dot(row.vector(kNormal), step.gravity) * (weight(kBodyB) - weight(kBodyA)));
 }
 

@@ -20,6 +20,12 @@ TREADLE_INLINE int first_touch(const Manifolds& list, const Manifold& pair) {
     return -1;
 }
 
+// It saves most of a body's many triangles from a search.
+TREADLE_INLINE bool follows_touch(const Manifolds& list, int index) {
+    const Manifold &own = list.all[index], &previous = list.all[maximum(index - 1, 0)];
+    return index > 0 && own.triangle >= 0 && previous.touching && previous.a == own.a && previous.b == own.b;
+}
+
 TREADLE_INLINE void report(const RigidStep& step, const ContactEvent& event) {
     const int place = add_atomically(step.counters->outcome.events, 1);
     if (place < step.event_room) step.events[place] = event;
@@ -57,13 +63,14 @@ TREADLE_INLINE Vec3<float> resting_point(const RigidStep& step, int index) {
 TREADLE_INLINE void report_if_begun(const RigidStep& step, int index) {
     const Manifold* all = step.after.all;
     const Manifold& manifold = all[index];
-    if (!manifold.touching || first_touch(step.before, manifold) >= 0 ||
-        first_touch(step.after, manifold) != index)
+    if (step.pair_scratch[index].was_touching || !manifold.touching || follows_touch(step.after, index))
         return;
+    if (first_touch(step.before, manifold) >= 0 || first_touch(step.after, manifold) != index) return;
     float impulse = 0.0f;
     int hardest = index;
+    const int end = end_of_run(step.after, index, step.after.firsts[manifold.a + 1]);
     TREADLE_ROLLED
-    for (int part = index, end = end_of_run(step, index); part < end; ++part) {
+    for (int part = index; part < end; ++part) {
         impulse += all[part].impulse;
         if (all[part].impulse > all[hardest].impulse) hardest = part;
     }
@@ -74,9 +81,8 @@ TREADLE_INLINE void report_if_begun(const RigidStep& step, int index) {
 
 TREADLE_INLINE void report_if_ended(const RigidStep& step, int index) {
     const Manifold& manifold = step.before.all[index];
-    if (!manifold.touching || first_touch(step.after, manifold) >= 0 ||
-        first_touch(step.before, manifold) != index)
-        return;
+    if (!manifold.touching || follows_touch(step.before, index)) return;
+    if (first_touch(step.after, manifold) >= 0 || first_touch(step.before, manifold) != index) return;
     report(step, {manifold.a_id, manifold.b_id, {}, manifold.normal, manifold.impulse, 0, step.index});
 }
 

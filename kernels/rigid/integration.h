@@ -21,6 +21,7 @@ TREADLE_INLINE bool turns_alike_every_way(const ShapeRecord& shape) {
 TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     Row* rows = rows_of(step, slot);
     step.taken_colours[slot] = step.bids[slot] = 0, step.body_scratch[slot] = {};
+    clear_warm_start(step, slot);
     rows[kVelocity] = rows[kSpin] = rows[kShift] = rows[kInertiaDiagonal] = rows[kInertiaOff] = {};
     rows[kRotation] = rows[kTurn] = {0.0f, 0.0f, 0.0f, 1.0f}, rows[kStartCentre] = {};
     if (!step.scene.bodies[slot].shape) return;
@@ -38,10 +39,13 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     store_inertia(rows, body.inverse_inertia(body.rotation));
 }
 
+// Starts a substep with the body's own forces, and with its contacts' warm start.
 TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) {
     constexpr float kTopSpeed = 1e6f;
     Row* rows = rows_of(step, slot);
     if (rows[kVelocity].w == 0.0f) return;
+    const Wrench<float> warm_start{unpack(warm_rows_of(step, slot)[0]).xyz,
+                                   unpack(warm_rows_of(step, slot)[1]).xyz};
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     SolverBody<float> body = load_solver_body(rows);
@@ -53,8 +57,11 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     if (record.pushed_at >= step.scene.frame)
         body.apply_impulse(record.force * duration, record.torque * duration);
     // No more than a radian in a substep.
-    rows[kVelocity] = to_row(no_longer_than(body.velocity, kTopSpeed), body.inverse_mass),
-    rows[kSpin] = to_row(no_longer_than(body.spin, step.frequency), body.brace.x);
+    body.velocity = no_longer_than(body.velocity, kTopSpeed),
+    body.spin = no_longer_than(body.spin, step.frequency);
+    body.apply_impulse(warm_start.linear, warm_start.angular);
+    store_solver_body(rows, body);
+    clear_warm_start(step, slot);
 }
 
 // Free rotation is split into a turn about the momentum and one about each of two principal axes. Taking them

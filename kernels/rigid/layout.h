@@ -79,15 +79,28 @@ struct alignas(16) PairScratch {
     int merged_into;        // 1 + the pair that took its points, if it touches when that does
     unsigned char engaged;  // a bit for each point that touches, or soon will
     bool tracked, has_merged;
-    bool near_static;  // whether b is static or kinematic, and was near when tested
-    bool is_ghost;     // whether it is a ghost contact with an internal edge of a mesh
-    bool was_hit;      // whether the pair that took its points has had an impulse
+    bool near_static;   // whether b is static or kinematic, and was near when tested
+    bool is_ghost;      // whether it is a ghost contact with an internal edge of a mesh
+    bool was_hit;       // whether the pair that took its points has had an impulse
+    bool was_touching;  // in the last step
+    bool is_merging;    // whether it is in the set that is being merged
 };
 
 // Likewise for a body. rigid/loads.h says what the first three are.
 struct BodyScratch {
     Bits loads[2], support, reach, pivot;
-    int tracked, stale, jointed;
+    int tracked, jointed;
+    int stale;  // 1 + the first of its pairs that is to be tested again, if any is
+    int hub;    // 1 + its index among the hubs, if it is one
+};
+
+constexpr int kLeastBurdens = 16;  // the contacts with small bodies that make a hub
+
+// See rigid/hubs.h. Each list of sums has three linear ones, and then three angular ones.
+struct Hub {
+    int slot;
+    long long kicks[6];       // changes of velocity
+    long long warm_start[6];  // impulses
 };
 
 // In the order of their owners.
@@ -109,11 +122,11 @@ struct Outcome {
 };
 
 struct Counters {
-    Bits arrivals;  // the team's barrier
+    Bits arrivals, order_arrivals;  // barriers: on the GPU, another team orders the constraints
     Bits colours;
     long long crowding;  // the pairs of the bodies that have very many
-    int hard_pairs, uncoloured, last_contest;
-    int any_tracked, any_bouncy, any_weight, any_crush, stale_pairs, last_change;
+    int hard_pairs, hubs, uncoloured, last_contest;
+    int any_tracked, any_bouncy, any_weight, any_crush, engaged_pairs, stale_pairs, last_change;
     Outcome outcome;
 };
 
@@ -123,7 +136,9 @@ struct ColourStart {
 };
 
 constexpr int kRowsPerSolverBody = 8;
-constexpr int kColumnsPerManifold = 81;
+constexpr int kWarmRowsPerBody = 2;
+constexpr int kColumnsPerManifold = 82;
+constexpr int kSparePlaces = 256;  // in each column, for filling colours up to the CPU's width
 constexpr int kMaskColours = 64;
 constexpr int kKeyBits = 40;
 constexpr int kMostPairsInAll = 1 << 25;
@@ -153,10 +168,13 @@ struct RigidStep {
     int* pair_counts;  // by slot
     int* parents;      // likewise
     int* awake;
+    int* burdens;  // see rigid/hubs.h
     Bits* taken_colours;
     Bits* bids;
     Bits* surges;  // see note_surge
     Row* solver_bodies;
+    Row* warm_rows;
+    Hub* hubs;
     BodyScratch* body_scratch;
     PairScratch* pair_scratch;
     int* worklist;  // for each manifold and joint

@@ -48,6 +48,12 @@ TREADLE_INLINE void note_engagement(const RigidStep& step, int pair, const Body&
     step.pair_scratch[pair].engaged = engaged, step.pair_scratch[pair].approach = fastest;
 }
 
+// Calls visit(pair) for those with an engaged point. They are in the worklist until the substeps start.
+template <class Team, class Visit>
+TREADLE_INLINE void for_each_engaged(Team& team, const RigidStep& step, Visit visit) {
+    team.for_each_single(step.counters->engaged_pairs, [&](int entry) { visit(step.worklist[entry]); });
+}
+
 // Calls visit(point) in the world, for each engaged point.
 template <class Visit>
 TREADLE_INLINE void visit_engaged(const RigidStep& step, int pair, Visit visit) {
@@ -110,15 +116,14 @@ TREADLE_OUTLINE bool pass_support_back(const RigidStep& step, int number) {
 
 // Afterwards each body's load is in loads[0]. It ends with a barrier.
 template <class Kind, class Team>
-TREADLE_INLINE void find_trapped(Team& team, Rounds<Team>& rounds, const RigidStep& step, int pairs) {
+TREADLE_INLINE void find_trapped(Team& team, Rounds<Team>& rounds, const RigidStep& step) {
     constexpr int kMostLayers = 32;
     const auto for_each_body = [&](auto visit) {
         team.for_each_single(step.scene.slots, [&](int slot) { visit(step.body_scratch[slot]); });
     };
     const auto for_each_thrust = [&](auto pass) {
-        team.for_each_single(pairs, [&](int pair) {
-            if (step.pair_scratch[pair].engaged && (pass(2 * pair) | pass(2 * pair + 1)))
-                rounds.note_change();
+        for_each_engaged(team, step, [&](int pair) {
+            if (pass(2 * pair) | pass(2 * pair + 1)) rounds.note_change();
         });
     };
     for_each_body([](BodyScratch& body) { body.loads[0] = body.loads[1] = body.support = body.reach = 0; });

@@ -2,7 +2,7 @@
 // be solved one after another, which would tip it.
 #pragma once
 
-#include "rigid/narrow.h"
+#include "rigid/seams.h"
 
 namespace treadle {
 
@@ -28,101 +28,193 @@ TREADLE_INLINE float least_gap(const Manifold& manifold) {
     return least;
 }
 
-TREADLE_OUTLINE void absorb(Manifold& manifold, Manifold& other, Vec3<float> local_normal) {
+// Keeps the widest four of both manifolds' points, with no impulses.
+TREADLE_OUTLINE void absorb(Manifold& manifold, const Manifold& other, Vec3<float> local_normal) {
     Vec4<float> points[2 * kManifoldPoints];
     int count = 0;
-    TREADLE_ROLLED
-    for (int index = 0; index < manifold.count; ++index)
-        points[count++] = {unpack(manifold.points[index]).xyz, manifold.gaps[index]};
-    TREADLE_ROLLED
-    for (int index = 0; index < other.count; ++index)
-        points[count++] = {unpack(other.points[index]).xyz, other.gaps[index]};
+    const auto take_from = [&](const Manifold& source) {
+        TREADLE_ROLLED
+        for (int index = 0; index < source.count; ++index)
+            points[count++] = {unpack(source.points[index]).xyz, source.gaps[index]};
+    };
+    take_from(manifold);
+    take_from(other);
     const Patch patch = widest_four(points, count, local_normal);
     TREADLE_ROLLED
-    for (int index = 0; index < patch.count; ++index)
-        manifold.points[index] = to_row(patch.points[index].xyz, 0.0f),
+    for (int index = 0; index < patch.count; ++index) {
+        manifold.points[index] = to_row(patch.points[index].xyz, 0.0f);
         manifold.gaps[index] = patch.points[index].w;
-    manifold.count = patch.count, manifold.friction = {}, manifold.twist = 0.0f, other.count = 0;
+    }
+    manifold.count = patch.count;
+    manifold.friction = {};
+    manifold.twist = 0.0f;
 }
 
-// The end of the manifolds from `first` on that are of the same two bodies.
-TREADLE_INLINE int end_of_run(const RigidStep& step, int first) {
-    const Manifold* all = step.after.all;
-    int end = first + 1;
-    while (end < step.after.firsts[all[first].a + 1] && all[end].b == all[first].b) ++end;
-    return end;
-}
+// Merges the manifolds of one owner. Of each set, the one that is met first survives, and keeps the points.
+// Those that are as near as it store it in `merged_into`, and touch when it does.
+template <class Group>
+class Merger {
+  public:
+    TREADLE_INLINE Merger(const RigidStep& step, int slot, Quaternion rotation)
+        : step_(step),
+          all_(step.after.all),
+          scratch_(step.pair_scratch),
+          first_(step.after.firsts[slot]),
+          end_(step.after.firsts[slot + 1]),
+          skin_(kSkin * step.scene.bodies[slot].shape->inner),
+          rotation_(rotation) {}
 
-// Of each set that can merge, the manifold that is met first keeps the points. Those that are as near as it
-// store it in `merged_into`, and touch when it does.
-TREADLE_OUTLINE void merge_pairs_of(const RigidStep& step, int slot, Quaternion rotation) {
-    Manifold* all = step.after.all;
-    PairScratch* scratch = step.pair_scratch;
-    const int end = step.after.firsts[slot + 1];
-    const float skin = kSkin * step.scene.bodies[slot].shape->inner;
-    const auto merges = [&](int one, int other) {
-        // At speed, even a slight bend matters.
-        const float bend = dot(all[one].normal - all[other].normal, scratch[one].velocity) * step.dt;
-        return other != one && can_merge(step.scene, all[one], all[other]) && magnitude(bend) < 0.25f * skin;
-    };
-    const auto remoteness = [&](int pair) {
-        return least_gap(all[pair]) + 0.01f * length(scratch[pair].velocity) * scratch[pair].arrival;
-    };
-    TREADLE_ROLLED
-    for (int first = step.after.firsts[slot]; first < end; ++first) {
-        if (!all[first].count || scratch[first].has_merged ||
-            step.scene.bodies[all[first].b].kind == kDynamic)
-            continue;
-        int survivor = first;
-        TREADLE_ROLLED
-        for (int other = first + 1; other < end; ++other) {
-            if (merges(first, other) && !scratch[other].has_merged &&
-                remoteness(other) < remoteness(survivor))
-                survivor = other;
-        }
-        const float nearest = least_gap(all[survivor]);
-        TREADLE_ROLLED
-        for (int other = first; other < end; ++other) {
-            if (!merges(survivor, other) || scratch[other].has_merged) continue;
-            scratch[other].gap = least_gap(all[other]);
-            if (scratch[other].gap < nearest + 0.5f * skin) scratch[other].merged_into = survivor + 1;
-            absorb(all[survivor], all[other], unrotate(rotation, all[survivor].normal));
-            scratch[survivor].has_merged = 1;
+    TREADLE_INLINE void run() {
+        const auto starts_set = [&](int pair) {
+            return all_[pair].count && scratch_[pair].near_static && !scratch_[pair].has_merged;
+        };
+        while ((first_ = Group::first(first_, end_, starts_set)) < end_ - 1) {
+            const int survivor = find_survivor();
+            mark_set(survivor);
+            if (next_marked(first_) < end_) take_points(survivor);
+            ++first_;
         }
     }
-}
+
+  private:
+    TREADLE_INLINE bool merges(int one, int other) const {
+        constexpr float kMostStray = 0.25f;  // skins in a step: at speed, even a slight bend matters
+        if (other == one || scratch_[other].has_merged || !can_merge(step_.scene, all_[one], all_[other]))
+            return false;
+        const float stray = dot(all_[one].normal - all_[other].normal, scratch_[one].velocity) * step_.dt;
+        return magnitude(stray) < kMostStray * skin_;
+    }
+
+    TREADLE_INLINE int find_survivor() const {
+        constexpr float kWayWeight = 0.01f;  // of the way to a contact, beside its gap
+        const auto nearness = [&](int offset) {
+            const int pair = first_ + offset;
+            if (offset && !merges(first_, pair)) return -kLargestFloat;
+            const float way = kWayWeight * length(scratch_[pair].velocity) * scratch_[pair].arrival;
+            return -(least_gap(all_[pair]) + way);
+        };
+        return first_ + Group::best(end_ - first_, nearness).index;
+    }
+
+    TREADLE_INLINE void mark_set(int survivor) const {
+        constexpr float kAsNear = 0.5f;  // skins
+        const float near = least_gap(all_[survivor]) + kAsNear * skin_;
+        Group::for_each(first_, end_, [&](int pair) {
+            if (!merges(survivor, pair)) return;
+            PairScratch& scratch = scratch_[pair];
+            scratch.is_merging = true;
+            scratch.gap = least_gap(all_[pair]);
+            if (scratch.gap < near) scratch.merged_into = survivor + 1;
+        });
+    }
+
+    TREADLE_INLINE int next_marked(int from) const {
+        return Group::first(from, end_, [&](int pair) { return scratch_[pair].is_merging; });
+    }
+
+    // In a long list, only the manifolds that reach farthest in one of a few directions give their points.
+    TREADLE_INLINE void take_points(int survivor) const {
+        constexpr int kLongList = 32, kDirections = 8;
+        constexpr float kDiagonal = 0.70710678f;  // the cosine and the sine of the turn between two of those
+        const Vec3<float> normal = unrotate(rotation_, all_[survivor].normal);
+        if (end_ - first_ < kLongList) {
+            for (int pair = next_marked(first_); pair < end_; pair = next_marked(pair + 1))
+                give(pair, survivor, normal);
+            return;
+        }
+        // Askew, or a whole side of a box would tie.
+        const Vec3<float> side = any_perpendicular(normal);
+        Vec3<float> direction = add_scaled(side, cross(normal, side), 1.0f / 3);
+        TREADLE_ROLLED
+        for (int turn = 0; turn < kDirections; ++turn) {
+            const Best outermost =
+                Group::best(end_ - first_, [&](int offset) { return reach_of(first_ + offset, direction); });
+            if (outermost.score > -kLargestFloat) give(first_ + outermost.index, survivor, normal);
+            direction = (direction + cross(normal, direction)) * kDiagonal;
+        }
+        Group::for_each(first_, end_, [&](int pair) {
+            if (scratch_[pair].is_merging) empty(pair);
+        });
+    }
+
+    TREADLE_INLINE float reach_of(int pair, Vec3<float> direction) const {
+        if (!scratch_[pair].is_merging) return -kLargestFloat;
+        const Manifold& manifold = all_[pair];
+        const auto reach = [&](int point) {
+            return dot(unpack(manifold.points[point]).xyz, direction) - kGapWeight * manifold.gaps[point];
+        };
+        return LoneSearch::best(manifold.count, reach).score;
+    }
+
+    TREADLE_INLINE void give(int pair, int survivor, Vec3<float> normal) const {
+        by_leader<Group>([&] {
+            absorb(all_[survivor], all_[pair], normal);
+            scratch_[survivor].has_merged = true;
+            empty(pair);
+        });
+    }
+
+    TREADLE_INLINE void empty(int pair) const {
+        all_[pair].count = 0;
+        scratch_[pair].is_merging = false;
+    }
+
+    const RigidStep& step_;
+    Manifold* const all_;
+    PairScratch* const scratch_;
+    int first_;  // of the pairs that are not yet in a set
+    const int end_;
+    const float skin_;
+    const Quaternion rotation_;
+};
 
 // Which manifold keeps the points may change as the body slides, so last step's is found by its normal.
-TREADLE_OUTLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
-    TREADLE_ROLLED
-    for (int index = step.before.firsts[manifold.a]; index < step.before.firsts[manifold.a + 1]; ++index) {
-        const Manifold& earlier = step.before.all[index];
-        if (!can_merge(step.scene, manifold, earlier)) continue;
-        inherit(manifold, earlier, 0.2f * step.scene.bodies[manifold.a].shape->outer);
+template <class Group>
+TREADLE_INLINE void inherit_by_normal(const RigidStep& step, Manifold& manifold) {
+    const int end = step.before.firsts[manifold.a + 1];
+    const int found = Group::first(step.before.firsts[manifold.a], end, [&](int index) {
+        return can_merge(step.scene, manifold, step.before.all[index]);
+    });
+    if (found == end) return;
+    by_leader<Group>([&] {
+        const Manifold& earlier = step.before.all[found];
+        inherit(manifold, earlier, *step.scene.bodies[manifold.a].shape);
         manifold.touching |= earlier.touching && earlier.b_id == manifold.b_id;
-        return;
-    }
+    });
 }
 
-// A thread for each pair, at the start of a step. That of a body's first pair does the work.
-TREADLE_INLINE void merge_at_start(const RigidStep& step, int first) {
-    constexpr int kSpareColours = 2;  // for static geometry that a tracked body meets later in the step
-    Manifold* all = step.after.all;
-    const int slot = all[first].a, end = step.after.firsts[slot + 1];
-    if (first != step.after.firsts[slot]) return;
-    int fresh = 0;
-    TREADLE_ROLLED
-    for (int pair = first; pair < end; ++pair) fresh += step.pair_scratch[pair].near_static;
-    if (!fresh) return;
-    if (fresh > 1) merge_pairs_of(step, slot, step.scene.next.rotations[slot]);
-    TREADLE_ROLLED
-    for (int pair = first, spares = 0; pair < end; ++pair) {
-        PairScratch& scratch = step.pair_scratch[pair];
-        if (!scratch.near_static) continue;
-        if (all[pair].count && (scratch.has_merged || all[pair].triangle >= 0))
-            inherit_by_normal(step, all[pair]);
-        if (!all[pair].count && scratch.tracked && ++spares > kSpareColours) scratch.tracked = 0;
-    }
+// A tracked pair takes a colour even if it has no points. A few such colours are enough for the static
+// geometry that a body meets later in the step.
+template <class Group>
+TREADLE_INLINE void limit_spare_colours(const RigidStep& step, Run pairs) {
+    constexpr int kSpareColours = 2;
+    const auto is_spare = [&](int pair) {
+        const PairScratch& scratch = step.pair_scratch[pair];
+        return scratch.tracked && scratch.near_static && !step.after.all[pair].count;
+    };
+    for (int spare = 0; spare < kSpareColours && pairs.first < pairs.end; ++spare)
+        pairs.first = Group::first(pairs.first, pairs.end, is_spare) + 1;
+    Group::for_each(pairs.first, pairs.end, [&](int pair) {
+        if (is_spare(pair)) step.pair_scratch[pair].tracked = false;
+    });
+}
+
+// At the start of a step: the seams and the merging of one body's contacts with what is not dynamic.
+template <class Group>
+TREADLE_INLINE void join_ground(const RigidStep& step, int slot) {
+    const Run pairs{step.after.firsts[slot], step.after.firsts[slot + 1]};
+    const auto is_near_static = [&](int pair) { return step.pair_scratch[pair].near_static; };
+    if (Group::first(pairs.first, pairs.end, is_near_static) == pairs.end) return;
+    close_seams_of<Group>(step, slot, 0.0f, [&](int body) { return body_at(step.scene, body); });
+    Merger<Group>(step, slot, step.scene.next.rotations[slot]).run();
+    const auto lacks_impulses = [&](int pair) {
+        const Manifold& manifold = step.after.all[pair];
+        return manifold.count && is_near_static(pair) &&
+               (step.pair_scratch[pair].has_merged || manifold.triangle >= 0);
+    };
+    for (int pair = pairs.first; (pair = Group::first(pair, pairs.end, lacks_impulses)) < pairs.end; ++pair)
+        inherit_by_normal<Group>(step, step.after.all[pair]);
+    limit_spare_colours<Group>(step, pairs);
 }
 
 }  // namespace treadle

@@ -1,20 +1,29 @@
 // The narrow phase: a manifold for each pair, which is warm-started from the last step's.
 #pragma once
 
+#include "rigid/hubs.h"
+#include "rigid/pair_lists.h"
 #include "rigid/pair_test.h"
+#include "rigid/tickets.h"
 
 namespace treadle {
 
-TREADLE_INLINE const Manifold* find_earlier(const RigidStep& step, int a, int a_id, int b_id, int triangle) {
-    for (int index = step.before.firsts[a]; index < step.before.firsts[a + 1]; ++index) {
-        const Manifold& earlier = step.before.all[index];
-        if (earlier.b_id == b_id && earlier.a_id == a_id && earlier.triangle == triangle) return &earlier;
-    }
-    return nullptr;
+// The last step's manifold for the pair at `index`. It is usually at the same place among its owner's.
+TREADLE_INLINE const Manifold* find_earlier(const RigidStep& step, int index, const Manifold& pair) {
+    const Manifolds& before = step.before;
+    int found = before.firsts[pair.a] + index - step.after.firsts[pair.a];
+    if (found >= before.firsts[pair.a + 1] || before.all[found].b != pair.b ||
+        before.all[found].triangle != pair.triangle)
+        found = find_pair(before, pair.a, pair.b, pair.triangle);
+    const bool is_same =
+        found >= 0 && before.all[found].a_id == pair.a_id && before.all[found].b_id == pair.b_id;
+    return is_same ? before.all + found : nullptr;
 }
 
 // Each point takes the impulse of an earlier one nearby. Those that find none share what is left.
-TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, float nearby) {
+TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, const ShapeRecord& owner) {
+    constexpr float kNearby = 0.2f;  // of the outer radius
+    const float nearby = kNearby * owner.outer;
     float left = 0.0f;
     for (int index = 0; index < earlier.count; ++index) left += earlier.points[index].w;
     unsigned taken = 0, unmatched = 0;
@@ -44,30 +53,30 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
     Manifold manifold{{}, {}, {},  0, {}, 0.0f, stored.a, stored.b, a.record.id, b.record.id, stored.triangle,
                       -1, 0,  0.0f};
     PairScratch scratch{};
-    const Manifold* earlier = find_earlier(step, manifold.a, manifold.a_id, manifold.b_id, manifold.triangle);
+    const Manifold* earlier = find_earlier(step, index, manifold);
     const BodyStatus* status = step.scene.next.status;
     if (earlier && status[manifold.a].asleep && status[manifold.b].asleep) {
         manifold = *earlier;
     } else {
-        if (!PairTest<Search, Searches>{step, a, b, 0.0f, manifold, scratch}.run()) return false;
+        if (earlier) manifold.normal = earlier->normal;
+        if (!PairTest<Search, Searches>{step, a, b, 0.0f, manifold, scratch}.run(earlier && !earlier->count))
+            return false;
         if (earlier && manifold.count)
             manifold.colour = earlier->colour, manifold.touching = earlier->touching;
-        if (earlier && manifold.count && manifold.triangle < 0)
-            inherit(manifold, *earlier, 0.2f * a.shape().outer);
+        if (earlier && manifold.count && manifold.triangle < 0) inherit(manifold, *earlier, a.shape());
     }
-    if (Search::leads()) stored = manifold, step.pair_scratch[index] = scratch;
+    scratch.was_touching = earlier && earlier->touching;
+    if (!Search::leads()) return true;
+    stored = manifold, step.pair_scratch[index] = scratch;
+    if ((manifold.count || scratch.tracked) && is_burden(step, manifold))
+        add_atomically(step.burdens[manifold.b], 1);
     return true;
 }
 
-// A thread to a pair. The pairs that it leaves go to collide_hard_pair.
+// Lists the pair if it needs a search.
 TREADLE_INLINE void collide_simple_pair(const RigidStep& step, int index) {
     if (!collide_pair<LoneSearch, false>(step, index))
-        step.worklist[add_atomically(step.counters->hard_pairs, 1)] = index;
-}
-
-template <class Search>
-TREADLE_INLINE void collide_hard_pair(const RigidStep& step, int entry) {
-    collide_pair<Search, true>(step, step.worklist[entry]);
+        step.worklist[take_ticket(step.counters->hard_pairs)] = index;
 }
 
 }  // namespace treadle

@@ -5,6 +5,7 @@
 #include "geometry/mesh_triangle.h"
 #include "geometry/patches.h"
 #include "geometry/ray.h"
+#include "geometry/shallow.h"
 #include "geometry/sweep.h"
 #include "rigid/broad.h"
 
@@ -12,8 +13,7 @@ namespace treadle {
 
 static_assert(kPatchPoints == kManifoldPoints);
 
-constexpr float kMostTurn = 0.1f;    // radians that a tracked pair may turn between two tests
-constexpr float kNearFace = 0.996f;  // the cosine between a face and a normal that counts as its own
+constexpr float kMostTurn = 0.1f;  // radians that a tracked pair may turn between two tests
 
 // Calls action(pairing, triangle) for a convex `incident` shape and one part of the `reference` body. The
 // triangle may be null.
@@ -119,7 +119,8 @@ TREADLE_INLINE Row face_along(const Polytope& reference, Vec3<float> normal, Qua
                   height_over(reference.plane(face.index), centre));
 }
 
-// The test of one pair, `elapsed` seconds into the step.
+// The test of one pair, `elapsed` seconds into the step. The manifold comes with its last normal, if it had
+// one.
 template <class Search, bool Searches>
 struct PairTest {
     const RigidStep& step;
@@ -128,13 +129,14 @@ struct PairTest {
     Manifold& manifold;
     PairScratch& scratch;
 
-    // False if the pair needs a search and this pass has none.
-    TREADLE_INLINE bool run() {
+    // False if the pair needs a search and this pass has none. `was_parted` says that it had no points.
+    TREADLE_INLINE bool run(bool was_parted) {
         const float margin = speculative_margin(step, a, b, {}) + surge();
         scratch.velocity = relative_velocity(a, b);
         if (b.shape().kind < kPlane &&
             length(a.centre() - b.centre()) - a.shape().outer - b.shape().outer > margin)
             return true;
+        if (was_parted && gap_along_last_normal() > margin) return true;
         return with_pairing(
             b, manifold.triangle, a.shape(), a.position, a.rotation,
             [&](Pairing pair, const Triangle* triangle) { return test(pair, triangle, margin); });
@@ -146,6 +148,39 @@ struct PairTest {
         return (surge_of(step, manifold.a) + surge_of(step, manifold.b)) * step.dt;
     }
 
+    // No more than the true gap.
+    TREADLE_INLINE float gap_along_last_normal() const {
+        if (b.shape().kind == kPlane) return 0.0f;
+        const Vec3<float> normal = manifold.normal;
+        Polytope part = b.shape().core;
+        if (manifold.triangle >= 0) part.vertices += 3 * manifold.triangle, part.vertex_count = 3;
+        const float top = farthest<Search>(part, unrotate(b.rotation, normal)).score + part.radius;
+        const float depth = farthest<Search>(a.shape().core, unrotate(a.rotation, normal * -1.0f)).score +
+                            a.shape().core.radius;
+        return dot(normal, a.position - b.position) - top - depth;
+    }
+
+    TREADLE_INLINE Guess first_guess(const Pairing& pair, Vec3<float> centre) const {
+        constexpr float kShallow = 0.1f;  // of the inner radius
+        const bool is_mesh = b.shape().kind == kMesh;
+        const float depth =
+            kShallow * (is_mesh ? a.shape().inner : minimum(a.shape().inner, b.shape().inner));
+        if (dot(manifold.normal, manifold.normal) > 0.0f)
+            return {unrotate(b.rotation, manifold.normal), depth};
+        return {is_mesh ? pair.reference.plane(0).xyz : unit_or_zero(centre - b.shape().centre), depth};
+    }
+
+    // For a pair with no closed form. False if it needs a search and this pass has none.
+    TREADLE_INLINE bool search(const Pairing& pair, Guess guess, float margin, Closest& closest) const {
+        if (b.shape().kind == kMesh) {
+            if (find_corner_on_triangle<Search>(pair, guess, margin, closest)) return true;
+            if (a.shape().kind == kBox && find_corner_on_box(pair, a.shape().high, guess, closest))
+                return true;
+        }
+        if constexpr (Searches) closest = closest_near<Search>(pair, guess, margin);
+        return Searches;
+    }
+
     TREADLE_INLINE bool test(Pairing& pair, const Triangle* triangle, float margin) {
         const float skin = kSkin * a.shape().inner, left = look_ahead(step, b, elapsed);
         const bool is_moving = b.shape().kind != kPlane && length(scratch.velocity) * left > skin;
@@ -155,10 +190,16 @@ struct PairTest {
         const bool is_measured = sweep.run(pair, margin, [&](Closest& closest) TREADLE_INLINE_LAMBDA {
             if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
                 return true;
-            if constexpr (Searches) closest = closest_of_convexes<Search>(pair, margin);
-            return Searches;
+            const bool is_first = dot(sweep.closest.normal, sweep.closest.normal) == 0.0f;
+            Guess guess = first_guess(pair, centre);
+            if (!is_first) guess.normal = sweep.closest.normal;
+            return search(pair, guess, margin, closest);
         });
-        if (!is_measured || sweep.closest.gap > margin) return is_measured;
+        if (!is_measured) return false;
+        if (sweep.closest.gap > margin) {
+            manifold.normal = rotate(b.rotation, sweep.closest.normal);
+            return true;
+        }
         // A face that is passed by turns with its body, so there is no point on it to aim for.
         const bool is_aimed = sweep.closest.gap <= 2.0f * sweep.near || pair.reference.radius > 0.0f ||
                               b.record.kind == kStatic;

@@ -20,14 +20,20 @@ TREADLE_INLINE Vec3<float> core_point(const Pairing& pair, Vec3<float> normal, R
 struct Seam {
     const Pairing& pair;
     const Manifold& manifold;
-    Vec4<float> cover;
     Vec3<float> normal, witness, centre;
-    Vec3<float> lead;   // from the incident shape's position to where it arrives
-    float slop, depth;  // how far under a face it may be: it has sunk into the cover
+    Vec3<float> lead;  // from the incident shape's position to where it arrives
+    float slop;
+    Vec4<float> cover;
+    float depth;  // how far under a face it may be: it has sunk into the cover
 
     TREADLE_INLINE Vec3<float> on_cover() const {
         return add_scaled(witness, cover.xyz, -height_over(cover, witness));
     }
+
+    TREADLE_INLINE float lean() const { return dot(normal, cover.xyz); }
+
+    // A shape that has sunk into the seam is pushed by both of its sides. It leaves the way that it came.
+    TREADLE_INLINE bool is_wedged() const { return lean() < -kNearFace; }
 
     // Whether each of the contact's points is over `face` now, or will be as it arrives.
     TREADLE_INLINE bool clears(Vec4<float> face) const {
@@ -42,15 +48,14 @@ struct Seam {
     // The reference shape's face that is most like the cover, of those that continue from it. Its index is -1
     // if none is better than the normal.
     TREADLE_INLINE Best next_face() const {
-        // A shape that has sunk into the seam is pushed by both of its sides. It leaves the way that it came.
-        const bool is_wedged = dot(normal, cover.xyz) < -kNearFace;
-        Best best{-1, minimum(0.99f * dot(normal, cover.xyz) + 0.01f, kParallel)};
+        constexpr float kLeastGain = 0.01f;  // of what the normal lacks
+        Best best{-1, minimum((1.0f - kLeastGain) * lean() + kLeastGain, kParallel)};
         TREADLE_ROLLED
         for (int face = 0; face < pair.reference.face_count; ++face) {
             const Vec4<float> plane = pair.reference.plane(face);
             if (dot(plane.xyz, cover.xyz) <= best.score) continue;
-            if (is_wedged ? height_over(plane, centre) > 0.0f
-                          : height_over(plane, on_cover()) >= -slop && clears(plane))
+            if (is_wedged() ? height_over(plane, centre) > 0.0f
+                            : height_over(plane, on_cover()) >= -slop && clears(plane))
                 best = {face, dot(plane.xyz, cover.xyz)};
         }
         return best;
@@ -58,10 +63,9 @@ struct Seam {
 
     // Whether the incident shape can go on along the cover's plane: none of the other is above it.
     TREADLE_INLINE bool is_passed_over() const {
-        return pair.reference.vertex_count &&
-               farthest<LoneSearch>(pair.reference, cover.xyz).score + pair.reference.radius + cover.w <
-                   pair.tolerance &&
-               clears(cover);
+        if (magnitude(lean()) >= kNearFace || !pair.reference.vertex_count) return false;
+        const float top = farthest<LoneSearch>(pair.reference, cover.xyz).score + pair.reference.radius;
+        return top + cover.w < pair.tolerance && clears(cover);
     }
 };
 
@@ -82,10 +86,14 @@ TREADLE_INLINE void turn_to_face(const Pairing& pair, Vec3<float> normal, Vec4<f
     manifold.count = count;
 }
 
+TREADLE_INLINE Vec3<float> face_of(const PairScratch& scratch) { return unpack(scratch.face).xyz; }
+TREADLE_INLINE bool has_face(const PairScratch& scratch) {
+    return dot(face_of(scratch), face_of(scratch)) > 0.0f;
+}
+
 // Other threads may be changing the owner's other manifolds, so only their scratch is read.
 TREADLE_INLINE bool may_cover(const PairScratch& other, Vec3<float> normal) {
-    const Vec3<float> face = unpack(other.face).xyz;
-    return dot(face, face) > 0.0f && dot(face, normal) <= kParallel;
+    return has_face(other) && dot(face_of(other), normal) <= kParallel;
 }
 
 // The face that is most like `up`, of a static solid that `witness` lies on or in. Zero if it does not. Both
@@ -94,92 +102,171 @@ TREADLE_OUTLINE Vec4<float> face_beside(const Body& solid, Vec3<float> centre, V
                                         Vec3<float> up, float slop) {
     const ShapeRecord& shape = solid.shape();
     if (solid.record.kind != kStatic || (shape.kind != kBox && shape.kind != kHull)) return {};
-    const Vec3<float> from = unrotate(solid.rotation, centre - solid.position),
-                      own_up = unrotate(solid.rotation, up);
+    const Vec3<float> from = unrotate(solid.rotation, centre - solid.position);
     if (surface_of(shape, from + unrotate(solid.rotation, witness), 0.0f).w > slop) return {};
+    const Vec3<float> own_up = unrotate(solid.rotation, up);
     const auto alignment = [&](int index) { return dot(shape.core.plane(index).xyz, own_up); };
     const Vec4<float> face = shape.core.plane(LoneSearch::best(shape.core.face_count, alignment).index);
     return {rotate(solid.rotation, face.xyz), height_over(face, from)};
 }
 
-// Of the faces that cover this contact, the one that its owner meets first counts. Where a curve's pieces are
-// shorter than a step's path, none of those may reach it, and the face of the piece before is used.
-TREADLE_INLINE void close_seam(const RigidStep& step, int index, const Pairing& pair, const Body& a,
-                               const Body& b, float elapsed) {
-    Manifold& manifold = step.after.all[index];
-    const PairScratch& own = step.pair_scratch[index];
-    const Vec3<float> centre = pair.placing.place(a.shape().centre),
-                      normal = unrotate(b.rotation, manifold.normal);
-    const Vec3<float> witness = centre + unrotate(b.rotation, own.witness),
-                      lead = unrotate(b.rotation, own.velocity) * (own.arrival - elapsed);
-    const float slop = touching_distance(pair, a.shape()) + 2e-7f * length(a.position);
-    const auto seam_under = [&](Vec4<float> plane, const PairScratch& cover) {
-        const Vec3<float> up = unrotate(b.rotation, plane.xyz);
-        return Seam{pair, manifold, {up, plane.w - dot(up, centre)},        normal, witness, centre,
-                    lead, slop,     maximum(-2.0f * cover.gap, 0.0f) + slop};
-    };
-    const int first = step.after.firsts[manifold.a], end = step.after.firsts[manifold.a + 1];
-    const PairScratch *ground = nullptr, *chooser = nullptr;
-    float soonest = kLargestFloat, depth = 0.0f;
-    Best chosen{-1, 0.0f};
-    TREADLE_ROLLED
-    for (int other = first; other < end; ++other) {
-        const PairScratch& cover = step.pair_scratch[other];
-        if (other == index || !may_cover(cover, manifold.normal)) continue;
-        if (!ground || cover.arrival < ground->arrival ||
-            (cover.arrival == ground->arrival && cover.gap < ground->gap))
-            ground = &cover;
-        if (height_over(unpack(cover.face), own.witness) > slop) continue;
-        const Seam seam = seam_under(unpack(cover.face), cover);
-        const float lean = dot(seam.cover.xyz, normal);
-        // The cover supports the body for the rest of the step, unless it relies on this contact too.
-        if (magnitude(lean) < kNearFace && cover.arrival <= own.arrival && seam.is_passed_over())
-            return void(manifold.count = 0);
-        if (cover.arrival > soonest) continue;
-        const Best face = seam.next_face();
-        if (face.index < 0 || (cover.arrival == soonest && face.score <= chosen.score)) continue;
-        chosen = face, chooser = &cover, soonest = cover.arrival,
-        depth = lean < -kNearFace ? kLargestFloat : seam.depth;
+// Chooses the face that one contact takes its normal from.
+class SeamCloser {
+  public:
+    TREADLE_INLINE SeamCloser(const RigidStep& step, int index, const Pairing& pair, const Body& a,
+                              const Body& b, float elapsed)
+        : step_(step),
+          index_(index),
+          a_(a),
+          b_(b),
+          manifold_(step.after.all[index]),
+          own_(step.pair_scratch[index]),
+          seam_{pair, manifold_} {
+        constexpr float kRounding = 2e-7f;  // of a position
+        seam_.normal = unrotate(b.rotation, manifold_.normal);
+        seam_.centre = pair.placing.place(a.shape().centre);
+        seam_.witness = seam_.centre + unrotate(b.rotation, own_.witness);
+        seam_.lead = unrotate(b.rotation, own_.velocity) * (own_.arrival - elapsed);
+        seam_.slop = touching_distance(pair, a.shape()) + kRounding * length(a.position);
     }
-    const int last = ground == chooser ? first : end;
-    TREADLE_ROLLED
-    for (int other = first; other < last; ++other) {
-        if (other == index || &step.pair_scratch[other] == ground) continue;
-        const Vec4<float> plane = face_beside(body_at(step.scene, step.after.all[other].b), a.centre(),
-                                              own.witness, unpack(ground->face).xyz, slop);
-        if (dot(plane.xyz, unpack(ground->face).xyz) < kMostBend) continue;
-        const Seam seam = seam_under(plane, *ground);
-        const Best face = seam.next_face();
-        if (face.index < 0) continue;
-        chosen = face, depth = seam.depth;
-        break;
+
+    TREADLE_INLINE void run() {
+        const Run pairs{step_.after.firsts[manifold_.a], step_.after.firsts[manifold_.a + 1]};
+        const bool is_kept = choose_by_covers(pairs);
+        if (is_kept && ground_ != chooser_) choose_by_solids(pairs);
+        if (!is_kept || (chosen_.index < 0 && own_.is_ghost)) {
+            manifold_.count = 0;
+        } else if (chosen_.index >= 0) {
+            const Vec4<float> face = seam_.pair.reference.plane(chosen_.index);
+            turn_to_face(seam_.pair, seam_.normal, face, depth_, manifold_);
+            manifold_.normal = rotate(b_.rotation, face.xyz);
+        }
     }
-    if (chosen.index < 0) return void(manifold.count = own.is_ghost ? 0 : manifold.count);
-    turn_to_face(pair, normal, pair.reference.plane(chosen.index), depth, manifold);
-    manifold.normal = rotate(b.rotation, pair.reference.plane(chosen.index).xyz);
-}
+
+  private:
+    // `plane` is in the world's axes, from the owner's centre.
+    TREADLE_INLINE void put_under(Vec4<float> plane, const PairScratch& cover) {
+        constexpr float kSinkings = 2.0f;  // it may go on sinking in this step
+        const Vec3<float> up = unrotate(b_.rotation, plane.xyz);
+        seam_.cover = {up, plane.w - dot(up, seam_.centre)};
+        seam_.depth = maximum(-kSinkings * cover.gap, 0.0f) + seam_.slop;
+    }
+
+    static TREADLE_INLINE bool is_met_before(const PairScratch& one, const PairScratch& other) {
+        return one.arrival < other.arrival || (one.arrival == other.arrival && one.gap < other.gap);
+    }
+
+    // Of the faces that cover the contact, the one that its owner meets first counts. False if the contact is
+    // not needed at all.
+    TREADLE_INLINE bool choose_by_covers(Run pairs) {
+        TREADLE_ROLLED
+        for (int other = pairs.first; other < pairs.end; ++other) {
+            const PairScratch& cover = step_.pair_scratch[other];
+            if (other == index_ || !may_cover(cover, manifold_.normal)) continue;
+            if (!ground_ || is_met_before(cover, *ground_)) ground_ = &cover;
+            if (height_over(unpack(cover.face), own_.witness) > seam_.slop) continue;
+            put_under(unpack(cover.face), cover);
+            // The cover supports the body for the rest of the step, unless it relies on this contact too.
+            if (cover.arrival <= own_.arrival && seam_.is_passed_over()) return false;
+            if (!chooser_ || cover.arrival <= chooser_->arrival) offer(cover);
+        }
+        return true;
+    }
+
+    TREADLE_INLINE void offer(const PairScratch& cover) {
+        const Best face = seam_.next_face();
+        const bool is_tied = chooser_ && cover.arrival == chooser_->arrival;
+        if (face.index < 0 || (is_tied && face.score <= chosen_.score)) return;
+        chosen_ = face;
+        chooser_ = &cover;
+        depth_ = seam_.is_wedged() ? kLargestFloat : seam_.depth;
+    }
+
+    // Where a curve's pieces are shorter than a step's path, no cover may reach the contact. The face of the
+    // piece before it is used.
+    TREADLE_INLINE void choose_by_solids(Run pairs) {
+        const Vec3<float> up = face_of(*ground_);
+        TREADLE_ROLLED
+        for (int other = pairs.first; other < pairs.end; other = end_of_run(step_.after, other, pairs.end)) {
+            if (other == index_ || &step_.pair_scratch[other] == ground_) continue;
+            const Body solid = body_at(step_.scene, step_.after.all[other].b);
+            const Vec4<float> plane = face_beside(solid, a_.centre(), own_.witness, up, seam_.slop);
+            if (dot(plane.xyz, up) < kMostBend) continue;
+            put_under(plane, *ground_);
+            const Best face = seam_.next_face();
+            if (face.index < 0) continue;
+            chosen_ = face;
+            depth_ = seam_.depth;
+            return;
+        }
+    }
+
+    const RigidStep& step_;
+    const int index_;
+    const Body &a_, &b_;
+    Manifold& manifold_;
+    const PairScratch& own_;
+    Seam seam_;
+    const PairScratch* ground_ = nullptr;   // of all that may cover it, the one that is met first
+    const PairScratch* chooser_ = nullptr;  // the cover that `chosen_` continues from
+    Best chosen_{-1, 0.0f};
+    float depth_ = 0.0f;
+};
 
 TREADLE_OUTLINE void close_seam(const RigidStep& step, int index, const Body& a, const Body& b,
                                 float elapsed) {
-    with_pairing(b, step.after.all[index].triangle, a.shape(), a.position, a.rotation,
-                 [&](const Pairing& pair, const Triangle*) { close_seam(step, index, pair, a, b, elapsed); });
+    with_pairing(
+        b, step.after.all[index].triangle, a.shape(), a.position, a.rotation,
+        [&](const Pairing& pair, const Triangle*) { SeamCloser(step, index, pair, a, b, elapsed).run(); });
 }
 
-TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index) {
-    const Manifold& manifold = step.after.all[index];
-    if (!step.pair_scratch[index].near_static || !manifold.count) return false;
-    if (step.pair_scratch[index].is_ghost) return true;
-    TREADLE_ROLLED
-    for (int other = step.after.firsts[manifold.a]; other < step.after.firsts[manifold.a + 1]; ++other) {
-        if (other != index && may_cover(step.pair_scratch[other], manifold.normal)) return true;
+// The normals of all the faces that a body lies against are within `spread` of `axis`.
+struct Fan {
+    Vec3<float> axis;
+    float spread;
+
+    TREADLE_INLINE float least_cosine_with(Vec3<float> normal) const {
+        const float chord = length(normal - axis) + spread;
+        return 1.0f - 0.5f * chord * chord;
     }
-    return false;
+};
+
+template <class Group>
+TREADLE_INLINE Fan fan_of(const PairScratch* scratch, int count) {
+    const int one = Group::first(0, count, [&](int pair) { return has_face(scratch[pair]); });
+    if (one == count) return {};
+    const Vec3<float> axis = face_of(scratch[one]);
+    const Best widest = Group::best(count, [&](int pair) {
+        const Vec3<float> apart = face_of(scratch[pair]) - axis;
+        return has_face(scratch[pair]) ? dot(apart, apart) : 0.0f;
+    });
+    return {axis, square_root(widest.score)};
 }
 
-TREADLE_INLINE void close_seam_at_start(const RigidStep& step, int index) {
+// The fan spares a body on many triangles from comparing each with all the others.
+TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index, Run pairs, const Fan& fan) {
     const Manifold& manifold = step.after.all[index];
-    if (may_be_at_seam(step, index))
-        close_seam(step, index, body_at(step.scene, manifold.a), body_at(step.scene, manifold.b), 0.0f);
+    const PairScratch& own = step.pair_scratch[index];
+    if (!own.near_static || !manifold.count) return false;
+    if (own.is_ghost) return true;
+    // A triangle has no other face to turn to, and is only passed over under a steeper cover.
+    const bool is_on_triangle = manifold.triangle >= 0 && dot(face_of(own), manifold.normal) > kParallel;
+    if (fan.least_cosine_with(manifold.normal) > (is_on_triangle ? kNearFace : kParallel)) return false;
+    const auto covers = [&](int other) {
+        return other != index && may_cover(step.pair_scratch[other], manifold.normal);
+    };
+    return LoneGroup::first(pairs.first, pairs.end, covers) < pairs.end;
+}
+
+// For all the pairs of one owner, `elapsed` seconds into the step. body_of(slot) is a body as it then is.
+template <class Group, class BodyOf>
+TREADLE_INLINE void close_seams_of(const RigidStep& step, int slot, float elapsed, BodyOf body_of) {
+    const Run pairs{step.after.firsts[slot], step.after.firsts[slot + 1]};
+    const Fan fan = fan_of<Group>(step.pair_scratch + pairs.first, pairs.end - pairs.first);
+    Group::for_each(pairs.first, pairs.end, [&](int pair) {
+        if (may_be_at_seam(step, pair, pairs, fan))
+            close_seam(step, pair, body_of(slot), body_of(step.after.all[pair].b), elapsed);
+    });
 }
 
 }  // namespace treadle

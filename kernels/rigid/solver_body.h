@@ -52,6 +52,21 @@ TREADLE_INLINE Row* rows_of(const RigidStep& step, int slot) {
     return step.solver_bodies + kRowsPerSolverBody * slot;
 }
 
+// A linear and an angular part, such as an impulse and its moment.
+template <class Real>
+struct Wrench {
+    Vec3<Real> linear, angular;
+};
+
+// The sum of the impulses that a body's contacts start the next substep with, as a Wrench.
+TREADLE_INLINE Row* warm_rows_of(const RigidStep& step, int slot) {
+    return step.warm_rows + kWarmRowsPerBody * slot;
+}
+
+TREADLE_INLINE void clear_warm_start(const RigidStep& step, int slot) {
+    warm_rows_of(step, slot)[0] = warm_rows_of(step, slot)[1] = {};
+}
+
 // Whether impulses move it: it is dynamic and awake.
 TREADLE_INLINE bool is_movable(const RigidStep& step, int slot) {
     return rows_of(step, slot)[kVelocity].w > 0.0f;
@@ -78,16 +93,24 @@ TREADLE_INLINE SolverBody<typename Lanes::Real> load_bodies_at(const Row* rows, 
     return {velocity.xyz, spin.xyz, shift, row(kTurn), velocity.w, {diagonal.xyz, off.xyz}, brace};
 }
 
-// An immovable body is shared by many constraints of a colour, so it must not change, even to NaN.
+// Stores two rows in the lanes where `moves` is positive. An immovable body is shared by many constraints of
+// a colour, so it must not change, even to NaN.
+template <class Lanes, class FirstOf, class Real>
+TREADLE_INLINE void store_if_movable(Row* rows, FirstOf first_of, Real moves, Vec4<Real> first,
+                                     Vec4<Real> second) {
+    if (!any_positive(moves)) return;
+    if (any_positive(select(moves > 0.0f, Real(0.0f), Real(1.0f)))) {
+        first = where_positive(moves, first, Lanes::gather(rows, first_of));
+        second = where_positive(moves, second, Lanes::gather(rows + 1, first_of));
+    }
+    Lanes::scatter(rows, first_of, first), Lanes::scatter(rows + 1, first_of, second);
+}
+
 template <class Lanes, class FirstOf, class Real>
 TREADLE_INLINE void store_bodies_at(Row* rows, FirstOf first_of, const SolverBody<Real>& body) {
-    if (!any_positive(body.inverse_mass)) return;
-    const bool is_mixed = any_positive(select(body.inverse_mass > 0.0f, Real(0.0f), Real(1.0f)));
-    const auto store = [&](SolverRow which, Vec4<Real> value) TREADLE_INLINE_LAMBDA {
-        if (is_mixed) value = where_positive(body.inverse_mass, value, Lanes::gather(rows + which, first_of));
-        Lanes::scatter(rows + which, first_of, value);
-    };
-    store(kVelocity, {body.velocity, body.inverse_mass}), store(kSpin, {body.spin, body.brace.x});
+    store_if_movable<Lanes>(rows + kVelocity, first_of, body.inverse_mass,
+                            Vec4<Real>{body.velocity, body.inverse_mass},
+                            Vec4<Real>{body.spin, body.brace.x});
 }
 
 TREADLE_INLINE SolverBody<float> load_solver_body(const Row* rows) {

@@ -5,7 +5,6 @@
 #include "rigid/backstop.h"
 #include "rigid/contacts.h"
 #include "rigid/merging.h"
-#include "rigid/seams.h"
 
 namespace treadle {
 
@@ -40,7 +39,7 @@ TREADLE_OUTLINE bool outruns_pairs(const RigidStep& step, int slot, const Body& 
         const Vec3<float> centre = unrotate(other_body.rotation, body.centre() - other_body.position);
         visit_parts(other_body, box, [&](int part) {
             does = does || (surface_of_part(other_body.shape(), part, centre).w < reach &&
-                            find_pair(step, slot, other, part) < 0);
+                            find_pair(step.after, slot, other, part) < 0);
         });
     });
     return does;
@@ -60,10 +59,11 @@ TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int liste
     }
     // The backstop is exact for a ball.
     if (a.shape().kind != kSphere && outruns_pairs(step, slot, a, duration)) hold(step, slot);
-    step.body_scratch[slot].stale = is_stale;
+    int& stale = step.body_scratch[slot].stale = 0;
     TREADLE_ROLLED
     for (int pair = first; is_stale && pair < end; ++pair) {
         if (!is_retested(step, step.after.all[pair])) continue;
+        if (!stale) stale = pair + 1;
         unload_pair(step, pair);
         step.worklist[add_atomically(step.counters->stale_pairs, 1) - listed] = pair;
     }
@@ -86,19 +86,13 @@ TREADLE_OUTLINE void retest_pair(const RigidStep& step, int pair, float elapsed,
     Manifold manifold = earlier;
     manifold.count = 0, manifold.friction = {}, manifold.twist = 0.0f;
     PairScratch scratch{};
-    PairTest<Search, true>{step, a, b, elapsed, manifold, scratch}.run();
-    if (manifold.count && earlier.count) inherit(manifold, earlier, 0.2f * a.shape().outer);
+    PairTest<Search, true>{step, a, b, elapsed, manifold, scratch}.run(!earlier.count);
+    if (manifold.count && earlier.count) inherit(manifold, earlier, a.shape());
     scratch.staleness = staling(a, b, scratch, duration);
     scratch.hit_point = before.hit_point, scratch.hit_normal = before.hit_normal;
     scratch.most_impulse = before.most_impulse, scratch.tracked = before.tracked,
-    scratch.was_hit = before.was_hit;
+    scratch.was_hit = before.was_hit, scratch.was_touching = before.was_touching;
     if (Search::leads()) step.after.all[pair] = manifold, step.pair_scratch[pair] = scratch;
-}
-
-TREADLE_INLINE void close_seam_again(const RigidStep& step, int pair, float elapsed) {
-    const Manifold& manifold = step.after.all[pair];
-    if (may_be_at_seam(step, pair))
-        close_seam(step, pair, body_in_solver(step, manifold.a), body_in_solver(step, manifold.b), elapsed);
 }
 
 // A pair that now has points takes the colour of one that has none, or else of the one that is met last. If
@@ -121,48 +115,48 @@ TREADLE_INLINE void find_colour(const RigidStep& step, int pair, int first, int 
     all[other].colour = -1, all[other].count = 0;
 }
 
+template <class Group>
 TREADLE_OUTLINE void reload_pairs(const RigidStep& step, int slot, float elapsed) {
     Manifold* all = step.after.all;
     const int first = step.after.firsts[slot], end = step.after.firsts[slot + 1];
     const Body a = body_in_solver(step, slot);
-    merge_pairs_of(step, slot, a.rotation);
-    TREADLE_ROLLED
-    for (int pair = first; pair < end; ++pair) {
-        if (all[pair].count && all[pair].colour < 0) find_colour(step, pair, first, end);
-    }
-    TREADLE_ROLLED
-    for (int pair = first; pair < end; ++pair) {
-        if (all[pair].colour < 0) continue;
+    close_seams_of<Group>(step, slot, elapsed, [&](int body) { return body_in_solver(step, body); });
+    Merger<Group>(step, slot, a.rotation).run();
+    const auto lacks_colour = [&](int pair) { return all[pair].count && all[pair].colour < 0; };
+    for (int pair = first; (pair = Group::first(pair, end, lacks_colour)) < end; ++pair)
+        by_leader<Group>([&] { find_colour(step, pair, first, end); });
+    Group::for_each(first, end, [&](int pair) {
+        if (all[pair].colour < 0) return;
         load_manifold(step, pair, a, body_in_solver(step, all[pair].b), elapsed);
         follow_one(step, place_of(step, pair), elapsed);
-    }
+    });
 }
 
 // Before a substep. It ends with a barrier. `listed` counts the pairs of this step so far: the team's counter
-// is never cleared, which would take another barrier.
-template <class Search, class Team>
-TREADLE_INLINE void track_pairs(Team& team, const RigidStep& step, int& listed, float elapsed,
+// is never cleared, which would take another barrier. Returns whether any pair was tested.
+template <class Group, class Team>
+TREADLE_INLINE bool track_pairs(Team& team, const RigidStep& step, int& listed, float elapsed,
                                 float duration) {
-    const auto for_each_stale = [&](auto visit) TREADLE_INLINE_LAMBDA {
-        team.for_each_single(step.scene.slots, [&](int slot) {
-            if (step.body_scratch[slot].stale) visit(slot);
-        });
-        team.sync();
-    };
     team.for_each_single(step.scene.slots, [&](int slot) {
         if (step.body_scratch[slot].tracked) list_stale_pairs(step, slot, listed, duration);
     });
     team.sync();
     const int count = step.counters->stale_pairs - listed;
-    if (count == 0) return;
+    if (count == 0) return false;
     listed += count;
-    for_each_stale([&](int slot) { keep_out_of_static(step, slot); });
-    Search::share_out(team, count,
-                      [&](int entry) { retest_pair<Search>(step, step.worklist[entry], elapsed, duration); });
+    const auto for_each_owner = [&](auto visit) TREADLE_INLINE_LAMBDA {
+        Group::share_out(team, count, [&](int entry) {
+            const int pair = step.worklist[entry], slot = step.after.all[pair].a;
+            if (step.body_scratch[slot].stale == pair + 1) visit(slot);
+        });
+        team.sync();
+    };
+    for_each_owner([&](int slot) { by_leader<Group>([&] { keep_out_of_static(step, slot); }); });
+    Group::share_out(team, count,
+                     [&](int entry) { retest_pair<Group>(step, step.worklist[entry], elapsed, duration); });
     team.sync();
-    team.for_each_single(count, [&](int entry) { close_seam_again(step, step.worklist[entry], elapsed); });
-    team.sync();
-    for_each_stale([&](int slot) { reload_pairs(step, slot, elapsed); });
+    for_each_owner([&](int slot) { reload_pairs<Group>(step, slot, elapsed); });
+    return true;
 }
 
 }  // namespace treadle

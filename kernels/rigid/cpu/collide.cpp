@@ -5,7 +5,6 @@
 #include "core/cpu/pack.h"
 #include "core/cpu/team.h"
 #include "rigid/merging.h"
-#include "rigid/seams.h"
 
 using namespace treadle;
 
@@ -26,7 +25,7 @@ void build_tree(Team& team, const Scene& scene) {
     team.sync();
     if (team.leads()) sort_slots(scene);
     team.sync();
-    team.for_each_single(scene.slots, [&](int item) { place_in_tree(scene, item); });
+    team.for_each_single(scene.slots, [&](int item) { place_in_tree(scene, item, scene.order[item]); });
     team.sync();
     tree_of(scene).fit(team);
 }
@@ -77,8 +76,9 @@ void count_pairs_of_branch(const RigidStep& step, int branch) {
     tree_of(scene).walk_meeting(boxes.around, [&](int item) {
         for (unsigned lanes = boxes.meeting(load_box(scene.tree, item)); lanes; lanes &= lanes - 1) {
             const int lane = lowest_bit(lanes), a = slots[lane];
-            visit_pairs_with(step, a, load_box(scene.tree, first + lane), scene.order[item],
-                             [&](int b, int triangle) { note_pair(step, a, counts[lane], {b, triangle}); });
+            visit_pairs_with<LoneGroup>(
+                step, a, load_box(scene.tree, first + lane), scene.order[item],
+                [&](int b, int triangle) { note_pair(step, a, counts[lane], {b, triangle}); });
         }
     });
     for (int lane = 0; lane < kBranches; ++lane) store_count(step, first + lane, slots[lane], counts[lane]);
@@ -91,7 +91,7 @@ void find_pairs(Team& team, const RigidStep& step) {
     unsigned* counts = reinterpret_cast<unsigned*>(step.pair_counts);
     if (team.leads()) std::exclusive_scan(counts, counts + step.scene.slots + 1, counts, 0u);
     team.sync();
-    team.for_each_single(step.scene.slots, [&](int item) { list_pairs(step, item); });
+    team.for_each_single(step.scene.slots, [&](int item) { list_pairs<LoneGroup>(step, item); });
     team.sync();
 }
 
@@ -108,12 +108,8 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     team.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
     build_tree(team, step.scene);
     find_pairs(team, step);
-    team.for_each_single(pair_count(step), [&](int index) { collide_simple_pair(step, index); });
+    if (!has_room(step)) return;
+    team.for_each_single(pair_count(step), [&](int index) { collide_pair<LoneSearch, true>(step, index); });
     team.sync();
-    team.for_each_single(step.counters->hard_pairs,
-                         [&](int entry) { collide_hard_pair<LoneSearch>(step, entry); });
-    team.sync();
-    team.for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
-    team.sync();
-    team.for_each_single(pair_count(step), [&](int index) { merge_at_start(step, index); });
+    team.for_each_single(step.scene.slots, [&](int slot) { join_ground<LoneGroup>(step, slot); });
 }

@@ -17,21 +17,55 @@ extern "C" __global__ void bound_bodies(const __grid_constant__ RigidStep step, 
     grid.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
 }
 
-extern "C" __global__ void fill_tree(const Scene* scene) {
-    WholeGrid().for_each_single(scene->slots, [&](int item) { place_in_tree(*scene, item); });
+// Sorts a few bodies in one launch: a warp counts the keys that come before each.
+extern "C" __global__ void __launch_bounds__(kRigidBlock) rank_bodies(const Scene* given) {
+    const Scene& scene = stage(given);
+    WarpSearch::share_out(WholeGrid(), scene.slots, [&](int slot) {
+        const Bits key = scene.keys[slot];
+        unsigned before = 0;
+#pragma unroll 8
+        for (int other = lane_index(); other < scene.slots; other += kWarpSize)
+            before += scene.keys[other] < key + (other < slot);
+        const int item = warp_sum(before);
+        if (WarpSearch::leads()) scene.order[item] = slot;
+    });
+}
+
+// A block places whole branches, so it can fit the level above them too.
+extern "C" __global__ void __launch_bounds__(kRigidBlock) fill_tree(const Scene* given) {
+    const Scene& scene = stage(given);
+    const BoxTree tree = tree_of(scene);
+    const int branches = scene.slots > kBranches ? tree.size_of(1) : 0;
+    for (int first = blockIdx.x * blockDim.x; first < scene.slots; first += gridDim.x * blockDim.x) {
+        const int item = first + threadIdx.x, branch = first / kBranches + threadIdx.x;
+        if (item < scene.slots) place_in_tree(scene, item, scene.order[item]);
+        __syncthreads();
+        if (threadIdx.x < blockDim.x / kBranches && branch < branches) tree.fit_node(0, scene.slots, branch);
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(1024) fit_tree(const Scene* scene) {
     OneBlock team;
-    tree_of(*scene).fit(team);
+    tree_of(*scene).fit(team, 1);
+}
+
+using Walkers = LaneGroup<kBranches>;
+
+// Where the card has room, each group has a warp to itself.
+template <class Visit>
+TREADLE_INLINE void walk_for_each_item(const Scene& scene, Visit visit) {
+    const WholeGrid grid;
+    const int lanes = max(lanes_for_each(grid, scene.slots), kBranches);
+    if (grid.rank % lanes < kBranches)
+        Threads{grid.rank / lanes, grid.count / lanes}.for_each_single(scene.slots, visit);
 }
 
 extern "C" __global__ void count_all_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    WholeGrid().for_each_single(step.scene.slots, [&](int item) { count_pairs(step, item); });
+    walk_for_each_item(step.scene, [&](int item) { count_pairs<Walkers>(step, item); });
 }
 
 extern "C" __global__ void list_all_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    WholeGrid().for_each_single(step.scene.slots, [&](int item) { list_pairs(step, item); });
+    walk_for_each_item(step.scene, [&](int item) { list_pairs<Walkers>(step, item); });
 }

@@ -1,27 +1,27 @@
-// Manifolds: a thread for each pair that has a closed form, and a warp for each of the others.
+// Manifolds. Where there are many pairs, a thread first tries each, and lists those that need a search.
 #include "rigid/cuda/team.cuh"
 #include "rigid/merging.h"
-#include "rigid/seams.h"
 
 using namespace treadle;
 
-extern "C" __global__ void __launch_bounds__(kRigidBlock) collide_simple_pairs(const RigidStep* given) {
+extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) collide_simple_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    WholeGrid().for_each_single(pair_count(step), [&](int index) { collide_simple_pair(step, index); });
+    SpreadGrid().for_each_single(pair_count(step), [&](int index) { collide_simple_pair(step, index); });
 }
 
-extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) collide_hard_pairs(const RigidStep* given) {
+extern "C" __global__ void __launch_bounds__(kRigidBlock, 4)
+    collide_pairs(const RigidStep* given, int are_listed, int least_lanes) {
     const RigidStep& step = stage(given);
-    WarpSearch::share_out(WholeGrid(), step.counters->hard_pairs,
-                          [&](int entry) { collide_hard_pair<WarpSearch>(step, entry); });
+    const auto collide = [&](int entry) {
+        collide_pair<FittedGroup, true>(step, are_listed ? step.worklist[entry] : entry);
+    };
+    FittedGroup::share_out(WholeGrid(), are_listed ? step.counters->hard_pairs : pair_count(step), collide,
+                           least_lanes);
 }
 
-extern "C" __global__ void __launch_bounds__(kRigidBlock) close_seams(const RigidStep* given) {
+extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) join_grounds(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    WholeGrid().for_each_single(pair_count(step), [&](int index) { close_seam_at_start(step, index); });
-}
-
-extern "C" __global__ void __launch_bounds__(kRigidBlock) merge_pairs(const RigidStep* given) {
-    const RigidStep& step = stage(given);
-    WholeGrid().for_each_single(pair_count(step), [&](int index) { merge_at_start(step, index); });
+    if (!has_room(step)) return;
+    FittedGroup::share_out(WholeGrid(), step.scene.slots,
+                           [&](int slot) { join_ground<FittedGroup>(step, slot); });
 }

@@ -1,0 +1,43 @@
+"""Scenes of bodies that should cost little more than a plainer twin. Each figure is a ratio in one run."""
+
+import numpy as np
+import pytest
+
+from harness.recording import open_world, record_times
+from treadle import Box, ConvexHull, Fabric, TriangleMesh
+from treadle.apps.scenes.measuring import stepper, time_in_turns
+
+pytestmark = pytest.mark.benchmark(group="bodies")
+
+BOX = Box(0.25)
+
+
+def deck(world, is_hard):
+    world.add_plane()
+    world.add_body(Box((20, 0.25, 20)), (0, 0.25, 0), kind="dynamic" if is_hard else "static")
+    world.add_bodies(BOX, np.indices((32, 1, 32)).reshape(3, -1).T + (-16, 0.75, -16), sleep_speed=0)
+
+
+def fine_mesh(world, is_hard):
+    grid, half = Fabric.grid(201, 201, 20), 2 if is_hard else 0.25
+    world.add_body(TriangleMesh(grid.vertices, grid.triangles))
+    world.add_body(Box((half, 0.25, half)), (0, 0.25, 0), sleep_speed=0)
+
+
+def round_hulls(world, is_hard):
+    points = np.random.default_rng(0).normal(size=(999, 3))
+    hull = ConvexHull(0.25 * points / np.linalg.norm(points, axis=1, keepdims=True), 256)
+    world.add_plane()
+    places = 0.5 * np.indices((10, 4, 10)).reshape(3, -1).T + (0, 0.25, 0)
+    world.add_bodies(hull if is_hard else BOX, places, sleep_speed=0)
+
+
+@pytest.mark.parametrize(("build", "most"), [(deck, 3), (fine_mesh, 8), (round_hulls, 5)])
+def test_cliff(benchmark, device, build, most):
+    with open_world(device) as plain, open_world(device) as hard:
+        for world in (plain, hard):
+            build(world, world is hard)
+        seconds = time_in_turns({"plain": stepper(plain), "hard": stepper(hard)})
+    ratio = record_times(benchmark, seconds["hard"]) / (1e3 * float(np.median(seconds["plain"])))
+    benchmark.extra_info.update(ratio=ratio, target=most)
+    assert ratio <= most

@@ -1,0 +1,43 @@
+// From the solver's rows and columns back to the bodies and the manifolds, and then the step's reports.
+#pragma once
+
+#include "rigid/colouring.h"
+#include "rigid/events.h"
+#include "rigid/integration.h"
+
+namespace treadle {
+
+TREADLE_INLINE void finish_pair(const RigidStep& step, int pair) {
+    Manifold& manifold = step.after.all[pair];
+    unload_pair(step, pair);
+    if (manifold.colour >= 0 || step.body_scratch[manifold.a].tracked || step.pair_scratch[pair].near_static)
+        update_touching(step, pair);
+    // Its colour would clash with those of the hub's other contacts, once that is a hub no longer.
+    if (is_split(step, manifold)) manifold.colour = kKeptColours;
+}
+
+template <class Team>
+TREADLE_INLINE void finish_step(Team& team, const RigidStep& step) {
+    if (!has_room(step)) return;
+    team.for_each_single(step.scene.slots, [&](int slot) { leave_solver(step, slot); });
+    team.for_each_single(pair_count(step), [&](int pair) { finish_pair(step, pair); });
+}
+
+// After `finish_step` and a barrier.
+template <class Team>
+TREADLE_INLINE void report_contacts(Team& team, const RigidStep& step) {
+    if (!has_room(step)) return;
+    team.for_each_single(pair_count(step), [&](int index) { report_if_begun(step, index); });
+    team.for_each_single(step.before.firsts[step.scene.slots],
+                         [&](int index) { report_if_ended(step, index); });
+}
+
+// By one thread, when all others are done.
+TREADLE_INLINE void report_outcome(const RigidStep& step) {
+    Counters& counters = *step.counters;
+    counters.outcome.pairs = pairs_wanted(step);
+    counters.crowding = 0;
+    *step.outcome = counters.outcome;
+}
+
+}  // namespace treadle

@@ -1,0 +1,117 @@
+"""Bodies with very many contacts, triangles or corners."""
+
+import numpy as np
+import pytest
+
+from support.cloth import run, turned
+from treadle import Box, ConvexHull, Fabric, Sphere, TriangleMesh, World
+from treadle.device.cpu.library import instruction_sets
+from treadle.rigid import launching
+
+
+def lattice(side, height, pitch=0.3):
+    return pitch * (np.indices((side, 1, side)).reshape(3, -1).T - (side - 1) / 2) * (1, 0, 1) + (
+        0,
+        height,
+        0,
+    )
+
+
+def loaded_deck(world, deck_mass=100, **settings):
+    world.add_plane()
+    deck = world.add_body(Box((2, 0.1, 2)), (0, 0.1, 0), mass=deck_mass, sleep_speed=0)
+    return deck, world.add_bodies(Box(0.1), lattice(10, 0.35), mass=1, **settings)
+
+
+@pytest.mark.parametrize("deck_mass", [20, 100, 10_000])
+def test_cargo_comes_to_rest_on_a_deck(device, deck_mass):
+    with World(device) as world:
+        deck, cargo = loaded_deck(world, deck_mass)
+        run(world, 60)
+        assert deck.position == pytest.approx((0, 0.1, 0), abs=2e-3)
+        assert cargo.positions == pytest.approx(lattice(10, 0.3), abs=5e-3)
+        assert np.abs(cargo.velocities).max() < 0.01
+
+
+def test_a_heavy_box_does_not_sink_into_a_loaded_deck(device):
+    with World(device) as world:
+        loaded_deck(world)
+        anvil = world.add_body(Box(0.15), (1.8, 2, 0), mass=300)
+        lowest = min(world.step(1 / 60) and anvil.position[1] for _ in range(50))
+        assert lowest == pytest.approx(0.35, abs=5e-3)
+
+
+def test_a_slab_does_not_sink_into_the_many_boxes_that_it_lands_on(device):
+    with World(device) as world:
+        world.add_plane()
+        world.add_bodies(Box(0.1), lattice(6, 0.1, 0.6), mass=1)
+        slab = world.add_body(Box((2, 0.1, 2)), (0, 0.6, 0), mass=5000)
+        lowest = min(world.step(1 / 60) and slab.position[1] for _ in range(30))
+        assert lowest == pytest.approx(0.3, abs=5e-4)
+
+
+def test_a_deck_takes_the_momentum_of_all_that_hits_it(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        deck = world.add_body(Box((2, 0.1, 2)), mass=300)
+        balls = world.add_bodies(Sphere(0.1), lattice(10, 0.3), mass=1, velocities=(0, -2, 0))
+        run(world, 20)
+        assert 300 * deck.velocity[1] + balls.velocities[:, 1].sum() == pytest.approx(-200, rel=1e-4)
+        assert deck.velocity == pytest.approx((0, -0.5, 0), abs=0.01)
+
+
+def test_friction_takes_cargo_along_with_its_deck(device):
+    with World(device) as world:
+        deck, cargo = loaded_deck(world)
+        run(world, 20)
+        deck.friction, cargo.friction = 0.01, 50
+        deck.velocity = (2, 0, 0)
+        run(world, 20)
+        assert deck.velocity[0] > 0.5
+        assert cargo.velocities[:, 0] == pytest.approx(deck.velocity[0], abs=0.01)
+
+
+def unloaded(device, workers):
+    with World(device, workers=workers) as world:
+        deck, cargo = loaded_deck(world)
+        run(world, 15)
+        cargo[10:].positions = cargo.positions[10:] + (10, 0, 0)
+        run(world, 30)
+        assert cargo.positions[:10] == pytest.approx(lattice(10, 0.3)[:10], abs=5e-3)
+        return deck.position.tobytes(), cargo.positions.tobytes(), cargo.velocities.tobytes()
+
+
+def test_loading_and_unloading_a_deck_repeats_bit_for_bit(device, monkeypatch):
+    expected = unloaded(device, 0)
+    monkeypatch.setattr(launching, "LEAST_BODIES_PER_THREAD", 1)
+    monkeypatch.setattr(launching, "SOLVER_BLOCK", 32)
+    monkeypatch.setattr(launching, "BODIES_PER_SOLVER_BLOCK", 16)
+    monkeypatch.setattr(launching, "RESIDENT_BLOCKS_PER_MULTIPROCESSOR", 0)
+    monkeypatch.setattr(launching, "MOST_COMPARISONS_PER_MULTIPROCESSOR", 0)
+    monkeypatch.setenv("TREADLE_CPU_KERNELS", instruction_sets()[0])
+    assert unloaded(device, 2) == expected
+
+
+@pytest.mark.parametrize("degrees", [0, 30])
+def test_a_box_on_fine_triangles_slides_level_and_stops_where_friction_says(device, degrees):
+    grid = Fabric.grid(61, 61, 6)
+    with World(device) as world:
+        world.add_body(TriangleMesh(grid.vertices, grid.triangles), friction=0.5)
+        box = world.add_body(
+            Box((0.8, 0.2, 0.6)), (0, 0.2, 0), rotation=turned(degrees, 1), velocity=(2, 0, 0), friction=0.5
+        )
+        began = sum(world.step(1 / 60) and len(world.contact_events.began) for _ in range(40))
+        assert began == 1
+        assert box.position == pytest.approx((2**2 / 9.81, 0.2, 0), abs=5e-3)
+        assert box.rotation == pytest.approx(turned(degrees, 1), abs=2e-3)
+
+
+def test_hulls_of_many_corners_rest_on_each_other(device):
+    angles = np.arange(100) * np.pi / 50
+    coin = ConvexHull([(0.5 * np.cos(a), y, 0.5 * np.sin(a)) for a in angles for y in (-0.1, 0.1)], 256)
+    places = [(0.02 * row, 0.1 + 0.21 * row, 0) for row in range(5)]
+    with World(device) as world:
+        world.add_plane()
+        coins = world.add_bodies(coin, places)
+        run(world, 90)
+        assert coins.positions == pytest.approx(np.array(places) - np.outer(range(5), (0, 0.01, 0)), abs=3e-3)
+        assert coins.asleep.all()
