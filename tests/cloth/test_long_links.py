@@ -203,6 +203,7 @@ def test_lanes_and_threads_change_no_bit(monkeypatch, name):
         with World("cpu", workers=workers) as world:
             cloth = SETUPS[name](world, fabric)
             cloth.long_link_threshold, cloth.tethers, cloth.frequency = threshold, False, 120
+            cloth.velocities = 9 * fabric.vertices
             run(world, 15)
             return cloth.positions
 

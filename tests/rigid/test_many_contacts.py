@@ -10,11 +10,8 @@ from treadle.rigid import launching
 
 
 def lattice(side, height, pitch=0.3):
-    return pitch * (np.indices((side, 1, side)).reshape(3, -1).T - (side - 1) / 2) * (1, 0, 1) + (
-        0,
-        height,
-        0,
-    )
+    cells = np.indices((side, 1, side)).reshape(3, -1).T - (side - 1) / 2
+    return cells * (pitch, 0, pitch) + (0, height, 0)
 
 
 def loaded_deck(world, deck_mass=100, **settings):
@@ -74,7 +71,7 @@ def unloaded(device, workers):
     with World(device, workers=workers) as world:
         deck, cargo = loaded_deck(world)
         run(world, 15)
-        cargo[10:].positions = cargo.positions[10:] + (10, 0, 0)
+        cargo.positions = cargo.positions + np.outer(np.arange(len(cargo)) >= 10, (10, 0, 0))
         run(world, 30)
         assert cargo.positions[:10] == pytest.approx(lattice(10, 0.3)[:10], abs=5e-3)
         return deck.position.tobytes(), cargo.positions.tobytes(), cargo.velocities.tobytes()
