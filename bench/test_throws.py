@@ -1,4 +1,4 @@
-"""A long sweep of the throws that tests/rigid/test_level.py tries in small."""
+"""Long sweeps of the throws and the heaps that tests/rigid tries in small."""
 
 from time import perf_counter
 
@@ -6,6 +6,7 @@ import pytest
 
 from harness.recording import open_world, record_times
 from support import levels
+from support.bins import pour
 
 pytestmark = pytest.mark.benchmark(group="bodies")
 
@@ -27,3 +28,17 @@ def test_no_throw_is_lost(benchmark, device):
     record_times(benchmark, seconds)
     benchmark.extra_info.update(throws=len(seconds) * THROWS_IN_A_ROUND, lost=lost)
     assert lost == 0
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+def test_every_heap_of_rocks_falls_asleep(benchmark, device):
+    seconds, restless = [], []
+    for count in range(100, 260):
+        with open_world(device) as world:
+            (rocks, _), start = pour(world, count, hulls_only=True), perf_counter()
+            if not any(world.step(1 / 60) and rocks.asleep.all() for _ in range(1200)):
+                restless.append(count)
+            seconds.append(perf_counter() - start)
+    record_times(benchmark, seconds)
+    assert restless == []

@@ -16,7 +16,7 @@ ORDER_BLOCK, MOST_PAIRS_IN_ONE_BLOCK, PAIRS_PER_ORDER_BLOCK = 1024, 2048, 256
 MOST_BLOCKS_PER_MULTIPROCESSOR = 32
 RESIDENT_BLOCKS_PER_MULTIPROCESSOR = 4  # of the kernels that need many registers
 MOST_COMPARISONS_PER_MULTIPROCESSOR = 1 << 19  # past that, a radix sort is quicker than comparing all keys
-LEAST_SEARCH_LANES = 1
+LEAST_SEARCH_LANES = 4  # for each pair that has no closed form
 
 
 def looping_team(kernels: Kernels, threads: int, block: int = BLOCK) -> Team:

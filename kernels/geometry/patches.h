@@ -184,7 +184,7 @@ TREADLE_OUTLINE Patch find_patch(const Pairing& pair, const Closest& closest, fl
         }
     }
     const bool is_missed =
-        closest.on_face ? count == 0 && closest.gap < 0.0f : least_gap > closest.gap + pair.tolerance;
+        closest.on_face ? count == 0 && closest.gap < 0.0f : least_gap > closest.gap + 0.1f * pair.tolerance;
     if (needs_witness && is_missed) points[count++] = {closest.witness, closest.gap};
     if (turns_far && count && pair.incident.face_count && pair.reference.face_count &&
         dot(reference.normal, normal) > 0.99f && on_reference)

@@ -1,6 +1,7 @@
 """Shared by the tests of the driver layer."""
 
 import contextlib
+import gc
 import os
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def stalled(stream):
 
     Yields a function that tells whether the latch has given up.
     """
+    gc.collect()  # freeing earlier tests' pinned memory and modules would wait for the whole device
     latch = Module.compile(stream.context, SAMPLES).kernel("latch")
     with Buffer(stream.context, 8, "mapped") as buffer:
         flags = buffer.view(np.int32)
