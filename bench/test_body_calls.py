@@ -8,13 +8,13 @@ import pytest
 from harness import targets
 from harness.recording import open_world, record_frames, record_times
 from treadle import Box, Capsule
+from treadle.apps import scenes
 from treadle.apps.scenes.measuring import Frames, seconds_of, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="body calls")
 
 BOX, PLAYER, LIMB = Box(0.25), Capsule(0.3, 0.55), Capsule(0.05, 0.1)
 ABOVE, DOWN = (3, 5, 1), (0, -1, 0)
-LONGEST_STALL_MS = 8
 # Each call, and the most ms that it may take beside an H100.
 CALLS = {
     "ray": (lambda world, box: world.cast_rays(ABOVE, DOWN), 0.02),
@@ -44,6 +44,11 @@ def spawn_ragdoll(world, x):
         world.add_joint("hinge" if hinge else "ball", a, b, anchor=(x, 1.17 + 0.35 * index, -5), **hinge)
 
 
+def check_worst(benchmark, world):
+    benchmark.extra_info["target_ms"] = most_ms = targets.on_h100(world, targets.H100_CHANGE_MS)
+    assert most_ms is None or benchmark.extra_info["worst_ms"] <= most_ms
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_one_call_among_ten_thousand_bodies(benchmark, device, name):
     call, most_ms = CALLS[name]
@@ -65,5 +70,14 @@ def test_ragdolls_come_and_go(benchmark, count):
         for limb in world.bodies[2:]:
             seconds += [seconds_of(partial(world.remove, limb)), seconds_of(step)]
         record_times(benchmark, seconds)
-        most_ms = targets.on_h100(world, LONGEST_STALL_MS)
-    assert most_ms is None or benchmark.extra_info["worst_ms"] <= most_ms
+        check_worst(benchmark, world)
+
+
+@pytest.mark.gpu
+def test_the_first_body(benchmark):
+    """In a world that has had only cloth."""
+    with open_world("cuda") as world:
+        scenes.cape(world, base={})
+        time_frames(stepper(world), Frames(3, 0))
+        record_times(benchmark, [seconds_of(partial(world.add_body, BOX, ABOVE)), seconds_of(stepper(world))])
+        check_worst(benchmark, world)

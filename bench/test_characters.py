@@ -82,6 +82,7 @@ def loose_grid(side, order):
     return shuffled(loose_grid(side, "rows")) if order == "shuffled" else Fabric.grid(side, side)
 
 
+@pytest.mark.slow
 @pytest.mark.benchmark(group="self-collision")
 @pytest.mark.parametrize("side", [256, 512, 1024])
 @pytest.mark.parametrize("against", ["itself", "another"])

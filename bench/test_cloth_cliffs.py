@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from harness import targets
+from harness.memory import held_bytes
 from harness.recording import open_world, record_times
-from treadle import Fabric
+from support.cuda import fake_a_small_card
+from treadle import Box, Fabric
 from treadle.apps import scenes
 from treadle.apps.scenes.measuring import Frames, seconds_of, stepper, time_frames, time_in_turns
 
@@ -70,7 +72,8 @@ def test_a_varying_number_of_the_worlds_spheres(benchmark, device):
 
         seconds = time_in_turns({"steady": frame_with(2), "varying": frame_with(2, 3)}, Frames(2, 20))
     record_times(benchmark, seconds["varying"])
-    benchmark.extra_info["ratio"] = ratio = np.median(seconds["varying"]) / np.median(seconds["steady"])
+    ratio = np.median(seconds["varying"]) / np.median(seconds["steady"])
+    benchmark.extra_info.update(ratio=ratio, target=2)
     assert ratio <= 2
 
 
@@ -111,3 +114,29 @@ def test_a_prepared_sheet(benchmark, change):
 
         world.step(scenes.FRAME_DT)
         record_change(benchmark, world, changes[change], start_again)
+
+
+@pytest.mark.gpu
+def test_an_eleventh_sheet_on_a_small_card(benchmark, monkeypatch):
+    """With more cloths than half the multiprocessors, some teams have a single block."""
+    fake_a_small_card(monkeypatch)
+    with open_world("cuda") as ten, open_world("cuda") as eleven:
+        for world, count in ((ten, 10), (eleven, 11)):
+            for _ in range(count):
+                world.add_cloth(scenes.fine_fabric(128), frequency=1200, **scenes.CAPE)
+        seconds = time_in_turns({"ten": stepper(ten), "eleven": stepper(eleven)}, Frames(10, 40))
+    ratio = record_times(benchmark, seconds["eleven"]) / (1e3 * np.median(seconds["ten"]))
+    benchmark.extra_info.update(ratio=ratio, target=2)
+    assert ratio <= 2
+
+
+def test_memory_for_pushing_bodies(benchmark, device):
+    """What `pushes_bodies` adds to 1,000 cloths among 10,000 bodies."""
+    with open_world(device) as world:
+        world.add_bodies(Box(0.25), np.indices((100, 1, 100)).reshape(3, -1).T + (0, -5, 0), gravity_scale=0)
+        flags = world.add_cloths(FLAG, MANY)
+        world.step(scenes.FRAME_DT)
+        before, flags.pushes_bodies = held_bytes(world), True
+        record_times(benchmark, time_frames(stepper(world), Frames(1, 3)))
+        benchmark.extra_info["added_bytes"] = added = held_bytes(world) - before
+    assert added <= 20 * MANY * 10_000  # bytes for each pair of a cloth and a body

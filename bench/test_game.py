@@ -13,7 +13,7 @@ pytestmark = pytest.mark.benchmark(group="game")
 
 
 @pytest.mark.parametrize(
-    ("device", "workers"), [("cpu", 1), ("cpu", 4), pytest.param("cuda", None, marks=pytest.mark.gpu)]
+    ("device", "workers"), [("cpu", 1), ("cpu", 2), pytest.param("cuda", None, marks=pytest.mark.gpu)]
 )
 def test_game(benchmark, device, workers):
     with open_world(device, workers=workers) as world:

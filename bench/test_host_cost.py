@@ -14,7 +14,7 @@ pytestmark = pytest.mark.benchmark(group="host cost")
 
 MANY = 4096
 FRAMES = Frames(10, 100)
-AIM_MS = 0.030
+AIM_MS = 0.015
 MOST_GROWTH = 1.5  # from one cloth to many: they should cost the same, but for noise and colder caches
 STEPS_TO_IDLE = 3  # by then the device has surely finished
 

@@ -20,7 +20,8 @@ def frame_times(device, fill):
 def check_ratio(benchmark, device, fill, plain, most):
     times = frame_times(device, fill)
     record_times(benchmark, times)
-    benchmark.extra_info["ratio"] = ratio = np.median(times) / np.median(frame_times(device, plain))
+    ratio = np.median(times) / np.median(frame_times(device, plain))
+    benchmark.extra_info.update(ratio=ratio, target=most)
     assert ratio <= most
 
 

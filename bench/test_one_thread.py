@@ -21,6 +21,7 @@ from treadle.apps.scenes.measuring import (
     time_in_turns,
 )
 from treadle.device.cpu.device import available_threads
+from treadle.device.cpu.library import instruction_sets
 
 pytestmark = pytest.mark.benchmark(group="one thread")
 
@@ -74,7 +75,7 @@ def check_speed_ups(figures, **least):
 def test_cape_on_one_thread(benchmark, ours):
     rivals = {"scalar": as_rival(*ours(scenes.cape, kernels="scalar")), **peers.capes()}
     figures = race(benchmark, *ours(scenes.cape), rivals)
-    check_speed_ups(figures, scalar=1.7, rapier3d=40)
+    check_speed_ups(figures, scalar=1.7, rapier3d=50)
     assert figures["mean_strain"] <= targets.MOST_MEAN_STRAIN["cape"]
 
 
@@ -96,13 +97,14 @@ def test_batch_on_two_threads(benchmark, ours):
 
 
 def test_pile_on_one_thread(benchmark, ours):
-    world, boxes = ours(partial(scenes.pile, side=10))
+    """Without AVX-512, which most players lack."""
+    kernels = next(name for name in instruction_sets() if name != "avx512")
+    world, boxes = ours(partial(scenes.pile, side=10), kernels=kernels)
     figures = race(benchmark, world, boxes, peers.piles(boxes.positions))
-    check_speed_ups(figures, rapier3d=1)
+    check_speed_ups(figures, rapier3d=1.5)
     targets.check_top(figures, layers=10)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "frames", "most_drift"), [("large_pyramid", 200, 1.0), ("joint_grid", 100, 1.0)]
 )

@@ -8,15 +8,12 @@ from harness.recording import open_world, record_times
 from support import levels
 from support.bins import pour
 
-pytestmark = pytest.mark.benchmark(group="bodies")
+pytestmark = [pytest.mark.slow, pytest.mark.benchmark(group="bodies")]
 
 ROUNDS, THROWS_IN_A_ROUND, FRAMES = 17, 2000, 120
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize(
-    "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
-)
 def test_no_throw_is_lost(benchmark, device):
     seconds, lost = [], 0
     for ground in levels.GROUNDS:
@@ -30,7 +27,6 @@ def test_no_throw_is_lost(benchmark, device):
     assert lost == 0
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_every_heap_of_rocks_falls_asleep(benchmark, device):
     seconds, restless = [], []

@@ -136,7 +136,8 @@ class Outputs:
         self._ahead.forget()
 
     def forget_exports(self) -> None:
-        self._exported, self._rooms, self._spare_rooms = {}, [{}, {}], {}
+        if self._exported or self._spare_rooms or any(self._rooms):
+            self._exported, self._rooms, self._spare_rooms = {}, [{}, {}], {}
 
     def release_exports(self) -> None:
         """Before it is dropped."""

@@ -14,11 +14,13 @@ class Part:
 
 class ReadAhead:
     def __init__(self, queue: Queue) -> None:
-        self._queue = queue
+        self._queue, self.is_active = queue, True
         self.forget()
 
     def forget(self) -> None:
         """Some outputs have changed, or are gone."""
+        if not self.is_active:  # a restore calls this for each of thousands of outputs
+            return
         self._on_its_way: list[dict[Part, EarlyRead]] = [{}, {}]
         self._read: set[Part] = set()  # since the last launch
         self._read_before: set[Part] = set()

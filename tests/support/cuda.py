@@ -5,11 +5,13 @@ import gc
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from treadle.cuda import Buffer, Module
+from treadle.cuda.limits import read_limits
 
 KERNELS = Path(__file__).parents[1] / "cuda" / "kernels"
 SAMPLES = KERNELS / "samples.cu"
@@ -44,6 +46,21 @@ def stalled(stream):
         finally:
             flags[0] = 1
     assert not flags[1], "something waited for the stalled stream"
+
+
+def fake_a_small_card(monkeypatch):
+    """Contexts made from now on report the multiprocessors and the shared memory of a laptop's card."""
+    small = {
+        "multiprocessors": 20,
+        "shared_bytes_per_block": 99 << 10,
+        "shared_bytes_per_multiprocessor": 100 << 10,
+    }
+
+    def at_most_small(device):
+        limits = read_limits(device)
+        return replace(limits, **{name: min(most, getattr(limits, name)) for name, most in small.items()})
+
+    monkeypatch.setattr("treadle.cuda.context.read_limits", at_most_small)
 
 
 def run_python(code, **environment):

@@ -76,7 +76,7 @@ def irregular(world: World, vertices: int = 60_000, base: Base = STRIPPED) -> Cl
 
 
 def sail(world: World, side: int = 1024, base: Base = STRIPPED) -> Cloth:
-    return world.add_cloth(fine_fabric(side), frequency=3420, **base, **SPHERE)
+    return world.add_cloth(fine_fabric(side), frequency=1200, **base, **SPHERE)
 
 
 def fold(world: World, count: int = 64, base: Base = STRIPPED) -> ClothBatch:

@@ -1,6 +1,7 @@
 """The tables that a launch works through, and their scratch memory."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class Cloths:
     def particles(self) -> Counts:
         return self.demands["particles"]
 
-    @property
+    @cached_property
     def costs(self) -> NDArray[np.float64]:
         return np.asarray(self.particles * self.demands["frequency"])
 
@@ -75,12 +76,16 @@ class Cloths:
 
     def local_bytes(self, residence: Any) -> Counts:
         """The part of the working state that is kept in a block's or a thread's own memory."""
-        table = table_bytes(self.particles, self.demands["on_host"]) * self.demands["self_collides"]
-        rest = motion_bytes(self.particles) + table
-        positions = self.particles * ROW_BYTES
-        return np.asarray(np.choose(residence, (0 * rest, positions, positions + rest)))
+        positions, rest = self._working_bytes
+        has_positions, has_all = residence != Residence.NOTHING_LOCAL, residence == Residence.EVERYTHING_LOCAL
+        return np.asarray(positions * has_positions + rest * has_all)
 
-    @property
+    @cached_property
+    def _working_bytes(self) -> tuple[Counts, Counts]:
+        table = table_bytes(self.particles, self.demands["on_host"]) * self.demands["self_collides"]
+        return self.particles * ROW_BYTES, motion_bytes(self.particles) + table
+
+    @cached_property
     def spare_bytes(self) -> Counts:
         triangles = self.demands["triangles"]
         velocities = self.particles * self.demands["on_host"]

@@ -1,0 +1,34 @@
+"""A card with few multiprocessors gets other launch plans, which must change no bit."""
+
+import pytest
+
+from support.bins import pour
+from support.cuda import fake_a_small_card
+from treadle import World
+from treadle.apps import scenes
+from treadle.apps.scenes.game import Game
+
+pytestmark = pytest.mark.gpu
+
+SCENES = {
+    "game": lambda world: Game(world).garments[0],
+    "crowd": lambda world: scenes.crowd(world, 200, base={}),
+    "garment": lambda world: scenes.garment(world, base={}),
+    "eleven sheets": lambda world: world.add_cloths(scenes.fine_fabric(128), 11, **scenes.CAPE),
+    "long links": lambda world: world.add_cloth(scenes.fine_fabric(250)),
+    "pour": lambda world: pour(world, 3000)[0],
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_it_gives_the_same_bits(scene, monkeypatch):
+    def positions():
+        with World("cuda", on_device_error="raise") as world:
+            added = SCENES[scene](world)
+            for _ in range(30):
+                world.step(scenes.FRAME_DT)
+            return added.positions.tobytes()
+
+    expected = positions()
+    fake_a_small_card(monkeypatch)
+    assert positions() == expected
