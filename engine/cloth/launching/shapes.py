@@ -11,14 +11,13 @@ from treadle.cloth.launching.jobs import Cloths, Counts, Placement, aligned
 from treadle.cloth.layout import Residence
 
 WARP = 32
-BLOCK_SIZES = (64, 128, 256, 512, 768, 1024)
+BLOCK_SIZES = (64, 128, 256, 512, 1024)
 LEAST_PARTICLES_PER_BLOCK = 256  # of a team
 TEAM_BLOCK = 640  # kTeamBlock
 
 # The model that ranks shapes. Its unit is one pass of a block over a colour in shared memory.
 PASS_TIMES = np.array([3.0, 1.3, 1.0])  # by residence
 BARRIER_TIME = 0.5
-FULL_PARTICLE_TIME = 0.5  # for each colour, of a pass over the particles on the full path
 GLOBAL_SPARE_TIME = 1.2  # a factor, when the triangles' forces are not in shared memory
 
 # The model that picks the cloths to spread over teams, in microseconds on an H100.
@@ -144,7 +143,6 @@ def _try_block(cloths: Cloths, capacity: Capacity, block: int) -> tuple[float, S
     )
 
     passes = np.ceil(particles / 2 / block)  # a colour has a link for every two particles
-    passes += np.ceil(particles / block) * FULL_PARTICLE_TIME * cloths.demands["full"]
     times = cloths.costs / particles * (passes * PASS_TIMES[residences] + BARRIER_TIME)
     times *= GLOBAL_SPARE_TIME ** (has_spare & ~spare_fits)
     duration = max(times.max(), times.sum() / (resident * capacity.multiprocessors))
