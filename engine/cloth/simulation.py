@@ -19,6 +19,7 @@ from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
+from treadle.cloth.layout import OWN_DELTAS
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
@@ -207,7 +208,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._stage_shared()
         if self._changed:
             self._stage_groups()
-        if self._is_stale or self._proxy_slots != self._coupling.slots:
+        if self._is_stale or self._proxy_slots != _room_for(self._coupling.slots):
             self._record()
         if self._views.is_active:
             self._views.plan()
@@ -248,7 +249,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         # np.concatenate would match the fields of each group anew, which takes a hundred times as long.
         joined = bytearray().join([group.demand_bytes for group in self.groups.values()])
         demands = np.frombuffer(joined, DEMANDS)
-        self._proxy_slots = self._coupling.slots
+        self._proxy_slots = _room_for(self._coupling.slots)
         demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
         self._counts.plan(demands["record"] if any(self._shared.room.values()) else None)
@@ -395,3 +396,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._prepared.clear()
         self.clear()
         self._free_removed()
+
+
+def _room_for(bodies: int) -> int:
+    """A power of two, so that spawning a few seldom means a new plan."""
+    return max(OWN_DELTAS, 1 << (bodies - 1).bit_length()) if bodies else 0

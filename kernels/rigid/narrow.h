@@ -4,6 +4,7 @@
 #include "rigid/hubs.h"
 #include "rigid/pair_lists.h"
 #include "rigid/pair_test.h"
+#include "rigid/rocking.h"
 #include "rigid/tickets.h"
 
 namespace treadle {
@@ -46,43 +47,6 @@ TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, const S
     manifold.friction = earlier.friction, manifold.twist = earlier.twist;
 }
 
-// Whether a hull lies against another solid with faces, and hardly moves on it.
-TREADLE_INLINE bool are_rocks_at_rest(const RigidStep& step, const Body& a, const Body& b,
-                                      const PairScratch& scratch) {
-    const auto has_faces = [](const ShapeRecord& shape) { return shape.kind == kBox || shape.kind == kHull; };
-    return (a.shape().kind == kHull || b.shape().kind == kHull) && has_faces(a.shape()) &&
-           has_faces(b.shape()) && length(scratch.velocity) * step.dt <= kSkin * a.shape().inner;
-}
-
-// A patch is cut from one face of each shape. Where a hull lies on two, the other's points would come and go
-// as it rocks, and each return from under the surface would lift it. So one of them stays while it is near.
-TREADLE_OUTLINE void keep_lost_point(Manifold& manifold, const Manifold& earlier, const Body& a,
-                                     const Body& b) {
-    constexpr float kSamePoint = 0.03f;  // of the outer radius
-    const auto is_lost = [&](Vec3<float> point) {
-        const auto nearness = [&](int index) { return -length(unpack(manifold.points[index]).xyz - point); };
-        return -LoneSearch::best(manifold.count, nearness).score > kSamePoint * a.shape().outer;
-    };
-    const float skin = kSkin * a.shape().inner;
-    const Best lost = LoneSearch::best(earlier.count, [&](int index) {
-        const bool is_near = earlier.gaps[index] < skin;
-        return is_near && is_lost(unpack(earlier.points[index]).xyz) ? -earlier.gaps[index] : -kLargestFloat;
-    });
-    if (lost.score == -kLargestFloat) return;
-    const Vec3<float> point = unpack(earlier.points[lost.index]).xyz;
-    const Vec3<float> on_b = unrotate(b.rotation, a.position - b.position + rotate(a.rotation, point)),
-                      normal = unrotate(b.rotation, manifold.normal);
-    // Each is no more than the true gap.
-    const float gap = maximum(surface_of(b.shape(), on_b, skin).w,
-                              dot(on_b, normal) - farthest<LoneSearch>(b.shape().core, normal).score);
-    const Best widest = LoneSearch::best(manifold.count, [&](int index) { return manifold.gaps[index]; });
-    const bool is_full = manifold.count == kManifoldPoints;
-    if (gap >= (is_full ? minimum(widest.score, skin) : skin)) return;
-    const int place = is_full ? widest.index : manifold.count++;
-    manifold.points[place] = to_row(point, 0.0f);
-    manifold.gaps[place] = gap;
-}
-
 template <class Search, bool Searches>
 TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
     Manifold& stored = step.after.all[index];
@@ -101,7 +65,8 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
         if (earlier && manifold.count)
             manifold.colour = earlier->colour, manifold.touching = earlier->touching;
         if (earlier && manifold.count && manifold.triangle < 0) {
-            if (Searches && are_rocks_at_rest(step, a, b, scratch)) keep_lost_point(manifold, *earlier, a, b);
+            if (may_rock(step, a, b, scratch))
+                add_rocking_points<Search, Searches>(manifold, *earlier, a, b, step.dt);
             inherit(manifold, *earlier, a.shape());
         }
     }

@@ -106,6 +106,31 @@ def test_no_rock_of_a_smaller_heap_swings_for_ever(device, count):
         assert any(run(world, 30) or hulls.asleep.all() for _ in range(40))
 
 
+def flagstone(random):
+    """Its top and its bottom are slightly domed, so it lies on several faces at once."""
+    x, z = random.uniform(-1, 1, (2, 16))
+    y = np.tile([0.12, -0.12], 8) * (1 - random.uniform(0, 0.25) * (x * x + z * z))
+    return ConvexHull(np.column_stack([0.4 * x, y + random.normal(0, 0.002, 16), 0.4 * z]))
+
+
+def test_flagstones_stop_rocking_on_each_other(device):
+    random, count = np.random.default_rng(0), 400
+    shapes = [flagstone(random) for _ in range(100)]
+    places = 2.0 * np.indices((20, 1, 20)).reshape(3, -1).T
+
+    def lay(world, height, **settings):
+        turns = [turned(degrees, 1) for degrees in random.uniform(0, 360, count)]
+        chosen = [shapes[index] for index in random.integers(len(shapes), size=count)]
+        return world.add_bodies(chosen, places + (0, height, 0), rotations=turns, **settings)
+
+    with World(device) as world:
+        world.add_plane()
+        lay(world, 0.5, kind="static")
+        stones = lay(world, 0.77)
+        run(world, 540)
+        assert stones.asleep.mean() >= 0.99
+
+
 def floor(side=12, size=12.0):
     grid = Fabric.grid(side, side, size)
     corners = grid.vertices[grid.triangles].reshape(-1, 3)  # with a seam at every edge, and either winding
