@@ -49,7 +49,9 @@ def test_a_frame_beside_busy_python(benchmark, device):
 
 
 @pytest.mark.benchmark(group="start-up")
-@pytest.mark.parametrize(("cache", "most_seconds"), [("warm", 1), ("empty", 8)])
+@pytest.mark.parametrize(
+    ("cache", "most_seconds"), [("warm", 1), pytest.param("empty", 8, marks=pytest.mark.slow)]
+)
 def test_import_to_first_frame(benchmark, device, cache, most_seconds, tmp_path_factory):
     program = f"""
 import time

@@ -31,9 +31,9 @@ MOST_COST_OF_DEFAULTS, MOST_COST_OF_SELF_COLLISION = 1.5, 5  # in times that of 
 
 
 def on_h100(world, milliseconds):
-    """The target for this world's device: other devices have none."""
+    """The target for this world's device. An H200 is the same chip with faster memory. Others have none."""
     context = world.cuda_context
-    return milliseconds if context and "H100" in context.name else None
+    return milliseconds if context and ("H100" in context.name or "H200" in context.name) else None
 
 
 def check_time(figures):
