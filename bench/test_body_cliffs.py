@@ -24,6 +24,14 @@ def fine_mesh(world, is_hard):
     world.add_body(Box((half, 0.25, half)), (0, 0.25, 0), sleep_speed=0)
 
 
+def fine_dome(world, is_hard):
+    """Every triangle under the box is near it, so the time follows their number, which is four times."""
+    grid, half = Fabric.grid(81, 81, 8), 1.5 if is_hard else 0.75
+    x, _, z = grid.vertices.T
+    world.add_body(TriangleMesh(np.column_stack([x, -0.002 * (x * x + z * z), z]), grid.triangles))
+    world.add_body(Box((half, 0.25, half)), (0, 0.25, 0), sleep_speed=0)
+
+
 def round_hulls(world, is_hard):
     points = np.random.default_rng(0).normal(size=(999, 3))
     hull = ConvexHull(0.25 * points / np.linalg.norm(points, axis=1, keepdims=True), 256)
@@ -32,7 +40,7 @@ def round_hulls(world, is_hard):
     world.add_bodies(hull if is_hard else BOX, places, sleep_speed=0)
 
 
-@pytest.mark.parametrize(("build", "most"), [(deck, 3), (fine_mesh, 8), (round_hulls, 5)])
+@pytest.mark.parametrize(("build", "most"), [(deck, 3), (fine_mesh, 8), (fine_dome, 8), (round_hulls, 5)])
 def test_cliff(benchmark, device, build, most):
     with open_world(device) as plain, open_world(device) as hard:
         for world in (plain, hard):

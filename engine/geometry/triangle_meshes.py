@@ -9,6 +9,7 @@ from treadle.geometry.meshes import z_order
 from treadle.geometry.records import Geometry, as_rows, tree_levels
 
 GENTLEST_RIDGE = np.sin(np.radians(3))
+GENTLEST_FOLD = 5e-5  # radians: forty such folds under a 4 m box rise by 1 mm
 SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
 WELD_SHARE = 1e-6  # of the mesh's size
 EMPTY = np.finfo(np.float32).max
@@ -25,16 +26,16 @@ def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     corners = corners[kept]
     bounds = np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
     outer = float(np.linalg.norm(corners, axis=2).max())
-    ridges = _ridges(corners, normals[kept] / areas[kept, None], bounds)
+    ridges, is_flat = _edges(corners, normals[kept] / areas[kept, None], bounds)
     # As the kernels read them, so that they are held once.
     rows = np.column_stack([corners.reshape(-1, 3), ridges]).astype(np.float32)
     return Geometry(
-        ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners).astype(np.float32)
+        ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners, is_flat).astype(np.float32)
     )
 
 
-def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
-    """For each edge of each triangle, as kernels/geometry/mesh_triangle.h has it.
+def _edges(corners: Array, normals: Array, bounds: Array) -> tuple[Array, Array]:
+    """Each edge's ridges, as kernels/geometry/mesh_triangle.h has them, and which triangles lie in a flat.
 
     Seams are welded first, and winding may differ between neighbours.
     """
@@ -47,6 +48,7 @@ def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
     inward /= np.linalg.norm(inward, axis=1, keepdims=True)
 
     falls, order = np.full((2, len(keys)), SHARPEST_RIDGE), np.argsort(keys, kind="stable")
+    goes_on = np.zeros(len(keys), bool)
     for distance in range(1, 4):  # a wall that stands on a floor makes three at an edge
         pairs = np.stack([order[:-distance], order[distance:]])
         pairs = pairs[:, keys[pairs[0]] == keys[pairs[1]]]
@@ -57,14 +59,20 @@ def _ridges(corners: Array, normals: Array, bounds: Array) -> Array:
             fall = np.where(is_twin, 1, np.sqrt(np.clip(0.5 + 0.5 * folded, 0, 1))) * SHARPEST_RIDGE
             is_ridge = np.stack([rise < -GENTLEST_RIDGE, rise > GENTLEST_RIDGE]) | is_twin
             falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)
-    return np.asarray(falls[0] | falls[1] << RIDGE_BITS)
+            goes_on[own] |= (np.abs(rise) < GENTLEST_FOLD) & (folded < 0)
+    return falls[0] | falls[1] << RIDGE_BITS, goes_on.reshape(-1, 3).all(axis=1)
 
 
-def _tree(corners: Array) -> Array:
-    low, high, levels = corners.min(axis=1), corners.max(axis=1), []
+def _tree(corners: Array, is_flat: Array) -> Array:
+    """The w of a box's upper corner is as kernels/geometry/flats.h has it."""
+    low, high, levels, flags = corners.min(axis=1), corners.max(axis=1), [], []
     for size in tree_levels(len(corners)):
         padding = [(0, size - len(low)), (0, 0)]
         low, high = np.pad(low, padding, constant_values=EMPTY), np.pad(high, padding, constant_values=-EMPTY)
         levels.append(np.stack([low, high], axis=1))
+        flags.append(np.pad(is_flat, padding[0], constant_values=True))
         low, high = low.reshape(-1, BRANCHES, 3).min(axis=1), high.reshape(-1, BRANCHES, 3).max(axis=1)
-    return as_rows(np.concatenate(levels))
+        is_flat = flags[-1].reshape(-1, BRANCHES).all(axis=1)
+    rows = as_rows(np.concatenate(levels))
+    rows[1::2, 3] = np.concatenate(flags)
+    return rows

@@ -2,6 +2,7 @@
 // Each dynamic body counts its pairs, the counts are scanned, and it lists them.
 #pragma once
 
+#include "geometry/flats.h"
 #include "rigid/bodies.h"
 
 namespace treadle {
@@ -97,6 +98,27 @@ TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
     return scene.bodies[slot].shape && seeks_pairs(scene.bodies[slot]);
 }
 
+// As visit_parts, but a polytope that stays nearly where it is skips the flat triangles under its faces.
+// `box` holds all of it throughout the step.
+template <class Group, class Visit>
+TREADLE_INLINE void visit_needed_parts(const Body& body, const Body& other, const Box& box, Visit visit) {
+    const ShapeRecord& shape = body.shape();
+    if (other.shape().kind != kMesh || shape.kind <= kCapsule) return visit_parts<Group>(other, box, visit);
+    const Box still = body.sweep(0.0f, {});
+    const float travel = length(greatest(still.low - box.low, box.high - still.high));
+    if (travel > shape.inner) return visit_parts<Group>(other, box, visit);
+    const Box local = placing(other.rotation, other.position).unplace(box);
+    const Spokes spokes{shape,
+                        placing(compose(inverse(other.rotation), body.rotation),
+                                unrotate(other.rotation, body.position - other.position)),
+                        travel + 2.0f * kSkin * shape.inner};
+    const auto is_needed = [&](const Row* rows) {
+        const Box part = load_box(rows, 0);
+        return local.meets(part) && (!is_flat(rows) || spokes.come_near(part));
+    };
+    other.shape().tree().template walk_rows<Group>(is_needed, visit);
+}
+
 // Calls visit(b, triangle) for the pairs that body `a` has with `b`, whose box meets its `box`.
 template <class Group, class Visit>
 TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
@@ -105,7 +127,8 @@ TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& bo
     const Body other = body_at(step.scene, b);
     const float travel =
         (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
-    visit_parts<Group>(other, box.grown(travel), [&](int triangle) { visit(b, triangle); });
+    visit_needed_parts<Group>(body_at(step.scene, a), other, box.grown(travel),
+                              [&](int triangle) { visit(b, triangle); });
 }
 
 template <class Group, class Visit>

@@ -61,6 +61,7 @@ class Merger {
           scratch_(step.pair_scratch),
           first_(step.after.firsts[slot]),
           end_(step.after.firsts[slot + 1]),
+          is_long_(end_ - first_ >= kLongList),
           skin_(kSkin * step.scene.bodies[slot].shape->inner),
           rotation_(rotation) {}
 
@@ -77,12 +78,16 @@ class Merger {
     }
 
   private:
+    static constexpr int kLongList = 32;
+
     TREADLE_INLINE bool merges(int one, int other) const {
         constexpr float kMostStray = 0.25f;  // skins in a step: at speed, even a slight bend matters
+        constexpr float kMostRise = 0.1f;    // skins: a dome's top would be lost among the widest points
         if (other == one || scratch_[other].has_merged || !can_merge(step_.scene, all_[one], all_[other]))
             return false;
         const float stray = dot(all_[one].normal - all_[other].normal, scratch_[one].velocity) * step_.dt;
-        return magnitude(stray) < kMostStray * skin_;
+        const float rise = dot(all_[one].normal, scratch_[one].witness - scratch_[other].witness);
+        return magnitude(stray) < kMostStray * skin_ && (!is_long_ || magnitude(rise) < kMostRise * skin_);
     }
 
     TREADLE_INLINE int find_survivor() const {
@@ -114,10 +119,10 @@ class Merger {
 
     // In a long list, only the manifolds that reach farthest in one of a few directions give their points.
     TREADLE_INLINE void take_points(int survivor) const {
-        constexpr int kLongList = 32, kDirections = 8;
+        constexpr int kDirections = 8;
         constexpr float kDiagonal = 0.70710678f;  // the cosine and the sine of the turn between two of those
         const Vec3<float> normal = unrotate(rotation_, all_[survivor].normal);
-        if (end_ - first_ < kLongList) {
+        if (!is_long_) {
             for (int pair = next_marked(first_); pair < end_; pair = next_marked(pair + 1))
                 give(pair, survivor, normal);
             return;
@@ -164,6 +169,7 @@ class Merger {
     PairScratch* const scratch_;
     int first_;  // of the pairs that are not yet in a set
     const int end_;
+    const bool is_long_;
     const float skin_;
     const Quaternion rotation_;
 };

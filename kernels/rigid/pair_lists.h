@@ -39,6 +39,25 @@ TREADLE_INLINE Run find_run(const Manifolds& list, int a, int b) {
     return {first, first < end ? end_of_run(list, first, end) : end};
 }
 
+// Whether test(other) passes for one of an owner's other `pairs`, which are tried in order. Of a long run it
+// only tries some: those beside `index`, whose triangles are near its own, or else an even sample.
+template <class Test>
+TREADLE_INLINE bool any_other(const Manifolds& list, Run pairs, int index, Test test) {
+    constexpr int kMostOfARun = 64;
+    TREADLE_ROLLED
+    for (int first = pairs.first, end; first < pairs.end; first = end) {
+        end = end_of_run(list, first, pairs.end);
+        const bool is_own = first <= index && index < end;
+        const int stride = is_own ? 1 : (end - first + kMostOfARun - 1) / kMostOfARun;
+        int other = is_own ? maximum(first, minimum(index - kMostOfARun / 2, end - kMostOfARun)) : first;
+        TREADLE_ROLLED
+        for (const int stop = minimum(end, other + stride * kMostOfARun); other < stop; other += stride) {
+            if (other != index && test(other)) return true;
+        }
+    }
+    return false;
+}
+
 // Or -1.
 TREADLE_INLINE int find_pair(const Manifolds& list, int a, int b, int triangle) {
     const Run run = find_run(list, a, b);

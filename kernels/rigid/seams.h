@@ -159,18 +159,17 @@ class SeamCloser {
     // Of the faces that cover the contact, the one that its owner meets first counts. False if the contact is
     // not needed at all.
     TREADLE_INLINE bool choose_by_covers(Run pairs) {
-        TREADLE_ROLLED
-        for (int other = pairs.first; other < pairs.end; ++other) {
+        return !any_other(step_.after, pairs, index_, [&](int other) {
             const PairScratch& cover = step_.pair_scratch[other];
-            if (other == index_ || !may_cover(cover, manifold_.normal)) continue;
+            if (!may_cover(cover, manifold_.normal)) return false;
             if (!ground_ || is_met_before(cover, *ground_)) ground_ = &cover;
-            if (height_over(unpack(cover.face), own_.witness) > seam_.slop) continue;
+            if (height_over(unpack(cover.face), own_.witness) > seam_.slop) return false;
             put_under(unpack(cover.face), cover);
             // The cover supports the body for the rest of the step, unless it relies on this contact too.
-            if (cover.arrival <= own_.arrival && seam_.is_passed_over()) return false;
+            if (cover.arrival <= own_.arrival && seam_.is_passed_over()) return true;
             if (!chooser_ || cover.arrival <= chooser_->arrival) offer(cover);
-        }
-        return true;
+            return false;
+        });
     }
 
     TREADLE_INLINE void offer(const PairScratch& cover) {
@@ -252,10 +251,8 @@ TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index, Run pairs, 
     // A triangle has no other face to turn to, and is only passed over under a steeper cover.
     const bool is_on_triangle = manifold.triangle >= 0 && dot(face_of(own), manifold.normal) > kParallel;
     if (fan.least_cosine_with(manifold.normal) > (is_on_triangle ? kNearFace : kParallel)) return false;
-    const auto covers = [&](int other) {
-        return other != index && may_cover(step.pair_scratch[other], manifold.normal);
-    };
-    return LoneGroup::first(pairs.first, pairs.end, covers) < pairs.end;
+    return any_other(step.after, pairs, index,
+                     [&](int other) { return may_cover(step.pair_scratch[other], manifold.normal); });
 }
 
 // For all the pairs of one owner, `elapsed` seconds into the step. body_of(slot) is a body as it then is.

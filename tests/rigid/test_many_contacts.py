@@ -102,6 +102,52 @@ def test_a_box_on_fine_triangles_slides_level_and_stops_where_friction_says(devi
         assert box.rotation == pytest.approx(turned(degrees, 1), abs=2e-3)
 
 
+FINE = Fabric.grid(81, 81, 8)
+SLABS = {"box": Box((2, 0.25, 1.5)), "hull": ConvexHull(Box((2, 0.25, 1.5)).vertices)}
+
+
+def fine_floor(height_at):
+    x, _, z = FINE.vertices.T.astype(float)
+    return TriangleMesh(np.column_stack([x, height_at(x, z), z]), FINE.triangles)
+
+
+@pytest.mark.parametrize("shape", SLABS)
+@pytest.mark.parametrize("start", [0.05, 0.25, 1.5], ids=["sunken", "lying", "dropped"])
+def test_a_large_body_comes_to_lie_on_a_fine_flat_floor(device, shape, start):
+    with World(device) as world:
+        world.add_body(fine_floor(lambda x, z: 0 * x))
+        slab = world.add_body(SLABS[shape], (0.03, start, 0), rotation=turned(20, 1))
+        run(world, 120)
+        assert slab.position == pytest.approx((0.03, 0.25, 0), abs=3e-3)
+        assert slab.asleep
+
+
+@pytest.mark.parametrize("shape", SLABS)
+@pytest.mark.parametrize(
+    "height_at",
+    [
+        lambda x, z: 0.05 * (np.isclose(np.abs(x), 0.5) & np.isclose(np.abs(z), 0.5)),
+        lambda x, z: 0.05 * ((np.abs(x) < 1.01) & (np.abs(z) < 1.01)),
+        lambda x, z: 0.05 - 0.005 * np.maximum(x * x + z * z - 1, 0),
+    ],
+    ids=["studs", "platform", "gentle dome"],
+)
+def test_a_large_body_is_borne_by_what_stands_under_its_middle(device, shape, height_at):
+    with World(device) as world:
+        world.add_body(fine_floor(height_at))
+        slab = world.add_body(SLABS[shape], (0, 0.35, 0))
+        run(world, 60)
+        assert slab.position == pytest.approx((0, 0.3, 0), abs=2e-3)
+
+
+def test_a_large_body_stays_on_the_edge_of_a_fine_flat_floor(device):
+    with World(device) as world:
+        world.add_body(fine_floor(lambda x, z: 0 * x))
+        slab = world.add_body(SLABS["box"], (3.5, 0.25, 0))
+        run(world, 60)
+        assert slab.position == pytest.approx((3.5, 0.25, 0), abs=2e-3)
+
+
 def test_hulls_of_many_corners_rest_on_each_other(device):
     angles = np.arange(100) * np.pi / 50
     coin = ConvexHull([(0.5 * np.cos(a), y, 0.5 * np.sin(a)) for a in angles for y in (-0.1, 0.1)], 256)
