@@ -12,10 +12,16 @@ pytestmark = pytest.mark.benchmark(group="bodies")
 BOX = Box(0.25)
 
 
-def deck(world, is_hard):
+def deck(world, is_hard, **settings):
     world.add_plane()
     world.add_body(Box((20, 0.25, 20)), (0, 0.25, 0), kind="dynamic" if is_hard else "static")
-    world.add_bodies(BOX, np.indices((32, 1, 32)).reshape(3, -1).T + (-16, 0.75, -16), sleep_speed=0)
+    world.add_bodies(
+        BOX, np.indices((32, 1, 32)).reshape(3, -1).T + (-16, 0.75, -16), sleep_speed=0, **settings
+    )
+
+
+def bouncy_deck(world, is_hard):
+    deck(world, is_hard, restitution=0.3)
 
 
 def fine_mesh(world, is_hard):
@@ -40,7 +46,9 @@ def round_hulls(world, is_hard):
     world.add_bodies(hull if is_hard else BOX, places, sleep_speed=0)
 
 
-@pytest.mark.parametrize(("build", "most"), [(deck, 3), (fine_mesh, 8), (fine_dome, 8), (round_hulls, 5)])
+@pytest.mark.parametrize(
+    ("build", "most"), [(deck, 3), (bouncy_deck, 3), (fine_mesh, 8), (fine_dome, 8), (round_hulls, 5)]
+)
 def test_cliff(benchmark, device, build, most):
     with open_world(device) as plain, open_world(device) as hard:
         for world in (plain, hard):

@@ -1,4 +1,4 @@
-"""Long links must be a cheaper way to low strain than substeps are."""
+"""Long links must be a cheaper way to low strain than substeps are, at default settings."""
 
 import numpy as np
 import pytest
@@ -22,7 +22,7 @@ def test_strain_and_cost(benchmark, device, mesh):
     seconds, strains = [], []
     for settings in ({"long_link_threshold": NEVER}, {}):
         with open_world(device, workers=1) as world:
-            cloth = world.add_cloth(fabric, frequency=frequency, **scenes.CAPE, **settings)
+            cloth = world.add_cloth(fabric, frequency=frequency, **scenes.SPHERE, **settings)
             seconds.append([seconds_of(stepper(world)) for _ in range(FRAMES)])
             strains.append(np.abs(cloth.strain()).mean())
     record_times(benchmark, seconds[1])

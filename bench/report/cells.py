@@ -23,15 +23,16 @@ def size(nbytes):
     return f"{number(nbytes / 2**20)} MiB" if nbytes >= 2**20 else f"{number(nbytes / 2**10)} KiB"
 
 
-def at_most(value, target, written=number):
-    return "" if target is None else f"≤ {written(target)}" + " **missed**" * (value > target)
-
-
-def at_least(value, target, written=number):
-    return "" if target is None else f"≥ {written(target)}" + " **missed**" * (value < target)
+def with_limit(value, limit, sign="≤", written=number):
+    if limit is None:
+        return written(value)
+    is_missed = value > limit if sign == "≤" else value < limit
+    return f"{written(value)} ({sign} {limit:g}{', **missed**' * is_missed})"
 
 
 def quality(figures):
     if figures.get("top") is not None:
-        return f"top at {figures['top']:.2f} m"
-    return f"{percent(figures['mean_strain'])}, {percent(figures['p99_strain'])}"
+        return f"top at {figures['top']:.3f} m"
+    if figures.get("drift") is not None:
+        return f"drift {figures['drift']:.2f} m"
+    return percent(figures.get("mean_strain"))

@@ -1,15 +1,14 @@
-"""The least time in which an H100 could do the recorded work. The page explains each term."""
+"""The least time in which an H100 could do the recorded work: a launch and a wait, and the largest limit.
 
-import math
+Floors leave out arithmetic, tethers and the search for contacts.
+"""
 
 MULTIPROCESSORS, CLOCKS_A_MS = 132, 1.755e6
 SHARED_BYTES_A_MS = 128 * MULTIPROCESSORS * CLOCKS_A_MS
 DEVICE_BYTES_A_MS = 3.0e9
-READ_BACK_BYTES_A_MS = 52e6
 LAUNCH_AND_WAIT_MS = 0.011
 BARRIER_MS = 100 / CLOCKS_A_MS  # an estimate: load, solve, store and meet, with nothing to hide behind
 SHARED_CAPACITY = MULTIPROCESSORS * 227 * 1024
-CACHE_CAPACITY = 50 * 2**20
 
 POSITION, CONSTRAINT = 16, 8  # bytes
 STATE = 2 * POSITION  # with the velocity
@@ -32,34 +31,9 @@ def chain_of_barriers(work):
     return work["substeps"] * (work["colours"] + 1) * BARRIER_MS
 
 
-LIMITS = {
-    "shared memory": through_shared_memory,
-    "device memory": through_device_memory,
-    "barriers": chain_of_barriers,
-}
-
-
-def as_cloth(work):
-    """A box in a column rests on four points, and a column needs two colours."""
-    bodies = work["bodies"]
-    return {**work, "cloths": 1, "particles": bodies, "constraints": 4 * bodies, "colours": 2}
+LIMITS = through_shared_memory, through_device_memory, chain_of_barriers
 
 
 def of_frame(work):
-    """In ms, with the name of its largest term."""
-    work = as_cloth(work) if "bodies" in work else work
-    limit = max(LIMITS, key=lambda name: LIMITS[name](work))
-    terms = {
-        limit: LIMITS[limit](work),
-        "launch": LAUNCH_AND_WAIT_MS,
-        "read-back": work.get("read_bytes", 0) / READ_BACK_BYTES_A_MS,
-    }
-    return sum(terms.values()), max(terms, key=terms.get)
-
-
-def of_scan_or_sort(work):
-    """In ms, or None for arrays that fit the cache. A sort reads its keys, then moves pairs once a byte."""
-    if 4 * work["elements"] <= CACHE_CAPACITY:
-        return None
-    bytes_each = 4 + 16 * math.ceil(work["bits"] / 8) if "bits" in work else 8
-    return bytes_each * work["elements"] / DEVICE_BYTES_A_MS
+    """In ms."""
+    return LAUNCH_AND_WAIT_MS + max(limit(work) for limit in LIMITS)

@@ -2,7 +2,7 @@
 
 import re
 
-from tables import TABLES, FixedTable
+from tables import TABLES
 
 MARKED = re.compile(r"(<!-- table: ([^>]+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -16,26 +16,24 @@ def grid(heading, rows):
 
 
 def markdown(table, results):
-    """Below it goes the hardware of the rows that it has."""
-    if isinstance(table, FixedTable):
-        return grid(*table)
-    rows, hardware = [], []
-    for row in table.rows:
-        if (result := results.get(row.benchmark)) and (cells := row.cells(result)):
-            rows.append([row.label, *cells])
-            hardware.append(result.hardware)
-    if not rows:
-        return "Not in the saved runs."
-    return f"{grid(table.heading, rows)}\n\n<sub>{' '.join(dict.fromkeys(hardware))}</sub>"
+    """A row with no figure is left out."""
+    rows = [[row.label, *(cell.text(results) for cell in row.cells)] for row in table.rows]
+    rows = [row for row in rows if any(row[1:])]
+    return grid(table.heading, rows) if rows else "Not in the saved runs."
+
+
+def machines(results):
+    return "\n".join(f"- {each}" for each in sorted({result.hardware for result in results.values()}))
 
 
 def rewritten(page, results):
     def fill(match):
         opening, name, closing = match.groups()
-        if name not in TABLES:
-            raise ValueError(f"the page asks for the table {name!r}, which is none of {', '.join(TABLES)}")
+        if name not in (names := [*TABLES, "machines"]):
+            raise ValueError(f"the page asks for the table {name!r}, which is none of {', '.join(names)}")
         if match[0].count("<!-- table:") > 1:  # the prose up to the next table would be lost
             raise ValueError(f"the table {name!r} has no <!-- end -->")
-        return f"{opening}\n{markdown(TABLES[name], results)}\n\n{closing}"
+        text = markdown(TABLES[name], results) if name in TABLES else machines(results)
+        return f"{opening}\n{text}\n\n{closing}"
 
     return MARKED.sub(fill, page)

@@ -1,55 +1,41 @@
-"""Our times beside the peers' and the floors, as dots on a logarithmic scale."""
+"""Our times beside the peers', as dots on a logarithmic scale."""
 
 import matplotlib
 from matplotlib.figure import Figure
 
-import floors
 from cells import number
-from separate_runs import SAME_RUN, UNEQUAL
-from tables import ONE_THREAD, RIVALS, gpu_scenes
+from separate_runs import PEERS
+from tables import BESIDE_PEERS, ONE_THREAD, RIVALS
 
 # Colour, marker, and whether its figure is written above or below it.
 STYLES = {
     "Treadle": ("#c8372d", "o", 1),
-    "calculated floor": ("#555555", "|", -1),
     "NvCloth": ("#2a6fb0", "s", -1),
     "Newton": ("#2e8b57", "D", -1),
     "PhysX": ("#b0489a", "P", -1),
-    RIVALS["scalar"]: ("#888888", "o", -1),
+    RIVALS["robox3d"]: ("#555555", "X", 1),
     RIVALS["rapier3d"]: ("#7b52ab", "^", -1),
     RIVALS["mujoco"]: ("#c98200", "v", 1),
 }
 WIDTH, ROW_HEIGHT, PANEL_MARGIN = 8, 0.42, 1.3  # inches
 
 
-def peer_rows():
-    """Each peer at its fastest, in the scenes whose times can be compared."""
-    for label, (ours, peers, verdict) in SAME_RUN.items():
-        if verdict == UNEQUAL:
-            continue
-        slowest_first = sorted([ours, *peers], key=lambda figure: figure.ms, reverse=True)
-        yield (
-            ", ".join(filter(None, [label, verdict])),
-            {figure.engine: figure.ms for figure in slowest_first},
-        )
-
-
 def gpu_rows(results):
-    for label, benchmark in gpu_scenes():
-        if result := results.get(benchmark):
-            dots = {"Treadle": result["median_ms"]}
-            if result.on_h100:
-                dots["calculated floor"] = floors.of_frame(result.figures)[0]
-            yield label, dots
+    for label, benchmark in BESIDE_PEERS.items():
+        if (result := results.get(benchmark)) and result.is_beside_peers and benchmark in PEERS:
+            yield (
+                label,
+                {"Treadle": result["median_ms"], **{peer.engine: peer.ms for peer in PEERS[benchmark]}},
+            )
 
 
 def cpu_rows(results):
     """A batch is shown per cape, since a peer runs only one."""
     for label, benchmark in ONE_THREAD.items():
-        if (result := results.get(benchmark)) and "one_thread" not in result["rivals"]:
-            cloths = result.get("cloths") or 1
+        if result := results.get(benchmark):
+            cloths, rivals = result.get("cloths") or 1, result["rivals"]
             ours = result["median_ms"] / cloths
-            theirs = {RIVALS[name]: ours * rival["speed_up"] for name, rival in result["rivals"].items()}
+            theirs = {RIVALS[name]: ours * rivals[name]["speed_up"] for name in RIVALS if name in rivals}
             yield f"a cape in {label}" if cloths > 1 else label, {"Treadle": ours, **theirs}
 
 
@@ -73,18 +59,15 @@ def draw_panel(axes, title, rows):
 
 
 def draw(results, path):
-    panels = {
-        "H100, beside each peer's best time": dict(peer_rows()),
-        "GPU": dict(gpu_rows(results)),
-        "One CPU thread": dict(cpu_rows(results)),
-    }
+    panels = {"GPU": dict(gpu_rows(results)), "One CPU thread": dict(cpu_rows(results))}
     panels = {title: rows for title, rows in panels.items() if rows}
+    if not panels:
+        return
     heights = [PANEL_MARGIN + ROW_HEIGHT * len(rows) for rows in panels.values()]
     figure = Figure((WIDTH, sum(heights)), layout="constrained")
     column = figure.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels.values())))
     for axes, (title, rows) in zip(column.flat, panels.items(), strict=True):
         draw_panel(axes, title, rows)
-    figure.supxlabel("Cloth has stripped settings. The defaults take 2 to 5 times as long.", fontsize=9)
     # The same runs give the same file.
     with matplotlib.rc_context({"svg.hashsalt": "treadle", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None})

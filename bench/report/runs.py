@@ -20,6 +20,11 @@ class Result:
         return self["uses_gpu"] and "H100" in self.machine["gpu"]
 
     @property
+    def is_beside_peers(self):
+        """They ran on an H100, and an H200 is the same chip."""
+        return self.on_h100 or (self["uses_gpu"] and "H200" in self.machine["gpu"])
+
+    @property
     def hardware(self):
         machine = self.machine
         host = f"{machine['cpu']}, {machine['threads']} threads, Python {machine['python_version']}"

@@ -1,83 +1,50 @@
-"""Figures from an H100 that the benchmarks do not take themselves. Times are in ms a frame."""
+"""Figures that no saved run holds. Times are in ms a frame."""
 
 from typing import NamedTuple
 
+from runs import Result
 
-class Figure(NamedTuple):
+
+class Peer(NamedTuple):
     engine: str
     ms: float
-    quality: str = ""
-    remark: str = ""
+    quality: str = ""  # the mean strain, or the height of the top boxes' centres
 
 
-class Comparison(NamedTuple):
-    ours: Figure
-    peers: list[Figure]
-    verdict: str = ""  # Given in place of a ratio that would mislead.
-
-
-UNEQUAL = "unequal quality"
-
-# Treadle and its peers in one run. Quality is the mean strain, or the height of the top boxes' centres.
-SAME_RUN = {
-    "`cape`, positions read": Comparison(
-        Figure("Treadle", 0.090, "0.576%"),
-        [
-            Figure("NvCloth", 0.098, "0.576%", "without its callback"),
-            Figure("NvCloth", 0.137, "0.576%", "with it"),
-        ],
-    ),
-    "`crowd`, positions read": Comparison(
-        Figure("Treadle", 0.454, "0.576%"),
-        [
-            Figure("NvCloth", 1.41, "0.576%", "without its callback"),
-            Figure("NvCloth", 1.63, "0.576%", "with it"),
-        ],
-    ),
-    "`pile`": Comparison(
-        Figure("Treadle", 0.470, "15.491 m"),
-        [Figure("Newton", 0.768, "15.460 m"), Figure("PhysX", 1.27, "15.498 m")],
-    ),
-    "`towers`": Comparison(
-        Figure("Treadle", 0.769, "9.497 m"),
-        [
-            Figure("Newton", 0.872, "9.466 m"),
-            Figure("Newton", 1.35, "9.480 m"),
-            Figure("PhysX", 2.18, "9.499 m"),
-        ],
-    ),
-    "`pour`": Comparison(
-        Figure("Treadle", 9.20),
-        [Figure("PhysX", 9.86), Figure("PhysX", 8.36, remark="in another run")],
-        "a tie",
-    ),
-    "`drop`": Comparison(
-        Figure("Treadle", 2.26, "0.84%", "no crossings"),
-        [Figure("PhysX", 10.2, "0.76%", "9 crossings"), Figure("Newton", 41.0, "0.63%", "no crossings")],
-        UNEQUAL,
-    ),
-    "`twist`": Comparison(
-        Figure("Treadle", 1.53, "11.4%", "up to 10 crossings"),
-        [Figure("PhysX", 7.48, "11.1%", "no crossings"), Figure("Newton", 21.0, "6.9%", "no crossings")],
-        UNEQUAL,
-    ),
+# On an H100, by our benchmark of the same scene.
+PEERS = {
+    "test_step_and_read_positions[cape]": [Peer("NvCloth", 0.098, "0.576%")],
+    "test_step_and_read_positions[crowd]": [Peer("NvCloth", 1.41, "0.576%")],
+    "test_step[cuda-pile]": [Peer("Newton", 0.768, "15.460 m"), Peer("PhysX", 1.27, "15.498 m")],
+    "test_towers": [Peer("Newton", 0.872, "9.466 m"), Peer("PhysX", 2.18, "9.499 m")],
+    "test_mixed_bodies_poured_into_a_bin": [Peer("PhysX", 8.36)],
 }
 
-# From an earlier run, by our benchmark of the same scene. These peers may be under-tuned.
-EARLIER = {
-    "test_step[cuda-crowd]": [Figure("NvCloth", 0.73)],
-    "test_step[cuda-sheet]": [Figure("Newton", 4.46, "1.2%"), Figure("NvCloth", 17.1)],
-    "test_step[cuda-sail]": [Figure("Newton", 37.6, "30%")],
-    "test_step[cuda-fold]": [Figure("NvCloth", 1.54)],
-}
+H200 = {"gpu": "NVIDIA H200", "driver": None, "cpu": "Intel Xeon", "threads": 16, "python_version": "3.12"}
 
-# Treadle's cloth with the scenes' stripped settings, with the defaults, and with self-collision as well.
-BY_SETTINGS = {
-    "`cape`, GPU": (0.069, 0.123, 0.189),
-    "`crowd`, GPU": (0.213, 0.470, 0.846),
-    "The cape as G(100), GPU": (0.408, 0.977, 1.88),
-    "`sheet`, GPU": (0.201, 0.471, 1.11),
-    "`sail`, GPU": (3.53, 14.3, 26.7),
-    "`cape`, one CPU thread": (0.107, 0.304, 1.44),
-    "`batch`, one CPU thread": (3.16, 15.4, 79.2),
+
+def on_h200(median_ms, target_ms, **figures):
+    return Result({"median_ms": median_ms, "target_ms": target_ms, "uses_gpu": True, **figures}, H200)
+
+
+# Treadle's own. A saved run of the same benchmark takes the place of each.
+UNSAVED = {
+    "test_game[cuda-None]": on_h200(0.91, 0.8, set_ms=0.12, queries_ms=0.16, step_ms=0.54, read_ms=0.08),
+    "test_step_at_defaults[cuda-cape]": on_h200(0.092, 0.06),
+    "test_step_at_defaults[cuda-crowd]": on_h200(0.368, 0.24),
+    "test_step_at_defaults[cuda-garment]": on_h200(0.129, 0.2),
+    "test_step_at_defaults[cuda-sheet]": on_h200(0.262, 0.26),
+    "test_step_at_defaults[cuda-sail]": on_h200(3.34, 3, mean_strain=0.0083),
+    "test_step[cuda-cape]": on_h200(0.073, 0.045),
+    "test_step[cuda-crowd]": on_h200(0.215, 0.16),
+    "test_step[cuda-garment]": on_h200(0.102, 0.13),
+    "test_step[cuda-sheet]": on_h200(0.202, 0.17),
+    "test_step[cuda-sail]": on_h200(2.42, 2, mean_strain=0.0139),
+    "test_step[cuda-fold]": on_h200(0.670, 0.75),
+    "test_step_and_read_positions[cape]": on_h200(0.077, 0.06),
+    "test_step_and_read_positions[crowd]": on_h200(0.471, 0.4),
+    "test_skinned_characters[on the device]": on_h200(1.13, 0.7),
+    "test_step[cuda-pile]": on_h200(0.432, 0.33),
+    "test_towers": on_h200(0.656, 0.55),
+    "test_mixed_bodies_poured_into_a_bin": on_h200(6.35, 4.5),
 }

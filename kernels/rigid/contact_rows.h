@@ -132,7 +132,8 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
                            manifold.twist};
     row.set(kGrip, manifold.count ? grip * scale : Vec3<float>{});
     row.set(kFriction, square_root(a.record.friction * b.record.friction));
-    row.set(kRestitution, maximum(a.record.restitution, b.record.restitution));
+    row.set(kRestitution,
+            is_split(step, manifold) ? 0.0f : maximum(a.record.restitution, b.record.restitution));
     row.set(kShares, shares_of(step, manifold));
     row.set(kTopSpeed, max_bias_speed(step, manifold.a)),
         row.set(kMostImpulse, step.pair_scratch[pair].most_impulse);

@@ -15,9 +15,6 @@ TREADLE_INLINE Vec4<Real> turn_since(const Vec4<Real>& turn, const Vec4<Real>& s
             turn.w * start.w + dot(turn.xyz, start.xyz)};
 }
 
-// Contacts that close faster than this bounce: half a metre a second on Earth.
-TREADLE_INLINE float least_bounce(const RigidStep& step) { return 0.05f * length(step.gravity); }
-
 template <class Lanes>
 class ContactSolver {
     using Real = typename Lanes::Real;

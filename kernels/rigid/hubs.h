@@ -11,14 +11,23 @@ namespace treadle {
 constexpr int kSplitColours = 8;
 constexpr Bits kSplitMask = (Bits{1} << kSplitColours) - 1;
 
+TREADLE_INLINE bool may_bounce(const RigidStep& step, const Manifold& manifold) {
+    if (step.scene.bodies[manifold.a].restitution + step.scene.bodies[manifold.b].restitution == 0.0f)
+        return false;
+    const Body a = body_at(step.scene, manifold.a), b = body_at(step.scene, manifold.b);
+    const Vec3<float> velocity = a.velocity - b.velocity - cross(b.spin, a.centre() - b.centre());
+    const float gain = length(step.gravity) * step.dt + length(a.turning()) * a.shape().outer;
+    return gain - dot(velocity, manifold.normal) >= least_bounce(step);
+}
+
 // Whether a contact counts towards making its second body a hub. A share would sink into what bears the hub,
 // so only what lies on it counts. A bounce needs the whole of both bodies.
 TREADLE_INLINE bool is_burden(const RigidStep& step, const Manifold& manifold) {
     constexpr float kLeastSizeRatio = 2.0f, kLeastCosine = 0.5f;
     const BodyRecord &a = step.scene.bodies[manifold.a], &b = step.scene.bodies[manifold.b];
     return b.kind == kDynamic && b.shape->outer > kLeastSizeRatio * a.shape->outer &&
-           a.restitution + b.restitution == 0.0f &&
-           -dot(manifold.normal, step.gravity) >= kLeastCosine * length(step.gravity);
+           -dot(manifold.normal, step.gravity) >= kLeastCosine * length(step.gravity) &&
+           !may_bounce(step, manifold);
 }
 
 // For a contact with a hub. A body that far outweighs its share would sink into it.

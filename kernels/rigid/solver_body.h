@@ -154,6 +154,9 @@ TREADLE_INLINE float max_bias_speed(const RigidStep& step, int slot) {
     return maximum(6.0f * step.scene.bodies[slot].shape->inner, 0.3f * length(step.gravity));
 }
 
+// Contacts that close faster than this bounce: half a metre a second on Earth.
+TREADLE_INLINE float least_bounce(const RigidStep& step) { return 0.05f * length(step.gravity); }
+
 // A constraint that keeps a gap from going below zero.
 template <class Real>
 struct OneSided {

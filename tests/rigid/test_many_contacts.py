@@ -30,6 +30,17 @@ def test_cargo_comes_to_rest_on_a_deck(device, deck_mass):
         assert np.abs(cargo.velocities).max() < 0.01
 
 
+def test_a_ball_bounces_on_a_deck_among_bouncy_cargo_that_rests(device):
+    with World(device) as world:
+        _, cargo = loaded_deck(world, 1000, restitution=0.5)
+        run(world, 60)
+        ball = world.add_body(Sphere(0.1), (1.8, 1.3, 0), mass=1, restitution=0.5)
+        run(world, 30)
+        highest = max(world.step(1 / 60) and ball.position[1] for _ in range(20))
+        assert highest - 0.3 == pytest.approx(0.5**2, rel=0.1)
+        assert cargo.positions == pytest.approx(lattice(10, 0.3), abs=5e-3)
+
+
 def test_a_heavy_box_does_not_sink_into_a_loaded_deck(device):
     with World(device) as world:
         loaded_deck(world)
