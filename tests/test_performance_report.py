@@ -67,12 +67,17 @@ def table(text, name):
 
 
 def rows_of(text):
-    return [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| ")]
+    lines = text.replace("\N{MULTIPLICATION SIGN}", "x").splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| ")]
+
+
+def cells_of(text, name, label):
+    return next(cells[1:] for cells in rows_of(table(text, name)) if cells[0] == label)
 
 
 def test_runs_merge_into_tables_and_a_plot(report, saved, page):
-    rapier = {"median_ms": 4.0, "mean_strain": 0.01, "p99_strain": 0.05, "speed_up": 50, "target": 40}
-    cape = CROWD | {"uses_gpu": False, "cloths": 1, "rivals": {"rapier3d": rapier}}
+    rapier = {"median_ms": 4.0, "mean_strain": 0.01, "speed_up": 50, "target": 40}
+    cape = CROWD | {"uses_gpu": False, "cloths": 1, "target_ms": None, "rivals": {"rapier3d": rapier}}
     older = saved(
         "older.json", {"test_step[cuda-crowd]": (9, CROWD), "test_cape_on_one_thread": (0.08, cape)}
     )
@@ -80,40 +85,36 @@ def test_runs_merge_into_tables_and_a_plot(report, saved, page):
     before = page.read_text(encoding="utf-8")
     text = report(older, newer)
     assert prose(text) == prose(before)
-    lines = text.replace("\N{MULTIPLICATION SIGN}", "x").splitlines()
-    assert "| `crowd` | 0.250 | 0.400 | 0.5%, 4% | 64.0 MiB | ≤ 0.22 ms **missed**, ≤ 1% |" in lines
-    # 5 substeps of 64 bytes a constraint and 32 a particle, at 29.65 TB/s, and a launch.
-    assert "| `crowd` | 0.250 | 0.081 (shared memory) | 3.07x |" in lines
-    assert "| `crowd` | 0.250 (0.5%) | NvCloth 0.730 |" in lines
-    assert "| `cape` | rapier3d 0.36 | 4.00 | 1%, 5% | 50.0x | ≥ 40 |" in lines
-    assert "GPU: NVIDIA H100, driver 580; its host: Abacus" in text
-    assert not re.search(r"^\| `sheet` \| \d", text, re.MULTILINE)
+    # The floor is 5 substeps of 64 bytes a constraint and 32 a particle, at 29.65 TB/s, and a launch.
+    assert cells_of(text, "cloth", "`crowd`")[1:3] == ["0.250 (≤ 0.22, **missed**), 0.5%", "0.081"]
+    assert cells_of(text, "cpu peers", "`cape`, stripped")[:2] == ["0.080, 0.5%", "4.00, 1%: 50.0x (≥ 40)"]
+    assert "GPU: NVIDIA H100, driver 580; its host: Abacus" in table(text, "machines")
+    assert "`batch`" not in table(text, "cloth")
+    assert table(text, "cliffs") == "Not in the saved runs."
     plot = (page.parent / "images" / "performance.svg").read_text(encoding="utf-8")
-    assert all(f">{label}<" in plot for label in ("crowd", "0.250", "rapier3d", "calculated floor"))
+    assert all(f">{label}<" in plot for label in ("cape, stripped", "0.080", "rapier3d"))
 
 
 def test_another_gpu_is_not_set_against_an_h100s_peers_and_floors(report, saved):
-    text = report(saved("laptop.json", {"test_step[cuda-crowd]": (2, CROWD)}, gpu="GeForce RTX 4060"))
-    assert "| `crowd` | 2.00 |" in text
-    assert table(text, "earlier peers") == table(text, "floors") == "Not in the saved runs."
+    benchmarks = dict.fromkeys(["test_step[cuda-crowd]", "test_step_and_read_positions[crowd]"], (2, CROWD))
+    text = report(saved("laptop.json", benchmarks, gpu="GeForce RTX 4060"))
+    _, ours, floor, *_ = cells_of(text, "cloth", "`crowd`")
+    assert ours.startswith("2.00") and not floor
+    assert cells_of(text, "gpu peers", "`crowd`, stripped, positions read")[1:] == ["", ""]
 
 
-def test_peers_are_set_against_our_time_in_their_own_run(report, saved, page):
-    crowd = {"test_step_and_read_positions[crowd]": (0.001, CROWD)}
-    text = report(saved("faster.json", crowd)).replace("\N{MULTIPLICATION SIGN}", "x")
-    rows = {cells[0]: cells[1:] for cells in rows_of(table(text, "gpu peers"))}
-    ours, peers, lead = rows["`crowd`, positions read"]
-    assert (ours, lead) == ("0.454 (0.576%)", "3.11x")
-    assert peers.startswith("NvCloth 1.41 (0.576%")
-    assert rows["`pour`"][-1] == "a tie"
-    assert "| `sail`, GPU | 3.53 | 14.3 | 4.1x | 26.7 |" in table(text, "settings")
+def test_our_time_is_set_against_the_fastest_peer(report, saved, page):
+    text = report(saved("faster.json", {"test_towers": (0.436, {"uses_gpu": True, "top": 9.497})}))
+    ours, peers, lead = cells_of(text, "gpu peers", "`towers`")
+    assert (ours, lead) == ("0.436, top at 9.497 m", "2.00x")
+    assert peers == "Newton 0.872, 9.466 m<br>PhysX 2.18, 9.499 m"
     plot = (page.parent / "images" / "performance.svg").read_text(encoding="utf-8")
-    assert all(f">{label}<" in plot for label in ("PhysX", "0.768", "pour, a tie"))
+    assert all(f">{label}<" in plot for label in ("PhysX", "0.436", "0.872", "towers"))
 
 
 def test_the_page_has_the_saved_figures(report, page):
     before = page.read_text(encoding="utf-8")
-    names = ("h100", "h100-throws", "cpu", "cpu-bodies", "cpu-throws")
+    names = ("h100", "cpu")
     assert report(*(ROOT / "bench" / "results" / f"{name}.json" for name in names)) == before
 
 
@@ -122,7 +123,7 @@ def test_the_readme_repeats_only_times_of_the_page(page):
     decimals = re.compile(r"\d+\.\d+")
     repeated = {figure for cells in rows_of(speed) for figure in decimals.findall(" ".join(cells))}
     text = page.read_text(encoding="utf-8")
-    sources = " ".join(table(text, name) for name in ("gpu peers", "settings", "characters"))
+    sources = " ".join(table(text, name) for name in ("game", "cloth", "gpu peers"))
     assert repeated and repeated <= set(decimals.findall(sources))
 
 
@@ -138,7 +139,7 @@ def test_a_file_that_is_no_run_leaves_the_page_alone(report, page, content, caps
 
 @pytest.mark.parametrize(
     ("markers", "reason"),
-    [("<!-- table: tea -->\n", "'tea'"), ("<!-- table: gpu -->\nProse.\n<!-- table: cpu -->\n", "has no")],
+    [("<!-- table: tea -->\n", "'tea'"), ("<!-- table: game -->\nProse.\n<!-- table: cloth -->\n", "has no")],
 )
 def test_a_wrong_marker_is_refused(report, saved, page, markers, reason, capsys):
     page.write_text(markers + "<!-- end -->\n")

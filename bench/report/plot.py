@@ -7,15 +7,16 @@ from cells import number
 from separate_runs import PEERS
 from tables import BESIDE_PEERS, ONE_THREAD, RIVALS
 
-# Colour, marker, and whether its figure is written above or below it.
+ABOVE, BELOW, LEFT = (0, 9), (0, -9), (-15, 0)
+# Colour, marker, and where its figure is written from it, in points.
 STYLES = {
-    "Treadle": ("#c8372d", "o", 1),
-    "NvCloth": ("#2a6fb0", "s", -1),
-    "Newton": ("#2e8b57", "D", -1),
-    "PhysX": ("#b0489a", "P", -1),
-    RIVALS["robox3d"]: ("#555555", "X", 1),
-    RIVALS["rapier3d"]: ("#7b52ab", "^", -1),
-    RIVALS["mujoco"]: ("#c98200", "v", 1),
+    "Treadle": ("#c8372d", "o", ABOVE),
+    "NvCloth": ("#2a6fb0", "s", BELOW),
+    "Newton": ("#2e8b57", "D", BELOW),
+    "PhysX": ("#b0489a", "P", BELOW),
+    RIVALS["robox3d"]: ("#555555", "X", LEFT),
+    RIVALS["rapier3d"]: ("#7b52ab", "^", BELOW),
+    RIVALS["mujoco"]: ("#c98200", "v", ABOVE),
 }
 WIDTH, ROW_HEIGHT, PANEL_MARGIN = 8, 0.42, 1.3  # inches
 
@@ -47,7 +48,7 @@ def draw_panel(axes, title, rows):
         if points:
             axes.scatter(*zip(*points, strict=True), color=colour, marker=marker, label=name, zorder=2)
         for point in points:
-            where = {"xytext": (0, 9 * side), "textcoords": "offset points", "ha": "center", "va": "center"}
+            where = {"xytext": side, "textcoords": "offset points", "ha": "center", "va": "center"}
             axes.annotate(number(point[0]), point, color=colour, fontsize=7.5, **where)
     axes.set(xscale="log", xlabel="ms a frame", ylim=(len(rows) - 0.4, -0.6))
     axes.set_yticks(range(len(rows)), [label.replace("`", "") for label in rows])

@@ -27,6 +27,7 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
+BLANK = Cell("", str)
 CLOTH = ["cape", "batch", "crowd", "garment", "sheet", "irregular", "sail", "fold"]
 GAME_PARTS = ["set", "queries", "step", "read"]
 GAMES = {"GPU": "cuda-None", "CPU, one thread": "cpu-1", "CPU, two threads": "cpu-2"}
@@ -98,7 +99,7 @@ def on_each_device(label, benchmark, write):
 
 
 def on_the_gpu(label, benchmark, write):
-    return Row(label, [Cell(benchmark, write), Cell("", write)])
+    return Row(label, [Cell(benchmark, write), BLANK])
 
 
 def game_row(label, case):
@@ -128,9 +129,14 @@ def parallel_row(label, benchmark):
 
 MS, WORST_MS = figure("median_ms", target="target_ms"), figure("worst_ms", target="target_ms")
 
+SECOND_THREAD = Row(
+    "A second thread's gain, in turns", [Cell("test_a_second_thread", speed_up), *[BLANK] * len(GAME_PARTS)]
+)
+
 TABLES = {
     "game": Table(
-        ["ms", "Frame, strain", *map(str.title, GAME_PARTS)], [game_row(*each) for each in GAMES.items()]
+        ["ms", "Frame, strain", *map(str.title, GAME_PARTS)],
+        [*(game_row(*each) for each in GAMES.items()), SECOND_THREAD],
     ),
     "cloth": Table(
         ["ms a frame, strain", "GPU", "GPU, stripped", "Its floor", "CPU", "CPU, stripped"],
