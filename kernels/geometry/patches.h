@@ -29,6 +29,16 @@ TREADLE_INLINE Vec4<float> nearest_of(const Patch& patch) {
 
 // Of the faces at the outermost vertex, the one whose normal is nearest to `direction`.
 template <class Search>
+TREADLE_INLINE int outermost_face(const Polytope& shape, Vec3<float> direction, float tolerance) {
+    const Vec3<float> outermost = shape.vertex(farthest<Search>(shape, direction).index);
+    const auto alignment = [&](int index) {
+        return dot(shape.plane(index).xyz, direction) -
+               (height_over(shape.plane(index), outermost) < -tolerance ? 2.0f : 0.0f);
+    };
+    return Search::best(shape.face_count, alignment).index;
+}
+
+template <class Search>
 TREADLE_INLINE void find_feature(const Polytope& shape, Vec3<float> direction, float tolerance,
                                  Feature& feature) {
     feature.normal = {};
@@ -37,14 +47,10 @@ TREADLE_INLINE void find_feature(const Polytope& shape, Vec3<float> direction, f
         for (int index = 0; index < feature.count; ++index) feature.points[index] = shape.vertex(index);
         return;
     }
-    const Vec3<float> outermost = shape.vertex(farthest<Search>(shape, direction).index);
-    const Best face = Search::best(shape.face_count, [&](int index) {
-        return dot(shape.plane(index).xyz, direction) -
-               (height_over(shape.plane(index), outermost) < -tolerance ? 2.0f : 0.0f);
-    });
-    const int first = shape.face_starts[face.index];
-    feature.normal = shape.plane(face.index).xyz;
-    feature.count = shape.face_starts[face.index + 1] - first;
+    const int face = outermost_face<Search>(shape, direction, tolerance);
+    const int first = shape.face_starts[face];
+    feature.normal = shape.plane(face).xyz;
+    feature.count = shape.face_starts[face + 1] - first;
     for (int index = 0; index < feature.count; ++index)
         feature.points[index] = shape.vertex(shape.face_vertices[first + index]);
 }

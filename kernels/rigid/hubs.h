@@ -11,23 +11,25 @@ namespace treadle {
 constexpr int kSplitColours = 8;
 constexpr Bits kSplitMask = (Bits{1} << kSplitColours) - 1;
 
-TREADLE_INLINE bool may_bounce(const RigidStep& step, const Manifold& manifold) {
-    if (step.scene.bodies[manifold.a].restitution + step.scene.bodies[manifold.b].restitution == 0.0f)
-        return false;
+// A hard landing would sink into a share, and a bounce needs the whole of both bodies.
+TREADLE_INLINE bool is_impact(const RigidStep& step, const Manifold& manifold) {
+    constexpr float kGentleShare = 0.4f;  // of the speed at which overlaps are undone
     const Body a = body_at(step.scene, manifold.a), b = body_at(step.scene, manifold.b);
     const Vec3<float> velocity = a.velocity - b.velocity - cross(b.spin, a.centre() - b.centre());
     const float gain = length(step.gravity) * step.dt + length(a.turning()) * a.shape().outer;
-    return gain - dot(velocity, manifold.normal) >= least_bounce(step);
+    const bool is_bouncy = a.record.restitution + b.record.restitution > 0.0f;
+    const float least = is_bouncy ? least_bounce(step) : kGentleShare * max_bias_speed(step, manifold.a);
+    return gain - dot(velocity, manifold.normal) >= least;
 }
 
 // Whether a contact counts towards making its second body a hub. A share would sink into what bears the hub,
-// so only what lies on it counts. A bounce needs the whole of both bodies.
+// so only what lies on it counts.
 TREADLE_INLINE bool is_burden(const RigidStep& step, const Manifold& manifold) {
     constexpr float kLeastSizeRatio = 2.0f, kLeastCosine = 0.5f;
     const BodyRecord &a = step.scene.bodies[manifold.a], &b = step.scene.bodies[manifold.b];
     return b.kind == kDynamic && b.shape->outer > kLeastSizeRatio * a.shape->outer &&
            -dot(manifold.normal, step.gravity) >= kLeastCosine * length(step.gravity) &&
-           !may_bounce(step, manifold);
+           !is_impact(step, manifold);
 }
 
 // For a contact with a hub. A body that far outweighs its share would sink into it.

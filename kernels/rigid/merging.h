@@ -72,7 +72,10 @@ class Merger {
         while ((first_ = Group::first(first_, end_, starts_set)) < end_ - 1) {
             const int survivor = find_survivor();
             mark_set(survivor);
-            if (next_marked(first_) < end_) take_points(survivor);
+            if (next_marked(first_) < end_) {
+                keep_to_one_face(survivor);
+                take_points(survivor);
+            }
             ++first_;
         }
     }
@@ -115,6 +118,31 @@ class Merger {
 
     TREADLE_INLINE int next_marked(int from) const {
         return Group::first(from, end_, [&](int pair) { return scratch_[pair].is_merging; });
+    }
+
+    // Each triangle may meet another face of the owner. Their far corners would be the widest, and would
+    // crowd out the edge that bears it.
+    TREADLE_INLINE void keep_to_one_face(int survivor) const {
+        constexpr float kTolerance = 0.025f, kBearing = 0.1f;  // skins
+        const Polytope& core = step_.scene.bodies[all_[survivor].a].shape->core;
+        if (core.face_count == 0) return;
+        const Vec3<float> down = unrotate(rotation_, all_[survivor].normal * -1.0f);
+        const Vec4<float> face = core.plane(outermost_face<Group>(core, down, kTolerance * skin_));
+        const float bearing = least_gap(all_[survivor]) + kBearing * skin_;
+        Group::for_each(first_, end_, [&](int pair) {
+            if (pair != survivor && !scratch_[pair].is_merging) return;
+            Manifold& manifold = all_[pair];
+            int kept = 0;
+            TREADLE_ROLLED
+            for (int index = 0; index < manifold.count; ++index) {
+                const bool is_on_face =
+                    height_over(face, unpack(manifold.points[index]).xyz) > -2.0f * kTolerance * skin_;
+                if (!is_on_face && manifold.gaps[index] > bearing) continue;
+                manifold.points[kept] = manifold.points[index];
+                manifold.gaps[kept++] = manifold.gaps[index];
+            }
+            manifold.count = kept;
+        });
     }
 
     // In a long list, only the manifolds that reach farthest in one of a few directions give their points.

@@ -101,10 +101,12 @@ TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle
     const Vec3<float> point =
         add_scaled(witness + no_longer_than(inward * 0.5f, 0.1f * length(witness - centre) + 4.0f * near),
                    triangle.plane(0).xyz, near);
-    Ray ray{centre, unit_or_zero(point - centre), length(point - centre), {}};
+    const Vec3<float> eye =
+        add_scaled(centre, triangle.plane(0).xyz, near);  // the centre may lie in the mesh
+    Ray ray{eye, unit_or_zero(point - eye), length(point - eye), {}};
     mesh.tree().walk([&](const Box& box) { return ray.crosses(box); },
                      [&](int face) { ray.meet_triangle(mesh.core, face); });
-    return ray.reach < length(point - centre);
+    return ray.reach < length(point - eye);
 }
 
 // The reference shape's face whose normal is nearly `normal`, in the world's axes and from `centre`. Zero if

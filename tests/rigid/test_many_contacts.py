@@ -5,6 +5,7 @@ import pytest
 
 from support.cloth import run, turned
 from treadle import Box, ConvexHull, Fabric, Sphere, TriangleMesh, World
+from treadle.base.rotations import rotate
 from treadle.device.cpu.library import instruction_sets
 from treadle.rigid import launching
 
@@ -39,6 +40,16 @@ def test_a_ball_bounces_on_a_deck_among_bouncy_cargo_that_rests(device):
         highest = max(world.step(1 / 60) and ball.position[1] for _ in range(20))
         assert highest - 0.3 == pytest.approx(0.5**2, rel=0.1)
         assert cargo.positions == pytest.approx(lattice(10, 0.3), abs=5e-3)
+
+
+@pytest.mark.parametrize("height", [0.05, 2, 5])
+def test_cargo_that_lands_all_at_once_sinks_into_a_deck_by_less_than_a_substeps_fall(device, height):
+    with World(device) as world:
+        world.add_plane()
+        deck = world.add_body(Box((2, 0.1, 2)), (0, 0.1, 0), mass=100)
+        cargo = world.add_bodies(Box(0.15), lattice(6, 0.35 + height, 0.4), mass=5)
+        lowest = min(world.step(1 / 60) and cargo.positions[:, 1].min() - deck.position[1] for _ in range(90))
+        assert 0.25 - lowest < (2 * 9.81 * height) ** 0.5 / world.rigid_frequency + 1e-3
 
 
 def test_a_heavy_box_does_not_sink_into_a_loaded_deck(device):
@@ -157,6 +168,47 @@ def test_a_large_body_stays_on_the_edge_of_a_fine_flat_floor(device):
         slab = world.add_body(SLABS["box"], (3.5, 0.25, 0))
         run(world, 60)
         assert slab.position == pytest.approx((3.5, 0.25, 0), abs=2e-3)
+
+
+@pytest.mark.parametrize("cells", [8, 40, 80])
+def test_a_barrel_rolls_over_triangles_as_over_a_plane(device, cells):
+    angles = np.arange(32) * np.pi / 16
+    barrel = ConvexHull([(0.5 * np.cos(a), 0.5 * np.sin(a), z) for a in angles for z in (-0.5, 0.5)])
+    grid, ends = Fabric.grid(cells + 1, cells + 1, 8), []
+    for has_triangles in (False, True):
+        with World(device) as world:
+            world.add_body(
+                TriangleMesh(grid.vertices, grid.triangles)
+            ) if has_triangles else world.add_plane()
+            body = world.add_body(barrel, (-2, 0.5, 0.03), velocity=(1, 0, 0), angular_velocity=(0, 0, -2))
+            lowest = min(world.step(1 / 60) and body.position[1] for _ in range(180))
+            assert lowest > 0.5 * np.cos(np.pi / 32) - 1e-3
+            ends.append(body.position[0])
+    assert ends[1] == pytest.approx(ends[0], abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_large_rock_that_topples_does_not_dig_into_fine_triangles(device, seed):
+    points = np.random.default_rng(seed).normal(size=(40, 3))
+    points *= (0.8, 0.4, 0.6) / np.linalg.norm(points, axis=1, keepdims=True)
+    rotation = np.array(turned(20, 2))
+    with World(device) as world:
+        world.add_body(fine_floor(lambda x, z: 0 * x))
+        place = (0, -rotate(rotation, points)[:, 1].min(), 0)
+        rock = world.add_body(ConvexHull(points), place, rotation=rotation)
+        for _ in range(180):
+            world.step(1 / 60)
+            assert (rotate(rock.rotation, points) + rock.position)[:, 1].min() > -3e-3
+
+
+@pytest.mark.parametrize("shape", [Box(0.25), Sphere(0.4)], ids=["box", "ball"])
+def test_a_body_whose_centre_starts_in_a_floor_comes_out_on_top(device, shape):
+    grid = Fabric.grid(9, 9, 8)
+    with World(device) as world:
+        world.add_body(TriangleMesh(grid.vertices, grid.triangles))
+        bodies = world.add_bodies(shape, [(0, 0, 0), (1.33, 0, 0.71), (-1.2, 0, 0.4), (1, 0, 2)])
+        run(world, 60)
+        assert (bodies.positions[:, 1] > 0.24).all()
 
 
 def test_hulls_of_many_corners_rest_on_each_other(device):
