@@ -60,7 +60,7 @@ def _edges(corners: Array, normals: Array, bounds: Array) -> tuple[Array, Array]
             is_ridge = np.stack([rise < -GENTLEST_RIDGE, rise > GENTLEST_RIDGE]) | is_twin
             falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)
             goes_on[own] |= (np.abs(rise) < GENTLEST_FOLD) & (folded < 0)
-    return falls[0] | falls[1] << RIDGE_BITS, goes_on.reshape(-1, 3).all(axis=1)
+    return falls[0] | falls[1] << RIDGE_BITS, np.asarray(goes_on.reshape(-1, 3).all(axis=1))
 
 
 def _tree(corners: Array, is_flat: Array) -> Array:
@@ -72,7 +72,7 @@ def _tree(corners: Array, is_flat: Array) -> Array:
         levels.append(np.stack([low, high], axis=1))
         flags.append(np.pad(is_flat, padding[0], constant_values=True))
         low, high = low.reshape(-1, BRANCHES, 3).min(axis=1), high.reshape(-1, BRANCHES, 3).max(axis=1)
-        is_flat = flags[-1].reshape(-1, BRANCHES).all(axis=1)
+        is_flat = np.asarray(flags[-1].reshape(-1, BRANCHES).all(axis=1))
     rows = as_rows(np.concatenate(levels))
     rows[1::2, 3] = np.concatenate(flags)
     return rows
