@@ -25,7 +25,7 @@ class JointOrder(NamedTuple):
 def order_joints(moving_ends: Array) -> JointOrder:
     """`moving_ends` has the slots of the two bodies for each joint slot, with -1 for one that cannot move."""
     slots = np.flatnonzero((moving_ends >= 0).any(axis=1))
-    body_slots, numbers = np.unique(np.append(-1, moving_ends[slots]), return_inverse=True)
+    body_slots, numbers = np.unique(np.concatenate([[-1], moving_ends[slots].ravel()]), return_inverse=True)
     ends = (numbers[1:].reshape(-1, 2) - 1).astype(np.int32)
     bodies, sets, levels, first_blocks, places, products = _eliminate(ends, len(body_slots) - 1)
 

@@ -84,7 +84,7 @@ class Props:
             else:
                 # The patch is one-sided, so a box of planes can be seen into.
                 nearby = rotate(inverse(rotations[row]), subject - positions[row])
-                patch = plane_patch(np.append(plane.normal, plane.offset).astype(np.float32), nearby)
+                patch = plane_patch(np.array([*plane.normal, plane.offset], np.float32), nearby)
                 self.groups.append(ShapeGroup(_flat(patch), np.array([row]), self._materials[[row]]))
 
 

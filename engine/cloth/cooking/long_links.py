@@ -86,7 +86,7 @@ def _patch_parts(followed: Records, node_count: int) -> dict[str, Any]:
     parts = np.flatnonzero(np.maximum.reduceat(weights[particles], firsts))
     owners = nodes[particles[firsts]].ravel()[parts]
     return {
-        "patch_starts": np.append(firsts, len(particles)).astype(np.int32),
+        "patch_starts": np.concatenate([firsts, [len(particles)]]).astype(np.int32),
         "members": members,
         "part_starts": _starts(owners, node_count),
         "parts": parts[np.argsort(owners, kind="stable")].astype(np.int32),
