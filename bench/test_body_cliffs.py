@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.recording import open_world, record_times
+from harness.recording import open_world, record_ratio
 from treadle import Box, ConvexHull, Fabric, TriangleMesh
 from treadle.apps.scenes.measuring import stepper, time_in_turns
 
@@ -54,6 +54,4 @@ def test_cliff(benchmark, device, build, most):
         for world in (plain, hard):
             build(world, world is hard)
         seconds = time_in_turns({"plain": stepper(plain), "hard": stepper(hard)})
-    ratio = record_times(benchmark, seconds["hard"]) / (1e3 * float(np.median(seconds["plain"])))
-    benchmark.extra_info.update(ratio=ratio, target=most)
-    assert ratio <= most
+    assert record_ratio(benchmark, seconds["hard"], seconds["plain"], most) <= most

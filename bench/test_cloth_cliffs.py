@@ -7,7 +7,7 @@ import pytest
 
 from harness import targets
 from harness.memory import held_bytes
-from harness.recording import open_world, record_times
+from harness.recording import open_world, record_ratio, record_times
 from support.cuda import fake_a_small_card
 from treadle import Box, Fabric
 from treadle.apps import scenes
@@ -71,9 +71,7 @@ def test_a_varying_number_of_the_worlds_spheres(benchmark, device):
             return frame
 
         seconds = time_in_turns({"steady": frame_with(2), "varying": frame_with(2, 3)}, Frames(2, 20))
-    record_times(benchmark, seconds["varying"])
-    ratio = np.median(seconds["varying"]) / np.median(seconds["steady"])
-    benchmark.extra_info.update(ratio=ratio, target=2)
+    ratio = record_ratio(benchmark, seconds["varying"], seconds["steady"], target=2)
     assert ratio <= 2
 
 
@@ -125,8 +123,7 @@ def test_an_eleventh_sheet_on_a_small_card(benchmark, monkeypatch):
             for _ in range(count):
                 world.add_cloth(scenes.fine_fabric(128), frequency=1200, **scenes.CAPE)
         seconds = time_in_turns({"ten": stepper(ten), "eleven": stepper(eleven)}, Frames(10, 40))
-    ratio = record_times(benchmark, seconds["eleven"]) / (1e3 * np.median(seconds["ten"]))
-    benchmark.extra_info.update(ratio=ratio, target=2)
+    ratio = record_ratio(benchmark, seconds["eleven"], seconds["ten"], target=2)
     assert ratio <= 2
 
 

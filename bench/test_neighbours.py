@@ -1,12 +1,10 @@
 """What cloth contact costs where there is none, and where there is far too much."""
 
-import numpy as np
 import pytest
 
-from harness.recording import open_world, record_times
+from harness.recording import open_world, record_ratio
 from treadle import Fabric
-from treadle.apps import scenes
-from treadle.apps.scenes.measuring import Frames, time_frames
+from treadle.apps.scenes.measuring import Frames, stepper, time_frames
 
 pytestmark = pytest.mark.benchmark(group="neighbours")
 
@@ -14,15 +12,11 @@ pytestmark = pytest.mark.benchmark(group="neighbours")
 def frame_times(device, fill):
     with open_world(device) as world:
         fill(world)
-        return time_frames(lambda: world.step(scenes.FRAME_DT), Frames(2, 9))
+        return time_frames(stepper(world), Frames(2, 9))
 
 
 def check_ratio(benchmark, device, fill, plain, most):
-    times = frame_times(device, fill)
-    record_times(benchmark, times)
-    ratio = np.median(times) / np.median(frame_times(device, plain))
-    benchmark.extra_info.update(ratio=ratio, target=most)
-    assert ratio <= most
+    assert record_ratio(benchmark, frame_times(device, fill), frame_times(device, plain), most) <= most
 
 
 def test_a_cloth_in_one_point(benchmark, device):

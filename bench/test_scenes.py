@@ -66,7 +66,6 @@ def test_step_and_read_positions(benchmark, scene):
         added = scenes.STANDARD[scene](world)
         record_frames(benchmark, lambda: world.step(scenes.FRAME_DT) and added.positions.shape)
         figures = record_scene(benchmark, world, scene, added, targets.H100_MS_WITH_POSITIONS)
-        figures["read_bytes"] = added.positions.nbytes
         assert added.positions[..., 1].min() < -0.1
     targets.check_strain(figures)
     targets.check_time(figures)

@@ -1,5 +1,7 @@
 """Hands times and figures to pytest-benchmark. Record first and assert last, so that a miss still reports."""
 
+import numpy as np
+
 from treadle import BodyBatch, ClothBatch, World
 from treadle.apps import scenes
 from treadle.apps.scenes.measuring import STANDARD_FRAMES, summary, time_frames
@@ -25,6 +27,14 @@ def record_times(benchmark, seconds):
 
 def record_frames(benchmark, frame, frames=STANDARD_FRAMES):
     return record_times(benchmark, time_frames(frame, frames))
+
+
+def record_ratio(benchmark, seconds, plain_seconds, target):
+    """Records `seconds`, and returns their median over that of a plainer twin."""
+    record_times(benchmark, seconds)
+    ratio = float(np.median(seconds) / np.median(plain_seconds))
+    benchmark.extra_info.update(ratio=ratio, target=target)
+    return ratio
 
 
 def counts(world, added):

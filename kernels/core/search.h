@@ -1,10 +1,24 @@
-// Finding the index with the greatest score. A Search provides best(count, score). One thread does that
-// alone, and a GPU warp shares it out and runs everything else alike in every lane.
+// Finding an index: by bisection, or as the one with the greatest score. A Search provides best(count,
+// score). One thread does that alone, and a GPU warp shares it out and runs everything else alike in every
+// lane.
 #pragma once
 
 #include "core/real.h"
 
 namespace treadle {
+
+// The first index that fails `test`, given that none after it passes.
+template <class Test>
+TREADLE_INLINE int first_to_fail(int begin, int end, Test test) {
+    while (begin < end) {
+        const int middle = (begin + end) / 2;
+        if (test(middle))
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
 
 struct Best {
     int index;

@@ -27,6 +27,11 @@ struct Body {
         return rotate(turned, scaled(shape().inverse_inertia, inverse_mass()));
     }
 
+    // Where another pose lies in this body's frame.
+    TREADLE_INLINE Placing placing_of(Vec3<float> place, Quaternion turned) const {
+        return placing(compose(inverse(rotation), turned), unrotate(rotation, place - position));
+    }
+
     // The part of its spin that moves its surface.
     TREADLE_INLINE Vec3<float> turning() const {
         if (shape().kind > kCapsule) return spin;

@@ -2,6 +2,7 @@
 // Each dynamic body counts its pairs, the counts are scanned, and it lists them.
 #pragma once
 
+#include "core/search.h"
 #include "geometry/flats.h"
 #include "rigid/bodies.h"
 
@@ -71,12 +72,10 @@ TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
 
 TREADLE_INLINE bool are_unpaired(const RigidStep& step, int a, int b) {
     const Bits key = Bits(minimum(a, b)) << 32 | maximum(a, b);
-    int low = 0;
-    for (int high = step.joint_plan.unpaired_count; low < high;) {
-        const int middle = (low + high) / 2;
-        step.joint_plan.unpaired[middle] < key ? low = middle + 1 : high = middle;
-    }
-    return low < step.joint_plan.unpaired_count && step.joint_plan.unpaired[low] == key;
+    const auto& plan = step.joint_plan;
+    const int found =
+        first_to_fail(0, plan.unpaired_count, [&](int pair) { return plan.unpaired[pair] < key; });
+    return found < plan.unpaired_count && plan.unpaired[found] == key;
 }
 
 TREADLE_INLINE bool layers_meet(const BodyRecord& one, const BodyRecord& other) {
@@ -108,9 +107,7 @@ TREADLE_INLINE void visit_needed_parts(const Body& body, const Body& other, cons
     const float travel = length(greatest(still.low - box.low, box.high - still.high));
     if (travel > shape.inner) return visit_parts<Group>(other, box, visit);
     const Box local = placing(other.rotation, other.position).unplace(box);
-    const Spokes spokes{shape,
-                        placing(compose(inverse(other.rotation), body.rotation),
-                                unrotate(other.rotation, body.position - other.position)),
+    const Spokes spokes{shape, other.placing_of(body.position, body.rotation),
                         travel + 2.0f * kSkin * shape.inner};
     const auto is_needed = [&](const Row* rows) {
         const Box part = load_box(rows, 0);

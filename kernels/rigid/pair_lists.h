@@ -2,22 +2,10 @@
 // triangles, which may be thousands long.
 #pragma once
 
+#include "core/search.h"
 #include "rigid/layout.h"
 
 namespace treadle {
-
-// The first index that fails `test`, given that none after it passes.
-template <class Test>
-TREADLE_INLINE int first_to_fail(int begin, int end, Test test) {
-    while (begin < end) {
-        const int middle = (begin + end) / 2;
-        if (test(middle))
-            begin = middle + 1;
-        else
-            end = middle;
-    }
-    return begin;
-}
 
 // `end` is that of the owner's pairs.
 TREADLE_INLINE int end_of_run(const Manifolds& list, int first, int end) {

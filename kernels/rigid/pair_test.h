@@ -20,8 +20,7 @@ constexpr float kMostTurn = 0.1f;  // radians that a tracked pair may turn betwe
 template <class Action>
 TREADLE_INLINE auto with_pairing(const Body& reference, int part, const ShapeRecord& incident,
                                  Vec3<float> position, Quaternion rotation, Action action) {
-    const Placing placed = placing(compose(inverse(reference.rotation), rotation),
-                                   unrotate(reference.rotation, position - reference.position));
+    const Placing placed = reference.placing_of(position, rotation);
     const float inner =
         reference.shape().kind < kPlane ? minimum(incident.inner, reference.shape().inner) : incident.inner;
     const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + incident.outer);
