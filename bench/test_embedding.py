@@ -49,9 +49,7 @@ def test_a_frame_beside_busy_python(benchmark, device):
 
 
 @pytest.mark.benchmark(group="start-up")
-@pytest.mark.parametrize(
-    ("cache", "most_seconds"), [("warm", 1), pytest.param("empty", 8, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("cache", "most_seconds"), [("warm", 1), ("empty", 8)])
 def test_import_to_first_frame(benchmark, device, cache, most_seconds, tmp_path_factory):
     program = f"""
 import time
