@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 NATIVE := $(wildcard kernels/*/*.h kernels/*/cpu/* kernels/*/cuda/* kernels/cuda/*)
 FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/*/*.cu)
 
@@ -7,16 +8,21 @@ FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/
 LINKED := $(patsubst .editable/treadle/%,engine/%,$(wildcard .editable/treadle/*))
 UNLINKED := $(filter-out $(LINKED) engine/__pycache__,$(wildcard engine/*))
 
-.PHONY: install demo test bench lint typecheck format generate clean
+.PHONY: install demo test bench wheels test-platforms lint typecheck format generate clean
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml setup.py $(NATIVE) $(UNLINKED)
+.venv/built: pyproject.toml setup.py $(NATIVE) $(UNLINKED)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP_INSTALL) --editable .
 	touch $@
 
-demo: install
+# By name, so that pip adds the tools to what is built, and does not compile it again.
+.venv/installed: .venv/built
+	$(PIP_INSTALL) 'treadle[dev]'
+	touch $@
+
+demo: .venv/built
 	$(BIN)/treadle run cape --out demo.gif --graph frame.svg
 
 test: install
@@ -24,6 +30,12 @@ test: install
 
 bench: install
 	$(BIN)/pytest bench --benchmark-columns=median,iqr,max,rounds --benchmark-sort=name $(ARGS)
+
+wheels:
+	$(PYTHON) tools/wheels.py
+
+test-platforms: install wheels
+	$(BIN)/python tools/platforms.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -45,4 +57,4 @@ generate:
 	$(BIN)/python tools/generate.py
 
 clean:
-	rm -rf .venv .editable build dist *.egg-info kernels/*.so demo.gif frame.svg
+	rm -rf .venv .editable build dist *.egg-info kernels/*.so kernels/compiled demo.gif frame.svg

@@ -1,58 +1,67 @@
-"""Prints a hash of each scene's state. A change that should alter no result must print the same lines."""
+"""Prints a hash of each scene's state.
+
+A change that should alter no result must print the same lines, and so must the CPU of every platform.
+"""
 
 import argparse
 import hashlib
+import sys
+from pathlib import Path
 
 import numpy as np
 
-from treadle import Box, Capsule, Fabric, Sphere, World
-from treadle.apps import scenes
-from treadle.apps.scenes.game import Game
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path.insert(0, str(TESTS))
 
-FRAMES = 45
+from support.every_feature import SCENES  # noqa: E402
+from treadle import Sphere, World  # noqa: E402
+from treadle.apps import scenes  # noqa: E402
 
-
-def windy(world):
-    world.wind, world.cloth_collision_distance = (3, 0, 1), 0.02
-    capes = world.add_cloths(Fabric.grid(24, 24, pinned="back"), 5, gusts=0.5, self_collision_distance=0.02)
-    capes.origin = np.outer(np.arange(5), (0, 0.05, 0))
-    world.colliders.capsules = [[(-1, -0.5, 0, 0.1), (1, -0.5, 0, 0.1)]]
+CLOTH_RESULTS = ("positions", "velocities", "world_positions", "normals", "asleep")
+BODY_RESULTS = ("positions", "rotations", "velocities", "angular_velocities", "asleep")
+PROBES = np.indices((5, 1, 5)).reshape(3, -1).T * 0.375 - 0.75
 
 
-def coupled(world):
-    world.add_plane(offset=1)
-    world.add_cloth(Fabric.grid(24, 24, pinned=[0, 23, 552, 575]), pushes_bodies=True, areal_density=2)
-    world.add_bodies(
-        [Sphere(0.1), Box(0.1), Capsule(0.05, 0.1)], np.outer((-1, 0, 1), (0.3, 0, 0)) + 0.2, mass=1
-    )
-    pole = world.add_body(Box((0.5, 0.02, 0.02)), (0, 1, 2))
-    world.add_joint("hinge", pole, anchor=(-0.5, 1, 2), axis=(0, 0, 1))
-    world.add_cloth(Fabric.grid(12, 12, plane="xy", pinned="top"), origin=(0, 0.5, 2)).pin_to(pole)
+def results(world):
+    yield from (getattr(cloth, name) for cloth in world.cloths for name in CLOTH_RESULTS)
+    yield from (getattr(body, name) for body in world.bodies for name in BODY_RESULTS)
+    if world.bodies:
+        yield from world.contact_events
+        yield world.cast_rays(PROBES + (0, 9, 0), (0.125, -1, 0))
+        yield world.overlaps(Sphere(0.5), PROBES)
 
 
-def game(world):
-    played = Game(world)
-    for _ in range(FRAMES):
-        played.frame()
-
-
-def state_hash(build, device):
+def state_hash(start, frames, device):
     digest = hashlib.sha256()
-    with World(device) as world:
-        build(world)
-        for frame in range(FRAMES):
+    with start(device) as world:
+        for frame in range(frames):
             world.step(1 / 30 if frame % 10 == 9 else scenes.FRAME_DT)
-        for item in (*world.cloths, *world.bodies):
-            digest.update(item.positions.tobytes() + item.velocities.tobytes())
+        for result in results(world):
+            digest.update(np.asarray(result).tobytes())
     return digest.hexdigest()[:16]
 
 
+def filled(fill):
+    def start(device):
+        fill(world := World(device))
+        return world
+
+    return start
+
+
+def loaded(path):
+    return lambda device: World.load(path, device)
+
+
+SMALL = {name: (filled(fill), frames) for name, (fill, frames) in SCENES.items()}
+SMALL |= {path.stem: (loaded(path), 20) for path in sorted(TESTS.glob("world/saved/*.treadle"))}
+LARGE = {name: (filled(fill), 45) for name, fill in scenes.STANDARD.items()}
+
 if __name__ == "__main__":
-    builders = {**scenes.STANDARD, "windy": windy, "coupled": coupled, "game": game}
-    builders |= {f"{name}-defaults": scenes.AT_DEFAULTS[name] for name in ("cape", "batch", "garment")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device")
-    parser.add_argument("scenes", nargs="*", default=list(builders), metavar="scene")
+    names = ", ".join(LARGE)
+    parser.add_argument("scenes", nargs="*", metavar="scene", help=f"default: all small ones; also {names}")
     options = parser.parse_args()
-    for name in options.scenes:
-        print(name, state_hash(builders[name], options.device), flush=True)
+    for name in options.scenes or SMALL:
+        print(name, state_hash(*(SMALL | LARGE)[name], options.device), flush=True)

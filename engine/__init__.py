@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from treadle.cloth.fabric import Fabric
     from treadle.cloth.handles import Cloth, ClothBatch
     from treadle.cloth.skin import Skin
+    from treadle.device.gpu.sources import compile_kernels
     from treadle.geometry.fields import DistanceField, WindField
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
     from treadle.profiling.frame_graph import FrameGraph
@@ -52,6 +53,7 @@ __all__ = [
     "TriangleMesh",
     "WindField",
     "World",
+    "compile_kernels",
 ]
 
 # Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
@@ -61,6 +63,7 @@ _MODULES = {
     "cloth.fabric": "Fabric",
     "cloth.handles": "Cloth ClothBatch",
     "cloth.skin": "Skin",
+    "device.gpu.sources": "compile_kernels",
     "geometry.fields": "DistanceField WindField",
     "geometry.shapes": "Box Capsule ConvexHull Plane Shape Sphere TriangleMesh",
     "profiling.frame_graph": "FrameGraph",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_count, read_only
 from treadle.base.errors import ClosedError, TreadleError
+from treadle.base.exact import dots_of, lengths_of
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.device.inputs import as_float
 from treadle.tasks import Frame
@@ -167,16 +168,11 @@ def _read(item: object, name: str) -> NDArray[Any]:
 def _blend(name: str, earlier: NDArray[Any], later: NDArray[Any], alpha: float) -> NDArray[Any]:
     is_rotation = name in ("rotation", "rotations")
     if is_rotation:  # q and -q are one rotation, so go the short way
-        earlier = np.where(_dot(earlier, later) < 0, -earlier, earlier)
+        earlier = np.where(dots_of(earlier, later)[..., None] < 0, -earlier, earlier)
     blended: NDArray[Any] = later - earlier
     blended *= alpha
     blended += earlier
     if name.endswith("normals") or is_rotation:
-        lengths = np.sqrt(_dot(blended, blended))
+        lengths = lengths_of(blended)[..., None]
         blended = np.divide(blended, lengths, out=later.copy(), where=lengths > 0)
     return blended
-
-
-def _dot(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-    products: NDArray[Any] = np.einsum("...i,...i->...", a, b)
-    return products[..., None]

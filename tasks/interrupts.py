@@ -18,6 +18,8 @@ from treadle.tasks.errors import TreadleError
 
 REFUSALS = (TreadleError, TypeError, ValueError, AttributeError, MemoryError)
 MOST_RETRIES = 100
+# On Windows, Ctrl-C does not end a wait for a lock or a queue, so each is cut into pieces of this length.
+SECONDS_TO_BLOCK = 0.05 if sys.platform == "win32" else None
 
 
 class SafeLock(RLock):  # type: ignore[misc]
@@ -41,6 +43,13 @@ class SafeLock(RLock):  # type: ignore[misc]
                 except RuntimeError:  # The interrupt came while it waited.
                     pass
                 raise
+
+
+def wait_for(lock: RLock) -> bool:
+    """As `lock.acquire()`, but Ctrl-C ends it on every platform."""
+    while not lock.acquire(timeout=SECONDS_TO_BLOCK or -1):
+        pass
+    return True
 
 
 def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:

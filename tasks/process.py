@@ -1,6 +1,7 @@
 """State of the whole process: which threads are waiters, and which objects a fork must reset."""
 
 import os
+from collections.abc import Callable
 from threading import get_ident
 from typing import Protocol
 from weakref import WeakSet
@@ -33,5 +34,9 @@ def _after_fork() -> None:
         owner._after_fork()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+def after_each_fork(in_child: Callable[[], object]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork.
+        os.register_at_fork(after_in_child=in_child)
+
+
+after_each_fork(_after_fork)

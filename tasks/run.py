@@ -15,7 +15,7 @@ from treadle.tasks import process
 from treadle.tasks.errors import GraphError, TaskError, TreadleError, task_error
 from treadle.tasks.executor import BorrowedPool
 from treadle.tasks.graph import build_graph
-from treadle.tasks.interrupts import SafeLock
+from treadle.tasks.interrupts import SECONDS_TO_BLOCK, SafeLock, wait_for
 from treadle.tasks.pool import Pool
 from treadle.tasks.records import Hold, Records, Watcher, explain_stall
 from treadle.tasks.task import Task, refuse_inside_task
@@ -121,7 +121,7 @@ class Run(Records):
     def _take_turn(self, block: bool, only_host_tasks: bool) -> None:
         """Drives the run under its lock. Without `block`, does nothing while another thread has that."""
         try:
-            if self._driver.acquire(block):
+            if self._driver.acquire(False) or (block and wait_for(self._driver)):
                 self._drive(block, None, only_host_tasks)
                 if block and not self._finished:
                     raise GraphError(
@@ -316,7 +316,8 @@ class Run(Records):
             self._finish()
             return False
         if block:
-            self._wakeups.get()
+            with suppress(Empty):
+                self._wakeups.get(timeout=SECONDS_TO_BLOCK)
         return block
 
     def _check_executor(self, block: bool) -> bool:

@@ -73,6 +73,9 @@ def test_a_command_of_the_manual_runs(command, tmp_path, monkeypatch):
         program += "pygame.event.get = lambda: [pygame.event.Event(pygame.QUIT)]\n"
         program += "print(treadle.apps.cli.main(sys.argv[1:]))"
         assert output_of(program, *command[1:], env=os.environ | HEADLESS)[-1] == "0"
+    elif command[1] == "compile":  # tests/cuda/test_compiling_ahead.py runs it
+        monkeypatch.setattr("treadle.device.gpu.sources.compile_kernels", lambda *names, ship: ["sm_86"])
+        assert main(command[1:]) == 0
     else:
         assert main([*command[1:], *["--frames", "2"] * (command[1] != "info")]) == 0
 

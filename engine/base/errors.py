@@ -10,6 +10,7 @@ class DeviceError(TreadleError):
 
     _moves_the_world = True  # false where the fault is the program's, and the CPU would be no help
     _is_fault = False  # whether the device is lost to this process
+    _can_be_mended = False  # whether another driver or package may make the GPU usable
 
 
 class DeviceWarning(RuntimeWarning):

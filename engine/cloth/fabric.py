@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag, read_only
+from treadle.base.exact import product
 from treadle.base.hints import Array, Doubles, Floats, Mask
 from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 from treadle.cloth.constants import FINE_PARTICLES
@@ -74,7 +75,7 @@ class Fabric:
         corners = np.arange(columns * rows).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
         quads = corners + np.array([0, columns, columns + 1, 1])
         uvs = places * (1, -1) + (0, 1)
-        vertices = ((places - 0.5) * extent) @ axes
+        vertices = product((places - 0.5) * extent, np.array(axes)) + 0.0  # no negative zeros
         return cls._cook(vertices, quads, pinned, stiffness, uvs, weld=False, equal_masses=True)
 
     @classmethod

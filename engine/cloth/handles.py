@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice, as_flag
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Floats
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import inverse, rotate
@@ -54,7 +55,7 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
         pairs = cooked.links.pairs[span]
         free = ~cooked.pinning.pinned[pairs].all(axis=1)
         a, b = (positions.take(ends, axis=-2) for ends in cooked.vertex_of_particle[pairs[free]].T)
-        lengths: Floats = np.linalg.norm(b - a, axis=-1)
+        lengths: Floats = lengths_of(b - a)
         return lengths / cooked.rest_lengths[span][free] - np.float32(1)
 
     def teleport(

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from treadle.base.checks import check_range, is_within
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Doubles, Floats
 from treadle.base.limits import MAX_ACCELERATION, MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH, MAX_VIRTUAL_PARTICLES
 from treadle.cloth.attributes import CLOTH
@@ -53,7 +54,7 @@ def checked_items(name: str, value: object, leading: tuple[int, ...], lengths: S
 
 
 def _unit_planes(name: str, planes: Doubles) -> Doubles:
-    lengths: Doubles = np.linalg.norm(planes[..., :3], axis=-1, keepdims=True)
+    lengths: Doubles = lengths_of(planes[..., :3])[..., None]
     if (lengths * MAX_LENGTH <= np.abs(planes[..., 3:])).any():
         raise ValueError(f"{name} has a normal of zero length")
     return planes / lengths

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.exact import exponentials_of, roots_of
 from treadle.base.hints import Array, Mask, Records
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.cloth.attributes import CLOTH, Effect
@@ -61,7 +62,7 @@ def copied_field(records: Records, name: str) -> Array:
 def write_derived(records: Records, values: Values, changed: Set[str]) -> None:
     if not changed.isdisjoint(DECAYING):
         decay = (values["damping"] / values["frequency"])[:, None] * values["damping_axes"]
-        records["velocity_kept"] = np.exp(-decay)
+        records["velocity_kept"] = exponentials_of(-decay)
     if not changed.isdisjoint(SHARING):
         _write_shares(records, values)
 
@@ -69,11 +70,11 @@ def write_derived(records: Records, values: Values, changed: Set[str]) -> None:
 def _write_shares(records: Records, values: Values) -> None:
     strength = (STIFFNESS_FREQUENCY / values["frequency"]) ** 2
 
-    def share(kind: str, passes: Any = 1) -> Any:
+    def share(kind: str, passes: Array | None = None) -> Any:
         """One implicit step of a spring that is as strong at every frequency, split over the passes."""
         stiffness = values[f"{kind}_stiffness"]
         left = (1 - stiffness) / (stiffness * strength + (1 - stiffness))
-        return 1 - left ** (1 / passes)
+        return 1 - (left if passes is None else roots_of(left, passes))
 
     for column, kind in enumerate(KINDS):
         records["shares"][:, column] = share(kind, values["iterations"])

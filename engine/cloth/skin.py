@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import check_range
+from treadle.base.exact import dots_of, lengths_of, transformed
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked
@@ -68,18 +69,18 @@ class Skin:
         check_bones(len(matrices), self._bone_count)
         posed = self._capsules.copy()
         if len(matrices):
-            posed[..., :3] = _transformed(matrices[self._capsule_bones], posed[..., :3])
+            posed[..., :3] = transformed(matrices[self._capsule_bones], posed[..., :3])
         return posed
 
     def _posed(self, vertices: Floats, bones: Floats) -> Floats:
         if not len(bones):
             return vertices
-        by_bone = _transformed(bones[self._bones], vertices[:, None])
-        return np.asarray(np.einsum("nk,nki->ni", self._weights, by_bone))
+        by_bone = transformed(bones[self._bones], vertices[:, None])
+        return np.asarray(dots_of(self._weights[:, None], by_bone.swapaxes(1, 2)))
 
     def _parts(self, cooked: Cooked) -> dict[str, Any]:
         """The skin as the kernels read it, by particle."""
-        firsts, size = cooked.vertex_of_particle, np.linalg.norm(np.ptp(cooked.points, axis=0))
+        firsts, size = cooked.vertex_of_particle, lengths_of(np.ptp(cooked.points, axis=0))
         backstops = None
         if self._backstop is not None:
             backstops = np.column_stack([cooked.normals(), self._backstop[firsts]]).astype(np.float32)
@@ -99,10 +100,6 @@ def check_bones(count: int, needed: int) -> None:
     """With none at all, a skin is in its rest pose."""
     if 0 < count < needed:
         raise ValueError(f"bones has {count} matrices, but the skin uses {needed}")
-
-
-def _transformed(matrices: Floats, points: Floats) -> Floats:
-    return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
 
 
 def _indices(name: str, value: object) -> NDArray[np.int32]:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -21,6 +20,7 @@ from treadle.device import opening
 from treadle.device.interface import Device
 from treadle.tasks import Fence, GraphError, Pipeline, Solver
 from treadle.tasks.interrupts import SafeLock, run_whole
+from treadle.tasks.process import after_each_fork
 
 INHERITED = (
     "this world belongs to the process that this one was forked from: "
@@ -244,14 +244,16 @@ class Runtime:
     def _move(self, name: str, states: Mapping[str, Any] | None) -> None:
         """A GPU only counts as working once all is loaded on it. On failure, nothing has changed."""
         if name == "auto":
-            with suppress(DeviceError):
+            try:
                 return self._move("cuda", states)
+            except DeviceError as error:
+                opening.report_unused_gpu(error)
             name = "cpu"
         made: dict[str, Simulation[Any, Any]] = {}
         with ExitStack() as undo:
             device = opening.open_device(name, self.options.workers)
             undo.callback(device.close)
-            device.prepare_kernels(self.solvers)
+            device.prepare_kernels()
             schedule = Schedule(self.options.checkpoint_interval)
             site = Site(device, Assets(device), Coupling(), schedule, self.environment, self.options.max_dt)
             for solver, state in (states or {}).items():
@@ -309,4 +311,4 @@ def _disown_all() -> None:
 
 
 _RUNTIMES: weakref.WeakSet[Runtime] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_disown_all)
+after_each_fork(_disown_all)

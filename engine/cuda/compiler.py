@@ -1,15 +1,26 @@
-"""CUDA C++ to cubin, through NVRTC and the disk cache. None of it needs a GPU."""
+"""CUDA C++ to cubin or PTX, through NVRTC and the disk cache. None of it needs a GPU."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from treadle.base.errors import DeviceError
-from treadle.cuda.cache import cache_key, read_cubin, write_cubin
-from treadle.cuda.driver import call, nvrtc
+from treadle.cuda.cache import SHIPPED, cache_folder, cache_key, read_image, write_image
+from treadle.cuda.driver import bindings_version, call, driver_version, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
+from treadle.cuda.versions import SetupError, Version, check_nvrtc, load_nvrtc, nvrtc_advice
 from treadle.kernels import SOURCE_ROOT
+
+_log = logging.getLogger("treadle.cuda")
+
+
+class Source(NamedTuple):
+    path: Path
+    options: Sequence[str] = ()
 
 
 def compile_cubin(path: str | os.PathLike[str], architecture: str, options: Sequence[str] = ()) -> bytes:
@@ -18,51 +29,92 @@ def compile_cubin(path: str | os.PathLike[str], architecture: str, options: Sequ
     Includes resolve beside the file and under `treadle.kernels.SOURCE_ROOT`. Raises `CompileError`.
     """
     path = Path(path).absolute()
-    return compile_text(path.read_bytes(), path, architecture, options)
+    return compile_text(path.read_bytes(), path, checked_architecture(architecture), options)
 
 
-def compile_text(source: bytes, path: Path, architecture: str, options: Sequence[str]) -> bytes:
-    """Compile `source` as though it were the file at `path`."""
+def compile_image(source: Source, architecture: str, ship: bool = False) -> bytes:
+    """What a GPU of that architecture can load. With `ship`, a copy goes into the package."""
+    path = source.path.absolute()
+    return compile_text(path.read_bytes(), path, target_for(architecture), source.options, ship)
+
+
+def checked_architecture(architecture: str) -> str:
     if not re.fullmatch(r"sm_\d+[a-z]?", architecture):
         raise ValueError(f"architecture must look like 'sm_90', not {architecture!r}")
+    return architecture
+
+
+def target_for(architecture: str) -> str:
+    """Itself, unless the GPU is newer than NVRTC. Then it is PTX, which the driver compiles further."""
+    compiler_version()
+    number, known = int(architecture.removeprefix("sm_")), call(nvrtc.nvrtcGetSupportedArchs)
+    older = [each for each in known if each < number]
+    return f"compute_{max(older)}" if older and number not in known else architecture
+
+
+@cache
+def package_image(source: Source, architecture: str) -> bytes:
+    """Of one of our own files. It is kept, since even a hit in the disk's cache reads every header."""
+    return compile_image(source, architecture)
+
+
+def compile_text(text: bytes, path: Path, target: str, options: Sequence[str], ship: bool = False) -> bytes:
+    """Compile `text` as though it were the file at `path`."""
     if isinstance(options, str):
         raise TypeError("options must be a sequence of strings, not one string")
-    options = [f"--gpu-architecture={architecture}", f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options]
+    version, options = compiler_version(), [f"--gpu-architecture={target}", *options]
+    key = cache_key(version, text, path, options, SOURCE_ROOT)
+    image = key and read_image(key)
+    if not image:
+        _log.info("compiling %s for %s", path.name, target)
+        image = _run_nvrtc(text, path, [f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options], target)
+        # A header may have been saved meanwhile.
+        if key and key == cache_key(version, text, path, options, SOURCE_ROOT):
+            with suppress(OSError):
+                write_image(key, image, cache_folder())
+    if key and ship:
+        write_image(key, image, SHIPPED)
+    return image
 
-    version = compiler_version()
-    key = cache_key(version, source, path, options)
-    if key and (cubin := read_cubin(key)):
-        return cubin
-    cubin = _run_nvrtc(source, path, options)
-    if key and key == cache_key(version, source, path, options):  # a header may have been saved meanwhile
-        write_cubin(key, cubin)
-    return cubin
 
-
-def compiler_version() -> tuple[int, int]:
+def compiler_version() -> Version:
+    bindings = bindings_version()
     try:
+        load_nvrtc(bindings[0])
         major, minor = call(nvrtc.nvrtcVersion)
-    except RuntimeError as error:  # the bindings raise this when they cannot load the library
-        raise DeviceError(
-            "NVRTC was not found; install it with: pip install 'cuda-toolkit[nvrtc]'"
-        ) from error
+    except (OSError, RuntimeError) as error:  # the bindings raise the second if they find no library
+        raise SetupError(f"NVRTC could not be loaded; {nvrtc_advice(bindings)}") from error
     return major, minor
 
 
-def _run_nvrtc(source: bytes, path: Path, options: Sequence[str]) -> bytes:
-    program = call(nvrtc.nvrtcCreateProgram, source, os.fsencode(path), 0, [], [])
+def check_compiler() -> None:
+    """That this machine's driver can load what NVRTC makes."""
+    check_nvrtc(compiler_version(), driver_version(), bindings_version())
+
+
+def describe_compiler(architecture: str) -> str:
+    versions = {"driver": driver_version(), "bindings": bindings_version(), "NVRTC": compiler_version()}
+    parts = [f"{name} {major}.{minor}" for name, (major, minor) in versions.items()]
+    return ", ".join(parts + ["through PTX"] * (target_for(architecture) != architecture))
+
+
+def _run_nvrtc(text: bytes, path: Path, options: Sequence[str], target: str) -> bytes:
+    program = call(nvrtc.nvrtcCreateProgram, text, os.fsencode(path), 0, [], [])
     try:
         try:
             call(nvrtc.nvrtcCompileProgram, program, len(options), [os.fsencode(each) for each in options])
         except DriverError as error:
-            log = bytearray(call(nvrtc.nvrtcGetProgramLogSize, program))
-            call(nvrtc.nvrtcGetProgramLog, program, log)
-            text = log.rstrip(b"\0\n").decode(errors="replace")
-            raise CompileError(str(path), text or error.code) from None
-        cubin = bytearray(call(nvrtc.nvrtcGetCUBINSize, program))
-        if not cubin:
-            raise CompileError(str(path), "these options make NVRTC produce no cubin")
-        call(nvrtc.nvrtcGetCUBIN, program, cubin)
-        return bytes(cubin)
+            log = _fetch(program, "ProgramLog").rstrip(b"\0\n").decode(errors="replace")
+            raise CompileError(str(path), log or error.code) from None
+        if image := _fetch(program, "CUBIN" if target.startswith("sm_") else "PTX"):
+            return image
+        raise CompileError(str(path), "these options make NVRTC produce no cubin")
     finally:
         call(nvrtc.nvrtcDestroyProgram, program)
+
+
+def _fetch(program: object, output: str) -> bytes:
+    data = bytearray(call(getattr(nvrtc, f"nvrtcGet{output}Size"), program))
+    if data:
+        call(getattr(nvrtc, f"nvrtcGet{output}"), program, data)
+    return bytes(data)

@@ -6,9 +6,8 @@ from typing import Any
 
 from treadle.base.errors import DeviceError
 from treadle.cuda.errors import DriverError
+from treadle.cuda.versions import NEEDED_DRIVER, Version, as_version, check_driver
 
-_OLDEST_DRIVER = 13000
-_NEEDED_DRIVER = "Treadle needs NVIDIA driver 580 (CUDA 13) or newer"
 _START_FAILURES = {
     "CUDA_ERROR_NO_DEVICE": "the NVIDIA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES",
     "CUDA_ERROR_STUB_LIBRARY": "libcuda is the toolkit's stub; take its folder off the library path",
@@ -105,17 +104,24 @@ def is_finished(caller: Any, query: Any, handle: Any) -> bool:
     return True
 
 
+def bindings_version() -> Version:
+    return as_version(cu.CUDA_VERSION)
+
+
+def driver_version() -> Version:
+    """Of the newest CUDA that it supports."""
+    return as_version(call(cu.cuDriverGetVersion))
+
+
 def find_device(ordinal: int) -> Any:
     """Start the driver and return a device, or say in one line what is missing."""
     try:
-        version = call(cu.cuDriverGetVersion)
-        if 0 < version < _OLDEST_DRIVER:
-            supported = f"{version // 1000}.{version % 1000 // 10}"
-            raise DeviceError(f"the driver supports only CUDA {supported}; {_NEEDED_DRIVER}")
+        if any(version := driver_version()):  # a stub's is zero
+            check_driver(version, bindings_version())
         call(cu.cuInit, 0)
         count = call(cu.cuDeviceGetCount)
     except RuntimeError as error:  # the bindings raise this when they cannot load libcuda
-        raise DeviceError(f"no NVIDIA driver was found; {_NEEDED_DRIVER}") from error
+        raise DeviceError(f"no NVIDIA driver was found; {NEEDED_DRIVER}") from error
     except DriverError as error:
         if error.code in _START_FAILURES:
             raise DeviceError(_START_FAILURES[error.code]) from error

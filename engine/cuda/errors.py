@@ -28,6 +28,7 @@ class CompileError(DeviceError):
     """NVRTC rejected a source file or its options. `log` is what it printed."""
 
     _moves_the_world = False
+    _can_be_mended = True
 
     def __init__(self, source_name: str, log: str) -> None:
         super().__init__(source_name, log)

@@ -16,6 +16,7 @@ _BUFFER_IMMUTABLE_STORAGE, _BUFFER_STORAGE_FLAGS = 0x821F, 0x8220
 _MAP_PERSISTENT_BIT, _DYNAMIC_STORAGE_BIT = 0x40, 0x100
 _STREAM_DRAW = 0x88E0
 _COPY_READ_BUFFER, _COPY_WRITE_BUFFER = 0x8F36, 0x8F37  # each is a target and the query of its binding
+_NOT_FOUND = (None, 1, 2, 3, 2**64 - 1)  # as drivers for Windows say it
 
 # Each window system's library, its call for the current context, and its call to look a function up.
 _WINDOW_SYSTEMS = {
@@ -23,34 +24,44 @@ _WINDOW_SYSTEMS = {
         ("libEGL.so.1", "eglGetCurrentContext", "eglGetProcAddress"),
         ("libGL.so.1", "glXGetCurrentContext", "glXGetProcAddressARB"),
     ),
+    "win32": (("opengl32.dll", "wglGetCurrentContext", "wglGetProcAddress"),),
     "darwin": (("/System/Library/Frameworks/OpenGL.framework/OpenGL", "CGLGetCurrentContext", None),),
 }
 
 
 class WindowSystem:
-    """EGL, GLX or CGL, and the OpenGL functions that it provides."""
+    """EGL, GLX, WGL or CGL."""
 
     def __init__(self, library_name: str, current: str, look_up: str | None) -> None:
-        self._library, self._look_up = ctypes.CDLL(library_name), look_up
+        self._library = ctypes.CDLL(library_name)
+        self._look_up = look_up and ctypes.CFUNCTYPE(c_void_p, c_char_p)((look_up, self._library))
         self.current: Callable[[], int | None] = ctypes.CFUNCTYPE(c_void_p)((current, self._library))
-        self.get_string = self._function("glGetString", c_char_p, c_uint)
-        self.get_string_at = self._function("glGetStringi", c_char_p, c_uint, c_uint)
-        self.get_integer = self._function("glGetIntegerv", None, c_uint, c_void_p)
-        self.is_buffer = self._function("glIsBuffer", c_ubyte, c_uint)
-        self.bind_buffer = self._function("glBindBuffer", None, c_uint, c_uint)
-        self.get_parameter = self._function("glGetBufferParameteri64v", None, c_uint, c_uint, c_void_p)
-        self.buffer_sub_data = self._function("glBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)
-        self.gen_buffers = self._function("glGenBuffers", None, c_int, c_void_p)
-        self.delete_buffers = self._function("glDeleteBuffers", None, c_int, c_void_p)
-        self.buffer_data = self._function("glBufferData", None, c_uint, c_ssize_t, c_void_p, c_uint)
-        self.copy_sub_data = self._function("glCopyBufferSubData", None, c_uint, c_uint, *[c_ssize_t] * 3)
 
-    def _function(self, name: str, result: Any, *arguments: Any) -> Any:
-        prototype = ctypes.CFUNCTYPE(result, *arguments)
-        if self._look_up is None:
-            return prototype((name, self._library))
-        look_up = ctypes.CFUNCTYPE(c_void_p, c_char_p)((self._look_up, self._library))
-        return prototype(look_up(name.encode()))
+    def function(self, name: str, result: Any, *arguments: Any) -> Any:
+        """WGL looks up only what is newer than OpenGL 1.1, and its library exports the rest."""
+        address = self._look_up(name.encode()) if self._look_up else None
+        return ctypes.CFUNCTYPE(result, *arguments)(
+            (name, self._library) if address in _NOT_FOUND else address
+        )
+
+
+class Functions:
+    """Those of the current context. Under WGL, each context may have its own."""
+
+    def __init__(self, system: WindowSystem) -> None:
+        self.current = system.current
+        self.function = function = system.function
+        self.get_string = function("glGetString", c_char_p, c_uint)
+        self.get_string_at = function("glGetStringi", c_char_p, c_uint, c_uint)
+        self.get_integer = function("glGetIntegerv", None, c_uint, c_void_p)
+        self.is_buffer = function("glIsBuffer", c_ubyte, c_uint)
+        self.bind_buffer = function("glBindBuffer", None, c_uint, c_uint)
+        self.get_parameter = function("glGetBufferParameteri64v", None, c_uint, c_uint, c_void_p)
+        self.buffer_sub_data = function("glBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)
+        self.gen_buffers = function("glGenBuffers", None, c_int, c_void_p)
+        self.delete_buffers = function("glDeleteBuffers", None, c_int, c_void_p)
+        self.buffer_data = function("glBufferData", None, c_uint, c_ssize_t, c_void_p, c_uint)
+        self.copy_sub_data = function("glCopyBufferSubData", None, c_uint, c_uint, *[c_ssize_t] * 3)
 
 
 @functools.cache
@@ -71,12 +82,13 @@ class GLContext:
     """One of the host's contexts. The methods need it to be current, and leave its bindings as they were."""
 
     def __init__(self, system: WindowSystem) -> None:
-        self._gl, self._handle = system, system.current()
-        self.vendor: str = system.get_string(_VENDOR).decode()
-        self.renderer: str = system.get_string(_RENDERER).decode()
+        self._gl = gl = Functions(system)
+        self._handle = system.current()
+        self.vendor: str = gl.get_string(_VENDOR).decode()
+        self.renderer: str = gl.get_string(_RENDERER).decode()
         # Without the extension, asking about a buffer's storage would leave an error for the host to find.
         count = self._integer(_NUM_EXTENSIONS)
-        extensions = {system.get_string_at(_EXTENSIONS, index) for index in range(count)}
+        extensions = {gl.get_string_at(_EXTENSIONS, index) for index in range(count)}
         self._has_buffer_storage = bool(extensions & {b"GL_ARB_buffer_storage", b"GL_EXT_buffer_storage"})
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from treadle.cuda.driver import call, cu
 
@@ -24,6 +24,26 @@ class Limits:
     reserved_shared_bytes_per_block: int  # what the driver takes on top of each block's own
     cooperative_launch: bool
     total_bytes: int
+
+
+class SharedMemory(NamedTuple):
+    """The part of `Limits` that kernels are compiled for, where the GPU is not at hand."""
+
+    shared_bytes_per_block: int
+    shared_bytes_per_multiprocessor: int
+    reserved_shared_bytes_per_block: int
+
+
+def _shared_memory(kib: int, reserved_kib: int = 1) -> SharedMemory:
+    return SharedMemory(1024 * (kib - reserved_kib), 1024 * kib, 1024 * reserved_kib)
+
+
+SHARED_MEMORY = {
+    "sm_75": _shared_memory(64, 0),
+    **dict.fromkeys(("sm_80", "sm_87"), _shared_memory(164)),
+    **dict.fromkeys(("sm_86", "sm_89", "sm_120", "sm_121"), _shared_memory(100)),
+    **dict.fromkeys(("sm_90", "sm_100", "sm_103"), _shared_memory(228)),
+}
 
 
 def device_attribute(device: Any, name: str) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from treadle.cuda.buffer import Buffer, Window
-from treadle.cuda.compiler import compile_cubin, compile_text
+from treadle.cuda.compiler import Source, check_compiler, compile_image, compile_text, target_for
 from treadle.cuda.context import Context, Resource
 from treadle.cuda.driver import cu
 from treadle.cuda.errors import DriverError
@@ -38,15 +38,17 @@ class Module(Resource):
 
     @classmethod
     def compile(cls, context: Context, path: str | os.PathLike[str], options: Sequence[str] = ()) -> Self:
-        """Compile a CUDA C++ file as `compile_cubin` does, and load it."""
-        return cls(context, compile_cubin(path, context.architecture, options), os.fspath(path))
+        """Compile a CUDA C++ file as `compile_cubin` does, and load it. A GPU newer than NVRTC gets PTX."""
+        check_compiler()
+        return cls(context, compile_image(Source(Path(path), options), context.architecture), os.fspath(path))
 
     @classmethod
     def from_source(cls, context: Context, source: str, options: Sequence[str] = ()) -> Self:
         """Compile and load CUDA C++ text. Includes resolve under `treadle.kernels.SOURCE_ROOT`."""
         name = "<source>"
-        cubin = compile_text(source.encode(), SOURCE_ROOT / name, context.architecture, options)
-        return cls(context, cubin, name)
+        check_compiler()
+        image = compile_text(source.encode(), SOURCE_ROOT / name, target_for(context.architecture), options)
+        return cls(context, image, name)
 
     @classmethod
     def load(cls, context: Context, path: str | os.PathLike[str]) -> Self:

@@ -1,6 +1,6 @@
 """What a solver needs from a device."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -116,7 +116,7 @@ class Device(Protocol):
     caller: Caller
     can_be_lost: bool
 
-    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+    def prepare_kernels(self) -> None:
         """Loads all that they may launch, sort or scan, so that nothing is loaded in a running game."""
 
     def load_kernels(self, solver: str, **unused: object) -> Kernels:

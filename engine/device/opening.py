@@ -1,5 +1,6 @@
 """Choosing a device by name."""
 
+import logging
 import re
 from contextlib import closing
 
@@ -33,7 +34,15 @@ def open_device(name: str, workers: int | None) -> Device:
         return CudaDevice(ordinal)
     except DeviceError as error:
         outlook = f"; {NEEDS_NEW_PROCESS}" * error._is_fault
-        raise DeviceError(f"cannot use device {name!r}: {error}{outlook}") from error
+        refusal = DeviceError(f"cannot use device {name!r}: {error}{outlook}")
+        refusal._can_be_mended = error._can_be_mended
+        raise refusal from error
+
+
+def report_unused_gpu(error: DeviceError) -> None:
+    """Most machines have no NVIDIA GPU, so only one that could be put to use is worth a line."""
+    if error._can_be_mended:
+        logging.getLogger("treadle").warning("Treadle runs on the CPU: %s", error)
 
 
 def describe_cpu() -> str:
@@ -42,7 +51,9 @@ def describe_cpu() -> str:
 
 def describe_gpu(ordinal: int = 0) -> str:
     from treadle.cuda import Context
+    from treadle.cuda.compiler import describe_compiler
 
     with closing(Context(ordinal)) as context:
         processors, gib = context.limits.multiprocessors, context.limits.total_bytes / 2**30
-        return f"{context.name}, {context.architecture}, {processors} multiprocessors, {gib:.0f} GiB"
+        card = f"{context.name}, {context.architecture}, {processors} multiprocessors, {gib:.0f} GiB"
+        return f"{card}; {describe_compiler(context.architecture)}"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from trimesh.exchange.gltf import load_gltf
 
 from treadle.base.errors import MeshError
+from treadle.base.exact import determinants_of, product, transformed
 from treadle.files.mesh_data import MeshData, check_indices, checked_mesh, unknown_name
 
 Json = dict[str, Any]
@@ -56,10 +57,10 @@ def _read(json_bytes: bytes, binary: bytes, folder: Path, name: str | None) -> M
     edges = {edge["frame_to"]: edge for edge in scene["graph"]}
     frame, transform = str(node), np.eye(4)
     while edge := edges.pop(frame, None):
-        frame, transform = edge["frame_from"], edge["matrix"] @ transform
-    if np.linalg.det(transform) < 0:
+        frame, transform = edge["frame_from"], product(np.asarray(edge["matrix"]), transform)
+    if determinants_of(transform[:3, :3]) < 0:
         faces = faces[:, ::-1]
-    return checked_mesh(vertices @ transform[:3, :3].T + transform[:3, 3], faces, uvs)
+    return checked_mesh(transformed(transform, vertices), faces, uvs)
 
 
 def _parse_document(json_bytes: bytes) -> Json:

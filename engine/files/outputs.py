@@ -1,10 +1,10 @@
 """Checks output paths before any work is done, and replaces files atomically."""
 
 import os
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 
 def check_output(name: str, path: Path, suffixes: Collection[str]) -> None:
@@ -21,7 +21,12 @@ def check_output(name: str, path: Path, suffixes: Collection[str]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path with the same suffix in lower case. On success, that file replaces `path`."""
-    with TemporaryDirectory(dir=path.parent, prefix=".treadle-") as folder:
-        draft = Path(folder, "draft" + path.suffix.lower())
+    # Not from `tempfile`: on Windows, a file that was made in its folder stays private to this user.
+    folder = path.with_name(f".treadle-{os.urandom(8).hex()}")
+    folder.mkdir()
+    try:
+        draft = folder / f"draft{path.suffix.lower()}"
         yield draft
         draft.replace(path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

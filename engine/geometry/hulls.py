@@ -1,4 +1,8 @@
-"""From points to a convex polytope with its faces, edges and mass."""
+"""From points to a convex polytope with its faces, edges and mass.
+
+Qhull's planes differ in their last bits between processors, so they only pick corners and faces. Those are
+then put in an order of their own.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from treadle.base.errors import MeshError
+from treadle.base.exact import determinants_of, dots_of, lengths_of, product
 from treadle.base.hints import Array
 from treadle.geometry.layout import MOST_CORNERS, ShapeKind
 from treadle.geometry.records import Geometry, as_rows
@@ -15,6 +20,7 @@ FLATTEST = 1e-4  # a hull's thickness, as a share of its size
 # into faces that are not flat, and then the next is tried. The last merges only what is exactly flat.
 COPLANAR = (1e-6, 1e-5, 0.0)
 MOST_SAG = 5e-5  # likewise, of a face's corner under its plane
+TIED = 1e-12  # likewise, between two heights that only rounding tells apart
 
 
 def convex_faces(points: Array, most_vertices: int) -> tuple[Array, list[Array]]:
@@ -50,6 +56,7 @@ def _merged_faces(points: Array, coplanar: float) -> tuple[Array, list[Array]]:
         _in_order(points, np.unique(hull.simplices[face_of.ravel() == face]), plane[:3])
         for face, plane in enumerate(planes)
     ]
+    faces.sort(key=np.ndarray.tolist)
     return hull.vertices, [np.searchsorted(hull.vertices, face) for face in faces]
 
 
@@ -57,7 +64,7 @@ def _are_sound(vertices: Array, faces: Sequence[Array]) -> bool:
     """Whether they close up, each flat and with no vertex over it."""
     starts, ends, owners = _sides(faces).T
     planes = _planes(vertices, faces)[owners]
-    sag = -(np.einsum("si,si->s", vertices[starts], planes[:, :3]) + planes[:, 3]).min()
+    sag = -(dots_of(vertices[starts], planes[:, :3]) + planes[:, 3]).min()
     sides, reversed_sides = starts * len(vertices) + ends, ends * len(vertices) + starts
     return bool(sag < MOST_SAG) and np.array_equal(np.unique(sides), np.sort(reversed_sides))
 
@@ -73,31 +80,31 @@ def _planes(vertices: Array, faces: Sequence[Array]) -> Array:
     starts, ends, owners = _sides(faces).T
     arms, normals = vertices - vertices.mean(axis=0), np.zeros((len(faces), 3))
     np.add.at(normals, owners, np.cross(arms[starts], arms[ends]))
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    return np.column_stack([normals, -(vertices @ normals.T).max(axis=0)])
+    normals /= lengths_of(normals)[..., None]
+    return np.column_stack([normals, -product(vertices, normals.T).max(axis=0)])
 
 
 def _most_telling(points: Array, candidates: Array, count: int) -> Array:
     """Grows a hull from a tetrahedron, by whichever point lies farthest outside it."""
     from scipy.spatial import ConvexHull
 
-    points, chosen = points[candidates], [int(np.linalg.norm(points[candidates], axis=1).argmax())]
+    points, chosen = points[candidates], [int(lengths_of(points[candidates]).argmax())]
     left = points - points[chosen[0]]
     for _ in range(3):
-        chosen.append(int(np.linalg.norm(left, axis=1).argmax()))
-        axis = left[chosen[-1]] / np.linalg.norm(left[chosen[-1]])
-        left = left - np.outer(left @ axis, axis)
-    rows = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
+        chosen.append(int(lengths_of(left).argmax()))
+        axis = left[chosen[-1]] / lengths_of(left[chosen[-1]])
+        left = left - np.outer(dots_of(left, axis), axis)
+    rows = np.column_stack([points, np.ones(len(points))])
     while len(chosen) < count:
-        planes = ConvexHull(points[chosen]).equations.astype(np.float32)
-        chosen.append(int((rows @ planes.T).argmax()) // len(planes))
+        heights = (ConvexHull(points[chosen]).equations @ rows.T).max(axis=0)
+        chosen.append(int((heights >= heights.max() - TIED).argmax()))
     return np.unique(candidates[chosen])
 
 
 def _in_order(points: Array, face: Array, normal: Array) -> Array:
     arms = points[face] - points[face].mean(axis=0)
-    ordered: Array = face[np.argsort(np.arctan2(arms @ np.cross(normal, arms[0]), arms @ arms[0]))]
-    return ordered
+    ordered = face[np.argsort(np.arctan2(arms @ np.cross(normal, arms[0]), arms @ arms[0]))]
+    return np.roll(ordered, -ordered.argmin())
 
 
 def fans(faces: Sequence[Array]) -> Array:
@@ -113,8 +120,8 @@ def polytope(kind: ShapeKind, vertices: Array, faces: Sequence[Array]) -> Geomet
     return Geometry(
         kind,
         bounds=np.array([vertices.min(axis=0), vertices.max(axis=0)]),
-        inner=float(-(planes[:, :3] @ centre + planes[:, 3]).max()),
-        outer=float(np.linalg.norm(vertices - centre, axis=1).max()),
+        inner=float(-(dots_of(planes[:, :3], centre) + planes[:, 3]).max()),
+        outer=float(lengths_of(vertices - centre).max()),
         volume=volume,
         centre=centre,
         inertia=inertia,
@@ -131,7 +138,7 @@ def _edges(vertices: Array, faces: Sequence[Array], normals: Array) -> Array:
     edges = [(*side, face, sides.get(side[::-1], face)) for side, face in sides.items() if side[0] < side[1]]
     start, end, left, right = np.array(edges).T
     spans = vertices[end] - vertices[start]
-    along = spans / np.linalg.norm(spans, axis=1, keepdims=True)
+    along = spans / lengths_of(spans)[..., None]
     into_faces = np.cross(normals[left], along), np.cross(along, normals[right])
     return as_rows(np.stack([vertices[start], spans, *into_faces], axis=1))
 
@@ -140,9 +147,9 @@ def _mass_of(triangles: Array) -> tuple[float, Array, Array]:
     """The volume, the centre and the inertia for a mass of 1, by tetrahedra to a point inside."""
     apex = triangles.mean(axis=(0, 1))
     corners = triangles - apex
-    volumes, sums = np.linalg.det(corners) / 6, corners.sum(axis=1)
-    centre = volumes @ sums / (4 * volumes.sum())
-    moments = np.einsum("t,tci,tcj->ij", volumes, corners, corners)
-    moments += np.einsum("t,ti,tj->ij", volumes, sums, sums)
+    volumes, sums = determinants_of(corners) / 6, corners.sum(axis=1)
+    centre = (volumes[:, None] * sums).sum(axis=0) / (4 * volumes.sum())
+    arms = np.concatenate([corners, sums[:, None]], axis=1)
+    moments = (volumes[:, None, None, None] * (arms[..., None] * arms[..., None, :])).sum(axis=(0, 1))
     spread = moments / (20 * volumes.sum()) - np.outer(centre, centre)
     return float(volumes.sum()), apex + centre, np.trace(spread) * np.eye(3) - spread

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from treadle.base.exact import inverse_of, lengths_of, principal_axes
 from treadle.base.hints import Array
 from treadle.base.structs import lay_out
 from treadle.device.interface import Device
@@ -41,9 +42,7 @@ class Geometry:
     def reach(self) -> float:
         """All of the shape is within this distance of its origin."""
         return (
-            math.inf
-            if self.kind == ShapeKind.PLANE
-            else float(np.linalg.norm(np.abs(self.bounds).max(axis=0)))
+            math.inf if self.kind == ShapeKind.PLANE else float(lengths_of(np.abs(self.bounds).max(axis=0)))
         )
 
 
@@ -113,8 +112,8 @@ def _describe(record: Array, geometry: Geometry) -> None:
     for name in ("kind", "inner", "outer", "centre"):
         record[name] = getattr(geometry, name)
     record["low"], record["high"] = geometry.bounds
-    for name, matrix in (("inertia", geometry.inertia), ("inverse_inertia", np.linalg.inv(geometry.inertia))):
+    for name, matrix in (("inertia", geometry.inertia), ("inverse_inertia", inverse_of(geometry.inertia))):
         record[name] = matrix.diagonal(), matrix[(1, 0, 0), (2, 2, 1)]
-    moments, axes = np.linalg.eigh(geometry.inertia)
-    record["easiest_axis"], record["hardest_axis"] = axes[:, 0], axes[:, 2]
+    moments, axes = principal_axes(geometry.inertia)
+    record["easiest_axis"], record["hardest_axis"] = axes[0], axes[2]
     record["inverse_moments"] = 1 / moments

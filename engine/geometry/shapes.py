@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_count, read_only
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_BODY_SIZE, MAX_HULL_VERTICES, MAX_LENGTH, MIN_BODY_SIZE
 from treadle.device.inputs import as_float, as_floats
@@ -96,10 +97,11 @@ class Capsule(Shape):
 
 
 def _round(kind: ShapeKind, radius: float, half: float) -> Geometry:
-    ball, cylinder = 4 / 3 * np.pi * radius**3, 2 * np.pi * radius**2 * half
-    about_axis = 0.4 * ball * radius**2 + 0.5 * cylinder * radius**2
-    across = ball * (0.4 * radius**2 + half**2 + 0.75 * half * radius)
-    across += cylinder * (radius**2 / 4 + half**2 / 3)
+    square = radius * radius
+    ball, cylinder = 4 / 3 * np.pi * square * radius, 2 * np.pi * square * half
+    about_axis = 0.4 * ball * square + 0.5 * cylinder * square
+    across = ball * (0.4 * square + half * half + 0.75 * half * radius)
+    across += cylinder * (square / 4 + half * half / 3)
     corner, ends = np.array([radius, radius + half, radius]), np.array([(0, -half, 0), (0, half, 0)])
     return Geometry(
         kind,
@@ -215,9 +217,9 @@ class Plane(Shape):
     def __init__(self, normal: ArrayLike = (0.0, 1.0, 0.0), offset: float = 0.0) -> None:
         array = as_floats("normal", normal, -MAX_LENGTH, MAX_LENGTH)
         offset = as_float("offset", offset, -MAX_LENGTH, MAX_LENGTH)
-        if array.shape != (3,) or np.linalg.norm(array) * MAX_LENGTH <= abs(offset):
+        if array.shape != (3,) or lengths_of(array) * MAX_LENGTH <= abs(offset):
             raise ValueError("normal must be three numbers that are not all zero")
-        self._shape_as(np.append(array, offset) / np.linalg.norm(array))
+        self._shape_as(np.append(array, offset) / lengths_of(array))
 
     def _shape_as(self, plane: Array) -> None:
         self._geometry = Geometry(ShapeKind.PLANE, np.zeros((2, 3)), planes=plane[None])

@@ -3,12 +3,13 @@
 import numpy as np
 
 from treadle.base.errors import MeshError
+from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array
 from treadle.geometry.layout import BRANCHES, RIDGE_BITS, ShapeKind
 from treadle.geometry.meshes import z_order
 from treadle.geometry.records import Geometry, as_rows, tree_levels
 
-GENTLEST_RIDGE = np.sin(np.radians(3))
+GENTLEST_RIDGE = 0.052335956242943835  # the sine of 3°
 GENTLEST_FOLD = 5e-5  # radians: forty such folds under a 4 m box rise by 1 mm
 SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
 WELD_SHARE = 1e-6  # of the mesh's size
@@ -18,14 +19,14 @@ EMPTY = np.finfo(np.float32).max
 def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     corners = vertices[triangles]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    areas = np.linalg.norm(normals, axis=1)
+    areas = lengths_of(normals)
     kept = np.flatnonzero(areas > 1e-7 * np.square(np.ptp(corners, axis=1)).sum(axis=1))
     if not len(kept):
         raise MeshError("the mesh has no triangle with any area")
     kept = kept[z_order(corners[None, kept].mean(axis=2), np.array([len(kept)]))[0]]
     corners = corners[kept]
     bounds = np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
-    outer = float(np.linalg.norm(corners, axis=2).max())
+    outer = float(lengths_of(corners).max())
     ridges, is_flat = _edges(corners, normals[kept] / areas[kept, None], bounds)
     # As the kernels read them, so that they are held once.
     rows = np.column_stack([corners.reshape(-1, 3), ridges]).astype(np.float32)
@@ -45,7 +46,7 @@ def _edges(corners: Array, normals: Array, bounds: Array) -> tuple[Array, Array]
     ends = np.roll(starts, -1, axis=1)
     keys = (np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)).ravel()
     inward = np.cross(normals[:, None], np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)
-    inward /= np.linalg.norm(inward, axis=1, keepdims=True)
+    inward /= lengths_of(inward)[..., None]
 
     falls, order = np.full((2, len(keys)), SHARPEST_RIDGE), np.argsort(keys, kind="stable")
     goes_on = np.zeros(len(keys), bool)
@@ -53,9 +54,9 @@ def _edges(corners: Array, normals: Array, bounds: Array) -> tuple[Array, Array]
         pairs = np.stack([order[:-distance], order[distance:]])
         pairs = pairs[:, keys[pairs[0]] == keys[pairs[1]]]
         for own, other in (pairs, pairs[::-1]):
-            rise = np.einsum("ni,ni->n", inward[other], normals[own // 3])
-            folded = np.einsum("ni,ni->n", inward[other], inward[own])
-            is_twin = folded > 1 - GENTLEST_RIDGE**2 / 2
+            rise = dots_of(inward[other], normals[own // 3])
+            folded = dots_of(inward[other], inward[own])
+            is_twin = folded > 1 - GENTLEST_RIDGE * GENTLEST_RIDGE / 2
             fall = np.where(is_twin, 1, np.sqrt(np.clip(0.5 + 0.5 * folded, 0, 1))) * SHARPEST_RIDGE
             is_ridge = np.stack([rise < -GENTLEST_RIDGE, rise > GENTLEST_RIDGE]) | is_twin
             falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)

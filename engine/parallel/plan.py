@@ -1,6 +1,5 @@
 """What all plans share: scratch memory, kernels, counts, and errors that kernels report."""
 
-import functools
 import numbers
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -11,7 +10,8 @@ from numpy.typing import DTypeLike
 from treadle.base.checks import as_count
 from treadle.base.errors import ClosedError
 from treadle.base.structs import lay_out
-from treadle.cuda import Buffer, Kernel, Module, PreparedLaunch, Stream, compile_cubin
+from treadle.cuda import Buffer, Kernel, Module, PreparedLaunch, Stream
+from treadle.cuda.compiler import Source, check_compiler, package_image
 from treadle.cuda.context import context_of
 from treadle.cuda.foreign import Borrowed, borrow, gpu_of
 from treadle.kernels import SOURCE_ROOT
@@ -31,11 +31,9 @@ class Count(NamedTuple):
     limit: int
 
 
-@functools.cache
-def cubin(source: str, architecture: str, **defines: object) -> bytes:
-    options = ["--device-as-default-execution-space"]
-    options += [f"-D{name}={value}" for name, value in defines.items()]
-    return compile_cubin(SOURCE_ROOT / "parallel" / "cuda" / source, architecture, options)
+def source_of(name: str, **defines: object) -> Source:
+    options = ("--device-as-default-execution-space", *(f"-D{key}={value}" for key, value in defines.items()))
+    return Source(SOURCE_ROOT / "parallel" / "cuda" / name, options)
 
 
 def checked_block(block: int | None, default: int, least: int) -> int:
@@ -55,8 +53,9 @@ class Plan:
         self._block = block
         self._launches: dict[Kernel, tuple[int, PreparedLaunch]] = {}
 
-    def _load(self, source: str, **defines: object) -> Module:
-        return Module(self._context, cubin(source, self._context.architecture, **defines), source)
+    def _load(self, source: Source) -> Module:
+        check_compiler()
+        return Module(self._context, package_image(source, self._context.architecture), source.path.name)
 
     def _allocate(self, cleared: Mapping[str, int], uncleared: Mapping[str, int]) -> None:
         """Allocates scratch for the named sizes, in one buffer so that a failure leaks nothing."""

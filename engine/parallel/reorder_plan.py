@@ -9,7 +9,7 @@ from treadle.cuda import Stream
 from treadle.cuda.foreign import Borrowed
 from treadle.parallel.checks import INDEX_TYPES, MAX_ELEMENTS, check_vector, length_of
 from treadle.parallel.layout import REORDER_LAUNCH
-from treadle.parallel.plan import WARP, Count, Plan, checked_block
+from treadle.parallel.plan import WARP, Count, Plan, checked_block, source_of
 
 DEFAULT_BLOCK = 256
 WIDEST_PIECE = 16
@@ -24,7 +24,7 @@ class ReorderPlan(Plan):
     def __init__(self, stream: Stream, capacity: int, row_bytes: int, *, block: int | None = None) -> None:
         super().__init__(stream, capacity, checked_block(block, DEFAULT_BLOCK, WARP))
         self._row_bytes = as_count("row_bytes", row_bytes, 1, MAX_ELEMENTS)
-        module = self._load("reorder.cu")
+        module = self._load(source_of("reorder.cu"))
         self._gather, self._copy_back = module.kernel("gather"), module.kernel("copy_back")
         self._allocate({"refused": 4}, {"rows": self._capacity * self._row_bytes})
 

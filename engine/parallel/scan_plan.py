@@ -4,12 +4,22 @@ import numpy as np
 
 from treadle.base.checks import as_flag
 from treadle.cuda import DeviceArray, Stream
+from treadle.cuda.compiler import Source
 from treadle.cuda.foreign import Borrowed
 from treadle.parallel.checks import VECTOR_COUNTERS, counters_of
 from treadle.parallel.layout import SCAN_LAUNCH
-from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block
+from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block, source_of
 
 DEFAULT_BLOCK = 256
+
+
+def _rounds(block: int) -> int:
+    """How many groups of four words a thread has registers for."""
+    return 12 if block <= 512 else 8
+
+
+def scan_source(block: int = DEFAULT_BLOCK, counters: int = 1) -> Source:
+    return source_of("scan.cu", BLOCK=block, ROUNDS=_rounds(block), COUNTERS=counters)
 
 
 class ScanPlan(Plan):
@@ -26,9 +36,8 @@ class ScanPlan(Plan):
             raise ValueError(f"counters must be 1 or {VECTOR_COUNTERS}, not {counters!r}")
         self._counters = int(counters)
         self._row = () if counters == 1 else (VECTOR_COUNTERS,)
-        rounds = 12 if self._block <= 512 else 8  # how many groups of four words a thread has registers for
-        self._tile = 4 * rounds * self._block // self._counters
-        module = self._load("scan.cu", BLOCK=self._block, ROUNDS=rounds, COUNTERS=self._counters)
+        self._tile = 4 * _rounds(self._block) * self._block // self._counters
+        module = self._load(scan_source(self._block, self._counters))
         self._scan, self._sum = module.kernel("scan"), module.kernel("sum")
         self._allocate({"tickets": 8, "posts": POST_BYTES * self._counters * self._tiles(self._capacity)}, {})
         self.total = DeviceArray(stream, self._row, np.uint32)

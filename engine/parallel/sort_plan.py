@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from treadle.cuda import Limits, Stream
+from treadle.cuda.compiler import Source
 from treadle.cuda.foreign import Borrowed
+from treadle.cuda.limits import SharedMemory
 from treadle.parallel.checks import KEY_TYPES, check_dtype, check_vector, checked_bits, length_of
 from treadle.parallel.layout import SORT_LAUNCH
-from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block
+from treadle.parallel.plan import POST_BYTES, WARP, Count, Plan, checked_block, source_of
 
 DIGIT_BITS = 8
 DIGITS = 1 << DIGIT_BITS
@@ -26,7 +28,7 @@ class Tile(NamedTuple):
     shared_bytes: int  # sizeof(TileMemory)
 
 
-def choose_tile(block: int, key_bytes: int, limits: Limits) -> Tile:
+def choose_tile(block: int, key_bytes: int, limits: Limits | SharedMemory) -> Tile:
     resident = max(1, RESIDENT_THREADS // block)
     share = limits.shared_bytes_per_multiprocessor // resident - limits.reserved_shared_bytes_per_block
     fixed = 2 * DIGITS * block // WARP + 4 * DIGITS + 8 * DIGITS // WARP
@@ -34,6 +36,11 @@ def choose_tile(block: int, key_bytes: int, limits: Limits) -> Tile:
     fitting = (min(share, limits.shared_bytes_per_block) - fixed - SPARE_SHARED_BYTES) // per_item
     items = min(fitting, MOST_ITEMS * 8 // (key_bytes + VALUE_BYTES))
     return Tile(items, resident, fixed + items * per_item)
+
+
+def sort_source(dtype: DTypeLike, limits: Limits | SharedMemory, block: int = DEFAULT_BLOCK) -> Source:
+    tile, key = choose_tile(block, np.dtype(dtype).itemsize, limits), f"{np.dtype(dtype).name.title()}Key"
+    return source_of("sort.cu", BLOCK=block, ITEMS=tile.items, RESIDENT=tile.resident, KEY=key)
 
 
 class Pairs(NamedTuple):
@@ -55,9 +62,8 @@ class SortPlan(Plan):
         self._dtype = np.dtype(dtype)
         check_dtype("keys", self._dtype, KEY_TYPES)
         width = self._dtype.itemsize
-        self._tile = tile = choose_tile(self._block, width, self._context.limits)
-        key = f"{self._dtype.name.title()}Key"
-        module = self._load("sort.cu", BLOCK=self._block, ITEMS=tile.items, RESIDENT=tile.resident, KEY=key)
+        self._tile = choose_tile(self._block, width, self._context.limits)
+        module = self._load(sort_source(self._dtype, self._context.limits, self._block))
         self._count_digits, self._sort_pass = module.kernel("count_digits"), module.kernel("sort_pass")
         self._histogram_bytes = 4 * DIGITS * width
         # Two spare copies, so that an odd number of passes also ends in the caller's arrays.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice
 from treadle.base.errors import ClosedError
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
@@ -149,7 +150,7 @@ def _new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Record
     if kind == "distance":
         other = point("other_anchor", None if b.slot == WORLD_SLOT else b.centre)
         if "limits" not in options:
-            _set(record, "limits", [np.linalg.norm(anchor - other)] * 2)
+            _set(record, "limits", [lengths_of(anchor - other)] * 2)
     frame = _frame_along(point("axis", None)) if kind == "hinge" else np.array(IDENTITY)
     inverses = inverse(np.array([a.rotation, b.rotation]))
     record["anchor_a"], record["anchor_b"] = rotate(inverses, np.array([anchor - a.centre, other - b.centre]))
@@ -163,9 +164,9 @@ def _frame_along(axis: Array) -> Array:
     """A rotation that takes z to `axis`."""
     if not axis.any():
         raise ValueError("axis must not be zero")
-    x, y, z = axis / np.linalg.norm(axis)
+    x, y, z = axis / lengths_of(axis)
     frame = np.array([-y, x, 0, 1 + z] if z > -1 + 1e-12 else [1.0, 0, 0, 0])
-    return np.asarray(frame / np.linalg.norm(frame))
+    return np.asarray(frame / lengths_of(frame))
 
 
 def _set(record: Any, name: str, value: object) -> None:

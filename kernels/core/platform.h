@@ -17,6 +17,7 @@
 #define TREADLE_ROLLED _Pragma("unroll 1")
 #define TREADLE_UNROLL _Pragma("unroll")
 #else
+#include <stddef.h>
 #include <string.h>
 #define TREADLE_INLINE inline __attribute__((always_inline))
 #define TREADLE_INLINE_LAMBDA __attribute__((always_inline))

@@ -3,6 +3,10 @@
 
 #include "core/platform.h"
 
+#ifndef __CUDACC__
+#include "core/cpu/arc_tangent.h"
+#endif
+
 namespace treadle {
 
 constexpr float kLargestFloat = 3.4028234e38f;
@@ -23,7 +27,7 @@ TREADLE_INLINE float multiply_add(float a, float b, float c) { return a * b + c;
 TREADLE_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
 TREADLE_INLINE double round_down(double a) { return __builtin_floor(a); }
 TREADLE_INLINE float round_down(float a) { return __builtin_floorf(a); }
-TREADLE_INLINE float arc_tangent(float y, float x) { return __builtin_atan2f(y, x); }
+TREADLE_INLINE float arc_tangent(float y, float x) { return arc_tangent(double(y), double(x)); }
 TREADLE_INLINE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
 TREADLE_INLINE int count_bits(unsigned long long bits) { return __builtin_popcountll(bits); }
 TREADLE_INLINE unsigned bits_of(float a) {

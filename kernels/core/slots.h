@@ -4,7 +4,7 @@
 #include "core/atomics.h"
 
 #ifdef __CUDACC__
-#include "core/cuda/lanes.cuh"
+#include "core/cuda/spin_limit.cuh"
 #endif
 
 namespace treadle {
@@ -19,11 +19,11 @@ TREADLE_INLINE void order_memory() {
 
 // Searches from `slot` on. The CPU never waits here, since it has a slot for each thread.
 TREADLE_INLINE int take_slot(int* locks, int count, int slot) {
-    for (int polls = 0; swap_if_equal(locks[slot], 0, 1); ++polls, slot = (slot + 1) % count) {
 #ifdef __CUDACC__
-        if (polls == kMostPolls) __trap();
+    for (SpinLimit limit; swap_if_equal(locks[slot], 0, 1); slot = (slot + 1) % count) limit.count_poll();
+#else
+    while (swap_if_equal(locks[slot], 0, 1)) slot = (slot + 1) % count;
 #endif
-    }
     order_memory();
     return slot;
 }

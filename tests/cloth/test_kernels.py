@@ -21,7 +21,7 @@ H100 = Capacity(
 @pytest.mark.parametrize("source", sorted(SOURCE_ROOT.rglob("*.cu")), ids=lambda path: path.name)
 def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
     pytest.importorskip("cuda.bindings", reason="NVRTC is not made for this platform")
-    from treadle.device.gpu.program import OPTIONS
+    from treadle.device.gpu.sources import OPTIONS
 
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     effort = [] if architecture == "sm_90" else ["--Ofast-compile=max"]

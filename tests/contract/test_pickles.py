@@ -31,6 +31,10 @@ def load(name):
     return pickle.loads(PICKLES[name])
 
 
+def edges_of(triangles):
+    return sorted(sorted(zip(corners, np.roll(corners, 1), strict=True)) for corners in triangles)
+
+
 def check_goes_on(world):
     np.testing.assert_allclose(motion(world), load("motion"), atol=1e-6)
     for _ in range(3):
@@ -43,7 +47,13 @@ def test_an_asset_has_its_values(name):
     old, new = load(name), assets()[name]
     assert type(old) is type(new)
     for attribute in VALUES[name].split():
-        np.testing.assert_array_equal(getattr(old, attribute), getattr(new, attribute), attribute)
+        kept, made = getattr(old, attribute), getattr(new, attribute)
+        if attribute in SOLID.split():  # the release's last bits came from the BLAS and the C library at hand
+            np.testing.assert_allclose(kept, made, rtol=1e-15, atol=0, err_msg=attribute)
+        elif (name, attribute) == ("hull", "triangles"):  # and their order from Qhull's rounding
+            assert edges_of(kept) == edges_of(made)
+        else:
+            np.testing.assert_array_equal(kept, made, attribute)
 
 
 def test_a_skin_poses_its_capsules():

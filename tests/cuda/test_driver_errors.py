@@ -69,3 +69,33 @@ else:
     os._exit(0)
 """
     assert "spawn" in run_python(code)
+
+
+def test_a_spin_wait_that_is_never_answered_faults_before_a_watchdog_would():
+    """The kernel counts its own time, so that other processes' turns on the card do not."""
+    source = """
+        #include "core/cuda/spin_limit.cuh"
+        extern "C" __global__ void spin(volatile int* flag, volatile unsigned* microseconds) {
+            treadle::SpinLimit limit;
+            unsigned long long last = 0, now, waited = 0;
+            for (int polls = 0; !*flag && polls < 1 << 24; ++polls, limit.count_poll()) {
+                asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+                waited += now - last < 1000000 ? now - last : 0, last = now;
+                if (polls % 1024 == 0) *microseconds = waited / 1000;
+            }
+        }
+    """
+    code = f"""
+from treadle.cuda import *
+context = Context()
+stream, flag, clock = Stream(context), Buffer(context, 4), Buffer(context, 4, "mapped")
+flag.fill(0, stream)
+microseconds = clock.view("u4")
+Module.from_source(context, {source!r}).kernel("spin").launch(stream, flag, clock, blocks=1, block=1)
+try:
+    stream.synchronize()
+except DriverError as error:
+    print(error._is_fault, microseconds[0])
+"""
+    is_fault, microseconds = run_python(code).split()
+    assert is_fault == "True" and 0 < int(microseconds) < 1_600_000

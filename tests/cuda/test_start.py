@@ -34,7 +34,7 @@ def test_without_a_visible_gpu_the_reason_is_one_line():
 @pytest.mark.parametrize(
     ("version", "start", "ordinal", "capability", "reason"),
     [
-        (12040, "CUDA_SUCCESS", 0, 9, "supports only CUDA 12.4; .* driver 580"),
+        (12020, "CUDA_SUCCESS", 0, 9, "supports only CUDA 12.2; .* driver 550"),
         (13000, "CUDA_ERROR_NO_DEVICE", 0, 9, "finds no GPU"),
         (13000, "CUDA_ERROR_STUB_LIBRARY", 0, 9, "stub"),
         (13000, "CUDA_ERROR_UNKNOWN", 0, 9, "failed with CUDA_ERROR_UNKNOWN"),

@@ -108,7 +108,7 @@ def immutable_buffer(gl, flags):
         pytest.skip("needs immutable buffers")
     buffer, system, values = gl.buffer(reserve=48), GLContext.current()._gl, -VALUES
     system.bind_buffer(ARRAY_BUFFER, buffer.glo)
-    storage = system._function("glBufferStorage", None, c_uint, c_ssize_t, c_void_p, c_uint)
+    storage = system.function("glBufferStorage", None, c_uint, c_ssize_t, c_void_p, c_uint)
     storage(ARRAY_BUFFER, 48, values.ctypes.data, flags)
     return buffer
 
@@ -136,7 +136,7 @@ def test_immutable_storage_is_written(gl, place, flags):
 def test_a_mapped_buffer_is_refused_unless_the_mapping_is_persistent(gl, persistent):
     flags = MAP_WRITE | MAP_PERSISTENT * persistent
     buffer, system = immutable_buffer(gl, flags), GLContext.current()._gl
-    map_range = system._function("glMapBufferRange", c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint)
+    map_range = system.function("glMapBufferRange", c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint)
     assert map_range(ARRAY_BUFFER, 0, 48, flags)
     if persistent:
         GLBuffer(buffer).write(VALUES)

@@ -14,8 +14,17 @@ from queue import SimpleQueue
 from types import CodeType
 
 SECONDS_BEFORE_A_HANG = 60
-SHARE_OF_SIGINTS = 0.1
+HAS_TIMERS = hasattr(signal, "setitimer")  # Windows has none.
+SHARE_OF_SIGINTS = 0.1 if HAS_TIMERS else 1
 SHARE_TIMED = 0.1  # These actions run undisturbed, to learn how long the others will take.
+
+
+def press_ctrl_c():
+    """On Windows a console raises the signal on another thread, and wakes nothing that blocks."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    else:
+        signal.raise_signal(signal.SIGINT)
 
 
 class Interrupter:
@@ -29,7 +38,7 @@ class Interrupter:
         threading.Thread(target=self._press_ctrl_c, daemon=True).start()
         sys.setswitchinterval(1e-4)  # So that the thread need not wait for a call that blocks.
         sys.unraisablehook = self._note_unraisable
-        for number in (signal.SIGALRM, signal.SIGINT):
+        for number in (signal.SIGALRM, signal.SIGINT) if HAS_TIMERS else (signal.SIGINT,):
             signal.signal(number, self._interrupt)
 
     def fire_during(self, name, action):
@@ -81,7 +90,7 @@ class Interrupter:
     def _press_ctrl_c(self):
         while True:
             time.sleep(self._delays.get())
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            press_ctrl_c()
 
     def _note_unraisable(self, unraisable):
         if unraisable.exc_type is KeyboardInterrupt:

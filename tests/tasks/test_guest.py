@@ -39,6 +39,34 @@ def run(script, scheduler=SCHEDULERS[0]):
     return result.stdout.splitlines(), result.stderr
 
 
+@pytest.mark.parametrize("wait", ["frame.wait()", "frame.then(id); time.sleep(0.1); frame.wait()"])
+def test_ctrl_c_interrupts_a_wait_for_a_task_on_another_thread(wait):
+    script = f"""
+        import time
+        from support.signals import press_ctrl_c
+
+        busy, freed = threading.Event(), threading.Event()
+        pipeline.add_task("slow", lambda _: (busy.set(), pass_through(freed)))
+        cloth.fence.open()
+
+        def press():
+            pass_through(busy)
+            time.sleep(0.3)
+            press_ctrl_c()
+
+        frame = pipeline.simulate(0.01)
+        try:
+            threading.Thread(target=press).start()
+            pass_through(busy)
+            {wait}
+        except KeyboardInterrupt:
+            print("interrupted", frame.done)
+        freed.set()
+        pipeline.close()
+    """
+    assert run(script) == (["interrupted False"], "")
+
+
 @posix
 @pytest.mark.parametrize(
     "wait",

@@ -3,92 +3,12 @@
 import numpy as np
 import pytest
 
-from support import levels, rigs, wardrobe, yard
-from support.bins import pour
-from support.cloth import irregular, shuffled
-from treadle import Box, Fabric, Sphere, World
-from treadle.apps import scenes
-
-SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
-
-
-def dressed(world):
-    wardrobe.dress(world)
-    wardrobe.play(world, 0, 6)
-
-
-def furnished(world):
-    yard.furnish(world)
-    yard.work(world, 0, 8)
-
-
-def poured(world):
-    bodies, _ = pour(world, 400)
-    bodies.positions = 0.6 * bodies.positions
-    world.step(1 / 60)
-    assert (world.cast_rays(bodies.positions + (0, 9, 0), (0, -1, 0))["body"] >= 0).all()
-    assert len(world.overlaps(Sphere(0.5), bodies.positions[:9])) > 9
-
-
-def thrown(world):
-    levels.build_room(world, "tiled")
-    levels.throw(world, 300, 0)
-    world.add_bodies(Box(0.2), [(0, 0.2, 0), (0, 0.6, 0), (5.8, 0.2, 0)], mass=[1, 100, 1])
-    world.add_body(Box(0.2), (5.4, 0.3, 0), kind="kinematic", velocity=(1, 0, 0), static_events=True)
-    rigs.ragdoll(world, np.array([3, 0.5, 3]))
-
-
-def plain(world):
-    scenes.crowd(world, 2)
-    world.add_cloth(Fabric.grid(80, 80), frequency=60, drag=0)
-
-
-def crumpled(world):
-    fabric = shuffled(Fabric.grid(30, 30))
-    world.cloth_collision_distance = 0.02
-    world.add_cloths(fabric, 2, positions=0.6 * fabric.vertices, self_collision_distance=0.025, frequency=60)
-
-
-def woken(world):
-    world.cloth_collision_distance = 0.005
-    sleeper, _ = world.add_cloths(LARGE, 2, origin=[(0, 0.005, 0), (0, 0, 0)], sleep_speed=0.01, frequency=60)
-    world.step(1 / 60)
-    sleeper.sleep()
-    world.step(1 / 60)
-    assert not sleeper.asleep
-
-
-def kept_up(world):
-    flags = [world.add_cloth(SMALL, frequency=60) for _ in range(4)]
-    for count in (2, 0, 3, 1):
-        world.colliders.spheres = [(0, -0.3, 0, 0.2)] * count
-        assert np.isfinite(flags[0].normals).all()
-        world.step(1 / 60)
-    world.restore(world.snapshot())
-
-
-def seated(world):
-    world.add_cloths(SMALL, 2500, frequency=60)
-
-
-def tiled(world):
-    world.add_cloth(LARGE, frequency=120, **scenes.CAPE)
-    world.add_cloth(LARGE, frequency=60, stretch_limit=1.1)
-    world.add_cloth(LARGE, frequency=60, long_link_threshold=0)
-
-
-def in_turns(world):
-    fabric = shuffled(irregular(121))
-    world.cloth_collision_distance = 0.005
-    for settings in ({"drag": 0}, {"self_collision_distance": 0.005}):
-        for _ in range(3):
-            world.add_cloth(fabric, frequency=60, **settings)
+from support.short_scenes import SHORT_SCENES
+from treadle import World
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    "fill", [dressed, furnished, poured, thrown, plain, crumpled, woken, kept_up, seated, tiled, in_turns]
-)
+@pytest.mark.parametrize("fill", SHORT_SCENES)
 def test_a_few_frames_end_finite(fill):
     with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
         fill(world)

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.programs import output_of
+from support.signals import HAS_TIMERS
 
 PRELUDE = """
 import os, signal, sys, threading
@@ -42,6 +43,7 @@ print("leaving")
     assert output_of(PRELUDE + program, device) == ["leaving"]
 
 
+@pytest.mark.skipif(not HAS_TIMERS, reason="needs POSIX timers")
 def test_ctrl_c_at_any_moment_leaves_a_world_that_works(device):
     program = """
 import numpy as np

@@ -1,12 +1,13 @@
 """The `treadle` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from treadle.apps.cli import bench, graph, info, run, view
+from treadle.apps.cli import bench, compile, graph, info, run, view
 from treadle.base.errors import TreadleError
 
 __all__: list[str] = []
@@ -21,11 +22,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has a code page, not UTF-8
     parser = _Parser(prog="treadle", description=DESCRIPTION, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"treadle {version('treadle')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in (("run", run), ("graph", graph), ("view", view), ("bench", bench), ("info", info)):
-        about = module.__doc__
+    for module in (run, graph, view, bench, info, compile):
+        name, about = module.__name__.rpartition(".")[2], module.__doc__
         module.configure(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
     options = parser.parse_args(arguments)
     try:

@@ -8,13 +8,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Floats, Mask
 from treadle.cloth.cooking.links import KINDS, ColouredLinks, HalfEdges, colour, find_links, short_links
 from treadle.cloth.cooking.long_links import long_link_parts
 from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Pins, find_pins
-from treadle.cloth.cooking.surface import Surface, at, lengths_of
+from treadle.cloth.cooking.surface import Surface, at
 from treadle.geometry.meshes import Indices, Points
 
 LIGHTEST_PARTICLE = 0.1  # of the mean: a heavy particle that hangs from a far lighter one stretches it
@@ -128,7 +129,7 @@ class Cooked:
         """Returns the normals at rest. Their lengths are in proportion to the area around each particle."""
         a, b, c = (self.points[corner] for corner in self.triangles.T)
         sums = np.zeros_like(self.points)
-        np.add.at(sums, self.triangles, np.cross(b - a, c - a)[:, None] / self.spacing**2)
+        np.add.at(sums, self.triangles, np.cross(b - a, c - a)[:, None] / np.square(self.spacing))
         return sums
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.exact import dots_of, lengths_of
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import colour_links
-from treadle.cloth.cooking.surface import dots_of, lengths_of
 from treadle.geometry.meshes import Indices, Points
 
 FAN_PART = 8  # the triangles of a ShortFan
@@ -56,11 +56,11 @@ def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
     a, b, c, d = (points[corner] for corner in hinges.T)
     along = (b - a) / lengths_of(b - a)[:, None]
     first, second = np.cross(along, c - a), np.cross(d - a, along)
-    angles = np.arctan2(dots_of(np.cross(first, second), along), dots_of(first, second))
+    angles = np.column_stack([dots_of(first, second), dots_of(np.cross(first, second), along)])
     starts = np.cumsum([0, *np.bincount(colours)]).astype(np.int32)
     return {
         "hinges": hinges,
-        "rest_angles": np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32),
+        "rest_angles": (angles / lengths_of(angles)[:, None]).astype(np.float32),  # cosine and sine
         "colour_starts": starts,
         "colours": len(starts) - 1,
     }

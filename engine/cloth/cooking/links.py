@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Mask
 from treadle.cloth.cooking.native import avoid_bank_conflicts, colour_links
-from treadle.cloth.cooking.surface import at, dots_of, edge_lengths, lengths_of
+from treadle.cloth.cooking.surface import at, edge_lengths
 from treadle.geometry.meshes import Indices, Points
 
 KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
-SHARPEST_QUAD_CORNER = np.cos(np.radians(70))
-SHARPEST_QUAD_FOLD = np.cos(np.radians(45))
+SHARPEST_QUAD_CORNER = 0.3420201433256688  # the cosine of 70°
+SHARPEST_QUAD_FOLD = np.sqrt(0.5)  # of 45°
 
 Keys = NDArray[np.int64]
 
@@ -75,7 +76,7 @@ def _rectangular(points: Points, mesh: HalfEdges) -> Mask:
 
 
 def _cosine(a: Points, b: Points) -> Points:
-    return dots_of(a, b) / (lengths_of(a) * lengths_of(b))
+    return np.asarray(dots_of(a, b) / (lengths_of(a) * lengths_of(b)))
 
 
 def _diagonals(points: Points, mesh: HalfEdges, faces: Indices) -> Mask:

@@ -7,14 +7,15 @@ Neighbouring nodes are linked if a path over the surface joins them.
 Nothing here depends on pins or masses, and nothing is saved.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
+from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array, Floats, Records
 from treadle.cloth.cooking.links import ColouredLinks
 from treadle.cloth.cooking.native import FoundNodes, find_nodes
-from treadle.cloth.cooking.surface import dots_of, lengths_of
 from treadle.cloth.layout import LONG_LINK, LONG_LINK_NODE, PATCH_MEMBER
 from treadle.geometry.meshes import Indices, Points
 
@@ -28,7 +29,7 @@ UNLIMITED = 1e30  # a length that can still be scaled
 
 def node_stride(particles: int) -> int:
     """In links. The nodes are then as many across the cloth as there are particles between two of them."""
-    return max(LEAST_STRIDE, round(particles**0.25))
+    return max(LEAST_STRIDE, round(math.sqrt(math.sqrt(particles))))
 
 
 def long_link_parts(

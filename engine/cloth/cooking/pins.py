@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice
+from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Mask
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import find_pieces
-from treadle.cloth.cooking.surface import dots_of, lengths_of
 from treadle.device.inputs import as_array, as_indices
 from treadle.geometry.meshes import Indices, Points
 

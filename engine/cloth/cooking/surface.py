@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treadle.base.errors import MeshError
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Mask
 from treadle.base.limits import MIN_MESH_SIZE
 from treadle.cloth.cooking.native import find_twins
@@ -24,14 +25,6 @@ class Surface:
     degenerate: int
     particle_of_vertex: Indices
     vertex_of_particle: Indices
-
-
-def dots_of(a: Points, b: Points) -> Points:
-    return np.asarray(np.einsum("...i,...i", a, b))
-
-
-def lengths_of(vectors: Points) -> Points:
-    return np.sqrt(dots_of(vectors, vectors))
 
 
 def at(points: Points, indices: Indices) -> Points:

@@ -21,6 +21,7 @@ from treadle.core.arena import Arenas
 from treadle.device.interface import Team
 
 LEAST_PARTICLES_TO_SPREAD, LEAST_BLOCKS_TO_SPREAD = 2000, 4  # of a cloth that fits in one block
+MOST_POOL_SLOTS = 64  # each has room for every body; a cloth that finds none free waits
 SHARED_GRANULE = 256  # shared memory is handed out in pieces that divide this
 
 _CAPACITIES: WeakKeyDictionary[object, list[Capacity]] = WeakKeyDictionary()
@@ -67,7 +68,7 @@ def tile_room(kernels: Any, particles: int, cloths: int) -> tuple[int, int] | No
 
 
 def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None) -> None:
-    pool = stage_delta_pool(arenas["deltas"], cloths, kernels.processors)
+    pool = stage_delta_pool(arenas["deltas"], cloths, min(kernels.processors, MOST_POOL_SLOTS))
 
     def launch(name: str, number: int, picked: Cloths, shape: Shape) -> None:
         members = shape.placement.members

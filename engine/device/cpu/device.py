@@ -1,7 +1,7 @@
 """The CPU behind the device interface."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -114,7 +114,7 @@ class HostDevice:
         self.pool = Pool(cores if workers is None else workers, max(1, cores - 1))
         self.caller = self.pool.caller
 
-    def prepare_kernels(self, solvers: Iterable[str]) -> None:
+    def prepare_kernels(self) -> None:
         """They were loaded with the pool."""
 
     def load_kernels(self, solver: str, **unused: object) -> HostKernels:

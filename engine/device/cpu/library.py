@@ -2,8 +2,8 @@
 
 import ctypes
 import functools
-import importlib.util
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice
 from treadle.base.errors import DeviceError
+from treadle.kernels import SOURCE_ROOT
 
 LEAST_BYTES_PAST_CACHE = 1 << 16  # for fewer, the call costs more than it saves
+LIBRARY = SOURCE_ROOT / ("_host.dll" if sys.platform == "win32" else "_host.so")
 
 
 @functools.cache
 def _path() -> str:
-    spec = importlib.util.find_spec("treadle.kernels._host")
-    if spec is None or spec.origin is None:
+    if not LIBRARY.exists():
         raise DeviceError("the CPU kernels are not built: install Treadle with pip")
-    return spec.origin
+    return str(LIBRARY)
 
 
 @functools.cache

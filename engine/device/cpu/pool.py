@@ -1,6 +1,5 @@
 """The native thread pool, which runs each queue's launches in order and never takes the GIL."""
 
-import os
 import weakref
 from ctypes import Structure, addressof, c_char_p, c_double, c_int, c_ulonglong, c_void_p
 from time import perf_counter
@@ -8,6 +7,7 @@ from time import perf_counter
 from treadle.base.errors import ClosedError, DeviceError
 from treadle.device.cpu.library import function
 from treadle.device.interface import Caller
+from treadle.tasks.process import after_each_fork
 
 
 class Order(Structure):
@@ -127,4 +127,4 @@ def _disown_all() -> None:
 
 
 _POOLS: weakref.WeakSet[Pool] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_disown_all)
+after_each_fork(_disown_all)

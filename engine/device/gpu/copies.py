@@ -5,9 +5,8 @@ from struct import Struct
 import numpy as np
 
 from treadle.cuda import Kernel, PreparedLaunch, Stream
-from treadle.kernels import SOURCE_ROOT
 
-COPY_SOURCE, COPY_BLOCK = SOURCE_ROOT / "core" / "cuda" / "copy.cu", 512
+COPY_BLOCK = 512
 PIECE = Struct("PPq")  # a CopyPiece
 PIECE_BYTES = 1 << 13  # a block then waits for the bus only once
 LAUNCHES_KEPT = 64

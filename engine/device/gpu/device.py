@@ -1,7 +1,7 @@
 """The GPU behind the device interface."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Lock
@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Stream, Texture
+from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Stream, Texture
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import ExportedArray
 from treadle.cuda.driver import call, cu, find_device
 from treadle.cuda.foreign import Borrowed, borrow
 from treadle.cuda.ordering import LEGACY_STREAM, order_by_event
 from treadle.cuda.stopwatch import Lap, Stopwatch
-from treadle.device.gpu.copies import COPY_SOURCE, Copier
+from treadle.device.gpu.copies import Copier
 from treadle.device.gpu.early_reads import EarlyReads
 from treadle.device.gpu.pinned import ALIGNMENT, LEAST_PINNED_READ_BYTES, PinnedReads, StagingBuffer
-from treadle.device.gpu.program import CudaKernels, load_solvers
+from treadle.device.gpu.program import CudaKernels, load_kernels
 from treadle.device.gpu.uploads import Uploads
 from treadle.device.interface import Caller, EarlyRead, Key, Span
 from treadle.tasks.interrupts import SafeLock
@@ -38,7 +38,7 @@ class CudaQueue:
         self._transfers = device.transfers
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
-        self._copier = Copier(device.copy_kernel, self.stream)
+        self._copier = Copier(device.load_kernels("core").by_name["copy_pieces"], self.stream)
         self._uploads = Uploads(self.stream, self._copier)
         self._early_reads = EarlyReads(context, device.reads, self._copier)
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
@@ -116,10 +116,9 @@ class CudaDevice:
         self._small_reads, self._small_reads_lock = StagingBuffer(self.context), SafeLock()
         self._small_reads.reserve(ALIGNMENT)
         self._kernels: dict[str, CudaKernels] = {}
-        self.copy_kernel = Module.compile(self.context, COPY_SOURCE).kernel("copy_pieces")
 
-    def prepare_kernels(self, solvers: Iterable[str]) -> None:
-        self._kernels = load_solvers(self.transfers, solvers)
+    def prepare_kernels(self) -> None:
+        self._kernels = load_kernels(self.transfers)
 
     def load_kernels(self, solver: str, **unused: object) -> CudaKernels:
         return self._kernels[solver]

@@ -1,28 +1,21 @@
 """Programs on the GPU. A launch that takes the input is issued alone, and each run of others as a graph."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial
-from itertools import groupby
-from pathlib import Path
+from functools import partial
+from itertools import groupby, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from treadle.cuda import Graph, Kernel, Module, Stream, compile_cubin
+from treadle.cuda import Graph, Kernel, Module, Stream
+from treadle.cuda.compiler import check_compiler, package_image
+from treadle.device.gpu.sources import SORT_KEYS, sources_by_folder, world_sources
 from treadle.device.interface import Team
-from treadle.kernels import SOURCE_ROOT
 from treadle.parallel.scan_plan import ScanPlan
 from treadle.parallel.sort_plan import SortPlan
-
-OPTIONS = (
-    "--use_fast_math",  # division and square roots to 2 ulp
-    "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
-    "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
-)
-SORT_KEYS = np.uint32, np.uint64
 
 Step = tuple[memoryview | None, Callable[[], object]]  # where it takes the input, if it does, and its launch
 
@@ -92,24 +85,20 @@ class CudaKernels:
         program.finish_recording()
 
 
-def load_solvers(transfers: Stream, solvers: Iterable[str]) -> dict[str, CudaKernels]:
-    """With the sorts and the scan that they may record. What is not cached compiles side by side."""
+def load_kernels(transfers: Stream) -> dict[str, CudaKernels]:
+    """By their folders. What is not cached compiles side by side."""
+    check_compiler()
     context = transfers.context
-    sources = {solver: sorted(SOURCE_ROOT.glob(f"{solver}/cuda/*.cu")) for solver in solvers}
+    sources = world_sources(context.limits)
     with ThreadPoolExecutor() as pool:
-        paths = [path for own in sources.values() for path in own]
-        images = {path: pool.submit(_cubin, path, context.architecture) for path in paths}
-        plans: list[Future[Any]] = [pool.submit(SortPlan, transfers, 0, keys) for keys in SORT_KEYS]
-        plans.append(pool.submit(ScanPlan, transfers, 0))
-        modules = {path: Module(context, image.result(), path.name) for path, image in images.items()}
-    for plan in plans:
-        plan.result().close()
-    return {
-        solver: CudaKernels(transfers, [modules[path] for path in own]) for solver, own in sources.items()
+        images = list(pool.map(package_image, sources, repeat(context.architecture)))
+    modules = {
+        each: Module(context, image, each.path.name) for each, image in zip(sources, images, strict=True)
     }
-
-
-@cache
-def _cubin(source: Path, architecture: str) -> bytes:
-    """Kept, since even a hit in the disk's cache reads every header."""
-    return compile_cubin(source, architecture, OPTIONS)
+    # Making a plan's first kernel loads its code, which a frame must not wait for.
+    for plan in (*(SortPlan(transfers, 0, keys) for keys in SORT_KEYS), ScanPlan(transfers, 0)):
+        plan.close()
+    return {
+        folder: CudaKernels(transfers, [modules[source] for source in own])
+        for folder, own in sources_by_folder().items()
+    }

@@ -100,11 +100,11 @@ class Bundle {
 
     // `visit` gets the row in the bundle, the row in the first cloth, and how far from that each lane's is.
     template <class Visit>
-    TREADLE_INLINE void for_each_row(Row* rows_of(const WorkingState&), long count, Visit visit) const {
+    TREADLE_INLINE void for_each_row(Row* rows_of(const WorkingState&), ptrdiff_t count, Visit visit) const {
         Row *bundled = rows_of(work_), *first = rows_of(lanes_[0]->work());
-        long offsets[kPackWidth];
+        ptrdiff_t offsets[kPackWidth];
         for (int lane = 0; lane < kPackWidth; ++lane) offsets[lane] = rows_of(lanes_[lane]->work()) - first;
-        for (long row = 0; row < count; ++row)
+        for (ptrdiff_t row = 0; row < count; ++row)
             visit(bundled + row * kPackWidth, first + row, [&](int lane) { return offsets[lane]; });
     }
 
@@ -137,14 +137,14 @@ class Bundle {
         const FacesRecord faces = lanes_[0]->cloth().faces;
         const WorkingState work = work_;
         const Using<kWindy> uses{lanes_[0]->features()};
-        const auto corner = [&](long index) TREADLE_INLINE_LAMBDA {
+        const auto corner = [&](ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             return Corner<Pack>{BundledLanes::load_rows(work.particles + index * kPackWidth).xyz,
                                 work.velocities.load<BundledLanes>(index * kPackWidth)};
         };
         for (int triangle = 0; triangle < faces.count; ++triangle) {
             const Corners at = faces.triangles[triangle];
             const Vec4<Pack> force = air_force(corner(at.a), corner(at.b), corner(at.c), air, uses, nullptr);
-            for (const long index : {at.a, at.b, at.c}) {
+            for (const ptrdiff_t index : {at.a, at.b, at.c}) {
                 Row* sum = work.spare + index * kPackWidth;
                 BundledLanes::store_rows(sum, BundledLanes::load_rows(sum) + force);
             }
@@ -158,7 +158,7 @@ class Bundle {
         const Clock clock = lanes_[0]->clock();
         const auto collider_at = [&](Track Colliders::* kind, int row)
                                      TREADLE_INLINE_LAMBDA { return own_colliders(kind, row, number); };
-        const auto take_air = [&](long index) TREADLE_INLINE_LAMBDA {
+        const auto take_air = [&](ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             const Vec4<Pack> sum = BundledLanes::load_rows(work.spare + index);
             BundledLanes::store_rows(work.spare + index, broadcast<Pack>(Vec4<float>{}));
             return sum;

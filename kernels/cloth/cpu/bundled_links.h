@@ -40,7 +40,7 @@ struct SharedByLanes {
 
     template <class IndexOf>
     static TREADLE_INLINE Vec4<Pack> gather(const Row* rows, IndexOf index_of) {
-        return BundledLanes::load_rows(rows + long(index_of(0)) * kPackWidth);
+        return BundledLanes::load_rows(rows + ptrdiff_t(index_of(0)) * kPackWidth);
     }
 };
 
@@ -85,17 +85,17 @@ class LinkPipeline {
 template <class ErrorOf>
 TREADLE_INLINE void solve_colour(const LinkTable& table, BundledParticle* particles, int colour,
                                  ErrorOf error_of) {
-    const long begin = table.colour_starts[colour], end = table.colour_starts[colour + 1];
+    const ptrdiff_t begin = table.colour_starts[colour], end = table.colour_starts[colour + 1];
     if (begin == end) return;
     LinkPipeline pipeline(particles);
-    const auto advance = [&](long divided, long measured) TREADLE_INLINE_LAMBDA {
+    const auto advance = [&](ptrdiff_t divided, ptrdiff_t measured) TREADLE_INLINE_LAMBDA {
         pipeline.divide(error_of(SharedByLanes{}, divided, Pack(table.rest_lengths[divided])));
         pipeline.take_root();
         pipeline.measure(table.links[measured]);
     };
     // While the pipeline fills and drains, its idle stages work on a link whose result is not used.
-    const auto within = [&](long link) { return std::clamp(link, begin, end - 1); };
-    long link = begin;
+    const auto within = [&](ptrdiff_t link) { return std::clamp(link, begin, end - 1); };
+    ptrdiff_t link = begin;
     for (; link < begin + pipeline.kLag; ++link) advance(within(link - 2), within(link));
     for (; link < end; ++link) pipeline.move(), advance(link - 2, link);
     for (; link < end + pipeline.kLag; ++link) pipeline.move(), advance(within(link - 2), end - 1);

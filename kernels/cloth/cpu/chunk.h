@@ -25,7 +25,7 @@ class Chunk {
     using State = ParticleState<Real>;
     static constexpr bool kIsOnePack = false;
 
-    TREADLE_INLINE Chunk(Lanes, FabricLanes, const Substep& next, long first, long packs,
+    TREADLE_INLINE Chunk(Lanes, FabricLanes, const Substep& next, ptrdiff_t first, ptrdiff_t packs,
                          ColliderAt collider_at)
         : next_(next), first_(first), packs_(packs), collider_at_(collider_at) {}
 
@@ -40,9 +40,9 @@ class Chunk {
             load([](State&, Vec3<Real>) {});
         }
         if (!turn.starts)
-            return for_each_pack([&](long pack, long index)
+            return for_each_pack([&](ptrdiff_t pack, ptrdiff_t index)
                                      TREADLE_INLINE_LAMBDA { store(index, states[pack]); });
-        for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             Particle<Lanes> own{
                 states[pack], {}, int(unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth))};
             start_substep<Mask>(
@@ -55,7 +55,7 @@ class Chunk {
 
     template <class Stage>
     TREADLE_INLINE void load(Stage stage) {
-        for_each_pack([&](long pack, long index) TREADLE_INLINE_LAMBDA {
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             State state = load_state<Lanes>(next_.work, index);
             stage(state, next_.work.predictions.load<Lanes>(index));
             assign(states_[pack].particle, state.particle), assign(states_[pack].velocity, state.velocity);
@@ -65,19 +65,19 @@ class Chunk {
 
     template <class Stage>
     TREADLE_INLINE void for_each(Stage stage) {
-        for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA { stage(states_[pack]); });
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t) TREADLE_INLINE_LAMBDA { stage(states_[pack]); });
     }
 
     template <class Stage>
     TREADLE_INLINE void for_each_indexed(Stage stage) const {
-        for_each_pack([&](long pack, long index)
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t index)
                           TREADLE_INLINE_LAMBDA { stage(Lanes{}, states_[pack], index); });
     }
 
     template <class Test>
     TREADLE_INLINE bool any(Test test) const {
         bool found = false;
-        for_each_pack([&](long pack, long)
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t)
                           TREADLE_INLINE_LAMBDA { found |= any_positive(test(states_[pack])); });
         return found;
     }
@@ -101,7 +101,7 @@ class Chunk {
             !any_positive(at_rest + by_speed * extremes_.top_speed_squared - squared_gap(bound, extremes_)))
             return;
         unsigned long long near = 0;  // a bit for each pack
-        for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t) TREADLE_INLINE_LAMBDA {
             const Vec3<Real> offset = bound.offset_of(states_[pack].particle.xyz),
                              velocity = states_[pack].velocity;
             const bool may_meet =
@@ -124,7 +124,7 @@ class Chunk {
 
     TREADLE_INLINE void enclose() {
         Extremes<Real> all;
-        for_each_pack([&](long pack, long) TREADLE_INLINE_LAMBDA {
+        for_each_pack([&](ptrdiff_t pack, ptrdiff_t) TREADLE_INLINE_LAMBDA {
             all.add(states_[pack].particle.xyz, states_[pack].velocity);
         });
         extremes_ = all, is_enclosed_ = true;
@@ -133,16 +133,16 @@ class Chunk {
     template <class Body>
     TREADLE_INLINE void for_each_pack(Body body) const {
 #pragma GCC unroll 1
-        for (long pack = 0; pack < packs_; ++pack) body(pack, first_ + pack * Lanes::kWidth);
+        for (ptrdiff_t pack = 0; pack < packs_; ++pack) body(pack, first_ + pack * Lanes::kWidth);
     }
 
-    TREADLE_INLINE void store(long index, const State& state) const {
+    TREADLE_INLINE void store(ptrdiff_t index, const State& state) const {
         next_.work.velocities.store<Lanes>(index, state.velocity);
         Lanes::store_rows(next_.work.particles + index, state.particle);
     }
 
     const Substep& next_;
-    const long first_, packs_;
+    const ptrdiff_t first_, packs_;
     const ColliderAt collider_at_;
     State* states_;
     Extremes<Real> extremes_;  // of each lane, while spheres and capsules are tested

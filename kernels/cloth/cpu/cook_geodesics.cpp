@@ -27,8 +27,11 @@ struct Offer {
     Spoke spoke;
     int point, anchor;
     bool traced;
+    size_t number = 0;  // breaks ties, which C++ libraries take off a heap in different orders
 
-    bool operator>(const Offer& other) const { return length > other.length; }
+    bool operator>(const Offer& other) const {
+        return length != other.length ? length > other.length : number > other.number;
+    }
 };
 
 // An edge that a line from the origin passes through, with the triangle that it is reached by.
@@ -79,7 +82,7 @@ class March {
     }
 
   private:
-    static constexpr int kPinSight = 8;        // in triangles
+    static constexpr int kPinSight = 24;       // in triangles
     static constexpr int kLongestTrace = 128;  // in triangles
     // A point may settle for the second nearest of a row of pins. That is no sign of a hole.
     static constexpr double kRivalSlackInEdges = 0.05;
@@ -123,11 +126,13 @@ class March {
                size_of(gate.at_below) + size_of(gate.at_above);
     }
 
+    void push(Offer offer) { offer.number = pushed_++, offers_.push(offer); }
+
     // Until a point settles, its length is that of its best offer that needs no tracing.
     void offer_proven(const Offer& offer) {
         if (!(offer.length < lengths_[offer.point])) return;
         lengths_[offer.point] = offer.length;
-        offers_.push(offer);
+        push(offer);
     }
 
     void consider(Offer offer) {
@@ -168,7 +173,7 @@ class March {
                     line_offer(taken.radius, next.end, next.place, {taken.point, spoke.triangle, 0},
                                taken.length - taken.radius, taken.anchor);
                 if (!(offer.radius > 0 && offer.radius < INFINITY)) return;  // an edge has no length
-                if (offer.length < lengths_[next.end]) offers_.push(offer);
+                if (offer.length < lengths_[next.end]) push(offer);
                 offered_by_[next.end] = taken.point;
             }
             spoke = next;
@@ -251,6 +256,7 @@ class March {
     double* lengths_;
     std::vector<int> offered_by_;
     std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers_;
+    size_t pushed_ = 0;
 };
 
 }  // namespace

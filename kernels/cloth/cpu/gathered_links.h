@@ -13,31 +13,31 @@ namespace {  // compiled once for each instruction set
 // `solve_distance` as a pipeline of two packs: one is moved and stored while the next waits for its square
 // root and its division. They must share no particle.
 template <class Lanes, class ErrorOf>
-TREADLE_INLINE void solve_packs(Lanes lanes, const LinkTable& table, Row* particles, long first, long packs,
-                                ErrorOf error_of) {
+TREADLE_INLINE void solve_packs(Lanes lanes, const LinkTable& table, Row* particles, ptrdiff_t first,
+                                ptrdiff_t packs, ErrorOf error_of) {
     using Real = typename Lanes::Real;
     struct Ends {
         Vec4<Real> a, b;
     };
-    const auto gather = [&](long index, Ends& ends) TREADLE_INLINE_LAMBDA {
+    const auto gather = [&](ptrdiff_t index, Ends& ends) TREADLE_INLINE_LAMBDA {
         const Link* links = table.links + index;
         assign(ends.a, lanes.gather(particles, [&](int lane) { return links[lane].a; }));
         assign(ends.b, lanes.gather(particles, [&](int lane) { return links[lane].b; }));
     };
-    const auto scatter = [&](long index, const Ends& ends) TREADLE_INLINE_LAMBDA {
+    const auto scatter = [&](ptrdiff_t index, const Ends& ends) TREADLE_INLINE_LAMBDA {
         const Link* links = table.links + index;
         lanes.scatter(particles, [&](int lane) { return links[lane].a; }, ends.a);
         lanes.scatter(particles, [&](int lane) { return links[lane].b; }, ends.b);
     };
-    const auto pull_of = [&](long index, const Ends& ends, Real distance) TREADLE_INLINE_LAMBDA {
+    const auto pull_of = [&](ptrdiff_t index, const Ends& ends, Real distance) TREADLE_INLINE_LAMBDA {
         return pull_between(distance, ends.a.w + ends.b.w,
                             error_of(lanes, index, lanes.load(table.rest_lengths + index)));
     };
-    const long last = first + (packs - 1) * Lanes::kWidth;
+    const ptrdiff_t last = first + (packs - 1) * Lanes::kWidth;
     Ends older, newer;
     gather(first, older);
     Real pull = pull_of(first, older, length(older.b.xyz - older.a.xyz));
-    for (long index = first; index < last; index += Lanes::kWidth) {
+    for (ptrdiff_t index = first; index < last; index += Lanes::kWidth) {
         gather(index + Lanes::kWidth, newer);
         pull_together(older.a, older.b, older.b.xyz - older.a.xyz, pull);
         const Real distance = length(newer.b.xyz - newer.a.xyz);

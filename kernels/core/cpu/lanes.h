@@ -5,6 +5,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "core/vec3.h"
@@ -92,10 +94,12 @@ TREADLE_INLINE void store_groups(AddressOf address_of, Floats values) {
     _mm_storeu_ps(address_of(0), _mm256_castps256_ps128(values));
     _mm_storeu_ps(address_of(4), _mm256_extractf128_ps(values, 1));
 }
-#else  // any processor
+#else  // SSE2, NEON, or whatever the compiler makes of four lanes
 TREADLE_INLINE Floats lane_roots(Floats a) {
 #if defined(__SSE2__)
     return _mm_sqrt_ps(a);
+#elif defined(__aarch64__)
+    return Floats(vsqrtq_f32(float32x4_t(a)));
 #else
     return Floats{square_root(a[0]), square_root(a[1]), square_root(a[2]), square_root(a[3])};
 #endif
@@ -103,7 +107,13 @@ TREADLE_INLINE Floats lane_roots(Floats a) {
 TREADLE_INLINE Floats lane_floors(Floats a) {
     return Floats{round_down(a[0]), round_down(a[1]), round_down(a[2]), round_down(a[3])};
 }
-TREADLE_INLINE bool any_lane(Mask m) { return (m[0] | m[1]) | (m[2] | m[3]); }
+TREADLE_INLINE bool any_lane(Mask m) {
+#if defined(__aarch64__)
+    return vmaxvq_u32(uint32x4_t(m));
+#else
+    return (m[0] | m[1]) | (m[2] | m[3]);
+#endif
+}
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return Floats{a[0], b[0], a[1], b[1]}; }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return Floats{a[2], b[2], a[3], b[3]}; }
 

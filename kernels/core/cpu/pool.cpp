@@ -11,10 +11,7 @@
 #include <utility>
 #include <vector>
 
-#if defined(__SSE2__)
-#include <xmmintrin.h>
-#endif
-
+#include "core/cpu/denormals.h"
 #include "core/cpu/spin.h"
 
 namespace {
@@ -32,18 +29,6 @@ constexpr std::chrono::microseconds kAttendingSpin{2000};
 
 // A queue whose frames take less is not worth waking a worker for.
 constexpr double kBriefSeconds = 100e-6;
-
-// Damped velocities decay into denormals, which x86 processors are slow at.
-class FlushDenormals {
-#if defined(__SSE2__)
-    static constexpr unsigned kFlushInputsAndResults = 0x8040;
-    const unsigned saved_ = _mm_getcsr();
-
-  public:
-    FlushDenormals() { _mm_setcsr(saved_ | kFlushInputsAndResults); }
-    ~FlushDenormals() { _mm_setcsr(saved_); }
-#endif
-};
 
 // Python owns it, and keeps it as long as the pool.
 struct Queue {
@@ -72,7 +57,7 @@ struct Launch {
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
     void run(int slot) {
-        [[maybe_unused]] const FlushDenormals flushing;
+        const treadle::FlushDenormals flushing;
         for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, slot);
     }
 

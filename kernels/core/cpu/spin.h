@@ -1,7 +1,7 @@
 // Waiting for a few microseconds, which is less than it takes to sleep and wake.
 #pragma once
 
-#include <sched.h>
+#include <thread>
 
 #include "core/real.h"
 
@@ -13,7 +13,7 @@ TREADLE_INLINE void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    asm volatile("yield");
+    asm volatile("isb");  // `yield` does not pause a core that has one thread
 #endif
 }
 
@@ -24,7 +24,7 @@ TREADLE_INLINE void spin_until(Ready ready) {
         if (ready()) return;
         relax();
     }
-    while (!ready()) sched_yield();
+    while (!ready()) std::this_thread::yield();
 }
 
 }  // namespace treadle

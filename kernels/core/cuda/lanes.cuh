@@ -5,7 +5,6 @@ namespace treadle {
 
 constexpr int kWarpSize = 32;
 constexpr unsigned kWholeWarp = 0xffffffffu;
-constexpr int kMostPolls = 1 << 25;  // of a spin-wait, some ten seconds: a fault is better than a hung card
 
 __device__ inline int lane_index() { return threadIdx.x % kWarpSize; }
 __device__ inline int warp_index() { return threadIdx.x / kWarpSize; }

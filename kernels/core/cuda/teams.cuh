@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cuda/lanes.cuh"
+#include "core/cuda/spin_limit.cuh"
 #include "core/single_lane.h"
 
 namespace treadle {
@@ -191,9 +192,7 @@ class ManyBlocks : public Threads {
         if (threadIdx.x == 0) {
             unsigned long long *arrivals = barrier().arrivals, goal = barrier().goal += members();
             asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(arrivals) : "memory");
-            for (int polls = 0; arrived(arrivals) < goal; ++polls) {
-                if (polls == kMostPolls) __trap();
-            }
+            for (SpinLimit limit; arrived(arrivals) < goal;) limit.count_poll();
         }
         __syncthreads();
     }

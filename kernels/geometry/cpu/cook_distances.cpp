@@ -11,7 +11,7 @@ namespace {
 using Point = treadle::Vec3<double>;
 using Cell = std::array<int, 3>;
 
-constexpr double kFullSolidAngle = 4 * M_PI;
+constexpr double kFullSolidAngle = 4 * treadle::kPi;
 
 // The physics has these only for the number types that it runs on.
 double dot(Point a, Point b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
@@ -45,8 +45,8 @@ struct Triangle {
     double solid_angle(Point eye) const {
         const Point u = a - eye, v = b - eye, w = c - eye;
         const double lu = length(u), lv = length(v), lw = length(w);
-        return 2 * std::atan2(dot(u, cross(v, w)),
-                              lu * lv * lw + dot(u, v) * lw + dot(v, w) * lu + dot(w, u) * lv);
+        return 2 * treadle::arc_tangent(dot(u, cross(v, w)),
+                                        lu * lv * lw + dot(u, v) * lw + dot(v, w) * lu + dot(w, u) * lv);
     }
 };
 
@@ -111,7 +111,8 @@ class WindingTree {
             const auto& [a, b, c] = triangles_[index];
             radius = std::max({radius, length(a - centre), length(b - centre), length(c - centre)});
         }
-        return {centre, vector_area, std::pow(kFarInRadii * radius, 2), begin, 0};
+        const double far = kFarInRadii * radius;
+        return {centre, vector_area, far * far, begin, 0};
     }
 
     // Orders the triangles about their median on the axis of most spread.
@@ -124,14 +125,21 @@ class WindingTree {
         const double most = std::max({spread.x, spread.y, spread.z});
         const auto axis = spread.x == most ? &Point::x : spread.y == most ? &Point::y : &Point::z;
         const int middle = begin + (end - begin) / 2;
-        std::nth_element(
-            triangles_.begin() + begin, triangles_.begin() + middle, triangles_.begin() + end,
-            [&](const Triangle& a, const Triangle& b) { return a.centre().*axis < b.centre().*axis; });
+        const auto key = [&](const Triangle& triangle) { return triangle.centre().*axis; };
+        const auto first = triangles_.begin() + begin, last = triangles_.begin() + end;
+        // The order that `nth_element` leaves differs between C++ libraries, so it only finds the median.
+        keys_.resize(end - begin);
+        std::transform(first, last, keys_.begin(), key);
+        std::nth_element(keys_.begin(), keys_.begin() + (middle - begin), keys_.end());
+        const double median = keys_[middle - begin];
+        const auto ties = std::stable_partition(first, last, [&](auto& each) { return key(each) < median; });
+        std::stable_partition(ties, last, [&](auto& each) { return key(each) == median; });
         return middle;
     }
 
     std::vector<Triangle> triangles_;
     std::vector<Cluster> clusters_;
+    std::vector<double> keys_;
 };
 
 struct Block {

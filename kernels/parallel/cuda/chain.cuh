@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/cuda/lanes.cuh"
+#include "core/cuda/spin_limit.cuh"
 
 namespace treadle {
 
@@ -51,11 +52,10 @@ __device__ inline Post read_post(const unsigned long long* slot) {
 }
 
 __device__ inline Post await_post(const unsigned long long* slot, Turn turn) {
-    for (int polls = 0; polls < kMostPolls; ++polls) {
+    for (SpinLimit limit;; limit.count_poll()) {
         const Post post = read_post(slot);
         if (post.belongs_to(turn)) return post;
     }
-    __trap();
 }
 
 // The sum of all earlier tiles, found by a warp that reads 32 neighbouring posts at a time.
