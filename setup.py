@@ -41,10 +41,11 @@ USES_ZIG = bool(TARGET) or IS_WINDOWS or not shutil.which(OWN_COMPILER[0])
 ZIG_TARGET = ["-target", TARGET] if TARGET else ["-mcpu=baseline"]
 COMPILER = [sys.executable, "-m", "ziglang", "c++", *ZIG_TARGET] if USES_ZIG else OWN_COMPILER
 
+FLAGS = ["-O3", "-g0", "-fPIC", "-pthread", *shlex.split(os.environ.get("CXXFLAGS", ""))]
+LINK_FLAGS = [*FLAGS, "-shared", *["-s"] * USES_ZIG, *shlex.split(os.environ.get("LDFLAGS", ""))]
 # Without contraction, every processor gives the same bits.
-FLAGS = ["-O3", "-g0", "-DNDEBUG", "-fPIC", "-pthread", *shlex.split(os.environ.get("CXXFLAGS", ""))]
-FLAGS += ["-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-Ikernels"]
-FLAGS += ["-fno-sanitize=undefined"] * USES_ZIG
+FLAGS += ["-std=c++17", "-DNDEBUG", "-ffp-contract=off", "-fno-math-errno", "-Ikernels"]
+FLAGS += ["-fno-sanitize=undefined", "-fomit-frame-pointer"] * USES_ZIG  # as other compilers have them
 # By the end of a file's name. Its code is only called where the processor has them.
 # The macro picks the width, which -march=native must not change: Python reserves memory by it.
 # GCC 12 gives thousands of false warnings in its own AVX-512 header.
@@ -73,8 +74,7 @@ class BuildKernels(build_ext):
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(self.compile, sources))
         linked = Path(self.build_temp, library.name)  # apart from the package: a DLL comes with other files
-        link_flags = ["-s"] * USES_ZIG + shlex.split(os.environ.get("LDFLAGS", ""))
-        subprocess.run([*COMPILER, *FLAGS, *link_flags, "-shared", *objects, "-o", linked], check=True)
+        subprocess.run([*COMPILER, *LINK_FLAGS, *objects, "-o", linked], check=True)
         shutil.move(linked, library)
 
     def compile(self, source: str) -> Path:
