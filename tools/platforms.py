@@ -17,18 +17,20 @@ ROOT = Path(__file__).parent.parent
 HOME = ROOT / "build" / "platforms"
 PYTHON = "3.12"
 ARM_LIBRARIES = "/usr/aarch64-linux-gnu"
-TEST_PACKAGES = ["psutil", "pytest", "pytest-timeout", "pytest-xdist"]
+TEST_PACKAGES = ["nvtx", "psutil", "pytest", "pytest-timeout", "pytest-xdist"]
 PYTEST = ["-m", "pytest", "-q", "-rfE", "-m", "not gpu", "-p", "no:cacheprovider", "--numprocesses=2"]
 
-# Emulation is slow, so these are the tests of what differs between platforms.
-EVERYWHERE = """
+# QEMU is some thirty times slower, so these are the tests of what differs on Arm.
+UNDER_QEMU = """
     tests/core tests/test_exact.py tests/world/test_pool.py tests/world/test_saving.py
-    tests/cloth/test_lanes.py tests/cloth/test_geodesics.py tests/rigid/test_shapes.py
+    tests/cloth/test_lanes.py tests/cloth/test_geodesics.py tests/cloth/test_references.py
+    tests/cloth/test_neighbours.py tests/rigid/test_shapes.py tests/rigid/test_closed_forms.py
+    tests/rigid/test_queries.py
 """
-UNDER_QEMU = f"{EVERYWHERE} tests/cloth/test_references.py tests/rigid/test_closed_forms.py"
-UNDER_WINE = f"""
-    {EVERYWHERE} tests/cli tests/cloth tests/contract tests/cuda tests/files tests/pictures tests/profiling
-    tests/rigid tests/tasks tests/world --deselect=tests/cloth/test_kernels.py::test_every_kernel_compiles
+# All but those of the build and the tools, and the minutes of compiling every kernel three times.
+UNDER_WINE = """
+    tests --ignore=tests/test_packaging.py --ignore=tests/test_generated.py --ignore=tests/test_typing.py
+    --deselect=tests/cloth/test_kernels.py::test_every_kernel_compiles
 """
 
 
@@ -92,6 +94,7 @@ def windows() -> Platform:
     platform.environment = {
         "PYTHONPATH": f"Z:{platform.site}",
         "WINEPREFIX": str(HOME / "windows" / "wine"),
+        "LC_ALL": "C.UTF-8",  # for files whose names are not ASCII
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",  # NumPy needs Microsoft's runtime
     }

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from treadle.cuda.cache import SHIPPED, cache_folder, cache_key, read_image, write_image
 from treadle.cuda.driver import bindings_version, call, driver_version, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
+from treadle.cuda.headers import name_from, read_headers
 from treadle.cuda.versions import SetupError, Version, check_nvrtc, load_nvrtc, nvrtc_advice
 from treadle.kernels import SOURCE_ROOT
 
@@ -63,16 +64,16 @@ def compile_text(text: bytes, path: Path, target: str, options: Sequence[str], s
     if isinstance(options, str):
         raise TypeError("options must be a sequence of strings, not one string")
     version, options = compiler_version(), [f"--gpu-architecture={target}", *options]
-    key = cache_key(version, text, path, options, SOURCE_ROOT)
-    image = key and read_image(key)
-    if not image:
-        _log.info("compiling %s for %s", path.name, target)
-        image = _run_nvrtc(text, path, [f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options], target)
-        # A header may have been saved meanwhile.
-        if key and key == cache_key(version, text, path, options, SOURCE_ROOT):
+    headers = read_headers(text, path, options, SOURCE_ROOT)
+    if headers is None:
+        return _run_nvrtc(text, path, {}, options, target)
+    key = cache_key(version, options, {name_from(SOURCE_ROOT, str(path)): text, **headers})
+    if not (image := read_image(key)):
+        image = _run_nvrtc(text, path, headers, options, target)
+        if headers == read_headers(text, path, options, SOURCE_ROOT):  # one may have been saved meanwhile
             with suppress(OSError):
                 write_image(key, image, cache_folder())
-    if key and ship:
+    if ship:
         write_image(key, image, SHIPPED)
     return image
 
@@ -98,8 +99,18 @@ def describe_compiler(architecture: str) -> str:
     return ", ".join(parts + ["through PTX"] * (target_for(architecture) != architecture))
 
 
-def _run_nvrtc(text: bytes, path: Path, options: Sequence[str], target: str) -> bytes:
-    program = call(nvrtc.nvrtcCreateProgram, text, os.fsencode(path), 0, [], [])
+def _run_nvrtc(
+    text: bytes, path: Path, headers: Mapping[str, bytes], options: Sequence[str], target: str
+) -> bytes:
+    """On Windows NVRTC opens no path that is not ASCII, so it gets our headers from memory."""
+    _log.info("compiling %s for %s", path.name, target)
+    # A user's own header of the same name comes first.
+    ours = {
+        os.fsencode(name): header for name, header in headers.items() if not (path.parent / name).exists()
+    }
+    name = str(path).encode("ascii", "replace").replace(b"?", b"_")
+    options = [f"-I{path.parent}", f"-I{SOURCE_ROOT}", *options]
+    program = call(nvrtc.nvrtcCreateProgram, text, name, len(ours), [*ours.values()], [*ours])
     try:
         try:
             call(nvrtc.nvrtcCompileProgram, program, len(options), [os.fsencode(each) for each in options])

@@ -10,6 +10,7 @@ from PIL import Image, ImageSequence
 from support.cloth import distances, run
 from support.meshes import real_mesh
 from support.pictures import colour_shares
+from support.programs import words_for_a_missing_file
 from treadle import DeviceError, Fabric, World
 from treadle.apps import scenes
 from treadle.apps.cli import main
@@ -187,7 +188,7 @@ def test_an_unpinned_mesh_lands_on_a_floor():
     [
         ("", "required: COMMAND"),
         ("run cloak", "neither a file nor one of the scenes flag, drape, character, cape"),
-        ("run absent.obj", "absent.obj: No such file"),
+        ("run absent.obj", f"absent.obj: {words_for_a_missing_file()}"),
         ("run cape --frames 0", "--frames must be between"),
         ("run cape --frames many", "--frames"),
         ("run cape --device tpu", "device must be"),

@@ -78,6 +78,13 @@ def test_an_edited_header_is_noticed(source, route, monkeypatch):
     assert compile_cubin(source, "sm_90", options) != before
 
 
+def test_a_users_header_comes_before_ours_of_the_same_name(source):
+    (source.parent / "core").mkdir()
+    (source.parent / "core" / "platform.h").write_text("#define VALUE 3\n")
+    source.write_text('#include "core/platform.h"\n' + BODY)
+    assert compile_cubin(source, "sm_90").startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:99] + b"junk" + b[103:]])
 def test_a_corrupt_entry_is_rebuilt(source, cache, compilations, damage):
     cubin = compile_cubin(source, "sm_90")

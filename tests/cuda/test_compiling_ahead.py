@@ -21,9 +21,9 @@ def compiled(tmp_path, monkeypatch):
     """The files and targets that reach NVRTC, which is left out."""
     calls = []
 
-    def run_nvrtc(text, path, options, target):
+    def run_nvrtc(text, path, headers, options, target):
         calls.append((path.name, target))
-        return repr(options[2:]).encode()
+        return repr(options).encode()
 
     monkeypatch.setattr(compiler, "_run_nvrtc", run_nvrtc)
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path / "cache"))
@@ -56,10 +56,21 @@ def test_shipped_kernels_serve_a_player_with_no_cache(compiled, tmp_path):
     assert compiled, "what was shipped before is replaced"
 
 
+def install_at(root, monkeypatch):
+    shutil.copytree(SOURCE_ROOT, root, ignore=shutil.ignore_patterns("_*"), copy_function=shutil.copyfile)
+    monkeypatch.setattr(compiler, "SOURCE_ROOT", root)
+
+
+@pytest.mark.parametrize("folder", ["my game", "játékos", "玩家"])
+def test_kernels_compile_under_any_players_name(tmp_path, monkeypatch, folder):
+    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path / folder / "cache"))
+    install_at(root := tmp_path / folder / "kernels", monkeypatch)
+    assert b"copy_pieces" in compile_image(Source(root / "core" / "cuda" / "copy.cu"), "sm_86")
+
+
 def test_an_entry_serves_wherever_the_package_is_installed(compiled, tmp_path, monkeypatch):
     for root in (tmp_path / "studio", tmp_path / "játékos"):
-        shutil.copytree(SOURCE_ROOT, root, ignore=shutil.ignore_patterns("*.so", "*.dll"))
-        monkeypatch.setattr(compiler, "SOURCE_ROOT", root)
+        install_at(root, monkeypatch)
         compile_image(Source(root / "rigid" / "cuda" / "solve.cu"), "sm_86")
     assert compiled == [("solve.cu", "sm_86")]
 

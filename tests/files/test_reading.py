@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import trimesh
 
+from support.programs import words_for_a_missing_file
 from treadle import MeshError
 from treadle.files.meshes import read_mesh
 
@@ -157,7 +158,7 @@ def test_a_bad_file_names_its_cause(tmp_path, name, content, message):
 
 
 def test_a_missing_file_and_a_folder(tmp_path):
-    with pytest.raises(MeshError, match=r"absent\.obj: No such file"):
+    with pytest.raises(MeshError, match=rf"absent\.obj: {words_for_a_missing_file()}"):
         read_mesh(tmp_path / "absent.obj")
     with pytest.raises(MeshError, match="it is a folder"):
         read_mesh(tmp_path)
