@@ -102,7 +102,7 @@ def test_a_game_that_pyinstaller_has_frozen_runs(source, tmp_path):
     pytest.importorskip("PyInstaller")
     environment = install(next(source.glob("dist/*.whl")), tmp_path / "site")
     environment["TREADLE_CACHE_DIR"] = str(tmp_path / "cache")
-    game = ROOT / "tests" / "support" / "frozen_game.py"
+    game = Path(shutil.copy(ROOT / "tests" / "support" / "frozen_game.py", tmp_path))
     call(sys.executable, game, "ship", cwd=tmp_path, env=environment)
     call(sys.executable, "-m", "PyInstaller", game, cwd=tmp_path, env=environment)
     for folder in ("site", "cache"):

@@ -4,10 +4,11 @@ import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treadle.cuda.cache import SHIPPED, cache_folder, cache_key, read_image, write_image
 from treadle.cuda.driver import bindings_version, call, driver_version, nvrtc
@@ -66,10 +67,10 @@ def compile_text(text: bytes, path: Path, target: str, options: Sequence[str], s
     version, options = compiler_version(), [f"--gpu-architecture={target}", *options]
     headers = read_headers(text, path, options, SOURCE_ROOT)
     if headers is None:
-        return _run_nvrtc(text, path, {}, options, target)
+        return _run_apart(text, path, {}, options, target)
     key = cache_key(version, options, {name_from(SOURCE_ROOT, str(path)): text, **headers})
     if not (image := read_image(key)):
-        image = _run_nvrtc(text, path, headers, options, target)
+        image = _run_apart(text, path, headers, options, target)
         if headers == read_headers(text, path, options, SOURCE_ROOT):  # one may have been saved meanwhile
             with suppress(OSError):
                 write_image(key, image, cache_folder())
@@ -97,6 +98,12 @@ def describe_compiler(architecture: str) -> str:
     versions = {"driver": driver_version(), "bindings": bindings_version(), "NVRTC": compiler_version()}
     parts = [f"{name} {major}.{minor}" for name, (major, minor) in versions.items()]
     return ", ".join(parts + ["through PTX"] * (target_for(architecture) != architecture))
+
+
+def _run_apart(*arguments: Any) -> bytes:
+    """NVRTC 12.4 leaves its thread in the C locale, where Python would read and write files as ASCII."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(_run_nvrtc, *arguments).result()
 
 
 def _run_nvrtc(

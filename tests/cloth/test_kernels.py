@@ -7,6 +7,7 @@ from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.launching.shapes import Capacity, block_shape, needs_team, team_shape
 from treadle.cloth.layout import Residence
 from treadle.cuda import compile_cubin
+from treadle.cuda.compiler import compiler_version
 from treadle.kernels import SOURCE_ROOT
 
 H100 = Capacity(
@@ -25,6 +26,8 @@ def test_every_kernel_compiles(source, architecture, tmp_path, monkeypatch):
 
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     effort = [] if architecture == "sm_90" else ["--Ofast-compile=max"]
+    if effort and compiler_version() < (12, 9):
+        pytest.skip("needs NVRTC 12.9")
     assert compile_cubin(source, architecture, [*OPTIONS, *effort]).startswith(b"\x7fELF")
 
 

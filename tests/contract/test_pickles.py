@@ -122,7 +122,7 @@ def test_results_keep_their_values(tmp_path):
     assert graph.has_edge("cloth.end_frame", "count")
     assert graph.critical_path
     graph.save(tmp_path / "frame.dot")
-    assert "rigid.kernel" in (tmp_path / "frame.dot").read_text()
+    assert "rigid.kernel" in (tmp_path / "frame.dot").read_text(encoding="utf-8")
     assert type(report) is treadle.CookReport
     assert (report.particles, report.triangles, report.pins) == (16, 18, 4)
 

@@ -1,3 +1,4 @@
+import locale
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -42,6 +43,12 @@ def source(tmp_path):
 def test_a_file_compiles_to_a_cubin(architecture):
     cubin = compile_cubin(SAMPLES, architecture)
     assert cubin.startswith(b"\x7fELF") and b"report_shape" in cubin
+
+
+def test_compiling_leaves_the_callers_encoding(source):
+    before = locale.getencoding()
+    compile_cubin(source, "sm_90")
+    assert locale.getencoding() == before
 
 
 def test_the_second_time_comes_from_the_cache(source, compilations):

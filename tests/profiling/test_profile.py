@@ -8,7 +8,6 @@ from collections import defaultdict
 
 import networkx
 import numpy as np
-import nvtx
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
@@ -218,6 +217,7 @@ def test_a_bad_argument_is_named(call, error, message):
 
 
 def test_nvtx_ranges_surround_each_task_and_frame(pipeline, monkeypatch):
+    nvtx = pytest.importorskip("nvtx")
     stacks, frames, ended, seen = defaultdict(list), [], [], []
     monkeypatch.setattr(nvtx, "push_range", lambda name, domain: stacks[threading.get_ident()].append(name))
     monkeypatch.setattr(nvtx, "pop_range", lambda domain: ended.append(stacks[threading.get_ident()].pop()))
@@ -237,6 +237,7 @@ def test_nvtx_ranges_surround_each_task_and_frame(pipeline, monkeypatch):
 
 
 def test_nvidias_package_takes_the_ranges(pipeline):
+    pytest.importorskip("nvtx")
     for name in [*AWKWARD_NAMES, "\0\udc80"]:
         pipeline.add_task(name, id)
     with Profile(pipeline, nvtx=True) as profile:

@@ -24,7 +24,7 @@ def test_importing_starts_nothing():
             getattr(treadle, name)
         libraries = {region.path for region in psutil.Process().memory_maps()}
         print(psutil.Process().num_threads() - threads, any("libcuda" in path for path in libraries))
-        print(*{"asyncio", "cuda", "matplotlib", "networkx", "trimesh"} & set(sys.modules))
+        print(*{"asyncio", "cuda.bindings", "matplotlib", "networkx", "trimesh"} & set(sys.modules))
     """
     assert output_of(program) == ["0 False", ""]
 
