@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -28,7 +29,8 @@ PLATFORM_TAGS = {
     "x86_64-linux-gnu.2.17": "manylinux_2_17_x86_64",
     "aarch64-linux-gnu.2.17": "manylinux_2_17_aarch64",
 }
-TARGET = os.environ.get("TREADLE_TARGET", "")
+OWN_TARGET = "x86_64-windows-gnu" if sysconfig.get_platform() == "win-amd64" else ""
+TARGET = os.environ.get("TREADLE_TARGET") or OWN_TARGET
 if TARGET and TARGET not in PLATFORM_TAGS:
     sys.exit(f"TREADLE_TARGET must be one of {', '.join(PLATFORM_TAGS)}, not {TARGET!r}")
 IS_WINDOWS = "windows" in TARGET if TARGET else sys.platform == "win32"

@@ -22,7 +22,7 @@ datas = placed(kernels, SOURCE_ROOT, "treadle/kernels")
 datas += placed([*PACKAGE.glob("*/assets/*"), *PACKAGE.glob("*/*/assets/*")], PACKAGE, "treadle")
 datas += copy_metadata("treadle")
 binaries = [(str(LIBRARY), "treadle/kernels")]
-# The command line and the pictures would add Matplotlib and pygame to a game that does not import them.
+# The viewer would add pygame and OpenGL to a game that does not import it.
 hiddenimports = collect_submodules(
     "treadle", lambda name: not name.startswith(("treadle.apps", "treadle.__"))
 )
