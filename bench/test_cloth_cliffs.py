@@ -53,6 +53,10 @@ def test_default_cloth(benchmark, device):
         np.median(seconds[name]) / np.median(seconds["standard"]) for name in ("default", "self")
     )
     benchmark.extra_info.update(default_ratio=default, self_collision_ratio=colliding)
+    benchmark.extra_info.update(
+        default_target=targets.MOST_COST_OF_DEFAULTS,
+        self_collision_target=targets.MOST_COST_OF_SELF_COLLISION,
+    )
     assert default <= targets.MOST_COST_OF_DEFAULTS
     assert colliding <= targets.MOST_COST_OF_SELF_COLLISION
 

@@ -70,6 +70,7 @@ print(time.perf_counter() - start)
     # The first of the warm starts fills the cache.
     seconds = [start() for _ in range(4)][1:] if cache == "warm" else [start()]
     record_times(benchmark, seconds)
+    benchmark.extra_info["target_ms"] = 1e3 * most_seconds
     assert min(seconds) < most_seconds
 
 

@@ -15,7 +15,7 @@ MOST_COST, MOST_STRAIN = 1.6, 0.5  # as shares of those without long links
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("mesh", ["grid", "irregular"])
+@pytest.mark.parametrize("mesh", ["grid", pytest.param("irregular", marks=pytest.mark.slow)])
 def test_strain_and_cost(benchmark, device, mesh):
     side, frequency = (200, 240) if device == "cpu" else (1024, 1200)
     fabric = scenes.fine_fabric(side) if mesh == "grid" else scenes.irregular_fabric(side * side)

@@ -6,7 +6,6 @@ from pathlib import Path
 from page import rewritten
 from plot import draw
 from runs import read_runs
-from separate_runs import UNSAVED
 
 BENCH = Path(__file__).resolve().parent.parent
 
@@ -18,7 +17,7 @@ parser.add_argument("--page", type=Path, default=BENCH.parent / "docs" / "perfor
 options = parser.parse_args()
 picture = options.page.parent / "images" / "performance.svg"
 try:
-    results = UNSAVED | read_runs(options.runs)
+    results = read_runs(options.runs)
     text = rewritten(options.page.read_text(encoding="utf-8"), results)
     picture.parent.mkdir(exist_ok=True)
     draw(results, picture)

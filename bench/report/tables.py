@@ -90,8 +90,8 @@ def rival(name, result):
     return "" if theirs is None else f"{timed(theirs)}: {speed_up(theirs)}"
 
 
-def ratio(result, name="ratio", limit=None):
-    return with_limit(result[name], limit or result["target"], written=times)
+def ratio(result, name="ratio", target="target"):
+    return with_limit(result[name], result[target], written=times)
 
 
 def on_each_device(label, benchmark, write):
@@ -174,6 +174,11 @@ TABLES = {
                 "A snapshot of `crowd`, ms", "test_restore_and_step[{}-crowd]", figure("snapshot_ms")
             ),
             on_each_device("Import to first frame, ms", "test_import_to_first_frame[{}-warm-1]", MS),
+            on_the_gpu(
+                "The same with no kernels cached, s",
+                "test_import_to_first_frame[cuda-empty-8]",
+                figure("median_ms", 1e-3, "target_ms"),
+            ),
             on_each_device("Cook a cape, add it to 100, step, ms", "test_add_a_cape_to_a_hundred[{}]", MS),
             on_the_gpu("The first body, ms", "test_the_first_body", WORST_MS),
             on_the_gpu(
@@ -197,12 +202,12 @@ TABLES = {
             on_each_device(
                 "Default cloth / stripped",
                 "test_default_cloth[{}]",
-                partial(ratio, name="default_ratio", limit=1.5),
+                partial(ratio, name="default_ratio", target="default_target"),
             ),
             on_each_device(
                 "With self-collision / stripped",
                 "test_default_cloth[{}]",
-                partial(ratio, name="self_collision_ratio", limit=5),
+                partial(ratio, name="self_collision_ratio", target="self_collision_target"),
             ),
             on_each_device(
                 "10,000 self-colliding particles in one point / flat", "test_a_cloth_in_one_point[{}]", ratio
