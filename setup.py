@@ -36,9 +36,17 @@ if TARGET and TARGET not in PLATFORM_TAGS:
 IS_WINDOWS = "windows" in TARGET if TARGET else sys.platform == "win32"
 IS_X86 = TARGET.startswith("x86_64") if TARGET else platform.machine().lower() in ("x86_64", "amd64")
 
+
+def has_compiler(name: str) -> bool:
+    """A Mac without Xcode's tools has a `c++` that only offers to install them."""
+    if sys.platform == "darwin" and name == "c++":
+        return subprocess.run(["/usr/bin/xcode-select", "--print-path"], capture_output=True).returncode == 0
+    return bool(shutil.which(name))
+
+
 # The kernels use GCC's vector extensions, which MSVC lacks. Zig is Clang in a wheel, so pip can fetch it.
 OWN_COMPILER = shlex.split(os.environ.get("CXX") or "c++")
-USES_ZIG = bool(TARGET) or IS_WINDOWS or not shutil.which(OWN_COMPILER[0])
+USES_ZIG = bool(TARGET) or IS_WINDOWS or not has_compiler(OWN_COMPILER[0])
 # Zig would otherwise use all that this processor has, and a game built here might run nowhere else.
 ZIG_TARGET = ["-target", TARGET] if TARGET else ["-mcpu=baseline"]
 COMPILER = [sys.executable, "-m", "ziglang", "c++", *ZIG_TARGET] if USES_ZIG else OWN_COMPILER

@@ -1,7 +1,6 @@
 """What the kernels make of a cloth's settings."""
 
 from collections.abc import Mapping, Set
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ STIFFNESS_FREQUENCY = 300.0
 
 Values = Mapping[str, Array]
 
+ITERATED, SOLVED_ONCE = (*KINDS, "angle"), ("tether", "motion", "self_collision")
 SETTINGS = CLOTH.settings
 BASIC_VALUES = {name: SETTINGS[name].default for name in CLOTH.having(Effect.NEEDS_FULL_PATH)}
 BASIC_VALUES |= dict.fromkeys(CLOTH.having(Effect.NEEDS_FULL_PATH_UNLESS_ZERO), 0)
@@ -68,17 +68,12 @@ def write_derived(records: Records, values: Values, changed: Set[str]) -> None:
 
 
 def _write_shares(records: Records, values: Values) -> None:
+    """Each is one implicit step of a spring that is as strong at every frequency."""
     strength = (STIFFNESS_FREQUENCY / values["frequency"]) ** 2
-
-    def share(kind: str, passes: Array | None = None) -> Any:
-        """One implicit step of a spring that is as strong at every frequency, split over the passes."""
-        stiffness = values[f"{kind}_stiffness"]
-        left = (1 - stiffness) / (stiffness * strength + (1 - stiffness))
-        return 1 - (left if passes is None else roots_of(left, passes))
-
-    for column, kind in enumerate(KINDS):
-        records["shares"][:, column] = share(kind, values["iterations"])
-    records["angle_share"] = share("angle", values["iterations"])
-    for kind in ("tether", "motion", "self_collision"):
-        records[f"{kind}_share"] = share(kind)
+    stiffness = np.array([values[f"{kind}_stiffness"] for kind in (*ITERATED, *SOLVED_ONCE)])
+    left = (1 - stiffness) / (stiffness * strength + (1 - stiffness))
+    shares = 1 - roots_of(left[: len(ITERATED)], values["iterations"])  # split over the passes
+    records["shares"][:, : len(KINDS)], records["angle_share"] = shares[:-1].T, shares[-1]
+    for kind, share in zip(SOLVED_ONCE, 1 - left[len(ITERATED) :], strict=True):
+        records[f"{kind}_share"] = share
     records["link_strength"] = strength / values["iterations"]

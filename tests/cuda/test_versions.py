@@ -61,6 +61,16 @@ def test_info_and_the_log_say_it_too(monkeypatch, capsys, caplog):
     assert record.levelno == logging.WARNING and "pip install" in record.getMessage()
 
 
+def test_info_says_how_to_get_a_missing_nvrtc(monkeypatch, capsys):
+    def missing(major):
+        raise OSError("no such library")
+
+    monkeypatch.setattr(compiler, "load_nvrtc", missing)
+    monkeypatch.setattr("treadle.apps.cli.info.World", lambda device: compiler.compiler_version())
+    assert main(["info"]) == 0
+    assert "not usable: NVRTC could not be loaded; run: pip install" in capsys.readouterr().out
+
+
 def test_a_machine_with_no_driver_logs_nothing(monkeypatch, caplog):
     def missing():
         raise RuntimeError("no libcuda")

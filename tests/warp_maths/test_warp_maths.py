@@ -141,6 +141,7 @@ each_kind_of_value = pytest.mark.parametrize("draw", [ordinary, ties, every_spec
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 def test_the_kernels_compile(architecture):
+    pytest.importorskip("cuda.bindings.nvrtc")
     assert compile_cubin(KERNELS, architecture).startswith(b"\x7fELF")
 
 

@@ -22,7 +22,8 @@ def test_importing_starts_nothing():
         import treadle, treadle.cuda, treadle.parallel, treadle.tasks
         for name in set(treadle.__all__) - {"FrameGraph", "Profile"}:
             getattr(treadle, name)
-        libraries = {region.path for region in psutil.Process().memory_maps()}
+        regions = [] if sys.platform == "darwin" else psutil.Process().memory_maps()  # a Mac has no CUDA
+        libraries = {region.path for region in regions}
         print(psutil.Process().num_threads() - threads, any("libcuda" in path for path in libraries))
         print(*{"asyncio", "cuda.bindings", "matplotlib", "networkx", "trimesh"} & set(sys.modules))
     """

@@ -19,6 +19,7 @@ def show(options: Namespace) -> None:
         with World("cuda") as world:
             gpu, chosen = describe_gpu(), world.device
     except DeviceError as error:
-        gpu, chosen = f"not usable: {error.__cause__ or error}", "cpu"
+        reason = error.__cause__ if isinstance(error.__cause__, DeviceError) else error
+        gpu, chosen = f"not usable: {reason}", "cpu"
     print(f"gpu:  {gpu}")
     print(f"auto: {chosen}")

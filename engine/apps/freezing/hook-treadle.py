@@ -27,7 +27,7 @@ hiddenimports = collect_submodules(
     "treadle", lambda name: not name.startswith(("treadle.apps", "treadle.__"))
 )
 
-if find_spec("cuda"):
+if find_spec("cuda") and find_spec("cuda.bindings"):
     hiddenimports += collect_submodules(
         "cuda.bindings", lambda name: "._" in name or name.endswith(("driver", "nvrtc"))
     )

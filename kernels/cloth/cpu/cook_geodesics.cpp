@@ -82,7 +82,8 @@ class March {
     }
 
   private:
-    static constexpr int kPinSight = 24;       // in triangles
+    // In triangles. With fewer, points of a sheared grid settle for pins up to a fifth farther.
+    static constexpr int kPinSight = 24;
     static constexpr int kLongestTrace = 128;  // in triangles
     // A point may settle for the second nearest of a row of pins. That is no sign of a hole.
     static constexpr double kRivalSlackInEdges = 0.05;
