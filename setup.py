@@ -63,6 +63,7 @@ EXTENSIONS = {
     "avx2": ["-DTREADLE_AVX2", "-mavx2"],
     "avx512": ["-DTREADLE_AVX512", "-mavx512f", "-mavx512dq", "-mavx512vl", "-Wno-uninitialized"],
 }
+EXTENSIONS["avx512"] += ["-fno-slp-vectorize"] * USES_ZIG  # or self-collision is 6% slower
 
 
 def extension_flags(source: str) -> list[str]:

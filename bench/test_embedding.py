@@ -63,9 +63,10 @@ print(time.perf_counter() - start)
 """
 
     def start():
-        folder = {"TREADLE_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))} if cache == "empty" else {}
+        # NVRTC has a cache of its own, which a new machine lacks too.
+        empty = {"TREADLE_CACHE_DIR": str(tmp_path_factory.mktemp("cache")), "CUDA_CACHE_DISABLE": "1"}
         command = [sys.executable, "-c", program]
-        return float(subprocess.check_output(command, env={**os.environ, **folder}))
+        return float(subprocess.check_output(command, env=os.environ | (empty if cache == "empty" else {})))
 
     # The first of the warm starts fills the cache.
     seconds = [start() for _ in range(4)][1:] if cache == "warm" else [start()]

@@ -1,6 +1,5 @@
 """CUDA C++ to cubin or PTX, through NVRTC and the disk cache. None of it needs a GPU."""
 
-import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -16,8 +15,6 @@ from treadle.cuda.errors import CompileError, DriverError
 from treadle.cuda.headers import name_from, read_headers
 from treadle.cuda.versions import SetupError, Version, check_nvrtc, load_nvrtc, nvrtc_advice
 from treadle.kernels import SOURCE_ROOT
-
-_log = logging.getLogger("treadle.cuda")
 
 
 class Source(NamedTuple):
@@ -110,7 +107,6 @@ def _run_nvrtc(
     text: bytes, path: Path, headers: Mapping[str, bytes], options: Sequence[str], target: str
 ) -> bytes:
     """On Windows NVRTC opens no path that is not ASCII, so it gets our headers from memory."""
-    _log.info("compiling %s for %s", path.name, target)
     # A user's own header of the same name comes first.
     ours = {
         os.fsencode(name): header for name, header in headers.items() if not (path.parent / name).exists()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Stream, Texture
+from treadle.cuda import Array, Buffer, Context, DeviceArray, Event, Module, Stream, Texture
 from treadle.cuda.compiler import compiler_version
 from treadle.cuda.device_array import ExportedArray
 from treadle.cuda.driver import call, cu, find_device
@@ -21,6 +21,7 @@ from treadle.device.gpu.copies import Copier
 from treadle.device.gpu.early_reads import EarlyReads
 from treadle.device.gpu.pinned import ALIGNMENT, LEAST_PINNED_READ_BYTES, PinnedReads, StagingBuffer
 from treadle.device.gpu.program import CudaKernels, load_kernels
+from treadle.device.gpu.sources import COPY_SOURCE
 from treadle.device.gpu.uploads import Uploads
 from treadle.device.interface import Caller, EarlyRead, Key, Span
 from treadle.tasks.interrupts import SafeLock
@@ -38,7 +39,7 @@ class CudaQueue:
         self._transfers = device.transfers
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
-        self._copier = Copier(device.load_kernels("core").by_name["copy_pieces"], self.stream)
+        self._copier = Copier(device.copy_kernel, self.stream)
         self._uploads = Uploads(self.stream, self._copier)
         self._early_reads = EarlyReads(context, device.reads, self._copier)
         self._copied, self._ordering, self._mark = (Event(context) for _ in range(3))
@@ -116,6 +117,7 @@ class CudaDevice:
         self._small_reads, self._small_reads_lock = StagingBuffer(self.context), SafeLock()
         self._small_reads.reserve(ALIGNMENT)
         self._kernels: dict[str, CudaKernels] = {}
+        self.copy_kernel = Module.compile(self.context, *COPY_SOURCE).kernel("copy_pieces")
 
     def prepare_kernels(self) -> None:
         self._kernels = load_kernels(self.transfers)

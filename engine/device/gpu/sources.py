@@ -23,23 +23,24 @@ OPTIONS = (
     "--fmad=false",  # only the source fuses operations, so that the plan never changes a result
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
+COPY_SOURCE = Source(SOURCE_ROOT / "core" / "cuda" / "copy.cu")
 SORT_KEYS = np.uint32, np.uint64
 PLAYERS_ARCHITECTURES = ("sm_75", "sm_86", "sm_89", "sm_120")  # GTX 16 and RTX 20, RTX 30, 40 and 50
 
 
 def sources_by_folder() -> dict[str, list[Source]]:
-    """Each solver's, and the core's. Those of `parallel` are compiled for each plan."""
+    """Each solver's."""
     sources: dict[str, list[Source]] = {}
     for path in sorted(SOURCE_ROOT.glob("*/cuda/*.cu")):
         sources.setdefault(path.parent.parent.name, []).append(Source(path, OPTIONS))
-    del sources["parallel"]
+    del sources["core"], sources["parallel"]
     return sources
 
 
 def world_sources(limits: Limits | SharedMemory) -> list[Source]:
-    """With the sorts and the scan that the solvers may record."""
+    """With the copy, the sorts and the scan that the solvers may use."""
     own = [source for sources in sources_by_folder().values() for source in sources]
-    return [*own, *(sort_source(keys, limits) for keys in SORT_KEYS), scan_source()]
+    return [*own, COPY_SOURCE, *(sort_source(keys, limits) for keys in SORT_KEYS), scan_source()]
 
 
 def compile_kernels(architectures: Iterable[str] | None = None, *, ship: bool = False) -> list[str]:
