@@ -60,7 +60,8 @@ def test_a_launch_runs_in_its_streams_context_whichever_is_current(context, stre
 
     def launch_under_none_and_another():
         launch()
-        other = call(cu.cuCtxCreate, None, 0, context._primary.device)
+        no_parameters = [None] if cu.CUDA_VERSION >= 13000 else []
+        other = call(cu.cuCtxCreate, *no_parameters, 0, context._primary.device)
         launch()
         assert current() == int(other)
         call(cu.cuCtxDestroy, other)
