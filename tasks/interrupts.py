@@ -13,6 +13,9 @@ On Python 3.14 two of these points lie outside the block that they appear to be 
 import sys
 from _thread import RLock
 from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from treadle.tasks.errors import TreadleError
 
@@ -50,6 +53,18 @@ def wait_for(lock: RLock) -> bool:
     while not lock.acquire(timeout=SECONDS_TO_BLOCK or -1):
         pass
     return True
+
+
+def wait_for_item(items: SimpleQueue[Any], seconds: float) -> None:
+    """Takes one, or gives up after `seconds`. No other thread may take from the queue meanwhile.
+
+    Up to Python 3.12, the first `get` after one that succeeded blocks for ever if its time runs out at once.
+    """
+    with suppress(Empty):
+        items.get_nowait()
+        return
+    with suppress(Empty):
+        items.get(timeout=seconds)
 
 
 def run_whole(edit: Callable[[], object], retries: int = MOST_RETRIES) -> None:

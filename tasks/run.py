@@ -15,7 +15,7 @@ from treadle.tasks import process
 from treadle.tasks.errors import GraphError, TaskError, TreadleError, task_error
 from treadle.tasks.executor import BorrowedPool
 from treadle.tasks.graph import build_graph
-from treadle.tasks.interrupts import SECONDS_TO_BLOCK, SafeLock, wait_for
+from treadle.tasks.interrupts import SECONDS_TO_BLOCK, SafeLock, wait_for, wait_for_item
 from treadle.tasks.pool import Pool
 from treadle.tasks.records import Hold, Records, Watcher, explain_stall
 from treadle.tasks.task import Task, refuse_inside_task
@@ -336,8 +336,7 @@ class Run(Records):
             return True
         if block:
             assert self._wakeups is not None
-            with suppress(Empty):
-                self._wakeups.get(timeout=patience)
+            wait_for_item(self._wakeups, patience)
         return block
 
     def _pass_fence(self, thread: int, block: bool) -> bool:

@@ -168,3 +168,18 @@ print("free")
 def test_no_loop_lets_an_interrupt_skip_its_block():
     paths = list(Path(treadle.tasks.__file__).parent.glob("*.py"))
     assert paths and [line for path in paths for line in loops_that_escape(path)] == []
+
+
+def test_a_wait_for_an_item_ends_however_little_time_it_has():
+    program = """
+        import faulthandler, queue
+        from treadle.tasks.interrupts import wait_for_item
+        faulthandler.dump_traceback_later(100, exit=True)
+        items = queue.SimpleQueue()
+        for _ in range(300):
+            items.put(None)
+            wait_for_item(items, 1e-9)
+            wait_for_item(items, 1e-9)
+        print(items.empty())
+    """
+    assert output_of(program) == ["True"]
