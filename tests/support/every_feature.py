@@ -5,22 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from support import levels, rigs, short_scenes, wardrobe, yard
+from support import levels, rigs, short_scenes
 from support.cloth import box_mesh, irregular
 from support.features import SETUPS
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
 from treadle.apps.scenes.game import Game
-
-
-def dressed(world):
-    wardrobe.dress(world)
-    wardrobe.play(world, 0, 30)
-
-
-def furnished(world):
-    yard.furnish(world)
-    yard.work(world, 0, 16)
 
 
 def played(world):
@@ -102,7 +92,9 @@ def decked(world):
 
 
 SCENES = {
-    **{fill.__name__: (fill, 15) for fill in (dressed, furnished, played, windy, soft, netted)},
+    "dressed": (partial(short_scenes.dressed, frames=30), 15),
+    "furnished": (partial(short_scenes.furnished, frames=16), 15),
+    **{fill.__name__: (fill, 15) for fill in (played, windy, soft, netted)},
     **{fill.__name__: (fill, 60) for fill in (coupled, in_an_open_box, hulls, jointed, thrown, decked)},
     **{name: (partial(add, fabric=Fabric.grid(16, 16, pinned="back")), 30) for name, add in SETUPS.items()},
     **{name: (getattr(short_scenes, name), 6) for name in ("poured", "crumpled", "woken", "tiled")},

@@ -11,14 +11,14 @@ from treadle.apps import scenes
 SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
 
 
-def dressed(world):
+def dressed(world, frames=6):
     wardrobe.dress(world)
-    wardrobe.play(world, 0, 6)
+    wardrobe.play(world, 0, frames)
 
 
-def furnished(world):
+def furnished(world, frames=8):
     yard.furnish(world)
-    yard.work(world, 0, 8)
+    yard.work(world, 0, frames)
 
 
 def poured(world):
