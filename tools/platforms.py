@@ -20,7 +20,7 @@ ARM_LIBRARIES = "/usr/aarch64-linux-gnu"
 TEST_PACKAGES = ["nvtx", "psutil", "pytest", "pytest-timeout", "pytest-xdist"]
 PYTEST = ["-m", "pytest", "-q", "-rfE", "-m", "not gpu", "-p", "no:cacheprovider", "--numprocesses=2"]
 
-# QEMU is some thirty times slower, so these are the tests of what differs on Arm.
+# QEMU is slow, so these are the tests of what differs on Arm.
 UNDER_QEMU = """
     tests/core tests/test_exact.py tests/world/test_pool.py tests/world/test_saving.py
     tests/cloth/test_lanes.py tests/cloth/test_geodesics.py tests/cloth/test_references.py

@@ -11,9 +11,8 @@ TARGETS = ["x86_64-windows-gnu", "aarch64-macos.11.0", "x86_64-linux-gnu.2.17", 
 
 
 def build_wheel(target: str) -> None:
-    shutil.rmtree(
-        ROOT / "build" / target, ignore_errors=True
-    )  # it may hold files that have since been removed
+    # An earlier build may hold files that have since been removed.
+    shutil.rmtree(ROOT / "build" / target, ignore_errors=True)
     # A wheel is for every processor of its platform, whatever flags this machine's own builds get.
     environment = {**os.environ, "TREADLE_TARGET": target, "CXXFLAGS": "", "LDFLAGS": ""}
     command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", "dist", "."]

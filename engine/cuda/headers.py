@@ -1,6 +1,6 @@
 """The files that a source includes."""
 
-# ruff: noqa: PTH113, PTH118, PTH120 (with Path objects, the keys take a fifth of a world's start)
+# ruff: noqa: PTH113, PTH118, PTH120 (every world's start reads all our headers, and Path is slow)
 
 import os
 import re

@@ -117,7 +117,7 @@ class Device(Protocol):
     can_be_lost: bool
 
     def prepare_kernels(self) -> None:
-        """Loads all that they may launch, sort or scan, so that nothing is loaded in a running game."""
+        """Loads all that solvers may launch, sort or scan, so that nothing is loaded in a running game."""
 
     def load_kernels(self, solver: str, **unused: object) -> Kernels:
         """Those of a solver that was prepared."""
