@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from treadle.cloth.cooking.cook import CookReport
     from treadle.cloth.fabric import Fabric
     from treadle.cloth.handles import Cloth, ClothBatch
+    from treadle.cloth.material import Material
     from treadle.cloth.skin import Skin
     from treadle.device.gpu.sources import compile_kernels
     from treadle.geometry.fields import DistanceField, WindField
@@ -42,6 +43,7 @@ __all__ = [
     "Frame",
     "FrameGraph",
     "Joint",
+    "Material",
     "MeshError",
     "Plane",
     "Profile",
@@ -62,6 +64,7 @@ _MODULES = {
     "cloth.cooking.cook": "CookReport",
     "cloth.fabric": "Fabric",
     "cloth.handles": "Cloth ClothBatch",
+    "cloth.material": "Material",
     "cloth.skin": "Skin",
     "device.gpu.sources": "compile_kernels",
     "geometry.fields": "DistanceField WindField",

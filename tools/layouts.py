@@ -28,6 +28,9 @@ MODULES = {
         "cloth/inter_collision_layout.h",
         "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/links.h kNoStretchLimit",
+        "cloth/material.h kStiffestStep",
+        "cloth/surface/layout.h",
+        "cloth/surface/member.h SurfaceMember",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from treadle.base.checks import read_only
 from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN
 from treadle.cloth.constants import FINE_PARTICLES
 from treadle.cloth.layout import NO_STRETCH_LIMIT
+from treadle.cloth.material import MODULI, MOST_MODULUS
 from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
 from treadle.core.environment import ENVIRONMENT
+
+ContactName = Literal["particles", "surface"]
 
 
 class Effect(Enum):
@@ -58,8 +61,10 @@ COLLIDER_LISTS = [
 # Keywords are applied in this order, after the settings: some depend on earlier ones.
 CLOTH = Attributes("a cloth", "cloths", {
     "Time, mass and state": [
-        Setting("frequency", 300.0, "Substeps a second. Higher stretches less and costs more.", unit="Hz",
-                low=1, high=1e6, extent="1 to 10,000 / `max_dt`", field="frequency", effects=ALIKE),
+        Setting("frequency", 300.0, "Substeps a second, at the least. Higher stretches less and costs more. "
+                'After `"auto"` it reads as what was chosen.', unit="Hz",
+                low=1, high=1e6, extent='1 to 10,000 / `max_dt`, or `"auto"`', field="frequency",
+                takes='Numbers | Literal["auto"]', effects=ALIKE),
         Setting("iterations", 1, "Passes over the constraints in a substep.", low=1, high=100, effects=FULL),
         Setting("enabled", True, "A disabled cloth stands still and keeps its velocities."),
         Setting("areal_density", 0.2, "Mass by area. It matters against air and other cloths.", unit="kg/m²",
@@ -80,6 +85,9 @@ CLOTH = Attributes("a cloth", "cloths", {
                   extent="`(n, 3)` or `(3,)`"),
     ],
     "Material": [
+        Attribute("material", None, "A real fabric, in place of the four stiffnesses. It sets "
+                  '`areal_density` and `masses`, and makes a default `frequency` `"auto"`.',
+                  extent="a `Material` or its name", gives="Material | None", takes="Material | str | None"),
         Setting("stretch_stiffness", 1.0, "Resists stretching along the sides of faces. 0 is off and 1 is "
                 "rigid.", field="shares"),
         Setting("shear_stiffness", 0.5, "Resists shearing across quads.", field="shares"),
@@ -138,10 +146,13 @@ CLOTH = Attributes("a cloth", "cloths", {
     ],
     "Colliders": [
         *COLLIDER_LISTS,
-        Setting("friction", 0.5, "Coulomb's coefficient against colliders. Cloth sticks below the slip "
-                "angle.", high=1e3, effects=ALIKE),
-        Setting("thickness", 0.005, "The gap that particles keep from colliders.", unit="m", high=MAX_LENGTH,
-                effects=ALIKE),
+        Attribute("contact", '`"particles"`', "What collides. A surface's edges and faces do too, with "
+                  "colliders, bodies, itself and other surfaces.", extent='`"particles"` or `"surface"`',
+                  gives="ContactName", takes="ContactName", effects=FILTERS),
+        Setting("friction", 0.5, "Coulomb's coefficient against colliders, and between surfaces. Cloth "
+                "sticks below the slip angle.", high=1e3, effects=ALIKE),
+        Setting("thickness", 0.005, "The gap that it keeps from colliders, and a surface from others.",
+                unit="m", high=MAX_LENGTH, effects=ALIKE),
         Setting("swept", True, "Tests fast particles and colliders along their paths.", effects=ALIKE),
         Setting("pushes_bodies", False, "Whether dynamic bodies feel the cloth."),
         _list("virtual_particles", (3,), "Corner weights of further points of contact, on every triangle.",
@@ -158,9 +169,12 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("drag", 1.0, "The drag coefficient.", high=100,
                 effects=(Effect.NEEDS_FULL_PATH_UNLESS_ZERO,)),
         Setting("lift", 0.0, "The lift coefficient.", high=100, effects=FULL),
+        Setting("flutter", 1.0, "How much it flaps in a wind that can lift it. 0 is not at all.", high=4),
         Setting("air_density", 1.2, "The air's density, which scales drag and lift.", unit="kg/m³", high=1e5),
     ],
     "Cloth against cloth": [
+        Setting("layer", 0, "Of two surfaces that face the same way, the higher stays outside.", low=-1000,
+                high=1000),
         Setting("self_collision_distance", 0.0, "The gap between its own particles. 0 is off.", unit="m",
                 high=MAX_LENGTH, extent="up to 4 mean edges", effects=FULL),
         Setting("self_collision_stiffness", 1.0, "How firmly `self_collision_distance` is kept.",
@@ -184,10 +198,16 @@ CLOTH = Attributes("a cloth", "cloths", {
                 extent="`(2, 3)`"),
         _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),
         _result("world_bounds", "A box in the world around `bounds`.", unit="m", extent="`(2, 3)`"),
+        _result("crossings", "How many edges pass through triangles, within it and between it and the cloths "
+                "that its collision layers allow.", gives="int"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),
         _result("failed", "Whether it turned non-finite and was stopped. `reset` revives it.", gives="bool"),
     ],
-})
+}, hidden=[
+    Setting("has_surface_contact", False, "`contact`.", field="clusters"),
+    Setting("is_frequency_auto", False, "Whether `frequency` follows the other settings.", field="frequency"),
+    *(Setting(name, 0.0, "Of the `material`, or zero.", high=MOST_MODULUS) for name in MODULI),
+])
 
 SHARED = Attributes("a world", "worlds", {
     "The world": [

@@ -4,19 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from math import inf
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from treadle.base.hints import Array, Doubles, Floats
+from treadle.base.checks import as_choice
+from treadle.base.hints import Array, Floats
 from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
-from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, Effect
+from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, ContactName, Effect
 from treadle.cloth.colliders import Colliders, Edit
 from treadle.cloth.constants import GUIDE_TRACKS
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import ROWS_PER_BONE, Command
+from treadle.cloth.material import MODULI, material_of, settings_of
+from treadle.cloth.pacing import automatic_frequencies, elements_of, particle_masses
 from treadle.cloth.placements import Placements
 from treadle.cloth.rows import BY_VERTEX, checked_items, from_rows, to_rows
 from treadle.cloth.settings import SETTINGS, check_substeps
@@ -33,13 +36,15 @@ DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTER
 ALWAYS_COMPARED = FILTERS | {"sleep_speed"}
 AWAKE = ~int(Command.SLEEP)  # a command cancels an earlier one to sleep
 LIMITED = ("frequency", "iterations", "self_collision_distance")  # by the world or the fabric
+COMPOSED, CONTACTS = ("frequency", "contact", "material"), get_args(ContactName)
+PACING = {*COMPOSED, "iterations", "areal_density", "mass", "masses", "rest_scale"}  # what "auto" follows
 
 
 class Edits:
     """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
 
     def __init__(self, assets: Assets, fabric: Fabric, count: int, max_dt: float) -> None:
-        self.fabric, self._cooked, self._max_dt = fabric, fabric._cooked, max_dt
+        self.fabric, self._cooked, self.max_dt = fabric, fabric._cooked, max_dt
         self.values = CLOTH.defaults((count,))
         self.colliders = Colliders(assets, count, GUIDE_TRACKS)
         self.tracks = self.colliders.tracks
@@ -63,10 +68,12 @@ class Edits:
         if len(values.keys() & {"mass", "masses", "areal_density"}) > 1:
             raise TypeError("give mass, masses or areal_density, not both")
         frequency = values.get("frequency", self.values["frequency"])
-        check_substeps(frequency, values.get("iterations", 1), self._max_dt)
+        if isinstance(frequency, str):
+            frequency = 1
+        check_substeps(frequency, values.get("iterations", 1), self.max_dt)
         if "skin" in values and "positions" not in values:
             self.placements.add("positions", cloths, None)
-        for name in sorted(values, key=lambda name: (name not in SETTINGS, CLOTH.keywords.index(name))):
+        for name in sorted(values, key=_turn_of):
             self.set(name, values[name], cloths, shape)
 
     def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
@@ -77,6 +84,8 @@ class Edits:
         staged, differs, write = edit
         write()
         self.changed.add(staged)
+        if name in PACING and self.values["is_frequency_auto"].any():
+            self._choose_frequencies()
         if name in DISPLACING:
             self.displaced[cloths] = True
         if differs is True or (differs is not False and np.any(differs)):
@@ -86,6 +95,8 @@ class Edits:
 
     def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
         """Checks `value`, and changes nothing."""
+        if name in COMPOSED:
+            return self._prepare_composed(name, value, cloths, shape)
         if (setting := SETTINGS.get(name)) is not None:
             plain = setting.plain(value)
             checked = setting.checked(value, shape, "cloths") if plain is None else plain
@@ -122,15 +133,16 @@ class Edits:
             return from_rows(name, rows[:, by_vertex] if name in BY_VERTEX and rows.size else rows)
         if name == "mass":
             return self.values["areal_density"][cloths] * self._cooked.area
+        if name == "contact":
+            return [CONTACTS[each] for each in self.values["has_surface_contact"][cloths].tolist()]
+        if name == "material":
+            return list(map(material_of, *(self.values[each][cloths] for each in ("areal_density", *MODULI))))
         if name == "skin":
             return self.skins[cloths].tolist()
         stacked = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])[:, by_vertex]
-        return stacked * self.particle_masses()[cloths, None] if name == "masses" else stacked
-
-    def particle_masses(self) -> Doubles:
-        """The mean, for each cloth."""
-        used = self._cooked.report.particles - self._cooked.report.unused_vertices
-        return self.values["areal_density"] * (self._cooked.area / used)
+        return (
+            stacked * particle_masses(self.values, self.fabric)[cloths, None] if name == "masses" else stacked
+        )
 
     def command(self, bits: int, cloths: slice, which: Any = True) -> None:
         held = self.commands[cloths]
@@ -198,11 +210,52 @@ class Edits:
         is_watched = self.may_sleep or name in ALWAYS_COMPARED
         return name, is_watched and _differs(held[cloths], value), write
 
+    def _prepare_composed(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
+        """For an attribute that is kept as other settings."""
+        values: dict[str, Any]
+        if name == "contact":
+            values = {"has_surface_contact": as_choice(name, value, CONTACTS) == "surface"}
+        elif name == "material":
+            is_default = self.values["frequency"][cloths] == SETTINGS["frequency"].default
+            is_auto = self.values["is_frequency_auto"][cloths] | (is_default & (value is not None))
+            values = {**settings_of(value), "is_frequency_auto": is_auto}
+        elif isinstance(value, str):
+            values = {"is_frequency_auto": bool(as_choice(name, value, ["auto"]))}
+        else:
+            values = {name: SETTINGS[name].checked(value, shape, "cloths"), "is_frequency_auto": False}
+            self._check_limit(name, values[name], cloths)
+        pinnings = self._weighed_by_area(cloths) if values.get("warp_modulus") else None
+
+        def write() -> None:
+            if pinnings is not None:
+                self.pinnings[cloths] = pinnings
+                self.changed.add("pinned")
+            for each, given in values.items():
+                self.values[each][cloths] = given
+            self.changed.update(values)
+
+        return (
+            next(iter(values)),
+            np.any([self.values[each][cloths] != values[each] for each in values], axis=0),
+            write,
+        )
+
+    def _weighed_by_area(self, cloths: slice) -> list[Pinning]:
+        """A material weighs the same everywhere, which a grid's equal masses do not."""
+        masses, olds = elements_of(self.fabric).masses, self.pinnings[cloths]
+        news = {old: self._cooked.repinned(old.pinned, masses, old) for old in set(olds)}
+        return [news[old] for old in olds]
+
+    def _choose_frequencies(self) -> None:
+        chosen = automatic_frequencies(self.values, self.fabric, self.max_dt)
+        np.copyto(self.values["frequency"], chosen, where=self.values["is_frequency_auto"])
+        self.changed.add("frequency")
+
     def _check_limit(self, name: str, value: Any, cloths: slice) -> None:
         if name == "frequency":
-            check_substeps(value, self.values["iterations"][cloths], self._max_dt)
+            check_substeps(value, self.values["iterations"][cloths], self.max_dt)
         elif name == "iterations":
-            check_substeps(self.values["frequency"][cloths], value, self._max_dt)
+            check_substeps(self.values["frequency"][cloths], value, self.max_dt)
         elif np.max(value) > (most := MAX_SELF_COLLISION_EDGES * self._cooked.spacing):
             raise ValueError(f"{name} must be at most {most:g}, {MAX_SELF_COLLISION_EDGES} mean edges")
 
@@ -317,6 +370,11 @@ class Edits:
     def _place(self, name: str, cloths: slice, values: Floats | None) -> None:
         self.placements.add(name, cloths, values)
         self.drops_others |= name == "positions"
+
+
+def _turn_of(name: str) -> tuple[bool, bool, int]:
+    """A material comes first, so that settings which are given with it override its own."""
+    return name != "material", name not in SETTINGS, CLOTH.keywords.index(name)
 
 
 def _differs(held: Array, value: Any) -> Any:

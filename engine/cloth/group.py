@@ -13,13 +13,16 @@ from treadle.base.hints import Array, Floats, Mask, Records
 from treadle.base.rotations import compose, inverse, rotate
 from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.constants import COLLIDER_KINDS, FINE_PARTICLES, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
+from treadle.cloth.cooking.clusters import cluster_parts
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import AWAKE, Edits
+from treadle.cloth.elements import GroupElements
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.launching.jobs import DEMANDS
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
 from treadle.cloth.long_links import DECIDING, LongLinks
+from treadle.cloth.pacing import PACED_BY, write_pacing
 from treadle.cloth.settings import (
     BASIC_VALUES,
     COPIED,
@@ -79,6 +82,8 @@ class Group:
         self._attach_by_cloth()
         self._long_links = LongLinks(assets, fabric._cooked)
         self._long_links.write(self.records["long_links"], edits.values)
+        self._elements = GroupElements(assets, fabric)
+        self._elements.write(self.records["elements"], edits.values)
         self._find_demands()
 
     def shows_all(self, frames: int) -> bool:
@@ -218,8 +223,10 @@ class Group:
             self._records_changed = True
         if not changed.isdisjoint(DECIDING):
             self._long_links.write(self.records["long_links"], edits.values)
-        if "areal_density" in changed:
-            settings["particle_mass"] = edits.particle_masses()
+        if "warp_modulus" in changed:
+            self._elements.write(self.records["elements"], edits.values)
+        if not changed.isdisjoint(PACED_BY):
+            write_pacing(settings, edits.values, self.fabric, edits.max_dt)
         return self._find_demands()
 
     def _attach_by_cloth(self) -> None:
@@ -295,17 +302,20 @@ class Group:
         demands["full"] |= (self.records["capsule_bounds"] != 0) | (
             self.records["long_links"]["node_count"] > 0
         )
+        demands["full"] |= values["warp_modulus"] > 0
         for name in FULL_TRACKS:
             if tracks[name].capacity:
                 demands["full"] |= tracks[name].counts > 0
         demands["pushes_bodies"] = values["pushes_bodies"]
+        demands["is_attached"] = tracks["attachments"].counts > 0
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)
+        self._find_surfaces(demands)
         by_face = in_air(values) | (tracks["virtual_particles"].counts > 0)
         demands["triangles"], skins = by_face * len(cooked.triangles), self.records["skin"]
         demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
         demands["paths"] += skins["backstops"] != 0
-        if by_face.any():
+        if by_face.any() or demands["clusters"].any():
             self.faces()
         if values["angle_stiffness"].any():
             self._attach_hinges()
@@ -313,11 +323,23 @@ class Group:
         before, self.demands, self.demand_bytes = self.demand_bytes, demands, demands.tobytes()
         return self.demand_bytes != before
 
+    def _find_surfaces(self, demands: Records) -> None:
+        is_surface, cooked = self.edits.values["has_surface_contact"], self.fabric._cooked
+        if "clusters" not in self._held and is_surface.any():
+            self._attach("clusters", partial(cluster_parts, cooked.points, cooked.triangles))
+        if "clusters" in self._held:
+            demands["clusters"] = self.records["clusters"]["count"] = (
+                is_surface * self._held["clusters"].record["count"]
+            )
+            demands["full"] |= is_surface
+            demands["self_collides"] &= ~is_surface
+
     def close(self) -> None:
         vars(self).pop("outputs", None)  # an interrupted removal may close it twice
         self._record_memory.close()
         self._held.clear()
         self._long_links.close()
+        self._elements.close()
         self._gathered = None
         self.edits.colliders.volumes.fill(())
         for track in self.edits.tracks.values():

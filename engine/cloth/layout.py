@@ -4,7 +4,7 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
-from treadle.geometry.layout import GRID
+from treadle.geometry.layout import ARRIVALS, GRID
 
 CONSTRAINT_KINDS = 3
 SHEAR = 1
@@ -73,6 +73,45 @@ HINGES_RECORD = struct(
     ("colour_starts", POINTER, 16),
     ("colours", np.int32, 24),
     size=32,
+)
+FORCES_PER_ELEMENT = 6
+ELEMENT = struct(
+    ("weave", VEC4, 0),
+    ("own_terms", VEC4, 16),
+    ("pair_terms", VEC4, 32),
+    ("shares", VEC4, 48),
+    ("cosines", VEC4, 64),
+    ("sines", VEC4, 80),
+    ("most_gradients", VEC4, 96),
+    ("corners", CORNERS, 112),
+    ("wings", CORNERS, 128),
+    size=144,
+)
+ELEMENTS_RECORD = struct(
+    ("elements", POINTER, 0),
+    ("masses", POINTER, 8),
+    ("force_starts", POINTER, 16),
+    ("forces", POINTER, 24),
+    ("rows", POINTER, 32),
+    ("count", np.int32, 40),
+    size=48,
+)
+CLUSTER_SIZE = 8
+CLUSTER_EDGES = 16
+CLUSTER_NEIGHBOURS = 16
+OWNS_CORNER = 1
+OWNS_SIDE = 8
+IS_PRESENT = 64
+FACET = struct(("corners", (np.int32, 3), 0), ("flags", np.int32, 12), size=16)
+CLUSTER_SHAPE = struct(
+    ("facets", (FACET, 8), 0), ("particles", (np.int32, 8), 128), ("edges", (LINK, 16), 160), size=288
+)
+CLUSTERS_RECORD = struct(
+    ("shapes", POINTER, 0),
+    ("neighbours", POINTER, 8),
+    ("count", np.int32, 16),
+    ("outward", np.float32, 20),
+    size=24,
 )
 NODES_PER_PARTICLE = 4
 FOLLOWED_NODES = struct(("nodes", (np.uint32, 2), 0), ("weights", np.uint32, 8), size=12)
@@ -157,39 +196,50 @@ CLOTH_SETTINGS = struct(
     ("link_strength", np.float32, 76),
     ("velocity_kept", VEC3, 80),
     ("particle_mass", np.float32, 92),
-    ("iterations", np.int32, 96),
-    ("enabled", np.int32, 100),
-    ("gravity_scale", np.float32, 104),
-    ("stretch_limit", np.float32, 108),
-    ("compression_limit", np.float32, 112),
-    ("rest_scale", np.float32, 116),
-    ("tethers", np.int32, 120),
-    ("tether_scale", np.float32, 124),
-    ("linear_inertia", VEC3, 128),
-    ("angular_inertia", VEC3, 140),
-    ("centrifugal_inertia", VEC3, 152),
-    ("linear_drag", VEC3, 164),
-    ("angular_drag", VEC3, 176),
-    ("motion_scale", np.float32, 188),
-    ("motion_bias", np.float32, 192),
-    ("friction", np.float32, 196),
-    ("thickness", np.float32, 200),
-    ("swept", np.int32, 204),
-    ("pushes_bodies", np.int32, 208),
-    ("contact_mass_scale", np.float32, 212),
-    ("wind", VEC3, 216),
-    ("gusts", np.float32, 228),
-    ("gust_period", np.float32, 232),
-    ("drag", np.float32, 236),
-    ("lift", np.float32, 240),
-    ("air_density", np.float32, 244),
-    ("self_collision_distance", np.float32, 248),
-    ("collision_group", np.uint32, 252),
-    ("collision_mask", np.uint32, 256),
-    ("sleep_speed", np.float32, 260),
-    ("sleep_interval", np.float32, 264),
-    ("sleep_count", np.int32, 268),
-    size=272,
+    ("extent", np.float32, 96),
+    ("top_frequency", np.float32, 100),
+    ("resolving_frequency", np.float32, 104),
+    ("material_slack", np.float32, 108),
+    ("slipping_pull", np.float32, 112),
+    ("iterations", np.int32, 116),
+    ("enabled", np.int32, 120),
+    ("gravity_scale", np.float32, 124),
+    ("stretch_limit", np.float32, 128),
+    ("compression_limit", np.float32, 132),
+    ("rest_scale", np.float32, 136),
+    ("tethers", np.int32, 140),
+    ("tether_scale", np.float32, 144),
+    ("linear_inertia", VEC3, 148),
+    ("angular_inertia", VEC3, 160),
+    ("centrifugal_inertia", VEC3, 172),
+    ("linear_drag", VEC3, 184),
+    ("angular_drag", VEC3, 196),
+    ("motion_scale", np.float32, 208),
+    ("motion_bias", np.float32, 212),
+    ("friction", np.float32, 216),
+    ("thickness", np.float32, 220),
+    ("swept", np.int32, 224),
+    ("pushes_bodies", np.int32, 228),
+    ("contact_mass_scale", np.float32, 232),
+    ("wind", VEC3, 236),
+    ("gusts", np.float32, 248),
+    ("gust_period", np.float32, 252),
+    ("drag", np.float32, 256),
+    ("lift", np.float32, 260),
+    ("flutter", np.float32, 264),
+    ("air_density", np.float32, 268),
+    ("layer", np.int32, 272),
+    ("self_collision_distance", np.float32, 276),
+    ("collision_group", np.uint32, 280),
+    ("collision_mask", np.uint32, 284),
+    ("sleep_speed", np.float32, 288),
+    ("sleep_interval", np.float32, 292),
+    ("sleep_count", np.int32, 296),
+    ("warp_modulus", np.float32, 300),
+    ("weft_modulus", np.float32, 304),
+    ("shear_modulus", np.float32, 308),
+    ("bending_rigidity", np.float32, 312),
+    size=320,
 )
 CLOTH_RECORD = struct(
     ("fabric", FABRIC_RECORD, 0),
@@ -198,24 +248,26 @@ CLOTH_RECORD = struct(
     ("faces", FACES_RECORD, 224),
     ("hinges", HINGES_RECORD, 280),
     ("long_links", LONG_LINKS_RECORD, 312),
-    ("skin", SKIN_RECORD, 392),
-    ("outputs", (CLOTH_OUTPUT, 2), 448),
-    ("own", COLLIDERS, 496),
-    ("active", COLLIDERS, 640),
-    ("triangle_boxes", POINTER, 784),
-    ("capsule_bounds", POINTER, 792),
-    ("bones", TRACK, 800),
-    ("pin_targets", TRACK, 824),
-    ("virtual_particles", TRACK, 848),
-    ("motion_constraints", TRACK, 872),
-    ("separation_constraints", TRACK, 896),
-    ("accelerations", TRACK, 920),
-    ("self_collision_subset", TRACK, 944),
-    ("attachments", TRACK, 968),
-    ("settings", CLOTH_SETTINGS, 992),
-    ("commands", np.int32, 1264),
-    ("command_frame", np.int32, 1268),
-    size=1272,
+    ("elements", ELEMENTS_RECORD, 392),
+    ("clusters", CLUSTERS_RECORD, 440),
+    ("skin", SKIN_RECORD, 464),
+    ("outputs", (CLOTH_OUTPUT, 2), 520),
+    ("own", COLLIDERS, 568),
+    ("active", COLLIDERS, 712),
+    ("triangle_boxes", POINTER, 856),
+    ("capsule_bounds", POINTER, 864),
+    ("bones", TRACK, 872),
+    ("pin_targets", TRACK, 896),
+    ("virtual_particles", TRACK, 920),
+    ("motion_constraints", TRACK, 944),
+    ("separation_constraints", TRACK, 968),
+    ("accelerations", TRACK, 992),
+    ("self_collision_subset", TRACK, 1016),
+    ("attachments", TRACK, 1040),
+    ("settings", CLOTH_SETTINGS, 1064),
+    ("commands", np.int32, 1384),
+    ("command_frame", np.int32, 1388),
+    size=1392,
 )
 
 
@@ -255,12 +307,19 @@ CLOTH_JOB = struct(
     size=120,
 )
 WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
+
+
+class Alarm(Code):
+    FAILURE = 0
+    OVERFLOW = 1
+
+
 FRAME_INPUT = struct(
     ("dt", np.float64, 0),
     ("time", np.float64, 8),
     ("world", POINTER, 16),
     ("vacated", POINTER, 24),
-    ("alarm", POINTER, 32),
+    ("alarms", POINTER, 32),
     ("proxies", POINTER, 40),
     ("impulses", POINTER, 48),
     ("gravity", VEC3, 56),
@@ -269,6 +328,7 @@ FRAME_INPUT = struct(
     ("world_changed", np.int32, 76),
     size=80,
 )
+FOLLOWING_INPUT = struct(("arrivals", ARRIVALS, 0), ("frame", FRAME_INPUT, 32), size=112)
 
 
 class View(Code):
@@ -333,13 +393,23 @@ NEARBY_HEADER = struct(
     ("placed", (VEC3, 2), 0),
     ("box", (VEC3, 2), 24),
     ("deltas", POINTER, 48),
-    ("woken", np.int32, 56),
-    ("any", np.int32, 60),
-    ("delta_count", np.int32, 64),
-    ("pool_slot", np.int32, 68),
-    size=72,
+    ("support", np.uint64, 56),
+    ("support_velocity", VEC3, 64),
+    ("impact", np.float32, 76),
+    ("ploughing", np.float32, 80),
+    ("woken", np.int32, 84),
+    ("any", np.int32, 88),
+    ("delta_count", np.int32, 92),
+    ("pool_slot", np.int32, 96),
+    size=104,
 )
-NEARBY_WORD = struct(("near", np.uint64, 0), ("clear", np.uint64, 8), ("first_delta", np.int32, 16), size=24)
+NEARBY_WORD = struct(
+    ("near", np.uint64, 0),
+    ("clear", np.uint64, 8),
+    ("borne", np.uint64, 16),
+    ("first_delta", np.int32, 24),
+    size=32,
+)
 OWN_DELTAS = 64
 COLLIDER_BITS = struct(("words", (np.uint64, 8), 0), ("shift", np.int32, 64), size=72)
 NEAR_COLLIDERS = struct(
@@ -376,8 +446,9 @@ PARTICIPANT = struct(
     ("vertices", np.int32, 212),
     ("group", np.uint32, 216),
     ("mask", np.uint32, 220),
-    ("has_partners", np.int32, 224),
-    ("has_candidates", np.int32, 228),
+    ("is_surface", np.int32, 224),
+    ("has_partners", np.int32, 228),
+    ("has_candidates", np.int32, 232),
     size=240,
 )
 INTER_COLLISION_HEADER = struct(
@@ -405,3 +476,222 @@ HASH_HEADER = 24
 LEAST_BUCKETS = 256
 HASH_PADDING = 16
 NO_STRETCH_LIMIT = 1000.0
+STIFFEST_STEP = 2.0
+SPARE_BOXES_PER_CLOTH = 64
+SURFACE_BLOCK = 512
+SURFACE_BLOCK_ROWS = 2560
+MOVER = struct(
+    ("start", VEC4, 0),
+    ("wanted", VEC4, 16),
+    ("move", VEC4, 32),
+    ("member", np.int32, 48),
+    ("is_crossed", np.int32, 52),
+    ("zone", np.int32, 56),
+    ("is_tangled", np.uint8, 60),
+    ("touches_obstacle", np.uint8, 61),
+    ("is_renewed", np.uint8, 62),
+    size=64,
+)
+PUSH = struct(("parts", (np.int32, 4), 0), size=16)
+PUSH_SUMS = struct(
+    ("turns", (PUSH, 2), 0),
+    ("calm", PUSH, 32),
+    ("shares", np.int32, 48),
+    ("is_joined", np.int32, 52),
+    size=64,
+)
+COURSE = struct(
+    ("origin", VEC4, 0),
+    ("drift", VEC4, 16),
+    ("last_move", VEC4, 32),
+    ("rest", VEC4, 48),
+    ("crossed", (np.uint64, 2), 64),
+    ("nearest", np.uint64, 80),
+    ("sums", (np.int64, 4), 88),
+    size=128,
+)
+
+
+class BoxColumn(Code):
+    FACET_BOXES = 0
+    PARTICLE_BOXES = 8
+    EDGE_BOXES = 16
+    BOX_COLUMNS = 32
+
+
+CLUSTER = struct(
+    ("boxes", (np.float32, (6, 32)), 0),
+    ("shape", CLUSTER_SHAPE, 768),
+    ("cone", VEC4, 1056),
+    ("cuts", (np.int32, 16), 1072),
+    ("widest_cone", np.float32, 1136),
+    ("member", np.int32, 1140),
+    ("is_renewed", np.int32, 1144),
+    size=1152,
+)
+FEATURE_PAIR = struct(("particles", (np.int32, 4), 0), ("plane", VEC4, 16), size=32)
+
+
+class ObstacleKind(Code):
+    BALL = 0
+    ROD = 1
+    HALF_SPACE = 2
+    CONVEX = 3
+    FIELD = 4
+    BODY = 5
+    OWN_TRIANGLE = 6
+    BODY_TRIANGLE = 7
+
+
+class Meeting(Code):
+    CORNER_AND_FACE = 0
+    FACE_AND_CORNER = 3
+    SIDE_AND_SIDE = 6
+    MEETINGS = 15
+
+
+OBSTACLE_PAIR = struct(
+    ("facet", np.int32, 0),
+    ("kind", np.uint8, 4),
+    ("meeting", np.uint8, 5),
+    ("is_pierced", np.uint8, 6),
+    ("item", np.int32, 8),
+    ("face", np.int32, 12),
+    size=16,
+)
+SURFACE_CONTACT = struct(
+    ("particles", (np.int32, 4), 0),
+    ("weights", VEC4, 16),
+    ("scales", VEC4, 32),
+    ("normal", VEC4, 48),
+    ("excess", VEC4, 64),
+    ("impulse", VEC4, 80),
+    ("given", (VEC4, 2), 96),
+    ("bias", np.float32, 128),
+    ("calm_share", np.float32, 132),
+    ("depth", np.float32, 136),
+    ("body", np.int32, 140),
+    size=144,
+)
+
+
+class KnotKind(Code):
+    UNDECIDED = 0
+    THROUGH_FACE = 1
+    PAST_SIDE = 2
+    FOLLOWS = 3
+
+
+KNOT = struct(
+    ("ends", (np.int32, 2), 0),
+    ("corners", (np.int32, 3), 8),
+    ("edge", np.int32, 20),
+    ("kind", np.int32, 24),
+    ("direction", VEC3, 28),
+    size=40,
+)
+
+
+class ListKind(Code):
+    CLUSTER_PAIRS = 0
+    POINT_PAIRS = 1
+    EDGE_PAIRS = 2
+    KNOTS = 3
+    NEAR_OBSTACLES = 4
+    OBSTACLE_PAIRS = 5
+    CONTACTS = 6
+    LIST_KINDS = 7
+
+
+VOTE_BITS = 4
+ISLAND = struct(
+    ("arrivals", (np.uint64, 16), 0),
+    ("move_sums", (np.int64, 3), 128),
+    ("counts", (np.int32, 7), 152),
+    ("votes", (np.int32, (2, 4)), 180),
+    ("unsolved", (np.int32, 3), 212),
+    ("deepest", np.float32, 224),
+    ("drifts", (VEC3, 2), 228),
+    ("frequency", np.float64, 256),
+    ("carry", np.float64, 264),
+    ("spacing", np.float32, 272),
+    ("widest_spacing", np.float32, 276),
+    ("least_gap", np.float32, 280),
+    ("first_member", np.int32, 284),
+    ("members", np.int32, 288),
+    ("first_particle", np.int32, 292),
+    ("particles", np.int32, 296),
+    ("first_cluster", np.int32, 300),
+    ("clusters", np.int32, 304),
+    ("first_worker", np.int32, 308),
+    ("workers", np.int32, 312),
+    ("is_awake", np.int32, 316),
+    ("has_layers", np.int32, 320),
+    ("pushes_bodies", np.int32, 324),
+    size=384,
+)
+SURFACE_ARRAYS = struct(
+    ("movers", POINTER, 0),
+    ("pushes", POINTER, 8),
+    ("courses", POINTER, 16),
+    ("parents", POINTER, 24),
+    ("clusters", POINTER, 32),
+    ("tree", POINTER, 40),
+    ("cluster_pairs", POINTER, 48),
+    ("point_pairs", POINTER, 56),
+    ("edge_pairs", POINTER, 64),
+    ("knots", POINTER, 72),
+    ("near_obstacles", POINTER, 80),
+    ("obstacle_pairs", POINTER, 88),
+    ("contacts", POINTER, 96),
+    ("room", (np.int32, 7), 104),
+    size=136,
+)
+SURFACE_LAUNCH = struct(
+    ("arrays", SURFACE_ARRAYS, 0),
+    ("jobs", POINTER, 136),
+    ("members", POINTER, 144),
+    ("islands", POINTER, 152),
+    ("roots", POINTER, 160),
+    ("order", POINTER, 168),
+    ("arrivals", POINTER, 176),
+    ("count", np.int32, 184),
+    ("workers", np.int32, 188),
+    ("least_per_worker", np.int32, 192),
+    ("least_per_crew_worker", np.int32, 196),
+    size=200,
+)
+HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=280)
+OUTLOOK = struct(("woken", np.uint8, 0), ("frequency", np.float64, 8), ("carry", np.float64, 16), size=24)
+CLOCK = struct(
+    ("substeps", np.int32, 0),
+    ("carry", np.float64, 8),
+    ("owed", np.float32, 16),
+    ("frame_share", np.float32, 20),
+    ("duration", np.float32, 24),
+    ("frequency", np.float32, 28),
+    size=32,
+)
+FRAME_PLAN = struct(("clock", CLOCK, 0), ("features", np.uint32, 32), ("running", np.uint8, 36), size=40)
+RELATIVE_POSE = struct(("rotation", VEC4, 0), ("offset", VEC3, 16), size=28)
+SURFACE_MEMBER = struct(
+    ("arrivals", (np.uint64, 16), 0),
+    ("cloth", CLOTH_RECORD, 128),
+    ("outlook", OUTLOOK, 1520),
+    ("plan", FRAME_PLAN, 1544),
+    ("from", RELATIVE_POSE, 1584),
+    ("to", RELATIVE_POSE, 1612),
+    ("reach", (VEC3, 2), 1640),
+    ("gap", np.float32, 1664),
+    ("job", np.int32, 1668),
+    ("is_awake", np.int32, 1672),
+    ("has_begun", np.int32, 1676),
+    ("shares_frame", np.int32, 1680),
+    ("island", np.int32, 1684),
+    ("place", np.int32, 1688),
+    ("first_worker", np.int32, 1692),
+    ("workers", np.int32, 1696),
+    ("first_particle", np.int32, 1700),
+    ("first_cluster", np.int32, 1704),
+    size=1792,
+)

@@ -1,5 +1,6 @@
 """A world's cloths on one device."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from treadle.base.hints import Array
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
+from treadle.cloth.crossings import crossings_of
 from treadle.cloth.device_inputs import KINDS, DeviceInputs
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
@@ -19,7 +21,7 @@ from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
-from treadle.cloth.layout import OWN_DELTAS
+from treadle.cloth.layout import OWN_DELTAS, Alarm
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
@@ -27,11 +29,12 @@ from treadle.cloth.settings import check_substeps, in_air
 from treadle.cloth.shared import Shared
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
-from treadle.cloth.upkeep import ColliderCounts, RegularViews
+from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews
 from treadle.cloth.vacated import Vacated
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
+from treadle.core.coupling import Publisher
 from treadle.core.simulation import Simulation, Site
 from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
@@ -41,6 +44,10 @@ BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
 RESULTS = frozenset(CLOTH).difference(CLOTH.keywords).union(MOTION)
 LIMITS = {"cloths": MAX_WORLD_CLOTHS, "particles": MAX_WORLD_PARTICLES}
 REPLANNING = SHARED.having(Effect.REPLANS)
+CROWDED = (
+    "surface contact ran out of room, so some pairs took turns and cloth may have crossed: "
+    "too much cloth is in one place, or a collider has far finer triangles than the cloth"
+)
 
 
 class ClothSimulation(Simulation[ClothState, Group]):
@@ -57,17 +64,19 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._arenas = Arenas(self._device, self._queue)
         self._views = RegularViews(self._device, self._queue, self._kernels, self._create_outputs)
         self._counts = ColliderCounts(self._device, self._queue, self._kernels)
+        self._followers = Followers(self._device, self._queue, self._kernels)
+        self._followed: tuple[Publisher, bytes] | None = None  # in the present frame, with its input
         self._results = Results(self._device, self._kernels, self._create_outputs, self._views)
         self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
         self._shared, self._vacated = Shared(site.assets), Vacated(self._device)
-        self._alarm_address, alarm = self._device.create_signal()
+        self._alarm_address, alarm = self._device.create_signal(len(Alarm))
         self._alarm = alarm.data  # quicker to look at than the array
         self._frame: tuple[Any, ...] = ()  # the start of its input
         self._gravity, self._proxy_slots = site.environment.gravity, 0
         self._totals = (0, 0)  # of cloths and vertices
         self._changed: dict[Group, None] = {}
-        self._is_stale = self._world_resized = self._launched = False
+        self._is_stale = self._world_resized = self._launched = self._has_surfaces = False
         self._world_changed_at = self._placements_kept_since = -1
         self._starting: list[Group] = []
         self._placed: dict[Group, None] = {}  # those that keep placements
@@ -130,7 +139,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _lose_support(self) -> None:
         """A cloth has gone in a way that no frame will see, and another may be asleep on it."""
-        if self._shared.values["cloth_collision_distance"]:
+        if self._shared.values["cloth_collision_distance"] or self._has_surfaces:
             self._shared.disturbed = True
 
     def _free_removed(self) -> None:
@@ -143,12 +152,20 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._program = None
             self._arenas.clear()
             self._counts.plan(None)
+            self._followers.plan(np.zeros(0))
 
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
+        if name == "crossings":
+            return read_only(
+                crossings_of(self.group(identity), rows, [*self.groups.values()], self._read_all)
+            )
         if name in RESULTS:
             return self._results.read(self.group(identity), name, self.frames, rows)
         values = self.group(identity).edits.get(name, rows)
         return values if isinstance(values, list) else read_only(values)
+
+    def _read_all(self, group: Group, name: str) -> Array:
+        return self._results.read(group, name, self.frames, slice(0, group.count))
 
     def export(self, identity: ClothIdentity, name: str, rows: slice, shape: Shape) -> Any:
         return self._results.export(self.group(identity), name, self.frames, rows, shape)
@@ -253,14 +270,27 @@ class ClothSimulation(Simulation[ClothState, Group]):
         demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
         self._counts.plan(demands["record"] if any(self._shared.room.values()) else None)
+        self._followers.plan(demands["record"][demands["is_attached"]])
         distance, stiffness, iterations = (
             self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
         )
         chosen = demands[demands["meets_cloths"] & (distance > 0)]
-        colliding = Colliding(chosen, distance, stiffness, iterations) if len(chosen) > 1 else None
-        cloths = Cloths.costliest_first(demands)
+        colliding = (
+            Colliding(chosen, distance, stiffness, iterations)
+            if len(chosen) > 1 and not chosen["clusters"].all()
+            else None
+        )
+        is_surface = demands["clusters"] > 0
+        self._has_surfaces = bool(is_surface.any())
         with self._kernels.record(self._queue) as program:
-            self._backend.record(program, self._kernels, self._arenas, cloths, colliding)
+            if self._has_surfaces:
+                self._backend.record_surfaces(
+                    program, self._kernels, self._arenas, Cloths(demands[is_surface])
+                )
+                demands = demands[~is_surface]
+            if len(demands):
+                cloths = Cloths.costliest_first(demands)
+                self._backend.record(program, self._kernels, self._arenas, cloths, colliding)
         self._arenas.trim()
         self._checkpoints.expect(sum([group.output_bytes for group in self.groups.values()]))
         self._starting = [group for group in self.groups.values() if not group.started]
@@ -269,7 +299,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
     def _replay(self) -> None:
         assert self._program is not None
         self._queue.start()
-        proxies, impulses, slots, ready = self._coupling.colliders
+        proxies, impulses, slots, ready, publisher = self._coupling.colliders
         if ready is not None:
             self._queue.wait(ready)
         block = PACKED_FRAME_INPUT.pack(
@@ -284,19 +314,31 @@ class ClothSimulation(Simulation[ClothState, Group]):
         if self._counts.are_due:
             self._counts.replay(block)
         self._program.replay(block)
+        self._followed = (publisher, block) if self._followers.is_active and publisher else None
+        if self._followed:
+            self._followers.replay(*self._followed)
         if self._views.is_active:
             self._views.replay(block, self.frames + 1)
         self._launched = True
 
+    def _follow_again(self, publisher: Publisher, block: bytes) -> None:
+        """The bodies' frame has been run again."""
+        self._followers.replay(publisher, block)
+        self._views.replay(block, self.frames + 1)
+        self._queue.finish()
+        self._ahead.forget()
+
     def _end(self) -> None:
+        if self._followed and self._followed[0].settle():
+            self._follow_again(*self._followed)
         if self._starting:
             run_whole(self._start_groups)
         else:
             self._count_frame()
         if self._placed:
             self._forget_placements(self._checkpoints.frames if self._device.can_be_lost else self.frames)
-        if self._alarm[0]:
-            self._report_failures()
+        if self._alarm[0] or self._alarm[1]:
+            self._report_alarms()
         if self._inputs.is_active:
             self._inputs.end_frame()
 
@@ -318,8 +360,15 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._placed = {group: None for group in self._placed if group.edits.placements}
             self._placements_kept_since = frames
 
+    def _report_alarms(self) -> None:
+        has_failed, has_overflowed = self._alarm[Alarm.FAILURE], self._alarm[Alarm.OVERFLOW]
+        self._alarm[Alarm.FAILURE] = self._alarm[Alarm.OVERFLOW] = 0
+        if has_failed:
+            self._report_failures()
+        if has_overflowed:
+            warnings.warn(CROWDED, RuntimeWarning, stacklevel=1)
+
     def _report_failures(self) -> None:
-        self._alarm[0] = 0
         failed = [
             f"world.cloths[{place}]{f'[{index}]' * bool(identity.shape)}"
             for place, identity in enumerate(self.groups)

@@ -7,8 +7,9 @@ import numpy as np
 
 from treadle.base.hints import Array, Records
 from treadle.cloth.group import Group
-from treadle.cloth.layout import FRAME_INPUT, UPKEEP_BLOCK, VIEW_PIECE, VIEW_REQUEST, View
+from treadle.cloth.layout import FOLLOWING_INPUT, FRAME_INPUT, UPKEEP_BLOCK, VIEW_PIECE, VIEW_REQUEST, View
 from treadle.core.arena import Arenas
+from treadle.core.coupling import Publisher
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device, Kernels, Program, Queue, Team
 
@@ -40,6 +41,33 @@ class ColliderCounts:
         if self._program is not None:
             self._program.replay(block)
         self.are_due = False
+
+
+class Followers:
+    """Takes the pins that are on bodies to where those have ended the frame."""
+
+    def __init__(self, device: Device, queue: Queue, kernels: Kernels) -> None:
+        self._queue, self._kernels, self._arenas = queue, kernels, Arenas(device, queue)
+        self._program: Program | None = None
+        self.is_active = False
+
+    def plan(self, records: Array) -> None:
+        """Takes the addresses of the records of the cloths that have such pins."""
+        self._program, self.is_active = None, len(records) > 0
+        if self.is_active:
+            table = self._arenas[None].place({"records": np.ascontiguousarray(records)})["records"]
+            with self._kernels.record(self._queue) as program:
+                program.launch(
+                    "follow_bodies", Team(len(records), UPKEEP_BLOCK), np.uint64(table), FOLLOWING_INPUT
+                )
+            self._program = program
+        self._arenas.trim()
+
+    def replay(self, publisher: Publisher, block: bytes) -> None:
+        assert self._program is not None
+        arrivals, ready = publisher.arrive()
+        self._queue.wait(ready)
+        self._program.replay(arrivals + block)
 
 
 @dataclass(eq=False)

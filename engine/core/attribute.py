@@ -92,12 +92,22 @@ class Setting(Attribute):
 
 
 class Attributes(dict[str, Attribute]):
-    """Those of one kind of item, by name. `sections` are the manual's."""
+    """Those of one kind of item, by name. `sections` are the manual's.
 
-    def __init__(self, item: str, items: str, sections: Mapping[str, Sequence[Attribute]]) -> None:
+    `hidden` settings are staged and saved like the others, but users reach them through another attribute.
+    """
+
+    def __init__(
+        self,
+        item: str,
+        items: str,
+        sections: Mapping[str, Sequence[Attribute]],
+        hidden: Sequence[Setting] = (),
+    ) -> None:
         super().__init__((each.name, each) for section in sections.values() for each in section)
         self.item, self.items_name, self.sections = item, items, sections
         self.settings = {name: each for name, each in self.items() if isinstance(each, Setting)}
+        self.settings |= {each.name: each for each in hidden}
         self.keywords = tuple(name for name, each in self.items() if each.takes)
         for setting in self.settings.values():
             setting.checked(setting.default)  # or a world would save, and then not load

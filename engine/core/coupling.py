@@ -13,6 +13,17 @@ class Colliders(NamedTuple):
     impulses: int = 0
     slots: int = 0
     ready: object = None
+    publisher: "Publisher | None" = None
+
+
+class Publisher(Protocol):
+    """The solver of the colliders, during its frame."""
+
+    def arrive(self) -> tuple[bytes, object]:
+        """Enqueues its frame, once. Returns its Arrivals, and a mark in the queue that writes them."""
+
+    def settle(self) -> bool:
+        """Once the frame has run: runs it again if it must. Returns whether the first Arrivals were void."""
 
 
 class Coupling:

@@ -64,11 +64,20 @@ BODY_PROXY = struct(
     ("spin", VEC3, 80),
     ("drift", VEC3, 92),
     ("spin_drift", VEC3, 104),
-    ("inverse_mass", np.float32, 116),
-    ("group", np.uint32, 120),
-    ("mask", np.uint32, 124),
-    ("moving", np.int32, 128),
-    size=144,
+    ("free_fall", VEC3, 116),
+    ("inverse_mass", np.float32, 128),
+    ("group", np.uint32, 132),
+    ("mask", np.uint32, 136),
+    ("moving", np.int32, 140),
+    ("is_supported", np.int32, 144),
+    size=160,
+)
+ARRIVALS = struct(
+    ("positions", POINTER, 0),
+    ("rotations", POINTER, 8),
+    ("wanted", POINTER, 16),
+    ("room", np.int32, 24),
+    size=32,
 )
 IMPULSE_STEPS = 16777216.0
 IMPULSE = struct(("steps", (np.int64, 12), 0), size=96)

@@ -17,6 +17,7 @@ from treadle.core.coupling import Colliders
 from treadle.core.simulation import Simulation, Site
 from treadle.core.table import NEVER
 from treadle.device.interface import Memory
+from treadle.geometry.layout import ARRIVALS
 from treadle.rigid.attributes import BODY, ONE_BODY, PLACED, PLURALS, SHARED, Effect
 from treadle.rigid.body_table import BodyTable, ShapeAssets
 from treadle.rigid.body_values import FIELDS, checked_field
@@ -61,6 +62,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         self._shape: FrameShape
         self._shaped_by: object = None
         self._tables: Tables = 0, 0, b""
+        self._is_enqueued = self._was_void = False  # the present frame
         self._colliders: list[tuple[int, int, int]] = []  # by the side that a frame starts from
         self._may_sleep = False
         self._pairs = self._event_count = 0
@@ -196,7 +198,8 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         # Other solvers wait for this much, so it is enqueued ahead of the gate.
         self._queue.start()
         self._steps.load(self.frames, self._shape, self._tables, False)
-        self._coupling.colliders = Colliders(*self._colliders[self.frames % 2], self._queue.mark())
+        self._coupling.colliders = Colliders(*self._colliders[self.frames % 2], self._queue.mark(), self)
+        self._is_enqueued = self._was_void = False
         return True
 
     def _shape_of(self, dt: float, gravity: tuple[float, ...]) -> FrameShape:
@@ -220,15 +223,34 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
 
     def _replay(self) -> None:
         assert self._steps is not None
-        self._steps.replay()
+        if not self._is_enqueued:
+            self._steps.replay()
+            self._is_enqueued = True
+
+    def arrive(self) -> tuple[bytes, object]:
+        assert self._workspace is not None
+        self._replay()
+        outputs = self._workspace.outputs
+        poses = (
+            outputs.memory.address + outputs.offset(name, self.frames + self.running)
+            for name in ("positions", "rotations")
+        )
+        return np.array(
+            (*poses, self._outcome_address, self._workspace.room), ARRIVALS
+        ).tobytes(), self._queue.mark()
+
+    def settle(self) -> bool:
+        assert self._workspace is not None
+        while self.running and (wanted := max(self._outcome.tolist()[:2])) > self._workspace.room:
+            self._was_void |= bool(self._outcome[0] > self._workspace.room)
+            self._run_again(self._workspace, wanted)
+        return self._was_void
 
     def _end(self) -> None:
         assert self._workspace is not None
         self._coupling.colliders = NO_COLLIDERS
+        self.settle()
         pairs, events, failures = self._outcome.tolist()
-        while pairs > self._workspace.room or events > self._workspace.room:
-            self._run_again(self._workspace, max(pairs, events))
-            pairs, events, failures = self._outcome.tolist()
         timing, frames = self._shape.timing, self.frames
 
         def commit() -> None:
@@ -265,6 +287,7 @@ class RigidSimulation(Simulation[RigidState, ShapeAssets]):
         workspace.outputs.write("impulses", self.frames + 1, impulses)
         assert self._steps is not None
         self._steps.load(self.frames, self._shape, self._tables, True)
+        self._is_enqueued = False
         self.launch().synchronize()
 
     def _fit_workspace(self) -> Workspace:

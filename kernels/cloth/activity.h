@@ -1,6 +1,7 @@
 // What a cloth does in a frame: whether it runs or sleeps, and which features it uses.
 #pragma once
 
+#include "cloth/air.h"
 #include "cloth/colliders.h"
 #include "cloth/guides.h"
 #include "cloth/local_frame.h"
@@ -37,7 +38,7 @@ TREADLE_OUTLINE bool is_near_vacated(const ClothStatus& last, float margin, cons
 TREADLE_INLINE Activity decide_activity(const ClothRecord& cloth, const ClothStatus& last,
                                         const FrameInput& frame, bool woken) {
     const ClothSettings& settings = cloth.settings;
-    Activity activity{cloth.command_frame == frame.number ? cloth.commands : 0, 0, 0, 0.0f, false, false};
+    Activity activity{commands_of(cloth, frame), 0, 0, 0.0f, false, false};
     activity.failed = last.failed && !(activity.commands & kPositionsPlaced);
     const float margin = settings.thickness + cloth.fabric.spacing;
     woken = woken || (frame.vacated && is_near_vacated(last, margin, frame.vacated));
@@ -93,32 +94,34 @@ TREADLE_INLINE void start_status(ClothStatus& next, const ClothStatus& last, con
 TREADLE_INLINE Features only_if(bool condition, Features features) { return condition ? features : 0; }
 
 TREADLE_INLINE Features forces_of(const ClothRecord& cloth, const ClothStatus& status,
-                                  const WorldRecord& world) {
+                                  const FrameInput& frame) {
     const ClothSettings& settings = cloth.settings;
     const bool turns = dot(status.from.spin, status.from.spin) + dot(status.to.spin, status.to.spin) > 0.0f;
-    const Features air = kAir | only_if(settings.gusts > 0.0f, kGusts) |
-                         only_if(settings.lift > 0.0f, kLift) | only_if(world.wind_field.samples, kWindField);
+    const Features air =
+        kAir | only_if(settings.gusts > 0.0f, kGusts) | only_if(settings.lift > 0.0f, kLift) |
+        only_if(frame.world->wind_field.samples, kWindField) | only_if(flutters(cloth, frame), kFlutter);
     return only_if(turns, kTurningFrame) | only_if(settings.drag + settings.lift > 0.0f, air) |
            only_if(cloth.accelerations.rows, kAccelerations);
 }
 
 // `status` is that of the frame being made.
 TREADLE_INLINE Features features_of(const ClothRecord& cloth, const ClothStatus& status,
-                                    const WorldRecord& world, bool near_bodies) {
+                                    const FrameInput& frame, bool near_bodies) {
     const ClothSettings& settings = cloth.settings;
     const Features guides = guides_of(cloth);
     const bool attached = near_bodies && cloth.attachments.rows;
     const bool has_live_anchors = attached || (guides & (kHomes | kMotionSpheres)) == kMotionSpheres;
     const int round_colliders = cloth.active.spheres.rows + cloth.active.capsules.rows / 2;
-    return forces_of(cloth, status, world) | guides | collider_features(cloth) |
-           only_if(round_colliders >= kLeastCollidersToCull, kCulledColliders) |
-           only_if(settings.contact_mass_scale != 1.0f, kContactMass) |
+    const Features by_particles = only_if(round_colliders >= kLeastCollidersToCull, kCulledColliders) |
+                                  only_if(settings.contact_mass_scale != 1.0f, kContactMass) |
+                                  only_if(settings.self_collision_distance > 0.0f, kSelfCollision) |
+                                  only_if(cloth.virtual_particles.rows, kVirtualParticles);
+    return forces_of(cloth, status, frame) | guides | collider_features(cloth) |
+           (cloth.clusters.count ? kSurface : by_particles) |
            only_if(near_bodies, kBodies | only_if(settings.pushes_bodies, kPushes)) |
            only_if(attached, kAttachments) | only_if(settings.tethers && has_live_anchors, kLiveAnchors) |
            only_if(settings.iterations > 1, kIterations) | only_if(settings.angle_share > 0.0f, kHinges) |
-           only_if(settings.self_collision_distance > 0.0f, kSelfCollision) |
-           only_if(cloth.long_links.node_count, kLongLinks) |
-           only_if(cloth.virtual_particles.rows, kVirtualParticles);
+           only_if(cloth.long_links.node_count, kLongLinks) | only_if(cloth.elements.count, kMaterial);
 }
 
 }  // namespace treadle

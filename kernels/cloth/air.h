@@ -7,6 +7,54 @@
 
 namespace treadle {
 
+// Real flags flap because the air that they carry has inertia. In its place, the air crosses the cloth in two
+// waves, an octave apart, that travel with the wind.
+template <class Given>
+struct Ripples {
+    Vec3<Given> phase_slope;
+    Given phase;
+    Given slow, fast;  // their heights, as shares of the air's speed along the cloth
+    Given strength;    // from 0 to 1: how closely the cloth follows them
+};
+
+// The square of the wind's speed at which its pressure lifts the cloth enough to flap.
+TREADLE_INLINE float flutter_onset(const ClothRecord& cloth, const FrameInput& frame) {
+    constexpr float kWeights = 3.0f;
+    const ClothSettings& settings = cloth.settings;
+    const float density =
+        settings.particle_mass * cloth.fabric.particle_count / (settings.extent * settings.extent);
+    return 2.0f * kWeights * density * length(frame.gravity) * magnitude(settings.gravity_scale) /
+           settings.air_density;
+}
+
+TREADLE_INLINE bool flutters(const ClothRecord& cloth, const FrameInput& frame) {
+    const Vec3<float> wind = cloth.settings.wind + frame.world->wind;
+    return cloth.settings.flutter > 0.0f && dot(wind, wind) > flutter_onset(cloth, frame);
+}
+
+// Only whole octaves are used as frequencies, so that a wind that changes makes no phase jump.
+TREADLE_OUTLINE Ripples<float> ripples_in(Vec3<float> flow, const ClothRecord& cloth, const FrameInput& frame,
+                                          double time) {
+    constexpr float kWaveSpeed = 0.5f, kWavelength = 0.7f, kHeight = 0.11f;  // of the flow; of the extent
+    constexpr float kFastest =
+        8.0f;  // Hz. Frames would show a faster flap as flicker, so its waves get longer
+    constexpr unsigned kExponentBits = 0x7f800000;
+    const ClothSettings& settings = cloth.settings;
+    const Vec3<float> wind = settings.wind + frame.world->wind;
+    const float speed = length(flow),
+                frequency = minimum(kWaveSpeed * speed / (kWavelength * settings.extent), kFastest);
+    const float octave = float_of(bits_of(frequency) & kExponentBits);
+    const float higher = ratio_or_zero(frequency - octave, octave);
+    const float strength =
+        minimum(settings.flutter, 1.0f) * (1.0f - flutter_onset(cloth, frame) / dot(wind, wind));
+    const Vec3<float> slope = flow * -ratio_or_zero(octave, kWaveSpeed * speed * speed);
+    const ClothStatus& last = *last_output(cloth, frame).status;
+    const double turns = octave * time - dot(slope, (last.low + last.high) * 0.5f);
+    const float height = kHeight * maximum(settings.flutter, 1.0f);
+    return {slope, static_cast<float>(turns - round_down(turns)), height * square_root(1.0f - higher),
+            height * square_root(higher), strength};
+}
+
 // The air in one substep, relative to the cloth's frame. `Given` is float, or a pack with a cloth in each
 // lane.
 template <class Given>
@@ -14,6 +62,7 @@ struct Air {
     Vec3<Given> steady, spin;
     Vec3<Given> gust, sideways, phase_slope;
     Given phase;
+    Ripples<Given> ripples;
     Given drag, lift, density, particle_mass;
     Vec3<Given> origin;  // of the frame, for a field
     Vec4<Given> rotation;
@@ -28,7 +77,7 @@ TREADLE_INLINE Air<float> air_around(const ClothSettings& settings, const WorldR
     const double downwind = wind.x * pose.origin[0] + wind.y * pose.origin[1] + wind.z * pose.origin[2];
     const double phase = time / settings.gust_period - downwind * per_wave;
 
-    Air<float> air;
+    Air<float> air{};
     air.steady = local - motion.velocity, air.spin = motion.spin;
     air.gust = local * settings.gusts;
     air.sideways = unrotate(motion.rotation, {-wind.z, 0.0f, wind.x}) * (0.5f * settings.gusts);
@@ -78,6 +127,20 @@ struct Corner {
     Vec3<Real> position, velocity;
 };
 
+// For a unit of ½ density times area. It draws the triangle towards the speed at which the ripples cross it.
+// It vanishes face on to the wind, where drag alone is right.
+template <class Real, class Given>
+TREADLE_INLINE Vec4<Real> ripple_force(Vec3<Real> middle, Vec3<Real> normal, Vec3<Real> wind,
+                                       const Ripples<Given>& ripples) {
+    const Real through = dot(normal, wind), speed_squared = dot(wind, wind);
+    const Real along_squared = maximum(speed_squared - through * through, Real(0.0f));
+    const Real along = square_root(along_squared), edge_on = ratio_or_zero(along_squared, speed_squared);
+    const Real phase = ripples.phase + dot(broadcast<Real>(ripples.phase_slope), middle);
+    const Real crossing = along * (ripples.slow * wave(phase) + ripples.fast * wave(2.0f * phase));
+    const Real resistance = ripples.strength * along * edge_on * edge_on;
+    return {normal * (resistance * (through + crossing)), resistance};
+}
+
 // Each corner's third of the force on a triangle, and in w of that force for each m/s of the air's speed.
 template <class Real, class Given, Features Mask>
 TREADLE_INLINE Vec4<Real> air_force(const Corner<Real>& a, const Corner<Real>& b, const Corner<Real>& c,
@@ -90,15 +153,17 @@ TREADLE_INLINE Vec4<Real> air_force(const Corner<Real>& a, const Corner<Real>& b
     const Vec3<Real> twice_area = cross(b.position - a.position, c.position - a.position);
     const Real flow = (air.density * (1.0f / 12)) * dot(twice_area, wind);
     const Real resistance = air.drag * magnitude(flow);
-    if (!uses.any(kLift)) return {wind * resistance, resistance};
+    Vec4<Real> force{wind * resistance, resistance};
+    if (!uses.any(kLift | kFlutter)) return force;
     const Vec3<Real> normal = unit_or_zero(twice_area);
-    const Vec3<Real> across = normal * length(wind) - unit_or_zero(wind) * dot(normal, wind);
-    return {add_scaled(wind * resistance, across, air.lift * flow), resistance + air.lift * magnitude(flow)};
-}
-
-template <class Real>
-TREADLE_INLINE Vec4<Real> operator+(Vec4<Real> a, Vec4<Real> b) {
-    return {a.xyz + b.xyz, a.w + b.w};
+    if (uses.any(kLift)) {
+        const Vec3<Real> across = normal * length(wind) - unit_or_zero(wind) * dot(normal, wind);
+        force = {add_scaled(force.xyz, across, air.lift * flow), force.w + air.lift * magnitude(flow)};
+    }
+    if (!uses.any(kFlutter)) return force;
+    const Real area_density = (air.density * (1.0f / 12)) * dot(twice_area, normal);
+    return force + ripple_force((a.position + b.position + c.position) * third, normal, wind, air.ripples) *
+                       (air.drag * area_density);
 }
 
 // Adds force_on(triangle) for some of the triangles around a particle, in their order. The force after the

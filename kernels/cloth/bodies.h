@@ -4,9 +4,7 @@
 // would treat the body as immovable, and give it far too large an impulse.
 #pragma once
 
-#include "cloth/bearing.h"
 #include "cloth/colliders.h"
-#include "cloth/guides.h"
 #include "cloth/nearby_bodies.h"
 #include "geometry/surfaces.h"
 
@@ -18,8 +16,25 @@ struct BodyCoupling {
     const ClothRecord& cloth;
     const FrameInput& frame;
     NearbyBodies nearby;
-    StoredHomes homes;
     float time;
+};
+
+// A body as a cloth's frame has it.
+struct PlacedBody {
+    const ShapeRecord* shape;
+    Quaternion into_body;
+    Vec3<float> origin;          // of the cloth's frame, in the body's
+    Vec3<float> velocity, spin;  // at that origin
+
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> inside(Vec3<Real> point) const {
+        return rotate(into_body, point) + broadcast<Real>(origin);
+    }
+
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> point) const {
+        return broadcast<Real>(velocity) + cross(broadcast<Real>(spin), point);
+    }
 };
 
 // All as of one time within the frame. Points and vectors are in the cloth's frame, unless named otherwise.
@@ -32,7 +47,6 @@ class BodyContact {
           nearby_(with.nearby),
           frame_(with.frame),
           local_frame_(next_output(cloth_, frame_).status->to),
-          homes_(with.homes),
           time_(with.time) {
         const ClothStatus& status = *next_output(cloth_, frame_).status;
         const float share = time_ / static_cast<float>(frame_.dt);
@@ -45,6 +59,14 @@ class BodyContact {
         return cloth_.settings.pushes_bodies && frame_.proxies[slot].inverse_mass > 0.0f;
     }
 
+    TREADLE_INLINE PlacedBody placed(int slot) const {
+        const ShapeRecord* shape = frame_.proxies[slot].shape;
+        const MovedProxy body = moved_proxy(slot);
+        return {shape, compose(inverse(body.rotation), rotation_),
+                unrotate(body.rotation, origin_ - body.centre) + shape->centre, velocity_of(body, Vector{}),
+                unrotate(rotation_, body.spin - local_frame_.spin)};
+    }
+
     // Where a pinned particle's body holds it.
     TREADLE_INLINE ParticleState<float> hold(int slot, int index) const {
         const MovedProxy body = moved_proxy(slot);
@@ -55,7 +77,7 @@ class BodyContact {
     }
 
     template <class Real>
-    TREADLE_INLINE void touch(int index, ParticleState<Real>& state, const Clock& clock) const {
+    TREADLE_INLINE void touch(ParticleState<Real>& state, const Clock& clock) const {
         const ContactResponder<Real> responder{state, cloth_.settings, clock};
         const Vec3<Real> point = in_world(state.particle.xyz);
         const Real inverse_mass = state.particle.w;
@@ -69,13 +91,13 @@ class BodyContact {
             if (!any_positive(near) || !NearbyBodies::collides(cloth_.settings, body)) return;
             const Vec3<Real> before = state.velocity;
             state.particle.w = near;  // the other lanes count as pins
-            const Vec3<Real> normal = touch_one(responder, slot);
+            touch_one(responder, slot);
             state.particle.w = inverse_mass;
             if (!pushes(slot)) return;
-            for_each_positive_lane(dot(state.velocity - before, normal), [&](int lane) {
-                set_lane(state, lane,
-                         push(slot, index + lane, lane_of(state, lane), lane_of(before, lane),
-                              lane_of(normal, lane), clock));
+            const Vec3<Real> lost = before - state.velocity;
+            for_each_positive_lane(dot(lost, lost), [&](int lane) {
+                add_to_delta(slot, lane_of(state.particle.xyz, lane), lane_of(lost, lane),
+                             lane_of(inverse_mass, lane));
             });
         });
     }
@@ -87,7 +109,7 @@ class BodyContact {
         const MovedProxy moved = moved_proxy(slot);
         const float share = cloth_.settings.particle_mass / inverse_mass * body.inverse_mass;
         const Vector along = rotate(rotation_, velocity), arm = in_world(point) - moved.centre;
-        const Vector impulse = along * share, moment = cross(arm, impulse);
+        const Vector impulse = along * (share * hysteresis(along, moved.velocity + cross(moved.spin, arm))), moment = cross(arm, impulse);
         // A third of the body's inverse effective mass is allowed for translation, and the rest for rotation.
         const Vector lever = unrotate(moved.rotation, cross(arm, unit_or_zero(along)));
         const float load = share * maximum(3.0f, 1.5f * dot(lever, body.shape->inverse_inertia * lever));
@@ -109,15 +131,13 @@ class BodyContact {
         return broadcast<Real>(origin_) + rotate(rotation_, point);
     }
 
-    // Hands a body what a particle has lost to it. `before` is the particle's velocity before they touched.
-    TREADLE_INLINE ParticleState<float> push(int slot, int index, ParticleState<float> state, Vector before,
-                                             Vector normal, const Clock& clock) const {
-        if (cloth_.settings.tethers) free_if_snagged(state, before, normal, cloth_.fabric.spacing, clock);
-        const Vector lost = before - state.velocity;
-        const Vector rest =
-            cloth_.settings.tethers ? bear(slot, index, state.particle, lost, clock) : Vector{};
-        add_to_delta(slot, state.particle.xyz, lost + rest, state.particle.w);
-        return state;
+    // Yarns rub, so cloth between a body and its pins pushes harder while it gives way than while it springs
+    // back (Hunt and Crossley 1975). Links alone would be a trampoline. The vectors are in world space.
+    TREADLE_INLINE float hysteresis(Vector push, Vector velocity) const {
+        constexpr float kLoss = 0.8f, kSlow = 0.25f;  // the most of the force; extents a second
+        const NearbyHeader& header = nearby_.header();
+        const float giving = dot(header.support_velocity - velocity, unit_or_zero(push));
+        return header.support ? 1.0f + kLoss * clamp(giving / (kSlow * cloth_.settings.extent), -1.0f, 1.0f) : 1.0f;
     }
 
     TREADLE_INLINE MovedProxy moved_proxy(int slot) const {
@@ -144,48 +164,12 @@ class BodyContact {
                                        wide(local_frame_.velocity) - cross(wide(local_frame_.spin), arm));
     }
 
-    // Of a pin that follows a target, a skin or a motion constraint.
-    TREADLE_INLINE Vector velocity_of_hold(int index, const Clock& clock) const {
-        const Moment now{(static_cast<float>(frame_.dt) - time_) * clock.frequency, clock.frame_share};
-        const Guides<kFull, StoredHomes> guides{cloth_, {guides_of(cloth_)}, homes_, now};
-        const Hold<float> hold = guides.hold(SingleLane{}, index);
-        return hold.change * (hold.is_held * clock.frequency);
-    }
-
-    // Returns the extra impulse of cloth/bearing.h. A body that holds the nearest pin gets its opposite.
-    TREADLE_INLINE Vector bear(int slot, int index, Vec4<float> particle, Vector lost,
-                               const Clock& clock) const {
-        const int anchor = cloth_.pins.anchors[index],
-                  holder = nearby_.pinned_body_of(cloth_, frame_, anchor);
-        if (anchor == index || holder == slot) return {};
-        const BodyProxy& body = frame_.proxies[slot];
-        const MovedProxy moved = moved_proxy(slot);
-        const Vector pin_velocity =
-            holder ? velocity_of(moved_proxy(holder), particle.xyz) : velocity_of_hold(anchor, clock);
-        const Burden burden{lost, velocity_of(moved, particle.xyz) - pin_velocity,
-                            velocity_of(moved, unrotate(rotation_, moved.centre - origin_)) - pin_velocity,
-                            unrotate(rotation_, frame_.gravity)};
-        const float inverse_masses =
-            body.inverse_mass + (holder ? frame_.proxies[holder].inverse_mass : 0.0f);
-        const float outweighs = particle.w / (cloth_.settings.particle_mass * inverse_masses),
-                    spacing = cloth_.fabric.spacing;
-        const Vector rest =
-            lost *
-            borne_by_pins(burden, spacing, outweighs * share_over_particle(*body.shape, spacing), clock);
-        if (holder && pushes(holder)) add_to_delta(holder, particle.xyz, rest * -1.0f, particle.w);
-        return rest;
-    }
-
-    // Returns the body's normal.
     template <class Real>
-    TREADLE_INLINE Vec3<Real> touch_one(const ContactResponder<Real>& responder, int slot) const {
-        const ShapeRecord& shape = *frame_.proxies[slot].shape;
-        const MovedProxy body = moved_proxy(slot);
-        const Quaternion into_body = compose(inverse(body.rotation), rotation_);
-        const Vec3<Real> origin =
-            broadcast<Real>(unrotate(body.rotation, origin_ - body.centre) + shape.centre);
+    TREADLE_INLINE void touch_one(const ContactResponder<Real>& responder, int slot) const {
+        const PlacedBody body = placed(slot);
+        const ShapeRecord& shape = *body.shape;
         const Vec3<Real> travel =
-            velocity_of(body, responder.state.particle.xyz) * Real(responder.clock.duration);
+            body.velocity_at(responder.state.particle.xyz) * Real(responder.clock.duration);
         // A mesh has no inside, so it gets a margin that a slow particle cannot cross.
         const float skin = shape.kind == kMesh ? cloth_.fabric.spacing / 16 : 0.0f;
         // Under a load, links pull a particle far in, and it must leave by the face that it came through.
@@ -193,20 +177,16 @@ class BodyContact {
                            : shape.kind == kMesh || pushes(slot) ? 0.0f
                                                                  : 0.5f * shape.inner;
         const Real reach = responder.reach() + length(travel) + 2.0f * skin;
-        Vec3<Real> normal{0.0f, 0.0f, 0.0f};
         responder.sweep(safe, [&](Vec3<Real> point) TREADLE_INLINE_LAMBDA {
-            const Vec4<Real> surface = surface_of(shape, rotate(into_body, point) + origin, reach);
-            normal = unrotate(into_body, surface.xyz);
-            return Contact<Real>{normal, skin - surface.w, travel};
+            const Vec4<Real> surface = surface_of<true>(shape, body.inside(point), reach);
+            return Contact<Real>{unrotate(body.into_body, surface.xyz), skin - surface.w, travel};
         });
-        return normal;
     }
 
     const ClothRecord& cloth_;
     const NearbyBodies& nearby_;
     const FrameInput& frame_;
     const LocalFrame& local_frame_;
-    const StoredHomes homes_;
     const float time_;
     Quaternion rotation_;
     Vector origin_;
@@ -244,17 +224,19 @@ TREADLE_INLINE bool return_to_pin(const BodyCoupling& with, const BodyContact& b
     return true;
 }
 
+constexpr int kNoParticle = -1;  // the index of a virtual one
+
 template <class Lanes, class Real>
 TREADLE_OUTLINE ParticleState<Real> touch_bodies(Lanes lanes, BodyCoupling with, int index,
                                                  ParticleState<Real> state, Clock clock) {
     const BodyContact bodies(with);
-    if (const Track& attachments = with.cloth.attachments; attachments.rows) {
+    if (const Track& attachments = with.cloth.attachments; attachments.rows && index != kNoParticle) {
         for_each_positive_lane(lanes.load_rows(attachments.targets + index).w, [&](int lane) {
             ParticleState<float> own = lane_of(state, lane);
             if (return_to_pin(with, bodies, index + lane, own)) set_lane(state, lane, own);
         });
     }
-    if (any_positive(state.particle.w)) bodies.touch(index, state, clock);
+    if (any_positive(state.particle.w) && !with.cloth.clusters.count) bodies.touch(state, clock);
     return state;
 }
 

@@ -8,6 +8,13 @@
 
 namespace treadle {
 
+// Constraints that move a particle by much of the mesh's spacing are cutting a corner that real cloth would
+// go around. The pressure is not real, and friction in proportion to it would lock the particle there.
+template <class Real>
+TREADLE_INLINE Real friction_under(Real pull, const ClothSettings& settings) {
+    return settings.friction * (settings.slipping_pull / maximum(pull, Real(settings.slipping_pull)));
+}
+
 template <class Real>
 struct ContactResponder {
     ParticleState<Real>& state;
@@ -20,8 +27,8 @@ struct ContactResponder {
     TREADLE_INLINE void respond(Contact<Real> contact) const {
         contact.depth = select(state.particle.w > 0.0f, maximum(contact.depth, Real(0.0f)), Real(0.0f));
         if (any_positive(contact.depth)) {
-            resolve_contact<Real>(state.particle.xyz, state.velocity, contact, settings.friction,
-                                  clock.duration, clock.frequency);
+            resolve_contact<Real>(state.particle.xyz, state.velocity, contact,
+                                  friction_under(state.pull, settings), clock.duration, clock.frequency);
         }
     }
 
@@ -34,7 +41,8 @@ struct ContactResponder {
             return contact;
         };
         const Real safe = settings.swept ? safe_travel + settings.thickness : Given(kLargestFloat);
-        respond(swept_contact(state.particle.xyz, state.velocity * Real(clock.duration), safe, padded));
+        respond(swept_contact(state.particle.xyz, state.velocity * Real(clock.duration), safe, state.pull,
+                              padded));
     }
 };
 

@@ -19,6 +19,12 @@ struct Contact {
 };
 
 template <class Real>
+TREADLE_INLINE Contact<Real> where_positive(Real value, const Contact<Real>& yes, const Contact<Real>& no) {
+    return {where_positive(value, yes.normal, no.normal), select(value > 0.0f, yes.depth, no.depth),
+            where_positive(value, yes.surface_travel, no.surface_travel)};
+}
+
+template <class Real>
 TREADLE_INLINE Contact<Real> sphere_contact(Vec3<Real> point, Moving<Real> sphere) {
     const Vec3<Real> outward = point - sphere.now.xyz;
     const Real distance = length(outward);
@@ -58,13 +64,15 @@ TREADLE_INLINE Contact<Real> plane_contact(Vec3<Real> point, Moving<Given> plane
 
 // The first contact along a point's path in this substep, as seen from the end of the path. `shape(point)`
 // gives a contact whose depth never overstates the gap. Paths shorter than `safe_travel` cannot have
-// jumped past anything, and take the contact at their end.
+// jumped past anything, and take the contact at their end. So does a point that constraints have `pulled`
+// around a corner, or the face that it came through would hold it for ever.
 template <class Real, class Shape>
 TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_travel, Real safe_travel,
-                                           Shape shape) {
+                                           Real pulled, Shape shape) {
     constexpr int kMostSteps = 16;
     Vec3<Real> travel{0.0f, 0.0f, 0.0f};
     Real remaining = 0.0f, per_length = 0.0f;
+    Contact<Real> last;
     for (int step = 0;; ++step) {
         Contact<Real> contact = shape(add_scaled(point, travel, -remaining));
         Real advance;
@@ -73,14 +81,15 @@ TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_trav
             const Real harmless = maximum(safe_travel, -contact.depth);
             const Real excess = dot(travel, travel) - harmless * harmless;
             if (!any_positive(excess)) return contact;
-            per_length = ratio_or_zero(Real(1.0f), length(travel));
+            last = contact, per_length = ratio_or_zero(Real(1.0f), length(travel));
             advance = select(excess > 0.0f, Real(-1.0f), Real(0.0f));
         } else {
             const Real gap = -contact.depth * per_length;
             advance = select(gap > 0.01f, minimum(gap, remaining), Real(0.0f));
             if (step == kMostSteps || !any_positive(advance)) {
                 contact.depth = contact.depth - dot(contact.normal, travel) * remaining;
-                return contact;
+                const Real turns = minimum(last.depth, dot(last.normal, contact.normal) + 0.2f);
+                return where_positive(minimum(turns, pulled - 0.25f * dot(travel, travel)), last, contact);
             }
         }
         remaining = remaining - advance;

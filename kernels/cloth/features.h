@@ -31,15 +31,18 @@ constexpr Features kHinges = 1 << 19;
 constexpr Features kSelfCollision = 1 << 20;
 constexpr Features kVirtualParticles = 1 << 21;
 constexpr Features kLongLinks = 1 << 22;
+constexpr Features kFlutter = 1 << 23;
+constexpr Features kMaterial = 1 << 24;
+constexpr Features kSurface = 1 << 25;  // cloth/surface/ makes all of its contacts
 
 constexpr Features kGuides = kHomes | kMotionSpheres | kSeparationSpheres;
 // Their stages need a barrier of the whole team.
-constexpr Features kShared =
-    kPushes | kLiveAnchors | kIterations | kHinges | kSelfCollision | kVirtualParticles;
+constexpr Features kShared = kPushes | kLiveAnchors | kIterations | kHinges | kSelfCollision |
+                             kVirtualParticles | kMaterial | kSurface;
 
 // The masks.
 constexpr Features kBasic = 0;
-constexpr Features kWindy = kMovingFrame | kTurningFrame | kAir | kGusts | kLift;
+constexpr Features kWindy = kMovingFrame | kTurningFrame | kAir | kGusts | kLift | kFlutter;
 constexpr Features kDressed = kWindy | kHomes | kCapsuleBounds | kIterations | kHinges | kSelfCollision;
 constexpr Features kFull = ~kBasic;
 

@@ -19,21 +19,25 @@ struct Gravity {
     Vec3<float> uniform;
 };
 
-TREADLE_INLINE Forces<float> forces_in(int substep, const ClothSettings& settings, const ClothStatus& status,
-                                       const Clock& clock, const FrameInput& frame) {
+TREADLE_INLINE Forces<float> forces_in(int substep, const ClothRecord& cloth, const Clock& clock,
+                                       const FrameInput& frame) {
+    const ClothSettings& settings = cloth.settings;
+    const ClothStatus& status = *next_output(cloth, frame).status;
     const FrameMotion motion(status, clock, substep);
     const double time = frame.time + frame.dt - (clock.owed - substep) * clock.duration;
     const Vec3<float> uniform = unrotate(motion.rotation, frame.gravity) * settings.gravity_scale -
                                 by_axis(settings.linear_inertia, motion.acceleration) -
                                 by_axis(settings.linear_drag, motion.velocity);
     const float turn_squared = clock.duration * clock.duration * dot(motion.spin, motion.spin);
+    Air<float> air = air_around(settings, *frame.world, motion, status.to.pose, time);
+    if (flutters(cloth, frame)) air.ripples = ripples_in(air.steady, cloth, frame, time);
     return {uniform,
             motion.spin_change,
             motion.spin * (2.0f / (1.0f + turn_squared)),
             settings.centrifugal_inertia,
             settings.angular_inertia,
             settings.angular_drag,
-            air_around(settings, *frame.world, motion, status.to.pose, time)};
+            air};
 }
 
 // The Euler, centrifugal and Coriolis forces, and the drag of turning.

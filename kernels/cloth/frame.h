@@ -4,6 +4,7 @@
 #include "cloth/activity.h"
 #include "cloth/extremes.h"
 #include "cloth/gathering.h"
+#include "cloth/pacing.h"
 #include "cloth/substep.h"
 
 namespace treadle {
@@ -115,13 +116,6 @@ TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
     team.sync();
 }
 
-// What `begin_frame` finds out.
-struct FramePlan {
-    Clock clock;
-    Features features;
-    bool running;
-};
-
 template <class Team>
 TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const DeltaPool* pool) {
     const ClothRecord& cloth = step.cloth;
@@ -144,23 +138,23 @@ TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const Delt
 // and there is nothing to do.
 template <Features Mask, class Team>
 TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothRecord& cloth,
-                                const WorkingState& work, const FrameInput& frame, FramePlan& plan) {
+                                const WorkingState& work, const FrameInput& frame, const Outlook& outlook,
+                                FramePlan& plan) {
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
-    const NearbyBodies nearby(work.nearby, frame);
-    const bool woken = (Mask & kBodies) && nearby.find(team, cloth, frame);
-    const Activity activity = decide_activity(cloth, *last.status, frame, woken);
+    const Activity activity = decide_activity(cloth, *last.status, frame, outlook.woken);
     if (activity.asleep == kSoundAsleep && last.status->asleep == kSoundAsleep) {
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
-    plan = {tick(cloth.settings.frequency, last.status->carry, frame.dt, activity.running), kBasic,
-            activity.running};
+    plan = {tick(cloth.settings.frequency, activity.running ? outlook.carry : last.status->carry, frame.dt,
+                 activity.running),
+            kBasic, activity.running};
     if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, plan.clock, frame.dt);
     if (!activity.running || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
     team.sync();
     if constexpr (Mask != kBasic) {
-        plan.features = features_of(cloth, *next.status, *frame.world, nearby.any());
+        plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());
         prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
     }
     return true;
@@ -181,7 +175,7 @@ TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord
     if (clock.substeps > 0) advance_tracks<Mask>(team, cloth, after(clock, clock.substeps));
     publish(team, cloth.fabric, work, next);
     const bool failed = next.status->top_speed_squared == kLargestFloat;
-    if (failed) stop(team, cloth, last, next, frame.alarm);
+    if (failed) stop(team, cloth, last, next, frame.alarms + kFailure);
     if constexpr (Mask & kPushes) {
         const NearbyBodies nearby(work.nearby, frame);
         if (pushed && !failed)  // only now, so that a cloth that fails harms no body

@@ -99,7 +99,7 @@ class InterCollider {
         const Vec3<float> end = scratch_.position_in(next, vertex);
         const Vec3<float> start =
             has_jumped(cloth, scratch_.frame) ? end : scratch_.position_in(last, vertex);
-        const bool movable = cloth.settings.enabled && !next.status->asleep &&
+        const bool movable = cloth.settings.enabled && !next.status->asleep && !cloth.clusters.count &&
                              !final_guides(cloth).hold(SingleLane{}, particle).is_held;
         const float inverse_mass =
             movable ? cloth.pins.rest[particle].w / cloth.settings.particle_mass : 0.0f;
@@ -147,14 +147,7 @@ class InterCollider {
         const float rate = minimum<float>(1.0 / scratch_.frame.dt, cloth.settings.frequency);
         next.positions[vertex] = position;
         next.velocities[vertex] = add_scaled(next.velocities[vertex], shift, rate);
-        widen(status.low.x, status.high.x, position.x), widen(status.low.y, status.high.y, position.y);
-        widen(status.low.z, status.high.z, position.z);
-    }
-
-    // It looks first, since atomics on one address wait for each other.
-    static TREADLE_INLINE void widen(float& low, float& high, float value) {
-        if (value < low) Team::lower_alone(low, value);
-        if (value > high) Team::raise_alone(high, value);
+        widen<Team>(status.low, status.high, position);
     }
 
     Team& team_;

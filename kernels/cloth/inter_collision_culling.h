@@ -105,7 +105,7 @@ class Culler {
         clear(own.own);
         own.first = scratch_.entries.firsts[owner], own.vertices = cloth.fabric.vertex_count;
         own.group = next.status->failed ? 0 : cloth.settings.collision_group;
-        own.mask = cloth.settings.collision_mask;
+        own.mask = cloth.settings.collision_mask, own.is_surface = cloth.clusters.count > 0;
         scratch_.participants[owner] = own;
     }
 

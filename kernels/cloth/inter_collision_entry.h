@@ -19,12 +19,11 @@ struct InterCollisionEntry {
 };
 
 TREADLE_INLINE bool has_jumped(const ClothRecord& cloth, const FrameInput& frame) {
-    return !last_output(cloth, frame).status->started ||
-           (cloth.command_frame == frame.number && (cloth.commands & kTeleport));
+    return !last_output(cloth, frame).status->started || (commands_of(cloth, frame) & kTeleport);
 }
 
 TREADLE_INLINE bool may_collide(const Participant& a, const Participant& b) {
-    return (a.group & b.mask) && (b.group & a.mask);
+    return (a.group & b.mask) && (b.group & a.mask) && !(a.is_surface && b.is_surface);
 }
 
 // engine/cloth/launching/colliding.py has the size of its memory. Rows are by entry.

@@ -31,6 +31,7 @@ struct alignas(16) Participant {
     float partners[2][kSweepSides];  // and of those of the cloths that it may meet
     int first, vertices;
     unsigned group, mask;
+    int is_surface;  // two such have met already, within their substeps
     int has_partners, has_candidates;
 };
 

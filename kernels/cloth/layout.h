@@ -95,6 +95,56 @@ struct HingesRecord {
     int colours;
 };
 
+constexpr int kForcesPerElement = 6;  // on its corners, and then on its wings
+
+// A triangle of a cloth that has a material. Side k runs from corner k to the next, and its wing is the far
+// corner of the triangle beyond it.
+struct Element {
+    Row weave;       // the weights of its sides ab and ac in the warp's unit vector, and then in the weft's
+    Row own_terms;   // of its bending energy, in each side's angle squared; in w its area
+    Row pair_terms;  // in the product of the other two sides' angles; in w its membrane's load
+    Row shares;      // of each side's angle that is its own; in w its bending's load
+    Row cosines, sines;  // of the sides' angles at rest
+    Row most_gradients;  // squared, of those angles. Beyond that the triangles have collapsed
+    Corners corners, wings;
+};
+
+// engine/cloth/cooking/elements.py says what they are. A cloth without a material has none.
+struct ElementsRecord {
+    const Element* elements;
+    const float* masses;      // by area, relative to their mean, which the loads are for
+    const int* force_starts;  // where each particle's entries begin in `forces`
+    const int* forces;        // kForcesPerElement * element + which
+    Row* rows;                // room for the elements' forces, and then for a position for each particle
+    int count;
+};
+
+constexpr int kClusterSize = 8, kClusterEdges = 16;
+constexpr int kClusterNeighbours = 16;
+constexpr int kOwnsCorner = 1, kOwnsSide = 8, kIsPresent = 64;
+
+// A triangle for surface contact. Each particle and each edge is owned by one: in `flags` are three bits from
+// kOwnsCorner and three from kOwnsSide. One without kIsPresent repeats its cluster's first, to fill it up.
+struct alignas(16) Facet {
+    int corners[3];
+    int flags;
+};
+
+// Connected facets, and the particles and edges that they own. Places that are left over have -1.
+struct ClusterShape {
+    Facet facets[kClusterSize];
+    int particles[kClusterSize];
+    Link edges[kClusterEdges];
+};
+
+// A cloth without surface contact has none.
+struct ClustersRecord {
+    const ClusterShape* shapes;
+    const int* neighbours;  // kClusterNeighbours for each: those that share a particle with it, and then -1
+    int count;
+    float outward;  // 1 if the triangles' fronts are the garment's outside, or else -1
+};
+
 constexpr int kNodesPerParticle = 4;
 
 struct FollowedNodes {
@@ -209,6 +259,11 @@ struct ClothSettings {
     float link_strength;        // turns a stiffness into a strength, at this frequency
     Vec3<float> velocity_kept;  // by damping, in one substep
     float particle_mass;        // the mean
+    float extent;               // the side of a square of its area
+    float top_frequency;        // the most that a load may ask for
+    float resolving_frequency;  // from which its material is as stiff as it should be
+    float material_slack;       // below that, the share of its rest lengths at which links and tethers hold
+    float slipping_pull;        // squared: see `friction_under`
 #include "cloth/setting_fields.h"
 };
 
@@ -219,6 +274,8 @@ struct ClothRecord {
     FacesRecord faces;    // empty unless a feature needs them
     HingesRecord hinges;  // likewise
     LongLinksRecord long_links;
+    ElementsRecord elements;
+    ClustersRecord clusters;
     SkinRecord skin;
     ClothOutput outputs[2];  // a frame reads one and writes the other
     Colliders own;
@@ -274,18 +331,25 @@ struct WorldRecord {
     Vec3<float> wind;
 };
 
+enum Alarm : int { kFailure, kOverflow };
+
 struct FrameInput {
     double dt;
     double time;  // at its start
     const WorldRecord* world;
     const Row* vacated;  // null, or a row with a count, and then balls that bodies have suddenly left
-    int* alarm;          // the host reads it: set when a cloth fails
+    int* alarms;         // by Alarm. The host reads them
     const BodyProxy* proxies;
     Impulse* impulses;
     Vec3<float> gravity;
     int body_count;
     int number;  // its lowest bit picks the output that holds the last frame
     int world_changed;
+};
+
+struct FollowingInput {
+    Arrivals arrivals;
+    FrameInput frame;
 };
 
 enum View : int { kNormals, kWorldPositions, kWorldBounds };

@@ -94,15 +94,15 @@ TREADLE_INLINE void solve_springs(Team& team, const ClothRecord& cloth, const Li
 
 constexpr float kNoStretchLimit = 1000.0f;
 
-TREADLE_INLINE bool has_material(const ClothRecord& cloth) {
+TREADLE_INLINE bool has_uneven_links(const ClothRecord& cloth) {
     const ClothSettings& settings = cloth.settings;
     return cloth.fabric.link_stiffness || settings.rest_scale != 1.0f || settings.compression_limit > 0.0f ||
            settings.stretch_limit < kNoStretchLimit;
 }
 
 template <class Team>
-TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const LinkTable& table,
-                                   Row* particles) {
+TREADLE_INLINE void solve_uneven_links(Team& team, const ClothRecord& cloth, const LinkTable& table,
+                                       Row* particles) {
     const ClothSettings& settings = cloth.settings;
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const float share = settings.shares[kind];
@@ -123,12 +123,12 @@ TREADLE_INLINE void solve_material(Team& team, const ClothRecord& cloth, const L
     }
 }
 
-// One pass over links of any material.
+// One pass over any links.
 template <class Team>
 TREADLE_INLINE void solve_links(Team& team, const ClothRecord& cloth, const LinkTable& table,
                                 Row* particles) {
-    has_material(cloth) ? solve_material(team, cloth, table, particles)
-                        : solve_springs(team, cloth, table, particles);
+    has_uneven_links(cloth) ? solve_uneven_links(team, cloth, table, particles)
+                            : solve_springs(team, cloth, table, particles);
 }
 
 template <class Team>

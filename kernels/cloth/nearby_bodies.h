@@ -17,6 +17,9 @@ struct NearbyHeader {
     Box placed;  // around positions that the user has set
     Box box;     // what was searched, in world space
     BodyDelta* deltas;
+    Bits support;  // this and the next three are for cloth/loads.h. Zero if there is none
+    Vec3<float> support_velocity;
+    float impact, ploughing;
     int woken, any;
     int delta_count, pool_slot;
 };
@@ -24,8 +27,42 @@ struct NearbyHeader {
 struct NearbyWord {
     Bits near;
     Bits clear;       // the meshes that have no triangle in the header's box
+    Bits borne;       // the dynamic ones that the cloth may have to hold up
     int first_delta;  // of the near ones
 };
+
+// The cloth's bounds in world space, with a margin for its own speed and for being dragged. `placed`
+// is empty, and in memory that the team shares.
+template <class Team>
+TREADLE_INLINE Box reach_of(Team& team, const ClothRecord& cloth, const FrameInput& frame, Box& placed) {
+    const ClothOutput last = last_output(cloth, frame);
+    const ClothStatus& status = *last.status;
+    const int commands = commands_of(cloth, frame);
+    const float dt = static_cast<float>(frame.dt);
+    Box local = bounds_at_top_speed(status, frame);
+    if (!status.started || (commands & (kPositionsPlaced | kVelocitiesPlaced))) {
+        Box own;
+        team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
+            const Vec3<float> point =
+                status.started || (commands & kPositionsPlaced)
+                    ? last.positions[vertex]
+                    : unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
+            own.add(point);
+            if (status.started || (commands & kVelocitiesPlaced))
+                own.add(add_scaled(point, last.velocities[vertex], 2.0f * dt));
+        });
+        merge_box(team, own, placed.low, placed.high);
+        team.sync();
+        local = placed;
+    }
+    local = expected_box(local, cloth.settings, frame);
+    const auto in_world = [&](const Pose& pose) {
+        return placing(pose.rotation, to_world(pose, {})).place(local);
+    };
+    Box box = in_world(cloth.settings.pose);
+    if (status.started && !(commands & kTeleport)) box.add(in_world(status.to.pose));
+    return box;
+}
 
 class NearbyBodies {
   public:
@@ -36,6 +73,12 @@ class NearbyBodies {
     TREADLE_INLINE int words() const { return (count_ + 63) / 64; }
     TREADLE_INLINE const Box& box() const { return header_->box; }
     TREADLE_INLINE bool is_clear(int slot) const { return word_at(slot / 64).clear >> slot % 64 & 1; }
+
+    TREADLE_INLINE NearbyHeader& header() const { return *header_; }
+    TREADLE_INLINE bool is_borne(int slot) const { return word_at(slot / 64).borne >> slot % 64 & 1; }
+    TREADLE_INLINE void mark_borne(int slot) const {
+        set_bits_atomically(word_at(slot / 64).borne, Bits{1} << slot % 64);
+    }
 
     TREADLE_INLINE BodyDelta& delta(int slot) const {
         const NearbyWord& word = word_at(slot / 64);
@@ -69,7 +112,7 @@ class NearbyBodies {
         team.for_each_single(groups(), [&](int group) { summary()[group] = 0; });
         team.for_each_single(words(), [&](int word) { word_at(word) = {}; });
         team.sync();
-        const Box box = reach_of(team, cloth, frame);
+        const Box box = reach_of(team, cloth, frame, header_->placed);
         if (team.leads()) header_->box = box;
         const ClothSettings& settings = cloth.settings;
         const auto mark = [&](int slot) {
@@ -154,38 +197,6 @@ class NearbyBodies {
     TREADLE_INLINE Bits* summary() const { return reinterpret_cast<Bits*>(header_ + 1); }
     TREADLE_INLINE NearbyWord& word_at(int index) const {
         return reinterpret_cast<NearbyWord*>(summary() + groups())[index];
-    }
-
-    // The cloth's bounds in world space, with a margin for its own speed and for being dragged.
-    template <class Team>
-    TREADLE_INLINE Box reach_of(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {
-        const ClothOutput last = last_output(cloth, frame);
-        const ClothStatus& status = *last.status;
-        const int commands = cloth.command_frame == frame.number ? cloth.commands : 0;
-        const float dt = static_cast<float>(frame.dt);
-        Box local = bounds_at_top_speed(status, frame);
-        if (!status.started || (commands & (kPositionsPlaced | kVelocitiesPlaced))) {
-            Box own;
-            team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
-                const Vec3<float> point =
-                    status.started || (commands & kPositionsPlaced)
-                        ? last.positions[vertex]
-                        : unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
-                own.add(point);
-                if (status.started || (commands & kVelocitiesPlaced))
-                    own.add(add_scaled(point, last.velocities[vertex], 2.0f * dt));
-            });
-            merge_box(team, own, header_->placed.low, header_->placed.high);
-            team.sync();
-            local = header_->placed;
-        }
-        local = expected_box(local, cloth.settings, frame);
-        const auto in_world = [&](const Pose& pose) {
-            return placing(pose.rotation, to_world(pose, {})).place(local);
-        };
-        Box box = in_world(cloth.settings.pose);
-        if (status.started && !(commands & kTeleport)) box.add(in_world(status.to.pose));
-        return box;
     }
 
     NearbyHeader* header_;

@@ -36,15 +36,17 @@ TREADLE_INLINE void pull_towards_live_anchors(Team& team, const Substep& step) {
     team.sync();
 }
 
-// How far the colliders move the point with these weights on each triangle, into `work.spare`.
+// How far the colliders and bodies move the point with these weights on each triangle, into `work.spare`.
 template <class Team>
 TREADLE_INLINE void move_virtual_particles(Team& team, const Substep& step, Vec3<float> weights) {
+    constexpr float kSharers = 2.0f;  // the triangles for each particle
     const FacesRecord& faces = step.cloth.faces;
     team.for_each(0, faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
         using Lanes = decltype(lanes);
         using Real = typename Lanes::Real;
         Particle<Lanes> point{{{{0.0f, 0.0f, 0.0f}, 1.0f}, {0.0f, 0.0f, 0.0f}}};
         ParticleState<Real>& mixed = point.state;
+        Real inverse_mass = 0.0f;
         TREADLE_ROLLED
         for (int corner = 0; corner < 3; ++corner) {
             const auto particle_of = [&](int lane) { return (&faces.triangles[index + lane].a)[corner]; };
@@ -53,8 +55,17 @@ TREADLE_INLINE void move_virtual_particles(Team& team, const Substep& step, Vec3
             mixed.particle.xyz =
                 add_scaled(mixed.particle.xyz, state.particle.xyz, Real(pick(weights, corner)));
             mixed.velocity = add_scaled(mixed.velocity, state.velocity, Real(pick(weights, corner)));
+            mixed.pull = maximum(mixed.pull, state.pull);
+            inverse_mass =
+                inverse_mass + state.particle.w * (pick(weights, corner) * pick(weights, corner) * kSharers);
         }
         const Vec3<Real> before = mixed.particle.xyz;
+        if (step.features & kBodies) {
+            // It stands for as much mass as its corners give way for.
+            mixed.particle.w = inverse_mass;
+            mixed = touch_bodies(lanes, step.coupling(step.end), kNoParticle, mixed, step.clock);
+            mixed.particle.w = 1.0f;
+        }
         collide(point, step.colliders<kFull>());
         const Vec3<Real> shift = mixed.particle.xyz - before;
         lanes.store_rows(step.work.spare + index, {shift * Real(1.0f / dot(weights, weights)),

@@ -9,20 +9,17 @@
 namespace treadle {
 
 template <class Real>
-TREADLE_INLINE Contact<Real> where_positive(Real value, const Contact<Real>& yes, const Contact<Real>& no) {
-    return {where_positive(value, yes.normal, no.normal), select(value > 0.0f, yes.depth, no.depth),
-            where_positive(value, yes.surface_travel, no.surface_travel)};
-}
-
-template <class Real>
 TREADLE_INLINE Contact<Real> convex_contact(Vec3<Real> point, const Track& planes, int first, int end,
                                             Moment moment) {
-    Contact<Real> shallowest{{0.0f, 0.0f, 0.0f}, kLargestFloat, {0.0f, 0.0f, 0.0f}};
+    HighestPlanes<Real> highest;
+    Vec3<Real> travel{0.0f, 0.0f, 0.0f};
     for (int row = first; row < end; ++row) {
         const Contact<Real> contact = plane_contact(point, moment.of(planes, row));
-        shallowest = where_positive(one_if<Real>(contact.depth < shallowest.depth), contact, shallowest);
+        travel =
+            where_positive(highest.add({contact.normal, -contact.depth}), contact.surface_travel, travel);
     }
-    return shallowest;
+    const Vec4<Real> surface = highest.surface();
+    return {surface.xyz, -surface.w, travel};
 }
 
 template <class Real>

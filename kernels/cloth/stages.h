@@ -39,7 +39,7 @@ struct Substep {
     }
 
     TREADLE_INLINE BodyCoupling coupling(Moment moment) const {
-        return {cloth, *frame, NearbyBodies(work.nearby, *frame), homes(),
+        return {cloth, *frame, NearbyBodies(work.nearby, *frame),
                 static_cast<float>(frame->dt) - moment.before_end * clock.duration};
     }
 };
@@ -133,7 +133,9 @@ TREADLE_INLINE void pull_tether(Particle<Lanes>& own, const Substep& step, Tethe
 // instead, gravity would vanish far from the origin.
 template <class Real>
 TREADLE_INLINE void take_corrections(ParticleState<Real>& state, Vec3<Real> prediction, const Clock& clock) {
-    state.velocity = add_scaled(state.velocity, state.particle.xyz - prediction, Real(clock.frequency));
+    const Vec3<Real> correction = state.particle.xyz - prediction;
+    state.velocity = add_scaled(state.velocity, correction, Real(clock.frequency));
+    state.pull = dot(correction, correction);
 }
 
 template <class Group>
@@ -142,9 +144,26 @@ TREADLE_INLINE void update_velocities(Group& group, const Substep& step) {
                    TREADLE_INLINE_LAMBDA { take_corrections(state, prediction, step.clock); });
 }
 
+// Pins that move fast pull harder than one pass over the links can bear, and the links undo the tethers'
+// work.
+template <Features Mask, class Group>
+TREADLE_INLINE void pull_tethers_again(Group& group, const Substep& step) {
+    using Real = typename Group::Real;
+    const ClothSettings& settings = step.cloth.settings;
+    if (!step.uses<Mask>(kHomes) || !settings.tethers || settings.tether_share < 1.0f) return;
+    group.for_each_indexed([&](auto lanes, auto& state, int index) TREADLE_INLINE_LAMBDA {
+        Tether<Real> tether = load_tether<Mask>(lanes, step, index);
+        tether.length = tether.length * kLateTetherSlack;
+        const Vec3<Real> position = state.particle.xyz;
+        state.particle.xyz = where_positive(state.particle.w, tethered(position, tether, settings), position);
+        state.velocity =
+            add_scaled(state.velocity, state.particle.xyz - position, Real(step.clock.frequency));
+    });
+}
+
 template <Features Mask, class Group>
 TREADLE_INLINE void collide_with_bodies(Group& group, const Substep& step) {
-    if (!step.uses<Mask>(kBodies)) return;
+    if (!step.uses<Mask>(step.uses<Mask>(kSurface) ? kAttachments : kBodies)) return;
     group.for_each_indexed([&](auto lanes, auto& state, int index) TREADLE_INLINE_LAMBDA {
         state = touch_bodies(lanes, step.coupling(step.end), index, state, step.clock);
     });

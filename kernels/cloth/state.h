@@ -77,6 +77,10 @@ TREADLE_INLINE ClothOutput next_output(const ClothRecord& cloth, const FrameInpu
     return cloth.outputs[~frame.number & 1];
 }
 
+TREADLE_INLINE int commands_of(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.command_frame == frame.number ? cloth.commands : 0;
+}
+
 // Times within the frame are counted in substeps.
 struct Clock {
     int substeps;
@@ -128,6 +132,7 @@ template <class Real>
 struct ParticleState {
     Vec4<Real> particle;
     Vec3<Real> velocity;
+    Real pull;  // the square of how far the constraints have moved it in this substep
 };
 
 template <class Real>

@@ -1,11 +1,13 @@
 // The stages of a substep, in order. Every path on both devices runs this list:
 //
+//   before_start
 //   with air, a pass over the triangles
 //   start_substep, for each particle
 //   after_start
 //   for each iteration: before_links, then a pass over the links
 //   after_links
 //   end_substep, for each group of particles (see cloth/groups.h)
+//   with surface contact, cloth/surface/substep.h
 //   after_end
 //
 // The caller supplies the loops, the two passes, and a barrier after each of those and of start_substep and
@@ -15,10 +17,18 @@
 
 #include "cloth/links.h"
 #include "cloth/long_links.h"
+#include "cloth/material.h"
 #include "cloth/self_collision.h"
 #include "cloth/shared_stages.h"
 
 namespace treadle {
+
+template <Features Mask, class Team>
+TREADLE_INLINE void before_start(Team& team, const Substep& step) {
+    if constexpr (Mask & kMaterial) {
+        if (step.uses<Mask>(kMaterial)) apply_material(team, step.cloth, step.work, step.clock);
+    }
+}
 
 template <Features Mask, class Lanes, class Felt, class AirOn, class TetherOf>
 TREADLE_INLINE void start_substep(Particle<Lanes>& own, const Substep& step, const Felt& forces, AirOn air_on,
@@ -56,14 +66,17 @@ TREADLE_INLINE void after_links(Team& team, const Substep& step) {
         if (step.uses<Mask>(kSelfCollision))
             collide_with_itself(team, step.cloth, step.work, step.clock.duration, step.number);
     }
-    if constexpr (Mask & kVirtualParticles) collide_virtual_particles(team, step);
+    if constexpr (Mask & kVirtualParticles) {
+        if (step.uses<Mask>(kVirtualParticles)) collide_virtual_particles(team, step);
+    }
 }
 
 template <Features Mask, class Group>
 TREADLE_INLINE void end_substep(Group& group, const Substep& step) {
     update_velocities(group, step);
+    if constexpr (Mask & kHomes) pull_tethers_again<Mask>(group, step);
     if constexpr (Mask & kBodies) collide_with_bodies<Mask>(group, step);
-    collide(group, step.colliders<Mask>());
+    if (!step.uses<Mask>(kSurface)) collide(group, step.colliders<Mask>());
     if constexpr (Mask & (kGuides | kAttachments | kContactMass)) apply_limits_and_mass<Mask>(group, step);
 }
 

@@ -12,7 +12,10 @@ TREADLE_INLINE int add_atomically(int& target, int value) { return atomicAdd(&ta
 TREADLE_INLINE void add_atomically(long long& target, long long value) {
     atomicAdd(reinterpret_cast<Bits*>(&target), static_cast<Bits>(value));
 }
-TREADLE_INLINE void set_bits_atomically(Bits& target, Bits bits) { atomicOr(&target, bits); }
+template <class Whole, class Given>
+TREADLE_INLINE void set_bits_atomically(Whole& target, Given bits) {
+    atomicOr(&target, Whole(bits));
+}
 TREADLE_INLINE void raise_atomically(Bits& target, Bits value) { atomicMax(&target, value); }
 TREADLE_INLINE int swap_if_equal(int& target, int expected, int value) {
     return atomicCAS(&target, expected, value);
@@ -22,7 +25,8 @@ template <class Whole>
 TREADLE_INLINE Whole add_atomically(Whole& target, Whole value) {
     return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
 }
-TREADLE_INLINE void set_bits_atomically(Bits& target, Bits bits) {
+template <class Whole, class Given>
+TREADLE_INLINE void set_bits_atomically(Whole& target, Given bits) {
     __atomic_fetch_or(&target, bits, __ATOMIC_RELAXED);
 }
 template <class Number, class Better>

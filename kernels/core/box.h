@@ -54,6 +54,16 @@ TREADLE_INLINE void merge_box(Team& team, const Box& box, Vec3<float>& low, Vec3
     team.raise(high.x, box.high.x), team.raise(high.y, box.high.y), team.raise(high.z, box.high.z);
 }
 
+// For one thread. It looks first, since atomics on one address wait for each other.
+template <class Team>
+TREADLE_INLINE void widen(Vec3<float>& low, Vec3<float>& high, Vec3<float> point) {
+    const auto along = [](float& least, float& most, float value) {
+        if (value < least) Team::lower_alone(least, value);
+        if (value > most) Team::raise_alone(most, value);
+    };
+    along(low.x, high.x, point.x), along(low.y, high.y, point.y), along(low.z, high.z, point.z);
+}
+
 // In memory, a box is two rows.
 TREADLE_INLINE Box load_box(const Row* boxes, int index) {
     return {unpack(boxes[2 * index]).xyz, unpack(boxes[2 * index + 1]).xyz};

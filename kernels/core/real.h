@@ -42,8 +42,17 @@ TREADLE_INLINE float float_of(unsigned bits) {
 }
 #endif
 
+TREADLE_INLINE double multiply_add(double a, double b, double c) { return a * b + c; }
+// The integer that has these bits.
+TREADLE_INLINE float whole_number_in(float bits) { return float(int(bits_of(bits))); }
 TREADLE_INLINE float magnitude(float a) { return a < 0.0f ? -a : a; }
 TREADLE_INLINE float select(bool condition, float yes, float no) { return condition ? yes : no; }
+TREADLE_INLINE double select(bool condition, double yes, double no) { return condition ? yes : no; }
+TREADLE_INLINE int select(bool condition, int yes, int no) { return condition ? yes : no; }
+TREADLE_INLINE unsigned long long select(bool condition, unsigned long long yes, unsigned long long no) {
+    return condition ? yes : no;
+}
+TREADLE_INLINE unsigned positive_lanes(float a) { return a > 0.0f; }
 TREADLE_INLINE bool any_positive(float a) { return a > 0.0f; }
 
 template <class Real>

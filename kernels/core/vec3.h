@@ -71,6 +71,11 @@ TREADLE_INLINE Vec3<Real> unit_or_zero(Vec3<Real> a) {
     return a * ratio_or_zero(Real(1.0f), length(a));
 }
 
+template <class Real>
+TREADLE_INLINE Vec3<Real> lerp(Vec3<Real> a, Vec3<Real> b, Real share) {
+    return add_scaled(a, b - a, share);
+}
+
 TREADLE_INLINE Vec3<float> no_longer_than(Vec3<float> a, float most) {
     return dot(a, a) > most * most ? a * (most / length(a)) : a;
 }
@@ -99,6 +104,11 @@ struct Vec4 {
 template <class Real, class Given = float>
 TREADLE_INLINE Vec4<Real> broadcast(Vec4<Given> a) {
     return {broadcast<Real>(a.xyz), a.w};
+}
+
+template <class Real>
+TREADLE_INLINE Vec4<Real> operator+(Vec4<Real> a, Vec4<Real> b) {
+    return {a.xyz + b.xyz, a.w + b.w};
 }
 
 template <class Real>

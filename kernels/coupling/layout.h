@@ -12,9 +12,18 @@ struct alignas(16) BodyProxy {
     const ShapeRecord* shape;
     Vec3<float> centre, velocity, spin;
     Vec3<float> drift, spin_drift;  // its accelerations, were it not for cloth
+    Vec3<float> free_fall;  // the first of those, were it not for other bodies either
     float inverse_mass;
     unsigned group, mask;
-    int moving;
+    int moving, is_supported;
+};
+
+// Where the bodies have ended the frame, by slot. They have not, if the `wanted` pairs exceed their `room`.
+struct Arrivals {
+    const Vec3<float>* positions;
+    const Quaternion* rotations;
+    const int* wanted;
+    int room;
 };
 
 // What cloth did to a body in one frame, in fixed point: the steady accelerations, linear then angular, that

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/search.h"
+#include "geometry/segments.h"
 #include "geometry/surfaces.h"
 
 namespace treadle {
@@ -41,13 +42,7 @@ struct PointPair {
 // Each segment is a start and a span, which may be zero.
 TREADLE_INLINE PointPair nearest_on_segments(Vec3<float> reference, Vec3<float> u, Vec3<float> incident,
                                              Vec3<float> v) {
-    const Vec3<float> offset = incident - reference, across = cross(u, v);
-    const auto share = [](float along, float whole) {
-        return clamp(ratio_or_zero(along, whole), 0.0f, 1.0f);
-    };
-    float s = share(dot(cross(offset, v), across), dot(across, across));
-    const float t = share(dot(u * s - offset, v), dot(v, v));
-    s = share(dot(add_scaled(offset, v, t), u), dot(u, u));
+    const auto [s, t] = nearest_shares(u, incident - reference, v);
     return {add_scaled(reference, u, s), add_scaled(incident, v, t)};
 }
 

@@ -31,9 +31,9 @@ TREADLE_INLINE Real all_positive(Vec3<Real> a) {
 }
 
 // The weights of the corners at the point of a triangle that is nearest to `point`.
-template <class Real = float>
-TREADLE_INLINE Vec3<Real> nearest_weights(Vec3<Real> point, Vec3<float> a, Vec3<float> b, Vec3<float> c) {
-    const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
+template <class Real = float, class Given = float>
+TREADLE_INLINE Vec3<Real> nearest_weights(Vec3<Real> point, Vec3<Given> a, Vec3<Given> b, Vec3<Given> c) {
+    const auto wide = [](Vec3<Given> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
     const Vec3<Real> to_a = wide(a) - point, to_b = wide(b) - point, to_c = wide(c) - point;
     const Vec3<Real> normal = wide(cross(b - a, c - a));
     const Vec3<Real> areas{dot(cross(to_b, wide(c - b)), normal), dot(cross(to_c, wide(a - c)), normal),
@@ -41,7 +41,7 @@ TREADLE_INLINE Vec3<Real> nearest_weights(Vec3<Real> point, Vec3<float> a, Vec3<
     const Real over_face = all_positive(areas);
     const Vec3<Real> on_face = areas * (1.0f / (areas.x + areas.y + areas.z));
     if (!any_positive(1.0f - over_face)) return on_face;
-    const auto on_edge = [&](Vec3<Real> from, Vec3<float> edge, Real& share) TREADLE_INLINE_LAMBDA {
+    const auto on_edge = [&](Vec3<Real> from, Vec3<Given> edge, Real& share) TREADLE_INLINE_LAMBDA {
         share = clamp<Real>(ratio_or_zero<Real>(-dot(from, wide(edge)), dot(edge, edge)), 0.0f, 1.0f);
         const Vec3<Real> gap = add_scaled(from, wide(edge), share);
         return dot(gap, gap);
@@ -90,24 +90,55 @@ TREADLE_INLINE Vec4<Real> mesh_surface(const ShapeRecord& shape, Vec3<Real> poin
     return nearest;
 }
 
-// Near a hull's edges the distance is too small. A mesh is only searched within `reach`.
-template <class Real = float>
-TREADLE_INLINE Vec4<Real> surface_of(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
+// The two planes of a convex solid that a point is highest over. Their wedge gives the true distance near an
+// edge, which one plane would make a sharp corner that cloth could not slide over.
+template <class Real>
+struct HighestPlanes {
+    Vec4<Real> first{{0.0f, 1.0f, 0.0f}, -kLargestFloat}, second = first;  // each a normal and a height
+
+    // Positive in the lanes where it is the highest so far.
+    TREADLE_INLINE Real add(Vec4<Real> plane) {
+        const Real is_first = one_if<Real>(plane.w > first.w);
+        second =
+            where_positive(is_first, first, where_positive(one_if<Real>(plane.w > second.w), plane, second));
+        first = where_positive(is_first, plane, first);
+        return is_first;
+    }
+
+    TREADLE_INLINE Vec4<Real> surface() const {
+        const Real cosine = dot(first.xyz, second.xyz), sine_squared = 1.0f - cosine * cosine;
+        const Real beside = second.w - cosine * first.w,
+                   by_edge = minimum(minimum(first.w, beside), sine_squared - 1e-3f);
+        if (!any_positive(by_edge)) return first;
+        const Vec3<Real> outward = first.xyz * (first.w - cosine * second.w) + second.xyz * beside;
+        const Real size = length(outward);
+        return where_positive<Real>(by_edge, {outward * (1.0f / size), size / sine_squared}, first);
+    }
+};
+
+// For any shape but a mesh. Near a hull's corners the distance is too small, and near its edges too unless
+// they are `Rounded`.
+template <bool Rounded, class Real = float>
+TREADLE_INLINE Vec4<Real> solid_surface(const ShapeRecord& shape, Vec3<Real> point) {
     const Polytope& core = shape.core;
     if (shape.kind == kBox) return box_surface(shape.high, point);
-    if (shape.kind == kMesh) return mesh_surface(shape, point, reach);
     if (shape.kind <= kCapsule) {
         const float half = magnitude(core.vertex(0).y);
         const Vec4<Real> surface = away_from<Real>({0.0f, clamp<Real>(point.y, -half, half), 0.0f}, point);
         return {surface.xyz, surface.w - core.radius};
     }
-    Vec4<Real> nearest{{0.0f, 1.0f, 0.0f}, -kLargestFloat};
+    HighestPlanes<Real> highest;
     for (int face = 0; face < core.face_count; ++face) {
         const Vec4<Real> plane = broadcast<Real>(core.plane(face));
-        const Real height = dot(plane.xyz, point) + plane.w;
-        nearest = where_positive<Real>(one_if<Real>(height > nearest.w), {plane.xyz, height}, nearest);
+        highest.add({plane.xyz, dot(plane.xyz, point) + plane.w});
     }
-    return nearest;
+    return Rounded ? highest.surface() : highest.first;
+}
+
+// A mesh is only searched within `reach`.
+template <bool Rounded = false, class Real = float>
+TREADLE_INLINE Vec4<Real> surface_of(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
+    return shape.kind == kMesh ? mesh_surface(shape, point, reach) : solid_surface<Rounded>(shape, point);
 }
 
 }  // namespace treadle

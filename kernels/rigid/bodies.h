@@ -155,9 +155,11 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
     proxy.inverse_mass = body.inverse_mass();
     proxy.group = record.collision_group, proxy.mask = record.collision_mask;
     proxy.moving = !status.asleep;
-    if (record.kind == kDynamic && !status.supported && !status.asleep) {
-        const float pushed = record.pushed_at >= step.scene.frame;
-        proxy.drift = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+    proxy.is_supported = status.supported || status.asleep;
+    const float pushed = record.pushed_at >= step.scene.frame;
+    if (record.kind == kDynamic) proxy.free_fall = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+    if (record.kind == kDynamic && !proxy.is_supported) {
+        proxy.drift = proxy.free_fall;
         proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
     }
     store_box(proxy.box, 0, body.sweep(step.frame_dt, step.gravity));

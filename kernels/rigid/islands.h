@@ -1,6 +1,7 @@
 // Sleep. Dynamic bodies that touch or are joined form an island, which sleeps once all of it has been still.
 #pragma once
 
+#include "core/union_find.h"
 #include "rigid/broad.h"
 
 namespace treadle {
@@ -22,25 +23,6 @@ TREADLE_INLINE Constraint constraint_at(const RigidStep& step, int pairs, int in
     }
     const JointRecord& joint = step.joints[index - pairs];
     return {joint.a, joint.b, &step.scene.next.joints[index - pairs].colour, joint.kind != kNoJoint};
-}
-
-// Parents only ever get lower, so a stale one still leads to the root.
-TREADLE_INLINE int root_of(volatile int* parents, int slot) {
-    for (int parent; (parent = parents[slot]) != slot; slot = parent) {
-        const int grandparent = parents[parent];
-        if (grandparent != parent) parents[slot] = grandparent;
-    }
-    return slot;
-}
-
-TREADLE_INLINE void join(int* parents, int a, int b) {
-    for (;;) {
-        a = root_of(parents, a), b = root_of(parents, b);
-        if (a == b) return;
-        const int high = maximum(a, b), low = minimum(a, b);
-        a = swap_if_equal(parents[high], high, low), b = low;
-        if (a == high) return;
-    }
 }
 
 // Whether a body wakes what it touches without being in its island: it was removed or changed, or is

@@ -154,7 +154,9 @@ def cook(
     mesh = HalfEdges(surface.triangles)
     used = np.bincount(mesh.tail, minlength=count) > 0
     pins = find_pins(pinned, points, surface.particle_of_vertex, lambda: mesh)
-    masses = np.where(used, 1.0 if equal_masses else _relative_masses(surface, used), 0.0)
+    masses = np.where(
+        used, 1.0 if equal_masses else masses_by_area(surface.triangles, surface.areas, count), 0.0
+    )
     with ThreadPoolExecutor(1) as pool:  # the search for tethers releases the GIL
         tethering = pool.submit(pin, points, surface.triangles, surface.particle_of_vertex, pins, masses)
         links = colour(find_links(points, mesh, faces), count)
@@ -190,7 +192,8 @@ def cook(
     )
 
 
-def _relative_masses(surface: Surface, used: Mask) -> Points:
-    areas = np.bincount(surface.triangles.ravel(), np.repeat(surface.areas, 3), len(surface.points))
-    masses: Points = np.maximum(areas / areas[used].mean(), LIGHTEST_PARTICLE)
+def masses_by_area(triangles: Indices, areas: Points, count: int) -> Points:
+    """Relative to their mean, and zero for a particle that no face uses."""
+    around = np.bincount(triangles.ravel(), np.repeat(areas, 3), count)
+    masses: Points = np.maximum(around / around[around > 0].mean(), LIGHTEST_PARTICLE) * (around > 0)
     return masses

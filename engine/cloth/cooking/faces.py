@@ -47,20 +47,24 @@ def face_parts(triangles: Indices, vertex_of_particle: Indices) -> dict[str, Any
     }
 
 
+def hinge_angles(a: Points, b: Points, c: Points, d: Points) -> Points:
+    """The cosine and the sine of the angle between the triangles a, b, c and b, a, d."""
+    along = (b - a) / lengths_of(b - a)[..., None]
+    first, second = np.cross(along, c - a), np.cross(d - a, along)
+    angles = np.stack([dots_of(first, second), dots_of(np.cross(first, second), along)], axis=-1)
+    return np.asarray(angles / lengths_of(angles)[..., None])
+
+
 def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
     mesh = HalfEdges(triangles)
     left, right = mesh.left, mesh.right
     hinges = np.column_stack([mesh.tail[left], mesh.head[left], mesh.apex[left], mesh.apex[right]])
     colours = colour_links(hinges, len(points))
     hinges = hinges[np.argsort(colours, kind="stable")]
-    a, b, c, d = (points[corner] for corner in hinges.T)
-    along = (b - a) / lengths_of(b - a)[:, None]
-    first, second = np.cross(along, c - a), np.cross(d - a, along)
-    angles = np.column_stack([dots_of(first, second), dots_of(np.cross(first, second), along)])
     starts = np.cumsum([0, *np.bincount(colours)]).astype(np.int32)
     return {
         "hinges": hinges,
-        "rest_angles": (angles / lengths_of(angles)[:, None]).astype(np.float32),  # cosine and sine
+        "rest_angles": hinge_angles(*points[hinges.T]).astype(np.float32),
         "colour_starts": starts,
         "colours": len(starts) - 1,
     }

@@ -57,6 +57,12 @@ class HalfEdges:
         self.left, self.right = order[:-1][shared], order[1:][shared]
         self.hinge_counts = np.bincount(np.concatenate([self.left, self.right]), minlength=len(self.keys))
 
+    def opposites(self) -> Indices:
+        """For each half-edge, one of another triangle along the same edge, or -1."""
+        opposites = np.full(len(self.keys), -1, np.int32)
+        opposites[self.left], opposites[self.right] = self.right, self.left
+        return opposites
+
     def edges(self) -> Indices:
         return _pairs(_distinct(self.keys))
 

@@ -44,6 +44,30 @@ def nearest_pins(points: Points, triangles: Indices, pinned: Mask) -> tuple[Indi
     return anchors, lengths
 
 
+def find_clusters(
+    seeds: Indices, triangles: Indices, edges: Indices, beside: Indices, centres: Points
+) -> tuple[Indices, Indices]:
+    """Each triangle's cluster and its Facet's flags. Clusters grow from `seeds`, in turn.
+
+    For each half-edge, `edges` has its edge's number and `beside` the triangle beyond it.
+    """
+    cluster_of, flags = np.full(len(seeds), -1, np.int32), np.empty(len(seeds), np.int32)
+    mesh = _indices(triangles), _indices(edges), _indices(beside), _points(centres)
+    call_with_arrays(
+        "find_clusters", _indices(seeds), len(seeds), int(triangles.max()) + 1, *mesh, cluster_of, flags
+    )
+    return cluster_of, flags
+
+
+def count_crossings(points: Points, edges: Indices, triangles: Indices) -> int:
+    """It is quickest if near triangles are near in their list."""
+    count, given = np.zeros(1, np.int64), np.ascontiguousarray(points, np.float32)
+    call_with_arrays(
+        "count_crossings", given, _indices(edges), len(edges), _indices(triangles), len(triangles), count
+    )
+    return int(count[0])
+
+
 def colour_links(links: Indices, particle_count: int) -> Indices:
     colours = np.empty(len(links), np.int32)
     call_with_arrays("colour_links", _indices(links), len(links), links.shape[1], particle_count, colours)

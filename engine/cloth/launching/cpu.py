@@ -8,6 +8,7 @@ from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.launching.bundles import LANES, bundle_sizes, by_fabric, plan_bundles, scratch_slot_bytes
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import Cloths, Counts, Placement, aligned, stage_delta_pool, stage_jobs
+from treadle.cloth.launching.surfaces import record_on_cpu
 from treadle.cloth.layout import FRAME_INPUT, Residence
 from treadle.core.arena import Arenas
 from treadle.device.interface import Program, Team
@@ -23,6 +24,9 @@ def team_sizes(cloths: Cloths, threads: int) -> Counts:
 
 def tile_room(kernels: Any, particles: int, cloths: int) -> None:
     """Threads share their memory, so they need no tiles."""
+
+
+record_surfaces = record_on_cpu
 
 
 def record(

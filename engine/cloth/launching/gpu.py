@@ -16,6 +16,7 @@ from treadle.cloth.launching.shapes import (
     team_launches,
     team_shape,
 )
+from treadle.cloth.launching.surfaces import record_on_gpu
 from treadle.cloth.layout import FRAME_INPUT
 from treadle.core.arena import Arenas
 from treadle.device.interface import Team
@@ -65,6 +66,9 @@ def tile_room(kernels: Any, particles: int, cloths: int) -> tuple[int, int] | No
     ):
         return None
     return max(1, blocks), capacity.most_rows
+
+
+record_surfaces = record_on_gpu
 
 
 def record(program: Any, kernels: Any, arenas: Arenas, cloths: Cloths, colliding: Colliding | None) -> None:

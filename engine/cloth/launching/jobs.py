@@ -35,12 +35,13 @@ DEMANDS = np.dtype(
     [
         *((name, np.int64) for name in ("record", "particles", "vertices", "bodies")),
         ("triangles", np.int64),  # if a feature works on them
+        ("clusters", np.int64),  # if it has surface contact
         ("paths", np.int64),  # for each particle, in StoredHomes
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
         ("on_host", bool),
         ("fabric", np.int64),  # the same number for cloths that share one
-        *((name, bool) for name in ("full", "self_collides", "meets_cloths", "pushes_bodies")),
+        *((name, bool) for name in ("full", "self_collides", "meets_cloths", "pushes_bodies", "is_attached")),
     ]
 )
 

@@ -11,10 +11,10 @@
 namespace treadle {
 namespace {  // compiled once for each instruction set
 
-// Springs may differ in their stiffness, though not in which kinds are skipped. A material must be the same.
+// Springs may differ in their stiffness, though not in which kinds are skipped. Other links must be the same.
 inline bool have_like_links(const ClothRecord& one, const ClothRecord& other) {
     const ClothSettings &a = one.settings, &b = other.settings;
-    const bool springs = !has_material(one) && !has_material(other);
+    const bool springs = !has_uneven_links(one) && !has_uneven_links(other);
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
         const bool both_solved = a.shares[kind] != 0.0f && b.shares[kind] != 0.0f;
         if (a.shares[kind] != b.shares[kind] && !(springs && both_solved)) return false;
@@ -185,7 +185,7 @@ class Bundle {
         const ClothRecord cloth = lanes_[0]->cloth();
         const LinkTable table = links_of(cloth.fabric);
         BundleTeam team;
-        if (has_material(cloth)) return solve_material(team, cloth, table, work_.particles);
+        if (has_uneven_links(cloth)) return solve_uneven_links(team, cloth, table, work_.particles);
         for (int kind = 0; kind < kConstraintKinds; ++kind) {
             if (cloth.settings.shares[kind] == 0.0f) continue;
             Floats shares{};

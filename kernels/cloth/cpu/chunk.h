@@ -59,6 +59,7 @@ class Chunk {
             State state = load_state<Lanes>(next_.work, index);
             stage(state, next_.work.predictions.load<Lanes>(index));
             assign(states_[pack].particle, state.particle), assign(states_[pack].velocity, state.velocity);
+            states_[pack].pull = state.pull;
         });
         is_enclosed_ = false;
     }

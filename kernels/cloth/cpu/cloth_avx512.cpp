@@ -11,3 +11,7 @@ extern "C" void treadle_cloth_avx512(const void* launch, int bundle, int scratch
     if (cloths > 1 && cloths <= 8) return treadle_cloth_avx2(launch, bundle, scratch_slot);
     run_cloth_bundle<PackedLanes>(launch, bundle, scratch_slot);
 }
+
+extern "C" void treadle_surface_cloths_avx512(const void* launch, int worker, int) {
+    run_surfaces_avx2(launch, worker, run_surface_stage<PackedLanes>);
+}

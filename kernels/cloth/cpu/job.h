@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloth/cpu/bundle.h"
+#include "cloth/cpu/surface.h"
 
 namespace treadle {
 
@@ -50,6 +51,12 @@ void solve_due_links(ClothRun<Lanes>** runs, ClothRun<Lanes>** end, Row* room) {
         runs, end, [](auto& a, auto& b) { return have_like_links(a.cloth(), b.cloth()); },
         [&](auto set, int count) { Bundle(set, count, room).solve_links(); },
         [](auto& run) { run.solve_links_alone(); });
+}
+
+template <class Lanes>
+void run_surface_stage(const ClothJob& job, const FrameInput& frame, SurfaceStage stage,
+                       SurfaceMember& member, int number) {
+    ClothRun<Lanes>(job, frame, nullptr).run_stage(stage, member, number);
 }
 
 template <class Lanes>

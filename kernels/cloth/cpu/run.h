@@ -6,6 +6,7 @@
 #include "cloth/cpu/gathered_air.h"
 #include "cloth/cpu/gathered_links.h"
 #include "cloth/frame.h"
+#include "cloth/surface/member.h"
 #include "core/cpu/team.h"
 
 namespace treadle {
@@ -28,14 +29,36 @@ class ClothRun {
         if (!job.full) work_.anchors = cloth().pins.rest;
     }
 
-    const ClothRecord& cloth() const { return *job_->cloth; }
+    const ClothRecord& cloth() const { return is_paced_ ? paced_ : *job_->cloth; }
     const WorkingState& work() const { return work_; }
     const Clock& clock() const { return plan_.clock; }
     bool is_full() const { return job_->full; }
     Features features() const { return plan_.features; }
 
     // False if the frame is over already.
-    bool begin() { return job_->full ? begin_on_path<kFull>() : begin_on_path<kBasic>(); }
+    bool begin() {
+        if (!job_->full) return begin_on_path<kBasic>(own_outlook(cloth(), *frame_));
+        const Outlook outlook = find_outlook();
+        if (needs_pacing(cloth(), outlook.frequency)) {
+            paced_ = cloth(), is_paced_ = true;
+            pace(paced_, outlook.frequency);
+        }
+        return begin_on_path<kFull>(outlook);
+    }
+
+    // For a cloth with surface contact, whose island calls for one stage at a time.
+    void run_stage(SurfaceStage stage, SurfaceMember& member, int number) {
+        if (stage == SurfaceStage::kLookAhead) {
+            member.outlook = find_outlook();
+        } else if (stage == SurfaceStage::kBegin) {
+            const bool has_begun = begin_on_path<kFull>(member.outlook);
+            if (team_.leads()) member.plan = plan_, member.has_begun = has_begun;
+        } else {
+            plan_ = member.plan;
+            if (number > 0) finish(number - 1);
+            stage == SurfaceStage::kEnd ? end_on_path<kFull>() : run_whole_substep(number);
+        }
+    }
 
     // Runs until the links are due, or to the end of the frame, and then returns false.
     bool run_to_links() { return job_->full ? run_on_path<kFull>() : run_on_path<kBasic>(); }
@@ -43,9 +66,7 @@ class ClothRun {
     // For a caller that has run the substeps itself.
     void skip_substeps() { is_skipping_ = true; }
 
-    Forces<float> forces(int substep) const {
-        return forces_in(substep, cloth().settings, *next_output(cloth(), *frame_).status, clock(), *frame_);
-    }
+    Forces<float> forces(int substep) const { return forces_in(substep, cloth(), clock(), *frame_); }
 
     TREADLE_FLATTEN void solve_links_alone() {
         const ClothRecord cloth = this->cloth();
@@ -59,9 +80,39 @@ class ClothRun {
         const bool is_between = passes_++ % iterations == 0;
         if (is_between && !is_skipping_ && clock().substeps > 0) run_between_links<Mask>(done);
         if (is_skipping_ || done == clock().substeps) return end_on_path<Mask>(), false;
-        if constexpr (Mask != kBasic)
-            share([](auto& team, auto& step) { before_links<Mask>(team, step); }, done);
+        if constexpr (Mask != kBasic) prepare_links(done);
         return true;
+    }
+
+    void run_whole_substep(int number) {
+        start(Turn{false, true}, number);
+        for (int pass = 0; pass < cloth().settings.iterations; ++pass)
+            prepare_links(number), solve_links_alone();
+        finish_links(number);
+        run_chunks<kFull>({true, false}, number + 1, Forces<float>{});
+    }
+
+    void prepare_links(int number) {
+        share([](auto& team, auto& step) { before_links<kFull>(team, step); }, number);
+    }
+
+    void finish_links(int number) {
+        share([](auto& team, auto& step) { after_links<kFull>(team, step); }, number);
+    }
+
+    void finish(int number) {
+        share([](auto& team, auto& step) { after_end<kFull>(team, step); }, number);
+    }
+
+    void start(Turn turn, int number) {
+        const Forces<float> felt = forces(number);
+        if (features() & kMaterial)
+            share([](auto& team, auto& step) { before_start<kFull>(team, step); }, number);
+        if (features() & kAir)
+            share([air = felt.air](auto& team, auto& step) { blow_on_cloth<kFull>(team, step, air); },
+                  number);
+        run_chunks<kFull>(turn, number, felt);
+        share([](auto& team, auto& step) { after_start<kFull>(team, step); }, number);
     }
 
     // Ends the substep before `next`, if there is one, and starts `next`, if there is one.
@@ -71,19 +122,13 @@ class ClothRun {
         if constexpr (Mask == kBasic) {
             run_chunks<Mask>(turn, next, Gravity{frame_->gravity});
         } else {
-            if (turn.ends) share([](auto& team, auto& step) { after_links<Mask>(team, step); }, next - 1);
-            if (turn.ends && (!turn.starts || (features() & (kAir | kPushes)))) {
+            if (turn.ends) finish_links(next - 1);
+            if (turn.ends && (!turn.starts || (features() & (kAir | kPushes | kMaterial)))) {
                 run_chunks<Mask>({true, false}, next, Forces<float>{});
-                share([](auto& team, auto& step) { after_end<Mask>(team, step); }, next - 1);
+                finish(next - 1);
                 turn.ends = false;
             }
-            if (!turn.starts) return;
-            const Forces<float> felt = forces(next);
-            if (features() & kAir)
-                share([air = felt.air](auto& team, auto& step) { blow_on_cloth<Mask>(team, step, air); },
-                      next);
-            run_chunks<Mask>(turn, next, felt);
-            share([](auto& team, auto& step) { after_start<Mask>(team, step); }, next);
+            if (turn.starts) start(turn, next);
         }
     }
 
@@ -118,11 +163,13 @@ class ClothRun {
             number);
     }
 
+    TREADLE_FLATTEN Outlook find_outlook() { return look_ahead(team_, cloth(), work_, *frame_); }
+
     template <Features Mask>
-    TREADLE_FLATTEN bool begin_on_path() {
+    TREADLE_FLATTEN bool begin_on_path(const Outlook outlook) {
         const ClothRecord cloth = this->cloth();
         const WorkingState work = work_;
-        return begin_frame<Mask>(team_, *job_, cloth, work, *frame_, plan_);
+        return begin_frame<Mask>(team_, *job_, cloth, work, *frame_, outlook, plan_);
     }
 
     template <Features Mask>
@@ -138,7 +185,8 @@ class ClothRun {
     WorkingState work_;
     FramePlan plan_;
     int passes_ = 0;  // over the links, so far
-    bool is_skipping_ = false;
+    bool is_skipping_ = false, is_paced_ = false;
+    ClothRecord paced_;
 };
 
 }  // namespace

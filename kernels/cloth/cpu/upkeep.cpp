@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "cloth/following.h"
+#include "core/cpu/team.h"
+
 using namespace treadle;
 
 namespace {
@@ -11,6 +14,11 @@ struct CountLaunch {
     ClothRecord* const* cloths;
     long long count;
     FrameInput frame;
+};
+
+struct FollowingLaunch {
+    const ClothRecord* const* cloths;
+    FollowingInput input;
 };
 
 struct ViewLaunch {
@@ -28,6 +36,12 @@ extern "C" void treadle_count_colliders(const void* arguments, int job, int) {
     for (int index = first; index < end; ++index) {
         count_colliders_of(*launch.cloths[index], launch.frame.world->colliders);
     }
+}
+
+extern "C" void treadle_follow_bodies(const void* arguments, int job, int) {
+    const FollowingLaunch& launch = *static_cast<const FollowingLaunch*>(arguments);
+    ThreadTeam<SingleLane> alone(nullptr, 0, 1);
+    follow_arrivals(alone, *launch.cloths[job], launch.input.arrivals, launch.input.frame);
 }
 
 extern "C" void treadle_view_regularly(const void* arguments, int job, int) {

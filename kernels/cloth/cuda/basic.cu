@@ -19,7 +19,7 @@ TREADLE_INLINE void simulate_basic_cloth(Team& team, const ClothJob& job, const 
                                          const WorkingState& work, const FrameInput& frame,
                                          RunSubsteps run_substeps) {
     FramePlan plan;
-    if (!begin_frame<kBasic>(team, job, cloth, work, frame, plan)) return;
+    if (!begin_frame<kBasic>(team, job, cloth, work, frame, own_outlook(cloth, frame), plan)) return;
     if (plan.clock.substeps > 0) run_substeps(plan);
     end_frame<kBasic>(team, job, cloth, work, frame, plan);
 }

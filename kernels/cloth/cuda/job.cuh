@@ -67,7 +67,17 @@ TREADLE_INLINE void simulate_full_cloth(const ClothJob& job, const ClothRecord& 
                                         const WorkingState& work, const FrameInput& frame, Join join,
                                         RunSubsteps run_substeps) {
     FramePlan plan;
-    if (auto team = join(); !begin_frame<kFull>(team, job, cloth, work, frame, plan)) return;
+    {
+        auto team = join();
+        const Outlook outlook = look_ahead(team, cloth, work, frame);
+        if (needs_pacing(cloth, outlook.frequency)) {
+            __syncthreads();
+            if (threadIdx.x == 0)
+                pace(const_cast<ClothRecord&>(cloth), outlook.frequency);  // the block's copy
+            __syncthreads();
+        }
+        if (!begin_frame<kFull>(team, job, cloth, work, frame, outlook, plan)) return;
+    }
     if (threadIdx.x == 0) BlockFrame::get() = {work, plan, &frame};
     __syncthreads();
     if (plan.clock.substeps > 0) run_substeps();

@@ -23,7 +23,7 @@ TREADLE_OUTLINE Row* run_with_barriers(const ClothRecord* staged, Row* other) {
     TREADLE_ROLLED
     for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
         const Substep step = BlockFrame::get().substep(cloth, work, number);
-        start_particles<kFull>(team, step);
+        start_particles<kFull>(team, step, shared_forces(step));
         solve_constraints<kFull>(team, step, solve_all_links);
         end_particles<kFull>(team, step);
     }

@@ -24,7 +24,7 @@ TREADLE_OUTLINE void run_part(const ClothRecord* staged, int number, Part part) 
 template <Features Mask>
 struct Start {
     TREADLE_INLINE void operator()(OneBlock& team, const Substep& step) const {
-        start_particles<Mask>(team, step);
+        start_particles<Mask>(team, step, shared_forces(step));
     }
 };
 
@@ -69,12 +69,13 @@ extern "C" __global__ void __launch_bounds__(1024)
         [&] {
             const bool is_local = job.residence == kEverythingLocal;
             for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
-                run_specialised<Start>(
-                    cloth, number, is_local,
-                    kWindField | kAccelerations | kGuides | kContactMass | kAttachments | kLongLinks);
+                run_specialised<Start>(cloth, number, is_local,
+                                       kWindField | kAccelerations | kGuides | kContactMass | kAttachments |
+                                           kLongLinks | kMaterial);
                 run_specialised<Solve>(cloth, number, is_local, kVirtualParticles | kLongLinks);
-                run_specialised<End>(cloth, number, is_local,
-                                     ~(kWindField | kAccelerations | kVirtualParticles | kLongLinks));
+                run_specialised<End>(
+                    cloth, number, is_local,
+                    ~(kWindField | kAccelerations | kVirtualParticles | kLongLinks | kMaterial));
             }
         });
 }

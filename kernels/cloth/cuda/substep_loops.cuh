@@ -8,19 +8,20 @@ namespace treadle {
 
 TREADLE_OUTLINE void store_forces(Forces<float>& forces, int substep, const ClothRecord& cloth, Clock clock,
                                   const FrameInput& frame) {
-    forces = forces_in(substep, cloth.settings, *next_output(cloth, frame).status, clock, frame);
+    forces = forces_in(substep, cloth, clock, frame);
 }
 
 // Each block works out the forces of several substeps at once, a thread for each. All its threads must call
-// this for each substep in turn.
-TREADLE_INLINE const Forces<float>& shared_forces(const Substep& step) {
+// this for each substep in turn, and say if it has had another cloth since the last.
+TREADLE_INLINE const Forces<float>& shared_forces(const Substep& step, bool is_new_cloth = false) {
     constexpr int kAtOnce = 10;
     __shared__ Forces<float> forces[kAtOnce];
     const int row = step.number % kAtOnce;
-    if (row == 0) {
+    if (row == 0 || is_new_cloth) {
         __syncthreads();
         if (threadIdx.x < kAtOnce)
-            store_forces(forces[threadIdx.x], step.number + threadIdx.x, step.cloth, step.clock, *step.frame);
+            store_forces(forces[threadIdx.x], step.number - row + threadIdx.x, step.cloth, step.clock,
+                         *step.frame);
         __syncthreads();
     }
     return forces[row];
@@ -103,10 +104,10 @@ TREADLE_INLINE Tether<float> tether_of(TetherEntry entry, const Substep& step) {
 }
 
 template <Features Mask, class Team>
-TREADLE_INLINE void start_particles(Team& team, const Substep& step) {
+TREADLE_INLINE void start_particles(Team& team, const Substep& step, const Forces<float>& forces) {
     const WorkingState& work = step.work;
     const ClothRecord& cloth = step.cloth;
-    const Forces<float>& forces = shared_forces(step);
+    before_start<Mask>(team, step);
     if (step.uses<Mask>(kAir)) {
         blow_on_cloth<Mask>(team, step, forces.air);
         team.sync();
@@ -140,7 +141,7 @@ TREADLE_INLINE void end_particles(Team& team, const Substep& step) {
         store_state<SingleLane>(work, index, own.state);
     });
     team.sync();
-    after_end<Mask>(team, step);
+    if (!step.uses<Mask>(kSurface)) after_end<Mask>(team, step);
 }
 
 // `solve_all_links()` makes one pass over the links, and ends with a barrier.

@@ -41,10 +41,14 @@ TREADLE_INLINE void for_each_colour(TileBlock& block, const int* starts, int col
 
 class TileTeam : public ManyBlocks {
   public:
-    TREADLE_INLINE TileTeam(const ClothJob& job, const ClothRecord& cloth, Row* rows)
-        : ManyBlocks(job.arrivals, job.member, job.members), cloth_(cloth), rows_(rows) {
+    TREADLE_INLINE TileTeam(unsigned long long* arrivals, int rank, int count, const ClothRecord& cloth,
+                            Row* rows)
+        : ManyBlocks(arrivals, rank, count), cloth_(cloth), rows_(rows) {
         if (is_resident() && member() < cloth_.tiles.count) keep_tables();
     }
+
+    TREADLE_INLINE TileTeam(const ClothJob& job, const ClothRecord& cloth, Row* rows)
+        : TileTeam(job.arrivals, job.member, job.members, cloth, rows) {}
 
     // The team that this block has joined already.
     TREADLE_INLINE TileTeam(const ClothRecord& cloth, Row* rows) : cloth_(cloth), rows_(rows) {}

@@ -1,5 +1,7 @@
 // Small jobs before and after a frame, a thread for each cloth or row.
+#include "cloth/following.h"
 #include "cloth/upkeep.h"
+#include "core/cuda/teams.cuh"
 
 using namespace treadle;
 
@@ -7,6 +9,12 @@ extern "C" __global__ void __launch_bounds__(kUpkeepBlock)
     count_colliders(ClothRecord* const* cloths, long long count, FrameInput frame) {
     const int index = blockIdx.x * kUpkeepBlock + threadIdx.x;
     if (index < count) count_colliders_of(*cloths[index], frame.world->colliders);
+}
+
+extern "C" __global__ void __launch_bounds__(kUpkeepBlock)
+    follow_bodies(const ClothRecord* const* cloths, FollowingInput input) {
+    OneBlock team;
+    follow_arrivals(team, *cloths[blockIdx.x], input.arrivals, input.frame);
 }
 
 extern "C" __global__ void __launch_bounds__(kUpkeepBlock)

@@ -28,7 +28,8 @@ using Mask = int __attribute__((vector_size(4 * kPackWidth)));
 #if defined(TREADLE_AVX512)
 TREADLE_INLINE Floats lane_roots(Floats a) { return _mm512_sqrt_ps(a); }
 TREADLE_INLINE Floats lane_floors(Floats a) { return _mm512_floor_ps(a); }
-TREADLE_INLINE bool any_lane(Mask condition) { return _mm512_movepi32_mask(__m512i(condition)); }
+TREADLE_INLINE unsigned true_lanes(Mask condition) { return _mm512_movepi32_mask(__m512i(condition)); }
+TREADLE_INLINE bool any_lane(Mask condition) { return true_lanes(condition); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return _mm512_unpacklo_ps(a, b); }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return _mm512_unpackhi_ps(a, b); }
 
@@ -74,7 +75,8 @@ TREADLE_INLINE Halves zip(Floats a, Floats b) {
 #elif defined(TREADLE_AVX2)
 TREADLE_INLINE Floats lane_roots(Floats a) { return _mm256_sqrt_ps(a); }
 TREADLE_INLINE Floats lane_floors(Floats a) { return _mm256_floor_ps(a); }
-TREADLE_INLINE bool any_lane(Mask condition) { return _mm256_movemask_ps(Floats(condition)); }
+TREADLE_INLINE unsigned true_lanes(Mask condition) { return _mm256_movemask_ps(Floats(condition)); }
+TREADLE_INLINE bool any_lane(Mask condition) { return true_lanes(condition); }
 TREADLE_INLINE Floats interleave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
 TREADLE_INLINE Floats interleave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
 
@@ -106,6 +108,13 @@ TREADLE_INLINE Floats lane_roots(Floats a) {
 }
 TREADLE_INLINE Floats lane_floors(Floats a) {
     return Floats{round_down(a[0]), round_down(a[1]), round_down(a[2]), round_down(a[3])};
+}
+TREADLE_INLINE unsigned true_lanes(Mask m) {
+#if defined(__SSE2__)
+    return _mm_movemask_ps(Floats(m));
+#else
+    return (m[0] & 1) | (m[1] & 2) | (m[2] & 4) | (m[3] & 8);
+#endif
 }
 TREADLE_INLINE bool any_lane(Mask m) {
 #if defined(__aarch64__)

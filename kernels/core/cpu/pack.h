@@ -30,6 +30,8 @@ TREADLE_INLINE Pack select(Mask condition, Pack yes, Pack no) { return condition
 TREADLE_INLINE Pack square_root(Pack a) { return lane_roots(a.lanes); }
 TREADLE_INLINE Pack round_down(Pack a) { return lane_floors(a.lanes); }
 TREADLE_INLINE Pack magnitude(Pack a) { return select(a < 0.0f, -a, a); }
+TREADLE_INLINE Pack whole_number_in(Pack bits) { return __builtin_convertvector(Mask(bits.lanes), Floats); }
+TREADLE_INLINE unsigned positive_lanes(Pack a) { return true_lanes(a > 0.0f); }
 TREADLE_INLINE bool any_positive(Pack a) { return any_lane(a > 0.0f); }
 
 // Member by member: the compiler would copy a whole struct in halves of packs, which stalls the next load.

@@ -21,6 +21,7 @@ namespace {  // compiled once for each instruction set
 template <class Lanes>
 class ThreadTeam {
   public:
+    using LaneSet = Lanes;
     using Real = typename Lanes::Real;
     static constexpr int kWidth = Lanes::kWidth;
 

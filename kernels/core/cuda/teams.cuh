@@ -43,6 +43,7 @@ __device__ inline const Record& stage(const Record* record) {
 }
 
 struct Threads {
+    using LaneSet = SingleLane;
     using Real = float;
     static constexpr int kWidth = 1;
     int rank, count;
@@ -156,12 +157,14 @@ struct WholeGrid : Threads {
                   static_cast<int>(gridDim.x * blockDim.x)} {}
 };
 
-// Needs a cooperative launch, which makes sure that all members run at once.
-class ManyBlocks : public Threads {
+// Needs a cooperative launch, which makes sure that all members run at once. A block may be in one team of
+// each level at a time.
+template <int Level>
+class BlocksAt : public Threads {
   public:
     static constexpr bool kIsOneBlock = false;
 
-    TREADLE_INLINE ManyBlocks(unsigned long long* arrivals, int member, int members) {
+    TREADLE_INLINE BlocksAt(unsigned long long* arrivals, int member, int members) {
         take_rank(member, members);
         // Others may have reached the first barrier already, but not all, since this block has not.
         if (threadIdx.x == 0)
@@ -170,7 +173,7 @@ class ManyBlocks : public Threads {
     }
 
     // The team that this block has joined already.
-    TREADLE_INLINE ManyBlocks() { take_rank(member(), members()); }
+    TREADLE_INLINE BlocksAt() { take_rank(member(), members()); }
 
     static TREADLE_INLINE int member() { return barrier().member; }
     static TREADLE_INLINE int members() { return barrier().members; }
@@ -220,6 +223,21 @@ class ManyBlocks : public Threads {
         asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(arrivals) : "memory");
         return value;
     }
+};
+
+using ManyBlocks = BlocksAt<0>;
+
+// The `Team` that this block has joined, or else this block alone.
+template <class Team>
+struct SomeBlocks : Threads {
+    static constexpr bool kIsOneBlock = false;
+
+    bool is_shared;
+
+    TREADLE_INLINE explicit SomeBlocks(bool is_shared)
+        : Threads(is_shared ? Threads(Team()) : Threads(OneBlock())), is_shared(is_shared) {}
+
+    TREADLE_INLINE void sync() const { is_shared ? Team().sync() : __syncthreads(); }
 };
 
 }  // namespace treadle

@@ -24,13 +24,10 @@ TREADLE_INLINE Vector load_vector(const Number* from) {
 
 // A bit for each lane.
 TREADLE_INLINE unsigned lane_bits(ProbeInts condition) {
-#if defined(TREADLE_AVX2) || defined(TREADLE_AVX512)
+#if defined(TREADLE_AVX512)
     return _mm256_movemask_ps(ProbeFloats(condition));
-#elif defined(__SSE2__)
-    return _mm_movemask_ps(ProbeFloats(condition));
 #else
-    const ProbeInts bits = condition & ProbeInts{1, 2, 4, 8};
-    return (bits[0] | bits[1]) | (bits[2] | bits[3]);
+    return true_lanes(condition);
 #endif
 }
 

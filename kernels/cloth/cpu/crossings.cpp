@@ -1,0 +1,44 @@
+// Counts the edges that pass through triangles, for `cloth.crossings`. It returns zero if it runs out of
+// memory.
+#include <new>
+#include <vector>
+
+#include "cloth/layout.h"
+#include "core/cpu/team.h"
+#include "geometry/box_tree.h"
+#include "geometry/segments.h"
+
+using namespace treadle;
+
+// Adds them to `count`. Near `triangles` are near in their list.
+extern "C" int treadle_count_crossings(const Vec3<float>* points, const Link* edges, int edge_count,
+                                       const int (*triangles)[3], int triangle_count, long long* count) try {
+    std::vector<Row> boxes(2 * (2 * size_t(triangle_count) + kBranches * kBranches));
+    const BoxTree tree{boxes.data(), triangle_count};
+    for (int index = 0; index < tree.size_of(0); ++index) {
+        Box box;
+        for (int corner = 0; corner < 3 && index < triangle_count; ++corner)
+            box.add(points[triangles[index][corner]]);
+        tree.store(index, box, 0.0f);
+    }
+    ThreadTeam<SingleLane> alone(nullptr, 0, 1);
+    tree.fit(alone);
+    const auto at = [&](int index) {
+        return Vec3<double>{points[index].x, points[index].y, points[index].z};
+    };
+    for (const Link* edge = edges; edge < edges + edge_count; ++edge) {
+        Box box;
+        box.add(points[edge->a]), box.add(points[edge->b]);
+        tree.walk_meeting(box, [&](int index) {
+            const auto [a, b, c] = triangles[index];
+            const auto is_corner = [&, a = a, b = b, c = c](int end) {
+                return end == a || end == b || end == c;
+            };
+            *count += !is_corner(edge->a) && !is_corner(edge->b) &&
+                      pierces(at(edge->a), at(edge->b), at(a), at(b), at(c)) > 0.0;
+        });
+    }
+    return 1;
+} catch (const std::bad_alloc&) {
+    return 0;
+}

@@ -1,0 +1,94 @@
+// Once a frame, foresees what the bodies that a cloth touches will ask of it.
+#pragma once
+
+#include "cloth/nearby_bodies.h"
+
+namespace treadle {
+
+struct Loads {
+    float force;  // on a cloth that pushes bodies: their weights and forces, and stopping the hardest blow
+    float ploughing;  // the greatest speed at which one drives the cloth away from its pins
+    int support;      // the first pin that no body's mass can give way to, or else the number of particles
+};
+
+// A particle in world space, as the last frame has left it.
+struct LastParticle {
+    Vec3<float> point, velocity, pin_velocity;
+
+    TREADLE_INLINE LastParticle(const ClothRecord& cloth, const FrameInput& frame, int index)
+        : velocity{}, pin_velocity{} {
+        const ClothOutput last = last_output(cloth, frame);
+        const ClothStatus& status = *last.status;
+        const int* vertex_of = cloth.fabric.vertex_of_particle;
+        const Pose& pose = status.started ? status.to.pose : cloth.settings.pose;
+        const bool is_placed = status.started || (commands_of(cloth, frame) & kPositionsPlaced);
+        point =
+            to_world(pose, is_placed ? last.positions[vertex_of[index]] : unpack(cloth.pins.rest[index]).xyz);
+        if (!status.started) return;
+        velocity = rotate(pose.rotation, last.velocities[vertex_of[index]]) + status.to.velocity;
+        pin_velocity =
+            rotate(pose.rotation, last.velocities[vertex_of[cloth.pins.anchors[index]]]) + status.to.velocity;
+    }
+};
+
+// Raises `most` to what any body asks of one particle. Its force is only that of the blow.
+TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const ClothRecord& cloth,
+                                  const FrameInput& frame, int index) {
+    constexpr float kBrakingDistance = 0.5f;  // of the cloth's extent
+    const int holder = nearby.pinned_body_of(cloth, frame, index);
+    if (holder && frame.proxies[holder].inverse_mass > 0.0f) {
+        if (!frame.proxies[holder].is_supported) nearby.mark_borne(holder);
+        return;
+    }
+    if (cloth.pins.target_rows[index] >= 0) most.support = minimum(most.support, index);
+    const LastParticle own(cloth, frame, index);
+    const float dt = static_cast<float>(frame.dt),
+                reach = cloth.fabric.spacing + cloth.settings.thickness + length(own.velocity) * dt;
+    nearby.for_each([&](int slot) {
+        const BodyProxy& body = frame.proxies[slot];
+        const bool is_pushed = cloth.settings.pushes_bodies && body.inverse_mass > 0.0f;
+        if (slot == holder || !(body.moving || is_pushed) || !(reaches(own.point, reach, load_box(body.box, 0)) > 0.0f) ||
+            !NearbyBodies::collides(cloth.settings, body))
+            return;
+        const Vec3<float> arm = own.point - body.centre, velocity = body.velocity + cross(body.spin, arm);
+        const float within = reach + length(velocity) * dt;
+        const Vec4<float> surface =
+            surface_of(*body.shape, unrotate(body.rotation, arm) + body.shape->centre, within);
+        if (!(surface.w < within)) return;
+        const Vec3<float> normal = rotate(body.rotation, surface.xyz);
+        most.ploughing =
+            maximum(most.ploughing, minimum(dot(velocity - own.pin_velocity, normal), dot(velocity, normal)));
+        if (!is_pushed) return;
+        if (!body.is_supported || dot(body.free_fall, normal) > 0.0f) nearby.mark_borne(slot);
+        const float closing = maximum(dot(velocity - own.velocity, normal), 0.0f);
+        most.force = maximum(
+            most.force, closing * closing / (body.inverse_mass * kBrakingDistance * cloth.settings.extent));
+    });
+}
+
+// It follows `NearbyBodies::find`.
+template <class Team>
+TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const ClothRecord& cloth,
+                                   const FrameInput& frame) {
+    const int count = cloth.fabric.particle_count;
+    Loads most{0.0f, 0.0f, count};
+    team.for_each_single(count,
+                         [&](int index) { add_loads_on(most, nearby, cloth, frame, index); });
+    NearbyHeader& header = nearby.header();
+    if (most.force > 0.0f) Team::raise_alone(header.impact, most.force);
+    if (most.ploughing > 0.0f) Team::raise_alone(header.ploughing, most.ploughing);
+    if (most.support < count) raise_atomically(header.support, Bits(count - most.support));
+    team.sync();
+    Loads loads{header.impact, header.ploughing, count - static_cast<int>(header.support)};
+    if (!cloth.settings.pushes_bodies) return loads;
+    nearby.for_each([&](int slot) {
+        const BodyProxy& body = frame.proxies[slot];
+        // What it was last given tells of a load on top of it. Taken whole, that would feed back on itself.
+        const float acceleration = maximum(length(body.free_fall), 0.5f * length(body.drift));
+        if (nearby.is_borne(slot)) loads.force += ratio_or_zero(acceleration, body.inverse_mass);
+    });
+    if (team.leads() && loads.support < count) header.support_velocity = LastParticle(cloth, frame, loads.support).velocity;
+    return loads;
+}
+
+}  // namespace treadle

@@ -1,0 +1,23 @@
+// What holds for the whole of one cloth's frame.
+#pragma once
+
+#include "cloth/features.h"
+#include "cloth/state.h"
+
+namespace treadle {
+
+// What is decided before a frame begins.
+struct Outlook {
+    bool woken;
+    double frequency;
+    double carry;
+};
+
+// What `begin_frame` finds out.
+struct FramePlan {
+    Clock clock;
+    Features features;
+    bool running;
+};
+
+}  // namespace treadle
