@@ -110,7 +110,7 @@ def test_the_tables_of_settings_are_whole_and_true():
         for item, text, declared in zip(items, page.split("## Bodies"), (CLOTH, BODY), strict=True):
             defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", text, re.MULTILINE))
             assert set(defaults) == set(declared)
-            for name in declared.settings:
+            for name in declared.settings.keys() & declared.keys():
                 assert getattr(item, name) == pytest.approx(ast.literal_eval(defaults[name].strip(" `"))), (
                     name
                 )

@@ -71,6 +71,25 @@ def test_the_drape_comes_to_rest_on_the_table(device):
     assert seen.positions[-1, :, 1].max() == pytest.approx(0.81, abs=0.005)
 
 
+def test_the_layers_lie_in_order_on_the_ball(device):
+    with World(device) as world:
+        showcase.layers(world, 20)
+        seen = film(world, 120)
+        tops = [sheet.bounds[1, 1] for sheet in world.cloths]
+    assert_taut_and_untangled(seen)
+    assert 0.6 < tops[0] < tops[1] < tops[2] < 0.63
+    assert jitter(seen.positions[-20:]).mean() < 0.0001
+
+
+def test_the_stiffer_of_the_fabrics_stand_out_further(device):
+    with World(device) as world:
+        showcase.fabrics(world, 13)
+        seen = film(world, 70)
+        silk, cotton, denim = (square.positions[:, 1].mean() for square in world.cloths)
+    assert crossings(seen.positions[-1], seen.triangles) == 0
+    assert 0.1 < silk < cotton < denim
+
+
 def test_the_runners_clothes_stay_outside_the_body(device):
     with World(device) as world:
         cape = showcase.character(world)

@@ -7,6 +7,8 @@ MOST_MEAN_STRAIN = {
     "sheet": 0.013,
     "sail": 0.02,
     "fold": 0.015,
+    "drop": 0.008,
+    "twist": 0.08,
 }
 MOST_MEAN_STRAIN_AT_DEFAULTS = {"sail": 0.02}
 LEAST_TOP = {"pile": 15.48, "towers": 9.49}
@@ -18,6 +20,9 @@ H100_MS = {
     "sheet": 0.17,
     "sail": 2.0,
     "fold": 0.75,
+    "drop": 3.4,
+    "twist": 2.5,
+    "outfit": 3.0,
     "pile": 0.33,
     "towers": 0.55,
     "pour": 4.5,

@@ -34,6 +34,8 @@ GAMES = {"GPU": "cuda-None", "CPU, one thread": "cpu-1", "CPU, two threads": "cp
 BESIDE_PEERS = {
     "`cape`, stripped, positions read": "test_step_and_read_positions[cape]",
     "`crowd`, stripped, positions read": "test_step_and_read_positions[crowd]",
+    "`drop`": "test_drop[cuda]",
+    "`twist`": "test_twist[cuda]",
     "`pile`": "test_step[cuda-pile]",
     "`towers`": "test_towers",
     "`pour`": "test_mixed_bodies_poured_into_a_bin",
@@ -141,6 +143,17 @@ TABLES = {
     "cloth": Table(
         ["ms a frame, strain", "GPU", "GPU, stripped", "Its floor", "CPU", "CPU, stripped"],
         list(map(cloth_row, CLOTH)),
+    ),
+    "surfaces": Table(
+        ["ms a frame, strain", "GPU", "CPU"],
+        [
+            on_each_device("`drop`", "test_drop[{}]", timed),
+            on_each_device("`twist`", "test_twist[{}]", timed),
+            on_each_device("The outfit", "test_outfit[{}]", timed),
+            on_each_device(
+                "`game` with surface contact / without", "test_game_with_surface_contact[{}]", ratio
+            ),
+        ],
     ),
     "gpu peers": Table(
         ["ms a frame, quality", "Treadle", "Peers", "Fastest peer / Treadle"],

@@ -31,6 +31,13 @@ struct LastParticle {
     }
 };
 
+// Links must not pull a surface past a small body within a substep, so that counts as a greater load.
+TREADLE_INLINE float concentration_of(const BodyProxy& body, const ClothRecord& cloth) {
+    constexpr float kMost = 25.0f;
+    return cloth.clusters.count ? clamp(ratio_or_zero(cloth.fabric.spacing, body.shape->inner), 1.0f, kMost)
+                                : 1.0f;
+}
+
 // Raises `most` to what any body asks of one particle. Its force is only that of the blow.
 TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const ClothRecord& cloth,
                                   const FrameInput& frame, int index) {
@@ -47,7 +54,8 @@ TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const
     nearby.for_each([&](int slot) {
         const BodyProxy& body = frame.proxies[slot];
         const bool is_pushed = cloth.settings.pushes_bodies && body.inverse_mass > 0.0f;
-        if (slot == holder || !(body.moving || is_pushed) || !(reaches(own.point, reach, load_box(body.box, 0)) > 0.0f) ||
+        if (slot == holder || !(body.moving || is_pushed) ||
+            !(reaches(own.point, reach, load_box(body.box, 0)) > 0.0f) ||
             !NearbyBodies::collides(cloth.settings, body))
             return;
         const Vec3<float> arm = own.point - body.centre, velocity = body.velocity + cross(body.spin, arm);
@@ -60,9 +68,11 @@ TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const
             maximum(most.ploughing, minimum(dot(velocity - own.pin_velocity, normal), dot(velocity, normal)));
         if (!is_pushed) return;
         if (!body.is_supported || dot(body.free_fall, normal) > 0.0f) nearby.mark_borne(slot);
-        const float closing = maximum(dot(velocity - own.velocity, normal), 0.0f);
-        most.force = maximum(
-            most.force, closing * closing / (body.inverse_mass * kBrakingDistance * cloth.settings.extent));
+        // Cloth that has taken up the body's speed has yet to stop it against its pins.
+        const float closing = maximum(
+            maximum(dot(velocity - own.velocity, normal), dot(velocity - own.pin_velocity, normal)), 0.0f);
+        most.force = maximum(most.force, concentration_of(body, cloth) * closing * closing /
+                                             (body.inverse_mass * kBrakingDistance * cloth.settings.extent));
     });
 }
 
@@ -72,8 +82,7 @@ TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const
                                    const FrameInput& frame) {
     const int count = cloth.fabric.particle_count;
     Loads most{0.0f, 0.0f, count};
-    team.for_each_single(count,
-                         [&](int index) { add_loads_on(most, nearby, cloth, frame, index); });
+    team.for_each_single(count, [&](int index) { add_loads_on(most, nearby, cloth, frame, index); });
     NearbyHeader& header = nearby.header();
     if (most.force > 0.0f) Team::raise_alone(header.impact, most.force);
     if (most.ploughing > 0.0f) Team::raise_alone(header.ploughing, most.ploughing);
@@ -85,9 +94,11 @@ TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const
         const BodyProxy& body = frame.proxies[slot];
         // What it was last given tells of a load on top of it. Taken whole, that would feed back on itself.
         const float acceleration = maximum(length(body.free_fall), 0.5f * length(body.drift));
-        if (nearby.is_borne(slot)) loads.force += ratio_or_zero(acceleration, body.inverse_mass);
+        if (nearby.is_borne(slot))
+            loads.force += concentration_of(body, cloth) * ratio_or_zero(acceleration, body.inverse_mass);
     });
-    if (team.leads() && loads.support < count) header.support_velocity = LastParticle(cloth, frame, loads.support).velocity;
+    if (team.leads() && loads.support < count)
+        header.support_velocity = LastParticle(cloth, frame, loads.support).velocity;
     return loads;
 }
 

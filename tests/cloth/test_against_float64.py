@@ -39,7 +39,7 @@ def test_the_cape(device):
         {},
         {"tethers": False, "stretch_stiffness": 0.3, "shear_stiffness": 0.05, "bend_stiffness": 0.0},
         {"frequency": 120, "damping": 3.0, "shear_stiffness": 0.0},
-        {"wind": (2, 1, 3), "lift": 0.7, "drag": 0.5, "areal_density": 0.1},
+        {"wind": (2, 1, 3), "lift": 0.7, "drag": 0.5, "areal_density": 0.1, "flutter": 0},
         {"friction": 0.0, "drag": 0.0, **COLLIDERS},
         {"friction": 0.4, "thickness": 0.02, **COLLIDERS},
     ],

@@ -12,7 +12,7 @@ SQUARE = Fabric.grid(2, 2)
 def push(device, wind, **settings):
     """The force on a level square metre that is too heavy to get going."""
     with World(device, gravity=(0, 0, 0)) as world:
-        cloth = world.add_cloth(SQUARE, wind=wind, mass=300, damping=0, **LIMP, **settings)
+        cloth = world.add_cloth(SQUARE, wind=wind, mass=300, damping=0, flutter=0, **LIMP, **settings)
         run(world, 1)
         return cloth.masses @ cloth.velocities * 60
 
@@ -35,7 +35,14 @@ def test_all_winds_add_up_in_world_space(device):
         world.wind, world.wind_field = (0, 5, 1), WindField(samples, (10, 0, 0), (12, 3, 4))
         origins = [(11, 2, 3), (11.5, 2, 3), (99, -99, 3)]
         batch = world.add_cloths(
-            speck, 3, wind=(1, 0, 0), origin=origins, rotation=turned(90), damping=0, areal_density=1e-6
+            speck,
+            3,
+            wind=(1, 0, 0),
+            flutter=0,
+            origin=origins,
+            rotation=turned(90),
+            damping=0,
+            areal_density=1e-6,
         )
         world.step(1 / 300)
         expected = np.array([samples[1, 2, 3], samples[1:, 2, 3].mean(axis=0), samples[2, 0, 3]]) + (1, 5, 1)
@@ -47,7 +54,7 @@ def test_gusts_vary_the_wind_about_its_mean(device, period):
     with World(device, gravity=(0, 0, 0)) as world:
         speck = Fabric.grid(2, 2, size=1e-3, plane="xy")
         cloth = world.add_cloth(
-            speck, wind=(0, 0, 4), gusts=0.5, gust_period=period, damping=0, areal_density=1e-6
+            speck, wind=(0, 0, 4), flutter=0, gusts=0.5, gust_period=period, damping=0, areal_density=1e-6
         )
         speeds = []
         for _ in range(240):
@@ -98,3 +105,21 @@ def test_the_apron_stays_finite_in_wind(device):
         assert not apron.failed
         assert np.isfinite(apron.normals).all()
         assert np.abs(apron.strain()).mean() < 0.05
+
+
+@pytest.mark.parametrize("speed", [6, 30])
+def test_a_flag_flaps_in_a_steady_wind_unless_flutter_is_off(device, speed):
+    with World(device) as world:
+        fabric = Fabric.grid(24, 16, (1.5, 1), pinned="left", plane="xy")
+        flags = world.add_cloths(fabric, 2, wind=(speed, 0, 0.1 * speed), areal_density=0.1, flutter=[1, 0])
+        run(world, 180)
+        tips = [run(world, 1) or flags.positions[:, 8 * 24 - 1, 2] for _ in range(90)]
+    flapping, still = np.ptp(tips, axis=0)
+    assert flapping > max(0.15, 2 * still)
+
+
+def test_flutter_changes_nothing_in_a_breeze_that_cannot_lift_the_cloth(device):
+    with World(device) as world:
+        flags = world.add_cloths(Fabric.grid(8, 8, pinned="left"), 2, wind=(1, 0, 0), flutter=[1, 0])
+        run(world, 30)
+        np.testing.assert_array_equal(*flags.positions)

@@ -26,7 +26,7 @@ def test_a_solver_is_made_by_its_first_item(device):
             [],
             [],
         )
-        ball = world.add_body(Sphere(1))
+        ball = world.add_body(Sphere(1), (5, 0, 0))
         run(world, 60)
         assert (made(world), ball.velocity[1]) == (["rigid"], pytest.approx(-1, rel=1e-4))
         cloth = world.add_cloth(Fabric.grid(4, 4, plane="xy"), wind=(0, 0, 1))

@@ -139,7 +139,7 @@ def test_a_sheet_bears_its_load_while_its_pins_are_raised(world, by):
         lift[1, 3] = max(frame - 60, 0) / 120
         setattr(sheet, by, [lift] if by == "bones" else sheet.fabric.vertices + lift[:3, 3])
         run(world, 1)
-    assert -0.12 < body.position[1] - lift[1, 3] < 0
+    assert 0 < body.position[1] - lift[1, 3] < 0.07
 
 
 @pytest.mark.parametrize(("shape", "mass"), [(Sphere(0.1), 0.01), (Sphere(0.1), 1), (BLOCK, 5)], ids=repr)

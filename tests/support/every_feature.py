@@ -8,6 +8,7 @@ import numpy as np
 from support import levels, rigs, short_scenes
 from support.cloth import box_mesh, irregular
 from support.features import SETUPS
+from support.surfaces import SURFACE_SCENES
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
 from treadle.apps.scenes.game import Game
@@ -98,6 +99,7 @@ SCENES = {
     **{fill.__name__: (fill, 60) for fill in (coupled, in_an_open_box, hulls, jointed, thrown, decked)},
     **{name: (partial(add, fabric=Fabric.grid(16, 16, pinned="back")), 30) for name, add in SETUPS.items()},
     **{name: (getattr(short_scenes, name), 6) for name in ("poured", "crumpled", "woken", "tiled")},
+    **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),
 }

@@ -85,6 +85,7 @@ class Float64Cloth:
         before = self.x.copy()
         self.v = (self.v * np.exp(-self.cloth.damping * h) + (GRAVITY + self.air(h)) * h) * (self.weights > 0)
         self.x += self.v * h
+        predicted = self.x.copy()
         if self.cloth.tethers:
             self.tether()
         links = self.cooked.links
@@ -93,9 +94,11 @@ class Float64Cloth:
             starts = links.colour_starts[links.first_colours[index] : links.first_colours[index + 1] + 1]
             for begin, end in itertools.pairwise(starts if stiffness else ()):
                 self.relax(*links.pairs[begin:end].T, (1 - stiffness) / stiffness / (300 * h) ** 2)
+        pull = norms(self.x - predicted) / (0.12 * self.cooked.spacing)
+        friction = self.cloth.friction / np.maximum(pull, 1) ** 2
         for kind, surface in SURFACES.items():
             for now, earlier in zip(colliders[kind], self.colliders[kind], strict=True):
-                self.collide(before, *surface(self.x, now, earlier))
+                self.collide(before, friction, *surface(self.x, now, earlier))
         self.v = (self.x - before) / h
 
     def air(self, h):
@@ -135,12 +138,10 @@ class Float64Cloth:
         self.x[a] += impulse * self.weights[a]
         self.x[b] -= impulse * self.weights[b]
 
-    def collide(self, before, gap, normals, surface_moved):
+    def collide(self, before, friction, gap, normals, surface_moved):
         depth = np.maximum(self.cloth.thickness - gap, 0) * (self.weights > 0)
         moved = self.x - before - surface_moved
         gained = np.clip(-dots(moved, normals), 0, depth)
         slip = moved - normals * dots(moved, normals)
-        self.x += normals * depth - slip * np.minimum(
-            1, self.cloth.friction * gained / (norms(slip) + 1e-300)
-        )
+        self.x += normals * depth - slip * np.minimum(1, friction * gained / (norms(slip) + 1e-300))
         before += normals * (depth - gained)  # depth that was there already gives no velocity

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from support.short_scenes import SHORT_SCENES
+from support.surfaces import SURFACE_SCENES
 from treadle import World
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("fill", SHORT_SCENES)
+@pytest.mark.parametrize("fill", SHORT_SCENES + SURFACE_SCENES)
 def test_a_few_frames_end_finite(fill):
     with World("cuda", on_device_error="raise", checkpoint_interval=0) as world:
         fill(world)

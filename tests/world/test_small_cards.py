@@ -16,6 +16,9 @@ SCENES = {
     "garment": lambda world: scenes.garment(world, base={}),
     "eleven sheets": lambda world: world.add_cloths(scenes.fine_fabric(128), 11, **scenes.CAPE),
     "long links": lambda world: world.add_cloth(scenes.fine_fabric(250)),
+    "drop": lambda world: scenes.drop(world, 64),
+    "game of surfaces": lambda world: Game(world, contact="surface").garments[0],
+    "many surfaces": lambda world: scenes.crowd(world, 50, base={"contact": "surface", "collision_mask": 0}),
     "pour": lambda world: pour(world, 3000)[0],
 }
 

@@ -11,6 +11,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.geometry.shapes import Box
 from treadle.rigid.handles import BodyBatch
+from treadle.tasks import Frame
 from treadle.world import World
 
 __all__: list[str] = []
@@ -89,6 +90,54 @@ def fold(world: World, count: int = 64, base: Base = STRIPPED) -> ClothBatch:
     return world.add_cloths(flat, count, frequency=900, positions=positions, **settings)
 
 
+def drop(world: World, side: int = 128) -> Cloth:
+    """A fine sheet that falls over a ball, and folds on itself on the floor."""
+    fabric = Fabric.grid(side, side)
+    return world.add_cloth(
+        fabric,
+        positions=fabric.vertices + np.array([0.05, 0.6, 0.03]),
+        spheres=[(0, 0.25, 0, 0.2)],
+        planes=[(0, 1, 0, 0)],
+        frequency=1560,
+        contact="surface",
+        **(STRIPPED | {"friction": 0.5, "thickness": 0.004}),
+    )
+
+
+def twist(world: World, side: int = 50, rate: float = np.pi / 3) -> Cloth:
+    """A weightless sheet that is wrung by its two ends, at `rate` rad/s each, for up to 3⅓ turns in all."""
+    along, across = (each.ravel() for each in np.meshgrid(np.arange(side), np.arange(side)))
+    points = np.column_stack([0 * along, 1.5 * (along / (side - 1) - 0.5), across / (side - 1) - 0.5])
+    corners = np.flatnonzero((along < side - 1) & (across < side - 1))
+    quads = corners[:, None] + (0, 1, side + 1, side)
+    quads = np.where((along + across)[corners, None] % 2, quads, np.roll(quads, -1, axis=1))
+    ends = (along == 0) | (along == side - 1)
+    cloth = world.add_cloth(
+        Fabric.from_mesh(points, quads, pinned=ends),
+        contact="surface",
+        thickness=0.002,
+        friction=0.2,
+        gravity_scale=0,
+        drag=0,
+        damping=1,
+        tethers=False,
+        stretch_stiffness=0.12,
+        shear_stiffness=0.002,
+        bend_stiffness=0.001,
+    )
+    seconds = 0.0
+
+    def wring(frame: Frame) -> None:
+        nonlocal seconds
+        seconds += frame.dt
+        _, y, z = points[ends].T
+        angles = min(rate * seconds, 10 * np.pi / 3) * np.sign(y)
+        cloth.pin_targets = np.column_stack([z * np.sin(angles), y, z * np.cos(angles)])
+
+    world.add_task("twist.wring", wring, before="cloth.begin_frame")
+    return cloth
+
+
 def pile(world: World, side: int = 16, cubes: int = 1) -> BodyBatch:
     """Cubes of boxes in a row. The boxes start a little apart, drop into columns, and never sleep."""
     length = cubes * side
@@ -118,6 +167,8 @@ SCENES: dict[str, Callable[..., Cloth | ClothBatch]] = {
 }
 STANDARD: dict[str, Callable[[World], Cloth | ClothBatch | BodyBatch]] = {
     **SCENES,
+    "drop": drop,
+    "twist": twist,
     "pile": pile,
     "towers": towers,
 }

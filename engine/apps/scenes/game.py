@@ -44,11 +44,13 @@ GARMENT: dict[str, Any] = {
 class Game:
     """Fills `world`. A frame is `move`, `query`, `step` and `read`."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, **garment_settings: Any) -> None:
         self._world, self._frames = world, 0
         self._poses = [_pose(frame) for frame in range(STRIDE_FRAMES)]
         self._place = np.zeros(3)
-        self.garments = [_wear(world, _cape(), CHEST), _wear(world, _skirt(), HIPS)]
+        self.garments = [
+            _wear(world, *each, garment_settings) for each in ((_cape(), CHEST), (_skirt(), HIPS))
+        ]
         world.cloth_collision_distance = 0.025
         world.add_body(_terrain())
         self._shape = Capsule(0.3, 0.55)
@@ -125,7 +127,7 @@ def _skirt(around: int = 40, rings: int = 16) -> Fabric:
     return Fabric.from_mesh(points, quads, pinned=down == 0)
 
 
-def _wear(world: World, fabric: Fabric, bone: int) -> Cloth:
+def _wear(world: World, fabric: Fabric, bone: int, settings: dict[str, Any]) -> Cloth:
     height = fabric.vertices[:, 1]
     skin = Skin(
         np.full((len(height), 1), bone),
@@ -134,7 +136,7 @@ def _wear(world: World, fabric: Fabric, bone: int) -> Cloth:
         capsules=np.array(CAPSULES),
         capsule_bones=CAPSULE_BONES,
     )
-    return world.add_cloth(fabric, skin=skin, bones=_pose(0), **GARMENT)
+    return world.add_cloth(fabric, skin=skin, bones=_pose(0), **(GARMENT | settings))
 
 
 def _terrain() -> TriangleMesh:

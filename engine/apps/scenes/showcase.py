@@ -41,6 +41,7 @@ def flag(world: World) -> Cloth:
         wind=(5.5, 0.0, -1.8),
         gusts=0.4,
         gust_period=2.5,
+        flutter=0.5,
         lift=0.5,
     )
 
@@ -60,6 +61,46 @@ def drape(world: World) -> Cloth:
         thickness=0.01,
         self_collision_distance=0.025,
     )
+
+
+def layers(world: World, side: int = 32) -> Cloth:
+    """Three sheets that fall on a ball, one on another. Returns the lowest."""
+    flat = Fabric.grid(side, side)
+    world.colliders.planes, world.colliders.spheres = [GROUND], [(0, 0.3, 0, 0.3)]
+    sheets = []
+    for level in range(3):
+        turn = np.array([0, np.sin(0.26 * level), 0, np.cos(0.26 * level)])
+        size, height = 1.3 - 0.25 * level, 0.7 + 0.25 * level
+        fabric = Fabric.from_mesh(rotate(turn, size * flat.vertices) + (0, height, 0), flat.triangles)
+        sheets.append(
+            world.add_cloth(
+                fabric, contact="surface", frequency=600, friction=1, bend_stiffness=0.05, damping=1.5
+            )
+        )
+    return sheets[0]
+
+
+def fabrics(world: World, side: int = 21) -> Cloth:
+    """Squares of silk, cotton and denim, from left to right, that fall on three knobs. Returns the silk."""
+    square = Fabric.grid(side, side, 0.3)
+    squares = []
+    for place, material in enumerate(("silk", "cotton", "denim"), -1):
+        x, z = 0.12 * place, -0.33 * place
+        squares.append(
+            world.add_cloth(
+                square,
+                positions=square.vertices + np.array([x, 0.27, z]),
+                spheres=[(x, 0.2, z, 0.05)],
+                capsules=[[(x, 0, z, 0.012), (x, 0.2, z, 0.012)]],
+                planes=[GROUND],
+                material=material,
+                contact="surface",
+                thickness=0.002,
+                friction=1,
+                damping=4,
+            )
+        )
+    return squares[0]
 
 
 def character(world: World) -> Cloth:
@@ -181,4 +222,4 @@ def _banner(world: World, crate: Body, half: float) -> None:
 
 
 WITH_BODIES = {"hammock": hammock, "crates": crates}
-SHOWCASE = {"flag": flag, "drape": drape, "character": character}
+SHOWCASE = {"flag": flag, "drape": drape, "layers": layers, "fabrics": fabrics, "character": character}

@@ -183,7 +183,7 @@ class ClothRun {
     const FrameInput* frame_;
     ThreadTeam<Lanes> team_{nullptr, 0, 1};
     WorkingState work_;
-    FramePlan plan_;
+    FramePlan plan_{};
     int passes_ = 0;  // over the links, so far
     bool is_skipping_ = false, is_paced_ = false;
     ClothRecord paced_;
