@@ -72,7 +72,6 @@ TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_trav
     constexpr int kMostSteps = 16;
     Vec3<Real> travel{0.0f, 0.0f, 0.0f};
     Real remaining = 0.0f, per_length = 0.0f;
-    Contact<Real> last;
     for (int step = 0;; ++step) {
         Contact<Real> contact = shape(add_scaled(point, travel, -remaining));
         Real advance;
@@ -81,15 +80,18 @@ TREADLE_INLINE Contact<Real> swept_contact(Vec3<Real> point, Vec3<Real> own_trav
             const Real harmless = maximum(safe_travel, -contact.depth);
             const Real excess = dot(travel, travel) - harmless * harmless;
             if (!any_positive(excess)) return contact;
-            last = contact, per_length = ratio_or_zero(Real(1.0f), length(travel));
+            per_length = ratio_or_zero(Real(1.0f), length(travel));
             advance = select(excess > 0.0f, Real(-1.0f), Real(0.0f));
         } else {
             const Real gap = -contact.depth * per_length;
             advance = select(gap > 0.01f, minimum(gap, remaining), Real(0.0f));
             if (step == kMostSteps || !any_positive(advance)) {
                 contact.depth = contact.depth - dot(contact.normal, travel) * remaining;
+                const Real is_pulled = pulled - 0.25f * dot(travel, travel);
+                if (!any_positive(is_pulled)) return contact;
+                const Contact<Real> last = shape(point);  // to keep the first would take too many registers
                 const Real turns = minimum(last.depth, dot(last.normal, contact.normal) + 0.2f);
-                return where_positive(minimum(turns, pulled - 0.25f * dot(travel, travel)), last, contact);
+                return where_positive(minimum(turns, is_pulled), last, contact);
             }
         }
         remaining = remaining - advance;
