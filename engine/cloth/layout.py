@@ -533,8 +533,8 @@ FEATURE_PAIR = struct(("particles", (np.int32, 4), 0), ("plane", VEC4, 16), size
 
 
 class ObstacleKind(Code):
-    BALL = 0
-    ROD = 1
+    SPHERE_COLLIDER = 0
+    CAPSULE_COLLIDER = 1
     HALF_SPACE = 2
     CONVEX = 3
     FIELD = 4

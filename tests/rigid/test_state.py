@@ -80,7 +80,13 @@ def test_a_version_2_world_opens_whole(device):
         jointed = np.flatnonzero(np.isin(ids, [body.id for joint in world.joints for body in joint.bodies]))
         later = expected["later"].copy()
         later[jointed] = places_in(fine)[jointed]
-        assert distances(places_in(world), later).max() < 2e-3
+        # It also passed the ball's weight to the sheet's pins, where now the links carry it.
+        is_loaded = np.abs(places_in(world)[:, 0] - 6) < 0.2
+        is_loaded[len(ids) : len(ids) + 64] = True
+        errors = distances(places_in(world), later)
+        assert is_loaded[: len(ids)].sum() == 1
+        assert errors[~is_loaded].max() < 2e-3
+        assert errors[is_loaded].max() < 0.015
 
 
 def test_a_version_3_world_opens_whole(device):

@@ -181,7 +181,10 @@ def test_a_version_4_world_opens_whole(device):
     expected = np.load(SAVED / "version_4_results.npz")
     with World.load(SAVED / "version_4.treadle", device) as world:
         assert (*world.gravity, *world.wind) == (0, -8, 0, 3, 0, 1)
-        for moment, tolerance in (("saved", 1e-6), ("later", 1e-3)):
+        # That release passed the ball's load to the pins, where now the links carry it. So the two part
+        # ways, by a small share of the way that the ball goes.
+        fall = distances(expected["later"][-1], expected["saved"][-1])
+        for moment, tolerance in (("saved", 1e-6), ("later", 0.3 * fall)):
             places = np.vstack([item.positions for item in world.cloths + world.bodies])
             assert distances(places, expected[moment]).max() < tolerance
             run(world, 5)

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from treadle.apps.scenes import STANDARD
-from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES
+from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
 from treadle.files.outputs import check_output
 from treadle.world import World
 
-BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **STANDARD, **WITH_BODIES}
+BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **STANDARD, **WITH_BODIES, **WITH_SURFACES}
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 

@@ -222,4 +222,5 @@ def _banner(world: World, crate: Body, half: float) -> None:
 
 
 WITH_BODIES = {"hammock": hammock, "crates": crates}
-SHOWCASE = {"flag": flag, "drape": drape, "layers": layers, "fabrics": fabrics, "character": character}
+SHOWCASE = {"flag": flag, "drape": drape, "character": character}
+WITH_SURFACES = {"layers": layers, "fabrics": fabrics}

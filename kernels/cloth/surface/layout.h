@@ -66,7 +66,16 @@ struct alignas(16) FeaturePair {
     Row plane;
 };
 
-enum ObstacleKind : int { kBall, kRod, kHalfSpace, kConvex, kField, kBody, kOwnTriangle, kBodyTriangle };
+enum ObstacleKind : int {
+    kSphereCollider,
+    kCapsuleCollider,
+    kHalfSpace,
+    kConvex,
+    kField,
+    kBody,
+    kOwnTriangle,
+    kBodyTriangle
+};
 
 // Which parts of a facet and of an obstacle's triangle meet. Each is followed by its other cases.
 enum Meeting : int { kCornerAndFace = 0, kFaceAndCorner = 3, kSideAndSide = 6, kMeetings = 15 };

@@ -71,12 +71,12 @@ class ClusterObstacles {
         });
         const Colliders& active = member.cloth.active;
         SearchGroup::for_each(0, active.spheres.rows, [&](int row) {
-            if (box_.meets(swept_box(active.spheres, row))) add(kBall, row);
+            if (box_.meets(swept_box(active.spheres, row))) add(kSphereCollider, row);
         });
         SearchGroup::for_each(0, active.capsules.rows / 2, [&](int capsule) {
             Box swept = swept_box(active.capsules, 2 * capsule);
             swept.add(swept_box(active.capsules, 2 * capsule + 1));
-            if (box_.meets(swept)) add(kRod, 2 * capsule);
+            if (box_.meets(swept)) add(kCapsuleCollider, 2 * capsule);
         });
         SearchGroup::for_each(0, active.planes.rows, [&](int row) { add(kHalfSpace, row); });
         SearchGroup::for_each(0, active.fields.rows / kRowsPerField,

@@ -56,9 +56,9 @@ TREADLE_OUTLINE_ON_GPU void find_obstacle(Obstacle& obstacle, const ObstacleScen
         for (int part = 0; part < count; ++part)
             obstacle.parts[part] = scene.moment.of(track, pair.item + part);
     };
-    if (pair.kind == kBall) {
+    if (pair.kind == kSphereCollider) {
         load(cloth.active.spheres, 1), obstacle.inner = obstacle.parts[0].now.w;
-    } else if (pair.kind == kRod) {
+    } else if (pair.kind == kCapsuleCollider) {
         load(cloth.active.capsules, 2),
             obstacle.inner = minimum(obstacle.parts[0].now.w, obstacle.parts[1].now.w);
     } else if (pair.kind == kHalfSpace) {
@@ -76,9 +76,9 @@ TREADLE_OUTLINE Contact<float> sample(const Obstacle& obstacle, Vec3<float> poin
     const Colliders& active = obstacle.cloth->active;
     const int item = obstacle.item;
     switch (obstacle.kind) {
-        case kBall:
+        case kSphereCollider:
             return sphere_contact(point, parts[0]);
-        case kRod:
+        case kCapsuleCollider:
             return sphere_contact(point, nearest_sphere(point, parts[0], parts[1]));
         case kHalfSpace:
             return plane_contact(point, parts[0]);
@@ -98,14 +98,14 @@ TREADLE_OUTLINE Contact<float> sample(const Obstacle& obstacle, Vec3<float> poin
 
 // How much further than the `nearest` sample's surface any part that matters may come in a substep.
 TREADLE_INLINE float unforeseen_travel(const Obstacle& obstacle, const Contact<float>& nearest) {
-    if (obstacle.kind == kRod) {
+    if (obstacle.kind == kCapsuleCollider) {
         float most = 0.0f;
         for (int part = 0; part < 2; ++part)
             most =
                 maximum(most, dot(obstacle.parts[part].change.xyz - nearest.surface_travel, nearest.normal));
         return most;
     }
-    if (obstacle.kind == kBall) return 0.0f;
+    if (obstacle.kind == kSphereCollider) return 0.0f;
     // These may turn, and cloth may stop a body.
     const bool is_pushed = obstacle.kind == kBody && obstacle.cloth->settings.pushes_bodies;
     const float turning = obstacle.kind == kBody
