@@ -48,6 +48,15 @@ def test_no_corner_of_a_table_shows_through_a_coarse_cloth(world, kind):
     assert cloth.bounds[0, 1] < -0.15
 
 
+@pytest.mark.parametrize("offset", [(0.004, 0.02, 0.007), (0.006, 0.02, 0.006)])
+def test_a_corner_does_not_work_its_way_through_a_taut_triangle(world, offset):
+    add_table(world, "box")
+    cloth = world.add_cloth(placed(Fabric.grid(32, 32), offset), **SURFACE)
+    run(world, 50)
+    points = surface_points(cloth.positions, cloth.fabric.triangles)
+    assert np.abs(points + (0, 0.25, 0)).max(axis=1).min() > 0.25
+
+
 @pytest.mark.parametrize("height", [0.1, 1.0])
 @pytest.mark.parametrize("kind", ["body", "collider"])
 def test_a_sheet_hangs_on_a_line_that_is_thinner_than_its_mesh(world, kind, height):
@@ -130,8 +139,9 @@ def test_a_wrung_cloth_takes_every_turn_and_never_crosses(world):
     )
 
 
-def test_pads_lift_a_towel_that_they_pinch(world):
-    fabric = Fabric.grid(12, 12, 0.3, plane="xy", pinned="top")
+@pytest.mark.parametrize(("side", "size"), [(12, 0.3), (20, 0.4)])
+def test_pads_lift_a_towel_that_they_pinch(world, side, size):
+    fabric = Fabric.grid(side, side, size, plane="xy", pinned="top")
     towel = world.add_cloth(fabric, friction=1, **SURFACE)
     pads = world.add_bodies(Box((0.03, 0.03, 0.01)), [(0, 0.1, 0.03), (0, 0.1, -0.03)], kind="kinematic")
     for frame in range(1, 81):

@@ -13,7 +13,7 @@ from treadle.core.arena import Arenas
 from treadle.device.interface import Program, Team
 
 # Particles for each worker: of an island, and of one cloth's own stages.
-LEAST_PER_THREAD, LEAST_PER_BLOCK = (1024, 4096), (16, 64)
+LEAST_PER_THREAD, LEAST_PER_BLOCK = (512, 4096), (16, 64)
 INDEX_BYTES = 4
 
 # Each list's items, and how many of them it has room for, for each pair of features.

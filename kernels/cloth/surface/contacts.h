@@ -17,9 +17,10 @@ struct Approach {
 struct ContactTerms {
     float gap;
     float most_bias;  // an overlap is halved in each substep, by this much at the most
-    float grip;       // the share of its particles' friction that it has
+    float grip;       // multiplies its particles' friction
     float priority;   // multiplies its claim
     int body;
+    float most_friction = kLargestFloat;
 };
 
 // What a contact claims of a particle's mass, in whole steps.
@@ -92,17 +93,18 @@ class ContactMaker {
         const float calm_share = squeezed * ratio_or_zero(bias, maximum(-spare, bias));
         deepest = maximum(deepest, -spare);
         view.append(kContacts, view.contacts,
-                    SurfaceContact{{particles[0], particles[1], particles[2], particles[3]},
-                                   to_row(weights.xyz, weights.w),
-                                   {scales[0], scales[1], scales[2], scales[3]},
-                                   to_row(approach.normal, terms.grip * friction / total),
-                                   to_row(excess, claim),
-                                   {},
-                                   {},
-                                   bias,
-                                   calm_share,
-                                   squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
-                                   terms.body});
+                    SurfaceContact{
+                        {particles[0], particles[1], particles[2], particles[3]},
+                        to_row(weights.xyz, weights.w),
+                        {scales[0], scales[1], scales[2], scales[3]},
+                        to_row(approach.normal, minimum(terms.grip * friction / total, terms.most_friction)),
+                        to_row(excess, claim),
+                        {},
+                        {},
+                        bias,
+                        calm_share,
+                        squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
+                        terms.body});
     }
 
     template <bool AreEdges, class Lanes>

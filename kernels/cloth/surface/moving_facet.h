@@ -43,19 +43,22 @@ TREADLE_INLINE MovingTriangle wanted_motion(const IslandView& view, const Surfac
         [&](int particle) { return unpack(view.movers[particle].wanted).xyz; });
 }
 
-// `approach` is in the cloth's frame, and `weights` are of the facet's corners.
+// `approach` is in the cloth's frame, and `weights` are of the facet's corners. A facet that `is_pierced` has
+// all of those outside.
 TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMember& member, Facet facet,
-                                          Vec3<float> weights, Approach approach, float gap, int body) {
+                                          Vec3<float> weights, Approach approach, float gap, int body,
+                                          bool is_pierced = false, float grip = 1.0f) {
     // A stack settles in fewer steps if its lowest layer is held firmly. Cloth that is inside already may be
     // held there by pins, and must not be forced out through other cloth.
     constexpr float kFirm = 3.0f, kYielding = 0.25f;
-    const bool is_inside = approach.start < 0.0f;
+    const bool is_inside = approach.start < 0.0f && !is_pierced;
     const int particles[4] = {facet.corners[0], facet.corners[1], facet.corners[2], facet.corners[0]};
     if (!member.shares_frame)
         approach.normal = rotate(member.to.rotation, approach.normal),
         approach.move = rotate(member.to.rotation, approach.move);
     maker.add(particles, {weights, 0.0f}, approach,
-              {gap, member.cloth.fabric.spacing, 1.0f, is_inside ? kYielding : kFirm, body});
+              {gap, member.cloth.fabric.spacing, grip, is_inside ? kYielding : kFirm, body,
+               member.cloth.settings.friction});
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
         if (pick(weights, corner) > 0.0f && !is_inside)

@@ -35,11 +35,14 @@ class ObstacleContacts {
         if (is_clear_of(corners[0], probes)) return;
         corners[1] = probes.at_corner(1), corners[2] = probes.at_corner(2);
         go_back_if_fast(corners);
+        is_pierced_ = minimum(corners[0].distance, minimum(corners[1].distance, corners[2].distance)) > 0.0f;
         add_features(corners);
     }
 
   private:
     static constexpr float kTolerance = 0.1f;  // of the gap
+    // Edges keep a surface from cutting far into a solid's corner, so its friction fades this much later.
+    static constexpr float kGrip = 6.0f;
 
     TREADLE_INLINE bool is_clear_of(const Probe& probe, const TriangleProbes& probes) const {
         if (obstacle_.kind == kField) return false;
@@ -125,7 +128,8 @@ class ObstacleContacts {
                     rise = dot(normal, move);
         const float end = distance + left_ * rise;
         if (end < kContactReach * gap)
-            add_obstacle_contact(maker_, member_, facet_, by, {normal, move, end - rise, end}, gap, body_);
+            add_obstacle_contact(maker_, member_, facet_, by, {normal, move, end - rise, end}, gap, body_,
+                                 is_pierced_, kGrip);
     }
 
     ContactMaker& maker_;
@@ -134,6 +138,7 @@ class ObstacleContacts {
     const float gap_;
     Obstacle obstacle_;
     int body_;
+    bool is_pierced_ = false;  // if any of it is inside
     Vec3<float> points_[3], moves_[3];
     float left_ = 0.0f;  // the share of the substep that is still to come at `points_`
 };
