@@ -93,6 +93,7 @@ def fold(world: World, count: int = 64, base: Base = STRIPPED) -> ClothBatch:
 def drop(world: World, side: int = 128) -> Cloth:
     """A fine sheet that falls over a ball, and folds on itself on the floor."""
     fabric = Fabric.grid(side, side)
+    settings: Base = STRIPPED | {"friction": 0.5, "thickness": 0.004}
     return world.add_cloth(
         fabric,
         positions=fabric.vertices + np.array([0.05, 0.6, 0.03]),
@@ -100,7 +101,7 @@ def drop(world: World, side: int = 128) -> Cloth:
         planes=[(0, 1, 0, 0)],
         frequency=1560,
         contact="surface",
-        **(STRIPPED | {"friction": 0.5, "thickness": 0.004}),
+        **settings,
     )
 
 
