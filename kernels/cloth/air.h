@@ -36,8 +36,8 @@ TREADLE_INLINE bool flutters(const ClothRecord& cloth, const FrameInput& frame) 
 TREADLE_OUTLINE Ripples<float> ripples_in(Vec3<float> flow, const ClothRecord& cloth, const FrameInput& frame,
                                           double time) {
     constexpr float kWaveSpeed = 0.5f, kWavelength = 0.7f, kHeight = 0.11f;  // of the flow; of the extent
-    constexpr float kFastest =
-        8.0f;  // Hz. Frames would show a faster flap as flicker, so its waves get longer
+    // Frames would show a faster flap as flicker, so its waves get longer.
+    constexpr float kFastest = 8.0f;  // Hz
     constexpr unsigned kExponentBits = 0x7f800000;
     const ClothSettings& settings = cloth.settings;
     const Vec3<float> wind = settings.wind + frame.world->wind;

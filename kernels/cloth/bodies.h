@@ -109,7 +109,8 @@ class BodyContact {
         const MovedProxy moved = moved_proxy(slot);
         const float share = cloth_.settings.particle_mass / inverse_mass * body.inverse_mass;
         const Vector along = rotate(rotation_, velocity), arm = in_world(point) - moved.centre;
-        const Vector impulse = along * (share * hysteresis(along, moved.velocity + cross(moved.spin, arm))), moment = cross(arm, impulse);
+        const Vector impulse = along * (share * hysteresis(along, moved.velocity + cross(moved.spin, arm))),
+                     moment = cross(arm, impulse);
         // A third of the body's inverse effective mass is allowed for translation, and the rest for rotation.
         const Vector lever = unrotate(moved.rotation, cross(arm, unit_or_zero(along)));
         const float load = share * maximum(3.0f, 1.5f * dot(lever, body.shape->inverse_inertia * lever));
@@ -137,7 +138,8 @@ class BodyContact {
         constexpr float kLoss = 0.8f, kSlow = 0.25f;  // the most of the force; extents a second
         const NearbyHeader& header = nearby_.header();
         const float giving = dot(header.support_velocity - velocity, unit_or_zero(push));
-        return header.support ? 1.0f + kLoss * clamp(giving / (kSlow * cloth_.settings.extent), -1.0f, 1.0f) : 1.0f;
+        return header.support ? 1.0f + kLoss * clamp(giving / (kSlow * cloth_.settings.extent), -1.0f, 1.0f)
+                              : 1.0f;
     }
 
     TREADLE_INLINE MovedProxy moved_proxy(int slot) const {

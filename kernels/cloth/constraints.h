@@ -24,8 +24,8 @@ TREADLE_INLINE void solve_distance(Vec4<Real>& a, Vec4<Real>& b, ErrorOf error_o
     pull_together(a, b, span, pull_between(length(span), a.w + b.w, error_of));
 }
 
-constexpr float kLateTetherSlack =
-    1.05f;  // for tethers that act after the links, which they should seldom do
+// For tethers that act after the links, which they should seldom do.
+constexpr float kLateTetherSlack = 1.05f;
 
 // Removes `share` of the distance by which a position is outside a sphere.
 template <class Real>

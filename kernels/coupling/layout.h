@@ -12,7 +12,7 @@ struct alignas(16) BodyProxy {
     const ShapeRecord* shape;
     Vec3<float> centre, velocity, spin;
     Vec3<float> drift, spin_drift;  // its accelerations, were it not for cloth
-    Vec3<float> free_fall;  // the first of those, were it not for other bodies either
+    Vec3<float> free_fall;          // the first of those, were it not for other bodies either
     float inverse_mass;
     unsigned group, mask;
     int moving, is_supported;

@@ -157,7 +157,8 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
     proxy.moving = !status.asleep;
     proxy.is_supported = status.supported || status.asleep;
     const float pushed = record.pushed_at >= step.scene.frame;
-    if (record.kind == kDynamic) proxy.free_fall = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+    if (record.kind == kDynamic)
+        proxy.free_fall = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
     if (record.kind == kDynamic && !proxy.is_supported) {
         proxy.drift = proxy.free_fall;
         proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;

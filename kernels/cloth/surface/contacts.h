@@ -64,8 +64,8 @@ class ContactMaker {
         if (!(approach.end < kContactReach * terms.gap) ||
             !thinning_.keeps(particles[0] + 31u * particles[1], particles[2] + 31u * particles[3]))
             return;
-        constexpr float kLeastLever =
-            0.2f;  // a point that is nearly on a pin would fling the particle beside it
+        // A point that is nearly on a pin would fling the particle beside it.
+        constexpr float kLeastLever = 0.2f;
         const float parts[4] = {weights.xyz.x, weights.xyz.y, weights.xyz.z, weights.w};
         float scales[4], movable = 0.0f, friction = 0.0f, total = 0.0f;
         TREADLE_UNROLL

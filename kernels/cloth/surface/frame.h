@@ -5,8 +5,7 @@
 //   worker()                               this one's number
 //   join(arrivals, member, members)        a team of workers
 //   crew(member, rank, count)              a team for one cloth. It also has run(stage, member, number),
-//   which
-//                                          ends with a barrier
+//                                          which ends with a barrier
 //   keep(view)                             the view, in memory that suits the device
 #pragma once
 

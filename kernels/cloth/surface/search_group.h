@@ -2,8 +2,8 @@
 // GPU. All of them make each call.
 //   for_each(begin, end, visit)
 //   for_each_child<N>(parents, test, visit)  visit(child) for the N children of each parent that passes
-//   for_each_bit(rows, bits_of, visit)       visit(row, bit) for each bit of bits_of(row), for the bits of
-//   `rows` enclose(count, box_of)                   the box around those boxes
+//   for_each_bit(rows, bits_of, visit)       visit(row, bit) for each bit of bits_of(row), for those rows
+//   enclose(count, box_of)                   the box around those boxes
 #pragma once
 
 #include "core/box.h"
