@@ -99,7 +99,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         run_whole(commit)
 
     def prepare(self, fabric: Fabric, count: int) -> None:
-        """Keeps all that a group of `count` could need of `fabric` on the device, while that lives."""
+        """Keeps what `count` cloths need of `fabric`, but for surfaces and materials, while it lives."""
         held = self._prepared.setdefault(fabric, {})
         if count not in held:
             identity = ClothIdentity((count,), fabric)
@@ -152,7 +152,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._program = None
             self._arenas.clear()
             self._counts.plan(None)
-            self._followers.plan(np.zeros(0))
+            self._followers.plan(None)
 
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
         if name == "crossings":

@@ -18,24 +18,35 @@ VIEW = "view"  # the one array of a regular view's outputs
 Wanted = tuple[Group, View, int, int]  # and the first cloth, and one past the last
 
 
-class ColliderCounts:
-    """Tells every cloth's record how many colliders the world has now."""
+class _RecordLaunch:
+    """A launch whose first argument is a table of the addresses of cloths' records."""
 
     def __init__(self, device: Device, queue: Queue, kernels: Kernels) -> None:
         self._queue, self._kernels, self._arenas = queue, kernels, Arenas(device, queue)
         self._program: Program | None = None
-        self.are_due = False
 
     def plan(self, records: Array | None) -> None:
-        """Takes the addresses of all the records, or None if they have no room for the world's colliders."""
+        """None or an empty array leaves nothing to launch."""
         self._program = None
-        if records is not None:
+        if records is not None and len(records):
             table = self._arenas[None].place({"records": np.ascontiguousarray(records)})["records"]
             with self._kernels.record(self._queue) as program:
-                team = Team.covering(len(records), UPKEEP_BLOCK)
-                program.launch("count_colliders", team, np.uint64(table), np.int64(len(records)), FRAME_INPUT)
+                self._record(program, np.uint64(table), len(records))
             self._program = program
         self._arenas.trim()
+
+    def _record(self, program: Program, table: np.uint64, count: int) -> None:
+        raise NotImplementedError
+
+
+class ColliderCounts(_RecordLaunch):
+    """Tells every cloth's record how many colliders the world has now, if they have room for those."""
+
+    are_due = False
+
+    def _record(self, program: Program, table: np.uint64, count: int) -> None:
+        team = Team.covering(count, UPKEEP_BLOCK)
+        program.launch("count_colliders", team, table, np.int64(count), FRAME_INPUT)
 
     def replay(self, block: bytes) -> None:
         if self._program is not None:
@@ -43,25 +54,15 @@ class ColliderCounts:
         self.are_due = False
 
 
-class Followers:
+class Followers(_RecordLaunch):
     """Takes the pins that are on bodies to where those have ended the frame."""
 
-    def __init__(self, device: Device, queue: Queue, kernels: Kernels) -> None:
-        self._queue, self._kernels, self._arenas = queue, kernels, Arenas(device, queue)
-        self._program: Program | None = None
-        self.is_active = False
+    @property
+    def is_active(self) -> bool:
+        return self._program is not None
 
-    def plan(self, records: Array) -> None:
-        """Takes the addresses of the records of the cloths that have such pins."""
-        self._program, self.is_active = None, len(records) > 0
-        if self.is_active:
-            table = self._arenas[None].place({"records": np.ascontiguousarray(records)})["records"]
-            with self._kernels.record(self._queue) as program:
-                program.launch(
-                    "follow_bodies", Team(len(records), UPKEEP_BLOCK), np.uint64(table), FOLLOWING_INPUT
-                )
-            self._program = program
-        self._arenas.trim()
+    def _record(self, program: Program, table: np.uint64, count: int) -> None:
+        program.launch("follow_bodies", Team(count, UPKEEP_BLOCK), table, FOLLOWING_INPUT)
 
     def replay(self, publisher: Publisher, block: bytes) -> None:
         assert self._program is not None

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.cloth import box_mesh, box_planes, irregular, placed, run, turned
+from support.cloth import box_mesh, box_planes, irregular, placed, run, sheet_by_its_corners, turned
 from support.looks import crossings, crossings_among, surface_points
 from support.surfaces import SURFACE, layered, loaded, tangled, woven
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh, World
@@ -157,7 +157,7 @@ def test_pads_lift_a_towel_that_they_pinch(world, side, size):
 
 
 def test_a_ball_smaller_than_the_mesh_is_caught(world):
-    sheet = world.add_cloth(Fabric.grid(10, 10, pinned=[0, 9, 90, 99]), pushes_bodies=True, **SURFACE)
+    sheet = sheet_by_its_corners(world, 10, **SURFACE)
     ball = world.add_body(Sphere(0.02), (0.01, 0.3, 0.02), mass=0.25, velocity=(0, -5, 0))
     run(world, 120)
     assert -0.2 < ball.position[1] < 0.3

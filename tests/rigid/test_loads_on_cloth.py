@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.cloth import box_planes, distances, placed, run
+from support.cloth import box_planes, distances, placed, run, sheet_by_its_corners
 from support.looks import surface_points
 from treadle import Box, Fabric, Sphere, World
 
@@ -15,11 +15,6 @@ CONTACTS = ["particles", "surface"]
 def world(device):
     with World(device) as world:
         yield world
-
-
-def sheet_by_its_corners(world, side, **settings):
-    corners = [0, side - 1, side * (side - 1), side * side - 1]
-    return world.add_cloth(Fabric.grid(side, side, pinned=corners), pushes_bodies=True, **settings)
 
 
 @pytest.mark.parametrize("contact", CONTACTS)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.cloth import distances, run, spoil_velocities, turned
+from support.cloth import distances, run, sheet_by_its_corners, spoil_velocities, turned
 from treadle import Box, Capsule, ConvexHull, Fabric, Skin, Sphere, TriangleMesh, World
 from treadle.base.rotations import inverse, rotate
 
@@ -83,11 +83,6 @@ def test_a_ball_comes_to_rest_in_a_hammock(world, mass, height, frequency, steps
     world.remove(hammock)
     run(world, 30)
     assert ball.position[1] < rested[1] - 1
-
-
-def sheet_by_its_corners(world, side):
-    corners = [0, side - 1, side * side - side, side * side - 1]
-    return world.add_cloth(Fabric.grid(side, side, pinned=corners), pushes_bodies=True)
 
 
 @pytest.mark.parametrize(

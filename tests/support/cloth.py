@@ -30,6 +30,11 @@ def placed(fabric, offset=(0, 0, 0), rotation=None, **options):
     return Fabric.from_mesh(vertices + offset, fabric.triangles, **options)
 
 
+def sheet_by_its_corners(world, side, **settings):
+    corners = [0, side - 1, side * (side - 1), side * side - 1]
+    return world.add_cloth(Fabric.grid(side, side, pinned=corners), pushes_bodies=True, **settings)
+
+
 def irregular(side, seed=0, **options):
     """A bumpy square metre with uneven triangles, in shuffled order."""
     random = np.random.default_rng(seed)

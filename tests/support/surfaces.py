@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from support.cloth import sheet_by_its_corners
 from support.features import SETUPS
 from treadle import Box, Fabric, Sphere
 from treadle.apps import scenes
@@ -49,7 +50,7 @@ def woven(world):
 
 def loaded(world):
     world.add_plane(offset=0.5)
-    world.add_cloth(Fabric.grid(12, 12, pinned=[0, 11, 132, 143]), pushes_bodies=True, **SURFACE)
+    sheet_by_its_corners(world, 12, **SURFACE)
     world.add_body(Box(0.1), (0.02, 0.12, 0), mass=5)
     ball = world.add_body(Sphere(0.1), (3, -0.35, 0), velocity=(0, -3, 0), restitution=0.8)
     world.add_cloth(Fabric.grid(6, 6, 0.3, pinned="left"), origin=(3.3, -0.35, 0)).pin_to(ball)
