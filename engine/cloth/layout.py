@@ -489,7 +489,8 @@ MOVER = struct(
     ("zone", np.int32, 56),
     ("is_tangled", np.uint8, 60),
     ("touches_obstacle", np.uint8, 61),
-    ("is_renewed", np.uint8, 62),
+    ("is_pinched", np.uint8, 62),
+    ("is_renewed", np.uint8, 63),
     size=64,
 )
 PUSH = struct(("parts", (np.int32, 4), 0), size=16)
@@ -524,10 +525,11 @@ CLUSTER = struct(
     ("shape", CLUSTER_SHAPE, 768),
     ("cone", VEC4, 1056),
     ("cuts", (np.int32, 16), 1072),
-    ("widest_cone", np.float32, 1136),
-    ("member", np.int32, 1140),
-    ("is_renewed", np.int32, 1144),
-    size=1152,
+    ("obstacle_sides", (np.int32, 8), 1136),
+    ("widest_cone", np.float32, 1168),
+    ("member", np.int32, 1172),
+    ("is_renewed", np.int32, 1176),
+    size=1184,
 )
 FEATURE_PAIR = struct(("particles", (np.int32, 4), 0), ("plane", VEC4, 16), size=32)
 
@@ -568,10 +570,11 @@ SURFACE_CONTACT = struct(
     ("impulse", VEC4, 80),
     ("given", (VEC4, 2), 96),
     ("bias", np.float32, 128),
-    ("calm_share", np.float32, 132),
-    ("depth", np.float32, 136),
-    ("body", np.int32, 140),
-    size=144,
+    ("soft_bias", np.float32, 132),
+    ("calm_share", np.float32, 136),
+    ("depth", np.float32, 140),
+    ("body", np.int32, 144),
+    size=160,
 )
 
 

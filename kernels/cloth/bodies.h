@@ -35,6 +35,13 @@ struct PlacedBody {
     TREADLE_INLINE Vec3<Real> velocity_at(Vec3<Real> point) const {
         return broadcast<Real>(velocity) + cross(broadcast<Real>(spin), point);
     }
+
+    // Of a solid: where it faces along `normal`, beside `point`.
+    TREADLE_INLINE Vec3<float> surface_point(Vec3<float> point, Vec3<float> normal) const {
+        const Vec4<float> surface = solid_surface<true>(*shape, inside(point));
+        const float radius = shape->core.radius;
+        return add_scaled(point, unrotate(into_body, surface.xyz), -(surface.w + radius)) + normal * radius;
+    }
 };
 
 // All as of one time within the frame. Points and vectors are in the cloth's frame, unless named otherwise.

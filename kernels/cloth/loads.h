@@ -21,9 +21,7 @@ struct LastParticle {
         const ClothStatus& status = *last.status;
         const int* vertex_of = cloth.fabric.vertex_of_particle;
         const Pose& pose = status.started ? status.to.pose : cloth.settings.pose;
-        const bool is_placed = status.started || (commands_of(cloth, frame) & kPositionsPlaced);
-        point =
-            to_world(pose, is_placed ? last.positions[vertex_of[index]] : unpack(cloth.pins.rest[index]).xyz);
+        point = to_world(pose, starting_position(cloth, frame, vertex_of[index]));
         if (!status.started) return;
         velocity = rotate(pose.rotation, last.velocities[vertex_of[index]]) + status.to.velocity;
         pin_velocity =

@@ -47,11 +47,6 @@ TREADLE_INLINE void add_membrane_forces(ElementState<Real>& element, Vec4<Real> 
     element.forces[0] = (element.forces[1] + element.forces[2]) * Real(-1.0f);
 }
 
-template <class Real>
-TREADLE_INLINE Real part_of(const Vec3<Real>& parts, int which) {
-    return which == 0 ? parts.x : which == 1 ? parts.y : parts.z;
-}
-
 // The series of twice the arcsine of half a chord.
 template <class Real>
 TREADLE_INLINE Real angle_of_chord(Real chord) {
@@ -72,13 +67,13 @@ TREADLE_INLINE void add_bending_forces(ElementState<Real>& element, Real rigidit
         const Vec4<Real>&a = element.points[side], &b = element.points[(side + 1) % 3],
               &c = element.points[(side + 2) % 3], &d = element.points[3 + side];
         const Hinge<Real>& hinge = hinges[side] =
-            hinge_of(a.xyz, b.xyz, c.xyz, d.xyz, part_of(cosines, side), part_of(sines, side));
+            hinge_of(a.xyz, b.xyz, c.xyz, d.xyz, pick(cosines, side), pick(sines, side));
         // A pinned triangle cannot bend, so the one beside it takes the whole angle.
         const Real clamped = select(c.w > 0.0f, Real(1.0f), Real(0.0f));
-        const Real share = select(a.w + b.w + minimum(c.w, d.w) > 0.0f, part_of(shares, side), clamped);
+        const Real share = select(a.w + b.w + minimum(c.w, d.w) > 0.0f, pick(shares, side), clamped);
         const Real gradient = dot(hinge.at_a, hinge.at_a) + dot(hinge.at_b, hinge.at_b) +
                               dot(hinge.at_c, hinge.at_c) + dot(hinge.at_d, hinge.at_d);
-        weights[side] = share * minimum(ratio_or_zero(part_of(most, side), gradient), Real(1.0f));
+        weights[side] = share * minimum(ratio_or_zero(pick(most, side), gradient), Real(1.0f));
         angles[side] = weights[side] * angle_of_chord(hinge.error);
     }
     const Vec3<Real> own = row(&Element::own_terms).xyz, pairs = row(&Element::pair_terms).xyz;
@@ -86,8 +81,8 @@ TREADLE_INLINE void add_bending_forces(ElementState<Real>& element, Real rigidit
     for (int side = 0; side < 3; ++side) {
         const int next = (side + 1) % 3, last = (side + 2) % 3;
         const Real moment = -rigidity * weights[side] *
-                            (part_of(own, side) * angles[side] + part_of(pairs, last) * angles[next] +
-                             part_of(pairs, next) * angles[last]);
+                            (pick(own, side) * angles[side] + pick(pairs, last) * angles[next] +
+                             pick(pairs, next) * angles[last]);
         element.forces[side] = add_scaled(element.forces[side], hinges[side].at_a, moment);
         element.forces[next] = add_scaled(element.forces[next], hinges[side].at_b, moment);
         element.forces[last] = add_scaled(element.forces[last], hinges[side].at_c, moment);

@@ -31,6 +31,13 @@ struct NearbyWord {
     int first_delta;  // of the near ones
 };
 
+// Where a vertex starts the frame, in the cloth's own space.
+TREADLE_INLINE Vec3<float> starting_position(const ClothRecord& cloth, const FrameInput& frame, int vertex) {
+    const ClothOutput last = last_output(cloth, frame);
+    if (last.status->started || (commands_of(cloth, frame) & kPositionsPlaced)) return last.positions[vertex];
+    return unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
+}
+
 // The cloth's bounds in world space, with a margin for its own speed and for being dragged. `placed`
 // is empty, and in memory that the team shares.
 template <class Team>
@@ -43,10 +50,7 @@ TREADLE_INLINE Box reach_of(Team& team, const ClothRecord& cloth, const FrameInp
     if (!status.started || (commands & (kPositionsPlaced | kVelocitiesPlaced))) {
         Box own;
         team.for_each_single(cloth.fabric.vertex_count, [&](int vertex) {
-            const Vec3<float> point =
-                status.started || (commands & kPositionsPlaced)
-                    ? last.positions[vertex]
-                    : unpack(cloth.pins.rest[cloth.fabric.particle_of_vertex[vertex]]).xyz;
+            const Vec3<float> point = starting_position(cloth, frame, vertex);
             own.add(point);
             if (status.started || (commands & kVelocitiesPlaced))
                 own.add(add_scaled(point, last.velocities[vertex], 2.0f * dt));
@@ -104,10 +108,13 @@ class NearbyBodies {
             words(), [&](int word) { for_each_in(word, [&](int slot) { visit(delta(slot), slot); }); });
     }
 
+    // Whether `find` works out a box.
+    TREADLE_INLINE bool has_searched() const { return count_ > 0; }
+
     // Returns whether any of them keeps the cloth awake.
     template <class Team>
     TREADLE_INLINE bool find(Team& team, const ClothRecord& cloth, const FrameInput& frame) const {
-        if (count_ == 0) return false;
+        if (!has_searched()) return false;
         if (team.leads()) *header_ = {};
         team.for_each_single(groups(), [&](int group) { summary()[group] = 0; });
         team.for_each_single(words(), [&](int word) { word_at(word) = {}; });

@@ -13,8 +13,8 @@ TREADLE_INLINE void add_atomically(long long& target, long long value) {
     atomicAdd(reinterpret_cast<Bits*>(&target), static_cast<Bits>(value));
 }
 template <class Whole, class Given>
-TREADLE_INLINE void set_bits_atomically(Whole& target, Given bits) {
-    atomicOr(&target, Whole(bits));
+TREADLE_INLINE Whole set_bits_atomically(Whole& target, Given bits) {
+    return atomicOr(&target, Whole(bits));
 }
 TREADLE_INLINE void raise_atomically(Bits& target, Bits value) { atomicMax(&target, value); }
 TREADLE_INLINE int swap_if_equal(int& target, int expected, int value) {
@@ -26,8 +26,8 @@ TREADLE_INLINE Whole add_atomically(Whole& target, Whole value) {
     return __atomic_fetch_add(&target, value, __ATOMIC_RELAXED);
 }
 template <class Whole, class Given>
-TREADLE_INLINE void set_bits_atomically(Whole& target, Given bits) {
-    __atomic_fetch_or(&target, bits, __ATOMIC_RELAXED);
+TREADLE_INLINE Whole set_bits_atomically(Whole& target, Given bits) {
+    return __atomic_fetch_or(&target, bits, __ATOMIC_RELAXED);
 }
 template <class Number, class Better>
 TREADLE_INLINE void improve_atomically(Number& target, Number value, Better better) {

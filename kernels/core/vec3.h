@@ -86,7 +86,11 @@ TREADLE_INLINE Vec3<float> absolute(Vec3<float> a) {
 
 TREADLE_INLINE float smallest(Vec3<float> a) { return minimum(a.x, minimum(a.y, a.z)); }
 TREADLE_INLINE float largest(Vec3<float> a) { return maximum(a.x, maximum(a.y, a.z)); }
-TREADLE_INLINE float pick(Vec3<float> a, int axis) { return axis == 0 ? a.x : axis == 1 ? a.y : a.z; }
+
+template <class Real>
+TREADLE_INLINE Real pick(Vec3<Real> a, int axis) {
+    return axis == 0 ? a.x : axis == 1 ? a.y : a.z;
+}
 
 // Of unit length, if `a` is not zero.
 TREADLE_INLINE Vec3<float> any_perpendicular(Vec3<float> a) {

@@ -7,7 +7,7 @@ from support.cloth import distances, placed, run
 from support.looks import crossings_among
 from support.outfit import Outfit, longest_run
 from support.surfaces import SURFACE
-from treadle import Box, Fabric, World
+from treadle import Box, Fabric, Sphere, World
 
 SHEET = Fabric.grid(16, 16)
 
@@ -97,6 +97,26 @@ def test_sheets_that_a_body_crushes_stay_calm_and_end_apart(device):
         assert max(np.abs(sheet.velocities).max() for sheet in sheets) < 0.02
         assert crossings_among(sheets) == 0
         assert min(sheet.world_bounds[0, 1] for sheet in sheets) > 0
+
+
+@pytest.mark.parametrize("shape", [Box(0.1), Sphere(0.1)])
+@pytest.mark.parametrize(("layers", "room"), [(1, 0.005), (2, 0.01), (2, 0.005)])
+def test_sheets_that_are_held_pinched_keep_still(device, shape, layers, room):
+    with World(device) as world:
+        world.add_plane()
+        sheets = [
+            world.add_cloth(
+                Fabric.grid(12 - layer, 12 - layer, 0.6), origin=(0, 0.006 * (layer + 1), 0), **SURFACE
+            )
+            for layer in range(layers)
+        ]
+        press, seen = world.add_body(shape, (0, 0.15, 0), kind="kinematic"), []
+        for frame in range(60):
+            press.move_to((0, 0.15 - (0.05 - room) * min(frame / 20, 1), 0))
+            run(world, 1)
+            seen.append(np.vstack([sheet.positions for sheet in sheets]))
+        assert crossings_among(sheets) == 0
+    assert distances(np.array(seen[36:]), np.array(seen[35:-1])).max(axis=1).mean() < 0.0006
 
 
 def test_a_skirt_comes_out_of_a_blouse_and_hides_the_legs(device):

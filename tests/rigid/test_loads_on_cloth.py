@@ -71,6 +71,20 @@ def test_a_ball_through_a_curtain_draws_no_spike(world, speed, contact):
     assert curtain.bounds[1, 2] < 1.05
 
 
+@pytest.mark.parametrize("shape", [Sphere(0.007), Sphere(0.02), Box(0.02)])
+@pytest.mark.parametrize(("mass", "speed", "spin"), [(0.02, 0, 0), (0.05, 20, 0), (0.02, 3, 200), (2, 10, 0)])
+def test_a_coarse_surface_catches_a_small_body(world, shape, mass, speed, spin):
+    sheet = world.add_cloth(Fabric.grid(10, 10, pinned=[0, 9, 90, 99]), pushes_bodies=True, contact="surface")
+    thrown = {"velocity": (0, -speed, 0), "angular_velocity": (spin, 0, 0)}
+    body = world.add_body(shape, (0.01, 0.3, 0.02), mass=mass, **thrown)
+    for _ in range(30):
+        run(world, 1)
+        if body.velocity[1] > 0:
+            break
+    run(world, 3)
+    assert body.position[1] > sheet.bounds[0, 1]
+
+
 def test_virtual_particles_keep_a_bodys_corners_covered(world):
     virtual = [(0.5, 0.5, 0), (0, 0.5, 0.5), (0.5, 0, 0.5), (1 / 3, 1 / 3, 1 / 3)]
     fabric = placed(Fabric.grid(20, 20), (0.004, 0.02, 0.007))

@@ -17,11 +17,23 @@ struct Approach {
 struct ContactTerms {
     float gap;
     float most_bias;  // an overlap is halved in each substep, by this much at the most
-    float grip;       // multiplies its particles' friction
-    float priority;   // multiplies its claim
+    float friction;
+    float priority;  // multiplies its claim
     int body;
-    float most_friction = kLargestFloat;
+    bool insists;  // on undoing an overlap, though pinched. All do while there are knots, since untangling
+                   // has to force its way
 };
+
+// The mean of the particles', by their weights.
+TREADLE_INLINE float friction_at(const IslandView& view, const int* particles, Vec4<float> weights) {
+    const float parts[4] = {weights.xyz.x, weights.xyz.y, weights.xyz.z, weights.w};
+    float sum = 0.0f, total = 0.0f;
+    TREADLE_UNROLL
+    for (int which = 0; which < 4; ++which)
+        sum += magnitude(parts[which]) * view.movers[particles[which]].wanted.w,
+            total += magnitude(parts[which]);
+    return sum / total;
+}
 
 // What a contact claims of a particle's mass, in whole steps.
 template <class Real>
@@ -58,7 +70,6 @@ class ContactMaker {
     TREADLE_INLINE ContactMaker(const IslandView& view, Thinning thinning)
         : view(view), thinning_(thinning) {}
 
-    // Its friction is the mean of its particles'.
     TREADLE_INLINE void add(const int* particles, Vec4<float> weights, const Approach& approach,
                             ContactTerms terms) {
         if (!(approach.end < kContactReach * terms.gap) ||
@@ -67,13 +78,14 @@ class ContactMaker {
         // A point that is nearly on a pin would fling the particle beside it.
         constexpr float kLeastLever = 0.2f;
         const float parts[4] = {weights.xyz.x, weights.xyz.y, weights.xyz.z, weights.w};
-        float scales[4], movable = 0.0f, friction = 0.0f, total = 0.0f;
+        float scales[4], movable = 0.0f;
+        bool is_pinched = false;
         TREADLE_UNROLL
         for (int which = 0; which < 4; ++which) {
             const Mover& mover = view.movers[particles[which]];
+            is_pinched |= mover.is_pinched;
             scales[which] = parts[which] * mover.start.w,
             movable += mover.start.w > 0.0f ? magnitude(parts[which]) : 0.0f;
-            friction += magnitude(parts[which]) * mover.wanted.w, total += magnitude(parts[which]);
         }
         if (!(movable > kLeastLever)) return;
         const float bias = clamp(0.5f * (terms.gap - approach.start), 0.0f, terms.most_bias);
@@ -93,18 +105,18 @@ class ContactMaker {
         const float calm_share = squeezed * ratio_or_zero(bias, maximum(-spare, bias));
         deepest = maximum(deepest, -spare);
         view.append(kContacts, view.contacts,
-                    SurfaceContact{
-                        {particles[0], particles[1], particles[2], particles[3]},
-                        to_row(weights.xyz, weights.w),
-                        {scales[0], scales[1], scales[2], scales[3]},
-                        to_row(approach.normal, minimum(terms.grip * friction / total, terms.most_friction)),
-                        to_row(excess, claim),
-                        {},
-                        {},
-                        bias,
-                        calm_share,
-                        squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
-                        terms.body});
+                    SurfaceContact{{particles[0], particles[1], particles[2], particles[3]},
+                                   to_row(weights.xyz, weights.w),
+                                   {scales[0], scales[1], scales[2], scales[3]},
+                                   to_row(approach.normal, terms.friction),
+                                   to_row(excess, claim),
+                                   {},
+                                   {},
+                                   bias,
+                                   is_pinched && !terms.insists && !view.count(kKnots) ? bias : 0.0f,
+                                   calm_share,
+                                   squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
+                                   terms.body});
     }
 
     template <bool AreEdges, class Lanes>
@@ -150,7 +162,7 @@ class ContactMaker {
         }
         add(pair.particles, near.weights,
             {near.normal, move, start, near.distance + left * dot(near.normal, move)},
-            {gap, gap, 1.0f, 1.0f});
+            {gap, gap, friction_at(view, pair.particles, near.weights), 1.0f});
     }
 
     const Thinning thinning_;

@@ -19,6 +19,7 @@ struct alignas(64) Mover {
     int zone;
     unsigned char is_tangled;  // in a knot
     unsigned char touches_obstacle;
+    unsigned char is_pinched;  // between obstacles, at some time in this frame
     unsigned char is_renewed;  // its course, for the present search
 };
 
@@ -51,9 +52,10 @@ enum BoxColumn : int { kFacetBoxes = 0, kParticleBoxes = 8, kEdgeBoxes = 16, kBo
 struct alignas(32) Cluster {
     float boxes[6][kBoxColumns];  // around the courses: low x, y and z, then high
     ClusterShape shape;
-    Row cone;                 // of its normals: an axis, and the longest chord from it
-    int cuts[kClusterEdges];  // how often each passes through cloth
-    float widest_cone;        // for which the last search holds
+    Row cone;                          // of its normals: an axis, and the longest chord from it
+    int cuts[kClusterEdges];           // how often each passes through cloth
+    int obstacle_sides[kClusterSize];  // see cloth/surface/pinching.h
+    float widest_cone;                 // for which the last search holds
     int member;
     int is_renewed;  // it has a particle that is
 };
@@ -103,6 +105,7 @@ struct alignas(16) SurfaceContact {
     Row impulse;       // in w is 1 if no other contact has any of its particles
     Row given[2];      // the impulses that it has put into each of the PushSums' turns
     float bias;        // the part of the distance to make up that is an overlap from before
+    float soft_bias;   // the same if it is pinched, and else zero
     float calm_share;  // of its pressure, that gives no velocity, at the least
     float depth;  // at the solver's last checkpoint. Zero for a deep overlap, which later substeps will undo
     int body;     // the slot of one that feels it, or zero

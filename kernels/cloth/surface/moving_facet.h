@@ -47,7 +47,7 @@ TREADLE_INLINE MovingTriangle wanted_motion(const IslandView& view, const Surfac
 // all of those outside.
 TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMember& member, Facet facet,
                                           Vec3<float> weights, Approach approach, float gap, int body,
-                                          bool is_pierced = false, float grip = 1.0f) {
+                                          bool is_pierced = false, bool is_solid = false) {
     // A stack settles in fewer steps if its lowest layer is held firmly. Cloth that is inside already may be
     // held there by pins, and must not be forced out through other cloth.
     constexpr float kFirm = 3.0f, kYielding = 0.25f;
@@ -56,9 +56,13 @@ TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMemb
     if (!member.shares_frame)
         approach.normal = rotate(member.to.rotation, approach.normal),
         approach.move = rotate(member.to.rotation, approach.move);
+    // Edges keep a surface from cutting far into a solid's corner, so there `friction_under` sets in later.
+    const float later = is_solid ? 6.0f : 1.0f;
+    const float friction =
+        minimum(later * friction_at(maker.view, particles, {weights, 0.0f}), member.cloth.settings.friction);
+    // A mesh has no inside that would push cloth back out, so it insists on its gap.
     maker.add(particles, {weights, 0.0f}, approach,
-              {gap, member.cloth.fabric.spacing, grip, is_inside ? kYielding : kFirm, body,
-               member.cloth.settings.friction});
+              {gap, member.cloth.fabric.spacing, friction, is_inside ? kYielding : kFirm, body, !is_solid});
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
         if (pick(weights, corner) > 0.0f && !is_inside)

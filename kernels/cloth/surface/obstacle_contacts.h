@@ -41,8 +41,6 @@ class ObstacleContacts {
 
   private:
     static constexpr float kTolerance = 0.1f;  // of the gap
-    // Edges keep a surface from cutting far into a solid's corner, so its friction fades this much later.
-    static constexpr float kGrip = 6.0f;
 
     TREADLE_INLINE bool is_clear_of(const Probe& probe, const TriangleProbes& probes) const {
         if (obstacle_.kind == kField) return false;
@@ -123,13 +121,14 @@ class ObstacleContacts {
         const float size = length(probe.slope);
         if (!(size > 0.2f)) return;
         const Vec3<float> normal = probe.slope * (1.0f / size), by = probe.weights;
-        const Vec3<float> move = moves_[0] * by.x + moves_[1] * by.y + moves_[2] * by.z - probe.travel;
+        const Vec3<float> move = moves_[0] * by.x + moves_[1] * by.y + moves_[2] * by.z - probe.travel -
+                                 rolling_travel(obstacle_, normal);
         const float distance = probe.distance / (probe.distance > 0.0f ? size : 1.0f),
                     rise = dot(normal, move);
         const float end = distance + left_ * rise;
         if (end < kContactReach * gap)
             add_obstacle_contact(maker_, member_, facet_, by, {normal, move, end - rise, end}, gap, body_,
-                                 is_pierced_, kGrip);
+                                 is_pierced_, true);
     }
 
     ContactMaker& maker_;

@@ -4,6 +4,7 @@
 
 #include "cloth/surface/clusters.h"
 #include "cloth/surface/obstacle_triangles.h"
+#include "cloth/surface/pinching.h"
 
 namespace treadle {
 
@@ -195,14 +196,14 @@ class FacetObstacles {
             TREADLE_UNROLL_WHOLE
             for (int which = 0; which < kMost && first + which < end; ++which) {
                 pair.item = near_.item + 3 * (first + which);
-                if (box.meets(boxes[which]) && may_touch(course, others[which]))
+                if (box.meets(boxes[which]) && may_touch(pair.facet, course, others[which]))
                     pair_with_triangle(view_, pair, course.motion, others[which], course.slack, substeps_);
             }
         });
     }
 
     // By the plane through the triangle's nearest point to the facet's middle.
-    TREADLE_INLINE bool may_touch(const FacetCourse& course, const MovingTriangle& other) const {
+    TREADLE_INLINE bool may_touch(int facet, const FacetCourse& course, const MovingTriangle& other) const {
         const MovingTriangle& own = course.motion;
         const Vec3<float> middle = (own.starts[0] + own.starts[1] + own.starts[2]) * (1.0f / 3);
         const Vec3<float> normal =
@@ -222,7 +223,7 @@ class FacetObstacles {
             }
             return lowest - highest;
         };
-        return minimum(apart_after(0.0f), apart_after(substeps_)) < reach_ + course.slack;
+        return is_within(facet, normal, minimum(apart_after(0.0f), apart_after(substeps_)), course.slack);
     }
 
     TREADLE_INLINE void list_solid(int part) const {
@@ -230,14 +231,14 @@ class FacetObstacles {
         find_obstacle(obstacle, scene_, near_);
         for_each_facet(part, [&](ObstaclePair pair, const FacetCourse& course) {
             const bool needs_corners = obstacle.inner == kLargestFloat;
-            if ((!needs_corners || (view_.facet(pair.facet).flags & 7 * kOwnsCorner)) &&
-                may_touch(course, obstacle))
+            if (may_touch(pair.facet, course, obstacle) &&
+                (!needs_corners || (view_.facet(pair.facet).flags & 7 * kOwnsCorner)))
                 view_.append(kObstaclePairs, view_.obstacle_pairs, pair);
         });
     }
 
     // A convex obstacle is all behind the plane of any one sample.
-    TREADLE_INLINE bool may_touch(const FacetCourse& course, const Obstacle& obstacle) const {
+    TREADLE_INLINE bool may_touch(int facet, const FacetCourse& course, const Obstacle& obstacle) const {
         const MovingTriangle& own = course.motion;
         const Vec3<float> middle = (own.starts[0] + own.starts[1] + own.starts[2]) * (1.0f / 3);
         const Contact<float> nearest = sample(obstacle, middle);
@@ -251,8 +252,14 @@ class FacetObstacles {
             const Vec3<float> offset = own.starts[corner] + nearest.surface_travel - middle;
             add(offset), add(add_scaled(offset, own.moves[corner] - nearest.surface_travel, substeps_));
         }
-        return lowest - nearest.depth <
-               reach_ + course.slack + unforeseen_travel(obstacle, nearest) * substeps_;
+        return is_within(facet, nearest.normal, lowest - nearest.depth,
+                         course.slack + unforeseen_travel(obstacle, nearest) * substeps_);
+    }
+
+    TREADLE_INLINE bool is_within(int facet, Vec3<float> normal, float distance, float slack) const {
+        if (distance < kPinchReach * reach_)
+            note_obstacle_side(view_, facet, rotate(scene_.member.to.rotation, normal));
+        return distance < reach_ + slack;
     }
 
     const IslandView& view_;

@@ -88,12 +88,21 @@ TREADLE_OUTLINE Contact<float> sample(const Obstacle& obstacle, Vec3<float> poin
         case kField:
             return field_contact(point, active.fields, item, obstacle.moment);
         default: {
+            // The travel is that of its core's nearest point. A small body's spin would sweep far points
+            // about.
             const PlacedBody& body = obstacle.body;
             const Vec4<float> surface = solid_surface<true>(*body.shape, body.inside(point));
-            return {unrotate(body.into_body, surface.xyz), -surface.w,
-                    body.velocity_at(point) * obstacle.duration};
+            const Vec3<float> normal = unrotate(body.into_body, surface.xyz),
+                              core = add_scaled(point, normal, -(surface.w + body.shape->core.radius));
+            return {normal, -surface.w, body.velocity_at(core) * obstacle.duration};
         }
     }
+}
+
+// What a round body's spin adds to a sample's travel, where its surface has that `normal`.
+TREADLE_INLINE Vec3<float> rolling_travel(const Obstacle& obstacle, Vec3<float> normal) {
+    if (obstacle.kind != kBody) return {};
+    return cross(obstacle.body.spin, normal) * (obstacle.body.shape->core.radius * obstacle.duration);
 }
 
 // How much further than the `nearest` sample's surface any part that matters may come in a substep.
@@ -110,7 +119,8 @@ TREADLE_INLINE float unforeseen_travel(const Obstacle& obstacle, const Contact<f
     const bool is_pushed = obstacle.kind == kBody && obstacle.cloth->settings.pushes_bodies;
     const float turning = obstacle.kind == kBody
                               ? length(obstacle.body.spin) * obstacle.duration *
-                                    minimum(obstacle.body.shape->outer, magnitude(nearest.depth))
+                                    minimum(2.0f * obstacle.body.shape->outer,
+                                            magnitude(nearest.depth) + obstacle.cloth->fabric.spacing)
                               : 0.0f;
     return (is_pushed ? 1.0f : 0.25f) * length(nearest.surface_travel) + turning;
 }

@@ -24,7 +24,8 @@ TREADLE_INLINE void introduce(Crew& crew, const SurfaceLaunch& launch, const Fra
     });
     crew.sync();
     crew.run(SurfaceStage::kLookAhead, member, 0);
-    const Box reach = reach_of(crew, cloth, frame, member.reach);
+    const NearbyBodies nearby(launch.jobs[job].nearby, frame);
+    const Box reach = nearby.has_searched() ? nearby.box() : reach_of(crew, cloth, frame, member.reach);
     crew.sync();
     if (!crew.leads()) return;
     member.reach = reach;

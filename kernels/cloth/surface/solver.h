@@ -33,12 +33,18 @@ TREADLE_INLINE void add_to(Push& push, Row steps) {
 TREADLE_OUTLINE void push_body(const IslandView& view, const SurfaceContact& contact, Vec3<float> impulse,
                                int substep) {
     const SurfaceMember& member = view.member_of(contact.particles[0]);
-    const Vec3<float> point = view.start(contact.particles[0]) * contact.weights.x +
-                              view.start(contact.particles[1]) * contact.weights.y +
-                              view.start(contact.particles[2]) * contact.weights.z;
+    const auto end_of = [&](int which) {
+        return view.start(contact.particles[which]) + unpack(view.movers[contact.particles[which]].move).xyz;
+    };
+    const Vec3<float> near = member.to.into(end_of(0) * contact.weights.x + end_of(1) * contact.weights.y +
+                                            end_of(2) * contact.weights.z);
     const BodyCoupling with = ObstacleScene(view, member, substep).coupling();
+    // The weights are only good to a share of the spacing, which would be a long lever on a small body.
+    const Vec3<float> point =
+        placed_body(with, contact.body)
+            .surface_point(near, unrotate(member.to.rotation, unpack(contact.normal).xyz));
     const float mass = contact.excess.w;
-    BodyContact(with).add_to_delta(contact.body, member.from.into(point),
+    BodyContact(with).add_to_delta(contact.body, point,
                                    unrotate(member.to.rotation, impulse) * (-view.clock.frequency / mass),
                                    member.cloth.settings.particle_mass / mass);
 }
@@ -124,6 +130,23 @@ class ContactSolver {
         bool is_checkpoint, minds_creep;
     };
 
+    // A pinched contact undoes its overlap with only so much pressure. Beyond that it just lets it get no
+    // deeper, which cloth can satisfy on both sides by keeping still. It grips as if it pressed on.
+    template <class Real>
+    TREADLE_INLINE Vec3<Real> within_cone(Vec3<Real> trial, Vec4<Real> cone, Real mass, Real soft_bias,
+                                          Real& held) const {
+        constexpr float kInsistence = 2.5f, kGrip = 32.0f;  // in the pressures that undo an unopposed overlap
+        const auto [normal, friction] = cone;
+        const Real along = dot(trial, normal), undoing = soft_bias * mass, most = longest_ * mass;
+        const Real pressure =
+            clamp(maximum(minimum(along, kInsistence * undoing), along - undoing), Real(0.0f), most);
+        const Real gripping =
+            select(along > kInsistence * undoing, maximum(pressure, kGrip * undoing), pressure);
+        const Vec3<Real> grip = add_scaled(trial, normal, -along);
+        held = ratio_or_zero(minimum(friction * gripping, most), length(grip));
+        return add_scaled(grip * minimum(held, Real(1.0f)), normal, pressure);
+    }
+
     // Returns each contact's mass, and in `is_alone` whether it has all of its particles to itself.
     template <class Lanes, class Real>
     TREADLE_INLINE Real share_masses(Lanes lanes, const SurfaceContact* contacts, Real claim,
@@ -194,10 +217,9 @@ class ContactSolver {
                                 Real(unit_));
         }
         const Vec3<Real> trial = add_scaled(load(contacts->given[turn]).xyz, excess, -mass);
-        const Real along = dot(trial, normal), pressure = clamp(along, Real(0.0f), longest_ * mass);
-        const Vec3<Real> grip = add_scaled(trial, normal, -along);
-        const Real held = ratio_or_zero(minimum(friction * pressure, longest_ * mass), length(grip));
-        Vec3<Real> impulse = add_scaled(grip * minimum(held, Real(1.0f)), normal, pressure);
+        const Real soft_bias = lanes.by_lane([&](int lane) { return contacts[lane].soft_bias; });
+        Real held;  // over 1 if it sticks
+        Vec3<Real> impulse = within_cone(trial, {normal, friction}, mass, soft_bias, held);
         if (iteration.step > 0) impulse = where_positive(is_alone, last, impulse);
         const Vec3<Real> ahead = add_scaled(impulse, impulse - last, Real(iteration.momentum));
         spread(lanes, contacts, ahead - load(contacts->given[1 - turn]).xyz, view_.pushes->turns + 1 - turn);

@@ -132,6 +132,7 @@ class MemberTraffic {
         for (int edge = slot; edge < kClusterEdges; edge += kClusterSize)
             cluster.shape.edges[edge] = {own(shape.edges[edge].a), own(shape.edges[edge].b)},
             cluster.cuts[edge] = 0;
+        cluster.obstacle_sides[slot] = 0;
         if (slot == 0) cluster.member = number_;
     }
 
