@@ -21,14 +21,19 @@ class GroupElements:
         self._rows: Memory | None = None
         self._asset: Asset | None = None
 
+    def asset(self) -> Asset:
+        if self._asset is None:
+            elements = elements_of(self._fabric)
+            self._asset = record_part(self._assets, "elements", elements.parts, elements)
+        return self._asset
+
     def write(self, records: Records, values: Values) -> None:
         """Fills an ElementsRecord for each cloth."""
         wanted, fabric = values["warp_modulus"] > 0, self._fabric
         records["count"] = 0
         if not wanted.any():
             return
-        self._asset = record_part(self._assets, "elements", elements_of(fabric).parts, fabric)
-        records[wanted] = self._asset.record
+        records[wanted] = self.asset().record
         size = ROW_BYTES * (FORCES_PER_ELEMENT * fabric.report.triangles + fabric.report.particles)
         if self._rows is None:
             self._rows = self._assets.device.allocate(size * len(records))

@@ -155,12 +155,18 @@ class Group:
             cooked = self.fabric._cooked
             self._attach("hinges", partial(hinge_parts, cooked.points, cooked.triangles))
 
+    def _attach_clusters(self) -> None:
+        if "clusters" not in self._held:
+            cooked = self.fabric._cooked
+            self._attach("clusters", partial(cluster_parts, cooked.points, cooked.triangles))
+
     def all_assets(self) -> list[Any]:
         """Those that any setting could need of its fabric."""
         self.faces()
         self._attach_hinges()
+        self._attach_clusters()
         is_fine = self.fabric.report.particles >= FINE_PARTICLES
-        return [*self._held.values(), self._long_links.asset() if is_fine else None]
+        return [*self._held.values(), self._elements.asset(), self._long_links.asset() if is_fine else None]
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
         has_air = bool(in_air(self.edits.values).any())
@@ -324,9 +330,9 @@ class Group:
         return self.demand_bytes != before
 
     def _find_surfaces(self, demands: Records) -> None:
-        is_surface, cooked = self.edits.values["has_surface_contact"], self.fabric._cooked
-        if "clusters" not in self._held and is_surface.any():
-            self._attach("clusters", partial(cluster_parts, cooked.points, cooked.triangles))
+        is_surface = self.edits.values["has_surface_contact"]
+        if is_surface.any():
+            self._attach_clusters()
         if "clusters" in self._held:
             demands["clusters"] = self.records["clusters"]["count"] = (
                 is_surface * self._held["clusters"].record["count"]

@@ -99,7 +99,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         run_whole(commit)
 
     def prepare(self, fabric: Fabric, count: int) -> None:
-        """Keeps what `count` cloths need of `fabric`, but for surfaces and materials, while it lives."""
+        """Keeps what `count` cloths need of `fabric` while it lives."""
         held = self._prepared.setdefault(fabric, {})
         if count not in held:
             identity = ClothIdentity((count,), fabric)

@@ -128,7 +128,8 @@ def test_a_list_that_is_still_on_its_way_is_restored(device):
 def test_a_prepared_fabric_needs_no_cooking_and_moves_the_same(device, monkeypatch):
     def play(world, fabric):
         cloth = world.add_cloth(fabric)
-        for name, value in [("pinned", "left"), ("angle_stiffness", 0.5), ("pinned", fabric.pinned)]:
+        changes = [("pinned", "left"), ("angle_stiffness", 0.5), ("pinned", fabric.pinned)]
+        for name, value in [*changes, ("contact", "surface"), ("material", "denim")]:
             setattr(cloth, name, value)
             run(world, 5)
 
@@ -139,6 +140,8 @@ def test_a_prepared_fabric_needs_no_cooking_and_moves_the_same(device, monkeypat
         for name in (
             "group.face_parts",
             "group.hinge_parts",
+            "group.cluster_parts",
+            "pacing.cook_elements",
             "cooking.pinning.nearest_pins",
             "cooking.cook.HalfEdges",
         ):

@@ -16,7 +16,11 @@ LEAST_BULGE = 1e-3  # of a cube of the same area, for the inside to be told from
 
 def near_ones_together(points: Points, triangles: Indices) -> Array:
     """An order for the triangles."""
-    return np.asarray(z_order(_centres(points, triangles)[None], np.array([len(triangles)]))[0])
+    return _order_of(_centres(points, triangles))
+
+
+def _order_of(centres: Points) -> Array:
+    return np.asarray(z_order(centres[None], np.array([len(centres)]))[0])
 
 
 def _centres(points: Points, triangles: Indices) -> Points:
@@ -25,12 +29,9 @@ def _centres(points: Points, triangles: Indices) -> Points:
 
 
 def cluster_parts(points: Points, triangles: Indices) -> dict[str, Any]:
-    mesh = HalfEdges(triangles)
-    seeds = near_ones_together(points, triangles)
+    mesh, centres = HalfEdges(triangles), _centres(points, triangles)
     edges = np.unique(mesh.keys, return_inverse=True)[1].astype(np.int32)
-    cluster_of, flags = find_clusters(
-        seeds, triangles, edges, mesh.opposites() // 3, _centres(points, triangles)
-    )
+    cluster_of, flags = find_clusters(_order_of(centres), triangles, edges, mesh.opposites() // 3, centres)
     shapes = np.zeros(cluster_of.max() + 1, CLUSTER_SHAPE)
     facets, by_half_edge = shapes["facets"], np.repeat(cluster_of, 3)
     _deal(facets["corners"], triangles, cluster_of, 0)
@@ -44,7 +45,7 @@ def cluster_parts(points: Points, triangles: Indices) -> dict[str, Any]:
         "shapes": shapes,
         "neighbours": _neighbours(triangles, cluster_of, len(shapes)),
         "count": len(shapes),
-        "outward": _outward(points, triangles),
+        "outward": _outward(points, triangles, centres),
     }
 
 
@@ -73,10 +74,10 @@ def _neighbours(triangles: Indices, cluster_of: Indices, count: int) -> Indices:
     return listed
 
 
-def _outward(points: Points, triangles: Indices) -> float:
+def _outward(points: Points, triangles: Indices, centres: Points) -> float:
     """A garment's outside faces away from its middle. A flat one's is its front."""
     a, b, c = points[triangles.T]
-    normals, centres = np.cross(b - a, c - a), _centres(points, triangles)
+    normals = np.cross(b - a, c - a)
     middle = np.cumsum(centres, axis=0)[-1] / len(centres)
     bulge = np.cumsum(dots_of(normals, centres - middle))[-1]
     area = np.cumsum(np.sqrt(dots_of(normals, normals)))[-1]
