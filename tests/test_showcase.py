@@ -45,13 +45,20 @@ def assert_taut_and_untangled(seen):
     assert sum(crossings(positions, seen.triangles) for positions in seen.positions[::-20]) == 0
 
 
-def test_the_flag_flies_and_swings_with_the_gusts(device):
+@pytest.mark.parametrize("flaps", [False, True])
+def test_the_flag_flies_and_swings_with_the_gusts(device, flaps):
     with World(device) as world:
-        pole = showcase.flag(world).capsules
+        flag = showcase.flag(world)
+        pole, flag.flutter = flag.capsules, flag.flutter * flaps
         seen = film(world, 120)
     assert_taut_and_untangled(seen)
     assert clearance(seen.positions.reshape(-1, 3), pole) > 0
-    assert jitter(seen.positions).mean() < 0.001
+    if flaps:  # `jitter` lets some of a quick flap through, so the quickest motion is looked at by itself
+        window = np.hanning(len(seen.positions))[:, None, None]
+        amplitudes = np.abs(np.fft.rfft(seen.positions * window, axis=0)) * 2 / window.sum()
+        assert amplitudes[-10:].mean() < 0.0002
+    else:
+        assert jitter(seen.positions).mean() < 0.001
     middle = seen.positions[30:].mean(axis=1)
     assert middle[:, 1].min() > -0.3
     assert np.ptp(middle[:, 2]) > 0.1

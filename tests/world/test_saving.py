@@ -190,6 +190,18 @@ def test_a_version_4_world_opens_whole(device):
             run(world, 5)
 
 
+@pytest.mark.parametrize("removed", ["ball", "sheet"])
+@pytest.mark.parametrize(("version", "ball", "frames"), [(2, 6, 2), (4, 0, 5)])
+def test_a_saved_ball_and_the_sheet_under_it_each_go_on_as_they_did(device, version, ball, frames, removed):
+    """Only the way that one bears the other has changed since. The results are from 079ea1a."""
+    expected = np.load(SAVED / "unloaded_results.npz")[f"version_{version}_without_{removed}"]
+    with World.load(SAVED / f"version_{version}.treadle", device) as world:
+        items = {"ball": world.bodies[ball], "sheet": world.cloths[0]}
+        world.remove(items.pop(removed))
+        run(world, frames)
+        assert distances(items.popitem()[1].positions, expected).max() < 1e-4
+
+
 def test_a_file_that_is_not_a_world_says_what_it_is(tmp_path, file_bytes):
     np.savez(other := io.BytesIO(), positions=np.zeros(3))
     assert refusal(tmp_path, b"").endswith("is empty")

@@ -41,7 +41,6 @@ def flag(world: World) -> Cloth:
         wind=(5.5, 0.0, -1.8),
         gusts=0.4,
         gust_period=2.5,
-        flutter=0.5,
         lift=0.5,
     )
 
