@@ -235,7 +235,8 @@ TREADLE_INLINE bool return_to_pin(const BodyCoupling& with, const BodyContact& b
 
 constexpr int kNoParticle = -1;  // the index of a virtual one
 
-template <class Lanes, class Real>
+// Unless it `Touches`, it only returns pins to their bodies.
+template <bool Touches = true, class Lanes, class Real>
 TREADLE_OUTLINE ParticleState<Real> touch_bodies(Lanes lanes, BodyCoupling with, int index,
                                                  ParticleState<Real> state, Clock clock) {
     const BodyContact bodies(with);
@@ -245,7 +246,9 @@ TREADLE_OUTLINE ParticleState<Real> touch_bodies(Lanes lanes, BodyCoupling with,
             if (return_to_pin(with, bodies, index + lane, own)) set_lane(state, lane, own);
         });
     }
-    if (any_positive(state.particle.w) && !with.cloth.clusters.count) bodies.touch(state, clock);
+    if constexpr (Touches) {
+        if (any_positive(state.particle.w) && !with.cloth.clusters.count) bodies.touch(state, clock);
+    }
     return state;
 }
 

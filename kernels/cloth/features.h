@@ -21,7 +21,8 @@ constexpr Features kSeparationSpheres = 1 << 9;
 constexpr Features kCapsuleBounds = 1 << 10;
 constexpr Features kCulledColliders = 1 << 11;
 constexpr Features kContactMass = 1 << 12;
-constexpr Features kSolids = 1 << 13;  // convexes, triangles and distance fields
+constexpr Features kSolids =
+    1 << 13;  // convexes, triangles and distance fields; in masks, bodies' shapes too
 constexpr Features kBodies = 1 << 14;  // some are near
 constexpr Features kAttachments = 1 << 15;
 constexpr Features kPushes = 1 << 16;

@@ -165,7 +165,7 @@ template <Features Mask, class Group>
 TREADLE_INLINE void collide_with_bodies(Group& group, const Substep& step) {
     if (!step.uses<Mask>(step.uses<Mask>(kSurface) ? kAttachments : kBodies)) return;
     group.for_each_indexed([&](auto lanes, auto& state, int index) TREADLE_INLINE_LAMBDA {
-        state = touch_bodies(lanes, step.coupling(step.end), index, state, step.clock);
+        state = touch_bodies<bool(Mask & kSolids)>(lanes, step.coupling(step.end), index, state, step.clock);
     });
 }
 
