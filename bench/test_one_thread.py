@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness import body_peers, peers, targets
+from harness import body_peers, peers, ragdolls, targets
 from harness.memory import held_bytes
 from harness.peers import Rival
 from harness.recording import counts, record_times
@@ -103,6 +103,16 @@ def test_pile_on_one_thread(benchmark, ours):
     figures = race(benchmark, world, boxes, peers.piles(boxes.positions))
     check_speed_ups(figures, rapier3d=1.5)
     targets.check_top(figures, layers=10)
+
+
+def test_ragdolls_on_one_thread(benchmark, ours):
+    kernels = next(name for name in instruction_sets() if name != "avx512")
+    world, piles = ours(ragdolls.piles, kernels=kernels)
+
+    def quality(bodies):
+        return {"top": float(bodies.positions[:, 1].max())}
+
+    check_speed_ups(race(benchmark, world, piles.bodies, ragdolls.rivals(piles), quality), rapier3d=1)
 
 
 @pytest.mark.parametrize(

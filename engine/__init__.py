@@ -11,13 +11,19 @@ if TYPE_CHECKING:
     from treadle.cloth.material import Material
     from treadle.cloth.skin import Skin
     from treadle.device.gpu.sources import compile_kernels
+    from treadle.geometry.compounds import Compound
     from treadle.geometry.fields import DistanceField, WindField
-    from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
+    from treadle.geometry.height_fields import HeightField
+    from treadle.geometry.shapes import Box, Capsule, ConvexHull, Cylinder, Plane, Shape, Sphere, TriangleMesh
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
-    from treadle.rigid.events import ContactEvents
+    from treadle.rigid.controllers import Controller, ControllerBatch
+    from treadle.rigid.events import ContactEvents, SensorEvents
     from treadle.rigid.handles import Body, BodyBatch
     from treadle.rigid.joint_handle import Joint
+    from treadle.rigid.ragdolls.handles import Ragdoll, RagdollBatch
+    from treadle.rigid.ragdolls.skeleton import Skeleton
+    from treadle.rigid.vehicles import Vehicle, VehicleBatch, Wheel
     from treadle.snapshots import Snapshot
     from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
@@ -31,9 +37,13 @@ __all__ = [
     "ClosedError",
     "Cloth",
     "ClothBatch",
+    "Compound",
     "ContactEvents",
+    "Controller",
+    "ControllerBatch",
     "ConvexHull",
     "CookReport",
+    "Cylinder",
     "DeviceError",
     "DeviceWarning",
     "DistanceField",
@@ -42,17 +52,25 @@ __all__ = [
     "FormatError",
     "Frame",
     "FrameGraph",
+    "HeightField",
     "Joint",
     "Material",
     "MeshError",
     "Plane",
     "Profile",
+    "Ragdoll",
+    "RagdollBatch",
+    "SensorEvents",
     "Shape",
+    "Skeleton",
     "Skin",
     "Snapshot",
     "Sphere",
     "TreadleError",
     "TriangleMesh",
+    "Vehicle",
+    "VehicleBatch",
+    "Wheel",
     "WindField",
     "World",
     "compile_kernels",
@@ -67,13 +85,19 @@ _MODULES = {
     "cloth.material": "Material",
     "cloth.skin": "Skin",
     "device.gpu.sources": "compile_kernels",
+    "geometry.compounds": "Compound",
     "geometry.fields": "DistanceField WindField",
-    "geometry.shapes": "Box Capsule ConvexHull Plane Shape Sphere TriangleMesh",
+    "geometry.height_fields": "HeightField",
+    "geometry.shapes": "Box Capsule ConvexHull Cylinder Plane Shape Sphere TriangleMesh",
     "profiling.frame_graph": "FrameGraph",
     "profiling.profile": "Profile",
-    "rigid.events": "ContactEvents",
+    "rigid.controllers": "Controller ControllerBatch",
+    "rigid.events": "ContactEvents SensorEvents",
     "rigid.handles": "Body BodyBatch",
     "rigid.joint_handle": "Joint",
+    "rigid.ragdolls.handles": "Ragdoll RagdollBatch",
+    "rigid.ragdolls.skeleton": "Skeleton",
+    "rigid.vehicles": "Vehicle VehicleBatch Wheel",
     "snapshots": "Snapshot",
     "stepping": "FixedStep",
     "tasks": "Frame TreadleError",

@@ -26,6 +26,7 @@ from treadle.tasks import Solver
 from treadle.tasks.interrupts import run_whole
 
 UserState = Mapping[str, Array]
+UserData = Mapping[int, object]  # of bodies, by slot
 
 SOLVERS: dict[str, type[Simulation[Any, Any]]] = {
     kind.name: kind for kind in (ClothSimulation, RigidSimulation)
@@ -44,8 +45,12 @@ class Snapshot:
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError("make a Snapshot with World.snapshot")
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Snapshot], tuple[bytes]]:
-        return read_snapshot, (archive_bytes("world", _tree(self)),)
+    def __reduce__(self) -> tuple[Callable[[bytes], Snapshot], tuple[bytes], UserData | None]:
+        bare, user_data = split_off_user_data(self)
+        return read_snapshot, (archive_bytes("world", _tree(bare)),), user_data or None
+
+    def __setstate__(self, user_data: UserData) -> None:
+        self._states = _with_user_data(self._states, user_data)
 
     def __repr__(self) -> str:
         cloths, bodies = (
@@ -62,6 +67,23 @@ def _snapshot(
     snapshot._environment, snapshot._max_dt = environment, max_dt
     snapshot._states, snapshot._user_states = states, user_states
     return snapshot
+
+
+def split_off_user_data(snapshot: Snapshot) -> tuple[Snapshot, UserData]:
+    """A pickle carries it apart, since it may be any object, and may lead back to what is being pickled."""
+    if "rigid" not in snapshot._states:
+        return snapshot, {}
+    states = _with_user_data(snapshot._states, {})
+    bare = _snapshot(snapshot._environment, snapshot._max_dt, states, snapshot._user_states)
+    return bare, snapshot._states["rigid"].user_data
+
+
+def _with_user_data(states: Mapping[str, Any], user_data: UserData) -> Mapping[str, Any]:
+    return {**states, "rigid": replace(states["rigid"], user_data=user_data)}
+
+
+def restore_user_data(runtime: Runtime, user_data: UserData) -> None:
+    runtime.solvers["rigid"].use(lambda rigid: rigid.bodies.user_data.update(user_data))
 
 
 def take_snapshot(runtime: Runtime, unclaimed: dict[str, UserState]) -> Snapshot:

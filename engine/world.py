@@ -29,11 +29,23 @@ from treadle.device.inputs import as_float
 from treadle.device.opening import checked_name
 from treadle.geometry.shapes import Plane, Shape
 from treadle.rigid import calls, query_calls
-from treadle.rigid.events import ContactEvents
+from treadle.rigid.controllers import Controller, ControllerBatch, add_controllers
+from treadle.rigid.driver_typed import (
+    ControllerBatchSettings,
+    ControllerSettings,
+    VehicleBatchSettings,
+    VehicleSettings,
+)
+from treadle.rigid.events import ContactEvents, SensorEvents
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
+from treadle.rigid.query_calls import Ignored, Seen
+from treadle.rigid.ragdolls.adding import RagdollSettings, add_ragdolls
+from treadle.rigid.ragdolls.handles import Ragdoll, RagdollBatch
+from treadle.rigid.ragdolls.skeleton import Skeleton
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.typed import BodyBatchSettings, BodySettings, JointSettings, PlaneSettings
+from treadle.rigid.vehicles import Vehicle, VehicleBatch, Wheel, add_vehicles
 from treadle.snapshots import (
     SOLVERS,
     Snapshot,
@@ -41,6 +53,8 @@ from treadle.snapshots import (
     hand_over,
     read_snapshot,
     restore_snapshot,
+    restore_user_data,
+    split_off_user_data,
     take_snapshot,
     write_snapshot,
 )
@@ -157,12 +171,40 @@ class World(WorldAttributes, SuggestsNames):
     @property
     def bodies(self) -> list[Body | BodyBatch]:
         """The bodies, planes and batches, in the order in which they were added."""
-        return calls.list_bodies(self._rigid)
+        return calls.list_added(self._rigid, lambda rigid: rigid.groups, Body, BodyBatch)
 
     @property
     def joints(self) -> list[Joint]:
         """In the order in which they were added."""
-        return calls.list_joints(self._rigid)
+        return calls.list_added(self._rigid, lambda rigid: rigid.joints.identities, Joint, None)
+
+    @property
+    def controllers(self) -> list[Controller | ControllerBatch]:
+        """In the order in which they were added."""
+        return calls.list_added(
+            self._rigid, lambda rigid: rigid.controllers.identities, Controller, ControllerBatch
+        )
+
+    @property
+    def vehicles(self) -> list[Vehicle | VehicleBatch]:
+        """In the order in which they were added."""
+        return calls.list_added(self._rigid, lambda rigid: rigid.vehicles.identities, Vehicle, VehicleBatch)
+
+    @property
+    def ragdolls(self) -> list[Ragdoll | RagdollBatch]:
+        """In the order in which they were added."""
+        return calls.list_added(self._rigid, lambda rigid: rigid.ragdolls.values(), Ragdoll, RagdollBatch)
+
+    @property
+    def broken_joints(self) -> list[Joint]:
+        """Those that broke in the last finished frame."""
+        self._runtime.check_open()
+        return calls.list_added(self._rigid, RigidSimulation.broken_joints, Joint, None)
+
+    @property
+    def sensor_events(self) -> SensorEvents:
+        """The bodies that entered and that left each sensor in the last finished frame."""
+        return calls.sensor_events(self._rigid)
 
     @property
     def contact_events(self) -> ContactEvents:
@@ -205,13 +247,66 @@ class World(WorldAttributes, SuggestsNames):
 
     def add_joint(
         self,
-        kind: Literal["ball", "hinge", "fixed", "distance"],
+        kind: Literal["ball", "hinge", "fixed", "distance", "slider", "cone", "six_axis"],
         a: Body,
         b: Body | None = None,
         **settings: Unpack[JointSettings],
     ) -> Joint:
         """Joins `a` to `b`, or to the world, as they are now."""
         return calls.add_joint(self._rigid, kind, a, b, settings)
+
+    def add_controller(
+        self,
+        radius: float,
+        height: float,
+        position: ArrayLike = (0.0, 0.0, 0.0),
+        **settings: Unpack[ControllerSettings],
+    ) -> Controller:
+        """Adds a character: an upright capsule, `height` tall in all, with its feet at `position`."""
+        return Controller._of(
+            self._rigid, add_controllers(self._rigid, radius, height, position, (), settings)
+        )
+
+    def add_controllers(
+        self, radius: float, height: float, positions: ArrayLike, **settings: Unpack[ControllerBatchSettings]
+    ) -> ControllerBatch:
+        """Adds a character at each of `positions`. Each setting is one for all, or one for each."""
+        places = calls.checked_places(positions)
+        return ControllerBatch._of(
+            self._rigid, add_controllers(self._rigid, radius, height, places, (len(places),), settings)
+        )
+
+    def add_vehicle(
+        self, chassis: Body, wheels: Sequence[Wheel], **settings: Unpack[VehicleSettings]
+    ) -> Vehicle:
+        """Puts a dynamic body on wheels."""
+        calls.check_body("chassis", chassis, Body)
+        return Vehicle._of(self._rigid, add_vehicles(self._rigid, chassis, wheels, settings))
+
+    def add_vehicles(
+        self, chassis: BodyBatch, wheels: Sequence[Wheel], **settings: Unpack[VehicleBatchSettings]
+    ) -> VehicleBatch:
+        """Puts each body of a batch on such wheels. Each setting is one for all, or one for each."""
+        calls.check_body("chassis", chassis, BodyBatch)
+        return VehicleBatch._of(self._rigid, add_vehicles(self._rigid, chassis, wheels, settings))
+
+    def add_ragdoll(
+        self, skeleton: Skeleton, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[RagdollSettings]
+    ) -> Ragdoll:
+        """Adds a skeleton's bodies and joints, limp, with the origin of its rest pose at `position`."""
+        return Ragdoll._of(self._rigid, add_ragdolls(self._rigid, skeleton, position, (), settings))
+
+    def add_ragdolls(
+        self, skeleton: Skeleton, positions: ArrayLike, **settings: Unpack[RagdollSettings]
+    ) -> RagdollBatch:
+        """Adds a ragdoll at each of `positions`. Each setting is one for all, or one for each."""
+        places = calls.checked_places(positions)
+        identity = add_ragdolls(self._rigid, skeleton, places, (len(places),), settings)
+        return RagdollBatch._of(self._rigid, identity)
+
+    def ignore(self, a: Body | BodyBatch, b: Body | BodyBatch, ignored: bool = True) -> None:
+        """Lets each of `a` pass through each of `b`, or with False makes them collide again."""
+        calls.ignore(self._rigid, a, b, ignored)
 
     def body(self, id: int) -> Body:
         """The body that an event or a query names."""
@@ -224,9 +319,58 @@ class World(WorldAttributes, SuggestsNames):
         max_distance: float = limits.MAX_LENGTH,
         *,
         mask: int = ALL_BITS,
+        ignore: Ignored = None,
+        sensors: bool = False,
+        children: bool = False,
     ) -> Records:
-        """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity."""
-        return query_calls.cast_rays(self._rigid, origins, directions, max_distance, mask)
+        """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity.
+
+        `ignore` is one body for all the rays, or one for each. Sensors are seen only with `sensors`. With
+        `children`, the field `child` names the part of a compound.
+        """
+        return query_calls.cast_rays(
+            self._rigid, origins, directions, max_distance, Seen(mask, ignore, sensors, children)
+        )
+
+    def cast_rays_through(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        max_distance: float = limits.MAX_LENGTH,
+        *,
+        mask: int = ALL_BITS,
+        ignore: Ignored = None,
+        sensors: bool = False,
+        children: bool = False,
+    ) -> Records:
+        """Where each ray first meets each body along it, in rows as from `overlaps`."""
+        return query_calls.cast_rays_through(
+            self._rigid, origins, directions, max_distance, Seen(mask, ignore, sensors, children)
+        )
+
+    def cast_shapes(
+        self,
+        shape: Shape,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        max_distance: float = limits.MAX_LENGTH,
+        *,
+        rotations: ArrayLike = IDENTITY,
+        mask: int = ALL_BITS,
+        ignore: Ignored = None,
+        sensors: bool = False,
+        children: bool = False,
+    ) -> Records:
+        """How far `shape` moves from each origin before it touches a body, in rows as from `cast_rays`."""
+        return query_calls.cast_shapes(
+            self._rigid,
+            shape,
+            origins,
+            directions,
+            rotations,
+            max_distance,
+            Seen(mask, ignore, sensors, children),
+        )
 
     def overlaps(
         self,
@@ -236,9 +380,14 @@ class World(WorldAttributes, SuggestsNames):
         *,
         margin: float = 0.0,
         mask: int = ALL_BITS,
+        ignore: Ignored = None,
+        sensors: bool = False,
+        children: bool = False,
     ) -> Records:
         """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
-        return query_calls.overlaps(self._rigid, shape, positions, rotations, margin, mask)
+        return query_calls.overlaps(
+            self._rigid, shape, positions, rotations, margin, Seen(mask, ignore, sensors, children)
+        )
 
     def add_task(
         self,
@@ -281,7 +430,7 @@ class World(WorldAttributes, SuggestsNames):
             undo.pop_all()
         return solver
 
-    def remove(self, item: Cloth | ClothBatch | Body | BodyBatch | Joint | Task | Solver) -> None:
+    def remove(self, item: Handle[Any, Any] | Task | Solver) -> None:
         """Removes anything that was added. A frame in flight finishes with it."""
         self._runtime.check_open()
         if isinstance(item, Handle):
@@ -405,16 +554,19 @@ class World(WorldAttributes, SuggestsNames):
         return f"<World on {self.device}{', closed' * self._runtime.closed}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The tasks go in the state, which may lead back to this world through the cloths that they use."""
+        """Tasks and user data go in the state, which may lead back to this world through handles."""
         for solver in self._runtime.user_solvers:
             raise TypeError(f"a world with the solver {solver.name!r} cannot be pickled: save it instead")
-        arguments = self.snapshot(), self._runtime.wanted, asdict(self._runtime.options)
+        snapshot, user_data = split_off_user_data(self.snapshot())
+        arguments = snapshot, self._runtime.wanted, asdict(self._runtime.options)
         tasks = [(task.name, fn, task._host_only) for task, fn in self._pipeline._plan.tasks.items()]
         edges = [(source.name, target.name) for source, target in self._pipeline._plan.edges]
-        return self._from_snapshot, arguments, (tasks, edges)
+        return self._from_snapshot, arguments, (tasks, edges, user_data)
 
-    def __setstate__(self, state: tuple[list[tuple[str, Any, bool]], list[tuple[str, str]]]) -> None:
-        tasks, edges = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        tasks, edges, *user_data = state  # an older pickle has none
+        if any(user_data):
+            restore_user_data(self._runtime, *user_data)
         later = {name for name, _, _ in tasks}
         for name, fn, on_host_thread in tasks:
             after = [source for source, target in edges if target == name and source not in later]

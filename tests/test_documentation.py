@@ -44,6 +44,8 @@ def blocks(page, language):
 
 def programs():
     for page in PAGES:
+        if page.name == "tutorial.md":  # it waits for keys, which tests/hosts/test_tutorial.py presses
+            continue
         if program := "\n".join(blocks(page, "python")):
             on_gpu = "treadle.cuda" in program and "moderngl" not in program
             yield pytest.param(program, marks=[pytest.mark.gpu] * on_gpu, id=page.name)

@@ -33,6 +33,7 @@ MODULES = {
         "cloth/surface/member.h SurfaceMember",
     ],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
+    "rigid.driver_layout": ["rigid/driver_layout.h"],
     "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here
     "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
     "parallel.layout": [

@@ -15,6 +15,7 @@ from treadle.base.rotations import cross
 LOG_OF_TWO = 0.6931471805599453
 EXPONENTIAL_SERIES = [1 / math.factorial(power) for power in range(12, -1, -1)]
 LOGARITHM_SERIES = [2 / power for power in range(21, 0, -2)]
+ARC_TANGENT_SERIES = [(-1) ** term / (2 * term + 1) for term in range(7, -1, -1)]
 LEAST_EXPONENT = -800  # its exponential is zero
 JACOBI_SWEEPS = 8  # each doubles the correct digits
 
@@ -82,6 +83,17 @@ def roots_of(values: Array, degrees: Array) -> Any:
     ratios = (fractions - 1) / (fractions + 1)
     logarithms = ratios * _series(LOGARITHM_SERIES, ratios * ratios) + twos * LOG_OF_TWO
     return np.where((values == 0) | (degrees == 1), values, exponentials_of(logarithms / degrees))
+
+
+def angles_of(y: Array, x: Array) -> Any:
+    """As `np.arctan2`, to 1e-12."""
+    rise, run = np.abs(y), np.abs(x)
+    slopes = np.minimum(rise, run) / np.maximum(np.maximum(rise, run), np.finfo(float).tiny)
+    for _ in range(2):  # each halves the angle
+        slopes = slopes / (1 + np.sqrt(1 + slopes * slopes))
+    angles = 4 * slopes * _series(ARC_TANGENT_SERIES, slopes * slopes)
+    angles = np.where(rise > run, np.pi / 2 - angles, angles)
+    return np.copysign(np.where(x < 0, np.pi - angles, angles), y)
 
 
 def _series(coefficients: list[float], values: Array) -> Any:

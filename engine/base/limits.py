@@ -23,5 +23,9 @@ MAX_FIELD_SAMPLES = 512  # on each axis
 
 MAX_BODIES = 2**22
 MAX_HULL_VERTICES = 256
+MAX_CHILDREN = 2**16  # of a compound, with those of the compounds in it
+MAX_HEIGHT_SAMPLES = 2**25
+MAX_IGNORED_PAIRS = 2**22
+MAX_BONES = 1024  # of a skeleton
 MAX_RIGID_FREQUENCY = 1e5
 MIN_BODY_SIZE, MAX_BODY_SIZE = 1e-6, 1e6

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice, as_flag
 from treadle.base.exact import lengths_of
-from treadle.base.hints import Floats
+from treadle.base.hints import Floats, Records
+from treadle.base.limits import MAX_LENGTH
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import inverse, rotate
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS
@@ -16,6 +17,7 @@ from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import Command
+from treadle.cloth.rays import cast_rays
 from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.state import ClothIdentity
 from treadle.cloth.typed import ClothAttributes, ClothBatchAttributes, WorldColliderAttributes
@@ -57,6 +59,22 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
         a, b = (positions.take(ends, axis=-2) for ends in cooked.vertex_of_particle[pairs[free]].T)
         lengths: Floats = lengths_of(b - a)
         return lengths / cooked.rest_lengths[span][free] - np.float32(1)
+
+    def cast_rays(
+        self, origins: ArrayLike, directions: ArrayLike, max_distance: float = MAX_LENGTH
+    ) -> Records:
+        """Each ray's first `triangle`, `distance`, `point` and `normal`, in world space.
+
+        A miss has -1 and infinity. Both sides are hit, and the normal faces the ray. A batch also names the
+        `cloth`.
+        """
+        positions, status = self._solver.use(
+            lambda simulation: [
+                simulation.get(self._identity, name, self._rows) for name in ("positions", "status")
+            ]
+        )
+        poses = status["to"]["pose"]
+        return cast_rays(self.fabric, positions, poses, origins, directions, max_distance, bool(self._shape))
 
     def teleport(
         self,

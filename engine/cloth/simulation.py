@@ -159,7 +159,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             return read_only(
                 crossings_of(self.group(identity), rows, [*self.groups.values()], self._read_all)
             )
-        if name in RESULTS:
+        if name in RESULTS or name == "status":
             return self._results.read(self.group(identity), name, self.frames, rows)
         values = self.group(identity).edits.get(name, rows)
         return values if isinstance(values, list) else read_only(values)

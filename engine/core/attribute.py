@@ -51,6 +51,11 @@ class Setting(Attribute):
     takes_scalar: bool = True  # for a vector: whether one number stands for all three axes
     is_rotation: bool = False
 
+    @property
+    def is_flag(self) -> bool:
+        """Or a vector of them."""
+        return type(self.default[0] if type(self.default) is tuple else self.default) is bool
+
     def plain(self, value: Any) -> Any:
         """One valid value as a Python number or a sequence of them, at a tenth of NumPy's cost.
 
@@ -61,6 +66,8 @@ class Setting(Attribute):
             kind = type(value)
             fits = kind is type(default) or (type(default) is float and kind in (int, np.float64))
             return value if fits and self.low <= value <= self.high else None
+        if self.is_flag:
+            return None
         vector = plain_vector(value, len(default), self.low, self.high)
         if vector is None or not self.is_rotation:
             return vector
@@ -73,7 +80,7 @@ class Setting(Attribute):
         if (plain := self.plain(value)) is not None:
             return np.array(plain, bool if type(plain) is bool else np.float64)
         name = name or self.name
-        if isinstance(self.default, bool):
+        if self.is_flag:
             array = as_array(name, value, "b", "True or False")
         else:
             if isinstance(self.default, int):
@@ -81,7 +88,7 @@ class Setting(Attribute):
             array = as_floats(name, value, self.low, self.high)
         item = (len(self.default),) if isinstance(self.default, tuple) else ()
         if array.shape not in (item, shape + item) and (array.ndim or not self.takes_scalar):
-            one = f"{item[0]} numbers" if item else "one value"
+            one = f"{item[0]} {'flags' if self.is_flag else 'numbers'}" if item else "one value"
             each = f" or that for each of {shape[0]:,} {items}" if shape else ""
             raise ValueError(f"{name} must be {one}{each}, not an array of shape {array.shape}")
         return unit_quaternions(name, array) if self.is_rotation else array

@@ -21,7 +21,7 @@ from treadle.base.errors import FormatError
 from treadle.base.hints import Array
 from treadle.files.outputs import check_output, replacing
 
-VERSION = 5
+VERSION = 6
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 MAX_INFLATION = 64 << 20  # bytes. Treadle does not compress its files, but a ZIP tool may have
@@ -169,3 +169,8 @@ def saved_array(
     if within is not None:
         check_range(name, array, *within)
     return np.asarray(array, dtype, order="C")
+
+
+def check_stored(name: str, array: Array, low: float, high: float) -> None:
+    """The bounds are rounded as the values were when they were stored."""
+    check_range(name, array, *np.array([low, high], array.dtype).tolist())

@@ -13,11 +13,20 @@ class ShapeKind(Code):
     HULL = 3
     PLANE = 4
     MESH = 5
+    COMPOUND = 6
+
+
+class Symmetry(Code):
+    NO_SYMMETRY = 0
+    AXIAL = 1
+    SPHERICAL = 2
 
 
 ROWS_PER_EDGE = 4
 MOST_CORNERS = 16
 RIDGE_BITS = 10
+SHARPEST_RIDGE = 1023
+GENTLEST_RIDGE = 0.0523359552025795
 MAX_LENGTH = 1000000000.0
 POLYTOPE = struct(
     ("vertices", POINTER, 0),
@@ -29,24 +38,45 @@ POLYTOPE = struct(
     ("face_count", np.int32, 44),
     ("edge_count", np.int32, 48),
     ("radius", np.float32, 52),
-    size=56,
+    ("rim", np.float32, 56),
+    ("axis", VEC3, 60),
+    ("half_height", np.float32, 72),
+    size=80,
+)
+HEIGHT_SAMPLE = struct(("height", np.float32, 0), ("has_cell", np.int32, 4), size=8)
+HEIGHT_GRID = struct(
+    ("samples", POINTER, 0),
+    ("blocks", POINTER, 8),
+    ("stride", np.int32, 16),
+    ("first_x", np.float32, 20),
+    ("first_z", np.float32, 24),
+    ("spacing_x", np.float32, 28),
+    ("spacing_z", np.float32, 32),
+    size=40,
 )
 SYMMETRIC = struct(("diagonal", VEC3, 0), ("off", VEC3, 12), size=24)
 SHAPE_RECORD = struct(
     ("core", POLYTOPE, 0),
-    ("boxes", POINTER, 56),
-    ("kind", np.int32, 64),
-    ("inner", np.float32, 68),
-    ("outer", np.float32, 72),
-    ("centre", VEC3, 76),
-    ("low", VEC3, 88),
-    ("high", VEC3, 100),
-    ("inertia", SYMMETRIC, 112),
-    ("inverse_inertia", SYMMETRIC, 136),
-    ("easiest_axis", VEC3, 160),
-    ("hardest_axis", VEC3, 172),
-    ("inverse_moments", VEC3, 184),
-    size=200,
+    ("boxes", POINTER, 80),
+    ("children", POINTER, 88),
+    ("grid", HEIGHT_GRID, 96),
+    ("kind", np.int32, 136),
+    ("symmetry", np.int32, 140),
+    ("item_count", np.int32, 144),
+    ("number", np.int32, 148),
+    ("inner", np.float32, 152),
+    ("outer", np.float32, 156),
+    ("clearance", np.float32, 160),
+    ("centre", VEC3, 164),
+    ("middle", VEC3, 176),
+    ("low", VEC3, 188),
+    ("high", VEC3, 200),
+    ("inertia", SYMMETRIC, 212),
+    ("inverse_inertia", SYMMETRIC, 236),
+    ("easiest_axis", VEC3, 260),
+    ("hardest_axis", VEC3, 272),
+    ("inverse_moments", VEC3, 284),
+    size=296,
 )
 GRID = struct(
     ("samples", np.uint64, 0),

@@ -28,14 +28,14 @@ def _size(name: str, value: object) -> float:
 
 
 class Shape:
-    """What `Sphere`, `Capsule`, `Box`, `ConvexHull`, `TriangleMesh` and `Plane` have in common."""
+    """What the shapes of bodies have in common."""
 
     __slots__ = ("__weakref__", "_geometry")
     _geometry: Geometry
 
     @property
     def volume(self) -> float:
-        """In m³. A mesh or a plane has none."""
+        """In m³. A mesh, a height field or a plane has none."""
         return self._geometry.volume
 
     @property
@@ -48,11 +48,28 @@ class Shape:
         """(3, 3): about that centre, for each kilogram."""
         return read_only(self._geometry.inertia)
 
+    def scaled(self, scale: ArrayLike) -> Self:
+        """A copy scaled about its origin, by one factor or one for each axis. What is round must stay so."""
+        factors = as_floats("scale", scale, MIN_BODY_SIZE, MAX_BODY_SIZE)
+        if factors.shape not in ((), (3,)):
+            raise ValueError(f"scale must be one number or three, not of shape {factors.shape}")
+        return self._scaled(np.broadcast_to(factors, 3))
+
+    def _scaled(self, factors: Array) -> Self:
+        raise NotImplementedError
+
+    def _round_factor(self, factors: Array) -> float:
+        if np.ptp(factors):
+            raise ValueError(f"scale must keep {self!r} round: give it one factor, or use a ConvexHull")
+        return float(factors[0])
+
 
 def checked_shape(shape: object) -> Shape:
     if not isinstance(shape, Shape) or not hasattr(shape, "_geometry"):
         raise TypeError(
-            f"shape must be a Sphere, Capsule, Box, ConvexHull, TriangleMesh or Plane, not {shape!r}"
+            "shape must be a Sphere, Capsule, Cylinder, Box, ConvexHull, Compound, TriangleMesh, "
+            "HeightField or "
+            f"Plane, not {shape!r}"
         )
     return shape
 
@@ -69,6 +86,9 @@ class Sphere(Shape):
     def radius(self) -> float:
         """In m."""
         return self._geometry.radius
+
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self.radius * self._round_factor(factors))
 
     def __repr__(self) -> str:
         return f"Sphere({self.radius:g})"
@@ -92,8 +112,48 @@ class Capsule(Shape):
         """In m, without the caps."""
         return float(self._geometry.vertices[1, 1])
 
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self.radius * self._round_factor(factors), self.half_height * factors[1])
+
     def __repr__(self) -> str:
         return f"Capsule({self.radius:g}, {self.half_height:g})"
+
+
+class Cylinder(Shape):
+    """Around the y axis, between -`half_height` and `half_height`. It is truly round, and rolls."""
+
+    __slots__ = ()
+
+    def __init__(self, radius: float, half_height: float) -> None:
+        radius, half = _size("radius", radius), _size("half_height", half_height)
+        across, corner = radius * radius / 4 + half * half / 3, np.array([radius, half, radius])
+        self._geometry = replace(
+            _round(ShapeKind.HULL, radius, half),
+            bounds=np.array([-corner, corner]),
+            inner=min(radius, half),
+            outer=float(lengths_of(corner[:2])),
+            radius=0.0,
+            rim=radius,
+            volume=2 * np.pi * radius * radius * half,
+            inertia=np.diag([across, radius * radius / 2, across]),
+            planes=np.array([(0, -1, 0, -half), (0, 1, 0, -half)]),
+        )
+
+    @property
+    def radius(self) -> float:
+        """In m."""
+        return self._geometry.rim
+
+    @property
+    def half_height(self) -> float:
+        """In m."""
+        return float(self._geometry.vertices[1, 1])
+
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self.radius * self._round_factor(factors[::2]), self.half_height * factors[1])
+
+    def __repr__(self) -> str:
+        return f"Cylinder({self.radius:g}, {self.half_height:g})"
 
 
 def _round(kind: ShapeKind, radius: float, half: float) -> Geometry:
@@ -156,6 +216,9 @@ class Box(Faceted):
         """(3,): half of each side, in m."""
         return read_only(self._vertices[-1])
 
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self.half_extents * factors)
+
     def __repr__(self) -> str:
         return f"Box(({', '.join(f'{half:g}' for half in self.half_extents)}))"
 
@@ -176,6 +239,15 @@ class ConvexHull(Faceted):
         _size("the hull's size", np.ptp(vertices, axis=0).max() / 2)
         self._vertices, self._faces, self._triangles = vertices, faces, fans(faces)
         self._geometry = polytope(ShapeKind.HULL, vertices, faces)
+
+    @classmethod
+    def _from_faces(cls, vertices: Array, faces: Sequence[Array]) -> Self:
+        hull = cls.__new__(cls)
+        hull._shape_as(vertices, faces)
+        return hull
+
+    def _scaled(self, factors: Array) -> Self:
+        return self._from_faces(self._vertices * factors, self._faces)
 
     @classmethod
     def load(
@@ -200,6 +272,9 @@ class TriangleMesh(Faceted):
         self._vertices = checked_vertices(vertices)
         self._triangles, _ = triangulate(faces, self._vertices)
         self._geometry = mesh_geometry(self._vertices, self._triangles)
+
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self._vertices * factors, self._triangles)
 
     @classmethod
     def load(
@@ -233,6 +308,9 @@ class Plane(Shape):
     def offset(self) -> float:
         """In m."""
         return float(self._geometry.planes[0, 3])
+
+    def _scaled(self, factors: Array) -> Self:
+        return type(self)(self.normal / factors, self.offset)
 
     def __repr__(self) -> str:
         return f"Plane(({', '.join(f'{part:g}' for part in self.normal)}), {self.offset:g})"

@@ -5,15 +5,12 @@ import numpy as np
 from treadle.base.errors import MeshError
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array
-from treadle.geometry.layout import BRANCHES, RIDGE_BITS, ShapeKind
+from treadle.geometry.layout import GENTLEST_RIDGE, RIDGE_BITS, SHARPEST_RIDGE, ShapeKind
 from treadle.geometry.meshes import z_order
-from treadle.geometry.records import Geometry, as_rows, tree_levels
+from treadle.geometry.records import Geometry, box_tree
 
-GENTLEST_RIDGE = 0.052335956242943835  # the sine of 3°
 GENTLEST_FOLD = 5e-5  # radians: forty such folds under a 4 m box rise by 1 mm
-SHARPEST_RIDGE = (1 << RIDGE_BITS) - 1
 WELD_SHARE = 1e-6  # of the mesh's size
-EMPTY = np.finfo(np.float32).max
 
 
 def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
@@ -31,7 +28,11 @@ def mesh_geometry(vertices: Array, triangles: Array) -> Geometry:
     # As the kernels read them, so that they are held once.
     rows = np.column_stack([corners.reshape(-1, 3), ridges]).astype(np.float32)
     return Geometry(
-        ShapeKind.MESH, bounds, outer=outer, vertices=rows, boxes=_tree(corners, is_flat).astype(np.float32)
+        ShapeKind.MESH,
+        bounds,
+        outer=outer,
+        vertices=rows,
+        boxes=box_tree(corners.min(axis=1), corners.max(axis=1), is_flat),
     )
 
 
@@ -62,18 +63,3 @@ def _edges(corners: Array, normals: Array, bounds: Array) -> tuple[Array, Array]
             falls[:, own] = np.minimum(falls[:, own], np.ceil(fall) * is_ridge)
             goes_on[own] |= (np.abs(rise) < GENTLEST_FOLD) & (folded < 0)
     return falls[0] | falls[1] << RIDGE_BITS, np.asarray(goes_on.reshape(-1, 3).all(axis=1))
-
-
-def _tree(corners: Array, is_flat: Array) -> Array:
-    """The w of a box's upper corner is as kernels/geometry/flats.h has it."""
-    low, high, levels, flags = corners.min(axis=1), corners.max(axis=1), [], []
-    for size in tree_levels(len(corners)):
-        padding = [(0, size - len(low)), (0, 0)]
-        low, high = np.pad(low, padding, constant_values=EMPTY), np.pad(high, padding, constant_values=-EMPTY)
-        levels.append(np.stack([low, high], axis=1))
-        flags.append(np.pad(is_flat, padding[0], constant_values=True))
-        low, high = low.reshape(-1, BRANCHES, 3).min(axis=1), high.reshape(-1, BRANCHES, 3).max(axis=1)
-        is_flat = np.asarray(flags[-1].reshape(-1, BRANCHES).all(axis=1))
-    rows = as_rows(np.concatenate(levels))
-    rows[1::2, 3] = np.concatenate(flags)
-    return rows

@@ -18,10 +18,13 @@ from treadle.rigid.layout import BODY_RECORD, BodyKind
 
 KIND_NAMES = [kind.name.lower() for kind in BodyKind]
 SETTINGS = BODY.settings | ONE_BODY.settings | {"mass": MASS}
-FLAG_NAMES = {name for name, setting in SETTINGS.items() if type(setting.default) is bool}
+FLAG_NAMES = {name for name, setting in SETTINGS.items() if setting.is_flag}
 KEYWORDS = (*BODY.keywords, *ONE_BODY.keywords)
+WEIGHTINGS = ("centre_of_mass", "inertia")  # they are kept with its shape
+OUTSIDE_RECORDS = (*WEIGHTINGS, "user_data")
 STAMPS = tuple(name for name in BODY_RECORD.names or () if name.endswith("_at"))
 NEEDING_VOLUME = {"density", "kind", "static_events"}
+NO_SHAPES = np.zeros(0, object)
 pack_vector = Struct("3d").pack
 
 
@@ -44,7 +47,7 @@ def _field_of(keyword: str) -> Field:
     return Field(name, kind.base, PLURALS.get(name, ""), packed, numbers.pack)
 
 
-FIELDS = {keyword: _field_of(keyword) for keyword in KEYWORDS}
+FIELDS = {keyword: _field_of(keyword) for keyword in KEYWORDS if keyword not in OUTSIDE_RECORDS}
 
 
 def _default_record() -> Records:
@@ -66,15 +69,17 @@ def volumes_of(shapes: Array) -> Array:
     return np.array([volumes[shape] for shape in shapes])
 
 
-def checked_field(name: str, value: object, shapes: Array, rows: slice, leading: Leading) -> bytes:
-    """One value or one for each of those `rows` of `shapes`, as the records have them."""
+def checked_field(name: str, value: object, leading: Leading, shapes: Array = NO_SHAPES) -> bytes:
+    """One value or one for each body, as the records have them. Those in NEEDING_VOLUME need the `shapes`."""
     if name not in NEEDING_VOLUME and (plain := SETTINGS[name].plain(value)) is not None:
         return FIELDS[name].pack(*plain) if type(plain) is tuple else FIELDS[name].pack(plain)
     array = _checked(name, value, leading)
     if name == "density":
-        array = _masses(array, volumes_of(shapes[rows]))
+        array = _masses(array, volumes_of(shapes))
     elif name in NEEDING_VOLUME:
-        _check_volumes({name: array}, volumes_of(shapes[rows]))
+        check_volumes({name: array}, volumes_of(shapes))
+    elif name.startswith("lock_") and not array.ndim:
+        array = array.repeat(3)
     return array.astype(FIELDS[name].type).tobytes()
 
 
@@ -87,13 +92,14 @@ def checked_vectors(like: Setting, name: str, value: object, leading: Leading) -
 def new_records(shapes: Array, leading: Leading, given: Mapping[str, object], frame: int) -> Records:
     """All but their shapes and ids."""
     BODY.check_keywords(given, KEYWORDS)
+    given = {name: value for name, value in given.items() if name not in OUTSIDE_RECORDS}
     if "mass" in given and "density" in given:
         raise TypeError("give mass or density, not both")
     values, volumes = (
         {name: _checked(name, value, leading) for name, value in given.items()},
         volumes_of(shapes),
     )
-    _check_volumes(values, volumes)
+    check_volumes(values, volumes)
     if "mass" not in values:
         values["mass"] = _masses(values.pop("density", SETTINGS["density"].default), volumes)
     record = DEFAULT_RECORD.repeat(1)
@@ -124,12 +130,13 @@ def _masses(densities: Array, volumes: Array) -> Array:
     return np.asarray(masses)
 
 
-def _check_volumes(values: Mapping[str, Array], volumes: Array) -> None:
+def check_volumes(values: Mapping[str, Array], volumes: Array) -> None:
     if volumes.all():
         return
     if "kind" in values and ((values["kind"] == BodyKind.DYNAMIC) & (volumes == 0)).any():
         raise ValueError(
-            "a plane or a triangle mesh has no volume, so it cannot be dynamic: use a ConvexHull"
+            "a plane, a mesh or a height field has no volume, so it cannot be dynamic: "
+            "use a ConvexHull or a Compound"
         )
-    if "static_events" in values and (values["static_events"] & (volumes == 0)).any():
+    if "static_events" in values and ((values["static_events"] != 0) & (volumes == 0)).any():
         raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")

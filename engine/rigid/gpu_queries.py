@@ -29,7 +29,7 @@ class GpuQueries:
         self._tree = TreeSpace(device, workspace.slots)
         self._build = record_tree(kernels, self._tree)
         self._programs: dict[str, Program] = {}
-        for name in ("cast_rays", "overlap_shapes"):
+        for name in ("cast_rays", "cast_shapes", "pierce_bodies", "overlap_shapes"):
             with kernels.record() as self._programs[name]:
                 self._programs[name].launch(name, looping_team(kernels, QUERY_THREADS), QUERY_REQUEST)
         self._records = device.allocate(BODY_RECORD.itemsize * workspace.slots)
@@ -55,15 +55,19 @@ class GpuQueries:
         self._frames = frames
         self._edited.clear()
 
-    def cast(self, batch: Batch) -> Array:
-        return self._run("cast_rays", batch, 0, batch.size, RAY_HIT)[1]
+    def first_hits(self, function: str, shape: Shape | None, batch: Batch) -> Array:
+        asset = shape and self._bodies.asset_of(shape)
+        return self._run(function, batch, asset.address if asset else 0, batch.size, RAY_HIT)[1]
 
-    def overlap(self, shape: Shape, batch: Batch) -> Array:
-        asset = self._bodies.asset_of(shape)
-        count, hits = self._run("overlap_shapes", batch, asset.address, batch.usual_room, HIT)
+    def all_hits(self, function: str, shape: Shape | None, batch: Batch) -> Array:
+        """In the host's order: a shape's by body, and a ray's by distance."""
+        asset = shape and self._bodies.asset_of(shape)
+        count, hits = self._run(function, batch, asset.address if asset else 0, batch.usual_room, HIT)
         if count > len(hits):
-            _, hits = self._run("overlap_shapes", batch, asset.address, count, HIT)
-        return hits.take(np.lexsort((hits["body"][:count], hits["query"][:count])))
+            _, hits = self._run(function, batch, asset.address if asset else 0, count, HIT)
+        return hits.take(
+            np.lexsort([hits[name][:count] for name in ("body", "body" if shape else "distance", "query")])
+        )
 
     def _run(
         self, name: str, batch: Batch, shape: int, room: int, kind: np.dtype[np.void]
@@ -74,7 +78,7 @@ class GpuQueries:
             self._scratch = self._device.allocate(given + results)
         self._device.write(self._scratch, np.frombuffer(batch.rows + bytes(HEADER_BYTES), np.uint8))
         request, address = self._request, self._scratch.address
-        request["batch"] = shape, address, batch.size, room, batch.reach, batch.mask
+        request["batch"] = shape, address, batch.size, room, batch.reach, batch.mask, batch.sees_sensors
         request["hit_count"], request["hits"] = address + given, address + given + HEADER_BYTES
         self._programs[name].replay(request.tobytes())
         data = self._device.read(self._scratch, results, given, lasting=True)

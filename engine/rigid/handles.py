@@ -1,20 +1,23 @@
 """The objects through which users read and change bodies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice
-from treadle.base.hints import Array
+from treadle.base.errors import ClosedError
+from treadle.base.hints import Array, Records
 from treadle.base.rotations import rotate
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
+from treadle.geometry.weighting import unweighted
 from treadle.rigid.attributes import LOAD, PLACED, POINT, ZEROS
 from treadle.rigid.body_values import checked_field, checked_vectors
-from treadle.rigid.joints import End
+from treadle.rigid.contacts import contacts_of
+from treadle.rigid.joint_settings import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
 from treadle.rigid.typed import BodyAttributes, BodyBatchAttributes
@@ -34,7 +37,7 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
         array = rigid.bodies.unplaced.get(name) if rigid else None
         if array is None or rigid is None or identity not in rigid.groups or solver.runtime.inherited:
             value = super()._get(name)
-            if self._shape or type(value) is not np.ndarray:
+            if self._shape or type(value) is not np.ndarray or name == "user_data":
                 return value
         elif self._shape:
             return array[identity.first : identity.first + rows.stop]
@@ -90,7 +93,7 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
         if value is None:
             present: bytes = self._get(name).tobytes()
             return present
-        return checked_field(name, value, self._identity.shapes, self._rows, self._shape)
+        return checked_field(name, value, self._shape)
 
     def wake(self) -> None:
         """Starts a sleeping body again from the next frame."""
@@ -108,6 +111,23 @@ class BodyHandle(Handle[RigidSimulation, BodyIdentity]):
 
         with self._solver.runtime.lock:
             run_whole(commit)
+
+    @property
+    def contacts(self) -> Records:
+        """What it touched in the last step. Two bodies may have several rows.
+
+        The fields are `a` (its own id), `b`, `point`, `normal` (towards it), `force` along that, and
+        `child_a` and `child_b` of compounds. Rows on one flat floor share a point, and one has all the force.
+        """
+        return self._solver.use(lambda rigid: contacts_of(rigid, rigid.slots_of(self._identity, self._rows)))
+
+    def _shapes(self) -> list[Shape]:
+        """Once it is removed, those that it was made with."""
+        try:
+            shapes: list[Shape] = self._fetch("shape")
+        except ClosedError:
+            shapes = [unweighted(shape)[0] for shape in self._identity.shapes[self._rows]]
+        return shapes
 
     def device_array(self, name: str = "positions") -> Any:
         """`positions`, `rotations`, `velocities` or `angular_velocities`, as in `Cloth.device_array`."""
@@ -130,9 +150,24 @@ class Body(BodyHandle, BodyAttributes):
 
     @property
     def shape(self) -> Shape:
-        """What it was made with."""
-        shape: Shape = self._identity.shapes[self._rows.start]
-        return shape
+        """It can be set. The body then keeps its pose, its mass and its joints."""
+        return self._shapes()[0]
+
+    @shape.setter
+    def shape(self, shape: Shape) -> None:
+        self._set("shape", shape)
+
+    @property
+    def ignored(self) -> list["Body"]:
+        """Those that `World.ignore` keeps it from meeting."""
+
+        def slots(rigid: RigidSimulation) -> list[int]:
+            own, keys = rigid.slots_of(self._identity, self._rows).start, rigid.bodies.ignored
+            low, high = keys >> 32, keys & 0xFFFFFFFF
+            return [*low[high == own].tolist(), *high[low == own].tolist()]
+
+        with self._solver.runtime.lock:
+            return [body_in(self._solver, slot) for slot in self._solver.use(slots)]
 
     def _anchorage(self, runtime: object) -> tuple[int, Array, Array]:
         self._check_in(runtime)
@@ -140,7 +175,10 @@ class Body(BodyHandle, BodyAttributes):
 
     def _end(self, runtime: object) -> End:
         slot, position, rotation = self._anchorage(runtime)
-        centre, arm = position.astype(float), self.shape.centre_of_mass
+        centre, arm = (
+            position.astype(float),
+            self._solver.use(lambda rigid: rigid.shape_in(slot)).centre_of_mass,
+        )
         return End(
             slot, centre + rotate(rotation, arm) if np.count_nonzero(arm) else centre, rotation.astype(float)
         )
@@ -163,8 +201,12 @@ class BodyBatch(BodyHandle, BodyBatchAttributes, Batch[RigidSimulation, BodyIden
 
     @property
     def shapes(self) -> list[Shape]:
-        """One for each body."""
-        return list(self._identity.shapes)
+        """One for each body. It can be set, to one shape or one for each."""
+        return self._shapes()
+
+    @shapes.setter
+    def shapes(self, shapes: Shape | Sequence[Shape]) -> None:
+        self._set("shape", shapes)
 
     def __repr__(self) -> str:
         return f"<BodyBatch of {len(self):,} bodies>"

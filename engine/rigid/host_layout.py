@@ -7,7 +7,12 @@ from treadle.base.structs import POINTER, VEC3, VEC4, struct
 from treadle.rigid.layout import SCENE
 
 RAY_HIT = struct(
-    ("body", np.int32, 0), ("distance", np.float32, 4), ("point", VEC3, 8), ("normal", VEC3, 20), size=32
+    ("body", np.int32, 0),
+    ("distance", np.float32, 4),
+    ("point", VEC3, 8),
+    ("normal", VEC3, 20),
+    ("child", np.int32, 32),
+    size=36,
 )
 HIT = struct(
     ("query", np.int32, 0),
@@ -15,8 +20,10 @@ HIT = struct(
     ("distance", np.float32, 8),
     ("point", VEC3, 12),
     ("normal", VEC3, 24),
-    size=36,
+    ("child", np.int32, 36),
+    size=40,
 )
+QUERY = struct(("point", VEC3, 0), ("ignored", np.uint32, 12), ("vector", VEC4, 16), size=32)
 QUERY_BATCH = struct(
     ("shape", POINTER, 0),
     ("rows", POINTER, 8),
@@ -24,14 +31,15 @@ QUERY_BATCH = struct(
     ("room", np.int32, 20),
     ("reach", np.float32, 24),
     ("mask", np.uint32, 28),
-    size=32,
+    ("sees_sensors", np.int32, 32),
+    size=40,
 )
 QUERY_REQUEST = struct(
     ("scene", SCENE, 0),
-    ("batch", QUERY_BATCH, 168),
-    ("hits", POINTER, 200),
-    ("hit_count", POINTER, 208),
-    size=216,
+    ("batch", QUERY_BATCH, 200),
+    ("hits", POINTER, 240),
+    ("hit_count", POINTER, 248),
+    size=256,
 )
 BODY_EDIT = struct(
     ("records", POINTER, 0),
@@ -50,7 +58,8 @@ QUERY_LEAF = struct(
     ("id", np.int32, 44),
     ("group", np.uint32, 48),
     ("item", np.int32, 52),
-    ("radius", np.float32, 56),
+    ("is_sensor", np.int32, 56),
+    ("radius", np.float32, 60),
     size=64,
 )
 QUERY_TREE = struct(

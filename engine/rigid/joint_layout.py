@@ -12,33 +12,68 @@ class JointKind(Code):
     HINGE = 2
     FIXED = 3
     DISTANCE = 4
+    SLIDER = 5
+    CONE = 6
+    SIX_AXIS = 7
 
 
+class JointAxisName(Code):
+    SLIDE_X = 0
+    SLIDE_Y = 1
+    SLIDE_Z = 2
+    SWING_X = 3
+    SWING_Y = 4
+    TWIST = 5
+
+
+JOINT_AXES = 6
+UNLIMITED = 1.152921504606847e18
+JOINT_AXIS = struct(
+    ("low", np.float32, 0),
+    ("high", np.float32, 4),
+    ("friction", np.float32, 8),
+    ("target", np.float32, 12),
+    ("speed", np.float32, 16),
+    ("most", np.float32, 20),
+    ("frequency", np.float32, 24),
+    ("damping", np.float32, 28),
+    size=32,
+)
 JOINT_RECORD = struct(
-    ("kind", np.int32, 0),
-    ("a", np.int32, 4),
-    ("b", np.int32, 8),
-    ("anchor_a", VEC3, 12),
-    ("anchor_b", VEC3, 24),
-    ("frame_a", VEC4, 36),
-    ("frame_b", VEC4, 52),
-    ("low", np.float32, 68),
-    ("high", np.float32, 72),
-    ("motor_speed", np.float32, 76),
-    ("max_motor_torque", np.float32, 80),
-    ("collide", np.int32, 84),
-    ("made_at", np.int64, 88),
-    size=96,
+    ("frame_a", VEC4, 0),
+    ("frame_b", VEC4, 16),
+    ("axes", (JOINT_AXIS, 6), 32),
+    ("anchor_a", VEC3, 224),
+    ("anchor_b", VEC3, 236),
+    ("kind", np.int32, 248),
+    ("a", np.int32, 252),
+    ("b", np.int32, 256),
+    ("break_force", np.float32, 260),
+    ("break_torque", np.float32, 264),
+    ("collide", np.int32, 268),
+    ("broken", np.int32, 272),
+    ("made_at", np.int64, 280),
+    size=288,
+)
+AXIS_IMPULSES = struct(
+    ("limit", np.float32, 0),
+    ("drive", np.float32, 4),
+    ("friction", np.float32, 8),
+    ("mass", np.float32, 12),
+    size=16,
 )
 JOINT_STATUS = struct(
-    ("linear", VEC3, 0),
-    ("angular", VEC3, 12),
-    ("motor", np.float32, 24),
-    ("lower", np.float32, 28),
-    ("upper", np.float32, 32),
-    ("colour", np.int32, 36),
-    size=40,
+    ("linear", VEC4, 0),
+    ("angular", VEC4, 16),
+    ("axes", (AXIS_IMPULSES, 6), 32),
+    ("force", VEC4, 128),
+    ("torque", VEC4, 144),
+    ("colour", np.int32, 160),
+    ("broken", np.int32, 164),
+    ("uses", np.uint32, 168),
+    size=176,
 )
+JOINT_SCRATCH = struct(("anchor_a", VEC4, 0), ("anchor_b", VEC4, 16), ("traits", VEC4, 32), size=48)
 JOINT_NODE = struct(
     ("body", np.int32, 0),
     ("set", np.int32, 4),
@@ -65,25 +100,26 @@ JOINT_ROW = struct(
     ("residual", np.float64, 56),
     ("error", np.float32, 64),
     ("slop", np.float32, 68),
-    ("role", np.int32, 72),
+    ("role", np.int16, 72),
+    ("axis", np.int16, 74),
     ("clamped", np.int32, 76),
     size=80,
 )
-MOST_JOINT_ROWS = 8
+MOST_JOINT_ROWS = 18
 JOINT_ROWS = struct(
-    ("rows", (JOINT_ROW, 8), 0),
-    ("lacking", (np.float64, (2, 6)), 640),
-    ("arm_a", VEC3, 736),
-    ("arm_b", VEC3, 748),
-    ("apart", VEC3, 760),
-    ("axis", VEC3, 772),
-    ("parting", VEC3, 784),
-    ("size", np.float32, 796),
-    ("top_speed", np.float32, 800),
-    ("own_sway_mass", np.float32, 804),
-    ("least_give", np.float32, 808),
-    ("count", np.int32, 812),
-    size=816,
+    ("rows", (JOINT_ROW, 18), 0),
+    ("lacking", (np.float64, (2, 6)), 1440),
+    ("arm_a", VEC3, 1536),
+    ("arm_b", VEC3, 1548),
+    ("apart", VEC3, 1560),
+    ("axis", VEC3, 1572),
+    ("parting", VEC3, 1584),
+    ("size", np.float32, 1596),
+    ("top_speed", np.float32, 1600),
+    ("own_sway_mass", np.float32, 1604),
+    ("least_give", np.float32, 1608),
+    ("count", np.int32, 1612),
+    size=1616,
 )
 NODE_STATE = struct(
     ("change", (np.float64, 6), 0),

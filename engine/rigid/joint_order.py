@@ -9,6 +9,8 @@ from treadle.base.hints import Array
 from treadle.device.cpu.library import function
 from treadle.rigid.joint_layout import BLOCK_PLACE, BLOCK_PRODUCT, JOINT_EDGE, JOINT_NODE
 
+MOST_LOOSE_BODIES, MOST_LOOSE_RATIO = 32, 25
+
 
 class JointOrder(NamedTuple):
     """As in a JointPlan. `nodes`, `places` and `levels` end with one past their last."""
@@ -41,6 +43,27 @@ def order_joints(moving_ends: Array) -> JointOrder:
     is_direct[edges["slot"]] = edges["set"] >= 0
     places, products = places.view(BLOCK_PLACE), products.view(BLOCK_PRODUCT)
     return JointOrder(nodes, edges, by_owner, places, products, levels, is_direct)
+
+
+def loose_joints(moving_ends: Array, swings: Array, motors: Array, masses: Array) -> Array:
+    """The slots of those in sets like a ragdoll's, which iterating holds well in far less time.
+
+    Such a set has few bodies of like masses, hangs from nothing, and has a joint that `swings` within limits.
+    It has no `motors`, since iterating cannot settle a chain of strong ones.
+    """
+    order = order_joints(moving_ends)
+    nodes, edges = order.nodes[: order.levels[-1]], order.edges[order.edges["set"] >= 0]
+    count, own = nodes["set"].max(initial=-1) + 1, masses[nodes["body"]]
+    lightest, heaviest = np.full(count, np.inf), np.zeros(count)
+    np.minimum.at(lightest, nodes["set"], own)
+    np.maximum.at(heaviest, nodes["set"], own)
+    is_loose = (np.bincount(nodes["set"], minlength=count) <= MOST_LOOSE_BODIES) & (
+        heaviest <= MOST_LOOSE_RATIO * lightest
+    )
+    is_loose &= np.bincount(edges["set"], swings[edges["slot"]], count) > 0
+    is_loose &= np.bincount(edges["set"], motors[edges["slot"]], count) == 0
+    is_loose &= np.bincount(edges["set"], np.minimum(edges["node_a"], edges["node_b"]) < 0, count) == 0
+    return np.asarray(edges["slot"][is_loose[edges["set"]]])
 
 
 def _edges(slots: Array, end_nodes: Array, sets: Array) -> Array:

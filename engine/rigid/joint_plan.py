@@ -7,10 +7,12 @@ import numpy as np
 from treadle.base.hints import Array, Records
 from treadle.core.arena import Arenas
 from treadle.device.interface import Device, Queue
-from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE
-from treadle.rigid.joint_order import JointOrder, order_joints
+from treadle.rigid.body_table import BodyTable
+from treadle.rigid.joint_layout import DUE_ROUNDS, FACTOR_BLOCK, JOINT_PLAN, JOINT_ROWS, NODE_STATE, JointKind
+from treadle.rigid.joint_order import JointOrder, loose_joints, order_joints
 from treadle.rigid.joints import JointTable
 from treadle.rigid.layout import WORLD_SLOT, BodyKind
+from treadle.rigid.state import NO_PAIRS
 
 
 class JointPlan:
@@ -21,28 +23,35 @@ class JointPlan:
         self._inputs: dict[str, bytes] = {}
         self._ends = np.zeros((0, 2), np.int32)
         self._jointed = self._direct_bodies = self._direct_sets = np.zeros(0, np.intp)
+        self._swings = self._motors = np.zeros(0, bool)
+        self._ignored = NO_PAIRS
         self.record = np.zeros((), JOINT_PLAN)
 
-    def stage(self, joints: JointTable, bodies: Records, joints_changed: bool, bodies_changed: bool) -> None:
+    def stage(self, joints: JointTable, bodies: BodyTable, joints_changed: bool) -> None:
         """Brings `record`, and what it points to, up to date for the next frame."""
-        if not len(joints.records):
-            if self._inputs:
+        try:
+            if not len(joints.records) and "ends" in self._inputs:
                 self._inputs, self.record = {}, np.zeros((), JOINT_PLAN)
                 self._arenas.clear()
-            return
-        try:
-            if joints_changed := joints_changed or not self._inputs:
-                self._follow_joints(joints)
-            if joints_changed or bodies_changed:
-                self._follow_bodies(bodies)
+            if len(joints.records):
+                if joints_changed := joints_changed or "ends" not in self._inputs:
+                    self._follow_joints(joints)
+                if joints_changed or bodies.has_new_settings:
+                    self._follow_bodies(bodies.records)
+            if joints_changed or bodies.has_new_settings:
+                self._follow_pairs(joints, bodies.ignored)
         except BaseException:
             self._inputs.clear()  # so that the next frame starts afresh
             raise
 
     def _follow_bodies(self, bodies: Records) -> None:
-        if self._is_new("kinds", bodies["kind"][self._jointed]):
+        has_new_kinds = self._is_new("kinds", bodies["kind"][self._jointed])
+        if (self._swings.any() and self._is_new("all masses", bodies["mass"][self._jointed])) | has_new_kinds:
             moves = (bodies["kind"][self._ends] == BodyKind.DYNAMIC) & (self._ends != WORLD_SLOT)
-            self._stage_order(order_joints(np.where(moves, self._ends, -1)))
+            ends = np.where(moves, self._ends, -1)
+            if self._swings.any():
+                ends[loose_joints(ends, self._swings, self._motors, bodies["mass"])] = -1
+            self._stage_order(order_joints(ends))
         if self._is_new("masses", masses := bodies["mass"][self._direct_bodies]):
             self._upload("masses", {"set_masses": np.bincount(self._direct_sets, masses).astype(np.float32)})
 
@@ -51,15 +60,26 @@ class JointPlan:
         return earlier != self._inputs[name]
 
     def _follow_joints(self, joints: JointTable) -> None:
-        """A free slot joins the world to itself."""
-        records = joints.records
-        ends = np.stack([records["a"], records["b"]], axis=1) * joints.taken[:, None]
+        """A free slot, or a broken joint, joins the world to itself."""
+        ends = (
+            np.stack([joints.columns[name] for name in ("a", "b", "kind")], axis=1)
+            * joints.holding()[:, None]
+        )
         if self._is_new("ends", ends):
-            self._ends, self._jointed = ends, np.flatnonzero(np.bincount(ends[ends != WORLD_SLOT]))
+            self._ends, self._swings = ends[:, :2], ends[:, 2] >= JointKind.CONE
+            self._jointed = np.flatnonzero(np.bincount(self._ends[self._ends != WORLD_SLOT]))
             self._inputs = {"ends": self._inputs["ends"]}
-        if self._is_new("collide", records["collide"]):
-            keys = joints.unpaired()
-            self._upload("unpaired", {"unpaired": keys})
+        if self._swings.any():
+            axes = joints.columns["axes"]
+            self._motors = ((axes["most"] > 0) & (axes["frequency"] == 0)).any(axis=1)
+            if self._is_new("motors", self._motors):
+                self._inputs.pop("kinds", None)
+
+    def _follow_pairs(self, joints: JointTable, ignored: Array) -> None:
+        if self._is_new("collide", joints.columns["collide"]) | (ignored is not self._ignored):
+            keys, self._ignored = np.sort(np.concatenate([joints.unpaired(), ignored])), ignored
+            if len(keys):
+                self._upload("unpaired", {"unpaired": keys})
             self.record["unpaired_count"] = len(keys)
 
     def _stage_order(self, order: JointOrder) -> None:

@@ -6,10 +6,12 @@ import numpy as np
 
 from treadle.device.interface import Kernels, Program, Queue, Team
 from treadle.geometry.layout import BRANCHES
+from treadle.rigid.driver_layout import MOST_WHEELS
 from treadle.rigid.layout import KEY_BITS, RIGID_STEP, SCENE
 from treadle.rigid.workspace import TreeSpace, Workspace
 
 LEAST_BODIES_PER_THREAD = 1024  # below this, the barriers cost more than the thread brings
+BODIES_PER_CONTROLLER = 4  # in time
 BLOCK, WARP = 128, 32  # kRigidBlock
 SOLVER_BLOCK, BODIES_PER_SOLVER_BLOCK = 256, 64
 ORDER_BLOCK, MOST_PAIRS_IN_ONE_BLOCK, PAIRS_PER_ORDER_BLOCK = 1024, 2048, 256
@@ -35,10 +37,12 @@ def _team_with_barrier(kernels: Any, wanted: int, block: int) -> Team:
     return Team(members, block, is_cooperative=members > 1)
 
 
-def record_frame(kernels: Kernels, queue: Queue, workspace: Workspace) -> tuple[Program, Program, int]:
+def record_frame(
+    kernels: Kernels, queue: Queue, workspace: Workspace, has_sensors: bool
+) -> tuple[Program, Program, int]:
     """The start of a frame and one step, which each take a RigidStep, and the size of the solver's team."""
     with kernels.record(queue) as load, kernels.record(queue) as step:
-        members = _FRAME_RECORDERS[kernels.backend](load, step, kernels, workspace)
+        members = _FRAME_RECORDERS[kernels.backend](load, step, kernels, workspace, has_sensors)
     return load, step, members
 
 
@@ -50,20 +54,25 @@ def record_tree(kernels: Kernels, tree: TreeSpace) -> Program:
     return program
 
 
-def _frame_on_cpu(load: Program, step: Program, kernels: Any, workspace: Workspace) -> int:
-    members = max(1, min(kernels.processors, workspace.slots // LEAST_BODIES_PER_THREAD))
+def _frame_on_cpu(load: Program, step: Program, kernels: Any, workspace: Workspace, has_sensors: bool) -> int:
+    work = workspace.slots + BODIES_PER_CONTROLLER * workspace.sizes.controllers
+    members = max(1, min(kernels.processors, work // LEAST_BODIES_PER_THREAD))
     load.launch("load_bodies", Team(), RIGID_STEP)
     for kernel in ("collide_bodies", f"solve_bodies_{kernels.instruction_set}"):
         step.launch(kernel, Team(members, is_cooperative=members > 1), RIGID_STEP)
     return members
 
 
-def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace) -> int:
+def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace, has_sensors: bool) -> int:
     """The first launch of a step copies its input to the device, where the others read it."""
     slots, room, copy = workspace.slots, workspace.room, workspace.tree.input
-    load.launch("load_bodies", looping_team(kernels, slots), RIGID_STEP)
+    load.launch("load_bodies", looping_team(kernels, max(workspace.sizes)), RIGID_STEP)
     step.launch("bound_bodies", looping_team(kernels, slots), RIGID_STEP, copy)
     _fit_tree(step, kernels, workspace.tree)
+    if controllers := workspace.sizes.controllers:
+        step.launch("move_controllers", spread_team(kernels, controllers, BRANCHES), copy)
+    if vehicles := workspace.sizes.vehicles:
+        step.launch("cast_wheels", spread_team(kernels, vehicles * MOST_WHEELS), copy)
     _collide(step, kernels, workspace)
     by_pair = spread_team(kernels, room // 2)  # there is room to spare
     orderers = 1 if room <= MOST_PAIRS_IN_ONE_BLOCK else room // PAIRS_PER_ORDER_BLOCK
@@ -74,6 +83,8 @@ def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace) 
     step.launch("solve_bodies", solver_team, copy)
     step.launch("finish_bodies", by_pair, copy)
     step.launch("report_events", by_pair, copy)
+    if has_sensors:
+        step.launch("sense_bodies", spread_team(kernels, slots), copy)
     step.launch("end_step", Team(1, BLOCK), copy)
     return solver_team.members
 

@@ -13,11 +13,13 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "add_forces": (None, c_char_p, c_char_p, c_char_p),
     "moments_of_loads": (None, c_char_p, c_char_p, c_char_p, c_void_p, c_char_p, c_char_p, c_void_p),
     "steer_bodies": (c_int, c_char_p, c_char_p, c_char_p, c_int, c_int),
-    "sort_events": (c_int, c_void_p, c_int, c_void_p),
+    "sort_events": (c_longlong, c_void_p, c_int, c_void_p),
     "ray_rows": (c_int, c_char_p, c_char_p, c_char_p, c_void_p),
     "pose_rows": (c_int, c_char_p, c_char_p, c_char_p, c_void_p),
     "update_query_tree": (None, c_char_p, c_char_p),
     "cast_rays": (None, c_void_p, c_char_p, c_void_p),
+    "cast_shapes": (None, c_void_p, c_char_p, c_void_p),
+    "pierce_bodies": (c_longlong, c_void_p, c_char_p, c_void_p),
     "overlap_shapes": (c_longlong, c_void_p, c_char_p, c_void_p),
 }
 

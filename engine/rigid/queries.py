@@ -24,10 +24,11 @@ class Batch(NamedTuple):
     size: int
     reach: float
     mask: int
+    sees_sensors: bool
 
     @property
     def usual_room(self) -> int:
-        """For the hits of overlaps. If there are more, the batch is run again."""
+        """For the hits, where a query may have many. If there are more, the batch is run again."""
         return 4 * self.size + 64
 
 
@@ -64,18 +65,30 @@ class HostQueries:
         self._frames = frames
         self._edited.clear()
 
-    def cast(self, batch: Batch) -> bytes:
-        rows, count, reach, mask = batch
-        hits = bytearray(count * RAY_HIT.itemsize)
-        NATIVE["cast_rays"](
-            self._address, pack_batch(0, address_of(rows), count, 0, reach, mask), address_of(hits)
-        )
+    def first_hits(self, function: str, shape: Shape | None, batch: Batch) -> bytes:
+        hits = bytearray(batch.size * RAY_HIT.itemsize)
+        NATIVE[function](self._address, _packed(shape, batch, 0), address_of(hits))
         return bytes(hits)
 
-    def overlap(self, shape: Shape, batch: Batch, room: int = 0) -> bytes:
-        rows, count, reach, mask = batch
+    def all_hits(self, function: str, shape: Shape | None, batch: Batch, room: int = 0) -> bytes:
         room = room or batch.usual_room
         hits = bytearray(room * HIT.itemsize)
-        packed = pack_batch(host_shape(shape._geometry).address, address_of(rows), count, room, reach, mask)
-        found = NATIVE["overlap_shapes"](self._address, packed, address_of(hits))
-        return self.overlap(shape, batch, found) if found > room else bytes(hits[: found * HIT.itemsize])
+        found = NATIVE[function](self._address, _packed(shape, batch, room), address_of(hits))
+        return (
+            self.all_hits(function, shape, batch, found)
+            if found > room
+            else bytes(hits[: found * HIT.itemsize])
+        )
+
+
+def _packed(shape: Shape | None, batch: Batch, room: int) -> bytes:
+    rows, count, reach, mask, sees_sensors = batch
+    return pack_batch(
+        host_shape(shape._geometry).address if shape else 0,
+        address_of(rows),
+        count,
+        room,
+        reach,
+        mask,
+        sees_sensors,
+    )

@@ -1,46 +1,63 @@
 """The rigid solver's state as a tree of arrays. Any change but a new setting needs a new version."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from treadle.base.checks import as_count, as_flag, check_range
-from treadle.base.hints import Records
-from treadle.base.limits import MAX_BODIES, MAX_HULL_VERTICES, MAX_LENGTH
+from treadle.base.hints import Array, Mask, Records
+from treadle.base.limits import MAX_BODIES, MAX_IGNORED_PAIRS
 from treadle.device.inputs import as_float
-from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
+from treadle.files.archive import Tree, check_stored, fields_tree, read_fields, saved_array
 from treadle.geometry.layout import BRANCHES
-from treadle.geometry.shapes import Box, Capsule, ConvexHull, Plane, Shape, Sphere, TriangleMesh
+from treadle.geometry.shapes import Shape
 from treadle.rigid import layout
 from treadle.rigid.attributes import BODY, JOINT, SHARED
-from treadle.rigid.body_values import volumes_of
-from treadle.rigid.joint_layout import JOINT_RECORD, JointKind
-from treadle.rigid.layout import BodyKind
+from treadle.rigid.body_values import check_volumes, volumes_of
+from treadle.rigid.driver_layout import Footing
+from treadle.rigid.drivers import without_lost_grounds
+from treadle.rigid.joint_layout import JOINT_AXES, JOINT_RECORD, UNLIMITED, JointKind
+from treadle.rigid.joint_settings import BY_AXIS, KINDS
+from treadle.rigid.layout import BodyKind, EventKind
+from treadle.rigid.saved_drivers import drivers_tree, read_controllers, read_vehicles
+from treadle.rigid.saved_ragdolls import ragdolls_tree, read_ragdolls
+from treadle.rigid.saved_shapes import ShapeList, read_shapes
+from treadle.rigid.saved_user_data import read_user_data, user_data_text
 from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
+from treadle.rigid.upgrading import WHOLE, upgrade_to_version_6
 from treadle.rigid.workspace import MOTION_TYPES
 
 STORED = {name: setting for name, setting in BODY.settings.items() if not setting.field}
+AXIS_DEFAULTS = {"friction": 0, "target": UNLIMITED, "speed": 0, "most": 0, "frequency": 0, "damping": 1}
+JOINT_DEFAULTS = JOINT.defaults() | {f"axes.{field}": value for field, value in AXIS_DEFAULTS.items()}
 
 
 def rigid_tree(state: RigidState) -> Tree:
-    places: dict[Shape, int] = {}
+    """A body is saved with the shape that it has now."""
+    shapes, finished = ShapeList(), state.finished
     groups = [
         {
             "first": group.first,
             "is_batch": bool(group.shape),
-            "shapes": [places.setdefault(shape, len(places)) for shape in group.shapes],
+            "shapes": [
+                shapes.place_of(state.reshaped.get(slot, shape))
+                for slot, shape in enumerate(group.shapes, group.first)
+            ],
         }
         for group in state.groups
     ]
-    finished = state.finished
+    places = {group: place for place, group in enumerate(state.groups)}
     return {
-        "shapes": [_shape_tree(shape) for shape in places],
+        "shapes": shapes.trees,
         "groups": groups,
         "bodies": fields_tree(state.bodies),
+        "user_data": user_data_text(state.user_data, state.bodies["id"]),
+        "ignored": state.ignored,
         "joints": fields_tree(state.joints),
         "joint_order": [identity.slot for identity in state.joint_identities],
+        "controllers": drivers_tree(state.controllers, places),
+        "vehicles": drivers_tree(state.vehicles, places),
+        "ragdolls": ragdolls_tree(state, places),
         "next_id": state.next_id,
         "frequency": state.frequency,
         "timing": state.timing._asdict(),
@@ -50,71 +67,22 @@ def rigid_tree(state: RigidState) -> Tree:
     }
 
 
-def _shape_tree(shape: Any) -> Tree:
-    """Hulls and planes as they were made, since making them again could change their last bits."""
-    if isinstance(shape, ConvexHull):
-        return {"kind": "hull", "vertices": shape.vertices, "faces": [face.tolist() for face in shape._faces]}
-    if isinstance(shape, Plane):
-        return {"kind": "plane", "plane": shape._geometry.planes[0]}
-    if isinstance(shape, TriangleMesh):
-        return {"kind": "mesh", "vertices": shape.vertices, "faces": shape.triangles}
-    if isinstance(shape, Box):
-        return {"kind": "box", "half_extents": shape.half_extents.tolist()}
-    if isinstance(shape, Capsule):
-        return {"kind": "capsule", "radius": shape.radius, "half_height": shape.half_height}
-    assert isinstance(shape, Sphere)
-    return {"kind": "sphere", "radius": shape.radius}
-
-
-def _hull(**tree: Any) -> Shape:
-    vertices = saved_array(tree, "vertices", np.float64, (None, 3), (-MAX_LENGTH, MAX_LENGTH))
-    faces = [np.array(face, np.intp) for face in tree["faces"]]
-    check_range("faces", np.concatenate(faces), 0, min(len(vertices), MAX_HULL_VERTICES) - 1)
-    if min(map(len, faces)) < 3:
-        raise ValueError("a hull has a face with no area")
-    hull = ConvexHull.__new__(ConvexHull)
-    hull._shape_as(vertices, faces)
-    return hull
-
-
-def _plane(**tree: Any) -> Shape:
-    plane = Plane.__new__(Plane)
-    plane._shape_as(saved_array(tree, "plane", np.float64, (4,), (-MAX_LENGTH, MAX_LENGTH)))
-    return plane
-
-
-_SHAPES: dict[str, Callable[..., Shape]] = {
-    "hull": _hull,
-    "plane": _plane,
-    "mesh": TriangleMesh,
-    "box": Box,
-    "capsule": Capsule,
-    "sphere": Sphere,
-}
-
-
 def read_rigid(tree: Tree) -> RigidState:
-    shapes = [_SHAPES[given.pop("kind")](**given) for given in map(dict, tree["shapes"])]
+    if "triangle" in tree["manifolds"]:
+        upgrade_to_version_6(tree)
+    shapes = read_shapes(tree["shapes"])
     bodies = read_fields(tree["bodies"], layout.BODY_RECORD, BODY.defaults())
-    joints = read_fields(tree["joints"], JOINT_RECORD, JOINT.defaults())
     bodies["shape"] = 0
     groups = [_read_group(group, shapes, bodies) for group in tree["groups"]]
-    taken = np.zeros(len(bodies), int)
-    for group in groups:
-        taken[group.slots] += 1
-    if len(bodies) % BRANCHES or len(bodies) > 2 * MAX_BODIES or taken.max(initial=0) > 1:
-        raise ValueError("the bodies' slots are wrong")
-    timing, motion = tree["timing"], tree["motion"]
-    finished = Finished(
-        {name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0}) for name, arrays in motion.items()},
-        read_fields(tree["manifolds"], layout.MANIFOLD),
-        read_fields(tree["events"], layout.CONTACT_EVENT),
-    )
-    _check_constraints(joints, tree["joint_order"], finished, taken)
+    taken = _taken_by(groups, len(bodies))
+    joints = read_fields(tree["joints"], JOINT_RECORD, JOINT_DEFAULTS)
+    _check_joints(joints, tree["joint_order"], len(bodies))
+    joint_identities = [JointIdentity((), slot) for slot in tree["joint_order"]]
+    timing = tree["timing"]
     return RigidState(
         groups=groups,
         bodies=bodies,
-        joint_identities=[JointIdentity((), slot) for slot in tree["joint_order"]],
+        joint_identities=joint_identities,
         joints=joints,
         next_id=as_count("next_id", tree["next_id"], 0, 2**31),
         frequency=float(SHARED.checked("rigid_frequency", tree["frequency"])),
@@ -123,7 +91,12 @@ def read_rigid(tree: Tree) -> RigidState:
             as_float("substep", timing["substep"], math.ulp(0), 1e9),
             tuple(map(float, timing["gravity"])),
         ),
-        finished=finished,
+        finished=_read_finished(tree, len(bodies)),
+        user_data=read_user_data(tree["user_data"], taken),
+        ignored=_read_ignored(tree, taken),
+        controllers=read_controllers(tree["controllers"], groups, bodies),
+        vehicles=read_vehicles(tree["vehicles"], groups, bodies),
+        ragdolls=read_ragdolls(tree["ragdolls"], groups, joint_identities),
     )
 
 
@@ -132,21 +105,75 @@ def _read_group(tree: Tree, shapes: list[Shape], bodies: Records) -> BodyIdentit
     is_batch = as_flag("is_batch", tree["is_batch"])
     count = as_count("a batch's size", len(own), 1, MAX_BODIES if is_batch else 1)
     first = as_count("first", tree["first"], layout.WORLD_SLOT + 1, len(bodies) - count)
-    records = bodies[first : first + count]
+    records, volumes = bodies[first : first + count], volumes_of(own)
     for name, setting in STORED.items():
-        check_range(name, records[name], *np.array([setting.low, setting.high], records[name].dtype).tolist())
+        check_stored(name, records[name], setting.low, setting.high)
     check_range("kind", records["kind"], 0, max(BodyKind))
-    if not ((volumes_of(own) > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
+    if not ((volumes > 0) & (records["mass"] > 0))[records["kind"] == BodyKind.DYNAMIC].all():
         raise ValueError("a dynamic body has no mass")
+    check_volumes({"static_events": records["static_events"]}, volumes)
     return BodyIdentity((count,) if is_batch else (), first, int(records["id"][0]), own)
 
 
-def _check_constraints(joints: Records, order: list[int], finished: Finished, taken: Any) -> None:
+def _taken_by(groups: list[BodyIdentity], slots: int) -> Mask:
+    owners = np.zeros(slots, int)
+    for group in groups:
+        owners[group.slots] += 1
+    if slots % BRANCHES or slots > 2 * MAX_BODIES or owners.max(initial=0) > 1:
+        raise ValueError("the bodies' slots are wrong")
+    return owners > 0
+
+
+def _read_ignored(tree: Tree, taken: Mask) -> Array:
+    keys = saved_array(tree, "ignored", np.uint64, (None,))
+    as_count("the ignored pairs", len(keys), 0, MAX_IGNORED_PAIRS)
+    ends = np.stack([keys >> 32, keys & 0xFFFFFFFF])
+    check_range("an ignored body", ends, 0, len(taken) - 1)
+    if not taken[ends].all() or (ends[0] > ends[1]).any() or (keys[1:] <= keys[:-1]).any():
+        raise ValueError("the ignored pairs are out of order, or name no body")
+    return keys
+
+
+def _check_ends(constraints: Records, slots: int) -> None:
+    for end in "ab":
+        check_range("a constraint's body", constraints[end], 0, slots - 1)
+
+
+def _check_joints(joints: Records, order: list[int], slots: int) -> None:
     check_range("a joint's kind", joints["kind"], 0, max(JointKind))
-    manifolds = finished.manifolds
-    for records in (joints, manifolds):
-        for end in "ab":
-            check_range("a constraint's body", records[end], 0, len(taken) - 1)
-    check_range("a manifold's points", manifolds["count"], 0, layout.MANIFOLD_POINTS)
-    if sorted(order) != np.flatnonzero(joints["kind"]).tolist() or (np.diff(manifolds["a"]) < 0).any():
+    _check_ends(joints, slots)
+    if sorted(order) != np.flatnonzero(joints["kind"]).tolist():
         raise ValueError("the constraints are out of order")
+    axes = joints["axes"]
+    for name, setting in JOINT.settings.items():
+        check_stored(name, joints[name], setting.low, setting.high)
+    for name, (field, low, high) in BY_AXIS.items():
+        check_stored(name, axes[field], *((-UNLIMITED, UNLIMITED) if name == "target" else (low, high)))
+    for end in ("low", "high"):
+        check_range("limits", axes[end], -UNLIMITED, UNLIMITED)
+    for name, kind in KINDS.items():
+        # The direct solver has no room for the rows of any more free axes.
+        locked = [axis for axis in range(JOINT_AXES) if axis not in kind.free and name != "distance"]
+        own = axes[joints["kind"] == JointKind[name.upper()]]
+        if (own["low"] > own["high"]).any() or (own["low"] != own["high"])[:, locked].any():
+            raise ValueError(f"the limits of a {name} joint are wrong")
+
+
+def _read_finished(tree: Tree, slots: int) -> Finished:
+    motion = {
+        name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0})
+        for name, arrays in tree["motion"].items()
+    }
+    if "controllers" in motion:
+        check_range("footing", motion["controllers"]["footing"], 0, max(Footing))
+    manifolds = read_fields(tree["manifolds"], layout.MANIFOLD)
+    _check_ends(manifolds, slots)
+    check_range("a manifold's points", manifolds["count"], 0, layout.MANIFOLD_POINTS)
+    for end in "ab":  # a part may be of a shape that its body no longer has, which the kernels allow for
+        check_range("a manifold's part", manifolds[f"part_{end}"], WHOLE, 2**31)
+    if (np.diff(manifolds["a"]) < 0).any():
+        raise ValueError("the constraints are out of order")
+    events = read_fields(tree["events"], layout.CONTACT_EVENT)
+    check_range("an event's kind", events["kind"], 0, max(EventKind))
+    check_range("a broken joint", events["a"][events["kind"] == EventKind.BROKE], 0, 2**31)
+    return Finished(without_lost_grounds(motion, slots), manifolds, events)

@@ -1,5 +1,6 @@
 """The input block of each step of a frame."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from treadle.rigid.launching import record_frame
 from treadle.rigid.state import Timing
 from treadle.rigid.workspace import SPARE, Workspace
 
-Tables = tuple[int, int, bytes]  # the addresses of the bodies' and the joints' records, and the JointPlan
+Tables = tuple[tuple[int, ...], bytes]  # the address of each table's records, as in Sizes, and the JointPlan
 
 
 class FrameShape(NamedTuple):
@@ -21,26 +22,37 @@ class FrameShape(NamedTuple):
     timing: Timing
     last_timing: Timing
     may_sleep: bool
+    has_sensors: bool
 
 
 class Steps:
     """For one workspace. While frames are alike, only their number is written anew."""
 
-    def __init__(self, kernels: Kernels, queue: Queue, workspace: Workspace, outcome_address: int) -> None:
+    def __init__(
+        self, kernels: Kernels, queue: Queue, workspace: Workspace, outcome_address: int, has_sensors: bool
+    ) -> None:
         self._workspace, self._outcome_address = workspace, outcome_address
-        self._load_program, self._step_program, self._members = record_frame(kernels, queue, workspace)
-        self._made: list[tuple[object, list[tuple[Array, Array]]]] = [(None, []), (None, [])]  # by side
+        self._record = cache(partial(record_frame, kernels, queue, workspace))
+        self._load_program, self._step_program, self._members = self._record(has_sensors)
+        self._made: list[tuple[object, list[tuple[Array, Array, Array]]]] = [
+            (None, []),
+            (None, []),
+        ]  # by side
         self._blocks: list[bytes] = []
 
-    def load(self, frames: int, shape: FrameShape, tables: Tables, is_rerun: bool) -> None:
-        """Enqueues the start of a frame."""
+    def load(self, frames: int, shape: FrameShape, tables: Tables, events: int, is_rerun: bool) -> None:
+        """Enqueues the start of a frame. The last had that many `events`."""
+        self._load_program, self._step_program, self._members = self._record(shape.has_sensors)
         side, key = frames % 2, (shape, tables, is_rerun)
         if self._made[side][0] != key:
             steps = [self._step(side, index, *key) for index in range(shape.steps)]
-            self._made[side] = key, [(step, step["scene"]["frame"]) for step in steps]
+            self._made[side] = (
+                key,
+                [(step, step["scene"]["frame"], step["last_event_count"]) for step in steps],
+            )
         self._blocks = []
-        for step, frame in self._made[side][1]:
-            frame[()] = frames
+        for step, frame, last_events in self._made[side][1]:
+            frame[()], last_events[()] = frames, events
             self._blocks.append(step.tobytes())
         self._load_program.replay(self._blocks[0])
 
@@ -55,9 +67,9 @@ class Steps:
 
         timing = shape.timing
         step = self._workspace.step(side, manifolds_after(index), manifolds_after(index + 1))
-        step["scene"]["bodies"], step["joints"] = tables[:2]
+        step["scene"]["bodies"], step["joints"], step["controllers"], step["vehicles"] = tables[0]
         values = {
-            "joint_plan": np.frombuffer(tables[2], JOINT_PLAN)[0],
+            "joint_plan": np.frombuffer(tables[1], JOINT_PLAN)[0],
             "outcome": self._outcome_address,
             "gravity": timing.gravity,
             "dt": timing.dt / shape.steps,
@@ -69,6 +81,7 @@ class Steps:
             "index": index,
             "is_last": index == shape.steps - 1,
             "may_sleep": shape.may_sleep,
+            "has_sensors": shape.has_sensors,
             "is_rerun": is_rerun,
             "members": self._members,
         }

@@ -1,7 +1,7 @@
 """The rigid solver's memory on a device: two frames of results, and room to work."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from treadle.device.interface import Device
 from treadle.geometry.layout import BODY_PROXY, IMPULSE
 from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
-from treadle.rigid.joint_layout import JOINT_STATUS
+from treadle.rigid.driver_layout import BODY_LOADS, CONTROLLER_STATUS, VEHICLE_STATUS
+from treadle.rigid.joint_layout import JOINT_SCRATCH, JOINT_STATUS
 from treadle.rigid.layout import BODY_STATUS, CONTACT_EVENT, MANIFOLD, RIGID_STEP
 from treadle.rigid.state import Finished
 
@@ -25,14 +26,26 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
     "status": BODY_STATUS,
     "impulses": IMPULSE,
     "joints": JOINT_STATUS,
+    "controllers": CONTROLLER_STATUS,
+    "vehicles": VEHICLE_STATUS,
 }
 SPARE = 2  # the list of manifolds that belongs to neither side
 
 
-def motion_layout(slots: int, joint_slots: int) -> OutputLayout:
+class Sizes(NamedTuple):
+    """The slots of each table."""
+
+    bodies: int
+    joints: int
+    controllers: int
+    vehicles: int
+
+
+def motion_layout(sizes: Sizes) -> OutputLayout:
     """In the order of a Motion."""
-    lengths = dict.fromkeys(MOTION_TYPES, slots) | {"joints": joint_slots}
-    return OutputLayout({name: (kind, lengths[name]) for name, kind in MOTION_TYPES.items()})
+    return OutputLayout(
+        {name: (kind, getattr(sizes, name, sizes.bodies)) for name, kind in MOTION_TYPES.items()}
+    )
 
 
 def packed_motion(layout: OutputLayout, arrays: Mapping[str, Array]) -> Array:
@@ -71,7 +84,8 @@ class Workspace:
     def __init__(self, device: Device, outputs: Outputs, room: int) -> None:
         self._device, self.outputs = device, outputs
         self.slots = slots = outputs.layout.lengths["status"]
-        self.joint_slots = joint_slots = outputs.layout.lengths["joints"]
+        self.sizes = Sizes(slots, *(outputs.layout.lengths[name] for name in Sizes._fields[1:]))
+        joint_slots = self.sizes.joints
         # An odd number of cache lines between the solver's columns keeps them from evicting each other.
         self.room = room = (-(-room // 16) | 1) * 16
         self.tree = TreeSpace(device, slots)
@@ -89,6 +103,12 @@ class Workspace:
             "pair_scratch": layout.PAIR_SCRATCH.itemsize * room,
             **dict.fromkeys(("worklist", "places"), INT_BYTES * constraints),
             "joint_order": INT_BYTES * joint_slots,
+            "joint_scratch": JOINT_SCRATCH.itemsize * joint_slots,
+            **(
+                {"loads": BODY_LOADS.itemsize * slots}
+                if self.sizes.controllers or self.sizes.vehicles
+                else {}
+            ),
             "colour_starts": layout.COLOUR_START.itemsize * (layout.MASK_COLOURS + constraints + 1),
             "columns": 4 * layout.COLUMNS_PER_MANIFOLD * (room + layout.SPARE_PLACES),
             **{("all", index): MANIFOLD.itemsize * room for index in range(3)},
@@ -117,13 +137,21 @@ class Workspace:
                 if isinstance(name, str):
                     step[name] = self.address(name)
             step["events"], step["pair_counts"] = self.address(("events", 1 - side)), self.pair_counts.address
-            step["joint_slots"] = self.joint_slots
+            step["last_events"] = self.address(("events", side))
+            step["joint_slots"], step["controller_slots"], step["vehicle_slots"] = self.sizes[1:]
             step["pair_room"] = step["event_room"] = self.room
             self._steps[side, before, after] = step.tobytes()
         return np.ndarray((), RIGID_STEP, bytearray(self._steps[side, before, after]))
 
     def read_events(self, side: int, count: int) -> Array:
         return self._read_part(("events", side), CONTACT_EVENT, count)
+
+    def write_events(self, side: int, events: Array) -> None:
+        self._device.write(self._memory, events, self._offsets["events", side])
+
+    def read_manifolds(self, side: int) -> Array:
+        (pairs,) = self._read_part(("firsts", side), np.dtype(np.int32), 1, self.slots)
+        return self._read_part(("all", side), MANIFOLD, int(pairs))
 
     def _read_part(self, part: object, kind: np.dtype[Any], count: int, first: int = 0) -> Array:
         offset = self._offsets[part] + first * kind.itemsize
@@ -162,9 +190,7 @@ class Workspace:
             self._device.copy(self._memory, other._memory, nbytes, *offsets)
 
     def capture(self, side: int, events: int) -> Finished:
-        (pairs,) = self._read_part(("firsts", side), np.dtype(np.int32), 1, self.slots)
-        manifolds = self._read_part(("all", side), MANIFOLD, int(pairs))
-        return Finished(self._read_motion(side), manifolds, self.read_events(side, events))
+        return Finished(self._read_motion(side), self.read_manifolds(side), self.read_events(side, events))
 
     def restore(self, side: int, finished: Finished) -> None:
         self._write_motion(side, finished.motion)

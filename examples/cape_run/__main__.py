@@ -1,4 +1,4 @@
-"""Cape Run: steer past each gold flag in turn, against the clock. Run it as `python examples/cape_run`.
+"""Cape Run: cross the castle, then drive through the far gate. Run it as `python examples/cape_run`.
 
 It needs the extra `view`. Give "cpu" or "cuda" as an argument to choose the device.
 """
@@ -9,13 +9,13 @@ import time
 import moderngl
 import numpy as np
 import pygame
+from camera import Camera
 from game import Game
 from renderer import Renderer
 
 import treadle
 
 LONGEST_STEP = 1 / 20
-KEYS = "Take the gold flag.    Up: run    Left, Right: steer    R: restart    Esc: quit"
 
 
 def open_window():
@@ -32,39 +32,33 @@ def open_window():
     return moderngl.get_context()
 
 
-def play(world, game, renderer):
+def play(world, game, camera, renderer):
     clock, held, milliseconds = pygame.time.Clock(), set(), np.zeros(3)
-
-    def is_held(*keys):
-        return not held.isdisjoint(keys)
-
     while True:
-        dt = min(clock.tick(60) / 1000, LONGEST_STEP)
+        dt, pressed = min(clock.tick(60) / 1000, LONGEST_STEP), set()
         for event in pygame.event.get():
             if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
                 return
-            if event.type == pygame.KEYDOWN and event.key == pygame.K_r:
-                game.restart()
-            elif event.type == pygame.KEYDOWN:
-                held.add(event.key)
+            if event.type == pygame.KEYDOWN:
+                pressed.add(pygame.key.name(event.key))
+                held.add(pygame.key.name(event.key))
             elif event.type == pygame.KEYUP:
-                held.discard(event.key)
-        run = is_held(pygame.K_UP, pygame.K_w)
-        steer = is_held(pygame.K_LEFT, pygame.K_a) - is_held(pygame.K_RIGHT, pygame.K_d)
-        game.move(dt, run, steer)
+                held.discard(pygame.key.name(event.key))
+        game.control(dt, held, pressed)
+        timings = "simulate {:.1f} ms    draw {:.1f} ms    wait {:.1f} ms".format(*milliseconds)
+        text = f"{game.score()}\n{game.hint()}\n{world.device}    {timings}"
 
         start = time.perf_counter()
-        frame = world.simulate(dt)  # returns at once, and the cloth runs beside what follows
+        frame = world.simulate(dt)  # returns at once, and the physics runs beside what follows
         enqueued = time.perf_counter()
 
-        game.keep_score(dt)
-        timings = "simulate {:.2f} ms    game {:.2f} ms    wait {:.2f} ms".format(*milliseconds)
-        renderer.draw(f"{game.score()}\n{world.device}    {timings}\n{KEYS}")  # the last frame
+        renderer.draw(text)  # the last frame
         pygame.display.flip()
         drawn = time.perf_counter()
 
         frame.wait()
         milliseconds += 0.1 * (1e3 * np.diff([start, enqueued, drawn, time.perf_counter()]) - milliseconds)
+        camera.follow(dt)
         renderer.take_frame()
 
 
@@ -72,7 +66,8 @@ def main(device="auto"):
     try:
         with treadle.World(device) as world:
             game = Game(world)
-            play(world, game, Renderer(open_window(), game))
+            camera = Camera(world, game.runner)
+            play(world, game, camera, Renderer(open_window(), game, camera))
     finally:
         pygame.quit()
     print(game.score())

@@ -38,7 +38,7 @@ struct PlacedBody {
 
     // Of a solid: where it faces along `normal`, beside `point`.
     TREADLE_INLINE Vec3<float> surface_point(Vec3<float> point, Vec3<float> normal) const {
-        const Vec4<float> surface = solid_surface<true>(*shape, inside(point));
+        const Vec4<float> surface = surface_of<true>(*shape, inside(point), shape->outer);
         const float radius = shape->core.radius;
         return add_scaled(point, unrotate(into_body, surface.xyz), -(surface.w + radius)) + normal * radius;
     }
@@ -91,9 +91,11 @@ class BodyContact {
         const Real reach =
             responder.reach() + length(local_frame_.velocity) * clock.duration + cloth_.fabric.spacing;
         const Real strays = one_if<Real>(sticks_out(point, reach, nearby_.box()) > 0.0f);
+        const bool any_ground = nearby_.any_ground();
         nearby_.for_each([&](int slot) TREADLE_INLINE_LAMBDA {
             const BodyProxy& body = frame_.proxies[slot];
-            Real near = reaches(point, reach, load_box(body.box, 0)) * inverse_mass;
+            const Real within = any_ground && has_ground(body.shape) ? reach + kGroundDepth : reach;
+            Real near = reaches(point, within, load_box(body.box, 0)) * inverse_mass;
             if (nearby_.is_clear(slot)) near = near * strays;
             if (!any_positive(near) || !NearbyBodies::collides(cloth_.settings, body)) return;
             const Vec3<Real> before = state.velocity;
@@ -187,7 +189,10 @@ class BodyContact {
                                                                  : 0.5f * shape.inner;
         const Real reach = responder.reach() + length(travel) + 2.0f * skin;
         responder.sweep(safe, [&](Vec3<Real> point) TREADLE_INLINE_LAMBDA {
-            const Vec4<Real> surface = surface_of<true>(shape, body.inside(point), reach);
+            const Vec3<Real> inside = body.inside(point);
+            Vec4<Real> surface = surface_of<true>(shape, inside, reach);
+            if (shape.grid.samples)
+                surface = with_ground(shape, inside, surface, cloth_.settings.thickness + skin);
             return Contact<Real>{unrotate(body.into_body, surface.xyz), skin - surface.w, travel};
         });
     }

@@ -1,6 +1,7 @@
 // Once a frame, finds the rigid bodies that a cloth may touch.
 #pragma once
 
+#include "cloth/ground.h"
 #include "cloth/local_frame.h"
 #include "cloth/near_colliders.h"
 #include "core/slots.h"
@@ -20,13 +21,15 @@ struct NearbyHeader {
     Bits support;  // this and the next three are for cloth/loads.h. Zero if there is none
     Vec3<float> support_velocity;
     float impact, ploughing;
-    int woken, any;
+    int woken, any;  // the last has bits of Found
     int delta_count, pool_slot;
 };
 
+enum Found : int { kFoundBody = 1, kFoundGround = 2 };
+
 struct NearbyWord {
     Bits near;
-    Bits clear;       // the meshes that have no triangle in the header's box
+    Bits clear;       // those that have parts, but none in the header's box
     Bits borne;       // the dynamic ones that the cloth may have to hold up
     int first_delta;  // of the near ones
 };
@@ -74,6 +77,7 @@ class NearbyBodies {
         : header_(static_cast<NearbyHeader*>(memory)), count_(memory ? frame.body_count : 0) {}
 
     TREADLE_INLINE bool any() const { return count_ && header_->any; }
+    TREADLE_INLINE bool any_ground() const { return count_ && (header_->any & kFoundGround); }
     TREADLE_INLINE int words() const { return (count_ + 63) / 64; }
     TREADLE_INLINE const Box& box() const { return header_->box; }
     TREADLE_INLINE bool is_clear(int slot) const { return word_at(slot / 64).clear >> slot % 64 & 1; }
@@ -126,7 +130,7 @@ class NearbyBodies {
             const BodyProxy& body = frame.proxies[slot];
             set_bits_atomically(word_at(slot / 64).near, Bits{1} << slot % 64);
             set_bits_atomically(summary()[slot / 4096], Bits{1} << slot / 64 % 64);
-            header_->any = 1;
+            set_bits_atomically(header_->any, kFoundBody | (has_ground(body.shape) ? kFoundGround : 0));
             if (body.moving || (settings.pushes_bodies && body.inverse_mass > 0.0f)) header_->woken = 1;
         };
         team.for_each_single(count_, [&](int slot) {
@@ -186,17 +190,18 @@ class NearbyBodies {
         if (!box.meets(load_box(body.box, 0))) return false;
         if (!body.shape || body.shape->kind != kPlane || body.moving) return true;
         const Vec3<float> middle = unrotate(body.rotation, (box.low + box.high) * 0.5f - body.centre);
-        return !(surface_of(*body.shape, middle + body.shape->centre, 0.0f).w > 4.0f * length(box.half()));
+        return !(solid_surface(*body.shape, middle + body.shape->centre).w > 4.0f * length(box.half()));
     }
 
     // A level's own box meets every cloth in it, though its triangles may be far away.
     static TREADLE_INLINE bool is_clear_of(const Box& box, const BodyProxy& body) {
-        if (!body.shape || body.shape->kind != kMesh || body.moving) return false;
+        if (!body.shape || !body.shape->has_parts() || body.moving) return false;
         const Quaternion back = inverse(body.rotation);
         const Box local = placing(back, body.shape->centre - rotate(back, body.centre)).place(box);
         bool is_clear = true;
-        body.shape->tree().walk([&](const Box& other) { return is_clear && local.meets(other); },
-                                [&](int) { is_clear = false; });
+        walk_parts(
+            *body.shape, [&](const Box& other) { return is_clear && local.meets(other); },
+            [&](int) { is_clear = false; });
         return is_clear;
     }
 

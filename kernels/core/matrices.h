@@ -18,7 +18,8 @@ TREADLE_INLINE Vec3<Real> operator*(const Symmetric<Real>& m, Vec3<Real> v) {
             dot({m.off.y, m.off.x, m.diagonal.z}, v)};
 }
 
-TREADLE_INLINE Symmetric<float> operator+(const Symmetric<float>& a, const Symmetric<float>& b) {
+template <class Real = float>
+TREADLE_INLINE Symmetric<Real> operator+(const Symmetric<Real>& a, const Symmetric<Real>& b) {
     return {a.diagonal + b.diagonal, a.off + b.off};
 }
 
@@ -32,9 +33,10 @@ TREADLE_INLINE Symmetric<float> outer(Vec3<float> a, Vec3<float> b) {
 }
 
 // The matrix whose entries are a·Ma, a·Mb and so on.
-TREADLE_INLINE Symmetric<float> seen_along(const Symmetric<float>& m, Vec3<float> a, Vec3<float> b,
-                                           Vec3<float> c) {
-    const Vec3<float> of_b = m * b, of_c = m * c;
+template <class Real>
+TREADLE_INLINE Symmetric<Real> seen_along(const Symmetric<Real>& m, Vec3<Real> a, Vec3<Real> b,
+                                          Vec3<Real> c) {
+    const Vec3<Real> of_b = m * b, of_c = m * c;
     return {{dot(a, m * a), dot(b, of_b), dot(c, of_c)}, {dot(b, of_c), dot(a, of_c), dot(a, of_b)}};
 }
 

@@ -7,7 +7,10 @@ namespace treadle {
 
 using Quaternion = Vec4<float>;
 
-TREADLE_INLINE Quaternion inverse(Quaternion q) { return {q.xyz * -1.0f, q.w}; }
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> inverse(Vec4<Real> q) {
+    return {q.xyz * Real(-1.0f), q.w};
+}
 
 template <class Real = float>
 TREADLE_INLINE Vec3<Real> rotate(Quaternion q, Vec3<Real> v) {
@@ -21,7 +24,8 @@ TREADLE_INLINE Vec3<Real> unrotate(Quaternion q, Vec3<Real> v) {
 }
 
 // `second` after `first`.
-TREADLE_INLINE Quaternion compose(Quaternion second, Quaternion first) {
+template <class Real = float>
+TREADLE_INLINE Vec4<Real> compose(Vec4<Real> second, Vec4<Real> first) {
     return {first.xyz * second.w + second.xyz * first.w + cross(second.xyz, first.xyz),
             second.w * first.w - dot(second.xyz, first.xyz)};
 }

@@ -92,6 +92,10 @@ TREADLE_INLINE Real pick(Vec3<Real> a, int axis) {
     return axis == 0 ? a.x : axis == 1 ? a.y : a.z;
 }
 
+TREADLE_INLINE Vec3<float> unit_along(int axis) {
+    return {float(axis == 0), float(axis == 1), float(axis == 2)};
+}
+
 // Of unit length, if `a` is not zero.
 TREADLE_INLINE Vec3<float> any_perpendicular(Vec3<float> a) {
     const bool mostly_x = a.x * a.x > a.y * a.y + a.z * a.z;

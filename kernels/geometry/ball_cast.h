@@ -22,9 +22,9 @@ struct BallCast {
 // Exact near the edges too, where a wedge's face planes would reach above the floor that it is flush with.
 TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> point) {
     const Polytope& core = hull.core;
-    const Vec4<float> face = surface_of(hull, point, 0.0f);
+    const Vec4<float> face = solid_surface(hull, point);
     const Vec3<float> foot = add_scaled(point, face.xyz, -face.w);
-    if (face.w <= 0.0f || surface_of(hull, foot, 0.0f).w < 1e-5f * (length(foot) + hull.outer)) return face;
+    if (face.w <= 0.0f || solid_surface(hull, foot).w < 1e-5f * (length(foot) + hull.outer)) return face;
     const auto on_edge = [&](int edge) {
         const Vec3<float> start = core.edge(edge, 0), span = core.edge(edge, 1);
         return add_scaled(start, span, clamp(dot(point - start, span) / dot(span, span), 0.0f, 1.0f));
@@ -34,26 +34,25 @@ TREADLE_INLINE Vec4<float> hull_surface(const ShapeRecord& hull, Vec3<float> poi
     return away_from(on_edge(nearest.index), point);
 }
 
-// Of a convex shape, or of the triangle `part` of a mesh.
 TREADLE_OUTLINE Vec4<float> surface_of_part(const ShapeRecord& shape, int part, Vec3<float> point) {
-    if (shape.kind == kHull) return hull_surface(shape, point);
-    if (shape.kind != kMesh) return surface_of(shape, point, 0.0f);
-    return triangle_surface(shape.core, part, point);
+    if (shape.kind == kMesh) return triangle_surface(face_of(shape, part), point);
+    const ShapeRecord& solid = shape.child(part);
+    return solid.kind == kHull && solid.has_corners() ? hull_surface(solid, point)
+                                                      : solid_surface(solid, point);
 }
 
 // Whether the ball stays on one side of a triangle's plane.
-TREADLE_INLINE bool passes_by(const Polytope& mesh, int face, const BallCast& cast) {
-    const Vec3<float> corner = mesh.vertex(3 * face);
-    const Vec3<float> normal = cross(mesh.vertex(3 * face + 1) - corner, mesh.vertex(3 * face + 2) - corner);
-    const float start = dot(normal, cast.start - corner), end = start + dot(normal, cast.shift);
+TREADLE_INLINE bool passes_by(const Face& face, const BallCast& cast) {
+    const Vec3<float> normal = face.normal();
+    const float start = dot(normal, cast.start - face.a), end = start + dot(normal, cast.shift);
     const float reach = cast.radius * length(normal);
     return minimum(start, end) > reach || maximum(start, end) < -reach;
 }
 
-// Shortens the cast to such a part. A ball that starts in it may not go deeper.
+// Shortens the cast to one part. A ball that starts in it may not go deeper.
 TREADLE_OUTLINE void cast_at_part(const ShapeRecord& shape, int part, BallCast& cast) {
     constexpr int kMostSteps = 16;
-    if (shape.kind == kMesh && passes_by(shape.core, part, cast)) return;
+    if (shape.kind == kMesh && passes_by(face_of(shape, part), cast)) return;
     float at = 0.0f;
     TREADLE_ROLLED
     for (int step = 0; step <= kMostSteps; ++step) {

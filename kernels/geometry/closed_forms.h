@@ -44,20 +44,34 @@ TREADLE_INLINE Closest closest_of_rounds(const Pairing& pair) {
 
 TREADLE_INLINE Closest closest_to_plane(const Pairing& pair) {
     const Vec4<float> plane = pair.reference.plane(0);
-    const int vertex = farthest<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).index;
-    const Vec3<float> lowest = pair.placing.place(pair.incident.vertex(vertex));
+    const Vec3<float> lowest =
+        pair.placing.place(farthest_point<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)));
     return {plane.xyz, height_over(plane, lowest) - pair.incident.radius, lowest, false};
 }
 
-TREADLE_INLINE Closest closest_of_box_and_ball(const Pairing& pair, Vec3<float> half) {
-    const Vec4<float> surface = box_surface(half, pair.placing.origin);
-    return {surface.xyz, surface.w - pair.incident.radius, pair.placing.origin, false};
+// `surface_at(point)` is the reference shape's.
+template <class SurfaceAt>
+TREADLE_INLINE Closest closest_to_incident_ball(const Pairing& pair, SurfaceAt surface_at) {
+    const Vec3<float> centre = pair.placing.place(pair.incident.vertex(0));
+    const Vec4<float> surface = surface_at(centre);
+    return {surface.xyz, surface.w - pair.incident.radius, centre, false};
 }
 
-TREADLE_INLINE Closest closest_of_ball_and_box(const Pairing& pair, Vec3<float> half) {
-    const Vec4<float> surface = box_surface(half, pair.placing.unplace(Vec3<float>{}));
+// `surface_at(point)` is the incident shape's, in its own frame.
+template <class SurfaceAt>
+TREADLE_INLINE Closest closest_to_reference_ball(const Pairing& pair, SurfaceAt surface_at) {
+    const Vec3<float> centre = pair.reference.vertex(0);
+    const Vec4<float> surface = surface_at(pair.placing.unplace(centre));
     const Vec3<float> normal = pair.placing.turn(surface.xyz) * -1.0f;
-    return {normal, surface.w - pair.reference.radius, normal * surface.w, false};
+    return {normal, surface.w - pair.reference.radius, centre + normal * surface.w, false};
+}
+
+TREADLE_INLINE bool is_box_or_cylinder(const ShapeRecord& shape) {
+    return shape.kind == kBox || shape.core.rim > 0.0f;
+}
+
+TREADLE_INLINE Vec4<float> box_or_cylinder_surface(const ShapeRecord& shape, Vec3<float> point) {
+    return shape.kind == kBox ? box_surface(shape.high, point) : cylinder_surface(shape, point);
 }
 
 // Three axes that may separate two boxes. They are stored by component and padded to four, so that a CPU
@@ -112,11 +126,6 @@ TREADLE_INLINE Closest closest_of_boxes(const Pairing& pair, Vec3<float> referen
     return closest;
 }
 
-TREADLE_INLINE Closest closest_of_triangle_and_ball(const Pairing& pair) {
-    const Vec4<float> surface = triangle_surface(pair.reference, 0, pair.placing.origin);
-    return {surface.xyz, surface.w - pair.incident.radius, pair.placing.origin, false};
-}
-
 // False if the pair needs a search. Boxes do once they are more than `nearby` apart, unless past `margin`.
 TREADLE_INLINE bool find_closed_form(const Pairing& pair, const ShapeRecord& reference,
                                      const ShapeRecord& incident, float nearby, float margin,
@@ -125,12 +134,16 @@ TREADLE_INLINE bool find_closed_form(const Pairing& pair, const ShapeRecord& ref
         closest = closest_to_plane(pair);
     } else if (reference.kind <= kCapsule && incident.kind <= kCapsule) {
         closest = closest_of_rounds(pair);
-    } else if (reference.kind == kBox && incident.kind == kSphere) {
-        closest = closest_of_box_and_ball(pair, reference.high);
-    } else if (reference.kind == kSphere && incident.kind == kBox) {
-        closest = closest_of_ball_and_box(pair, incident.high);
+    } else if (incident.kind == kSphere && is_box_or_cylinder(reference)) {
+        closest = closest_to_incident_ball(
+            pair, [&](Vec3<float> point) { return box_or_cylinder_surface(reference, point); });
+    } else if (reference.kind == kSphere && is_box_or_cylinder(incident)) {
+        closest = closest_to_reference_ball(
+            pair, [&](Vec3<float> point) { return box_or_cylinder_surface(incident, point); });
     } else if (reference.kind == kMesh && incident.kind == kSphere) {
-        closest = closest_of_triangle_and_ball(pair);
+        closest = closest_to_incident_ball(pair, [&](Vec3<float> point) {
+            return triangle_surface(face_at(pair.reference.vertices), point);
+        });
     } else if (reference.kind == kBox && incident.kind == kBox) {
         closest = closest_of_boxes(pair, reference.high, incident.high);
         return closest.gap <= nearby || closest.gap > margin;

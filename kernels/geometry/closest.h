@@ -23,16 +23,35 @@ struct Closest {
 };
 
 template <class Search>
-TREADLE_INLINE Best farthest(const Polytope& shape, Vec3<float> direction) {
+TREADLE_INLINE Best farthest_vertex(const Polytope& shape, Vec3<float> direction) {
     return Search::best(shape.vertex_count, [&](int index) { return dot(shape.vertex(index), direction); });
+}
+
+// From a cylinder's axis to the side of it that faces `direction`. Two cross products keep it across the axis
+// even where little of the direction is.
+TREADLE_INLINE Vec3<float> rim_towards(const Polytope& shape, Vec3<float> direction) {
+    return unit_or_zero(cross(shape.axis, cross(direction, shape.axis))) * shape.rim;
+}
+
+// How far a shape's core reaches along `direction`.
+template <class Search>
+TREADLE_INLINE float extent_along(const Polytope& shape, Vec3<float> direction) {
+    const float extent = farthest_vertex<Search>(shape, direction).score;
+    return shape.rim > 0.0f ? extent + shape.rim * length(cross(direction, shape.axis)) : extent;
+}
+
+// The point at which it does.
+template <class Search>
+TREADLE_INLINE Vec3<float> farthest_point(const Polytope& shape, Vec3<float> direction) {
+    const Vec3<float> vertex = shape.vertex(farthest_vertex<Search>(shape, direction).index);
+    return shape.rim > 0.0f ? vertex + rim_towards(shape, direction) : vertex;
 }
 
 // The gap between the incident shape and a plane of the reference shape's frame.
 template <class Search>
 TREADLE_INLINE float clearance_over(Vec4<float> plane, const Pairing& pair) {
     return height_over(plane, pair.placing.origin) -
-           farthest<Search>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).score -
-           pair.incident.radius;
+           extent_along<Search>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)) - pair.incident.radius;
 }
 
 struct PointPair {
@@ -104,9 +123,9 @@ struct Support {
 // The lowest along `normal`.
 template <class Search>
 TREADLE_INLINE Support support_along(const Pairing& pair, Vec3<float> normal) {
-    const Best low = farthest<Search>(pair.incident, pair.placing.unturn(normal * -1.0f));
-    const Vec3<float> incident = pair.placing.place(pair.incident.vertex(low.index));
-    return {incident - pair.reference.vertex(farthest<Search>(pair.reference, normal).index), incident};
+    const Vec3<float> incident =
+        pair.placing.place(farthest_point<Search>(pair.incident, pair.placing.unturn(normal * -1.0f)));
+    return {incident - farthest_point<Search>(pair.reference, normal), incident};
 }
 
 // GJK. False if the cores touch. It stops early, with a gap that is too small, once that is past `margin`.
@@ -210,13 +229,13 @@ TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
     const auto over_reference = [&pair](int face) {
         const Vec4<float> plane = pair.reference.plane(face);
         return height_over(plane, pair.placing.origin) -
-               farthest<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f)).score;
+               extent_along<LoneSearch>(pair.incident, pair.placing.unturn(plane.xyz * -1.0f));
     };
     const auto over_incident = [&pair](int face) {
         const Vec4<float> plane = pair.incident.plane(face);
         const Vec3<float> normal = pair.placing.turn(plane.xyz);
         return plane.w - dot(normal, pair.placing.origin) -
-               farthest<LoneSearch>(pair.reference, normal * -1.0f).score;
+               extent_along<LoneSearch>(pair.reference, normal * -1.0f);
     };
     const Best of_reference = Search::best(reference.face_count, over_reference),
                of_incident = Search::best(incident.face_count, over_incident);
@@ -225,12 +244,12 @@ TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
     bool is_least = false;
     if (reference.face_count && of_reference.score + bias >= of_incident.score) {
         const Vec3<float> normal = reference.plane(of_reference.index).xyz;
-        const int vertex = farthest<Search>(incident, placing.unturn(normal * -1.0f)).index;
-        closest = {normal, of_reference.score, placing.place(incident.vertex(vertex)), true};
+        const Vec3<float> vertex = farthest_point<Search>(incident, placing.unturn(normal * -1.0f));
+        closest = {normal, of_reference.score, placing.place(vertex), true};
         is_least = is_as_deep<Search>(reference, closest.witness, closest.gap + bias);
     } else if (incident.face_count) {
         const Vec3<float> normal = placing.turn(incident.plane(of_incident.index).xyz) * -1.0f;
-        const Vec3<float> vertex = reference.vertex(farthest<Search>(reference, normal).index);
+        const Vec3<float> vertex = farthest_point<Search>(reference, normal);
         closest = {normal, of_incident.score, add_scaled(vertex, normal, of_incident.score), true};
         is_least = is_as_deep<Search>(incident, placing.unplace(vertex), closest.gap + bias);
     }
@@ -242,12 +261,69 @@ TREADLE_OUTLINE Closest find_depth(const Pairing& pair) {
     return closest;
 }
 
+// A cylinder has no end of separating axes. This is the best of those that its axis makes with the other
+// shape.
+TREADLE_INLINE Vec3<float> guess_cylinder_normal(const Pairing& pair) {
+    Vec3<float> best{0.0f, 1.0f, 0.0f};
+    float widest = -kLargestFloat;
+    TREADLE_ROLLED
+    for (int side = 0; side < 2; ++side) {
+        const Polytope &own = side ? pair.incident : pair.reference,
+                       &other = side ? pair.reference : pair.incident;
+        const auto of_own = [&](Vec3<float> vector) { return side ? pair.placing.turn(vector) : vector; };
+        const auto of_other = [&](Vec3<float> vector) { return side ? vector : pair.placing.turn(vector); };
+        const Vec3<float> axis = of_own(own.axis),
+                          start = of_own(own.vertex(0)) + pair.placing.origin * (side ? 1.0f : -1.0f);
+        const auto candidate = [&](int index) {
+            if (index < own.face_count) return of_own(own.plane(index).xyz);
+            if ((index -= own.face_count) < other.edge_count)
+                return cross(axis, of_other(other.edge(index, 1)));
+            if ((index -= other.edge_count) == other.vertex_count) return any_perpendicular(axis);
+            return cross(axis, cross(of_other(other.vertex(index)) - start, axis));
+        };
+        const int count = own.face_count + (own.rim > 0.0f ? other.edge_count + other.vertex_count + 1 : 0);
+        TREADLE_ROLLED
+        for (int index = 0; index < 2 * count; ++index) {
+            const Vec3<float> normal = unit_or_zero(candidate(index / 2)) * (index % 2 ? -1.0f : 1.0f);
+            const float gap = dot(support_along<LoneSearch>(pair, normal).point, normal);
+            if (dot(normal, normal) > 0.0f && gap > widest) best = normal, widest = gap;
+        }
+    }
+    return best;
+}
+
+// The incident shape is lifted clear along the normal, and GJK then finds a better one.
+template <class Search>
+TREADLE_OUTLINE Closest find_cylinder_depth(const Pairing& pair) {
+    constexpr int kLifts = 6;
+    constexpr float kClearance = 4.0f;  // in tolerances
+    Closest closest{guess_cylinder_normal(pair)};
+    TREADLE_ROLLED
+    for (int round = 0; round < kLifts; ++round) {
+        const Support start = support_along<Search>(pair, closest.normal);
+        const float height = dot(start.point, closest.normal);
+        if (round == 0)
+            closest.gap = height - pair.reference.radius - pair.incident.radius,
+            closest.witness = start.incident;
+        const Vec3<float> lift = closest.normal * (kClearance * pair.tolerance - height);
+        Pairing lifted = pair;
+        lifted.placing.origin = pair.placing.origin + lift;
+        Closest found;
+        if (!find_distance<Search>(lifted, {start.point + lift, start.incident + lift}, kLargestFloat, found))
+            break;
+        closest = {found.normal, found.gap - dot(lift, found.normal), found.witness - lift, false};
+    }
+    return closest;
+}
+
 template <class Search>
 TREADLE_INLINE Closest closest_of_convexes(const Pairing& pair, float margin) {
     Closest closest;
     const Vec3<float> corner = pair.placing.place(pair.incident.vertex(0));
     const Support start{corner - pair.reference.vertex(0), corner};
-    return find_distance<Search>(pair, start, margin, closest) ? closest : find_depth<Search>(pair);
+    if (find_distance<Search>(pair, start, margin, closest)) return closest;
+    return pair.reference.rim + pair.incident.rim > 0.0f ? find_cylinder_depth<Search>(pair)
+                                                         : find_depth<Search>(pair);
 }
 
 }  // namespace treadle

@@ -17,10 +17,10 @@ struct Spokes {
 
     TREADLE_INLINE bool come_near(const Box& box) const {
         const Box near = box.grown(reach);
-        const Vec3<float> centre = placing.place(shape.centre);
+        const Vec3<float> centre = placing.place(shape.middle);
         TREADLE_ROLLED
         for (int corner = 0; corner < shape.core.vertex_count; ++corner) {
-            const Vec3<float> span = placing.turn(shape.core.vertex(corner) - shape.centre);
+            const Vec3<float> span = placing.turn(shape.core.vertex(corner) - shape.middle);
             if (Ray{centre, span, 1.0f}.crosses(near)) return true;
         }
         return false;

@@ -3,6 +3,7 @@
 //   first(begin, end, test)      the least index that passes, or `end`
 //   for_each(begin, end, visit)  which ends with sync()
 //   passing<Count>(test)         a bit for each index below Count that passes
+//   of_lane_with(best, count, own)  the `own` of the lane that scored the best of `count` items
 //   sync()                       publishes the lanes' writes to each other
 // No result depends on the number of lanes.
 #pragma once
@@ -29,6 +30,11 @@ struct LoneGroup : LoneSearch {
         unsigned bits = 0;
         for (int index = 0; index < Count; ++index) bits |= unsigned(test(index)) << index;
         return bits;
+    }
+
+    template <class Value>
+    static TREADLE_INLINE Value of_lane_with(Best, int, const Value& own) {
+        return own;
     }
 
     static TREADLE_INLINE void sync() {}

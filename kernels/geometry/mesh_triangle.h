@@ -5,16 +5,40 @@
 
 namespace treadle {
 
-constexpr int kSharpestRidge = (1 << kRidgeBits) - 1;
+// A height field's triangle, with its ridges, as a mesh would hold it.
+TREADLE_OUTLINE void make_grid_corners(const HeightGrid& grid, int part, Row* corners) {
+    const GridTriangle own(grid, part);
+    const Face face = grid_face(grid, part);
+    const Vec3<float> points[3] = {face.a, face.b, face.c}, normal = unit_or_zero(face.normal());
+    // Across each edge: the cell, and the sample at its far corner.
+    const int x = own.sense, z = own.sense * grid.stride;
+    const int cells[3] = {own.cell - x, own.cell, own.cell - z}, wings[3] = {z - x, z + x, x - z};
+    TREADLE_ROLLED
+    for (int edge = 0; edge < 3; ++edge) {
+        int ridges = kSharpestRidge | kSharpestRidge << kRidgeBits;
+        if (grid.samples[cells[edge]].has_cell) {
+            const Vec3<float> span = points[(edge + 1) % 3] - points[edge];
+            const Vec3<float> wing = unit_or_zero(
+                perpendicular_part(span, grid_point(grid, own.corner + wings[edge]) - points[edge]));
+            const float rise = dot(wing, normal), folded = dot(wing, unit_or_zero(cross(normal, span)));
+            const int fall = minimum(
+                1 + int(square_root(maximum(0.5f + 0.5f * folded, 0.0f)) * kSharpestRidge), kSharpestRidge);
+            ridges = rise < -kGentlestRidge ? fall : rise > kGentlestRidge ? fall << kRidgeBits : 0;
+        }
+        corners[edge] = to_row(points[edge], float(ridges));
+    }
+}
 
 // It faces `viewer`. In the mesh, a vertex's w holds, for each side, the convex angle at the edge that starts
 // there: the sine of half that angle, in `kRidgeBits`. It is 0 where the edge is flat or concave. A ridge is
 // a convex edge.
 class Triangle {
   public:
-    TREADLE_INLINE void make(const Polytope& mesh, int face, Vec3<float> viewer) {
+    TREADLE_INLINE void make(const ShapeRecord& mesh, int face, Vec3<float> viewer) {
         face_starts_[0] = 0, face_starts_[1] = 3;
-        const Row* corners = mesh.vertices + 3 * face;
+        Row made[3];
+        if (mesh.grid.samples) make_grid_corners(mesh.grid, face, made);
+        const Row* corners = mesh.grid.samples ? made : mesh.core.vertices + 3 * face;
         const Vec3<float> first = unpack(corners[0]).xyz;
         Vec3<float> normal =
             unit_or_zero(cross(unpack(corners[1]).xyz - first, unpack(corners[2]).xyz - first));

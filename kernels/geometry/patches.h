@@ -30,7 +30,7 @@ TREADLE_INLINE Vec4<float> nearest_of(const Patch& patch) {
 // Of the faces at the outermost vertex, the one whose normal is nearest to `direction`.
 template <class Search>
 TREADLE_INLINE int outermost_face(const Polytope& shape, Vec3<float> direction, float tolerance) {
-    const Vec3<float> outermost = shape.vertex(farthest<Search>(shape, direction).index);
+    const Vec3<float> outermost = farthest_point<Search>(shape, direction);
     const auto alignment = [&](int index) {
         return dot(shape.plane(index).xyz, direction) -
                (height_over(shape.plane(index), outermost) < -tolerance ? 2.0f : 0.0f);
@@ -38,10 +38,32 @@ TREADLE_INLINE int outermost_face(const Polytope& shape, Vec3<float> direction, 
     return Search::best(shape.face_count, alignment).index;
 }
 
+// The line of its side, or else its cap. One of the cap's corners is its outermost point, unless it lies so
+// flat that noise would choose that.
+TREADLE_OUTLINE void find_cylinder_feature(const Polytope& shape, Vec3<float> direction, Feature& feature) {
+    constexpr float kCapCosine = 0.7f, kFlatCosine = 0.9998f;
+    constexpr float kCosine = 0.92387953f, kSine = 0.38268343f;  // of a turn over kMostCorners
+    const float along = dot(direction, shape.axis);
+    Vec3<float> arm = rim_towards(shape, direction);
+    if (magnitude(along) < kCapCosine) {
+        feature.count = 2;
+        feature.points[0] = shape.vertex(0) + arm, feature.points[1] = shape.vertex(1) + arm;
+        return;
+    }
+    if (magnitude(along) > kFlatCosine) arm = any_perpendicular(shape.axis) * shape.rim;
+    feature.normal = shape.axis * (along > 0.0f ? 1.0f : -1.0f), feature.count = kMostCorners;
+    TREADLE_ROLLED
+    for (int index = 0; index < kMostCorners; ++index) {
+        feature.points[index] = shape.vertex(along > 0.0f) + arm;
+        arm = add_scaled(arm * kCosine, cross(feature.normal, arm), kSine);
+    }
+}
+
 template <class Search>
 TREADLE_INLINE void find_feature(const Polytope& shape, Vec3<float> direction, float tolerance,
                                  Feature& feature) {
     feature.normal = {};
+    if (shape.rim > 0.0f) return find_cylinder_feature(shape, direction, feature);
     if (shape.face_count == 0) {
         feature.count = shape.vertex_count;
         for (int index = 0; index < feature.count; ++index) feature.points[index] = shape.vertex(index);
@@ -140,8 +162,8 @@ TREADLE_OUTLINE int add_outline(const Pairing& pair, const Feature& face, Vec3<f
     TREADLE_ROLLED
     for (int side = 0; side < kOutlinePoints; ++side) {
         const Vec3<float> outward = (side & 1 ? y : x) * (side & 2 ? -1.0f : 1.0f) - normal * 0.2f;
-        const Vec3<float> corner = pair.placing.place(
-            pair.incident.vertex(farthest<Search>(pair.incident, pair.placing.unturn(outward)).index));
+        const Vec3<float> corner =
+            pair.placing.place(farthest_point<Search>(pair.incident, pair.placing.unturn(outward)));
         if (is_over(face, corner))
             points[count++] = {corner, dot(corner - face.points[0], face.normal) / dot(face.normal, normal) -
                                            pair.incident.radius};

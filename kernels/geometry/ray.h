@@ -37,16 +37,32 @@ struct Ray {
         return half_chord_squared > 0.0f ? middle - square_root(half_chord_squared) : -1.0f;
     }
 
+    // A sphere, a capsule or a cylinder.
     TREADLE_INLINE void meet_round(const ShapeRecord& shape) {
-        if (surface_of(shape, origin, 0.0f).w < 0.0f) return;
-        const auto take_round = [&](float distance) {
-            take(distance, surface_of(shape, add_scaled(origin, direction, distance), 0.0f).xyz);
-        };
+        if (solid_surface(shape, origin).w < 0.0f) return;
         const Polytope& core = shape.core;
-        for (int end = 0; end < core.vertex_count; ++end)
-            take_round(entry(origin - core.vertex(end), direction, core.radius));
-        const float side = entry({origin.x, 0.0f, origin.z}, {direction.x, 0.0f, direction.z}, core.radius);
-        if (magnitude(origin.y + side * direction.y) < magnitude(core.vertex(0).y)) take_round(side);
+        const auto across = [&](Vec3<float> vector) {
+            return add_scaled(vector, core.axis, -dot(vector, core.axis));
+        };
+        const Vec3<float> arm = origin - shape.middle, offset = across(arm), along = across(direction);
+        for (int end = 0; end < core.vertex_count; ++end) {
+            if (core.rim > 0.0f) {
+                meet_disc(core.plane(end), offset, along, core.rim);
+                continue;
+            }
+            const float distance = entry(origin - core.vertex(end), direction, core.radius);
+            take(distance, solid_surface(shape, add_scaled(origin, direction, distance)).xyz);
+        }
+        const float side = entry(offset, along, core.radius + core.rim);
+        if (magnitude(dot(add_scaled(arm, direction, side), core.axis)) < core.half_height)
+            take(side, unit_or_zero(add_scaled(offset, along, side)));
+    }
+
+    // `offset` and `along` are its origin and its direction within the plane, from the disc's centre.
+    TREADLE_INLINE void meet_disc(Vec4<float> plane, Vec3<float> offset, Vec3<float> along, float radius) {
+        const float fall = -dot(plane.xyz, direction),
+                    distance = ratio_or_zero(height_over(plane, origin), fall);
+        if (fall > 0.0f && length(add_scaled(offset, along, distance)) <= radius) take(distance, plane.xyz);
     }
 
     TREADLE_INLINE void meet_planes(const Polytope& core) {
@@ -63,27 +79,38 @@ struct Ray {
     }
 
     // The corners are first projected along the ray, so that neighbours agree on them and leave no crack.
-    TREADLE_INLINE void meet_triangle(const Polytope& mesh, int face) {
+    TREADLE_INLINE void meet_triangle(const Face& face) {
         const Vec3<float> right = any_perpendicular(direction), up = cross(direction, right);
-        const auto seen = [&](int corner) {
-            const Vec3<float> arm = mesh.vertex(3 * face + corner) - origin;
+        const auto seen = [&](Vec3<float> corner) {
+            const Vec3<float> arm = corner - origin;
             return Vec3<float>{dot(arm, right), dot(arm, up), dot(arm, direction)};
         };
-        const Vec3<float> a = seen(0), b = seen(1), c = seen(2);
+        const Vec3<float> a = seen(face.a), b = seen(face.b), c = seen(face.c);
         const Vec3<float> areas{cross(b, c).z, cross(c, a).z, cross(a, b).z};
         if ((smallest(areas) < 0.0f) == (largest(areas) > 0.0f)) return;
-        const Vec3<float> first = mesh.vertex(3 * face);
-        const Vec3<float> across =
-            unit_or_zero(cross(mesh.vertex(3 * face + 1) - first, mesh.vertex(3 * face + 2) - first));
+        const Vec3<float> across = unit_or_zero(face.normal());
         take(dot(areas, Vec3<float>{a.z, b.z, c.z}) / (areas.x + areas.y + areas.z),
              across * (dot(across, direction) > 0.0f ? -1.0f : 1.0f));
     }
 
-    TREADLE_INLINE void meet(const ShapeRecord& shape) {
-        if (shape.kind <= kCapsule) return meet_round(shape);
-        if (shape.kind != kMesh) return meet_planes(shape.core);
-        shape.tree().walk([&](const Box& box) { return crosses(box); },
-                          [&](int face) { meet_triangle(shape.core, face); });
+    TREADLE_INLINE void meet_solid(const ShapeRecord& shape) {
+        shape.kind <= kCapsule || shape.core.rim > 0.0f ? meet_round(shape) : meet_planes(shape.core);
+    }
+
+    // Returns the number of the child that it has hit, if it has hit one, and else -1.
+    TREADLE_INLINE int meet(const ShapeRecord& shape) {
+        if (!shape.has_parts()) return meet_solid(shape), -1;
+        if (shape.kind == kCompound && surface_of(shape, origin, 0.0f).w < 0.0f) return -1;
+        int child = -1;
+        walk_parts(
+            shape, [&](const Box& box) { return crosses(box); },
+            [&](int part) {
+                if (shape.kind == kMesh) return meet_triangle(face_of(shape, part));
+                const float before = reach;
+                meet_solid(shape.children[part]);
+                if (reach < before) child = shape.children[part].number;
+            });
+        return child;
     }
 };
 

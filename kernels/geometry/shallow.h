@@ -61,8 +61,8 @@ template <class Search>
 TREADLE_INLINE bool find_corner_on_triangle(const Pairing& pair, Guess guess, float margin,
                                             Closest& closest) {
     const Vec4<float> face = pair.reference.plane(0);
-    const int lowest = farthest<Search>(pair.incident, pair.placing.unturn(face.xyz * -1.0f)).index;
-    const Vec3<float> corner = pair.placing.place(pair.incident.vertex(lowest));
+    const Vec3<float> corner =
+        pair.placing.place(farthest_point<Search>(pair.incident, pair.placing.unturn(face.xyz * -1.0f)));
     const float height = height_over(face, corner);
     closest = {face.xyz, height - pair.incident.radius, corner, false};
     if (closest.gap > margin) return true;
@@ -78,7 +78,7 @@ TREADLE_INLINE bool find_corner_on_box(const Pairing& pair, Vec3<float> half, Gu
     const int axis = sizes.x == largest(sizes) ? 0 : sizes.y == largest(sizes) ? 1 : 2;
     const Vec3<float> along{float(axis == 0), float(axis == 1), float(axis == 2)};
     const Vec3<float> normal = pair.placing.turn(along * (pick(up, axis) < 0.0f ? -1.0f : 1.0f));
-    const Vec3<float> corner = pair.reference.vertex(farthest<LoneSearch>(pair.reference, normal).index);
+    const Vec3<float> corner = farthest_point<LoneSearch>(pair.reference, normal);
     const float height = dot(pair.placing.origin - corner, normal) - pick(half, axis);
     closest = {normal, height, add_scaled(corner, normal, height), false};
     const Vec3<float> beyond = absolute(pair.placing.unplace(corner)) - half;

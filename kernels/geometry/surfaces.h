@@ -1,7 +1,7 @@
 // A point against a body's shape, in its frame: the outward normal, and in w the distance, negative inside.
 #pragma once
 
-#include "geometry/shape.h"
+#include "geometry/parts.h"
 
 namespace treadle {
 
@@ -57,9 +57,9 @@ TREADLE_INLINE Vec3<Real> nearest_weights(Vec3<Real> point, Vec3<Given> a, Vec3<
 
 // It has two sides and no inside.
 template <class Real = float>
-TREADLE_INLINE Vec4<Real> triangle_surface(const Polytope& mesh, int face, Vec3<Real> point) {
+TREADLE_INLINE Vec4<Real> triangle_surface(const Face& face, Vec3<Real> point) {
     const auto wide = [](Vec3<float> value) TREADLE_INLINE_LAMBDA { return broadcast<Real>(value); };
-    const Vec3<float> a = mesh.vertex(3 * face), b = mesh.vertex(3 * face + 1), c = mesh.vertex(3 * face + 2);
+    const Vec3<float> a = face.a, b = face.b, c = face.c;
     const Vec3<Real> weights = nearest_weights(point, a, b, c);
     Real by_edge = 1.0f - all_positive(weights);
     Vec4<Real> beside = broadcast<Real>(Vec4<float>{});
@@ -73,21 +73,6 @@ TREADLE_INLINE Vec4<Real> triangle_surface(const Polytope& mesh, int face, Vec3<
     const Vec3<Real> normal = wide(unit_or_zero(cross(b - a, c - a)));
     const Real height = dot(normal, point - wide(a)), side = select(height < 0.0f, Real(-1.0f), Real(1.0f));
     return where_positive<Real>(by_edge, beside, {normal * side, magnitude(height)});
-}
-
-// The lanes share one walk of the tree, but each takes only the triangles that it would find alone.
-template <class Real>
-TREADLE_INLINE Vec4<Real> mesh_surface(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
-    Vec4<Real> nearest{{0.0f, 1.0f, 0.0f}, reach};
-    const auto is_near = [&](const Box& box)
-                             TREADLE_INLINE_LAMBDA { return any_positive(reaches(point, nearest.w, box)); };
-    shape.tree().walk(is_near, [&](int face) TREADLE_INLINE_LAMBDA {
-        const Real near = reaches(point, nearest.w, load_box(shape.boxes, face));
-        if (!any_positive(near)) return;
-        const Vec4<Real> surface = triangle_surface(shape.core, face, point);
-        nearest = where_positive(select(surface.w < nearest.w, near, Real(0.0f)), surface, nearest);
-    });
-    return nearest;
 }
 
 // The two planes of a convex solid that a point is highest over. Their wedge gives the true distance near an
@@ -116,17 +101,34 @@ struct HighestPlanes {
     }
 };
 
-// For any shape but a mesh. Near a hull's corners the distance is too small, and near its edges too unless
-// they are `Rounded`.
-template <bool Rounded, class Real = float>
+template <class Real>
+TREADLE_INLINE Vec4<Real> cylinder_surface(const ShapeRecord& shape, Vec3<Real> point) {
+    const Polytope& core = shape.core;
+    const Vec3<Real> axis = broadcast<Real>(core.axis), arm = point - broadcast<Real>(shape.middle);
+    const Vec3<Real> across = cross(axis, cross(arm, axis));
+    const Real along = dot(arm, axis), radius = length(across);
+    const Vec3<Real> outward =
+        where_positive<Real>(radius, across * (1.0f / radius), broadcast<Real>(any_perpendicular(core.axis)));
+    const Vec4<Real> side{outward, radius - core.rim},
+        cap{axis * select(along < 0.0f, Real(-1.0f), Real(1.0f)), magnitude(along) - core.half_height};
+    const Vec4<Real> by_rim =
+        away_from(broadcast<Real>(Vec3<float>{}), add_scaled(side.xyz * side.w, cap.xyz, cap.w));
+    return where_positive(minimum(side.w, cap.w), by_rim, where_positive(side.w - cap.w, side, cap));
+}
+
+// For a convex shape or a plane. Near a hull's corners the distance is too small, and near its edges too
+// unless they are `Rounded`.
+template <bool Rounded = false, class Real = float>
 TREADLE_INLINE Vec4<Real> solid_surface(const ShapeRecord& shape, Vec3<Real> point) {
     const Polytope& core = shape.core;
     if (shape.kind == kBox) return box_surface(shape.high, point);
     if (shape.kind <= kCapsule) {
-        const float half = magnitude(core.vertex(0).y);
-        const Vec4<Real> surface = away_from<Real>({0.0f, clamp<Real>(point.y, -half, half), 0.0f}, point);
+        const Vec3<Real> axis = broadcast<Real>(core.axis), middle = broadcast<Real>(shape.middle);
+        const Real along = clamp<Real>(dot(point - middle, axis), -core.half_height, core.half_height);
+        const Vec4<Real> surface = away_from(add_scaled(middle, axis, along), point);
         return {surface.xyz, surface.w - core.radius};
     }
+    if (core.rim > 0.0f) return cylinder_surface(shape, point);
     HighestPlanes<Real> highest;
     for (int face = 0; face < core.face_count; ++face) {
         const Vec4<Real> plane = broadcast<Real>(core.plane(face));
@@ -135,10 +137,27 @@ TREADLE_INLINE Vec4<Real> solid_surface(const ShapeRecord& shape, Vec3<Real> poi
     return Rounded ? highest.surface() : highest.first;
 }
 
-// A mesh is only searched within `reach`.
+// The lanes share one walk of the tree, but each takes only the parts that it would find alone.
+template <bool Rounded, class Real>
+TREADLE_OUTLINE Vec4<Real> nearest_part_surface(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
+    Vec4<Real> nearest{{0.0f, 1.0f, 0.0f}, reach};
+    const auto is_near = [&](const Box& box)
+                             TREADLE_INLINE_LAMBDA { return any_positive(reaches(point, nearest.w, box)); };
+    walk_parts(shape, is_near, [&](int part) TREADLE_INLINE_LAMBDA {
+        const Real near = reaches(point, nearest.w, part_box(shape, part));
+        if (!any_positive(near)) return;
+        const Vec4<Real> surface = shape.kind == kMesh ? triangle_surface(face_of(shape, part), point)
+                                                       : solid_surface<Rounded>(shape.children[part], point);
+        nearest = where_positive(select(surface.w < nearest.w, near, Real(0.0f)), surface, nearest);
+    });
+    return nearest;
+}
+
+// A shape with parts is only searched within `reach`.
 template <bool Rounded = false, class Real = float>
 TREADLE_INLINE Vec4<Real> surface_of(const ShapeRecord& shape, Vec3<Real> point, Real reach) {
-    return shape.kind == kMesh ? mesh_surface(shape, point, reach) : solid_surface<Rounded>(shape, point);
+    return shape.has_parts() ? nearest_part_surface<Rounded>(shape, point, reach)
+                             : solid_surface<Rounded>(shape, point);
 }
 
 }  // namespace treadle

@@ -1,5 +1,6 @@
 // Continuous collision after the step. A ball inside each body is swept along the step's path, and stopped at
-// what it would enter. So no load, spin or ricochet takes a body through static geometry.
+// what it would enter. So no load, spin or ricochet takes a body through static geometry. One whose centre of
+// mass is outside it, as a table's is, has no such ball.
 #pragma once
 
 #include "geometry/ball_cast.h"
@@ -22,10 +23,10 @@ TREADLE_OUTLINE int cast_at_body(const Body& body, int part, BallCast& cast) {
         cast_at_part(body.shape(), each, local);
         if (local.share < before) hit = each;
     };
-    if (part == kEveryPart && body.shape().kind == kMesh)
-        body.shape().tree().walk_meeting(local.box(), meet);
+    if (part == kEveryPart && body.shape().has_parts())
+        walk_parts_meeting(body.shape(), local.box(), meet);
     else
-        meet(maximum(part, -1));
+        meet(maximum(part, kWhole));
     if (hit == kEveryPart) return hit;
     cast.share = local.share;
     cast.normal = rotate(body.rotation, local.normal);
@@ -38,20 +39,21 @@ TREADLE_INLINE bool is_static(const RigidStep& step, int slot) {
 
 // Other threads are storing their bodies, so these read the solver's rows alone.
 TREADLE_INLINE BallCast path_of(const RigidStep& step, int slot, Vec3<float> shift) {
-    // Of the inner radius, since contacts overlap a little. Less with joints, which open if one body stops.
+    // Of its clearance, since contacts overlap a little. Less with joints, which open if one body stops.
     constexpr float kBallShare = 0.9f, kJointedBallShare = 0.5f;
     const float share = step.body_scratch[slot].jointed ? kJointedBallShare : kBallShare;
     return {unpack(rows_of(step, slot)[kStartCentre]).xyz, shift,
-            share * step.scene.bodies[slot].shape->inner};
+            share * step.scene.bodies[slot].shape->clearance};
 }
 
 // A body that was struck within the step has no contacts with the slower bodies on its new course.
 TREADLE_OUTLINE void stop_at_unpaired(const RigidStep& step, int slot, Vec3<float>& shift) {
     const BallCast path = path_of(step, slot, shift);
+    if (path.radius == 0.0f) return;
     const auto was_solved = [&](int a, int b) {
         const Run run = find_run(step.after, a, b);
         return run.first < run.end &&
-               (step.after.all[run.first].colour >= 0 || step.after.all[run.first].triangle >= 0);
+               (step.after.all[run.first].colour >= 0 || !is_whole(step.after.all[run.first]));
     };
     float soonest = 1.0f;
     visit_colliders(step, slot, path.box(), [&](int other) {
@@ -75,7 +77,7 @@ TREADLE_INLINE void visit_paired(const RigidStep& step, int slot, Visit visit) {
     TREADLE_ROLLED
     for (int pair = step.after.firsts[slot]; pair < end;) {
         const bool is_long = pair + kLongRun < end && all[pair + kLongRun].b == all[pair].b;
-        visit(all[pair].b, is_long ? kEveryPart : all[pair].triangle);
+        visit(all[pair].b, is_long ? kEveryPart : all[pair].part_b);
         pair = is_long ? end_of_run(step.after, pair, end) : pair + 1;
     }
 }
@@ -86,6 +88,7 @@ TREADLE_OUTLINE void stop_at_static(const RigidStep& step, int slot, bool is_def
                                     Vec3<float>& velocity) {
     constexpr int kMostSlides = 4;
     BallCast cast = path_of(step, slot, shift);
+    if (cast.radius == 0.0f) return;
     shift = {};
     TREADLE_ROLLED
     for (int slide = 0; slide < kMostSlides; ++slide) {
@@ -93,7 +96,7 @@ TREADLE_OUTLINE void stop_at_static(const RigidStep& step, int slot, bool is_def
         const auto meet = [&](int other, int part) {
             if (!is_static(step, other)) return;
             const int hit = cast_at_body(body_in_solver(step, other), part, cast);
-            if (hit != kEveryPart) is_paired = find_pair(step.after, slot, other, hit) >= 0;
+            if (hit != kEveryPart) is_paired = has_pair(step.after, slot, other, hit);
         };
         if (is_deflected || slide > 0)
             visit_colliders(step, slot, cast.box(), [&](int other) { meet(other, kEveryPart); });

@@ -8,24 +8,44 @@ namespace treadle {
 constexpr float kSkin = 0.04f;     // of a body's inner radius: what is nearer than this is in contact
 constexpr float kEndless = 1e30f;  // the extent of a plane
 
+TREADLE_INLINE bool is_present(const BodyRecord& record) { return record.shape && record.enabled; }
+
 TREADLE_INLINE bool seeks_pairs(const BodyRecord& record) {
-    return record.kind == kDynamic ||
-           (record.kind == kKinematic && record.static_events && record.shape->kind < kPlane);
+    return !record.sensor && (record.kind == kDynamic || (record.kind == kKinematic && record.static_events &&
+                                                          record.shape->has_volume()));
 }
+
+// Without its parts along the axes that have a 1 in `locks`.
+TREADLE_INLINE Vec3<float> unlocked(Vec3<float> vector, Vec3<float> locks) {
+    return vector - by_axis(vector, locks);
+}
+
+TREADLE_INLINE float count_of(Vec3<float> locks) { return locks.x + locks.y + locks.z; }
 
 struct Body {
     const BodyRecord& record;
     Vec3<float> position;
     Quaternion rotation;
     Vec3<float> velocity, spin;
+    const ShapeRecord* own_shape = record.shape;
 
-    TREADLE_INLINE const ShapeRecord& shape() const { return *record.shape; }
+    // A compound as if it had only that child.
+    TREADLE_INLINE Body only(int part) const {
+        return {record, position, rotation, velocity, spin, &shape().child(part)};
+    }
+
+    TREADLE_INLINE const ShapeRecord& shape() const { return *own_shape; }
     TREADLE_INLINE Vec3<float> centre() const { return position + rotate(rotation, shape().centre); }
     TREADLE_INLINE float inverse_mass() const { return record.kind == kDynamic ? 1.0f / record.mass : 0.0f; }
 
     TREADLE_INLINE Symmetric<float> inverse_inertia(Quaternion turned) const {
         return rotate(turned, scaled(shape().inverse_inertia, inverse_mass()));
     }
+
+    TREADLE_INLINE Vec3<float> velocity_at(Vec3<float> point) const {
+        return velocity + cross(spin, point - centre());
+    }
+    TREADLE_INLINE Vec3<float> belt_velocity() const { return rotate(rotation, record.surface_velocity); }
 
     // Where another pose lies in this body's frame.
     TREADLE_INLINE Placing placing_of(Vec3<float> place, Quaternion turned) const {
@@ -34,8 +54,8 @@ struct Body {
 
     // The part of its spin that moves its surface.
     TREADLE_INLINE Vec3<float> turning() const {
-        if (shape().kind > kCapsule) return spin;
-        if (shape().kind == kSphere) return {};
+        if (shape().symmetry == kNoSymmetry) return spin;
+        if (shape().symmetry == kSpherical) return {};
         const Vec3<float> axis = rotate(rotation, Vec3<float>{0.0f, 1.0f, 0.0f});
         return add_scaled(spin, axis, -dot(spin, axis));
     }
@@ -74,6 +94,10 @@ TREADLE_INLINE void store_body(const Scene& scene, int slot, const Body& body) {
     const Motion& next = scene.next;
     next.positions[slot] = body.position, next.rotations[slot] = body.rotation;
     next.velocities[slot] = body.velocity, next.angular_velocities[slot] = body.spin;
+}
+
+TREADLE_INLINE bool is_belt(const BodyRecord& record) {
+    return dot(record.surface_velocity, record.surface_velocity) > 0.0f;
 }
 
 TREADLE_INLINE bool is_still(const Body& body) {
@@ -141,8 +165,10 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
     body.velocity = body.velocity + kick, body.spin = no_longer_than(body.spin + turn, step.frequency);
     const float reach = 0.5f * last_dt * last_dt;
-    const Vec3<float> centre = add_scaled(body.centre(), vector(6) - status.push, reach);
-    const Vec3<float> turned = no_longer_than((vector(9) - status.spin_push) * reach, kMostTurn);
+    const Vec3<float> centre =
+        add_scaled(body.centre(), unlocked(vector(6) - status.push, body.record.lock_position), reach);
+    const Vec3<float> turned =
+        no_longer_than(unlocked(vector(9) - status.spin_push, body.record.lock_rotation) * reach, kMostTurn);
     body.rotation = normalised(compose(rotation_by(turned), body.rotation));
     body.position = centre - rotate(body.rotation, body.shape().centre);
     status.push = vector(0), status.spin_push = vector(3);
@@ -158,13 +184,49 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
     proxy.is_supported = status.supported || status.asleep;
     const float pushed = record.pushed_at >= step.scene.frame;
     if (record.kind == kDynamic)
-        proxy.free_fall = add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass);
+        proxy.free_fall =
+            unlocked(add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass),
+                     record.lock_position);
     if (record.kind == kDynamic && !proxy.is_supported) {
         proxy.drift = proxy.free_fall;
         proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
     }
     store_box(proxy.box, 0, body.sweep(step.frame_dt, step.gravity));
+    // Cloth may be pinned to these, but does not touch them.
+    if (record.sensor || !record.enabled) proxy.group = 0;
+    if (!record.enabled) proxy = {{proxy.box[0], proxy.box[1]}, proxy.rotation, proxy.shape, proxy.centre};
     return proxy;
+}
+
+TREADLE_INLINE bool is_locked(const BodyRecord& record) {
+    return count_of(record.lock_position) + count_of(record.lock_rotation) > 0.0f;
+}
+
+// The inverse inertia of a body that cannot turn about some of the world's axes.
+TREADLE_OUTLINE Symmetric<float> locked_inverse_inertia(const Body& body) {
+    const Vec3<float> locks = body.record.lock_rotation;
+    Symmetric<float> inverse = body.inverse_inertia(body.rotation);
+    TREADLE_ROLLED
+    for (int axis = 0; axis < 3; ++axis) {
+        const Vec3<float> turn = inverse * unit_along(axis);
+        if (pick(locks, axis) > 0.0f)
+            inverse = inverse + outer(turn * -ratio_or_zero(1.0f, pick(turn, axis)), turn);
+    }
+    const Vec3<float> free = unlocked({1.0f, 1.0f, 1.0f}, locks);
+    return {by_axis(inverse.diagonal, free),
+            by_axis(inverse.off, {free.y * free.z, free.x * free.z, free.x * free.y})};
+}
+
+// Cloth starts before a controller has moved, so it is given the likeliest velocity.
+TREADLE_INLINE Vec3<float> foreseen_velocity(const RigidStep& step, const Body& body) {
+    const int slot = body.record.controller - 1;
+    const ControllerRecord& controller = step.controllers[slot];
+    const Vec3<float> wish = controller.wish_at >= step.scene.frame ? controller.wish : Vec3<float>{};
+    if (body.record.position_at >= step.scene.frame) return wish;
+    const Vec3<float> last_wish = step.scene.last.controllers[slot].wish;
+    return dot(wish, wish) == 0.0f && dot(last_wish, last_wish) > 0.0f
+               ? step.scene.last.controllers[slot].ground_velocity
+               : body.velocity + wish - last_wish;
 }
 
 // Once a frame, before cloth starts.
@@ -181,22 +243,34 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     const BodyRecord& record = body.record;
     BodyStatus status = scene.last.status[slot];
     if (record.position_at >= scene.frame) status.failed = 0;
-    if (record.position_at >= scene.frame || record.kind != kDynamic)
+    if (record.position_at >= scene.frame || record.kind != kDynamic || !record.enabled)
         status.push = status.spin_push = {}, status.supported = 0;
     else if (!status.failed)
         take_coupling_impulse(body, status, scene.last.impulses[slot], step);
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
-    if (record.pushed_at >= scene.frame) {
+    if (record.controller) body.velocity = foreseen_velocity(step, body), body.spin = {};
+    if (record.pushed_at >= scene.frame && record.enabled) {
         body.velocity = add_scaled(body.velocity, record.impulse, body.inverse_mass());
-        body.spin = body.spin + body.inverse_inertia(body.rotation) * record.angular_impulse;
+        body.spin =
+            body.spin + (count_of(record.lock_rotation) > 0.0f ? locked_inverse_inertia(body)
+                                                               : body.inverse_inertia(body.rotation)) *
+                            record.angular_impulse;
     }
+    if (record.kind == kDynamic)
+        body.velocity = unlocked(body.velocity, record.lock_position),
+        body.spin = unlocked(body.spin, record.lock_rotation);
     if (record.kind != kDynamic) status.asleep = is_still(body);
     if (record.disturbed_at >= scene.frame) status.still_for = 0.0f, status.asleep = 0;
     if (status.failed || !is_finite(body)) stop_failed(body, status);
     store_body(scene, slot, body);
     scene.next.status[slot] = status;
     step.proxies[slot] = proxy_of(body, status, step);
+}
+
+TREADLE_INLINE void report(const RigidStep& step, const ContactEvent& event) {
+    const int place = add_atomically(step.counters->outcome.events, 1);
+    if (place < step.event_room) step.events[place] = event;
 }
 
 // A surge is the speed that a motor or a force may give a body's surface within a step, even from rest. It
@@ -218,34 +292,6 @@ TREADLE_INLINE void note_force(const RigidStep& step, int slot) {
     const ShapeRecord& shape = *record.shape;
     const float turning = length(record.torque) * shape.inverse_moments.x * (shape.outer - shape.core.radius);
     note_surge(step, slot, (length(record.force) + turning) / record.mass * step.frame_dt);
-}
-
-TREADLE_INLINE void note_motor(const RigidStep& step, const JointRecord& joint, int slot,
-                               Vec3<float> anchor) {
-    const BodyRecord& record = step.scene.bodies[slot];
-    if (joint.kind != kHinge || joint.max_motor_torque == 0.0f || !record.shape || record.kind != kDynamic)
-        return;
-    const ShapeRecord& shape = *record.shape;
-    const float spin =
-        minimum(magnitude(joint.motor_speed),
-                joint.max_motor_torque * shape.inverse_moments.x / record.mass * step.frame_dt);
-    note_surge(step, slot, spin * (length(anchor) + shape.outer - shape.core.radius));
-}
-
-template <class Team>
-TREADLE_INLINE void load_frame(Team& team, const RigidStep& step) {
-    if (team.leads()) step.counters->outcome = {};
-    team.for_each_single(step.scene.slots, [&](int slot) { load_body(step, slot), note_force(step, slot); });
-    team.for_each_single(step.joint_slots, [&](int slot) {
-        const JointRecord& joint = step.joints[slot];
-        note_motor(step, joint, joint.a, joint.anchor_a), note_motor(step, joint, joint.b, joint.anchor_b);
-        const JointStatus& last = step.scene.last.joints[slot];
-        const float sum =
-            dot(last.linear + last.angular, {1.0f, 1.0f, 1.0f}) + last.motor + last.lower + last.upper;
-        const bool is_kept =
-            joint.made_at < step.scene.frame && joint.kind != kNoJoint && magnitude(sum) < kLargestFloat;
-        step.scene.next.joints[slot] = is_kept ? last : JointStatus{{}, {}, 0.0f, 0.0f, 0.0f, -1};
-    });
 }
 
 }  // namespace treadle

@@ -57,7 +57,7 @@ struct Weight {
     // A body that is loaded outside its supports tips, and must do so with its own inertia.
     static TREADLE_INLINE Bits reach(const RigidStep& step, const Thrust& load, const Thrust& support) {
         const ShapeRecord& shape = *step.scene.bodies[support.from].shape;
-        if (shape.kind == kSphere && !is_movable(step, support.to)) return kSurrounded;
+        if (shape.symmetry == kSpherical && !is_movable(step, support.to)) return kSurrounded;
         Vec4<float> sum{};
         visit_engaged(step, load.pair,
                       [&](Vec3<float> point) { sum = add_scaled(sum, {point, 1.0f}, 1.0f); });
@@ -83,6 +83,7 @@ struct Weight {
 TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
     constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
     const BodyRecord& record = step.scene.bodies[support.from];
+    if (has_locks(rows_of(step, support.from))) return 0.0f;  // they have taken its brace
     // Adding inertia to a moving body would add energy, unless the support stops it.
     const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
     if (approach < -slow || (is_bouncy(step, support) && approach > slow)) return 0.0f;
@@ -106,14 +107,14 @@ TREADLE_OUTLINE void brace(const RigidStep& step, int slot) {
     Symmetric<float> inverse{unpack(rows[kInertiaDiagonal]).xyz, unpack(rows[kInertiaOff]).xyz};
     const ShapeRecord& shape = body.shape();
     const float arm = shape.outer - shape.core.radius, tilting = length(cross(body.turning(), normal)) * arm;
-    if (shape.kind != kSphere && tilting <= maximum(slow, step.pair_scratch[load.pair].approach)) {
-        // A capsule stays free to roll.
-        const Vec3<float> axis = shape.kind == kCapsule
-                                     ? cross(rotate(body.rotation, Vec3<float>{0.0f, 1.0f, 0.0f}), normal)
-                                     : any_perpendicular(normal);
+    if (shape.symmetry != kSpherical && tilting <= maximum(slow, step.pair_scratch[load.pair].approach)) {
+        // A capsule stays free to roll, as does a cylinder on its side.
+        const Vec3<float> across = cross(rotate(body.rotation, Vec3<float>{0.0f, 1.0f, 0.0f}), normal);
+        const bool rolls = shape.symmetry == kAxial && (shape.kind == kCapsule || dot(across, across) > 0.5f);
+        const Vec3<float> axis = rolls ? across : any_perpendicular(normal);
         const float moment = (mass - body.record.mass) * dot(axis, axis) * shape.inertia.diagonal.x;
         inverse = with_moment(inverse, unit_or_zero(axis), moment);
-        if (shape.kind != kCapsule) inverse = with_moment(inverse, cross(normal, axis), moment);
+        if (!rolls) inverse = with_moment(inverse, cross(normal, axis), moment);
     }
     rows[kShift].w = kSpinsSteadily;
     rows[kInertiaDiagonal] = to_row(inverse.diagonal, rows[kInertiaDiagonal].w),

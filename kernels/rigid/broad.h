@@ -30,25 +30,31 @@ TREADLE_INLINE Bits sort_key(const Box& box) {
 }
 
 TREADLE_INLINE void bound_body(const Scene& scene, int slot, float dt, Vec3<float> gravity, float margin) {
-    const Box box = scene.bodies[slot].shape ? body_at(scene, slot).sweep(dt, gravity).grown(margin) : Box{};
+    const Box box =
+        is_present(scene.bodies[slot]) ? body_at(scene, slot).sweep(dt, gravity).grown(margin) : Box{};
     store_box(scene.boxes, slot, box);
     scene.keys[slot] = sort_key(box), scene.order[slot] = slot;
 }
 
 TREADLE_INLINE void bound_for_step(const RigidStep& step, int slot) {
     step.burdens[slot] = 0;
+    if (step.loads) step.loads[slot] = {};
     bound_body(step.scene, slot, step.dt, step.gravity, surge_of(step, slot) * step.dt);
 }
 
 TREADLE_INLINE BoxTree tree_of(const Scene& scene) { return {scene.tree, scene.slots}; }
 
 TREADLE_INLINE bool is_dynamic(const Scene& scene, int slot) {
-    return scene.bodies[slot].shape && scene.bodies[slot].kind == kDynamic;
+    return is_present(scene.bodies[slot]) && scene.bodies[slot].kind == kDynamic;
 }
 
 // A dynamic body owns no pair with a smaller dynamic one, so it can skip the branches that hold only such.
+// Sensors rank highest, so that a search for them skips all else.
+constexpr float kSensorRank = kLargestFloat;
+
 TREADLE_INLINE float rank_of(const Scene& scene, int slot) {
-    return is_dynamic(scene, slot) ? scene.bodies[slot].shape->outer : kLargestFloat;
+    if (scene.bodies[slot].sensor) return kSensorRank;
+    return is_dynamic(scene, slot) ? scene.bodies[slot].shape->outer : 0.5f * kSensorRank;
 }
 
 // After the sort. The number of slots is a multiple of eight.
@@ -56,18 +62,16 @@ TREADLE_INLINE void place_in_tree(const Scene& scene, int item, int slot) {
     tree_of(scene).store(item, load_box(scene.boxes, slot), rank_of(scene, slot));
 }
 
-// Calls visit(triangle) for each part of `body` that may be in `box`: with -1 for a convex or a plane.
+// Calls visit(part) for each part of `body` that may be in `box`.
 template <class Group = LoneGroup, class Visit>
 TREADLE_INLINE void visit_parts(const Body& body, const Box& box, Visit visit) {
     const ShapeRecord& shape = body.shape();
-    if (shape.kind < kPlane) return visit(-1);
+    if (shape.kind < kPlane) return visit(kWhole);
     const Placing frame = placing(body.rotation, body.position);
-    if (shape.kind == kMesh) {
-        return shape.tree().template walk_meeting<Group>(frame.unplace(box), visit);
-    }
+    if (shape.has_parts()) return walk_parts_meeting<Group>(shape, frame.unplace(box), visit);
     const Vec4<float> plane = shape.core.plane(0);
     if (height_over(plane, frame.unplace(box.middle())) <= dot(absolute(frame.turn(plane.xyz)), box.half()))
-        visit(-1);
+        visit(kWhole);
 }
 
 TREADLE_INLINE bool are_unpaired(const RigidStep& step, int a, int b) {
@@ -82,9 +86,13 @@ TREADLE_INLINE bool layers_meet(const BodyRecord& one, const BodyRecord& other) 
     return one.collision_group & other.collision_mask && other.collision_group & one.collision_mask;
 }
 
+TREADLE_INLINE bool may_meet(const RigidStep& step, int a, int b) {
+    return a != b && layers_meet(step.scene.bodies[a], step.scene.bodies[b]) && !are_unpaired(step, a, b);
+}
+
 TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
     const BodyRecord &own = step.scene.bodies[a], &other = step.scene.bodies[b];
-    if (!layers_meet(own, other)) return false;
+    if (!layers_meet(own, other) || other.sensor) return false;
     if (other.kind == kDynamic && own.kind != kDynamic) return false;
     if (other.kind == own.kind && seeks_pairs(other)) {
         const float larger = other.shape->outer - own.shape->outer;
@@ -94,7 +102,7 @@ TREADLE_INLINE bool owns_pair(const RigidStep& step, int a, int b) {
 }
 
 TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
-    return scene.bodies[slot].shape && seeks_pairs(scene.bodies[slot]);
+    return is_present(scene.bodies[slot]) && seeks_pairs(scene.bodies[slot]);
 }
 
 // As visit_parts, but a polytope that stays nearly where it is skips the flat triangles under its faces.
@@ -102,7 +110,8 @@ TREADLE_INLINE bool seeks_pairs(const Scene& scene, int slot) {
 template <class Group, class Visit>
 TREADLE_INLINE void visit_needed_parts(const Body& body, const Body& other, const Box& box, Visit visit) {
     const ShapeRecord& shape = body.shape();
-    if (other.shape().kind != kMesh || shape.kind <= kCapsule) return visit_parts<Group>(other, box, visit);
+    if (other.shape().kind != kMesh || other.shape().grid.samples || !shape.has_corners())
+        return visit_parts<Group>(other, box, visit);
     const Box still = body.sweep(0.0f, {});
     const float travel = length(greatest(still.low - box.low, box.high - still.high));
     if (travel > shape.inner) return visit_parts<Group>(other, box, visit);
@@ -116,16 +125,32 @@ TREADLE_INLINE void visit_needed_parts(const Body& body, const Body& other, cons
     other.shape().tree().template walk_rows<Group>(is_needed, visit);
 }
 
-// Calls visit(b, triangle) for the pairs that body `a` has with `b`, whose box meets its `box`.
+struct NotedPair {
+    int b, part_a, part_b;
+};
+
+// Calls visit(pair) for those that body `a` has with `b`, whose box meets its `box`.
 template <class Group, class Visit>
 TREADLE_INLINE void visit_pairs_with(const RigidStep& step, int a, const Box& box, int b, Visit visit) {
     if (!owns_pair(step, a, b)) return;
-    if (step.scene.bodies[b].kind == kDynamic) return visit(b, -1);
-    const Body other = body_at(step.scene, b);
+    const BodyRecord* records = step.scene.bodies;
+    if (records[b].kind == kDynamic && records[a].shape->kind != kCompound &&
+        records[b].shape->kind != kCompound)
+        return visit(NotedPair{b, kWhole, kWhole});
+    const Body body = body_at(step.scene, a), other = body_at(step.scene, b);
+    const float falling =
+        other.record.kind == kDynamic ? length(step.gravity) * step.dt + surge_of(step, b) : 0.0f;
     const float travel =
-        (length(other.velocity) + length(other.spin) * length(box.middle() - other.position)) * step.dt;
-    visit_needed_parts<Group>(body_at(step.scene, a), other, box.grown(travel),
-                              [&](int triangle) { visit(b, triangle); });
+        (length(other.velocity) + length(other.spin) * length(box.middle() - other.position) + falling) *
+        step.dt;
+    for_each_convex(body.shape(), [&](int part_a) {
+        const Body own = body.only(part_a);
+        const Box own_box =
+            part_a == kWhole ? box : own.sweep(step.dt, step.gravity).grown(surge_of(step, a) * step.dt);
+        if (part_a != kWhole && !own_box.meets(load_box(step.scene.boxes, b))) return;
+        visit_needed_parts<Group>(own, other, own_box.grown(travel),
+                                  [&](int part_b) { visit(NotedPair{b, part_a, part_b}); });
+    });
 }
 
 template <class Group, class Visit>
@@ -138,23 +163,18 @@ TREADLE_INLINE void visit_pairs(const RigidStep& step, int a, Visit visit) {
 }
 
 // Calls visit(other) for each body that collides with this one, and whose box meets `box`.
-template <class Visit>
+template <class Group = LoneGroup, class Visit>
 TREADLE_INLINE void visit_colliders(const RigidStep& step, int slot, const Box& box, Visit visit) {
     const Scene& scene = step.scene;
-    tree_of(scene).walk_meeting(box, [&](int item) {
+    tree_of(scene).walk_meeting<Group>(box, [&](int item) {
         const int other = scene.order[item];
-        if (other != slot && layers_meet(scene.bodies[slot], scene.bodies[other]) &&
-            !are_unpaired(step, slot, other))
+        if (!scene.bodies[other].sensor && !scene.bodies[slot].sensor && may_meet(step, slot, other))
             visit(other);
     });
 }
 
 // A body's first pairs are stored in its idle solver rows, so that few bodies need a second walk.
-constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / (2 * sizeof(int));
-
-struct NotedPair {
-    int b, triangle;
-};
+constexpr int kNotedPairs = kRowsPerSolverBody * sizeof(Row) / sizeof(NotedPair);
 
 TREADLE_INLINE NotedPair* noted_pairs(const RigidStep& step, int slot) {
     return reinterpret_cast<NotedPair*>(step.solver_bodies + kRowsPerSolverBody * slot);
@@ -181,7 +201,7 @@ template <class Group>
 TREADLE_INLINE void count_pairs(const RigidStep& step, int item) {
     const int slot = step.scene.order[item];
     int count = 0;
-    visit_pairs<Group>(step, slot, [&](int b, int triangle) { note_pair(step, slot, count, {b, triangle}); });
+    visit_pairs<Group>(step, slot, [&](NotedPair pair) { note_pair(step, slot, count, pair); });
     if (Group::leads()) store_count(step, item, slot, count);
 }
 
@@ -204,12 +224,13 @@ TREADLE_INLINE void list_pairs(const RigidStep& step, int item) {
     const int first = step.after.firsts[a] = step.pair_counts[a], count = step.pair_counts[a + 1] - first;
     if (item == 0) step.after.firsts[step.scene.slots] = step.pair_counts[step.scene.slots];
     const auto list = [&, all = step.after.all + first](int index, NotedPair pair) {
-        all[index].a = a, all[index].b = pair.b, all[index].triangle = pair.triangle;
+        all[index].a = a, all[index].b = pair.b, all[index].part_a = pair.part_a,
+        all[index].part_b = pair.part_b;
     };
     if (count <= kNotedPairs)
         return Group::for_each(0, count, [&](int index) { list(index, noted_pairs(step, a)[index]); });
     int listed = 0;
-    visit_pairs<Group>(step, a, [&](int b, int triangle) { list(listed++, {b, triangle}); });
+    visit_pairs<Group>(step, a, [&](NotedPair pair) { list(listed++, pair); });
 }
 
 }  // namespace treadle

@@ -103,6 +103,8 @@ class Colouring {
         const Bits bit = colour < kMaskColours ? Bits{1} << colour : 0;
         if (moves(link.a)) set_bits_atomically(step_.taken_colours[link.a], bit);
         if (moves(link.b)) set_bits_atomically(step_.taken_colours[link.b], bit);
+        if (index >= pairs_ && step_.joint_plan.is_direct[index - pairs_])
+            return;  // the colours do not solve it
         ColourStart& count = step_.colour_starts[colour];
         step_.places[index] = take_ticket(index < pairs_ ? count.manifolds : count.joints);
         if (step_.places[index] == 0) raise_atomically(counters_.colours, colour + 1);

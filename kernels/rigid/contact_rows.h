@@ -31,7 +31,12 @@ enum Column {
     kStartParted = kStartTurnB + 4,
     kDrift = kStartParted + 3,  // the velocity across the normal, which brings the points together at arrival
     kArrival = kDrift + 3,
-    kFirstPoint
+    // A pair with a belt or with rolling resistance has these.
+    kHasExtras,
+    kBelt,                    // the velocity of a's surface over b's
+    kRollingArm = kBelt + 3,  // times the pressure, the most that resists rolling
+    kRolling,                 // that angular impulse
+    kFirstPoint = kRolling + 3
 };
 
 // An arm ends on a's surface. A start arm ends on its core, since only that turns with it.
@@ -41,16 +46,6 @@ static_assert(kFirstPoint + kManifoldPoints * kColumnsPerPoint == kColumnsPerMan
 
 constexpr float kNoPoint = 1e12f;       // the gap of a point that is not used
 constexpr float kMostWarmTurn = 0.05f;  // radians in a substep
-
-template <class Lanes>
-struct BodySlots {
-    int of[Lanes::kWidth];
-
-    // Gives each lane's first row, where a body has `count`.
-    TREADLE_INLINE auto rows(int count) const {
-        return [this, count](int lane) { return count * of[lane]; };
-    }
-};
 
 template <class Lanes>
 struct ManifoldColumns {
@@ -115,6 +110,28 @@ TREADLE_INLINE void rebase(const RigidStep& step, int pair, ManifoldColumns<Sing
     row.set(kDrift, drift), row.set(kArrival, scratch.arrival);
 }
 
+// The radius of the ball that a part rolls like, where its surface has that normal. A cylinder's ball is
+// centred where the normal meets its axis.
+TREADLE_INLINE float rolling_radius(const Body& body, int part, Vec3<float> normal) {
+    constexpr float kLeastSine = 0.7f;
+    const Polytope& core = body.shape().child(part).core;
+    if (core.rim == 0.0f) return core.radius;
+    const float sine = length(cross(unrotate(body.rotation, normal), core.axis));
+    return sine > kLeastSine ? core.rim / sine : 0.0f;
+}
+
+TREADLE_INLINE void load_extras(ManifoldColumns<SingleLane> row, const Body& a, const Body& b,
+                                Vec3<float> rolling) {
+    const float resistance = maximum(a.record.rolling_resistance, b.record.rolling_resistance);
+    const bool has_extras = resistance > 0.0f || is_belt(a.record) || is_belt(b.record);
+    row.set(kHasExtras, has_extras);
+    if (!has_extras) return;
+    const float radius =
+        row.get(kRadiusA) > 0.0f || b.record.kind != kDynamic ? row.get(kRadiusA) : row.get(kRadiusB);
+    row.set(kBelt, a.belt_velocity() - b.belt_velocity());
+    row.set(kRollingArm, resistance * (radius > 0.0f ? radius : a.shape().inner)), row.set(kRolling, rolling);
+}
+
 // From the manifold to its columns, `elapsed` seconds into the step. Returns whether it is rebased.
 TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a, const Body& b,
                                   float elapsed) {
@@ -125,7 +142,7 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     // After the arms have turned far, undoing a warm start would leave some spin behind.
     const bool is_cold = length(a.turning() - b.turning()) > kMostWarmTurn * step.frequency;
     const float scale = is_cold ? 0.0f : elapsed > 0.0f ? 1.0f : step.warm_scale;
-    const float radius = a.shape().core.radius;
+    const float radius = rolling_radius(a, manifold.part_a, normal);
     row.set(kBodyA, manifold.a), row.set(kBodyB, manifold.b);
     row.set(kNormal, normal), row.set(kTangent, tangent), row.set(kOffset, offset);
     const Vec3<float> grip{dot(manifold.friction, tangent), dot(manifold.friction, cross(normal, tangent)),
@@ -141,7 +158,8 @@ TREADLE_INLINE bool load_manifold(const RigidStep& step, int pair, const Body& a
     const bool is_free = b.record.kind == kStatic && !step.body_scratch[manifold.a].jointed;
     row.set(kSoftDepth, is_free ? 2.0f * kSkin * a.shape().inner : kNoPoint);
     row.set(kTotalImpulse, 0.0f), row.set(kStartOffset, offset);
-    row.set(kRadiusA, radius), row.set(kRadiusB, b.shape().core.radius);
+    row.set(kRadiusA, radius), row.set(kRadiusB, rolling_radius(b, manifold.part_b, normal));
+    load_extras(row, a, b, manifold.count ? manifold.rolling * scale : Vec3<float>{});
     float carried = 0.0f;
     for (int index = 0; index < kManifoldPoints; ++index) {
         const bool is_used = index < manifold.count;
@@ -174,6 +192,7 @@ TREADLE_INLINE void unload_manifold(const RigidStep& step, int pair) {
     manifold.friction =
         is_sound ? tangent * grip.x + cross(manifold.normal, tangent) * grip.y : Vec3<float>{};
     manifold.twist = is_sound ? grip.z : 0.0f;
+    manifold.rolling = is_sound && row.get(kHasExtras) > 0.0f ? row.vector(kRolling) : Vec3<float>{};
     for (int index = 0; index < manifold.count; ++index)
         manifold.points[index].w = is_sound ? row.point(index).get(kImpulse) : 0.0f;
     if (!is_sound || total == 0.0f) return;

@@ -33,6 +33,7 @@ class ContactSolver {
           top_speed_(row_.get(kTopSpeed)),
           radius_a_(row_.get(kRadiusA)),
           radius_b_(row_.get(kRadiusB)),
+          has_extras_(row_.get(kHasExtras)),
           normal_(row_.vector(kNormal)),
           tangent_(row_.vector(kTangent)),
           offset_(row_.vector(kOffset)),
@@ -48,7 +49,7 @@ class ContactSolver {
 
     // Adds the impulses to the bodies' next warm start. `relax` does that too.
     TREADLE_INLINE void sum_warm_start() const {
-        add_to_warm_start(warm_start_of(slots_a_), warm_start_of(slots_b_));
+        add_to_warm_start(load_warm_start(step_, slots_a_), load_warm_start(step_, slots_b_));
     }
 
     // With no friction: friction against the velocity that the bias adds would make a pyramid sway.
@@ -66,7 +67,8 @@ class ContactSolver {
     TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
         const Real friction = row_.get(kFriction), carried = row_.get(kCarried),
                    total = row_.get(kTotalImpulse);
-        const Wrench<Real> warm_a = warm_start_of(slots_a_), warm_b = warm_start_of(slots_b_);
+        const Wrench<Real> warm_a = load_warm_start(step_, slots_a_),
+                           warm_b = load_warm_start(step_, slots_b_);
         follow_bodies(elapsed);
         solve_normal(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
             // A speculative point keeps its speed, which restitution will need. One that has moved apart
@@ -77,7 +79,12 @@ class ContactSolver {
                                   select(gaps_[index] > 0.0f, maximum(bias, Real(0.0f)), Real(0.0f))};
         });
         const Vec4<Real> centre = centre_of_pressure();
-        solve_friction(centre, friction, turning_slip(pass));
+        Vector slip = turning_slip(pass);
+        if (any_positive(has_extras_)) {
+            slip = where_positive(has_extras_, slip + row_.vector(kBelt), slip);
+            resist_rolling(centre.w);
+        }
+        solve_friction(centre, friction, slip);
         add_to_total(total, centre);
         forget_impact(carried, centre.w);
         add_to_warm_start(warm_a, warm_b);
@@ -230,6 +237,15 @@ class ContactSolver {
         grip_ = grip;
     }
 
+    TREADLE_INLINE void resist_rolling(Real pressure) {
+        const Symmetric<Real> response = a_.inverse_inertia + b_.inverse_inertia;
+        const Vector before = row_.vector(kRolling), none{0.0f, 0.0f, 0.0f};
+        const Vector after =
+            best_within(response, response * before - (a_.spin - b_.spin), row_.get(kRollingArm) * pressure);
+        row_.set(kRolling, after);
+        apply(none, none, where_positive(has_extras_, after - before, none));
+    }
+
     TREADLE_INLINE void add_to_total(Real total, const Vec4<Real>& centre) const {
         const Real is_first = select(total > 0.0f, Real(0.0f), centre.w);
         row_.set(kTotalImpulse, total + centre.w);
@@ -257,11 +273,6 @@ class ContactSolver {
             rows[kShift] = to_row(body.shift - (body.velocity - before.xyz) * time, rows[kShift].w);
     }
 
-    TREADLE_INLINE Wrench<Real> warm_start_of(const BodySlots<Lanes>& slots) const {
-        return {Lanes::gather(step_.warm_rows, slots.rows(kWarmRowsPerBody)).xyz,
-                Lanes::gather(step_.warm_rows + 1, slots.rows(kWarmRowsPerBody)).xyz};
-    }
-
     // Zero for a hub, which other manifolds of this colour share.
     TREADLE_INLINE Real own_inverse_mass_b() const {
         return select(shares_ > 1.0f, Real(0.0f), b_.inverse_mass);
@@ -270,14 +281,13 @@ class ContactSolver {
     TREADLE_INLINE void add_to_warm_start(const Wrench<Real>& sum_a, const Wrench<Real>& sum_b) const {
         const auto [arm, pressure] = centre_of_pressure();
         const Vector impulse = normal_ * pressure + tangent_ * grip_.x + cross(normal_, tangent_) * grip_.y;
-        const Vector twist = normal_ * grip_.z;
+        Vector twist = normal_ * grip_.z;
+        if (any_positive(has_extras_))
+            twist = where_positive(has_extras_, twist + row_.vector(kRolling), twist);
         const Wrench<Real> on_b{impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist};
-        store_if_movable<Lanes>(step_.warm_rows, slots_a_.rows(kWarmRowsPerBody), a_.inverse_mass,
-                                Vec4<Real>{sum_a.linear + impulse, 0.0f},
-                                Vec4<Real>{sum_a.angular + (cross(arm, impulse) + twist), 0.0f});
-        store_if_movable<Lanes>(step_.warm_rows, slots_b_.rows(kWarmRowsPerBody), own_inverse_mass_b(),
-                                Vec4<Real>{sum_b.linear + on_b.linear, 0.0f},
-                                Vec4<Real>{sum_b.angular + on_b.angular, 0.0f});
+        store_warm_start(step_, slots_a_, a_.inverse_mass, sum_a,
+                         Wrench<Real>{impulse, cross(arm, impulse) + twist});
+        store_warm_start(step_, slots_b_, own_inverse_mass_b(), sum_b, on_b);
         if (!any_positive(shares_ - 1.0f)) return;
         for_each_split<Lanes>(shares_, on_b,
                               [&](int lane, Wrench<float> own) { warm_hub(step_, slots_b_.of[lane], own); });
@@ -302,7 +312,7 @@ class ContactSolver {
     const ManifoldColumns<Lanes> row_;
     const BodySlots<Lanes> slots_a_, slots_b_;
     SolverBody<Real> a_, b_;
-    const Real shares_, most_impulse_, top_speed_, radius_a_, radius_b_;
+    const Real shares_, most_impulse_, top_speed_, radius_a_, radius_b_, has_extras_;
     const Vector normal_, tangent_;
     Vector offset_, grip_, arms_[kManifoldPoints];
     Real gaps_[kManifoldPoints], impulses_[kManifoldPoints];

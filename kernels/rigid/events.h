@@ -1,4 +1,4 @@
-// Which pairs of bodies began or ceased to touch in a step. A pair may have a manifold for each triangle.
+// Which pairs of bodies began or ceased to touch in a step. A pair may have a manifold for each of its parts.
 #pragma once
 
 #include "rigid/merging.h"
@@ -23,12 +23,7 @@ TREADLE_INLINE int first_touch(const Manifolds& list, const Manifold& pair) {
 // It saves most of a body's many triangles from a search.
 TREADLE_INLINE bool follows_touch(const Manifolds& list, int index) {
     const Manifold &own = list.all[index], &previous = list.all[maximum(index - 1, 0)];
-    return index > 0 && own.triangle >= 0 && previous.touching && previous.a == own.a && previous.b == own.b;
-}
-
-TREADLE_INLINE void report(const RigidStep& step, const ContactEvent& event) {
-    const int place = add_atomically(step.counters->outcome.events, 1);
-    if (place < step.event_room) step.events[place] = event;
+    return index > 0 && !is_whole(own) && previous.touching && previous.a == own.a && previous.b == own.b;
 }
 
 // After a step. A pair that no impulse moves touches if it overlaps at either end of the step.
@@ -53,7 +48,7 @@ TREADLE_INLINE Vec3<float> resting_point(const RigidStep& step, int index) {
     if (step.pair_scratch[index].near_static) return centre + step.pair_scratch[index].witness;
     const Body owner = body_at(step.scene, manifold.a);
     // A ball may have rolled on since the step began.
-    if (owner.shape().kind == kSphere)
+    if (owner.shape().symmetry == kSpherical)
         return add_scaled(owner.position, manifold.normal, -owner.shape().outer);
     const int nearest =
         LoneSearch::best(manifold.count, [&](int point) { return -manifold.gaps[point]; }).index;
@@ -76,14 +71,15 @@ TREADLE_INLINE void report_if_begun(const RigidStep& step, int index) {
     }
     const PairScratch& hit = step.pair_scratch[hardest];
     report(step, {manifold.a_id, manifold.b_id, impulse > 0.0f ? hit.hit_point : resting_point(step, index),
-                  impulse > 0.0f ? hit.hit_normal : manifold.normal, impulse, 1, step.index});
+                  impulse > 0.0f ? hit.hit_normal : manifold.normal, impulse, kBegan, step.index});
 }
 
 TREADLE_INLINE void report_if_ended(const RigidStep& step, int index) {
     const Manifold& manifold = step.before.all[index];
     if (!manifold.touching || follows_touch(step.before, index)) return;
     if (first_touch(step.after, manifold) >= 0 || first_touch(step.before, manifold) != index) return;
-    report(step, {manifold.a_id, manifold.b_id, {}, manifold.normal, manifold.impulse, 0, step.index});
+    const float impulse = maximum(manifold.impulse, 0.0f);  // see `keep_resting_force`
+    report(step, {manifold.a_id, manifold.b_id, {}, manifold.normal, impulse, kEnded, step.index});
 }
 
 }  // namespace treadle

@@ -4,12 +4,21 @@
 #include "rigid/colouring.h"
 #include "rigid/events.h"
 #include "rigid/integration.h"
+#include "rigid/joint_breaking.h"
 
 namespace treadle {
 
+// A pair that falls asleep keeps minus its force as its `impulse`, since later steps may have other lengths.
+TREADLE_INLINE void keep_resting_force(const RigidStep& step, Manifold& manifold) {
+    if (manifold.colour >= 0 || manifold.impulse != 0.0f) return;
+    TREADLE_ROLLED
+    for (int index = 0; index < manifold.count; ++index)
+        manifold.impulse -= manifold.points[index].w * step.warm_scale * step.substeps / step.dt;
+}
+
 TREADLE_INLINE void finish_pair(const RigidStep& step, int pair) {
     Manifold& manifold = step.after.all[pair];
-    unload_pair(step, pair);
+    unload_pair(step, pair), keep_resting_force(step, manifold);
     if (manifold.colour >= 0 || step.body_scratch[manifold.a].tracked || step.pair_scratch[pair].near_static)
         update_touching(step, pair);
     // Its colour would clash with those of the hub's other contacts, once that is a hub no longer.
@@ -20,6 +29,10 @@ template <class Team>
 TREADLE_INLINE void finish_step(Team& team, const RigidStep& step) {
     if (!has_room(step)) return;
     team.for_each_single(step.scene.slots, [&](int slot) { leave_solver(step, slot); });
+    team.for_each_single(step.joint_slots, [&](int slot) {
+        JointStatus& status = step.scene.next.joints[slot];
+        if (status.colour >= 0) status.torque = to_row(torque_at_anchor(step, slot), 0.0f);
+    });
     team.for_each_single(pair_count(step), [&](int pair) { finish_pair(step, pair); });
 }
 
@@ -30,6 +43,12 @@ TREADLE_INLINE void report_contacts(Team& team, const RigidStep& step) {
     team.for_each_single(pair_count(step), [&](int index) { report_if_begun(step, index); });
     team.for_each_single(step.before.firsts[step.scene.slots],
                          [&](int index) { report_if_ended(step, index); });
+    // Each frame's events also say what was in the sensors before it, so that the host needs no earlier ones.
+    team.for_each_single(step.index == 0 ? step.last_event_count : 0, [&](int index) {
+        const ContactEvent& last = step.last_events[index];
+        if (last.kind == kIsInside || last.kind == kStaysInside)
+            report(step, {last.a, last.b, {}, {}, 0.0f, kWasInside, 0});
+    });
 }
 
 // By one thread, when all others are done.

@@ -87,10 +87,10 @@ struct FrictionPatch {
         const Vec3<Real> x = cross(arm, tangent), y = cross(arm, across);
         const Vec3<Real> by_y = body.inverse_inertia * y, by_twist = body.inverse_inertia * twist;
         const Real brace_x = dot(body.brace, tangent), brace_y = dot(body.brace, across),
-                   linear = body.inverse_mass;
-        return {{linear - linear * brace_x * brace_x + dot(x, body.inverse_inertia * x),
-                 linear - linear * brace_y * brace_y + dot(y, by_y), dot(twist, by_twist)},
-                {dot(y, by_twist), dot(x, by_twist), dot(x, by_y) - linear * brace_x * brace_y}};
+                   linear = body.inverse_mass, braced = linear * body.sense;
+        return {{linear + braced * brace_x * brace_x + dot(x, body.inverse_inertia * x),
+                 linear + braced * brace_y * brace_y + dot(y, by_y), dot(twist, by_twist)},
+                {dot(y, by_twist), dot(x, by_twist), dot(x, by_y) + braced * brace_x * brace_y}};
     }
 };
 

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "rigid/backstop.h"
+#include "rigid/driver_loads.h"
 #include "rigid/islands.h"
+#include "rigid/locks.h"
 #include "rigid/solver_body.h"
+#include "rigid/tumbling.h"
 
 namespace treadle {
 
@@ -28,8 +31,9 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     const Body body = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
     const bool is_dynamic = body.record.kind == kDynamic;
-    status.asleep = status.failed || (is_dynamic ? step.may_sleep && !step.awake[root_of(step.parents, slot)]
-                                                 : is_still(body));
+    status.asleep =
+        status.failed || !body.record.enabled ||
+        (is_dynamic ? step.may_sleep && !step.awake[root_of(step.parents, slot)] : is_still(body));
     rows[kRotation] = to_row(body.rotation.xyz, body.rotation.w),
     rows[kStartCentre] = to_row(body.centre(), 0.0f);
     if (status.asleep) return;
@@ -37,6 +41,7 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     rows[kVelocity] = to_row(body.velocity, body.inverse_mass()), rows[kSpin] = to_row(body.spin, 0.0f);
     rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;
     store_inertia(rows, body.inverse_inertia(body.rotation));
+    if (is_dynamic && is_locked(body.record)) enter_locks(body, rows);
 }
 
 // Starts a substep with the body's own forces, and with its contacts' warm start.
@@ -49,38 +54,24 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     SolverBody<float> body = load_solver_body(rows);
-    body.velocity =
-        add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
-                   body.unbraced(add_scaled(status.push, step.gravity, record.gravity_scale)), duration);
+    const Vec3<float> falling = add_scaled(status.push, step.gravity, record.gravity_scale);
+    body.velocity = add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
+                               has_locks(rows) ? falling : body.unbraced(falling), duration);
     body.spin = add_scaled(body.spin * (1.0f / (1.0f + duration * record.angular_damping)), status.spin_push,
                            duration);
     if (record.pushed_at >= step.scene.frame)
         body.apply_impulse(record.force * duration, record.torque * duration);
+    if (step.loads) {
+        const Wrench<float> load = take_loads(step.loads[slot], record.mass, duration);
+        body.apply_impulse(load.linear, load.angular);
+    }
+    if (has_locks(rows)) obey_locks(record, body.velocity, body.spin);
     // No more than a radian in a substep.
     body.velocity = no_longer_than(body.velocity, kTopSpeed),
     body.spin = no_longer_than(body.spin, step.frequency);
     body.apply_impulse(warm_start.linear, warm_start.angular);
     store_solver_body(rows, body);
     clear_warm_start(step, slot);
-}
-
-// Free rotation is split into a turn about the momentum and one about each of two principal axes. Taking them
-// one after another keeps the momentum exactly, and bounds the error in energy, however thin the body.
-TREADLE_INLINE Quaternion tumble(const ShapeRecord& shape, Row* rows, float duration) {
-    Quaternion rotation = unpack(rows[kRotation]);
-    Vec3<float> momentum = shape.inertia * unrotate(rotation, unpack(rows[kSpin]).xyz);
-    const auto turn_about = [&](Vec3<float> axis, float inverse_moment, float share) {
-        const Quaternion turn = rotation_by(
-            axis * (dot(axis, momentum) * (inverse_moment - shape.inverse_moments.y) * share * duration));
-        rotation = compose(rotation, turn), momentum = unrotate(turn, momentum);
-    };
-    turn_about(shape.easiest_axis, shape.inverse_moments.x, 0.5f);
-    turn_about(shape.hardest_axis, shape.inverse_moments.z, 1.0f);
-    turn_about(shape.easiest_axis, shape.inverse_moments.x, 0.5f);
-    rotation = normalised(compose(rotation, rotation_by(momentum * (shape.inverse_moments.y * duration))));
-    rows[kSpin] = to_row(rotate(rotation, shape.inverse_inertia * momentum), 0.0f);
-    store_inertia(rows, rotate(rotation, scaled(shape.inverse_inertia, rows[kVelocity].w)));
-    return rotation;
 }
 
 // The bodies from slot `first` on, one to a lane.
@@ -101,10 +92,6 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     const auto spun = [&](int, Quaternion from, Vec4<float> spin) {
         return normalised(compose(rotation_by(spin.xyz * duration), from));
     };
-    const auto tumbled = [&](int lane, Quaternion from, Vec4<float> own_shift) {
-        if (own_shift.w != kTumbles) return from;
-        return tumble(*step.scene.bodies[first + lane].shape, rows + first_of(lane), duration);
-    };
     const auto since_start = [&](int lane, Quaternion now) {
         // Float by float, since a copy of the whole struct would keep the lanes from being vectorised.
         const Quaternion& start = step.scene.next.rotations[first + lane];
@@ -114,7 +101,8 @@ TREADLE_INLINE void advance(const RigidStep& step, int first, float duration) {
     Vec4<Real> rotation = row(kRotation);
     if (any_positive(steadily))
         rotation = where_positive(steadily, lane_by_lane(spun, rotation, row(kSpin)), rotation);
-    if (any_positive(manner - kSpinsSteadily)) rotation = lane_by_lane(tumbled, rotation, shift);
+    if (any_positive(manner - kSpinsSteadily))
+        rotation = tumble<Lanes>(step, first, rotation, shift, duration);
     const Vec4<Real> no_turn{{0.0f, 0.0f, 0.0f}, 1.0f};
     const Vec4<Real> turn = where_positive(manner, lane_by_lane(since_start, rotation), no_turn);
     Lanes::scatter(rows + kRotation, first_of, rotation), Lanes::scatter(rows + kTurn, first_of, turn);
@@ -124,20 +112,32 @@ TREADLE_INLINE bool was_failed(const Scene& scene, int slot) {
     return scene.last.status[slot].failed && scene.bodies[slot].position_at < scene.frame;
 }
 
+// For rigid/sensors.h, in rows that the substeps have finished with.
+TREADLE_INLINE void keep_start(const RigidStep& step, int slot, const Body& start) {
+    warm_rows_of(step, slot)[0] = to_row(start.rotation.xyz, start.rotation.w);
+    warm_rows_of(step, slot)[1] = to_row(start.velocity, 0.0f);
+}
+
 TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
-    if (!step.scene.bodies[slot].shape || step.scene.bodies[slot].kind == kStatic) return;
+    if (!is_present(step.scene.bodies[slot]) || step.scene.bodies[slot].kind == kStatic) return;
     const Row* rows = rows_of(step, slot);
     Body start = body_at(step.scene, slot);
     BodyStatus& status = step.scene.next.status[slot];
     Vec3<float> shift = unpack(rows[kShift]).xyz;
     Body body{start.record, shift, unpack(rows[kRotation]), unpack(rows[kVelocity]).xyz,
               unpack(rows[kSpin]).xyz};
+    if (step.has_sensors) keep_start(step, slot, start);
     if (status.failed || !is_finite(body) || !is_in_range(start.position + shift)) {
         if (step.is_last && !was_failed(step.scene, slot)) step.counters->outcome.failures = 1;
         stop_failed(start, status);
         return store_body(step.scene, slot, start);
     }
     if (is_movable(step, slot)) apply_backstop(step, slot, start.velocity * step.dt, shift, body.velocity);
+    if (has_locks(rows)) {
+        obey_locks(body.record, body.velocity, body.spin);
+        shift = unlocked(shift, body.record.lock_position);
+        if (count_of(body.record.lock_rotation) == 3.0f) body.rotation = start.rotation;
+    }
     const Vec3<float> centre = body.shape().centre;
     body.position =
         start.position + (shift + (rotate(start.rotation, centre) - rotate(body.rotation, centre)));
@@ -145,7 +145,7 @@ TREADLE_INLINE void leave_solver(const RigidStep& step, int slot) {
         body.position = body.record.target_position, body.rotation = body.record.target_rotation;
     store_body(step.scene, slot, body);
     if (status.asleep || body.record.kind != kDynamic) return;
-    if (step.taken_colours[slot]) status.supported = 1;
+    if (step.taken_colours[slot] || body.record.vehicle) status.supported = 1;
     // A body that is being pushed out of another moves with no velocity.
     const float outer = body.shape().outer;
     const float speed =

@@ -3,6 +3,7 @@
 
 #include "core/union_find.h"
 #include "rigid/broad.h"
+#include "rigid/joint_axes.h"
 
 namespace treadle {
 
@@ -22,16 +23,17 @@ TREADLE_INLINE Constraint constraint_at(const RigidStep& step, int pairs, int in
                 manifold.count > 0 || step.pair_scratch[index].tracked};
     }
     const JointRecord& joint = step.joints[index - pairs];
-    return {joint.a, joint.b, &step.scene.next.joints[index - pairs].colour, joint.kind != kNoJoint};
+    JointStatus& status = step.scene.next.joints[index - pairs];
+    return {joint.a, joint.b, &status.colour, is_holding(step.scene, joint) && !status.broken};
 }
 
 // Whether a body wakes what it touches without being in its island: it was removed or changed, or is
-// kinematic and moving.
+// kinematic and moving, or is a belt.
 TREADLE_INLINE bool wakes_others(const Scene& scene, int slot, int id) {
     if (slot == kWorldSlot) return false;
     const BodyRecord& record = scene.bodies[slot];
     if (!record.shape || record.id != id || record.disturbed_at >= scene.frame) return true;
-    return record.kind != kDynamic && !scene.next.status[slot].asleep;
+    return (record.kind != kDynamic && !scene.next.status[slot].asleep) || is_belt(record);
 }
 
 TREADLE_INLINE void wake_each_other(const Scene& scene, int a, int a_id, int b, int b_id) {
@@ -39,11 +41,16 @@ TREADLE_INLINE void wake_each_other(const Scene& scene, int a, int a_id, int b, 
     if (wakes_others(scene, b, b_id)) scene.next.status[a].still_for = 0.0f;
 }
 
-// A motor that has stalled lets its bodies sleep. One that turns them does not, however slowly.
-TREADLE_INLINE bool is_turning(const Scene& scene, const JointRecord& joint) {
-    const Vec3<float> spin = scene.next.angular_velocities[joint.a] - scene.next.angular_velocities[joint.b];
-    const float least = 0.1f * magnitude(joint.motor_speed);
-    return joint.kind == kHinge && joint.max_motor_torque * least > 0.0f && length(spin) > least;
+// A motor that has stalled lets its bodies sleep. One that moves them does not, however slowly.
+TREADLE_INLINE bool is_driving(const Scene& scene, const JointRecord& joint) {
+    TREADLE_ROLLED
+    for (int index = 0; index < kJointAxes; ++index) {
+        const float least = 0.1f * magnitude(joint.axes[index].speed);
+        const Vec3<float>* rates = index < kSwingX ? scene.next.velocities : scene.next.angular_velocities;
+        if (joint.axes[index].most * least > 0.0f && length(rates[joint.a] - rates[joint.b]) > least)
+            return true;
+    }
+    return false;
 }
 
 // Afterwards `awake` is set for the root of each island that is.
@@ -59,9 +66,12 @@ TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
     team.sync();
     team.for_each_single(pairs + step.joint_slots, [&](int index) {
         const Constraint link = constraint_at(step, pairs, index);
+        // A joint that lets go of a disabled body must still wake its other one.
+        const bool is_joint = index >= pairs && is_intact(step.joints[index - pairs]);
+        if (link.holds || is_joint)
+            wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
         if (!link.holds) return;
-        wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
-        if (index >= pairs && is_turning(scene, step.joints[index - pairs]))
+        if (index >= pairs && is_driving(scene, step.joints[index - pairs]))
             scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
         if (is_dynamic(scene, link.a) && is_dynamic(scene, link.b)) join(step.parents, link.a, link.b);
     });

@@ -16,6 +16,7 @@ class SubstepBias {
           joint_(step.joints[step.joint_plan.edges[edge_index].slot]),
           a_(course_of(step, step.joint_plan.edges[edge_index].node_a, joint_.a)),
           b_(course_of(step, step.joint_plan.edges[edge_index].node_b, joint_.b)),
+          uses_(step.scene.next.joints[step.joint_plan.edges[edge_index].slot].uses),
           duration_(step.dt / step.substeps),
           frequency_(step.substeps / step.dt) {}
 
@@ -30,14 +31,17 @@ class SubstepBias {
         float least = -kLargestFloat, most = kLargestFloat;
         for (int index = 0, count = rows_.count; index < count; ++index) {
             JointRow& row = rows_.rows[index];
-            const bool is_linear = joint_.kind == kDistance || row.role == kPoint;
+            if (index > 0 && row.axis != rows_.rows[index - 1].axis)
+                least = -kLargestFloat, most = kLargestFloat;
             row.impulse = 0.0f;
             if (row.role == kSway) {
                 row.bias = -dot(parting, row.linear);
             } else if (row.role == kMotor) {
                 // Clamped, or a strong motor would pass its limits.
-                row.bias = -clamp(joint_.motor_speed, least, most);
-            } else if (is_linear) {
+                row.bias = -clamp(row.error, least, most);
+            } else if (is_bounded(row)) {
+                row.bias = -row.error;
+            } else if (row.axis < kSwingX) {
                 row.bias =
                     dot(row.linear, linear) + error_bias(row, row.role == kPoint ? share : 1.0f, top_speed);
             } else {
@@ -74,11 +78,13 @@ class SubstepBias {
         return {state.velocity, state.spin, state.gyroscopic};
     }
 
-    // How far the anchors curve apart in a substep, as a speed. A distance joint's also pass each other.
+    // How far the anchors curve apart in a substep, as a speed. A distance joint's also pass each other, and
+    // a slider's run along axes that turn.
     TREADLE_INLINE Vector linear_curve(Vector parting) const {
         const Vector curve =
             (a_.acceleration_of(rows_.arm_a) - b_.acceleration_of(rows_.arm_b)) * (0.5f * duration_);
-        if (joint_.kind != kDistance) return curve;
+        if (locks_all(uses_, kSlides)) return curve;
+        if (joint_.kind != kDistance) return add_scaled(curve, cross(b_.spin, parting), -duration_);
         const Vector across = cross(rows_.axis, parting);
         const float passing = dot(across, across) * duration_, now = length(rows_.apart);
         return add_scaled(curve, rows_.axis,
@@ -86,8 +92,8 @@ class SubstepBias {
     }
 
     TREADLE_INLINE Vector angular_curve() const {
-        if (joint_.kind == kFixed) return (a_.gyroscopic - b_.gyroscopic) * (0.5f * duration_);
-        if (joint_.kind != kHinge) return {};
+        if (locks_all(uses_, kTurns)) return (a_.gyroscopic - b_.gyroscopic) * (0.5f * duration_);
+        if (!locks_all(uses_, kSwings)) return {};
         const Vector axis = rows_.axis;
         return cross(axis, a_.acceleration_of(axis) - b_.acceleration_of(axis)) * (0.5f * duration_);
     }
@@ -103,17 +109,25 @@ class SubstepBias {
     JointRows& rows_;
     const JointRecord& joint_;
     const Course a_, b_;
+    const unsigned uses_;
     const float duration_, frequency_;
 };
 
-// Relaxing adds to the substep's impulses, and corrects no error. A motor stops at a limit that it reached.
-TREADLE_INLINE void start_relaxing(JointRows& joint, float motor_speed) {
+// Relaxing adds to the substep's impulses, and corrects no error. A motor stops at a limit that it reached,
+// and a spring keeps its impulse. `speed_of(row)` is as it is now.
+template <class SpeedOf>
+TREADLE_INLINE void start_relaxing(JointRows& joint, SpeedOf speed_of) {
+    float least = -kLargestFloat, most = kLargestFloat;
     for (int index = 0, count = joint.count; index < count; ++index) {
         JointRow& row = joint.rows[index];
         if (row.role == kSway) continue;
-        if (row.role == kLower && !row.clamped) motor_speed = maximum(motor_speed, 0.0f);
-        if (row.role == kUpper && !row.clamped) motor_speed = minimum(motor_speed, 0.0f);
-        row.bias = -float(row.impulse / row.stiffness) - (row.role == kMotor ? motor_speed : 0.0f);
+        if (index > 0 && row.axis != joint.rows[index - 1].axis) least = -kLargestFloat, most = kLargestFloat;
+        if (row.role == kLower && !row.clamped) least = 0.0f;
+        if (row.role == kUpper && !row.clamped) most = 0.0f;
+        const float speed = row.role == kMotor    ? clamp(row.error, least, most)
+                            : row.role == kSpring ? speed_of(row)
+                                                  : 0.0f;
+        row.bias = -float(row.impulse / row.stiffness) - speed;
     }
 }
 

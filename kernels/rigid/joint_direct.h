@@ -2,9 +2,31 @@
 // and its geometric stiffness agree with its impulses.
 #pragma once
 
+#include "rigid/joint_breaking.h"
 #include "rigid/joint_factor.h"
 
 namespace treadle {
+
+TREADLE_OUTLINE_ON_GPU void add_edge_to_loads(const RigidStep& step, int index) {
+    const JointPlan& plan = step.joint_plan;
+    const JointEdge edge = plan.edges[index];
+    JointRows& own = plan.rows[index];
+    if (!own.count) return;
+    JointStatus& status = step.scene.next.joints[edge.slot];
+    Vec3<float> twist{};
+    for (int entry = 0; entry < own.count; ++entry) {
+        if (own.rows[entry].axis >= kSwingX)
+            twist = add_scaled(twist, own.rows[entry].angular_a, own.rows[entry].impulse);
+    }
+    status.force =
+        to_row(add_scaled(unpack(status.force).xyz, unpack(status.linear).xyz, 1.0f / step.dt), 0.0f);
+    status.torque = to_row(add_scaled(unpack(status.torque).xyz, twist, 1.0f / step.dt), 0.0f);
+    if (!(status.uses & kMayBreak) || !break_if_overloaded(step, edge.slot)) return;
+    own.count = 0;
+    // So that the set is factored again.
+    if (edge.node_a >= 0) plan.states[edge.node_a].inverse_mass[0] = {};
+    if (edge.node_b >= 0) plan.states[edge.node_b].inverse_mass[0] = {};
+}
 
 template <class Team>
 class DirectSolver {
@@ -38,6 +60,12 @@ class DirectSolver {
             substitute();
             revise({turn + 1 < kMostRounds, phase != kRelax && turn < kOpenRounds});
         }
+    }
+
+    // At the end of a substep. It ends with a barrier.
+    TREADLE_INLINE void add_to_loads() {
+        team_.for_each_single(plan().direct_edges, [&](int edge) { add_edge_to_loads(step_, edge); });
+        team_.sync();
     }
 
   private:

@@ -25,7 +25,8 @@ TREADLE_OUTLINE_ON_GPU void find_residuals(const RigidStep& step, int edge, Phas
     const Six a = motion_of(joint.a), b = motion_of(joint.b);
     JointRows& own = step.joint_plan.rows[edge];
     if (starts_phase && phase == kWarmStart) SubstepBias(step, edge).start_rows();
-    if (starts_phase && phase == kRelax) start_relaxing(own, joint.motor_speed);
+    if (starts_phase && phase == kRelax)
+        start_relaxing(own, [&](const JointRow& row) { return float(speed_of(row, a, b)); });
     Six on_a{}, on_b{};
     for (int index = 0, count = own.count; index < count; ++index) {
         JointRow& row = own.rows[index];
@@ -56,7 +57,7 @@ TREADLE_INLINE bool revise_clamp(JointRow& row, double residual, float give, Rev
     // With slop, so that an idle limit does not flicker.
     const double most = row.bound + row.slop * (give * row.stiffness);
     if (row.impulse < -most) row.clamped = -1;
-    if (row.impulse > most && row.role == kMotor) row.clamped = 1;
+    if (row.impulse > most && is_bounded(row)) row.clamped = 1;
     return row.clamped != 0;
 }
 
@@ -68,16 +69,19 @@ TREADLE_INLINE bool revise_sway(JointRow& row, float wanted, float own) {
     return true;
 }
 
-// A distance joint's pull is also kept in `linear`, for rigid/joint_inertia.h.
 TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
     if (row.role == kSway) return;
-    status.linear = add_scaled(status.linear, row.linear, row.impulse);
-    if (row.role == kAlignment) status.angular = add_scaled(status.angular, row.angular_a, row.impulse);
-    if (row.role == kRod) status.motor = row.impulse;
-    if (row.role == kMotor) status.motor = clamp(row.impulse, -row.bound, row.bound);
-    if (row.role == kLower || row.role == kLock) status.lower = maximum(row.impulse, 0.0f);
-    if (row.role == kUpper) status.upper = maximum(row.impulse, 0.0f);
-    if (row.role == kLock) status.upper = maximum(-row.impulse, 0.0f);
+    AxisImpulses& axis = status.axes[row.axis];
+    Row& total = row.axis < kSwingX ? status.linear : status.angular;
+    if (row.axis < kSwingX || row.role == kLock)
+        total = to_row(
+            add_scaled(unpack(total).xyz, row.axis < kSwingX ? row.linear : row.angular_a, row.impulse),
+            0.0f);
+    if (is_bounded(row))
+        (row.role == kRubbing ? axis.friction : axis.drive) = clamp(row.impulse, -row.bound, row.bound);
+    else
+        axis.limit +=
+            !is_limit(row) ? row.impulse : maximum(row.impulse, 0.0f) * (row.role == kLower ? 1.0f : -1.0f);
 }
 
 // Returns whether the joint's rows have changed, so that its set must be solved again.
@@ -86,20 +90,22 @@ TREADLE_OUTLINE_ON_GPU bool take_impulses(const RigidStep& step, int index, Revi
     const JointEdge edge = plan.edges[index];
     const auto change_of = [&](int node) { return node < 0 ? Six{} : six(plan.states[node].change); };
     const Six a = change_of(edge.node_a), b = change_of(edge.node_b);
-    JointStatus status{{}, {}, 0.0f, 0.0f, 0.0f, step.scene.next.joints[edge.slot].colour};
     JointRows& own = plan.rows[index];
+    if (!own.count) return false;
+    JointStatus& status = step.scene.next.joints[edge.slot];
+    status.linear = status.angular = {};
+    for (AxisImpulses& axis : status.axes) axis.limit = 0.0f;
     bool is_revised = false;
     for (int entry = 0, count = own.count; entry < count; ++entry) {
         JointRow& row = own.rows[entry];
         const double residual = row.residual + speed_of(row, a, b);
         row.impulse = row.clamped ? impulse_at_bound(row) : float(-row.stiffness * residual);
         add_to_status(status, row);
-        if (is_limit(row) || row.role == kMotor)
+        if (is_limit(row) || is_bounded(row))
             is_revised |= revise_clamp(row, residual, own.least_give, allowed);
         if (row.role == kSway && allowed.may_add)
             is_revised |= revise_sway(row, wanted_sway_mass(step, own, status), own.own_sway_mass);
     }
-    step.scene.next.joints[edge.slot] = status;
     return is_revised;
 }
 

@@ -67,8 +67,13 @@ class JointedBody {
     }
 
   private:
+    // About some axis. Its inertia is then not its shape's.
+    TREADLE_INLINE bool cannot_turn() const {
+        return has_locks(rows_) && count_of(step_.scene.bodies[slot_].lock_rotation) > 0.0f;
+    }
+
     TREADLE_INLINE bool is_raised(float least_inertia) const {
-        return least_inertia * shape_.inverse_moments.x > mass_;
+        return least_inertia * shape_.inverse_moments.x > mass_ && !cannot_turn();
     }
 
     // The stiffness is the size of the sum of each force times its arm, in which opposite pulls cancel.
@@ -82,9 +87,9 @@ class JointedBody {
             const JointStatus& status = step_.scene.next.joints[slot];
             const Anchors anchors = anchors_of(step_, joint);
             const Vector arm = is_b ? anchors.b : anchors.a,
-                         pull = status.linear * (is_b ? -per_mass : per_mass);
+                         pull = unpack(status.linear).xyz * (is_b ? -per_mass : per_mass);
             x = add_scaled(x, pull, arm.x), y = add_scaled(y, pull, arm.y), z = add_scaled(z, pull, arm.z);
-            if (joint.kind == kHinge) bending += length(status.angular * per_mass);
+            if (!locks_all(status.uses, kTurns)) bending += length(unpack(status.angular).xyz * per_mass);
         });
         const float stiffness = square_root(dot(x, x) + dot(y, y) + dot(z, z)) + bending;
         // A needle's inverse inertia, in floats, can only be inverted if its moments are not too unlike.
@@ -135,7 +140,9 @@ class JointedBody {
         state_.earlier_spin = load_solver_body(rows_).spin;
         if (node_ >= step_.joint_plan.direct_nodes) return;
         const Vector spin = unrotate(rotation_, state_.earlier_spin);
-        state_.gyroscopic = rotate(rotation_, shape_.inverse_inertia * cross(shape_.inertia * spin, spin));
+        state_.gyroscopic =
+            cannot_turn() ? Vector{}
+                          : rotate(rotation_, shape_.inverse_inertia * cross(shape_.inertia * spin, spin));
     }
 
     const RigidStep& step_;

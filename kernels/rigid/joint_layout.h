@@ -5,23 +5,55 @@
 
 namespace treadle {
 
-enum JointKind : int { kNoJoint, kBall, kHinge, kFixed, kDistance };
+// Each is the six-axis joint with some of its axes locked. A distance joint's z is the line between its
+// anchors. A cone's limit of kSwingX is on its whole swing.
+enum JointKind : int { kNoJoint, kBall, kHinge, kFixed, kDistance, kSlider, kCone, kSixAxis };
+
+// How a's frame lies in b's. Its swing is the shortest turn that takes b's z to a's, as an axis times an
+// angle.
+enum JointAxisName : int { kSlideX, kSlideY, kSlideZ, kSwingX, kSwingY, kTwist };
+
+constexpr int kJointAxes = 6;
+constexpr float kUnlimited = 0x1p60f;  // as a limit or a target, there is none
+
+// It is locked if its limits are equal. Forces are torques on an axis that turns.
+struct alignas(16) JointAxis {
+    float low, high, friction, target;
+    float speed, most;         // of the motor
+    float frequency, damping;  // of the spring
+};
 
 struct JointRecord {
+    Quaternion frame_a, frame_b;  // they coincide when the joint is made, with z along its axis
+    JointAxis axes[kJointAxes];
+    Vec3<float> anchor_a, anchor_b;  // from each body's centre of mass, along its own axes
     JointKind kind;
     int a, b;
-    Vec3<float> anchor_a, anchor_b;  // from each body's centre of mass, along its own axes
-    Quaternion frame_a, frame_b;     // they coincide when the joint is made, with z along a hinge
-    float low, high;
 #include "rigid/joint_setting_fields.h"
+    int broken;
     long long made_at;
+};
+
+// `limit` is also a lock's. `mass` is no impulse: it is what the axis' spring or motor has to move.
+struct alignas(16) AxisImpulses {
+    float limit, drive, friction, mass;
 };
 
 // A substep's impulses on body a.
 struct JointStatus {
-    Vec3<float> linear, angular;
-    float motor, lower, upper;
+    Row linear;   // in all
+    Row angular;  // of its locks
+    AxisImpulses axes[kJointAxes];
+    Row force, torque;  // the means over the last step, about its anchor
     int colour;
+    int broken;     // in this frame; after it, the host says so in the record
+    unsigned uses;  // see AxisUse
+};
+
+// What a joint that is iterated keeps for a step.
+struct JointScratch {
+    Row anchor_a, anchor_b;  // as `anchors_of` gives them
+    Row traits;              // its top speed, and 1 or 0 for whether it is a distance joint, a cone, or whole
 };
 
 // A dynamic body that has joints. Its ends and its blocks run up to those of the next node.
@@ -57,12 +89,13 @@ struct alignas(16) JointRow {
     Vec3<float> linear, angular_a, angular_b;  // the Jacobian; b's linear part is the opposite of a's
     float bias, impulse, bound;
     double stiffness, residual;
-    float error, slop;  // slop is a speed that is too small to bring a limit into force
-    int role;
+    float error,
+        slop;  // a drive's error is the speed that it wants; slop is too little to bring a limit into force
+    short role, axis;
     int clamped;  // -1 at its lower bound, 1 at its upper, and otherwise 0
 };
 
-constexpr int kMostJointRows = 8;
+constexpr int kMostJointRows = 18;
 
 // A joint in one pose of its bodies.
 struct JointRows {

@@ -1,7 +1,7 @@
 // Where a joint's anchors and axes are now.
 #pragma once
 
-#include "rigid/solver_body.h"
+#include "rigid/joint_axes.h"
 
 namespace treadle {
 
@@ -22,6 +22,32 @@ TREADLE_INLINE Anchors anchors_of(const RigidStep& step, const JointRecord& join
     return {joint.anchor_a - rotate(b_to_a, joint.anchor_b), {}};
 }
 
+// The anchors' inverse effective mass: the change of their relative velocity for each unit of impulse.
+template <class Real>
+TREADLE_INLINE Symmetric<Real> inverse_mass_at(const SolverBody<Real>& a, Vec3<Real> arm_a,
+                                               const SolverBody<Real>& b, Vec3<Real> arm_b) {
+    const auto of_body = [](const SolverBody<Real>& body, Vec3<Real> arm) TREADLE_INLINE_LAMBDA {
+        return body.inverse_mass_matrix() + seen_along<Real>(body.inverse_inertia, {0.0f, arm.z, -arm.y},
+                                                             {-arm.z, 0.0f, arm.x}, {arm.y, -arm.x, 0.0f});
+    };
+    const Symmetric<Real> both = of_body(a, arm_a) + of_body(b, arm_b);
+    // At a long arm, rounding would otherwise leave it indefinite.
+    const Real margin = 1e-5f * (both.diagonal.x + both.diagonal.y + both.diagonal.z);
+    return {both.diagonal + Vec3<Real>{margin, margin, margin}, both.off};
+}
+
+// From b's anchor to a's. The terms that may be large cancel first: the world's arm reaches from the origin.
+template <class Real>
+TREADLE_INLINE Vec3<Real> anchors_apart(Vec3<Real> centres, const SolverBody<Real>& a, Vec3<Real> arm_a,
+                                        const SolverBody<Real>& b, Vec3<Real> arm_b) {
+    return where_positive(a.inverse_mass, centres - arm_b + arm_a, centres + arm_a - arm_b) +
+           (a.shift - b.shift);
+}
+
+TREADLE_INLINE float top_speed_of(const RigidStep& step, const JointRecord& joint) {
+    return max_bias_speed(step, is_movable(step, joint.a) ? joint.a : joint.b);
+}
+
 class JointPose {
   protected:
     using Vector = Vec3<float>;
@@ -32,47 +58,38 @@ class JointPose {
           rows_b_(rows_of(step, joint_.b)),
           a_(load_solver_body(rows_a_)),
           b_(load_solver_body(rows_b_)),
-          top_speed_(max_bias_speed(step, a_.inverse_mass > 0.0f ? joint_.a : joint_.b)) {
+          top_speed_(top_speed_of(step, joint_)),
+          uses_(step.scene.next.joints[slot].uses) {
         const Quaternion turned_a = unpack(rows_a_[kRotation]), turned_b = unpack(rows_b_[kRotation]);
         const Anchors anchors = anchors_of(step, joint_);
         arm_a_ = rotate(turned_a, anchors.a), arm_b_ = rotate(turned_b, anchors.b);
-        // The terms that may be large cancel first: the world's arm reaches from the origin.
         const Vector centres = unpack(rows_a_[kStartCentre]).xyz - unpack(rows_b_[kStartCentre]).xyz;
-        apart_ = (a_.inverse_mass > 0.0f ? centres - arm_b_ + arm_a_ : centres + arm_a_ - arm_b_) +
-                 (a_.shift - b_.shift);
+        apart_ = anchors_apart(centres, a_, arm_a_, b_, arm_b_);
+        if (slides()) arm_b_ = arm_b_ + apart_;
         frame_a_ = compose(turned_a, joint_.frame_a), frame_b_ = compose(turned_b, joint_.frame_b);
         axis_ = joint_.kind == kDistance ? unit_or_zero(apart_) : rotate(frame_b_, Vector{0.0f, 0.0f, 1.0f});
     }
 
     TREADLE_INLINE Vector parting() const { return a_.velocity_at(arm_a_) - b_.velocity_at(arm_b_); }
-    TREADLE_INLINE Vector misalignment() const { return turn_between(frame_b_, frame_a_); }
-    TREADLE_INLINE Vector axis_of_a() const { return rotate(frame_a_, Vector{0.0f, 0.0f, 1.0f}); }
 
-    // A hinge's. It wraps opposite the middle of its range, which is far from both limits.
-    TREADLE_INLINE float angle() const {
-        const float middle = 0.5f * (joint_.low + joint_.high);
-        const Quaternion turn = compose(inverse(frame_b_), frame_a_);
-        const float offset = 2.0f * arc_tangent(turn.xyz.z, turn.w) - middle;
-        return middle + offset - 6.2831853f * round_down(offset / 6.2831853f + 0.5f);
+    // Then it acts at a's anchor, wherever that has got to.
+    TREADLE_INLINE bool slides() const { return joint_.kind != kDistance && !locks_all(uses_, kSlides); }
+
+    TREADLE_INLINE Freedom<float> slide(int axis) const {
+        if (joint_.kind == kDistance) return {axis_, length(apart_)};
+        const Vector direction = rotate(frame_b_, unit_along(axis));
+        return {direction, dot(direction, apart_)};
     }
 
-    // The inverse effective mass: the change of the anchors' relative velocity for each unit of impulse.
-    TREADLE_INLINE Symmetric<float> inverse_mass_at_anchors() const {
-        const auto of_body = [](const SolverBody<float>& body, Vector arm) {
-            return body.inverse_mass_matrix() + seen_along(body.inverse_inertia, {0.0f, arm.z, -arm.y},
-                                                           {-arm.z, 0.0f, arm.x}, {arm.y, -arm.x, 0.0f});
-        };
-        const Symmetric<float> inverse_effective_mass = of_body(a_, arm_a_) + of_body(b_, arm_b_);
-        // At a long arm, rounding would otherwise leave it indefinite.
-        const float margin = 1e-5f * (inverse_effective_mass.diagonal.x + inverse_effective_mass.diagonal.y +
-                                      inverse_effective_mass.diagonal.z);
-        return inverse_effective_mass + Symmetric<float>{{margin, margin, margin}, {}};
+    TREADLE_INLINE Turning<float> turning() const {
+        return {frame_a_, frame_b_, 0.5f * (joint_.axes[kTwist].low + joint_.axes[kTwist].high)};
     }
 
     const JointRecord& joint_;
     Row *const rows_a_, *const rows_b_;
     SolverBody<float> a_, b_;
     const float top_speed_;
+    const unsigned uses_;
     Vector arm_a_, arm_b_, apart_, axis_;
     Quaternion frame_a_, frame_b_;
 };

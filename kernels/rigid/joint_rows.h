@@ -6,15 +6,16 @@
 namespace treadle {
 
 // Which of a JointStatus's impulses a row has. Sway is the geometric stiffness across a distance joint.
-enum RowRole : int { kPoint, kAlignment, kRod, kLock, kMotor, kLower, kUpper, kSway };
+enum RowRole : int { kPoint, kLock, kLower, kUpper, kMotor, kSpring, kRubbing, kSway };
 
 TREADLE_INLINE bool is_limit(const JointRow& row) { return row.role == kLower || row.role == kUpper; }
+TREADLE_INLINE bool is_bounded(const JointRow& row) { return row.role >= kMotor && row.role <= kRubbing; }
 
 // The mass to add across a distance joint, beyond what its ends have.
 TREADLE_INLINE float wanted_sway_mass(const RigidStep& step, const JointRows& joint,
                                       const JointStatus& status) {
     const float per_impulse = ratio_or_zero(kInertiaMargin * step.dt / step.substeps, length(joint.apart));
-    return maximum(length(status.linear * per_impulse) - joint.own_sway_mass, 0.0f);
+    return maximum(length(unpack(status.linear).xyz * per_impulse) - joint.own_sway_mass, 0.0f);
 }
 
 class RowMaker : JointPose {
@@ -27,11 +28,9 @@ class RowMaker : JointPose {
         out_.arm_a = arm_a_, out_.arm_b = arm_b_, out_.apart = apart_, out_.axis = axis_;
         out_.size = size_, out_.top_speed = top_speed_;
         if (joint_.kind == kDistance) {
-            keep_distance(), resist_sway(follows);
+            add_axis(kSlideZ, slide(kSlideZ), slide(kSlideZ)), resist_sway(follows);
         } else {
-            join_anchors();
-            if (joint_.kind == kFixed) align_frames();
-            if (joint_.kind == kHinge) align_axes(), drive_hinge();
+            add_slides(), add_turns();
         }
         out_.count = count_;
     }
@@ -41,7 +40,8 @@ class RowMaker : JointPose {
     // hang from the joint, and finite so that redundant joints share their load.
     static constexpr double kStiffnessPerMass = 1e3, kMostConditioning = 1e12;
     static constexpr float kFloatPrecision = 1.0f / (1 << 23);
-    static constexpr float kSlop = 1e-6f;  // of a joint's size, or of a radian
+    static constexpr float kSlop = 1e-6f;      // of a joint's size, or of a radian
+    static constexpr float kApproach = 0.25f;  // of a motor's way to its target, in a substep
 
     TREADLE_INLINE RowMaker(const RigidStep& step, const JointEdge& edge, JointRows& out)
         : JointPose(step, edge.slot),
@@ -64,28 +64,20 @@ class RowMaker : JointPose {
         out.least_give = float(least_inertia / angular_stiffness_);
     }
 
-    TREADLE_INLINE JointRow& add(RowRole role, float error, float impulse) {
+    // `axis` says whether it slides along `direction` or turns about it.
+    TREADLE_INLINE JointRow& add(RowRole role, int axis, Vector direction, float error, float impulse) {
         JointRow& row = out_.rows[count_++];
-        row.role = role, row.error = error, row.impulse = impulse, row.bound = 0.0f, row.clamped = 0;
+        row.role = role, row.axis = axis, row.error = error, row.impulse = impulse, row.bound = 0.0f,
+        row.clamped = 0;
+        if (axis < kSwingX) {
+            row.linear = direction, row.angular_a = cross(arm_a_, direction),
+            row.angular_b = cross(direction, arm_b_);
+            row.stiffness = linear_stiffness_, row.slop = kSlop * size_ * frequency_;
+        } else {
+            row.linear = {}, row.angular_a = direction, row.angular_b = direction * -1.0f;
+            row.stiffness = angular_stiffness_, row.slop = kSlop * frequency_;
+        }
         return row;
-    }
-
-    TREADLE_INLINE JointRow& add_linear(RowRole role, Vector along, float error, float impulse) {
-        JointRow& row = add(role, error, impulse);
-        row.linear = along, row.angular_a = cross(arm_a_, along), row.angular_b = cross(along, arm_b_);
-        row.stiffness = linear_stiffness_, row.slop = kSlop * size_ * frequency_;
-        return row;
-    }
-
-    TREADLE_INLINE JointRow& add_angular(RowRole role, Vector about, float error, float impulse) {
-        JointRow& row = add(role, error, impulse);
-        row.linear = {}, row.angular_a = about, row.angular_b = about * -1.0f;
-        row.stiffness = angular_stiffness_, row.slop = kSlop * frequency_;
-        return row;
-    }
-
-    static TREADLE_INLINE Vector world_axis(int axis) {
-        return {float(axis == 0), float(axis == 1), float(axis == 2)};
     }
 
     // The error less what the rounding of positions explains. Far from the origin, correcting that would
@@ -96,62 +88,78 @@ class RowMaker : JointPose {
         return error - clamp(error, -rounding, rounding);
     }
 
-    TREADLE_INLINE void join_anchors() {
+    TREADLE_INLINE void add_slides() {
         const Vector error = unit_or_zero(apart_) * beyond_rounding(length(apart_));
-        for (int axis = 0; axis < 3; ++axis)
-            add_linear(kPoint, world_axis(axis), pick(error, axis), pick(status_.linear, axis));
-    }
-
-    TREADLE_INLINE void align_frames() {
-        const Vector error = misalignment();
-        for (int axis = 0; axis < 3; ++axis)
-            add_angular(kAlignment, world_axis(axis), pick(error, axis), pick(status_.angular, axis));
-    }
-
-    TREADLE_INLINE void align_axes() {
-        const Vector error = cross(axis_, axis_of_a()), u = any_perpendicular(axis_), v = cross(axis_, u);
-        add_angular(kAlignment, u, dot(error, u), dot(status_.angular, u));
-        add_angular(kAlignment, v, dot(error, v), dot(status_.angular, v));
-    }
-
-    // A limit's error is its gap. It starts in force if it bore a load, or has no gap.
-    TREADLE_INLINE void guess_clamp(JointRow& limit) const {
-        limit.clamped = limit.impulse > 0.0f || limit.error * frequency_ < limit.slop ? 0 : -1;
-    }
-
-    // The motor comes last, since its bias depends on the limits'.
-    TREADLE_INLINE void drive_hinge() {
-        if (joint_.low == joint_.high) {
-            add_angular(kLock, axis_, angle() - joint_.low, status_.lower - status_.upper);
-            return;
+        TREADLE_ROLLED
+        for (int axis = kSlideX; axis <= kSlideZ; ++axis) {
+            if (slides())
+                add_axis(axis, slide(axis), slide(axis));
+            else
+                add(kPoint, axis, unit_along(axis), pick(error, axis) - joint_.axes[axis].low,
+                    pick(unpack(status_.linear).xyz, axis));
         }
-        if (joint_.high - joint_.low < 7.0f) {  // more than a turn is no limits
-            const float now = angle();
-            guess_clamp(add_angular(kLower, axis_, now - joint_.low, status_.lower));
-            guess_clamp(add_angular(kUpper, axis_ * -1.0f, joint_.high - now, status_.upper));
-        }
-        if (joint_.max_motor_torque == 0.0f) return;
-        JointRow& motor = add_angular(kMotor, axis_, 0.0f, status_.motor);
-        motor.bound = joint_.max_motor_torque / frequency_;
-        // Rescaled for another length of substep, an impulse at its bound may be a rounding short of it.
-        if (magnitude(motor.impulse) >= 0.9999f * motor.bound) motor.clamped = motor.impulse > 0.0f ? 1 : -1;
     }
 
-    TREADLE_INLINE void keep_distance() {
-        const float now = length(apart_), below = beyond_rounding(now - joint_.low);
-        if (joint_.low == joint_.high) {
-            add_linear(kRod, axis_, below, status_.motor);
-            return;
+    TREADLE_INLINE void add_turns() {
+        if (!(uses_ & kTurns * (kLocks | kLimits | kDrives | kRubs))) return;
+        const Turning<float> now = turning();
+        TREADLE_ROLLED
+        for (int axis = kSwingX; axis <= kTwist; ++axis) {
+            const Freedom<float> own = now.axes[axis - kSwingX];
+            add_axis(axis, own, joint_.kind == kCone && axis == kSwingX ? now.cone : own);
         }
-        if (joint_.low > 0.0f) guess_clamp(add_linear(kLower, axis_, below, status_.lower));
-        guess_clamp(add_linear(kUpper, axis_ * -1.0f, beyond_rounding(joint_.high - now), status_.upper));
+    }
+
+    // The motor comes after the limits, since its bias depends on theirs.
+    TREADLE_INLINE void add_axis(int index, Freedom<float> own, Freedom<float> limited) {
+        const JointAxis& axis = joint_.axes[index];
+        const AxisImpulses& impulses = status_.axes[index];
+        if (uses_ & kLocks << index)
+            add(kLock, index, own.direction, settled(index, own.position - axis.low), impulses.limit);
+        if (uses_ & kLimits << index) add_limits(index, limited);
+        if (uses_ & kDrives << index) {
+            const Drive<float> drive = drive_of(axis, own.position, index == kTwist, impulses.mass,
+                                                1.0f / frequency_, {kApproach * frequency_, kUnlimited});
+            JointRow& row =
+                add(drive.give > 0.0f ? kSpring : kMotor, index, own.direction, drive.speed, impulses.drive);
+            if (drive.give * row.stiffness > 1.0) row.stiffness = 1.0f / drive.give;
+            bound(row, drive.most);
+        }
+        if (uses_ & kRubs << index)
+            bound(add(kRubbing, index, own.direction, 0.0f, impulses.friction), axis.friction / frequency_);
+    }
+
+    TREADLE_INLINE float settled(int axis, float error) const {
+        return axis < kSwingX ? beyond_rounding(error) : error;
+    }
+
+    // A limit's error is its gap. It starts in force if it bore a load, or has no gap. A joint of six axes
+    // has only room for the nearer of each two.
+    TREADLE_INLINE void add_limits(int index, Freedom<float> own) {
+        const JointAxis& axis = joint_.axes[index];
+        const bool is_lower = own.position - axis.low < axis.high - own.position;
+        const bool has_lower = axis.low > (joint_.kind == kDistance ? 0.0f : -kUnlimited);
+        TREADLE_ROLLED
+        for (int end = has_lower ? 0 : 1; end < 2; ++end) {
+            if (joint_.kind == kSixAxis && is_lower == bool(end)) continue;
+            const float side = end ? -1.0f : 1.0f, gap = side * (own.position - (end ? axis.high : axis.low));
+            JointRow& limit = add(end ? kUpper : kLower, index, own.direction * side, settled(index, gap),
+                                  maximum(side * status_.axes[index].limit, 0.0f));
+            limit.clamped = limit.impulse > 0.0f || limit.error * frequency_ < limit.slop ? 0 : -1;
+        }
+    }
+
+    // Rescaled for another length of substep, an impulse at its bound may be a rounding short of it.
+    static TREADLE_INLINE void bound(JointRow& row, float most) {
+        row.bound = most;
+        if (magnitude(row.impulse) >= 0.9999f * most) row.clamped = row.impulse > 0.0f ? 1 : -1;
     }
 
     // As rigid/joint_inertia.h does for turning: a mass that keeps the speed at which the anchors pass each
     // other. A bead has two joints, each of which may swing against both its neighbours.
     TREADLE_INLINE void resist_sway(bool follows) {
         const Vector u = any_perpendicular(axis_), v = cross(axis_, u), velocity = parting();
-        const Symmetric<float> inverse_effective_mass = inverse_mass_at_anchors();
+        const Symmetric<float> inverse_effective_mass = inverse_mass_at(a_, arm_a_, b_, arm_b_);
         out_.own_sway_mass =
             ratio_or_zero(1.0f, dot(u, inverse_effective_mass * u) + dot(v, inverse_effective_mass * v));
         float mass = wanted_sway_mass(step_, out_, status_), kept = 1.0f;
@@ -162,7 +170,7 @@ class RowMaker : JointPose {
         }
         out_.parting = velocity;
         for (int turn = 0; turn < 2; ++turn) {
-            JointRow& row = add_linear(kSway, turn ? v : u, 0.0f, 0.0f);
+            JointRow& row = add(kSway, turn, turn ? v : u, 0.0f, 0.0f);
             row.stiffness = mass, row.bias = -kept * dot(velocity, row.linear);
         }
     }
@@ -177,8 +185,8 @@ class RowMaker : JointPose {
 };
 
 TREADLE_OUTLINE_ON_GPU void make_joint_rows(const RigidStep& step, int edge, bool follows) {
-    if (step.scene.next.joints[step.joint_plan.edges[edge].slot].colour >= 0)
-        return RowMaker(step, edge).make(follows);
+    const JointStatus& status = step.scene.next.joints[step.joint_plan.edges[edge].slot];
+    if (status.colour >= 0 && !status.broken) return RowMaker(step, edge).make(follows);
     step.joint_plan.rows[edge].count = 0;
 }
 

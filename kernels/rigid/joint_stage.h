@@ -1,16 +1,42 @@
-// The joints' part in a step. The whole team calls each method, after a barrier, unless it takes a slot.
+// The joints' part in a step. The whole team calls each method, after a barrier.
 #pragma once
 
 #include "rigid/joint_direct.h"
+#include "rigid/joint_masses.h"
 #include "rigid/joints.h"
 
 namespace treadle {
 
-TREADLE_OUTLINE_ON_GPU void iterate_joint(const RigidStep& step, Phase phase, int slot) {
-    JointSolver joint(step, slot);
-    if (phase == kWarmStart) return joint.warm_start();
+template <class Lanes>
+TREADLE_OUTLINE void iterate_joints(const RigidStep& step, Phase phase, const int* slots) {
     const float duration = step.dt / step.substeps, frequency = step.substeps / step.dt;
-    joint.solve({phase == kRelax ? kRigid : softness(0.25f * step.frequency, 2.0f, duration), frequency});
+    JointSolver<Lanes>(step, slots)
+        .run(phase, {phase == kRelax ? kRigid : softness(0.25f * step.frequency, 2.0f, duration), frequency});
+}
+
+// Impulses of a kind that the joint no longer has are dropped.
+TREADLE_OUTLINE void prepare_joint(const RigidStep& step, int slot) {
+    const JointRecord& joint = step.joints[slot];
+    JointStatus& status = step.scene.next.joints[slot];
+    const unsigned uses = status.uses = uses_of(joint);
+    const auto scaled = [&](Row row) { return to_row(unpack(row).xyz * step.warm_scale, 0.0f); };
+    status.linear = scaled(status.linear), status.angular = scaled(status.angular),
+    status.force = status.torque = {};
+    TREADLE_UNROLL
+    for (int index = 0; index < kJointAxes; ++index) {
+        const auto kept = [&](float impulse, unsigned use) {
+            return uses & use << index ? impulse * step.warm_scale : 0.0f;
+        };
+        AxisImpulses& axis = status.axes[index];
+        axis = {kept(axis.limit, kLocks | kLimits), kept(axis.drive, kDrives), kept(axis.friction, kRubs),
+                0.0f};
+    }
+    if (uses & (kSlides | kTurns) * kDrives) find_joint_masses(step, slot);
+    const Anchors anchors = anchors_of(step, joint);
+    step.joint_scratch[slot] = {
+        to_row(anchors.a, 0.0f),
+        to_row(anchors.b, 0.0f),
+        {top_speed_of(step, joint), float(joint.kind == kDistance), float(joint.kind == kCone), 1.0f}};
 }
 
 template <class Team>
@@ -24,15 +50,18 @@ class JointStage {
         team_.for_each_single(step_.joint_slots, [&](int slot) {
             const int colour = step_.scene.next.joints[slot].colour;
             if (colour < 0) return;
-            step_.joint_order[step_.colour_starts[colour].joints + step_.places[pairs + slot]] = slot;
+            if (!step_.joint_plan.is_direct[slot])
+                step_.joint_order[step_.colour_starts[colour].joints + step_.places[pairs + slot]] = slot;
             prepare_joint(step_, slot);
         });
         if (step_.joint_plan.node_count) enter();
     }
 
-    // One joint, in the turn of its colour.
-    TREADLE_INLINE void solve(Phase phase, int slot) const {
-        if (!step_.joint_plan.is_direct[slot]) iterate_joint(step_, phase, slot);
+    // Those of one colour.
+    TREADLE_INLINE void solve(Phase phase, ColourStart start, ColourStart end) const {
+        team_.for_each_from_last(start.joints, end.joints, [&](auto lanes, int entry) {
+            iterate_joints<decltype(lanes)>(step_, phase, step_.joint_order + entry);
+        });
     }
 
     // Around all the colours of a phase. Each ends with a barrier if it has done anything.
@@ -45,6 +74,7 @@ class JointStage {
     TREADLE_INLINE void after_colours(Phase phase) {
         if (!is_awake_) return;
         if (step_.joint_plan.direct_nodes) direct_.solve(phase);
+        if (phase == kRelax && step_.joint_plan.direct_nodes) direct_.add_to_loads();
         if (phase == kRelax && ++substeps_ == step_.substeps)
             for_each_jointed([](JointedBody body) { body.leave(); });
     }

@@ -1,136 +1,294 @@
-// Solving one joint by itself, in a set that has too many loops to be solved directly. Its arms and axes are
+// Solving joints one by one, as many at a time as the number type has lanes. That is for sets with too many
+// loops to be solved directly, and for those that need no more, such as a ragdoll's. Arms and axes are
 // computed again in each pass, so that they follow fast motion.
 #pragma once
 
-#include "rigid/joint_pose.h"
+#include "rigid/friction.h"
+#include "rigid/joint_breaking.h"
 
 namespace treadle {
 
-class JointSolver : JointPose {
-  public:
-    TREADLE_INLINE JointSolver(const RigidStep& step, int slot)
-        : JointPose(step, slot), status_(step.scene.next.joints[slot]) {}
+template <class Lanes>
+class JointSolver {
+    using Real = typename Lanes::Real;
+    using Vector = Vec3<Real>;
 
-    TREADLE_INLINE void warm_start() {
-        const Vector along = axis_ * (status_.motor + status_.lower - status_.upper);
-        if (joint_.kind == kHinge)
-            status_.angular = add_scaled(status_.angular, axis_, -dot(status_.angular, axis_));
-        pull(joint_.kind == kDistance ? along : status_.linear);
-        if (joint_.kind == kHinge) twist(along);
-        twist(status_.angular);
-        store();
+  public:
+    // `slots` has one for each lane.
+    TREADLE_INLINE JointSolver(const RigidStep& step, const int* slots) : step_(step), slots_(slots) {
+        for (int lane = 0; lane < Lanes::kWidth; ++lane) {
+            slots_a_.of[lane] = step.joints[slots[lane]].a, slots_b_.of[lane] = step.joints[slots[lane]].b;
+            uses_ |= step.scene.next.joints[slots[lane]].uses;
+        }
+        a_ = load_bodies_at<Lanes>(step.solver_bodies, slots_a_.rows(kRowsPerSolverBody));
+        b_ = load_bodies_at<Lanes>(step.solver_bodies, slots_b_.rows(kRowsPerSolverBody));
+        const Vec4<Real> traits = load(step.joint_scratch, &step.joint_scratch->traits);
+        top_speed_ = traits.xyz.x, is_distance_ = traits.xyz.y, is_cone_ = traits.xyz.z, is_whole_ = traits.w;
     }
 
-    TREADLE_INLINE void solve(const Pass& pass) {
-        if (joint_.kind == kDistance) {
-            keep_distance(pass);
-            // The pull is kept for rigid/joint_inertia.h.
-            status_.linear = axis_ * (status_.motor + status_.lower - status_.upper);
-        } else {
-            if (joint_.kind == kHinge) drive_hinge(pass), align_axes(pass.soft);
-            if (joint_.kind == kFixed) align_frames(pass.soft);
-            join_anchors(pass.soft);
+    // Relaxing also adds the impulses to the bodies' next warm start, and kWarmStart does only that.
+    TREADLE_INLINE void run(Phase phase, const Pass& pass) {
+        phase_ = phase, pass_ = pass;
+        const Vec4<Real> turned_a = body_row(slots_a_, kRotation), turned_b = body_row(slots_b_, kRotation);
+        const Vec4<Real> frame_b = compose(turned_b, load(step_.joints, &step_.joints->frame_b));
+        if (uses_ & kTurns * (kLocks | kLimits | kDrives | kRubs))
+            solve_turns(compose(turned_a, load(step_.joints, &step_.joints->frame_a)), frame_b);
+        arm_a_ = turned(turned_a, load(step_.joint_scratch, &step_.joint_scratch->anchor_a).xyz);
+        arm_b_ = turned(turned_b, load(step_.joint_scratch, &step_.joint_scratch->anchor_b).xyz);
+        solve_slides(frame_b);
+        if (phase != kWarmStart) {
+            store_bodies_at<Lanes>(step_.solver_bodies, slots_a_.rows(kRowsPerSolverBody), a_);
+            store_bodies_at<Lanes>(step_.solver_bodies, slots_b_.rows(kRowsPerSolverBody), b_);
+            store(&status().linear, {total_.linear, 0.0f}), store(&status().angular, {bending_, 0.0f});
         }
-        store();
+        if (phase == kRelax) add_to_loads();
+        if (phase != kSolve) add_to_warm_start();
     }
 
   private:
-    TREADLE_INLINE void pull(Vector impulse) {
-        a_.apply_impulse(impulse, cross(arm_a_, impulse));
-        b_.apply_impulse(impulse * -1.0f, cross(impulse, arm_b_));
+    static constexpr float kTopSpin = 10.0f;  // at which an angle is drawn back
+
+    // `row` is within the first of the `items`, and each lane takes the same of its own.
+    template <class Item>
+    TREADLE_INLINE Vec4<Real> load(const Item*, const void* row) const {
+        return Lanes::gather(static_cast<const Row*>(row),
+                             [&](int lane) { return slots_[lane] * ptrdiff_t(sizeof(Item) / sizeof(Row)); });
     }
 
-    TREADLE_INLINE void twist(Vector impulse) {
-        a_.apply_impulse({}, impulse), b_.apply_impulse({}, impulse * -1.0f);
+    TREADLE_INLINE void store(void* row, Vec4<Real> value) const {
+        Lanes::scatter(
+            static_cast<Row*>(row),
+            [&](int lane) { return slots_[lane] * ptrdiff_t(sizeof(JointStatus) / sizeof(Row)); }, value);
     }
 
-    // Adds to `total` the soft form of the impulse `rigid`, and returns what it added.
-    static TREADLE_INLINE Vector soften(const Softness& soft, Vector rigid, Vector& total) {
-        const Vector change = rigid * -soft.mass_scale - total * soft.impulse_scale;
-        total = total + change;
-        return change;
+    TREADLE_INLINE JointStatus& status() const { return *step_.scene.next.joints; }
+
+    TREADLE_INLINE Vec4<Real> body_row(const BodySlots<Lanes>& slots, SolverRow row) const {
+        return Lanes::gather(step_.solver_bodies + row, slots.rows(kRowsPerSolverBody));
     }
 
-    // Anchors that are far apart, as after a teleport, meet slowly, since that speed would become a swing as
-    // the arms turn.
-    TREADLE_INLINE void join_anchors(const Softness& given) {
-        const float speed = length(apart_) * given.bias_rate;
-        const Softness soft = speed > top_speed_ ? slowed(given, top_speed_ / speed) : given;
-        pull(soften(soft,
-                    treadle::solve(inverse_mass_at_anchors(), add_scaled(parting(), apart_, soft.bias_rate)),
-                    status_.linear));
+    // Three axes: those that slide, or those that turn.
+    struct Triple {
+        Freedom<Real> axes[3];
+        Vec4<Real> limits[3], impulses[3];  // the first row of each JointAxis, and the AxisImpulses
+        Real locked[3];
+    };
+
+    TREADLE_INLINE void load_triple(Triple& triple, int first) const {
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Vec4<Real> limits = triple.limits[axis] =
+                load(step_.joints, step_.joints->axes + first + axis);
+            triple.impulses[axis] = load(&status(), status().axes + first + axis);
+            triple.locked[axis] = select(limits.xyz.x < limits.xyz.y, Real(0.0f), is_whole_);
+        }
     }
 
-    TREADLE_INLINE void align_frames(const Softness& soft) {
-        const Vector speed = add_scaled(a_.spin - b_.spin, misalignment(), soft.bias_rate);
-        twist(soften(soft, treadle::solve(a_.inverse_inertia + b_.inverse_inertia, speed), status_.angular));
+    TREADLE_INLINE void solve_turns(const Vec4<Real>& frame_a, const Vec4<Real>& frame_b) {
+        Triple triple;
+        load_triple(triple, kSwingX);
+        const Turning<Real> turning(frame_a, frame_b,
+                                    0.5f * (triple.limits[2].xyz.x + triple.limits[2].xyz.y));
+        triple.axes[0] = turning.axes[0], triple.axes[1] = turning.axes[1], triple.axes[2] = turning.axes[2];
+        const Real is_round = is_cone_ * (1.0f - triple.locked[0]);
+        const Freedom<Real> first_limited{
+            where_positive(is_round, turning.cone.direction, turning.axes[0].direction),
+            select(is_round > 0.0f, turning.cone.position, turning.axes[0].position)};
+        const Vector twist =
+            solve_triple(triple, kSwingX, first_limited, a_.inverse_inertia + b_.inverse_inertia,
+                         a_.spin - b_.spin, Real(kTopSpin), total_.angular);
+        a_.spin = a_.spin + a_.inverse_inertia * twist, b_.spin = b_.spin - b_.inverse_inertia * twist;
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis)
+            bending_ = add_scaled(bending_, triple.axes[axis].direction,
+                                  triple.locked[axis] * triple.impulses[axis].xyz.x);
     }
 
-    TREADLE_INLINE void align_axes(const Softness& soft) {
-        const Vector u = any_perpendicular(axis_), v = cross(axis_, u);
-        const Vector speed = add_scaled(a_.spin - b_.spin, cross(axis_, axis_of_a()), soft.bias_rate);
-        const Symmetric<float> inverse_effective_mass = a_.inverse_inertia + b_.inverse_inertia;
-        float x = dot(speed, u), y = dot(speed, v);
-        solve_pair(dot(u, inverse_effective_mass * u), dot(u, inverse_effective_mass * v),
-                   dot(v, inverse_effective_mass * v), x, y);
-        twist(soften(soft, u * x + v * y, status_.angular));
+    // Anchors that are joined use the world's axes, so that a bead's spin does not turn its warm start.
+    TREADLE_INLINE void solve_slides(const Vec4<Real>& frame_b) {
+        Triple triple;
+        load_triple(triple, kSlideX);
+        const Vector centres = body_row(slots_a_, kStartCentre).xyz - body_row(slots_b_, kStartCentre).xyz;
+        const Vector apart = anchors_apart(centres, a_, arm_a_, b_, arm_b_);
+        const Real slides =
+            (1.0f - is_distance_) * (1.0f - triple.locked[0] * triple.locked[1] * triple.locked[2]);
+        arm_b_ = where_positive(slides, arm_b_ + apart, arm_b_);
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            Vector direction = broadcast<Real>(unit_along(axis));
+            if (any_positive(slides))
+                direction = where_positive(slides, turned(frame_b, direction), direction);
+            if (axis == kSlideZ && any_positive(is_distance_))
+                direction = where_positive(is_distance_, unit_or_zero(apart), direction);
+            triple.axes[axis] = {direction, dot(direction, apart)};
+        }
+        const Vector pull =
+            solve_triple(triple, kSlideX, triple.axes[0], inverse_mass_at(a_, arm_a_, b_, arm_b_),
+                         a_.velocity_at(arm_a_) - b_.velocity_at(arm_b_), top_speed_, total_.linear);
+        a_.apply_impulse(pull, cross(arm_a_, pull)),
+            b_.apply_impulse(pull * Real(-1.0f), cross(pull, arm_b_));
     }
 
-    // Keeps `value` within the joint's limits. `speed()` is its rate of change, and `apply` applies an
-    // impulse along it.
-    template <class Speed, class Apply>
-    TREADLE_INLINE void keep_within_limits(const Pass& pass, float value, float mass, Speed speed,
-                                           Apply apply) {
-        const float lower =
-            one_sided(pass, mass, value - joint_.low, kLargestFloat).total(status_.lower, speed());
-        apply(lower - status_.lower);
-        const float upper =
-            one_sided(pass, mass, joint_.high - value, kLargestFloat).total(status_.upper, -speed());
-        apply(status_.upper - upper);
-        status_.lower = lower, status_.upper = upper;
+    // An impulse changes the `velocity` by `response` times it. Returns the impulse to add, and sets their
+    // `total`.
+    TREADLE_INLINE Vector solve_triple(Triple& triple, int first, const Freedom<Real>& first_limited,
+                                       const Symmetric<Real>& response, Vector velocity, Real top_speed,
+                                       Vector& total) const {
+        Vector added{0.0f, 0.0f, 0.0f};
+        // Sets an impulse along a direction to next(speed, inverse mass).
+        const auto update = [&](Real& impulse, Vector direction, auto next) TREADLE_INLINE_LAMBDA {
+            const Vector kick = response * direction;
+            const Real wanted = next(dot(direction, velocity), dot(direction, kick)),
+                       change = wanted - impulse;
+            impulse = wanted, velocity = add_scaled(velocity, kick, change),
+            added = add_scaled(added, direction, change);
+        };
+        if (phase_ != kWarmStart) {
+            TREADLE_UNROLL
+            for (int axis = 0; axis < 3; ++axis) {
+                if (uses_ & kDrives << (first + axis)) drive(triple, first, axis, top_speed, update);
+                if (uses_ & kRubs << (first + axis)) rub(triple, axis, update);
+            }
+            TREADLE_UNROLL
+            for (int axis = 0; axis < 3; ++axis) {
+                if (uses_ & kLimits << (first + axis))
+                    limit(triple, axis, axis ? triple.axes[axis] : first_limited, top_speed, update);
+            }
+            if (uses_ & 7 * kLocks << first) added = added + lock(triple, response, velocity, top_speed);
+        }
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Vector impulses = triple.impulses[axis].xyz;
+            total =
+                add_scaled(total, axis ? triple.axes[axis].direction : first_limited.direction, impulses.x);
+            total = add_scaled(total, triple.axes[axis].direction, impulses.y + impulses.z);
+            if (phase_ != kWarmStart) store(status().axes + first + axis, triple.impulses[axis]);
+        }
+        return added;
     }
 
-    TREADLE_INLINE void drive_hinge(const Pass& pass) {
-        const float mass = ratio_or_zero(1.0f, dot(axis_, (a_.inverse_inertia + b_.inverse_inertia) * axis_));
-        const auto speed = [&] { return dot(axis_, a_.spin - b_.spin); };
-        const auto apply = [&](float impulse) { twist(axis_ * impulse); };
-        const float most = joint_.max_motor_torque / pass.frequency;
-        const float motor = clamp(status_.motor + mass * (joint_.motor_speed - speed()), -most, most);
-        apply(motor - status_.motor);
-        status_.motor = motor;
-        keep_within_limits(pass, angle(), mass, speed, apply);
+    // A spring turns its bodies about their own centres before the anchors answer, and must be stable at
+    // that. `leverage` is the mass that it has to move in the end, over the mass that it meets first.
+    TREADLE_INLINE Real top_frequency(Real leverage) const {
+        constexpr float kMostStep = 0.6f;  // radians of its swing in a substep
+        return (kMostStep / kWholeTurn * pass_.frequency) / square_root(maximum(leverage, Real(1.0f)));
     }
 
-    TREADLE_INLINE void keep_distance(const Pass& pass) {
-        const float mass = ratio_or_zero(1.0f, dot(axis_, inverse_mass_at_anchors() * axis_));
-        const auto speed = [&] { return dot(axis_, parting()); };
-        const auto apply = [&](float impulse) { pull(axis_ * impulse); };
-        if (joint_.low < joint_.high) return keep_within_limits(pass, length(apart_), mass, speed, apply);
-        const Softness& soft = pass.soft;
-        const float change =
-            -mass * soft.mass_scale * (speed() + soft.bias_rate * (length(apart_) - joint_.low)) -
-            soft.impulse_scale * status_.motor;
-        status_.motor += change;
-        apply(change);
+    // A spring's impulse is for where the substep began, so relaxing leaves it.
+    template <class Update>
+    TREADLE_INLINE void drive(Triple& triple, int first, int axis, Real top_speed, Update update) const {
+        const Vec4<Real> limits = triple.limits[axis],
+                         motor = load(step_.joints, &step_.joints->axes[first + axis].speed);
+        const Real mass = triple.impulses[axis].w;
+        Real& impulse = triple.impulses[axis].xyz.y;
+        update(
+            impulse, triple.axes[axis].direction, [&](Real speed, Real inverse_mass) TREADLE_INLINE_LAMBDA {
+                const Real top = top_frequency(mass * inverse_mass), frequency = minimum(motor.xyz.z, top);
+                const AxisSettings<Real> settings{limits.xyz.x, limits.xyz.y, limits.xyz.z, limits.w,
+                                                  motor.xyz.x,  motor.xyz.y,  frequency,    motor.w};
+                const Drive<Real> own = drive_of(settings, triple.axes[axis].position, first + axis == kTwist,
+                                                 mass, 1.0f / pass_.frequency, {top, top_speed});
+                const Real most = own.most * (is_whole_ - triple.locked[axis]);
+                const Real next = clamp(
+                    impulse + ratio_or_zero(own.speed - speed - own.give * impulse, inverse_mass + own.give),
+                    -most, most);
+                return phase_ == kRelax ? select(own.give > 0.0f, impulse, next) : next;
+            });
     }
 
-    TREADLE_INLINE void store() const { store_solver_body(rows_a_, a_), store_solver_body(rows_b_, b_); }
+    template <class Update>
+    TREADLE_INLINE void rub(Triple& triple, int axis, Update update) const {
+        const Real most =
+            triple.limits[axis].xyz.z * (is_whole_ - triple.locked[axis]) * (1.0f / pass_.frequency);
+        Real& impulse = triple.impulses[axis].xyz.z;
+        update(impulse, triple.axes[axis].direction,
+               [&](Real speed, Real inverse_mass) TREADLE_INLINE_LAMBDA {
+                   return clamp(impulse - ratio_or_zero(speed, inverse_mass), -most, most);
+               });
+    }
 
-    JointStatus& status_;
+    // By the nearer of its two.
+    template <class Update>
+    TREADLE_INLINE void limit(Triple& triple, int axis, const Freedom<Real>& freedom, Real top_speed,
+                              Update update) const {
+        const Real over = freedom.position - triple.limits[axis].xyz.x,
+                   under = triple.limits[axis].xyz.y - freedom.position;
+        const Real side = select(over < under, Real(1.0f), Real(-1.0f));
+        const Real is_limited =
+            select(triple.limits[axis].xyz.y < kUnlimited, is_whole_ - triple.locked[axis], Real(0.0f));
+        Real& impulse = triple.impulses[axis].xyz.x;
+        update(impulse, freedom.direction, [&](Real speed, Real inverse_mass) TREADLE_INLINE_LAMBDA {
+            const OneSided<Real> stop =
+                one_sided(pass_, ratio_or_zero(Real(1.0f), inverse_mass), minimum(over, under), top_speed);
+            return select(is_limited > 0.0f, side * stop.total(side * impulse, side * speed), impulse);
+        });
+    }
+
+    // All the locked axes at once. Those that are far off, as after a teleport, come back slowly, since that
+    // speed would become a swing as the arms turn.
+    TREADLE_INLINE Vector lock(Triple& triple, const Symmetric<Real>& response, Vector velocity,
+                               Real top_speed) const {
+        const auto& [x, y, z] = triple.axes;
+        const Vector mask{triple.locked[0], triple.locked[1], triple.locked[2]};
+        const auto each = [&](auto value_of) TREADLE_INLINE_LAMBDA {
+            return where_locked(mask, {value_of(0), value_of(1), value_of(2)});
+        };
+        const Vector errors =
+            each([&](int axis) { return triple.axes[axis].position - triple.limits[axis].xyz.x; });
+        const Vector speeds = each([&](int axis) { return dot(triple.axes[axis].direction, velocity); });
+        const Vector totals = each([&](int axis) { return triple.impulses[axis].xyz.x; });
+        const Real wanted = length(errors) * pass_.soft.bias_rate;
+        const Real share = select(wanted > top_speed, top_speed / wanted, Real(1.0f)),
+                   giving = share * pass_.soft.impulse_scale;
+        Symmetric<Real> block = seen_along(response, x.direction, y.direction, z.direction);
+        block.off = by_axis(block.off, {mask.y * mask.z, mask.x * mask.z, mask.x * mask.y});
+        const Vector rigid =
+            Factored<Real>(block, 0.0f).solve(add_scaled(speeds, errors, share * pass_.soft.bias_rate));
+        const Vector change = where_locked(mask, rigid * (giving - 1.0f) - totals * giving);
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis)
+            triple.impulses[axis].xyz.x = triple.impulses[axis].xyz.x + pick(change, axis);
+        return x.direction * change.x + y.direction * change.y + z.direction * change.z;
+    }
+
+    static TREADLE_INLINE Vector where_locked(Vector mask, Vector values) {
+        const Real zero = 0.0f;
+        return {select(mask.x > zero, values.x, zero), select(mask.y > zero, values.y, zero),
+                select(mask.z > zero, values.z, zero)};
+    }
+
+    TREADLE_INLINE void add_to_loads() {
+        const Real per_step = 1.0f / step_.dt;
+        store(&status().force,
+              {add_scaled(load(&status(), &status().force).xyz, total_.linear, per_step), 0.0f});
+        store(&status().torque,
+              {add_scaled(load(&status(), &status().torque).xyz, total_.angular, per_step), 0.0f});
+        TREADLE_ROLLED
+        for (int lane = 0; (uses_ & kMayBreak) && lane < Lanes::kWidth; ++lane) {
+            if (!break_if_overloaded(step_, slots_[lane])) continue;
+            step_.joint_scratch[slots_[lane]].traits.w = 0.0f;
+            set_lane(total_.linear, lane, {}), set_lane(total_.angular, lane, {});
+        }
+    }
+
+    TREADLE_INLINE void add_to_warm_start() const {
+        const auto& [pull, twist] = total_;
+        store_warm_start(step_, slots_a_, a_.inverse_mass, load_warm_start(step_, slots_a_),
+                         Wrench<Real>{pull, cross(arm_a_, pull) + twist});
+        store_warm_start(step_, slots_b_, b_.inverse_mass, load_warm_start(step_, slots_b_),
+                         Wrench<Real>{pull * Real(-1.0f), cross(pull, arm_b_) - twist});
+    }
+
+    const RigidStep& step_;
+    const int* const slots_;
+    BodySlots<Lanes> slots_a_, slots_b_;
+    SolverBody<Real> a_, b_;
+    unsigned uses_ = 0;  // by any lane
+    Phase phase_;
+    Pass pass_;
+    Real top_speed_, is_distance_, is_cone_, is_whole_;
+    Vector arm_a_, arm_b_, bending_{0.0f, 0.0f, 0.0f};
+    Wrench<Real> total_{bending_, bending_};  // on a: a pull at its anchor, and a twist
 };
-
-// Impulses of a kind that the joint no longer has are dropped.
-TREADLE_INLINE void prepare_joint(const RigidStep& step, int slot) {
-    const JointRecord& joint = step.joints[slot];
-    JointStatus& status = step.scene.next.joints[slot];
-    const bool is_rod = joint.kind == kDistance && joint.low == joint.high;
-    const float scale = step.warm_scale, of_limits = is_rod ? 0.0f : scale;
-    status = {status.linear * scale,
-              status.angular * scale,
-              status.motor * (is_rod || joint.kind == kHinge ? scale : 0.0f),
-              status.lower * of_limits,
-              status.upper * of_limits,
-              status.colour};
-}
 
 }  // namespace treadle

@@ -3,6 +3,7 @@
 
 #include "core/atomics.h"
 #include "coupling/layout.h"
+#include "rigid/driver_layout.h"
 #include "rigid/joint_layout.h"
 
 namespace treadle {
@@ -18,6 +19,7 @@ struct BodyRecord {
     BodyKind kind;
     float mass;
 #include "rigid/body_setting_fields.h"
+    int controller, vehicle;  // 1 + the slot of the one that drives it, if any does
     Vec3<float> position;
     Quaternion rotation;
     Vec3<float> velocity, angular_velocity;
@@ -45,6 +47,8 @@ struct Motion {
     BodyStatus* status;
     Impulse* impulses;
     JointStatus* joints;
+    ControllerStatus* controllers;
+    VehicleStatus* vehicles;
 };
 
 constexpr int kManifoldPoints = 4;
@@ -58,10 +62,11 @@ struct alignas(16) Manifold {
     Vec3<float> friction;
     float twist;
     int a, b, a_id, b_id;
-    int triangle;
-    int colour;  // or -1
+    int part_a, part_b;  // a compound's child, a mesh's triangle, or kWhole
+    int colour;          // or -1
     int touching;
-    float impulse;  // along the normal, over the whole step
+    float impulse;        // along the normal, over the whole step; while asleep, minus the force
+    Vec3<float> rolling;  // a substep's angular impulse against rolling
 };
 
 // A pair's data besides its manifold. It lasts for one step. Axes are the world's.
@@ -109,16 +114,21 @@ struct Manifolds {
     int* firsts;  // for each slot, and one past the last
 };
 
+// For the kinds from kWasInside to kCrossed, a is a sensor and b what it has seen. They say where b was at
+// the two ends of the frame, and the host works out the rest. A joint that broke is in slot a.
+enum EventKind : int { kEnded, kBegan, kWasInside, kIsInside, kStaysInside, kCrossed, kBroke };
+
 struct ContactEvent {
     int a, b;
     Vec3<float> point, normal;
     float impulse;
-    int began, step;
+    EventKind kind;
+    int step;
 };
 
 // The host reads these after each frame. A frame that lacked room is run again.
 struct Outcome {
-    int pairs, events, failures;
+    int pairs, events, failures, breaks;
 };
 
 struct Counters {
@@ -137,7 +147,7 @@ struct ColourStart {
 
 constexpr int kRowsPerSolverBody = 8;
 constexpr int kWarmRowsPerBody = 2;
-constexpr int kColumnsPerManifold = 82;
+constexpr int kColumnsPerManifold = 90;
 constexpr int kSparePlaces = 256;  // in each column, for filling colours up to the CPU's width
 constexpr int kMaskColours = 64;
 constexpr int kKeyBits = 40;
@@ -159,10 +169,13 @@ struct Scene {
 struct RigidStep {
     Scene scene;
     const JointRecord* joints;
+    const ControllerRecord* controllers;
+    const VehicleRecord* vehicles;
     JointPlan joint_plan;
     BodyProxy* proxies;
     Manifolds before, after;
     ContactEvent* events;
+    const ContactEvent* last_events;
     Counters* counters;
     Outcome* outcome;
     int* pair_counts;  // by slot
@@ -177,7 +190,9 @@ struct RigidStep {
     Hub* hubs;
     BodyScratch* body_scratch;
     PairScratch* pair_scratch;
-    int* worklist;  // for each manifold and joint
+    JointScratch* joint_scratch;
+    BodyLoads* loads;  // by slot, if there is a controller or a vehicle
+    int* worklist;     // for each manifold and joint
     int* places;
     int* joint_order;
     ColourStart* colour_starts;
@@ -187,7 +202,8 @@ struct RigidStep {
     float frequency;   // of substeps, at the least
     float warm_scale;  // for the last step's impulses, whose substeps had another length
     int substeps, index, is_last;
-    int joint_slots, pair_room, event_room;
+    int joint_slots, controller_slots, vehicle_slots, pair_room, event_room;
+    int last_event_count, has_sensors;
     int may_sleep, is_rerun, members;
 };
 

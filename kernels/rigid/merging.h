@@ -13,12 +13,22 @@ TREADLE_INLINE bool is_same_ground(const Scene& scene, const Manifold& one, cons
     if (one.b_id == other.b_id) return true;
     const BodyRecord &first = scene.bodies[one.b], &second = scene.bodies[other.b];
     return first.kind == kStatic && second.kind == kStatic && first.friction == second.friction &&
-           first.restitution == second.restitution && scene.bodies[one.a].kind == kDynamic;
+           first.restitution == second.restitution && first.rolling_resistance == second.rolling_resistance &&
+           !is_belt(first) && !is_belt(second) && scene.bodies[one.a].kind == kDynamic;
+}
+
+// A manifold has one radius for all its points, so a round child keeps its own. `other` may be from before
+// the body had this shape.
+TREADLE_INLINE bool have_like_parts(const Scene& scene, const Manifold& one, const Manifold& other) {
+    if (one.part_a == other.part_a) return true;
+    const ShapeRecord& shape = *scene.bodies[one.a].shape;
+    return other.part_a != kWhole && other.part_a < shape.item_count &&
+           shape.child(one.part_a).has_corners() && shape.child(other.part_a).has_corners();
 }
 
 TREADLE_INLINE bool can_merge(const Scene& scene, const Manifold& one, const Manifold& other) {
     return other.count && one.a_id == other.a_id && dot(one.normal, other.normal) > kSameWay &&
-           is_same_ground(scene, one, other);
+           is_same_ground(scene, one, other) && have_like_parts(scene, one, other);
 }
 
 TREADLE_INLINE float least_gap(const Manifold& manifold) {
@@ -46,7 +56,7 @@ TREADLE_OUTLINE void absorb(Manifold& manifold, const Manifold& other, Vec3<floa
         manifold.gaps[index] = patch.points[index].w;
     }
     manifold.count = patch.count;
-    manifold.friction = {};
+    manifold.friction = manifold.rolling = {};
     manifold.twist = 0.0f;
 }
 
@@ -124,14 +134,21 @@ class Merger {
     // crowd out the edge that bears it.
     TREADLE_INLINE void keep_to_one_face(int survivor) const {
         constexpr float kTolerance = 0.025f, kBearing = 0.1f;  // skins
-        const Polytope& core = step_.scene.bodies[all_[survivor].a].shape->core;
-        if (core.face_count == 0) return;
+        const ShapeRecord& shape = *step_.scene.bodies[all_[survivor].a].shape;
+        const int part = all_[survivor].part_a;
+        if (!shape.child(part).has_corners()) return;
+        const Polytope& core = shape.child(part).core;
         const Vec3<float> down = unrotate(rotation_, all_[survivor].normal * -1.0f);
-        const Vec4<float> face = core.plane(outermost_face<Group>(core, down, kTolerance * skin_));
+        const Vec4<float> shared = core.plane(outermost_face<Group>(core, down, kTolerance * skin_));
         const float bearing = least_gap(all_[survivor]) + kBearing * skin_;
         Group::for_each(first_, end_, [&](int pair) {
             if (pair != survivor && !scratch_[pair].is_merging) return;
             Manifold& manifold = all_[pair];
+            const Polytope& own = shape.child(manifold.part_a).core;
+            const Vec4<float> face =
+                manifold.part_a == part
+                    ? shared
+                    : own.plane(outermost_face<LoneSearch>(own, down, kTolerance * skin_));
             int kept = 0;
             TREADLE_ROLLED
             for (int index = 0; index < manifold.count; ++index) {
@@ -244,7 +261,7 @@ TREADLE_INLINE void join_ground(const RigidStep& step, int slot) {
     const auto lacks_impulses = [&](int pair) {
         const Manifold& manifold = step.after.all[pair];
         return manifold.count && is_near_static(pair) &&
-               (step.pair_scratch[pair].has_merged || manifold.triangle >= 0);
+               (step.pair_scratch[pair].has_merged || is_on_mesh(step.scene, manifold));
     };
     for (int pair = pairs.first; (pair = Group::first(pair, pairs.end, lacks_impulses)) < pairs.end; ++pair)
         inherit_by_normal<Group>(step, step.after.all[pair]);

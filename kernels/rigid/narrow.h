@@ -14,8 +14,8 @@ TREADLE_INLINE const Manifold* find_earlier(const RigidStep& step, int index, co
     const Manifolds& before = step.before;
     int found = before.firsts[pair.a] + index - step.after.firsts[pair.a];
     if (found >= before.firsts[pair.a + 1] || before.all[found].b != pair.b ||
-        before.all[found].triangle != pair.triangle)
-        found = find_pair(before, pair.a, pair.b, pair.triangle);
+        before.all[found].part_a != pair.part_a || before.all[found].part_b != pair.part_b)
+        found = find_pair(before, pair.a, pair.b, pair.part_a, pair.part_b);
     const bool is_same =
         found >= 0 && before.all[found].a_id == pair.a_id && before.all[found].b_id == pair.b_id;
     return is_same ? before.all + found : nullptr;
@@ -44,15 +44,17 @@ TREADLE_INLINE void inherit(Manifold& manifold, const Manifold& earlier, const S
     for (int index = 0; index < manifold.count; ++index) {
         if (unmatched >> index & 1) manifold.points[index].w = maximum(left, 0.0f) / unmatched_count;
     }
-    manifold.friction = earlier.friction, manifold.twist = earlier.twist;
+    manifold.friction = earlier.friction, manifold.twist = earlier.twist, manifold.rolling = earlier.rolling;
 }
 
 template <class Search, bool Searches>
 TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
     Manifold& stored = step.after.all[index];
-    const Body a = body_at(step.scene, stored.a), b = body_at(step.scene, stored.b);
-    Manifold manifold{{}, {}, {},  0, {}, 0.0f, stored.a, stored.b, a.record.id, b.record.id, stored.triangle,
-                      -1, 0,  0.0f};
+    const Body a = body_at(step.scene, stored.a).only(stored.part_a),
+               b = body_at(step.scene, stored.b).only(stored.part_b);
+    Manifold manifold{
+        {}, {}, {},  0, {}, 0.0f, stored.a, stored.b, a.record.id, b.record.id, stored.part_a, stored.part_b,
+        -1, 0,  0.0f};
     PairScratch scratch{};
     const Manifold* earlier = find_earlier(step, index, manifold);
     const BodyStatus* status = step.scene.next.status;
@@ -64,7 +66,7 @@ TREADLE_INLINE bool collide_pair(const RigidStep& step, int index) {
             return false;
         if (earlier && manifold.count)
             manifold.colour = earlier->colour, manifold.touching = earlier->touching;
-        if (earlier && manifold.count && manifold.triangle < 0) {
+        if (earlier && manifold.count && b.shape().kind != kMesh) {
             if (may_rock(step, a, b, scratch))
                 add_rocking_points<Search, Searches>(manifold, *earlier, a, b, step.dt);
             inherit(manifold, *earlier, a.shape());

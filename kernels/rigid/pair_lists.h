@@ -1,16 +1,19 @@
 // Finding a pair among those of its owner. The pairs of two bodies make one run, in the order of their
-// triangles, which may be thousands long.
+// parts, which may be thousands long.
 #pragma once
 
 #include "core/search.h"
+#include "geometry/parts.h"
 #include "rigid/layout.h"
 
 namespace treadle {
 
+TREADLE_INLINE bool is_whole(const Manifold& pair) { return pair.part_a == kWhole && pair.part_b == kWhole; }
+
 // `end` is that of the owner's pairs.
 TREADLE_INLINE int end_of_run(const Manifolds& list, int first, int end) {
     const int b = list.all[first].b;
-    if (list.all[first].triangle < 0) return first + 1;
+    if (is_whole(list.all[first])) return first + 1;
     if (list.all[end - 1].b == b) return end;
     return first_to_fail(first + 1, end, [&](int pair) { return list.all[pair].b == b; });
 }
@@ -47,11 +50,27 @@ TREADLE_INLINE bool any_other(const Manifolds& list, Run pairs, int index, Test 
 }
 
 // Or -1.
-TREADLE_INLINE int find_pair(const Manifolds& list, int a, int b, int triangle) {
+TREADLE_INLINE int find_pair(const Manifolds& list, int a, int b, int part_a, int part_b) {
     const Run run = find_run(list, a, b);
-    const int pair =
-        first_to_fail(run.first, run.end, [&](int index) { return list.all[index].triangle < triangle; });
-    return pair < run.end && list.all[pair].triangle == triangle ? pair : -1;
+    const int pair = first_to_fail(run.first, run.end, [&](int index) {
+        const Manifold& other = list.all[index];
+        return other.part_a < part_a || (other.part_a == part_a && other.part_b < part_b);
+    });
+    return pair < run.end && list.all[pair].part_a == part_a && list.all[pair].part_b == part_b ? pair : -1;
+}
+
+// Whether any part of `a` has a pair with that part of `b`.
+TREADLE_INLINE bool has_pair(const Manifolds& list, int a, int b, int part_b) {
+    const int first = list.firsts[a];
+    if (first < list.firsts[a + 1] && list.all[first].part_a == kWhole)
+        return find_pair(list, a, b, kWhole, part_b) >= 0;
+    const Run run = find_run(list, a, b);
+    return LoneGroup::first(run.first, run.end, [&](int pair) { return list.all[pair].part_b == part_b; }) <
+           run.end;
+}
+
+TREADLE_INLINE bool is_on_mesh(const Scene& scene, const Manifold& pair) {
+    return pair.part_b != kWhole && scene.bodies[pair.b].shape->kind == kMesh;
 }
 
 }  // namespace treadle

@@ -15,8 +15,8 @@ static_assert(kPatchPoints == kManifoldPoints);
 
 constexpr float kMostTurn = 0.1f;  // radians that a tracked pair may turn between two tests
 
-// Calls action(pairing, triangle) for a convex `incident` shape and one part of the `reference` body. The
-// triangle may be null.
+// Calls action(pairing, triangle) for a convex `incident` shape and one part of the `reference` body, which
+// is no compound. The triangle may be null.
 template <class Action>
 TREADLE_INLINE auto with_pairing(const Body& reference, int part, const ShapeRecord& incident,
                                  Vec3<float> position, Quaternion rotation, Action action) {
@@ -26,10 +26,11 @@ TREADLE_INLINE auto with_pairing(const Body& reference, int part, const ShapeRec
     const float tolerance = 1e-3f * inner + 2e-6f * (length(placed.origin) + incident.outer);
     Triangle triangle;
     Polytope core;
-    if (part >= 0)
-        triangle.make(reference.shape().core, part, placed.place(incident.centre)), core = triangle.core();
-    return action(Pairing{part < 0 ? reference.shape().core : core, incident.core, placed, tolerance},
-                  part < 0 ? nullptr : &triangle);
+    const bool is_mesh = reference.shape().kind == kMesh;
+    if (is_mesh)
+        triangle.make(reference.shape(), part, placed.place(incident.middle)), core = triangle.core();
+    return action(Pairing{is_mesh ? core : reference.shape().core, incident.core, placed, tolerance},
+                  is_mesh ? &triangle : nullptr);
 }
 
 // How far apart two bodies may be along `normal`, and still meet in this step.
@@ -74,6 +75,18 @@ TREADLE_INLINE float touching_distance(const Pairing& pair, const ShapeRecord& i
     return maximum(0.01f * incident.inner, 2.0f * pair.tolerance);
 }
 
+// Where a point of the incident core goes when its contact takes another normal. On a lying cylinder it goes
+// round to the side that faces the other shape, or it would trip the cylinder as a corner does.
+TREADLE_INLINE Vec3<float> rolled_under(const Pairing& pair, Vec3<float> point, Vec3<float> normal) {
+    constexpr float kMostCosine = 0.7f;  // between the normal and the axis
+    const Polytope& core = pair.incident;
+    if (core.rim == 0.0f) return point;
+    const Vec3<float> down = pair.placing.unturn(normal * -1.0f);
+    if (magnitude(dot(down, core.axis)) >= kMostCosine) return point;
+    const float along = dot(pair.placing.unplace(point) - core.vertex(0), core.axis);
+    return pair.placing.place(add_scaled(core.vertex(0), core.axis, along) + rim_towards(core, down));
+}
+
 // Removes ghost contacts with a mesh's internal edges: a normal that no ridge allows is replaced by the
 // face's. Returns whether the witness still counts. One that is beside the triangle belongs to its neighbour.
 template <class Search>
@@ -86,6 +99,7 @@ TREADLE_INLINE bool smooth(const Pairing& pair, const Triangle& triangle, float 
     closest.normal = face.xyz;
     // A corner that has sunk under a concave edge is beside both of its triangles.
     if (!is_over || closest.on_face) return closest.gap < -slop && pair.incident.vertex_count > 1;
+    closest.witness = rolled_under(pair, closest.witness, face.xyz);
     closest.gap = height_over(face, closest.witness) - pair.incident.radius;
     return true;
 }
@@ -103,8 +117,9 @@ TREADLE_OUTLINE bool is_hidden(const ShapeRecord& mesh, const Polytope& triangle
     const Vec3<float> eye =
         add_scaled(centre, triangle.plane(0).xyz, near);  // the centre may lie in the mesh
     Ray ray{eye, unit_or_zero(point - eye), length(point - eye), {}};
-    mesh.tree().walk([&](const Box& box) { return ray.crosses(box); },
-                     [&](int face) { ray.meet_triangle(mesh.core, face); });
+    walk_parts(
+        mesh, [&](const Box& box) { return ray.crosses(box); },
+        [&](int face) { ray.meet_triangle(face_of(mesh, face)); });
     return ray.reach < length(point - eye);
 }
 
@@ -120,8 +135,8 @@ TREADLE_INLINE Row face_along(const Polytope& reference, Vec3<float> normal, Qua
                   height_over(reference.plane(face.index), centre));
 }
 
-// The test of one pair, `elapsed` seconds into the step. The manifold comes with its last normal, if it had
-// one.
+// The test of one pair of parts, `elapsed` seconds into the step. The manifold comes with its last normal, if
+// it had one.
 template <class Search, bool Searches>
 struct PairTest {
     const RigidStep& step;
@@ -139,7 +154,7 @@ struct PairTest {
             return true;
         if (was_parted && gap_along_last_normal() > margin) return true;
         return with_pairing(
-            b, manifold.triangle, a.shape(), a.position, a.rotation,
+            b, manifold.part_b, a.shape(), a.position, a.rotation,
             [&](Pairing pair, const Triangle* triangle) { return test(pair, triangle, margin); });
     }
 
@@ -149,26 +164,36 @@ struct PairTest {
         return (surge_of(step, manifold.a) + surge_of(step, manifold.b)) * step.dt;
     }
 
+    // From a's centre of mass, in b's frame.
+    TREADLE_INLINE Vec3<float> to_middle(const Pairing& pair) const {
+        return pair.placing.turn(a.shape().middle - a.shape().centre);
+    }
+
     // No more than the true gap.
     TREADLE_INLINE float gap_along_last_normal() const {
         if (b.shape().kind == kPlane) return 0.0f;
         const Vec3<float> normal = manifold.normal;
-        Polytope part = b.shape().core;
-        if (manifold.triangle >= 0) part.vertices += 3 * manifold.triangle, part.vertex_count = 3;
-        const float top = farthest<Search>(part, unrotate(b.rotation, normal)).score + part.radius;
-        const float depth = farthest<Search>(a.shape().core, unrotate(a.rotation, normal * -1.0f)).score +
+        const Vec3<float> up = unrotate(b.rotation, normal);
+        float top;
+        if (b.shape().kind == kMesh) {
+            const Face face = face_of(b.shape(), manifold.part_b);
+            top = largest({dot(face.a, up), dot(face.b, up), dot(face.c, up)});
+        } else {
+            top = extent_along<Search>(b.shape().core, up) + b.shape().core.radius;
+        }
+        const float depth = extent_along<Search>(a.shape().core, unrotate(a.rotation, normal * -1.0f)) +
                             a.shape().core.radius;
         return dot(normal, a.position - b.position) - top - depth;
     }
 
-    TREADLE_INLINE Guess first_guess(const Pairing& pair, Vec3<float> centre) const {
+    TREADLE_INLINE Guess first_guess(const Pairing& pair, Vec3<float> middle) const {
         constexpr float kShallow = 0.1f;  // of the inner radius
         const bool is_mesh = b.shape().kind == kMesh;
         const float depth =
             kShallow * (is_mesh ? a.shape().inner : minimum(a.shape().inner, b.shape().inner));
         if (dot(manifold.normal, manifold.normal) > 0.0f)
             return {unrotate(b.rotation, manifold.normal), depth};
-        return {is_mesh ? pair.reference.plane(0).xyz : unit_or_zero(centre - b.shape().centre), depth};
+        return {is_mesh ? pair.reference.plane(0).xyz : unit_or_zero(middle - b.shape().middle), depth};
     }
 
     // For a pair with no closed form. False if it needs a search and this pass has none.
@@ -192,7 +217,7 @@ struct PairTest {
             if (find_closed_form(pair, b.shape(), a.shape(), is_moving ? 0.0f : skin, margin, closest))
                 return true;
             const bool is_first = dot(sweep.closest.normal, sweep.closest.normal) == 0.0f;
-            Guess guess = first_guess(pair, centre);
+            Guess guess = first_guess(pair, centre + to_middle(pair));
             if (!is_first) guess.normal = sweep.closest.normal;
             return search(pair, guess, margin, closest);
         });
@@ -226,7 +251,7 @@ struct PairTest {
         const Vec3<float> witness =
             add_scaled(nearest.xyz, closest.normal, -nearest.w - pair.incident.radius);
         if (triangle && nearest.w < -sweep.near &&
-            is_hidden(b.shape(), pair.reference, centre, witness, sweep.near))
+            is_hidden(b.shape(), pair.reference, centre + to_middle(pair), witness, sweep.near))
             return;
         if (scratch.near_static) {
             scratch.witness = rotate(b.rotation, witness - centre), scratch.gap = nearest.w;

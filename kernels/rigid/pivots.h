@@ -2,7 +2,7 @@
 // that can only turn about that joint.
 #pragma once
 
-#include "rigid/solver_body.h"
+#include "rigid/joint_axes.h"
 
 namespace treadle {
 
@@ -14,10 +14,10 @@ TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec
 
 // Of several joints, the kind that leaves the least freedom counts.
 TREADLE_INLINE void note_joint(const RigidStep& step, int slot, int end, int other_end) {
-    const JointKind kind = step.joints[slot].kind;
-    if (kind == kNoJoint) return;
+    if (!is_holding(step.scene, step.joints[slot])) return;
+    const JointKind kind = step.joints[slot].kind == kCone ? kBall : step.joints[slot].kind;
     step.body_scratch[end].jointed = 1;
-    if (kind != kDistance && is_movable(step, end) && !is_movable(step, other_end))
+    if (kind <= kFixed && is_movable(step, end) && !is_movable(step, other_end))
         raise_atomically(step.body_scratch[end].pivot, Bits(kind) << 32 | slot);
 }
 
@@ -32,7 +32,7 @@ TREADLE_OUTLINE Vec3<float> centre_on_pivot(const RigidStep& step, int slot, Sol
     const Vec3<float> anchor = joint.a == slot ? joint.anchor_a : joint.anchor_b;
     const Vec3<float> arm = joint.kind == kFixed ? Vec3<float>{} : rotate(rotation, anchor);
     body.velocity = body.velocity_at(arm), body.inverse_mass *= kGive;
-    if (joint.kind == kBall) {
+    if (joint.kind == kBall || joint.kind == kCone) {
         const Vec3<float> along = unit_or_zero(arm), across = any_perpendicular(along);
         const float moment = record.mass * dot(arm, arm);
         body.inverse_inertia =

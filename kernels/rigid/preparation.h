@@ -34,8 +34,9 @@ TREADLE_INLINE void order_constraints(Team& team, const RigidStep& step, int lan
 
 // Fills a pair's columns, and notes which of the rarer stages the step needs.
 TREADLE_INLINE void prepare_pair(const RigidStep& step, int pair) {
-    const Manifold& manifold = step.after.all[pair];
+    Manifold& manifold = step.after.all[pair];
     if (manifold.colour < 0) return;
+    manifold.impulse = maximum(manifold.impulse, 0.0f);  // see `keep_resting_force`
     const Body a = body_at(step.scene, manifold.a), b = body_at(step.scene, manifold.b);
     if (load_manifold(step, pair, a, b, 0.0f)) follow_one(step, place_of(step, pair), 0.0f);
     note_engagement(step, pair, a, b);

@@ -16,7 +16,8 @@ template <class Real>
 TREADLE_INLINE Real inverse_mass_along(const SolverBody<Real>& a, const SolverBody<Real>& b,
                                        Vec3<Real> direction) {
     const Real of_a = dot(a.brace, direction), of_b = dot(b.brace, direction);
-    return a.inverse_mass * (Real(1.0f) - of_a * of_a) + b.inverse_mass * (Real(1.0f) - of_b * of_b);
+    return a.inverse_mass * (Real(1.0f) + a.sense * of_a * of_a) +
+           b.inverse_mass * (Real(1.0f) + b.sense * of_b * of_b);
 }
 
 // A quantity at a point is its dot product with that point's `place`: 1, and its coordinates in the plane.

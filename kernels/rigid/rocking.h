@@ -11,7 +11,8 @@ namespace treadle {
 TREADLE_INLINE bool may_rock(const RigidStep& step, const Body& a, const Body& b,
                              const PairScratch& scratch) {
     const int own = a.shape().kind, other = b.shape().kind;
-    return (own == kHull || other == kHull) && own > kCapsule && other > kCapsule &&
+    return (own == kHull || other == kHull) && a.shape().core.rim + b.shape().core.rim == 0.0f &&
+           own > kCapsule && other > kCapsule &&
            length(scratch.velocity) * step.dt <= kSkin * a.shape().inner;
 }
 
@@ -72,10 +73,10 @@ class RockingPatch {
     TREADLE_INLINE float gap_at(Vec3<float> point) const {
         const Vec3<float> on_b =
             unrotate(b_.rotation, a_.position - b_.position + rotate(a_.rotation, point));
-        const float height = surface_of(b_.shape(), on_b, 0.0f).w;
+        const float height = solid_surface(b_.shape(), on_b).w;
         if (b_.shape().kind == kPlane) return height;
         const Vec3<float> normal = unrotate(b_.rotation, manifold_.normal);
-        return maximum(height, dot(on_b, normal) - farthest<LoneSearch>(b_.shape().core, normal).score);
+        return maximum(height, dot(on_b, normal) - extent_along<LoneSearch>(b_.shape().core, normal));
     }
 
     Manifold& manifold_;
@@ -89,7 +90,7 @@ TREADLE_INLINE Vec3<float> coming_point(const Body& a, const Body& b, Vec3<float
     const Quaternion rotation = compose(rotation_by((a.spin - b.spin) * time), a.rotation);
     const Polytope& core = a.shape().core;
     if (!Searches || b.shape().kind == kPlane)
-        return core.vertex(farthest<Search>(core, unrotate(rotation, normal * -1.0f)).index);
+        return farthest_point<Search>(core, unrotate(rotation, normal * -1.0f));
     const Vec3<float> centre = add_scaled(a.centre(), relative_velocity(a, b), time);
     return with_pairing(
         b, -1, a.shape(), centre - rotate(rotation, a.shape().centre), rotation,

@@ -20,7 +20,7 @@ TREADLE_INLINE Vec3<float> core_point(const Pairing& pair, Vec3<float> normal, R
 struct Seam {
     const Pairing& pair;
     const Manifold& manifold;
-    Vec3<float> normal, witness, centre;
+    Vec3<float> normal, witness, centre, middle;
     Vec3<float> lead;  // from the incident shape's position to where it arrives
     float slop;
     Vec4<float> cover;
@@ -40,7 +40,8 @@ struct Seam {
         const float least = pair.incident.radius - depth - maximum(dot(face.xyz, lead), 0.0f);
         TREADLE_ROLLED
         for (int index = 0; index < manifold.count; ++index) {
-            if (height_over(face, core_point(pair, normal, manifold.points[index])) < least) return false;
+            const Vec3<float> core = core_point(pair, normal, manifold.points[index]);
+            if (height_over(face, rolled_under(pair, core, face.xyz)) < least) return false;
         }
         return true;
     }
@@ -54,7 +55,7 @@ struct Seam {
         for (int face = 0; face < pair.reference.face_count; ++face) {
             const Vec4<float> plane = pair.reference.plane(face);
             if (dot(plane.xyz, cover.xyz) <= best.score) continue;
-            if (is_wedged() ? height_over(plane, centre) > 0.0f
+            if (is_wedged() ? height_over(plane, middle) > 0.0f
                             : height_over(plane, on_cover()) >= -slop && clears(plane))
                 best = {face, dot(plane.xyz, cover.xyz)};
         }
@@ -64,7 +65,7 @@ struct Seam {
     // Whether the incident shape can go on along the cover's plane: none of the other is above it.
     TREADLE_INLINE bool is_passed_over() const {
         if (magnitude(lean()) >= kNearFace || !pair.reference.vertex_count) return false;
-        const float top = farthest<LoneSearch>(pair.reference, cover.xyz).score + pair.reference.radius;
+        const float top = extent_along<LoneSearch>(pair.reference, cover.xyz) + pair.reference.radius;
         return top + cover.w < pair.tolerance && clears(cover);
     }
 };
@@ -75,7 +76,8 @@ TREADLE_INLINE void turn_to_face(const Pairing& pair, Vec3<float> normal, Vec4<f
     int count = 0;
     TREADLE_ROLLED
     for (int index = 0; index < manifold.count; ++index) {
-        const Vec3<float> core = core_point(pair, normal, manifold.points[index]);
+        const Vec3<float> core =
+            rolled_under(pair, core_point(pair, normal, manifold.points[index]), face.xyz);
         const float gap = height_over(face, core) - pair.incident.radius;
         if (gap < -depth) continue;
         manifold.points[count] =
@@ -103,7 +105,7 @@ TREADLE_OUTLINE Vec4<float> face_beside(const Body& solid, Vec3<float> centre, V
     const ShapeRecord& shape = solid.shape();
     if (solid.record.kind != kStatic || (shape.kind != kBox && shape.kind != kHull)) return {};
     const Vec3<float> from = unrotate(solid.rotation, centre - solid.position);
-    if (surface_of(shape, from + unrotate(solid.rotation, witness), 0.0f).w > slop) return {};
+    if (solid_surface(shape, from + unrotate(solid.rotation, witness)).w > slop) return {};
     const Vec3<float> own_up = unrotate(solid.rotation, up);
     const auto alignment = [&](int index) { return dot(shape.core.plane(index).xyz, own_up); };
     const Vec4<float> face = shape.core.plane(LoneSearch::best(shape.core.face_count, alignment).index);
@@ -124,7 +126,8 @@ class SeamCloser {
           seam_{pair, manifold_} {
         constexpr float kRounding = 2e-7f;  // of a position
         seam_.normal = unrotate(b.rotation, manifold_.normal);
-        seam_.centre = pair.placing.place(a.shape().centre);
+        seam_.centre = pair.placing.place(a.shape().centre),
+        seam_.middle = pair.placing.place(a.shape().middle);
         seam_.witness = seam_.centre + unrotate(b.rotation, own_.witness);
         seam_.lead = unrotate(b.rotation, own_.velocity) * (own_.arrival - elapsed);
         seam_.slop = touching_distance(pair, a.shape()) + kRounding * length(a.position);
@@ -185,10 +188,15 @@ class SeamCloser {
     // piece before it is used.
     TREADLE_INLINE void choose_by_solids(Run pairs) {
         const Vec3<float> up = face_of(*ground_);
+        const auto after = [&](int pair) {
+            return is_on_mesh(step_.scene, step_.after.all[pair]) ? end_of_run(step_.after, pair, pairs.end)
+                                                                  : pair + 1;
+        };
         TREADLE_ROLLED
-        for (int other = pairs.first; other < pairs.end; other = end_of_run(step_.after, other, pairs.end)) {
+        for (int other = pairs.first; other < pairs.end; other = after(other)) {
             if (other == index_ || &step_.pair_scratch[other] == ground_) continue;
-            const Body solid = body_at(step_.scene, step_.after.all[other].b);
+            const Body solid =
+                body_at(step_.scene, step_.after.all[other].b).only(step_.after.all[other].part_b);
             const Vec4<float> plane = face_beside(solid, a_.centre(), own_.witness, up, seam_.slop);
             if (dot(plane.xyz, up) < kMostBend) continue;
             put_under(plane, *ground_);
@@ -215,7 +223,7 @@ class SeamCloser {
 TREADLE_OUTLINE void close_seam(const RigidStep& step, int index, const Body& a, const Body& b,
                                 float elapsed) {
     with_pairing(
-        b, step.after.all[index].triangle, a.shape(), a.position, a.rotation,
+        b, step.after.all[index].part_b, a.shape(), a.position, a.rotation,
         [&](const Pairing& pair, const Triangle*) { SeamCloser(step, index, pair, a, b, elapsed).run(); });
 }
 
@@ -249,7 +257,8 @@ TREADLE_INLINE bool may_be_at_seam(const RigidStep& step, int index, Run pairs, 
     if (!own.near_static || !manifold.count) return false;
     if (own.is_ghost) return true;
     // A triangle has no other face to turn to, and is only passed over under a steeper cover.
-    const bool is_on_triangle = manifold.triangle >= 0 && dot(face_of(own), manifold.normal) > kParallel;
+    const bool is_on_triangle =
+        is_on_mesh(step.scene, manifold) && dot(face_of(own), manifold.normal) > kParallel;
     if (fan.least_cosine_with(manifold.normal) > (is_on_triangle ? kNearFace : kParallel)) return false;
     return any_other(step.after, pairs, index,
                      [&](int other) { return may_cover(step.pair_scratch[other], manifold.normal); });
@@ -261,8 +270,10 @@ TREADLE_INLINE void close_seams_of(const RigidStep& step, int slot, float elapse
     const Run pairs{step.after.firsts[slot], step.after.firsts[slot + 1]};
     const Fan fan = fan_of<Group>(step.pair_scratch + pairs.first, pairs.end - pairs.first);
     Group::for_each(pairs.first, pairs.end, [&](int pair) {
+        const Manifold& manifold = step.after.all[pair];
         if (may_be_at_seam(step, pair, pairs, fan))
-            close_seam(step, pair, body_of(slot), body_of(step.after.all[pair].b), elapsed);
+            close_seam(step, pair, body_of(slot).only(manifold.part_a),
+                       body_of(manifold.b).only(manifold.part_b), elapsed);
     });
 }
 

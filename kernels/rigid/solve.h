@@ -5,6 +5,7 @@
 #include "rigid/crushing.h"
 #include "rigid/joint_stage.h"
 #include "rigid/tracking.h"
+#include "rigid/tyres.h"
 
 namespace treadle {
 
@@ -69,15 +70,19 @@ class StepSolver {
         if (substep == 0 || has_changed) sum_warm_start(substep == 0);
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
         team_.sync();
-        if (step_.joint_slots) warm_start_joints();
+        joints_.after_colours(kWarmStart);
         solve_phase(kSolve, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.solve(biased); });
         team_.for_each(0, step_.scene.slots,
                        [&](auto lanes, int slot) { advance<decltype(lanes)>(step_, slot, duration); });
         team_.sync();
         solve_phase(kRelax, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, end); });
+        if (!step_.vehicle_slots) return;
+        team_.for_each_single(step_.vehicle_slots, [&](int slot) { solve_vehicle(step_, slot, substep); });
+        team_.sync();
     }
 
-    // Relaxing a manifold adds it to its bodies' sums, so this pass is only for manifolds that are new since.
+    // Relaxing a constraint adds it to its bodies' sums, so this pass is only for manifolds that are new
+    // since.
     TREADLE_INLINE void sum_warm_start(bool is_clear) {
         if (!is_clear) {
             for_each_body([&](int slot) { clear_warm_start(step_, slot); });
@@ -87,17 +92,8 @@ class StepSolver {
             team_.for_each(start.manifolds, end.manifolds, [&](auto lanes, int place) {
                 ContactSolver<decltype(lanes)>(step_, place).sum_warm_start();
             });
+            joints_.solve(kWarmStart, start, end);
         });
-    }
-
-    TREADLE_INLINE void warm_start_joints() {
-        for (int colour = 0; colour < colours_; ++colour) {
-            const ColourStart start = step_.colour_starts[colour], end = step_.colour_starts[colour + 1];
-            if (start.joints == end.joints) continue;
-            solve_joints(kWarmStart, start, end);
-            team_.sync();
-        }
-        joints_.after_colours(kWarmStart);
     }
 
     // The impacts of this substep happen a pair at a time, so that one passes down a row of balls. What is
@@ -145,12 +141,6 @@ class StepSolver {
         }
     }
 
-    TREADLE_INLINE void solve_joints(Phase phase, ColourStart start, ColourStart end) {
-        team_.for_each_single(end.joints - start.joints, [&](int entry) {
-            joints_.solve(phase, step_.joint_order[start.joints + entry]);
-        });
-    }
-
     template <class OnContacts>
     TREADLE_INLINE void solve_phase(Phase phase, OnContacts on_contacts) {
         joints_.before_colours(phase);
@@ -159,7 +149,7 @@ class StepSolver {
                 ContactSolver<decltype(lanes)> contacts(step_, place);
                 on_contacts(contacts);
             });
-            solve_joints(phase, start, end);
+            joints_.solve(phase, start, end);
         });
         joints_.after_colours(phase);
     }

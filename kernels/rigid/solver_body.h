@@ -7,7 +7,7 @@
 namespace treadle {
 
 // The rows of a body. Shift and turn are since the step began, and inertia is the inverse, in world space.
-// The w of the spin and of the inertia hold the `brace`.
+// The w of the spin and of the inertia hold the `brace`. That of the start's centre is 1 if it has a lock.
 enum SolverRow { kVelocity, kSpin, kShift, kTurn, kInertiaDiagonal, kInertiaOff, kRotation, kStartCentre };
 
 // The w of a body's shift says how it is integrated. It is zero for a body that does not move in this step,
@@ -27,10 +27,13 @@ struct SolverBody {
     Vec4<Real> turn;
     Real inverse_mass;
     Symmetric<Real> inverse_inertia;
-    Vec3<Real> brace;  // along it, the inverse mass is scaled by 1 - |brace|^2: see rigid/bracing.h
+    // Along it, the inverse mass is scaled by 1 + sense |brace|^2. The sense is -1 for a brace that is no
+    // longer than 1, and else 1: see rigid/bracing.h and rigid/locks.h.
+    Vec3<Real> brace;
+    Real sense;
 
     TREADLE_INLINE Vec3<Real> unbraced(Vec3<Real> vector) const {
-        return add_scaled(vector, brace, -dot(brace, vector));
+        return add_scaled(vector, brace, sense * dot(brace, vector));
     }
 
     TREADLE_INLINE void apply_impulse(Vec3<Real> linear, Vec3<Real> angular) {
@@ -40,7 +43,7 @@ struct SolverBody {
 
     // The change of velocity for each unit of impulse at the centre.
     TREADLE_INLINE Symmetric<Real> inverse_mass_matrix() const {
-        const Vec3<Real> less = brace * -inverse_mass;
+        const Vec3<Real> less = brace * (sense * inverse_mass);
         return {by_axis(less, brace) + Vec3<Real>{inverse_mass, inverse_mass, inverse_mass},
                 {less.y * brace.z, less.x * brace.z, less.x * brace.y}};
     }
@@ -72,6 +75,8 @@ TREADLE_INLINE bool is_movable(const RigidStep& step, int slot) {
     return rows_of(step, slot)[kVelocity].w > 0.0f;
 }
 
+TREADLE_INLINE bool has_locks(const Row* rows) { return rows[kStartCentre].w > 0.0f; }
+
 // Where the substeps so far have taken it.
 TREADLE_INLINE Body body_in_solver(const RigidStep& step, int slot) {
     const Row* rows = rows_of(step, slot);
@@ -89,8 +94,10 @@ TREADLE_INLINE SolverBody<typename Lanes::Real> load_bodies_at(const Row* rows, 
                          TREADLE_INLINE_LAMBDA { return Lanes::gather(rows + which, first_of); };
     const auto velocity = row(kVelocity), spin = row(kSpin), diagonal = row(kInertiaDiagonal),
                off = row(kInertiaOff);
-    const Vec3<typename Lanes::Real> shift = row(kShift).xyz, brace{spin.w, diagonal.w, off.w};
-    return {velocity.xyz, spin.xyz, shift, row(kTurn), velocity.w, {diagonal.xyz, off.xyz}, brace};
+    using Real = typename Lanes::Real;
+    const Vec3<Real> shift = row(kShift).xyz, brace{spin.w, diagonal.w, off.w};
+    const Real sense = select(dot(brace, brace) > 2.0f, Real(1.0f), Real(-1.0f));
+    return {velocity.xyz, spin.xyz, shift, row(kTurn), velocity.w, {diagonal.xyz, off.xyz}, brace, sense};
 }
 
 // Stores two rows in the lanes where `moves` is positive. An immovable body is shared by many constraints of
@@ -121,6 +128,32 @@ TREADLE_INLINE void store_solver_body(Row* rows, const SolverBody<float>& body) 
     store_bodies_at<SingleLane>(rows, [](int) { return 0; }, body);
 }
 
+template <class Lanes>
+struct BodySlots {
+    int of[Lanes::kWidth];
+
+    // Gives each lane's first row, where a body has `count`.
+    TREADLE_INLINE auto rows(int count) const {
+        return [this, count](int lane) { return count * of[lane]; };
+    }
+};
+
+template <class Lanes>
+TREADLE_INLINE Wrench<typename Lanes::Real> load_warm_start(const RigidStep& step,
+                                                            const BodySlots<Lanes>& slots) {
+    return {Lanes::gather(step.warm_rows, slots.rows(kWarmRowsPerBody)).xyz,
+            Lanes::gather(step.warm_rows + 1, slots.rows(kWarmRowsPerBody)).xyz};
+}
+
+// Stores `sum` with `added`, in the lanes where `moves` is positive.
+template <class Lanes, class Real>
+TREADLE_INLINE void store_warm_start(const RigidStep& step, const BodySlots<Lanes>& slots, Real moves,
+                                     const Wrench<Real>& sum, const Wrench<Real>& added) {
+    store_if_movable<Lanes>(step.warm_rows, slots.rows(kWarmRowsPerBody), moves,
+                            Vec4<Real>{sum.linear + added.linear, 0.0f},
+                            Vec4<Real>{sum.angular + added.angular, 0.0f});
+}
+
 // A soft constraint, which is an implicit damped spring: impulse = -mass * mass_scale * (speed + bias_rate *
 // error) - impulse_scale * total.
 struct Softness {
@@ -131,11 +164,6 @@ TREADLE_INLINE Softness softness(float hertz, float damping_ratio, float duratio
     const float omega = 6.2831853f * hertz, damping = 2.0f * damping_ratio + duration * omega;
     const float impulse_scale = 1.0f / (1.0f + duration * omega * damping);
     return {omega / damping, 1.0f - impulse_scale, impulse_scale};
-}
-
-// The same spring with more damping, so that it pulls at only that `share` of the speed.
-TREADLE_INLINE Softness slowed(const Softness& soft, float share) {
-    return {soft.bias_rate * share, 1.0f - soft.impulse_scale * share, soft.impulse_scale * share};
 }
 
 constexpr Softness kRigid{0.0f, 1.0f, 0.0f};

@@ -39,7 +39,7 @@ TREADLE_OUTLINE bool outruns_pairs(const RigidStep& step, int slot, const Body& 
         const Vec3<float> centre = unrotate(other_body.rotation, body.centre() - other_body.position);
         visit_parts(other_body, box, [&](int part) {
             does = does || (surface_of_part(other_body.shape(), part, centre).w < reach &&
-                            find_pair(step.after, slot, other, part) < 0);
+                            !has_pair(step.after, slot, other, part));
         });
     });
     return does;
@@ -58,7 +58,7 @@ TREADLE_OUTLINE void list_stale_pairs(const RigidStep& step, int slot, int liste
         is_stale |= scratch.staleness > 1.0f;
     }
     // The backstop is exact for a ball.
-    if (a.shape().kind != kSphere && outruns_pairs(step, slot, a, duration)) hold(step, slot);
+    if (a.shape().symmetry != kSpherical && outruns_pairs(step, slot, a, duration)) hold(step, slot);
     int& stale = step.body_scratch[slot].stale = 0;
     TREADLE_ROLLED
     for (int pair = first; is_stale && pair < end; ++pair) {
@@ -82,9 +82,10 @@ template <class Search>
 TREADLE_OUTLINE void retest_pair(const RigidStep& step, int pair, float elapsed, float duration) {
     const Manifold earlier = step.after.all[pair];
     const PairScratch& before = step.pair_scratch[pair];
-    const Body a = body_in_solver(step, earlier.a), b = body_in_solver(step, earlier.b);
+    const Body a = body_in_solver(step, earlier.a).only(earlier.part_a),
+               b = body_in_solver(step, earlier.b).only(earlier.part_b);
     Manifold manifold = earlier;
-    manifold.count = 0, manifold.friction = {}, manifold.twist = 0.0f;
+    manifold.count = 0, manifold.friction = manifold.rolling = {}, manifold.twist = 0.0f;
     PairScratch scratch{};
     PairTest<Search, true>{step, a, b, elapsed, manifold, scratch}.run(!earlier.count);
     if (manifold.count && earlier.count) inherit(manifold, earlier, a.shape());

@@ -50,6 +50,11 @@ def value_of(sample, name):
     return getattr(sample[0] if hasattr(sample, "__len__") and hasattr(sample[0], name) else sample, name)
 
 
+def set_again(sample, name):
+    """A joint has only the settings of its kind."""
+    setattr(sample, name, value_of(sample, name))
+
+
 def samples(world):
     """Only an instance shows whether a descriptor accepts a value."""
     fabric = Fabric.grid(3, 3, pinned="back")
@@ -77,11 +82,7 @@ def class_lines(title, cls, sample):
             yield f"{title}.{name}{signature(getattr(cls, name), inspect.isfunction(member))}"
             continue
         readable.append(name)
-        if (
-            getattr(member, "fset", None)
-            if sample is None
-            else accepts(setattr, sample, name, value_of(sample, name))
-        ):
+        if getattr(member, "fset", None) if sample is None else accepts(set_again, sample, name):
             settable.append(name)
     yield f"{title} gets: {' '.join(readable)}"
     yield f"{title} sets: {' '.join(settable)}"
@@ -94,7 +95,9 @@ def keyword_lines(world, cloth, cloths, body, bodies, joint):
         )
 
     def values(sample):
-        return {name: value_of(sample, name) for name in members(type(sample))}
+        return {
+            name: value_of(sample, name) for name in members(type(sample)) if accepts(value_of, sample, name)
+        }
 
     yield line("add_cloth", partial(world.add_cloth, cloth.fabric), values(cloth))
     yield line("add_cloths", partial(world.add_cloths, cloth.fabric, 2), values(cloths))

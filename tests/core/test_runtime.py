@@ -91,7 +91,7 @@ def test_the_bodies_memory_shrinks_and_no_result_changes(device, monkeypatch):
     expected, large = play()
     assert result == expected
     assert min(result[2]) > 1000
-    assert max(small.slots, small.joint_slots) <= 16 and large.slots > 1600 and large.joint_slots >= 300
+    assert max(small.slots, small.sizes.joints) <= 16 and large.slots > 1600 and large.sizes.joints >= 300
 
 
 def test_a_batch_takes_back_the_kinds_that_it_gives():

@@ -221,6 +221,23 @@ def test_bodies_with_no_cloth_fall_and_start_again(player, watch, device):
     watch(three, script, device)
 
 
+def test_a_body_is_hidden_while_it_is_disabled(player, watch, device):
+    def pair(world):
+        world.add_bodies(Sphere(0.3), [(-1, 0, 0), (1, 0, 0)], kind="kinematic")
+
+    def area():
+        return (np.ptp(scene(player), axis=2) > 45).sum()
+
+    def script(world):
+        both = area()
+        for enabled, least, most in ([False, True], 0.2, 0.8), (False, 0, 0), (True, 0.99, 1.01):
+            world.bodies[0].enabled = enabled
+            yield from frames(2)
+            assert least <= area() / both <= most
+
+    watch(pair, script, device)
+
+
 def test_a_body_is_turned_and_placed_in_the_cloths_frame(player, watch):
     def beside_a_banner(world):
         banner(world).teleport((50, 0, 0), (0, 0, 1, 1))

@@ -1,8 +1,20 @@
 import numpy as np
 import pytest
 
-from treadle import Box, Capsule, ConvexHull, Fabric, Sphere, TriangleMesh, World
+from treadle import (
+    Box,
+    Capsule,
+    Compound,
+    ConvexHull,
+    Cylinder,
+    Fabric,
+    HeightField,
+    Sphere,
+    TriangleMesh,
+    World,
+)
 from treadle.apps.pictures.colours import palette
+from treadle.apps.pictures.props import Props
 from treadle.apps.pictures.staging import Stage
 from treadle.apps.pictures.studio import Studio
 
@@ -105,3 +117,41 @@ def test_bodies_are_shown_in_the_cloths_frame(world):
 @pytest.mark.parametrize("with_bodies", [False, True])
 def test_a_palette_fills_a_gifs_table(with_bodies):
     assert len(palette(with_bodies)) == 3 * 256
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        Cylinder(0.3, 0.5),
+        Compound(
+            [(Box(0.2), (1, 0, 0), (0.1, 0.5, 0.2, 0.8)), (Cylinder(0.2, 0.4), (0, 1, 0), (1, 0, 0, 1))]
+        ),
+    ],
+    ids=repr,
+)
+def test_a_model_faces_outwards_and_holds_the_volume_of_its_shape(world, shape):
+    (group,) = Props([world.add_body(shape)]).groups
+    corners, normals = group.model
+    volumes = np.linalg.det(corners) / 6
+    assert volumes.sum() == pytest.approx(shape.volume, rel=0.01)
+    assert volumes @ corners.sum(axis=1) / 4 / volumes.sum() == pytest.approx(shape.centre_of_mass, abs=0.005)
+    faces = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    assert np.einsum("mci,mi->mc", normals, faces / np.linalg.norm(faces, axis=1, keepdims=True)).min() > 0.99
+
+
+def test_the_hole_of_a_height_field_shows(world):
+    whole = HeightField(np.zeros((4, 4)))
+    body = world.add_body(whole, kind="static")
+    first = stage(world).shot()
+    body.shape = whole.edited(1, 1, holes=[[True]])
+    before, after = pictures(first, stage(world).shot())
+    assert (np.abs(before - after).max(axis=2) > 20).sum() > 100
+
+
+def test_sensors_and_disabled_bodies_are_not_drawn(world):
+    world.add_body(Box(1), kind="static", sensor=True)
+    balls = world.add_bodies(Sphere(0.2), [(0, 0, 0), (1, 0, 0)], enabled=[False, True])
+    props = Props(world.bodies)
+    assert [each.positions.tolist() for each in props.posed()] == [[[1, 0, 0]]]
+    balls.enabled = [True, False]
+    assert [each.positions.tolist() for each in props.posed()] == [[[0, 0, 0]]]

@@ -120,7 +120,7 @@ def test_a_joint_goes_with_its_body_and_none_is_made_to_a_removed_one(world):
 @pytest.mark.parametrize(
     ("kind", "options", "error", "message"),
     [
-        ("slider", {}, ValueError, "kind must be one of"),
+        ("screw", {}, ValueError, "kind must be one of"),
         ("ball", {}, TypeError, "needs anchor="),
         ("ball", {"anchor": (0, 0, 0), "limits": (0, 1)}, TypeError, "no setting 'limits'"),
         ("hinge", {"anchor": (0, 0, 0), "axis": (0, 0, 0)}, ValueError, "axis must not be zero"),

@@ -5,7 +5,7 @@ import numpy as np
 from support import levels, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
-from treadle import Box, Fabric, Sphere
+from treadle import Box, Compound, Cylinder, Fabric, HeightField, Sphere, Wheel
 from treadle.apps import scenes
 
 SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
@@ -35,6 +35,32 @@ def thrown(world):
     world.add_bodies(Box(0.2), [(0, 0.2, 0), (0, 0.6, 0), (5.8, 0.2, 0)], mass=[1, 100, 1])
     world.add_body(Box(0.2), (5.4, 0.3, 0), kind="kinematic", velocity=(1, 0, 0), static_events=True)
     rigs.ragdoll(world, np.array([3, 0.5, 3]))
+
+
+def peopled(world):
+    rng = np.random.default_rng(0)
+    world.add_body(HeightField(0.05 * rng.random((24, 24)), 1.0), kind="static")
+    table = Compound([(Box((0.5, 0.05, 0.5)), (0, 0.6, 0)), (Cylinder(0.2, 0.3), (0, 0.3, 0))])
+    world.add_bodies(table, [(x, 0.06, 2) for x in (-2, 0, 2)], rolling_resistance=0.1)
+    world.add_cloth(SMALL, origin=(0, 0.8, 2), frequency=60)
+    world.add_body(Box(2.0), (0, 1, 0), kind="static", sensor=True)
+    world.add_body(Sphere(0.2), (0, 6, 0), velocity=(0, -100, 0), lock_rotation=True)
+    door = world.add_body(Box((0.5, 1, 0.05)), (6, 1.2, 0))
+    world.add_joint("slider", door, axis=(1, 0, 0), limits=(0, 1), target=1.0, max_motor_force=500)
+    world.add_joint(
+        "cone", world.add_body(Box(0.2), (6, 3, 3)), anchor=(6, 4, 3), axis=(0, 1, 0), break_force=10
+    )
+    wheels = [Wheel((x, -0.4, z), 0.35, steers=z > 0) for x in (-0.8, 0.8) for z in (-1.3, 1.3)]
+    world.add_vehicle(world.add_body(Box((0.9, 0.25, 2)), (-7, 0.7, 0)), wheels, throttle=1)
+    crowd = world.add_controllers(
+        0.3, 1.8, [(0.65 * x, 0.06, 1.1 - 0.65 * z) for x in range(-3, 4) for z in range(5)]
+    )
+    for _ in range(4):
+        crowd.move((0, 0, 3))
+        world.step(1 / 60)
+    origins = rng.uniform((-9, 8, -9), (9, 9, 9), (5000, 3))
+    assert (world.cast_shapes(Cylinder(0.2, 0.2), origins, (0, -1, 0))["body"] >= 0).all()
+    assert len(world.cast_rays_through(origins, (0, -1, 0))) > len(origins)
 
 
 def plain(world):
@@ -84,4 +110,5 @@ def in_turns(world):
             world.add_cloth(fabric, frequency=60, **settings)
 
 
-SHORT_SCENES = [dressed, furnished, poured, thrown, plain, crumpled, woken, kept_up, seated, tiled, in_turns]
+SHORT_SCENES = [dressed, furnished, poured, thrown, peopled, plain, crumpled, woken, kept_up, seated, tiled]
+SHORT_SCENES += [in_turns]

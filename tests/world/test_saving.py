@@ -143,7 +143,7 @@ def test_a_setting_that_a_file_lacks_has_its_default(tmp_path):
         content = manifest["content"]
         del content["cloth"]["groups"][0]["settings"]["thickness"], content["environment"]["wind"]
         del content["cloth"]["world"]["settings"]["cloth_collision_iterations"]
-        del content["rigid"]["bodies"]["sleep_speed"], content["rigid"]["joints"]["motor_speed"]
+        del content["rigid"]["bodies"]["sleep_speed"], content["rigid"]["joints"]["axes.speed"]
 
     with World("cpu") as world:
         world.wind, world.cloth_collision_iterations = (1, 0, 0), 3

@@ -8,10 +8,12 @@ import numpy as np
 
 from treadle.apps.pictures.colours import BODY_MATERIALS, Material
 from treadle.apps.pictures.shot import Indices, Instances, Model, unit
-from treadle.apps.pictures.surfaces import capsule_surfaces, face_normals, plane_patch
-from treadle.base.hints import Array, Floats
+from treadle.apps.pictures.surfaces import capsule_surfaces, cylinder_surface, face_normals, plane_patch
+from treadle.base.hints import Array, Floats, Mask
 from treadle.base.rotations import inverse, rotate
-from treadle.geometry.shapes import Capsule, Faceted, Plane, Shape, Sphere, TriangleMesh
+from treadle.geometry.compounds import Compound
+from treadle.geometry.height_fields import HeightField
+from treadle.geometry.shapes import Capsule, Cylinder, Faceted, Plane, Shape, Sphere, TriangleMesh
 from treadle.rigid.handles import Body, BodyBatch
 
 Bodies = Sequence[Body | BodyBatch]
@@ -40,6 +42,11 @@ def shapes_of(bodies: Bodies) -> list[Shape]:
     ]
 
 
+def shown(bodies: Bodies) -> Mask:
+    """Which of all the bodies are drawn: not sensors, nor those that are disabled."""
+    return np.asarray(gathered(bodies, "enabled") & ~gathered(bodies, "sensor"))
+
+
 class Props:
     """A world's bodies, grouped by shape.
 
@@ -64,23 +71,27 @@ class Props:
         self._add_planes({row: s for s, rows in rows_of.items() if isinstance(s, Plane) for row in rows})
 
     def posed(self) -> list[Instances]:
-        """Returns each group with its current poses, in world space."""
+        """Returns each group's shown bodies with their current poses, in world space."""
         if not self.groups:
             return []
         positions, rotations = (gathered(self._bodies, name) for name in ("positions", "rotations"))
+        is_shown = shown(self._bodies)
         return [
-            Instances(model, positions[rows], rotations[rows], materials)
+            Instances(model, positions[rows[kept]], rotations[rows[kept]], materials[kept])
             for model, rows, materials in self.groups
+            if (kept := is_shown[rows]).any()
         ]
 
     def _add_planes(self, planes: dict[int, Plane]) -> None:
         positions, rotations = (gathered(self._bodies, name) for name in ("positions", "rotations"))
         subject = np.concatenate([each.outline() for each in self.posed()] or [positions])
+        is_shown = shown(self._bodies)
         for row, plane in planes.items():
             normal = rotate(rotations[row], plane.normal)
             if normal[1] >= LEVEL:
-                floor = np.append(normal, plane.offset - normal @ positions[row])
-                self.floors = np.vstack([self.floors, floor], dtype=np.float32)
+                if is_shown[row]:
+                    floor = np.append(normal, plane.offset - normal @ positions[row])
+                    self.floors = np.vstack([self.floors, floor], dtype=np.float32)
             else:
                 # The patch is one-sided, so a box of planes can be seen into.
                 nearby = rotate(inverse(rotations[row]), subject - positions[row])
@@ -94,9 +105,21 @@ def _model_of(shape: Shape) -> Model:
         half = shape.half_height if isinstance(shape, Capsule) else 0.0
         ends = np.array([[(0, -half, 0, shape.radius), (0, half, 0, shape.radius)]], np.float32)
         return Model(*capsule_surfaces(ends))
-    assert isinstance(shape, Faceted)
+    if isinstance(shape, Cylinder):
+        return Model(*cylinder_surface(shape.radius, shape.half_height))
+    if isinstance(shape, Compound):
+        parts = [
+            _placed(_model_of(child), position, rotation) for child, position, rotation in shape.children
+        ]
+        return Model(*(np.concatenate(arrays, dtype=np.float32) for arrays in zip(*parts, strict=True)))
+    assert isinstance(shape, Faceted | HeightField)
     corners = shape.vertices[shape.triangles].astype(np.float32)
-    return _flat(np.concatenate([corners, corners[:, ::-1]]) if isinstance(shape, TriangleMesh) else corners)
+    has_two_sides = isinstance(shape, TriangleMesh | HeightField)
+    return _flat(np.concatenate([corners, corners[:, ::-1]]) if has_two_sides else corners)
+
+
+def _placed(model: Model, position: Array, rotation: Array) -> tuple[Array, Array]:
+    return rotate(rotation, model.corners) + position, rotate(rotation, model.normals)
 
 
 def _flat(corners: Floats) -> Model:

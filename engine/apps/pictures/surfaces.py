@@ -72,6 +72,20 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
     return points[:, ring, segment].reshape(-1, 3, 3), normals[:, ring, segment].reshape(-1, 3, 3)
 
 
+def cylinder_surface(radius: float, half_height: float) -> tuple[Floats, Floats]:
+    """The corners and corner normals of a cylinder around the y axis."""
+    angles = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
+    here = np.stack([np.sin(angles), np.zeros(_SEGMENTS), np.cos(angles)], axis=1)
+    onward, up = np.roll(here, -1, axis=0), np.tile([0.0, 1.0, 0.0], (_SEGMENTS, 1))
+    # For each segment: two triangles of the side, one of the top and one of the bottom.
+    outward = np.stack(
+        [here, onward, onward, here, onward, here, 0 * up, here, onward, 0 * up, onward, here], 1
+    )
+    ends = up[:, None] * np.array([-1, -1, 1, -1, 1, 1, 1, 1, 1, -1, -1, -1])[:, None]
+    corners, normals = radius * outward + half_height * ends, np.hstack([outward[:, :6], ends[:, 6:]])
+    return corners.reshape(-1, 3, 3).astype(np.float32), normals.reshape(-1, 3, 3).astype(np.float32)
+
+
 def convex_surface(planes: Floats, subject: Floats) -> Floats:
     """Returns the (m, 3, 3) triangles of the solid behind all of (k, 4) planes.
 

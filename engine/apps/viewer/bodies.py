@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import moderngl
 import numpy as np
 
-from treadle.apps.pictures.props import Bodies, ShapeGroup, shapes_of
+from treadle.apps.pictures.props import Bodies, ShapeGroup, shapes_of, shown
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
@@ -40,11 +40,15 @@ class BodyShapes:
         self.program = load_program(gl, "body", "surface")
         set_uniforms(self.program, positions=1, rotations=2)  # texture units; unit 0 has the colour ramps
         self._draws = []
+        self._shown = np.ones(count, bool)
         for model, rows, materials in groups:
             corners = gl.buffer(np.dstack([model.corners, model.normals]))
-            instances = gl.buffer(np.c_[rows, materials].astype(np.int32))
+            members = np.c_[rows, materials].astype(np.int32)
+            instances = gl.buffer(members)
             content = [(corners, "3f 3f", "position", "normal"), (instances, "1i 1i/i", "row", "material")]
-            self._draws.append((gl.vertex_array(self.program, content), len(rows)))
+            array = gl.vertex_array(self.program, content)
+            array.instances = len(members)
+            self._draws.append((array, instances, members))
 
     @property
     def direct(self) -> bool:
@@ -54,13 +58,20 @@ class BodyShapes:
         """`view_origin` and the columns of `view_axes` are the viewed local frame, in world space."""
         for table in self._tables:
             table.update(bodies)
+        if ((now := shown(bodies)) != self._shown).any():
+            self._shown = now
+            for array, instances, members in self._draws:
+                kept = members[now[members[:, 0]]]
+                instances.write(kept.tobytes())
+                array.instances = len(kept)
         set_uniforms(self.program, view_origin=view_origin, from_world=view_axes.T)
 
     def draw(self) -> None:
         for unit, table in enumerate(self._tables, 1):
             table.texture.use(unit)
-        for array, count in self._draws:
-            array.render(instances=count)
+        for array, _, _ in self._draws:
+            if array.instances:
+                array.render()
 
     def close(self) -> None:
         for table in self._tables:

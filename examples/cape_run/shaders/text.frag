@@ -6,5 +6,6 @@ in vec2 uv;
 out vec4 colour;
 
 void main() {
-    colour = texture(letters, uv);
+    float ink = texture(letters, uv).a, shadow = textureOffset(letters, uv, ivec2(-1)).a;
+    colour = vec4(vec3(ink), max(ink, 0.8 * shadow));
 }

@@ -3,9 +3,8 @@
 #include <new>
 #include <vector>
 
+#include "cloth/cpu/triangle_boxes.h"
 #include "cloth/layout.h"
-#include "core/cpu/team.h"
-#include "geometry/box_tree.h"
 #include "geometry/segments.h"
 
 using namespace treadle;
@@ -13,16 +12,8 @@ using namespace treadle;
 // Adds them to `count`. Near `triangles` are near in their list.
 extern "C" int treadle_count_crossings(const Vec3<float>* points, const Link* edges, int edge_count,
                                        const int (*triangles)[3], int triangle_count, long long* count) try {
-    std::vector<Row> boxes(2 * (2 * size_t(triangle_count) + kBranches * kBranches));
-    const BoxTree tree{boxes.data(), triangle_count};
-    for (int index = 0; index < tree.size_of(0); ++index) {
-        Box box;
-        for (int corner = 0; corner < 3 && index < triangle_count; ++corner)
-            box.add(points[triangles[index][corner]]);
-        tree.store(index, box, 0.0f);
-    }
-    ThreadTeam<SingleLane> alone(nullptr, 0, 1);
-    tree.fit(alone);
+    std::vector<Row> boxes;
+    const BoxTree tree = tree_over(points, triangles, triangle_count, boxes);
     const auto at = [&](int index) {
         return Vec3<double>{points[index].x, points[index].y, points[index].z};
     };

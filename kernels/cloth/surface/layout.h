@@ -89,7 +89,7 @@ struct alignas(16) ObstaclePair {
     unsigned char kind, meeting;
     unsigned char is_pierced;  // one of the two passes through the other
     int item;                  // a row of its track, or a body's slot
-    int face;                  // of a body's mesh
+    int face;                  // the part of a body that has parts
 };
 
 // The sum of its particles' moves, by `weights`, must not end short along `normal`. Impulses are in kg·m: the

@@ -118,23 +118,28 @@ class ClusterObstacles {
         in_world.add(placing(status.to.pose.rotation, to_world(status.to.pose, {})).place(box_));
         nearby.for_each([&](int slot) {
             const BodyProxy& body = view_.frame->proxies[slot];
-            if (!in_world.meets(load_box(body.box, 0)) ||
+            const bool is_ground = nearby.any_ground() && has_ground(body.shape);
+            const Box box = load_box(body.box, 0);
+            if (!in_world.meets(is_ground ? box.grown(kGroundDepth) : box) ||
                 !NearbyBodies::collides(scene_.member.cloth.settings, body))
                 return;
-            if (body.shape->kind != kMesh) return add(kBody, slot);
-            if (!nearby.is_clear(slot) || !nearby.box().contains(in_world)) list_faces(slot);
+            if (!body.shape->has_parts()) return add(kBody, slot);
+            if (nearby.is_clear(slot) && nearby.box().contains(in_world)) return;
+            list_parts(slot);
+            if (is_ground) add(kBody, slot);
         });
     }
 
-    TREADLE_INLINE void list_faces(int slot) const {
+    TREADLE_INLINE void list_parts(int slot) const {
         const PlacedBody body = placed_body(scene_.coupling(), slot);
         const float duration = view_.clock.duration;
         const Vec3<float> travel = body.velocity_at(box_.middle()) * duration;
         Box swept{box_.low + travel, box_.high + travel};
         swept.add(Box{box_.low - travel * substeps_, box_.high - travel * substeps_});
         swept = swept.grown(length(body.spin) * duration * substeps_ * length(box_.half()));
-        body.shape->tree().walk_meeting(placing(body.into_body, body.origin).place(swept),
-                                        [&](int face) { add(kBodyTriangle, slot, face); });
+        const ObstacleKind kind = body.shape->kind == kMesh ? kBodyTriangle : kBody;
+        walk_parts_meeting(*body.shape, placing(body.into_body, body.origin).place(swept),
+                           [&](int part) { add(kind, slot, part); });
     }
 
     const IslandView& view_;

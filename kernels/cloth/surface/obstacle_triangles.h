@@ -2,7 +2,7 @@
 // sides.
 //
 // A body's triangle has two sides, and cloth stays on the one that it is on. A collider's has one, and cloth
-// that has got behind it is brought back.
+// that has got behind it is brought back. A height field's leaves such cloth to cloth/ground.h.
 #pragma once
 
 #include "cloth/surface/moving_facet.h"
@@ -10,11 +10,12 @@
 namespace treadle {
 
 TREADLE_INLINE MovingTriangle face_of(const PlacedBody& body, int face, float duration) {
+    const Face own = face_of(*body.shape, face);
+    const Vec3<float> corners[3] = {own.a, own.b, own.c};
     MovingTriangle triangle;
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
-        const Vec3<float> end =
-            unrotate(body.into_body, body.shape->core.vertex(3 * face + corner) - body.origin);
+        const Vec3<float> end = unrotate(body.into_body, corners[corner] - body.origin);
         triangle.moves[corner] = body.velocity_at(end) * duration,
         triangle.starts[corner] = end - triangle.moves[corner];
     }
@@ -144,6 +145,9 @@ TREADLE_INLINE void add_triangle_contact(ContactMaker& maker, ObstaclePair pair,
                          moves = features.quartet(own.moves, other.moves);
     Proximity<float> near = proximity_of(starts, are_edges);
     float side = features.sign(), start = near.distance, left = 1.0f;
+    if (pair.kind == kBodyTriangle && has_ground(view.frame->proxies[pair.item].shape) &&
+        side * dot(near.normal, other.normal()) < -0.3f)
+        return;
     if (pair.kind == kOwnTriangle && side * dot(near.normal, other.normal()) < -0.3f) {
         // It may be outside all the same: beyond a thin limb, or around a sharp ridge.
         const bool is_over = near.is_inside(are_edges) > 0.0f,

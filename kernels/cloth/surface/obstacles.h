@@ -1,5 +1,6 @@
 // Colliders and bodies as surface contact sees them: as a signed distance, in one cloth's frame, at the end
-// of a substep. All but fields are convex. cloth/surface/obstacle_triangles.h has the meshes.
+// of a substep. All but fields and the ground under terrain are convex. cloth/surface/obstacle_triangles.h
+// has the meshes.
 #pragma once
 
 #include "cloth/bodies.h"
@@ -65,9 +66,12 @@ TREADLE_OUTLINE_ON_GPU void find_obstacle(Obstacle& obstacle, const ObstacleScen
         load(cloth.active.planes, 1), obstacle.inner = kLargestFloat;
     } else if (pair.kind == kBody) {
         obstacle.body = placed_body(scene.coupling(), pair.item);
-        const ShapeRecord& shape = *obstacle.body.shape;
+        const ShapeRecord& shape = obstacle.body.shape->child(pair.face);
+        obstacle.body.shape = &shape;
         // Under a load, links pull cloth far into a corner, and it must leave by the way that it came.
-        obstacle.inner = shape.kind == kPlane ? kLargestFloat : shape.kind <= kCapsule ? shape.inner : 0.0f;
+        obstacle.inner = shape.kind == kPlane || shape.kind == kMesh ? kLargestFloat
+                         : shape.kind <= kCapsule                    ? shape.inner
+                                                                     : 0.0f;
     }
 }
 
@@ -91,7 +95,13 @@ TREADLE_OUTLINE Contact<float> sample(const Obstacle& obstacle, Vec3<float> poin
             // The travel is that of its core's nearest point. A small body's spin would sweep far points
             // about.
             const PlacedBody& body = obstacle.body;
-            const Vec4<float> surface = solid_surface<true>(*body.shape, body.inside(point));
+            const Vec3<float> inside = body.inside(point);
+            if (body.shape->kind == kMesh) {
+                const Vec4<float> ground = ground_surface(*body.shape, inside, obstacle_gap(*obstacle.cloth));
+                return {unrotate(body.into_body, ground.xyz), -ground.w,
+                        body.velocity_at(point) * obstacle.duration};
+            }
+            const Vec4<float> surface = solid_surface<true>(*body.shape, inside);
             const Vec3<float> normal = unrotate(body.into_body, surface.xyz),
                               core = add_scaled(point, normal, -(surface.w + body.shape->core.radius));
             return {normal, -surface.w, body.velocity_at(core) * obstacle.duration};

@@ -45,6 +45,12 @@ class ThreadTeam {
         for (; index < stop; ++index) visit(SingleLane{}, index);
     }
 
+    // Which thread takes which only matters to a GPU.
+    template <class Visit>
+    TREADLE_INLINE void for_each_from_last(int begin, int end, Visit visit) const {
+        for_each(begin, end, visit);
+    }
+
     // The same indices as `for_each`, in chunks: visit(lanes, first, packs), of at most `most` packs.
     template <class Visit>
     TREADLE_INLINE void for_each_chunk(int begin, int end, int most, Visit visit) const {

@@ -4,9 +4,14 @@
 
 #include "core/cpu/pack.h"
 #include "core/cpu/team.h"
+#include "rigid/loading.h"
 #include "rigid/merging.h"
 
 using namespace treadle;
+
+namespace treadle {
+void drive_bodies(const RigidStep& step, int member);  // in drivers.cpp. It starts and ends at a barrier
+}
 
 namespace {
 
@@ -76,9 +81,8 @@ void count_pairs_of_branch(const RigidStep& step, int branch) {
     tree_of(scene).walk_meeting(boxes.around, [&](int item) {
         for (unsigned lanes = boxes.meeting(load_box(scene.tree, item)); lanes; lanes &= lanes - 1) {
             const int lane = lowest_bit(lanes), a = slots[lane];
-            visit_pairs_with<LoneGroup>(
-                step, a, load_box(scene.tree, first + lane), scene.order[item],
-                [&](int b, int triangle) { note_pair(step, a, counts[lane], {b, triangle}); });
+            visit_pairs_with<LoneGroup>(step, a, load_box(scene.tree, first + lane), scene.order[item],
+                                        [&](NotedPair pair) { note_pair(step, a, counts[lane], pair); });
         }
     });
     for (int lane = 0; lane < kBranches; ++lane) store_count(step, first + lane, slots[lane], counts[lane]);
@@ -107,6 +111,7 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     Team team(&step.counters->arrivals, member, step.members);
     team.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
     build_tree(team, step.scene);
+    if (step.loads) drive_bodies(step, member);
     find_pairs(team, step);
     if (!has_room(step)) return;
     team.for_each_single(pair_count(step), [&](int index) { collide_pair<LoneSearch, true>(step, index); });

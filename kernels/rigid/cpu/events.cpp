@@ -7,10 +7,13 @@
 using namespace treadle;
 
 // Sorts them into an order that does not depend on the device's threads. Writes those that began, and then
-// those that ended. Returns how many began.
-extern "C" int treadle_sort_events(ContactEvent* events, int count, char* sorted) {
+// those that ended. Returns how many began, and in the high half how many ended.
+extern "C" long long treadle_sort_events(ContactEvent* events, int count, char* sorted) {
+    count = std::remove_if(events, events + count,
+                           [](const ContactEvent& event) { return event.kind > kBegan; }) -
+            events;
     const auto key = [](const ContactEvent& event) {
-        return std::make_tuple(!event.began, event.step, event.a, event.b);
+        return std::make_tuple(event.kind == kEnded, event.step, event.a, event.b);
     };
     std::sort(events, events + count,
               [&](const auto& one, const auto& other) { return key(one) < key(other); });
@@ -19,10 +22,10 @@ extern "C" int treadle_sort_events(ContactEvent* events, int count, char* sorted
     };
     int began = 0;
     for (const ContactEvent* event = events; event < events + count; ++event) {
-        if (event->began)
+        if (event->kind == kBegan)
             write(BeganEvent{event->a, event->b, event->point, event->normal, event->impulse}), ++began;
         else
             write(EndedEvent{event->a, event->b, event->normal, event->impulse});
     }
-    return began;
+    return static_cast<long long>(count - began) << 32 | began;
 }

@@ -27,6 +27,7 @@ struct QueryLeaf {
     int id;
     unsigned group;
     int item;
+    int is_sensor;
     float radius;  // of a ball around `position` that holds it; 0 if its box is tight instead
 };
 

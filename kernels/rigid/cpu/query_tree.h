@@ -36,12 +36,14 @@ class HostBodies {
     }
 
     template <class Test, class Visit>
-    TREADLE_INLINE void walk(Test test, unsigned mask, Visit visit) {
+    TREADLE_INLINE void walk(Test test, Filter filter, Visit visit) {
         if (tree_.has_moved && tree_.tests > kTestsPerSort * tree_.slots) sort();
         long long tests = 0;
         const auto meet = [&](int item) {
             const QueryLeaf& leaf = tree_.leaves[tree_.order[item]];
-            if (!(leaf.group & mask) || (leaf.radius > 0.0f && !test(tight_box(leaf)))) return;
+            if (!filter.passes(leaf.id, leaf.group, leaf.is_sensor) ||
+                (leaf.radius > 0.0f && !test(tight_box(leaf))))
+                return;
             BodyRecord record;  // the body's own points at its device's copy of the shape
             record.shape = leaf.shape, record.id = leaf.id;
             visit(Body{record, leaf.position, leaf.rotation, {}, {}});
@@ -88,9 +90,9 @@ class HostBodies {
     void take_record(const TreeUpdate& update, int slot) {
         const BodyRecord& record = update.records[slot];
         QueryLeaf& leaf = tree_.leaves[slot];
-        leaf.shape = record.shape ? update.shapes[slot] : nullptr;
+        leaf.shape = is_present(record) ? update.shapes[slot] : nullptr;
         leaf.radius = radius_of(record, leaf.shape);
-        leaf.id = record.id, leaf.group = record.collision_group;
+        leaf.id = record.id, leaf.group = record.collision_group, leaf.is_sensor = record.sensor;
         leaf.placed_at = std::max(record.position_at, record.rotation_at);
         take_placing(leaf, record, update.frame);
         store(leaf);

@@ -2,6 +2,7 @@
 #include "core/cpu/team.h"
 #include "rigid/finish.h"
 #include "rigid/preparation.h"
+#include "rigid/sensors.h"
 
 namespace treadle {
 
@@ -20,6 +21,8 @@ void finish_rigid_step(const RigidStep& given, int member) {
     finish_step(team, step);
     team.sync();
     report_contacts(team, step);
+    if (step.has_sensors && has_room(step))
+        team.for_each_single(step.scene.slots, [&](int slot) { sense_around(step, slot); });
     team.sync();
     if (team.leads()) report_outcome(step);
 }

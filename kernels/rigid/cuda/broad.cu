@@ -1,6 +1,7 @@
 // The start of a frame, the tree of bodies, and the pairs.
 #include "rigid/broad.h"
 #include "rigid/cuda/team.cuh"
+#include "rigid/loading.h"
 
 using namespace treadle;
 
@@ -49,23 +50,12 @@ extern "C" __global__ void __launch_bounds__(1024) fit_tree(const Scene* scene) 
     tree_of(*scene).fit(team, 1);
 }
 
-using Walkers = LaneGroup<kBranches>;
-
-// Where the card has room, each group has a warp to itself.
-template <class Visit>
-TREADLE_INLINE void walk_for_each_item(const Scene& scene, Visit visit) {
-    const WholeGrid grid;
-    const int lanes = max(lanes_for_each(grid, scene.slots), kBranches);
-    if (grid.rank % lanes < kBranches)
-        Threads{grid.rank / lanes, grid.count / lanes}.for_each_single(scene.slots, visit);
-}
-
 extern "C" __global__ void count_all_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    walk_for_each_item(step.scene, [&](int item) { count_pairs<Walkers>(step, item); });
+    walk_for_each(step.scene.slots, [&](int item) { count_pairs<Walkers>(step, item); });
 }
 
 extern "C" __global__ void list_all_pairs(const RigidStep* given) {
     const RigidStep& step = stage(given);
-    walk_for_each_item(step.scene, [&](int item) { list_pairs<Walkers>(step, item); });
+    walk_for_each(step.scene.slots, [&](int item) { list_pairs<Walkers>(step, item); });
 }

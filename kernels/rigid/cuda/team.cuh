@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cuda/teams.cuh"
-#include "geometry/groups.h"
+#include "geometry/box_tree.h"
 
 namespace treadle {
 
@@ -19,8 +19,7 @@ class LaneGroup {
   public:
     template <class Score>
     static TREADLE_INLINE Best best(int count, Score score) {
-        constexpr int kFewItems = 3;  // not worth the shuffles
-        const int lanes = count <= kFewItems ? 1 : width();
+        const int lanes = lanes_for(count);
         Best own = LoneSearch::best(count, score, threadIdx.x & (lanes - 1), lanes);
         TREADLE_ROLLED
         for (int distance = lanes / 2; distance > 0; distance /= 2) {
@@ -55,6 +54,16 @@ class LaneGroup {
         return vote(test(lane()));
     }
 
+    template <class Value>
+    static TREADLE_INLINE Value of_lane_with(Best best, int count, Value own) {
+        if (lanes_for(count) == 1) return own;
+        int* words = reinterpret_cast<int*>(&own);
+        TREADLE_UNROLL
+        for (int word = 0; word < int(sizeof own / sizeof(int)); ++word)
+            words[word] = __shfl_sync(mask(), words[word], first_lane() + (best.index & (width() - 1)));
+        return own;
+    }
+
     static TREADLE_INLINE void sync() { __syncwarp(mask()); }
 
     // No lane is still reading what the leader then writes.
@@ -82,6 +91,11 @@ class LaneGroup {
         return by_warp[warp_index()];
     }
 
+    static TREADLE_INLINE int lanes_for(int count) {
+        constexpr int kFewItems = 3;  // not worth the shuffles
+        return count <= kFewItems ? 1 : width();
+    }
+
     static TREADLE_INLINE int width() { return Width ? Width : chosen_width(); }
     static TREADLE_INLINE int lane() { return threadIdx.x & (width() - 1); }
     static TREADLE_INLINE int first_lane() { return lane_index() & -width(); }
@@ -93,6 +107,17 @@ class LaneGroup {
 
 using WarpSearch = LaneGroup<kWarpSize>;
 using FittedGroup = LaneGroup<0>;
+
+using Walkers = LaneGroup<kBranches>;
+
+// Where the card has room, each group has a warp to itself.
+template <class Visit>
+TREADLE_INLINE void walk_for_each(int count, Visit visit) {
+    const WholeGrid grid;
+    const int lanes = max(lanes_for_each(grid, count), kBranches);
+    if (grid.rank % lanes < kBranches)
+        Threads{grid.rank / lanes, grid.count / lanes}.for_each_single(count, visit);
+}
 
 // For long, branching work. A warp takes its lanes' branches one after another, so the items are spread over
 // as many warps as there are.

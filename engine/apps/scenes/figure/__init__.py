@@ -5,6 +5,6 @@ It is 1.8 m tall, stands on y = 0 and faces +z.
 
 from treadle.apps.scenes.figure.clothes import cape, skirt
 from treadle.apps.scenes.figure.running import CYCLE_SECONDS, SPEED, bones
-from treadle.apps.scenes.figure.skeleton import CAPSULE_BONES, CAPSULES
+from treadle.apps.scenes.figure.skeleton import BONE, CAPSULE_BONES, CAPSULES, JOINTS
 
-__all__ = ["CAPSULES", "CAPSULE_BONES", "CYCLE_SECONDS", "SPEED", "bones", "cape", "skirt"]
+__all__ = ["BONE", "CAPSULES", "CAPSULE_BONES", "CYCLE_SECONDS", "JOINTS", "SPEED", "bones", "cape", "skirt"]

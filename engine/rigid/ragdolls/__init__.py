@@ -1,0 +1,1 @@
+"""Jointed bodies made from a skeleton."""

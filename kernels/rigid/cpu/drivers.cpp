@@ -1,0 +1,16 @@
+// Controllers, and the wheels' rays, on the CPU.
+#include "core/cpu/team.h"
+#include "rigid/controllers.h"
+#include "rigid/wheels.h"
+
+namespace treadle {
+
+void drive_bodies(const RigidStep& step, int member) {
+    ThreadTeam<SingleLane> team(&step.counters->arrivals, member, step.members);
+    team.for_each_single(step.controller_slots, [&](int slot) { move_controller<LoneGroup>(step, slot); });
+    team.for_each_single(step.vehicle_slots * kMostWheels,
+                         [&](int item) { find_wheel_ground(step, item / kMostWheels, item % kMostWheels); });
+    team.sync();
+}
+
+}  // namespace treadle
