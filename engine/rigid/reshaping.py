@@ -56,7 +56,7 @@ def _inertias(value: object, leading: Leading, masses: Array) -> Any:
         if inertias.shape not in ((3,), (*leading, 3)):
             raise ValueError(
                 f"inertia must be 3 moments or a 3 by 3 matrix{', or that for each body' * bool(leading)}, "
-            f"not of shape {inertias.shape}"
+                f"not of shape {inertias.shape}"
             )
         inertias = inertias[..., None] * np.eye(3)
     return inertias / np.where(masses > 0, masses, 1)[:, None, None]

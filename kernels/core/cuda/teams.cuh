@@ -56,12 +56,10 @@ struct Threads {
         for (int index = begin + rank; index < end; index += count) visit(SingleLane{}, index);
     }
 
-    // Threads take them from the last, and so beside other work that the first have. They are spread over
-    // half the team, since a warp takes its lanes' scattered loads and branches in turn.
+    // Threads take them from the last, and so beside other work that the first have.
     template <class Visit>
     TREADLE_INLINE void for_each_from_last(int begin, int end, Visit visit) const {
-        const int apart = min(max(count / max(2 * (end - begin), 1), 1), kWarpSize), back = count - 1 - rank;
-        if (back % apart == 0) Threads{back / apart, count / apart}.for_each(begin, end, visit);
+        Threads{count - 1 - rank, count}.for_each(begin, end, visit);
     }
 
     template <class Visit>
