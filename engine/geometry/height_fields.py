@@ -22,7 +22,7 @@ class HeightField(Shape):
     """Terrain that is not dynamic, centred on its origin, with `heights[row along z, column along x]`.
 
     `spacing` is one distance, or those along x and z. `holes` has a flag for each cell, so a row and a column
-    fewer. As with a mesh, both of its sides are solid, and it has no inside.
+    fewer. To bodies it is a mesh, with two solid sides. To cloth, the 30 cm under it are solid.
     """
 
     __slots__ = ("_items", "_spacing")

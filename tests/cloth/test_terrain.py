@@ -39,9 +39,9 @@ def test_cloth_that_was_pressed_into_terrain_comes_back_out(world, kind, seed, c
     world.add_body(terrain(kind, seed), place, rotation=(0, np.sin(turn), 0, np.cos(turn)), kind="static")
     cloth = world.add_cloth(SHEET, origin=place + (0, 0.15, 0), damping=3, friction=1, contact=contact)
     run(world, 15)
-    # Limits come after contacts, so these hold half of it 12 cm down.
+    # These hold half of it 12 cm down, whatever it touches.
     points, is_held = cloth.positions.copy(), SHEET.vertices[:, 0] > 0
-    cloth.motion_constraints = np.c_[points - (0, 0.12, 0), np.where(is_held, 0.001, 10)]
+    cloth.motion_constraints = np.c_[points - (0, 0.12, 0), np.where(is_held, 0, 10)]
     run(world, 10)
     assert heights_over(world, cloth.world_positions)[is_held].max() < -0.02
     cloth.motion_constraints = np.c_[points, np.full(len(points), 10)]

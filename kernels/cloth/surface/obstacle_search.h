@@ -118,15 +118,15 @@ class ClusterObstacles {
         in_world.add(placing(status.to.pose.rotation, to_world(status.to.pose, {})).place(box_));
         nearby.for_each([&](int slot) {
             const BodyProxy& body = view_.frame->proxies[slot];
-            const bool is_ground = nearby.any_ground() && has_ground(body.shape);
+            const bool is_terrain = nearby.any_ground() && has_ground(body.shape);
             const Box box = load_box(body.box, 0);
-            if (!in_world.meets(is_ground ? box.grown(kGroundDepth) : box) ||
+            if (!in_world.meets(is_terrain ? box.grown(kGroundDepth) : box) ||
                 !NearbyBodies::collides(scene_.member.cloth.settings, body))
                 return;
             if (!body.shape->has_parts()) return add(kBody, slot);
             if (nearby.is_clear(slot) && nearby.box().contains(in_world)) return;
             list_parts(slot);
-            if (is_ground) add(kBody, slot);
+            if (is_terrain) add(kBody, slot);
         });
     }
 
@@ -228,7 +228,10 @@ class FacetObstacles {
             }
             return lowest - highest;
         };
-        return is_within(facet, normal, minimum(apart_after(0.0f), apart_after(substeps_)), course.slack);
+        const float distance = minimum(apart_after(0.0f), apart_after(substeps_));
+        // A height field's ground tells which side it is on. Its triangles would pinch a facet that is in it.
+        if (is_ground(view_, near_)) return distance < reach_ + course.slack;
+        return is_within(facet, normal, distance, course.slack);
     }
 
     TREADLE_INLINE void list_solid(int part) const {

@@ -22,6 +22,11 @@ TREADLE_INLINE MovingTriangle face_of(const PlacedBody& body, int face, float du
     return triangle;
 }
 
+// Whether the pair's triangle is a height field's.
+TREADLE_INLINE bool is_ground(const IslandView& view, const ObstaclePair& pair) {
+    return pair.kind == kBodyTriangle && has_ground(view.frame->proxies[pair.item].shape);
+}
+
 TREADLE_INLINE MovingTriangle triangle_of(const ObstacleScene& scene, const ObstaclePair& pair) {
     if (pair.kind == kBodyTriangle)
         return face_of(placed_body(scene.coupling(), pair.item), pair.face, scene.view.clock.duration);
@@ -145,9 +150,8 @@ TREADLE_INLINE void add_triangle_contact(ContactMaker& maker, ObstaclePair pair,
                          moves = features.quartet(own.moves, other.moves);
     Proximity<float> near = proximity_of(starts, are_edges);
     float side = features.sign(), start = near.distance, left = 1.0f;
-    if (pair.kind == kBodyTriangle && has_ground(view.frame->proxies[pair.item].shape) &&
-        side * dot(near.normal, other.normal()) < -0.3f)
-        return;
+    const bool is_solid = is_ground(view, pair);
+    if (is_solid && side * dot(near.normal, other.normal()) < -0.3f) return;
     if (pair.kind == kOwnTriangle && side * dot(near.normal, other.normal()) < -0.3f) {
         // It may be outside all the same: beyond a thin limb, or around a sharp ridge.
         const bool is_over = near.is_inside(are_edges) > 0.0f,
@@ -171,7 +175,8 @@ TREADLE_INLINE void add_triangle_contact(ContactMaker& maker, ObstaclePair pair,
     const float end = near.distance + left * dot(near.normal, move);
     if (end < kContactReach * gap)
         add_obstacle_contact(maker, scene.member, facet, features.weights(near.weights),
-                             {near.normal * side, move * side, start, end}, gap, scene.pushed_body(pair));
+                             {near.normal * side, move * side, start, end}, gap, scene.pushed_body(pair),
+                             false, is_solid);
 }
 
 }  // namespace treadle
