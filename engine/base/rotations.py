@@ -5,6 +5,7 @@ import numpy as np
 from treadle.base.hints import Array
 
 IDENTITY = (0.0, 0.0, 0.0, 1.0)
+SHORTEST_QUATERNION = 1e-6  # that is accepted and made a unit one
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # of the axes, in turn
 
 

@@ -15,10 +15,10 @@ import numpy as np
 from treadle.base.checks import plain_vector, read_only
 from treadle.base.hints import Array, Doubles
 from treadle.base.names import did_you_mean
+from treadle.base.rotations import SHORTEST_QUATERNION
 from treadle.device.inputs import as_array, as_floats
 
 ALL_BITS = 2**32 - 1
-SHORTEST_QUATERNION = 1e-6
 
 Shape = tuple[int, ...]  # the leading axis: () for one item, (count,) for a batch
 Value = TypeVar("Value")

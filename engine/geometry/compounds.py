@@ -12,13 +12,12 @@ from treadle.base.checks import as_count, read_only
 from treadle.base.exact import dots_of, product
 from treadle.base.hints import Array, Doubles
 from treadle.base.limits import MAX_BODY_SIZE, MAX_CHILDREN
-from treadle.base.rotations import IDENTITY, inverse, matrices_of, rotate
+from treadle.base.rotations import IDENTITY, SHORTEST_QUATERNION, inverse, matrices_of, rotate
 from treadle.geometry.layout import ROWS_PER_EDGE, ShapeKind
 from treadle.geometry.meshes import as_shaped, cook_file, z_order
 from treadle.geometry.records import Geometry, as_rows, box_tree
 from treadle.geometry.shapes import BOX_FACES, Box, ConvexHull, Shape, checked_shape
 
-SHORTEST_QUATERNION = 1e-6
 SHEAR = 1e-6  # of the scale: less is only the rounding of a quarter turn
 
 

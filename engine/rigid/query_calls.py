@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from treadle.base.checks import as_count, as_flag, check_range, read_only
 from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_LENGTH
+from treadle.base.rotations import SHORTEST_QUATERNION
 from treadle.base.structs import packer
-from treadle.core.attribute import ALL_BITS, SHORTEST_QUATERNION, Setting
+from treadle.core.attribute import ALL_BITS, Setting
 from treadle.core.attribute import Shape as Leading
 from treadle.core.handle import Handle
 from treadle.device.inputs import as_array, as_float
