@@ -5,7 +5,6 @@ import numpy as np
 from harness.peers import Rival, installed, rapier_world
 from treadle import Compound, Skeleton
 from treadle.apps.scenes import figure
-from treadle.apps.scenes.figure.skeleton import BONE, JOINTS
 from treadle.base.rotations import IDENTITY, rotate
 from treadle.geometry.weighting import unweighted
 
@@ -16,9 +15,9 @@ FRICTION = 0.5
 def piles(world):
     """They start on their backs, each turned its own way."""
     skeleton = Skeleton(
-        [BONE.get(parent, -1) for parent, _ in JOINTS.values()],
-        [point for _, point in JOINTS.values()],
-        names=list(JOINTS),
+        figure.PARENTS,
+        figure.POINTS,
+        names=list(figure.JOINTS),
         capsules=figure.CAPSULES,
         capsule_bones=figure.CAPSULE_BONES,
     )

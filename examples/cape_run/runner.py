@@ -41,8 +41,8 @@ def seated_bones():
 
 def skeleton():
     return treadle.Skeleton(
-        [figure.BONE.get(parent, -1) for parent, _ in figure.JOINTS.values()],
-        [point for _, point in figure.JOINTS.values()],
+        figure.PARENTS,
+        figure.POINTS,
         capsules=figure.CAPSULES,
         capsule_bones=figure.CAPSULE_BONES,
         names=list(figure.JOINTS),

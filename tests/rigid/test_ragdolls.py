@@ -9,8 +9,8 @@ from treadle.apps.scenes import figure
 from treadle.apps.scenes.figure.skeleton import BONE, JOINTS
 
 PARTS = {
-    "parents": [BONE.get(parent, -1) for parent, _ in JOINTS.values()],
-    "points": [point for _, point in JOINTS.values()],
+    "parents": figure.PARENTS,
+    "points": figure.POINTS,
     "names": list(JOINTS),
     "capsules": figure.CAPSULES,
     "capsule_bones": figure.CAPSULE_BONES,

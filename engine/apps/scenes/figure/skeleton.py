@@ -32,6 +32,8 @@ def _joints() -> dict[str, tuple[str | None, Point]]:
 
 JOINTS = _joints()
 BONE = {name: index for index, name in enumerate(JOINTS)}
+PARENTS = tuple(-1 if parent is None else BONE[parent] for parent, _ in JOINTS.values())
+POINTS = tuple(point for _, point in JOINTS.values())
 
 
 def _body() -> list[tuple[tuple[str, Ball], tuple[str, Ball]]]:
