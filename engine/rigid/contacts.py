@@ -1,9 +1,11 @@
 """The present contacts of some bodies, from the last step's manifolds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from treadle.base.checks import read_only
-from treadle.base.hints import Array, Records
+from treadle.base.hints import Array, Mask, Records
 from treadle.base.rotations import rotate
 from treadle.base.structs import VEC3
 from treadle.geometry.layout import Symmetry
@@ -25,56 +27,93 @@ CONTACT = np.dtype(
 
 def contacts_of(rigid: RigidSimulation, slots: slice) -> Records:
     """Each row's `a` is in `slots`."""
-    manifolds, ids, rows = rigid.manifolds(), rigid.bodies.columns["id"], []
-    for own, other, side in (("a", "b", 1), ("b", "a", -1)):
-        for index in np.flatnonzero(
-            (manifolds[own] >= slots.start) & (manifolds[own] < slots.stop) & (manifolds["touching"] != 0)
-        ):
-            pair = manifolds[index]
-            if any(
-                pair[end] >= len(ids)
-                or not rigid.bodies.taken[pair[end]]
-                or ids[pair[end]] != pair[f"{end}_id"]
-                for end in "ab"
-            ):
-                continue
-            children = (_child(rigid.shape_in(pair[end]), pair[f"part_{end}"]) for end in (own, other))
-            impulse = pair["impulse"]  # a sleeping pair's is minus its force
-            force = -impulse if impulse < 0 else impulse / rigid.last_step if rigid.last_step else 0
-            rows.append(
-                (
-                    pair[f"{own}_id"],
-                    pair[f"{other}_id"],
-                    _point(rigid, manifolds, pair),
-                    side * pair["normal"],
-                    force,
-                    *children,
-                )
-            )
-    contacts = np.array(rows, CONTACT)
+    manifolds = rigid.results.manifolds(rigid.frames)
+    is_touching = manifolds["touching"] != 0
+    as_a, as_b = (
+        np.flatnonzero(is_touching & (manifolds[end] >= slots.start) & (manifolds[end] < slots.stop))
+        for end in "ab"
+    )
+    places = np.concatenate([as_a, as_b])
+    pairs = manifolds[places]
+    is_kept = _remains(rigid, pairs["a"], pairs["a_id"]) & _remains(rigid, pairs["b"], pairs["b_id"])
+    pairs, is_swapped = pairs[is_kept], np.flatnonzero(is_kept) >= len(as_a)
+    contacts = np.zeros(len(pairs), CONTACT)
+    if not len(pairs):
+        return read_only(contacts)
+    ids = np.array([pairs["a_id"], pairs["b_id"]])
+    children = np.array([_children(rigid, pairs[end], pairs[f"part_{end}"]) for end in "ab"])
+    contacts["a"], contacts["b"] = np.where(is_swapped, ids[::-1], ids)
+    contacts["child_a"], contacts["child_b"] = np.where(is_swapped, children[::-1], children)
+    contacts["normal"] = np.where(is_swapped[:, None], -pairs["normal"], pairs["normal"])
+    contacts["point"] = _points(rigid, _with_points(pairs, manifolds))
+    impulses = pairs["impulse"]  # a sleeping pair's is minus its force
+    contacts["force"] = np.where(impulses < 0, -impulses, impulses / (rigid.last_step or np.inf))
     return read_only(contacts[np.lexsort((contacts["b"], contacts["a"]))])
 
 
-def _child(shape: Shape, part: int) -> int:
-    children = shape._geometry.children
-    return children[part].number if 0 <= part < len(children) else -1
+def _remains(rigid: RigidSimulation, slots: Array, ids: Array) -> Mask:
+    """Whether those bodies are still in those slots. The table may have shrunk."""
+    bodies = rigid.bodies
+    slots = np.minimum(slots, len(bodies.records) - 1)
+    return np.asarray(bodies.taken[slots] & (bodies.columns["id"][slots] == ids))
 
 
-def _point(rigid: RigidSimulation, manifolds: Records, pair: np.void) -> Array:
-    """Its centre of pressure. One that was merged into another's takes that one's."""
-    slot = int(pair["a"])
-    if not pair["count"]:
-        others = manifolds[(manifolds["a"] == slot) & (manifolds["count"] > 0)]
-        pair = others[np.argmax(others["normal"] @ pair["normal"])] if len(others) else pair
-    points = pair["points"][: max(pair["count"], 1)].astype(float)
-    own = np.average(points[:, :3], axis=0, weights=points[:, 3] if points[:, 3].sum() > 0 else None)
-    position, rotation, spin = (
-        rigid.motion_in(name, slot) for name in ("positions", "rotations", "angular_velocities")
+def _by_shape(rigid: RigidSimulation, slots: Array) -> Iterator[tuple[Shape, Array]]:
+    """Each shape of those bodies, and the places in `slots` that have it."""
+    addresses = rigid.bodies.columns["shape"][slots]
+    order = np.argsort(addresses)
+    for places in np.split(order, np.flatnonzero(np.diff(addresses[order])) + 1):
+        yield rigid.shape_in(int(slots[places[0]])), places
+
+
+def _children(rigid: RigidSimulation, slots: Array, parts: Array) -> Array:
+    numbers = np.full(len(slots), -1)
+    for shape, places in _by_shape(rigid, slots):
+        if children := shape._geometry.children:
+            places = places[(parts[places] >= 0) & (parts[places] < len(children))]
+            touched, which = np.unique(parts[places], return_inverse=True)
+            numbers[places] = np.array([children[part].number for part in touched.tolist()])[which]
+    return numbers
+
+
+def _with_points(pairs: Records, manifolds: Records) -> Records:
+    """A pair that was merged into another gives way to that of its body's whose normal is nearest."""
+    merged = np.flatnonzero(pairs["count"] == 0)
+    if not len(merged):
+        return pairs
+    holders = np.flatnonzero(manifolds["count"] > 0)
+    holders = holders[np.argsort(manifolds["a"][holders], kind="stable")]
+    firsts, ends = (
+        np.searchsorted(manifolds["a"][holders], pairs["a"][merged], side) for side in ("left", "right")
     )
-    arm, symmetry = rotate(rotation, own), rigid.shape_in(slot)._geometry.symmetry
-    if symmetry != Symmetry.NO_SYMMETRY:  # it has rolled on since the point was made
-        axis = rotate(rotation, np.array([0.0, 1, 0]))
-        turn = -rigid.last_step * (spin if symmetry == Symmetry.SPHERICAL else axis * (axis @ spin))
-        angle = np.linalg.norm(turn)
-        arm = rotate(np.append(0.5 * turn * np.sinc(angle / (2 * np.pi)), np.cos(angle / 2)), arm)
-    return np.asarray(position + arm)
+    counts = ends - firsts
+    starts, rows = np.cumsum(counts) - counts, merged.repeat(counts)
+    choices = holders[np.arange(len(rows)) + (firsts - starts).repeat(counts)]
+    order = np.lexsort((-np.vecdot(manifolds["normal"][choices], pairs["normal"][rows]), rows))
+    best, pairs = order[starts[counts > 0]], pairs.copy()
+    pairs[rows[best]] = manifolds[choices[best]]
+    return pairs
+
+
+def _points(rigid: RigidSimulation, pairs: Records) -> Array:
+    """Their centres of pressure, in the world."""
+    points, slots = pairs["points"].astype(float), pairs["a"]
+    is_used = np.arange(points.shape[1]) < np.maximum(pairs["count"], 1)[:, None]
+    points[~is_used] = 0
+    weights = np.where(points[..., 3].sum(axis=1, keepdims=True) > 0, points[..., 3], is_used)
+    own = (points[..., :3] * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+    span = slice(int(slots.min()), int(slots.max()) + 1)
+    positions, rotations, spins = (
+        rigid.results.finished(name, rigid.frames, span)[slots - span.start]
+        for name in ("positions", "rotations", "angular_velocities")
+    )
+    symmetries = np.zeros((len(slots), 1), int)
+    for shape, places in _by_shape(rigid, slots):
+        symmetries[places] = shape._geometry.symmetry
+    # What is round has rolled on since its point was made.
+    axes = rotate(rotations, np.array([0.0, 1, 0]))
+    rolls = np.where(symmetries == Symmetry.SPHERICAL, spins, axes * np.vecdot(axes, spins)[:, None])
+    turns = np.where(symmetries == Symmetry.NO_SYMMETRY, 0, -rigid.last_step * rolls)
+    angles = np.linalg.norm(turns, axis=1, keepdims=True)
+    back = np.hstack([0.5 * turns * np.sinc(angles / (2 * np.pi)), np.cos(angles / 2)])
+    return np.asarray(positions + rotate(back, rotate(rotations, own)))

@@ -46,6 +46,10 @@ class Results:
         self._sensor_events: SensorEvents | None = None
         self._reads = 0
 
+    def forget_exports(self) -> None:
+        if self._workspace is not None:
+            self._workspace.outputs.forget_exports()
+
     def motion(self, name: str, frames: int, slots: slice) -> Array:
         """`name` is one of PLACED."""
         bodies = self._bodies

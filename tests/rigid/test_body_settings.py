@@ -305,6 +305,15 @@ def test_contacts_give_the_forces_in_a_stack(world, floor, frames):
     assert under.contacts["b"].tolist() == [floor.id]
 
 
+def test_contacts_stay_where_they_were_when_a_body_is_teleported(world, floor):
+    boxes = world.add_bodies(Box(0.5), [0.5 * Y, 1.5 * Y])
+    run(world, 5)
+    before = boxes.contacts
+    assert len(before) == 3
+    boxes.positions = boxes.positions + 10 * X
+    assert np.array_equal(boxes.contacts, before)
+
+
 def test_a_sleeper_keeps_its_force_when_the_step_changes_and_as_it_wakes(world, floor):
     box = world.add_body(Box(0.5), 0.5 * Y, mass=30)
     world.add_body(Sphere(0.1), (5, 50, 0))

@@ -239,7 +239,7 @@ def test_a_frame_that_lacks_room_is_run_again_and_loses_nothing(device, monkeypa
             return balls.positions.tobytes(), began, world._rigid.simulation._workspace.room
 
     *cramped, room = huddle()
-    monkeypatch.setattr("treadle.rigid.simulation.PAIRS_PER_BODY", 40)
+    monkeypatch.setattr("treadle.rigid.frames.PAIRS_PER_BODY", 40)
     assert cramped == list(huddle()[:2])
     assert 1000 < room < 40 * 125
 
