@@ -24,6 +24,7 @@ MAX_FIELD_SAMPLES = 512  # on each axis
 MAX_BODIES = 2**22
 MAX_HULL_VERTICES = 256
 MAX_CHILDREN = 2**16  # of a compound, with those of the compounds in it
+MAX_NESTING = 64  # of compounds in compounds, which are saved, pickled and scaled by recursion
 MAX_HEIGHT_SAMPLES = 2**25
 MAX_IGNORED_PAIRS = 2**22
 MAX_BONES = 1024  # of a skeleton

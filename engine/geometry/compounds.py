@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treadle.base.checks import as_count, read_only
+from treadle.base.checks import as_count, check_range, read_only
 from treadle.base.exact import dots_of, product
 from treadle.base.hints import Array, Doubles
-from treadle.base.limits import MAX_BODY_SIZE, MAX_CHILDREN
+from treadle.base.limits import MAX_BODY_SIZE, MAX_CHILDREN, MAX_NESTING
 from treadle.base.rotations import IDENTITY, SHORTEST_QUATERNION, inverse, matrices_of, rotate
 from treadle.geometry.layout import ROWS_PER_EDGE, ShapeKind
 from treadle.geometry.meshes import as_shaped, cook_file, z_order
@@ -33,7 +33,7 @@ class Compound(Shape):
     All have one density, and where they overlap, both count.
     """
 
-    __slots__ = ("_children",)
+    __slots__ = ("_children", "_depth")
 
     def __init__(self, children: Iterable[Sequence[Any]]) -> None:
         if isinstance(children, Shape | str) or not isinstance(children, Iterable):
@@ -50,6 +50,13 @@ class Compound(Shape):
 
     def _shape_as(self, children: Sequence[Child]) -> None:
         self._children = tuple(children)
+        self._depth: int = 1 + max(
+            each._depth if isinstance(each, Compound) else 0 for each, _, _ in children
+        )
+        if self._depth > MAX_NESTING:
+            raise ValueError(
+                f"compounds nest at most {MAX_NESTING} deep: make one of their `children` instead"
+            )
         parts = [
             _moved(part, position, rotation, number)
             for number, (shape, position, rotation) in enumerate(children)
@@ -139,6 +146,7 @@ def _scaled_child(child: Child, factors: Array) -> Child:
         shape = ConvexHull._from_faces(vertices, shape._faces if isinstance(shape, ConvexHull) else BOX_FACES)
     else:
         raise ValueError(f"scale would shear {shape!r}, which is turned: give it one factor")
+    check_range("a child's scaled position", position * factors, -MAX_BODY_SIZE, MAX_BODY_SIZE)
     return Child(shape, read_only(position * factors), rotation)
 
 

@@ -267,7 +267,11 @@ def _slots_among(by_slot: Mapping[int, object], slots: slice) -> list[int]:
 
 
 def _one_for_each(value: object, leading: Leading) -> Iterable[object]:
-    if not leading or not isinstance(value, list | tuple | range | np.ndarray):
+    if (
+        not leading
+        or not isinstance(value, list | tuple | range | np.ndarray)
+        or getattr(value, "ndim", 1) == 0
+    ):
         return repeat(value)
     if len(value) != leading[0]:
         raise ValueError(

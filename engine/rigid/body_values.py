@@ -75,7 +75,7 @@ def checked_field(name: str, value: object, leading: Leading, shapes: Array = NO
         return FIELDS[name].pack(*plain) if type(plain) is tuple else FIELDS[name].pack(plain)
     array = _checked(name, value, leading)
     if name == "density":
-        array = _masses(array, volumes_of(shapes))
+        array = masses_of(array, volumes_of(shapes))
     elif name in NEEDING_VOLUME:
         check_volumes({name: array}, volumes_of(shapes))
     elif name.startswith("lock_") and not array.ndim:
@@ -101,7 +101,7 @@ def new_records(shapes: Array, leading: Leading, given: Mapping[str, object], fr
     )
     check_volumes(values, volumes)
     if "mass" not in values:
-        values["mass"] = _masses(values.pop("density", SETTINGS["density"].default), volumes)
+        values["mass"] = masses_of(values.pop("density", SETTINGS["density"].default), volumes)
     record = DEFAULT_RECORD.repeat(1)
     record["kind"] = BodyKind.DYNAMIC if volumes.all() else BodyKind.STATIC
     for name in (*PLURALS, "disturbed"):
@@ -123,7 +123,7 @@ def _checked(name: str, value: Any, leading: Leading) -> Array:
     return SETTINGS[name].checked(value, leading, "bodies")
 
 
-def _masses(densities: Array, volumes: Array) -> Array:
+def masses_of(densities: Array, volumes: Array) -> Array:
     masses = densities * volumes
     solid = masses[volumes > 0]
     MASS.checked(solid, solid.shape)
@@ -139,4 +139,4 @@ def check_volumes(values: Mapping[str, Array], volumes: Array) -> None:
             "use a ConvexHull or a Compound"
         )
     if "static_events" in values and ((values["static_events"] != 0) & (volumes == 0)).any():
-        raise ValueError("a plane or a triangle mesh cannot have static_events: set it on the other body")
+        raise ValueError("a shape with no volume cannot have static_events: set it on the other body")

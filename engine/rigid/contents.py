@@ -20,6 +20,7 @@ from treadle.rigid.body_values import (
     WEIGHTINGS,
     check_volumes,
     checked_field,
+    masses_of,
     volumes_of,
 )
 from treadle.rigid.driver_attributes import CONTROLLER, VEHICLE
@@ -112,11 +113,8 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
             ]
         )
         assets, balls = bodies.assets_of(shapes), self._balls_around(identity, rows)
-        masses = np.where(
-            bodies.columns["mass"][slots] > 0,
-            bodies.columns["mass"][slots],
-            DEFAULT_DENSITY * volumes_of(shapes),
-        )
+        masses = bodies.columns["mass"][slots].copy()
+        masses[masses == 0] = masses_of(DEFAULT_DENSITY, volumes_of(shapes[masses == 0]))
         anchors = self.joints.shifted_anchors(slots, shifts)
 
         def commit() -> None:

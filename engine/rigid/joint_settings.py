@@ -126,9 +126,9 @@ def new_record(kind: str, a: End, b: End, options: Mapping[str, Any]) -> Records
 
 
 def _unit_axis(axis: Array) -> Array:
-    if not axis.any():
+    if not (length := lengths_of(axis)):
         raise ValueError("axis must not be zero")
-    return np.asarray(axis / lengths_of(axis))
+    return np.asarray(axis / length)
 
 
 def _frame_along(axis: Array) -> Array:

@@ -1,6 +1,7 @@
 """What `World`'s queries do: they check their arguments, and shape the results."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Arguments(NamedTuple):
 RAYS = Arguments("ray_rows", "origins", "directions", POINT, math.ulp(0))
 POSES = Arguments("pose_rows", "positions", "rotations", BODY.settings["rotations"], SHORTEST_QUATERNION)
 
-Ignored = BodyHandle | DriverHandle | ArrayLike | None
+Ignored = BodyHandle | DriverHandle | Sequence[BodyHandle | DriverHandle | int] | ArrayLike | None
 
 
 class Seen(NamedTuple):
@@ -138,18 +139,26 @@ def _batch(solver: RigidSolver, rows: bytearray, count: int, reach: float, seen:
 
 def _ignored_ids(solver: RigidSolver, ignore: Any, count: int) -> Array:
     """One for all the queries, or one for each."""
-    if isinstance(ignore, Handle):
-        ignore._check_in(solver.runtime)
-        bodies = ignore._bodies() if isinstance(ignore, DriverHandle) else ignore
-        if isinstance(bodies, BodyHandle):
-            ignore = bodies._fetch("id")
-    ids = as_array("ignore", ignore, "iu", "a body, a controller, a vehicle, or ids").astype(np.int64)
+    given = (
+        [_as_id(solver, each) for each in ignore] if type(ignore) in (list, tuple) else _as_id(solver, ignore)
+    )
+    ids = as_array("ignore", given, "iu", "a body, a controller, a vehicle, or ids")
     check_range("ignore", ids, -1, 2**31 - 1)
     if ids.shape not in ((), (1,), (count,)):
         raise ValueError(
             f"ignore must be one body or one for each of {count:,} queries, not of shape {ids.shape}"
         )
-    return ids
+    return ids.astype(np.int64)
+
+
+def _as_id(solver: RigidSolver, value: object) -> object:
+    """A batch has several. What is no handle is left as it is."""
+    if isinstance(value, Handle):
+        value._check_in(solver.runtime)
+        bodies = value._bodies() if isinstance(value, DriverHandle) else value
+        if isinstance(bodies, BodyHandle):
+            return bodies._fetch("id").reshape(bodies._shape)
+    return value
 
 
 def _ask(solver: RigidSolver, method: str, function: str, shape: Shape | None, batch: Batch) -> Any:

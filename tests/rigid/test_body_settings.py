@@ -305,6 +305,19 @@ def test_contacts_give_the_forces_in_a_stack(world, floor, frames):
     assert under.contacts["b"].tolist() == [floor.id]
 
 
+def test_a_plane_takes_no_shape_that_would_make_it_too_heavy(floor):
+    plane = floor.shape
+    with pytest.raises(ValueError, match="mass"):
+        floor.shape = Box(1e6)
+    assert (floor.shape, floor.mass) == (plane, 0)
+    floor.shape = Box(1)
+    assert floor.mass == 8000
+
+
+def test_an_array_with_no_axis_is_one_user_data_for_all(world):
+    assert world.add_bodies(Box(0.1), [X, Y], user_data=np.array(5)).user_data == [5, 5]
+
+
 def test_contacts_stay_where_they_were_when_a_body_is_teleported(world, floor):
     boxes = world.add_bodies(Box(0.5), [0.5 * Y, 1.5 * Y])
     run(world, 5)

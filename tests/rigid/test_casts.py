@@ -169,6 +169,7 @@ def test_a_query_skips_what_it_ignores_and_sensors_and_disabled_bodies(world, qu
     assert seen(ignore=upper) == seen(ignore=upper.id) == [lower.id] * count
     each = np.resize([upper.id, lower.id], count)
     assert seen(ignore=each) == (upper.id + lower.id - each).tolist()
+    assert seen(ignore=[world.body(number) for number in each]) == seen(ignore=each)
 
 
 @COUNTS
@@ -186,6 +187,7 @@ def test_an_empty_world_is_missed(world, count):
         ({"ignore": 0.5}, TypeError),
         ({"ignore": [0, 1]}, ValueError),
         ({"ignore": -2}, ValueError),
+        ({"ignore": 2**64 - 1}, ValueError),
         ({"sensors": "yes"}, TypeError),
         ({"children": None}, TypeError),
     ],

@@ -124,6 +124,7 @@ def test_a_joint_goes_with_its_body_and_none_is_made_to_a_removed_one(world):
         ("ball", {}, TypeError, "needs anchor="),
         ("ball", {"anchor": (0, 0, 0), "limits": (0, 1)}, TypeError, "no setting 'limits'"),
         ("hinge", {"anchor": (0, 0, 0), "axis": (0, 0, 0)}, ValueError, "axis must not be zero"),
+        ("slider", {"axis": (1e-200, 0, 0)}, ValueError, "axis must not be zero"),
         ("hinge", {"anchor": (0, 0, 0), "axis": (0, 0, 1), "limits": (-90, 90)}, ValueError, "limits"),
         ("distance", {"other_anchor": (0, 0, 0)}, ValueError, "must have a length"),
         ("distance", {"other_anchor": (1, 0, 0), "limits": (2, 1)}, ValueError, "a lower and an upper"),

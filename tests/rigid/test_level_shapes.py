@@ -1,5 +1,6 @@
 """Compounds, cylinders, height fields and scales."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -301,3 +302,21 @@ def test_a_height_field_cannot_be_dynamic(world):
     with pytest.raises(ValueError, match="dynamic"):
         world.add_body(FLAT, kind="dynamic")
     assert not world.bodies
+
+
+def test_the_deepest_compound_is_saved_pickled_and_scaled(tmp_path):
+    shape = Box(1)
+    for _ in range(64):
+        shape = Compound([(shape, (0, 0, 0))])
+    with pytest.raises(ValueError, match="nest at most 64 deep"):
+        Compound([(shape, (0, 0, 0))])
+    with World("cpu") as world:
+        world.add_body(shape.scaled(2))
+        world.save(tmp_path / "deep")
+        with World.load(tmp_path / "deep", "cpu") as loaded, pickle.loads(pickle.dumps(world)) as twin:
+            assert loaded.bodies[0].shape.volume == twin.bodies[0].shape.volume == 64
+
+
+def test_a_scale_takes_no_child_out_of_range():
+    with pytest.raises(ValueError, match="scaled position"):
+        Compound([(Box(1e-3), (1e5, 0, 0))]).scaled(1e5)
