@@ -11,7 +11,7 @@ import pytest
 
 from support.cloth import distances, run
 from support.failing import stand_in_for_the_gpu
-from support.yard import furnish, outcome, settings, work
+from support.yard import furnish, outcome, places_in, settings, work
 from treadle import Box, ClosedError, DeviceWarning, FormatError, Sphere, World
 
 SAVED = Path(__file__).parents[1] / "world" / "saved"
@@ -54,10 +54,6 @@ def test_a_snapshot_from_before_any_body_removes_them(device):
             _ = ball.position
         assert world.add_body(Sphere(1)).id == 0
         run(world, 1)
-
-
-def places_in(world):
-    return np.vstack([np.reshape(item.positions, (-1, 3)) for item in world.bodies + world.cloths])
 
 
 def test_a_version_2_world_opens_whole(device):

@@ -62,3 +62,7 @@ def settings(world):
     bodies = [[np.asarray(getattr(body, name)).tolist() for name in SETTINGS] for body in world.bodies]
     joints = [(joint.kind, joint.bodies[0].id, np.round(joint.limits, 2).tolist()) for joint in world.joints]
     return bodies, joints, world.rigid_frequency, world.gravity.tolist()
+
+
+def places_in(world):
+    return np.vstack([np.reshape(item.positions, (-1, 3)) for item in world.bodies + world.cloths])

@@ -11,8 +11,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from support.cloth import distances, run
 from support.failing import stand_in_for_the_gpu
 from support.fairground import build, outcome, play
+from support.yard import places_in
 from treadle import DeviceWarning, FormatError, Sphere, World
 
 SAVED = Path(__file__).with_name("saved")
@@ -99,6 +101,41 @@ def test_the_joints_of_an_older_file_keep_their_settings_and_loads():
         assert hinge.force[1] > 0
         assert all(np.all(body.enabled) and not np.any(body.sensor) for body in world.bodies)
         assert world.controllers == world.vehicles == world.ragdolls == []
+
+
+def test_a_version_6_world_opens_whole(device):
+    """It is the fairground after ten frames, with its controllers' moves still to be made."""
+    expected = np.load(SAVED / "version_6_results.npz")
+    with World.load(SAVED / "version_6.treadle", device) as world:
+        ground, heap, sensor, belt, crate, *_ = world.bodies
+        assert np.array_equal(places_in(world), expected["saved"])
+        assert (ground.shape.holes.sum(), ground.shape.heights[4, 4]) == (1, pytest.approx(0.03))
+        assert [type(each).__name__ for each in heap.shapes] == ["Compound", "Capsule", "Cylinder", "Sphere"]
+        assert [len(heap[0].shape.children), len(heap[0].shape.children[0][0].children)] == [2, 2]
+        assert heap.user_data == [{"$array": "0.npy", "é": [1, 2.5, None]}, [8], 0, ""]
+        assert heap[0].centre_of_mass == pytest.approx((0.01, -0.1, 0))
+        assert heap[3].inertia == pytest.approx(np.diag((0.3, 0.4, 0.5)))
+        assert heap.rolling_resistance == pytest.approx([0.05] * 4)
+        assert (heap[0].ignored, heap[2].ignored) == ([heap[1]], [])
+        assert world.sensor_events.inside.tolist() == [(sensor.id, number) for number in heap.ids]
+        assert belt.surface_velocity == pytest.approx((0.5, 0, 0))
+        assert (list(crate.lock_position), all(crate.lock_rotation)) == ([False, False, True], True)
+
+        slider, cone, six_axis, spring, weld = world.joints[:5]
+        assert (*slider.limits, slider.friction, cone.swing_limit) == pytest.approx((-0.05, 0.1, 2, 0.2))
+        assert (six_axis.limits[1], six_axis.limits[5], spring.spring_frequency) == ((-1, 1), None, 3)
+        assert (weld.broken, weld.break_force) == (True, 500)
+
+        (player, crowd), (car, fleet), (ragdoll, pair) = world.controllers, world.vehicles, world.ragdolls
+        assert (player.height, player.grounded) == (1, True)
+        assert crowd.step_height == pytest.approx((0.2, 0.3))
+        assert (car.throttle, car.top_speed, fleet.wheel_positions.shape) == (1, 9, (2, 3, 3))
+        assert car.wheel_grounds.tolist() == [ground.id] * 4
+        assert (ragdoll.body("c"), pair.bones.shape) == (ragdoll.bodies[2], (2, 3, 4, 4))
+        assert ragdoll.joints + pair.joints == world.joints[5:]
+
+        run(world, 2)
+        assert distances(places_in(world), expected["later"]).max() < 2e-3
 
 
 def holding_itself():
