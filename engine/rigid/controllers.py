@@ -100,7 +100,7 @@ class ControllerHandle(DriverHandle):
             )
         return (
             np.where(status["footing"] == Footing.UNKNOWN_FOOTING, -1, status[name])
-            if name == "ground"
+            if name in ("ground", "obstacle")
             else status[name].copy()
         )
 

@@ -41,7 +41,9 @@ CONTROLLER_STATUS = struct(
     ("rise", np.float32, 60),
     ("turned", np.float32, 64),
     ("pushed", np.int32, 68),
-    size=72,
+    ("obstacle", np.int32, 72),
+    ("obstacle_normal", VEC3, 76),
+    size=88,
 )
 MOST_WHEELS = 12
 WHEEL_RECORD = struct(

@@ -39,6 +39,10 @@ class ControllerAttributes:
     """Of that ground, or zero. Shape: `(3,)`."""
     ground_velocity = Accessor[Floats, Never](CONTROLLER)
     """How its ground carries it, or did when it left it. Unit: m/s. Shape: `(3,)`."""
+    obstacle = Accessor[int, Never](CONTROLLER)
+    """The id of what it walked into or hit its head on in the last frame, or -1."""
+    obstacle_normal = Accessor[Floats, Never](CONTROLLER)
+    """Out of that obstacle, or zero. Shape: `(3,)`."""
     turned = Accessor[float, Never](CONTROLLER)
     """How far its ground turned it about y in the last frame. Add it to your heading. Unit: rad."""
     radius = Accessor[float, Never](CONTROLLER)
@@ -79,6 +83,10 @@ class ControllerBatchAttributes:
     """Of that ground, or zero. Shape: `(3,)`."""
     ground_velocity = Accessor[Floats, Never](CONTROLLER)
     """How its ground carries it, or did when it left it. Unit: m/s. Shape: `(3,)`."""
+    obstacle = Accessor[Integers, Never](CONTROLLER)
+    """The id of what it walked into or hit its head on in the last frame, or -1."""
+    obstacle_normal = Accessor[Floats, Never](CONTROLLER)
+    """Out of that obstacle, or zero. Shape: `(3,)`."""
     turned = Accessor[Floats, Never](CONTROLLER)
     """How far its ground turned it about y in the last frame. Add it to your heading. Unit: rad."""
     radius = Accessor[Floats, Never](CONTROLLER)

@@ -36,7 +36,7 @@ class Walker {
         gather(wish, jumps);
         const Vector carried = slide(*this, at_, carry_, kCarried).move;
         at_ = at_ + carried;
-        if (status_.footing == kUnknownFooting) keep_to_ground(drop(4.0f * skin_));
+        if (status_.footing == kUnknownFooting) keep_to_ground(drop(4.0f * skin_), kLargestFloat);
         if (jumps && (status_.footing == kOnGround || own_.jumps_in_air)) leave_ground(own_.jump_speed);
         if (wish.y > 0.0f && status_.footing == kOnGround) leave_ground(0.0f);
         // In the air it has its ground's speed as its own, so what it was just carried counts towards that.
@@ -44,14 +44,20 @@ class Walker {
             status_.footing == kOnGround ? Vector{} : status_.ground_velocity * step_.dt - carry_;
         const Vector wanted = level(add_scaled(drift, wish, step_.dt)), start = at_;
         const ControllerStatus before = status_;
-        const Slide walked = walk(wanted);
+        Slide walked = walk(wanted);
+        if (walked.wall && is_cornered(walked.wall.normal, at_ - start, wanted))
+            at_ = start, status_ = before, walked.wall.normal = before.obstacle_normal;
         if (status_.footing == kOnGround) {
             const Slide down = drop(maximum(own_.snap_distance, 4.0f * skin_));
-            if (before.ground_slot && slides_back(down, start, wanted))
+            const Vector move = at_ + down.move - start;
+            if (before.ground_slot &&
+                (slides_back(down, start, wanted) || (down.stands && stalls(walked.wall, move, wanted))))
                 at_ = start, status_ = before;
             else
-                keep_to_ground(down);
+                keep_to_ground(down, walked.wall ? kLargestFloat : kMostSlip * length(wanted));
         }
+        if (step_.index == 0) status_.obstacle = -1, status_.obstacle_normal = {};
+        note_obstacle(walked.wall, wanted);
         if (status_.footing != kOnGround) fall(wish.y, carried.y);
         status_.wish = level(wish);
         if (Group::leads()) publish(slot, walked, ground);
@@ -59,15 +65,19 @@ class Walker {
 
   private:
     static constexpr float kSkinShare = 0.005f, kRounding = 1e-6f;  // of its radius, and of its position
+    static constexpr float kLeastUp = 0.02f;                        // of a normal that is not a wall's
+    static constexpr float kMostSlip = 0.4f;  // of a free walk, in the drop that follows it
+    static constexpr float kSlack = 0.1f;     // of its skin: it may be that much nearer
     static constexpr int kMostRounds = 6;
 
     enum Manner { kCarried, kWalking, kRising, kFalling, kKeepingToGround };
 
     struct Slide {
         Vector move;
-        Touch wall;    // the first thing too steep to walk on that it met
+        Touch wall;    // the first thing that it met which is too steep to walk on, or overhead as it rises
         Touch ground;  // while falling: what it came to stand on, or else the last that it slid on
         bool stands;
+        Vector underfoot;  // while walking: the normal of the last gentle ground
     };
 
     static TREADLE_INLINE Vector level(Vector vector) { return {vector.x, 0.0f, vector.z}; }
@@ -111,10 +121,15 @@ class Walker {
 
     TREADLE_INLINE bool is_gentle(Vector normal) const { return normal.y >= least_up_; }
 
+    // By a lift that sinks past it, and so carries it no further.
+    TREADLE_INLINE bool is_set_down_on(const Touch& touch) const {
+        return carry_.y < 0.0f && is_gentle(touch.normal) && touch.piece.slot != status_.ground_slot &&
+               body_at(step_.scene, status_.ground_slot).velocity.y < 0.0f;
+    }
+
     // The rounded foot meets the edge of a step at a steep angle. That is footing all the same if there is
     // gentle ground just behind it, no higher than `highest`.
     TREADLE_OUTLINE bool is_footing(const Walker& self, Touch& touch, float highest) {
-        constexpr float kLeastUp = 0.02f;
         if (self.is_gentle(touch.normal)) return true;
         if (touch.normal.y < kLeastUp || touch.point.y > highest) return false;
         const Body other = self.around_.arrived(touch.piece.slot);
@@ -140,7 +155,7 @@ class Walker {
     TREADLE_OUTLINE Slide slide(const Walker& self, Vector from, Vector wanted, Manner manner,
                                 float highest = 0.0f) {
         constexpr float kEase = 30.0f;  // a walk rises rather than slows
-        Slide result{wanted, {{}, kLargestFloat}, {{}, kLargestFloat}, false};
+        Slide result{wanted, {{}, kLargestFloat}, {{}, kLargestFloat}, false, self.status_.ground_normal};
         HalfSpaces planes;
         Piece known[kMostRounds];
         float floor = -kLargestFloat;  // of the move, on its footing
@@ -159,10 +174,16 @@ class Walker {
                 break;
             }
             known[round] = touch.piece;
+            if (manner == kCarried && self.is_set_down_on(touch)) wanted = result.move * touch.share;
             self.add_planes(planes, touch, manner, highest, from, result, floor);
             // A straight drop ends on its footing. Aiming deeper would slide it along one that is nearly
             // level.
             if (length(level(result.move)) * touch.share <= self.skin_) wanted.y = maximum(wanted.y, floor);
+            // Most drops end so, on a part of the path that was just found clear.
+            if (round == 0 && floor >= result.move.y * touch.share && floor <= kSlack * self.skin_) {
+                result.move = wanted;
+                break;
+            }
             const float ease = manner == kWalking ? kEase : 1.0f, tolerance = 0.02f * self.skin_;
             if (HalfSpaces::find_nearest(planes, wanted, ease, tolerance, result.move)) continue;
             // It is squeezed, and can only keep from going deeper.
@@ -173,15 +194,31 @@ class Walker {
         return result;
     }
 
+    // It may not climb what is steep, so an upright plane keeps it behind the crease between that and the
+    // ground. One along the slope's contour would lead it off the crease, and the drop would bring it back.
+    TREADLE_INLINE void add_foot_of_slope(HalfSpaces& planes, const Touch& slope, Vector ground) const {
+        constexpr float kLeastTilt = 1e-3f, kLeastCrease = 0.01f;
+        const Vector across = level(slope.normal);
+        if (slope.normal.y > kLeastUp && length(level(ground)) > kLeastTilt && is_gentle(ground)) {
+            const Vector outward = across - level(ground) * (slope.normal.y / ground.y);
+            if (length(outward) > kLeastCrease) {
+                planes.add(unit_or_zero(outward), minimum(slope.least, 0.0f) / length(outward));
+                return planes.add(slope.normal, slope.least);
+            }
+        }
+        planes.add(unit_or_zero(across), slope.least / length(across));
+    }
+
     TREADLE_INLINE void add_planes(HalfSpaces& planes, Touch touch, Manner manner, float highest, Vector from,
                                    Slide& result, float& floor) const {
         const Vector normal = touch.normal, across = level(normal);
         if (manner == kWalking && !is_gentle(normal)) {
             if (!result.wall) result.wall = touch;
-            // It may not climb what is steep.
-            if (normal.y > 0.0f) return planes.add(unit_or_zero(across), touch.least / length(across));
+            if (normal.y > 0.0f) return add_foot_of_slope(planes, touch, result.underfoot);
         }
         planes.add(normal, touch.least);
+        if (manner == kWalking && is_gentle(normal)) result.underfoot = normal;
+        if (manner == kRising && normal.y < 0.0f && !result.wall) result.wall = touch;
         if (manner < kFalling || normal.y <= 0.0f) return;
         const Vector then = result.move * touch.share;
         const float stop = (touch.least - dot(across, then)) / normal.y;
@@ -239,6 +276,10 @@ class Walker {
             slide(*this, over, {0.0f, from.y - over.y - length(wanted), 0.0f}, kFalling, highest);
         const Vector end = over + down.move;
         if (!down.stands || down.ground.point.y > highest || dot(end - at_, wanted) <= gain) return plain;
+        // It only came down the slope that had stopped it, to beside where it was.
+        if (-dot(down.move, wanted) > dot(end - at_, wanted) &&
+            end.y - at_.y < 0.5f * length(level(end - at_)))
+            return plain;
         at_ = end, stand_on(down.ground, kOnGround);
         return raised;
     }
@@ -248,6 +289,11 @@ class Walker {
         status_.ground = step_.scene.bodies[ground.piece.slot].id;
         status_.ground_point = ground.point, status_.ground_normal = ground.normal;
         if (footing == kOnGround) status_.rise = 0.0f;
+    }
+
+    TREADLE_INLINE void note_obstacle(const Touch& wall, Vector wanted) {
+        if (!wall || !(dot(wall.normal, wanted) < 0.0f)) return;
+        status_.obstacle = step_.scene.bodies[wall.piece.slot].id, status_.obstacle_normal = wall.normal;
     }
 
     // It keeps the speed of the ground that it leaves.
@@ -268,9 +314,29 @@ class Walker {
                dot(down.move, wanted) < 0.0f && dot(at_ + down.move - start, wanted) < 0.0f;
     }
 
-    // A drop that would also take it far to the side is a fall.
-    TREADLE_INLINE void keep_to_ground(const Slide& down) {
-        if (!down.stands || length(level(down.move)) > 0.25f * radius_) return leave_ground(0.0f);
+    // A move that is nearly all to the side may be undone by the next, as the sweeps have some slack.
+    static TREADLE_INLINE bool gains_nothing(Vector move, Vector wanted) {
+        constexpr float kLeastGain = 0.01f;
+        return dot(move, wanted) < kLeastGain * dot(wanted, wanted);
+    }
+
+    // Head on against a slope, where the least change of facet would turn it the other way.
+    static TREADLE_INLINE bool stalls(const Touch& wall, Vector move, Vector wanted) {
+        return wall && wall.normal.y > kLeastUp && gains_nothing(move, wanted);
+    }
+
+    // This wall and the last one turn it opposite ways, at so flat an angle that a sweep finds only one.
+    TREADLE_INLINE bool is_cornered(Vector wall, Vector move, Vector wanted) const {
+        constexpr float kLeastCosine = 0.9f;
+        const Vector last = status_.obstacle_normal;
+        return dot(wall, last) > kLeastCosine && cross(wall, wanted).y * cross(last, wanted).y < 0.0f &&
+               gains_nothing(move, wanted);
+    }
+
+    // A drop that would also take it further than `aside`, or far in any case, is a fall.
+    TREADLE_INLINE void keep_to_ground(const Slide& down, float aside) {
+        if (!down.stands || length(level(down.move)) > clamp(aside, skin_, 0.25f * radius_))
+            return leave_ground(0.0f);
         at_ = at_ + down.move;
         stand_on(down.ground, kOnGround);
     }
@@ -289,10 +355,16 @@ class Walker {
         status_.footing = kInAir, status_.ground = -1, status_.ground_normal = {};
         if (wanted > 0.0f && moved.move.y < 0.9f * wanted)
             status_.rise = minimum(status_.rise, maximum(moved.move.y / step_.dt, 0.0f));
+        note_obstacle(moved.wall, {0.0f, wanted, 0.0f});
         // Between steep slopes it can neither fall nor stand, and must be able to jump out.
         const bool is_wedged = wanted < -4.0f * skin_ && moved.move.y > kLeastProgress * wanted;
         if (moved.ground) stand_on(moved.ground, moved.stands || is_wedged ? kOnGround : kOnSteepGround);
-        if (status_.footing == kOnGround) status_.ground_velocity = {};
+        if (status_.footing != kOnGround) return;
+        status_.ground_velocity = {};
+        // A fall that was turned aside ends a little over its footing.
+        if (!moved.stands || length(level(moved.move)) <= skin_) return;
+        const Slide rest = drop(0.25f * radius_);
+        if (rest.stands) at_ = at_ + rest.move, stand_on(rest.ground, kOnGround);
     }
 
     // At the height of the body's centre, so that a crate slides rather than tips.

@@ -32,6 +32,8 @@ struct ControllerStatus {
     float rise;                   // its vertical speed in the air
     float turned;                 // with its ground, about y, in this frame
     int pushed;                   // the slot of a body that it pushed in the last step
+    int obstacle;                 // the id of the last body that blocked it in this frame, or -1
+    Vec3<float> obstacle_normal;
 };
 
 constexpr int kMostWheels = 12;

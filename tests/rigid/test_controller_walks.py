@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.walks import HEIGHT, LEVELS, OPEN, RADIUS, as_mesh, block, gaps_to, triangles_of, walk
+from support.walks import HEIGHT, LEVELS, OPEN, RADIUS, as_mesh, block, gaps_to, triangles_of, walk, zigzags
 from treadle import Box, World
 
 
@@ -20,6 +20,47 @@ def test_a_walker_never_enters_a_solid_sticks_or_jitters(device, level, rate, se
     assert walked.depths.max() <= 0
     assert walked.shortfalls.max() < (0.05 if level.endswith(OPEN) else 0.5)
     assert walked.jitters.max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("rate", "seed", "frames"),
+    [(144, 3, 165), (60, 5, 176), (90, 10, 45), (90, 14, 100), (60, 21, 87), (144, 31, 149), (30, 32, 75)],
+)
+def test_it_neither_zigzags_nor_slips_at_the_dead_ends_of_crags(device, rate, seed, frames):
+    walked = walk(device, "crags", rate, seed, count=24, seconds=frames / rate)
+    assert walked.depths.max() <= 0 and walked.shortfalls.max() < 0.5 and walked.jitters.max() < 1e-3
+
+
+@pytest.mark.parametrize(("rate", "seed"), [(30, 12), (30, 28), (144, 3)])
+def test_it_is_steady_in_the_frame_of_a_lift(device, rate, seed):
+    walked = walk(device, "lifts", rate, seed, count=24)
+    assert (walked.rides.any(2) & walked.undisturbed).mean() > 0.2
+    assert walked.depths.max() <= 0 and walked.shortfalls.max() < 0.5 and walked.jitters.max() < 1e-3
+
+
+@pytest.mark.parametrize("rate", [60, 144])
+@pytest.mark.parametrize("degrees", [1, 2, 4])
+def test_it_rests_in_a_corner_that_is_nearly_flat_and_can_slide_out(device, degrees, rate):
+    random, angle = np.random.default_rng(0), np.radians(degrees)
+    headings = random.uniform(-angle, angle, 60)
+    velocities = random.uniform(0.5, 8, (60, 1)) * np.stack(
+        [np.sin(headings), 0 * headings, np.cos(headings)], 1
+    )
+    with World(device) as world:
+        world.add_plane()
+        for side in (-1, 1):
+            world.add_plane((side * np.sin(angle), 0, -np.cos(angle)))
+        starts = random.uniform((-0.02, 0, -0.4), (0.02, 0, -0.35), (60, 3))
+        walkers = world.add_controllers(RADIUS, HEIGHT, starts, collision_group=2, collision_mask=1)
+        places = []
+        for _ in range(rate // 2):
+            walkers.move(velocities)
+            world.step(1 / rate)
+            places.append(walkers.position)
+        assert zigzags(np.diff(places, axis=0), True).max() < 1e-3
+        walkers.move((1, 0, 5))
+        world.step(0.1)
+        assert (walkers.position - places[-1])[:, 0].min() > 0.05
 
 
 def panels(random):

@@ -123,6 +123,53 @@ def test_a_jump_reaches_its_closed_form_and_needs_ground(world, rate):
     assert places[:, 1].max() - 10 == pytest.approx(25 / (2 * G), rel=0.005)
 
 
+@RATES
+def test_its_obstacle_is_what_it_walked_into_in_the_last_frame(world, rate):
+    world.add_plane()
+    wall = add_block(world, (0.1, 1, 0.5), (1, 1, 0))
+    crate = add_block(world, 0.45, (1.35, 0.45, 2), "dynamic", mass=10)
+    other = add_player(world, (1.2, 0, 4))
+    add_block(world, (2, 0.1, 0.5), (2.9, 0.1, 6))
+    crowd = world.add_controllers(RADIUS, HEIGHT, [(0, 0, z) for z in (0, 2, 4, 6, 8)])
+    assert (crowd.obstacle == -1).all()
+    met = []
+    for _ in range(rate):
+        crowd.move((2, 0, 0))
+        world.step(1 / rate)
+        met.append(crowd.obstacle)
+    assert [set(own) for own in np.transpose(met)] == [
+        {-1, wall.id},
+        {-1, crate.id},
+        {-1, other.id},
+        {-1},
+        {-1},
+    ]
+    assert crowd[0].obstacle == wall.id and other.obstacle == -1
+    np.testing.assert_allclose(crowd.obstacle_normal[::2], [(-1, 0, 0), (-1, 0, 0), (0, 0, 0)], atol=1e-4)
+    world.step(1 / rate)
+    assert (crowd.obstacle == -1).all() and not crowd.obstacle_normal.any()
+
+
+def test_a_bump_of_its_head_is_kept_to_the_end_of_a_long_frame(world):
+    world.add_plane()
+    ceiling, player = add_block(world, (1, 0.1, 1), (0, 2, 0)), add_player(world)
+    player.jump(5)
+    world.step(0.1)
+    assert player.obstacle == ceiling.id and player.velocity[1] < 0
+    np.testing.assert_allclose(player.obstacle_normal, (0, -1, 0), atol=1e-5)
+    world.step(0.1)
+    assert player.obstacle == -1
+
+
+def test_a_lift_that_sinks_through_the_floor_carries_it_only_so_far(world):
+    world.add_plane()
+    lift, player = add_block(world, (3, 1, 3), (0, -0.995, 0), "kinematic"), add_player(world, (0, 0.005, 0))
+    run(world, 2)
+    lift.velocity = (3, -1.5, 0)
+    run(world, 3)
+    assert player.position[0] == pytest.approx(0.01, abs=1e-3)
+
+
 def test_a_ceiling_ends_a_jump(world):
     world.add_plane()
     add_block(world, (1, 0.1, 1), (0, 2.1, 0))

@@ -9,7 +9,7 @@ OF_BODIES = (
     "positions rotations velocities angular_velocities asleep kind mass centre_of_mass inertia sensor "
     "enabled rolling_resistance surface_velocity lock_position lock_rotation"
 )
-OF_CONTROLLERS = "position velocity grounded ground ground_normal height radius step_height"
+OF_CONTROLLERS = "position velocity grounded ground ground_normal obstacle height radius step_height"
 OF_VEHICLES = "throttle top_speed wheel_positions wheel_spins wheel_loads wheel_grounds"
 WHEELS = [Wheel((x, -0.2, z), 0.3, steers=z > 0) for x in (-0.8, 0.8) for z in (-1, 1)]
 

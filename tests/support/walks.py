@@ -10,6 +10,7 @@ from treadle.base.rotations import inverse, rotate
 RADIUS, HEIGHT = 0.3, 1.8
 REACH = 4.0  # walkers turn back beyond this distance from the middle
 CLEAR = 0.0014  # nearly as far as a controller keeps from everything
+LIFT_SPEED = 1.5
 NEAR = 0.35  # from the axis: further triangles are not measured
 
 
@@ -133,20 +134,40 @@ def gaps_to(feet, triangles):
     return gaps
 
 
+def zigzags(moves, same_order):
+    """The shortest of each three moves in a row that turn back twice."""
+    lengths = np.linalg.norm(moves, axis=2)
+    back = same_order & (np.vecdot(moves[1:], moves[:-1]) < -0.5 * lengths[1:] * lengths[:-1])
+    return np.where(back[1:] & back[:-1], np.minimum.reduce([lengths[2:], lengths[1:-1], lengths[:-2]]), 0)
+
+
 class Walk(NamedTuple):
     """Each array is by frame, and then by walker."""
 
     level: str
     feet: np.ndarray
     wanted: np.ndarray  # the move that led there
-    grounded: np.ndarray
-    carried: np.ndarray
+    ground: np.ndarray  # the index of the solid that it stands on, or -1
+    rides: np.ndarray  # how far the ground that it began the frame on took the place where it stood
+    shoved: np.ndarray  # among lifts: whether a second solid is near enough to have touched it in the frame
     gaps: np.ndarray
     gaps_ahead: np.ndarray  # where each move would have ended, if nothing were in the way
 
     @property
     def moves(self):
-        return np.diff(self.feet, axis=0, prepend=self.feet[:1])
+        """Over its ground."""
+        return np.diff(self.feet, axis=0, prepend=self.feet[:1]) - self.rides
+
+    @property
+    def grounded(self):
+        return self.ground >= 0
+
+    @property
+    def undisturbed(self):
+        """Whether it stood all through the frame, and no lift took it up, set it down or hit it."""
+        before = np.roll(self.ground, 1, 0)
+        changes_lift = (self.ground != before) & (self.level == "lifts")
+        return self.grounded & (before >= 0) & ~(changes_lift | self.shoved | np.roll(self.shoved, 1, 0))
 
     @property
     def depths(self):
@@ -157,20 +178,19 @@ class Walk(NamedTuple):
         """The share of a move that was lost, where nothing is in the way."""
         squares = np.vecdot(self.wanted, self.wanted)
         lost = 1 - np.vecdot(self.moves, self.wanted) / np.maximum(squares, 1e-30)
-        is_free = self.level.endswith(OPEN) | (self.gaps_ahead > CLEAR) & ~self.carried
-        return np.where((squares > 0) & is_free & self.grounded & np.roll(self.grounded, 1, 0), lost, 0)[1:]
+        is_free = self.level.endswith(OPEN) | (self.gaps_ahead > CLEAR)
+        return np.where((squares > 0) & is_free & self.undisturbed, lost, 0)[1:]
 
     @property
     def jitters(self):
         """How far it goes to and fro under one order, or at all when it stands, or up and down on tiles."""
-        moves, lengths = self.moves, np.linalg.norm(self.moves, axis=2)
-        same = (self.wanted[1:] == self.wanted[:-1]).all(2) & ~self.carried[1:] & ~self.carried[:-1]
-        back = same & (np.vecdot(moves[1:], moves[:-1]) < -0.5 * lengths[1:] * lengths[:-1])
-        found = np.where(
-            back[1:] & back[:-1], np.minimum.reduce([lengths[2:], lengths[1:-1], lengths[:-2]]), 0
-        )
-        stands = same & ~self.wanted[1:].any(2) & self.grounded[1:] & self.grounded[:-1]
-        found = np.maximum(found, np.where(stands & (self.level != "lifts"), lengths[1:], 0)[1:])
+        lengths, same = np.linalg.norm(self.moves, axis=2), (self.wanted[1:] == self.wanted[:-1]).all(2)
+        found = zigzags(self.moves, same)
+        # Between a lift and the floor there is no one frame to measure in, so it must show in both.
+        changes = (self.ground[2:] != self.ground[1:-1]) | (self.ground[1:-1] != self.ground[:-2])
+        found = np.where(changes, np.minimum(found, zigzags(self.moves + self.rides, same)), found)
+        stands = same & ~self.wanted[1:].any(2) & self.undisturbed[1:]
+        found = np.maximum(found, np.where(stands, lengths[1:], 0)[1:])
         return np.maximum(found, np.abs(self.feet[2:, :, 1] - self.feet[0, :, 1]) * ("tiles" in self.level))
 
 
@@ -198,19 +218,26 @@ def walk(device, level, rate, seed, count=8, seconds=4.0):
             velocities = np.where((changes | (frame == 0))[:, None], fresh, velocities)
             velocities[(np.abs(feet) > REACH) & (feet * velocities > 0)] *= -1
             for index, body in enumerate(moving):
-                body.velocity = (0, np.sin((1 + index) * frame * dt) * 1.5, 0)
+                body.velocity = (0, np.sin((1 + index) * frame * dt) * LIFT_SPEED, 0)
                 body.angular_velocity = (0, 0.5 * index, 0)
             walkers.move(velocities)
             world.step(dt)
-            carried = walkers.ground_velocity.any(1)
-            frames.append((walkers.position.astype(float), velocities * dt, walkers.grounded, carried))
+            ground = np.where(walkers.grounded, walkers.ground - bodies[0].id, -1)
+            frames.append((walkers.position.astype(float), velocities * dt, ground))
             poses.append([(body.position, body.rotation) for body in moving])
-    feet, wanted, grounded, carried = map(np.array, zip(*frames, strict=True))
-    ends = np.stack([feet, np.roll(feet, 1, 0) + wanted])
+    feet, wanted, ground = map(np.array, zip(*frames, strict=True))
+    placings = [(np.array(place, float), np.array(turn, float)) for _, place, turn in solids]
+    rides, shoved = np.zeros_like(feet), np.zeros(ground.shape, bool)
+    for index, own in enumerate(zip(*poses, strict=True), 1):
+        place, turn = placings[index] = [np.array(part, float)[:, None] for part in zip(*own, strict=True)]
+        taken = rotate(turn[1:], rotate(inverse(turn), feet - place)[:-1]) + place[1:]
+        rides[1:] += (taken - feet[:-1]) * (ground[:-1, :, None] == index)
+    ends = np.stack([feet, np.roll(feet, 1, 0) + rides + wanted])
     gaps = np.full(ends.shape[:-1], np.inf)
-    for index, (shape, place, turn) in enumerate(solids):
-        if moving and index:
-            place, turn = (np.array([each[index - 1][part] for each in poses])[:, None] for part in (0, 1))
-        local = rotate(inverse(np.array(turn, float)), ends - place)
-        gaps = np.minimum(gaps, gaps_to(local.reshape(-1, 3), triangles_of(shape)).reshape(gaps.shape))
-    return Walk(level, feet, wanted, grounded, carried, *gaps)
+    for index, ((shape, _, _), (place, turn)) in enumerate(zip(solids, placings, strict=True)):
+        local = rotate(inverse(turn), ends - place).reshape(-1, 3)
+        own = gaps_to(local, triangles_of(shape)).reshape(gaps.shape)
+        gaps = np.minimum(gaps, own)
+        if moving:
+            shoved |= (own[0] < 2 * CLEAR + LIFT_SPEED * dt / 2) & (ground != index)
+    return Walk(level, feet, wanted, ground, rides, shoved, *gaps)
