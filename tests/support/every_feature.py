@@ -98,7 +98,9 @@ SCENES = {
     **{fill.__name__: (fill, 15) for fill in (played, windy, soft, netted)},
     **{fill.__name__: (fill, 60) for fill in (coupled, in_an_open_box, hulls, jointed, thrown, decked)},
     **{name: (partial(add, fabric=Fabric.grid(16, 16, pinned="back")), 30) for name, add in SETUPS.items()},
-    **{name: (getattr(short_scenes, name), 6) for name in ("poured", "crumpled", "woken", "tiled")},
+    **{
+        name: (getattr(short_scenes, name), 6) for name in ("poured", "peopled", "crumpled", "woken", "tiled")
+    },
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),

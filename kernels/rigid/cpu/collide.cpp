@@ -10,7 +10,7 @@
 using namespace treadle;
 
 namespace treadle {
-void drive_bodies(const RigidStep& step, int member);  // in drivers.cpp. It starts and ends at a barrier
+void drive_bodies(const RigidStep& step, int member);  // in drivers.cpp. The caller adds a barrier
 }
 
 namespace {
@@ -111,7 +111,7 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     Team team(&step.counters->arrivals, member, step.members);
     team.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
     build_tree(team, step.scene);
-    if (step.loads) drive_bodies(step, member);
+    if (step.loads) drive_bodies(step, member), team.sync();
     find_pairs(team, step);
     if (!has_room(step)) return;
     team.for_each_single(pair_count(step), [&](int index) { collide_pair<LoneSearch, true>(step, index); });

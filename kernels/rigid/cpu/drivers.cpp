@@ -10,7 +10,6 @@ void drive_bodies(const RigidStep& step, int member) {
     team.for_each_single(step.controller_slots, [&](int slot) { move_controller<LoneGroup>(step, slot); });
     team.for_each_single(step.vehicle_slots * kMostWheels,
                          [&](int item) { find_wheel_ground(step, item / kMostWheels, item % kMostWheels); });
-    team.sync();
 }
 
 }  // namespace treadle
