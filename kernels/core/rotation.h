@@ -12,8 +12,9 @@ TREADLE_INLINE Vec4<Real> inverse(Vec4<Real> q) {
     return {q.xyz * Real(-1.0f), q.w};
 }
 
-template <class Real = float>
-TREADLE_INLINE Vec3<Real> rotate(Quaternion q, Vec3<Real> v) {
+// All lanes may share one rotation, or each have its own.
+template <class Real = float, class Given = float>
+TREADLE_INLINE Vec3<Real> rotate(Vec4<Given> q, Vec3<Real> v) {
     const Vec3<Real> axis = broadcast<Real>(q.xyz), twice = cross(axis, v) * Real(2.0f);
     return add_scaled(v, twice, Real(q.w)) + cross(axis, twice);
 }

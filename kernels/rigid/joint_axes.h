@@ -45,11 +45,6 @@ struct Freedom {
 };
 
 template <class Real>
-TREADLE_INLINE Vec3<Real> turned(const Vec4<Real>& rotation, Vec3<Real> vector) {
-    return vector + swing_of(rotation, vector);
-}
-
-template <class Real>
 struct Turning {
     Freedom<Real> axes[3];  // the two swings, and the twist
     Freedom<Real> cone;     // the whole swing
@@ -59,16 +54,16 @@ struct Turning {
         constexpr float kLeastSine =
             0.1f;  // with its z turned right round, neither swing nor twist has a meaning
         const Vec4<Real> own = compose(inverse(frame_b), frame_a);
-        const Vec3<Real> z{0.0f, 0.0f, 1.0f}, tip = turned(own, z);
+        const Vec3<Real> z{0.0f, 0.0f, 1.0f}, tip = rotate(own, z);
         const Real sine = square_root(tip.x * tip.x + tip.y * tip.y), swing = angle_of(sine, tip.z);
         const Vec3<Real> about =
             where_positive<Real>(sine, Vec3<Real>{-tip.y, tip.x, 0.0f} * (1.0f / sine), {1.0f, 0.0f, 0.0f});
         const Real widening = select(swing > kLeastSine, swing / maximum(sine, Real(kLeastSine)), Real(1.0f));
-        const Vec3<Real> outward = turned(frame_b, about),
-                         around = turned(frame_b, cross(tip, about)) * widening;
+        const Vec3<Real> outward = rotate(frame_b, about),
+                         around = rotate(frame_b, cross(tip, about)) * widening;
         axes[0] = {add_scaled(outward * about.x, around, -about.y), swing * about.x};
         axes[1] = {add_scaled(outward * about.y, around, about.x), swing * about.y};
-        axes[2] = {turned(frame_b, tip + z) * (1.0f / maximum(1.0f + tip.z, Real(kLeastSine))),
+        axes[2] = {rotate(frame_b, tip + z) * (1.0f / maximum(1.0f + tip.z, Real(kLeastSine))),
                    middle + wrapped(2.0f * angle_of(own.xyz.z, own.w) - middle)};
         cone = {outward, swing};
     }

@@ -33,8 +33,8 @@ class JointSolver {
         const Vec4<Real> frame_b = compose(turned_b, load(step_.joints, &step_.joints->frame_b));
         if (uses_ & kTurns * (kLocks | kLimits | kDrives | kRubs))
             solve_turns(compose(turned_a, load(step_.joints, &step_.joints->frame_a)), frame_b);
-        arm_a_ = turned(turned_a, load(step_.joint_scratch, &step_.joint_scratch->anchor_a).xyz);
-        arm_b_ = turned(turned_b, load(step_.joint_scratch, &step_.joint_scratch->anchor_b).xyz);
+        arm_a_ = rotate(turned_a, load(step_.joint_scratch, &step_.joint_scratch->anchor_a).xyz);
+        arm_b_ = rotate(turned_b, load(step_.joint_scratch, &step_.joint_scratch->anchor_b).xyz);
         solve_slides(frame_b);
         if (phase != kWarmStart) {
             store_bodies_at<Lanes>(step_.solver_bodies, slots_a_.rows(kRowsPerSolverBody), a_);
@@ -117,7 +117,7 @@ class JointSolver {
         for (int axis = 0; axis < 3; ++axis) {
             Vector direction = broadcast<Real>(unit_along(axis));
             if (any_positive(slides))
-                direction = where_positive(slides, turned(frame_b, direction), direction);
+                direction = where_positive(slides, rotate(frame_b, direction), direction);
             if (axis == kSlideZ && any_positive(is_distance_))
                 direction = where_positive(is_distance_, unit_or_zero(apart), direction);
             triple.axes[axis] = {direction, dot(direction, apart)};

@@ -10,12 +10,6 @@ namespace treadle {
 
 // These loops over the lanes have no branches, so the compiler vectorises them.
 template <class Real>
-TREADLE_INLINE Vec3<Real> rotate_lanes(const Vec4<Real>& rotation, Vec3<Real> vector) {
-    const auto one = [](int, Quaternion q, Vec4<float> v) { return Vec4<float>{rotate(q, v.xyz), 0.0f}; };
-    return lane_by_lane(one, rotation, Vec4<Real>{vector, 0.0f}).xyz;
-}
-
-template <class Real>
 TREADLE_INLINE Symmetric<Real> rotate_lanes(const Vec4<Real>& rotation, const Symmetric<Real>& matrix) {
     const auto part = [&](auto pick_from) TREADLE_INLINE_LAMBDA {
         const auto one = [&](int, Quaternion q, Vec4<float> diagonal, Vec4<float> off) TREADLE_INLINE_LAMBDA {
@@ -56,11 +50,11 @@ TREADLE_INLINE Vec4<Real> tumble(const RigidStep& step, int first, const Vec4<Re
     const Vec3<Real> inverse_moments = of_shape([](auto& shape) { return shape.inverse_moments; });
 
     Vec4<Real> rotation = start;
-    Vec3<Real> momentum = inertia * rotate_lanes(inverse(start), Lanes::gather(rows + kSpin, first_of).xyz);
+    Vec3<Real> momentum = inertia * rotate(inverse(start), Lanes::gather(rows + kSpin, first_of).xyz);
     const auto turn_about = [&](Vec3<Real> axis, Real inverse_moment, float share) TREADLE_INLINE_LAMBDA {
         const Vec4<Real> turn = rotations_by(
             axis * (dot(axis, momentum) * (inverse_moment - inverse_moments.y) * share * duration));
-        rotation = compose(rotation, turn), momentum = rotate_lanes(inverse(turn), momentum);
+        rotation = compose(rotation, turn), momentum = rotate(inverse(turn), momentum);
     };
     turn_about(easiest, inverse_moments.x, 0.5f);
     turn_about(hardest, inverse_moments.z, 1.0f);
@@ -76,7 +70,7 @@ TREADLE_INLINE Vec4<Real> tumble(const RigidStep& step, int first, const Vec4<Re
     const Symmetric<Real> in_world = rotate_lanes(
         rotation,
         Symmetric<Real>{inverse_inertia.diagonal * inverse_mass, inverse_inertia.off * inverse_mass});
-    store(kSpin, rotate_lanes(rotation, inverse_inertia * momentum));
+    store(kSpin, rotate(rotation, inverse_inertia * momentum));
     store(kInertiaDiagonal, in_world.diagonal), store(kInertiaOff, in_world.off);
     return where_positive(tumbles, rotation, start);
 }
