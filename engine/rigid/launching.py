@@ -13,7 +13,7 @@ from treadle.rigid.workspace import TreeSpace, Workspace
 LEAST_BODIES_PER_THREAD = 1024  # below this, the barriers cost more than the thread brings
 BODIES_PER_CONTROLLER = 4  # in time
 BLOCK, WARP = 128, 32  # kRigidBlock
-SOLVER_BLOCK, BODIES_PER_SOLVER_BLOCK = 256, 64
+SOLVER_BLOCK = 256  # kMostInSection
 ORDER_BLOCK, MOST_PAIRS_IN_ONE_BLOCK, PAIRS_PER_ORDER_BLOCK = 1024, 2048, 256
 MOST_BLOCKS_PER_MULTIPROCESSOR = 32
 RESIDENT_BLOCKS_PER_MULTIPROCESSOR = 4  # of the kernels that need many registers
@@ -76,7 +76,7 @@ def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace, 
     _collide(step, kernels, workspace)
     by_pair = spread_team(kernels, room // 2)  # there is room to spare
     orderers = 1 if room <= MOST_PAIRS_IN_ONE_BLOCK else room // PAIRS_PER_ORDER_BLOCK
-    solvers = 1 if slots <= SOLVER_BLOCK else slots // BODIES_PER_SOLVER_BLOCK
+    solvers = 1 if slots <= SOLVER_BLOCK else workspace.sections
     solver_team = _team_with_barrier(kernels, solvers, SOLVER_BLOCK)
     step.launch("order_pairs", _team_with_barrier(kernels, orderers, ORDER_BLOCK), copy)
     step.launch("prepare_pairs", by_pair, copy)

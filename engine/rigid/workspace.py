@@ -29,6 +29,7 @@ MOTION_TYPES: dict[str, np.dtype[Any]] = {
     "controllers": CONTROLLER_STATUS,
     "vehicles": VEHICLE_STATUS,
 }
+BODIES_PER_SECTION = 32
 SPARE = 2  # the list of manifolds that belongs to neither side
 
 
@@ -88,6 +89,7 @@ class Workspace:
         joint_slots = self.sizes.joints
         # An odd number of cache lines between the solver's columns keeps them from evicting each other.
         self.room = room = (-(-room // 16) | 1) * 16
+        self.sections = slots // BODIES_PER_SECTION  # at most: see rigid/sections.h
         self.tree = TreeSpace(device, slots)
         self.pair_counts = device.allocate(INT_BYTES * (slots + 1))
         constraints = room + joint_slots
@@ -110,6 +112,7 @@ class Workspace:
                 else {}
             ),
             "colour_starts": layout.COLOUR_START.itemsize * (layout.MASK_COLOURS + constraints + 1),
+            "section_spans": layout.COLOUR_SPAN.itemsize * layout.MASK_COLOURS * self.sections,
             "columns": 4 * layout.COLUMNS_PER_MANIFOLD * (room + layout.SPARE_PLACES),
             **{("all", index): MANIFOLD.itemsize * room for index in range(3)},
             **{("firsts", index): INT_BYTES * (slots + 1) for index in range(3)},

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "rigid/contact_rows.h"
-#include "rigid/islands.h"
-#include "rigid/tickets.h"
+#include "rigid/sections.h"
 
 namespace treadle {
 
@@ -17,13 +16,22 @@ constexpr int kKeptColours = 12;
 template <class Team>
 class Colouring {
   public:
-    TREADLE_INLINE Colouring(Team& team, const RigidStep& step, int pairs, int lanes)
-        : team_(team), step_(step), counters_(*step.counters), pairs_(pairs), lanes_(lanes) {}
+    TREADLE_INLINE Colouring(Team& team, const RigidStep& step, int pairs, int lanes, int sections)
+        : team_(team),
+          step_(step),
+          counters_(*step.counters),
+          pairs_(pairs),
+          lanes_(lanes),
+          sections_(sections) {}
 
     // Before a barrier of the caller's, along with clearing each body's `taken_colours` and `bids`.
     TREADLE_INLINE void prepare() {
         team_.for_each_single(kMaskColours, [&](int colour) { step_.colour_starts[colour] = {}; });
         if (team_.leads()) counters_.uncoloured = counters_.last_contest = 0, counters_.colours = 0;
+        if (team_.leads()) counters_.is_sectioned = sections_ > 1;
+        if (sections_ > 1)
+            team_.for_each_single(sections_ * kMaskColours,
+                                  [&](int index) { step_.section_spans[index] = {}; });
     }
 
     // Constraint i is then at its colour's start plus places[i].
@@ -38,6 +46,7 @@ class Colouring {
             team_.for_each_single(uncoloured, [&](int entry) { claim(step_.worklist[entry], round); });
             team_.sync();
         }
+        if (sections_ > 1) place_sections();
         if (team_.leads()) turn_counts_into_starts(static_cast<int>(counters_.colours));
         team_.sync();
     }
@@ -103,11 +112,36 @@ class Colouring {
         const Bits bit = colour < kMaskColours ? Bits{1} << colour : 0;
         if (moves(link.a)) set_bits_atomically(step_.taken_colours[link.a], bit);
         if (moves(link.b)) set_bits_atomically(step_.taken_colours[link.b], bit);
-        if (index >= pairs_ && step_.joint_plan.is_direct[index - pairs_])
-            return;  // the colours do not solve it
-        ColourStart& count = step_.colour_starts[colour];
+        if (is_direct(index)) return;
+        ColourStart& count = is_in_section(colour) ? section_span(link).end : step_.colour_starts[colour];
         step_.places[index] = take_ticket(index < pairs_ ? count.manifolds : count.joints);
         if (step_.places[index] == 0) raise_atomically(counters_.colours, colour + 1);
+    }
+
+    // The colours do not solve such a joint.
+    TREADLE_INLINE bool is_direct(int index) const {
+        return index >= pairs_ && step_.joint_plan.is_direct[index - pairs_];
+    }
+
+    TREADLE_INLINE bool is_in_section(int colour) const { return sections_ > 1 && colour < kMaskColours; }
+
+    TREADLE_INLINE ColourSpan& section_span(const Constraint& link) const {
+        return span_of(step_, section_of(step_, moves(link.a) ? link.a : link.b), *link.colour);
+    }
+
+    // Places within sections become places within colours.
+    TREADLE_INLINE void place_sections() {
+        const int colours = static_cast<int>(counters_.colours);
+        if (team_.leads() && colours > kMaskColours) counters_.is_sectioned = 0;
+        team_.for_each_single(sections_ * minimum(colours, kMaskColours),
+                              [&](int index) { place_section(step_, index % sections_, index / sections_); });
+        team_.sync();
+        team_.for_each_single(pairs_ + step_.joint_slots, [&](int index) {
+            const Constraint link = constraint_at(step_, pairs_, index);
+            if (*link.colour < 0 || !is_in_section(*link.colour) || is_direct(index)) return;
+            const ColourStart start = section_span(link).start;
+            step_.places[index] += index < pairs_ ? start.manifolds : start.joints;
+        });
     }
 
     // A colour is filled up to a multiple of the lanes, unless solving its last few singly is quicker.
@@ -122,7 +156,7 @@ class Colouring {
                 clear_places(step_, start.manifolds + count.manifolds, filling);
                 count.manifolds += filling, spare -= filling;
             }
-            start = {start.manifolds + count.manifolds, start.joints + count.joints};
+            start = start + count;
         }
         step_.colour_starts[colours] = start;
     }
@@ -130,7 +164,7 @@ class Colouring {
     Team& team_;
     const RigidStep& step_;
     Counters& counters_;
-    const int pairs_, lanes_;
+    const int pairs_, lanes_, sections_;
 };
 
 }  // namespace treadle

@@ -53,29 +53,36 @@ TREADLE_INLINE bool is_driving(const Scene& scene, const JointRecord& joint) {
     return false;
 }
 
-// Afterwards `awake` is set for the root of each island that is.
+TREADLE_INLINE void wake_through(const RigidStep& step, int pairs, int index, const Constraint& link) {
+    const Scene& scene = step.scene;
+    // A joint that lets go of a disabled body must still wake its other one.
+    const bool is_joint = index >= pairs && is_intact(step.joints[index - pairs]);
+    if (link.holds || is_joint)
+        wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
+    if (link.holds && index >= pairs && is_driving(scene, step.joints[index - pairs]))
+        scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
+}
+
+// If any body may sleep, `awake` is then set for the root of each island that is.
 template <class Team>
 TREADLE_INLINE void find_islands(Team& team, const RigidStep& step, int pairs) {
     const Scene& scene = step.scene;
     team.for_each_single(scene.slots, [&](int slot) { step.parents[slot] = slot, step.awake[slot] = 0; });
-    team.for_each_single(step.before.firsts[scene.slots], [&](int index) {
+    team.for_each_single(step.may_sleep ? step.before.firsts[scene.slots] : 0, [&](int index) {
         const Manifold& earlier = step.before.all[index];
         if (earlier.count || earlier.touching)
             wake_each_other(scene, earlier.a, earlier.a_id, earlier.b, earlier.b_id);
     });
+    if (team.leads()) step.counters->islands = 0;
     team.sync();
     team.for_each_single(pairs + step.joint_slots, [&](int index) {
         const Constraint link = constraint_at(step, pairs, index);
-        // A joint that lets go of a disabled body must still wake its other one.
-        const bool is_joint = index >= pairs && is_intact(step.joints[index - pairs]);
-        if (link.holds || is_joint)
-            wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
-        if (!link.holds) return;
-        if (index >= pairs && is_driving(scene, step.joints[index - pairs]))
-            scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
-        if (is_dynamic(scene, link.a) && is_dynamic(scene, link.b)) join(step.parents, link.a, link.b);
+        if (step.may_sleep) wake_through(step, pairs, index, link);
+        if (link.holds && is_dynamic(scene, link.a) && is_dynamic(scene, link.b))
+            join(step.parents, link.a, link.b);
     });
     team.sync();
+    if (!step.may_sleep) return;
     team.for_each_single(scene.slots, [&](int slot) {
         if (scene.next.status[slot].still_for < kSecondsToSleep) step.awake[root_of(step.parents, slot)] = 1;
     });

@@ -58,8 +58,9 @@ class JointStage {
     }
 
     // Those of one colour.
-    TREADLE_INLINE void solve(Phase phase, ColourStart start, ColourStart end) const {
-        team_.for_each_from_last(start.joints, end.joints, [&](auto lanes, int entry) {
+    template <class Crew>
+    TREADLE_INLINE void solve(Crew& crew, Phase phase, ColourSpan span) const {
+        crew.for_each_from_last(span.start.joints, span.end.joints, [&](auto lanes, int entry) {
             iterate_joints<decltype(lanes)>(step_, phase, step_.joint_order + entry);
         });
     }

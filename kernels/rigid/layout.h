@@ -95,8 +95,9 @@ struct alignas(16) PairScratch {
 struct BodyScratch {
     Bits loads[2], support, reach, pivot;
     int tracked, jointed;
-    int stale;  // 1 + the first of its pairs that is to be tested again, if any is
-    int hub;    // 1 + its index among the hubs, if it is one
+    int stale;    // 1 + the first of its pairs that is to be tested again, if any is
+    int hub;      // 1 + its index among the hubs, if it is one
+    int section;  // see rigid/sections.h
 };
 
 constexpr int kLeastBurdens = 16;  // the contacts with small bodies that make a hub
@@ -135,7 +136,7 @@ struct Counters {
     Bits arrivals, order_arrivals;  // barriers: on the GPU, another team orders the constraints
     Bits colours;
     long long crowding;  // the pairs of the bodies that have very many
-    int hard_pairs, hubs, uncoloured, last_contest;
+    int hard_pairs, hubs, uncoloured, last_contest, islands, is_sectioned;
     int any_tracked, any_bouncy, any_weight, any_crush, engaged_pairs, stale_pairs, last_change;
     Outcome outcome;
 };
@@ -143,6 +144,10 @@ struct Counters {
 // Where a colour's manifolds and joints begin; before that, how many it has.
 struct ColourStart {
     int manifolds, joints;
+};
+
+struct ColourSpan {
+    ColourStart start, end;
 };
 
 constexpr int kRowsPerSolverBody = 8;
@@ -196,6 +201,7 @@ struct RigidStep {
     int* places;
     int* joint_order;
     ColourStart* colour_starts;
+    ColourSpan* section_spans;
     float* columns;
     Vec3<float> gravity;
     float dt, frame_dt, last_frame_dt;

@@ -8,12 +8,12 @@
 namespace treadle {
 
 // Puts islands to sleep, and gives the constraints their colours and places. `lanes` is the solver's width.
-// It ends with a barrier.
+// rigid/sections.h explains `sections`, of which there may be one. It ends with a barrier.
 template <class Team>
-TREADLE_INLINE void order_constraints(Team& team, const RigidStep& step, int lanes) {
+TREADLE_INLINE void order_constraints(Team& team, const RigidStep& step, int lanes, int sections) {
     const int pairs = pair_count(step);
-    if (step.may_sleep) find_islands(team, step, pairs);
-    Colouring<Team> colouring(team, step, pairs, lanes);
+    if (step.may_sleep || sections > 1) find_islands(team, step, pairs);
+    Colouring<Team> colouring(team, step, pairs, lanes, sections);
     colouring.prepare();
     if (team.leads()) {
         Counters& counters = *step.counters;
@@ -23,6 +23,7 @@ TREADLE_INLINE void order_constraints(Team& team, const RigidStep& step, int lan
     team.for_each_single(step.scene.slots, [&](int slot) {
         enter_solver(step, slot);
         note_if_hub(step, slot);
+        if (sections > 1) deal_island(step, slot, sections);
     });
     team.sync();
     team.for_each_single(step.joint_slots, [&](int slot) {

@@ -4,19 +4,20 @@
 #include "rigid/bracing.h"
 #include "rigid/crushing.h"
 #include "rigid/joint_stage.h"
+#include "rigid/sections.h"
 #include "rigid/tracking.h"
 #include "rigid/tyres.h"
 
 namespace treadle {
 
-template <class Team, class Group>
+template <class Team, class Group, class Colours>
 class StepSolver {
   public:
-    TREADLE_INLINE StepSolver(Team& team, const RigidStep& step)
-        : team_(team), step_(step), joints_(team, step), rounds_{team, step} {}
+    TREADLE_INLINE StepSolver(Team& team, const RigidStep& step, Colours colours)
+        : team_(team), step_(step), colours_(colours), joints_(team, step), rounds_{team, step} {}
 
+    // For a step that has room.
     TREADLE_INLINE void run() {
-        if (!has_room(step_)) return;
         prepare();
         for (int substep = 0; substep < step_.substeps; ++substep) run_substep(substep);
     }
@@ -29,7 +30,7 @@ class StepSolver {
 
     TREADLE_INLINE void prepare() {
         const Counters& counters = *step_.counters;
-        colours_ = counters.colours, hubs_ = counters.hubs;
+        colour_count_ = counters.colours, hubs_ = counters.hubs;
         if (step_.joint_slots) {
             joints_.prepare(pair_count(step_));
             team_.sync();
@@ -88,11 +89,11 @@ class StepSolver {
             for_each_body([&](int slot) { clear_warm_start(step_, slot); });
             team_.sync();
         }
-        by_colour([&](ColourStart start, ColourStart end) TREADLE_INLINE_LAMBDA {
-            team_.for_each(start.manifolds, end.manifolds, [&](auto lanes, int place) {
+        by_colour([&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
+            crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
                 ContactSolver<decltype(lanes)>(step_, place).sum_warm_start();
             });
-            joints_.solve(kWarmStart, start, end);
+            joints_.solve(crew, kWarmStart, span);
         });
     }
 
@@ -109,12 +110,12 @@ class StepSolver {
             return any_positive(contacts.time_to_bounce(least_speed, duration) + 0.5f);
         };
         for (int round = 0;; ++round) {
-            team_.for_each(0, step_.colour_starts[colours_].manifolds, [&](auto lanes, int place) {
+            team_.for_each(0, step_.colour_starts[colour_count_].manifolds, [&](auto lanes, int place) {
                 if (will_bounce(lanes, place, round > 0)) rounds_.note_change();
             });
             if (!rounds_.has_changed() || round == kMostRounds) return round > 0;
-            by_colour([&](ColourStart start, ColourStart end) {
-                team_.for_each(start.manifolds, end.manifolds, [&](auto lanes, int place) {
+            by_colour([&](auto& crew, ColourSpan span) {
+                crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
                     if (!will_bounce(lanes, place, true)) return;
                     for (int lane = 0; lane < lanes.kWidth; ++lane) bounce_one(step_, place + lane, duration);
                 });
@@ -122,43 +123,45 @@ class StepSolver {
         }
     }
 
-    // Calls visit(start, end) for each colour, with a barrier after it.
+    // Calls visit(crew, span) for each colour, with the crew's barrier after it. It ends with the team's.
     template <class Visit>
     TREADLE_INLINE void by_colour(Visit visit) {
-        ColourStart start{}, end = step_.colour_starts[1];
-        for (int colour = 0; colour < colours_; ++colour) {
-            const ColourStart next_end =
-                step_.colour_starts[minimum(colour + 2, colours_)];  // ahead of the barrier
-            if (end.manifolds != start.manifolds || end.joints != start.joints) {
-                visit(start, end);
-                team_.sync();
+        for (int colour = 0; colour < colour_count_; ++colour) {
+            auto&& crew = colours_.crew();
+            const ColourSpan span = colours_.span(colour);
+            if (span.end.manifolds != span.start.manifolds || span.end.joints != span.start.joints) {
+                visit(crew, span);
+                crew.sync();
             }
-            if (hubs_ && colour + 1 == minimum(colours_, kSplitColours)) {
-                team_.for_each_single(hubs_, [&](int hub) { settle_hub(step_, hub); });
-                team_.sync();
+            if (hubs_ && colour + 1 == minimum(colour_count_, kSplitColours)) {
+                crew.for_each_single(hubs_, [&](int hub) {
+                    if (colours_.has_body(step_.hubs[hub].slot)) settle_hub(step_, hub);
+                });
+                crew.sync();
             }
-            start = end, end = next_end;
         }
+        if (colour_count_) colours_.rejoin();
     }
 
     template <class OnContacts>
     TREADLE_INLINE void solve_phase(Phase phase, OnContacts on_contacts) {
         joints_.before_colours(phase);
-        by_colour([&](ColourStart start, ColourStart end) TREADLE_INLINE_LAMBDA {
-            team_.for_each(start.manifolds, end.manifolds, [&](auto lanes, int place) {
+        by_colour([&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
+            crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
                 ContactSolver<decltype(lanes)> contacts(step_, place);
                 on_contacts(contacts);
             });
-            joints_.solve(phase, start, end);
+            joints_.solve(crew, phase, span);
         });
         joints_.after_colours(phase);
     }
 
     Team& team_;
     const RigidStep& step_;
+    const Colours colours_;
     JointStage<Team> joints_;
     Rounds<Team> rounds_;
-    int colours_ = 0, hubs_ = 0, listed_ = 0;
+    int colour_count_ = 0, hubs_ = 0, listed_ = 0;
     bool is_tracked_ = false, is_bouncy_ = false;
 };
 

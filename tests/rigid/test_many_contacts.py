@@ -7,7 +7,7 @@ from support.cloth import run, turned
 from treadle import Box, ConvexHull, Fabric, Sphere, TriangleMesh, World
 from treadle.base.rotations import rotate
 from treadle.device.cpu.library import instruction_sets
-from treadle.rigid import launching
+from treadle.rigid import launching, workspace
 
 
 def lattice(side, height, pitch=0.3):
@@ -103,7 +103,7 @@ def test_loading_and_unloading_a_deck_repeats_bit_for_bit(device, monkeypatch):
     expected = unloaded(device, 0)
     monkeypatch.setattr(launching, "LEAST_BODIES_PER_THREAD", 1)
     monkeypatch.setattr(launching, "SOLVER_BLOCK", 32)
-    monkeypatch.setattr(launching, "BODIES_PER_SOLVER_BLOCK", 16)
+    monkeypatch.setattr(workspace, "BODIES_PER_SECTION", 16)
     monkeypatch.setattr(launching, "RESIDENT_BLOCKS_PER_MULTIPROCESSOR", 0)
     monkeypatch.setattr(launching, "MOST_COMPARISONS_PER_MULTIPROCESSOR", 0)
     monkeypatch.setenv("TREADLE_CPU_KERNELS", instruction_sets()[0])

@@ -17,8 +17,9 @@ template <class Lanes>
 __attribute__((flatten)) void solve_rigid_step(const void* arguments, int member) {
     const RigidStep step = *static_cast<const RigidStep*>(arguments);  // a copy, which no store can change
     prepare_rigid_step(*static_cast<const RigidStep*>(arguments), member, Lanes::kWidth);
-    ThreadTeam<Lanes> team(&step.counters->arrivals, member, step.members);
-    StepSolver<ThreadTeam<Lanes>, LoneGroup>(team, step).run();
+    using Team = ThreadTeam<Lanes>;
+    Team team(&step.counters->arrivals, member, step.members);
+    if (has_room(step)) StepSolver<Team, LoneGroup, WholeColours<Team>>(team, step, {team, step}).run();
     finish_rigid_step(*static_cast<const RigidStep*>(arguments), member);
 }
 

@@ -10,7 +10,7 @@ void prepare_rigid_step(const RigidStep& given, int member, int lanes) {
     const RigidStep step = given;  // a copy, which no store can change
     if (!has_room(step)) return;
     ThreadTeam<SingleLane> team(&step.counters->arrivals, member, step.members);
-    order_constraints(team, step, lanes);
+    order_constraints(team, step, lanes, 1);
     team.for_each_single(pair_count(step), [&](int pair) { prepare_pair(step, pair); });
     team.sync();
 }

@@ -1,11 +1,13 @@
 // All the substeps of a step, in one cooperative launch.
-#include "rigid/cuda/team.cuh"
+#include "rigid/cuda/sections.cuh"
 #include "rigid/solve.h"
 
 using namespace treadle;
 
-extern "C" __global__ void __launch_bounds__(256) solve_bodies(const RigidStep* given) {
+// One block to a multiprocessor, so that it has all the registers.
+extern "C" __global__ void __launch_bounds__(kMostInSection, 1) solve_bodies(const RigidStep* given) {
     const RigidStep& step = stage(given);
+    if (!has_room(step)) return;
     ManyBlocks team(&step.counters->arrivals, blockIdx.x, gridDim.x);
-    StepSolver<ManyBlocks, FittedGroup>(team, step).run();
+    StepSolver<ManyBlocks, FittedGroup, BlockColours>(team, step, BlockColours(step)).run();
 }

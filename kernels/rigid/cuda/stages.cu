@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(1024) order_pairs(const RigidStep* 
     const RigidStep& step = stage(given);
     if (!has_room(step)) return;
     ManyBlocks team(&step.counters->order_arrivals, blockIdx.x, gridDim.x);
-    order_constraints(team, step, 1);
+    order_constraints(team, step, 1, step.members);
 }
 
 extern "C" __global__ void __launch_bounds__(kRigidBlock, 4) prepare_pairs(const RigidStep* given) {
