@@ -1,11 +1,12 @@
 """What binds a fabric to a skeleton."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.base.checks import check_range
+from treadle.base.checks import check_range, read_only
 from treadle.base.exact import dots_of, lengths_of, transformed
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
@@ -15,6 +16,29 @@ from treadle.cloth.rows import checked_items
 from treadle.device.inputs import as_array, as_float, as_floats
 
 
+class SkinnedMesh(Protocol):
+    """Such as a rig's mesh."""
+
+    @property
+    def vertices(self) -> ArrayLike: ...
+    @property
+    def triangles(self) -> ArrayLike: ...
+    @property
+    def bone_indices(self) -> ArrayLike: ...
+    @property
+    def weights(self) -> ArrayLike: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SkinnedBody:
+    """A skin's own copy of its body."""
+
+    vertices: Floats
+    triangles: NDArray[np.int32]
+    bone_indices: NDArray[np.int32]
+    weights: Floats
+
+
 class Skin:
     """Up to four bones and weights for each vertex of a fabric. It is immutable, and any cloths can share it.
 
@@ -22,11 +46,13 @@ class Skin:
     its own, and `backstop` how far behind it, against the fabric's normal; each is one value or one for each
     vertex. A backstop is a sphere of `backstop_radius`, by default the fabric's size. `capsules` (c, 2, 4)
     are colliders in the rest pose, carried by `capsule_bones`: one bone for each, or one for each end.
+    `body` is a collider too: a mesh with `vertices`, `triangles`, `bone_indices` and `weights`.
     """
 
     __slots__ = (
         "_backstop",
         "_backstop_radius",
+        "_body",
         "_bone_count",
         "_bones",
         "_capsule_bones",
@@ -45,6 +71,7 @@ class Skin:
         backstop_radius: float | None = None,
         capsules: ArrayLike | None = None,
         capsule_bones: ArrayLike | None = None,
+        body: SkinnedMesh | None = None,
     ) -> None:
         indices = _indices("bone_indices", bone_indices)
         self._bones, self._weights = _influences(indices, as_floats("weights", weights, 0, 1e6))
@@ -61,7 +88,44 @@ class Skin:
                 f"capsule_bones must have shape ({count},) or ({count}, 2), not {bones_of_ends.shape}"
             )
         self._capsule_bones = np.broadcast_to(bones_of_ends.T, (2, count)).T
-        self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0)))
+        self._body = None if body is None else _checked_body(body)
+        of_body = 0 if self._body is None else self._body.bone_indices.max()
+        self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0), of_body))
+
+    @property
+    def bone_indices(self) -> NDArray[np.int32]:
+        """(n, 4), the heaviest first."""
+        return read_only(self._bones.view())
+
+    @property
+    def weights(self) -> Floats:
+        """(n, 4), summing to 1."""
+        return read_only(self._weights.view())
+
+    @property
+    def travel(self) -> Floats | None:
+        """(n,), or None if it is unlimited."""
+        return None if self._travel is None else read_only(self._travel.view())
+
+    @property
+    def backstop(self) -> Floats | None:
+        """(n,), or None."""
+        return None if self._backstop is None else read_only(self._backstop.view())
+
+    @property
+    def capsules(self) -> Floats:
+        """(c, 2, 4), in the rest pose."""
+        return read_only(self._capsules.view())
+
+    @property
+    def capsule_bones(self) -> NDArray[np.int32]:
+        """(c, 2): the bone of each end."""
+        return read_only(self._capsule_bones.view())
+
+    @property
+    def body(self) -> SkinnedBody | None:
+        """The mesh that is a collider, or None."""
+        return self._body
 
     def posed_capsules(self, bones: ArrayLike) -> Floats:
         """The capsules under `bones` (b, 4, 4), worked out on the host, as for drawing them."""
@@ -100,6 +164,16 @@ def check_bones(count: int, needed: int) -> None:
     """With none at all, a skin is in its rest pose."""
     if 0 < count < needed:
         raise ValueError(f"bones has {count} matrices, but the skin uses {needed}")
+
+
+def _checked_body(mesh: SkinnedMesh) -> SkinnedBody:
+    if isinstance(mesh, SkinnedBody):
+        return mesh
+    vertices = as_floats("vertices", mesh.vertices, -MAX_LENGTH, MAX_LENGTH).astype(np.float32)
+    triangles = as_array("triangles", mesh.triangles, "iu", "whole numbers").astype(np.int32)
+    indices = _indices("bone_indices", mesh.bone_indices)
+    bones, weights = _influences(indices, as_floats("weights", mesh.weights, 0, 1e6))
+    return SkinnedBody(read_only(vertices), read_only(triangles), read_only(bones), read_only(weights))
 
 
 def _indices(name: str, value: object) -> NDArray[np.int32]:
