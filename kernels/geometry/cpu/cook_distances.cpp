@@ -4,51 +4,14 @@
 #include <cmath>
 #include <vector>
 
-#include "core/vec3.h"
+#include "geometry/cpu/triangle.h"
 
 namespace {
 
-using Point = treadle::Vec3<double>;
+using namespace treadle::cooking;
 using Cell = std::array<int, 3>;
 
 constexpr double kFullSolidAngle = 4 * treadle::kPi;
-
-// The physics has these only for the number types that it runs on.
-double dot(Point a, Point b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-double length(Point a) { return std::sqrt(dot(a, a)); }
-
-Point offset_from_segment(Point offset_from_start, Point span) {
-    const double along = dot(offset_from_start, span), whole = dot(span, span);
-    if (along <= 0) return offset_from_start;
-    return offset_from_start - span * (along < whole ? along / whole : 1.0);
-}
-
-struct Triangle {
-    Point a, b, c;
-
-    Point centre() const { return (a + b + c) * (1.0 / 3); }
-    Point vector_area() const { return cross(b - a, c - a) * 0.5; }
-
-    // From the nearest point of the triangle, which may have no area.
-    Point offset_to(Point point) const {
-        const Point normal = vector_area();
-        Point nearest{INFINITY, 0, 0};
-        const auto try_edge = [&](Point start, Point end) {
-            if (dot(cross(end - start, point - start), normal) > 0) return;
-            const Point offset = offset_from_segment(point - start, end - start);
-            if (dot(offset, offset) < dot(nearest, nearest)) nearest = offset;
-        };
-        try_edge(a, b), try_edge(b, c), try_edge(c, a);
-        return std::isinf(nearest.x) ? normal * (dot(point - a, normal) / dot(normal, normal)) : nearest;
-    }
-
-    double solid_angle(Point eye) const {
-        const Point u = a - eye, v = b - eye, w = c - eye;
-        const double lu = length(u), lv = length(v), lw = length(w);
-        return 2 * treadle::arc_tangent(dot(u, cross(v, w)),
-                                        lu * lv * lw + dot(u, v) * lw + dot(v, w) * lu + dot(w, u) * lv);
-    }
-};
 
 // Generalised winding numbers. From afar, a cluster of triangles counts as one small patch
 // (Barill et al. 2018, "Fast winding numbers for soups and clouds").
@@ -195,7 +158,7 @@ class Sampler {
         size_t nearest = begin;
         for (size_t index = begin; index < candidates_.size(); ++index) {
             Candidate& candidate = candidates_[index];
-            candidate.offset = candidate.triangle->offset_to(point);
+            candidate.offset = candidate.triangle->foot_of(point).offset;
             candidate.distance = length(candidate.offset);
             if (candidate.distance < candidates_[nearest].distance) nearest = index;
         }
