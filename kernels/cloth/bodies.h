@@ -19,6 +19,9 @@ struct BodyCoupling {
     float time;
 };
 
+// A mesh has no inside, so it gets a margin that a slow particle cannot cross.
+TREADLE_INLINE float mesh_skin(const ClothRecord& cloth) { return cloth.fabric.spacing / 16; }
+
 // A body as a cloth's frame has it.
 struct PlacedBody {
     const ShapeRecord* shape;
@@ -181,8 +184,7 @@ class BodyContact {
         const ShapeRecord& shape = *body.shape;
         const Vec3<Real> travel =
             body.velocity_at(responder.state.particle.xyz) * Real(responder.clock.duration);
-        // A mesh has no inside, so it gets a margin that a slow particle cannot cross.
-        const float skin = shape.kind == kMesh ? cloth_.fabric.spacing / 16 : 0.0f;
+        const float skin = shape.kind == kMesh ? mesh_skin(cloth_) : 0.0f;
         // Under a load, links pull a particle far in, and it must leave by the face that it came through.
         const float safe = shape.kind == kPlane                  ? kLargestFloat
                            : shape.kind == kMesh || pushes(slot) ? 0.0f

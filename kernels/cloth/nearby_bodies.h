@@ -25,7 +25,15 @@ struct NearbyHeader {
     int delta_count, pool_slot;
 };
 
-enum Found : int { kFoundBody = 1, kFoundGround = 2 };
+enum Found : int { kFoundBody = 1, kFoundGround = 2, kFoundBarrier = 4 };
+
+// Scenery that cloth could be pushed right through. See cloth/barriers.h.
+TREADLE_INLINE bool is_barrier(const BodyProxy& body) {
+    if (!body.shape || body.inverse_mass > 0.0f) return false;
+    const ShapeRecord& shape = *body.shape;
+    if (shape.kind == kMesh) return !has_ground(&shape);
+    return shape.kind > kCapsule && shape.has_volume() && 2.0f * shape.inner < kGroundDepth;
+}
 
 struct NearbyWord {
     Bits near;
@@ -78,6 +86,7 @@ class NearbyBodies {
 
     TREADLE_INLINE bool any() const { return count_ && header_->any; }
     TREADLE_INLINE bool any_ground() const { return count_ && (header_->any & kFoundGround); }
+    TREADLE_INLINE bool any_barrier() const { return count_ && (header_->any & kFoundBarrier); }
     TREADLE_INLINE int words() const { return (count_ + 63) / 64; }
     TREADLE_INLINE const Box& box() const { return header_->box; }
     TREADLE_INLINE bool is_clear(int slot) const { return word_at(slot / 64).clear >> slot % 64 & 1; }
@@ -137,7 +146,11 @@ class NearbyBodies {
             const BodyProxy& body = frame.proxies[slot];
             if (!may_meet(box, body) || !collides(settings, body)) return;
             mark(slot);
-            if (is_clear_of(box, body)) set_bits_atomically(word_at(slot / 64).clear, Bits{1} << slot % 64);
+            if (is_clear_of(box, body)) {
+                set_bits_atomically(word_at(slot / 64).clear, Bits{1} << slot % 64);
+            } else if (is_barrier(body)) {
+                set_bits_atomically(header_->any, kFoundBarrier);
+            }
         });
         team.for_each_single(cloth.attachments.rows, [&](int index) {
             if (const int slot = pinned_body_of(cloth, frame, index)) mark(slot);

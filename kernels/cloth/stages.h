@@ -1,7 +1,7 @@
 // The stages of cloth/substep.h in which each particle works alone.
 #pragma once
 
-#include "cloth/bodies.h"
+#include "cloth/barriers.h"
 #include "cloth/colliders.h"
 #include "cloth/forces.h"
 #include "cloth/guides.h"
@@ -141,7 +141,8 @@ TREADLE_INLINE void take_corrections(ParticleState<Real>& state, Vec3<Real> pred
 template <class Group>
 TREADLE_INLINE void update_velocities(Group& group, const Substep& step) {
     group.load([&](auto& state, auto prediction)
-                   TREADLE_INLINE_LAMBDA { take_corrections(state, prediction, step.clock); });
+                   TREADLE_INLINE_LAMBDA { take_corrections(state, prediction, step.clock); },
+               step.clock.duration);
 }
 
 // Pins that move fast pull harder than one pass over the links can bear, and the links undo the tethers'
@@ -189,6 +190,24 @@ TREADLE_INLINE void apply_limits_and_mass(Group& group, const Substep& step) {
         if (step.uses<Mask>(kContactMass))
             state.particle.w =
                 select(dot(touched, touched) > 0.0f, own / step.cloth.settings.contact_mass_scale, own);
+    });
+}
+
+// For the particles that a contact or a limit has moved. Any other has been swept against the bodies,
+// though not exactly in a substep that spans two frames.
+template <Features Mask, class Group>
+TREADLE_INLINE void collide_with_barriers(Group& group, const Substep& step) {
+    using Real = typename Group::Real;
+    if (!step.uses<Mask>(kBodies) || step.uses<Mask>(kSurface) ||
+        !NearbyBodies(step.work.nearby, *step.frame).any_barrier())
+        return;
+    const float carried = time_carried(step.coupling(step.end), step.clock);
+    group.for_each_indexed([&](auto, auto& state, int index) TREADLE_INLINE_LAMBDA {
+        const Vec3<Real> moved = state.particle.xyz - group.before_contacts(index);
+        const Real wanted = select(dot(moved, moved) + carried > 0.0f, state.particle.w, Real(0.0f));
+        if (any_positive(wanted))
+            state = stop_at_barriers(step.coupling(step.end), index, group.start_of(index), state, wanted,
+                                     {step.cloth.settings.thickness, mesh_skin(step.cloth)}, step.clock);
     });
 }
 

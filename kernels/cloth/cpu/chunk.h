@@ -37,7 +37,7 @@ class Chunk {
         if (turn.ends) {
             end_substep<Mask>(*this, next_.numbered(next_.number - 1));
         } else {
-            load([](State&, Vec3<Real>) {});
+            load([](State&, Vec3<Real>) {}, 0.0f);
         }
         if (!turn.starts)
             return for_each_pack([&](ptrdiff_t pack, ptrdiff_t index)
@@ -54,7 +54,7 @@ class Chunk {
     }
 
     template <class Stage>
-    TREADLE_INLINE void load(Stage stage) {
+    TREADLE_INLINE void load(Stage stage, float) {
         for_each_pack([&](ptrdiff_t pack, ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             State state = load_state<Lanes>(next_.work, index);
             stage(state, next_.work.predictions.load<Lanes>(index));
@@ -85,6 +85,11 @@ class Chunk {
 
     TREADLE_INLINE Vec3<Real> before_contacts(int index) const {
         return Lanes::load_rows(next_.work.particles + index).xyz;
+    }
+
+    TREADLE_INLINE Vec3<Real> start_of(int index) const {
+        return add_scaled(next_.work.predictions.load<Lanes>(index), next_.work.velocities.load<Lanes>(index),
+                          Real(-next_.clock.duration));
     }
 
     // Skips the packs whose gaps are all longer than their paths. The test needs no square root, since

@@ -20,8 +20,9 @@ struct ContactTerms {
     float friction;
     float priority;  // multiplies its claim
     int body;
-    bool insists;  // on undoing an overlap, though pinched. All do while there are knots, since untangling
-                   // has to force its way
+    bool insists;    // on undoing an overlap, though pinched. All do while there are knots, since untangling
+                     // has to force its way
+    bool gives_way;  // it only presses lightly, however deep the overlap gets
 };
 
 // The mean of the particles', by their weights.
@@ -104,19 +105,24 @@ class ContactMaker {
         const float squeezed = clamp(8.0f * bias / terms.gap - 0.5f, 0.0f, 1.0f);
         const float calm_share = squeezed * ratio_or_zero(bias, maximum(-spare, bias));
         deepest = maximum(deepest, -spare);
-        view.append(kContacts, view.contacts,
-                    SurfaceContact{{particles[0], particles[1], particles[2], particles[3]},
-                                   to_row(weights.xyz, weights.w),
-                                   {scales[0], scales[1], scales[2], scales[3]},
-                                   to_row(approach.normal, terms.friction),
-                                   to_row(excess, claim),
-                                   {},
-                                   {},
-                                   bias,
-                                   is_pinched && !terms.insists && !view.count(kKnots) ? bias : 0.0f,
-                                   calm_share,
-                                   squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
-                                   terms.body});
+        SurfaceContact contact{{particles[0], particles[1], particles[2], particles[3]},
+                               to_row(weights.xyz, weights.w),
+                               {scales[0], scales[1], scales[2], scales[3]},
+                               to_row(approach.normal, terms.friction),
+                               to_row(excess, claim),
+                               {},
+                               {},
+                               bias,
+                               is_pinched && !terms.insists && !view.count(kKnots) ? bias : 0.0f,
+                               calm_share,
+                               squeezed < 1.0f || bias < 0.5f * -spare ? kLargestFloat : 0.0f,
+                               terms.body};
+        if (terms.gives_way) {
+            constexpr float kLightPress = 0.05f;  // of the gap
+            contact.bias = contact.calm_share = contact.depth = 0.0f;
+            contact.soft_bias = -kLightPress * terms.gap;
+        }
+        view.append(kContacts, view.contacts, contact);
     }
 
     template <bool AreEdges, class Lanes>

@@ -105,7 +105,7 @@ struct alignas(16) SurfaceContact {
     Row impulse;       // in w is 1 if no other contact has any of its particles
     Row given[2];      // the impulses that it has put into each of the PushSums' turns
     float bias;        // the part of the distance to make up that is an overlap from before
-    float soft_bias;   // the same if it is pinched, and else zero
+    float soft_bias;   // the same if it is pinched, and else zero; negative if it gives way
     float calm_share;  // of its pressure, that gives no velocity, at the least
     float depth;  // at the solver's last checkpoint. Zero for a deep overlap, which later substeps will undo
     int body;     // the slot of one that feels it, or zero

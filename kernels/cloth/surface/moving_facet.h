@@ -3,6 +3,7 @@
 
 #include "cloth/surface/contacts.h"
 #include "cloth/surface/obstacles.h"
+#include "cloth/surface/pinching.h"
 
 namespace treadle {
 
@@ -45,12 +46,13 @@ TREADLE_INLINE MovingTriangle wanted_motion(const IslandView& view, const Surfac
 
 // `approach` is in the cloth's frame, and `weights` are of the facet's corners. A facet that `is_pierced` has
 // all of those outside.
-TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMember& member, Facet facet,
+TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMember& member, ObstaclePair pair,
                                           Vec3<float> weights, Approach approach, float gap, int body,
                                           bool is_pierced = false, bool is_solid = false) {
     // A stack settles in fewer steps if its lowest layer is held firmly. Cloth that is inside already may be
     // held there by pins, and must not be forced out through other cloth.
     constexpr float kFirm = 3.0f, kYielding = 0.25f;
+    const Facet facet = maker.view.facet(pair.facet);
     const bool is_inside = approach.start < 0.0f && !is_pierced;
     const int particles[4] = {facet.corners[0], facet.corners[1], facet.corners[2], facet.corners[0]};
     if (!member.shares_frame)
@@ -60,12 +62,18 @@ TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMemb
     const float later = is_solid ? 6.0f : 1.0f;
     const float friction =
         minimum(later * friction_at(maker.view, particles, {weights, 0.0f}), member.cloth.settings.friction);
-    // A mesh has no inside that would push cloth back out, so it insists on its gap.
+    // A collider's triangles have no inside that would push cloth back out, so they insist on their gap.
+    const bool insists = pair.kind == kOwnTriangle;
+    // Cloth that is squeezed against a barrier goes into the other obstacle, where its layers have room.
+    const bool gives_way = approach.start < 0.5f * gap &&
+                           presses_on_barrier(maker.view, pair.facet, approach.normal) &&
+                           !is_barrier(maker.view, pair);
     maker.add(particles, {weights, 0.0f}, approach,
-              {gap, member.cloth.fabric.spacing, friction, is_inside ? kYielding : kFirm, body, !is_solid});
+              {gap, member.cloth.fabric.spacing, friction, is_inside || gives_way ? kYielding : kFirm, body,
+               insists, gives_way});
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
-        if (pick(weights, corner) > 0.0f && !is_inside)
+        if (pick(weights, corner) > 0.0f && !is_inside && !gives_way)
             maker.view.movers[particles[corner]].touches_obstacle = 1;
     }
 }

@@ -11,6 +11,7 @@ class ObstacleContacts {
   public:
     TREADLE_INLINE ObstacleContacts(ContactMaker& maker, ObstaclePair pair, int substep)
         : maker_(maker),
+          pair_(pair),
           facet_(maker.view.facet(pair.facet)),
           member_(maker.view.member_of(facet_.corners[0])),
           gap_(obstacle_gap(member_.cloth)) {
@@ -127,11 +128,12 @@ class ObstacleContacts {
                     rise = dot(normal, move);
         const float end = distance + left_ * rise;
         if (end < kContactReach * gap)
-            add_obstacle_contact(maker_, member_, facet_, by, {normal, move, end - rise, end}, gap, body_,
+            add_obstacle_contact(maker_, member_, pair_, by, {normal, move, end - rise, end}, gap, body_,
                                  is_pierced_, true);
     }
 
     ContactMaker& maker_;
+    const ObstaclePair pair_;
     const Facet facet_;
     const SurfaceMember& member_;
     const float gap_;

@@ -266,7 +266,8 @@ class FacetObstacles {
 
     TREADLE_INLINE bool is_within(int facet, Vec3<float> normal, float distance, float slack) const {
         if (distance < kPinchReach * reach_)
-            note_obstacle_side(view_, facet, rotate(scene_.member.to.rotation, normal));
+            note_obstacle_side(view_, facet, rotate(scene_.member.to.rotation, normal),
+                               is_barrier(view_, near_));
         return distance < reach_ + slack;
     }
 

@@ -174,7 +174,7 @@ TREADLE_INLINE void add_triangle_contact(ContactMaker& maker, ObstaclePair pair,
     const Vec3<float> move = moves.mixed(near.weights);
     const float end = near.distance + left * dot(near.normal, move);
     if (end < kContactReach * gap)
-        add_obstacle_contact(maker, scene.member, facet, features.weights(near.weights),
+        add_obstacle_contact(maker, scene.member, pair, features.weights(near.weights),
                              {near.normal * side, move * side, start, end}, gap, scene.pushed_body(pair),
                              false, is_solid);
 }

@@ -106,6 +106,10 @@ class ContactSolver {
         return vectors_of(SingleLane{}, &view_.pushes->calm, [&](int) { return index; }) * unit_;
     }
 
+    TREADLE_INLINE void add_to_calm_part(int index, Vec3<float> more) const {
+        if (dot(more, more) > 0.0f) add_to(view_.pushes[index].calm, to_row(more * (1.0f / unit_), 0.0f));
+    }
+
     template <class Team>
     TREADLE_INLINE void set_calm_parts_aside(Team& team) const {
         team.for_each_single(count_, [&](int index) {
@@ -131,15 +135,17 @@ class ContactSolver {
     };
 
     // A pinched contact undoes its overlap with only so much pressure. Beyond that it just lets it get no
-    // deeper, which cloth can satisfy on both sides by keeping still. It grips as if it pressed on.
+    // deeper, which cloth can satisfy on both sides by keeping still. It grips as if it pressed on. One whose
+    // `soft_bias` is negative does let it get deeper.
     template <class Real>
     TREADLE_INLINE Vec3<Real> within_cone(Vec3<Real> trial, Vec4<Real> cone, Real mass, Real soft_bias,
                                           Real& held) const {
         constexpr float kInsistence = 2.5f, kGrip = 32.0f;  // in the pressures that undo an unopposed overlap
         const auto [normal, friction] = cone;
-        const Real along = dot(trial, normal), undoing = soft_bias * mass, most = longest_ * mass;
+        const Real along = dot(trial, normal), undoing = magnitude(soft_bias) * mass, most = longest_ * mass;
+        const Real holding = select(soft_bias < 0.0f, Real(0.0f), along - undoing);
         const Real pressure =
-            clamp(maximum(minimum(along, kInsistence * undoing), along - undoing), Real(0.0f), most);
+            clamp(maximum(minimum(along, kInsistence * undoing), holding), Real(0.0f), most);
         const Real gripping =
             select(along > kInsistence * undoing, maximum(pressure, kGrip * undoing), pressure);
         const Vec3<Real> grip = add_scaled(trial, normal, -along);

@@ -1,6 +1,7 @@
 // Surface contact in one substep: search if need be, make the contacts, solve them, and guard the result.
 #pragma once
 
+#include "cloth/surface/barrier_moves.h"
 #include "cloth/surface/guard.h"
 #include "cloth/surface/obstacle_contacts.h"
 #include "cloth/surface/searching.h"
@@ -13,7 +14,7 @@ template <class Team>
 class IslandContact {
   public:
     TREADLE_INLINE IslandContact(Team& team, const IslandView& view)
-        : team_(team), view_(view), solver_(view) {}
+        : team_(team), view_(view), solver_(view), has_barriers_(has_barriers(view)) {}
 
     // Turns each particle's wanted move into its move.
     TREADLE_INLINE void run(int substep) {
@@ -23,7 +24,7 @@ class IslandContact {
         if (forecast_.now >= forecast_.horizon) search(*this, substep, false, true);
         solve(*this, substep);
         for (int round = 0;; ++round) {
-            const unsigned stray = guard(*this);
+            const unsigned stray = guard(*this, substep);
             if (!stray || round == kMostRounds) break;
             search(*this, substep, true, stray & kOutOfCone);
             // Only cloth has a guard, so an obstacle that was out of reach needs a contact.
@@ -115,6 +116,15 @@ class IslandContact {
         });
         team.sync();
         self.forget_contacts();
+        if (self.has_barriers_) stop_moves(self, substep);
+    }
+
+    TREADLE_OUTLINE void stop_moves(IslandContact& self, int substep) {
+        self.team_.for_each_single(self.view_.particles, [&](int index) {
+            self.solver_.add_to_calm_part(
+                index, stop_move(self.view_, index, substep, self.calm_part_of(index), 1.0f));
+        });
+        self.team_.sync();
     }
 
     // This thread's part of the answer.
@@ -136,7 +146,7 @@ class IslandContact {
     }
 
     // Returns how the moves that it leaves stray from the searches, as bits of Stray.
-    TREADLE_OUTLINE unsigned guard(IslandContact& self) {
+    TREADLE_OUTLINE unsigned guard(IslandContact& self, int substep) {
         constexpr int kMostRounds = 64;
         Team& team = self.team_;
         const Guard guard(self.view_);
@@ -148,6 +158,7 @@ class IslandContact {
             if (!(votes & kTooNear) && round == 0) return votes;
             if (!(votes & kTooNear)) break;
             guard.move_zones(team, round);
+            if (self.has_barriers_) stop_zones(team, self.view_, substep);
         }
         return self.votes_.any(team, self.view_, stray_of(self));
     }
@@ -157,6 +168,7 @@ class IslandContact {
     Votes votes_;
     Forecast forecast_{};
     ContactSolver solver_;
+    const bool has_barriers_;
 };
 
 }  // namespace treadle
