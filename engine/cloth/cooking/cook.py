@@ -15,8 +15,9 @@ from treadle.cloth.cooking.long_links import long_link_parts
 from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.pinning import Pinning, pin
 from treadle.cloth.cooking.pins import Pins, find_pins
-from treadle.cloth.cooking.surface import Surface, at
+from treadle.cloth.cooking.surface import Surface
 from treadle.geometry.meshes import Indices, Points
+from treadle.geometry.welding import at
 
 LIGHTEST_PARTICLE = 0.1  # of the mean: a heavy particle that hangs from a far lighter one stretches it
 

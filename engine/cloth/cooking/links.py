@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Mask
 from treadle.cloth.cooking.native import avoid_bank_conflicts, colour_links
-from treadle.cloth.cooking.surface import at, edge_lengths
 from treadle.geometry.meshes import Indices, Points
+from treadle.geometry.welding import at, edge_lengths
 
 KINDS = ("bend", "shear", "stretch")  # the order of solving: stretch last halves the strain
 SHARPEST_QUAD_CORNER = 0.3420201433256688  # the cosine of 70°

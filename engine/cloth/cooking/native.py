@@ -18,13 +18,6 @@ def _indices(array: Indices) -> Indices:
     return np.ascontiguousarray(array, np.int32)
 
 
-def find_twins(points: Points, tolerance: float) -> Indices:
-    """For each point, the first one within `tolerance` of it."""
-    twins = np.empty(len(points), np.int32)
-    call_with_arrays("find_twins", _points(points), len(points), float(tolerance), twins)
-    return twins
-
-
 def find_pieces(edges: Indices, count: int) -> Indices:
     """Labels each node with the lowest index in its connected component."""
     roots = np.empty(count, np.int32)
