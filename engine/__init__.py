@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from treadle.base.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
+    from treadle.characters.handles import Character, CharacterBatch
+    from treadle.characters.rig import Rig
+    from treadle.characters.rig_mesh import RigMesh
     from treadle.cloth.cooking.cook import CookReport
     from treadle.cloth.fabric import Fabric
     from treadle.cloth.handles import Cloth, ClothBatch
     from treadle.cloth.material import Material
+    from treadle.cloth.render_mesh import RenderMesh
     from treadle.cloth.skin import Skin
     from treadle.device.gpu.sources import compile_kernels
     from treadle.geometry.compounds import Compound
@@ -34,6 +38,8 @@ __all__ = [
     "BodyBatch",
     "Box",
     "Capsule",
+    "Character",
+    "CharacterBatch",
     "ClosedError",
     "Cloth",
     "ClothBatch",
@@ -60,6 +66,9 @@ __all__ = [
     "Profile",
     "Ragdoll",
     "RagdollBatch",
+    "RenderMesh",
+    "Rig",
+    "RigMesh",
     "SensorEvents",
     "Shape",
     "Skeleton",
@@ -79,10 +88,14 @@ __all__ = [
 # Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
 _MODULES = {
     "base.errors": "ClosedError DeviceError DeviceWarning FormatError MeshError",
+    "characters.rig": "Rig",
+    "characters.rig_mesh": "RigMesh",
+    "characters.handles": "Character CharacterBatch",
     "cloth.cooking.cook": "CookReport",
     "cloth.fabric": "Fabric",
     "cloth.handles": "Cloth ClothBatch",
     "cloth.material": "Material",
+    "cloth.render_mesh": "RenderMesh",
     "cloth.skin": "Skin",
     "device.gpu.sources": "compile_kernels",
     "geometry.compounds": "Compound",

@@ -32,10 +32,12 @@ MODULES = {
         "cloth/surface/layout.h",
         "cloth/surface/member.h SurfaceMember",
     ],
+    "cloth.render_layout": ["cloth/render_layout.h"],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.driver_layout": ["rigid/driver_layout.h"],
     "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here
     "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
+    "characters.layout": ["characters/layout.h"],
     "parallel.layout": [
         "parallel/cuda/count.cuh",
         "parallel/cuda/scan.cu ScanLaunch",

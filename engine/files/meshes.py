@@ -1,16 +1,18 @@
 """Reads a mesh file of any supported format."""
 
 import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from treadle.base.errors import MeshError
-from treadle.files.gltf import read_glb, read_gltf
+from treadle.files.gltf import read_gltf
 from treadle.files.mesh_data import MeshData
 from treadle.files.obj import read_obj
 from treadle.files.ply import read_ply
 from treadle.files.stl import read_stl
 
-_READERS = {".obj": read_obj, ".ply": read_ply, ".stl": read_stl, ".gltf": read_gltf, ".glb": read_glb}
+_READERS = {".obj": read_obj, ".ply": read_ply, ".stl": read_stl, ".gltf": read_gltf, ".glb": read_gltf}
 
 
 def read_mesh(path: str | os.PathLike[str], mesh: str | None = None) -> MeshData:
@@ -18,26 +20,27 @@ def read_mesh(path: str | os.PathLike[str], mesh: str | None = None) -> MeshData
 
     Whatever is wrong with the file is a MeshError that names it.
     """
-    file = Path(path)
+    with reading(file := Path(path), "mesh", _READERS):
+        return _READERS[file.suffix.lower()](file, mesh)
+
+
+@contextmanager
+def reading(file: Path, kind: str, suffixes: Collection[str]) -> Iterator[None]:
+    """Checks that there is such a file. Whatever is wrong with it becomes a MeshError that names it."""
     try:
-        return _read(file, mesh)
+        if file.is_dir():
+            raise MeshError(f"it is a folder, not a {kind} file")
+        size = file.stat().st_size
+        if file.suffix.lower() not in suffixes:
+            raise MeshError(f"a {kind} file must end in one of {', '.join(suffixes)}")
+        if size == 0:
+            raise MeshError("it is empty")
+        yield
     except MeshError as error:
         raise MeshError(f"cannot read {file}: {error}") from None
     except OSError as error:
         raise MeshError(f"cannot read {file}: {error.strerror or error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, AssertionError, NameError) as error:
         # trimesh has no error type of its own: a damaged file can raise any exception.
-        kind = file.suffix[1:].upper()
-        raise MeshError(f"cannot read {file}: it is damaged or is not {kind} ({error!r})") from error
-
-
-def _read(file: Path, mesh: str | None) -> MeshData:
-    if file.is_dir():
-        raise MeshError("it is a folder, not a mesh file")
-    size = file.stat().st_size
-    reader = _READERS.get(file.suffix.lower())
-    if reader is None:
-        raise MeshError(f"a mesh file must end in one of {', '.join(_READERS)}")
-    if size == 0:
-        raise MeshError("it is empty")
-    return reader(file, mesh)
+        name = file.suffix[1:].upper()
+        raise MeshError(f"cannot read {file}: it is damaged or is not {name} ({error!r})") from error

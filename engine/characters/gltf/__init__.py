@@ -1,0 +1,3 @@
+"""Rigs from glTF files."""
+
+__all__: list[str] = []

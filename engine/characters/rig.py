@@ -1,0 +1,90 @@
+"""A character as its file has it: bones, meshes and clips."""
+
+import os
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treadle.base.checks import read_only
+from treadle.base.hints import Floats, Numbers
+from treadle.base.names import SuggestsNames
+from treadle.characters.clips import Clips
+from treadle.characters.posing import ClipChoice, Layer, posed_on_host
+from treadle.characters.rig_mesh import RigMesh, RigMeshes
+
+
+class Rig(SuggestsNames):
+    """The bones, meshes and clips of a glTF file. It is immutable, and any characters can share it.
+
+    The rest pose is the bind pose, in the file's world space. Make one with `Rig.load`.
+    """
+
+    __slots__ = ("__weakref__", "_clips", "_meshes", "_names", "_parents", "_points", "_source")
+
+    def __init__(self, names: Sequence[str], points: Floats, clips: Clips, meshes: RigMeshes) -> None:
+        if not isinstance(clips, Clips):
+            raise TypeError("make a rig with Rig.load")
+        self._names, self._clips, self._meshes = tuple(names), clips, meshes
+        self._points, self._parents = read_only(points), read_only(clips.bones["parent"].copy())
+        self._source: Any = None  # a `gltf.source.Source`, which is neither saved nor pickled
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Rig":
+        """Reads a .glb or .gltf file. Whatever is wrong with it is a `MeshError`."""
+        from treadle.characters.gltf.loading import read_rig_file
+
+        *parts, source = read_rig_file(path)
+        rig = cls(*parts)
+        rig._source = source
+        return rig
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The bones': the skins' joints, and other nodes that a clip moves."""
+        return self._names
+
+    @property
+    def parents(self) -> NDArray[np.int32]:
+        """(b,): each bone's parent, which comes before it, or -1 for a root."""
+        return self._parents
+
+    @property
+    def points(self) -> Floats:
+        """(b, 3): what the bones turn about, in the rest pose."""
+        return self._points
+
+    @property
+    def clips(self) -> Mapping[str, float]:
+        """Each clip's length in seconds, in the file's order."""
+        return MappingProxyType(self._clips.seconds)
+
+    @property
+    def meshes(self) -> Mapping[str, RigMesh]:
+        """By their nodes' names. A mesh's own name finds it too."""
+        return self._meshes
+
+    def pose(self, clip: ClipChoice, seconds: Numbers, *, loop: bool = True) -> Floats:
+        """The `bones` (b, 4, 4) at a time in a clip, which is a name or a number.
+
+        With a clip or a time for each of n characters, they are (n, b, 4, 4). Without `loop`, a clip holds
+        its first and last poses.
+        """
+        return posed_on_host(self, [(clip, seconds, 1.0)], loop)
+
+    def blend(self, layers: Sequence[Layer], *, loop: bool = True) -> Floats:
+        """As `pose`, for a mix of `(clip, seconds, weight)`, made in each bone's parent's space.
+
+        Weights are relative, and may also be one for each character.
+        """
+        return posed_on_host(self, layers, loop)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rig, (self._names, self._points, self._clips, self._meshes)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Rig of {len(self._names):,} bones, {len(self._meshes):,} meshes and {len(self.clips):,} clips>"
+        )
