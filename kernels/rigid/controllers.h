@@ -76,8 +76,8 @@ class Walker {
         Vector move;
         Touch wall;    // the first thing that it met which is too steep to walk on, or overhead as it rises
         Touch ground;  // while falling: what it came to stand on, or else the last that it slid on
-        bool stands;
-        Vector underfoot;  // while walking: the normal of the last gentle ground
+        bool stands, is_turned;  // the latter if it met more than one thing
+        Vec4<float> underfoot;   // while walking: the plane of the last gentle ground
     };
 
     static TREADLE_INLINE Vector level(Vector vector) { return {vector.x, 0.0f, vector.z}; }
@@ -155,11 +155,15 @@ class Walker {
     TREADLE_OUTLINE Slide slide(const Walker& self, Vector from, Vector wanted, Manner manner,
                                 float highest = 0.0f) {
         constexpr float kEase = 30.0f;  // a walk rises rather than slows
-        Slide result{wanted, {{}, kLargestFloat}, {{}, kLargestFloat}, false, self.status_.ground_normal};
+        Slide result{wanted, {{}, kLargestFloat}, {{}, kLargestFloat}, false, false, {}};
         HalfSpaces planes;
         Piece known[kMostRounds];
         float floor = -kLargestFloat;  // of the move, on its footing
         if (manner == kWalking) planes.add({0.0f, 1.0f, 0.0f}, 0.0f);
+        // Where its foot touches. On an edge, that is steeper than the ground's normal.
+        if (manner == kWalking && self.status_.footing == kOnGround)
+            result.underfoot.xyz =
+                unit_or_zero(from + Vector{0.0f, self.radius_, 0.0f} - self.status_.ground_point);
         TREADLE_ROLLED
         for (int round = 0; round <= kMostRounds; ++round) {
             const Touch touch =
@@ -173,7 +177,7 @@ class Walker {
                 result.move = result.move * touch.share;
                 break;
             }
-            known[round] = touch.piece;
+            known[round] = touch.piece, result.is_turned = round > 0;
             if (manner == kCarried && self.is_set_down_on(touch)) wanted = result.move * touch.share;
             self.add_planes(planes, touch, manner, highest, from, result, floor);
             // A straight drop ends on its footing. Aiming deeper would slide it along one that is nearly
@@ -196,13 +200,15 @@ class Walker {
 
     // It may not climb what is steep, so an upright plane keeps it behind the crease between that and the
     // ground. One along the slope's contour would lead it off the crease, and the drop would bring it back.
-    TREADLE_INLINE void add_foot_of_slope(HalfSpaces& planes, const Touch& slope, Vector ground) const {
+    TREADLE_INLINE void add_foot_of_slope(HalfSpaces& planes, const Touch& slope,
+                                          Vec4<float> underfoot) const {
         constexpr float kLeastTilt = 1e-3f, kLeastCrease = 0.01f;
-        const Vector across = level(slope.normal);
+        const Vector across = level(slope.normal), ground = underfoot.xyz;
         if (slope.normal.y > kLeastUp && length(level(ground)) > kLeastTilt && is_gentle(ground)) {
-            const Vector outward = across - level(ground) * (slope.normal.y / ground.y);
+            const float ratio = slope.normal.y / ground.y, least = slope.least - ratio * underfoot.w;
+            const Vector outward = across - level(ground) * ratio;
             if (length(outward) > kLeastCrease) {
-                planes.add(unit_or_zero(outward), minimum(slope.least, 0.0f) / length(outward));
+                planes.add(unit_or_zero(outward), minimum(least, 0.0f) / length(outward));
                 return planes.add(slope.normal, slope.least);
             }
         }
@@ -217,10 +223,11 @@ class Walker {
             if (normal.y > 0.0f) return add_foot_of_slope(planes, touch, result.underfoot);
         }
         planes.add(normal, touch.least);
-        if (manner == kWalking && is_gentle(normal)) result.underfoot = normal;
+        if (manner == kWalking && is_gentle(normal)) result.underfoot = {normal, touch.least};
         if (manner == kRising && normal.y < 0.0f && !result.wall) result.wall = touch;
         if (manner < kFalling || normal.y <= 0.0f) return;
-        const Vector then = result.move * touch.share;
+        // What it rests on from the start holds it there, or it would creep off an edge.
+        const Vector then = touch.least > -kSlack * skin_ ? Vector{} : result.move * touch.share;
         const float stop = (touch.least - dot(across, then)) / normal.y;
         // It would weigh on a ball that is only against its foot, or be carried by it.
         const bool only_brushes = manner == kKeepingToGround && status_.footing == kOnGround &&
@@ -303,9 +310,21 @@ class Walker {
         status_.footing = kInAir, status_.ground = -1, status_.ground_normal = {};
     }
 
+    // One that is turned aside ends a little over its footing, so it goes on from there.
     TREADLE_INLINE Slide drop(float reach) const {
-        return slide(*this, at_, {0.0f, -reach, 0.0f}, kKeepingToGround,
-                     maximum(status_.ground_point.y, at_.y) + own_.step_height + 2.0f * skin_);
+        constexpr int kMostTries = 4;
+        const float highest = maximum(status_.ground_point.y, at_.y) + own_.step_height + 2.0f * skin_;
+        Slide down{};
+        TREADLE_ROLLED
+        for (int tries = 0; tries < kMostTries; ++tries) {
+            const Vector so_far = down.move;
+            const Slide rest =
+                slide(*this, at_ + so_far, {0.0f, -reach - so_far.y, 0.0f}, kKeepingToGround, highest);
+            if (tries > 0 && !rest.stands) break;
+            down = rest, down.move = so_far + rest.move;
+            if (!rest.stands || !rest.is_turned || rest.move.y > -kSlack * skin_) break;
+        }
+        return down;
     }
 
     // To behind where its walk began. It would then go up and down for ever, so it stays there.
@@ -361,8 +380,8 @@ class Walker {
         if (moved.ground) stand_on(moved.ground, moved.stands || is_wedged ? kOnGround : kOnSteepGround);
         if (status_.footing != kOnGround) return;
         status_.ground_velocity = {};
-        // A fall that was turned aside ends a little over its footing.
-        if (!moved.stands || length(level(moved.move)) <= skin_) return;
+        // A fall, too, may end a little over its footing.
+        if (!moved.stands) return;
         const Slide rest = drop(0.25f * radius_);
         if (rest.stands) at_ = at_ + rest.move, stand_on(rest.ground, kOnGround);
     }

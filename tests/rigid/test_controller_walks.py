@@ -24,11 +24,26 @@ def test_a_walker_never_enters_a_solid_sticks_or_jitters(device, level, rate, se
 
 @pytest.mark.parametrize(
     ("rate", "seed", "frames"),
-    [(144, 3, 165), (60, 5, 176), (90, 10, 45), (90, 14, 100), (60, 21, 87), (144, 31, 149), (30, 32, 75)],
+    [
+        (144, 3, 165),
+        (60, 5, 176),
+        (90, 10, 45),
+        (90, 14, 100),
+        (60, 21, 87),
+        (144, 31, 149),
+        (30, 32, 75),
+        (60, 25, 152),
+        (90, 6, 294),
+    ],
 )
 def test_it_neither_zigzags_nor_slips_at_the_dead_ends_of_crags(device, rate, seed, frames):
     walked = walk(device, "crags", rate, seed, count=24, seconds=frames / rate)
     assert walked.depths.max() <= 0 and walked.shortfalls.max() < 0.5 and walked.jitters.max() < 1e-3
+
+
+@pytest.mark.parametrize(("rate", "seed", "frames"), [(90, 42, 20), (30, 32, 90), (144, 35, 312)])
+def test_it_comes_to_rest_at_once_where_it_lands_among_crags(device, rate, seed, frames):
+    assert walk(device, "crags", rate, seed, count=128, seconds=frames / rate).jitters.max() < 1e-3
 
 
 @pytest.mark.parametrize(("rate", "seed"), [(30, 12), (30, 28), (144, 3)])
