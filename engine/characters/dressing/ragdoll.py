@@ -1,0 +1,23 @@
+"""A ragdoll's skeleton, from a rig."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from treadle.characters.dressing.body import Body, body_meshes
+from treadle.characters.rig import Rig
+from treadle.rigid.ragdolls.skeleton import Skeleton
+
+_SKELETONS: WeakKeyDictionary[Rig, Skeleton] = WeakKeyDictionary()
+
+
+def skeleton_of(rig: Rig) -> Skeleton:
+    """It has all the rig's bones, in order, and a capsule on each that carries enough of the body."""
+    if rig not in _SKELETONS:
+        capsules, bones = Body(rig, body_meshes(rig, ())).fitted(1)
+        parents = np.maximum(rig.parents, 0)  # a skeleton has one root
+        parents[0] = -1
+        _SKELETONS[rig] = Skeleton(
+            parents, rig.points, capsules=capsules, capsule_bones=bones, names=rig.names
+        )
+    return _SKELETONS[rig]
