@@ -10,7 +10,8 @@ from harness import targets
 from harness.memory import held_bytes
 from harness.recording import open_world, record_frames
 from support.cloth import shuffled
-from treadle import Fabric
+from support.rigged import cape_mesh, write_rigged
+from treadle import Fabric, RenderMesh, Rig
 from treadle.apps import scenes
 from treadle.apps.scenes import figure
 from treadle.apps.scenes.measuring import Frames, stepper, strain_summary, time_frames
@@ -51,6 +52,31 @@ def test_skinned_characters(benchmark, normals):
         target_ms = targets.H100_CHARACTERS_MS if normals == "on the device" else None
         figures["target_ms"] = targets.on_h100(world, target_ms)
         assert not capes.failed.any()
+    targets.check_time(figures)
+
+
+@pytest.mark.benchmark(group="characters")
+@pytest.mark.parametrize("seen", ["near", "far"])
+def test_dressed_characters(benchmark, tmp_path, seen):
+    """Each has its own time in a clip, and a cape of 24 by 24 particles that drives 5,000 drawn vertices."""
+    rig = Rig.load(write_rigged(tmp_path / "figure.glb"))
+    (points, faces, _), (drawn, drawn_faces, uvs) = cape_mesh(24, 24), cape_mesh(50, 100)
+    cape = Fabric.from_mesh(points, faces).driving(RenderMesh(drawn, drawn_faces, uvs=uvs))
+    phases, frames = np.random.default_rng(0).uniform(0, 1, COUNT), itertools.count()
+    with open_world("cuda") as world:
+        crowd = world.add_characters(rig, [cape], COUNT, wind=(0, 0, -figure.SPEED), gusts=0.3)
+        (capes,), world.viewpoint = crowd.garments, (0, 0, 1000) if seen == "far" else None
+
+        def frame():
+            crowd.pose("Run", phases + next(frames) * scenes.FRAME_DT)
+            world.step(scenes.FRAME_DT)
+            capes.device_array("render_vertices").stream.synchronize()
+
+        record_frames(benchmark, frame)
+        figures = benchmark.extra_info
+        figures.update(strain_summary(capes.strain()), bytes=held_bytes(world))
+        figures["target_ms"] = targets.on_h100(world, targets.H100_DRESSED_MS)
+        assert np.isfinite(capes[-1].render_vertices).all() and not capes.failed.any()
     targets.check_time(figures)
 
 

@@ -15,7 +15,7 @@ from treadle.base.checks import read_only
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
-from treadle.cloth.simulation import ClothSimulation
+from treadle.characters.simulation import DressedSimulation
 from treadle.core.environment import ENVIRONMENT, Environment
 from treadle.core.runtime import Runtime, require_hook
 from treadle.core.simulation import Simulation
@@ -29,7 +29,7 @@ UserState = Mapping[str, Array]
 UserData = Mapping[int, object]  # of bodies, by slot
 
 SOLVERS: dict[str, type[Simulation[Any, Any]]] = {
-    kind.name: kind for kind in (ClothSimulation, RigidSimulation)
+    kind.name: kind for kind in (DressedSimulation, RigidSimulation)
 }
 
 

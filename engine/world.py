@@ -16,10 +16,11 @@ from treadle.base.checks import as_choice, as_count, read_only
 from treadle.base.hints import Records
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import IDENTITY
+from treadle.characters.handles import Character, CharacterBatch, Garment, add_characters, list_characters
+from treadle.characters.rig import Rig
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders, add_cloths, list_cloths, prepare_cloths
-from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.typed import ClothBatchSettings, ClothSettings
 from treadle.core.attribute import ALL_BITS
 from treadle.core.environment import ENVIRONMENT
@@ -123,7 +124,7 @@ class World(WorldAttributes, SuggestsNames):
         gravity = ENVIRONMENT.checked("gravity", gravity)
         self._max_dt, self._pipeline = options.max_dt, Pipeline(scheduler)
         self._runtime = runtime = Runtime(self, self._pipeline, options, SOLVERS.values(), device)
-        self._cloth: DeviceSolver[ClothSimulation] = runtime.solvers["cloth"]
+        self._cloth: DeviceSolver[Any] = runtime.solvers["cloth"]
         self._rigid: DeviceSolver[RigidSimulation] = runtime.solvers["rigid"]
         runtime.schedule(self._cloth)  # its tasks come before those of the user's solvers
         self._unclaimed: dict[str, UserState] = {}
@@ -167,6 +168,11 @@ class World(WorldAttributes, SuggestsNames):
     def cloths(self) -> list[Cloth | ClothBatch]:
         """The cloths and batches, in the order in which they were added."""
         return list_cloths(self._cloth)
+
+    @property
+    def characters(self) -> list[Character | CharacterBatch]:
+        """In the order in which they were added. Their garments are among the `cloths`."""
+        return list_characters(self._cloth)
 
     @property
     def bodies(self) -> list[Body | BodyBatch]:
@@ -219,6 +225,21 @@ class World(WorldAttributes, SuggestsNames):
         """Adds `count` cloths. Each setting is one value for all, or has a leading axis of that length."""
         shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
         return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
+
+    def add_character(self, rig: Rig, garments: Sequence[Garment], **settings: Any) -> Character:
+        """Dresses a rig, from the inside out, in meshes of its own by their names, or in fabrics.
+
+        A garment may be a pair of that and a dict of its cloth's settings and of choices for its fitting.
+        `settings` are such for all the garments, or the character's `bones`, `origin` and `rotation`.
+        """
+        return add_characters(Character, self._cloth, rig, garments, (), settings)
+
+    def add_characters(
+        self, rig: Rig, garments: Sequence[Garment], count: int, **settings: Any
+    ) -> CharacterBatch:
+        """Adds `count` characters in one outfit. A cloth's setting is one for all, or one for each."""
+        shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
+        return add_characters(CharacterBatch, self._cloth, rig, garments, shape, settings)
 
     def prepare(self, fabric: Fabric, *, count: int = 1, pinned: Pins = None) -> None:
         """Does the slow part of adding `count` such cloths, of their settings, and of giving them `pinned`.
@@ -291,17 +312,22 @@ class World(WorldAttributes, SuggestsNames):
         return VehicleBatch._of(self._rigid, add_vehicles(self._rigid, chassis, wheels, settings))
 
     def add_ragdoll(
-        self, skeleton: Skeleton, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[RagdollSettings]
+        self,
+        skeleton: Skeleton | Rig,
+        position: ArrayLike = (0.0, 0.0, 0.0),
+        **settings: Unpack[RagdollSettings],
     ) -> Ragdoll:
-        """Adds a skeleton's bodies and joints, limp, with the origin of its rest pose at `position`."""
-        return Ragdoll._of(self._rigid, add_ragdolls(self._rigid, skeleton, position, (), settings))
+        """Adds a skeleton's or a rig's bodies and joints, limp, with its rest pose's origin at `position`."""
+        return Ragdoll._of(
+            self._rigid, add_ragdolls(self._rigid, _as_skeleton(skeleton), position, (), settings)
+        )
 
     def add_ragdolls(
-        self, skeleton: Skeleton, positions: ArrayLike, **settings: Unpack[RagdollSettings]
+        self, skeleton: Skeleton | Rig, positions: ArrayLike, **settings: Unpack[RagdollSettings]
     ) -> RagdollBatch:
         """Adds a ragdoll at each of `positions`. Each setting is one for all, or one for each."""
         places = calls.checked_places(positions)
-        identity = add_ragdolls(self._rigid, skeleton, places, (len(places),), settings)
+        identity = add_ragdolls(self._rigid, _as_skeleton(skeleton), places, (len(places),), settings)
         return RagdollBatch._of(self._rigid, identity)
 
     def ignore(self, a: Body | BodyBatch, b: Body | BodyBatch, ignored: bool = True) -> None:
@@ -578,3 +604,9 @@ class World(WorldAttributes, SuggestsNames):
         """Check again inside it: another thread may close the world meanwhile."""
         self._runtime.check_open()
         return self._pipeline._between_frames(call)
+
+
+def _as_skeleton(given: Skeleton | Rig) -> Skeleton:
+    from treadle.characters.dressing import skeleton_of
+
+    return skeleton_of(given) if isinstance(given, Rig) else given

@@ -21,13 +21,14 @@ PYTHON_LAYERS = [
     "geometry",
     "core",
     "cloth rigid",
+    "characters",
     "typed",
     "world stepping snapshots",
     "apps",
     "__init__ __main__ errors",
 ]
 # kernels/cuda/ holds the public header of warp maths.
-KERNEL_LAYERS = ["core", "cuda", "geometry", "coupling", "cloth rigid parallel"]
+KERNEL_LAYERS = ["core", "cuda", "geometry", "coupling", "cloth rigid parallel characters"]
 # The only imports allowed between two parts of one layer.
 SIDEWAYS = {("parallel", "cuda"), ("world", "snapshots"), ("stepping", "world")}
 SOLVER_WORDS = {"cloth", "cloths", "body", "bodies", "rigid"}

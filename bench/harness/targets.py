@@ -30,6 +30,7 @@ H100_MS = {
 H100_MS_AT_DEFAULTS = {"cape": 0.06, "crowd": 0.24, "garment": 0.20, "sheet": 0.26, "sail": 3.0}
 H100_MS_WITH_POSITIONS = {"cape": 0.06, "crowd": 0.40}
 H100_CHARACTERS_MS = 0.7
+H100_DRESSED_MS = 1.5
 H100_CHANGE_MS = 8  # for any call or frame, once a level is loaded
 GAME_GAIN_FROM_A_SECOND_THREAD = 1.6
 MOST_COST_OF_DEFAULTS, MOST_COST_OF_SELF_COLLISION = 1.5, 5  # in times that of the standard settings

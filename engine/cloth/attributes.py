@@ -198,6 +198,11 @@ CLOTH = Attributes("a cloth", "cloths", {
                 extent="`(2, 3)`"),
         _result("world_positions", "`positions` in the world.", unit="m", extent="`(n, 3)`"),
         _result("world_bounds", "A box in the world around `bounds`.", unit="m", extent="`(2, 3)`"),
+        _result("render_vertices", "The next three side by side, as in a vertex buffer, for each vertex of "
+                "the fabric's `render_mesh`.", extent="`(r, 10)`"),
+        _result("render_positions", "Where each is, in the cloth's frame.", unit="m", extent="`(r, 3)`"),
+        _result("render_normals", "Each one's normal, turned with the cloth.", extent="`(r, 3)`"),
+        _result("render_tangents", "Each one's tangent likewise, and its handedness.", extent="`(r, 4)`"),
         _result("crossings", "How many edges pass through triangles, within it and between it and the cloths "
                 "that its collision layers allow.", gives="int"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),

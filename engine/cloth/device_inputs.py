@@ -42,12 +42,10 @@ class DeviceInputs:
 
     def take(self, edits: Edits, name: str, value: object, cloths: slice, shape: Shape) -> bool:
         """False if `value` has to go through the host: only there can a list change its length."""
-        if name in edits.changed:
-            return False
         track, item = edits.tracks[name], ITEMS[name]
         counts = track.counts[cloths]
         rows = int(counts[0])
-        if not rows or (counts != rows).any() or (array := self._queue.borrow(name, value)) is None:
+        if not _is_staged(edits, name, cloths, rows) or (array := self._queue.borrow(name, value)) is None:
             return False
         items = (rows // (item[0] if len(item) > 1 else 1), *item)
         if array.dtype != "float32" or array.shape not in (items, shape + items):
@@ -58,11 +56,25 @@ class DeviceInputs:
         request = *addresses, next(self._tickets), len(counts), rows, stride, track.capacity, kind
         (self._program or self._record()).replay(np.array(request, DEVICE_INPUT_REQUEST).tobytes())
         self._queue.hold_back_default_stream()  # the owner may change the array as soon as it likes
+        self.note_written(edits, name, cloths, array)
+        return True
+
+    def room_for(self, edits: Edits, name: str, cloths: slice, rows: int) -> int:
+        """Where a kernel may write so many rows for each cloth, with no gaps, or else 0."""
+        track = edits.tracks[name]
+        return (
+            int(track.address_of(cloths.start))
+            if _is_staged(edits, name, cloths, rows) and track.capacity == rows
+            else 0
+        )
+
+    def note_written(self, edits: Edits, name: str, cloths: slice, source: object) -> None:
+        """A kernel that writes those targets has been enqueued. It reads `source`."""
+        track = edits.tracks[name]
         track.note_device_input(self._read_back)
-        self._taken.setdefault(track, {})[cloths.start], self.is_active = array, True
+        self._taken.setdefault(track, {})[cloths.start], self.is_active = source, True
         if edits.may_sleep:
             edits.command(Command.WAKE, cloths)
-        return True
 
     def _record(self) -> Program:
         with self._kernels.record(self._queue) as program:
@@ -85,3 +97,8 @@ class DeviceInputs:
             raise ValueError(
                 f"{kind.name.lower()} must be {RULES[kind]}: an array on the GPU was not, and was ignored"
             )
+
+
+def _is_staged(edits: Edits, name: str, cloths: slice, rows: int) -> bool:
+    """Whether the device has that list as the host does, with that length for each cloth."""
+    return rows > 0 and name not in edits.changed and bool((edits.tracks[name].counts[cloths] == rows).all())

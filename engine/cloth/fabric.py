@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +14,16 @@ from treadle.base.exact import product
 from treadle.base.hints import Array, Doubles, Floats, Mask
 from treadle.base.limits import MAX_FABRIC_VERTICES, MAX_LENGTH, MIN_MESH_SIZE
 from treadle.cloth.constants import FINE_PARTICLES
+from treadle.cloth.cooking.binding import Binding
 from treadle.cloth.cooking.cook import Cooked, CookReport, cook
 from treadle.cloth.cooking.pins import Pins
+from treadle.cloth.cooking.respacing import respace
 from treadle.cloth.cooking.surface import clean
+from treadle.cloth.render_mesh import RenderMesh
 from treadle.cloth.saving.fabrics import fabric_tree, read_fabric_parts
-from treadle.device.inputs import as_floats
+from treadle.device.inputs import as_float, as_floats
 from treadle.files.archive import read_archive, write_archive
+from treadle.files.export import split_at_seams
 from treadle.files.mesh_data import MeshData
 from treadle.files.outputs import check_output
 from treadle.geometry.meshes import as_shaped, check_size, checked_vertices, cook_file, triangulate
@@ -38,9 +43,24 @@ class Fabric:
     Make one with `grid`, `from_mesh` or `load`. In each, `pinned` takes vertex indices, a mask over the
     vertices, or a side: "top", "bottom", "left", "right", "front" or "back". `stiffness` has a value
     from 0 to 1 for each vertex, which softens the constraints there.
+
+    With a `spacing` in metres, the mesh that is given becomes the `render_mesh`, and is refined or simplified
+    into a sheet with edges of about that length.
     """
 
-    __slots__ = ("__weakref__", "_cooked", "_corner_uvs", "_pinned", "_triangles", "_uvs", "_vertices")
+    __slots__ = (
+        "__weakref__",
+        "_binding",
+        "_cooked",
+        "_corner_uvs",
+        "_own_binding",
+        "_pinned",
+        "_triangles",
+        "_uvs",
+        "_vertices",
+    )
+    _binding: Binding | None  # to a render mesh that it was given
+    _own_binding: Binding | None  # or else to its own mesh, once that is drawn
     _cooked: Cooked
     _corner_uvs: Floats | None
     _pinned: Mask
@@ -88,8 +108,11 @@ class Fabric:
         stiffness: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
         weld: bool = True,
+        spacing: float | None = None,
     ) -> Self:
         """Cooks triangles, quads or a list of both. `weld` joins vertices that coincide."""
+        if spacing is not None:
+            return cls._respaced(RenderMesh(vertices, faces, uvs=uvs), spacing, pinned, stiffness, weld)
         return cls._cook(vertices, faces, pinned, stiffness, uvs, weld=weld)
 
     @classmethod
@@ -103,6 +126,7 @@ class Fabric:
         up: str = "y",
         mesh: str | None = None,
         weld: bool = True,
+        spacing: float | None = None,
     ) -> Self:
         """Cooks an OBJ, PLY, STL or glTF file, or the one named `mesh` in it.
 
@@ -110,7 +134,7 @@ class Fabric:
         A .fabric file from `save` is cooked already, and takes none of the options.
         """
         if is_cooked_file(path):
-            has_options = (scale, up, mesh, weld) != (1.0, "y", None, True)
+            has_options = (scale, up, mesh, weld, spacing) != (1.0, "y", None, True, None)
             if pinned is not None or stiffness is not None or has_options:
                 raise ValueError(
                     f"{os.fspath(path)} is cooked already: it has its own pins, and takes no options"
@@ -118,6 +142,10 @@ class Fabric:
             return cls._of(*read_archive(path, "fabric", read_fabric_parts))
 
         def cook_data(vertices: Doubles, data: MeshData) -> "Fabric":
+            if spacing is not None:
+                split = split_at_seams(replace(data, vertices=vertices))
+                drawn = RenderMesh(split.vertices, split.faces, uvs=split.uvs)
+                return cls._respaced(drawn, spacing, pinned, stiffness, weld, (vertices, data.faces))
             return cls._cook(vertices, data.faces, pinned, stiffness, data.uvs, data.corner_uvs, weld=weld)
 
         return cast(Self, cook_file(path, scale, up, mesh, cook_data))
@@ -148,8 +176,34 @@ class Fabric:
         return cls._of(cooked, triangles[surface.kept], vertex_uvs, kept_uvs)
 
     @classmethod
-    def _of(cls, cooked: Cooked, triangles: Array, uvs: Floats | None, corner_uvs: Floats | None) -> Self:
+    def _respaced(
+        cls,
+        drawn: RenderMesh,
+        spacing: float,
+        pinned: Pins,
+        stiffness: object,
+        weld: bool,
+        given: tuple[Array, Array] | None = None,
+    ) -> Self:
+        """`given` is the mesh that `pinned` and `stiffness` are for, if `drawn` has more vertices."""
+        spacing = as_float("spacing", spacing, MIN_MESH_SIZE, MAX_LENGTH)
+        if not as_flag("weld", weld):
+            raise ValueError("a fabric with a spacing is always welded")
+        vertices, faces = given or (drawn.vertices, drawn.triangles)
+        sheet = respace(vertices, faces, spacing, pinned, stiffness)
+        return cls._cook(*sheet, None, weld=False).driving(drawn)
+
+    @classmethod
+    def _of(
+        cls,
+        cooked: Cooked,
+        triangles: Array,
+        uvs: Floats | None,
+        corner_uvs: Floats | None,
+        binding: Binding | None = None,
+    ) -> Self:
         fabric = cls.__new__(cls)
+        fabric._binding, fabric._own_binding = binding, None
         fabric._cooked, fabric._triangles = cooked, triangles
         fabric._uvs, fabric._corner_uvs = uvs, corner_uvs
         fabric._vertices = cooked.pinning.rest[cooked.particle_of_vertex, :3]
@@ -157,6 +211,38 @@ class Fabric:
         if len(cooked.points) >= FINE_PARTICLES:
             _ = cooked.long_links  # now, so that adding a cloth is quick
         return fabric
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in {
+            "_binding": None,
+            "_own_binding": None,
+            **state[1],
+        }.items():  # older pickles lack them
+            setattr(self, name, value)
+
+    def driving(self, render_mesh: RenderMesh) -> Self:
+        """The same fabric with another `render_mesh`, each of whose vertices follows its nearest point."""
+        if not isinstance(render_mesh, RenderMesh):
+            raise TypeError(f"render_mesh must be a RenderMesh, not {type(render_mesh).__name__}")
+        binding = Binding.nearest(render_mesh, self._cooked)
+        return self._of(self._cooked, self._triangles, self._uvs, self._corner_uvs, binding)
+
+    def _render_binding(self) -> Binding:
+        if (binding := self._binding or self._own_binding) is None:
+            own = MeshData(
+                self._vertices.astype(float), self._triangles.astype(np.int64), self._uvs, self._corner_uvs
+            )
+            split = split_at_seams(own)
+            particles = np.resize(self._cooked.particle_of_vertex, len(split.vertices))
+            particles[split.faces] = self._cooked.particle_of_vertex[own.faces]
+            mesh = RenderMesh(split.vertices, split.faces, uvs=split.uvs)
+            binding = self._own_binding = Binding.to_particles(mesh, particles)
+        return binding
+
+    @property
+    def render_mesh(self) -> RenderMesh:
+        """What a cloth's `render_vertices` are of: by default its own mesh, split at UV seams."""
+        return self._render_binding().mesh
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it as it is cooked, to a file that ends in .fabric. `load` then has nothing to cook."""

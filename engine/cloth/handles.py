@@ -29,7 +29,7 @@ from treadle.core.runtime import DeviceSolver
 ClothSolver = DeviceSolver[ClothSimulation]
 Added = TypeVar("Added", bound="ClothHandle")
 
-EXPORTED = ("positions", "velocities", "normals", "world_positions")
+EXPORTED = ("positions", "velocities", "normals", "world_positions", "render_vertices")
 
 
 class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
@@ -43,7 +43,7 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
         return self._identity.fabric
 
     def device_array(self, name: str = "positions") -> Any:
-        """`positions`, `velocities`, `normals` or `world_positions` where the world keeps them, with no copy.
+        """`positions`, `velocities`, `normals`, `world_positions` or `render_vertices`, with no copy.
 
         On a GPU it is a `treadle.cuda.DeviceArray`, and on the CPU a NumPy array. It must not be written to,
         and holds its values until the next frame finishes.

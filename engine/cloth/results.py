@@ -1,5 +1,6 @@
 """Reads a group's last finished frame, with any positions and velocities that were set since."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
@@ -10,6 +11,7 @@ from treadle.base.hints import Array, Records
 from treadle.cloth.constants import VEC3_BYTES
 from treadle.cloth.group import Group
 from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
+from treadle.cloth.rendering import PARTS, WIDTH, Rendering
 from treadle.cloth.storage import output_layout
 from treadle.cloth.upkeep import VIEW, RegularViews, view_request, view_rows
 from treadle.core.attribute import Shape
@@ -29,14 +31,25 @@ class Results:
         kernels: Kernels,
         create_outputs: Callable[[OutputLayout], Outputs],
         regular: RegularViews,
+        rendering: Rendering,
     ) -> None:
         self._device, self._create_outputs, self._regular = device, create_outputs, regular
+        self._rendering = rendering
         self._view_program = lru_cache(VIEWS_RECORDED)(partial(_record_view, kernels))
 
     def read(self, group: Group, name: str, frames: int, cloths: slice) -> Array:
         return group.outputs.read(name, frames, cloths, group.count, partial(self._fetch, group))
 
     def export(self, group: Group, name: str, frames: int, cloths: slice, shape: Shape) -> Any:
+        if name == "render_vertices":
+            shape += len(group.fabric.render_mesh.vertices), WIDTH
+            return group.outputs.export(
+                name,
+                frames,
+                cloths,
+                shape,
+                lambda memory: self._renderer(group, frames, cloths)(memory.address),
+            )
         shape += group.fabric.vertices.shape
         if (view := VIEWS.get(name)) is not None and group.started:
             made = self._regular.take(group, view, frames, cloths)
@@ -68,17 +81,20 @@ class Results:
             rows = view_rows(group, view, cloths)
             data = self._device.produce(rows * VEC3_BYTES, self._viewer(group, view, frames, cloths))
             return data.view(np.float32).reshape(cloths.stop - cloths.start, -1, 3)
+        if name in PARTS:
+            return self.read(group, "render_vertices", frames, cloths)[..., PARTS[name]]
+        if name == "render_vertices":
+            shape = cloths.stop - cloths.start, len(group.fabric.render_mesh.vertices), WIDTH
+            data = self._device.produce(4 * math.prod(shape), self._renderer(group, frames, cloths))
+            return data.view(np.float32).reshape(shape)
         status = self.read(group, "status", frames, cloths)
         return np.stack([status["low"], status["high"]], axis=1) if name == "bounds" else status[name] != 0
 
     def _viewer(self, group: Group, view: View, frames: int, cloths: slice) -> Callable[[int], None]:
         """A call that has a kernel write the view at an address."""
         outputs, key = group.outputs, (view, cloths.start, cloths.stop, frames % 2)
-        if not group.started:  # the device has no frame yet, so one is made up
-            layout = output_layout(cloths.stop - cloths.start, len(group.fabric.vertices))
-            outputs = self._create_outputs(layout)
-            for name in ("positions", "status"):
-                outputs.write(name, 0, self.read(group, name, frames, cloths))
+        if not group.started:
+            outputs = self._made_up(group, frames, cloths)
             request = view_request(group, view, cloths, outputs.addresses(0))
         elif key in group.view_requests:
             request = group.view_requests[key]
@@ -91,6 +107,25 @@ class Results:
             self._view_program(view_rows(group, view, cloths)).replay(request.tobytes())
 
         return write
+
+    def _renderer(self, group: Group, frames: int, cloths: slice) -> Callable[[int], None]:
+        """Likewise for the render mesh."""
+        outputs, side, first = group.outputs, frames, cloths.start
+        if not group.shows_all(frames):
+            outputs, side, first = self._made_up(group, frames, cloths), 0, 0
+        drive = self._rendering.writer(group, outputs.addresses(side, first)[0], cloths.stop - cloths.start)
+
+        def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
+            drive(address)
+
+        return write
+
+    def _made_up(self, group: Group, frames: int, cloths: slice) -> Outputs:
+        """The frame as it reads, where the device has no such one."""
+        outputs = self._create_outputs(output_layout(cloths.stop - cloths.start, len(group.fabric.vertices)))
+        for name in ("positions", "status"):
+            outputs.write(name, 0, self.read(group, name, frames, cloths))
+        return outputs
 
 
 def _record_view(kernels: Kernels, rows: int) -> Program:

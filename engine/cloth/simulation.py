@@ -23,6 +23,7 @@ from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.layout import OWN_DELTAS, Alarm
 from treadle.cloth.motion import pack_motion, restore_motion
+from treadle.cloth.rendering import Rendering, render_asset
 from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps, in_air
@@ -66,7 +67,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._counts = ColliderCounts(self._device, self._queue, self._kernels)
         self._followers = Followers(self._device, self._queue, self._kernels)
         self._followed: tuple[Publisher, bytes] | None = None  # in the present frame, with its input
-        self._results = Results(self._device, self._kernels, self._create_outputs, self._views)
+        self._rendering = Rendering(site.assets, self._kernels)
+        self._results = Results(
+            self._device, self._kernels, self._create_outputs, self._views, self._rendering
+        )
         self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
         self._shared, self._vacated = Shared(site.assets), Vacated(self._device)
@@ -105,7 +109,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
             identity = ClothIdentity((count,), fabric)
             airs: list[dict[str, object]] = [{}, {"drag": 0}]  # tiles differ with the air
             groups = [self._create_group(identity, air) for air in airs]
-            held[count] = [group.all_assets() for group in groups]
+            render = fabric._binding and render_asset(self._site.assets, fabric)
+            held[count] = [render, *(group.all_assets() for group in groups)]
 
     def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
         count = sign * identity.count
@@ -118,7 +123,10 @@ class ClothSimulation(Simulation[ClothState, Group]):
         edits.drops_others = False  # nothing lies on it yet
         outputs = self._create_outputs(output_layout(count, len(fabric.vertices)))
         tile_room = self._backend.tile_room(self._kernels, fabric.report.particles, count)
-        return Group(self._site.assets, edits, outputs, tile_room)
+        group = Group(self._site.assets, edits, outputs, tile_room)
+        if fabric._binding is not None:  # it will be drawn, and the first frame should not wait for this
+            self._rendering.prepare(group)
+        return group
 
     def remove(self, identity: ClothIdentity) -> None:
         group, totals = self.group(identity), self._totals_with(identity, -1)
@@ -147,6 +155,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._starting = [group for group in self._starting if group not in self._removed]
         while self._removed:
             self._views.remove(self._removed[-1])
+            self._rendering.remove(self._removed[-1])
             self._removed.pop().close()
         if not self.groups:
             self._program = None
@@ -173,12 +182,16 @@ class ClothSimulation(Simulation[ClothState, Group]):
     def set(self, identity: ClothIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
         group = self.group(identity)
         edits = group.edits
-        # Between the first two steps, uploads that are staged would land on top of a device input.
-        if name in KINDS and (self._launched or not self.running) and is_on_gpu(value):
+        if name in KINDS and self._takes_device_input and is_on_gpu(value):
             self.edit(identity, lambda edits: self._set_from_gpu(edits, name, value, rows, shape))
         else:
             edit = edits.prepare(name, value, rows, shape)
             run_whole(partial(self._commit, group, edits.apply, name, rows, edit))
+
+    @property
+    def _takes_device_input(self) -> bool:
+        """Between a frame's first two steps, uploads that are staged would land on top of it."""
+        return self._launched or not self.running
 
     def _set_from_gpu(self, edits: Edits, name: str, value: object, rows: slice, shape: Shape) -> None:
         if not self._inputs.take(edits, name, value, rows, shape):

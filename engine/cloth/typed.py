@@ -189,6 +189,15 @@ class ClothAttributes:
     """`positions` in the world. Unit: m. Shape: `(n, 3)`."""
     world_bounds = Accessor[Floats, Never](CLOTH)
     """A box in the world around `bounds`. Unit: m. Shape: `(2, 3)`."""
+    render_vertices = Accessor[Floats, Never](CLOTH)
+    """The next three side by side, as in a vertex buffer, for each vertex of the fabric's `render_mesh`.
+    Shape: `(r, 10)`."""
+    render_positions = Accessor[Floats, Never](CLOTH)
+    """Where each is, in the cloth's frame. Unit: m. Shape: `(r, 3)`."""
+    render_normals = Accessor[Floats, Never](CLOTH)
+    """Each one's normal, turned with the cloth. Shape: `(r, 3)`."""
+    render_tangents = Accessor[Floats, Never](CLOTH)
+    """Each one's tangent likewise, and its handedness. Shape: `(r, 4)`."""
     crossings = Accessor[int, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""
@@ -375,6 +384,15 @@ class ClothBatchAttributes:
     """`positions` in the world. Unit: m. Shape: `(n, 3)`."""
     world_bounds = Accessor[Floats, Never](CLOTH)
     """A box in the world around `bounds`. Unit: m. Shape: `(2, 3)`."""
+    render_vertices = Accessor[Floats, Never](CLOTH)
+    """The next three side by side, as in a vertex buffer, for each vertex of the fabric's `render_mesh`.
+    Shape: `(r, 10)`."""
+    render_positions = Accessor[Floats, Never](CLOTH)
+    """Where each is, in the cloth's frame. Unit: m. Shape: `(r, 3)`."""
+    render_normals = Accessor[Floats, Never](CLOTH)
+    """Each one's normal, turned with the cloth. Shape: `(r, 3)`."""
+    render_tangents = Accessor[Floats, Never](CLOTH)
+    """Each one's tangent likewise, and its handedness. Shape: `(r, 4)`."""
     crossings = Accessor[Integers, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""

@@ -124,3 +124,9 @@ class Batch(Handle[Current, Known], Generic[Current, Known, Member]):
 
     def __iter__(self) -> Iterator[Member]:
         return map(partial(self._member, self._solver, self._identity), range(len(self)))
+
+
+def handle_in(world: Any, list_name: str, place: int, member: int | None) -> object:
+    """Finds a handle again after its world was pickled."""
+    added = getattr(world, list_name)[place]
+    return added if member is None else added[member]

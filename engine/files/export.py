@@ -14,7 +14,7 @@ def write_obj(path: Path, mesh: MeshData) -> None:
         if mesh.uvs is None:
             np.savetxt(file, mesh.faces + 1, "f %d %d %d")
             return
-        split = _split_at_seams(mesh)
+        split = split_at_seams(mesh)
         assert split.uvs is not None
         np.savetxt(file, split.uvs, "vt %.9g %.9g")
         np.savetxt(file, np.stack([mesh.faces, split.faces], axis=2).reshape(-1, 6) + 1, "f" + " %d/%d" * 3)
@@ -23,13 +23,13 @@ def write_obj(path: Path, mesh: MeshData) -> None:
 def write_glb(path: Path, mesh: MeshData) -> None:
     import trimesh
 
-    split = _split_at_seams(mesh)
+    split = split_at_seams(mesh)
     cloth = trimesh.visual.material.PBRMaterial(doubleSided=True, metallicFactor=0.0)  # type: ignore[no-untyped-call]
     visual = None if split.uvs is None else trimesh.visual.TextureVisuals(split.uvs, cloth)  # type: ignore[no-untyped-call]
     trimesh.Trimesh(split.vertices, split.faces, visual=visual, process=False).export(path)
 
 
-def _split_at_seams(mesh: MeshData) -> MeshData:
+def split_at_seams(mesh: MeshData) -> MeshData:
     """Gives each vertex one UV. One with several is copied for each further UV, at the end of the list."""
     if mesh.uvs is None or mesh.corner_uvs is None:
         return mesh

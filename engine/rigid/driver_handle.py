@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from treadle.base.checks import read_only
 from treadle.base.hints import Array
-from treadle.core.handle import Handle
+from treadle.core.handle import Handle, handle_in
 from treadle.rigid.drivers import DriverTable
 from treadle.rigid.handles import Body, body_handle
 from treadle.rigid.simulation import RigidSimulation
@@ -71,8 +71,3 @@ class DriverHandle(Handle[RigidSimulation, DriverIdentity]):
 
         member = None if self._shape == self._identity.shape else self._rows.start
         return handle_in, (self._solver.runtime.world, self._table_name, self._solver.use(place), member)
-
-
-def handle_in(world: Any, list_name: str, place: int, member: int | None) -> object:
-    added = getattr(world, list_name)[place]
-    return added if member is None else added[member]

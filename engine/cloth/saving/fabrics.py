@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from treadle.base.limits import MAX_LENGTH
+from treadle.cloth.cooking.binding import Binding
 from treadle.cloth.cooking.cook import Cooked, CookReport
 from treadle.cloth.cooking.links import KINDS, ColouredLinks
 from treadle.cloth.cooking.pinning import Pinning
+from treadle.cloth.render_mesh import RenderMesh
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
 
@@ -34,14 +36,32 @@ def fabric_tree(fabric: Any) -> Tree:
         "area": cooked.area,
         "spacing": cooked.spacing,
         "report": asdict(cooked.report),
+        "render": fabric._binding and _binding_tree(fabric._binding),
     }
+
+
+def _binding_tree(binding: Binding) -> Tree:
+    mesh = binding.mesh
+    drawn = {name: getattr(mesh, name) for name in ("vertices", "normals", "uvs", "tangents")}
+    return {
+        "mesh": {**drawn, "faces": mesh.triangles},
+        "particles": binding.particles,
+        "weights": binding.weights,
+    }
+
+
+def _read_binding(tree: Tree, particles: tuple[int, int]) -> Binding:
+    mesh = RenderMesh(**tree["mesh"])
+    count = len(mesh.vertices)
+    corners = saved_array(tree, "particles", np.int32, (count, 3), particles)
+    return Binding(mesh, corners, saved_array(tree, "weights", np.float32, (count, 2), (-1, 2)))
 
 
 def pinning_tree(pinning: Pinning) -> Tree:
     return {"pinned": pinning.pinned, "masses": pinning.masses, **pinning.parts()}
 
 
-def read_fabric_parts(tree: Tree) -> tuple[Cooked, Any, Any, Any]:
+def read_fabric_parts(tree: Tree) -> tuple[Cooked, Any, Any, Any, Binding | None]:
     """The arguments of `Fabric._of`."""
 
     def optional(name: str, *shape: int, within: tuple[float, float] | None = None) -> Any:
@@ -70,7 +90,8 @@ def read_fabric_parts(tree: Tree) -> tuple[Cooked, Any, Any, Any]:
         report=report,
     )
     uvs = optional("uvs", len(particle_of_vertex), 2), optional("corner_uvs", len(triangles), 3, 2)
-    return cooked, triangles, *uvs
+    render = tree.get("render")  # new in version 6
+    return cooked, triangles, *uvs, None if render is None else _read_binding(render, particles)
 
 
 def _read_links(tree: Tree, particles: tuple[int, int]) -> ColouredLinks:

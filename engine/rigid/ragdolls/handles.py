@@ -12,9 +12,8 @@ from treadle.base.errors import ClosedError
 from treadle.base.hints import Array, Floats, Mask
 from treadle.base.rotations import IDENTITY
 from treadle.core.attribute import Setting
-from treadle.core.handle import Batch, Handle
+from treadle.core.handle import Batch, Handle, handle_in
 from treadle.rigid.attributes import POINT, ZEROS
-from treadle.rigid.driver_handle import handle_in
 from treadle.rigid.handles import Body, BodyBatch
 from treadle.rigid.joint_handle import Joint
 from treadle.rigid.joint_settings import BY_AXIS
