@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.errors import MeshError
-from treadle.base.hints import Integers
+from treadle.base.hints import Array, Doubles, Integers
+from treadle.files.polygons import split_polygons
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,7 @@ def checked_mesh(
     if not len(triangles):
         raise MeshError("it has no faces")
     check_indices(triangles, len(points))
-    finite = np.isfinite(points).all(axis=1)
-    if not finite.all():
-        raise MeshError(f"vertex {finite.argmin()} (counting from 0) is not finite")
+    _check_finite(points)
     if corner_uvs is None:
         return MeshData(points, triangles, None if uvs is None else np.array(uvs, np.float32))
     per_corner = np.array(corner_uvs, np.float32).reshape(-1, 3, 2)
@@ -39,6 +38,38 @@ def checked_mesh(
     per_vertex[triangles] = per_corner
     has_seams = not np.array_equal(per_vertex[triangles], per_corner)
     return MeshData(points, triangles, per_vertex, per_corner if has_seams else None)
+
+
+def polygon_mesh(
+    vertices: Array,
+    corners: Integers,
+    sizes: Integers,
+    uvs: Array | None = None,
+    corner_uvs: Array | None = None,
+    *,
+    by_size: bool,
+) -> MeshData:
+    """As `checked_mesh`, for faces of `sizes` corners each.
+
+    `by_size` puts triangles first, then the quads' first halves, their second halves, and the rest. Each
+    format's order is fixed, since results and saved files depend on it.
+    """
+    points = np.asarray(vertices, np.float64)
+    check_indices(corners, len(points))
+    _check_finite(points)
+    triangles, faces = split_polygons(points, corners, sizes)
+    if by_size:
+        is_second_half = (sizes[faces] == 4) & (np.diff(faces, prepend=-1) == 0)
+        triangles = triangles[np.argsort(2 * np.minimum(sizes[faces], 5) + is_second_half, kind="stable")]
+    return checked_mesh(
+        points, corners[triangles], uvs, None if corner_uvs is None else corner_uvs[triangles]
+    )
+
+
+def _check_finite(points: Doubles) -> None:
+    finite = np.isfinite(points).all(axis=1)
+    if not finite.all():
+        raise MeshError(f"vertex {finite.argmin()} (counting from 0) is not finite")
 
 
 def check_indices(indices: Integers, vertex_count: int) -> None:

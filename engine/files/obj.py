@@ -1,28 +1,27 @@
 """Wavefront OBJ.
 
-trimesh splits an OBJ by material, and keeps either the vertices' order or the UV seams. So it is given two
-plain meshes with the same faces, one of positions and one of UVs.
+It is parsed here because trimesh splits it by material, fans concave faces, and keeps either the vertices'
+order or the UV seams.
 """
 
-import io
 import re
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from trimesh.exchange.obj import load_obj
-from trimesh.geometry import triangulate_quads
 
 from treadle.base.errors import MeshError
 from treadle.base.hints import Doubles, Integers
-from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
+from treadle.files.mesh_data import MeshData, polygon_mesh, unknown_name
+from treadle.files.text import parse_numbers, with_decimal_points
 
-_NUMBER = r" [-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_INDEX = r"-?[1-9]\d{0,9}"
+# Possessive, or a broken line would take exponential time to refuse.
+_NUMBER = r" [-+]?+(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eE][-+]?+\d++)?+"
+_INDEX = r"-?+[1-9]\d{0,9}+"
 _CORNER = rf" {_INDEX}(?:/(?:{_INDEX})?(?:/(?:{_INDEX})?)?)?"
 _STATEMENTS = {
-    "v": (rf"(?:{_NUMBER}){{3,}}", "a vertex needs three finite numbers, with decimal points"),
-    "vt": (rf"(?:{_NUMBER}){{1,3}}", "a UV needs one to three finite numbers, with decimal points"),
+    "v": (rf"(?:{_NUMBER}){{3,}}", "a vertex needs three finite numbers, with spaces between them"),
+    "vt": (rf"(?:{_NUMBER}){{1,3}}", "a UV needs one to three finite numbers, with spaces between them"),
     "f": (rf"(?:{_CORNER}){{3,}}", "a face needs three or more indices, counted from 1"),
 }
 
@@ -33,22 +32,20 @@ def read_obj(file: Path, name: str | None) -> MeshData:
     face_lines = _face_lines(text, name)
     if not face_lines:
         raise MeshError("it has no faces")
-    positions = re.findall(r"\nv (\S+ \S+ \S+)", text)
-    vertices, faces = _parse(positions, re.sub(r"/\S*", "", face_lines), "vertices")
+    vertices, uvs = _points(text)
+    corners, sizes = _indices(re.sub(r"/\S*", "", face_lines), len(vertices), "vertices")
 
     corner_uvs = None
-    uvs = [f"{u} {v or 0} 0" for u, v in re.findall(r"\nvt (\S+) ?(\S*)", text)]
-    if uvs and re.search(r"\d/-?\d", face_lines):
+    if len(uvs) and re.search(r"\d/\d", face_lines):
         # A corner with no UV takes the last one, which is added for it.
-        uv_lines = re.sub(r" [-\d]+(?:/([-\d]+))?\S*", r" \1", face_lines)
-        uv_lines = re.sub(r" (?=\s)", " -1", uv_lines)
-        uv_points, uv_faces = _parse([*uvs, "0 0 0"], uv_lines, "UVs", spare=1)
-        corner_uvs = uv_points[uv_faces, :2]
+        uv_lines = re.sub(r" \d+(?:/(\d+))?\S*", r" \1", face_lines)
+        uv_corners, _ = _indices(re.sub(r" (?=\s)", " -1", uv_lines), len(uvs), "UVs")
+        corner_uvs = np.vstack([uvs, (0, 0)])[np.maximum(uv_corners, -1)]
 
     if name is not None:
-        used, faces = np.unique(faces, return_inverse=True)
+        used, corners = np.unique(corners, return_inverse=True)
         vertices = vertices[used]
-    return checked_mesh(vertices, faces, corner_uvs=corner_uvs)
+    return polygon_mesh(vertices, corners, sizes, corner_uvs=corner_uvs, by_size=not np.ptp(sizes))
 
 
 def _tidy(text: str) -> str:
@@ -60,45 +57,59 @@ def _tidy(text: str) -> str:
 
 
 def _check_statements(text: str) -> None:
-    """trimesh would skip or misread a broken line, and so shift every index after it."""
+    """Skipping a broken line would shift every index after it."""
     for keyword, (pattern, rule) in _STATEMENTS.items():
-        if broken := re.search(rf"\n({keyword}\b(?!{pattern}\n).*)", text):
+        if broken := re.search(rf"\n({keyword}\b(?!{pattern}\n).*)", text, re.ASCII):
             line = text.count("\n", 0, broken.end())
             raise MeshError(f"line {line}, {broken[1][:60]!r}, is truncated or malformed: {rule}")
 
 
 def _face_lines(text: str, name: str | None) -> str:
     """The faces of one object or group, or of the whole file, with indices counted from the start."""
-    current = {"o": "", "g": ""}
     names: dict[str, None] = {}
+    unlisted: dict[str, list[str]] = {}  # a name counts once it has a face
+    is_chosen = {"o": False, "g": False}
     runs = []
     scanned = vertex_count = uv_count = 0
-    for match in re.finditer(r"^([og])\b ?(.*)|(?:^f .*\n)+", text, re.MULTILINE):
-        if match[1]:
-            current |= {"g": "", match[1]: match[2]}
+    for match in re.finditer(r"^([og])\b ?(.*)|(?:^f .*\n)++", text, re.MULTILINE):
+        if keyword := match[1]:
+            # An object has one name. A `g` line lists groups, but some programs write one name with spaces.
+            own = match[2].split() if keyword == "g" else [match[2]]
+            unlisted |= {"g": [], keyword: own}
+            is_chosen |= {"g": False, keyword: bool(name) and name in (match[2], *own)}
             continue
-        names |= dict.fromkeys(filter(None, current.values()))
-        if name is None or name in current.values():
+        names |= {each: None for keyword in "og" for each in unlisted.pop(keyword, ()) if each}
+        if name is None or any(is_chosen.values()):
             vertex_count += text.count("\nv ", scanned, match.start())
             uv_count += text.count("\nvt ", scanned, match.start())
             scanned = match.start()
-            run = re.sub(r"(?<= )-\d+", partial(_count_back, vertex_count), match[0])
-            runs.append(re.sub(r"(?<=\d/)-\d+", partial(_count_back, uv_count), run))
-    if name is not None and name not in names:
+            run = match[0]
+            if "-" in run:
+                run = re.sub(r"(?<= )-\d+", partial(_count_back, vertex_count), run)
+                run = re.sub(r"(?<=\d/)-\d+", partial(_count_back, uv_count), run)
+            runs.append(run)
+    if name is not None and not runs:
         raise unknown_name(name, names)
     return "".join(runs)
 
 
 def _count_back(count: int, index: re.Match[str]) -> str:
-    """A negative index counts back from where the face stands; trimesh counts from the end of the file."""
+    """A negative index counts back from where the face stands."""
     absolute = count + 1 + int(index[0])
     return str(absolute) if absolute > 0 else "9" * 10
 
 
-def _parse(points: list[str], face_lines: str, what: str, spare: int = 0) -> tuple[Doubles, Integers]:
-    count = len(points) - spare
-    if np.fromstring(face_lines.replace("f", ""), np.int64, sep=" ").max() > count:
+def _points(text: str) -> tuple[Doubles, Doubles]:
+    """The positions and the UVs."""
+    positions = re.findall(r"\nv (\S+ \S+ \S+)", text)
+    uvs = [f"{u} {v or 0}" for u, v in re.findall(r"\nvt (\S+) ?(\S*)", text)]
+    numbers = parse_numbers(with_decimal_points(" ".join(positions + uvs)).split())
+    return numbers[: 3 * len(positions)].reshape(-1, 3), numbers[3 * len(positions) :].reshape(-1, 2)
+
+
+def _indices(face_lines: str, count: int, what: str) -> tuple[Integers, Integers]:
+    """Every corner, counted from 0, and the number of corners of each face."""
+    numbers = np.fromstring(face_lines.replace("f", "0"), np.int64, sep=" ")
+    if numbers.max() > count:
         raise MeshError(f"a face's index is out of range for {count} {what}")
-    plain = "v " + "\nv ".join(points) + "\n" + face_lines
-    (mesh,) = load_obj(io.StringIO(plain), maintain_order=True, skip_materials=True)["geometry"].values()
-    return mesh["vertices"], triangulate_quads(mesh["faces"])
+    return numbers[numbers != 0] - 1, np.diff(np.flatnonzero(numbers == 0), append=len(numbers)) - 1

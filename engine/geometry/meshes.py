@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice
 from treadle.base.errors import MeshError
+from treadle.base.exact import dots_of
+from treadle.base.hints import Integers
 from treadle.base.limits import MAX_FABRIC_FACES, MAX_FABRIC_VERTICES, MAX_LENGTH
+from treadle.base.rotations import cross
 from treadle.device.inputs import as_array, as_float, as_floats, as_indices
 from treadle.files.mesh_data import MeshData
+from treadle.files.polygons import needs_other_diagonal, split_polygons
 
 Indices = NDArray[np.int32]
 Points = NDArray[np.float64]
@@ -59,35 +63,48 @@ def as_shaped(name: str, value: object, shape: tuple[int, ...], low: float, high
 
 
 def triangulate(faces: object, points: Points) -> tuple[Indices, Indices]:
-    """The triangles in the order of the faces, and the face that each is part of."""
-    corners, is_quad = _corners(faces)
+    """The triangles in the order of the faces, and a number for each that only a quad's two halves share."""
+    corners, sizes = _corners(faces)
     corners = as_indices("faces", corners, len(points))
-    if not is_quad.any():
-        return corners, np.arange(len(corners), dtype=np.int32)
-    a, b, c, d = (points[corner] for corner in corners.T)
-    # A concave quad has one diagonal that lies outside it.
-    outside = np.vecdot(np.cross(b - a, d - a), np.cross(b - d, c - d)) < 0
-    corners[outside] = np.roll(corners[outside], 1, axis=1)
-    halves = corners[:, [[0, 1, 3], [3, 1, 2]]]
-    present = np.column_stack([np.ones_like(is_quad), is_quad])
-    return halves[present], np.nonzero(present)[0].astype(np.int32)
+    if (sizes == 3).all():
+        return corners.reshape(-1, 3), np.arange(len(sizes), dtype=np.int32)
+    if (sizes == 4).all():
+        halves = _halves(corners.reshape(-1, 4), points)
+        return halves, np.arange(len(halves), dtype=np.int32) // 2
+    places, face_of_triangle = split_polygons(points, corners, sizes)
+    triangles, is_half = corners[places], sizes[face_of_triangle] == 4
+    triangles[is_half] = _halves(corners[np.repeat(sizes == 4, sizes)].reshape(-1, 4), points)
+    is_second_half = is_half & (np.diff(face_of_triangle, prepend=-1) == 0)
+    return triangles, np.cumsum(~is_second_half, dtype=np.int32) - 1
 
 
-def _corners(faces: object) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
-    """Among quads, a triangle repeats its last corner."""
-    is_quad = None
+def _halves(quads: Indices, points: Points) -> Indices:
+    """Split from corner 1 to corner 3, unless that folds the quad over and the other diagonal is inside."""
+    a, b, c, d = (points[corner] for corner in quads.T)
+    turned = dots_of(cross(b - a, d - a), cross(b - d, c - d)) < 0
+    turned[turned] = ~needs_other_diagonal(points[quads[turned]])
+    quads[turned] = np.roll(quads[turned], 1, axis=1)
+    return quads[:, [[0, 1, 3], [3, 1, 2]]].reshape(-1, 3)
+
+
+def _corners(faces: object) -> tuple[Integers, Integers]:
+    """The corners of all faces, end to end, and how many each face has."""
+    expected = "rows of 3 or more vertex indices"
     if isinstance(faces, Sequence):
         sizes = [len(face) if isinstance(face, Sized) else 0 for face in faces]
-        if set(sizes) == {3, 4}:
-            is_quad = np.equal(sizes, 4)
-            faces = [(*face, face[-1])[:4] for face in faces]
-    array = as_array("faces", faces, "iu", "rows of 3 or 4 vertex indices")
+        if len(set(sizes)) > 1 and min(sizes) >= 3:
+            check_size("faces", len(sizes), MAX_FABRIC_FACES)
+            corners = as_array("faces", [corner for face in faces for corner in face], "iu", expected)
+            if corners.ndim != 1:
+                raise ValueError(f"faces must be {expected}")
+            return corners, np.array(sizes)
+    array = as_array("faces", faces, "iu", expected)
     if not array.size:
         raise MeshError("the mesh is empty: it has no faces")
-    if array.ndim != 2 or array.shape[1] not in (3, 4):
-        raise ValueError(f"faces must have shape (m, 3) or (m, 4), not {array.shape}")
+    if array.ndim != 2 or array.shape[1] < 3:
+        raise ValueError(f"faces must have shape (m, 3), (m, 4) or wider, not {array.shape}")
     check_size("faces", len(array), MAX_FABRIC_FACES)
-    return array, np.full(len(array), array.shape[1] == 4) if is_quad is None else is_quad
+    return array.ravel(), np.full(len(array), array.shape[1])
 
 
 def z_order(points: Points, counts: Indices) -> NDArray[np.intp]:

@@ -30,7 +30,7 @@ SMALL = Fabric.grid(4, 4, pinned=[0])
         (POINTS, [(0, 1, 2**32 + 2)], {}, ValueError, "faces has the index"),
         (POINTS, [(0.0, 1.0, 2.0)], {}, TypeError, "faces must be"),
         (POINTS, [0, 1, 2], {}, ValueError, "faces must have shape"),
-        (POINTS, [(0, 1, 2), (0, 1)], {}, ValueError, "faces must be rows of 3 or 4"),
+        (POINTS, [(0, 1, 2), (0, 1)], {}, ValueError, "faces must be rows of 3 or more"),
         (POINTS, [(0, 1, 1)], {}, MeshError, "any area"),
         (POINTS, FACE, {"pinned": [3]}, ValueError, "pinned has the index 3"),
         (POINTS, FACE, {"pinned": [0.5]}, TypeError, "pinned must be"),

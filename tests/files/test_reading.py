@@ -55,6 +55,7 @@ SAMPLES = {
 }
 HABITS = {
     "windows line ends": lambda text: text.replace(b"\n", b"\r\n"),
+    "bare carriage returns": lambda text: text.replace(b"\n", b"\r"),
     "byte-order mark": lambda text: codecs.BOM_UTF8 + text,
     "trailing spaces": lambda text: text.replace(b"\n", b"  \n"),
     "no final newline": bytes.rstrip,
@@ -117,8 +118,9 @@ def test_one_mesh_of_a_gltf_with_its_nodes_transform(tmp_path):
     assert (
         read(tmp_path, "hero.glb", content, "Cape").vertices.tolist() == np.add(VERTICES, (0, 5, 0)).tolist()
     )
-    with pytest.raises(MeshError, match="choose one by name from Body, Cape"):
-        read(tmp_path, "hero.glb", content)
+    assert len(read(tmp_path, "hero.glb", content).faces) == 4
+    with pytest.raises(MeshError, match="choose from Body, Cape"):
+        read(tmp_path, "hero.glb", content, "Hat")
 
 
 def test_a_gltfs_buffers_are_files_beside_it(tmp_path):
@@ -143,7 +145,7 @@ def test_a_gltfs_buffers_are_files_beside_it(tmp_path):
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 1 1 0\nf 1 2", "line 4.*truncated"),
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 1 1 0\nf 1 2 4\n", "out of range for 3 vertices"),
         ("a.obj", "v 0 0 0\nv 1 nan 0\nv 1 1 0\nf 1 2 3\n", "line 2.*finite"),
-        ("a.obj", "v 0,5 0 0\nv 1 0 0\nv 1 1 0\nf 1 2 3\n", "decimal points"),
+        ("a.obj", "v 0,5 0 0\nv 1.0 0 0\nv 1 1 0\nf 1 2 3\n", "decimal points"),
         ("a.obj", OBJ.encode("utf-16"), "save it as UTF-8"),
         ("a.fbx", "anything", "must end in one of"),
         ("a.ply", OBJ, "does not start as a PLY"),
