@@ -41,6 +41,6 @@ def reading(file: Path, kind: str, suffixes: Collection[str]) -> Iterator[None]:
     except OSError as error:
         raise MeshError(f"cannot read {file}: {error.strerror or error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, AssertionError, NameError) as error:
-        # trimesh has no error type of its own: a damaged file can raise any exception.
+        # A damaged file can break a reader in ways that it does not check for.
         name = file.suffix[1:].upper()
         raise MeshError(f"cannot read {file}: it is damaged or is not {name} ({error!r})") from error
