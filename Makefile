@@ -25,7 +25,11 @@ install: .venv/installed
 demo: .venv/built
 	$(BIN)/treadle run cape --out demo.gif --graph frame.svg
 
-test: install
+# Other people's glTF tools, which the tests compare with. Without npm, those tests skip.
+tests/node/node_modules: tests/node/package.json
+	if command -v npm >/dev/null; then npm install --prefix tests/node --no-package-lock --silent && touch $@; fi
+
+test: install tests/node/node_modules
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 -p no:benchmark
 
 bench: install
@@ -57,4 +61,4 @@ generate:
 	$(BIN)/python tools/generate.py
 
 clean:
-	rm -rf .venv .editable build dist *.egg-info kernels/*.so kernels/compiled demo.gif frame.svg
+	rm -rf tests/node/node_modules .venv .editable build dist *.egg-info kernels/*.so kernels/compiled demo.gif frame.svg

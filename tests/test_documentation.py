@@ -11,6 +11,7 @@ import pytest
 
 from support.gl import HEADLESS, require_gl
 from support.programs import output_of
+from support.rigged import write_rigged
 from treadle import Fabric, Sphere, World
 from treadle.apps.cli import main
 from treadle.cloth.attributes import CLOTH
@@ -55,6 +56,7 @@ def programs():
 def test_a_pages_code_runs(program, tmp_path):
     if "moderngl" in program:
         require_gl()
+    write_rigged(tmp_path / "hero.glb", cape="hung", skirt="skinned")
     assert output_of(f"{program}\nprint('ran')", cwd=tmp_path)[-1] == "ran"
 
 

@@ -12,6 +12,8 @@ from treadle.base.checks import read_only
 from treadle.base.hints import Floats, Numbers
 from treadle.base.names import SuggestsNames
 from treadle.characters.clips import Clips
+from treadle.characters.gltf.loading import read_rig_file
+from treadle.characters.gltf.source import Source
 from treadle.characters.posing import ClipChoice, Layer, posed_on_host
 from treadle.characters.rig_mesh import RigMesh, RigMeshes
 
@@ -24,22 +26,20 @@ class Rig(SuggestsNames):
 
     __slots__ = ("__weakref__", "_clips", "_meshes", "_names", "_parents", "_points", "_source")
 
-    def __init__(self, names: Sequence[str], points: Floats, clips: Clips, meshes: RigMeshes) -> None:
-        if not isinstance(clips, Clips):
-            raise TypeError("make a rig with Rig.load")
-        self._names, self._clips, self._meshes = tuple(names), clips, meshes
-        self._points, self._parents = read_only(points), read_only(clips.bones["parent"].copy())
-        self._source: Any = None  # a `gltf.source.Source`, which is neither saved nor pickled
+    _clips: Clips
+    _meshes: RigMeshes
+    _names: tuple[str, ...]
+    _parents: NDArray[np.int32]
+    _points: Floats
+    _source: Source | None  # neither saved nor pickled
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise TypeError("make a Rig with Rig.load")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rig":
         """Reads a .glb or .gltf file. Whatever is wrong with it is a `MeshError`."""
-        from treadle.characters.gltf.loading import read_rig_file
-
-        *parts, source = read_rig_file(path)
-        rig = cls(*parts)
-        rig._source = source
-        return rig
+        return rig_of(*read_rig_file(path))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -82,9 +82,18 @@ class Rig(SuggestsNames):
         return posed_on_host(self, layers, loop)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rig, (self._names, self._points, self._clips, self._meshes)
+        return rig_of, (self._names, self._points, self._clips, self._meshes)
 
     def __repr__(self) -> str:
         return (
             f"<Rig of {len(self._names):,} bones, {len(self._meshes):,} meshes and {len(self.clips):,} clips>"
         )
+
+
+def rig_of(
+    names: Sequence[str], points: Floats, clips: Clips, meshes: RigMeshes, source: Source | None = None
+) -> Rig:
+    rig = object.__new__(Rig)
+    rig._names, rig._clips, rig._meshes, rig._source = tuple(names), clips, meshes, source
+    rig._points, rig._parents = read_only(points), read_only(clips.bones["parent"].copy())
+    return rig

@@ -9,8 +9,7 @@ from treadle.base.hints import Array
 from treadle.base.limits import MAX_LENGTH
 from treadle.characters.clips import Clips, bone_records
 from treadle.characters.layout import CLIP_TRACK, Interpolation
-from treadle.characters.posing import MAX_SECONDS
-from treadle.characters.rig import Rig
+from treadle.characters.rig import Rig, rig_of
 from treadle.characters.rig_mesh import RigMesh, RigMeshes
 from treadle.cloth.layout import INFLUENCES
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
@@ -47,13 +46,13 @@ def read_rig(tree: Tree) -> Rig:
         saved_array(tree, name, np.float32, (count, 3, 4), _FINITE) for name in ("offsets", "inverse_binds")
     ]
     seconds = {str(name): float(length) for name, length in tree["clips"]}
-    check_range("the length of clips", np.array(list(seconds.values())), 0, MAX_SECONDS)
+    check_range("the length of clips", np.array(list(seconds.values())), 0, _FINITE[1])
     times = saved_array(tree, "times", np.float32, (None,), _FINITE)
     values = saved_array(tree, "values", np.float32, (None, 4), _FINITE)
     tracks = read_fields(tree["tracks"], CLIP_TRACK).reshape(len(seconds), count, 3)
     _check_tracks(tracks, len(times), len(values))
     meshes = [_read_mesh(mesh, count) for mesh in tree["meshes"]]
-    return Rig(
+    return rig_of(
         names,
         saved_array(tree, "points", np.float32, (count, 3), (-MAX_LENGTH, MAX_LENGTH)),
         Clips(seconds, bone_records(parents, *matrices), tracks, times, values),

@@ -12,7 +12,7 @@ from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH
 from treadle.base.rotations import IDENTITY
 from treadle.files.gltf.nodes import PATHS, default_of, distinct
 from treadle.files.gltf.skins import SAME, BindPose, gap, probes_around
-from treadle.files.gltf.transforms import decomposed, inverted, unit_rotations
+from treadle.files.gltf.transforms import decomposed, inverted, is_flat, unit_rotations
 
 Transform = tuple[Doubles, ...]  # translation, rotation and scale
 STILL = np.zeros(3), np.array(IDENTITY), np.ones(3)
@@ -39,7 +39,7 @@ class Bones:
         self.pose, self.nodes = pose, pose.nodes
         self.items: list[Bone] = []
         self.of_node: dict[int, int] = {}
-        hung = [node for node in holders if "skin" not in self.nodes.items[node]]
+        hung = [node for node in holders if self.nodes.skin_of(node) is None]
         used = dict.fromkeys(
             each for node in (*pose.joints, *hung) for each in (node, *self.nodes.ancestors(node))
         )
@@ -83,16 +83,17 @@ class Bones:
             default = decomposed(nodes.locals[node])
         else:
             offset = product(offset, nodes.locals[node])
-        return Bone(node, parent, self.pose.rest_of(node), offset, default, is_node=True)
+        rest = self.pose.rest_of(node)
+        # Under a node whose scale is always zero, any rest pose gives the same.
+        return Bone(node, parent, np.eye(4) if is_flat(rest) else rest, offset, default, is_node=True)
 
     def _bones_of_skin(self, skin: int) -> list[int]:
         binding, bones = self.pose.bindings[skin], []
         for joint, rest in zip(binding.joints, binding.rests, strict=True):
             own, probes = self.of_node[joint], probes_around(rest[:3, 3], binding.size)
-            twins = [own] + [
-                n
-                for n, bone in enumerate(self.items[len(self.of_node) :], len(self.of_node))
-                if bone.node == joint
+            twins = [
+                own,
+                *(n for n in range(len(self.of_node), len(self.items)) if self.items[n].node == joint),
             ]
             alike = (
                 n for n in twins if gap(product(self.items[n].rest, inverted(rest)), np.eye(4), probes) < SAME

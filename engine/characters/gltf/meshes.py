@@ -21,7 +21,7 @@ def rig_mesh(name: str, node: int, geometry: Geometry, bones: Bones) -> RigMesh:
         if not is_within(attributes[kind], -MAX_LENGTH, MAX_LENGTH):
             raise MeshError(f"its mesh {name} has a {kind} that is not finite, or is too large")
     count = len(attributes["POSITION"])
-    if (skin := bones.nodes.items[node].get("skin")) is None:
+    if (skin := bones.nodes.skin_of(node)) is None:
         indices, weights = (
             np.full((count, INFLUENCES), bones.carriers[node]),
             np.tile([1.0, 0, 0, 0], (count, 1)),
@@ -58,8 +58,8 @@ def _normals(geometry: Geometry) -> Array:
 def _influences(name: str, attributes: dict[str, Array], bone_of_joint: Array) -> tuple[Array, Array]:
     """The heaviest first, with each bone once and weights that sum to 1."""
     sets = [kind.removeprefix("JOINTS_") for kind in attributes if kind.startswith("JOINTS_")]
-    if not sets or not all(f"WEIGHTS_{each}" in attributes for each in sets):
-        raise MeshError(f"its mesh {name} has a skin, but lacks joints or weights")
+    if not all(f"WEIGHTS_{each}" in attributes for each in sets):
+        raise MeshError(f"its mesh {name} has joints, but no weights")
     # Lossy compression leaves weights a little below zero.
     weights = np.maximum(np.hstack([attributes[f"WEIGHTS_{each}"] for each in sets]), 0)
     joints = np.where(weights > 0, np.hstack([attributes[f"JOINTS_{each}"] for each in sets]), 0)

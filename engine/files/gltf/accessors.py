@@ -51,10 +51,15 @@ def as_numbers(stored: Array, accessor: Json, what: str, *widths: int) -> Double
     """What the stored values stand for. Each element must have one of the `widths`."""
     if stored.shape[1] not in widths:
         raise MeshError(f"its {what} has {stored.shape[1]} numbers an element, not {widths[0]}")
-    if accessor.get("normalized") and stored.dtype.kind in "iu":
+    if accessor.get("normalized") and is_quantised(accessor):
         return np.asarray(np.maximum(stored / np.iinfo(_COMPONENTS[accessor["componentType"]]).max, -1.0))
     with np.errstate(invalid="ignore"):  # a signalling NaN, which the caller refuses
         return stored.astype(np.float64)
+
+
+def is_quantised(accessor: Json) -> bool:
+    """Draco's decoder may give such whole numbers as floats."""
+    return np.dtype(_COMPONENTS[accessor["componentType"]]).kind != "f"
 
 
 def check_finite(values: Array, what: str) -> None:

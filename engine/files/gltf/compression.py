@@ -8,12 +8,16 @@ from treadle.base.errors import MeshError
 from treadle.base.hints import Array
 from treadle.files.gltf.document import Json
 
+MOST_INFLATION = 4096  # the format's own limit is lower
+
 
 def meshopt_decoded(content: memoryview, packing: Json) -> memoryview:
     """A buffer view's bytes."""
     import meshopt
 
     layout = packing["count"], packing["byteStride"], packing["mode"], packing.get("filter", "NONE")
+    if not 0 < layout[0] * layout[1] <= MOST_INFLATION * len(content):
+        raise MeshError(f"its meshopt data of {len(content):,} bytes claims {layout[0]:,} elements")
     try:
         return memoryview(np.asarray(meshopt.decode_gltf_buffer(bytes(content), *layout)).tobytes())
     except (ValueError, RuntimeError) as error:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from treadle.base.errors import MeshError
 from treadle.files.gltf.document import Document
 from treadle.files.gltf.nodes import Nodes
@@ -10,6 +12,7 @@ from treadle.files.gltf.skins import BindPose
 from treadle.files.mesh_data import MeshData, checked_mesh, unknown_name
 
 
+@np.errstate(all="ignore")  # what is not finite is refused at the end
 def read_gltf(file: Path, name: str | None) -> MeshData:
     """The mesh of that name, or else all that the default scene shows."""
     nodes = Nodes(Document(file))
@@ -22,7 +25,7 @@ def read_gltf(file: Path, name: str | None) -> MeshData:
         chosen = [(labels | aliases)[name]]
     pose = BindPose(nodes)
     read: dict[str, Geometry | None] = {}  # a level shows each mesh many times
-    parts = []
+    parts: list[Geometry] = []
     for index in chosen:
         node = nodes.items[index]
         if (key := repr((node["mesh"], node.get("weights")))) not in read:

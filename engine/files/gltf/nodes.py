@@ -44,6 +44,12 @@ class Nodes:
         while (index := self.parents[index]) >= 0:
             yield index
 
+    def skin_of(self, index: int) -> int | None:
+        """A mesh with no joints only follows its node, as viewers have it."""
+        node = self.items[index]
+        primitives = self.document.item("meshes", node["mesh"])["primitives"] if "mesh" in node else []
+        return node.get("skin") if any("JOINTS_0" in each["attributes"] for each in primitives) else None
+
     def meshes_shown(self) -> list[int]:
         """The nodes with a mesh in the default scene. If that has none, all that have one."""
         roots = []
@@ -65,11 +71,12 @@ class Nodes:
             if "mesh" in node
         }
         labels = distinct(
-            (self.items[index].get("name") or name or "mesh", index) for index, name in holders.items()
+            (self.items[index].get("name") or name or self._wrapper_name(index), index)
+            for index, name in holders.items()
         )
         users: dict[str, list[int]] = {}
         for index, name in holders.items():
-            users.setdefault(name, []).append(index)
+            users.setdefault(name or "", []).append(index)
         aliases = {
             name: each[0] for name, each in users.items() if name and len(each) == 1 and name not in labels
         }
@@ -87,6 +94,11 @@ class Nodes:
             return np.eye(4)[None]
         count = max(map(len, given.values()))
         return composed(*(given.get(path, np.tile(default, (count, 1))) for path, default in PATHS.items()))
+
+    def _wrapper_name(self, index: int) -> str:
+        """A quantiser moves a mesh to a new node of no name, under the one that held it."""
+        parent = self.items[self.parents[index]] if self.parents[index] >= 0 else {}
+        return (parent.get("children") == [index] and "mesh" not in parent and parent.get("name")) or "mesh"
 
     def _below(self, roots: list[int]) -> list[int]:
         """With the roots themselves, and parents first."""

@@ -9,7 +9,7 @@ from treadle.base.errors import MeshError
 from treadle.base.exact import dots_of, lengths_of, transformed
 from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import cross
-from treadle.files.gltf.accessors import as_numbers, read_numbers, read_stored, view_bytes
+from treadle.files.gltf.accessors import as_numbers, is_quantised, read_numbers, read_stored, view_bytes
 from treadle.files.gltf.compression import draco_decoded
 from treadle.files.gltf.document import Document, Json, extension
 from treadle.files.gltf.transforms import is_mirror
@@ -67,14 +67,14 @@ def read_geometry(document: Document, node: Json, wanted: tuple[str, ...]) -> Ge
     `wanted` has the beginnings of attributes' names. Primitives that share vertices in the file still do.
     """
     mesh = document.item("meshes", node["mesh"])
-    weights = node.get("weights", mesh.get("weights", []))
+    weights = node.get("weights") or mesh.get("weights", [])
     starts: dict[str, tuple[int, int]] = {}
     blocks, triangles, numbers, total = [], [], [], 0
     for number, primitive in enumerate(mesh["primitives"]):
         mode = primitive.get("mode", TRIANGLES)
         if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in primitive["attributes"]:
             continue
-        unpacked, faces = {}, None
+        unpacked, faces = dict[str, Array](), None
         if draco := extension(primitive, "KHR_draco_mesh_compression"):
             unpacked, faces = draco_decoded(view_bytes(document, draco["bufferView"]), draco["attributes"])
         key = json.dumps([primitive["attributes"], primitive.get("targets"), draco], sort_keys=True)
@@ -131,7 +131,7 @@ def _attributes(
                 if len(moves) != len(values):
                     raise MeshError(f"a morph target has {len(moves)} of {name} for {len(values)} vertices")
                 values[:, : moves.shape[1]] += weight * moves
-        if name == "TEXCOORD_0" and stored.dtype.kind != "f":
+        if name == "TEXCOORD_0" and is_quantised(accessor):
             values = _unquantised_uvs(document, primitive, values)
         attributes[name] = np.pad(values, [(0, 0), (0, widths[0] - values.shape[1])], constant_values=1)
     count = len(attributes["POSITION"])

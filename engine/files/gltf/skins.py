@@ -31,10 +31,13 @@ class Binding:
 
 
 class BindPose:
-    """The largest skin is placed first. Others are fitted to it by the joints that they share or hang on."""
+    """The largest skin is placed first. Others are fitted to it by the joints that they share or hang on.
 
-    def __init__(self, nodes: Nodes) -> None:
-        self.nodes = nodes
+    `at_rest` has the nodes' transforms in their parents, if those are not their defaults.
+    """
+
+    def __init__(self, nodes: Nodes, at_rest: Doubles | None = None) -> None:
+        self.nodes, self._locals = nodes, nodes.locals if at_rest is None else at_rest
         self.bindings: dict[int, Binding] = {}
         self.joints: dict[int, Doubles] = {}  # at rest, by node
         skins = nodes.document.all("skins")
@@ -53,14 +56,14 @@ class BindPose:
         for each in (node, *self.nodes.ancestors(node)):
             if each in self.joints:
                 return np.asarray(product(self.joints[each], below))
-            below = product(self.nodes.locals[each], below)
+            below = product(self._locals[each], below)
         return below
 
     def placements_of(self, node: int) -> list[Doubles]:
         """Of each copy of a node's mesh."""
-        if (skin := self.nodes.items[node].get("skin")) is not None:
+        if (skin := self.nodes.skin_of(node)) is not None:
             return [self.binding(skin).placement]
-        rest = self.rest_of(node) if self.joints else self.nodes.worlds[node]
+        rest = self.rest_of(node)
         return [product(rest, instance) for instance in self.nodes.instances(node)]
 
     def _bound(self, index: int) -> Binding:
