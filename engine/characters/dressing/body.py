@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, lengths_of, product
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.characters.dressing.capsules import axes_of, offsets_from, without_strays, wrap
 from treadle.characters.dressing.sampling import areas_of, scatter
@@ -17,7 +17,7 @@ TINY_EXTENT = 0.085  # a finger or a toe
 TOLERANCE = 0.006
 # Shares of its area.
 LEAST_FLESH, LEAST_LIMB = 0.003, 0.025
-MOST_CAPSULES = 3  # on a bone
+MOST_IN_TRUNK, MOST_IN_LIMB = 6, 2  # capsules on a bone
 SLENDER = 0.25  # the width of a staff or a shield, as a share of its length, at the most
 COLLAR_LENGTH = 0.75  # of the next bone's
 
@@ -83,16 +83,26 @@ class Body:
         lengths = lengths_of(np.diff(self.pivots[chain], axis=0))
         return len(chain) == 3 and bool(lengths[0] < COLLAR_LENGTH * lengths[1])
 
-    def fitted(self, most: int) -> tuple[Doubles, Array]:
+    def fitted(self, in_trunk: int, in_limb: int) -> tuple[Doubles, Array]:
         """Capsules, at most so many on a bone, and the bone of each."""
-        parts = [wrap(without_strays(self.flesh(bone)), TOLERANCE * self.size, most) for bone in self.fleshed]
+        parts = [self._wrapped(bone, in_trunk if self.limbs[bone] < 0 else in_limb) for bone in self.fleshed]
         capsules, bones = np.concatenate(parts), np.repeat(self.fleshed, [len(part) for part in parts])
         capsules[..., 3] = np.maximum(capsules[..., 3], TOLERANCE * self.size)
         return capsules, bones
 
+    def _wrapped(self, bone: int, most: int) -> Doubles:
+        """Its capsules may reach a little into the rest of its limb, so that no notch is left at a joint."""
+        own = without_strays(self.flesh(bone))
+        axes, middle = axes_of(own), own.mean(axis=0)
+        is_kin = (self.descends[bone] | self.descends[:, bone]) & (self.limbs == self.limbs[bone])
+        others = self.samples[is_kin[self.sample_bones] & (self.sample_bones != bone)]
+        extents = np.abs(product(own - middle, axes.T)).max(axis=0)
+        is_near = (np.abs(product(others - middle, axes.T)) < extents + extents[1] / 2).all(axis=1)
+        return wrap(own, others[is_near], TOLERANCE * self.size, most)
+
     @cached_property
     def capsules(self) -> tuple[Doubles, Array]:
-        return self.fitted(MOST_CAPSULES)
+        return self.fitted(MOST_IN_TRUNK, MOST_IN_LIMB)
 
     def can_reach(self, capsules: Array, bones: Array, points: Array, reaches: Array) -> Mask:
         """Which capsules can come within `reaches` of the points, as the limbs turn about their roots."""

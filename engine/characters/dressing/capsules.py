@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of, principal_axes
+from treadle.base.exact import dots_of, lengths_of, principal_axes, product
 from treadle.base.hints import Array, Doubles
 from treadle.characters.dressing.sampling import units_of
 
-FITTING_STEPS, CLEARING_STEPS = 24, 64
-OUTSIDE_WEIGHT = 16.0  # a point outside would show through cloth, while one inside only holds it off
+DIRECTIONS = units_of(np.array([each for each in np.ndindex(5, 5, 5) if {0, 4} & set(each)]) - 2.0)
+MOST_POINTS, TRIED_PLACES = 400, 40
+STEPS = (0.6, 0.6, 0.4, 0.4, 0.25, 0.15, 0.1)  # in radii
+GROWTH = 2.0  # in tolerances, at the most
 STRAY = 2.0  # in median distances from the axis: farther points are a brim, a horn or a lock of hair
-WORTH_ANOTHER = 0.8  # the share of the error that may be left, for another capsule to be worth its cost
-FEWEST_POINTS = 24  # for each capsule of several
+CLEARING_STEPS = 64
 TINY = 1e-30
 
 
@@ -53,43 +54,73 @@ def without_strays(points: Array) -> Doubles:
     return kept
 
 
-def wrap(points: Array, tolerance: float, most: int) -> Doubles:
-    """(c, 2, 4): the fewest capsules whose surface is within `tolerance` of the points, on the whole."""
-    best, least = _fitted(_around(points)[None], points)
-    heights = [dots_of(points, axis) for axis in axes_of(points)[:2]]
-    for count in range(2, min(most, len(points) // FEWEST_POINTS) + 1):
-        if least < tolerance:
-            break
-        for height in heights:
-            slices = np.array_split(points[np.argsort(height, kind="stable")], count)
-            capsules, error = _fitted(np.array([_around(each) for each in slices]), points)
-            if error < least * (WORTH_ANOTHER if count > len(best) else 1):
-                best, least = capsules, error
-    return best
+def wrap(points: Array, beside: Array, tolerance: float, most: int) -> Doubles:
+    """(c, 2, 4): the fewest capsules that leave the points within about `tolerance` of them.
+
+    They are found inside the convex hull of `points` and `beside`, so that none bulges where there is nothing
+    to cover, and are then grown over most of what is left outside.
+    """
+    hull = _Hull(points, beside)
+    points = points[:: 1 + len(points) // MOST_POINTS]
+    capsules = np.zeros((0, 2, 4))
+    while len(capsules) < most and _gaps(capsules, points).max() > 2 * tolerance:
+        capsules = _with_another(capsules, hull, points)
+    gaps = offsets_from(capsules[:, None], points).gaps
+    for index, capsule in enumerate(capsules):
+        own = gaps[index, gaps.argmin(axis=0) == index]
+        capsule[:, 3] += np.clip(own.max(initial=0) - tolerance / 2, 0, GROWTH * tolerance)
+    return capsules
 
 
-def _around(points: Array) -> Doubles:
-    middle, axis = points.mean(axis=0), axes_of(points)[0]
-    along = dots_of(points - middle, axis)
-    radius = lengths_of(points - middle - along[:, None] * axis).mean()
-    ends = min(along.min() + radius / 2, 0), max(along.max() - radius / 2, 0)
-    return np.array([(*(middle + end * axis), radius) for end in ends])
+class _Hull:
+    """Planes that face in many directions."""
+
+    def __init__(self, points: Array, beside: Array) -> None:
+        self.axes = axes_of(points)
+        self._normals = product(DIRECTIONS, self.axes)
+        heights = product(self._normals, np.concatenate([points, beside]).T)
+        self._own, self._heights = heights[:, : len(points)].max(axis=1), heights.max(axis=1)
+        self.middle = points.mean(axis=0)
+
+    def spheres_at(self, centres: Array) -> Doubles:
+        """The largest that fit. Each radius is 0 if its centre is not among the points."""
+        heights = product(centres, self._normals.T)
+        radii = np.where((heights <= self._own).all(axis=1), (self._heights - heights).min(axis=1), 0)
+        return np.column_stack([centres, radii])
 
 
-def _fitted(capsules: Array, points: Array) -> tuple[Doubles, float]:
-    """Each end moves and grows by the weighted mean of the gaps of the points that are nearest to it."""
-    rows, least_radius = np.arange(len(points)), capsules[..., 3].min() / 4
-    for _ in range(FITTING_STEPS):
-        offsets = offsets_from(capsules[:, None], points)
-        nearest = offsets.gaps.argmin(axis=0)
-        gaps, blends, normals = (each[nearest, rows] for each in offsets)
-        weights = np.where(gaps > 0, OUTSIDE_WEIGHT, 1.0)
-        pulls = np.column_stack([normals * gaps[:, None], gaps / 2, np.ones(len(points))]) * weights[:, None]
-        sums = np.zeros((len(capsules), 2, 5))
-        np.add.at(sums, nearest, np.column_stack([1 - blends, blends])[..., None] * pulls[:, None])
-        capsules = capsules + sums[..., :4] / (sums[..., 4:] + OUTSIDE_WEIGHT)
-        capsules[..., 3] = np.maximum(capsules[..., 3], least_radius)
-    return capsules, float(np.sqrt((weights * gaps * gaps).sum() / weights.sum()))
+def _with_another(capsules: Array, hull: _Hull, points: Array) -> Doubles:
+    """Tries the new one's ends all over, and then moves every end by ever smaller steps."""
+    along = dots_of(points - hull.middle, hull.axes[0])[:, None] * hull.axes[0]
+    across = points - hull.middle - along
+    picks = slice(None, None, 1 + len(points) // TRIED_PLACES)
+    places = hull.spheres_at(hull.middle + 0.8 * along[picks] + 0.3 * across[picks])
+    capsules = np.concatenate([capsules, np.tile(hull.spheres_at(hull.middle[None]), (1, 2, 1))])
+    for end in 0, 1, 0:
+        _move_end(capsules, len(capsules) - 1, end, places, points)
+    for share in STEPS:
+        for index, end in np.ndindex(capsules.shape[:2]):
+            moves = np.concatenate([hull.axes, -hull.axes]) * (share * lengths_of(across).mean())
+            places = hull.spheres_at(capsules[index, end, :3] + np.concatenate([moves, moves / 3]))
+            _move_end(capsules, index, end, places, points)
+    return capsules
+
+
+def _move_end(capsules: Array, index: int, end: int, places: Array, points: Array) -> None:
+    tried = np.repeat(capsules[index][None], 1 + len(places), axis=0)
+    tried[1:, end] = places
+    gaps = offsets_from(np.concatenate([tried, np.delete(capsules, index, axis=0)])[:, None], points).gaps
+    errors = _errors(np.minimum(gaps[: len(tried)], gaps[len(tried) :].min(axis=0, initial=np.inf)))
+    errors[1:][places[:, 3] <= 0] = np.inf
+    capsules[index] = tried[errors.argmin()]
+
+
+def _gaps(capsules: Array, points: Array) -> Doubles:
+    return np.asarray(offsets_from(capsules[:, None], points).gaps.min(axis=0, initial=np.inf))
+
+
+def _errors(gaps: Array) -> Doubles:
+    return np.asarray(np.square(np.square(np.maximum(gaps, 0))).mean(axis=-1))
 
 
 def cleared(capsule: Array, points: Array, gap: float) -> Doubles:

@@ -14,7 +14,7 @@ _SKELETONS: WeakKeyDictionary[Rig, Skeleton] = WeakKeyDictionary()
 def skeleton_of(rig: Rig) -> Skeleton:
     """It has all the rig's bones, in order, and a capsule on each that carries enough of the body."""
     if rig not in _SKELETONS:
-        capsules, bones = Body(rig, body_meshes(rig, ())).fitted(1)
+        capsules, bones = Body(rig, body_meshes(rig, ())).fitted(1, 1)
         parents = np.maximum(rig.parents, 0)  # a skeleton has one root
         parents[0] = -1
         _SKELETONS[rig] = Skeleton(

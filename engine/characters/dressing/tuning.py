@@ -8,10 +8,10 @@ from treadle.base.hints import Doubles
 from treadle.characters.dressing.sheet import Sheet
 
 HUMAN_SIZE = 1.8  # m
-TRAVEL = 1.0  # for each metre from the pins
-SAG = 0.1  # likewise, behind the body's surface
+TRAVEL = 0.65  # for each metre from the pins
+SAG = 0.0  # likewise, behind the body's surface
 SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has no backstop
-HERTZ_PER_ROW, LEAST_FREQUENCY, MOST_FREQUENCY = 24.0, 360.0, 1200.0
+HERTZ_PER_ROW, LEAST_FREQUENCY, MOST_FREQUENCY = 45.0, 840.0, 1800.0
 COARSE = 0.045  # a spacing, as a share of the body's size, at which limbs show between particles
 MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
 
@@ -40,6 +40,7 @@ def settings_of(sheet: Sheet, distances: Doubles, thickness: float) -> dict[str,
         "friction": 0.1,
         "areal_density": 0.35 * size / HUMAN_SIZE,
         "damping": 2.0,
+        "bend_stiffness": 0.5,
         "linear_inertia": 0.7,
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,
