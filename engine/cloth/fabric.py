@@ -110,7 +110,7 @@ class Fabric:
         weld: bool = True,
         spacing: float | None = None,
     ) -> Self:
-        """Cooks triangles, quads or a list of both. `weld` joins vertices that coincide."""
+        """Cooks polygons of any size. `weld` joins vertices that coincide."""
         if spacing is not None:
             return cls._respaced(RenderMesh(vertices, faces, uvs=uvs), spacing, pinned, stiffness, weld)
         return cls._cook(vertices, faces, pinned, stiffness, uvs, weld=weld)

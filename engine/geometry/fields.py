@@ -85,7 +85,7 @@ class DistanceField(Field):
     def from_mesh(
         cls, vertices: ArrayLike, faces: ArrayLike | Sequence[Sequence[int]], *, resolution: int = 96
     ) -> Self:
-        """Samples the solid that triangles, quads or a list of both enclose."""
+        """Samples the solid that polygons of any size enclose."""
         resolution = as_count("resolution", resolution, MIN_RESOLUTION, MAX_FIELD_SAMPLES)
         points = checked_vertices(vertices)
         triangles, _ = triangulate(faces, points)
