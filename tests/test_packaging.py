@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BUILT = ("*.so", "*.dll", "compiled")
+BUILT = ("*.so", "*.dll", "compiled", "node_modules")
 PROGRAM = """
 import importlib.util, sys
 import treadle.kernels, treadle.tasks

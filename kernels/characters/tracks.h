@@ -7,13 +7,23 @@
 
 namespace treadle {
 
-// Spherical linear interpolation, along the shorter arc.
+// sin(share * angle) / sin(angle), as a series in cos(angle) - 1. To 2e-7 for a cosine above kNearCosine.
+constexpr float kNearCosine = 0.95f;
+TREADLE_INLINE float arc_weight(float share, float cosine) {
+    const float s = share * share, gap = cosine - 1.0f;
+    const float first = (s - 1.0f) * (1.0f / 3), second = (s - 4.0f) * (1.0f / 10),
+                third = (s - 9.0f) * (1.0f / 21);
+    return share * (1.0f + gap * first * (1.0f + gap * second * (1.0f + gap * third)));
+}
+
+// Spherical linear interpolation, along the shorter arc. Most keys are near, and need no angle.
 TREADLE_INLINE Quaternion slerp(Quaternion a, Quaternion b, float share) {
-    constexpr float kNearlyParallel = 0.9999f;  // above this cosine, the chord is within 1e-7 of the arc
     const float signed_cosine = dot(a, b), cosine = magnitude(signed_cosine);
-    if (cosine > kNearlyParallel) return between(a, b, share);
-    const float angle = angle_of(square_root(1.0f - cosine * cosine), cosine), far = sine_of(share * angle);
-    return normalised(add_scaled(a * sine_of((1.0f - share) * angle), b, signed_cosine < 0.0f ? -far : far));
+    if (signed_cosine < 0.0f) b = b * -1.0f;
+    if (cosine > kNearCosine)
+        return add_scaled(a * arc_weight(1.0f - share, cosine), b, arc_weight(share, cosine));
+    const float angle = angle_of(square_root(1.0f - cosine * cosine), cosine);
+    return normalised(add_scaled(a * sine_of((1.0f - share) * angle), b, sine_of(share * angle)));
 }
 
 // Where a time falls among some keys. Most tracks of a clip have the same times, so one search serves many.

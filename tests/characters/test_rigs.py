@@ -127,7 +127,7 @@ def test_a_mirrored_mesh_keeps_its_front_and_its_tangent_space(tmp_path, has_nor
     assert np.allclose(patch.tangents, (1 / 5**0.5, 2 / 5**0.5, 0, -1))
 
 
-@pytest.mark.parametrize("angle", [1e-5, 0.02, 0.05, 1.0, 3.1, 4.0])
+@pytest.mark.parametrize("angle", [1e-5, 0.02, 0.62, 0.65, 1.0, 3.1, 4.0])
 def test_linear_rotations_turn_evenly_and_the_short_way(tmp_path, angle):
     ends = Rotation.from_rotvec((0.3, -1, 0.2)) * Rotation.from_rotvec(np.outer([0, angle], (0.6, 0, 0.8)))
     rig, times = one_bone(tmp_path, ("rotation", [1, 3], ends.as_quat(), "LINEAR")), np.linspace(1, 3, 41)
