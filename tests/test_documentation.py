@@ -20,7 +20,7 @@ from treadle.rigid.attributes import BODY
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a file from their user, or a process, and have tests of their own.
-TESTED_ELSEWHERE = ("mage_cape", "gltf_rig", "dask_sweep", "panda3d_flags")
+TESTED_ELSEWHERE = ("mage_cape", "dask_sweep")
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if path.stem not in TESTED_ELSEWHERE]
 
 
