@@ -75,10 +75,7 @@ class Guide {
         const int count = int(outline.vertices.size());
         std::vector<double> turns(count, kPi);
         for (int index = 0; index < count; ++index) {
-            sheet.around(outline.vertices[index], [&](int edge) {
-                const Point a = sheet.span(edge), b = sheet.span(previous(edge));
-                turns[index] -= arc_tangent(length(cross(a, b)), -dot(a, b));
-            });
+            sheet.around(outline.vertices[index], [&](int edge) { turns[index] -= sheet.angle(edge); });
         }
         const auto for_each_within = [&](int index, double reach, auto visit) {
             for (const int step : {1, count - 1}) {

@@ -54,14 +54,22 @@ inline void remove_trimmings(Sheet& sheet, double spacing) {
     });
 }
 
-// Closes the holes that are less than `spacing` around.
+// Closes the holes that are less than two spacings around, and the ends of the very thinnest tubes.
 inline void fill_pinholes(Sheet& sheet, double spacing) {
     const Pieces pieces(sheet);
     std::vector<std::vector<int>> holes;
     sheet.for_each_outline([&](const std::vector<int>& loop) {
         double around = 0;
-        for (const int edge : loop) around += length(sheet.span(edge));
-        if (around < spacing && pieces.at(loop[0] / 3).area > 4 * spacing * spacing) holes.push_back(loop);
+        Point opening{}, facing{};
+        for (const int edge : loop) {
+            const double span = length(sheet.span(edge));
+            around += span, facing = facing + sheet.normal(edge / 3) * span;
+            opening = opening +
+                      cross(sheet.span(edge), sheet.at(sheet.starts[edge]) - sheet.at(sheet.starts[loop[0]]));
+        }
+        const bool is_hole = dot(unit_or_zero(opening), facing) > 0.3 * around;
+        if (around < (is_hole ? 2 : 0.5) * spacing && pieces.at(loop[0] / 3).area > 4 * spacing * spacing)
+            holes.push_back(loop);
     });
     for (const auto& loop : holes) {
         Vertex middle{};
@@ -99,6 +107,35 @@ inline void choose_stitches(Sheet& sheet, int sources, double spacing) {
     for (Vertex& vertex : sheet.vertices) {
         vertex.fixed = vertex.source != kNone && is_stitch[vertex.source];
         if (!vertex.fixed) vertex.source = kNone;
+    }
+}
+
+// Undoes the stitches, and splits the edges, that would leave two edges between the same vertices.
+inline void separate_doubled_edges(Sheet& sheet) {
+    std::set<std::pair<int, int>> reached;  // a source, and a neighbour of one of its vertices
+    for (int index = 0; index < sheet.vertex_count(); ++index) {
+        int& source = sheet.vertices[index].source;
+        if (source == kNone) continue;
+        bool clashes = false;
+        sheet.neighbours(index, [&](int other) {
+            clashes |= sheet.vertices[other].source != kNone || reached.count({source, other});
+        });
+        if (clashes)
+            source = kNone;
+        else
+            sheet.neighbours(index, [&](int other) { reached.insert({source, other}); });
+    }
+    for (int vertex = 0, count = sheet.vertex_count(); vertex < count; ++vertex) {
+        std::vector<std::pair<int, int>> edges;  // the other end, and the half-edge
+        sheet.around(vertex, [&](int edge) {
+            edges.push_back({sheet.end(edge), edge});
+            if (sheet.twins[previous(edge)] == kNone) edges.push_back({sheet.apex(edge), previous(edge)});
+        });
+        std::sort(edges.begin(), edges.end());
+        const auto twice =
+            std::adjacent_find(edges.begin(), edges.end(), [](auto a, auto b) { return a.first == b.first; });
+        if (twice == edges.end()) continue;
+        sheet.split(twice->second, {(sheet.at(vertex) + sheet.at(twice->first)) * 0.5});
     }
 }
 

@@ -39,6 +39,7 @@ extern "C" int treadle_remesh(const Point* points, int count, const Corners* fac
     choose_stitches(*sheet, count, spacing);
     if (is_detailed(*sheet, spacing)) Remesher(*sheet, spacing).smooth();
     Remesher(*sheet, spacing).remesh();
+    separate_doubled_edges(*sheet);
     counts[0] = sheet->vertex_count(), counts[1] = sheet->face_count();
     *result = sheet.release();
     return 1;

@@ -18,13 +18,13 @@ class Remesher {
 
     // Leaves the surface, so that folds finer than the spacing average out.
     void smooth() {
-        is_guided_ = false;
         for (Vertex& vertex : sheet_.vertices) vertex.size = spacing_ / 2;
         coarsen();
         for (int round = 0; round < kSmoothingRounds; ++round) {
             choose_sizes(spacing_ / 2);
             split_long(), collapse_short(1), flip_edges(false), relax();
-            for (int pass = 0; pass < 3; ++pass) fair(0.6), fair(-0.62);  // Taubin's filter
+            is_guided_ = false;
+            for (int pass = 0; pass < 4; ++pass) fair();
         }
     }
 
@@ -32,17 +32,22 @@ class Remesher {
         for (Vertex& vertex : sheet_.vertices) vertex.size = spacing_;
         coarsen();
         for (int round = 0; round < kRounds; ++round) {
-            if (round > 0) choose_sizes(spacing_);
+            // A regular lattice can settle anywhere between long and short, unless those limits lean against
+            // it.
+            if (round > 0)
+                choose_sizes(spacing_ * (round < kRounds - 2 ? clamp(1 / mean_stretch(), 0.88, 1.12) : 1));
             split_long(), collapse_short(1), flip_edges(round > 0), relax(), relax();
         }
         for (int round = 0; round < 3; ++round) flip_edges(false), remove_slivers(), relax();
+        trim_slivers();
     }
 
   private:
-    static constexpr int kRounds = 8, kSmoothingRounds = 3;
+    static constexpr int kRounds = 8, kSmoothingRounds = 4;
     static constexpr int kMostFaces = 48;  // around a vertex that is edited, which bounds the cost of a fan
     static constexpr double kLong = 4.0 / 3, kShort = 0.75, kFinest = 1.0 / 6;  // shares of the size
     static constexpr double kFair = 0.4, kNoArea = 1e-4;                        // qualities
+    static constexpr double kCreased = 0.75, kShut = 0.3;                       // flatnesses
     static constexpr double kUpright = 0.3;  // the cosine of the most that an edit may tilt a face
 
     double size_of(int edge) const {
@@ -51,6 +56,24 @@ class Remesher {
 
     double stretch_of(int edge) const { return length(sheet_.span(edge)) / size_of(edge); }
 
+    double mean_stretch() const {
+        double sum = 0;
+        for (int edge = 0; edge < sheet_.edge_count(); ++edge) sum += stretch_of(edge);
+        return sum / sheet_.edge_count();
+    }
+
+    // 1 where the faces around a vertex lie in a plane, and 0 where they are folded shut.
+    double flatness_of(int vertex) const {
+        Point sum{};
+        double area = 0;
+        const auto add = [&](int edge) {
+            const Point own = sheet_.triangle(edge / 3).vector_area();
+            sum = sum + own, area += length(own);
+        };
+        sheet_.around(vertex, add, kMostFaces);
+        return area > 0 ? length(sum) / area : 1;
+    }
+
     // The shortest edges go first, so that a dense mesh coarsens evenly.
     void coarsen() {
         for (const double share : {1.0 / 64, 1.0 / 16, 1.0 / 8, 1.0 / 4, 1.0 / 2}) {
@@ -58,7 +81,7 @@ class Remesher {
         }
     }
 
-    // Edges are shorter in a strap that is narrower than they are, and grow gradually from there.
+    // Edges are shorter in a strap or a tube that is narrower than they are, and grow gradually from there.
     void choose_sizes(double size) {
         auto& vertices = sheet_.vertices;
         for (Vertex& vertex : vertices) vertex.size = size;
@@ -76,6 +99,13 @@ class Remesher {
                 most = std::min(most,
                                 2 * ratio_or_zero(2 * length(sheet_.triangle(edge / 3).vector_area()), base));
             for (const int vertex : {a, b}) limit(vertex, std::max(most, kFinest * spacing_));
+        }
+        const std::vector<Point> normals = vertex_normals();
+        for (int edge = 0; edge < sheet_.edge_count(); ++edge) {
+            const int a = sheet_.starts[edge], b = sheet_.end(edge);
+            // Three edges around a tube are as few as it can have.
+            if (sheet_.twins[edge] != kNone && dot(normals[a], normals[b]) < 0 && shared_neighbours(a, b) > 2)
+                limit(a, std::max(1.5 * length(sheet_.span(edge)), kFinest * spacing_));
         }
         for (size_t done = 0; done < waiting.size(); ++done) {
             const int vertex = waiting[done];
@@ -145,6 +175,28 @@ class Remesher {
         sheet_.compact();
     }
 
+    // Those that stick out of the outline, or lie along it, can go without changing it much.
+    void trim_slivers() {
+        std::vector<char> touched(sheet_.vertices.size());
+        sheet_.remove_faces([&](int face) {
+            if (quality_of(sheet_.triangle(face)) >= kFair) return false;
+            for (int edge = 3 * face; edge < 3 * face + 3; ++edge) {
+                const int start = sheet_.starts[edge];
+                const bool is_ear = sheet_.twins[edge] == kNone && sheet_.twins[previous(edge)] == kNone;
+                if (sheet_.twins[next(edge)] != kNone) {
+                    if (is_ear && sheet_.vertices[start].source == kNone && !touched[sheet_.end(edge)]) {
+                        touched[sheet_.apex(edge)] = true;
+                        return true;
+                    }
+                } else if (!sheet_.is_on_outline(start) && !touched[start] && sheet_.angle(edge) > kPi / 2) {
+                    touched[start] = true;
+                    return true;
+                }
+            }
+            return false;
+        });
+    }
+
     bool keeps_topology(int edge) {
         const int a = sheet_.starts[edge], b = sheet_.end(edge), twin = sheet_.twins[edge];
         if (twin != kNone && sheet_.is_on_outline(a) && sheet_.is_on_outline(b)) return false;
@@ -152,23 +204,34 @@ class Remesher {
             if (side != kNone && sheet_.twins[next(side)] == kNone && sheet_.twins[previous(side)] == kNone)
                 return false;
         }
-        ring_.clear();
-        if (!sheet_.neighbours(a, [&](int other) { ring_.push_back(other); }, kMostFaces)) return false;
-        int shared = 0, count = 0;
-        const auto compare = [&](int other) {
-            ++count, shared += int(std::count(ring_.begin(), ring_.end(), other));
+        const auto has_three = [&](int vertex) {
+            return !sheet_.is_on_outline(vertex) && sheet_.around(vertex, [](int) {}, 3);
         };
-        if (!sheet_.neighbours(b, compare, kMostFaces)) return false;
-        const bool is_tetrahedron = twin != kNone && count == 3 && ring_.size() == 3;
-        return shared == (twin == kNone ? 1 : 2) && !is_tetrahedron;
+        return shared_neighbours(a, b) == (twin == kNone ? 1 : 2) && !(has_three(a) && has_three(b));
+    }
+
+    // Or kNone, if either has too many to compare.
+    int shared_neighbours(int a, int b) const {
+        int ring[kMostFaces + 1], count = 0, shared = 0;
+        const auto compare = [&](int other) { shared += int(std::count(ring, ring + count, other)); };
+        return sheet_.neighbours(
+                   a, [&](int other) { ring[count++] = other; }, kMostFaces) &&
+                       sheet_.neighbours(b, compare, kMostFaces)
+                   ? shared
+                   : kNone;
     }
 
     // To the middle of the edge if it can, or else to an end. A sliver's edge has to leave better faces.
     bool try_collapse(int edge, bool is_sliver) {
         const int a = sheet_.starts[edge], b = sheet_.end(edge);
+        // A crease would wear away if it moved to flatter vertices.
+        const double flatness[2] = {flatness_of(a), flatness_of(b)};
         const auto may_move = [&](int vertex) {
+            const bool is_sharper = std::min(flatness[vertex == a], kCreased) > flatness[vertex == b] + 0.1;
             return !sheet_.vertices[vertex].fixed &&
-                   (sheet_.twins[edge] == kNone || !sheet_.is_on_outline(vertex));
+                   (sheet_.twins[edge] == kNone ||
+                    (!sheet_.is_on_outline(vertex) &&
+                     (!is_sharper || is_sliver || sheet_.is_on_outline(a + b - vertex))));
         };
         const auto accept = [&](Vertex merged) {
             if (!suits(edge, merged, is_sliver) || !keeps_topology(edge)) return false;
@@ -177,7 +240,11 @@ class Remesher {
             sheet_.collapse(edge);
             return true;
         };
-        return (may_move(a) && may_move(b) && accept(middle_of(edge))) ||
+        const auto landed = [&](Vertex middle) {
+            if (is_guided_ && middle.outline == kNone) guide_.project(middle);
+            return middle;
+        };
+        return (may_move(a) && may_move(b) && accept(landed(middle_of(edge)))) ||
                (may_move(a) && accept(sheet_.vertices[b])) || (may_move(b) && accept(sheet_.vertices[a]));
     }
 
@@ -243,7 +310,7 @@ class Remesher {
             return false;
         // A longer edge than this would be split again.
         const double across = length(pd - pc), size = (sheet_.vertices[c].size + sheet_.vertices[d].size) / 2;
-        if (gain <= 0 && across > length(pb - pa)) return false;
+        if (gain <= 0 && across > std::max(length(pb - pa), kLong * size)) return false;
         const Point first = unit_or_zero(made[0].vector_area()), second = unit_or_zero(made[1].vector_area());
         const Point mean = unit_or_zero(old[0].vector_area() + old[1].vector_area());
         if (std::min(dot(first, mean), dot(second, mean)) < 2 * kUpright) return false;
@@ -274,21 +341,37 @@ class Remesher {
                 }
             } else {
                 Point sum{}, normal{};
-                double weights = 0;
+                double weights = 0, area = 0;
                 sheet_.around(index, [&](int edge) {
                     const Triangle triangle = sheet_.triangle(edge / 3);
                     const double size = size_of(next(edge)),
                                  weight = length(triangle.vector_area()) / (size * size);
                     sum = sum + (triangle.centre() - moved.point) * weight, weights += weight;
-                    normal = normal + triangle.vector_area();
+                    normal = normal + triangle.vector_area(), area += length(triangle.vector_area());
                 });
-                const Point step = sum * ratio_or_zero(1.5, weights);
+                Point step = sum * ratio_or_zero(1.5, weights);
+                if (length(normal) < kCreased * area) {
+                    const Point crease = crease_at(index);
+                    step = crease * dot(step, crease);
+                }
                 normal = unit_or_zero(normal);
                 moved.point = moved.point + step - normal * dot(step, normal);
                 if (is_guided_) guide_.project(moved);
             }
             if (may_move(index, moved.point)) sheet_.vertices[index] = moved;
         }
+    }
+
+    // The line through the ends of the two sharpest edges of a vertex, or zero if they turn a corner.
+    Point crease_at(int vertex) const {
+        std::pair<double, int> first{INFINITY, kNone}, second = first;
+        sheet_.around(vertex, [&](int edge) {
+            const std::pair own{dot(sheet_.normal(edge / 3), sheet_.normal(sheet_.twins[edge] / 3)), edge};
+            second = std::min(second, std::max(first, own)), first = std::min(first, own);
+        });
+        if (second.second == kNone) return {};
+        const Point a = unit_or_zero(sheet_.span(first.second)), b = unit_or_zero(sheet_.span(second.second));
+        return dot(a, b) < -0.7 ? unit_or_zero(a - b) : Point{};
     }
 
     bool may_move(int vertex, Point point) const {
@@ -304,32 +387,52 @@ class Remesher {
         return is_upright && after >= std::min(before, kFair);
     }
 
-    // Moves each vertex along its normal, by `share` of the way to its neighbours.
-    void fair(double share) {
-        std::vector<Point> steps(sheet_.vertices.size());
+    // Moves each vertex along its normal until it bulges as its neighbours do. A tube keeps its girth.
+    void fair() {
+        constexpr double kRate = 0.4;
+        std::vector<Point> normals = vertex_normals();
+        const auto mean_around = [&](int vertex, auto value_at) {
+            if (sheet_.is_on_outline(vertex))
+                return (value_at(sheet_.end(sheet_.vertices[vertex].edge)) +
+                        value_at(sheet_.before(vertex))) /
+                       2;
+            double sum = 0, count = 0;
+            sheet_.neighbours(vertex, [&](int other) { sum += value_at(other), ++count; });
+            return sum / count;
+        };
+        std::vector<double> bulges(normals.size());
+        std::vector<char> is_shut(normals.size());
         for (int index = 0; index < sheet_.vertex_count(); ++index) {
-            const Vertex& vertex = sheet_.vertices[index];
-            if (vertex.fixed) continue;
-            Point sum{}, normal{};
-            int count = 0;
-            sheet_.around(index, [&](int edge) {
-                sum = sum + sheet_.span(edge), normal = normal + sheet_.triangle(edge / 3).vector_area(),
-                ++count;
-            });
-            if (sheet_.is_on_outline(index))
-                sum = sheet_.span(vertex.edge) + sheet_.at(sheet_.before(index)) - vertex.point, count = 2;
-            normal = unit_or_zero(normal);
-            steps[index] = normal * (dot(sum, normal) * share / count);
+            is_shut[index] = flatness_of(index) < kShut;
+            if (sheet_.vertices[index].fixed) continue;
+            bulges[index] = mean_around(
+                index, [&](int other) { return dot(sheet_.at(index) - sheet_.at(other), normals[index]); });
         }
-        for (int index = 0; index < sheet_.vertex_count(); ++index)
-            sheet_.vertices[index].point = sheet_.at(index) + steps[index];
+        for (int index = 0; index < sheet_.vertex_count(); ++index) {
+            // Narrow parts keep their shape, and so does a fold that is shut, as at a hem.
+            if (sheet_.vertices[index].fixed || sheet_.vertices[index].size < spacing_ / 2 || is_shut[index])
+                continue;
+            const double excess =
+                bulges[index] - mean_around(index, [&](int other) { return bulges[other]; });
+            sheet_.vertices[index].point = sheet_.at(index) - normals[index] * (kRate * excess);
+        }
+    }
+
+    std::vector<Point> vertex_normals() const {
+        std::vector<Point> normals(sheet_.vertices.size());
+        for (int face = 0; face < sheet_.face_count(); ++face) {
+            const Point area = sheet_.triangle(face).vector_area();
+            for (const int vertex : sheet_.faces()[face]) normals[vertex] = normals[vertex] + area;
+        }
+        for (Point& normal : normals) normal = unit_or_zero(normal);
+        return normals;
     }
 
     Sheet& sheet_;
     const double spacing_;
     Guide guide_;
     bool is_guided_ = true;
-    std::vector<int> ring_, excess_;  // the neighbours of a vertex; how many more each has than it should
+    std::vector<int> excess_;  // how many more neighbours each vertex has than it should
 };
 
 }  // namespace treadle::cooking

@@ -48,6 +48,12 @@ struct Sheet {
 
     Point normal(int face) const { return unit_or_zero(triangle(face).vector_area()); }
 
+    // Of its face, at its start.
+    double angle(int edge) const {
+        const Point a = span(edge), b = span(previous(edge));
+        return arc_tangent(length(cross(a, b)), -dot(a, b));
+    }
+
     // Visits the half-edges that start at a vertex, unless they are more than `most`: then it stops and
     // fails.
     template <class Visit>

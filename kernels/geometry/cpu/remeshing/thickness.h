@@ -25,6 +25,7 @@ class Thinning {
         join_sides();
         choose_inner(is_inner);
         add_rims(is_inner);
+        restore_shattered(is_inner);
         return is_inner;
     }
 
@@ -33,6 +34,7 @@ class Thinning {
     // Shares of the square root of a piece's area. A loose lining has to lie closer than an inner side.
     static constexpr double kThickest = 0.08, kFarthestLining = 0.015;
     static constexpr double kLeastPaired = 0.4;            // of a thick piece's area
+    static constexpr double kLeastWhole = 0.8;             // of the outer side
     static constexpr double kOpposed = -0.75, kRim = 0.6;  // cosines
 
     struct Pair {
@@ -90,11 +92,32 @@ class Thinning {
             if (const int back = back_of(face); back != kNone)
                 paired[piece] += weight, pairs_.push_back({face, back});
         }
+        const std::vector<char> is_stuffed = find_stuffed();
         const auto is_thin = [&](int face) {
-            return paired[pieces_.of_face[face]] <= kLeastPaired * probed[pieces_.of_face[face]];
+            const int piece = pieces_.of_face[face];
+            return is_stuffed[piece] || paired[piece] <= kLeastPaired * probed[piece];
         };
         const auto is_stray = [&](Pair pair) { return is_thin(pair.front) || is_thin(pair.back); };
         pairs_.erase(std::remove_if(pairs_.begin(), pairs_.end(), is_stray), pairs_.end());
+    }
+
+    // A pillow is deeper than most garments are thick, and unevenly so.
+    std::vector<char> find_stuffed() const {
+        std::vector<std::vector<double>> depths(pieces_.all.size());
+        for (const Pair pair : pairs_) {
+            const Foot foot = sheet_.triangle(pair.back).foot_of(sheet_.triangle(pair.front).centre());
+            depths[pieces_.of_face[pair.front]].push_back(length(foot.offset));
+        }
+        std::vector<char> is_stuffed(depths.size());
+        for (size_t piece = 0; piece < depths.size(); ++piece) {
+            auto& own = depths[piece];
+            if (own.empty()) continue;
+            std::sort(own.begin(), own.end());
+            const double shallow = own[own.size() / 4], deep = own[own.size() * 3 / 4];
+            is_stuffed[piece] =
+                deep > kThickest / 2 * std::sqrt(pieces_.all[piece].area) && deep > 1.5 * shallow;
+        }
+        return is_stuffed;
     }
 
     // A cell spreads last over faces that turn away from its seed, so that cells meet on the rim.
@@ -182,6 +205,22 @@ class Thinning {
                     is_inner[other] = true, waiting.push_back(other);
             });
         }
+    }
+
+    // The walls of deep pleats also lie back to back, but without half of them the rest falls into strips.
+    void restore_shattered(std::vector<char>& is_inner) const {
+        Sheet outer = sheet_;
+        outer.remove_faces([&](int face) { return is_inner[face]; });
+        const Pieces parts(outer);
+        std::vector<double> kept(pieces_.all.size()), largest(kept);
+        for (int face = 0, place = 0; face < sheet_.face_count(); ++face) {
+            if (is_inner[face]) continue;
+            const int piece = pieces_.of_face[face];
+            kept[piece] += area_of(face), largest[piece] = std::max(largest[piece], parts.at(place++).area);
+        }
+        for (int face = 0; face < sheet_.face_count(); ++face)
+            is_inner[face] &= !parts.all.empty() &&
+                              largest[pieces_.of_face[face]] >= kLeastWhole * kept[pieces_.of_face[face]];
     }
 
     template <class Visit>
