@@ -12,6 +12,8 @@ from treadle.base.checks import as_count, read_only
 from treadle.base.errors import ClosedError, TreadleError
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.limits import MAX_SUBSTEPS
+from treadle.characters.handles import PLACING, CharacterHandle
+from treadle.cloth.handles import ClothHandle
 from treadle.device.inputs import as_float
 from treadle.tasks import Frame
 from treadle.world import World
@@ -30,6 +32,7 @@ class _Track:
     earlier: NDArray[Any] | None = None
     snap_step: int = -1
     unused_advances: int = 0
+    reached: NDArray[Any] | None = None  # only for a target, which reads as what the next step is to reach
 
 
 class FixedStep:
@@ -95,6 +98,7 @@ class FixedStep:
                 before_step((self._steps + 1) * self._dt)
             if step == steps:
                 self._read_tracks()
+            self._follow_targets()
             self._frame = self._world.simulate(self._dt)
             self._steps += 1
             self._due -= 1
@@ -126,6 +130,8 @@ class FixedStep:
             raise
         track = self._tracks.setdefault(key, _Track(item, name))
         track.unused_advances = 0
+        if name in PLACING and isinstance(item, ClothHandle | CharacterHandle):
+            later = track.reached = later if track.reached is None else track.reached
         if track.earlier is None or track.earlier.shape != later.shape:
             return later
         return read_only(_blend(name, track.earlier, later, self.alpha))
@@ -134,7 +140,7 @@ class FixedStep:
         """Blends nothing until after the next step, for `item` or for everything. Call it with a teleport."""
         for (identity, _), track in self._tracks.items():
             if item is None or identity == _identity(item):
-                track.earlier, track.snap_step = None, self._steps
+                track.earlier, track.reached, track.snap_step = None, None, self._steps
 
     def _read_tracks(self) -> None:
         for key, track in list(self._tracks.items()):
@@ -143,10 +149,19 @@ class FixedStep:
             try:
                 if track.unused_advances > ADVANCES_TO_FORGET:
                     del self._tracks[key]
-                elif track.snap_step != self._steps:
+                elif track.snap_step != self._steps and track.reached is None:
                     track.earlier = _read(track.item, track.name)
             except ClosedError:
                 del self._tracks[key]
+
+    def _follow_targets(self) -> None:
+        for key, track in list(self._tracks.items()):
+            if track.reached is not None:
+                try:
+                    earlier = None if track.snap_step == self._steps else track.reached
+                    track.earlier, track.reached = earlier, _read(track.item, track.name)
+                except ClosedError:
+                    del self._tracks[key]
 
 
 def _identity(item: object) -> Hashable:

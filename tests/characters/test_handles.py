@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.rigged import write_rigged
-from treadle import Character, ClosedError, Fabric, Rig, World
+from treadle import Character, ClosedError, Fabric, FixedStep, Rig, World
 
 OUTFIT = [("Skirt", {"contact": "particles"}), ("Cape", {"contact": "particles"})]
 
@@ -77,6 +77,26 @@ def test_posing_during_a_frame_is_for_the_next(world, rig):
         hero.pose("Run", (frame + 1) / 60)
         running.wait()
     assert np.array_equal(hero.garments[0].positions, twin.garments[0].positions)
+
+
+@pytest.mark.parametrize("elapsed", [1 / 144, 1 / 25])
+def test_a_fixed_step_draws_it_where_its_garments_are(rig, elapsed):
+    with World("cpu") as world:
+        hero, stepper = world.add_character(rig, ["Cape"]), FixedStep(world)
+        (cape,) = hero.garments
+
+        def walk(seconds):
+            hero.origin = (0, 0, 2 * seconds)
+            hero.pose("Run", seconds)
+
+        for frame in range(20):
+            stepper.advance(elapsed, walk)
+            origin, bones = (stepper.interpolate(hero, name) for name in ("origin", "bones"))
+            pins = stepper.interpolate(cape)[cape.fabric.pinned]
+            if frame > 5:
+                assert origin[2] == pytest.approx(2 * stepper.render_time)
+                skinned = cape.skin._posed(cape.fabric.vertices, bones)[cape.fabric.pinned]
+                assert pins == pytest.approx(skinned + origin, abs=1e-4)
 
 
 def test_a_teleport_and_a_reset_act_on_all_garments(world, rig):
