@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from treadle.base.errors import ClosedError, DeviceError, DeviceWarning, FormatError, MeshError
+    from treadle.characters.baking import Bake
     from treadle.characters.handles import Character, CharacterBatch
     from treadle.characters.rig import Rig
     from treadle.characters.rig_mesh import RigMesh
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from treadle.world import World
 
 __all__ = [
+    "Bake",
     "Body",
     "BodyBatch",
     "Box",
@@ -88,6 +90,7 @@ __all__ = [
 # Imported on first use, so that `treadle.tasks` stands alone, with no NumPy or physics behind it.
 _MODULES = {
     "base.errors": "ClosedError DeviceError DeviceWarning FormatError MeshError",
+    "characters.baking": "Bake",
     "characters.rig": "Rig",
     "characters.rig_mesh": "RigMesh",
     "characters.handles": "Character CharacterBatch",

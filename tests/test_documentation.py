@@ -71,6 +71,8 @@ def commands(program):
 def test_a_command_of_the_manual_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("skirt.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    if "hero.glb" in command:
+        write_rigged(Path("hero.glb"), cape="hung", skirt="skinned")
     if command[1] == "view":
         require_gl()
         program = "import pygame, sys, treadle.apps.cli\n"

@@ -12,6 +12,8 @@ MAX_SUBSTEPS = 10_000  # in one frame
 MIN_FRAME_SECONDS = 1e-6
 MAX_FRAME_SECONDS = 10.0
 MAX_WORKERS = 1024
+MAX_BAKED_FRAMES = 900  # three.js takes a uniform for each morph target, and many GPUs have 1,024
+MAX_BAKED_BYTES = 2**30
 
 # Lengths are squared in float32, which must neither overflow nor vanish.
 MAX_LENGTH = 1e9

@@ -7,8 +7,10 @@ import pytest
 
 from support.gl import HEADLESS, frames, require_gl
 from support.pictures import colour_shares
+from support.rigged import write_rigged
 from treadle import Box, Capsule, Fabric, Sphere, World
 from treadle.apps.cli import main
+from treadle.apps.cli.rigs import character_builder
 from treadle.apps.scenes import showcase
 
 SIZE = (480, 400)
@@ -291,3 +293,25 @@ def test_what_is_missing_is_said_in_one_line(start, environment, message, tmp_pa
     (line,) = result.stderr.splitlines()
     assert (result.returncode, result.stdout) == (2, "")
     assert message in line
+
+
+def test_a_rigged_character_is_drawn_with_its_body_and_its_render_mesh(player, watch, device, tmp_path):
+    def body(player):
+        red, _, blue = scene(player).transpose(2, 0, 1)
+        return blue > 1.5 * red
+
+    def script(world):
+        first = body(player)
+        assert min(shares(player)["red"], shares(player)["blue"]) > 0.005
+        player.press("space")
+        for _ in range(6):
+            player.press("n")
+            yield
+        assert (body(player) != first).mean() > 0.003
+        player.press("r")
+        yield
+        assert len(world.characters) == 1
+
+    watch(
+        character_builder(write_rigged(tmp_path / "hero.glb", cape="hung"), ["Cape"], "Run"), script, device
+    )

@@ -12,9 +12,11 @@ import numpy as np
 from treadle.apps.pictures.colours import palette
 from treadle.apps.pictures.props import Bodies, Props, gathered
 from treadle.apps.pictures.shot import Shot
-from treadle.apps.pictures.staging import Added, Stage, members
+from treadle.apps.pictures.staging import Added, Stage, has_render_mesh, members
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.hints import Floats
+from treadle.base.limits import MAX_BAKED_FRAMES
+from treadle.characters.baking import Bake
 from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
@@ -51,7 +53,7 @@ class _Pictures:
     """Keeps every `stride`th frame, ending on the last, with no more vertices than a picture can show."""
 
     def __init__(self, world: World, frames: int, stride: int, most_vertices: int) -> None:
-        self._stage = Stage(world.cloths, MOST_CLOTHS_DRAWN, most_vertices, world.bodies)
+        self._stage = Stage(world.cloths, MOST_CLOTHS_DRAWN, most_vertices, world.bodies, world.characters)
         self.remark = _remark(world.cloths, self._stage.copies)
         self._frames, self._stride = frames, stride
         self._shots: list[Shot] = []
@@ -108,6 +110,11 @@ class LastMesh:
 
 def _cloth_mesh(added: Added) -> MeshData:
     (cloth,) = members(added, 1)
+    if has_render_mesh(cloth):
+        drawn = cloth.fabric.render_mesh
+        return MeshData(
+            cloth.render_positions.astype(np.float64), drawn.triangles.astype(np.int64), drawn.uvs
+        )
     fabric, positions = cloth.fabric, cloth.positions.astype(np.float64)
     return MeshData(positions, fabric.triangles.astype(np.int64), fabric.uvs, fabric.corner_uvs)
 
@@ -153,10 +160,41 @@ class AllFrames:
             np.savez(path, **arrays)
 
 
+class Baked:
+    """Keeps every `stride`th frame, ending on the last, so that a long run fits."""
+
+    def __init__(self, world: World, frames: int) -> None:
+        if not world.cloths:
+            raise ValueError(
+                "a .gltf holds the motion of cloth, and this scene has none: use .npz for bodies"
+            )
+        self._bake, self._frames = Bake([*world.characters, *world.cloths]), frames
+        self._stride = -(-frames // MAX_BAKED_FRAMES)
+        kept = -(-frames // self._stride)
+        if kept > (most := self._bake.max_frames):
+            raise ValueError(
+                f"only {most} frames of this scene fit in a baked file: give --frames {most} or fewer"
+            )
+        rate, bodies = 1 / (self._stride * FRAME_DT), ", without the bodies" if world.bodies else ""
+        self.remark = f" (animated: {kept} frames at {rate:.3g} a second{bodies})"
+
+    def record(self, frame: int) -> None:
+        if (self._frames - 1 - frame) % self._stride == 0:
+            self._bake.record(frame * FRAME_DT)
+
+    def write(self, path: Path) -> None:
+        self._bake.save(path)
+
+
+def _glb(world: World, frames: int) -> Recorder:
+    return Baked(world, frames) if world.characters else LastMesh(write_glb, world, frames)
+
+
 RECORDERS: dict[str, Callable[[World, int], Recorder]] = {
     ".gif": Animation,
     ".png": Still,
     ".obj": partial(LastMesh, write_obj),
-    ".glb": partial(LastMesh, write_glb),
+    ".glb": _glb,
+    ".gltf": Baked,
     ".npz": AllFrames,
 }

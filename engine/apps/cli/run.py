@@ -1,4 +1,4 @@
-"""Simulate a built-in scene or a mesh file, and draw or save the result."""
+"""Simulate a built-in scene, a mesh file or a rigged character, and draw or save the result."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -28,7 +28,8 @@ def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
     add = parser.add_argument
     add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
-    add("--out", type=Path, metavar="FILE", help=".gif, .png, .obj, .glb, or .npz for all frames")
+    about = ".gif, .png, .obj, .glb, or for all frames .npz or .gltf; with --cloth, a .glb has all frames too"
+    add("--out", type=Path, metavar="FILE", help=about)
     about = "the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)"
     add("--graph", type=Path, metavar="FILE", help=about)
 

@@ -1,4 +1,4 @@
-"""What a command simulates: a built-in scene or a mesh file."""
+"""What a command simulates: a built-in scene, a mesh file or a rigged file."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from treadle.apps.cli.rigs import character_builder, check_is_no_character
 from treadle.apps.scenes import STANDARD
 from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
 from treadle.cloth.cooking.pins import SIDES
@@ -17,6 +18,7 @@ from treadle.world import World
 BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **STANDARD, **WITH_BODIES, **WITH_SURFACES}
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
+RIG_OPTIONS = ("cloth", "clip")
 
 
 def add_source_arguments(parser: ArgumentParser) -> None:
@@ -30,11 +32,27 @@ def add_source_arguments(parser: ArgumentParser) -> None:
     add("--mesh", metavar="NAME", help="one mesh of a file that has several")
     add("--up", type=str.lower, choices=["y", "z"], help="the file's upward axis (default: y)")
     add("--no-weld", action="store_const", const=True, help="leave coincident vertices apart")
+    add = parser.add_argument_group(
+        "for a rigged glTF file", "With no NAME, each lists the choices."
+    ).add_argument
+    about = "a mesh to wear as cloth; repeat it for more, from the inside out"
+    add("--cloth", action="append", nargs="?", const="", metavar="NAME", help=about)
+    add("--clip", nargs="?", const="", metavar="NAME", help="the clip to play (default: the file's only one)")
 
 
 def builder(options: Namespace) -> Callable[[World], object]:
     """Checks the options and reads the file at once, so that bad input fails before a device is opened."""
-    return _scene(options) if options.source.lower() in BUILT_IN else _mesh(options)
+    if options.source.lower() in BUILT_IN:
+        _refuse(options, MESH_OPTIONS, f"is for a mesh file, not for the scene {options.source}")
+        _refuse(options, RIG_OPTIONS, f"is for a rigged file, not for the scene {options.source}")
+        return BUILT_IN[options.source.lower()]
+    path = Path(options.source)
+    if not path.suffix and not path.exists():
+        raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
+    if options.cloth is None and options.clip is None:
+        return _mesh(path, options)
+    _refuse(options, MESH_OPTIONS, "is for a mesh alone, and cannot go with --cloth or --clip")
+    return character_builder(path, options.cloth or [], options.clip)
 
 
 def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -> None:
@@ -48,18 +66,15 @@ def check_outputs(options: Namespace, suffixes: Mapping[str, Collection[str]]) -
             taken[path.resolve()] = f"--{name}"
 
 
-def _scene(options: Namespace) -> Callable[[World], object]:
-    for name in MESH_OPTIONS:
+def _refuse(options: Namespace, names: Collection[str], reason: str) -> None:
+    for name in names:
         if getattr(options, name) is not None:
-            flag = "--" + name.replace("_", "-")
-            raise ValueError(f"{flag} is for a mesh file, not for the scene {options.source}")
-    return BUILT_IN[options.source.lower()]
+            raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
 
-def _mesh(options: Namespace) -> Callable[[World], Cloth]:
-    path = Path(options.source)
-    if not path.suffix and not path.exists():
-        raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
+def _mesh(path: Path, options: Namespace) -> Callable[[World], Cloth]:
+    if options.mesh is None:
+        check_is_no_character(path)
     pin = options.pin or ("none" if is_cooked_file(path) else "top")
     fabric = Fabric.load(
         path,

@@ -1,4 +1,4 @@
-"""Watch a built-in scene or a mesh file in an interactive window."""
+"""Watch a built-in scene, a mesh file or a rigged character in an interactive window."""
 
 import os
 from argparse import ArgumentParser, Namespace

@@ -15,6 +15,7 @@ Indices = NDArray[np.int64]
 class Mesh(NamedTuple):
     positions: Floats  # (copies, n, 3)
     triangles: Indices
+    normals: Floats | None = None  # as `positions`; by default, the triangles' own, smoothed
 
 
 class Model(NamedTuple):

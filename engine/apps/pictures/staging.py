@@ -1,4 +1,4 @@
-"""Turns a world's cloths, colliders and bodies into shapes for pictures and the viewer."""
+"""Turns a world's cloths, colliders, characters and bodies into shapes for pictures and the viewer."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -11,14 +11,22 @@ from treadle.apps.pictures.shot import Instances, Mesh, Shot
 from treadle.apps.pictures.surfaces import convex_surface, simplified
 from treadle.base.hints import Floats, Reals
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
+from treadle.characters.handles import Character, CharacterBatch
+from treadle.characters.wearing import meshes_left
 from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
 
 Added = Cloth | ClothBatch
+Characters = Sequence[Character | CharacterBatch]
 
 
 def members(added: Added, most: int) -> list[Cloth]:
     return list(islice(added, most)) if isinstance(added, ClothBatch) else [added]
+
+
+def has_render_mesh(added: Added) -> bool:
+    """One that is not the mesh that is simulated."""
+    return added.fabric._binding is not None
 
 
 class Scenery:
@@ -28,11 +36,17 @@ class Scenery:
     the scene. With no cloth there is one copy, in world space.
     """
 
-    def __init__(self, cloths: Sequence[Added], most_copies: int, bodies: Bodies = ()) -> None:
+    def __init__(
+        self, cloths: Sequence[Added], most_copies: int, bodies: Bodies = (), characters: Characters = ()
+    ) -> None:
         self.copies = min((len(members(added, most_copies)) for added in cloths), default=1)
         self._cloths = cloths
         self._firsts = [members(added, 1)[0] for added in cloths]
         self._world = WorldColliders(cloths[0]._solver) if cloths else None  # they affect only cloth
+        self._skinned = {
+            each: meshes_left(each.rig, [garment.fabric for garment in each.garments]) for each in characters
+        }
+        self._garments = {garment for each in characters for garment in each.garments}
         self.props = Props(bodies)
         outlines = [each.outline() for each in self.bodies()]
         starts = np.concatenate([cloth.bounds for cloth in self._firsts] + outlines)
@@ -64,17 +78,17 @@ class Scenery:
         parts = [shared]
         for added, first in zip(self._cloths, self._firsts, strict=True):
             parts.append(_as_capsules(self._each(added, "spheres"), self._each(added, "capsules")))
-            if first.skin is not None:
+            if first.skin is not None and added not in self._garments:  # a character shows its body instead
                 parts.append(np.stack([*map(first.skin.posed_capsules, self._each(added, "bones"))]))
         # Each garment has its own copy of the character's capsules, so duplicates are removed.
         capsules = np.concatenate(parts, axis=1, dtype=np.float32)
         return np.unique(capsules, axis=1) if len(self._cloths) > 1 else capsules
 
     def solids(self) -> list[Mesh]:
-        """The distance fields, triangles and convexes."""
+        """The distance fields, triangles and convexes, and the characters' posed meshes."""
         if self._world is None:
             return []
-        meshes = []
+        meshes = [self._body_of(each) for each, parts in self._skinned.items() if parts]
         for added, first in zip(self._cloths, self._firsts, strict=True):
             meshes += _fields(first.fields, self._each(added, "field_poses"))
             meshes.append(_loose(self._each(added, "triangles")))
@@ -90,11 +104,21 @@ class Scenery:
         return [mesh for mesh in meshes if len(mesh.triangles)]
 
     def floor(self) -> float | None:
-        """The height of the highest horizontal plane."""
+        """The height of the highest horizontal plane, or else of the characters' feet at rest."""
         own = [cloth.planes for cloth in self._firsts]
         shared = np.concatenate([self.props.floors, *([self._world.planes] if self._world else [])])
         planes = np.concatenate([*own, self._planes_from_world(shared)[0]])
-        return max((-float(offset) for _, up, _, offset in planes if up >= LEVEL), default=None)
+        feet = [float(part.vertices[:, 1].min()) for parts in self._skinned.values() for part in parts]
+        levels = [-float(offset) for _, up, _, offset in planes if up >= LEVEL]
+        return max(levels, default=min(feet, default=None))
+
+    def _body_of(self, character: Character | CharacterBatch) -> Mesh:
+        bones, parts = self._each(character.garments[0], "bones"), self._skinned[character]
+        firsts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+        return Mesh(
+            np.concatenate([part.posed(bones) for part in parts], axis=1),
+            np.concatenate([part.triangles + first for part, first in zip(parts, firsts, strict=True)]),
+        )
 
     def _each(self, added: Added, name: str) -> Any:
         """Returns an attribute with a leading axis of copies. A batch is read in one call, for speed."""
@@ -130,10 +154,20 @@ class Stage(Scenery):
     """The scenery with its cloths, for a picture."""
 
     def __init__(
-        self, cloths: Sequence[Added], most_copies: int, most_vertices: int, bodies: Bodies = ()
+        self,
+        cloths: Sequence[Added],
+        most_copies: int,
+        most_vertices: int,
+        bodies: Bodies = (),
+        characters: Characters = (),
     ) -> None:
-        super().__init__(cloths, most_copies, bodies)
-        self._cloth_copies = [_ClothCopies(members(added, self.copies), most_vertices) for added in cloths]
+        super().__init__(cloths, most_copies, bodies, characters)
+        self._cloth_copies = [
+            (_RenderCopies if has_render_mesh(added) else _ClothCopies)(
+                members(added, self.copies), most_vertices
+            )
+            for added in cloths
+        ]
 
     def shot(self) -> Shot:
         meshes = [each.mesh() for each in self._cloth_copies]
@@ -155,6 +189,22 @@ class _ClothCopies:
 
     def mesh(self) -> Mesh:
         return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self._cloths]), self._triangles)
+
+
+class _RenderCopies:
+    """Likewise for a render mesh, with its own normals."""
+
+    def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
+        self._cloths, drawn = cloths, cloths[0].fabric.render_mesh
+        self._vertices, self._triangles = simplified(
+            drawn.vertices, drawn.triangles.astype(np.int64), most_vertices
+        )
+        self._is_whole = len(self._vertices) == len(drawn.vertices)
+
+    def mesh(self) -> Mesh:
+        drawn = np.stack([cloth.render_vertices[self._vertices] for cloth in self._cloths])
+        # Thinning merges the two sides of a thick garment, so their normals no longer fit.
+        return Mesh(drawn[..., :3], self._triangles, drawn[..., 3:6] if self._is_whole else None)
 
 
 def turned(points: Reals, rotations: Reals) -> Floats:

@@ -101,7 +101,10 @@ class Studio:
         """Returns the corners and the corner normals of all copies of a mesh."""
         copies = self._place(mesh.positions)
         corners = copies[:, mesh.triangles].reshape(-1, 3, 3)
-        normals = np.concatenate([corner_normals(copy, mesh.triangles) for copy in copies])
+        if mesh.normals is None:
+            normals = np.concatenate([corner_normals(copy, mesh.triangles) for copy in copies])
+        else:
+            normals = mesh.normals[:, mesh.triangles].reshape(-1, 3, 3)
         while len(corners) < _LEAST_TRIANGLES:
             corners, normals = subdivided(corners), unit(subdivided(normals))
         return corners, normals

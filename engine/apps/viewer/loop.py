@@ -120,7 +120,7 @@ class Viewer:
 
     def _populate(self) -> None:
         self._build(self._world)
-        self._scenery = Scenery(self._world.cloths, MOST_COPIES, self._world.bodies)
+        self._scenery = Scenery(self._world.cloths, MOST_COPIES, self._world.bodies, self._world.characters)
         self._drags = [added.drag for added in self._world.cloths]
         self._seconds = 0.0
 

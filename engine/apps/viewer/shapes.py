@@ -8,7 +8,7 @@ import numpy as np
 
 from treadle.apps.pictures.colours import Material
 from treadle.apps.pictures.shot import Mesh
-from treadle.apps.pictures.staging import Added
+from treadle.apps.pictures.staging import Added, has_render_mesh
 from treadle.apps.pictures.surfaces import capsule_surfaces, corner_normals
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.programs import load_program, set_uniforms
@@ -16,6 +16,9 @@ from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
 
 _COLLIDER_SIDES = (Material.COLLIDER, Material.COLLIDER)
+# For each of a cloth's arrays, its format and the shader's inputs.
+_CLOTH_INPUTS: dict[str, tuple[str, ...]] = {"positions": ("3f", "position"), "normals": ("3f", "normal")}
+_RENDER_INPUTS: dict[str, tuple[str, ...]] = {"render_vertices": ("3f 3f 4x4", "position", "normal")}
 
 
 class Shape(Protocol):
@@ -32,19 +35,21 @@ class ClothShape:
     def __init__(
         self, gl: moderngl.Context, added: Added, layout: Layout, sides: tuple[Material, Material]
     ) -> None:
-        count = len(added.fabric.vertices)
+        mesh = added.fabric.render_mesh if has_render_mesh(added) else added.fabric
+        inputs = _RENDER_INPUTS if has_render_mesh(added) else _CLOTH_INPUTS
+        count = len(mesh.vertices)
         firsts = count * np.arange(len(layout.offsets), dtype=np.int32)
-        indices = gl.buffer((added.fabric.triangles + firsts[:, None, None]).astype(np.uint32))
-        positions, normals = (gl.buffer(reserve=added.positions.nbytes, dynamic=True) for _ in range(2))
-        self._writers = {"positions": GLBuffer(positions), "normals": GLBuffer(normals)}
+        indices = gl.buffer((mesh.triangles + firsts[:, None, None]).astype(np.uint32))
+        buffers = {name: gl.buffer(reserve=getattr(added, name).nbytes, dynamic=True) for name in inputs}
+        self._writers = {name: GLBuffer(buffer) for name, buffer in buffers.items()}
         self.program = load_program(gl, "cloth", "surface")
         set_uniforms(self.program, sides=sides, vertices=count, columns=layout.columns, pitch=layout.pitch)
-        content = [(positions, "3f", "position"), (normals, "3f", "normal")]
+        content = [(buffers[name], *layout) for name, layout in inputs.items()]
         self._array = gl.vertex_array(self.program, content, indices)
 
     @property
     def direct(self) -> bool:
-        return self._writers["positions"].direct
+        return all(writer.direct for writer in self._writers.values())
 
     def update(self, added: Added) -> None:
         for name, writer in self._writers.items():
@@ -85,7 +90,7 @@ class Capsules:
 
 
 class Solids:
-    """Colliders that are meshes."""
+    """Colliders that are meshes, and characters' bodies."""
 
     def __init__(self, gl: moderngl.Context, layout: Layout) -> None:
         self._offsets = layout.offsets

@@ -8,8 +8,8 @@ from treadle.base.limits import MAX_FABRIC_FACES
 from treadle.files.gltf.compression import meshopt_decoded
 from treadle.files.gltf.document import Document, Json, extension
 
-_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 def view_bytes(document: Document, index: int) -> memoryview:
@@ -25,8 +25,8 @@ def read_stored(document: Document, index: int) -> Array:
     """(count, width), in the file's own type."""
     accessor = document.item("accessors", index)
     dtype, shape = (
-        np.dtype(_COMPONENTS[accessor["componentType"]]),
-        (accessor["count"], _WIDTHS[accessor["type"]]),
+        np.dtype(COMPONENTS[accessor["componentType"]]),
+        (accessor["count"], WIDTHS[accessor["type"]]),
     )
     if not 0 <= shape[0] <= 3 * MAX_FABRIC_FACES:
         raise MeshError(f"its accessor {index} claims {shape[0]:,} elements")
@@ -35,7 +35,7 @@ def read_stored(document: Document, index: int) -> Array:
     )
     if sparse := accessor.get("sparse"):
         count, places = sparse["count"], sparse["indices"]
-        rows = _elements(document, places, np.dtype(_COMPONENTS[places["componentType"]]), (count, 1))[:, 0]
+        rows = _elements(document, places, np.dtype(COMPONENTS[places["componentType"]]), (count, 1))[:, 0]
         if count and not 0 <= rows.min() <= rows.max() < len(values):
             raise MeshError(f"its sparse accessor {index} has an index out of range")
         values = values.copy()
@@ -52,14 +52,14 @@ def as_numbers(stored: Array, accessor: Json, what: str, *widths: int) -> Double
     if stored.shape[1] not in widths:
         raise MeshError(f"its {what} has {stored.shape[1]} numbers an element, not {widths[0]}")
     if accessor.get("normalized") and is_quantised(accessor):
-        return np.asarray(np.maximum(stored / np.iinfo(_COMPONENTS[accessor["componentType"]]).max, -1.0))
+        return np.asarray(np.maximum(stored / np.iinfo(COMPONENTS[accessor["componentType"]]).max, -1.0))
     with np.errstate(invalid="ignore"):  # a signalling NaN, which the caller refuses
         return stored.astype(np.float64)
 
 
 def is_quantised(accessor: Json) -> bool:
     """Draco's decoder may give such whole numbers as floats."""
-    return np.dtype(_COMPONENTS[accessor["componentType"]]).kind != "f"
+    return np.dtype(COMPONENTS[accessor["componentType"]]).kind != "f"
 
 
 def check_finite(values: Array, what: str) -> None:

@@ -12,7 +12,7 @@ from treadle.base.errors import MeshError
 
 Json = dict[str, Any]
 
-_GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, file size, then the JSON chunk's size and type
+GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, file size, then the JSON chunk's size and type
 _CHUNK_HEADER_SIZE = 8
 # Those that are read, and then those that change no shape and no pose.
 _ACCEPTED_EXTENSIONS = re.compile(
@@ -81,15 +81,15 @@ def extension(item: Json, *names: str) -> Json | None:
 def _chunks(content: bytes) -> tuple[bytes, memoryview]:
     if not b"glTF".startswith(content[:4]):
         raise MeshError("it does not start as a GLB file does")
-    if len(content) < _GLB_HEADER.size:
+    if len(content) < GLB_HEADER.size:
         raise MeshError("it is truncated in its header")
-    _, version, size, json_size, _ = _GLB_HEADER.unpack_from(content)
+    _, version, size, json_size, _ = GLB_HEADER.unpack_from(content)
     if version != 2:
         raise MeshError(f"it is glTF {version}; export it as glTF 2")
     if len(content) < size:
         raise MeshError(f"it is truncated: its header promises {size} bytes and it has {len(content)}")
-    json_end = _GLB_HEADER.size + json_size
-    return content[_GLB_HEADER.size : json_end].rstrip(b"\0"), memoryview(content)[
+    json_end = GLB_HEADER.size + json_size
+    return content[GLB_HEADER.size : json_end].rstrip(b"\0"), memoryview(content)[
         json_end + _CHUNK_HEADER_SIZE :
     ]
 

@@ -1,0 +1,5 @@
+"""Records a run, and writes it as an animated glTF file."""
+
+from treadle.characters.baking.bake import Bake
+
+__all__ = ["Bake"]
