@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of, product
+from treadle.base.exact import determinants_of, dots_of, inverse_of, lengths_of, product, transformed
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.characters.dressing.capsules import axes_of, offsets_from, without_strays, wrap
 from treadle.characters.dressing.sampling import areas_of, scatter
 from treadle.characters.rig import Rig, RigMesh
 
 SAMPLES, SAMPLES_OF_A_MESH = 6000, 500
+POSES = 10
 # Shares of the body's size.
 TINY_EXTENT = 0.085  # a finger or a toe
 TOLERANCE = 0.006
@@ -45,6 +46,26 @@ class Body:
                 self.descends[bone] |= self.descends[parent]
         self.sample_bones = self._merged(self.sample_weights.argmax(axis=1))
         self.fleshed: list[int] = np.unique(self.sample_bones).tolist()
+        self.owners = np.arange(len(self.parents))  # the fleshed bone that stands for each, if there is one
+        for bone in self.fleshed:
+            self.owners[self.descends[:, bone]] = bone
+        self._flexed = self._in_poses(rig)
+
+    def _in_poses(self, rig: Rig) -> Doubles:
+        """Where each sample is in some clip, as seen from its bone. Capsules then cover a fist as well."""
+        flexed, clips = self.samples.copy(), list(rig.clips.items())
+        poses = clips[:: 1 + len(clips) // POSES]
+        for first, (clip, seconds) in enumerate(poses):
+            rows, bones = slice(first, None, len(poses) + 2), rig.pose(clip, seconds / 3).astype(float)
+            points, weights = self.samples[rows], self.sample_weights[rows]
+            posed = np.zeros_like(points)
+            for bone in np.flatnonzero(weights.any(axis=0)):
+                posed += weights[:, bone, None] * transformed(bones[bone], points)
+            for bone in self.fleshed:
+                own, turn = self.sample_bones[rows] == bone, bones[bone, :3, :3]
+                if determinants_of(turn) > 0.1:  # a clip may hide a part by shrinking it
+                    flexed[rows][own] = product(posed[own] - bones[bone, :3, 3], inverse_of(turn).T)
+        return flexed
 
     def _merged(self, bones: Array) -> Array:
         """Gives the samples of tiny bones to their nearest ancestors that have some."""
@@ -92,7 +113,7 @@ class Body:
 
     def _wrapped(self, bone: int, most: int) -> Doubles:
         """Its capsules may reach a little into the rest of its limb, so that no notch is left at a joint."""
-        own = without_strays(self.flesh(bone))
+        own = without_strays(self._flexed[self.sample_bones == bone])
         axes, middle = axes_of(own), own.mean(axis=0)
         is_kin = (self.descends[bone] | self.descends[:, bone]) & (self.limbs == self.limbs[bone])
         others = self.samples[is_kin[self.sample_bones] & (self.sample_bones != bone)]

@@ -92,14 +92,13 @@ def _fitted(garment: Garment, body: Body) -> Dressed:
     pins = _given_pins(sheet, choices.get("pinned"))
     if pins is None:
         pins = pins_by_shape(sheet) if paint is None else paint[0]
-    distances = distances_from(pins, sheet)
+    distances, weights = distances_from(pins, sheet), _weights(sheet, choices, pins)
     travel = tuning.TRAVEL * (distances if paint is None else paint[1] * distances.max())
     travel = _given_lengths(sheet, choices, "travel", 0, travel)
     radius = as_float("backstop_radius", choices.get("backstop_radius", body.size), 0, MAX_LENGTH)
     backstop = _given_lengths(
-        sheet, choices, "backstop", -MAX_LENGTH, tuning.backstop_of(sheet, distances, radius)
+        sheet, choices, "backstop", -MAX_LENGTH, tuning.backstop_of(sheet, weights, radius)
     )
-    weights = _weights(sheet, choices, pins)
     thickness = garment.settings.get("thickness", tuning.thickness_of(sheet))
     thickness = float(as_floats("thickness", thickness, 0, MAX_LENGTH).max())
 
@@ -116,7 +115,7 @@ def _fitted(garment: Garment, body: Body) -> Dressed:
         **colliders,
     )
     _check_bones("capsule_bones", skin.capsule_bones, body)
-    return Dressed(sheet.pinned_at(pins), skin, tuning.settings_of(sheet, distances, thickness))
+    return Dressed(sheet.pinned_at(pins), skin, tuning.settings_of(sheet, distances, weights, thickness))
 
 
 def _given_pins(sheet: Sheet, pinned: object) -> Mask | None:

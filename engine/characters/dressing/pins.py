@@ -81,7 +81,7 @@ def _pins_of_piece(sheet: Sheet, piece: Mask, openings: list[Array], top: Mask) 
         upper = max(openings, key=lambda each: heights[each].max())
         if heights[upper].min() > highest - (highest - lowest) / 3 and pins[upper].any():
             pins[upper] = True
-    rests = (sheet.gaps < TOUCHING * body.size) & (sheet.offsets[:, 1] > 0.7 * sheet.gaps)
+    rests = (sheet.gaps < TOUCHING * body.size) & (sheet.is_inside | (sheet.offsets[:, 1] > 0.7 * sheet.gaps))
     return np.flatnonzero(
         pins | (piece & rests & (limbs < 0) & (heights > highest - SHOULDER_DEPTH * body.size))
     )

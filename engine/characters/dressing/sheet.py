@@ -7,6 +7,7 @@ import numpy as np
 
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array, Doubles, Mask
+from treadle.base.rotations import cross
 from treadle.characters.dressing.body import Body
 from treadle.characters.dressing.sampling import Places, areas_of, scatter, units_of
 from treadle.characters.rig import RigMesh
@@ -16,7 +17,7 @@ from treadle.cloth.render_mesh import RenderMesh
 from treadle.geometry.nearest import nearest_on_mesh
 from treadle.geometry.remeshing import simulation_mesh
 
-SPACING = 1 / 36  # of the body's size: under the width of a forearm
+SPACING = 1 / 30  # of the body's size: under the width of a forearm
 FEWEST_PARTICLES, MOST_PARTICLES = 150, 1000
 SAMPLES = 2000
 FARTHEST = 0.5  # of the body's size, from the body
@@ -38,9 +39,11 @@ class Sheet:
         self.samples = scatter(self.points, self.triangles, SAMPLES)
         under = nearest_places(self.points, body.vertices, body.triangles)
         nearest = under.corners[np.arange(len(self.points)), under.shares.argmax(axis=1)]
-        self.bones_under = body.bone_indices[nearest, body.weights[nearest].argmax(axis=1)]
+        self.bones_under = body.owners[body.bone_indices[nearest, 0]]
         self.offsets = self.points - under.of(body.vertices)
         self.gaps: Doubles = lengths_of(self.offsets)
+        a, b, c = body.vertices[under.corners.T]
+        self.is_inside: Mask = dots_of(cross(b - a, c - a), self.offsets) < 0
 
     @cached_property
     def on_source(self) -> Places:

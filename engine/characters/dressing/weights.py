@@ -10,53 +10,54 @@ from treadle.characters.dressing.sheet import Sheet
 from treadle.cloth.layout import INFLUENCES
 
 STRIDE = 3  # through the body's samples
-LEAST_BLUR = 0.012  # of the body's size: about the distance between those samples
-BLUR = 1.0
-LEAST_WEIGHT = 0.02
+# Shares of the body's size.
+LEAST_BLUR = 0.012  # about the distance between those samples
+LOOSE = 0.08  # cloth that is so far from the body follows its pins as much as the body
 ROWS_AT_ONCE = 256
-LIMB_SHARE = 1.0
 
 
 def transferred(sheet: Sheet, pins: Mask) -> Doubles:
-    """With a column for every bone. Each particle takes a mean over the body, which favours the nearest parts.
+    """With a column for every bone."""
+    weights = _blurred(sheet, _followed_bones(sheet, pins))
+    looseness = np.square(sheet.gaps) / (np.square(sheet.gaps) + np.square(LOOSE * sheet.body.size))
+    for piece in np.unique(sheet.pieces[pins]):
+        held, free = (sheet.pieces == piece) & pins, (sheet.pieces == piece) & ~pins
+        weights[free] += looseness[free, None] * (weights[held].mean(axis=0) - weights[free])
+    return weights
+
+
+def _blurred(sheet: Sheet, bones: list[int]) -> Doubles:
+    """Each particle takes a mean over the flesh of these bones, which favours the nearest.
 
     The looser the cloth, the wider that mean, so a skirt changes gradually from one leg to the other.
     """
-    body, followed = sheet.body, followed_bones(sheet, pins)
-    chosen = np.flatnonzero(followed[body.sample_bones])[::STRIDE]
-    samples, weights = body.samples[chosen], np.zeros((len(chosen), len(followed)))
-    heirs = np.arange(len(followed))
-    for bone, parent in enumerate(body.parents):
-        if parent >= 0 and not (followed[bone] and bone in body.fleshed):
-            heirs[bone] = (
-                heirs[parent] if body.descends[bone, body.fleshed].any() and not followed[bone] else bone
-            )
-        weights[:, heirs[bone]] += body.sample_weights[chosen, bone]
-    carriers = {bone: np.flatnonzero(weights[:, bone]) for bone in np.flatnonzero(weights.any(axis=0))}
-    blurs = np.square(LEAST_BLUR * body.size + BLUR * sheet.gaps)
-    sums = np.zeros((len(sheet.points), len(followed)))
-    for start in range(0, len(sums), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        away = sheet.points[rows, None] - samples
-        nearness = blurs[rows, None] / (dots_of(away, away) + blurs[rows, None])
-        nearness *= nearness * nearness
-        for bone, columns in carriers.items():
-            sums[rows, bone] = (nearness[:, columns] * weights[columns, bone]).sum(axis=1)
-    return sums / sums.sum(axis=1, keepdims=True)
+    body, sums = sheet.body, np.zeros((len(sheet.points), len(sheet.body.parents)))
+    blurs = np.square(LEAST_BLUR * body.size + sheet.gaps)
+    for bone in bones:
+        weights = body.sample_weights[:, body.owners == bone].sum(axis=1)
+        chosen = np.flatnonzero(weights)[::STRIDE]
+        for start in range(0, len(sums), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            away = sheet.points[rows, None] - body.samples[chosen]
+            nearness = blurs[rows, None] / (dots_of(away, away) + blurs[rows, None])
+            sums[rows, bone] = (nearness * nearness * nearness * weights[chosen]).sum(axis=1)
+    return np.asarray(sums / sums.sum(axis=1, keepdims=True))
 
 
-def followed_bones(sheet: Sheet, pins: Mask) -> Mask:
-    """The trunk, and the limbs that the garment goes round or is fastened to."""
+def _followed_bones(sheet: Sheet, pins: Mask) -> list[int]:
+    """Those that the garment goes round or is fastened to. A cape lies on an arm, but does not follow it."""
     body, points = sheet.body, sheet.samples.of(sheet.points)
-    limbs_under = body.limbs[sheet.bones_under]
-    worn = [bone for bone in body.fleshed if body.limbs[bone] < 0 or _goes_round(points, sheet, bone)]
-    for bone in np.unique(sheet.bones_under[pins]).tolist():
-        is_on_limb = limbs_under == body.limbs[bone]
-        # A collar can be nearest to a large head, but nothing hangs from what is all above it.
-        hangs = bone in body.fleshed and body.flesh(bone)[:, 1].mean() < sheet.points[pins, 1].max()
-        if is_on_limb[pins].mean() > 0.75 and (hangs or is_on_limb.mean() > 0.5):
-            worn.append(bone)
-    return np.asarray(body.descends[worn or body.fleshed].any(axis=0))
+    followed = {bone for bone in body.fleshed if _goes_round(points, sheet, bone)}
+    for piece in np.unique(sheet.pieces[pins]):
+        own = sheet.pieces == piece
+        limbs, top = body.limbs[sheet.bones_under[own]], sheet.points[own, 1].max()
+        for bone in set(sheet.bones_under[own & pins].tolist()) & set(body.fleshed):
+            limb = body.limbs[bone]
+            # A collar can be nearest to a large head, but nothing hangs from what is mostly above it.
+            hangs = body.flesh(bone)[:, 1].mean() < top or np.mean(limbs == limb) > 0.5
+            is_fastened = limb < 0 or (hangs and np.mean(limbs[pins[own]] == limb) > 0.75)
+            followed.add(bone if is_fastened else int(body.owners[body.parents[limb]]))
+    return sorted(followed & set(body.fleshed)) or body.fleshed
 
 
 def _goes_round(points: Array, sheet: Sheet, bone: int) -> bool:
