@@ -148,6 +148,20 @@ def test_a_thick_garment_becomes_its_outer_side(kind, thickness, columns):
     assert nearest_on_mesh(made[0], *outer)[2].max() < 1e-6
 
 
+@pytest.mark.parametrize("rows", [41, 101, 201])
+def test_a_thick_garment_keeps_a_strap_as_thick_as_it_is_wide(rows):
+    points, faces = tube(0.15, 41, rows)
+    middles = points[faces].mean(axis=1)
+    faces = faces[(middles[:, 0] > 0) | ((middles[:, 1] > 0.5) & (middles[:, 1] < 0.5 + 1 / (rows - 1)))]
+    (a, b), count = outline_of(faces).T, len(points)
+    points, both = together((points, faces), turned((tube(0.142, 41, rows)[0], faces)))
+    shell = np.concatenate([both, np.c_[b, a, a + count], np.c_[b, a + count, b + count]])
+    made = simulation_mesh(points, shell, 0.03)
+    assert count_connected(edges_of(made[1])) == 1
+    assert area_of(made) == pytest.approx(area_of((points, faces)), rel=0.05)
+    assert nearest_on_mesh(points[np.unique(faces)], *made)[2].max() < 0.015
+
+
 def test_a_sleeve_stays_a_tube():
     points, _ = remeshed(tube(0.04), 0.04, outlines=2)
     assert radii_of(points) == pytest.approx(0.04, rel=0.1)
@@ -205,6 +219,19 @@ def test_wide_pleats_are_kept():
 def test_close_layers_stay_apart():
     points, _ = remeshed(together(square(40), square(30, z=2.0**-10)), 0.1, pieces=2, outlines=2)
     assert np.unique(points[:, 2].round(9)) == pytest.approx([0, 2.0**-10], abs=1e-8)
+
+
+def test_a_remeshed_cape_hangs_without_stretching(device):
+    points, faces = simulation_mesh(*tube(0.3, 5, 3, arc=3), 0.05)
+    with treadle.World(device) as world:
+        cloth = world.add_cloth(treadle.Fabric.from_mesh(points, faces, pinned=points[:, 1] > 0.99))
+        for _ in range(60):
+            world.step(1 / 60)
+        now, before = (
+            np.linalg.norm(np.diff(each[edges_of(faces)], axis=1), axis=2)
+            for each in (cloth.positions, points)
+        )
+    assert np.abs(now / before - 1).mean() < 0.01
 
 
 @pytest.mark.parametrize("seed", range(12))

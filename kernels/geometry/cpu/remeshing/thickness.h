@@ -25,7 +25,8 @@ class Thinning {
         join_sides();
         choose_inner(is_inner);
         add_rims(is_inner);
-        restore_shattered(is_inner);
+        restore_uncovered(is_inner);
+        keep_whole(is_inner);
         return is_inner;
     }
 
@@ -92,32 +93,34 @@ class Thinning {
             if (const int back = back_of(face); back != kNone)
                 paired[piece] += weight, pairs_.push_back({face, back});
         }
-        const std::vector<char> is_stuffed = find_stuffed();
+        measure_depths();
         const auto is_thin = [&](int face) {
             const int piece = pieces_.of_face[face];
-            return is_stuffed[piece] || paired[piece] <= kLeastPaired * probed[piece];
+            return is_stuffed(piece) || paired[piece] <= kLeastPaired * probed[piece];
         };
         const auto is_stray = [&](Pair pair) { return is_thin(pair.front) || is_thin(pair.back); };
         pairs_.erase(std::remove_if(pairs_.begin(), pairs_.end(), is_stray), pairs_.end());
     }
 
-    // A pillow is deeper than most garments are thick, and unevenly so.
-    std::vector<char> find_stuffed() const {
-        std::vector<std::vector<double>> depths(pieces_.all.size());
+    void measure_depths() {
+        depths_.resize(pieces_.all.size());
         for (const Pair pair : pairs_) {
             const Foot foot = sheet_.triangle(pair.back).foot_of(sheet_.triangle(pair.front).centre());
-            depths[pieces_.of_face[pair.front]].push_back(length(foot.offset));
+            depths_[pieces_.of_face[pair.front]].push_back(length(foot.offset));
         }
-        std::vector<char> is_stuffed(depths.size());
-        for (size_t piece = 0; piece < depths.size(); ++piece) {
-            auto& own = depths[piece];
-            if (own.empty()) continue;
-            std::sort(own.begin(), own.end());
-            const double shallow = own[own.size() / 4], deep = own[own.size() * 3 / 4];
-            is_stuffed[piece] =
-                deep > kThickest / 2 * std::sqrt(pieces_.all[piece].area) && deep > 1.5 * shallow;
-        }
-        return is_stuffed;
+        for (auto& own : depths_) std::sort(own.begin(), own.end());
+    }
+
+    // The depth that `share` of a piece's pairs are within.
+    double depth_of(int piece, double share) const {
+        const auto& own = depths_[piece];
+        return own.empty() ? 0 : own[size_t(share * own.size())];
+    }
+
+    // A pillow is deeper than most garments are thick, and unevenly so.
+    bool is_stuffed(int piece) const {
+        return depth_of(piece, 0.75) >
+               std::max(kThickest / 2 * std::sqrt(pieces_.all[piece].area), 1.5 * depth_of(piece, 0.25));
     }
 
     // A cell spreads last over faces that turn away from its seed, so that cells meet on the rim.
@@ -207,8 +210,42 @@ class Thinning {
         }
     }
 
-    // The walls of deep pleats also lie back to back, but without half of them the rest falls into strips.
-    void restore_shattered(std::vector<char>& is_inner) const {
+    // A part with no two sides, such as a cord on a thick garment, has nothing else to stand for it.
+    void restore_uncovered(std::vector<char>& is_inner) const {
+        std::vector<Corners> outer;
+        for (int face = 0; face < sheet_.face_count(); ++face) {
+            if (!is_inner[face] && seeds_[face] != kNone) outer.push_back(sheet_.faces()[face]);
+        }
+        if (outer.empty()) return is_inner.assign(is_inner.size(), false);
+        const TriangleTree tree(points_.data(), outer.data(), int(outer.size()));
+        const auto reach_of = [&](int face) {
+            return 2 * depth_of(pieces_.of_face[face], 0.9) + 0.005 * std::sqrt(pieces_.at(face).area);
+        };
+        std::vector<std::pair<int, int>> restored;  // a face, and the uncovered one that it is near
+        int cover = 0;                              // of the last face, and most often of the next
+        for (int face = 0; face < sheet_.face_count(); ++face) {
+            if (!is_inner[face]) continue;
+            const Point centre = sheet_.triangle(face).centre();
+            const auto is_covered = [&] {
+                return length(tree.triangle(cover).foot_of(centre).offset) <= reach_of(face);
+            };
+            if (!is_covered()) cover = tree.nearest(centre).face, is_inner[face] = is_covered();
+            if (!is_inner[face]) restored.push_back({face, face});
+        }
+        // The faces between it and the outer side come back too.
+        for (size_t done = 0; done < restored.size(); ++done) {
+            const int face = restored[done].first, origin = restored[done].second;
+            const Point gap = sheet_.triangle(face).foot_of(sheet_.triangle(origin).centre()).offset;
+            if (length(gap) > 2 * reach_of(face)) continue;
+            for_each_neighbour(face, [&](int other) {
+                if (is_inner[other]) is_inner[other] = false, restored.push_back({other, origin});
+            });
+        }
+    }
+
+    // Scraps that come loose go too. The walls of deep pleats also lie back to back, but without half of them
+    // the rest falls into strips: then all stays.
+    void keep_whole(std::vector<char>& is_inner) const {
         Sheet outer = sheet_;
         outer.remove_faces([&](int face) { return is_inner[face]; });
         const Pieces parts(outer);
@@ -218,9 +255,11 @@ class Thinning {
             const int piece = pieces_.of_face[face];
             kept[piece] += area_of(face), largest[piece] = std::max(largest[piece], parts.at(place++).area);
         }
-        for (int face = 0; face < sheet_.face_count(); ++face)
-            is_inner[face] &= !parts.all.empty() &&
-                              largest[pieces_.of_face[face]] >= kLeastWhole * kept[pieces_.of_face[face]];
+        for (int face = 0, place = 0; face < sheet_.face_count(); ++face) {
+            const int piece = pieces_.of_face[face];
+            const bool goes = is_inner[face] || parts.at(place++).area < largest[piece];
+            is_inner[face] = goes && largest[piece] >= kLeastWhole * kept[piece];
+        }
     }
 
     template <class Visit>
@@ -235,6 +274,7 @@ class Thinning {
     std::vector<Point> points_;
     const TriangleTree tree_;
     std::vector<Pair> pairs_;
+    std::vector<std::vector<double>> depths_;  // of each piece, in order
     std::vector<int> seeds_, sides_;
 };
 
