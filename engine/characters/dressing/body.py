@@ -76,6 +76,10 @@ class Body:
                 bones = np.where(bones == bone, above[-1], bones)
         return bones
 
+    def moves_with(self, mesh: RigMesh) -> bool:
+        """False for a mesh that the file leaves loose in the scene, or on a root above all the flesh."""
+        return bool(self.descends[np.unique(mesh.bone_indices[:, 0])][:, self.fleshed].any())
+
     def flesh(self, bone: int) -> Doubles:
         return self.samples[self.sample_bones == bone]
 

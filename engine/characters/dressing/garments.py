@@ -3,13 +3,11 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from treadle.base.checks import as_choice, as_flag
 from treadle.base.limits import MAX_LENGTH, MIN_MESH_SIZE
 from treadle.characters.rig import Rig, RigMesh
 from treadle.cloth.fabric import Fabric
-from treadle.device.inputs import as_float
+from treadle.device.inputs import as_array, as_float
 
 # All other names are a cloth's settings.
 CHOICES = frozenset(
@@ -25,9 +23,10 @@ class Garment(NamedTuple):
     settings: dict[str, Any]
 
     def key(self) -> Hashable:
-        """The same for garments that get the same fabric and skin."""
-        given = self.choices | {"thickness": self.settings.get("thickness")}
-        arrays = {name: np.asarray(value) for name, value in sorted(given.items()) if value is not None}
+        """The same for garments that get the same `Fit`."""
+        arrays = {
+            name: as_array(name, value, "biufU", "numbers") for name, value in sorted(self.choices.items())
+        }
         return self.source, *((name, a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items())
 
 

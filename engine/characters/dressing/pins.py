@@ -71,9 +71,9 @@ def _pins_of_piece(sheet: Sheet, piece: Mask, openings: list[Array], top: Mask) 
     body, heights = sheet.body, sheet.points[:, 1]
     limbs = body.limbs[sheet.bones_under]
     limb = int(np.bincount(limbs[piece] + 1).argmax()) - 1
-    if limb >= 0 and len(openings) > 1 and np.mean(np.isin(limbs[piece], (-1, limb))) > 0.95:
-        if np.mean(limbs[piece] == limb) > 0.7:  # a sleeve, which hangs from its end nearer the trunk
-            return min(openings, key=lambda each: lengths_of(sheet.points[each] - body.pivots[limb]).mean())
+    is_on_one_limb = np.mean(limbs[piece] == limb) > 0.7 and np.mean(np.isin(limbs[piece], (-1, limb))) > 0.95
+    if limb >= 0 and is_on_one_limb and len(openings) > 1:  # a sleeve hangs from its end nearer the trunk
+        return min(openings, key=lambda each: lengths_of(sheet.points[each] - body.pivots[limb]).mean())
     highest, lowest = heights[piece].max(), heights[piece].min()
     pins = top & piece
     pins &= sheet.gaps <= sheet.gaps[pins].min() + WITHIN_REACH * body.size

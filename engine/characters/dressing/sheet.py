@@ -12,6 +12,7 @@ from treadle.characters.dressing.body import Body
 from treadle.characters.dressing.sampling import Places, areas_of, scatter, units_of
 from treadle.characters.rig import RigMesh
 from treadle.cloth.cooking.native import find_pieces
+from treadle.cloth.cooking.respacing import carried_pins
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.render_mesh import RenderMesh
 from treadle.geometry.nearest import nearest_on_mesh
@@ -44,6 +45,10 @@ class Sheet:
         self.gaps: Doubles = lengths_of(self.offsets)
         a, b, c = body.vertices[under.corners.T]
         self.is_inside: Mask = dots_of(cross(b - a, c - a), self.offsets) < 0
+        # The cosine from the cloth's outside to the way straight off the body.
+        facing = dots_of(units_of(self.cooked.normals()), units_of(self.offsets)) * (1 - 2 * self.is_inside)
+        self.faces_outwards: Mask = np.bincount(self.pieces, facing)[self.pieces] >= 0
+        self.facing: Doubles = np.where(self.faces_outwards, facing, -facing)
 
     @cached_property
     def on_source(self) -> Places:
@@ -55,15 +60,8 @@ class Sheet:
         """The particles that stand for these of the source's vertices."""
         if self.is_source:
             return np.bincount(self.cooked.particle_of_vertex[flags], minlength=len(self.points)) > 0
-        mask = self.on_source.of(flags) > 0.95
-        if flags.any():
-            corners, shares = nearest_places(self.source.vertices[flags], self.points, self.triangles)
-            mask[corners[np.arange(len(corners)), shares.argmax(axis=1)]] = True
-        return mask
-
-    def facing(self) -> Doubles:
-        """The cosine from each particle's normal to the way straight off the body."""
-        return np.asarray(dots_of(units_of(self.cooked.normals()), units_of(self.offsets)))
+        source = self.source
+        return carried_pins(flags, source.vertices, source.triangles, self.points, self.triangles)
 
     def by_vertex(self, values: Array) -> Array:
         return np.asarray(values[self.cooked.particle_of_vertex])

@@ -15,54 +15,56 @@ SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has n
 FOLLOWS = 0.1  # a weight
 HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
 LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 720.0, 1200.0  # limbs pull a skirt tight, and quickly
-COARSE = 0.042  # a spacing, as a share of the body's size, at which limbs show between particles
+SURFACE_PACE = 0.75
+# Shares of the body's size.
+GRAIN = 0.02  # between its samples
+THICK, THIN = (0.008, 0.01), 0.006  # for particles, and for a surface
+COARSE = 0.042  # a spacing at which limbs show between particles
 MIDDLES_OF_SIDES = ((0.5, 0.5, 0.0), (0.0, 0.5, 0.5), (0.5, 0.0, 0.5))
 MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
 
 
-def thickness_of(sheet: Sheet) -> float:
-    return float(np.clip(0.3 * sheet.cooked.spacing, 0.008 * sheet.body.size, 0.01 * sheet.body.size))
-
-
-def backstop_of(sheet: Sheet, weights: Doubles, radius: float) -> Doubles:
+def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
     """It keeps the cloth from going farther in than where the body is at rest."""
-    body, facing = sheet.body, sheet.facing()
-    to_followed = np.full(len(facing), body.size)
+    body = sheet.body
+    to_followed = np.full(len(sheet.points), body.size)
     for bone in body.fleshed:
         rows = weights[:, body.owners == bone].sum(axis=1) > FOLLOWS
         if rows.any():
-            specks = np.arange(len(flesh := body.flesh(bone))).repeat(3).reshape(-1, 3)
-            nearest = nearest_on_mesh(sheet.points[rows], flesh, specks)[2]
+            flesh = body.flesh(bone)
+            as_triangles = np.arange(len(flesh)).repeat(3).reshape(-1, 3)
+            nearest = nearest_on_mesh(sheet.points[rows], flesh, as_triangles)[2]
             to_followed[rows] = np.minimum(to_followed[rows], nearest)
-    signs = np.where(np.bincount(sheet.pieces, facing)[sheet.pieces] < 0, -1, 1)
-    depths = np.where(sheet.is_inside, 0, sheet.gaps) + SAG * np.maximum(
-        to_followed - sheet.gaps - 0.02 * body.size, 0
-    )
-    depths = np.where(signs * facing > SQUARE_ON, depths, body.size)
-    # Where the faces are wound inwards, this puts the sphere in front of them.
-    return np.where(signs > 0, depths, -depths - 2 * radius)
+    beyond = np.maximum(to_followed - sheet.gaps - GRAIN * body.size, 0)
+    return np.where(sheet.facing > SQUARE_ON, sheet.gaps * ~sheet.is_inside + SAG * beyond, body.size)
 
 
-def settings_of(sheet: Sheet, distances: Doubles, weights: Doubles, thickness: float) -> dict[str, Any]:
+def settings_of(
+    sheet: Sheet, distances: Doubles, weights: Doubles, meets_body: bool, given: dict[str, Any]
+) -> dict[str, Any]:
+    """With those that are `given`, which include `contact`."""
     size, spacing = sheet.body.size, sheet.cooked.spacing
+    is_surface = bool(np.all(np.asarray(given["contact"]) == "surface"))
     is_round_limbs = weights[:, sheet.body.limbs >= 0].sum(axis=1).mean() > FOLLOWS
     least = LEAST_ROUND_LIMBS if is_round_limbs else LEAST_FREQUENCY
     frequency = np.clip(HERTZ_PER_ROW * distances.max() / spacing, least, MOST_FREQUENCY)
-    return {
-        "frequency": 60.0 * float(np.ceil(frequency / 60)),
-        "thickness": thickness,
-        "friction": 0.1,
+    chosen: dict[str, Any] = {
+        "frequency": 60.0 * float(np.ceil(frequency * (SURFACE_PACE if is_surface else 1) / 60)),
+        "thickness": size * (THIN if is_surface else float(np.clip(0.3 * spacing / size, *THICK))),
+        "friction": 0.05,
         "areal_density": 0.35 * size / HUMAN_SIZE,  # so that air has as much effect at any size
         "damping": 2.0,
         "bend_stiffness": 0.5,
         "linear_inertia": 0.7,
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,
-    } | ({"virtual_particles": MIDDLES_OF_SIDES} if spacing > COARSE * size else {})
-
-
-def overridden(chosen: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    dropped = {"areal_density"} if MASS_SETTINGS & given.keys() else set()
+    }
+    if is_surface:
+        chosen["iterations"] = 2  # they cost far less than substeps do
+    elif spacing > COARSE * size:
+        chosen["virtual_particles"] = MIDDLES_OF_SIDES
+    if MASS_SETTINGS & given.keys():
+        del chosen["areal_density"]
     if given.get("material") is not None:
-        dropped.add("frequency")  # a material asks for its own
-    return {name: value for name, value in chosen.items() if name not in dropped} | given
+        del chosen["frequency"]  # a material asks for its own
+    return chosen | given

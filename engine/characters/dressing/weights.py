@@ -12,7 +12,7 @@ from treadle.cloth.layout import INFLUENCES
 STRIDE = 3  # through the body's samples
 # Shares of the body's size.
 LEAST_BLUR = 0.012  # about the distance between those samples
-LOOSE = 0.08  # cloth that is so far from the body follows its pins as much as the body
+LOOSE = 0.15  # cloth that is so far from the body follows its pins as much as the body
 ROWS_AT_ONCE = 256
 
 

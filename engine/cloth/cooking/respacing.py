@@ -27,25 +27,23 @@ def respace(drawn: Array, faces: Array, spacing: float, pinned: Pins, stiffness:
     mask = None if is_named else particle_mask("pinned", pinned, np.arange(count, dtype=np.int32), count)
     given = None if stiffness is None else as_shaped("stiffness", stiffness, (count,), 0, 1)
     vertices, triangles = simulation_mesh(points, faces, spacing)
-    if mask is None and given is None:
-        return Respaced(vertices, triangles, pinned, None)
-    nearest, weights, _ = nearest_on_mesh(vertices, points, faces)
-    corners = faces[nearest]
     if mask is not None:
-        pinned = (dots_of(weights, mask[corners]) >= LEAST_PINNED_SHARE) | _nearest_to(
-            points[mask], vertices, triangles
-        )
-    return Respaced(
-        vertices, triangles, pinned, None if given is None else dots_of(weights, given[corners]).clip(0, 1)
-    )
+        pinned = carried_pins(mask, points, faces, vertices, triangles)
+    if given is not None:
+        given = _carried(given, points, faces, vertices).clip(0, 1)
+    return Respaced(vertices, triangles, pinned, given)
 
 
-def _nearest_to(pins: Points, vertices: Points, triangles: Indices) -> Mask:
-    """So that no pin is lost, however few and fine they are."""
-    mask = np.zeros(len(vertices), bool)
-    if len(pins):
-        corners = triangles[nearest_on_mesh(pins, vertices, triangles)[0]]
-        mask[corners[np.arange(len(pins)), lengths_of(vertices[corners] - pins[:, None]).argmin(axis=1)]] = (
-            True
-        )
-    return mask
+def carried_pins(mask: Mask, drawn: Array, faces: Array, vertices: Points, triangles: Indices) -> Mask:
+    """Each drawn pin also takes the nearest new vertex, so that none is lost however fine they are."""
+    pins = _carried(mask, drawn, faces, vertices) >= LEAST_PINNED_SHARE
+    if mask.any():
+        corners = triangles[nearest_on_mesh(drawn[mask], vertices, triangles)[0]]
+        nearest = lengths_of(vertices[corners] - drawn[mask][:, None]).argmin(axis=1)
+        pins[corners[np.arange(len(corners)), nearest]] = True
+    return pins
+
+
+def _carried(values: Array, drawn: Array, faces: Array, vertices: Points) -> Doubles:
+    nearest, weights, _ = nearest_on_mesh(vertices, drawn, faces)
+    return np.asarray(dots_of(weights, values[faces[nearest]]))
