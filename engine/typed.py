@@ -20,6 +20,9 @@ class WorldAttributes:
     wind_field = Accessor[WindField | None, WindField | None](CLOTH_SHARED)
     """Wind that differs from place to place, added to `wind`. Unit: m/s. Default: none. Takes: a
     `WindField`."""
+    viewpoint = Accessor[Doubles | None, Numbers | None](CLOTH_SHARED)
+    """Where the camera is, for each cloth's `detail_distance`. With none, all have full detail. Unit: m.
+    Default: none. Takes: `(3,)`."""
     cloth_collision_distance = Accessor[float, SupportsFloat](CLOTH_SHARED)
     """The gap between particles of different cloths. 0 is off. Unit: m. Default: 0. Takes: 0 to 10⁹."""
     cloth_collision_stiffness = Accessor[float, SupportsFloat](CLOTH_SHARED)

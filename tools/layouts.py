@@ -24,6 +24,7 @@ MODULES = {
         "cloth/cpu/job.h",
         "cloth/nearby_bodies.h NearbyHeader NearbyWord kOwnDeltas",
         "cloth/near_colliders.h ColliderBits NearColliders",
+        "cloth/skinned_body.h BodyNode PosedBodyHeader",
         "cloth/upkeep.h ViewPiece kUpkeepBlock",
         "cloth/inter_collision_layout.h",
         "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",

@@ -143,6 +143,8 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("motion_bias", 0.0, "Added to the radii of motion constraints, after `motion_scale`.",
                 unit="m", low=-MAX_LENGTH, high=MAX_LENGTH),
         Setting("motion_stiffness", 1.0, "How firmly motion constraints hold.", field="motion_share"),
+        Setting("detail_distance", MAX_LENGTH, "Further than this from the world's `viewpoint`, a cloth with "
+                "a skin fades to plain skinning.", unit="m", high=MAX_LENGTH),
     ],
     "Colliders": [
         *COLLIDER_LISTS,
@@ -205,6 +207,7 @@ CLOTH = Attributes("a cloth", "cloths", {
         _result("render_tangents", "Each one's tangent likewise, and its handedness.", extent="`(r, 4)`"),
         _result("crossings", "How many edges pass through triangles, within it and between it and the cloths "
                 "that its collision layers allow.", gives="int"),
+        _result("detail", "From 1 when it is fully simulated, to 0 for plain skinning.", gives="float"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),
         _result("failed", "Whether it turned non-finite and was stopped. `reset` revives it.", gives="bool"),
     ],
@@ -218,6 +221,9 @@ SHARED = Attributes("a world", "worlds", {
     "The world": [
         Attribute("wind_field", None, "Wind that differs from place to place, added to `wind`.", unit="m/s",
                   extent="a `WindField`", gives="WindField | None", takes="WindField | None"),
+        Attribute("viewpoint", None, "Where the camera is, for each cloth's `detail_distance`. With none, "
+                  "all have full detail.", unit="m", extent="`(3,)`", gives="Doubles | None",
+                  takes="Numbers | None"),
         Setting("cloth_collision_distance", 0.0, "The gap between particles of different cloths. 0 is off.",
                 unit="m", high=MAX_LENGTH, effects=REPLANS),
         Setting("cloth_collision_stiffness", 1.0, "The share of an overlap between cloths that one iteration "

@@ -15,6 +15,7 @@ from treadle.cloth.attributes import CLOTH, Effect
 from treadle.cloth.constants import COLLIDER_KINDS, FINE_PARTICLES, FRAME_NUMBERS, GUIDE_TRACKS, ROW_BYTES
 from treadle.cloth.cooking.clusters import cluster_parts
 from treadle.cloth.cooking.faces import face_parts, hinge_parts
+from treadle.cloth.cooking.skinned_body import posed_bytes
 from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import AWAKE, Edits
 from treadle.cloth.elements import GroupElements
@@ -237,13 +238,17 @@ class Group:
 
     def _attach_by_cloth(self) -> None:
         cooked, assets, held = self.fabric._cooked, self._assets, []
-        self.records["skin"] = 0
+        self.records["skin"], self._body_bytes = 0, np.zeros(self.count, np.int64)
         for pinning in set(self.edits.pinnings):
             held.append(record_part(assets, "pins", pinning.parts, pinning))
             self.records["pins"][self.edits.pinnings == pinning] = held[-1].record
         for skin in set(self.edits.skins) - {None}:
-            held.append(record_part(assets, "skin", partial(skin._parts, cooked), skin, cooked))
-            self.records["skin"][self.edits.skins == skin] = held[-1].record
+            wearers, body = self.edits.skins == skin, None
+            if skin.body is not None:
+                held.append(body := skin.body._asset(assets))
+                self._body_bytes[wearers] = posed_bytes(body.record)
+            held.append(record_part(assets, "skin", partial(skin._parts, cooked, body), skin, cooked))
+            self.records["skin"][wearers] = held[-1].record
         self._held["by cloth"], self._records_changed = held, True
 
     def _count_colliders(self, world_rows: Mapping[str, int]) -> None:
@@ -321,6 +326,7 @@ class Group:
         demands["triangles"], skins = by_face * len(cooked.triangles), self.records["skin"]
         demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
         demands["paths"] += skins["backstops"] != 0
+        demands["body_bytes"] = self._body_bytes
         if by_face.any() or demands["clusters"].any():
             self.faces()
         if values["angle_stiffness"].any():

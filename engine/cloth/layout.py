@@ -134,6 +134,24 @@ LONG_LINKS_RECORD = struct(
     ("patch_count", np.int32, 76),
     size=80,
 )
+BODY_LEVELS = 5
+CORNER_AT_RIM = 1
+OF_SHEET = 8
+SKINNED_BODY_RECORD = struct(
+    ("triangles", POINTER, 0),
+    ("vertices", POINTER, 8),
+    ("bones", POINTER, 16),
+    ("weights", POINTER, 24),
+    ("vertex_starts", POINTER, 32),
+    ("part_starts", POINTER, 40),
+    ("part_bones", POINTER, 48),
+    ("part_boxes", POINTER, 56),
+    ("level_starts", (np.int32, 6), 64),
+    ("levels", np.int32, 88),
+    ("triangle_count", np.int32, 92),
+    ("vertex_count", np.int32, 96),
+    size=104,
+)
 SKIN_RECORD = struct(
     ("bones", POINTER, 0),
     ("weights", POINTER, 8),
@@ -141,9 +159,11 @@ SKIN_RECORD = struct(
     ("backstops", POINTER, 24),
     ("capsules", POINTER, 32),
     ("capsule_bones", POINTER, 40),
-    ("capsule_rows", np.int32, 48),
-    ("backstop_radius", np.float32, 52),
-    size=56,
+    ("body", POINTER, 48),
+    ("middle", np.int32, 56),
+    ("capsule_rows", np.int32, 60),
+    ("backstop_radius", np.float32, 64),
+    size=72,
 )
 TRACK = struct(("starts", POINTER, 0), ("targets", POINTER, 8), ("rows", np.int32, 16), size=24)
 COLLIDERS = struct(
@@ -171,7 +191,8 @@ CLOTH_STATUS = struct(
     ("asleep", np.int32, 220),
     ("started", np.int32, 224),
     ("failed", np.int32, 228),
-    size=232,
+    ("fade", np.float32, 232),
+    size=240,
 )
 CLOTH_OUTPUT = struct(("positions", POINTER, 0), ("velocities", POINTER, 8), ("status", POINTER, 16), size=24)
 
@@ -216,29 +237,30 @@ CLOTH_SETTINGS = struct(
     ("angular_drag", VEC3, 196),
     ("motion_scale", np.float32, 208),
     ("motion_bias", np.float32, 212),
-    ("friction", np.float32, 216),
-    ("thickness", np.float32, 220),
-    ("swept", np.int32, 224),
-    ("pushes_bodies", np.int32, 228),
-    ("contact_mass_scale", np.float32, 232),
-    ("wind", VEC3, 236),
-    ("gusts", np.float32, 248),
-    ("gust_period", np.float32, 252),
-    ("drag", np.float32, 256),
-    ("lift", np.float32, 260),
-    ("flutter", np.float32, 264),
-    ("air_density", np.float32, 268),
-    ("layer", np.int32, 272),
-    ("self_collision_distance", np.float32, 276),
-    ("collision_group", np.uint32, 280),
-    ("collision_mask", np.uint32, 284),
-    ("sleep_speed", np.float32, 288),
-    ("sleep_interval", np.float32, 292),
-    ("sleep_count", np.int32, 296),
-    ("warp_modulus", np.float32, 300),
-    ("weft_modulus", np.float32, 304),
-    ("shear_modulus", np.float32, 308),
-    ("bending_rigidity", np.float32, 312),
+    ("detail_distance", np.float32, 216),
+    ("friction", np.float32, 220),
+    ("thickness", np.float32, 224),
+    ("swept", np.int32, 228),
+    ("pushes_bodies", np.int32, 232),
+    ("contact_mass_scale", np.float32, 236),
+    ("wind", VEC3, 240),
+    ("gusts", np.float32, 252),
+    ("gust_period", np.float32, 256),
+    ("drag", np.float32, 260),
+    ("lift", np.float32, 264),
+    ("flutter", np.float32, 268),
+    ("air_density", np.float32, 272),
+    ("layer", np.int32, 276),
+    ("self_collision_distance", np.float32, 280),
+    ("collision_group", np.uint32, 284),
+    ("collision_mask", np.uint32, 288),
+    ("sleep_speed", np.float32, 292),
+    ("sleep_interval", np.float32, 296),
+    ("sleep_count", np.int32, 300),
+    ("warp_modulus", np.float32, 304),
+    ("weft_modulus", np.float32, 308),
+    ("shear_modulus", np.float32, 312),
+    ("bending_rigidity", np.float32, 316),
     size=320,
 )
 CLOTH_RECORD = struct(
@@ -251,23 +273,23 @@ CLOTH_RECORD = struct(
     ("elements", ELEMENTS_RECORD, 392),
     ("clusters", CLUSTERS_RECORD, 440),
     ("skin", SKIN_RECORD, 464),
-    ("outputs", (CLOTH_OUTPUT, 2), 520),
-    ("own", COLLIDERS, 568),
-    ("active", COLLIDERS, 712),
-    ("triangle_boxes", POINTER, 856),
-    ("capsule_bounds", POINTER, 864),
-    ("bones", TRACK, 872),
-    ("pin_targets", TRACK, 896),
-    ("virtual_particles", TRACK, 920),
-    ("motion_constraints", TRACK, 944),
-    ("separation_constraints", TRACK, 968),
-    ("accelerations", TRACK, 992),
-    ("self_collision_subset", TRACK, 1016),
-    ("attachments", TRACK, 1040),
-    ("settings", CLOTH_SETTINGS, 1064),
-    ("commands", np.int32, 1384),
-    ("command_frame", np.int32, 1388),
-    size=1392,
+    ("outputs", (CLOTH_OUTPUT, 2), 536),
+    ("own", COLLIDERS, 584),
+    ("active", COLLIDERS, 728),
+    ("triangle_boxes", POINTER, 872),
+    ("capsule_bounds", POINTER, 880),
+    ("bones", TRACK, 888),
+    ("pin_targets", TRACK, 912),
+    ("virtual_particles", TRACK, 936),
+    ("motion_constraints", TRACK, 960),
+    ("separation_constraints", TRACK, 984),
+    ("accelerations", TRACK, 1008),
+    ("self_collision_subset", TRACK, 1032),
+    ("attachments", TRACK, 1056),
+    ("settings", CLOTH_SETTINGS, 1080),
+    ("commands", np.int32, 1400),
+    ("command_frame", np.int32, 1404),
+    size=1408,
 )
 
 
@@ -306,7 +328,14 @@ CLOTH_JOB = struct(
     ("full", np.int32, 112),
     size=120,
 )
-WORLD_RECORD = struct(("colliders", COLLIDERS, 0), ("wind_field", GRID, 144), ("wind", VEC3, 192), size=208)
+WORLD_RECORD = struct(
+    ("colliders", COLLIDERS, 0),
+    ("wind_field", GRID, 144),
+    ("wind", VEC3, 192),
+    ("has_viewpoint", np.int32, 204),
+    ("viewpoint", (np.float64, 3), 208),
+    size=232,
+)
 
 
 class Alarm(Code):
@@ -414,6 +443,15 @@ OWN_DELTAS = 64
 COLLIDER_BITS = struct(("words", (np.uint64, 8), 0), ("shift", np.int32, 64), size=72)
 NEAR_COLLIDERS = struct(
     ("box", (VEC3, 2), 0), ("spheres", COLLIDER_BITS, 24), ("capsules", COLLIDER_BITS, 96), size=168
+)
+BODY_NODE = struct(
+    ("targets", (np.float32, (6, 8)), 0),
+    ("changes", (np.float32, (6, 8)), 192),
+    ("travel", (np.float32, 8), 384),
+    size=416,
+)
+POSED_BODY_HEADER = struct(
+    ("cloth", (VEC3, 2), 0), ("travel", np.float32, 24), ("ploughing", np.float32, 28), size=32
 )
 VIEW_PIECE = struct(("view", np.int32, 0), ("first_row", np.int32, 4), size=8)
 UPKEEP_BLOCK = 512
@@ -542,7 +580,8 @@ class ObstacleKind(Code):
     FIELD = 4
     BODY = 5
     OWN_TRIANGLE = 6
-    BODY_TRIANGLE = 7
+    SKIN_TRIANGLE = 7
+    BODY_TRIANGLE = 8
 
 
 class Meeting(Code):
@@ -665,7 +704,13 @@ SURFACE_LAUNCH = struct(
     size=200,
 )
 HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=280)
-OUTLOOK = struct(("woken", np.uint8, 0), ("frequency", np.float64, 8), ("carry", np.float64, 16), size=24)
+OUTLOOK = struct(
+    ("woken", np.uint8, 0),
+    ("frequency", np.float64, 8),
+    ("carry", np.float64, 16),
+    ("fade", np.float32, 24),
+    size=32,
+)
 CLOCK = struct(
     ("substeps", np.int32, 0),
     ("carry", np.float64, 8),
@@ -680,21 +725,21 @@ RELATIVE_POSE = struct(("rotation", VEC4, 0), ("offset", VEC3, 16), size=28)
 SURFACE_MEMBER = struct(
     ("arrivals", (np.uint64, 16), 0),
     ("cloth", CLOTH_RECORD, 128),
-    ("outlook", OUTLOOK, 1520),
-    ("plan", FRAME_PLAN, 1544),
-    ("from", RELATIVE_POSE, 1584),
-    ("to", RELATIVE_POSE, 1612),
-    ("reach", (VEC3, 2), 1640),
-    ("gap", np.float32, 1664),
-    ("job", np.int32, 1668),
-    ("is_awake", np.int32, 1672),
-    ("has_begun", np.int32, 1676),
-    ("shares_frame", np.int32, 1680),
-    ("island", np.int32, 1684),
-    ("place", np.int32, 1688),
-    ("first_worker", np.int32, 1692),
-    ("workers", np.int32, 1696),
-    ("first_particle", np.int32, 1700),
-    ("first_cluster", np.int32, 1704),
+    ("outlook", OUTLOOK, 1536),
+    ("plan", FRAME_PLAN, 1568),
+    ("from", RELATIVE_POSE, 1608),
+    ("to", RELATIVE_POSE, 1636),
+    ("reach", (VEC3, 2), 1664),
+    ("gap", np.float32, 1688),
+    ("job", np.int32, 1692),
+    ("is_awake", np.int32, 1696),
+    ("has_begun", np.int32, 1700),
+    ("shares_frame", np.int32, 1704),
+    ("island", np.int32, 1708),
+    ("place", np.int32, 1712),
+    ("first_worker", np.int32, 1716),
+    ("workers", np.int32, 1720),
+    ("first_particle", np.int32, 1724),
+    ("first_cluster", np.int32, 1728),
     size=1792,
 )

@@ -88,6 +88,8 @@ class Results:
             data = self._device.produce(4 * math.prod(shape), self._renderer(group, frames, cloths))
             return data.view(np.float32).reshape(shape)
         status = self.read(group, "status", frames, cloths)
+        if name == "detail":
+            return np.asarray(1 - status["fade"])
         return np.stack([status["low"], status["high"]], axis=1) if name == "bounds" else status[name] != 0
 
     def _viewer(self, group: Group, view: View, frames: int, cloths: slice) -> Callable[[int], None]:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from treadle.base.checks import read_only
-from treadle.base.hints import Floats
-from treadle.cloth.attributes import SHARED, WORLD_COLLIDERS
+from treadle.base.hints import Doubles, Floats
+from treadle.base.limits import MAX_ORIGIN
+from treadle.cloth.attributes import SHARED, WORLD_COLLIDERS, ZEROS
 from treadle.cloth.colliders import Colliders, Edit
 from treadle.cloth.constants import COLLIDER_KINDS
 from treadle.cloth.layout import WORLD_RECORD
 from treadle.cloth.state import SharedState
 from treadle.cloth.storage import Volume, volume_of
 from treadle.core.assets import Assets
-from treadle.core.attribute import as_value
+from treadle.core.attribute import Setting, as_value
 from treadle.core.environment import Vector
 from treadle.device.interface import Queue
 from treadle.geometry.fields import WindField
@@ -22,6 +23,11 @@ from treadle.tasks.interrupts import run_whole
 
 ONLY = slice(0, 1)
 SPARE_ROWS = 16
+VIEWPOINT = Setting("viewpoint", ZEROS, "", low=-MAX_ORIGIN, high=MAX_ORIGIN, takes_scalar=False)
+
+
+def checked_viewpoint(value: object) -> Doubles | None:
+    return None if value is None else read_only(np.array(VIEWPOINT.checked(value), np.float64))
 
 
 class Shared:
@@ -30,6 +36,7 @@ class Shared:
         self.values = SHARED.defaults()
         self._colliders = Colliders(assets, 1)
         self._wind_field: Volume | None = None
+        self._viewpoint: Doubles | None = None
         self.changed = {"wind"}
         self.disturbed = False  # whether the next frame wakes every cloth
         self._record = np.zeros(1, WORLD_RECORD)
@@ -51,13 +58,16 @@ class Shared:
             write()
             if differs:
                 self.changed.add(staged)
-                self.disturbed = True
+                self.disturbed |= name != "viewpoint"  # a cloth wakes itself when its detail changes
 
         run_whole(commit)
 
     def _prepare(self, name: str, value: object) -> Edit:
         if name in WORLD_COLLIDERS:
             return self._colliders.prepare(name, value, ONLY, (), compares=True)
+        if name == "viewpoint":
+            point = checked_viewpoint(value)
+            return name, point is not self._viewpoint, partial(setattr, self, "_viewpoint", point)
         if name in self.values:
             array, held = SHARED.checked(name, value), self.values[name]
             return name, bool(array != held), partial(np.copyto, held, array, "unsafe")
@@ -69,6 +79,8 @@ class Shared:
     def get(self, name: str) -> Any:
         if name in self.values:
             return as_value(self.values[name].copy())
+        if name == "viewpoint":
+            return self._viewpoint
         if name == "wind_field":
             return self._wind_field and self._wind_field.field
         value = self._colliders.get(name, ONLY)[0]
@@ -91,7 +103,9 @@ class Shared:
             self._arrivals[kind] = tracks[kind].arranged().copy()
         self.rows = {kind: int(track.counts[0]) for kind, track in tracks.items()}
         self.room = {kind: _room_for(rows, self.room[kind]) for kind, rows in self.rows.items()}
-        record["wind"] = wind
+        record["wind"], record["has_viewpoint"] = wind, self._viewpoint is not None
+        if self._viewpoint is not None:
+            record["viewpoint"] = self._viewpoint
         record["wind_field"] = self._wind_field.record if self._wind_field else 0
         self._held = self._wind_field, self._colliders.volumes.copy()
         queue.stage(self._memory, record)
@@ -101,10 +115,15 @@ class Shared:
     def state(self, disturbed: bool, readable: bool) -> SharedState:
         tracks, fields = self._colliders.state(readable, self._arrivals)
         values = {name: array.copy() for name, array in self.values.items()}
-        return SharedState(values, tracks, fields, self.get("wind_field"), disturbed or self.disturbed)
+        disturbed = disturbed or self.disturbed
+        return SharedState(values, tracks, fields, self.get("wind_field"), disturbed, self._viewpoint)
 
     def restore(self, state: SharedState) -> None:
-        for name, value in {**state.values, "wind_field": state.wind_field}.items():
+        for name, value in {
+            **state.values,
+            "wind_field": state.wind_field,
+            "viewpoint": state.viewpoint,
+        }.items():
             self.set(name, value)
         self._arrivals.clear()
         self.changed.update(self._colliders.restore(state.tracks, state.fields), ["wind"])

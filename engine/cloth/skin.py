@@ -1,42 +1,20 @@
 """What binds a fabric to a skeleton."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treadle.base.checks import check_range, read_only
+from treadle.base.checks import read_only
 from treadle.base.exact import dots_of, lengths_of, transformed
 from treadle.base.hints import Floats
-from treadle.base.limits import MAX_COLLIDERS_PER_CLOTH, MAX_LENGTH
+from treadle.base.limits import MAX_LENGTH
 from treadle.cloth.cooking.cook import Cooked
-from treadle.cloth.layout import INFLUENCES
+from treadle.cloth.influences import checked_bones, checked_influences
 from treadle.cloth.rows import checked_items
-from treadle.device.inputs import as_array, as_float, as_floats
-
-
-class SkinnedMesh(Protocol):
-    """Such as a rig's mesh."""
-
-    @property
-    def vertices(self) -> ArrayLike: ...
-    @property
-    def triangles(self) -> ArrayLike: ...
-    @property
-    def bone_indices(self) -> ArrayLike: ...
-    @property
-    def weights(self) -> ArrayLike: ...
-
-
-@dataclass(frozen=True, eq=False)
-class SkinnedBody:
-    """A skin's own copy of its body."""
-
-    vertices: Floats
-    triangles: NDArray[np.int32]
-    bone_indices: NDArray[np.int32]
-    weights: Floats
+from treadle.cloth.skinned_body import SkinnedBody, SkinnedMesh
+from treadle.core.assets import Asset
+from treadle.device.inputs import as_float, as_floats
 
 
 class Skin:
@@ -73,8 +51,7 @@ class Skin:
         capsule_bones: ArrayLike | None = None,
         body: SkinnedMesh | None = None,
     ) -> None:
-        indices = _indices("bone_indices", bone_indices)
-        self._bones, self._weights = _influences(indices, as_floats("weights", weights, 0, 1e6))
+        self._bones, self._weights = checked_influences(bone_indices, weights)
         self._travel = _by_vertex("travel", travel, 0, len(self._bones))
         self._backstop = _by_vertex("backstop", backstop, -MAX_LENGTH, len(self._bones))
         if backstop_radius:
@@ -82,15 +59,19 @@ class Skin:
         self._backstop_radius = backstop_radius
         self._capsules = checked_items("capsules", capsules, ()).copy()
         count = len(self._capsules)
-        bones_of_ends = _indices("capsule_bones", () if capsule_bones is None else capsule_bones)
+        bones_of_ends = checked_bones("capsule_bones", () if capsule_bones is None else capsule_bones)
         if bones_of_ends.shape not in ((count,), (count, 2)):
             raise ValueError(
                 f"capsule_bones must have shape ({count},) or ({count}, 2), not {bones_of_ends.shape}"
             )
         self._capsule_bones = np.broadcast_to(bones_of_ends.T, (2, count)).T
-        self._body = None if body is None else _checked_body(body)
+        self._body = body if body is None or isinstance(body, SkinnedBody) else SkinnedBody(body)
         of_body = 0 if self._body is None else self._body.bone_indices.max()
         self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0), of_body))
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in {"_body": None, **state[1]}.items():  # an older pickle has no body
+            setattr(self, name, value)
 
     @property
     def bone_indices(self) -> NDArray[np.int32]:
@@ -142,10 +123,10 @@ class Skin:
         by_bone = transformed(bones[self._bones], vertices[:, None])
         return np.asarray(dots_of(self._weights[:, None], by_bone.swapaxes(1, 2)))
 
-    def _parts(self, cooked: Cooked) -> dict[str, Any]:
+    def _parts(self, cooked: Cooked, body: Asset | None) -> dict[str, Any]:
         """The skin as the kernels read it, by particle."""
         firsts, size = cooked.vertex_of_particle, lengths_of(np.ptp(cooked.points, axis=0))
-        backstops = None
+        backstops, middle = None, (cooked.points.min(axis=0) + cooked.points.max(axis=0)) / 2
         if self._backstop is not None:
             backstops = np.column_stack([cooked.normals(), self._backstop[firsts]]).astype(np.float32)
         return {
@@ -155,6 +136,8 @@ class Skin:
             "backstops": backstops,
             "capsules": self._capsules,
             "capsule_bones": self._capsule_bones,
+            "body": None if body is None else body.record,
+            "middle": lengths_of(cooked.points - middle).argmin(),
             "capsule_rows": self._capsule_bones.size,
             "backstop_radius": size if self._backstop_radius is None else self._backstop_radius,
         }
@@ -164,38 +147,6 @@ def check_bones(count: int, needed: int) -> None:
     """With none at all, a skin is in its rest pose."""
     if 0 < count < needed:
         raise ValueError(f"bones has {count} matrices, but the skin uses {needed}")
-
-
-def _checked_body(mesh: SkinnedMesh) -> SkinnedBody:
-    if isinstance(mesh, SkinnedBody):
-        return mesh
-    vertices = as_floats("vertices", mesh.vertices, -MAX_LENGTH, MAX_LENGTH).astype(np.float32)
-    triangles = as_array("triangles", mesh.triangles, "iu", "whole numbers").astype(np.int32)
-    indices = _indices("bone_indices", mesh.bone_indices)
-    bones, weights = _influences(indices, as_floats("weights", mesh.weights, 0, 1e6))
-    return SkinnedBody(read_only(vertices), read_only(triangles), read_only(bones), read_only(weights))
-
-
-def _indices(name: str, value: object) -> NDArray[np.int32]:
-    array = as_array(name, value, "iu", "whole numbers")
-    check_range(name, array, 0, MAX_COLLIDERS_PER_CLOTH - 1)
-    return array.astype(np.int32)
-
-
-def _influences(bones: NDArray[np.int32], weights: NDArray[np.float64]) -> tuple[NDArray[np.int32], Floats]:
-    """Four for each vertex, the heaviest first, with weights that sum to 1."""
-    is_table = bones.ndim == 2 and bones.size and bones.shape[1] <= INFLUENCES
-    if not is_table or weights.shape != bones.shape:
-        raise ValueError(
-            f"bone_indices and weights must have one shape (n, 1 to 4), not {bones.shape}, {weights.shape}"
-        )
-    totals = weights.sum(axis=1, keepdims=True)
-    if not totals.all():
-        raise ValueError(f"weights of vertex {totals.argmin()} are all zero")
-    order, padding = np.argsort(-weights, axis=1, kind="stable"), [(0, 0), (0, INFLUENCES - bones.shape[1])]
-    bones = np.take_along_axis(bones * (weights > 0), order, 1)
-    weights = np.take_along_axis(weights / totals, order, 1)
-    return np.pad(bones, padding), np.pad(weights, padding).astype(np.float32)
 
 
 def _by_vertex(name: str, value: object, low: float, count: int) -> Floats | None:

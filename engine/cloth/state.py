@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.hints import Floats, Mask
+from treadle.base.hints import Doubles, Floats, Mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.vacated import NO_BALLS
 from treadle.core.simulation import Identity
@@ -53,6 +53,7 @@ class SharedState:
     fields: Objects
     wind_field: WindField | None
     disturbed: bool
+    viewpoint: Doubles | None = None
 
 
 @dataclass(frozen=True, eq=False)

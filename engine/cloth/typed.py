@@ -111,6 +111,9 @@ class ClothAttributes:
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[float, SupportsFloat](CLOTH)
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    detail_distance = Accessor[float, SupportsFloat](CLOTH)
+    """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
+    Default: 10⁹. Takes: 0 to 10⁹."""
     spheres = Accessor[Floats, Numbers | None](CLOTH)
     """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules = Accessor[Floats, Numbers | None](CLOTH)
@@ -201,6 +204,8 @@ class ClothAttributes:
     crossings = Accessor[int, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""
+    detail = Accessor[float, Never](CLOTH)
+    """From 1 when it is fully simulated, to 0 for plain skinning."""
     asleep = Accessor[bool, Never](CLOTH)
     """Whether it slept through the last frame."""
     failed = Accessor[bool, Never](CLOTH)
@@ -306,6 +311,9 @@ class ClothBatchAttributes:
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[Doubles, Numbers](CLOTH)
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    detail_distance = Accessor[Doubles, Numbers](CLOTH)
+    """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
+    Default: 10⁹. Takes: 0 to 10⁹."""
     spheres = Accessor[Floats, Numbers | None](CLOTH)
     """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules = Accessor[Floats, Numbers | None](CLOTH)
@@ -396,6 +404,8 @@ class ClothBatchAttributes:
     crossings = Accessor[Integers, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""
+    detail = Accessor[Doubles, Never](CLOTH)
+    """From 1 when it is fully simulated, to 0 for plain skinning."""
     asleep = Accessor[Mask, Never](CLOTH)
     """Whether it slept through the last frame."""
     failed = Accessor[Mask, Never](CLOTH)
@@ -522,6 +532,9 @@ class ClothSettings(TypedDict, total=False):
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: SupportsFloat
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    detail_distance: SupportsFloat
+    """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
+    Default: 10⁹. Takes: 0 to 10⁹."""
     spheres: Numbers | None
     """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules: Numbers | None
@@ -691,6 +704,9 @@ class ClothBatchSettings(TypedDict, total=False):
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: Numbers
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    detail_distance: Numbers
+    """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
+    Default: 10⁹. Takes: 0 to 10⁹."""
     spheres: Numbers | None
     """Colliders, each a centre and a radius. Unit: m. Default: none. Takes: `(k, 4)`."""
     capsules: Numbers | None

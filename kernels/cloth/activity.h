@@ -117,7 +117,7 @@ TREADLE_INLINE Features features_of(const ClothRecord& cloth, const ClothStatus&
                                   only_if(settings.self_collision_distance > 0.0f, kSelfCollision) |
                                   only_if(cloth.virtual_particles.rows, kVirtualParticles);
     return forces_of(cloth, status, frame) | guides | collider_features(cloth) |
-           (cloth.clusters.count ? kSurface : by_particles) |
+           only_if(cloth.skin.body, kSkinnedBody) | (cloth.clusters.count ? kSurface : by_particles) |
            only_if(near_bodies, kBodies | only_if(settings.pushes_bodies, kPushes)) |
            only_if(attached, kAttachments) | only_if(settings.tethers && has_live_anchors, kLiveAnchors) |
            only_if(settings.iterations > 1, kIterations) | only_if(settings.angle_share > 0.0f, kHinges) |

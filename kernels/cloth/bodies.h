@@ -19,9 +19,6 @@ struct BodyCoupling {
     float time;
 };
 
-// A mesh has no inside, so it gets a margin that a slow particle cannot cross.
-TREADLE_INLINE float mesh_skin(const ClothRecord& cloth) { return cloth.fabric.spacing / 16; }
-
 // A body as a cloth's frame has it.
 struct PlacedBody {
     const ShapeRecord* shape;

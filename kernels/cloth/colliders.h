@@ -15,6 +15,9 @@ TREADLE_INLINE Real friction_under(Real pull, const ClothSettings& settings) {
     return settings.friction * (settings.slipping_pull / maximum(pull, Real(settings.slipping_pull)));
 }
 
+// A mesh has no inside, so it gets a margin that a slow particle cannot cross.
+TREADLE_INLINE float mesh_skin(const ClothRecord& cloth) { return cloth.fabric.spacing / 16; }
+
 template <class Real>
 struct ContactResponder {
     ParticleState<Real>& state;

@@ -35,6 +35,7 @@ constexpr Features kLongLinks = 1 << 22;
 constexpr Features kFlutter = 1 << 23;
 constexpr Features kMaterial = 1 << 24;
 constexpr Features kSurface = 1 << 25;  // cloth/surface/ makes all of its contacts
+constexpr Features kSkinnedBody = 1 << 26;
 
 constexpr Features kGuides = kHomes | kMotionSpheres | kSeparationSpheres;
 // Their stages need a barrier of the whole team.

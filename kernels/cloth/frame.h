@@ -101,14 +101,22 @@ TREADLE_INLINE void stop(Team& team, const ClothRecord& cloth, ClothOutput last,
     }
 }
 
-// Puts held particles exactly at their targets, even if the frame ends between substeps.
+// Puts held particles exactly at their targets, even if the frame ends between substeps. A cloth that is
+// fading is also drawn towards its skin.
 template <class Team>
 TREADLE_INLINE void finish_holds(Team& team, const Substep& step) {
     if (!(step.features & (kHomes | kMotionSpheres | kAttachments))) return;
     Substep last = step;
     last.end = frame_end();
+    const float fade = next_output(step.cloth, *step.frame).status->fade;
     team.for_each(0, step.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
         Particle<decltype(lanes)> own{load_state<decltype(lanes)>(step.work, index), {}, index};
+        if (fade > 0.0f) {
+            draw_to_home<typename decltype(lanes)::Real>(own.state,
+                                                         step.homes().load(lanes, kHomeTargets, index),
+                                                         kept_by_fade(fade, step.frame->dt), step.clock);
+            step.work.velocities.store<decltype(lanes)>(index, own.state.velocity);
+        }
         follow_guides<kFull>(own, last);
         follow_bodies<kFull>(own, last);
         lanes.store_rows(step.work.particles + index, own.state.particle);
@@ -131,6 +139,12 @@ TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const Delt
                          frame.dt);
     if (gathers || (step.features & (kHomes | kCulledColliders))) team.sync();
     index_colliders(team, cloth, step.features, step.work.near_colliders);
+    if ((step.features & kSkinnedBody) && step.clock.substeps > 0) {
+        // Copies, so that only a cloth with a body has to keep them in memory.
+        Team same = team;
+        pose_body(same, cloth, WorkingState(step.work), Clock(step.clock), frame);
+        team = same;
+    }
     if (step.features & kPushes) NearbyBodies(step.work.nearby, frame).take_deltas(team, pool);
 }
 
@@ -146,14 +160,26 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
-    plan = {tick(cloth.settings.frequency, activity.running ? outlook.carry : last.status->carry, frame.dt,
-                 activity.running),
-            kBasic, activity.running};
-    if (team.leads()) start_status<Mask>(*next.status, *last.status, cloth, activity, plan.clock, frame.dt);
-    if (!activity.running || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
+    const bool has_faded = Mask != kBasic && outlook.has_faded();
+    const bool simulates = activity.running && !has_faded, follows_skin = activity.running && has_faded;
+    plan = {
+        tick(cloth.settings.frequency, simulates ? outlook.carry : last.status->carry, frame.dt, simulates),
+        kBasic, simulates};
+    if (team.leads()) {
+        // A faded cloth's local frame keeps up as though by one substep, so that it comes back with no jolt.
+        const Clock clock = follows_skin ? tick(1.0 / frame.dt, 0.0, frame.dt, true) : plan.clock;
+        start_status<Mask>(*next.status, *last.status, cloth, activity, clock, frame.dt);
+        next.status->fade = outlook.fade;
+    }
+    if (!simulates || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
+    if (follows_skin) {
+        const bool jumps = !last.status->started || (activity.commands & (kTeleport | kPositionsPlaced));
+        follow_skin(team, cloth, work, jumps ? 0.0f : static_cast<float>(1.0 / frame.dt));
+    }
     team.sync();
     if constexpr (Mask != kBasic) {
+        if (has_faded) return true;
         plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());
         prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
     }

@@ -40,24 +40,35 @@ TREADLE_INLINE Vec3<Real> by_bone(Lanes lanes, const Row* bones, BoneOf bone_of,
     return {axis(0), axis(1), axis(2)};
 }
 
-// `bones` are the starts or the targets. With none, the pose is at rest.
+// `bones` are the starts or the targets.
 template <class Lanes, class Real = typename Lanes::Real>
-TREADLE_OUTLINE Vec3<Real> skinned(Lanes lanes, const ClothRecord& cloth, const Row* bones, int index,
-                                   Vec4<Real> vector) {
-    if (cloth.bones.rows == 0) return vector.xyz;
+TREADLE_INLINE Vec3<Real> blend_bones(Lanes lanes, const int* indices, const float* weights, const Row* bones,
+                                      int index, Vec4<Real> vector) {
     Vec3<Real> sum{0.0f, 0.0f, 0.0f};
     TREADLE_ROLLED
     for (int slot = kInfluences * index; slot < kInfluences * (index + 1); ++slot) {
-        const Real weight =
-            lanes.by_lane([&](int lane) { return cloth.skin.weights[slot + kInfluences * lane]; });
+        const Real weight = lanes.by_lane([&](int lane) { return weights[slot + kInfluences * lane]; });
         if (!any_positive(weight)) break;  // the heaviest come first
         const auto bone_of = [&](int lane) {
             const int own = slot + kInfluences * lane;
-            return Lanes::kWidth == 1 || cloth.skin.weights[own] > 0.0f ? cloth.skin.bones[own] : 0;
+            return Lanes::kWidth == 1 || weights[own] > 0.0f ? indices[own] : 0;
         };
         sum = where_positive(weight, add_scaled(sum, by_bone(lanes, bones, bone_of, vector), weight), sum);
     }
     return sum;
+}
+
+// With no bones, the pose is at rest.
+template <class Lanes, class Real = typename Lanes::Real>
+TREADLE_OUTLINE Vec3<Real> skinned(Lanes lanes, const ClothRecord& cloth, const Row* bones, int index,
+                                   Vec4<Real> vector) {
+    if (cloth.bones.rows == 0) return vector.xyz;
+    return blend_bones(lanes, cloth.skin.bones, cloth.skin.weights, bones, index, vector);
+}
+
+TREADLE_INLINE Vec3<float> skinned_middle(const ClothRecord& cloth, const Row* bones) {
+    const int index = cloth.skin.middle;
+    return skinned(SingleLane{}, cloth, bones, index, Vec4<float>{unpack(cloth.pins.rest[index]).xyz, 1.0f});
 }
 
 // `end` is the starts or the targets of the tracks.

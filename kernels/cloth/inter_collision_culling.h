@@ -104,7 +104,7 @@ class Culler {
         Participant own{placement_of(stays ? next : last), placement_of(next)};
         clear(own.own);
         own.first = scratch_.entries.firsts[owner], own.vertices = cloth.fabric.vertex_count;
-        own.group = next.status->failed ? 0 : cloth.settings.collision_group;
+        own.group = next.status->failed || next.status->fade == 1.0f ? 0 : cloth.settings.collision_group;
         own.mask = cloth.settings.collision_mask, own.is_surface = cloth.clusters.count > 0;
         scratch_.participants[owner] = own;
     }

@@ -185,6 +185,24 @@ struct LongLinksRecord {
     int patch_count;
 };
 
+constexpr int kBodyLevels = 5;
+constexpr int kCornerAtRim = 1, kOfSheet = 8;  // three bits for the corners that are beside a hole
+
+// engine/cloth/cooking/skinned_body.py says what they are. A leaf is 8 triangles, and a patch 8 leaves.
+struct SkinnedBodyRecord {
+    const Corners* triangles;  // in d their flags
+    const Row* vertices;
+    const int* bones;
+    const float* weights;
+    const int* vertex_starts;  // by patch
+    const int* part_starts;    // by patch
+    const int* part_bones;
+    const Row* part_boxes;
+    int level_starts[kBodyLevels + 1];  // among the nodes of its tree
+    int levels;
+    int triangle_count, vertex_count;
+};
+
 struct SkinRecord {
     const int* bones;  // kInfluences for each particle; null without a skin
     const float* weights;
@@ -192,6 +210,8 @@ struct SkinRecord {
     const Row* backstops;  // rest normal and distance; null without
     const Row* capsules;
     const int* capsule_bones;
+    const SkinnedBodyRecord* body;  // null without
+    int middle;                     // the particle that stands for the whole skin
     int capsule_rows;
     float backstop_radius;
 };
@@ -232,6 +252,7 @@ struct ClothStatus {
     int asleep;   // for how many frames, up to two, after which both outputs are the same
     int started;  // zero until the first frame, which begins from the rest pose
     int failed;
+    float fade;  // from 0, for full detail, to 1, for plain skinning
 };
 
 // A finished frame, in the order of the input vertices.
@@ -309,7 +330,7 @@ struct ClothJob {
     const ClothRecord* cloth;
     Row* scratch;                  // the working state that is not local
     Row* spare;                    // a row for each triangle or particle, if a feature needs it
-    Row* homes;                    // for StoredHomes
+    Row* homes;                    // for StoredHomes, and then a PosedBody
     Row* tile_rows;                // a second copy of the positions, then TileStates
     unsigned long long* arrivals;  // the team's barrier: it only ever counts up
     void* nearby;                  // memory for NearbyBodies, if the world has bodies
@@ -329,6 +350,8 @@ struct WorldRecord {
     Colliders colliders;  // in world space; their starts are the last frame's targets
     Grid wind_field;
     Vec3<float> wind;
+    int has_viewpoint;
+    double viewpoint[3];
 };
 
 enum Alarm : int { kFailure, kOverflow };

@@ -2,8 +2,10 @@
 // for them.
 #pragma once
 
+#include "cloth/detail.h"
 #include "cloth/loads.h"
 #include "cloth/plan.h"
+#include "cloth/skinned_body.h"
 
 namespace treadle {
 
@@ -20,8 +22,17 @@ TREADLE_INLINE double frequency_under(Loads loads, const ClothRecord& cloth) {
     return maximum<double>(minimum(wanted, settings.top_frequency), settings.frequency);
 }
 
+// A limb must go well under a link in a substep, or it would part the particles and slip between them. A
+// surface has no such gaps.
+TREADLE_INLINE double frequency_for_limbs(float speed, const ClothRecord& cloth) {
+    constexpr float kSubstepsForALink = 3.0f;
+    const ClothSettings& settings = cloth.settings;
+    return minimum(kSubstepsForALink * speed / (cloth.fabric.spacing * settings.iterations),
+                   settings.top_frequency);
+}
+
 TREADLE_INLINE Outlook own_outlook(const ClothRecord& cloth, const FrameInput& frame) {
-    return {false, cloth.settings.frequency, last_output(cloth, frame).status->carry};
+    return {false, cloth.settings.frequency, last_output(cloth, frame).status->carry, 0.0f};
 }
 
 template <class Team>
@@ -29,8 +40,14 @@ TREADLE_INLINE Outlook look_ahead(Team& team, const ClothRecord& cloth, const Wo
                                   const FrameInput& frame) {
     const NearbyBodies nearby(work.nearby, frame);
     Outlook outlook = own_outlook(cloth, frame);
-    outlook.woken = nearby.find(team, cloth, frame);
+    outlook.fade = fade_of(cloth, frame);
+    outlook.woken = !outlook.has_faded() && nearby.find(team, cloth, frame);
     if (outlook.woken) outlook.frequency = frequency_under(foresee_loads(team, nearby, cloth, frame), cloth);
+    if (cloth.skin.body && !cloth.clusters.count && !outlook.has_faded()) {
+        const float speed = foresee_ploughing(team, cloth, work.homes, frame);
+        outlook.frequency = maximum(outlook.frequency, frequency_for_limbs(speed, cloth));
+    }
+    outlook.woken |= outlook.fade != last_output(cloth, frame).status->fade;
     return outlook;
 }
 

@@ -11,6 +11,9 @@ struct Outlook {
     bool woken;
     double frequency;
     double carry;
+    float fade;
+
+    TREADLE_INLINE bool has_faded() const { return fade == 1.0f; }
 };
 
 // What `begin_frame` finds out.

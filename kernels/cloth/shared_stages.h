@@ -66,6 +66,7 @@ TREADLE_INLINE void move_virtual_particles(Team& team, const Substep& step, Vec3
             mixed = touch_bodies(lanes, step.coupling(step.end), kNoParticle, mixed, step.clock);
             mixed.particle.w = 1.0f;
         }
+        collide_with_skinned_body<kFull>(point, step);
         collide(point, step.colliders<kFull>());
         const Vec3<Real> shift = mixed.particle.xyz - before;
         lanes.store_rows(step.work.spare + index, {shift * Real(1.0f / dot(weights, weights)),

@@ -5,6 +5,7 @@
 #include "cloth/colliders.h"
 #include "cloth/forces.h"
 #include "cloth/guides.h"
+#include "cloth/skinned_body_contact.h"
 
 namespace treadle {
 
@@ -167,6 +168,15 @@ TREADLE_INLINE void collide_with_bodies(Group& group, const Substep& step) {
     if (!step.uses<Mask>(step.uses<Mask>(kSurface) ? kAttachments : kBodies)) return;
     group.for_each_indexed([&](auto lanes, auto& state, int index) TREADLE_INLINE_LAMBDA {
         state = touch_bodies<bool(Mask & kSolids)>(lanes, step.coupling(step.end), index, state, step.clock);
+    });
+}
+
+// For a surface too, whose own contacts only reach cloth that is just inside.
+template <Features Mask, class Group>
+TREADLE_INLINE void collide_with_skinned_body(Group& group, const Substep& step) {
+    if (!step.uses<Mask>(kSkinnedBody)) return;
+    group.for_each([&](auto& state) TREADLE_INLINE_LAMBDA {
+        touch_skinned_body_by_lane(state, step.cloth, step.work.homes, step.clock, step.end);
     });
 }
 

@@ -76,6 +76,7 @@ TREADLE_INLINE void end_substep(Group& group, const Substep& step) {
     update_velocities(group, step);
     if constexpr (Mask & kHomes) pull_tethers_again<Mask>(group, step);
     if constexpr (Mask & kBodies) collide_with_bodies<Mask>(group, step);
+    if constexpr (Mask & kSkinnedBody) collide_with_skinned_body<Mask>(group, step);
     if (!step.uses<Mask>(kSurface)) collide(group, step.colliders<Mask>());
     if constexpr (Mask & (kGuides | kAttachments | kContactMass)) apply_limits_and_mass<Mask>(group, step);
     if constexpr ((Mask & kBodies) && (Mask & kSolids)) collide_with_barriers<Mask>(group, step);

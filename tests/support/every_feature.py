@@ -102,6 +102,7 @@ SCENES = {
         name: (getattr(short_scenes, name), 6) for name in ("poured", "peopled", "crumpled", "woken", "tiled")
     },
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
+    "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),
 }

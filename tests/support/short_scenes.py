@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support import levels, rigs, wardrobe, yard
+from support import levels, limbs, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
 from treadle import Box, Compound, Cylinder, Fabric, HeightField, Sphere, Wheel
@@ -102,6 +102,21 @@ def tiled(world):
     world.add_cloth(LARGE, frequency=60, long_link_threshold=0)
 
 
+def embodied(world):
+    """Garments on a body, each of which is near, fading or faded."""
+    body = limbs.joined(limbs.limb(0.1, at=(0, -0.1, 0)), limbs.limb(at=(0, 9, 0), sides=24, rings=12))
+    world.viewpoint, cloths = (0, 0, 0), []
+    for fabric, contact in ((SMALL, "particles"), (SMALL, "surface"), (LARGE, "particles")):
+        settings = {"skin": limbs.skin_of(fabric, body=body), "contact": contact, "frequency": 120}
+        origins = [(0, 0, 0), (2, 0, 0), (30, 0, 0)]
+        cloths.append(world.add_cloths(fabric, 3, origin=origins, detail_distance=10, **settings))
+    for frame in range(2):
+        for batch in cloths:
+            batch.bones = limbs.shifted((0, 0, 0), (0, 0.02 * frame, 0))
+            batch[1].detail_distance = 10 - 9 * frame
+        world.step(1 / 60)
+
+
 def in_turns(world):
     fabric = shuffled(irregular(121))
     world.cloth_collision_distance = 0.005
@@ -111,4 +126,4 @@ def in_turns(world):
 
 
 SHORT_SCENES = [dressed, furnished, poured, thrown, peopled, plain, crumpled, woken, kept_up, seated, tiled]
-SHORT_SCENES += [in_turns]
+SHORT_SCENES += [embodied, in_turns]

@@ -37,6 +37,7 @@ DEMANDS = np.dtype(
         ("triangles", np.int64),  # if a feature works on them
         ("clusters", np.int64),  # if it has surface contact
         ("paths", np.int64),  # for each particle, in StoredHomes
+        ("body_bytes", np.int64),  # of its skin's PosedBody
         *((name, np.int64) for name in ("tiles", "tile_rows", "tile_resident_bytes")),
         ("frequency", np.float64),
         ("on_host", bool),
@@ -95,7 +96,7 @@ class Cloths:
 
     @property
     def homes_bytes(self) -> Counts:
-        return np.asarray(2 * ROW_BYTES * self.demands["paths"] * self.particles)
+        return np.asarray(2 * ROW_BYTES * self.demands["paths"] * self.particles + self.demands["body_bytes"])
 
     @property
     def nearby_bytes(self) -> Counts:

@@ -1,6 +1,7 @@
 """Immutable things that cloths share. A file has each once, in a list, and refers to it by its place."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from treadle.base.limits import MAX_FIELD_SAMPLES
 from treadle.cloth.layout import INFLUENCES
 from treadle.cloth.saving.fabrics import LENGTHS, fabric_tree, pinning_tree
 from treadle.cloth.skin import Skin
+from treadle.cloth.skinned_body import BODY_ARRAYS, SkinnedBody
 from treadle.files.archive import Tree, saved_array
 from treadle.geometry.fields import DistanceField, WindField
 
@@ -28,15 +30,25 @@ class Catalogue:
 
 def _skin_tree(skin: Skin) -> Tree:
     names = ("weights", "travel", "backstop", "backstop_radius", "capsules", "capsule_bones")
-    return {"bone_indices": skin._bones} | {name: getattr(skin, f"_{name}") for name in names}
+    body = skin.body and {name: getattr(skin.body, name) for name in BODY_ARRAYS}
+    return {"bone_indices": skin._bones, "body": body} | {name: getattr(skin, f"_{name}") for name in names}
 
 
 def read_skin(tree: Tree) -> Skin:
-    skin = Skin(**tree)
+    body = None if tree.get("body") is None else _read_body(tree["body"])
+    skin = Skin(**{**tree, "body": body})
     # Making them sum to 1 a second time could change their last bits.
     skin._weights = saved_array(tree, "weights", np.float32, (len(skin._bones), INFLUENCES))
     skin._bones = saved_array(tree, "bone_indices", np.int32, skin._bones.shape, (0, skin._bone_count - 1))
     return skin
+
+
+def _read_body(tree: Tree) -> SkinnedBody:
+    body = SkinnedBody(SimpleNamespace(**tree))
+    shape, last_bone = body.weights.shape, int(body.bone_indices.max())
+    body._weights = saved_array(tree, "weights", np.float32, shape)
+    body._bones = saved_array(tree, "bone_indices", np.int32, shape, (0, last_bone))
+    return body
 
 
 def wind_field_tree(field: WindField) -> Tree:

@@ -14,13 +14,19 @@ from treadle.cloth.layout import Command
 from treadle.cloth.saving.fabrics import read_fabric_parts, read_pinning
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
 from treadle.cloth.saving.tracks import check_lengths, read_tracks, track_tree
+from treadle.cloth.shared import checked_viewpoint
 from treadle.cloth.state import ClothIdentity, ClothState, GroupState, Objects, Placement, SharedState
 from treadle.cloth.storage import map_distinct, output_layout
 from treadle.core.outputs import OutputLayout
 from treadle.files.archive import Tree, fields_tree, saved_array
 from treadle.geometry.fields import WindField
 
-RANGES = {"status.carry": (-1.0, 1.0), "status.asleep": (0, 2), "status.started": (1, 1)}
+RANGES = {
+    "status.fade": (0.0, 1.0),
+    "status.carry": (-1.0, 1.0),
+    "status.asleep": (0, 2),
+    "status.started": (1, 1),
+}
 
 
 def cloth_tree(state: ClothState) -> Tree:
@@ -31,6 +37,7 @@ def cloth_tree(state: ClothState) -> Tree:
             **_common_tree(shared, catalogue),
             "wind_field": shared.wind_field and wind_field_tree(shared.wind_field),
             "disturbed": shared.disturbed,
+            "viewpoint": shared.viewpoint,
             "vacated": state.vacated,
         },
         **catalogue.tree(),
@@ -80,6 +87,7 @@ def read_cloth(tree: Tree) -> ClothState:
         fields=fields,
         wind_field=None if world["wind_field"] is None else WindField(**world["wind_field"]),
         disturbed=as_flag("disturbed", world["disturbed"]),
+        viewpoint=checked_viewpoint(world.get("viewpoint")),
     )
     if not shared.tracks.keys() <= {*COLLIDER_KINDS}:
         raise ValueError("the world has lists that only a cloth can have")
@@ -148,6 +156,7 @@ def _motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
 
 def _read_motion(tree: Tree, count: int, vertices: int) -> NDArray[np.uint8]:
     saved_array(tree, "positions", np.float32, (count, vertices, 3))  # before any memory is taken on its word
+    tree = {"status.fade": np.zeros(count, np.float32), **tree}  # which older files lack
     layout = output_layout(count, vertices)
     motion = np.zeros(layout.nbytes, np.uint8)
     for name, leaf in _motion_tree(layout, motion).items():

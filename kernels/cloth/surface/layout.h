@@ -76,6 +76,7 @@ enum ObstacleKind : int {
     kField,
     kBody,
     kOwnTriangle,
+    kSkinTriangle,
     kBodyTriangle
 };
 
@@ -88,8 +89,8 @@ struct alignas(16) ObstaclePair {
     int facet;  // or the cluster; -1 once the pair is out of date
     unsigned char kind, meeting;
     unsigned char is_pierced;  // one of the two passes through the other
-    int item;                  // a row of its track, or a body's slot
-    int face;                  // the part of a body that has parts
+    int item;                  // a row of its track, a body's slot, or 3 times a triangle of the skin's body
+    int face;                  // the part of a body that has parts; or 1 for a skin's triangle of a sheet
 };
 
 // The sum of its particles' moves, by `weights`, must not end short along `normal`. Impulses are in kg·m: the

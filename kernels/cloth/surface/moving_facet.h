@@ -64,13 +64,16 @@ TREADLE_OUTLINE void add_obstacle_contact(ContactMaker& maker, const SurfaceMemb
         minimum(later * friction_at(maker.view, particles, {weights, 0.0f}), member.cloth.settings.friction);
     // A collider's triangles have no inside that would push cloth back out, so they insist on their gap.
     const bool insists = pair.kind == kOwnTriangle;
+    // Limbs pass through each other, with overlaps that would throw the cloth between them.
+    const float most_bias =
+        pair.kind == kSkinTriangle ? mesh_skin(member.cloth) : member.cloth.fabric.spacing;
     // Cloth that is squeezed against a barrier goes into the other obstacle, where its layers have room.
     const bool gives_way = approach.start < 0.5f * gap &&
                            presses_on_barrier(maker.view, pair.facet, approach.normal) &&
                            !is_barrier(maker.view, pair);
-    maker.add(particles, {weights, 0.0f}, approach,
-              {gap, member.cloth.fabric.spacing, friction, is_inside || gives_way ? kYielding : kFirm, body,
-               insists, gives_way});
+    maker.add(
+        particles, {weights, 0.0f}, approach,
+        {gap, most_bias, friction, is_inside || gives_way ? kYielding : kFirm, body, insists, gives_way});
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
         if (pick(weights, corner) > 0.0f && !is_inside && !gives_way)

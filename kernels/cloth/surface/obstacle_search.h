@@ -47,7 +47,7 @@ TREADLE_INLINE bool has_obstacles(const SurfaceMember& member) {
     const Colliders& active = member.cloth.active;
     const int rows = active.spheres.rows | active.capsules.rows | active.planes.rows | active.convexes.rows |
                      active.triangles.rows | active.fields.rows;
-    return member.plan.running && (rows || (member.plan.features & kBodies));
+    return member.plan.running && (rows || (member.plan.features & (kBodies | kSkinnedBody)));
 }
 
 // For one cluster.
@@ -83,6 +83,7 @@ class ClusterObstacles {
         SearchGroup::for_each(0, active.fields.rows / kRowsPerField,
                               [&](int field) { add(kField, field * kRowsPerField); });
         if (active.triangles.rows) list_own_triangles();
+        if (member.plan.features & kSkinnedBody) list_skin_triangles();
         if (!SearchGroup::leads()) return;
         for (int row = 0; row < active.convexes.rows; row += 1 + int(active.convexes.targets[row].w))
             add(kConvex, row);
@@ -109,6 +110,18 @@ class ClusterObstacles {
             if (leaf < leaves && box_.meets(load_box(tree.boxes, leaf)))
                 add(kOwnTriangle, 3 * kBranches * leaf);
         });
+    }
+
+    TREADLE_INLINE void list_skin_triangles() const {
+        const PosedBody body = scene_.skinned_body();
+        const Moment moment = scene_.moment;
+        const float early = (moment.before_end + 1.0f) * moment.frame_share,
+                    late = maximum(early - substeps_ * moment.frame_share, 0.0f);
+        SearchGroup::for_each_child<kBranches>(
+            body.patches(), [&](int patch) { return body.meets(box_, 1, patch, early, late); },
+            [&](int leaf) {
+                if (body.meets(box_, 0, leaf, early, late)) add(kSkinTriangle, 3 * kBranches * leaf);
+            });
     }
 
     TREADLE_INLINE void list_bodies() const {
@@ -164,10 +177,11 @@ class FacetObstacles {
           reach_(kContactReach * obstacle_gap(scene_.member.cloth)) {}
 
     TREADLE_INLINE void list(int part) const {
-        const int others =
-            near_.kind == kOwnTriangle
-                ? minimum(kBranches, (scene_.member.cloth.active.triangles.rows - near_.item) / 3)
-                : 1;
+        const ClothRecord& cloth = scene_.member.cloth;
+        const int rows = near_.kind == kOwnTriangle    ? cloth.active.triangles.rows
+                         : near_.kind == kSkinTriangle ? 3 * cloth.skin.body->triangle_count
+                                                       : near_.item + 3;
+        const int others = minimum(kBranches, (rows - near_.item) / 3);
         const int first = kParts > 1 ? part / kClusterSize : 0,
                   end = kParts > 1 ? minimum(first + 1, others) : others;
         if (first >= end) return;
@@ -201,8 +215,10 @@ class FacetObstacles {
             TREADLE_UNROLL_WHOLE
             for (int which = 0; which < kMost && first + which < end; ++which) {
                 pair.item = near_.item + 3 * (first + which);
-                if (box.meets(boxes[which]) && may_touch(pair.facet, course, others[which]))
-                    pair_with_triangle(view_, pair, course.motion, others[which], course.slack, substeps_);
+                if (!box.meets(boxes[which]) || !may_touch(pair.facet, course, others[which])) continue;
+                if (pair.kind == kSkinTriangle)
+                    pair.face = (scene_.member.cloth.skin.body->triangles[pair.item / 3].d & kOfSheet) != 0;
+                pair_with_triangle(view_, pair, course.motion, others[which], course.slack, substeps_);
             }
         });
     }

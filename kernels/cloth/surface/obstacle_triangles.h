@@ -2,7 +2,8 @@
 // sides.
 //
 // A body's triangle has two sides, and cloth stays on the one that it is on. A collider's has one, and cloth
-// that has got behind it is brought back. A height field's leaves such cloth to cloth/ground.h.
+// that has got behind it is brought back. A height field's leaves such cloth to cloth/ground.h. A skin's is a
+// collider's, unless it is of a sheet.
 #pragma once
 
 #include "cloth/surface/moving_facet.h"
@@ -22,6 +23,11 @@ TREADLE_INLINE MovingTriangle face_of(const PlacedBody& body, int face, float du
     return triangle;
 }
 
+// Whether the pair's obstacle is a triangle that has a solid behind it.
+TREADLE_INLINE bool is_one_sided(const ObstaclePair& pair) {
+    return (pair.kind == kOwnTriangle || pair.kind == kSkinTriangle) && !pair.face;
+}
+
 // Whether the pair's triangle is a height field's.
 TREADLE_INLINE bool is_ground(const IslandView& view, const ObstaclePair& pair) {
     return pair.kind == kBodyTriangle && has_ground(view.frame->proxies[pair.item].shape);
@@ -30,10 +36,17 @@ TREADLE_INLINE bool is_ground(const IslandView& view, const ObstaclePair& pair) 
 TREADLE_INLINE MovingTriangle triangle_of(const ObstacleScene& scene, const ObstaclePair& pair) {
     if (pair.kind == kBodyTriangle)
         return face_of(placed_body(scene.coupling(), pair.item), pair.face, scene.view.clock.duration);
+    Track track = scene.member.cloth.active.triangles;
+    int rows[3] = {pair.item, pair.item + 1, pair.item + 2};
+    if (pair.kind == kSkinTriangle) {
+        const PosedBody body = scene.skinned_body();
+        const Corners at = body.mesh.triangles[pair.item / 3];
+        track = body.vertices, rows[0] = at.a, rows[1] = at.b, rows[2] = at.c;
+    }
     MovingTriangle triangle;
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
-        const Moving<float> own = scene.moment.of(scene.member.cloth.active.triangles, pair.item + corner);
+        const Moving<float> own = scene.moment.of(track, rows[corner]);
         triangle.starts[corner] = own.now.xyz - own.change.xyz, triangle.moves[corner] = own.change.xyz;
     }
     return triangle;
@@ -90,6 +103,9 @@ TREADLE_INLINE Bits key_of_triangle(float distance, float facing, int row) {
     return Bits{~bits_of(score)} << 32 | unsigned(row) << 1 | (facing < -0.3f);
 }
 
+// A collider's rows are multiples of three, so a skin's triangles fit between them.
+TREADLE_INLINE int number_of(const ObstaclePair& pair) { return pair.item + (pair.kind == kSkinTriangle); }
+
 TREADLE_INLINE bool is_inside_at(const Course& course, int row) {
     return unsigned(course.nearest) == (unsigned(row) << 1 | 1);
 }
@@ -105,7 +121,7 @@ TREADLE_INLINE void pair_with_triangle(const IslandView& view, ObstaclePair pair
     TREADLE_UNROLL
     for (int side = 0; side < 3; ++side) {
         if (facet.flags & kOwnsSide << side) meetings |= 7 << (kSideAndSide + 3 * side);
-        if (pair.kind != kOwnTriangle) continue;
+        if (!is_one_sided(pair)) continue;
         pair.is_pierced |= pierces(own.starts[side], own.starts[(side + 1) % 3], other.starts[0],
                                    other.starts[1], other.starts[2]) > 0.0f ||
                            pierces(other.starts[side], other.starts[(side + 1) % 3], own.starts[0],
@@ -113,9 +129,9 @@ TREADLE_INLINE void pair_with_triangle(const IslandView& view, ObstaclePair pair
     }
     // Cloth is brought back from where it goes in, a ring of particles at a time.
     if (pair.is_pierced) meetings |= 7 << kCornerAndFace;
-    const float depth = pair.kind != kOwnTriangle ? 0.0f
-                        : pair.is_pierced         ? 2.0f * cloth.fabric.spacing
-                                                  : reach + slack;
+    const float depth = !is_one_sided(pair) ? 0.0f
+                        : pair.is_pierced   ? 2.0f * cloth.fabric.spacing
+                                            : reach + slack;
     TREADLE_ROLLED
     for (; meetings; meetings &= meetings - 1) {
         const MeetingFeatures features{lowest_bit(meetings)};
@@ -128,7 +144,7 @@ TREADLE_INLINE void pair_with_triangle(const IslandView& view, ObstaclePair pair
             near.distance < depth && facing < -0.3f && (features.is_particle() || pair.is_pierced);
         if (features.is_particle() && near.distance < depth)
             raise_atomically(view.courses[facet.corners[features.meeting]].nearest,
-                             key_of_triangle(near.distance, facing, pair.item));
+                             key_of_triangle(near.distance, facing, number_of(pair)));
         if (may_be_inside ||
             minimum(near.distance, end) < (features.is_particle() ? reach : kInnerGap * reach) + slack)
             listed |= 1u << features.meeting;
@@ -152,13 +168,13 @@ TREADLE_INLINE void add_triangle_contact(ContactMaker& maker, ObstaclePair pair,
     float side = features.sign(), start = near.distance, left = 1.0f;
     const bool is_solid = is_ground(view, pair);
     if (is_solid && side * dot(near.normal, other.normal()) < -0.3f) return;
-    if (pair.kind == kOwnTriangle && side * dot(near.normal, other.normal()) < -0.3f) {
+    if (is_one_sided(pair) && side * dot(near.normal, other.normal()) < -0.3f) {
         // It may be outside all the same: beyond a thin limb, or around a sharp ridge.
         const bool is_over = near.is_inside(are_edges) > 0.0f,
                    has_just_crossed = is_over && near.distance < 0.5f * gap;
         const bool is_inside =
             features.is_particle()
-                ? has_just_crossed || is_inside_at(view.courses[facet.corners[pair.meeting]], pair.item)
+                ? has_just_crossed || is_inside_at(view.courses[facet.corners[pair.meeting]], number_of(pair))
                 : (has_just_crossed || (is_over && pair.is_pierced)) &&
                       features.is_poking(other, near.normal * side);
         if (!is_inside) return;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cloth/bodies.h"
+#include "cloth/skinned_body.h"
 #include "cloth/surface/island.h"
 
 namespace treadle {
@@ -40,6 +41,8 @@ struct ObstacleScene {
                    ? pair.item
                    : 0;
     }
+
+    TREADLE_INLINE PosedBody skinned_body() const { return {member.cloth, view.jobs[member.job].homes}; }
 
     TREADLE_INLINE BodyCoupling coupling() const {
         return {member.cloth, *view.frame, NearbyBodies(nearby, *view.frame),

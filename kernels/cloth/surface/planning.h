@@ -24,6 +24,10 @@ TREADLE_INLINE void introduce(Crew& crew, const SurfaceLaunch& launch, const Fra
     });
     crew.sync();
     crew.run(SurfaceStage::kLookAhead, member, 0);
+    if (member.outlook.has_faded()) {  // its reach stays empty
+        if (crew.leads()) member.is_awake = false;
+        return;
+    }
     const NearbyBodies nearby(launch.jobs[job].nearby, frame);
     const Box reach = nearby.has_searched() ? nearby.box() : reach_of(crew, cloth, frame, member.reach);
     crew.sync();
@@ -36,6 +40,7 @@ TREADLE_INLINE void introduce(Crew& crew, const SurfaceLaunch& launch, const Fra
 // A sleeper wakes when cloth that may touch it has moved faster than its sleep speed.
 TREADLE_INLINE void meet_others(const SurfaceLaunch& launch, const FrameInput& frame, int job) {
     SurfaceMember& member = launch.members[job];
+    if (member.outlook.has_faded()) return;
     const float quiet = member.cloth.settings.sleep_speed;
     for (int index = 0; index < launch.count; ++index) {
         const SurfaceMember& other = launch.members[index];
@@ -56,6 +61,7 @@ TREADLE_INLINE void add_to_island(Island& island, SurfaceMember& member, const F
     island.spacing = island.members++ ? minimum(island.spacing, cloth.fabric.spacing) : cloth.fabric.spacing;
     island.widest_spacing = maximum(island.widest_spacing, cloth.fabric.spacing);
     member.is_awake =
+        !member.outlook.has_faded() &&
         decide_activity(cloth, *last_output(cloth, frame).status, frame, member.outlook.woken).running;
     island.is_awake |= member.is_awake, island.has_layers |= cloth.settings.layer != 0;
     island.pushes_bodies |= cloth.settings.pushes_bodies;
