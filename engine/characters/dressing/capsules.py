@@ -11,7 +11,7 @@ from treadle.characters.dressing.sampling import units_of
 DIRECTIONS = units_of(np.array([each for each in np.ndindex(5, 5, 5) if {0, 4} & set(each)]) - 2.0)
 MOST_POINTS, TRIED_PLACES = 400, 40
 STEPS = (0.6, 0.6, 0.4, 0.4, 0.25, 0.15, 0.1)  # in radii
-GROWTH = 2.0  # in tolerances, at the most
+GROWTH = 1.5  # in tolerances, at the most
 STRAY = 2.0  # in median distances from the axis: farther points are a brim, a horn or a lock of hair
 CLEARING_STEPS = 64
 TINY = 1e-30

@@ -66,7 +66,7 @@ def _layers(rig: Rig, fits: list[Fit], garments: list[Garment]) -> list[int]:
             warnings.warn(
                 f"garments[{index}] is fastened under garments[{over[0]}], so it stays inside that: "
                 "list garments from the inside out",
-                stacklevel=5,
+                stacklevel=1,
             )
         order.insert(order.index(over[0]) if over else len(order), index)
     return [order.index(index) for index in range(len(fits))]

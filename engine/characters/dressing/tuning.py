@@ -9,7 +9,7 @@ from treadle.characters.dressing.sheet import Sheet
 from treadle.geometry.nearest import nearest_on_mesh
 
 HUMAN_SIZE = 1.8  # m
-TRAVEL = 0.7  # for each metre from the pins
+TRAVEL = 0.6  # for each metre from the pins
 SAG = 0.3  # for each metre that cloth hangs beyond the flesh that it follows
 SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has no backstop
 FOLLOWS = 0.1  # a weight
@@ -17,11 +17,18 @@ HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
 LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 720.0, 1200.0  # limbs pull a skirt tight, and quickly
 SURFACE_PACE = 0.75
 # Shares of the body's size.
+SLACK = 0.04
+DETAIL_DISTANCE = 20.0
 GRAIN = 0.02  # between its samples
 THICK, THIN = (0.008, 0.01), 0.006  # for particles, and for a surface
 COARSE = 0.042  # a spacing at which limbs show between particles
 MIDDLES_OF_SIDES = ((0.5, 0.5, 0.0), (0.0, 0.5, 0.5), (0.5, 0.0, 0.5))
 MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
+
+
+def travel_of(sheet: Sheet, distances: Doubles) -> Doubles:
+    """Near its pins, cloth must be able to fold right back when a limb rises under it."""
+    return np.asarray(TRAVEL * distances + np.minimum(distances, SLACK * sheet.body.size))
 
 
 def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
@@ -58,6 +65,7 @@ def settings_of(
         "linear_inertia": 0.7,
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,
+        "detail_distance": DETAIL_DISTANCE * size,
     }
     if is_surface:
         chosen["iterations"] = 2  # they cost far less than substeps do
