@@ -39,7 +39,7 @@ class Fit:
         self.weights = _weights(sheet, choices, pins)
 
         travel = _given_lengths(sheet, choices, "travel", 0)
-        chosen = tuning.travel_of(sheet, self.distances)
+        chosen = tuning.travel_of(sheet, pins, self.distances)
         chosen = chosen if paint is None else paint[1] * chosen.max()
         self.travel = chosen if travel is None else travel
         self.radius = as_float("backstop_radius", choices.get("backstop_radius") or body.size, 0, MAX_LENGTH)
@@ -49,8 +49,7 @@ class Fit:
         # Where the faces are wound inwards, this puts the sphere in front of them.
         self.backstop = np.where(sheet.faces_outwards, backstop, -backstop - 2 * self.radius)
 
-        self.meets_body = choices.get("collider") == "body"
-        self._colliders: dict[str, Any] = {"body": body} if self.meets_body else {}
+        self._colliders: dict[str, Any] = {"body": body} if choices.get("collider") == "body" else {}
         if "capsules" in choices:
             given = Skin([[0]], [[1]], capsules=choices["capsules"], capsule_bones=choices["capsule_bones"])
             _check_bones("capsule_bones", given.capsule_bones, body)
@@ -73,7 +72,7 @@ class Fit:
             reaches += 2 * self.weights[:, bone] * lengths_of(sheet.points - body.pivots[body.limbs[bone]])
         capsules, bones = body.capsules
         near = body.can_reach(capsules, bones, sheet.points, reaches)
-        points = np.concatenate([sheet.points, sheet.samples.of(sheet.points)])
+        points = np.concatenate([sheet.points, sheet.samples])
         clear = np.array([cleared(each, points, thickness) for each in capsules[near]]).reshape(-1, 2, 4)
         is_left = (clear[..., 3] > 0).all(axis=1)
         return {"capsules": clear[is_left], "capsule_bones": bones[near][is_left]}

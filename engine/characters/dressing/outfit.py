@@ -45,7 +45,7 @@ def dress(
     dressed = []
     for layer, fit, garment in zip(_layers(rig, fits, wanted), fits, wanted, strict=True):
         given = {"layer": layer, "contact": "surface" if fit in layered else "particles"} | garment.settings
-        settings = tuning.settings_of(fit.sheet, fit.distances, fit.weights, fit.meets_body, given)
+        settings = tuning.settings_of(fit.sheet, fit.distances, fit.weights, given)
         thickness = float(as_floats("thickness", settings["thickness"], 0, MAX_LENGTH).max())
         skin = settings.pop("skin", None) or _remembered(rig, (fit, thickness), fit.skin, thickness)
         dressed.append(Dressed(fit.fabric, skin, settings))

@@ -37,7 +37,8 @@ class Sheet:
         self.cooked = self.fabric._cooked
         self.points, self.triangles = self.cooked.points, self.cooked.triangles
         self.pieces = find_pieces(self.cooked.links.pairs, len(self.points))
-        self.samples = scatter(self.points, self.triangles, SAMPLES)
+        self.samples = scatter(self.points, self.triangles, SAMPLES).of(self.points)
+        self.enclosed = [bone for bone in body.fleshed if _goes_round(self.samples, body, bone)]
         under = nearest_places(self.points, body.vertices, body.triangles)
         nearest = under.corners[np.arange(len(self.points)), under.shares.argmax(axis=1)]
         self.bones_under = body.owners[body.bone_indices[nearest, 0]]
@@ -81,6 +82,17 @@ class Sheet:
 def nearest_places(points: Array, vertices: Array, triangles: Array) -> Places:
     nearest, shares, _ = nearest_on_mesh(points, vertices, triangles)
     return Places(triangles[nearest], shares)
+
+
+def _goes_round(points: Array, body: Body, bone: int) -> bool:
+    flesh, pivot = body.flesh(bone), body.pivots[bone]
+    middle = flesh.mean(axis=0)
+    axis = units_of(middle - pivot)
+    across = units_of(cross(axis, np.eye(3)[np.abs(axis).argmin()]))
+    along, x, y = (dots_of(points - middle, each) for each in (axis, across, cross(axis, across)))
+    is_level = np.abs(along) < lengths_of(middle - pivot)
+    octants = 4 * (x > 0) + 2 * (y > 0) + (np.abs(x) > np.abs(y))
+    return len(np.unique(octants[is_level])) >= 7
 
 
 def _check_fit(source: RigMesh | Fabric, body: Body) -> None:

@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Doubles
+from treadle.base.exact import lengths_of
+from treadle.base.hints import Doubles, Mask
 from treadle.characters.dressing.sheet import Sheet
+from treadle.cloth.cooking.native import nearest_pins
 from treadle.geometry.nearest import nearest_on_mesh
 
 HUMAN_SIZE = 1.8  # m
 TRAVEL = 0.6  # for each metre from the pins
-SAG = 0.3  # for each metre that cloth hangs beyond the flesh that it follows
+SNUG_TRAVEL = 0.15  # likewise, where it is snug
+HANG = 0.9  # of the way to where it would hang
+SAG = 0.3  # for each metre that cloth hangs over the trunk, beyond the flesh that it follows
 SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has no backstop
 FOLLOWS = 0.1  # a weight
 HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
@@ -19,6 +23,7 @@ SURFACE_PACE = 0.75
 # Shares of the body's size.
 SLACK = 0.04
 DETAIL_DISTANCE = 20.0
+SNUG = 0.03
 GRAIN = 0.02  # between its samples
 THICK, THIN = (0.008, 0.01), 0.006  # for particles, and for a surface
 COARSE = 0.042  # a spacing at which limbs show between particles
@@ -26,9 +31,20 @@ MIDDLES_OF_SIDES = ((0.5, 0.5, 0.0), (0.0, 0.5, 0.5), (0.5, 0.0, 0.5))
 MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
 
 
-def travel_of(sheet: Sheet, distances: Doubles) -> Doubles:
-    """Near its pins, cloth must be able to fold right back when a limb rises under it."""
-    return np.asarray(TRAVEL * distances + np.minimum(distances, SLACK * sheet.body.size))
+def travel_of(sheet: Sheet, pins: Mask, distances: Doubles) -> Doubles:
+    body, enclosed = sheet.body, np.array(sheet.enclosed, int)
+    limbs = set(body.limbs[enclosed].tolist()) - {-1}
+    # A bodice or a sleeve stays put, and the rest swings from it. A skirt must be free to ride up.
+    holders = enclosed[(body.limbs[enclosed] < 0) | (len(limbs) == 1)]
+    is_snug = np.isin(sheet.bones_under, holders) & (sheet.gaps < SNUG * body.size)
+    anchors, free = nearest_pins(sheet.points, sheet.triangles, pins | is_snug)
+    free = np.minimum(free, distances)
+    travel = TRAVEL * free + SNUG_TRAVEL * (distances - free)
+    if limbs:  # it folds right back from its pins when one rises under it
+        return np.asarray(travel + np.minimum(1.5 * distances, SLACK * body.size))
+    # Cloth that is modelled flat must be able to hang.
+    to_hanging = lengths_of(sheet.points[anchors] - free[:, None] * (0, 1, 0) - sheet.points)
+    return np.asarray(np.maximum(travel, HANG * to_hanging * (anchors >= 0)))
 
 
 def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
@@ -43,12 +59,11 @@ def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
             nearest = nearest_on_mesh(sheet.points[rows], flesh, as_triangles)[2]
             to_followed[rows] = np.minimum(to_followed[rows], nearest)
     beyond = np.maximum(to_followed - sheet.gaps - GRAIN * body.size, 0)
-    return np.where(sheet.facing > SQUARE_ON, sheet.gaps * ~sheet.is_inside + SAG * beyond, body.size)
+    beyond *= np.where(body.limbs[sheet.bones_under] < 0, SAG, 1)  # a limb can go away
+    return np.where(sheet.facing > SQUARE_ON, sheet.gaps * ~sheet.is_inside + beyond, body.size)
 
 
-def settings_of(
-    sheet: Sheet, distances: Doubles, weights: Doubles, meets_body: bool, given: dict[str, Any]
-) -> dict[str, Any]:
+def settings_of(sheet: Sheet, distances: Doubles, weights: Doubles, given: dict[str, Any]) -> dict[str, Any]:
     """With those that are `given`, which include `contact`."""
     size, spacing = sheet.body.size, sheet.cooked.spacing
     is_surface = bool(np.all(np.asarray(given["contact"]) == "surface"))

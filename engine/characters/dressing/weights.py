@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of
 from treadle.base.hints import Array, Doubles, Mask
-from treadle.base.rotations import cross
-from treadle.characters.dressing.sampling import units_of
 from treadle.characters.dressing.sheet import Sheet
 from treadle.cloth.layout import INFLUENCES
 
@@ -46,8 +44,7 @@ def _blurred(sheet: Sheet, bones: list[int]) -> Doubles:
 
 def _followed_bones(sheet: Sheet, pins: Mask) -> list[int]:
     """Those that the garment goes round or is fastened to. A cape lies on an arm, but does not follow it."""
-    body, points = sheet.body, sheet.samples.of(sheet.points)
-    followed = {bone for bone in body.fleshed if _goes_round(points, sheet, bone)}
+    body, followed = sheet.body, set(sheet.enclosed)
     for piece in np.unique(sheet.pieces[pins]):
         own = sheet.pieces == piece
         limbs, top = body.limbs[sheet.bones_under[own]], sheet.points[own, 1].max()
@@ -58,17 +55,6 @@ def _followed_bones(sheet: Sheet, pins: Mask) -> list[int]:
             is_fastened = limb < 0 or (hangs and np.mean(limbs[pins[own]] == limb) > 0.75)
             followed.add(bone if is_fastened else int(body.owners[body.parents[limb]]))
     return sorted(followed & set(body.fleshed)) or body.fleshed
-
-
-def _goes_round(points: Array, sheet: Sheet, bone: int) -> bool:
-    flesh, pivot = sheet.body.flesh(bone), sheet.body.pivots[bone]
-    middle = flesh.mean(axis=0)
-    axis = units_of(middle - pivot)
-    across = units_of(cross(axis, np.eye(3)[np.abs(axis).argmin()]))
-    along, x, y = (dots_of(points - middle, each) for each in (axis, across, cross(axis, across)))
-    is_level = np.abs(along) < lengths_of(middle - pivot)
-    octants = 4 * (x > 0) + 2 * (y > 0) + (np.abs(x) > np.abs(y))
-    return len(np.unique(octants[is_level])) >= 7
 
 
 def strongest(weights: Array) -> tuple[Array, Doubles]:
