@@ -34,6 +34,10 @@ class _Track:
     unused_advances: int = 0
     reached: NDArray[Any] | None = None  # only for a target, which reads as what the next step is to reach
 
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in {"reached": None, **state[1]}.items():  # older pickles lack it
+            setattr(self, name, value)
+
 
 class FixedStep:
     """Runs `world` in steps of `dt` seconds, and blends the last two for drawing.
