@@ -137,9 +137,15 @@ class Body:
                 lengths[bone] = lengths[parent] + lengths_of(self.pivots[bone] - self.pivots[parent])
         swept = capsules.copy()
         for capsule, bone in zip(swept, bones.tolist(), strict=True):
-            if self.limbs[bone] >= 0:
+            if self.limbs[bone] < 0:
+                continue
+            root = self.pivots[self.limbs[bone]]
+            away = capsule[:, :3] - root
+            if away[:, 1].sum() > 0.8 * lengths_of(away).sum():  # a head only nods
+                capsule[:, 3] += lengths_of(away)
+            else:
                 farthest = (lengths_of(capsule[:, :3] - self.pivots[bone]) + capsule[:, 3]).max()
-                capsule[:] = (*self.pivots[self.limbs[bone]], lengths[bone] + farthest)
+                capsule[:] = (*root, lengths[bone] + farthest)
         slack = 0.05 * self.size  # the trunk bends
         return np.array([(offsets_from(each, points).gaps - reaches).min() < slack for each in swept], bool)
 

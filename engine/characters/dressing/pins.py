@@ -41,11 +41,14 @@ def _is_paint(colours: Array, pins: Mask, reds: Doubles, sheet: Sheet) -> bool:
     )
     if not is_plain or not pins.any() or pins.all() or reds.max() < BRIGHT:
         return False
-    fastened = pins_by_shape(sheet)
-    if np.mean(distances_from(pins, sheet)[fastened] < 2 * sheet.cooked.spacing) < 0.25:
+    fastened, distances = pins_by_shape(sheet), distances_from(pins, sheet)
+    depths = distances_from(fastened, sheet)
+    if (
+        np.mean(distances[fastened] < 2 * sheet.cooked.spacing) < 0.25
+        or depths[pins].max() > 0.85 * depths.max()
+    ):
         return False
     # Paint may reach white at any distance, so each of several is tried.
-    distances = distances_from(pins, sheet)
     ramps = (np.minimum(distances, share * distances.max()) for share in (0.01, 0.1, 0.3, 1))
     return max(_correlation(ramp, reds) for ramp in ramps) > LEAST_CORRELATION
 
@@ -81,7 +84,7 @@ def _pins_of_piece(sheet: Sheet, piece: Mask, openings: list[Array], top: Mask) 
         upper = max(openings, key=lambda each: heights[each].max())
         if heights[upper].min() > highest - (highest - lowest) / 3 and pins[upper].any():
             pins[upper] = True
-    rests = (sheet.gaps < TOUCHING * body.size) & (sheet.is_inside | (sheet.offsets[:, 1] > 0.7 * sheet.gaps))
+    rests = (sheet.gaps < TOUCHING * body.size) & (sheet.is_inside | (sheet.offsets[:, 1] > 0.6 * sheet.gaps))
     return np.flatnonzero(
         pins | (piece & rests & (limbs < 0) & (heights > highest - SHOULDER_DEPTH * body.size))
     )

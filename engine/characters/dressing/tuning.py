@@ -32,19 +32,18 @@ MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
 
 
 def travel_of(sheet: Sheet, pins: Mask, distances: Doubles) -> Doubles:
-    body, enclosed = sheet.body, np.array(sheet.enclosed, int)
-    limbs = set(body.limbs[enclosed].tolist()) - {-1}
-    # A bodice or a sleeve stays put, and the rest swings from it. A skirt must be free to ride up.
-    holders = enclosed[(body.limbs[enclosed] < 0) | (len(limbs) == 1)]
-    is_snug = np.isin(sheet.bones_under, holders) & (sheet.gaps < SNUG * body.size)
+    body = sheet.body
+    # A bodice stays put, and the rest of a dress swings from it.
+    trunk = [bone for bone in sheet.enclosed if body.limbs[bone] < 0]
+    is_snug = np.isin(sheet.bones_under, trunk) & (sheet.gaps < SNUG * body.size)
     anchors, free = nearest_pins(sheet.points, sheet.triangles, pins | is_snug)
     free = np.minimum(free, distances)
-    travel = TRAVEL * free + SNUG_TRAVEL * (distances - free)
-    if limbs:  # it folds right back from its pins when one rises under it
-        return np.asarray(travel + np.minimum(1.5 * distances, SLACK * body.size))
     # Cloth that is modelled flat must be able to hang.
-    to_hanging = lengths_of(sheet.points[anchors] - free[:, None] * (0, 1, 0) - sheet.points)
-    return np.asarray(np.maximum(travel, HANG * to_hanging * (anchors >= 0)))
+    to_hanging = lengths_of(sheet.points[anchors] - free[:, None] * (0, 1, 0) - sheet.points) * (anchors >= 0)
+    travel = np.maximum(TRAVEL * free, HANG * to_hanging) + SNUG_TRAVEL * (distances - free)
+    if trunk != sheet.enclosed:  # it must fold right back from its pins when a limb rises inside it
+        travel += np.minimum(1.5 * distances, SLACK * body.size)
+    return np.asarray(travel)
 
 
 def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
@@ -76,7 +75,8 @@ def settings_of(sheet: Sheet, distances: Doubles, weights: Doubles, given: dict[
         "friction": 0.05,
         "areal_density": 0.35 * size / HUMAN_SIZE,  # so that air has as much effect at any size
         "damping": 2.0,
-        "bend_stiffness": 0.5,
+        "bend_stiffness": 0.3,
+        "shear_stiffness": 0.05,  # or a flared skirt would stand like a lampshade
         "linear_inertia": 0.7,
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,

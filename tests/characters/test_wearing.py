@@ -1,0 +1,90 @@
+"""Untuned garments through their clips, and ragdolls from rigs. bench/dressing_sweep.py has many more."""
+
+import numpy as np
+import pytest
+
+from support.meshes import real_mesh
+from support.rigged import cape_mesh, humanoid, skirt_mesh
+from support.tailoring import play, wear_of
+from treadle import Fabric, Rig, World
+from treadle.characters.dressing import dress, skeleton_of
+
+
+def scaled_rig(folder, scale):
+    file = humanoid()
+    file.json["nodes"][0]["scale"] = [scale] * 3
+    return Rig.load(file.write(folder / "hero.glb"))
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    return scaled_rig(tmp_path_factory.mktemp("rig"), 1)
+
+
+def cape(scale=1, inwards=False):
+    points, triangles, _ = cape_mesh(11, 17)
+    return Fabric.from_mesh(scale * points, triangles[:, :: -1 if inwards else 1])
+
+
+def skirt(scale=1, columns=29, rows=11):
+    points, triangles, _ = skirt_mesh(columns, rows)
+    return Fabric.from_mesh(scale * points, triangles)
+
+
+def check(rig, garments, clip, rate, device, scale=1):
+    outfit = dress(rig, garments)
+    wears = wear_of(outfit, [rig.meshes["Body"]], play(rig, outfit, clip, rate, 1.5, device), rate)
+    for wear in wears:
+        assert wear.strain < 0.02
+        assert wear.lasting == 0
+        assert wear.tremble < 0.003 * scale
+        assert wear.swing > 0.05 * scale
+    return wears
+
+
+@pytest.mark.parametrize(("clip", "rate"), [("Run", 30), ("Spin", 60), ("Jump", 144)])
+@pytest.mark.parametrize("garment", [cape(), cape(inwards=True), skirt(), skirt(columns=13, rows=6)])
+def test_a_garment_swings_clear_of_the_body(rig, garment, clip, rate, device):
+    check(rig, [garment], clip, rate, device)
+
+
+@pytest.mark.parametrize("scale", [0.25, 4])
+def test_a_gnome_and_a_giant_are_dressed_alike(tmp_path, scale, device):
+    rig = scaled_rig(tmp_path, scale)
+    assert np.ptp(rig.meshes["Body"].vertices[:, 1]) == pytest.approx(1.8 * scale, rel=0.02)
+    for garment in cape, skirt:
+        check(rig, [garment(scale)], "Run", 60, device, scale)
+
+
+def test_a_cape_stays_outside_a_skirt(rig, device):
+    wears = check(rig, [skirt(columns=21, rows=8), cape()], "Run", 60, device)
+    assert max(wear.crossings for wear in wears) < 0.5
+
+
+def test_the_mage_wears_its_cape_through_every_clip(device):
+    rig = Rig.load(real_mesh("kaykit_mage_cape.glb"))
+    outfit, body = dress(rig, ["Mage_Cape"]), [rig.meshes[f"Mage_Leg{side}"] for side in ("Left", "Right")]
+    for clip in rig.clips:
+        (wear,) = wear_of(outfit, body, play(rig, outfit, clip, device=device), 60)
+        assert wear.strain < 0.02
+        assert wear.lasting == 0
+        assert wear.tremble < 0.003
+
+
+def test_a_rigs_ragdoll_falls_and_rests_and_wears_a_cape(rig, device):
+    assert skeleton_of(rig) is skeleton_of(rig)
+    assert skeleton_of(rig).names == rig.names
+    pose, body = rig.pose("Run", 0.2), rig.meshes["Body"]
+    with World(device) as world:
+        world.add_plane()
+        ragdoll = world.add_ragdoll(rig, bones=pose, velocity=(0, 0, 2), collision_group=2)
+        hero = world.add_character(rig, [cape()], bones=pose, collision_mask=1)
+        assert np.abs(body.posed(ragdoll.bones) - body.posed(pose)).max() < 0.001
+        for _ in range(300):
+            hero.bones = ragdoll.bones_in(hero.origin, hero.rotation)
+            world.step(1 / 60)
+        heights = body.posed(hero.bones)[:, 1]
+        assert -0.03 < heights.min() < 0.01
+        assert heights.max() < 0.6
+        assert np.abs([each.velocity for each in ragdoll.bodies]).max() < 0.05
+        assert np.abs(hero.garments[0].strain()).mean() < 0.02
