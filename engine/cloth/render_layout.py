@@ -15,12 +15,10 @@ RENDER_PARTICLE = struct(
     size=32,
 )
 BOUND_VERTEX = struct(
-    ("particles", (np.int32, 3), 0),
-    ("weights", (np.float32, 2), 12),
-    ("offset", VEC3, 20),
-    ("normal", VEC3, 32),
-    ("tangent", VEC3, 44),
-    ("handedness", np.float32, 56),
+    ("offset", VEC4, 0),
+    ("normal", VEC4, 16),
+    ("tangent", VEC4, 32),
+    ("particles", (np.int32, 3), 48),
     size=64,
 )
 RENDER_RECORD = struct(

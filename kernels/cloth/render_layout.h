@@ -20,11 +20,10 @@ struct RenderParticle {
 
 // A render vertex follows a point of a triangle. The rest of it is as at rest, and turns with the cloth
 // there.
-struct alignas(16) BoundVertex {
+struct BoundVertex {
+    Row offset, normal;  // in w, the weights of the second and the third particle
+    Row tangent;
     int particles[3];
-    float weights[2];  // of the last two particles
-    Vec3<float> offset, normal, tangent;
-    float handedness;
 };
 
 struct RenderRecord {

@@ -4,6 +4,7 @@
 
 #include "cloth/render_layout.h"
 #include "core/rotation.h"
+#include "core/single_lane.h"
 
 namespace treadle {
 
@@ -34,23 +35,43 @@ TREADLE_INLINE ParticlePose pose_of_particle(const RenderRequest& request, int c
     return {to_row(centre, 0.0f), to_row(turn.xyz, turn.w)};
 }
 
-TREADLE_INLINE RenderVertex drive_vertex(const BoundVertex& bound, const ParticlePose* poses) {
-    const ParticlePose first = poses[bound.particles[0]];
-    const Vec3<float> corner = unpack(first.position).xyz;
-    const Quaternion first_turn = unpack(first.turn);
-    Vec3<float> shift{};
-    Quaternion turn = first_turn * (1.0f - bound.weights[0] - bound.weights[1]);
+template <class Real>
+TREADLE_INLINE Real cosine_of(const Vec4<Real>& a, const Vec4<Real>& b) {
+    return multiply_add(a.w, b.w, dot(a.xyz, b.xyz));
+}
+
+// As many vertices as there are lanes.
+template <class Lanes>
+TREADLE_INLINE void drive_vertices(const BoundVertex* bound, const ParticlePose* poses,
+                                   RenderVertex* result) {
+    using Real = typename Lanes::Real;
+    const auto own = [&](const Row& row) TREADLE_INLINE_LAMBDA {
+        return Lanes::gather(&row, [](int lane) { return lane * int(sizeof(BoundVertex) / sizeof(Row)); });
+    };
+    const auto of_corner = [&](const Row& row, int corner) TREADLE_INLINE_LAMBDA {
+        return Lanes::gather(&row, [&](int lane) { return 2 * bound[lane].particles[corner]; });
+    };
+    const Vec4<Real> offset = own(bound->offset), normal = own(bound->normal), tangent = own(bound->tangent);
+    const Vec3<Real> start = of_corner(poses->position, 0).xyz;
+    const Vec4<Real> first_turn = of_corner(poses->turn, 0);
+    Vec3<Real> shift{0.0f, 0.0f, 0.0f};
+    Vec4<Real> turn = first_turn * (1.0f - offset.w - normal.w);
     TREADLE_UNROLL
-    for (int other = 0; other < 2; ++other) {
-        const ParticlePose pose = poses[bound.particles[other + 1]];
-        const float weight = bound.weights[other];
-        shift = add_scaled(shift, unpack(pose.position).xyz - corner, weight);
-        turn =
-            add_scaled(turn, unpack(pose.turn), dot(first_turn, unpack(pose.turn)) < 0.0f ? -weight : weight);
+    for (int corner = 1; corner < 3; ++corner) {
+        const Real weight = corner == 1 ? offset.w : normal.w;
+        const Vec4<Real> other = of_corner(poses->turn, corner);
+        shift = add_scaled(shift, of_corner(poses->position, corner).xyz - start, weight);
+        turn = add_scaled(turn, other, select(cosine_of(first_turn, other) < 0.0f, -weight, weight));
     }
-    turn = dot(turn, turn) > 0.0f ? normalised(turn) : first_turn;
-    return {corner + (shift + rotate(turn, bound.offset)), rotate(turn, bound.normal),
-            rotate(turn, bound.tangent), bound.handedness};
+    turn = turn * ratio_or_zero(Real(1.0f), square_root(cosine_of(turn, turn)));
+
+    Row rows[3][Lanes::kWidth];
+    Lanes::store_rows(rows[0], {start + (shift + rotate(turn, offset.xyz)), 0.0f});
+    Lanes::store_rows(rows[1], {rotate(turn, normal.xyz), 0.0f});
+    Lanes::store_rows(rows[2], {rotate(turn, tangent.xyz), tangent.w});
+    for (int lane = 0; lane < Lanes::kWidth; ++lane)
+        result[lane] = {unpack(rows[0][lane]).xyz, unpack(rows[1][lane]).xyz, unpack(rows[2][lane]).xyz,
+                        rows[2][lane].w};
 }
 
 }  // namespace treadle

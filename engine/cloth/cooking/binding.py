@@ -42,10 +42,10 @@ class Binding:
         """Of a RenderRecord."""
         mesh, vertices = self.mesh, np.zeros(len(self.particles), BOUND_VERTEX)
         a, b, c = cooked.points[self.particles.T]
-        vertices["particles"], vertices["weights"] = self.particles, self.weights
-        vertices["offset"] = mesh.vertices - a - self.weights[:, :1] * (b - a) - self.weights[:, 1:] * (c - a)
-        vertices["normal"], vertices["tangent"] = mesh.normals, mesh.tangents[:, :3]
-        vertices["handedness"] = mesh.tangents[:, 3]
+        second, third = self.weights.T[..., None]
+        vertices["offset"] = np.hstack([mesh.vertices - a - second * (b - a) - third * (c - a), second])
+        vertices["normal"], vertices["tangent"] = np.hstack([mesh.normals, third]), mesh.tangents
+        vertices["particles"] = self.particles
         particles, spokes = _particle_frames(cooked)
         counts = {"particle_count": len(particles), "vertex_count": len(vertices)}
         return {"particles": particles, "spokes": spokes, "vertices": vertices, **counts}

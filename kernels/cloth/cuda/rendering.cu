@@ -28,10 +28,9 @@ extern "C" __global__ void __launch_bounds__(kRenderBlock) drive_render_meshes(R
     constexpr int kPairs = sizeof(RenderVertex) / sizeof(float2);
     __shared__ __align__(8) RenderVertex driven[kRenderBlock];
     const Run run = run_of_block(request.mesh.vertex_count);
-    if (threadIdx.x < run.count) {
-        const BoundVertex bound = request.mesh.vertices[run.first + threadIdx.x];
-        driven[threadIdx.x] = drive_vertex(bound, poses_of(request, run.cloth));
-    }
+    const BoundVertex* bound = request.mesh.vertices + run.first + threadIdx.x;
+    if (threadIdx.x < run.count)
+        drive_vertices<SingleLane>(bound, poses_of(request, run.cloth), driven + threadIdx.x);
     __syncthreads();
     RenderVertex* result =
         request.result + static_cast<long long>(run.cloth) * request.mesh.vertex_count + run.first;
