@@ -63,8 +63,8 @@ def load(meshes, outfit):
 
 def line(label, wear):
     shares = f"strain {wear.strain:6.2%}  poke {wear.poke:6.2%}  lasting {wear.lasting:6.2%}"
-    lengths = f"jitter {1000 * wear.jitter:5.2f} mm  tremble {1000 * wear.tremble:5.2f} mm  swing {wear.swing:4.2f} m"
-    return f"{label:34}{shares}  {lengths}  crossings {wear.crossings:5.1f}"
+    lengths = f"jitter {1000 * wear.jitter:5.2f} mm  tremble {1000 * wear.tremble:5.2f} mm"
+    return f"{label:34}{shares}  {lengths}  swing {wear.swing:4.2f} m  crossings {wear.crossings:5.1f}"
 
 
 def main():

@@ -187,6 +187,15 @@ def test_a_robot_of_rigid_parts_is_a_body(tmp_path):
     assert names == {f"{bone} part" for bone in BONES}
 
 
+def test_a_file_with_only_a_garment_needs_no_body(tmp_path):
+    file = humanoid(cape="skinned")
+    del file.json["nodes"][-2]["mesh"], file.json["nodes"][-2]["skin"]
+    fabric, skin, _ = one(loaded(file, tmp_path), "Cape")
+    assert not len(skin.capsules)
+    assert fabric.vertices[fabric.pinned, 1] == pytest.approx(1.45, abs=0.001)
+    assert skin.travel.max() > 0.4
+
+
 def test_garments_that_can_meet_are_layered_surfaces(rig):
     inner, outer = (each.settings for each in dress(rig, [SKIRT, CAPE]))
     assert inner["layer"] < outer["layer"]

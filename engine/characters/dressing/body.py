@@ -9,7 +9,8 @@ from treadle.base.exact import determinants_of, dots_of, inverse_of, lengths_of,
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.characters.dressing.capsules import axes_of, offsets_from, without_strays, wrap
 from treadle.characters.dressing.sampling import areas_of, scatter
-from treadle.characters.rig import Rig, RigMesh
+from treadle.characters.rig import Rig
+from treadle.characters.rig_mesh import RigMesh
 
 SAMPLES, SAMPLES_OF_A_MESH = 6000, 500
 POSES = 10
@@ -24,9 +25,15 @@ COLLAR_LENGTH = 0.75  # of the next bone's
 
 
 class Body:
-    """Some of a rig's meshes as one. It holds nothing of the rig but arrays."""
+    """Some of a rig's meshes as one. It holds nothing of the rig but arrays.
 
-    def __init__(self, rig: Rig, meshes: Sequence[RigMesh]) -> None:
+    Where a rig has only garments, they give the size, and it is not `solid`.
+    """
+
+    def __init__(self, rig: Rig, meshes: Sequence[RigMesh], solid: bool = True) -> None:
+        if not meshes:
+            raise ValueError("the rig has no mesh to be its body")
+        self.solid = solid
         starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
         self.vertices = np.concatenate([mesh.vertices for mesh in meshes]).astype(float)
         self.triangles = np.concatenate([mesh.triangles + starts[i] for i, mesh in enumerate(meshes)])
@@ -59,7 +66,7 @@ class Body:
             rows, bones = slice(first, None, len(poses) + 2), rig.pose(clip, seconds / 3).astype(float)
             points, weights = self.samples[rows], self.sample_weights[rows]
             posed = np.zeros_like(points)
-            for bone in np.flatnonzero(weights.any(axis=0)):
+            for bone in np.flatnonzero(weights.any(axis=0)).tolist():
                 posed += weights[:, bone, None] * transformed(bones[bone], points)
             for bone in self.fleshed:
                 own, turn = self.sample_bones[rows] == bone, bones[bone, :3, :3]
@@ -81,7 +88,7 @@ class Body:
         return bool(self.descends[np.unique(mesh.bone_indices[:, 0])][:, self.fleshed].any())
 
     def flesh(self, bone: int) -> Doubles:
-        return self.samples[self.sample_bones == bone]
+        return np.asarray(self.samples[self.sample_bones == bone])
 
     @cached_property
     def limbs(self) -> Array:
@@ -91,7 +98,7 @@ class Body:
         for bone in np.flatnonzero(shares >= LEAST_LIMB).tolist():
             branches[self.parents[bone]].append(bone)
         forks = [bone for bone, each in enumerate(branches[:-1]) if len(each) > 1]
-        is_trunk = self.descends[forks or self.fleshed[:1]].any(axis=0)
+        is_trunk = np.asarray(self.descends[forks or self.fleshed[:1]].any(axis=0))
         limbs = np.full(len(shares), -1)
         for bone, parent in enumerate(self.parents):
             if parent >= 0 and limbs[parent] >= 0:
@@ -157,8 +164,6 @@ def body_meshes(rig: Rig, garments: Collection[RigMesh]) -> list[RigMesh]:
         for mesh in rig.meshes.values()
         if not any(mesh is each for each in garments) and areas_of(mesh.vertices, mesh.triangles).any()
     ]
-    if not clouds:
-        raise ValueError("the rig has no mesh to be its body, apart from the garments")
     bending = [cloud for cloud in clouds if len(cloud.areas_by_bone) > 1]
     kept = [cloud for cloud in bending if not cloud.stands_off(bending)]
     for cloud in clouds:

@@ -15,7 +15,7 @@ from treadle.characters.dressing.pins import distances_from, paint_of, pins_by_s
 from treadle.characters.dressing.sampling import units_of
 from treadle.characters.dressing.sheet import Sheet, nearest_places
 from treadle.characters.dressing.weights import strongest, transferred
-from treadle.characters.rig import RigMesh
+from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.skin import Skin
@@ -49,7 +49,9 @@ class Fit:
         # Where the faces are wound inwards, this puts the sphere in front of them.
         self.backstop = np.where(sheet.faces_outwards, backstop, -backstop - 2 * self.radius)
 
-        self._colliders: dict[str, Any] = {"body": body} if choices.get("collider") == "body" else {}
+        self._colliders: dict[str, Any] = (
+            {"body": body} if body.solid and choices.get("collider") == "body" else {}
+        )
         if "capsules" in choices:
             given = Skin([[0]], [[1]], capsules=choices["capsules"], capsule_bones=choices["capsule_bones"])
             _check_bones("capsule_bones", given.capsule_bones, body)
@@ -68,6 +70,8 @@ class Fit:
     def _capsules(self, thickness: float) -> dict[str, Any]:
         """Those that the garment can touch, each clear of its rest shape."""
         sheet, body, reaches = self.sheet, self.sheet.body, self.travel + thickness
+        if not body.solid:
+            return {}
         for bone in np.flatnonzero(self.weights.any(axis=0) & (body.limbs >= 0)):
             reaches += 2 * self.weights[:, bone] * lengths_of(sheet.points - body.pivots[body.limbs[bone]])
         capsules, bones = body.capsules

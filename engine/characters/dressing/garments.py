@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from treadle.base.checks import as_choice, as_flag
 from treadle.base.limits import MAX_LENGTH, MIN_MESH_SIZE
-from treadle.characters.rig import Rig, RigMesh
+from treadle.characters.rig import Rig
+from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.fabric import Fabric
 from treadle.device.inputs import as_array, as_float
 

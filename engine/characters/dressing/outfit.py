@@ -11,7 +11,8 @@ from treadle.characters.dressing import tuning
 from treadle.characters.dressing.body import Body, body_meshes
 from treadle.characters.dressing.fit import Fit
 from treadle.characters.dressing.garments import Garment, checked_garments, named_mesh
-from treadle.characters.rig import Rig, RigMesh
+from treadle.characters.rig import Rig
+from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.skin import Skin
 from treadle.device.inputs import as_floats
@@ -45,7 +46,9 @@ def dress(
     dressed = []
     for layer, fit, garment in zip(_layers(rig, fits, wanted), fits, wanted, strict=True):
         given = {"layer": layer, "contact": "surface" if fit in layered else "particles"} | garment.settings
-        settings = tuning.settings_of(fit.sheet, fit.distances, fit.weights, given)
+        settings = tuning.settings_of(
+            fit.sheet, fit.distances, fit.weights, "travel" in garment.choices, given
+        )
         thickness = float(as_floats("thickness", settings["thickness"], 0, MAX_LENGTH).max())
         skin = settings.pop("skin", None) or _remembered(rig, (fit, thickness), fit.skin, thickness)
         dressed.append(Dressed(fit.fabric, skin, settings))
@@ -83,6 +86,8 @@ def _remembered(rig: Rig, key: Hashable, make: Callable[..., T], *arguments: obj
 def _body_of(rig: Rig, names: object, garments: tuple[RigMesh, ...]) -> Body:
     if names is None:
         meshes = _remembered(rig, ("meshes", garments), body_meshes, rig, garments)
+        if not meshes:
+            return _remembered(rig, ("no body", garments), Body, rig, garments, False)
     else:
         listed = [names] if isinstance(names, str) else names
         if (

@@ -5,7 +5,7 @@ import numpy as np
 from treadle.base.exact import lengths_of
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.characters.dressing.sheet import Sheet
-from treadle.characters.rig import RigMesh
+from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import find_pieces, nearest_pins
 

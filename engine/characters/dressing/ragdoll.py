@@ -4,7 +4,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from treadle.base.exact import lengths_of
+from treadle.base.hints import Doubles
 from treadle.characters.dressing.body import Body, body_meshes
+from treadle.characters.dressing.sampling import units_of
 from treadle.characters.rig import Rig
 from treadle.rigid.ragdolls.skeleton import Skeleton
 
@@ -18,6 +21,14 @@ def skeleton_of(rig: Rig) -> Skeleton:
         parents = np.maximum(rig.parents, 0)  # a skeleton has one root
         parents[0] = -1
         _SKELETONS[rig] = Skeleton(
-            parents, rig.points, capsules=capsules, capsule_bones=bones, names=rig.names
+            parents, rig.points, capsules=_untapered(capsules), capsule_bones=bones, names=rig.names
         )
     return _SKELETONS[rig]
+
+
+def _untapered(capsules: Doubles) -> Doubles:
+    """The thin end grows, and draws back as much. At the mean radius, a head would sink in the floor."""
+    radii, to_other = capsules[..., 3], capsules[:, ::-1, :3] - capsules[..., :3]
+    growths = radii.max(axis=1, keepdims=True) - radii
+    moves = units_of(to_other) * np.minimum(growths, lengths_of(to_other))[..., None]
+    return capsules + np.concatenate([moves, growths[..., None]], axis=-1)

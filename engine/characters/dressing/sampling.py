@@ -27,7 +27,8 @@ class Places(NamedTuple):
         count = len(self.corners)
         cells = bone_indices[self.corners] + bone_count * np.arange(count)[:, None, None]
         parts = weights[self.corners] * self.shares[..., None]
-        return np.bincount(cells.ravel(), parts.ravel(), count * bone_count).reshape(count, bone_count)
+        sums = np.bincount(cells.ravel(), parts.ravel(), count * bone_count)
+        return np.asarray(sums, float).reshape(count, bone_count)
 
 
 def areas_of(vertices: Array, triangles: Array) -> Doubles:

@@ -10,7 +10,7 @@ from treadle.base.hints import Array, Doubles, Mask
 from treadle.base.rotations import cross
 from treadle.characters.dressing.body import Body
 from treadle.characters.dressing.sampling import Places, areas_of, scatter, units_of
-from treadle.characters.rig import RigMesh
+from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.respacing import carried_pins
 from treadle.cloth.fabric import Fabric
@@ -38,11 +38,13 @@ class Sheet:
         self.points, self.triangles = self.cooked.points, self.cooked.triangles
         self.pieces = find_pieces(self.cooked.links.pairs, len(self.points))
         self.samples = scatter(self.points, self.triangles, SAMPLES).of(self.points)
-        self.enclosed = [bone for bone in body.fleshed if _goes_round(self.samples, body, bone)]
+        self.enclosed = [
+            bone for bone in body.fleshed if body.solid and _goes_round(self.samples, body, bone)
+        ]
         under = nearest_places(self.points, body.vertices, body.triangles)
         nearest = under.corners[np.arange(len(self.points)), under.shares.argmax(axis=1)]
         self.bones_under = body.owners[body.bone_indices[nearest, 0]]
-        self.offsets = self.points - under.of(body.vertices)
+        self.offsets = (self.points - under.of(body.vertices)) * body.solid
         self.gaps: Doubles = lengths_of(self.offsets)
         a, b, c = body.vertices[under.corners.T]
         self.is_inside: Mask = dots_of(cross(b - a, c - a), self.offsets) < 0

@@ -19,7 +19,8 @@ SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has n
 FOLLOWS = 0.1  # a weight
 HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
 LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 720.0, 1200.0  # limbs pull a skirt tight, and quickly
-SURFACE_PACE = 0.75
+SURFACE_PACE = 0.75  # of the frequency
+SURFACE_TRAVEL = 0.65  # a surface is slow to get back over a limb that has come out
 # Shares of the body's size.
 SLACK = 0.04
 DETAIL_DISTANCE = 20.0
@@ -62,7 +63,9 @@ def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
     return np.where(sheet.facing > SQUARE_ON, sheet.gaps * ~sheet.is_inside + beyond, body.size)
 
 
-def settings_of(sheet: Sheet, distances: Doubles, weights: Doubles, given: dict[str, Any]) -> dict[str, Any]:
+def settings_of(
+    sheet: Sheet, distances: Doubles, weights: Doubles, has_own_travel: bool, given: dict[str, Any]
+) -> dict[str, Any]:
     """With those that are `given`, which include `contact`."""
     size, spacing = sheet.body.size, sheet.cooked.spacing
     is_surface = bool(np.all(np.asarray(given["contact"]) == "surface"))
@@ -84,6 +87,8 @@ def settings_of(sheet: Sheet, distances: Doubles, weights: Doubles, given: dict[
     }
     if is_surface:
         chosen["iterations"] = 2  # they cost far less than substeps do
+        if is_round_limbs and not has_own_travel:
+            chosen["motion_scale"] = SURFACE_TRAVEL
     elif spacing > COARSE * size:
         chosen["virtual_particles"] = MIDDLES_OF_SIDES
     if MASS_SETTINGS & given.keys():

@@ -8,30 +8,18 @@ from treadle.characters.dressing.sheet import Sheet
 from treadle.cloth.layout import INFLUENCES
 
 STRIDE = 3  # through the body's samples
-# Shares of the body's size.
-LEAST_BLUR = 0.012  # about the distance between those samples
-LOOSE = 0.15  # cloth that is so far from the body follows its pins as much as the body
+LEAST_BLUR = 0.012  # of the body's size: about the distance between those samples
 ROWS_AT_ONCE = 256
 
 
 def transferred(sheet: Sheet, pins: Mask) -> Doubles:
-    """With a column for every bone."""
-    weights = _blurred(sheet, _followed_bones(sheet, pins))
-    looseness = np.square(sheet.gaps) / (np.square(sheet.gaps) + np.square(LOOSE * sheet.body.size))
-    for piece in np.unique(sheet.pieces[pins]):
-        held, free = (sheet.pieces == piece) & pins, (sheet.pieces == piece) & ~pins
-        weights[free] += looseness[free, None] * (weights[held].mean(axis=0) - weights[free])
-    return weights
-
-
-def _blurred(sheet: Sheet, bones: list[int]) -> Doubles:
-    """Each particle takes a mean over the flesh of these bones, which favours the nearest.
+    """With a column for every bone. Each particle takes a mean over the flesh, which favours the nearest.
 
     The looser the cloth, the wider that mean, so a skirt changes gradually from one leg to the other.
     """
     body, sums = sheet.body, np.zeros((len(sheet.points), len(sheet.body.parents)))
     blurs = np.square(LEAST_BLUR * body.size + sheet.gaps)
-    for bone in bones:
+    for bone in _followed_bones(sheet, pins):
         weights = body.sample_weights[:, body.owners == bone].sum(axis=1)
         chosen = np.flatnonzero(weights)[::STRIDE]
         for start in range(0, len(sums), ROWS_AT_ONCE):
@@ -53,7 +41,9 @@ def _followed_bones(sheet: Sheet, pins: Mask) -> list[int]:
             # A collar can be nearest to a large head, but nothing hangs from what is mostly above it.
             hangs = body.flesh(bone)[:, 1].mean() < top or np.mean(limbs == limb) > 0.5
             is_fastened = limb < 0 or (hangs and np.mean(limbs[pins[own]] == limb) > 0.75)
-            followed.add(bone if is_fastened else int(body.owners[body.parents[limb]]))
+            followed.add(
+                bone if is_fastened or body.parents[limb] < 0 else int(body.owners[body.parents[limb]])
+            )
     return sorted(followed & set(body.fleshed)) or body.fleshed
 
 
