@@ -120,17 +120,18 @@ def test_virtual_particles_feel_it(world):
 
 @CONTACTS
 def test_far_parts_and_other_cloths_change_nothing(device, contact):
-    def draped(body, count):
+    def draped(body, count, speed=1):
         with World(device) as world:
             skin, origins = skin_of(TOWEL, body=body), np.arange(count)[:, None] * (3, 0, 0)
             cloths = world.add_cloths(TOWEL, count, skin=skin, contact=contact, origin=origins)
-            play(world, cloths, 12, lambda seconds: (0, seconds, 0))
+            play(world, cloths, 12, lambda seconds: (0, speed * seconds, 0))
             return cloths.positions
 
     alone = draped(BODIES["closed"], 1)
     assert (draped(BODIES["closed"], 9) == alone).all()
     crowded = joined(BODIES["closed"], limb(at=(0, 5, 0), sides=60, rings=60))
-    assert np.abs(draped(crowded, 1) - alone).max() < 0.005
+    # Other triangles break ties otherwise, and a hard blow buckles the towel by any such difference.
+    assert np.abs(draped(crowded, 1, 0.3) - draped(BODIES["closed"], 1, 0.3)).max() < 0.0005
 
 
 def test_a_cloth_that_a_team_shares_feels_it(world):
