@@ -31,4 +31,4 @@ def _untapered(capsules: Doubles) -> Doubles:
     radii, to_other = capsules[..., 3], capsules[:, ::-1, :3] - capsules[..., :3]
     growths = radii.max(axis=1, keepdims=True) - radii
     moves = units_of(to_other) * np.minimum(growths, lengths_of(to_other))[..., None]
-    return capsules + np.concatenate([moves, growths[..., None]], axis=-1)
+    return np.asarray(capsules + np.concatenate([moves, growths[..., None]], axis=-1))

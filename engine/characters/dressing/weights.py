@@ -9,6 +9,8 @@ from treadle.cloth.layout import INFLUENCES
 
 STRIDE = 3  # through the body's samples
 LEAST_BLUR = 0.012  # of the body's size: about the distance between those samples
+LOOSE = 0.25  # likewise: cloth that is so far off follows its pins as much as the flesh
+BLUR = 1.6  # in gaps from the body
 ROWS_AT_ONCE = 256
 
 
@@ -18,7 +20,7 @@ def transferred(sheet: Sheet, pins: Mask) -> Doubles:
     The looser the cloth, the wider that mean, so a skirt changes gradually from one leg to the other.
     """
     body, sums = sheet.body, np.zeros((len(sheet.points), len(sheet.body.parents)))
-    blurs = np.square(LEAST_BLUR * body.size + sheet.gaps)
+    blurs = np.square(LEAST_BLUR * body.size + BLUR * sheet.gaps)
     for bone in _followed_bones(sheet, pins):
         weights = body.sample_weights[:, body.owners == bone].sum(axis=1)
         chosen = np.flatnonzero(weights)[::STRIDE]
@@ -27,7 +29,13 @@ def transferred(sheet: Sheet, pins: Mask) -> Doubles:
             away = sheet.points[rows, None] - body.samples[chosen]
             nearness = blurs[rows, None] / (dots_of(away, away) + blurs[rows, None])
             sums[rows, bone] = (nearness * nearness * nearness * weights[chosen]).sum(axis=1)
-    return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+    weights = sums / sums.sum(axis=1, keepdims=True)
+    # A thigh that twists would fold a wide skirt over itself.
+    looseness = np.square(sheet.gaps) / (np.square(sheet.gaps) + np.square(LOOSE * body.size))
+    for piece in np.unique(sheet.pieces[pins]):
+        held, free = (sheet.pieces == piece) & pins, (sheet.pieces == piece) & ~pins
+        weights[free] += looseness[free, None] * (weights[held].mean(axis=0) - weights[free])
+    return np.asarray(weights)
 
 
 def _followed_bones(sheet: Sheet, pins: Mask) -> list[int]:
