@@ -143,6 +143,8 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("motion_bias", 0.0, "Added to the radii of motion constraints, after `motion_scale`.",
                 unit="m", low=-MAX_LENGTH, high=MAX_LENGTH),
         Setting("motion_stiffness", 1.0, "How firmly motion constraints hold.", field="motion_share"),
+        Setting("cut_speed", 0.0, "A pose that speeds the skin up by more than this in a frame is a "
+                "cut, which the cloth follows with no jolt. 0 is never.", unit="m/s", high=1e6),
         Setting("detail_distance", MAX_LENGTH, "Further than this from the world's `viewpoint`, a cloth with "
                 "a skin fades to plain skinning.", unit="m", high=MAX_LENGTH),
     ],

@@ -16,6 +16,8 @@ from treadle.cloth.skinned_body import SkinnedBody, SkinnedMesh
 from treadle.core.assets import Asset
 from treadle.device.inputs import as_float, as_floats
 
+Probes = tuple[Floats, NDArray[np.int32]]
+
 
 class Skin:
     """Up to four bones and weights for each vertex of a fabric. It is immutable, and any cloths can share it.
@@ -25,6 +27,9 @@ class Skin:
     vertex. A backstop is a sphere of `backstop_radius`, by default the fabric's size. `capsules` (c, 2, 4)
     are colliders in the rest pose, carried by `capsule_bones`: one bone for each, or one for each end.
     `body` is a collider too: a mesh with `vertices`, `triangles`, `bone_indices` and `weights`.
+
+    A cloth's `cut_speed` is measured at two `probes` (2, 3) on `probe_bones`, and at a cut it jumps with the
+    first bone. By default they are at its pins and its middle. Garments that touch must have the same.
     """
 
     __slots__ = (
@@ -35,6 +40,7 @@ class Skin:
         "_bones",
         "_capsule_bones",
         "_capsules",
+        "_probes",
         "_travel",
         "_weights",
     )
@@ -50,6 +56,8 @@ class Skin:
         capsules: ArrayLike | None = None,
         capsule_bones: ArrayLike | None = None,
         body: SkinnedMesh | None = None,
+        probes: ArrayLike | None = None,
+        probe_bones: ArrayLike | None = None,
     ) -> None:
         self._bones, self._weights = checked_influences(bone_indices, weights)
         self._travel = _by_vertex("travel", travel, 0, len(self._bones))
@@ -67,10 +75,14 @@ class Skin:
         self._capsule_bones = np.broadcast_to(bones_of_ends.T, (2, count)).T
         self._body = body if body is None or isinstance(body, SkinnedBody) else SkinnedBody(body)
         of_body = 0 if self._body is None else self._body.bone_indices.max()
-        self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0), of_body))
+        self._probes = (
+            None if probes is None and probe_bones is None else _checked_probes(probes, probe_bones)
+        )
+        of_probes = 0 if self._probes is None else self._probes[1].max()
+        self._bone_count = 1 + int(max(self._bones.max(), bones_of_ends.max(initial=0), of_body, of_probes))
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        for name, value in {"_body": None, **state[1]}.items():  # an older pickle has no body
+        for name, value in {"_body": None, "_probes": None, **state[1]}.items():  # older pickles lack them
             setattr(self, name, value)
 
     @property
@@ -123,13 +135,24 @@ class Skin:
         by_bone = transformed(bones[self._bones], vertices[:, None])
         return np.asarray(dots_of(self._weights[:, None], by_bone.swapaxes(1, 2)))
 
+    def _own_probes(self, cooked: Cooked) -> Probes:
+        """The pins' centre and the fabric's middle, both on the bone that has most of the pins' weight."""
+        held = cooked.pinning.pinned if cooked.pinning.pinned.any() else slice(None)
+        vertices, points = cooked.vertex_of_particle[held], cooked.points[held]
+        bone = np.bincount(self._bones[vertices].ravel(), self._weights[vertices].ravel()).argmax()
+        centre = np.cumsum(points, axis=0)[-1] / len(points)
+        return np.array([centre, cooked.points[_middle_of(cooked)]], np.float32), np.full(2, bone, np.int32)
+
     def _parts(self, cooked: Cooked, body: Asset | None) -> dict[str, Any]:
         """The skin as the kernels read it, by particle."""
         firsts, size = cooked.vertex_of_particle, lengths_of(np.ptp(cooked.points, axis=0))
-        backstops, middle = None, (cooked.points.min(axis=0) + cooked.points.max(axis=0)) / 2
+        backstops = None
         if self._backstop is not None:
             backstops = np.column_stack([cooked.normals(), self._backstop[firsts]]).astype(np.float32)
+        probes, probe_bones = self._probes or self._own_probes(cooked)
         return {
+            "probes": probes,
+            "probe_bones": probe_bones,
             "bones": self._bones[firsts],
             "weights": self._weights[firsts],
             "travel": None if self._travel is None else self._travel[firsts],
@@ -137,10 +160,30 @@ class Skin:
             "capsules": self._capsules,
             "capsule_bones": self._capsule_bones,
             "body": None if body is None else body.record,
-            "middle": lengths_of(cooked.points - middle).argmin(),
+            "middle": _middle_of(cooked),
             "capsule_rows": self._capsule_bones.size,
             "backstop_radius": size if self._backstop_radius is None else self._backstop_radius,
         }
+
+
+def _middle_of(cooked: Cooked) -> int:
+    return int(
+        lengths_of(cooked.points - (cooked.points.min(axis=0) + cooked.points.max(axis=0)) / 2).argmin()
+    )
+
+
+def _checked_probes(points: object, bones: object) -> Probes:
+    if points is None or bones is None:
+        raise ValueError("give both probes and probe_bones, or neither")
+    places, numbers = (
+        as_floats("probes", points, -MAX_LENGTH, MAX_LENGTH),
+        checked_bones("probe_bones", bones),
+    )
+    if (places.shape, numbers.shape) != ((2, 3), (2,)):
+        raise ValueError(
+            f"probes and probe_bones must have shapes (2, 3) and (2,), not {places.shape}, {numbers.shape}"
+        )
+    return places.astype(np.float32), numbers
 
 
 def check_bones(count: int, needed: int) -> None:

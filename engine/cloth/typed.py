@@ -111,6 +111,9 @@ class ClothAttributes:
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[float, SupportsFloat](CLOTH)
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    cut_speed = Accessor[float, SupportsFloat](CLOTH)
+    """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
+    jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance = Accessor[float, SupportsFloat](CLOTH)
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -311,6 +314,9 @@ class ClothBatchAttributes:
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness = Accessor[Doubles, Numbers](CLOTH)
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    cut_speed = Accessor[Doubles, Numbers](CLOTH)
+    """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
+    jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance = Accessor[Doubles, Numbers](CLOTH)
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -532,6 +538,9 @@ class ClothSettings(TypedDict, total=False):
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: SupportsFloat
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    cut_speed: SupportsFloat
+    """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
+    jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance: SupportsFloat
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -704,6 +713,9 @@ class ClothBatchSettings(TypedDict, total=False):
     """Added to the radii of motion constraints, after `motion_scale`. Unit: m. Default: 0. Takes: ±10⁹."""
     motion_stiffness: Numbers
     """How firmly motion constraints hold. Default: 1. Takes: 0 to 1."""
+    cut_speed: Numbers
+    """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
+    jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance: Numbers
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cloth/activity.h"
+#include "cloth/cuts.h"
 #include "cloth/extremes.h"
 #include "cloth/gathering.h"
 #include "cloth/pacing.h"
@@ -170,6 +171,9 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
         const Clock clock = follows_skin ? tick(1.0 / frame.dt, 0.0, frame.dt, true) : plan.clock;
         start_status<Mask>(*next.status, *last.status, cloth, activity, clock, frame.dt);
         next.status->fade = outlook.fade;
+        const bool goes_on = simulates && last.status->started && !(activity.commands & kHalt);
+        next.status->skin = goes_on ? last.status->skin : SkinMotion{};
+        if (plan.clock.substeps) next.status->skin.is_cut = 0;
     }
     if (!simulates || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
@@ -180,6 +184,13 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
     team.sync();
     if constexpr (Mask != kBasic) {
         if (has_faded) return true;
+        const bool is_placed = !last.status->started || (activity.commands & (kTeleport | kPositionsPlaced));
+        if (cloth.settings.cut_speed > 0.0f && cloth.skin.bones && cloth.bones.rows && plan.clock.substeps &&
+            !is_placed) {
+            Team same = team;  // copies, as for the body
+            follow_cut(same, cloth, WorkingState(work), frame, plan.clock.owed * plan.clock.duration);
+            team = same;
+        }
         plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());
         prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
     }
@@ -196,6 +207,9 @@ TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord
         if (pushed)
             for_each_delta(team, step, [&](BodyDelta& delta, int) { finish_delta(delta, clock.duration); });
         if (plan.running) finish_holds(team, step);
+        if (cloth.settings.cut_speed > 0.0f && clock.substeps &&
+            next_output(cloth, frame).status->skin.is_cut)
+            drop_gains_of_cut(team, cloth, work, next_output(cloth, frame));
     }
     const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
     if (clock.substeps > 0) advance_tracks<Mask>(team, cloth, after(clock, clock.substeps));

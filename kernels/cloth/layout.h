@@ -211,7 +211,9 @@ struct SkinRecord {
     const Row* capsules;
     const int* capsule_bones;
     const SkinnedBodyRecord* body;  // null without
-    int middle;                     // the particle that stands for the whole skin
+    Vec3<float> probes[2];          // see cloth/cuts.h
+    int probe_bones[2];
+    int middle;  // the particle that stands for the whole skin
     int capsule_rows;
     float backstop_radius;
 };
@@ -240,6 +242,12 @@ struct LocalFrame {
     Vec3<float> velocity, spin;
 };
 
+// See cloth/cuts.h.
+struct SkinMotion {
+    Vec3<float> first, second;  // the probes' velocities
+    int is_cut;
+};
+
 struct ClothStatus {
     double carry;  // the fraction of a substep left over for the next frame
     LocalFrame from, to;
@@ -253,6 +261,7 @@ struct ClothStatus {
     int started;  // zero until the first frame, which begins from the rest pose
     int failed;
     float fade;  // from 0, for full detail, to 1, for plain skinning
+    SkinMotion skin;
 };
 
 // A finished frame, in the order of the input vertices.

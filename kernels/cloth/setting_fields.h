@@ -14,6 +14,7 @@ Vec3<float> linear_drag;
 Vec3<float> angular_drag;
 float motion_scale;
 float motion_bias;
+float cut_speed;
 float detail_distance;
 float friction;
 float thickness;

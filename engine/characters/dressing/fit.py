@@ -57,7 +57,8 @@ class Fit:
             _check_bones("capsule_bones", given.capsule_bones, body)
             self._colliders |= {"capsules": given.capsules, "capsule_bones": given.capsule_bones}
 
-    def skin(self, thickness: float) -> Skin:
+    def skin(self, thickness: float, layers: tuple["Fit", ...]) -> Skin:
+        """`layers` are all the garments that may touch it, with itself, or none."""
         by_vertex = self.sheet.by_vertex
         return Skin(
             *map(by_vertex, strongest(self.weights)),
@@ -65,6 +66,7 @@ class Fit:
             backstop=by_vertex(self.backstop),
             backstop_radius=self.radius,
             **(self._colliders or self._capsules(thickness)),
+            **(_shared_probes(layers) if layers else {}),
         )
 
     def _capsules(self, thickness: float) -> dict[str, Any]:
@@ -96,6 +98,17 @@ class Fit:
         to_other = units_of(places.of(other.sheet.points) - self.sheet.points[pins])
         is_over = dots_of(to_other, units_of(places.of(other.sheet.offsets))) > 0.8
         return bool(np.mean(is_over & (places.of(other.distances) > HANGING * self.sheet.body.size)) > 0.1)
+
+
+def _shared_probes(layers: tuple[Fit, ...]) -> dict[str, Any]:
+    """From the garments that hang nearest to the skeleton's root, and furthest from it."""
+    probes = [
+        Skin(*map(fit.sheet.by_vertex, strongest(fit.weights)))._own_probes(fit.fabric._cooked)
+        for fit in layers
+    ]
+    probes.sort(key=lambda probe: int(probe[1][0]))  # parents come first
+    (points, bones), (far_points, far_bones) = probes[0], probes[-1]
+    return {"probes": [points[0], far_points[1]], "probe_bones": [bones[0], far_bones[1]]}
 
 
 def _given_pins(sheet: Sheet, pinned: object) -> Mask | None:

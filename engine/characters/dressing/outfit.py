@@ -50,7 +50,10 @@ def dress(
             fit.sheet, fit.distances, fit.weights, "travel" in garment.choices, given
         )
         thickness = float(as_floats("thickness", settings["thickness"], 0, MAX_LENGTH).max())
-        skin = settings.pop("skin", None) or _remembered(rig, (fit, thickness), fit.skin, thickness)
+        touching = tuple(filter(layered.__contains__, fits)) if fit in layered else ()
+        skin = settings.pop("skin", None) or _remembered(
+            rig, (fit, thickness, touching), fit.skin, thickness, touching
+        )
         dressed.append(Dressed(fit.fabric, skin, settings))
     return dressed
 

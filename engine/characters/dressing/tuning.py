@@ -1,5 +1,6 @@
 """A garment's limits and settings, in proportion to its body and its mesh."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has n
 FOLLOWS = 0.1  # a weight
 HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
 LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 720.0, 1200.0  # limbs pull a skirt tight, and quickly
+CUT_SPEED = 5.0  # m/s
 SURFACE_PACE = 0.75  # of the frequency
 SURFACE_TRAVEL = 0.65  # a surface is slow to get back over a limb that has come out
 # Shares of the body's size.
@@ -83,6 +85,7 @@ def settings_of(
         "linear_inertia": 0.7,
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,
+        "cut_speed": CUT_SPEED * math.sqrt(size / HUMAN_SIZE),
         "detail_distance": DETAIL_DISTANCE * size,
     }
     if is_surface:

@@ -31,7 +31,10 @@ class Catalogue:
 def _skin_tree(skin: Skin) -> Tree:
     names = ("weights", "travel", "backstop", "backstop_radius", "capsules", "capsule_bones")
     body = skin.body and {name: getattr(skin.body, name) for name in BODY_ARRAYS}
-    return {"bone_indices": skin._bones, "body": body} | {name: getattr(skin, f"_{name}") for name in names}
+    probes = dict(zip(("probes", "probe_bones"), skin._probes or (None, None), strict=True))
+    return {"bone_indices": skin._bones, "body": body, **probes} | {
+        name: getattr(skin, f"_{name}") for name in names
+    }
 
 
 def read_skin(tree: Tree) -> Skin:

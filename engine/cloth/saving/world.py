@@ -21,6 +21,7 @@ from treadle.core.outputs import OutputLayout
 from treadle.files.archive import Tree, fields_tree, saved_array
 from treadle.geometry.fields import WindField
 
+NEW_IN_VERSION_6 = ("status.fade", "status.skin.")  # zero in older files
 RANGES = {
     "status.fade": (0.0, 1.0),
     "status.carry": (-1.0, 1.0),
@@ -156,9 +157,9 @@ def _motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
 
 def _read_motion(tree: Tree, count: int, vertices: int) -> NDArray[np.uint8]:
     saved_array(tree, "positions", np.float32, (count, vertices, 3))  # before any memory is taken on its word
-    tree = {"status.fade": np.zeros(count, np.float32), **tree}  # which older files lack
     layout = output_layout(count, vertices)
     motion = np.zeros(layout.nbytes, np.uint8)
     for name, leaf in _motion_tree(layout, motion).items():
-        leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
+        if name in tree or not name.startswith(NEW_IN_VERSION_6):
+            leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
     return motion
