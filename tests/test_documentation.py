@@ -6,6 +6,7 @@ import re
 import runpy
 import shlex
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
@@ -117,6 +118,7 @@ def test_the_tables_of_settings_are_whole_and_true():
             defaults = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|", text, re.MULTILINE))
             assert set(defaults) == set(declared)
             for name in declared.settings.keys() & declared.keys():
-                assert getattr(item, name) == pytest.approx(ast.literal_eval(defaults[name].strip(" `"))), (
+                literal = re.sub("10([⁰¹²³⁴-⁹]+)", r"1e\1", defaults[name].strip(" `"))
+                assert getattr(item, name) == pytest.approx(ast.literal_eval(normalize("NFKC", literal))), (
                     name
                 )

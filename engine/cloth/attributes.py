@@ -145,6 +145,8 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("motion_stiffness", 1.0, "How firmly motion constraints hold.", field="motion_share"),
         Setting("cut_speed", 0.0, "A pose that speeds the skin up by more than this in a frame is a "
                 "cut, which the cloth follows with no jolt. 0 is never.", unit="m/s", high=1e6),
+        Setting("calm_speed", 0.0, "While the skin's velocity swings by more than this, it takes up to twice "
+                "the substeps. 0 is never.", unit="m/s", high=1e6),
         Setting("detail_distance", MAX_LENGTH, "Further than this from the world's `viewpoint`, a cloth with "
                 "a skin fades to plain skinning.", unit="m", high=MAX_LENGTH),
     ],

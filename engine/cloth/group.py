@@ -294,6 +294,10 @@ class Group:
             offset = self.outputs.offset(name, frames, cloths.start)
             queue.stage(self.outputs.memory, np.ascontiguousarray(placed), offset)
             edits.commands[cloths] |= Command[f"{name.upper()}_PLACED"]
+            if name == "positions":
+                edits.commands[cloths] = edits.commands[cloths] & ~int(Command.DRESS) | Command.DRESS * (
+                    values is None
+                )
         edits.placements.stamp(frames)
         # Other cloths keep their last commands, with the stamps that a checkpoint may need.
         due, given, self._records_changed = self._commands_due(frames), edits.commands != 0, True

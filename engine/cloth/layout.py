@@ -179,7 +179,14 @@ COLLIDERS = struct(
 )
 POSE = struct(("origin", (np.float64, 3), 0), ("rotation", VEC4, 24), size=40)
 LOCAL_FRAME = struct(("pose", POSE, 0), ("velocity", VEC3, 40), ("spin", VEC3, 52), size=64)
-SKIN_MOTION = struct(("first", VEC3, 0), ("second", VEC3, 12), ("is_cut", np.int32, 24), size=28)
+SKIN_MOTION = struct(
+    ("first", VEC3, 0),
+    ("second", VEC3, 12),
+    ("usual", VEC3, 24),
+    ("agitation", np.float32, 36),
+    ("is_cut", np.int32, 40),
+    size=44,
+)
 CLOTH_STATUS = struct(
     ("carry", np.float64, 0),
     ("from", LOCAL_FRAME, 8),
@@ -196,7 +203,7 @@ CLOTH_STATUS = struct(
     ("failed", np.int32, 228),
     ("fade", np.float32, 232),
     ("skin", SKIN_MOTION, 236),
-    size=264,
+    size=280,
 )
 CLOTH_OUTPUT = struct(("positions", POINTER, 0), ("velocities", POINTER, 8), ("status", POINTER, 16), size=24)
 
@@ -208,6 +215,7 @@ class Command(Code):
     HALT = 8
     POSITIONS_PLACED = 16
     VELOCITIES_PLACED = 32
+    DRESS = 64
 
 
 CLOTH_SETTINGS = struct(
@@ -242,30 +250,31 @@ CLOTH_SETTINGS = struct(
     ("motion_scale", np.float32, 208),
     ("motion_bias", np.float32, 212),
     ("cut_speed", np.float32, 216),
-    ("detail_distance", np.float32, 220),
-    ("friction", np.float32, 224),
-    ("thickness", np.float32, 228),
-    ("swept", np.int32, 232),
-    ("pushes_bodies", np.int32, 236),
-    ("contact_mass_scale", np.float32, 240),
-    ("wind", VEC3, 244),
-    ("gusts", np.float32, 256),
-    ("gust_period", np.float32, 260),
-    ("drag", np.float32, 264),
-    ("lift", np.float32, 268),
-    ("flutter", np.float32, 272),
-    ("air_density", np.float32, 276),
-    ("layer", np.int32, 280),
-    ("self_collision_distance", np.float32, 284),
-    ("collision_group", np.uint32, 288),
-    ("collision_mask", np.uint32, 292),
-    ("sleep_speed", np.float32, 296),
-    ("sleep_interval", np.float32, 300),
-    ("sleep_count", np.int32, 304),
-    ("warp_modulus", np.float32, 308),
-    ("weft_modulus", np.float32, 312),
-    ("shear_modulus", np.float32, 316),
-    ("bending_rigidity", np.float32, 320),
+    ("calm_speed", np.float32, 220),
+    ("detail_distance", np.float32, 224),
+    ("friction", np.float32, 228),
+    ("thickness", np.float32, 232),
+    ("swept", np.int32, 236),
+    ("pushes_bodies", np.int32, 240),
+    ("contact_mass_scale", np.float32, 244),
+    ("wind", VEC3, 248),
+    ("gusts", np.float32, 260),
+    ("gust_period", np.float32, 264),
+    ("drag", np.float32, 268),
+    ("lift", np.float32, 272),
+    ("flutter", np.float32, 276),
+    ("air_density", np.float32, 280),
+    ("layer", np.int32, 284),
+    ("self_collision_distance", np.float32, 288),
+    ("collision_group", np.uint32, 292),
+    ("collision_mask", np.uint32, 296),
+    ("sleep_speed", np.float32, 300),
+    ("sleep_interval", np.float32, 304),
+    ("sleep_count", np.int32, 308),
+    ("warp_modulus", np.float32, 312),
+    ("weft_modulus", np.float32, 316),
+    ("shear_modulus", np.float32, 320),
+    ("bending_rigidity", np.float32, 324),
     size=328,
 )
 CLOTH_RECORD = struct(

@@ -120,6 +120,16 @@ class Skin:
         """The mesh that is a collider, or None."""
         return self._body
 
+    @property
+    def probes(self) -> Floats | None:
+        """(2, 3), if they were given."""
+        return None if self._probes is None else read_only(self._probes[0])
+
+    @property
+    def probe_bones(self) -> NDArray[np.int32] | None:
+        """(2,), likewise."""
+        return None if self._probes is None else read_only(self._probes[1])
+
     def posed_capsules(self, bones: ArrayLike) -> Floats:
         """The capsules under `bones` (b, 4, 4), worked out on the host, as for drawing them."""
         matrices = checked_items("bones", bones, ())

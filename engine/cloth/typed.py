@@ -114,6 +114,9 @@ class ClothAttributes:
     cut_speed = Accessor[float, SupportsFloat](CLOTH)
     """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
     jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
+    calm_speed = Accessor[float, SupportsFloat](CLOTH)
+    """While the skin's velocity swings by more than this, it takes up to twice the substeps. 0 is never.
+    Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance = Accessor[float, SupportsFloat](CLOTH)
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -317,6 +320,9 @@ class ClothBatchAttributes:
     cut_speed = Accessor[Doubles, Numbers](CLOTH)
     """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
     jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
+    calm_speed = Accessor[Doubles, Numbers](CLOTH)
+    """While the skin's velocity swings by more than this, it takes up to twice the substeps. 0 is never.
+    Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance = Accessor[Doubles, Numbers](CLOTH)
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -541,6 +547,9 @@ class ClothSettings(TypedDict, total=False):
     cut_speed: SupportsFloat
     """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
     jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
+    calm_speed: SupportsFloat
+    """While the skin's velocity swings by more than this, it takes up to twice the substeps. 0 is never.
+    Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance: SupportsFloat
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""
@@ -716,6 +725,9 @@ class ClothBatchSettings(TypedDict, total=False):
     cut_speed: Numbers
     """A pose that speeds the skin up by more than this in a frame is a cut, which the cloth follows with no
     jolt. 0 is never. Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
+    calm_speed: Numbers
+    """While the skin's velocity swings by more than this, it takes up to twice the substeps. 0 is never.
+    Unit: m/s. Default: 0. Takes: 0 to 10⁶."""
     detail_distance: Numbers
     """Further than this from the world's `viewpoint`, a cloth with a skin fades to plain skinning. Unit: m.
     Default: 10⁹. Takes: 0 to 10⁹."""

@@ -38,8 +38,16 @@ TREADLE_INLINE bool keeps_volume(const Placing& jump) {
     return volume > 0.5f && volume < 2.0f;
 }
 
+// A whip takes a while to run down the cloth, so the agitation outlasts its cause.
+TREADLE_INLINE void note_agitation(SkinMotion& motion, float seconds) {
+    constexpr float kAveraged = 0.1f, kRemembered = 0.5f;  // seconds
+    motion.agitation = maximum(length(motion.second - motion.usual),
+                               motion.agitation * (kRemembered / (kRemembered + seconds)));
+    motion.usual = lerp(motion.usual, motion.second, seconds / (kAveraged + seconds));
+}
+
 // The next frame after a cut is never one, so a real burst of speed is only felt a frame late.
-TREADLE_INLINE SkinMotion motion_of_skin(const ClothRecord& cloth, const Placing& from, const Placing& to,
+TREADLE_INLINE SkinMotion motion_of_skin(const ClothRecord& cloth, const Placing& jump,
                                          const SkinMotion& last, float seconds) {
     const auto velocity_of = [&](int probe) {
         const auto place = [&](const Row* bones) {
@@ -47,39 +55,53 @@ TREADLE_INLINE SkinMotion motion_of_skin(const ClothRecord& cloth, const Placing
         };
         return (place(cloth.bones.targets) - place(cloth.bones.starts)) * (1.0f / seconds);
     };
-    const SkinMotion now{velocity_of(0), velocity_of(1), 0};
+    SkinMotion now = last;
+    now.first = velocity_of(0), now.second = velocity_of(1);
     const float gain =
         maximum(length(now.first) - length(last.first), length(now.second) - length(last.second));
-    const bool is_cut =
-        !last.is_cut && gain > cloth.settings.cut_speed && keeps_volume(placing_between(from, to));
-    return is_cut ? SkinMotion{last.first, last.second, 1} : now;
+    now.is_cut = cloth.settings.cut_speed > 0.0f && gain > cloth.settings.cut_speed && !last.is_cut &&
+                 keeps_volume(jump);
+    if (now.is_cut) now.first = last.first, now.second = last.second;
+    note_agitation(now, seconds);
+    return now;
+}
+
+// A skinned pose far from rest has limbs through the cloth, and layers through each other. So a cloth that
+// follows cuts starts from rest, with a cut to the pose.
+TREADLE_INLINE bool starts_from_rest(const ClothRecord& cloth, const FrameInput& frame) {
+    return cloth.settings.cut_speed > 0.0f && (commands_of(cloth, frame) & kDress);
 }
 
 // For a frame with substeps, after a barrier that makes the particles visible. It ends with one.
 template <class Team>
-TREADLE_OUTLINE void follow_cut(Team& team, const ClothRecord& cloth, const WorkingState& work,
+TREADLE_OUTLINE void watch_skin(Team& team, const ClothRecord& cloth, const WorkingState& work,
                                 const FrameInput& frame, float seconds) {
     const ClothOutput next = next_output(cloth, frame);
-    const Placing from = placing_of_bone(cloth.bones.starts, cloth.skin.probe_bones[0]),
-                  to = placing_of_bone(cloth.bones.targets, cloth.skin.probe_bones[0]);
+    const bool is_from_rest = starts_from_rest(cloth, frame);
+    const auto start_of = [&](int bone) {
+        return is_from_rest ? Placing{unit_along(0), unit_along(1), unit_along(2), {}}
+                            : placing_of_bone(cloth.bones.starts, bone);
+    };
+    const int root = cloth.skin.probe_bones[0];
+    Placing jump = placing_between(start_of(root), placing_of_bone(cloth.bones.targets, root));
     const SkinMotion motion =
-        motion_of_skin(cloth, from, to, last_output(cloth, frame).status->skin, seconds);
+        is_from_rest ? SkinMotion{{}, {}, {}, 0.0f, keeps_volume(jump)}
+                     : motion_of_skin(cloth, jump, last_output(cloth, frame).status->skin, seconds);
     if (team.leads()) next.status->skin = motion;
     team.sync();
     if (!motion.is_cut) return;
 
-    // The bone goes on at its old velocity through the frame.
-    Placing jump = placing_between(from, to);
-    jump.origin = add_scaled(jump.origin, motion.first, -seconds);
+    jump.origin = add_scaled(jump.origin, motion.first, -seconds);  // the bone goes on at its old velocity
     team.for_each_single(cloth.bones.rows / kRowsPerBone, [&](int bone) {
-        const Placing own = placing_of_bone(cloth.bones.starts, bone);
+        const Placing own = start_of(bone);
         store_bone(cloth.bones.starts, bone,
                    {jump.turn(own.x), jump.turn(own.y), jump.turn(own.z), jump.place(own.origin)});
     });
     team.for_each_single(cloth.fabric.particle_count, [&](int index) {
         ParticleState<float> state = load_state<SingleLane>(work, index);
-        state.particle.xyz = jump.place(state.particle.xyz);
-        state.velocity = motion.first + jump.turn(state.velocity - motion.first);
+        state.particle.xyz =
+            jump.place(is_from_rest ? unpack(cloth.pins.rest[index]).xyz : state.particle.xyz);
+        if (!is_from_rest) state.velocity = motion.first + jump.turn(state.velocity - motion.first);
         store_state<SingleLane>(work, index, state);
         next.velocities[cloth.fabric.vertex_of_particle[index]] = state.velocity;  // until the frame ends
     });

@@ -185,10 +185,10 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
     if constexpr (Mask != kBasic) {
         if (has_faded) return true;
         const bool is_placed = !last.status->started || (activity.commands & (kTeleport | kPositionsPlaced));
-        if (cloth.settings.cut_speed > 0.0f && cloth.skin.bones && cloth.bones.rows && plan.clock.substeps &&
-            !is_placed) {
+        if (cloth.settings.cut_speed + cloth.settings.calm_speed > 0.0f && cloth.skin.bones &&
+            cloth.bones.rows && plan.clock.substeps && (!is_placed || starts_from_rest(cloth, frame))) {
             Team same = team;  // copies, as for the body
-            follow_cut(same, cloth, WorkingState(work), frame, plan.clock.owed * plan.clock.duration);
+            watch_skin(same, cloth, WorkingState(work), frame, plan.clock.owed * plan.clock.duration);
             team = same;
         }
         plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());

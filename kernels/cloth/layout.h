@@ -245,6 +245,8 @@ struct LocalFrame {
 // See cloth/cuts.h.
 struct SkinMotion {
     Vec3<float> first, second;  // the probes' velocities
+    Vec3<float> usual;          // the second's, averaged over a moment
+    float agitation;            // the most that it has lately differed from that
     int is_cut;
 };
 
@@ -277,7 +279,8 @@ enum Command : int {
     kTeleport = 4,
     kHalt = 8,
     kPositionsPlaced = 16,
-    kVelocitiesPlaced = 32
+    kVelocitiesPlaced = 32,
+    kDress = 64  // the positions that were placed are the skin's
 };
 
 // Most are the settings of the same names.

@@ -2,6 +2,7 @@
 // for them.
 #pragma once
 
+#include "cloth/cuts.h"
 #include "cloth/detail.h"
 #include "cloth/loads.h"
 #include "cloth/plan.h"
@@ -31,6 +32,17 @@ TREADLE_INLINE double frequency_for_limbs(float speed, const ClothRecord& cloth)
                    settings.top_frequency);
 }
 
+// Strain goes with the skin's acceleration over the frequency squared. The steps keep a steady gait at one
+// rate, and whole substeps keep the frames even.
+TREADLE_INLINE double frequency_for_agitation(float agitation, const ClothSettings& settings, double dt) {
+    constexpr float kMostRise = 2.0f, kSteps = 4.0f;
+    const float rise = round_down(kSteps * square_root(agitation / settings.calm_speed) + 0.5f) / kSteps;
+    if (!(rise > 1.0f)) return settings.frequency;
+    const double wanted =
+        minimum<double>(settings.frequency * minimum(rise, kMostRise), settings.top_frequency);
+    return round_down(wanted * dt + 1e-3) / dt;
+}
+
 TREADLE_INLINE Outlook own_outlook(const ClothRecord& cloth, const FrameInput& frame) {
     return {false, cloth.settings.frequency, last_output(cloth, frame).status->carry, 0.0f};
 }
@@ -46,6 +58,16 @@ TREADLE_INLINE Outlook look_ahead(Team& team, const ClothRecord& cloth, const Wo
     if (cloth.skin.body && !cloth.clusters.count && !outlook.has_faded()) {
         const float speed = foresee_ploughing(team, cloth, work.homes, frame);
         outlook.frequency = maximum(outlook.frequency, frequency_for_limbs(speed, cloth));
+    }
+    if (cloth.settings.calm_speed > 0.0f) {
+        const float agitation = last_output(cloth, frame).status->skin.agitation;
+        outlook.frequency =
+            maximum(outlook.frequency, frequency_for_agitation(agitation, cloth.settings, frame.dt));
+    }
+    if (starts_from_rest(cloth, frame)) {
+        constexpr double kLeastSubsteps = 24.0;  // for the limbs' whole way
+        outlook.frequency = maximum(outlook.frequency,
+                                    minimum<double>(kLeastSubsteps / frame.dt, cloth.settings.top_frequency));
     }
     outlook.woken |= outlook.fade != last_output(cloth, frame).status->fade;
     return outlook;

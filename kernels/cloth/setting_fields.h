@@ -15,6 +15,7 @@ Vec3<float> angular_drag;
 float motion_scale;
 float motion_bias;
 float cut_speed;
+float calm_speed;
 float detail_distance;
 float friction;
 float thickness;

@@ -1,6 +1,7 @@
 """Characters in a world: posing, batches, removal and saving."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +128,20 @@ def test_snapshots_files_and_pickles_replay_bit_for_bit(world, rig, tmp_path):
     with copy:
         assert play(copy, copied, 5, 10) == expected
         assert isinstance(member, Character) and member == copied[1]
+
+
+def test_a_saved_version_6_character_opens_whole(device):
+    saved = Path(__file__).parents[1] / "world" / "saved"
+    expected = np.load(saved / "version_6_character_results.npz")
+    with World.load(saved / "version_6_character.treadle", device) as world:
+        (hero,) = world.characters
+        assert hero.rig.pose("Walk", 0.3) == pytest.approx(expected["pose"], abs=1e-5)
+        assert hero.bones.tobytes() == expected["bones"].tobytes()
+        for index, garment in enumerate(hero.garments):
+            assert garment.render_vertices == pytest.approx(expected[f"drawn_{index}"], abs=1e-4)
+            assert garment.cut_speed > 0 and garment.skin.probes is not None
+        play(world, hero, 10, 15)
+        assert all(np.abs(garment.strain()).mean() < 0.02 for garment in hero.garments)
 
 
 @pytest.mark.gpu

@@ -1,11 +1,15 @@
 """Scenes that reach every solver kernel and launch shape within a few frames."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 
 from support import levels, limbs, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
-from treadle import Box, Compound, Cylinder, Fabric, HeightField, Sphere, Wheel
+from support.rigged import write_rigged
+from treadle import Box, Compound, Cylinder, Fabric, HeightField, Rig, Sphere, Wheel
 from treadle.apps import scenes
 
 SMALL, LARGE = Fabric.grid(9, 9, pinned="back"), Fabric.grid(121, 121, pinned="back")
@@ -117,6 +121,23 @@ def embodied(world):
         world.step(1 / 60)
 
 
+def clothed(world):
+    """Layered characters that are posed, cut and drawn, and a cloth of many tiles that is cut."""
+    with TemporaryDirectory() as folder:
+        rig = Rig.load(write_rigged(Path(folder, "hero.glb"), cape="hung", skirt="skinned"))
+    outfits = [("Skirt", {"spacing": 0.15}), ("Cape", {"spacing": 0.15})], ["Cape"]
+    crowds = [
+        world.add_characters(rig, each, 2, origin=[(0, 0, 0), (5, 0, 0)], frequency=120) for each in outfits
+    ]
+    sheet = world.add_cloth(LARGE, skin=limbs.skin_of(LARGE), bones=limbs.shifted((0, 0, 0)), cut_speed=5)
+    for seconds in (0, 0.02, 0.75):
+        sheet.bones = limbs.shifted((4 * seconds, 0, 0))
+        for crowd in crowds:
+            crowd.pose("Spin", [seconds, 0])
+        world.step(1 / 600)
+    assert all(np.isfinite(cloth.render_vertices).all() for cloth in world.cloths)
+
+
 def in_turns(world):
     fabric = shuffled(irregular(121))
     world.cloth_collision_distance = 0.005
@@ -126,4 +147,4 @@ def in_turns(world):
 
 
 SHORT_SCENES = [dressed, furnished, poured, thrown, peopled, plain, crumpled, woken, kept_up, seated, tiled]
-SHORT_SCENES += [embodied, in_turns]
+SHORT_SCENES += [embodied, clothed, in_turns]

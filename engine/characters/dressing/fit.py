@@ -60,8 +60,10 @@ class Fit:
     def skin(self, thickness: float, layers: tuple["Fit", ...]) -> Skin:
         """`layers` are all the garments that may touch it, with itself, or none."""
         by_vertex = self.sheet.by_vertex
+        bones, weights = map(by_vertex, strongest(self.weights))
         return Skin(
-            *map(by_vertex, strongest(self.weights)),
+            bones,
+            weights,
             travel=by_vertex(self.travel),
             backstop=by_vertex(self.backstop),
             backstop_radius=self.radius,

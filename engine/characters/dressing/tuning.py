@@ -18,10 +18,10 @@ HANG = 0.9  # of the way to where it would hang
 SAG = 0.3  # for each metre that cloth hangs over the trunk, beyond the flesh that it follows
 SQUARE_ON = 0.3  # a cosine: cloth that is more nearly edge-on to the body has no backstop
 FOLLOWS = 0.1  # a weight
-HERTZ_PER_ROW, MOST_FREQUENCY = 48.0, 1800.0
-LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 720.0, 1200.0  # limbs pull a skirt tight, and quickly
-CUT_SPEED = 5.0  # m/s
-SURFACE_PACE = 0.75  # of the frequency
+HERTZ_PER_ROW, MOST_FREQUENCY = 24.0, 1800.0
+LEAST_FREQUENCY, LEAST_ROUND_LIMBS = 540.0, 1200.0  # limbs pull a skirt tight, and quickly
+CUT_SPEED, CALM_SPEED = 5.0, 0.85  # m/s
+SURFACE_PACE = 0.5  # of the frequency
 SURFACE_TRAVEL = 0.65  # a surface is slow to get back over a limb that has come out
 # Shares of the body's size.
 SLACK = 0.04
@@ -86,6 +86,7 @@ def settings_of(
         "angular_inertia": 0.7,
         "centrifugal_inertia": 0.7,
         "cut_speed": CUT_SPEED * math.sqrt(size / HUMAN_SIZE),
+        "calm_speed": CALM_SPEED * (2 if is_round_limbs or is_surface else 1) * math.sqrt(size / HUMAN_SIZE),
         "detail_distance": DETAIL_DISTANCE * size,
     }
     if is_surface:

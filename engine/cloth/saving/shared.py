@@ -31,7 +31,7 @@ class Catalogue:
 def _skin_tree(skin: Skin) -> Tree:
     names = ("weights", "travel", "backstop", "backstop_radius", "capsules", "capsule_bones")
     body = skin.body and {name: getattr(skin.body, name) for name in BODY_ARRAYS}
-    probes = dict(zip(("probes", "probe_bones"), skin._probes or (None, None), strict=True))
+    probes = {"probes": skin.probes, "probe_bones": skin.probe_bones}
     return {"bone_indices": skin._bones, "body": body, **probes} | {
         name: getattr(skin, f"_{name}") for name in names
     }
