@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import cross
 
 LOG_OF_TWO = 0.6931471805599453
@@ -30,6 +30,12 @@ def dots_of(a: Array, b: Array) -> Any:
 
 def lengths_of(vectors: Array) -> Any:
     return np.sqrt(dots_of(vectors, vectors))
+
+
+def units_of(vectors: Array, otherwise: Array | float = 0.0) -> Doubles:
+    """`otherwise` stands for those that have no length."""
+    lengths = lengths_of(vectors)[..., None]
+    return np.where(lengths > 0, vectors / np.where(lengths > 0, lengths, 1), otherwise)
 
 
 def product(a: Array, b: Array) -> Any:

@@ -158,8 +158,6 @@ def add_characters(
         raise ValueError("garments must have at least one")
     placing = {name: settings[name] for name in PLACING if name in settings}
     placing["bones"] = _checked_bones(rig, placing.get("bones"))
-    if own := {name for each in dressed for name in PLACING if name in each.settings}:
-        raise TypeError(f"{min(own)} is the character's, and cannot be given for one garment")
     outfit = [(each.fabric, {**each.settings, "skin": each.skin, **placing}) for each in dressed]
     return kind._of(solver, solver.use(lambda cloths: cloths.add_character(rig, shape, outfit)))
 

@@ -81,6 +81,8 @@ def records_on_host(rig: Animated, records: Records) -> Floats:
 
 
 def _clip_numbers(clips: Clips, clip: Any) -> Array:
+    if not clips.numbers:
+        raise ValueError("the rig's file has no clips: set a character's bones yourself, or leave it at rest")
     if isinstance(clip, str):
         return np.array(_number_of(clips, clip))
     if isinstance(clip, np.ndarray) and clip.dtype.kind in "UOT":
@@ -96,5 +98,5 @@ def _clip_numbers(clips: Clips, clip: Any) -> Array:
 
 def _number_of(clips: Clips, name: str) -> int:
     if (number := clips.numbers.get(name)) is None:
-        raise ValueError(f"the rig has no clip {name!r}; it has {', '.join(clips.numbers) or 'none'}")
+        raise ValueError(f"the rig has no clip {name!r}; it has {', '.join(clips.numbers)}")
     return number

@@ -1,16 +1,17 @@
 """A rig's meshes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import read_only
-from treadle.base.exact import dots_of, transformed
-from treadle.base.hints import Array, Floats
+from treadle.base.exact import dots_of, transformed, units_of
+from treadle.base.hints import Array, Doubles, Floats
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.names import SuggestsNames
+from treadle.base.rotations import cross
 from treadle.cloth.layout import INFLUENCES
 from treadle.device.inputs import as_floats
 
@@ -75,6 +76,13 @@ class RigMesh(SuggestsNames):
 
     def posed(self, bones: ArrayLike) -> Floats:
         """The vertices under `bones` (b, 4, 4) or (k, b, 4, 4), with all of the file's weights."""
+        return self._skinned(bones, transformed, self.vertices).astype(np.float32)
+
+    def posed_normals(self, bones: ArrayLike) -> Floats:
+        """Likewise the normals, of length 1. They are zero where the bones shrink the mesh to nothing."""
+        return units_of(self._skinned(bones, _turned, self.normals)).astype(np.float32)
+
+    def _skinned(self, bones: ArrayLike, moved: Callable[[Array, Array], Array], values: Array) -> Doubles:
         indices, weights = self._arrays["all_bones"], self._arrays["all_weights"]
         matrices, needed = as_floats("bones", bones, -MAX_LENGTH, MAX_LENGTH), int(indices.max()) + 1
         if matrices.ndim not in (3, 4) or matrices.shape[-2:] != (4, 4) or matrices.shape[-3] < needed:
@@ -84,8 +92,8 @@ class RigMesh(SuggestsNames):
         total = np.zeros((*matrices.shape[:-3], *self.vertices.shape))
         for bone, weight in zip(indices.T, weights.T, strict=True):
             if weight.any():
-                total += weight[:, None] * transformed(matrices[..., bone, :3, :], self.vertices)
-        return total.astype(np.float32)
+                total += weight[:, None] * moved(matrices[..., bone, :3, :], values)
+        return total
 
     def _given(self) -> dict[str, Array]:
         """What it was made from."""
@@ -97,6 +105,12 @@ class RigMesh(SuggestsNames):
     def __repr__(self) -> str:
         sizes = f"{len(self.vertices):,} vertices and {len(self.triangles):,} triangles"
         return f"<RigMesh {self._name!r} of {sizes}>"
+
+
+def _turned(matrices: Array, normals: Array) -> Array:
+    """By the cofactors, which keep them square to a surface that is scaled unevenly."""
+    cofactors = cross(matrices[..., [1, 2, 0], :3], matrices[..., [2, 0, 1], :3])
+    return units_of(dots_of(cofactors, normals[:, None]))
 
 
 class RigMeshes(Mapping[str, RigMesh]):

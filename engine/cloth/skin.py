@@ -62,7 +62,7 @@ class Skin:
         self._bones, self._weights = checked_influences(bone_indices, weights)
         self._travel = _by_vertex("travel", travel, 0, len(self._bones))
         self._backstop = _by_vertex("backstop", backstop, -MAX_LENGTH, len(self._bones))
-        if backstop_radius:
+        if backstop_radius is not None:
             backstop_radius = as_float("backstop_radius", backstop_radius, 0, MAX_LENGTH)
         self._backstop_radius = backstop_radius
         self._capsules = checked_items("capsules", capsules, ()).copy()
@@ -104,6 +104,11 @@ class Skin:
     def backstop(self) -> Floats | None:
         """(n,), or None."""
         return None if self._backstop is None else read_only(self._backstop.view())
+
+    @property
+    def backstop_radius(self) -> float | None:
+        """None stands for the fabric's size."""
+        return self._backstop_radius
 
     @property
     def capsules(self) -> Floats:

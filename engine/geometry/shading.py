@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, units_of
 from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import cross
 from treadle.geometry.meshes import Indices, Points
@@ -15,13 +15,8 @@ def sums_by(groups: Array, values: Array, count: int) -> Doubles:
     return np.column_stack([np.bincount(groups, column, count) for column in values.T])
 
 
-def units_or(vectors: Array, otherwise: Array | float) -> Doubles:
-    lengths = lengths_of(vectors)[..., None]
-    return np.where(lengths > 0, vectors / np.where(lengths > 0, lengths, 1), otherwise)
-
-
 def perpendiculars_to(normals: Array) -> Doubles:
-    return units_or(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=-1)]), np.eye(3)[0])
+    return units_of(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=-1)]), np.eye(3)[0])
 
 
 def places_of(points: Points) -> Array:
@@ -36,14 +31,14 @@ def smooth_normals(points: Points, triangles: Indices) -> Doubles:
     sums, places = sums_by(corners, areas, len(points)), places_of(points)
     any_face = np.zeros_like(points)
     any_face[corners] = areas
-    own = units_or(sums, units_or(any_face, np.eye(3)[1]))
-    shared = units_or(sums_by(places, sums, len(points)), 0.0)[places]
+    own = units_of(sums, units_of(any_face, np.eye(3)[1]))
+    shared = units_of(sums_by(places, sums, len(points)))[places]
     return np.where(dots_of(own, shared)[:, None] > LEAST_SMOOTH_COSINE, shared, own)
 
 
 def tangents_of(points: Points, triangles: Indices, normals: Array, uvs: Array | None) -> Doubles:
     """(n, 4), at right angles to the normals. Where UVs give no direction, any will do."""
-    normals = units_or(normals.astype(float), 0.0)
+    normals = units_of(normals.astype(float))
     along = across = np.zeros_like(points)
     if uvs is not None:
         (a, b, c), (first, second, third) = points[triangles.T], uvs[triangles.T].astype(float)
@@ -53,5 +48,5 @@ def tangents_of(points: Points, triangles: Indices, normals: Array, uvs: Array |
             sums_by(corners, np.repeat(sense * each, 3, axis=0), len(points))
             for each in (v2 * (b - a) - v1 * (c - a), u1 * (c - a) - u2 * (b - a))
         )
-    tangents = units_or(cross(cross(normals, along), normals), perpendiculars_to(normals))
+    tangents = units_of(cross(cross(normals, along), normals), perpendiculars_to(normals))
     return np.column_stack([tangents, np.where(dots_of(cross(normals, tangents), across) < 0, -1, 1)])

@@ -204,6 +204,16 @@ def test_garments_that_can_meet_are_layered_surfaces(rig):
     assert [each.settings["contact"] for each in dress(rig, [SKIRT, collar])] == ["particles"] * 2
 
 
+@pytest.mark.parametrize("radius", [0, 0.25])
+def test_a_backstops_radius_is_kept(rig, radius):
+    assert one(rig, CAPE, backstop_radius=radius).skin.backstop_radius == radius
+
+
+def test_a_body_is_not_for_one_garment(rig):
+    with pytest.raises(TypeError, match="body is the character's"):
+        dress(rig, [(CAPE, {"body": "Body"})])
+
+
 def test_order_prevails_unless_one_garment_hangs_over_the_pins_of_another(rig):
     wider = Fabric.from_mesh(CAPE.vertices - (0, 0, 0.02), CAPE.triangles)
     assert [each.settings["layer"] for each in dress(rig, [wider, CAPE])] == [0, 1]
@@ -250,6 +260,8 @@ def test_a_second_character_shares_the_work_which_goes_with_the_rig(tmp_path):
         (CAPE, {"spacing": -1}, ValueError, "spacing"),
         (CAPE, {"travel": [1, 2]}, ValueError, "one for each of 117 vertices"),
         (CAPE, {"travel": np.nan}, ValueError, "travel"),
+        (CAPE, {"travle": 0.1}, TypeError, "did you mean 'travel'"),
+        (CAPE, {"backstop_radius": np.ones(3)}, ValueError, "backstop_radius must"),
         (CAPE, {"pinned": [117]}, ValueError, "pinned"),
         (CAPE, {"painted": True}, ValueError, "no vertex colours"),
         (CAPE, {"weights": [[1]]}, ValueError, "both bone_indices and weights"),

@@ -173,6 +173,12 @@ def test_it_lasts_as_long_as_any_garment(world, rig, tmp_path):
         hero.pose("Run", 0)
 
 
+def test_a_warning_about_layers_points_at_the_callers_line(world, rig):
+    with pytest.warns(UserWarning, match="from the inside out") as caught:
+        world.add_character(rig, OUTFIT[::-1])
+    assert caught[0].filename == __file__
+
+
 def test_a_ragdoll_of_its_rig_takes_it_to_the_ground(world, rig):
     world.add_plane()
     hero, ragdoll = world.add_character(rig, ["Cape"]), world.add_ragdoll(rig, velocity=(0, 0, 2))
@@ -189,7 +195,7 @@ def test_a_ragdoll_of_its_rig_takes_it_to_the_ground(world, rig):
         (lambda world, rig: world.add_character(rig, []), ValueError, "at least one"),
         (lambda world, rig: world.add_character("hero.glb", ["Cape"]), TypeError, "must be a Rig"),
         (
-            lambda world, rig: world.add_character(rig, ["Cape", ("Skirt", {"friction": -1})]),
+            lambda world, rig: world.add_character(rig, ["Skirt", ("Cape", {"friction": -1})]),
             ValueError,
             "friction",
         ),

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from support.armatures import FORMS, PIVOTS, POINTS, Armature, matrix, with_props, with_several_skins
 from support.gltf import Gltf
-from support.rigged import CLIPS, NAMES, cape_mesh, humanoid, write_rigged
+from support.rigged import CLIPS, NAMES, cape_mesh, humanoid, vertex_normals, write_rigged
 from treadle import FormatError, MeshError, Rig, Skin
 from treadle.characters.device_posing import DevicePosing
 from treadle.characters.posing import checked_layers
@@ -65,6 +65,26 @@ def test_a_skin_of_a_meshs_weights_agrees_with_it(hero):
     assert np.allclose(
         Skin(body.bone_indices, body.weights)._posed(body.vertices, bones), body.posed(bones), atol=1e-6
     )
+
+
+def test_posed_normals_stay_square_to_the_surface(hero):
+    body, cape = hero.meshes["Body"], hero.meshes["Cape"]
+    bones = hero.pose("Spin", [0.3, 0.6])
+    for pose, normals in zip(bones, body.posed_normals(bones), strict=True):
+        assert np.allclose(normals, vertex_normals(body.posed(pose), body.triangles), atol=1e-4)
+    squashed = np.diag([2, 0.5, 1, 1]) @ hero.pose("Run", 0.2)
+    expected = vertex_normals(cape.posed(squashed), cape.triangles)
+    assert np.allclose(cape.posed_normals(squashed), expected, atol=1e-4)
+    assert not cape.posed_normals(0 * squashed).any()
+
+
+def test_a_rig_with_no_clips_says_so(tmp_path):
+    file = humanoid()
+    del file.json["animations"]
+    rig = Rig.load(file.write(tmp_path / "still.glb"))
+    for clip in (0, "Run"):
+        with pytest.raises(ValueError, match="has no clips"):
+            rig.pose(clip, 0)
 
 
 @pytest.mark.parametrize("form", FORMS)

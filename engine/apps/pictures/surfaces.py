@@ -4,6 +4,7 @@ import numpy as np
 
 from treadle.apps.pictures.shot import Indices, unit
 from treadle.base.hints import Doubles, Floats
+from treadle.geometry.shading import sums_by
 
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
@@ -144,4 +145,4 @@ def _frames(axes: Floats) -> Floats:
 
 
 def _sum_by(groups: Indices, vectors: Floats, count: int) -> Floats:
-    return np.stack([np.bincount(groups, column, count) for column in vectors.T], axis=1).astype(np.float32)
+    return sums_by(groups, vectors, count).astype(np.float32)

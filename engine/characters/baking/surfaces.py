@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from treadle.base.exact import units_of
 from treadle.base.hints import Array
 from treadle.characters.baking.takes import unit_normals
 from treadle.characters.gltf.source import Source
@@ -18,7 +19,7 @@ from treadle.files.gltf.document import Json
 from treadle.files.gltf.materials import MaterialCopier
 from treadle.files.gltf.primitives import read_geometry
 from treadle.files.gltf.writing import INDICES, VERTICES, Writer
-from treadle.geometry.shading import perpendiculars_to, units_or
+from treadle.geometry.shading import perpendiculars_to
 
 PLAIN_COLOURS = {"Body": [0.6, 0.6, 0.6, 1.0], "Cloth": [0.45, 0.02, 0.04, 1.0]}  # where no file gives any
 
@@ -39,7 +40,7 @@ class Surfaces:
         """The index of a mesh."""
         attributes = _shape(mesh) | _paint(rig, mesh) | _influences(mesh)
         if (tangents := mesh.tangents) is not None:
-            along = units_or(tangents[:, :3], perpendiculars_to(attributes["NORMAL"]))
+            along = units_of(tangents[:, :3], perpendiculars_to(attributes["NORMAL"]))
             attributes["TANGENT"] = np.column_stack([along, np.where(tangents[:, 3] < 0, -1, 1)])
         primitives = self._primitives(attributes, mesh.triangles, self._materials(rig, mesh, "Body"))
         return self._writer.add("meshes", {"name": mesh.name, "primitives": primitives})

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treadle.base.exact import units_of
 from treadle.base.hints import Doubles, Floats
 from treadle.characters.handles import Character, CharacterBatch
 from treadle.characters.rig import Rig
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.handles import Cloth, ClothBatch
-from treadle.geometry.shading import units_or
 
 # What a frame adds to the file at most, for each member.
 BYTES_PER_VERTEX = 24
@@ -78,4 +78,4 @@ class CharacterTake:
 
 def unit_normals(normals: Floats) -> Floats:
     """glTF takes no others."""
-    return units_or(normals, np.eye(3)[1]).astype(np.float32)
+    return units_of(normals, np.eye(3)[1]).astype(np.float32)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of, principal_axes, product
+from treadle.base.exact import dots_of, lengths_of, principal_axes, product, units_of
 from treadle.base.hints import Array, Doubles
-from treadle.characters.dressing.sampling import units_of
 
 DIRECTIONS = units_of(np.array([each for each in np.ndindex(5, 5, 5) if {0, 4} & set(each)]) - 2.0)
 MOST_POINTS, TRIED_PLACES = 400, 40

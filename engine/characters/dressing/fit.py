@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.base.limits import MAX_LENGTH
 from treadle.characters.dressing import tuning
@@ -12,7 +12,6 @@ from treadle.characters.dressing.body import Body
 from treadle.characters.dressing.capsules import cleared
 from treadle.characters.dressing.garments import Garment
 from treadle.characters.dressing.pins import distances_from, paint_of, pins_by_shape
-from treadle.characters.dressing.sampling import units_of
 from treadle.characters.dressing.sheet import Sheet, nearest_places
 from treadle.characters.dressing.weights import strongest, transferred
 from treadle.characters.rig_mesh import RigMesh
@@ -42,7 +41,7 @@ class Fit:
         chosen = tuning.travel_of(sheet, pins, self.distances)
         chosen = chosen if paint is None else paint[1] * chosen.max()
         self.travel = chosen if travel is None else travel
-        self.radius = as_float("backstop_radius", choices.get("backstop_radius") or body.size, 0, MAX_LENGTH)
+        self.radius = as_float("backstop_radius", choices.get("backstop_radius", body.size), 0, MAX_LENGTH)
         backstop = _given_lengths(sheet, choices, "backstop", -MAX_LENGTH)
         if backstop is None:
             backstop = tuning.backstop_of(sheet, self.weights)

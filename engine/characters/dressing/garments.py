@@ -7,6 +7,7 @@ from treadle.base.checks import as_choice, as_flag
 from treadle.base.limits import MAX_LENGTH, MIN_MESH_SIZE
 from treadle.characters.rig import Rig
 from treadle.characters.rig_mesh import RigMesh
+from treadle.cloth.attributes import CLOTH
 from treadle.cloth.fabric import Fabric
 from treadle.device.inputs import as_array, as_float
 
@@ -15,6 +16,7 @@ CHOICES = frozenset(
     {"spacing", "pinned", "painted", "travel", "backstop", "backstop_radius", "bone_indices", "weights"}
     | {"collider", "capsules", "capsule_bones"}
 )
+OF_THE_CHARACTER = frozenset({"body", "bones", "origin", "rotation"})
 TOGETHER = (("bone_indices", "weights"), ("capsules", "capsule_bones"))
 
 
@@ -45,7 +47,10 @@ def _checked(rig: Rig, label: str, garment: object, for_all: Mapping[str, Any]) 
         raise TypeError(
             f"{label} must be a mesh's name or a Fabric, or a pair of that and a dict, not {garment!r}"
         )
+    if whole := OF_THE_CHARACTER & own.keys():
+        raise TypeError(f"{min(whole)} is the character's, and cannot be given for one garment")
     given = {**for_all, **own}
+    CLOTH.check_keywords(map(str, given), (*sorted(CHOICES | {"body"}), *CLOTH.keywords), "a garment")
     choices = {name: value for name, value in given.items() if name in CHOICES and value is not None}
     for first, second in TOGETHER:
         if (first in choices) != (second in choices):

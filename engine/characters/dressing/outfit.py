@@ -72,7 +72,7 @@ def _layers(rig: Rig, fits: list[Fit], garments: list[Garment]) -> list[int]:
             warnings.warn(
                 f"garments[{index}] is fastened under garments[{over[0]}], so it stays inside that: "
                 "list garments from the inside out",
-                stacklevel=1,
+                stacklevel=5,  # the caller of World.add_character
             )
         order.insert(order.index(over[0]) if over else len(order), index)
     return [order.index(index) for index in range(len(fits))]

@@ -4,10 +4,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from treadle.base.exact import lengths_of
+from treadle.base.exact import lengths_of, units_of
 from treadle.base.hints import Doubles
 from treadle.characters.dressing.body import Body, body_meshes
-from treadle.characters.dressing.sampling import units_of
 from treadle.characters.rig import Rig
 from treadle.rigid.ragdolls.skeleton import Skeleton
 

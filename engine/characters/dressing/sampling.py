@@ -43,7 +43,3 @@ def scatter(vertices: Array, triangles: Array, count: int) -> Places:
     pairs = numbers[:, None] * EVEN_STEPS % 1
     pairs = np.where(pairs[:, :1] + pairs[:, 1:] > 1, 1 - pairs, pairs)
     return Places(triangles[chosen], np.column_stack([1 - pairs[:, 0] - pairs[:, 1], pairs]))
-
-
-def units_of(vectors: Array) -> Doubles:
-    return np.asarray(vectors / np.maximum(lengths_of(vectors), np.finfo(float).tiny)[..., None])

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array, Doubles, Mask
 from treadle.base.rotations import cross
 from treadle.characters.dressing.body import Body
-from treadle.characters.dressing.sampling import Places, areas_of, scatter, units_of
+from treadle.characters.dressing.sampling import Places, areas_of, scatter
 from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.cooking.native import find_pieces
 from treadle.cloth.cooking.respacing import carried_pins

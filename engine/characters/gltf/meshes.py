@@ -4,14 +4,14 @@ import numpy as np
 
 from treadle.base.checks import is_within
 from treadle.base.errors import MeshError
-from treadle.base.exact import dots_of
+from treadle.base.exact import dots_of, units_of
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import cross
 from treadle.characters.gltf.bones import Bones
 from treadle.characters.rig_mesh import RigMesh
 from treadle.cloth.layout import INFLUENCES
-from treadle.files.gltf.primitives import Geometry, unit_or_zero
+from treadle.files.gltf.primitives import Geometry
 
 
 def rig_mesh(name: str, node: int, geometry: Geometry, bones: Bones) -> RigMesh:
@@ -52,7 +52,7 @@ def _normals(geometry: Geometry) -> Array:
     a, b, c = points[triangles.T]
     sums = np.zeros_like(points)
     np.add.at(sums, triangles, cross(b - a, c - a)[:, None])
-    return np.where(is_given[:, None], given, unit_or_zero(sums))
+    return np.where(is_given[:, None], given, units_of(sums))
 
 
 def _influences(name: str, attributes: dict[str, Array], bone_of_joint: Array) -> tuple[Array, Array]:

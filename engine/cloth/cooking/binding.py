@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array, Doubles, Floats
 from treadle.base.rotations import cross, inverse, quaternions_of
 from treadle.cloth.cooking.cook import Cooked
@@ -14,7 +14,7 @@ from treadle.cloth.render_layout import BOUND_VERTEX, RENDER_PARTICLE, RENDER_SP
 from treadle.cloth.render_mesh import RenderMesh
 from treadle.geometry.meshes import Indices, Points
 from treadle.geometry.nearest import nearest_on_mesh
-from treadle.geometry.shading import perpendiculars_to, places_of, sums_by, units_or
+from treadle.geometry.shading import perpendiculars_to, places_of, sums_by
 
 LARGEST_RIGID_PIECE = 1.5  # in mean edges of the fabric. A button keeps its shape
 
@@ -86,7 +86,7 @@ def _particle_frames(cooked: Cooked) -> tuple[Array, Array]:
     hubs, nexts, lasts = (np.roll(cooked.triangles, -turn, axis=1).reshape(-1) for turn in range(3))
     to_next, to_last = points[nexts] - points[hubs], points[lasts] - points[hubs]
     areas = cross(to_next, to_last)
-    normals, totals = units_or(areas, 0.0), np.bincount(hubs, lengths_of(areas), count)
+    normals, totals = units_of(areas), np.bincount(hubs, lengths_of(areas), count)
     planes = _mean_planes(hubs, areas, count)
     first_axes = perpendiculars_to(planes)
     axes = np.stack([first_axes, cross(planes, first_axes)], axis=1)
@@ -102,8 +102,8 @@ def _particle_frames(cooked: Cooked) -> tuple[Array, Array]:
 
     edges = points[ends] - points[hubs]
     along, across = (sums_by(hubs, edges * spokes[name][:, None], count) for name in ("along", "across"))
-    z = units_or(cross(along, across), 0.0)
-    x = units_or(along + cross(across, z), 0.0)
+    z = units_of(cross(along, across))
+    x = units_of(along + cross(across, z))
     particles, starts = np.zeros(count, RENDER_PARTICLE), np.searchsorted(hubs, np.arange(count + 1))
     particles["from_rest"] = inverse(quaternions_of(np.stack([x, cross(z, x), z], axis=-1)))
     particles["vertex"] = cooked.vertex_of_particle
@@ -116,4 +116,4 @@ def _mean_planes(hubs: Array, areas: Array, count: int) -> Doubles:
     any_face = np.zeros((count, 3))
     any_face[hubs] = areas
     senses = np.where(dots_of(areas, any_face[hubs]) < 0, -1, 1)
-    return units_or(sums_by(hubs, areas * senses[:, None], count), np.eye(3)[2])
+    return units_of(sums_by(hubs, areas * senses[:, None], count), np.eye(3)[2])

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.exact import dots_of, lengths_of
+from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array, Doubles, Records
 from treadle.cloth.cooking.cook import Cooked, masses_by_area
 from treadle.cloth.cooking.faces import hinge_angles
@@ -85,21 +85,17 @@ def cook_elements(cooked: Cooked, uvs: Array | None) -> Elements:
 
 def _weave(ab: Points, ac: Points, uvs: Array | None) -> Doubles:
     """The warp runs along u. Where there is no u, it is level, or along x on a level triangle."""
-    normals = _unit(np.cross(ab, ac))
+    normals = units_of(np.cross(ab, ac))
     is_level = np.abs(normals[:, 1:2]) > 0.999
     warp = np.cross(np.where(is_level, (0, 0, 1), (0, 1, 0)), normals)
     if uvs is not None:
         first, second = (uvs[:, corner].astype(np.float64) - uvs[:, 0] for corner in (1, 2))
         is_mapped = first[:, 0] * second[:, 1] != first[:, 1] * second[:, 0]
         warp = np.where(is_mapped[:, None], ab * second[:, 1:] - ac * first[:, 1:], warp)
-    warp = _unit(warp)
+    warp = units_of(warp)
     weft = np.cross(normals, warp)
     bu, bv, cu, cv = (dots_of(side, axis) for side in (ab, ac) for axis in (warp, weft))
     return np.asarray(np.column_stack([cv, -bv, -cu, bu]) / (bu * cv - bv * cu)[:, None])
-
-
-def _unit(vectors: Points) -> Points:
-    return np.asarray(vectors / lengths_of(vectors)[..., None])
 
 
 def _mass_shares(masses: Doubles, points: Indices, claims: Doubles) -> Doubles:

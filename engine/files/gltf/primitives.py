@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treadle.base.errors import MeshError
-from treadle.base.exact import dots_of, lengths_of, transformed
+from treadle.base.exact import dots_of, transformed, units_of
 from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import cross
 from treadle.files.gltf.accessors import as_numbers, is_quantised, read_numbers, read_stored, view_bytes
@@ -49,16 +49,11 @@ class Geometry:
         attributes["POSITION"] = transformed(matrix, attributes["POSITION"])
         if "NORMAL" in attributes:
             cofactors = side * cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
-            attributes["NORMAL"] = unit_or_zero(dots_of(cofactors, attributes["NORMAL"][:, None]))
+            attributes["NORMAL"] = units_of(dots_of(cofactors, attributes["NORMAL"][:, None]))
         if (tangents := attributes.get("TANGENT")) is not None:
-            along = unit_or_zero(dots_of(linear, tangents[:, None, :3]))
+            along = units_of(dots_of(linear, tangents[:, None, :3]))
             attributes["TANGENT"] = np.column_stack([along, side * tangents[:, 3]])
         return Geometry(attributes, self.triangles[:, ::side], self.primitives)
-
-
-def unit_or_zero(vectors: Array) -> Doubles:
-    lengths = lengths_of(vectors)[:, None]
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 
 def read_geometry(document: Document, node: Json, wanted: tuple[str, ...]) -> Geometry | None:
