@@ -209,6 +209,15 @@ def test_a_backstops_radius_is_kept(rig, radius):
     assert one(rig, CAPE, backstop_radius=radius).skin.backstop_radius == radius
 
 
+@pytest.mark.parametrize("settings", [{"contact": "surface"}, {"material": "silk"}])
+def test_hands_pass_through_a_skirt_that_they_would_hook(rig, settings):
+    def felt(garment, **settings):
+        return {NAMES[bone] for bone in one(rig, garment, **settings).skin.capsule_bones.flat}
+
+    assert felt(SKIRT) - felt(SKIRT, **settings) == {"hand.L", "hand.R"}
+    assert {"hand.L", "hand.R"} <= felt(CAPE, **settings)
+
+
 def test_a_body_is_not_for_one_garment(rig):
     with pytest.raises(TypeError, match="body is the character's"):
         dress(rig, [(CAPE, {"body": "Body"})])

@@ -5,7 +5,7 @@ import pytest
 
 from support.meshes import real_mesh
 from support.rigged import cape_mesh, humanoid, skirt_mesh
-from support.tailoring import play, wear_of
+from support.tailoring import play, tube, wear_of
 from treadle import Fabric, Rig, World
 from treadle.characters.dressing import dress, skeleton_of
 
@@ -69,6 +69,20 @@ def test_the_mage_wears_its_cape_through_every_clip(device):
         assert wear.strain < 0.02
         assert wear.lasting == 0
         assert wear.tremble < 0.003
+
+
+def test_a_skirt_does_not_stay_hooked_on_a_fist_after_a_run(device):
+    rig, down = Rig.load(real_mesh("mannequin.glb")), np.linspace(0, 1, 11)
+    radii = 0.15 + 0.18 * down
+    flared = tube(np.transpose([1.05 - 0.5 * down, radii, radii, 0.01 + 0 * down]), 28)
+    for cut in (45, 57, 70):
+        with World(device) as world:
+            hero = world.add_character(rig, [flared], contact="surface")
+            for tick in range(cut + 45):
+                hero.pose(*(("run", tick / 60) if tick < cut else ("idle", (tick - cut) / 60)))
+                hero.origin = (0, 0, min(tick, cut) / 20)
+                world.step(1 / 60)
+            assert np.abs(hero.garments[0].strain()).mean() < 0.01
 
 
 def test_a_rigs_ragdoll_falls_and_rests_and_wears_a_cape(rig, device):

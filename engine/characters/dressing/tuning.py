@@ -65,12 +65,16 @@ def backstop_of(sheet: Sheet, weights: Doubles) -> Doubles:
     return np.where(sheet.facing > SQUARE_ON, sheet.gaps * ~sheet.is_inside + beyond, body.size)
 
 
+def has_surface(settings: dict[str, Any]) -> bool:
+    return bool(np.all(np.asarray(settings["contact"]) == "surface"))
+
+
 def settings_of(
     sheet: Sheet, distances: Doubles, weights: Doubles, has_own_travel: bool, given: dict[str, Any]
 ) -> dict[str, Any]:
     """With those that are `given`, which include `contact`."""
     size, spacing = sheet.body.size, sheet.cooked.spacing
-    is_surface = bool(np.all(np.asarray(given["contact"]) == "surface"))
+    is_surface = has_surface(given)
     is_round_limbs = weights[:, sheet.body.limbs >= 0].sum(axis=1).mean() > FOLLOWS
     least = LEAST_ROUND_LIMBS if is_round_limbs else LEAST_FREQUENCY
     frequency = np.clip(HERTZ_PER_ROW * distances.max() / spacing, least, MOST_FREQUENCY)
