@@ -42,7 +42,7 @@ def checks_of(module, leave_out=()):
         if isinstance(value, np.dtype) and value.names:
             structs[cpp_name(name)] = value
         elif isinstance(value, EnumType):
-            facts += [f"k{cpp_name(member.name)} == {member.value}" for member in value]
+            facts += [f"int({name}::k{cpp_name(member.name)}) == {member.value}" for member in value]
         elif type(value) in (int, float):
             facts.append(f"k{cpp_name(name)} == {value}")
     assert structs
