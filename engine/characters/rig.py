@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,11 @@ from treadle.base.checks import read_only
 from treadle.base.hints import Floats, Numbers
 from treadle.base.names import SuggestsNames
 from treadle.characters.clips import Clips
-from treadle.characters.gltf.loading import read_rig_file
-from treadle.characters.gltf.source import Source
 from treadle.characters.posing import ClipChoice, Layer, posed_on_host
 from treadle.characters.rig_mesh import RigMesh, RigMeshes
+
+if TYPE_CHECKING:
+    from treadle.characters.gltf.source import Source
 
 
 class Rig(SuggestsNames):
@@ -31,7 +32,7 @@ class Rig(SuggestsNames):
     _names: tuple[str, ...]
     _parents: NDArray[np.int32]
     _points: Floats
-    _source: Source | None  # neither saved nor pickled
+    _source: "Source | None"  # neither saved nor pickled
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise TypeError("make a Rig with Rig.load")
@@ -39,6 +40,8 @@ class Rig(SuggestsNames):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rig":
         """Reads a .glb or .gltf file. Whatever is wrong with it is a `MeshError`."""
+        from treadle.characters.gltf.loading import read_rig_file  # every world imports this module
+
         return rig_of(*read_rig_file(path))
 
     @property
@@ -91,7 +94,7 @@ class Rig(SuggestsNames):
 
 
 def rig_of(
-    names: Sequence[str], points: Floats, clips: Clips, meshes: RigMeshes, source: Source | None = None
+    names: Sequence[str], points: Floats, clips: Clips, meshes: RigMeshes, source: "Source | None" = None
 ) -> Rig:
     rig = object.__new__(Rig)
     rig._names, rig._clips, rig._meshes, rig._source = tuple(names), clips, meshes, source
