@@ -114,7 +114,7 @@ def test_our_time_is_set_against_the_fastest_peer(report, saved, page):
 
 def test_the_page_has_the_saved_figures(report, page):
     before = page.read_text(encoding="utf-8")
-    names = ("h100", "cpu", "h100_surfaces", "cpu_surfaces")
+    names = ("h100", "cpu", "cpu_surfaces")
     assert report(*(ROOT / "bench" / "results" / f"{name}.json" for name in names)) == before
 
 
