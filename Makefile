@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
-NATIVE := $(wildcard kernels/*/*.h kernels/*/cpu/* kernels/*/cuda/* kernels/*/surface/*)
+NATIVE := $(shell find kernels -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 FORMATTED := $(NATIVE) $(wildcard bench/*.cu examples/*.cu tests/*/*.cu tests/*/*/*.cu)
 
 # setup.py links each entry of engine/ into .editable/treadle/, so a new entry needs an install.
