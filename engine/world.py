@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
@@ -13,40 +13,13 @@ from numpy.typing import ArrayLike
 
 from treadle.base import limits
 from treadle.base.checks import as_choice, as_count, read_only
-from treadle.base.hints import Records
 from treadle.base.names import SuggestsNames
-from treadle.base.rotations import IDENTITY
-from treadle.characters.handles import Character, CharacterBatch, Garment, add_characters, list_characters
-from treadle.characters.rig import Rig
-from treadle.cloth.cooking.pins import Pins
-from treadle.cloth.fabric import Fabric
-from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders, add_cloths, list_cloths, prepare_cloths
-from treadle.cloth.typed import ClothBatchSettings, ClothSettings
-from treadle.core.attribute import ALL_BITS
 from treadle.core.environment import ENVIRONMENT
 from treadle.core.handle import Handle
 from treadle.core.runtime import DeviceSolver, Options, Runtime
 from treadle.device.inputs import as_float
 from treadle.device.opening import checked_name
-from treadle.geometry.shapes import Plane, Shape
-from treadle.rigid import calls, query_calls
-from treadle.rigid.controllers import Controller, ControllerBatch, add_controllers
-from treadle.rigid.driver_typed import (
-    ControllerBatchSettings,
-    ControllerSettings,
-    VehicleBatchSettings,
-    VehicleSettings,
-)
-from treadle.rigid.events import ContactEvents, SensorEvents
-from treadle.rigid.handles import Body, BodyBatch
-from treadle.rigid.joint_handle import Joint
-from treadle.rigid.query_calls import Ignored, Seen
-from treadle.rigid.ragdolls.adding import RagdollSettings, add_ragdolls
-from treadle.rigid.ragdolls.handles import Ragdoll, RagdollBatch
-from treadle.rigid.ragdolls.skeleton import Skeleton
 from treadle.rigid.simulation import RigidSimulation
-from treadle.rigid.typed import BodyBatchSettings, BodySettings, JointSettings, PlaneSettings
-from treadle.rigid.vehicles import Vehicle, VehicleBatch, Wheel, add_vehicles
 from treadle.snapshots import (
     SOLVERS,
     Snapshot,
@@ -62,6 +35,10 @@ from treadle.snapshots import (
 from treadle.tasks import Frame, Pipeline, Scheduler, Solver, Task
 from treadle.tasks.interrupts import run_whole
 from treadle.typed import WorldAttributes
+from treadle.world_parts.actors import WorldActors
+from treadle.world_parts.bodies import WorldBodies
+from treadle.world_parts.cloths import WorldCloths
+from treadle.world_parts.queries import WorldQueries
 
 if TYPE_CHECKING:
     from treadle.cuda import Context
@@ -81,7 +58,7 @@ class WorldOptions(TypedDict, total=False):
     checkpoint_interval: float
 
 
-class World(WorldAttributes, SuggestsNames):
+class World(WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, SuggestsNames):
     """Everything that is simulated together, on one device.
 
     `device` is "auto" (the GPU if it works, else the CPU), "cpu", "cuda" or "cuda:N". `workers` is the
@@ -158,262 +135,6 @@ class World(WorldAttributes, SuggestsNames):
     def max_dt(self) -> float:
         """The longest step that is simulated, in seconds."""
         return self._max_dt
-
-    @property
-    def colliders(self) -> WorldColliders:
-        """Colliders for all cloths, in world space."""
-        return WorldColliders(self._cloth)
-
-    @property
-    def cloths(self) -> list[Cloth | ClothBatch]:
-        """The cloths and batches, in the order in which they were added."""
-        return list_cloths(self._cloth)
-
-    @property
-    def characters(self) -> list[Character | CharacterBatch]:
-        """In the order in which they were added. Their garments are among the `cloths`."""
-        return list_characters(self._cloth)
-
-    @property
-    def bodies(self) -> list[Body | BodyBatch]:
-        """The bodies, planes and batches, in the order in which they were added."""
-        return calls.list_added(self._rigid, lambda rigid: rigid.groups, Body, BodyBatch)
-
-    @property
-    def joints(self) -> list[Joint]:
-        """In the order in which they were added."""
-        return calls.list_added(self._rigid, lambda rigid: rigid.joints.identities, Joint, None)
-
-    @property
-    def controllers(self) -> list[Controller | ControllerBatch]:
-        """In the order in which they were added."""
-        return calls.list_added(
-            self._rigid, lambda rigid: rigid.controllers.identities, Controller, ControllerBatch
-        )
-
-    @property
-    def vehicles(self) -> list[Vehicle | VehicleBatch]:
-        """In the order in which they were added."""
-        return calls.list_added(self._rigid, lambda rigid: rigid.vehicles.identities, Vehicle, VehicleBatch)
-
-    @property
-    def ragdolls(self) -> list[Ragdoll | RagdollBatch]:
-        """In the order in which they were added."""
-        return calls.list_added(self._rigid, lambda rigid: rigid.ragdolls.values(), Ragdoll, RagdollBatch)
-
-    @property
-    def broken_joints(self) -> list[Joint]:
-        """Those that broke in the last finished frame."""
-        self._runtime.check_open()
-        return calls.list_added(self._rigid, RigidSimulation.broken_joints, Joint, None)
-
-    @property
-    def sensor_events(self) -> SensorEvents:
-        """The bodies that entered and that left each sensor in the last finished frame."""
-        return calls.sensor_events(self._rigid)
-
-    @property
-    def contact_events(self) -> ContactEvents:
-        """The pairs of bodies that began and that ceased to touch in the last finished frame."""
-        return calls.contact_events(self._rigid)
-
-    def add_cloth(self, fabric: Fabric, **settings: Unpack[ClothSettings]) -> Cloth:
-        """Adds a cloth at rest in its fabric's shape. Any attribute that can be set is a keyword here."""
-        return add_cloths(Cloth, self._cloth, fabric, (), settings)
-
-    def add_cloths(self, fabric: Fabric, count: int, **settings: Unpack[ClothBatchSettings]) -> ClothBatch:
-        """Adds `count` cloths. Each setting is one value for all, or has a leading axis of that length."""
-        shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
-        return add_cloths(ClothBatch, self._cloth, fabric, shape, settings)
-
-    def add_character(self, rig: Rig, garments: Sequence[Garment], **settings: Any) -> Character:
-        """Dresses a rig, from the inside out, in meshes of its own by their names, or in fabrics.
-
-        A garment may be a pair of that and a dict of its cloth's settings and of choices for its fitting.
-        `settings` are such for all the garments, or the character's `bones`, `origin` and `rotation`.
-        """
-        return add_characters(Character, self._cloth, rig, garments, (), settings)
-
-    def add_characters(
-        self, rig: Rig, garments: Sequence[Garment], count: int, **settings: Any
-    ) -> CharacterBatch:
-        """Adds `count` characters in one outfit. A cloth's setting is one for all, or one for each."""
-        shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
-        return add_characters(CharacterBatch, self._cloth, rig, garments, shape, settings)
-
-    def prepare(self, fabric: Fabric, *, count: int = 1, pinned: Pins = None) -> None:
-        """Does the slow part of adding `count` such cloths, of their settings, and of giving them `pinned`.
-
-        Call it while a level loads. It changes no result, and what it makes is kept as long as `fabric`.
-        """
-        prepare_cloths(self._cloth, fabric, as_count("count", count, 1, limits.MAX_WORLD_CLOTHS), pinned)
-
-    def add_body(
-        self, shape: Shape, position: ArrayLike = (0.0, 0.0, 0.0), **settings: Unpack[BodySettings]
-    ) -> Body:
-        """Adds a rigid body. Any attribute that can be set is a keyword here."""
-        return calls.add_body(self._rigid, shape, {"position": position, **settings})
-
-    def add_bodies(
-        self, shape: Shape | Sequence[Shape], positions: ArrayLike, **settings: Unpack[BodyBatchSettings]
-    ) -> BodyBatch:
-        """Adds a body at each of `positions`. The shape and each setting is one for all, or one for each."""
-        return calls.add_bodies(self._rigid, shape, positions, settings)
-
-    def add_plane(
-        self, normal: ArrayLike = (0.0, 1.0, 0.0), offset: float = 0.0, **settings: Unpack[PlaneSettings]
-    ) -> Body:
-        """Adds a static body that is solid where `normal` · x + `offset` < 0."""
-        return calls.add_body(self._rigid, Plane(normal, offset), settings)
-
-    def add_joint(
-        self,
-        kind: Literal["ball", "hinge", "fixed", "distance", "slider", "cone", "six_axis"],
-        a: Body,
-        b: Body | None = None,
-        **settings: Unpack[JointSettings],
-    ) -> Joint:
-        """Joins `a` to `b`, or to the world, as they are now."""
-        return calls.add_joint(self._rigid, kind, a, b, settings)
-
-    def add_controller(
-        self,
-        radius: float,
-        height: float,
-        position: ArrayLike = (0.0, 0.0, 0.0),
-        **settings: Unpack[ControllerSettings],
-    ) -> Controller:
-        """Adds a character: an upright capsule, `height` tall in all, with its feet at `position`."""
-        return Controller._of(
-            self._rigid, add_controllers(self._rigid, radius, height, position, (), settings)
-        )
-
-    def add_controllers(
-        self, radius: float, height: float, positions: ArrayLike, **settings: Unpack[ControllerBatchSettings]
-    ) -> ControllerBatch:
-        """Adds a character at each of `positions`. Each setting is one for all, or one for each."""
-        places = calls.checked_places(positions)
-        return ControllerBatch._of(
-            self._rigid, add_controllers(self._rigid, radius, height, places, (len(places),), settings)
-        )
-
-    def add_vehicle(
-        self, chassis: Body, wheels: Sequence[Wheel], **settings: Unpack[VehicleSettings]
-    ) -> Vehicle:
-        """Puts a dynamic body on wheels."""
-        calls.check_body("chassis", chassis, Body)
-        return Vehicle._of(self._rigid, add_vehicles(self._rigid, chassis, wheels, settings))
-
-    def add_vehicles(
-        self, chassis: BodyBatch, wheels: Sequence[Wheel], **settings: Unpack[VehicleBatchSettings]
-    ) -> VehicleBatch:
-        """Puts each body of a batch on such wheels. Each setting is one for all, or one for each."""
-        calls.check_body("chassis", chassis, BodyBatch)
-        return VehicleBatch._of(self._rigid, add_vehicles(self._rigid, chassis, wheels, settings))
-
-    def add_ragdoll(
-        self,
-        skeleton: Skeleton | Rig,
-        position: ArrayLike = (0.0, 0.0, 0.0),
-        **settings: Unpack[RagdollSettings],
-    ) -> Ragdoll:
-        """Adds a skeleton's or a rig's bodies and joints, limp, with its rest pose's origin at `position`."""
-        return Ragdoll._of(
-            self._rigid, add_ragdolls(self._rigid, _as_skeleton(skeleton), position, (), settings)
-        )
-
-    def add_ragdolls(
-        self, skeleton: Skeleton | Rig, positions: ArrayLike, **settings: Unpack[RagdollSettings]
-    ) -> RagdollBatch:
-        """Adds a ragdoll at each of `positions`. Each setting is one for all, or one for each."""
-        places = calls.checked_places(positions)
-        identity = add_ragdolls(self._rigid, _as_skeleton(skeleton), places, (len(places),), settings)
-        return RagdollBatch._of(self._rigid, identity)
-
-    def ignore(self, a: Body | BodyBatch, b: Body | BodyBatch, ignored: bool = True) -> None:
-        """Lets each of `a` pass through each of `b`, or with False makes them collide again."""
-        calls.ignore(self._rigid, a, b, ignored)
-
-    def body(self, id: int) -> Body:
-        """The body that an event or a query names."""
-        return calls.find_body(self._rigid, id)
-
-    def cast_rays(
-        self,
-        origins: ArrayLike,
-        directions: ArrayLike,
-        max_distance: float = limits.MAX_LENGTH,
-        *,
-        mask: int = ALL_BITS,
-        ignore: Ignored = None,
-        sensors: bool = False,
-        children: bool = False,
-    ) -> Records:
-        """Each ray's first `body`, `distance`, `point` and `normal`. A miss has -1 and infinity.
-
-        `ignore` is one body for all the rays, or one for each. Sensors are seen only with `sensors`. With
-        `children`, the field `child` names the part of a compound.
-        """
-        return query_calls.cast_rays(
-            self._rigid, origins, directions, max_distance, Seen(mask, ignore, sensors, children)
-        )
-
-    def cast_rays_through(
-        self,
-        origins: ArrayLike,
-        directions: ArrayLike,
-        max_distance: float = limits.MAX_LENGTH,
-        *,
-        mask: int = ALL_BITS,
-        ignore: Ignored = None,
-        sensors: bool = False,
-        children: bool = False,
-    ) -> Records:
-        """Where each ray first meets each body along it, in rows as from `overlaps`."""
-        return query_calls.cast_rays_through(
-            self._rigid, origins, directions, max_distance, Seen(mask, ignore, sensors, children)
-        )
-
-    def cast_shapes(
-        self,
-        shape: Shape,
-        origins: ArrayLike,
-        directions: ArrayLike,
-        max_distance: float = limits.MAX_LENGTH,
-        *,
-        rotations: ArrayLike = IDENTITY,
-        mask: int = ALL_BITS,
-        ignore: Ignored = None,
-        sensors: bool = False,
-        children: bool = False,
-    ) -> Records:
-        """How far `shape` moves from each origin before it touches a body, in rows as from `cast_rays`."""
-        return query_calls.cast_shapes(
-            self._rigid,
-            shape,
-            origins,
-            directions,
-            rotations,
-            max_distance,
-            Seen(mask, ignore, sensors, children),
-        )
-
-    def overlaps(
-        self,
-        shape: Shape,
-        positions: ArrayLike,
-        rotations: ArrayLike = IDENTITY,
-        *,
-        margin: float = 0.0,
-        mask: int = ALL_BITS,
-        ignore: Ignored = None,
-        sensors: bool = False,
-        children: bool = False,
-    ) -> Records:
-        """The `query`, `body`, `distance`, `point` and `normal` of all within `margin` of each pose."""
-        return query_calls.overlaps(
-            self._rigid, shape, positions, rotations, margin, Seen(mask, ignore, sensors, children)
-        )
 
     def add_task(
         self,
@@ -604,9 +325,3 @@ class World(WorldAttributes, SuggestsNames):
         """Check again inside it: another thread may close the world meanwhile."""
         self._runtime.check_open()
         return self._pipeline._between_frames(call)
-
-
-def _as_skeleton(given: Skeleton | Rig) -> Skeleton:
-    from treadle.characters.dressing import skeleton_of
-
-    return skeleton_of(given) if isinstance(given, Rig) else given

@@ -22,7 +22,7 @@ PYTHON_LAYERS = [
     "core",
     "cloth rigid",
     "characters",
-    "typed",
+    "typed world_parts",
     "world stepping snapshots",
     "apps",
     "__init__ __main__ errors",

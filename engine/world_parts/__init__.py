@@ -1,0 +1,1 @@
+"""The base classes of `World`, one for each job. They hold no state: `World` has the slots."""
