@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 from treadle.cuda.cache import SHIPPED, cache_folder, cache_key, read_image, write_image
 from treadle.cuda.driver import bindings_version, call, driver_version, nvrtc
 from treadle.cuda.errors import CompileError, DriverError
-from treadle.cuda.headers import name_from, read_headers
+from treadle.cuda.headers import Headers, name_from, read_headers
 from treadle.cuda.versions import SetupError, Version, check_nvrtc, load_nvrtc, nvrtc_advice
 from treadle.kernels import SOURCE_ROOT
+
+_PACKAGE_HEADERS = Headers()
 
 
 class Source(NamedTuple):
@@ -54,15 +56,23 @@ def target_for(architecture: str) -> str:
 @cache
 def package_image(source: Source, architecture: str) -> bytes:
     """Of one of our own files. It is kept, since even a hit in the disk's cache reads every header."""
-    return compile_image(source, architecture)
+    path, target = source.path.absolute(), target_for(architecture)
+    return compile_text(path.read_bytes(), path, target, source.options, known=_PACKAGE_HEADERS)
 
 
-def compile_text(text: bytes, path: Path, target: str, options: Sequence[str], ship: bool = False) -> bytes:
+def compile_text(
+    text: bytes,
+    path: Path,
+    target: str,
+    options: Sequence[str],
+    ship: bool = False,
+    known: Headers | None = None,
+) -> bytes:
     """Compile `text` as though it were the file at `path`."""
     if isinstance(options, str):
         raise TypeError("options must be a sequence of strings, not one string")
     version, options = compiler_version(), [f"--gpu-architecture={target}", *options]
-    headers = read_headers(text, path, options, SOURCE_ROOT)
+    headers = read_headers(text, path, options, SOURCE_ROOT, known)
     if headers is None:
         return _run_apart(text, path, {}, options, target)
     key = cache_key(version, options, {name_from(SOURCE_ROOT, str(path)): text, **headers})

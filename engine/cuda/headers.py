@@ -5,14 +5,43 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 _INCLUDE = re.compile(rb'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">])?')
 _FOLDER_OPTION = re.compile(r"(?:-I|--include-path)[= ]*(.+)")
 _HEADER_OPTION = re.compile(r"(?:-include|--pre-include)[= ]*(.+)")
 
 
-def read_headers(source: bytes, path: Path, options: Sequence[str], root: Path) -> dict[str, bytes] | None:
+class Header(NamedTuple):
+    path: str
+    text: bytes
+    includes: list[bytes]
+
+
+class Headers:
+    """Looks for each file once, and reads it once, however many sources include it."""
+
+    def __init__(self) -> None:
+        self._is_folder, self._read, self.find = cache(os.path.isdir), cache(_read), cache(self._find)
+
+    def _find(self, folder: str, name: bytes) -> Header | None:
+        path = os.path.join(folder, os.fsdecode(name))
+        if not (self._is_folder(os.path.dirname(path)) and os.path.isfile(path)):
+            return None
+        # A header that includes its includer through ".." would otherwise get ever longer names.
+        return self._read(os.path.realpath(path) if b".." in name else os.path.normpath(path))
+
+
+def _read(path: str) -> Header:
+    text = Path(path).read_bytes()
+    return Header(path, text, _INCLUDE.findall(text))
+
+
+def read_headers(
+    source: bytes, path: Path, options: Sequence[str], root: Path, known: Headers | None = None
+) -> dict[str, bytes] | None:
     """Every file that an `#include` could mean, whatever `#if` decides. None if a macro names one.
 
     Those under `root` have their names from there, which stay the same wherever the package is installed.
@@ -23,21 +52,17 @@ def read_headers(source: bytes, path: Path, options: Sequence[str], root: Path) 
     folders += [str(path.parent)] + [os.curdir] * bool(forced)
 
     headers: dict[str, bytes] = {}
-    tried: set[str] = set()
-    unread = [(str(path.parent), source)]
+    find = (known or Headers()).find
+    unread = [(str(path.parent), _INCLUDE.findall(source))]
     while unread:
-        beside, text = unread.pop()
-        for name in _INCLUDE.findall(text):
+        beside, names = unread.pop()
+        for name in names:
             if not name:
                 return None
-            for header in (os.path.join(folder, os.fsdecode(name)) for folder in (beside, *folders)):
-                if header not in tried and os.path.isfile(header):
-                    # A header that includes its includer through ".." would otherwise get ever longer names.
-                    real = os.path.realpath(header) if b".." in name else os.path.normpath(header)
-                    if real not in headers:
-                        headers[real] = Path(real).read_bytes()
-                        unread.append((os.path.dirname(header), headers[real]))
-                tried.add(header)
+            for folder in (beside, *folders):
+                if (header := find(folder, name)) and header.path not in headers:
+                    headers[header.path] = header.text
+                    unread.append((os.path.dirname(header.path) or os.curdir, header.includes))
     return {name_from(root, name): text for name, text in headers.items()}
 
 

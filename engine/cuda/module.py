@@ -33,6 +33,7 @@ class Module(Resource):
             raise DriverError(f"loading {name} on {context.architecture}", error.code) from None
         super().__init__(context)
         self.name = name
+        self._names: list[str] | None = None
         self._kernels: dict[str, Kernel] = {}
         self._variables: dict[str, Buffer] = {}
 
@@ -59,10 +60,12 @@ class Module(Resource):
     def kernel_names(self) -> list[str]:
         """The names of the module's kernels, sorted."""
         self._check_open()
-        call = self.context._call
-        count = call(cu.cuModuleGetFunctionCount, self._handle)
-        functions = call(cu.cuModuleEnumerateFunctions, count, self._handle) if count else []
-        return sorted(call(cu.cuFuncGetName, function).decode() for function in functions)
+        if self._names is None:
+            call = self.context._call
+            count = call(cu.cuModuleGetFunctionCount, self._handle)
+            functions = call(cu.cuModuleEnumerateFunctions, count, self._handle) if count else []
+            self._names = sorted(call(cu.cuFuncGetName, function).decode() for function in functions)
+        return list(self._names)
 
     def kernel(self, name: str) -> Kernel:
         """The `extern "C" __global__` function of this name."""

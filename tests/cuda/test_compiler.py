@@ -1,11 +1,13 @@
 import locale
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from support.cuda import SAMPLES
 from treadle.cuda import CompileError, compile_cubin, compiler
 from treadle.cuda.driver import nvrtc
+from treadle.cuda.headers import Headers, read_headers
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
@@ -83,6 +85,20 @@ def test_an_edited_header_is_noticed(source, route, monkeypatch):
     before = compile_cubin(source, "sm_90", options)
     (parts / "inner.h").write_text("#define VALUE 2\n")
     assert compile_cubin(source, "sm_90", options) != before
+
+
+def test_sources_that_share_headers_read_each_once(tmp_path, monkeypatch):
+    texts = {"a.h": b'#include "inner/b.h"', "inner/b.h": b'#include "c.h"', "inner/c.h": b'#include "a.h"'}
+    (tmp_path / "inner").mkdir()
+    for name, text in texts.items():
+        (tmp_path / name).write_bytes(text)
+    read, known = [], Headers()
+    monkeypatch.setattr(
+        Path, "read_bytes", lambda path, real=Path.read_bytes: read.append(path) or real(path)
+    )
+    for name in texts:
+        assert read_headers(f'#include "{name}"'.encode(), tmp_path / "k.cu", (), tmp_path, known) == texts
+    assert len(read) == len(texts)
 
 
 def test_a_users_header_comes_before_ours_of_the_same_name(source):
