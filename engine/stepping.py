@@ -12,8 +12,7 @@ from treadle.base.checks import as_count, read_only
 from treadle.base.errors import ClosedError, TreadleError
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.limits import MAX_SUBSTEPS
-from treadle.characters.handles import PLACING, CharacterHandle
-from treadle.cloth.handles import ClothHandle
+from treadle.core.handle import Handle
 from treadle.device.inputs import as_float
 from treadle.tasks import Frame
 from treadle.world import World
@@ -100,9 +99,7 @@ class FixedStep:
             self.wait()
             if before_step is not None:
                 before_step((self._steps + 1) * self._dt)
-            if step == steps:
-                self._read_tracks()
-            self._follow_targets()
+            self._read_tracks(is_last=step == steps)
             self._frame = self._world.simulate(self._dt)
             self._steps += 1
             self._due -= 1
@@ -134,7 +131,7 @@ class FixedStep:
             raise
         track = self._tracks.setdefault(key, _Track(item, name))
         track.unused_advances = 0
-        if name in PLACING and isinstance(item, ClothHandle | CharacterHandle):
+        if isinstance(item, Handle) and name in item._targets:
             later = track.reached = later if track.reached is None else track.reached
         if track.earlier is None or track.earlier.shape != later.shape:
             return later
@@ -146,26 +143,21 @@ class FixedStep:
             if item is None or identity == _identity(item):
                 track.earlier, track.reached, track.snap_step = None, None, self._steps
 
-    def _read_tracks(self) -> None:
+    def _read_tracks(self, is_last: bool) -> None:
+        """Before a step. Only the last is blended, but a target must be followed through them all."""
         for key, track in list(self._tracks.items()):
-            track.unused_advances += 1
-            track.earlier = None
+            track.unused_advances += is_last
+            blends = track.snap_step != self._steps
             try:
                 if track.unused_advances > ADVANCES_TO_FORGET:
                     del self._tracks[key]
-                elif track.snap_step != self._steps and track.reached is None:
-                    track.earlier = _read(track.item, track.name)
+                elif track.reached is not None:
+                    track.earlier = track.reached if blends else None
+                    track.reached = _read(track.item, track.name)
+                elif is_last:
+                    track.earlier = _read(track.item, track.name) if blends else None
             except ClosedError:
                 del self._tracks[key]
-
-    def _follow_targets(self) -> None:
-        for key, track in list(self._tracks.items()):
-            if track.reached is not None:
-                try:
-                    earlier = None if track.snap_step == self._steps else track.reached
-                    track.earlier, track.reached = earlier, _read(track.item, track.name)
-                except ClosedError:
-                    del self._tracks[key]
 
 
 def _identity(item: object) -> Hashable:

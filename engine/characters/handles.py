@@ -30,6 +30,7 @@ class CharacterHandle(Handle[DressedSimulation, CharacterIdentity]):
     """What a character and a batch have in common."""
 
     __slots__ = ()
+    _targets = PLACING
     bones: Accessor[Floats, Numbers | None] = Accessor(CLOTH)
     origin: Accessor[Doubles, Numbers] = Accessor(CLOTH)
     rotation: Accessor[Doubles, Numbers] = Accessor(CLOTH)

@@ -36,6 +36,7 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
     """What a cloth and a batch have in common."""
 
     __slots__ = ()
+    _targets = ("bones", "origin", "rotation")
 
     @property
     def fabric(self) -> Fabric:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -22,6 +23,17 @@ MOTION = ("positions", "velocities")
 VIEWS = {view.name.lower(): view for view in View}
 VIEWS_RECORDED = 16
 VIEW_BLOCK = 256  # kViewBlock
+
+
+@dataclass(slots=True)
+class _Writer:
+    """A call that has a kernel write at an address. It holds what the kernel reads, which must outlast it."""
+
+    launch: Callable[[int], object]
+    source: Outputs
+
+    def __call__(self, address: int) -> None:
+        self.launch(address)
 
 
 class Results:
@@ -92,8 +104,7 @@ class Results:
             return np.asarray(1 - status["fade"])
         return np.stack([status["low"], status["high"]], axis=1) if name == "bounds" else status[name] != 0
 
-    def _viewer(self, group: Group, view: View, frames: int, cloths: slice) -> Callable[[int], None]:
-        """A call that has a kernel write the view at an address."""
+    def _viewer(self, group: Group, view: View, frames: int, cloths: slice) -> _Writer:
         outputs, key = group.outputs, (view, cloths.start, cloths.stop, frames % 2)
         if not group.started:
             outputs = self._made_up(group, frames, cloths)
@@ -104,23 +115,19 @@ class Results:
             first = outputs.addresses(frames, cloths.start)
             request = group.view_requests[key] = view_request(group, view, cloths, first)
 
-        def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
+        def launch(address: int) -> None:
             request["result"] = address
             self._view_program(view_rows(group, view, cloths)).replay(request.tobytes())
 
-        return write
+        return _Writer(launch, outputs)
 
-    def _renderer(self, group: Group, frames: int, cloths: slice) -> Callable[[int], None]:
-        """Likewise for the render mesh."""
+    def _renderer(self, group: Group, frames: int, cloths: slice) -> _Writer:
         outputs, side, first = group.outputs, frames, cloths.start
         if not group.shows_all(frames):
             outputs, side, first = self._made_up(group, frames, cloths), 0, 0
         drive = self._rendering.writer(group, outputs.addresses(side, first)[0], cloths.stop - cloths.start)
 
-        def write(address: int, source: Outputs = outputs) -> None:  # which must outlast the launch
-            drive(address)
-
-        return write
+        return _Writer(drive, outputs)
 
     def _made_up(self, group: Group, frames: int, cloths: slice) -> Outputs:
         """The frame as it reads, where the device has no such one."""

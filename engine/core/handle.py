@@ -23,6 +23,7 @@ class Handle(SuggestsNames, Generic[Current, Known]):
     _rows: slice  # of the items that were added together
     _shape: Shape
     _settable: ClassVar[frozenset[str]]
+    _targets: ClassVar[tuple[str, ...]] = ()  # attributes that read as what the next frame is to reach
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
