@@ -188,7 +188,7 @@ def _split(content: bytes) -> tuple[str, bytes]:
     end = re.search(rb"[\r\n][ \t]*+end_header[ \t]*+" + line_end, content)
     if end is None:
         raise MeshError("it is truncated in its header")
-    return content[start.end() : end.end()].decode("latin-1"), content[end.end() :]
+    return content[start.end() : end.end()].decode(errors="replace"), content[end.end() :]
 
 
 def _parse_header(header: str) -> tuple[bool, list[_Element]]:

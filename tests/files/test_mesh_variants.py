@@ -167,6 +167,10 @@ BAD_FILES = {
     "4 corners and 6 numbers for UVs": ("a.ply", ply(VERTICES, FACES[:1], CORNER_UVS[1:])),
     "vertex 4 .* is not finite": ("a.ply", TEXTS["a.ply"].replace(b" 1.5", b" nan")),
     "'property real x' is malformed": ("a.ply", TEXTS["a.ply"].replace(b"float x", b"real x")),
+    "'property float x à côté' is malformed": (
+        "a.ply",
+        TEXTS["a.ply"].replace(b"float x", "float x à côté".encode()),
+    ),
     "save it as UTF-8": ("a.ply", TEXTS["a.ply"].decode().encode("utf-16")),
     "UTF-16": ("a.stl", TEXTS["a.stl"].decode().encode("utf-16")),
     "counts 1 triangles, but it holds 2": (
