@@ -2,6 +2,7 @@
 
 import gltf
 import numpy as np
+from gltf.parseutils import parse_gltf_file
 from panda3d import core
 from panda3d.core import Geom
 
@@ -68,6 +69,11 @@ def plain(colour):
 
 def read_looks(path):
     """The materials and textures of a file's meshes, by their own names and by their nodes'."""
+    for name in parse_gltf_file(path).get("extensionsRequired", ()):
+        if name.endswith("_compression"):
+            raise ValueError(
+                f"panda3d-gltf cannot read {path}, which has {name}: export it without compression"
+            )
     settings = gltf.GltfSettings(legacy_materials=True, no_srgb=True, skip_animations=True)
     looks = {}
     for each in core.NodePath(gltf.load_model(path, settings)).find_all_matches("**/+GeomNode"):

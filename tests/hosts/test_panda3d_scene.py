@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from support.node import packed_by_gltfpack
 from support.rigged import cape_mesh, humanoid, vertex_normals
 from treadle import Rig
 
@@ -179,3 +180,9 @@ def test_it_walks_forwards_and_takes_the_cloths_frame_along(moments):
 def test_an_unknown_mesh_is_refused_with_the_known_ones(folder):
     complaint = run(folder, EXAMPLE, "figure.glb", "--cloth", "Hat", "--picture", "none.png", status=1)
     assert complaint.endswith("it has Body, Cape\n")
+
+
+def test_a_compressed_file_is_refused_with_the_cause(folder):
+    packed = packed_by_gltfpack(folder / "figure.glb", folder / "packed.glb", "-cc", "-kn")
+    complaint = run(folder, EXAMPLE, packed, "--cloth", "Cape", "--picture", "none.png", status=1)
+    assert complaint.endswith("meshopt_compression: export it without compression\n")
