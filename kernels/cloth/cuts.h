@@ -4,6 +4,7 @@
 // in that frame are dropped.
 #pragma once
 
+#include "cloth/agitation.h"
 #include "cloth/homes.h"
 #include "core/matrices.h"
 
@@ -36,14 +37,6 @@ TREADLE_INLINE Placing placing_between(const Placing& from, const Placing& to) {
 TREADLE_INLINE bool keeps_volume(const Placing& jump) {
     const float volume = dot(jump.x, cross(jump.y, jump.z));
     return volume > 0.5f && volume < 2.0f;
-}
-
-// A whip takes a while to run down the cloth, so the agitation outlasts its cause.
-TREADLE_INLINE void note_agitation(SkinMotion& motion, float seconds) {
-    constexpr float kAveraged = 0.1f, kRemembered = 0.5f;  // seconds
-    motion.agitation = maximum(length(motion.second - motion.usual),
-                               motion.agitation * (kRemembered / (kRemembered + seconds)));
-    motion.usual = lerp(motion.usual, motion.second, seconds / (kAveraged + seconds));
 }
 
 // The next frame after a cut is never one, so a real burst of speed is only felt a frame late.

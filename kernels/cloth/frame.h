@@ -6,6 +6,7 @@
 #include "cloth/extremes.h"
 #include "cloth/gathering.h"
 #include "cloth/pacing.h"
+#include "cloth/snags.h"
 #include "cloth/substep.h"
 
 namespace treadle {
@@ -193,6 +194,12 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
         }
         plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());
         prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
+        if (Using<Mask>{plan.features}.any(kSurface | kMaterial) && cloth.settings.cut_speed > 0.0f &&
+            cloth.skin.capsule_rows && plan.clock.substeps) {
+            Team same = team;
+            release_snags(same, cloth, WorkingState(work));
+            team = same;
+        }
     }
     return true;
 }

@@ -2,6 +2,7 @@
 // for them.
 #pragma once
 
+#include "cloth/agitation.h"
 #include "cloth/cuts.h"
 #include "cloth/detail.h"
 #include "cloth/loads.h"
@@ -30,17 +31,6 @@ TREADLE_INLINE double frequency_for_limbs(float speed, const ClothRecord& cloth)
     const ClothSettings& settings = cloth.settings;
     return minimum(kSubstepsForALink * speed / (cloth.fabric.spacing * settings.iterations),
                    settings.top_frequency);
-}
-
-// Strain goes with the skin's acceleration over the frequency squared. The steps keep a steady gait at one
-// rate, and whole substeps keep the frames even.
-TREADLE_INLINE double frequency_for_agitation(float agitation, const ClothSettings& settings, double dt) {
-    constexpr float kMostRise = 2.0f, kSteps = 4.0f;
-    const float rise = round_down(kSteps * square_root(agitation / settings.calm_speed) + 0.5f) / kSteps;
-    if (!(rise > 1.0f)) return settings.frequency;
-    const double wanted =
-        minimum<double>(settings.frequency * minimum(rise, kMostRise), settings.top_frequency);
-    return round_down(wanted * dt + 1e-3) / dt;
 }
 
 TREADLE_INLINE Outlook own_outlook(const ClothRecord& cloth, const FrameInput& frame) {

@@ -210,12 +210,10 @@ def test_a_backstops_radius_is_kept(rig, radius):
 
 
 @pytest.mark.parametrize("settings", [{"contact": "surface"}, {"material": "silk"}])
-def test_hands_pass_through_a_skirt_that_they_would_hook(rig, settings):
-    def felt(garment, **settings):
-        return {NAMES[bone] for bone in one(rig, garment, **settings).skin.capsule_bones.flat}
-
-    assert felt(SKIRT) - felt(SKIRT, **settings) == {"hand.L", "hand.R"}
-    assert {"hand.L", "hand.R"} <= felt(CAPE, **settings)
+def test_a_skirt_of_any_kind_feels_the_hands(rig, settings):
+    assert {"hand.L", "hand.R"} <= {
+        NAMES[bone] for bone in one(rig, SKIRT, **settings).skin.capsule_bones.flat
+    }
 
 
 def test_a_body_is_not_for_one_garment(rig):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.meshes import real_mesh
-from support.rigged import cape_mesh, humanoid, skirt_mesh
+from support.rigged import NAMES, cape_mesh, humanoid, skirt_mesh
 from support.tailoring import play, tube, wear_of
 from treadle import Fabric, Rig, World
 from treadle.characters.dressing import dress, skeleton_of
@@ -83,6 +83,22 @@ def test_a_skirt_does_not_stay_hooked_on_a_fist_after_a_run(device):
                 hero.origin = (0, 0, min(tick, cut) / 20)
                 world.step(1 / 60)
             assert np.abs(hero.garments[0].strain()).mean() < 0.01
+
+
+@pytest.mark.parametrize("settings", [{"contact": "surface"}, {"material": "silk"}])
+@pytest.mark.parametrize("jump", [(-0.25, -0.3, 0), (-0.4, -0.1, 0.2)])
+def test_a_hand_that_jumps_into_a_skirt_and_out_again_lets_it_go(rig, settings, jump, device):
+    rest, inside = rig.pose("Idle", 0), rig.pose("Idle", 0).copy()
+    inside[[NAMES.index("forearm.L"), NAMES.index("hand.L")], :3, 3] += jump
+    with World(device) as world:
+        hero = world.add_character(rig, [skirt(columns=21, rows=8)], bones=rest, **settings)
+        most = []
+        for bones in [rest] * 3 + [inside] * 10 + [rest] * 25:
+            hero.bones = bones
+            world.step(1 / 60)
+            most.append(hero.garments[0].strain().max())
+    assert max(most) > 0.5  # it was caught
+    assert most[-1] < 0.1
 
 
 def test_a_rigs_ragdoll_falls_and_rests_and_wears_a_cape(rig, device):

@@ -20,7 +20,6 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.skin import Skin
 from treadle.device.inputs import as_float, as_floats
 
-BONES_OF_AN_ARM = 2  # before its hand
 # Shares of the body's size.
 TOUCHING = 0.02  # between garments
 HANGING = 0.08  # from a garment's pins
@@ -57,11 +56,8 @@ class Fit:
             _check_bones("capsule_bones", given.capsule_bones, body)
             self._colliders |= {"capsules": given.capsules, "capsule_bones": given.capsule_bones}
 
-    def skin(self, thickness: float, layers: tuple["Fit", ...], snags: bool) -> Skin:
-        """`layers` are all the garments that may touch it, with itself, or none.
-
-        Cloth `snags` if a hand cannot slip between its particles.
-        """
+    def skin(self, thickness: float, layers: tuple["Fit", ...]) -> Skin:
+        """`layers` are all the garments that may touch it, with itself, or none."""
         by_vertex = self.sheet.by_vertex
         bones, weights = map(by_vertex, strongest(self.weights))
         return Skin(
@@ -70,11 +66,11 @@ class Fit:
             travel=by_vertex(self.travel),
             backstop=by_vertex(self.backstop),
             backstop_radius=self.radius,
-            **(self._colliders or self._capsules(thickness, snags)),
+            **(self._colliders or self._capsules(thickness)),
             **(_shared_probes(layers) if layers else {}),
         )
 
-    def _capsules(self, thickness: float, snags: bool) -> dict[str, Any]:
+    def _capsules(self, thickness: float) -> dict[str, Any]:
         """Those that the garment can touch, each clear of its rest shape."""
         sheet, body, reaches = self.sheet, self.sheet.body, self.travel + thickness
         if not body.solid:
@@ -83,21 +79,10 @@ class Fit:
             reaches += 2 * self.weights[:, bone] * lengths_of(sheet.points - body.pivots[body.limbs[bone]])
         capsules, bones = body.capsules
         near = body.can_reach(capsules, bones, sheet.points, reaches)
-        if snags:
-            near &= ~self._hands_over_a_skirt(bones)
         points = np.concatenate([sheet.points, sheet.samples])
         clear = np.array([cleared(each, points, thickness) for each in capsules[near]]).reshape(-1, 2, 4)
         is_left = (clear[..., 3] > 0).all(axis=1)
         return {"capsules": clear[is_left], "capsule_bones": bones[near][is_left]}
-
-    def _hands_over_a_skirt(self, bones: Array) -> Mask:
-        """A fist that swings into a skirt's folds hooks them, and only cloth that gives way gets free."""
-        sheet, body = self.sheet, self.sheet.body
-        limbs, filled = body.limbs[bones], body.limbs[sheet.enclosed]
-        is_above = (limbs >= 0) & ~np.isin(limbs, filled) & (body.pivots[limbs, 1] > sheet.points[:, 1].max())
-        is_in_limb = body.limbs[body.fleshed] == limbs[:, None]
-        depths = (body.descends[bones][:, body.fleshed] & is_in_limb).sum(axis=1)
-        return np.asarray((filled >= 0).any() & is_above & (depths > BONES_OF_AN_ARM))
 
     def can_meet(self, other: "Fit") -> bool:
         """By their travel. Limbs can bring others together too, but those do not lie on each other."""

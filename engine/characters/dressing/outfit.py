@@ -51,9 +51,8 @@ def dress(
         )
         thickness = float(as_floats("thickness", settings["thickness"], 0, MAX_LENGTH).max())
         touching = tuple(filter(layered.__contains__, fits)) if fit in layered else ()
-        snags = tuning.has_surface(settings) or settings.get("material") is not None
         skin = settings.pop("skin", None) or _remembered(
-            rig, (fit, thickness, touching, snags), fit.skin, thickness, touching, snags
+            rig, (fit, thickness, touching), fit.skin, thickness, touching
         )
         dressed.append(Dressed(fit.fabric, skin, settings))
     return dressed
