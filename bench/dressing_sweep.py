@@ -49,6 +49,7 @@ OUTFITS = {
     "short skirt": lambda: [skirt(0.3, 0.26, 32, 10, pinned=True, inwards=True)],
     "long skirt": lambda: [skirt(0.85, 0.45, 48, 22)],
     "narrow skirt": lambda: [skirt(0.55, 0.24, 32, 14)],
+    "medium skirt": lambda: [skirt(0.5, 0.32, 20, 8)],
     "coarse skirt": lambda: [skirt(0.5, 0.32, 12, 6)],
     "both": lambda: [skirt(0.5, 0.32, 32, 12), cape(0.9, 0.4, 16, 22)],
 }

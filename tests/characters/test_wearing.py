@@ -71,6 +71,17 @@ def test_the_mage_wears_its_cape_through_every_clip(device):
         assert wear.tremble < 0.003
 
 
+def test_a_thigh_does_not_slip_between_the_particles_of_a_skirt(device):
+    rig, down = Rig.load(real_mesh("mannequin.glb")), np.linspace(0, 1, 8)
+    flare = 0.5 * (down + np.sqrt(down))
+    rings = 1.05 - 0.5 * down, 0.145 + 0.175 * flare, 0.125 + 0.18 * flare, 0.02 - 0.02 * down
+    outfit = dress(rig, [tube(np.transpose(rings), 20)])
+    body = [mesh for name, mesh in rig.meshes.items() if name.startswith("body")]
+    for clip in "run", "dash":
+        (wear,) = wear_of(outfit, body, play(rig, outfit, clip, device=device), 60)
+        assert wear.lasting == 0
+
+
 def test_a_skirt_does_not_stay_hooked_on_a_fist_after_a_run(device):
     rig, down = Rig.load(real_mesh("mannequin.glb")), np.linspace(0, 1, 11)
     radii = 0.15 + 0.18 * down

@@ -29,7 +29,7 @@ DETAIL_DISTANCE = 20.0
 SNUG = 0.03
 GRAIN = 0.02  # between its samples
 THICK, THIN = (0.008, 0.01), 0.006  # for particles, and for a surface
-COARSE = 0.042  # a spacing at which limbs show between particles
+COARSE, COARSE_ROUND_LIMBS = 0.042, 0.036  # spacings at which limbs show between particles
 MIDDLES_OF_SIDES = ((0.5, 0.5, 0.0), (0.0, 0.5, 0.5), (0.5, 0.0, 0.5))
 MASS_SETTINGS = frozenset({"areal_density", "mass", "masses", "material"})
 
@@ -97,7 +97,7 @@ def settings_of(
         chosen["iterations"] = 2  # they cost far less than substeps do
         if is_round_limbs and not has_own_travel:
             chosen["motion_scale"] = SURFACE_TRAVEL
-    elif spacing > COARSE * size:
+    elif spacing > (COARSE_ROUND_LIMBS if is_round_limbs else COARSE) * size:
         chosen["virtual_particles"] = MIDDLES_OF_SIDES
     if MASS_SETTINGS & given.keys():
         del chosen["areal_density"]
