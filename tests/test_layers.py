@@ -22,6 +22,7 @@ PYTHON_LAYERS = [
     "core",
     "cloth rigid",
     "characters",
+    "pictures",
     "typed world_parts",
     "world stepping snapshots",
     "apps",

@@ -9,8 +9,8 @@ from support.cloth import distances
 from support.looks import clearance, crossings, jitter, surface_points
 from treadle import World
 from treadle.apps import scenes
-from treadle.apps.pictures.staging import members
 from treadle.apps.scenes import figure, showcase
+from treadle.pictures.staging import members
 
 
 class Film(NamedTuple):

@@ -7,9 +7,9 @@ from support.rigged import cape_mesh, humanoid, write_rigged
 from treadle import Fabric, RenderMesh, Rig, World
 from treadle.apps.cli import main
 from treadle.apps.cli.rigs import character_builder
-from treadle.apps.pictures.staging import Stage
 from treadle.files.gltf.document import Document
 from treadle.files.meshes import read_mesh
+from treadle.pictures.staging import Stage
 
 
 @pytest.fixture(autouse=True)

@@ -13,10 +13,10 @@ from treadle import (
     TriangleMesh,
     World,
 )
-from treadle.apps.pictures.colours import palette
-from treadle.apps.pictures.props import Props
-from treadle.apps.pictures.staging import Stage
-from treadle.apps.pictures.studio import Studio
+from treadle.pictures.colours import palette
+from treadle.pictures.props import Props
+from treadle.pictures.staging import Stage
+from treadle.pictures.studio import Studio
 
 OCTAHEDRON = ConvexHull(np.vstack([np.eye(3), -np.eye(3)]))
 SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]

@@ -3,10 +3,10 @@ import pytest
 
 from support.pictures import colour_shares
 from treadle import Fabric, TreadleError
-from treadle.apps.pictures.raster import rasterize
-from treadle.apps.pictures.shot import Mesh, Shot
-from treadle.apps.pictures.studio import Studio
-from treadle.apps.pictures.surfaces import simplified
+from treadle.pictures.raster import rasterize
+from treadle.pictures.shot import Mesh, Shot
+from treadle.pictures.studio import Studio
+from treadle.pictures.surfaces import simplified
 
 BANNER = Fabric.grid(3, 3, plane="xy")
 

@@ -9,10 +9,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from treadle.apps.pictures.colours import palette
-from treadle.apps.pictures.props import Bodies, Props, gathered
-from treadle.apps.pictures.shot import Shot
-from treadle.apps.pictures.staging import Added, Stage, has_render_mesh, members
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_BAKED_FRAMES
@@ -20,10 +16,14 @@ from treadle.characters.baking import Bake
 from treadle.cloth.handles import ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
+from treadle.pictures.colours import palette
+from treadle.pictures.props import Bodies, Props, gathered
+from treadle.pictures.shot import Shot
+from treadle.pictures.staging import Added, Stage, has_render_mesh, members
 from treadle.world import World
 
 if TYPE_CHECKING:
-    from treadle.apps.pictures.studio import Studio
+    from treadle.pictures.studio import Studio
 
 MOST_CLOTHS_DRAWN = 3
 MOST_GIF_PICTURES = 300
@@ -63,7 +63,7 @@ class _Pictures:
             self._shots.append(self._stage.shot())
 
     def _studio(self, pixel_count: int) -> "Studio":
-        from treadle.apps.pictures.studio import Studio
+        from treadle.pictures.studio import Studio
 
         return Studio(self._shots, pixel_count, self._stage.floor(), from_behind=self._stage.is_worn)
 
@@ -84,7 +84,7 @@ class Animation(_Pictures):
     def write(self, path: Path) -> None:
         from tqdm import tqdm
 
-        from treadle.apps.pictures.gif import write_gif
+        from treadle.pictures.gif import write_gif
 
         shots = tqdm(self._shots, desc="drawing", unit="picture", leave=False, disable=None)
         pictures = map(self._studio(GIF_PIXELS).draw, shots)

@@ -10,12 +10,12 @@ import numpy as np
 
 from treadle.apps.cli.recorders import RECORDERS, Recorder
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
-from treadle.apps.pictures.props import gathered
-from treadle.apps.pictures.staging import members
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch
 from treadle.files.outputs import replacing
+from treadle.pictures.props import gathered
+from treadle.pictures.staging import members
 from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
 from treadle.profiling.profile import MAX_FRAMES
 from treadle.world import World

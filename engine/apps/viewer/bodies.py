@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import moderngl
 import numpy as np
 
-from treadle.apps.pictures.props import Bodies, ShapeGroup, shapes_of, shown
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
+from treadle.pictures.props import Bodies, ShapeGroup, shapes_of, shown
 from treadle.rigid.handles import BodyBatch
 
 _TABLE_WIDTH = 1024

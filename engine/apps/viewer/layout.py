@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treadle.apps.pictures.staging import Added, Scenery, members
 from treadle.base.hints import Floats
 from treadle.cloth.handles import Cloth
+from treadle.pictures.staging import Added, Scenery, members
 
 _SPACING = 1.4  # in widths of a copy
 

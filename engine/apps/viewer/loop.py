@@ -6,14 +6,14 @@ import moderngl
 import numpy as np
 import pygame
 
-from treadle.apps.pictures.camera import BODIES_HEADING, BODIES_TILT
-from treadle.apps.pictures.staging import Scenery
 from treadle.apps.scenes import FRAME_DT
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.orbit import Orbit
 from treadle.apps.viewer.overlay import Overlay
 from treadle.apps.viewer.renderer import Renderer
 from treadle.apps.viewer.timings import Timings
+from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT
+from treadle.pictures.staging import Scenery
 from treadle.world import World
 
 HELP = (

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from treadle.apps.pictures.camera import view_axes
 from treadle.base.hints import Floats
+from treadle.pictures.camera import view_axes
 
 _HALF_VIEW = math.radians(17)
 _STEEPEST = math.radians(89)

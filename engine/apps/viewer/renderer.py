@@ -5,13 +5,13 @@ from itertools import cycle
 import moderngl
 import numpy as np
 
-from treadle.apps.pictures.colours import CLOTH_SIDES, Material, paint
-from treadle.apps.pictures.staging import Scenery, turned
 from treadle.apps.viewer.bodies import BodyShapes
 from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.orbit import Orbit
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.apps.viewer.shapes import Capsules, ClothShape, Shape, Solids
+from treadle.pictures.colours import CLOTH_SIDES, Material, paint
+from treadle.pictures.staging import Scenery, turned
 from treadle.world import World
 
 _RAMP_LEVELS = 256

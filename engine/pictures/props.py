@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treadle.apps.pictures.colours import BODY_MATERIALS, Material
-from treadle.apps.pictures.shot import Indices, Instances, Model, unit
-from treadle.apps.pictures.surfaces import capsule_surfaces, cylinder_surface, face_normals, plane_patch
 from treadle.base.hints import Array, Floats, Mask
 from treadle.base.rotations import inverse, rotate
 from treadle.geometry.compounds import Compound
 from treadle.geometry.height_fields import HeightField
 from treadle.geometry.shapes import Capsule, Cylinder, Faceted, Plane, Shape, Sphere, TriangleMesh
+from treadle.pictures.colours import BODY_MATERIALS, Material
+from treadle.pictures.shot import Indices, Instances, Model, unit
+from treadle.pictures.surfaces import capsule_surfaces, cylinder_surface, face_normals, plane_patch
 from treadle.rigid.handles import Body, BodyBatch
 
 Bodies = Sequence[Body | BodyBatch]

@@ -6,13 +6,13 @@ from itertools import cycle
 import numpy as np
 from PIL import Image, ImageFilter
 
-from treadle.apps.pictures.camera import BODIES_HEADING, BODIES_TILT, Camera, three_quarter_axes, view_axes
-from treadle.apps.pictures.colours import CLOTH_SIDES, Material, paint
-from treadle.apps.pictures.raster import rasterize
-from treadle.apps.pictures.shot import DIRECTIONS, Indices, Instances, Mesh, Shot, extremes, unit
-from treadle.apps.pictures.surfaces import capsule_surfaces, corner_normals, face_normals, subdivided
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Floats, Mask
+from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT, Camera, three_quarter_axes, view_axes
+from treadle.pictures.colours import CLOTH_SIDES, Material, paint
+from treadle.pictures.raster import rasterize
+from treadle.pictures.shot import DIRECTIONS, Indices, Instances, Mesh, Shot, extremes, unit
+from treadle.pictures.surfaces import capsule_surfaces, corner_normals, face_normals, subdivided
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from treadle.apps.pictures.props import LEVEL, Bodies, Props
-from treadle.apps.pictures.shot import Instances, Mesh, Shot
-from treadle.apps.pictures.surfaces import convex_surface, simplified
 from treadle.base.hints import Floats, Reals
 from treadle.base.rotations import IDENTITY, compose, inverse, rotate
 from treadle.characters.handles import Character, CharacterBatch
 from treadle.characters.wearing import meshes_left
 from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
+from treadle.pictures.props import LEVEL, Bodies, Props
+from treadle.pictures.shot import Instances, Mesh, Shot
+from treadle.pictures.surfaces import convex_surface, simplified
 
 Added = Cloth | ClothBatch
 Characters = Sequence[Character | CharacterBatch]

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.apps.pictures.shot import Indices
 from treadle.base.hints import Floats
+from treadle.pictures.shot import Indices
 
 
 class Material(IntEnum):

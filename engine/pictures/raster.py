@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treadle.apps.pictures.shot import Indices
 from treadle.base.hints import Doubles, Floats
+from treadle.pictures.shot import Indices
 
 _FRAGMENTS_AT_ONCE = 2**18  # few enough to stay in the cache
 _INDEX_BITS = 32

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treadle.apps.pictures.shot import Indices, unit
 from treadle.base.hints import Doubles, Floats
 from treadle.geometry.shading import sums_by
+from treadle.pictures.shot import Indices, unit
 
 _RINGS, _SEGMENTS = 24, 32
 _CREASE_COSINE = 0.5
