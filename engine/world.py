@@ -231,12 +231,15 @@ class World(WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries
 
         return FrameGraph(self._pipeline.frame_graph())
 
-    def profile(self, frames: int = 3600, *, nvtx: bool = False) -> Profile:
-        """Records from now until it is stopped, and keeps the last `frames` frames."""
+    def profile(self, frames: int = 3600, *, nvtx: bool = False, stages: bool = False) -> Profile:
+        """Records from now until it is stopped, and keeps the last `frames` frames.
+
+        With `stages`, each solver's kernel is timed stage by stage, which slows it a little.
+        """
         from treadle.profiling.profile import Profile
 
         self._runtime.check_open()
-        return Profile(self._pipeline, frames=frames, nvtx=nvtx)
+        return Profile(self._pipeline, frames=frames, nvtx=nvtx, stages=stages)
 
     def migrate(self, device: str) -> None:
         """Finishes the frame in flight and moves to `device`, with the same handles."""

@@ -18,6 +18,7 @@ from treadle.core.environment import Environment
 from treadle.core.simulation import Simulation, Site
 from treadle.device import opening
 from treadle.device.interface import Device
+from treadle.profiling.breakdown import Breakdown
 from treadle.tasks import Fence, GraphError, Pipeline, Solver
 from treadle.tasks.interrupts import SafeLock, run_whole
 from treadle.tasks.process import after_each_fork
@@ -48,6 +49,7 @@ class DeviceSolver(Solver, Generic[Current]):
         super().__init__(kind.name)
         self.kind, self.runtime = kind, runtime
         self.simulation: Current | None = None
+        self._breakdown: Breakdown | None = None  # of the latest frame, for profiles
         self.handles: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
 
     def use(self, action: Callable[[Current], Value]) -> Value:

@@ -28,15 +28,17 @@ class Profile:
 
     It keeps the last `frames` frames, and records until `stop()` or the end of its `with` block. It can still
     be read after that, and after its world is closed. With `nvtx=True`, frames and tasks are also marked as
-    NVTX ranges while it records.
+    NVTX ranges while it records. With `stages=True`, the time of each kernel task is broken down by stage.
     """
 
     __slots__ = ("_pipeline", "_recorder", "_watchers")
 
-    def __init__(self, pipeline: Pipeline, frames: int = DEFAULT_FRAMES, nvtx: bool = False) -> None:
+    def __init__(
+        self, pipeline: Pipeline, frames: int = DEFAULT_FRAMES, nvtx: bool = False, stages: bool = False
+    ) -> None:
         if not isinstance(pipeline, Pipeline):
             raise TypeError(f"pipeline must be a Pipeline, not {type(pipeline).__name__}")
-        self._recorder = _Recorder(as_count("frames", frames, 1, MAX_FRAMES))
+        self._recorder = _Recorder(as_count("frames", frames, 1, MAX_FRAMES), as_flag("stages", stages))
         self._watchers: list[NvtxRanges | _Recorder] = [NvtxRanges()] if as_flag("nvtx", nvtx) else []
         self._watchers.append(self._recorder)
         self._pipeline = weakref.ref(pipeline)
@@ -103,7 +105,8 @@ class Profile:
 
 
 class _Recorder:
-    def __init__(self, frames: int) -> None:
+    def __init__(self, frames: int, wants_stages: bool) -> None:
+        self.wants_stages = wants_stages
         self.records: deque[FrameRecord] = deque(maxlen=frames)
         self.stopped = False
 

@@ -11,6 +11,7 @@ from array import array
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from treadle.profiling.breakdown import Breakdown
 from treadle.tasks import FanOut, Frame, Task, TaskError
 from treadle.tasks.dispatcher import Gate
 
@@ -34,6 +35,7 @@ class FrameRecord:
         "_thread_names",
         "_times",
         "_workers",
+        "breakdowns",
         "dt",
         "errors",
         "index",
@@ -57,6 +59,11 @@ class FrameRecord:
             self._thread_names = {thread.ident: thread.name for thread in threading.enumerate()}
             self._thread_names.update(frame._thread_names)
         self._workers = frame._workers
+        self.breakdowns: dict[str, Breakdown] = {
+            f"{solver.name}.kernel": breakdown
+            for solver in frame._solvers
+            if (breakdown := getattr(solver, "_breakdown", None)) is not None
+        }
         self._spawns = [(position, id(parent), id(child)) for position, parent, child in frame._spawns]
         self._passages, self._spans = [], {}
         for number, (hold, thread, wait_start, passed) in enumerate(frame._passages):
@@ -116,7 +123,12 @@ class FrameRecord:
         ]
         frame._spans, frame._thread_names, frame._workers = self._spans, self._thread_names, self._workers
         frame._recovered, frame._errors = self._failed, []
-        return FrameGraph(frame.graph())
+        graph = FrameGraph(frame.graph())
+        for name, node in graph.nodes.items():
+            known = self.breakdowns.get(name)
+            node["stages"] = known.seconds_by_stage() if known else {}
+            node["counts"] = dict(known.counts) if known else {}
+        return graph
 
     def _timed_steps(self) -> Iterator[tuple[Step, float, float]]:
         return zip(self._steps, self._times[::2], self._times[1::2], strict=True)
