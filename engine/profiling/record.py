@@ -124,10 +124,9 @@ class FrameRecord:
         frame._spans, frame._thread_names, frame._workers = self._spans, self._thread_names, self._workers
         frame._recovered, frame._errors = self._failed, []
         graph = FrameGraph(frame.graph())
-        for name, node in graph.nodes.items():
-            known = self.breakdowns.get(name)
-            node["stages"] = known.seconds_by_stage() if known else {}
-            node["counts"] = dict(known.counts) if known else {}
+        for name, known in self.breakdowns.items():
+            if name in graph:
+                graph.nodes[name].update(stages=known.seconds_by_stage(), counts=dict(known.counts))
         return graph
 
     def _timed_steps(self) -> Iterator[tuple[Step, float, float]]:
