@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from treadle.geometry.fields import DistanceField, WindField
     from treadle.geometry.height_fields import HeightField
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Cylinder, Plane, Shape, Sphere, TriangleMesh
+    from treadle.geometry.sketch import DebugGeometry
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
     from treadle.rigid.controllers import Controller, ControllerBatch
@@ -52,6 +53,7 @@ __all__ = [
     "ConvexHull",
     "CookReport",
     "Cylinder",
+    "DebugGeometry",
     "DeviceError",
     "DeviceWarning",
     "DistanceField",
@@ -105,6 +107,7 @@ _MODULES = {
     "geometry.fields": "DistanceField WindField",
     "geometry.height_fields": "HeightField",
     "geometry.shapes": "Box Capsule ConvexHull Cylinder Plane Shape Sphere TriangleMesh",
+    "geometry.sketch": "DebugGeometry",
     "profiling.frame_graph": "FrameGraph",
     "profiling.profile": "Profile",
     "rigid.controllers": "Controller ControllerBatch",

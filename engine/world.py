@@ -38,6 +38,7 @@ from treadle.typed import WorldAttributes
 from treadle.world_parts.actors import WorldActors
 from treadle.world_parts.bodies import WorldBodies
 from treadle.world_parts.cloths import WorldCloths
+from treadle.world_parts.debugging import WorldDebugging
 from treadle.world_parts.queries import WorldQueries
 
 if TYPE_CHECKING:
@@ -58,7 +59,9 @@ class WorldOptions(TypedDict, total=False):
     checkpoint_interval: float
 
 
-class World(WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, SuggestsNames):
+class World(
+    WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, WorldDebugging, SuggestsNames
+):
     """Everything that is simulated together, on one device.
 
     `device` is "auto" (the GPU if it works, else the CPU), "cpu", "cuda" or "cuda:N". `workers` is the

@@ -17,6 +17,7 @@ from treadle.core.outputs import OutputLayout, Outputs
 from treadle.core.read_ahead import ReadAhead
 from treadle.device.interface import Device
 from treadle.files.archive import Tree
+from treadle.geometry.sketch import Scenery, Sketch
 from treadle.tasks import Fence
 
 MOST_FAILURES_NAMED = 8
@@ -96,6 +97,13 @@ class Simulation(ABC, Generic[State, Held]):
 
     def note_environment(self) -> None:
         """Gravity or the wind has changed."""
+
+    def sketch(self, sketch: Sketch) -> None:
+        """Adds its debug geometry, of the kinds and items that `sketch` wants. It changes no result."""
+
+    def scenery(self) -> Scenery | None:
+        """For the sketches of other solvers, if this one publishes colliders."""
+        return None
 
     def has_work(self) -> bool:
         return bool(self.groups)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treadle.base.hints import Floats
-from treadle.pictures.shot import unit
+from treadle.geometry.models import unit
 
 BODIES_HEADING, BODIES_TILT = 32, 22  # in degrees: a box shows three faces, each lit differently
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from treadle.base.hints import Array, Floats, Mask
 from treadle.base.rotations import inverse, rotate
-from treadle.geometry.compounds import Compound
-from treadle.geometry.height_fields import HeightField
-from treadle.geometry.shapes import Capsule, Cylinder, Faceted, Plane, Shape, Sphere, TriangleMesh
+from treadle.geometry.models import (
+    Model,
+    flat_model,
+    model_of,
+    plane_patch,
+)
+from treadle.geometry.shapes import Plane, Shape
 from treadle.pictures.colours import BODY_MATERIALS, Material
-from treadle.pictures.shot import Indices, Instances, Model, unit
-from treadle.pictures.surfaces import capsule_surfaces, cylinder_surface, face_normals, plane_patch
+from treadle.pictures.shot import Indices, Instances
 from treadle.rigid.handles import Body, BodyBatch
 
 Bodies = Sequence[Body | BodyBatch]
@@ -67,7 +70,7 @@ class Props:
         self._materials = np.where(kinds == "static", Material.STATIC, colours)
         for shape, rows in rows_of.items():
             if not isinstance(shape, Plane):
-                self.groups.append(ShapeGroup(_model_of(shape), np.array(rows), self._materials[rows]))
+                self.groups.append(ShapeGroup(model_of(shape), np.array(rows), self._materials[rows]))
         self._add_planes({row: s for s, rows in rows_of.items() if isinstance(s, Plane) for row in rows})
 
     def posed(self) -> list[Instances]:
@@ -96,31 +99,4 @@ class Props:
                 # The patch is one-sided, so a box of planes can be seen into.
                 nearby = rotate(inverse(rotations[row]), subject - positions[row])
                 patch = plane_patch(np.array([*plane.normal, plane.offset], np.float32), nearby)
-                self.groups.append(ShapeGroup(_flat(patch), np.array([row]), self._materials[[row]]))
-
-
-def _model_of(shape: Shape) -> Model:
-    """Returns the triangles of any shape but a plane, which is infinite."""
-    if isinstance(shape, Sphere | Capsule):
-        half = shape.half_height if isinstance(shape, Capsule) else 0.0
-        ends = np.array([[(0, -half, 0, shape.radius), (0, half, 0, shape.radius)]], np.float32)
-        return Model(*capsule_surfaces(ends))
-    if isinstance(shape, Cylinder):
-        return Model(*cylinder_surface(shape.radius, shape.half_height))
-    if isinstance(shape, Compound):
-        parts = [
-            _placed(_model_of(child), position, rotation) for child, position, rotation in shape.children
-        ]
-        return Model(*(np.concatenate(arrays, dtype=np.float32) for arrays in zip(*parts, strict=True)))
-    assert isinstance(shape, Faceted | HeightField)
-    corners = shape.vertices[shape.triangles].astype(np.float32)
-    has_two_sides = isinstance(shape, TriangleMesh | HeightField)
-    return _flat(np.concatenate([corners, corners[:, ::-1]]) if has_two_sides else corners)
-
-
-def _placed(model: Model, position: Array, rotation: Array) -> tuple[Array, Array]:
-    return rotate(rotation, model.corners) + position, rotate(rotation, model.normals)
-
-
-def _flat(corners: Floats) -> Model:
-    return Model(corners, unit(face_normals(corners))[:, None].repeat(3, axis=1))
+                self.groups.append(ShapeGroup(flat_model(patch), np.array([row]), self._materials[[row]]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treadle.base.hints import Floats
 from treadle.base.rotations import rotate
+from treadle.geometry.models import Model, unit
 
 Indices = NDArray[np.int64]
 
@@ -16,13 +17,6 @@ class Mesh(NamedTuple):
     positions: Floats  # (copies, n, 3)
     triangles: Indices
     normals: Floats | None = None  # as `positions`; by default, the triangles' own, smoothed
-
-
-class Model(NamedTuple):
-    """A body's surface in its own frame. Only the front of each triangle is seen."""
-
-    corners: Floats  # (m, 3, 3)
-    normals: Floats  # (m, 3, 3)
 
 
 class Instances(NamedTuple):
@@ -53,13 +47,6 @@ class Shot(NamedTuple):
     capsules: Floats  # (copies, k, 2, 4); a sphere is a capsule whose ends are the same
     solids: Sequence[Mesh] = ()
     bodies: Sequence[Instances] = ()  # in the first copy's frame
-
-
-def unit(vectors: Floats) -> Floats:
-    """Scale the last axis to length 1, leaving zero vectors as they are."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    scaled: Floats = vectors / np.maximum(lengths, np.finfo(np.float32).tiny)
-    return scaled
 
 
 DIRECTIONS = unit(np.indices((3, 3, 3), np.float32).reshape(3, -1).T - 1)

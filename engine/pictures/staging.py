@@ -12,9 +12,10 @@ from treadle.characters.handles import Character, CharacterBatch
 from treadle.characters.wearing import meshes_left
 from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
+from treadle.geometry.models import convex_surface
 from treadle.pictures.props import LEVEL, Bodies, Props
 from treadle.pictures.shot import Instances, Mesh, Shot
-from treadle.pictures.surfaces import convex_surface, simplified
+from treadle.pictures.surfaces import simplified
 
 Added = Cloth | ClothBatch
 Characters = Sequence[Character | CharacterBatch]

@@ -8,11 +8,12 @@ from PIL import Image, ImageFilter
 
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Floats, Mask
+from treadle.geometry.models import capsule_surfaces, face_normals, unit
 from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT, Camera, three_quarter_axes, view_axes
 from treadle.pictures.colours import CLOTH_SIDES, Material, paint
 from treadle.pictures.raster import rasterize
-from treadle.pictures.shot import DIRECTIONS, Indices, Instances, Mesh, Shot, extremes, unit
-from treadle.pictures.surfaces import capsule_surfaces, corner_normals, face_normals, subdivided
+from treadle.pictures.shot import DIRECTIONS, Indices, Instances, Mesh, Shot, extremes
+from treadle.pictures.surfaces import corner_normals, subdivided
 
 _SUPERSAMPLING = 2
 _POSES_FOR_CAMERA = 12

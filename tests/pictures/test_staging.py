@@ -4,9 +4,9 @@ import pytest
 from support.pictures import colour_shares
 from treadle import DistanceField, Fabric, World
 from treadle.apps.scenes import showcase
+from treadle.geometry.models import face_normals
 from treadle.pictures.staging import Stage
 from treadle.pictures.studio import Studio
-from treadle.pictures.surfaces import face_normals
 
 CUBE = np.c_[np.vstack([np.eye(3), -np.eye(3)]), np.full(6, -0.5)]
 ROOF = [(0.6, 0.8, 0, 0.1), (-0.6, 0.8, 0, 0.1)]

@@ -10,10 +10,11 @@ from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.programs import load_program, set_uniforms
 from treadle.base.hints import Floats
 from treadle.cuda import GLBuffer
+from treadle.geometry.models import capsule_surfaces
 from treadle.pictures.colours import Material
 from treadle.pictures.shot import Mesh
 from treadle.pictures.staging import Added, has_render_mesh
-from treadle.pictures.surfaces import capsule_surfaces, corner_normals
+from treadle.pictures.surfaces import corner_normals
 
 _COLLIDER_SIDES = (Material.COLLIDER, Material.COLLIDER)
 # For each of a cloth's arrays, its format and the shader's inputs.
