@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice, as_flag
 from treadle.base.exact import lengths_of
-from treadle.base.hints import Floats, Records
+from treadle.base.hints import Doubles, Floats, Records
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import inverse, rotate
@@ -16,6 +16,7 @@ from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS
 from treadle.cloth.cooking.pins import Pins
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.grip import grip_cloth
 from treadle.cloth.layout import Command
 from treadle.cloth.rays import cast_rays
 from treadle.cloth.simulation import ClothSimulation
@@ -23,6 +24,7 @@ from treadle.cloth.state import ClothIdentity
 from treadle.cloth.typed import ClothAttributes, ClothBatchAttributes, WorldColliderAttributes
 from treadle.core.attribute import Shape
 from treadle.core.coupling import Anchor
+from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 
@@ -143,6 +145,9 @@ class Cloth(ClothHandle, ClothAttributes):
             slot, position, rotation = body._anchorage(self._solver.runtime)
             points = rotate(inverse(rotation), rotate(self.rotation, points) + self.origin - position)
         self._edit(lambda edits: edits.attach(self._rows, vertices, slot, points))
+
+    def _grip(self, point: Doubles) -> Grip | None:
+        return grip_cloth(self, self.fabric, point)
 
     def __repr__(self) -> str:
         return f"<Cloth of {self.fabric.report.particles:,} particles>"

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, SupportsIndex, TypeVar
 
+from treadle.base.hints import Doubles
 from treadle.base.names import SuggestsNames
 from treadle.core.attribute import Accessor, Shape
+from treadle.core.grip import Grip
 from treadle.core.runtime import Current, DeviceSolver
 from treadle.core.simulation import Identity
 
@@ -72,6 +74,10 @@ class Handle(SuggestsNames, Generic[Current, Known]):
         return self._solver.use(
             lambda simulation: simulation.export(self._identity, name, self._rows, self._shape)
         )
+
+    def _grip(self, point: Doubles) -> Grip | None:
+        """Takes hold of one item at a `point` on it, in world space. None if it cannot be dragged."""
+        return None
 
     def _check_in(self, runtime: object) -> None:
         if self._solver.runtime is not runtime:

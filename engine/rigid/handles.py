@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from treadle.base.checks import as_choice
 from treadle.base.errors import ClosedError
-from treadle.base.hints import Array, Records
+from treadle.base.hints import Array, Doubles, Records
 from treadle.base.rotations import rotate
+from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver
 from treadle.geometry.shapes import Shape
@@ -17,6 +18,7 @@ from treadle.geometry.weighting import unweighted
 from treadle.rigid.attributes import LOAD, PLACED, POINT, ZEROS
 from treadle.rigid.body_values import checked_field, checked_vectors
 from treadle.rigid.contacts import contacts_of
+from treadle.rigid.grip import BodyGrip
 from treadle.rigid.joint_settings import End
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import BodyIdentity
@@ -172,6 +174,9 @@ class Body(BodyHandle, BodyAttributes):
     def _anchorage(self, runtime: object) -> tuple[int, Array, Array]:
         self._check_in(runtime)
         return self._identity.first + self._rows.start, self.position, self.rotation
+
+    def _grip(self, point: Doubles) -> Grip | None:
+        return BodyGrip(self, point) if self.kind == "dynamic" and not self.failed else None
 
     def _end(self, runtime: object) -> End:
         slot, position, rotation = self._anchorage(runtime)
