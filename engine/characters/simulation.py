@@ -8,8 +8,12 @@ from typing import Any
 from treadle.base.errors import ClosedError
 from treadle.base.hints import Records
 from treadle.characters.device_posing import DevicePosing
+from treadle.characters.drawing import posed_meshes
 from treadle.characters.rig import Rig
+from treadle.characters.rig_mesh import RigMesh
 from treadle.characters.saving import read_rig, rig_tree
+from treadle.characters.wearing import meshes_left
+from treadle.cloth.drawing import poses_of
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import ROWS_PER_BONE
 from treadle.cloth.simulation import ClothSimulation
@@ -17,6 +21,7 @@ from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.core.attribute import Shape
 from treadle.core.simulation import Identity, Site
 from treadle.files.archive import Tree
+from treadle.geometry.drawables import Drawables
 from treadle.tasks.interrupts import run_whole
 
 
@@ -112,6 +117,23 @@ class DressedSimulation(ClothSimulation):
                 self.edit(garment, lambda own: self._inputs.note_written(own, "bones", rows, held))
 
         return run_whole(commit)
+
+    def drawables(self) -> Drawables:
+        parts = [super().drawables()]
+        for character in self.characters:
+            garments, rows = self.garments_of(character), slice(0, character.count)
+            bones, status = (self.get(garments[0], name, rows) for name in ("bones", "status"))
+            parts.append(
+                Drawables(posed_meshes(character, self._bare_meshes(character), bones, poses_of(status)))
+            )
+        return Drawables.joined(parts)
+
+    def _bare_meshes(self, character: CharacterIdentity) -> list[RigMesh]:
+        return meshes_left(character.rig, [garment.fabric for garment in character.garments])
+
+    def _shows_limbs(self, identity: ClothIdentity) -> bool:
+        """A character shows its own meshes instead."""
+        return identity not in self._wearers
 
     def capture(self) -> ClothState:
         return DressedState.of(super().capture(), self.characters)

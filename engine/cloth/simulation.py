@@ -15,6 +15,7 @@ from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.crossings import crossings_of
 from treadle.cloth.device_inputs import KINDS, DeviceInputs
+from treadle.cloth.drawing import cloth_drawables, shared_drawables
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
@@ -39,6 +40,7 @@ from treadle.core.coupling import Publisher
 from treadle.core.simulation import Simulation, Site
 from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
+from treadle.geometry.drawables import Drawables
 from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
@@ -175,6 +177,13 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _read_all(self, group: Group, name: str) -> Array:
         return self._results.read(group, name, self.frames, slice(0, group.count))
+
+    def drawables(self) -> Drawables:
+        own = [cloth_drawables(each, self.get, with_limbs=self._shows_limbs(each)) for each in self.groups]
+        return Drawables.joined([*own, shared_drawables(self.get_shared)])
+
+    def _shows_limbs(self, identity: ClothIdentity) -> bool:
+        return True
 
     def export(self, identity: ClothIdentity, name: str, rows: slice, shape: Shape) -> Any:
         return self._results.export(self.group(identity), name, self.frames, rows, shape)

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, Generic, NoReturn, TypeVar
 
 from treadle.base.errors import NEEDS_NEW_PROCESS, ClosedError, DeviceError, DeviceWarning, TreadleError
@@ -18,6 +19,7 @@ from treadle.core.environment import Environment
 from treadle.core.simulation import Simulation, Site
 from treadle.device import opening
 from treadle.device.interface import Device
+from treadle.geometry.drawables import Drawables
 from treadle.profiling.breakdown import Breakdown
 from treadle.tasks import Fence, GraphError, Pipeline, Solver
 from treadle.tasks.interrupts import SafeLock, run_whole
@@ -138,6 +140,12 @@ class Runtime:
             raise ClosedError("the world is closed")
         if self.inherited:
             raise ClosedError(INHERITED)
+
+    def drawables(self) -> Drawables:
+        with self.lock:
+            self.check_open()
+            ask = methodcaller("drawables")
+            return Drawables.joined([solver.peek(ask, Drawables()) for solver in self.solvers.values()])
 
     def schedule(self, solver: DeviceSolver[Any]) -> None:
         """Gives its tasks their place in the frame, where they run once it has work."""

@@ -17,6 +17,7 @@ from treadle.core.outputs import OutputLayout, Outputs
 from treadle.core.read_ahead import ReadAhead
 from treadle.device.interface import Device
 from treadle.files.archive import Tree
+from treadle.geometry.drawables import Drawables
 from treadle.geometry.sketch import Scenery, Sketch
 from treadle.tasks import Fence
 
@@ -104,6 +105,10 @@ class Simulation(ABC, Generic[State, Held]):
     def scenery(self) -> Scenery | None:
         """For the sketches of other solvers, if this one publishes colliders."""
         return None
+
+    def drawables(self) -> Drawables:
+        """What the last finished frame looks like, with the changes since. It must change no result."""
+        return Drawables()
 
     def has_work(self) -> bool:
         return bool(self.groups)

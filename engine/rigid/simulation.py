@@ -9,7 +9,9 @@ from treadle.core.checkpoints import Checkpoint
 from treadle.core.simulation import Site
 from treadle.core.table import NEVER
 from treadle.device.interface import Memory
+from treadle.geometry.drawables import Drawables
 from treadle.rigid.attributes import PLACED
+from treadle.rigid.drawing import rigid_drawables
 from treadle.rigid.drivers import without_lost_grounds
 from treadle.rigid.frames import PAIRS_PER_BODY, RigidFrames
 from treadle.rigid.gpu_queries import MOST_SLOTS_FOR_HOST, GpuQueries
@@ -41,6 +43,9 @@ class RigidSimulation(RigidFrames):
                 queries = self._host_queries = HostQueries(self.bodies, self.results)
         queries.bring_up_to_date(self.frames)
         return queries
+
+    def drawables(self) -> Drawables:
+        return rigid_drawables(self)
 
     def export(self, identity: BodyIdentity, name: str, rows: slice, shape: Shape) -> Any:
         def fill(memory: Memory) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from treadle.base.checks import as_flag
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_BODY_SIZE, MIN_BODY_SIZE
-from treadle.base.rotations import compose, rotate
+from treadle.base.rotations import rotate
 from treadle.core.handle import Batch
 from treadle.device.inputs import as_float
 from treadle.geometry.meshes import as_shaped
@@ -20,6 +20,7 @@ from treadle.rigid.handles import Body, BodyBatch, RigidSolver
 from treadle.rigid.layout import BodyKind
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import DriverIdentity
+from treadle.rigid.wheels import wheel_positions, wheel_rotations
 from treadle.tasks.interrupts import run_whole
 
 OF_WHEELS = {
@@ -99,17 +100,12 @@ class VehicleHandle(DriverHandle):
                     self._of_bodies(rigid, "velocities"), rotate(rotations, np.array([0, 0, 1], np.float32))
                 )
             )
-        count = records["wheel_count"][0]
-        wheels, status = (
-            records["wheels"][:, :count],
-            rigid.driver_status(rigid.vehicles, slots)["wheels"][:, :count],
-        )
+        whole = rigid.driver_status(rigid.vehicles, slots)
         if name == "wheel_positions":
-            hubs = wheels["position"] + status["compression"][..., None] * np.array([0, 1, 0], np.float32)
-            return np.asarray(self._of_bodies(rigid, "positions")[:, None] + rotate(rotations[:, None], hubs))
+            return wheel_positions(records, whole, self._of_bodies(rigid, "positions"), rotations)
         if name == "wheel_rotations":
-            steering = _steering_angles(records["steering"] * records["max_steering"], wheels)
-            return compose(rotations[:, None], compose(_turns(steering, 1), _turns(status["angle"], 0)))
+            return wheel_rotations(records, whole, rotations)
+        status = whole["wheels"][:, : records["wheel_count"][0]]
         if name == "wheel_grounds":
             return np.where((status["ground_slot"] > 0) & (status["compression"] > 0), status["ground"], -1)
         return np.array(status[OF_WHEELS[name]])
@@ -120,21 +116,6 @@ class VehicleHandle(DriverHandle):
             run_whole(lambda: rigid.vehicles.remove(self._identity, rigid.upcoming))
 
         self._solver.use(remove)
-
-
-def _steering_angles(angles: Array, wheels: Array) -> Array:
-    """As `axle_of` in the kernels: the inner wheel turns further."""
-    places, fixed = wheels["position"], wheels["steers"] == 0
-    arms = ((places[:, :, None] - places[:, None]) * fixed[:, None, :, None]).sum(axis=2)
-    inward = arms[..., 0] / np.where(np.abs(arms[..., 2]) > wheels["radius"], arms[..., 2], np.inf)
-    sines, cosines = np.sin(angles)[:, None], np.cos(angles)[:, None]
-    return np.where(fixed, 0, np.arctan2(sines, cosines - sines * inward))
-
-
-def _turns(angles: Array, axis: int) -> Array:
-    turns = np.zeros((*angles.shape, 4), np.float32)
-    turns[..., axis], turns[..., 3] = np.sin(angles / 2), np.cos(angles / 2)
-    return turns
 
 
 class Vehicle(VehicleHandle, VehicleAttributes):

@@ -1,15 +1,15 @@
-"""Profile a built-in scene or a mesh file, and draw its frame."""
+"""Profile a built-in scene, a saved world or a mesh file, and draw its frame."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from treadle.apps.cli.saved import world_for
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.profiling.drawing.style import format_duration, note
 from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
 from treadle.profiling.profile import MAX_FRAMES
-from treadle.world import World
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def draw(options: Namespace) -> None:
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
     check_outputs(options, {"out": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
     build = builder(options)
-    with World(options.device) as world, world.profile() as profile:
+    with world_for(build, options.device) as world, world.profile() as profile:
         build(world)
         for _ in trange(frames, desc="simulating", unit="frame", leave=False, disable=None):
             world.step(FRAME_DT)

@@ -1,4 +1,4 @@
-"""What a command simulates: a built-in scene, a mesh file or a rigged file."""
+"""What a command simulates: a built-in scene, a saved world, a mesh file or a rigged file."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from treadle.apps.cli.rigs import character_builder, check_is_no_character
+from treadle.apps.cli.saved import SavedWorld, is_saved_world
 from treadle.apps.scenes import STANDARD
 from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
 from treadle.cloth.cooking.pins import SIDES
@@ -23,7 +24,7 @@ RIG_OPTIONS = ("cloth", "clip")
 
 def add_source_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    about = f"{', '.join(BUILT_IN)}, or an OBJ, PLY, STL, glTF or .fabric file"
+    about = f"{', '.join(BUILT_IN)}, a saved .treadle world, or an OBJ, PLY, STL, glTF or .fabric file"
     add("source", metavar="SCENE_OR_MESH", help=about)
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
     add = parser.add_argument_group("for a mesh file").add_argument
@@ -49,6 +50,10 @@ def builder(options: Namespace) -> Callable[[World], object]:
     path = Path(options.source)
     if not path.suffix and not path.exists():
         raise ValueError(f"{options.source!r} is neither a file nor one of the scenes {', '.join(BUILT_IN)}")
+    if is_saved_world(path):
+        _refuse(options, MESH_OPTIONS, "is for a mesh file, not for a saved world")
+        _refuse(options, RIG_OPTIONS, "is for a rigged file, not for a saved world")
+        return SavedWorld(path)
     if options.cloth is None and options.clip is None:
         return _mesh(path, options)
     _refuse(options, MESH_OPTIONS, "is for a mesh alone, and cannot go with --cloth or --clip")

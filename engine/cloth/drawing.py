@@ -1,0 +1,126 @@
+"""Cloths and their colliders as drawables."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from treadle.base.hints import Array, Doubles, Floats
+from treadle.base.rotations import compose, rotate
+from treadle.cloth.fabric import Fabric
+from treadle.cloth.state import ClothIdentity
+from treadle.geometry.drawables import IN_WORLD, Colliders, Drawables, Mesh, Role
+
+Getter = Callable[[str], Any]  # of attributes, with a leading axis
+Reader = Callable[[ClothIdentity, str, slice], Any]
+
+_BLANKS: WeakKeyDictionary[Fabric, Mesh] = WeakKeyDictionary()
+
+
+def cloth_drawables(identity: ClothIdentity, read: Reader, *, with_limbs: bool) -> Drawables:
+    """`with_limbs` adds the capsules of the cloths' skins."""
+    get, fabric = partial(_of_all, read, identity), identity.fabric
+    poses, skins = poses_of(get("status")), get("skin")
+    mesh = _blank(fabric)._replace(key=identity, poses=poses, is_worn=skins[0] is not None)
+    if fabric._binding is None:
+        mesh = mesh._replace(positions=get("positions").copy())
+    else:
+        drawn = get("render_vertices")
+        mesh = mesh._replace(positions=drawn[..., :3].copy(), normals=drawn[..., 3:6].copy())
+    limbs = []
+    if with_limbs and any(skins):
+        none = np.zeros((0, 2, 4), np.float32)
+        limbs = [
+            skin.posed_capsules(read(identity, "bones", slice(row, row + 1))[0]) if skin else none
+            for row, skin in enumerate(skins)
+        ]
+    around = np.stack([fabric.vertices.min(axis=0), fabric.vertices.max(axis=0)])
+    own = _colliders(identity, partial(_of_each, read, identity), poses, around, limbs)
+    return own._replace(meshes=[mesh, *own.meshes])
+
+
+def shared_drawables(get_shared: Getter) -> Drawables:
+    return _colliders("colliders", lambda name: [get_shared(name)], IN_WORLD, None, [])
+
+
+def poses_of(status: Array) -> Doubles:
+    """The frames in which the finished positions are, which the user may have moved on since."""
+    pose = status["to"]["pose"]
+    return np.hstack([pose["origin"], pose["rotation"]], dtype=np.float64)
+
+
+def _of_all(read: Reader, identity: ClothIdentity, name: str) -> Any:
+    return read(identity, name, slice(0, identity.count))
+
+
+def _of_each(read: Reader, identity: ClothIdentity, name: str) -> Any:
+    """The cloths of a batch may have different numbers of colliders, and then are read one by one."""
+    try:
+        return _of_all(read, identity, name)
+    except ValueError:
+        return [read(identity, name, slice(row, row + 1))[0] for row in range(identity.count)]
+
+
+def _blank(fabric: Fabric) -> Mesh:
+    """All that is the same in every frame, so that a recording holds it once."""
+    if fabric not in _BLANKS:
+        drawn: Any = fabric if fabric._binding is None else fabric.render_mesh
+        mesh = Mesh(
+            None, Role.SHEET, drawn.vertices[None], drawn.triangles, rest=drawn.vertices, uvs=drawn.uvs
+        )
+        if drawn is fabric:
+            welds = fabric._cooked.vertex_of_particle[fabric._cooked.particle_of_vertex]
+            mesh = mesh._replace(welds=welds, corner_uvs=fabric.corner_uvs)
+        _BLANKS[fabric] = mesh
+    return _BLANKS[fabric]
+
+
+def _colliders(
+    key: Hashable, get: Getter, poses: Doubles, around: Array | None, limbs: list[Floats]
+) -> Drawables:
+    balls = _stacked(get("spheres"))[:, :, None].repeat(2, axis=2)
+    capsules = np.concatenate(
+        [balls, _stacked(get("capsules")), *([_stacked(limbs)] if limbs else [])], axis=1
+    )
+    planes, convexes, corners = _stacked(get("planes")), get("convexes"), _stacked(get("triangles"))
+    meshes = _fields(key, get, poses)
+    if corners.size:
+        loose = np.arange(3 * corners.shape[1]).reshape(-1, 3)
+        meshes.append(
+            Mesh((key, "triangles"), Role.COLLIDER, corners.reshape(len(poses), -1, 3), loose, poses)
+        )
+    has_any = capsules.size or planes.size or any(map(len, convexes))
+    solids = [Colliders(key, capsules, planes, convexes, poses, around)] if has_any else []
+    return Drawables(meshes, colliders=solids)
+
+
+def _fields(key: Hashable, get: Getter, poses: Doubles) -> list[Mesh]:
+    fields = get("fields")
+    if not any(map(len, fields)):
+        return []
+    own, places = _stacked(get("field_poses")), dict[Any, list[int]]()
+    for row, held in enumerate(fields):
+        for column, field in enumerate(held):
+            places.setdefault((column, field), []).append(row)
+    meshes = []
+    for (column, field), rows in places.items():
+        outer, inner = poses[rows], own[rows, column]
+        placed = np.hstack(
+            [outer[:, :3] + rotate(outer[:, 3:], inner[:, :3]), compose(outer[:, 3:], inner[:, 3:])]
+        )
+        meshes.append(
+            Mesh((key, column, field), Role.COLLIDER, field.vertices[None], field.triangles, placed)
+        )
+    return meshes
+
+
+def _stacked(arrays: Any) -> Floats:
+    """The shorter ones are filled up with zeros."""
+    if isinstance(arrays, np.ndarray):
+        return arrays.astype(np.float32)
+    stacked = np.zeros((len(arrays), *max(each.shape for each in arrays)), np.float32)
+    for row, each in zip(stacked, arrays, strict=True):
+        row[: len(each)] = each
+    return stacked
