@@ -118,8 +118,8 @@ class DressedSimulation(ClothSimulation):
 
         return run_whole(commit)
 
-    def drawables(self) -> Drawables:
-        parts = [super().drawables()]
+    def drawables(self, *, live: bool = False) -> Drawables:
+        parts = [super().drawables(live=live)]
         for character in self.characters:
             garments, rows = self.garments_of(character), slice(0, character.count)
             bones, status = (self.get(garments[0], name, rows) for name in ("bones", "status"))

@@ -19,12 +19,18 @@ Reader = Callable[[ClothIdentity, str, slice], Any]
 _BLANKS: WeakKeyDictionary[Fabric, Mesh] = WeakKeyDictionary()
 
 
-def cloth_drawables(identity: ClothIdentity, read: Reader, *, with_limbs: bool) -> Drawables:
-    """`with_limbs` adds the capsules of the cloths' skins."""
+def cloth_drawables(
+    identity: ClothIdentity, read: Reader, export: Callable[..., Any] | None, *, with_limbs: bool
+) -> Drawables:
+    """With `export`, the vertices stay on the device. `with_limbs` adds the capsules of the cloths' skins."""
     get, fabric = partial(_of_all, read, identity), identity.fabric
     poses, skins = poses_of(get("status")), get("skin")
     mesh = _blank(fabric)._replace(key=identity, poses=poses, is_worn=skins[0] is not None)
-    if fabric._binding is None:
+    if export:
+        names = ("positions", "normals") if fabric._binding is None else ("render_vertices",)
+        arrays = [export(identity, name, slice(0, identity.count), identity.shape) for name in names]
+        mesh = mesh._replace(**dict(zip(("positions", "normals"), arrays, strict=False)))
+    elif fabric._binding is None:
         mesh = mesh._replace(positions=get("positions").copy())
     else:
         drawn = get("render_vertices")

@@ -1,6 +1,6 @@
 """The objects through which users read and change cloths."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ from treadle.core.attribute import Shape
 from treadle.core.coupling import Anchor
 from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle
-from treadle.core.runtime import DeviceSolver
+from treadle.core.runtime import DeviceSolver, Runtime
 
 ClothSolver = DeviceSolver[ClothSimulation]
 Added = TypeVar("Added", bound="ClothHandle")
@@ -145,6 +145,10 @@ class Cloth(ClothHandle, ClothAttributes):
             slot, position, rotation = body._anchorage(self._solver.runtime)
             points = rotate(inverse(rotation), rotate(self.rotation, points) + self.origin - position)
         self._edit(lambda edits: edits.attach(self._rows, vertices, slot, points))
+
+    @classmethod
+    def _drawn_as(cls, runtime: Runtime, key: Hashable, number: int) -> "Cloth | None":
+        return cls(runtime.solvers["cloth"], key, number) if isinstance(key, ClothIdentity) else None
 
     def _grip(self, point: Doubles) -> Grip | None:
         return grip_cloth(self, self.fabric, point)

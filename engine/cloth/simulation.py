@@ -178,8 +178,12 @@ class ClothSimulation(Simulation[ClothState, Group]):
     def _read_all(self, group: Group, name: str) -> Array:
         return self._results.read(group, name, self.frames, slice(0, group.count))
 
-    def drawables(self) -> Drawables:
-        own = [cloth_drawables(each, self.get, with_limbs=self._shows_limbs(each)) for each in self.groups]
+    def drawables(self, *, live: bool = False) -> Drawables:
+        export = self.export if live else None
+        own = [
+            cloth_drawables(each, self.get, export, with_limbs=self._shows_limbs(each))
+            for each in self.groups
+        ]
         return Drawables.joined([*own, shared_drawables(self.get_shared)])
 
     def _shows_limbs(self, identity: ClothIdentity) -> bool:

@@ -1,7 +1,7 @@
 """The objects through which users read and change a solver's items."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, SupportsIndex, TypeVar
 
@@ -9,11 +9,13 @@ from treadle.base.hints import Doubles
 from treadle.base.names import SuggestsNames
 from treadle.core.attribute import Accessor, Shape
 from treadle.core.grip import Grip
-from treadle.core.runtime import Current, DeviceSolver
+from treadle.core.runtime import Current, DeviceSolver, Runtime
 from treadle.core.simulation import Identity
 
 Known = TypeVar("Known", bound=Identity)
 Member = TypeVar("Member", bound="Handle[Any, Any]")
+
+_DRAWN: list[type["Handle[Any, Any]"]] = []
 
 
 class Handle(SuggestsNames, Generic[Current, Known]):
@@ -29,6 +31,8 @@ class Handle(SuggestsNames, Generic[Current, Known]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        if "_drawn_as" in vars(cls):
+            _DRAWN.append(cls)
         members = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
         cls._settable = frozenset(
             name for name, each in members.items() if isinstance(each, Accessor) and each.can_be_set
@@ -74,6 +78,11 @@ class Handle(SuggestsNames, Generic[Current, Known]):
         return self._solver.use(
             lambda simulation: simulation.export(self._identity, name, self._rows, self._shape)
         )
+
+    @classmethod
+    def _drawn_as(cls, runtime: Runtime, key: Hashable, number: int) -> "Handle[Any, Any] | None":
+        """The item behind a drawable's key, if it is of this class. `number` is a copy, an id or a strand."""
+        return None
 
     def _grip(self, point: Doubles) -> Grip | None:
         """Takes hold of one item at a `point` on it, in world space. None if it cannot be dragged."""
@@ -131,6 +140,11 @@ class Batch(Handle[Current, Known], Generic[Current, Known, Member]):
 
     def __iter__(self) -> Iterator[Member]:
         return map(partial(self._member, self._solver, self._identity), range(len(self)))
+
+
+def handle_drawn_as(runtime: Runtime, key: Hashable, number: int) -> Handle[Any, Any] | None:
+    found = (kind._drawn_as(runtime, key, number) for kind in _DRAWN)
+    return next((handle for handle in found if handle is not None), None)
 
 
 def handle_in(world: Any, list_name: str, place: int, member: int | None) -> object:

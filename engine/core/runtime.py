@@ -141,10 +141,10 @@ class Runtime:
         if self.inherited:
             raise ClosedError(INHERITED)
 
-    def drawables(self) -> Drawables:
+    def drawables(self, *, live: bool = False) -> Drawables:
         with self.lock:
             self.check_open()
-            ask = methodcaller("drawables")
+            ask = methodcaller("drawables", live=live)
             return Drawables.joined([solver.peek(ask, Drawables()) for solver in self.solvers.values()])
 
     def schedule(self, solver: DeviceSolver[Any]) -> None:

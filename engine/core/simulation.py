@@ -106,8 +106,12 @@ class Simulation(ABC, Generic[State, Held]):
         """For the sketches of other solvers, if this one publishes colliders."""
         return None
 
-    def drawables(self) -> Drawables:
-        """What the last finished frame looks like, with the changes since. It must change no result."""
+    def drawables(self, *, live: bool = False) -> Drawables:
+        """What the last finished frame looks like, with the changes since. It must change no result.
+
+        With `live` it is drawn at once, so a mesh may have exports for its `positions` and `normals`, or
+        for `positions` alone if each row has its normal next.
+        """
         return Drawables()
 
     def has_work(self) -> bool:

@@ -1,6 +1,6 @@
 """The objects through which users read and change bodies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from treadle.base.hints import Array, Doubles, Records
 from treadle.base.rotations import rotate
 from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle
-from treadle.core.runtime import DeviceSolver
+from treadle.core.runtime import DeviceSolver, Runtime
 from treadle.geometry.shapes import Shape
 from treadle.geometry.weighting import unweighted
 from treadle.rigid.attributes import LOAD, PLACED, POINT, ZEROS
@@ -174,6 +174,12 @@ class Body(BodyHandle, BodyAttributes):
     def _anchorage(self, runtime: object) -> tuple[int, Array, Array]:
         self._check_in(runtime)
         return self._identity.first + self._rows.start, self.position, self.rotation
+
+    @classmethod
+    def _drawn_as(cls, runtime: Runtime, key: Hashable, number: int) -> "Body | None":
+        """A wheel stands for its chassis."""
+        is_own = key == "body" or (isinstance(key, tuple) and key[0] == "wheel")
+        return runtime.world.body(number) if is_own else None
 
     def _grip(self, point: Doubles) -> Grip | None:
         return BodyGrip(self, point) if self.kind == "dynamic" and not self.failed else None

@@ -44,7 +44,7 @@ class RigidSimulation(RigidFrames):
         queries.bring_up_to_date(self.frames)
         return queries
 
-    def drawables(self) -> Drawables:
+    def drawables(self, *, live: bool = False) -> Drawables:
         return rigid_drawables(self)
 
     def export(self, identity: BodyIdentity, name: str, rows: slice, shape: Shape) -> Any:
