@@ -22,6 +22,7 @@ from treadle.core.attribute import Shape
 from treadle.core.simulation import Identity, Site
 from treadle.files.archive import Tree
 from treadle.geometry.drawables import Drawables
+from treadle.geometry.sketch import Sketch
 from treadle.tasks.interrupts import run_whole
 
 
@@ -61,6 +62,12 @@ class DressedSimulation(ClothSimulation):
                 "this character was removed, perhaps with its garments, or its world was closed"
             )
         return garments
+
+    def sketch(self, sketch: Sketch) -> None:
+        if sketch.only is not None:
+            for garment, character in self._wearers.items():
+                sketch.only[garment] = sketch.only.get(garment, []) + sketch.only.get(character, [])
+        super().sketch(sketch)
 
     def add_character(
         self, rig: Rig, shape: Shape, outfit: Sequence[tuple[Fabric, Mapping[str, object]]]

@@ -1,6 +1,6 @@
 """Counts the edges that pass through triangles in a finished frame, on the host."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from weakref import WeakKeyDictionary
 
@@ -20,7 +20,7 @@ Read = Callable[[Group, str], Array]  # a result of all of a group's cloths
 _MESHES: WeakKeyDictionary[Cooked, tuple[Indices, Indices]] = WeakKeyDictionary()
 
 
-def _edges_and_triangles(group: Group) -> tuple[Indices, Indices]:
+def edges_and_triangles(group: Group) -> tuple[Indices, Indices]:
     """They index the vertices that stand for particles."""
     cooked = group.fabric._cooked
     if cooked not in _MESHES:
@@ -34,28 +34,43 @@ def _edges_and_triangles(group: Group) -> tuple[Indices, Indices]:
 
 def crossings_of(group: Group, cloths: slice, groups: Sequence[Group], read: Read) -> Array:
     read = cache(read)
-    return np.array([_count(group, cloth, groups, read) for cloth in range(cloths.start, cloths.stop)])
+    return np.array(
+        [
+            sum(int(counts.sum()) for _, _, counts in crossed_edges(group, cloth, groups, read))
+            for cloth in range(cloths.start, cloths.stop)
+        ]
+    )
 
 
-def _count(group: Group, cloth: int, groups: Sequence[Group], read: Read) -> int:
-    points, pose = read(group, "positions")[cloth], read(group, "status")["to"]["pose"][cloth]
-    edges, triangles = _edges_and_triangles(group)
-    count = count_crossings(points, edges, triangles)
+def crossed_edges(
+    group: Group, cloth: int, groups: Sequence[Group], read: Read
+) -> Iterator[tuple[Array, Indices, Indices]]:
+    """Points in the cloth's frame, edges between them, and how many triangles each passes through."""
+    points = read(group, "positions")[cloth]
+    edges, triangles = edges_and_triangles(group)
+    yield points, edges, count_crossings(points, edges, triangles)
+    for other, seen in partners_of(group, cloth, groups, read):
+        both, (their_edges, their_triangles) = np.vstack([points, seen]), edges_and_triangles(other)
+        yield points, edges, count_crossings(both, edges, their_triangles + len(points))
+        yield seen, their_edges, count_crossings(both, their_edges + len(points), triangles)
+
+
+def partners_of(
+    group: Group, cloth: int, groups: Sequence[Group], read: Read, margin: float = 0.0
+) -> Iterator[tuple[Group, Array]]:
+    """Each cloth that it may meet within `margin`: its group, and its positions in this one's frame."""
+    pose = read(group, "status")["to"]["pose"][cloth]
     for other in groups:
-        for partner in _partners(group, cloth, other, read):
+        for partner in _partners(group, cloth, other, read, margin):
             theirs = read(other, "status")["to"]["pose"][partner]
             arms = rotate(theirs["rotation"], read(other, "positions")[partner])
-            seen = rotate(inverse(pose["rotation"]), arms + (theirs["origin"] - pose["origin"]))
-            both, (their_edges, their_triangles) = np.vstack([points, seen]), _edges_and_triangles(other)
-            count += count_crossings(both, edges, their_triangles + len(points))
-            count += count_crossings(both, their_edges + len(points), triangles)
-    return count
+            yield other, rotate(inverse(pose["rotation"]), arms + (theirs["origin"] - pose["origin"]))
 
 
-def _partners(group: Group, cloth: int, other: Group, read: Read) -> Array:
+def _partners(group: Group, cloth: int, other: Group, read: Read, margin: float) -> Array:
     own, theirs = group.edits.values, other.edits.values
     (low, high), boxes = read(group, "world_bounds")[cloth], read(other, "world_bounds")
-    meets = ((boxes[:, 0] <= high) & (boxes[:, 1] >= low)).all(axis=1)
+    meets = ((boxes[:, 0] <= high + margin) & (boxes[:, 1] >= low - margin)).all(axis=1)
     meets &= (own["collision_group"][cloth] & theirs["collision_mask"]) != 0
     meets &= (own["collision_mask"][cloth] & theirs["collision_group"]) != 0
     if other is group:

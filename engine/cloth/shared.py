@@ -34,7 +34,7 @@ class Shared:
     def __init__(self, assets: Assets) -> None:
         self._assets = assets
         self.values = SHARED.defaults()
-        self._colliders = Colliders(assets, 1)
+        self.colliders = Colliders(assets, 1)
         self._wind_field: Volume | None = None
         self._viewpoint: Doubles | None = None
         self.changed = {"wind"}
@@ -64,7 +64,7 @@ class Shared:
 
     def _prepare(self, name: str, value: object) -> Edit:
         if name in WORLD_COLLIDERS:
-            return self._colliders.prepare(name, value, ONLY, (), compares=True)
+            return self.colliders.prepare(name, value, ONLY, (), compares=True)
         if name == "viewpoint":
             point = checked_viewpoint(value)
             return name, point is not self._viewpoint, partial(setattr, self, "_viewpoint", point)
@@ -83,17 +83,17 @@ class Shared:
             return self._viewpoint
         if name == "wind_field":
             return self._wind_field and self._wind_field.field
-        value = self._colliders.get(name, ONLY)[0]
+        value = self.colliders.get(name, ONLY)[0]
         return read_only(value) if isinstance(value, np.ndarray) else value
 
     def restart(self) -> None:
         """Colliders that moved while there was no cloth to stage them for are at their targets already."""
         for kind in self.changed.intersection(COLLIDER_KINDS):
-            self._colliders.tracks[kind].renew()
+            self.colliders.tracks[kind].renew()
         self.room = {kind: room * bool(self.rows[kind]) for kind, room in self.room.items()}
 
     def stage(self, queue: Queue, wind: Vector) -> None:
-        tracks, record = self._colliders.tracks, self._record
+        tracks, record = self.colliders.tracks, self._record
         while self._arrivals:
             kind, rows = self._arrivals.popitem()
             if not tracks[kind].is_renewed:
@@ -107,13 +107,13 @@ class Shared:
         if self._viewpoint is not None:
             record["viewpoint"] = self._viewpoint
         record["wind_field"] = self._wind_field.record if self._wind_field else 0
-        self._held = self._wind_field, self._colliders.volumes.copy()
+        self._held = self._wind_field, self.colliders.volumes.copy()
         queue.stage(self._memory, record)
         self.changed.clear()
         self.disturbed = False
 
     def state(self, disturbed: bool, readable: bool) -> SharedState:
-        tracks, fields = self._colliders.state(readable, self._arrivals)
+        tracks, fields = self.colliders.state(readable, self._arrivals)
         values = {name: array.copy() for name, array in self.values.items()}
         disturbed = disturbed or self.disturbed
         return SharedState(values, tracks, fields, self.get("wind_field"), disturbed, self._viewpoint)
@@ -126,7 +126,7 @@ class Shared:
         }.items():
             self.set(name, value)
         self._arrivals.clear()
-        self.changed.update(self._colliders.restore(state.tracks, state.fields), ["wind"])
+        self.changed.update(self.colliders.restore(state.tracks, state.fields), ["wind"])
         self.disturbed = state.disturbed
 
 

@@ -29,6 +29,7 @@ from treadle.cloth.results import MOTION, Results
 from treadle.cloth.saving.world import cloth_tree, read_cloth
 from treadle.cloth.settings import check_substeps, in_air
 from treadle.cloth.shared import Shared
+from treadle.cloth.sketching import sketch_cloths
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
 from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews
@@ -41,6 +42,7 @@ from treadle.core.simulation import Simulation, Site
 from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
 from treadle.geometry.drawables import Drawables
+from treadle.geometry.sketch import Sketch
 from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
@@ -188,6 +190,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _shows_limbs(self, identity: ClothIdentity) -> bool:
         return True
+
+    def sketch(self, sketch: Sketch) -> None:
+        sketch_cloths(sketch, self.groups, self._shared, self._read_all)
 
     def export(self, identity: ClothIdentity, name: str, rows: slice, shape: Shape) -> Any:
         return self._results.export(self.group(identity), name, self.frames, rows, shape)

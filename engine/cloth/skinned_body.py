@@ -35,7 +35,7 @@ class SkinnedMesh(Protocol):
 class SkinnedBody:
     """A checked copy of a mesh. It is immutable, and any skins can share it."""
 
-    __slots__ = ("_bones", "_triangles", "_vertices", "_weights")
+    __slots__ = ("__weakref__", "_bones", "_triangles", "_vertices", "_weights")
 
     def __init__(self, mesh: SkinnedMesh) -> None:
         if not all(hasattr(mesh, name) for name in BODY_ARRAYS):

@@ -67,6 +67,10 @@ class Track:
             )
         return self._targets[cloths, : counts[0]].copy()
 
+    def padded(self, cloths: NDArray[np.intp]) -> tuple[Floats, Mask]:
+        """Their targets as (cloths, capacity, 4), and which of those rows are in use."""
+        return self._targets[cloths], np.arange(self.capacity) < self.counts[cloths, None]
+
     def differs(self, cloths: slice, rows: Floats) -> Mask | bool:
         count = rows.shape[-2]
         if cloths.stop - cloths.start == 1:

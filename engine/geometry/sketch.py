@@ -49,7 +49,7 @@ class Colour(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class DebugGeometry:
-    """Lines and triangles in world space, from `World.debug_geometry`. The arrays are contiguous, and yours."""
+    """Lines and triangles in world space, from `World.debug_geometry`. The arrays are contiguous."""
 
     KINDS: ClassVar[tuple[str, ...]] = (
         *("shapes", "colliders", "contacts", "joints", "sensors"),
@@ -75,13 +75,13 @@ class Scenery(Protocol):
     def near(self, points: Array, reach: float, group: int, mask: int) -> Array:
         """Rows as from `World.overlaps`, of what those collision layers meet within `reach` of each point."""
 
-    def centres(self, slots: Array) -> Array: ...
+    def positions(self, slots: Array) -> Array: ...
 
 
 class Sketch:
     """A `colour` is one for all, or an array along the first axes of what it colours.
 
-    Solvers skip the items that `rows_of` and `sees` rule out. Whatever else misses the region is dropped here.
+    Solvers skip the items that `rows_of` and `sees` rule out. What else misses the region is dropped here.
     """
 
     def __init__(

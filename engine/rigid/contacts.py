@@ -6,11 +6,11 @@ import numpy as np
 
 from treadle.base.checks import read_only
 from treadle.base.hints import Array, Mask, Records
-from treadle.base.rotations import rotate
+from treadle.base.rotations import compose, matrices_of, rotate
 from treadle.base.structs import VEC3
 from treadle.geometry.layout import Symmetry
 from treadle.geometry.shapes import Shape
-from treadle.rigid.simulation import RigidSimulation
+from treadle.rigid.frames import RigidFrames
 
 IDS = [("a", np.int32), ("b", np.int32)]
 CONTACT = np.dtype(
@@ -25,7 +25,7 @@ CONTACT = np.dtype(
 )
 
 
-def contacts_of(rigid: RigidSimulation, slots: slice) -> Records:
+def contacts_of(rigid: RigidFrames, slots: slice) -> Records:
     """Each row's `a` is in `slots`."""
     manifolds = rigid.results.manifolds(rigid.frames)
     is_touching = manifolds["touching"] != 0
@@ -35,7 +35,7 @@ def contacts_of(rigid: RigidSimulation, slots: slice) -> Records:
     )
     places = np.concatenate([as_a, as_b])
     pairs = manifolds[places]
-    is_kept = _remains(rigid, pairs["a"], pairs["a_id"]) & _remains(rigid, pairs["b"], pairs["b_id"])
+    is_kept = remains(rigid, pairs["a"], pairs["a_id"]) & remains(rigid, pairs["b"], pairs["b_id"])
     pairs, is_swapped = pairs[is_kept], np.flatnonzero(is_kept) >= len(as_a)
     contacts = np.zeros(len(pairs), CONTACT)
     if not len(pairs):
@@ -51,14 +51,14 @@ def contacts_of(rigid: RigidSimulation, slots: slice) -> Records:
     return read_only(contacts[np.lexsort((contacts["b"], contacts["a"]))])
 
 
-def _remains(rigid: RigidSimulation, slots: Array, ids: Array) -> Mask:
+def remains(rigid: RigidFrames, slots: Array, ids: Array) -> Mask:
     """Whether those bodies are still in those slots. The table may have shrunk."""
     bodies = rigid.bodies
     slots = np.minimum(slots, len(bodies.records) - 1)
     return np.asarray(bodies.taken[slots] & (bodies.columns["id"][slots] == ids))
 
 
-def _by_shape(rigid: RigidSimulation, slots: Array) -> Iterator[tuple[Shape, Array]]:
+def _by_shape(rigid: RigidFrames, slots: Array) -> Iterator[tuple[Shape, Array]]:
     """Each shape of those bodies, and the places in `slots` that have it."""
     addresses = rigid.bodies.columns["shape"][slots]
     order = np.argsort(addresses)
@@ -66,7 +66,7 @@ def _by_shape(rigid: RigidSimulation, slots: Array) -> Iterator[tuple[Shape, Arr
         yield rigid.shape_in(int(slots[places[0]])), places
 
 
-def _children(rigid: RigidSimulation, slots: Array, parts: Array) -> Array:
+def _children(rigid: RigidFrames, slots: Array, parts: Array) -> Array:
     numbers = np.full(len(slots), -1)
     for shape, places in _by_shape(rigid, slots):
         if children := shape._geometry.children:
@@ -95,13 +95,18 @@ def _with_points(pairs: Records, manifolds: Records) -> Records:
     return pairs
 
 
-def _points(rigid: RigidSimulation, pairs: Records) -> Array:
+def _points(rigid: RigidFrames, pairs: Records) -> Array:
     """Their centres of pressure, in the world."""
-    points, slots = pairs["points"].astype(float), pairs["a"]
+    points = pairs["points"].astype(float)
     is_used = np.arange(points.shape[1]) < np.maximum(pairs["count"], 1)[:, None]
     points[~is_used] = 0
     weights = np.where(points[..., 3].sum(axis=1, keepdims=True) > 0, points[..., 3], is_used)
     own = (points[..., :3] * weights[..., None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+    return in_world(rigid, pairs["a"], own[:, None])[:, 0]
+
+
+def in_world(rigid: RigidFrames, slots: Array, points: Array) -> Array:
+    """Where (k, n, 3) points of manifolds are, which the bodies in `slots` own."""
     span = slice(int(slots.min()), int(slots.max()) + 1)
     positions, rotations, spins = (
         rigid.results.finished(name, rigid.frames, span)[slots - span.start]
@@ -116,4 +121,4 @@ def _points(rigid: RigidSimulation, pairs: Records) -> Array:
     turns = np.where(symmetries == Symmetry.NO_SYMMETRY, 0, -rigid.last_step * rolls)
     angles = np.linalg.norm(turns, axis=1, keepdims=True)
     back = np.hstack([0.5 * turns * np.sinc(angles / (2 * np.pi)), np.cos(angles / 2)])
-    return np.asarray(positions + rotate(back, rotate(rotations, own)))
+    return np.asarray(positions[:, None] + points @ matrices_of(compose(back, rotations)).swapaxes(1, 2))

@@ -150,6 +150,13 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
             return self.results.flag(name, self.frames, slots)
         return self.bodies.get(name, identity, rows, slots)
 
+    def all_asleep(self) -> Array:
+        """For every slot."""
+        flags = np.zeros(len(self.bodies.records), bool)
+        if known := min(len(flags), self.results.slots):
+            flags[:known] = self.results.flag("asleep", self.frames, slice(0, known))
+        return flags
+
     def shape_in(self, slot: int) -> BodyShape:
         identity = self.bodies.owner(int(self.bodies.columns["id"][slot]))
         assert identity is not None
@@ -161,10 +168,14 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
         return self.results.status("joints", self.frames, slice(identity.slot, identity.slot + 1), is_new)
 
     def driver_status(self, table: DriverTable, slots: slice) -> Array:
-        is_new = self.bodies.columns["position_at"][table.body_slots(slots)] >= self.frames
+        is_new = self.are_new_drivers(table, slots, table.body_slots(slots))
+        return self.results.status(f"{table.name}s", self.frames, slots, is_new)
+
+    def are_new_drivers(self, table: DriverTable, slots: slice, body_slots: slice | Array) -> Array:
+        is_new: Array = self.bodies.columns["position_at"][body_slots] >= self.frames
         if "made_at" in table.columns:
             is_new |= table.columns["made_at"][slots] >= self.frames
-        return self.results.status(f"{table.name}s", self.frames, slots, is_new)
+        return is_new
 
     def set(self, identity: BodyIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
         slots, bodies = self.slots_of(identity, rows), self.bodies

@@ -23,7 +23,7 @@ def rigid_drawables(rigid: RigidContents) -> Drawables:
     """Sensors and disabled bodies are left out."""
     if not rigid.groups:
         return Drawables()
-    columns, poses = rigid.bodies.columns, _poses(rigid)
+    columns, poses = rigid.bodies.columns, all_poses(rigid)
     is_shown = (
         rigid.bodies.taken & (columns["shape"] != 0) & (columns["enabled"] != 0) & (columns["sensor"] == 0)
     )
@@ -43,7 +43,7 @@ def rigid_drawables(rigid: RigidContents) -> Drawables:
     return Drawables(instances=[*instances, *_wheels(rigid, poses, is_shown)])
 
 
-def _poses(rigid: RigidContents) -> Doubles:
+def all_poses(rigid: RigidContents) -> Doubles:
     """Of every slot, as the bodies read."""
     columns, parts = rigid.bodies.columns, []
     for name, finished in zip(("position", "rotation"), rigid.results.poses(rigid.frames), strict=True):

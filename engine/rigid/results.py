@@ -46,6 +46,11 @@ class Results:
         self._sensor_events: SensorEvents | None = None
         self._reads = 0
 
+    @property
+    def slots(self) -> int:
+        """How many the device has."""
+        return self._workspace.slots if self._workspace else 0
+
     def forget_exports(self) -> None:
         if self._workspace is not None:
             self._workspace.outputs.forget_exports()
@@ -83,7 +88,7 @@ class Results:
 
     def poses(self, frames: int) -> tuple[Array, Array]:
         """The finished positions and rotations of all the slots that the device has."""
-        slots = slice(0, self._workspace.slots if self._workspace else 0)
+        slots = slice(0, self.slots)
         return self.finished("positions", frames, slots), self.finished("rotations", frames, slots)
 
     def status(self, name: str, frames: int, slots: slice, is_new: Mask) -> Array:

@@ -10,6 +10,7 @@ from treadle.core.simulation import Site
 from treadle.core.table import NEVER
 from treadle.device.interface import Memory
 from treadle.geometry.drawables import Drawables
+from treadle.geometry.sketch import Scenery, Sketch
 from treadle.rigid.attributes import PLACED
 from treadle.rigid.drawing import rigid_drawables
 from treadle.rigid.drivers import without_lost_grounds
@@ -17,6 +18,8 @@ from treadle.rigid.frames import PAIRS_PER_BODY, RigidFrames
 from treadle.rigid.gpu_queries import MOST_SLOTS_FOR_HOST, GpuQueries
 from treadle.rigid.queries import HostQueries
 from treadle.rigid.saving import read_rigid, rigid_tree
+from treadle.rigid.sketching import Sketcher
+from treadle.rigid.sketching.scenery import BodyScenery
 from treadle.rigid.state import BodyIdentity, Finished, RigidState
 from treadle.rigid.workspace import Sizes, motion_layout, packed_motion
 
@@ -27,6 +30,7 @@ class RigidSimulation(RigidFrames):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._host_queries: HostQueries | None = None
+        self._sketcher = Sketcher()
 
     def queries(self, are_many: bool) -> HostQueries | GpuQueries:
         """Up to date. The GPU only serves while it has a slot for each body."""
@@ -56,6 +60,12 @@ class RigidSimulation(RigidFrames):
         is_placed = (self.bodies.records[f"{PLACED[name]}_at"][slots] >= self.frames).any()
         shape += outputs.layout.types[name].shape
         return outputs.export(name, self.frames, slots, shape, fill if is_placed else None)
+
+    def sketch(self, sketch: Sketch) -> None:
+        self._sketcher.sketch(self, sketch)
+
+    def scenery(self) -> Scenery | None:
+        return BodyScenery(self, self.queries) if self.groups else None
 
     def capture(self) -> RigidState:
         self._abandon_frame()
@@ -139,7 +149,7 @@ class RigidSimulation(RigidFrames):
     def close(self) -> None:
         super().close()
         self._drop_workspace()
-        self._event_count = 0
+        self._event_count, self._sketcher = 0, Sketcher()
         self.groups.clear()
         for held in (
             self.joints.identities,

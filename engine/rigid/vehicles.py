@@ -20,7 +20,7 @@ from treadle.rigid.handles import Body, BodyBatch, RigidSolver
 from treadle.rigid.layout import BodyKind
 from treadle.rigid.simulation import RigidSimulation
 from treadle.rigid.state import DriverIdentity
-from treadle.rigid.wheels import wheel_positions, wheel_rotations
+from treadle.rigid.wheels import are_grounded, wheel_positions, wheel_rotations
 from treadle.tasks.interrupts import run_whole
 
 OF_WHEELS = {
@@ -107,7 +107,7 @@ class VehicleHandle(DriverHandle):
             return wheel_rotations(records, whole, rotations)
         status = whole["wheels"][:, : records["wheel_count"][0]]
         if name == "wheel_grounds":
-            return np.where((status["ground_slot"] > 0) & (status["compression"] > 0), status["ground"], -1)
+            return np.where(are_grounded(status), status["ground"], -1)
         return np.array(status[OF_WHEELS[name]])
 
     def _remove(self) -> None:

@@ -20,6 +20,11 @@ def wheel_rotations(records: Array, status: Array, rotations: Array) -> Array:
     return compose(rotations[:, None], compose(_turns(steering, 1), rolling))
 
 
+def are_grounded(wheels: Array) -> Array:
+    """Of the wheels' status."""
+    return np.asarray((wheels["ground_slot"] > 0) & (wheels["compression"] > 0))
+
+
 def _steering_angles(angles: Array, wheels: Array) -> Array:
     """As `axle_of` in the kernels: the inner wheel turns further."""
     places, fixed = wheels["position"], wheels["steers"] == 0

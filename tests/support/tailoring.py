@@ -62,7 +62,7 @@ def play(rig, outfit, clip, rate=60, seconds=2.2, device="cpu"):
 
 
 def _through(points, edges, other_points, triangles):
-    return count_crossings(np.vstack([points, other_points]), edges, triangles + len(points))
+    return count_crossings(np.vstack([points, other_points]), edges, triangles + len(points)).sum()
 
 
 def wear_of(outfit, body, played, rate):

@@ -52,13 +52,13 @@ def find_clusters(
     return cluster_of, flags
 
 
-def count_crossings(points: Points, edges: Indices, triangles: Indices) -> int:
-    """It is quickest if near triangles are near in their list."""
-    count, given = np.zeros(1, np.int64), np.ascontiguousarray(points, np.float32)
+def count_crossings(points: Points, edges: Indices, triangles: Indices) -> Indices:
+    """For each edge. It is quickest if near triangles are near in their list."""
+    counts, given = np.zeros(len(edges), np.int32), np.ascontiguousarray(points, np.float32)
     call_with_arrays(
-        "count_crossings", given, _indices(edges), len(edges), _indices(triangles), len(triangles), count
+        "count_crossings", given, _indices(edges), len(edges), _indices(triangles), len(triangles), counts
     )
-    return int(count[0])
+    return counts
 
 
 def colour_links(links: Indices, particle_count: int) -> Indices:

@@ -9,9 +9,9 @@
 
 using namespace treadle;
 
-// Adds them to `count`. Near `triangles` are near in their list.
+// Adds to each edge's place in `counts`. Near `triangles` are near in their list.
 extern "C" int treadle_count_crossings(const Vec3<float>* points, const Link* edges, int edge_count,
-                                       const int (*triangles)[3], int triangle_count, long long* count) try {
+                                       const int (*triangles)[3], int triangle_count, int* counts) try {
     std::vector<Row> boxes;
     const BoxTree tree = tree_over(points, triangles, triangle_count, boxes);
     const auto at = [&](int index) {
@@ -25,8 +25,8 @@ extern "C" int treadle_count_crossings(const Vec3<float>* points, const Link* ed
             const auto is_corner = [&, a = a, b = b, c = c](int end) {
                 return end == a || end == b || end == c;
             };
-            *count += !is_corner(edge->a) && !is_corner(edge->b) &&
-                      pierces(at(edge->a), at(edge->b), at(a), at(b), at(c)) > 0.0;
+            counts[edge - edges] += !is_corner(edge->a) && !is_corner(edge->b) &&
+                                    pierces(at(edge->a), at(edge->b), at(a), at(b), at(c)) > 0.0;
         });
     }
     return 1;
