@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from support.sketches import ends_of, has_points, lines_of, normals_of
 from support.cloth import run
+from support.sketches import ends_of, has_points, lines_of, normals_of
 from treadle import Box, DistanceField, Fabric, Skin, Sphere, World
 from treadle.base.rotations import inverse, matrices_of, rotate
 from treadle.geometry.sketch import Colour
@@ -76,7 +76,8 @@ def test_contacts_lie_on_the_collider_under_the_particles_that_touch(world, kind
     assert len(points) >= (distance(particles) < 1.1 * cloth.thickness).sum() > 0
     if not is_shared:
         points, normals = rotate(inverse(YAW), points - PLACE), rotate(inverse(YAW), normals)
-    assert np.abs(distance(points)).max() < (1e-2 if kind == "fields" else 1e-4)
+    # A field rounds its edges off. Cloth keeps clear of a convex's planes, which go on past its edges.
+    assert np.abs(distance(points)).max() < {"fields": 1e-2, "convexes": cloth.thickness}.get(kind, 1e-4)
     assert distance(points + 0.01 * normals).min() > 0
     assert bool(len(lines_of(world.debug_geometry("colliders"), Colour.SHARED_COLLIDER))) == is_shared
 

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from support.sketches import ends_of, has_points, lines_of, normals_of
 from support.cloth import run
+from support.sketches import ends_of, has_points, lines_of, normals_of
 from treadle import (
     Box,
     Capsule,
@@ -52,7 +52,7 @@ def from_capsule(points):
     ],
 )
 def test_an_outline_lies_on_its_shape(world, shape, count, distance):
-    world.add_body(shape, PLACE, TURN, centre_of_mass=(0.1, 0, 0))
+    world.add_body(shape, PLACE, rotation=TURN, centre_of_mass=(0.1, 0, 0))
     lines = lines_of(world.debug_geometry("shapes"), Colour.DYNAMIC)
     assert len(lines) == count
     assert np.abs(distance(rotate(inverse(TURN), lines.reshape(-1, 3) - PLACE))).max() < 1e-5
@@ -126,7 +126,7 @@ def test_a_hinges_arc_ends_at_its_limits_and_its_needle_stops_there(world):
 
 def test_a_sliders_rail_ends_where_it_stops(world):
     axis = np.array([0.6, 0.8, 0])
-    body = world.add_body(Box(0.1), PLACE, TURN)
+    body = world.add_body(Box(0.1), PLACE, rotation=TURN)
     world.add_joint("slider", body, None, axis=axis, limits=(-0.3, 0.7))
     run(world, 40)
     assert np.allclose(body.position, PLACE - 0.3 * axis, atol=2e-3)
@@ -178,7 +178,7 @@ def test_wheels_and_controllers_stand_on_the_ground(world):
     world.add_plane()
     wheels = [Wheel((x, -0.3, z), 0.35, steers=z > 0) for x, z in product((-0.8, 0.8), (-1.3, 1.3))]
     car = world.add_vehicle(world.add_body(Box((0.8, 0.2, 2)), (0, 0.6, 0), mass=1000), wheels, steering=0.5)
-    player = world.add_controller((5, 0, 0))
+    player = world.add_controller(position=(5, 0, 0))
     run(world, 15)
     geometry = world.debug_geometry(only=car)
     rims = lines_of(geometry, Colour.DRIVEN).reshape(4, -1, 2, 3)[:, :-1, 0] - car.wheel_positions[:, None]

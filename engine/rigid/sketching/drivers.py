@@ -40,7 +40,9 @@ def sketch_wheels(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> No
         alike = records["wheel_count"] == count
         vehicles, status = records[alike], statuses["wheels"][alike, :count]
         wheels, chassis = vehicles["wheels"][:, :count], vehicles["body"]
-        hubs = wheel_positions(vehicles, statuses[alike], bodies.positions[chassis], bodies.rotations[chassis])
+        hubs = wheel_positions(
+            vehicles, statuses[alike], bodies.positions[chassis], bodies.rotations[chassis]
+        )
         up = bodies.poses[chassis, None, 1]
         if sketch.wants("shapes"):
             turns = wheel_rotations(vehicles, statuses[alike], bodies.rotations[chassis])
