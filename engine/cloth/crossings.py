@@ -43,7 +43,7 @@ def crossings_of(group: Group, cloths: slice, groups: Sequence[Group], read: Rea
 
 
 def crossed_edges(
-    group: Group, cloth: int, groups: Sequence[Group], read: Read
+    group: Group, cloth: int, groups: Sequence[Group], read: Read, with_theirs: bool = True
 ) -> Iterator[tuple[Array, Indices, Indices]]:
     """Points in the cloth's frame, edges between them, and how many triangles each passes through."""
     points = read(group, "positions")[cloth]
@@ -52,7 +52,8 @@ def crossed_edges(
     for other, seen in partners_of(group, cloth, groups, read):
         both, (their_edges, their_triangles) = np.vstack([points, seen]), edges_and_triangles(other)
         yield points, edges, count_crossings(both, edges, their_triangles + len(points))
-        yield seen, their_edges, count_crossings(both, their_edges + len(points), triangles)
+        if with_theirs:
+            yield seen, their_edges, count_crossings(both, their_edges + len(points), triangles)
 
 
 def partners_of(

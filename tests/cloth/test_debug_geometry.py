@@ -175,6 +175,13 @@ def test_strain_runs_from_blue_through_green_to_red(world):
         assert np.allclose(np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1), [length] * 72, atol=1e-5)
 
 
+def test_copies_in_a_batch_are_compared_only_if_they_collide(world):
+    world.add_cloths(SHEET, 2, origin=[(0, 0, 0), (0.013, 0.021, 0.034)], rotation=[(0, 0, 0, 1), TURN])
+    assert not len(world.debug_geometry("crossings").lines)
+    world.cloth_collision_distance = 0.01
+    assert len(world.debug_geometry("crossings").lines) == world.cloths[0][0].crossings > 0
+
+
 def test_crossings_are_the_edges_that_pass_through(world):
     flat = world.add_cloth(SHEET)
     assert not len(world.debug_geometry("crossings").lines)

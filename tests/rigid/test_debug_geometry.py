@@ -178,7 +178,7 @@ def test_wheels_and_controllers_stand_on_the_ground(world):
     world.add_plane()
     wheels = [Wheel((x, -0.3, z), 0.35, steers=z > 0) for x, z in product((-0.8, 0.8), (-1.3, 1.3))]
     car = world.add_vehicle(world.add_body(Box((0.8, 0.2, 2)), (0, 0.6, 0), mass=1000), wheels, steering=0.5)
-    player = world.add_controller(position=(5, 0, 0))
+    player = world.add_controller(0.3, 1.8, (5, 0, 0))
     run(world, 15)
     geometry = world.debug_geometry(only=car)
     rims = lines_of(geometry, Colour.DRIVEN).reshape(4, -1, 2, 3)[:, :-1, 0] - car.wheel_positions[:, None]

@@ -9,6 +9,7 @@ from treadle.cloth.shared import Shared
 from treadle.cloth.sketching.colliders import own_colliders, shared_colliders, sketch_colliders
 from treadle.cloth.sketching.contacts import sketch_contacts, sketch_touching_cloths
 from treadle.cloth.sketching.guides import sketch_pins, sketch_travel
+from treadle.cloth.sketching.neighbours import Neighbours
 from treadle.cloth.sketching.posed import PosedCloths
 from treadle.cloth.sketching.sheets import sketch_crossings, sketch_sleep, sketch_strain
 from treadle.cloth.state import ClothIdentity
@@ -18,7 +19,10 @@ BY_KIND = {"pins": sketch_pins, "travel": sketch_travel, "strain": sketch_strain
 
 
 def sketch_cloths(sketch: Sketch, groups: Mapping[ClothIdentity, Group], shared: Shared, read: Read) -> None:
-    read, everyone = cache(read), list(groups.values())
+    if not sketch.wants("shapes", "colliders", "contacts", "crossings", *BY_KIND):  # planes need their extent
+        return
+    read = cache(read)
+    neighbours = Neighbours(list(groups.values()), read, shared.get("cloth_collision_distance"))
     world = shared_colliders(shared.colliders) if sketch.wants("colliders", "contacts") else None
     drawn: set[object] = set()
     for identity, group in groups.items():
@@ -38,8 +42,8 @@ def sketch_cloths(sketch: Sketch, groups: Mapping[ClothIdentity, Group], shared:
                 draw(sketch, cloths)
         if world is not None and sketch.wants("contacts"):
             sketch_contacts(sketch, cloths, world)
-            sketch_touching_cloths(sketch, cloths, everyone, shared.get("cloth_collision_distance"))
+            sketch_touching_cloths(sketch, cloths, neighbours)
         if sketch.wants("crossings"):
-            sketch_crossings(sketch, cloths, everyone)
+            sketch_crossings(sketch, cloths, neighbours)
     if world is not None and sketch.wants("colliders") and sketch.only is None:
         sketch_colliders(sketch, world, drawn)

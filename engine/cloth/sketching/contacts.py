@@ -1,19 +1,18 @@
 """Where cloth touches things. The solver keeps no list of that, so it is found from the finished frame."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array
 from treadle.cloth.crossings import edges_and_triangles, partners_of
-from treadle.cloth.group import Group
 from treadle.cloth.sketching.colliders import Owned, PosedColliders, own_colliders
 from treadle.cloth.sketching.gaps import capsule_gaps, convex_gaps, field_gaps, mesh_gaps
+from treadle.cloth.sketching.neighbours import Neighbours
 from treadle.cloth.sketching.posed import PosedCloths
 from treadle.geometry.sketch import Colour, Scenery, Sketch
 
-SLACK = 0.05  # of the fabric's spacing: a particle that is no further than this beyond its thickness touches
+SLACK = 0.02  # of the fabric's spacing: a particle that is no further than this beyond its thickness touches
 PAIRS_AT_ONCE = 1 << 18  # of a particle and a collider
 
 
@@ -26,20 +25,20 @@ def sketch_contacts(sketch: Sketch, cloths: PosedCloths, world: PosedColliders) 
         touches.meet_bodies(sketch.scenery)
 
 
-def sketch_touching_cloths(
-    sketch: Sketch, cloths: PosedCloths, groups: Sequence[Group], distance: float
-) -> None:
-    """`distance` is the gap that the world keeps between cloths that are not both surfaces."""
-    is_surface, thickness = cloths.setting("has_surface_contact"), cloths.setting("thickness")
-    gaps = np.maximum(distance, 2 * thickness * is_surface)
+def sketch_touching_cloths(sketch: Sketch, cloths: PosedCloths, neighbours: Neighbours) -> None:
+    if not neighbours.may_collide(cloths.group):
+        return
+    gaps = np.maximum(
+        neighbours.distance, cloths.setting("thickness") * cloths.setting("has_surface_contact")
+    )
+    reaches = gaps + SLACK * cloths.cooked.spacing
+    groups = [*filter(neighbours.may_collide, neighbours.of(cloths, reaches.max()))]
     for place in np.flatnonzero(gaps).tolist():
-        reach, pose = gaps[place] + SLACK * cloths.cooked.spacing, cloths.poses[place]
-        for other, seen in partners_of(cloths.group, cloths.rows[place], groups, cloths.read, reach):
-            if np.isfinite(seen).all() and (distance or other.edits.values["has_surface_contact"].any()):
+        for other, seen in partners_of(cloths.group, cloths.rows[place], groups, cloths.read, reaches[place]):
+            if np.isfinite(seen).all():
                 found, normals = mesh_gaps(cloths.local[place], seen, edges_and_triangles(other)[1])
-                sketch.normals(
-                    cloths.points[place, found <= reach], normals[found <= reach] @ pose[:3], Colour.CONTACT
-                )
+                touch, axes = found <= reaches[place], cloths.poses[place, :3]
+                sketch.normals(cloths.points[place, touch], normals[touch] @ axes, Colour.CONTACT)
 
 
 class Touches:

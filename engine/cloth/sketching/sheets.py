@@ -1,12 +1,11 @@
 """The state of the cloth itself: its strain, its crossings and its sleep."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
 from treadle.base.exact import lengths_of
 from treadle.cloth.crossings import crossed_edges
-from treadle.cloth.group import Group
+from treadle.cloth.sketching.neighbours import Neighbours
 from treadle.cloth.sketching.posed import PosedCloths
 from treadle.geometry.sketch import Colour, Sketch
 from treadle.geometry.wires import placed
@@ -36,8 +35,9 @@ def sketch_sleep(sketch: Sketch, cloths: PosedCloths) -> None:
         sketch.lines(sleepers.points.take(links, axis=1), Colour.ASLEEP)
 
 
-def sketch_crossings(sketch: Sketch, cloths: PosedCloths, groups: Sequence[Group]) -> None:
+def sketch_crossings(sketch: Sketch, cloths: PosedCloths, neighbours: Neighbours) -> None:
+    groups, with_theirs = neighbours.of(cloths), sketch.only is not None  # or else each draws its own
     for row, pose in zip(cloths.rows.tolist(), cloths.poses, strict=True):
-        for points, edges, counts in crossed_edges(cloths.group, row, groups, cloths.read):
+        for points, edges, counts in crossed_edges(cloths.group, row, groups, cloths.read, with_theirs):
             if counts.any():
                 sketch.lines(placed(points[edges[counts > 0]], pose[None]), Colour.CROSSING)

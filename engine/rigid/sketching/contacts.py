@@ -16,7 +16,8 @@ def sketch_contacts(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> 
     is_kept = (pairs["touching"] != 0) & (pairs["count"] > 0)
     is_kept &= remains(rigid, pairs["a"], pairs["a_id"]) & remains(rigid, pairs["b"], pairs["b_id"])
     a, b = pairs["a"][is_kept], pairs["b"][is_kept]
-    is_kept[is_kept] = (bodies.is_seen[a] | bodies.is_seen[b]) & bodies.is_active[a] & bodies.is_active[b]
+    is_wanted = (bodies.is_chosen[a] | bodies.is_chosen[b]) & bodies.is_in_region[a]  # the points are on a
+    is_kept[is_kept] = is_wanted & bodies.is_active[a] & bodies.is_active[b]
     if not is_kept.any():
         return
     pairs = pairs[is_kept]

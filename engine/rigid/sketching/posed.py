@@ -30,7 +30,8 @@ class PosedBodies:
         middles = self.positions + dots_of(turns, (low + high)[:, None] / 2)
         halves = dots_of(np.abs(turns), (high - low)[:, None] / 2)
         self.sizes = (high - low).min(axis=1)
-        self.is_seen = self.is_chosen & (outlines.is_plane | sketch.sees(middles - halves, middles + halves))
+        self.is_in_region = outlines.is_plane | sketch.sees(middles - halves, middles + halves)
+        self.is_seen = self.is_chosen & self.is_in_region
         bounded = self.is_chosen & ~outlines.is_plane
         sketch.note_extent((middles - halves)[bounded], (middles + halves)[bounded])
 
