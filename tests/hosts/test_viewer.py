@@ -14,7 +14,7 @@ from treadle.apps.cli.rigs import character_builder
 from treadle.apps.scenes import showcase
 
 SIZE = (480, 400)
-STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 340), (0, 340, 480, 400)
+STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 325), (0, 325, 480, 400)
 
 
 @pytest.fixture
@@ -240,10 +240,10 @@ def test_a_body_is_hidden_while_it_is_disabled(player, watch, device):
     watch(pair, script, device)
 
 
-def test_a_body_is_turned_and_placed_in_the_cloths_frame(player, watch):
+def test_up_stays_up_whatever_the_cloths_frame(player, watch):
     def beside_a_banner(world):
         banner(world).teleport((50, 0, 0), (0, 0, 1, 1))
-        world.add_body(Capsule(0.1, 0.5), (50, 1.2, 0), rotation=(0, 0, 1, 1), kind="kinematic")
+        world.add_body(Capsule(0.1, 0.5), (51.2, 0, 0), kind="kinematic")
 
     def script(world):
         red, green, blue = scene(player).transpose(2, 0, 1)

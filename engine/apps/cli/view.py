@@ -1,12 +1,12 @@
-"""Watch a built-in scene, a mesh file or a rigged character in an interactive window."""
+"""Watch a built-in scene, a saved world, a mesh file or a rigged character in an interactive window."""
 
 import os
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
+from treadle.apps.cli.saved import world_for
 from treadle.apps.cli.sources import add_source_arguments, builder
 from treadle.base.errors import TreadleError
-from treadle.world import World
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,5 +22,5 @@ def view(options: Namespace) -> None:
     from treadle.apps.viewer.loop import Viewer
     from treadle.apps.viewer.window import open_window
 
-    with open_window(f"Treadle: {options.source}") as gl, World(options.device) as world:
+    with open_window(f"Treadle: {options.source}") as gl, world_for(build, options.device) as world:
         Viewer(gl, world, build).run()

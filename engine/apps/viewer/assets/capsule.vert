@@ -1,18 +1,15 @@
 #version 330 core
 // Fits the two halves of a unit sphere, whose poles are on z, to the ends of a tapered capsule.
+#include "placing.glsl"
 
 const float QUARTER_TURN = 1.5707963;
 const float INSET = 0.98;  // flat cloth triangles cut into a round collider that their corners only touch
-
-uniform mat4 to_clip;
-uniform ivec2 sides;
 
 in vec3 direction;
 in float end;  // 0 on the first half, 1 on the second
 in vec4 first;  // centre and radius
 in vec4 second;
-out vec3 surface_normal;
-flat out ivec2 materials;
+in float own_row;
 
 void main() {
     vec3 span = second.xyz - first.xyz;
@@ -25,9 +22,9 @@ void main() {
     float latitude = asin(clamp(direction.z, -1, 1));
     latitude += touch * (1 - abs(latitude) / QUARTER_TURN);
     vec2 around = direction.xy / max(length(direction.xy), 1e-6);
-    surface_normal = mat3(across, cross(axis, across), axis) * vec3(cos(latitude) * around, sin(latitude));
+    vec3 normal = mat3(across, cross(axis, across), axis) * vec3(cos(latitude) * around, sin(latitude));
 
     vec4 ball = mix(first, second, end);
-    materials = sides;
-    gl_Position = to_clip * vec4(ball.xyz + INSET * ball.w * surface_normal, 1);
+    int row = first_row + int(own_row);
+    emit(row, placed(row, ball.xyz + INSET * ball.w * normal), turned(row, normal));
 }

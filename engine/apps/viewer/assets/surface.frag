@@ -8,13 +8,32 @@ const vec3 FILL = vec3(0.87, 0.05, 0.49);
 uniform sampler2D ramps;  // a row for each material, from shadow to highlight
 uniform mat3 to_camera;
 uniform vec4 tint;  // replaces the colour as far as it is opaque: for shadows
+uniform bool is_picking;  // the result is then the point, and its row plus one
+uniform bool has_creases;
+uniform bool is_ribbon;
 
+in vec3 surface_point;
 in vec3 surface_normal;
+flat in int picked_row;
 flat in ivec2 materials;  // of the front and the back
 out vec4 colour;
 
+// In the camera's axes. A ribbon is shaded as a tube, and at a sharp crease the face's own normal counts.
+vec3 facing_normal() {
+    vec3 normal = to_camera * surface_normal;
+    if (is_ribbon) return normalize(normal + vec3(0, 0, sqrt(max(1 - dot(normal, normal), 0))));
+    normal = normalize(normal) * (gl_FrontFacing ? 1 : -1);
+    if (!has_creases) return normal;
+    vec3 face = to_camera * normalize(cross(normalize(dFdx(surface_point)), normalize(dFdy(surface_point))));
+    return normalize(mix(face, normal, smoothstep(0.7, 0.9, dot(normal, face))));
+}
+
 void main() {
-    vec3 normal = normalize(to_camera * surface_normal) * (gl_FrontFacing ? 1 : -1);
+    if (is_picking) {
+        colour = vec4(surface_point, picked_row + 1);
+        return;
+    }
+    vec3 normal = facing_normal();
     float rim = pow(max(1 - abs(normal.z), 0), 3);
     float ambient = 0.2 + 0.07 * normal.y + 0.13 * max(dot(normal, FILL), 0) + 0.12 * rim;
     float sheen = 0.15 * exp(20 * (dot(normal, normalize(KEY + vec3(0, 0, 1))) - 1));
