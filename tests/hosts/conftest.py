@@ -1,5 +1,7 @@
 import pytest
 
+from support.viewing import SIZE
+from treadle import World
 from support.gl import HEADLESS, Player, require_gl
 
 
@@ -20,3 +22,19 @@ def player(monkeypatch):
     for name, value in HEADLESS.items():
         monkeypatch.setenv(name, value)
     return Player(monkeypatch)
+
+
+@pytest.fixture
+def watch(player, monkeypatch):
+    """Runs `script(world)` against a viewer of what `build` adds."""
+    from treadle.apps.viewer import window
+    from treadle.apps.viewer.loop import Viewer
+
+    monkeypatch.setattr(window, "SIZE", SIZE)
+
+    def run(build, script, device="cpu"):
+        with window.open_window("") as gl, World(device) as world:
+            assert player.play(Viewer(gl, world, build).run, script(world))
+            assert gl.error == "GL_NO_ERROR"
+
+    return run

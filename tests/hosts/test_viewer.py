@@ -8,54 +8,11 @@ import pytest
 from support.gl import HEADLESS, frames, require_gl
 from support.pictures import colour_shares
 from support.rigged import write_rigged
+from support.viewing import HELP, SIZE, STATUS, banner, cape, ink, red_columns, scene, shares
 from treadle import Box, Capsule, Fabric, Sphere, World
 from treadle.apps.cli import main
 from treadle.apps.cli.rigs import character_builder
 from treadle.apps.scenes import showcase
-
-SIZE = (480, 400)
-STATUS, SCENE, HELP = (0, 0, 480, 60), (0, 60, 480, 325), (0, 325, 480, 400)
-
-
-@pytest.fixture
-def watch(player, monkeypatch):
-    """Runs `script(world)` against a viewer of what `build` adds."""
-    from treadle.apps.viewer import window
-    from treadle.apps.viewer.loop import Viewer
-
-    monkeypatch.setattr(window, "SIZE", SIZE)
-
-    def run(build, script, device="cpu"):
-        with window.open_window("") as gl, World(device) as world:
-            assert player.play(Viewer(gl, world, build).run, script(world))
-            assert gl.error == "GL_NO_ERROR"
-
-    return run
-
-
-def banner(world):
-    return world.add_cloth(Fabric.grid(8, 8, plane="xy", pinned="top"), drag=0)
-
-
-def cape(world):
-    return world.add_cloth(Fabric.grid(8, 8, pinned="back"), spheres=[(0, -0.55, 0.3, 0.2)])
-
-
-def scene(player):
-    return np.asarray(player.screenshot().crop(SCENE), int)
-
-
-def shares(player):
-    return colour_shares(player.screenshot().crop(SCENE))
-
-
-def ink(player, box):
-    return (np.asarray(player.screenshot().crop(box)).max(axis=2) < 90).sum()
-
-
-def red_columns(player):
-    red, green, _ = scene(player).transpose(2, 0, 1)
-    return (red > 2 * green).any(axis=0)
 
 
 def test_cloth_colliders_and_text_are_drawn_and_the_cloth_moves(player, watch, device):

@@ -76,6 +76,15 @@ class Player:
     def drag(self, right, down, buttons=(1, 0, 0)):
         self.post(self.pygame.MOUSEMOTION, pos=(0, 0), rel=(right, down), buttons=buttons)
 
+    def click(self, place):
+        self.post(self.pygame.MOUSEBUTTONDOWN, pos=tuple(map(int, place)), button=1)
+
+    def pull_to(self, place):
+        self.post(self.pygame.MOUSEMOTION, pos=tuple(map(int, place)), rel=(30, 0), buttons=(1, 0, 0))
+
+    def let_go(self):
+        self.post(self.pygame.MOUSEBUTTONUP, pos=(0, 0), button=1)
+
     def screenshot(self):
         import moderngl
 
