@@ -1,8 +1,8 @@
 import pytest
 
+from support.gl import HEADLESS, Player, require_gl
 from support.viewing import SIZE
 from treadle import World
-from support.gl import HEADLESS, Player, require_gl
 
 
 @pytest.fixture

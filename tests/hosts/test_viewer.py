@@ -9,7 +9,7 @@ from support.gl import HEADLESS, frames, require_gl
 from support.pictures import colour_shares
 from support.rigged import write_rigged
 from support.viewing import HELP, SIZE, STATUS, banner, cape, ink, red_columns, scene, shares
-from treadle import Box, Capsule, Fabric, Sphere, World
+from treadle import Box, Capsule, Fabric, Sphere
 from treadle.apps.cli import main
 from treadle.apps.cli.rigs import character_builder
 from treadle.apps.scenes import showcase

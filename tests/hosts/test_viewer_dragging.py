@@ -46,7 +46,10 @@ def test_the_cloth_of_a_batch_that_is_under_the_pointer_is_dragged(player, watch
         assert np.abs(batch.positions - BANNER.vertices).max() < 0.02
         player.pull_to(second + np.array([60, -30]))
         yield from frames(8)
-        assert np.abs(batch.positions - BANNER.vertices).max(axis=(1, 2)).round(1).astype(bool).tolist() == [0, 1]
+        assert np.abs(batch.positions - BANNER.vertices).max(axis=(1, 2)).round(1).astype(bool).tolist() == [
+            0,
+            1,
+        ]
         player.post(player.pygame.WINDOWFOCUSLOST)
         yield
         assert held(batch) == [False, False]
@@ -57,7 +60,9 @@ def test_the_cloth_of_a_batch_that_is_under_the_pointer_is_dragged(player, watch
 def test_the_hand_keeps_up_with_a_moving_frame(player, watch):
     def carried(world):
         cloth = world.add_cloth(BANNER, drag=0, linear_inertia=0)
-        world.add_task("carry", lambda frame: setattr(cloth, "origin", cloth.origin + np.array([5 * frame.dt, 0, 0])))
+        world.add_task(
+            "carry", lambda frame: setattr(cloth, "origin", cloth.origin + np.array([5 * frame.dt, 0, 0]))
+        )
 
     def script(world):
         yield from frames(3)
@@ -76,7 +81,9 @@ def test_a_drag_orbits_on_scenery_that_hides_a_cloth_and_with_shift(player, watc
 
     def script(world):
         start = scene(player)
-        player.click(np.argwhere((start.max(axis=2) < 150) & (np.ptp(start, axis=2) < 20)).mean(axis=0)[::-1] + (0, 60))
+        player.click(
+            np.argwhere((start.max(axis=2) < 150) & (np.ptp(start, axis=2) < 20)).mean(axis=0)[::-1] + (0, 60)
+        )
         player.pull_to((0, 0))
         yield
         assert held(world.cloths) == [False]
@@ -84,6 +91,7 @@ def test_a_drag_orbits_on_scenery_that_hides_a_cloth_and_with_shift(player, watc
         player.pygame.key.set_mods(player.pygame.KMOD_SHIFT)
         player.click(red(player)[-50])
         yield
+        player.pygame.key.set_mods(0)
         assert held(world.cloths) == [False]
 
     watch(hidden, script)

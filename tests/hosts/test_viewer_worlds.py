@@ -76,7 +76,9 @@ def test_a_large_level_opens_on_what_moves_and_z_goes_closer(player, watch):
     def script(world):
         first = coloured(player)
         assert len(first) > 1000
-        player.post(player.pygame.MOUSEMOTION, pos=tuple(first[len(first) // 2]), rel=(0, 0), buttons=(0, 0, 0))
+        player.post(
+            player.pygame.MOUSEMOTION, pos=tuple(first[len(first) // 2]), rel=(0, 0), buttons=(0, 0, 0)
+        )
         player.press("z")
         yield
         assert (coloured(player) == np.divide(SIZE, 2)).all(axis=1).any()
@@ -138,7 +140,9 @@ def test_a_mesh_may_change_its_triangles_and_its_vertices(player, watch, drawn):
             drawn.append(sheet(fabric, fabric.triangles[: int(share * len(fabric.triangles))]))
             yield
             assert len(red(player)) / whole == pytest.approx(share, abs=0.06)
-        drawn.append(Drawables(instances=[Instances("new", Role.MOVING, Sphere(0.3), np.eye(7)[6:], np.array([1]))]))
+        drawn.append(
+            Drawables(instances=[Instances("new", Role.MOVING, Sphere(0.3), np.eye(7)[6:], np.array([1]))])
+        )
         yield
         assert len(coloured(player)) > 1000 > len(red(player))
 
@@ -197,5 +201,7 @@ def test_a_new_solvers_rope_is_dragged_through_its_handles_hooks(player, watch, 
         np.testing.assert_allclose(point, (101, 0.5, 0), atol=0.03)
         assert target[1] > 1
 
-    drawn.append(Drawables(strands=[Strands("ropes", hanging(3, 5), 0.02, np.array([[100.0, 0, 0, 0, 0, 0, 1]]))]))
+    drawn.append(
+        Drawables(strands=[Strands("ropes", hanging(3, 5), 0.02, np.array([[100.0, 0, 0, 0, 0, 0, 1]]))])
+    )
     watch(lambda world: None, script)
