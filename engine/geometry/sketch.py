@@ -26,10 +26,10 @@ class Colour(IntEnum):
     SKIN_COLLIDER = 0xBE4BDBFF
     CONTACT = 0xFA5252FF
     RESTING_CONTACT = 0x9C5A5AFF
-    JOINT = 0xFAB005FF
+    JOINT = 0xD4C400FF
     ARM = 0xB5A16BFF
     LIMIT = 0x40C057FF
-    AT_LIMIT = 0xFF6B00FF
+    AT_LIMIT = 0xFF4500FF
     BROKEN = 0xC92A2AFF
     SENSOR = 0x82C91EFF
     OCCUPIED = 0xF06595FF
@@ -157,9 +157,15 @@ class Sketch:
             items, colours = items[kept], colours.reshape(-1)[kept]
         self._parts[items.shape[1]].append((items, colours))
 
-    def finish(self) -> DebugGeometry:
+    def subject(self) -> Array:
+        """(2, 3): the region, or else a box around the extents so far."""
+        if self.region is not None:
+            return self.region
         extents = np.array(self._extents or [-np.ones(3), np.ones(3)])
-        subject = np.array([extents.min(axis=0), extents.max(axis=0)]) if self.region is None else self.region
+        return np.array([extents.min(axis=0), extents.max(axis=0)])
+
+    def finish(self) -> DebugGeometry:
+        subject = self.subject()
         for plane, colour in self._planes:
             self.lines(plane_wire(plane, subject, self.size), colour)
         return DebugGeometry(*self._joined(2), *self._joined(3))

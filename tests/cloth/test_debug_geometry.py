@@ -155,6 +155,26 @@ def test_a_skins_colliders_and_limits_follow_its_bones(world):
     assert has_points(ends_of(geometry, Colour.BACKSTOP), posed(HUNG.vertices - (0, 0.2, 0)))
 
 
+def test_cloth_touches_its_skins_body(world):
+    mesh = SimpleNamespace(
+        vertices=CUBE.vertices, triangles=CUBE.triangles, bone_indices=[[1]] * 8, weights=[[1]] * 8
+    )
+    bones = np.array([np.eye(4)] * 2)
+    bones[1, 1, 3] = -0.27
+    world.add_cloth(SHEET, skin=Skin([[0]] * 81, [[1]] * 81, body=mesh), bones=bones)
+    run(world, 15)
+    points, _ = normals_of(world.debug_geometry("contacts"), Colour.CONTACT)
+    assert len(points) >= 8
+    assert np.abs(from_cube(points + np.array([0, 0.27, 0]))).max() < 1e-4
+
+
+def test_the_worlds_open_convex_is_drawn_around_the_cloth(world):
+    world.add_cloth(SHEET, origin=(0, 0, 40))
+    world.colliders.convexes = [[(1, 1, 0, 0), (-1, 1, 0, 0)]]
+    ends = ends_of(world.debug_geometry("colliders"), Colour.SHARED_COLLIDER)
+    assert 38 < ends[:, 2].min() < 39.5 < 40.5 < ends[:, 2].max() < 42
+
+
 def test_constraints_are_drawn_as_the_spheres_that_hold_the_particles(world):
     held = world.add_cloth(SHEET, motion_constraints=np.c_[SHEET.vertices, np.full(81, 0.03)], origin=PLACE)
     kept_out = world.add_cloth(SHEET, separation_constraints=np.c_[SHEET.vertices - (0, 1, 0), np.ones(81)])

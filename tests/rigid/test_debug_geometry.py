@@ -124,6 +124,12 @@ def test_a_hinges_arc_ends_at_its_limits_and_its_needle_stops_there(world):
         assert len(geometry.triangles) == 24
 
 
+def test_a_doors_arc_is_where_the_door_can_go(world):
+    door = world.add_body(Box(0.1), (0, 0, 2), rotation=TURN)
+    world.add_joint("hinge", door, None, anchor=(0, 0, 0), axis=(0, 1, 0), limits=(-0.1, np.pi / 2))
+    assert has_points(ends_of(world.debug_geometry("joints", size=0.5), Colour.LIMIT), (1, 0, 0))
+
+
 def test_a_sliders_rail_ends_where_it_stops(world):
     axis = np.array([0.6, 0.8, 0])
     body = world.add_body(Box(0.1), PLACE, rotation=TURN)

@@ -46,4 +46,5 @@ def sketch_cloths(sketch: Sketch, groups: Mapping[ClothIdentity, Group], shared:
         if sketch.wants("crossings"):
             sketch_crossings(sketch, cloths, neighbours)
     if world is not None and sketch.wants("colliders") and sketch.only is None:
+        world.subject = sketch.subject()
         sketch_colliders(sketch, world, drawn)

@@ -1,6 +1,5 @@
 """Where cloth touches things. The solver keeps no list of that, so it is found from the finished frame."""
 
-
 import numpy as np
 
 from treadle.base.exact import dots_of, lengths_of
@@ -10,6 +9,7 @@ from treadle.cloth.sketching.colliders import Owned, PosedColliders, own_collide
 from treadle.cloth.sketching.gaps import capsule_gaps, convex_gaps, field_gaps, mesh_gaps
 from treadle.cloth.sketching.neighbours import Neighbours
 from treadle.cloth.sketching.posed import PosedCloths
+from treadle.geometry.fields import DistanceField
 from treadle.geometry.sketch import Colour, Scenery, Sketch
 
 SLACK = 0.02  # of the fabric's spacing: a particle that is no further than this beyond its thickness touches
@@ -87,7 +87,8 @@ class Touches:
             self._meet_capsules(posed.capsules, is_shared)
         if len(posed.planes.items):
             self._meet_planes(posed.planes, is_shared)
-        for solid, copies in (*posed.convexes, *posed.fields):
+        solids: list[tuple[Array | DistanceField, Owned]] = [*posed.convexes, *posed.fields]
+        for solid, copies in solids:
             places, items = self._all_pairs(copies, is_shared)
             points, axes, origins = (
                 self._cloths.points[places],
@@ -146,11 +147,14 @@ class Touches:
     def _meet_mesh(self, owner: int, is_shared: bool, vertices: Array, triangles: Array) -> None:
         box = vertices.min(axis=0)[None], vertices.max(axis=0)[None]
         places, _ = self._pairs(Owned(np.array([owner]), vertices[None]), is_shared, *box)
-        if len(places):
+        if not len(places):
+            return
+        low, high = self._low[places].min(axis=0), self._high[places].max(axis=0)
+        beyond = np.packbits(np.hstack([vertices < low, vertices > high]), axis=1)[:, 0]
+        near = triangles[np.bitwise_and.reduce(beyond[triangles.T]) == 0]
+        if len(near):
             points = self._cloths.points[places].reshape(-1, 3)
-            self._mark(
-                places.repeat(len(points) // len(places)), points, *mesh_gaps(points, vertices, triangles)
-            )
+            self._mark(places.repeat(len(points) // len(places)), points, *mesh_gaps(points, vertices, near))
 
     def meet_bodies(self, scenery: Scenery) -> None:
         layers = np.column_stack([self._cloths.setting(f"collision_{name}") for name in ("group", "mask")])

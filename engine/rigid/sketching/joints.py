@@ -7,13 +7,13 @@ import numpy as np
 from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array, Mask
 from treadle.base.limits import MAX_LENGTH
-from treadle.base.rotations import compose, rotate
+from treadle.base.rotations import compose, cross, rotate
 from treadle.geometry.shapes import Box
 from treadle.geometry.sketch import Colour, Sketch
 from treadle.geometry.wires import AXES, SEGMENTS, around_z, placed, placings, strips, wire_of
 from treadle.rigid.frames import RigidFrames
 from treadle.rigid.joint_layout import UNLIMITED, JointKind
-from treadle.rigid.joint_settings import SLIDE_Z, SWING_X, TWIST, WIDEST_SWING, turns_between
+from treadle.rigid.joint_settings import SLIDE_Z, SWING_X, SWING_Y, TWIST, WIDEST_SWING, turns_between
 from treadle.rigid.layout import WORLD_SLOT
 from treadle.rigid.sketching.posed import PosedBodies
 from treadle.rigid.state import JointIdentity
@@ -21,6 +21,7 @@ from treadle.rigid.state import JointIdentity
 RADIUS = 2  # of arcs and cones, in sizes of a mark
 NEEDLE = 1.25  # of that radius
 AT_LIMIT = 0.01  # of an axis' range
+OFF_AXIS = 0.1  # the sine of the angle from which a body's centre gives the needle a direction
 SHARES = np.linspace(0, 1, SEGMENTS + 1)
 AROUND = around_z(2 * np.pi * SHARES)[:, :2]
 AROUND_SQUARE = AROUND / np.abs(AROUND).max(axis=1, keepdims=True)
@@ -36,6 +37,7 @@ class Joints(NamedTuple):
     anchors_b: Array
     frames_a: Array
     frames_b: Array
+    centres_a: Array
 
     def where(self, kept: Mask) -> "Joints":
         return Joints(*(column[kept] for column in self))
@@ -54,7 +56,10 @@ def sketch_joints(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> No
         frames.append(compose(rotations, records[f"frame_{end}"]))
         sketch.crosses(anchors[-1], colours)
         sketch.between(centres[slots != WORLD_SLOT], anchors[-1][slots != WORLD_SLOT], Colour.ARM)
-    joints = Joints(records["kind"], records["axes"]["low"], records["axes"]["high"], *anchors, *frames)
+    limits = records["axes"]["low"], records["axes"]["high"]
+    joints = Joints(
+        records["kind"], *limits, anchors[0], anchors[1], frames[0], frames[1], bodies.centres[records["a"]]
+    )
     joints = joints.where(records["broken"] == 0)
     sketch.between(joints.anchors_b, joints.anchors_a, Colour.JOINT)
     sketch.spheres(joints.anchors_a[joints.kinds == JointKind.BALL], sketch.size / 2, Colour.JOINT)
@@ -66,7 +71,7 @@ def sketch_joints(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> No
     is_free = joints.low < joints.high
     for axis in range(SWING_X):
         _sketch_slides(sketch, joints.where(is_free[:, axis]), axis)
-    _sketch_swings(sketch, joints.where(is_free[:, SWING_X:TWIST].any(axis=1)))
+    _sketch_swings(sketch, joints.where(is_free[:, SWING_X] | is_free[:, SWING_Y]))
     _sketch_twists(sketch, joints.where(is_free[:, TWIST]))
 
 
@@ -107,11 +112,16 @@ def _sketch_slides(sketch: Sketch, joints: Joints, axis: int) -> None:
 
 
 def _sketch_twists(sketch: Sketch, joints: Joints) -> None:
-    """The axis, an arc about it between the limits, and a needle along a's x."""
+    """The axis, an arc about it between the limits, and a needle towards a's centre, or else along its x."""
     low, high, radius = joints.low[:, TWIST], joints.high[:, TWIST], RADIUS * sketch.size
     twists, is_limited = turns_between(joints.frames_a, joints.frames_b)[:, 2], high < UNLIMITED
     first, last = np.where(is_limited, [low, high], [[-np.pi], [np.pi]]) - twists
     poses, colours = placings(joints.anchors_a, joints.frames_a), _colours(twists, low, high)
+    arms = joints.centres_a - joints.anchors_a
+    across = arms - dots_of(arms, poses[:, 2])[:, None] * poses[:, 2]
+    is_off_axis = lengths_of(across) > OFF_AXIS * np.maximum(lengths_of(arms), radius)
+    poses[is_off_axis, 0] = units_of(across[is_off_axis])
+    poses[:, 1] = cross(poses[:, 2], poses[:, 0])
     arcs = placed(radius * around_z(first[:, None] + np.outer(last - first, SHARES)), poses, each=True)
     sketch.lines(strips(arcs), colours)
     _sketch_fans(sketch, joints.anchors_a[is_limited], arcs[is_limited], colours[is_limited], SEGMENTS)

@@ -20,7 +20,8 @@ class Level:
     """The lines of one large mesh at one pose, with a box around each run of them."""
 
     def __init__(self, shape: Shape, pose: Floats) -> None:
-        self.pose, self.lines = pose, placed(wire_of(shape), pose[None])[0]
+        self.pose = pose
+        self.lines: Floats = placed(wire_of(shape), pose[None])[0]
         ends, starts = self.lines.reshape(-1, 3), np.arange(0, 2 * len(self.lines), 2 * LINES_PER_BOX)
         self._low, self._high = np.minimum.reduceat(ends, starts), np.maximum.reduceat(ends, starts)
 
