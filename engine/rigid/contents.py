@@ -150,11 +150,11 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
             return self.results.flag(name, self.frames, slots)
         return self.bodies.get(name, identity, rows, slots)
 
-    def all_asleep(self) -> Array:
-        """For every slot."""
+    def all_flags(self, name: str) -> Array:
+        """For every slot. `name` is one of FLAGS."""
         flags = np.zeros(len(self.bodies.records), bool)
         if known := min(len(flags), self.results.slots):
-            flags[:known] = self.results.flag("asleep", self.frames, slice(0, known))
+            flags[:known] = self.results.flag(name, self.frames, slice(0, known))
         return flags
 
     def shape_in(self, slot: int) -> BodyShape:

@@ -5,7 +5,8 @@ import pytest
 
 from support import every_feature
 from support.cloth import run
-from treadle import Box, ClosedError, DebugGeometry, Fabric, World
+from support.rigged import write_rigged
+from treadle import Box, ClosedError, DebugGeometry, Fabric, Rig, Sphere, World
 
 
 @pytest.mark.parametrize("name", ["coupled", "jointed", "windy", "dressed"])
@@ -71,3 +72,31 @@ def test_it_refuses_another_worlds_item_and_a_closed_world():
             world.debug_geometry(only=other.add_cloth(Fabric.grid(3, 3)))
     with pytest.raises(ClosedError):
         world.debug_geometry()
+
+
+def test_a_character_and_a_ragdoll_bring_their_parts(device, tmp_path):
+    write_rigged(tmp_path / "hero.glb", cape="hung", skirt="skinned")
+    rig = Rig.load(tmp_path / "hero.glb")
+    with World(device) as world:
+        crowd = world.add_characters(rig, 2, ["Cape"])
+        crowd.origin = [(0, 0, 0), (20, 0, 0)]
+        dolls = world.add_ragdolls(rig, 2, origin=[(40, 0, 0), (60, 0, 0)])
+        run(world, 2)
+        everything = world.debug_geometry().lines
+        for item, x in (crowd[1], 20), (dolls[1], 60):
+            near = everything[np.abs(everything[:, 0, 0] - x) < 10]
+            assert len(near) > 100
+            assert np.allclose(world.debug_geometry(only=item).lines, near, atol=1e-4)
+
+
+def test_it_follows_a_restore_to_other_shapes(device):
+    with World(device) as world:
+        empty = world.snapshot()
+        world.add_body(Box(1))
+        boxed = world.snapshot()
+        assert len(world.debug_geometry().lines) == 12
+        world.restore(empty)
+        world.add_body(Sphere(1))
+        assert len(world.debug_geometry().lines) == 72
+        world.restore(boxed)
+        assert len(world.debug_geometry().lines) == 12

@@ -25,7 +25,7 @@ def sketch_contacts(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> 
     rows, places = np.nonzero(touches & (np.arange(MANIFOLD_POINTS) < pairs["count"][:, None]))
     own = np.zeros((len(pairs), MANIFOLD_POINTS, 3))  # unused places may hold anything
     own[rows, places] = pairs["points"][rows, places, :3]
-    colours = np.where(rigid.all_asleep()[pairs["a"]], Colour.RESTING_CONTACT, Colour.CONTACT)[rows]
+    colours = np.where(rigid.all_flags("asleep")[pairs["a"]], Colour.RESTING_CONTACT, Colour.CONTACT)[rows]
     points = in_world(rigid, pairs["a"], own)[rows, places]
     sketch.normals(points, pairs["normal"][rows], colours)
     sketch.crosses(points, colours)

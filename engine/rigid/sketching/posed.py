@@ -21,7 +21,7 @@ class PosedBodies:
         is_there = rigid.bodies.taken & is_finite
         self.positions[~is_there], self.rotations[~is_there] = 0, (0, 0, 0, 1)
         self.poses = placings(self.positions, self.rotations)
-        self.is_active = is_there & (rigid.bodies.columns["enabled"] != 0)
+        self.is_active = is_there & (rigid.bodies.columns["enabled"] != 0) & ~rigid.all_flags("failed")
         self.is_chosen = self.is_active & _chosen(rigid, sketch)
 
         low, high = outlines.bounds.swapaxes(0, 1)

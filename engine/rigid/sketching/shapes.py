@@ -22,7 +22,9 @@ def sketch_shapes(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies, outli
             ~is_sensor
         ]
     if sketch.wants("sleep"):
-        colours[rigid.all_asleep() & (columns["kind"] == BodyKind.DYNAMIC) & ~is_sensor] = Colour.ASLEEP
+        colours[rigid.all_flags("asleep") & (columns["kind"] == BodyKind.DYNAMIC) & ~is_sensor] = (
+            Colour.ASLEEP
+        )
     if sketch.wants("sensors") and is_sensor.any():
         is_occupied = is_sensor & np.isin(columns["id"], rigid.sensor_events().inside["sensor"])
         colours[is_sensor], colours[is_occupied] = Colour.SENSOR, Colour.OCCUPIED
