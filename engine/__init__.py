@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from treadle.geometry.height_fields import HeightField
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Cylinder, Plane, Shape, Sphere, TriangleMesh
     from treadle.geometry.sketch import DebugGeometry
+    from treadle.profiling.comparison import Comparison
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
     from treadle.rigid.controllers import Controller, ControllerBatch
@@ -46,6 +47,7 @@ __all__ = [
     "ClosedError",
     "Cloth",
     "ClothBatch",
+    "Comparison",
     "Compound",
     "ContactEvents",
     "Controller",
@@ -108,6 +110,7 @@ _MODULES = {
     "geometry.height_fields": "HeightField",
     "geometry.shapes": "Box Capsule ConvexHull Cylinder Plane Shape Sphere TriangleMesh",
     "geometry.sketch": "DebugGeometry",
+    "profiling.comparison": "Comparison",
     "profiling.frame_graph": "FrameGraph",
     "profiling.profile": "Profile",
     "rigid.controllers": "Controller ControllerBatch",

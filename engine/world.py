@@ -225,6 +225,7 @@ class World(
             frame = self.simulate(dt)
         finally:
             caller.will_wait = False
+        frame._left = None  # the game gets no turn, so a profile gives it none of the time
         frame.wait()
         return frame
 
@@ -234,15 +235,20 @@ class World(
 
         return FrameGraph(self._pipeline.frame_graph())
 
-    def profile(self, frames: int = 3600, *, nvtx: bool = False, stages: bool = False) -> Profile:
+    def profile(
+        self, frames: int = 3600, *, nvtx: bool = False, stages: bool = False, scene: str | None = None
+    ) -> Profile:
         """Records from now until it is stopped, and keeps the last `frames` frames.
 
-        With `stages`, each solver's kernel is timed stage by stage, which slows it a little.
+        With `stages`, each solver's kernel is timed stage by stage, which slows it a little. `scene` names
+        the recording in its report; by default the program's name does.
         """
         from treadle.profiling.profile import Profile
 
         self._runtime.check_open()
-        return Profile(self._pipeline, frames=frames, nvtx=nvtx, stages=stages)
+        profile = Profile(self._pipeline, frames=frames, nvtx=nvtx, stages=stages, scene=scene)
+        profile._follow_device(self._runtime)
+        return profile
 
     def migrate(self, device: str) -> None:
         """Finishes the frame in flight and moves to `device`, with the same handles."""

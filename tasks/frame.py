@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from functools import partial
 from threading import get_ident
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from treadle.tasks import process
@@ -34,8 +35,11 @@ class Frame(Run):
     __slots__ = (
         "__weakref__",
         "_callbacks",
+        "_host",
+        "_left",
         "_recover",
         "_reported",
+        "_returned",
         "_solvers",
         "_waiter",
         "dt",
@@ -50,6 +54,10 @@ class Frame(Run):
     _reported: bool
     _waiter: Waiter
     _callbacks: Callbacks | None
+    # For watchers: the thread that simulated, when it left for the game's own work, and when it came to wait.
+    _host: int
+    _left: float | None
+    _returned: float | None
 
     @property
     def clamped(self) -> bool:
@@ -66,6 +74,8 @@ class Frame(Run):
 
     def wait(self) -> None:
         """Runs the rest of the frame and its callbacks. Raises the frame's first failure, if it had one."""
+        if self._watchers:
+            self._note_return()
         self._end()
         if self._callbacks is not None:
             self._callbacks.call(self)
@@ -102,6 +112,8 @@ class Frame(Run):
 
     def _settle(self, callbacks_here: bool) -> None:
         """As `wait`, but a failure is raised only if it has not been yet, to a callback or to anyone."""
+        if self._watchers:
+            self._note_return()
         self._end()
         if self._callbacks is not None:
             if callbacks_here:
@@ -110,6 +122,10 @@ class Frame(Run):
                 self._callbacks.ask_waiter(self)
         if not self._reported:
             self._raise_failure()
+
+    def _note_return(self) -> None:
+        if self._left is not None and self._returned is None and self._host == get_ident():
+            self._returned = perf_counter()
 
     def _raise_failure(self) -> None:
         self._reported = True

@@ -5,6 +5,8 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterable
 from math import inf
+from threading import get_ident
+from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
 from treadle.tasks import process
@@ -156,6 +158,7 @@ class Pipeline:
             frame.index = 0 if previous is None else previous.index + 1
             frame._solvers, frame._recover, frame._watchers = plan.solvers, self._recover, self._watchers
             frame._waiter, frame._callbacks, frame._reported = self._waiter, None, False
+            frame._left = frame._returned = None
             _stale = self._previous  # Freed on return, so that the launch does not wait for that.
             try:
                 frame._driver.acquire()
@@ -164,6 +167,8 @@ class Pipeline:
                     frame._drive(True, wire(frame, plan, wiring))
                 else:
                     replay._launch()
+                if frame._watchers:
+                    frame._host, frame._left = get_ident(), perf_counter()
             except BaseException:
                 frame._abandon()
                 raise

@@ -1,6 +1,8 @@
 """Arms a frame's tasks: step by step the first time, and from a cached result while nothing changes."""
 
 from collections import Counter
+from threading import get_ident
+from time import perf_counter
 
 from treadle.tasks.frame import Frame
 from treadle.tasks.plan import Plan, Script, Wiring
@@ -47,10 +49,11 @@ def _wire_afresh(frame: Frame, plan: Plan) -> list[Task]:
     held, idle = [], []
     launches: list[Task] = [dispatcher.pre_launch]
     for solver in plan.solvers:
+        start = perf_counter()
         try:
             first = solver.simulate(frame.dt, last)
         except Exception as error:
-            frame._fail(solver._frame_tasks[0].name, error)
+            _fail_to_begin(frame, solver._frame_tasks[0], dispatcher.pre_launch, start, error)
             idle.append(solver)
             continue
         held.append(first)
@@ -71,6 +74,13 @@ def _wire_afresh(frame: Frame, plan: Plan) -> list[Task]:
     for task in holds:
         task.remove_reference()
     return launches
+
+
+def _fail_to_begin(frame: Frame, begin: Task, gate: Task, start: float, error: Exception) -> None:
+    """The solver's first task will not run, but is recorded so that the graph has a place for the failure."""
+    frame._armed.append(begin)
+    frame._records.append((begin, [gate], get_ident(), start, perf_counter()))
+    frame._fail(begin.name, error)
 
 
 def _is_cacheable(solver: Solver) -> bool:

@@ -49,6 +49,11 @@ def describe_cpu() -> str:
     return f"{available_threads()} threads, {instruction_set()} kernels"
 
 
+def describe_in_use(device: Device) -> str:
+    context = getattr(device, "context", None)
+    return f"{device.name} ({instruction_set() + ' kernels' if context is None else context.name})"
+
+
 def describe_gpu(ordinal: int = 0) -> str:
     from treadle.cuda import Context
     from treadle.cuda.compiler import describe_compiler

@@ -7,7 +7,7 @@ from pathlib import Path
 from treadle.files.outputs import check_output
 
 GRAPH_SUFFIXES = (".svg", ".png", ".dot")
-PROFILE_SUFFIXES = (".html", ".json")
+PROFILE_SUFFIXES = (".html", ".json", ".profile")
 
 
 def output_path(path: str | PathLike[str], suffixes: Collection[str]) -> Path:

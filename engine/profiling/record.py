@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from treadle.profiling.breakdown import Breakdown
-from treadle.tasks import FanOut, Frame, Task, TaskError
+from treadle.profiling.failures import Failure, failures_of
+from treadle.tasks import FanOut, Frame, Task
 from treadle.tasks.dispatcher import Gate
 
 if TYPE_CHECKING:
-    from treadle.profiling.frame_graph import FrameGraph
-
-PRE_LAUNCH = "dispatcher.pre_launch"
+    from treadle.profiling.drawing.style import Graph
 
 Interval = tuple[float, float]
 # Tasks are known by id(), which is unique for as long as their frame holds them.
@@ -27,7 +26,7 @@ Step = tuple[int, str, str, bool, str | None, int, tuple[int, ...]]
 
 class FrameRecord:
     __slots__ = (
-        "_failed",
+        "_away",
         "_passages",
         "_spans",
         "_spawns",
@@ -36,16 +35,17 @@ class FrameRecord:
         "_times",
         "_workers",
         "breakdowns",
+        "device",
         "dt",
-        "errors",
+        "failures",
         "index",
         "start",
     )
     _steps: list[Step]  # id, name, kind, whether it fans out, solver, thread, successors
     _thread_names: dict[int | None, str]
 
-    def __init__(self, frame: Frame, previous: FrameRecord | None) -> None:
-        self.index, self.dt, self.start = frame.index, frame.dt, frame._start
+    def __init__(self, frame: Frame, previous: FrameRecord | None, device: str) -> None:
+        self.index, self.dt, self.start, self.device = frame.index, frame.dt, frame._start, device
         steps, times = [], array("d")
         for task, successors, thread, start, end in frame._records:
             fans_out, ids = isinstance(task, FanOut), tuple(map(id, successors))
@@ -71,12 +71,12 @@ class FrameRecord:
             self._passages.append((id(task), id(continuation), position, thread, wait_start, passed))
             if hasattr(fence, "span") and (span := fence.span()):  # Devices keep only recent spans.
                 self._spans[number] = span
-        self._failed: tuple[str, ...] = frame._recovered
-        self.errors: tuple[str, ...] = ()
+        # When the host was away at the game's own work: from simulate()'s return until it came to wait.
+        self._away = (0.0, 0.0) if frame._left is None else (frame._left, frame._returned or self.end)
+        self.failures: tuple[Failure, ...] = ()
         if frame._errors or frame._recovered:
-            recovered = (f"task {name!r} failed, and the world recovered" for name in frame._recovered)
-            self.errors = (*recovered, *map(str, frame._errors))
-            self._failed += tuple(error.task for error in frame._errors if isinstance(error, TaskError))
+            failures = tuple(failures_of(frame))
+            self.failures = previous.failures if previous and previous.failures == failures else failures
 
     @property
     def end(self) -> float:
@@ -84,27 +84,28 @@ class FrameRecord:
 
     def busy_intervals(self) -> Iterator[Interval]:
         """Yields the `perf_counter` intervals, which may overlap, in which the frame had work under way."""
-        launched, host = self.start, None
-        for (_, name, _, _, solver, thread, _), start, end in self._timed_steps():
-            yield start, end
-            if name == PRE_LAUNCH:
-                host = thread
-            if name in (PRE_LAUNCH, f"{solver}.kernel"):
-                launched = max(launched, end)
-        yield self.start, launched  # simulate() does not return before these have run.
-        for number, (*_, thread, wait_start, passed) in enumerate(self._passages):
-            if wait_start is None:
-                continue
-            if thread == host and wait_start >= launched:
-                yield wait_start, self.end  # wait() does not return before the frame ends.
-            elif number not in self._spans:  # Another thread's wait includes waiting for the GIL.
-                yield wait_start, passed
-        yield from ((start, end) for _, start, end in self._spans.values())
+        left, returned = self._away
+        yield self.start, left
+        yield returned, self.end
+        if left < returned:
+            yield from zip(self._times[::2], self._times[1::2], strict=True)
+            yield from ((start, end) for _, start, end in self._spans.values())
+            for number, (*_, wait_start, passed) in enumerate(self._passages):
+                if wait_start is not None and number not in self._spans:  # A wait includes that for the GIL.
+                    yield wait_start, passed
 
-    def graph(self) -> FrameGraph:
+    def task_times(self) -> dict[str, float]:
+        """The seconds in which each task was at work, on the host or the device. Gates do none."""
+        spans = {self._passages[number][0]: span for number, span in self._spans.items()}
+        times: dict[str, float] = {}
+        for (task, name, kind, *_), start, end in self._timed_steps():
+            if kind != "gate":
+                _, first, last = spans.get(task, ("", end, end))
+                times[name] = times.get(name, 0) + end - start + max(0, last - max(first, end))
+        return times
+
+    def graph(self) -> Graph:
         """Builds the graph with `Frame.graph`, from a frame of placeholder tasks."""
-        from treadle.profiling.frame_graph import FrameGraph
-
         tasks = _StandIns()
         for task, name, kind, fans_out, solver, *_ in self._steps:
             tasks[task] = (Gate if kind == "gate" else FanOut if fans_out else Task)(name)
@@ -122,8 +123,8 @@ class FrameRecord:
             for task, continuation, position, thread, start, end in self._passages
         ]
         frame._spans, frame._thread_names, frame._workers = self._spans, self._thread_names, self._workers
-        frame._recovered, frame._errors = self._failed, []
-        graph = FrameGraph(frame.graph())
+        frame._recovered, frame._errors = tuple(failure.task for failure in self.failures), []
+        graph = frame.graph()
         for name, known in self.breakdowns.items():
             if name in graph:
                 graph.nodes[name].update(stages=known.seconds_by_stage(), counts=dict(known.counts))

@@ -1,29 +1,24 @@
 """Writes frames as one self-contained HTML page. Its times are in microseconds."""
 
-import json
-from collections.abc import Hashable, Sequence
-from importlib.resources import files
+from collections.abc import Hashable
 from pathlib import Path
-from string import Template
 from typing import Any
 
+from treadle.profiling.breakdown import Breakdown
 from treadle.profiling.drawing import style
 from treadle.profiling.drawing.layout import Rectangle, lay_out
-from treadle.profiling.frame_graph import FrameGraph
+from treadle.profiling.drawing.style import Graph, printable
+from treadle.profiling.failures import Failure
+from treadle.profiling.page import write_page
 from treadle.profiling.record import FrameRecord
-from treadle.profiling.slices import Track, slices
+from treadle.profiling.recording import Numbering, Recording
+from treadle.profiling.slices import slices
 from treadle.profiling.times import PARTS, frame_times, pauses, typical_position
 
-# Joined into one module, since a page opened from a file cannot import.
-SCRIPTS = ("elements.js", "numbers.js", "frames.js", "graph.js", "timeline.js", "details.js", "report.js")
-COLOURS = {
-    "ink": style.INK,
-    "note-ink": style.NOTE_INK,
-    "paper": style.PAPER,
-    "edge": style.EDGE,
-    "critical": style.CRITICAL,
-    "failed": style.FAILED.outline,
-}
+SCRIPTS = (
+    *("recording", "events", "reasons", "address"),
+    *("bars", "chart", "lists", "graph", "rows", "timeline", "stages", "ranking", "details", "controls"),
+)
 SIZES = {
     "title": style.TITLE_SIZE,
     "note": style.NOTE_SIZE,
@@ -33,39 +28,35 @@ SIZES = {
 }
 
 
-def write_report(records: Sequence[FrameRecord], path: Path) -> None:
-    # Without "<", no name can end the <script> element that holds the data.
-    data = json.dumps(_Contents(records).data(), separators=(",", ":")).replace("<", "\\u003c")
-    page = Template(_asset("report.html")).substitute(
-        style=_asset("report.css"), script="\n".join(map(_asset, SCRIPTS)), data=data
-    )
-    path.write_text(page, encoding="utf-8")
-
-
-def _asset(name: str) -> str:
-    return files("treadle.profiling").joinpath("assets").joinpath(name).read_text(encoding="utf-8")
+def write_report(recording: Recording, path: Path) -> None:
+    write_page("report", SCRIPTS, _Contents().data(recording), path)
 
 
 class _Contents:
-    """The report's data. Frames refer by index to their tracks, and their shape: a drawing without times."""
+    """The report's data. Frames refer by number to what they share. A shape is a drawing without times."""
 
-    def __init__(self, records: Sequence[FrameRecord]) -> None:
-        self._records = records
+    def __init__(self) -> None:
         self._shapes: list[dict[str, Any]] = []
         self._shape_numbers: dict[Hashable, int] = {}
-        self._track_numbers: dict[Track, int] = {}
+        self._tracks, self._devices, self._failures, self._kernels = (Numbering() for _ in range(4))
 
-    def data(self) -> dict[str, Any]:
-        times = frame_times(self._records)
-        frames = [self._frame(record, row) for record, row in zip(self._records, times, strict=True)]
+    def data(self, recording: Recording) -> dict[str, Any]:
+        times = frame_times(recording.records)
+        frames = [self._frame(record, row) for record, row in zip(recording.records, times, strict=True)]
         return {
-            "colours": COLOURS,
+            "heading": {key: printable(text) for key, text in recording.heading().items()},
             "sizes": SIZES,
             "frames": frames,
             "typical": typical_position(times) if frames else None,
             "shapes": self._shapes,
-            "tracks": [style.printable(track.title) for track in self._track_numbers],
-            "trackOrder": [self._track_numbers[track] for track in sorted(self._track_numbers)],
+            "tracks": [printable(track.title) for track in self._tracks],
+            "trackOrder": [self._tracks[track] for track in sorted(self._tracks)],
+            "devices": list(self._devices),
+            "failures": list(map(_failure, self._failures)),
+            "kernels": [
+                {"task": printable(task), "stages": [stage._asdict() for stage in stages], "counts": counts}
+                for task, stages, counts in self._kernels
+            ],
         }
 
     def _frame(self, record: FrameRecord, times: Any) -> dict[str, Any]:
@@ -76,20 +67,23 @@ class _Contents:
             "dt": _microseconds(record.dt),
             **{key: _microseconds(times[key]) for key in ("start", "total", *PARTS)},
             "spikes": [part for part in PARTS if times[f"{part}_spike"]],
-            "errors": record.errors,
+            "device": self._devices[record.device],
+            "failures": [self._failures[failure] for failure in record.failures],
             "shape": self._shape_number(graph),
-            "path": [numbers[name] for name in graph.critical_path],
+            "path": [numbers[name] for name in graph.graph["critical_path"]],
             "pauses": [_extent(start, end) for start, end in pauses(record)],
             "slices": [
-                [kind, numbers.get(task), self._track_number(track), *_extent(start, end)]
+                [kind, numbers.get(task), self._tracks[track], *_extent(start, end)]
                 for kind, task, track, start, end in slices(graph)
             ],
+            "kernels": [self._kernel(task, known) for task, known in record.breakdowns.items()],
         }
 
-    def _track_number(self, track: Track) -> int:
-        return self._track_numbers.setdefault(track, len(self._track_numbers))
+    def _kernel(self, task: str, known: Breakdown) -> list[Any]:
+        times = [round(1e6 * seconds, 1) or 0 for seconds in known.seconds]
+        return [self._kernels[task, known.stages, tuple(known.counts)], times, list(known.counts.values())]
 
-    def _shape_number(self, graph: FrameGraph) -> int:
+    def _shape_number(self, graph: Graph) -> int:
         looks = frozenset(
             (name, node["kind"], node["solver"], node["failed"], node["stream"] is None)
             for name, node in graph.nodes.items()
@@ -100,7 +94,7 @@ class _Contents:
         return number
 
 
-def _shape(graph: FrameGraph) -> dict[str, Any]:
+def _shape(graph: Graph) -> dict[str, Any]:
     layout, lanes = lay_out(graph), style.lanes(graph)
     numbers = {name: number for number, name in enumerate(sorted(graph))}
     return {
@@ -117,13 +111,18 @@ def _shape(graph: FrameGraph) -> dict[str, Any]:
     }
 
 
+def _failure(failure: Failure) -> dict[str, str]:
+    lines = {key: map(printable, text.split("\n")) for key, text in failure._asdict().items()}
+    return {key: "\n".join(text) for key, text in lines.items()} | {"task": printable(failure.task)}
+
+
 def _lane(lane: style.Lane, box: Rectangle) -> dict[str, Any]:
     return {"title": lane.title, "background": lane.background, "ink": lane.colours.outline, "box": _box(box)}
 
 
 def _task(name: str, node: style.Node, lanes: dict[str | None, style.Lane], box: Rectangle) -> dict[str, Any]:
     return {
-        "name": style.printable(name),
+        "name": printable(name),
         "gate": style.is_gate(node),
         "solver": node["solver"] and lanes[node["solver"]].title,
         "failed": node["failed"],

@@ -48,9 +48,14 @@ def pauses(record: FrameRecord) -> list[Interval]:
 
 
 def spikes(seconds: Doubles) -> Mask:
-    """Flags the frames that are much slower than their neighbours. A steadily growing scene has none."""
+    """Flags the frames that are much slower than their neighbours, or than both before and after a stretch.
+
+    A scene that grows, or that stays slow for most of the recording, has none.
+    """
     windows = sliding_window_view(np.pad(seconds, SPIKE_NEIGHBOURS, "symmetric"), 2 * SPIKE_NEIGHBOURS + 1)
-    usual = np.median(windows, axis=1)
+    nearby = np.median(windows, axis=1)
+    before, after = np.minimum.accumulate(nearby), np.minimum.accumulate(nearby[::-1])[::-1]
+    usual = np.minimum(nearby, np.maximum(np.maximum(before, after), np.median(seconds)))
     marked: Mask = seconds > np.maximum(SPIKE_FACTOR * usual, usual + LEAST_SPIKE)
     return marked
 

@@ -1,14 +1,14 @@
 """Writes frames in the Trace Event format, which Perfetto and chrome://tracing open."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from treadle.profiling.drawing.style import critical_steps, printable
-from treadle.profiling.frame_graph import FrameGraph
+from treadle.profiling.drawing.style import Graph, critical_steps, printable
 from treadle.profiling.record import FrameRecord
+from treadle.profiling.recording import Recording
 from treadle.profiling.slices import Slice, Track, slices
 from treadle.profiling.times import PARTS, frame_times
 
@@ -28,12 +28,16 @@ class _Placed(NamedTuple):
 _Places = dict[tuple[str, str | None], _Placed]  # by a slice's kind and task
 
 
-def write_trace(records: Sequence[FrameRecord], path: Path) -> None:
-    trace = _Trace()
+def write_trace(recording: Recording, path: Path) -> None:
+    trace, records = _Trace(), recording.records
     events = []
     for record, times in zip(records, frame_times(records), strict=True):
         events += trace.frame_events(record, times)
-    document = {"displayTimeUnit": "ns", "traceEvents": [*trace.names(), *events]}
+    document = {
+        "displayTimeUnit": "ns",
+        "otherData": recording.heading(),
+        "traceEvents": [*trace.names(), *events],
+    }
     path.write_text(json.dumps(document, separators=(",", ":")), encoding="utf-8")
 
 
@@ -42,6 +46,7 @@ class _Trace:
         self._tracks: dict[Track, int] = {}
         self._free_from: dict[int, int] = {}
         self._arrow_ids = count(1)
+        self._last_values: dict[str, dict[str, float]] = {}
 
     def names(self) -> Iterator[Event]:
         yield {"ph": "M", "pid": PROCESS, "name": "process_name", "args": {"name": "Treadle"}}
@@ -55,7 +60,12 @@ class _Trace:
         graph, origin = record.graph(), float(times["start"])
         details = {f"{part}_us": round(1e6 * float(times[part]), 3) for part in PARTS}
         whole = self._place(FRAMES_TRACK, origin, origin + float(times["total"]))
-        events = [_slice(f"frame {record.index}", "frame", whole, details | {"errors": record.errors})]
+        errors = [failure.message for failure in record.failures]
+        about = {"errors": errors, "device": record.device}
+        events = [
+            _slice(f"frame {record.index}", "frame", whole, details | about),
+            *self._counters(record, whole),
+        ]
         places: _Places = {}
         steps = critical_steps(graph)
         for piece in slices(graph):
@@ -66,6 +76,17 @@ class _Trace:
         for source, target, name in _links(graph, places):
             events += self._arrow(source, target, name)
         return sorted(events, key=lambda event: event["ts"])
+
+    def _counters(self, record: FrameRecord, frame: _Placed) -> Iterator[Event]:
+        """Stages are counters, not slices, since each runs many times in a frame, in turn with the others."""
+        for task, known in record.breakdowns.items():
+            stages = {name: round(1e6 * seconds, 3) for name, seconds in known.seconds_by_stage().items()}
+            for title, values in ((f"{task} stage (us)", stages), (f"{task} count", known.counts)):
+                last = self._last_values.get(title, {})
+                now = self._last_values[title] = {**dict.fromkeys(last, 0), **values}
+                if changed := {name: value for name, value in now.items() if value != last.get(name)}:
+                    heading = {"ph": "C", "pid": PROCESS, "name": printable(title)}
+                    yield heading | {"ts": frame.start / 1e3, "args": changed}
 
     def _place(self, track: int, start: float, end: float) -> _Placed:
         """Shifts a slice past the last on its track.
@@ -90,7 +111,7 @@ class _Trace:
         ]
 
 
-def _links(graph: FrameGraph, places: _Places) -> Iterator[tuple[_Placed, _Placed, str]]:
+def _links(graph: Graph, places: _Places) -> Iterator[tuple[_Placed, _Placed, str]]:
     """Yields the graph's edges, and the links from a kernel task through its stream to the next gate."""
     for (source, target), edge in graph.edges.items():
         yield places["host", source], places["host", target], "critical" if edge["critical"] else "edge"
@@ -106,7 +127,7 @@ def _title(piece: Slice) -> str:
     return "waiting for the device" if piece.task is None else printable(piece.task)
 
 
-def _details(piece: Slice, graph: FrameGraph, steps: dict[str, int]) -> dict[str, Any]:
+def _details(piece: Slice, graph: Graph, steps: dict[str, int]) -> dict[str, Any]:
     if piece.task is None:
         return {}
     node = graph.nodes[piece.task] | {"critical_step": steps.get(piece.task)}

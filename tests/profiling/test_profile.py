@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
+from support.recordings import Clock
 from treadle import TreadleError, World
 from treadle.apps import scenes
 from treadle.profiling.profile import Profile
 from treadle.profiling.times import spikes, typical_position
-from treadle.tasks import Pipeline, Scheduler, Task
+from treadle.tasks import Frame, Pipeline, Scheduler, Task
 
 
 @pytest.fixture(params=[0, 2], ids=["inline", "pooled"])
@@ -127,19 +128,13 @@ def test_it_keeps_nothing_of_the_users_alive():
 def clock(monkeypatch):
     """Stands still until a test moves it, or until a fence is waited for."""
 
-    class Clock:
-        now = 100.0
-
-        def advance(self, seconds):
-            self.now += seconds
-
     clock = Clock()
-    monkeypatch.setattr("treadle.tasks.run.perf_counter", lambda: clock.now)
     monkeypatch.setattr(time, "perf_counter", lambda: clock.now)
     monkeypatch.setattr(
         "support.profiles.TimedFence.synchronize", lambda fence: clock.advance(max(0, fence.end - clock.now))
     )
-    return clock
+    with clock.installed():
+        yield clock
 
 
 def test_a_spike_is_the_engines_or_the_games(clock):
@@ -191,6 +186,47 @@ def test_neither_a_lasting_rise_nor_a_tiny_one_is_a_spike():
     assert np.flatnonzero(spikes(seconds)).tolist() == [40, 170]
 
 
+@pytest.mark.parametrize("length", [31, 40, 400])
+def test_a_slow_stretch_that_ends_is_a_spike_however_long(length):
+    seconds = np.full(1000, 12e-3)
+    seconds[300 : 300 + length] = 60e-3
+    assert np.flatnonzero(spikes(seconds)).tolist() == list(range(300, 300 + length))
+
+
+def test_neither_growth_nor_a_game_between_two_menus_is_a_spike():
+    assert not spikes(np.linspace(1e-3, 50e-3, 1000)).any()
+    assert not spikes(np.repeat([1e-4, 12e-3, 1e-4], [100, 800, 100])).any()
+
+
+@pytest.mark.parametrize("with_task", [False, True], ids=["replayed", "wired"])
+def test_a_step_has_no_game_time_wherever_its_thread_is_held_up(clock, monkeypatch, with_task):
+    def late(method):
+        return lambda *arguments: (clock.advance(5e-3), method(*arguments))[1]
+
+    monkeypatch.setattr(Frame, "wait", late(Frame.wait))
+    monkeypatch.setattr(Frame, "_pass_fence", late(Frame._pass_fence))
+    with World("cpu") as world, world.profile() as profile:
+        world.add_solver(TimedSolver("mine"))
+        if with_task:
+            world.add_task("upload", id, after="mine.end_frame")
+        for _ in range(3):
+            world.step(1 / 60)
+    assert profile.times["game"].tolist() == [0, 0, 0]
+    assert profile.times["engine"] == pytest.approx(10e-3)
+
+
+def test_time_inside_wait_is_never_the_games(clock, monkeypatch):
+    execute = Frame._execute
+    monkeypatch.setattr(Frame, "_execute", lambda *arguments: (clock.advance(1e-3), execute(*arguments)))
+    pipeline = Pipeline()
+    pipeline.add_solver(TimedSolver("cloth", 0))
+    profile = Profile(pipeline)
+    frame = pipeline.simulate(0.01)
+    clock.advance(7e-3)
+    frame.wait()
+    assert profile.times["game"].item() == pytest.approx(7e-3)
+
+
 def test_the_typical_frame_is_the_median_of_the_later_half():
     assert typical_position(np.rec.fromarrays([[2, 2, 2, 9, 3, 1]], names="engine")) == 4
 
@@ -202,6 +238,9 @@ def test_the_typical_frame_is_the_median_of_the_later_half():
         (lambda pipeline, _: Profile(pipeline, frames=0), ValueError, "frames must be between"),
         (lambda pipeline, _: Profile(pipeline, frames=1.5), TypeError, "frames must be a whole"),
         (lambda pipeline, _: Profile(pipeline, nvtx="yes"), TypeError, "nvtx must be True or False"),
+        (lambda pipeline, _: Profile(pipeline, scene=1), TypeError, "scene must be a string"),
+        (lambda _, profile: profile.compare("a.profile"), TypeError, "after must be a Profile"),
+        (lambda pipeline, profile: profile.compare(Profile(pipeline)), ValueError, "no frames to compare"),
         (lambda pipeline, _: Profile(pipeline).graph(), ValueError, "has no frames"),
         (lambda _, profile: profile.graph(0), ValueError, "index must be between 1 and 2, not 0"),
         (lambda _, profile: profile.graph("1"), TypeError, "index must be a whole"),

@@ -1,49 +1,31 @@
-"""The report, as a user meets it in a browser."""
+"""What the report says of frames that are made for the purpose. test_report_use.py works its controls."""
 
 import contextlib
-import shutil
 import time
 from itertools import pairwise
 
 import pytest
 
+from support.pages import NARROW, box_of, details, go_to, shown_frame, task_names, texts
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
+from support.recordings import record_game
+from treadle import World
+from treadle.apps import scenes
 from treadle.profiling.drawing.layout import lay_out
 from treadle.profiling.profile import Profile
 from treadle.tasks import Pipeline, Scheduler, TaskError
 
-playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-
 FRAMES, SLOW_ENGINE, FAILED, SLOW_GAME = 40, 10, 20, 30
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("needs Chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-        yield driver.chromium.launch(executable_path=path, args=quiet)
+WRITTEN_NAMES = ["布\u3000の更新", "می\u200cخواهم", "👩\u200d🚀 crew", "a\u00a0b"]  # noqa: RUF001
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a profile's report. It may log nothing, open no dialog and ask for nothing but itself."""
-    path = tmp_path / "report.html"
-    page, complaints, requests = browser.new_page(viewport={"width": 1400, "height": 1000}), [], []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda complaint: complaints.append(complaint))
-    page.on("request", lambda request: requests.append(request.url))
-
+def show(show_file, tmp_path):
     def show(profile):
-        profile.save(path)
-        page.goto(path.as_uri())
-        return page
+        profile.save(tmp_path / "report.html")
+        return show_file(tmp_path / "report.html")
 
-    yield show
-    page.close()
-    assert (complaints, requests) == ([], [path.as_uri()])
+    return show
 
 
 @pytest.fixture(scope="module")
@@ -59,24 +41,6 @@ def game():
             with contextlib.suppress(TaskError):
                 frame.wait()
     return profile
-
-
-def details(page, which):
-    terms, values = (page.locator(f"#{which} {tag}").all_text_contents() for tag in ("dt", "dd"))
-    return dict(zip(terms, values, strict=True))
-
-
-def shown_frame(page):
-    return int(page.text_content("#frame-details h2").removeprefix("Frame "))
-
-
-def task_names(page, selector):
-    return page.locator(selector).evaluate_all("tasks => tasks.map((task) => task.dataset.task)")
-
-
-def click_chart(page, position, count):
-    box = page.locator("#frames .rule").first.bounding_box()
-    page.mouse.click(box["x"] + box["width"] * (position + 0.5) / count, box["y"] - 20)
 
 
 def test_it_opens_on_a_typical_frame_laid_out_as_the_drawing_is(show, game):
@@ -95,79 +59,130 @@ def test_it_opens_on_a_typical_frame_laid_out_as_the_drawing_is(show, game):
     assert dict(steps) == {str(step): dict(boxes)[name] for step, name in enumerate(critical, 1)}
     edges = set(pairwise(graph.critical_path)) & set(graph.edges)
     assert page.locator("#graph .edge.critical").count() == len(edges)
-    assert details(page, "frame-details")["critical path"].splitlines() == graph.critical_path
+    assert texts(page, "#frame-details li") == critical
     threads = sorted({node["thread_name"] for node in graph.nodes.values()})
-    assert page.locator("#tracks li").all_text_contents() == [*threads, "cloth stream", "rigid stream"]
+    assert texts(page, "#timeline .track .name") == [*threads, "cloth stream", "rigid stream"]
     assert set(task_names(page, "#timeline .task")) == set(graph)
 
 
-def test_clicks_show_a_frame_a_spikes_cause_a_failure_and_a_task(show, game):
+def test_clicks_show_a_spikes_cause_a_failure_and_a_task(show, game):
     page = show(game)
-    click_chart(page, SLOW_ENGINE, FRAMES)
-    assert shown_frame(page) == SLOW_ENGINE
+    page.click(f"#worst button:has-text('{SLOW_ENGINE}')")
     assert details(page, "frame-details")["engine"].endswith("ms, a spike")
-    page.click(f"#spikes button:has-text('{SLOW_GAME}: ')")
+    assert "The main cause is load" in page.text_content("#reason")
+    page.click("#held-up button")
     assert details(page, "frame-details")["game"].endswith("ms, a spike")
-    page.click("#spikes .failed")
-    assert page.text_content("#frame-details .alert") == "task 'sound' raised OSError: no <audio> device"
-    assert page.text_content("#graph [data-task=sound] .note").endswith("failed")
+    assert "Your code between simulate() and wait() held it up" in page.text_content("#reason")
+    page.click("#failures button")
+    assert page.text_content("#why .alert") == "task 'sound' raised OSError: no <audio> device"
     page.click("#graph [data-task='rigid.kernel']")
     task = details(page, "task-details")
-    assert (task["stream"], task["device"]) == ("rigid stream", "300 µs (median 300 µs)")
-    assert task["after"] == "dispatcher.pre_launch"
-    page.locator("#zoom").fill("8")
-    page.locator("#timeline [data-task='cloth.kernel']").first.click()
-    assert page.text_content("#task-details h2") == "cloth.kernel"
-    assert task_names(page, "#graph [aria-pressed=true]") == ["cloth.kernel"]
+    assert (task["device"], task["after"]) == ("300 µs on rigid stream", "dispatcher.pre_launch")
+    assert task_names(page, "#timeline .row[aria-pressed=true]") == ["rigid.kernel"]
 
 
-def test_the_keyboard_reaches_frames_spikes_and_tasks(show, game):
-    page, times = show(game), game.times
-    marked = sorted({FAILED, *times["index"][times["engine_spike"] | times["game_spike"]].tolist()})
-    page.keyboard.press("Tab")
-    for key, index in [("End", 39), ("ArrowRight", 39), ("ArrowLeft", 38), ("Home", 0)]:
-        page.keyboard.press(key)
-        assert shown_frame(page) == index
-    for key, index in [*(("n", index) for index in marked if index), ("n", marked[-1]), ("p", marked[-2])]:
-        page.keyboard.press(key)
-        assert shown_frame(page) == index
-    page.locator("#spikes button").last.focus()
-    for key in ("Tab", "ArrowLeft", "Tab", "Enter"):
-        page.keyboard.press(key)
-    assert page.text_content("#task-details h2") == task_names(page, "#graph .task")[1]
+def test_a_slow_frame_is_traced_to_its_task_stage_count_and_setting(show):
+    page = show(record_game(40, crowded=[5], hitch=9))
+    go_to(page, 5)
+    assert page.text_content("#why h2") == "Why frame 5 was slow"
+    reason = page.text_content("#reason")
+    assert "The main cause is cloth.kernel" in reason and "substeps" not in reason
+    assert "“contact” grew most, to 52.0 ms against 4.0 ms, as pairs rose from 4,000 to 52,000." in reason
+    assert page.text_content("#why .advice") == "To make “contact” cheaper: Lower thickness."
+    assert texts(page, "#stages summary") == ["contact", "links"]
+    assert texts(page, "#stages .counts tbody tr:last-child > *") == ["pairs", "52,000", "4,000", "+48,000"]
+    page.locator("#stages summary").first.press("Enter")
+    assert page.get_by_text("Pushes layers apart.").is_visible()
+    go_to(page, 9)
+    assert "The main cause is stream level, at 90.0 ms" in page.text_content("#reason")
+    assert texts(page, "#why .advice") == []
+    go_to(page, 2)
+    assert "close to" in page.text_content("#reason") and "slow" not in page.text_content("#why h2")
+
+
+def test_a_lasting_rise_is_no_spike_but_has_the_worst_frames(show):
+    page = show(record_game(100, crowded=range(60, 100)))
+    assert details(page, "summary")["spikes"] == "0"
+    assert [int(text.partition(":")[0]) >= 60 for text in texts(page, "#worst button")] == [True] * 6
+
+
+def test_a_loop_of_steps_names_its_scene_and_device_and_has_no_game(show):
+    with World("cpu") as world, world.profile(scene="<b>a cape") as profile:
+        scenes.cape(world)
+        for _ in range(30):
+            world.step(1 / 60)
+    page = show(profile)
+    assert page.text_content("h1") == "<b>a cape" and page.title().startswith("<b>a cape")
+    assert page.text_content("#origin").startswith("cpu (")
+    assert texts(page, "#frames .title") == ["engine"]
+    assert "stages=True" in page.text_content("#stages")
+
+
+def test_a_failure_in_has_work_marks_its_solvers_first_box(show):
+    class Undecided(TimedSolver):
+        def has_work(self):
+            raise KeyError("level")
+
+    with Pipeline() as pipeline, Profile(pipeline) as profile:
+        pipeline.add_solver(Undecided("water"))
+        with pytest.raises(TaskError):
+            step(pipeline)
+    page = show(profile)
+    assert page.text_content("#graph [data-task='water.begin_frame'] .note").endswith("failed")
+    assert page.text_content("#why summary").endswith("in has_work")
 
 
 def test_names_stay_text(show):
+    def fail(frame):
+        raise OSError("</pre><b>")
+
+    names = [*AWKWARD_NAMES, *WRITTEN_NAMES]
     with Pipeline() as pipeline, Profile(pipeline) as profile:
         pipeline.add_solver(TimedSolver("<i>solver", lane="<i>stream"))
-        for name in AWKWARD_NAMES:
-            pipeline.add_task(name, id)
-        step(pipeline)
-    page = show(profile)
-    assert {*AWKWARD_NAMES, "<i>solver"} <= set(page.locator("#graph text").all_text_contents())
-    assert "<i>stream" in page.locator("#tracks li").all_text_contents()
-    for name in AWKWARD_NAMES:
-        page.locator("#graph").get_by_role("button", name=name, exact=True).dispatch_event("click")
-        assert page.text_content("#task-details h2") == name
-    assert page.locator("img, b, i").count() == 0
-
-
-def test_a_long_profile_makes_a_small_page_and_a_click_finds_its_marked_frame(show):
-    with Pipeline() as pipeline, Profile(pipeline) as profile:
-        early = pipeline.add_task("early", lambda frame: 1 / (frame.index - 1000))
-        step(pipeline, 1000)
+        for name in names:
+            pipeline.add_task(name, fail)
         with pytest.raises(TaskError):
             step(pipeline)
-        pipeline.remove(early)
-        step(pipeline, 2599)
     page = show(profile)
-    assert details(page, "summary")["frames"] == "3,600"
-    assert page.locator("*").count() < 300
-    click_chart(page, 1008, 3600)
-    assert shown_frame(page) == 1000
-    page.click("#graph [data-task=early]")
+    for view in ("#graph text", "#timeline .name span", "#ranking th"):
+        assert set(names) <= set(texts(page, view))
+    assert "<i>solver" in texts(page, "#graph text") and "<i>stream" in texts(page, "#timeline .name")
+    assert {f"task '{name}' raised OSError: </pre><b>" for name in WRITTEN_NAMES} <= set(
+        texts(page, "#why p")
+    )
+    for name in names:
+        page.evaluate("name => { location.hash = new URLSearchParams({ task: name }) }", name)
+        page.wait_for_function(
+            "name => document.querySelector('#task-details h2')?.textContent === name", arg=name
+        )
+    assert page.locator("img, i, main b:not(#meanings b)").count() == 0
+
+
+def test_a_task_that_is_gone_says_so(show):
+    with Pipeline() as pipeline, Profile(pipeline) as profile:
+        early = pipeline.add_task("early", id)
+        step(pipeline)
+        pipeline.remove(early)
+        step(pipeline)
+    page = show(profile)
+    page.click("#ranking td button")
+    assert (shown_frame(page), details(page, "task-details")["critical"]) == (0, "yes")
     page.keyboard.press("ArrowRight")
     assert page.text_content("#task-details p") == "It did not run in this frame."
+
+
+def test_a_comparison_draws_both_distributions_of_each_row(show_file, tmp_path):
+    comparison = record_game(20, scene="<i>thin").compare(record_game(30, pairs=9000))
+    comparison.save(tmp_path / "comparison.html")
+    page = show_file(tmp_path / "comparison.html", NARROW)
+    assert texts(page, "#sides h2") == ["Before: <i>thin", "After: arena"]
+    assert page.text_content("#summary") == comparison.summary
+    row = "#stages .row:nth-child(2)"
+    assert texts(page, f"{row} > div")[:3] == ["cloth.kernel: contact", "+125%", "4.0 ms9.0 ms"]
+    before, after = (box_of(page, f"{row} path.{side}") for side in ("before", "after"))
+    assert before["right"] < after["left"] and before["top"] < after["top"]
+    assert page.locator(".distribution").count() == len(comparison.rows)
+    assert page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
 
 
 def test_an_empty_profile_says_so(show):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from treadle.apps.cli import bench, compile, graph, info, run, view
+from treadle.apps.cli import bench, compare, compile, graph, info, run, view
 from treadle.base.errors import TreadleError
 
 __all__: list[str] = []
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="treadle", description=DESCRIPTION, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"treadle {version('treadle')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (run, graph, view, bench, info, compile):
+    for module in (run, graph, compare, view, bench, info, compile):
         name, about = module.__name__.rpartition(".")[2], module.__doc__
         module.configure(commands.add_parser(name, help=about, description=about, allow_abbrev=False))
     options = parser.parse_args(arguments)

@@ -17,7 +17,9 @@ def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
     add = parser.add_argument
     add("--frames", type=int, default=120, metavar="N", help="frames of 1/60 s (default: 120)")
-    about = "a typical frame (.svg, .png, .dot), a report (.html) or a trace (.json) (default: frame.svg)"
+    add("--stages", action="store_true", help="time each kernel stage by stage")
+    about = "a typical frame (.svg, .png, .dot), a report (.html), a trace (.json) or a recording (.profile)"
+    about += " (default: frame.svg)"
     add("--out", type=Path, default=Path("frame.svg"), metavar="FILE", help=about)
 
 
@@ -27,7 +29,10 @@ def draw(options: Namespace) -> None:
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
     check_outputs(options, {"out": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
     build = builder(options)
-    with world_for(build, options.device) as world, world.profile() as profile:
+    with (
+        world_for(build, options.device) as world,
+        world.profile(stages=options.stages, scene=Path(options.source).name) as profile,
+    ):
         build(world)
         for _ in trange(frames, desc="simulating", unit="frame", leave=False, disable=None):
             world.step(FRAME_DT)

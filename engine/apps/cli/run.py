@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
             print(f"{options.source}: {_bodies_report(world)}")
         recorder = RECORDERS[options.out.suffix.lower()](world, frames) if options.out else None
         profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
-        profile = world.profile() if profiled else None
+        profile = world.profile(scene=Path(options.source).name) if profiled else None
         seconds, strain = _simulate(world, frames, recorder)
         if recorder:
             with replacing(options.out) as draft:

@@ -1,25 +1,32 @@
 // The figures of the whole profile, of one frame and of one task.
 
-function slicesOf(frame, taskNumber) {
-  const find = (kind) => frame.slices.find((slice) => slice.task === taskNumber && slice.kind === kind);
-  return { host: find("host"), device: find("device") };
+function drawHeading({ heading: { scene, device, date, version }, frames }) {
+  byId("scene").textContent = scene || "Treadle profile";
+  document.title = [scene, "Treadle profile"].filter(Boolean).join(" · ");
+  byId("origin").textContent = [device, date, `Treadle ${version}`].filter(Boolean).join(" · ");
+  byId("summary").append(...summary(frames));
 }
 
-function summary({ frames }) {
+function summary(frames) {
   if (!frames.length) return definitions({ frames: "none were recorded" });
   const times = frames.map((frame) => frame.engine);
-  const failures = frames.filter((frame) => frame.errors.length).length;
+  const failures = frames.filter((frame) => frame.failures.length).length;
   return definitions({
     frames: formatCount(frames.length),
-    "engine, median": formatTime(quantile(times, 0.5)),
-    "99th percentile": formatTime(quantile(times, 0.99)),
+    "engine median": formatTime(quantile(times, 0.5)),
+    "99%": formatTime(quantile(times, 0.99)),
     worst: formatTime(quantile(times, 1)),
     spikes: formatCount(frames.filter((frame) => frame.spikes.length).length),
     failed: failures && formatCount(failures),
   });
 }
 
-function frameDetails(frame, shape) {
+function verdict(frame, typical) {
+  const tags = [frame === typical && "typical", frame.spikes.length && "spike", frame.failures.length && "failed"];
+  return [formatTime(frame.engine), ...tags].filter(Boolean).join(", ");
+}
+
+function frameDetails(frame) {
   const time = (part) => formatTime(frame[part]) + (frame.spikes.includes(part) ? ", a spike" : "");
   const entries = {
     engine: time("engine"),
@@ -27,41 +34,36 @@ function frameDetails(frame, shape) {
     total: time("total"),
     started: `at ${formatTime(frame.start)}`,
     simulated: formatTime(frame.dt),
-    "critical path": frame.path.map((number) => shape.tasks[number].name).join("\n"),
+    device: frame.device,
   };
+  const path = frame.path.map((number) => frame.shape.tasks[number]).filter((task) => !task.gate);
   return [
-    html("h2", {}, `Frame ${frame.index}`),
-    ...frame.errors.map((message) => html("p", { class: "alert" }, message)),
+    html("h2", { class: "heading" }, `Frame ${frame.index}`),
     html("dl", {}, ...definitions(entries)),
+    html("h3", {}, "Critical path"),
+    html("ol", {}, ...path.map(({ name }) => html("li", {}, taskLink(name)))),
   ];
 }
 
-function taskDetails(profile, frame, name) {
-  const { tasks, edges } = profile.shapes[frame.shape];
-  const number = tasks.findIndex((task) => task.name === name);
-  if (name === null) return [html("p", {}, "Click a task, or reach it with Tab and press Enter.")];
-  if (number < 0) return [html("h2", {}, name), html("p", {}, "It did not run in this frame.")];
-  const { gate, solver, failed } = tasks[number];
-  const slices = slicesOf(frame, number);
-  const time = (kind) => `${formatTime(slices[kind].duration)} (median ${formatTime(medianTime(profile, name, kind))})`;
-  const neighbours = (near, far) =>
-    edges.filter((edge) => edge[near] === number).map((edge) => tasks[edge[far]].name).join("\n");
+function taskDetails({ tracks }, frame, name, statistics) {
+  const close = html("button", { "data-do": "noTask", "aria-label": "Close", title: "Close (Esc)" }, "×");
+  const title = html("div", { class: "heading" }, html("h2", {}, name), close);
+  const task = tasksOf(frame).get(name);
+  if (!task) return [title, html("p", {}, "It did not run in this frame.")];
+  const { look, host, device } = task;
+  const { tasks, edges } = frame.shape;
+  const neighbours = (near, far) => edges.filter((edge) => edge[near] === host.task).map((edge) => tasks[edge[far]].name).join("\n");
   const entries = {
-    solver,
-    thread: profile.tracks[slices.host.track],
-    started: `at ${formatTime(slices.host.start)}`,
-    host: !gate && time("host"),
-    stream: slices.device && profile.tracks[slices.device.track],
-    device: slices.device && time("device"),
-    critical: frame.path.includes(number) ? "yes" : "no",
+    time: statistics && `${formatTime(task.time)} (median ${formatTime(statistics.median)})`,
+    host: !look.gate && `${formatTime(host.duration)} on ${tracks[host.track]}`,
+    device: device && `${formatTime(device.duration)} on ${tracks[device.track]}`,
+    started: `at ${formatTime(host.start)}`,
+    critical: task.critical ? "yes" : "no",
+    solver: look.solver,
     after: neighbours("target", "source"),
     before: neighbours("source", "target"),
   };
-  const alerts = failed ? [html("p", { class: "alert" }, "It failed.")] : [];
-  return [html("h2", {}, name), ...alerts, html("dl", {}, ...definitions(entries))];
-}
-
-function medianTime({ frames, shapes }, name, kind) {
-  const numbers = shapes.map(({ tasks }) => tasks.findIndex((task) => task.name === name));
-  return quantile(frames.flatMap((frame) => slicesOf(frame, numbers[frame.shape])[kind]?.duration ?? []), 0.5);
+  const failures = frame.failures.filter((failure) => failure.task === name);
+  const alerts = failures.map(({ place }) => html("p", { class: "alert" }, place ? `It failed at ${place}.` : "It failed."));
+  return [title, closeUp(byId("graph"), { ...look.box, gate: look.gate }), ...alerts, html("dl", {}, ...definitions(entries))];
 }

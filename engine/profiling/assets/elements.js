@@ -25,13 +25,18 @@ function definitions(entries) {
     .flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]);
 }
 
-function taskButton(task, critical, ...children) {
-  const attributes = {
-    class: critical ? "task critical" : "task",
-    role: "button",
-    tabindex: 0,
-    "aria-label": task.name,
-    "data-task": task.name,
-  };
-  return svg("g", attributes, ...children);
+// The page's policy allows styles, and this keeps their values out of markup.
+function styled(element, properties) {
+  Object.assign(element.style, properties);
+  return element;
+}
+
+function tableParts(headings, rows) {
+  const row = ([first, ...rest]) => html("tr", {}, html("th", { scope: "row" }, first), ...rest.map((cell) => html("td", {}, cell)));
+  const head = html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)));
+  return [html("thead", {}, head), html("tbody", {}, ...rows.map(row))];
+}
+
+function pageData() {
+  return JSON.parse(byId("data").textContent);
 }

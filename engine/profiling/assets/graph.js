@@ -1,8 +1,10 @@
 // Draws a frame's graph where the engine's layout puts it. Lengths are in points.
 
 const GRAPH_SCALES = { least: 0.9, most: 1.35 };
+const CLOSE_UP = { width: 280, height: 64 };
 
-function drawGraph(element, frame, shape, sizes) {
+function drawGraph(element, frame, sizes) {
+  const { shape } = frame;
   element.setAttribute("viewBox", `0 0 ${shape.width} ${shape.height}`);
   element.setAttribute("font-size", sizes.title);
   element.style.minWidth = `${shape.width * GRAPH_SCALES.least}px`;
@@ -21,6 +23,20 @@ function drawGraph(element, frame, shape, sizes) {
   );
 }
 
+// The part of the drawn graph around one box, for where the graph itself is out of sight.
+function closeUp(graph, { x, y, width, height, gate }) {
+  const size = { width: Math.max(CLOSE_UP.width, width + 20), height: CLOSE_UP.height };
+  const top = gate ? y - 24 : y + (height - size.height) / 2;
+  const copy = filled(graph.cloneNode(true), { id: "close-up", style: "", "aria-hidden": true }, []);
+  for (const task of copy.querySelectorAll(".task")) task.removeAttribute("tabindex");
+  return filled(copy, { viewBox: `${x + (width - size.width) / 2} ${top} ${size.width} ${size.height}` }, []);
+}
+
+function taskButton(task, critical, ...children) {
+  const attributes = { role: "button", tabindex: 0, "aria-label": task.name, "data-task": task.name };
+  return svg("g", { class: critical ? "task critical" : "task", ...attributes }, ...children);
+}
+
 function drawLane({ title, background, ink, box }, sizes) {
   const label = svg("text", { class: "lane", x: sizes.padding, y: box.y + box.height / 2 + 4 }, title);
   label.style.fill = ink;
@@ -37,7 +53,7 @@ function drawGate(task) {
 }
 
 function drawTask(task, number, frame, sizes) {
-  const { host, device } = slicesOf(frame, number);
+  const { host, device } = tasksOf(frame).get(task.name);
   const note = [formatTime(host.duration), device && `device ${formatTime(device.duration)}`, task.failed && "failed"];
   const middle = task.box.y + task.box.height / 2;
   return taskButton(
@@ -62,4 +78,13 @@ function drawEdge({ points: [start, ...rest] }, className, sizes) {
     svg("path", { class: "line", d: `M${start}C${rest.join(" ")}` }),
     svg("path", { d: `M${rest.at(-1)}v${-half}l${sizes.arrow} ${half}l${-sizes.arrow} ${half}z` }),
   );
+}
+
+// Scrolls only sideways, since the page must stay where the reader clicked.
+function revealInGraph(element) {
+  const box = element.querySelector("[aria-pressed=true]")?.getBoundingClientRect();
+  const view = element.parentElement.getBoundingClientRect();
+  if (box && (box.left < view.left || box.right > view.right)) {
+    element.parentElement.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
+  }
 }

@@ -21,6 +21,23 @@ function formatCount(count) {
   return count.toLocaleString("en");
 }
 
+function plural(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function percent(share) {
+  return `${100 * share}%`;
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+// The first of the items with the largest size.
+function largest(items, size) {
+  return items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
+}
+
 function quantile(values, share) {
   return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
 }
@@ -39,5 +56,5 @@ function roundUp(least) {
 function ticks(low, high, spacing) {
   const step = roundUp(spacing);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from({ length: Math.max(0, Math.floor(high / step) - first + 1) }, (_, index) => (first + index) * step);
 }

@@ -1,116 +1,102 @@
 // Keeps the selected frame and task, and shows them in every view.
 
-const MOST_SPIKES_LISTED = 6;
-const FRAMES_IN_A_PAGE = 60;
-
 class Report {
   constructor(profile) {
-    this.profile = profile;
-    this.frames = profile.frames;
-    this.chart = new FrameChart(byId("frames"), this.frames);
-    this.position = profile.typical;
-    this.taskName = null;
-    this.listSpikes();
-    this.redraw();
-    this.listen();
+    const { frames } = profile;
+    Object.assign(this, { profile, frames, frame: profile.typical, taskName: null });
+    this.stops = stops(frames);
+    this.worst = largest(frames, (frame) => frame.engine);
+    this.statistics = taskStatistics(frames);
+    this.chart = new FrameChart(profile, (position) => this.selectFrame(position), () => this.keepPlace());
+    this.timeline = new Timeline(profile);
+    filled(byId("number"), { min: frames[0].index, max: frames.at(-1).index }, []);
+    byId("typical").textContent = `Typical: ${profile.typical.index}`;
+    drawLists(byId("lists"), frames);
+    drawRanking(byId("ranking"), this.statistics, "mean");
+    this.address = new Address();
+    this.followAddress();
   }
 
-  get frame() {
-    return this.frames[this.position];
+  // The nearest frame that the recording has. Undefined for what is not a number.
+  positionOf(index) {
+    if (!Number.isFinite(index)) return undefined;
+    return Math.max(0, this.frames.findLastIndex((frame) => frame.index <= index));
   }
 
-  get shape() {
-    return this.profile.shapes[this.frame.shape];
+  followAddress() {
+    const { frame, task, first, last, zoom } = this.address.read();
+    this.frame = this.frames[this.positionOf(frame)] ?? this.profile.typical;
+    this.taskName = task;
+    byId("zoom").value = zoom ?? 0;
+    const from = this.positionOf(first) ?? 0;
+    this.chart.show(from, (this.positionOf(last) ?? Infinity) - from + 1);
+    this.selectFrame(this.frame.position);
   }
 
-  listSpikes() {
-    const worst = this.frames.filter(isMarked).sort(worstFirst).slice(0, MOST_SPIKES_LISTED);
-    const buttons = worst.map((frame) => {
-      const failed = frame.errors.length > 0;
-      const reason = failed ? "failed" : frame.spikes.map((part) => `${part} ${formatTime(frame[part])}`).join(", ");
-      const attributes = { class: failed ? "failed" : "", "data-position": this.frames.indexOf(frame) };
-      return html("button", attributes, `${frame.index}: ${reason}`);
-    });
-    byId("spikes").append(html("p", {}, buttons.length ? "Worst frames" : "No spikes"), ...buttons);
-  }
-
-  listen() {
-    addEventListener("resize", () => this.redraw());
-    addEventListener("keydown", (event) => this.press(event));
-    addEventListener("click", (event) => this.activate(event.target));
-    byId("frames").addEventListener("click", (event) => this.selectFrame(this.chart.positionAt(event.clientX)));
-    byId("zoom").addEventListener("input", () => {
-      this.redrawTimeline();
-      this.selectTask(this.taskName);
-    });
-  }
-
-  activate(target) {
-    const { task, position } = target.closest("[data-task], [data-position]")?.dataset ?? {};
-    if (task !== undefined) this.selectTask(task);
-    if (position !== undefined) this.selectFrame(Number(position));
-  }
-
-  press(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
-    const position = this.positionFor(event.key.toLowerCase(), event.target === this.chart.element);
-    if (position !== undefined) this.selectFrame(position);
-    else if (["Enter", " "].includes(event.key) && event.target.matches(".task")) this.activate(event.target);
-    else return;
-    event.preventDefault();
-  }
-
-  // The keys that scroll a page are taken only while the chart has the focus.
-  positionFor(key, inChart) {
-    const here = this.position;
-    const orHere = (found) => (found < 0 ? here : found);
-    const anywhere = {
-      arrowleft: here - 1,
-      arrowright: here + 1,
-      n: orHere(this.frames.findIndex((frame, position) => position > here && isMarked(frame))),
-      p: orHere(this.frames.findLastIndex((frame, position) => position < here && isMarked(frame))),
-    };
-    const chartOnly = { home: 0, end: Infinity, pageup: here - FRAMES_IN_A_PAGE, pagedown: here + FRAMES_IN_A_PAGE };
-    return anywhere[key] ?? (inChart ? chartOnly[key] : undefined);
+  keepPlace() {
+    const { inView } = this.chart;
+    const view = inView.length < this.frames.length ? `${inView[0].index}-${inView.at(-1).index}` : null;
+    this.address.write({ frame: this.frame.index, task: this.taskName, view, zoom: byId("zoom").valueAsNumber || null });
   }
 
   redraw() {
     this.chart.draw();
-    this.selectFrame(this.position);
+    this.timeline.zoom(this.taskName);
+    markPressed("task", this.taskName);
   }
 
-  redrawTimeline() {
-    const zoom = 2 ** byId("zoom").valueAsNumber;
-    drawTimeline(byId("timeline"), byId("tracks"), this.frame, this.shape, this.profile, zoom);
+  zoomTimeline() {
+    this.timeline.zoom(this.taskName);
+    markPressed("task", this.taskName);
+    this.keepPlace();
+  }
+
+  rank(order) {
+    keepingFocus(() => drawRanking(byId("ranking"), this.statistics, order));
+    markPressed("task", this.taskName);
   }
 
   selectFrame(position) {
-    const focused = document.activeElement.dataset.task;
-    this.position = clamp(position, 0, this.frames.length - 1);
-    this.chart.select(this.position);
-    drawGraph(byId("graph"), this.frame, this.shape, this.profile.sizes);
-    this.redrawTimeline();
-    byId("frame-details").replaceChildren(...frameDetails(this.frame, this.shape));
-    markPressed("position", String(this.position));
+    const { typical, sizes } = this.profile;
+    const frame = (this.frame = this.frames[this.clamped(position)]);
+    keepingFocus(() => {
+      drawReasons(byId("why"), frame, typical);
+      drawStages(byId("stages"), frame, typical);
+      drawGraph(byId("graph"), frame, sizes);
+      this.timeline.draw(frame);
+      byId("frame-details").replaceChildren(...frameDetails(frame));
+    });
+    byId("number").value = frame.index;
+    byId("verdict").textContent = verdict(frame, typical);
+    for (const [command, destination] of Object.entries(destinations(this))) {
+      document.querySelector(`[data-do=${command}]`)?.setAttribute("aria-disabled", this.clamped(destination) === frame.position);
+    }
+    markPressed("position", String(frame.position));
+    this.chart.select(frame.position);
     this.selectTask(this.taskName);
-    // Drawing replaced the element that had the focus.
-    elementOf("graph", focused)?.focus({ preventScroll: true });
+  }
+
+  clamped(position) {
+    return clamp(position, 0, this.frames.length - 1);
   }
 
   selectTask(name) {
     this.taskName = name;
+    const details = name === null ? [] : taskDetails(this.profile, this.frame, name, this.statistics.get(name));
+    keepingFocus(() => byId("task-details").replaceChildren(...details));
+    byId("task-details").hidden = name === null;
+    document.querySelector("aside").scrollTop = 0;
     markPressed("task", name);
-    byId("task-details").replaceChildren(...taskDetails(this.profile, this.frame, name));
-    const box = elementOf("timeline", name)?.querySelector("rect").getBBox();
-    const view = byId("timeline").parentElement;
-    if (box && (box.x + box.width < view.scrollLeft || box.x > view.scrollLeft + view.clientWidth)) {
-      view.scrollLeft = box.x - view.clientWidth / 3;
-    }
+    this.timeline.reveal(name);
+    revealInGraph(byId("graph"));
+    this.keepPlace();
   }
-}
 
-function elementOf(viewId, taskName) {
-  return [...byId(viewId).querySelectorAll(".task")].find((element) => element.dataset.task === taskName);
+  stepTask(step) {
+    const names = workOf(this.frame).map((task) => task.name);
+    this.selectTask(names[clamp(names.indexOf(this.taskName) + step, 0, names.length - 1)] ?? null);
+    byId("timeline").querySelector(".row[aria-pressed=true] .name")?.scrollIntoView({ block: "nearest" });
+  }
 }
 
 function markPressed(key, value) {
@@ -119,18 +105,19 @@ function markPressed(key, value) {
   }
 }
 
-function start(profile) {
-  for (const [name, colour] of Object.entries(profile.colours)) {
-    document.documentElement.style.setProperty(`--${name}`, colour);
-  }
-  for (const frame of profile.frames) {
-    frame.slices = frame.slices.map(([kind, task, track, start, duration]) => ({ kind, task, track, start, duration }));
-  }
-  byId("summary").append(...summary(profile));
-  if (profile.frames.length) {
-    document.querySelector("main").hidden = false;
-    new Report(profile);
-  }
+// Drawing replaces elements, so the focus goes to the new one that stands for the same thing.
+function keepingFocus(draw) {
+  const focused = document.activeElement;
+  const view = focused.parentElement.closest("[id]");
+  draw();
+  if (focused.isConnected || !view) return;
+  const meaning = (element) => JSON.stringify([element.tagName, { ...element.dataset }]);
+  [...view.querySelectorAll("*")].find((element) => meaning(element) === meaning(focused))?.focus({ preventScroll: true });
 }
 
-start(JSON.parse(byId("profile").textContent));
+const profile = unpack(pageData());
+drawHeading(profile);
+if (profile.frames.length) {
+  document.querySelector("main").hidden = false;
+  listen(new Report(profile));
+}

@@ -1,5 +1,6 @@
 """The labels, sizes and colours of a frame graph, shared by all output formats."""
 
+import re
 from collections.abc import Mapping
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -36,6 +37,8 @@ SOLVER_PALETTE = (
     ("#fefcec", Colours("#fef3c7", "#ca8a04")),
     ("#f0fcfe", Colours("#cffafe", "#0891b2")),
 )
+# Controls, line breaks, what would reverse the text around a name, and what XML or UTF-8 cannot hold.
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def is_gate(node: Node) -> bool:
@@ -71,7 +74,7 @@ def critical_steps(graph: Graph) -> dict[str, int]:
 
 
 def printable(name: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], name)
 
 
 def note(node: Node) -> str:
