@@ -128,7 +128,9 @@ class Sketch:
         self._add(corners, colour)
 
     def between(self, starts: Array, ends: Array, colour: Array | int) -> None:
-        self._add(np.stack([starts, ends], axis=-2), colour)
+        # As single items, points are copied several times as fast.
+        points = [np.ascontiguousarray(each, np.float32).view("V12") for each in (starts, ends)]
+        self._add(np.stack(points, axis=-2).view(np.float32), colour)
 
     def crosses(self, points: Array, colour: Array | int) -> None:
         self._add(scaled_at(CROSS, points, self.size / 4), colour)

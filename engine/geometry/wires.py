@@ -1,5 +1,6 @@
 """Outlines as (..., 2, 3) lines, many at a time."""
 
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,6 +15,7 @@ from treadle.geometry.models import convex_surface, face_normals, frames_along
 from treadle.geometry.shapes import Capsule, Cylinder, Shape, Sphere, TriangleMesh
 
 SEGMENTS = 24  # of a circle
+CAP_POINTS = SEGMENTS // 4 + 1  # from a capsule's pole to its cone
 GRID_CELLS = 8  # across a plane's patch: up to twice as many
 COPLANAR = 1 - 1e-6  # the cosine between two faces' normals
 AXES = np.eye(3, dtype=np.float32)
@@ -44,7 +46,8 @@ def placed(points: Array, poses: Floats, *, each: bool = False) -> Floats:
     """(k, ..., 3): a copy of `points` at each of `poses`. With `each`, they have that first axis already."""
     shape = points.shape[each:]
     rows = np.ones((len(poses) if each else 1, int(np.prod(shape[:-1])), 4), np.float32)
-    rows[..., :3] = points.reshape(*rows.shape[:2], 3)
+    for axis in range(3):  # far quicker than a copy of such short rows
+        rows[..., axis] = points[..., axis].reshape(rows.shape[:2])
     return np.asarray(rows @ poses).reshape(len(poses), *shape)
 
 
@@ -60,22 +63,29 @@ def capsule_wires(capsules: Array) -> Floats:
     offsets = centres[:, 1] - centres[:, 0]
     lengths, narrowing = lengths_of(offsets), radii[:, 0] - radii[:, 1]
     touch = np.arcsin(np.divide(narrowing, lengths, np.sign(narrowing), where=lengths > 0).clip(-1, 1))
-    poles, steps = np.full_like(touch, np.pi / 2), SEGMENTS // 4 + 1
+    poles = np.full_like(touch, np.pi / 2)
     latitudes = np.stack(
-        [np.linspace(-poles, touch, steps, axis=1), np.linspace(touch, poles, steps, axis=1)], 1
+        [np.linspace(*arc, CAP_POINTS, axis=1) for arc in ((-poles, touch), (touch, poles))], 1
     )
     heights = radii[..., None] * np.sin(latitudes) + np.outer(lengths, [0, 1])[..., None]
-    profile = np.stack([radii[..., None] * np.cos(latitudes), heights], -1).reshape(-1, 2 * steps, 2)
-    # Each end of a line is a point of the profile, turned about the axis.
-    along = strips(np.arange(2 * steps)[:, None])[..., 0]
-    points = np.concatenate(
-        [np.tile(along, (4, 1)), np.full((2, SEGMENTS, 2), [[[steps - 1]], [[steps]]]).reshape(-1, 2)]
-    )
+    profiles = np.stack([radii[..., None] * np.cos(latitudes), heights], axis=-1, dtype=np.float32)
+    local = (profiles.reshape(len(capsules), -1) @ _lathe()).reshape(len(capsules), -1, 3)
+    wires = local @ frames_along(units_of(offsets, AXES[1]).astype(np.float32))
+    wires.reshape(len(capsules), -1)[...] += np.tile(centres[:, 0], local.shape[1])
+    return np.asarray(wires).reshape(len(capsules), -1, 2, 3)
+
+
+@cache
+def _lathe() -> Floats:
+    """The matrix from the widths and heights of a capsule's profile to the ends of its lines about z."""
+    along = strips(np.arange(2 * CAP_POINTS)[:, None])[..., 0]
+    rings = np.repeat([[CAP_POINTS - 1] * 2, [CAP_POINTS] * 2], SEGMENTS, axis=0)
+    points = np.concatenate([np.tile(along, (4, 1)), rings]).ravel()
     sides = CIRCLE[:: SEGMENTS // 4, :1].repeat(len(along), axis=0).repeat(2, axis=1)
-    turns = np.concatenate([sides, CIRCLE, CIRCLE]) + AXES[2]
-    local = profile.astype(np.float32)[..., [0, 0, 1]].take(points, axis=1) * turns
-    frames = frames_along(units_of(offsets, AXES[1]).astype(np.float32))
-    return placed(local, np.concatenate([frames, centres[:, :1]], axis=1, dtype=np.float32), each=True)
+    matrix, ends = np.zeros((2 * CAP_POINTS, 2, len(points), 3), np.float32), np.arange(len(points))
+    matrix[points, 0, ends] = np.concatenate([sides, CIRCLE, CIRCLE]).reshape(-1, 3)
+    matrix[points, 1, ends] = AXES[2]
+    return matrix.reshape(4 * CAP_POINTS, -1)
 
 
 def edges_of(triangles: Array) -> Array:

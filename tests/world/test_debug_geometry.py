@@ -78,9 +78,9 @@ def test_a_character_and_a_ragdoll_bring_their_parts(device, tmp_path):
     write_rigged(tmp_path / "hero.glb", cape="hung", skirt="skinned")
     rig = Rig.load(tmp_path / "hero.glb")
     with World(device) as world:
-        crowd = world.add_characters(rig, 2, ["Cape"])
+        crowd = world.add_characters(rig, ["Cape"], 2)
         crowd.origin = [(0, 0, 0), (20, 0, 0)]
-        dolls = world.add_ragdolls(rig, 2, origin=[(40, 0, 0), (60, 0, 0)])
+        dolls = world.add_ragdolls(rig, [(40, 0, 0), (60, 0, 0)])
         run(world, 2)
         everything = world.debug_geometry().lines
         for item, x in (crowd[1], 20), (dolls[1], 60):
