@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treadle.base import limits
-from treadle.base.checks import as_choice, as_count, read_only
+from treadle.base.checks import as_choice, as_count, as_flag, read_only
 from treadle.base.names import SuggestsNames
 from treadle.core.environment import ENVIRONMENT
 from treadle.core.handle import Handle
@@ -246,6 +246,8 @@ class World(
         from treadle.profiling.profile import Profile
 
         self._runtime.check_open()
+        if as_flag("stages", stages):
+            self._runtime.device.prepare_timing()
         profile = Profile(self._pipeline, frames=frames, nvtx=nvtx, stages=stages, scene=scene)
         profile._follow_device(self._runtime)
         return profile

@@ -16,7 +16,7 @@ KERNELS = ROOT / "kernels"
 # Each module of the engine, and its headers. A header gives all its structs, enums and constants, or only
 # the names after it. A name is defined in the first module that asks for it, and later modules import it.
 MODULES = {
-    "base.layout": ["core/copy_piece.h"],
+    "base.layout": ["core/copy_piece.h", "core/ledger.h"],
     "geometry.layout": ["geometry/shape.h", "coupling/layout.h", "rigid/layout.h kBranches"],
     "cloth.layout": [
         "cloth/layout.h",
@@ -30,13 +30,18 @@ MODULES = {
         "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/links.h kNoStretchLimit",
         "cloth/material.h kStiffestStep",
+        "cloth/timing.h",
         "cloth/surface/layout.h",
         "cloth/surface/member.h SurfaceMember",
     ],
     "cloth.render_layout": ["cloth/render_layout.h"],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.driver_layout": ["rigid/driver_layout.h"],
-    "rigid.layout": ["rigid/layout.h", "geometry/shape.h ShapeKind"],  # released pickles name it here
+    "rigid.layout": [
+        "rigid/layout.h",
+        "rigid/timing.h",
+        "geometry/shape.h ShapeKind",
+    ],  # released pickles name it here
     "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
     "characters.layout": ["characters/layout.h"],
     "parallel.layout": [

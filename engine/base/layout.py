@@ -6,3 +6,11 @@ import numpy as np
 from treadle.base.structs import POINTER, struct
 
 COPY_PIECE = struct(("source", POINTER, 0), ("target", POINTER, 8), ("bytes", np.int64, 16), size=24)
+LEDGER_ENTRIES = 32
+WAITING_STAGE = 0
+TRANSFER_STAGE = 1
+FIRST_OWN_STAGE = 2
+FIRST_PEAK = 24
+LEDGER = struct(
+    ("last", np.int64, 0), ("nanoseconds", (np.int64, 32), 8), ("counts", (np.int64, 32), 264), size=520
+)

@@ -22,7 +22,7 @@ from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
-from treadle.cloth.layout import OWN_DELTAS, Alarm
+from treadle.cloth.layout import OWN_DELTAS, Alarm, ClothStage
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.rendering import Rendering, render_asset
 from treadle.cloth.results import MOTION, Results
@@ -32,6 +32,7 @@ from treadle.cloth.shared import Shared
 from treadle.cloth.sketching import sketch_cloths
 from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
+from treadle.cloth.timing import STAGE_TABLE
 from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews
 from treadle.cloth.vacated import Vacated
 from treadle.core.arena import Arenas
@@ -60,6 +61,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     name, item, world_attributes = "cloth", "cloth", SHARED
     write_section, read_section = staticmethod(cloth_tree), staticmethod(read_cloth)
+    stage_table = STAGE_TABLE
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -315,12 +317,14 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._has_surfaces = bool(is_surface.any())
         with self._kernels.record(self._queue) as program:
             if self._has_surfaces:
+                program.stage = ClothStage.SURFACE_ISLANDS
                 self._backend.record_surfaces(
                     program, self._kernels, self._arenas, Cloths(demands[is_surface])
                 )
                 demands = demands[~is_surface]
             if len(demands):
                 cloths = Cloths.costliest_first(demands)
+                program.stage = ClothStage.LOADING
                 self._backend.record(program, self._kernels, self._arenas, cloths, colliding)
         self._arenas.trim()
         self._checkpoints.expect(sum([group.output_bytes for group in self.groups.values()]))
@@ -372,6 +376,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._report_alarms()
         if self._inputs.is_active:
             self._inputs.end_frame()
+
+    def counts(self) -> dict[str, int]:
+        return {"cloths": self._totals[0], "vertices": self._totals[1]}
 
     def _start_groups(self) -> None:
         self._checkpoints.forget_plan()

@@ -7,7 +7,15 @@ import numpy as np
 
 from treadle.base.hints import Array, Records
 from treadle.cloth.group import Group
-from treadle.cloth.layout import FOLLOWING_INPUT, FRAME_INPUT, UPKEEP_BLOCK, VIEW_PIECE, VIEW_REQUEST, View
+from treadle.cloth.layout import (
+    FOLLOWING_INPUT,
+    FRAME_INPUT,
+    UPKEEP_BLOCK,
+    VIEW_PIECE,
+    VIEW_REQUEST,
+    ClothStage,
+    View,
+)
 from treadle.core.arena import Arenas
 from treadle.core.coupling import Publisher
 from treadle.core.outputs import OutputLayout, Outputs
@@ -31,6 +39,7 @@ class _RecordLaunch:
         if records is not None and len(records):
             table = self._arenas[None].place({"records": np.ascontiguousarray(records)})["records"]
             with self._kernels.record(self._queue) as program:
+                program.stage = ClothStage.LOADING
                 self._record(program, np.uint64(table), len(records))
             self._program = program
         self._arenas.trim()
@@ -187,6 +196,7 @@ class RegularViews:
         tables = self._arenas[None].place({"requests": requests, "pieces": pieces})
         with self._kernels.record(self._queue) as program:
             addresses = (np.uint64(tables[name]) for name in ("requests", "pieces"))
+            program.stage = ClothStage.VIEWS
             program.launch("view_regularly", Team(len(pieces), UPKEEP_BLOCK), *addresses, FRAME_INPUT)
         self._starting, self._program = [each for each in views if each.first_frames is None], program
         self._is_stale = False

@@ -51,7 +51,7 @@ class DeviceSolver(Solver, Generic[Current]):
         super().__init__(kind.name)
         self.kind, self.runtime = kind, runtime
         self.simulation: Current | None = None
-        self._breakdown: Breakdown | None = None  # of the latest frame, for profiles
+        self._last_timed: tuple[int, Breakdown | None] = -1, None  # with its frame's index
         self.handles: weakref.WeakValueDictionary[object, Any] = weakref.WeakValueDictionary()
 
     def use(self, action: Callable[[Current], Value]) -> Value:
@@ -88,7 +88,9 @@ class DeviceSolver(Solver, Generic[Current]):
     def begin_frame(self, dt: float) -> None:
         with self.runtime.lock:
             assert self.simulation is not None
-            self.simulation.begin(dt)
+            watchers = self.runtime.pipeline._watchers
+            is_timed = bool(watchers) and any(getattr(each, "wants_stages", False) for each in watchers)
+            self.simulation.begin(dt, is_timed)
 
     def launch(self, dt: float) -> Fence | None:
         with self.runtime.lock:
@@ -100,6 +102,19 @@ class DeviceSolver(Solver, Generic[Current]):
             assert self.simulation is not None
             if self.simulation.running:
                 self.simulation.end(dt)
+                if self.simulation.is_timed:
+                    self._last_timed = self._frame_index, self.simulation.breakdown()
+
+    @property
+    def _frame_index(self) -> int:
+        assert self.runtime.pipeline._frame is not None
+        return self.runtime.pipeline._frame.index
+
+    @property
+    def _breakdown(self) -> Breakdown | None:
+        """Of the latest frame, for profiles. None unless this solver was timed in that, and finished it."""
+        index, breakdown = self._last_timed
+        return breakdown if breakdown is not None and index == self._frame_index else None
 
 
 class Runtime:

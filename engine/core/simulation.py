@@ -15,10 +15,12 @@ from treadle.core.environment import Environment
 from treadle.core.exports import Exports
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.core.read_ahead import ReadAhead
+from treadle.core.timing import StageTable
 from treadle.device.interface import Device
 from treadle.files.archive import Tree
 from treadle.geometry.drawables import Drawables
 from treadle.geometry.sketch import Scenery, Sketch
+from treadle.profiling.breakdown import Breakdown
 from treadle.tasks import Fence
 
 MOST_FAILURES_NAMED = 8
@@ -58,6 +60,7 @@ class Simulation(ABC, Generic[State, Held]):
     name: ClassVar[str]
     item: ClassVar[str]
     world_attributes: ClassVar[Attributes]
+    stage_table: ClassVar[StageTable] = StageTable({})
 
     def __init__(self, site: Site) -> None:
         self._site, self._device, self._coupling = site, site.device, site.coupling
@@ -69,6 +72,7 @@ class Simulation(ABC, Generic[State, Held]):
         self.running = False  # a frame has begun and not ended
         self._removed: list[Held] = []  # a frame in flight may still be using their memory
         self._end_time = 0.0
+        self.is_timed = False  # by stage
 
     def group(self, identity: Identity) -> Held:
         if identity not in self.groups:
@@ -160,9 +164,21 @@ class Simulation(ABC, Generic[State, Held]):
     @abstractmethod
     def read_section(tree: Tree) -> Any: ...
 
-    def begin(self, dt: float) -> None:
+    def counts(self) -> dict[str, int]:
+        """What the host knows of the size of the frame that has just ended. Kernels count the rest."""
+        return {}
+
+    def breakdown(self) -> Breakdown:
+        """Of a timed frame that has just ended."""
+        return self.stage_table.breakdown(self._queue.ledger(), self.counts())
+
+    def begin(self, dt: float, is_timed: bool = False) -> None:
         if self.running:
             self._abandon_frame()
+        if is_timed or self.is_timed:
+            self.is_timed = True  # until the queue is known not to be
+            self._queue.time_stages(is_timed)
+            self.is_timed = is_timed
         self.running, self._end_time = True, self._site.environment.time + dt
         self.running = self._begin(dt)
 

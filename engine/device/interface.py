@@ -34,6 +34,15 @@ class Queue(Protocol):
 
     reads_ahead: bool  # whether that ever pays
 
+    def time_stages(self, is_on: bool) -> None:
+        """Whether to keep a ledger of each frame from the next `start` on."""
+
+    def ledger(self) -> NDArray[Any]:
+        """The Ledger of a timed frame whose fence has passed, until the next starts."""
+
+    def start_again(self) -> None:
+        """The frame is run once more, after its fence. Its times go on, and its counts start anew."""
+
     def stage(self, memory: Any, array: NDArray[Any], offset: int = 0) -> None:
         """Takes a copy of `array` for the next frame."""
 
@@ -88,6 +97,8 @@ class Team(NamedTuple):
 class Program(Protocol):
     """Launches that are recorded once for each plan, and replayed with a new input block each time."""
 
+    stage: int  # whose time the launches recorded from now on are, but for their laps. At first, transfers
+
     def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
         """Records one. A dtype among its `arguments` stands for the input, which is last on the CPU."""
 
@@ -118,6 +129,9 @@ class Device(Protocol):
 
     def prepare_kernels(self) -> None:
         """Loads all that solvers may launch, sort or scan, so that nothing is loaded in a running game."""
+
+    def prepare_timing(self) -> None:
+        """Loads what timing by stage needs, so that no frame waits for that."""
 
     def load_kernels(self, solver: str, **unused: object) -> Kernels:
         """Those of a solver that was prepared."""

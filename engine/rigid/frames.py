@@ -19,6 +19,7 @@ from treadle.rigid.joint_plan import JointPlan
 from treadle.rigid.layout import EventKind
 from treadle.rigid.state import Finished, JointIdentity, Timing
 from treadle.rigid.steps import FrameShape, Steps, Tables
+from treadle.rigid.timing import STAGE_TABLE
 from treadle.rigid.workspace import Sizes, Workspace, motion_layout
 from treadle.tasks.interrupts import run_whole
 
@@ -30,6 +31,8 @@ NO_COLLIDERS = Colliders()
 
 
 class RigidFrames(RigidContents):
+    stage_table = STAGE_TABLE
+
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._kernels = self._device.load_kernels(self.name, sort_keys=np.uint64, scans=True)
@@ -45,7 +48,7 @@ class RigidFrames(RigidContents):
         self._is_enqueued = self._was_void = False  # the present frame
         self._colliders: list[tuple[int, int, int]] = []  # by the side that a frame starts from
         self._may_sleep = self._has_sensors = False
-        self._pairs = self._event_count = 0
+        self._pairs = self._event_count = self._reruns = 0
 
     @property
     def last_step(self) -> float:
@@ -93,6 +96,7 @@ class RigidFrames(RigidContents):
         self._steps.load(self.frames, self._shape, self._tables, self._event_count, False)
         self._coupling.colliders = Colliders(*self._colliders[self.frames % 2], self._queue.mark(), self)
         self._is_enqueued = self._was_void = False
+        self._reruns = 0
         return True
 
     def _pause(self) -> None:
@@ -175,6 +179,20 @@ class RigidFrames(RigidContents):
         if failures:
             self._report_failures(self._workspace)
 
+    def counts(self) -> dict[str, int]:
+        bodies, joints, controllers, vehicles = (
+            int(np.count_nonzero(each.taken)) for each in self._all_tables
+        )
+        return {
+            "steps": self._shape.steps,
+            "substeps": self._shape.steps * self._shape.substeps,
+            "reruns": self._reruns,
+            "bodies": bodies,
+            "joints": joints,
+            "controllers": controllers,
+            "vehicles": vehicles,
+        }
+
     def _checkpoint_regions(self) -> Mapping[Any, tuple[Region, Region]]:
         assert self._workspace is not None
         return {self._workspace.outputs.layout: self._workspace.outputs.regions()}
@@ -196,6 +214,8 @@ class RigidFrames(RigidContents):
         workspace = self._replace_workspace(old.sizes, wanted * 3 // 2, old)
         workspace.outputs.write("impulses", self.frames + 1, impulses)
         assert self._steps is not None
+        self._reruns += 1
+        self._queue.start_again()
         self._steps.load(self.frames, self._shape, self._tables, self._event_count, True)
         self._is_enqueued = False
         self.launch().synchronize()

@@ -7,7 +7,7 @@ import numpy as np
 from treadle.device.interface import Kernels, Program, Queue, Team
 from treadle.geometry.layout import BRANCHES
 from treadle.rigid.driver_layout import MOST_WHEELS
-from treadle.rigid.layout import KEY_BITS, RIGID_STEP, SCENE
+from treadle.rigid.layout import KEY_BITS, RIGID_STEP, SCENE, RigidStage
 from treadle.rigid.workspace import TreeSpace, Workspace
 
 LEAST_BODIES_PER_THREAD = 1024  # below this, the barriers cost more than the thread brings
@@ -42,6 +42,7 @@ def record_frame(
 ) -> tuple[Program, Program, int]:
     """The start of a frame and one step, which each take a RigidStep, and the size of the solver's team."""
     with kernels.record(queue) as load, kernels.record(queue) as step:
+        load.stage, step.stage = RigidStage.LOADING, RigidStage.BROAD_PHASE
         members = _FRAME_RECORDERS[kernels.backend](load, step, kernels, workspace, has_sensors)
     return load, step, members
 
@@ -58,8 +59,10 @@ def _frame_on_cpu(load: Program, step: Program, kernels: Any, workspace: Workspa
     work = workspace.slots + BODIES_PER_CONTROLLER * workspace.sizes.controllers
     members = max(1, min(kernels.processors, work // LEAST_BODIES_PER_THREAD))
     load.launch("load_bodies", Team(), RIGID_STEP)
-    for kernel in ("collide_bodies", f"solve_bodies_{kernels.instruction_set}"):
-        step.launch(kernel, Team(members, is_cooperative=members > 1), RIGID_STEP)
+    team = Team(members, is_cooperative=members > 1)
+    step.launch("collide_bodies", team, RIGID_STEP)
+    step.stage = RigidStage.SOLVE
+    step.launch(f"solve_bodies_{kernels.instruction_set}", team, RIGID_STEP)
     return members
 
 
@@ -70,21 +73,28 @@ def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace, 
     step.launch("bound_bodies", looping_team(kernels, slots), RIGID_STEP, copy)
     _fit_tree(step, kernels, workspace.tree)
     if controllers := workspace.sizes.controllers:
+        step.stage = RigidStage.CONTROLLERS
         step.launch("move_controllers", spread_team(kernels, controllers, BRANCHES), copy)
     if vehicles := workspace.sizes.vehicles:
+        step.stage = RigidStage.VEHICLES
         step.launch("cast_wheels", spread_team(kernels, vehicles * MOST_WHEELS), copy)
     _collide(step, kernels, workspace)
     by_pair = spread_team(kernels, room // 2)  # there is room to spare
     orderers = 1 if room <= MOST_PAIRS_IN_ONE_BLOCK else room // PAIRS_PER_ORDER_BLOCK
     solvers = 1 if slots <= SOLVER_BLOCK else workspace.sections
     solver_team = _team_with_barrier(kernels, solvers, SOLVER_BLOCK)
+    step.stage = RigidStage.ISLANDS
     step.launch("order_pairs", _team_with_barrier(kernels, orderers, ORDER_BLOCK), copy)
+    step.stage = RigidStage.SOLVE
     step.launch("prepare_pairs", by_pair, copy)
     step.launch("solve_bodies", solver_team, copy)
+    step.stage = RigidStage.FINISHING
     step.launch("finish_bodies", by_pair, copy)
     step.launch("report_events", by_pair, copy)
     if has_sensors:
+        step.stage = RigidStage.SENSORS
         step.launch("sense_bodies", spread_team(kernels, slots), copy)
+    step.stage = RigidStage.FINISHING
     step.launch("end_step", Team(1, BLOCK), copy)
     return solver_team.members
 
@@ -92,9 +102,11 @@ def _frame_on_gpu(load: Program, step: Any, kernels: Any, workspace: Workspace, 
 def _collide(step: Any, kernels: Kernels, workspace: Workspace) -> None:
     slots, room, copy = workspace.slots, workspace.room, workspace.tree.input
     walkers = spread_team(kernels, slots, BRANCHES)
+    step.stage = RigidStage.BROAD_PHASE
     step.launch("count_all_pairs", walkers, copy)
     step.scan(workspace.pair_counts, slots + 1)
     step.launch("list_all_pairs", walkers, copy)
+    step.stage = RigidStage.NARROW_PHASE
     searchers = spread_team(kernels, room, LEAST_SEARCH_LANES)
     are_listed = searchers.members * BLOCK < room * WARP // 2  # so a warp would take pairs of several kinds
     if are_listed:

@@ -260,3 +260,26 @@ RIGID_STEP = struct(
     ("members", np.int32, 672),
     size=680,
 )
+
+
+class RigidStage(Code):
+    LOADING = 2
+    BROAD_PHASE = 3
+    CONTROLLERS = 4
+    VEHICLES = 5
+    NARROW_PHASE = 6
+    ISLANDS = 7
+    SOLVE = 8
+    JOINTS = 9
+    FAST_PAIRS = 10
+    BOUNCES = 11
+    FINISHING = 12
+    SENSORS = 13
+
+
+class RigidCount(Code):
+    BODIES_AWAKE = 0
+    PAIRS = 1
+    PAIRS_AWAKE = 2
+    CONTACTS = 3
+    JOINTS_AWAKE = 4

@@ -150,6 +150,16 @@ TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const Delt
     if (step.features & kPushes) NearbyBodies(step.work.nearby, frame).take_deltas(team, pool);
 }
 
+TREADLE_INLINE void tally_awake(const ClothRecord& cloth, long long substeps) {
+    const FabricRecord& fabric = cloth.fabric;
+    const int links = fabric.colour_starts[fabric.first_colours[kConstraintKinds]];
+    tally(ClothCount::kClothsAwake, 1), tally(ClothCount::kParticlesAwake, fabric.particle_count);
+    tally(ClothCount::kSubsteps, substeps),
+        tally(ClothCount::kParticleSubsteps, substeps * fabric.particle_count);
+    tally(ClothCount::kLinkPasses, substeps * cloth.settings.iterations * links);
+    tally(ClothCount::kColliders, collider_count(cloth.active));
+}
+
 // All that comes before the substeps. False if the cloth has slept so long that both outputs are the same,
 // and there is nothing to do.
 template <Features Mask, class Team>
@@ -162,6 +172,7 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
         if (team.leads() && next.status->asleep != kSoundAsleep) next.status->asleep = kSoundAsleep;
         return false;
     }
+    Lap lap(ClothStage::kLoading);
     const bool has_faded = Mask != kBasic && outlook.has_faded();
     const bool simulates = activity.running && !has_faded, follows_skin = activity.running && has_faded;
     plan = {
@@ -175,9 +186,11 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
         const bool goes_on = simulates && last.status->started && !(activity.commands & kHalt);
         next.status->skin = goes_on ? last.status->skin : SkinMotion{};
         if (plan.clock.substeps) next.status->skin.is_cut = 0;
+        if (is_timed() && simulates) tally_awake(cloth, plan.clock.substeps);
     }
     if (!simulates || (activity.commands & kTeleport)) advance_tracks<Mask>(team, cloth, frame_end());
     load_last_frame(team, cloth, last, work, activity.commands, !activity.asleep);
+    if (Mask != kBasic && cloth.skin.bones) lap.next(ClothStage::kSkinning);
     if (follows_skin) {
         const bool jumps = !last.status->started || (activity.commands & (kTeleport | kPositionsPlaced));
         follow_skin(team, cloth, work, jumps ? 0.0f : static_cast<float>(1.0 / frame.dt));
@@ -207,6 +220,7 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
 template <Features Mask, class Team>
 TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord& cloth,
                               const WorkingState& work, const FrameInput& frame, const FramePlan& plan) {
+    Lap lap(ClothStage::kLoading);
     const Clock& clock = plan.clock;
     const Substep step{cloth, work, clock, clock.substeps, plan.features, &frame};
     const bool pushed = step.uses<Mask>(kPushes) && clock.substeps > 0;

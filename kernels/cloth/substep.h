@@ -20,13 +20,29 @@
 #include "cloth/material.h"
 #include "cloth/self_collision.h"
 #include "cloth/shared_stages.h"
+#include "cloth/timing.h"
 
 namespace treadle {
+
+// A convex counts as its rows.
+TREADLE_INLINE int collider_count(const Colliders& all) {
+    return all.spheres.rows + all.capsules.rows / 2 + all.planes.rows + all.convexes.rows +
+           all.triangles.rows / 3 + all.fields.rows / kRowsPerField;
+}
+
+// The stage whose time `end_substep` is. With nothing to meet, it only updates velocities.
+TREADLE_INLINE ClothStage ending_stage(const Substep& step) {
+    if (!is_timed() || (step.features & kSurface)) return ClothStage::kMotion;
+    const bool meets = (step.features & (kBodies | kSkinnedBody)) || collider_count(step.cloth.active);
+    return meets ? ClothStage::kColliders : ClothStage::kMotion;
+}
 
 template <Features Mask, class Team>
 TREADLE_INLINE void before_start(Team& team, const Substep& step) {
     if constexpr (Mask & kMaterial) {
-        if (step.uses<Mask>(kMaterial)) apply_material(team, step.cloth, step.work, step.clock);
+        if (!step.uses<Mask>(kMaterial)) return;
+        Lap lap(ClothStage::kMaterial);
+        apply_material(team, step.cloth, step.work, step.clock);
     }
 }
 
@@ -43,31 +59,48 @@ TREADLE_INLINE void start_substep(Particle<Lanes>& own, const Substep& step, con
 template <Features Mask, class Team>
 TREADLE_INLINE void after_start(Team& team, const Substep& step) {
     if constexpr (Mask & kLiveAnchors) {
-        if (step.uses<Mask>(kLiveAnchors)) pull_towards_live_anchors(team, step);
+        if (step.uses<Mask>(kLiveAnchors)) {
+            Lap lap(ClothStage::kMotion);
+            pull_towards_live_anchors(team, step);
+        }
     }
     if constexpr (Mask & kLongLinks) {
-        if (step.uses<Mask>(kLongLinks)) solve_long_links(team, step.cloth, step.work.particles);
+        if (step.uses<Mask>(kLongLinks)) {
+            Lap lap(ClothStage::kLinks);
+            solve_long_links(team, step.cloth, step.work.particles);
+        }
     }
 }
 
 template <Features Mask, class Team>
 TREADLE_INLINE void before_links(Team& team, const Substep& step) {
     if constexpr (Mask & kHinges) {
-        if (step.uses<Mask>(kHinges)) solve_hinges(team, step.cloth, step.work.particles);
+        if (step.uses<Mask>(kHinges)) {
+            Lap lap(ClothStage::kLinks);
+            solve_hinges(team, step.cloth, step.work.particles);
+        }
     }
 }
 
 template <Features Mask, class Team>
 TREADLE_INLINE void after_links(Team& team, const Substep& step) {
     if constexpr (Mask & kLongLinks) {
-        if (step.uses<Mask>(kLongLinks)) follow_nodes(team, step.cloth, step.work.particles);
+        if (step.uses<Mask>(kLongLinks)) {
+            Lap lap(ClothStage::kLinks);
+            follow_nodes(team, step.cloth, step.work.particles);
+        }
     }
     if constexpr (Mask & kSelfCollision) {
-        if (step.uses<Mask>(kSelfCollision))
+        if (step.uses<Mask>(kSelfCollision)) {
+            Lap lap(ClothStage::kSelfCollision);
             collide_with_itself(team, step.cloth, step.work, step.clock.duration, step.number);
+        }
     }
     if constexpr (Mask & kVirtualParticles) {
-        if (step.uses<Mask>(kVirtualParticles)) collide_virtual_particles(team, step);
+        if (step.uses<Mask>(kVirtualParticles)) {
+            Lap lap(ClothStage::kColliders);
+            collide_virtual_particles(team, step);
+        }
     }
 }
 
@@ -85,7 +118,10 @@ TREADLE_INLINE void end_substep(Group& group, const Substep& step) {
 template <Features Mask, class Team>
 TREADLE_INLINE void after_end(Team& team, const Substep& step) {
     if constexpr (Mask & kPushes) {
-        if (step.uses<Mask>(kPushes)) move_bodies(team, step);
+        if (step.uses<Mask>(kPushes)) {
+            Lap lap(ClothStage::kColliders);
+            move_bodies(team, step);
+        }
     }
 }
 

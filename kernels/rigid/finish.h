@@ -5,6 +5,7 @@
 #include "rigid/events.h"
 #include "rigid/integration.h"
 #include "rigid/joint_breaking.h"
+#include "rigid/timing.h"
 
 namespace treadle {
 
@@ -36,10 +37,29 @@ TREADLE_INLINE void finish_step(Team& team, const RigidStep& step) {
     team.for_each_single(pair_count(step), [&](int pair) { finish_pair(step, pair); });
 }
 
+template <class Team>
+TREADLE_INLINE void tally_step(Team& team, const RigidStep& step) {
+    int bodies = 0, pairs = 0, contacts = 0, joints = 0;
+    team.for_each_single(step.scene.slots, [&](int slot) {
+        const BodyRecord& record = step.scene.bodies[slot];
+        bodies += is_present(record) && record.kind == kDynamic && !step.scene.next.status[slot].asleep;
+    });
+    team.for_each_single(pair_count(step), [&](int pair) {
+        const Manifold& manifold = step.after.all[pair];
+        if (manifold.colour >= 0) ++pairs, contacts += manifold.count;
+    });
+    team.for_each_single(step.joint_slots,
+                         [&](int slot) { joints += step.scene.next.joints[slot].colour >= 0; });
+    team.for_each_single(1, [&](int) { tally(RigidCount::kPairs, pair_count(step)); });
+    tally(RigidCount::kBodiesAwake, bodies), tally(RigidCount::kJointsAwake, joints);
+    tally(RigidCount::kPairsAwake, pairs), tally(RigidCount::kContacts, contacts);
+}
+
 // After `finish_step` and a barrier.
 template <class Team>
 TREADLE_INLINE void report_contacts(Team& team, const RigidStep& step) {
     if (!has_room(step)) return;
+    if (is_timed() && step.is_last) tally_step(team, step);
     team.for_each_single(pair_count(step), [&](int index) { report_if_begun(step, index); });
     team.for_each_single(step.before.firsts[step.scene.slots],
                          [&](int index) { report_if_ended(step, index); });

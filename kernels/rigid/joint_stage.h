@@ -4,6 +4,7 @@
 #include "rigid/joint_direct.h"
 #include "rigid/joint_masses.h"
 #include "rigid/joints.h"
+#include "rigid/timing.h"
 
 namespace treadle {
 
@@ -68,12 +69,14 @@ class JointStage {
     // Around all the colours of a phase. Each ends with a barrier if it has done anything.
     TREADLE_INLINE void before_colours(Phase phase) {
         if (!is_awake_ || phase != kRelax) return;
+        Lap lap(RigidStage::kJoints);
         for_each_jointed([](JointedBody body) { body.follow(); });
         if (step_.joint_plan.direct_nodes) direct_.make_rows(true);
     }
 
     TREADLE_INLINE void after_colours(Phase phase) {
         if (!is_awake_) return;
+        Lap lap(RigidStage::kJoints);
         if (step_.joint_plan.direct_nodes) direct_.solve(phase);
         if (phase == kRelax && step_.joint_plan.direct_nodes) direct_.add_to_loads();
         if (phase == kRelax && ++substeps_ == step_.substeps)

@@ -5,6 +5,7 @@
 #include "rigid/crushing.h"
 #include "rigid/joint_stage.h"
 #include "rigid/sections.h"
+#include "rigid/timing.h"
 #include "rigid/tracking.h"
 #include "rigid/tyres.h"
 
@@ -32,6 +33,7 @@ class StepSolver {
         const Counters& counters = *step_.counters;
         colour_count_ = counters.colours, hubs_ = counters.hubs;
         if (step_.joint_slots) {
+            Lap lap(RigidStage::kJoints);
             joints_.prepare(pair_count(step_));
             team_.sync();
         }
@@ -65,8 +67,10 @@ class StepSolver {
             relaxing{kRigid, frequency};
 
         bool has_changed = false;
-        if (is_tracked_ && substep > 0)
+        if (is_tracked_ && substep > 0) {
+            Lap lap(RigidStage::kFastPairs);
             has_changed = track_pairs<Group>(team_, step_, listed_, start, duration);
+        }
         if (is_bouncy_) has_changed |= bounce(start, duration);
         if (substep == 0 || has_changed) sum_warm_start(substep == 0);
         for_each_body([&](int slot) { accelerate(step_, slot, duration); });
@@ -78,6 +82,7 @@ class StepSolver {
         team_.sync();
         solve_phase(kRelax, [&](auto& contacts) TREADLE_INLINE_LAMBDA { contacts.relax(relaxing, end); });
         if (!step_.vehicle_slots) return;
+        Lap lap(RigidStage::kVehicles);
         team_.for_each_single(step_.vehicle_slots, [&](int slot) { solve_vehicle(step_, slot, substep); });
         team_.sync();
     }
@@ -89,18 +94,20 @@ class StepSolver {
             for_each_body([&](int slot) { clear_warm_start(step_, slot); });
             team_.sync();
         }
-        by_colour([&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
-            crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
-                ContactSolver<decltype(lanes)>(step_, place).sum_warm_start();
-            });
-            joints_.solve(crew, kWarmStart, span);
-        });
+        by_colour(
+            [&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
+                crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
+                    ContactSolver<decltype(lanes)>(step_, place).sum_warm_start();
+                });
+            },
+            kWarmStart);
     }
 
     // The impacts of this substep happen a pair at a time, so that one passes down a row of balls. What is
     // left after the last round does not bounce. Returns whether there were any.
     TREADLE_INLINE bool bounce(float elapsed, float duration) {
         constexpr int kMostRounds = 32;
+        Lap lap(RigidStage::kBounces);
         const float least_speed = least_bounce(step_);
         const auto will_bounce = [&](auto lanes, int place, bool has_moved) TREADLE_INLINE_LAMBDA {
             using Lanes = decltype(lanes);
@@ -124,14 +131,15 @@ class StepSolver {
     }
 
     // Calls visit(crew, span) for each colour, with the crew's barrier after it. It ends with the team's.
-    template <class Visit>
-    TREADLE_INLINE void by_colour(Visit visit) {
+    // With a phase, it also solves the colour's joints.
+    template <class Visit, class... Phases>
+    TREADLE_INLINE void by_colour(Visit visit, Phases... phase) {
         for (int colour = 0; colour < colour_count_; ++colour) {
             auto&& crew = colours_.crew();
             const ColourSpan span = colours_.span(colour);
             if (span.end.manifolds != span.start.manifolds || span.end.joints != span.start.joints) {
                 visit(crew, span);
-                crew.sync();
+                end_colour(crew, span, phase...);
             }
             if (hubs_ && colour + 1 == minimum(colour_count_, kSplitColours)) {
                 crew.for_each_single(hubs_, [&](int hub) {
@@ -143,16 +151,30 @@ class StepSolver {
         if (colour_count_) colours_.rejoin();
     }
 
+    template <class Crew>
+    TREADLE_INLINE void end_colour(Crew& crew, ColourSpan) {
+        crew.sync();
+    }
+
+    // The barrier is in the lap, since a GPU gives the joints to other threads than the first.
+    template <class Crew>
+    TREADLE_INLINE void end_colour(Crew& crew, ColourSpan span, Phase phase) {
+        Lap lap(span.end.joints != span.start.joints ? RigidStage::kJoints : RigidStage::kSolve);
+        joints_.solve(crew, phase, span);
+        crew.sync();
+    }
+
     template <class OnContacts>
     TREADLE_INLINE void solve_phase(Phase phase, OnContacts on_contacts) {
         joints_.before_colours(phase);
-        by_colour([&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
-            crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
-                ContactSolver<decltype(lanes)> contacts(step_, place);
-                on_contacts(contacts);
-            });
-            joints_.solve(crew, phase, span);
-        });
+        by_colour(
+            [&](auto& crew, ColourSpan span) TREADLE_INLINE_LAMBDA {
+                crew.for_each(span.start.manifolds, span.end.manifolds, [&](auto lanes, int place) {
+                    ContactSolver<decltype(lanes)> contacts(step_, place);
+                    on_contacts(contacts);
+                });
+            },
+            phase);
         joints_.after_colours(phase);
     }
 

@@ -16,6 +16,7 @@ from treadle.cloth.layout import (
     INTER_COLLISION_HEADER,
     PARTICIPANT,
     ROWS_PER_ENTRY,
+    ClothStage,
 )
 from treadle.core.arena import Arena
 from treadle.device.interface import Program, Team
@@ -47,6 +48,7 @@ class Colliding:
         size = max(1, min(kernels.processors, self.entries // LEAST_ENTRIES_PER_THREAD))
         name = "separate_cloths_" + kernels.instruction_set.replace("avx512", "avx2")
         staged = self._stage(arena, size, self._scratch_bytes(on_host=True))
+        program.stage = ClothStage.INTER_COLLISION
         program.launch(name, Team(size, is_cooperative=size > 1), staged, FRAME_INPUT)
 
     def record_on_gpu(self, program: Program, kernels: Any, arena: Arena) -> None:
@@ -58,6 +60,7 @@ class Colliding:
         blocks = max(1, min(most_blocks, self.entries // LEAST_ENTRIES_PER_BLOCK))
         threads = min(ENTRIES_PER_RUN * -(-int(self.runs.sum()) // blocks), LARGEST_BLOCK)
         staged = self._stage(arena, blocks, needed - shared_bytes)
+        program.stage = ClothStage.INTER_COLLISION
         program.launch(
             "separate_cloths", Team(blocks, threads, shared_bytes, blocks > 1), staged, FRAME_INPUT
         )

@@ -56,7 +56,18 @@ class HostQueue:
 
     def __init__(self, pool: Pool, name: str) -> None:
         self.pool, self.order, self._lane = pool, pool.create_order(), f"cpu {name}"
-        self._first = 0
+        self._first, self._ledger, self._is_timed = 0, pool.create_ledger(), False
+
+    def time_stages(self, is_on: bool) -> None:
+        self._is_timed, self.order.ledger = is_on, None
+
+    def ledger(self) -> NDArray[Any]:
+        return self._ledger
+
+    def start_again(self) -> None:
+        if self._is_timed:
+            self.finish()
+            self._ledger["counts"], self.order.ledger = 0, self._ledger.ctypes.data
 
     def stage(self, memory: HostMemory, array: NDArray[Any], offset: int = 0) -> None:
         memory.write(array, offset)
@@ -65,12 +76,16 @@ class HostQueue:
         self.pool.let_go_if_idle()
         self.order.last_seconds, self.order.seconds = self.order.seconds, 0.0
         self._first = self.pool.last_ticket() + 1
+        if self._is_timed:
+            self._ledger[()], self.order.ledger = 0, self._ledger.ctypes.data
 
     def fence(self) -> PoolFence:
         # On one thread, a span that began before another queue's launches would include their time.
         first = max(self._first, self.pool.last_timed_ticket + 1)
         fence = PoolFence(self.pool, self._lane, first)
         self.pool.last_timed_ticket = fence.ticket
+        if self._is_timed:
+            self.order.ledger = None
         return fence
 
     def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
@@ -116,6 +131,9 @@ class HostDevice:
 
     def prepare_kernels(self) -> None:
         """They were loaded with the pool."""
+
+    def prepare_timing(self) -> None:
+        """The same kernels take laps."""
 
     def load_kernels(self, solver: str, **unused: object) -> HostKernels:
         return HostKernels(self.pool)

@@ -3,8 +3,13 @@
 import weakref
 from ctypes import Structure, addressof, c_char_p, c_double, c_int, c_ulonglong, c_void_p
 from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from treadle.base.errors import ClosedError, DeviceError
+from treadle.base.layout import LEDGER
 from treadle.device.cpu.library import function
 from treadle.device.interface import Caller
 from treadle.tasks.process import after_each_fork
@@ -18,6 +23,8 @@ class Order(Structure):
         ("awaited", c_ulonglong),
         ("seconds", c_double),
         ("last_seconds", c_double),
+        ("ledger", c_void_p),
+        ("continues", c_int),
     )
 
 
@@ -50,9 +57,15 @@ class Pool:
         self._shared.append(order := Order())
         return order
 
+    def create_ledger(self) -> NDArray[Any]:
+        self._shared.append(ledger := np.zeros((), LEDGER))
+        return ledger
+
     def submit(self, order: Order, launches: bytes, count: int, block: bytes) -> None:
         if not self.close.alive:
             raise ClosedError("the CPU device is closed")
+        if order.ledger:  # a span starts anew after another queue's fence
+            order.continues = order.last > self.last_timed_ticket
         self._submit(
             self._handle, addressof(order), launches, count, block, len(block), self.caller.will_wait
         )

@@ -7,21 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.layout import TRANSFER_STAGE
 from treadle.device.cpu.library import address_of, function, instruction_set
 from treadle.device.cpu.pool import Order, Pool
 from treadle.device.interface import Program, Team
 
-RECORDED = Struct("Piiq")  # as pool.cpp reads it
+RECORDED = Struct("Piiii")  # as pool.cpp reads it
 
 
 class HostProgram:
+    stage = TRANSFER_STAGE
+
     def __init__(self, pool: Pool, order: Order) -> None:
         self._pool, self._order, self._launches, self._count = pool, order, b"", 0
 
     def launch(self, kernel: str, team: Team, *arguments: Any) -> None:
         """The kernel takes one struct of all its arguments, whose sizes are multiples of 8."""
         own = b"".join(each.tobytes() for each in arguments if not isinstance(each, np.dtype))
-        self._launches += RECORDED.pack(address_of(kernel), team.members, team.is_cooperative, len(own)) + own
+        self._launches += (
+            RECORDED.pack(address_of(kernel), team.members, team.is_cooperative, self.stage, len(own)) + own
+        )
         self._count += 1
 
     def replay(self, block: bytes) -> None:
@@ -30,6 +35,8 @@ class HostProgram:
 
 class InlineProgram:
     """It runs on the calling thread, so that it waits for no frame. Its kernels take the input alone."""
+
+    stage = TRANSFER_STAGE
 
     def __init__(self) -> None:
         self._kernels: list[Any] = []

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from threading import Lock
 from typing import Any
 
@@ -22,6 +22,7 @@ from treadle.device.gpu.early_reads import EarlyReads
 from treadle.device.gpu.pinned import ALIGNMENT, LEAST_PINNED_READ_BYTES, PinnedReads, StagingBuffer
 from treadle.device.gpu.program import CudaKernels, load_kernels
 from treadle.device.gpu.sources import COPY_SOURCE
+from treadle.device.gpu.timing import CudaTimer, TimedKernels
 from treadle.device.gpu.uploads import Uploads
 from treadle.device.interface import Caller, EarlyRead, Key, Span
 from treadle.tasks.interrupts import SafeLock
@@ -36,7 +37,10 @@ class CudaQueue:
 
     def __init__(self, device: "CudaDevice", name: str) -> None:
         context = device.context
-        self._transfers = device.transfers
+        self._transfers, self._timed_kernels = device.transfers, device.timed_kernels
+        self._kept_timer: CudaTimer | None = None  # programs keep launches that write its ledger
+        self._wanted_timer: CudaTimer | None = None
+        self.timer: CudaTimer | None = None  # from the start of a timed frame to its fence
         self.stream = context.solver_stream()
         self._stopwatch = Stopwatch(self.stream, name)
         self._copier = Copier(device.copy_kernel, self.stream)
@@ -47,19 +51,44 @@ class CudaQueue:
     def stage(self, memory: Buffer, array: NDArray[Any], offset: int = 0) -> None:
         self._uploads.stage(memory, array, offset)
 
+    def time_stages(self, is_on: bool) -> None:
+        if is_on and self._kept_timer is None:
+            self._kept_timer = CudaTimer(self._timed_kernels(), self.stream)
+        self.timer, self._wanted_timer = None, self._kept_timer if is_on else None
+
+    def ledger(self) -> NDArray[Any]:
+        assert self._kept_timer is not None
+        return self._kept_timer.read()
+
     def start(self) -> None:
+        if timer := self._wanted_timer:
+            self.timer = timer
+            timer.open()
         self._stopwatch.start()
         if self._uploads.pending:
             self._uploads.send()
+            if timer:
+                timer.note_transfer()
+
+    def start_again(self) -> None:
+        if timer := self._wanted_timer:
+            self.timer = timer
+            timer.reopen()
 
     def fence(self) -> Lap:
+        if timer := self.timer:
+            self.timer = None
+            timer.close()
         lap = self._stopwatch.stop()
         if self._early_reads.downloads:
             self._early_reads.download(lap._end)
         return lap
 
     def read_ahead(self, side: int, parts: Mapping[Key, Span]) -> dict[Key, EarlyRead]:
-        return self._early_reads.start(side, parts)
+        reads = self._early_reads.start(side, parts)
+        if self.timer and reads:
+            self.timer.note_transfer()
+        return reads
 
     def mark(self) -> Event:
         self._mark.record(self.stream)
@@ -117,10 +146,14 @@ class CudaDevice:
         self._small_reads, self._small_reads_lock = StagingBuffer(self.context), SafeLock()
         self._small_reads.reserve(ALIGNMENT)
         self._kernels: dict[str, CudaKernels] = {}
+        self.timed_kernels = cache(partial(TimedKernels, self.context))
         self.copy_kernel = Module.compile(self.context, *COPY_SOURCE).kernel("copy_pieces")
 
     def prepare_kernels(self) -> None:
         self._kernels = load_kernels(self.transfers)
+
+    def prepare_timing(self) -> None:
+        self.timed_kernels()
 
     def load_kernels(self, solver: str, **unused: object) -> CudaKernels:
         return self._kernels[solver]

@@ -24,6 +24,8 @@ OPTIONS = (
     "--device-as-default-execution-space",  # NVRTC 13.0 takes a generic lambda for host code otherwise
 )
 COPY_SOURCE = Source(SOURCE_ROOT / "core" / "cuda" / "copy.cu")
+TIMED_OPTIONS = (*OPTIONS, "-DTREADLE_TIMED")
+STAMP_SOURCE = Source(SOURCE_ROOT / "core" / "cuda" / "stamp.cu", TIMED_OPTIONS)
 SORT_KEYS = np.uint32, np.uint64
 PLAYERS_ARCHITECTURES = ("sm_75", "sm_86", "sm_89", "sm_120")  # GTX 16 and RTX 20, RTX 30, 40 and 50
 
@@ -35,6 +37,12 @@ def sources_by_folder() -> dict[str, list[Source]]:
         sources.setdefault(path.parent.parent.name, []).append(Source(path, OPTIONS))
     del sources["core"], sources["parallel"]
     return sources
+
+
+def timed_sources() -> list[Source]:
+    """The solvers' files that take laps or count, as a profile needs them."""
+    paths = [source.path for sources in sources_by_folder().values() for source in sources]
+    return [Source(path, TIMED_OPTIONS) for path in paths if b'"core/cuda/stamp.cuh"' in path.read_bytes()]
 
 
 def world_sources(limits: Limits | SharedMemory) -> list[Source]:

@@ -58,6 +58,7 @@ class Bundle {
     }
 
     void solve_links() const {
+        Lap lap(ClothStage::kLinks);
         take(particles, count_);
         solve_bundled_links();
         give_back(particles, count_);
@@ -69,7 +70,9 @@ class Bundle {
         if (lanes_[0]->features() & kAir) std::fill_n(work_.spare, count_ * kPackWidth, Row{});
         for (int next = 0; next <= substeps; ++next) {
             const Turn turn{next > 0, next < substeps};
+            Lap lap(ClothStage::kMotion);
             lanes_[0]->is_full() ? run_windy(turn, next) : run_chunks<kBasic>(turn, next, Gravity{gravity});
+            lap.next(ClothStage::kLinks);
             if (turn.starts) solve_bundled_links();
         }
         give_back(particles, count_), give_back(velocities, velocity_rows());
@@ -113,6 +116,7 @@ class Bundle {
         if (turn.starts && (lanes_[0]->features() & kAir)) {
             if (turn.ends) run_chunks<kWindy>({true, false}, next, forces);
             turn.ends = false;
+            Lap lap(ClothStage::kAir);
             blow(forces.air);
         }
         run_chunks<kWindy>(turn, next, forces);

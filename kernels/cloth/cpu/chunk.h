@@ -34,6 +34,7 @@ class Chunk {
     TREADLE_INLINE void run(Turn turn, const Felt& forces, AirOn air_on) {
         State states[kPacksPerChunk];
         states_ = states;
+        Lap lap(turn.ends ? ending_stage(next_) : ClothStage::kMotion);
         if (turn.ends) {
             end_substep<Mask>(*this, next_.numbered(next_.number - 1));
         } else {
@@ -42,6 +43,7 @@ class Chunk {
         if (!turn.starts)
             return for_each_pack([&](ptrdiff_t pack, ptrdiff_t index)
                                      TREADLE_INLINE_LAMBDA { store(index, states[pack]); });
+        lap.next(ClothStage::kMotion);
         for_each_pack([&](ptrdiff_t pack, ptrdiff_t index) TREADLE_INLINE_LAMBDA {
             Particle<Lanes> own{
                 states[pack], {}, int(unsigned(index) / (Lanes::kWidth / FabricLanes::kWidth))};

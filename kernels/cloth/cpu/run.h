@@ -68,12 +68,17 @@ class ClothRun {
 
     Forces<float> forces(int substep) const { return forces_in(substep, cloth(), clock(), *frame_); }
 
-    TREADLE_FLATTEN void solve_links_alone() {
+    void solve_links_alone() {
+        Lap lap(ClothStage::kLinks);
+        solve_own_links();
+    }
+
+  private:
+    TREADLE_FLATTEN void solve_own_links() {
         const ClothRecord cloth = this->cloth();
         solve_links(team_, cloth, links_of(cloth.fabric), work_.particles);
     }
 
-  private:
     template <Features Mask>
     bool run_on_path() {
         const int iterations = cloth().settings.iterations, done = passes_ / iterations;
@@ -108,9 +113,11 @@ class ClothRun {
         const Forces<float> felt = forces(number);
         if (features() & kMaterial)
             share([](auto& team, auto& step) { before_start<kFull>(team, step); }, number);
-        if (features() & kAir)
+        if (features() & kAir) {
+            Lap lap(ClothStage::kAir);
             share([air = felt.air](auto& team, auto& step) { blow_on_cloth<kFull>(team, step, air); },
                   number);
+        }
         run_chunks<kFull>(turn, number, felt);
         share([](auto& team, auto& step) { after_start<kFull>(team, step); }, number);
     }
@@ -144,6 +151,7 @@ class ClothRun {
 
     template <Features Mask, class Felt>
     void run_chunks(Turn turn, int number, const Felt& felt) {
+        Lap lap(ClothStage::kMotion);
         share(
             [turn, felt](auto& team, const Substep& next) TREADLE_INLINE_LAMBDA {
                 const Moment last = after(next.clock, next.number);

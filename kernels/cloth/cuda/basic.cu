@@ -1,6 +1,7 @@
 // Cloths that use only the basic features.
 #include "cloth/cuda/job.cuh"
 #include "cloth/cuda/tiled_substeps.cuh"
+#include "core/cuda/stamp.cuh"
 
 namespace treadle {
 
@@ -46,6 +47,7 @@ using namespace treadle;
 
 extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
+    const WholeLaunch whole;
     const ScratchSlot slot(jobs[blockIdx.x]);
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
@@ -62,6 +64,7 @@ extern "C" __global__ void __launch_bounds__(1024)
 extern "C" __global__ void __launch_bounds__(kTeamBlock)
     simulate_large_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
+    const WholeLaunch whole;
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     WorkingState work = state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count);

@@ -30,6 +30,7 @@ class FullTiles {
         });
         team_.for_each_tile([&](const Tile& tile) { states(0).fill(tile, first_.cloth, first_.work); });
         team_.sync();
+        Lap lap(ClothStage::kLinks);  // with the barriers, which are for the halos
         TREADLE_ROLLED
         for (int done = 0; done <= first_.clock.substeps; ++done) {
             const Substep next = first_.numbered(done);
@@ -69,16 +70,19 @@ class FullTiles {
         });
 
         Row *rows = team_.rows(), *velocities = rows + reach;  // over the rest of the halo, which has served
+        Lap lap(ending_stage(next), ClothStage::kLinks);
         ending.run([&](int row, TileStates::Motion motion) { end(tile, row, motion, next, velocities); });
         if (in_air) {
             const auto corner_at = [&](int row) {
                 return Corner<float>{unpack(rows[row]).xyz, unpack(velocities[row]).xyz};
             };
             __syncthreads();
+            lap.next(ClothStage::kAir);
             blow_on_triangles<Mask>(triangles, next, forces->air, corner_at, velocities + reach);
             if (threadIdx.x == 0) velocities[reach + tile.triangles] = {};
             __syncthreads();
         }
+        lap.next(ClothStage::kMotion);
         starting.run([&](int row, const StartingInputs& inputs) {
             start(tile, row, inputs, next, *forces, velocities, velocities + reach);
         });

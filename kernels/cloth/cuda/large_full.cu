@@ -2,6 +2,7 @@
 // so that it has all the registers. It returns the array in which the positions have ended.
 #include "cloth/cuda/full_tiles.cuh"
 #include "cloth/cuda/job.cuh"
+#include "core/cuda/stamp.cuh"
 
 namespace treadle {
 
@@ -59,6 +60,7 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(kTeamBlock)
     simulate_large_full_cloths(const ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
+    const WholeLaunch whole;
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);
     const WorkingState work = state_of(job, kNothingLocal, nullptr, cloth.fabric.particle_count);

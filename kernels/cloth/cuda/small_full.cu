@@ -1,6 +1,7 @@
 // Cloths with any features, a block for each. Each part of a substep is a function of its own, so that it has
 // all the registers. Those for a dressed cloth in shared memory leave out what is rare.
 #include "cloth/cuda/job.cuh"
+#include "core/cuda/stamp.cuh"
 
 namespace treadle {
 
@@ -59,6 +60,7 @@ using namespace treadle;
 extern "C" __global__ void __launch_bounds__(1024)
     simulate_small_full_cloths(ClothJob* jobs, const __grid_constant__ FrameInput frame) {
     extern __shared__ Row local[];
+    const WholeLaunch whole;
     const ScratchSlot slot(jobs[blockIdx.x]);
     const ClothJob& job = jobs[blockIdx.x];
     const ClothRecord& cloth = stage(job.cloth);

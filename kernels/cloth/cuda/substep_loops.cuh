@@ -31,7 +31,10 @@ TREADLE_INLINE const Forces<float>& shared_forces(const Substep& step, bool is_n
 template <class TetherOf>
 TREADLE_INLINE void run_between_links(Particle<SingleLane>& own, const Substep& next, Gravity gravity,
                                       TetherOf tether_of) {
-    if (next.number > 0) end_substep<kBasic>(own, next.numbered(next.number - 1));
+    if (next.number > 0) {
+        Lap lap(ending_stage(next), ClothStage::kMotion);
+        end_substep<kBasic>(own, next.numbered(next.number - 1));
+    }
     own.prediction = own.state.particle.xyz;
     if (next.number < next.clock.substeps) start_substep<kBasic>(own, next, gravity, nullptr, tether_of);
 }
@@ -42,6 +45,7 @@ TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, WorkingState
     work.anchors = cloth.pins.rest;
     for (int number = 0; number <= clock.substeps; ++number) {
         const Substep next{cloth, work, clock, number};
+        Lap lap(ClothStage::kMotion);
         team.for_each_single(next.count, [&](int index) {
             Particle<SingleLane> own{load_state<SingleLane>(work, index), {}, index};
             own.prediction = number > 0 ? work.predictions.load<SingleLane>(index) : own.state.particle.xyz;
@@ -51,6 +55,7 @@ TREADLE_INLINE void run_basic(Team& team, const ClothRecord& cloth, WorkingState
             store_state<SingleLane>(work, index, own.state);
         });
         team.sync();
+        lap.next(ClothStage::kLinks);
         if (number < clock.substeps) solve_springs(team, cloth, links_of(cloth.fabric), work.particles);
     }
 }
@@ -109,38 +114,46 @@ TREADLE_INLINE void start_particles(Team& team, const Substep& step, const Force
     const ClothRecord& cloth = step.cloth;
     before_start<Mask>(team, step);
     if (step.uses<Mask>(kAir)) {
+        Lap lap(ClothStage::kAir);
         blow_on_cloth<Mask>(team, step, forces.air);
         team.sync();
     }
-    team.for_each_single(step.count, [&](int index) {
-        const StartingInputs inputs{first_of_fan(cloth.faces, index),
-                                    {cloth.pins.anchors[index], cloth.pins.tether_lengths[index]}};
-        const auto air_on = [&] {
-            return sum_around(cloth.faces, index, inputs.fan,
-                              [&](unsigned triangle) { return unpack(work.spare[triangle]); });
-        };
-        Particle<SingleLane> own{load_state<SingleLane>(work, index), {}, index};
-        start_substep<Mask>(own, step, forces, air_on, [&] { return tether_of<Mask>(inputs.tether, step); });
-        work.predictions.store<SingleLane>(index, own.prediction);
-        work.velocities.store<SingleLane>(index, own.state.velocity);
-        // Other threads may be reading a pin that stands still.
-        if (own.state.particle.w > 0.0f || step.uses<Mask>(kHomes | kMotionSpheres | kAttachments))
-            SingleLane::store_rows(work.particles + index, own.state.particle);
-    });
-    team.sync();
+    {
+        Lap lap(ClothStage::kMotion);
+        team.for_each_single(step.count, [&](int index) {
+            const StartingInputs inputs{first_of_fan(cloth.faces, index),
+                                        {cloth.pins.anchors[index], cloth.pins.tether_lengths[index]}};
+            const auto air_on = [&] {
+                return sum_around(cloth.faces, index, inputs.fan,
+                                  [&](unsigned triangle) { return unpack(work.spare[triangle]); });
+            };
+            Particle<SingleLane> own{load_state<SingleLane>(work, index), {}, index};
+            start_substep<Mask>(own, step, forces, air_on,
+                                [&] { return tether_of<Mask>(inputs.tether, step); });
+            work.predictions.store<SingleLane>(index, own.prediction);
+            work.velocities.store<SingleLane>(index, own.state.velocity);
+            // Other threads may be reading a pin that stands still.
+            if (own.state.particle.w > 0.0f || step.uses<Mask>(kHomes | kMotionSpheres | kAttachments))
+                SingleLane::store_rows(work.particles + index, own.state.particle);
+        });
+        team.sync();
+    }
     after_start<Mask>(team, step);
 }
 
 template <Features Mask, class Team>
 TREADLE_INLINE void end_particles(Team& team, const Substep& step) {
     const WorkingState& work = step.work;
-    team.for_each_single(step.count, [&](int index) {
-        Particle<SingleLane> own{load_state<SingleLane>(work, index),
-                                 work.predictions.load<SingleLane>(index), index};
-        end_substep<Mask>(own, step);
-        store_state<SingleLane>(work, index, own.state);
-    });
-    team.sync();
+    {
+        Lap lap(ending_stage(step));
+        team.for_each_single(step.count, [&](int index) {
+            Particle<SingleLane> own{load_state<SingleLane>(work, index),
+                                     work.predictions.load<SingleLane>(index), index};
+            end_substep<Mask>(own, step);
+            store_state<SingleLane>(work, index, own.state);
+        });
+        team.sync();
+    }
     if (!step.uses<Mask>(kSurface)) after_end<Mask>(team, step);
 }
 
@@ -150,6 +163,7 @@ TREADLE_INLINE void solve_constraints(Team& team, const Substep& step, SolveAllL
     TREADLE_ROLLED
     for (int pass = 0; pass < step.cloth.settings.iterations; ++pass) {
         before_links<Mask>(team, step);
+        Lap lap(ClothStage::kLinks);
         solve_all_links();
     }
     after_links<Mask>(team, step);

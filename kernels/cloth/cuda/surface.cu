@@ -1,8 +1,10 @@
 // Cloths with surface contact, all in one launch. A worker is a block.
+#define TREADLE_SOME_TAKE_LAPS
 #include "cloth/cuda/substep_loops.cuh"
 #include "cloth/cuda/tiles.cuh"
 #include "cloth/frame.h"
 #include "cloth/surface/frame.h"
+#include "core/cuda/stamp.cuh"
 
 namespace treadle {
 

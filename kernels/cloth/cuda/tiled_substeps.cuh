@@ -15,6 +15,7 @@ class BasicTiles {
 
     TREADLE_INLINE void run(Gravity gravity) {
         team_.for_each_tile([&](const Tile& tile) { states().fill(tile, cloth_, work_); });
+        Lap lap(ClothStage::kLinks);  // with the barriers, which are for the halos
 #pragma unroll 1
         for (int done = 0; done <= clock_.substeps; ++done) {
             team_.for_each_tile([&](const Tile& tile) {
@@ -46,6 +47,7 @@ class BasicTiles {
 
     // Capsules take many registers. The version without them keeps the settings in registers instead.
     TREADLE_INLINE void run_stages(const Tile& tile, int done, Gravity gravity) const {
+        Lap lap(ClothStage::kMotion, ClothStage::kLinks);
         if (cloth_.active.capsules.rows) return run_stages({cloth_, work_, clock_, done}, tile, gravity);
         ClothRecord held = cloth_;
         held.active.capsules.rows = 0;

@@ -19,6 +19,8 @@ template <class Device>
 TREADLE_INLINE void run_island(Device& device, const SurfaceLaunch& launch, Island& island,
                                const FrameInput& frame) {
     const int rank = device.worker() - island.first_worker, workers = island.workers;
+    take_laps(rank == 0);  // the others would count their waits for a cloth's crew
+    const WholeLaunch whole;
     auto team = device.join(island.arrivals, rank, workers);
     const IslandView& view = device.keep(view_of(launch, island, frame, workers > 1));
     const auto for_each_member = [&](auto visit) {
@@ -56,8 +58,10 @@ TREADLE_INLINE void run_island(Device& device, const SurfaceLaunch& launch, Isla
 }
 
 template <class Device>
-TREADLE_INLINE void simulate_surfaces(Device& device, const SurfaceLaunch& launch, const FrameInput& frame) {
+TREADLE_INLINE void plan_islands(Device& device, const SurfaceLaunch& launch, const FrameInput& frame) {
     const int worker = device.worker();
+    take_laps(worker == 0);
+    const WholeLaunch whole;
     auto team = device.join(launch.arrivals, worker, launch.workers);
     TREADLE_ROLLED
     for (int job = worker; job < launch.count; job += launch.workers) {
@@ -71,6 +75,12 @@ TREADLE_INLINE void simulate_surfaces(Device& device, const SurfaceLaunch& launc
     }
     if (team.leads()) form_islands(launch, frame);
     team.sync();
+}
+
+template <class Device>
+TREADLE_INLINE void simulate_surfaces(Device& device, const SurfaceLaunch& launch, const FrameInput& frame) {
+    const int worker = device.worker();
+    plan_islands(device, launch, frame);
     TREADLE_ROLLED
     for (int job = 0; job < launch.count; ++job) {
         Island& island = launch.islands[job];

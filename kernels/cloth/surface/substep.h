@@ -6,6 +6,7 @@
 #include "cloth/surface/obstacle_contacts.h"
 #include "cloth/surface/searching.h"
 #include "cloth/surface/solver.h"
+#include "cloth/timing.h"
 
 namespace treadle {
 
@@ -22,6 +23,9 @@ class IslandContact {
         if (team_.leads()) memset(view_.island->move_sums, 0, sizeof(Island::move_sums));
         forecast_.now = substep - forecast_.first;
         if (forecast_.now >= forecast_.horizon) search(*this, substep, false, true);
+        if (is_timed() && team_.leads())
+            tally(ClothCount::kSurfacePairs,
+                  view_.count(kPointPairs) + view_.count(kEdgePairs) + view_.count(kObstaclePairs));
         solve(*this, substep);
         for (int round = 0;; ++round) {
             const unsigned stray = guard(*this, substep);
@@ -41,6 +45,8 @@ class IslandContact {
     enum Stray : unsigned { kOffCourse = 1, kFarOff = 2, kOutOfCone = 4, kTooNear = 8 };
 
     TREADLE_OUTLINE void search(IslandContact& self, int substep, bool moves_are_known, bool is_whole) {
+        Lap lap(ClothStage::kSurfaceSearch);
+        if (self.team_.leads()) tally(ClothCount::kSurfaceSearches, 1);
         const IslandSearch<Team> search(self.team_, self.view_, self.forecast_);
         if (is_whole || !search.search_strays()) search.search_all(substep, moves_are_known);
     }
@@ -94,6 +100,7 @@ class IslandContact {
     }
 
     TREADLE_OUTLINE void solve(IslandContact& self, int substep) {
+        Lap lap(ClothStage::kSurfaceSolve);
         Team& team = self.team_;
         const IslandView& view = self.view_;
         for (Thinning thinning{0, substep}; make_contacts(self, substep, thinning), view.overflows(kContacts);
@@ -103,6 +110,7 @@ class IslandContact {
             self.forget_contacts(), self.start_over();
         }
         self.solver_.start();
+        if (is_timed() && team.leads()) tally(ClothCount::kSurfaceContacts, self.solver_.count());
         self.by_solvers([&](auto& solvers) {
             self.solver_.iterate(solvers), self.solver_.set_calm_parts_aside(solvers);
         });
@@ -148,6 +156,7 @@ class IslandContact {
     // Returns how the moves that it leaves stray from the searches, as bits of Stray.
     TREADLE_OUTLINE unsigned guard(IslandContact& self, int substep) {
         constexpr int kMostRounds = 64;
+        Lap lap(ClothStage::kSurfaceGuard);
         Team& team = self.team_;
         const Guard guard(self.view_);
         TREADLE_ROLLED

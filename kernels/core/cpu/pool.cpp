@@ -7,11 +7,13 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "core/cpu/denormals.h"
+#include "core/cpu/laps.h"
 #include "core/cpu/spin.h"
 
 namespace {
@@ -34,13 +36,14 @@ constexpr double kBriefSeconds = 100e-6;
 struct Queue {
     Ticket last, awaited;          // the launches that its next one waits for
     double seconds, last_seconds;  // that its launches took in this frame, and in the last
+    treadle::Ledger* ledger;       // for the launches that are submitted now, or null
+    int continues;                 // whether the wait before the next of those counts
 };
 
 // One launch of a program. The bytes of its arguments follow it, and then the next launch.
 struct Recorded {
     Kernel kernel;
-    int jobs, is_cooperative;
-    long long size;
+    int jobs, is_cooperative, stage, size;
 };
 
 struct Launch {
@@ -53,12 +56,29 @@ struct Launch {
           is_brief(jobs == 1 && queue.last_seconds < kBriefSeconds),
           previous(queue.last),
           awaited(queue.awaited),
-          queue(queue) {}
+          queue(queue),
+          ledger(queue.ledger),
+          stage(recorded.stage),
+          continues(std::exchange(queue.continues, 1)),
+          laps(ledger ? slots : 0) {}
 
     // Jobs are taken in order, so the neighbouring jobs of a team always end up on different threads.
     void run(int slot) {
         const treadle::FlushDenormals flushing;
+        std::optional<treadle::LapTimer> timer;
+        if (ledger) timer.emplace(laps[slot], stage);
         for (int job = next_job++; job < jobs; job = next_job++) kernel(arguments.data(), job, slot);
+    }
+
+    void post_to_ledger() {
+        const auto nanoseconds = [](Clock::time_point time) {
+            return std::chrono::nanoseconds(time.time_since_epoch()).count();
+        };
+        if (continues && ledger->last)
+            ledger->nanoseconds[treadle::kWaitingStage] += nanoseconds(start) - ledger->last;
+        ledger->last = nanoseconds(end);
+        for (int slot = 1; slot < slots_taken; ++slot) laps[0].add(laps[slot]);
+        laps[0].post(*ledger, nanoseconds(end) - nanoseconds(start), stage);
     }
 
     int open_slots() const { return slots_taken && next_job >= jobs ? 0 : slots - slots_taken; }
@@ -69,6 +89,10 @@ struct Launch {
     const bool is_cooperative, is_brief;
     const Ticket previous, awaited;
     Queue& queue;
+    treadle::Ledger* const ledger;
+    const int stage;
+    const bool continues;
+    std::vector<treadle::LapSums> laps;  // by slot
     std::atomic<int> next_job{0};
     int slots_taken = 0, running = 0;
     bool is_done = false;
@@ -232,6 +256,7 @@ class Pool {
     void finish(Launch& launch) {
         launch.is_done = true;
         launch.end = Clock::now();
+        if (launch.ledger) launch.post_to_ledger();
         launch.queue.seconds += std::chrono::duration<double>(launch.end - launch.start).count();
         for (; !launches_.empty() && launches_.front().is_done; ++finished_) {
             spans_[(finished_ + 1) % kSpansKept] = {launches_.front().start, launches_.front().end};

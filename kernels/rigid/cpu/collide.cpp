@@ -6,6 +6,7 @@
 #include "core/cpu/team.h"
 #include "rigid/loading.h"
 #include "rigid/merging.h"
+#include "rigid/timing.h"
 
 using namespace treadle;
 
@@ -111,9 +112,13 @@ extern "C" void treadle_collide_bodies(const void* arguments, int member, int) {
     Team team(&step.counters->arrivals, member, step.members);
     team.for_each_single(step.scene.slots, [&](int slot) { bound_for_step(step, slot); });
     build_tree(team, step.scene);
-    if (step.loads) drive_bodies(step, member), team.sync();
+    if (step.loads) {
+        Lap lap(step.controller_slots ? RigidStage::kControllers : RigidStage::kVehicles);
+        drive_bodies(step, member), team.sync();
+    }
     find_pairs(team, step);
     if (!has_room(step)) return;
+    Lap lap(RigidStage::kNarrowPhase);
     team.for_each_single(pair_count(step), [&](int index) { collide_pair<LoneSearch, true>(step, index); });
     team.sync();
     team.for_each_single(step.scene.slots, [&](int slot) { join_ground<LoneGroup>(step, slot); });

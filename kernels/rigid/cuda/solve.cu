@@ -1,4 +1,5 @@
 // All the substeps of a step, in one cooperative launch.
+#include "core/cuda/stamp.cuh"
 #include "rigid/cuda/sections.cuh"
 #include "rigid/solve.h"
 
@@ -6,6 +7,7 @@ using namespace treadle;
 
 // One block to a multiprocessor, so that it has all the registers.
 extern "C" __global__ void __launch_bounds__(kMostInSection, 1) solve_bodies(const RigidStep* given) {
+    const WholeLaunch whole;
     const RigidStep& step = stage(given);
     if (!has_room(step)) return;
     ManyBlocks team(&step.counters->arrivals, blockIdx.x, gridDim.x);

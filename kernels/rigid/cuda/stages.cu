@@ -1,5 +1,6 @@
 // The stages around a step's substeps. Apart from the solver, they need fewer registers, and get more
 // threads.
+#include "core/cuda/stamp.cuh"
 #include "rigid/cuda/team.cuh"
 #include "rigid/finish.h"
 #include "rigid/preparation.h"

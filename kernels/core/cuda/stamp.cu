@@ -1,0 +1,2 @@
+// For launches that take no laps.
+#include "core/cuda/stamp.cuh"
