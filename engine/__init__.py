@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Cylinder, Plane, Shape, Sphere, TriangleMesh
     from treadle.geometry.sketch import DebugGeometry
     from treadle.profiling.comparison import Comparison
+    from treadle.pictures.recording import Recording
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
     from treadle.rigid.controllers import Controller, ControllerBatch
@@ -72,6 +73,7 @@ __all__ = [
     "Profile",
     "Ragdoll",
     "RagdollBatch",
+    "Recording",
     "RenderMesh",
     "Rig",
     "RigMesh",
@@ -111,6 +113,7 @@ _MODULES = {
     "geometry.shapes": "Box Capsule ConvexHull Cylinder Plane Shape Sphere TriangleMesh",
     "geometry.sketch": "DebugGeometry",
     "profiling.comparison": "Comparison",
+    "pictures.recording": "Recording",
     "profiling.frame_graph": "FrameGraph",
     "profiling.profile": "Profile",
     "rigid.controllers": "Controller ControllerBatch",

@@ -38,7 +38,7 @@ from treadle.typed import WorldAttributes
 from treadle.world_parts.actors import WorldActors
 from treadle.world_parts.bodies import WorldBodies
 from treadle.world_parts.cloths import WorldCloths
-from treadle.world_parts.debugging import WorldDebugging
+from treadle.world_parts.pictures import WorldPictures
 from treadle.world_parts.queries import WorldQueries
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class WorldOptions(TypedDict, total=False):
 
 
 class World(
-    WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, WorldDebugging, SuggestsNames
+    WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, WorldPictures, SuggestsNames
 ):
     """Everything that is simulated together, on one device.
 

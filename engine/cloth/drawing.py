@@ -1,6 +1,6 @@
 """Cloths and their colliders as drawables."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -45,6 +45,15 @@ def cloth_drawables(
     around = np.stack([fabric.vertices.min(axis=0), fabric.vertices.max(axis=0)])
     own = _colliders(identity, partial(_of_each, read, identity), poses, around, limbs)
     return own._replace(meshes=[mesh, *own.meshes])
+
+
+def without_repeats(colliders: Sequence[Colliders]) -> list[Colliders]:
+    """The garments of one wearer each have the same capsules."""
+    firsts: dict[Hashable, Colliders] = {}
+    for each in colliders:
+        arrays = each.capsules, each.planes, each.poses, *(own for held in each.convexes for own in held)
+        firsts.setdefault(tuple(array.tobytes() for array in arrays), each)
+    return list(firsts.values())
 
 
 def shared_drawables(get_shared: Getter) -> Drawables:

@@ -15,7 +15,7 @@ from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
 from treadle.cloth.crossings import crossings_of
 from treadle.cloth.device_inputs import KINDS, DeviceInputs
-from treadle.cloth.drawing import cloth_drawables, shared_drawables
+from treadle.cloth.drawing import cloth_drawables, shared_drawables, without_repeats
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
@@ -188,7 +188,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
             cloth_drawables(each, self.get, export, with_limbs=self._shows_limbs(each))
             for each in self.groups
         ]
-        return Drawables.joined([*own, shared_drawables(self.get_shared)])
+        whole = Drawables.joined([*own, shared_drawables(self.get_shared)])
+        return whole._replace(colliders=without_repeats(whole.colliders))
 
     def _shows_limbs(self, identity: ClothIdentity) -> bool:
         return True

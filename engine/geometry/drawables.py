@@ -51,7 +51,7 @@ class Mesh(NamedTuple):
 class Instances(NamedTuple):
     """Things that have one shape."""
 
-    key: Hashable  # with an id, it names one of them
+    key: str  # with an id, it names one of them
     role: Role
     shape: Shape
     poses: Doubles

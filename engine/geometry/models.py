@@ -10,7 +10,7 @@ from treadle.geometry.compounds import Compound
 from treadle.geometry.height_fields import HeightField
 from treadle.geometry.shapes import Capsule, Cylinder, Faceted, Shape, Sphere, TriangleMesh
 
-_RINGS, _SEGMENTS = 24, 32
+_SEGMENTS = 32
 _FAR = 1000  # in sizes of the subject: a convex that reaches this far counts as unbounded
 _MARGIN = 0.2  # in sizes of the subject
 _PROJECTIONS = 8  # onto each plane in turn, to find a point of a convex near the subject
@@ -24,16 +24,19 @@ class Model(NamedTuple):
     normals: Floats  # (m, 3, 3)
 
 
-def model_of(shape: Shape) -> Model:
+def model_of(shape: Shape, segments: int = _SEGMENTS) -> Model:
     """Returns the triangles of any shape but a plane, which is infinite."""
     if isinstance(shape, Sphere | Capsule):
         half = shape.half_height if isinstance(shape, Capsule) else 0.0
         ends = np.array([[(0, -half, 0, shape.radius), (0, half, 0, shape.radius)]], np.float32)
-        return Model(*capsule_surfaces(ends))
+        return Model(*capsule_surfaces(ends, segments))
     if isinstance(shape, Cylinder):
-        return Model(*cylinder_surface(shape.radius, shape.half_height))
+        return Model(*cylinder_surface(shape.radius, shape.half_height, segments))
     if isinstance(shape, Compound):
-        parts = [_placed(model_of(child), position, rotation) for child, position, rotation in shape.children]
+        parts = [
+            _placed(model_of(child, segments), position, rotation)
+            for child, position, rotation in shape.children
+        ]
         return Model(*(np.concatenate(arrays, dtype=np.float32) for arrays in zip(*parts, strict=True)))
     assert isinstance(shape, Faceted | HeightField)
     corners = shape.vertices[shape.triangles].astype(np.float32)
@@ -61,8 +64,9 @@ def face_normals(corners: Floats) -> Floats:
     return np.cross(corners[..., 1, :] - corners[..., 0, :], corners[..., 2, :] - corners[..., 0, :])
 
 
-def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
+def capsule_surfaces(capsules: Floats, segments: int = _SEGMENTS) -> tuple[Floats, Floats]:
     """The corners and corner normals of (k, 2, 4) tapered capsules."""
+    rings = 2 * (3 * segments // 8)
     centres, radii = capsules[..., :3], capsules[..., 3]
     offset = centres[:, 1] - centres[:, 0]
     length = np.linalg.norm(offset, axis=1)
@@ -73,25 +77,25 @@ def capsule_surfaces(capsules: Floats) -> tuple[Floats, Floats]:
     touch = np.arcsin(taper.clip(-1, 1))
     pole = np.full_like(touch, np.pi / 2)
     arcs = (-pole, touch), (touch, pole)
-    latitude = np.hstack([np.linspace(low, high, _RINGS // 2, axis=1) for low, high in arcs])[..., None]
-    longitude = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
+    latitude = np.hstack([np.linspace(low, high, rings // 2, axis=1) for low, high in arcs])[..., None]
+    longitude = np.linspace(0, 2 * np.pi, segments, endpoint=False)
     local = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
     normals = (np.stack(np.broadcast_arrays(*local), axis=-1) @ frames[:, None]).astype(np.float32)
-    balls = capsules.repeat(_RINGS // 2, axis=1)[:, :, None]
+    balls = capsules.repeat(rings // 2, axis=1)[:, :, None]
     points = balls[..., :3] + balls[..., 3:] * normals
 
-    grid = np.arange(_RINGS * _SEGMENTS).reshape(_RINGS, _SEGMENTS)
+    grid = np.arange(rings * segments).reshape(rings, segments)
     beside = np.roll(grid, -1, axis=1)
     quads = np.stack([grid[:-1], beside[:-1], beside[1:], grid[:-1], beside[1:], grid[1:]], axis=-1)
-    ring, segment = np.divmod(quads.reshape(-1, 3), _SEGMENTS)
+    ring, segment = np.divmod(quads.reshape(-1, 3), segments)
     return points[:, ring, segment].reshape(-1, 3, 3), normals[:, ring, segment].reshape(-1, 3, 3)
 
 
-def cylinder_surface(radius: float, half_height: float) -> tuple[Floats, Floats]:
+def cylinder_surface(radius: float, half_height: float, segments: int = _SEGMENTS) -> tuple[Floats, Floats]:
     """The corners and corner normals of a cylinder around the y axis."""
-    angles = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
-    here = np.stack([np.sin(angles), np.zeros(_SEGMENTS), np.cos(angles)], axis=1)
-    onward, up = np.roll(here, -1, axis=0), np.tile([0.0, 1.0, 0.0], (_SEGMENTS, 1))
+    angles = np.linspace(0, 2 * np.pi, segments, endpoint=False)
+    here = np.stack([np.sin(angles), np.zeros(segments), np.cos(angles)], axis=1)
+    onward, up = np.roll(here, -1, axis=0), np.tile([0.0, 1.0, 0.0], (segments, 1))
     # For each segment: two triangles of the side, one of the top and one of the bottom.
     outward = np.stack(
         [here, onward, onward, here, onward, here, 0 * up, here, onward, 0 * up, onward, here], 1

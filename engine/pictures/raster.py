@@ -1,22 +1,24 @@
 """A depth-buffer rasterizer. Sorting triangles instead would fail where surfaces touch or cross."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from treadle.base.hints import Doubles, Floats
+from treadle.base.hints import Array, Doubles, Floats, Mask
 from treadle.pictures.shot import Indices
 
 _FRAGMENTS_AT_ONCE = 2**18  # few enough to stay in the cache
 _INDEX_BITS = 32
 
 
-def rasterize(corners: Floats, values: Floats, width: int, height: int) -> tuple[Indices, Indices, Floats]:
-    """Returns the covered pixels' flat indices, the nearest triangle at each, and its interpolated `values`.
+def rasterize(corners: Array, values: Sequence[Array], width: int, height: int) -> tuple[Array, ...]:
+    """Returns the covered pixels' flat indices, the nearest triangle at each, and each of `values` there.
 
-    `corners` (m, 3, 3) are x and y in pixels and a positive inverse depth, and `values` is (m, 3).
+    `corners` (m, 3, 3) are x and y in pixels and a positive inverse depth, and `values` are (m, 3).
     """
     places = corners[..., :2].astype(np.float64) - 0.5  # pixels' centres fall on whole numbers
+    kept = np.flatnonzero(_covers_any(places, width, height))
+    places, corners, values = places[kept], corners[kept], [each[kept] for each in values]
     triangle, row, first, count = _spans(places, width, height)
     across, down, offset = _planes(places, corners[..., 2])[:, triangle]
     start, slope = (across * first + down * row + offset).astype(np.float32), across.astype(np.float32)
@@ -32,8 +34,15 @@ def rasterize(corners: Floats, values: Floats, width: int, height: int) -> tuple
     pixels = np.flatnonzero(nearest)
     seen = nearest[pixels] & (2**_INDEX_BITS - 1)
     y, x = np.divmod(pixels, width)
-    across, down, offset = _planes(places, values).take(seen, axis=1)
-    return pixels, seen, (across * x + down * y + offset).astype(np.float32)
+    planes = (_planes(places, each).take(seen, axis=1) for each in values)
+    return pixels, kept[seen], *((a * x + b * y + c).astype(np.float32) for a, b, c in planes)
+
+
+def _covers_any(places: Doubles, width: int, height: int) -> Mask:
+    """Whether a pixel's centre is within each triangle's bounds. In a crowd, most have none."""
+    a, b, c = np.ceil(places).clip(0, (width, height)).swapaxes(0, 1)
+    spread = (a != b) | (a != c)
+    return np.asarray(spread[:, 0] & spread[:, 1])
 
 
 def _spans(places: Doubles, width: int, height: int) -> tuple[Indices, Indices, Indices, Indices]:

@@ -1,16 +1,22 @@
-"""What a picture shows: cloths, their colliders and bodies at one moment."""
+"""A world at one moment, and where the user wants it seen from."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treadle.base.hints import Floats
+from treadle.base.hints import Doubles, Floats
 from treadle.base.rotations import rotate
+from treadle.geometry.drawables import Drawables
 from treadle.geometry.models import Model, unit
+from treadle.geometry.sketch import DebugGeometry
 
 Indices = NDArray[np.int64]
+
+MOST_BYTES = 2**30  # of the shots that are kept together
+_BYTES_PER_ITEM = 500
+_CHANGING = ("positions", "normals", "poses", "ids", "points", "capsules", "planes", "lines", "line_colours")
 
 
 class Mesh(NamedTuple):
@@ -41,12 +47,27 @@ class Instances(NamedTuple):
 
 
 class Shot(NamedTuple):
-    """One or more copies of a scene, each in its own frame, to be drawn side by side."""
+    drawables: Drawables
+    time: float = 0.0
+    eye: Doubles | None = None
+    target: Doubles | None = None
+    debug: DebugGeometry | None = None
 
-    cloths: Sequence[Mesh]
-    capsules: Floats  # (copies, k, 2, 4); a sphere is a capsule whose ends are the same
-    solids: Sequence[Mesh] = ()
-    bodies: Sequence[Instances] = ()  # in the first copy's frame
+    @property
+    def nbytes(self) -> int:
+        """About what it adds to a recording: triangles and shapes are shared between frames."""
+        meshes, instances, strands, colliders = self.drawables
+        items: list[Any] = [*meshes, *instances, *strands, *colliders]
+        arrays = [getattr(each, name, None) for each in (*items, self.debug) for name in _CHANGING]
+        arrays += [self.debug.triangles] if self.debug is not None else []
+        return _BYTES_PER_ITEM * len(items) + sum(each.nbytes for each in arrays if each is not None)
+
+
+def spaced(shots: Sequence[Shot], seconds: float, most: int) -> Sequence[Shot]:
+    """At most `most`, about `seconds` or more apart, ending on the last."""
+    interval = (shots[-1].time - shots[0].time) / max(len(shots) - 1, 1)
+    stride = max(round(seconds / interval) if interval else 1, -(-len(shots) // most))
+    return shots[(len(shots) - 1) % stride :: stride]
 
 
 DIRECTIONS = unit(np.indices((3, 3, 3), np.float32).reshape(3, -1).T - 1)

@@ -14,8 +14,7 @@ from treadle.cloth.handles import Cloth, ClothBatch, WorldColliders
 from treadle.geometry.fields import DistanceField
 from treadle.geometry.models import convex_surface
 from treadle.pictures.props import LEVEL, Bodies, Props
-from treadle.pictures.shot import Instances, Mesh, Shot
-from treadle.pictures.surfaces import simplified
+from treadle.pictures.shot import Instances, Mesh
 
 Added = Cloth | ClothBatch
 Characters = Sequence[Character | CharacterBatch]
@@ -149,63 +148,6 @@ class Scenery:
         origins, rotations = self.frames()
         normals = turned(planes[:, :3], inverse(rotations))
         return np.dstack([normals, planes[:, 3] + origins @ planes[:, :3].T]).astype(np.float32)
-
-
-class Stage(Scenery):
-    """The scenery with its cloths, for a picture."""
-
-    def __init__(
-        self,
-        cloths: Sequence[Added],
-        most_copies: int,
-        most_vertices: int,
-        bodies: Bodies = (),
-        characters: Characters = (),
-    ) -> None:
-        super().__init__(cloths, most_copies, bodies, characters)
-        self._cloth_copies = [
-            (_RenderCopies if has_render_mesh(added) else _ClothCopies)(
-                members(added, self.copies), most_vertices
-            )
-            for added in cloths
-        ]
-
-    def shot(self) -> Shot:
-        meshes = [each.mesh() for each in self._cloth_copies]
-        return Shot(meshes, self.capsules(), self.solids(), self.bodies())
-
-
-class _ClothCopies:
-    """The copies of one cloth, with no more vertices than a picture can show."""
-
-    def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
-        self._cloths = cloths
-        # Particles rather than vertices, so that shading is smooth across welded seams.
-        fabric = cloths[0].fabric
-        cooked = fabric._cooked
-        triangles = cooked.particle_of_vertex[fabric.triangles].astype(np.int64)
-        rest = fabric.vertices[cooked.vertex_of_particle]
-        kept, self._triangles = simplified(rest, triangles, most_vertices)
-        self._vertices = cooked.vertex_of_particle[kept]
-
-    def mesh(self) -> Mesh:
-        return Mesh(np.stack([cloth.positions[self._vertices] for cloth in self._cloths]), self._triangles)
-
-
-class _RenderCopies:
-    """Likewise for a render mesh, with its own normals."""
-
-    def __init__(self, cloths: list[Cloth], most_vertices: int) -> None:
-        self._cloths, drawn = cloths, cloths[0].fabric.render_mesh
-        self._vertices, self._triangles = simplified(
-            drawn.vertices, drawn.triangles.astype(np.int64), most_vertices
-        )
-        self._is_whole = len(self._vertices) == len(drawn.vertices)
-
-    def mesh(self) -> Mesh:
-        drawn = np.stack([cloth.render_vertices[self._vertices] for cloth in self._cloths])
-        # Thinning merges the two sides of a thick garment, so their normals no longer fit.
-        return Mesh(drawn[..., :3], self._triangles, drawn[..., 3:6] if self._is_whole else None)
 
 
 def turned(points: Reals, rotations: Reals) -> Floats:

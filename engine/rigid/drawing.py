@@ -72,7 +72,7 @@ def _wheels(rigid: RigidContents, poses: Doubles, is_shown: Array) -> Iterator[I
         ids = rigid.bodies.columns["id"][first + rows]
         for wheel, placed in enumerate(np.dstack([hubs, turns])[rows].swapaxes(0, 1) if len(rows) else ()):
             tyre = _tyre(float(records["wheels"]["radius"][0, wheel]))
-            yield Instances(("wheel", wheel), Role.TYRE, tyre, placed, ids)
+            yield Instances(f"wheel_{wheel}", Role.TYRE, tyre, placed, ids)
 
 
 @lru_cache(256)

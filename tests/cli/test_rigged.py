@@ -9,7 +9,7 @@ from treadle.apps.cli import main
 from treadle.apps.cli.rigs import character_builder
 from treadle.files.gltf.document import Document
 from treadle.files.meshes import read_mesh
-from treadle.pictures.staging import Stage
+from treadle.pictures.thinning import Thinner
 
 
 @pytest.fixture(autouse=True)
@@ -32,19 +32,17 @@ def test_a_character_is_drawn_in_its_garments(device):
 def test_the_posed_body_and_the_render_meshes_are_staged_in_layer_order(hero):
     with World("cpu") as world:
         character = character_builder(hero, ["SkirtMesh", "Cape"], "Walk")(world)
-        stage = Stage(world.cloths, 3, 10_000, (), world.characters)
         for _ in range(6):
             world.step(0.05)
-        shot, rig = stage.shot(), character.rig
+        drawables, rig = world._runtime.drawables(), character.rig
+        *cloths, body = drawables.meshes
         assert [garment.layer for garment in character.garments] == [0, 1]
-        for mesh, garment, name in zip(shot.cloths, character.garments, ["Skirt", "Cape"], strict=True):
+        for mesh, garment, name in zip(cloths, character.garments, ["Skirt", "Cape"], strict=True):
             assert np.array_equal(mesh.positions[0], garment.render_positions)
             assert np.array_equal(mesh.triangles, rig.meshes[name].triangles)
-        assert stage.floor() == pytest.approx(0, abs=0.01)
         played = 6 * min(0.05, world.max_dt)
-    (body,) = shot.solids
     assert np.allclose(body.positions[0], rig.meshes["Body"].posed(rig.pose("Walk", played)), atol=1e-5)
-    assert not shot.capsules.size
+    assert not any(each.capsules.size for each in drawables.colliders)
 
 
 @pytest.mark.parametrize("name", ["a.glb", "a.gltf"])
@@ -70,7 +68,9 @@ def test_a_fabrics_own_render_mesh_is_drawn_and_written(tmp_path):
     assert np.array_equal(read_mesh(tmp_path / "a.obj").faces, triangles)
     with World("cpu") as world:
         world.add_cloths(Fabric.load("a.fabric"), 2)
-        (whole,), (thinned,) = (Stage(world.cloths, 3, most).shot().cloths for most in (1000, 40))
+        (whole,), (thinned,) = (
+            Thinner(most).all_thinned(world._runtime.drawables()).meshes for most in (1000, 40)
+        )
         assert np.array_equal(whole.normals, world.cloths[0].render_normals)
     assert 20 < thinned.positions.shape[1] < 80
 
@@ -99,7 +99,6 @@ def test_a_file_with_no_choice_of_clips_needs_no_name(count, tmp_path):
         ("run hero.glb --cloth Cape --clip Run --out hero.glb", "would overwrite the input"),
         ("run absent.glb --cloth Cape", "absent.glb"),
         ("run cape --cloth Cape", "--cloth is for a rigged file"),
-        ("run pile --out a.gltf", "this scene has none"),
         ("run batch --frames 900 --out a.gltf", "fit in a baked file: give --frames"),
     ],
 )

@@ -13,9 +13,12 @@ from treadle import (
     TriangleMesh,
     World,
 )
+from treadle.geometry.models import model_of
 from treadle.pictures.colours import palette
-from treadle.pictures.props import Props
-from treadle.pictures.staging import Stage
+from treadle.pictures.framing import Framing, Lens
+from treadle.pictures.pieces import Modeller
+from treadle.pictures.rows import copies_of
+from treadle.pictures.shot import Shot
 from treadle.pictures.studio import Studio
 
 OCTAHEDRON = ConvexHull(np.vstack([np.eye(3), -np.eye(3)]))
@@ -28,13 +31,13 @@ def world():
         yield world
 
 
-def stage(world):
-    return Stage(world.cloths, 3, 100, world.bodies)
+def shot(world):
+    return Shot(world._runtime.drawables())
 
 
-def pictures(*shots, floor=None):
-    studio = Studio(shots, 160 * 160, floor)
-    return [np.asarray(studio.draw(shot), int) for shot in shots]
+def pictures(*shots):
+    studio = Studio(shots, Lens(160 * 160))
+    return [np.asarray(studio.draw(index), int) for index in range(len(shots))]
 
 
 def coloured(picture):
@@ -48,11 +51,10 @@ def grey(picture):
 def test_a_body_falls_in_the_picture_and_keeps_its_colour_while_a_static_one_stays_grey(world):
     world.add_body(Box(0.5), (-2, 0, 0), kind="static")
     world.add_body(Sphere(0.5), (0, 2, 0))
-    scene = stage(world)
-    first = scene.shot()
+    first = shot(world)
     for _ in range(36):
         world.step(1 / 60)
-    before, after = pictures(first, scene.shot())
+    before, after = pictures(first, shot(world))
     high, low, box = (
         np.argwhere(mask).mean(axis=0) for mask in (*map(coloured, (before, after)), grey(after))
     )
@@ -70,7 +72,7 @@ def test_a_body_falls_in_the_picture_and_keeps_its_colour_while_a_static_one_sta
 )
 def test_polytopes_have_flat_faces_and_round_shapes_do_not(world, shape, is_flat):
     world.add_body(shape)
-    (picture,) = pictures(stage(world).shot())
+    (picture,) = pictures(shot(world))
     assert coloured(picture).mean() > 0.2
     _, counts = np.unique(picture[coloured(picture)], axis=0, return_counts=True)
     assert (np.sort(counts)[-4:].sum() > 0.85 * counts.sum()) == is_flat
@@ -78,21 +80,21 @@ def test_polytopes_have_flat_faces_and_round_shapes_do_not(world, shape, is_flat
 
 def test_a_body_is_drawn_as_it_is_turned(world):
     world.add_body(Capsule(0.1, 1), rotation=(0, 0, 1, 1))
-    height, width = np.ptp(np.argwhere(coloured(*pictures(stage(world).shot()))), axis=0)
+    height, width = np.ptp(np.argwhere(coloured(*pictures(shot(world)))), axis=0)
     assert width > 2 * height
 
 
 @pytest.mark.parametrize("face", [(0, 1, 2, 3), (3, 2, 1, 0)])
 def test_a_triangle_mesh_is_seen_from_both_sides(world, face):
     world.add_body(TriangleMesh(SQUARE, [face]), kind="static")
-    assert grey(*pictures(stage(world).shot())).mean() > 0.3
+    assert grey(*pictures(shot(world))).mean() > 0.3
 
 
 @pytest.mark.parametrize(("normal", "is_seen"), [((0, 0, 1), True), ((0, 0, -1), False)])
 def test_a_wall_is_seen_only_from_its_open_side(world, normal, is_seen):
     world.add_body(Sphere(1))
     world.add_plane(normal, 1)
-    (picture,) = pictures(stage(world).shot())
+    (picture,) = pictures(shot(world))
     assert coloured(picture).mean() > 0.03
     assert (grey(picture).mean() > 0.1) == is_seen
 
@@ -100,9 +102,9 @@ def test_a_wall_is_seen_only_from_its_open_side(world, normal, is_seen):
 def test_a_level_plane_is_the_floor_that_takes_the_shadow(world):
     world.add_plane(offset=1, position=(0, 3, 0))
     world.add_body(Box((1, 0.05, 1)), (0, 3.3, 0))
-    scene = stage(world)
-    assert scene.floor() == 2
-    (picture,) = pictures(scene.shot(), floor=2)
+    framing = Framing([shot(world)], Lens(100))
+    assert framing.floor(0) * framing.radius + framing.origins[0, 1] == pytest.approx(2)
+    (picture,) = pictures(shot(world))
     below = picture[np.argwhere(coloured(picture))[:, 0].max() + 2 :]
     assert (below.max(axis=2) < 220).sum() > 200
 
@@ -110,8 +112,9 @@ def test_a_level_plane_is_the_floor_that_takes_the_shadow(world):
 def test_bodies_are_shown_in_the_cloths_frame(world):
     world.add_cloth(Fabric.grid(2, 2), origin=(10, 2, 0), rotation=(0, 1, 0, 1))
     world.add_body(Box((1, 0.2, 0.1)), (11, 0, 0))
-    (box,) = stage(world).shot().bodies
-    np.testing.assert_allclose(box.outline().max(axis=0), (0.1, -1.8, 2), atol=1e-5)
+    (copy,) = copies_of(shot(world).drawables, 3)
+    (box,) = Modeller(1000).pieces(copy._replace(meshes=()))
+    np.testing.assert_allclose(box.placed(np.zeros(3))[0].max(axis=0), (0.1, -1.8, 2), atol=1e-5)
 
 
 @pytest.mark.parametrize("with_bodies", [False, True])
@@ -129,9 +132,8 @@ def test_a_palette_fills_a_gifs_table(with_bodies):
     ],
     ids=repr,
 )
-def test_a_model_faces_outwards_and_holds_the_volume_of_its_shape(world, shape):
-    (group,) = Props([world.add_body(shape)]).groups
-    corners, normals = group.model
+def test_a_model_faces_outwards_and_holds_the_volume_of_its_shape(shape):
+    corners, normals = model_of(shape)
     volumes = np.linalg.det(corners) / 6
     assert volumes.sum() == pytest.approx(shape.volume, rel=0.01)
     assert volumes @ corners.sum(axis=1) / 4 / volumes.sum() == pytest.approx(shape.centre_of_mass, abs=0.005)
@@ -142,16 +144,15 @@ def test_a_model_faces_outwards_and_holds_the_volume_of_its_shape(world, shape):
 def test_the_hole_of_a_height_field_shows(world):
     whole = HeightField(np.zeros((4, 4)))
     body = world.add_body(whole, kind="static")
-    first = stage(world).shot()
+    first = shot(world)
     body.shape = whole.edited(1, 1, holes=[[True]])
-    before, after = pictures(first, stage(world).shot())
+    before, after = pictures(first, shot(world))
     assert (np.abs(before - after).max(axis=2) > 20).sum() > 100
 
 
 def test_sensors_and_disabled_bodies_are_not_drawn(world):
     world.add_body(Box(1), kind="static", sensor=True)
     balls = world.add_bodies(Sphere(0.2), [(0, 0, 0), (1, 0, 0)], enabled=[False, True])
-    props = Props(world.bodies)
-    assert [each.positions.tolist() for each in props.posed()] == [[[1, 0, 0]]]
+    assert [each.poses[:, :3].tolist() for each in shot(world).drawables.instances] == [[[1, 0, 0]]]
     balls.enabled = [True, False]
-    assert [each.positions.tolist() for each in props.posed()] == [[[0, 0, 0]]]
+    assert [each.poses[:, :3].tolist() for each in shot(world).drawables.instances] == [[[0, 0, 0]]]

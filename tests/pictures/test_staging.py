@@ -5,18 +5,42 @@ from support.pictures import colour_shares
 from treadle import DistanceField, Fabric, World
 from treadle.apps.scenes import showcase
 from treadle.geometry.models import face_normals
-from treadle.pictures.staging import Stage
-from treadle.pictures.studio import Studio
+from treadle.pictures.framing import Framing, Lens
+from treadle.pictures.pieces import Modeller, placed
+from treadle.pictures.rows import copies_of
+from treadle.pictures.shot import Shot
 
 CUBE = np.c_[np.vstack([np.eye(3), -np.eye(3)]), np.full(6, -0.5)]
 ROOF = [(0.6, 0.8, 0, 0.1), (-0.6, 0.8, 0, 0.1)]
 QUARTER_TURN = (0, 1, 0, 1)  # about y
 
 
-def volumes(mesh):
-    """Of each copy. They are only right if the surface is closed and faces outwards."""
-    corners = mesh.positions[:, mesh.triangles].astype(float)
-    return np.einsum("cmi,cmi->c", corners[:, :, 0], face_normals(corners)) / 6
+def copies(world):
+    return copies_of(world._runtime.drawables(), 3)
+
+
+def solids(world):
+    """For each copy, the corners of each collider that is no capsule."""
+    modeller = Modeller(1000, np.array([(-0.5, 0, -0.5), (0.5, 0, 0.5)]))
+    every = [modeller.pieces(each) for each in copies(world)]
+    return [
+        [
+            each.placed(np.zeros(3))[0, each.triangles]
+            for each in own
+            if each.role.is_scenery and each.normals is None
+        ]
+        for own in every
+    ]
+
+
+def floor(world):
+    framing = Framing([Shot(copies(world)[0])], Lens(100))
+    return framing.floor(0) * framing.radius + framing.origins[0, 1]
+
+
+def volume(corners):
+    """It is only right if the surface is closed and faces outwards."""
+    return np.vdot(corners[:, 0].astype(float), face_normals(corners.astype(float))) / 6
 
 
 def test_a_field_is_shown_in_each_copys_pose():
@@ -25,17 +49,18 @@ def test_a_field_is_shown_in_each_copys_pose():
     with World("cpu") as world:
         sheets = world.add_cloths(Fabric.grid(2, 2), 2, fields=[field])
         sheets[1].field_poses = [(5, 0, 0, 0, 1, 0, 1)]  # a quarter turn about y
-        (solid,) = Stage(world.cloths, 3, 100).shot().solids
+        (first,), (second,) = solids(world)
     x, y, z = field.vertices.T
-    np.testing.assert_allclose(solid.positions, [field.vertices, np.c_[5 + z, y, -x]], atol=1e-6)
+    np.testing.assert_allclose(first, field.vertices[field.triangles], atol=1e-6)
+    np.testing.assert_allclose(second, np.c_[5 + z, y, -x][field.triangles], atol=1e-6)
 
 
 def test_a_character_has_one_body_and_stands_on_the_floor():
     with World("cpu") as world:
         showcase.character(world)
-        stage = Stage(world.cloths, 3, 10_000)
-        assert stage.shot().capsules.shape == (1, 16, 2, 4)
-        assert stage.floor() == 0
+        (body,) = copies(world)[0].colliders
+        assert body.capsules.shape == (1, 16, 2, 4)
+        assert floor(world) == pytest.approx(0, abs=1e-6)
 
 
 def test_the_worlds_colliders_are_shown_in_each_copys_frame():
@@ -46,12 +71,14 @@ def test_the_worlds_colliders_are_shown_in_each_copys_frame():
         world.colliders.capsules = [[(11, 0, 0, 0.1), (11, 1, 0, 0.2)]]
         world.colliders.triangles = [[(11, 0, 0), (11, 1, 0), (10, 0, 0)]]
         world.colliders.convexes = [CUBE]
-        shot = Stage(world.cloths, 3, 100).shot()
-    triangle, cube = shot.solids
-    np.testing.assert_allclose(shot.capsules[:, 0, 0], [(11, 0, 0, 0.25), (0, -2, 1, 0.25)], atol=1e-5)
-    np.testing.assert_allclose(shot.capsules[1, 1], [(0, -2, 1, 0.1), (0, -1, 1, 0.2)], atol=1e-5)
-    np.testing.assert_allclose(triangle.positions[1], [(0, -2, 1), (0, -1, 1), (0, -2, 0)], atol=1e-5)
-    np.testing.assert_allclose(cube.positions.max(axis=1), [(0.5, 0.5, 0.5), (0.5, -1.5, -9.5)], atol=1e-4)
+        world.step(1 / 60)
+        (shared,), ((cube, _), (moved, triangle)) = copies(world)[1].colliders, solids(world)
+    ends = placed(shared.capsules[0, ..., :3].reshape(1, -1, 3), shared.poses, np.zeros(3))[0]
+    np.testing.assert_allclose(ends, [(0, -2, 1), (0, -2, 1), (0, -2, 1), (0, -1, 1)], atol=1e-5)
+    np.testing.assert_allclose(shared.capsules[0, ..., 3], [(0.25, 0.25), (0.1, 0.2)])
+    np.testing.assert_allclose(triangle[0], [(0, -2, 1), (0, -1, 1), (0, -2, 0)], atol=1e-5)
+    np.testing.assert_allclose(cube.max(axis=(0, 1)), (0.5, 0.5, 0.5), atol=1e-4)
+    np.testing.assert_allclose(moved.max(axis=(0, 1)), (0.5, -1.5, -9.5), atol=1e-4)
 
 
 def test_the_worlds_field_and_floor_are_shown_in_the_cloths_frame():
@@ -61,9 +88,8 @@ def test_the_worlds_field_and_floor_are_shown_in_the_cloths_frame():
         world.add_cloth(Fabric.grid(2, 2), origin=(0, 3, 0), rotation=(0, 0.3, 0, 1))
         world.colliders.planes = [(0, 1, 0, -1), (1, 0, 0, 5)]
         world.colliders.fields = [field]
-        stage = Stage(world.cloths, 3, 100)
-        assert stage.floor() == pytest.approx(-2)
-        np.testing.assert_allclose(stage.shot().solids[0].positions[0, :, 1], corners[:, 1] - 3, atol=1e-6)
+        assert floor(world) == pytest.approx(-2)
+        np.testing.assert_allclose(solids(world)[0][0][..., 1], corners[field.triangles, 1] - 3, atol=1e-6)
 
 
 def test_convexes_are_closed_even_if_copies_differ_in_their_faces():
@@ -71,20 +97,19 @@ def test_convexes_are_closed_even_if_copies_differ_in_their_faces():
         sheets = world.add_cloths(Fabric.grid(2, 2), 2)
         sheets[0].convexes = [np.vstack([CUBE, CUBE[:1]])]
         sheets[1].convexes = [np.vstack([CUBE, (1, 1, 1, -1)])]  # with a corner cut off
-        (solid,) = Stage(world.cloths, 3, 100).shot().solids
-    np.testing.assert_allclose(volumes(solid), [1, 1 - 0.5**3 / 6], atol=1e-4)
+        (whole,), (cut,) = solids(world)
+    np.testing.assert_allclose([volume(whole), volume(cut)], [1, 1 - 0.5**3 / 6], atol=1e-4)
 
 
 def test_a_convex_with_no_end_is_cut_off_near_the_cloth_and_an_empty_one_is_left_out():
     with World("cpu") as world:
         sheet = world.add_cloth(Fabric.grid(2, 2), convexes=[ROOF])
-        stage = Stage(world.cloths, 3, 100)
-        (roof,) = stage.shot().solids
+        ((roof,),) = solids(world)
         sheet.convexes = [[(1, 0, 0, 1), (-1, 0, 0, 1)]]
-        assert stage.shot().solids == []
-    assert volumes(roof)[0] > 0.1
-    assert np.abs(roof.positions).max() < 1.5
-    assert roof.positions[..., 1].max() == pytest.approx(-0.125)
+        assert solids(world) == [[]]
+    assert volume(roof) > 0.1
+    assert np.abs(roof).max() < 1.5
+    assert roof[..., 1].max() == pytest.approx(-0.125)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +120,5 @@ def test_a_convex_with_no_end_is_cut_off_near_the_cloth_and_an_empty_one_is_left
 def test_flat_colliders_are_drawn(colliders):
     with World("cpu") as world:
         world.add_cloth(Fabric.grid(2, 2, 0.5), **colliders)
-        shot = Stage(world.cloths, 3, 100).shot()
-    seen = colour_shares(Studio([shot], 200 * 200, None).draw(shot))
+        seen = colour_shares(world.picture(size=(200, 200)))
     assert min(seen["blue"], seen["red"]) > 0.01

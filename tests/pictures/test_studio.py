@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from support.pictures import colour_shares
-from treadle import Fabric, TreadleError
+from treadle import Fabric
+from treadle.geometry.drawables import Colliders, Drawables, Mesh, Role
+from treadle.pictures.framing import Lens
 from treadle.pictures.raster import rasterize
-from treadle.pictures.shot import Mesh, Shot
+from treadle.pictures.shot import Shot
 from treadle.pictures.studio import Studio
 from treadle.pictures.surfaces import simplified
 
@@ -12,12 +14,13 @@ BANNER = Fabric.grid(3, 3, plane="xy")
 
 
 def banner(shift=(0, 0, 0), scale=1.0, triangles=BANNER.triangles):
-    return Mesh(np.float32((BANNER.vertices[None] + shift) * scale), triangles)
+    return Mesh(shift, Role.SHEET, np.float32((BANNER.vertices[None] + shift) * scale), triangles)
 
 
 def shares(*cloths, capsules=(), solids=()):
-    shot = Shot(cloths or [banner()], np.float32(capsules).reshape(1, -1, 2, 4), solids)
-    return colour_shares(Studio([shot], 200 * 200, None).draw(shot))
+    meshes = [*(cloths or [banner()]), *(each._replace(role=Role.COLLIDER) for each in solids)]
+    colliders = Colliders("own", np.float32(capsules).reshape(1, -1, 2, 4), np.zeros((1, 0, 4)), [()])
+    return colour_shares(Studio([Shot(Drawables(meshes, colliders=[colliders]))], Lens(200 * 200)).draw(0))
 
 
 def test_the_two_sides_differ():
@@ -40,7 +43,7 @@ def test_triangles_that_cross_each_show_where_they_are_nearer():
     flat, slanted = np.c_[wide, np.ones(3)], np.c_[wide, 0.96 + wide[:, 0] / 100]
     edge_on = [(0, 0, 2), (4, 4, 2), (8, 8, 2)]
     corners = np.float32([flat, slanted, edge_on])
-    pixels, seen, heights = rasterize(corners, corners[..., 1], 8, 6)
+    pixels, seen, heights = rasterize(corners, [corners[..., 1]], 8, 6)
     assert pixels.tolist() == list(range(48))
     assert seen.tolist() == [0, 0, 0, 0, 1, 1, 1, 1] * 6
     np.testing.assert_allclose(heights, pixels // 8 + 0.5, atol=1e-5)
@@ -60,9 +63,9 @@ def test_every_scale_looks_the_same(scale):
     assert shares(banner(scale=scale)) == pytest.approx(shares(), abs=0.005)
 
 
-def test_cloth_that_is_not_finite_is_refused():
-    with pytest.raises(TreadleError, match="not finite"):
-        shares(banner(scale=np.nan))
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_cloth_that_is_not_finite_is_left_out(bad):
+    assert shares(banner(), banner((bad, 0, 0))) == shares()
 
 
 def test_a_fine_mesh_is_thinned_but_keeps_its_area():

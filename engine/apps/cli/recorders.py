@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,22 +13,25 @@ from treadle.apps.scenes import FRAME_DT
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_BAKED_FRAMES
 from treadle.characters.baking import Bake
-from treadle.cloth.handles import ClothBatch
+from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.files.export import write_glb, write_obj
 from treadle.files.mesh_data import MeshData
-from treadle.pictures.colours import palette
-from treadle.pictures.props import Bodies, Props, gathered
-from treadle.pictures.shot import Shot
-from treadle.pictures.staging import Added, Stage, has_render_mesh, members
+from treadle.geometry.drawables import Drawables, Role
+from treadle.pictures.exports import whole_mesh
+from treadle.pictures.figure import MOST_FRAMES, check_plotly
+from treadle.pictures.props import gathered
+from treadle.pictures.rows import copies_of, in_a_row
+from treadle.pictures.shot import MOST_BYTES, Shot
+from treadle.pictures.thinning import Thinner
+from treadle.pictures.writing import MOST_GIF_PICTURES, write_shots
 from treadle.world import World
 
-if TYPE_CHECKING:
-    from treadle.pictures.studio import Studio
+Added = Cloth | ClothBatch
 
 MOST_CLOTHS_DRAWN = 3
-MOST_GIF_PICTURES = 300
-GIF_PIXELS, PNG_PIXELS = 520 * 520, 1000 * 1000
-GIF_VERTICES, PNG_VERTICES = 10_000, 100_000
+GIF_VERTICES = 60_000
+MOST_KEPT = {".gif": MOST_GIF_PICTURES, ".html": MOST_FRAMES, ".png": 1, ".obj": 1}
+MOST_KEPT |= dict.fromkeys((".glb", ".gltf"), MAX_BAKED_FRAMES)
 
 
 def _remark(cloths: Sequence[Added], shown: int) -> str:
@@ -49,85 +52,68 @@ class Recorder(Protocol):
     def write(self, path: Path) -> None: ...
 
 
-class _Pictures:
-    """Keeps every `stride`th frame, ending on the last, with no more vertices than a picture can show."""
+class Shots:
+    """Any world, as `World.record` writes it. It keeps only the frames and the vertices that the file needs.
 
-    def __init__(self, world: World, frames: int, stride: int, most_vertices: int) -> None:
-        self._stage = Stage(world.cloths, MOST_CLOTHS_DRAWN, most_vertices, world.bodies, world.characters)
-        self.remark = _remark(world.cloths, self._stage.copies)
-        self._frames, self._stride = frames, stride
-        self._shots: list[Shot] = []
+    With `side_by_side`, it has the first copies of a scene in their own frames.
+    """
+
+    def __init__(self, suffix: str, world: World, frames: int, *, side_by_side: bool = False) -> None:
+        self._runtime, self._frames, self._side_by_side = world._runtime, frames, side_by_side
+        self._dt = min(FRAME_DT, world.max_dt)
+        self._stride = max(2 if suffix == ".gif" else 1, -(-frames // MOST_KEPT.get(suffix, frames)))
+        self._thinner = Thinner(GIF_VERTICES) if suffix in (".gif", ".html") else None
+        self._kept: dict[int, list[Drawables]] = {}
+        if suffix == ".html":
+            check_plotly()
+        copies = self._copies()
+        most = MOST_BYTES // max(1, sum(Shot(each).nbytes for each in copies))
+        if self._thinner:
+            self._stride = max(self._stride, -(-frames // max(most, 1)))
+        elif -(-frames // self._stride) > max(most, 1):
+            raise ValueError(
+                f"only {most} frames of this world fit in a recording: give --frames {most} or fewer"
+            )
+        self.remark = _remark(world.cloths, len(copies)) if side_by_side else ""
 
     def record(self, frame: int) -> None:
         if (self._frames - 1 - frame) % self._stride == 0:
-            self._shots.append(self._stage.shot())
-
-    def _studio(self, pixel_count: int) -> "Studio":
-        from treadle.pictures.studio import Studio
-
-        return Studio(self._shots, pixel_count, self._stage.floor(), from_behind=self._stage.is_worn)
-
-
-class Still(_Pictures):
-    def __init__(self, world: World, frames: int) -> None:
-        super().__init__(world, frames, frames, PNG_VERTICES)
-
-    def write(self, path: Path) -> None:
-        self._studio(PNG_PIXELS).draw(self._shots[-1]).save(path)
-
-
-class Animation(_Pictures):
-    def __init__(self, world: World, frames: int) -> None:
-        # Browsers slow down a GIF of 60 pictures a second.
-        super().__init__(world, frames, max(2, -(-frames // MOST_GIF_PICTURES)), GIF_VERTICES)
+            self._kept[frame] = self._copies()
 
     def write(self, path: Path) -> None:
         from tqdm import tqdm
 
-        from treadle.pictures.gif import write_gif
+        rows = zip(self._kept, in_a_row(list(self._kept.values())), strict=True)
+        shots = [Shot(drawables, (frame + 1) * self._dt) for frame, drawables in rows]
+        write_shots(
+            path, shots, progress=partial(tqdm, desc="drawing", unit="picture", leave=False, disable=None)
+        )
 
-        shots = tqdm(self._shots, desc="drawing", unit="picture", leave=False, disable=None)
-        pictures = map(self._studio(GIF_PIXELS).draw, shots)
-        colours = palette(with_bodies=bool(self._shots[0].bodies))
-        write_gif(path, pictures, len(self._shots), self._stride * FRAME_DT, colours)
+    def _copies(self) -> list[Drawables]:
+        drawables = self._runtime.drawables()
+        copies = copies_of(drawables, MOST_CLOTHS_DRAWN) if self._side_by_side else [drawables]
+        return list(map(self._thinner.all_thinned, copies)) if self._thinner else copies
 
 
 class LastMesh:
-    """The first cloth, or the bodies of a scene that has none."""
+    """The first cloth in its own frame, or all of a scene that has none."""
 
     def __init__(self, writer: Callable[[Path, MeshData], None], world: World, frames: int) -> None:
-        self._writer, self._cloths, self._bodies = writer, world.cloths, world.bodies
-        self.remark = _remark(self._cloths, 1) + _remark_on_first(self._cloths)
-        if self._cloths and self._bodies:
+        self._writer, self._runtime = writer, world._runtime
+        self.remark = _remark(world.cloths, 1) + _remark_on_first(world.cloths)
+        if world.cloths and world.bodies:
             self.remark += " (the cloth, without the bodies)"
 
     def record(self, frame: int) -> None:
         """Does nothing: `write` reads the last frame from the world."""
 
     def write(self, path: Path) -> None:
-        self._writer(path, _cloth_mesh(self._cloths[0]) if self._cloths else _bodies_mesh(self._bodies))
-
-
-def _cloth_mesh(added: Added) -> MeshData:
-    (cloth,) = members(added, 1)
-    if has_render_mesh(cloth):
-        drawn = cloth.fabric.render_mesh
-        return MeshData(
-            cloth.render_positions.astype(np.float64), drawn.triangles.astype(np.int64), drawn.uvs
-        )
-    fabric, positions = cloth.fabric, cloth.positions.astype(np.float64)
-    return MeshData(positions, fabric.triangles.astype(np.int64), fabric.uvs, fabric.corner_uvs)
-
-
-def _bodies_mesh(bodies: Bodies) -> MeshData:
-    vertices, faces, count = [], [], 0
-    for each in Props(bodies).posed():
-        points, indices = np.unique(each.model.corners.reshape(-1, 3), axis=0, return_inverse=True)
-        firsts = count + len(points) * np.arange(len(each.positions))
-        vertices.append(each.placed(points).reshape(-1, 3))
-        faces.append((firsts[:, None] + indices.reshape(-1)).reshape(-1, 3))
-        count += len(vertices[-1])
-    return MeshData(np.concatenate(vertices, dtype=np.float64), np.concatenate(faces))
+        drawables = self._runtime.drawables()
+        if sheet := next((mesh for mesh in drawables.meshes if mesh.role is Role.SHEET), None):
+            vertices, faces = sheet.positions[0].astype(np.float64), sheet.triangles.astype(np.int64)
+            self._writer(path, MeshData(vertices, faces, sheet.uvs, sheet.corner_uvs))
+        else:
+            self._writer(path, whole_mesh(Shot(drawables)))
 
 
 class AllFrames:
@@ -164,10 +150,6 @@ class Baked:
     """Keeps every `stride`th frame, ending on the last, so that a long run fits."""
 
     def __init__(self, world: World, frames: int) -> None:
-        if not world.cloths:
-            raise ValueError(
-                "a .gltf holds the motion of cloth, and this scene has none: use .npz for bodies"
-            )
         self._bake, self._frames = Bake([*world.characters, *world.cloths]), frames
         self._stride = -(-frames // MAX_BAKED_FRAMES)
         kept = -(-frames // self._stride)
@@ -186,15 +168,13 @@ class Baked:
         self._bake.save(path)
 
 
-def _glb(world: World, frames: int) -> Recorder:
-    return Baked(world, frames) if world.characters else LastMesh(write_glb, world, frames)
-
-
-RECORDERS: dict[str, Callable[[World, int], Recorder]] = {
-    ".gif": Animation,
-    ".png": Still,
-    ".obj": partial(LastMesh, write_obj),
-    ".glb": _glb,
-    ".gltf": Baked,
-    ".npz": AllFrames,
-}
+def recorder_for(suffix: str, world: World, frames: int, *, is_saved: bool) -> Recorder:
+    """A scene of cloth and bodies has files of its own, which keep its UVs, materials and skeletons."""
+    drawables = world._runtime.drawables()
+    if is_saved or drawables.strands or any(mesh.role is Role.MOVING for mesh in drawables.meshes):
+        return Shots(suffix, world, frames)
+    if (suffix == ".gltf" and world.cloths) or (suffix == ".glb" and world.characters):
+        return Baked(world, frames)
+    if suffix in (".obj", ".glb"):
+        return LastMesh(write_obj if suffix == ".obj" else write_glb, world, frames)
+    return AllFrames(world, frames) if suffix == ".npz" else Shots(suffix, world, frames, side_by_side=True)

@@ -1,24 +1,27 @@
-"""Simulate a built-in scene, a mesh file or a rigged character, and draw or save the result."""
+"""Simulate a scene, a saved world, a mesh file or a rigged character, and draw or save the result."""
 
 import time
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treadle.apps.cli.recorders import RECORDERS, Recorder
+from treadle.apps.cli.saved import is_saved_world, world_for
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch
 from treadle.files.outputs import replacing
 from treadle.pictures.props import gathered
-from treadle.pictures.staging import members
 from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
 from treadle.profiling.profile import MAX_FRAMES
 from treadle.world import World
+
+if TYPE_CHECKING:
+    from treadle.apps.cli.recorders import Recorder
 
 STRAIN_SAMPLES = 30
 
@@ -28,24 +31,29 @@ def configure(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
     add = parser.add_argument
     add("--frames", type=int, default=180, metavar="N", help="frames of 1/60 s (default: 180)")
-    about = ".gif, .png, .obj, .glb, or for all frames .npz or .gltf; with --cloth, a .glb has all frames too"
+    about = "a picture (.gif, .png), a page to turn and play (.html), meshes (.obj, .glb, .gltf) or .npz"
     add("--out", type=Path, metavar="FILE", help=about)
     about = "the last frame's graph (.svg, .png, .dot), a report (.html) or a trace (.json)"
     add("--graph", type=Path, metavar="FILE", help=about)
 
 
 def run(options: Namespace) -> None:
+    from treadle.apps.cli.recorders import recorder_for
+    from treadle.pictures.writing import SUFFIXES
+
     frames = as_count("--frames", options.frames, 1, MAX_FRAMES)
-    check_outputs(options, {"out": RECORDERS, "graph": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
+    check_outputs(options, {"out": SUFFIXES, "graph": GRAPH_SUFFIXES + PROFILE_SUFFIXES})
     build = builder(options)
-    with World(options.device) as world:
+    with world_for(build, options.device) as world:
         build(world)
         for added in world.cloths:
             count = f"{len(added):,} cloths of " if isinstance(added, ClothBatch) else ""
             print(f"{options.source}: {count}{added.fabric.report}")
         if world.bodies:
             print(f"{options.source}: {_bodies_report(world)}")
-        recorder = RECORDERS[options.out.suffix.lower()](world, frames) if options.out else None
+        recorder, is_saved = None, is_saved_world(options.source)
+        if options.out:
+            recorder = recorder_for(options.out.suffix.lower(), world, frames, is_saved=is_saved)
         profiled = options.graph and options.graph.suffix.lower() in PROFILE_SUFFIXES
         profile = world.profile(scene=Path(options.source).name) if profiled else None
         seconds, strain = _simulate(world, frames, recorder)
@@ -56,7 +64,7 @@ def run(options: Namespace) -> None:
         if options.graph:
             (profile or world.frame_graph()).save(options.graph)
             print(f"wrote {options.graph}")
-        print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {_outcome(world, strain)}")
+        print(f"{world.device}: {1e3 * seconds:.3f} ms a frame, {_outcome(world, strain)}".rstrip(", "))
 
 
 def _bodies_report(world: World) -> str:
@@ -74,11 +82,11 @@ def _outcome(world: World, strain: float) -> str:
     return ", ".join(parts)
 
 
-def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[float, float]:
+def _simulate(world: World, frames: int, recorder: "Recorder | None") -> tuple[float, float]:
     """Returns the median time of a step, and the mean magnitude of the strain."""
     from tqdm import trange
 
-    cloths = [members(added, 1)[0] for added in world.cloths]
+    cloths = [added[0] if isinstance(added, ClothBatch) else added for added in world.cloths]
     times, strains = [], []
     for frame in trange(frames, desc="simulating", unit="frame", leave=False, disable=None):
         start = time.perf_counter()
@@ -88,5 +96,6 @@ def _simulate(world: World, frames: int, recorder: Recorder | None) -> tuple[flo
             recorder.record(frame)
         if cloths and (frames - 1 - frame) % -(-frames // STRAIN_SAMPLES) == 0:
             strain = np.abs(np.concatenate([cloth.strain() for cloth in cloths]))
+            strain = strain[np.isfinite(strain)]  # a saved cloth may have failed
             strains.append(float(strain.mean()) if strain.size else 0.0)
     return median(times), fmean(strains or [0.0])

@@ -25,10 +25,11 @@ class Motion:
         """Shows each of its mesh's morph targets in turn."""
         self._track(node, "weights", self._weights)
 
-    def placed(self, name: str, poses: Doubles) -> int:
-        """A root of the scene, which follows (frames, 7) origins and rotations."""
+    def placed(self, name: str, poses: Doubles, shown: Array | None = None) -> int:
+        """A root of the scene, which follows (frames, 7) origins and rotations. `shown` may hide it."""
         values = np.vstack([poses[:1], poses])
-        return self._node(name, None, translation=values[:, :3], rotation=values[:, 3:])
+        scale = {} if shown is None else {"scale": np.outer(np.append(shown[0], shown), np.ones(3))}
+        return self._node(name, None, translation=values[:, :3], rotation=values[:, 3:], **scale)
 
     def skeleton(self, root: int, names: tuple[str, ...], parents: Array, worlds: Doubles) -> list[int]:
         """The joints under `root`, given their (1 + frames, b, 4, 4) matrices in its space."""
