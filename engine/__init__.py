@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from treadle.geometry.height_fields import HeightField
     from treadle.geometry.shapes import Box, Capsule, ConvexHull, Cylinder, Plane, Shape, Sphere, TriangleMesh
     from treadle.geometry.sketch import DebugGeometry
-    from treadle.profiling.comparison import Comparison
     from treadle.pictures.recording import Recording
+    from treadle.profiling.comparison import Comparison
     from treadle.profiling.frame_graph import FrameGraph
     from treadle.profiling.profile import Profile
     from treadle.rigid.controllers import Controller, ControllerBatch

@@ -5,6 +5,7 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 from unicodedata import normalize
 
@@ -72,6 +73,7 @@ def commands(program):
 def test_a_command_of_the_manual_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("skirt.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    shutil.copy(ROOT / "tests/world/saved/version_6.treadle", "level.treadle")
     if "hero.glb" in command:
         write_rigged(Path("hero.glb"), cape="hung", skirt="skinned")
     if command[1] == "view":

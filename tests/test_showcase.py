@@ -7,10 +7,9 @@ import pytest
 
 from support.cloth import distances
 from support.looks import clearance, crossings, jitter, surface_points
-from treadle import World
+from treadle import ClothBatch, World
 from treadle.apps import scenes
 from treadle.apps.scenes import figure, showcase
-from treadle.pictures.staging import members
 
 
 class Film(NamedTuple):
@@ -23,7 +22,7 @@ class Film(NamedTuple):
 
 
 def film(world, frames):
-    cloths = [members(added, 1)[0] for added in world.cloths]
+    cloths = [added[0] if isinstance(added, ClothBatch) else added for added in world.cloths]
     starts = np.cumsum([0, *(len(cloth.fabric.vertices) for cloth in cloths[:-1])])
     triangles = np.vstack(
         [cloth.fabric.triangles + start for cloth, start in zip(cloths, starts, strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -51,7 +52,7 @@ def without_repeats(colliders: Sequence[Colliders]) -> list[Colliders]:
     """The garments of one wearer each have the same capsules."""
     firsts: dict[Hashable, Colliders] = {}
     for each in colliders:
-        arrays = each.capsules, each.planes, each.poses, *(own for held in each.convexes for own in held)
+        arrays: list[Array] = [each.capsules, each.planes, each.poses, *chain(*each.convexes)]
         firsts.setdefault(tuple(array.tobytes() for array in arrays), each)
     return list(firsts.values())
 

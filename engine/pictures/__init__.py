@@ -1,3 +1,3 @@
-"""Pictures of cloth, of bodies and of the frame graph, drawn with no display."""
+"""Pictures, recordings and mesh files of any world, drawn with no display."""
 
 __all__: list[str] = []

@@ -68,7 +68,7 @@ def write_animation(path: Path, shots: Sequence[Shot]) -> None:
     tracks, writer = _tracks(_pieces(shots)), Writer()
     if not tracks:
         raise ValueError("there is nothing to write: the world has no surfaces")
-    motion = Motion(writer, np.array([shot.time - shots[0].time for shot in shots]))
+    motion = Motion(writer, np.array([shot.time - shots[0].time for shot in shots], float))
     for material in Material:
         colour = (paint(material, np.array([0.55], np.float32))[0] / 255) ** _GAMMA
         look = {"baseColorFactor": colour.tolist(), "metallicFactor": 0, "roughnessFactor": 0.8}
@@ -115,7 +115,7 @@ def _add_nodes(writer: Writer, motion: Motion, track: Track, frames: int) -> Non
 def _shape(piece: Piece, row: int) -> Array:
     """Its vertices, and then any normals."""
     parts = [each[row % len(each)] for each in (piece.vertices, piece.normals) if each is not None]
-    return np.nan_to_num(np.stack(parts))
+    return np.asarray(np.nan_to_num(np.stack(parts)))
 
 
 def _stored(writer: Writer, shape: Array) -> dict[str, int]:

@@ -104,7 +104,7 @@ class Framing:
             frames = np.arange(len(self._shots))
             self.origins = np.column_stack([np.interp(frames, list(sampled), each) for each in centres.T])
             self.leaves_out_scenery, self._last = True, subjects[-1] - centres[-1]
-            return _CONTEXT * np.vstack(subjects - centres[:, None])
+            return np.asarray(_CONTEXT * (np.array(subjects) - centres[:, None]).reshape(-1, 3))
         middle = _middle(whole)
         reach, parts = _NEARBY * _radius(whole - middle), [whole]
         for things in sampled.values():
@@ -184,7 +184,7 @@ def _subject(things: _Things) -> Doubles:
 
 
 def _middle(points: Array) -> Doubles:
-    return np.asarray(points.min(axis=0) + points.max(axis=0)) / 2
+    return np.asarray(points.min(axis=0) + points.max(axis=0), np.float64) / 2
 
 
 def _radius(points: Array) -> float:

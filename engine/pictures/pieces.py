@@ -85,8 +85,8 @@ class Modeller:
         self._convexes: dict[Hashable, Floats] = {}
 
     def pieces(self, drawables: Drawables, is_seen: Filter | None = None) -> list[Piece]:
-        for each in (*drawables.meshes, *drawables.strands):
-            self._sides(each.key, each.role if isinstance(each, Mesh) else Role.MOVING)
+        for mesh in drawables.meshes:  # in sight or not, so that colours do not depend on the camera
+            self._sides(mesh.key, mesh.role)
         meshes = [(mesh, _rows(mesh.positions, mesh.poses, is_seen)) for mesh in drawables.meshes]
         share = self._thinner.share([(mesh, len(rows)) for mesh, rows in meshes])
         instances = [
@@ -223,7 +223,7 @@ def _capsule_rows(colliders: Colliders, is_seen: Filter | None) -> Integers:
 
 def _round_parts(shape: Shape) -> int:
     if isinstance(shape, Compound):
-        return sum(_round_parts(child.shape) for child in shape.children)
+        return sum(_round_parts(child) for child, _, _ in shape.children)
     return int(not isinstance(shape, Faceted | HeightField))
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.hints import Doubles, Floats
-from treadle.base.rotations import rotate
 from treadle.geometry.drawables import Drawables
-from treadle.geometry.models import Model, unit
+from treadle.geometry.models import unit
 from treadle.geometry.sketch import DebugGeometry
 
 Indices = NDArray[np.int64]
@@ -17,33 +16,6 @@ Indices = NDArray[np.int64]
 MOST_BYTES = 2**30  # of the shots that are kept together
 _BYTES_PER_ITEM = 500
 _CHANGING = ("positions", "normals", "poses", "ids", "points", "capsules", "planes", "lines", "line_colours")
-
-
-class Mesh(NamedTuple):
-    positions: Floats  # (copies, n, 3)
-    triangles: Indices
-    normals: Floats | None = None  # as `positions`; by default, the triangles' own, smoothed
-
-
-class Instances(NamedTuple):
-    """Bodies that share a model."""
-
-    model: Model
-    positions: Floats  # (k, 3)
-    rotations: Floats  # (k, 4)
-    materials: Indices  # (k,)
-
-    def turned(self, vectors: Floats) -> Floats:
-        """Rotates n vectors by each body's rotation. Returns (k, n, 3)."""
-        axes = rotate(self.rotations[:, None], np.eye(3, dtype=np.float32))
-        return np.asarray(vectors.reshape(-1, 3) @ axes, np.float32)
-
-    def placed(self, points: Floats) -> Floats:
-        return self.turned(points) + self.positions[:, None]
-
-    def outline(self) -> Floats:
-        """Returns (n, 3) points whose bounds are about those of the bodies."""
-        return self.placed(extremes(self.model.corners.reshape(1, -1, 3))).reshape(-1, 3)
 
 
 class Shot(NamedTuple):

@@ -43,7 +43,8 @@ class Triangles(NamedTuple):
         return Triangles(self.corners[which], self.normals[which], self.sides[which], self.is_scenery[which])
 
 
-_NONE = Triangles(*np.zeros((2, 0, 3, 3), np.float32), np.zeros((0, 2), int), np.zeros(0, bool))
+_NO_CORNERS = np.zeros((0, 3, 3), np.float32)
+_NONE = Triangles(_NO_CORNERS, _NO_CORNERS, np.zeros((0, 2), int), np.zeros(0, bool))
 
 
 class Studio:

@@ -8,7 +8,7 @@ from treadle.base.hints import Integers
 from treadle.geometry.drawables import Drawables, Mesh
 from treadle.pictures.surfaces import simplified
 
-LEAST_VERTICES = 64  # of one copy
+LEAST_VERTICES = 32  # of one copy
 THINNINGS_KEPT = 4096
 
 

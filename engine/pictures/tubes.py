@@ -24,8 +24,8 @@ def tubes(points: Floats, radius: float, sides: int, eyes: Array | None) -> tupl
         across = unit(np.cross(along, towards))[:, :, None]
         front = np.cross(across, along[:, :, None])
         angles = np.linspace(0, 2 * np.pi, sides, endpoint=False, dtype=np.float32)[:, None]
-        outward = np.cos(angles) * across - np.sin(angles) * front
-        vertices = points[:, :, None] + np.float32(radius) * outward
+        outward: Array = np.cos(angles) * across - np.sin(angles) * front
+        vertices: Array = points[:, :, None] + np.float32(radius) * outward
     grid = np.arange(points.shape[1] * sides).reshape(-1, sides)
     if eyes is None:
         here, beside, normals = grid, np.roll(grid, -1, axis=1), outward

@@ -39,7 +39,7 @@ class View:
         eye, target = (
             _checked_point(name, each()) if callable(each) else each for name, each in self._points.items()
         )
-        if eye is not None and np.array_equal(eye, target):
+        if eye is not None and target is not None and np.array_equal(eye, target):
             raise ValueError("eye and target must be different points")
         return eye, target
 

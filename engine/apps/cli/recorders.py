@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from treadle.apps.cli.bodies import gathered
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.hints import Floats
 from treadle.base.limits import MAX_BAKED_FRAMES
@@ -19,7 +20,6 @@ from treadle.files.mesh_data import MeshData
 from treadle.geometry.drawables import Drawables, Role
 from treadle.pictures.exports import whole_mesh
 from treadle.pictures.figure import MOST_FRAMES, check_plotly
-from treadle.pictures.props import gathered
 from treadle.pictures.rows import copies_of, in_a_row
 from treadle.pictures.shot import MOST_BYTES, Shot
 from treadle.pictures.thinning import Thinner

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from treadle.apps.cli.bodies import gathered
 from treadle.apps.cli.saved import is_saved_world, world_for
 from treadle.apps.cli.sources import add_source_arguments, builder, check_outputs
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch
 from treadle.files.outputs import replacing
-from treadle.pictures.props import gathered
 from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
 from treadle.profiling.profile import MAX_FRAMES
 from treadle.world import World
