@@ -8,7 +8,7 @@ from treadle.cloth.sketching.posed import PosedCloths
 from treadle.geometry.sketch import Colour, Sketch
 from treadle.geometry.wires import CROSS, scaled_at
 
-MOST_SPHERES = 8  # for each cloth: one around every particle would hide them all
+MOST_SPHERES = 4  # for each cloth: one around every particle would hide them all
 AT_LIMIT = 0.01  # of the radius
 
 
