@@ -1,6 +1,7 @@
 """Drags a cloth by one particle, with motion constraints, which leave its pins and their targets alone."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import inverse, rotate
 from treadle.cloth.cooking.native import nearest_pins
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.typed import ClothAttributes
 
 # Motion constraints come after the colliders. Soft ones, held close to the cloth, cannot pull it through.
 _STIFFNESS = 0.1
 _LEAD = 0.04  # how far the hand may be ahead of the particle, as a share of the cloth's size
+_TOP_SPEED = 6.0  # in sizes a second
+_MOST_STRAIN = 0.5  # more than at first; the pull fades from half of this
 _LEAST_SIZE = 1.0  # m; with a shorter lead, gravity would outpull the hand
 _LEAST_RADIUS = 0.01  # in mean edges; at 0 the particle would be a pin, which no collider stops
 _REACH_PASSES = 8
@@ -23,7 +25,7 @@ _REACH_PASSES = 8
 class ClothGrip:
     """Each particle stays within its rest distance of the hand, so the cloth does not stretch."""
 
-    def __init__(self, cloth: ClothAttributes, fabric: Fabric, vertex: int, point: Doubles) -> None:
+    def __init__(self, cloth: Any, fabric: Fabric, vertex: int, point: Doubles) -> None:
         self._cloth, self._vertex = cloth, vertex
         self._own_spheres, self._own_stiffness = cloth.motion_constraints, cloth.motion_stiffness
         cooked, positions = fabric._cooked, cloth.positions
@@ -36,7 +38,7 @@ class ClothGrip:
             lengths[cooked.particle_of_vertex], lengths_of(positions - positions[vertex])
         )
         self._pins = np.flatnonzero(cloth.pinned)
-        self._lead = _LEAD * max(math.sqrt(fabric.area), _LEAST_SIZE)
+        self._size, self._first_strain = max(math.sqrt(fabric.area), _LEAST_SIZE), self._strain()
         self._last, self._last_dt = positions[vertex], math.inf
         cloth.motion_stiffness = _STIFFNESS
 
@@ -58,20 +60,24 @@ class ClothGrip:
         self._cloth.motion_stiffness = self._own_stiffness
 
     def _led(self, hand: Doubles, held: Array, dt: float) -> Doubles:
-        """No farther from the particle than it would coast, and the lead. That limits the pull."""
+        """No farther from the particle than it would coast, and the lead. Snagged cloth is pulled less."""
         way = hand - held
         distance, velocity = float(lengths_of(way)), (held - self._last) / self._last_dt
         self._last, self._last_dt = held, dt
-        if distance <= self._lead:
+        if not distance:
             return hand
-        speed = max(float((velocity * way).sum()) / distance, 0.0)
-        return np.asarray(held + way * min((self._lead + speed * dt) / distance, 1.0))
+        speed = np.clip((velocity * way).sum() / distance, 0, _TOP_SPEED * self._size)
+        ease = np.clip(2 - 2 * (self._strain() - self._first_strain) / _MOST_STRAIN, 0, 1)
+        return np.asarray(held + way * min(ease * (_LEAD * self._size + speed * dt) / distance, 1.0))
+
+    def _strain(self) -> float:
+        return float(self._cloth.strain().max(initial=0))
 
     def _to_world(self, point: Array) -> Doubles:
         return np.asarray(rotate(self._cloth.rotation, point.astype(float)) + self._cloth.origin)
 
 
-def grip_cloth(cloth: ClothAttributes, fabric: Fabric, point: Doubles) -> ClothGrip | None:
+def grip_cloth(cloth: Any, fabric: Fabric, point: Doubles) -> ClothGrip | None:
     """By the free vertex that is nearest to `point`."""
     cooked = fabric._cooked
     is_free = ~cloth.pinned & (cooked.pinning.masses > 0)[cooked.particle_of_vertex]

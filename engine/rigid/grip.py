@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Doubles
 from treadle.rigid.layout import WORLD_SLOT, BodyKind
 from treadle.rigid.simulation import RigidSimulation
 
 _FREQUENCY, _HIGHEST_FREQUENCY = 6.0, 20.0  # Hz
 _MOST_ACCELERATION = 100.0  # m/s², along each axis
+_TOP_SPEED = (
+    20.0  # m/s: the spring is stretched no farther than its damping balances at this, or its load needs
+)
 _ANGULAR_DAMPING = 4.0  # 1/s, or a body that is held by a corner would swing for ever
 _SLIDES, _TURNS = ("x", "y", "z"), ("swing_x", "swing_y", "twist")
 
@@ -24,6 +28,8 @@ class BodyGrip:
         slot = body._identity.first + body._rows.start
         load = body._solver.use(lambda rigid: _joined_mass(rigid, slot))
         frequency = min(_FREQUENCY * math.sqrt(load / body.mass), _HIGHEST_FREQUENCY)
+        stiffness = body.mass * (2 * math.pi * frequency) ** 2
+        self._longest = max(_TOP_SPEED / (math.pi * frequency), _MOST_ACCELERATION * load / stiffness / 2)
         self._joint = self._world.add_joint(
             "six_axis",
             body,
@@ -35,8 +41,11 @@ class BodyGrip:
         body.angular_damping = max(self._own_damping, _ANGULAR_DAMPING)
 
     def pull(self, target: Doubles, dt: float) -> Doubles:
-        self._joint.target = dict(zip(_SLIDES, (target - self._start).tolist(), strict=True))
-        return np.asarray(self._start + self._joint.coordinates[:3])
+        travel = self._joint.coordinates[:3]
+        way = target - self._start - travel
+        way *= self._longest / max(float(lengths_of(way)), self._longest)
+        self._joint.target = dict(zip(_SLIDES, (travel + way).tolist(), strict=True))
+        return np.asarray(self._start + travel)
 
     def release(self) -> None:
         self._world.remove(self._joint)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from treadle import Box, Fabric, Sphere, World
+from treadle import Box, Fabric, Sphere, Wheel, World
+from treadle.apps.scenes import showcase
+from treadle.core.handle import handle_drawn_as
 
 FLOOR = [(0, 1, 0, 0.01)]
 
@@ -118,3 +120,31 @@ def test_what_cannot_move_gives_no_grip(world):
         world.add_cloth(Fabric.grid(2, 2), **each) for each in ({"enabled": False}, {"pinned": [0, 1, 2, 3]})
     ]
     assert [item._grip(np.zeros(3)) for item in items] == [None] * 4
+
+
+def test_a_cape_that_is_yanked_at_its_wearer_recovers(world):
+    showcase.character(world)
+    cape = world.cloths[0]
+    world.step(1 / 60)
+    start = cape.world_positions[-3] - cape.origin
+    grip, worst = cape._grip(start + cape.origin), 0
+    for way in np.random.default_rng(1).normal(0, 2, (6, 3)).repeat(10, axis=0):
+        grip.pull(cape.origin + start + way, 1 / 60)
+        world.step(1 / 60)
+        worst = max(worst, np.abs(cape.velocities).max())
+    grip.release()
+    for _ in range(30):
+        world.step(1 / 60)
+    assert worst < 20
+    assert cape.strain().max() < 0.3
+
+
+def test_all_that_moves_in_a_drawing_leads_back_to_its_handle(world):
+    cloths = world.add_cloths(Fabric.grid(2, 2), 2)
+    chassis = world.add_body(Box(1))
+    world.add_vehicle(chassis, [Wheel((x, -1, z), 0.3) for x in (-1, 1) for z in (-1, 1)])
+    drawn = world._runtime.drawables(live=True)
+    assert handle_drawn_as(world._runtime, drawn.meshes[0].key, 1) == cloths[1]
+    assert [handle_drawn_as(world._runtime, each.key, int(each.ids[0])) for each in drawn.instances] == [
+        chassis
+    ] * 5

@@ -85,7 +85,7 @@ def planes_in_world(planes: Array, poses: Doubles) -> Doubles:
 def planes_of(scene: Drawables) -> Iterator[tuple[Role, Doubles]]:
     """Each is (k, 4), in the world."""
     for each in scene.instances:
-        if isinstance(each.shape, Plane):
+        if type(each.shape) is Plane:
             yield (
                 each.role,
                 planes_in_world(np.array([[[*each.shape.normal, each.shape.offset]]]), each.poses)[:, 0],

@@ -76,13 +76,12 @@ class Scene:
                 yield strands, self.poses.add(poses, material, material, strands.key)
 
     def _instances(self, drawn: Drawables, layout: Layout) -> Iterator[Run]:
-        shift = np.append(layout.shifts[0], np.zeros(4))
-        for each in drawn.instances:
-            if not isinstance(each.shape, Plane):
-                plain = _PLAIN.get(each.role)
-                material = _BRIGHT[(each.ids - self.first_id) % len(_BRIGHT)] if plain is None else plain
-                first = self.poses.add(each.poses + shift, material, material, each.key, each.ids)
-                yield each.shape, first, len(each.poses)
+        if groups := [each for each in drawn.instances if type(each.shape) is not Plane]:
+            counts = [len(each.ids) for each in groups]
+            plain = np.repeat([_PLAIN.get(each.role, -1) for each in groups], counts)
+            bright = _BRIGHT[(np.concatenate([each.ids for each in groups]) - self.first_id) % len(_BRIGHT)]
+            firsts = self.poses.add_instances(groups, layout.shifts[0], np.where(plain < 0, bright, plain))
+            yield from zip((each.shape for each in groups), firsts, counts, strict=True)
 
     def _walls(self, drawn: Drawables, layout: Layout) -> Iterator[Run]:
         """The planes of bodies, but for horizontal ones, which only show shadows."""
