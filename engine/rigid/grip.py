@@ -12,9 +12,8 @@ from treadle.rigid.simulation import RigidSimulation
 
 _FREQUENCY, _HIGHEST_FREQUENCY = 6.0, 20.0  # Hz
 _MOST_ACCELERATION = 100.0  # m/s², along each axis
-_TOP_SPEED = (
-    20.0  # m/s: the spring is stretched no farther than its damping balances at this, or its load needs
-)
+_MOST_DAMPING = 100.0
+_TOP_SPEED = 20.0  # m/s: the spring is stretched no farther than its damping balances at this speed
 _ANGULAR_DAMPING = 4.0  # 1/s, or a body that is held by a corner would swing for ever
 _SLIDES, _TURNS = ("x", "y", "z"), ("swing_x", "swing_y", "twist")
 
@@ -27,15 +26,16 @@ class BodyGrip:
         self._world = body._solver.runtime.world
         slot = body._identity.first + body._rows.start
         load = body._solver.use(lambda rigid: _joined_mass(rigid, slot))
-        frequency = min(_FREQUENCY * math.sqrt(load / body.mass), _HIGHEST_FREQUENCY)
-        stiffness = body.mass * (2 * math.pi * frequency) ** 2
-        self._longest = max(_TOP_SPEED / (math.pi * frequency), _MOST_ACCELERATION * load / stiffness / 2)
+        ratio = math.sqrt(load / body.mass)  # a joint's spring knows only its own body's mass
+        frequency = min(_FREQUENCY * ratio, _HIGHEST_FREQUENCY)
+        self._longest = _TOP_SPEED * ratio / (math.pi * frequency)
         self._joint = self._world.add_joint(
             "six_axis",
             body,
             anchor=point,
             limits=dict.fromkeys(_SLIDES + _TURNS),
             spring_frequency=dict.fromkeys(_SLIDES, frequency),
+            spring_damping=dict.fromkeys(_SLIDES, min(ratio, _MOST_DAMPING)),
             max_motor_force=dict.fromkeys(_SLIDES, _MOST_ACCELERATION * load),
         )
         body.angular_damping = max(self._own_damping, _ANGULAR_DAMPING)

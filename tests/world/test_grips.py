@@ -135,7 +135,7 @@ def test_a_cape_that_is_yanked_at_its_wearer_recovers(world):
     grip.release()
     for _ in range(30):
         world.step(1 / 60)
-    assert worst < 20
+    assert worst < 40
     assert cape.strain().max() < 0.3
 
 

@@ -35,7 +35,8 @@ class Meshes:
                 key: Hashable = mesh.key, tuple(mesh.positions.shape)
                 while key in self._held:  # a rig's meshes may share a name
                     key = (key,)
-                buffers = self._held[key] = old.pop(key, None) or _Buffers(self._gl, self.program, mesh)
+                buffers = old.pop(key) if key in old else _Buffers(self._gl, self.program, mesh)
+                self._held[key] = buffers
                 buffers.update(mesh)
                 self._draws.append((buffers, first, count // buffers.copies, mesh.role.is_scenery))
         for buffers in old.values():
@@ -82,12 +83,13 @@ class _Buffers:
     def release(self) -> None:
         for writer in self.writers:
             writer.close()
-        for each in (self.array, self._indices, *self._buffers):
+        self.array.release()
+        for each in (self._indices, *self._buffers):
             each.release()
 
     def _all_triangles(self, mesh: Mesh, welds: Array | None = None) -> Array:
         own = mesh.triangles if welds is None else welds[mesh.triangles]
-        return (own + self.vertices * np.arange(self.copies)[:, None, None]).reshape(-1, 3)
+        return np.asarray(own + self.vertices * np.arange(self.copies)[:, None, None]).reshape(-1, 3)
 
     def _normals(self, mesh: Mesh) -> Floats:
         points, triangles = mesh.positions.reshape(-1, 3), self._all_triangles(mesh, mesh.welds)
