@@ -178,7 +178,7 @@ class Body(BodyHandle, BodyAttributes):
     @classmethod
     def _drawn_as(cls, runtime: Runtime, key: Hashable, number: int) -> "Body | None":
         """A wheel stands for its chassis."""
-        is_own = key == "body" or (isinstance(key, tuple) and key[0] == "wheel")
+        is_own = key == "body" or (isinstance(key, str) and key.startswith("wheel_"))
         return runtime.world.body(number) if is_own else None
 
     def _grip(self, point: Doubles) -> Grip | None:

@@ -11,8 +11,8 @@ from treadle.cloth.handles import Cloth, ClothBatch
 from treadle.geometry.drawables import Drawables, Mesh, Role
 from treadle.geometry.models import model_of
 from treadle.geometry.shapes import Plane
+from treadle.pictures.pieces import LEVEL, planes_of
 
-LEVEL = 1 - 1e-6  # the least y of a horizontal plane's normal, allowing for rounding
 _SPACING = 1.4  # in widths of a copy
 _STRAY = 20  # in typical distances from the middle: what has fallen out of a level is not sought out
 _NEAR_SCENERY = 3  # the most by which scenery may widen the first view
@@ -74,25 +74,6 @@ class Layout:
         """In the view. With `in_each_copy`, what the copies share is repeated."""
         shifts = self.shifts if in_each_copy and len(poses) in (1, self.copies) else self.shifts[:1]
         return poses + np.pad(shifts, [(0, 0), (0, 4)])
-
-
-def planes_in_world(planes: Array, poses: Doubles) -> Doubles:
-    """(copies, k, 4)."""
-    normals = rotate(poses[:, None, 3:], planes[..., :3])
-    return np.dstack([normals, planes[..., 3] - (normals * poses[:, None, :3]).sum(axis=-1)])
-
-
-def planes_of(scene: Drawables) -> Iterator[tuple[Role, Doubles]]:
-    """Each is (k, 4), in the world."""
-    for each in scene.instances:
-        if type(each.shape) is Plane:
-            yield (
-                each.role,
-                planes_in_world(np.array([[[*each.shape.normal, each.shape.offset]]]), each.poses)[:, 0],
-            )
-    for solids in scene.colliders:
-        if solids.planes.size:
-            yield Role.COLLIDER, planes_in_world(solids.planes, solids.poses).reshape(-1, 4)
 
 
 def _sheets(scene: Drawables) -> list[Mesh]:

@@ -11,7 +11,7 @@ from treadle.apps.viewer.programs import load_program, refill, set_uniforms
 from treadle.base.hints import Array, Floats
 from treadle.cuda import GLBuffer
 from treadle.geometry.drawables import Mesh
-from treadle.geometry.models import face_normals, unit
+from treadle.geometry.models import face_normals
 from treadle.geometry.shading import sums_by
 
 
@@ -92,9 +92,13 @@ class _Buffers:
         return np.asarray(own + self.vertices * np.arange(self.copies)[:, None, None]).reshape(-1, 3)
 
     def _normals(self, mesh: Mesh) -> Floats:
+        """The mean of the faces' normals, which is short at a crease."""
         points, triangles = mesh.positions.reshape(-1, 3), self._all_triangles(mesh, mesh.welds)
-        sums = sums_by(triangles.reshape(-1), face_normals(points[triangles]).repeat(3, axis=0), len(points))
-        normals = unit(sums.astype(np.float32)).reshape(self.copies, -1, 3)
+        faces = face_normals(points[triangles])
+        weighed = np.column_stack([faces, np.linalg.norm(faces, axis=1)]).repeat(3, axis=0)
+        sums = sums_by(triangles.reshape(-1), weighed, len(points))
+        means = sums[:, :3] / np.maximum(sums[:, 3:], np.finfo(float).tiny)
+        normals = means.astype(np.float32).reshape(self.copies, -1, 3)
         return normals if mesh.welds is None else normals[:, mesh.welds]
 
 

@@ -6,6 +6,7 @@ import pygame
 from treadle.apps.viewer.programs import load_program, set_uniforms
 
 _FONT_SIZE, _MARGIN = 21, 12
+_LEAST_SCALE = 0.7  # to which text shrinks in a narrow window
 _INK, _PAPER = (30, 34, 46), (255, 255, 255, 170)
 
 
@@ -20,7 +21,8 @@ class Overlay:
     def draw(self, text: str, size: tuple[int, int]) -> None:
         if text != self._text:
             self._set(text)
-        width, height = self._texture.size
+        scale = min(max((size[0] - 2 * _MARGIN) / self._texture.width, _LEAST_SCALE), 1)
+        width, height = scale * self._texture.width, scale * self._texture.height
         bottom = size[1] - _MARGIN - height if self._at_top else _MARGIN
         set_uniforms(self._quad.program, box=(_MARGIN, bottom, width, height), window=size)
         self._gl.enable_only(moderngl.BLEND)

@@ -6,7 +6,7 @@ from itertools import cycle
 import moderngl
 import numpy as np
 
-from treadle.apps.viewer.layout import LEVEL, Layout, planes_of
+from treadle.apps.viewer.layout import Layout
 from treadle.apps.viewer.meshes import Meshes
 from treadle.apps.viewer.poses import Poses
 from treadle.apps.viewer.programs import Table, set_uniforms
@@ -16,6 +16,7 @@ from treadle.base.hints import Floats
 from treadle.geometry.drawables import IN_WORLD, Colliders, Drawables, Mesh, Role, Strands
 from treadle.geometry.shapes import Plane, Shape
 from treadle.pictures.colours import BODY_MATERIALS, CLOTH_SIDES, Material
+from treadle.pictures.pieces import LEVEL, planes_of
 
 _POSES_UNIT = 1  # of the textures
 _PLAIN = {Role.COLLIDER: Material.COLLIDER, Role.STATIC: Material.STATIC, Role.TYRE: Material.STATIC}
@@ -85,8 +86,8 @@ class Scene:
 
     def _walls(self, drawn: Drawables, layout: Layout) -> Iterator[Run]:
         """The planes of bodies, but for horizontal ones, which only show shadows."""
-        for role, planes in planes_of(drawn):
-            for plane in planes[planes[:, 1] < LEVEL] if role is not Role.COLLIDER else ():
+        for _, planes in planes_of(Drawables(instances=drawn.instances)):
+            for plane in planes[planes[:, 1] < LEVEL]:
                 in_view = np.append(plane[:3], plane[3] + plane[:3] @ layout.origin)
                 first = self.poses.add(IN_WORLD, Material.STATIC, Material.STATIC, None)
                 yield Outline.of(in_view, layout.bounds, is_wall=True), first, 1

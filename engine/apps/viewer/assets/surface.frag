@@ -18,14 +18,14 @@ flat in int picked_row;
 flat in ivec2 materials;  // of the front and the back
 out vec4 colour;
 
-// In the camera's axes. A ribbon is shaded as a tube, and at a sharp crease the face's own normal counts.
+// In the camera's axes. A ribbon is shaded as a tube, and a short normal marks a crease, which is flat.
 vec3 facing_normal() {
     vec3 normal = to_camera * surface_normal;
     if (is_ribbon) return normalize(normal + vec3(0, 0, sqrt(max(1 - dot(normal, normal), 0))));
     normal = normalize(normal) * (gl_FrontFacing ? 1 : -1);
     if (!has_creases) return normal;
     vec3 face = to_camera * normalize(cross(normalize(dFdx(surface_point)), normalize(dFdy(surface_point))));
-    return normalize(mix(face, normal, smoothstep(0.7, 0.9, dot(normal, face))));
+    return normalize(mix(face, normal, smoothstep(0.8, 0.93, length(surface_normal))));
 }
 
 void main() {
