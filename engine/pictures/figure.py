@@ -8,6 +8,7 @@ import numpy as np
 
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array, Doubles
+from treadle.geometry.drawables import Drawables, Role, Strands
 from treadle.geometry.sketch import DebugGeometry
 from treadle.pictures.colours import Material, paint
 from treadle.pictures.framing import Framing, Lens
@@ -16,11 +17,13 @@ from treadle.pictures.shot import Shot, spaced
 
 MOST_FRAMES, FRAME_SECONDS = 60, 1 / 20
 MOST_VERTICES, MOST_VERTICES_A_FRAME = 600_000, 100_000  # a notebook keeps them all in its file
+_MOST_UNTHINNED = 2_000_000  # of the vertices that thinning leaves, in all frames
+_THINNEST = 0.002  # a strand's radius, in those of the subject
 _ORDER = [2, 0, 1]  # Plotly turns around its z
 _MARGIN = 0.15  # in radii of the subject
 _FAR = 1000  # in radii: beyond it, float32 needs a nearer origin
 _LIGHT = {
-    "ambient": 0.55,
+    "ambient": 0.68,
     "diffuse": 0.7,
     "specular": 0.1,
     "facenormalsepsilon": 0,
@@ -40,6 +43,9 @@ def figure_of(shots: Sequence[Shot], lens: Lens) -> Any:
     from plotly.graph_objects import Figure
 
     shots = spaced(shots, FRAME_SECONDS, MOST_FRAMES)
+    least = max(_moving_vertices(shot.drawables) for shot in (shots[0], shots[-1]))
+    shots = spaced(shots, 0, max(2, _MOST_UNTHINNED // max(least, 1)))
+    most = min(MOST_VERTICES // len(shots), MOST_VERTICES_A_FRAME)
     framing = Framing(shots, lens)
     origins, radius = framing.origins, framing.radius
     is_shifted = np.ptp(origins, axis=0).any() or np.abs(origins).max() > _FAR * radius
@@ -48,9 +54,10 @@ def figure_of(shots: Sequence[Shot], lens: Lens) -> Any:
     if (floor := framing.floor(len(shots) - 1)) > -4:
         box[0, 1] = min(framing.box[0, 1], floor * radius) - radius / 100
     box += origins[0] - shifts[0]
-    modeller = Modeller(min(MOST_VERTICES // len(shots), MOST_VERTICES_A_FRAME), framing.near())
+    modeller = Modeller(most, framing.near())
     frames = [
-        _surfaces(modeller.pieces(shot.drawables), shift, box) | _marks(shot.debug, shift)
+        _surfaces(modeller.pieces(_with_fewer_strands(shot.drawables, most, radius)), shift, box)
+        | _marks(shot.debug, shift)
         for shot, shift in zip(shots, shifts, strict=True)
     ]
     names = list(dict.fromkeys(name for frame in frames for name in frame))
@@ -80,6 +87,22 @@ def figure_of(shots: Sequence[Shot], lens: Lens) -> Any:
     return Figure(
         data or [_style("lines", "grey") | _nothing("lines")], layout, steps if len(shots) > 1 else None
     )
+
+
+def _moving_vertices(drawables: Drawables) -> int:
+    """After all the thinning that is possible."""
+    pieces = Modeller(1).pieces(drawables._replace(strands=()))
+    return sum(len(each.poses) * each.vertices.shape[1] for each in pieces if each.role is not Role.STATIC)
+
+
+def _with_fewer_strands(drawables: Drawables, most: int, radius: float) -> Drawables:
+    """Some of many stand for the rest, and are thick enough to show."""
+    stride = max(1, sum(each.points.size for each in drawables.strands) // most)
+    strands = [
+        Strands(key, points[::stride], max(own, _THINNEST * radius), poses[::stride])
+        for key, points, own, poses in drawables.strands
+    ]
+    return drawables._replace(strands=strands)
 
 
 def _surfaces(pieces: Sequence[Piece], shift: Doubles, box: Doubles) -> Traces:
@@ -176,7 +199,7 @@ def _layout(box: Doubles, back: Array, lens: Lens) -> dict[str, Any]:
     }
     ratio, eye = (
         dict(zip("xyz", each[_ORDER].tolist(), strict=True))
-        for each in (1.6 * sizes / np.linalg.norm(sizes), 2.2 * back)
+        for each in (1.6 * sizes / np.linalg.norm(sizes), 1.95 * back)
     )
     scene |= {"aspectmode": "manual", "aspectratio": ratio, "camera": {"eye": eye}, "dragmode": "turntable"}
     width, height = lens.size or (None, 560)

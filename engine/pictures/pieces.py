@@ -8,12 +8,11 @@ import numpy as np
 
 from treadle.base.hints import Array, Doubles, Floats, Integers, Mask
 from treadle.base.rotations import inverse, matrices_of, rotate
-from treadle.geometry.compounds import Compound
 from treadle.geometry.drawables import IN_WORLD, Colliders, Drawables, Instances, Mesh, Role, Strands
-from treadle.geometry.height_fields import HeightField
-from treadle.geometry.models import capsule_surfaces, convex_surface, model_of, plane_patch
-from treadle.geometry.shapes import Faceted, Plane, Shape, TriangleMesh
+from treadle.geometry.models import capsule_surfaces, convex_surface, plane_patch
+from treadle.geometry.shapes import Plane
 from treadle.pictures.colours import BODY_MATERIALS, CLOTH_SIDES, Material
+from treadle.pictures.indexed import capsule_pattern, indexed_model, round_parts
 from treadle.pictures.thinning import Thinner
 from treadle.pictures.tubes import tubes
 
@@ -80,7 +79,7 @@ class Modeller:
         self._most, self._near, self._inset = most_vertices, near, inset
         self._most_round = most_round or most_vertices
         self._thinner = Thinner(most_vertices)
-        self._model = cache(_indexed_model)
+        self._model = cache(indexed_model)
         self._places: dict[Hashable, int] = {}
         self._convexes: dict[Hashable, Floats] = {}
 
@@ -90,12 +89,12 @@ class Modeller:
         meshes = [(mesh, _rows(mesh.positions, mesh.poses, is_seen)) for mesh in drawables.meshes]
         share = self._thinner.share([(mesh, len(rows)) for mesh, rows in meshes])
         instances = [
-            (each, _rows(self._model(each.shape, SEGMENTS[-1])[0], each.poses, is_seen))
+            (each, _instance_rows(each, is_seen))
             for each in drawables.instances
             if not isinstance(each.shape, Plane)
         ]
         colliders = [(each, _capsule_rows(each, is_seen)) for each in drawables.colliders]
-        count = sum(len(rows) * _round_parts(each.shape) for each, rows in instances)
+        count = sum(len(rows) * round_parts(each.shape) for each, rows in instances)
         count += sum(len(rows) * each.capsules.shape[1] for each, rows in colliders)
         segments = next((each for each in SEGMENTS if count * each**2 <= self._most_round), SEGMENTS[-1])
         return [
@@ -146,7 +145,7 @@ class Modeller:
 
     def _instances(self, instances: Instances, rows: Integers, segments: int) -> Piece:
         key, role, shape, poses, ids = instances
-        vertices, normals, triangles = self._model(shape, segments if _round_parts(shape) else SEGMENTS[-1])
+        vertices, normals, triangles = self._model(shape, segments if round_parts(shape) else SEGMENTS[-1])
         colours = [_MATERIALS[role]] if role in _MATERIALS else BODY_MATERIALS
         fronts = np.take(colours, ids[rows] % len(colours))
         sides = np.c_[fronts, fronts if normals is None else np.full(len(rows), UNSEEN)]
@@ -157,7 +156,7 @@ class Modeller:
     def _capsules(self, colliders: Colliders, rows: Integers, segments: int) -> Piece:
         capsules = colliders.capsules[rows]
         capsules[..., 3] -= np.minimum(self._inset, capsules[..., 3] / 10)
-        kept, own = _capsule_pattern(segments)
+        kept, own = capsule_pattern(segments)
         vertices, normals = (
             each.reshape(len(rows) * capsules.shape[1], -1, 3)[:, kept].reshape(len(rows), -1, 3)
             for each in capsule_surfaces(capsules.reshape(-1, 2, 4), segments)
@@ -216,32 +215,13 @@ def _rows(points: Floats, poses: Doubles, is_seen: Filter | None, radius: Array 
     return np.flatnonzero(is_kept)
 
 
+def _instance_rows(instances: Instances, is_seen: Filter | None) -> Integers:
+    is_kept = np.isfinite(instances.poses).all(axis=1)
+    if is_seen is not None:
+        is_kept &= is_seen(instances.poses[:, :3], np.array([instances.shape._geometry.reach]))
+    return np.flatnonzero(is_kept)
+
+
 def _capsule_rows(colliders: Colliders, is_seen: Filter | None) -> Integers:
     balls = colliders.capsules.reshape(len(colliders.poses), -1, 4)
     return _rows(balls[..., :3], colliders.poses, is_seen, balls[..., 3].max(axis=1, initial=0))
-
-
-def _round_parts(shape: Shape) -> int:
-    if isinstance(shape, Compound):
-        return sum(_round_parts(child) for child, _, _ in shape.children)
-    return int(not isinstance(shape, Faceted | HeightField))
-
-
-def _indexed_model(shape: Shape, segments: int) -> tuple[Floats, Floats | None, Integers]:
-    """Its vertices, normals and triangles. What has no inside has no normals, and is seen from both sides."""
-    if isinstance(shape, TriangleMesh | HeightField):
-        return shape.vertices[None].astype(np.float32), None, shape.triangles
-    corners, normals = (each.reshape(-1, 3) for each in model_of(shape, segments))
-    kept, triangles = _welded(corners, normals)
-    return corners[None, kept], normals[None, kept], triangles
-
-
-@cache
-def _capsule_pattern(segments: int) -> tuple[Integers, Integers]:
-    return _welded(*capsule_surfaces(np.array([[(0, 0, 0, 1), (0, 1, 0, 1)]], np.float32), segments))
-
-
-def _welded(corners: Floats, normals: Floats) -> tuple[Integers, Integers]:
-    rows = np.concatenate([corners, normals], axis=-1).reshape(-1, 6)
-    _, kept, places = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    return kept, places.reshape(-1, 3)

@@ -40,7 +40,9 @@ def write_shots(
         case ".npz":
             write_arrays(path, shots)
         case ".html":
-            figure_of(shots, lens).write_html(path, auto_play=False)
+            figure_of(shots, lens).write_html(
+                path, config={"displaylogo": False, "showSendToCloud": False}, auto_play=False
+            )
         case _:
             write_animation(path, spaced(shots, 0, MAX_BAKED_FRAMES))
 

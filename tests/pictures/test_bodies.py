@@ -16,6 +16,7 @@ from treadle import (
 from treadle.geometry.models import model_of
 from treadle.pictures.colours import palette
 from treadle.pictures.framing import Framing, Lens
+from treadle.pictures.indexed import indexed_model
 from treadle.pictures.pieces import Modeller
 from treadle.pictures.rows import copies_of
 from treadle.pictures.shot import Shot
@@ -139,6 +140,12 @@ def test_a_model_faces_outwards_and_holds_the_volume_of_its_shape(shape):
     assert volumes @ corners.sum(axis=1) / 4 / volumes.sum() == pytest.approx(shape.centre_of_mass, abs=0.005)
     faces = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     assert np.einsum("mci,mi->mc", normals, faces / np.linalg.norm(faces, axis=1, keepdims=True)).min() > 0.99
+
+
+@pytest.mark.parametrize("shape", [Box((1, 2, 3)), Sphere(2), Capsule(0.3, 2), Cylinder(2, 0.3)], ids=repr)
+def test_a_stretched_primitive_is_its_shapes_model(shape):
+    (vertices,), (normals,), triangles = indexed_model(shape, 32)
+    np.testing.assert_allclose([vertices[triangles], normals[triangles]], model_of(shape), atol=1e-5)
 
 
 def test_the_hole_of_a_height_field_shows(world):

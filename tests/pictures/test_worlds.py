@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from support.cloth import spoil_velocities
 from support.pictures import colour_shares
 from treadle import Box, ClosedError, Fabric, HeightField, Sphere, Wheel, World
 from treadle.base.rotations import rotate
@@ -62,6 +63,16 @@ def test_all_of_a_batch_is_drawn_though_its_colliders_differ(world):
     batch[999].spheres = [(0, 0, 0, 0.4)]
     assert coloured(pixels(world)).mean() > 0.03
     assert colour_shares(world.picture(size=SIZE, target=(78, 48, 0), radius=1))["blue"] > 0.02
+
+
+def test_a_failed_cloth_is_drawn_where_it_stopped(world):
+    cloth = world.add_cloth(BANNER)
+    world.step(1 / 60)
+    before = pixels(world)
+    spoil_velocities(world, cloth)
+    with pytest.warns(RuntimeWarning, match="non-finite"):
+        world.step(1 / 60)
+    assert np.array_equal(pixels(world), before)
 
 
 def test_a_small_actor_is_framed_in_a_huge_level(world):
