@@ -16,7 +16,7 @@ from treadle.profiling.slices import slices
 from treadle.profiling.times import PARTS, frame_times, pauses, typical_position
 
 SCRIPTS = (
-    *("recording", "events", "reasons", "address"),
+    *("recording", "events", "reasons", "address", "redrawing"),
     *("bars", "chart", "lists", "graph", "rows", "timeline", "stages", "ranking", "details", "controls"),
 )
 SIZES = {

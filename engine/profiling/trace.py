@@ -1,6 +1,7 @@
 """Writes frames in the Trace Event format, which Perfetto and chrome://tracing open."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -38,7 +39,10 @@ def write_trace(recording: Recording, path: Path) -> None:
         "otherData": recording.heading(),
         "traceEvents": [*trace.names(), *events],
     }
-    path.write_text(json.dumps(document, separators=(",", ":")), encoding="utf-8")
+    # Perfetto shows a \u escape as it is written, and refuses the file if a string ends in a plain \\ escape.
+    text = json.dumps(document, separators=(",", ":"), ensure_ascii=False)
+    text = re.sub(r'(\\\\(?="))|\\.', lambda escape: r"\u005c" if escape[1] else escape[0], text)
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 class _Trace:

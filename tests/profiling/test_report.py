@@ -89,6 +89,7 @@ def test_a_slow_frame_is_traced_to_its_task_stage_count_and_setting(show):
     assert "The main cause is cloth.kernel" in reason and "substeps" not in reason
     assert "“contact” grew most, to 52.0 ms against 4.0 ms, as pairs rose from 4,000 to 52,000." in reason
     assert page.text_content("#why .advice") == "To make “contact” cheaper: Lower thickness."
+    assert texts(page, "#why code") == ["thickness"]
     assert texts(page, "#stages summary") == ["contact", "links"]
     assert texts(page, "#stages .counts tbody tr:last-child > *") == ["pairs", "52,000", "4,000", "+48,000"]
     page.locator("#stages summary").first.press("Enter")

@@ -1,4 +1,4 @@
-"""The report's controls, on a small recording, a large one, and those in recorded/."""
+"""The report's controls, on a small recording, a large one, and one from a GPU."""
 
 import re
 from pathlib import Path
@@ -164,6 +164,9 @@ def test_keys_work_after_a_click_on_the_slider_and_reach_tasks(show_file, report
     assert page.text_content("#task-details h2") == task_names(page, "#timeline .row.task")[1]
     assert is_on_screen(page, "#timeline .row[aria-pressed=true] .name")
     page.keyboard.press("Escape")
+    page.evaluate("scrollBy(0, document.getElementById('timeline').getBoundingClientRect().top - 200)")
+    go_to(page, report.failure)  # whose traceback lengthens the page above
+    assert box_of(page, "#timeline")["top"] == pytest.approx(200, abs=2)
     assert page.is_hidden("#task-details")
     page.focus("#graph .task")
     for key in ("ArrowRight", "Tab", "Enter"):
@@ -214,14 +217,13 @@ def test_recorded_frames_have_two_streams_and_stages_on_each_device(show_file, r
     page = show_file(report.path)
     gpu, cpu = re.match(r"(cuda:\d \(.+\)), then (cpu \(.+?\))", page.text_content("#origin")).groups()
     assert texts(page, "#moves button") == [f"75: to {cpu}"]
-    streams = []
+    streams, usual = [], details(page, "frame-details")["device"]
     for index, device in [(74, gpu), (76, cpu)]:
         go_to(page, index)
         assert details(page, "frame-details")["device"] == device
+        is_told = f"It ran on {device}, and the typical frame on {usual}." in page.text_content("#reason")
+        assert is_told == (device != usual)
         streams += texts(page, "#timeline .track:has(.device) .name")
         assert sorted(task_names(page, "#stages h3 button")) == ["cloth.kernel", "rigid.kernel"]
         assert len(texts(page, "#stages summary")) > 3 and texts(page, "#stages .counts td")
     assert len(set(streams)) == 4
-    assert f"It ran on {cpu}, and the typical frame on {gpu}." in page.text_content("#reason") or (
-        report.profile.graph().graph["index"] >= 75
-    )

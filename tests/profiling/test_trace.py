@@ -7,6 +7,8 @@ from itertools import pairwise
 import pytest
 
 from support.profiles import AWKWARD_NAMES, TimedSolver, add_game, step
+from support.recordings import record_game
+from support.trace_processor import TraceProcessor
 from treadle import World
 from treadle.apps import scenes
 from treadle.profiling.profile import Profile
@@ -19,7 +21,8 @@ class Trace:
         events = defaultdict(list)
         for event in json.loads((folder / "trace.json").read_text(encoding="utf-8"))["traceEvents"]:
             events[event["ph"]].append(event)
-        assert set(events) <= set("MXsf")
+        assert set(events) <= set("MXsfC")
+        self.counters = events["C"]
         self.tracks = {
             each["tid"]: each["args"]["name"] for each in events["M"] if each["name"] == "thread_name"
         }
@@ -111,6 +114,48 @@ def test_a_worlds_trace_is_well_formed(device, tmp_path):
     assert (
         Trace(profile, tmp_path).pairs("host", "host").count(("cloth.kernel", "dispatcher.post_launch")) == 20
     )
+
+
+def test_stages_and_counts_are_counters_that_change_as_a_frame_starts(tmp_path):
+    trace = Trace(record_game(4, crowded=[2]), tmp_path)
+    starts = [each["ts"] for each in trace.slices if each["cat"] == "frame"]
+    for name, key, values in [
+        ("count", "pairs", [4000, 52000, 4000]),
+        ("stage (us)", "contact", [4e3, 52e3, 4e3]),
+    ]:
+        events = [
+            each for each in trace.counters if each["name"] == f"cloth.kernel {name}" and key in each["args"]
+        ]
+        assert [(starts.index(each["ts"]), each["args"][key]) for each in events] == list(
+            zip([0, 2, 3], values, strict=True)
+        )
+
+
+def world_with_stages():
+    with World("cpu", scheduler=Scheduler(2)) as world, world.profile(stages=True) as profile:
+        scenes.cape(world)
+        scenes.pile(world, 3)
+        for name in AWKWARD_NAMES:
+            world.add_task(name, id)
+        for _ in range(20):
+            world.step(1 / 60)
+    return profile
+
+
+@pytest.mark.parametrize("record", [world_with_stages, lambda: record_game(20, crowded=[2], failing=[3])])
+def test_perfettos_trace_processor_takes_every_slice_arrow_and_counter(browser, record, tmp_path):
+    trace = Trace(record(), tmp_path)
+    processor = TraceProcessor(browser, (tmp_path / "trace.json").read_bytes())
+    assert processor.rows("name, value", "stats where severity != 'info' and value > 0") == []
+    names = [name for (name,) in processor.rows("name", "slice")], [each["name"] for each in trace.slices]
+    read, written = (sorted("" if "\\" in name else name for name in each) for each in names)
+    assert read == written  # but for backslashes, which it does not always unescape
+    assert len(processor.rows("id", "flow")) == len(trace.arrows)
+    counters = processor.rows("name, value", "counter join counter_track on track_id = counter_track.id")
+    written = [
+        [f"{each['name']} {key}", value] for each in trace.counters for key, value in each["args"].items()
+    ]
+    assert written and sorted(counters) == sorted(written)
 
 
 def test_an_empty_profile_has_no_slices(tmp_path):

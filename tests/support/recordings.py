@@ -10,7 +10,7 @@ from treadle.tasks import Pipeline, Solver, TaskError
 
 STAGES = (
     Stage("links", "Keeps the cloth's lengths.", ("substeps",), "Lower frequency."),
-    Stage("contact", "Pushes layers apart.", ("substeps", "pairs"), "Lower thickness."),
+    Stage("contact", "Pushes layers apart.", ("substeps", "pairs"), "Lower `thickness`."),
     Stage("air", "Drag and lift.", (), "Set drag to 0."),
 )
 SYSTEMS = ("input", "animation", "navigation", "particles", "network", "interface", "visibility", "scripts")

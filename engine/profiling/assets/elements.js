@@ -31,6 +31,11 @@ function styled(element, properties) {
   return element;
 }
 
+// For the engine's own advice, which puts a setting's name in backticks.
+function withCode(text) {
+  return text.split("`").map((piece, at) => (at % 2 ? html("code", {}, piece) : piece));
+}
+
 function tableParts(headings, rows) {
   const row = ([first, ...rest]) => html("tr", {}, html("th", { scope: "row" }, first), ...rest.map((cell) => html("td", {}, cell)));
   const head = html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)));

@@ -77,7 +77,7 @@ function drawReasons(element, frame, typical) {
   const { sentences, stage } = reasons(frame, typical);
   const slow = isSlower(frame.engine, typical.engine) || frame.spikes.includes("game");
   const title = frame === typical ? `Frame ${frame.index} is the typical frame` : slow ? `Why frame ${frame.index} was slow` : `Frame ${frame.index}`;
-  const advice = stage?.advice ? [html("p", { class: "advice" }, html("b", {}, `To make “${stage.name}” cheaper: `), stage.advice)] : [];
+  const advice = stage?.advice ? [html("p", { class: "advice" }, html("b", {}, `To make “${stage.name}” cheaper: `), ...withCode(stage.advice))] : [];
   element.replaceChildren(html("h2", {}, title), html("p", { id: "reason" }, sentences.join(" ")), ...advice, ...frame.failures.flatMap(drawFailure));
 }
 

@@ -56,18 +56,20 @@ class Report {
     markPressed("task", this.taskName);
   }
 
+  drawFrame() {
+    const { frame, profile: { typical, sizes } } = this;
+    drawReasons(byId("why"), frame, typical);
+    drawStages(byId("stages"), frame, typical);
+    drawGraph(byId("graph"), frame, sizes);
+    this.timeline.draw(frame);
+    byId("frame-details").replaceChildren(...frameDetails(frame));
+  }
+
   selectFrame(position) {
-    const { typical, sizes } = this.profile;
     const frame = (this.frame = this.frames[this.clamped(position)]);
-    keepingFocus(() => {
-      drawReasons(byId("why"), frame, typical);
-      drawStages(byId("stages"), frame, typical);
-      drawGraph(byId("graph"), frame, sizes);
-      this.timeline.draw(frame);
-      byId("frame-details").replaceChildren(...frameDetails(frame));
-    });
+    keepingScroll(() => keepingFocus(() => this.drawFrame()));
     byId("number").value = frame.index;
-    byId("verdict").textContent = verdict(frame, typical);
+    byId("verdict").textContent = verdict(frame, this.profile.typical);
     for (const [command, destination] of Object.entries(destinations(this))) {
       document.querySelector(`[data-do=${command}]`)?.setAttribute("aria-disabled", this.clamped(destination) === frame.position);
     }
@@ -97,22 +99,6 @@ class Report {
     this.selectTask(names[clamp(names.indexOf(this.taskName) + step, 0, names.length - 1)] ?? null);
     byId("timeline").querySelector(".row[aria-pressed=true] .name")?.scrollIntoView({ block: "nearest" });
   }
-}
-
-function markPressed(key, value) {
-  for (const element of document.querySelectorAll(`[data-${key}]`)) {
-    element.setAttribute("aria-pressed", element.dataset[key] === value);
-  }
-}
-
-// Drawing replaces elements, so the focus goes to the new one that stands for the same thing.
-function keepingFocus(draw) {
-  const focused = document.activeElement;
-  const view = focused.parentElement.closest("[id]");
-  draw();
-  if (focused.isConnected || !view) return;
-  const meaning = (element) => JSON.stringify([element.tagName, { ...element.dataset }]);
-  [...view.querySelectorAll("*")].find((element) => meaning(element) === meaning(focused))?.focus({ preventScroll: true });
 }
 
 const profile = unpack(pageData());

@@ -4,9 +4,10 @@ function drawStages(element, frame, typical) {
   const hint = frame.kernels.length
     ? `Against typical frame ${typical.index}. Open a stage for what it does and what to change.`
     : "This frame has none. Record with world.profile(stages=True) to see each kernel's stages and counts.";
+  const longestFirst = [...frame.kernels].sort((one, other) => sum(other.times) - sum(one.times));
   element.replaceChildren(
     html("div", { class: "heading" }, html("h2", {}, "Stages"), html("p", { class: "hint" }, hint)),
-    ...frame.kernels.map(({ task }) => drawKernel(task, breakdownOf(frame, typical, task))),
+    ...longestFirst.map(({ task }) => drawKernel(task, breakdownOf(frame, typical, task))),
   );
 }
 
@@ -15,8 +16,8 @@ function drawKernel(task, { stages, counts }) {
   const total = sum(stages.map(({ value }) => value));
   const stageRows = stages.filter(ran).sort((one, other) => other.value - one.value).map((stage) => {
     const title = html("summary", { "data-stage": `${task} ${stage.name}` }, stage.name, shareBar(stage.value / total));
-    const name = html("details", {}, title, html("p", { class: "hint" }, stage.about), html("p", {}, stage.advice));
-    return [name, ...figures(stage, formatTime, rise(stage) > 0.1 * total)];
+    const name = html("details", {}, title, html("p", { class: "hint" }, stage.about), html("p", {}, ...withCode(stage.advice)));
+    return [name, ...figures(stage, formatTime, rise(stage) > 0.1 * total && isSlower(stage.value, stage.usual))];
   });
   const countRows = counts.filter(ran).map((count) => [count.name, ...figures(count, formatCount, count.value > COUNT_RISE * count.usual)]);
   const table = (name, rows) => html("table", { class: `${name}s` }, ...tableParts([name, "this frame", "typical", "change"], rows));
