@@ -8,6 +8,8 @@ from treadle.base.hints import Doubles, Floats
 from treadle.characters.rig_mesh import RigMesh
 from treadle.geometry.drawables import Mesh, Role
 
+_VERTICES_AT_ONCE = 2**18  # skinning takes a matrix for each
+
 
 def posed_meshes(key: Hashable, meshes: Sequence[RigMesh], bones: Floats, poses: Doubles) -> list[Mesh]:
     """With no bones, they are at rest."""
@@ -15,7 +17,7 @@ def posed_meshes(key: Hashable, meshes: Sequence[RigMesh], bones: Floats, poses:
         Mesh(
             (key, mesh.name),
             Role.COLLIDER,
-            mesh.posed(bones) if bones.size else np.asarray(mesh.vertices[None]),
+            _posed(mesh, bones) if bones.size else np.asarray(mesh.vertices[None]),
             mesh.triangles,
             poses,
             rest=mesh.vertices,
@@ -23,3 +25,8 @@ def posed_meshes(key: Hashable, meshes: Sequence[RigMesh], bones: Floats, poses:
         )
         for mesh in meshes
     ]
+
+
+def _posed(mesh: RigMesh, bones: Floats) -> Floats:
+    step = max(1, _VERTICES_AT_ONCE // len(mesh.vertices))
+    return np.concatenate([mesh.posed(bones[first : first + step]) for first in range(0, len(bones), step)])

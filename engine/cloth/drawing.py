@@ -8,9 +8,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from treadle.base.exact import transformed
 from treadle.base.hints import Array, Doubles, Floats
 from treadle.base.rotations import compose, rotate
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.skin import Skin
 from treadle.cloth.state import ClothIdentity
 from treadle.geometry.drawables import IN_WORLD, Colliders, Drawables, Mesh, Role
 
@@ -36,13 +38,7 @@ def cloth_drawables(
     else:
         drawn = get("render_vertices")
         mesh = mesh._replace(positions=drawn[..., :3].copy(), normals=drawn[..., 3:6].copy())
-    limbs = []
-    if with_limbs and any(skins):
-        none = np.zeros((0, 2, 4), np.float32)
-        limbs = [
-            skin.posed_capsules(read(identity, "bones", slice(row, row + 1))[0]) if skin else none
-            for row, skin in enumerate(skins)
-        ]
+    limbs = _limbs(skins, _of_each(read, identity, "bones")) if with_limbs and any(skins) else None
     around = np.stack([fabric.vertices.min(axis=0), fabric.vertices.max(axis=0)])
     own = _colliders(identity, partial(_of_each, read, identity), poses, around, limbs)
     return own._replace(meshes=[mesh, *own.meshes])
@@ -58,7 +54,7 @@ def without_repeats(colliders: Sequence[Colliders]) -> list[Colliders]:
 
 
 def shared_drawables(get_shared: Getter) -> Drawables:
-    return _colliders("colliders", lambda name: [get_shared(name)], IN_WORLD, None, [])
+    return _colliders("colliders", lambda name: [get_shared(name)], IN_WORLD, None, None)
 
 
 def poses_of(status: Array) -> Doubles:
@@ -94,12 +90,10 @@ def _blank(fabric: Fabric) -> Mesh:
 
 
 def _colliders(
-    key: Hashable, get: Getter, poses: Doubles, around: Array | None, limbs: list[Floats]
+    key: Hashable, get: Getter, poses: Doubles, around: Array | None, limbs: Floats | None
 ) -> Drawables:
     balls = _stacked(get("spheres"))[:, :, None].repeat(2, axis=2)
-    capsules = np.concatenate(
-        [balls, _stacked(get("capsules")), *([_stacked(limbs)] if limbs else [])], axis=1
-    )
+    capsules = np.concatenate([balls, _stacked(get("capsules")), *([] if limbs is None else [limbs])], axis=1)
     planes, convexes, corners = _stacked(get("planes")), get("convexes"), _stacked(get("triangles"))
     meshes = _fields(key, get, poses)
     if corners.size:
@@ -110,6 +104,21 @@ def _colliders(
     has_any = capsules.size or planes.size or any(map(len, convexes))
     solids = [Colliders(key, capsules, planes, convexes, poses, around)] if has_any else []
     return Drawables(meshes, colliders=solids)
+
+
+def _limbs(skins: Sequence[Skin | None], bones: Any) -> Floats:
+    """The capsules of each cloth's skin, posed."""
+    held = {skin: np.flatnonzero([each is skin for each in skins]) for skin in dict.fromkeys(skins) if skin}
+    limbs = np.zeros((len(skins), max(len(skin._capsules) for skin in held), 2, 4), np.float32)
+    counts, matrices = np.array([*map(len, bones)]), _stacked(bones)
+    for skin, rows in held.items():
+        count, posed = len(skin._capsules), rows[counts[rows] > 0]
+        limbs[rows, :count] = skin._capsules
+        if len(posed):
+            limbs[posed, :count, :, :3] = transformed(
+                matrices[posed][:, skin._capsule_bones], skin._capsules[..., :3]
+            )
+    return limbs
 
 
 def _fields(key: Hashable, get: Getter, poses: Doubles) -> list[Mesh]:

@@ -17,7 +17,7 @@ _OUTLINE_VERTICES = 100_000
 _NEAREST_OUTLIER, _FARTHEST_SEEN = 60, 200  # in a thing's radii
 _FOLLOWED, _FOLLOWED_IF_WORN = 20, 4  # a subject that goes further, in its radii, is followed
 _NEARBY = 3.5  # in radii of the subject: scenery within that is framed too
-_CONTEXT = 2.2  # so much more is shown of a subject in scenery that does not fit
+_CONTEXT = 1.8  # so much more is shown of a subject in scenery that does not fit
 _AROUND_TARGET = 6  # in radii of the thing that is nearest to it
 _FLOOR_GAP, _BULKY = 0.1, 0.05  # in radii of the subject
 # Headings in degrees. The larger ones show a collider behind the cloth, or a character's cape.

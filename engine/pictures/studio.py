@@ -20,8 +20,8 @@ from treadle.pictures.raster import rasterize
 from treadle.pictures.shot import Shot
 from treadle.pictures.surfaces import corner_normals, subdivided
 
-SUPERSAMPLING = 2
-PIXELS_PER_VERTEX = 2
+_MOST_PIXELS_SUPERSAMPLED = 2048**2
+_PIXELS_PER_VERTEX, _LEAST_VERTICES, _MOST_VERTICES = 2, 50_000, 1_000_000
 _CAPSULE_INSET = (
     0.003  # in radii of the subject: flat triangles cut into a ball that their corners only touch
 )
@@ -51,7 +51,10 @@ class Studio:
     def __init__(self, shots: Sequence[Shot], lens: Lens) -> None:
         self._shots, self._framing = shots, Framing(shots, lens)
         camera, framing = self._framing.camera(0), self._framing
-        most = max(camera.width * camera.height // PIXELS_PER_VERTEX, 50_000)
+        pixels = camera.width * camera.height
+        self._supersampling = 2 if pixels <= _MOST_PIXELS_SUPERSAMPLED else 1
+        self.is_in_a_level = framing.leaves_out_scenery
+        most = min(max(pixels // _PIXELS_PER_VERTEX, _LEAST_VERTICES), _MOST_VERTICES)
         self._modeller = Modeller(most, framing.near(), _CAPSULE_INSET * framing.radius, 5 * most)
         may_be_hidden = framing.leaves_out_scenery and shots[0].eye is None
         self._cuts_away = may_be_hidden and any(map(self._is_hidden, {0, len(shots) // 2, len(shots) - 1}))
@@ -59,7 +62,7 @@ class Studio:
     def draw(self, index: int) -> Image.Image:
         framing, shot = self._framing, self._shots[index]
         camera = framing.camera(index)
-        fine, triangles = camera.scaled(SUPERSAMPLING), self._triangles(index, camera)
+        fine, triangles = camera.scaled(self._supersampling), self._triangles(index, camera)
         pixels, materials, light, nearness, _ = _seen(triangles, fine, self._cuts_away)
         casters = triangles.corners[~triangles.is_scenery]
         if (takes := materials == Material.STATIC).any():
@@ -76,7 +79,7 @@ class Studio:
             subject = with_overlay(subject, depths, shot.debug, fine, framing.origins[index], framing.radius)
         casters = casters if framing.leaves_out_scenery else triangles.corners
         behind = backdrop(casters, camera, framing.floor(index), is_sharp=bool(shot.drawables.instances))
-        return Image.alpha_composite(behind, subject.reduce(SUPERSAMPLING)).convert("RGB")
+        return Image.alpha_composite(behind, subject.reduce(self._supersampling)).convert("RGB")
 
     def _is_hidden(self, index: int) -> bool:
         """Whether a roof, a wall or a hill is in the way."""

@@ -57,5 +57,6 @@ def write_film(file: Path | BinaryIO, shots: Sequence[Shot], lens: Lens, progres
         or any(mesh.role not in (Role.SHEET, Role.COLLIDER) for mesh in each.meshes)
         for each, *_ in shots
     )
-    colours = None if shots[0].debug is not None else palette(with_bodies=is_colourful)
+    is_fitted = shots[0].debug is not None or studio.is_in_a_level  # the fixed palettes have few greys
+    colours = None if is_fitted else palette(with_bodies=is_colourful)
     write_gif(file, map(studio.draw, progress(range(len(shots)))), times, colours)

@@ -3,7 +3,7 @@ import pytest
 
 from support.pictures import colour_shares
 from treadle import DistanceField, Fabric, World
-from treadle.apps.scenes import showcase
+from treadle.apps.scenes import figure, showcase
 from treadle.geometry.models import face_normals
 from treadle.pictures.framing import Framing, Lens
 from treadle.pictures.pieces import Modeller, placed
@@ -61,6 +61,15 @@ def test_a_character_has_one_body_and_stands_on_the_floor():
         (body,) = copies(world)[0].colliders
         assert body.capsules.shape == (1, 16, 2, 4)
         assert floor(world) == pytest.approx(0, abs=1e-6)
+
+
+def test_each_cloth_of_a_batch_shows_its_skins_capsules_in_its_own_pose():
+    fabric, skin = figure.cape()
+    with World("cpu") as world:
+        capes = world.add_cloths(fabric, 3, skin=skin)
+        capes[1].bones, capes[2].bones = figure.bones(0.2), figure.bones(0.5)
+        (limbs,) = world._runtime.drawables().colliders
+        np.testing.assert_allclose(limbs.capsules, [skin.posed_capsules(each.bones) for each in capes])
 
 
 def test_the_worlds_colliders_are_shown_in_each_copys_frame():

@@ -26,6 +26,7 @@ binaries = [(str(LIBRARY), "treadle/kernels")]
 hiddenimports = collect_submodules(
     "treadle", lambda name: not name.startswith(("treadle.apps", "treadle.__"))
 )
+excludedimports = ["plotly"]  # it is for notebooks
 
 if find_spec("cuda") and find_spec("cuda.bindings"):
     hiddenimports += collect_submodules(
