@@ -14,7 +14,7 @@ from treadle.apps.scenes.measuring import Frames, stepper, time_frames
 pytestmark = pytest.mark.benchmark(group="stages")
 
 MOST_MISS, MOST_COST_WHEN_OFF = 0.10, 1.05
-ROUNDS, TURN = 20, Frames(1, 4)
+ROUNDS, TURN = 20, Frames(1, 4)  # a turn counts as its quickest frame
 SCENES = {
     "cape": partial(scenes.cape, base={}),
     "batch": scenes.batch,
@@ -55,8 +55,7 @@ def test_sum_and_cost(benchmark, device, scene):
         stack.enter_context(worlds["plain"].profile())
         profile = stack.enter_context(worlds["on"].profile(stages=True))
         turns = [
-            {state: median(time_frames(frame, TURN)) for state, frame in frames.items()}
-            for _ in range(ROUNDS)
+            {state: min(time_frames(frame, TURN)) for state, frame in frames.items()} for _ in range(ROUNDS)
         ]
     record_times(benchmark, [turn["on"] for turn in turns])
     off = median(turn["off"] / turn["never"] for turn in turns)

@@ -69,7 +69,7 @@ STAGES: dict[int, Stage] = {
         "surface search",
         "Finds the triangles, edges and obstacles that may touch. Fast cloth needs it more often.",
         ("surface searches", "surface pairs"),
-        'Use coarser meshes and colliders, more `damping`, or `contact="particles"`.',
+        'Use coarser meshes and colliders, a lower `frequency`, or `contact="particles"`.',
     ),
     ClothStage.SURFACE_SOLVE: Stage(
         "surface solve",

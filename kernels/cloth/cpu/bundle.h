@@ -155,8 +155,15 @@ class Bundle {
         }
     }
 
+    // These loops are so tight that even a lap that is not taken slows them.
     template <Features Mask, class Felt>
-    TREADLE_FLATTEN void run_chunks(Turn turn, int number, const Felt forces) const {
+    void run_chunks(Turn turn, int number, const Felt& forces) const {
+        is_timed() ? run_chunks_with<Mask, Lap>(turn, number, forces)
+                   : run_chunks_with<Mask, NoLap>(turn, number, forces);
+    }
+
+    template <Features Mask, class ChunkLap, class Felt>
+    TREADLE_FLATTEN void run_chunks_with(Turn turn, int number, const Felt forces) const {
         const ClothRecord cloth = lanes_[0]->cloth();
         const WorkingState work = work_;
         const Clock clock = lanes_[0]->clock();
@@ -171,7 +178,7 @@ class Bundle {
         for (int first = 0; first < count_; first += kPacksPerChunk) {
             const int packs = std::min(kPacksPerChunk, count_ - first);
             Chunk(BundledLanes{}, SharedByLanes{}, next, first * kPackWidth, packs, collider_at)
-                .template run<Mask>(turn, forces, take_air);
+                .template run<Mask, ChunkLap>(turn, forces, take_air);
         }
     }
 

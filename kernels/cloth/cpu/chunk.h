@@ -2,6 +2,8 @@
 // wait for each square root in turn, so a few SIMD packs go through a short loop for each stage.
 #pragma once
 
+#include <type_traits>
+
 #include "cloth/cpu/collider_bounds.h"
 #include "cloth/substep.h"
 #include "core/cpu/pack.h"
@@ -14,6 +16,11 @@ constexpr int kPacksPerChunk = 32;
 // Which stages one pass over the particles runs: the end of the substep before, and the start of this one.
 struct Turn {
     bool ends, starts;
+};
+
+struct NoLap {
+    explicit NoLap(ClothStage) {}
+    void next(ClothStage) const {}
 };
 
 // `FabricLanes` read the fabric's arrays, which the lanes share if each is a cloth.
@@ -30,11 +37,12 @@ class Chunk {
         : next_(next), first_(first), packs_(packs), collider_at_(collider_at) {}
 
     // `air_on(index)` gives the sum of the forces around a pack.
-    template <Features Mask, class Felt, class AirOn>
+    template <Features Mask, class ChunkLap = Lap, class Felt, class AirOn>
     TREADLE_INLINE void run(Turn turn, const Felt& forces, AirOn air_on) {
         State states[kPacksPerChunk];
         states_ = states;
-        Lap lap(turn.ends ? ending_stage(next_) : ClothStage::kMotion);
+        const ChunkLap lap(turn.ends && !std::is_same_v<ChunkLap, NoLap> ? ending_stage(next_)
+                                                                         : ClothStage::kMotion);
         if (turn.ends) {
             end_substep<Mask>(*this, next_.numbered(next_.number - 1));
         } else {
