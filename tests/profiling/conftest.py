@@ -13,7 +13,8 @@ def browser():
         pytest.skip("needs Chromium on PATH")
     with playwright.sync_playwright() as driver:
         quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-        yield driver.chromium.launch(executable_path=path, args=quiet)
+        lean = ["--disable-smooth-scrolling", "--disable-software-rasterizer"]
+        yield driver.chromium.launch(executable_path=path, args=[*quiet, *lean])
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Reads and works the report's page, as a user would."""
 
 import contextlib
+import itertools
 
 WIDE, NARROW = {"width": 1400, "height": 900}, {"width": 400, "height": 800}
 
@@ -9,7 +10,8 @@ class Tab:
     """One page for many tests, since opening one costs more than most tests do."""
 
     def __init__(self, browser):
-        self.page, self.complaints, self.requests = browser.new_page(), [], set()
+        self.page = browser.new_page(device_scale_factor=0.25)  # painting is most of the cost
+        self.complaints, self.requests, self.visits = [], set(), itertools.count()
         self.page.set_default_timeout(20_000)
         for event in ("console", "pageerror", "dialog"):
             self.page.on(event, lambda complaint: self.complaints.append(complaint))
@@ -23,10 +25,10 @@ class Tab:
         opened = set()
 
         def show(path, size=WIDE, place=""):
-            opened.add(path.as_uri())
-            self.page.goto("about:blank")
+            address = f"{path.as_uri()}?{next(self.visits)}"  # a new one, so that the page loads afresh
+            opened.add(address)
             self.page.set_viewport_size(size)
-            self.page.goto(path.as_uri() + place)
+            self.page.goto(address + place)
             return self.page
 
         yield show
