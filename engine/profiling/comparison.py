@@ -174,7 +174,8 @@ def _title(row: Row) -> str:
 def _row_data(row: Row) -> dict[str, Any]:
     """The last bin takes all that is beyond it, so that one hitch does not squeeze the rest."""
     sides = row.before, row.after
-    top = 1.1 * max(_percentile(each, 99) for each in sides) or max(each.max(initial=0) for each in sides)
+    tops = (min(1.1 * _percentile(each, 99), 3 * _percentile(each, 75)) for each in sides)
+    top = max(tops) or max(each.max(initial=0) for each in sides)
     return {
         "kind": row.kind,
         "title": _title(row),

@@ -73,7 +73,7 @@ def _frame_tree(record: FrameRecord, shared: Numbering, times: "array[float]") -
 
 
 def _recording(content: Tree) -> Recording:
-    times = iter(saved_array(content, "times", np.float64, (None,), (0, LONGEST_CLOCK)).tolist())
+    times = iter(saved_array(content, "times", np.float64, (None,), (-LONGEST_CLOCK, LONGEST_CLOCK)).tolist())
     records = [_record(frame, content["shared"], times) for frame in content["frames"]]
     return Recording(Origin(*map(str, content["origin"])), records)
 
