@@ -70,7 +70,7 @@ def pytest_generate_tests(metafunc):
 
 
 def frames_in_view(page):
-    page.wait_for_function("location.hash.includes('view=')")
+    page.wait_for_function("() => location.hash.includes('view=')")
     first, last = re.search(r"view=(\d+)-(\d+)", page.evaluate("location.hash")).groups()
     return int(first), int(last)
 
@@ -110,7 +110,7 @@ def test_the_address_keeps_the_place_and_the_box_takes_a_number(show_file, repor
     page.keyboard.press("+")
     page.click("#timeline .row[data-task=sound] .name")
     page.locator("#zoom").fill("2")
-    page.wait_for_function("location.hash.includes('zoom=2')")
+    page.wait_for_function("() => location.hash.includes('zoom=2')")
     ticks = texts(page, "#frames > .tick")
     page.reload()
     assert (shown_frame(page), texts(page, "#frames > .tick")) == (report.hitch, ticks)
