@@ -29,7 +29,7 @@ class Bench:
 
     def launch(self, queue, job, jobs=1, is_cooperative=False):
         self.kernels.append(KERNEL(lambda *_: job()))
-        launch = RECORDED.pack(cast(self.kernels[-1], c_void_p).value, jobs, is_cooperative, 0)
+        launch = RECORDED.pack(cast(self.kernels[-1], c_void_p).value, jobs, is_cooperative, 0, 0)
         self.pool.submit(self.queues[queue].order, launch, 1, b"")
 
     def meeting(self, parties):
