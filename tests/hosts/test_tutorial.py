@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import treadle
 
@@ -16,8 +17,9 @@ LAST_LINE = "\nplay()\n"
 
 
 @pytest.fixture
-def names(device, monkeypatch):
+def names(device, monkeypatch, tmp_path):
     """The globals of the reader's file."""
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(treadle, "World", functools.partial(treadle.World, device))
     names = {}
     yield names
@@ -34,6 +36,7 @@ def play(names, player):
             yield from script(Level(names, player))
 
         program = "\n".join(STEPS[:step]).replace(LAST_LINE, "") + LAST_LINE
+        program = program.replace("radius=4)", "radius=4, size=(16, 16))")  # the first test looks at it
         assert player.play(lambda: exec(program, names), started())
 
     return play
@@ -85,6 +88,8 @@ def test_the_page_has_no_step_without_a_test():
 def test_1_the_crate_lands(names, capsys):
     exec(STEPS[0], names)
     assert capsys.readouterr().out == "the crate is at a height of 0.40 m\n"
+    with Image.open("level.png") as picture:
+        assert (np.ptp(picture, axis=2) > 45).sum() > 1000  # only the crate has a colour
 
 
 def test_2_the_window_shows_it(play):

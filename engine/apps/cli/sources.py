@@ -25,7 +25,7 @@ RIG_OPTIONS = ("cloth", "clip")
 def add_source_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     about = f"{', '.join(BUILT_IN)}, a saved .treadle world, or an OBJ, PLY, STL, glTF or .fabric file"
-    add("source", metavar="SCENE_OR_MESH", help=about)
+    add("source", metavar="SCENE_OR_FILE", help=about)
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or cuda:N")
     add = parser.add_argument_group("for a mesh file").add_argument
     add("--scale", type=float, metavar="S", help="metres per unit of the file (default: 1)")
