@@ -15,9 +15,11 @@ from treadle.pictures.shot import DIRECTIONS, Shot, extremes
 _SAMPLES, _SAMPLES_OF_MANY, _MANY = 60, 8, 2000  # of the shots, by the number of things
 _OUTLINE_VERTICES = 100_000
 _NEAREST_OUTLIER, _FARTHEST_SEEN = 60, 200  # in a thing's radii
+_SPARSE = 6  # in a thing's radii: the room that each has in a crowd that is too thin to show whole
 _FOLLOWED, _FOLLOWED_IF_WORN = 20, 4  # a subject that goes further, in its radii, is followed
 _NEARBY = 3.5  # in radii of the subject: scenery within that is framed too
 _CONTEXT = 1.8  # so much more is shown of a subject in scenery that does not fit
+_LEAST_CONTEXT = 1.1  # and of one whose things are far apart, with scenery between them
 _AROUND_TARGET = 6  # in radii of the thing that is nearest to it
 _FLOOR_GAP, _BULKY = 0.1, 0.05  # in radii of the subject
 # Headings in degrees. The larger ones show a collider behind the cloth, or a character's cape.
@@ -46,7 +48,7 @@ class _Things(NamedTuple):
 class Framing:
     """Cameras measure from their shot's `origins`, in units of `radius`, so every scale looks the same."""
 
-    def __init__(self, shots: Sequence[Shot], lens: Lens) -> None:
+    def __init__(self, shots: Sequence[Shot], lens: Lens, leaves_out_scenery: bool = False) -> None:
         self._shots, self._lens, modeller = shots, lens, Modeller(_OUTLINE_VERTICES)
         most = _SAMPLES if len(_things(shots[-1], modeller).outlines) < _MANY else _SAMPLES_OF_MANY
         picked = np.unique(np.linspace(0, len(shots) - 1, most).round().astype(int))
@@ -55,7 +57,8 @@ class Framing:
         has_subject = {index: each for index, each in sampled.items() if not each.is_scenery.all()}
         sampled = has_subject or sampled or {0: _Things(DIRECTIONS[None].astype(float), np.ones(1, bool))}
         self.is_worn = any(mesh.is_worn for mesh in shots[-1].drawables.meshes)
-        self.leaves_out_scenery = False
+        self.has_scenery = any(each.is_scenery.any() for each in sampled.values())
+        self.leaves_out_scenery = leaves_out_scenery
         self.origins: Doubles
         points = self._around_subject(sampled) if shots[0].target is None else self._around_target(sampled)
         self.radius = lens.radius or _radius(points) or 1.0
@@ -113,7 +116,7 @@ class Framing:
             parts.append(scenery[is_near].reshape(-1, 3))
             self.leaves_out_scenery |= not is_near.all()
         if self.leaves_out_scenery:
-            parts = [whole, middle + _CONTEXT * (whole - middle)]
+            parts = [whole, middle + _context(sampled[max(sampled)], whole - middle) * (whole - middle)]
         points = np.vstack(parts)
         self.origins = np.tile(_middle(points), (len(self._shots), 1))
         self._last = subjects[-1] - self.origins[0]
@@ -177,10 +180,18 @@ def _subject(things: _Things) -> Doubles:
     central = centres[np.linalg.norm(centres - np.median(centres, axis=0), axis=1).argmin()]
     distances, size = np.linalg.norm(centres - central, axis=1), np.quantile(sizes, 0.9, method="nearest")
     farthest = _FARTHEST_SEEN * size * max(1, np.sqrt(len(sizes)) / 10)
-    reach = np.clip(4 * np.quantile(distances, 0.75, method="lower"), _NEAREST_OUTLIER * size, farthest)
+    bulk, nearest = np.quantile(distances, 0.75, method="lower"), _NEAREST_OUTLIER * size
+    is_scattered = bulk > max(nearest, _SPARSE * size * np.sqrt(len(sizes)))
+    reach = nearest if is_scattered else np.clip(4 * bulk, nearest, farthest)
     return np.asarray(
         extremes(things.outlines[wanted][distances - sizes <= reach].reshape(1, -1, 3))[0], float
     )
+
+
+def _context(things: _Things, subject: Doubles) -> float:
+    """How much more than the subject to show: the room that its largest thing would get alone."""
+    largest = things.balls[1][things.is_scenery == things.is_scenery.all()].max()
+    return float(np.clip(1 + (_CONTEXT - 1) * largest / (_radius(subject) or 1), _LEAST_CONTEXT, _CONTEXT))
 
 
 def _middle(points: Array) -> Doubles:

@@ -49,15 +49,20 @@ _NONE = Triangles(_NO_CORNERS, _NO_CORNERS, np.zeros((0, 2), int), np.zeros(0, b
 
 class Studio:
     def __init__(self, shots: Sequence[Shot], lens: Lens) -> None:
-        self._shots, self._framing = shots, Framing(shots, lens)
-        camera, framing = self._framing.camera(0), self._framing
+        self._shots = shots
+        self._aim(Framing(shots, lens))
+        if self._cuts_away and not self.is_in_a_level:  # a room would be seen from outside
+            self._aim(Framing(shots, lens, leaves_out_scenery=True))
+
+    def _aim(self, framing: Framing) -> None:
+        self._framing, camera, count = framing, framing.camera(0), len(self._shots)
         pixels = camera.width * camera.height
         self._supersampling = 2 if pixels <= _MOST_PIXELS_SUPERSAMPLED else 1
         self.is_in_a_level = framing.leaves_out_scenery
         most = min(max(pixels // _PIXELS_PER_VERTEX, _LEAST_VERTICES), _MOST_VERTICES)
         self._modeller = Modeller(most, framing.near(), _CAPSULE_INSET * framing.radius, 5 * most)
-        may_be_hidden = framing.leaves_out_scenery and shots[0].eye is None
-        self._cuts_away = may_be_hidden and any(map(self._is_hidden, {0, len(shots) // 2, len(shots) - 1}))
+        may_be_hidden = framing.has_scenery and self._shots[0].eye is None
+        self._cuts_away = may_be_hidden and any(map(self._is_hidden, {0, count // 2, count - 1}))
 
     def draw(self, index: int) -> Image.Image:
         framing, shot = self._framing, self._shots[index]

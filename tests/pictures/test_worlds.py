@@ -7,7 +7,7 @@ from PIL import Image
 
 from support.cloth import spoil_velocities
 from support.pictures import colour_shares
-from treadle import Box, ClosedError, Fabric, HeightField, Sphere, Wheel, World
+from treadle import Box, ClosedError, Fabric, HeightField, Sphere, TriangleMesh, Wheel, World
 from treadle.base.rotations import rotate
 
 SIZE = 120, 90
@@ -79,6 +79,29 @@ def test_a_small_actor_is_framed_in_a_huge_level(world):
     world.add_body(HeightField(np.zeros((200, 200))), kind="static")
     world.add_controller(0.3, 1.8, (50, 0, 50))
     assert np.ptp(np.argwhere(coloured(pixels(world)))[:, 0]) > 25
+
+
+@pytest.mark.parametrize("apart", [4, 10])
+def test_actors_that_are_spread_over_a_level_fill_the_picture(world, apart):
+    world.add_body(Box((500, 1, 500)), (0, -1, 0), kind="static")
+    world.add_bodies(Box(0.5), [(x, 0.5, z) for x in (-apart, 0, apart) for z in (-apart, 0, apart)])
+    columns = np.flatnonzero(coloured(pixels(world)).any(axis=0))
+    assert 0.65 < np.ptp(columns) / SIZE[0] < 0.9
+
+
+@pytest.mark.parametrize("half_width", [3, 6, 12, 40])
+def test_a_closed_room_of_any_size_is_seen_into(world, half_width):
+    room = Box((half_width, 2, half_width))
+    world.add_body(TriangleMesh(room.vertices, room.triangles), (0, 2, 0))
+    world.add_bodies(Box(0.4), [(-2, 0.4, 0), (2, 0.4, 0), (0, 0.4, 2)])
+    assert coloured(pixels(world)).mean() > 0.02
+
+
+@pytest.mark.parametrize("count", [30, 300])
+def test_of_props_that_are_scattered_over_a_map_the_middle_ones_are_shown(world, count):
+    world.add_body(Box((500, 1, 500)), (0, -1, 0), kind="static")
+    world.add_bodies(Box(0.4), np.random.default_rng(0).uniform(-200, 200, (count, 3)) * (1, 0, 1) + 0.4)
+    assert coloured(np.asarray(world.picture(size=(480, 360)), int)).sum() > 100
 
 
 def test_a_roof_is_cut_away_but_not_the_ground_nor_for_a_given_eye(world):
