@@ -11,9 +11,10 @@ from treadle.base.hints import Array, Doubles
 from treadle.geometry.drawables import Drawables, Role, Strands
 from treadle.geometry.sketch import DebugGeometry
 from treadle.pictures.colours import Material, paint
-from treadle.pictures.framing import Framing, Lens
+from treadle.pictures.framing import Lens
 from treadle.pictures.pieces import Modeller, Piece
 from treadle.pictures.shot import Shot, spaced
+from treadle.pictures.studio import Studio
 
 MOST_FRAMES, FRAME_SECONDS = 60, 1 / 20
 MOST_VERTICES, MOST_VERTICES_A_FRAME = 600_000, 100_000  # a notebook keeps them all in its file
@@ -46,7 +47,7 @@ def figure_of(shots: Sequence[Shot], lens: Lens) -> Any:
     least = max(_moving_vertices(shot.drawables) for shot in (shots[0], shots[-1]))
     shots = spaced(shots, 0, max(2, _MOST_UNTHINNED // max(least, 1)))
     most = min(MOST_VERTICES // len(shots), MOST_VERTICES_A_FRAME)
-    framing = Framing(shots, lens)
+    framing = Studio(shots, lens).framing
     origins, radius = framing.origins, framing.radius
     is_shifted = np.ptp(origins, axis=0).any() or np.abs(origins).max() > _FAR * radius
     shifts = origins if is_shifted else np.zeros_like(origins)

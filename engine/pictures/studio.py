@@ -51,24 +51,24 @@ class Studio:
     def __init__(self, shots: Sequence[Shot], lens: Lens) -> None:
         self._shots = shots
         self._aim(Framing(shots, lens))
-        if self._cuts_away and not self.is_in_a_level:  # a room would be seen from outside
+        if self.cuts_away and not self.is_in_a_level:  # a room would be seen from outside
             self._aim(Framing(shots, lens, leaves_out_scenery=True))
 
     def _aim(self, framing: Framing) -> None:
-        self._framing, camera, count = framing, framing.camera(0), len(self._shots)
+        self.framing, camera, count = framing, framing.camera(0), len(self._shots)
         pixels = camera.width * camera.height
         self._supersampling = 2 if pixels <= _MOST_PIXELS_SUPERSAMPLED else 1
         self.is_in_a_level = framing.leaves_out_scenery
         most = min(max(pixels // _PIXELS_PER_VERTEX, _LEAST_VERTICES), _MOST_VERTICES)
         self._modeller = Modeller(most, framing.near(), _CAPSULE_INSET * framing.radius, 5 * most)
         may_be_hidden = framing.has_scenery and self._shots[0].eye is None
-        self._cuts_away = may_be_hidden and any(map(self._is_hidden, {0, count // 2, count - 1}))
+        self.cuts_away = may_be_hidden and any(map(self._is_hidden, {0, count // 2, count - 1}))
 
     def draw(self, index: int) -> Image.Image:
-        framing, shot = self._framing, self._shots[index]
+        framing, shot = self.framing, self._shots[index]
         camera = framing.camera(index)
         fine, triangles = camera.scaled(self._supersampling), self._triangles(index, camera)
-        pixels, materials, light, nearness, _ = _seen(triangles, fine, self._cuts_away)
+        pixels, materials, light, nearness, _ = _seen(triangles, fine, self.cuts_away)
         casters = triangles.corners[~triangles.is_scenery]
         if (takes := materials == Material.STATIC).any():
             points = fine.unproject(pixels[takes], nearness[takes])
@@ -88,7 +88,7 @@ class Studio:
 
     def _is_hidden(self, index: int) -> bool:
         """Whether a roof, a wall or a hill is in the way."""
-        camera = self._framing.camera(index)
+        camera = self.framing.camera(index)
         triangles, small = self._triangles(index, camera), camera.scaled(_GLANCE)
         alone = len(_seen(triangles.chosen(~triangles.is_scenery), small, False)[0])
         return bool(np.count_nonzero(~_seen(triangles, small, False)[-1]) < (1 - _MOST_HIDDEN) * alone)
@@ -96,8 +96,8 @@ class Studio:
     def _triangles(self, index: int, camera: Camera) -> Triangles:
         drawables, origin, radius = (
             self._shots[index].drawables,
-            self._framing.origins[index],
-            self._framing.radius,
+            self.framing.origins[index],
+            self.framing.radius,
         )
         pieces = self._modeller.pieces(
             drawables._replace(strands=()),
@@ -112,7 +112,7 @@ class Studio:
 
     def _strands(self, strands: Strands, camera: Camera, origin: Doubles) -> Piece:
         """Thin ones are ribbons, and never so thin that they break up."""
-        radius = self._framing.radius
+        radius = self.framing.radius
         pixel = radius * min(float(np.linalg.norm(camera.eye)), 8) / camera.focal_length
         if strands.radius > _THINNEST_TUBE * pixel and strands.points[..., 0].size <= _MOST_TUBE_POINTS:
             return self._modeller.tubes(strands)
@@ -150,6 +150,8 @@ def _seen(triangles: Triangles, camera: Camera, cuts_away: bool) -> tuple[Array,
     shows_back = np.einsum("ij,ij->i", face_normals(corners), camera.eye - corners[:, 0]) <= 0
     materials = np.where(shows_back, triangles.sides[:, 1], triangles.sides[:, 0])
     drawn = materials != UNSEEN
+    if cuts_away and not triangles.is_scenery.all():  # a wide roof also hides what is behind the cut
+        drawn &= corners[..., 1].min(axis=1) <= corners[~triangles.is_scenery, :, 1].max()
     (corners, normals, _, is_scenery), materials = triangles.chosen(drawn), materials[drawn]
     facing = (normals.reshape(-1, 3) @ camera.axes.T).reshape(normals.shape)
     facing[shows_back[drawn]] *= -1

@@ -3,7 +3,7 @@ import pytest
 
 from support.gl import frames
 from support.viewing import SCENE, SIZE, cape, coloured, red, red_columns, scene
-from treadle import Box, DebugGeometry, Fabric, Sphere, World
+from treadle import Box, DebugGeometry, Fabric, Sphere, TriangleMesh, World
 from treadle.apps.cli import main
 from treadle.apps.cli.saved import SavedWorld
 from treadle.core import handle
@@ -82,6 +82,22 @@ def test_a_large_level_opens_on_what_moves_and_z_goes_closer(player, watch):
         player.press("z")
         yield
         assert (coloured(player) == np.divide(SIZE, 2)).all(axis=1).any()
+
+    watch(level, script)
+
+
+@pytest.mark.parametrize("half_width", [3, 12])
+def test_a_closed_room_opens_cut_away_and_x_puts_it_back(player, watch, half_width):
+    def level(world):
+        room = Box((half_width, 1.5, half_width))
+        world.add_body(TriangleMesh(room.vertices, room.triangles), (0, 1.5, 0))
+        world.add_bodies(Box(0.4), np.array([(-1, 0, 0), (1, 0, 0), (0, 0, -1)]) * 0.6 * half_width + 0.4)
+
+    def script(world):
+        assert len(coloured(player)) > 100
+        player.press("x")
+        yield
+        assert not len(coloured(player))
 
     watch(level, script)
 

@@ -97,6 +97,14 @@ def test_a_closed_room_of_any_size_is_seen_into(world, half_width):
     assert coloured(pixels(world)).mean() > 0.02
 
 
+def test_a_wide_hall_loses_its_roof(world):
+    world.add_bodies(Box(0.5), [(x, 0.5, z) for x in (-12, 0, 12) for z in (-12, 0, 12)])
+    world.add_body(Box((90, 1, 90)), (0, -1, 0), kind="static")
+    in_the_open = coloured(pixels(world)).sum()
+    world.add_body(Box((90, 0.1, 90)), (0, 3, 0), kind="static")
+    assert coloured(pixels(world)).sum() == pytest.approx(in_the_open, rel=0.1)
+
+
 @pytest.mark.parametrize("count", [30, 300])
 def test_of_props_that_are_scattered_over_a_map_the_middle_ones_are_shown(world, count):
     world.add_body(Box((500, 1, 500)), (0, -1, 0), kind="static")

@@ -40,7 +40,8 @@ class Layout:
         boxes = list(_boxes(scene, self.copies))
         everything = np.concatenate([each for _, each in boxes] or [np.array([[[-1.0, 0, -1], [1, 1, 1]]])])
         subjects = [each for role, each in boxes if not role.is_scenery and len(each)]
-        box = _with_near(_without_strays(np.concatenate(subjects or [everything])), everything)
+        subject = _without_strays(np.concatenate(subjects or [everything]))
+        box = _with_near(subject, everything)
         floor = _floor_of(scene)
         if floor is None or floor < box[0, 1] - _NEAR_SCENERY**3 * _diagonal(box):
             box[0, 1] = min([box[0, 1], *map(_lowest_swing, cloths)])
@@ -52,6 +53,8 @@ class Layout:
 
         self.first_box, self._start = box, box.mean(axis=0)
         self.origin: Doubles = self._start
+        self.heights: Doubles = subject[:, 1] - self.origin[1]
+        """Those of the foot and the top of what can move, in the view."""
         self._first_frames = sheets[0].poses[: self.copies, :3] if sheets else np.zeros((1, 3))
         self.floor = float((box[0, 1] if floor is None else floor) - self.origin[1])
         rows, columns = np.divmod(np.arange(self.copies), math.ceil(math.sqrt(self.copies)))

@@ -15,14 +15,20 @@ from treadle.apps.viewer.overlay import Overlay
 from treadle.apps.viewer.renderer import Renderer
 from treadle.apps.viewer.timings import Timings
 from treadle.base.hints import Doubles
+from treadle.geometry.drawables import Drawables, Role
+from treadle.geometry.shapes import Plane
 from treadle.pictures.camera import BODIES_HEADING, BODIES_TILT
+from treadle.pictures.framing import Lens
+from treadle.pictures.shot import Shot
+from treadle.pictures.studio import Studio
+from treadle.pictures.view import PIXELS
 from treadle.world import World
 
 HELP = (
     "Drag: pull a thing, or orbit    Shift-drag: orbit    Right-drag: pan    Wheel: zoom    "
     "Z: go to the pointer    C: recentre\n"
     "Space: pause    N: one step    R: reset    W: wind    F: wireframe    G: batch in a grid    "
-    "H: help    Esc: quit"
+    "X: cut away    H: help    Esc: quit"
 )
 WIND_SPEEDS = (0.0, 3.0, 8.0)  # m/s
 _MOST_FRAMES_A_SECOND = 120
@@ -43,6 +49,7 @@ class Viewer:
         self._renderer, self._debugging = Renderer(gl), Debugging()
         self._populate()
         self._arrange(spread=None)
+        self._renderer.cuts_away = _is_indoors(world._runtime.drawables())
         self._status, self._help = Overlay(gl, at_top=True), Overlay(gl, at_top=False)
         self._timings = Timings()
 
@@ -147,6 +154,8 @@ class Viewer:
                 self._wireframe = not self._wireframe
             case pygame.K_g if self._layout.can_spread:
                 self._arrange(spread=self._layout.copies == 1)
+            case pygame.K_x:
+                self._renderer.cuts_away = not self._renderer.cuts_away
             case pygame.K_z:
                 if not self._hand and (seen := next(self._seen(), None)):
                     self._orbit.look_at(seen[2])
@@ -193,6 +202,12 @@ class Viewer:
         self._world.wind = self._own_wind + speed * self._orbit.axes()[0]
         for added, drag in zip(self._world.cloths, self._drags, strict=True):
             added.drag = np.where(drag, drag, 1.0 if speed else 0.0)
+
+
+def _is_indoors(drawn: Drawables) -> bool:
+    """Whether static bodies would hide most of what moves."""
+    solids = (each for each in drawn.instances if not isinstance(each.shape, Plane))
+    return any(each.role is Role.STATIC for each in solids) and Studio([Shot(drawn)], Lens(PIXELS)).cuts_away
 
 
 def _ends_a_drag(event: pygame.event.Event) -> bool:

@@ -19,6 +19,7 @@ _BACKDROP, _SHADOW, _GRID = (
 )
 _SHADOW_SLANT = np.array([0.1, -1, -0.15])  # for each unit of height
 _TILES_PER_SCENE = 5
+_CUT, _GROUND_GAP = 0.15, 0.02  # in distances of the eye from its target, and in sizes of the scene
 _PICKED_WIDTH = 7  # in pixels, so that a hair can be caught
 
 
@@ -30,6 +31,7 @@ class Renderer:
         self._ramps = gl.texture((_RAMP_LEVELS, len(Material)), 4, ramps)
         self._ramps.repeat_x = False
         self._floor = gl.vertex_array(load_program(gl, "floor", "floor"), [])
+        self.cuts_away = False
         patch = _PICKED_WIDTH, _PICKED_WIDTH
         self._picked = gl.framebuffer(gl.texture(patch, 4, dtype="f4"), gl.depth_renderbuffer(patch))
 
@@ -43,7 +45,8 @@ class Renderer:
         flatten = np.eye(4, dtype=np.float32)
         flatten[:3, 1] += _SHADOW_SLANT
         flatten[:3, 3] -= layout.floor * _SHADOW_SLANT
-        self.scene.draw(0, to_clip=matrix @ flatten, tint=_SHADOW, to_camera=orbit.axes(), is_picking=False)
+        lighting = {"tint": _SHADOW, "to_camera": orbit.axes(), "is_picking": False}
+        self.scene.draw(0, False, to_clip=matrix @ flatten, **lighting, **self._cut(layout, orbit))
         gl.enable_only(moderngl.BLEND)
         centre, tile = (orbit.target[0], layout.floor, orbit.target[2]), layout.size / _TILES_PER_SCENE
         set_uniforms(self._floor.program, to_clip=matrix, centre=centre, reach=orbit.distance, ink=_GRID[:3])
@@ -73,6 +76,15 @@ class Renderer:
 
     def close(self) -> None:
         self.scene.meshes.close()
+
+    def _cut(self, layout: Layout, orbit: Orbit) -> dict[str, object]:
+        """The uniforms that hide the scenery above the subject, and between it and the eye."""
+        back, (foot, top) = orbit.axes()[2], layout.heights
+        return {
+            "cut_material": int(Material.STATIC) if self.cuts_away else -1,
+            "cut_plane": np.append(back, -back @ orbit.target - _CUT * orbit.distance),
+            "cut_heights": (foot + _GROUND_GAP * layout.size, top),
+        }
 
     def _aim(self, orbit: Orbit, size: Pixels) -> Floats:
         set_uniforms(self.scene.ribbons.program, eye=orbit.eye(), pixel=orbit.pixel(size))

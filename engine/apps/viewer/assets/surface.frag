@@ -11,6 +11,9 @@ uniform vec4 tint;  // replaces the colour as far as it is opaque: for shadows
 uniform bool is_picking;  // the result is then the point, and its row plus one
 uniform bool has_creases;
 uniform bool is_ribbon;
+uniform int cut_material;  // the scenery's while it is cut away, or else -1
+uniform vec4 cut_plane;  // faces the eye
+uniform vec2 cut_heights;  // all below the first stays, and all above the second goes
 
 in vec3 surface_point;
 in vec3 surface_normal;
@@ -28,7 +31,13 @@ vec3 facing_normal() {
     return normalize(mix(face, normal, smoothstep(0.8, 0.93, length(surface_normal))));
 }
 
+bool is_cut_away() {
+    if (materials.x != cut_material || surface_point.y < cut_heights.x) return false;
+    return surface_point.y > cut_heights.y || dot(cut_plane, vec4(surface_point, 1)) > 0;
+}
+
 void main() {
+    if (is_cut_away()) discard;
     if (is_picking) {
         colour = vec4(surface_point, picked_row + 1);
         return;
