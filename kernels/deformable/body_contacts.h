@@ -1,0 +1,104 @@
+// The contact of a point or a segment with one body in a substep.
+#pragma once
+
+#include "deformable/contact.h"
+#include "deformable/probes.h"
+#include "deformable/pushed_body.h"
+
+namespace treadle {
+
+constexpr int kMostContactsWithParts = 3;  // as in a corner
+constexpr float kRounding = 4e-7f;         // of a coordinate, as a share of it
+
+struct BodyInSubstep {
+    const BodyProxy& proxy;
+    const PushedBody* copy;
+    float start, duration;
+};
+
+template <bool IsSegment>
+TREADLE_INLINE Box path_of(const Probe& a, const Probe& b, float radius) {
+    Box box{least(a.from, a.to), greatest(a.from, a.to)};
+    if constexpr (IsSegment) box.add(b.from), box.add(b.to);
+    return box.grown(radius);
+}
+
+template <bool IsSegment>
+TREADLE_INLINE bool may_touch(const BodyProxy& body, const PushedBody* copy, const Probe& a, const Probe& b, float radius) {
+    const Box path = path_of<IsSegment>(a, b, radius);
+    if (!copy) return !(IsSegment && body.shape->kind == kPlane) && path.meets(load_box(body.box, 0));
+    const Vec3<float> before = copy->before.centre, after = copy->after.centre;
+    return path.meets(Box{least(before, after), greatest(before, after)}.grown(body.shape->outer));
+}
+
+struct PartTouch {
+    Touch touch{{}, 0.0f, kLargestFloat};
+    float share = 0.0f;
+    int part = kWhole;
+};
+
+// The probes are in the shape's frame. A touch no deeper than `slop` is none.
+template <bool IsSegment>
+TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, const Probe& b, float radius, float slop) {
+    PartTouch first;
+    const auto try_part = [&](int part) TREADLE_INLINE_LAMBDA {
+        Vec3<float> from = a.from, to = a.to;
+        float share = 0.0f;
+        if constexpr (IsSegment) {
+            // After a long move, the segment may be through the part.
+            const bool is_long = maximum(length(a.to - a.from), length(b.to - b.from)) > 0.5f * radius;
+            share = is_long ? nearest_share(shape, part, a.from, b.from - a.from)
+                            : nearest_share(shape, part, a.to, b.to - a.to);
+            if (!(share > 0.0f && share < 1.0f)) return;
+            from = lerp(a.from, b.from, share), to = lerp(a.to, b.to, share);
+        }
+        const Touch touch = touch_part(shape, part, from, to, radius);
+        if (touch.depth > slop && touch.rank < first.touch.rank) first = {touch, share, part};
+    };
+    if (shape.has_parts()) {
+        walk_parts_meeting(shape, path_of<IsSegment>(a, b, radius), try_part);
+    } else {
+        try_part(kWhole);
+    }
+    return first;
+}
+
+// Fills in all but its friction and its obstacle. A point is `a`.
+template <bool IsSegment>
+TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float radius, ObstacleContact& contact) {
+    const ShapeRecord& shape = *body.proxy.shape;
+    const BodyMotion before = body.copy ? body.copy->before : coasting(body.proxy, body.start),
+                     after = body.copy ? body.copy->after : coasting(body.proxy, body.start + body.duration);
+    const auto inside = [&](const Probe& probe) {
+        return Probe{unrotate(before.rotation, probe.from - before.centre) + shape.centre,
+                     unrotate(after.rotation, probe.to - after.centre) + shape.centre, probe.inverse_mass};
+    };
+    const Probe own_a = inside(a), own_b = IsSegment ? inside(b) : own_a;
+    // A triangle has no inside, so a point stays far enough from it that rounding cannot change its side.
+    const float rounding = kRounding * (largest(absolute(a.to)) + largest(absolute(own_a.to)));
+    if (shape.kind == kMesh) radius = maximum(radius, 16.0f * rounding);
+    const PartTouch first = first_touch<IsSegment>(shape, own_a, own_b, radius, 0.0f);
+    if (!(first.touch.depth > 0.0f)) return false;
+
+    const float share = first.share, rest = 1.0f - share;
+    const Vec3<float> move = lerp(own_a.to - own_a.from, own_b.to - own_b.from, share);
+    const float closing = -dot(move, first.touch.normal);
+    contact.own_inverse_mass = rest * rest * a.inverse_mass + share * share * b.inverse_mass;
+    // Beside a pin, the other end would be thrown.
+    if (IsSegment && contact.own_inverse_mass < 0.01f * maximum(a.inverse_mass, b.inverse_mass)) return false;
+    contact.normal = rotate(after.rotation, first.touch.normal);
+    contact.depth = first.touch.depth;
+    contact.overlap = clamp(contact.depth - closing, 0.0f, contact.depth);
+    contact.point = add_scaled(lerp(a.to, b.to, share), contact.normal, contact.depth - radius);
+    contact.velocity = velocity_at(after, contact.point);
+    contact.slip = rotate(after.rotation, add_scaled(move, first.touch.normal, closing));
+    contact.share = share, contact.inverse_mass = 0.0f;
+    if (body.copy) {
+        const Vec3<float> lever = unrotate(body.proxy.rotation, cross(contact.point - after.centre, contact.normal));
+        contact.inverse_mass = body.proxy.inverse_mass * body.copy->sharers * shares_of(*body.copy) *
+                               (1.0f + dot(lever, shape.inverse_inertia * lever));
+    }
+    return true;
+}
+
+}  // namespace treadle

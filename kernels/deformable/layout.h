@@ -1,0 +1,158 @@
+// What solvers of deformable items share with Python. An item is points in world space.
+//
+// A solver's own record starts with a DeformableRecord named `item`, and then includes its setting_fields.h.
+#pragma once
+
+#include "coupling/body_delta.h"
+
+namespace treadle {
+
+constexpr int kMostExtras = 6;
+constexpr int kSurveyBlock = 128;  // threads, and the most items in a bunch
+
+enum DeformableAlarm : int { kItemFailed, kTooManyObstacles };
+
+struct DeformableStatus {
+    Vec3<float> low, high;  // around the points
+    float top_speed_squared;
+    float still_for;  // seconds
+    int asleep, failed;
+    int idle_frames;  // in a row, up to 2: from then on both sides hold the same
+    int load_count;   // more than there is room for, if some were left out
+};
+
+// The steady accelerations that an item gave a body in the last frame. It keeps them up while it sleeps.
+struct BodyLoad {
+    Vec3<float> linear, angular;
+    int slot, contacts;
+};
+
+// One item's rows of one side.
+struct DeformableOutput {
+    Vec3<float>*positions, *velocities;
+    DeformableStatus* status;
+    BodyLoad* loads;
+    void* extras[kMostExtras];  // in the order of `Model.extras`
+
+    template <class Value>
+    TREADLE_INLINE Value* extra(int which) const {
+        return static_cast<Value*>(extras[which]);
+    }
+};
+
+enum HolderKind : int { kInPlace, kOnTarget, kOnBody };
+
+struct Attachment {
+    Quaternion rotation;  // the inverse of the holder's, when it took hold
+    Vec3<float> place;    // a target in the world, or a point in the holder's frame
+    int point;
+    HolderKind kind;
+    int holder;    // a body's slot
+    int part;      // of the holder, if it has several
+    int collides;  // whether the item still touches its holder
+};
+
+struct BodyMotion {
+    Quaternion rotation;
+    Vec3<float> centre, velocity, spin;
+};
+
+// An item's own copy of a body that it pushes.
+struct PushedBody {
+    BodyDelta delta;
+    BodyMotion before, after;  // this substep, were it not for its pushes
+    Vec3<float> drift, spin_drift;
+    float sharers;  // how many items push it. Each takes that much less of its mass
+    int slot;
+    int holds, contacts, last_contacts;
+};
+
+struct NearBody {
+    int slot;
+    int pushed;  // its PushedBody, or -1
+    int is_touched;
+};
+
+// What the survey has found out about an item's frame.
+struct DeformableWork {
+    unsigned long long arrivals;  // for a team's barrier, and zero as the frame starts
+    Box reach;
+    NearBody* near;
+    PushedBody* pushed;
+    int near_count, pushed_count;
+    int is_running, is_disturbed;
+};
+
+struct DeformableRecord {
+    DeformableOutput sides[2];
+    const void* model;  // the solver's record of `Model.parts`, which its group shares
+    void* scratch;      // `Model.scratch_bytes` of its own, aligned to 16. Nothing lasts from frame to frame
+    DeformableWork* work;
+    const Attachment* attachments;  // in the order of their points
+    const int* attachment_of;       // each point's, or -1. Null if the group has none
+    long long placed_at, woken_at;  // the frames that edits are for
+    int point_count, attachment_count;
+    int member;  // its place in its group
+    int near_room, pushed_room, load_room;
+    float radius;  // how far it reaches beyond its points
+#include "deformable/setting_fields.h"
+
+    template <class Model>
+    TREADLE_INLINE const Model& model_as() const {
+        return *static_cast<const Model*>(model);
+    }
+
+    TREADLE_INLINE int attachment_at(int point) const { return attachment_count ? attachment_of[point] : -1; }
+};
+
+// What all of a solver's items did to a body in the last frame, in the steps of an Impulse.
+struct BodyTally {
+    long long steps[6];
+    int items;
+};
+
+struct DeformableFrame {
+    double time;  // at its start
+    long long number;
+    const BodyProxy* proxies;
+    Impulse* impulses;
+    BodyTally* tallies;
+    const Row* vacated;  // balls that bodies have left, after a row with their number; or null
+    int* alarms;
+    Vec3<float> gravity, wind;
+    float dt;
+    int body_count;
+    int world_changed;
+};
+
+// Items of one group that look for bodies together.
+struct Bunch {
+    Box box;
+    float speed;  // of the fastest thing that may move them
+    int first, count;
+};
+
+struct SurveyLaunch {
+    const char* records;
+    Bunch* bunches;
+    Bits* found;  // `words` for each bunch
+    int record_bytes, bunch_count, words;
+};
+
+// Asks for an array that is worked out from a finished frame: `rows` for each of `count` items.
+struct Derivation {
+    DeformableOutput first;  // the first item's rows. The others' follow
+    const void* model;
+    void* result;
+    int first_member, count, point_count, rows;
+};
+
+TREADLE_INLINE const DeformableOutput& last_output(const DeformableRecord& item, const DeformableFrame& frame) {
+    return item.sides[frame.number & 1];
+}
+
+TREADLE_INLINE const DeformableOutput& next_output(const DeformableRecord& item, const DeformableFrame& frame) {
+    return item.sides[~frame.number & 1];
+}
+
+}  // namespace treadle

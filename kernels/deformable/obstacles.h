@@ -1,0 +1,188 @@
+// What an item touches and hangs from in a frame. Each thread of its team has its own Obstacles.
+#pragma once
+
+#include "deformable/body_contacts.h"
+
+namespace treadle {
+
+class Obstacles {
+    using Vector = Vec3<float>;
+
+  public:
+    TREADLE_INLINE Obstacles(const DeformableRecord& item, const DeformableFrame& frame, int substeps)
+        : item_(item),
+          frame_(frame),
+          near_(item.work->near),
+          pushed_(item.work->pushed),
+          near_count_(item.work->near_count),
+          pushed_count_(item.work->pushed_count),
+          substeps_(substeps),
+          duration_(frame.dt / substeps) {}
+
+    TREADLE_INLINE const DeformableRecord& item() const { return item_; }
+    TREADLE_INLINE const DeformableFrame& frame() const { return frame_; }
+    TREADLE_INLINE int substeps() const { return substeps_; }
+    TREADLE_INLINE float duration() const { return duration_; }
+    TREADLE_INLINE bool any() const { return near_count_ > 0; }  // the same for the whole team
+
+    // Moves what the last substep has pushed. It has two barriers if there is any such thing, and else none.
+    template <class Team>
+    TREADLE_INLINE void begin_substep(Team& team, int substep) {
+        substep_ = substep;
+        if (!pushed_count_) return;
+        team.sync();
+        team.for_each_single(pushed_count_, [&](int index) {
+            PushedBody& copy = pushed_[index];
+            if (substep) finish_substep(copy, frame_.proxies[copy.slot], duration_);
+            place_copy(copy, frame_.proxies[copy.slot], duration_);
+        });
+        team.sync();
+    }
+
+    // Moves a ball out of all that it meets on its way, with friction, and pushes those things. It is the last
+    // thing that a substep does to a point, or what is behind a mesh stays there.
+    TREADLE_INLINE Response collide_point(Probe probe, float radius) const {
+        Response whole{};
+        touch_point(probe, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
+            const Response own = respond(contact);
+            whole.add(own);
+            return own;
+        });
+        return whole;
+    }
+
+    // Likewise the capsule between two balls, where it touches between its ends. Adds to their responses.
+    TREADLE_INLINE void collide_segment(Probe a, Probe b, float radius, Response& of_a, Response& of_b) const {
+        touch_segment(a, b, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
+            const Response own = respond(contact);
+            of_a.add(own, (1.0f - contact.share) * a.inverse_mass / contact.own_inverse_mass);
+            of_b.add(own, contact.share * b.inverse_mass / contact.own_inverse_mass);
+            return own;
+        });
+    }
+
+    // For a solver that answers contacts itself. visit(contact) returns the Response of the touching point, or
+    // what it expects that to be, and later contacts are found from there.
+    template <class Visit>
+    TREADLE_INLINE void touch_point(Probe probe, float radius, Visit visit) const {
+        if (probe.inverse_mass > 0.0f) touch_bodies<false>(probe, probe, radius, visit);
+    }
+
+    template <class Visit>
+    TREADLE_INLINE void touch_segment(Probe a, Probe b, float radius, Visit visit) const {
+        if (a.inverse_mass + b.inverse_mass > 0.0f) touch_bodies<true>(a, b, radius, visit);
+    }
+
+    // Solves one contact with Coulomb's friction, and pushes the obstacle.
+    TREADLE_INLINE Response respond(const ObstacleContact& contact) const {
+        const float part = contact.own_inverse_mass / (contact.own_inverse_mass + contact.inverse_mass);
+        const float pressed = contact.depth - contact.overlap;
+        const Vector moved = (contact.normal * pressed - no_longer_than(contact.slip, contact.friction * pressed)) * part;
+        const Vector velocity = moved * (1.0f / duration_);
+        push(contact, velocity * (-1.0f / contact.own_inverse_mass));
+        return {add_scaled(moved, contact.normal, contact.overlap), velocity};
+    }
+
+    // Gives the obstacle an impulse, once for a contact.
+    TREADLE_INLINE void push(const ObstacleContact& contact, Vector impulse) const {
+        if (contact.inverse_mass == 0.0f) return;
+        PushedBody& copy = pushed_[contact.obstacle];
+        const float load = contact.inverse_mass / (shares_of(copy) * (contact.own_inverse_mass + contact.inverse_mass));
+        add_push(copy, frame_.proxies[copy.slot], impulse, cross(contact.point - copy.after.centre, impulse), load);
+        add_atomically(copy.contacts, 1);
+    }
+
+    // `attachment` counts the item's. A point that starts the frame away from its place gets there by the end.
+    TREADLE_INLINE Hold hold(int attachment) const {
+        const Attachment& own = item_.attachments[attachment];
+        const Vector start = last_output(item_, frame_).positions[own.point];
+        Hold hold{own.kind == kOnTarget ? own.place : start, {}, {{}, 1.0f}, {}, {}, false};
+        Vector gap = start - hold.position;
+        if (const int slot = body_holding(own, frame_); slot >= 0) {
+            const BodyProxy& body = frame_.proxies[slot];
+            const PushedBody* copy = copy_of(slot);
+            const BodyMotion motion = copy ? copy->after : coasting(body, (substep_ + 1) * duration_);
+            const Vector arm = own.place - body.shape->centre;
+            gap = start - (body.centre + rotate(body.rotation, arm));
+            hold.position = motion.centre + rotate(motion.rotation, arm);
+            hold.velocity = velocity_at(motion, hold.position);
+            hold.rotation = compose(motion.rotation, own.rotation), hold.spin = motion.spin;
+            if (copy) hold.mobility = scaled(mobility_at(*copy, body, hold.position), shares_of(*copy));
+            hold.gives_way = copy != nullptr;
+        }
+        hold.position = add_scaled(hold.position, gap, static_cast<float>(substeps_ - 1 - substep_) / substeps_);
+        hold.velocity = add_scaled(hold.velocity, gap, -1.0f / frame_.dt);
+        return hold;
+    }
+
+    // Gives the holder an impulse at the attachment, and an angular one. It moves by them from the next
+    // substep, so the point ends this one at hold.position + hold.mobility * impulse * duration().
+    TREADLE_INLINE void pull(int attachment, Vector impulse, Vector twist = {}) const {
+        const Attachment& own = item_.attachments[attachment];
+        const int slot = body_holding(own, frame_);
+        if (PushedBody* copy = slot >= 0 ? copy_of(slot) : nullptr) {
+            const BodyProxy& body = frame_.proxies[slot];
+            const Vector arm = rotate(copy->after.rotation, own.place - body.shape->centre);
+            add_push(*copy, body, impulse, cross(arm, impulse) + twist, 0.0f);
+        }
+    }
+
+    // For `end_frame`, after a barrier.
+    template <class Team>
+    TREADLE_INLINE void hand_over(Team& team) const {
+        if (pushed_count_ && team.leads()) hand_over_copies(item_, frame_, duration_);
+    }
+
+  private:
+    // Holders come first in the list.
+    TREADLE_INLINE PushedBody* copy_of(int slot) const {
+        for (int index = 0; index < pushed_count_ && pushed_[index].holds; ++index) {
+            if (pushed_[index].slot == slot) return pushed_ + index;
+        }
+        return nullptr;
+    }
+
+    template <bool IsSegment, class Visit>
+    TREADLE_INLINE void touch_bodies(Probe& a, Probe& b, float radius, Visit visit) const {
+        TREADLE_ROLLED
+        for (int index = 0; index < near_count_; ++index) {
+            const NearBody near = near_[index];
+            const BodyProxy& body = frame_.proxies[near.slot];
+            const PushedBody* copy = near.pushed < 0 ? nullptr : pushed_ + near.pushed;
+            if (!near.is_touched || !may_touch<IsSegment>(body, copy, a, b, radius)) continue;
+            const int most = body.shape->has_parts() ? kMostContactsWithParts : 1;
+            TREADLE_ROLLED
+            for (int found = 0; found < most; ++found) {
+                ObstacleContact contact;
+                if (!find_contact<IsSegment>({body, copy, substep_ * duration_, duration_}, a, b, radius, contact)) break;
+                contact.friction = item_.friction, contact.obstacle = near.pushed;
+                follow<IsSegment>(a, b, contact, visit(contact));
+                if (copy && contact.inverse_mass > contact.own_inverse_mass) break;  // it gives way instead
+            }
+        }
+    }
+
+    template <bool IsSegment>
+    TREADLE_INLINE void follow(Probe& a, Probe& b, const ObstacleContact& contact, const Response& response) const {
+        const auto move = [&](Probe& probe, float share) {
+            probe.to = add_scaled(probe.to, response.shift, share);
+            probe.from = add_scaled(probe.from, add_scaled(response.shift, response.velocity, -duration_), share);
+        };
+        if constexpr (IsSegment) {
+            move(a, (1.0f - contact.share) * a.inverse_mass / contact.own_inverse_mass);
+            move(b, contact.share * b.inverse_mass / contact.own_inverse_mass);
+        } else {
+            move(a, 1.0f);
+        }
+    }
+
+    const DeformableRecord& item_;
+    const DeformableFrame& frame_;
+    const NearBody* near_;
+    PushedBody* pushed_;
+    int near_count_, pushed_count_;
+    int substeps_, substep_ = 0;
+    float duration_;
+};
+
+}  // namespace treadle

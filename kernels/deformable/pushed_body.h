@@ -1,0 +1,98 @@
+// How bodies move within an item's frame: at their proxies' velocities, and as the item pushes them.
+#pragma once
+
+#include "deformable/layout.h"
+
+namespace treadle {
+
+TREADLE_INLINE BodyMotion coasting(const BodyProxy& body, float time) {
+    BodyMotion motion{body.rotation, add_scaled(body.centre, body.velocity, time), body.velocity, body.spin};
+    if (dot(body.spin, body.spin) > 0.0f) motion.rotation = compose(rotation_by(body.spin * time), body.rotation);
+    return motion;
+}
+
+TREADLE_INLINE Vec3<float> velocity_at(const BodyMotion& body, Vec3<float> point) {
+    return body.velocity + cross(body.spin, point - body.centre);
+}
+
+// Places the copy for a substep that starts at `delta.seconds`.
+TREADLE_INLINE void place_copy(PushedBody& copy, const BodyProxy& body, float duration) {
+    const BodyDelta& delta = copy.delta;
+    const float seconds = delta.seconds + duration;
+    const Vec3<float> centre =
+        body.centre + add_scaled(add_scaled(delta.shift, body.velocity, delta.seconds), copy.drift, delta.fall);
+    const Vec3<float> turn =
+        add_scaled(add_scaled(delta.turn, body.spin, delta.seconds), copy.spin_drift, delta.fall);
+    const Vec3<float> velocity = add_scaled(body.velocity + delta.velocity, copy.drift, seconds),
+                      spin = add_scaled(body.spin + delta.spin, copy.spin_drift, seconds);
+    copy.before = {compose(rotation_by(turn), body.rotation), centre, velocity, spin};
+    copy.after = {compose(rotation_by(add_scaled(turn, spin, duration)), body.rotation),
+                  add_scaled(centre, velocity, duration), velocity, spin};
+}
+
+TREADLE_INLINE void finish_substep(PushedBody& copy, const BodyProxy& body, float duration) {
+    integrate_delta(copy.delta, body, duration);
+    copy.last_contacts = copy.contacts, copy.contacts = 0;
+}
+
+// All that push the copy in a substep do so at once, so each meets a share of its mass.
+TREADLE_INLINE float shares_of(const PushedBody& copy) {
+    return static_cast<float>(maximum(1, copy.holds + copy.last_contacts));
+}
+
+// What an impulse at `point` does to the copy's velocity there.
+TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyProxy& body, Vec3<float> point) {
+    const Vec3<float> arm = point - copy.after.centre;
+    Symmetric<float> mobility =
+        seen_along(rotate(body.rotation, body.shape->inverse_inertia), cross(arm, unit_along(0)),
+                   cross(arm, unit_along(1)), cross(arm, unit_along(2)));
+    mobility.xx += 1.0f, mobility.yy += 1.0f, mobility.zz += 1.0f;
+    return scaled(mobility, body.inverse_mass * copy.sharers);
+}
+
+// `load` is the share that it takes of the speed between the two, of which all together may take no more
+// than the whole.
+TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float> impulse, Vec3<float> moment,
+                             float load) {
+    constexpr float kMost = 1e6f;  // or the sums could overflow
+    const float scale = body.inverse_mass * copy.sharers;
+    const Vec3<float> linear = impulse * scale, angular = moment * scale;
+    const float values[8] = {linear.x, linear.y, linear.z, angular.x, angular.y, angular.z, load, load};
+    TREADLE_UNROLL_WHOLE
+    for (int part = 0; part < 8; ++part)
+        add_atomically(copy.delta.sums[part], static_cast<long long>(clamp(values[part], -kMost, kMost) * kDeltaSteps));
+}
+
+// Gives the body the item's part of what became of the copy, and returns that.
+TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, Impulse& impulse, float duration) {
+    BodyDelta delta = copy.delta;
+    finish_delta(delta, duration);
+    const float part = 1.0f / copy.sharers, rate = 1.0f / delta.seconds;
+    delta.velocity = delta.velocity * part, delta.spin = delta.spin * part;
+    delta.shift = delta.shift * part, delta.turn = delta.turn * part;
+    add_impulse(delta, impulse);
+    return {delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
+}
+
+// For one thread, so that the loads are listed in order.
+TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const DeformableFrame& frame, float duration) {
+    const DeformableOutput& next = next_output(item, frame);
+    int count = 0;
+    for (int index = 0; index < item.work->pushed_count; ++index) {
+        PushedBody& copy = item.work->pushed[index];
+        finish_substep(copy, frame.proxies[copy.slot], duration);
+        if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f) continue;
+        const BodyLoad load = hand_over_copy(copy, frame.impulses[copy.slot], duration);
+        if (count < item.load_room) next.loads[count] = load;
+        ++count;
+    }
+    next.status->load_count = count;
+}
+
+// Its slot, or -1 if no body holds it.
+TREADLE_INLINE int body_holding(const Attachment& attachment, const DeformableFrame& frame) {
+    const int slot = attachment.holder;
+    return attachment.kind == kOnBody && slot < frame.body_count && frame.proxies[slot].shape ? slot : -1;
+}
+
+}  // namespace treadle
