@@ -101,6 +101,19 @@ def test_a_slow_frame_is_traced_to_its_task_stage_count_and_setting(show):
     assert "close to" in page.text_content("#reason") and "slow" not in page.text_content("#why h2")
 
 
+def test_more_substeps_are_blamed_on_the_frequency_whichever_stage_is_largest(show):
+    page = show(record_game(20, finer=[5, 6], crowded=[6]))
+    go_to(page, 5)
+    assert (
+        "“contact” grew most, to 16.0 ms against 4.0 ms, as substeps rose from 5 to 20."
+        in page.text_content("#reason")
+    )
+    assert texts(page, "#why code") == ["frequency", "world.rigid_frequency"]
+    go_to(page, 6)
+    assert "pairs rose from 4,000 to 52,000" in page.text_content("#reason")
+    assert texts(page, "#why code") == ["thickness"]
+
+
 def test_a_lasting_rise_is_no_spike_but_has_the_worst_frames(show):
     page = show(record_game(100, crowded=range(60, 100)))
     assert details(page, "summary")["spikes"] == "0"

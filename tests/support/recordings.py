@@ -53,18 +53,23 @@ class StagedSolver(Solver):
     def __init__(self, name, clock):
         super().__init__(name)
         self.clock, self.pairs, self.noise = clock, USUAL_PAIRS, random.Random(0)
+        self.substeps = 5
 
     def launch(self, dt):
         seconds = (3e-3 * self.noise.uniform(0.95, 1.05), self.pairs * PAIR_SECONDS, 0.0)
-        self._breakdown = Breakdown(STAGES, seconds, {"substeps": 5, "pairs": self.pairs})
+        seconds = tuple(each * (self.substeps / 5) for each in seconds)
+        self._breakdown = Breakdown(STAGES, seconds, {"substeps": self.substeps, "pairs": self.pairs})
         self.clock.advance(4e-5)
         return Work(self.clock, f"{self.name} stream", sum(seconds))
 
 
 def record_game(
-    frames, *, crowded=(), hitch=None, failing=(), held_up=None, pairs=USUAL_PAIRS, scene="arena"
+    frames, *, crowded=(), finer=(), hitch=None, failing=(), held_up=None, pairs=USUAL_PAIRS, scene="arena"
 ):
-    """A frame takes 12 ms. `crowded` ones take 60, and the `hitch` 102, in "stream level"."""
+    """A frame takes 12 ms. `crowded` ones take 60, and the `hitch` 102, in "stream level".
+
+    `finer` ones have four times the substeps.
+    """
 
     def play_sound(frame):
         if frame.index in failing:
@@ -87,6 +92,7 @@ def record_game(
         with Profile(pipeline, scene=scene) as profile:
             for index in range(frames):
                 solver.pairs = 52_000 if index in crowded else pairs
+                solver.substeps = 20 if index in finer else 5
                 frame = pipeline.simulate(1 / 60)
                 clock.advance(0.05 * (index == held_up))
                 with contextlib.suppress(TaskError):

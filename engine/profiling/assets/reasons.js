@@ -3,6 +3,20 @@
 const SLOWER = { factor: 1.2, least: 50 };
 const MAIN_SHARE = 0.4; // of the extra time, for one task or stage to be called its cause
 const COUNT_RISE = 1.1;
+const SUBSTEPS_RISE = 2; // less is the carry between frames
+const FEWER_SUBSTEPS = {
+  name: "substeps",
+  advice: "Lower a cloth's `frequency` or `world.rigid_frequency`, or take shorter steps. Loads and fast limbs also add substeps to cloth.",
+};
+
+// Whether a stage that costs in proportion to a count would have grown by a main share of what it did.
+function explains(count, stage) {
+  return (count.value / count.usual - 1) * stage.usual >= MAIN_SHARE * rise(stage);
+}
+
+function isOfSubsteps({ name }) {
+  return name.endsWith("substeps");
+}
 
 function isSlower(value, usual) {
   return value > Math.max(SLOWER.factor * usual, usual + SLOWER.least);
@@ -68,6 +82,10 @@ function stageCauses(task, breakdown) {
   const risen = drivers.filter(({ value, usual }) => value > COUNT_RISE * usual);
   const counts = risen.map(({ name, value, usual }) => `${name} rose from ${formatCount(usual)} to ${formatCount(value)}`);
   const grew = `Its stage “${stage.name}” grew most, to ${against(stage)}`;
+  const substeps = breakdown.counts.find(({ name }) => name === "substeps");
+  if (substeps?.usual && substeps.value >= SUBSTEPS_RISE * substeps.usual && drivers.some(isOfSubsteps) && explains(substeps, stage)) {
+    return { sentences: [`${grew}, as substeps rose from ${formatCount(substeps.usual)} to ${formatCount(substeps.value)}.`], stage: FEWER_SUBSTEPS };
+  }
   if (counts.length) return { sentences: [`${grew}, as ${counts.join(" and ")}.`], stage };
   const doubt = drivers.length ? " None of that stage's counts rose, so the machine may have been busy with something else." : "";
   return { sentences: [`${grew}.${doubt}`], stage };
