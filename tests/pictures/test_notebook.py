@@ -84,11 +84,15 @@ def test_the_page_plays_and_turns_in_a_browser(fall, tmp_path):
         page.wait_for_function(f"{plot}.layout.sliders[0].active == 5")
         low, cloth_after = seen()
         eye = page.evaluate(f"{plot}.layout.scene.camera.eye")
-        page.mouse.move(200, 150)
-        page.mouse.down()
-        page.mouse.move(120, 150, steps=3)
-        page.mouse.up()
-        page.wait_for_function(f"Math.abs({plot}.layout.scene.camera.eye.y - {eye['y']}) > 0.1")
+        for _ in range(30):  # Plotly drops a drag for a moment after it has played
+            page.mouse.move(200, 150)
+            page.mouse.down()
+            page.mouse.move(120, 150, steps=3)
+            page.mouse.up()
+            page.wait_for_timeout(200)
+            if (turn := abs(page.evaluate(f"{plot}.layout.scene.camera.eye.y") - eye["y"])) > 0.1:
+                break
+    assert turn > 0.1
     assert low[1] > high[1] + 30
     assert cloth_before > 100 > cloth_after
     assert (errors, len(requests)) == ([], 1)
