@@ -161,9 +161,9 @@ def _course(row: Row) -> str:
 def _verdict(row: Row) -> str:
     if not len(row.before) or not len(row.after):
         return "added" if len(row.after) else "gone"
-    if not row.is_clear:
-        return "same"
     base = _percentile(row.before, 50)
+    if not row.is_clear:
+        return "unclear" if abs(row.change) > LEAST_CHANGE * base else "same"
     return f"{row.change / base:+,.0%}" if base else "from 0"
 
 

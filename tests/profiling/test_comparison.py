@@ -39,6 +39,13 @@ def test_a_loaded_profile_is_the_one_that_was_saved(record, tmp_path):
         assert paths[0].read_bytes() == paths[1].read_bytes()
 
 
+def test_a_large_change_between_overlapping_distributions_is_not_called_the_same():
+    before, after = record_game(20, crowded=range(8)), record_game(20, crowded=range(12))
+    verdicts = {line.split("  ")[-1]: line for line in str(before.compare(after)).splitlines()}
+    assert " unclear " in verdicts["cloth.kernel"]
+    assert " same " in verdicts["input.update"]
+
+
 def test_what_is_not_a_whole_profile_is_refused(tmp_path):
     path = tmp_path / "a.profile"
     record_game(2).save(path)
