@@ -15,6 +15,7 @@ from treadle.cloth.fabric import Fabric
 # Motion constraints come after the colliders. Soft ones, held close to the cloth, cannot pull it through.
 _STIFFNESS = 0.1
 _LEAD = 0.04  # how far the hand may be ahead of the particle, as a share of the cloth's size
+_TANGLING_LEAD = 0.02  # with self-collision, which would lock a fold that was pulled through another
 _TOP_SPEED = 6.0  # in sizes a second
 _MOST_STRAIN = 0.5  # more than at first; the pull fades from half of this. A fine mesh is allowed more.
 _LEAST_SIZE = 1.0  # m; with a shorter lead, gravity would outpull the hand
@@ -39,7 +40,8 @@ class ClothGrip:
         )
         self._pins = np.flatnonzero(cloth.pinned)
         self._size, self._first_strain = max(math.sqrt(fabric.area), _LEAST_SIZE), self._strain()
-        self._most_strain = max(_MOST_STRAIN, _LEAD * self._size / cooked.spacing / 2)
+        self._lead = self._size * (_TANGLING_LEAD if cloth.self_collision_distance else _LEAD)
+        self._most_strain = max(_MOST_STRAIN, self._lead / cooked.spacing / 2)
         self._last, self._last_dt = positions[vertex], math.inf
         cloth.motion_stiffness = _STIFFNESS
 
@@ -69,7 +71,7 @@ class ClothGrip:
             return hand
         speed = np.clip((velocity * way).sum() / distance, 0, _TOP_SPEED * self._size)
         ease = np.clip(2 - 2 * (self._strain() - self._first_strain) / self._most_strain, 0, 1)
-        return np.asarray(held + way * min(ease * (_LEAD * self._size + speed * dt) / distance, 1.0))
+        return np.asarray(held + way * min(ease * (self._lead + speed * dt) / distance, 1.0))
 
     def _strain(self) -> float:
         return float(self._cloth.strain().max(initial=0))

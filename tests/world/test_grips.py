@@ -122,13 +122,14 @@ def test_what_cannot_move_gives_no_grip(world):
     assert [item._grip(np.zeros(3)) for item in items] == [None] * 4
 
 
-def test_a_cape_that_is_yanked_at_its_wearer_recovers(world):
+@pytest.mark.parametrize("seed", [1, 10, 15])
+def test_a_cape_that_is_yanked_at_its_wearer_recovers(world, seed):
     showcase.character(world)
     cape = world.cloths[0]
     world.step(1 / 60)
     start = cape.world_positions[-3] - cape.origin
     grip, worst = cape._grip(start + cape.origin), 0
-    for way in np.random.default_rng(1).normal(0, 2, (6, 3)).repeat(10, axis=0):
+    for way in np.random.default_rng(seed).normal(0, 2, (6, 3)).repeat(10, axis=0):
         grip.pull(cape.origin + start + way, 1 / 60)
         world.step(1 / 60)
         worst = max(worst, np.abs(cape.velocities).max())
