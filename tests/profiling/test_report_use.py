@@ -40,8 +40,6 @@ class Report(NamedTuple):
 
 
 def recorded():
-    if not RECORDED.exists():
-        pytest.skip(f"needs {RECORDED.name}, from record_migration.py")
     return Profile.load(RECORDED), 42, 50
 
 
@@ -227,3 +225,12 @@ def test_recorded_frames_have_two_streams_and_stages_on_each_device(show_file, r
         assert sorted(task_names(page, "#stages h3 button")) == ["cloth.kernel", "rigid.kernel"]
         assert len(texts(page, "#stages summary")) > 3 and texts(page, "#stages .counts td")
     assert len(set(streams)) == 4
+
+
+@pytest.mark.parametrize("report", [recorded], indirect=True)
+def test_a_streams_wait_is_not_called_a_tasks_longest_stage(show_file, report):
+    page = show_file(report.path)
+    go_to(page, 40)
+    assert texts(page, "#stages summary")[0].startswith("waiting")
+    assert "rigid.kernel" in page.text_content("#reason")
+    assert "longest stage is “solve”" in page.text_content("#reason")

@@ -54,7 +54,9 @@ function opening(frame, typical, slow) {
 function mainCost(frame, typical, tasks) {
   const task = largest(tasks, ({ value }) => value);
   if (!task) return { sentences: [] };
-  const stage = largest(breakdownOf(frame, typical, task.name)?.stages ?? [], ({ value }) => value);
+  // A stream's wait can begin before its task does, and no setting shortens it.
+  const working = (breakdownOf(frame, typical, task.name)?.stages ?? []).filter(({ name }) => name !== "waiting");
+  const stage = largest(working, ({ value }) => value);
   const within = stage?.value ? `, and that task's longest stage is “${stage.name}”, at ${formatTime(stage.value)}` : "";
   return { sentences: [`Its longest task is ${task.name}, at ${formatTime(task.value)}${within}.`], stage: within && stage };
 }
