@@ -20,7 +20,8 @@ PYTHON_LAYERS = [
     "profiling",
     "geometry",
     "core",
-    "cloth rigid",
+    "deformable",
+    "cloth rigid ropes soft",
     "characters",
     "pictures",
     "typed world_parts",
@@ -29,7 +30,14 @@ PYTHON_LAYERS = [
     "__init__ __main__ errors",
 ]
 # kernels/cuda/ holds the public header of warp maths.
-KERNEL_LAYERS = ["core", "cuda", "geometry", "coupling", "cloth rigid parallel characters"]
+KERNEL_LAYERS = [
+    "core",
+    "cuda",
+    "geometry",
+    "coupling",
+    "deformable",
+    "cloth rigid ropes soft parallel characters",
+]
 # The only imports allowed between two parts of one layer.
 SIDEWAYS = {("parallel", "cuda"), ("world", "snapshots"), ("stepping", "world")}
 SOLVER_WORDS = {"cloth", "cloths", "body", "bodies", "rigid"}

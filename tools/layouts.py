@@ -44,6 +44,7 @@ MODULES = {
     ],  # released pickles name it here
     "rigid.host_layout": ["rigid/query_layout.h", "rigid/cpu/host_layout.h"],
     "characters.layout": ["characters/layout.h"],
+    "deformable.layout": ["deformable/layout.h"],
     "parallel.layout": [
         "parallel/cuda/count.cuh",
         "parallel/cuda/scan.cu ScanLaunch",
@@ -51,6 +52,13 @@ MODULES = {
         "parallel/cuda/reorder.cu ReorderLaunch",
     ],
 }
+# Any other solver gives its layout.h and its timing.h.
+for _header in sorted(KERNELS.glob("*/layout.h")):
+    if (ROOT / "engine" / (_name := _header.parent.name)).is_dir():
+        _headers = [
+            f"{_name}/{each}" for each in ("layout.h", "timing.h") if (KERNELS / _name / each).exists()
+        ]
+        MODULES.setdefault(f"{_name}.layout", _headers)
 
 # The types that are not structs in NumPy.
 FORMATS = {

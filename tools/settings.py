@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from formatting import ROOT, formatted
 from treadle.cloth import attributes as cloth
 from treadle.core.attribute import ALL_BITS, Attribute, Attributes, Setting
 from treadle.core.environment import ENVIRONMENT
+from treadle.deformable.attributes import COMMON
 from treadle.rigid import attributes as rigid
 from treadle.rigid import driver_attributes as drivers
 
@@ -49,6 +51,16 @@ TABLES = {
     "CONTROLLER": drivers.CONTROLLER,
     "VEHICLE": drivers.VEHICLE,
 }
+# Any other solver's attributes.py has ATTRIBUTES, which are DeformableAttributes. By their folders:
+DEFORMABLES = {
+    folder: module.ATTRIBUTES
+    for folder in sorted(path.parent.name for path in ROOT.glob("engine/*/attributes.py"))
+    if hasattr(module := import_module(f"treadle.{folder}.attributes"), "ATTRIBUTES")
+}
+TABLES |= {folder.upper(): table for folder, table in DEFORMABLES.items()}
+IMPORTS += "".join(
+    f"from treadle.{each}.attributes import ATTRIBUTES as {each.upper()}\n" for each in DEFORMABLES
+)
 ONE_TAKES = {"float": "SupportsFloat", "int": "SupportsIndex", "bool": "Flag"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -140,10 +152,28 @@ def header(path: str, lines: Iterable[str]) -> tuple[Path, str]:
     return ROOT / "kernels" / path, "\n".join([f"// {NOTICE}", *lines, ""])
 
 
-def fields(path: str, attributes: Attributes) -> tuple[Path, str]:
+def fields(path: str, attributes: Attributes, without: Iterable[str] = ()) -> tuple[Path, str]:
     """To be included within the record's struct."""
-    stored = (setting for setting in attributes.settings.values() if not setting.field)
+    stored = (
+        setting
+        for setting in attributes.settings.values()
+        if not setting.field and setting.name not in without
+    )
     return header(path, (f"{c_type(setting)} {setting.name};" for setting in stored))
+
+
+def deformable_files(folder: str) -> list[tuple[Path, str]]:
+    table, prefix = folder.upper(), DEFORMABLES[folder].prefix
+    classes = [
+        accessors(f"{prefix}Attributes", table, "Doubles"),
+        accessors(f"{prefix}BatchAttributes", table, "Doubles", is_batch=True),
+        keywords(f"{prefix}Settings", table),
+        keywords(f"{prefix}BatchSettings", table, is_batch=True),
+    ]
+    return [
+        module(f"{folder}/typed.py", *classes),
+        fields(f"{folder}/setting_fields.h", TABLES[table], COMMON),
+    ]
 
 
 def bundle_test() -> tuple[Path, str]:
@@ -215,6 +245,8 @@ def outputs() -> dict[Path, str]:
         fields("rigid/joint_setting_fields.h", rigid.JOINT),
         fields("rigid/controller_setting_fields.h", drivers.CONTROLLER),
         fields("rigid/vehicle_setting_fields.h", drivers.VEHICLE),
+        fields("deformable/setting_fields.h", COMMON),
+        *(file for folder in DEFORMABLES for file in deformable_files(folder)),
         bundle_test(),
         manual(),
     ]

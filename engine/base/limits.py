@@ -4,6 +4,7 @@ MAX_FABRIC_VERTICES = 2**25
 MAX_FABRIC_FACES = 2**26
 MAX_WORLD_PARTICLES = 2**28
 MAX_WORLD_CLOTHS = 2**20
+MAX_WORLD_DEFORMABLES = 2**20  # of each kind
 MAX_COLLIDERS_PER_CLOTH = 2**16  # of each kind
 MAX_ROWS_PER_BATCH = 2**25  # of 16 bytes, in any one list
 MAX_VIRTUAL_PARTICLES = 16  # on each triangle

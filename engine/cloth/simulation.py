@@ -34,12 +34,12 @@ from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.storage import output_layout
 from treadle.cloth.timing import STAGE_TABLE
 from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews
-from treadle.cloth.vacated import Vacated
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
 from treadle.core.coupling import Publisher
 from treadle.core.simulation import Simulation, Site
+from treadle.core.vacated import Vacated
 from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
 from treadle.geometry.drawables import Drawables

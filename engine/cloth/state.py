@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from treadle.base.hints import Doubles, Floats, Mask
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.vacated import NO_BALLS
 from treadle.core.simulation import Identity
+from treadle.core.vacated import NO_BALLS
 from treadle.geometry.fields import WindField
 
 Objects = NDArray[np.object_]

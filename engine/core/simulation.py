@@ -155,14 +155,14 @@ class Simulation(ABC, Generic[State, Held]):
     def restore(self, state: State | None) -> None:
         """None stands for the state of a new simulation."""
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def write_section(state: Any) -> Tree:
+    def write_section(cls, state: Any) -> Tree:
         """Its part of a saved file."""
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def read_section(tree: Tree) -> Any: ...
+    def read_section(cls, tree: Tree) -> Any: ...
 
     def counts(self) -> dict[str, int]:
         """What the host knows of the size of the frame that has just ended. Kernels count the rest."""

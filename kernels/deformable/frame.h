@@ -17,7 +17,6 @@
 
 namespace treadle {
 
-constexpr int kSettledFrames = 2;
 constexpr float kMostItemSpeed = 1e12f;
 
 TREADLE_INLINE int substeps_of(const DeformableRecord& item, const DeformableFrame& frame) {
@@ -27,7 +26,7 @@ TREADLE_INLINE int substeps_of(const DeformableRecord& item, const DeformableFra
 
 // Whether an item that does not run has yet to bring its last output over to the next.
 TREADLE_INLINE bool must_carry_over(const DeformableRecord& item, const DeformableFrame& frame) {
-    return item.placed_at >= frame.number || last_output(item, frame).status->idle_frames < kSettledFrames;
+    return last_output(item, frame).status->idle_frames < kSettledFrames;
 }
 
 // For an item that does not run: keeps one of its extras, which has `count` of `Value`.
@@ -55,7 +54,9 @@ TREADLE_INLINE bool begin_frame(Team& team, const DeformableRecord& item, const 
 }
 
 // By its bits, which fast maths cannot reason away.
-TREADLE_INLINE bool is_below(float value, float limit) { return (bits_of(value) & 0x7fffffffu) < bits_of(limit); }
+TREADLE_INLINE bool is_below(float value, float limit) {
+    return (bits_of(value) & 0x7fffffffu) < bits_of(limit);
+}
 
 // An item that has turned non-finite stays where it was. Its extras are void until it is reset.
 template <class Team>

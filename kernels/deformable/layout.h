@@ -8,6 +8,7 @@
 namespace treadle {
 
 constexpr int kMostExtras = 6;
+constexpr int kSettledFrames = 2;
 constexpr int kSurveyBlock = 128;  // threads, and the most items in a bunch
 
 enum DeformableAlarm : int { kItemFailed, kTooManyObstacles };
@@ -50,6 +51,7 @@ struct Attachment {
     int holder;    // a body's slot
     int part;      // of the holder, if it has several
     int collides;  // whether the item still touches its holder
+    int holds;     // in the first of an item's attachments to a body: how many it has to that
 };
 
 struct BodyMotion {
@@ -76,7 +78,7 @@ struct NearBody {
 // What the survey has found out about an item's frame.
 struct DeformableWork {
     unsigned long long arrivals;  // for a team's barrier, and zero as the frame starts
-    Box reach;
+    Box reach;                    // all that it may get to
     NearBody* near;
     PushedBody* pushed;
     int near_count, pushed_count;
@@ -90,7 +92,7 @@ struct DeformableRecord {
     DeformableWork* work;
     const Attachment* attachments;  // in the order of their points
     const int* attachment_of;       // each point's, or -1. Null if the group has none
-    long long placed_at, woken_at;  // the frames that edits are for
+    long long woken_at;             // the frame that an edit is for
     int point_count, attachment_count;
     int member;  // its place in its group
     int near_room, pushed_room, load_room;
@@ -130,13 +132,21 @@ struct Bunch {
     Box box;
     float speed;  // of the fastest thing that may move them
     int first, count;
+    int is_active;  // whether any of them runs
+};
+
+// Boxes around 64 slots of bodies.
+struct BodyWord {
+    Box all, moving;
 };
 
 struct SurveyLaunch {
     const char* records;
     Bunch* bunches;
-    Bits* found;  // `words` for each bunch
-    int record_bytes, bunch_count, words;
+    BodyWord* words;
+    Bits* found;  // `word_room` for each bunch
+    int record_bytes, bunch_count, word_room;
+    int jobs;  // on the CPU
 };
 
 // Asks for an array that is worked out from a finished frame: `rows` for each of `count` items.
@@ -147,11 +157,13 @@ struct Derivation {
     int first_member, count, point_count, rows;
 };
 
-TREADLE_INLINE const DeformableOutput& last_output(const DeformableRecord& item, const DeformableFrame& frame) {
+TREADLE_INLINE const DeformableOutput& last_output(const DeformableRecord& item,
+                                                   const DeformableFrame& frame) {
     return item.sides[frame.number & 1];
 }
 
-TREADLE_INLINE const DeformableOutput& next_output(const DeformableRecord& item, const DeformableFrame& frame) {
+TREADLE_INLINE const DeformableOutput& next_output(const DeformableRecord& item,
+                                                   const DeformableFrame& frame) {
     return item.sides[~frame.number & 1];
 }
 

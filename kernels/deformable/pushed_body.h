@@ -7,7 +7,8 @@ namespace treadle {
 
 TREADLE_INLINE BodyMotion coasting(const BodyProxy& body, float time) {
     BodyMotion motion{body.rotation, add_scaled(body.centre, body.velocity, time), body.velocity, body.spin};
-    if (dot(body.spin, body.spin) > 0.0f) motion.rotation = compose(rotation_by(body.spin * time), body.rotation);
+    if (dot(body.spin, body.spin) > 0.0f)
+        motion.rotation = compose(rotation_by(body.spin * time), body.rotation);
     return motion;
 }
 
@@ -19,8 +20,8 @@ TREADLE_INLINE Vec3<float> velocity_at(const BodyMotion& body, Vec3<float> point
 TREADLE_INLINE void place_copy(PushedBody& copy, const BodyProxy& body, float duration) {
     const BodyDelta& delta = copy.delta;
     const float seconds = delta.seconds + duration;
-    const Vec3<float> centre =
-        body.centre + add_scaled(add_scaled(delta.shift, body.velocity, delta.seconds), copy.drift, delta.fall);
+    const Vec3<float> centre = body.centre + add_scaled(add_scaled(delta.shift, body.velocity, delta.seconds),
+                                                        copy.drift, delta.fall);
     const Vec3<float> turn =
         add_scaled(add_scaled(delta.turn, body.spin, delta.seconds), copy.spin_drift, delta.fall);
     const Vec3<float> velocity = add_scaled(body.velocity + delta.velocity, copy.drift, seconds),
@@ -41,12 +42,13 @@ TREADLE_INLINE float shares_of(const PushedBody& copy) {
 }
 
 // What an impulse at `point` does to the copy's velocity there.
-TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyProxy& body, Vec3<float> point) {
+TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyProxy& body,
+                                            Vec3<float> point) {
     const Vec3<float> arm = point - copy.after.centre;
     Symmetric<float> mobility =
         seen_along(rotate(body.rotation, body.shape->inverse_inertia), cross(arm, unit_along(0)),
                    cross(arm, unit_along(1)), cross(arm, unit_along(2)));
-    mobility.xx += 1.0f, mobility.yy += 1.0f, mobility.zz += 1.0f;
+    mobility.diagonal = mobility.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
     return scaled(mobility, body.inverse_mass * copy.sharers);
 }
 
@@ -60,7 +62,8 @@ TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float
     const float values[8] = {linear.x, linear.y, linear.z, angular.x, angular.y, angular.z, load, load};
     TREADLE_UNROLL_WHOLE
     for (int part = 0; part < 8; ++part)
-        add_atomically(copy.delta.sums[part], static_cast<long long>(clamp(values[part], -kMost, kMost) * kDeltaSteps));
+        add_atomically(copy.delta.sums[part],
+                       static_cast<long long>(clamp(values[part], -kMost, kMost) * kDeltaSteps));
 }
 
 // Gives the body the item's part of what became of the copy, and returns that.
@@ -75,13 +78,15 @@ TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, Impulse& impulse,
 }
 
 // For one thread, so that the loads are listed in order.
-TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const DeformableFrame& frame, float duration) {
+TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const DeformableFrame& frame,
+                                      float duration) {
     const DeformableOutput& next = next_output(item, frame);
     int count = 0;
     for (int index = 0; index < item.work->pushed_count; ++index) {
         PushedBody& copy = item.work->pushed[index];
         finish_substep(copy, frame.proxies[copy.slot], duration);
-        if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f) continue;
+        if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f)
+            continue;
         const BodyLoad load = hand_over_copy(copy, frame.impulses[copy.slot], duration);
         if (count < item.load_room) next.loads[count] = load;
         ++count;

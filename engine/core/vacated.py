@@ -1,12 +1,11 @@
-"""Places from which bodies were removed or put elsewhere. Cloth that is asleep there must wake."""
+"""Places from which colliders were removed or put elsewhere. What is asleep there must wake."""
 
 import numpy as np
 
 from treadle.base.hints import Floats
-from treadle.cloth.constants import ROW_BYTES
 from treadle.device.interface import Device, Memory, Queue
 
-MOST_BALLS = 512  # each cloth tests them all, so past this it is quicker to wake every cloth
+MOST_BALLS = 512  # each sleeper tests them all, so past this it is quicker to wake every one
 NO_BALLS = np.zeros((0, 4), np.float32)
 
 
@@ -39,7 +38,7 @@ class Vacated:
             return 0
         rows = np.insert(balls, 0, len(balls), axis=0)
         if self._memory is None or self._memory.nbytes < rows.nbytes:
-            self._memory = self._device.allocate(max(rows.nbytes, ROW_BYTES * (1 + MOST_BALLS)))
+            self._memory = self._device.allocate(max(rows.nbytes, rows[0].nbytes * (1 + MOST_BALLS)))
         queue.stage(self._memory, rows)
         return self._memory.address
 

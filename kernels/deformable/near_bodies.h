@@ -1,0 +1,104 @@
+// Lists the bodies that an item may touch in a frame, and makes its copies of those that it pushes.
+#pragma once
+
+#include "deformable/activity.h"
+
+namespace treadle {
+
+// A plane's box is infinite.
+TREADLE_INLINE bool may_meet(const Box& box, const BodyProxy& body) {
+    if (!box.meets(load_box(body.box, 0))) return false;
+    if (body.shape->kind != kPlane || body.moving) return true;
+    const Vec4<float> plane = body.shape->core.plane(0);
+    const Vec3<float> middle = unrotate(body.rotation, box.middle() - body.centre) + body.shape->centre;
+    return height_over(plane, middle) <= dot(absolute(rotate(body.rotation, plane.xyz)), box.half());
+}
+
+TREADLE_INLINE bool pushes(const DeformableRecord& item, const BodyProxy& body) {
+    return item.pushes_bodies && body.inverse_mass > 0.0f;
+}
+
+TREADLE_INLINE BodyLoad last_load_on(const DeformableRecord& item, const DeformableFrame& frame, int slot) {
+    BodyLoad found{{}, {}, -1, 0};
+    for_each_load(item, frame, [&](const BodyLoad& load) {
+        if (load.slot == slot) found = load;
+    });
+    return found;
+}
+
+// Each item that pushes a body takes an even part of its mass, and expects the others to push as they did in
+// the last frame. With the whole mass, four ropes would each bear all of a crate's weight.
+TREADLE_INLINE void tally_loads(const DeformableRecord& item, const DeformableFrame& frame) {
+    if (!item.pushes_bodies || !can_run(item, frame)) return;
+    for_each_load(item, frame, [&](const BodyLoad& load) {
+        add_steps(frame.tallies[load.slot].steps, load);
+        add_atomically(frame.tallies[load.slot].items, 1);
+    });
+    for_each_holder(item, frame, [&](const Attachment&, int slot) {
+        if (pushes(item, frame.proxies[slot]) && last_load_on(item, frame, slot).slot < 0)
+            add_atomically(frame.tallies[slot].items, 1);
+    });
+}
+
+TREADLE_INLINE PushedBody copy_of_body(const DeformableRecord& item, const DeformableFrame& frame, int slot,
+                                       int holds) {
+    const BodyProxy& body = frame.proxies[slot];
+    const BodyTally& tally = frame.tallies[slot];
+    const BodyLoad own = last_load_on(item, frame, slot);
+    const auto total = [&](int first) {
+        return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]),
+                           float(tally.steps[first + 2])} *
+               (1.0f / kImpulseSteps);
+    };
+    PushedBody copy{};
+    copy.sharers = static_cast<float>(tally.items + (own.slot < 0 && !holds));
+    copy.drift = body.drift + add_scaled(total(0), own.linear, -copy.sharers);
+    copy.spin_drift = body.spin_drift + add_scaled(total(3), own.angular, -copy.sharers);
+    copy.slot = slot, copy.holds = holds, copy.last_contacts = own.contacts;
+    return copy;
+}
+
+// Calls visit(slot), in order, for the bits that are set.
+template <class Visit>
+TREADLE_INLINE void for_each_found(const Bits* found, const DeformableFrame& frame, Visit visit) {
+    for (int word = 0; 64 * word < frame.body_count; ++word) {
+        for (Bits left = found[word]; left; left &= left - 1) visit(64 * word + lowest_bit(left));
+    }
+}
+
+// Holders come first, then what meets the `close` box, and then the rest of its reach while there is room.
+// A body for which there is no copy does not give way.
+TREADLE_OUTLINE void list_near_bodies(const DeformableRecord& item, const DeformableFrame& frame,
+                                      const Bits* found, Box close) {
+    DeformableWork& work = *item.work;
+    int near = 0, pushed = 0;
+    const auto add = [&](int slot, int holds, bool is_touched) {
+        const bool is_pushed = pushes(item, frame.proxies[slot]);
+        if (near == item.near_room) return false;
+        const int copy = is_pushed && pushed < item.pushed_room ? pushed++ : -1;
+        if (copy >= 0) work.pushed[copy] = copy_of_body(item, frame, slot, holds);
+        work.near[near++] = {slot, copy, is_touched};
+        return true;
+    };
+    bool fits = true;
+    for_each_holder(item, frame, [&](const Attachment& attachment, int slot) {
+        fits &= add(slot, attachment.holds, attachment.collides && collides(item, frame.proxies[slot]));
+    });
+    const int holders = near;
+    TREADLE_ROLLED
+    for (int round = 0; round < 2; ++round) {
+        for_each_found(found, frame, [&](int slot) {
+            const BodyProxy& body = frame.proxies[slot];
+            if (!collides(item, body) || !may_meet(work.reach, body) || may_meet(close, body) == (round > 0))
+                return;
+            for (int index = 0; index < holders; ++index) {
+                if (work.near[index].slot == slot) return;
+            }
+            fits &= add(slot, 0, true) || round > 0;
+        });
+    }
+    if (!fits) frame.alarms[kTooManyObstacles] = 1;
+    work.near_count = near, work.pushed_count = pushed;
+}
+
+}  // namespace treadle
