@@ -227,8 +227,7 @@ def test_recorded_frames_have_two_streams_and_stages_on_each_device(show_file, r
     assert len(set(streams)) == 4
 
 
-@pytest.mark.parametrize("report", [recorded], indirect=True)
-def test_a_streams_wait_is_not_called_a_tasks_longest_stage(show_file, report):
+def test_recorded_waits_are_not_called_a_tasks_longest_stage(show_file, report):
     page = show_file(report.path)
     go_to(page, 40)
     assert texts(page, "#stages summary")[0].startswith("waiting")
