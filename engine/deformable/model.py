@@ -29,7 +29,7 @@ class Derived(NamedTuple):
 
 
 class Model(ABC):
-    """Cooked arrays that never change. Those that may differ by item have a leading axis, of 1 or the count."""
+    """Cooked arrays that never change. Those that may differ by item have a leading axis: 1 or the count."""
 
     record: ClassVar[np.dtype[np.void]]  # of the struct that a DeformableRecord's `model` points at
     positions: Floats  # at rest in the world, (1 or count, n, 3)
