@@ -53,11 +53,12 @@ class Snapshot:
         self._states = _with_user_data(self._states, user_data)
 
     def __repr__(self) -> str:
-        cloths, bodies = (
-            sum(identity.count for identity in self._states[name].groups) if name in self._states else 0
-            for name in ("cloth", "rigid")
-        )
-        return f"<Snapshot of {cloths:,} cloths and {bodies:,} bodies>"
+        counts = [
+            f"{count:,} {SOLVERS[name].listed_as.replace('_', ' ')}"
+            for name, state in self._states.items()
+            if (count := sum(identity.count for identity in state.groups))
+        ]
+        return f"<Snapshot of {', '.join(counts) or 'an empty world'}>"
 
 
 def _snapshot(

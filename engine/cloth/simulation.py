@@ -61,7 +61,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     name, item, world_attributes = "cloth", "cloth", SHARED
     write_section, read_section = staticmethod(cloth_tree), staticmethod(read_cloth)
-    stage_table = STAGE_TABLE
+    listed_as, stage_table = "cloths", STAGE_TABLE
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)

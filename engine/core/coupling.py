@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from treadle.base.hints import Array
 
+Poses = tuple[Array, Array]  # positions and rotations
+
 
 class Colliders(NamedTuple):
     """The addresses of this frame's proxies and impulses, and a mark in the queue that writes them."""
@@ -33,6 +35,8 @@ class Coupling:
         self.slots = 0  # how many the colliders will have in the next frame
         self.colliders = Colliders()
         self.listeners: list[Callable[[range, bool, Array | None], None]] = []
+        self.locate: Callable[[slice], Poses] | None = None  # the publisher's: where colliders are now
+        self.followers: list[Callable[[slice, Poses], None]] = []  # told where teleported colliders were
         self.has_sleepers = False  # whether any listener needs to know where colliders were
 
     def announce(self, slots: range, are_removed: bool, balls: Array | None) -> None:

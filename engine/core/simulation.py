@@ -59,6 +59,7 @@ class Simulation(ABC, Generic[State, Held]):
 
     name: ClassVar[str]
     item: ClassVar[str]
+    listed_as: ClassVar[str]  # the World's list of its handles
     world_attributes: ClassVar[Attributes]
     stage_table: ClassVar[StageTable] = StageTable({})
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from treadle.base.hints import Array, Mask, Records
+from treadle.base.limits import MAX_BODIES
 from treadle.base.rotations import inverse, rotate
 from treadle.core.attribute import Shape
 from treadle.core.coupling import Anchor
@@ -109,6 +110,7 @@ class Attachments:
     def __init__(self, count: int, point_count: int) -> None:
         self.table, self._point_count = blank(count, 0), point_count
         self._memory: Memory | None = None
+        self._holders = MAX_BODIES, -1  # the least and the greatest slot of a body that has held any
         self._unstaged: dict[tuple[int, int], bool] = {}  # runs of rows, and whether their points changed
 
     def put(self, rows: slice, table: Records, has_new_points: bool = True) -> None:
@@ -118,11 +120,19 @@ class Attachments:
             wider = blank(count, min(max(table.shape[1], 2 * width), self._point_count))
             wider[:, :width] = self.table
             self._memory, self.table = None, wider
+        if has_new_points and len(holders := table["holder"][table["kind"] == HolderKind.ON_BODY]):
+            self._holders = (
+                min(self._holders[0], int(holders.min())),
+                max(self._holders[1], int(holders.max())),
+            )
         run = rows.start, rows.stop
         self._unstaged[run] = has_new_points or self._unstaged.get(run, False)
         self.table[rows, : table.shape[1]] = table
         if has_new_points:
             self.table[rows, table.shape[1] :] = blank(1)
+
+    def may_be_on(self, slots: slice | range) -> bool:
+        return bool(slots.start <= self._holders[1] and self._holders[0] < slots.stop)
 
     def outdate(self) -> None:
         self._unstaged = {(0, len(self.table)): True}

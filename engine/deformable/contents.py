@@ -9,6 +9,7 @@ import numpy as np
 from treadle.base.checks import read_only
 from treadle.base.hints import Array, Mask, Records
 from treadle.base.limits import (
+    MAX_BODIES,
     MAX_LENGTH,
     MAX_SPEED,
     MAX_SUBSTEPS,
@@ -16,11 +17,13 @@ from treadle.base.limits import (
     MAX_WORLD_PARTICLES,
 )
 from treadle.core.attribute import Attributes, Shape
+from treadle.core.coupling import Poses
 from treadle.core.simulation import Simulation, Site
 from treadle.core.table import Table
 from treadle.core.vacated import Vacated
 from treadle.deformable.attachments import PINS, UNUSED, as_points, holding, mask_of, without
 from treadle.deformable.attributes import COMMON, NO_WORLD_ATTRIBUTES
+from treadle.deformable.carrying import move_between, move_to_holder, only_holders, runs_of
 from treadle.deformable.deriving import Deriving
 from treadle.deformable.group import DeformableState, Group
 from treadle.deformable.layout import HolderKind
@@ -30,6 +33,7 @@ from treadle.device.inputs import as_floats
 from treadle.tasks.interrupts import run_whole
 
 TABLE_STEP = 16
+EVERY_SLOT = slice(0, MAX_BODIES)
 
 
 class DeformableContents(Simulation[DeformableState, Group]):
@@ -220,7 +224,34 @@ class DeformableContents(Simulation[DeformableState, Group]):
         self.table.columns["item"]["woken_at"][slots] = self.upcoming
 
     def reset(self, identity: DeformableIdentity, rows: slice) -> None:
-        self.place(identity, rows, identity.at_rest(rows))
+        """One that hangs from one body alone is put where that body has taken it."""
+        group, arrays = self.group(identity), identity.at_rest(rows)
+        self.place(identity, rows, arrays)
+        table = group.attachments.table[rows]
+        holders = only_holders(table)
+        for run in runs_of((holders >= 0) & (holders < self._coupling.slots)):
+            rest, own = arrays["positions"][run], slice(rows.start + run.start, rows.start + run.stop)
+            positions = move_to_holder(table[run, 0], rest, self._poses_of(holders[run])).placed(rest)
+            self.place(identity, own, {"positions": positions, **self._extras_at(group, own, positions)})
+
+    def _poses_of(self, slots: Array) -> Poses:
+        assert self._coupling.locate is not None
+        first = int(slots.min())
+        positions, rotations = self._coupling.locate(slice(first, int(slots.max()) + 1))
+        return positions[slots - first], rotations[slots - first]
+
+    def _follow_teleport(self, slots: slice, before: Poses) -> None:
+        for group in [each for each in self._attached if each.attachments.may_be_on(slots)]:
+            holders, identity = only_holders(group.attachments.table), group.identity
+            for run in runs_of((holders >= slots.start) & (holders < slots.stop)):
+                places = holders[run] - slots.start
+                move = move_between((before[0][places], before[1][places]), self._poses_of(holders[run]))
+                for part in runs_of(move.is_jump(group.size)):
+                    rows, own = slice(run.start + part.start, run.start + part.stop), move.of(part)
+                    positions = own.placed(self.get(identity, "positions", rows))
+                    velocities = own.turned(self.get(identity, "velocities", rows))
+                    self.set(identity, "positions", positions, rows, (len(positions),))
+                    self.place(identity, rows, {"velocities": velocities})
 
     def place(self, identity: DeformableIdentity, rows: slice, arrays: Mapping[str, Array]) -> None:
         """Gives those items new positions, velocities or extras, which have been checked."""
@@ -253,6 +284,11 @@ class DeformableContents(Simulation[DeformableState, Group]):
         def commit() -> None:
             self._unstaged[group] = self._attached[group] = None
             group.attachments.put(rows, table, has_new_points)
+            if (
+                group.attachments.may_be_on(EVERY_SLOT)
+                and self._follow_teleport not in self._coupling.followers
+            ):
+                self._coupling.followers.append(self._follow_teleport)
             self.wake(identity, rows)
             self._is_stale |= has_new_points and "pinned" in self.replanning
 
@@ -311,7 +347,7 @@ class DeformableContents(Simulation[DeformableState, Group]):
         """An item may be asleep on one, or hang from one."""
         if self.groups and balls is not None and not self._vacated.add(balls, self.upcoming):
             self.note_environment()
-        for group in list(self._attached) if are_removed else ():
+        for group in [each for each in self._attached if are_removed and each.attachments.may_be_on(slots)]:
             table = group.attachments.table
             holders = table["holder"]
             lost = (table["kind"] == HolderKind.ON_BODY) & (holders >= slots.start) & (holders < slots.stop)

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ PACKED_FRAME = packer(DEFORMABLE_FRAME)
 
 
 class DeformableFrames(DeformableContents):
-    listed_as: ClassVar[str]  # the World's list of its handles
-
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._arenas, self._survey = Arenas(self._device, self._queue), Survey(self._device, self._queue)

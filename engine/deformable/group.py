@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treadle.base.exact import lengths_of
 from treadle.base.hints import Array, Floats, Mask, Records
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
@@ -51,6 +52,7 @@ class Group:
         self.asset = assets.once(ModelAsset, lambda device: ModelAsset(device, self.model), self.model)
         self.motion = Motion(assets.device, outputs)
         self.attachments = Attachments(self.count, self.model.point_count)
+        self.size = float(lengths_of(np.ptp(self.model.positions[0], axis=0)))
         self.slots = slice(0, 0)  # in its solver's table
         # Its first slot, its count, and each item's points, scratch bytes and room for pushed bodies.
         self.demands: tuple[int, ...] = ()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from numpy.typing import ArrayLike
 
 from treadle.base.checks import as_choice, as_flag
-from treadle.base.hints import Doubles
+from treadle.base.hints import Doubles, Floats
 from treadle.core.attribute import Shape
 from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle, handle_in
@@ -35,6 +35,12 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
         solver.use(lambda simulation: simulation.add(identity, values))
         return cls._of(solver, identity)
 
+    @property
+    def world_positions(self) -> Floats:
+        """The same as `positions`, for code that also takes cloth."""
+        positions: Floats = self._get("positions")
+        return positions
+
     def device_array(self, name: str = "positions") -> Any:
         """`positions`, `velocities`, or the vertices or strands that it is drawn with, with no copy.
 
@@ -46,8 +52,8 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
     def attach(self, holder: Any, points: ArrayLike | None = None, *, collide: bool = True) -> None:
         """Makes `points`, by default the pinned ones, follow a `Body` from where they are.
 
-        They are indices, which may count from the end, or a mask. With `collide=False` it passes through that
-        body. They are let go if the body is removed.
+        They are indices, which may count from the end, or a mask. It passes through that body if it is
+        tied deep inside it, or with `collide=False`. They are let go if the body is removed.
         """
         collides, runtime = as_flag("collide", collide), self._solver.runtime
         chosen = self._fetch("pinned") if points is None else self._points(points)

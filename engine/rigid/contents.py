@@ -9,6 +9,7 @@ import numpy as np
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.core.attribute import Shape
+from treadle.core.coupling import Poses
 from treadle.core.simulation import Simulation, Site
 from treadle.geometry.shapes import Shape as BodyShape
 from treadle.rigid.attributes import BODY, ONE_BODY, PLACED, PLURALS, SHARED, Effect
@@ -34,13 +35,14 @@ from treadle.tasks.interrupts import run_whole
 
 UNSUPPORTING = BODY.having(Effect.UNSUPPORTS) | ONE_BODY.having(Effect.UNSUPPORTS)
 KEPT_BY_CONTROLLERS = frozenset({"kind", "shape", "sensor", *WEIGHTINGS})
+POSE = "positions", "rotations"
 DEFAULT_DENSITY = BODY["density"].default
 
 
 class RigidContents(Simulation[RigidState, ShapeAssets]):
     """Changes go into the host's tables, and wait there for a frame."""
 
-    name, item, world_attributes = "rigid", "body", SHARED
+    name, item, listed_as, world_attributes = "rigid", "body", "bodies", SHARED
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -52,6 +54,7 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
         self._all_tables = self.bodies, self.joints, self.controllers, self.vehicles  # as in Sizes
         self._frequency: float = SHARED["rigid_frequency"].default
         self.results = Results(self.bodies, self._ahead)
+        site.coupling.locate = self._locate
 
     @property
     def upcoming(self) -> int:
@@ -196,6 +199,8 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
             name, value, shape, bodies.shapes_of(identity, rows) if name in NEEDING_VOLUME else NO_SHAPES
         )
         balls = self._balls_around(identity, rows) if name in UNSUPPORTING else None
+        followers = self._coupling.followers if PLURALS.get(name, name) in POSE else []
+        before = self._locate(slots) if followers else None
 
         def commit() -> None:
             self.bodies.set(field, values, slots, self.upcoming)
@@ -204,7 +209,15 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
             if name in UNSUPPORTING:
                 self._coupling.announce(range(slots.start, slots.stop), False, balls)
 
-        return run_whole(commit)
+        run_whole(commit)
+        for follow in followers:
+            assert before is not None
+            follow(slots, before)
+        return None
+
+    def _locate(self, slots: slice) -> Poses:
+        positions, rotations = (self.results.motion(name, self.frames, slots) for name in POSE)
+        return positions, rotations
 
     def get_shared(self, name: str) -> float:
         return self._frequency

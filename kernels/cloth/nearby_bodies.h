@@ -1,11 +1,11 @@
 // Once a frame, finds the rigid bodies that a cloth may touch.
 #pragma once
 
-#include "cloth/ground.h"
 #include "cloth/local_frame.h"
 #include "cloth/near_colliders.h"
 #include "core/slots.h"
 #include "coupling/body_delta.h"
+#include "geometry/ground.h"
 #include "geometry/surfaces.h"
 
 namespace treadle {

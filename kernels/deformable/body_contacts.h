@@ -4,6 +4,7 @@
 #include "deformable/contact.h"
 #include "deformable/probes.h"
 #include "deformable/pushed_body.h"
+#include "geometry/ground.h"
 
 namespace treadle {
 
@@ -24,9 +25,10 @@ TREADLE_INLINE Box path_of(const Probe& a, const Probe& b, float radius) {
 }
 
 template <bool IsSegment>
-TREADLE_INLINE bool may_touch(const BodyProxy& body, const PushedBody* copy, const Probe& a, const Probe& b, float radius) {
+TREADLE_INLINE bool may_touch(const BodyProxy& body, const PushedBody* copy, const Probe& a, const Probe& b,
+                              float radius) {
     const Box path = path_of<IsSegment>(a, b, radius);
-    if (!copy) return !(IsSegment && body.shape->kind == kPlane) && path.meets(load_box(body.box, 0));
+    if (!copy) return !(IsSegment && body.shape->kind == kPlane) && may_meet(path, body);
     const Vec3<float> before = copy->before.centre, after = copy->after.centre;
     return path.meets(Box{least(before, after), greatest(before, after)}.grown(body.shape->outer));
 }
@@ -39,8 +41,13 @@ struct PartTouch {
 
 // The probes are in the shape's frame. A touch no deeper than `slop` is none.
 template <bool IsSegment>
-TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, const Probe& b, float radius, float slop) {
+TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, const Probe& b, float radius,
+                                     float slop) {
     PartTouch first;
+    if (!IsSegment && has_ground(&shape)) {
+        const Vec4<float> ground = ground_surface(shape, a.to, 0.0f);
+        if (ground.w < 0.0f) return {{ground.xyz, radius - ground.w, ground.w}};
+    }
     const auto try_part = [&](int part) TREADLE_INLINE_LAMBDA {
         Vec3<float> from = a.from, to = a.to;
         float share = 0.0f;
@@ -53,6 +60,7 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
             from = lerp(a.from, b.from, share), to = lerp(a.to, b.to, share);
         }
         const Touch touch = touch_part(shape, part, from, to, radius);
+        if (IsSegment && has_ground(&shape) && touch.normal.y < 0.0f) return;  // its ends are on their way up
         if (touch.depth > slop && touch.rank < first.touch.rank) first = {touch, share, part};
     };
     if (shape.has_parts()) {
@@ -65,7 +73,8 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
 
 // Fills in all but its friction and its obstacle. A point is `a`.
 template <bool IsSegment>
-TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float radius, ObstacleContact& contact) {
+TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float radius,
+                                  ObstacleContact& contact) {
     const ShapeRecord& shape = *body.proxy.shape;
     const BodyMotion before = body.copy ? body.copy->before : coasting(body.proxy, body.start),
                      after = body.copy ? body.copy->after : coasting(body.proxy, body.start + body.duration);
@@ -94,7 +103,8 @@ TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float ra
     contact.slip = rotate(after.rotation, add_scaled(move, first.touch.normal, closing));
     contact.share = share, contact.inverse_mass = 0.0f;
     if (body.copy) {
-        const Vec3<float> lever = unrotate(body.proxy.rotation, cross(contact.point - after.centre, contact.normal));
+        const Vec3<float> lever =
+            unrotate(body.proxy.rotation, cross(contact.point - after.centre, contact.normal));
         contact.inverse_mass = body.proxy.inverse_mass * body.copy->sharers * shares_of(*body.copy) *
                                (1.0f + dot(lever, shape.inverse_inertia * lever));
     }

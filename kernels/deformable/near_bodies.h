@@ -2,17 +2,9 @@
 #pragma once
 
 #include "deformable/activity.h"
+#include "geometry/surfaces.h"
 
 namespace treadle {
-
-// A plane's box is infinite.
-TREADLE_INLINE bool may_meet(const Box& box, const BodyProxy& body) {
-    if (!box.meets(load_box(body.box, 0))) return false;
-    if (body.shape->kind != kPlane || body.moving) return true;
-    const Vec4<float> plane = body.shape->core.plane(0);
-    const Vec3<float> middle = unrotate(body.rotation, box.middle() - body.centre) + body.shape->centre;
-    return height_over(plane, middle) <= dot(absolute(rotate(body.rotation, plane.xyz)), box.half());
-}
 
 TREADLE_INLINE bool pushes(const DeformableRecord& item, const BodyProxy& body) {
     return item.pushes_bodies && body.inverse_mass > 0.0f;
@@ -58,6 +50,14 @@ TREADLE_INLINE PushedBody copy_of_body(const DeformableRecord& item, const Defor
     return copy;
 }
 
+// An item that is tied deep inside a body could never get clear of it.
+TREADLE_INLINE bool touches_holder(const DeformableRecord& item, const Attachment& attachment,
+                                   const BodyProxy& body) {
+    const ShapeRecord& shape = *body.shape;
+    if (!attachment.collides || !collides(item, body)) return false;
+    return !shape.has_volume() || surface_of(shape, attachment.place, shape.inner).w > -0.5f * shape.inner;
+}
+
 // Calls visit(slot), in order, for the bits that are set.
 template <class Visit>
 TREADLE_INLINE void for_each_found(const Bits* found, const DeformableFrame& frame, Visit visit) {
@@ -82,7 +82,7 @@ TREADLE_OUTLINE void list_near_bodies(const DeformableRecord& item, const Deform
     };
     bool fits = true;
     for_each_holder(item, frame, [&](const Attachment& attachment, int slot) {
-        fits &= add(slot, attachment.holds, attachment.collides && collides(item, frame.proxies[slot]));
+        fits &= add(slot, attachment.holds, touches_holder(item, attachment, frame.proxies[slot]));
     });
     const int holders = near;
     TREADLE_ROLLED

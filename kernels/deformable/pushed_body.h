@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deformable/layout.h"
+#include "geometry/ground.h"
 
 namespace treadle {
 
@@ -14,6 +15,20 @@ TREADLE_INLINE BodyMotion coasting(const BodyProxy& body, float time) {
 
 TREADLE_INLINE Vec3<float> velocity_at(const BodyMotion& body, Vec3<float> point) {
     return body.velocity + cross(body.spin, point - body.centre);
+}
+
+// With the ground under a height field.
+TREADLE_INLINE Box solid_box(const BodyProxy& body) {
+    return load_box(body.box, 0).grown(has_ground(body.shape) ? kGroundDepth : 0.0f);
+}
+
+// A plane's box is infinite.
+TREADLE_INLINE bool may_meet(const Box& box, const BodyProxy& body) {
+    if (!box.meets(solid_box(body))) return false;
+    if (body.shape->kind != kPlane || body.moving) return true;
+    const Vec4<float> plane = body.shape->core.plane(0);
+    const Vec3<float> middle = unrotate(body.rotation, box.middle() - body.centre) + body.shape->centre;
+    return height_over(plane, middle) <= dot(absolute(rotate(body.rotation, plane.xyz)), box.half());
 }
 
 // Places the copy for a substep that starts at `delta.seconds`.

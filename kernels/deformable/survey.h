@@ -21,7 +21,7 @@ TREADLE_INLINE void box_bodies(const SurveyLaunch& launch, const DeformableFrame
         const BodyProxy& body = frame.proxies[slot];
         frame.tallies[slot] = {};
         if (!body.shape) continue;
-        boxes.all.add(load_box(body.box, 0));
+        boxes.all.add(solid_box(body));
         if (body.moving) boxes.moving.add(load_box(body.box, 0));
     }
     launch.words[word] = boxes;
@@ -78,8 +78,7 @@ TREADLE_INLINE float find_bodies(Team& team, const SurveyLaunch& launch, const D
         if (box.meets(only_moving ? launch.words[word].moving : launch.words[word].all)) {
             for (int slot = 64 * word; slot < minimum(64 * word + 64, frame.body_count); ++slot) {
                 const BodyProxy& body = frame.proxies[slot];
-                if (!box.meets(load_box(body.box, 0)) || !body.shape || (only_moving && !body.moving))
-                    continue;
+                if (!body.shape || (only_moving && !body.moving) || !box.meets(solid_box(body))) continue;
                 bits |= Bits{1} << slot % 64;
                 speed = maximum(speed, speed_within(body, box));
             }

@@ -15,9 +15,11 @@ from treadle.apps.cli.sources import add_source_arguments, builder, check_output
 from treadle.apps.scenes import FRAME_DT
 from treadle.base.checks import as_count
 from treadle.cloth.handles import ClothBatch
+from treadle.deformable.simulation import DeformableSimulation
 from treadle.files.outputs import replacing
 from treadle.profiling.paths import GRAPH_SUFFIXES, PROFILE_SUFFIXES
 from treadle.profiling.profile import MAX_FRAMES
+from treadle.snapshots import SOLVERS
 from treadle.world import World
 
 if TYPE_CHECKING:
@@ -51,6 +53,8 @@ def run(options: Namespace) -> None:
             print(f"{options.source}: {count}{added.fabric.report}")
         if world.bodies:
             print(f"{options.source}: {_bodies_report(world)}")
+        for name, (asleep, points) in _deformables(world).items():
+            print(f"{options.source}: {len(asleep):,} {name}, {points:,} points")
         recorder, is_saved = None, is_saved_world(options.source)
         if options.out:
             recorder = recorder_for(options.out.suffix.lower(), world, frames, is_saved=is_saved)
@@ -79,7 +83,21 @@ def _outcome(world: World, strain: float) -> str:
     if bodies := world.bodies:
         asleep = gathered(bodies, "asleep")[gathered(bodies, "kind") == "dynamic"]
         parts.append(f"{asleep.sum():,} of {len(asleep):,} dynamic bodies asleep")
+    parts += [
+        f"{sum(asleep):,} of {len(asleep):,} {name} asleep"
+        for name, (asleep, _) in _deformables(world).items()
+    ]
     return ", ".join(parts)
+
+
+def _deformables(world: World) -> dict[str, tuple[list[bool], int]]:
+    """Of each kind that it has: whether each item is asleep, and how many points all have."""
+    found = {}
+    for kind in SOLVERS.values():
+        if issubclass(kind, DeformableSimulation) and (items := getattr(world, kind.listed_as)):
+            asleep = np.concatenate([np.atleast_1d(each.asleep) for each in items]).tolist()
+            found[kind.attributes.items_name] = asleep, sum(each.positions.size for each in items) // 3
+    return found
 
 
 def _simulate(world: World, frames: int, recorder: "Recorder | None") -> tuple[float, float]:

@@ -2,8 +2,8 @@
 // sides.
 //
 // A body's triangle has two sides, and cloth stays on the one that it is on. A collider's has one, and cloth
-// that has got behind it is brought back. A height field's leaves such cloth to cloth/ground.h. A skin's is a
-// collider's, unless it is of a sheet.
+// that has got behind it is brought back. A height field's leaves such cloth to geometry/ground.h. A skin's
+// is a collider's, unless it is of a sheet.
 #pragma once
 
 #include "cloth/surface/moving_facet.h"

@@ -1,5 +1,5 @@
-// To cloth, the ground just under a height field is solid. Backstops, colliders and pins can force cloth
-// through the triangles, which alone would then hold it underneath.
+// To cloth, ropes and soft bodies, the ground just under a height field is solid. They can be put or forced
+// through the triangles, which alone would then hold them underneath.
 #pragma once
 
 #include "core/by_lane.h"
