@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from treadle.rigid.ragdolls.handles import Ragdoll, RagdollBatch
     from treadle.rigid.ragdolls.skeleton import Skeleton
     from treadle.rigid.vehicles import Vehicle, VehicleBatch, Wheel
+    from treadle.ropes.handles import Rope, RopeBatch
     from treadle.snapshots import Snapshot
     from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
@@ -77,6 +78,8 @@ __all__ = [
     "RenderMesh",
     "Rig",
     "RigMesh",
+    "Rope",
+    "RopeBatch",
     "SensorEvents",
     "Shape",
     "Skeleton",
@@ -123,6 +126,7 @@ _MODULES = {
     "rigid.ragdolls.handles": "Ragdoll RagdollBatch",
     "rigid.ragdolls.skeleton": "Skeleton",
     "rigid.vehicles": "Vehicle VehicleBatch Wheel",
+    "ropes.handles": "Rope RopeBatch",
     "snapshots": "Snapshot",
     "stepping": "FixedStep",
     "tasks": "Frame TreadleError",

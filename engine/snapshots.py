@@ -22,6 +22,7 @@ from treadle.core.simulation import Simulation
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
 from treadle.rigid.simulation import RigidSimulation
+from treadle.ropes.simulation import RopeSimulation
 from treadle.tasks import Solver
 from treadle.tasks.interrupts import run_whole
 
@@ -29,7 +30,7 @@ UserState = Mapping[str, Array]
 UserData = Mapping[int, object]  # of bodies, by slot
 
 SOLVERS: dict[str, type[Simulation[Any, Any]]] = {
-    kind.name: kind for kind in (DressedSimulation, RigidSimulation)
+    kind.name: kind for kind in (DressedSimulation, RigidSimulation, RopeSimulation)
 }
 
 

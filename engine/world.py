@@ -40,6 +40,7 @@ from treadle.world_parts.bodies import WorldBodies
 from treadle.world_parts.cloths import WorldCloths
 from treadle.world_parts.pictures import WorldPictures
 from treadle.world_parts.queries import WorldQueries
+from treadle.world_parts.ropes import WorldRopes
 
 if TYPE_CHECKING:
     from treadle.cuda import Context
@@ -60,7 +61,14 @@ class WorldOptions(TypedDict, total=False):
 
 
 class World(
-    WorldAttributes, WorldCloths, WorldBodies, WorldActors, WorldQueries, WorldPictures, SuggestsNames
+    WorldAttributes,
+    WorldCloths,
+    WorldBodies,
+    WorldActors,
+    WorldRopes,
+    WorldQueries,
+    WorldPictures,
+    SuggestsNames,
 ):
     """Everything that is simulated together, on one device.
 

@@ -16,6 +16,7 @@ MODULES = ("treadle", "treadle.tasks", "treadle.cuda", "treadle.parallel")
 # Users get these from another call, so their constructors are not public.
 RETURNED = "Body BodyBatch Cloth ClothBatch DistanceField Fabric Frame Graph Joint Kernel PreparedLaunch"
 RETURNED += " DebugGeometry Controller ControllerBatch Ragdoll RagdollBatch Vehicle VehicleBatch"
+RETURNED += " Rope RopeBatch"
 RETURNED += " Profile Recording Run Snapshot colliders debug"
 PROTOCOLS = "__array__ __await__ __call__ __cuda_array_interface__ __cuda_stream__ __dlpack__"
 PROTOCOLS += " __dlpack_device__ __enter__ __getitem__ __iter__ __len__"

@@ -167,8 +167,8 @@ def deformable_files(folder: str) -> list[tuple[Path, str]]:
     classes = [
         accessors(f"{prefix}Attributes", table, "Doubles"),
         accessors(f"{prefix}BatchAttributes", table, "Doubles", is_batch=True),
-        keywords(f"{prefix}Settings", table),
-        keywords(f"{prefix}BatchSettings", table, is_batch=True),
+        keywords(f"{prefix}Settings", table, without=DEFORMABLES[folder].argument),
+        keywords(f"{prefix}BatchSettings", table, is_batch=True, without=DEFORMABLES[folder].argument),
     ]
     return [
         module(f"{folder}/typed.py", *classes),

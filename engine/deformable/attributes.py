@@ -47,7 +47,7 @@ class DeformableAttributes(Attributes):
 
     From that come `kernels/NAME/setting_fields.h`, the manual's table `items`, and `engine/NAME/typed.py`,
     whose classes start with `prefix`. One of its own that has a common name takes that one's place.
-    `defaults` change those of common settings.
+    `defaults` change those of common settings. The `add_` methods name the `argument` themselves.
     """
 
     def __init__(
@@ -58,8 +58,9 @@ class DeformableAttributes(Attributes):
         own: Sequence[Attribute],
         defaults: Mapping[str, Any] | None = None,
         hidden: Sequence[Setting] = (),
+        argument: str = "",
     ) -> None:
         changed = {name: replace(COMMON[name], default=value) for name, value in (defaults or {}).items()}
         mine = {each.name: each for each in own}
         super().__init__(item, items, {items: [*{**mine, **COMMON, **changed, **mine}.values()]}, hidden)
-        self.prefix = prefix
+        self.prefix, self.argument = prefix, argument

@@ -9,6 +9,7 @@ import numpy as np
 from treadle.apps.cli.rigs import character_builder, check_is_no_character
 from treadle.apps.cli.saved import SavedWorld, is_saved_world
 from treadle.apps.scenes import STANDARD
+from treadle.apps.scenes.ropes import WITH_ROPES
 from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
@@ -16,7 +17,13 @@ from treadle.cloth.handles import Cloth
 from treadle.files.outputs import check_output
 from treadle.world import World
 
-BUILT_IN: dict[str, Callable[[World], object]] = {**SHOWCASE, **STANDARD, **WITH_BODIES, **WITH_SURFACES}
+BUILT_IN: dict[str, Callable[[World], object]] = {
+    **SHOWCASE,
+    **STANDARD,
+    **WITH_BODIES,
+    **WITH_SURFACES,
+    **WITH_ROPES,
+}
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
 RIG_OPTIONS = ("cloth", "clip")

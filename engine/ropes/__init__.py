@@ -1,0 +1,3 @@
+"""Ropes and hair."""
+
+__all__: list[str] = []

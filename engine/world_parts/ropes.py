@@ -1,0 +1,78 @@
+"""Adds and lists ropes and hair."""
+
+from __future__ import annotations
+
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from treadle.core.runtime import Runtime
+from treadle.deformable.handles import list_items
+from treadle.ropes.attributes import HAIR
+from treadle.ropes.cooking import checked_points
+from treadle.ropes.handles import Rope, RopeBatch
+from treadle.ropes.model import Rods
+from treadle.ropes.typed import RopeBatchSettings, RopeSettings
+
+
+class WorldRopes:
+    __slots__ = ()
+
+    _runtime: Runtime
+
+    @property
+    def ropes(self) -> list[Rope | RopeBatch]:
+        """The ropes, batches and hair, in the order in which they were added."""
+        return list_items(self._runtime.solvers["ropes"], Rope, RopeBatch)
+
+    def add_rope(
+        self, points: ArrayLike, radius: float | None = None, **settings: Unpack[RopeSettings]
+    ) -> Rope:
+        """Adds a rope at rest through (n, 3) `points`. Any attribute that can be set is a keyword here.
+
+        One `pinned` point is a ball joint, and two in a row are a clamp.
+        """
+        model = Rods(checked_points(points, is_batch=False))
+        return Rope._add(self._runtime.solvers["ropes"], model, (), _with_radius(radius, settings))
+
+    def add_ropes(
+        self, points: ArrayLike, radius: ArrayLike | None = None, **settings: Unpack[RopeBatchSettings]
+    ) -> RopeBatch:
+        """Adds a rope for each row of (ropes, n, 3) `points`. A setting is one for all, or one for each."""
+        model = Rods(checked_points(points, is_batch=True))
+        shape = (len(model.positions),)
+        return RopeBatch._add(self._runtime.solvers["ropes"], model, shape, _with_radius(radius, settings))
+
+    def add_hair(
+        self,
+        points: ArrayLike,
+        holder: Any = None,
+        *,
+        radius: ArrayLike | None = None,
+        strands: int = 0,
+        clumping: float = 0.3,
+        **settings: Unpack[RopeBatchSettings],
+    ) -> RopeBatch:
+        """Adds (guides, n, 3) `points` as light ropes with the settings of hair, clamped at their roots.
+
+        The roots are attached to `holder`, if there is one. Each guide drives so many drawn `strands`, whose
+        tips draw together by the share `clumping`.
+        """
+        model = Rods(checked_points(points, is_batch=True), True, strands, clumping)
+        hair = RopeBatch._add(
+            self._runtime.solvers["ropes"],
+            model,
+            (len(model.positions),),
+            HAIR | _with_radius(radius, settings),
+        )
+        try:
+            if holder is not None:
+                hair.attach(holder)
+        except BaseException:
+            hair.remove()
+            raise
+        return hair
+
+
+def _with_radius(radius: object, settings: Any) -> dict[str, object]:
+    return {**settings} if radius is None else {**settings, "radius": radius}

@@ -1,0 +1,126 @@
+// The law of a contact: a spring along its normal, and across it one that slips at Coulomb's limit.
+//
+// The springs are part of the banded solve, so a load feels a bar at once through any length of rope. They
+// stiffen with the tension, so the rope sinks in by the same small share of its radius under any load.
+#pragma once
+
+#include "ropes/rod.h"
+
+namespace treadle::ropes {
+
+constexpr float kLeastStiffness = 50.0f, kLeastOwnStiffness = 10.0f;  // in a point's masses
+constexpr float kSinking = 0.05f;  // of the radius, under a force as large as the tension
+
+template <class Rod>
+TREADLE_INLINE float load_at(const Rod& rod, int index) {
+    return maximum(rod.nodes[index].load, rod.nodes[maximum(index - 1, 0)].load);
+}
+
+template <class Rod>
+TREADLE_INLINE float stiffness_of(const Rod& rod, int index, const Contact& contact) {
+    const float per_load = rod.step / (kSinking * rod.radius), mass = rod.nodes[index].mass;
+    if (contact.key >= 0) {
+        return kLeastOwnStiffness * (0.5f * (mass + rod.nodes[contact.key].mass)) +
+               0.5f * per_load * maximum(load_at(rod, index), load_at(rod, contact.key));
+    }
+    const float own = kLeastStiffness * mass + per_load * load_at(rod, index);
+    return own / (1.0f + own * contact.mobility);
+}
+
+// The rope's, less that of its other segment if it touches itself.
+template <class Rod>
+TREADLE_INLINE Vector contact_velocity(const Rod& rod, int index, const Contact& contact) {
+    const Vector own = rod.velocity_at(index, contact.share);
+    return contact.key >= 0 ? own - rod.velocity_at(contact.key, contact.other_share) : own;
+}
+
+TREADLE_INLINE Vector across(Vector a, Vector normal) { return add_scaled(a, normal, -dot(a, normal)); }
+
+// What friction would be if it held.
+TREADLE_INLINE Vector holding_impulse(const Contact& contact, Vector velocity, float stiffness) {
+    return across(add_scaled(contact.last_impulse, velocity - contact.surface_velocity, -stiffness),
+                  contact.normal);
+}
+
+// What a solve adds to the velocity at a share of a segment as it closes the gap between chord and frame.
+template <class Rod>
+TREADLE_INLINE Vector closing_at(const Rod& rod, int index, float share) {
+    if (!(share > 0.0f)) return {};
+    return across(rod.chord(index), tangent_of(rod.nodes[index].rotation)) * (-share * rod.rate);
+}
+
+// Chooses the springs for the next solve, and returns their impulse as things stand.
+template <class Rod>
+TREADLE_INLINE Vector linearise(const Rod& rod, int index, Contact& contact, bool is_first) {
+    const float stiffness = stiffness_of(rod, index, contact);
+    const Vector velocity = contact_velocity(rod, index, contact);
+    const float lack = contact.least_speed - dot(velocity, contact.normal),
+                pressed = dot(contact.impulse, contact.normal);
+    if (!(lack > 0.0f) && !(is_first && pressed > 0.0f)) {
+        contact.stiffness = contact.grip = 0.0f;
+        return {};
+    }
+    // Until the first solve, the rope has fallen as if friction did not hold it.
+    const Vector likely = is_first && contact.key < 0 ? velocity - rod.fall : velocity;
+    const float limit = contact.friction * maximum(pressed, 0.0f);
+    const float needed = length(holding_impulse(contact, likely, stiffness));
+    const float held = needed < limit ? 1.0f : ratio_or_zero(limit, needed);
+    contact.stiffness = stiffness, contact.grip = held * stiffness;
+    Vector closed = velocity + closing_at(rod, index, contact.share);
+    if (contact.key >= 0) closed = closed - closing_at(rod, contact.key, contact.other_share);
+    return add_scaled(holding_impulse(contact, closed, stiffness) * held, contact.normal,
+                      stiffness * (contact.least_speed - dot(closed, contact.normal)));
+}
+
+template <class Number>
+TREADLE_INLINE Symmetric<Number> springs_of(const Contact& contact) {
+    return axial(as<Number>(contact.normal), Number(contact.stiffness), Number(contact.grip));
+}
+
+// From a segment's first point to a share of it.
+template <class Rod>
+TREADLE_INLINE Vector arm_of(const Rod& rod, int index, float share) {
+    if (!(share > 0.0f)) return {};
+    const Vector tangent = tangent_of(rod.nodes[index].rotation);
+    return tangent * (share * maximum(dot(rod.chord(index), tangent), rod.nodes[index].length));
+}
+
+// Notes the impulse that the solve gave, and finds whether the springs were well chosen.
+template <class Rod>
+TREADLE_INLINE int review(const Rod& rod, int index, Contact& contact) {
+    constexpr float kSlack = 0.25f;
+    const Vector velocity = contact_velocity(rod, index, contact);
+    const float lack = contact.least_speed - dot(velocity, contact.normal), depth = lack * rod.step;
+    const float pressed = contact.stiffness * lack,
+                assumed = maximum(dot(contact.impulse, contact.normal), 0.0f);
+    const Vector friction = holding_impulse(contact, velocity, contact.stiffness) *
+                            ratio_or_zero(contact.grip, contact.stiffness);
+    const float limit = contact.friction * maximum(pressed, 0.0f);
+    contact.impulse = add_scaled(no_longer_than(friction, limit), contact.normal, maximum(pressed, 0.0f));
+
+    const bool gives_way = contact.stiffness * contact.mobility > 0.5f;
+    if (depth > (contact.stiffness > 0.0f ? 0.4f : 0.1f) * rod.radius && !gives_way)
+        return kUnsettled | kSunk;
+    if (contact.stiffness == 0.0f) return 0;
+    const float trifle =
+        rod.nodes[index].mass * (0.05f * rod.radius * rod.rate) + 0.02f * load_at(rod, index);
+    const bool was_slipping = contact.grip < contact.stiffness;
+    const bool is_wrong = -pressed > trifle || length(friction) > (1.0f + kSlack) * limit + trifle ||
+                          (was_slipping && limit > (1.0f + kSlack) * contact.friction * assumed + trifle);
+    return is_wrong ? kUnsettled : 0;
+}
+
+template <class Rod>
+TREADLE_INLINE void push_obstacle(const Rod& rod, int index, const Contact& contact) {
+    if (contact.mobility == 0.0f || !(dot(contact.impulse, contact.normal) > 0.0f)) return;
+    const auto& node = rod.nodes[index];
+    Vector centre = add_scaled(node.position, node.velocity, rod.step);
+    if (contact.share > 0.0f) centre = add_scaled(centre, rod.chord(index), contact.share);
+    ObstacleContact found{contact.normal};
+    found.point = rod.origin + add_scaled(centre, contact.normal, -rod.radius);
+    found.inverse_mass = contact.mobility, found.obstacle = contact.obstacle;
+    found.own_inverse_mass = maximum(1.0f / contact.stiffness - contact.mobility, 0.0f);
+    rod.obstacles.push(found, contact.impulse * -1.0f);
+}
+
+}  // namespace treadle::ropes

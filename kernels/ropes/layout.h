@@ -1,0 +1,45 @@
+// What the rope solver shares with Python. Segment i runs from point i to the next.
+#pragma once
+
+#include "deformable/layout.h"
+
+namespace treadle {
+
+constexpr int kRopeContacts = 6, kHairContacts = 3;  // the most for a point and its segment
+constexpr int kRopeNodeBytes = 1360, kHairNodeBytes = 628, kRopeContactBytes = 84;
+constexpr int kRopeHeaderBytes = 32;
+constexpr int kMostFastBytes =
+    46080;  // of nodes, in shared memory or on the stack. More go in scratch memory
+constexpr int kMostRopeThreads = 128;
+
+enum RopeExtra : int { kRotations, kTensions, kCuts, kContactForces, kLength };
+
+// A drawn strand, which lies between its own guide and two others.
+struct StrandBinding {
+    Vec3<float> offsets[2];  // to the others' roots, in the frame of its guide's first segment
+    float weights[2];
+    int others[2];
+    float length;  // as a share of its guide's
+};
+
+// The arrays have a row for every point of every member. A member's last row is unused.
+struct RopeModel {
+    const Quaternion* rest_rotations;  // they turn z along the segment
+    const float* rest_lengths;
+    const float* total_lengths;  // one for each member
+    const StrandBinding* strands;
+    float clumping;
+};
+
+struct RopeRecord {
+    DeformableRecord item;
+#include "ropes/setting_fields.h"
+};
+
+struct RopeLaunch {
+    const RopeRecord* records;
+    const int* slots;
+    int count, jobs;  // a job takes every so many
+};
+
+}  // namespace treadle

@@ -1,0 +1,150 @@
+// A rope's working state in a frame. Forces are held as impulses over a substep, and stiffnesses as masses.
+#pragma once
+
+#include "deformable/frame.h"
+#include "ropes/algebra.h"
+#include "ropes/banded.h"
+#include "ropes/layout.h"
+
+namespace treadle::ropes {
+
+enum NodeFlag : int {
+    kIsHeld = 1,     // the point
+    kGivesWay = 2,   // what holds it
+    kIsOpen = 4,     // there is no segment: it is cut, or this is the last point
+    kIsClamped = 8,  // one thing holds both ends of the segment
+};
+
+// What a pass has found, anywhere on the rope.
+enum Finding : int { kUnsettled = 1, kStrayed = 2, kSunk = 4, kTouchesItself = 8 };
+
+constexpr int kAtPoint = -1, kAtSegment = -2;  // the keys of contacts with obstacles
+
+struct Contact {
+    Vector normal, surface_velocity;
+    Vector last_impulse, impulse;  // on the rope, in the last substep and in this one
+    float least_speed;             // along the normal. It pushes if the rope is slower
+    float share, other_share;      // how far along the segment it is, and along the other
+    float friction, mobility;      // the obstacle's
+    float stiffness, grip;         // along the normal and across it, as the last solve had them
+    int key;                       // the other segment, if the rope touches itself
+    int obstacle;
+};
+
+// A change to a point's velocity and its segment's spin, or the impulses that make one.
+template <class Number>
+struct Motion {
+    Vec3<Number> linear, angular;
+};
+
+// For conjugate gradients, which only a rope that touches itself needs.
+template <class Number>
+struct Krylov {
+    Motion<Number> residual, search, loads, product;
+    Vec3<Number> search_force;
+    Number term;  // of a sum
+};
+
+struct NoKrylov {};
+
+template <class Number, class Extra>
+struct Node : Extra {
+    Block<Number> block;         // the segment's force, and the change of its spin
+    Symmetric<Number> mobility;  // the point's, with its contacts
+    Matrix<Number> leverage;     // what the segment's spin takes from its velocity, through those
+    Vec3<Number> drift;          // its change of velocity, but for the rope's forces
+    Motion<Number> change;       // what the solve gives
+    Vec3<Number> force;          // on this point from the next
+    Vector position;             // from the origin, as the substep started
+    Vector velocity, free_velocity, searched_velocity;
+    Vector clamp_spin;               // what the rope has added to its holder's, in this substep
+    Quaternion rotation, rest_bend;  // the latter from the frame of the segment before
+    float length, mass;
+    float load;       // the size of the force, for stiffnesses
+    float tension;    // in newtons: the mean of the frame, so far
+    float allowance;  // how deep it may lie in an obstacle, since a pin nearby does
+    float arc;        // from the first point
+    int flags, contact_count;
+};
+
+struct Header {
+    int findings[3];  // taken in turn, so that one can be cleared while another is read
+    float stride;     // the most that a segment's ends can be apart in the substep
+};
+
+// Ropes solve in double precision, or a load 10,000 times a point's mass would be lost in rounding.
+struct RopeKind {
+    using Number = double;
+    using Extra = Krylov<double>;
+    static constexpr bool kIsHair = false;
+    static constexpr int kContacts = kRopeContacts, kNodeBytes = kRopeNodeBytes;
+};
+
+struct HairKind {
+    using Number = float;
+    using Extra = NoKrylov;
+    static constexpr bool kIsHair = true;
+    static constexpr int kContacts = kHairContacts, kNodeBytes = kHairNodeBytes;
+};
+
+// Each thread of the team has its own.
+template <class Kind>
+struct Rod {
+    using Number = typename Kind::Number;
+    using Node = ropes::Node<Number, typename Kind::Extra>;
+    static_assert(sizeof(Node) == Kind::kNodeBytes && sizeof(Contact) <= kRopeContactBytes);
+    static_assert(sizeof(Header) <= kRopeHeaderBytes);
+
+    const RopeRecord& record;
+    Obstacles& obstacles;
+    Header& header;
+    Node* nodes;
+    Contact* contacts;
+    int count;
+    Vector origin;  // positions are taken from here, so that substeps round alike anywhere in the world
+    float step, rate, radius;
+    Vector fall;  // what gravity adds to a velocity in a substep
+    int round = 0;
+
+    TREADLE_INLINE Contact& contact(int index, int slot) const { return contacts[slot * count + index]; }
+    TREADLE_INLINE Banded<Node> system() const { return {nodes, count - 1}; }
+    TREADLE_INLINE Hold hold(int index) const { return obstacles.hold(record.item.attachment_at(index)); }
+    TREADLE_INLINE bool has_segment(int index) const { return index >= 0 && !(nodes[index].flags & kIsOpen); }
+
+    TREADLE_INLINE bool is_taut(int index) const {
+        return index >= 0 && !(nodes[index].flags & (kIsOpen | kIsClamped));
+    }
+
+    // Where the substep would leave the segment.
+    TREADLE_INLINE Vector chord(int index) const {
+        const Node &a = nodes[index], &b = nodes[index + 1];
+        return add_scaled(b.position - a.position, b.velocity - a.velocity, step);
+    }
+
+    TREADLE_INLINE Vector velocity_at(int index, float share) const {
+        return share > 0.0f ? lerp(nodes[index].velocity, nodes[index + 1].velocity, share)
+                            : nodes[index].velocity;
+    }
+
+    // Shares out visit(index), and ends with a barrier.
+    template <class Team, class Visit>
+    TREADLE_INLINE void each(Team& team, Visit visit) const {
+        team.for_each_single(count, visit);
+        team.sync();
+    }
+
+    // Likewise, and gives every thread all the bits that the visits return.
+    template <class Team, class Visit>
+    TREADLE_INLINE int find(Team& team, Visit visit) {
+        int& all = header.findings[round];
+        round = (round + 1) % 3;
+        if (team.leads()) header.findings[round] = 0;
+        int own = 0;
+        team.for_each_single(count, [&](int index) TREADLE_INLINE_LAMBDA { own |= visit(index); });
+        if (own) set_bits_atomically(all, own);
+        team.sync();
+        return all;
+    }
+};
+
+}  // namespace treadle::ropes
