@@ -11,7 +11,7 @@ from treadle.base.structs import packer
 from treadle.core.arena import Arenas
 from treadle.core.checkpoints import Region
 from treadle.core.simulation import Site
-from treadle.deformable.contents import DeformableContents
+from treadle.deformable.holds import DeformableHolds
 from treadle.deformable.layout import DEFORMABLE_FRAME, DeformableAlarm
 from treadle.deformable.survey import Survey, room_for
 from treadle.device.interface import Program
@@ -20,7 +20,7 @@ SHORTEST_FRAME = 1e-9  # a shorter one is a pause: its speeds would overflow a f
 PACKED_FRAME = packer(DEFORMABLE_FRAME)
 
 
-class DeformableFrames(DeformableContents):
+class DeformableFrames(DeformableHolds):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._arenas, self._survey = Arenas(self._device, self._queue), Survey(self._device, self._queue)

@@ -1,4 +1,4 @@
-"""The base class of a deformable solver. It is three, each built on the last: contents, frames, and states.
+"""The base class of a deformable solver. It is four, each built on the last: contents, holds, frames, states.
 
 A subclass sets `name`, which is its folder of kernels, `item`, `listed_as`, `attributes`, `record` and
 `model_type`, and writes `_record`, `drawables` and `sketch`. Its `stage_table` includes SURVEY_STAGES.
