@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from treadle.rigid.vehicles import Vehicle, VehicleBatch, Wheel
     from treadle.ropes.handles import Rope, RopeBatch
     from treadle.snapshots import Snapshot
+    from treadle.soft.handles import SoftBody, SoftBodyBatch
     from treadle.stepping import FixedStep
     from treadle.tasks import Frame, TreadleError
     from treadle.world import World
@@ -85,6 +86,8 @@ __all__ = [
     "Skeleton",
     "Skin",
     "Snapshot",
+    "SoftBody",
+    "SoftBodyBatch",
     "Sphere",
     "TreadleError",
     "TriangleMesh",
@@ -128,6 +131,7 @@ _MODULES = {
     "rigid.vehicles": "Vehicle VehicleBatch Wheel",
     "ropes.handles": "Rope RopeBatch",
     "snapshots": "Snapshot",
+    "soft.handles": "SoftBody SoftBodyBatch",
     "stepping": "FixedStep",
     "tasks": "Frame TreadleError",
     "world": "World",

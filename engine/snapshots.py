@@ -23,6 +23,7 @@ from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
 from treadle.rigid.simulation import RigidSimulation
 from treadle.ropes.simulation import RopeSimulation
+from treadle.soft.simulation import SoftSimulation
 from treadle.tasks import Solver
 from treadle.tasks.interrupts import run_whole
 
@@ -30,7 +31,7 @@ UserState = Mapping[str, Array]
 UserData = Mapping[int, object]  # of bodies, by slot
 
 SOLVERS: dict[str, type[Simulation[Any, Any]]] = {
-    kind.name: kind for kind in (DressedSimulation, RigidSimulation, RopeSimulation)
+    kind.name: kind for kind in (DressedSimulation, RigidSimulation, RopeSimulation, SoftSimulation)
 }
 
 

@@ -41,6 +41,7 @@ from treadle.world_parts.cloths import WorldCloths
 from treadle.world_parts.pictures import WorldPictures
 from treadle.world_parts.queries import WorldQueries
 from treadle.world_parts.ropes import WorldRopes
+from treadle.world_parts.soft import WorldSoftBodies
 
 if TYPE_CHECKING:
     from treadle.cuda import Context
@@ -65,7 +66,7 @@ class World(
     WorldCloths,
     WorldBodies,
     WorldActors,
-    WorldRopes,
+    WorldRopes, WorldSoftBodies,
     WorldQueries,
     WorldPictures,
     SuggestsNames,

@@ -1,0 +1,1 @@
+"""Soft bodies: elastic solids from any surface mesh."""

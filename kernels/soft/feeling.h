@@ -1,0 +1,131 @@
+// Finds where the hide touches things. Its points meet them directly. A face feels for what is small or sharp
+// enough to come between the points, with a ball that slides beneath it.
+#pragma once
+
+#include "soft/body.h"
+
+namespace treadle::soft {
+
+constexpr float kSkin = 0.005f;  // in cells: a point's radius, which keeps it to one side of a triangle
+
+// Only those that a scout has found near something are tested in the substeps until the next.
+struct Scout {
+    const Body& body;
+    const Obstacles& obstacles;
+    float margin;
+
+    TREADLE_INLINE float range() const { return 0.6f * body.reach + margin; }
+
+    template <class Visit>
+    TREADLE_INLINE void look(Vector place, float radius, Visit visit) const {
+        const Vector point = body.origin + place;
+        obstacles.touch_point({point, point, 1.0f}, radius, [&](const ObstacleContact& contact) {
+            visit(contact.normal, radius - contact.depth);
+            return Response{};
+        });
+    }
+
+    TREADLE_INLINE bool from_point(int point) const {
+        Feeler& feeler = body.feelers[point];
+        if (!feeler.is_near) feeler.place = body.at_hide(point, body.positions);
+        float clearance = kLargestFloat;
+        look(feeler.place, range(),
+             [&](Vector, float distance) { clearance = minimum(clearance, distance); });
+        feeler.clearance = clearance;
+        return feeler.is_near = clearance < margin && !feeler.is_held;
+    }
+
+    // It is not needed where its corners see just what a plane would show them.
+    TREADLE_INLINE bool from_face(int face) const {
+        const int* points = body.hide_faces[face].points;
+        const Feeler a = body.feelers[points[0]], b = body.feelers[points[1]], c = body.feelers[points[2]];
+        bool is_needed = false;
+        if (minimum(a.clearance, minimum(b.clearance, c.clearance)) < range() &&
+            !(a.is_held && b.is_held && c.is_held)) {
+            const Vector middle = (a.place + b.place + c.place) * (1.0f / 3);
+            look(middle, range(), [&](Vector normal, float distance) {
+                const auto is_off = [&](const Feeler& corner) {
+                    const float expected = minimum(distance + dot(corner.place - middle, normal), range());
+                    return minimum(corner.clearance, range()) > expected + 0.02f * body.spacing;
+                };
+                is_needed |= is_off(a) || is_off(b) || is_off(c);
+            });
+        }
+        return body.feelers[body.hide_point_count + face].is_near = is_needed;
+    }
+};
+
+// A point comes from its last clear place, so what is left of an overlap never takes it through a mesh.
+TREADLE_INLINE int feel_point(const Body& body, const Obstacles& obstacles, int point) {
+    Feeler& feeler = body.feelers[point];
+    Vector end = add_scaled(body.at_hide(point, body.positions), body.at_hide(point, body.trials),
+                            obstacles.duration());
+    StoredContact* contacts = body.contacts + body.first_slot(point);
+    int count = 0;
+    const Probe probe{body.origin + feeler.place, body.origin + end,
+                      body.positions[body.corners[8 * body.embeddings[body.vertex_count + point].cell]].w};
+    obstacles.touch_point(probe, kSkin * body.spacing, [&](const ObstacleContact& contact) {
+        if (count < kContactsOfPoint) contacts[count++].contact = contact;
+        const Vector shift = contact.normal * contact.depth;
+        end = end + shift;
+        return Response{shift, shift * (1.0f / obstacles.duration())};
+    });
+    feeler.place = end;
+    return count;
+}
+
+// The weights of a point in the triangle's plane, moved into the triangle.
+TREADLE_INLINE Vector weights_in(Vector a, Vector b, Vector c, Vector area, Vector point) {
+    const Vector weights =
+        greatest(Vector{dot(cross(b - point, c - point), area), dot(cross(c - point, a - point), area),
+                        dot(cross(a - point, b - point), area)},
+                 Vector{});
+    return weights * ratio_or_zero(1.0f, weights.x + weights.y + weights.z);
+}
+
+TREADLE_INLINE Vector blend(Vector a, Vector b, Vector c, Vector weights) {
+    return add_scaled(add_scaled(a * weights.x, b, weights.y), c, weights.z);
+}
+
+// The ball slides to beneath the nearest point of what it finds, which leads it to the deepest.
+TREADLE_INLINE int feel_face(const Body& body, const Obstacles& obstacles, int index) {
+    constexpr int kSlides = 3;
+    constexpr float kFacing = -0.5f, kAside = 0.15f;
+    const HideFace face = body.hide_faces[index];
+    Vector ends[3], moves[3];
+    TREADLE_UNROLL
+    for (int corner = 0; corner < 3; ++corner) {
+        moves[corner] = body.at_hide(face.points[corner], body.trials) * obstacles.duration();
+        ends[corner] = body.at_hide(face.points[corner], body.positions) + moves[corner];
+    }
+    const Vector area = cross(ends[1] - ends[0], ends[2] - ends[0]), out = unit_or_zero(area);
+    const float radius = face.depth + 0.6f * body.reach;
+    Vector weights{1.0f / 3, 1.0f / 3, 1.0f / 3};
+    ObstacleContact& best = body.contacts[body.first_slot(body.hide_point_count + index)].contact;
+    TREADLE_ROLLED
+    for (int slide = 0; slide < kSlides; ++slide) {
+        const Vector place = body.origin + blend(ends[0], ends[1], ends[2], weights),
+                     centre = add_scaled(place, out, -face.depth);
+        float deepest = 0.0f;
+        obstacles.touch_point({centre - blend(moves[0], moves[1], moves[2], weights), centre, 1.0f}, radius,
+                              [&](const ObstacleContact& contact) {
+                                  if (contact.depth > deepest && dot(contact.normal, out) < kFacing)
+                                      deepest = contact.depth, best = contact;
+                                  return Response{};
+                              });
+        if (deepest == 0.0f) return 0;
+        const Vector met = best.point - body.origin;
+        const Vector next = weights_in(ends[0], ends[1], ends[2], area, met);
+        const Vector offset = met - blend(ends[0], ends[1], ends[2], next);
+        const bool has_arrived = largest(absolute(next - weights)) < 0.03f;
+        weights = next;
+        if (!has_arrived && slide + 1 < kSlides) continue;
+        best.depth = dot(offset, best.normal) + kSkin * body.spacing;
+        body.feelers[body.hide_point_count + index].place = weights;
+        return best.depth > 0.0f && length(cross(offset, out)) < kAside * body.spacing &&
+               weights.x + weights.y + weights.z > 0.0f;
+    }
+    return 0;
+}
+
+}  // namespace treadle::soft

@@ -1,0 +1,128 @@
+// A soft body's frame, for any team on either device.
+#pragma once
+
+#include "core/laps.h"
+#include "soft/contacts.h"
+#include "soft/timing.h"
+#include "soft/transfer.h"
+
+namespace treadle::soft {
+
+constexpr float kRoundsInSecond = 120.0f;  // of scouting and of damping
+constexpr int kSubstepsInDamping = 8;      // or a stiff body's whole bounce would pass between two
+constexpr float kLeastMargin = 0.15f;      // in cells
+
+// Marks the feelers that may touch something in the round, and returns whether there are any. It ends with a
+// barrier.
+template <class Team>
+TREADLE_INLINE bool scout(Team& team, const Body& body, const Obstacles& obstacles, float travel) {
+    const Scout scout{body, obstacles, kLeastMargin * body.spacing + travel};
+    bool is_near = false;
+    if (team.leads()) body.totals->near = 0;
+    team.for_each_single(body.hide_point_count, [&](int point) { is_near |= scout.from_point(point); });
+    team.sync();
+    team.for_each_single(body.hide_face_count, [&](int face) { is_near |= scout.from_face(face); });
+    if (is_near) team.exchange(&body.totals->near, 1);
+    team.sync();
+    return body.totals->near;
+}
+
+// With the cells' gradients made. It ends with a barrier.
+template <class Team>
+TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const Obstacles& obstacles,
+                                   const WholeMotion& whole, Vector gravity, bool may_touch, Lap& lap) {
+    const Body& body = impulses.body;
+    const DeformableRecord& item = obstacles.item();
+    const float duration = obstacles.duration();
+    const int feelers = may_touch ? body.feeler_count() : 0;
+    team.for_each_single(body.node_count, [&](int node) {
+        body.trials[node] = to_row(trial_velocity(body, node, gravity, duration), 0.0f);
+    });
+    for_each_held(team, body, item, [&](int point, const Source&) { impulses.claim(point, 1.0f); });
+    team.sync();
+    lap.next(SoftStage::kContacts);
+    if (may_touch) {
+        team.for_each_single(feelers, [&](int feeler) { find_contacts(body, impulses, obstacles, feeler); });
+        team.sync();
+    }
+    team.for_each_single(feelers, [&](int feeler) { solve_contacts(body, impulses, obstacles, feeler); });
+    for_each_held(team, body, item, [&](int point, const Source& source) {
+        solve_hold(body, impulses, obstacles, point, source);
+    });
+    team.sync();
+    lap.next(SoftStage::kNodes);
+    team.for_each_single(body.node_count, [&](int node) {
+        advance(body, node, xyz(body.trials[node]) + take_impulses(body, node), whole, duration);
+    });
+    team.sync();
+}
+
+template <class Team>
+TREADLE_INLINE void keep_extras(Team& team, const Body& body, const DeformableRecord& item,
+                                const DeformableFrame& frame) {
+    carry_over<Vector>(team, item, frame, kNodeMotion, 2 * body.node_count + 1);
+    carry_over<Foothold>(team, item, frame, kFootholds, body.slot_count());
+    carry_over<Vector>(team, item, frame, kClearings, body.hide_point_count);
+    carry_over<int>(team, item, frame, kIsMoved, 1), carry_over<int>(team, item, frame, kIsPushed, 1);
+}
+
+// strain(body, material) shares out `strain_cells`.
+template <class Team, class Strain>
+TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const DeformableFrame& frame,
+                              Strain strain) {
+    const DeformableRecord& item = record.item;
+    Body body(item, frame);
+    if (!begin_frame(team, item, frame)) return keep_extras(team, body, item, frame);
+    load(team, body, record, frame);
+    WholeMotion whole = whole_motion(team, body);
+
+    const Vector gravity = frame.gravity * item.gravity_scale;
+    const float own_speed =
+        maximum(length(whole.velocity), square_root(last_output(item, frame).status->top_speed_squared));
+    const float speed = own_speed + length(gravity) * frame.dt + obstacle_speed(item, frame);
+    const bool has_obstacles = Obstacles(item, frame, 1).any();
+    const auto [material, substeps] = pace_of(record, body, frame.dt, has_obstacles ? speed : 0.0f);
+    Obstacles obstacles(item, frame, substeps);
+    const float duration = obstacles.duration();
+    const float damping =
+        2.0f * record.damping_ratio * body.wavenumber * square_root(material.plate / record.density);
+    const int rounds = clamp(static_cast<int>(frame.dt * kRoundsInSecond + 0.5f), 1, substeps);
+    const int rounds_of_damping = maximum(rounds, substeps / kSubstepsInDamping);
+    if (team.leads()) tally(SoftCount::kSubsteps, substeps);
+
+    bool may_touch = false;
+    int dampings = 0, damped_until = 0, scoutings = 0, scouted_until = 0;
+    TREADLE_ROLLED
+    for (int substep = 0; substep < substeps; ++substep) {
+        obstacles.begin_substep(team, substep);
+        Lap lap(SoftStage::kNodes);
+        if (substep == damped_until) {
+            damped_until = substeps * ++dampings / rounds_of_damping;
+            const float seconds = (damped_until - substep) * duration;
+            if (substep) whole = whole_motion(team, body);
+            damp(team, body, whole, damping * seconds, item.damping * seconds, duration);
+            team.sync();
+        }
+        if (has_obstacles && substep == scouted_until) {
+            scouted_until = substeps * ++scoutings / rounds;
+            lap.next(SoftStage::kScouting);
+            may_touch = scout(team, body, obstacles, 2.0f * speed * (scouted_until - substep) * duration);
+        }
+        lap.next(SoftStage::kCells);
+        strain(body, material);
+        team.sync();
+        lap.next(SoftStage::kNodes);
+        if (may_touch || item.attachment_count) {
+            move_held_back(team, {body, team.members() > 1}, obstacles, whole, gravity, may_touch, lap);
+        } else {
+            team.for_each_single(body.node_count, [&](int node) {
+                advance(body, node, trial_velocity(body, node, gravity, duration), whole, duration);
+            });
+            team.sync();
+        }
+    }
+    store(team, body, obstacles, whole.centre);
+    end_frame(team, obstacles);
+}
+
+}  // namespace treadle::soft

@@ -1,0 +1,55 @@
+// Pins and attachments. Where all the corners of a given face or edge are held, so is the hide between them.
+#pragma once
+
+#include "soft/impulses.h"
+
+namespace treadle::soft {
+
+TREADLE_INLINE bool is_held(const Body& body, const DeformableRecord& item, int hide_point) {
+    if (!item.attachment_count) return false;
+    const Source source = body.sources[hide_point];
+    bool all = true;
+    TREADLE_UNROLL
+    for (int corner = 0; corner < 3; ++corner) all &= item.attachment_at(source.vertices[corner]) >= 0;
+    return all;
+}
+
+// Shares out visit(point, source), where the source names attachments.
+template <class Team, class Visit>
+TREADLE_INLINE void for_each_held(Team& team, const Body& body, const DeformableRecord& item, Visit visit) {
+    const int count = item.attachment_count;
+    if (!count) return;
+    team.for_each_single(count + body.hide_point_count, [&](int index) {
+        Source source{{index, index, index}, {1.0f, 0.0f, 0.0f}};
+        if (index >= count) {
+            if (!body.feelers[index - count].is_held) return;
+            source = body.sources[index - count];
+            TREADLE_UNROLL
+            for (int& vertex : source.vertices) vertex = item.attachment_at(vertex);
+        }
+        visit(index < count ? item.attachments[index].point : body.vertex_count + index - count, source);
+    });
+}
+
+TREADLE_INLINE void solve_hold(const Body& body, const Impulses& impulses, const Obstacles& obstacles,
+                               int point, const Source& source) {
+    const float duration = obstacles.duration(), own = impulses.inverse_mass(point);
+    // The holder shares its mass among the attachments, and the hide's points pull it too.
+    const float crowding = 1.0f + float(body.totals->held) / obstacles.item().attachment_count;
+    const int count = 1 + (source.weights[1] > 0.0f) + (source.weights[2] > 0.0f);
+    Vector gap = value_at(body, point, body.positions) * -1.0f;
+    Symmetric<float> mobility{{own, own, own}, {}};
+    TREADLE_ROLLED
+    for (int corner = 0; corner < count; ++corner) {
+        const Hold hold = obstacles.hold(source.vertices[corner]);
+        gap = add_scaled(gap, hold.position - body.origin, source.weights[corner]);
+        mobility = mobility + scaled(hold.mobility, crowding * source.weights[corner]);
+    }
+    const Vector impulse = solve(mobility, gap * (1.0f / duration) - value_at(body, point, body.trials));
+    impulses.push(point, impulse);
+    TREADLE_ROLLED
+    for (int corner = 0; corner < count; ++corner)
+        obstacles.pull(source.vertices[corner], impulse * -source.weights[corner]);
+}
+
+}  // namespace treadle::soft

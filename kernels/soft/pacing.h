@@ -1,0 +1,73 @@
+// How many substeps a frame takes, and how stiff a material they bear. A substep is explicit, so sound may
+// cross only part of a cell in it.
+#pragma once
+
+#include "soft/body.h"
+#include "soft/element.h"
+
+namespace treadle::soft {
+
+constexpr float kLead =
+    0.25f;  // substeps by which forces look ahead, which damps what the cells cannot resolve
+constexpr float kLongestMove = 0.25f;  // of a cell in a substep, near obstacles
+constexpr int kMostSubsteps = 10000;
+
+TREADLE_INLINE Material material_of(float modulus, float ratio, Vector sides) {
+    const float shear = modulus / (2.0f + 2.0f * ratio);
+    return {shear, 2.0f * shear * ratio / (1.0f - 2.0f * ratio),    modulus / (1.0f - ratio * ratio), ratio,
+            0.0f,  {1.0f / sides.x, 1.0f / sides.y, 1.0f / sides.z}};
+}
+
+// The density times the square of the least stable frequency.
+TREADLE_INLINE float demand_of(const Material& material) {
+    const Vector per = material.per_side;
+    return kStepMargin *
+           (kHeadroom * material.lame * dot(per, per) + 2.0f * material.shear * largest(by_axis(per, per)));
+}
+
+// What is too stiff for the frequency first gives up some of its Poisson's ratio, and only then its modulus.
+TREADLE_INLINE Material bearable_material(const SoftRecord& record, Vector sides, float frequency) {
+    const float most = record.density * frequency * frequency, modulus = record.youngs_modulus;
+    float high = record.poissons_ratio, low = minimum(high, kLeastRatio);
+    if (demand_of(material_of(modulus, high, sides)) <= most) return material_of(modulus, high, sides);
+    TREADLE_ROLLED
+    for (int halving = 0; halving < 12; ++halving) {
+        const float middle = 0.5f * (low + high);
+        (demand_of(material_of(modulus, middle, sides)) <= most ? low : high) = middle;
+    }
+    return material_of(modulus * minimum(1.0f, most / demand_of(material_of(modulus, low, sides))), low,
+                       sides);
+}
+
+// Of the fastest body nearby.
+TREADLE_INLINE float obstacle_speed(const DeformableRecord& item, const DeformableFrame& frame) {
+    float top = 0.0f;
+    TREADLE_ROLLED
+    for (int index = 0; index < item.work->near_count; ++index) {
+        const BodyProxy& body = frame.proxies[item.work->near[index].slot];
+        const float spin = length(body.spin);
+        top = maximum(top, length(body.velocity) + (spin > 0.0f ? spin * body.shape->outer : 0.0f));
+    }
+    return top;
+}
+
+struct Pace {
+    Material material;
+    int substeps;
+};
+
+// `speed` is that at which it may meet something.
+TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt, float speed) {
+    const float highest = minimum(maximum(record.max_frequency, record.item.frequency), kMostSubsteps / dt);
+    Material material = bearable_material(record, body.sides, highest);
+    const float wanted = maximum(maximum(record.item.frequency, speed / (kLongestMove * body.spacing)),
+                                 square_root(demand_of(material) / record.density));
+    const int substeps = maximum(1, static_cast<int>(dt * minimum(wanted, highest) - 1e-3f) + 1);
+    const float frequency = substeps / dt;
+    const float unused = maximum(0.0f, record.density * frequency * frequency - demand_of(material));
+    material.spare =
+        kHeadroom * material.lame + unused / (kStepMargin * dot(material.per_side, material.per_side));
+    return {material, substeps};
+}
+
+}  // namespace treadle::soft

@@ -1,0 +1,119 @@
+// Between a body's outputs and its working memory.
+#pragma once
+
+#include "soft/holds.h"
+#include "soft/motion.h"
+
+namespace treadle::soft {
+
+// An edit moves vertices. The nodes follow the affine map that is nearest to the change, and the rest of it
+// from their nearest vertex.
+template <class Team>
+TREADLE_INLINE void follow_edit(Team& team, const Body& body, const Vector* given, Vector offset,
+                                Row* values) {
+    Row* fit = body.totals->fits;
+    const auto change_at = [&](int vertex) {
+        return given[vertex] - offset - value_at(body, vertex, values);
+    };
+    const Vector base = change_at(0);
+    for_each_sum<32, 3>(
+        team, body.run_starts + body.run_count + 3, 1,
+        [&](int, int vertex, Vec4<float>* sums) {
+            const Vector change = change_at(vertex) - base;
+            TREADLE_UNROLL
+            for (int axis = 0; axis < 3; ++axis)
+                sums[axis] = add_scaled(sums[axis], unpack(body.fits[vertex]), pick(change, axis));
+        },
+        [&](int, const Vec4<float>* sums) {
+            TREADLE_UNROLL
+            for (int axis = 0; axis < 3; ++axis) fit[axis] = to_row(sums[axis].xyz, 0.0f);
+        });
+    team.sync();
+    team.for_each_single(body.node_count, [&](int node) {
+        const int vertex = body.nearest_vertices[node];
+        const Vector arm = xyz(body.nodes[node]) - body.rest_vertices[vertex];
+        const Vector change =
+            change_at(vertex) + Vector{dot(xyz(fit[0]), arm), dot(xyz(fit[1]), arm), dot(xyz(fit[2]), arm)};
+        body.trials[node] = to_row(xyz(values[node]) + change, values[node].w);
+    });
+    team.sync();
+    team.for_each_single(body.node_count, [&](int node) { values[node] = body.trials[node]; });
+    team.sync();
+}
+
+// It ends with a barrier.
+template <class Team>
+TREADLE_INLINE void load(Team& team, Body& body, const SoftRecord& record, const DeformableFrame& frame) {
+    const DeformableOutput& last = last_output(record.item, frame);
+    const Vector *positions = last.extra<Vector>(kNodeMotion), *velocities = positions + body.node_count;
+    const Foothold* footholds = last.extra<Foothold>(kFootholds);
+    const bool was_asleep = last.status->asleep, is_moved = *last.extra<int>(kIsMoved);
+    team.for_each_single(body.node_count, [&](int node) {
+        body.positions[node] =
+            to_row(positions[node], 1.0f / (record.density * body.volume * body.nodes[node].w));
+        body.velocities[node] = to_row(was_asleep ? Vector{} : velocities[node], 0.0f), body.sums[node] = {};
+    });
+    team.for_each_single(body.slot_count(), [&](int slot) { body.footholds[slot] = footholds[slot]; });
+    if (team.leads()) body.totals->held = 0;
+    team.sync();
+    if (is_moved) {
+        body.origin = last.positions[0] - value_at(body, 0, body.positions);
+        follow_edit(team, body, last.positions, body.origin, body.positions);
+    }
+    if (*last.extra<int>(kIsPushed)) follow_edit(team, body, last.velocities, {}, body.velocities);
+    team.for_each_single(body.feeler_count(), [&](int index) {
+        const bool is_point = index < body.hide_point_count,
+                   held = is_point && is_held(body, record.item, index);
+        if (held) add_atomically(body.totals->held, 1);
+        const Foothold* own = footholds + body.first_slot(index);
+        int contacts = 0;
+        for (int slot = 0; slot < (is_point ? kContactsOfPoint : 1); ++slot) {
+            if (own[slot].depth != 0.0f) contacts = slot + 1;
+        }
+        Feeler feeler{{}, 0.0f, is_point, held, contacts};
+        if (is_point) feeler.place = body.at_hide(index, body.positions);
+        if (is_point && !is_moved) feeler.place = feeler.place + last.extra<Vector>(kClearings)[index];
+        body.feelers[index] = feeler;
+    });
+    team.sync();
+}
+
+// The origin stays until the body has left it, since moving it rounds the nodes.
+template <class Team>
+TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacles, Vector centre) {
+    const DeformableRecord& item = obstacles.item();
+    const DeformableOutput& next = next_output(item, obstacles.frame());
+    const Vector origin = length(centre) > 0.5f * body.size ? body.origin + centre : body.origin,
+                 shift = origin - body.origin;
+    Vector *positions = next.extra<Vector>(kNodeMotion), *velocities = positions + body.node_count;
+    team.for_each_single(body.node_count, [&](int node) {
+        positions[node] = xyz(body.positions[node]) - shift, velocities[node] = xyz(body.velocities[node]);
+    });
+    if (team.leads())
+        positions[2 * body.node_count] = origin, *next.extra<int>(kIsMoved) = *next.extra<int>(kIsPushed) = 0;
+    team.for_each_single(item.point_count, [&](int point) {
+        Vector position = body.origin + value_at(body, point, body.positions);
+        // A pin holds where the last frame left its vertex, so that must not give at all.
+        if (const int attachment = item.attachment_at(point); attachment >= 0) {
+            const Hold hold = obstacles.hold(attachment);
+            if (!hold.gives_way) position = hold.position;
+        }
+        next.positions[point] = position, next.velocities[point] = value_at(body, point, body.velocities);
+    });
+    // A few vertices say little of where the body bulges, or of whether it is still.
+    Box box;
+    float top = 0.0f;
+    team.for_each_single(body.hide_point_count, [&](int point) {
+        const Vector position = body.at_hide(point, body.positions),
+                     velocity = body.at_hide(point, body.velocities);
+        const bool is_near = obstacles.any() && body.feelers[point].is_near;
+        next.extra<Vector>(kClearings)[point] = is_near ? body.feelers[point].place - position : Vector{};
+        if (!is_below(dot(velocity, velocity), kMostItemSpeed * kMostItemSpeed))
+            set_bits_atomically(next.status->failed, 1);
+        box.add(body.origin + position), top = maximum(top, dot(velocity, velocity));
+    });
+    merge_box(team, box, next.status->low, next.status->high);
+    team.raise(next.status->top_speed_squared, top);
+}
+
+}  // namespace treadle::soft
