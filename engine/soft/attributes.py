@@ -7,7 +7,7 @@ from treadle.deformable.attributes import COMMON, DeformableAttributes, result
 
 # fmt: off
 ATTRIBUTES = DeformableAttributes("SoftBody", "a soft body", "soft bodies", [
-    Setting("youngs_modulus", 1e5, "Its stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber.",
+    Setting("youngs_modulus", 1e5, "Stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber.",
             unit="Pa", low=1e-3, high=1e13),
     Setting("poissons_ratio", 0.4, "How much it bulges when it is squeezed. Near 0.5 it keeps its volume.",
             high=0.499),
@@ -17,7 +17,7 @@ ATTRIBUTES = DeformableAttributes("SoftBody", "a soft body", "soft bodies", [
             "slowest free vibration. It slows neither flight nor spin.", high=10),
     Setting("max_frequency", 12_000.0, "Substeps a second, at the most. A material that would need more is "
             "made as stiff as this bears.", unit="Hz", low=1, high=1e6),
-    Attribute("positions", "as given", "The given vertices, in their order. When they are set, the body follows "
+    Attribute("positions", "as given", "The given vertices, in order. When they are set, the body follows "
               "as nearly as its cells can.", unit="m", extent="`(n, 3)`"),
     result("normals", "Those of the vertices, by the winding of the given faces.", extent="`(n, 3)`"),
     result("mass", "Its whole mass.", unit="kg", gives="float"),

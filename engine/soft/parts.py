@@ -108,7 +108,7 @@ def _sources(hide: Points, vertices: Points, triangles: Indices) -> Array:
     """The heaviest corner comes first, and stands in for those that have no weight."""
     faces, weights, _ = nearest_on_mesh(hide, vertices, triangles)
     order = np.argsort(-weights, axis=1, kind="stable")
-    corners, weights = (np.take_along_axis(each, order, axis=1) for each in (triangles[faces], weights))
+    corners, weights = np.take_along_axis(triangles[faces], order, 1), np.take_along_axis(weights, order, 1)
     weights[weights < ON_EDGE] = 0
     sources = np.zeros(len(hide), SOURCE)
     sources["vertices"] = np.where(weights > 0, corners, corners[:, :1])

@@ -11,8 +11,8 @@ class SoftBodyAttributes:
     __slots__ = ()
 
     youngs_modulus = Accessor[float, SupportsFloat](SOFT)
-    """Its stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵.
-    Takes: 0.001 to 10¹³."""
+    """Stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵. Takes:
+    0.001 to 10¹³."""
     poissons_ratio = Accessor[float, SupportsFloat](SOFT)
     """How much it bulges when it is squeezed. Near 0.5 it keeps its volume. Default: 0.4. Takes: 0 to
     0.499."""
@@ -26,8 +26,8 @@ class SoftBodyAttributes:
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
     Hz. Default: 10⁴. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
-    """The given vertices, in their order. When they are set, the body follows as nearly as its cells can.
-    Unit: m. Default: as given. Takes: `(n, 3)`."""
+    """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
+    Default: as given. Takes: `(n, 3)`."""
     normals = Accessor[Floats, Never](SOFT)
     """Those of the vertices, by the winding of the given faces. Shape: `(n, 3)`."""
     mass = Accessor[float, Never](SOFT)
@@ -79,8 +79,8 @@ class SoftBodyBatchAttributes:
     __slots__ = ()
 
     youngs_modulus = Accessor[Doubles, Numbers](SOFT)
-    """Its stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵.
-    Takes: 0.001 to 10¹³."""
+    """Stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵. Takes:
+    0.001 to 10¹³."""
     poissons_ratio = Accessor[Doubles, Numbers](SOFT)
     """How much it bulges when it is squeezed. Near 0.5 it keeps its volume. Default: 0.4. Takes: 0 to
     0.499."""
@@ -94,8 +94,8 @@ class SoftBodyBatchAttributes:
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
     Hz. Default: 10⁴. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
-    """The given vertices, in their order. When they are set, the body follows as nearly as its cells can.
-    Unit: m. Default: as given. Takes: `(n, 3)`."""
+    """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
+    Default: as given. Takes: `(n, 3)`."""
     normals = Accessor[Floats, Never](SOFT)
     """Those of the vertices, by the winding of the given faces. Shape: `(n, 3)`."""
     mass = Accessor[Doubles, Never](SOFT)
@@ -145,8 +145,8 @@ class SoftBodyBatchAttributes:
 
 class SoftBodySettings(TypedDict, total=False):
     youngs_modulus: SupportsFloat
-    """Its stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵.
-    Takes: 0.001 to 10¹³."""
+    """Stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵. Takes:
+    0.001 to 10¹³."""
     poissons_ratio: SupportsFloat
     """How much it bulges when it is squeezed. Near 0.5 it keeps its volume. Default: 0.4. Takes: 0 to
     0.499."""
@@ -160,8 +160,8 @@ class SoftBodySettings(TypedDict, total=False):
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
     Hz. Default: 10⁴. Takes: 1 to 10⁶."""
     positions: Numbers
-    """The given vertices, in their order. When they are set, the body follows as nearly as its cells can.
-    Unit: m. Default: as given. Takes: `(n, 3)`."""
+    """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
+    Default: as given. Takes: `(n, 3)`."""
     frequency: SupportsFloat
     """Substeps a second, at the least. Unit: Hz. Default: 480. Takes: 1 to 10,000 / `max_dt`."""
     enabled: Flag
@@ -195,8 +195,8 @@ class SoftBodySettings(TypedDict, total=False):
 
 class SoftBodyBatchSettings(TypedDict, total=False):
     youngs_modulus: Numbers
-    """Its stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵.
-    Takes: 0.001 to 10¹³."""
+    """Stiffness: about 10⁴ for jelly, 10⁵ for foam and 10⁶ for soft rubber. Unit: Pa. Default: 10⁵. Takes:
+    0.001 to 10¹³."""
     poissons_ratio: Numbers
     """How much it bulges when it is squeezed. Near 0.5 it keeps its volume. Default: 0.4. Takes: 0 to
     0.499."""
@@ -210,8 +210,8 @@ class SoftBodyBatchSettings(TypedDict, total=False):
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
     Hz. Default: 10⁴. Takes: 1 to 10⁶."""
     positions: Numbers
-    """The given vertices, in their order. When they are set, the body follows as nearly as its cells can.
-    Unit: m. Default: as given. Takes: `(n, 3)`."""
+    """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
+    Default: as given. Takes: `(n, 3)`."""
     frequency: Numbers
     """Substeps a second, at the least. Unit: Hz. Default: 480. Takes: 1 to 10,000 / `max_dt`."""
     enabled: Numbers
