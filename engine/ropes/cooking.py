@@ -54,7 +54,7 @@ def rest_rotations(points: Array) -> Doubles:
 
 
 def placed_rotations(points: Array, rest: Array) -> Doubles:
-    """(ropes, n - 1, 4): frames along new `points`. The first turns from that of `rest` by the least angle."""
+    """(ropes, n - 1, 4): frames along new `points`. The first turns least from that of `rest`."""
     frames, first = rest_rotations(points)[:, :-1], rest[:, :1].astype(float)
     first = compose(_swings(rotate(first, ALONG), rotate(frames[:, :1], ALONG)), first)
     return compose(frames, compose(inverse(frames[:, :1]), first))

@@ -21,7 +21,7 @@ class RopeHandle(DeformableHandle):
 
     @property
     def strands(self) -> Floats:
-        """(strands, n, 3) for each guide of `World.add_hair`: the drawn strands, worked out when they are read."""
+        """(strands, n, 3) for each guide of `World.add_hair`, worked out when they are read."""
         strands: Floats = self._get("strands")
         return strands
 

@@ -6,7 +6,7 @@ import numpy as np
 from treadle.base.structs import POINTER, VEC3, Code, struct
 from treadle.deformable.layout import DEFORMABLE_RECORD
 
-ROPE_CONTACTS = 6
+ROPE_CONTACTS = 8
 HAIR_CONTACTS = 3
 ROPE_NODE_BYTES = 1360
 HAIR_NODE_BYTES = 628

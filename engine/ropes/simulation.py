@@ -92,7 +92,7 @@ class RopeSimulation(DeformableSimulation):
     def _reader(self, group: Group) -> Reader:
         return partial(self.get, group.identity, rows=slice(0, group.count))
 
-    def drawables(self) -> Drawables:
+    def drawables(self, *, live: bool = False) -> Drawables:
         groups = self.groups.values()
         return Drawables(
             strands=[each for group in groups for each in strands_of(group, self._reader(group))]

@@ -13,7 +13,7 @@ SHORTEST = 0.85  # of its guide. Even lengths would look like a brush
 
 
 def bind_strands(roots: Array, frames: Array, each: int) -> Records:
-    """(guides, `each`). A strand starts in its guide's part of a triangle with two of that one's neighbours."""
+    """(guides, `each`). A strand starts between its guide and two of that one's neighbours."""
     bindings = np.zeros((len(roots), each), STRAND_BINDING)
     if not each:
         return bindings

@@ -5,7 +5,7 @@
 
 namespace treadle {
 
-constexpr int kRopeContacts = 6, kHairContacts = 3;  // the most for a point and its segment
+constexpr int kRopeContacts = 8, kHairContacts = 3;  // the most for a point and its segment
 constexpr int kRopeNodeBytes = 1360, kHairNodeBytes = 628, kRopeContactBytes = 84;
 constexpr int kRopeHeaderBytes = 32;
 constexpr int kMostFastBytes =

@@ -182,12 +182,31 @@ TREADLE_INLINE void measure_stride(Team& team, const Rod<Kind>& rod) {
     team.sync();
 }
 
+// Two segments may differ in what they had room for, or in what they remember. The earlier one's memory
+// holds, and a contact that only one has listed is void: the solve needs each pair to be equal and opposite.
+template <class Kind>
+TREADLE_INLINE void pair_up(const Rod<Kind>& rod, int index) {
+    for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot) {
+        Contact& own = rod.contact(index, slot);
+        if (own.key < 0) continue;
+        const Contact* twin = nullptr;
+        for (int other = 0; other < rod.nodes[own.key].contact_count; ++other) {
+            if (rod.contact(own.key, other).key == index) twin = &rod.contact(own.key, other);
+        }
+        if (!twin) {
+            own.least_speed = -kMostItemSpeed, own.impulse = own.last_impulse = {};
+        } else if (own.key < index) {
+            own.impulse = twin->impulse * -1.0f, own.last_impulse = twin->last_impulse * -1.0f;
+        }
+    }
+}
+
 // Whether the rope touches itself.
 template <class Team, class Kind>
 TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_substep) {
     const bool meets_itself = !Kind::kIsHair && rod.record.self_collision;
     if (meets_itself) measure_stride(team, rod);
-    return rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
+    const bool touches_itself = rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];
         Listing<Kind> listing(rod, index, is_new_substep);
         if (rod.obstacles.any()) list_obstacles(rod, index, listing);
@@ -195,6 +214,8 @@ TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_subste
         node.contact_count = listing.count(), node.searched_velocity = node.velocity;
         return touches ? kTouchesItself : 0;
     });
+    if (meets_itself && touches_itself) rod.each(team, [&](int index) { pair_up(rod, index); });
+    return touches_itself;
 }
 
 // A pin may lie in an obstacle. The rope beside it cannot get out, and would pull ever harder to do so.
