@@ -1,14 +1,15 @@
 """The solver of ropes and hair."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from treadle.base.checks import read_only
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Mask
+from treadle.base.rotations import IDENTITY, compose, inverse
 from treadle.core.attribute import Shape
 from treadle.deformable.attachments import as_points
 from treadle.deformable.group import Group
@@ -65,6 +66,25 @@ class RopeSimulation(DeformableSimulation):
         return self.place(
             identity, rows, {name: as_points(name, value, shape, identity.model.point_count - 1)}
         )
+
+    def attach(
+        self,
+        identity: DeformableIdentity,
+        rows: slice,
+        points: Mask,
+        grasp: Callable[[Array], Mapping[str, Any]],
+    ) -> None:
+        """A holder's turn counts from the rest shape, so that a clamp keeps the roll that it has now."""
+        members, places = np.nonzero(points)
+        segments = members, np.minimum(places, identity.model.point_count - 2)
+        now, rest = self.get(identity, "rotations", rows)[segments], identity.model.rotations[rows][segments]
+        turns = compose(now.astype(float), inverse(rest))
+
+        def grasp_turned(positions: Array) -> Mapping[str, Any]:
+            fields = grasp(positions)
+            return {**fields, "rotation": compose(np.asarray(fields.get("rotation", IDENTITY)), turns)}
+
+        super().attach(identity, rows, points, grasp_turned)
 
     def _record(self, program: Program) -> None:
         """Short ropes and long ones have a launch each, since a GPU gives them blocks of different sizes."""

@@ -9,21 +9,23 @@
 namespace treadle::ropes {
 
 constexpr float kLeastStiffness = 50.0f, kLeastOwnStiffness = 10.0f;  // in a point's masses
-constexpr float kSinking = 0.05f;  // of the radius, under a force as large as the tension
+constexpr float kHairStiffness = 100.0f;  // it bears no loads, and single precision allows little more
+constexpr float kSinking = 0.05f;         // of the radius, under a force as large as the tension
 
 template <class Rod>
 TREADLE_INLINE float load_at(const Rod& rod, int index) {
     return maximum(rod.nodes[index].load, rod.nodes[maximum(index - 1, 0)].load);
 }
 
-template <class Rod>
-TREADLE_INLINE float stiffness_of(const Rod& rod, int index, const Contact& contact) {
+template <class Kind>
+TREADLE_INLINE float stiffness_of(const Rod<Kind>& rod, int index, const Contact& contact) {
     const float per_load = rod.step / (kSinking * rod.radius), mass = rod.nodes[index].mass;
     if (contact.key >= 0) {
         return kLeastOwnStiffness * (0.5f * (mass + rod.nodes[contact.key].mass)) +
                0.5f * per_load * maximum(load_at(rod, index), load_at(rod, contact.key));
     }
-    const float own = kLeastStiffness * mass + per_load * load_at(rod, index);
+    const float own =
+        Kind::kIsHair ? kHairStiffness * mass : kLeastStiffness * mass + per_load * load_at(rod, index);
     return own / (1.0f + own * contact.mobility);
 }
 

@@ -25,16 +25,15 @@ TREADLE_INLINE Vector after_forces(const Rod& rod, int index) {
     return add_scaled(velocity, across(wind - velocity, tangent), caught / (1.0f + caught));
 }
 
-// Hair takes its roll from the holder's whole turn, so that no error gathers in the set of its curls.
+// A holder's whole turn gives the roll, so that no error gathers. A rope's pins carry it along without twist.
 template <class Kind>
 TREADLE_INLINE void turn_clamp(const Rod<Kind>& rod, int index) {
     auto& node = rod.nodes[index];
     const DeformableRecord& item = rod.record.item;
-    const Hold hold = rod.hold(index);
+    const bool is_pin = item.attachments[item.attachment_at(index)].kind <= kOnTarget;
+    const Quaternion* rest = item.model_as<RopeModel>().rest_rotations + item.member * rod.count;
     const Quaternion turned =
-        Kind::kIsHair ? compose(hold.rotation,
-                                item.model_as<RopeModel>().rest_rotations[item.member * rod.count + index])
-                      : compose(rotation_by(hold.spin * rod.step), node.rotation);
+        is_pin && !Kind::kIsHair ? node.rotation : compose(rod.hold(index).rotation, rest[index]);
     node.rotation = aligned(turned, rod.chord(index)), node.clamp_spin = {};
 }
 

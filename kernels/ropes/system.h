@@ -80,7 +80,8 @@ TREADLE_INLINE void weigh_point(const Rod<Kind>& rod, int index, bool is_first) 
         node.mobility = mobility, node.drift = mobility * impulse.linear;
         const Symmetric<Number> lost =
             seen_along(mobility, coupling.columns[0], coupling.columns[1], coupling.columns[2]);
-        inertia = {inertia.diagonal - lost.diagonal, inertia.off - lost.off};
+        inertia = isotropic(kRegularity<Number> * trace(inertia)) +
+                  Symmetric<Number>{inertia.diagonal - lost.diagonal, inertia.off - lost.off};
         impulse.angular = impulse.angular - coupling.transposed_times(node.drift);
     }
     for_entries([&](int row, int column) TREADLE_INLINE_LAMBDA {

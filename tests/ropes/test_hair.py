@@ -16,7 +16,7 @@ def world(device):
 
 @pytest.mark.parametrize(("points", "dt"), [(8, 1 / 60), (32, 1 / 30), (80, 1 / 60)])
 def test_hair_keeps_its_length_and_stays_out_of_a_moving_head(world, points, dt):
-    locks = hair(world, 24, points, 4)
+    locks = hair(world, 24, points, 0)
     head = world.bodies[0]
 
     def measure():
@@ -27,7 +27,12 @@ def test_hair_keeps_its_length_and_stays_out_of_a_moving_head(world, points, dt)
     assert stretch.max() < 0.02
     assert lowest.min() > -0.001
     assert roots.max() < 0.001
-    assert np.linalg.norm(locks.strands - head.position, axis=-1).min() > 0.8 * HEAD_RADIUS
+
+
+def test_strands_do_not_cut_through_the_head_at_a_parting(world):
+    locks = hair(world, 150, 12, 6)
+    run(world, 0.5)
+    assert np.linalg.norm(locks.strands - world.bodies[0].position, axis=-1).min() > 0.9 * HEAD_RADIUS
 
 
 def test_curls_turn_with_the_head(world):

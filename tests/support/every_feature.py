@@ -5,13 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from support import levels, rigs, short_scenes
+from support import levels, rigs, ropes, short_scenes
 from support.cloth import box_mesh, irregular
 from support.features import SETUPS
 from support.surfaces import SURFACE_SCENES
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
 from treadle.apps.scenes.game import Game
+from treadle.apps.scenes.ropes import hair
 
 
 def played(world):
@@ -92,11 +93,20 @@ def decked(world):
     world.add_body(Box(0.2), (7, 0.7, 0), kind="kinematic", velocity=(0, -0.3, 0))
 
 
+def roped(world):
+    """Ropes in shared memory and out of it, one of which touches itself, and hair."""
+    ropes.knotted(world)
+    ropes.slung(world, 24, (100, 20), target_length=2.5, breaking_tension=900)
+    hair(world, 6, 12, 2)
+
+
 SCENES = {
     "dressed": (partial(short_scenes.dressed, frames=30), 15),
     "furnished": (partial(short_scenes.furnished, frames=16), 15),
     **{fill.__name__: (fill, 15) for fill in (played, windy, soft, netted)},
-    **{fill.__name__: (fill, 60) for fill in (coupled, in_an_open_box, hulls, jointed, thrown, decked)},
+    **{
+        fill.__name__: (fill, 60) for fill in (coupled, in_an_open_box, hulls, roped, jointed, thrown, decked)
+    },
     **{name: (partial(add, fabric=Fabric.grid(16, 16, pinned="back")), 30) for name, add in SETUPS.items()},
     **{
         name: (getattr(short_scenes, name), 6) for name in ("poured", "peopled", "crumpled", "woken", "tiled")
