@@ -13,9 +13,9 @@ ATTRIBUTES = DeformableAttributes("SoftBody", "a soft body", "soft bodies", [
             high=0.499),
     Setting("density", 1000.0, "Its mass is this times the volume that its mesh encloses.", unit="kg/m³",
             low=1e-3, high=1e6),
-    Setting("damping_ratio", 0.1, "How fast it stops wobbling: about the share of critical damping of its "
-            "slowest free vibration. It slows neither flight nor spin.", high=10),
-    Setting("max_frequency", 12_000.0, "Substeps a second, at the most. A material that would need more is "
+    Setting("damping_ratio", 0.2, "How fast it stops wobbling: about the share of critical damping of its "
+            "slowest free vibration. It slows neither flight nor spin.", high=1),
+    Setting("max_frequency", 15_000.0, "Substeps a second, at the most. A material that would need more is "
             "made as stiff as this bears.", unit="Hz", low=1, high=1e6),
     Attribute("positions", "as given", "The given vertices, in order. When they are set, the body follows "
               "as nearly as its cells can.", unit="m", extent="`(n, 3)`"),

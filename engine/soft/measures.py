@@ -6,7 +6,7 @@ import numpy as np
 
 from treadle.base.exact import dots_of
 from treadle.base.hints import Array, Doubles
-from treadle.soft.layout import HEADROOM, LEAST_RATIO, STEP_MARGIN
+from treadle.soft.layout import HEADROOM, LEAST_RATIO, STEP_MARGIN, STIFFENING
 from treadle.soft.model import SoftBodyModel
 
 Read = Callable[[str], Array]  # an array of some bodies, by its name
@@ -44,9 +44,8 @@ def _effective_modulus(model: SoftBodyModel, read: Read) -> Doubles:
     ratio, per = np.minimum(read("poissons_ratio"), LEAST_RATIO), 1 / model.cage.grid.sides
     demand = (HEADROOM * ratio / (1 - 2 * ratio) * dots_of(per, per) + per.max() ** 2) / (1 + ratio)
     frequency = np.maximum(read("max_frequency"), read("frequency")).astype(float)
-    return np.asarray(
-        np.minimum(read("youngs_modulus"), read("density") * frequency**2 / (STEP_MARGIN * demand))
-    )
+    density = read("density") / (1 + STIFFENING * read("damping_ratio"))
+    return np.asarray(np.minimum(read("youngs_modulus"), density * frequency**2 / (STEP_MARGIN * demand)))
 
 
 MEASURES: dict[str, Callable[[SoftBodyModel, Read], Doubles]] = {

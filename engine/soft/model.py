@@ -36,7 +36,9 @@ class SoftBodyModel(Model):
         arms = product(self._parts["nodes"][:, :3].astype(float), cage.grid.axes)
         centre = cage.grid.in_space(cage.nodes[:1]) - arms[:1]
         nodes = rotate(rotations, arms[None])
-        motion = np.concatenate([nodes, 0 * nodes, rotate(rotations, centre[None]) + offsets], axis=1)
+        motion = np.concatenate(
+            [nodes, 0 * nodes, 0 * nodes, rotate(rotations, centre[None]) + offsets], axis=1
+        )
         points, faces = int(self.sizes["hide_point_count"]), len(cage.hide_faces)
         self._feelers, self._slots = points + faces, layout.CONTACTS_OF_POINT * points + faces
         self._extras = {
@@ -59,7 +61,7 @@ class SoftBodyModel(Model):
     @property
     def scratch_bytes(self) -> int:
         """As a Body in kernels/soft/body.h lays it out."""
-        rows = 4 * self.node_count + 8 * int(self.sizes["cell_count"]) + 4 * int(self.sizes["run_count"])
+        rows = 5 * self.node_count + 8 * int(self.sizes["cell_count"]) + 4 * int(self.sizes["run_count"])
         return (
             layout.SOFT_TOTALS.itemsize
             + ROW_BYTES * rows
@@ -76,7 +78,7 @@ class SoftBodyModel(Model):
     def nodes_in(self, motion: Array) -> tuple[Doubles, Doubles]:
         """The nodes' positions in the world and their velocities, from the extra `node_motion`."""
         motion, count = motion.astype(float), self.node_count
-        return motion[..., :count, :] + motion[..., -1:, :], motion[..., count:-1, :]
+        return motion[..., :count, :] + motion[..., -1:, :], motion[..., count : 2 * count, :]
 
     def write(self) -> Tree:
         return {

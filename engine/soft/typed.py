@@ -21,10 +21,10 @@ class SoftBodyAttributes:
     10⁶."""
     damping_ratio = Accessor[float, SupportsFloat](SOFT)
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
-    neither flight nor spin. Default: 0.1. Takes: 0 to 10."""
+    neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency = Accessor[float, SupportsFloat](SOFT)
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 10⁴. Takes: 1 to 10⁶."""
+    Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -89,10 +89,10 @@ class SoftBodyBatchAttributes:
     10⁶."""
     damping_ratio = Accessor[Doubles, Numbers](SOFT)
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
-    neither flight nor spin. Default: 0.1. Takes: 0 to 10."""
+    neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency = Accessor[Doubles, Numbers](SOFT)
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 10⁴. Takes: 1 to 10⁶."""
+    Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -155,10 +155,10 @@ class SoftBodySettings(TypedDict, total=False):
     10⁶."""
     damping_ratio: SupportsFloat
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
-    neither flight nor spin. Default: 0.1. Takes: 0 to 10."""
+    neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency: SupportsFloat
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 10⁴. Takes: 1 to 10⁶."""
+    Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -205,10 +205,10 @@ class SoftBodyBatchSettings(TypedDict, total=False):
     10⁶."""
     damping_ratio: Numbers
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
-    neither flight nor spin. Default: 0.1. Takes: 0 to 10."""
+    neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency: Numbers
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 10⁴. Takes: 1 to 10⁶."""
+    Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""

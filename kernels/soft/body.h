@@ -48,6 +48,7 @@ struct Body : SoftModel, SoftSizes {
     SoftTotals* totals;
     Row *positions, *velocities;  // the first has the inverse mass
     Row* trials;                  // the velocities before contacts and holds
+    Row* memories;                // of the recent motion, but for the whole body's
     Row* leads;                   // the positions a little ahead, where the forces are taken
     Row *gradients, *run_sums;
     NodeSums* sums;
@@ -61,13 +62,13 @@ struct Body : SoftModel, SoftSizes {
         : SoftModel(item.model_as<SoftModel>()), SoftSizes(sizes) {
         totals = static_cast<SoftTotals*>(item.scratch);
         positions = reinterpret_cast<Row*>(totals + 1), velocities = positions + node_count;
-        trials = velocities + node_count, leads = trials + node_count;
+        trials = velocities + node_count, memories = trials + node_count, leads = memories + node_count;
         gradients = leads + node_count, run_sums = gradients + 8 * cell_count;
         sums = reinterpret_cast<NodeSums*>(run_sums + 4 * run_count);
         feelers = reinterpret_cast<Feeler*>(sums + node_count);
         contacts = reinterpret_cast<StoredContact*>(feelers + feeler_count());
         footholds = next_output(item, frame).extra<Foothold>(kFootholds);
-        origin = last_output(item, frame).extra<Vector>(kNodeMotion)[2 * node_count];
+        origin = last_output(item, frame).extra<Vector>(kNodeMotion)[3 * node_count];
         spacing = largest(sides);
     }
 

@@ -31,34 +31,54 @@ TREADLE_INLINE void find_contacts(const Body& body, const Impulses& impulses, co
                                       : feel_face(body, obstacles, face);
     for (int gone = count; gone < feeler.contacts; ++gone) body.footholds[body.first_slot(index) + gone] = {};
     feeler.contacts = count;
+    for (int slot = body.first_slot(index), end = slot + count; slot < end; ++slot) {
+        const ObstacleContact& contact = body.contacts[slot].contact;
+        if (contact.inverse_mass > 0.0f)
+            add_atomically(obstacles.item().work->pushed[contact.obstacle].contacts, 1);
+    }
     if (count)
         for_each_bearer(body, index, [&](int point, float share) { impulses.claim(point, share * count); });
 }
 
-// The obstacle's velocity as the last substep left it.
-TREADLE_INLINE Vector earlier_velocity(const Obstacles& obstacles, const ObstacleContact& contact) {
-    const DeformableWork& work = *obstacles.item().work;
-    if (contact.inverse_mass == 0.0f || contact.obstacle < 0 || contact.obstacle >= work.pushed_count)
-        return contact.velocity;
-    const PushedBody& copy = work.pushed[contact.obstacle];
-    return add_scaled(contact.velocity,
-                      copy.drift + cross(copy.spin_drift, contact.point - copy.after.centre),
-                      -obstacles.duration());
-}
+// How the obstacle gives way.
+struct Give {
+    PushedBody* copy;  // null if it does not
+    const BodyProxy* proxy;
+    Symmetric<float> mobility;  // with the share of its mass that one contact meets
+    Vector last_velocity;       // as the last substep left it
 
-// How far the two have to move apart. `move` is the point's over the obstacle in this substep, were it not
-// for contacts, and `last_move` that of the last.
-TREADLE_INLINE Vector correction_of(const ObstacleContact& contact, Vector move, Vector last_move,
-                                    float escape, Foothold& foothold) {
+    TREADLE_INLINE Give(const Obstacles& obstacles, const ObstacleContact& contact)
+        : copy(nullptr), proxy(nullptr), mobility{}, last_velocity(contact.velocity) {
+        if (contact.inverse_mass == 0.0f) return;
+        copy = obstacles.item().work->pushed + contact.obstacle,
+        proxy = obstacles.frame().proxies + copy->slot;
+        mobility = scaled(mobility_at(*copy, *proxy, contact.point), float(copy->holds + copy->contacts));
+        const Vector drift = copy->drift + cross(copy->spin_drift, contact.point - copy->after.centre);
+        last_velocity = add_scaled(last_velocity, drift, -obstacles.duration());
+    }
+
+    TREADLE_INLINE float along(Vector direction) const { return dot(direction, mobility * direction); }
+
+    TREADLE_INLINE void push(Vector point, Vector impulse) const {
+        if (copy) add_push(*copy, *proxy, impulse, cross(point - copy->after.centre, impulse), 0.0f);
+    }
+};
+
+// The impulse on the hide, times the substep's duration. `move` is its move over the obstacle in this
+// substep, were it not for contacts, `last_move` that of the last, and `own` its inverse mass.
+TREADLE_INLINE Vector push_of(const ObstacleContact& contact, const Give& give, float own, Vector move,
+                              Vector last_move, float escape, Foothold& foothold) {
     const Vector normal = contact.normal;
     const auto across = [&](Vector a) { return add_scaled(a, normal, -dot(a, normal)); };
     const float depth = clamp(magnitude(foothold.depth) - dot(move, normal) + escape, 0.0f, contact.depth);
     const Vector strayed = foothold.depth > 0.0f ? across(foothold.strayed + last_move) : Vector{};
     const Vector slip = across(move) + strayed;
-    const float most = contact.friction * depth, squared = dot(slip, slip);
-    const bool sticks = squared <= most * most;
-    foothold = {strayed, sticks ? depth : -depth};
-    return normal * depth - (sticks ? slip : slip * (most / square_root(squared)));
+    const float distance = length(slip);
+    const Vector way = slip * ratio_or_zero(1.0f, distance);
+    const float pressing = depth / (own + give.along(normal)), holding = distance / (own + give.along(way));
+    const float most = contact.friction * pressing;
+    foothold = {strayed, holding <= most ? depth : -depth};
+    return normal * pressing - way * minimum(holding, most);
 }
 
 TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, const Obstacles& obstacles,
@@ -73,15 +93,16 @@ TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, c
         last = add_scaled(last, value_at(body, point, body.velocities), share);
         own += share * impulses.inverse_mass(point);
     });
+    const int first = body.first_slot(index), end = first + count;
     TREADLE_ROLLED
-    for (int slot = body.first_slot(index), end = slot + count; slot < end; ++slot) {
-        ObstacleContact contact = body.contacts[slot].contact;
-        contact.own_inverse_mass = own;
-        const Vector correction = correction_of(contact, (trial - contact.velocity) * duration,
-                                                (last - earlier_velocity(obstacles, contact)) * duration,
-                                                kEscapeSpeed * body.spacing * duration, body.footholds[slot]);
-        const Vector impulse = correction * (1.0f / ((own + contact.inverse_mass) * duration));
-        obstacles.push(contact, impulse * -1.0f), total = total + impulse;
+    for (int slot = first; slot < end; ++slot) {
+        const ObstacleContact& contact = body.contacts[slot].contact;
+        const Give give(obstacles, contact);
+        const Vector impulse = push_of(contact, give, own, (trial - contact.velocity) * duration,
+                                       (last - give.last_velocity) * duration,
+                                       kEscapeSpeed * body.spacing * duration, body.footholds[slot]) *
+                               (1.0f / duration);
+        give.push(contact.point, impulse * -1.0f), total = total + impulse;
     }
     for_each_bearer(body, index, [&](int point, float share) { impulses.push(point, total * share); });
 }

@@ -3,13 +3,13 @@
 
 #include "core/laps.h"
 #include "soft/contacts.h"
+#include "soft/stands.h"
 #include "soft/timing.h"
 #include "soft/transfer.h"
 
 namespace treadle::soft {
 
-constexpr float kRoundsInSecond = 120.0f;  // of scouting and of damping
-constexpr int kSubstepsInDamping = 8;      // or a stiff body's whole bounce would pass between two
+constexpr float kRoundsInSecond = 120.0f;  // each scouts, and measures the body's spin
 constexpr float kLeastMargin = 0.15f;      // in cells
 
 // Marks the feelers that may touch something in the round, and returns whether there are any. It ends with a
@@ -30,7 +30,7 @@ TREADLE_INLINE bool scout(Team& team, const Body& body, const Obstacles& obstacl
 // With the cells' gradients made. It ends with a barrier.
 template <class Team>
 TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const Obstacles& obstacles,
-                                   const WholeMotion& whole, Vector gravity, bool may_touch, Lap& lap) {
+                                   const Damping& damping, Vector gravity, bool may_touch, Lap& lap) {
     const Body& body = impulses.body;
     const DeformableRecord& item = obstacles.item();
     const float duration = obstacles.duration();
@@ -52,7 +52,7 @@ TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const O
     team.sync();
     lap.next(SoftStage::kNodes);
     team.for_each_single(body.node_count, [&](int node) {
-        advance(body, node, xyz(body.trials[node]) + take_impulses(body, node), whole, duration);
+        advance(body, node, xyz(body.trials[node]) + take_impulses(body, node), damping);
     });
     team.sync();
 }
@@ -60,7 +60,7 @@ TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const O
 template <class Team>
 TREADLE_INLINE void keep_extras(Team& team, const Body& body, const DeformableRecord& item,
                                 const DeformableFrame& frame) {
-    carry_over<Vector>(team, item, frame, kNodeMotion, 2 * body.node_count + 1);
+    carry_over<Vector>(team, item, frame, kNodeMotion, 3 * body.node_count + 1);
     carry_over<Foothold>(team, item, frame, kFootholds, body.slot_count());
     carry_over<Vector>(team, item, frame, kClearings, body.hide_point_count);
     carry_over<int>(team, item, frame, kIsMoved, 1), carry_over<int>(team, item, frame, kIsPushed, 1);
@@ -74,7 +74,7 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     Body body(item, frame);
     if (!begin_frame(team, item, frame)) return keep_extras(team, body, item, frame);
     load(team, body, record, frame);
-    WholeMotion whole = whole_motion(team, body);
+    const WholeMotion whole = whole_motion(team, body);
 
     const Vector gravity = frame.gravity * item.gravity_scale;
     const float own_speed =
@@ -84,44 +84,45 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     const auto [material, substeps] = pace_of(record, body, frame.dt, has_obstacles ? speed : 0.0f);
     Obstacles obstacles(item, frame, substeps);
     const float duration = obstacles.duration();
-    const float damping =
-        2.0f * record.damping_ratio * body.wavenumber * square_root(material.plate / record.density);
+    Damping damping{
+        whole, duration, stiffening_of(record),
+        decayed(duration * body.wavenumber * square_root(material.plate / record.density) / kMemory),
+        decayed(duration * item.damping)};
     const int rounds = clamp(static_cast<int>(frame.dt * kRoundsInSecond + 0.5f), 1, substeps);
-    const int rounds_of_damping = maximum(rounds, substeps / kSubstepsInDamping);
     if (team.leads()) tally(SoftCount::kSubsteps, substeps);
+    choose_stands(team, item, frame, body.origin + whole.centre);
+    take_leads(team, body, damping);
+    team.sync();
 
     bool may_touch = false;
-    int dampings = 0, damped_until = 0, scoutings = 0, scouted_until = 0;
+    int round = 0, round_end = 0;
     TREADLE_ROLLED
     for (int substep = 0; substep < substeps; ++substep) {
         obstacles.begin_substep(team, substep);
         Lap lap(SoftStage::kNodes);
-        if (substep == damped_until) {
-            damped_until = substeps * ++dampings / rounds_of_damping;
-            const float seconds = (damped_until - substep) * duration;
-            if (substep) whole = whole_motion(team, body);
-            damp(team, body, whole, damping * seconds, item.damping * seconds, duration);
-            team.sync();
-        }
-        if (has_obstacles && substep == scouted_until) {
-            scouted_until = substeps * ++scoutings / rounds;
+        if (substep == round_end) {
+            round_end = substeps * ++round / rounds;
+            if (substep) damping.whole = whole_motion(team, body);
             lap.next(SoftStage::kScouting);
-            may_touch = scout(team, body, obstacles, 2.0f * speed * (scouted_until - substep) * duration);
+            if (has_obstacles)
+                may_touch = scout(team, body, obstacles, 2.0f * speed * (round_end - substep) * duration);
         }
         lap.next(SoftStage::kCells);
         strain(body, material);
         team.sync();
         lap.next(SoftStage::kNodes);
         if (may_touch || item.attachment_count) {
-            move_held_back(team, {body, team.members() > 1}, obstacles, whole, gravity, may_touch, lap);
+            move_held_back(team, {body, team.members() > 1}, obstacles, damping, gravity, may_touch, lap);
         } else {
             team.for_each_single(body.node_count, [&](int node) {
-                advance(body, node, trial_velocity(body, node, gravity, duration), whole, duration);
+                advance(body, node, trial_velocity(body, node, gravity, duration), damping);
             });
             team.sync();
         }
     }
     store(team, body, obstacles, whole.centre);
+    if (item.work->pushed_count) team.sync();
+    load_stands(team, obstacles);
     end_frame(team, obstacles);
 }
 

@@ -14,11 +14,12 @@ constexpr int kContactBytes = 128;
 constexpr float kStepMargin =
     1.75f;                          // on the square of the frequency, for damping and for partly filled cells
 constexpr float kHeadroom = 1.15f;  // for the stiffness of the volume, which grows as a cell deforms
+constexpr float kStiffening = 5.0f;   // that damping adds in quick motion, for a damping ratio of 1
 constexpr float kLeastRatio = 0.25f;  // to which the frequency may limit Poisson's
 
-// The first has the nodes' positions, their velocities, and the origin that the positions are measured from.
-// A clearing leads from a point of the hide to its last place that was clear of everything. The last two say
-// whether the user has set the vertices' positions or velocities.
+// The first has the nodes' positions, their velocities, their memories of those, and the origin that the
+// positions are measured from. A clearing leads from a point of the hide to its last place that was clear of
+// everything. The last two say whether the user has set the vertices' positions or velocities.
 enum SoftExtra : int { kNodeMotion, kFootholds, kClearings, kIsMoved, kIsPushed };
 
 // What a contact remembers of the last substep.

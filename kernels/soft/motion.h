@@ -51,25 +51,35 @@ TREADLE_INLINE WholeMotion whole_motion(Team& team, const Body& body) {
     return {base + x, base_velocity + v, solve(inertia, xyz(moments[2]) - cross(x, v))};
 }
 
-// Forces that look ahead are a viscosity. The body's spin is left out, or they would slow it.
-TREADLE_INLINE Row lead_of(Vector position, Vector velocity, const WholeMotion& whole, float duration) {
-    return to_row(add_scaled(position, velocity - whole.at(position), kLead * duration), 0.0f);
-}
+// The forces are taken a little ahead of the positions, which damps them. A short lead on the velocity does
+// so for the quickest vibrations. For slow ones that would be unstable, so the nodes also lead by a fading
+// memory of their motion, which makes a standard linear solid. The whole body's motion is left out, or it
+// would slow.
+struct Damping {
+    WholeMotion whole;
+    float duration;
+    float stiffening;  // the share that the memory adds to the stiffness
+    float remembered;  // the share of the memory that a substep keeps
+    float kept;        // and of the velocity
+
+    TREADLE_INLINE Row lead(Vector position, Vector relative_velocity, Vector memory) const {
+        return to_row(position + add_scaled(memory * stiffening, relative_velocity,
+                                            kLead * (1.0f + stiffening) * duration),
+                      0.0f);
+    }
+};
 
 // What remains after so many time constants.
 TREADLE_INLINE float decayed(float constants) {
     return 1.0f / (1.0f + constants * (1.0f + 0.5f * constants));
 }
 
-// `inner` damps all motion but the whole's, and `outer` all.
 template <class Team>
-TREADLE_INLINE void damp(Team& team, const Body& body, const WholeMotion& whole, float inner, float outer,
-                         float duration) {
+TREADLE_INLINE void take_leads(Team& team, const Body& body, const Damping& damping) {
     team.for_each_single(body.node_count, [&](int node) {
-        const Vector position = xyz(body.positions[node]), own = xyz(body.velocities[node]);
-        const Vector velocity = lerp(own, whole.at(position), 1.0f - decayed(inner)) * decayed(outer);
-        body.velocities[node] = to_row(velocity, 0.0f),
-        body.leads[node] = lead_of(position, velocity, whole, duration);
+        const Vector position = xyz(body.positions[node]);
+        body.leads[node] = damping.lead(position, xyz(body.velocities[node]) - damping.whole.at(position),
+                                        xyz(body.memories[node]));
     });
 }
 
@@ -101,12 +111,15 @@ TREADLE_INLINE Vector trial_velocity(const Body& body, int node, Vector gravity,
                       duration);
 }
 
-TREADLE_INLINE void advance(const Body& body, int node, Vector velocity, const WholeMotion& whole,
-                            float duration) {
+TREADLE_INLINE void advance(const Body& body, int node, Vector velocity, const Damping& damping) {
     const Vec4<float> start = unpack(body.positions[node]);
-    const Vector position = add_scaled(start.xyz, velocity, duration);
-    body.positions[node] = to_row(position, start.w), body.velocities[node] = to_row(velocity, 0.0f);
-    body.leads[node] = lead_of(position, velocity, whole, duration);
+    const Vector position = add_scaled(start.xyz, velocity, damping.duration);
+    const Vector relative = velocity - damping.whole.at(start.xyz), old = xyz(body.memories[node]);
+    const Vector memory =
+        add_scaled(old, relative + cross(damping.whole.spin, old), damping.duration) * damping.remembered;
+    body.positions[node] = to_row(position, start.w),
+    body.velocities[node] = to_row(velocity * damping.kept, 0.0f);
+    body.memories[node] = to_row(memory, 0.0f), body.leads[node] = damping.lead(position, relative, memory);
 }
 
 }  // namespace treadle::soft

@@ -10,7 +10,15 @@ namespace treadle::soft {
 constexpr float kLead =
     0.25f;  // substeps by which forces look ahead, which damps what the cells cannot resolve
 constexpr float kLongestMove = 0.25f;  // of a cell in a substep, near obstacles
+constexpr float kMemory = 0.6f;        // for damping, in radians of the slowest vibration
 constexpr int kMostSubsteps = 10000;
+
+TREADLE_INLINE float stiffening_of(const SoftRecord& record) { return kStiffening * record.damping_ratio; }
+
+// The density that would need the same frequency without damping.
+TREADLE_INLINE float bearing_density(const SoftRecord& record) {
+    return record.density / (1.0f + stiffening_of(record));
+}
 
 TREADLE_INLINE Material material_of(float modulus, float ratio, Vector sides) {
     const float shear = modulus / (2.0f + 2.0f * ratio);
@@ -27,7 +35,7 @@ TREADLE_INLINE float demand_of(const Material& material) {
 
 // What is too stiff for the frequency first gives up some of its Poisson's ratio, and only then its modulus.
 TREADLE_INLINE Material bearable_material(const SoftRecord& record, Vector sides, float frequency) {
-    const float most = record.density * frequency * frequency, modulus = record.youngs_modulus;
+    const float most = bearing_density(record) * frequency * frequency, modulus = record.youngs_modulus;
     float high = record.poissons_ratio, low = minimum(high, kLeastRatio);
     if (demand_of(material_of(modulus, high, sides)) <= most) return material_of(modulus, high, sides);
     TREADLE_ROLLED
@@ -61,10 +69,10 @@ TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt
     const float highest = minimum(maximum(record.max_frequency, record.item.frequency), kMostSubsteps / dt);
     Material material = bearable_material(record, body.sides, highest);
     const float wanted = maximum(maximum(record.item.frequency, speed / (kLongestMove * body.spacing)),
-                                 square_root(demand_of(material) / record.density));
+                                 square_root(demand_of(material) / bearing_density(record)));
     const int substeps = maximum(1, static_cast<int>(dt * minimum(wanted, highest) - 1e-3f) + 1);
     const float frequency = substeps / dt;
-    const float unused = maximum(0.0f, record.density * frequency * frequency - demand_of(material));
+    const float unused = maximum(0.0f, bearing_density(record) * frequency * frequency - demand_of(material));
     material.spare =
         kHeadroom * material.lame + unused / (kStepMargin * dot(material.per_side, material.per_side));
     return {material, substeps};

@@ -52,6 +52,8 @@ TREADLE_INLINE void load(Team& team, Body& body, const SoftRecord& record, const
         body.positions[node] =
             to_row(positions[node], 1.0f / (record.density * body.volume * body.nodes[node].w));
         body.velocities[node] = to_row(was_asleep ? Vector{} : velocities[node], 0.0f), body.sums[node] = {};
+        body.memories[node] =
+            to_row(was_asleep || is_moved ? Vector{} : velocities[body.node_count + node], 0.0f);
     });
     team.for_each_single(body.slot_count(), [&](int slot) { body.footholds[slot] = footholds[slot]; });
     if (team.leads()) body.totals->held = 0;
@@ -88,9 +90,10 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
     Vector *positions = next.extra<Vector>(kNodeMotion), *velocities = positions + body.node_count;
     team.for_each_single(body.node_count, [&](int node) {
         positions[node] = xyz(body.positions[node]) - shift, velocities[node] = xyz(body.velocities[node]);
+        velocities[body.node_count + node] = xyz(body.memories[node]);
     });
     if (team.leads())
-        positions[2 * body.node_count] = origin, *next.extra<int>(kIsMoved) = *next.extra<int>(kIsPushed) = 0;
+        positions[3 * body.node_count] = origin, *next.extra<int>(kIsMoved) = *next.extra<int>(kIsPushed) = 0;
     team.for_each_single(item.point_count, [&](int point) {
         Vector position = body.origin + value_at(body, point, body.positions);
         // A pin holds where the last frame left its vertex, so that must not give at all.

@@ -1,0 +1,66 @@
+// Stands: dynamic bodies that a soft body rests on, and that something else holds up. A soft body cannot see
+// what that is, and would drive its copy of a light plank through the table. So a stand does not give way
+// within a frame, and takes its load as a steady force in the next.
+#pragma once
+
+#include "deformable/near_bodies.h"
+#include "soft/body.h"
+
+namespace treadle::soft {
+
+constexpr float kStandShare = 0x1p-12f;  // of a push, by which a stand's copy moves
+constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press it into its support
+
+TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre) {
+    if (!body.is_supported) return false;
+    const Vector down = unit_or_zero(body.free_fall);
+    if (dot(last_load.linear, down) > 0.5f * length(last_load.linear)) return true;
+    const Vector place = unrotate(body.rotation, centre - body.centre) + body.shape->centre;
+    return dot(rotate(body.rotation, surface_of(*body.shape, place, kLargestFloat).xyz), down) < -0.5f;
+}
+
+// Before the first substep. `centre` is the soft body's.
+template <class Team>
+TREADLE_INLINE void choose_stands(Team& team, const DeformableRecord& item, const DeformableFrame& frame,
+                                  Vector centre) {
+    team.for_each_single(item.work->pushed_count, [&](int index) {
+        PushedBody& copy = item.work->pushed[index];
+        if (is_stand(frame.proxies[copy.slot], last_load_on(item, frame, copy.slot), centre))
+            copy.sharers = kStandShare, copy.drift = copy.spin_drift = {};
+    });
+}
+
+// Rewrites the copy so that it hands over a limited load, and no displacement. The load goes only half way
+// from the last, since a body is kicked by the change: what remains then holds it down.
+TREADLE_OUTLINE void ease_load(PushedBody& copy, const BodyProxy& body, const BodyLoad& last,
+                               float duration) {
+    finish_substep(copy, body, duration);
+    BodyDelta& delta = copy.delta;
+    const float seconds = delta.seconds, rate = 1.0f / (seconds * kStandShare);
+    const float asked = rate * (length(delta.velocity) + length(delta.spin) * body.shape->inner);
+    const float most = kMostStandLoad * length(body.free_fall),
+                scale = asked > most ? rate * most / asked : rate;
+    const Vector velocity = lerp(last.linear, delta.velocity * scale, 0.5f) * seconds,
+                 spin = lerp(last.angular, delta.spin * scale, 0.5f) * seconds;
+    // The hand-over finishes one more substep, and takes half of that back.
+    const auto moved = [&](Vector steady, Vector speed) {
+        return (steady * (seconds * seconds) - speed * duration) * 0.5f;
+    };
+    delta = {{}, velocity, spin, moved(last.linear, velocity), moved(last.angular, spin), seconds - duration};
+    copy.sharers = 1.0f, copy.contacts = copy.last_contacts;
+}
+
+// After the last substep's barrier.
+template <class Team>
+TREADLE_INLINE void load_stands(Team& team, const Obstacles& obstacles) {
+    const DeformableRecord& item = obstacles.item();
+    const DeformableFrame& frame = obstacles.frame();
+    team.for_each_single(item.work->pushed_count, [&](int index) {
+        PushedBody& copy = item.work->pushed[index];
+        if (copy.sharers == kStandShare)
+            ease_load(copy, frame.proxies[copy.slot], last_load_on(item, frame, copy.slot),
+                      obstacles.duration());
+    });
+}
+
+}  // namespace treadle::soft
