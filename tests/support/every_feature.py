@@ -8,6 +8,7 @@ import numpy as np
 from support import levels, rigs, ropes, short_scenes
 from support.cloth import box_mesh, irregular
 from support.features import SETUPS
+from support.soft import jellies
 from support.surfaces import SURFACE_SCENES
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
@@ -112,6 +113,7 @@ SCENES = {
         name: (getattr(short_scenes, name), 6) for name in ("poured", "peopled", "crumpled", "woken", "tiled")
     },
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
+    "jellies": (jellies, 15),
     "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),

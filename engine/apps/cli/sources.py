@@ -11,6 +11,7 @@ from treadle.apps.cli.saved import SavedWorld, is_saved_world
 from treadle.apps.scenes import STANDARD
 from treadle.apps.scenes.ropes import WITH_ROPES
 from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
+from treadle.apps.scenes.soft import WITH_SOFT_BODIES
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
@@ -23,6 +24,7 @@ BUILT_IN: dict[str, Callable[[World], object]] = {
     **WITH_BODIES,
     **WITH_SURFACES,
     **WITH_ROPES,
+    **WITH_SOFT_BODIES,
 }
 DROP_SHARE = 0.25  # of a mesh's size: how far above the floor an unpinned one starts
 MESH_OPTIONS = ("scale", "pin", "mesh", "up", "no_weld")
