@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from treadle.base.checks import read_only
+from treadle.base.checks import as_count, read_only
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array
 from treadle.base.limits import MAX_FRAME_SECONDS, MIN_FRAME_SECONDS
 from treadle.characters.simulation import DressedSimulation
 from treadle.core.environment import ENVIRONMENT, Environment
 from treadle.core.runtime import Runtime, require_hook
-from treadle.core.simulation import Simulation
+from treadle.core.simulation import Identity, Simulation
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, archive_bytes, read_archive, write_archive
 from treadle.rigid.simulation import RigidSimulation
@@ -145,6 +145,33 @@ def _tree(snapshot: Snapshot) -> Tree:
         "environment": asdict(snapshot._environment),
         **{name: SOLVERS[name].write_section(state) for name, state in snapshot._states.items()},
         "solvers": snapshot._user_states,
+        **_holders_tree(snapshot._states),
+    }
+
+
+def _identities(states: Mapping[str, Any]) -> list[Identity]:
+    return [
+        each for name, kind in SOLVERS.items() if name in states for each in kind.identities_in(states[name])
+    ]
+
+
+def _holders_tree(states: Mapping[str, Any]) -> Tree:
+    holders = {name: own for name, state in states.items() if (own := SOLVERS[name].holders_in(state))}
+    places = {identity: place for place, identity in enumerate(_identities(states) if holders else ())}
+    return (
+        {"holders": {name: [places[each] for each in own] for name, own in holders.items()}}
+        if holders
+        else {}
+    )
+
+
+def _linked(states: Mapping[str, Any], holders: Tree) -> dict[str, Any]:
+    known = _identities(states)
+    return {
+        name: SOLVERS[name].with_holders(
+            state, [known[as_count("holder", place, 0, len(known) - 1)] for place in holders.get(name, ())]
+        )
+        for name, state in states.items()
     }
 
 
@@ -162,7 +189,10 @@ def _parse(tree: Any) -> Snapshot:
     return _snapshot(
         Environment(time=time, **{name: tuple(array.tolist()) for name, array in vectors.items()}),
         as_float("max_dt", tree["max_dt"], MIN_FRAME_SECONDS, MAX_FRAME_SECONDS),
-        {name: kind.read_section(tree[name]) for name, kind in SOLVERS.items() if name in tree},
+        _linked(
+            {name: kind.read_section(tree[name]) for name, kind in SOLVERS.items() if name in tree},
+            tree.get("holders", {}),
+        ),
         {name: _checked(name, state) for name, state in tree["solvers"].items()},
     )
 

@@ -18,6 +18,7 @@ KERNELS = ROOT / "kernels"
 MODULES = {
     "base.layout": ["core/copy_piece.h", "core/ledger.h"],
     "geometry.layout": ["geometry/shape.h", "coupling/layout.h", "rigid/layout.h kBranches"],
+    "geometry.meeting_layout": ["coupling/meeting/layout.h", "coupling/limb_layout.h"],
     "cloth.layout": [
         "cloth/layout.h",
         "coupling/body_delta.h",

@@ -3,12 +3,19 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
+from weakref import WeakSet
+
+import numpy as np
 
 from treadle.base.errors import ClosedError
-from treadle.base.hints import Records
+from treadle.base.exact import transformed
+from treadle.base.hints import Array, Records
+from treadle.base.rotations import compose, rotate
 from treadle.characters.device_posing import DevicePosing
 from treadle.characters.drawing import posed_meshes
+from treadle.characters.limbs import Limbs, LimbsAsset, PosedLimbs, limbs_of, rotation_of
 from treadle.characters.rig import Rig
 from treadle.characters.rig_mesh import RigMesh
 from treadle.characters.saving import read_rig, rig_tree
@@ -33,6 +40,10 @@ class CharacterIdentity(Identity):
     rig: Rig
     garments: tuple[ClothIdentity, ...]
 
+    @property
+    def bone_names(self) -> tuple[str, ...]:
+        return self.rig.names
+
 
 @dataclass(frozen=True, eq=False)
 class DressedState(ClothState):
@@ -49,6 +60,8 @@ class DressedSimulation(ClothSimulation):
         super().__init__(site)
         self._wearers: dict[ClothIdentity, CharacterIdentity] = {}
         self._posing = DevicePosing(site.assets, self._queue)
+        self._posed_limbs: WeakSet[PosedLimbs] = WeakSet()
+        site.coupling.skeletons = self
 
     @property
     def characters(self) -> list[CharacterIdentity]:
@@ -92,8 +105,9 @@ class DressedSimulation(ClothSimulation):
         try:
             super().remove(identity)
         finally:
-            if identity not in self.groups:
-                self._wearers.pop(identity, None)
+            character = None if identity in self.groups else self._wearers.pop(identity, None)
+            if character and self._wearers.keys().isdisjoint(character.garments):
+                self._guest.announce(character)
 
     def set_on_all(
         self, character: CharacterIdentity, name: str, value: object, rows: slice, shape: Shape
@@ -125,6 +139,36 @@ class DressedSimulation(ClothSimulation):
 
         return run_whole(commit)
 
+    def _limbs_of(self, character: CharacterIdentity) -> Limbs:
+        return limbs_of(character.rig, self._bare_meshes(character))
+
+    def bone_pose(self, character: CharacterIdentity, member: int, bone: int) -> tuple[Array, Array]:
+        garment, rows = self.garments_of(character)[0], slice(member, member + 1)
+        bones, origin, rotation = (
+            self.get(garment, name, rows)[0] for name in ("bones", "origin", "rotation")
+        )
+        self._limbs_of(character)  # no frame should wait for them
+        matrix = bones[bone].astype(float) if bone < len(bones) else np.eye(4)
+        pivot = origin + rotate(
+            rotation, transformed(matrix, character.rig.points[bone : bone + 1].astype(float))[0]
+        )
+        return pivot, compose(rotation, rotation_of(matrix))
+
+    def pose_limbs(self, members: Sequence[tuple[CharacterIdentity, int]], first_slot: int) -> PosedLimbs:
+        """Every garment has the pose."""
+        records, assets = [], []
+        for character, member in members:
+            limbs = self._limbs_of(character)
+            records.append(self.groups[self.garments_of(character)[0]].demands["record"][member])
+            assets.append(self._site.assets.once(LimbsAsset, partial(LimbsAsset, limbs), limbs))
+        posed = PosedLimbs(self._device, self._kernels, self._guest, records, assets, first_slot)
+        self._posed_limbs.add(posed)
+        return posed
+
+    def _show_bones(self, block: bytes) -> None:
+        for posed in self._posed_limbs or ():
+            posed.replay(block)
+
     def drawables(self, *, live: bool = False) -> Drawables:
         parts = [super().drawables(live=live)]
         for character in self.characters:
@@ -155,6 +199,10 @@ class DressedSimulation(ClothSimulation):
         self._wearers = {
             garment: each for each in characters for garment in each.garments if garment in self.groups
         }
+
+    @staticmethod
+    def identities_in(state: Any) -> list[Identity]:
+        return [*state.groups, *state.characters]
 
     @staticmethod
     def write_section(state: Any) -> Tree:

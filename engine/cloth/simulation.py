@@ -23,6 +23,7 @@ from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
 from treadle.cloth.launching.jobs import DEMANDS, Cloths
 from treadle.cloth.layout import OWN_DELTAS, Alarm, ClothStage
+from treadle.cloth.meeting import cloth_offer
 from treadle.cloth.motion import pack_motion, restore_motion
 from treadle.cloth.rendering import Rendering, render_asset
 from treadle.cloth.results import MOTION, Results
@@ -38,6 +39,7 @@ from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
 from treadle.core.coupling import Publisher
+from treadle.core.meeting import Guest
 from treadle.core.simulation import Simulation, Site
 from treadle.core.vacated import Vacated
 from treadle.device.inputs import is_on_gpu
@@ -90,6 +92,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._world_changed_at = self._placements_kept_since = -1
         self._starting: list[Group] = []
         self._placed: dict[Group, None] = {}  # those that keep placements
+        self._guest = Guest(self.name, site, self._queue, self._advance, lambda _: self.note_environment())
         site.coupling.listeners.append(self._lose_colliders)
 
     def add(self, identity: ClothIdentity, values: Mapping[str, object]) -> None:
@@ -144,6 +147,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._placed.pop(group, None)
             self._removed.append(group)
             self._lose_support()
+            self._guest.announce(identity)
             group.outputs.forget()
 
         run_whole(commit)
@@ -168,6 +172,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._arenas.clear()
             self._counts.plan(None)
             self._followers.plan(None)
+            self._guest.plan(None)
 
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
         if name == "crossings":
@@ -230,6 +235,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._coupling.has_sleepers |= edits.may_sleep
         if edits.drops_others:
             self._lose_support()
+            self._guest.announce()
             edits.drops_others = False
         if edits.has_new_placements or not group.started:
             group.outputs.forget()
@@ -266,6 +272,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         vacated = self._vacated.stage(self._queue, self.frames) if self._vacated.by_frame else 0
         self._frame = dt, environment.time, self._shared.address, vacated, self._alarm_address
         self._gravity = environment.gravity
+        self._guest.arrive(dt)
         return True
 
     def _stage_shared(self) -> None:
@@ -283,6 +290,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._is_stale = self._world_resized = True
 
     def _recover(self) -> None:
+        self._guest.leave()
         self._restage_all()
 
     def _stage_groups(self) -> None:
@@ -330,9 +338,15 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._arenas.trim()
         self._checkpoints.expect(sum([group.output_bytes for group in self.groups.values()]))
         self._starting = [group for group in self.groups.values() if not group.started]
+        self._guest.plan(partial(cloth_offer, self._site.assets, self._kernels, self.groups.copy()))
         self._program, self._is_stale = program, False
 
     def _replay(self) -> None:
+        block = self._guest.attend()
+        if self._views.is_active:
+            self._views.replay(block, self.frames + 1)
+
+    def _advance(self) -> bytes:
         assert self._program is not None
         self._queue.start()
         proxies, impulses, slots, ready, publisher = self._coupling.colliders
@@ -347,15 +361,18 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self.frames % FRAME_NUMBERS,
             self._world_changed_at == self.frames,
         )
+        self._show_bones(block)
         if self._counts.are_due:
             self._counts.replay(block)
         self._program.replay(block)
         self._followed = (publisher, block) if self._followers.is_active and publisher else None
         if self._followed:
             self._followers.replay(*self._followed)
-        if self._views.is_active:
-            self._views.replay(block, self.frames + 1)
         self._launched = True
+        return block
+
+    def _show_bones(self, block: bytes) -> None:
+        """Behind the uploads, and ahead of the frame that moves the bones' starts on."""
 
     def _follow_again(self, publisher: Publisher, block: bytes) -> None:
         """The bodies' frame has been run again."""
@@ -365,6 +382,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._ahead.forget()
 
     def _end(self) -> None:
+        self._guest.leave()
         if self._followed and self._followed[0].settle():
             self._follow_again(*self._followed)
         if self._starting:
@@ -479,6 +497,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self.groups, self._totals, self._is_stale = groups, totals, True
 
     def close(self) -> None:
+        self._guest.close()
         super().close()
         self._inputs.forget()
         self._prepared.clear()

@@ -21,6 +21,10 @@ Placement = tuple[str, slice, Floats | None]  # positions or velocities; None st
 class ClothIdentity(Identity):
     fabric: Fabric
 
+    @property
+    def vertex_count(self) -> int:
+        return len(self.fabric.vertices)
+
 
 @dataclass(frozen=True, eq=False)
 class TrackState:

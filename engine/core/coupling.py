@@ -1,7 +1,7 @@
 """What solvers tell each other. One publishes colliders, and takes the impulses that others give them."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from treadle.base.hints import Array
 
@@ -28,6 +28,27 @@ class Publisher(Protocol):
         """Once the frame has run: runs it again if it must. Returns whether the first Arrivals were void."""
 
 
+class Posing(Protocol):
+    """Proxies of some characters' bones and flesh, behind a copy of the colliders'. Dropping it ends that."""
+
+    proxies: int  # this and the next are addresses
+    jumps: int
+    first_slots: list[int]  # of each character's bones
+    slots: int
+
+    def wait_in(self, queue: Any) -> None:
+        """Enqueues the posing for this frame, once, and holds `queue` behind it."""
+
+
+class Skeletons(Protocol):
+    """The solver of characters."""
+
+    def bone_pose(self, character: Any, member: int, bone: int) -> tuple[Array, Array]:
+        """Its pivot and rotation in world space, as the next frame is to reach them."""
+
+    def pose_limbs(self, members: Sequence[tuple[Any, int]], first_slot: int) -> Posing: ...
+
+
 class Coupling:
     """Begin tasks write here, and kernel tasks read. It belongs to one device, as the simulations do."""
 
@@ -38,6 +59,10 @@ class Coupling:
         self.locate: Callable[[slice], Poses] | None = None  # the publisher's: where colliders are now
         self.followers: list[Callable[[slice, Poses], None]] = []  # told where teleported colliders were
         self.has_sleepers = False  # whether any listener needs to know where colliders were
+        self.invited: list[Any] = []  # each solver's Guest at meetings
+        self.guests: dict[str, Any] = {}  # those whose frames have begun, by their names
+        self.meeting: Any = None
+        self.skeletons: Skeletons | None = None
 
     def announce(self, slots: range, are_removed: bool, balls: Array | None) -> None:
         """The colliders in `slots` were removed, or put elsewhere between frames.

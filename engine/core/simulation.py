@@ -50,6 +50,16 @@ class Identity:
     def count(self) -> int:
         return self.shape[0] if self.shape else 1
 
+    @property
+    def vertex_count(self) -> int:
+        """Of each, to which other items can be tied."""
+        return 0
+
+    @property
+    def bone_names(self) -> tuple[str, ...]:
+        """Of each, to which other items can be attached."""
+        return ()
+
 
 class Simulation(ABC, Generic[State, Held]):
     """A `State` is immutable, on the host, and suits every device. `Held` is what it keeps for an identity.
@@ -164,6 +174,21 @@ class Simulation(ABC, Generic[State, Held]):
     @classmethod
     @abstractmethod
     def read_section(cls, tree: Tree) -> Any: ...
+
+    @staticmethod
+    def identities_in(state: Any) -> list[Identity]:
+        """By its place in this list, one section of a file names what is in another."""
+        return list(state.groups)
+
+    @staticmethod
+    def holders_in(state: Any) -> list[Identity]:
+        """What its items are attached to, in any solver."""
+        return []
+
+    @staticmethod
+    def with_holders(state: Any, holders: Sequence[Identity]) -> Any:
+        """Completes what `read_section` gave."""
+        return state
 
     def counts(self) -> dict[str, int]:
         """What the host knows of the size of the frame that has just ended. Kernels count the rest."""

@@ -97,7 +97,9 @@ def without(table: Records, dropped: Mask) -> Records:
 def grasp(holder: object, runtime: object, places: Array) -> dict[str, object]:
     """The fields of the attachments by which `holder` takes hold of points at those `places`."""
     if not isinstance(holder, Anchor):
-        raise TypeError(f"holder must be a Body, not {type(holder).__name__}")
+        raise TypeError(
+            f"holder must be a Body, a Cloth, a Character, a Rope or a SoftBody, not {type(holder).__name__}"
+        )
     slot, position, rotation = holder._anchorage(runtime)
     back = inverse(rotation.astype(float))
     local = rotate(back, places.astype(float) - position)
@@ -137,9 +139,9 @@ class Attachments:
     def outdate(self) -> None:
         self._unstaged = {(0, len(self.table)): True}
 
-    def stage(self, device: Device, queue: Queue, items: Records) -> bool:
-        """Fills in the group's DeformableRecords. Returns whether it changed those."""
-        table, index_bytes = self.table, 4 * self._point_count
+    def stage(self, device: Device, queue: Queue, items: Records, table: Records) -> bool:
+        """Fills in the group's DeformableRecords, and says if they changed. `table` is as kernels take it."""
+        index_bytes = 4 * self._point_count
         if not table.size:
             return False
         if self._memory is None:

@@ -11,8 +11,8 @@ from treadle.base.structs import packer
 from treadle.core.arena import Arenas
 from treadle.core.checkpoints import Region
 from treadle.core.simulation import Site
-from treadle.deformable.holds import DeformableHolds
 from treadle.deformable.layout import DEFORMABLE_FRAME, DeformableAlarm
+from treadle.deformable.meeting import DeformableGuest
 from treadle.deformable.survey import Survey, room_for
 from treadle.device.interface import Program
 
@@ -20,7 +20,7 @@ SHORTEST_FRAME = 1e-9  # a shorter one is a pause: its speeds would overflow a f
 PACKED_FRAME = packer(DEFORMABLE_FRAME)
 
 
-class DeformableFrames(DeformableHolds):
+class DeformableFrames(DeformableGuest):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._arenas, self._survey = Arenas(self._device, self._queue), Survey(self._device, self._queue)
@@ -28,6 +28,7 @@ class DeformableFrames(DeformableHolds):
         self._alarm_address, alarms = self._device.create_signal(len(DeformableAlarm))
         self._alarms = alarms.data  # quicker to look at than the array
         self._frame: tuple[Any, ...] = ()
+        self._slot_room = 0  # for bodies
 
     @abstractmethod
     def _record(self, program: Program) -> None:
@@ -41,10 +42,10 @@ class DeformableFrames(DeformableHolds):
             return False
         if self._placed:
             self._land_all()
+        if self._is_stale or self._slot_room != room_for(self._coupling.slots):
+            self._plan()
         if self._unstaged:
             self._stage_attachments()
-        if self._is_stale or self._survey.body_room != room_for(self._coupling.slots):
-            self._plan()
         self.table.stage(self._device, self._queue)
         environment = self._site.environment
         vacated = self._vacated.stage(self._queue, self.frames) if self._vacated.by_frame else 0
@@ -54,6 +55,8 @@ class DeformableFrames(DeformableHolds):
             (*environment.gravity, *environment.wind, dt),
             self._disturbed_at >= self.frames,
         )
+        if self.meets_others:
+            self._guest.arrive(dt)
         return True
 
     def _land_all(self) -> None:
@@ -63,25 +66,44 @@ class DeformableFrames(DeformableHolds):
     def _stage_attachments(self) -> None:
         for group in self._unstaged:
             self.table.touch(group.slots)
-            group.attachments.stage(self._device, self._queue, self.table.columns["item"][group.slots])
+            group.attachments.stage(
+                self._device, self._queue, self.table.columns["item"][group.slots], self._staged_table(group)
+            )
         self._unstaged.clear()
 
     def _plan(self) -> None:
         self._is_stale, self._programs, table = True, (), self.table
         table.shrink()
         table.touch(slice(0, len(table.records)))
-        self._survey.place(self.groups.values(), table.records, room_for(self._coupling.slots))
+        self._plan_bones()
+        self._slot_room = room_for(self._coupling.slots)
+        self._survey.place(
+            self.groups.values(), table.records, self._posing.slots if self._posing else self._slot_room
+        )
         table.stage(self._device, self._queue)
         with self._kernels.record(self._queue) as program:
             self._record(program)
         self._arenas.trim()
         self._checkpoints.expect(sum([group.motion.outputs.layout.nbytes for group in self.groups.values()]))
-        self._programs, self._is_stale = (self._survey.record(table.address), program), False
+        self._plan_meeting()
+        self._programs, self._is_stale = (
+            (*self._carrying(), self._survey.record(table.address), program),
+            False,
+        )
 
     def _replay(self) -> None:
+        if self.meets_others:
+            self._guest.attend()
+        else:
+            self._advance()
+
+    def _advance(self) -> bytes:
         self._queue.start()
         proxies, impulses, slots, ready, _ = self._coupling.colliders
-        if ready is not None:
+        if self._posing is not None:
+            self._posing.wait_in(self._queue)
+            proxies, slots = self._posing.proxies, self._posing.slots
+        elif ready is not None:
             self._queue.wait(ready)
         time, vacated, numbers, is_disturbed = self._frame
         addresses = proxies, impulses, self._survey.tallies, vacated, self._alarm_address
@@ -90,8 +112,10 @@ class DeformableFrames(DeformableHolds):
         )
         for program in self._programs:
             program.replay(block)
+        return block
 
     def _end(self) -> None:
+        self._guest.leave()
         self._count_frame()
         if self._placed:
             self._land_all()
@@ -124,6 +148,7 @@ class DeformableFrames(DeformableHolds):
 
     def _recover(self) -> None:
         """What was meant for the frame after the one that failed is due in its second try."""
+        self._guest.leave()
         stamps = self.table.columns["item"]["woken_at"]
         np.minimum(stamps, self.frames, out=stamps)
         self._disturbed_at, self._is_stale = min(self._disturbed_at, self.frames), True
@@ -136,6 +161,8 @@ class DeformableFrames(DeformableHolds):
         if not self.groups and self._programs:
             self._programs, self._survey = (), Survey(self._device, self._queue)
             self._arenas.clear()
+            self._guest.plan(None)
+            self._posing = None
 
     def counts(self) -> dict[str, int]:
         return {self.attributes.items_name: self._totals[0], "points": self._totals[1]}

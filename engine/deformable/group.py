@@ -12,6 +12,7 @@ from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
 from treadle.core.vacated import NO_BALLS
 from treadle.deformable.attachments import Attachments
+from treadle.deformable.holders import Holders
 from treadle.deformable.model import DeformableIdentity, Model
 from treadle.deformable.motion import Motion
 from treadle.device.interface import Device
@@ -22,6 +23,7 @@ class GroupState(NamedTuple):
     attachments: Records
     side: Array  # the bytes of the finished frame
     woken: Mask
+    holders: Holders
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Group:
         self.asset = assets.once(ModelAsset, lambda device: ModelAsset(device, self.model), self.model)
         self.motion = Motion(assets.device, outputs)
         self.attachments = Attachments(self.count, self.model.point_count)
+        self.holders = Holders()
         self.size = float(lengths_of(np.ptp(self.model.positions[0], axis=0)))
         self.slots = slice(0, 0)  # in its solver's table
         # Its first slot, its count, and each item's points, scratch bytes and room for pushed bodies.

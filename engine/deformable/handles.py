@@ -15,6 +15,7 @@ from treadle.deformable.attachments import as_points, grasp
 from treadle.deformable.grip import grip_item
 from treadle.deformable.model import DeformableIdentity, Model
 from treadle.deformable.simulation import DeformableSimulation
+from treadle.deformable.tying import attach_to_item
 
 Member = TypeVar("Member", bound="DeformableHandle")
 
@@ -49,17 +50,34 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
         """
         return self._export(as_choice("name", name, self._exported))
 
-    def attach(self, holder: Any, points: ArrayLike | None = None, *, collide: bool = True) -> None:
+    def attach(
+        self,
+        holder: Any,
+        points: ArrayLike | None = None,
+        *,
+        collide: bool = True,
+        vertices: ArrayLike | None = None,
+        bone: str | int | None = None,
+    ) -> None:
         """Makes `points`, by default the pinned ones, follow a `Body` from where they are.
 
         They are indices, which may count from the end, or a mask. It passes through that body if it is
-        tied deep inside it, or with `collide=False`. They are let go if the body is removed.
+        tied deep inside it, or with `collide=False`. They are let go if the holder is removed.
+
+        A `Character` holds them by a `bone`. A cloth, a rope or a soft body is tied to them by `vertices`:
+        one for all, one for each in their order, or by default the nearest.
         """
         collides, runtime = as_flag("collide", collide), self._solver.runtime
         chosen = self._fetch("pinned") if points is None else self._points(points)
         if not chosen.any():
             raise ValueError("there are no points to attach: name some, or pin them first")
-        self._edit("attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides})
+        if isinstance(holder, Handle) and (holder._identity.vertex_count or holder._identity.bone_names):
+            return attach_to_item(self, holder, chosen, vertices, bone)
+        if vertices is not None or bone is not None:
+            raise TypeError(f"{holder!r} has no vertices or bones to hold by")
+        return self._edit(
+            "attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides}
+        )
 
     def detach(self, points: ArrayLike | None = None) -> None:
         """Frees `points`, whether they are attached or pinned. By default, all that are attached."""

@@ -44,6 +44,7 @@ class HolderKind(Code):
     IN_PLACE = 0
     ON_TARGET = 1
     ON_BODY = 2
+    ON_BONE = 3
 
 
 ATTACHMENT = struct(
@@ -147,6 +148,13 @@ SURVEY_LAUNCH = struct(
     ("word_room", np.int32, 40),
     ("jobs", np.int32, 44),
     size=48,
+)
+CARRY_LAUNCH = struct(
+    ("records", POINTER, 0),
+    ("jumps", POINTER, 8),
+    ("count", np.int32, 16),
+    ("first_slot", np.int32, 20),
+    size=24,
 )
 DERIVATION = struct(
     ("first", DEFORMABLE_OUTPUT, 0),

@@ -72,6 +72,10 @@ class DeformableIdentity(Identity):
     model: Any  # a Model
 
     @property
+    def vertex_count(self) -> int:
+        return int(self.model.point_count)
+
+    @property
     def pushed_room(self) -> int:
         most = min(2 * int(self.model.point_count), PUSHED_IN_A_GROUP // self.count, MOST_PUSHED)
         return max(most, LEAST_PUSHED)

@@ -1,5 +1,8 @@
 """A deformable solver's section of a saved file."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,8 +11,10 @@ from treadle.base.checks import as_count, as_flag, check_range
 from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_BODIES, MAX_LENGTH, MAX_WORLD_DEFORMABLES
 from treadle.core.attribute import Attributes
+from treadle.core.simulation import Identity
 from treadle.deformable.attachments import UNUSED, table_of
 from treadle.deformable.group import DeformableState, GroupState
+from treadle.deformable.holders import TIE, Holders
 from treadle.deformable.layout import ATTACHMENT, BODY_LOAD, DEFORMABLE_STATUS, SETTLED_FRAMES, HolderKind
 from treadle.deformable.model import DeformableIdentity, Model
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
@@ -47,6 +52,8 @@ def _group_tree(identity: DeformableIdentity, state: GroupState) -> Tree:
         "attached_items": items.astype(np.int32),
         "attachments": fields_tree(state.attachments[items, places]),
         "woken": state.woken,
+        "holders": len(state.holders.identities),
+        "ties": fields_tree(state.holders.ties),
     }
 
 
@@ -65,9 +72,25 @@ def read_state(tree: Tree, attributes: Attributes, model_type: type[Model]) -> D
             _read_attachments(own, identity),
             side,
             saved_array(own, "woken", bool, (identity.count,)),
+            Holders(
+                (identity,) * as_count("holders", own["holders"], 0, MAX_BODIES),
+                read_fields(own["ties"], TIE),
+            ),
         )
     vacated = saved_array(tree, "vacated", np.float32, (None, 4), (-np.inf, np.inf))
     return DeformableState(groups, as_flag("is_disturbed", tree["is_disturbed"]), vacated)
+
+
+def with_holders(state: DeformableState, holders: Sequence[Identity]) -> DeformableState:
+    """`read_state` has only their number, for each group."""
+    groups, left = {}, iter(holders)
+    if len(holders) != sum(len(own.holders.identities) for own in state.groups.values()):
+        raise ValueError("the holders do not suit the items")
+    for identity, own in state.groups.items():
+        found = own.holders._replace(identities=tuple(islice(left, len(own.holders.identities))))
+        found.check(identity, own.attachments)
+        groups[identity] = own._replace(holders=found)
+    return replace(state, groups=groups)
 
 
 def _read_side(tree: Tree, identity: DeformableIdentity) -> Array:

@@ -1,21 +1,23 @@
-"""The base class of a deformable solver. It is four, each built on the last: contents, holds, frames, states.
+"""The base class of a deformable solver. It is built up from contents, holds, guest, frames and states.
 
 A subclass sets `name`, which is its folder of kernels, `item`, `listed_as`, `attributes`, `record` and
 `model_type`, and writes `_record`, `drawables` and `sketch`. Its `stage_table` includes SURVEY_STAGES.
 """
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from treadle.base.hints import Array
 from treadle.core.checkpoints import Checkpoint
+from treadle.core.simulation import Identity
 from treadle.core.timing import StageTable
 from treadle.deformable.frames import DeformableFrames
 from treadle.deformable.group import DeformableState, Group, GroupState
 from treadle.deformable.model import Model
 from treadle.deformable.motion import side_with
-from treadle.deformable.saving import read_state, state_tree
+from treadle.deformable.saving import read_state, state_tree, with_holders
 from treadle.deformable.survey import SURVEY_STAGES
 from treadle.files.archive import Tree
 
@@ -47,7 +49,9 @@ class DeformableSimulation(DeformableFrames):
     def _state(self, sides: dict[Any, Array]) -> DeformableState:
         woken = self.table.columns["item"]["woken_at"] >= self.frames
         groups = {
-            key: GroupState(group.values, group.attachments.table.copy(), sides[key], woken[group.slots])
+            key: GroupState(
+                group.values, group.attachments.table.copy(), sides[key], woken[group.slots], group.holders
+            )
             for key, group in self.groups.items()
         }
         return DeformableState(groups, self._disturbed_at >= self.frames, self._vacated.due(self.frames))
@@ -67,7 +71,7 @@ class DeformableSimulation(DeformableFrames):
             if key not in self.groups
         ]
         for identity in [key for key in self.groups if key not in state.groups]:
-            self.remove(identity)
+            self._drop(identity)
         for group in new:
             self._insert(group)
         self._is_stale |= list(self.groups) != list(state.groups)
@@ -88,6 +92,8 @@ class DeformableSimulation(DeformableFrames):
             group.values = wanted.values
         if group.attachments.table.tobytes() != wanted.attachments.tobytes():
             self.hold(group.identity, every, wanted.attachments)
+        self._is_stale |= group.holders is not wanted.holders or bool(wanted.holders.identities)
+        group.holders = wanted.holders
         group.motion.restore(wanted.side)
         self.table.touch(group.slots)
         self.table.columns["item"]["woken_at"][group.slots] = np.where(wanted.woken, self.frames, -1)
@@ -100,7 +106,16 @@ class DeformableSimulation(DeformableFrames):
     def read_section(cls, tree: Tree) -> DeformableState:
         return read_state(tree, cls.attributes, cls.model_type)
 
+    @staticmethod
+    def holders_in(state: DeformableState) -> list[Identity]:
+        return [each for own in state.groups.values() for each in own.holders.identities]
+
+    @staticmethod
+    def with_holders(state: DeformableState, holders: Sequence[Identity]) -> DeformableState:
+        return with_holders(state, holders)
+
     def close(self) -> None:
+        self._guest.close()
         super().close()
         self.clear()
         self._free_removed()

@@ -10,14 +10,17 @@ import numpy as np
 from treadle.base.checks import read_only
 from treadle.base.hints import Array, Mask
 from treadle.base.rotations import IDENTITY, compose, inverse
+from treadle.core.assets import Asset
 from treadle.core.attribute import Shape
+from treadle.core.pieces import piece_mesh
 from treadle.deformable.attachments import as_points
 from treadle.deformable.group import Group
 from treadle.deformable.layout import DEFORMABLE_FRAME
 from treadle.deformable.model import DeformableIdentity
 from treadle.deformable.simulation import DeformableSimulation
-from treadle.device.interface import Program, Team
+from treadle.device.interface import Device, Program, Team
 from treadle.geometry.drawables import Drawables
+from treadle.geometry.meeting_layout import PieceKind
 from treadle.geometry.sketch import Sketch
 from treadle.ropes.attributes import ATTRIBUTES
 from treadle.ropes.cooking import placed_rotations
@@ -33,6 +36,7 @@ WINDING_RANGE = 1e3  # times its first length, either way
 
 class RopeSimulation(DeformableSimulation):
     name, item, listed_as, radius_setting = "ropes", "rope", "ropes", "radius"
+    meets_others = True
     attributes, record, model_type, stage_table = ATTRIBUTES, ROPE_RECORD, Rods, STAGE_TABLE
 
     def _check(self, identity: DeformableIdentity, values: Mapping[str, Array]) -> None:
@@ -85,6 +89,10 @@ class RopeSimulation(DeformableSimulation):
             return {**fields, "rotation": compose(np.asarray(fields.get("rotation", IDENTITY)), turns)}
 
         super().attach(identity, rows, points, grasp_turned)
+
+    def _piece_mesh(self, model: Rods, device: Device) -> Asset:
+        segments = np.arange(model.point_count - 1)[:, None] + np.arange(2)
+        return piece_mesh(device, PieceKind.STRAND, model.point_count, segments, 1.0)
 
     def _record(self, program: Program) -> None:
         """Short ropes and long ones have a launch each, since a GPU gives them blocks of different sizes."""

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from treadle.base.checks import read_only
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
+from treadle.core.assets import Asset
 from treadle.deformable.model import DeformableIdentity
 from treadle.deformable.simulation import DeformableSimulation
-from treadle.device.interface import Program
+from treadle.device.interface import Device, Program
 from treadle.geometry.drawables import Drawables, Mesh, Role
 from treadle.geometry.sketch import Sketch
 from treadle.soft.attributes import ATTRIBUTES
 from treadle.soft.launching import record_frame
 from treadle.soft.layout import SOFT_RECORD
 from treadle.soft.measures import MEASURES
+from treadle.soft.meeting import riders_in, solid_of
 from treadle.soft.model import SoftBodyModel
 from treadle.soft.sketching import sketch_group
 from treadle.soft.timing import STAGE_TABLE
@@ -25,7 +27,14 @@ EDIT_FLAGS = {"positions": "is_moved", "velocities": "is_pushed"}
 
 class SoftSimulation(DeformableSimulation):
     name, item, listed_as = "soft", "soft body", "soft_bodies"
+    meets_others = meets_itself = True
     attributes, record, model_type, stage_table = ATTRIBUTES, SOFT_RECORD, SoftBodyModel, STAGE_TABLE
+
+    def _piece_mesh(self, model: SoftBodyModel, device: Device) -> Asset:
+        return solid_of(model.cage, model.point_count, device)
+
+    def _riders_at(self, model: SoftBodyModel, points: Array) -> Records:
+        return riders_in(model.cage, points)
 
     def _record(self, program: Program) -> None:
         record_frame(program, self._kernels, self._arenas, self.groups.values(), self.table.address)

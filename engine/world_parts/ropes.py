@@ -48,6 +48,7 @@ class WorldRopes:
         points: ArrayLike,
         holder: Any = None,
         *,
+        bone: str | int | None = None,
         radius: ArrayLike | None = None,
         strands: int = 0,
         clumping: float = 0.3,
@@ -55,8 +56,8 @@ class WorldRopes:
     ) -> RopeBatch:
         """Adds (guides, n, 3) `points` as light ropes with the settings of hair, clamped at their roots.
 
-        The roots are attached to `holder`, if there is one. Each guide drives so many drawn `strands`, whose
-        tips draw together by the share `clumping`.
+        The roots are attached to `holder`, if there is one, or to a character's `bone`. Each guide drives so
+        many drawn `strands`, whose tips draw together by the share `clumping`.
         """
         model = Rods(checked_points(points, is_batch=True), True, strands, clumping)
         hair = RopeBatch._add(
@@ -67,9 +68,9 @@ class WorldRopes:
         )
         try:
             if holder is not None:
-                hair.attach(holder)
+                hair.attach(holder, bone=bone)
         except BaseException:
-            hair.remove()
+            hair._remove()
             raise
         return hair
 

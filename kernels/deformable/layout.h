@@ -41,7 +41,7 @@ struct DeformableOutput {
     }
 };
 
-enum HolderKind : int { kInPlace, kOnTarget, kOnBody };
+enum HolderKind : int { kInPlace, kOnTarget, kOnBody, kOnBone };  // kernels get the last as kOnBody
 
 struct Attachment {
     Quaternion rotation;  // the inverse of the holder's, when it took hold
@@ -147,6 +147,13 @@ struct SurveyLaunch {
     Bits* found;  // `word_room` for each bunch
     int record_bytes, bunch_count, word_room;
     int jobs;  // on the CPU
+};
+
+// Items that may hang from bones, whose slots start at `first_slot`.
+struct CarryLaunch {
+    const void* records;
+    const struct LimbJump* jumps;
+    int count, first_slot;
 };
 
 // Asks for an array that is worked out from a finished frame: `rows` for each of `count` items.

@@ -1,0 +1,58 @@
+"""A user's choice of a bone or of vertices to attach points to."""
+
+from typing import Any
+
+import numpy as np
+
+from treadle.base.checks import as_choice, as_count
+from treadle.base.hints import Array, Mask
+from treadle.device.inputs import as_array
+from treadle.geometry.nearest import nearest_on_mesh
+
+
+def attach_to_item(item: Any, holder: Any, points: Mask, vertices: object, bone: object) -> None:
+    """`holder` is a character, or has vertices."""
+    holder._check_in(item._solver.runtime)
+    if holder._shape:
+        raise TypeError(f"holder must be one item, such as a batch's [0], not {holder!r}")
+    identity, member = holder._identity, holder._rows.start
+    if names := identity.bone_names:
+        if vertices is not None or bone is None:
+            raise TypeError("a character holds by a bone, and a garment of its by vertices")
+        number = names.index(as_choice("bone", bone, names)) if isinstance(bone, str) else bone
+        return item._edit(
+            "attach_to_bone", points, (identity, member, as_count("bone", number, 0, len(names) - 1))
+        )
+    if bone is not None:
+        raise TypeError(f"only a Character has a bone, and holder is {holder!r}")
+
+    def tie(simulation: Any) -> None:
+        places = holder.world_positions
+        own = item._fetch("positions")[points]
+        chosen = _nearest(own, places) if vertices is None else _checked(vertices, len(own), len(places))
+        members, indices = np.nonzero(points)
+        if (
+            identity is item._identity
+            and ((members + item._rows.start == member) & (indices == chosen)).any()
+        ):
+            raise ValueError("a point cannot be tied to itself: name other vertices")
+        simulation.tie(item._identity, item._rows, points, (identity, member, chosen))
+
+    return item._solver.use(tie)
+
+
+def _nearest(points: Array, places: Array) -> Array:
+    alone = np.repeat(np.arange(len(places), dtype=np.int32), 3).reshape(-1, 3)
+    return nearest_on_mesh(points.astype(float), places.astype(float), alone)[0]
+
+
+def _checked(vertices: object, points: int, count: int) -> Array:
+    array = as_array("vertices", vertices, "iu", "indices of the holder's vertices").ravel()
+    if len(array) not in (1, points):
+        raise ValueError(
+            f"vertices must have one index, or one for each of the {points:,} points, not {len(array):,}"
+        )
+    if not -count <= array.min() <= array.max() < count:
+        worst = array.max() if array.max() >= count else array.min()
+        raise ValueError(f"vertices has the index {worst}, but the holder has {count:,}")
+    return np.broadcast_to(array.astype(np.int64) % count, points)

@@ -1,0 +1,77 @@
+// A cloth's part in a meeting with other solvers' items. Its nodes are its particles.
+#pragma once
+
+#include "cloth/guides.h"
+#include "cloth/local_frame.h"
+#include "coupling/meeting/publishing.h"
+
+namespace treadle {
+
+TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame, bool is_placed) {
+    const ClothStatus &last = *last_output(cloth, frame).status, &next = *next_output(cloth, frame).status;
+    const ClothSettings& settings = cloth.settings;
+    Piece piece{};
+    piece.mass = settings.particle_mass * cloth.fabric.particle_count;
+    piece.spacing = cloth.fabric.spacing * settings.rest_scale;
+    piece.radius = settings.thickness, piece.friction = settings.friction;
+    const bool is_new = is_placed || commands_of(cloth, frame) || last.asleep;
+    piece.speed = is_new ? kLargestFloat : square_root(last.top_speed_squared) + length(next.to.velocity);
+    piece.sleep_speed = settings.sleep_speed;
+    piece.group = settings.collision_group, piece.mask = settings.collision_mask;
+    piece.is_present = !next.failed, piece.is_asleep = next.asleep != 0;
+    piece.can_move = settings.enabled && next.fade < 1.0f;
+    return piece;
+}
+
+template <class Team>
+TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index, const FrameInput& frame) {
+    const ClothRecord& cloth = *static_cast<const ClothRecord*>(range.plans[index].record);
+    const ClothOutput last = last_output(cloth, frame), next = next_output(cloth, frame);
+    const LocalFrame& to = next.status->to;
+    const int commands = commands_of(cloth, frame);
+    const bool has_start = last.status->started || (commands & kPositionsPlaced);
+    const Pose& from = last.status->started && !(commands & kTeleport) ? last.status->to.pose : to.pose;
+    const bool is_cut = cloth.skin.bones && next.status->skin.is_cut;
+    const float dt = static_cast<float>(frame.dt);
+    const Piece traits = traits_of(cloth, frame, !last.status->started);
+    const bool runs = traits.can_move && !traits.is_asleep;
+    publish_piece(team, range, index, traits, [&](int particle) {
+        const int vertex = cloth.fabric.vertex_of_particle[particle];
+        const Vec3<float> end = next.positions[vertex], arm = rotate(to.pose.rotation, end);
+        const Vec4<float> rest = unpack(cloth.pins.rest[particle]);
+        MeetingNode node{};
+        if (runs) {
+            node.velocity =
+                rotate(to.pose.rotation, next.velocities[vertex]) + to.velocity + cross(to.spin, arm);
+            const Vec3<float> start = has_start ? last.positions[vertex] : rest.xyz;
+            const bool has_jumped = is_cut || (!has_start && cloth.skin.bones);
+            node.travel = has_jumped ? node.velocity * dt
+                                     : offset_between(from, to.pose) + (arm - rotate(from.rotation, start));
+        }
+        node.start = to_world(to.pose, end) - node.travel;
+        const bool is_held = final_guides(cloth).hold(SingleLane{}, particle).is_held > 0.0f;
+        node.inverse_mass = is_held ? 0.0f : rest.w / cloth.settings.particle_mass;
+        return node;
+    });
+}
+
+template <class Team>
+TREADLE_INLINE void take_cloth(Team& team, const PieceRange& range, int index, const FrameInput& frame) {
+    if (!was_moved(range.pieces[index])) return;
+    const PiecePlan& plan = range.plans[index];
+    const ClothRecord& cloth = *static_cast<const ClothRecord*>(plan.record);
+    const ClothOutput next = next_output(cloth, frame);
+    ClothStatus& status = *next.status;
+    if (team.leads() && status.asleep) status.asleep = status.quiet_tests = 0;
+    const Quaternion rotation = status.to.pose.rotation;
+    take_changes(
+        team, cloth.fabric.vertex_count, status.low, status.high, status.top_speed_squared, [&](int vertex) {
+            const NodeChange& change =
+                range.changes[plan.first_node + cloth.fabric.particle_of_vertex[vertex]];
+            return ChangedPoint{
+                next.positions[vertex] = next.positions[vertex] + unrotate(rotation, change.shift),
+                next.velocities[vertex] = next.velocities[vertex] + unrotate(rotation, change.velocity)};
+        });
+}
+
+}  // namespace treadle

@@ -1,0 +1,173 @@
+// A meeting, on either device. Each solver has run its frame as though the others were not there. This runs
+// the frame again for the difference alone: contacts and ties push points off their paths, and links pass
+// that on. So a load reaches the pins or the ground within the frame, and where nothing touches, nothing
+// changes.
+#pragma once
+
+#include "coupling/meeting/bodies.h"
+#include "coupling/meeting/nearness.h"
+#include "coupling/meeting/search.h"
+#include "coupling/meeting/ties.h"
+
+namespace treadle {
+
+// Takes a node to where it would end the substep, at that `time`.
+TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, float duration) {
+    // All of a point's links pull at once, but they lie in several directions.
+    constexpr float kSharers[] = {1.0f, 0.75f, 0.5f};  // by PieceKind
+    const MeetingNode& node = all.nodes[index];
+    const NodeChange& change = all.changes[index];
+    const PiecePlan& plan = all.plans[node.piece];
+    const int* starts = plan.mesh.link_starts + (index - plan.first_node);
+    const float sharers = maximum(1.0f, kSharers[plan.mesh.kind] * (starts[1] - starts[0]));
+    all.places[index] = to_row(node.start + all.free_move(index, time), change.mobility * sharers);
+    all.shifts[index] = to_row(add_scaled(change.shift, change.velocity, duration), 0.0f);
+}
+
+// Links keep the lengths that their solver gave them. A sheet's only pull.
+TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
+    const MeetingNode& node = all.nodes[index];
+    const PiecePlan& plan = all.plans[node.piece];
+    const PieceMesh& mesh = plan.mesh;
+    const Vec4<float> place = unpack(all.places[index]);
+    const Vec3<float> shift = unpack(all.shifts[index]).xyz;
+    const float modulus = all.pieces[node.piece].modulus * duration * duration;
+    const int point = index - plan.first_node, end = place.w > 0.0f ? mesh.link_starts[point + 1] : 0;
+    const float share = time / all.frame.dt, midway = share * (1.0f - share);
+    Vec3<float> pull{};
+    for (int slot = mesh.link_starts[point]; slot < end; ++slot) {
+        const PieceLink link = mesh.links[slot];
+        const int other = plan.first_node + link.other;
+        if (mesh.kind == kStrand && all.nodes[minimum(index, other)].is_cut) continue;
+        const Vec4<float> far = unpack(all.places[other]);
+        const Vec3<float> alone = far.xyz - place.xyz, added = unpack(all.shifts[other]).xyz - shift,
+                          span = alone + added;
+        // The difference of the squares, which rounding cannot swamp, over twice their mean. A link that
+        // turns is shorter on the chords of its ends' paths than it really is.
+        const Vec3<float> turn = all.nodes[other].travel - node.travel;
+        const float excess = dot(alone + span, added), squares = dot(alone, alone) + dot(span, span);
+        const float growth = excess > 0.0f ? maximum(excess - midway * dot(turn, turn), 0.0f) : excess;
+        if (mesh.kind == kSheet && !(growth > 0.0f)) continue;
+        const float mobility = place.w + far.w + ratio_or_zero(1.0f, link.stiffness * modulus);
+        pull = add_scaled(pull, span, ratio_or_zero(growth, squares * mobility));
+    }
+    const Vec3<float> linked = add_scaled(shift, pull, all.changes[index].mobility);
+    all.changes[index].linked = linked;
+    all.moves[index] = to_row(all.free_move(index, time) + linked, 0.0f);
+}
+
+TREADLE_INLINE void finish_node(const Meeting& all, int index, float duration) {
+    NodeChange& change = all.changes[index];
+    Vec3<float> shift = change.linked + take_pushes(change);
+    if (all.piece_of(index).body_count && change.mobility > 0.0f)
+        shift = above_ground(all, index, shift, change.shift, duration);
+    change.velocity = (shift - change.shift) * (1.0f / duration), change.shift = shift;
+}
+
+TREADLE_INLINE void carry_rider(const Meeting& all, int index, float time) {
+    Vec3<float> shift{};
+    for_each_bearer(*all.rider_of(index), all.first_node_with(index), [&](int bearer, float weight) {
+        shift = add_scaled(shift, all.changes[bearer].linked, weight);
+    });
+    all.moves[index] = to_row(all.free_move(index, time) + shift, 0.0f);
+}
+
+// Where a round starts, and how fast.
+TREADLE_INLINE void place_node(const Meeting& all, int index, float time) {
+    NodeChange& change = all.changes[index];
+    if (const Rider* rider = all.rider_of(index)) {
+        change.shift = change.velocity = {};
+        for_each_bearer(*rider, all.first_node_with(index), [&](int bearer, float weight) {
+            change.shift = add_scaled(change.shift, all.changes[bearer].shift, weight);
+            change.velocity = add_scaled(change.velocity, all.changes[bearer].velocity, weight);
+        });
+    }
+    all.moves[index] = to_row(all.free_move(index, time) + change.shift, 0.0f);
+}
+
+// Adds the nodes of the pieces that have just got their first pair. Riders are listed from the other end.
+template <class Team>
+TREADLE_INLINE void list_active_nodes(Team& team, const Meeting& all) {
+    team.for_each_single(all.piece_count, [&](int index) {
+        Piece& piece = all.pieces[index];
+        const PieceMesh& mesh = all.plans[index].mesh;
+        piece.is_new = piece.is_active && !piece.is_listed;
+        if (!piece.is_new) return;
+        piece.first_active = add_atomically(all.counts->active_nodes, mesh.first_rider);
+        piece.first_riding = add_atomically(all.counts->active_riders, mesh.point_count - mesh.first_rider);
+        piece.is_listed = 1;
+        if (is_movable(piece)) list_bodies(all, piece);
+    });
+    team.sync();
+    team.for_each_single(all.counts->near_nodes, [&](int place) {
+        const int index = all.near_nodes[place];
+        const Piece& piece = all.piece_of(index);
+        if (!piece.is_new) return;
+        const int point = place - piece.first_near,
+                  rider = point - all.plans[all.nodes[index].piece].mesh.first_rider;
+        all.active_nodes[rider < 0 ? piece.first_active + point
+                                   : all.node_count - 1 - piece.first_riding - rider] = index;
+        if (piece.body_count && rider < 0) find_ground(all, index);
+    });
+    team.sync();
+}
+
+template <class Team>
+TREADLE_INLINE void solve_round(Team& team, const Meeting& all, Round round) {
+    const MeetingCounts counts = *all.counts;
+    const int substeps = substeps_in(round, counts);
+    const float duration = round.duration / substeps;
+    const auto for_each_node = [&](auto visit) {
+        team.for_each_single(counts.active_nodes, [&](int place) { visit(all.active_nodes[place]); });
+        team.sync();
+    };
+    for_each_node([&](int index) { predict_node(all, index, round.start + duration, duration); });
+    TREADLE_ROLLED
+    for (int substep = 1; substep <= substeps; ++substep) {
+        const float since = substep * duration, time = round.start + since;
+        for_each_node([&](int index) { pull_by_links(all, index, time, duration); });
+        if (counts.active_riders) {
+            team.for_each_single(counts.active_riders, [&](int place) {
+                carry_rider(all, all.active_nodes[all.node_count - 1 - place], time);
+            });
+            team.sync();
+        }
+        team.for_each_single(counts.pairs, [&](int place) { plan_push(all, all.pairs[place], since); });
+        team.for_each_single(all.tie_count, [&](int index) { plan_pull(all, index, since); });
+        team.sync();
+        team.for_each_single(counts.pairs, [&](int place) { give_push(all, all.pairs[place]); });
+        team.for_each_single(all.tie_count, [&](int index) { give_pull(all, index); });
+        team.sync();
+        for_each_node([&](int index) {
+            finish_node(all, index, duration);
+            predict_node(all, index, time + duration, duration);
+        });
+    }
+}
+
+template <class Team>
+TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
+    constexpr float kMostRounds = 16.0f, kRoundsPerSpacing = 1.5f;
+    find_near_pieces(team, all);
+    list_near_nodes(team, all);
+    const int near_nodes = all.counts->near_nodes;
+    if (near_nodes == 0) return;
+    const auto for_each_near = [&](auto visit) {
+        team.for_each_single(near_nodes, [&](int place) { visit(all.near_nodes[place]); });
+        team.sync();
+    };
+    for_each_near([&](int index) { weigh_holder<Team>(all, index); });
+    const int rounds = static_cast<int>(minimum(all.counts->pace * kRoundsPerSpacing + 1.0f, kMostRounds));
+    TREADLE_ROLLED
+    for (int number = 0; number < rounds; ++number) {
+        const Round round{all.frame.dt * number / rounds, all.frame.dt / rounds};
+        if (number) for_each_near([&](int index) { place_node(all, index, round.start); });
+        team.for_each_single(all.tie_count, [&](int index) { start_tie<Team>(all, index, round); });
+        find_pairs(team, all, round);
+        list_active_nodes(team, all);
+        if (all.counts->active_nodes) solve_round(team, all, round);
+    }
+    for_each_near([&](int index) { pull_holder(all, index); });
+}
+
+}  // namespace treadle

@@ -1,0 +1,113 @@
+// A point and a face, or two edges: where they are, and how they push each other.
+#pragma once
+
+#include "coupling/meeting/pushes.h"
+#include "geometry/segments.h"
+#include "geometry/surfaces.h"
+
+namespace treadle {
+
+struct Nearest {
+    float weights[4];
+    Vec3<float> between;
+    bool is_inside;  // not at an end or a side
+};
+
+TREADLE_OUTLINE Nearest nearest_of(Vec3<float> second, Vec3<float> third, Vec3<float> fourth,
+                                   MeetingPairKind kind) {
+    if (kind == kTwoEdges) {
+        const auto [s, t] = nearest_shares(second, third, fourth - third);
+        return {{1.0f - s, s, t - 1.0f, -t},
+                second * s - lerp(third, fourth, t),
+                s * (1.0f - s) * t * (1.0f - t) > 0.0f};
+    }
+    const Vec3<float> on = nearest_weights(Vec3<float>{}, second, third, fourth);
+    return {{1.0f, -on.x, -on.y, -on.z},
+            add_scaled(add_scaled(second * -on.x, third, -on.y), fourth, -on.z),
+            smallest(on) > 0.0f};
+}
+
+TREADLE_INLINE Nearest nearest_of(const Meeting& all, const int* nodes, MeetingPairKind kind) {
+    return nearest_of(all.offset(nodes[0], nodes[1]), all.offset(nodes[0], nodes[2]),
+                      all.offset(nodes[0], nodes[3]), kind);
+}
+
+// The weights sum to zero.
+template <class VectorOf>
+TREADLE_INLINE Vec3<float> mixed(const int* nodes, const float* weights, VectorOf vector_of) {
+    const Vec3<float> first = vector_of(nodes[0]);
+    Vec3<float> sum{};
+    TREADLE_UNROLL
+    for (int which = 1; which < 4; ++which)
+        sum = add_scaled(sum, vector_of(nodes[which]) - first, weights[which]);
+    return sum;
+}
+
+TREADLE_INLINE Vec3<float> mixed_moves(const Meeting& all, const MeetingPair& pair) {
+    return mixed(pair.nodes, pair.weights, [&](int node) { return all.move_of(node); });
+}
+
+TREADLE_INLINE void take_weights(const Meeting& all, MeetingPair& pair, const Nearest& nearest) {
+    for (int which = 0; which < 4; ++which) pair.weights[which] = nearest.weights[which];
+    pair.measured = mixed_moves(all, pair);
+    pair.apart = nearest.between - pair.measured;
+}
+
+// Features that have gone through each other keep their sides.
+TREADLE_INLINE void measure_again(const Meeting& all, MeetingPair& pair, Vec3<float> moves) {
+    const Nearest nearest = nearest_of(all, pair.nodes, pair.kind);
+    const Vec3<float> normal = unit_or_zero(nearest.between), slip = moves - pair.grip;
+    const float agreement = dot(normal, pair.normal);
+    if (agreement != 0.0f)
+        pair.normal = agreement < 0.0f && (nearest.is_inside || agreement < -0.9f) ? normal * -1.0f : normal;
+    take_weights(all, pair, nearest);
+    pair.grip = pair.measured - slip;
+}
+
+// How far its features have to part.
+TREADLE_INLINE Vec3<float> wanted_push(const Meeting& all, MeetingPair& pair, float since_start) {
+    constexpr float kStale = 0.25f;  // thicknesses
+    Vec3<float> moves = mixed_moves(all, pair);
+    const float thickness = pair.thickness - maximum(pair.slack - pair.recovery * since_start, 0.0f);
+    const auto find_depth = [&] { return thickness - dot(pair.normal, pair.apart + moves); };
+    float depth = find_depth();
+    const Vec3<float> since = moves - pair.measured;
+    if (depth > -pair.thickness && dot(since, since) > kStale * kStale * pair.thickness * pair.thickness) {
+        measure_again(all, pair, moves);
+        moves = pair.measured, depth = find_depth();
+    }
+    if (!(depth > 0.0f)) return pair.grip = moves, Vec3<float>{};
+    const Vec3<float> slid = moves - pair.grip;
+    const Vec3<float> held =
+        no_longer_than(add_scaled(slid, pair.normal, -dot(slid, pair.normal)), pair.friction * depth);
+    pair.grip = moves - held;
+    return pair.normal * depth - held;
+}
+
+template <class Visit>
+TREADLE_INLINE void for_each_pushed(const Meeting& all, const MeetingPair& pair, Visit visit) {
+    TREADLE_ROLLED
+    for (int which = 0; which < 4; ++which) {
+        const int node = pair.nodes[which];
+        const float weight = pair.weights[which];
+        if (weight == 0.0f) continue;
+        if (const Rider* rider = all.rider_of(node)) {
+            for_each_bearer(*rider, all.first_node_with(node),
+                            [&](int bearer, float share) { visit(bearer, weight * share); });
+        } else {
+            visit(node, weight);
+        }
+    }
+}
+
+TREADLE_INLINE void plan_push(const Meeting& all, MeetingPair& pair, float since_start) {
+    pair.push = wanted_push(all, pair, since_start);
+    pair.is_pushing = dot(pair.push, pair.push) > 0.0f;
+    if (pair.is_pushing) claim_nodes(all, [&](auto visit) { for_each_pushed(all, pair, visit); });
+}
+
+TREADLE_INLINE void give_push(const Meeting& all, const MeetingPair& pair) {
+    if (pair.is_pushing) push_nodes(all, pair.push, [&](auto visit) { for_each_pushed(all, pair, visit); });
+}
+
+}  // namespace treadle

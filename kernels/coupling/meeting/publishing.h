@@ -1,0 +1,65 @@
+// For a solver's kernels on either side of a meeting. A team has one piece.
+#pragma once
+
+#include "coupling/meeting/layout.h"
+
+namespace treadle {
+
+// Calls visit(node, weight), for a piece whose nodes start at `first`.
+template <class Visit>
+TREADLE_INLINE void for_each_bearer(const Rider& rider, int first, Visit visit) {
+    for (int which = 0; which < kMostBearers; ++which) {
+        if (rider.weights[which] == 0.0f) break;
+        visit(first + rider.points[which], rider.weights[which]);
+    }
+}
+
+// `traits` has all but its boxes. node_of(point) gives a node without its piece.
+template <class Team, class NodeOf>
+TREADLE_INLINE void publish_piece(Team& team, const PieceRange& range, int index, const Piece& traits,
+                                  NodeOf node_of) {
+    const PiecePlan& plan = range.plans[index];
+    Piece& piece = range.pieces[index];
+    if (team.leads()) piece = traits;
+    team.sync();
+    Box box, travels;
+    team.for_each_single(plan.mesh.point_count, [&](int point) {
+        MeetingNode node = node_of(point);
+        node.piece = index;
+        range.nodes[plan.first_node + point] = node;
+        const Vec3<float> end = node.start + node.travel;
+        box.add(node.start), box.add(end);
+        travels.add(node.travel);
+    });
+    merge_box(team, box, piece.box.low, piece.box.high);
+    merge_box(team, travels, piece.travels.low, piece.travels.high);
+}
+
+TREADLE_INLINE bool is_movable(const Piece& piece) {
+    return piece.can_move && (!piece.is_asleep || piece.is_stirred);
+}
+
+// If so, its solver adds the changes to its points, and wakes it.
+TREADLE_INLINE bool was_moved(const Piece& piece) { return piece.is_active && is_movable(piece); }
+
+// Calls change(point), which returns its position and velocity, and works out a status from those.
+template <class Team, class Change>
+TREADLE_INLINE void take_changes(Team& team, int count, Vec3<float>& low, Vec3<float>& high,
+                                 float& top_speed_squared, Change change) {
+    Box box;
+    float top = 0.0f;
+    if (team.leads()) low = box.low, high = box.high, top_speed_squared = 0.0f;
+    team.sync();
+    team.for_each_single(count, [&](int point) {
+        const auto [position, velocity] = change(point);
+        box.add(position), top = maximum(top, dot(velocity, velocity));
+    });
+    merge_box(team, box, low, high);
+    team.raise(top_speed_squared, top);
+}
+
+struct ChangedPoint {
+    Vec3<float> position, velocity;
+};
+
+}  // namespace treadle

@@ -1,0 +1,226 @@
+// Finds a round's pairs. Each point keeps its few nearest faces, and each stretch of a strand its nearest
+// edges.
+#pragma once
+
+#include "coupling/meeting/loads.h"
+#include "coupling/meeting/pairs.h"
+
+namespace treadle {
+
+constexpr int kMostCandidates = 4;
+constexpr int kMostStretches = 16;  // of one segment
+
+struct Candidate {
+    int nodes[4];
+    float distance;
+    bool is_behind;  // a solid's face
+};
+
+// The nearest, in order.
+struct Candidates {
+    Candidate best[kMostCandidates];
+    int count, room;
+
+    TREADLE_INLINE void offer(const Candidate& candidate) {
+        if (count == room && !(candidate.distance < best[room - 1].distance)) return;
+        int place = count < room ? count++ : room - 1;
+        for (; place > 0 && candidate.distance < best[place - 1].distance; --place)
+            best[place] = best[place - 1];
+        best[place] = candidate;
+    }
+};
+
+template <class Team>
+class PairSearch {
+  public:
+    // A `thrifty` one keeps a single pair for each point and segment, for which there is always room.
+    TREADLE_INLINE PairSearch(const Meeting& all, Round round, bool is_thrifty)
+        : all_(all), round_(round), is_thrifty_(is_thrifty) {}
+
+    TREADLE_INLINE void fit_tree(Team& team) const {
+        const BoxTree tree = faces();
+        team.for_each_single(tree.size_of(0), [&](int index) {
+            const int owner = index < all_.face_count ? all_.face_pieces[index] : -1;
+            if (owner < 0 || !all_.pieces[owner].is_near) return tree.store(index, Box{}, 0.0f);
+            const PieceFace face = face_at(index, owner);
+            Box box = path_of(face.a);
+            box.add(path_of(face.b)), box.add(path_of(face.c));
+            tree.store(index, box.grown(margin_of(all_.pieces[owner])),
+                       static_cast<float>(all_.plans[owner].mesh.kind));
+        });
+        team.sync();
+        tree.fit(team);
+    }
+
+    TREADLE_INLINE void search_from(int node) const {
+        const int owner = all_.nodes[node].piece;
+        const PiecePlan& plan = all_.plans[owner];
+        const int point = node - plan.first_node;
+        if (plan.mesh.kind == kSolid && point < plan.mesh.first_rider) return;
+        search_point(node, owner);
+        if (plan.mesh.kind == kStrand && point + 1 < plan.mesh.point_count && !all_.nodes[node].is_cut)
+            search_segment(node, node + 1, owner);
+    }
+
+  private:
+    TREADLE_INLINE BoxTree faces() const { return {all_.face_boxes, all_.face_count}; }
+
+    TREADLE_INLINE PieceFace face_at(int index, int owner) const {
+        const PiecePlan& plan = all_.plans[owner];
+        const PieceFace face = plan.mesh.faces[index - plan.first_face];
+        return {face.a + plan.first_node, face.b + plan.first_node, face.c + plan.first_node, face.sides};
+    }
+
+    TREADLE_INLINE Box path_of(int node) const {
+        const Vec3<float> from = all_.position_of(node), to = from + all_.course(node, round_);
+        return {least(from, to), greatest(from, to)};
+    }
+
+    // Calls visit(face) for those of other pieces that `box` meets.
+    template <class Visit>
+    TREADLE_INLINE void walk(const Box& box, int owner, Visit visit) const {
+        const Piece& own = all_.pieces[owner];
+        const auto meet = [&](int index) {
+            const int other = all_.face_pieces[index];
+            if (other != owner && may_touch(own, all_.pieces[other])) visit(face_at(index, other));
+        };
+        faces().walk_meeting(box.grown(margin_of(own)), meet, sought_by(all_.plans[owner]));
+    }
+
+    TREADLE_INLINE Candidates no_candidates() const {
+        Candidates found;
+        found.count = 0, found.room = is_thrifty_ ? 1 : kMostCandidates;
+        return found;
+    }
+
+    TREADLE_INLINE void search_point(int node, int owner) const {
+        Candidates found = no_candidates();
+        walk(path_of(node), owner, [&](PieceFace face) {
+            consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, face, 0.0f, 2.0f);
+        });
+        add_all(found, kPointAndFace);
+    }
+
+    TREADLE_INLINE void search_segment(int a, int b, int owner) const {
+        const float wanted = length(all_.offset(a, b)) * all_.pieces[owner].coarseness;
+        const int stretches = is_thrifty_ ? 1 : static_cast<int>(clamp(wanted, 1.0f, float(kMostStretches)));
+        const Box first = path_of(a), second = path_of(b);
+        const auto box_at = [&](float share) {
+            return Box{lerp(first.low, second.low, share), lerp(first.high, second.high, share)};
+        };
+        TREADLE_ROLLED
+        for (int stretch = 0; stretch < stretches; ++stretch) {
+            const float from = float(stretch) / stretches, to = float(stretch + 1) / stretches;
+            Box box = box_at(from);
+            box.add(box_at(to));
+            Candidates found = no_candidates();
+            walk(box, owner, [&](PieceFace face) {
+                const int corners[4] = {face.a, face.b, face.c, face.a};
+                TREADLE_ROLLED
+                for (int side = 0; side < 3; ++side) {
+                    if (face.sides >> side & 1)
+                        consider(found, {{a, b, corners[side], corners[side + 1]}}, kTwoEdges, face, from,
+                                 stretch + 1 < stretches ? to : 2.0f);
+                }
+            });
+            add_all(found, kTwoEdges);
+        }
+    }
+
+    // Beside a tie, contact would push apart what that holds together.
+    TREADLE_INLINE bool is_beside_tie(const int* nodes, int a, int b) const {
+        for (int which = 0; which < 4; ++which) {
+            const MeetingNode& node = all_.nodes[nodes[which]];
+            if (all_.plans[node.piece].mesh.kind == kStrand &&
+                node.partner == Bits(node.piece == a ? b : a) + 1)
+                return true;
+        }
+        return false;
+    }
+
+    // A segment only takes what is nearest to it between `from` and `to`.
+    TREADLE_INLINE void consider(Candidates& found, Candidate candidate, MeetingPairKind kind, PieceFace face,
+                                 float from, float to) const {
+        constexpr float kHaste = 1.5f;
+        const int* nodes = candidate.nodes;
+        const Nearest nearest = nearest_of(all_, nodes, kind);
+        if (kind == kTwoEdges && !(nearest.weights[1] >= from && nearest.weights[1] < to)) return;
+        const int a = all_.nodes[nodes[0]].piece, b = all_.nodes[nodes[3]].piece;
+        candidate.distance = length(nearest.between);
+        const Vec3<float> closing =
+            mixed(nodes, nearest.weights, [&](int node) { return all_.course(node, round_); });
+        if (!(candidate.distance <
+              margin_of(all_.pieces[a]) + margin_of(all_.pieces[b]) + kHaste * length(closing)) ||
+            is_beside_tie(nodes, a, b))
+            return;
+        if (all_.plans[b].mesh.kind == kSolid) {
+            const Vec3<float> outward =
+                unit_or_zero(cross(all_.offset(face.a, face.b), all_.offset(face.a, face.c)));
+            candidate.is_behind = dot(outward, nearest.between) < -0.7f * candidate.distance;
+        }
+        found.offer(candidate);
+    }
+
+    // A point that is behind its nearest face is inside that solid. Other faces that it is behind are the far
+    // side.
+    TREADLE_INLINE void add_all(const Candidates& found, MeetingPairKind kind) const {
+        TREADLE_ROLLED
+        for (int place = 0; place < found.count; ++place) {
+            const Candidate& own = found.best[place];
+            if (own.is_behind ? place > 0 || kind == kTwoEdges : found.best[0].is_behind) continue;
+            MeetingPair pair{{own.nodes[0], own.nodes[1], own.nodes[2], own.nodes[3]}};
+            const Piece &a = all_.piece_of(own.nodes[0]), &b = all_.piece_of(own.nodes[3]);
+            const Nearest nearest = nearest_of(all_, own.nodes, kind);
+            take_weights(all_, pair, nearest);
+            pair.kind = kind, pair.grip = pair.measured;
+            pair.normal = unit_or_zero(nearest.between) * (own.is_behind ? -1.0f : 1.0f);
+            if (own.distance == 0.0f) pair.normal = parting_of(own.nodes, kind);
+            pair.thickness = thickness_between(a, b), pair.friction = square_root(a.friction * b.friction);
+            pair.slack =
+                maximum((1.0f - kSoftness) * pair.thickness - dot(pair.normal, nearest.between), 0.0f);
+            pair.recovery = recovery_of(pair.slack, pair.thickness, all_.frame.dt);
+            const Vec3<float> course =
+                mixed(pair.nodes, pair.weights, [&](int node) { return all_.course(node, round_); });
+            add(pair, maximum(-dot(course, pair.normal), 0.0f));
+        }
+    }
+
+    // For features that start in the very same place: a solid's way out, or else the side that is uppermost.
+    TREADLE_INLINE Vec3<float> parting_of(const int* nodes, MeetingPairKind kind) const {
+        const Vec3<float> first =
+            kind == kTwoEdges ? all_.offset(nodes[0], nodes[1]) : all_.offset(nodes[1], nodes[2]);
+        const Vec3<float> normal = unit_or_zero(cross(first, all_.offset(nodes[2], nodes[3])));
+        const bool is_outward =
+            kind == kPointAndFace && all_.plans[all_.nodes[nodes[3]].piece].mesh.kind == kSolid;
+        return !is_outward && dot(normal, all_.frame.gravity) > 0.0f ? normal * -1.0f : normal;
+    }
+
+    TREADLE_INLINE void add(const MeetingPair& pair, float closing) const {
+        const int place = add_atomically(all_.counts->pairs, 1);
+        if (place < all_.pair_room) all_.pairs[place] = pair;
+        const int a = all_.nodes[pair.nodes[0]].piece, b = all_.nodes[pair.nodes[3]].piece;
+        note_load<Team>(all_, a, b, pair.normal, closing / round_.duration);
+    }
+
+    const Meeting& all_;
+    const Round round_;
+    const bool is_thrifty_;
+};
+
+template <class Team>
+TREADLE_INLINE void find_pairs(Team& team, const Meeting& all, Round round) {
+    if (all.face_count) PairSearch<Team>(all, round, false).fit_tree(team);
+    TREADLE_ROLLED
+    for (int is_thrifty = 0; is_thrifty < 2; ++is_thrifty) {
+        const PairSearch<Team> search(all, round, is_thrifty);
+        team.sync();
+        if (team.leads()) all.counts->pairs = 0;
+        team.sync();
+        team.for_each_single(all.face_count ? all.counts->near_nodes : 0,
+                             [&](int place) { search.search_from(all.near_nodes[place]); });
+        team.sync();
+        if (all.counts->pairs <= all.pair_room) break;
+    }
+}
+
+}  // namespace treadle

@@ -1,0 +1,59 @@
+// Points of two pieces that stay together.
+#pragma once
+
+#include "coupling/meeting/loads.h"
+#include "coupling/meeting/pushes.h"
+
+namespace treadle {
+
+// Calls visit(node, weight). The second end's weights are negative.
+template <class Visit>
+TREADLE_INLINE void for_each_tied(const Meeting& all, const Tie& tie, Visit visit) {
+    for (int end = 0; end < 2; ++end) {
+        for_each_bearer(tie.ends[end], all.plans[tie.pieces[end]].first_node,
+                        [&](int node, float weight) { visit(node, end ? -weight : weight); });
+    }
+}
+
+// From its second end to its first.
+TREADLE_INLINE Vec3<float> gap_of(const Meeting& all, const Tie& tie) {
+    const int first = all.plans[tie.pieces[0]].first_node + tie.ends[0].points[0];
+    Vec3<float> gap{};
+    for_each_tied(all, tie,
+                  [&](int node, float weight) { gap = add_scaled(gap, all.offset(first, node), weight); });
+    return gap;
+}
+
+template <class Team>
+TREADLE_INLINE void start_tie(const Meeting& all, int index, Round round) {
+    const Tie& tie = all.ties[index];
+    Piece &a = all.pieces[tie.pieces[0]], &b = all.pieces[tie.pieces[1]];
+    TiePull& pull = all.pulls[index];
+    pull = {};
+    if (!a.is_near || !b.is_near) return;
+    const Vec3<float> gap = gap_of(all, tie);
+    const float thickness = thickness_between(a, b),
+                slack = maximum(length(gap) - kSoftness * thickness, 0.0f);
+    pull = {unit_or_zero(gap), slack, {}, recovery_of(slack, thickness, all.frame.dt), 1};
+    Vec3<float> parting{};
+    for_each_tied(all, tie, [&](int node, float weight) {
+        parting = add_scaled(parting, all.course(node, round), weight);
+    });
+    note_load<Team>(all, tie.pieces[0], tie.pieces[1], {}, length(parting) / round.duration);
+}
+
+TREADLE_INLINE void plan_pull(const Meeting& all, int index, float since) {
+    TiePull& pull = all.pulls[index];
+    if (!pull.is_active) return;
+    pull.push =
+        pull.direction * maximum(pull.slack - pull.recovery * since, 0.0f) - gap_of(all, all.ties[index]);
+    claim_nodes(all, [&](auto visit) { for_each_tied(all, all.ties[index], visit); });
+}
+
+TREADLE_INLINE void give_pull(const Meeting& all, int index) {
+    if (all.pulls[index].is_active)
+        push_nodes(all, all.pulls[index].push,
+                   [&](auto visit) { for_each_tied(all, all.ties[index], visit); });
+}
+
+}  // namespace treadle

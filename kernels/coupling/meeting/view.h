@@ -1,0 +1,68 @@
+// A meeting's memory and its frame, as each stage sees them.
+#pragma once
+
+#include "core/atomics.h"
+#include "coupling/meeting/publishing.h"
+
+namespace treadle {
+
+// A part of the frame for which one search holds.
+struct Round {
+    float start, duration;
+};
+
+struct Meeting : MeetingRecord {
+    MeetingFrame frame;
+
+    TREADLE_INLINE const Piece& piece_of(int node) const { return pieces[nodes[node].piece]; }
+    TREADLE_INLINE Vec3<float> move_of(int node) const { return unpack(moves[node]).xyz; }
+    TREADLE_INLINE Vec3<float> position_of(int node) const { return nodes[node].start + move_of(node); }
+
+    // Null if it has a mass.
+    TREADLE_INLINE const Rider* rider_of(int node) const {
+        const PiecePlan& plan = plans[nodes[node].piece];
+        const int place = node - plan.first_node - plan.mesh.first_rider;
+        return place < 0 ? nullptr : plan.mesh.riders + place;
+    }
+
+    TREADLE_INLINE int first_node_with(int node) const { return plans[nodes[node].piece].first_node; }
+
+    // From one to the other, with no rounding for being far from the origin.
+    TREADLE_INLINE Vec3<float> offset(int from, int to) const {
+        return (nodes[to].start - nodes[from].start) + (move_of(to) - move_of(from));
+    }
+
+    TREADLE_INLINE Vec3<float> free_move(int index, float time) const {
+        const float share = time / frame.dt;
+        return add_scaled(nodes[index].travel * share, changes[index].bend, share * (share - 1.0f));
+    }
+
+    // How far it goes in the round if nothing pushes it.
+    TREADLE_INLINE Vec3<float> course(int node, Round round) const {
+        const NodeChange& change = changes[node];
+        return add_scaled(free_move(node, round.start + round.duration) + change.shift, change.velocity,
+                          round.duration) -
+               move_of(node);
+    }
+};
+
+// Negative if it pulls none.
+TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
+    return static_cast<int>(node.holder) - kOnFirstBody;
+}
+
+TREADLE_INLINE bool may_touch(const Piece& a, const Piece& b) {
+    const auto runs = [](const Piece& piece) { return piece.can_move && !piece.is_asleep; };
+    return (a.group & b.mask) && (b.group & a.mask) && (runs(a) || runs(b) || a.is_stirred || b.is_stirred);
+}
+
+// It looks for the faces of that kind and later ones. Sheets leave each other to their own solver.
+TREADLE_INLINE float sought_by(const PiecePlan& plan) { return plan.mesh.kind == kSheet ? kSolid : kSheet; }
+
+// How far a piece looks beyond its own course.
+TREADLE_INLINE float margin_of(const Piece& piece) {
+    constexpr float kSpacings = 0.25f;
+    return piece.radius + kSpacings * piece.spacing;
+}
+
+}  // namespace treadle
