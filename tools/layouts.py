@@ -31,11 +31,13 @@ MODULES = {
         "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/links.h kNoStretchLimit",
         "cloth/material.h kStiffestStep",
+        "cloth/gas.h kBearableTension kGasRowsPerTriangle kGasRowsPerParticle kGasRowsForSums",
         "cloth/timing.h",
         "cloth/surface/layout.h",
         "cloth/surface/member.h SurfaceMember",
     ],
     "cloth.render_layout": ["cloth/render_layout.h"],
+    "cloth.tearing.layout": ["cloth/tearing/layout.h"],
     "rigid.joint_layout": ["rigid/joint_layout.h"],
     "rigid.driver_layout": ["rigid/driver_layout.h"],
     "rigid.layout": [

@@ -25,6 +25,7 @@ from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import ROWS_PER_BONE
 from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.state import ClothIdentity, ClothState
+from treadle.cloth.tearing.room import identity_for
 from treadle.core.attribute import Shape
 from treadle.core.simulation import Identity, Site
 from treadle.files.archive import Tree
@@ -85,7 +86,7 @@ class DressedSimulation(ClothSimulation):
     def add_character(
         self, rig: Rig, shape: Shape, outfit: Sequence[tuple[Fabric, Mapping[str, object]]]
     ) -> CharacterIdentity:
-        character = CharacterIdentity(shape, rig, tuple(ClothIdentity(shape, fabric) for fabric, _ in outfit))
+        character = CharacterIdentity(shape, rig, tuple(identity_for(shape, *garment) for garment in outfit))
         with ExitStack() as undo:
             undo.callback(self.remove_garments, character)
             for garment, (_, settings) in zip(character.garments, outfit, strict=True):

@@ -108,6 +108,16 @@ CLOTH = Attributes("a cloth", "cloths", {
         Setting("tether_scale", 1.0, "Multiplies the tethers' lengths.", low=0.1, high=10, effects=ALIKE),
         Setting("tether_stiffness", 1.0, "How firmly tethers hold.", field="tether_share", effects=ALIKE),
     ],
+    "Pressure and tearing": [
+        Setting("pressure", 0.0, "Of the gas in a closed cloth, above the air's, at its rest volume. 0 is "
+                'no gas. It makes a default `frequency` `"auto"`.', unit="Pa", high=1e7, effects=FULL),
+        Setting("tear_strain", 0.0, "It tears where a side stretches by more than this share. 0 is "
+                'never. It makes a default `frequency` `"auto"`.', high=100),
+        Attribute("tearable", "with a `tear_strain`", "Whether it can be torn and cut. It is only given when "
+                  "the cloth is added.", gives="bool", takes="bool"),
+        Attribute("spare_vertices", "the fabric's number", "How many vertices tears may add. Likewise.",
+                  gives="int", takes="int"),
+    ],
     "The frame": [
         Setting("origin", ZEROS, "Where the cloth's frame is in the world after the next step.", unit="m",
                 low=-MAX_ORIGIN, high=MAX_ORIGIN, takes_scalar=False, field="pose",
@@ -211,6 +221,16 @@ CLOTH = Attributes("a cloth", "cloths", {
         _result("render_tangents", "Each one's tangent likewise, and its handedness.", extent="`(r, 4)`"),
         _result("crossings", "How many edges pass through triangles, within it and between it and the cloths "
                 "that its collision layers allow.", gives="int"),
+        _result("volume", "What a closed cloth holds. 0 if it is open or torn.", unit="m³", gives="float"),
+        _result("vertex_count", "The fabric's vertices, and those that tears have added.", gives="int"),
+        _result("triangles_now", "The fabric's triangles in their order, as they index `positions` now.",
+                extent="`(m, 3)`", gives="Integers"),
+        _result("vertex_sources", "The fabric's vertex that each is, or is a copy of.", extent="`(n,)`",
+                gives="Integers"),
+        _result("pieces", "How many separate parts it is in.", gives="int"),
+        _result("vertex_pieces", "The part that each vertex is in, numbered from 0.", extent="`(n,)`",
+                gives="Integers"),
+        _result("topology_version", "It rises whenever `triangles_now` may have changed.", gives="int"),
         _result("detail", "From 1 when it is fully simulated, to 0 for plain skinning.", gives="float"),
         _result("asleep", "Whether it slept through the last frame.", gives="bool"),
         _result("failed", "Whether it turned non-finite and was stopped. `reset` revives it.", gives="bool"),

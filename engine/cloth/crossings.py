@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,17 +13,22 @@ from treadle.cloth.cooking.clusters import near_ones_together
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import count_crossings
+from treadle.cloth.fabric import Fabric
 from treadle.cloth.group import Group
 from treadle.geometry.meshes import Indices
 
-Read = Callable[[Group, str], Array]  # a result of all of a group's cloths
+Read = Callable[[Group, str], Any]  # a result of all of a group's cloths
 
 _MESHES: WeakKeyDictionary[Cooked, tuple[Indices, Indices]] = WeakKeyDictionary()
 
 
-def edges_and_triangles(group: Group) -> tuple[Indices, Indices]:
+def cooked_now(group: Group, cloth: int, read: Read) -> Cooked:
+    fabric: Fabric = read(group, "torn_meshes")[cloth].fabric if group.tables else group.fabric
+    return fabric._cooked
+
+
+def edges_and_triangles(cooked: Cooked) -> tuple[Indices, Indices]:
     """They index the vertices that stand for particles."""
-    cooked = group.fabric._cooked
     if cooked not in _MESHES:
         triangles = cooked.triangles[near_ones_together(cooked.points, cooked.triangles)]
         _MESHES[cooked] = (
@@ -47,7 +53,7 @@ def crossed_edges(
 ) -> Iterator[tuple[Array, Indices, Indices]]:
     """Points in the cloth's frame, edges between them, and how many triangles each passes through."""
     points = read(group, "positions")[cloth]
-    edges, triangles = edges_and_triangles(group)
+    edges, triangles = edges_and_triangles(cooked_now(group, cloth, read))
     yield points, edges, count_crossings(points, edges, triangles)
     for other, seen in partners_of(group, cloth, groups, read):
         both, (their_edges, their_triangles) = np.vstack([points, seen]), edges_and_triangles(other)
@@ -58,14 +64,17 @@ def crossed_edges(
 
 def partners_of(
     group: Group, cloth: int, groups: Sequence[Group], read: Read, margin: float = 0.0
-) -> Iterator[tuple[Group, Array]]:
-    """Each cloth that it may meet within `margin`: its group, and its positions in this one's frame."""
+) -> Iterator[tuple[Cooked, Array]]:
+    """Each cloth that it may meet within `margin`: its mesh, and its positions in this one's frame."""
     pose = read(group, "status")["to"]["pose"][cloth]
     for other in groups:
         for partner in _partners(group, cloth, other, read, margin):
             theirs = read(other, "status")["to"]["pose"][partner]
             arms = rotate(theirs["rotation"], read(other, "positions")[partner])
-            yield other, rotate(inverse(pose["rotation"]), arms + (theirs["origin"] - pose["origin"]))
+            yield (
+                cooked_now(other, partner, read),
+                rotate(inverse(pose["rotation"]), arms + (theirs["origin"] - pose["origin"])),
+            )
 
 
 def _partners(group: Group, cloth: int, other: Group, read: Read, margin: float) -> Array:

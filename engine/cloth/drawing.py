@@ -14,22 +14,33 @@ from treadle.base.rotations import compose, rotate
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.skin import Skin
 from treadle.cloth.state import ClothIdentity
+from treadle.cloth.tearing.torn import TornMesh
 from treadle.geometry.drawables import IN_WORLD, Colliders, Drawables, Mesh, Role
 
 Getter = Callable[[str], Any]  # of attributes, with a leading axis
 Reader = Callable[[ClothIdentity, str, slice], Any]
+TornReader = Callable[[ClothIdentity, slice], list[TornMesh]]
 
 _BLANKS: WeakKeyDictionary[Fabric, Mesh] = WeakKeyDictionary()
+_APART: WeakKeyDictionary[Fabric, Mesh] = WeakKeyDictionary()
 
 
 def cloth_drawables(
-    identity: ClothIdentity, read: Reader, export: Callable[..., Any] | None, *, with_limbs: bool
+    identity: ClothIdentity,
+    read: Reader,
+    export: Callable[..., Any] | None,
+    torn: TornReader,
+    *,
+    with_limbs: bool,
 ) -> Drawables:
     """With `export`, the vertices stay on the device. `with_limbs` adds the capsules of the cloths' skins."""
     get, fabric = partial(_of_all, read, identity), identity.fabric
     poses, skins = poses_of(get("status")), get("skin")
     mesh = _blank(fabric)._replace(key=identity, poses=poses, is_worn=skins[0] is not None)
-    if export:
+    sheets = []
+    if identity.spare:
+        sheets = _torn_sheets(identity, mesh, get, torn(identity, slice(0, identity.count)))
+    elif export:
         names = ("positions", "normals") if fabric._binding is None else ("render_vertices",)
         arrays = [export(identity, name, slice(0, identity.count), identity.shape) for name in names]
         mesh = mesh._replace(**dict(zip(("positions", "normals"), arrays, strict=False)))
@@ -41,7 +52,42 @@ def cloth_drawables(
     limbs = _limbs(skins, _of_each(read, identity, "bones")) if with_limbs and any(skins) else None
     around = np.stack([fabric.vertices.min(axis=0), fabric.vertices.max(axis=0)])
     own = _colliders(identity, partial(_of_each, read, identity), poses, around, limbs)
-    return own._replace(meshes=[mesh, *own.meshes])
+    return own._replace(meshes=[*(sheets or [mesh]), *own.meshes])
+
+
+def _torn_sheets(identity: ClothIdentity, whole: Mesh, get: Getter, meshes: Sequence[TornMesh]) -> list[Mesh]:
+    """Each cloth of a batch has its own triangles, and so is a mesh with a key of its own."""
+    if identity.fabric._binding is not None:
+        drawn, apart = get("render_vertices"), _with_corners_apart(identity.fabric)
+        return [
+            apart._replace(
+                key=identity,
+                poses=whole.poses,
+                is_worn=whole.is_worn,
+                positions=drawn[..., :3].copy(),
+                normals=drawn[..., 3:6].copy(),
+            )
+        ]
+    positions = get("positions")
+    return [
+        _blank(mesh.fabric)._replace(
+            key=(identity, row) if identity.shape else identity,
+            positions=positions[row : row + 1, : mesh.vertex_count].copy(),
+            poses=whole.poses[row : row + 1],
+            is_worn=whole.is_worn,
+        )
+        for row, mesh in enumerate(meshes)
+    ]
+
+
+def _with_corners_apart(fabric: Fabric) -> Mesh:
+    if fabric not in _APART:
+        drawn, corners = fabric.render_mesh, fabric.render_mesh.triangles.ravel()
+        rest, uvs = drawn.vertices[corners], None if drawn.uvs is None else drawn.uvs[corners]
+        _APART[fabric] = Mesh(
+            None, Role.SHEET, rest[None], np.arange(len(rest)).reshape(-1, 3), rest=rest, uvs=uvs
+        )
+    return _APART[fabric]
 
 
 def without_repeats(colliders: Sequence[Colliders]) -> list[Colliders]:

@@ -14,18 +14,21 @@ from treadle.base.limits import MAX_LENGTH, MAX_SELF_COLLISION_EDGES, MAX_SPEED
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS, ContactName, Effect
 from treadle.cloth.colliders import Colliders, Edit
 from treadle.cloth.constants import GUIDE_TRACKS
+from treadle.cloth.cooking.envelope import envelope_of
 from treadle.cloth.cooking.pinning import Pinning
 from treadle.cloth.cooking.pins import particle_mask
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import ROWS_PER_BONE, Command
 from treadle.cloth.material import MODULI, material_of, settings_of
 from treadle.cloth.pacing import automatic_frequencies, elements_of, particle_masses
-from treadle.cloth.placements import Placements
-from treadle.cloth.rows import BY_VERTEX, checked_items, from_rows, to_rows
+from treadle.cloth.placements import BLADE, MEND, Placements
+from treadle.cloth.rows import BY_PARTICLE, BY_VERTEX, checked_items, from_rows, to_rows
 from treadle.cloth.settings import SETTINGS, check_substeps
 from treadle.cloth.skin import Skin, check_bones
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import objects
+from treadle.cloth.tearing.room import FIXED, NOT_TEARABLE, check_tearing
+from treadle.cloth.tearing.torn import TornMesh
 from treadle.core.assets import Assets
 from treadle.core.attribute import Shape
 from treadle.device.inputs import as_floats
@@ -36,18 +39,21 @@ DISPLACING, FILTERS = CLOTH.having(Effect.DISPLACES), CLOTH.having(Effect.FILTER
 ALWAYS_COMPARED = FILTERS | {"sleep_speed"}
 AWAKE = ~int(Command.SLEEP)  # a command cancels an earlier one to sleep
 LIMITED = ("frequency", "iterations", "self_collision_distance")  # by the world or the fabric
-COMPOSED, CONTACTS = ("frequency", "contact", "material"), get_args(ContactName)
+ASK_FOR_AUTO = ("material", "pressure", "tear_strain")  # in place of a default frequency
+COMPOSED, CONTACTS = ("frequency", "contact", *ASK_FOR_AUTO), get_args(ContactName)
 PACING = {*COMPOSED, "iterations", "areal_density", "mass", "masses", "rest_scale"}  # what "auto" follows
 
 
 class Edits:
     """`cloths` is always a range of the group, and `shape` the leading axis that a value may have."""
 
-    def __init__(self, assets: Assets, fabric: Fabric, count: int, max_dt: float) -> None:
-        self.fabric, self._cooked, self.max_dt = fabric, fabric._cooked, max_dt
+    def __init__(self, assets: Assets, fabric: Fabric, count: int, max_dt: float, spare: int = 0) -> None:
+        self.fabric, self._cooked, self.max_dt, self.spare = fabric, fabric._cooked, max_dt, spare
         self.values = CLOTH.defaults((count,))
         self.colliders = Colliders(assets, count, GUIDE_TRACKS)
         self.tracks = self.colliders.tracks
+        for name in BY_PARTICLE * bool(spare):
+            self.tracks[name].least_capacity = len(self._cooked.points) + spare
         self.pinnings, self.skins = objects(self._cooked.pinning, count), objects(None, count)
         self._bones_needed = np.zeros(count, np.int32)
         self._most_bones_needed = 0  # or more
@@ -73,7 +79,7 @@ class Edits:
         check_substeps(frequency, values.get("iterations", 1), self.max_dt)
         if "skin" in values and "positions" not in values:
             self.placements.add("positions", cloths, None)
-        for name in sorted(values, key=_turn_of):
+        for name in sorted(values.keys() - FIXED, key=_turn_of):
             self.set(name, values[name], cloths, shape)
 
     def set(self, name: str, value: object, cloths: slice, shape: Shape) -> None:
@@ -93,8 +99,12 @@ class Edits:
             if self.may_sleep:
                 self.command(Command.WAKE, cloths, differs)
 
-    def prepare(self, name: str, value: object, cloths: slice, shape: Shape) -> Edit:
-        """Checks `value`, and changes nothing."""
+    def prepare(
+        self, name: str, value: object, cloths: slice, shape: Shape, torn: TornMesh | None = None
+    ) -> Edit:
+        """Checks `value`, and changes nothing. It may have a row for each vertex of a `torn` cloth."""
+        if name in FIXED:
+            raise ValueError(f"{name} can only be given when a cloth is added")
         if name in COMPOSED:
             return self._prepare_composed(name, value, cloths, shape)
         if (setting := SETTINGS.get(name)) is not None:
@@ -104,7 +114,7 @@ class Edits:
         if name in WORLD_COLLIDERS:
             return self.colliders.prepare(name, value, cloths, shape, self.may_sleep)
         if name in GUIDE_TRACKS:
-            track, rows = self.tracks[name], self._guide_rows(name, value, cloths, shape)
+            track, rows = self.tracks[name], self._guide_rows(name, value, cloths, shape, torn)
             differs = (self.may_sleep or name in FILTERS) and track.differs(cloths, rows)
             return name, differs, partial(track.set, cloths, rows)
         if name == "mass":
@@ -114,7 +124,7 @@ class Edits:
             staged, _, write = self._prepare_setting(density.name, masses / area, cloths)
             return staged, self.get("mass", cloths) != masses, write
         if name in ("masses", "pinned"):
-            return self._prepare_pinning(name, value, cloths)
+            return self._prepare_pinning(name, value if torn is None else torn.by_source(name, value), cloths)
         if name == "skin":
             return self._prepare_skin(value, cloths)
         return name, True, partial(self._place, name, cloths, self._checked_motion(name, value, shape))
@@ -139,6 +149,8 @@ class Edits:
             return list(map(material_of, *(self.values[each][cloths] for each in ("areal_density", *MODULI))))
         if name == "skin":
             return self.skins[cloths].tolist()
+        if name in FIXED:
+            return np.full(cloths.stop - cloths.start, bool(self.spare) if name == "tearable" else self.spare)
         stacked = np.stack([getattr(pinning, name) for pinning in self.pinnings[cloths]])[:, by_vertex]
         return (
             stacked * particle_masses(self.values, self.fabric)[cloths, None] if name == "masses" else stacked
@@ -157,7 +169,15 @@ class Edits:
         still = np.broadcast_to(np.float32(0), self.fabric.vertices.shape)
         self._place("positions", cloths, None)
         self._place("velocities", cloths, still)
+        if self.spare:
+            self.placements.add(MEND, cloths, None)
         self.command(Command.TELEPORT | Command.HALT, cloths)
+
+    def cut(self, cloths: slice, corners: Array) -> None:
+        if not self.spare:
+            raise ValueError(NOT_TEARABLE)
+        self.placements.add(BLADE, cloths, corners)
+        self.changed.add("commands")
 
     def attach(self, cloth: slice, vertices: object, slot: int, points: Floats) -> None:
         """Pins `vertices` to the body in `slot`, if any. `points` are all vertices in the body's frame."""
@@ -215,10 +235,15 @@ class Edits:
         values: dict[str, Any]
         if name == "contact":
             values = {"has_surface_contact": as_choice(name, value, CONTACTS) == "surface"}
+            check_tearing(self.spare, values)
         elif name == "material":
-            is_default = self.values["frequency"][cloths] == SETTINGS["frequency"].default
-            is_auto = self.values["is_frequency_auto"][cloths] | (is_default & (value is not None))
-            values = {**settings_of(value), "is_frequency_auto": is_auto}
+            values = {**settings_of(value), "is_frequency_auto": self._turns_auto(cloths, value is not None)}
+        elif name in ASK_FOR_AUTO:
+            given = SETTINGS[name].checked(value, shape, "cloths")
+            values = {name: given, "is_frequency_auto": self._turns_auto(cloths, given > 0)}
+            check_tearing(self.spare, values)
+            if name == "pressure" and given.any():
+                envelope_of(self._cooked)
         elif isinstance(value, str):
             values = {"is_frequency_auto": bool(as_choice(name, value, ["auto"]))}
         else:
@@ -239,6 +264,10 @@ class Edits:
             np.any([self.values[each][cloths] != values[each] for each in values], axis=0),
             write,
         )
+
+    def _turns_auto(self, cloths: slice, asks: Any) -> Array:
+        is_default = self.values["frequency"][cloths] == SETTINGS["frequency"].default
+        return np.asarray(self.values["is_frequency_auto"][cloths] | (is_default & asks))
 
     def _weighed_by_area(self, cloths: slice) -> list[Pinning]:
         """A material weighs the same everywhere, which a grid's equal masses do not."""
@@ -286,12 +315,15 @@ class Edits:
         self.may_sleep = any_asleep or state.may_sleep or bool(will_sleep)
         self.changed |= {"commands", "lengths"}
 
-    def _guide_rows(self, name: str, value: object, cloths: slice, shape: Shape) -> Floats:
-        firsts, vertex_count = self._cooked.vertex_of_particle, self._cooked.report.vertices
+    def _guide_rows(
+        self, name: str, value: object, cloths: slice, shape: Shape, torn: TornMesh | None
+    ) -> Floats:
+        mesh = self._cooked if torn is None else torn
+        firsts, vertex_count = mesh.vertex_of_particle, len(mesh.particle_of_vertex)
         if name == "self_collision_subset":
             if value is None:
                 return np.zeros((0, 4), np.float32)
-            subset = particle_mask(name, value, self._cooked.particle_of_vertex, len(firsts))
+            subset = particle_mask(name, value, mesh.particle_of_vertex, len(firsts))
             return np.repeat(subset[:, None], 4, axis=1).astype(np.float32)
         if name in BY_VERTEX:
             items = checked_items(name, value, shape, [vertex_count])
@@ -363,6 +395,8 @@ class Edits:
     def _checked_motion(self, name: str, value: object, shape: Shape) -> Floats:
         limit, item = MAX_LENGTH if name == "positions" else MAX_SPEED, self.fabric.vertices.shape
         array = as_floats(name, value, -limit, limit)
+        if array.ndim > 1 and item[0] < array.shape[-2] <= item[0] + self.spare:
+            item = array.shape[-2], 3
         if array.shape not in (item, shape + item, *([(3,)] if name == "velocities" else [])):
             raise ValueError(f"{name} must have shape {shape + item}, not {array.shape}")
         return array.astype(np.float32)
@@ -373,8 +407,8 @@ class Edits:
 
 
 def _turn_of(name: str) -> tuple[bool, bool, int]:
-    """A material comes first, so that settings which are given with it override its own."""
-    return name != "material", name not in SETTINGS, CLOTH.keywords.index(name)
+    """These come first, so that settings which are given with them override their own."""
+    return name not in ASK_FOR_AUTO, name not in SETTINGS, CLOTH.keywords.index(name)
 
 
 def _differs(held: Array, value: Any) -> Any:

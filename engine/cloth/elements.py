@@ -16,8 +16,8 @@ from treadle.device.interface import Memory
 class GroupElements:
     """Holds what the records point at, from when a cloth first needs it."""
 
-    def __init__(self, assets: Assets, fabric: Fabric) -> None:
-        self._assets, self._fabric = assets, fabric
+    def __init__(self, assets: Assets, fabric: Fabric, spare: int) -> None:
+        self._assets, self._fabric, self._spare = assets, fabric, spare
         self._rows: Memory | None = None
         self._asset: Asset | None = None
 
@@ -34,7 +34,9 @@ class GroupElements:
         if not wanted.any():
             return
         records[wanted] = self.asset().record
-        size = ROW_BYTES * (FORCES_PER_ELEMENT * fabric.report.triangles + fabric.report.particles)
+        size = ROW_BYTES * (
+            FORCES_PER_ELEMENT * fabric.report.triangles + fabric.report.particles + self._spare
+        )
         if self._rows is None:
             self._rows = self._assets.device.allocate(size * len(records))
         records["rows"] = self._rows.address + size * np.arange(len(records))

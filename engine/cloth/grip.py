@@ -10,7 +10,6 @@ from treadle.base.hints import Array, Doubles
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import inverse, rotate
 from treadle.cloth.cooking.native import nearest_pins
-from treadle.cloth.fabric import Fabric
 
 # Motion constraints come after the colliders. Soft ones, held close to the cloth, cannot pull it through.
 _STIFFNESS = 0.1
@@ -26,11 +25,26 @@ _REACH_PASSES = 8
 class ClothGrip:
     """Each particle stays within its rest distance of the hand, so the cloth does not stretch."""
 
-    def __init__(self, cloth: Any, fabric: Fabric, vertex: int, point: Doubles) -> None:
-        self._cloth, self._vertex = cloth, vertex
-        self._own_spheres, self._own_stiffness = cloth.motion_constraints, cloth.motion_stiffness
-        cooked, positions = fabric._cooked, cloth.positions
-        self._offset = point - self._to_world(positions[vertex])
+    def __init__(self, cloth: Any, vertex: int, point: Doubles) -> None:
+        self._cloth, self._vertex, self._source = cloth, vertex, vertex
+        fabric, positions = cloth.fabric, cloth.positions
+        self._own_spheres = cloth.motion_constraints[: len(fabric.vertices)]
+        self._own_stiffness, self._offset = cloth.motion_stiffness, point - self._to_world(positions[vertex])
+        self._measure()
+        self._size, self._first_strain = max(math.sqrt(fabric.area), _LEAST_SIZE), self._strain()
+        self._lead = self._size * (_TANGLING_LEAD if cloth.self_collision_distance else _LEAD)
+        self._most_strain = max(_MOST_STRAIN, self._lead / fabric._cooked.spacing / 2, 4 * cloth.tear_strain)
+        self._last, self._last_dt = positions[vertex], math.inf
+        cloth.motion_stiffness = _STIFFNESS
+
+    def _measure(self) -> None:
+        """The distances from the hand, along the cloth as it is torn now."""
+        cloth = self._cloth
+        (self._fabric,), positions = cloth._fabrics_now(), cloth.positions
+        if self._vertex >= len(positions):  # it has been mended
+            self._vertex = self._source
+        cooked, vertex = self._fabric._cooked, self._vertex
+        self._source = int(cloth.vertex_sources[vertex])
         is_held = np.arange(len(cooked.points)) == cooked.particle_of_vertex[vertex]
         anchors, lengths = nearest_pins(cooked.points, cooked.triangles, is_held)
         lengths = np.where(anchors >= 0, lengths * cloth.rest_scale, MAX_LENGTH)
@@ -38,23 +52,21 @@ class ClothGrip:
         self._lengths = np.maximum(
             lengths[cooked.particle_of_vertex], lengths_of(positions - positions[vertex])
         )
-        self._pins = np.flatnonzero(cloth.pinned)
-        self._size, self._first_strain = max(math.sqrt(fabric.area), _LEAST_SIZE), self._strain()
-        self._lead = self._size * (_TANGLING_LEAD if cloth.self_collision_distance else _LEAD)
-        self._most_strain = max(_MOST_STRAIN, self._lead / cooked.spacing / 2)
-        self._last, self._last_dt = positions[vertex], math.inf
-        cloth.motion_stiffness = _STIFFNESS
+        # Cloth that can tear may be pulled from its pins.
+        self._pins = np.flatnonzero(cloth.pinned & (not cloth.tear_strain))
 
     def pull(self, target: Doubles, dt: float) -> Doubles:
         cloth, positions = self._cloth, self._cloth.positions
+        if cloth._fabrics_now()[0] is not self._fabric:
+            self._measure()
         hand = rotate(inverse(cloth.rotation), target - self._offset - cloth.origin)
         hand = _within(hand, positions[self._pins], self._lengths[self._pins])
         hand = self._led(hand, positions[self._vertex], dt)
         radii = ((self._lengths - cloth.motion_bias) / cloth.motion_scale).clip(0, MAX_LENGTH)
         spheres = np.column_stack([np.broadcast_to(hand, positions.shape), radii])
         if len(self._own_spheres):
-            is_tighter = self._own_spheres[:, 3] < radii
-            spheres[is_tighter] = self._own_spheres[is_tighter]
+            own = self._own_spheres[cloth.vertex_sources]
+            spheres = np.where(own[:, 3:] < radii[:, None], own, spheres)
         cloth.motion_constraints = spheres
         return self._to_world(positions[self._vertex]) + self._offset
 
@@ -80,14 +92,14 @@ class ClothGrip:
         return np.asarray(rotate(self._cloth.rotation, point.astype(float)) + self._cloth.origin)
 
 
-def grip_cloth(cloth: Any, fabric: Fabric, point: Doubles) -> ClothGrip | None:
+def grip_cloth(cloth: Any, point: Doubles) -> ClothGrip | None:
     """By the free vertex that is nearest to `point`."""
-    cooked = fabric._cooked
+    cooked = cloth._fabrics_now()[0]._cooked
     is_free = ~cloth.pinned & (cooked.pinning.masses > 0)[cooked.particle_of_vertex]
     if not (cloth.enabled and cloth.motion_scale and is_free.any()) or cloth.failed:
         return None
     distances = lengths_of(cloth.positions - rotate(inverse(cloth.rotation), point - cloth.origin))
-    return ClothGrip(cloth, fabric, int(np.where(is_free, distances, np.inf).argmin()), point)
+    return ClothGrip(cloth, int(np.where(is_free, distances, np.inf).argmin()), point)
 
 
 def _within(point: Doubles, centres: Array, radii: Array) -> Doubles:

@@ -20,10 +20,12 @@ from treadle.cloth.cooking.tiles import tile_parts
 from treadle.cloth.edits import AWAKE, Edits
 from treadle.cloth.elements import GroupElements
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.gas import GroupGas
 from treadle.cloth.launching.jobs import DEMANDS
-from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS, Command
+from treadle.cloth.layout import CLOTH_OUTPUT, CLOTH_RECORD, CLOTH_STATUS, Command
 from treadle.cloth.long_links import DECIDING, LongLinks
 from treadle.cloth.pacing import PACED_BY, write_pacing
+from treadle.cloth.placements import BLADE, MEND
 from treadle.cloth.settings import (
     BASIC_VALUES,
     COPIED,
@@ -36,6 +38,10 @@ from treadle.cloth.settings import (
 from treadle.cloth.shared import Shared
 from treadle.cloth.state import GroupState
 from treadle.cloth.storage import record_part
+from treadle.cloth.tearing.layout import TEAR_STATUS
+from treadle.cloth.tearing.tables import TornTables
+from treadle.cloth.tearing.topologies import Topologies
+from treadle.cloth.tearing.torn import TornMesh
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
@@ -44,6 +50,7 @@ from treadle.geometry.layout import BRANCHES
 LEAST_CAPSULES_TO_BOUND = 4
 FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
+IN_TORN_TABLES = frozenset({"pinned", "skin", "warp_modulus", "angle_stiffness"})
 
 
 class Group:
@@ -53,6 +60,7 @@ class Group:
         self.fabric = fabric = edits.fabric
         self.edits, self.outputs = edits, outputs
         self.count = count = len(edits.commands)
+        self.capacity = len(fabric.vertices) + edits.spare  # the rows of a cloth's positions
         self.started = False  # whether a frame has written its outputs
         self.settled: GroupState | None = None  # its state but for the motion, until the next edit
         self.view_requests: dict[object, Records] = {}
@@ -70,11 +78,22 @@ class Group:
         self._held: dict[str, Any] = {}  # what the staged records point at
         self.demands = np.zeros(count, DEMANDS)
         self.demands["record"] = self._record_memory.address + np.arange(count) * CLOTH_RECORD.itemsize
-        self.demands["particles"], self.demands["vertices"] = fabric.report.particles, len(fabric.vertices)
-        self.demands["fabric"] = id(fabric)
+        self.demands["particles"], self.demands["vertices"] = (
+            fabric.report.particles + edits.spare,
+            self.capacity,
+        )
+        self.demands["fabric"], self.demands["staged"] = id(fabric), self.demands["record"]
+        self.tables: TornTables | None = None
+        self._topologies = Topologies(edits)
+        if edits.spare:
+            self.tables = TornTables(assets, fabric, edits.spare, outputs, self.demands["staged"])
+            self.demands["record"] = self.demands["fabric"] = self.tables.addresses[
+                "cloth"
+            ]  # it is like no other
+            self.demands["tearing"] = self.tables.addresses["tearing"]
         for side in range(2):
             addresses = outputs.addresses(side, np.arange(count))
-            for name, column in zip(outputs.layout.types, addresses, strict=True):
+            for name, column in zip(CLOTH_OUTPUT.names or (), addresses, strict=False):
                 self.records["outputs"][name][:, side] = column
         self._attach("fabric", fabric._cooked.parts)
         if tile_room is not None:
@@ -82,8 +101,9 @@ class Group:
         # Now rather than in the first frame, which would be held up.
         self._attach_by_cloth()
         self._long_links = LongLinks(assets, fabric._cooked)
-        self._long_links.write(self.records["long_links"], edits.values)
-        self._elements = GroupElements(assets, fabric)
+        self._write_long_links()
+        self._elements = GroupElements(assets, fabric, edits.spare)
+        self._gas = GroupGas(assets, fabric._cooked, edits.spare)
         self._elements.write(self.records["elements"], edits.values)
         self._find_demands()
 
@@ -91,13 +111,29 @@ class Group:
         """Whether the outputs can be read as they are, after that many `frames`."""
         return self.started and self.edits.placements.latest < frames
 
+    def tear_status(self, frames: int, cloths: slice) -> Records:
+        return self._topologies.status(self._torn_outputs, frames, cloths)
+
+    def torn_meshes(self, frames: int, cloths: slice) -> list[TornMesh]:
+        return self._topologies.meshes(self._torn_outputs, frames, cloths)
+
+    @property
+    def _torn_outputs(self) -> Outputs | None:
+        return self.outputs if self.started and self.tables else None
+
+    def outdate_tears(self) -> None:
+        """The finished frame is being replaced."""
+        self._topologies.forget()
+        if self.tables:
+            self.tables.is_outdated = True
+
     def capture(self, frames: int, woken_at: int, dropped_a_frame: bool) -> GroupState:
         state = self.settled or self.edits.state(readable=True)
         motion = self.outputs.capture(frames) if self.started else None
         if dropped_a_frame and self.started:  # or its local frame would cover two frames' travel in the next
             return self.salvage(motion, frames, woken_at)
         if self.settled is None:
-            placements = self.edits.placements.since((frames + 1) * self.started)
+            placements = self.edits.placements.missing_from(frames if self.started else -1)
             state = replace(state, commands=self._commands_due(frames), placements=placements)
             if self.started and not self.edits.changed and _is_settled(state):
                 self.settled = state
@@ -140,6 +176,8 @@ class Group:
     def _clear_status(self) -> None:
         for side in range(2):
             self.outputs.write("status", side, np.zeros(self.count, CLOTH_STATUS))
+            if self.edits.spare:
+                self.outputs.write("tear_status", side, np.zeros(self.count, TEAR_STATUS))
 
     def _asleep_in(self, motion: NDArray[np.uint8] | None) -> Any:
         return motion is not None and self.outputs.layout.arrays(motion)["status"]["asleep"] > 0
@@ -206,6 +244,9 @@ class Group:
                 self._count_colliders(world.rows)
             queue.stage(self._record_memory, self.records)
             self._records_changed = False
+        if self.tables:
+            self.tables.is_outdated |= world_resized or not changed.isdisjoint(IN_TORN_TABLES)
+            self.tables.stage(queue, self.records, edits.placements.since(frames), frames)
         changed.clear()
         return replan
 
@@ -229,12 +270,18 @@ class Group:
             write_derived(settings, edits.values, changed)
             self._records_changed = True
         if not changed.isdisjoint(DECIDING):
-            self._long_links.write(self.records["long_links"], edits.values)
+            self._write_long_links()
+        if "pressure" in changed:
+            self._gas.write(self.records["gas"], edits.values)
         if "warp_modulus" in changed:
             self._elements.write(self.records["elements"], edits.values)
         if not changed.isdisjoint(PACED_BY):
             write_pacing(settings, edits.values, self.fabric, edits.max_dt)
         return self._find_demands()
+
+    def _write_long_links(self) -> None:
+        if self.tables is None:  # they would reach across a tear
+            self._long_links.write(self.records["long_links"], self.edits.values)
 
     def _attach_by_cloth(self) -> None:
         cooked, assets, held = self.fabric._cooked, self._assets, []
@@ -289,8 +336,9 @@ class Group:
     def _stage_commands(self, queue: Queue, frames: int) -> None:
         edits, records = self.edits, self.records
         for name, cloths, values in edits.placements.since(inf):
-            shape = cloths.stop - cloths.start, *self.fabric.vertices.shape
-            placed = edits.rest_poses(cloths) if values is None else np.broadcast_to(values, shape)
+            if name in (BLADE, MEND):
+                continue
+            placed = self.placed_rows(cloths, values)
             offset = self.outputs.offset(name, frames, cloths.start)
             queue.stage(self.outputs.memory, np.ascontiguousarray(placed), offset)
             edits.commands[cloths] |= Command[f"{name.upper()}_PLACED"]
@@ -303,6 +351,14 @@ class Group:
         due, given, self._records_changed = self._commands_due(frames), edits.commands != 0, True
         records["commands"][given], records["command_frame"][given] = due[given], frames % FRAME_NUMBERS
         edits.commands[:] = 0
+
+    def placed_rows(self, cloths: slice, values: Array | None) -> Array:
+        """A placement for all of the cloths' rows. Those that it lacks are NaN."""
+        values = self.edits.rest_poses(cloths) if values is None else values
+        if values.ndim > 1 and values.shape[-2] < self.capacity:
+            padded = np.full((*values.shape[:-2], self.capacity, 3), np.nan, np.float32)
+            padded[..., : values.shape[-2], :], values = values, padded
+        return np.broadcast_to(values, (cloths.stop - cloths.start, self.capacity, 3))
 
     def _commands_due(self, frames: int) -> NDArray[np.int32]:
         """Those of a frame that failed are still to be carried out."""
@@ -317,7 +373,7 @@ class Group:
         demands["full"] |= (self.records["capsule_bounds"] != 0) | (
             self.records["long_links"]["node_count"] > 0
         )
-        demands["full"] |= values["warp_modulus"] > 0
+        demands["full"] |= (values["warp_modulus"] > 0) | bool(self.tables)
         for name in FULL_TRACKS:
             if tracks[name].capacity:
                 demands["full"] |= tracks[name].counts > 0
@@ -331,7 +387,7 @@ class Group:
         demands["paths"] = (skins["bones"] != 0) | (tracks["pin_targets"].counts > 0)
         demands["paths"] += skins["backstops"] != 0
         demands["body_bytes"] = self._body_bytes
-        if by_face.any() or demands["clusters"].any():
+        if (by_face.any() or demands["clusters"].any() or values["pressure"].any()) and not self.tables:
             self.faces()
         if values["angle_stiffness"].any():
             self._attach_hinges()
@@ -356,7 +412,8 @@ class Group:
         self._held.clear()
         self._long_links.close()
         self._elements.close()
-        self._gathered = None
+        self._gas.close()
+        self._gathered = self.tables = None
         self.edits.colliders.volumes.fill(())
         for track in self.edits.tracks.values():
             track.close()
@@ -385,7 +442,7 @@ def _catch_up(motion: Mapping[str, Array], group: GroupState, fabric: Fabric) ->
     for cloth in np.flatnonzero(group.displaced):
         pinned = group.pinnings[cloth].pinned[fabric._cooked.particle_of_vertex]
         if pinned.any() and (pins := _wanted_pins(group, int(cloth), fabric, pinned)) is not None:
-            shift = (pins - motion["positions"][cloth, pinned]).mean(axis=0)
+            shift = (pins - motion["positions"][cloth, : len(pinned)][pinned]).mean(axis=0)
             for array in (motion["positions"], status["low"], status["high"]):
                 array[cloth] += shift
 

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treadle.base.checks import as_choice, as_flag
+from treadle.base.checks import as_choice, as_flag, read_only
 from treadle.base.exact import lengths_of
 from treadle.base.hints import Doubles, Floats, Records
-from treadle.base.limits import MAX_LENGTH
+from treadle.base.limits import MAX_LENGTH, MAX_ORIGIN
 from treadle.base.names import SuggestsNames
 from treadle.base.rotations import inverse, rotate
 from treadle.cloth.attributes import CLOTH, WORLD_COLLIDERS
@@ -18,15 +18,18 @@ from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.grip import grip_cloth
 from treadle.cloth.layout import Command
-from treadle.cloth.rays import cast_rays
+from treadle.cloth.rays import cast_rays, nearest_hits
 from treadle.cloth.simulation import ClothSimulation
 from treadle.cloth.state import ClothIdentity
+from treadle.cloth.tearing.room import identity_for
+from treadle.cloth.tearing.torn import TornMesh
 from treadle.cloth.typed import ClothAttributes, ClothBatchAttributes, WorldColliderAttributes
 from treadle.core.attribute import Shape
 from treadle.core.coupling import Anchor
 from treadle.core.grip import Grip
 from treadle.core.handle import Batch, Handle
 from treadle.core.runtime import DeviceSolver, Runtime
+from treadle.geometry.meshes import as_shaped
 
 ClothSolver = DeviceSolver[ClothSimulation]
 Added = TypeVar("Added", bound="ClothHandle")
@@ -55,7 +58,10 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
 
     def strain(self) -> Floats:
         """Length / rest length - 1 for each stretch constraint, but for those between the fabric's pins."""
-        cooked, positions = self.fabric._cooked, self._get("positions")
+        fabrics, positions = self._fabrics_now(), self._get("positions")
+        if len(fabrics) > 1:
+            raise ValueError("the batch's cloths are torn differently: call batch[i].strain()")
+        cooked = fabrics[0]._cooked
         span = cooked.links.span("stretch")
         pairs = cooked.links.pairs[span]
         free = ~cooked.pinning.pinned[pairs].all(axis=1)
@@ -76,8 +82,47 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
                 simulation.get(self._identity, name, self._rows) for name in ("positions", "status")
             ]
         )
-        poses = status["to"]["pose"]
-        return cast_rays(self.fabric, positions, poses, origins, directions, max_distance, bool(self._shape))
+        poses, fabrics, rays = status["to"]["pose"], self._fabrics_now(), (origins, directions, max_distance)
+        if len(fabrics) == 1:
+            return cast_rays(fabrics[0], positions, poses, *rays, bool(self._shape))
+        each = zip(fabrics, positions[:, None], poses[:, None], strict=True)
+        return nearest_hits([cast_rays(*cloth, *rays, True) for cloth in each])
+
+    def cut(self, before: ArrayLike, after: ArrayLike) -> None:
+        """Cuts where a blade has passed, as the next frame starts. It needs a cloth that is `tearable`.
+
+        `before` and `after` are each the blade's two ends, in world space.
+        """
+        ends = [
+            as_shaped(name, value, (2, 3), -MAX_ORIGIN, MAX_ORIGIN)
+            for name, value in (("before", before), ("after", after))
+        ]
+        self._edit(
+            lambda edits: edits.cut(self._rows, np.concatenate([ends[0], ends[1][::-1]], dtype=np.float64))
+        )
+
+    @property
+    def tears(self) -> Records:
+        """Each `vertex` that the last frame added, the `parent` that it split from, and its world `point`.
+
+        A batch also names the `cloth`.
+        """
+        return self._solver.use(
+            lambda simulation: simulation.tears(self._identity, self._rows, bool(self._shape))
+        )
+
+    @property
+    def uvs_now(self) -> Floats | None:
+        """The fabric's `uvs` for each of `positions`. Its `corner_uvs` stay as they are."""
+        return None if self.fabric.uvs is None else read_only(self.fabric.uvs[self._get("vertex_sources")])
+
+    def _torn_meshes(self) -> list[TornMesh]:
+        return self._solver.use(lambda simulation: simulation.torn_meshes(self._identity, self._rows))
+
+    def _fabrics_now(self) -> list[Fabric]:
+        """Each cloth's as it is torn, or one for all."""
+        fabrics = [mesh.fabric for mesh in self._torn_meshes()] if self._identity.spare else [self.fabric]
+        return fabrics if len(set(fabrics)) > 1 else fabrics[:1]
 
     def teleport(
         self,
@@ -101,7 +146,7 @@ class ClothHandle(Handle[ClothSimulation, ClothIdentity]):
         self._edit(jump)
 
     def reset(self) -> None:
-        """Puts the cloth in its rest pose, skinned if it has a skin, and still."""
+        """Puts the cloth in its rest pose, skinned if it has a skin, still and whole."""
         self._edit(lambda edits: edits.reset(self._rows))
 
     def sleep(self) -> None:
@@ -142,16 +187,22 @@ class Cloth(ClothHandle, ClothAttributes):
         if body is not None:
             if not isinstance(body, Anchor):
                 raise TypeError(f"body must be one Body or None, not {type(body).__name__}")
+            if self._identity.spare and self._torn_meshes()[0].has_split(
+                self.pinned[: len(self.fabric.vertices)] if vertices is None else vertices
+            ):
+                raise ValueError("a vertex that a tear has split cannot be pinned to a body: choose others")
             slot, position, rotation = body._anchorage(self._solver.runtime)
             points = rotate(inverse(rotation), rotate(self.rotation, points) + self.origin - position)
         self._edit(lambda edits: edits.attach(self._rows, vertices, slot, points))
 
     @classmethod
     def _drawn_as(cls, runtime: Runtime, key: Hashable, number: int) -> "Cloth | None":
+        if isinstance(key, tuple) and len(key) == 2 and isinstance(key[1], int):  # a torn one of a batch
+            key, number = key
         return cls(runtime.solvers["cloth"], key, number) if isinstance(key, ClothIdentity) else None
 
     def _grip(self, point: Doubles) -> Grip | None:
-        return grip_cloth(self, self.fabric, point)
+        return grip_cloth(self, point)
 
     def __repr__(self) -> str:
         return f"<Cloth of {self.fabric.report.particles:,} particles>"
@@ -174,7 +225,7 @@ def add_cloths(
     kind: type[Added], solver: ClothSolver, fabric: Fabric, shape: Shape, settings: Mapping[str, object]
 ) -> Added:
     _check_fabric(solver, fabric)
-    identity = ClothIdentity(shape, fabric)
+    identity = identity_for(shape, fabric, settings)
     solver.use(lambda simulation: simulation.add(identity, settings))
     return kind._of(solver, identity)
 

@@ -8,10 +8,12 @@ from treadle.base.exact import lengths_of
 from treadle.base.hints import Doubles, Records
 from treadle.base.limits import MAX_SUBSTEPS
 from treadle.cloth.cooking.elements import Elements, cook_elements
+from treadle.cloth.cooking.envelope import envelope_of
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import STIFFEST_STEP
+from treadle.cloth.layout import BEARABLE_TENSION, STIFFEST_STEP
 from treadle.cloth.material import MODULI
 from treadle.cloth.settings import STIFFNESS_FREQUENCY, Values
+from treadle.cloth.tearing.layout import TEARING_WAVE_SPEED
 
 # The most work that stretch or a load may ask for, in particles times substeps, a second.
 WORK_LIMIT = 3e7
@@ -21,7 +23,9 @@ LEAST_LIMIT, MOST_FOR_LOADS, MOST_FOR_MESHES = 1200.0, 12_000.0, 2400.0  # Hz
 HERTZ_PER_ROW = 15.0  # for about 1% of strain, where a square metre hangs by its links
 STANDARD_GRAVITY = 9.81
 SLIPPING_PULL = 0.12  # of the spacing
-PACED_BY = frozenset({"areal_density", "iterations", "has_surface_contact", *MODULI})  # for `write_pacing`
+PACED_BY = frozenset(
+    {"areal_density", "iterations", "has_surface_contact", "tear_strain", *MODULI}
+)  # for `write_pacing`
 
 _ELEMENTS: WeakKeyDictionary[Fabric, Elements] = WeakKeyDictionary()
 
@@ -61,6 +65,14 @@ def _resolving(values: Values, fabric: Fabric) -> tuple[Doubles, Doubles]:
     )
 
 
+def _bearing_gas(values: Values, fabric: Fabric) -> Doubles:
+    """The frequencies from which a substep bears the whole pressure."""
+    if not values["pressure"].any():
+        return values["pressure"]
+    radius = 3 * envelope_of(fabric._cooked).volume / fabric.area * values["rest_scale"]
+    return np.sqrt(values["pressure"] * radius / 2 / (BEARABLE_TENSION * particle_masses(values, fabric)))
+
+
 def _within_limit(frequencies: Doubles, values: Values, max_dt: float) -> Doubles:
     return np.asarray(
         np.clip(np.floor(MAX_SUBSTEPS / max_dt / values["iterations"]), 1, np.minimum(frequencies, 1e6))
@@ -75,6 +87,9 @@ def automatic_frequencies(values: Values, fabric: Fabric, max_dt: float) -> Doub
         np.minimum(for_stretch, affordable), np.minimum(for_bending, BENDING_WORK * affordable)
     )
     wanted = np.maximum(np.where(values["warp_modulus"] > 0, for_material, for_mesh), STIFFNESS_FREQUENCY)
+    wanted = np.maximum(
+        wanted, np.minimum(_bearing_gas(values, fabric), np.minimum(affordable, MOST_FOR_LOADS))
+    )
     return _within_limit(60 * np.ceil(wanted / 60), values, max_dt)
 
 
@@ -82,9 +97,10 @@ def write_pacing(records: Records, values: Values, fabric: Fabric, max_dt: float
     """Fills those of the kernels' settings that depend on the fabric too."""
     records["particle_mass"], records["extent"] = particle_masses(values, fabric), np.sqrt(fabric.area)
     records["slipping_pull"] = np.square(SLIPPING_PULL * fabric._cooked.spacing)
-    records["top_frequency"] = _within_limit(
-        np.minimum(_affordable(values, fabric), MOST_FOR_LOADS), values, max_dt
-    )
+    has_strength = (values["tear_strain"] > 0) & (values["warp_modulus"] == 0)
+    for_strength = TEARING_WAVE_SPEED / fabric._cooked.spacing / np.sqrt(values["iterations"])
+    most = np.minimum(np.where(has_strength, for_strength, np.inf), MOST_FOR_LOADS)
+    records["top_frequency"] = _within_limit(np.minimum(_affordable(values, fabric), most), values, max_dt)
     if (has_material := values["warp_modulus"] > 0).any():
         records["resolving_frequency"] = _resolving(values, fabric)[0]
         # Twice the strain at its top, were it to hang by one corner, and a little more.

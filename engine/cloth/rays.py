@@ -1,6 +1,7 @@
 """Casts rays at the triangles of a finished frame, on the host."""
 
 import math
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -52,6 +53,15 @@ def cast_rays(
     hits["triangle"] = np.where(is_hit, order[found[..., 1]], -1)
     hits["distance"] = np.where(is_hit, distances, np.inf)
     hits["point"], hits["normal"] = starts + units * (distances * is_hit)[..., None], normals
+    return read_only(hits)
+
+
+def nearest_hits(by_cloth: Sequence[Records]) -> Records:
+    """Of a batch whose cloths were each cast at alone."""
+    hits = np.stack(by_cloth)
+    nearest = hits["distance"].argmin(axis=0)
+    hits = np.take_along_axis(hits, nearest[None], axis=0).reshape(nearest.shape)
+    hits["cloth"] = np.where(hits["cloth"] < 0, -1, nearest)
     return read_only(hits)
 
 

@@ -14,6 +14,7 @@ from treadle.cloth.group import Group
 from treadle.cloth.layout import CLOTH_STATUS, VIEW_REQUEST, View
 from treadle.cloth.rendering import PARTS, WIDTH, Rendering
 from treadle.cloth.storage import output_layout
+from treadle.cloth.tearing.views import TornViews
 from treadle.cloth.upkeep import VIEW, RegularViews, view_request, view_rows
 from treadle.core.attribute import Shape
 from treadle.core.outputs import OutputLayout, Outputs
@@ -44,9 +45,10 @@ class Results:
         create_outputs: Callable[[OutputLayout], Outputs],
         regular: RegularViews,
         rendering: Rendering,
+        torn_views: TornViews,
     ) -> None:
         self._device, self._create_outputs, self._regular = device, create_outputs, regular
-        self._rendering = rendering
+        self._rendering, self._torn_views = rendering, torn_views
         self._view_program = lru_cache(VIEWS_RECORDED)(partial(_record_view, kernels))
 
     def read(self, group: Group, name: str, frames: int, cloths: slice) -> Array:
@@ -54,7 +56,7 @@ class Results:
 
     def export(self, group: Group, name: str, frames: int, cloths: slice, shape: Shape) -> Any:
         if name == "render_vertices":
-            shape += len(group.fabric.render_mesh.vertices), WIDTH
+            shape += _drawn_rows(group), WIDTH
             return group.outputs.export(
                 name,
                 frames,
@@ -62,8 +64,8 @@ class Results:
                 shape,
                 lambda memory: self._renderer(group, frames, cloths)(memory.address),
             )
-        shape += group.fabric.vertices.shape
-        if (view := VIEWS.get(name)) is not None and group.started:
+        shape += group.capacity, 3
+        if (view := VIEWS.get(name)) is not None and group.started and _can_be_regular(group, view):
             made = self._regular.take(group, view, frames, cloths)
             made = made or self._regular.write(
                 group, view, frames, cloths, self._viewer(group, view, frames, cloths)
@@ -76,7 +78,8 @@ class Results:
             else:
                 self._viewer(group, view, frames, cloths)(memory.address)
 
-        return group.outputs.export(name, frames, cloths, shape, None if group.shows_all(frames) else fill)
+        is_stored = view is None and group.shows_all(frames)
+        return group.outputs.export(name, frames, cloths, shape, None if is_stored else fill)
 
     def _fetch(self, group: Group, name: str, frames: int, cloths: slice) -> Array:
         if name in MOTION:
@@ -88,7 +91,7 @@ class Results:
                 return group.outputs.download(name, frames, cloths)
             return _first_status(group, self.read(group, "positions", frames, cloths), cloths)
         if (view := VIEWS.get(name)) is not None:
-            if made := self._regular.take(group, view, frames, cloths):
+            if _can_be_regular(group, view) and (made := self._regular.take(group, view, frames, cloths)):
                 return made.fetch(VIEW, frames, slice(0, cloths.stop - cloths.start))
             rows = view_rows(group, view, cloths)
             data = self._device.produce(rows * VEC3_BYTES, self._viewer(group, view, frames, cloths))
@@ -96,7 +99,7 @@ class Results:
         if name in PARTS:
             return self.read(group, "render_vertices", frames, cloths)[..., PARTS[name]]
         if name == "render_vertices":
-            shape = cloths.stop - cloths.start, len(group.fabric.render_mesh.vertices), WIDTH
+            shape = cloths.stop - cloths.start, _drawn_rows(group), WIDTH
             data = self._device.produce(4 * math.prod(shape), self._renderer(group, frames, cloths))
             return data.view(np.float32).reshape(shape)
         status = self.read(group, "status", frames, cloths)
@@ -105,8 +108,10 @@ class Results:
         return np.stack([status["low"], status["high"]], axis=1) if name == "bounds" else status[name] != 0
 
     def _viewer(self, group: Group, view: View, frames: int, cloths: slice) -> _Writer:
+        if group.tables and view is View.NORMALS:
+            return self._torn_writer(group, frames, cloths, draws=False)
         outputs, key = group.outputs, (view, cloths.start, cloths.stop, frames % 2)
-        if not group.started:
+        if not group.started or (group.tables and not group.shows_all(frames)):
             outputs = self._made_up(group, frames, cloths)
             request = view_request(group, view, cloths, outputs.addresses(0))
         elif key in group.view_requests:
@@ -122,6 +127,8 @@ class Results:
         return _Writer(launch, outputs)
 
     def _renderer(self, group: Group, frames: int, cloths: slice) -> _Writer:
+        if group.tables:
+            return self._torn_writer(group, frames, cloths, draws=True)
         outputs, side, first = group.outputs, frames, cloths.start
         if not group.shows_all(frames):
             outputs, side, first = self._made_up(group, frames, cloths), 0, 0
@@ -129,12 +136,42 @@ class Results:
 
         return _Writer(drive, outputs)
 
+    def _torn_writer(self, group: Group, frames: int, cloths: slice, draws: bool) -> _Writer:
+        outputs = group.outputs
+        if not group.shows_all(frames):
+            outputs, frames, cloths = (
+                self._made_up(group, frames, cloths),
+                0,
+                slice(0, cloths.stop - cloths.start),
+            )
+        return _Writer(self._torn_views.writer(group, outputs, frames, cloths, draws), outputs)
+
     def _made_up(self, group: Group, frames: int, cloths: slice) -> Outputs:
         """The frame as it reads, where the device has no such one."""
-        outputs = self._create_outputs(output_layout(cloths.stop - cloths.start, len(group.fabric.vertices)))
+        fabric, count, spare = group.fabric, cloths.stop - cloths.start, group.edits.spare
+        outputs = self._create_outputs(
+            output_layout(count, len(fabric.vertices), spare, len(fabric.triangles))
+        )
+        if spare:
+            meshes, added = group.torn_meshes(frames, cloths), np.zeros(count, outputs.layout.types["added"])
+            for row, mesh in zip(added, meshes, strict=True):
+                row[: len(mesh.added)] = mesh.added
+            outputs.write("tear_status", 0, np.ascontiguousarray(group.tear_status(frames, cloths)))
+            outputs.write("triangles", 0, np.stack([mesh.triangles for mesh in meshes]).astype(np.int32))
+            outputs.write("added", 0, added)
         for name in ("positions", "status"):
             outputs.write(name, 0, self.read(group, name, frames, cloths))
         return outputs
+
+
+def _drawn_rows(group: Group) -> int:
+    """A cloth that can tear has one for each corner, so that no tear changes them."""
+    mesh = group.fabric.render_mesh
+    return mesh.triangles.size if group.tables else len(mesh.vertices)
+
+
+def _can_be_regular(group: Group, view: View) -> bool:
+    return not group.tables or (view is not View.NORMALS and not group.edits.has_new_placements)
 
 
 def _record_view(kernels: Kernels, rows: int) -> Program:
@@ -148,20 +185,22 @@ def _with_placements(group: Group, name: str, frames: int, cloths: slice) -> Arr
     if group.started:
         array = group.outputs.download(name, frames, cloths)
     else:
-        array = edits.rest_poses(cloths) * np.float32(name == "positions")
+        array = group.placed_rows(cloths, None) * np.float32(name == "positions")
     for placed, where, values in edits.placements.since(frames * group.started):
         both = slice(max(where.start, cloths.start), min(where.stop, cloths.stop))
         if placed == name and both.start < both.stop:
-            if values is None:
-                values = edits.rest_poses(both)
-            elif values.ndim == 3:
+            if values is not None and values.ndim == 3:
                 values = values[both.start - where.start : both.stop - where.start]
-            array[both.start - cloths.start : both.stop - cloths.start] = values
+            array[both.start - cloths.start : both.stop - cloths.start] = group.placed_rows(both, values)
+    for rows, mesh in zip(array, group.torn_meshes(frames, cloths) if group.tables else (), strict=False):
+        whole = len(group.fabric.vertices)
+        given = whole + np.count_nonzero(~np.isnan(rows[whole:, 0]))
+        rows[: mesh.vertex_count], rows[mesh.vertex_count :] = rows[mesh.ancestors_below(given)], 0
     return array
 
 
 def _first_status(group: Group, positions: Array, cloths: slice) -> Records:
-    status = np.zeros(len(positions), CLOTH_STATUS)
+    status, positions = np.zeros(len(positions), CLOTH_STATUS), positions[:, : len(group.fabric.vertices)]
     status["low"], status["high"] = positions.min(axis=1), positions.max(axis=1)
     for name in ("origin", "rotation"):
         status["to"]["pose"][name] = group.edits.values[name][cloths]

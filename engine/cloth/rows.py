@@ -15,6 +15,7 @@ from treadle.device.inputs import as_array, as_floats
 # The shape of one item of each list.
 ITEMS = {name: each.default.shape[1:] for name, each in CLOTH.items() if isinstance(each.default, np.ndarray)}
 BY_VERTEX = ("motion_constraints", "separation_constraints", "accelerations")
+BY_PARTICLE = (*BY_VERTEX, "self_collision_subset", "attachments")  # on the device
 _WITH_RADII = ("spheres", "capsules", "motion_constraints", "separation_constraints")
 
 

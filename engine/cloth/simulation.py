@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from treadle.base.checks import read_only
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
 from treadle.base.limits import MAX_WORLD_CLOTHS, MAX_WORLD_PARTICLES
 from treadle.cloth.attributes import CLOTH, SHARED, Effect
 from treadle.cloth.constants import FRAME_NUMBERS, PACKED_FRAME_INPUT
@@ -18,6 +18,7 @@ from treadle.cloth.device_inputs import KINDS, DeviceInputs
 from treadle.cloth.drawing import cloth_drawables, shared_drawables, without_repeats
 from treadle.cloth.edits import Edits
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.gas import volumes_of
 from treadle.cloth.group import Group
 from treadle.cloth.launching import cpu, gpu
 from treadle.cloth.launching.colliding import Colliding
@@ -32,9 +33,11 @@ from treadle.cloth.settings import check_substeps, in_air
 from treadle.cloth.shared import Shared
 from treadle.cloth.sketching import sketch_cloths
 from treadle.cloth.state import ClothIdentity, ClothState
-from treadle.cloth.storage import output_layout
+from treadle.cloth.tearing import reading
+from treadle.cloth.tearing.torn import TornMesh
+from treadle.cloth.tearing.views import TornViews
 from treadle.cloth.timing import STAGE_TABLE
-from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews
+from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews, Tearing
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.checkpoints import Checkpoint, Region
@@ -50,6 +53,7 @@ from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
 RESULTS = frozenset(CLOTH).difference(CLOTH.keywords).union(MOTION)
+OF_THE_MESH, BY_TORN_VERTEX = reading.TOPOLOGY | {"volume"}, reading.MOVING | reading.INHERITED
 LIMITS = {"cloths": MAX_WORLD_CLOTHS, "particles": MAX_WORLD_PARTICLES}
 REPLANNING = SHARED.having(Effect.REPLANS)
 CROWDED = (
@@ -74,10 +78,12 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._views = RegularViews(self._device, self._queue, self._kernels, self._create_outputs)
         self._counts = ColliderCounts(self._device, self._queue, self._kernels)
         self._followers = Followers(self._device, self._queue, self._kernels)
+        self._tearing = Tearing(self._device, self._queue, self._kernels)
+        self._torn_views = TornViews(site.assets, self._kernels)
         self._followed: tuple[Publisher, bytes] | None = None  # in the present frame, with its input
         self._rendering = Rendering(site.assets, self._kernels)
         self._results = Results(
-            self._device, self._kernels, self._create_outputs, self._views, self._rendering
+            self._device, self._kernels, self._create_outputs, self._views, self._rendering, self._torn_views
         )
         self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
@@ -123,18 +129,18 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
     def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
         count = sign * identity.count
-        return self._totals[0] + count, self._totals[1] + count * len(identity.fabric.vertices)
+        return self._totals[0] + count, self._totals[1] + count * identity.capacity
 
     def _create_group(self, identity: ClothIdentity, values: Mapping[str, object]) -> Group:
         fabric, count = identity.fabric, identity.count
-        edits = Edits(self._site.assets, fabric, count, self._site.max_dt)
+        edits = Edits(self._site.assets, fabric, count, self._site.max_dt, identity.spare)
         edits.set_all(values, slice(0, count), identity.shape)
         edits.drops_others = False  # nothing lies on it yet
-        outputs = self._create_outputs(output_layout(count, len(fabric.vertices)))
+        outputs = self._create_outputs(identity.layout())
         tile_room = self._backend.tile_room(self._kernels, fabric.report.particles, count)
-        group = Group(self._site.assets, edits, outputs, tile_room)
+        group = Group(self._site.assets, edits, outputs, None if identity.spare else tile_room)
         if fabric._binding is not None:  # it will be drawn, and the first frame should not wait for this
-            self._rendering.prepare(group)
+            (self._torn_views if identity.spare else self._rendering).prepare(group)
         return group
 
     def remove(self, identity: ClothIdentity) -> None:
@@ -166,6 +172,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         while self._removed:
             self._views.remove(self._removed[-1])
             self._rendering.remove(self._removed[-1])
+            self._torn_views.remove(self._removed[-1])
             self._removed.pop().close()
         if not self.groups:
             self._program = None
@@ -173,24 +180,47 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._counts.plan(None)
             self._followers.plan(None)
             self._guest.plan(None)
+            self._tearing.plan(None)
 
     def get(self, identity: ClothIdentity, name: str, rows: slice) -> Any:
         if name == "crossings":
             return read_only(
                 crossings_of(self.group(identity), rows, [*self.groups.values()], self._read_all)
             )
+        if name in OF_THE_MESH or (identity.spare and name in BY_TORN_VERTEX):
+            return read_only(self._get_of_mesh(self.group(identity), name, rows))
         if name in RESULTS or name == "status":
             return self._results.read(self.group(identity), name, self.frames, rows)
         values = self.group(identity).edits.get(name, rows)
         return values if isinstance(values, list) else read_only(values)
 
-    def _read_all(self, group: Group, name: str) -> Array:
+    def _get_of_mesh(self, group: Group, name: str, rows: slice) -> Array:
+        if name in reading.TOPOLOGY:
+            return reading.read_topology(group, name, self.frames, rows)
+        if name in reading.INHERITED:
+            return reading.read_inherited(group, name, self.frames, rows)
+        array = self._results.read(group, "positions" if name == "volume" else name, self.frames, rows)
+        if name == "volume":
+            is_whole = group.tear_status(self.frames, rows)["is_torn"] == 0
+            return np.where(is_whole, volumes_of(group.fabric._cooked, array), 0.0)
+        return reading.trimmed(group, array, self.frames, rows)
+
+    def tears(self, identity: ClothIdentity, rows: slice, names_cloth: bool) -> Records:
+        points = partial(self.get, identity, "world_positions", rows)
+        return read_only(reading.read_tears(self.group(identity), self.frames, rows, points, names_cloth))
+
+    def torn_meshes(self, identity: ClothIdentity, rows: slice) -> list[TornMesh]:
+        return self.group(identity).torn_meshes(self.frames, rows)
+
+    def _read_all(self, group: Group, name: str) -> Any:
+        if name == "torn_meshes":
+            return group.torn_meshes(self.frames, slice(0, group.count))
         return self._results.read(group, name, self.frames, slice(0, group.count))
 
     def drawables(self, *, live: bool = False) -> Drawables:
         export = self.export if live else None
         own = [
-            cloth_drawables(each, self.get, export, with_limbs=self._shows_limbs(each))
+            cloth_drawables(each, self.get, export, self.torn_meshes, with_limbs=self._shows_limbs(each))
             for each in self.groups
         ]
         whole = Drawables.joined([*own, shared_drawables(self.get_shared)])
@@ -211,7 +241,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
         if name in KINDS and self._takes_device_input and is_on_gpu(value):
             self.edit(identity, lambda edits: self._set_from_gpu(edits, name, value, rows, shape))
         else:
-            edit = edits.prepare(name, value, rows, shape)
+            torn = reading.mesh_given_for(group, name, value, self.frames, rows) if group.tables else None
+            edit = edits.prepare(name, value, rows, shape, torn)
             run_whole(partial(self._commit, group, edits.apply, name, rows, edit))
 
     @property
@@ -311,7 +342,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._proxy_slots = _room_for(self._coupling.slots)
         demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
-        self._counts.plan(demands["record"] if any(self._shared.room.values()) else None)
+        self._tearing.plan_for(demands)
+        self._counts.plan(demands["staged"] if any(self._shared.room.values()) else None)
         self._followers.plan(demands["record"][demands["is_attached"]])
         distance, stiffness, iterations = (
             self._shared.get(f"cloth_collision_{name}") for name in ("distance", "stiffness", "iterations")
@@ -364,6 +396,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._show_bones(block)
         if self._counts.are_due:
             self._counts.replay(block)
+        self._tearing.replay(block)
         self._program.replay(block)
         self._followed = (publisher, block) if self._followers.is_active and publisher else None
         if self._followed:
@@ -475,6 +508,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
                 self._changed[group] = None
                 group.restore_edits(wanted)
                 self._is_stale |= not group.started
+            if group.tables:
+                self._changed[group] = None
+                group.outdate_tears()
             group.outputs.forget()
             self._coupling.has_sleepers |= group.edits.may_sleep
         restore_motion(self._device, self._queue, self.groups, state)
@@ -492,7 +528,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         groups = {key: self.groups.get(key) or create(key) for key in state.groups}
         for identity in self.groups.keys() - groups.keys():
             self.remove(identity)
-        counts = [(key.count, key.count * len(key.fabric.vertices)) for key in groups]
+        counts = [(key.count, key.count * key.capacity) for key in groups]
         totals = sum(cloths for cloths, _ in counts), sum(vertices for _, vertices in counts)
         self.groups, self._totals, self._is_stale = groups, totals, True
 

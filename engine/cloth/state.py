@@ -9,17 +9,28 @@ from numpy.typing import NDArray
 
 from treadle.base.hints import Doubles, Floats, Mask
 from treadle.cloth.fabric import Fabric
+from treadle.cloth.storage import output_layout
+from treadle.core.outputs import OutputLayout
 from treadle.core.simulation import Identity
 from treadle.core.vacated import NO_BALLS
 from treadle.geometry.fields import WindField
 
 Objects = NDArray[np.object_]
-Placement = tuple[str, slice, Floats | None]  # positions or velocities; None stands for the rest pose
+# Positions or velocities, where None stands for the rest pose; or a blade's corners, or mending.
+Placement = tuple[str, slice, NDArray[np.floating[Any]] | None]
 
 
 @dataclass(frozen=True, eq=False)
 class ClothIdentity(Identity):
     fabric: Fabric
+    spare: int = 0  # the vertices that tears may add to each cloth
+
+    @property
+    def capacity(self) -> int:
+        return len(self.fabric.vertices) + self.spare
+
+    def layout(self) -> OutputLayout:
+        return output_layout(self.count, len(self.fabric.vertices), self.spare, len(self.fabric.triangles))
 
     @property
     def vertex_count(self) -> int:

@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.cloth.layout import CLOTH_RECORD, CLOTH_STATUS
+from treadle.cloth.tearing.layout import ADDED_VERTEX, TEAR_STATUS
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import OutputLayout
 from treadle.device.interface import Device
 from treadle.geometry.fields import DistanceField, WindField
 from treadle.geometry.layout import GRID
+
+# The outputs that a Topology's fields point at.
+TOPOLOGY_ARRAYS = {"status": "tear_status", "vertices": "triangles", "added": "added", "torn": "torn"}
 
 
 def objects(value: object, count: int) -> NDArray[np.object_]:
@@ -25,10 +29,14 @@ def map_distinct(convert: Callable[[Any], object], items: NDArray[Any]) -> NDArr
     return np.fromiter((converted[item] for item in items), object, len(items))
 
 
-def output_layout(cloths: int, vertices: int) -> OutputLayout:
-    """In the order of a ClothOutput."""
-    vectors = np.dtype((np.float32, (vertices, 3))), cloths
-    return OutputLayout({"positions": vectors, "velocities": vectors, "status": (CLOTH_STATUS, cloths)})
+def output_layout(cloths: int, vertices: int, spare: int = 0, triangles: int = 0) -> OutputLayout:
+    """In the order of a ClothOutput. With `spare` vertices, a Topology follows."""
+    vectors = np.dtype((np.float32, (vertices + spare, 3)))
+    kinds = {"positions": vectors, "velocities": vectors, "status": CLOTH_STATUS}
+    if spare:
+        kinds |= {"tear_status": TEAR_STATUS, "triangles": np.dtype((np.int32, (triangles, 3)))}
+        kinds |= {"added": np.dtype((ADDED_VERTEX, (spare,))), "torn": np.dtype((np.uint8, (3 * triangles,)))}
+    return OutputLayout({name: (kind, cloths) for name, kind in kinds.items()})
 
 
 def record_part(

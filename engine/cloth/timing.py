@@ -89,5 +89,17 @@ STAGES: dict[int, Stage] = {
         ("vertices",),
         "Read `normals` and `world_positions` only of the cloths that are in sight.",
     ),
+    ClothStage.GAS: Stage(
+        "pressure",
+        "The gas in each closed cloth, on its triangles.",
+        ("particle substeps", "substeps"),
+        'Use coarser meshes, a lower `pressure`, or a number for `frequency` in place of "auto".',
+    ),
+    ClothStage.TEARING: Stage(
+        "tearing",
+        "Looks for overstretched sides and for blades, and makes the constraints of a torn mesh anew.",
+        ("vertices",),
+        "Use coarser meshes for cloths that can tear, and give still ones a `sleep_speed`.",
+    ),
 }
 STAGE_TABLE = StageTable(STAGES, ClothCount)

@@ -22,6 +22,7 @@ class Track:
 
     def __init__(self, name: str, cloth_count: int) -> None:
         self._name = name
+        self.least_capacity = 0  # once it has any rows
         self.counts = np.zeros(cloth_count, np.int32)
         self._common_count: int | None = 0  # if all the cloths are known to have the same
         self._known_targets = np.zeros((cloth_count, 0, 4), np.float32)
@@ -93,7 +94,8 @@ class Track:
                 raise ValueError(
                     f"a batch may have at most {MAX_ROWS_PER_BATCH:,} rows of {self._name} in all"
                 )
-            self._known_targets = np.pad(self._targets, [(0, 0), (0, count - self.capacity), (0, 0)])
+            more = max(count, self.least_capacity) - self.capacity
+            self._known_targets = np.pad(self._targets, [(0, 0), (0, more), (0, 0)])
         self._may_be_renewed, self._common_count = True, None
         self._renewed[cloths] |= self._is_another_list(cloths, rows)
         self.counts[cloths] = count

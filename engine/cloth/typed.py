@@ -72,6 +72,17 @@ class ClothAttributes:
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness = Accessor[float, SupportsFloat](CLOTH)
     """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
+    pressure = Accessor[float, SupportsFloat](CLOTH)
+    """Of the gas in a closed cloth, above the air's, at its rest volume. 0 is no gas. It makes a default
+    `frequency` `"auto"`. Unit: Pa. Default: 0. Takes: 0 to 10⁷."""
+    tear_strain = Accessor[float, SupportsFloat](CLOTH)
+    """It tears where a side stretches by more than this share. 0 is never. It makes a default `frequency`
+    `"auto"`. Default: 0. Takes: 0 to 100."""
+    tearable = Accessor[bool, bool](CLOTH)
+    """Whether it can be torn and cut. It is only given when the cloth is added. Default: with a
+    `tear_strain`."""
+    spare_vertices = Accessor[int, int](CLOTH)
+    """How many vertices tears may add. Likewise. Default: the fabric's number."""
     origin = Accessor[Doubles, Numbers](CLOTH)
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -210,6 +221,20 @@ class ClothAttributes:
     crossings = Accessor[int, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""
+    volume = Accessor[float, Never](CLOTH)
+    """What a closed cloth holds. 0 if it is open or torn. Unit: m³."""
+    vertex_count = Accessor[int, Never](CLOTH)
+    """The fabric's vertices, and those that tears have added."""
+    triangles_now = Accessor[Integers, Never](CLOTH)
+    """The fabric's triangles in their order, as they index `positions` now. Shape: `(m, 3)`."""
+    vertex_sources = Accessor[Integers, Never](CLOTH)
+    """The fabric's vertex that each is, or is a copy of. Shape: `(n,)`."""
+    pieces = Accessor[int, Never](CLOTH)
+    """How many separate parts it is in."""
+    vertex_pieces = Accessor[Integers, Never](CLOTH)
+    """The part that each vertex is in, numbered from 0. Shape: `(n,)`."""
+    topology_version = Accessor[int, Never](CLOTH)
+    """It rises whenever `triangles_now` may have changed."""
     detail = Accessor[float, Never](CLOTH)
     """From 1 when it is fully simulated, to 0 for plain skinning."""
     asleep = Accessor[bool, Never](CLOTH)
@@ -278,6 +303,17 @@ class ClothBatchAttributes:
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness = Accessor[Doubles, Numbers](CLOTH)
     """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
+    pressure = Accessor[Doubles, Numbers](CLOTH)
+    """Of the gas in a closed cloth, above the air's, at its rest volume. 0 is no gas. It makes a default
+    `frequency` `"auto"`. Unit: Pa. Default: 0. Takes: 0 to 10⁷."""
+    tear_strain = Accessor[Doubles, Numbers](CLOTH)
+    """It tears where a side stretches by more than this share. 0 is never. It makes a default `frequency`
+    `"auto"`. Default: 0. Takes: 0 to 100."""
+    tearable = Accessor[Mask, bool](CLOTH)
+    """Whether it can be torn and cut. It is only given when the cloth is added. Default: with a
+    `tear_strain`."""
+    spare_vertices = Accessor[Integers, int](CLOTH)
+    """How many vertices tears may add. Likewise. Default: the fabric's number."""
     origin = Accessor[Doubles, Numbers](CLOTH)
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -416,6 +452,20 @@ class ClothBatchAttributes:
     crossings = Accessor[Integers, Never](CLOTH)
     """How many edges pass through triangles, within it and between it and the cloths that its collision
     layers allow."""
+    volume = Accessor[Doubles, Never](CLOTH)
+    """What a closed cloth holds. 0 if it is open or torn. Unit: m³."""
+    vertex_count = Accessor[Integers, Never](CLOTH)
+    """The fabric's vertices, and those that tears have added."""
+    triangles_now = Accessor[Integers, Never](CLOTH)
+    """The fabric's triangles in their order, as they index `positions` now. Shape: `(m, 3)`."""
+    vertex_sources = Accessor[Integers, Never](CLOTH)
+    """The fabric's vertex that each is, or is a copy of. Shape: `(n,)`."""
+    pieces = Accessor[Integers, Never](CLOTH)
+    """How many separate parts it is in."""
+    vertex_pieces = Accessor[Integers, Never](CLOTH)
+    """The part that each vertex is in, numbered from 0. Shape: `(n,)`."""
+    topology_version = Accessor[Integers, Never](CLOTH)
+    """It rises whenever `triangles_now` may have changed."""
     detail = Accessor[Doubles, Never](CLOTH)
     """From 1 when it is fully simulated, to 0 for plain skinning."""
     asleep = Accessor[Mask, Never](CLOTH)
@@ -505,6 +555,17 @@ class ClothSettings(TypedDict, total=False):
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness: SupportsFloat
     """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
+    pressure: SupportsFloat
+    """Of the gas in a closed cloth, above the air's, at its rest volume. 0 is no gas. It makes a default
+    `frequency` `"auto"`. Unit: Pa. Default: 0. Takes: 0 to 10⁷."""
+    tear_strain: SupportsFloat
+    """It tears where a side stretches by more than this share. 0 is never. It makes a default `frequency`
+    `"auto"`. Default: 0. Takes: 0 to 100."""
+    tearable: bool
+    """Whether it can be torn and cut. It is only given when the cloth is added. Default: with a
+    `tear_strain`."""
+    spare_vertices: int
+    """How many vertices tears may add. Likewise. Default: the fabric's number."""
     origin: Numbers
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""
@@ -683,6 +744,17 @@ class ClothBatchSettings(TypedDict, total=False):
     """Multiplies the tethers' lengths. Default: 1. Takes: 0.1 to 10."""
     tether_stiffness: Numbers
     """How firmly tethers hold. Default: 1. Takes: 0 to 1."""
+    pressure: Numbers
+    """Of the gas in a closed cloth, above the air's, at its rest volume. 0 is no gas. It makes a default
+    `frequency` `"auto"`. Unit: Pa. Default: 0. Takes: 0 to 10⁷."""
+    tear_strain: Numbers
+    """It tears where a side stretches by more than this share. 0 is never. It makes a default `frequency`
+    `"auto"`. Default: 0. Takes: 0 to 100."""
+    tearable: bool
+    """Whether it can be torn and cut. It is only given when the cloth is added. Default: with a
+    `tear_strain`."""
+    spare_vertices: int
+    """How many vertices tears may add. Likewise. Default: the fabric's number."""
     origin: Numbers
     """Where the cloth's frame is in the world after the next step. Unit: m. Default: (0, 0, 0). Takes:
     ±10¹²."""

@@ -8,6 +8,7 @@ import numpy as np
 from treadle.base.hints import Array, Records
 from treadle.cloth.group import Group
 from treadle.cloth.layout import (
+    CLOTH_OUTPUT,
     FOLLOWING_INPUT,
     FRAME_INPUT,
     UPKEEP_BLOCK,
@@ -16,12 +17,14 @@ from treadle.cloth.layout import (
     ClothStage,
     View,
 )
+from treadle.cloth.tearing.layout import TEARING_BLOCK
 from treadle.core.arena import Arenas
 from treadle.core.coupling import Publisher
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device, Kernels, Program, Queue, Team
 
 VIEW = "view"  # the one array of a regular view's outputs
+LEAST_PARTICLES_TO_SHARE = 16_384  # for each thread that tears a cloth
 
 Wanted = tuple[Group, View, int, int]  # and the first cloth, and one past the last
 
@@ -61,6 +64,28 @@ class ColliderCounts(_RecordLaunch):
         if self._program is not None:
             self._program.replay(block)
         self.are_due = False
+
+
+class Tearing(_RecordLaunch):
+    """Tears and cuts the cloths that can be, before their frame. Its records are TearRecords."""
+
+    members = 1  # of each cloth's team on the CPU
+
+    def plan_for(self, demands: Records) -> None:
+        chosen = demands[demands["tearing"] > 0]
+        if len(chosen) and self._kernels.backend == "cpu":
+            wanted = int(chosen["particles"].max()) // LEAST_PARTICLES_TO_SHARE
+            self.members = max(1, min(wanted, self._kernels.processors // len(chosen), TEARING_BLOCK))
+        self.plan(chosen["tearing"])
+
+    def _record(self, program: Program, table: np.uint64, count: int) -> None:
+        program.stage = ClothStage.TEARING
+        team = Team(count * self.members, TEARING_BLOCK, is_cooperative=self.members > 1)
+        program.launch("tear_cloths", team, table, np.int64(self.members), FRAME_INPUT)
+
+    def replay(self, block: bytes) -> None:
+        if self._program is not None:
+            self._program.replay(block)
 
 
 class Followers(_RecordLaunch):
@@ -203,10 +228,19 @@ class RegularViews:
 
 
 def view_rows(group: Group, view: View, cloths: slice) -> int:
-    return int(cloths.stop - cloths.start) * (2 if view is View.WORLD_BOUNDS else len(group.fabric.vertices))
+    return int(cloths.stop - cloths.start) * (2 if view is View.WORLD_BOUNDS else group.capacity)
 
 
 def view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
     faces = group.faces().record if view is View.NORMALS else 0
-    fields = first, group.records["fabric"][0], faces, 0, cloths.stop - cloths.start, view
-    return np.array(fields, VIEW_REQUEST)
+    fields = (
+        first[: len(CLOTH_OUTPUT)],
+        group.records["fabric"][0],
+        faces,
+        0,
+        cloths.stop - cloths.start,
+        view,
+    )
+    request = np.array(fields, VIEW_REQUEST)
+    request["fabric"]["vertex_count"] = group.capacity
+    return request

@@ -121,7 +121,8 @@ TREADLE_INLINE Features features_of(const ClothRecord& cloth, const ClothStatus&
            only_if(near_bodies, kBodies | only_if(settings.pushes_bodies, kPushes)) |
            only_if(attached, kAttachments) | only_if(settings.tethers && has_live_anchors, kLiveAnchors) |
            only_if(settings.iterations > 1, kIterations) | only_if(settings.angle_share > 0.0f, kHinges) |
-           only_if(cloth.long_links.node_count, kLongLinks) | only_if(cloth.elements.count, kMaterial);
+           only_if(cloth.long_links.node_count, kLongLinks) | only_if(cloth.elements.count, kMaterial) |
+           only_if(cloth.gas.rows, kGas);
 }
 
 }  // namespace treadle

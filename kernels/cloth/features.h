@@ -36,11 +36,13 @@ constexpr Features kFlutter = 1 << 23;
 constexpr Features kMaterial = 1 << 24;
 constexpr Features kSurface = 1 << 25;  // cloth/surface/ makes all of its contacts
 constexpr Features kSkinnedBody = 1 << 26;
+constexpr Features kGas = 1 << 27;
 
+constexpr Features kInnerForces = kMaterial | kGas;
 constexpr Features kGuides = kHomes | kMotionSpheres | kSeparationSpheres;
 // Their stages need a barrier of the whole team.
 constexpr Features kShared = kPushes | kLiveAnchors | kIterations | kHinges | kSelfCollision |
-                             kVirtualParticles | kMaterial | kSurface;
+                             kVirtualParticles | kInnerForces | kSurface;
 
 // The masks.
 constexpr Features kBasic = 0;

@@ -119,6 +119,14 @@ struct ElementsRecord {
     int count;
 };
 
+// A cloth without pressure has no rows.
+struct GasRecord {
+    const float* senses;  // by triangle: 1 if its front faces out, or else -1
+    Row* rows;            // room for a GasMemory
+    float rest_volume;    // over the extent cubed
+    float blast;          // the pressure in the frame in which it bursts, and otherwise zero
+};
+
 constexpr int kClusterSize = 8, kClusterEdges = 16;
 constexpr int kClusterNeighbours = 16;
 constexpr int kOwnsCorner = 1, kOwnsSide = 8, kIsPresent = 64;
@@ -308,6 +316,7 @@ struct ClothRecord {
     HingesRecord hinges;  // likewise
     LongLinksRecord long_links;
     ElementsRecord elements;
+    GasRecord gas;
     ClustersRecord clusters;
     SkinRecord skin;
     ClothOutput outputs[2];  // a frame reads one and writes the other

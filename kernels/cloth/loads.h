@@ -74,12 +74,22 @@ TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const
     });
 }
 
+// What holds an inflated cloth against a body may be anything, so its own mean velocity stands for a pin's.
+TREADLE_OUTLINE Vec3<float> sampled_velocity(const ClothRecord& cloth, const FrameInput& frame) {
+    constexpr unsigned kSamples = 32, kScatter = 2654435761u;
+    Vec3<float> sum{};
+    TREADLE_ROLLED
+    for (unsigned sample = 0; sample < kSamples; ++sample)
+        sum = sum + LastParticle(cloth, frame, sample * kScatter % cloth.fabric.particle_count).velocity;
+    return sum * (1.0f / kSamples);
+}
+
 // It follows `NearbyBodies::find`.
 template <class Team>
 TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const ClothRecord& cloth,
                                    const FrameInput& frame) {
     const int count = cloth.fabric.particle_count;
-    Loads most{0.0f, 0.0f, count};
+    Loads most{0.0f, 0.0f, cloth.gas.rows && team.leads() ? 0 : count};
     team.for_each_single(count, [&](int index) { add_loads_on(most, nearby, cloth, frame, index); });
     NearbyHeader& header = nearby.header();
     if (most.force > 0.0f) Team::raise_alone(header.impact, most.force);
@@ -96,7 +106,8 @@ TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const
             loads.force += concentration_of(body, cloth) * ratio_or_zero(acceleration, body.inverse_mass);
     });
     if (team.leads() && loads.support < count)
-        header.support_velocity = LastParticle(cloth, frame, loads.support).velocity;
+        header.support_velocity = cloth.gas.rows ? sampled_velocity(cloth, frame)
+                                                 : LastParticle(cloth, frame, loads.support).velocity;
     return loads;
 }
 

@@ -7,6 +7,8 @@ float compression_limit;
 float rest_scale;
 int tethers;
 float tether_scale;
+float pressure;
+float tear_strain;
 Vec3<float> linear_inertia;
 Vec3<float> angular_inertia;
 Vec3<float> centrifugal_inertia;

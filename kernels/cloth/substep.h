@@ -15,6 +15,7 @@
 // pass over memory can end a substep and start the next.
 #pragma once
 
+#include "cloth/gas.h"
 #include "cloth/links.h"
 #include "cloth/long_links.h"
 #include "cloth/material.h"
@@ -40,9 +41,18 @@ TREADLE_INLINE ClothStage ending_stage(const Substep& step) {
 template <Features Mask, class Team>
 TREADLE_INLINE void before_start(Team& team, const Substep& step) {
     if constexpr (Mask & kMaterial) {
-        if (!step.uses<Mask>(kMaterial)) return;
-        Lap lap(ClothStage::kMaterial);
-        apply_material(team, step.cloth, step.work, step.clock);
+        if (step.uses<Mask>(kMaterial)) {
+            Lap lap(ClothStage::kMaterial);
+            apply_material(team, step.cloth, step.work, step.clock);
+        }
+    }
+    if constexpr (Mask & kGas) {
+        if (step.uses<Mask>(kGas)) {
+            Lap lap(ClothStage::kGas);
+            Team same = team;  // a GPU's has no state, and would otherwise be kept in slow memory
+            apply_gas(TREADLE_ON_GPU ? same : team, step.cloth, step.work.particles, step.work.velocities,
+                      step.clock.frequency);
+        }
     }
 }
 

@@ -19,7 +19,9 @@ enum class ClothStage : int {
     kSurfaceSearch,
     kSurfaceSolve,
     kSurfaceGuard,
-    kViews
+    kViews,
+    kGas,
+    kTearing
 };
 
 enum class ClothCount : int {

@@ -10,6 +10,7 @@ from support.cloth import box_mesh, irregular
 from support.features import SETUPS
 from support.soft import jellies
 from support.surfaces import SURFACE_SCENES
+from support.tears import torn
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
 from treadle.apps.scenes.game import Game
@@ -114,6 +115,7 @@ SCENES = {
     },
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "jellies": (jellies, 15),
+    "torn": (torn, 20),
     "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),

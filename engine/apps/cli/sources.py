@@ -12,6 +12,7 @@ from treadle.apps.scenes import STANDARD
 from treadle.apps.scenes.ropes import WITH_ROPES
 from treadle.apps.scenes.showcase import SHOWCASE, WITH_BODIES, WITH_SURFACES
 from treadle.apps.scenes.soft import WITH_SOFT_BODIES
+from treadle.apps.scenes.tearing import WITH_TEARS
 from treadle.cloth.cooking.pins import SIDES
 from treadle.cloth.fabric import Fabric, is_cooked_file
 from treadle.cloth.handles import Cloth
@@ -23,6 +24,7 @@ BUILT_IN: dict[str, Callable[[World], object]] = {
     **STANDARD,
     **WITH_BODIES,
     **WITH_SURFACES,
+    **WITH_TEARS,
     **WITH_ROPES,
     **WITH_SOFT_BODIES,
 }

@@ -55,13 +55,18 @@ def hinge_angles(a: Points, b: Points, c: Points, d: Points) -> Points:
     return np.asarray(angles / lengths_of(angles)[..., None])
 
 
-def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
+def hinge_halves(triangles: Indices, particles: int) -> tuple[Indices, Indices, Indices]:
+    """The half-edges and the corners of the hinges, in the order of solving; and where each colour starts."""
     mesh = HalfEdges(triangles)
     left, right = mesh.left, mesh.right
     hinges = np.column_stack([mesh.tail[left], mesh.head[left], mesh.apex[left], mesh.apex[right]])
-    colours = colour_links(hinges, len(points))
-    hinges = hinges[np.argsort(colours, kind="stable")]
-    starts = np.cumsum([0, *np.bincount(colours)]).astype(np.int32)
+    colours = colour_links(hinges, particles)
+    order, starts = np.argsort(colours, kind="stable"), np.cumsum([0, *np.bincount(colours)]).astype(np.int32)
+    return np.column_stack([left, right])[order].astype(np.int32), hinges[order], starts
+
+
+def hinge_parts(points: Points, triangles: Indices) -> dict[str, Any]:
+    _, hinges, starts = hinge_halves(triangles, len(points))
     return {
         "hinges": hinges,
         "rest_angles": hinge_angles(*points[hinges.T]).astype(np.float32),

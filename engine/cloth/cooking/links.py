@@ -22,7 +22,7 @@ SHARPEST_QUAD_FOLD = np.sqrt(0.5)  # of 45°
 Keys = NDArray[np.int64]
 
 
-def _keys(a: Indices, b: Indices) -> Keys:
+def pair_keys(a: Indices, b: Indices) -> Keys:
     """One number for each unordered pair.
 
     They sort by index gap first. On a regular mesh that lists the links direction by direction, which lets
@@ -50,7 +50,7 @@ class HalfEdges:
         self.tail = triangles.ravel()
         self.head = np.roll(triangles, -1, axis=1).ravel()
         self.apex = np.roll(triangles, 1, axis=1).ravel()
-        self.keys = _keys(self.tail, self.head)
+        self.keys = pair_keys(self.tail, self.head)
         order = np.argsort(self.keys, kind="stable")
         shared = np.diff(self.keys[order]) == 0
         # The two half-edges of each hinge. Where more faces meet at an edge, each is hinged to the next.
@@ -63,8 +63,9 @@ class HalfEdges:
         opposites[self.left], opposites[self.right] = self.right, self.left
         return opposites
 
-    def edges(self) -> Indices:
-        return _pairs(_distinct(self.keys))
+    def edges(self, chosen: Mask | slice = slice(None)) -> Indices:
+        """Those of the `chosen` half-edges."""
+        return _pairs(_distinct(self.keys[chosen]))
 
 
 def _rectangular(points: Points, mesh: HalfEdges) -> Mask:
@@ -108,7 +109,7 @@ def _bend_keys(mesh: HalfEdges, diagonal: Mask) -> Keys:
 
     left, right = mesh.left[~diagonal], mesh.right[~diagonal]
     ends = (mesh.tail[left], mesh.head[left])
-    return np.concatenate([_keys(neighbour(left, end), neighbour(right, end)) for end in ends])
+    return np.concatenate([pair_keys(neighbour(left, end), neighbour(right, end)) for end in ends])
 
 
 def find_links(points: Points, mesh: HalfEdges, faces: Indices) -> dict[str, Indices]:
@@ -116,7 +117,7 @@ def find_links(points: Points, mesh: HalfEdges, faces: Indices) -> dict[str, Ind
     diagonal = _diagonals(points, mesh, faces)
     left, right = mesh.left[diagonal], mesh.right[diagonal]
     stretch = _distinct(np.delete(mesh.keys, np.concatenate([left, right])))
-    shear = _distinct(np.concatenate([mesh.keys[left], _keys(mesh.apex[left], mesh.apex[right])]))
+    shear = _distinct(np.concatenate([mesh.keys[left], pair_keys(mesh.apex[left], mesh.apex[right])]))
     shear = np.setdiff1d(shear, stretch, assume_unique=True)
     bend = _distinct(_bend_keys(mesh, diagonal))
     bend = np.setdiff1d(bend, np.concatenate([stretch, shear]), assume_unique=True)

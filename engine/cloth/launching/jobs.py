@@ -34,6 +34,8 @@ IN_SLOTS = ("scratch", "spare", "homes")
 DEMANDS = np.dtype(
     [
         *((name, np.int64) for name in ("record", "particles", "vertices", "bodies")),
+        ("staged", np.int64),  # the record, but for a cloth that can tear, whose own is made from this
+        ("tearing", np.int64),  # its TearRecord, or zero
         ("triangles", np.int64),  # if a feature works on them
         ("clusters", np.int64),  # if it has surface contact
         ("paths", np.int64),  # for each particle, in StoredHomes

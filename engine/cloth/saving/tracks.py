@@ -8,7 +8,7 @@ from treadle.base.hints import Floats
 from treadle.base.limits import MAX_VIRTUAL_PARTICLES
 from treadle.cloth.constants import COLLIDER_KINDS, GUIDE_TRACKS
 from treadle.cloth.layout import ROWS_PER_BONE, ROWS_PER_FIELD
-from treadle.cloth.rows import BY_VERTEX
+from treadle.cloth.rows import BY_PARTICLE
 from treadle.cloth.state import GroupState, Objects, TrackState
 from treadle.files.archive import Tree, saved_array
 
@@ -56,14 +56,15 @@ def _check_convexes(rows: Floats) -> None:
         raise ValueError("convexes do not match their planes")
 
 
-def check_lengths(group: GroupState, particles: int) -> None:
+def check_lengths(group: GroupState, particles: int, spare: int) -> None:
     """Each of these lists is empty, or has all the rows that kernels look up in it."""
     needed: dict[str, Any] = {
-        **dict.fromkeys((*BY_VERTEX, "self_collision_subset", "attachments"), particles),
+        **dict.fromkeys(BY_PARTICLE, particles),
         "bones": [0 if skin is None else skin._bone_count * ROWS_PER_BONE for skin in group.skins],
         "pin_targets": [pinning.target_rows.max() + 1 for pinning in group.pinnings],
     }
     for name, track in group.tracks.items():
         too_many = name == "virtual_particles" and track.counts.max() > MAX_VIRTUAL_PARTICLES
+        too_many |= name in BY_PARTICLE and 0 < track.targets.shape[1] < particles + spare
         if too_many or ((track.counts > 0) & (track.counts < needed.get(name, 0))).any():
             raise ValueError(f"{name} has the wrong number of rows")

@@ -6,17 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treadle.base.checks import as_choice, as_count, as_flag
-from treadle.base.limits import MAX_WORLD_CLOTHS
+from treadle.base.limits import MAX_ORIGIN, MAX_WORLD_CLOTHS
 from treadle.cloth.attributes import CLOTH, SHARED
 from treadle.cloth.constants import COLLIDER_KINDS
+from treadle.cloth.cooking.envelope import envelope_of
 from treadle.cloth.fabric import Fabric
 from treadle.cloth.layout import Command
+from treadle.cloth.placements import BLADE, MEND
 from treadle.cloth.saving.fabrics import read_fabric_parts, read_pinning
 from treadle.cloth.saving.shared import Catalogue, read_distance_field, read_skin, wind_field_tree
+from treadle.cloth.saving.topologies import check_topologies
 from treadle.cloth.saving.tracks import check_lengths, read_tracks, track_tree
 from treadle.cloth.shared import checked_viewpoint
 from treadle.cloth.state import ClothIdentity, ClothState, GroupState, Objects, Placement, SharedState
-from treadle.cloth.storage import map_distinct, output_layout
+from treadle.cloth.storage import map_distinct
+from treadle.cloth.tearing.room import check_tearing, most_spare
 from treadle.core.outputs import OutputLayout
 from treadle.files.archive import Tree, fields_tree, saved_array
 from treadle.geometry.fields import WindField
@@ -62,11 +66,11 @@ def _compact(values: NDArray[Any]) -> Any:
 def _group_tree(identity: ClothIdentity, group: GroupState, catalogue: Catalogue) -> Tree:
     fabric = identity.fabric
     repinned = (None if pinning is fabric._cooked.pinning else pinning for pinning in group.pinnings)
-    layout = output_layout(identity.count, len(fabric.vertices))
     return {
         **_common_tree(group, catalogue),
         "fabric": catalogue.place("fabrics", fabric),
         "count": identity.shape[0] if identity.shape else None,
+        "spare": identity.spare,
         "pinnings": np.array([catalogue.place("pinnings", pinning) for pinning in repinned], np.int32),
         "skins": np.array([catalogue.place("skins", skin) for skin in group.skins], np.int32),
         "displaced": group.displaced,
@@ -75,7 +79,7 @@ def _group_tree(identity: ClothIdentity, group: GroupState, catalogue: Catalogue
             {"name": name, "first": cloths.start, "end": cloths.stop, "values": values}
             for name, cloths, values in group.placements
         ],
-        "motion": None if group.motion is None else _motion_tree(layout, group.motion),
+        "motion": None if group.motion is None else _motion_tree(identity.layout(), group.motion),
     }
 
 
@@ -112,7 +116,8 @@ class _Reader:
     def group(self, tree: Tree) -> tuple[ClothIdentity, GroupState]:
         fabric: Fabric = self._fabrics[tree["fabric"]]
         shape = () if tree["count"] is None else (as_count("count", tree["count"], 1, MAX_WORLD_CLOTHS),)
-        identity, cooked = ClothIdentity(shape, fabric), fabric._cooked
+        spare = as_count("spare", tree.get("spare", 0), 0, most_spare(fabric))
+        identity, cooked = ClothIdentity(shape, fabric, spare), fabric._cooked
         count, particles, vertices = identity.count, len(cooked.points), len(fabric.vertices)
 
         def places(name: str, listed: list[Any]) -> NDArray[Any]:
@@ -130,21 +135,31 @@ class _Reader:
             skins=map_distinct([*self._skins, None].__getitem__, places("skins", self._skins)),
             displaced=saved_array(tree, "displaced", bool, (count,)),
             commands=saved_array(tree, "commands", np.int32, (count,), (0, sum(Command))),
-            placements=[_read_placement(placement, count, vertices) for placement in tree["placements"]],
-            motion=None if tree["motion"] is None else _read_motion(tree["motion"], count, vertices),
+            placements=[_read_placement(placement, identity) for placement in tree["placements"]],
+            motion=None if tree["motion"] is None else _read_motion(tree["motion"], identity),
         )
         if any(len(skin._bones) != vertices for skin in set(group.skins) - {None}):
             raise ValueError("a skin does not match its fabric")
-        check_lengths(group, particles)
+        check_lengths(group, particles, spare)
+        check_tearing(spare, group.values)
+        if group.values["pressure"].any():
+            envelope_of(cooked)
         return identity, group
 
 
-def _read_placement(tree: Tree, count: int, vertices: int) -> Placement:
+def _read_placement(tree: Tree, identity: ClothIdentity) -> Placement:
+    count, vertices = identity.count, len(identity.fabric.vertices)
     first = as_count("first", tree["first"], 0, count - 1)
     cloths = slice(first, as_count("end", tree["end"], first + 1, count))
-    name = as_choice("a placement", tree["name"], ("positions", "velocities"))
-    if tree["values"] is None:
+    name = as_choice(
+        "a placement", tree["name"], ("positions", "velocities", *(BLADE, MEND) * bool(identity.spare))
+    )
+    if name == BLADE:
+        return name, cloths, saved_array(tree, "values", np.float64, (4, 3), (-MAX_ORIGIN, MAX_ORIGIN))
+    if tree["values"] is None or name == MEND:
         return name, cloths, None
+    if tree["values"].ndim > 1 and vertices < tree["values"].shape[-2] <= identity.capacity:
+        vertices = tree["values"].shape[-2]
     shape = (cloths.stop - first, vertices, 3)[-tree["values"].ndim :]
     return name, cloths, saved_array(tree, "values", np.float32, shape)
 
@@ -155,11 +170,14 @@ def _motion_tree(layout: OutputLayout, motion: NDArray[np.uint8]) -> Tree:
     return {name: leaf for key, array in arrays.items() for name, leaf in fields_tree(array, key).items()}
 
 
-def _read_motion(tree: Tree, count: int, vertices: int) -> NDArray[np.uint8]:
-    saved_array(tree, "positions", np.float32, (count, vertices, 3))  # before any memory is taken on its word
-    layout = output_layout(count, vertices)
+def _read_motion(tree: Tree, identity: ClothIdentity) -> NDArray[np.uint8]:
+    # Before any memory is taken on its word.
+    saved_array(tree, "positions", np.float32, (identity.count, identity.capacity, 3))
+    layout = identity.layout()
     motion = np.zeros(layout.nbytes, np.uint8)
     for name, leaf in _motion_tree(layout, motion).items():
         if name in tree or not name.startswith(NEW_IN_VERSION_6):
             leaf[...] = saved_array(tree, name, leaf.dtype, leaf.shape, RANGES.get(name))
+    if identity.spare:
+        check_topologies(identity.fabric, layout.arrays(motion))
     return motion

@@ -34,17 +34,15 @@ def sketch_cloths(sketch: Sketch, groups: Mapping[ClothIdentity, Group], shared:
         if sketch.wants("colliders") and len(cloths.rows):  # they may be in the region though it is not
             for colliders in own_colliders(cloths):
                 sketch_colliders(sketch, colliders, drawn)
-        cloths = cloths.where(sketch.sees(*cloths.bounds))
-        if not len(cloths.rows):
-            continue
-        for kind, draw in BY_KIND.items():
-            if sketch.wants(kind):
-                draw(sketch, cloths)
-        if world is not None and sketch.wants("contacts"):
-            sketch_contacts(sketch, cloths, world)
-            sketch_touching_cloths(sketch, cloths, neighbours)
-        if sketch.wants("crossings"):
-            sketch_crossings(sketch, cloths, neighbours)
+        for alike in cloths.where(sketch.sees(*cloths.bounds)).by_mesh():
+            for kind, draw in BY_KIND.items():
+                if sketch.wants(kind):
+                    draw(sketch, alike)
+            if world is not None and sketch.wants("contacts"):
+                sketch_contacts(sketch, alike, world)
+                sketch_touching_cloths(sketch, alike, neighbours)
+            if sketch.wants("crossings"):
+                sketch_crossings(sketch, alike, neighbours)
     if world is not None and sketch.wants("colliders") and sketch.only is None:
         world.subject = sketch.subject()
         sketch_colliders(sketch, world, drawn)

@@ -16,7 +16,8 @@ def sketch_pins(sketch: Sketch, cloths: PosedCloths) -> None:
     pinnings = cloths.group.edits.pinnings[cloths.rows]
     size = min(sketch.size, 1.5 * cloths.cooked.spacing) / 4  # so that neighbours stay apart
     for pinning in dict.fromkeys(pinnings):
-        alike, pins = cloths.where(pinnings == pinning), np.flatnonzero(pinning.pinned)
+        alike = cloths.where(pinnings == pinning)
+        pins = np.flatnonzero(pinning.pinned[cloths.cooked.particle_of_vertex[cloths.sources]])
         positions = alike.read(alike.group, "positions")
         points = alike.in_world(positions[alike.rows[:, None], alike.cooked.vertex_of_particle[pins]])
         slots = np.zeros(points.shape[:2], np.intp)
@@ -31,7 +32,7 @@ def sketch_pins(sketch: Sketch, cloths: PosedCloths) -> None:
 
 def sketch_travel(sketch: Sketch, cloths: PosedCloths) -> None:
     cooked = cloths.cooked
-    firsts = cooked.vertex_of_particle
+    firsts = cloths.sources
     for skin, wearers in cloths.by_skin():
         if skin.travel is None and skin.backstop is None:
             continue

@@ -9,7 +9,9 @@ import numpy as np
 from treadle.base.hints import Array, Floats, Mask
 from treadle.cloth.crossings import Read
 from treadle.cloth.group import Group
+from treadle.cloth.rows import BY_PARTICLE
 from treadle.cloth.skin import Skin
+from treadle.cloth.tearing.torn import TornMesh
 from treadle.geometry.wires import placed, placings
 
 VERTICES_AT_ONCE = 4096  # so that the matrix of their weights stays small
@@ -18,8 +20,9 @@ VERTICES_AT_ONCE = 4096  # so that the matrix of their weights stays small
 class PosedCloths:
     """Each array has a row for each of `rows`, which are their places in the group."""
 
-    def __init__(self, group: Group, rows: Array, read: Read) -> None:
-        self.group, self.rows, self.read, self.cooked = group, rows, read, group.fabric._cooked
+    def __init__(self, group: Group, rows: Array, read: Read, torn: TornMesh | None = None) -> None:
+        self.group, self.rows, self.read, self._torn = group, rows, read, torn
+        self.cooked = (torn.fabric if torn else group.fabric)._cooked
 
     @classmethod
     def of(cls, group: Group, chosen: Mask, read: Read) -> Self:
@@ -27,13 +30,32 @@ class PosedCloths:
         return cls(group, np.flatnonzero(chosen & (read(group, "status")["failed"] == 0)), read)
 
     def where(self, kept: Mask) -> Self:
-        return self if kept.all() else type(self)(self.group, self.rows[kept], self.read)
+        return self if kept.all() else type(self)(self.group, self.rows[kept], self.read, self._torn)
+
+    def by_mesh(self) -> Iterator[Self]:
+        """Those that are whole together, and each torn one alone."""
+        meshes = self.read(self.group, "torn_meshes") if self.group.tables else []
+        torn = [row for row, mesh in enumerate(meshes) if len(mesh.added) and row in self.rows]
+        if len(torn) < len(self.rows):
+            yield self.where(~np.isin(self.rows, torn))
+        for row in torn:
+            yield type(self)(self.group, np.array([row]), self.read, meshes[row])
+
+    @property
+    def sources(self) -> Array:
+        """Each particle's vertex in the fabric."""
+        firsts = self.cooked.vertex_of_particle
+        return firsts if self._torn is None else self._torn.sources[firsts]
 
     def setting(self, name: str) -> Array:
         return np.asarray(self.group.edits.values[name][self.rows])
 
     def track(self, name: str) -> tuple[Floats, Mask]:
-        return self.group.edits.tracks[name].padded(self.rows)
+        rows, is_used = self.group.edits.tracks[name].padded(self.rows)
+        if self.group.tables and name in BY_PARTICLE and is_used.size:
+            own = self._torn.rows_in(int(is_used.sum())) if self._torn else slice(len(self.cooked.points))
+            return rows[:, own], is_used[:, own]
+        return rows, is_used
 
     def having(self, track: str) -> Self:
         return self.where(self.group.edits.tracks[track].counts[self.rows] > 0)

@@ -111,7 +111,7 @@ class ClothRun {
 
     void start(Turn turn, int number) {
         const Forces<float> felt = forces(number);
-        if (features() & kMaterial)
+        if (features() & kInnerForces)
             share([](auto& team, auto& step) { before_start<kFull>(team, step); }, number);
         if (features() & kAir) {
             Lap lap(ClothStage::kAir);
@@ -130,7 +130,7 @@ class ClothRun {
             run_chunks<Mask>(turn, next, Gravity{frame_->gravity});
         } else {
             if (turn.ends) finish_links(next - 1);
-            if (turn.ends && (!turn.starts || (features() & (kAir | kPushes | kMaterial)))) {
+            if (turn.ends && (!turn.starts || (features() & (kAir | kPushes | kInnerForces)))) {
                 run_chunks<Mask>({true, false}, next, Forces<float>{});
                 finish(next - 1);
                 turn.ends = false;

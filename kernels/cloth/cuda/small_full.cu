@@ -73,11 +73,11 @@ extern "C" __global__ void __launch_bounds__(1024)
             for (int number = 0; number < BlockFrame::get().plan.clock.substeps; ++number) {
                 run_specialised<Start>(cloth, number, is_local,
                                        kWindField | kAccelerations | kGuides | kContactMass | kAttachments |
-                                           kLongLinks | kMaterial);
+                                           kLongLinks | kInnerForces);
                 run_specialised<Solve>(cloth, number, is_local, kVirtualParticles | kLongLinks);
                 run_specialised<End>(
                     cloth, number, is_local,
-                    ~(kWindField | kAccelerations | kVirtualParticles | kLongLinks | kMaterial));
+                    ~(kWindField | kAccelerations | kVirtualParticles | kLongLinks | kInnerForces));
             }
         });
 }

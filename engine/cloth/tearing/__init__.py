@@ -1,0 +1,3 @@
+"""Cloths that can be torn and cut."""
+
+__all__: list[str] = []

@@ -1,0 +1,97 @@
+"""A closed cloth that holds a gas."""
+
+import numpy as np
+import pytest
+import trimesh
+
+from support.cloth import CALM, box_mesh, run
+from support.tears import BALL, across
+from treadle import Fabric, World
+from treadle.apps.scenes.tearing import ball_mesh
+
+
+@pytest.fixture
+def world(device):
+    with World(device) as world:
+        world.add_plane()
+        yield world
+
+
+def volume_of(cloth):
+    return abs(trimesh.Trimesh(cloth.positions, cloth.fabric.triangles, process=False).volume)
+
+
+def seamed_ball():
+    """Each triangle has vertices of its own, and half of them are wound the other way."""
+    points, faces = ball_mesh(0.15, 2)
+    faces = np.where(np.random.default_rng(0).random((len(faces), 1)) < 0.5, faces, faces[:, ::-1])
+    return Fabric.from_mesh(points[faces].reshape(-1, 3), np.arange(faces.size).reshape(-1, 3))
+
+
+@pytest.mark.parametrize(
+    ("fabric", "pressure", "density"),
+    [
+        (BALL, 2000, 0.2),
+        (BALL, 80_000, 2.7),
+        (BALL, 900_000, 0.05),
+        (Fabric.from_mesh(BALL.vertices, BALL.triangles[:, ::-1]), 2000, 0.2),
+        (seamed_ball(), 2000, 0.2),
+        (Fabric.from_mesh(BALL.vertices * (8, 9, 8), BALL.triangles), 500, 0.2),
+    ],
+)
+def test_a_balloon_bounces_and_keeps_its_volume(world, fabric, pressure, density):
+    low = fabric.vertices[:, 1].min()
+    ball = world.add_cloth(fabric, pressure=pressure, areal_density=density, origin=(0, 0.5 - low, 0), **CALM)
+    full, heights = ball.volume, []
+    for _ in range(45):
+        run(world, 1)
+        heights.append(ball.world_positions[:, 1].min())
+        assert ball.volume == pytest.approx(full, rel=0.01)
+    assert min(heights) < 0.05 and 0.2 < max(heights[25:]) < 0.5
+
+
+def test_volume_is_that_of_the_mesh_and_an_empty_ball_collapses(world):
+    balls = world.add_cloths(BALL, 2, pressure=[1000, 0], origin=(0, 0.3, 0))
+    run(world, 60)
+    assert balls.volume == pytest.approx([volume_of(ball) for ball in balls], rel=1e-4)
+    assert balls.volume[1] < 0.8 * balls.volume[0]
+    assert world.add_cloth(Fabric.grid(3, 3)).volume == 0
+
+
+def test_the_gas_follows_boyles_law_in_a_skin_that_gives(device):
+    with World(device, gravity=(0, 0, 0)) as world:
+        cube = Fabric.from_mesh(*box_mesh((-0.2,) * 3, (0.2,) * 3), spacing=0.08)
+        bag = world.add_cloth(cube, pressure=3000, damping=20)
+        rest = bag.volume
+        run(world, 20)
+        assert bag.volume / rest == pytest.approx(1 + 3000 / 101_325, abs=0.002)
+
+
+@pytest.mark.parametrize("settings", [{"material": "denim"}, {"contact": "surface"}, {"frequency": 600}])
+def test_it_holds_its_gas_with_other_features(world, settings):
+    ball = world.add_cloth(BALL, pressure=500, origin=(0, 0.2, 0), **settings)
+    full = ball.volume
+    run(world, 30)
+    assert ball.volume == pytest.approx(full, rel=0.01)
+    assert np.ptp(ball.positions[:, 1]) > 0.27
+
+
+@pytest.mark.parametrize("by", ["a cut", "pumping"])
+def test_a_balloon_bursts_and_reset_fills_it_again(world, by):
+    balls = world.add_cloths(BALL, 2, pressure=1000, origin=[(0, 0.16, 0), (2, 0.16, 0)], tear_strain=0.3)
+    full = balls.volume[0]
+    run(world, 10)
+    assert balls.topology_version.tolist() == [0, 0]
+    if by == "a cut":
+        balls[0].cut(*across(0.2, -0.2, -0.13))
+    else:
+        balls[0].pressure = 10_000
+    run(world, 2)
+    assert balls.volume == pytest.approx([0, full], rel=0.01)
+    assert balls[0].vertex_count > 162 + 15 and np.ptp(balls[0].positions[:, 0]) > 0.32
+    run(world, 70)
+    assert balls[0].world_positions[:, 1].max() < 0.15
+    balls.pressure = 1000
+    balls.reset()
+    run(world, 20)
+    assert balls.volume == pytest.approx([full, full], rel=0.01)
