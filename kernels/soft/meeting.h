@@ -23,7 +23,7 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
     const int count = body.node_count;
     const Vector *before = last.extra<Vector>(kNodeMotion),
                  *after = next_output(item, frame).extra<Vector>(kNodeMotion);
-    const Vector origin = after[2 * count], shift = origin - before[2 * count];
+    const Vector origin = after[3 * count], shift = origin - body.origin;
     const bool is_moved = *last.extra<int>(kIsMoved);  // the last frame's nodes are then elsewhere
     Piece traits = traits_of(item, frame);
     traits.mass = record.density * body.volume, traits.spacing = body.spacing;
