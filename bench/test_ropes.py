@@ -11,7 +11,7 @@ from harness.recording import open_world, record_frames, record_times
 from support.ropes import knotted, length_of
 from treadle import Sphere
 from treadle.apps.scenes import ropes
-from treadle.apps.scenes.measuring import stepper, summary, time_in_turns
+from treadle.apps.scenes.measuring import Frames, stepper, summary, time_in_turns
 
 pytestmark = pytest.mark.benchmark(group="ropes")
 
@@ -105,7 +105,9 @@ def test_swinging_ropes_beside_rapier(benchmark, load):
         ours = worst_stretch(partial(world.step, 1 / 60), in_treadle(world, load))
     with open_world("cpu", workers=0) as world:
         in_treadle(world, load)
-        seconds = time_in_turns({"ours": stepper(world), "rapier3d": in_rapier(load, *effort)[0]}, 120)
+        seconds = time_in_turns(
+            {"ours": stepper(world), "rapier3d": in_rapier(load, *effort)[0]}, Frames(10, 110)
+        )
     milliseconds, rival = record_times(benchmark, seconds["ours"]), summary(seconds["rapier3d"])
     rival |= {"stretch": theirs, "added_substeps": effort[0], "speed_up": rival["median_ms"] / milliseconds}
     benchmark.extra_info.update(stretch=ours, rivals={"rapier3d": rival})

@@ -17,6 +17,19 @@ TREADLE_INLINE float load_at(const Rod& rod, int index) {
     return maximum(rod.nodes[index].load, rod.nodes[maximum(index - 1, 0)].load);
 }
 
+// Whether a body that gives way presses the rope against something that does not. The rope's copy of the body
+// knows nothing of that, so both would stop it, and it would bounce. Instead the rope is squashed.
+template <class Rod>
+TREADLE_INLINE bool is_squashed(const Rod& rod, int index, const Contact& contact) {
+    constexpr float kOpposed = -0.7f;
+    for (int slot = 0; contact.mobility > 0.0f && slot < rod.nodes[index].contact_count; ++slot) {
+        const Contact& other = rod.contact(index, slot);
+        if (other.key < 0 && other.mobility == 0.0f && dot(other.normal, contact.normal) < kOpposed)
+            return true;
+    }
+    return false;
+}
+
 template <class Kind>
 TREADLE_INLINE float stiffness_of(const Rod<Kind>& rod, int index, const Contact& contact) {
     const float per_load = rod.step / (kSinking * rod.radius), mass = rod.nodes[index].mass;
@@ -24,8 +37,9 @@ TREADLE_INLINE float stiffness_of(const Rod<Kind>& rod, int index, const Contact
         return kLeastOwnStiffness * (0.5f * (mass + rod.nodes[contact.key].mass)) +
                0.5f * per_load * maximum(load_at(rod, index), load_at(rod, contact.key));
     }
-    const float own =
+    float own =
         Kind::kIsHair ? kHairStiffness * mass : kLeastStiffness * mass + per_load * load_at(rod, index);
+    if (is_squashed(rod, index, contact)) own = mass;
     return own / (1.0f + own * contact.mobility);
 }
 
@@ -100,7 +114,7 @@ TREADLE_INLINE int review(const Rod& rod, int index, Contact& contact) {
     const float limit = contact.friction * maximum(pressed, 0.0f);
     contact.impulse = add_scaled(no_longer_than(friction, limit), contact.normal, maximum(pressed, 0.0f));
 
-    const bool gives_way = contact.stiffness * contact.mobility > 0.5f;
+    const bool gives_way = contact.stiffness * contact.mobility > 0.5f || is_squashed(rod, index, contact);
     if (depth > (contact.stiffness > 0.0f ? 0.4f : 0.1f) * rod.radius && !gives_way)
         return kUnsettled | kSunk;
     if (contact.stiffness == 0.0f) return 0;

@@ -8,6 +8,11 @@
 
 namespace treadle::ropes {
 
+constexpr float kHalfTurn = 3.14159265f;
+
+TREADLE_INLINE float area_of(float radius) { return kHalfTurn * radius * radius; }
+TREADLE_INLINE float second_moment_of(float radius) { return 0.25f * area_of(radius) * radius * radius; }
+
 enum NodeFlag : int {
     kIsHeld = 1,     // the point
     kGivesWay = 2,   // what holds it
@@ -16,7 +21,7 @@ enum NodeFlag : int {
 };
 
 // What a pass has found, anywhere on the rope.
-enum Finding : int { kUnsettled = 1, kStrayed = 2, kSunk = 4, kTouchesItself = 8 };
+enum Finding : int { kUnsettled = 1, kStrayed = 2, kSunk = 4, kTouchesItself = 8, kWild = 16 };
 
 constexpr int kAtPoint = -1, kAtSegment = -2;  // the keys of contacts with obstacles
 
@@ -64,7 +69,8 @@ struct Node : Extra {
     float tension;    // in newtons: the mean of the frame, so far
     float allowance;  // how deep it may lie in an obstacle, since a pin nearby does
     float arc;        // from the first point
-    int flags, contact_count;
+    int contact_count;
+    unsigned char flags, is_buckled;
 };
 
 struct Header {

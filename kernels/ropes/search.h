@@ -123,7 +123,8 @@ TREADLE_INLINE bool list_pair(const Rod<Kind>& rod, int index, int other, Listin
     const int first = minimum(index, other), second = maximum(index, other);
     const auto &a = rod.nodes[first], &b = rod.nodes[second];
     // Nearer along the rope than half a turn, they overlap without touching.
-    if (b.arc - rod.nodes[first + 1].arc < 3.0f * rod.radius) return false;
+    const float between = b.arc - rod.nodes[first + 1].arc;
+    if (between < 3.0f * rod.radius) return false;
     const Vector along_a = rod.nodes[first + 1].position - a.position,
                  along_b = rod.nodes[second + 1].position - b.position, offset = b.position - a.position;
     const auto [s, t] = nearest_shares(along_a, offset, along_b);
@@ -131,7 +132,8 @@ TREADLE_INLINE bool list_pair(const Rod<Kind>& rod, int index, int other, Listin
     if ((s == 1.0f && rod.has_segment(first + 1)) || (t == 1.0f && rod.has_segment(second + 1))) return false;
     const Vector apart = along_a * s - add_scaled(offset, along_b, t);
     const float distance = length(apart), overlap = 2.0f * rod.radius - distance;
-    if (!(distance > 0.0f)) return false;
+    // If the rope runs nearly straight from one to the other, it will fold, and they will pass side by side.
+    if (!(distance > 0.0f) || distance > 0.8f * between) return false;
     const Vector normal = apart * (1.0f / distance);
     const float speed = dot(rod.velocity_at(first, s) - rod.velocity_at(second, t), normal);
     if (overlap - minimum(speed, 0.0f) * rod.step < -margin_of(rod, first)) return false;
@@ -203,8 +205,7 @@ TREADLE_INLINE void pair_up(const Rod<Kind>& rod, int index) {
 
 // Whether the rope touches itself.
 template <class Team, class Kind>
-TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_substep) {
-    const bool meets_itself = !Kind::kIsHair && rod.record.self_collision;
+TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_substep, bool meets_itself) {
     if (meets_itself) measure_stride(team, rod);
     const bool touches_itself = rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];

@@ -9,6 +9,7 @@ namespace treadle::ropes {
 
 constexpr float kAirDensity = 1.2f;
 constexpr float kMostTurn = 0.6f;      // radians in one of Newton's steps
+constexpr float kWildTurn = 3.0f;      // a solve that asks for more has contacts that contradict each other
 constexpr float kSettledTurn = 0.06f;  // it leaves a strain of half its square
 
 // Air drags across the rope, by the square of the speed.
@@ -46,7 +47,10 @@ TREADLE_INLINE void predict(Team& team, Rod<Kind>& rod) {
         node.velocity = (rod.hold(index).position - rod.origin - node.position) * rod.rate;
     });
     rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
-        if (rod.nodes[index].flags & kIsClamped) turn_clamp(rod, index);
+        auto& node = rod.nodes[index];
+        if (node.flags & kIsClamped) turn_clamp(rod, index);
+        node.is_buckled = !Kind::kIsHair && rod.is_taut(index) &&
+                          is_short(rod, index, rod.nodes[index + 1].position - node.position, kShortness);
     });
 }
 
@@ -63,6 +67,7 @@ TREADLE_INLINE int advance(const Rod<Kind>& rod, int index) {
     const Vector spin = as<float>(node.change.angular), turn = no_longer_than(spin * rod.step, kMostTurn);
     const Vector swing = cross(turn, tangent_of(node.rotation));
     node.rotation = normalised(compose(rotation_by(turn), node.rotation));
+    if (dot(spin, spin) * (rod.step * rod.step) > kWildTurn * kWildTurn) found |= kWild;
     if (node.flags & kIsClamped) node.clamp_spin = node.clamp_spin + spin;
     // The solve was only stable for a tension up to about twice the one that it assumed.
     const float load = length(as<float>(node.force));
@@ -89,6 +94,8 @@ TREADLE_INLINE int newton_step(Team& team, Rod<Kind>& rod, bool is_first, bool t
     const int found = rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA { return advance(rod, index); });
     return found | rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
         int own = 0;
+        if (!Kind::kIsHair && review_buckling(rod, index, is_first))
+            rod.nodes[index].is_buckled ^= 1, own = kUnsettled;
         TREADLE_ROLLED
         for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot)
             own |= review(rod, index, rod.contact(index, slot));
@@ -107,16 +114,19 @@ TREADLE_INLINE void pull_holder(const Rod& rod, int index) {
 
 template <class Team, class Kind>
 TREADLE_INLINE void run_substep(Team& team, Rod<Kind>& rod) {
-    const bool collides = rod.obstacles.any() || (!Kind::kIsHair && rod.record.self_collision);
+    bool meets_itself = !Kind::kIsHair && rod.record.self_collision;
+    const bool collides = rod.obstacles.any() || meets_itself;
     predict(team, rod);
     int found = kStrayed, steps = 0;
     bool touches_itself = false;
     for (; found && steps < rod.record.iterations; ++steps) {
         if (found & kStrayed) {
             const Lap lap(RopeStage::kSearch);
-            touches_itself = list_contacts(team, rod, steps == 0);
+            touches_itself = list_contacts(team, rod, steps == 0, meets_itself);
         }
         found = newton_step(team, rod, steps == 0, touches_itself);
+        // It is better that it passes through itself.
+        if (found & kWild && touches_itself && steps > 0) meets_itself = false, found |= kStrayed;
         if (!collides) found &= ~kStrayed;
     }
     if (team.leads()) tally(RopeCount::kSolves, steps);

@@ -4,18 +4,16 @@
 // together, and the change of its spin. With the force as an unknown, a rope may be as stiff as one likes.
 #pragma once
 
+#include "ropes/buckling.h"
 #include "ropes/contacts.h"
 
 namespace treadle::ropes {
 
-constexpr float kHalfTurn = 3.14159265f;
 constexpr int kSpin = 3;  // the first of a block's rows for it
 
 // The least that a block's diagonal has of its own, as a share of what its neighbours give it.
 template <class Number>
 constexpr Number kRegularity = sizeof(Number) == sizeof(float) ? 2e-6 : 1e-13;
-
-TREADLE_INLINE float area_of(float radius) { return kHalfTurn * radius * radius; }
 
 template <class Number>
 TREADLE_INLINE Vec3<Number> load_part(const Block<Number>& block, int first) {
@@ -104,8 +102,7 @@ TREADLE_INLINE Joint joint_at(const Rod& rod, int index) {
     const auto &before = rod.nodes[index - 1], &after = rod.nodes[index];
     const float span =
         (before.flags & kIsClamped ? 0.0f : before.length) + (after.flags & kIsClamped ? 0.0f : after.length);
-    const float second_moment = 0.25f * area_of(rod.radius) * rod.radius * rod.radius;
-    const float scale = ratio_or_zero(2.0f * second_moment * rod.step * rod.step, span);
+    const float scale = ratio_or_zero(2.0f * second_moment_of(rod.radius) * rod.step * rod.step, span);
     const Vector axis = unit_or_zero(tangent_of(before.rotation) + tangent_of(after.rotation));
     const Symmetric<float> stiffness =
         axial(axis, 2.0f * scale * rod.record.twist_modulus, scale * rod.record.bend_modulus);
@@ -141,7 +138,7 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
     const Number swing = node.load * node.length * rod.step;
     Number inertia =
         0.5f * node.mass * rod.radius * rod.radius + kRegularity<Number> * (trace(joints) + swing);
-    Vector moment = second.moment - first.moment;
+    Vector moment = second.moment - first.moment + eccentric_moment(rod, index);
     if (node.flags & kIsClamped) {
         const float behind = clamp_inertia(rod, index);
         inertia += behind > 0.0f ? behind : kFixed * (trace(joints) + node.mass * node.length * node.length);
@@ -154,6 +151,12 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
     const float compliance =
         node.length * rod.rate * rod.rate / (rod.record.stretch_modulus * area_of(rod.radius));
     yielding = yielding + isotropic(maximum(Number(compliance), kRegularity<Number> * trace(yielding)));
+    Vec3<Number> gap = as<Number>(add_scaled(rod.chord(index), tangent, -node.length) * rod.rate);
+    if (node.is_buckled) {
+        const Number mobility = kBuckledMobility / node.mass;
+        yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
+        gap = add_scaled(gap, as<Number>(tangent), -mobility * bearable_push(rod, index));
+    }
     const Matrix<Number> lever = crossing(as<Number>(tangent * node.length));
     const Number own = is_taut, both = is_taut && next_is_taut;
     if (!is_taut) yielding = isotropic(Number(1));
@@ -169,8 +172,7 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
         block.after[kSpin + row][column] = 0;
         block.after[kSpin + row][kSpin + column] = -entry(onward, row, column);
     });
-    const Vector gap = add_scaled(rod.chord(index), tangent, -node.length) * rod.rate;
-    store_part(block, 0, is_taut ? node.drift - next.drift - as<Number>(gap) : Vec3<Number>{});
+    store_part(block, 0, is_taut ? node.drift - next.drift - gap : Vec3<Number>{});
 }
 
 // What the solved system does to a point and its segment.
