@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import treadle
+from support.deformables import KINDS
 from support.signals import Interrupter
 
 DT = 1 / 60
@@ -27,13 +28,18 @@ INTERRUPTS_FOR_EACH_WORLD = 25
 
 CLOTH_READINGS = "positions velocities normals friction frequency mass origin pinned spheres wind drag"
 BODY_READINGS = "positions rotations velocities angular_velocities mass density friction kind"
+DEFORMABLE_READINGS = "positions velocities friction pinned"
 WORLD_READINGS = "gravity wind cloth_collision_distance rigid_frequency"
 
 
 def contents(world):
     """A digest of what the world and each listed handle read, which must all be finite."""
     values = [getattr(world, name) for name in WORLD_READINGS.split()]
-    for handles, names in ((world.cloths, CLOTH_READINGS), (world.bodies, BODY_READINGS)):
+    for handles, names in (
+        (world.cloths, CLOTH_READINGS),
+        (world.bodies, BODY_READINGS),
+        (deformables(world), DEFORMABLE_READINGS),
+    ):
         values += [getattr(handle, name) for handle in handles for name in names.split()]
     for joint in world.joints:
         values += [joint.kind, joint.collide, *(body and body.position for body in joint.bodies)]
@@ -47,8 +53,12 @@ def contents(world):
     return census(world), digest.hexdigest()
 
 
+def deformables(world):
+    return [item for bars in KINDS for item in bars.listed(world)]
+
+
 def census(world):
-    return len(world.cloths), len(world.bodies), len(world.joints)
+    return len(world.cloths), len(world.bodies), len(world.joints), len(deformables(world))
 
 
 def future(world):
@@ -119,6 +129,24 @@ class Walk:
         kind = self.rng.choice(["ball", "hinge", "hinge", "fixed", "distance"])
         settings = {"hinge": {"axis": (0, 0, 1)}, "distance": {"other_anchor": self.point()}}.get(kind, {})
         return partial(self.world.add_joint, kind, a, None if a == b else b, anchor=self.point(), **settings)
+
+    def choose_add_deformable(self):
+        if len(deformables(self.world)) < 2:
+            return partial(self.any(KINDS).add, self.world, self.point(), pinned=[0], velocities=self.point())
+        return None
+
+    def choose_remove_deformable(self):
+        return self.removal(deformables(self.world), 2)
+
+    def choose_set_deformable(self):
+        item, share = self.any(deformables(self.world)), self.rng.uniform(0.1, 1)
+        if item and share < 0.4:
+            body = self.any(self.world.bodies, treadle.Body)
+            return partial(item.attach, body, [1]) if body and share < 0.3 else item.reset
+        pinned = [self.rng.randrange(8)]
+        return item and self.setting(
+            item, friction=share, pinned=pinned, positions=item.positions + 0.01 * share
+        )
 
     def choose_remove_cloth(self):
         return self.removal(self.world.cloths, 2)
