@@ -68,11 +68,17 @@ PUSHED_BODY = struct(
     ("drift", VEC3, 224),
     ("spin_drift", VEC3, 236),
     ("sharers", np.float32, 248),
-    ("slot", np.int32, 252),
-    ("holds", np.int32, 256),
-    ("contacts", np.int32, 260),
-    ("last_contacts", np.int32, 264),
-    size=272,
+    ("last_linear", VEC3, 252),
+    ("last_angular", VEC3, 264),
+    ("lead", np.float32, 276),
+    ("eased", np.float32, 280),
+    ("rushed", np.float32, 284),
+    ("slot", np.int32, 288),
+    ("holds", np.int32, 292),
+    ("claims", np.int32, 296),
+    ("contacts", np.int32, 300),
+    ("last_contacts", np.int32, 304),
+    size=312,
 )
 NEAR_BODY = struct(("slot", np.int32, 0), ("pushed", np.int32, 4), ("is_touched", np.int32, 8), size=12)
 DEFORMABLE_WORK = struct(

@@ -98,8 +98,9 @@ class Survey:
             program.stage = SURVEY_STAGE
             if self.body_room:
                 program.launch("box_near_bodies", by_word, launch, DEFORMABLE_FRAME)
-                program.launch("tally_item_loads", by_bunch, launch, DEFORMABLE_FRAME)
             program.launch("survey_items", by_bunch, launch, DEFORMABLE_FRAME)
+            if self.body_room:
+                program.launch("copy_pushed_bodies", by_bunch, launch, DEFORMABLE_FRAME)
         return program
 
 

@@ -4,11 +4,11 @@
 #include "deformable/contact.h"
 #include "deformable/probes.h"
 #include "deformable/pushed_body.h"
-#include "geometry/ground.h"
 
 namespace treadle {
 
 constexpr int kMostContactsWithParts = 3;  // as in a corner
+constexpr float kTrifle = 0.005f;  // of a radius
 constexpr float kRounding = 4e-7f;         // of a coordinate, as a share of it
 
 struct BodyInSubstep {
@@ -39,10 +39,9 @@ struct PartTouch {
     int part = kWhole;
 };
 
-// The probes are in the shape's frame. A touch no deeper than `slop` is none.
+// The probes are in the shape's frame.
 template <bool IsSegment>
-TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, const Probe& b, float radius,
-                                     float slop) {
+TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, const Probe& b, float radius) {
     PartTouch first;
     if (!IsSegment && has_ground(&shape)) {
         const Vec4<float> ground = ground_surface(shape, a.to, 0.0f);
@@ -61,7 +60,7 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
         }
         const Touch touch = touch_part(shape, part, from, to, radius);
         if (IsSegment && has_ground(&shape) && touch.normal.y < 0.0f) return;  // its ends are on their way up
-        if (touch.depth > slop && touch.rank < first.touch.rank) first = {touch, share, part};
+        if (touch.depth > 0.0f && touch.rank < first.touch.rank) first = {touch, share, part};
     };
     if (shape.has_parts()) {
         walk_parts_meeting(shape, path_of<IsSegment>(a, b, radius), try_part);
@@ -69,6 +68,20 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
         try_part(kWhole);
     }
     return first;
+}
+
+// One part of a flat floor is a bump to a segment that crosses it. So its point there meets the nearest of all
+// the parts, and only if it is deeper than the ends say.
+TREADLE_OUTLINE Touch touch_across_seams(const ShapeRecord& shape, Probe a, Probe b, float share, float radius) {
+    Touch touches[3];
+    TREADLE_ROLLED
+    for (int which = 0; which < 3; ++which) {
+        const float at = which < 2 ? static_cast<float>(which) : share;
+        const Probe point{lerp(a.from, b.from, at), lerp(a.to, b.to, at)};
+        touches[which] = first_touch<false>(shape, point, point, radius).touch;
+    }
+    const float expected = touches[0].depth * (1.0f - share) + touches[1].depth * share;
+    return touches[2].depth > expected + kTrifle * radius ? touches[2] : Touch{};
 }
 
 // Fills in all but its friction and its obstacle. A point is `a`.
@@ -86,7 +99,9 @@ TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float ra
     // A triangle has no inside, so a point stays far enough from it that rounding cannot change its side.
     const float rounding = kRounding * (largest(absolute(a.to)) + largest(absolute(own_a.to)));
     if (shape.kind == kMesh) radius = maximum(radius, 16.0f * rounding);
-    const PartTouch first = first_touch<IsSegment>(shape, own_a, own_b, radius, 0.0f);
+    PartTouch first = first_touch<IsSegment>(shape, own_a, own_b, radius);
+    if (IsSegment && shape.has_parts() && first.touch.depth > 0.0f)
+        first.touch = touch_across_seams(shape, own_a, own_b, first.share, radius);
     if (!(first.touch.depth > 0.0f)) return false;
 
     const float share = first.share, rest = 1.0f - share;
@@ -105,7 +120,7 @@ TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float ra
     if (body.copy) {
         const Vec3<float> lever =
             unrotate(body.proxy.rotation, cross(contact.point - after.centre, contact.normal));
-        contact.inverse_mass = body.proxy.inverse_mass * body.copy->sharers * shares_of(*body.copy) *
+        contact.inverse_mass = body.proxy.inverse_mass * body.copy->lightness * shares_of(*body.copy) *
                                (1.0f + dot(lever, shape.inverse_inertia * lever));
     }
     return true;

@@ -64,15 +64,19 @@ struct PushedBody {
     BodyDelta delta;
     BodyMotion before, after;  // this substep, were it not for its pushes
     Vec3<float> drift, spin_drift;
-    float sharers;  // how many items push it. Each takes that much less of its mass
+    Vec3<float> last_linear, last_angular;  // the item's load on it in the last frame
+    float lightness;      // the body's mass over the copy's
+    float sharers, ballast;  // see deformable/sharing.h, also for the next
+    float eased, rushed;
     int slot;
-    int holds, contacts, last_contacts;
+    int holds, claims, contacts, last_contacts;
 };
 
 struct NearBody {
     int slot;
     int pushed;  // its PushedBody, or -1
     int is_touched;
+    int is_newcomer;  // whether the item was counted as one
 };
 
 // What the survey has found out about an item's frame.
@@ -110,7 +114,8 @@ struct DeformableRecord {
 // What all of a solver's items did to a body in the last frame, in the steps of an Impulse.
 struct BodyTally {
     long long steps[6];
-    int items;
+    long long sizes;       // the sum of the linear loads' lengths
+    int items, newcomers;  // the last are about to touch it
 };
 
 struct DeformableFrame {

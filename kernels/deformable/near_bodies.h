@@ -1,54 +1,10 @@
-// Lists the bodies that an item may touch in a frame, and makes its copies of those that it pushes.
+// Lists the bodies that an item may touch in a frame.
 #pragma once
 
-#include "deformable/activity.h"
+#include "deformable/sharing.h"
 #include "geometry/surfaces.h"
 
 namespace treadle {
-
-TREADLE_INLINE bool pushes(const DeformableRecord& item, const BodyProxy& body) {
-    return item.pushes_bodies && body.inverse_mass > 0.0f;
-}
-
-TREADLE_INLINE BodyLoad last_load_on(const DeformableRecord& item, const DeformableFrame& frame, int slot) {
-    BodyLoad found{{}, {}, -1, 0};
-    for_each_load(item, frame, [&](const BodyLoad& load) {
-        if (load.slot == slot) found = load;
-    });
-    return found;
-}
-
-// Each item that pushes a body takes an even part of its mass, and expects the others to push as they did in
-// the last frame. With the whole mass, four ropes would each bear all of a crate's weight.
-TREADLE_INLINE void tally_loads(const DeformableRecord& item, const DeformableFrame& frame) {
-    if (!item.pushes_bodies || !can_run(item, frame)) return;
-    for_each_load(item, frame, [&](const BodyLoad& load) {
-        add_steps(frame.tallies[load.slot].steps, load);
-        add_atomically(frame.tallies[load.slot].items, 1);
-    });
-    for_each_holder(item, frame, [&](const Attachment&, int slot) {
-        if (pushes(item, frame.proxies[slot]) && last_load_on(item, frame, slot).slot < 0)
-            add_atomically(frame.tallies[slot].items, 1);
-    });
-}
-
-TREADLE_INLINE PushedBody copy_of_body(const DeformableRecord& item, const DeformableFrame& frame, int slot,
-                                       int holds) {
-    const BodyProxy& body = frame.proxies[slot];
-    const BodyTally& tally = frame.tallies[slot];
-    const BodyLoad own = last_load_on(item, frame, slot);
-    const auto total = [&](int first) {
-        return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]),
-                           float(tally.steps[first + 2])} *
-               (1.0f / kImpulseSteps);
-    };
-    PushedBody copy{};
-    copy.sharers = static_cast<float>(tally.items + (own.slot < 0 && !holds));
-    copy.drift = body.drift + add_scaled(total(0), own.linear, -copy.sharers);
-    copy.spin_drift = body.spin_drift + add_scaled(total(3), own.angular, -copy.sharers);
-    copy.slot = slot, copy.holds = holds, copy.last_contacts = own.contacts;
-    return copy;
-}
 
 // An item that is tied deep inside a body could never get clear of it.
 TREADLE_INLINE bool touches_holder(const DeformableRecord& item, const Attachment& attachment,
@@ -76,8 +32,8 @@ TREADLE_OUTLINE void list_near_bodies(const DeformableRecord& item, const Deform
         const bool is_pushed = pushes(item, frame.proxies[slot]);
         if (near == item.near_room) return false;
         const int copy = is_pushed && pushed < item.pushed_room ? pushed++ : -1;
-        if (copy >= 0) work.pushed[copy] = copy_of_body(item, frame, slot, holds);
-        work.near[near++] = {slot, copy, is_touched};
+        if (copy >= 0) work.pushed[copy].slot = slot, work.pushed[copy].holds = holds;
+        work.near[near++] = {slot, copy, is_touched, copy >= 0 && tally_sharer(item, frame, slot, holds)};
         return true;
     };
     bool fits = true;

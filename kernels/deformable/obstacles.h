@@ -83,11 +83,22 @@ class Obstacles {
         return {add_scaled(moved, contact.normal, contact.overlap), velocity};
     }
 
+    // A contact's inverse mass allows for as many others as the last substep had, which in a blow is too few.
+    // A solver that lists its contacts first can claim each once in a substep. After a barrier, it must then
+    // multiply the inverse mass of every one by its obstacle's `crowding`.
+    TREADLE_INLINE void claim(const ObstacleContact& contact) const {
+        if (contact.inverse_mass > 0.0f) add_atomically(pushed_[contact.obstacle].claims, 1);
+    }
+
+    TREADLE_INLINE float crowding(int obstacle) const {
+        return obstacle < 0 ? 1.0f : claimed_shares_of(pushed_[obstacle]) / shares_of(pushed_[obstacle]);
+    }
+
     // Gives the obstacle an impulse, once for a contact.
     TREADLE_INLINE void push(const ObstacleContact& contact, Vector impulse) const {
         if (contact.inverse_mass == 0.0f) return;
         PushedBody& copy = pushed_[contact.obstacle];
-        const float load = contact.inverse_mass / (shares_of(copy) * (contact.own_inverse_mass + contact.inverse_mass));
+        const float load = contact.inverse_mass / (claimed_shares_of(copy) * (contact.own_inverse_mass + contact.inverse_mass));
         add_push(copy, frame_.proxies[copy.slot], impulse, cross(contact.point - copy.after.centre, impulse), load);
         add_atomically(copy.contacts, 1);
     }
@@ -98,6 +109,7 @@ class Obstacles {
         const Vector start = last_output(item_, frame_).positions[own.point];
         Hold hold{own.kind == kOnTarget ? own.place : start, {}, {{}, 1.0f}, {}, {}, false};
         Vector gap = start - hold.position;
+        float eased = 0.0f, rushed = 1.0f;
         if (const int slot = body_holding(own, frame_); slot >= 0) {
             const BodyProxy& body = frame_.proxies[slot];
             const PushedBody* copy = copy_of(slot);
@@ -108,10 +120,12 @@ class Obstacles {
             hold.velocity = velocity_at(motion, hold.position);
             hold.rotation = compose(motion.rotation, own.rotation), hold.spin = motion.spin;
             if (copy) hold.mobility = scaled(mobility_at(*copy, body, hold.position), shares_of(*copy));
+            if (copy) eased = copy->eased, rushed = copy->rushed;
             hold.gives_way = copy != nullptr;
         }
-        hold.position = add_scaled(hold.position, gap, static_cast<float>(substeps_ - 1 - substep_) / substeps_);
-        hold.velocity = add_scaled(hold.velocity, gap, -1.0f / frame_.dt);
+        const float left = gap_left(eased, rushed, substep_ + 1, substeps_);
+        hold.position = add_scaled(hold.position, gap, left);
+        hold.velocity = add_scaled(hold.velocity, gap, (left - gap_left(eased, rushed, substep_, substeps_)) / duration_);
         return hold;
     }
 

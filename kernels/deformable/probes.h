@@ -37,10 +37,11 @@ TREADLE_OUTLINE float nearest_share(const ShapeRecord& shape, int part, Vec3<flo
     const auto slope = [&](float share) {
         return dot(surface_of_part(shape, part, add_scaled(start, span, share)).xyz, span);
     };
+    const float level = 1e-3f * length(span);  // along a face, the ends are enough
     float low = 0.0f, high = 1.0f, falling = slope(low);
-    if (!(falling < 0.0f)) return low;
+    if (!(falling < -level)) return low;
     float rising = slope(high);
-    if (!(rising > 0.0f)) return high;
+    if (!(rising > level)) return high;
     TREADLE_ROLLED
     for (int halving = 0; halving < kHalvings; ++halving) {
         const float middle = 0.5f * (low + high), own = slope(middle);

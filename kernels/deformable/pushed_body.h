@@ -48,12 +48,17 @@ TREADLE_INLINE void place_copy(PushedBody& copy, const BodyProxy& body, float du
 
 TREADLE_INLINE void finish_substep(PushedBody& copy, const BodyProxy& body, float duration) {
     integrate_delta(copy.delta, body, duration);
-    copy.last_contacts = copy.contacts, copy.contacts = 0;
+    copy.last_contacts = copy.contacts, copy.contacts = copy.claims = 0;
 }
 
 // All that push the copy in a substep do so at once, so each meets a share of its mass.
 TREADLE_INLINE float shares_of(const PushedBody& copy) {
     return static_cast<float>(maximum(1, copy.holds + copy.last_contacts));
+}
+
+// Once all of this substep's contacts have been claimed.
+TREADLE_INLINE float claimed_shares_of(const PushedBody& copy) {
+    return maximum(shares_of(copy), static_cast<float>(copy.holds + copy.claims));
 }
 
 // What an impulse at `point` does to the copy's velocity there.
@@ -64,7 +69,7 @@ TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyPr
         seen_along(rotate(body.rotation, body.shape->inverse_inertia), cross(arm, unit_along(0)),
                    cross(arm, unit_along(1)), cross(arm, unit_along(2)));
     mobility.diagonal = mobility.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
-    return scaled(mobility, body.inverse_mass * copy.sharers);
+    return scaled(mobility, body.inverse_mass * copy.lightness);
 }
 
 // `load` is the share that it takes of the speed between the two, of which all together may take no more
@@ -72,7 +77,7 @@ TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyPr
 TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float> impulse, Vec3<float> moment,
                              float load) {
     constexpr float kMost = 1e6f;  // or the sums could overflow
-    const float scale = body.inverse_mass * copy.sharers;
+    const float scale = body.inverse_mass * copy.lightness;
     const Vec3<float> linear = impulse * scale, angular = moment * scale;
     const float values[8] = {linear.x, linear.y, linear.z, angular.x, angular.y, angular.z, load, load};
     TREADLE_UNROLL_WHOLE
@@ -82,14 +87,20 @@ TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float
 }
 
 // Gives the body the item's part of what became of the copy, and returns that.
-TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, Impulse& impulse, float duration) {
+TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& body, Impulse& impulse, float duration) {
+    // An item learns of the others' pulls a frame late, which would feed a vibration. A lead makes up for that.
+    constexpr float kLead = 0.3f;
     BodyDelta delta = copy.delta;
     finish_delta(delta, duration);
-    const float part = 1.0f / copy.sharers, rate = 1.0f / delta.seconds;
-    delta.velocity = delta.velocity * part, delta.spin = delta.spin * part;
-    delta.shift = delta.shift * part, delta.turn = delta.turn * part;
+    const float seconds = delta.seconds, rate = 1.0f / (copy.lightness * seconds);
+    const BodyLoad load{delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
+    const float part = 1.0f / copy.sharers, lead = copy.holds && copy.sharers > 1.0f ? kLead * seconds / copy.ballast : 0.0f;
+    const Vec3<float> borne = body.drift * ((1.0f / copy.ballast - 1.0f) * seconds);
+    delta.velocity = add_scaled((delta.velocity + borne) * part, load.linear - copy.last_linear, lead);
+    delta.spin = add_scaled(delta.spin * part, load.angular - copy.last_angular, lead);
+    delta.shift = add_scaled(delta.shift, borne, 0.5f * seconds) * part, delta.turn = delta.turn * part;
     add_impulse(delta, impulse);
-    return {delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
+    return load;
 }
 
 // For one thread, so that the loads are listed in order.
@@ -102,11 +113,18 @@ TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const Deform
         finish_substep(copy, frame.proxies[copy.slot], duration);
         if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f)
             continue;
-        const BodyLoad load = hand_over_copy(copy, frame.impulses[copy.slot], duration);
+        const BodyLoad load = hand_over_copy(copy, frame.proxies[copy.slot], frame.impulses[copy.slot], duration);
         if (count < item.load_room) next.loads[count] = load;
         ++count;
     }
     next.status->load_count = count;
+}
+
+// The share of the gap between a point and its place that is left after some substeps. What is `rushed` closes
+// at a steady speed. What is `eased` has come to rest by the last substep, so it leaves the holder no velocity.
+TREADLE_INLINE float gap_left(float eased, float rushed, int done, int substeps) {
+    const float rest = 1.0f - minimum(1.0f, static_cast<float>(done) / maximum(1, substeps - 1));
+    return 1.0f - eased * (1.0f - rest * rest) - rushed * done / substeps;
 }
 
 // Its slot, or -1 if no body holds it.

@@ -27,15 +27,6 @@ TREADLE_INLINE void box_bodies(const SurveyLaunch& launch, const DeformableFrame
     launch.words[word] = boxes;
 }
 
-// The second.
-template <class Team>
-TREADLE_INLINE void tally_bunch(Team& team, const SurveyLaunch& launch, const DeformableFrame& frame,
-                                int index) {
-    const Bunch& bunch = launch.bunches[index];
-    team.for_each_single(bunch.count,
-                         [&](int member) { tally_loads(record_at(launch, bunch.first + member), frame); });
-}
-
 // Where it may get to by itself.
 TREADLE_INLINE Box close_reach(const DeformableRecord& item, const DeformableFrame& frame) {
     const float speed = square_root(last_output(item, frame).status->top_speed_squared),
@@ -102,7 +93,7 @@ TREADLE_INLINE bool is_disturbed(const DeformableRecord& item, const DeformableF
     return is_so;
 }
 
-// The third.
+// The second.
 template <class Team>
 TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const DeformableFrame& frame,
                                  int index) {
@@ -127,7 +118,10 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
         work.reach = last_bounds(item, frame);
         work.is_disturbed = is_disturbed(item, frame, found);
         work.is_running = decide_activity(item, frame, work.is_disturbed);
-        if (!work.is_running) return;
+        if (!work.is_running) {
+            if (can_run(item, frame)) for_each_load(item, frame, [&](const BodyLoad& load) { tally_load(frame, load); });
+            return;
+        }
         set_bits_atomically(bunch.is_active, 1);
         speed = maximum(speed, speed_of_holders(item, frame));
     });
@@ -141,6 +135,19 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
         const Box close = close_reach(item, frame);
         item.work->reach = wide_reach(close, bunch.speed, frame.dt);
         if (frame.body_count) list_near_bodies(item, frame, found, close);
+    });
+}
+
+// The third.
+template <class Team>
+TREADLE_INLINE void copy_bodies(Team& team, const SurveyLaunch& launch, const DeformableFrame& frame, int index) {
+    const Bunch& bunch = launch.bunches[index];
+    if (!bunch.is_active) return;
+    team.for_each_single(bunch.count, [&](int member) {
+        const DeformableRecord& item = record_at(launch, bunch.first + member);
+        for (int place = 0; place < item.work->near_count; ++place) {
+            if (const NearBody near = item.work->near[place]; near.pushed >= 0) make_copy(item, frame, near);
+        }
     });
 }
 

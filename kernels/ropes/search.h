@@ -89,7 +89,7 @@ TREADLE_INLINE Response cleared(const ObstacleContact& found, float rate) {
 }
 
 template <class Kind>
-TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind>& listing) {
+TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind>& listing, bool is_new_substep) {
     const auto& node = rod.nodes[index];
     const float margin = margin_of(rod, index);
     int key = kAtPoint;
@@ -105,6 +105,7 @@ TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind
         contact.least_speed = speed + depth * rod.rate, contact.share = found.share;
         contact.friction = found.friction, contact.mobility = found.inverse_mass;
         contact.key = key, contact.obstacle = found.obstacle;
+        if (is_new_substep && depth > 0.0f) rod.obstacles.claim(found);
         listing.add(contact, speed);
         const Response response = cleared(found, rod.rate);
         shifted = shifted + response.shift;
@@ -210,11 +211,19 @@ TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_subste
     const bool touches_itself = rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];
         Listing<Kind> listing(rod, index, is_new_substep);
-        if (rod.obstacles.any()) list_obstacles(rod, index, listing);
+        if (rod.obstacles.any()) list_obstacles(rod, index, listing, is_new_substep);
         const bool touches = meets_itself && rod.has_segment(index) && list_own(rod, index, listing);
         node.contact_count = listing.count(), node.searched_velocity = node.velocity;
         return touches ? kTouchesItself : 0;
     });
+    if (rod.record.item.work->pushed_count) {
+        rod.each(team, [&](int index) {
+            for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot) {
+                Contact& contact = rod.contact(index, slot);
+                if (contact.mobility > 0.0f) contact.mobility *= rod.obstacles.crowding(contact.obstacle);
+            }
+        });
+    }
     if (meets_itself && touches_itself) rod.each(team, [&](int index) { pair_up(rod, index); });
     return touches_itself;
 }

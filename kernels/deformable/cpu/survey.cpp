@@ -15,14 +15,14 @@ extern "C" void treadle_box_near_bodies(const HostSurvey* own, int job, int) {
         box_bodies(own->launch, own->frame, word);
 }
 
-extern "C" void treadle_tally_item_loads(const HostSurvey* own, int job, int) {
-    LoneTeam team;
-    for (int bunch = job; bunch < own->launch.bunch_count; bunch += own->launch.jobs)
-        tally_bunch(team, own->launch, own->frame, bunch);
-}
-
 extern "C" void treadle_survey_items(const HostSurvey* own, int job, int) {
     LoneTeam team;
     for (int bunch = job; bunch < own->launch.bunch_count; bunch += own->launch.jobs)
         survey_bunch(team, own->launch, own->frame, bunch);
+}
+
+extern "C" void treadle_copy_pushed_bodies(const HostSurvey* own, int job, int) {
+    LoneTeam team;
+    for (int bunch = job; bunch < own->launch.bunch_count; bunch += own->launch.jobs)
+        copy_bodies(team, own->launch, own->frame, bunch);
 }

@@ -10,13 +10,13 @@ extern "C" __global__ void __launch_bounds__(kSurveyBlock)
 }
 
 extern "C" __global__ void __launch_bounds__(kSurveyBlock)
-    tally_item_loads(SurveyLaunch launch, DeformableFrame frame) {
-    OneBlock team;
-    tally_bunch(team, launch, frame, blockIdx.x);
-}
-
-extern "C" __global__ void __launch_bounds__(kSurveyBlock)
     survey_items(SurveyLaunch launch, DeformableFrame frame) {
     OneBlock team;
     survey_bunch(team, launch, frame, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(kSurveyBlock)
+    copy_pushed_bodies(SurveyLaunch launch, DeformableFrame frame) {
+    OneBlock team;
+    copy_bodies(team, launch, frame, blockIdx.x);
 }

@@ -1,0 +1,86 @@
+// Several items that push one body, each in a frame of its own. With the whole body before it, each of four
+// ropes would bear all of a crate's weight.
+//
+// So each takes an even part of the mass, and expects the others to push as they did in the last frame. Their
+// copies then end up a little apart, which leaves gaps at the holds. If closing those gave the body velocity,
+// the expectations would build on it and grow, so they are eased shut: see `gap_left`.
+#pragma once
+
+#include "deformable/activity.h"
+
+namespace treadle {
+
+TREADLE_INLINE bool pushes(const DeformableRecord& item, const BodyProxy& body) {
+    return item.pushes_bodies && body.inverse_mass > 0.0f;
+}
+
+TREADLE_INLINE BodyLoad last_load_on(const DeformableRecord& item, const DeformableFrame& frame, int slot) {
+    BodyLoad found{{}, {}, -1, 0};
+    for_each_load(item, frame, [&](const BodyLoad& load) {
+        if (load.slot == slot) found = load;
+    });
+    return found;
+}
+
+TREADLE_INLINE void tally_load(const DeformableFrame& frame, const BodyLoad& load) {
+    BodyTally& tally = frame.tallies[load.slot];
+    add_steps(tally.steps, load);
+    add_atomically(tally.sizes, static_cast<long long>(minimum(length(load.linear), 1e9f) * kImpulseSteps));
+    add_atomically(tally.items, 1);
+}
+
+// For an item that has a copy of the body. Returns whether it is a newcomer.
+TREADLE_INLINE bool tally_sharer(const DeformableRecord& item, const DeformableFrame& frame, int slot, int holds) {
+    if (const BodyLoad load = last_load_on(item, frame, slot); load.slot >= 0) return tally_load(frame, load), false;
+    if (holds) return add_atomically(frame.tallies[slot].items, 1), false;
+    if (!last_bounds(item, frame).meets(load_box(frame.proxies[slot].box, 0))) return false;
+    return add_atomically(frame.tallies[slot].newcomers, 1), true;
+}
+
+TREADLE_INLINE Vec3<float> total_in(const BodyTally& tally, int first) {
+    return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]), float(tally.steps[first + 2])} * (1.0f / kImpulseSteps);
+}
+
+// A light body that items pull opposite ways would be thrown by the least mistake. This multiplies its inertia.
+TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, float dt) {
+    constexpr float kMostThrow = 0.1f;  // of its size, in a frame
+    const float opposed = float(tally.sizes) * (1.0f / kImpulseSteps) - length(total_in(tally, 0));
+    return body.is_supported ? 1.0f : maximum(1.0f, opposed * dt * dt / (kMostThrow * body.shape->outer));
+}
+
+// A rope cannot push, so it eases no more of a gap than its load can bring to rest. A far wider one is rushed.
+TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item, const DeformableFrame& frame) {
+    constexpr float kMostFrames = 16.0f, kRushed = 0.5f;
+    const BodyProxy& body = frame.proxies[copy.slot];
+    copy.eased = 1.0f, copy.rushed = 0.0f;
+    for_each_holder(item, frame, [&](const Attachment& attachment, int slot) {
+        if (slot != copy.slot) return;
+        const Vec3<float> arm = rotate(body.rotation, attachment.place - body.shape->centre);
+        const Vec3<float> apart = last_output(item, frame).positions[attachment.point] - (body.centre + arm);
+        const float gap = magnitude(dot(apart, unit_or_zero(copy.last_linear)));
+        const float room = 0.5f * frame.dt * frame.dt * copy.lightness * length(copy.last_linear + cross(copy.last_angular, arm));
+        if (gap > room) copy.eased = room / gap, copy.rushed = kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
+    });
+}
+
+// Once all have been tallied.
+TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFrame& frame, const NearBody& near) {
+    constexpr int kMostNewcomers = 4;  // the others are likely to be bystanders
+    const BodyProxy& body = frame.proxies[near.slot];
+    const BodyTally& tally = frame.tallies[near.slot];
+    const BodyLoad own = last_load_on(item, frame, near.slot);
+    PushedBody copy{};
+    copy.slot = near.slot, copy.holds = item.work->pushed[near.pushed].holds, copy.last_contacts = own.contacts;
+    copy.last_linear = own.linear, copy.last_angular = own.angular;
+    const bool is_counted = own.slot >= 0 || copy.holds;
+    copy.sharers = static_cast<float>(tally.items + (is_counted ? 0 : minimum(tally.newcomers + !near.is_newcomer, kMostNewcomers)));
+    copy.ballast = is_counted ? ballast_for(body, tally, frame.dt) : 1.0f;
+    copy.lightness = copy.sharers / copy.ballast, copy.rushed = 1.0f;
+    if (copy.holds && copy.sharers > 1.0f) plan_closing(copy, item, frame);
+    const float trust = (copy.holds && copy.sharers > 1.0f ? 1.0f - copy.rushed : 1.0f) / copy.ballast;
+    copy.drift = add_scaled(body.drift * (1.0f / copy.ballast), add_scaled(total_in(tally, 0), own.linear, -copy.sharers), trust);
+    copy.spin_drift = add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -copy.sharers), trust);
+    item.work->pushed[near.pushed] = copy;
+}
+
+}  // namespace treadle
