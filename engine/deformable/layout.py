@@ -67,20 +67,27 @@ PUSHED_BODY = struct(
     ("after", BODY_MOTION, 172),
     ("drift", VEC3, 224),
     ("spin_drift", VEC3, 236),
-    ("sharers", np.float32, 248),
-    ("last_linear", VEC3, 252),
-    ("last_angular", VEC3, 264),
-    ("lead", np.float32, 276),
-    ("eased", np.float32, 280),
-    ("rushed", np.float32, 284),
-    ("slot", np.int32, 288),
-    ("holds", np.int32, 292),
-    ("claims", np.int32, 296),
-    ("contacts", np.int32, 300),
-    ("last_contacts", np.int32, 304),
+    ("last_linear", VEC3, 248),
+    ("last_angular", VEC3, 260),
+    ("lightness", np.float32, 272),
+    ("sharers", np.float32, 276),
+    ("ballast", np.float32, 280),
+    ("eased", np.float32, 284),
+    ("rushed", np.float32, 288),
+    ("slot", np.int32, 292),
+    ("holds", np.int32, 296),
+    ("claims", np.int32, 300),
+    ("contacts", np.int32, 304),
+    ("last_contacts", np.int32, 308),
     size=312,
 )
-NEAR_BODY = struct(("slot", np.int32, 0), ("pushed", np.int32, 4), ("is_touched", np.int32, 8), size=12)
+NEAR_BODY = struct(
+    ("slot", np.int32, 0),
+    ("pushed", np.int32, 4),
+    ("is_touched", np.int32, 8),
+    ("is_newcomer", np.int32, 12),
+    size=16,
+)
 DEFORMABLE_WORK = struct(
     ("arrivals", np.uint64, 0),
     ("reach", (VEC3, 2), 8),
@@ -119,7 +126,13 @@ DEFORMABLE_RECORD = struct(
     ("sleep_time", np.float32, 272),
     size=280,
 )
-BODY_TALLY = struct(("steps", (np.int64, 6), 0), ("items", np.int32, 48), size=56)
+BODY_TALLY = struct(
+    ("steps", (np.int64, 6), 0),
+    ("sizes", np.int64, 48),
+    ("items", np.int32, 56),
+    ("newcomers", np.int32, 60),
+    size=64,
+)
 DEFORMABLE_FRAME = struct(
     ("time", np.float64, 0),
     ("number", np.int64, 8),

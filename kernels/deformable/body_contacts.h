@@ -8,7 +8,7 @@
 namespace treadle {
 
 constexpr int kMostContactsWithParts = 3;  // as in a corner
-constexpr float kTrifle = 0.005f;  // of a radius
+constexpr float kTrifle = 0.005f;          // of a radius
 constexpr float kRounding = 4e-7f;         // of a coordinate, as a share of it
 
 struct BodyInSubstep {
@@ -70,9 +70,10 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
     return first;
 }
 
-// One part of a flat floor is a bump to a segment that crosses it. So its point there meets the nearest of all
-// the parts, and only if it is deeper than the ends say.
-TREADLE_OUTLINE Touch touch_across_seams(const ShapeRecord& shape, Probe a, Probe b, float share, float radius) {
+// One part of a flat floor is a bump to a segment that crosses it. So its point there meets the nearest of
+// all the parts, and only if it is deeper than the ends say.
+TREADLE_OUTLINE Touch touch_across_seams(const ShapeRecord& shape, Probe a, Probe b, float share,
+                                         float radius) {
     Touch touches[3];
     TREADLE_ROLLED
     for (int which = 0; which < 3; ++which) {

@@ -39,8 +39,8 @@ class Obstacles {
         team.sync();
     }
 
-    // Moves a ball out of all that it meets on its way, with friction, and pushes those things. It is the last
-    // thing that a substep does to a point, or what is behind a mesh stays there.
+    // Moves a ball out of all that it meets on its way, with friction, and pushes those things. It is the
+    // last thing that a substep does to a point, or what is behind a mesh stays there.
     TREADLE_INLINE Response collide_point(Probe probe, float radius) const {
         Response whole{};
         touch_point(probe, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
@@ -52,7 +52,8 @@ class Obstacles {
     }
 
     // Likewise the capsule between two balls, where it touches between its ends. Adds to their responses.
-    TREADLE_INLINE void collide_segment(Probe a, Probe b, float radius, Response& of_a, Response& of_b) const {
+    TREADLE_INLINE void collide_segment(Probe a, Probe b, float radius, Response& of_a,
+                                        Response& of_b) const {
         touch_segment(a, b, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
             const Response own = respond(contact);
             of_a.add(own, (1.0f - contact.share) * a.inverse_mass / contact.own_inverse_mass);
@@ -61,8 +62,8 @@ class Obstacles {
         });
     }
 
-    // For a solver that answers contacts itself. visit(contact) returns the Response of the touching point, or
-    // what it expects that to be, and later contacts are found from there.
+    // For a solver that answers contacts itself. visit(contact) returns the Response of the touching point,
+    // or what it expects that to be, and later contacts are found from there.
     template <class Visit>
     TREADLE_INLINE void touch_point(Probe probe, float radius, Visit visit) const {
         if (probe.inverse_mass > 0.0f) touch_bodies<false>(probe, probe, radius, visit);
@@ -77,7 +78,8 @@ class Obstacles {
     TREADLE_INLINE Response respond(const ObstacleContact& contact) const {
         const float part = contact.own_inverse_mass / (contact.own_inverse_mass + contact.inverse_mass);
         const float pressed = contact.depth - contact.overlap;
-        const Vector moved = (contact.normal * pressed - no_longer_than(contact.slip, contact.friction * pressed)) * part;
+        const Vector moved =
+            (contact.normal * pressed - no_longer_than(contact.slip, contact.friction * pressed)) * part;
         const Vector velocity = moved * (1.0f / duration_);
         push(contact, velocity * (-1.0f / contact.own_inverse_mass));
         return {add_scaled(moved, contact.normal, contact.overlap), velocity};
@@ -98,12 +100,15 @@ class Obstacles {
     TREADLE_INLINE void push(const ObstacleContact& contact, Vector impulse) const {
         if (contact.inverse_mass == 0.0f) return;
         PushedBody& copy = pushed_[contact.obstacle];
-        const float load = contact.inverse_mass / (claimed_shares_of(copy) * (contact.own_inverse_mass + contact.inverse_mass));
-        add_push(copy, frame_.proxies[copy.slot], impulse, cross(contact.point - copy.after.centre, impulse), load);
+        const float load = contact.inverse_mass /
+                           (claimed_shares_of(copy) * (contact.own_inverse_mass + contact.inverse_mass));
+        add_push(copy, frame_.proxies[copy.slot], impulse, cross(contact.point - copy.after.centre, impulse),
+                 load);
         add_atomically(copy.contacts, 1);
     }
 
-    // `attachment` counts the item's. A point that starts the frame away from its place gets there by the end.
+    // `attachment` counts the item's. A point that starts the frame away from its place gets there by the
+    // end.
     TREADLE_INLINE Hold hold(int attachment) const {
         const Attachment& own = item_.attachments[attachment];
         const Vector start = last_output(item_, frame_).positions[own.point];
@@ -125,7 +130,8 @@ class Obstacles {
         }
         const float left = gap_left(eased, rushed, substep_ + 1, substeps_);
         hold.position = add_scaled(hold.position, gap, left);
-        hold.velocity = add_scaled(hold.velocity, gap, (left - gap_left(eased, rushed, substep_, substeps_)) / duration_);
+        hold.velocity =
+            add_scaled(hold.velocity, gap, (left - gap_left(eased, rushed, substep_, substeps_)) / duration_);
         return hold;
     }
 
@@ -168,7 +174,9 @@ class Obstacles {
             TREADLE_ROLLED
             for (int found = 0; found < most; ++found) {
                 ObstacleContact contact;
-                if (!find_contact<IsSegment>({body, copy, substep_ * duration_, duration_}, a, b, radius, contact)) break;
+                if (!find_contact<IsSegment>({body, copy, substep_ * duration_, duration_}, a, b, radius,
+                                             contact))
+                    break;
                 contact.friction = item_.friction, contact.obstacle = near.pushed;
                 follow<IsSegment>(a, b, contact, visit(contact));
                 if (copy && contact.inverse_mass > contact.own_inverse_mass) break;  // it gives way instead
@@ -177,10 +185,12 @@ class Obstacles {
     }
 
     template <bool IsSegment>
-    TREADLE_INLINE void follow(Probe& a, Probe& b, const ObstacleContact& contact, const Response& response) const {
+    TREADLE_INLINE void follow(Probe& a, Probe& b, const ObstacleContact& contact,
+                               const Response& response) const {
         const auto move = [&](Probe& probe, float share) {
             probe.to = add_scaled(probe.to, response.shift, share);
-            probe.from = add_scaled(probe.from, add_scaled(response.shift, response.velocity, -duration_), share);
+            probe.from =
+                add_scaled(probe.from, add_scaled(response.shift, response.velocity, -duration_), share);
         };
         if constexpr (IsSegment) {
             move(a, (1.0f - contact.share) * a.inverse_mass / contact.own_inverse_mass);

@@ -14,7 +14,8 @@ struct Touch {
 };
 
 // A ball that may have gone into the part or through it leaves by the side that it came from.
-TREADLE_OUTLINE Touch touch_part(const ShapeRecord& shape, int part, Vec3<float> from, Vec3<float> to, float radius) {
+TREADLE_OUTLINE Touch touch_part(const ShapeRecord& shape, int part, Vec3<float> from, Vec3<float> to,
+                                 float radius) {
     const Vec4<float> end = surface_of_part(shape, part, to);
     const Touch plain{end.xyz, radius - end.w, end.w};
     const Vec3<float> shift = to - from;

@@ -87,14 +87,17 @@ TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float
 }
 
 // Gives the body the item's part of what became of the copy, and returns that.
-TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& body, Impulse& impulse, float duration) {
-    // An item learns of the others' pulls a frame late, which would feed a vibration. A lead makes up for that.
+TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& body, Impulse& impulse,
+                                       float duration) {
+    // An item learns of the others' pulls a frame late, which would feed a vibration. A lead makes up for
+    // that.
     constexpr float kLead = 0.3f;
     BodyDelta delta = copy.delta;
     finish_delta(delta, duration);
     const float seconds = delta.seconds, rate = 1.0f / (copy.lightness * seconds);
     const BodyLoad load{delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
-    const float part = 1.0f / copy.sharers, lead = copy.holds && copy.sharers > 1.0f ? kLead * seconds / copy.ballast : 0.0f;
+    const float part = 1.0f / copy.sharers,
+                lead = copy.holds && copy.sharers > 1.0f ? kLead * seconds / copy.ballast : 0.0f;
     const Vec3<float> borne = body.drift * ((1.0f / copy.ballast - 1.0f) * seconds);
     delta.velocity = add_scaled((delta.velocity + borne) * part, load.linear - copy.last_linear, lead);
     delta.spin = add_scaled(delta.spin * part, load.angular - copy.last_angular, lead);
@@ -113,15 +116,17 @@ TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const Deform
         finish_substep(copy, frame.proxies[copy.slot], duration);
         if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f)
             continue;
-        const BodyLoad load = hand_over_copy(copy, frame.proxies[copy.slot], frame.impulses[copy.slot], duration);
+        const BodyLoad load =
+            hand_over_copy(copy, frame.proxies[copy.slot], frame.impulses[copy.slot], duration);
         if (count < item.load_room) next.loads[count] = load;
         ++count;
     }
     next.status->load_count = count;
 }
 
-// The share of the gap between a point and its place that is left after some substeps. What is `rushed` closes
-// at a steady speed. What is `eased` has come to rest by the last substep, so it leaves the holder no velocity.
+// The share of the gap between a point and its place that is left after some substeps. What is `rushed`
+// closes at a steady speed. What is `eased` has come to rest by the last substep, so it leaves the holder no
+// velocity.
 TREADLE_INLINE float gap_left(float eased, float rushed, int done, int substeps) {
     const float rest = 1.0f - minimum(1.0f, static_cast<float>(done) / maximum(1, substeps - 1));
     return 1.0f - eased * (1.0f - rest * rest) - rushed * done / substeps;

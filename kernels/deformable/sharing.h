@@ -30,26 +30,33 @@ TREADLE_INLINE void tally_load(const DeformableFrame& frame, const BodyLoad& loa
 }
 
 // For an item that has a copy of the body. Returns whether it is a newcomer.
-TREADLE_INLINE bool tally_sharer(const DeformableRecord& item, const DeformableFrame& frame, int slot, int holds) {
-    if (const BodyLoad load = last_load_on(item, frame, slot); load.slot >= 0) return tally_load(frame, load), false;
+TREADLE_INLINE bool tally_sharer(const DeformableRecord& item, const DeformableFrame& frame, int slot,
+                                 int holds) {
+    if (const BodyLoad load = last_load_on(item, frame, slot); load.slot >= 0)
+        return tally_load(frame, load), false;
     if (holds) return add_atomically(frame.tallies[slot].items, 1), false;
     if (!last_bounds(item, frame).meets(load_box(frame.proxies[slot].box, 0))) return false;
     return add_atomically(frame.tallies[slot].newcomers, 1), true;
 }
 
 TREADLE_INLINE Vec3<float> total_in(const BodyTally& tally, int first) {
-    return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]), float(tally.steps[first + 2])} * (1.0f / kImpulseSteps);
+    return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]),
+                       float(tally.steps[first + 2])} *
+           (1.0f / kImpulseSteps);
 }
 
-// A light body that items pull opposite ways would be thrown by the least mistake. This multiplies its inertia.
+// A light body that items pull opposite ways would be thrown by the least mistake. This multiplies its
+// inertia.
 TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, float dt) {
     constexpr float kMostThrow = 0.1f;  // of its size, in a frame
     const float opposed = float(tally.sizes) * (1.0f / kImpulseSteps) - length(total_in(tally, 0));
     return body.is_supported ? 1.0f : maximum(1.0f, opposed * dt * dt / (kMostThrow * body.shape->outer));
 }
 
-// A rope cannot push, so it eases no more of a gap than its load can bring to rest. A far wider one is rushed.
-TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item, const DeformableFrame& frame) {
+// A rope cannot push, so it eases no more of a gap than its load can bring to rest. A far wider one is
+// rushed.
+TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
+                                 const DeformableFrame& frame) {
     constexpr float kMostFrames = 16.0f, kRushed = 0.5f;
     const BodyProxy& body = frame.proxies[copy.slot];
     copy.eased = 1.0f, copy.rushed = 0.0f;
@@ -58,28 +65,35 @@ TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
         const Vec3<float> arm = rotate(body.rotation, attachment.place - body.shape->centre);
         const Vec3<float> apart = last_output(item, frame).positions[attachment.point] - (body.centre + arm);
         const float gap = magnitude(dot(apart, unit_or_zero(copy.last_linear)));
-        const float room = 0.5f * frame.dt * frame.dt * copy.lightness * length(copy.last_linear + cross(copy.last_angular, arm));
-        if (gap > room) copy.eased = room / gap, copy.rushed = kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
+        const float room = 0.5f * frame.dt * frame.dt * copy.lightness *
+                           length(copy.last_linear + cross(copy.last_angular, arm));
+        if (gap > room)
+            copy.eased = room / gap, copy.rushed = kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
     });
 }
 
 // Once all have been tallied.
-TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFrame& frame, const NearBody& near) {
+TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFrame& frame,
+                              const NearBody& near) {
     constexpr int kMostNewcomers = 4;  // the others are likely to be bystanders
     const BodyProxy& body = frame.proxies[near.slot];
     const BodyTally& tally = frame.tallies[near.slot];
     const BodyLoad own = last_load_on(item, frame, near.slot);
     PushedBody copy{};
-    copy.slot = near.slot, copy.holds = item.work->pushed[near.pushed].holds, copy.last_contacts = own.contacts;
+    copy.slot = near.slot, copy.holds = item.work->pushed[near.pushed].holds,
+    copy.last_contacts = own.contacts;
     copy.last_linear = own.linear, copy.last_angular = own.angular;
     const bool is_counted = own.slot >= 0 || copy.holds;
-    copy.sharers = static_cast<float>(tally.items + (is_counted ? 0 : minimum(tally.newcomers + !near.is_newcomer, kMostNewcomers)));
+    copy.sharers = static_cast<float>(
+        tally.items + (is_counted ? 0 : minimum(tally.newcomers + !near.is_newcomer, kMostNewcomers)));
     copy.ballast = is_counted ? ballast_for(body, tally, frame.dt) : 1.0f;
     copy.lightness = copy.sharers / copy.ballast, copy.rushed = 1.0f;
     if (copy.holds && copy.sharers > 1.0f) plan_closing(copy, item, frame);
     const float trust = (copy.holds && copy.sharers > 1.0f ? 1.0f - copy.rushed : 1.0f) / copy.ballast;
-    copy.drift = add_scaled(body.drift * (1.0f / copy.ballast), add_scaled(total_in(tally, 0), own.linear, -copy.sharers), trust);
-    copy.spin_drift = add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -copy.sharers), trust);
+    copy.drift = add_scaled(body.drift * (1.0f / copy.ballast),
+                            add_scaled(total_in(tally, 0), own.linear, -copy.sharers), trust);
+    copy.spin_drift =
+        add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -copy.sharers), trust);
     item.work->pushed[near.pushed] = copy;
 }
 

@@ -119,7 +119,8 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
         work.is_disturbed = is_disturbed(item, frame, found);
         work.is_running = decide_activity(item, frame, work.is_disturbed);
         if (!work.is_running) {
-            if (can_run(item, frame)) for_each_load(item, frame, [&](const BodyLoad& load) { tally_load(frame, load); });
+            if (can_run(item, frame))
+                for_each_load(item, frame, [&](const BodyLoad& load) { tally_load(frame, load); });
             return;
         }
         set_bits_atomically(bunch.is_active, 1);
@@ -140,7 +141,8 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
 
 // The third.
 template <class Team>
-TREADLE_INLINE void copy_bodies(Team& team, const SurveyLaunch& launch, const DeformableFrame& frame, int index) {
+TREADLE_INLINE void copy_bodies(Team& team, const SurveyLaunch& launch, const DeformableFrame& frame,
+                                int index) {
     const Bunch& bunch = launch.bunches[index];
     if (!bunch.is_active) return;
     team.for_each_single(bunch.count, [&](int member) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "geometry/segments.h"
-#include "ropes/rod.h"
+#include "ropes/contacts.h"
 
 namespace treadle::ropes {
 
@@ -14,10 +14,15 @@ TREADLE_INLINE float margin_of(const Rod& rod, int index) {
     return maximum(0.5f * rod.radius, 0.1f * rod.nodes[index].length);
 }
 
-// A deep overlap is undone over several substeps, or it would throw the rope.
+// An overlap that the rope's load does not explain is undone over some frames, or it would throw the rope, or
+// what lies on it.
 template <class Rod>
 TREADLE_INLINE float excess_of(const Rod& rod, int index, float overlap) {
-    return maximum(0.0f, overlap - 0.5f * margin_of(rod, index));
+    constexpr float kFrames = 2.0f, kMostSpeed = 2.0f;  // the last in margins a frame
+    const float margin = margin_of(rod, index), per_frame = rod.step / rod.obstacles.frame().dt;
+    const float sunk =
+        minimum(0.5f * margin, load_at(rod, index) * rod.step / (kLeastStiffness * rod.nodes[index].mass));
+    return maximum(0.0f, overlap - sunk - minimum(overlap / kFrames, kMostSpeed * margin) * per_frame);
 }
 
 // A node's contacts while they are listed again. Each takes the impulses of the old one that is most like it.
@@ -89,7 +94,8 @@ TREADLE_INLINE Response cleared(const ObstacleContact& found, float rate) {
 }
 
 template <class Kind>
-TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind>& listing, bool is_new_substep) {
+TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind>& listing,
+                                   bool is_new_substep) {
     const auto& node = rod.nodes[index];
     const float margin = margin_of(rod, index);
     int key = kAtPoint;
@@ -98,9 +104,10 @@ TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind
         const float allowed =
             key == kAtPoint ? node.allowance : maximum(node.allowance, rod.nodes[index + 1].allowance);
         const float spared = margin + allowed;
-        const float depth =
-            found.depth + dot(shifted, found.normal) - spared - excess_of(rod, index, found.overlap - spared);
         const float speed = dot(rod.velocity_at(index, found.share), found.normal);
+        const float reached = found.depth + dot(shifted, found.normal) - spared;
+        const float overlap = reached + (speed - dot(found.velocity, found.normal)) * rod.step;
+        const float depth = reached - (overlap > 0.0f ? excess_of(rod, index, overlap) : 0.0f);
         Contact contact{found.normal, found.velocity};
         contact.least_speed = speed + depth * rod.rate, contact.share = found.share;
         contact.friction = found.friction, contact.mobility = found.inverse_mass;
