@@ -121,7 +121,7 @@ TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float ra
     if (body.copy) {
         const Vec3<float> lever =
             unrotate(body.proxy.rotation, cross(contact.point - after.centre, contact.normal));
-        contact.inverse_mass = body.proxy.inverse_mass * body.copy->lightness * shares_of(*body.copy) *
+        contact.inverse_mass = body.proxy.inverse_mass * body.copy->sharers * shares_of(*body.copy) *
                                (1.0f + dot(lever, shape.inverse_inertia * lever));
     }
     return true;

@@ -65,8 +65,8 @@ struct PushedBody {
     BodyMotion before, after;  // this substep, were it not for its pushes
     Vec3<float> drift, spin_drift;
     Vec3<float> last_linear, last_angular;  // the item's load on it in the last frame
-    float lightness;                        // the body's mass over the copy's
-    float sharers, ballast;                 // see deformable/sharing.h, also for the next
+    float sharers;  // how many push it, over `ballast`: it has that much less than the body's mass
+    float ballast;  // see deformable/sharing.h, also for the next two
     float eased, rushed;
     int slot;
     int holds, claims, contacts, last_contacts;

@@ -69,7 +69,7 @@ TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyPr
         seen_along(rotate(body.rotation, body.shape->inverse_inertia), cross(arm, unit_along(0)),
                    cross(arm, unit_along(1)), cross(arm, unit_along(2)));
     mobility.diagonal = mobility.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
-    return scaled(mobility, body.inverse_mass * copy.lightness);
+    return scaled(mobility, body.inverse_mass * copy.sharers);
 }
 
 // `load` is the share that it takes of the speed between the two, of which all together may take no more
@@ -77,7 +77,7 @@ TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyPr
 TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float> impulse, Vec3<float> moment,
                              float load) {
     constexpr float kMost = 1e6f;  // or the sums could overflow
-    const float scale = body.inverse_mass * copy.lightness;
+    const float scale = body.inverse_mass * copy.sharers;
     const Vec3<float> linear = impulse * scale, angular = moment * scale;
     const float values[8] = {linear.x, linear.y, linear.z, angular.x, angular.y, angular.z, load, load};
     TREADLE_UNROLL_WHOLE
@@ -94,10 +94,10 @@ TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& 
     constexpr float kLead = 0.3f;
     BodyDelta delta = copy.delta;
     finish_delta(delta, duration);
-    const float seconds = delta.seconds, rate = 1.0f / (copy.lightness * seconds);
+    const float seconds = delta.seconds, rate = 1.0f / (copy.sharers * seconds);
     const BodyLoad load{delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
-    const float part = 1.0f / copy.sharers,
-                lead = copy.holds && copy.sharers > 1.0f ? kLead * seconds / copy.ballast : 0.0f;
+    const float part = 1.0f / (copy.sharers * copy.ballast),
+                lead = copy.holds && part < 0.75f ? kLead * seconds / copy.ballast : 0.0f;
     const Vec3<float> borne = body.drift * ((1.0f / copy.ballast - 1.0f) * seconds);
     delta.velocity = add_scaled((delta.velocity + borne) * part, load.linear - copy.last_linear, lead);
     delta.spin = add_scaled(delta.spin * part, load.angular - copy.last_angular, lead);

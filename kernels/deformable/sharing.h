@@ -65,7 +65,7 @@ TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
         const Vec3<float> arm = rotate(body.rotation, attachment.place - body.shape->centre);
         const Vec3<float> apart = last_output(item, frame).positions[attachment.point] - (body.centre + arm);
         const float gap = magnitude(dot(apart, unit_or_zero(copy.last_linear)));
-        const float room = 0.5f * frame.dt * frame.dt * copy.lightness *
+        const float room = 0.5f * frame.dt * frame.dt * copy.sharers *
                            length(copy.last_linear + cross(copy.last_angular, arm));
         if (gap > room)
             copy.eased = room / gap, copy.rushed = kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
@@ -84,16 +84,16 @@ TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFram
     copy.last_contacts = own.contacts;
     copy.last_linear = own.linear, copy.last_angular = own.angular;
     const bool is_counted = own.slot >= 0 || copy.holds;
-    copy.sharers = static_cast<float>(
+    const float sharers = static_cast<float>(
         tally.items + (is_counted ? 0 : minimum(tally.newcomers + !near.is_newcomer, kMostNewcomers)));
     copy.ballast = is_counted ? ballast_for(body, tally, frame.dt) : 1.0f;
-    copy.lightness = copy.sharers / copy.ballast, copy.rushed = 1.0f;
-    if (copy.holds && copy.sharers > 1.0f) plan_closing(copy, item, frame);
-    const float trust = (copy.holds && copy.sharers > 1.0f ? 1.0f - copy.rushed : 1.0f) / copy.ballast;
+    copy.sharers = sharers / copy.ballast, copy.rushed = 1.0f;
+    if (copy.holds && sharers > 1.0f) plan_closing(copy, item, frame);
+    const float trust = (copy.holds && sharers > 1.0f ? 1.0f - copy.rushed : 1.0f) / copy.ballast;
     copy.drift = add_scaled(body.drift * (1.0f / copy.ballast),
-                            add_scaled(total_in(tally, 0), own.linear, -copy.sharers), trust);
+                            add_scaled(total_in(tally, 0), own.linear, -sharers), trust);
     copy.spin_drift =
-        add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -copy.sharers), trust);
+        add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -sharers), trust);
     item.work->pushed[near.pushed] = copy;
 }
 

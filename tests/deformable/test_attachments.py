@@ -8,7 +8,7 @@ from treadle import Box, Sphere, World
 from treadle.base.rotations import rotate
 from treadle.core.handle import handle_drawn_as
 
-STIFF = {"ropes": {}, "soft": {"youngs_modulus": 1e6}}
+STIFF = {"ropes": {}, "soft": {"youngs_modulus": 1e6, "damping_ratio": 0.5}}
 
 
 def hang(world, bars, places, mass):
