@@ -25,7 +25,7 @@ class SoftExtra(Code):
     IS_PUSHED = 4
 
 
-FOOTHOLD = struct(("strayed", VEC3, 0), ("depth", np.float32, 12), size=16)
+FOOTHOLD = struct(("strayed", VEC3, 0), ("sunk", np.float32, 12), size=16)
 EMBEDDING = struct(("at", VEC3, 0), ("cell", np.int32, 12), size=16)
 SOURCE = struct(("vertices", (np.int32, 3), 0), ("weights", (np.float32, 3), 12), size=24)
 HIDE_FACE = struct(("points", (np.int32, 3), 0), ("depth", np.float32, 12), size=16)

@@ -38,7 +38,7 @@ def parts_of(cage: Cage, vertices: Points, triangles: Indices) -> dict[str, Arra
         "sides": sides,
         "volume": cage.volume,
         "size": np.ptp(nodes, axis=0).max(),
-        "wavenumber": _wavenumber(nodes, shares),
+        "wavenumber": _wavenumber(cage),
         "reach": lengths_of(hide - np.roll(hide, 1, axis=1)).max(initial=0),
         "cell_count": len(cells["corners"]),
         "node_count": len(nodes),
@@ -88,9 +88,13 @@ def _cell_parts(cage: Cage) -> dict[str, Array]:
     }
 
 
-def _wavenumber(nodes: Points, shares: Doubles) -> float:
+def _wavenumber(cage: Cage) -> float:
     """As if it were a box, which shears or bends."""
-    least, _, most = np.sqrt(principal_axes(second_moments(nodes, shares))[0])
+    shares, sides = cage.fills / math.fsum(cage.fills), cage.grid.sides
+    centres = (cage.nodes[cage.corners[:, 0]] + cage.centres) * sides
+    moments = second_moments(centres - weighted_sums(centres, shares), shares)
+    moments += np.diag(weighted_sums(cage.variances, shares) * sides * sides)
+    least, _, most = np.sqrt(principal_axes(moments)[0])
     length = math.sqrt(12) * float(most)
     return min(0.6 * math.pi / length, FREE_BEAM * float(least) / (length * length))
 

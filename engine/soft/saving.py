@@ -33,7 +33,7 @@ def read_cage(tree: Tree, vertex_count: int) -> Cage:
         corners,
         saved_array(own, "fills", np.float64, (len(corners),), (1e-6, 1e6)),
         saved_array(own, "centres", np.float64, (len(corners), 3), (0.01, 0.99)),
-        saved_array(own, "variances", np.float64, (len(corners), 3), (0, 1)),
+        saved_array(own, "variances", np.float64, (len(corners), 3), (1e-6, 1)),
         nodes,
         points,
         saved_array(own, "cells", np.int32, (len(points),), (0, len(corners) - 1)),

@@ -163,6 +163,16 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     const float speed = length(kick) + length(turn) * body.shape().outer;
     if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
+    // A load that rests on a supported body is handed over with no displacement. The support has borne the
+    // last, so there is nothing to correct, as there is not when such a load has gone.
+    const float moved =
+        length(vector(6) - status.push) + length(vector(9) - status.spin_push) * body.shape().outer;
+    const bool has_gone = dot(vector(0), vector(0)) == 0.0f && dot(status.push, step.gravity) > 0.0f &&
+                          dot(body.velocity, body.velocity) < 0.01f * dot(kick, kick);
+    if (status.supported && (has_gone || moved * last_dt < 0.01f * speed)) {
+        status.push = vector(0), status.spin_push = vector(3);
+        return;
+    }
     body.velocity = body.velocity + kick, body.spin = no_longer_than(body.spin + turn, step.frequency);
     const float reach = 0.5f * last_dt * last_dt;
     const Vec3<float> centre =

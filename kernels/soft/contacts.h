@@ -7,7 +7,8 @@
 
 namespace treadle::soft {
 
-constexpr float kEscapeSpeed = 6.0f;  // cells a second, out of an overlap that no motion has caused
+constexpr float kLeastFloat = 1.2e-38f;
+constexpr float kEscapeRate = 8.0f;  // 1/s, out of an overlap that no motion has caused
 
 // Calls visit(point, share) for the points that a feeler's contacts push.
 template <class Visit>
@@ -64,20 +65,24 @@ struct Give {
     }
 };
 
-// The impulse on the hide, times the substep's duration. `move` is its move over the obstacle in this
-// substep, were it not for contacts, `last_move` that of the last, and `own` its inverse mass.
+// `escape` is the share of an overlap to undo. Returns the impulse on the hide, times the substep's duration.
+// `move` is its move over the obstacle in this substep, were it not for contacts, `last_move` that of the
+// last, and `own` its inverse mass.
 TREADLE_INLINE Vector push_of(const ObstacleContact& contact, const Give& give, float own, Vector move,
                               Vector last_move, float escape, Foothold& foothold) {
     const Vector normal = contact.normal;
     const auto across = [&](Vector a) { return add_scaled(a, normal, -dot(a, normal)); };
-    const float depth = clamp(magnitude(foothold.depth) - dot(move, normal) + escape, 0.0f, contact.depth);
-    const Vector strayed = foothold.depth > 0.0f ? across(foothold.strayed + last_move) : Vector{};
+    const float closing = -dot(move, normal), overlap = maximum(contact.depth - closing, 0.0f);
+    const float sunk = foothold.sunk == 0.0f ? 0.0f : magnitude(foothold.sunk) - dot(last_move, normal);
+    const float owed = clamp(sunk, 0.0f, overlap) + maximum(escape * overlap, kLeastFloat),
+                depth = clamp(closing + owed, 0.0f, contact.depth);
+    const Vector strayed = foothold.sunk > 0.0f ? across(foothold.strayed + last_move) : Vector{};
     const Vector slip = across(move) + strayed;
     const float distance = length(slip);
     const Vector way = slip * ratio_or_zero(1.0f, distance);
     const float pressing = depth / (own + give.along(normal)), holding = distance / (own + give.along(way));
     const float most = contact.friction * pressing;
-    foothold = {strayed, holding <= most ? depth : -depth};
+    foothold = {strayed, holding <= most ? owed : -owed};
     return normal * pressing - way * minimum(holding, most);
 }
 
@@ -100,7 +105,7 @@ TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, c
         const Give give(obstacles, contact);
         const Vector impulse = push_of(contact, give, own, (trial - contact.velocity) * duration,
                                        (last - give.last_velocity) * duration,
-                                       kEscapeSpeed * body.spacing * duration, body.footholds[slot]) *
+                                       minimum(kEscapeRate * duration, 0.5f), body.footholds[slot]) *
                                (1.0f / duration);
         give.push(contact.point, impulse * -1.0f), total = total + impulse;
     }

@@ -25,7 +25,8 @@ enum SoftExtra : int { kNodeMotion, kFootholds, kClearings, kIsMoved, kIsPushed 
 // What a contact remembers of the last substep.
 struct Foothold {
     Vec3<float> strayed;  // how far it has slipped while it should have stuck
-    float depth;          // what it set out to undo; negative if it slid, and zero if there was no contact
+    float sunk;  // how far its own motion has taken it in; negative if it slid, and zero if there was no
+                 // contact
 };
 
 struct alignas(16) Embedding {

@@ -9,6 +9,7 @@
 namespace treadle::soft {
 
 constexpr float kStandShare = 0x1p-12f;  // of a push, by which a stand's copy moves
+constexpr float kEasing = 0.05f;         // s, over which a blow is spread
 constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press it into its support
 
 TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre) {
@@ -30,18 +31,18 @@ TREADLE_INLINE void choose_stands(Team& team, const DeformableRecord& item, cons
     });
 }
 
-// Rewrites the copy so that it hands over a limited load, and no displacement. The load goes only half way
-// from the last, since a body is kicked by the change: what remains then holds it down.
+// Rewrites the copy so that it hands over a limited and smoothed load, and no displacement.
 TREADLE_OUTLINE void ease_load(PushedBody& copy, const BodyProxy& body, const BodyLoad& last,
                                float duration) {
     finish_substep(copy, body, duration);
     BodyDelta& delta = copy.delta;
     const float seconds = delta.seconds, rate = 1.0f / (seconds * kStandShare);
-    const float asked = rate * (length(delta.velocity) + length(delta.spin) * body.shape->inner);
+    const float asked = rate * maximum(length(delta.velocity), length(delta.spin) * body.shape->inner);
     const float most = kMostStandLoad * length(body.free_fall),
                 scale = asked > most ? rate * most / asked : rate;
-    const Vector velocity = lerp(last.linear, delta.velocity * scale, 0.5f) * seconds,
-                 spin = lerp(last.angular, delta.spin * scale, 0.5f) * seconds;
+    const float share = seconds / (seconds + kEasing);
+    const Vector velocity = lerp(last.linear, delta.velocity * scale, share) * seconds,
+                 spin = lerp(last.angular, delta.spin * scale, share) * seconds;
     // The hand-over finishes one more substep, and takes half of that back.
     const auto moved = [&](Vector steady, Vector speed) {
         return (steady * (seconds * seconds) - speed * duration) * 0.5f;

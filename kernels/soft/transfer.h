@@ -70,7 +70,7 @@ TREADLE_INLINE void load(Team& team, Body& body, const SoftRecord& record, const
         const Foothold* own = footholds + body.first_slot(index);
         int contacts = 0;
         for (int slot = 0; slot < (is_point ? kContactsOfPoint : 1); ++slot) {
-            if (own[slot].depth != 0.0f) contacts = slot + 1;
+            if (own[slot].sunk != 0.0f) contacts = slot + 1;
         }
         Feeler feeler{{}, 0.0f, is_point, held, contacts};
         if (is_point) feeler.place = body.at_hide(index, body.positions);

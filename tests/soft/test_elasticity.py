@@ -109,9 +109,9 @@ def test_steel_is_as_stiff_as_the_highest_frequency_bears(world):
     points, faces = block((1, 0.1, 0.1), (0.5, 0, 0))
     steel = {"youngs_modulus": 2e11, "density": 7800, "max_frequency": 4000, "sleep_speed": 0}
     beam = world.add_soft_body(points, faces, resolution=10, pinned=points[:, 0] == 0, **steel)
-    run(world, 5)
+    sag = -run(world, 5, lambda: beam.positions[4:, 1].mean())[-120:].mean()
     assert 1e8 < beam.effective_modulus < 1e9
-    assert -beam.positions[4:, 1].mean() == pytest.approx(150 * 7800 / beam.effective_modulus, rel=0.03)
+    assert sag == pytest.approx(150 * 7800 / beam.effective_modulus, rel=0.03)
 
 
 def test_at_rest_it_does_not_drift(world):
