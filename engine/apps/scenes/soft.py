@@ -51,7 +51,7 @@ def soft(world: World) -> SoftBody:
 
     points, faces = ring(0.25, 0.08, (-1.2, 1.0, 1.1))
     rolling = np.cross((0, 0, -2.5), points - points.mean(axis=0)) + np.array([0.8, 0, 0])
-    world.add_soft_body(points, faces, youngs_modulus=2e5, friction=0.9, velocities=rolling)
+    world.add_soft_body(points, faces, youngs_modulus=4e5, friction=0.9, velocities=rolling)
 
     world.add_body(Sphere(0.25), (0.2, 0.25, 0.3), kind="static")
     world.add_soft_body(*starfish(0.55, (0.2, 1.0, 0.3)), youngs_modulus=3e4, friction=0.9)
@@ -59,7 +59,7 @@ def soft(world: World) -> SoftBody:
     world.add_body(Box((0.1, 0.45, 0.2)), (1.8, 0.45, 0.3), kind="static")
     points, faces = block((0.8, 0.1, 0.3), (1.3, 0.8, 0.3), 12)
     world.add_soft_body(points, faces, youngs_modulus=2e6, density=300, pinned=points[:, 0] > 1.69)
-    world.add_body(Sphere(0.09), (1.1, 1.5, 0.3), mass=4)
+    world.add_body(Sphere(0.09), (1.1, 1.5, 0.3), mass=4, angular_damping=4)
     return jelly
 
 
