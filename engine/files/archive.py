@@ -21,7 +21,7 @@ from treadle.base.errors import FormatError
 from treadle.base.hints import Array
 from treadle.files.outputs import check_output, replacing
 
-VERSION = 6
+VERSION = 7
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 MAX_INFLATION = 64 << 20  # bytes. Treadle does not compress its files, but a ZIP tool may have

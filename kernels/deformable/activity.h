@@ -66,16 +66,17 @@ TREADLE_INLINE void keep_loads(const DeformableRecord& item, const DeformableFra
     next.status->load_count = count;
 }
 
-// Starts the next status. Returns whether the item runs.
+// Starts the next status, and returns whether the item runs. A body that is awake only puts off its sleep, so
+// that it can sleep as soon as the body does, before a tremor of its load wakes that again.
 TREADLE_INLINE bool decide_activity(const DeformableRecord& item, const DeformableFrame& frame,
-                                    bool is_disturbed) {
+                                    bool is_changed, bool is_disturbed) {
     const DeformableStatus last = *last_output(item, frame).status;
     DeformableStatus& next = *next_output(item, frame).status;
-    const bool is_quiet = !is_disturbed && last.top_speed_squared < item.sleep_speed * item.sleep_speed &&
+    const bool is_quiet = !is_changed && last.top_speed_squared < item.sleep_speed * item.sleep_speed &&
                           last.load_count <= item.load_room;
     const float still_for = is_quiet ? minimum(last.still_for + frame.dt, item.sleep_time) : 0.0f;
     const bool is_able = can_run(item, frame),
-               is_asleep = is_able && is_quiet && still_for >= item.sleep_time;
+               is_asleep = is_able && is_quiet && !is_disturbed && still_for >= item.sleep_time;
     if (is_able && !is_asleep) {
         const Box empty;
         next = {empty.low, empty.high, 0.0f, still_for};

@@ -80,10 +80,10 @@ TREADLE_INLINE float find_bodies(Team& team, const SurveyLaunch& launch, const D
 }
 
 // `moving` has the bits of the moving bodies near its bunch.
-TREADLE_INLINE bool is_disturbed(const DeformableRecord& item, const DeformableFrame& frame,
-                                 const Bits* moving) {
+TREADLE_INLINE bool is_near_motion(const DeformableRecord& item, const DeformableFrame& frame,
+                                   const Bits* moving) {
     const Box box = close_reach(item, frame);
-    bool is_so = item.woken_at >= frame.number || frame.world_changed || is_near_vacated(box, frame.vacated);
+    bool is_so = false;
     for_each_holder(item, frame,
                     [&](const Attachment&, int slot) { is_so |= frame.proxies[slot].moving != 0; });
     if (is_so) return true;
@@ -116,8 +116,10 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
         DeformableWork& work = *item.work;
         work.arrivals = 0, work.near_count = work.pushed_count = 0;
         work.reach = last_bounds(item, frame);
-        work.is_disturbed = is_disturbed(item, frame, found);
-        work.is_running = decide_activity(item, frame, work.is_disturbed);
+        const bool is_changed = item.woken_at >= frame.number || frame.world_changed ||
+                                is_near_vacated(close_reach(item, frame), frame.vacated);
+        work.is_disturbed = is_changed || is_near_motion(item, frame, found);
+        work.is_running = decide_activity(item, frame, is_changed, work.is_disturbed);
         if (!work.is_running) {
             if (can_run(item, frame))
                 for_each_load(item, frame, [&](const BodyLoad& load) { tally_load(frame, load); });

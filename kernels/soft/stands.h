@@ -15,6 +15,7 @@ constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press
 TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre) {
     if (!body.is_supported) return false;
     const Vector down = unit_or_zero(body.free_fall);
+    if (dot(last_load.linear, down) < 0.0f) return false;  // it hangs from the soft body, and sleeps
     if (dot(last_load.linear, down) > 0.5f * length(last_load.linear)) return true;
     const Vector place = unrotate(body.rotation, centre - body.centre) + body.shape->centre;
     return dot(rotate(body.rotation, surface_of(*body.shape, place, kLargestFloat).xyz), down) < -0.5f;

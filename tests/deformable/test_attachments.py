@@ -40,7 +40,9 @@ def test_a_swing_gains_no_energy(world, bars, count):
     for _ in range(180):
         world.step(DT)
         reaches.append(np.abs(crate.position - (0, -0.1, 0)).max())
-    assert 0.02 < max(reaches[90:]) <= 1.02 * max(reaches[:90]) < 0.35
+    early, late = max(reaches[:90]), max(reaches[90:])
+    assert late <= 1.02 * early < 0.35
+    assert bars.solver == "soft" or late > 0.7 * early
 
 
 def test_a_sleeping_crate_falls_when_it_is_let_go(world, bars):
