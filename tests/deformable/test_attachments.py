@@ -37,7 +37,7 @@ def test_a_crate_hangs_still_from_any_number(world, bars, places, mass):
 def test_a_swing_gains_no_energy(world, bars, count):
     crate, _ = hang(world, bars, [(0, z) for z in np.linspace(-0.3, 0.3, count) * (count > 1)], 30)
     crate.velocity, reaches = (1, 0, 0), []
-    for _ in range(180):
+    for _ in range(260):
         world.step(DT)
         reaches.append(np.abs(crate.position - (0, -0.1, 0)).max())
     early, late = max(reaches[:90]), max(reaches[90:])
