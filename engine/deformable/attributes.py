@@ -23,7 +23,7 @@ COMMON = Attributes("an item", "items", {"Every item": [
     Setting("collision_group", 1, "Two things collide if each one's group has a bit of the other's mask.",
             unit="32 bits", high=ALL_BITS),
     Setting("collision_mask", ALL_BITS, "The groups that it collides with.", unit="32 bits", high=ALL_BITS),
-    Setting("sleep_speed", 0.005, "It sleeps once all of it has been slower for `sleep_time`. 0 is never.",
+    Setting("sleep_speed", 0.01, "It sleeps once all of it has been slower for `sleep_time`. 0 is never.",
             unit="m/s", high=1e6),
     Setting("sleep_time", 0.5, "How long it must be slow to sleep.", unit="s", high=1e6),
     Attribute("positions", "at rest", "Where each point is in the world. Pins stay where they are put.",

@@ -62,8 +62,8 @@ class RopeAttributes:
     collision_mask = Accessor[int, SupportsIndex](ROPES)
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed = Accessor[float, SupportsFloat](ROPES)
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time = Accessor[float, SupportsFloat](ROPES)
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     positions = Accessor[Floats, Numbers](ROPES)
@@ -140,8 +140,8 @@ class RopeBatchAttributes:
     collision_mask = Accessor[Integers, Numbers](ROPES)
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed = Accessor[Doubles, Numbers](ROPES)
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time = Accessor[Doubles, Numbers](ROPES)
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     positions = Accessor[Floats, Numbers](ROPES)
@@ -208,8 +208,8 @@ class RopeSettings(TypedDict, total=False):
     collision_mask: SupportsIndex
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed: SupportsFloat
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time: SupportsFloat
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     positions: Numbers
@@ -270,8 +270,8 @@ class RopeBatchSettings(TypedDict, total=False):
     collision_mask: Numbers
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed: Numbers
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time: Numbers
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     positions: Numbers

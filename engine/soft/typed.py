@@ -57,8 +57,8 @@ class SoftBodyAttributes:
     collision_mask = Accessor[int, SupportsIndex](SOFT)
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed = Accessor[float, SupportsFloat](SOFT)
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time = Accessor[float, SupportsFloat](SOFT)
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     velocities = Accessor[Floats, Numbers](SOFT)
@@ -125,8 +125,8 @@ class SoftBodyBatchAttributes:
     collision_mask = Accessor[Integers, Numbers](SOFT)
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed = Accessor[Doubles, Numbers](SOFT)
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time = Accessor[Doubles, Numbers](SOFT)
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     velocities = Accessor[Floats, Numbers](SOFT)
@@ -179,8 +179,8 @@ class SoftBodySettings(TypedDict, total=False):
     collision_mask: SupportsIndex
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed: SupportsFloat
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time: SupportsFloat
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     velocities: Numbers
@@ -229,8 +229,8 @@ class SoftBodyBatchSettings(TypedDict, total=False):
     collision_mask: Numbers
     """The groups that it collides with. Unit: 32 bits. Default: 0xFFFFFFFF."""
     sleep_speed: Numbers
-    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.005.
-    Takes: 0 to 10⁶."""
+    """It sleeps once all of it has been slower for `sleep_time`. 0 is never. Unit: m/s. Default: 0.01. Takes:
+    0 to 10⁶."""
     sleep_time: Numbers
     """How long it must be slow to sleep. Unit: s. Default: 0.5. Takes: 0 to 10⁶."""
     velocities: Numbers
