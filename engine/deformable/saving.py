@@ -45,7 +45,8 @@ def _group_tree(identity: DeformableIdentity, state: GroupState) -> Tree:
     items, places = np.nonzero(state.attachments["point"] != UNUSED)
     return {
         "shape": list(identity.shape),
-        "settings": dict(state.values),
+        # Each array is a file in the archive, which would make thousands of single items slow to load.
+        "settings": {name: each if identity.shape else each.tolist() for name, each in state.values.items()},
         "motion": arrays,
         "status": fields_tree(status),
         "loads": fields_tree(loads[np.arange(identity.load_room) < status["load_count"][:, None]]),
