@@ -235,7 +235,6 @@ class Edits:
         values: dict[str, Any]
         if name == "contact":
             values = {"has_surface_contact": as_choice(name, value, CONTACTS) == "surface"}
-            check_tearing(self.spare, values)
         elif name == "material":
             values = {**settings_of(value), "is_frequency_auto": self._turns_auto(cloths, value is not None)}
         elif name in ASK_FOR_AUTO:

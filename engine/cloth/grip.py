@@ -33,7 +33,7 @@ class ClothGrip:
         self._measure()
         self._size, self._first_strain = max(math.sqrt(fabric.area), _LEAST_SIZE), self._strain()
         self._lead = self._size * (_TANGLING_LEAD if cloth.self_collision_distance else _LEAD)
-        self._most_strain = max(_MOST_STRAIN, self._lead / fabric._cooked.spacing / 2, 4 * cloth.tear_strain)
+        self._most_strain = max(_MOST_STRAIN, self._lead / fabric._cooked.spacing / 2)
         self._last, self._last_dt = positions[vertex], math.inf
         cloth.motion_stiffness = _STIFFNESS
 
@@ -52,8 +52,7 @@ class ClothGrip:
         self._lengths = np.maximum(
             lengths[cooked.particle_of_vertex], lengths_of(positions - positions[vertex])
         )
-        # Cloth that can tear may be pulled from its pins.
-        self._pins = np.flatnonzero(cloth.pinned & (not cloth.tear_strain))
+        self._pins = np.flatnonzero(cloth.pinned)
 
     def pull(self, target: Doubles, dt: float) -> Doubles:
         cloth, positions = self._cloth, self._cloth.positions

@@ -50,7 +50,7 @@ from treadle.geometry.layout import BRANCHES
 LEAST_CAPSULES_TO_BOUND = 4
 FULL_TRACKS = ("convexes", "triangles", "fields", *GUIDE_TRACKS)
 ROUTINE = CLOTH.having(Effect.ROUTINE) | {"commands", "attachments"}
-IN_TORN_TABLES = frozenset({"pinned", "skin", "warp_modulus", "angle_stiffness"})
+IN_TORN_TABLES = frozenset({"pinned", "skin", "warp_modulus", "angle_stiffness", "has_surface_contact"})
 
 
 class Group:
@@ -403,6 +403,8 @@ class Group:
             demands["clusters"] = self.records["clusters"]["count"] = (
                 is_surface * self._held["clusters"].record["count"]
             )
+            if self.tables:
+                demands["clusters"] = self.tables.most_clusters(demands["clusters"])
             demands["full"] |= is_surface
             demands["self_collides"] &= ~is_surface
 

@@ -197,8 +197,12 @@ class Meeting:
 def _plans(groups: Sequence[PieceGroup]) -> Records:
     counts = [len(group.records) for group in groups]
     plans = np.zeros(sum(counts), layout.PIECE_PLAN)
-    meshes = np.frombuffer(b"".join(group.mesh.record.tobytes() for group in groups), layout.PIECE_MESH)
-    plans["mesh"], plans["record"] = meshes.repeat(counts), np.concatenate([each.records for each in groups])
+    meshes = (
+        group.mesh.record.tobytes() * count if group.own_meshes is None else group.own_meshes.tobytes()
+        for group, count in zip(groups, counts, strict=True)
+    )
+    plans["mesh"] = np.frombuffer(b"".join(meshes), layout.PIECE_MESH)
+    plans["record"] = np.concatenate([each.records for each in groups])
     for first, count in (("first_node", "point_count"), ("first_face", "face_count")):
         plans[first] = np.cumsum(plans["mesh"][count]) - plans["mesh"][count]
     return plans

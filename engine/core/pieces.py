@@ -19,6 +19,7 @@ class PieceGroup(NamedTuple):
     mesh: Asset
     records: Array  # their addresses
     riders_at: Callable[[Array], Records]  # for some of the points that users count
+    own_meshes: Records | None = None  # in place of `mesh`, for items that each have their own
 
 
 class Ends(NamedTuple):

@@ -35,7 +35,8 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
     const float dt = static_cast<float>(frame.dt);
     const Piece traits = traits_of(cloth, frame, !last.status->started);
     const bool runs = traits.can_move && !traits.is_asleep;
-    publish_piece(team, range, index, traits, [&](int particle) {
+    publish_piece(team, range, index, traits, [&](int point) {
+        const int particle = point < cloth.fabric.particle_count ? point : 0;  // or it is spare, for a tear
         const int vertex = cloth.fabric.vertex_of_particle[particle];
         const Vec3<float> end = next.positions[vertex], arm = rotate(to.pose.rotation, end);
         const Vec4<float> rest = unpack(cloth.pins.rest[particle]);
@@ -50,7 +51,7 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
         }
         node.start = to_world(to.pose, end) - node.travel;
         const bool is_held = final_guides(cloth).hold(SingleLane{}, particle).is_held > 0.0f;
-        node.inverse_mass = is_held ? 0.0f : rest.w / cloth.settings.particle_mass;
+        node.inverse_mass = is_held || point != particle ? 0.0f : rest.w / cloth.settings.particle_mass;
         return node;
     });
 }

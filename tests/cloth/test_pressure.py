@@ -6,7 +6,7 @@ import trimesh
 
 from support.cloth import CALM, box_mesh, run
 from support.tears import BALL, across
-from treadle import Fabric, World
+from treadle import Box, Fabric, World
 from treadle.apps.scenes.tearing import ball_mesh
 
 
@@ -67,6 +67,42 @@ def test_the_gas_follows_boyles_law_in_a_skin_that_gives(device):
         assert bag.volume / rest == pytest.approx(1 + 3000 / 101_325, abs=0.002)
 
 
+def test_its_own_pressure_gives_it_no_momentum(device):
+    random = np.random.default_rng(1)
+    lumpy = Fabric.from_mesh(
+        BALL.vertices * random.uniform(0.85, 1.1, (162, 1)) * (1.5, 1, 0.8), BALL.triangles
+    )
+    with World(device, gravity=(0, 0, 0)) as world:
+        ball = world.add_cloth(lumpy, pressure=5000, **CALM)
+        run(world, 2)
+        assert np.abs(ball.velocities).max() > 0.05
+        run(world, 28)
+        shares = (ball.masses / ball.mass)[:, None]
+        assert np.abs((shares * ball.velocities).sum(axis=0)).max() < 2e-3
+        assert np.abs((shares * np.cross(ball.positions, ball.velocities)).sum(axis=0)).max() < 2e-3
+
+
+@pytest.mark.parametrize(("mass", "stacked"), [(0.3, 0), (5, 0), (2, 4)])
+def test_a_balloon_bears_a_body_and_both_come_to_rest(world, mass, stacked):
+    ball = world.add_cloth(BALL, pressure=10_000, origin=(0, 0.156, 0), pushes_bodies=True)
+    board, full = world.add_body(Box((0.3, 0.05, 0.3)), (0, 0.4, 0), mass=mass), ball.volume
+    world.add_joint("slider", board, axis=(0, 1, 0))
+    if stacked:
+        world.add_body(Box(0.1), (0, 0.55, 0), mass=stacked)
+    run(world, 100)
+    assert 0.3 < board.position[1] < 0.36 and abs(board.velocity[1]) < 0.05
+    assert ball.volume == pytest.approx(full, rel=0.01)
+
+
+def test_more_pressure_gives_way_less(world):
+    places = np.array([(0, 0.156, 0), (1, 0.156, 0)])
+    world.add_cloths(BALL, 2, pressure=[1000, 20_000], origin=places, pushes_bodies=True)
+    boards = world.add_bodies(Box((0.3, 0.05, 0.3)), places + (0, 0.21, 0), mass=10, lock_rotation=True)
+    run(world, 45)
+    soft, hard = 0.36 - boards.positions[:, 1]
+    assert 0 < 2 * hard < soft
+
+
 @pytest.mark.parametrize("settings", [{"material": "denim"}, {"contact": "surface"}, {"frequency": 600}])
 def test_it_holds_its_gas_with_other_features(world, settings):
     ball = world.add_cloth(BALL, pressure=500, origin=(0, 0.2, 0), **settings)
@@ -95,3 +131,23 @@ def test_a_balloon_bursts_and_reset_fills_it_again(world, by):
     balls.reset()
     run(world, 20)
     assert balls.volume == pytest.approx([full, full], rel=0.01)
+
+
+def test_pressure_needs_one_closed_piece_with_room_inside(world):
+    points, faces = ball_mesh(0.1, 1)
+    fin = np.vstack([faces, [(*faces[0, :2], len(points)), (*faces[0, :2], len(points) + 1)]])
+    fin = np.vstack([fin, [(end, len(points), len(points) + 1) for end in faces[0, :2]]])
+    refused = {
+        "is open: 8 edges": Fabric.grid(3, 3),
+        "is open: 3 edges": Fabric.from_mesh(points, faces[1:]),
+        "in 2 pieces": Fabric.from_mesh([*points, *points + 1], [*faces, *faces + len(points)]),
+        "more than two faces": Fabric.from_mesh([*points, (1, 0, 0), (0, 1, 1)], fin),
+        "is flat": Fabric.from_mesh(points * (1, 2e-4, 1), faces, weld=False),
+    }
+    for message, fabric in refused.items():
+        with pytest.raises(ValueError, match=message):
+            world.add_cloth(fabric, pressure=100)
+    sheet = world.add_cloth(Fabric.grid(3, 3))
+    with pytest.raises(ValueError, match="closed fabric"):
+        sheet.pressure = 100
+    assert (len(world.cloths), sheet.pressure, sheet.frequency) == (1, 0, 300)

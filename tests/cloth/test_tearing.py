@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support.cloth import distances, irregular, run
+from support.looks import crossings
 from support.tears import CURTAIN, across, count_pieces, framed_sheet, most_stretch, notched_strip, pull
 from treadle import Box, Fabric, Skin, Sphere, World
 
@@ -21,6 +22,8 @@ def world(device):
     [
         (6, None, {}),
         (17, None, {}),
+        (8, 0, {}),
+        (15, 1, {}),
         (8, None, {"material": "cotton", "tear_strain": 0.1}),
     ],
 )
@@ -60,6 +63,7 @@ FEATURES = [
     {"angle_stiffness": 0.5},
     {"material": "denim"},
     {"long_link_threshold": 0},
+    {"contact": "surface", "thickness": 0.002},
     {"bend_stiffness": 1, "shear_stiffness": 1, "iterations": 2},
     {"self_collision_distance": 0.06, "virtual_particles": [(1 / 3,) * 3], "stretch_limit": 1.05},
 ]
@@ -158,6 +162,53 @@ def test_cloths_that_share_a_fabric_tear_apart_from_each_other(world):
     )
     assert not batch.positions[3, 144:].any() and (batch.vertex_sources[3, 144:] == -1).all()
     assert batch.masses.sum(axis=1) == pytest.approx(batch.mass)
+
+
+def test_pieces_land_on_bodies_the_floor_and_other_cloth(world):
+    world.add_plane(offset=1)
+    world.add_body(Box((0.4, 0.1, 1)), (-0.45, -0.6, 0), kind="static")
+    world.cloth_collision_distance = 0.08
+    sheet = world.add_cloth(Fabric.grid(16, 16), tearable=True)
+    world.add_cloth(Fabric.grid(16, 16, (0.4, 0.6), pinned=range(256)), origin=(0.3, -0.1, -0.2))
+    sheet.cut([(0, -1, -1), (0, 1, -1)], [(0, -1, 1), (0, 1, 1)])
+    sheet.cut([(0.05, -1, 0.15), (0.05, 1, 0.15)], [(1, -1, 0.15), (1, 1, 0.15)])
+    run(world, 90)
+    heights = [np.median(sheet.positions[sheet.vertex_pieces == piece, 1]) for piece in range(sheet.pieces)]
+    assert sorted(heights) == pytest.approx([-0.995, -0.495, -0.03], abs=0.02)
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+def test_pieces_of_a_surface_land_on_each_other_and_do_not_cross(world, seed):
+    fabric = Fabric.grid(14, 14) if seed is None else irregular(14, seed)
+    sheet = world.add_cloth(fabric, tearable=True, contact="surface", planes=[(0, 1, 0, 0.1)], friction=1)
+    for place in (-0.2, 0.15):
+        sheet.cut([(place, -1, -1), (place, 1, -1)], [(place, -1, 1), (place, 1, 1)])
+    run(world, 10)
+    assert sheet.pieces == 3 and np.abs(sheet.velocities[:, [0, 2]]).max() < 0.5
+    levels = np.argsort(np.argsort([sheet.positions[sheet.vertex_pieces == each, 0].mean() for each in range(3)]))
+    levels = levels[sheet.vertex_pieces]
+    sheet.positions = sheet.positions + np.outer(levels, (-0.33, 0.12, 0.01))
+    run(world, 50)
+    heights = [np.median(sheet.positions[levels == level, 1]) for level in range(3)]
+    assert heights[0] + 0.003 < heights[1] < heights[2] - 0.003 and heights[2] < -0.03
+    assert sheet.crossings == 0 == crossings(sheet.positions, sheet.triangles_now)
+
+
+def test_a_ball_tears_a_surface(world):
+    sheet = framed_sheet(world, 14, tear_strain=0.25, contact="surface")
+    ball = world.add_body(Sphere(0.05), (0.04, 0.2, 0.02), velocity=(0, -10, 0), mass=5)
+    run(world, 25)
+    assert sheet.topology_version and ball.position[1] < -1 and sheet.pieces < 6 and not sheet.failed
+
+
+def test_a_rope_lies_on_one_piece_and_falls_with_the_other(world):
+    sheet = world.add_cloth(Fabric.grid(12, 12, pinned=np.abs(Fabric.grid(12, 12).vertices[:, 0] + 0.3) < 0.23), tearable=True)
+    sheet.cut([(-0.03, -1, -1), (-0.03, 1, -1)], [(-0.03, -1, 1), (-0.03, 1, 1)])
+    sheet.cut([(-0.14, -1, -1), (-0.14, 1, -1)], [(-0.14, -1, 1), (-0.14, 1, 1)])
+    ropes = [world.add_rope(np.linspace((x, 0.05, -0.3), (x, 0.05, 0.3), 8)) for x in (-0.3, 0.25)]
+    run(world, 40)
+    assert ropes[0].positions[:, 1].min() > 0 and ropes[1].positions[:, 1].max() < -0.5
+    assert sheet.pieces == 3 and sheet.positions[sheet.vertex_pieces == 2, 1].max() < -0.5
 
 
 def test_copies_keep_their_pins_skin_and_lists(world):

@@ -36,12 +36,14 @@ def test_a_snapshot_from_mid_tear_replays_bit_for_bit(world):
     whole = world.snapshot()
     while not strip.topology_version:
         pull(world, strip, frame, frame := frame + 1, speed=0.2)
+    assert strip.pieces == 1
     middle = world.snapshot()
     pull(world, strip, frame, frame + 50, speed=0.2)
     assert strip.pieces == 2
     expected = state_of(world)
     for snapshot, first in [(middle, frame), (whole, 0), (middle, frame)]:
         world.restore(snapshot)
+        assert strip.pieces == 1
         pull(world, strip, first, frame + 50, speed=0.2)
         assert state_of(world) == expected
 
@@ -230,3 +232,18 @@ def test_pictures_and_debug_lines_do_not_span_a_tear(world, tmp_path):
     lines = world.debug_geometry("strain").lines
     assert len(lines) == 2 * 264 + 11 and distances(lines[:, 0], lines[:, 1]).max() < 0.1
     assert np.isfinite(world.debug_geometry().lines).all()
+
+
+def test_a_grip_is_held_back_by_pins_until_its_piece_is_cut_off(world):
+    cloth = world.add_cloth(CURTAIN, tearable=True, gravity_scale=0)
+    grip = cloth._grip(np.array([0, -0.5, 0]))
+    for frame in range(70):
+        if frame == 10:
+            assert cloth.positions[:, 1].min() > -0.55
+            cloth.cut(*across(0.05))
+        grip.pull(np.array([0, -3.0, 0]), 1 / 60)
+        run(world, 1)
+    grip.release()
+    upper = cloth.vertex_pieces == 0
+    assert cloth.positions[~upper, 1].max() < -2 and cloth.positions[upper, 1].min() > 0
+    assert not len(cloth.motion_constraints)

@@ -127,6 +127,11 @@ class AllFrames:
         for added in world.cloths[:1]:
             self._constants |= {"triangles": added.fabric.triangles, "uvs": added.fabric.uvs}
             self._readers["positions"] = partial(getattr, added, "positions")
+            if np.any(added.tearable):
+                corners, uvs = added.fabric.triangles.ravel(), added.fabric.uvs
+                self._constants["triangles"] = np.arange(len(corners)).reshape(-1, 3)
+                self._constants["uvs"] = None if uvs is None else uvs[corners]
+                self._readers["positions"] = partial(_corners_of, added)
         if bodies := world.bodies:
             for name in ("positions", "rotations"):
                 self._readers[f"body_{name}"] = partial(gathered, bodies, name)
@@ -144,6 +149,12 @@ class AllFrames:
                 shape = (self._frames, *self._readers[name]().shape)
                 arrays[name] = np.memmap(spool, np.float32, "r", shape=shape)
             np.savez(path, **arrays)
+
+
+def _corners_of(added: Cloth | ClothBatch) -> Floats:
+    """No tear changes their number."""
+    positions = added.positions
+    return np.take_along_axis(positions, added.triangles_now.reshape(*positions.shape[:-2], -1, 1), axis=-2)
 
 
 class Baked:

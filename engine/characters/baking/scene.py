@@ -52,7 +52,7 @@ class _Scene:
     ) -> None:
         """With no `parent` that moves as it does, it follows its own origin and rotation."""
         writer = self.writer
-        name, primitives = self._surfaces.of_cloth(rig, take.fabric)
+        name, primitives = self._surfaces.of_cloth(rig, take.fabric, take.is_by_corner)
         targets = [
             {
                 "POSITION": writer.accessor(frame.moves[member, 0], VERTICES, bounded=True),

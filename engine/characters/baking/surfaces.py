@@ -30,7 +30,7 @@ class Surfaces:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self.skinned: Callable[[Rig, RigMesh], int] = cache(self._skinned)
-        self.of_cloth: Callable[[Rig | None, Fabric], tuple[str, list[Json]]] = cache(self._of_cloth)
+        self.of_cloth: Callable[[Rig | None, Fabric, bool], tuple[str, list[Json]]] = cache(self._of_cloth)
         self._plain: Callable[[str], int] = cache(self._plain_material)
         self._copier: Callable[[Source], MaterialCopier] = cache(
             lambda source: MaterialCopier(source.document, writer)
@@ -45,14 +45,20 @@ class Surfaces:
         primitives = self._primitives(attributes, mesh.triangles, self._materials(rig, mesh, "Body"))
         return self._writer.add("meshes", {"name": mesh.name, "primitives": primitives})
 
-    def _of_cloth(self, rig: Rig | None, fabric: Fabric) -> tuple[str, list[Json]]:
+    def _of_cloth(self, rig: Rig | None, fabric: Fabric, is_by_corner: bool) -> tuple[str, list[Json]]:
         """A name and primitives. They have no tangents, since players do not morph those."""
         drawn = fabric.render_mesh
         if rig is None or (mesh := mesh_worn_as(rig, fabric)) is None:
+            name, attributes = "Cloth", _shape(drawn)
             materials = np.full(len(drawn.triangles), self._plain("Cloth"))
-            return "Cloth", self._primitives(_shape(drawn), drawn.triangles, materials)
-        attributes = _shape(drawn) | _paint(rig, mesh)
-        return mesh.name, self._primitives(attributes, drawn.triangles, self._materials(rig, mesh, "Cloth"))
+        else:
+            name, attributes = mesh.name, _shape(drawn) | _paint(rig, mesh)
+            materials = self._materials(rig, mesh, "Cloth")
+        triangles: Array = drawn.triangles
+        if is_by_corner:
+            attributes = {kind: values[triangles.ravel()] for kind, values in attributes.items()}
+            triangles = np.arange(triangles.size).reshape(-1, 3)
+        return name, self._primitives(attributes, triangles, materials)
 
     def _primitives(self, attributes: dict[str, Array], triangles: Array, materials: Array) -> list[Json]:
         """One for each material, all on the same vertices, so that those keep their order."""

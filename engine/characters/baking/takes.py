@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treadle.base.exact import units_of
-from treadle.base.hints import Doubles, Floats
+from treadle.base.hints import Array, Doubles, Floats
 from treadle.characters.handles import Character, CharacterBatch
 from treadle.characters.rig import Rig
 from treadle.cloth.fabric import Fabric
@@ -36,14 +36,24 @@ class ClothTake:
     def count(self) -> int:
         return len(self.handle) if isinstance(self.handle, ClothBatch) else 1
 
+    @property
+    def is_by_corner(self) -> bool:
+        """As the render vertices of a cloth that can tear are."""
+        return bool(self.handle._identity.spare)
+
+    @property
+    def _rows(self) -> Array:
+        mesh = self.fabric.render_mesh
+        return mesh.triangles.ravel() if self.is_by_corner else np.arange(len(mesh.vertices))
+
     def frame_bytes(self) -> int:
-        return self.count * (BYTES_PER_CLOTH + BYTES_PER_VERTEX * len(self.fabric.render_mesh.vertices))
+        return self.count * (BYTES_PER_CLOTH + BYTES_PER_VERTEX * len(self._rows))
 
     def read(self) -> ClothFrame:
-        cloth, mesh = self.handle, self.fabric.render_mesh
-        drawn = cloth.render_vertices.reshape(self.count, len(mesh.vertices), -1)
+        cloth, mesh, rows = self.handle, self.fabric.render_mesh, self._rows
+        drawn = cloth.render_vertices.reshape(self.count, len(rows), -1)
         moves = np.stack(
-            [drawn[..., :3] - mesh.vertices, drawn[..., 3:6] - unit_normals(mesh.normals)], axis=1
+            [drawn[..., :3] - mesh.vertices[rows], drawn[..., 3:6] - unit_normals(mesh.normals)[rows]], axis=1
         )
         if not np.isfinite(moves).all():
             raise ValueError(f"cannot record {cloth!r}: some of its positions are not finite")

@@ -8,7 +8,7 @@ from treadle.base.exact import dots_of
 from treadle.base.hints import Array
 from treadle.cloth.cooking.links import HalfEdges
 from treadle.cloth.cooking.native import find_clusters
-from treadle.cloth.layout import CLUSTER_NEIGHBOURS, CLUSTER_SHAPE, OWNS_CORNER, OWNS_SIDE
+from treadle.cloth.layout import CLUSTER_NEIGHBOURS, CLUSTER_SHAPE, CLUSTER_SIZE, OWNS_CORNER, OWNS_SIDE
 from treadle.geometry.meshes import Indices, Points, z_order
 
 LEAST_BULGE = 1e-3  # of a cube of the same area, for the inside to be told from the outside
@@ -28,10 +28,23 @@ def _centres(points: Points, triangles: Indices) -> Points:
     return np.asarray((a + b + c) / 3)
 
 
+def _grown(mesh: HalfEdges, centres: Points) -> tuple[Indices, Indices]:
+    """Each triangle's cluster and flags."""
+    edges = np.unique(mesh.keys, return_inverse=True)[1].astype(np.int32)
+    return find_clusters(_order_of(centres), mesh.triangles, edges, mesh.opposites() // 3, centres)
+
+
+def whole_cluster_parts(points: Points, triangles: Indices) -> dict[str, Any]:
+    """Of the WholeClusters from which a torn surface's are made."""
+    cluster_of, flags = _grown(HalfEdges(triangles), _centres(points, triangles))
+    listed = np.empty((cluster_of.max() + 1, CLUSTER_SIZE), np.int32)
+    _deal(listed, np.arange(len(triangles)), cluster_of, -1)
+    return {"triangles": listed, "flags": flags.astype(np.int32)}
+
+
 def cluster_parts(points: Points, triangles: Indices) -> dict[str, Any]:
     mesh, centres = HalfEdges(triangles), _centres(points, triangles)
-    edges = np.unique(mesh.keys, return_inverse=True)[1].astype(np.int32)
-    cluster_of, flags = find_clusters(_order_of(centres), triangles, edges, mesh.opposites() // 3, centres)
+    cluster_of, flags = _grown(mesh, centres)
     shapes = np.zeros(cluster_of.max() + 1, CLUSTER_SHAPE)
     facets, by_half_edge = shapes["facets"], np.repeat(cluster_of, 3)
     _deal(facets["corners"], triangles, cluster_of, 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from treadle.base.exact import dots_of, lengths_of
 from treadle.base.hints import Array, Doubles, Mask, Records
+from treadle.cloth.cooking.clusters import near_ones_together
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.links import HalfEdges, pair_keys
 from treadle.cloth.tearing.layout import HALF_EDGE, LINK_ROUTE
@@ -45,6 +46,7 @@ def whole_mesh_parts(cooked: Cooked, triangles: Indices) -> dict[str, Any]:
         ),
         "corners": np.argsort(mesh.tail, kind="stable").astype(np.int32),
         "routes": _routes(cooked, mesh, opposites, edges["is_diagonal"] > 0),
+        "near_together": near_ones_together(cooked.points, cooked.triangles).astype(np.int32),
         "corner_count": len(edges),
     }
 

@@ -6,6 +6,7 @@ import numpy as np
 from treadle.base.structs import POINTER, VEC3, struct
 
 TEARING_BLOCK = 512
+FACETS_PER_SHARD = 2
 MOST_CRACKS = 8
 TEARING_WAVE_SPEED = 100.0
 HALF_EDGE = struct(
@@ -25,9 +26,11 @@ WHOLE_MESH = struct(
     ("corner_starts", POINTER, 24),
     ("corners", POINTER, 32),
     ("routes", POINTER, 40),
-    ("corner_count", np.int32, 48),
-    size=56,
+    ("near_together", POINTER, 48),
+    ("corner_count", np.int32, 56),
+    size=64,
 )
+WHOLE_CLUSTERS = struct(("triangles", POINTER, 0), ("flags", POINTER, 8), size=16)
 TEAR_STATUS = struct(
     ("version", np.int32, 0),
     ("vertex_count", np.int32, 4),
@@ -48,12 +51,13 @@ TEARING_NOTES = struct(
     ("fitted", np.uint64, 200),
     ("is_built", np.int32, 208),
     ("version", np.int32, 212),
-    ("queued", (np.int32, 3), 216),
-    ("first_colours", (np.int32, 4), 228),
-    ("most_strain", np.float32, 244),
-    ("pin_spread", np.float32, 248),
-    ("relief", np.float32, 252),
-    size=256,
+    ("cluster_count", np.int32, 216),
+    ("queued", (np.int32, 3), 220),
+    ("first_colours", (np.int32, 4), 232),
+    ("most_strain", np.float32, 248),
+    ("pin_spread", np.float32, 252),
+    ("relief", np.float32, 256),
+    size=264,
 )
 TORN_TABLES = struct(
     ("particles", POINTER, 0),
@@ -81,12 +85,21 @@ TORN_TABLES = struct(
     ("weights", POINTER, 176),
     ("travel", POINTER, 184),
     ("backstops", POINTER, 192),
-    ("roots", POINTER, 200),
-    ("twins", POINTER, 208),
-    ("queues", POINTER, 216),
-    ("keys", POINTER, 224),
-    ("partials", POINTER, 232),
-    size=240,
+    ("shapes", POINTER, 200),
+    ("neighbours", POINTER, 208),
+    ("roots", POINTER, 216),
+    ("twins", POINTER, 224),
+    ("queues", POINTER, 232),
+    ("keys", POINTER, 240),
+    ("partials", POINTER, 248),
+    size=256,
+)
+TORN_PIECE = struct(
+    ("faces", POINTER, 0),
+    ("link_starts", POINTER, 8),
+    ("links", POINTER, 16),
+    ("point_count", np.int32, 24),
+    size=32,
 )
 BLADE = struct(
     ("corners", (np.float64, (4, 3)), 0),
@@ -99,16 +112,18 @@ TEAR_RECORD = struct(
     ("given", POINTER, 0),
     ("cloth", POINTER, 8),
     ("whole", WHOLE_MESH, 16),
-    ("hinge_halves", POINTER, 72),
-    ("topologies", (TOPOLOGY, 2), 80),
-    ("tables", TORN_TABLES, 144),
-    ("notes", POINTER, 384),
-    ("blades", POINTER, 392),
-    ("blade_count", np.int32, 400),
-    ("blade_frame", np.int32, 404),
-    ("place", np.int32, 408),
-    ("capacity", np.int32, 412),
-    size=416,
+    ("hinge_halves", POINTER, 80),
+    ("clusters", WHOLE_CLUSTERS, 88),
+    ("topologies", (TOPOLOGY, 2), 104),
+    ("tables", TORN_TABLES, 168),
+    ("piece", TORN_PIECE, 424),
+    ("notes", POINTER, 456),
+    ("blades", POINTER, 464),
+    ("blade_count", np.int32, 472),
+    ("blade_frame", np.int32, 476),
+    ("place", np.int32, 480),
+    ("capacity", np.int32, 484),
+    size=488,
 )
 CORNER_PLACE = struct(
     ("triangle", np.int32, 0),
@@ -129,15 +144,15 @@ DRAWN_CORNER = struct(
 DRAWN_CORNERS = struct(("corners", POINTER, 0), ("pairs", POINTER, 8), ("count", np.int32, 16), size=24)
 TORN_VIEW_REQUEST = struct(
     ("whole", WHOLE_MESH, 0),
-    ("drawn", DRAWN_CORNERS, 56),
-    ("first", TOPOLOGY, 80),
-    ("particle_of_vertex", POINTER, 112),
-    ("positions", POINTER, 120),
-    ("normals", POINTER, 128),
-    ("result", POINTER, 136),
-    ("cloths", np.int32, 144),
-    ("vertex_count", np.int32, 148),
-    ("capacity", np.int32, 152),
-    ("spacing", np.float32, 156),
-    size=160,
+    ("drawn", DRAWN_CORNERS, 64),
+    ("first", TOPOLOGY, 88),
+    ("particle_of_vertex", POINTER, 120),
+    ("positions", POINTER, 128),
+    ("normals", POINTER, 136),
+    ("result", POINTER, 144),
+    ("cloths", np.int32, 152),
+    ("vertex_count", np.int32, 156),
+    ("capacity", np.int32, 160),
+    ("spacing", np.float32, 164),
+    size=168,
 )

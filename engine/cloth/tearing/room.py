@@ -25,11 +25,6 @@ def check_tearing(spare: int, values: Mapping[str, Any]) -> None:
     """Of some or all of a group's settings."""
     if not spare and np.any(values.get("tear_strain", 0)):
         raise ValueError(NOT_TEARABLE)
-    if spare and np.any(values.get("has_surface_contact", False)):
-        raise ValueError(
-            'a cloth that can tear cannot have contact="surface": give it a self_collision_distance, '
-            "and virtual_particles against small bodies"
-        )
 
 
 def identity_for(shape: Shape, fabric: Fabric, settings: Mapping[str, object]) -> ClothIdentity:

@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from treadle.base.hints import Records
 from treadle.base.structs import lay_out
 from treadle.cloth.constants import FRAME_NUMBERS, ROW_BYTES
+from treadle.cloth.cooking.clusters import whole_cluster_parts
 from treadle.cloth.cooking.faces import hinge_halves
 from treadle.cloth.cooking.tearing import whole_mesh_parts
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import CLOTH_RECORD, ELEMENT, FORCES_PER_ELEMENT, INFLUENCES
+from treadle.cloth.layout import CLOTH_RECORD, CLUSTER_NEIGHBOURS, CLUSTER_SHAPE, ELEMENT, FORCES_PER_ELEMENT, INFLUENCES
 from treadle.cloth.placements import BLADE, MEND
 from treadle.cloth.state import Placement
 from treadle.cloth.storage import TOPOLOGY_ARRAYS
 from treadle.cloth.tearing.layout import BLADE as BLADE_RECORD
-from treadle.cloth.tearing.layout import TEAR_RECORD, TEARING_BLOCK, TEARING_NOTES, WHOLE_MESH
+from treadle.cloth.tearing.layout import FACETS_PER_SHARD, WHOLE_CLUSTERS, TEAR_RECORD, TEARING_BLOCK, TEARING_NOTES, WHOLE_MESH
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
+from treadle.geometry.meeting_layout import PIECE_FACE, PIECE_LINK, PIECE_MESH, PieceKind
 
 HALVES = np.dtype([("hinge_halves", TEAR_RECORD["hinge_halves"])])
 
@@ -52,11 +55,33 @@ class TornTables:
             for field, name in TOPOLOGY_ARRAYS.items():
                 offsets = outputs.offset(name, side, np.arange(count))
                 records["topologies"][field][:, side] = outputs.memory.address + offsets
+        self.pieces = self._make_pieces()
         self._sizes: dict[str, int] = {}
         self._tables: Memory | None = None
         self._blades: Memory | None = None
         self._halves: Asset | None = None
+        self._clusters: Asset | None = None
         self.is_outdated = True  # whether the tables no longer follow from the topology and the settings
+
+    def _make_pieces(self) -> Records:
+        """Each cloth's PieceMesh. They never move, since a meeting's plan points at them."""
+        cooked, own = self._fabric._cooked, self._records["piece"]
+        triangles, points = len(cooked.triangles), len(cooked.points) + self._spare
+        sizes = {"faces": PIECE_FACE.itemsize * triangles, "link_starts": 4 * (points + 1)}
+        offsets, size = lay_out(sizes | {"links": PIECE_LINK.itemsize * 6 * triangles})
+        self._piece_memory, pieces = (
+            self._assets.device.allocate(size * len(own)),
+            np.zeros(len(own), PIECE_MESH),
+        )
+        for name, offset in offsets.items():
+            own[name] = pieces[name] = self._piece_memory.address + offset + size * np.arange(len(own))
+        own["point_count"] = pieces["point_count"] = pieces["first_rider"] = points
+        pieces["face_count"], pieces["kind"] = triangles, PieceKind.SHEET
+        return pieces
+
+    def most_clusters(self, whole: Any) -> Any:
+        """Of a surface whose fabric has so many, when all have broken into shards."""
+        return (whole + len(self._fabric.triangles) // FACETS_PER_SHARD) * (whole > 0)
 
     def stage(self, queue: Queue, given: Records, placements: Sequence[Placement], frames: int) -> None:
         """`given` are the cloths' records, and `placements` those for this frame."""
@@ -87,6 +112,10 @@ class TornTables:
                 "halves", lambda device: Asset(device, HALVES, {"hinge_halves": halves()[0]}), cooked
             )
             self._records["hinge_halves"] = self._halves.record["hinge_halves"]
+        if "shapes" in sizes and self._clusters is None:
+            parts = partial(whole_cluster_parts, cooked.points, cooked.triangles)
+            self._clusters = self._assets.once("whole clusters", lambda device: Asset(device, WHOLE_CLUSTERS, parts()), cooked)
+            self._records["clusters"] = self._clusters.record
         if sizes != self._sizes:
             offsets, size = lay_out(sizes)
             tables = self._assets.device.allocate(size * len(given))
@@ -121,12 +150,14 @@ class TornTables:
             "triangles": ROW_BYTES * triangles,
             "hinges": ROW_BYTES * 3 * triangles * given["hinges"]["colours"].any(),
             "queues": 4 * 3 * particles,
-            "keys": 8 * particles,
+            "keys": 8 * max(particles, triangles),
             "partials": 8 * TEARING_BLOCK,
         }
         if given["elements"]["count"].any():
             sizes |= {"elements": ELEMENT.itemsize * triangles, "forces": 4 * FORCES_PER_ELEMENT * triangles}
             sizes |= dict.fromkeys(("masses", "force_starts"), 4 * (particles + 1))
+        if clusters := self.most_clusters(given["clusters"]["count"].max()):
+            sizes |= {"shapes": CLUSTER_SHAPE.itemsize * clusters, "neighbours": 4 * CLUSTER_NEIGHBOURS * clusters}
         if skins["bones"].any():
             sizes |= dict.fromkeys(("bones", "weights"), 4 * INFLUENCES * particles)
             sizes |= {"travel": 4 * particles, "backstops": ROW_BYTES * particles}

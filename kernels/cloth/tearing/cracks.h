@@ -11,6 +11,7 @@ struct Stress {
     float most;  // along the worst of them, averaged over those that run that way
     float sum;
     Vec3<float> by_axis[3];  // the sum of each one's strain times its direction squared, at rest
+    bool is_tip;             // of a tear or a notch
     int open_sides;          // how many of its half-edges are at a rim or a tear
 
     // The share of the strain that a crack in that direction would relieve.
@@ -19,6 +20,9 @@ struct Stress {
         return 1.0f - ratio_or_zero(dot(pull, along), sum);
     }
 };
+
+// The share of the limit at which a crack's tip goes on. It gathers more load than a mesh can show.
+constexpr float kRunning = 0.6f;
 
 class Cracks {
   public:
@@ -71,7 +75,6 @@ class Cracks {
 
   private:
     static constexpr float kLeastOpening = 0.3f;
-    static constexpr float kRunning = 0.6f;  // of the limit: a crack's tip needs less, as it gathers the load
     static constexpr float kRelieved = 2.5f;  // mean edges, beyond the crack's own length
 
     TREADLE_INLINE Vec3<float> direction(int from, int to) const {
@@ -96,8 +99,22 @@ class Cracks {
             stress.by_axis[1] = add_scaled(stress.by_axis[1], pull, along.y);
             stress.by_axis[2] = add_scaled(stress.by_axis[2], pull, along.z);
         });
-        if (stress.most > 0.0f) stress.most = strain_along(particle, worst);
+        stress.is_tip = stress.open_sides && is_enclosed(particle);
+        if (stress.most == 0.0f) return stress;
+        const float mean = strain_along(particle, worst);
+        stress.most = stress.is_tip ? 0.5f * (stress.most + mean) : mean;  // there it really is uneven
         return stress;
+    }
+
+    // Whether its triangles go well over half way round it.
+    TREADLE_INLINE bool is_enclosed(int particle) const {
+        constexpr float kLeastChords = 3.7f;  // a straight rim has at most π
+        float chords = 0.0f;
+        mesh_.for_each_corner(particle, [&](int corner) {
+            chords += length(direction(particle, mesh_.particle_at(next_corner(corner))) -
+                             direction(particle, mesh_.particle_at(last_corner(corner))));
+        });
+        return chords > kLeastChords;
     }
 
     // One side's own says little: a pass over the links leaves more in the short ones, and in the first.
@@ -113,17 +130,18 @@ class Cracks {
         return ratio_or_zero(now, at_rest * mesh_.given.settings.rest_scale) - 1.0f;
     }
 
-    // The edge that relieves most and turns least, if any does well enough. Quads stay whole.
+    // The edge that relieves most and turns least, if any does well enough.
     TREADLE_INLINE Spoke way_on(int particle, const Stress& stress, Vec3<float> heading) const {
         constexpr float kSharpestTurn = -0.2f;  // its cosine
+        constexpr float kAcrossQuads = 0.8f;
         Spoke best{-1, -1};
         float most = 0.0f;
         mesh_.for_each_spoke(particle, [&](Spoke spoke) {
-            if (!mesh_.can_tear(spoke.half_edge) || mesh_.whole.half_edges[spoke.half_edge].is_diagonal)
-                return;
+            if (!mesh_.can_tear(spoke.half_edge)) return;
             const Vec3<float> along = direction(particle, spoke.other);
             const float opening = stress.opening(along), straight = dot(along, heading),
-                        merit = opening * (2.0f + straight);
+                        merit = opening * (2.0f + straight) *
+                                (mesh_.whole.half_edges[spoke.half_edge].is_diagonal ? kAcrossQuads : 1.0f);
             if (opening > kLeastOpening && straight > kSharpestTurn && merit > most)
                 best = spoke, most = merit;
         });
@@ -134,8 +152,9 @@ class Cracks {
     TREADLE_INLINE long long key_of(int particle) const {
         if (!mesh_.is_free(particle)) return 0;
         const Stress stress = stress_at(particle);
-        if (!(stress.most > limit_) || way_on(particle, stress, {}).half_edge < 0) return 0;
-        return static_cast<long long>(Bits(bits_of(stress.most)) << 32 | ~static_cast<unsigned>(particle));
+        const float load = stress.is_tip ? stress.most / kRunning : stress.most;
+        if (!(load > limit_) || way_on(particle, stress, {}).half_edge < 0) return 0;
+        return static_cast<long long>(Bits(bits_of(load)) << 32 | ~static_cast<unsigned>(particle));
     }
 
     // Returns how far it ran. It ends at a rim, at another tear or at a pin.

@@ -48,7 +48,7 @@ class TearingFrame {
             !(commands_ & (kPositionsPlaced | kSleep)))
             measure_links(team_, mesh_, static_cast<float>(frame_.dt));
         const Cracks cracks(mesh_, strength.limit());
-        if (notes_.most_strain > strength.limit()) cracks.tear_overloaded(team_);
+        if (notes_.most_strain > kRunning * strength.limit()) cracks.tear_overloaded(team_);
         for (int index = first_blade; index < blade_count_; ++index) {
             if (is_for_it(index))
                 cut_along(team_, mesh_, record_.blades[index],
@@ -194,6 +194,7 @@ class TearingFrame {
         cloth.hinges.hinges = own.hinges;
         cloth.elements = {own.elements, own.masses,           own.force_starts,
                           own.forces,   given_.elements.rows, given_.elements.count};
+        if (given_.clusters.count) cloth.clusters = {own.shapes, own.neighbours, notes_.cluster_count, given_.clusters.outward};
         if (given_.skin.bones) cloth.skin.bones = own.bones, cloth.skin.weights = own.weights;
         if (given_.skin.travel) cloth.skin.travel = own.travel;
         if (given_.skin.backstops) cloth.skin.backstops = own.backstops;

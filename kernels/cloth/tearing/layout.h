@@ -4,10 +4,12 @@
 
 #include "cloth/layout.h"
 #include "cloth/render_layout.h"
+#include "coupling/meeting/layout.h"
 
 namespace treadle {
 
 constexpr int kTearingBlock = 512;
+constexpr int kFacetsPerShard = 2;  // so few can own all of their corners and sides
 constexpr int kMostCracks = 8;  // that start in one frame
 // Under a load, links are at most so stiff that waves run at this speed, in m/s. So they have a strength.
 constexpr float kTearingWaveSpeed = 100.0f;
@@ -35,7 +37,14 @@ struct WholeMesh {
     const int* corner_starts;  // by particle
     const int* corners;
     const LinkRoute* routes;
+    const int* near_together;  // the triangles, in an order that suits a tree
     int corner_count;
+};
+
+// For surface contact.
+struct WholeClusters {
+    const int* triangles;  // kClusterSize for each cluster; -1 where it has no more
+    const int* flags;      // by triangle, as in a Facet
 };
 
 struct TearStatus {
@@ -66,6 +75,7 @@ struct TearingNotes {
     unsigned long long first_torn;          // the complement of the first half-edge that this frame tore
     unsigned long long fitted;              // the vertices, and then the particles, that had room
     int is_built, version;                  // of the TornTables
+    int cluster_count;
     int queued[3];
     int first_colours[kConstraintKinds + 1];
     float most_strain, pin_spread, relief;
@@ -92,12 +102,22 @@ struct TornTables {
     int* bones;
     float *weights, *travel;
     Row* backstops;
+    ClusterShape* shapes;
+    int* neighbours;
     // Scratch memory.
     int* roots;           // by corner
     int* twins;           // two for each colour
     int* queues;          // three for each particle
-    long long* keys;      // by particle
+    long long* keys;      // by particle or cluster
     long long* partials;  // by thread
+};
+
+// The same for a PieceMesh, which other solvers' items meet. It has the spare particles too, without links.
+struct TornPiece {
+    PieceFace* faces;
+    int* link_starts;
+    PieceLink* links;
+    int point_count;
 };
 
 // Two triangles in world space, abc and acd; or else it mends the cloths.
@@ -112,8 +132,10 @@ struct TearRecord {
     ClothRecord* cloth;        // what the frame runs
     WholeMesh whole;
     const Link* hinge_halves;  // the half-edges of each of the fabric's hinges
+    WholeClusters clusters;
     Topology topologies[2];    // as its outputs
     TornTables tables;
+    TornPiece piece;
     TearingNotes* notes;
     const Blade* blades;
     int blade_count, blade_frame;  // the one frame that they are for

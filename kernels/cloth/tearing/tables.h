@@ -1,6 +1,7 @@
 // Makes all that a frame reads of a torn mesh, from its Topology and the whole fabric's tables.
 #pragma once
 
+#include "cloth/tearing/clusters.h"
 #include "cloth/tearing/links.h"
 #include "cloth/tearing/tethers.h"
 
@@ -56,19 +57,19 @@ TREADLE_INLINE void inherit(const TornMesh& mesh, int particle) {
 }
 
 // Lists what `for_each_of(particle, visit)` visits, for each particle in turn.
-template <class Team, class ForEachOf>
-TREADLE_INLINE void list_by_particle(const Team& team, const TornMesh& mesh, int* starts, int* entries,
+template <class Team, class Entry, class ForEachOf>
+TREADLE_INLINE void list_by_particle(const Team& team, const TornMesh& mesh, int* starts, Entry* entries,
                                      ForEachOf for_each_of) {
     if (team.leads()) starts[0] = 0;
     team.lay_out(
         mesh.tables, mesh.particle_count(),
         [&](int particle) {
             int count = 0;
-            for_each_of(particle, [&](int) { ++count; });
+            for_each_of(particle, [&](Entry) { ++count; });
             return count;
         },
         [&](int particle, long long first, long long) {
-            for_each_of(particle, [&](int entry) { entries[first++] = entry; });
+            for_each_of(particle, [&](Entry entry) { entries[first++] = entry; });
             starts[particle + 1] = static_cast<int>(first);
         });
 }
@@ -119,6 +120,30 @@ TREADLE_INLINE void tear_elements(const Team& team, const TornMesh& mesh) {
     });
 }
 
+template <class Team>
+TREADLE_INLINE void tear_piece(const Team& team, const TornMesh& mesh) {
+    const TornPiece& piece = mesh.record.piece;
+    const auto stands_for_edge = [&](int half_edge) {
+        return mesh.is_open(half_edge) || half_edge < mesh.whole.half_edges[half_edge].opposite;
+    };
+    team.for_each(mesh.triangle_count(), [&](int index) {
+        const int first = 3 * mesh.whole.near_together[index];
+        const int sides =
+            stands_for_edge(first) | stands_for_edge(first + 1) << 1 | stands_for_edge(first + 2) << 2;
+        piece.faces[index] = {mesh.particle_at(first), mesh.particle_at(first + 1),
+                              mesh.particle_at(first + 2), sides};
+    });
+    list_by_particle(team, mesh, piece.link_starts, piece.links, [&](int particle, auto visit) {
+        mesh.for_each_spoke(particle, [&](Spoke spoke) {
+            if (stands_for_edge(spoke.half_edge) && !mesh.whole.half_edges[spoke.half_edge].is_diagonal)
+                visit(PieceLink{spoke.other, 0.0f});
+        });
+    });
+    const int count = mesh.particle_count();
+    team.for_each(piece.point_count - count,
+                  [&](int spare) { piece.link_starts[count + 1 + spare] = piece.link_starts[count]; });
+}
+
 // It ends with a barrier.
 template <class Team>
 TREADLE_OUTLINE void build_tables(const Team& team, const TornMesh& mesh) {
@@ -133,6 +158,8 @@ TREADLE_OUTLINE void build_tables(const Team& team, const TornMesh& mesh) {
         mesh.for_each_corner(particle, [&](int corner) { visit(corner + corner / 3); });
     });
     if (mesh.given.elements.count) tear_elements(team, mesh);
+    if (mesh.given.clusters.count) TornClusters(mesh).build(team);
+    tear_piece(team, mesh);
     TornLinks(mesh).build(team);
     TornTethers(mesh).build(team);
 }

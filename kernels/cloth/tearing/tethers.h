@@ -18,6 +18,7 @@ class TornTethers {
     // It ends with a barrier.
     template <class Team>
     TREADLE_INLINE void build(const Team& team) const {
+        const int ways = team.size > kWays ? kWays : 1;
         int* queued = mesh_.notes.queued;
         if (team.leads()) queued[0] = queued[1] = 0;
         team.sync();
@@ -29,8 +30,9 @@ class TornTethers {
         team.sync();
         for (int round = 0; round < count_ && queued[round % 3]; ++round) {
             if (team.leads()) queued[(round + 2) % 3] = 0;
-            team.for_each(queued[round % 3],
-                          [&](int index) { spread(team, queue(round)[index], round + 1); });
+            team.for_each(queued[round % 3] * ways, [&](int index) {
+                spread(team, queue(round)[index / ways], index % ways, ways, round + 1);
+            });
             team.sync();
         }
         team.for_each(count_, [&](int particle) {
@@ -45,12 +47,13 @@ class TornTethers {
 
   private:
     static constexpr float kStepsPerEdge = 2048.0f;
+    static constexpr int kWays = 18;  // that a large team shares each particle's out in, since few are queued
 
     TREADLE_INLINE int* queue(int round) const { return mesh_.tables.queues + round % 2 * count_; }
 
     // A key is the complement of a distance and then its pin, so the greatest is the best.
     template <class Team>
-    TREADLE_INLINE void spread(const Team& team, int particle, int next_round) const {
+    TREADLE_INLINE void spread(const Team& team, int particle, int way, int ways, int next_round) const {
         const Bits own = keys_[particle];
         const auto reach = [&](int other, float length) {
             const Bits further = Bits(static_cast<unsigned>(length / step_) + 1) << 32;
@@ -60,13 +63,18 @@ class TornTethers {
                 queue(next_round)[add_atomically(mesh_.notes.queued[next_round % 3], 1)] = other;
         };
         const HalfEdge* edges = mesh_.whole.half_edges;
-        mesh_.for_each_corner(particle, [&](int corner) {
+        const int* starts = mesh_.tables.corner_starts + particle;
+        for (const int end = 3 * (starts[1] - starts[0]); way < end; way += ways) {
+            const int listed = mesh_.tables.corners[starts[0] + way / 3], corner = listed - listed / 4;
             const int far = next_corner(corner), before = last_corner(corner);
-            reach(mesh_.particle_at(far), edges[corner].length);
-            reach(mesh_.particle_at(before), edges[before].length);
-            if (edges[far].across > 0.0f && !mesh_.now.torn[far])
+            if (way % 3 == 0) {
+                reach(mesh_.particle_at(far), edges[corner].length);
+            } else if (way % 3 == 1) {
+                reach(mesh_.particle_at(before), edges[before].length);
+            } else if (edges[far].across > 0.0f && !mesh_.now.torn[far]) {
                 reach(mesh_.particle_at(last_corner(edges[far].opposite)), edges[far].across);
-        });
+            }
+        }
     }
 
     const TornMesh& mesh_;

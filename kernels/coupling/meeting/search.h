@@ -57,6 +57,8 @@ class PairSearch {
         const PiecePlan& plan = all_.plans[owner];
         const int point = node - plan.first_node;
         if (plan.mesh.kind == kSolid && point < plan.mesh.first_rider) return;
+        const int* links = plan.mesh.link_starts + point;
+        if (plan.mesh.kind == kSheet && links[0] == links[1]) return;  // no face has it
         search_point(node, owner);
         if (plan.mesh.kind == kStrand && point + 1 < plan.mesh.point_count && !all_.nodes[node].is_cut)
             search_segment(node, node + 1, owner);
