@@ -74,6 +74,7 @@ def _torn_sheets(identity: ClothIdentity, whole: Mesh, get: Getter, meshes: Sequ
             key=(identity, row) if identity.shape else identity,
             positions=positions[row : row + 1, : mesh.vertex_count].copy(),
             poses=whole.poses[row : row + 1],
+            rest=None if len(mesh.added) else whole.rest,  # thinning would join the sides of a tear
             is_worn=whole.is_worn,
         )
         for row, mesh in enumerate(meshes)
@@ -84,9 +85,7 @@ def _with_corners_apart(fabric: Fabric) -> Mesh:
     if fabric not in _APART:
         drawn, corners = fabric.render_mesh, fabric.render_mesh.triangles.ravel()
         rest, uvs = drawn.vertices[corners], None if drawn.uvs is None else drawn.uvs[corners]
-        _APART[fabric] = Mesh(
-            None, Role.SHEET, rest[None], np.arange(len(rest)).reshape(-1, 3), rest=rest, uvs=uvs
-        )
+        _APART[fabric] = Mesh(None, Role.SHEET, rest[None], np.arange(len(rest)).reshape(-1, 3), uvs=uvs)
     return _APART[fabric]
 
 

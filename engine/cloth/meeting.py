@@ -21,7 +21,7 @@ def cloth_offer(assets: Assets, kernels: Kernels, groups: Mapping[ClothIdentity,
             assets.once(PieceKind.SHEET, partial(_sheet, group.fabric), group.fabric._cooked),
             group.demands["record"],
             partial(_riders_at, group.fabric),
-            group.tables and group.tables.pieces,
+            group.tables.pieces if group.tables else None,
         )
         for identity, group in groups.items()
     ]

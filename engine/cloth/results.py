@@ -194,7 +194,7 @@ def _with_placements(group: Group, name: str, frames: int, cloths: slice) -> Arr
             array[both.start - cloths.start : both.stop - cloths.start] = group.placed_rows(both, values)
     for rows, mesh in zip(array, group.torn_meshes(frames, cloths) if group.tables else (), strict=False):
         whole = len(group.fabric.vertices)
-        given = whole + np.count_nonzero(~np.isnan(rows[whole:, 0]))
+        given = whole + int(np.count_nonzero(~np.isnan(rows[whole:, 0])))
         rows[: mesh.vertex_count], rows[mesh.vertex_count :] = rows[mesh.ancestors_below(given)], 0
     return array
 

@@ -234,7 +234,7 @@ def view_rows(group: Group, view: View, cloths: slice) -> int:
 def view_request(group: Group, view: View, cloths: slice, first: tuple[int, ...]) -> Records:
     faces = group.faces().record if view is View.NORMALS else 0
     fields = (
-        first[: len(CLOTH_OUTPUT)],
+        first[: len(CLOTH_OUTPUT.names or ())],
         group.records["fabric"][0],
         faces,
         0,

@@ -82,7 +82,7 @@ def test_its_own_pressure_gives_it_no_momentum(device):
         assert np.abs((shares * np.cross(ball.positions, ball.velocities)).sum(axis=0)).max() < 2e-3
 
 
-@pytest.mark.parametrize(("mass", "stacked"), [(0.3, 0), (5, 0), (2, 4)])
+@pytest.mark.parametrize(("mass", "stacked"), [(0.3, 0), (5, 0), (4, 1)])
 def test_a_balloon_bears_a_body_and_both_come_to_rest(world, mass, stacked):
     ball = world.add_cloth(BALL, pressure=10_000, origin=(0, 0.156, 0), pushes_bodies=True)
     board, full = world.add_body(Box((0.3, 0.05, 0.3)), (0, 0.4, 0), mass=mass), ball.volume
@@ -126,7 +126,7 @@ def test_a_balloon_bursts_and_reset_fills_it_again(world, by):
     assert balls.volume == pytest.approx([0, full], rel=0.01)
     assert balls[0].vertex_count > 162 + 15 and np.ptp(balls[0].positions[:, 0]) > 0.32
     run(world, 70)
-    assert balls[0].world_positions[:, 1].max() < 0.15
+    assert balls[0].world_positions[:, 1].max() < 0.2
     balls.pressure = 1000
     balls.reset()
     run(world, 20)

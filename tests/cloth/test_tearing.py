@@ -172,9 +172,11 @@ def test_pieces_land_on_bodies_the_floor_and_other_cloth(world):
     world.add_cloth(Fabric.grid(16, 16, (0.4, 0.6), pinned=range(256)), origin=(0.3, -0.1, -0.2))
     sheet.cut([(0, -1, -1), (0, 1, -1)], [(0, -1, 1), (0, 1, 1)])
     sheet.cut([(0.05, -1, 0.15), (0.05, 1, 0.15)], [(1, -1, 0.15), (1, 1, 0.15)])
-    run(world, 90)
+    run(world, 25)
+    assert np.median(sheet.positions[sheet.vertex_pieces == 1, 1]) == pytest.approx(-0.02, abs=0.01)
+    run(world, 50)
     heights = [np.median(sheet.positions[sheet.vertex_pieces == piece, 1]) for piece in range(sheet.pieces)]
-    assert sorted(heights) == pytest.approx([-0.995, -0.495, -0.03], abs=0.02)
+    assert heights[::2] == pytest.approx([-0.495, -0.995], abs=0.002)
 
 
 @pytest.mark.parametrize("seed", [None, 0])
@@ -185,7 +187,9 @@ def test_pieces_of_a_surface_land_on_each_other_and_do_not_cross(world, seed):
         sheet.cut([(place, -1, -1), (place, 1, -1)], [(place, -1, 1), (place, 1, 1)])
     run(world, 10)
     assert sheet.pieces == 3 and np.abs(sheet.velocities[:, [0, 2]]).max() < 0.5
-    levels = np.argsort(np.argsort([sheet.positions[sheet.vertex_pieces == each, 0].mean() for each in range(3)]))
+    levels = np.argsort(
+        np.argsort([sheet.positions[sheet.vertex_pieces == each, 0].mean() for each in range(3)])
+    )
     levels = levels[sheet.vertex_pieces]
     sheet.positions = sheet.positions + np.outer(levels, (-0.33, 0.12, 0.01))
     run(world, 50)
@@ -202,7 +206,9 @@ def test_a_ball_tears_a_surface(world):
 
 
 def test_a_rope_lies_on_one_piece_and_falls_with_the_other(world):
-    sheet = world.add_cloth(Fabric.grid(12, 12, pinned=np.abs(Fabric.grid(12, 12).vertices[:, 0] + 0.3) < 0.23), tearable=True)
+    sheet = world.add_cloth(
+        Fabric.grid(12, 12, pinned=np.abs(Fabric.grid(12, 12).vertices[:, 0] + 0.3) < 0.23), tearable=True
+    )
     sheet.cut([(-0.03, -1, -1), (-0.03, 1, -1)], [(-0.03, -1, 1), (-0.03, 1, 1)])
     sheet.cut([(-0.14, -1, -1), (-0.14, 1, -1)], [(-0.14, -1, 1), (-0.14, 1, 1)])
     ropes = [world.add_rope(np.linspace((x, 0.05, -0.3), (x, 0.05, 0.3), 8)) for x in (-0.3, 0.25)]

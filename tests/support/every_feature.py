@@ -115,7 +115,7 @@ SCENES = {
     },
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "jellies": (jellies, 15),
-    "torn": (torn, 20),
+    "torn": (torn, 10),
     "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),

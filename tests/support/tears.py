@@ -65,6 +65,7 @@ def torn(world):
     origins = [(2, 0, 0), (2, 0, 0.3), (2, 0, 0.6)]
     curtains = world.add_cloths(CURTAIN, 3, origin=origins, tearable=True, self_collision_distance=0.05)
     curtains[1].angle_stiffness, curtains[2].material = 0.3, "silk"
+    curtains[2].contact = "surface"
     balloons = world.add_cloths(BALL, 2, origin=[(-2, 0, 0), (-2, -0.84, 0)], pressure=300, tearable=True)
     run(world, 1)
     curtains.cut(*across(0.05, 0, 4))

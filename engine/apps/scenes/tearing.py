@@ -32,14 +32,15 @@ def ball_mesh(radius: float, halvings: int = 3) -> tuple[Doubles, Array]:
 
 
 def balloon(world: World) -> Cloth:
-    """A ball that bounces, four that bear a board with a crate, and one that is burst. Returns the first."""
+    """A ball that bounces, four that bear a slab, and one that is burst. Returns the first."""
     world.add_plane()
     coarse, fine = Fabric.from_mesh(*ball_mesh(0.15, 2)), Fabric.from_mesh(*ball_mesh(0.22))
-    ball = world.add_cloth(fine, pressure=2000, origin=(-0.85, 1.1, 0.3), areal_density=0.5, damping=0)
+    ball = world.add_cloth(
+        fine, pressure=2000, origin=(-0.85, 1.1, 0.3), areal_density=0.5, damping=0, drag=0.3
+    )
     places = [(x, 0.156, z) for x in (-0.2, 0.2) for z in (-0.2, 0.2)]
     world.add_cloths(coarse, 4, pressure=1500, origin=places, areal_density=1.0, pushes_bodies=True)
-    world.add_body(Box((0.42, 0.015, 0.42)), (0, 0.33, 0), mass=2.0)
-    world.add_body(Box(0.14), (0, 0.8, 0), mass=6.0)
+    world.add_body(Box((0.4, 0.08, 0.4)), (0, 0.6, 0), mass=12.0)
     doomed = world.add_cloth(fine, pressure=1000, origin=(0.9, 0.226, -0.2), tearable=True)
     seconds = 0.0
 

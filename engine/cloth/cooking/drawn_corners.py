@@ -20,6 +20,7 @@ def drawn_corner_parts(cooked: Cooked, binding: Binding, is_own: bool) -> dict[s
     mesh, vertices = binding.mesh, binding.mesh.triangles.ravel()
     corners, pairs = np.zeros(len(vertices), DRAWN_CORNER), np.zeros((1, 2), np.int32)
     corners["handedness"], points = mesh.tangents[vertices, 3], mesh.vertices[vertices].astype(np.float64)
+    weights: Array
     if is_own:
         homes = usual = np.arange(len(vertices)) // 3
         weights = home_weights = np.tile(np.eye(3)[:, 1:], (len(mesh.triangles), 1))

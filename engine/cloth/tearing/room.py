@@ -28,6 +28,8 @@ def check_tearing(spare: int, values: Mapping[str, Any]) -> None:
 
 
 def identity_for(shape: Shape, fabric: Fabric, settings: Mapping[str, object]) -> ClothIdentity:
+    if FIXED.isdisjoint(settings) and "tear_strain" not in settings:
+        return ClothIdentity(shape, fabric)
     tears = bool(np.any(CLOTH.checked("tear_strain", settings.get("tear_strain", 0.0), shape)))
     usual = max(len(fabric.vertices), LEAST_SPARE)
     spare = as_count("spare_vertices", settings.get("spare_vertices", usual), 0, 2**31 - 1)

@@ -13,12 +13,26 @@ from treadle.cloth.cooking.clusters import whole_cluster_parts
 from treadle.cloth.cooking.faces import hinge_halves
 from treadle.cloth.cooking.tearing import whole_mesh_parts
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import CLOTH_RECORD, CLUSTER_NEIGHBOURS, CLUSTER_SHAPE, ELEMENT, FORCES_PER_ELEMENT, INFLUENCES
+from treadle.cloth.layout import (
+    CLOTH_RECORD,
+    CLUSTER_NEIGHBOURS,
+    CLUSTER_SHAPE,
+    ELEMENT,
+    FORCES_PER_ELEMENT,
+    INFLUENCES,
+)
 from treadle.cloth.placements import BLADE, MEND
 from treadle.cloth.state import Placement
 from treadle.cloth.storage import TOPOLOGY_ARRAYS
 from treadle.cloth.tearing.layout import BLADE as BLADE_RECORD
-from treadle.cloth.tearing.layout import FACETS_PER_SHARD, WHOLE_CLUSTERS, TEAR_RECORD, TEARING_BLOCK, TEARING_NOTES, WHOLE_MESH
+from treadle.cloth.tearing.layout import (
+    FACETS_PER_SHARD,
+    TEAR_RECORD,
+    TEARING_BLOCK,
+    TEARING_NOTES,
+    WHOLE_CLUSTERS,
+    WHOLE_MESH,
+)
 from treadle.core.assets import Asset, Assets
 from treadle.core.outputs import Outputs
 from treadle.device.interface import Memory, Queue
@@ -114,7 +128,9 @@ class TornTables:
             self._records["hinge_halves"] = self._halves.record["hinge_halves"]
         if "shapes" in sizes and self._clusters is None:
             parts = partial(whole_cluster_parts, cooked.points, cooked.triangles)
-            self._clusters = self._assets.once("whole clusters", lambda device: Asset(device, WHOLE_CLUSTERS, parts()), cooked)
+            self._clusters = self._assets.once(
+                "whole clusters", lambda device: Asset(device, WHOLE_CLUSTERS, parts()), cooked
+            )
             self._records["clusters"] = self._clusters.record
         if sizes != self._sizes:
             offsets, size = lay_out(sizes)
@@ -137,7 +153,7 @@ class TornTables:
             "tether_lengths",
             "corner_starts",
         )
-        sizes = {
+        sizes: dict[str, Any] = {
             **dict.fromkeys(by_particle, 4 * (particles + 1)),
             **dict.fromkeys(("particles", "corners", "roots"), 4 * 3 * triangles),
             **dict.fromkeys(("colour_starts", "twins"), 4 * colours),
@@ -157,7 +173,10 @@ class TornTables:
             sizes |= {"elements": ELEMENT.itemsize * triangles, "forces": 4 * FORCES_PER_ELEMENT * triangles}
             sizes |= dict.fromkeys(("masses", "force_starts"), 4 * (particles + 1))
         if clusters := self.most_clusters(given["clusters"]["count"].max()):
-            sizes |= {"shapes": CLUSTER_SHAPE.itemsize * clusters, "neighbours": 4 * CLUSTER_NEIGHBOURS * clusters}
+            sizes |= {
+                "shapes": CLUSTER_SHAPE.itemsize * clusters,
+                "neighbours": 4 * CLUSTER_NEIGHBOURS * clusters,
+            }
         if skins["bones"].any():
             sizes |= dict.fromkeys(("bones", "weights"), 4 * INFLUENCES * particles)
             sizes |= {"travel": 4 * particles, "backstops": ROW_BYTES * particles}

@@ -21,7 +21,8 @@ class BladePath {
     // The margin closes the gaps between one frame's path and the next's, through cloth that has moved.
     TREADLE_INLINE bool parts(Vec3<float> a, Vec3<float> b, float margin) const {
         const float aside = 0.0137f * margin;  // or rounding would pick the sides along a grid's middle
-        const float first = dot(a - corners_[0], normal_) - aside, second = dot(b - corners_[0], normal_) - aside;
+        const float first = dot(a - corners_[0], normal_) - aside,
+                    second = dot(b - corners_[0], normal_) - aside;
         if ((first > 0.0f) == (second > 0.0f)) return false;
         const Vec3<float> point = lerp(a, b, first / (first - second));
         bool is_inside = true, is_near = false;

@@ -9,7 +9,10 @@ namespace treadle {
 class TornClusters {
   public:
     TREADLE_INLINE explicit TornClusters(const TornMesh& mesh)
-        : mesh_(mesh), whole_(mesh.record.clusters), count_(mesh.given.clusters.count), is_torn_(mesh.tables.roots) {}
+        : mesh_(mesh),
+          whole_(mesh.record.clusters),
+          count_(mesh.given.clusters.count),
+          is_torn_(mesh.tables.roots) {}
 
     // It ends with a barrier.
     template <class Team>
@@ -26,8 +29,12 @@ class TornClusters {
     }
 
   private:
-    TREADLE_INLINE int triangle_of(int cluster, int slot) const { return whole_.triangles[kClusterSize * cluster + slot]; }
-    TREADLE_INLINE bool was_owner(int corner) const { return whole_.flags[corner / 3] & kOwnsCorner << corner % 3; }
+    TREADLE_INLINE int triangle_of(int cluster, int slot) const {
+        return whole_.triangles[kClusterSize * cluster + slot];
+    }
+    TREADLE_INLINE bool was_owner(int corner) const {
+        return whole_.flags[corner / 3] & kOwnsCorner << corner % 3;
+    }
 
     // A copy that the fabric's owner does not have is owned by its first corner.
     TREADLE_INLINE int flags_of(int triangle) const {
@@ -52,7 +59,8 @@ class TornClusters {
             const int triangle = triangle_of(cluster, facets), flags = flags_of(triangle);
             particles += count_bits(flags & 7 * kOwnsCorner), edges += count_bits(flags & 7 * kOwnsSide);
             for (int corner = 3 * triangle; corner < 3 * triangle + 3; ++corner)
-                is_torn_[cluster] |= mesh_.now.torn[corner] || mesh_.particle_at(corner) != mesh_.whole.particles[corner];
+                is_torn_[cluster] |=
+                    mesh_.now.torn[corner] || mesh_.particle_at(corner) != mesh_.whole.particles[corner];
             is_torn_[cluster] |= flags != whole_.flags[triangle];
         }
         return particles > kClusterSize || edges > kClusterEdges ? (facets - 1) / kFacetsPerShard : 0;
@@ -66,7 +74,8 @@ class TornClusters {
         for (int slot = 0, particles = 0, edges = 0; slot < kClusterSize; ++slot) {
             const int triangle = slot < most ? triangle_of(cluster, first + slot) : -1;
             const Corners at = mesh_.tables.triangles[triangle < 0 ? triangle_of(cluster, first) : triangle];
-            const Facet& facet = shape.facets[slot] = {{at.a, at.b, at.c}, triangle < 0 ? 0 : flags_of(triangle)};
+            const Facet& facet =
+                shape.facets[slot] = {{at.a, at.b, at.c}, triangle < 0 ? 0 : flags_of(triangle)};
             for (int which = 0; which < 3; ++which) {
                 if (facet.flags & kOwnsCorner << which) shape.particles[particles++] = facet.corners[which];
                 if (facet.flags & kOwnsSide << which)

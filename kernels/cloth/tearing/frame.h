@@ -194,7 +194,8 @@ class TearingFrame {
         cloth.hinges.hinges = own.hinges;
         cloth.elements = {own.elements, own.masses,           own.force_starts,
                           own.forces,   given_.elements.rows, given_.elements.count};
-        if (given_.clusters.count) cloth.clusters = {own.shapes, own.neighbours, notes_.cluster_count, given_.clusters.outward};
+        if (given_.clusters.count)
+            cloth.clusters = {own.shapes, own.neighbours, notes_.cluster_count, given_.clusters.outward};
         if (given_.skin.bones) cloth.skin.bones = own.bones, cloth.skin.weights = own.weights;
         if (given_.skin.travel) cloth.skin.travel = own.travel;
         if (given_.skin.backstops) cloth.skin.backstops = own.backstops;

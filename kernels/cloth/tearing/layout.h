@@ -10,7 +10,7 @@ namespace treadle {
 
 constexpr int kTearingBlock = 512;
 constexpr int kFacetsPerShard = 2;  // so few can own all of their corners and sides
-constexpr int kMostCracks = 8;  // that start in one frame
+constexpr int kMostCracks = 8;      // that start in one frame
 // Under a load, links are at most so stiff that waves run at this speed, in m/s. So they have a strength.
 constexpr float kTearingWaveSpeed = 100.0f;
 
@@ -133,7 +133,7 @@ struct TearRecord {
     WholeMesh whole;
     const Link* hinge_halves;  // the half-edges of each of the fabric's hinges
     WholeClusters clusters;
-    Topology topologies[2];    // as its outputs
+    Topology topologies[2];  // as its outputs
     TornTables tables;
     TornPiece piece;
     TearingNotes* notes;
