@@ -240,8 +240,11 @@ TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord
     if constexpr (Mask & kPushes) {
         const NearbyBodies nearby(work.nearby, frame);
         if (pushed && !failed)  // only now, so that a cloth that fails harms no body
-            nearby.for_each_delta(
-                team, [&](BodyDelta& delta, int slot) { add_impulse(delta, frame.impulses[slot]); });
+            nearby.for_each_delta(team, [&](BodyDelta& delta, int slot) {
+                if (is_borne_by_gas(step, slot))
+                    add_free_fall(delta, frame.proxies[slot], -delta.seconds, -delta.fall);
+                add_impulse(delta, frame.impulses[slot]);
+            });
         if (plan.features & kPushes) nearby.release_deltas(team, job.delta_pool);
     }
 }

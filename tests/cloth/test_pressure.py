@@ -82,16 +82,33 @@ def test_its_own_pressure_gives_it_no_momentum(device):
         assert np.abs((shares * np.cross(ball.positions, ball.velocities)).sum(axis=0)).max() < 2e-3
 
 
-@pytest.mark.parametrize(("mass", "stacked"), [(0.3, 0), (5, 0), (4, 1)])
-def test_a_balloon_bears_a_body_and_both_come_to_rest(world, mass, stacked):
+@pytest.mark.parametrize(("mass", "is_jointed"), [(0.3, False), (5, False), (5, True)])
+def test_a_balloon_bears_a_body_and_both_come_to_rest(world, mass, is_jointed):
     ball = world.add_cloth(BALL, pressure=10_000, origin=(0, 0.156, 0), pushes_bodies=True)
     board, full = world.add_body(Box((0.3, 0.05, 0.3)), (0, 0.4, 0), mass=mass), ball.volume
-    world.add_joint("slider", board, axis=(0, 1, 0))
-    if stacked:
-        world.add_body(Box(0.1), (0, 0.55, 0), mass=stacked)
+    if is_jointed:
+        world.add_joint("slider", board, axis=(0, 1, 0))
+    else:
+        board.lock_rotation, board.lock_position = True, (True, False, True)
     run(world, 100)
     assert 0.3 < board.position[1] < 0.36 and abs(board.velocity[1]) < 0.05
     assert ball.volume == pytest.approx(full, rel=0.01)
+
+
+def test_four_balloons_hold_up_a_board_with_a_crate_on_it(world):
+    places = [(x, 0.156, z) for x in (-0.2, 0.2) for z in (-0.2, 0.2)]
+    world.add_cloths(BALL, 4, pressure=2000, origin=places, pushes_bodies=True)
+    board = world.add_body(Box((0.45, 0.05, 0.45)), (0, 0.362, 0), mass=4, lock_position=(True, False, True))
+    crate = world.add_body(Box(0.1), (0, 0.513, 0), mass=6)
+    for _ in range(90):
+        run(world, 1)
+        assert 0.31 < board.position[1] < 0.38 and 0.46 < crate.position[1] < 0.54
+
+
+def test_a_balloon_falls_asleep(world):
+    ball = world.add_cloth(BALL, pressure=1000, origin=(0, 0.16, 0), sleep_speed=0.03, damping=3)
+    run(world, 150)
+    assert ball.asleep
 
 
 def test_more_pressure_gives_way_less(world):
