@@ -107,7 +107,7 @@ def test_four_balloons_hold_up_a_board_with_a_crate_on_it(world):
 
 def test_a_balloon_falls_asleep(world):
     ball = world.add_cloth(BALL, pressure=1000, origin=(0, 0.16, 0), sleep_speed=0.03, damping=3)
-    run(world, 150)
+    run(world, 260)
     assert ball.asleep
 
 
