@@ -15,7 +15,7 @@ from treadle.geometry.meeting_layout import PieceKind
 
 ROW_BYTES = 16
 PAIRS_PER_NODE, SPARE_PAIRS = 24, 1 << 17
-NODES_PER_MEMBER = {"cpu": 8192, "gpu": 512}  # with fewer, its barriers would cost more than it saves
+NODES_PER_MEMBER = {"cpu": 8192, "gpu": 128}  # with fewer, its barriers would cost more than it saves
 WARP = 32
 
 

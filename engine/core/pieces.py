@@ -76,7 +76,10 @@ def piece_mesh(
     }
     if faces is not None and len(faces):
         parts |= {"faces": faces, "face_count": len(faces)}
-    if riders is not None:
+    if riders is not None and faces is not None:
+        parts["rider_faces"] = own = np.zeros(len(riders), np.int32)
+        used, firsts = np.unique(np.column_stack([faces[name] for name in "abc"]), return_index=True)
+        own[used - count] = firsts // 3
         nearest = np.full(count, -1, np.int32)
         used = np.flatnonzero(riders["weights"] > 0)
         used = used[np.argsort(-riders["weights"].ravel()[used], kind="stable")]

@@ -6,6 +6,8 @@ import numpy as np
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
 
 MEETING_BLOCK = 256
+LEAST_MEETING_FREQUENCY = 600.0
+MOST_MEETING_FREQUENCY = 12000.0
 MOST_PIECE_BODIES = 16
 MOST_BEARERS = 8
 PINNED = 1
@@ -29,18 +31,19 @@ PIECE_MESH = struct(
     ("links", POINTER, 16),
     ("riders", POINTER, 24),
     ("nearest_riders", POINTER, 32),
-    ("point_count", np.int32, 40),
-    ("first_rider", np.int32, 44),
-    ("face_count", np.int32, 48),
-    ("kind", np.int32, 52),
-    size=56,
+    ("rider_faces", POINTER, 40),
+    ("point_count", np.int32, 48),
+    ("first_rider", np.int32, 52),
+    ("face_count", np.int32, 56),
+    ("kind", np.int32, 60),
+    size=64,
 )
 PIECE_PLAN = struct(
     ("mesh", PIECE_MESH, 0),
-    ("record", POINTER, 56),
-    ("first_node", np.int32, 64),
-    ("first_face", np.int32, 68),
-    size=72,
+    ("record", POINTER, 64),
+    ("first_node", np.int32, 72),
+    ("first_face", np.int32, 76),
+    size=80,
 )
 PIECE = struct(
     ("box", (VEC3, 2), 0),
@@ -51,27 +54,30 @@ PIECE = struct(
     ("friction", np.float32, 60),
     ("modulus", np.float32, 64),
     ("sound_speed", np.float32, 68),
-    ("speed", np.float32, 72),
-    ("sleep_speed", np.float32, 76),
-    ("group", np.uint32, 80),
-    ("mask", np.uint32, 84),
-    ("is_present", np.int32, 88),
-    ("is_asleep", np.int32, 92),
-    ("can_move", np.int32, 96),
-    ("is_near", np.int32, 100),
-    ("is_stirred", np.int32, 104),
-    ("is_active", np.int32, 108),
-    ("is_listed", np.int32, 112),
-    ("is_new", np.int32, 116),
-    ("first_near", np.int32, 120),
-    ("first_active", np.int32, 124),
-    ("first_riding", np.int32, 128),
-    ("coarseness", np.float32, 132),
-    ("burden", np.float32, 136),
-    ("grounded", np.int32, 140),
-    ("body_count", np.int32, 144),
-    ("bodies", (np.int32, 16), 148),
-    size=212,
+    ("link_scale", np.float32, 72),
+    ("speed", np.float32, 76),
+    ("sleep_speed", np.float32, 80),
+    ("group", np.uint32, 84),
+    ("mask", np.uint32, 88),
+    ("is_present", np.int32, 92),
+    ("is_asleep", np.int32, 96),
+    ("can_move", np.int32, 100),
+    ("is_near", np.int32, 104),
+    ("is_stirred", np.int32, 108),
+    ("is_active", np.int32, 112),
+    ("is_listed", np.int32, 116),
+    ("is_new", np.int32, 120),
+    ("first_near", np.int32, 124),
+    ("first_active", np.int32, 128),
+    ("first_riding", np.int32, 132),
+    ("coarseness", np.float32, 136),
+    ("burden", np.float32, 140),
+    ("support", np.uint64, 144),
+    ("calmed", (np.int64, 3), 152),
+    ("grounded", np.int32, 176),
+    ("body_count", np.int32, 180),
+    ("bodies", (np.int32, 16), 184),
+    size=248,
 )
 MEETING_NODE = struct(
     ("start", VEC3, 0),
@@ -79,10 +85,12 @@ MEETING_NODE = struct(
     ("travel", VEC3, 16),
     ("piece", np.int32, 28),
     ("velocity", VEC3, 32),
-    ("is_cut", np.int32, 44),
-    ("holder", np.uint64, 48),
-    ("partner", np.uint64, 56),
-    size=64,
+    ("length", np.float32, 44),
+    ("anchor", np.int32, 48),
+    ("tether", np.float32, 52),
+    ("holder", np.uint64, 56),
+    ("partner", np.uint64, 64),
+    size=80,
 )
 NODE_CHANGE = struct(
     ("shift", VEC3, 0),
@@ -90,11 +98,13 @@ NODE_CHANGE = struct(
     ("velocity", VEC3, 16),
     ("mobility", np.float32, 28),
     ("ground", VEC4, 32),
-    ("linked", VEC3, 48),
-    ("bend", VEC3, 60),
-    ("pushes", (np.int64, 3), 72),
-    size=96,
+    ("ground_velocity", VEC3, 48),
+    ("linked", VEC3, 60),
+    ("bend", VEC3, 72),
+    ("pushes", (np.int64, 3), 88),
+    size=112,
 )
+GAINS = struct(("first", np.float32, 0), ("second", np.float32, 4), size=8)
 TIE = struct(("ends", (RIDER, 2), 0), ("pieces", (np.int32, 2), 128), size=144)
 TIE_PULL = struct(
     ("direction", VEC3, 0),
@@ -124,7 +134,8 @@ MEETING_PAIR = struct(
     ("kind", np.int32, 92),
     ("push", VEC3, 96),
     ("recovery", np.float32, 108),
-    ("is_pushing", np.int32, 112),
+    ("gains", GAINS, 112),
+    ("is_pushing", np.int32, 120),
     size=128,
 )
 MEETING_COUNTS = struct(

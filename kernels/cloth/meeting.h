@@ -34,6 +34,8 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
     const bool is_cut = cloth.skin.bones && next.status->skin.is_cut;
     const float dt = static_cast<float>(frame.dt);
     const Piece traits = traits_of(cloth, frame, !last.status->started);
+    const ClothSettings& settings = cloth.settings;
+    const bool has_tethers = settings.tethers && settings.tether_share >= 1.0f && !cloth.elements.count;
     const bool runs = traits.can_move && !traits.is_asleep;
     publish_piece(team, range, index, traits, [&](int point) {
         const int particle = point < cloth.fabric.particle_count ? point : 0;  // or it is spare, for a tear
@@ -52,6 +54,12 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
         node.start = to_world(to.pose, end) - node.travel;
         const bool is_held = final_guides(cloth).hold(SingleLane{}, particle).is_held > 0.0f;
         node.inverse_mass = is_held || point != particle ? 0.0f : rest.w / cloth.settings.particle_mass;
+        if (const int pin = cloth.pins.anchors[particle]; has_tethers && pin != particle) {
+            const float reach =
+                cloth.pins.tether_lengths[particle] * settings.tether_scale * settings.rest_scale;
+            node.anchor = pin;
+            node.tether = maximum(reach, length(end - next.positions[cloth.fabric.vertex_of_particle[pin]]));
+        }
         return node;
     });
 }

@@ -18,6 +18,8 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
     Piece traits = traits_of(item, frame);
     traits.mass = record.density * area * whole, traits.spacing = whole / segments;
     traits.modulus = record.stretch_modulus * area / traits.spacing;
+    const float sounds = square_root(record.stretch_modulus / record.density) / traits.spacing;
+    if (sounds > kMostMeetingFrequency) traits.link_scale = whole / model.total_lengths[item.member];
     const float per_metre = traits.mass / model.total_lengths[item.member];
     publish_piece(team, range, index, traits, [&](int point) {
         const float beside =
@@ -25,7 +27,7 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
         const Vec3<float> start = last.positions[point];
         MeetingNode node = node_of(item, start, next.positions[point] - start, next.velocities[point],
                                    2.0f / (per_metre * beside));
-        node.is_cut = next.extra<int>(kCuts)[point];
+        if (point < segments && !next.extra<int>(kCuts)[point]) node.length = lengths[point];
         if (const int held = item.attachment_at(point); held >= 0)
             node.holder = holder_of(item.attachments[held], item, frame);
         return node;
@@ -42,7 +44,7 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
     const MeetingNode* nodes = range.nodes + plan.first_node;
     const NodeChange* changes = range.changes + plan.first_node;
     take_item(team, item, frame, item.point_count, [&](int point) {
-        if (point + 1 < item.point_count && !nodes[point].is_cut) {
+        if (nodes[point].length > 0.0f) {
             const MeetingNode &a = nodes[point], &b = nodes[point + 1];
             const Vec3<float> before = (b.start - a.start) + (b.travel - a.travel),
                               added = changes[point + 1].shift - changes[point].shift, after = before + added;

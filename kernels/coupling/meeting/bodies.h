@@ -77,27 +77,39 @@ TREADLE_INLINE void find_ground(const Meeting& all, int index) {
         const Vec4<float> surface =
             surface_of<true>(*body.shape, unrotate(rotation, arm) + body.shape->centre, reach);
         const float gap = maximum(surface.w - piece.radius, 0.0f);
-        if (surface.w < reach && gap < ground.w) ground = to_row(rotate(rotation, surface.xyz), gap);
+        if (!(surface.w < reach && gap < ground.w)) continue;
+        ground = to_row(rotate(rotation, surface.xyz), gap);
+        all.changes[index].ground_velocity = body.velocity + cross(body.spin, arm);
     }
     all.changes[index].ground = ground;
     if (rests_on(ground, piece)) add_atomically(piece.grounded, 1);
 }
 
-// Keeps a node's `shift` out of its ground, with friction. It was `before` as the substep started.
-TREADLE_INLINE Vec3<float> above_ground(const Meeting& all, int index, Vec3<float> shift, Vec3<float> before,
+// Keeps the `shift` that a node has at `time` out of its ground, with friction.
+TREADLE_INLINE Vec3<float> above_ground(const Meeting& all, int index, Vec3<float> shift, float time,
                                         float duration) {
     const NodeChange& change = all.changes[index];
-    const Vec4<float> ground = unpack(change.ground);
+    const Vec3<float> normal = unpack(change.ground).xyz;
+    if (dot(normal, normal) == 0.0f) return shift;
     const Piece& piece = all.piece_of(index);
-    const float depth = -ground.w - dot(ground.xyz, shift);
-    float pressed = depth;
-    if (rests_on(change.ground, piece))  // its solver has borne its weight, which holds it by friction too
-        pressed += maximum(-dot(ground.xyz, all.frame.gravity), 0.0f) * duration * duration * piece.mass *
-                   change.mobility / piece.grounded;
-    if (!(pressed > 0.0f) && !(depth > 0.0f)) return shift;
-    const Vec3<float> moved = shift - before, slip = add_scaled(moved, ground.xyz, -dot(moved, ground.xyz));
-    return add_scaled(shift, ground.xyz, maximum(depth, 0.0f)) -
-           no_longer_than(slip, piece.friction * pressed);
+    const Vec3<float> move = all.free_move(index, time);
+    const Vec3<float> ahead =
+        add_scaled(all.nodes[index].travel - move, change.ground_velocity, time - all.frame.dt);
+    const float depth = -maximum(change.ground.w - dot(normal, ahead), 0.0f) - dot(normal, shift);
+    const auto grip = [&](Vec3<float> moved, float pressed) {
+        shift =
+            shift - no_longer_than(add_scaled(moved, normal, -dot(moved, normal)), piece.friction * pressed);
+    };
+    if (rests_on(change.ground, piece)) {  // its solver has borne its weight, which holds it by friction too
+        const float fall = -dot(normal, all.frame.gravity) * duration * duration;
+        grip(shift - change.shift,
+             maximum(fall * piece.mass * change.mobility / piece.grounded + minimum(depth, 0.0f), 0.0f));
+    }
+    if (!(depth > 0.0f)) return shift;
+    const Vec3<float> coasted =
+        add_scaled(move - all.free_move(index, time - duration), change.ground_velocity, -duration);
+    grip(shift - change.shift + coasted, depth);
+    return add_scaled(shift, normal, depth);
 }
 
 }  // namespace treadle

@@ -5,62 +5,19 @@
 #pragma once
 
 #include "coupling/meeting/bodies.h"
+#include "coupling/meeting/calming.h"
+#include "coupling/meeting/links.h"
 #include "coupling/meeting/nearness.h"
 #include "coupling/meeting/search.h"
 #include "coupling/meeting/ties.h"
 
 namespace treadle {
 
-// Takes a node to where it would end the substep, at that `time`.
-TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, float duration) {
-    // All of a point's links pull at once, but they lie in several directions.
-    constexpr float kSharers[] = {1.0f, 0.75f, 0.5f};  // by PieceKind
-    const MeetingNode& node = all.nodes[index];
-    const NodeChange& change = all.changes[index];
-    const PiecePlan& plan = all.plans[node.piece];
-    const int* starts = plan.mesh.link_starts + (index - plan.first_node);
-    const float sharers = maximum(1.0f, kSharers[plan.mesh.kind] * (starts[1] - starts[0]));
-    all.places[index] = to_row(node.start + all.free_move(index, time), change.mobility * sharers);
-    all.shifts[index] = to_row(add_scaled(change.shift, change.velocity, duration), 0.0f);
-}
-
-// Links keep the lengths that their solver gave them. A sheet's only pull.
-TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
-    const MeetingNode& node = all.nodes[index];
-    const PiecePlan& plan = all.plans[node.piece];
-    const PieceMesh& mesh = plan.mesh;
-    const Vec4<float> place = unpack(all.places[index]);
-    const Vec3<float> shift = unpack(all.shifts[index]).xyz;
-    const float modulus = all.pieces[node.piece].modulus * duration * duration;
-    const int point = index - plan.first_node, end = place.w > 0.0f ? mesh.link_starts[point + 1] : 0;
-    const float share = time / all.frame.dt, midway = share * (1.0f - share);
-    Vec3<float> pull{};
-    for (int slot = mesh.link_starts[point]; slot < end; ++slot) {
-        const PieceLink link = mesh.links[slot];
-        const int other = plan.first_node + link.other;
-        if (mesh.kind == kStrand && all.nodes[minimum(index, other)].is_cut) continue;
-        const Vec4<float> far = unpack(all.places[other]);
-        const Vec3<float> alone = far.xyz - place.xyz, added = unpack(all.shifts[other]).xyz - shift,
-                          span = alone + added;
-        // The difference of the squares, which rounding cannot swamp, over twice their mean. A link that
-        // turns is shorter on the chords of its ends' paths than it really is.
-        const Vec3<float> turn = all.nodes[other].travel - node.travel;
-        const float excess = dot(alone + span, added), squares = dot(alone, alone) + dot(span, span);
-        const float growth = excess > 0.0f ? maximum(excess - midway * dot(turn, turn), 0.0f) : excess;
-        if (mesh.kind == kSheet && !(growth > 0.0f)) continue;
-        const float mobility = place.w + far.w + ratio_or_zero(1.0f, link.stiffness * modulus);
-        pull = add_scaled(pull, span, ratio_or_zero(growth, squares * mobility));
-    }
-    const Vec3<float> linked = add_scaled(shift, pull, all.changes[index].mobility);
-    all.changes[index].linked = linked;
-    all.moves[index] = to_row(all.free_move(index, time) + linked, 0.0f);
-}
-
-TREADLE_INLINE void finish_node(const Meeting& all, int index, float duration) {
+TREADLE_INLINE void finish_node(const Meeting& all, int index, float time, float duration) {
     NodeChange& change = all.changes[index];
     Vec3<float> shift = change.linked + take_pushes(change);
     if (all.piece_of(index).body_count && change.mobility > 0.0f)
-        shift = above_ground(all, index, shift, change.shift, duration);
+        shift = above_ground(all, index, shift, time, duration);
     change.velocity = (shift - change.shift) * (1.0f / duration), change.shift = shift;
 }
 
@@ -139,7 +96,7 @@ TREADLE_INLINE void solve_round(Team& team, const Meeting& all, Round round) {
         team.for_each_single(all.tie_count, [&](int index) { give_pull(all, index); });
         team.sync();
         for_each_node([&](int index) {
-            finish_node(all, index, duration);
+            finish_node(all, index, time, duration);
             predict_node(all, index, time + duration, duration);
         });
     }
@@ -167,7 +124,8 @@ TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
         list_active_nodes(team, all);
         if (all.counts->active_nodes) solve_round(team, all, round);
     }
-    for_each_near([&](int index) { pull_holder(all, index); });
+    for_each_near([&](int index) { pull_holder(all, index), calm_node(all, index); });
+    for_each_near([&](int index) { return_momentum(all, index); });
 }
 
 }  // namespace treadle

@@ -6,6 +6,7 @@
 namespace treadle {
 
 constexpr int kMeetingBlock = 256;
+constexpr float kLeastMeetingFrequency = 600.0f, kMostMeetingFrequency = 12000.0f;
 constexpr int kMostPieceBodies = 16;
 constexpr int kMostBearers = 8;
 constexpr int kPinned = 1, kOnFirstBody = 2;
@@ -37,6 +38,7 @@ struct PieceMesh {
     const PieceLink* links;
     const Rider* riders;        // its last points
     const int* nearest_riders;  // for each of the others, or -1 well inside
+    const int* rider_faces;     // one that each is a corner of
     int point_count, first_rider, face_count;
     PieceKind kind;
 };
@@ -54,6 +56,7 @@ struct Piece {
     Box travels;  // around how far they go
     float mass, spacing, radius, friction;
     float modulus, sound_speed;  // zero if its links are as good as rigid
+    float link_scale;            // turns a strand's lengths at rest into their limits. Zero if it is elastic
     float speed, sleep_speed;    // the first is its greatest as the frame started
     unsigned group, mask;
     int is_present, is_asleep, can_move;
@@ -62,6 +65,8 @@ struct Piece {
     int first_near, first_active, first_riding;  // where those lists have its nodes
     float coarseness;                            // 1 / the least spacing among the pieces near it
     float burden;                                // the greatest mass that one of its points stands in for
+    unsigned long long support;                  // one more than its last pinned node, or zero
+    long long calmed[3];                         // the mean velocity that its vibrations had
     int grounded;                                // how many of its points rest on bodies
     int body_count;
     int bodies[kMostPieceBodies];
@@ -74,7 +79,9 @@ struct alignas(16) MeetingNode {
     Vec3<float> travel;
     int piece;
     Vec3<float> velocity;  // at the end
-    int is_cut;            // whether a strand is parted between this and the next
+    float length;          // of a strand at rest, from this to the next. Zero if it is parted there
+    int anchor;            // the pin that it stays within its `tether` of, if that has a length
+    float tether;
     unsigned long long
         holder;  // zero, kPinned, or kOnFirstBody plus the slot of a dynamic body that it pulls
     unsigned long long partner;  // one more than the piece that it is tied to, or zero
@@ -85,11 +92,17 @@ struct alignas(16) NodeChange {
     Vec3<float> shift;
     int load;  // the contacts that push it in this substep, by their weights
     Vec3<float> velocity;
-    float mobility;      // its inverse mass, with all that it stands in for
-    Row ground;          // the normal of the nearest body, and how far it may go towards that
+    float mobility;  // its inverse mass, with all that it stands in for
+    Row ground;      // the normal of the nearest body, and how far it may go towards that
+    Vec3<float> ground_velocity;
     Vec3<float> linked;  // its shift, once the links have acted
     Vec3<float> bend;    // of its free path, which is a parabola
     long long pushes[3];
+};
+
+// How much more than by its mass each side of a contact gives way.
+struct Gains {
+    float first, second;
 };
 
 struct Tie {
@@ -120,6 +133,7 @@ struct alignas(16) MeetingPair {
     MeetingPairKind kind;
     Vec3<float> push;
     float recovery;
+    Gains gains;
     int is_pushing;
 };
 

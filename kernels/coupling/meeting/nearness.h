@@ -52,9 +52,8 @@ TREADLE_INLINE void find_near_pieces(Team& team, const Meeting& all) {
         if (!a.is_present || !b.is_present || !either_runs(a, b)) return;
         pair_up(a, b);
         for (int end = 0; end < 2; ++end)
-            raise_atomically(
-                all.nodes[all.plans[tie.pieces[end]].first_node + tie.ends[end].points[0]].partner,
-                static_cast<Bits>(tie.pieces[1 - end] + 1));
+            raise_atomically(all.nodes[first_tied(all, tie, end)].partner,
+                             static_cast<Bits>(tie.pieces[1 - end] + 1));
     });
     team.sync();
 }
@@ -85,6 +84,8 @@ TREADLE_INLINE void list_near_nodes(Team& team, const Meeting& all) {
         all.changes[index] = {}, all.moves[index] = {};
         all.changes[index].bend = bend_of(node, all.frame);
         all.changes[index].mobility = is_movable(piece) && !node.holder ? node.inverse_mass : 0.0f;
+        const bool is_pin = node.holder == kPinned || (node.inverse_mass == 0.0f && all.has_links(index));
+        if (is_pin) raise_atomically(piece.support, static_cast<Bits>(index + 1));
         if (const int slot = body_pulled_by(node); slot >= 0) add_atomically(all.holds[slot], 1);
     });
     team.sync();

@@ -107,7 +107,8 @@ TREADLE_INLINE void plan_push(const Meeting& all, MeetingPair& pair, float since
 }
 
 TREADLE_INLINE void give_push(const Meeting& all, const MeetingPair& pair) {
-    if (pair.is_pushing) push_nodes(all, pair.push, [&](auto visit) { for_each_pushed(all, pair, visit); });
+    if (pair.is_pushing)
+        push_nodes(all, pair.push, pair.gains, [&](auto visit) { for_each_pushed(all, pair, visit); });
 }
 
 }  // namespace treadle

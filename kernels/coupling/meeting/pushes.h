@@ -30,19 +30,20 @@ TREADLE_INLINE void claim_nodes(const Meeting& all, ForEach for_each) {
 
 // Changes the nodes' weighted sum by `push`, or by less.
 template <class ForEach>
-TREADLE_INLINE void push_nodes(const Meeting& all, Vec3<float> push, ForEach for_each) {
+TREADLE_INLINE void push_nodes(const Meeting& all, Vec3<float> push, Gains gains, ForEach for_each) {
     constexpr float kFurthest = 1e3f;  // or the sums could overflow
+    const auto gain_of = [&](float weight) { return weight * (weight > 0.0f ? gains.first : gains.second); };
     float mobility = 0.0f, most = 0.0f;
     for_each([&](int node, float weight) {
         const NodeChange& change = all.changes[node];
-        const float own = magnitude(weight) * change.mobility;
+        const float own = magnitude(gain_of(weight)) * change.mobility;
         mobility += own * (change.load * (1.0f / kLoadSteps)), most = maximum(most, own);
     });
     // Beside a pin, the other end would be thrown.
     const float per_mobility = ratio_or_zero(1.0f, maximum(mobility, 0.5f * most));
     for_each([&](int node, float weight) {
         NodeChange& change = all.changes[node];
-        const float share = weight * change.mobility * per_mobility;
+        const float share = gain_of(weight) * change.mobility * per_mobility;
         if (share == 0.0f) return;
         const auto add = [&](int axis, float part) {
             add_atomically(change.pushes[axis],

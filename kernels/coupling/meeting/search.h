@@ -13,7 +13,7 @@ constexpr int kMostStretches = 16;  // of one segment
 struct Candidate {
     int nodes[4];
     float distance;
-    bool is_behind;  // a solid's face
+    bool is_behind;  // one is behind the other's surface, and that is a solid's
 };
 
 // The nearest, in order.
@@ -60,7 +60,7 @@ class PairSearch {
         const int* links = plan.mesh.link_starts + point;
         if (plan.mesh.kind == kSheet && links[0] == links[1]) return;  // no face has it
         search_point(node, owner);
-        if (plan.mesh.kind == kStrand && point + 1 < plan.mesh.point_count && !all_.nodes[node].is_cut)
+        if (plan.mesh.kind == kStrand && all_.nodes[node].length > 0.0f)
             search_segment(node, node + 1, owner);
     }
 
@@ -155,10 +155,17 @@ class PairSearch {
               margin_of(all_.pieces[a]) + margin_of(all_.pieces[b]) + kHaste * length(closing)) ||
             is_beside_tie(nodes, a, b))
             return;
+        const auto lean_from = [&](PieceFace own) {
+            return dot(unit_or_zero(cross(all_.offset(own.a, own.b), all_.offset(own.a, own.c))),
+                       nearest.between);
+        };
+        const float steep = 0.7f * candidate.distance;
+        const PiecePlan& plan = all_.plans[a];
         if (all_.plans[b].mesh.kind == kSolid) {
-            const Vec3<float> outward =
-                unit_or_zero(cross(all_.offset(face.a, face.b), all_.offset(face.a, face.c)));
-            candidate.is_behind = dot(outward, nearest.between) < -0.7f * candidate.distance;
+            candidate.is_behind = lean_from(face) < -steep;
+        } else if (plan.mesh.kind == kSolid) {
+            const int own = plan.mesh.rider_faces[nodes[0] - plan.first_node - plan.mesh.first_rider];
+            candidate.is_behind = lean_from(face_at(plan.first_face + own, a)) > steep;
         }
         found.offer(candidate);
     }
@@ -183,7 +190,10 @@ class PairSearch {
             pair.recovery = recovery_of(pair.slack, pair.thickness, all_.frame.dt);
             const Vec3<float> course =
                 mixed(pair.nodes, pair.weights, [&](int node) { return all_.course(node, round_); });
-            add(pair, maximum(-dot(course, pair.normal), 0.0f));
+            const float closing = maximum(-dot(course, pair.normal), 0.0f);
+            pair.gains = note_load<Team>(all_, own.nodes[0], own.nodes[3], pair.normal, closing, round_);
+            if (const int slot = add_atomically(all_.counts->pairs, 1); slot < all_.pair_room)
+                all_.pairs[slot] = pair;
         }
     }
 
@@ -195,13 +205,6 @@ class PairSearch {
         const bool is_outward =
             kind == kPointAndFace && all_.plans[all_.nodes[nodes[3]].piece].mesh.kind == kSolid;
         return !is_outward && dot(normal, all_.frame.gravity) > 0.0f ? normal * -1.0f : normal;
-    }
-
-    TREADLE_INLINE void add(const MeetingPair& pair, float closing) const {
-        const int place = add_atomically(all_.counts->pairs, 1);
-        if (place < all_.pair_room) all_.pairs[place] = pair;
-        const int a = all_.nodes[pair.nodes[0]].piece, b = all_.nodes[pair.nodes[3]].piece;
-        note_load<Team>(all_, a, b, pair.normal, closing / round_.duration);
     }
 
     const Meeting& all_;

@@ -17,7 +17,7 @@ TREADLE_INLINE void for_each_tied(const Meeting& all, const Tie& tie, Visit visi
 
 // From its second end to its first.
 TREADLE_INLINE Vec3<float> gap_of(const Meeting& all, const Tie& tie) {
-    const int first = all.plans[tie.pieces[0]].first_node + tie.ends[0].points[0];
+    const int first = first_tied(all, tie, 0);
     Vec3<float> gap{};
     for_each_tied(all, tie,
                   [&](int node, float weight) { gap = add_scaled(gap, all.offset(first, node), weight); });
@@ -39,7 +39,7 @@ TREADLE_INLINE void start_tie(const Meeting& all, int index, Round round) {
     for_each_tied(all, tie, [&](int node, float weight) {
         parting = add_scaled(parting, all.course(node, round), weight);
     });
-    note_load<Team>(all, tie.pieces[0], tie.pieces[1], {}, length(parting) / round.duration);
+    note_load<Team>(all, first_tied(all, tie, 0), first_tied(all, tie, 1), {}, length(parting), round);
 }
 
 TREADLE_INLINE void plan_pull(const Meeting& all, int index, float since) {
@@ -52,7 +52,7 @@ TREADLE_INLINE void plan_pull(const Meeting& all, int index, float since) {
 
 TREADLE_INLINE void give_pull(const Meeting& all, int index) {
     if (all.pulls[index].is_active)
-        push_nodes(all, all.pulls[index].push,
+        push_nodes(all, all.pulls[index].push, {1.0f, 1.0f},
                    [&](auto visit) { for_each_tied(all, all.ties[index], visit); });
 }
 

@@ -25,6 +25,13 @@ struct Meeting : MeetingRecord {
         return place < 0 ? nullptr : plan.mesh.riders + place;
     }
 
+    TREADLE_INLINE bool has_links(int node) const {
+        const PiecePlan& plan = plans[nodes[node].piece];
+        const int point = node - plan.first_node;
+        return point < plan.mesh.first_rider &&
+               plan.mesh.link_starts[point + 1] > plan.mesh.link_starts[point];
+    }
+
     TREADLE_INLINE int first_node_with(int node) const { return plans[nodes[node].piece].first_node; }
 
     // From one to the other, with no rounding for being far from the origin.
@@ -37,6 +44,12 @@ struct Meeting : MeetingRecord {
         return add_scaled(nodes[index].travel * share, changes[index].bend, share * (share - 1.0f));
     }
 
+    TREADLE_INLINE Vec3<float> velocity_of(int node, float time) const {
+        const Vec3<float> slope =
+            add_scaled(nodes[node].travel, changes[node].bend, 2.0f * time / frame.dt - 1.0f);
+        return add_scaled(changes[node].velocity, slope, 1.0f / frame.dt);
+    }
+
     // How far it goes in the round if nothing pushes it.
     TREADLE_INLINE Vec3<float> course(int node, Round round) const {
         const NodeChange& change = changes[node];
@@ -45,6 +58,10 @@ struct Meeting : MeetingRecord {
                move_of(node);
     }
 };
+
+TREADLE_INLINE int first_tied(const Meeting& all, const Tie& tie, int end) {
+    return all.plans[tie.pieces[end]].first_node + tie.ends[end].points[0];
+}
 
 // Negative if it pulls none.
 TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {

@@ -1,0 +1,72 @@
+// How a piece passes a push on from point to point.
+#pragma once
+
+#include "coupling/meeting/view.h"
+
+namespace treadle {
+
+// The share of the difference between its ends' velocities that a link takes in a substep. Without it, each
+// frame's load would leave waves in a light piece.
+TREADLE_INLINE float viscosity_of(PieceKind kind, float duration) {
+    constexpr float kOfSheets = 0.45f, kMost = 0.25f, kRate = 1000.0f;  // more would be unstable; a second
+    return kind == kSheet ? kOfSheets : minimum(kRate * duration, kMost);
+}
+
+// Takes a node to where it would end the substep, at that `time`.
+TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, float duration) {
+    const MeetingNode& node = all.nodes[index];
+    const NodeChange& change = all.changes[index];
+    const PiecePlan& plan = all.plans[node.piece];
+    const int* starts = plan.mesh.link_starts + (index - plan.first_node);
+    // All of a point's links pull at once, but a solid's lie in several directions.
+    const float sharers = maximum(1.0f, (plan.mesh.kind == kSolid ? 0.5f : 1.0f) * (starts[1] - starts[0]));
+    all.places[index] = to_row(node.start + all.free_move(index, time), change.mobility * sharers);
+    all.shifts[index] = to_row(add_scaled(change.shift, change.velocity, duration), 0.0f);
+}
+
+// Links keep the lengths that their solver gave them, but a rigid strand's no more than their lengths at
+// rest, so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too.
+TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
+    const MeetingNode& node = all.nodes[index];
+    const PiecePlan& plan = all.plans[node.piece];
+    const Piece& piece = all.pieces[node.piece];
+    const PieceMesh& mesh = plan.mesh;
+    NodeChange& change = all.changes[index];
+    const Vec4<float> place = unpack(all.places[index]);
+    const Vec3<float> shift = unpack(all.shifts[index]).xyz;
+    const float modulus = piece.modulus * duration * duration;
+    const float share = time / all.frame.dt, midway = share * (1.0f - share);
+    const float viscosity = viscosity_of(mesh.kind, duration) * duration;
+    const int point = index - plan.first_node, end = place.w > 0.0f ? mesh.link_starts[point + 1] : 0;
+    Vec3<float> pull{};
+    for (int slot = mesh.link_starts[point]; slot < end; ++slot) {
+        const PieceLink link = mesh.links[slot];
+        const int other = plan.first_node + link.other;
+        const float rest = mesh.kind == kStrand ? all.nodes[minimum(index, other)].length : 0.0f;
+        if (mesh.kind == kStrand && rest == 0.0f) continue;
+        const Vec4<float> far = unpack(all.places[other]);
+        const Vec3<float> alone = far.xyz - place.xyz, added = unpack(all.shifts[other]).xyz - shift,
+                          span = alone + added;
+        // The difference of the squares, which rounding cannot swamp. A link that turns is shorter on the
+        // chords of its ends' paths than it really is.
+        const Vec3<float> turn = all.nodes[other].travel - node.travel;
+        const float excess = dot(alone + span, added), squared = dot(span, span),
+                    limit = rest * piece.link_scale;
+        float growth = excess > 0.0f ? maximum(excess - midway * dot(turn, turn), 0.0f) : excess;
+        if (mesh.kind == kSheet) growth = maximum(growth, 0.0f);
+        if (limit > 0.0f && squared > limit * limit) growth = squared - limit * limit;
+        const float mobility = place.w + far.w, compliance = ratio_or_zero(1.0f, link.stiffness * modulus);
+        pull = add_scaled(pull, span,
+                          ratio_or_zero(growth, (2.0f * squared - growth) * (mobility + compliance)));
+        pull = add_scaled(pull, all.changes[other].velocity - change.velocity, viscosity / mobility);
+    }
+    change.linked = add_scaled(shift, pull, change.mobility);
+    if (node.tether > 0.0f && change.mobility > 0.0f) {
+        const Vec3<float> span =
+            (place.xyz - unpack(all.places[plan.first_node + node.anchor]).xyz) + change.linked;
+        change.linked = change.linked + (no_longer_than(span, node.tether) - span);
+    }
+    all.moves[index] = to_row(all.free_move(index, time) + change.linked, 0.0f);
+}
+
+}  // namespace treadle

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from support.touching import add_floor, add_hammock, add_loose_rope, ball, cube, run, top_speed
+from treadle import Fabric, World
+
+
+@pytest.fixture
+def world(device):
+    with World(device=device) as made:
+        yield made
+
+
+def height_over(cloth, points):
+    """From the middle of its surface."""
+    starts = points + (0, 1, 0)
+    return cloth.cast_rays(starts, np.broadcast_to((0, -1, 0), starts.shape))["distance"] - 1
+
+
+@pytest.mark.parametrize(("radius", "height", "fps"), [(0.01, 0.1, 60), (0.002, 2, 60), (0.015, 0.3, 30)])
+def test_a_rope_comes_to_rest_on_a_sheet(world, radius, height, fps):
+    sheet, rope = add_hammock(world), add_loose_rope(world, height, radius=radius)
+    run(world, 3, fps)
+    gaps = height_over(sheet, rope.positions)
+    assert radius < gaps.min() < radius + 1.1 * sheet.thickness
+    assert top_speed(rope) < 0.1
+
+
+def test_a_rope_dents_a_sheet_in_its_local_frame(world):
+    turned = {"origin": (50, 0, 0), "rotation": (0, np.sqrt(0.5), 0, np.sqrt(0.5))}
+    bare, loaded = add_hammock(world), add_hammock(world, **turned)
+    rope = world.add_rope(np.linspace((49.8, 0.05, 0.1), (50.2, 0.05, 0.1), 9), 0.02)
+    run(world, 2)
+    assert loaded.positions[:, 1].min() < bare.positions[:, 1].min() - 0.01
+    assert 0.02 < height_over(loaded, rope.positions).min() < 0.026
+
+
+@pytest.mark.parametrize(("density", "height"), [(30, 2.0), (1000, 0.3)])
+def test_a_hammock_catches_a_soft_ball(world, density, height):
+    hammock = add_hammock(world, 12)
+    soft = world.add_soft_body(*ball(0.12, (0.02, height, 0.01)), density=density, resolution=3)
+    run(world, 2.5)
+    assert 0.08 < height_over(hammock, soft.centre_of_mass[None])[0] < 0.15
+    assert abs(soft.velocity[1]) < 0.25
+
+
+@pytest.mark.parametrize(
+    ("radius", "friction", "stays"), [(0.004, 0.5, True), (0.06, 0.5, True), (0.06, 0, False)]
+)
+def test_friction_keeps_uneven_washing_on_its_line(world, radius, friction, stays):
+    line = world.add_rope(np.linspace((-1, 0, 0), (1, 0, 0), 9), radius, pinned=[0, -1], friction=friction)
+    washing = world.add_cloth(Fabric.grid(14, 14, 1.0), origin=(0, 0.1, 0.08))
+    run(world, 3)
+    assert (washing.world_positions[:, 1].max() > line.positions[:, 1].min()) == stays
+
+
+def test_a_cloth_and_a_rope_stay_on_soft_bodies(world):
+    add_floor(world)
+    blocks = world.add_soft_bodies(*cube(0.2), [(0, 0.2, 0), (2, 0.2, 0)], resolution=3, density=200)
+    cloth = world.add_cloth(Fabric.grid(13, 13, 0.7), origin=(0, 0.7, 0))
+    rope = world.add_rope(np.linspace((1.7, 0.7, 0), (2.3, 0.7, 0.05), 13))
+    run(world, 1.5)
+    tops = blocks.bounds[:, 1, 1]
+    assert cloth.world_positions[13 * 13 // 2] == pytest.approx((0, tops[0] + 0.005, 0), abs=0.015)
+    assert rope.positions[6] == pytest.approx((2, tops[1] + 0.01, 0.025), abs=0.015)
+
+
+def test_a_stack_of_soft_bodies_stands(world):
+    add_floor(world)
+    offsets = [(0.01 * (level % 2), 0.1 + 0.21 * level, 0) for level in range(3)]
+    stack = world.add_soft_bodies(*cube(0.1), offsets, resolution=3, youngs_modulus=5e5)
+    run(world, 2)
+    assert stack.centre_of_mass == pytest.approx(
+        np.array(offsets) * (1, 0, 1) + [[0, y, 0] for y in (0.1, 0.3, 0.5)], abs=0.015
+    )
+
+
+def test_soft_bodies_keep_their_momentum(world):
+    world.gravity = 0, 0, 0
+    pair = world.add_soft_bodies(*cube(0.1), [(0, 0, 0), (0.4, 0.03, 0)], resolution=3, density=[100, 1000])
+    pair[0].velocities = 6, 0, 0
+    run(world, 0.3)
+    assert pair.mass @ pair.velocity == pytest.approx((6 * pair.mass[0], 0, 0), abs=0.05)
+    assert pair.velocity[0, 0] < pair.velocity[1, 0]
+
+
+def test_what_is_masked_or_apart_moves_as_if_it_were_alone(device):
+    results = []
+    for has_sheet in (False, True):
+        with World(device=device) as world:
+            if has_sheet:
+                add_hammock(world, collision_group=2)
+            masked, apart = add_loose_rope(world, collision_mask=1), add_loose_rope(world, -1)
+            run(world, 0.5)
+            results.append((masked.positions.tobytes(), apart.positions.tobytes()))
+            assert (world._runtime.site.coupling.meeting is not None) == has_sheet
+    assert results[0] == results[1]
+
+
+def test_a_sleeping_sheet_wakes_and_a_sleeping_rope_falls_when_it_goes(world):
+    sheet = add_hammock(world, sleep_speed=0.1)
+    run(world, 3)
+    assert sheet.asleep
+    rope = add_loose_rope(world, sleep_speed=0.1)
+    run(world, 0.3)
+    assert not sheet.asleep
+    run(world, 4)
+    assert sheet.asleep
+    assert rope.asleep
+    assert height_over(sheet, rope.positions).min() > 0.01
+    world.remove(sheet)
+    run(world, 0.5)
+    assert rope.positions[:, 1].max() < -1

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+from support.touching import add_haired, add_hammock, add_loose_rope, add_parachute, cube, rig_in, run
+from treadle import Sphere, World
+
+
+@pytest.fixture
+def world(device):
+    with World(device=device) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    return rig_in(tmp_path_factory.mktemp("rig"))
+
+
+def length_of(rope):
+    return np.linalg.norm(np.diff(rope.positions, axis=-2), axis=-1).sum(axis=-1)
+
+
+def on_bone(hero, name, points):
+    """Where points of the rest pose are."""
+    bone = hero.bones[hero.rig.names.index(name)]
+    return hero.origin + points @ bone[:3, :3].T + bone[:3, 3]
+
+
+def test_a_parachute_slows_its_crate_until_it_is_cut_loose(world):
+    canopy, lines, crate = add_parachute(world)
+    lengths = length_of(lines)
+    run(world, 3)
+    assert -9 < crate.velocity[1] < -3
+    assert lines.positions[:, 0] == pytest.approx(canopy.positions[[0, 9, 90, 99]], abs=0.003)
+    assert length_of(lines) == pytest.approx(lengths, rel=0.01)
+    world.remove(canopy)
+    run(world, 1)
+    assert crate.velocity[1] < -11
+
+
+def test_a_weight_hangs_from_a_rope_that_is_tied_to_another(world):
+    span = world.add_rope(np.linspace((-1, 0, 0), (1, 0, 0), 17), pinned=[0, -1])
+    drop = world.add_rope(np.linspace((0, 0, 0), (0, -1, 0), 9))
+    weight = world.add_body(Sphere(0.1), position=(0, -1.1, 0), mass=10)
+    drop.attach(weight, [-1])
+    drop.attach(span, [0])
+    run(world, 2)
+    assert drop.positions[0] == pytest.approx(span.positions[8], abs=0.003)
+    assert length_of(span) < 2.02
+    assert -1.25 < weight.position[1] < -1.11
+    drop.detach([0])
+    run(world, 0.5)
+    assert weight.position[1] < -2
+
+
+def test_a_soft_body_hangs_by_a_vertex(world):
+    block = world.add_soft_body(*cube(0.1, (0.1, -0.1, 0.1)), resolution=2, density=300)
+    rope = world.add_rope(np.linspace((0, 0.4, 0), (0, 0, 0), 9), pinned=[0])
+    rope.attach(block, [-1], vertices=2)
+    run(world, 1.5)
+    assert rope.positions[-1] == pytest.approx(block.positions[2], abs=0.003)
+    assert length_of(rope) == pytest.approx(0.4, rel=0.01)
+
+
+def test_hair_follows_a_running_head_and_stays_out_of_it(world, rig):
+    hero, hair = add_haired(world, rig)
+    roots = hair.positions[:, 0]
+    for frame in range(1, 61):
+        hero.pose("Run", frame / 60)
+        hero.origin = 0, 0, 3 * (frame / 60) ** 2
+        world.step(1 / 60)
+        assert hair.positions[:, 0] == pytest.approx(on_bone(hero, "head", roots), abs=0.002)
+        skull = on_bone(hero, "head", np.array([0, 1.7, 0]))
+        assert np.linalg.norm(hair.positions - skull, axis=-1).min() > 0.085
+    assert length_of(hair) == pytest.approx(0.55, rel=0.02)
+
+
+def test_hair_lies_on_a_cape(world, rig):
+    hero, hair = add_haired(world, rig)
+    hair.bend_modulus = 1e3
+    run(world, 2)
+    tips = hair.positions[1:-1, -1]
+    hits = hero.garments[0].cast_rays(tips, np.broadcast_to((0, 0, 1), tips.shape))
+    assert (hits["distance"] < 0.05).all()
+
+
+def test_hair_goes_along_with_a_teleport_and_a_reset(world, rig):
+    hero, hair = add_haired(world, rig)
+    rest = hair.positions
+    run(world, 1)
+    snapshot = world.snapshot()
+    world.step(1 / 60)
+    unmoved = hair.positions
+    world.restore(snapshot)
+    hero.teleport((100, 0, 0), (0, 1, 0, 0))
+    world.step(1 / 60)
+    assert hair.positions == pytest.approx(unmoved * (-1, 1, -1) + (100, 0, 0), abs=0.01)
+    hair.reset()
+    assert hair.positions == pytest.approx(rest * (-1, 1, -1) + (100, 0, 0), abs=0.001)
+    world.remove(hero)
+    assert not hair.pinned.any()
+    run(world, 0.5)
+    assert hair.positions[..., 1].max() < 1.5
+
+
+def test_bad_holders_are_refused_and_change_nothing(rig):
+    with World(device="cpu") as world, World(device="cpu") as other:
+        rope, sheet = add_loose_rope(world, pinned=[0]), add_hammock(world)
+        hero, batch = world.add_character(rig, ["Cape"]), world.add_cloths(sheet.fabric, 2)
+        for holder, options, error, message in (
+            (sheet, {"vertices": 196}, ValueError, "the holder has 196"),
+            (sheet, {"vertices": [1, 2]}, ValueError, "one for each"),
+            (sheet, {"bone": "head"}, TypeError, "only a Character"),
+            (hero, {}, TypeError, "by a bone"),
+            (hero, {"bone": "tail"}, ValueError, "bone"),
+            (batch, {}, TypeError, "one item"),
+            (rope, {}, ValueError, "to itself"),
+            (add_hammock(other), {}, ValueError, "another world"),
+        ):
+            with pytest.raises(error, match=message):
+                rope.attach(holder, **options)
+        assert np.flatnonzero(rope.pinned).tolist() == [0]
