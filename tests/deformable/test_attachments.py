@@ -45,6 +45,29 @@ def test_a_swing_gains_no_energy(world, bars, count):
     assert bars.solver == "soft" or late > 0.7 * early
 
 
+@pytest.mark.parametrize("dt", [1 / 30, 1 / 60])
+def test_a_crate_settles_between_two_flat_ropes(world, dt):
+    crate = world.add_body(Box(0.1), (0, -0.1, 0), mass=30)
+    for side in (-1, 1):
+        world.add_rope(np.linspace((0.1 * side, 0, 0), (1.5 * side, 0.4, 0), 10), pinned=[-1]).attach(
+            crate, [0]
+        )
+    for _ in range(round(4 / dt)):
+        world.step(dt)
+    assert crate.position[1] == pytest.approx(-0.1, abs=0.01)
+    assert np.abs(crate.velocity).max() < 0.02
+
+
+def test_a_light_link_between_two_ropes_bears_a_load(world):
+    link, load = (world.add_body(Box(0.1), (0, y, 0), mass=mass) for y, mass in ((-0.1, 1), (-0.9, 20)))
+    world.add_rope(np.linspace((0, 0, 0), (0, 0.6, 0), 9), pinned=[-1]).attach(link, [0])
+    lower = world.add_rope(np.linspace((0, -0.2, 0), (0, -0.8, 0), 9))
+    lower.attach(link, [0]), lower.attach(load, [-1])
+    run(world, 240)
+    assert load.position[1] == pytest.approx(-0.9, abs=0.03)
+    assert np.abs(load.velocity).max() < 0.02
+
+
 def test_a_sleeping_crate_falls_when_it_is_let_go(world, bars):
     crate, items = hang(world, bars, [(0, 0)], 2)
     run(world, 200)
