@@ -74,6 +74,32 @@ class Obstacles {
         if (a.inverse_mass + b.inverse_mass > 0.0f) touch_bodies<true>(a, b, radius, visit);
     }
 
+    // For a solver that meets spheres and capsules by a closed form of its own: visit(proxy, motion) for each
+    // that does not give way, as the substep starts.
+    template <class Visit>
+    TREADLE_INLINE void for_each_round(Visit visit) const {
+        TREADLE_ROLLED
+        for (int index = 0; index < near_count_; ++index) {
+            const NearBody near = near_[index];
+            const BodyProxy& body = frame_.proxies[near.slot];
+            if (near.is_touched && is_round(near)) visit(body, coasting(body, substep_ * duration_));
+        }
+    }
+
+    // All the rest.
+    TREADLE_INLINE Obstacles but_for_round() const {
+        Obstacles rest = *this;
+        rest.skips_round_ = true;
+        return rest;
+    }
+
+    TREADLE_INLINE bool are_all_round() const {
+        for (int index = 0; index < near_count_; ++index) {
+            if (near_[index].is_touched && !is_round(near_[index])) return false;
+        }
+        return true;
+    }
+
     // Solves one contact with Coulomb's friction, and pushes the obstacle.
     TREADLE_INLINE Response respond(const ObstacleContact& contact) const {
         const float part = contact.own_inverse_mass / (contact.own_inverse_mass + contact.inverse_mass);
@@ -154,6 +180,10 @@ class Obstacles {
     }
 
   private:
+    TREADLE_INLINE bool is_round(const NearBody& near) const {
+        return near.pushed < 0 && frame_.proxies[near.slot].shape->kind <= kCapsule;
+    }
+
     // Holders come first in the list.
     TREADLE_INLINE PushedBody* copy_of(int slot) const {
         for (int index = 0; index < pushed_count_ && pushed_[index].holds; ++index) {
@@ -169,7 +199,8 @@ class Obstacles {
             const NearBody near = near_[index];
             const BodyProxy& body = frame_.proxies[near.slot];
             const PushedBody* copy = near.pushed < 0 ? nullptr : pushed_ + near.pushed;
-            if (!near.is_touched || !may_touch<IsSegment>(body, copy, a, b, radius)) continue;
+            if (!near.is_touched || (skips_round_ && is_round(near))) continue;
+            if (!may_touch<IsSegment>(body, copy, a, b, radius)) continue;
             const int most = body.shape->has_parts() ? kMostContactsWithParts : 1;
             TREADLE_ROLLED
             for (int found = 0; found < most; ++found) {
@@ -207,6 +238,7 @@ class Obstacles {
     int near_count_, pushed_count_;
     int substeps_, substep_ = 0;
     float duration_;
+    bool skips_round_ = false;
 };
 
 }  // namespace treadle

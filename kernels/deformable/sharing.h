@@ -94,6 +94,13 @@ TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFram
                             add_scaled(total_in(tally, 0), own.linear, -sharers), trust);
     copy.spin_drift =
         add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -sharers), trust);
+    if (copy.holds && body.is_supported && body.moving) {
+        // Its supports may cancel the last pull, or it may slide. Trusting them wholly would shake a towed
+        // body.
+        constexpr float kDoubt = 0.6f;
+        copy.drift = add_scaled(copy.drift, body.drift, -kDoubt);
+        copy.spin_drift = add_scaled(copy.spin_drift, body.spin_drift, -kDoubt);
+    }
     item.work->pushed[near.pushed] = copy;
 }
 

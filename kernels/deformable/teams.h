@@ -10,6 +10,7 @@ struct LoneTeam {
     static TREADLE_INLINE void sync() {}
     static TREADLE_INLINE void lower(float& target, float value) { target = minimum(value, target); }
     static TREADLE_INLINE void raise(float& target, float value) { target = maximum(value, target); }
+    static TREADLE_INLINE void raise_alone(float& target, float value) { raise(target, value); }
 
     template <class Visit>
     static TREADLE_INLINE void for_each_single(int end, Visit visit) {

@@ -103,8 +103,9 @@ TREADLE_INLINE Vector arm_of(const Rod& rod, int index, float share) {
 
 // Notes the impulse that the solve gave, and finds whether the springs were well chosen.
 template <class Rod>
-TREADLE_INLINE int review(const Rod& rod, int index, Contact& contact) {
+TREADLE_INLINE int review(const Rod& rod, int index, Contact& stored) {
     constexpr float kSlack = 0.25f;
+    const Contact contact = stored;
     const Vector velocity = contact_velocity(rod, index, contact);
     const float lack = contact.least_speed - dot(velocity, contact.normal), depth = lack * rod.step;
     const float pressed = contact.stiffness * lack,
@@ -112,7 +113,7 @@ TREADLE_INLINE int review(const Rod& rod, int index, Contact& contact) {
     const Vector friction = holding_impulse(contact, velocity, contact.stiffness) *
                             ratio_or_zero(contact.grip, contact.stiffness);
     const float limit = contact.friction * maximum(pressed, 0.0f);
-    contact.impulse = add_scaled(no_longer_than(friction, limit), contact.normal, maximum(pressed, 0.0f));
+    stored.impulse = add_scaled(no_longer_than(friction, limit), contact.normal, maximum(pressed, 0.0f));
 
     const bool gives_way = contact.stiffness * contact.mobility > 0.5f || is_squashed(rod, index, contact);
     if (depth > (contact.stiffness > 0.0f ? 0.4f : 0.1f) * rod.radius && !gives_way)

@@ -64,8 +64,8 @@ template <class Kind>
 TREADLE_INLINE void store_node(const Rod<Kind>& rod, const DeformableOutput& next, int index) {
     const auto& node = rod.nodes[index];
     const bool is_fixed = (node.flags & (kIsHeld | kGivesWay)) == kIsHeld;
-    next.positions[index] = is_fixed ? rod.hold(index).position : rod.origin + node.position;
-    next.velocities[index] = is_fixed ? rod.hold(index).velocity : node.velocity;
+    const Hold end = is_fixed ? rod.hold(index) : Hold{rod.origin + node.position, node.velocity};
+    next.positions[index] = end.position, next.velocities[index] = end.velocity;
     if (index < rod.count - 1) {
         next.extra<Quaternion>(kRotations)[index] = node.rotation;
         next.extra<float>(kTensions)[index] = node.tension;
@@ -150,7 +150,8 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
                   step,
                   1.0f / step,
                   item.radius,
-                  frame.gravity * (item.gravity_scale * step)};
+                  frame.gravity * (item.gravity_scale * step),
+                  Kind::kIsHair ? !obstacles.are_all_round() : obstacles.any()};
     const Rest rest(item);
     const float wanted = record.target_length > 0.0f ? record.target_length : rest.total;
     float length = *last.extra<float>(kLength);

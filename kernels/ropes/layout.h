@@ -6,7 +6,7 @@
 namespace treadle {
 
 constexpr int kRopeContacts = 8, kHairContacts = 3;  // the most for a point and its segment
-constexpr int kRopeNodeBytes = 1360, kHairNodeBytes = 628, kRopeContactBytes = 84;
+constexpr int kRopeNodeBytes = 1360, kHairNodeBytes = 628, kRopeContactBytes = 96;
 constexpr int kRopeHeaderBytes = 32;
 constexpr int kMostFastBytes =
     46080;  // of nodes, in shared memory or on the stack. More go in scratch memory

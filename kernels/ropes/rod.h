@@ -25,7 +25,7 @@ enum Finding : int { kUnsettled = 1, kStrayed = 2, kSunk = 4, kTouchesItself = 8
 
 constexpr int kAtPoint = -1, kAtSegment = -2;  // the keys of contacts with obstacles
 
-struct Contact {
+struct alignas(16) Contact {
     Vector normal, surface_velocity;
     Vector last_impulse, impulse;  // on the rope, in the last substep and in this one
     float least_speed;             // along the normal. It pushes if the rope is slower
@@ -109,7 +109,8 @@ struct Rod {
     int count;
     Vector origin;  // positions are taken from here, so that substeps round alike anywhere in the world
     float step, rate, radius;
-    Vector fall;  // what gravity adds to a velocity in a substep
+    Vector fall;    // what gravity adds to a velocity in a substep
+    bool searches;  // whether there are obstacles but hair's round ones
     int round = 0;
 
     TREADLE_INLINE Contact& contact(int index, int slot) const { return contacts[slot * count + index]; }

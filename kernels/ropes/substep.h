@@ -130,12 +130,13 @@ TREADLE_INLINE void run_substep(Team& team, Rod<Kind>& rod) {
         if (!collides) found &= ~kStrayed;
     }
     if (team.leads()) tally(RopeCount::kSolves, steps);
-    rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
-        TREADLE_ROLLED
-        for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot)
-            push_obstacle(rod, index, rod.contact(index, slot));
-        if (rod.nodes[index].flags & kGivesWay) pull_holder(rod, index);
-    });
+    if (rod.record.item.work->pushed_count)
+        rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
+            TREADLE_ROLLED
+            for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot)
+                push_obstacle(rod, index, rod.contact(index, slot));
+            if (rod.nodes[index].flags & kGivesWay) pull_holder(rod, index);
+        });
     rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];
         if (found & (kStrayed | kSunk) && rod.obstacles.any()) guard(rod, index);

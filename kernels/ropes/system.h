@@ -53,8 +53,9 @@ TREADLE_INLINE void weigh_point(const Rod<Kind>& rod, int index, bool is_first) 
     bool is_plain = !(node.flags & kIsHeld);
     TREADLE_ROLLED
     for (int slot = 0; slot < node.contact_count; ++slot) {
-        Contact& contact = rod.contact(index, slot);
+        Contact contact = rod.contact(index, slot);  // a copy, which a GPU loads at once
         const Vec3<Number> pushed = as<Number>(linearise(rod, index, contact, is_first));
+        rod.contact(index, slot).stiffness = contact.stiffness, rod.contact(index, slot).grip = contact.grip;
         if (contact.stiffness == 0.0f) continue;
         const Symmetric<Number> springs = springs_of<Number>(contact);
         is_plain = false, mass = mass + springs, impulse.linear = impulse.linear + pushed;
