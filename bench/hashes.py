@@ -19,12 +19,14 @@ from treadle.apps import scenes  # noqa: E402
 
 CLOTH_RESULTS = ("positions", "velocities", "world_positions", "normals", "asleep")
 BODY_RESULTS = ("positions", "rotations", "velocities", "angular_velocities", "asleep")
+ROPE_RESULTS = ("positions", "velocities", "rotations", "tensions", "asleep")
 PROBES = np.indices((5, 1, 5)).reshape(3, -1).T * 0.375 - 0.75
 
 
 def results(world):
     yield from (getattr(cloth, name) for cloth in world.cloths for name in CLOTH_RESULTS)
     yield from (getattr(body, name) for body in world.bodies for name in BODY_RESULTS)
+    yield from (getattr(rope, name) for rope in world.ropes for name in ROPE_RESULTS)
     if world.bodies:
         yield from world.contact_events
         yield world.cast_rays(PROBES + (0, 9, 0), (0.125, -1, 0))

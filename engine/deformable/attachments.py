@@ -23,12 +23,12 @@ def blank(*shape: int) -> Records:
     return table
 
 
-def as_points(name: str, value: object, shape: Shape, count: int) -> Mask:
+def as_points(name: str, value: object, shape: Shape, count: int, what: str = "points") -> Mask:
     """A row of `count` flags for each item, from indices, which may count from the end, or from a mask."""
     mask = np.zeros((shape[0] if shape else 1, count), bool)
     if value is None or (isinstance(value, list | tuple) and not value):
         return mask
-    array = as_array(name, value, "biu", "indices of points or a mask")
+    array = as_array(name, value, "biu", f"indices of {what} or a mask")
     if array.dtype == bool:
         if array.shape not in ((count,), (*shape, count)):
             raise ValueError(f"{name} as a mask must have {count:,} flags, not the shape {array.shape}")
@@ -37,7 +37,7 @@ def as_points(name: str, value: object, shape: Shape, count: int) -> Mask:
         raise ValueError(f"{name} must be a list of indices, not an array of shape {array.shape}")
     elif array.size and not -count <= array.min() <= array.max() < count:
         worst = array.max() if array.max() >= count else array.min()
-        raise ValueError(f"{name} has the index {worst}, but there are {count:,} points")
+        raise ValueError(f"{name} has the index {worst}, but there are {count:,} {what}")
     else:
         mask[np.arange(len(mask))[:, None], array] = True
     return mask

@@ -15,7 +15,9 @@ class RopeHandle(DeformableHandle):
 
     def cut(self, segments: ArrayLike) -> None:
         """Takes those segments out, by their indices or a mask. Their mass stays with their ends."""
-        chosen = as_points("segments", segments, self._shape, self._identity.model.point_count - 1)
+        chosen = as_points(
+            "segments", segments, self._shape, self._identity.model.point_count - 1, "segments"
+        )
         cuts = self._fetch("cuts") | chosen
         self._set("cuts", cuts if self._shape else cuts[0])
 

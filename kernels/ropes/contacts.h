@@ -17,12 +17,12 @@ TREADLE_INLINE float load_at(const Rod& rod, int index) {
     return maximum(rod.nodes[index].load, rod.nodes[maximum(index - 1, 0)].load);
 }
 
-// Whether a body that gives way presses the rope against something that does not. The rope's copy of the body
-// knows nothing of that, so both would stop it, and it would bounce. Instead the rope is squashed.
+// A body's copy knows nothing of the floor under a rope. If both stopped the body, it would bounce, so a rope
+// that lies against something firm is squashed by one that `overruns` it.
 template <class Rod>
 TREADLE_INLINE bool is_squashed(const Rod& rod, int index, const Contact& contact) {
     constexpr float kOpposed = -0.7f;
-    for (int slot = 0; contact.mobility > 0.0f && slot < rod.nodes[index].contact_count; ++slot) {
+    for (int slot = 0; contact.overruns && slot < rod.nodes[index].contact_count; ++slot) {
         const Contact& other = rod.contact(index, slot);
         if (other.key < 0 && other.mobility == 0.0f && dot(other.normal, contact.normal) < kOpposed)
             return true;

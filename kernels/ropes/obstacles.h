@@ -31,6 +31,16 @@ TREADLE_INLINE Response cleared(const ObstacleContact& found, float rate) {
     return {found.normal * (1.01f * found.depth), found.normal * ((found.depth - found.overlap) * rate)};
 }
 
+// Whether a body that gives way rests on something else, is deep in the rope, or will be within the frame.
+template <class Rod>
+TREADLE_INLINE bool overruns(const Rod& rod, const Contact& contact, float overlap) {
+    if (contact.mobility == 0.0f) return false;
+    const DeformableFrame& frame = rod.obstacles.frame();
+    const BodyProxy& body = frame.proxies[rod.record.item.work->pushed[contact.obstacle].slot];
+    const float coming = maximum(dot(contact.surface_velocity, contact.normal), 0.0f) * frame.dt;
+    return (body.is_supported && body.moving) || overlap + 0.5f * coming > rod.radius;
+}
+
 // `reached` is how deep the rope would end the substep. Returns whether that is deeper than it may be.
 template <class Kind>
 TREADLE_INLINE bool list_contact(const Rod<Kind>& rod, int index, Contact contact, float reached,
@@ -41,6 +51,7 @@ TREADLE_INLINE bool list_contact(const Rod<Kind>& rod, int index, Contact contac
     const float overlap = reached + (speed - dot(contact.surface_velocity, contact.normal)) * rod.step;
     const float depth = reached - (overlap > 0.0f ? excess_of(rod, index, overlap) : 0.0f);
     contact.least_speed = speed + depth * rod.rate, contact.friction = rod.record.item.friction;
+    contact.overruns = overruns(rod, contact, overlap);
     listing.add(contact, speed);
     return depth > 0.0f;
 }

@@ -34,6 +34,7 @@ struct alignas(16) Contact {
     float stiffness, grip;         // along the normal and across it, as the last solve had them
     int key;                       // the other segment, if the rope touches itself
     int obstacle;
+    int overruns;  // whether it gives way, but may reach what lies behind the rope
 };
 
 // A change to a point's velocity and its segment's spin, or the impulses that make one.

@@ -40,8 +40,12 @@ def hanging(world, count=20, mass=100, **settings):
 def test_a_crate_of_100_kg_hardly_stretches_a_rope_of_1_kg(world, path, count, dt):
     rope = add_kilogram(world, evenly(np.array(PATHS[path]), count), pinned=[0], shape_memory=0)
     crate = hang_crate(world, rope, half=0.1)
-    assert np.abs(run(world, 2, lambda: stretch_of(rope), dt)).max() < 0.005
-    assert np.linalg.norm(crate.position) < rope.length + 0.12
+    stretch, reach = run(world, 2, lambda: (stretch_of(rope), np.linalg.norm(crate.position)), dt).T
+    assert np.abs(stretch).max() < 0.005
+    # A body feels a jerk in the next frame, so it overshoots in that one alone.
+    is_beyond = reach > 1.01 * rope.length + 0.1
+    assert not (is_beyond[1:] & is_beyond[:-1]).any()
+    assert is_beyond.mean() < 0.1
 
 
 @pytest.mark.parametrize("mass", [1, 100, 10_000])
@@ -127,3 +131,22 @@ def test_a_rope_breaks_once_above_its_breaking_tension(world, strength, cuts):
     rope, _ = hanging(world, breaking_tension=strength)
     run(world, 0.5)
     assert rope.cuts.sum() == cuts
+
+
+def test_a_winch_tows_a_crate_steadily_over_the_floor(world):
+    world.add_plane()
+    rope = world.add_rope(np.linspace((0, 0.3, 0), (2, 0.3, 0), 30), pinned=[0], target_length=0.5)
+    crate = world.add_body(Box(0.3), (2.3, 0.3, 0), mass=100)
+    rope.attach(crate, [-1])
+    tensions = run(world, 1.4, lambda: rope.tensions[0])
+    np.testing.assert_allclose(tensions[-15:], crate.friction * 100 * GRAVITY, rtol=0.05)
+    assert crate.position[0] == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_straight_rope_buckles_and_does_not_push(world):
+    world.gravity = (0, 0, 0)
+    rope, crate = hanging(world, 40)
+    crate.velocity = (0, 2, 0)
+    run(world, 0.5)
+    assert crate.velocity[1] > 1.8
+    assert abs(stretch_of(rope)) < 0.005

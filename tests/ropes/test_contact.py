@@ -1,0 +1,89 @@
+"""Ropes against obstacles, themselves and each other."""
+
+import numpy as np
+import pytest
+
+from support.ropes import ALONG_Z, GRAVITY, least_gap, run, stretch_of
+from treadle import Box, Capsule, Sphere, TriangleMesh, World
+from treadle.apps.scenes.ropes import evenly
+
+
+@pytest.fixture
+def world(device):
+    with World(device, on_device_error="raise") as world:
+        yield world
+
+
+@pytest.mark.parametrize("place", [0, 100])
+def test_a_falling_rope_piles_on_itself(world, place):
+    world.add_plane()
+    rope = world.add_rope(np.linspace((place, 0.1, 0), (place + 0.05, 2, 0.02), 70))
+    assert (
+        run(world, 2, lambda: least_gap(rope.positions, rope.radius) if rope.bounds[1, 1] < 0.3 else 1).min()
+        > 0.8
+    )
+    assert 0.009 < rope.bounds[0, 1] < rope.bounds[1, 1] < 0.15
+
+
+@pytest.mark.parametrize("is_hair", [False, True])
+def test_a_fast_rope_stays_above_a_mesh(world, is_hair):
+    world.add_body(TriangleMesh([(-5, 0, -5), (-5, 0, 5), (5, 0, 5), (5, 0, -5)], [(0, 1, 2), (0, 2, 3)]))
+    add = world.add_hair if is_hair else world.add_ropes
+    ropes = add([np.linspace((0, 1, 0), (1, 1.5, 0), 30)], pinned=[], velocities=(0, -40, 0))
+    assert run(world, 0.5, lambda: ropes.positions[..., 1].min()).min() > 0
+
+
+@pytest.mark.parametrize("is_hair", [False, True])
+def test_a_bar_that_is_thinner_than_a_segment_catches_it(world, is_hair):
+    world.add_body(Capsule(0.005, 1), rotation=ALONG_Z, kind="static")
+    add = world.add_hair if is_hair else world.add_ropes
+    ropes = add([np.linspace((-1, 0.5, 0), (1, 0.5, 0), 12)], radius=0.005, pinned=[])
+    run(world, 1.5)
+    assert ropes.bounds[0, 1, 1] > 0
+    assert ropes.positions[0, [0, -1], 1].max() < 0
+
+
+@pytest.mark.parametrize("friction", [0.2, 0.5])
+def test_friction_is_coulombs(world, friction):
+    slope = 0.4
+    world.gravity = GRAVITY * np.array([slope, -1, 0])
+    world.add_plane()
+    rope = world.add_rope(np.linspace((0, 0.01, 0), (1, 0.01, 0), 20), friction=friction, damping=0)
+    run(world, 1)
+    assert rope.velocities[:, 0].mean() == pytest.approx(GRAVITY * max(slope - friction, 0), abs=0.06)
+    assert friction < slope or abs(rope.positions[0, 0]) < 0.002
+
+
+def test_a_rope_bears_a_log(world):
+    points = evenly(np.array([(-1, 0, 0), (0, -0.3, 0), (1, 0, 0)]), 40)
+    rope = world.add_rope(points, pinned=[0, -1], shape_memory=0)
+    log = world.add_body(Capsule(0.1, 0.5), (0, 0.2, 0), rotation=ALONG_Z, mass=30, lock_rotation=(True,) * 3)
+    assert np.abs(run(world, 2, lambda: stretch_of(rope))).max() < 0.005
+    assert log.position[1] == pytest.approx(-0.18, abs=0.02)
+
+
+@pytest.mark.parametrize("height", [0.23, 0.6])
+def test_a_crate_comes_to_rest_on_a_rope_on_the_floor(world, height):
+    world.add_plane()
+    rope = world.add_rope(np.linspace((0, 0.01, 0.05), (2, 0.01, 0.05), 40))
+    crate = world.add_body(Box(0.2), (1, height, 0), mass=30)
+    run(world, 2.5)
+    assert crate.asleep and rope.asleep
+    np.testing.assert_allclose(crate.position, (1, 0.21, 0), atol=0.03)
+
+
+def test_a_rope_that_is_tied_inside_a_body_hangs_calmly(world):
+    world.add_body(Sphere(0.2), (0, 0.1, 0), kind="static")
+    rope = world.add_rope(np.linspace((0, 0, 0), (0, -1, 0), 40), pinned=[0])
+    assert run(world, 1, lambda: np.abs(rope.tensions).max()).max() < 20
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rope_recovers_from_a_pin_that_jumps(world, seed):
+    random = np.random.default_rng(seed)
+    points = evenly(np.cumsum(random.normal(size=(4, 3)) / 2, axis=0), 50)
+    rope = world.add_rope(points, pinned=[0], bend_modulus=10 ** random.uniform(3, 8))
+    rope.pin_targets = points[:1] + 4 * random.normal(size=3)
+    run(world, 0.5)
+    assert not rope.failed
+    assert abs(stretch_of(rope)) < 0.01
