@@ -134,8 +134,9 @@ MEETING_PAIR = struct(
     ("kind", np.int32, 92),
     ("push", VEC3, 96),
     ("recovery", np.float32, 108),
-    ("gains", GAINS, 112),
-    ("is_pushing", np.int32, 120),
+    ("pressed", np.float32, 112),
+    ("gains", GAINS, 116),
+    ("is_pushing", np.int32, 124),
     size=128,
 )
 MEETING_COUNTS = struct(

@@ -133,6 +133,7 @@ struct alignas(16) MeetingPair {
     MeetingPairKind kind;
     Vec3<float> push;
     float recovery;
+    float pressed;  // the rest of that overlap, which a load may have made
     Gains gains;
     int is_pushing;
 };

@@ -25,7 +25,10 @@ TREADLE_INLINE float frequency_between(const Meeting& all, int a, int b, Vec3<fl
         const float weight = dot(normal, normal) > 0.0f ? maximum(pressing, kLeastLean * gravity) : gravity;
         return (piece.mass + piece.burden) * (weight + braking);
     };
-    const float force = maximum(force_of(first, -lean), force_of(second, lean));
+    const float of_first = force_of(first, -lean), of_second = force_of(second, lean);
+    // Pins bear most of the heavier one, as of a cape beside a hair.
+    const bool are_hung = first.support && second.support && dot(normal, normal) > 0.0f;
+    const float force = are_hung ? square_root(of_first * of_second) : maximum(of_first, of_second);
     return maximum(frequency_to_bear(force, first, all.plans[a].mesh),
                    frequency_to_bear(force, second, all.plans[b].mesh));
 }

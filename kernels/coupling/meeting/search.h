@@ -185,8 +185,8 @@ class PairSearch {
             pair.normal = unit_or_zero(nearest.between) * (own.is_behind ? -1.0f : 1.0f);
             if (own.distance == 0.0f) pair.normal = parting_of(own.nodes, kind);
             pair.thickness = thickness_between(a, b), pair.friction = square_root(a.friction * b.friction);
-            pair.slack =
-                maximum((1.0f - kSoftness) * pair.thickness - dot(pair.normal, nearest.between), 0.0f);
+            const float overlap = maximum(pair.thickness - dot(pair.normal, nearest.between), 0.0f);
+            pair.pressed = minimum(overlap, kSoftness * pair.thickness), pair.slack = overlap - pair.pressed;
             pair.recovery = recovery_of(pair.slack, pair.thickness, all_.frame.dt);
             const Vec3<float> course =
                 mixed(pair.nodes, pair.weights, [&](int node) { return all_.course(node, round_); });
