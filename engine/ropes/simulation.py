@@ -91,7 +91,7 @@ class RopeSimulation(DeformableSimulation):
         super().attach(identity, rows, points, grasp_turned)
 
     def _piece_mesh(self, model: Rods, device: Device) -> Asset:
-        segments = np.arange(model.point_count - 1, "segments")[:, None] + np.arange(2)
+        segments = np.arange(model.point_count - 1)[:, None] + np.arange(2)
         return piece_mesh(device, PieceKind.STRAND, model.point_count, segments, 1.0)
 
     def _record(self, program: Program) -> None:
