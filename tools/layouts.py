@@ -17,7 +17,12 @@ KERNELS = ROOT / "kernels"
 # the names after it. A name is defined in the first module that asks for it, and later modules import it.
 MODULES = {
     "base.layout": ["core/copy_piece.h", "core/ledger.h"],
-    "geometry.layout": ["geometry/shape.h", "coupling/layout.h", "rigid/layout.h kBranches"],
+    "geometry.layout": [
+        "geometry/shape.h",
+        "coupling/layout.h",
+        "coupling/body_delta.h",
+        "rigid/layout.h kBranches",
+    ],
     "geometry.meeting_layout": ["coupling/meeting/layout.h", "coupling/limb_layout.h"],
     "cloth.layout": [
         "cloth/layout.h",

@@ -5,6 +5,8 @@ import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
 from treadle.geometry.layout import ARRIVALS, GRID
+from treadle.geometry.layout import BODY_DELTA as BODY_DELTA
+from treadle.geometry.layout import DELTA_STEPS as DELTA_STEPS
 
 CONSTRAINT_KINDS = 3
 SHEAR = 1
@@ -419,17 +421,6 @@ DEVICE_INPUT_REQUEST = struct(
     ("capacity", np.int32, 52),
     ("kind", np.int32, 56),
     size=64,
-)
-DELTA_STEPS = 68719476736.0
-BODY_DELTA = struct(
-    ("sums", (np.int64, 8), 0),
-    ("velocity", VEC3, 64),
-    ("spin", VEC3, 76),
-    ("shift", VEC3, 88),
-    ("turn", VEC3, 100),
-    ("seconds", np.float32, 112),
-    ("fall", np.float32, 116),
-    size=120,
 )
 HOST_BUNDLE = struct(
     ("first_job", np.int32, 0), ("jobs", np.int32, 4), ("rows_per_cloth", np.int32, 8), size=12

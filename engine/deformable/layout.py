@@ -4,7 +4,7 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
-from treadle.cloth.layout import BODY_DELTA
+from treadle.geometry.layout import BODY_DELTA
 
 MOST_EXTRAS = 6
 SETTLED_FRAMES = 2

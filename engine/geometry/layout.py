@@ -111,4 +111,15 @@ ARRIVALS = struct(
 )
 IMPULSE_STEPS = 16777216.0
 IMPULSE = struct(("steps", (np.int64, 12), 0), size=96)
+DELTA_STEPS = 68719476736.0
+BODY_DELTA = struct(
+    ("sums", (np.int64, 8), 0),
+    ("velocity", VEC3, 64),
+    ("spin", VEC3, 76),
+    ("shift", VEC3, 88),
+    ("turn", VEC3, 100),
+    ("seconds", np.float32, 112),
+    ("fall", np.float32, 116),
+    size=120,
+)
 BRANCHES = 8

@@ -57,7 +57,7 @@ TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, 
 // rushed.
 TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
                                  const DeformableFrame& frame) {
-    constexpr float kCaution = 0.4f, kMostFrames = 20.0f, kRushed = 0.5f;
+    constexpr float kCaution = 0.5f, kMostFrames = 40.0f, kRushed = 0.5f;
     const BodyProxy& body = frame.proxies[copy.slot];
     copy.eased = 1.0f, copy.rushed = 0.0f;
     for_each_holder(item, frame, [&](const Attachment& attachment, int slot) {
@@ -68,7 +68,9 @@ TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
         const float braking = copy.sharers * length(copy.last_linear + cross(copy.last_angular, arm));
         const float room = kCaution * 0.5f * braking * frame.dt * frame.dt;
         if (gap > room)
-            copy.eased = room / gap, copy.rushed = kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
+            copy.eased = room / gap,
+            copy.rushed =
+                copy.ballast > 1.0f ? 0.0f : kRushed * maximum(0.0f, 1.0f - kMostFrames * copy.eased);
     });
 }
 
