@@ -54,7 +54,7 @@ TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, 
 }
 
 // A rope cannot push, so it eases no more of a gap than its load can bring to rest. A far wider one is
-// rushed.
+// rushed, unless another item would rush it back.
 TREADLE_INLINE void plan_closing(PushedBody& copy, const DeformableRecord& item,
                                  const DeformableFrame& frame) {
     constexpr float kCaution = 0.5f, kMostFrames = 40.0f, kRushed = 0.5f;

@@ -3,6 +3,7 @@
 import io
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from support.deformables import DT, furnish, motion, run
 from support.failing import stand_in_for_the_gpu
 from treadle import DeviceWarning, FormatError, World
+
+SAVED = Path(__file__).parents[1] / "world" / "saved"
 
 
 def play(world, bars, first, last):
@@ -149,3 +152,18 @@ def test_a_damaged_file_is_refused_or_harmless(bars, tmp_path):
             loaded.step(DT)
             assert np.isfinite(bars.listed(loaded)[0].positions).all()
     assert refused > 50
+
+
+def test_a_version_7_world_opens_whole(device):
+    """It has a rope and a soft body that bear crates, hair, a balloon and a cut banner."""
+    expected = np.load(SAVED / "version_7_results.npz")
+    with World.load(SAVED / "version_7.treadle", device) as world:
+        (rope, hair), (pads,), (banner, balloon) = world.ropes, world.soft_bodies, world.cloths
+        items = [rope, hair, pads, banner, balloon, *world.bodies]
+        assert (rope.radius, np.flatnonzero(rope.pinned).tolist(), len(hair)) == (0.02, [0, 8], 3)
+        assert (pads.friction.tolist(), banner.pieces, balloon.pressure) == ([0.3, 0.7], 2, 500)
+        for place, item in enumerate(items):
+            np.testing.assert_array_equal(item.positions, expected[f"saved_{place}"])
+        run(world, 2)
+        for place, item in enumerate(items):
+            np.testing.assert_allclose(item.positions, expected[f"later_{place}"], atol=2e-3)
