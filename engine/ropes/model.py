@@ -23,11 +23,18 @@ class Rods(Model):
     record = layout.ROPE_MODEL
 
     def __init__(
-        self, points: Doubles, is_hair: bool = False, strands: object = 0, clumping: object = 0
+        self,
+        points: Doubles,
+        is_hair: bool = False,
+        strands: object = 0,
+        clumping: object = 0,
+        *,
+        touches_ropes: object = False,
     ) -> None:
         """`points` are checked ones. Each rope guides so many drawn `strands`."""
         self._points, self.positions, self.is_hair = points, points.astype(np.float32), is_hair
         self.strands = as_count("strands", strands, 0, MAX_DRAWN_POINTS * 3 // points.size)
+        self.touches_ropes = as_flag("touch_ropes", touches_ropes)
         self.clumping = as_float("clumping", clumping, 0, 1)
         if self.strands and len(points) < 2:
             raise ValueError("strands are drawn between guides, so they need at least two of those")
@@ -79,6 +86,7 @@ class Rods(Model):
         return {
             "points": self._points,
             "is_hair": self.is_hair,
+            "touches_ropes": self.touches_ropes,
             "strands": self.strands,
             "clumping": self.clumping,
         }
@@ -86,7 +94,13 @@ class Rods(Model):
     @classmethod
     def read(cls, tree: Tree) -> Self:
         points = checked_points(saved_array(tree, "points", np.float64, (None, None, 3)), is_batch=True)
-        return cls(points, as_flag("is_hair", tree["is_hair"]), tree["strands"], tree["clumping"])
+        return cls(
+            points,
+            as_flag("is_hair", tree["is_hair"]),
+            tree["strands"],
+            tree["clumping"],
+            touches_ropes=tree.get("touches_ropes", False),
+        )
 
     def check_extras(self, extras: Mapping[str, Array]) -> None:
         if len(extras["length"]) != len(self.totals):

@@ -20,7 +20,7 @@ from treadle.deformable.model import DeformableIdentity
 from treadle.deformable.simulation import DeformableSimulation
 from treadle.device.interface import Device, Program, Team
 from treadle.geometry.drawables import Drawables
-from treadle.geometry.meeting_layout import PieceKind
+from treadle.geometry.meeting_layout import PIECE_FACE, PieceKind
 from treadle.geometry.sketch import Sketch
 from treadle.ropes.attributes import ATTRIBUTES
 from treadle.ropes.cooking import placed_rotations
@@ -92,7 +92,13 @@ class RopeSimulation(DeformableSimulation):
 
     def _piece_mesh(self, model: Rods, device: Device) -> Asset:
         segments = np.arange(model.point_count - 1)[:, None] + np.arange(2)
-        return piece_mesh(device, PieceKind.STRAND, model.point_count, segments, 1.0)
+        rows = np.column_stack([segments, segments[:, 1], np.ones(len(segments))]).astype(np.int32)
+        faces = rows.view(PIECE_FACE).ravel() if model.touches_ropes else None
+        return piece_mesh(device, PieceKind.STRAND, model.point_count, segments, 1.0, faces)
+
+    @property
+    def meets_itself(self) -> bool:  # type: ignore[override]
+        return sum(group.count for group in self.groups.values() if group.model.touches_ropes) > 1
 
     def _record(self, program: Program) -> None:
         """Short ropes and long ones have a launch each, since a GPU gives them blocks of different sizes."""

@@ -26,20 +26,31 @@ class WorldRopes:
         return list_items(self._runtime.solvers["ropes"], Rope, RopeBatch)
 
     def add_rope(
-        self, points: ArrayLike, radius: float | None = None, **settings: Unpack[RopeSettings]
+        self,
+        points: ArrayLike,
+        radius: float | None = None,
+        *,
+        touch_ropes: bool = False,
+        **settings: Unpack[RopeSettings],
     ) -> Rope:
         """Adds a rope at rest through (n, 3) `points`. Any attribute that can be set is a keyword here.
 
-        One `pinned` point is a ball joint, and two in a row are a clamp.
+        One `pinned` point is a ball joint, and two in a row are a clamp. Those that have
+        `touch_ropes` collide with each other.
         """
-        model = Rods(checked_points(points, is_batch=False))
+        model = Rods(checked_points(points, is_batch=False), touches_ropes=touch_ropes)
         return Rope._add(self._runtime.solvers["ropes"], model, (), _with_radius(radius, settings))
 
     def add_ropes(
-        self, points: ArrayLike, radius: ArrayLike | None = None, **settings: Unpack[RopeBatchSettings]
+        self,
+        points: ArrayLike,
+        radius: ArrayLike | None = None,
+        *,
+        touch_ropes: bool = False,
+        **settings: Unpack[RopeBatchSettings],
     ) -> RopeBatch:
         """Adds a rope for each row of (ropes, n, 3) `points`. A setting is one for all, or one for each."""
-        model = Rods(checked_points(points, is_batch=True))
+        model = Rods(checked_points(points, is_batch=True), touches_ropes=touch_ropes)
         shape = (len(model.positions),)
         return RopeBatch._add(self._runtime.solvers["ropes"], model, shape, _with_radius(radius, settings))
 

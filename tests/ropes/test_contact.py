@@ -87,3 +87,17 @@ def test_a_rope_recovers_from_a_pin_that_jumps(world, seed):
     run(world, 0.5)
     assert not rope.failed
     assert abs(stretch_of(rope)) < 0.01
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("touches", "mask", "is_caught"), [(True, 1, True), (False, 1, False), (True, 2, False)]
+)
+def test_a_rope_hangs_over_another_if_both_touch_ropes(world, touches, mask, is_caught, order):
+    line = {"points": evenly(np.array([(-1, 0, 0), (0, -0.1, 0), (1, 0, 0)]), 24), "pinned": [0, -1]}
+    loose = {"points": np.linspace((0.02, 0.3, -0.6), (0.02, 0.3, 0.6), 24), "collision_mask": mask}
+    both = [line | {"touch_ropes": True}, loose | {"touch_ropes": touches}]
+    _, rope = [world.add_rope(**each) for each in both[::order]][::order]
+    run(world, 2)
+    assert (rope.bounds[1, 1] > -0.15) == is_caught
+    assert abs(stretch_of(rope)) < 0.01

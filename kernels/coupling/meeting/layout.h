@@ -31,7 +31,8 @@ struct alignas(16) Rider {
     float weights[kMostBearers];
 };
 
-// What the items of one shape share. A strand has no faces, and a solid's are between its riders.
+// What the items of one shape share. A solid's faces are between its riders. A strand has none, unless it
+// touches other such strands: then each segment is one, with its end twice.
 struct PieceMesh {
     const PieceFace* faces;
     const int* link_starts;

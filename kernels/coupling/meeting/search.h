@@ -84,7 +84,10 @@ class PairSearch {
         const Piece& own = all_.pieces[owner];
         const auto meet = [&](int index) {
             const int other = all_.face_pieces[index];
-            if (other != owner && may_touch(own, all_.pieces[other])) visit(face_at(index, other));
+            if (other == owner || !may_touch(own, all_.pieces[other])) return;
+            const PieceFace face = face_at(index, other);
+            // Of two strands, the earlier one finds their pairs.
+            if (face.b != face.c || (owner < other && all_.nodes[face.a].length > 0.0f)) visit(face);
         };
         faces().walk_meeting(box.grown(margin_of(own)), meet, sought_by(all_.plans[owner]));
     }
@@ -98,7 +101,8 @@ class PairSearch {
     TREADLE_INLINE void search_point(int node, int owner) const {
         Candidates found = no_candidates();
         walk(path_of(node), owner, [&](PieceFace face) {
-            consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, face, 0.0f, 2.0f);
+            if (face.b != face.c)
+                consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, face, 0.0f, 2.0f);
         });
         add_all(found, kPointAndFace);
     }

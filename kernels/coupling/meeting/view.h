@@ -74,7 +74,10 @@ TREADLE_INLINE bool may_touch(const Piece& a, const Piece& b) {
 }
 
 // It looks for the faces of that kind and later ones. Sheets leave each other to their own solver.
-TREADLE_INLINE float sought_by(const PiecePlan& plan) { return plan.mesh.kind == kSheet ? kSolid : kSheet; }
+TREADLE_INLINE float sought_by(const PiecePlan& plan) {
+    if (plan.mesh.kind == kStrand && plan.mesh.face_count) return kStrand;
+    return plan.mesh.kind == kSheet ? kSolid : kSheet;
+}
 
 // How far a piece looks beyond its own course.
 TREADLE_INLINE float margin_of(const Piece& piece) {
