@@ -58,6 +58,27 @@ def test_cloth_does_not_tear_by_its_own_weight_or_in_a_breeze(world, side):
     assert cloth.topology_version == 0 and cloth.positions.shape == fabric.vertices.shape
 
 
+@pytest.mark.parametrize(
+    ("side", "settings", "strength"),
+    [(10, {}, 500), (24, {}, 500), (12, {"material": "cotton", "tear_strain": 0.1}, 100)],
+)
+def test_its_strength_in_newtons_a_metre_is_the_same_for_any_mesh(world, side, settings, strength):
+    fabric = Fabric.grid(side, side, plane="xy", pinned="top")
+    cloth = world.add_cloth(fabric, **{"tear_strain": 0.25, **settings}, tethers=False, damping=10, drag=0)
+    for load in strength * 1.05 ** np.arange(-70, 12):
+        cloth.gravity_scale = load / (9.81 * cloth.mass)
+        run(world, 1)
+        if cloth.topology_version:
+            break
+    assert load * (1 - 1.5 / side) == pytest.approx(strength, rel=0.3)  # at the first free row
+
+
+def test_a_gale_tears_a_sail_that_a_strong_wind_does_not(world):
+    sails = [framed_sheet(world, 12, tear_strain=0.25, wind=(0, speed, 0)) for speed in (20, 90)]
+    run(world, 20)
+    assert [sail.topology_version > 0 for sail in sails] == [False, True]
+
+
 FEATURES = [
     {},
     {"angle_stiffness": 0.5},

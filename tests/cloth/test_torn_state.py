@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,6 +61,15 @@ def test_files_and_pickles_go_on_alike_with_cuts_and_resets_that_are_due(world, 
         with copy:
             run(copy, 8)
             assert state_of(copy) == state_of(world)
+
+
+def test_a_version_7_world_opens_with_its_tears_its_gas_and_a_cut_that_is_due(device):
+    with World.load(Path(__file__).parents[1] / "world/saved/version_7_torn.treadle", device) as world:
+        curtain, ball = world.cloths
+        assert (curtain.pieces, curtain.vertex_count) == (2, 156)
+        run(world, 10)
+        assert curtain.pieces == 3 and most_stretch(curtain) < 1.02
+        assert ball.volume == pytest.approx(0.01366, rel=0.01)
 
 
 def test_another_timeline_of_the_same_version_is_not_mistaken_for_it(world):

@@ -70,14 +70,15 @@ class Strength {
 
     // Changes the settings for this frame, and returns the frequency that it asks for.
     TREADLE_INLINE float brace(ClothSettings& settings, const TearingNotes& notes, float dt) const {
-        constexpr float kAim = 0.6f;       // of the strain that tears it
-        constexpr float kRelaxing = 1.0f;  // in 1/s: quick changes would shake it
+        constexpr float kAim = 0.6f;        // of the strain that tears it
+        constexpr float kMostSlack = 2.0f;  // likewise, so that tethers cannot prevent a tear
+        constexpr float kRelaxing = 1.0f;   // in 1/s: quick changes would shake it
         if (strain_ == 0.0f) return 0.0f;
         const float rise =
             notes.most_strain > strain_ ? full_ / last_ : square_root(notes.most_strain / (kAim * strain_));
         const float wanted = clamp(last_ * maximum(rise, 1.0f / (1.0f + kRelaxing * dt)), own_, full_);
         const float effort = full_ > own_ ? (wanted - own_) / (full_ - own_) : 1.0f;
-        settings.tether_scale *= notes.pin_spread * (1.0f + effort * strain_);
+        settings.tether_scale *= notes.pin_spread * (1.0f + kMostSlack * effort * strain_);
         if (wanted > own_) retime(settings, wanted);
         return wanted > own_ ? wanted : 0.0f;
     }
