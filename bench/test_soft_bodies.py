@@ -40,8 +40,10 @@ def test_a_batch_of_balls(benchmark, device, count):
         assert np.abs(balls.centre_of_mass[:, 1] - 0.19).max() < 0.02
 
 
-@pytest.mark.parametrize("solver", ["CONSTRAINTS", "FEM"])
-@pytest.mark.parametrize(("cells", "modulus"), [(6, 1e5), (10, 1e5), (6, 1e6)])
+@pytest.mark.parametrize(
+    ("cells", "modulus", "solver"),
+    [(6, 1e5, "CONSTRAINTS"), (10, 1e5, "CONSTRAINTS"), (6, 1e6, "CONSTRAINTS"), (6, 1e6, "FEM")],
+)
 def test_one_thread_beside_rapier(benchmark, cells, modulus, solver):
     """A cube on the ground, with the same nodes and material. Its sag is given as a share of a bar's."""
     rapier = pytest.importorskip("rapier3d")
@@ -49,18 +51,16 @@ def test_one_thread_beside_rapier(benchmark, cells, modulus, solver):
     theirs = rapier_world((0, -9.81, 0))
     theirs.add_collider(rapier.Collider.halfspace((0, 1, 0)))
     cube = rapier.SoftBody.cuboid((0, side / 2, 0), (side / 2,) * 3, *(cells + 1,) * 3)
-    cube = cube.material(rapier.SoftBodyMaterial(young_modulus=modulus, poisson_ratio=0.3)).mass(
-        1000 * side**3
-    )
+    cube = cube.material(rapier.SoftBodyMaterial(young_modulus=modulus, poisson_ratio=0)).mass(1000 * side**3)
     cube = cube.cell_model(rapier.SoftBodyCellModel.COROTATIONAL).solver(
         getattr(rapier.SoftBodySolver, solver)
     )
     handle = theirs.add_soft_body(cube.can_sleep(False))
     with World("cpu", workers=0) as world:
         world.add_plane()
-        material = {"youngs_modulus": modulus, "poissons_ratio": 0.3, "sleep_speed": 0}
+        material = {"youngs_modulus": modulus, "poissons_ratio": 0, "sleep_speed": 0}
         body = world.add_soft_body(*block(side, (0, side / 2, 0), cells), resolution=cells, **material)
-        seconds = time_in_turns({"ours": stepper(world), "rapier3d": theirs.step}, Frames(60, 60))
+        seconds = time_in_turns({"ours": stepper(world), "rapier3d": theirs.step}, Frames(40, 30))
         positions = {"ours": body.positions, "rapier3d": theirs.soft_bodies[handle].particle_positions}
     record_times(benchmark, seconds["ours"])
     sags = {
@@ -71,4 +71,4 @@ def test_one_thread_beside_rapier(benchmark, cells, modulus, solver):
     benchmark.extra_info.update(
         speed_up=speed_up, **{f"{name}_sag": float(sag) for name, sag in sags.items()}
     )
-    assert speed_up > 1 and abs(sags["ours"] - 1) < 0.15
+    assert speed_up > 1 and abs(sags["ours"] - 1) < 0.05

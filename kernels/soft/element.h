@@ -116,6 +116,17 @@ TREADLE_INLINE void add_bending(const Vec3<Real>& a, const Vec3<Real>& b, const 
     on_b = add_scaled(add_scaled(on_b, b, multiply_add(aa, ratio, bb) * plate * per_b), a, shear * per_b);
 }
 
+constexpr float kWarped =
+    0.35f;  // of a side: the difference between opposite edges at which a corner may fold
+
+// The volume is measured at the centre alone, so a cell resists folding at a corner with all that it can too.
+template <class Real>
+TREADLE_INLINE Vec3<Real> unfolding(const Vec3<Real>& warp, float per_side, Real weight,
+                                    const Material& material) {
+    const Real excess = Real(1.0f) - Real(kWarped) / maximum(length(warp) * per_side, Real(kWarped));
+    return warp * (excess * weight * (2.0f * material.spare * per_side * per_side));
+}
+
 // Replaces the corners' positions by the energy's gradients.
 template <class Real>
 TREADLE_INLINE void cell_gradients(Vec3<Real> (&v)[8], const CellShape<Real>& cell,
@@ -136,7 +147,10 @@ TREADLE_INLINE void cell_gradients(Vec3<Real> (&v)[8], const CellShape<Real>& ce
     const Vec3<Real> pairs{weights.y * cell.variance.z, weights.z * cell.variance.x,
                            weights.x * cell.variance.y};
 
-    v[0] = zero, v[3] = xy, v[5] = zx, v[6] = yz;
+    v[0] = zero;
+    v[3] = xy + unfolding(v[3], minimum(per.x, per.y), minimum(weights.x, weights.y), material);
+    v[5] = zx + unfolding(v[5], minimum(per.z, per.x), minimum(weights.z, weights.x), material);
+    v[6] = yz + unfolding(v[6], minimum(per.y, per.z), minimum(weights.y, weights.z), material);
     v[1] = add_scaled(cross(twist, turn.x), stress.x, cell.volume) * Real(per.x);
     v[2] = add_scaled(cross(twist, turn.y), stress.y, cell.volume) * Real(per.y);
     v[4] = add_scaled(cross(twist, turn.z), stress.z, cell.volume) * Real(per.z);

@@ -7,6 +7,7 @@
 namespace treadle::soft {
 
 constexpr float kSkin = 0.005f;  // in cells: a point's radius, which keeps it to one side of a triangle
+constexpr float kFlat = 0.04f;  // in cells: how far an obstacle may curve away beneath a face that ignores it
 
 // Only those that a scout has found near something are tested in the substeps until the next.
 struct Scout {
@@ -44,11 +45,12 @@ struct Scout {
             !(a.is_held && b.is_held && c.is_held)) {
             const Vector middle = (a.place + b.place + c.place) * (1.0f / 3);
             look(middle, range(), [&](Vector normal, float distance) {
-                const auto is_off = [&](const Feeler& corner) {
-                    const float expected = minimum(distance + dot(corner.place - middle, normal), range());
-                    return minimum(corner.clearance, range()) > expected + 0.02f * body.spacing;
-                };
-                is_needed |= is_off(a) || is_off(b) || is_off(c);
+                const Vector expected = Vector{dot(a.place - middle, normal), dot(b.place - middle, normal),
+                                               dot(c.place - middle, normal)} +
+                                        Vector{distance, distance, distance};
+                const Vector most{range(), range(), range()}, seen{a.clearance, b.clearance, c.clearance};
+                is_needed |= smallest(expected) < margin &&
+                             largest(least(seen, most) - least(expected, most)) > kFlat * body.spacing;
             });
         }
         return body.feelers[body.hide_point_count + face].is_near = is_needed;

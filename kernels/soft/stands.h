@@ -9,6 +9,7 @@
 namespace treadle::soft {
 
 constexpr float kStandShare = 0x1p-12f;  // of a push, by which a stand's copy moves
+constexpr float kMostSliding = 1.0f;
 constexpr float kEasing = 0.05f;         // s, over which a blow is spread
 constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press it into its support
 
@@ -38,12 +39,20 @@ TREADLE_OUTLINE void ease_load(PushedBody& copy, const BodyProxy& body, const Bo
     finish_substep(copy, body, duration);
     BodyDelta& delta = copy.delta;
     const float seconds = delta.seconds, rate = 1.0f / (seconds * kStandShare);
-    const float asked = rate * maximum(length(delta.velocity), length(delta.spin) * body.shape->inner);
-    const float most = kMostStandLoad * length(body.free_fall),
-                scale = asked > most ? rate * most / asked : rate;
+    // Nothing holds it against sliding or rolling away, and it would keep its load for a while. So those
+    // parts are limited to about its weight, but for the turn that a load far out on a plank gives.
+    const float weight = length(body.free_fall),
+                flat = 1.0f - ratio_or_zero(body.shape->inner, body.shape->outer);
+    const Vector down = unit_or_zero(body.free_fall), asked = delta.velocity * rate,
+                 pressing = down * dot(asked, down);
+    const Vector linear = no_longer_than(pressing, kMostStandLoad * weight) +
+                          no_longer_than(asked - pressing, kMostSliding * weight);
+    const float turning = (kMostSliding + kMostStandLoad * (flat * flat) * (flat * flat)) * weight;
+    const Vector angular =
+        no_longer_than(delta.spin * rate, turning / maximum(body.shape->inner, 0.01f * body.shape->outer));
     const float share = seconds / (seconds + kEasing);
-    const Vector velocity = lerp(last.linear, delta.velocity * scale, share) * seconds,
-                 spin = lerp(last.angular, delta.spin * scale, share) * seconds;
+    const Vector velocity = lerp(last.linear, linear, share) * seconds,
+                 spin = lerp(last.angular, angular, share) * seconds;
     // The hand-over finishes one more substep, and takes half of that back.
     const auto moved = [&](Vector steady, Vector speed) {
         return (steady * (seconds * seconds) - speed * duration) * 0.5f;

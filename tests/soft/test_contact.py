@@ -113,3 +113,27 @@ def test_a_load_that_is_attached_stretches_it_by_its_weight(world, mass):
     heights = run(world, 4, lambda: load.position[1])
     assert -0.05 - heights[-60:].mean() == pytest.approx((mass + 32) * 9.81 * 0.4 / (0.16 * 1e5), rel=0.04)
     np.testing.assert_array_equal(jelly.positions[points[:, 1] > 0.3], np.float32(points[points[:, 1] > 0.3]))
+
+
+def test_one_that_is_too_soft_to_stand_slumps_on_the_floor_and_not_through_it(world):
+    world.add_plane()
+    blob = world.add_soft_body(*ball(0.2, (0, 0.3, 0)), youngs_modulus=1e3)
+    run(world, 1.5)
+    assert blob.bounds[0, 1] > -0.02 and blob.bounds[1, 1] < 0.25
+
+
+def test_it_does_not_shoot_out_the_marbles_that_it_lands_on(world):
+    world.add_plane()
+    marbles = world.add_bodies(Sphere(0.02), [(x, 0.02, z) for x in (-0.1, 0, 0.1) for z in (-0.1, 0.1)])
+    world.add_soft_body(*slab(0.2), resolution=6)
+    assert run(world, 1, lambda: np.abs(marbles.velocities).max()).max() < 1.8  # at which it lands
+    assert marbles.positions[:, 1].min() > 0.017
+
+
+def test_a_light_plank_stays_down_when_it_is_taken_off(world):
+    world.add_plane()
+    plank = world.add_body(Box((0.5, 0.02, 0.5)), (0, 0.02, 0), mass=1)
+    jelly = world.add_soft_body(*slab(0.05), resolution=4)
+    run(world, 0.5)
+    world.remove(jelly)
+    assert run(world, 0.3, lambda: plank.position[1]).max() < 0.022

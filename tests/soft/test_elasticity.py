@@ -50,8 +50,7 @@ def test_a_round_beam_whose_cells_are_partly_filled_does_too(world, resolution):
 def test_a_stretched_bar_narrows_by_poissons_ratio(world, ratio):
     world.gravity = (0, 0, 0)
     points, faces = block((1, 0.2, 0.2), pieces=2)
-    ends = points[:, 0] != 0
-    ends &= np.abs(points[:, 0]) == 0.5
+    ends = np.abs(points[:, 0]) == 0.5
     bar = world.add_soft_body(points, faces, resolution=15, pinned=ends, poissons_ratio=ratio)
     bar.pin_targets = points[ends] * (1.02, 1, 1)
     run(world, 2)
