@@ -70,8 +70,9 @@ TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt
     Material material = bearable_material(record, body.sides, highest);
     const float wanted = maximum(maximum(record.item.frequency, speed / (kLongestMove * body.spacing)),
                                  square_root(demand_of(material) / bearing_density(record)));
-    const int substeps = maximum(1, static_cast<int>(dt * minimum(wanted, highest) - 1e-3f) + 1);
-    const float frequency = substeps / dt;
+    const float frequency =
+        minimum(wanted, highest);  // a short frame's is higher, but must not change the material
+    const int substeps = maximum(1, static_cast<int>(dt * frequency - 1e-3f) + 1);
     const float unused = maximum(0.0f, bearing_density(record) * frequency * frequency - demand_of(material));
     material.spare =
         kHeadroom * material.lame + unused / (kStepMargin * dot(material.per_side, material.per_side));

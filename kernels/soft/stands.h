@@ -13,13 +13,19 @@ constexpr float kMostSliding = 1.0f;
 constexpr float kEasing = 0.05f;         // s, over which a blow is spread
 constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press it into its support
 
-TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre) {
+TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre,
+                             const Box& bounds) {
     if (!body.is_supported) return false;
     const Vector down = unit_or_zero(body.free_fall);
     if (dot(last_load.linear, down) < 0.0f) return false;  // it hangs from the soft body, and sleeps
     if (dot(last_load.linear, down) > 0.5f * length(last_load.linear)) return true;
     const Vector place = unrotate(body.rotation, centre - body.centre) + body.shape->centre;
-    return dot(rotate(body.rotation, surface_of(*body.shape, place, kLargestFloat).xyz), down) < -0.5f;
+    const Vec4<float> surface = surface_of(*body.shape, place, kLargestFloat);
+    const Vector normal = rotate(body.rotation, surface.xyz);
+    const float rise = -dot(normal, down);
+    const Vector above =
+        add_scaled(centre, add_scaled(normal, down, rise), -surface.w);  // level with the centre
+    return rise > 0.5f || (rise > 0.1f && bounds.contains({above, above}));
 }
 
 // Before the first substep. `centre` is the soft body's.
@@ -28,7 +34,8 @@ TREADLE_INLINE void choose_stands(Team& team, const DeformableRecord& item, cons
                                   Vector centre) {
     team.for_each_single(item.work->pushed_count, [&](int index) {
         PushedBody& copy = item.work->pushed[index];
-        if (is_stand(frame.proxies[copy.slot], last_load_on(item, frame, copy.slot), centre))
+        if (is_stand(frame.proxies[copy.slot], last_load_on(item, frame, copy.slot), centre,
+                     last_bounds(item, frame)))
             copy.sharers = kStandShare, copy.drift = copy.spin_drift = {};
     });
 }

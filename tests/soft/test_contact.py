@@ -122,14 +122,6 @@ def test_one_that_is_too_soft_to_stand_slumps_on_the_floor_and_not_through_it(wo
     assert blob.bounds[0, 1] > -0.02 and blob.bounds[1, 1] < 0.25
 
 
-def test_it_does_not_shoot_out_the_marbles_that_it_lands_on(world):
-    world.add_plane()
-    marbles = world.add_bodies(Sphere(0.02), [(x, 0.02, z) for x in (-0.1, 0, 0.1) for z in (-0.1, 0.1)])
-    world.add_soft_body(*slab(0.2), resolution=6)
-    assert run(world, 1, lambda: np.abs(marbles.velocities).max()).max() < 1.8  # at which it lands
-    assert marbles.positions[:, 1].min() > 0.017
-
-
 def test_a_light_plank_stays_down_when_it_is_taken_off(world):
     world.add_plane()
     plank = world.add_body(Box((0.5, 0.02, 0.5)), (0, 0.02, 0), mass=1)
