@@ -42,7 +42,9 @@ def limbs_of(rig: Rig, bare: Sequence[RigMesh]) -> Limbs:
     """The body is among the `bare` meshes, which are not worn as cloth."""
     known, key = _LIMBS.setdefault(rig, {}), tuple(map(id, bare))
     if key not in known:
-        limbs = [(IDENTITY, point, bone, 0, False) for bone, point in enumerate(rig.points)]
+        limbs: list[tuple[object, ...]] = [
+            (IDENTITY, point, bone, 0, False) for bone, point in enumerate(rig.points)
+        ]
         shapes: list[Shape] = [POINT] * len(limbs)
         for tapered, bone in zip(*_flesh(rig, bare), strict=True):
             for start, end, radius in _even(tapered):

@@ -72,12 +72,11 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
         if not chosen.any():
             raise ValueError("there are no points to attach: name some, or pin them first")
         if isinstance(holder, Handle) and (holder._identity.vertex_count or holder._identity.bone_names):
-            return attach_to_item(self, holder, chosen, vertices, bone)
+            attach_to_item(self, holder, chosen, vertices, bone)
+            return
         if vertices is not None or bone is not None:
             raise TypeError(f"{holder!r} has no vertices or bones to hold by")
-        return self._edit(
-            "attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides}
-        )
+        self._edit("attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides})
 
     def detach(self, points: ArrayLike | None = None) -> None:
         """Frees `points`, whether they are attached or pinned. By default, all that are attached."""

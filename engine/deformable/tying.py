@@ -20,9 +20,8 @@ def attach_to_item(item: Any, holder: Any, points: Mask, vertices: object, bone:
         if vertices is not None or bone is None:
             raise TypeError("a character holds by a bone, and a garment of its by vertices")
         number = names.index(as_choice("bone", bone, names)) if isinstance(bone, str) else bone
-        return item._edit(
-            "attach_to_bone", points, (identity, member, as_count("bone", number, 0, len(names) - 1))
-        )
+        item._edit("attach_to_bone", points, (identity, member, as_count("bone", number, 0, len(names) - 1)))
+        return
     if bone is not None:
         raise TypeError(f"only a Character has a bone, and holder is {holder!r}")
 
@@ -38,7 +37,7 @@ def attach_to_item(item: Any, holder: Any, points: Mask, vertices: object, bone:
             raise ValueError("a point cannot be tied to itself: name other vertices")
         simulation.tie(item._identity, item._rows, points, (identity, member, chosen))
 
-    return item._solver.use(tie)
+    item._solver.use(tie)
 
 
 def _nearest(points: Array, places: Array) -> Array:

@@ -36,14 +36,15 @@ PIECE_MESH = struct(
     ("first_rider", np.int32, 52),
     ("face_count", np.int32, 56),
     ("kind", np.int32, 60),
-    size=64,
+    ("bulge", np.float32, 64),
+    size=72,
 )
 PIECE_PLAN = struct(
     ("mesh", PIECE_MESH, 0),
-    ("record", POINTER, 64),
-    ("first_node", np.int32, 72),
-    ("first_face", np.int32, 76),
-    size=80,
+    ("record", POINTER, 72),
+    ("first_node", np.int32, 80),
+    ("first_face", np.int32, 84),
+    size=88,
 )
 PIECE = struct(
     ("box", (VEC3, 2), 0),
@@ -74,10 +75,11 @@ PIECE = struct(
     ("burden", np.float32, 140),
     ("support", np.uint64, 144),
     ("calmed", (np.int64, 3), 152),
-    ("grounded", np.int32, 176),
-    ("body_count", np.int32, 180),
-    ("bodies", (np.int32, 16), 184),
-    size=248,
+    ("furthest", np.float32, 176),
+    ("grounded", np.int32, 180),
+    ("body_count", np.int32, 184),
+    ("bodies", (np.int32, 16), 188),
+    size=256,
 )
 MEETING_NODE = struct(
     ("start", VEC3, 0),

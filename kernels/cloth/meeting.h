@@ -74,7 +74,8 @@ TREADLE_INLINE void take_cloth(Team& team, const PieceRange& range, int index, c
     if (team.leads() && status.asleep) status.asleep = status.quiet_tests = 0;
     const Quaternion rotation = status.to.pose.rotation;
     take_changes(
-        team, cloth.fabric.vertex_count, status.low, status.high, status.top_speed_squared, [&](int vertex) {
+        team, range.pieces[index], cloth.fabric.vertex_count, status.low, status.high,
+        status.top_speed_squared, [&](int vertex) {
             const NodeChange& change =
                 range.changes[plan.first_node + cloth.fabric.particle_of_vertex[vertex]];
             return ChangedPoint{

@@ -34,11 +34,11 @@ TREADLE_INLINE Bits holder_of(const Attachment& attachment, const DeformableReco
 
 // change(point) is as for `take_changes`.
 template <class Team, class Change>
-TREADLE_INLINE void take_item(Team& team, const DeformableRecord& item, const DeformableFrame& frame,
-                              int count, Change change) {
+TREADLE_INLINE void take_item(Team& team, const Piece& piece, const DeformableRecord& item,
+                              const DeformableFrame& frame, int count, Change change) {
     DeformableStatus& status = *next_output(item, frame).status;
     if (team.leads() && status.asleep) status.asleep = status.idle_frames = 0, status.still_for = 0.0f;
-    take_changes(team, count, status.low, status.high, status.top_speed_squared, change);
+    take_changes(team, piece, count, status.low, status.high, status.top_speed_squared, change);
 }
 
 TREADLE_INLINE Vec3<float> carried(const LimbJump& jump, Vec3<float> point) {

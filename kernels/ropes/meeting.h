@@ -43,7 +43,7 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
     const DeformableOutput& next = next_output(item, frame);
     const MeetingNode* nodes = range.nodes + plan.first_node;
     const NodeChange* changes = range.changes + plan.first_node;
-    take_item(team, item, frame, item.point_count, [&](int point) {
+    take_item(team, range.pieces[index], item, frame, item.point_count, [&](int point) {
         if (nodes[point].length > 0.0f) {
             const MeetingNode &a = nodes[point], &b = nodes[point + 1];
             const Vec3<float> before = (b.start - a.start) + (b.travel - a.travel),

@@ -27,6 +27,7 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
     const bool is_moved = *last.extra<int>(kIsMoved);  // the last frame's nodes are then elsewhere
     Piece traits = traits_of(item, frame);
     traits.mass = record.density * body.volume, traits.spacing = body.spacing;
+    traits.radius = range.plans[index].mesh.bulge;
     traits.modulus = record.youngs_modulus,
     traits.sound_speed = square_root(record.youngs_modulus / record.density);
     publish_piece(team, range, index, traits, [&](int point) {
@@ -66,15 +67,16 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
         positions[node] = positions[node] + changes[node].shift,
         velocities[node] = nodes[node].velocity + changes[node].velocity;
     });
-    take_item(team, item, frame, body.vertex_count + body.hide_point_count, [&](int point) {
-        const Vector shift = mixed_at(body, point, [&](int node) { return changes[node].shift; }),
-                     gain = mixed_at(body, point, [&](int node) { return changes[node].velocity; });
-        if (point < body.vertex_count)
-            return ChangedPoint{next.positions[point] = next.positions[point] + shift,
-                                next.velocities[point] = next.velocities[point] + gain};
-        const MeetingNode& rider = nodes[body.node_count + point - body.vertex_count];
-        return ChangedPoint{rider.start + rider.travel + shift, rider.velocity + gain};
-    });
+    take_item(team, range.pieces[index], item, frame, body.vertex_count + body.hide_point_count,
+              [&](int point) {
+                  const Vector shift = mixed_at(body, point, [&](int node) { return changes[node].shift; }),
+                               gain = mixed_at(body, point, [&](int node) { return changes[node].velocity; });
+                  if (point < body.vertex_count)
+                      return ChangedPoint{next.positions[point] = next.positions[point] + shift,
+                                          next.velocities[point] = next.velocities[point] + gain};
+                  const MeetingNode& rider = nodes[body.node_count + point - body.vertex_count];
+                  return ChangedPoint{rider.start + rider.travel + shift, rider.velocity + gain};
+              });
 }
 
 // The next frame makes the nodes follow the vertices.

@@ -68,8 +68,9 @@ def test_a_cloth_and_a_rope_stay_on_soft_bodies(world):
 def test_a_stack_of_soft_bodies_stands(world):
     add_floor(world)
     offsets = [(0.01 * (level % 2), 0.1 + 0.21 * level, 0) for level in range(3)]
-    stack = world.add_soft_bodies(*cube(0.1), offsets, resolution=3, youngs_modulus=5e5)
-    run(world, 2)
+    stack = world.add_soft_bodies(*cube(0.1), offsets, resolution=3, youngs_modulus=5e5, sleep_speed=0.03)
+    run(world, 3)
+    assert stack.asleep.all()
     assert stack.centre_of_mass == pytest.approx(
         np.array(offsets) * (1, 0, 1) + [[0, y, 0] for y in (0.1, 0.3, 0.5)], abs=0.015
     )

@@ -5,6 +5,7 @@ import pytest
 
 from support.touching import add_all, rig_in, run
 from treadle import World
+from treadle.core import meeting
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +38,14 @@ def test_a_snapshot_a_file_and_a_pickle_replay_bit_for_bit(device, rig, tmp_path
         with make() as other:
             run(other, 0.2)
             assert motion_of(other) == wanted
+
+
+def test_threads_change_no_bit(rig, monkeypatch):
+    monkeypatch.setitem(meeting.NODES_PER_MEMBER, "cpu", 64)
+    results = []
+    for workers in (1, 2):
+        with World(device="cpu", workers=workers) as world:
+            add_all(world, rig)
+            run(world, 0.15)
+            results.append(motion_of(world))
+    assert results[0] == results[1]

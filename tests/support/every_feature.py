@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from support import levels, rigs, ropes, short_scenes
+from support import levels, rigs, ropes, short_scenes, touching
 from support.cloth import box_mesh, irregular
 from support.features import SETUPS
 from support.soft import jellies
@@ -116,6 +116,7 @@ SCENES = {
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "jellies": (jellies, 15),
     "torn": (torn, 10),
+    "touching": (touching.add_all, 10),
     "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),
     "default_capes": (partial(scenes.crowd, count=19, base={}), 30),

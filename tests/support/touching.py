@@ -1,5 +1,8 @@
 """Small scenes in which ropes, soft bodies, cloth and characters meet."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 from scipy.spatial import ConvexHull
 
@@ -80,10 +83,11 @@ def add_haired(world, rig, strands=6, length=0.55):
     return hero, hair
 
 
-def add_all(world, rig):
+def add_all(world, rig=None):
     """One of each kind of contact and attachment."""
     add_parachute(world, side=5)
-    add_haired(world, rig, 3)
+    with TemporaryDirectory() as folder:
+        add_haired(world, rig or rig_in(Path(folder)), 3)
     add_hammock(world, 8, origin=(3, 0, 0))
     world.add_soft_bodies(*cube(0.1), [(3, 0.11, 0), (3.02, 0.32, 0)], resolution=2, density=50)
     rope = world.add_rope(np.linspace((2.7, 0.44, 0), (3.3, 0.44, 0), 9), 0.005)

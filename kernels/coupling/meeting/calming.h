@@ -28,6 +28,13 @@ TREADLE_INLINE void calm_node(const Meeting& all, int index) {
             static_cast<long long>(pick(lost, axis) / (change.mobility * piece.mass) * kDeltaSteps));
 }
 
+template <class Team>
+TREADLE_INLINE void note_travel(const Meeting& all, int index) {
+    if (all.rider_of(index)) return;
+    const Vec3<float> velocity = (all.nodes[index].travel + all.changes[index].shift) * (1.0f / all.frame.dt);
+    Team::raise_alone(all.pieces[all.nodes[index].piece].furthest, dot(velocity, velocity));
+}
+
 // A piece that nothing holds keeps its momentum.
 TREADLE_INLINE void return_momentum(const Meeting& all, int index) {
     const Piece& piece = all.piece_of(index);

@@ -125,7 +125,7 @@ TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
         if (all.counts->active_nodes) solve_round(team, all, round);
     }
     for_each_near([&](int index) { pull_holder(all, index), calm_node(all, index); });
-    for_each_near([&](int index) { return_momentum(all, index); });
+    for_each_near([&](int index) { return_momentum(all, index), note_travel<Team>(all, index); });
 }
 
 }  // namespace treadle

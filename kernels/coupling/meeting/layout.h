@@ -42,6 +42,7 @@ struct PieceMesh {
     const int* rider_faces;     // one that each is a corner of
     int point_count, first_rider, face_count;
     PieceKind kind;
+    float bulge;  // how far what is drawn stands out of its faces
 };
 
 // What the host knows of an item.
@@ -68,7 +69,8 @@ struct Piece {
     float burden;                                // the greatest mass that one of its points stands in for
     unsigned long long support;                  // one more than its last pinned node, or zero
     long long calmed[3];                         // the mean velocity that its vibrations had
-    int grounded;                                // how many of its points rest on bodies
+    float furthest;  // that any of its points has gone in the end, as a speed, squared
+    int grounded;    // how many of its points rest on bodies
     int body_count;
     int bodies[kMostPieceBodies];
 };

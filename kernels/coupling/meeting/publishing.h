@@ -44,8 +44,8 @@ TREADLE_INLINE bool was_moved(const Piece& piece) { return piece.is_active && is
 
 // Calls change(point), which returns its position and velocity, and works out a status from those.
 template <class Team, class Change>
-TREADLE_INLINE void take_changes(Team& team, int count, Vec3<float>& low, Vec3<float>& high,
-                                 float& top_speed_squared, Change change) {
+TREADLE_INLINE void take_changes(Team& team, const Piece& piece, int count, Vec3<float>& low,
+                                 Vec3<float>& high, float& top_speed_squared, Change change) {
     Box box;
     float top = 0.0f;
     if (team.leads()) low = box.low, high = box.high, top_speed_squared = 0.0f;
@@ -55,7 +55,9 @@ TREADLE_INLINE void take_changes(Team& team, int count, Vec3<float>& low, Vec3<f
         box.add(position), top = maximum(top, dot(velocity, velocity));
     });
     merge_box(team, box, low, high);
-    team.raise(top_speed_squared, top);
+    // Under a load, points end each frame with some speed and go nowhere. That must not keep them awake.
+    const bool is_still = piece.furthest < piece.sleep_speed * piece.sleep_speed;
+    team.raise(top_speed_squared, is_still ? piece.furthest : top);
 }
 
 struct ChangedPoint {
