@@ -35,4 +35,4 @@ def _neighbours(roots: Array) -> Array:
     from scipy.spatial import KDTree
 
     distances, near = KDTree(roots).query(roots, range(2, min(NEIGHBOURS + 1, len(roots)) + 1))
-    return np.where(distances <= FARTHEST * distances[:, :1], near, near[:, :1])
+    return np.asarray(np.where(distances <= FARTHEST * distances[:, :1], near, near[:, :1]))

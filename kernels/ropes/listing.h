@@ -11,8 +11,8 @@ TREADLE_INLINE float margin_of(const Rod& rod, int index) {
     return maximum(0.5f * rod.radius, 0.1f * rod.nodes[index].length);
 }
 
-// While they are listed again, each takes the impulses of the old one that is most like it. No array here is
-// indexed by a variable, so a GPU keeps them in registers.
+// While they are listed again, each takes the impulses of the old one that is most like it. Hair's loops are
+// unrolled, so that a GPU keeps its arrays in registers.
 template <class Kind>
 class Listing {
   public:
@@ -54,10 +54,14 @@ class Listing {
 
     template <class Visit>
     static TREADLE_INLINE void for_slots(int count, Visit visit) {
-        TREADLE_UNROLL_WHOLE
-        for (int slot = 0; slot < Kind::kContacts; ++slot) {
-            if (slot >= count) break;
-            visit(slot);
+        if constexpr (Kind::kIsHair) {
+            TREADLE_UNROLL
+            for (int slot = 0; slot < Kind::kContacts; ++slot) {
+                if (slot < count) visit(slot);
+            }
+        } else {
+            TREADLE_ROLLED
+            for (int slot = 0; slot < count; ++slot) visit(slot);
         }
     }
 

@@ -96,7 +96,7 @@ def combed(count: int, points: int, length: float = 0.4) -> Doubles:
         heading -= outward * np.minimum((heading * outward).sum(axis=1, keepdims=True), 0)
         place = strands[-1] + units_of(heading) * length / (points - 1)
         strands.append(place * np.maximum(1, layers / lengths_of(place)[:, None]))
-    return np.stack(strands, axis=1) + HEAD
+    return np.asarray(np.stack(strands, axis=1) + HEAD)
 
 
 def hair(world: World, guides: int = 200, points: int = 16, drawn: int = 12) -> RopeBatch:
