@@ -93,9 +93,9 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
     def _points(self, points: object) -> Any:
         return as_points("points", points, self._shape, self._identity.model.point_count)
 
-    def _edit(self, method: str, *arguments: object) -> Any:
+    def _edit(self, method: str, *arguments: object) -> None:
         """Calls a method of the simulation with its identity and rows, and then `arguments`."""
-        return self._solver.use(
+        self._solver.use(
             lambda simulation: getattr(simulation, method)(self._identity, self._rows, *arguments)
         )
 

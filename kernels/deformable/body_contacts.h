@@ -116,7 +116,6 @@ TREADLE_OUTLINE bool find_contact(BodyInSubstep body, Probe a, Probe b, float ra
     contact.overlap = clamp(contact.depth - closing, 0.0f, contact.depth);
     contact.point = add_scaled(lerp(a.to, b.to, share), contact.normal, contact.depth - radius);
     contact.velocity = velocity_at(after, contact.point);
-    contact.slip = rotate(after.rotation, add_scaled(move, first.touch.normal, closing));
     contact.share = share, contact.inverse_mass = 0.0f;
     if (body.copy) {
         const Vec3<float> lever =

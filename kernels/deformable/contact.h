@@ -17,7 +17,6 @@ struct ObstacleContact {
     float overlap;       // the part of that which it started with. Undoing it must give no velocity
     Vec3<float> point;
     Vec3<float> velocity;  // the obstacle's there
-    Vec3<float> slip;      // how far the probe has moved over it in the substep, across the normal
     float friction;
     float inverse_mass;      // the obstacle's along the normal; zero if it does not give way
     float own_inverse_mass;  // the probe's there
@@ -28,10 +27,6 @@ struct ObstacleContact {
 // What contacts do to a point.
 struct Response {
     Vec3<float> shift, velocity;
-
-    TREADLE_INLINE void add(const Response& other, float share = 1.0f) {
-        shift = add_scaled(shift, other.shift, share), velocity = add_scaled(velocity, other.velocity, share);
-    }
 };
 
 // An attachment at the end of the substep, were it not pulled in that.
@@ -41,10 +36,6 @@ struct Hold {
     Vec3<float> spin;
     Symmetric<float> mobility;  // its change of velocity for an impulse; zero unless it `gives_way`
     bool gives_way;
-
-    TREADLE_INLINE float inverse_mass_along(Vec3<float> direction) const {
-        return dot(direction, mobility * direction);
-    }
 };
 
 }  // namespace treadle

@@ -39,36 +39,14 @@ class Obstacles {
         team.sync();
     }
 
-    // Moves a ball out of all that it meets on its way, with friction, and pushes those things. It is the
-    // last thing that a substep does to a point, or what is behind a mesh stays there.
-    TREADLE_INLINE Response collide_point(Probe probe, float radius) const {
-        Response whole{};
-        touch_point(probe, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
-            const Response own = respond(contact);
-            whole.add(own);
-            return own;
-        });
-        return whole;
-    }
-
-    // Likewise the capsule between two balls, where it touches between its ends. Adds to their responses.
-    TREADLE_INLINE void collide_segment(Probe a, Probe b, float radius, Response& of_a,
-                                        Response& of_b) const {
-        touch_segment(a, b, radius, [&](const ObstacleContact& contact) TREADLE_INLINE_LAMBDA {
-            const Response own = respond(contact);
-            of_a.add(own, (1.0f - contact.share) * a.inverse_mass / contact.own_inverse_mass);
-            of_b.add(own, contact.share * b.inverse_mass / contact.own_inverse_mass);
-            return own;
-        });
-    }
-
-    // For a solver that answers contacts itself. visit(contact) returns the Response of the touching point,
-    // or what it expects that to be, and later contacts are found from there.
+    // Finds what a ball meets on its way. visit(contact) returns the Response of the touching point, or what
+    // it expects that to be, and later contacts are found from there. What ends behind a mesh stays there.
     template <class Visit>
     TREADLE_INLINE void touch_point(Probe probe, float radius, Visit visit) const {
         if (probe.inverse_mass > 0.0f) touch_bodies<false>(probe, probe, radius, visit);
     }
 
+    // Likewise the capsule between two balls, where it touches between its ends.
     template <class Visit>
     TREADLE_INLINE void touch_segment(Probe a, Probe b, float radius, Visit visit) const {
         if (a.inverse_mass + b.inverse_mass > 0.0f) touch_bodies<true>(a, b, radius, visit);
@@ -98,17 +76,6 @@ class Obstacles {
             if (near_[index].is_touched && !is_round(near_[index])) return false;
         }
         return true;
-    }
-
-    // Solves one contact with Coulomb's friction, and pushes the obstacle.
-    TREADLE_INLINE Response respond(const ObstacleContact& contact) const {
-        const float part = contact.own_inverse_mass / (contact.own_inverse_mass + contact.inverse_mass);
-        const float pressed = contact.depth - contact.overlap;
-        const Vector moved =
-            (contact.normal * pressed - no_longer_than(contact.slip, contact.friction * pressed)) * part;
-        const Vector velocity = moved * (1.0f / duration_);
-        push(contact, velocity * (-1.0f / contact.own_inverse_mass));
-        return {add_scaled(moved, contact.normal, contact.overlap), velocity};
     }
 
     // A contact's inverse mass allows for as many others as the last substep had, which in a blow is too few.
