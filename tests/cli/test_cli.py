@@ -246,3 +246,15 @@ def test_info_names_the_gpu(capsys):
 def test_python_m_treadle():
     result = subprocess.run([sys.executable, "-m", "treadle", "--version"], capture_output=True, text=True)
     assert re.fullmatch(r"treadle \d+\.\d+\.\d+\n", result.stdout)
+
+
+def test_a_cloth_that_tears_is_recorded_by_its_corners(tmp_path):
+    assert treadle("run tear --frames 24 --device cpu --out tear.npz") == 0
+    saved = np.load(tmp_path / "tear.npz")
+    corners = saved["positions"][:, saved["triangles"]]
+    assert corners.shape == (24, 2 * 39 * 39, 3, 3) and saved["uvs"].shape == (6 * 39 * 39, 2)
+    assert (
+        len(np.unique(saved["positions"][-1], axis=0)) > len(np.unique(saved["positions"][0], axis=0)) == 1600
+    )
+    assert np.linalg.norm(corners[-1] - np.roll(corners[-1], 1, axis=1), axis=2).max() < 0.07
+    assert treadle("run tear --frames 2 --device cpu --out tear.glb") == 0

@@ -221,3 +221,14 @@ def test_a_new_solvers_rope_is_dragged_through_its_handles_hooks(player, watch, 
         Drawables(strands=[Strands("ropes", hanging(3, 5), 0.02, np.array([[100.0, 0, 0, 0, 0, 0, 1]]))])
     )
     watch(lambda world: None, script)
+
+
+def test_a_piece_that_is_cut_off_falls_out_of_sight(player, watch, device):
+    def script(world):
+        yield from frames(1)
+        whole = len(red(player))
+        world.cloths[0].cut([(-2, 0.1, -1), (-2, 0.1, 1)], [(2, 0.1, -1), (2, 0.1, 1)])
+        yield from frames(60)
+        assert world.cloths[0].pieces == 2 and 0.25 * whole < len(red(player)) < 0.55 * whole
+
+    watch(lambda world: world.add_cloth(BANNER, tearable=True, drag=0, damping=0), script, device)
