@@ -78,7 +78,10 @@ TREADLE_INLINE int advance(const Rod<Kind>& rod, int index) {
 
 template <class Team, class Kind>
 TREADLE_INLINE int newton_step(Team& team, Rod<Kind>& rod, bool is_first, bool touches_itself) {
-    rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA { weigh_point(rod, index, is_first); });
+    rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
+        weigh_point(rod, index, is_first);
+        store_joint(rod.nodes[index].block, joint_at(rod, index));
+    });
     team.for_each_single(rod.count - 1, [&](int index) TREADLE_INLINE_LAMBDA { assemble(rod, index); });
     team.sync();
     rod.system().factor(team);

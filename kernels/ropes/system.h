@@ -111,6 +111,19 @@ TREADLE_INLINE Joint joint_at(const Rod& rod, int index) {
             stiffness * (turn_between(compose(before.rotation, after.rest_bend), after.rotation) * rod.rate)};
 }
 
+// Both segments at a joint need it. It waits in a part of the block that only the factors use.
+template <class Number>
+TREADLE_INLINE void store_joint(Block<Number>& block, const Joint& joint) {
+    const Vector rows[3] = {joint.stiffness.diagonal, joint.stiffness.off, joint.moment};
+    for_entries([&](int row, int column)
+                    TREADLE_INLINE_LAMBDA { block.before[row][column] = pick(rows[row], column); });
+}
+
+template <class Number>
+TREADLE_INLINE Vec3<Number> joint_row(const Block<Number>& block, int row) {
+    return {block.before[row][0], block.before[row][1], block.before[row][2]};
+}
+
 // The inertia of the body that clamps a segment, or zero if it does not turn.
 template <class Rod>
 TREADLE_INLINE float clamp_inertia(const Rod& rod, int index) {
@@ -131,15 +144,14 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
     Block<Number>& block = node.block;
     const bool is_taut = rod.is_taut(index), next_is_taut = rod.is_taut(index + 1);
     const Vector tangent = tangent_of(node.rotation);
-    const Joint first = joint_at(rod, index), second = joint_at(rod, index + 1);
-    const Symmetric<Number> onward = as<Number>(second.stiffness),
-                            joints = as<Number>(first.stiffness) + onward;
+    const Symmetric<Number> onward{joint_row(next.block, 0), joint_row(next.block, 1)};
+    const Symmetric<Number> joints = Symmetric<Number>{joint_row(block, 0), joint_row(block, 1)} + onward;
 
     // Tension resists a swing. Without that here, a light rope under a heavy load would shake itself apart.
     const Number swing = node.load * node.length * rod.step;
     Number inertia =
         0.5f * node.mass * rod.radius * rod.radius + kRegularity<Number> * (trace(joints) + swing);
-    Vector moment = second.moment - first.moment + eccentric_moment(rod, index);
+    Vector moment = as<float>(joint_row(next.block, 2) - joint_row(block, 2)) + eccentric_moment(rod, index);
     if (node.flags & kIsClamped) {
         const float behind = clamp_inertia(rod, index);
         inertia += behind > 0.0f ? behind : kFixed * (trace(joints) + node.mass * node.length * node.length);
