@@ -66,6 +66,11 @@ class Model(ABC):
     def point_count(self) -> int:
         return int(self.positions.shape[1])
 
+    @property
+    def touching_count(self) -> int:
+        """How many points of each item may touch bodies."""
+        return self.point_count
+
 
 @dataclass(frozen=True, eq=False)
 class DeformableIdentity(Identity):
@@ -77,7 +82,7 @@ class DeformableIdentity(Identity):
 
     @property
     def pushed_room(self) -> int:
-        most = min(2 * int(self.model.point_count), PUSHED_IN_A_GROUP // self.count, MOST_PUSHED)
+        most = min(2 * int(self.model.touching_count), PUSHED_IN_A_GROUP // self.count, MOST_PUSHED)
         return max(most, LEAST_PUSHED)
 
     @property

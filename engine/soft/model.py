@@ -71,6 +71,10 @@ class SoftBodyModel(Model):
         )
 
     @property
+    def touching_count(self) -> int:
+        return int(self.sizes["hide_point_count"])
+
+    @property
     def work(self) -> int:
         """The most that a stage of a substep shares out."""
         return max(self.node_count, self._feelers)

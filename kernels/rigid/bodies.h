@@ -298,7 +298,12 @@ TREADLE_INLINE float surge_of(const RigidStep& step, int slot) {
 
 TREADLE_INLINE void note_force(const RigidStep& step, int slot) {
     const BodyRecord& record = step.scene.bodies[slot];
-    if (!record.shape || record.kind != kDynamic || record.pushed_at < step.scene.frame) return;
+    if (!record.shape || record.kind != kDynamic) return;
+    // A load that outweighs a supported body would drive it into the ground, if they were a hair apart.
+    const BodyStatus& status = step.scene.next.status[slot];
+    if (status.supported && dot(status.push, step.gravity) > dot(step.gravity, step.gravity))
+        note_surge(step, slot, length(status.push) * step.frame_dt);
+    if (record.pushed_at < step.scene.frame) return;
     const ShapeRecord& shape = *record.shape;
     const float turning = length(record.torque) * shape.inverse_moments.x * (shape.outer - shape.core.radius);
     note_surge(step, slot, (length(record.force) + turning) / record.mass * step.frame_dt);

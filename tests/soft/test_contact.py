@@ -129,3 +129,11 @@ def test_a_light_plank_stays_down_when_it_is_taken_off(world):
     run(world, 0.5)
     world.remove(jelly)
     assert run(world, 0.3, lambda: plank.position[1]).max() < 0.022
+
+
+def test_it_does_not_shoot_out_the_marbles_that_it_lands_on(world):
+    world.add_plane()
+    marbles = world.add_bodies(Sphere(0.02), [(x, 0.02, z) for x in (-0.1, 0, 0.1) for z in (-0.1, 0.1)])
+    world.add_soft_body(*slab(0.2), resolution=6)
+    assert run(world, 1, lambda: np.abs(marbles.velocities).max()).max() < 1.8  # at which it lands
+    assert marbles.positions[:, 1].min() > 0.017
