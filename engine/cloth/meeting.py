@@ -30,9 +30,15 @@ def cloth_offer(assets: Assets, kernels: Kernels, groups: Mapping[ClothIdentity,
 
 def _sheet(fabric: Fabric, device: Device) -> Asset:
     cooked = fabric._cooked
-    sides = cooked.links.pairs[cooked.links.span("stretch")]
+    span = cooked.links.span("stretch")
+    sides, lengths = cooked.links.pairs[span], cooked.rest_lengths[span]
     return piece_mesh(
-        device, PieceKind.SHEET, len(cooked.points), sides, faces=piece_faces(cooked.points, cooked.triangles)
+        device,
+        PieceKind.SHEET,
+        len(cooked.points),
+        sides,
+        lengths,
+        piece_faces(cooked.points, cooked.triangles),
     )
 
 

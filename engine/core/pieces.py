@@ -57,7 +57,7 @@ def piece_mesh(
     kind: PieceKind,
     count: int,
     links: Array,
-    stiffness: Array | float = 0.0,
+    measures: Array | float,
     faces: Records | None = None,
     riders: Records | None = None,
 ) -> Asset:
@@ -66,7 +66,7 @@ def piece_mesh(
     order = np.argsort(ends[:, 0], kind="stable")
     listed = np.zeros(len(ends), PIECE_LINK)
     listed["other"] = ends[order, 1]
-    listed["stiffness"] = np.tile(np.broadcast_to(stiffness, len(links)), 2)[order]
+    listed["measure"] = np.tile(np.broadcast_to(measures, len(links)), 2)[order]
     parts = {
         "link_starts": np.searchsorted(ends[order, 0], np.arange(count + 1)).astype(np.int32),
         "links": listed,

@@ -23,7 +23,7 @@ class PieceKind(Code):
 PIECE_FACE = struct(
     ("a", np.int32, 0), ("b", np.int32, 4), ("c", np.int32, 8), ("sides", np.int32, 12), size=16
 )
-PIECE_LINK = struct(("other", np.int32, 0), ("stiffness", np.float32, 4), size=8)
+PIECE_LINK = struct(("other", np.int32, 0), ("measure", np.float32, 4), size=8)
 RIDER = struct(("points", (np.int32, 8), 0), ("weights", (np.float32, 8), 32), size=64)
 PIECE_MESH = struct(
     ("faces", POINTER, 0),

@@ -13,6 +13,10 @@ TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame
     Piece piece{};
     piece.mass = settings.particle_mass * cloth.fabric.particle_count;
     piece.spacing = cloth.fabric.spacing * settings.rest_scale;
+    constexpr float kMostStretch = 1.1f;  // about what its own weight leaves beside a pin
+    const bool is_rigid =
+        settings.shares[kStretch] >= 1.0f && !cloth.elements.count && !cloth.fabric.link_stiffness;
+    piece.link_scale = is_rigid ? kMostStretch * settings.rest_scale : 0.0f;
     piece.radius = settings.thickness, piece.friction = settings.friction;
     const bool is_new = is_placed || commands_of(cloth, frame) || last.asleep;
     piece.speed = is_new ? kLargestFloat : square_root(last.top_speed_squared) + length(next.to.velocity);

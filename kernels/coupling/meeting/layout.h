@@ -21,7 +21,7 @@ struct alignas(16) PieceFace {
 
 struct alignas(8) PieceLink {
     int other;
-    float stiffness;  // for a unit modulus. Zero if it is rigid
+    float measure;  // a sheet's length at rest, or zero if unknown; else its stiffness for a unit modulus
 };
 
 // A point with no mass of its own, which is a weighted mean of others. Unused places come last, with no
@@ -58,7 +58,7 @@ struct Piece {
     Box travels;  // around how far they go
     float mass, spacing, radius, friction;
     float modulus, sound_speed;  // zero if its links are as good as rigid
-    float link_scale;            // turns a strand's lengths at rest into their limits. Zero if it is elastic
+    float link_scale;            // turns its links' lengths at rest into their limits. Zero if it is elastic
     float speed, sleep_speed;    // the first is its greatest as the frame started
     unsigned group, mask;
     int is_present, is_asleep, can_move;

@@ -5,6 +5,10 @@
 
 namespace treadle {
 
+// Stiffer tethers would be ridges, down which a ball rolls. With none, the solver's own would snap a load
+// back.
+constexpr float kTetherShare = 0.006f;
+
 // The share of the difference between its ends' velocities that a link takes in a substep. Without it, each
 // frame's load would leave waves in a light piece.
 TREADLE_INLINE float viscosity_of(PieceKind kind, float duration) {
@@ -24,8 +28,8 @@ TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, floa
     all.shifts[index] = to_row(add_scaled(change.shift, change.velocity, duration), 0.0f);
 }
 
-// Links keep the lengths that their solver gave them, but a rigid strand's no more than their lengths at
-// rest, so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too.
+// Links keep the lengths that their solver gave them, but rigid ones no more than their limits,
+// so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too.
 TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
     const MeetingNode& node = all.nodes[index];
     const PiecePlan& plan = all.plans[node.piece];
@@ -42,7 +46,7 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
     for (int slot = mesh.link_starts[point]; slot < end; ++slot) {
         const PieceLink link = mesh.links[slot];
         const int other = plan.first_node + link.other;
-        const float rest = mesh.kind == kStrand ? all.nodes[minimum(index, other)].length : 0.0f;
+        const float rest = mesh.kind == kStrand ? all.nodes[minimum(index, other)].length : link.measure;
         if (mesh.kind == kStrand && rest == 0.0f) continue;
         const Vec4<float> far = unpack(all.places[other]);
         const Vec3<float> alone = far.xyz - place.xyz, added = unpack(all.shifts[other]).xyz - shift,
@@ -54,8 +58,9 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
                     limit = rest * piece.link_scale;
         float growth = excess > 0.0f ? maximum(excess - midway * dot(turn, turn), 0.0f) : excess;
         if (mesh.kind == kSheet) growth = maximum(growth, 0.0f);
-        if (limit > 0.0f && squared > limit * limit) growth = squared - limit * limit;
-        const float mobility = place.w + far.w, compliance = ratio_or_zero(1.0f, link.stiffness * modulus);
+        if (limit > 0.0f && squared > limit * limit)
+            growth = mesh.kind == kSheet ? maximum(growth, squared - limit * limit) : squared - limit * limit;
+        const float mobility = place.w + far.w, compliance = ratio_or_zero(1.0f, link.measure * modulus);
         pull = add_scaled(pull, span,
                           ratio_or_zero(growth, (2.0f * squared - growth) * (mobility + compliance)));
         pull = add_scaled(pull, all.changes[other].velocity - change.velocity, viscosity / mobility);
@@ -64,7 +69,7 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
     if (node.tether > 0.0f && change.mobility > 0.0f) {
         const Vec3<float> span =
             (place.xyz - unpack(all.places[plan.first_node + node.anchor]).xyz) + change.linked;
-        change.linked = change.linked + (no_longer_than(span, node.tether) - span);
+        change.linked = add_scaled(change.linked, no_longer_than(span, node.tether) - span, kTetherShare);
     }
     all.moves[index] = to_row(all.free_move(index, time) + change.linked, 0.0f);
 }
