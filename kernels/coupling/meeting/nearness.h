@@ -9,8 +9,8 @@ template <class Team>
 TREADLE_INLINE void note_nearness(const Meeting& all, Piece& own, const Piece& other) {
     set_bits_atomically(own.is_near, 1);
     Team::raise_alone(own.coarseness, 1.0f / other.spacing);
-    if (own.is_asleep && !other.is_asleep && other.speed > own.sleep_speed)
-        set_bits_atomically(own.is_stirred, 1);
+    constexpr float kMargin = 1.01f;  // or two that are just kept awake would keep each other so
+    if (!other.is_asleep && other.speed > kMargin * own.sleep_speed) set_bits_atomically(own.is_stirred, 1);
     const float closing =
         largest(greatest(own.travels.high - other.travels.low, other.travels.high - own.travels.low));
     const float pace = closing / maximum(own.spacing, other.spacing);

@@ -56,8 +56,10 @@ TREADLE_INLINE void take_changes(Team& team, const Piece& piece, int count, Vec3
     });
     merge_box(team, box, low, high);
     // Under a load, points end each frame with some speed and go nowhere. That must not keep them awake.
-    const bool is_still = piece.furthest < piece.sleep_speed * piece.sleep_speed;
-    team.raise(top_speed_squared, is_still ? piece.furthest : top);
+    // But one that is stirred would only sleep through a frame's gravity, and then hop.
+    const float quiet = piece.sleep_speed * piece.sleep_speed;
+    if (piece.furthest < quiet) top = piece.furthest;
+    team.raise(top_speed_squared, piece.is_stirred ? maximum(top, quiet) : top);
 }
 
 struct ChangedPoint {

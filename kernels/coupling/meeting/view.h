@@ -69,8 +69,7 @@ TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
 }
 
 TREADLE_INLINE bool may_touch(const Piece& a, const Piece& b) {
-    const auto runs = [](const Piece& piece) { return piece.can_move && !piece.is_asleep; };
-    return (a.group & b.mask) && (b.group & a.mask) && (runs(a) || runs(b) || a.is_stirred || b.is_stirred);
+    return (a.group & b.mask) && (b.group & a.mask) && (is_movable(a) || is_movable(b));
 }
 
 // It looks for the faces of that kind and later ones. Sheets leave each other to their own solver.
