@@ -23,7 +23,9 @@ def test_a_rope_comes_to_rest_on_a_sheet(world, radius, height, fps):
     run(world, 3, fps)
     gaps = height_over(sheet, rope.positions)
     assert radius < gaps.min() < radius + 1.1 * sheet.thickness
-    assert top_speed(rope) < 0.1
+    for _ in range(2 * fps):
+        world.step(1 / fps)
+        assert top_speed(rope) < 0.1
 
 
 def test_a_rope_dents_a_sheet_in_its_local_frame(world):
