@@ -94,8 +94,7 @@ TREADLE_INLINE void gather_gradients(Team& team, const FacesRecord& faces, const
 }
 
 TREADLE_INLINE bool keeps_area(const ClothRecord& cloth) {
-    constexpr float kRigid = 0.99999f;  // a GPU's division can take a share of 1 just below that
-    return cloth.settings.shares[kStretch] > kRigid && !cloth.fabric.link_stiffness && !cloth.elements.count;
+    return cloth.settings.shares[kStretch] >= 1.0f && !cloth.fabric.link_stiffness && !cloth.elements.count;
 }
 
 // Both in a cloth of unit extent, whose particles move by their gradients times these.

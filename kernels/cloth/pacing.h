@@ -70,7 +70,10 @@ TREADLE_INLINE bool needs_pacing(const ClothRecord& cloth, double frequency) {
 // Springs and damping stay as strong as they were.
 TREADLE_INLINE void retime(ClothSettings& settings, double frequency) {
     const float step = static_cast<float>(settings.frequency / frequency), squared = step * step;
-    const auto weaken = [&](float& share) { share = share * squared / (share * squared + (1.0f - share)); };
+    const auto weaken = [&](float& share) {
+        // A GPU's division could take 1 just below 1, and stages test for it.
+        if (share < 1.0f) share = share * squared / (share * squared + (1.0f - share));
+    };
     const auto lengthen = [&](float& kept) { kept = kept / (kept + step * (1.0f - kept)); };
     for (float& share : settings.shares) weaken(share);
     weaken(settings.angle_share), weaken(settings.tether_share), weaken(settings.motion_share);
