@@ -53,9 +53,9 @@ TABLES = {
 }
 # Any other solver's attributes.py has ATTRIBUTES, which are DeformableAttributes. By their folders:
 DEFORMABLES = {
-    folder: module.ATTRIBUTES
+    folder: declared.ATTRIBUTES
     for folder in sorted(path.parent.name for path in ROOT.glob("engine/*/attributes.py"))
-    if hasattr(module := import_module(f"treadle.{folder}.attributes"), "ATTRIBUTES")
+    if hasattr(declared := import_module(f"treadle.{folder}.attributes"), "ATTRIBUTES")
 }
 TABLES |= {folder.upper(): table for folder, table in DEFORMABLES.items()}
 IMPORTS += "".join(

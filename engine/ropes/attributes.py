@@ -9,18 +9,20 @@ from treadle.deformable.attributes import DeformableAttributes, result
 # fmt: off
 ATTRIBUTES = DeformableAttributes("Rope", "a rope", "ropes", [
     Setting("radius", 0.01, "For collisions, mass, stiffness and air.", unit="m", low=1e-5, high=1e3),
-    Setting("density", 1000.0, "A metre of it weighs `density` · π · `radius`².", unit="kg/m³", low=0.1, high=1e8),
+    Setting("density", 1000.0, "A metre of it weighs `density` · π · `radius`².", unit="kg/m³",
+            low=0.1, high=1e8),
     Setting("stretch_modulus", 1e12, "Young's modulus along it. The default does not stretch.", unit="Pa",
             low=1, high=1e15),
-    Setting("bend_modulus", 2e5, "Young's modulus for bending. A solid rod's is its `stretch_modulus`; a rope's "
-            "fibres slide, so its is far less.", unit="Pa", high=1e13),
+    Setting("bend_modulus", 2e5, "Young's modulus for bending. A solid rod's is its `stretch_modulus`; "
+            "a rope's fibres slide, so its is far less.", unit="Pa", high=1e13),
     Setting("twist_modulus", 2e5, "The shear modulus for twisting.", unit="Pa", high=1e13),
-    Setting("shape_memory", 1.0, "The share of the bends of its first points that it keeps at rest. With 0 it "
-            "would lie straight."),
+    Setting("shape_memory", 1.0, "The share of the bends of its first points that it keeps at rest. "
+            "With 0 it would lie straight."),
     Setting("drag", 1.2, "The drag coefficient across it, in the world's `wind`.", high=1e3),
     Setting("self_collision", True, "Whether it collides with itself. Hair never does."),
     Setting("iterations", 8, "The most solves in a substep. A calm one takes one.", low=1, high=100),
-    Setting("breaking_tension", 0.0, "Above it, the most loaded segment is cut. 0 is never.", unit="N", high=1e30),
+    Setting("breaking_tension", 0.0, "Above it, the most loaded segment is cut. 0 is never.", unit="N",
+            high=1e30),
     Setting("target_length", 0.0, "It is wound in or out to this. 0 is its first length.", unit="m",
             high=MAX_LENGTH),
     Setting("winding_speed", 1.0, "How fast its length changes.", unit="m/s", high=1e3),

@@ -1,5 +1,7 @@
 """Scenes of ropes and hair."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from treadle.base.exact import lengths_of, units_of
@@ -119,4 +121,4 @@ def hair(world: World, guides: int = 200, points: int = 16, drawn: int = 12) -> 
     return locks
 
 
-WITH_ROPES = {"rope": rope, "hair": hair}
+WITH_ROPES: dict[str, Callable[[World], object]] = {"rope": rope, "hair": hair}

@@ -1,6 +1,5 @@
 """The state of the cloth itself: its strain, its crossings and its sleep."""
 
-
 import numpy as np
 
 from treadle.base.exact import lengths_of
