@@ -20,7 +20,7 @@ TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame
     piece.radius = settings.thickness, piece.friction = settings.friction;
     const bool is_new = is_placed || commands_of(cloth, frame) || last.asleep;
     piece.speed = is_new ? kLargestFloat : square_root(last.top_speed_squared) + length(next.to.velocity);
-    piece.sleep_speed = settings.sleep_speed;
+    piece.sleep_speed = settings.sleep_speed, piece.gravity_scale = settings.gravity_scale;
     piece.group = settings.collision_group, piece.mask = settings.collision_mask;
     piece.is_present = !next.failed, piece.is_asleep = next.asleep != 0;
     piece.can_move = settings.enabled && next.fade < 1.0f;

@@ -14,7 +14,7 @@ TREADLE_INLINE Piece traits_of(const DeformableRecord& item, const DeformableFra
     piece.radius = item.radius, piece.friction = item.friction;
     piece.speed =
         item.woken_at >= frame.number || last.asleep ? kLargestFloat : square_root(last.top_speed_squared);
-    piece.sleep_speed = item.sleep_speed;
+    piece.sleep_speed = item.sleep_speed, piece.gravity_scale = item.gravity_scale;
     piece.group = item.collision_group, piece.mask = item.collision_mask;
     piece.is_present = !next.failed, piece.is_asleep = next.asleep, piece.can_move = item.enabled;
     return piece;

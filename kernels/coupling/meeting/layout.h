@@ -56,7 +56,7 @@ struct PiecePlan {
 struct Piece {
     Box box;      // around its nodes' paths
     Box travels;  // around how far they go
-    float mass, spacing, radius, friction;
+    float mass, spacing, radius, friction, gravity_scale;
     float modulus, sound_speed;  // zero if its links are as good as rigid
     float link_scale;            // turns its links' lengths at rest into their limits. Zero if it is elastic
     float speed, sleep_speed;    // the first is its greatest as the frame started

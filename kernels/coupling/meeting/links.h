@@ -25,7 +25,12 @@ TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, floa
     // All of a point's links pull at once, but a solid's lie in several directions.
     const float sharers = maximum(1.0f, (plan.mesh.kind == kSolid ? 0.5f : 1.0f) * (starts[1] - starts[0]));
     all.places[index] = to_row(node.start + all.free_move(index, time), change.mobility * sharers);
-    all.shifts[index] = to_row(add_scaled(change.shift, change.velocity, duration), 0.0f);
+    // A loose piece that is just being woken has had no gravity from its solver.
+    const Piece& piece = all.pieces[node.piece];
+    const bool falls = piece.is_asleep && change.mobility > 0.0f && !piece.support && piece.burden == 0.0f;
+    const Vec3<float> velocity =
+        add_scaled(change.velocity, all.frame.gravity, falls ? piece.gravity_scale * duration : 0.0f);
+    all.shifts[index] = to_row(add_scaled(change.shift, velocity, duration), 0.0f);
 }
 
 // Links keep the lengths that their solver gave them, but rigid ones no more than their limits,
