@@ -174,7 +174,8 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
     team.for_each_single(count, [&](int index) TREADLE_INLINE_LAMBDA { store_node(rod, next, index); });
     if (team.leads()) *next.extra<float>(kLength) = length;
     // However slowly it is wound, it must not fall asleep.
-    if (team.leads() && length != wanted) next.status->top_speed_squared = item.sleep_speed * item.sleep_speed;
+    if (team.leads() && length != wanted)
+        next.status->top_speed_squared = item.sleep_speed * item.sleep_speed;
     end_frame(team, obstacles);
 }
 

@@ -66,10 +66,11 @@ TREADLE_INLINE void measure_again(const Meeting& all, MeetingPair& pair, Vec3<fl
 
 // How far its features have to part.
 TREADLE_INLINE Vec3<float> wanted_push(const Meeting& all, MeetingPair& pair, float since_start) {
-    constexpr float kStale = 0.25f;  // thicknesses
+    constexpr float kStale = 0.25f;   // thicknesses
     constexpr float kFirming = 0.3f;  // frames. In one substep, it would throw a light point
     Vec3<float> moves = mixed_moves(all, pair);
-    const float thickness = pair.thickness - maximum(pair.slack - pair.recovery * since_start, 0.0f) - pair.pressed * maximum(1.0f - since_start / (kFirming * all.frame.dt), 0.0f);
+    const float thickness = pair.thickness - maximum(pair.slack - pair.recovery * since_start, 0.0f) -
+                            pair.pressed * maximum(1.0f - since_start / (kFirming * all.frame.dt), 0.0f);
     const auto find_depth = [&] { return thickness - dot(pair.normal, pair.apart + moves); };
     float depth = find_depth();
     const Vec3<float> since = moves - pair.measured;
