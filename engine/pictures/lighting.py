@@ -2,7 +2,6 @@
 
 import numpy as np
 from PIL import Image, ImageFilter
-from scipy import ndimage
 
 from treadle.base.hints import Array, Floats, Mask
 from treadle.geometry.models import unit
@@ -57,6 +56,8 @@ def backdrop(corners: Floats, camera: Camera, floor: float, *, is_sharp: bool) -
 
 def shade_on_scenery(corners: Floats, points: Floats, camera: Camera) -> Floats:
     """The share of their light that `points` keep under these triangles."""
+    from scipy import ndimage  # importing it starts threads
+
     slant = _slant(camera)
 
     def on_map(places: Floats) -> Array:
