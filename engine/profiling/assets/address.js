@@ -11,13 +11,15 @@ class Address {
   }
 
   write(fields) {
+    this.replaces = location.hash;
     this.pending = `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== null))}`;
     if (!this.timer) this.flush();
   }
 
   flush() {
     this.timer = this.pending && setTimeout(() => this.flush(), ADDRESS_PAUSE);
-    if (this.pending) history.replaceState(null, "", this.pending);
+    // An address that the reader has gone to meanwhile prevails, though its event has yet to come.
+    if (this.pending && location.hash === this.replaces) history.replaceState(null, "", this.pending);
     this.pending = null;
   }
 }
