@@ -15,7 +15,8 @@ def held(batch):
 def test_a_body_stays_under_the_pointer_and_is_let_go(player, watch, device):
     def pair(world):
         world.gravity = (0, 0, 0)
-        world.add_bodies(Sphere(0.2), [(1e4 - 1, 0, 0), (1e4 + 1, 0, 0)])
+        # It is held by its surface. Only a small one that does not swing has its middle there too.
+        world.add_bodies(Sphere(0.05), [(1e4 - 1, 0, 0), (1e4 + 1, 0, 0)], angular_damping=1e4)
 
     def script(world):
         def middles():
@@ -25,9 +26,10 @@ def test_a_body_stays_under_the_pointer_and_is_let_go(player, watch, device):
         left, right = middles()
         player.click(right)
         player.pull_to(right + np.array([-20, -70]))
-        yield from frames(12)
+        for _ in range(2):
+            yield from frames(12)
+            np.testing.assert_allclose(middles(), [left, right + np.array([-20, -70])], atol=2)
         assert world.joints[0].bodies[0] == world.bodies[0][1]
-        np.testing.assert_allclose(middles(), [left, right + np.array([-20, -70])], atol=3)
         player.let_go()
         yield
         assert not world.joints
