@@ -43,12 +43,18 @@ class SoftBody(SoftHandle, SoftBodyAttributes):
 
     __slots__ = ()
 
+    def __repr__(self) -> str:
+        return f"<SoftBody of {self.cell_count:,} cells>"
+
 
 class SoftBodyBatch(SoftHandle, DeformableBatch[SoftBody], SoftBodyBatchAttributes):
     """Copies of one soft body, from `World.add_soft_bodies`. Its arrays have a leading axis."""
 
     __slots__ = ()
     _member = SoftBody
+
+    def __repr__(self) -> str:
+        return f"<SoftBodyBatch of {len(self):,} bodies of {self.cell_count:,} cells>"
 
 
 def add_soft_bodies(
