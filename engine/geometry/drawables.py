@@ -65,6 +65,11 @@ class Strands(NamedTuple):
     points: Floats  # (strands, n, 3)
     radius: float
     poses: Doubles = IN_WORLD  # one for all, or one for each
+    whole: Hashable = None  # what they are a part of, so that a cut rope keeps its colour
+
+    @property
+    def colour_key(self) -> Hashable:
+        return self.key if self.whole is None else self.whole
 
 
 class Colliders(NamedTuple):

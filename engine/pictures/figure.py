@@ -100,8 +100,8 @@ def _with_fewer_strands(drawables: Drawables, most: int, radius: float) -> Drawa
     """Some of many stand for the rest, and are thick enough to show."""
     stride = max(1, sum(each.points.size for each in drawables.strands) // most)
     strands = [
-        Strands(key, points[::stride], max(own, _THINNEST * radius), poses[::stride])
-        for key, points, own, poses in drawables.strands
+        Strands(key, points[::stride], max(own, _THINNEST * radius), poses[::stride], whole)
+        for key, points, own, poses, whole in drawables.strands
     ]
     return drawables._replace(strands=strands)
 

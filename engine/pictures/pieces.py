@@ -115,7 +115,7 @@ class Modeller:
         if len(poses) == 1:
             triangles = (triangles + vertices.shape[1] * np.arange(len(points))[:, None, None]).reshape(-1, 3)
             vertices, normals = vertices.reshape(1, -1, 3), normals.reshape(1, -1, 3)
-        colours = np.tile(self._sides(strands.key, Role.MOVING), (len(poses), 1))
+        colours = np.tile(self._sides(strands.colour_key, Role.MOVING), (len(poses), 1))
         return Piece(
             strands.key, Role.MOVING, vertices, triangles, poses, np.arange(len(poses)), colours, normals
         )

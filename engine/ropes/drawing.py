@@ -31,13 +31,15 @@ def strands_of(group: Group, read: Reader) -> Iterator[Strands]:
     is_cut = cuts.any(axis=1)
     for radius in np.unique(radii[~is_cut]).tolist():
         members = np.flatnonzero((radii == radius) & ~is_cut)
-        whole = len(members) == group.count
-        yield Strands((group.identity, 1 if whole else tuple(members.tolist())), points[members], radius)
+        listed = 1 if len(members) == group.count else tuple(members.tolist())
+        yield Strands((group.identity, listed), points[members], radius, whole=group.identity)
     for member in np.flatnonzero(is_cut).tolist():
         for piece in pieces_of(cuts[member]):
             if piece.stop - piece.start > 1:
                 key = group.identity, (member,), piece.start, piece.stop
-                yield Strands(key, points[member : member + 1, piece], float(radii[member]))
+                yield Strands(
+                    key, points[member : member + 1, piece], float(radii[member]), whole=group.identity
+                )
 
 
 def sketch_group(sketch: Sketch, group: Group, read: Reader) -> None:

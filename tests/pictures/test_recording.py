@@ -13,6 +13,7 @@ from treadle.files.meshes import read_mesh
 from treadle.geometry.drawables import Drawables, Mesh, Role, Strands
 from treadle.pictures import recording as recording_module
 from treadle.pictures.framing import Lens
+from treadle.pictures.pieces import Modeller
 from treadle.pictures.shot import Shot
 from treadle.pictures.studio import Studio
 from treadle.pictures.writing import write_shots
@@ -125,6 +126,16 @@ def test_strands_show_whether_thick_or_thinner_than_a_pixel(count, radius):
     points[..., 0], points[..., 1] = np.linspace(0, 1, count)[:, None], np.linspace(0, 1, 31)
     shot = Shot(Drawables(strands=[Strands("hair", points, radius)]))
     assert coloured(Studio([shot], Lens(100 * 100)).draw(0)).mean() > (0.12 if count == 3 else 0.45)
+
+
+def test_the_pieces_of_a_cut_rope_keep_its_colour():
+    with World("cpu") as world:
+        ropes = [world.add_rope(np.linspace((0, 0, z), (1, 0, z), 8)) for z in range(2)]
+        ropes[0].cut(3)
+        first, second, other = (
+            piece.sides.tolist() for piece in Modeller(1000).pieces(world._runtime.drawables())
+        )
+    assert first == second != other
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".png", ".obj", ".gltf", ".npz"])

@@ -69,7 +69,10 @@ class Scene:
             yield mesh, self.poses.add(poses, front, back, mesh.key), len(poses)
 
     def _strands(self, drawn: Drawables, layout: Layout) -> Iterator[tuple[Strands, int]]:
-        for strands, material in zip(drawn.strands, cycle(BODY_MATERIALS)):
+        wholes = dict.fromkeys(strands.colour_key for strands in drawn.strands)
+        colours = dict(zip(wholes, cycle(BODY_MATERIALS)))
+        for strands in drawn.strands:
+            material = colours[strands.colour_key]
             if strands.points.size:
                 poses = np.broadcast_to(
                     layout.placed(strands.poses, in_each_copy=False), (len(strands.points), 7)
