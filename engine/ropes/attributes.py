@@ -16,8 +16,8 @@ ATTRIBUTES = DeformableAttributes("Rope", "a rope", "ropes", [
     Setting("bend_modulus", 2e5, "Young's modulus for bending. A solid rod's is its `stretch_modulus`; "
             "a rope's fibres slide, so its is far less.", unit="Pa", high=1e13),
     Setting("twist_modulus", 2e5, "The shear modulus for twisting.", unit="Pa", high=1e13),
-    Setting("shape_memory", 1.0, "The share of the bends of its first points that it keeps at rest. "
-            "With 0 it would lie straight."),
+    Setting("shape_memory", 0.0, "The share of the bends of its first points that it keeps at rest. "
+            "It is 1 for hair, and for a rod that is added with a `bend_modulus`."),
     Setting("drag", 1.2, "The drag coefficient across it, in the world's `wind`.", high=1e3),
     Setting("self_collision", True, "Whether it collides with itself. Hair never does."),
     Setting("iterations", 8, "The most solves in a substep. A calm one takes one.", low=1, high=100),
@@ -43,6 +43,7 @@ HAIR: dict[str, Any] = {
     "density": 300.0,
     "bend_modulus": 1.5e6,
     "twist_modulus": 1.5e6,
+    "shape_memory": 1.0,
     "friction": 0.2,
     "damping": 1.5,
     "frequency": 120.0,

@@ -22,8 +22,8 @@ class RopeAttributes:
     twist_modulus = Accessor[float, SupportsFloat](ROPES)
     """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory = Accessor[float, SupportsFloat](ROPES)
-    """The share of the bends of its first points that it keeps at rest. With 0 it would lie straight.
-    Default: 1. Takes: 0 to 1."""
+    """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
+    is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
     drag = Accessor[float, SupportsFloat](ROPES)
     """The drag coefficient across it, in the world's `wind`. Default: 1.2. Takes: 0 to 1000."""
     self_collision = Accessor[bool, Flag](ROPES)
@@ -100,8 +100,8 @@ class RopeBatchAttributes:
     twist_modulus = Accessor[Doubles, Numbers](ROPES)
     """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory = Accessor[Doubles, Numbers](ROPES)
-    """The share of the bends of its first points that it keeps at rest. With 0 it would lie straight.
-    Default: 1. Takes: 0 to 1."""
+    """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
+    is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
     drag = Accessor[Doubles, Numbers](ROPES)
     """The drag coefficient across it, in the world's `wind`. Default: 1.2. Takes: 0 to 1000."""
     self_collision = Accessor[Mask, Numbers](ROPES)
@@ -174,8 +174,8 @@ class RopeSettings(TypedDict, total=False):
     twist_modulus: SupportsFloat
     """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory: SupportsFloat
-    """The share of the bends of its first points that it keeps at rest. With 0 it would lie straight.
-    Default: 1. Takes: 0 to 1."""
+    """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
+    is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
     drag: SupportsFloat
     """The drag coefficient across it, in the world's `wind`. Default: 1.2. Takes: 0 to 1000."""
     self_collision: Flag
@@ -236,8 +236,8 @@ class RopeBatchSettings(TypedDict, total=False):
     twist_modulus: Numbers
     """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory: Numbers
-    """The share of the bends of its first points that it keeps at rest. With 0 it would lie straight.
-    Default: 1. Takes: 0 to 1."""
+    """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
+    is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
     drag: Numbers
     """The drag coefficient across it, in the world's `wind`. Default: 1.2. Takes: 0 to 1000."""
     self_collision: Numbers

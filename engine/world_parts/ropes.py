@@ -33,13 +33,13 @@ class WorldRopes:
         touch_ropes: bool = False,
         **settings: Unpack[RopeSettings],
     ) -> Rope:
-        """Adds a rope at rest through (n, 3) `points`. Any attribute that can be set is a keyword here.
+        """Adds a rope through (n, 3) `points`. Any attribute that can be set is a keyword here.
 
         One `pinned` point is a ball joint, and two in a row are a clamp. Those that have
         `touch_ropes` collide with each other.
         """
         model = Rods(checked_points(points, is_batch=False), touches_ropes=touch_ropes)
-        return Rope._add(self._runtime.solvers["ropes"], model, (), _with_radius(radius, settings))
+        return Rope._add(self._runtime.solvers["ropes"], model, (), _completed(radius, settings))
 
     def add_ropes(
         self,
@@ -52,7 +52,7 @@ class WorldRopes:
         """Adds a rope for each row of (ropes, n, 3) `points`. A setting is one for all, or one for each."""
         model = Rods(checked_points(points, is_batch=True), touches_ropes=touch_ropes)
         shape = (len(model.positions),)
-        return RopeBatch._add(self._runtime.solvers["ropes"], model, shape, _with_radius(radius, settings))
+        return RopeBatch._add(self._runtime.solvers["ropes"], model, shape, _completed(radius, settings))
 
     def add_hair(
         self,
@@ -75,7 +75,7 @@ class WorldRopes:
             self._runtime.solvers["ropes"],
             model,
             (len(model.positions),),
-            HAIR | _with_radius(radius, settings),
+            HAIR | _completed(radius, settings),
         )
         try:
             if holder is not None:
@@ -86,5 +86,7 @@ class WorldRopes:
         return hair
 
 
-def _with_radius(radius: object, settings: Any) -> dict[str, object]:
-    return {**settings} if radius is None else {**settings, "radius": radius}
+def _completed(radius: object, settings: Any) -> dict[str, object]:
+    """A rope is only laid out along its points, but a rod that is given a stiffness is shaped by them."""
+    memory = {"shape_memory": 1.0} if "bend_modulus" in settings else {}
+    return {**memory, **settings} | ({} if radius is None else {"radius": radius})

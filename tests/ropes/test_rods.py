@@ -25,6 +25,16 @@ def test_a_slack_rope_hangs_as_a_catenary(world, count):
     assert rope.asleep
 
 
+@pytest.mark.parametrize("radius", [0.002, 0.02])
+def test_a_rope_forgets_how_it_was_laid_out_and_a_rod_does_not(world, radius):
+    points = evenly(np.array([(0, 0, 0), (0.5, -(0.11**0.5), 0), (1, 0, 0)]), 33)
+    rope = world.add_rope(points, radius, pinned=[0, -1], damping=3)
+    rod = world.add_rope(points, radius, pinned=[0, -1], bend_modulus=2e11)
+    run(world, 4)
+    assert -rope.positions[:, 1].min() == pytest.approx(0.2923, rel=0.01)
+    np.testing.assert_allclose(rod.positions, points, atol=1e-3)
+
+
 @pytest.mark.parametrize("count", [12, 42, 300])
 def test_a_cantilever_rings_and_sags_as_a_beam(world, count):
     rod, weight, stiffness = cantilever(world, count, damping=0)

@@ -54,18 +54,18 @@ def rope(world: World) -> Rope:
 
     points = overhand_knot(radius, 0.35)
     points += (-0.4, height, 0) - points[0]
-    knotted = world.add_rope(points, radius, pinned=[0], shape_memory=0)
+    knotted = world.add_rope(points, radius, pinned=[0])
     knotted.attach(world.add_body(Sphere(0.12), points[-1] - (0, 0.12, 0), mass=20), [-1])
 
     bar = np.array([0.5, height - 0.3, 0])
     world.add_body(Capsule(0.1, 0.2), bar, rotation=(0.5**0.5, 0, 0, 0.5**0.5), kind="static")
     points = over_a_bar(bar, 0.1 + radius, (bar[1] - radius, bar[1] - 0.5), 80)
-    hoist = world.add_rope(points, radius, pinned=[0], shape_memory=0, friction=0.1)
+    hoist = world.add_rope(points, radius, pinned=[0], friction=0.1)
     hoist.attach(world.add_body(Box(0.15), points[-1] - (0, 0.15, 0), mass=50), [-1])
     hoist.target_length, hoist.winding_speed = hoist.length - 1.0, 0.4
 
     path = np.array([(1.1, height, 0), (1.3, 0.7, 0.2), (1.8, height, 0)])
-    slack = world.add_rope(evenly(path, 70), radius, pinned=[0, -1], shape_memory=0)
+    slack = world.add_rope(evenly(path, 70), radius, pinned=[0, -1])
     seconds = 0.0
 
     def cut(frame: Frame) -> None:
