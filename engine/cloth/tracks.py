@@ -182,6 +182,14 @@ class ConvexTrack(Track):
         return super()._is_another_list(cloths, rows) | (is_count[0] != is_count[1]).any(axis=-1)
 
 
+class PinTrack(Track):
+    def _starts(self, device: Device, targets: Floats, held: Floats | None = None) -> Floats:
+        """Pins move to their first targets from where they are. A w of 1 has the kernel look that up."""
+        starts = super()._starts(device, targets, held)
+        starts[self._renewed, :, 3] = 1
+        return starts
+
+
 class TriangleTrack(Track):
     """Keeps near triangles together, in an order chosen with each new list, for the tree of boxes."""
 
@@ -212,4 +220,5 @@ class TriangleTrack(Track):
 
 
 def make_track(name: str, cloth_count: int) -> Track:
-    return {"convexes": ConvexTrack, "triangles": TriangleTrack}.get(name, Track)(name, cloth_count)
+    kinds = {"convexes": ConvexTrack, "pin_targets": PinTrack, "triangles": TriangleTrack}
+    return kinds.get(name, Track)(name, cloth_count)

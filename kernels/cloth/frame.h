@@ -205,6 +205,7 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
             watch_skin(same, cloth, WorkingState(work), frame, plan.clock.owed * plan.clock.duration);
             team = same;
         }
+        if (!(activity.commands & kDress)) start_pins_in_place(team, cloth, work.particles);
         plan.features = features_of(cloth, *next.status, frame, NearbyBodies(work.nearby, frame).any());
         prepare_features(team, {cloth, work, plan.clock, 0, plan.features, &frame}, job.delta_pool);
         if (Using<Mask>{plan.features}.any(kSurface | kMaterial) && cloth.settings.cut_speed > 0.0f &&

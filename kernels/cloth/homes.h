@@ -126,6 +126,19 @@ struct FinalHomes {
     }
 };
 
+// The starts of a first list of pin targets have a w of 1. A jump to them would crack the cloth like a whip.
+template <class Team>
+TREADLE_INLINE void start_pins_in_place(Team& team, const ClothRecord& cloth, const Row* particles) {
+    const Track& track = cloth.pin_targets;
+    if (!track.rows || track.starts[0].w != 1.0f) return;
+    team.sync();
+    team.for_each_single(cloth.fabric.particle_count, [&](int index) {
+        if (const int row = cloth.pins.target_rows[index]; row >= 0)
+            track.starts[row] = to_row(unpack(particles[index]).xyz, 0.0f);
+    });
+    team.sync();
+}
+
 // The caller supplies the barrier.
 template <class Team>
 TREADLE_INLINE void store_homes(Team& team, const ClothRecord& cloth, StoredHomes homes, const Clock& clock) {

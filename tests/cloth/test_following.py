@@ -21,6 +21,20 @@ def test_pins_are_at_their_targets_after_every_step(device, frames):
         np.testing.assert_allclose(cape.velocities[:32, 0], 10, rtol=1e-3)
 
 
+@pytest.mark.parametrize("frames", [0, 5])
+@pytest.mark.parametrize("settings", [{}, {"tearable": True}, {"contact": "surface"}])
+def test_pins_move_to_their_first_targets_as_to_any_others(device, frames, settings):
+    with World(device, gravity=(0, 0, 0)) as world:
+        capes = [world.add_cloth(HANGING, origin=(x, 0, 0), **settings) for x in (0, 5)]
+        capes[1].pin_targets = HANGING.vertices
+        run(world, frames)
+        for cape in capes:
+            cape.pin_targets = HANGING.vertices + (0, 0.01, 0)
+        run(world, 1)
+        np.testing.assert_allclose(capes[0].positions, capes[1].positions, atol=1e-4)
+        assert distances(capes[0].positions, HANGING.vertices).max() < 0.012
+
+
 def test_a_sprint_does_not_tear_the_cape(device):
     with World(device) as world:
         cape = world.add_cloth(HANGING, pin_targets=HANGING.vertices, **scenes.STRIPPED)
