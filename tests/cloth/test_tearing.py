@@ -41,6 +41,15 @@ def test_a_notched_strip_tears_from_its_notch_into_two_pieces_of_the_same_mass(w
     assert most_stretch(strip) < 1.2
 
 
+@pytest.mark.parametrize("columns", [25, 49])
+def test_a_strip_that_is_strained_evenly_parts_in_one_place(world, columns):
+    fabric = Fabric.grid(columns, 9, (1.2, 0.2))
+    fabric = Fabric.grid(columns, 9, (1.2, 0.2), pinned=np.abs(fabric.vertices[:, 0]) > 0.599)
+    strip = world.add_cloth(fabric, tear_strain=0.2)
+    pull(world, strip, 0, 50)
+    assert strip.pieces == 2
+
+
 @pytest.mark.parametrize(("mass", "speed", "tears"), [(0.3, 3, False), (5, 8, True), (30, 20, True)])
 def test_a_ball_tears_a_sheet_only_if_it_is_thrown_hard(world, mass, speed, tears):
     sheet = framed_sheet(world, tear_strain=0.25)

@@ -48,8 +48,7 @@ class Cracks {
             if (!worst) return;
             const int particle = static_cast<int>(~static_cast<unsigned>(worst));
             seed = mesh_.rest_of(particle);
-            if (team.leads())
-                mesh_.notes.relief = crack_at(particle) + kRelieved * mesh_.given.fabric.spacing;
+            if (team.leads()) mesh_.notes.relief = crack_at(particle);
             team.sync();
         }
     }
@@ -157,8 +156,13 @@ class Cracks {
         return static_cast<long long>(Bits(bits_of(load)) << 32 | ~static_cast<unsigned>(particle));
     }
 
-    // Returns how far it ran. It ends at a rim, at another tear or at a pin.
-    TREADLE_INLINE float run(int particle, Vec3<float> heading, float reach, bool is_forced) const {
+    struct Run {
+        float length;
+        bool is_through;  // to a rim or another tear
+    };
+
+    // It ends at a rim, at another tear or at a pin.
+    TREADLE_INLINE Run run(int particle, Vec3<float> heading, float reach, bool is_forced) const {
         constexpr float kSteering = 0.3f;  // so that it zigzags along a line on any mesh
         float run = 0.0f;
         for (Stress stress = stress_at(particle); run < reach;) {
@@ -169,21 +173,25 @@ class Cracks {
             run += mesh_.whole.half_edges[spoke.half_edge].length;
             heading = unit_or_zero(lerp(heading, direction(particle, spoke.other), kSteering));
             particle = spoke.other;
-            if (stress.open_sides || !mesh_.is_free(particle)) break;
+            if (stress.open_sides) return {run, true};
+            if (!mesh_.is_free(particle)) break;
             if (!is_forced && !(stress.most > kRunning * limit_)) break;
         }
-        return run;
+        return {run, false};
     }
 
-    // Inside the cloth it runs both ways. Returns the longer of those.
+    // Inside the cloth it runs both ways. Returns how far around its start it relieves the cloth. One that
+    // severs it may relieve all of it, which only the next frame can tell.
     TREADLE_INLINE float crack_at(int particle) const {
         const Stress stress = stress_at(particle);
         const Spoke spoke = way_on(particle, stress, {});
-        if (spoke.half_edge < 0) return 0.0f;
+        if (spoke.half_edge < 0) return kRelieved * mesh_.given.fabric.spacing;
         const Vec3<float> heading = direction(particle, spoke.other);
-        const float ahead = run(particle, heading, kLargestFloat, false);
-        return stress.open_sides ? ahead
-                                 : maximum(ahead, run(particle, heading * -1.0f, kLargestFloat, false));
+        const Run ahead = run(particle, heading, kLargestFloat, false);
+        const Run behind =
+            stress.open_sides ? Run{0.0f, true} : run(particle, heading * -1.0f, kLargestFloat, false);
+        if (ahead.is_through && behind.is_through) return kLargestFloat;
+        return maximum(ahead.length, behind.length) + kRelieved * mesh_.given.fabric.spacing;
     }
 
     const TornMesh& mesh_;
