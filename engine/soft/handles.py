@@ -18,6 +18,7 @@ from treadle.soft.attributes import ATTRIBUTES
 from treadle.soft.cage import cook_cage
 from treadle.soft.grid import MAX_RESOLUTION
 from treadle.soft.model import SoftBodyModel
+from treadle.soft.pacing import coarsened, default_frequency
 from treadle.soft.typed import SoftBodyAttributes, SoftBodyBatchAttributes
 
 Added = TypeVar("Added", bound="SoftHandle")
@@ -71,8 +72,14 @@ def add_soft_bodies(
         resolution = as_count("resolution", resolution, 1, MAX_RESOLUTION)
     vertices = checked_vertices(mesh[0])
     triangles = triangulate(mesh[1], vertices)[0].copy()
-    cage = cook_cage(vertices, triangles, resolution)
     shape = () if poses is None else (len(poses),)
+    cage = cook_cage(vertices, triangles, resolution)
+    if "max_frequency" not in settings:
+        values = ATTRIBUTES.defaults(shape)
+        values |= {name: ATTRIBUTES.checked(name, settings[name], shape) for name in values.keys() & settings}
+        if resolution is None:
+            cage = coarsened(cage, vertices, triangles, values.__getitem__)
+        settings = {"max_frequency": default_frequency(cage, values.__getitem__), **settings}
     if shape and (points := shape[0] * (len(cage.points) + 8 * len(cage.nodes))) > MAX_WORLD_PARTICLES:
         raise ValueError(
             f"{shape[0]:,} soft bodies are too many: at most {shape[0] * MAX_WORLD_PARTICLES // points:,}"

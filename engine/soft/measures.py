@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treadle.base.exact import dots_of
 from treadle.base.hints import Array, Doubles
-from treadle.soft.layout import HEADROOM, LEAST_RATIO, STEP_MARGIN, STIFFENING
 from treadle.soft.model import SoftBodyModel
+from treadle.soft.pacing import needed_frequency
 
 Read = Callable[[str], Array]  # an array of some bodies, by its name
 
@@ -40,12 +39,9 @@ def _mean(model: SoftBodyModel, values: Doubles) -> Doubles:
 
 
 def _effective_modulus(model: SoftBodyModel, read: Read) -> Doubles:
-    """As `bearable_material` in kernels/soft/pacing.h."""
-    ratio, per = np.minimum(read("poissons_ratio"), LEAST_RATIO), 1 / model.cage.grid.sides
-    demand = (HEADROOM * ratio / (1 - 2 * ratio) * dots_of(per, per) + per.max() ** 2) / (1 + ratio)
     frequency = np.maximum(read("max_frequency"), read("frequency")).astype(float)
-    density = read("density") / (1 + STIFFENING * read("damping_ratio"))
-    return np.asarray(np.minimum(read("youngs_modulus"), density * frequency**2 / (STEP_MARGIN * demand)))
+    share = np.square(frequency / needed_frequency(model.cage, read))
+    return np.asarray(read("youngs_modulus") * np.minimum(share, 1))
 
 
 MEASURES: dict[str, Callable[[SoftBodyModel, Read], Doubles]] = {

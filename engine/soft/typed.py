@@ -23,8 +23,8 @@ class SoftBodyAttributes:
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
     neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency = Accessor[float, SupportsFloat](SOFT)
-    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 15000. Takes: 1 to 10⁶."""
+    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
+    under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -91,8 +91,8 @@ class SoftBodyBatchAttributes:
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
     neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency = Accessor[Doubles, Numbers](SOFT)
-    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 15000. Takes: 1 to 10⁶."""
+    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
+    under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -157,8 +157,8 @@ class SoftBodySettings(TypedDict, total=False):
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
     neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency: SupportsFloat
-    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 15000. Takes: 1 to 10⁶."""
+    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
+    under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -207,8 +207,8 @@ class SoftBodyBatchSettings(TypedDict, total=False):
     """How fast it stops wobbling: about the share of critical damping of its slowest free vibration. It slows
     neither flight nor spin. Default: 0.2. Takes: 0 to 1."""
     max_frequency: Numbers
-    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. Unit:
-    Hz. Default: 15000. Takes: 1 to 10⁶."""
+    """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
+    under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""

@@ -33,8 +33,8 @@ class WorldSoftBodies:
     ) -> SoftBody:
         """Adds the solid that a surface mesh encloses, at rest where the mesh is. The mesh may have holes.
 
-        `resolution` is the number of cells along its longest side; by default it gets about 300 in all. Any
-        attribute that can be set is a keyword here.
+        `resolution` is the number of cells along its longest side; by default it gets about 300 in all, or
+        fewer if it is stiff. Any attribute that can be set is a keyword here.
         """
         return add_soft_bodies(
             SoftBody, self._runtime.solvers["soft"], (vertices, faces), resolution, None, settings

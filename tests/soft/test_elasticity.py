@@ -1,5 +1,7 @@
 """Soft bodies against closed forms, in flight, and after they have been crushed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -93,6 +95,7 @@ def test_it_recovers_its_shape(world, mesh, crush):
     assert distortion(body.positions, mesh[0]) < 0.005
 
 
+@pytest.mark.filterwarnings("ignore:this soft body is too stiff")
 @pytest.mark.parametrize("modulus", [1e4, 1e6, 2e11])
 @pytest.mark.parametrize("dt", [1 / 240, 1 / 10])
 def test_any_material_lands_and_sleeps_at_any_frame_rate(world, modulus, dt):
@@ -101,6 +104,29 @@ def test_any_material_lands_and_sleeps_at_any_frame_rate(world, modulus, dt):
     run(world, 4, dt=dt)
     assert body.asleep and abs(body.bounds[0, 1]) < 2e-3
     assert np.abs(body.centre_of_mass[[0, 2]]).max() < 0.01
+
+
+@pytest.mark.parametrize(("length", "modulus"), [(1, 1e8), (2, 1e9), (0.2, 1e7)])
+def test_a_stiff_or_small_beam_has_its_true_modulus_by_default(world, length, modulus):
+    points, faces = block((length, length / 10, length / 10), (length / 2, 0, 0))
+    beam = world.add_soft_body(
+        points, faces, pinned=points[:, 0] == 0, youngs_modulus=modulus, damping_ratio=0
+    )
+    stiffness = modulus * length**2 / 1200 / DENSITY
+    expected = 0.5596 * stiffness**0.5 / length**2
+    height, frequency = vibration(world, lambda: beam.positions[4:, 1].mean(), 3 / expected, 0.02 / expected)
+    assert -height == pytest.approx(9.81 * length**4 / (8 * stiffness), rel=0.03)
+    assert frequency == pytest.approx(expected, rel=0.03)
+
+
+def test_a_modulus_that_gives_way_is_reported_with_the_frequency_that_it_needs(world):
+    steel = {"youngs_modulus": 2e11, "density": 7800}
+    with pytest.warns(RuntimeWarning, match="too stiff") as caught:
+        soft = world.add_soft_body(*block((1, 0.1, 0.1)), **steel)
+    needed = float(re.search(r"of ([\d,]+),", str(caught[0].message))[1].replace(",", ""))
+    assert soft.effective_modulus < 1e11 and caught[0].filename == __file__
+    soft.max_frequency = needed
+    assert soft.effective_modulus == pytest.approx(2e11)
 
 
 def test_steel_is_as_stiff_as_the_highest_frequency_bears(world):

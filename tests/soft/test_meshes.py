@@ -35,6 +35,7 @@ def world():
 
 
 @pytest.mark.parametrize("name", VOLUMES)
+@pytest.mark.filterwarnings("ignore:this soft body is too stiff")
 def test_its_mass_is_that_of_what_the_mesh_encloses_and_it_starts_unstrained(world, name):
     (points, faces), volume = VOLUMES[name]
     body = world.add_soft_body(points, faces, density=500, gravity_scale=0)
