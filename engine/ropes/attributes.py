@@ -15,12 +15,13 @@ ATTRIBUTES = DeformableAttributes("Rope", "a rope", "ropes", [
             low=1, high=1e15),
     Setting("bend_modulus", 2e5, "Young's modulus for bending. A solid rod's is its `stretch_modulus`; "
             "a rope's fibres slide, so its is far less.", unit="Pa", high=1e13),
-    Setting("twist_modulus", 2e5, "The shear modulus for twisting.", unit="Pa", high=1e13),
+    Setting("twist_modulus", 2e5, "The shear modulus for twisting. It starts as at least 0.4 times a "
+            "`bend_modulus` that is given.", unit="Pa", high=1e13),
     Setting("shape_memory", 0.0, "The share of the bends of its first points that it keeps at rest. "
             "It is 1 for hair, and for a rod that is added with a `bend_modulus`."),
     Setting("drag", 1.2, "The drag coefficient across it, in the world's `wind`.", high=1e3),
     Setting("self_collision", True, "Whether it collides with itself. Hair never does."),
-    Setting("iterations", 8, "The most solves in a substep. A calm one takes one.", low=1, high=100),
+    Setting("iterations", 32, "The most solves in a substep. A calm one takes one.", low=1, high=100),
     Setting("breaking_tension", 0.0, "Above it, the most loaded segment is cut. 0 is never.", unit="N",
             high=1e30),
     Setting("target_length", 0.0, "It is wound in or out to this. 0 is its first length.", unit="m",
@@ -35,6 +36,7 @@ ATTRIBUTES = DeformableAttributes("Rope", "a rope", "ropes", [
            extent="`(n - 1, 4)`"),
 ], defaults={"frequency": 240.0}, argument="radius")
 # fmt: on
+SHEAR_SHARE = 0.4  # of a solid's Young's modulus
 
 # A guide stands for a lock of hair: mostly air, and as stiff for its weight as the hairs in it.
 HAIR: dict[str, Any] = {

@@ -20,7 +20,8 @@ class RopeAttributes:
     """Young's modulus for bending. A solid rod's is its `stretch_modulus`; a rope's fibres slide, so its is
     far less. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     twist_modulus = Accessor[float, SupportsFloat](ROPES)
-    """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
+    """The shear modulus for twisting. It starts as at least 0.4 times a `bend_modulus` that is given. Unit:
+    Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory = Accessor[float, SupportsFloat](ROPES)
     """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
     is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
@@ -29,7 +30,7 @@ class RopeAttributes:
     self_collision = Accessor[bool, Flag](ROPES)
     """Whether it collides with itself. Hair never does. Default: `True`."""
     iterations = Accessor[int, SupportsIndex](ROPES)
-    """The most solves in a substep. A calm one takes one. Default: 8. Takes: 1 to 100."""
+    """The most solves in a substep. A calm one takes one. Default: 32. Takes: 1 to 100."""
     breaking_tension = Accessor[float, SupportsFloat](ROPES)
     """Above it, the most loaded segment is cut. 0 is never. Unit: N. Default: 0. Takes: 0 to 10³⁰."""
     target_length = Accessor[float, SupportsFloat](ROPES)
@@ -98,7 +99,8 @@ class RopeBatchAttributes:
     """Young's modulus for bending. A solid rod's is its `stretch_modulus`; a rope's fibres slide, so its is
     far less. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     twist_modulus = Accessor[Doubles, Numbers](ROPES)
-    """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
+    """The shear modulus for twisting. It starts as at least 0.4 times a `bend_modulus` that is given. Unit:
+    Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory = Accessor[Doubles, Numbers](ROPES)
     """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
     is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
@@ -107,7 +109,7 @@ class RopeBatchAttributes:
     self_collision = Accessor[Mask, Numbers](ROPES)
     """Whether it collides with itself. Hair never does. Default: `True`."""
     iterations = Accessor[Integers, Numbers](ROPES)
-    """The most solves in a substep. A calm one takes one. Default: 8. Takes: 1 to 100."""
+    """The most solves in a substep. A calm one takes one. Default: 32. Takes: 1 to 100."""
     breaking_tension = Accessor[Doubles, Numbers](ROPES)
     """Above it, the most loaded segment is cut. 0 is never. Unit: N. Default: 0. Takes: 0 to 10³⁰."""
     target_length = Accessor[Doubles, Numbers](ROPES)
@@ -172,7 +174,8 @@ class RopeSettings(TypedDict, total=False):
     """Young's modulus for bending. A solid rod's is its `stretch_modulus`; a rope's fibres slide, so its is
     far less. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     twist_modulus: SupportsFloat
-    """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
+    """The shear modulus for twisting. It starts as at least 0.4 times a `bend_modulus` that is given. Unit:
+    Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory: SupportsFloat
     """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
     is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
@@ -181,7 +184,7 @@ class RopeSettings(TypedDict, total=False):
     self_collision: Flag
     """Whether it collides with itself. Hair never does. Default: `True`."""
     iterations: SupportsIndex
-    """The most solves in a substep. A calm one takes one. Default: 8. Takes: 1 to 100."""
+    """The most solves in a substep. A calm one takes one. Default: 32. Takes: 1 to 100."""
     breaking_tension: SupportsFloat
     """Above it, the most loaded segment is cut. 0 is never. Unit: N. Default: 0. Takes: 0 to 10³⁰."""
     target_length: SupportsFloat
@@ -234,7 +237,8 @@ class RopeBatchSettings(TypedDict, total=False):
     """Young's modulus for bending. A solid rod's is its `stretch_modulus`; a rope's fibres slide, so its is
     far less. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
     twist_modulus: Numbers
-    """The shear modulus for twisting. Unit: Pa. Default: 200000. Takes: 0 to 10¹³."""
+    """The shear modulus for twisting. It starts as at least 0.4 times a `bend_modulus` that is given. Unit:
+    Pa. Default: 200000. Takes: 0 to 10¹³."""
     shape_memory: Numbers
     """The share of the bends of its first points that it keeps at rest. It is 1 for hair, and for a rod that
     is added with a `bend_modulus`. Default: 0. Takes: 0 to 1."""
@@ -243,7 +247,7 @@ class RopeBatchSettings(TypedDict, total=False):
     self_collision: Numbers
     """Whether it collides with itself. Hair never does. Default: `True`."""
     iterations: Numbers
-    """The most solves in a substep. A calm one takes one. Default: 8. Takes: 1 to 100."""
+    """The most solves in a substep. A calm one takes one. Default: 32. Takes: 1 to 100."""
     breaking_tension: Numbers
     """Above it, the most loaded segment is cut. 0 is never. Unit: N. Default: 0. Takes: 0 to 10³⁰."""
     target_length: Numbers

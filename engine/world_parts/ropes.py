@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from treadle.core.attribute import Shape
 from treadle.core.runtime import Runtime
 from treadle.deformable.handles import list_items
-from treadle.ropes.attributes import HAIR
+from treadle.ropes.attributes import ATTRIBUTES, HAIR, SHEAR_SHARE
 from treadle.ropes.cooking import checked_points
 from treadle.ropes.handles import Rope, RopeBatch
 from treadle.ropes.model import Rods
@@ -39,7 +41,7 @@ class WorldRopes:
         `touch_ropes` collide with each other.
         """
         model = Rods(checked_points(points, is_batch=False), touches_ropes=touch_ropes)
-        return Rope._add(self._runtime.solvers["ropes"], model, (), _completed(radius, settings))
+        return Rope._add(self._runtime.solvers["ropes"], model, (), _completed(radius, settings, ()))
 
     def add_ropes(
         self,
@@ -52,7 +54,9 @@ class WorldRopes:
         """Adds a rope for each row of (ropes, n, 3) `points`. A setting is one for all, or one for each."""
         model = Rods(checked_points(points, is_batch=True), touches_ropes=touch_ropes)
         shape = (len(model.positions),)
-        return RopeBatch._add(self._runtime.solvers["ropes"], model, shape, _completed(radius, settings))
+        return RopeBatch._add(
+            self._runtime.solvers["ropes"], model, shape, _completed(radius, settings, shape)
+        )
 
     def add_hair(
         self,
@@ -71,12 +75,9 @@ class WorldRopes:
         many drawn `strands`, whose tips draw together by the share `clumping`.
         """
         model = Rods(checked_points(points, is_batch=True), True, strands, clumping)
-        hair = RopeBatch._add(
-            self._runtime.solvers["ropes"],
-            model,
-            (len(model.positions),),
-            HAIR | _completed(radius, settings),
-        )
+        shape = (len(model.positions),)
+        values = HAIR | _completed(radius, settings, shape)
+        hair = RopeBatch._add(self._runtime.solvers["ropes"], model, shape, values)
         try:
             if holder is not None:
                 hair.attach(holder, bone=bone)
@@ -86,7 +87,11 @@ class WorldRopes:
         return hair
 
 
-def _completed(radius: object, settings: Any) -> dict[str, object]:
+def _completed(radius: object, settings: Any, shape: Shape) -> dict[str, object]:
     """A rope is only laid out along its points, but a rod that is given a stiffness is shaped by them."""
-    memory = {"shape_memory": 1.0} if "bend_modulus" in settings else {}
-    return {**memory, **settings} | ({} if radius is None else {"radius": radius})
+    implied: dict[str, object] = {} if radius is None else {"radius": radius}
+    if "bend_modulus" in settings:
+        bend = ATTRIBUTES.checked("bend_modulus", settings["bend_modulus"], shape)
+        twist = np.maximum(SHEAR_SHARE * bend, ATTRIBUTES["twist_modulus"].default)
+        implied |= {"shape_memory": 1.0, "twist_modulus": twist}
+    return {**implied, **settings}

@@ -1,6 +1,7 @@
 // A rope's whole frame, for a team on either device.
 #pragma once
 
+#include "ropes/pacing.h"
 #include "ropes/substep.h"
 
 namespace treadle::ropes {
@@ -132,7 +133,11 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
     using Node = typename Rod<Kind>::Node;
     const DeformableRecord& item = record.item;
     if (!begin_frame(team, item, frame)) return keep_extras(team, item, frame, Kind{});
-    Obstacles obstacles(item, frame, substeps_of(item, frame));
+    const int substeps =
+        !Kind::kIsHair && record.self_collision
+            ? substeps_for_rubbing(team, item, frame, reinterpret_cast<Header*>(fast)->stride)
+            : substeps_of(item, frame);
+    Obstacles obstacles(item, frame, substeps);
     const DeformableOutput &last = last_output(item, frame), &next = next_output(item, frame);
     const int count = item.point_count;
     char* const slow = static_cast<char*>(item.scratch);

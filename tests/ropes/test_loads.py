@@ -15,7 +15,7 @@ from support.ropes import (
     writhe_of,
 )
 from treadle import Box, World
-from treadle.apps.scenes.ropes import evenly
+from treadle.apps.scenes.ropes import evenly, overhand_knot
 
 PATHS = {
     "hanging": [(0, 0, 0), (0, -2, 0)],
@@ -89,6 +89,14 @@ def test_a_knot_that_is_pulled_tight_holds(world, mass, friction, radius):
     assert least_gap(points, radius) > 0.85
     # A tight overhand knot takes up at least 10.1 diameters.
     assert 9.5 < (rope.length - np.linalg.norm(points[-1] - points[0])) / (2 * radius) < 13
+
+
+@pytest.mark.parametrize(("count", "mass"), [(70, 100), (90, 10), (110, 30)])
+def test_a_knot_in_a_thin_cord_holds_when_it_is_jerked_shut(world, count, mass):
+    cord = world.add_rope(evenly(overhand_knot(0.003, 0.06), count), 0.003, pinned=[0])
+    hang_crate(world, cord, mass=mass).velocity = (0, -2.5, 0)
+    run(world, 1)
+    assert 3 < -writhe_of(cord.positions) < 4
 
 
 def test_without_self_collision_a_knot_pulls_through(world):
