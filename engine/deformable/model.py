@@ -59,6 +59,10 @@ class Model(ABC):
     def read(cls, tree: Tree) -> Self:
         """Raises ValueError for anything that a kernel could not be trusted with."""
 
+    def upgraded(self, motion: Tree, count: int) -> Tree:
+        """The saved arrays of `count` items, with the extras that an older file lacks."""
+        return motion
+
     def check_extras(self, extras: Mapping[str, Array]) -> None:  # noqa: B027 (optional)
         """Likewise. They have the right shapes, and are finite."""
 

@@ -96,8 +96,9 @@ def with_holders(state: DeformableState, holders: Sequence[Identity]) -> Deforma
 
 def _read_side(tree: Tree, identity: DeformableIdentity) -> Array:
     layout, count = identity.output_layout(), identity.count
+    saved = identity.model.upgraded(tree["motion"], count)
     motion = {
-        name: saved_array(tree["motion"], name, kind.base, (count, *kind.shape), (-LARGEST, LARGEST))
+        name: saved_array(saved, name, kind.base, (count, *kind.shape), (-LARGEST, LARGEST))
         for name, kind in layout.types.items()
         if name not in ("status", "loads")
     }

@@ -110,7 +110,9 @@ ARRIVALS = struct(
     size=32,
 )
 IMPULSE_STEPS = 16777216.0
-IMPULSE = struct(("steps", (np.int64, 12), 0), size=96)
+IMPULSE = struct(
+    ("steps", (np.int64, 12), 0), ("lent_mass", np.int64, 96), ("lent_moment", np.int64, 104), size=112
+)
 DELTA_STEPS = 68719476736.0
 BODY_DELTA = struct(
     ("sums", (np.int64, 8), 0),

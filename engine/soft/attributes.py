@@ -18,6 +18,8 @@ ATTRIBUTES = DeformableAttributes("SoftBody", "a soft body", "soft bodies", [
     Setting("max_frequency", 15_000.0, "Substeps a second, at the most. A material that would need more is "
             "made as stiff as this bears. One of under 300 cells starts with more, up to 36,000.",
             unit="Hz", low=1, high=1e6),
+    Setting("self_collision", True, "Whether its parts collide with each other. It costs little until it "
+            "bends."),
     Attribute("positions", "as given", "The given vertices, in order. When they are set, the body follows "
               "as nearly as its cells can.", unit="m", extent="`(n, 3)`"),
     result("normals", "Those of the vertices, by the winding of the given faces.", extent="`(n, 3)`"),

@@ -10,6 +10,7 @@ CONTACTS_OF_POINT = 3
 NODES_IN_RUN = 128
 CELLS_IN_PACK = 16
 SOFT_BLOCK = 256
+KNOWN_STANDS = 8
 CONTACT_BYTES = 128
 STEP_MARGIN = 1.75
 HEADROOM = 1.149999976158142
@@ -23,9 +24,35 @@ class SoftExtra(Code):
     CLEARINGS = 2
     IS_MOVED = 3
     IS_PUSHED = 4
+    MEMORIES = 5
 
 
 FOOTHOLD = struct(("strayed", VEC3, 0), ("sunk", np.float32, 12), size=16)
+SIXFOLD = struct(("linear", VEC3, 0), ("angular", VEC3, 12), size=24)
+STAND = struct(
+    ("freedom", SIXFOLD, 0),
+    ("evidence", SIXFOLD, 24),
+    ("velocity", SIXFOLD, 48),
+    ("acceleration", SIXFOLD, 72),
+    ("push", SIXFOLD, 96),
+    ("push_change", SIXFOLD, 120),
+    ("load", SIXFOLD, 144),
+    ("debt", SIXFOLD, 168),
+    ("kick", SIXFOLD, 192),
+    ("sharers", np.float32, 216),
+    ("speed", np.float32, 220),
+    ("seconds", np.float32, 224),
+    ("ridden", np.float32, 228),
+    ("idle", np.float32, 232),
+    ("alone", np.float32, 236),
+    ("lent_mass", np.float32, 240),
+    ("lent_moment", np.float32, 244),
+    ("taken_mass", np.float32, 248),
+    ("taken_moment", np.float32, 252),
+    ("name", np.float32, 256),
+    size=260,
+)
+SOFT_MEMORY = struct(("stands", (STAND, 8), 0), ("untangling", np.float32, 2080), size=2084)
 EMBEDDING = struct(("at", VEC3, 0), ("cell", np.int32, 12), size=16)
 SOURCE = struct(("vertices", (np.int32, 3), 0), ("weights", (np.float32, 3), 12), size=24)
 HIDE_FACE = struct(("points", (np.int32, 3), 0), ("depth", np.float32, 12), size=16)
@@ -35,33 +62,38 @@ SOFT_SIZES = struct(
     ("size", np.float32, 16),
     ("wavenumber", np.float32, 20),
     ("reach", np.float32, 24),
-    ("cell_count", np.int32, 28),
-    ("node_count", np.int32, 32),
-    ("vertex_count", np.int32, 36),
-    ("hide_point_count", np.int32, 40),
-    ("hide_face_count", np.int32, 44),
-    ("run_count", np.int32, 48),
-    size=52,
+    ("room", np.float32, 28),
+    ("tree_rows", np.int32, 32),
+    ("cell_count", np.int32, 36),
+    ("node_count", np.int32, 40),
+    ("vertex_count", np.int32, 44),
+    ("hide_point_count", np.int32, 48),
+    ("hide_face_count", np.int32, 52),
+    ("run_count", np.int32, 56),
+    size=60,
 )
 SOFT_MODEL = struct(
     ("sizes", SOFT_SIZES, 0),
-    ("corners", POINTER, 56),
-    ("cell_centres", POINTER, 64),
-    ("cell_variances", POINTER, 72),
-    ("nodes", POINTER, 80),
-    ("node_starts", POINTER, 88),
-    ("node_corners", POINTER, 96),
-    ("nearest_vertices", POINTER, 104),
-    ("run_starts", POINTER, 112),
-    ("embeddings", POINTER, 120),
-    ("fits", POINTER, 128),
-    ("rest_vertices", POINTER, 136),
-    ("sources", POINTER, 144),
-    ("hide_faces", POINTER, 152),
-    ("triangles", POINTER, 160),
-    ("fan_spans", POINTER, 168),
-    ("fans", POINTER, 176),
-    size=184,
+    ("corners", POINTER, 64),
+    ("cell_centres", POINTER, 72),
+    ("cell_variances", POINTER, 80),
+    ("nodes", POINTER, 88),
+    ("node_starts", POINTER, 96),
+    ("node_corners", POINTER, 104),
+    ("nearest_vertices", POINTER, 112),
+    ("run_starts", POINTER, 120),
+    ("embeddings", POINTER, 128),
+    ("fits", POINTER, 136),
+    ("rest_vertices", POINTER, 144),
+    ("sources", POINTER, 152),
+    ("seats", POINTER, 160),
+    ("rest_hide", POINTER, 168),
+    ("landmarks", POINTER, 176),
+    ("hide_faces", POINTER, 184),
+    ("triangles", POINTER, 192),
+    ("fan_spans", POINTER, 200),
+    ("fans", POINTER, 208),
+    size=216,
 )
 SOFT_RECORD = struct(
     ("item", DEFORMABLE_RECORD, 0),
@@ -70,6 +102,7 @@ SOFT_RECORD = struct(
     ("density", np.float32, 288),
     ("damping_ratio", np.float32, 292),
     ("max_frequency", np.float32, 296),
+    ("self_collision", np.int32, 300),
     size=304,
 )
 SOFT_JOB = struct(("slot", np.int32, 0), ("member", np.int32, 4), ("members", np.int32, 8), size=12)
@@ -83,12 +116,20 @@ FEELER = struct(
     ("contacts", np.int32, 24),
     size=32,
 )
+SELF_CONTACT = struct(
+    ("normal", VEC3, 0), ("depth", np.float32, 12), ("weights", VEC3, 16), ("face", np.int32, 28), size=32
+)
 SOFT_TOTALS = struct(
     ("moments", (VEC4, 4), 0),
     ("fits", (VEC4, 3), 64),
-    ("near", np.int32, 112),
-    ("held", np.int32, 116),
-    size=128,
+    ("refund", np.int64, 112),
+    ("near", np.int32, 120),
+    ("held", np.int32, 124),
+    ("facing", np.int32, 128),
+    ("flattened", np.int32, 132),
+    ("warp", np.float32, 136),
+    ("warp_rate", np.float32, 140),
+    size=144,
 )
 
 
@@ -98,6 +139,7 @@ class SoftStage(Code):
     NODES = 4
     SCOUTING = 5
     CONTACTS = 6
+    SELF_SEARCH = 7
 
 
 class SoftCount(Code):

@@ -9,7 +9,7 @@ from treadle.base.exact import product
 from treadle.base.hints import Array, Doubles
 from treadle.base.limits import MAX_LENGTH
 from treadle.base.rotations import rotate
-from treadle.deformable.model import Derived, Model
+from treadle.deformable.model import LEAST_PUSHED, MOST_PUSHED, Derived, Model
 from treadle.files.archive import Tree, saved_array
 from treadle.geometry.meshes import Indices, Points
 from treadle.soft import layout
@@ -43,10 +43,11 @@ class SoftBodyModel(Model):
         self._feelers, self._slots = points + faces, layout.CONTACTS_OF_POINT * points + faces
         self._extras = {
             "node_motion": motion.astype(np.float32),
-            "footholds": np.zeros((1, self._slots, layout.FOOTHOLD.itemsize // 4), np.float32),
+            "footholds": np.zeros((1, self._slots + points, layout.FOOTHOLD.itemsize // 4), np.float32),
             "clearings": np.zeros((1, points, 3), np.float32),
             "is_moved": UNEDITED,
             "is_pushed": UNEDITED,
+            "memories": np.zeros((1, layout.SOFT_MEMORY.itemsize // 4), np.float32),
         }
 
     def parts(self) -> Mapping[str, Any]:
@@ -62,12 +63,15 @@ class SoftBodyModel(Model):
     def scratch_bytes(self) -> int:
         """As a Body in kernels/soft/body.h lays it out."""
         rows = 5 * self.node_count + 8 * int(self.sizes["cell_count"]) + 4 * int(self.sizes["run_count"])
+        rows += 2 * self.touching_count + 2 * int(self.sizes["tree_rows"])
         return (
             layout.SOFT_TOTALS.itemsize
             + ROW_BYTES * rows
             + layout.NODE_SUMS.itemsize * self.node_count
             + layout.FEELER.itemsize * self._feelers
+            + layout.SELF_CONTACT.itemsize * self.touching_count
             + layout.CONTACT_BYTES * self._slots
+            + layout.STAND.itemsize * min(max(2 * self.touching_count, LEAST_PUSHED), MOST_PUSHED)
         )
 
     @property
@@ -83,6 +87,17 @@ class SoftBodyModel(Model):
         """The nodes' positions in the world and their velocities, from the extra `node_motion`."""
         motion, count = motion.astype(float), self.node_count
         return motion[..., :count, :] + motion[..., -1:, :], motion[..., count : 2 * count, :]
+
+    def upgraded(self, motion: Tree, count: int) -> Tree:
+        """At first, a body had no memories, and no footholds on itself."""
+        if "memories" in motion:
+            return motion
+        footholds = saved_array(motion, "footholds", np.float32, (count, self._slots, None))
+        return {
+            **motion,
+            "footholds": np.pad(footholds, ((0, 0), (0, self.touching_count), (0, 0))),
+            "memories": np.repeat(self._extras["memories"], count, axis=0),
+        }
 
     def write(self) -> Tree:
         return {

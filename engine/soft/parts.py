@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treadle.base.exact import dots_of, inverse_of, lengths_of, principal_axes, product, units_of
+from treadle.base.exact import dots_of, inverse_of, principal_axes, product, units_of
 from treadle.base.hints import Array, Doubles
 from treadle.base.rotations import cross
 from treadle.geometry.meshes import Indices, Points
@@ -12,11 +12,10 @@ from treadle.geometry.nearest import nearest_on_mesh
 from treadle.geometry.shading import places_of, sums_by
 from treadle.soft.cage import Cage
 from treadle.soft.grid import second_moments, weighted_sums
-from treadle.soft.layout import CELLS_IN_PACK, EMBEDDING, HIDE_FACE, NODES_IN_RUN, SOFT_SIZES, SOURCE
+from treadle.soft.hide import hide_parts
+from treadle.soft.layout import CELLS_IN_PACK, EMBEDDING, NODES_IN_RUN, SOFT_SIZES
 
 FREE_BEAM = 22.4  # its first angular frequency, in units of c r / L²
-BALL_DEPTH = 0.3  # of the thickness beneath a face
-ON_EDGE = 1e-3  # a weight that is only rounding
 SMOOTH_COSINE = 0.85  # between a vertex's own normal and that of all the vertices at its place
 
 
@@ -29,22 +28,18 @@ def parts_of(cage: Cage, vertices: Points, triangles: Indices) -> dict[str, Arra
     runs = np.append(np.arange(0, len(nodes), NODES_IN_RUN), len(nodes))
     embeddings = np.zeros(len(points), EMBEDDING)
     embeddings["at"], embeddings["cell"] = cage.points - cage.nodes[cage.corners[cage.cells, 0]], cage.cells
-    hide_faces = np.zeros(len(cage.hide_faces), HIDE_FACE)
-    hide_faces["points"], hide_faces["depth"] = cage.hide_faces, BALL_DEPTH * sides.min() * cage.depths
+    hide, hide_sizes = hide_parts(cage, points, triangles, count)
     cells = _cell_parts(cage)
     sizes = np.zeros((), SOFT_SIZES)
-    hide = points[count:][cage.hide_faces]
     for name, value in {
         "sides": sides,
         "volume": cage.volume,
         "size": np.ptp(nodes, axis=0).max(),
         "wavenumber": _wavenumber(cage),
-        "reach": lengths_of(hide - np.roll(hide, 1, axis=1)).max(initial=0),
         "cell_count": len(cells["corners"]),
         "node_count": len(nodes),
         "vertex_count": count,
-        "hide_point_count": len(points) - count,
-        "hide_face_count": len(hide_faces),
+        **hide_sizes,
         "run_count": len(runs) - 1,
     }.items():
         sizes[name] = value
@@ -58,8 +53,7 @@ def parts_of(cage: Cage, vertices: Points, triangles: Indices) -> dict[str, Arra
         "embeddings": embeddings,
         "fits": _fits(points[:count]),
         "rest_vertices": points[:count].astype(np.float32),
-        "sources": _sources(points[count:], points[:count], triangles),
-        "hide_faces": hide_faces,
+        **hide,
         "triangles": triangles,
         **_fans(vertices, triangles),
     }
@@ -106,18 +100,6 @@ def _fits(points: Points) -> Array:
     return np.column_stack([product(arms, inverse_of(second_moments(arms, ones))), 0 * ones]).astype(
         np.float32
     )
-
-
-def _sources(hide: Points, vertices: Points, triangles: Indices) -> Array:
-    """The heaviest corner comes first, and stands in for those that have no weight."""
-    faces, weights, _ = nearest_on_mesh(hide, vertices, triangles)
-    order = np.argsort(-weights, axis=1, kind="stable")
-    corners, weights = np.take_along_axis(triangles[faces], order, 1), np.take_along_axis(weights, order, 1)
-    weights[weights < ON_EDGE] = 0
-    sources = np.zeros(len(hide), SOURCE)
-    sources["vertices"] = np.where(weights > 0, corners, corners[:, :1])
-    sources["weights"] = weights / dots_of(weights, np.ones(3))[:, None]
-    return sources
 
 
 def _fans(vertices: Points, triangles: Indices) -> dict[str, Array]:

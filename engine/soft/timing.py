@@ -24,5 +24,11 @@ STAGES: dict[int, Stage] = {
         "Lower `resolution`, or leave debris out with `collision_mask`.",
     ),
     SoftStage.CONTACTS: Stage("contacts", "Finds and solves contacts, and holds pins.", ("substeps",), FEWER),
+    SoftStage.SELF_SEARCH: Stage(
+        "self search",
+        "Finds the parts of the surface that face each other nearby.",
+        ("cells",),
+        "Lower `resolution`, or turn `self_collision` off.",
+    ),
 }
 STAGE_TABLE = StageTable({**STAGES, **SURVEY_STAGES}, SoftCount)

@@ -25,6 +25,8 @@ class SoftBodyAttributes:
     max_frequency = Accessor[float, SupportsFloat](SOFT)
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
     under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
+    self_collision = Accessor[bool, Flag](SOFT)
+    """Whether its parts collide with each other. It costs little until it bends. Default: `True`."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -93,6 +95,8 @@ class SoftBodyBatchAttributes:
     max_frequency = Accessor[Doubles, Numbers](SOFT)
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
     under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
+    self_collision = Accessor[Mask, Numbers](SOFT)
+    """Whether its parts collide with each other. It costs little until it bends. Default: `True`."""
     positions = Accessor[Floats, Numbers](SOFT)
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -159,6 +163,8 @@ class SoftBodySettings(TypedDict, total=False):
     max_frequency: SupportsFloat
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
     under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
+    self_collision: Flag
+    """Whether its parts collide with each other. It costs little until it bends. Default: `True`."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""
@@ -209,6 +215,8 @@ class SoftBodyBatchSettings(TypedDict, total=False):
     max_frequency: Numbers
     """Substeps a second, at the most. A material that would need more is made as stiff as this bears. One of
     under 300 cells starts with more, up to 36,000. Unit: Hz. Default: 15000. Takes: 1 to 10⁶."""
+    self_collision: Numbers
+    """Whether its parts collide with each other. It costs little until it bends. Default: `True`."""
     positions: Numbers
     """The given vertices, in order. When they are set, the body follows as nearly as its cells can. Unit: m.
     Default: as given. Takes: `(n, 3)`."""

@@ -32,6 +32,8 @@ constexpr float kImpulseSteps = 1 << 24;
 
 struct Impulse {
     long long steps[12];
+    long long lent_mass,
+        lent_moment;  // see rigid/riders.h. In its mass, and that times its outer radius squared
 };
 
 }  // namespace treadle

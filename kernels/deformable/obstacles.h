@@ -140,6 +140,14 @@ class Obstacles {
         }
     }
 
+    // After the last substep: the same bodies in the frame's last instant.
+    TREADLE_INLINE Obstacles at_end() const {
+        constexpr int kInstants = 1 << 16;
+        Obstacles end = *this;
+        end.substeps_ = kInstants, end.substep_ = kInstants - 1, end.duration_ = frame_.dt / kInstants;
+        return end;
+    }
+
     // For `end_frame`, after a barrier.
     template <class Team>
     TREADLE_INLINE void hand_over(Team& team) const {

@@ -163,13 +163,13 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     const float speed = length(kick) + length(turn) * body.shape().outer;
     if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
-    // A load that rests on a supported body is handed over with no displacement. The support has borne the
-    // last, so there is nothing to correct, as there is not when such a load has gone.
+    // A rider's load is only a steady force. Where a support has borne the last load there is nothing to
+    // correct either, as there is not when such a load has gone.
     const float moved =
         length(vector(6) - status.push) + length(vector(9) - status.spin_push) * body.shape().outer;
     const bool has_gone = dot(vector(0), vector(0)) == 0.0f && dot(status.push, step.gravity) > 0.0f &&
                           dot(body.velocity, body.velocity) < 0.01f * dot(kick, kick);
-    if (status.supported && (has_gone || moved * last_dt < 0.01f * speed)) {
+    if (given.lent_mass > 0 || (status.supported && (has_gone || moved * last_dt < 0.01f * speed))) {
         status.push = vector(0), status.spin_push = vector(3);
         return;
     }
@@ -301,8 +301,10 @@ TREADLE_INLINE void note_force(const RigidStep& step, int slot) {
     if (!record.shape || record.kind != kDynamic) return;
     // A load that outweighs a supported body would drive it into the ground, if they were a hair apart.
     const BodyStatus& status = step.scene.next.status[slot];
-    if (status.supported && dot(status.push, step.gravity) > dot(step.gravity, step.gravity))
-        note_surge(step, slot, length(status.push) * step.frame_dt);
+    if (status.supported && dot(status.push, step.gravity) > dot(step.gravity, step.gravity)) {
+        const float lent = float(step.scene.last.impulses[slot].lent_mass) * (1.0f / kImpulseSteps);
+        note_surge(step, slot, length(status.push) * step.frame_dt / (1.0f + maximum(lent, 0.0f)));
+    }
     if (record.pushed_at < step.scene.frame) return;
     const ShapeRecord& shape = *record.shape;
     const float turning = length(record.torque) * shape.inverse_moments.x * (shape.outer - shape.core.radius);

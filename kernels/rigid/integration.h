@@ -5,7 +5,7 @@
 #include "rigid/driver_loads.h"
 #include "rigid/islands.h"
 #include "rigid/locks.h"
-#include "rigid/solver_body.h"
+#include "rigid/riders.h"
 #include "rigid/tumbling.h"
 
 namespace treadle {
@@ -42,6 +42,7 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;
     store_inertia(rows, body.inverse_inertia(body.rotation));
     if (is_dynamic && is_locked(body.record)) enter_locks(body, rows);
+    if (is_ridden(step, slot)) take_riders(step, slot);
 }
 
 // Starts a substep with the body's own forces, and with its contacts' warm start.
@@ -55,10 +56,16 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     const BodyStatus& status = step.scene.next.status[slot];
     SolverBody<float> body = load_solver_body(rows);
     const Vec3<float> falling = add_scaled(status.push, step.gravity, record.gravity_scale);
+    const bool has_riders = is_ridden(step, slot);
+    const float own_time = has_riders ? 0.0f : duration;
     body.velocity = add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),
-                               has_locks(rows) ? falling : body.unbraced(falling), duration);
+                               has_locks(rows) ? falling : body.unbraced(falling), own_time);
     body.spin = add_scaled(body.spin * (1.0f / (1.0f + duration * record.angular_damping)), status.spin_push,
-                           duration);
+                           own_time);
+    if (has_riders) {
+        const Wrench<float> forces = ridden_forces(step, slot);
+        body.apply_impulse(forces.linear * duration, forces.angular * duration);
+    }
     if (record.pushed_at >= step.scene.frame)
         body.apply_impulse(record.force * duration, record.torque * duration);
     if (step.loads) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rigid/joint_pose.h"
+#include "rigid/riders.h"
 
 namespace treadle {
 
@@ -117,6 +118,7 @@ class JointedBody {
         const auto [diagonal, off] = along_principal_axes(inverse_moments(state_.least_inertia));
         rows_[kInertiaDiagonal] = to_row(diagonal, rows_[kInertiaDiagonal].w);
         rows_[kInertiaOff] = to_row(off, rows_[kInertiaOff].w);
+        if (is_ridden(step_, slot_)) take_riders_moment(step_, slot_);
     }
 
     // Inertia is gained at the same momentum and lost at the same spin, so neither adds energy.

@@ -6,12 +6,6 @@
 
 namespace treadle {
 
-// The inverse of an inertia to which `moment` is added about the unit `axis`.
-TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
-    const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
-    return inverse + outer(less, turn);
-}
-
 // Of several joints, the kind that leaves the least freedom counts.
 TREADLE_INLINE void note_joint(const RigidStep& step, int slot, int end, int other_end) {
     if (!is_holding(step.scene, step.joints[slot])) return;

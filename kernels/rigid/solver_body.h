@@ -55,6 +55,12 @@ TREADLE_INLINE Row* rows_of(const RigidStep& step, int slot) {
     return step.solver_bodies + kRowsPerSolverBody * slot;
 }
 
+// The inverse of an inertia to which `moment` is added about the unit `axis`.
+TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
+    const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
+    return inverse + outer(less, turn);
+}
+
 // A linear and an angular part, such as an impulse and its moment.
 template <class Real>
 struct Wrench {

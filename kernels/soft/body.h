@@ -51,10 +51,13 @@ struct Body : SoftModel, SoftSizes {
     Row* memories;                // of the recent motion, but for the whole body's
     Row* leads;                   // the positions a little ahead, where the forces are taken
     Row *gradients, *run_sums;
+    Row *hide, *trees;  // for the search of itself. The first is like `rest_hide`
     NodeSums* sums;
     Feeler* feelers;  // the hide's points, and then its faces
+    SelfContact* self_contacts;
     StoredContact* contacts;
-    Foothold* footholds;
+    Stand* stands;        // one for each pushed body
+    Foothold* footholds;  // of the slots, and then of the points' contacts with the hide
     Vector origin;
     float spacing;
 
@@ -64,9 +67,12 @@ struct Body : SoftModel, SoftSizes {
         positions = reinterpret_cast<Row*>(totals + 1), velocities = positions + node_count;
         trials = velocities + node_count, memories = trials + node_count, leads = memories + node_count;
         gradients = leads + node_count, run_sums = gradients + 8 * cell_count;
-        sums = reinterpret_cast<NodeSums*>(run_sums + 4 * run_count);
+        hide = run_sums + 4 * run_count, trees = hide + 2 * hide_point_count;
+        sums = reinterpret_cast<NodeSums*>(trees + 2 * tree_rows);
         feelers = reinterpret_cast<Feeler*>(sums + node_count);
-        contacts = reinterpret_cast<StoredContact*>(feelers + feeler_count());
+        self_contacts = reinterpret_cast<SelfContact*>(feelers + feeler_count());
+        contacts = reinterpret_cast<StoredContact*>(self_contacts + hide_point_count);
+        stands = reinterpret_cast<Stand*>(contacts + slot_count());
         footholds = next_output(item, frame).extra<Foothold>(kFootholds);
         origin = last_output(item, frame).extra<Vector>(kNodeMotion)[3 * node_count];
         spacing = largest(sides);
@@ -74,6 +80,8 @@ struct Body : SoftModel, SoftSizes {
 
     TREADLE_INLINE int feeler_count() const { return hide_point_count + hide_face_count; }
     TREADLE_INLINE int slot_count() const { return kContactsOfPoint * hide_point_count + hide_face_count; }
+    TREADLE_INLINE int foothold_count() const { return slot_count() + hide_point_count; }
+    TREADLE_INLINE Foothold& own_foothold(int point) const { return footholds[slot_count() + point]; }
 
     TREADLE_INLINE int first_slot(int feeler) const {
         return feeler + (kContactsOfPoint - 1) * minimum(feeler, hide_point_count);

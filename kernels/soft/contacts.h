@@ -3,6 +3,7 @@
 #pragma once
 
 #include "soft/feeling.h"
+#include "soft/give.h"
 #include "soft/impulses.h"
 
 namespace treadle::soft {
@@ -41,36 +42,17 @@ TREADLE_INLINE void find_contacts(const Body& body, const Impulses& impulses, co
         for_each_bearer(body, index, [&](int point, float share) { impulses.claim(point, share * count); });
 }
 
-// How the obstacle gives way.
-struct Give {
-    PushedBody* copy;  // null if it does not
-    const BodyProxy* proxy;
-    Symmetric<float> mobility;  // with the share of its mass that one contact meets
-    Vector last_velocity;       // as the last substep left it
-
-    TREADLE_INLINE Give(const Obstacles& obstacles, const ObstacleContact& contact)
-        : copy(nullptr), proxy(nullptr), mobility{}, last_velocity(contact.velocity) {
-        if (contact.inverse_mass == 0.0f) return;
-        copy = obstacles.item().work->pushed + contact.obstacle,
-        proxy = obstacles.frame().proxies + copy->slot;
-        mobility = scaled(mobility_at(*copy, *proxy, contact.point), float(copy->holds + copy->contacts));
-        const Vector drift = copy->drift + cross(copy->spin_drift, contact.point - copy->after.centre);
-        last_velocity = add_scaled(last_velocity, drift, -obstacles.duration());
-    }
-
-    TREADLE_INLINE float along(Vector direction) const { return dot(direction, mobility * direction); }
-
-    TREADLE_INLINE void push(Vector point, Vector impulse) const {
-        if (copy) add_push(*copy, *proxy, impulse, cross(point - copy->after.centre, impulse), 0.0f);
-    }
+struct Bearing {
+    Vector normal;
+    float depth, friction;
 };
 
-// `escape` is the share of an overlap to undo. Returns the impulse on the hide, times the substep's duration.
-// `move` is its move over the obstacle in this substep, were it not for contacts, `last_move` that of the
-// last, and `own` its inverse mass.
-TREADLE_INLINE Vector push_of(const ObstacleContact& contact, const Give& give, float own, Vector move,
-                              Vector last_move, float escape, Foothold& foothold) {
-    const Vector normal = contact.normal;
+// The impulse on the hide. `trial` is its velocity over what it touches, were it not for contacts, and `last`
+// that of the last substep. `mobility` is of both sides.
+TREADLE_INLINE Vector push_of(const Bearing& contact, const Symmetric<float>& mobility, Vector trial,
+                              Vector last, float duration, Foothold& foothold) {
+    const Vector normal = contact.normal, move = trial * duration, last_move = last * duration;
+    const float escape = minimum(kEscapeRate * duration, 0.5f);
     const auto across = [&](Vector a) { return add_scaled(a, normal, -dot(a, normal)); };
     const float closing = -dot(move, normal), overlap = maximum(contact.depth - closing, 0.0f);
     const float sunk = foothold.sunk == 0.0f ? 0.0f : magnitude(foothold.sunk) - dot(last_move, normal);
@@ -80,10 +62,11 @@ TREADLE_INLINE Vector push_of(const ObstacleContact& contact, const Give& give, 
     const Vector slip = across(move) + strayed;
     const float distance = length(slip);
     const Vector way = slip * ratio_or_zero(1.0f, distance);
-    const float pressing = depth / (own + give.along(normal)), holding = distance / (own + give.along(way));
+    const float pressing = ratio_or_zero(depth, dot(normal, mobility * normal)),
+                holding = ratio_or_zero(distance, dot(way, mobility * way));
     const float most = contact.friction * pressing;
     foothold = {strayed, holding <= most ? owed : -owed};
-    return normal * pressing - way * minimum(holding, most);
+    return (normal * pressing - way * minimum(holding, most)) * (1.0f / duration);
 }
 
 TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, const Obstacles& obstacles,
@@ -102,11 +85,13 @@ TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, c
     TREADLE_ROLLED
     for (int slot = first; slot < end; ++slot) {
         const ObstacleContact& contact = body.contacts[slot].contact;
-        const Give give(obstacles, contact);
-        const Vector impulse = push_of(contact, give, own, (trial - contact.velocity) * duration,
-                                       (last - give.last_velocity) * duration,
-                                       minimum(kEscapeRate * duration, 0.5f), body.footholds[slot]) *
-                               (1.0f / duration);
+        const Give give(body, obstacles, contact.inverse_mass > 0.0f ? contact.obstacle : -1);
+        const Vector last_velocity =
+            add_scaled(contact.velocity, give.acceleration(contact.point), -duration);
+        const Vector impulse =
+            push_of({contact.normal, contact.depth, contact.friction},
+                    give.mobility(contact.point) + Symmetric<float>{{own, own, own}, {}},
+                    trial - contact.velocity, last - last_velocity, duration, body.footholds[slot]);
         give.push(contact.point, impulse * -1.0f), total = total + impulse;
     }
     for_each_bearer(body, index, [&](int point, float share) { impulses.push(point, total * share); });

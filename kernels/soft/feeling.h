@@ -49,8 +49,10 @@ struct Scout {
                                                dot(c.place - middle, normal)} +
                                         Vector{distance, distance, distance};
                 const Vector most{range(), range(), range()}, seen{a.clearance, b.clearance, c.clearance};
-                is_needed |= smallest(expected) < margin &&
-                             largest(least(seen, most) - least(expected, most)) > kFlat * body.spacing;
+                // Something small that is still far off looks nearly flat.
+                const float flat = kFlat * body.spacing * body.reach / maximum(distance, body.reach);
+                is_needed |=
+                    smallest(expected) < margin && largest(least(seen, most) - least(expected, most)) > flat;
             });
         }
         return body.feelers[body.hide_point_count + face].is_near = is_needed;

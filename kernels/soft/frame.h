@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/laps.h"
-#include "soft/contacts.h"
-#include "soft/stands.h"
+#include "soft/self_contacts.h"
+#include "soft/stand_loads.h"
 #include "soft/timing.h"
 #include "soft/transfer.h"
 
@@ -30,22 +30,27 @@ TREADLE_INLINE bool scout(Team& team, const Body& body, const Obstacles& obstacl
 // With the cells' gradients made. It ends with a barrier.
 template <class Team>
 TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const Obstacles& obstacles,
-                                   const Damping& damping, Vector gravity, bool may_touch, Lap& lap) {
+                                   const Damping& damping, Vector gravity, bool may_touch,
+                                   bool may_touch_itself, Lap& lap) {
     const Body& body = impulses.body;
     const DeformableRecord& item = obstacles.item();
     const float duration = obstacles.duration();
-    const int feelers = may_touch ? body.feeler_count() : 0;
+    const int feelers = may_touch ? body.feeler_count() : 0,
+              points = may_touch_itself ? body.hide_point_count : 0;
     team.for_each_single(body.node_count, [&](int node) {
         body.trials[node] = to_row(trial_velocity(body, node, gravity, duration), 0.0f);
     });
     for_each_held(team, body, item, [&](int point, const Source&) { impulses.claim(point, 1.0f); });
     team.sync();
     lap.next(SoftStage::kContacts);
-    if (may_touch) {
+    if (may_touch || may_touch_itself) {
+        team.for_each_single(points, [&](int point) { find_self_contact(body, impulses, duration, point); });
         team.for_each_single(feelers, [&](int feeler) { find_contacts(body, impulses, obstacles, feeler); });
         team.sync();
     }
     team.for_each_single(feelers, [&](int feeler) { solve_contacts(body, impulses, obstacles, feeler); });
+    team.for_each_single(
+        points, [&](int point) { solve_self_contact(body, impulses, duration, item.friction, point); });
     for_each_held(team, body, item, [&](int point, const Source& source) {
         solve_hold(body, impulses, obstacles, point, source);
     });
@@ -61,8 +66,9 @@ template <class Team>
 TREADLE_INLINE void keep_extras(Team& team, const Body& body, const DeformableRecord& item,
                                 const DeformableFrame& frame) {
     carry_over<Vector>(team, item, frame, kNodeMotion, 3 * body.node_count + 1);
-    carry_over<Foothold>(team, item, frame, kFootholds, body.slot_count());
+    carry_over<Foothold>(team, item, frame, kFootholds, body.foothold_count());
     carry_over<Vector>(team, item, frame, kClearings, body.hide_point_count);
+    carry_over<SoftMemory>(team, item, frame, kMemories, 1);
     carry_over<int>(team, item, frame, kIsMoved, 1), carry_over<int>(team, item, frame, kIsPushed, 1);
 }
 
@@ -72,9 +78,18 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
                               Strain strain) {
     const DeformableRecord& item = record.item;
     Body body(item, frame);
-    if (!begin_frame(team, item, frame)) return keep_extras(team, body, item, frame);
+    if (!begin_frame(team, item, frame))
+        return keep_extras(team, body, item, frame), keep_lending(team, item, frame);
     load(team, body, record, frame);
-    const WholeMotion whole = whole_motion(team, body);
+    WholeMotion whole = whole_motion(team, body);
+    const float mass = record.density * body.volume;
+    const Vector refund = choose_stands(team, body, item, frame, body.origin + whole.centre, mass);
+    if (dot(refund, refund) > 0.0f) {
+        whole.velocity = whole.velocity + refund;
+        team.for_each_single(body.node_count, [&](int node) {
+            body.velocities[node] = to_row(xyz(body.velocities[node]) + refund, 0.0f);
+        });
+    }
 
     const Vector gravity = frame.gravity * item.gravity_scale;
     const float own_speed =
@@ -90,12 +105,14 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
         decayed(duration * item.damping)};
     const int rounds = clamp(static_cast<int>(frame.dt * kRoundsInSecond + 0.5f), 1, substeps);
     if (team.leads()) tally(SoftCount::kSubsteps, substeps);
-    choose_stands(team, item, frame, body.origin + whole.centre);
     take_leads(team, body, damping);
     team.sync();
 
-    bool may_touch = false;
-    int round = 0, round_end = 0;
+    bool may_touch = false, may_touch_itself = false;
+    float untangling =
+        maximum(last_output(item, frame).extra<SoftMemory>(kMemories)->untangling - frame.dt, 0.0f);
+    int round = 0, round_end = 0,
+        search_end = record.self_collision && body.hide_face_count && untangling == 0.0f ? 0 : substeps;
     TREADLE_ROLLED
     for (int substep = 0; substep < substeps; ++substep) {
         obstacles.begin_substep(team, substep);
@@ -107,12 +124,20 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
             if (has_obstacles)
                 may_touch = scout(team, body, obstacles, 2.0f * speed * (round_end - substep) * duration);
         }
+        if (substep == search_end) {
+            lap.next(SoftStage::kSelfSearch);
+            const Searched searched = search_itself(team, body, damping.whole, may_touch ? speed : 0.0f,
+                                                    duration, substeps - substep);
+            may_touch_itself = searched.has_found, search_end += searched.substeps;
+            if (searched.is_tangled) untangling = kUntangling;
+        }
         lap.next(SoftStage::kCells);
         strain(body, material);
         team.sync();
         lap.next(SoftStage::kNodes);
-        if (may_touch || item.attachment_count) {
-            move_held_back(team, {body, team.members() > 1}, obstacles, damping, gravity, may_touch, lap);
+        if (may_touch || may_touch_itself || item.attachment_count) {
+            move_held_back(team, {body, team.members() > 1}, obstacles, damping, gravity, may_touch,
+                           may_touch_itself, lap);
         } else {
             team.for_each_single(body.node_count, [&](int node) {
                 advance(body, node, trial_velocity(body, node, gravity, duration), damping);
@@ -120,9 +145,12 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
             team.sync();
         }
     }
+    if (team.leads()) next_output(item, frame).extra<SoftMemory>(kMemories)->untangling = untangling;
     store(team, body, obstacles, whole.centre);
-    if (item.work->pushed_count) team.sync();
-    load_stands(team, obstacles);
+    Rider rider{whole, item.work->pushed_count ? whole_motion(team, body) : whole, mass, speed};
+    rider.before.centre = rider.before.centre + body.origin,
+    rider.after.centre = rider.after.centre + body.origin;
+    load_stands(team, body, obstacles, rider);
     end_frame(team, obstacles);
 }
 

@@ -1,6 +1,7 @@
 // Pins and attachments. Where all the corners of a given face or edge are held, so is the hide between them.
 #pragma once
 
+#include "soft/give.h"
 #include "soft/impulses.h"
 
 namespace treadle::soft {
@@ -31,6 +32,16 @@ TREADLE_INLINE void for_each_held(Team& team, const Body& body, const Deformable
     });
 }
 
+// Holders come first among the pushed bodies.
+TREADLE_INLINE Give give_of(const Body& body, const Obstacles& obstacles, int attachment) {
+    const DeformableWork& work = *obstacles.item().work;
+    const int slot = body_holding(obstacles.item().attachments[attachment], obstacles.frame());
+    for (int index = 0; index < work.pushed_count && work.pushed[index].holds; ++index) {
+        if (work.pushed[index].slot == slot) return {body, obstacles, index};
+    }
+    return {body, obstacles, -1};
+}
+
 TREADLE_INLINE void solve_hold(const Body& body, const Impulses& impulses, const Obstacles& obstacles,
                                int point, const Source& source) {
     const float duration = obstacles.duration(), own = impulses.inverse_mass(point);
@@ -43,13 +54,18 @@ TREADLE_INLINE void solve_hold(const Body& body, const Impulses& impulses, const
     for (int corner = 0; corner < count; ++corner) {
         const Hold hold = obstacles.hold(source.vertices[corner]);
         gap = add_scaled(gap, hold.position - body.origin, source.weights[corner]);
-        mobility = mobility + scaled(hold.mobility, crowding * source.weights[corner]);
+        mobility =
+            mobility + scaled(give_of(body, obstacles, source.vertices[corner]).mobility(hold.position),
+                              crowding * source.weights[corner]);
     }
     const Vector impulse = solve(mobility, gap * (1.0f / duration) - value_at(body, point, body.trials));
     impulses.push(point, impulse);
     TREADLE_ROLLED
-    for (int corner = 0; corner < count; ++corner)
-        obstacles.pull(source.vertices[corner], impulse * -source.weights[corner]);
+    for (int corner = 0; corner < count; ++corner) {
+        const Give give = give_of(body, obstacles, source.vertices[corner]);
+        if (give.copy)
+            give.push(obstacles.hold(source.vertices[corner]).position, impulse * -source.weights[corner]);
+    }
 }
 
 }  // namespace treadle::soft

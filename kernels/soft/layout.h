@@ -10,6 +10,7 @@ constexpr int kContactsOfPoint = 3;  // as in a corner
 constexpr int kNodesInRun = 128;     // of a sum over the nodes
 constexpr int kCellsInPack = 16;
 constexpr int kSoftBlock = 256;  // threads
+constexpr int kKnownStands = 8;  // that a body remembers
 constexpr int kContactBytes = 128;
 constexpr float kStepMargin =
     1.75f;                          // on the square of the frequency, for damping and for partly filled cells
@@ -19,8 +20,8 @@ constexpr float kLeastRatio = 0.25f;  // to which the frequency may limit Poisso
 
 // The first has the nodes' positions, their velocities, their memories of those, and the origin that the
 // positions are measured from. A clearing leads from a point of the hide to its last place that was clear of
-// everything. The last two say whether the user has set the vertices' positions or velocities.
-enum SoftExtra : int { kNodeMotion, kFootholds, kClearings, kIsMoved, kIsPushed };
+// everything. The next two say whether the user has set the vertices' positions or velocities.
+enum SoftExtra : int { kNodeMotion, kFootholds, kClearings, kIsMoved, kIsPushed, kMemories };
 
 // What a contact remembers of the last substep.
 struct Foothold {
@@ -29,12 +30,36 @@ struct Foothold {
                  // contact
 };
 
+struct Sixfold {
+    Vec3<float> linear, angular;
+};
+
+// What a body knows of one that it rests on: see soft/stands.h. Pushes and loads are accelerations.
+struct Stand {
+    Sixfold freedom, evidence;  // by its modes: the share of a push that moves it, and the weight of that
+    Sixfold velocity, acceleration;  // as the frame started
+    Sixfold push, push_change;       // of all items, in the frame
+    Sixfold load, debt;              // this one's, and the velocity that it has yet to hand over
+    Sixfold kick;                    // with which the copy started
+    float sharers, speed, seconds;
+    float ridden, idle;            // the seconds since the soft body landed on it, and since it last pressed
+    float alone;                   // 1 if nothing else holds the soft body up, and 0 if much does
+    float lent_mass, lent_moment;  // for the next frame
+    float taken_mass, taken_moment;  // in this one
+    float name;                      // 1 + its slot, or 0 if there is none
+};
+
+struct SoftMemory {
+    Stand stands[kKnownStands];
+    float untangling;  // the seconds left: see soft/self_search.h
+};
+
 struct alignas(16) Embedding {
     Vec3<float> at;  // from 0 to 1 inside the cell
     int cell;
 };
 
-// Where a point of the hide lies on the given mesh.
+// Where a point of the hide lies on the given mesh, or a given vertex on the hide.
 struct Source {
     int vertices[3];
     float weights[3];
@@ -51,6 +76,8 @@ struct SoftSizes {
     float size;        // the longest side of the cage
     float wavenumber;  // the slowest vibration's angular frequency, over the speed of sound
     float reach;       // the longest edge of the hide
+    float room;        // by which its parts have to close before they can touch
+    int tree_rows;     // of a BoxTree over the hide's faces
     int cell_count, node_count, vertex_count, hide_point_count, hide_face_count, run_count;
 };
 
@@ -66,7 +93,9 @@ struct SoftModel {
     const Embedding* embeddings;  // of the vertices, and then of the hide's points
     const Row* fits;  // each vertex's part in the affine map that is nearest to a field on the vertices
     const Vec3<float>* rest_vertices;
-    const Source* sources;
+    const Source *sources, *seats;  // of the hide's points, and of the vertices
+    const Row* rest_hide;           // each point's place and normal
+    const int* landmarks;           // four of them, far apart
     const HideFace* hide_faces;
     const int* triangles;         // the given ones
     const int *fan_spans, *fans;  // where in `fans` each vertex has the triangles that give its normal
@@ -103,10 +132,20 @@ struct alignas(16) Feeler {
     int is_near, is_held, contacts;
 };
 
+// A point of the hide against one of its faces.
+struct alignas(16) SelfContact {
+    Vec3<float> normal;
+    float depth;
+    Vec3<float> weights;
+    int face;  // or -1
+};
+
 struct alignas(16) SoftTotals {
     Row moments[4];
     Row fits[3];
-    int near, held;
+    long long refund;  // of speed along gravity, in fixed point
+    int near, held, facing, flattened;
+    float warp, warp_rate;  // squared: see soft/self_search.h
 };
 
 }  // namespace treadle

@@ -9,6 +9,8 @@ namespace treadle::soft {
 // The rigid motion that has the body's momentum and angular momentum.
 struct WholeMotion {
     Vector centre, velocity, spin;
+    Vector momentum;  // angular, for a mass of 1
+    float gyration;   // its mean moment of inertia, likewise
 
     TREADLE_INLINE Vector at(Vector point) const { return velocity + cross(spin, point - centre); }
 };
@@ -48,7 +50,9 @@ TREADLE_INLINE WholeMotion whole_motion(Team& team, const Body& body) {
     const Vector x = xyz(moments[0]), v = xyz(moments[1]), squares = xyz(moments[3]) - by_axis(x, x);
     const Symmetric<float> inertia{{squares.y + squares.z, squares.x + squares.z, squares.x + squares.y},
                                    outer(x, x).off - Vector{moments[0].w, moments[1].w, moments[2].w}};
-    return {base + x, base_velocity + v, solve(inertia, xyz(moments[2]) - cross(x, v))};
+    const Vector momentum = xyz(moments[2]) - cross(x, v);
+    return {base + x, base_velocity + v, solve(inertia, momentum), momentum,
+            (squares.x + squares.y + squares.z) * (2.0f / 3)};
 }
 
 // The forces are taken a little ahead of the positions, which damps them. A short lead on the velocity does

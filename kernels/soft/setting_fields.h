@@ -4,3 +4,4 @@ float poissons_ratio;
 float density;
 float damping_ratio;
 float max_frequency;
+int self_collision;

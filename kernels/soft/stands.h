@@ -1,24 +1,25 @@
 // Stands: dynamic bodies that a soft body rests on, and that something else holds up. A soft body cannot see
-// what that is, and would drive its copy of a light plank through the table. So a stand does not give way
-// within a frame, and takes its load as a steady force in the next.
+// what that is, and would drive its copy of a light plank through the table. So a stand takes its load as a
+// steady force in the next frame, and within a frame:
+//
+// - Where it bears the soft body, which is downwards and in turning, it does not give way. The soft body
+// lends
+//   it its inertia (rigid/riders.h), and so hands over only its weight and other outside forces.
+// - Where it may slide, it gives way by a freedom that is learned from how it took the last loads.
+//
+// What was handed over differs a little from what the contacts gave. That is a debt, which is paid off.
 #pragma once
 
 #include "deformable/near_bodies.h"
-#include "soft/body.h"
+#include "soft/impulses.h"
+#include "soft/modes.h"
 
 namespace treadle::soft {
 
-constexpr float kStandShare = 0x1p-12f;  // of a push, by which a stand's copy moves
-constexpr float kMostSliding = 1.0f;
-constexpr float kEasing = 0.05f;         // s, over which a blow is spread
-constexpr float kMostStandLoad = 30.0f;  // in its own weights. More would press it into its support
+constexpr float kStandShare = 0x1p-12f;  // the least freedom. As a copy's `sharers`, it marks a stand
+constexpr float kFaintPush = 0.5f;       // m/s²: a smaller change teaches little
 
-TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, Vector centre,
-                             const Box& bounds) {
-    if (!body.is_supported) return false;
-    const Vector down = unit_or_zero(body.free_fall);
-    if (dot(last_load.linear, down) < 0.0f) return false;  // it hangs from the soft body, and sleeps
-    if (dot(last_load.linear, down) > 0.5f * length(last_load.linear)) return true;
+TREADLE_INLINE bool is_beneath(const BodyProxy& body, Vector down, Vector centre, const Box& bounds) {
     const Vector place = unrotate(body.rotation, centre - body.centre) + body.shape->centre;
     const Vec4<float> surface = surface_of(*body.shape, place, kLargestFloat);
     const Vector normal = rotate(body.rotation, surface.xyz);
@@ -28,57 +29,127 @@ TREADLE_INLINE bool is_stand(const BodyProxy& body, const BodyLoad& last_load, V
     return rise > 0.5f || (rise > 0.1f && bounds.contains({above, above}));
 }
 
-// Before the first substep. `centre` is the soft body's.
-template <class Team>
-TREADLE_INLINE void choose_stands(Team& team, const DeformableRecord& item, const DeformableFrame& frame,
-                                  Vector centre) {
-    team.for_each_single(item.work->pushed_count, [&](int index) {
-        PushedBody& copy = item.work->pushed[index];
-        if (is_stand(frame.proxies[copy.slot], last_load_on(item, frame, copy.slot), centre,
-                     last_bounds(item, frame)))
-            copy.sharers = kStandShare, copy.drift = copy.spin_drift = {};
-    });
+// One that is ridden stays a stand even if it falls. One that has just been placed has yet to find its
+// supports.
+TREADLE_INLINE bool is_stand(const BodyProxy& body, bool is_held, const Stand* known, Vector last_load,
+                             Vector down, Vector centre, const Box& bounds) {
+    constexpr float kBouncingTime = 0.3f;
+    if (dot(down, down) == 0.0f) return false;
+    if (known && (known->ridden > 0.0f || (body.is_supported && known->idle < kBouncingTime))) return true;
+    const bool is_placed =
+        !is_held && dot(body.velocity, body.velocity) == 0.0f && dot(body.free_fall, down) > 0.0f;
+    const float pressing = dot(last_load, down);
+    if (!(body.is_supported || is_placed) || pressing < 0.0f)
+        return false;  // the last hangs from the soft body
+    return pressing > 0.5f * length(last_load) || is_beneath(body, down, centre, bounds);
 }
 
-// Rewrites the copy so that it hands over a limited and smoothed load, and no displacement.
-TREADLE_OUTLINE void ease_load(PushedBody& copy, const BodyProxy& body, const BodyLoad& last,
-                               float duration) {
-    finish_substep(copy, body, duration);
-    BodyDelta& delta = copy.delta;
-    const float seconds = delta.seconds, rate = 1.0f / (seconds * kStandShare);
-    // Nothing holds it against sliding or rolling away, and it would keep its load for a while. So those
-    // parts are limited to about its weight, but for the turn that a load far out on a plank gives.
-    const float weight = length(body.free_fall),
-                flat = 1.0f - ratio_or_zero(body.shape->inner, body.shape->outer);
-    const Vector down = unit_or_zero(body.free_fall), asked = delta.velocity * rate,
-                 pressing = down * dot(asked, down);
-    const Vector linear = no_longer_than(pressing, kMostStandLoad * weight) +
-                          no_longer_than(asked - pressing, kMostSliding * weight);
-    const float turning = (kMostSliding + kMostStandLoad * (flat * flat) * (flat * flat)) * weight;
-    const Vector angular =
-        no_longer_than(delta.spin * rate, turning / maximum(body.shape->inner, 0.01f * body.shape->outer));
-    const float share = seconds / (seconds + kEasing);
-    const Vector velocity = lerp(last.linear, linear, share) * seconds,
-                 spin = lerp(last.angular, angular, share) * seconds;
-    // The hand-over finishes one more substep, and takes half of that back.
-    const auto moved = [&](Vector steady, Vector speed) {
-        return (steady * (seconds * seconds) - speed * duration) * 0.5f;
-    };
-    delta = {{}, velocity, spin, moved(last.linear, velocity), moved(last.angular, spin), seconds - duration};
-    copy.sharers = 1.0f, copy.contacts = copy.last_contacts;
+TREADLE_INLINE Stand new_stand(const BodyProxy& body, const Modes& modes, const Sixfold& handed, int slot) {
+    Stand stand{};
+    stand.freedom = where_bearing({}, {{1.0f, 1.0f, 1.0f}, {1.0f, 1.0f, 1.0f}});
+    stand.velocity = {body.velocity, body.spin}, stand.load = handed, stand.idle = 1.0f,
+    stand.name = slot + 1.0f;
+    return stand;
 }
 
-// After the last substep's barrier.
+// Its freedom is the slope of its acceleration over its push, fitted to their recent changes.
+TREADLE_INLINE void learn(Stand& stand, const BodyProxy& body, const Modes& modes) {
+    const Sixfold velocity{body.velocity, body.spin},
+        acceleration = (velocity - stand.velocity) * ratio_or_zero(1.0f, stand.seconds);
+    const Sixfold cause = modes.of(stand.push_change), effect = modes.of(acceleration - stand.acceleration);
+    stand.freedom = by_mode(
+        [](float freedom, float evidence, float x, float y) {
+            const float weight = maximum(evidence, 0.0f) + kFaintPush * kFaintPush;
+            return (x * y + weight * freedom) / (x * x + weight);
+        },
+        stand.freedom, stand.evidence, cause, effect);
+    stand.evidence = (stand.evidence + cause * cause) * 0.3f;
+    stand.velocity = velocity, stand.acceleration = acceleration;
+}
+
+// The lent inertia has taken momentum that is the stand's, which adds to the debt. But a soft body that has
+// bounced off would have gone on with the stand, so it gets that back. Returns its gain of speed downwards.
+TREADLE_INLINE float reclaim(Stand& stand, const BodyProxy& body, const Modes& modes, Vector centre,
+                             float mass) {
+    const Sixfold moved = modes.of(stand.acceleration) * stand.seconds;
+    const Sixfold tilted{{moved.linear.x, 0.0f, 0.0f}, moved.angular}, turned = modes.in_world(tilted);
+    const float taken = stand.taken_mass, moment = stand.taken_moment * modes.rim * modes.rim;
+    stand.taken_mass = stand.lent_mass, stand.taken_moment = stand.lent_moment;
+    if (stand.idle > 0.0f) {
+        const Vector arm = no_longer_than(centre - body.centre, modes.rim);
+        const float speed = dot(turned.linear + cross(turned.angular, arm), modes.sliding.x);
+        return clamp(speed * minimum(1.0f, taken / (mass * body.inverse_mass)), -stand.speed,
+                     2.0f * stand.speed);
+    }
+    // A soft body that other things hold does not follow. Paying would then feed a swing, and charging damps
+    // it.
+    const Sixfold momentum{tilted.linear * taken, body.shape->inverse_inertia * tilted.angular * moment};
+    stand.debt = stand.debt + modes.in_world(momentum) * (2.0f * stand.alone - 1.0f);
+    return 0.0f;
+}
+
+// Sets the copy moving as the stand will, if the load stays as it was. A blow is not expected again.
+TREADLE_INLINE void foresee(PushedBody& copy, Stand& stand, const BodyProxy& body, const Modes& modes,
+                            const Sixfold& handed, const Sixfold& push, float weight, float dt) {
+    const Sixfold seen = modes.of(stand.acceleration), arrears = handed - stand.load;
+    const Sixfold others = by_mode(
+        [&](float own, float pushed) {
+            return clamp(own - pushed, minimum(-pushed, 0.0f) - weight, maximum(-pushed, 0.0f) + weight);
+        },
+        seen, stand.freedom * modes.of(stand.push));
+    stand.push_change = push - stand.push, stand.push = push, stand.sharers = copy.sharers;
+    const Sixfold drift = modes.in_world(
+        where_bearing(by_mode([&](float own) { return clamp(own, -weight, weight); }, seen),
+                      others + stand.freedom * modes.of(push - arrears - stand.load * stand.sharers)));
+    stand.kick = modes.in_world(where_bearing({}, stand.freedom * modes.of(arrears))) * dt;
+    copy.sharers = kStandShare, copy.drift = drift.linear, copy.spin_drift = drift.angular;
+    copy.delta.velocity = stand.kick.linear, copy.delta.spin = stand.kick.angular;
+}
+
+// Returns as `reclaim`.
+TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const DeformableFrame& frame,
+                                   PushedBody& copy, Stand& stand, Vector centre, float mass) {
+    const BodyProxy& body = frame.proxies[copy.slot];
+    const Vector down = unit_or_zero(frame.gravity);
+    const BodyLoad last = last_load_on(item, frame, copy.slot);
+    const Stand *known = last_output(item, frame).extra<SoftMemory>(kMemories)->stands,
+                *end = known + kKnownStands;
+    while (known < end && known->name != copy.slot + 1.0f) ++known;
+    stand.name = 0.0f;
+    if (!is_stand(body, copy.holds > 0, known < end ? known : nullptr, last.linear, down, centre,
+                  last_bounds(item, frame)))
+        return 0.0f;
+    const Modes modes(body, frame.gravity);
+    const Sixfold handed{last.linear, last.angular};
+    const Sixfold push = (body.is_supported ? Sixfold{body.drift, body.spin_drift} * -1.0f : handed) +
+                         Sixfold{body.free_fall - frame.gravity, {}};
+    stand = known < end ? *known : new_stand(body, modes, handed, copy.slot);
+    if (known < end) {
+        learn(stand, body, modes);
+    } else {
+        stand.push = push;
+    }
+    stand.freedom =
+        by_mode([](float own) { return clamp(own, kStandShare, 1.0f); }, where_bearing({}, stand.freedom));
+    foresee(copy, stand, body, modes, handed, push, length(frame.gravity), frame.dt);
+    return reclaim(stand, body, modes, centre, mass);
+}
+
+// Before the first substep. `centre` is the soft body's. Returns the velocity that it gains, after a barrier
+// if it pushes anything.
 template <class Team>
-TREADLE_INLINE void load_stands(Team& team, const Obstacles& obstacles) {
-    const DeformableRecord& item = obstacles.item();
-    const DeformableFrame& frame = obstacles.frame();
+TREADLE_INLINE Vector choose_stands(Team& team, const Body& body, const DeformableRecord& item,
+                                    const DeformableFrame& frame, Vector centre, float mass) {
+    if (!item.work->pushed_count) return {};
     team.for_each_single(item.work->pushed_count, [&](int index) {
-        PushedBody& copy = item.work->pushed[index];
-        if (copy.sharers == kStandShare)
-            ease_load(copy, frame.proxies[copy.slot], last_load_on(item, frame, copy.slot),
-                      obstacles.duration());
+        const float speed =
+            choose_stand(item, frame, item.work->pushed[index], body.stands[index], centre, mass);
+        if (speed != 0.0f)
+            add_atomically(body.totals->refund,
+                           static_cast<long long>(clamp(speed, -1e3f, 1e3f) * kSpeedSteps));
     });
+    team.sync();
+    return unit_or_zero(frame.gravity) * (float(body.totals->refund) * (1.0f / kSpeedSteps));
 }
 
 }  // namespace treadle::soft

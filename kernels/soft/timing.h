@@ -6,7 +6,7 @@
 
 namespace treadle {
 
-enum class SoftStage : int { kLoading = kFirstOwnStage, kCells, kNodes, kScouting, kContacts };
+enum class SoftStage : int { kLoading = kFirstOwnStage, kCells, kNodes, kScouting, kContacts, kSelfSearch };
 
 enum class SoftCount : int { kSubsteps = kFirstPeak };
 

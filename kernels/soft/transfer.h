@@ -1,6 +1,7 @@
 // Between a body's outputs and its working memory.
 #pragma once
 
+#include "soft/dents.h"
 #include "soft/holds.h"
 #include "soft/motion.h"
 
@@ -55,8 +56,8 @@ TREADLE_INLINE void load(Team& team, Body& body, const SoftRecord& record, const
         body.memories[node] =
             to_row(was_asleep || is_moved ? Vector{} : velocities[body.node_count + node], 0.0f);
     });
-    team.for_each_single(body.slot_count(), [&](int slot) { body.footholds[slot] = footholds[slot]; });
-    if (team.leads()) body.totals->held = 0;
+    team.for_each_single(body.foothold_count(), [&](int slot) { body.footholds[slot] = footholds[slot]; });
+    if (team.leads()) body.totals->held = 0, body.totals->refund = 0;
     team.sync();
     if (is_moved) {
         body.origin = last.positions[0] - value_at(body, 0, body.positions);
@@ -94,15 +95,6 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
     });
     if (team.leads())
         positions[3 * body.node_count] = origin, *next.extra<int>(kIsMoved) = *next.extra<int>(kIsPushed) = 0;
-    team.for_each_single(item.point_count, [&](int point) {
-        Vector position = body.origin + value_at(body, point, body.positions);
-        // A pin holds where the last frame left its vertex, so that must not give at all.
-        if (const int attachment = item.attachment_at(point); attachment >= 0) {
-            const Hold hold = obstacles.hold(attachment);
-            if (!hold.gives_way) position = hold.position;
-        }
-        next.positions[point] = position, next.velocities[point] = value_at(body, point, body.velocities);
-    });
     // A few vertices say little of where the body bulges, or of whether it is still.
     Box box;
     float top = 0.0f;
@@ -110,13 +102,28 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
         const Vector position = body.at_hide(point, body.positions),
                      velocity = body.at_hide(point, body.velocities);
         const bool is_near = obstacles.any() && body.feelers[point].is_near;
-        next.extra<Vector>(kClearings)[point] = is_near ? body.feelers[point].place - position : Vector{};
+        const Vector place = is_near ? body.feelers[point].place : position;
+        next.extra<Vector>(kClearings)[point] = place - position;
+        if (obstacles.any()) body.feelers[point].place = refuge_of(body, point, place);
         if (!is_below(dot(velocity, velocity), kMostItemSpeed * kMostItemSpeed))
             set_bits_atomically(next.status->failed, 1);
-        box.add(body.origin + position), top = maximum(top, dot(velocity, velocity));
+        box.add(body.origin + place), top = maximum(top, dot(velocity, velocity));
     });
     merge_box(team, box, next.status->low, next.status->high);
     team.raise(next.status->top_speed_squared, top);
+    team.sync();
+    const Obstacles at_end = obstacles.at_end();
+    team.for_each_single(item.point_count, [&](int point) {
+        Vector position = body.origin + value_at(body, point, body.positions);
+        // A pin holds where the last frame left its vertex, so that must not give at all.
+        if (const int attachment = item.attachment_at(point); attachment >= 0) {
+            const Hold hold = obstacles.hold(attachment);
+            if (!hold.gives_way) position = hold.position;
+        } else if (obstacles.any()) {
+            position = dented(body, at_end, point, position);
+        }
+        next.positions[point] = position, next.velocities[point] = value_at(body, point, body.velocities);
+    });
 }
 
 }  // namespace treadle::soft

@@ -19,10 +19,10 @@ FLOORS = {
 def test_a_fast_ball_stops_with_its_real_surface_on_the_floor(world, floor):
     FLOORS[floor](world)
     body = world.add_soft_body(*ball(0.2, (0.1, 0.5, 0.2)), resolution=5, velocities=(0, -20, 0))
-    assert run(world, 0.3, lambda: body.centre_of_mass[1]).min() > 0
+    assert run(world, 0.3, lambda: body.positions[:, 1].min()).min() > -0.01
     body.positions, body.velocities = body.positions - (0, body.bounds[0, 1], 0), (0, 0, 0)
     run(world, 2)
-    assert abs(body.positions[:, 1].min()) < 0.006
+    assert abs(body.positions[:, 1].min()) < 0.002
 
 
 @pytest.mark.parametrize("mass", [0.05, 10, 150])
@@ -137,3 +137,13 @@ def test_it_does_not_shoot_out_the_marbles_that_it_lands_on(world):
     world.add_soft_body(*slab(0.2), resolution=6)
     assert run(world, 1, lambda: np.abs(marbles.velocities).max()).max() < 1.8  # at which it lands
     assert marbles.positions[:, 1].min() > 0.017
+
+
+@pytest.mark.parametrize("floor", ["plane", "mesh"])
+def test_no_vertex_of_a_large_fine_mesh_dips_or_hovers(world, floor):
+    FLOORS[floor](world)
+    body = world.add_soft_body(
+        *ball(1, (0, 1.1, 0), 16), resolution=5, youngs_modulus=1e6, velocities=(0, -14, 0)
+    )
+    lowest = run(world, 4, lambda: body.positions[:, 1].min())
+    assert lowest.min() > -1e-3 and lowest[-1] < 3e-3
