@@ -20,6 +20,7 @@ MODULES = {
     "geometry.layout": [
         "geometry/shape.h",
         "coupling/layout.h",
+        "coupling/tether_layout.h",
         "coupling/body_delta.h",
         "rigid/layout.h kBranches",
     ],

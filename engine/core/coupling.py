@@ -3,9 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from treadle.base.hints import Array
+import numpy as np
+
+from treadle.base.hints import Array, Records
+from treadle.base.structs import VEC3
+from treadle.geometry.layout import TETHER_RECORD
 
 Poses = tuple[Array, Array]  # positions and rotations
+NO_COLLIDER = 0  # as a slot
+# Each anchor is in its collider's frame. Only `b` may be none, and its anchor is then in the world.
+WANTED_TETHER = np.dtype(
+    [("a", np.int32), ("b", np.int32), ("anchor_a", VEC3), ("anchor_b", VEC3), ("tether", TETHER_RECORD)]
+)
 
 
 class Colliders(NamedTuple):
@@ -20,6 +29,10 @@ class Colliders(NamedTuple):
 
 class Publisher(Protocol):
     """The solver of the colliders, during its frame."""
+
+    @property
+    def pulls(self) -> int:
+        """The address of each tether's TetherPull."""
 
     def arrive(self) -> tuple[bytes, object]:
         """Enqueues its frame, once. Returns its Arrivals, and a mark in the queue that writes them."""
@@ -58,6 +71,9 @@ class Coupling:
         self.listeners: list[Callable[[range, bool, Array | None], None]] = []
         self.locate: Callable[[slice], Poses] | None = None  # the publisher's: where colliders are now
         self.followers: list[Callable[[slice, Poses], None]] = []  # told where teleported colliders were
+        # The publisher's: replaces all the tethers ahead of its frame, and returns their slots.
+        self.set_tethers: Callable[[Records], Array] | None = None
+        self.update_tethers: Callable[[float], None] | None = None  # which it calls with that frame's dt
         self.has_sleepers = False  # whether any listener needs to know where colliders were
         self.invited: list[Any] = []  # each solver's Guest at meetings
         self.guests: dict[str, Any] = {}  # those whose frames have begun, by their names

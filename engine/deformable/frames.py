@@ -99,7 +99,7 @@ class DeformableFrames(DeformableGuest):
 
     def _advance(self) -> bytes:
         self._queue.start()
-        proxies, impulses, slots, ready, _ = self._coupling.colliders
+        proxies, impulses, slots, ready, publisher = self._coupling.colliders
         if self._posing is not None:
             self._posing.wait_in(self._queue)
             proxies, slots = self._posing.proxies, self._posing.slots
@@ -107,8 +107,9 @@ class DeformableFrames(DeformableGuest):
             self._queue.wait(ready)
         time, vacated, numbers, is_disturbed = self._frame
         addresses = proxies, impulses, self._survey.tallies, vacated, self._alarm_address
+        pulls = publisher.pulls if publisher else 0
         block = PACKED_FRAME.pack(
-            time, self.frames, *addresses, *numbers, min(slots, self._survey.body_room), is_disturbed
+            time, self.frames, *addresses, pulls, *numbers, min(slots, self._survey.body_room), is_disturbed
         )
         for program in self._programs:
             program.replay(block)
@@ -130,8 +131,9 @@ class DeformableFrames(DeformableGuest):
         self._placed = {group: None for group in self._placed if group.motion.landed}
 
     def _report_alarms(self) -> None:
-        has_failed, is_crowded = self._alarms.tolist()
-        self._alarms[DeformableAlarm.ITEM_FAILED] = self._alarms[DeformableAlarm.TOO_MANY_OBSTACLES] = 0
+        has_failed, is_crowded, _ = self._alarms.tolist()
+        for alarm in DeformableAlarm:
+            self._alarms[alarm] = 0
         if has_failed:
             self._warn_of_failures(
                 [

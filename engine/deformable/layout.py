@@ -14,6 +14,7 @@ SURVEY_BLOCK = 128
 class DeformableAlarm(Code):
     ITEM_FAILED = 0
     TOO_MANY_OBSTACLES = 1
+    TETHER_LOST = 2
 
 
 DEFORMABLE_STATUS = struct(
@@ -57,6 +58,14 @@ ATTACHMENT = struct(
     ("collides", np.int32, 44),
     ("holds", np.int32, 48),
     size=52,
+)
+SPAN = struct(
+    ("first", np.int32, 0),
+    ("last", np.int32, 4),
+    ("joint", np.int32, 8),
+    ("rest_length", np.float32, 12),
+    ("mass", np.float32, 16),
+    size=20,
 )
 BODY_MOTION = struct(
     ("rotation", VEC4, 0), ("centre", VEC3, 16), ("velocity", VEC3, 28), ("spin", VEC3, 40), size=52
@@ -105,32 +114,37 @@ DEFORMABLE_RECORD = struct(
     ("work", POINTER, 176),
     ("attachments", POINTER, 184),
     ("attachment_of", POINTER, 192),
-    ("woken_at", np.int64, 200),
-    ("point_count", np.int32, 208),
-    ("attachment_count", np.int32, 212),
-    ("member", np.int32, 216),
-    ("near_room", np.int32, 220),
-    ("pushed_room", np.int32, 224),
-    ("load_room", np.int32, 228),
-    ("radius", np.float32, 232),
-    ("frequency", np.float32, 236),
-    ("enabled", np.int32, 240),
-    ("gravity_scale", np.float32, 244),
-    ("damping", np.float32, 248),
-    ("friction", np.float32, 252),
-    ("pushes_bodies", np.int32, 256),
-    ("collision_group", np.uint32, 260),
-    ("collision_mask", np.uint32, 264),
-    ("sleep_speed", np.float32, 268),
-    ("sleep_time", np.float32, 272),
-    size=280,
+    ("spans", POINTER, 200),
+    ("woken_at", np.int64, 208),
+    ("point_count", np.int32, 216),
+    ("attachment_count", np.int32, 220),
+    ("span_count", np.int32, 224),
+    ("member", np.int32, 228),
+    ("near_room", np.int32, 232),
+    ("pushed_room", np.int32, 236),
+    ("load_room", np.int32, 240),
+    ("radius", np.float32, 244),
+    ("frequency", np.float32, 248),
+    ("enabled", np.int32, 252),
+    ("gravity_scale", np.float32, 256),
+    ("damping", np.float32, 260),
+    ("friction", np.float32, 264),
+    ("pushes_bodies", np.int32, 268),
+    ("collision_group", np.uint32, 272),
+    ("collision_mask", np.uint32, 276),
+    ("sleep_speed", np.float32, 280),
+    ("sleep_time", np.float32, 284),
+    size=288,
 )
 BODY_TALLY = struct(
     ("steps", (np.int64, 6), 0),
     ("sizes", np.int64, 48),
-    ("items", np.int32, 56),
-    ("newcomers", np.int32, 60),
-    size=64,
+    ("stiffening", np.int64, 56),
+    ("span_masses", np.int64, 64),
+    ("spans", np.int32, 72),
+    ("items", np.int32, 76),
+    ("newcomers", np.int32, 80),
+    size=88,
 )
 DEFORMABLE_FRAME = struct(
     ("time", np.float64, 0),
@@ -140,12 +154,13 @@ DEFORMABLE_FRAME = struct(
     ("tallies", POINTER, 32),
     ("vacated", POINTER, 40),
     ("alarms", POINTER, 48),
-    ("gravity", VEC3, 56),
-    ("wind", VEC3, 68),
-    ("dt", np.float32, 80),
-    ("body_count", np.int32, 84),
-    ("world_changed", np.int32, 88),
-    size=96,
+    ("pulls", POINTER, 56),
+    ("gravity", VEC3, 64),
+    ("wind", VEC3, 76),
+    ("dt", np.float32, 88),
+    ("body_count", np.int32, 92),
+    ("world_changed", np.int32, 96),
+    size=104,
 )
 BUNCH = struct(
     ("box", (VEC3, 2), 0),

@@ -113,6 +113,15 @@ IMPULSE_STEPS = 16777216.0
 IMPULSE = struct(
     ("steps", (np.int64, 12), 0), ("lent_mass", np.int64, 96), ("lent_moment", np.int64, 104), size=112
 )
+TETHER_RECORD = struct(
+    ("anchor_velocity", VEC3, 0),
+    ("reeling", np.float32, 12),
+    ("length", np.float32, 16),
+    ("compliance", np.float32, 20),
+    ("unused", (np.float32, 2), 24),
+    size=32,
+)
+TETHER_PULL = struct(("expected", np.float32, 0), ("mean", np.float32, 4), size=8)
 DELTA_STEPS = 68719476736.0
 BODY_DELTA = struct(
     ("sums", (np.int64, 8), 0),

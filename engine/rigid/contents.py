@@ -31,6 +31,7 @@ from treadle.rigid.joints import JointTable
 from treadle.rigid.reshaping import reshaped
 from treadle.rigid.results import FLAGS, Results
 from treadle.rigid.state import BodyIdentity, JointIdentity, RagdollIdentity, RigidState
+from treadle.rigid.tethers import set_tethers
 from treadle.tasks.interrupts import run_whole
 
 UNSUPPORTING = BODY.having(Effect.UNSUPPORTS) | ONE_BODY.having(Effect.UNSUPPORTS)
@@ -55,6 +56,7 @@ class RigidContents(Simulation[RigidState, ShapeAssets]):
         self._frequency: float = SHARED["rigid_frequency"].default
         self.results = Results(self.bodies, self._ahead)
         site.coupling.locate = self._locate
+        site.coupling.set_tethers = lambda wanted: set_tethers(self.joints, self.bodies, wanted, self.frames)
 
     @property
     def upcoming(self) -> int:

@@ -78,6 +78,8 @@ class RigidFrames(RigidContents):
         if dt < SHORTEST_FRAME or not len(self.bodies.records):
             self._pause()
             return False
+        if self._coupling.update_tethers:
+            self._coupling.update_tethers(dt)
         gravity = self._site.environment.gravity
         if (causes := (dt, gravity, self._frequency, self._timing)) != self._shaped_by:
             if gravity != self._timing.gravity:
@@ -138,6 +140,11 @@ class RigidFrames(RigidContents):
         if not self._is_enqueued:
             self._steps.replay()
             self._is_enqueued = True
+
+    @property
+    def pulls(self) -> int:
+        assert self._workspace is not None
+        return self._workspace.address("pulls")
 
     def arrive(self) -> tuple[bytes, object]:
         assert self._workspace is not None

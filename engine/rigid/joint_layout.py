@@ -4,6 +4,7 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, VEC4, Code, struct
+from treadle.geometry.layout import TETHER_RECORD
 
 
 class JointKind(Code):
@@ -43,17 +44,18 @@ JOINT_RECORD = struct(
     ("frame_a", VEC4, 0),
     ("frame_b", VEC4, 16),
     ("axes", (JOINT_AXIS, 6), 32),
-    ("anchor_a", VEC3, 224),
-    ("anchor_b", VEC3, 236),
-    ("kind", np.int32, 248),
-    ("a", np.int32, 252),
-    ("b", np.int32, 256),
-    ("break_force", np.float32, 260),
-    ("break_torque", np.float32, 264),
-    ("collide", np.int32, 268),
-    ("broken", np.int32, 272),
-    ("made_at", np.int64, 280),
-    size=288,
+    ("tether", TETHER_RECORD, 224),
+    ("anchor_a", VEC3, 256),
+    ("anchor_b", VEC3, 268),
+    ("kind", np.int32, 280),
+    ("a", np.int32, 284),
+    ("b", np.int32, 288),
+    ("break_force", np.float32, 292),
+    ("break_torque", np.float32, 296),
+    ("collide", np.int32, 300),
+    ("broken", np.int32, 304),
+    ("made_at", np.int64, 312),
+    size=320,
 )
 AXIS_IMPULSES = struct(
     ("limit", np.float32, 0),
@@ -118,8 +120,11 @@ JOINT_ROWS = struct(
     ("top_speed", np.float32, 1600),
     ("own_sway_mass", np.float32, 1604),
     ("least_give", np.float32, 1608),
-    ("count", np.int32, 1612),
-    size=1616,
+    ("opening", np.float32, 1612),
+    ("drag", np.float32, 1616),
+    ("is_elastic", np.int32, 1620),
+    ("count", np.int32, 1624),
+    size=1632,
 )
 NODE_STATE = struct(
     ("change", (np.float64, 6), 0),
@@ -130,7 +135,8 @@ NODE_STATE = struct(
     ("spin", VEC3, 180),
     ("earlier_spin", VEC3, 192),
     ("gyroscopic", VEC3, 204),
-    ("least_inertia", np.float32, 216),
+    ("braced_inertia", np.float32, 216),
+    ("least_inertia", np.float32, 220),
     size=224,
 )
 DUE_ROUNDS = struct(("solve", np.int32, 0), ("factor", np.int32, 4), size=8)
@@ -155,5 +161,6 @@ JOINT_PLAN = struct(
     ("direct_edges", np.int32, 124),
     ("level_count", np.int32, 128),
     ("set_count", np.int32, 132),
-    size=136,
+    ("tether_count", np.int32, 136),
+    size=144,
 )

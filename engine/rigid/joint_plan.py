@@ -69,9 +69,11 @@ class JointPlan:
             self._ends, self._swings = ends[:, :2], ends[:, 2] >= JointKind.CONE
             self._jointed = np.flatnonzero(np.bincount(self._ends[self._ends != WORLD_SLOT]))
             self._inputs = {"ends": self._inputs["ends"]}
+        are_tethers = joints.columns["tether"]["compliance"] > 0
+        self.record["tether_count"] = np.count_nonzero(are_tethers)
         if self._swings.any():
             axes = joints.columns["axes"]
-            self._motors = ((axes["most"] > 0) & (axes["frequency"] == 0)).any(axis=1)
+            self._motors = ((axes["most"] > 0) & (axes["frequency"] == 0)).any(axis=1) | are_tethers
             if self._is_new("motors", self._motors):
                 self._inputs.pop("kinds", None)
 

@@ -90,10 +90,14 @@ class JointTable(Table):
             return []
         a, b = self.columns["a"], self.columns["b"]
         is_held = (a >= slots.start) & (a < slots.stop) | (b >= slots.start) & (b < slots.stop)
-        return [self._by_slot[slot] for slot in np.flatnonzero(is_held).tolist()]
+        return [self._by_slot[slot] for slot in np.flatnonzero(is_held & self.of_users()).tolist()]
 
     def at(self, slots: Array) -> list[JointIdentity]:
         return [self._by_slot[slot] for slot in slots.tolist()]
+
+    def of_users(self) -> Array:
+        """The others are ropes' tethers, which have no identities."""
+        return np.asarray(self.taken & (self.columns["tether"]["compliance"] == 0))
 
     def holding(self) -> Array:
         return np.asarray(self.taken & (self.columns["broken"] == 0))
@@ -115,7 +119,7 @@ class JointTable(Table):
         anchors = {}
         for end in "ab" if shifts.any() else "":
             rows = self.columns[end] - slots.start
-            for slot in np.flatnonzero(self.taken & (rows >= 0) & (rows < len(shifts))).tolist():
+            for slot in np.flatnonzero(self.of_users() & (rows >= 0) & (rows < len(shifts))).tolist():
                 anchors[f"anchor_{end}", slot] = self.columns[f"anchor_{end}"][slot] - shifts[rows[slot]]
         return anchors
 

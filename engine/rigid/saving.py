@@ -9,7 +9,7 @@ from treadle.base.hints import Array, Mask, Records
 from treadle.base.limits import MAX_BODIES, MAX_IGNORED_PAIRS
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, check_stored, fields_tree, read_fields, saved_array
-from treadle.geometry.layout import BRANCHES
+from treadle.geometry.layout import BRANCHES, TETHER_RECORD
 from treadle.geometry.shapes import Shape
 from treadle.rigid import layout
 from treadle.rigid.attributes import BODY, JOINT, SHARED
@@ -24,12 +24,14 @@ from treadle.rigid.saved_ragdolls import ragdolls_tree, read_ragdolls
 from treadle.rigid.saved_shapes import ShapeList, read_shapes
 from treadle.rigid.saved_user_data import read_user_data, user_data_text
 from treadle.rigid.state import BodyIdentity, Finished, JointIdentity, RigidState, Timing
+from treadle.rigid.tethers import check_tethers
 from treadle.rigid.upgrading import WHOLE, upgrade_to_version_6
 from treadle.rigid.workspace import MOTION_TYPES
 
 STORED = {name: setting for name, setting in BODY.settings.items() if not setting.field}
 AXIS_DEFAULTS = {"friction": 0, "target": UNLIMITED, "speed": 0, "most": 0, "frequency": 0, "damping": 1}
 JOINT_DEFAULTS = JOINT.defaults() | {f"axes.{field}": value for field, value in AXIS_DEFAULTS.items()}
+JOINT_DEFAULTS |= {f"tether.{field}": 0 for field in TETHER_RECORD.names or ()}
 
 
 def rigid_tree(state: RigidState) -> Tree:
@@ -142,7 +144,8 @@ def _check_ends(constraints: Records, slots: int) -> None:
 def _check_joints(joints: Records, order: list[int], slots: int) -> None:
     check_range("a joint's kind", joints["kind"], 0, max(JointKind))
     _check_ends(joints, slots)
-    if sorted(order) != np.flatnonzero(joints["kind"]).tolist():
+    are_tethers = check_tethers(joints)
+    if sorted(order) != np.flatnonzero(joints["kind"] * ~are_tethers).tolist():
         raise ValueError("the constraints are out of order")
     axes = joints["axes"]
     for name, setting in JOINT.settings.items():
@@ -161,7 +164,9 @@ def _check_joints(joints: Records, order: list[int], slots: int) -> None:
 
 def _read_finished(tree: Tree, slots: int) -> Finished:
     motion = {
-        name: read_fields(arrays, MOTION_TYPES[name], {"failed": 0, "lent_mass": 0, "lent_moment": 0})
+        name: read_fields(
+            arrays, MOTION_TYPES[name], {"failed": 0, "lent_mass": 0, "lent_moment": 0, "hanging": 0}
+        )
         for name, arrays in tree["motion"].items()
     }
     if "controllers" in motion:

@@ -9,7 +9,7 @@ from treadle.base.hints import Array
 from treadle.base.structs import VEC3, VEC4, lay_out
 from treadle.core.outputs import OutputLayout, Outputs
 from treadle.device.interface import Device
-from treadle.geometry.layout import BODY_PROXY, IMPULSE
+from treadle.geometry.layout import BODY_PROXY, IMPULSE, TETHER_PULL
 from treadle.geometry.records import tree_levels
 from treadle.rigid import layout
 from treadle.rigid.driver_layout import BODY_LOADS, CONTROLLER_STATUS, VEHICLE_STATUS
@@ -104,6 +104,7 @@ class Workspace:
             "body_scratch": layout.BODY_SCRATCH.itemsize * slots,
             "pair_scratch": layout.PAIR_SCRATCH.itemsize * room,
             **dict.fromkeys(("worklist", "places"), INT_BYTES * constraints),
+            "pulls": TETHER_PULL.itemsize * joint_slots,
             "joint_order": INT_BYTES * joint_slots,
             "joint_scratch": JOINT_SCRATCH.itemsize * joint_slots,
             **(

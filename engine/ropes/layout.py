@@ -4,11 +4,12 @@
 import numpy as np
 
 from treadle.base.structs import POINTER, VEC3, Code, struct
-from treadle.deformable.layout import DEFORMABLE_RECORD
+from treadle.deformable.layout import DEFORMABLE_FRAME, DEFORMABLE_RECORD
+from treadle.geometry.layout import ARRIVALS
 
 ROPE_CONTACTS = 8
 HAIR_CONTACTS = 3
-ROPE_NODE_BYTES = 1360
+ROPE_NODE_BYTES = 1384
 HAIR_NODE_BYTES = 628
 ROPE_CONTACT_BYTES = 96
 ROPE_HEADER_BYTES = 32
@@ -41,22 +42,29 @@ ROPE_MODEL = struct(
 )
 ROPE_RECORD = struct(
     ("item", DEFORMABLE_RECORD, 0),
-    ("radius", np.float32, 280),
-    ("density", np.float32, 284),
-    ("stretch_modulus", np.float32, 288),
-    ("bend_modulus", np.float32, 292),
-    ("twist_modulus", np.float32, 296),
-    ("shape_memory", np.float32, 300),
-    ("drag", np.float32, 304),
-    ("self_collision", np.int32, 308),
-    ("iterations", np.int32, 312),
-    ("breaking_tension", np.float32, 316),
-    ("target_length", np.float32, 320),
-    ("winding_speed", np.float32, 324),
-    size=328,
+    ("radius", np.float32, 288),
+    ("density", np.float32, 292),
+    ("stretch_modulus", np.float32, 296),
+    ("bend_modulus", np.float32, 300),
+    ("twist_modulus", np.float32, 304),
+    ("shape_memory", np.float32, 308),
+    ("drag", np.float32, 312),
+    ("self_collision", np.int32, 316),
+    ("iterations", np.int32, 320),
+    ("breaking_tension", np.float32, 324),
+    ("target_length", np.float32, 328),
+    ("winding_speed", np.float32, 332),
+    size=336,
 )
 ROPE_LAUNCH = struct(
     ("records", POINTER, 0), ("slots", POINTER, 8), ("count", np.int32, 16), ("jobs", np.int32, 20), size=24
+)
+ROPE_FOLLOWING = struct(
+    ("arrivals", ARRIVALS, 0),
+    ("pulls", POINTER, 32),
+    ("body_count", np.int64, 40),
+    ("frame", DEFORMABLE_FRAME, 48),
+    size=152,
 )
 
 

@@ -17,7 +17,6 @@ from treadle.deformable.attachments import as_points
 from treadle.deformable.group import Group
 from treadle.deformable.layout import DEFORMABLE_FRAME
 from treadle.deformable.model import DeformableIdentity
-from treadle.deformable.simulation import DeformableSimulation
 from treadle.device.interface import Device, Program, Team
 from treadle.geometry.drawables import Drawables
 from treadle.geometry.meeting_layout import PIECE_FACE, PieceKind
@@ -27,6 +26,7 @@ from treadle.ropes.cooking import placed_rotations
 from treadle.ropes.drawing import Reader, sketch_group, strands_of
 from treadle.ropes.layout import MOST_ROPE_THREADS, ROPE_LAUNCH, ROPE_RECORD, RopeStage
 from treadle.ropes.model import Rods
+from treadle.ropes.tethering import TetheredRopes
 from treadle.ropes.timing import STAGE_TABLE
 
 WARP, MOST_FOR_A_WARP = 32, 64  # threads, and points
@@ -34,7 +34,7 @@ POINTS_PER_JOB, JOBS_PER_THREAD = 64, 4
 WINDING_RANGE = 1e3  # times its first length, either way
 
 
-class RopeSimulation(DeformableSimulation):
+class RopeSimulation(TetheredRopes):
     name, item, listed_as, radius_setting = "ropes", "rope", "ropes", "radius"
     meets_others = True
     attributes, record, model_type, stage_table = ATTRIBUTES, ROPE_RECORD, Rods, STAGE_TABLE
@@ -122,6 +122,7 @@ class RopeSimulation(DeformableSimulation):
             launch = np.array((self.table.address, listed, len(slots), team.members), ROPE_LAUNCH)
             program.stage = RopeStage.HAIR if is_hair else RopeStage.ROPES
             program.launch("step_hair" if is_hair else "step_ropes", team, launch, DEFORMABLE_FRAME)
+        self._record_following()
 
     def _reader(self, group: Group) -> Reader:
         return partial(self.get, group.identity, rows=slice(0, group.count))

@@ -97,13 +97,13 @@ SOFT_MODEL = struct(
 )
 SOFT_RECORD = struct(
     ("item", DEFORMABLE_RECORD, 0),
-    ("youngs_modulus", np.float32, 280),
-    ("poissons_ratio", np.float32, 284),
-    ("density", np.float32, 288),
-    ("damping_ratio", np.float32, 292),
-    ("max_frequency", np.float32, 296),
-    ("self_collision", np.int32, 300),
-    size=304,
+    ("youngs_modulus", np.float32, 288),
+    ("poissons_ratio", np.float32, 292),
+    ("density", np.float32, 296),
+    ("damping_ratio", np.float32, 300),
+    ("max_frequency", np.float32, 304),
+    ("self_collision", np.int32, 308),
+    size=312,
 )
 SOFT_JOB = struct(("slot", np.int32, 0), ("member", np.int32, 4), ("members", np.int32, 8), size=12)
 SOFT_LAUNCH = struct(("records", POINTER, 0), ("jobs", POINTER, 8), size=16)

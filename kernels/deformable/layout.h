@@ -4,6 +4,7 @@
 #pragma once
 
 #include "coupling/body_delta.h"
+#include "coupling/tether_layout.h"
 
 namespace treadle {
 
@@ -11,7 +12,7 @@ constexpr int kMostExtras = 6;
 constexpr int kSettledFrames = 2;
 constexpr int kSurveyBlock = 128;  // threads, and the most items in a bunch
 
-enum DeformableAlarm : int { kItemFailed, kTooManyObstacles };
+enum DeformableAlarm : int { kItemFailed, kTooManyObstacles, kTetherLost };
 
 struct DeformableStatus {
     Vec3<float> low, high;  // around the points
@@ -52,6 +53,13 @@ struct Attachment {
     int part;      // of the holder, if it has several
     int collides;  // whether the item still touches its holder
     int holds;     // in the first of an item's attachments to a body: how many it has to that
+};
+
+// The part of a rope between two held points that a tether joins.
+struct Span {
+    int first, last;
+    int joint;                // the tether's slot
+    float rest_length, mass;  // before any winding
 };
 
 struct BodyMotion {
@@ -96,8 +104,9 @@ struct DeformableRecord {
     DeformableWork* work;
     const Attachment* attachments;  // in the order of their points
     const int* attachment_of;       // each point's, or -1. Null if the group has none
-    long long woken_at;             // the frame that an edit is for
-    int point_count, attachment_count;
+    const Span* spans;
+    long long woken_at;  // the frame that an edit is for
+    int point_count, attachment_count, span_count;
     int member;  // its place in its group
     int near_room, pushed_room, load_room;
     float radius;  // how far it reaches beyond its points
@@ -114,7 +123,9 @@ struct DeformableRecord {
 // What all of a solver's items did to a body in the last frame, in the steps of an Impulse.
 struct BodyTally {
     long long steps[6];
-    long long sizes;       // the sum of the linear loads' lengths
+    long long sizes;                    // the sum of the linear loads' lengths
+    long long stiffening, span_masses;  // in its own masses: see `tally_spans`
+    int spans;
     int items, newcomers;  // the last are about to touch it
 };
 
@@ -126,6 +137,7 @@ struct DeformableFrame {
     BodyTally* tallies;
     const Row* vacated;  // balls that bodies have left, after a row with their number; or null
     int* alarms;
+    const TetherPull* pulls;
     Vec3<float> gravity, wind;
     float dt;
     int body_count;

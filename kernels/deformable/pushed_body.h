@@ -86,6 +86,11 @@ TREADLE_INLINE void add_push(PushedBody& copy, const BodyProxy& body, Vec3<float
                        static_cast<long long>(clamp(values[part], -kMost, kMost) * kDeltaSteps));
 }
 
+// Whether taut tethers bear it. Nothing else gives ballast to a body that is supported.
+TREADLE_INLINE bool is_tethered(const PushedBody& copy, const BodyProxy& body) {
+    return body.is_supported && copy.ballast > 1.0f;
+}
+
 // Gives the body the item's part of what became of the copy, and returns that.
 TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& body, Impulse& impulse,
                                        float duration) {
@@ -97,13 +102,18 @@ TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& 
     const float seconds = delta.seconds, rate = 1.0f / (copy.sharers * seconds);
     const BodyLoad load{delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
     const float part = 1.0f / (copy.sharers * copy.ballast),
-                lead = copy.holds && part < 0.75f ? kLead * seconds / copy.ballast : 0.0f;
-    const Vec3<float> borne = body.drift * ((1.0f / copy.ballast - 1.0f) * seconds);
+                lead = copy.holds && part < 0.75f && !is_tethered(copy, body) ? kLead * seconds / copy.ballast
+                                                                              : 0.0f;
+    // The ballast has no weight of its own.
+    const Vec3<float> weight = is_tethered(copy, body) ? copy.last_linear * (-1.0f / part) : body.drift,
+                      borne = weight * ((1.0f / copy.ballast - 1.0f) * seconds);
     delta.velocity = add_scaled((delta.velocity + borne) * part, load.linear - copy.last_linear, lead);
     delta.spin = add_scaled(delta.spin * part, load.angular - copy.last_angular, lead);
     delta.shift = add_scaled(delta.shift, borne, 0.5f * seconds) * part, delta.turn = delta.turn * part;
     add_impulse(delta, impulse);
-    return load;
+    if (!is_tethered(copy, body)) return load;
+    // That follows the load slowly, and must not jump to it when the item falls asleep.
+    return {delta.velocity * (1.0f / seconds), delta.spin * (1.0f / seconds), copy.slot, copy.last_contacts};
 }
 
 // For one thread, so that the loads are listed in order.

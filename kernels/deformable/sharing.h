@@ -45,12 +45,37 @@ TREADLE_INLINE Vec3<float> total_in(const BodyTally& tally, int first) {
            (1.0f / kImpulseSteps);
 }
 
-// A light body that items pull opposite ways would be thrown by the least mistake. This multiplies its
+// A tether's pull holds a body in line like a spring, which over a frame is as good as inertia. That, and the
+// span's own mass, count for more at a long arm.
+TREADLE_INLINE void tally_spans(const DeformableRecord& item, const DeformableFrame& frame) {
+    constexpr float kMost = 1e6f;  // or the sums could overflow
+    for (int end = 0; frame.pulls && end < 2 * item.span_count; ++end) {
+        const Span& span = item.spans[end / 2];
+        const int held = item.attachment_at(end % 2 ? span.last : span.first);
+        const int slot = held < 0 ? -1 : body_holding(item.attachments[held], frame);
+        if (slot < 0) continue;
+        const BodyProxy& body = frame.proxies[slot];
+        const auto add = [&](long long& sum, float mass) {
+            add_atomically(sum,
+                           static_cast<long long>(minimum(mass * body.inverse_mass, kMost) * kImpulseSteps));
+        };
+        const float arm = length(item.attachments[held].place - body.shape->centre),
+                    turning = arm * body.shape->inverse_moments.x,
+                    pull = maximum(frame.pulls[span.joint].expected, 0.0f);
+        BodyTally& tally = frame.tallies[slot];
+        add(tally.stiffening, pull * (1.0f / span.rest_length + turning) * frame.dt * frame.dt);
+        add(tally.span_masses, span.mass * (1.0f + arm * turning));
+        add_atomically(tally.spans, 1);
+    }
+}
+
+// A light body that is pulled opposite ways would be thrown by the least mistake. This multiplies its
 // inertia.
 TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, float dt) {
     constexpr float kMostThrow = 0.1f;  // of its size, in a frame
+    if (body.is_supported) return 1.0f + float(tally.stiffening) * (1.0f / kImpulseSteps);
     const float opposed = float(tally.sizes) * (1.0f / kImpulseSteps) - length(total_in(tally, 0));
-    return body.is_supported ? 1.0f : maximum(1.0f, opposed * dt * dt / (kMostThrow * body.shape->outer));
+    return maximum(1.0f, opposed * dt * dt / (kMostThrow * body.shape->outer));
 }
 
 // A rope cannot push, so it eases no more of a gap than its load can bring to rest. A far wider one is
@@ -96,7 +121,7 @@ TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFram
                             add_scaled(total_in(tally, 0), own.linear, -sharers), trust);
     copy.spin_drift =
         add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -sharers), trust);
-    if (copy.holds && body.is_supported && body.moving) {
+    if (copy.holds && body.is_supported && body.moving && !is_tethered(copy, body)) {
         // Its supports may cancel the last pull, or it may slide. Trusting them wholly would shake a towed
         // body.
         constexpr float kDoubt = 0.6f;

@@ -120,6 +120,7 @@ TREADLE_INLINE void survey_bunch(Team& team, const SurveyLaunch& launch, const D
                                 is_near_vacated(close_reach(item, frame), frame.vacated);
         work.is_disturbed = is_changed || is_near_motion(item, frame, found);
         work.is_running = decide_activity(item, frame, is_changed, work.is_disturbed);
+        if (item.span_count) tally_spans(item, frame);
         if (!work.is_running) {
             if (can_run(item, frame))
                 for_each_load(item, frame, [&](const BodyLoad& load) { tally_load(frame, load); });

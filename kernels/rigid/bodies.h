@@ -158,15 +158,22 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
                            float(given.steps[first + 2])} *
                (1.0f / kImpulseSteps);
     };
-    const Vec3<float> kick = (vector(0) - status.push) * last_dt,
-                      turn = (vector(3) - status.spin_push) * last_dt;
+    // Taut tethers would have made up for a change along their pull, as far as they could pull less.
+    const auto lacked = [&](Vec3<float> change) {
+        const float most = length(status.hanging);
+        if (most == 0.0f || status.asleep) return change;
+        return add_scaled(change, status.hanging,
+                          -minimum(dot(change, status.hanging) / (most * most), 1.0f));
+    };
+    const Vec3<float> shift = lacked(vector(6) - status.push), change = lacked(vector(0) - status.push);
+    if (!status.asleep && length(status.hanging) > 0.0f) status.push = vector(0) - change;
+    const Vec3<float> kick = change * last_dt, turn = (vector(3) - status.spin_push) * last_dt;
     const float speed = length(kick) + length(turn) * body.shape().outer;
     if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
     // A rider's load is only a steady force. Where a support has borne the last load there is nothing to
     // correct either, as there is not when such a load has gone.
-    const float moved =
-        length(vector(6) - status.push) + length(vector(9) - status.spin_push) * body.shape().outer;
+    const float moved = length(shift) + length(vector(9) - status.spin_push) * body.shape().outer;
     const bool has_gone = dot(vector(0), vector(0)) == 0.0f && dot(status.push, step.gravity) > 0.0f &&
                           dot(body.velocity, body.velocity) < 0.01f * dot(kick, kick);
     if (given.lent_mass > 0 || (status.supported && (has_gone || moved * last_dt < 0.01f * speed))) {
@@ -175,8 +182,7 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     }
     body.velocity = body.velocity + kick, body.spin = no_longer_than(body.spin + turn, step.frequency);
     const float reach = 0.5f * last_dt * last_dt;
-    const Vec3<float> centre =
-        add_scaled(body.centre(), unlocked(vector(6) - status.push, body.record.lock_position), reach);
+    const Vec3<float> centre = add_scaled(body.centre(), unlocked(shift, body.record.lock_position), reach);
     const Vec3<float> turned =
         no_longer_than(unlocked(vector(9) - status.spin_push, body.record.lock_rotation) * reach, kMostTurn);
     body.rotation = normalised(compose(rotation_by(turned), body.rotation));

@@ -79,18 +79,21 @@ struct Weight {
     }
 };
 
+constexpr float kMostBracing = 1e4f;  // in its own masses. More would be lost to rounding
+
+TREADLE_INLINE void store_brace(Row* rows, Vec3<float> brace) {
+    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+}
+
 // Along the support's normal. Returns the mass that it then has, or 0 if it is left as it is.
 TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
-    constexpr float kMostRatio = 1e4f;  // more would be lost to rounding
     const BodyRecord& record = step.scene.bodies[support.from];
     if (has_locks(rows_of(step, support.from))) return 0.0f;  // they have taken its brace
     // Adding inertia to a moving body would add energy, unless the support stops it.
     const float approach = step.pair_scratch[support.pair].approach, slow = least_bounce(step);
     if (approach < -slow || (is_bouncy(step, support) && approach > slow)) return 0.0f;
-    const float mass = minimum(wanted, kMostRatio * record.mass);
-    const Vec3<float> brace = support.direction * square_root(1.0f - record.mass / mass);
-    Row* rows = rows_of(step, support.from);
-    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+    const float mass = minimum(wanted, kMostBracing * record.mass);
+    store_brace(rows_of(step, support.from), support.direction * square_root(1.0f - record.mass / mass));
     return mass;
 }
 

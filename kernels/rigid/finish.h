@@ -5,6 +5,7 @@
 #include "rigid/events.h"
 #include "rigid/integration.h"
 #include "rigid/joint_breaking.h"
+#include "rigid/tethers.h"
 #include "rigid/timing.h"
 
 namespace treadle {
@@ -33,6 +34,7 @@ TREADLE_INLINE void finish_step(Team& team, const RigidStep& step) {
     team.for_each_single(step.joint_slots, [&](int slot) {
         JointStatus& status = step.scene.next.joints[slot];
         if (status.colour >= 0) status.torque = to_row(torque_at_anchor(step, slot), 0.0f);
+        if (step.joint_plan.tether_count && is_tether(step.joints[slot])) add_to_pull(step, slot);
     });
     team.for_each_single(pair_count(step), [&](int pair) { finish_pair(step, pair); });
 }

@@ -9,6 +9,8 @@ namespace treadle {
 
 TREADLE_INLINE bool is_intact(const JointRecord& joint) { return joint.kind != kNoJoint && !joint.broken; }
 
+TREADLE_INLINE bool is_tether(const JointRecord& joint) { return joint.tether.compliance > 0.0f; }
+
 TREADLE_INLINE bool is_holding(const Scene& scene, const JointRecord& joint) {
     const auto is_there = [&](int slot) { return slot == kWorldSlot || scene.bodies[slot].enabled; };
     return is_intact(joint) && is_there(joint.a) && is_there(joint.b);
@@ -17,7 +19,7 @@ TREADLE_INLINE bool is_holding(const Scene& scene, const JointRecord& joint) {
 // Each is shifted by the number of an axis.
 enum AxisUse : unsigned { kLocks = 1, kLimits = 1 << 6, kDrives = 1 << 12, kRubs = 1 << 18 };
 
-constexpr unsigned kMayBreak = 1 << 24;
+constexpr unsigned kMayBreak = 1 << 24, kIsTether = 1 << 25;
 constexpr unsigned kSlides = 7, kSwings = 3 << kSwingX, kTurns = 7 << kSwingX;  // sets of axes
 
 TREADLE_INLINE bool locks_all(unsigned uses, unsigned axes) {
@@ -33,7 +35,7 @@ TREADLE_INLINE unsigned uses_of(const JointRecord& joint) {
                               kDrives * (axis.most + axis.frequency > 0.0f) | kRubs * (axis.friction > 0.0f);
         uses |= (axis.low == axis.high ? kLocks : free) << index;
     }
-    return uses;
+    return uses | kIsTether * is_tether(joint);
 }
 
 // A position, and the direction in the world whose dot product with a's velocity or spin over b's is its

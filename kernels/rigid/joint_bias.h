@@ -36,6 +36,7 @@ class SubstepBias {
             row.impulse = 0.0f;
             if (row.role == kSway) {
                 row.bias = -dot(parting, row.linear);
+                if (rows_.drag > 0.0f) row.bias *= 1.0f - rows_.drag / float(row.stiffness);
             } else if (row.role == kMotor) {
                 // Clamped, or a strong motor would pass its limits.
                 row.bias = -clamp(row.error, least, most);
@@ -47,13 +48,13 @@ class SubstepBias {
             } else {
                 row.bias = dot(row.angular_a, angular) + error_bias(row, 1.0f, top_spin);
             }
+            if (row.role == kUpper && uses_ & kIsTether) row.bias += rows_.opening;
             if (row.role == kLower) least = -row.bias;
             if (row.role == kUpper) most = row.bias;
         }
     }
 
   private:
-    static constexpr float kBiasFactor = 0.25f;  // of an error, in each substep
     // The curvature is known half a substep late, which would speed up a rotation. Leaving a part of it to
     // the error's bias damps by as much.
     static constexpr float kCurveShare = 1.0f - 0.5f * kBiasFactor;
@@ -102,7 +103,7 @@ class SubstepBias {
 
     // A limit's gap may close in one substep.
     TREADLE_INLINE float error_bias(const JointRow& row, float share, float top_speed) const {
-        if (is_limit(row) && row.error > 0.0f) return row.error * frequency_;
+        if (is_limit(row) && (row.error > 0.0f || rows_.is_elastic)) return row.error * frequency_;
         return clamp(row.error * bias_rate() * share, -top_speed, top_speed);
     }
 
@@ -124,9 +125,9 @@ TREADLE_INLINE void start_relaxing(JointRows& joint, SpeedOf speed_of) {
         if (index > 0 && row.axis != joint.rows[index - 1].axis) least = -kLargestFloat, most = kLargestFloat;
         if (row.role == kLower && !row.clamped) least = 0.0f;
         if (row.role == kUpper && !row.clamped) most = 0.0f;
-        const float speed = row.role == kMotor    ? clamp(row.error, least, most)
-                            : row.role == kSpring ? speed_of(row)
-                                                  : 0.0f;
+        const float speed = row.role == kMotor                        ? clamp(row.error, least, most)
+                            : row.role == kSpring || joint.is_elastic ? speed_of(row)
+                                                                      : -joint.opening;
         row.bias = -float(row.impulse / row.stiffness) - speed;
     }
 }

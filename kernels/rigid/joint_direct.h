@@ -39,8 +39,9 @@ class DirectSolver {
     }
 
     // Whenever the bodies have moved. It ends with a barrier, as does `solve`.
-    TREADLE_INLINE void make_rows(bool follows) {
-        team_.for_each_single(plan().direct_edges, [&](int edge) { make_joint_rows(step_, edge, follows); });
+    TREADLE_INLINE void make_rows(bool follows, float elapsed) {
+        team_.for_each_single(plan().direct_edges,
+                              [&](int edge) { make_joint_rows(step_, edge, follows, elapsed); });
         team_.sync();
         has_new_rows_ = true;
     }

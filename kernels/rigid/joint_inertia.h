@@ -41,11 +41,19 @@ class JointedBody {
 
     // At the start of a step, from the last one's impulses.
     TREADLE_INLINE void enter() {
+        state_.braced_inertia = 0.0f;
         state_.least_inertia = wanted_inertia();
         if (is_raised(state_.least_inertia)) store_inverse_inertia();
         const SolverBody<float> body = load_solver_body(rows_);
         state_.velocity = body.velocity, state_.spin = body.spin;
         note_spin();
+    }
+
+    // Before the first substep: it has at least that inertia for this step.
+    TREADLE_INLINE void brace(float inertia) {
+        state_.braced_inertia = inertia;
+        state_.least_inertia = maximum(state_.least_inertia, inertia);
+        if (is_raised(state_.least_inertia)) store_inverse_inertia();
     }
 
     // Once it has moved. The impulses still lack what relaxing adds, so they cannot lower the inertia.
@@ -94,8 +102,9 @@ class JointedBody {
         });
         const float stiffness = square_root(dot(x, x) + dot(y, y) + dot(z, z)) + bending;
         // A needle's inverse inertia, in floats, can only be inverted if its moments are not too unlike.
-        return mass_ * maximum(kInertiaMargin * stiffness * step_.dt / step_.substeps,
-                               1e-5f / shape_.inverse_moments.z);
+        return maximum(state_.braced_inertia,
+                       mass_ * maximum(kInertiaMargin * stiffness * step_.dt / step_.substeps,
+                                       1e-5f / shape_.inverse_moments.z));
     }
 
     TREADLE_INLINE Vector inverse_moments(float least_inertia) const {

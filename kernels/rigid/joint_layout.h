@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/rotation.h"
+#include "coupling/tether_layout.h"
 
 namespace treadle {
 
@@ -26,6 +27,7 @@ struct alignas(16) JointAxis {
 struct JointRecord {
     Quaternion frame_a, frame_b;  // they coincide when the joint is made, with z along its axis
     JointAxis axes[kJointAxes];
+    TetherRecord tether;             // zeros, unless it is a rope's: see rigid/tethers.h
     Vec3<float> anchor_a, anchor_b;  // from each body's centre of mass, along its own axes
     JointKind kind;
     int a, b;
@@ -104,6 +106,9 @@ struct JointRows {
     Vec3<float> arm_a, arm_b, apart, axis, parting;
     float size, top_speed, own_sway_mass;
     float least_give;  // about the mass of its lighter end over its stiffness
+    float opening;     // how fast a tether's gap would grow if its bodies stood still
+    float drag;        // the part of a tether's sway mass that is at rest, and so damps it
+    int is_elastic;    // whether a tether is a spring
     int count;
 };
 
@@ -114,6 +119,7 @@ struct alignas(16) NodeState {
     Vec3<float> velocity, spin;   // as the last solve left them
     Vec3<float> earlier_spin;     // when it last moved
     Vec3<float> gyroscopic;       // the angular acceleration of its free rotation
+    float braced_inertia;         // see rigid/hanging.h
     float least_inertia;          // the geometric stiffness of rigid/joint_inertia.h
 };
 
@@ -140,7 +146,7 @@ struct JointPlan {
     NodeState* states;
     DueRounds* due;  // for each set, and then for any of them
     int* is_awake;   // whether any node is
-    int unpaired_count, node_count, direct_nodes, direct_edges, level_count, set_count;
+    int unpaired_count, node_count, direct_nodes, direct_edges, level_count, set_count, tether_count;
 };
 
 }  // namespace treadle

@@ -12,6 +12,13 @@ struct Anchors {
 
 // A fixed joint is the same wherever its anchor is. At the lighter body's centre, its arms are short.
 TREADLE_INLINE Anchors anchors_of(const RigidStep& step, const JointRecord& joint) {
+    if (is_tether(joint)) {
+        const auto centre_of = [&](int slot) {
+            const ShapeRecord* shape = step.scene.bodies[slot].shape;
+            return shape ? shape->centre : Vec3<float>{};
+        };
+        return {joint.anchor_a - centre_of(joint.a), joint.anchor_b - centre_of(joint.b)};
+    }
     if (joint.kind != kFixed) return {joint.anchor_a, joint.anchor_b};
     const auto mass_of = [&](int slot) {
         const BodyRecord& body = step.scene.bodies[slot];
@@ -52,7 +59,8 @@ class JointPose {
   protected:
     using Vector = Vec3<float>;
 
-    TREADLE_INLINE JointPose(const RigidStep& step, int slot)
+    // `elapsed` is the time since the frame began.
+    TREADLE_INLINE JointPose(const RigidStep& step, int slot, float elapsed = 0.0f)
         : joint_(step.joints[slot]),
           rows_a_(rows_of(step, joint_.a)),
           rows_b_(rows_of(step, joint_.b)),
@@ -65,6 +73,7 @@ class JointPose {
         arm_a_ = rotate(turned_a, anchors.a), arm_b_ = rotate(turned_b, anchors.b);
         const Vector centres = unpack(rows_a_[kStartCentre]).xyz - unpack(rows_b_[kStartCentre]).xyz;
         apart_ = anchors_apart(centres, a_, arm_a_, b_, arm_b_);
+        if (uses_ & kIsTether) apart_ = add_scaled(apart_, joint_.tether.anchor_velocity, -elapsed);
         if (slides()) arm_b_ = arm_b_ + apart_;
         frame_a_ = compose(turned_a, joint_.frame_a), frame_b_ = compose(turned_b, joint_.frame_b);
         axis_ = joint_.kind == kDistance ? unit_or_zero(apart_) : rotate(frame_b_, Vector{0.0f, 0.0f, 1.0f});

@@ -8,6 +8,8 @@ namespace treadle {
 // Which of a JointStatus's impulses a row has. Sway is the geometric stiffness across a distance joint.
 enum RowRole : int { kPoint, kLock, kLower, kUpper, kMotor, kSpring, kRubbing, kSway };
 
+constexpr float kBiasFactor = 0.25f;  // of an error, in each substep
+
 TREADLE_INLINE bool is_limit(const JointRow& row) { return row.role == kLower || row.role == kUpper; }
 TREADLE_INLINE bool is_bounded(const JointRow& row) { return row.role >= kMotor && row.role <= kRubbing; }
 
@@ -20,13 +22,15 @@ TREADLE_INLINE float wanted_sway_mass(const RigidStep& step, const JointRows& jo
 
 class RowMaker : JointPose {
   public:
-    TREADLE_INLINE RowMaker(const RigidStep& step, int edge)
-        : RowMaker(step, step.joint_plan.edges[edge], step.joint_plan.rows[edge]) {}
+    TREADLE_INLINE RowMaker(const RigidStep& step, int edge, float elapsed)
+        : RowMaker(step, step.joint_plan.edges[edge], step.joint_plan.rows[edge], elapsed) {}
 
     // `follows` says that the joint has rows from the substep before.
     TREADLE_INLINE void make(bool follows) {
         out_.arm_a = arm_a_, out_.arm_b = arm_b_, out_.apart = apart_, out_.axis = axis_;
         out_.size = size_, out_.top_speed = top_speed_;
+        out_.opening = out_.drag = 0.0f, out_.is_elastic = false;
+        if (uses_ & kIsTether) add_tether();
         if (joint_.kind == kDistance) {
             add_axis(kSlideZ, slide(kSlideZ), slide(kSlideZ)), resist_sway(follows);
         } else {
@@ -40,15 +44,18 @@ class RowMaker : JointPose {
     // hang from the joint, and finite so that redundant joints share their load.
     static constexpr double kStiffnessPerMass = 1e3, kMostConditioning = 1e12;
     static constexpr float kFloatPrecision = 1.0f / (1 << 23);
-    static constexpr float kSlop = 1e-6f;      // of a joint's size, or of a radian
+    static constexpr float kSlop = 1e-6f;  // of a joint's size, or of a radian
+    // A sway at w radians a second has a damping ratio of half this times w, like a rope's own.
+    static constexpr float kDampingTime = 1.0f / 240;
     static constexpr float kApproach = 0.25f;  // of a motor's way to its target, in a substep
 
-    TREADLE_INLINE RowMaker(const RigidStep& step, const JointEdge& edge, JointRows& out)
-        : JointPose(step, edge.slot),
+    TREADLE_INLINE RowMaker(const RigidStep& step, const JointEdge& edge, JointRows& out, float elapsed)
+        : JointPose(step, edge.slot, elapsed),
           step_(step),
           status_(step.scene.next.joints[edge.slot]),
           out_(out),
-          frequency_(step.substeps / step.dt) {
+          frequency_(step.substeps / step.dt),
+          elapsed_(elapsed) {
         float least_inertia = kLargestFloat;
         const auto take_end = [&](int node, int slot, Vector arm) {
             if (!is_movable(step, slot)) return;
@@ -149,6 +156,22 @@ class RowMaker : JointPose {
         }
     }
 
+    // A rope that is softer than its set is heavy is a spring. Any other is a limit, which undoes only a part
+    // of its error in a substep, and is so much the stiffer.
+    TREADLE_INLINE void add_tether() {
+        const TetherRecord& tether = joint_.tether;
+        const float gap = tether.length + tether.reeling * elapsed_ - length(apart_);
+        JointRow& row = add(kUpper, kSlideZ, axis_ * -1.0f, beyond_rounding(gap),
+                            maximum(-status_.axes[kSlideZ].limit, 0.0f));
+        out_.opening = tether.reeling + dot(axis_, tether.anchor_velocity);
+        row.clamped = row.impulse > 0.0f || row.error * frequency_ < row.slop ? 0 : -1;
+        out_.drag = ratio_or_zero(kDampingTime * row.impulse, length(apart_));
+        const double own = 1.0 / (double(tether.compliance) * frequency_ * frequency_);
+        out_.is_elastic = own * kStiffnessPerMass < row.stiffness;
+        const double wanted = out_.is_elastic ? own : own / kBiasFactor;
+        if (wanted < row.stiffness) row.stiffness = wanted;
+    }
+
     // Rescaled for another length of substep, an impulse at its bound may be a rounding short of it.
     static TREADLE_INLINE void bound(JointRow& row, float most) {
         row.bound = most;
@@ -162,7 +185,7 @@ class RowMaker : JointPose {
         const Symmetric<float> inverse_effective_mass = inverse_mass_at(a_, arm_a_, b_, arm_b_);
         out_.own_sway_mass =
             ratio_or_zero(1.0f, dot(u, inverse_effective_mass * u) + dot(v, inverse_effective_mass * v));
-        float mass = wanted_sway_mass(step_, out_, status_), kept = 1.0f;
+        float mass = maximum(wanted_sway_mass(step_, out_, status_), out_.drag), kept = 1.0f;
         if (follows) {
             const float earlier = float(out_.rows[count_].stiffness);
             mass = maximum(mass, earlier);
@@ -178,15 +201,15 @@ class RowMaker : JointPose {
     const RigidStep& step_;
     const JointStatus& status_;
     JointRows& out_;
-    const float frequency_;
+    const float frequency_, elapsed_;
     float size_ = 0.0f;
     double linear_stiffness_, angular_stiffness_;
     int count_ = 0;
 };
 
-TREADLE_OUTLINE_ON_GPU void make_joint_rows(const RigidStep& step, int edge, bool follows) {
+TREADLE_OUTLINE_ON_GPU void make_joint_rows(const RigidStep& step, int edge, bool follows, float elapsed) {
     const JointStatus& status = step.scene.next.joints[step.joint_plan.edges[edge].slot];
-    if (status.colour >= 0 && !status.broken) return RowMaker(step, edge).make(follows);
+    if (status.colour >= 0 && !status.broken) return RowMaker(step, edge, elapsed).make(follows);
     step.joint_plan.rows[edge].count = 0;
 }
 

@@ -4,14 +4,15 @@
 #include "rigid/joint_direct.h"
 #include "rigid/joint_masses.h"
 #include "rigid/joints.h"
+#include "rigid/tethers.h"
 #include "rigid/timing.h"
 
 namespace treadle {
 
 template <class Lanes>
-TREADLE_OUTLINE void iterate_joints(const RigidStep& step, Phase phase, const int* slots) {
+TREADLE_OUTLINE void iterate_joints(const RigidStep& step, Phase phase, const int* slots, float elapsed) {
     const float duration = step.dt / step.substeps, frequency = step.substeps / step.dt;
-    JointSolver<Lanes>(step, slots)
+    JointSolver<Lanes>(step, slots, elapsed)
         .run(phase, {phase == kRelax ? kRigid : softness(0.25f * step.frequency, 2.0f, duration), frequency});
 }
 
@@ -29,8 +30,8 @@ TREADLE_OUTLINE void prepare_joint(const RigidStep& step, int slot) {
             return uses & use << index ? impulse * step.warm_scale : 0.0f;
         };
         AxisImpulses& axis = status.axes[index];
-        axis = {kept(axis.limit, kLocks | kLimits), kept(axis.drive, kDrives), kept(axis.friction, kRubs),
-                0.0f};
+        axis = {uses & kIsTether ? axis.limit * step.warm_scale : kept(axis.limit, kLocks | kLimits),
+                kept(axis.drive, kDrives), kept(axis.friction, kRubs), 0.0f};
     }
     if (uses & (kSlides | kTurns) * kDrives) find_joint_masses(step, slot);
     const Anchors anchors = anchors_of(step, joint);
@@ -62,7 +63,7 @@ class JointStage {
     template <class Crew>
     TREADLE_INLINE void solve(Crew& crew, Phase phase, ColourSpan span) const {
         crew.for_each_from_last(span.start.joints, span.end.joints, [&](auto lanes, int entry) {
-            iterate_joints<decltype(lanes)>(step_, phase, step_.joint_order + entry);
+            iterate_joints<decltype(lanes)>(step_, phase, step_.joint_order + entry, elapsed(phase));
         });
     }
 
@@ -71,7 +72,7 @@ class JointStage {
         if (!is_awake_ || phase != kRelax) return;
         Lap lap(RigidStage::kJoints);
         for_each_jointed([](JointedBody body) { body.follow(); });
-        if (step_.joint_plan.direct_nodes) direct_.make_rows(true);
+        if (step_.joint_plan.direct_nodes) direct_.make_rows(true, elapsed(phase));
     }
 
     TREADLE_INLINE void after_colours(Phase phase) {
@@ -79,11 +80,20 @@ class JointStage {
         Lap lap(RigidStage::kJoints);
         if (step_.joint_plan.direct_nodes) direct_.solve(phase);
         if (phase == kRelax && step_.joint_plan.direct_nodes) direct_.add_to_loads();
-        if (phase == kRelax && ++substeps_ == step_.substeps)
-            for_each_jointed([](JointedBody body) { body.leave(); });
+        if (phase != kRelax || ++substeps_ < step_.substeps) return;
+        if (step_.joint_plan.tether_count)
+            team_.for_each_single(step_.joint_plan.node_count, [&](int node) {
+                if (is_movable(step_, step_.joint_plan.nodes[node].body)) note_tethers(step_, node);
+            });
+        for_each_jointed([](JointedBody body) { body.leave(); });
     }
 
   private:
+    // The time in the frame that the bodies have reached.
+    TREADLE_INLINE float elapsed(Phase phase) const {
+        return step_.dt * (step_.index + float(substeps_ + (phase == kRelax)) / step_.substeps);
+    }
+
     TREADLE_INLINE void enter() {
         int* const is_awake = step_.joint_plan.is_awake;
         if (team_.leads()) *is_awake = 0;
@@ -91,7 +101,7 @@ class JointStage {
         team_.sync();
         for_each_jointed([&](JointedBody body) { body.enter(), *is_awake = 1; });
         is_awake_ = *is_awake;
-        if (is_awake_ && step_.joint_plan.direct_nodes) direct_.make_rows(false);
+        if (is_awake_ && step_.joint_plan.direct_nodes) direct_.make_rows(false, elapsed(kWarmStart));
     }
 
     template <class OnBody>

@@ -14,8 +14,9 @@ class JointSolver {
     using Vector = Vec3<Real>;
 
   public:
-    // `slots` has one for each lane.
-    TREADLE_INLINE JointSolver(const RigidStep& step, const int* slots) : step_(step), slots_(slots) {
+    // `slots` has one for each lane. `elapsed` is the time since the frame began.
+    TREADLE_INLINE JointSolver(const RigidStep& step, const int* slots, float elapsed)
+        : step_(step), slots_(slots), elapsed_(elapsed) {
         for (int lane = 0; lane < Lanes::kWidth; ++lane) {
             slots_a_.of[lane] = step.joints[slots[lane]].a, slots_b_.of[lane] = step.joints[slots[lane]].b;
             uses_ |= step.scene.next.joints[slots[lane]].uses;
@@ -154,6 +155,7 @@ class JointSolver {
                 if (uses_ & kLimits << (first + axis))
                     limit(triple, axis, axis ? triple.axes[axis] : first_limited, top_speed, update);
             }
+            if (first == kSlideX && uses_ & kIsTether) tether(triple, top_speed, update);
             if (uses_ & 7 * kLocks << first) added = added + lock(triple, response, velocity, top_speed);
         }
         TREADLE_UNROLL
@@ -224,6 +226,27 @@ class JointSolver {
         });
     }
 
+    // As a spring if the rope is softer than its bodies are heavy, and otherwise as a limit.
+    template <class Update>
+    TREADLE_INLINE void tether(Triple& triple, Real top_speed, Update update) const {
+        const Vec4<Real> moving = load(step_.joints, &step_.joints->tether),
+                         rope = load(step_.joints, &step_.joints->tether.length);
+        const Freedom<Real>& freedom = triple.axes[kSlideZ];
+        const Real opening = moving.w + dot(freedom.direction, moving.xyz),
+                   gap = rope.xyz.x + opening * elapsed_ - freedom.position,
+                   give = rope.xyz.y * (pass_.frequency * pass_.frequency);
+        Real& impulse = triple.impulses[kSlideZ].xyz.x;
+        update(impulse, freedom.direction, [&](Real speed, Real inverse_mass) TREADLE_INLINE_LAMBDA {
+            const Real stopping = one_sided(pass_, ratio_or_zero(Real(1.0f), inverse_mass), gap, top_speed)
+                                      .total(-impulse, opening - speed);
+            const Real lack = speed - opening - gap * pass_.frequency + give * impulse;
+            const Real springing =
+                phase_ == kRelax ? -impulse
+                                 : maximum(ratio_or_zero(lack, inverse_mass + give) - impulse, Real(0.0f));
+            return select(give > 0.0f, -select(give > inverse_mass, springing, stopping), impulse);
+        });
+    }
+
     // All the locked axes at once. Those that are far off, as after a teleport, come back slowly, since that
     // speed would become a swing as the arms turn.
     TREADLE_INLINE Vector lock(Triple& triple, const Symmetric<Real>& response, Vector velocity,
@@ -281,6 +304,7 @@ class JointSolver {
 
     const RigidStep& step_;
     const int* const slots_;
+    const float elapsed_;
     BodySlots<Lanes> slots_a_, slots_b_;
     SolverBody<Real> a_, b_;
     unsigned uses_ = 0;  // by any lane

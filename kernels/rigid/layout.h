@@ -36,6 +36,7 @@ struct BodyStatus {
     int supported;                // whether a contact or a joint held it
     int failed;                   // whether it turned non-finite, and is stopped
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
+    Vec3<float> hanging;          // the acceleration that its tethers gave it
 };
 
 // One frame's results.
@@ -178,6 +179,7 @@ struct RigidStep {
     const VehicleRecord* vehicles;
     JointPlan joint_plan;
     BodyProxy* proxies;
+    TetherPull* pulls;
     Manifolds before, after;
     ContactEvent* events;
     const ContactEvent* last_events;

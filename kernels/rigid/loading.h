@@ -1,7 +1,7 @@
 // The start of a frame: the last one's results, with what the user has changed since.
 #pragma once
 
-#include "rigid/joint_axes.h"
+#include "rigid/tethers.h"
 
 namespace treadle {
 
@@ -35,6 +35,7 @@ TREADLE_INLINE void load_joint(const RigidStep& step, int slot) {
         next = last;
     else
         next = {}, next.colour = -1;
+    if (is_tether(joint)) expect_pull(step, slot, holds);
 }
 
 TREADLE_INLINE void load_controller(const RigidStep& step, int slot) {

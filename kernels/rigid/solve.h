@@ -3,6 +3,7 @@
 
 #include "rigid/bracing.h"
 #include "rigid/crushing.h"
+#include "rigid/hanging.h"
 #include "rigid/joint_stage.h"
 #include "rigid/sections.h"
 #include "rigid/timing.h"
@@ -55,6 +56,11 @@ class StepSolver {
         if (step_.joint_plan.direct_nodes) {
             team_.for_each_single(step_.joint_plan.direct_nodes,
                                   [&](int node) { brace_if_bearing(step_, node); });
+            team_.sync();
+        }
+        if (counters.any_weight && step_.joint_plan.tether_count) {
+            team_.for_each_single(step_.joint_plan.node_count,
+                                  [&](int node) { brace_if_hanging(step_, node); });
             team_.sync();
         }
     }

@@ -1,28 +1,11 @@
 // A rope's whole frame, for a team on either device.
 #pragma once
 
+#include "ropes/breaking.h"
 #include "ropes/pacing.h"
 #include "ropes/substep.h"
 
 namespace treadle::ropes {
-
-// A rope's rows of its group's model, and of one output.
-struct Rest {
-    const Quaternion* rotations;
-    const float* lengths;
-    float total;
-
-    TREADLE_INLINE explicit Rest(const DeformableRecord& item) {
-        const RopeModel& model = item.model_as<RopeModel>();
-        const ptrdiff_t first = ptrdiff_t(item.member) * item.point_count;
-        rotations = model.rest_rotations + first, lengths = model.rest_lengths + first;
-        total = model.total_lengths[item.member];
-    }
-
-    TREADLE_INLINE Quaternion bend(int index) const {
-        return compose(inverse(rotations[index - 1]), rotations[index]);
-    }
-};
 
 // Pins on different things clamp only if neither gives way. Otherwise the rope between them must pull.
 template <class Rod>
@@ -46,6 +29,7 @@ TREADLE_INLINE void load_node(const Rod<Kind>& rod, const DeformableOutput& last
         between({{}, 1.0f}, index > 0 ? rest.bend(index) : Quaternion{{}, 1.0f}, rod.record.shape_memory);
     node.load = index == segment ? magnitude(last.extra<float>(kTensions)[index]) * rod.step : 0.0f;
     node.tension = node.allowance = 0.0f;
+    if constexpr (!Kind::kIsHair) node.span = -1, node.pull = 0.0f, node.is_straight = false;
     node.flags = index == rod.count - 1 || last.extra<int>(kCuts)[index] ? kIsOpen : 0;
     if (rod.record.item.attachment_at(index) >= 0) {
         node.flags |= kIsHeld | (rod.hold(index).gives_way ? kGivesWay : 0);
@@ -84,13 +68,16 @@ TREADLE_INLINE void store_node(const Rod<Kind>& rod, const DeformableOutput& nex
 
 // Winding scales all the segments alike. A point has half of each one's mass, whether or not it is cut.
 template <class Team, class Kind>
-TREADLE_INLINE void set_length(Team& team, const Rod<Kind>& rod, const Rest& rest, float length) {
-    const float scale = length / rest.total, per_metre = rod.record.density * area_of(rod.radius);
+TREADLE_INLINE void set_length(Team& team, Rod<Kind>& rod, const Rest& rest, float length) {
+    const float scale = length / rest.total,
+                per_metre = rod.mass_share * rod.record.density * area_of(rod.radius);
+    rod.wound = scale;
     rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
         const float before = index > 0 ? rest.lengths[index - 1] : 0.0f,
                     after = index < rod.count - 1 ? rest.lengths[index] : 0.0f;
         rod.nodes[index].length = scale * (after > 0.0f ? after : before);
         rod.nodes[index].mass = 0.5f * per_metre * scale * (before + after);
+        if constexpr (!Kind::kIsHair) rod.nodes[index].rest_length = rod.nodes[index].length;
     });
 }
 
@@ -99,20 +86,6 @@ TREADLE_INLINE void measure_arcs(Team& team, const Rod<Kind>& rod) {
     float arc = 0.0f;
     for (int index = 0; index < rod.count && team.leads(); ++index)
         rod.nodes[index].arc = arc, arc += rod.nodes[index].length;
-    team.sync();
-}
-
-// Only the most loaded segment breaks in a frame, or a taut rope would fall to bits.
-template <class Team, class Kind>
-TREADLE_INLINE void break_weakest(Team& team, Rod<Kind>& rod) {
-    const float strength = rod.record.breaking_tension;
-    if (!rod.find(team, [&](int index) { return int(rod.nodes[index].tension > strength); })) return;
-    if (team.leads()) {
-        int weakest = 0;
-        for (int index = 1; index < rod.count; ++index)
-            weakest = rod.nodes[index].tension > rod.nodes[weakest].tension ? index : weakest;
-        rod.nodes[weakest].flags |= kIsOpen, rod.nodes[weakest].tension = 0.0f;
-    }
     team.sync();
 }
 
@@ -158,6 +131,7 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
                   frame.gravity * (item.gravity_scale * step),
                   Kind::kIsHair ? !obstacles.are_all_round() : obstacles.any()};
     const Rest rest(item);
+    if constexpr (!Kind::kIsHair) rod.mass_share = mass_share_of(item, frame);
     const float wanted = record.target_length > 0.0f ? record.target_length : rest.total;
     float length = *last.extra<float>(kLength);
     if (team.leads()) rod.header = {}, tally(RopeCount::kPointsAwake, count);
@@ -171,17 +145,19 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
         if (substep == 0 || length != before) set_length(team, rod, rest, length);
         if (substep == 0) {
             if (!Kind::kIsHair && record.self_collision) measure_arcs(team, rod);
+            if constexpr (!Kind::kIsHair) mark_spans(team, rod);
             if (obstacles.any() && item.attachment_count) allow_for_pins(team, rod);
         }
-        run_substep(team, rod);
+        run_substep(team, rod, substep == 0);
     }
-    if (record.breaking_tension > 0.0f) break_weakest(team, rod);
     team.for_each_single(count, [&](int index) TREADLE_INLINE_LAMBDA { store_node(rod, next, index); });
     if (team.leads()) *next.extra<float>(kLength) = length;
     // However slowly it is wound, it must not fall asleep.
     if (team.leads() && length != wanted)
         next.status->top_speed_squared = item.sleep_speed * item.sleep_speed;
     end_frame(team, obstacles);
+    // A rope with tethers does not know its tensions yet.
+    if (team.leads() && !record.item.span_count) break_weakest(record, next);
 }
 
 }  // namespace treadle::ropes

@@ -6,7 +6,7 @@
 namespace treadle {
 
 constexpr int kRopeContacts = 8, kHairContacts = 3;  // the most for a point and its segment
-constexpr int kRopeNodeBytes = 1360, kHairNodeBytes = 628, kRopeContactBytes = 96;
+constexpr int kRopeNodeBytes = 1384, kHairNodeBytes = 628, kRopeContactBytes = 96;
 constexpr int kRopeHeaderBytes = 32;
 constexpr int kMostFastBytes =
     46080;  // of nodes, in shared memory or on the stack. More go in scratch memory
@@ -40,6 +40,14 @@ struct RopeLaunch {
     const RopeRecord* records;
     const int* slots;
     int count, jobs;  // a job takes every so many
+};
+
+// For the launch behind the bodies' frame.
+struct RopeFollowing {
+    Arrivals arrivals;
+    const TetherPull* pulls;
+    long long body_count;
+    DeformableFrame frame;
 };
 
 }  // namespace treadle

@@ -3,6 +3,7 @@
 
 #include "geometry/segments.h"
 #include "ropes/listing.h"
+#include "ropes/tethers.h"
 
 namespace treadle::ropes {
 
@@ -118,6 +119,10 @@ TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind
     int key = kAtPoint;
     Vector shifted{};  // by the contacts before
     const auto take = [&](const ObstacleContact& found) TREADLE_INLINE_LAMBDA {
+        if constexpr (!Kind::kIsHair) {
+            if (passes_through(rod, index, found, found.overlap - margin > 0.5f * rod.radius))
+                return Response{};
+        }
         Contact contact{found.normal, found.velocity};
         contact.share = found.share, contact.mobility = found.inverse_mass;
         contact.key = key, contact.obstacle = found.obstacle;

@@ -13,6 +13,24 @@ constexpr float kHalfTurn = 3.14159265f;
 TREADLE_INLINE float area_of(float radius) { return kHalfTurn * radius * radius; }
 TREADLE_INLINE float second_moment_of(float radius) { return 0.25f * area_of(radius) * radius * radius; }
 
+// A rope's rows of its group's model, and of one output.
+struct Rest {
+    const Quaternion* rotations;
+    const float* lengths;
+    float total;
+
+    TREADLE_INLINE explicit Rest(const DeformableRecord& item) {
+        const RopeModel& model = item.model_as<RopeModel>();
+        const ptrdiff_t first = ptrdiff_t(item.member) * item.point_count;
+        rotations = model.rest_rotations + first, lengths = model.rest_lengths + first;
+        total = model.total_lengths[item.member];
+    }
+
+    TREADLE_INLINE Quaternion bend(int index) const {
+        return compose(inverse(rotations[index - 1]), rotations[index]);
+    }
+};
+
 enum NodeFlag : int {
     kIsHeld = 1,     // the point
     kGivesWay = 2,   // what holds it
@@ -51,7 +69,15 @@ struct Krylov {
     Number term;  // of a sum
 };
 
-struct NoKrylov {};
+// And for a segment in a span: see ropes/tethers.h.
+struct RopeNodeExtra : Krylov<double> {
+    int span;  // or -1
+    float rest_length;
+    float pull, yield;  // the tether's, and what the rope adds as it stops yielding
+    short is_yielding, is_straight;
+};
+
+struct NoExtra {};
 
 template <class Number, class Extra>
 struct Node : Extra {
@@ -82,14 +108,14 @@ struct Header {
 // Ropes solve in double precision, or a load 10,000 times a point's mass would be lost in rounding.
 struct RopeKind {
     using Number = double;
-    using Extra = Krylov<double>;
+    using Extra = RopeNodeExtra;
     static constexpr bool kIsHair = false;
     static constexpr int kContacts = kRopeContacts, kNodeBytes = kRopeNodeBytes;
 };
 
 struct HairKind {
     using Number = float;
-    using Extra = NoKrylov;
+    using Extra = NoExtra;
     static constexpr bool kIsHair = true;
     static constexpr int kContacts = kHairContacts, kNodeBytes = kHairNodeBytes;
 };
@@ -113,6 +139,8 @@ struct Rod {
     Vector fall;    // what gravity adds to a velocity in a substep
     bool searches;  // whether there are obstacles but hair's round ones
     int round = 0;
+    float mass_share = 1.0f;  // see `mass_share_of`
+    float wound = 1.0f;       // its length, as a share of its first
 
     TREADLE_INLINE Contact& contact(int index, int slot) const { return contacts[slot * count + index]; }
     TREADLE_INLINE Banded<Node> system() const { return {nodes, count - 1}; }

@@ -39,7 +39,7 @@ TREADLE_INLINE void turn_clamp(const Rod<Kind>& rod, int index) {
 }
 
 template <class Team, class Kind>
-TREADLE_INLINE void predict(Team& team, Rod<Kind>& rod) {
+TREADLE_INLINE void predict(Team& team, Rod<Kind>& rod, bool starts_frame) {
     rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];
         node.velocity = node.free_velocity = after_forces(rod, index);
@@ -49,8 +49,11 @@ TREADLE_INLINE void predict(Team& team, Rod<Kind>& rod) {
     rod.each(team, [&](int index) TREADLE_INLINE_LAMBDA {
         auto& node = rod.nodes[index];
         if (node.flags & kIsClamped) turn_clamp(rod, index);
-        node.is_buckled = !Kind::kIsHair && rod.is_taut(index) &&
-                          is_short(rod, index, rod.nodes[index + 1].position - node.position, kShortness);
+        node.is_buckled = false;
+        if constexpr (!Kind::kIsHair) {
+            if (rod.record.item.span_count) follow_tethers(rod, index, starts_frame);
+            node.is_buckled = rod.is_taut(index) && starts_short(rod, index);
+        }
     });
 }
 
@@ -97,8 +100,10 @@ TREADLE_INLINE int newton_step(Team& team, Rod<Kind>& rod, bool is_first, bool t
     const int found = rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA { return advance(rod, index); });
     return found | rod.find(team, [&](int index) TREADLE_INLINE_LAMBDA {
         int own = 0;
-        if (!Kind::kIsHair && review_buckling(rod, index, is_first))
-            rod.nodes[index].is_buckled ^= 1, own = kUnsettled;
+        if constexpr (!Kind::kIsHair) {
+            if (review_buckling(rod, index, is_first)) rod.nodes[index].is_buckled ^= 1, own = kUnsettled;
+            if (review_yielding(rod, index, is_first)) rod.nodes[index].is_yielding ^= 1, own = kUnsettled;
+        }
         TREADLE_ROLLED
         for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot)
             own |= review(rod, index, rod.contact(index, slot));
@@ -116,10 +121,10 @@ TREADLE_INLINE void pull_holder(const Rod& rod, int index) {
 }
 
 template <class Team, class Kind>
-TREADLE_INLINE void run_substep(Team& team, Rod<Kind>& rod) {
+TREADLE_INLINE void run_substep(Team& team, Rod<Kind>& rod, bool starts_frame) {
     bool meets_itself = !Kind::kIsHair && rod.record.self_collision;
     const bool collides = rod.obstacles.any() || meets_itself;
-    predict(team, rod);
+    predict(team, rod, starts_frame);
     int found = kStrayed, steps = 0;
     bool touches_itself = false;
     for (; found && steps < rod.record.iterations; ++steps) {
@@ -144,7 +149,9 @@ TREADLE_INLINE void run_substep(Team& team, Rod<Kind>& rod) {
         auto& node = rod.nodes[index];
         if (found & (kStrayed | kSunk) && rod.obstacles.any()) guard(rod, index);
         node.position = add_scaled(node.position, node.velocity, rod.step);
-        node.tension += dot(as<float>(node.force), tangent_of(node.rotation)) / rod.obstacles.frame().dt;
+        float pulled = dot(as<float>(node.force), tangent_of(node.rotation));
+        if constexpr (!Kind::kIsHair) pulled -= node.pull;  // the tether's true one is added later
+        node.tension += pulled / rod.obstacles.frame().dt;
     });
 }
 

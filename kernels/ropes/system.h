@@ -103,7 +103,8 @@ TREADLE_INLINE Joint joint_at(const Rod& rod, int index) {
     const auto &before = rod.nodes[index - 1], &after = rod.nodes[index];
     const float span =
         (before.flags & kIsClamped ? 0.0f : before.length) + (after.flags & kIsClamped ? 0.0f : after.length);
-    const float scale = ratio_or_zero(2.0f * second_moment_of(rod.radius) * rod.step * rod.step, span);
+    const float scale =
+        ratio_or_zero(2.0f * second_moment_of(rod.radius) * rod.step * rod.step * rod.mass_share, span);
     const Vector axis = unit_or_zero(tangent_of(before.rotation) + tangent_of(after.rotation));
     const Symmetric<float> stiffness =
         axial(axis, 2.0f * scale * rod.record.twist_modulus, scale * rod.record.bend_modulus);
@@ -169,6 +170,13 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
         const Number mobility = kBuckledMobility / node.mass;
         yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
         gap = add_scaled(gap, as<Number>(tangent), -mobility * bearable_push(rod, index));
+    } else if constexpr (!Kind::kIsHair) {
+        if (node.span >= 0) {
+            const Number mobility = yielding_of(rod, index);
+            const Number yielded = node.is_yielding ? 0.0f : kMostYield * node.length * rod.rate;
+            yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
+            gap = add_scaled(gap, as<Number>(tangent), (mobility + compliance) * node.pull - yielded);
+        }
     }
     const Matrix<Number> lever = crossing(as<Number>(tangent * node.length));
     const Number own = is_taut, both = is_taut && next_is_taut;

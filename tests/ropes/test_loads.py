@@ -16,6 +16,7 @@ from support.ropes import (
 )
 from treadle import Box, World
 from treadle.apps.scenes.ropes import evenly, overhand_knot
+from treadle.base.rotations import rotate
 
 PATHS = {
     "hanging": [(0, 0, 0), (0, -2, 0)],
@@ -40,12 +41,23 @@ def hanging(world, count=20, mass=100, **settings):
 def test_a_crate_of_100_kg_hardly_stretches_a_rope_of_1_kg(world, path, count, dt):
     rope = add_kilogram(world, evenly(np.array(PATHS[path]), count), pinned=[0], shape_memory=0)
     crate = hang_crate(world, rope, half=0.1)
-    stretch, reach = run(world, 2, lambda: (stretch_of(rope), np.linalg.norm(crate.position)), dt).T
+
+    def measure():
+        arm = rotate(crate.rotation, np.array([0, 0.1, 0]))
+        eye, velocity = crate.position + arm, crate.velocity + np.cross(crate.angular_velocity, arm)
+        reach = np.linalg.norm(eye)
+        return (
+            stretch_of(rope),
+            reach / rope.length,
+            np.linalg.norm(eye - rope.positions[-1]),
+            velocity @ eye / reach,
+        )
+
+    stretch, reach, gap, parting = run(world, 2, measure, dt).T
     assert np.abs(stretch).max() < 0.005
-    # A body feels a jerk in the next frame, so it overshoots in that one alone.
-    is_beyond = reach > 1.01 * rope.length + 0.1
-    assert not (is_beyond[1:] & is_beyond[:-1]).any()
-    assert is_beyond.mean() < 0.1
+    is_taut = reach > 1 - 1e-5
+    assert reach.max() < 1.001
+    assert gap[is_taut].max() < 0.01 * rope.length and parting[is_taut].max() < 0.25 * GRAVITY * dt
 
 
 @pytest.mark.parametrize("mass", [1, 100, 10_000])

@@ -1,5 +1,7 @@
 """Ropes whose behaviour is known, and measures of them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from treadle import Box, Capsule
@@ -86,3 +88,48 @@ def writhe_of(points):
     apart = middles[:, None] - middles
     cubes = np.linalg.norm(apart, axis=-1) ** 3 + np.eye(len(spans))
     return ((np.cross(spans[:, None], spans) * apart).sum(axis=-1) / cubes).sum() / (4 * np.pi)
+
+
+def tie(world, start, end, holders, count=8, **settings):
+    """A straight rope between two `holders`. For one that is None, it is pinned."""
+    ends = dict(zip((0, -1), holders, strict=True))
+    pinned = [point for point, holder in ends.items() if holder is None]
+    rope = world.add_rope(np.linspace(start, end, count), pinned=pinned, **settings)
+    for point in ends.keys() - pinned:
+        rope.attach(ends[point], [point])
+    return rope
+
+
+def chain(world, masses, length=0.8, **settings):
+    """Cubes of 10 cm that hang one below another from the origin. Returns them."""
+    bodies = [None]
+    for place, mass in enumerate(masses):
+        top = -place * (length + 0.1)
+        bodies.append(world.add_body(Box(0.05), (0, top - length - 0.05, 0), mass=mass))
+        tie(world, (0, top, 0), (0, top - length, 0), bodies[-2:], **settings)
+    return bodies[1:]
+
+
+def bridge(world, count, has_long_ropes):
+    """Planks of 3 kg, 30 cm apart along x, on two ropes or on short ones between each two. Returns them."""
+    half = 0.15 * (count + 1)
+    places = np.linspace(-half, half, count + 2)[1:-1]
+    middles = np.column_stack([places, 0.3 * ((places / half) ** 2 - 1), 0 * places])
+    angles = np.arctan(0.6 * places / half**2)
+    along = 0.1 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    planks = [
+        world.add_body(Box((0.12, 0.025, 0.5)), middle, rotation=(0, 0, np.sin(turn), np.cos(turn)), mass=3)
+        for middle, turn in zip(middles, angles / 2, strict=True)
+    ]
+    edges = np.stack([middles - along, middles + along], axis=1).reshape(-1, 3)
+    for side in (-0.52, 0.52):
+        gaps = np.add([(-half, 0, 0), *edges, (half, 0, 0)], (0, 0, side)).reshape(-1, 2, 3)
+        if has_long_ropes:
+            points = np.linspace(gaps[:, 0], gaps[:, 1], 3, axis=1).reshape(-1, 3)
+            rope = world.add_rope(points, pinned=[0, -1], self_collision=False)
+            for place, plank in enumerate(planks):
+                rope.attach(plank, [3 * place + 2, 3 * place + 3])
+        else:
+            for (start, end), holders in zip(gaps, pairwise([None, *planks, None]), strict=True):
+                tie(world, start, end, holders, 4)
+    return planks

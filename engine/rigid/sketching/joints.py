@@ -82,7 +82,7 @@ def _chosen(sketch: Sketch, rigid: RigidFrames, bodies: PosedBodies) -> Mask:
     for identity in sketch.only or ():
         if isinstance(identity, JointIdentity) and identity in table.identities:
             chosen[identity.slot] = True
-    return np.asarray(chosen & table.taken & is_there[a] & is_there[b])
+    return np.asarray(chosen & table.of_users() & is_there[a] & is_there[b])
 
 
 def _colours(places: Array, low: Array, high: Array) -> Array:

@@ -1,0 +1,146 @@
+"""Gives the bodies' solver the ropes' tethers, and has the ropes follow the bodies that those have held.
+
+Tethers follow from the ropes' state, so a restore only has to work them out again.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from treadle.base.hints import Array
+from treadle.core.coupling import WANTED_TETHER, Publisher
+from treadle.core.simulation import Site
+from treadle.deformable.frames import SHORTEST_FRAME
+from treadle.deformable.group import DeformableState, Group
+from treadle.deformable.holds import EVERY_SLOT
+from treadle.deformable.layout import SPAN, DeformableAlarm
+from treadle.deformable.model import DeformableIdentity
+from treadle.deformable.simulation import DeformableSimulation
+from treadle.device.interface import Program, Team
+from treadle.ropes.layout import ROPE_FOLLOWING, ROPE_LAUNCH, RopeStage
+from treadle.ropes.spans import Spans, spans_of
+
+FOLLOWING_BLOCK, FOLLOWERS_PER_JOB = 32, 256
+
+
+class TetheredRopes(DeformableSimulation):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._spans: dict[Group, Spans] = {}
+        self._outdated: dict[Group, None] = {}  # those whose spans may have changed
+        self._changing: dict[Group, None] = {}  # and those that will in the next frame
+        self._owners, self._span_table = np.zeros(0, np.intp), np.zeros(0, SPAN)  # slots, and spans
+        self._following: Program | None = None
+        self._followed: tuple[Publisher, bytes] | None = None
+        site.coupling.update_tethers = self._update_tethers
+
+    def _outdate(self, group: Group) -> None:
+        if not group.model.is_hair and group.attachments.may_be_on(EVERY_SLOT):
+            self._outdated[group] = None
+
+    def wake(self, identity: DeformableIdentity, rows: slice) -> None:
+        self._outdate(self.group(identity))
+        super().wake(identity, rows)
+
+    def place(self, identity: DeformableIdentity, rows: slice, arrays: Mapping[str, Array]) -> None:
+        self._outdate(self.group(identity))
+        super().place(identity, rows, arrays)
+
+    def _drop(self, identity: DeformableIdentity) -> None:
+        if (group := self.group(identity)) in self._spans:  # its slots may be taken before the next update
+            self._outdated[group], self._owners = None, self._owners[:0]
+        self._outdate(group)
+        super()._drop(identity)
+
+    def restore(self, state: DeformableState | None) -> None:
+        try:
+            super().restore(state)
+        finally:
+            for group in self.groups.values():
+                self._outdate(group)
+
+    def _update_tethers(self, dt: float) -> None:
+        """As this solver or the bodies' begins its frame. It is too late once that has."""
+        coupling = self._coupling
+        if not self._outdated or coupling.colliders.publisher or not coupling.set_tethers:
+            return
+        for group in self._outdated:
+            read = partial(self.get, group.identity, rows=slice(0, group.count))
+            if self.groups.get(group.identity) is group and (found := spans_of(group, read, dt)):
+                self._spans[group] = found
+                if found.is_changing:
+                    self._changing[group] = None
+            else:
+                self._spans.pop(group, None)
+        listed = [
+            (group.slots.start, self._spans[group]) for group in self.groups.values() if group in self._spans
+        ]
+        wanted = b"".join(own.tethers.tobytes() for _, own in listed)
+        table = np.frombuffer(bytearray().join(own.spans.tobytes() for _, own in listed), SPAN)
+        table["joint"] = coupling.set_tethers(np.frombuffer(wanted, WANTED_TETHER))
+        owners = np.concatenate([self._owners[:0], *(first + own.members for first, own in listed)])
+        if (owners.tobytes(), table.tobytes()) != (self._owners.tobytes(), self._span_table.tobytes()):
+            self._is_stale, self._owners, self._span_table = True, owners, table
+        self._outdated = {}
+
+    def _begin(self, dt: float) -> bool:
+        if dt >= SHORTEST_FRAME:
+            self._update_tethers(dt)
+        return super()._begin(dt)
+
+    def _record_following(self) -> None:
+        """Also gives each rope's record its spans."""
+        self._following, columns = None, self.table.columns["item"]
+        columns["span_count"][:] = 0
+        self.table.touch(slice(0, len(self.table.records)))
+        if not len(self._owners):
+            return
+        slots, firsts, counts = np.unique(self._owners, return_index=True, return_counts=True)
+        places = self._arenas["spans"].place({"spans": self._span_table, "slots": slots.astype(np.int32)})
+        columns["spans"][slots] = places["spans"] + firsts * SPAN.itemsize
+        columns["span_count"][slots] = counts
+        team = Team(min(self._kernels.processors, -(-len(slots) // FOLLOWERS_PER_JOB)))
+        if self._kernels.backend == "gpu":
+            team = Team.covering(len(slots), FOLLOWING_BLOCK)
+        launch = np.array((self.table.address, places["slots"], len(slots), team.members), ROPE_LAUNCH)
+        with self._kernels.record(self._queue) as program:
+            program.stage = RopeStage.ROPES
+            program.launch("follow_holders", team, launch, ROPE_FOLLOWING)
+        self._following = program
+
+    def _replay(self) -> None:
+        block, colliders = self._guest.attend(), self._coupling.colliders
+        publisher, slots = colliders.publisher, colliders.slots
+        self._followed = None
+        if publisher and self._following:
+            self._followed = publisher, np.uint64(slots).tobytes() + block
+        if self._followed:
+            self._follow(*self._followed)
+
+    def _follow(self, publisher: Publisher, block: bytes) -> None:
+        assert self._following is not None
+        arrivals, ready = publisher.arrive()
+        self._queue.wait(ready)
+        self._following.replay(arrivals + np.uint64(publisher.pulls).tobytes() + block)
+
+    def _end(self) -> None:
+        if self._followed and self._followed[0].settle():
+            self._follow(*self._followed)
+            self._queue.finish()
+            self._ahead.forget()
+        self._expect_changes()
+        super()._end()
+
+    def _recover(self) -> None:
+        self._expect_changes()
+        super()._recover()
+
+    def _expect_changes(self) -> None:
+        self._outdated |= self._changing
+        self._changing = {}
+
+    def _report_alarms(self) -> None:
+        if self._alarms[DeformableAlarm.TETHER_LOST] or self._alarms[DeformableAlarm.ITEM_FAILED]:
+            self._outdated |= dict.fromkeys(self._spans)
+        super()._report_alarms()

@@ -1,0 +1,40 @@
+// The joints that are ropes' tethers, apart from solving them. A tether is a distance joint with no limits of
+// its own, whose anchors are from its bodies' origins.
+#pragma once
+
+#include "rigid/joint_inertia.h"
+
+namespace treadle {
+
+// A substep's.
+TREADLE_INLINE float tether_impulse(const JointStatus& status) { return -status.axes[kSlideZ].limit; }
+
+// For the ropes, which run beside this frame.
+TREADLE_INLINE void expect_pull(const RigidStep& step, int slot, bool holds) {
+    const float rate = step.warm_scale * step.substeps / step.dt;
+    step.pulls[slot] = {holds ? maximum(tether_impulse(step.scene.next.joints[slot]), 0.0f) * rate : -1.0f};
+}
+
+TREADLE_INLINE void add_to_pull(const RigidStep& step, int slot) {
+    step.pulls[slot].mean += length(unpack(step.scene.next.joints[slot].force).xyz) * step.dt / step.frame_dt;
+}
+
+// After the last substep, for a body that moves. It counts as supported while it has a colour, which a slack
+// tether must not give it.
+TREADLE_INLINE void note_tethers(const RigidStep& step, int node) {
+    const int slot = step.joint_plan.nodes[node].body;
+    Vec3<float> impulse{};
+    for_each_end(step.joint_plan, node, [&](int edge, bool is_b) {
+        const int joint = step.joint_plan.edges[edge].slot;
+        const JointStatus& status = step.scene.next.joints[joint];
+        if (!is_tether(step.joints[joint]) || status.colour < 0) return;
+        if (tether_impulse(status) > 0.0f)
+            impulse = add_scaled(impulse, unpack(status.linear).xyz, is_b ? -1.0f : 1.0f);
+        else if (status.colour < kMaskColours)
+            step.taken_colours[slot] &= ~(Bits{1} << status.colour);
+    });
+    step.scene.next.status[slot].hanging =
+        impulse * (step.substeps / (step.dt * step.scene.bodies[slot].mass));
+}
+
+}  // namespace treadle
