@@ -22,6 +22,8 @@ from treadle.base.hints import Array
 from treadle.files.outputs import check_output, replacing
 
 VERSION = 7
+# Each member takes long to read. So once there are many, small arrays that are equal share one.
+MANY_MEMBERS, MOST_SHARED_BYTES = 512, 256
 MANIFEST = "treadle.json"
 ARRAY_KEY = "$array"
 MAX_INFLATION = 64 << 20  # bytes. Treadle does not compress its files, but a ZIP tool may have
@@ -53,12 +55,16 @@ def archive_bytes(kind: str, content: Tree) -> bytes:
 
 def _write(file: IO[bytes], kind: str, content: Tree) -> None:
     with zipfile.ZipFile(file, "w") as archive:
+        names: dict[object, str] = {}
 
         def store(array: Array) -> dict[str, str]:
             name = f"{len(archive.filelist)}.npy"
-            with archive.open(name, "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
-            return {ARRAY_KEY: name}
+            may_share = len(archive.filelist) >= MANY_MEMBERS and array.nbytes <= MOST_SHARED_BYTES
+            kept = names.setdefault((array.dtype, array.shape, array.tobytes()), name) if may_share else name
+            if kept == name:
+                with archive.open(name, "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+            return {ARRAY_KEY: kept}
 
         manifest = {"format": f"treadle {kind}", "version": VERSION, "content": content}
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, default=store))
@@ -92,6 +98,7 @@ class _Members:
         self.archive = archive
         self._bytes_left = file_bytes + MAX_INFLATION
         self._total_bytes = min(sum(member.file_size for member in archive.filelist), self._bytes_left)
+        self._small: dict[str, Array] = {}
 
     def read(self, name: str) -> bytes:
         member = self.archive.getinfo(name)
@@ -105,6 +112,13 @@ class _Members:
             return file.read(member.file_size)
 
     def read_array(self, name: str) -> Array:
+        if name not in self._small:
+            if (array := self._parse_array(name)).nbytes > MOST_SHARED_BYTES:
+                return array
+            self._small[name] = array
+        return self._small[name].copy()
+
+    def _parse_array(self, name: str) -> Array:
         """Checks the checksum and the shape first, since NumPy allocates whatever a header claims."""
         data = self.read(name)
         file = BytesIO(data)

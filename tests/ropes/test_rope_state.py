@@ -1,6 +1,7 @@
 """Bad input, batches, saving and drawing."""
 
 import pickle
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -116,3 +117,19 @@ def test_the_scene_of_ropes_does_what_it_says(world):
     assert 3 < -writhe_of(knot.positions) < 4
     assert hoist.positions[-1, 1] == pytest.approx(1.3, abs=0.03)
     assert len(slack.pieces) == 2
+
+
+def test_many_separate_ropes_are_saved_in_few_members(tmp_path):
+    with World("cpu") as world:
+        for place in range(60):
+            world.add_rope(np.linspace((place, 0, 0), (place, 0, 1), 4), pinned=[0])
+        world.step(1 / 60)
+        world.save(tmp_path / "world")
+        with World.load(tmp_path / "world", "cpu") as loaded, ZipFile(tmp_path / "world") as archive:
+            assert len(archive.namelist()) < 1000  # of over 2,000 arrays
+            for each in (world, loaded):
+                each.ropes[-1].pinned = None
+                each.step(1 / 60)
+            np.testing.assert_array_equal(
+                *([rope.positions for rope in each.ropes] for each in (world, loaded))
+            )
