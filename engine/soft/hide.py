@@ -31,13 +31,15 @@ def hide_parts(
     faces = np.zeros(len(order), HIDE_FACE)
     faces["points"], faces["depth"] = cage.hide_faces[order], BALL_DEPTH * sides.min() * cage.depths[order]
     normals = units_of(sums_by(cage.hide_faces.ravel(), np.repeat(areas, 3, axis=0), len(hide)))
+    depths = np.full(len(hide), faces["depth"].max(initial=0))
+    np.minimum.at(depths, faces["points"], faces["depth"][:, None])
     loose = np.setdiff1d(np.arange(len(hide)), cage.hide_faces)
     whole = np.concatenate([cage.hide_faces, np.repeat(loose, 3).reshape(-1, 3)])
     arrays = {
         "sources": _sources(hide, vertices, triangles),
         "seats": _sources(vertices, hide, whole),
         "hide_faces": faces,
-        "rest_hide": np.pad(np.stack([hide, normals], axis=1), ((0, 0), (0, 0), (0, 1))).astype(np.float32),
+        "rest_hide": np.column_stack([hide, 0 * depths, normals, depths]).astype(np.float32),
         "landmarks": _landmarks(hide),
     }
     return arrays, {

@@ -28,12 +28,18 @@ TREADLE_INLINE Vector dented(const Body& body, const Obstacles& obstacles, int v
         clearance = minimum(clearance, feeler.clearance);
     }
     if (clearance == kLargestFloat) return position;
-    obstacles.touch_point({body.origin + from, position, 1.0f}, 0.5f * kSkin * body.spacing,
-                          [&](const ObstacleContact& contact) {
-                              const Vector shift = contact.normal * contact.depth;
-                              position = position + shift;
-                              return Response{shift, shift * (1.0f / obstacles.duration())};
-                          });
+    // Where it is pinched, what does not give way has the last word.
+    bool was_pushed = false;
+    TREADLE_ROLLED
+    for (int pass = 0; pass == 0 || (pass == 1 && was_pushed); ++pass) {
+        obstacles.touch_point({body.origin + from, position, 1.0f}, 0.5f * kSkin * body.spacing,
+                              [&](const ObstacleContact& contact) {
+                                  if (pass == 1 && contact.inverse_mass > 0.0f) return Response{};
+                                  const Vector shift = contact.normal * contact.depth;
+                                  position = position + shift, was_pushed |= contact.inverse_mass > 0.0f;
+                                  return Response{shift, shift * (1.0f / obstacles.duration())};
+                              });
+    }
     return position;
 }
 

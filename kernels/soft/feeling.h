@@ -3,17 +3,60 @@
 #pragma once
 
 #include "soft/body.h"
+#include "soft/element.h"
 
 namespace treadle::soft {
 
 constexpr float kSkin = 0.005f;  // in cells: a point's radius, which keeps it to one side of a triangle
 constexpr float kFlat = 0.04f;  // in cells: how far an obstacle may curve away beneath a face that ignores it
 
+TREADLE_INLINE Vector blend(Vector a, Vector b, Vector c, Vector weights) {
+    return add_scaled(add_scaled(a * weights.x, b, weights.y), c, weights.z);
+}
+
+// The mean of its four edges along each axis.
+TREADLE_INLINE Columns<float> cell_edges(const Body& body, int hide_point) {
+    const int* corners = body.corners + 8 * body.embeddings[body.vertex_count + hide_point].cell;
+    Vector modes[8];
+    TREADLE_UNROLL_CORNERS
+    for (int corner = 0; corner < 8; ++corner) modes[corner] = xyz(body.positions[corners[corner]]);
+    to_modes(modes, {0.5f, 0.5f, 0.5f});
+    return {modes[1] * (1.0f / body.sides.x), modes[2] * (1.0f / body.sides.y),
+            modes[4] * (1.0f / body.sides.z)};
+}
+
+TREADLE_INLINE bool is_near_mesh(const Obstacles& obstacles) {
+    const DeformableWork& work = *obstacles.item().work;
+    for (int index = 0; index < work.near_count; ++index) {
+        if (obstacles.frame().proxies[work.near[index].slot].shape->kind == kMesh) return true;
+    }
+    return false;
+}
+
+// A triangle has no inside, so a point that was placed on it or just through it would stay behind it. This
+// brings its clear place to the side that the material beneath it is on.
+TREADLE_INLINE Vector unhooked(const Body& body, const Obstacles& obstacles, int point, Vector place) {
+    const Columns<float> strain = cell_edges(body, point);
+    const Vec4<float> out = unpack(body.rest_hide[2 * point + 1]);
+    if (!(dot(strain.x, cross(strain.y, strain.z)) > 0.5f)) return place;
+    const Vector inside = add_scaled(place, blend(strain.x, strain.y, strain.z, out.xyz), -out.w),
+                 start = place;
+    obstacles.touch_point({body.origin + inside, body.origin + place, 1.0f}, kSkin * body.spacing,
+                          [&](const ObstacleContact& contact) {
+                              if (dot(contact.normal, inside - start) <= 0.0f) return Response{};
+                              const Vector shift = contact.normal * contact.depth;
+                              place = place + shift;
+                              return Response{shift, shift * (1.0f / obstacles.duration())};
+                          });
+    return place;
+}
+
 // Only those that a scout has found near something are tested in the substeps until the next.
 struct Scout {
     const Body& body;
     const Obstacles& obstacles;
     float margin;
+    bool has_mesh;
 
     TREADLE_INLINE float range() const { return 0.6f * body.reach + margin; }
 
@@ -33,6 +76,10 @@ struct Scout {
         look(feeler.place, range(),
              [&](Vector, float distance) { clearance = minimum(clearance, distance); });
         feeler.clearance = clearance;
+        if (has_mesh && clearance < margin + body.rest_hide[2 * point + 1].w) {
+            feeler.place = unhooked(body, obstacles, point, feeler.place);
+            return feeler.is_near = !feeler.is_held;
+        }
         return feeler.is_near = clearance < margin && !feeler.is_held;
     }
 
@@ -59,6 +106,18 @@ struct Scout {
     }
 };
 
+// Whether a small body meets the point from within. It is let out, or it would rattle there for ever.
+TREADLE_INLINE bool is_swallowed(const Body& body, const Obstacles& obstacles, int point,
+                                 const ObstacleContact& contact) {
+    if (contact.inverse_mass == 0.0f) return false;
+    if (obstacles.frame().proxies[obstacles.item().work->pushed[contact.obstacle].slot].shape->outer >
+        0.5f * body.size)
+        return false;
+    const Columns<float> strain = cell_edges(body, point), areas = cofactors(strain);
+    const Vector out = blend(areas.x, areas.y, areas.z, xyz(body.rest_hide[2 * point + 1]));
+    return dot(strain.x, areas.x) > 0.5f && dot(out, contact.normal) > 0.3f * length(out);
+}
+
 // A point comes from its last clear place, so what is left of an overlap never takes it through a mesh.
 TREADLE_INLINE int feel_point(const Body& body, const Obstacles& obstacles, int point) {
     Feeler& feeler = body.feelers[point];
@@ -69,6 +128,7 @@ TREADLE_INLINE int feel_point(const Body& body, const Obstacles& obstacles, int 
     const Probe probe{body.origin + feeler.place, body.origin + end,
                       body.positions[body.corners[8 * body.embeddings[body.vertex_count + point].cell]].w};
     obstacles.touch_point(probe, kSkin * body.spacing, [&](const ObstacleContact& contact) {
+        if (is_swallowed(body, obstacles, point, contact)) return Response{};
         if (count < kContactsOfPoint) contacts[count++].contact = contact;
         const Vector shift = contact.normal * contact.depth;
         end = end + shift;
@@ -85,10 +145,6 @@ TREADLE_INLINE Vector weights_in(Vector a, Vector b, Vector c, Vector area, Vect
                         dot(cross(a - point, b - point), area)},
                  Vector{});
     return weights * ratio_or_zero(1.0f, weights.x + weights.y + weights.z);
-}
-
-TREADLE_INLINE Vector blend(Vector a, Vector b, Vector c, Vector weights) {
-    return add_scaled(add_scaled(a * weights.x, b, weights.y), c, weights.z);
 }
 
 // The ball slides to beneath the nearest point of what it finds, which leads it to the deepest.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/laps.h"
+#include "soft/backing.h"
 #include "soft/self_contacts.h"
 #include "soft/stand_loads.h"
 #include "soft/timing.h"
@@ -16,7 +17,7 @@ constexpr float kLeastMargin = 0.15f;      // in cells
 // barrier.
 template <class Team>
 TREADLE_INLINE bool scout(Team& team, const Body& body, const Obstacles& obstacles, float travel) {
-    const Scout scout{body, obstacles, kLeastMargin * body.spacing + travel};
+    const Scout scout{body, obstacles, kLeastMargin * body.spacing + travel, is_near_mesh(obstacles)};
     bool is_near = false;
     if (team.leads()) body.totals->near = 0;
     team.for_each_single(body.hide_point_count, [&](int point) { is_near |= scout.from_point(point); });
@@ -83,7 +84,8 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     load(team, body, record, frame);
     WholeMotion whole = whole_motion(team, body);
     const float mass = record.density * body.volume;
-    const Vector refund = choose_stands(team, body, item, frame, body.origin + whole.centre, mass);
+    const Vector refund =
+        choose_stands(team, body, item, frame, body.origin + whole.centre, whole.velocity, mass);
     if (dot(refund, refund) > 0.0f) {
         whole.velocity = whole.velocity + refund;
         team.for_each_single(body.node_count, [&](int node) {
@@ -96,7 +98,8 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
         maximum(length(whole.velocity), square_root(last_output(item, frame).status->top_speed_squared));
     const float speed = own_speed + length(gravity) * frame.dt + obstacle_speed(item, frame);
     const bool has_obstacles = Obstacles(item, frame, 1).any();
-    const auto [material, substeps] = pace_of(record, body, frame.dt, has_obstacles ? speed : 0.0f);
+    const auto [material, substeps] =
+        pace_of(record, body, frame.dt, has_obstacles ? speed : 0.0f, pressure_on(body, item, frame));
     Obstacles obstacles(item, frame, substeps);
     const float duration = obstacles.duration();
     Damping damping{
@@ -131,6 +134,8 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
             may_touch_itself = searched.has_found, search_end += searched.substeps;
             if (searched.is_tangled) untangling = kUntangling;
         }
+        for_each_driven(team, body, obstacles,
+                        [&](PushedBody& copy) { back_copy(item, frame, copy, duration); });
         lap.next(SoftStage::kCells);
         strain(body, material);
         team.sync();
@@ -147,9 +152,11 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     }
     if (team.leads()) next_output(item, frame).extra<SoftMemory>(kMemories)->untangling = untangling;
     store(team, body, obstacles, whole.centre);
-    Rider rider{whole, item.work->pushed_count ? whole_motion(team, body) : whole, mass, speed};
+    Rider rider{whole, item.work->pushed_count ? whole_motion(team, body) : whole, mass,
+                own_speed + length(gravity) * frame.dt};
     rider.before.centre = rider.before.centre + body.origin,
     rider.after.centre = rider.after.centre + body.origin;
+    for_each_driven(team, body, obstacles, [&](PushedBody& copy) { discount_backing(item, frame, copy); });
     load_stands(team, body, obstacles, rider);
     end_frame(team, obstacles);
 }

@@ -94,7 +94,7 @@ struct SoftModel {
     const Row* fits;  // each vertex's part in the affine map that is nearest to a field on the vertices
     const Vec3<float>* rest_vertices;
     const Source *sources, *seats;  // of the hide's points, and of the vertices
-    const Row* rest_hide;           // each point's place and normal
+    const Row* rest_hide;           // each point's place, and its normal with a depth that is inside
     const int* landmarks;           // four of them, far apart
     const HideFace* hide_faces;
     const int* triangles;         // the given ones

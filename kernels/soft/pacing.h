@@ -2,6 +2,7 @@
 // cross only part of a cell in it.
 #pragma once
 
+#include "deformable/activity.h"
 #include "soft/body.h"
 #include "soft/element.h"
 
@@ -11,6 +12,7 @@ constexpr float kLead =
     0.25f;  // substeps by which forces look ahead, which damps what the cells cannot resolve
 constexpr float kLongestMove = 0.25f;  // of a cell in a substep, near obstacles
 constexpr float kMemory = 0.6f;        // for damping, in radians of the slowest vibration
+constexpr float kSparedForPressure = 20.0f, kMostSpared = 50.0f;  // moduli, for the pressure and for its own
 constexpr int kMostSubsteps = 10000;
 
 TREADLE_INLINE float stiffening_of(const SoftRecord& record) { return kStiffening * record.damping_ratio; }
@@ -59,17 +61,36 @@ TREADLE_INLINE float obstacle_speed(const DeformableRecord& item, const Deformab
     return top;
 }
 
+// That of the heaviest body over it, were that to rest on it. It does not change during a blow, as stiffening
+// then would add energy.
+TREADLE_INLINE float pressure_on(const Body& body, const DeformableRecord& item,
+                                 const DeformableFrame& frame) {
+    const Box bounds = last_bounds(item, frame);
+    float weight = 0.0f;
+    TREADLE_ROLLED
+    for (int index = 0; index < item.work->pushed_count; ++index) {
+        const BodyProxy& other = frame.proxies[item.work->pushed[index].slot];
+        if (bounds.meets(load_box(other.box, 0)) && dot(bounds.middle() - other.centre, frame.gravity) > 0.0f)
+            weight = maximum(weight, length(frame.gravity) / other.inverse_mass);
+    }
+    return weight * body.size / body.volume;
+}
+
 struct Pace {
     Material material;
     int substeps;
 };
 
-// `speed` is that at which it may meet something.
-TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt, float speed) {
+// `speed` is that at which it may meet something. A `pressure` that would crush it needs stiffness to spare.
+TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt, float speed,
+                            float pressure) {
     const float highest = minimum(maximum(record.max_frequency, record.item.frequency), kMostSubsteps / dt);
     Material material = bearable_material(record, body.sides, highest);
+    const float crushing = kStepMargin * dot(material.per_side, material.per_side) *
+                           clamp(kSparedForPressure * (pressure - 0.25f * record.youngs_modulus), 0.0f,
+                                 kMostSpared * record.youngs_modulus);
     const float wanted = maximum(maximum(record.item.frequency, speed / (kLongestMove * body.spacing)),
-                                 square_root(demand_of(material) / bearing_density(record)));
+                                 square_root((demand_of(material) + crushing) / bearing_density(record)));
     const float frequency =
         minimum(wanted, highest);  // a short frame's is higher, but must not change the material
     const int substeps = maximum(1, static_cast<int>(dt * frequency - 1e-3f) + 1);

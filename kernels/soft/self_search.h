@@ -2,7 +2,6 @@
 #pragma once
 
 #include "geometry/box_tree.h"
-#include "soft/element.h"
 #include "soft/feeling.h"
 #include "soft/motion.h"
 
@@ -30,17 +29,6 @@ struct Facet {
 template <class PlaceOf>
 TREADLE_INLINE Facet facet_of(const HideFace& face, PlaceOf place_of) {
     return {place_of(face.points[0]), place_of(face.points[1]), place_of(face.points[2])};
-}
-
-// The mean of its four edges along each axis.
-TREADLE_INLINE Columns<float> cell_edges(const Body& body, int hide_point) {
-    const int* corners = body.corners + 8 * body.embeddings[body.vertex_count + hide_point].cell;
-    Vector modes[8];
-    TREADLE_UNROLL_CORNERS
-    for (int corner = 0; corner < 8; ++corner) modes[corner] = xyz(body.positions[corners[corner]]);
-    to_modes(modes, {0.5f, 0.5f, 0.5f});
-    return {modes[1] * (1.0f / body.sides.x), modes[2] * (1.0f / body.sides.y),
-            modes[4] * (1.0f / body.sides.z)};
 }
 
 // No affine map makes a body touch itself. This undoes the one that four far points of the hide show.

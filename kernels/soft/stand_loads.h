@@ -18,7 +18,7 @@ constexpr float kLoadGrowth = 1.2f;    // in a frame
 struct Rider {
     WholeMotion before, after;  // in the world
     float mass;
-    float speed;  // at which it may have met things
+    float speed;  // of its fastest part
 };
 
 // What the contacts and holds have given.
@@ -59,25 +59,28 @@ TREADLE_INLINE Sixfold holdable(const Sixfold& wanted, const Sixfold& last, cons
         kLoadGrowth * (magnitude(pressing) + weight) / (magnitude(last.linear.x) + weight), kLoadGrowth);
     return by_mode(
         [&](float own, float before, float free) {
-            const float most = kept * magnitude(before) + kFirstHolding * weight;
+            const float most =
+                (own * before > 0.0f ? kept * magnitude(before) : 0.0f) + kFirstHolding * weight;
             return free < 0.5f ? clamp(own, -most, most) : own;
         },
         wanted, last, freedom);
 }
 
 // A debt is paid at once where the stand slides, and is forgiven where its supports would only take it.
-TREADLE_INLINE Sixfold sliding_load(const Stand& stand, const Sixfold& load, Sixfold& debt, float ratio,
-                                    float dt) {
+TREADLE_INLINE Sixfold sliding_load(const Stand& stand, const Sixfold& load, const Sixfold& slip,
+                                    Sixfold& debt, float ratio, float dt) {
     const Sixfold urgency = by_mode(
         [&](float freedom) { return clamp(4.0f * freedom * clamp(ratio, 1.0f, 4.0f) - 0.4f, 0.0f, 1.0f); },
         stand.freedom);
-    // Nothing throws it at more than twice the speed at which they meet.
+    // It may end the `slip` that the stand will have, and throw it at no more than twice the rider's speed.
     debt = by_mode(
-        [&](float owed, float freedom, float own) {
-            const float most = 2.0f * stand.speed / maximum(freedom, 0.5f / maximum(ratio, 1.0f));
-            return clamp(owed, -most, most) * (0.8f + 0.2f * own);
+        [&](float owed, float freedom, float own, float ahead) {
+            const float most = 2.0f * stand.speed, scale = 1.0f / maximum(freedom, 0.25f);
+            return clamp(owed, (minimum(-ahead, 0.0f) - most) * scale,
+                         (maximum(-ahead, 0.0f) + most) * scale) *
+                   (0.8f + 0.2f * own);
         },
-        debt, stand.freedom, urgency);
+        debt, stand.freedom, urgency, slip);
     return load + urgency * debt * (1.0f / dt);
 }
 
@@ -98,8 +101,10 @@ TREADLE_INLINE Sixfold settle(Stand& stand, const PushedBody& copy, const BodyPr
     const float paying = stand.idle > 0.0f ? dt : maximum(minimum(stand.ridden, kPayingTime), dt);
     Sixfold bearing = outside + debt * (1.0f / paying), sliding_debt = debt;
     if (!copy.holds) bearing.linear.x = maximum(bearing.linear.x, kLeastLoad * weight);
-    const Sixfold sliding = holdable(sliding_load(stand, load, sliding_debt, ratio, dt), last, stand.freedom,
-                                     bearing.linear.x, weight);
+    const Sixfold slip =
+        modes.of({body.velocity - rider.before.velocity, {}}) + stand.freedom * modes.of(stand.push) * dt;
+    const Sixfold sliding = holdable(sliding_load(stand, load, slip, sliding_debt, ratio, dt), last,
+                                     stand.freedom, bearing.linear.x, weight);
     const bool is_ridden = stand.ridden > 0.0f;
     stand.debt = is_ridden ? modes.in_world(where_bearing(debt, sliding_debt)) : Sixfold{};
     stand.load = modes.in_world(holdable(load, last, stand.freedom, bearing.linear.x, weight));

@@ -35,13 +35,15 @@ TREADLE_INLINE bool is_stand(const BodyProxy& body, bool is_held, const Stand* k
                              Vector down, Vector centre, const Box& bounds) {
     constexpr float kBouncingTime = 0.3f;
     if (dot(down, down) == 0.0f) return false;
-    if (known && (known->ridden > 0.0f || (body.is_supported && known->idle < kBouncingTime))) return true;
+    if (known && body.is_supported && (known->ridden > 0.0f || known->idle < kBouncingTime)) return true;
+    if (known && known->ridden > 0.0f) return dot(body.centre - centre, down) > 0.0f;
     const bool is_placed =
         !is_held && dot(body.velocity, body.velocity) == 0.0f && dot(body.free_fall, down) > 0.0f;
     const float pressing = dot(last_load, down);
     if (!(body.is_supported || is_placed) || pressing < 0.0f)
         return false;  // the last hangs from the soft body
-    return pressing > 0.5f * length(last_load) || is_beneath(body, down, centre, bounds);
+    const bool is_lower = dot(body.centre - centre, down) > body.shape->inner;
+    return (is_lower && pressing > 0.5f * length(last_load)) || is_beneath(body, down, centre, bounds);
 }
 
 TREADLE_INLINE Stand new_stand(const BodyProxy& body, const Modes& modes, const Sixfold& handed, int slot) {
@@ -70,7 +72,7 @@ TREADLE_INLINE void learn(Stand& stand, const BodyProxy& body, const Modes& mode
 // The lent inertia has taken momentum that is the stand's, which adds to the debt. But a soft body that has
 // bounced off would have gone on with the stand, so it gets that back. Returns its gain of speed downwards.
 TREADLE_INLINE float reclaim(Stand& stand, const BodyProxy& body, const Modes& modes, Vector centre,
-                             float mass) {
+                             float mass, float most_lift) {
     const Sixfold moved = modes.of(stand.acceleration) * stand.seconds;
     const Sixfold tilted{{moved.linear.x, 0.0f, 0.0f}, moved.angular}, turned = modes.in_world(tilted);
     const float taken = stand.taken_mass, moment = stand.taken_moment * modes.rim * modes.rim;
@@ -78,7 +80,7 @@ TREADLE_INLINE float reclaim(Stand& stand, const BodyProxy& body, const Modes& m
     if (stand.idle > 0.0f) {
         const Vector arm = no_longer_than(centre - body.centre, modes.rim);
         const float speed = dot(turned.linear + cross(turned.angular, arm), modes.sliding.x);
-        return clamp(speed * minimum(1.0f, taken / (mass * body.inverse_mass)), -stand.speed,
+        return clamp(speed * minimum(1.0f, taken / (mass * body.inverse_mass)), -most_lift,
                      2.0f * stand.speed);
     }
     // A soft body that other things hold does not follow. Paying would then feed a swing, and charging damps
@@ -108,7 +110,8 @@ TREADLE_INLINE void foresee(PushedBody& copy, Stand& stand, const BodyProxy& bod
 
 // Returns as `reclaim`.
 TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const DeformableFrame& frame,
-                                   PushedBody& copy, Stand& stand, Vector centre, float mass) {
+                                   PushedBody& copy, Stand& stand, Vector centre, Vector velocity,
+                                   float mass) {
     const BodyProxy& body = frame.proxies[copy.slot];
     const Vector down = unit_or_zero(frame.gravity);
     const BodyLoad last = last_load_on(item, frame, copy.slot);
@@ -129,21 +132,25 @@ TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const Deformabl
     } else {
         stand.push = push;
     }
+    if (!body.is_supported) stand.freedom.linear = {0.0f, 1.0f, 1.0f};
     stand.freedom =
         by_mode([](float own) { return clamp(own, kStandShare, 1.0f); }, where_bearing({}, stand.freedom));
     foresee(copy, stand, body, modes, handed, push, length(frame.gravity), frame.dt);
-    return reclaim(stand, body, modes, centre, mass);
+    // It may stop a fall, but not throw the soft body.
+    return reclaim(stand, body, modes, centre, mass,
+                   maximum(dot(velocity, down), 0.0f) + 3.0f * length(frame.gravity) * frame.dt);
 }
 
 // Before the first substep. `centre` is the soft body's. Returns the velocity that it gains, after a barrier
 // if it pushes anything.
 template <class Team>
 TREADLE_INLINE Vector choose_stands(Team& team, const Body& body, const DeformableRecord& item,
-                                    const DeformableFrame& frame, Vector centre, float mass) {
+                                    const DeformableFrame& frame, Vector centre, Vector velocity,
+                                    float mass) {
     if (!item.work->pushed_count) return {};
     team.for_each_single(item.work->pushed_count, [&](int index) {
         const float speed =
-            choose_stand(item, frame, item.work->pushed[index], body.stands[index], centre, mass);
+            choose_stand(item, frame, item.work->pushed[index], body.stands[index], centre, velocity, mass);
         if (speed != 0.0f)
             add_atomically(body.totals->refund,
                            static_cast<long long>(clamp(speed, -1e3f, 1e3f) * kSpeedSteps));

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.soft import ball, block, run, settle, slab
+from support.soft import ball, block, distortion, run, settle, slab
 from treadle import Box, HeightField, Sphere, TriangleMesh
 
 SQUARE = [(-5, 0, -5), (5, 0, -5), (5, 0, 5), (-5, 0, 5)], [(0, 2, 1), (0, 3, 2)]
@@ -147,3 +147,34 @@ def test_no_vertex_of_a_large_fine_mesh_dips_or_hovers(world, floor):
     )
     lowest = run(world, 4, lambda: body.positions[:, 1].min())
     assert lowest.min() > -1e-3 and lowest[-1] < 3e-3
+
+
+def test_one_that_is_placed_just_in_a_mesh_floor_comes_out(world):
+    FLOORS["mesh"](world)
+    jelly = world.add_soft_body(*slab(-0.003), resolution=4)
+    run(world, 1)
+    assert abs(jelly.positions[:, 1].min()) < 1e-3 and jelly.positions[:, 1].max() > 0.19
+
+
+@pytest.mark.parametrize("dt", [1 / 30, 1 / 144])
+def test_a_crate_of_a_hundred_times_its_mass_gains_no_energy_and_leaves_it_whole(world, dt):
+    world.add_plane()
+    points, faces = block(0.3, (0, 0.15, 0), 3)
+    jelly = world.add_soft_body(points, faces, resolution=3)
+    crate = world.add_body(Box(0.4), (0, 1.7, 0), mass=2700)
+    heights = run(world, 1.5, lambda: (crate.position[1], jelly.positions[:, 1].min()), dt)
+    assert heights[:, 0].max() <= 1.7 and heights[:, 1].min() > -1e-3
+    world.remove(crate)
+    settle(world, jelly)
+    assert distortion(jelly.positions, points) < 0.02
+
+
+def test_a_light_crate_that_it_presses_against_a_wall_stops_it_as_a_fixed_one_does(world):
+    world.add_plane()
+    world.add_body(Box((0.1, 1, 2)), (0.8, 1, 0), kind="static")
+    crate = world.add_body(Box(0.15), (0.5, 0.15, -1), mass=5)
+    world.add_body(Box(0.15), (0.55, 0.15, 1), kind="static")
+    jellies = world.add_soft_bodies(*block(0.4), [(0, 0.2, -1), (0, 0.2, 1)], resolution=5, friction=0.1)
+    jellies.velocities = (2, 0, 0)
+    loose, fixed = run(world, 1, lambda: jellies.centre_of_mass[:, 0]).max(axis=0)
+    assert loose == pytest.approx(fixed, abs=0.03) and np.abs(crate.velocity).max() < 2
