@@ -8,7 +8,7 @@ import pytest
 
 from harness.peers import rapier_world
 from harness.recording import open_world, record_frames, record_times
-from support.ropes import knotted, length_of
+from support.ropes import bridge, knotted, length_of
 from treadle import Sphere
 from treadle.apps.scenes import ropes
 from treadle.apps.scenes.measuring import Frames, stepper, summary, time_in_turns
@@ -55,6 +55,15 @@ def test_a_tight_knot(benchmark, device):
         rope, _ = knotted(world, sleep_speed=0)
         record_frames(benchmark, stepper(world))
         assert abs(length_of(rope.positions) / rope.length - 1) < MOST_STRETCH
+
+
+def test_a_ball_on_a_bridge_of_40_planks(benchmark, device):
+    with open_world(device) as world:
+        planks = bridge(world, 40, has_long_ropes=True)
+        ball = world.add_body(Sphere(0.3), np.add(planks[5].position, (0, 0.36, 0)), mass=80, sleep_speed=0)
+        record_frames(benchmark, stepper(world))
+        assert ball.position[1] > -0.2
+        assert max(length_of(rope.positions) / rope.length for rope in world.ropes) < 1 + MOST_STRETCH
 
 
 def level_ropes():

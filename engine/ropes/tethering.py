@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
 from treadle.core.coupling import WANTED_TETHER, Publisher
 from treadle.core.simulation import Site
 from treadle.deformable.frames import SHORTEST_FRAME
@@ -19,7 +19,7 @@ from treadle.deformable.model import DeformableIdentity
 from treadle.deformable.simulation import DeformableSimulation
 from treadle.device.interface import Program, Team
 from treadle.ropes.layout import ROPE_FOLLOWING, ROPE_LAUNCH, RopeStage
-from treadle.ropes.spans import Spans, spans_of
+from treadle.ropes.spans import Spans
 
 FOLLOWING_BLOCK, FOLLOWERS_PER_JOB = 32, 256
 
@@ -28,7 +28,9 @@ class TetheredRopes(DeformableSimulation):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._spans: dict[Group, Spans] = {}
-        self._outdated: dict[Group, None] = {}  # those whose spans may have changed
+        self._outdated: dict[
+            Group, bool
+        ] = {}  # those whose tethers have changed, and whether their spans may have
         self._changing: dict[Group, None] = {}  # and those that will in the next frame
         self._owners, self._span_table = np.zeros(0, np.intp), np.zeros(0, SPAN)  # slots, and spans
         self._following: Program | None = None
@@ -37,11 +39,20 @@ class TetheredRopes(DeformableSimulation):
 
     def _outdate(self, group: Group) -> None:
         if not group.model.is_hair and group.attachments.may_be_on(EVERY_SLOT):
-            self._outdated[group] = None
+            self._outdated[group] = True
 
     def wake(self, identity: DeformableIdentity, rows: slice) -> None:
         self._outdate(self.group(identity))
         super().wake(identity, rows)
+
+    def hold(
+        self, identity: DeformableIdentity, rows: slice, table: Records, has_new_points: bool = True
+    ) -> None:
+        group = self.group(identity)
+        is_edited = has_new_points or self._outdated.get(group, False)
+        super().hold(identity, rows, table, has_new_points)
+        if not is_edited and group in self._outdated:
+            self._outdated[group] = False
 
     def place(self, identity: DeformableIdentity, rows: slice, arrays: Mapping[str, Array]) -> None:
         self._outdate(self.group(identity))
@@ -49,7 +60,7 @@ class TetheredRopes(DeformableSimulation):
 
     def _drop(self, identity: DeformableIdentity) -> None:
         if (group := self.group(identity)) in self._spans:  # its slots may be taken before the next update
-            self._outdated[group], self._owners = None, self._owners[:0]
+            self._outdated[group], self._owners = True, self._owners[:0]
         self._outdate(group)
         super()._drop(identity)
 
@@ -65,14 +76,11 @@ class TetheredRopes(DeformableSimulation):
         coupling = self._coupling
         if not self._outdated or coupling.colliders.publisher or not coupling.set_tethers:
             return
-        for group in self._outdated:
-            read = partial(self.get, group.identity, rows=slice(0, group.count))
-            if self.groups.get(group.identity) is group and (found := spans_of(group, read, dt)):
-                self._spans[group] = found
-                if found.is_changing:
-                    self._changing[group] = None
-            else:
-                self._spans.pop(group, None)
+        for group, is_edited in self._outdated.items():
+            if is_edited:
+                self._find_spans(group)
+            if group in self._spans and self._spans[group].refresh(dt):
+                self._changing[group] = None
         listed = [
             (group.slots.start, self._spans[group]) for group in self.groups.values() if group in self._spans
         ]
@@ -83,6 +91,13 @@ class TetheredRopes(DeformableSimulation):
         if (owners.tobytes(), table.tobytes()) != (self._owners.tobytes(), self._span_table.tobytes()):
             self._is_stale, self._owners, self._span_table = True, owners, table
         self._outdated = {}
+
+    def _find_spans(self, group: Group) -> None:
+        self._spans.pop(group, None)
+        if self.groups.get(group.identity) is group:
+            found = Spans(group, partial(self.get, group.identity, rows=slice(0, group.count)))
+            if len(found.members):
+                self._spans[group] = found
 
     def _begin(self, dt: float) -> bool:
         if dt >= SHORTEST_FRAME:
@@ -137,10 +152,10 @@ class TetheredRopes(DeformableSimulation):
         super()._recover()
 
     def _expect_changes(self) -> None:
-        self._outdated |= self._changing
+        self._outdated = dict.fromkeys(self._changing, False) | self._outdated
         self._changing = {}
 
     def _report_alarms(self) -> None:
         if self._alarms[DeformableAlarm.TETHER_LOST] or self._alarms[DeformableAlarm.ITEM_FAILED]:
-            self._outdated |= dict.fromkeys(self._spans)
+            self._outdated |= dict.fromkeys(self._spans, True)
         super()._report_alarms()
