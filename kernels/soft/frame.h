@@ -41,7 +41,8 @@ TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const O
     team.for_each_single(body.node_count, [&](int node) {
         body.trials[node] = to_row(trial_velocity(body, node, gravity, duration), 0.0f);
     });
-    for_each_held(team, body, item, [&](int point, const Source&) { impulses.claim(point, 1.0f); });
+    for_each_held(team, body, item,
+                  [&](int point, const Source&) { impulses.claim(point, claim_of(body, item, point)); });
     team.sync();
     lap.next(SoftStage::kContacts);
     if (may_touch || may_touch_itself) {
