@@ -63,9 +63,11 @@ TREADLE_INLINE Vec4<Real> tumble(const RigidStep& step, int first, const Vec4<Re
                             compose(rotation, rotations_by(momentum * (inverse_moments.y * duration))));
 
     const Real tumbles = shift.w - kSpinsSteadily, inverse_mass = Lanes::gather(rows + kVelocity, first_of).w;
+    const Real is_locked = Lanes::gather(rows + kStartCentre, first_of).w;
     const auto store = [&](SolverRow row, Vec3<Real> value) TREADLE_INLINE_LAMBDA {
-        Lanes::scatter(rows + row, first_of,
-                       where_positive(tumbles, Vec4<Real>{value, 0.0f}, Lanes::gather(rows + row, first_of)));
+        const Vec4<Real> old = Lanes::gather(rows + row, first_of);
+        const Real brace = select(is_locked > 0.0f, old.w, Real(0.0f));  // a lock's must stay
+        Lanes::scatter(rows + row, first_of, where_positive(tumbles, Vec4<Real>{value, brace}, old));
     };
     const Symmetric<Real> in_world = rotate_lanes(
         rotation,

@@ -376,3 +376,13 @@ def test_a_bad_shape_or_pair_is_refused(world, floor):
     with pytest.raises(TypeError, match="b must"):
         world.ignore(body, floor.id)
     assert (body.shape, body.ignored) == (shape, [])
+
+
+def test_a_body_that_slides_along_one_axis_and_may_turn_takes_a_load(device):
+    with World(device) as world:
+        locks = (True, False, True)
+        board = world.add_body(Box((0.45, 0.05, 0.45)), mass=4, gravity_scale=0, lock_position=locks)
+        world.add_body(Box(0.1), (0, 0.15, 0), mass=6)
+        for _ in range(10):
+            world.step(1 / 60)
+        assert board.velocity[1] == pytest.approx(-0.6 * 9.81 / 6, rel=0.01)
