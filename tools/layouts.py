@@ -24,7 +24,11 @@ MODULES = {
         "coupling/body_delta.h",
         "rigid/layout.h kBranches",
     ],
-    "geometry.meeting_layout": ["coupling/meeting/layout.h", "coupling/limb_layout.h"],
+    "geometry.meeting_layout": [
+        "coupling/meeting/layout.h",
+        "coupling/meeting/timing.h",
+        "coupling/limb_layout.h",
+    ],
     "cloth.layout": [
         "cloth/layout.h",
         "coupling/body_delta.h",
@@ -37,7 +41,7 @@ MODULES = {
         "geometry/spatial_hash.h kHashHeader kLeastBuckets kHashPadding",
         "cloth/links.h kNoStretchLimit",
         "cloth/material.h kStiffestStep",
-        "cloth/gas.h kBearableTension kGasRowsPerTriangle kGasRowsPerParticle kGasRowsForSums",
+        "cloth/gas.h kGasGive kMostGasShare kGasRowsPerTriangle kGasRowsPerParticle kGasRowsForSums",
         "cloth/timing.h",
         "cloth/surface/layout.h",
         "cloth/surface/member.h SurfaceMember",
@@ -85,6 +89,7 @@ FORMATS = {
     "treadle::Vec4<float>": "VEC4",
     "treadle::Row": "VEC4",
     "treadle::Box": "(VEC3, 2)",
+    "treadle::Symmetric<float>": "(VEC3, 2)",
 }
 
 # With a fixed target and no system headers, the output is the same on every machine.

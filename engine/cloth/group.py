@@ -205,7 +205,13 @@ class Group:
         self._attach_hinges()
         self._attach_clusters()
         is_fine = self.fabric.report.particles >= FINE_PARTICLES
-        return [*self._held.values(), self._elements.asset(), self._long_links.asset() if is_fine else None]
+        torn = self.tables.all_assets() if self.tables else []
+        return [
+            *self._held.values(),
+            *torn,
+            self._elements.asset(),
+            self._long_links.asset() if is_fine else None,
+        ]
 
     def _attach_tiles(self, blocks: int, most_rows: int) -> None:
         has_air = bool(in_air(self.edits.values).any())

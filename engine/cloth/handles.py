@@ -230,11 +230,12 @@ def add_cloths(
     return kind._of(solver, identity)
 
 
-def prepare_cloths(solver: ClothSolver, fabric: Fabric, count: int, pinned: Pins) -> None:
+def prepare_cloths(solver: ClothSolver, fabric: Fabric, count: int, pinned: Pins, tearable: bool) -> None:
     _check_fabric(solver, fabric)
     if pinned is not None:
         fabric._cooked.prepare_pins(pinned)  # outside the lock, so that frames go on meanwhile
-    solver.use(lambda simulation: simulation.prepare(fabric, count))
+    identity = identity_for((count,), fabric, {"tearable": tearable})
+    solver.use(lambda simulation: simulation.prepare(identity))
 
 
 def _check_fabric(solver: ClothSolver, fabric: object) -> None:

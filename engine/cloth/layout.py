@@ -98,12 +98,28 @@ ELEMENTS_RECORD = struct(
     ("count", np.int32, 40),
     size=48,
 )
+MOST_STACKS = 8
+STACK = struct(
+    ("box", (VEC3, 2), 0),
+    ("inertia", (VEC3, 2), 24),
+    ("arm", VEC3, 48),
+    ("mass", np.float32, 60),
+    ("slot", np.int32, 64),
+    ("mobility", np.float32, 68),
+    ("velocity", VEC3, 72),
+    ("spin", VEC3, 84),
+    ("shift", VEC3, 96),
+    ("turn", VEC3, 108),
+    size=120,
+)
+STACKS = struct(("all", (STACK, 8), 0), ("count", np.int32, 960), size=964)
 GAS_RECORD = struct(
     ("senses", POINTER, 0),
     ("rows", POINTER, 8),
-    ("rest_volume", np.float32, 16),
-    ("blast", np.float32, 20),
-    size=24,
+    ("stacks", POINTER, 16),
+    ("rest_volume", np.float32, 24),
+    ("blast", np.float32, 28),
+    size=32,
 )
 CLUSTER_SIZE = 8
 CLUSTER_EDGES = 16
@@ -297,25 +313,25 @@ CLOTH_RECORD = struct(
     ("long_links", LONG_LINKS_RECORD, 312),
     ("elements", ELEMENTS_RECORD, 392),
     ("gas", GAS_RECORD, 440),
-    ("clusters", CLUSTERS_RECORD, 464),
-    ("skin", SKIN_RECORD, 488),
-    ("outputs", (CLOTH_OUTPUT, 2), 592),
-    ("own", COLLIDERS, 640),
-    ("active", COLLIDERS, 784),
-    ("triangle_boxes", POINTER, 928),
-    ("capsule_bounds", POINTER, 936),
-    ("bones", TRACK, 944),
-    ("pin_targets", TRACK, 968),
-    ("virtual_particles", TRACK, 992),
-    ("motion_constraints", TRACK, 1016),
-    ("separation_constraints", TRACK, 1040),
-    ("accelerations", TRACK, 1064),
-    ("self_collision_subset", TRACK, 1088),
-    ("attachments", TRACK, 1112),
-    ("settings", CLOTH_SETTINGS, 1136),
-    ("commands", np.int32, 1472),
-    ("command_frame", np.int32, 1476),
-    size=1480,
+    ("clusters", CLUSTERS_RECORD, 472),
+    ("skin", SKIN_RECORD, 496),
+    ("outputs", (CLOTH_OUTPUT, 2), 600),
+    ("own", COLLIDERS, 648),
+    ("active", COLLIDERS, 792),
+    ("triangle_boxes", POINTER, 936),
+    ("capsule_bounds", POINTER, 944),
+    ("bones", TRACK, 952),
+    ("pin_targets", TRACK, 976),
+    ("virtual_particles", TRACK, 1000),
+    ("motion_constraints", TRACK, 1024),
+    ("separation_constraints", TRACK, 1048),
+    ("accelerations", TRACK, 1072),
+    ("self_collision_subset", TRACK, 1096),
+    ("attachments", TRACK, 1120),
+    ("settings", CLOTH_SETTINGS, 1144),
+    ("commands", np.int32, 1480),
+    ("command_frame", np.int32, 1484),
+    size=1488,
 )
 
 
@@ -377,13 +393,16 @@ FRAME_INPUT = struct(
     ("alarms", POINTER, 32),
     ("proxies", POINTER, 40),
     ("impulses", POINTER, 48),
-    ("gravity", VEC3, 56),
-    ("body_count", np.int32, 68),
-    ("number", np.int32, 72),
-    ("world_changed", np.int32, 76),
-    size=80,
+    ("claims", POINTER, 56),
+    ("gravity", VEC3, 64),
+    ("body_count", np.int32, 76),
+    ("number", np.int32, 80),
+    ("world_changed", np.int32, 84),
+    ("ticket", np.int32, 88),
+    ("unused", np.int32, 92),
+    size=96,
 )
-FOLLOWING_INPUT = struct(("arrivals", ARRIVALS, 0), ("frame", FRAME_INPUT, 32), size=112)
+FOLLOWING_INPUT = struct(("arrivals", ARRIVALS, 0), ("frame", FRAME_INPUT, 32), size=128)
 
 
 class View(Code):
@@ -431,7 +450,7 @@ HOST_CLOTH_LAUNCH = struct(
     ("local", POINTER, 16),
     ("rows_per_slot", np.int64, 24),
     ("frame", FRAME_INPUT, 32),
-    size=112,
+    size=128,
 )
 NEARBY_HEADER = struct(
     ("placed", (VEC3, 2), 0),
@@ -523,17 +542,18 @@ INTER_COLLISION = struct(
     size=72,
 )
 HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 72), size=152
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 72), size=168
 )
 HASH_HEADER = 24
 LEAST_BUCKETS = 256
 HASH_PADDING = 16
 NO_STRETCH_LIMIT = 1000.0
 STIFFEST_STEP = 2.0
-BEARABLE_TENSION = 0.05999999865889549
-GAS_ROWS_PER_TRIANGLE = 4
+GAS_GIVE = 0.07000000029802322
+MOST_GAS_SHARE = 0.5
+GAS_ROWS_PER_TRIANGLE = 1
 GAS_ROWS_PER_PARTICLE = 3
-GAS_ROWS_FOR_SUMS = 3
+GAS_ROWS_FOR_SUMS = 12
 
 
 class ClothStage(Code):
@@ -755,7 +775,7 @@ SURFACE_LAUNCH = struct(
     ("least_per_crew_worker", np.int32, 196),
     size=200,
 )
-HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=280)
+HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=296)
 OUTLOOK = struct(
     ("woken", np.uint8, 0),
     ("frequency", np.float64, 8),
@@ -777,21 +797,21 @@ RELATIVE_POSE = struct(("rotation", VEC4, 0), ("offset", VEC3, 16), size=28)
 SURFACE_MEMBER = struct(
     ("arrivals", (np.uint64, 16), 0),
     ("cloth", CLOTH_RECORD, 128),
-    ("outlook", OUTLOOK, 1608),
-    ("plan", FRAME_PLAN, 1640),
-    ("from", RELATIVE_POSE, 1680),
-    ("to", RELATIVE_POSE, 1708),
-    ("reach", (VEC3, 2), 1736),
-    ("gap", np.float32, 1760),
-    ("job", np.int32, 1764),
-    ("is_awake", np.int32, 1768),
-    ("has_begun", np.int32, 1772),
-    ("shares_frame", np.int32, 1776),
-    ("island", np.int32, 1780),
-    ("place", np.int32, 1784),
-    ("first_worker", np.int32, 1788),
-    ("workers", np.int32, 1792),
-    ("first_particle", np.int32, 1796),
-    ("first_cluster", np.int32, 1800),
+    ("outlook", OUTLOOK, 1616),
+    ("plan", FRAME_PLAN, 1648),
+    ("from", RELATIVE_POSE, 1688),
+    ("to", RELATIVE_POSE, 1716),
+    ("reach", (VEC3, 2), 1744),
+    ("gap", np.float32, 1768),
+    ("job", np.int32, 1772),
+    ("is_awake", np.int32, 1776),
+    ("has_begun", np.int32, 1780),
+    ("shares_frame", np.int32, 1784),
+    ("island", np.int32, 1788),
+    ("place", np.int32, 1792),
+    ("first_worker", np.int32, 1796),
+    ("workers", np.int32, 1800),
+    ("first_particle", np.int32, 1804),
+    ("first_cluster", np.int32, 1808),
     size=1920,
 )

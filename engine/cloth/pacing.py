@@ -10,7 +10,7 @@ from treadle.base.limits import MAX_SUBSTEPS
 from treadle.cloth.cooking.elements import Elements, cook_elements
 from treadle.cloth.cooking.envelope import envelope_of
 from treadle.cloth.fabric import Fabric
-from treadle.cloth.layout import BEARABLE_TENSION, STIFFEST_STEP
+from treadle.cloth.layout import GAS_GIVE, MOST_GAS_SHARE, STIFFEST_STEP
 from treadle.cloth.material import MODULI
 from treadle.cloth.settings import STIFFNESS_FREQUENCY, Values
 from treadle.cloth.tearing.layout import TEARING_WAVE_SPEED
@@ -69,8 +69,9 @@ def _bearing_gas(values: Values, fabric: Fabric) -> Doubles:
     """The frequencies from which a substep bears the whole pressure."""
     if not values["pressure"].any():
         return values["pressure"]
-    radius = 3 * envelope_of(fabric._cooked).volume / fabric.area * values["rest_scale"]
-    return np.sqrt(values["pressure"] * radius / 2 / (BEARABLE_TENSION * particle_masses(values, fabric)))
+    give = GAS_GIVE * 3 * envelope_of(fabric._cooked).volume / fabric.area
+    stiffness = values["pressure"] * values["rest_scale"] / give
+    return np.asarray(np.sqrt(stiffness / (MOST_GAS_SHARE * values["areal_density"])))
 
 
 def _within_limit(frequencies: Doubles, values: Values, max_dt: float) -> Doubles:

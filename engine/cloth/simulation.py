@@ -1,5 +1,6 @@
 """A world's cloths on one device."""
 
+import itertools
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -49,6 +50,7 @@ from treadle.device.inputs import is_on_gpu
 from treadle.device.interface import Program
 from treadle.geometry.drawables import Drawables
 from treadle.geometry.sketch import Sketch
+from treadle.profiling.breakdown import Breakdown
 from treadle.tasks.interrupts import run_whole
 
 BACKENDS: dict[str, Any] = {"cpu": cpu, "gpu": gpu}
@@ -85,7 +87,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._results = Results(
             self._device, self._kernels, self._create_outputs, self._views, self._rendering, self._torn_views
         )
-        self._prepared: WeakKeyDictionary[Fabric, dict[int, object]] = WeakKeyDictionary()  # by count
+        self._prepared: WeakKeyDictionary[Fabric, dict[object, object]] = WeakKeyDictionary()
         self._inputs = DeviceInputs(self._device, self._queue, self._kernels)
         self._shared, self._vacated = Shared(site.assets), Vacated(self._device)
         self._alarm_address, alarm = self._device.create_signal(len(Alarm))
@@ -98,6 +100,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._world_changed_at = self._placements_kept_since = -1
         self._starting: list[Group] = []
         self._placed: dict[Group, None] = {}  # those that keep placements
+        self._claims, self._tickets = 0, itertools.count()
         self._guest = Guest(self.name, site, self._queue, self._advance, lambda _: self.note_environment())
         site.coupling.listeners.append(self._lose_colliders)
 
@@ -117,15 +120,16 @@ class ClothSimulation(Simulation[ClothState, Group]):
 
         run_whole(commit)
 
-    def prepare(self, fabric: Fabric, count: int) -> None:
-        """Keeps what `count` cloths need of `fabric` while it lives."""
+    def prepare(self, identity: ClothIdentity) -> None:
+        """Keeps what such cloths need of their fabric while it lives."""
+        fabric, key = identity.fabric, (identity.count, identity.spare)
         held = self._prepared.setdefault(fabric, {})
-        if count not in held:
-            identity = ClothIdentity((count,), fabric)
+        if key not in held:
             airs: list[dict[str, object]] = [{}, {"drag": 0}]  # tiles differ with the air
             groups = [self._create_group(identity, air) for air in airs]
             render = fabric._binding and render_asset(self._site.assets, fabric)
-            held[count] = [render, *(group.all_assets() for group in groups)]
+            drawn = identity.spare and self._torn_views.prepare(groups[0])[0]
+            held[key] = [render, drawn, *(group.all_assets() for group in groups)]
 
     def _totals_with(self, identity: ClothIdentity, sign: int) -> tuple[int, int]:
         count = sign * identity.count
@@ -303,7 +307,7 @@ class ClothSimulation(Simulation[ClothState, Group]):
         vacated = self._vacated.stage(self._queue, self.frames) if self._vacated.by_frame else 0
         self._frame = dt, environment.time, self._shared.address, vacated, self._alarm_address
         self._gravity = environment.gravity
-        self._guest.arrive(dt)
+        self._guest.arrive(dt, self.is_timed)
         return True
 
     def _stage_shared(self) -> None:
@@ -342,6 +346,8 @@ class ClothSimulation(Simulation[ClothState, Group]):
         self._proxy_slots = _room_for(self._coupling.slots)
         demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
+        if self._proxy_slots and demands["pushes_bodies"].any():
+            self._claims = self._arenas["claims"].place({"all": np.zeros(self._proxy_slots, np.int32)})["all"]
         self._tearing.plan_for(demands)
         self._counts.plan(demands["staged"] if any(self._shared.room.values()) else None)
         self._followers.plan(demands["record"][demands["is_attached"]])
@@ -388,10 +394,13 @@ class ClothSimulation(Simulation[ClothState, Group]):
             *self._frame,
             proxies,
             impulses,
+            self._claims,
             *self._gravity,
             min(slots, self._proxy_slots),
             self.frames % FRAME_NUMBERS,
             self._world_changed_at == self.frames,
+            1 + next(self._tickets) % (FRAME_NUMBERS - 1),
+            0,
         )
         self._show_bones(block)
         if self._counts.are_due:
@@ -428,6 +437,9 @@ class ClothSimulation(Simulation[ClothState, Group]):
             self._report_alarms()
         if self._inputs.is_active:
             self._inputs.end_frame()
+
+    def breakdown(self) -> Breakdown:
+        return self._guest.completed(super().breakdown())
 
     def counts(self) -> dict[str, int]:
         return {"cloths": self._totals[0], "vertices": self._totals[1]}

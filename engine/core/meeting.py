@@ -6,12 +6,14 @@ import numpy as np
 
 from treadle.base.hints import Records
 from treadle.core.arena import Arenas
+from treadle.core.meeting_timing import with_meeting
 from treadle.core.pieces import Offer, PieceGroup
 from treadle.core.simulation import Site
 from treadle.device.interface import Kernels, Program, Queue, Team
 from treadle.geometry import meeting_layout as layout
 from treadle.geometry.layout import BRANCHES
-from treadle.geometry.meeting_layout import PieceKind
+from treadle.geometry.meeting_layout import MeetingStage, PieceKind
+from treadle.profiling.breakdown import Breakdown
 
 ROW_BYTES = 16
 PAIRS_PER_NODE, SPARE_PAIRS = 24, 1 << 17
@@ -40,7 +42,8 @@ class Guest:
         self._offer: Offer | None = None
         self._block: bytes | None = None
         self._meets_itself = False
-        self.dt = 0.0
+        self.dt, self._is_timed = 0.0, False
+        self._timed: Queue | None = None  # that of this frame's meeting, if this solver held it
         self.adjourned: object = None  # a mark behind this frame's meeting
         site.coupling.invited.append(self)
 
@@ -59,8 +62,9 @@ class Guest:
             self._offer = self._make_offer()
         return self._offer
 
-    def arrive(self, dt: float) -> None:
+    def arrive(self, dt: float, is_timed: bool) -> None:
         """As its frame has begun."""
+        self._is_timed, self._timed = is_timed, None
         self._block, self.adjourned, self.dt, self._guests[self.name] = None, None, dt, self
 
     def leave(self) -> None:
@@ -81,11 +85,16 @@ class Guest:
         if self.adjourned is None and (self._meets_itself or len(self._guests) > 1):
             coupling = self._site.coupling
             coupling.meeting = coupling.meeting or Meeting(self._site)
-            coupling.meeting.hold([self._guests[name] for name in sorted(self._guests)])
+            coupling.meeting.hold([self._guests[name] for name in sorted(self._guests)], self._is_timed)
+            self._timed = coupling.meeting.queue if self._is_timed else None
         block = self.advance()
         if self.adjourned is not None:
             self.queue.wait(self.adjourned)
         return block
+
+    def completed(self, breakdown: Breakdown) -> Breakdown:
+        """That of its solver's timed frame, with the stages of meetings."""
+        return with_meeting(breakdown, self._timed.ledger() if self._timed else None)
 
     def announce(self, identity: object = None) -> None:
         """Items have gone in a way that no frame will see. If removed, this was their `identity`."""
@@ -102,30 +111,32 @@ class Guest:
 
 class Meeting:
     def __init__(self, site: Site) -> None:
-        self._site, self._queue = site, site.device.create_queue("meeting")
+        self._site, self.queue = site, site.device.create_queue("meeting")
         self._kernels = site.device.load_kernels("coupling")
-        self._arenas = Arenas(site.device, self._queue)
+        self._arenas = Arenas(site.device, self.queue)
         self._offers: list[Offer] = []
         self._slots = 0
         self._sides: list[tuple[Program, Program]] = []  # each guest's, before and after
         self._program: Program | None = None
 
-    def hold(self, guests: Sequence[Guest]) -> None:
+    def hold(self, guests: Sequence[Guest], is_timed: bool) -> None:
         proxies, impulses, slots, _, _ = self._site.coupling.colliders
         offers = [guest.offer for guest in guests]
         if slots > self._slots or list(map(id, offers)) != list(map(id, self._offers)):
             self._record(offers, 2 * slots)
         blocks = [guest.advance() for guest in guests]
         assert self._program is not None
-        self._queue.start()
+        self.queue.time_stages(is_timed)
+        self.queue.start()
         for guest, block, (publish, _) in zip(guests, blocks, self._sides, strict=True):
-            self._queue.wait(guest.queue.mark())
+            self.queue.wait(guest.queue.mark())
             publish.replay(block)
         frame = proxies, impulses, self._site.environment.gravity, guests[0].dt, slots, 0
         self._program.replay(np.array(frame, layout.MEETING_FRAME).tobytes())
         for block, (_, take) in zip(blocks, self._sides, strict=True):
             take.replay(block)
-        mark = self._queue.mark()
+        self.queue.close_ledger()
+        mark = self.queue.mark()
         for guest in guests:
             guest.adjourned = mark
 
@@ -135,7 +146,7 @@ class Meeting:
         self._arenas.clear()
 
     def close(self) -> None:
-        self._queue.close()
+        self.queue.close()
         self.forget()
 
     def _record(self, offers: list[Offer], slots: int) -> None:
@@ -149,19 +160,22 @@ class Meeting:
             team = Team(end - first, _threads_for(int(plans["mesh"]["point_count"][first:end].max())))
             arguments = team, np.array(own, layout.PIECE_RANGE)[()], offer.frame
             publish, take = (
-                self._recorded(offer.kernels, f"{verb}_{offer.name}", *arguments)
+                self._recorded(offer.kernels, f"{verb}_{offer.name}", MeetingStage.HAND_OVER, *arguments)
                 for verb in ("publish", "take")
             )
             self._sides.append((publish, take))
         wanted = int(record["node_count"]) // NODES_PER_MEMBER[self._kernels.backend]
         members = record["members"] = max(1, min(wanted, self._kernels.processors))
         team = Team(members, layout.MEETING_BLOCK, is_cooperative=members > 1)
-        self._program = self._recorded(self._kernels, "meet", team, record[()], layout.MEETING_FRAME)
+        self._program = self._recorded(
+            self._kernels, "meet", MeetingStage.SEARCH, team, record[()], layout.MEETING_FRAME
+        )
         self._arenas.trim()
         self._offers, self._slots = offers, slots
 
-    def _recorded(self, kernels: Kernels, name: str, team: Team, *arguments: object) -> Program:
-        with kernels.record(self._queue) as program:
+    def _recorded(self, kernels: Kernels, name: str, stage: int, team: Team, *arguments: object) -> Program:
+        with kernels.record(self.queue) as program:
+            program.stage = stage
             program.launch(name, team, *arguments)
         return program
 

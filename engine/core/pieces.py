@@ -8,7 +8,7 @@ import numpy as np
 from treadle.base.hints import Array, Records
 from treadle.core.assets import Asset
 from treadle.device.interface import Device, Kernels
-from treadle.geometry.meeting_layout import MOST_BEARERS, PIECE_FACE, PIECE_LINK, PIECE_MESH, RIDER, PieceKind
+from treadle.geometry.meeting_layout import PIECE_FACE, PIECE_LINK, PIECE_MESH, RIDER, PieceKind
 from treadle.geometry.meshes import z_order
 
 
@@ -76,16 +76,8 @@ def piece_mesh(
     }
     if faces is not None and len(faces):
         parts |= {"faces": faces, "face_count": len(faces)}
-    if riders is not None and faces is not None:
-        parts["rider_faces"] = own = np.zeros(len(riders), np.int32)
-        used, firsts = np.unique(np.column_stack([faces[name] for name in "abc"]), return_index=True)
-        own[used - count] = firsts // 3
-        nearest = np.full(count, -1, np.int32)
-        used = np.flatnonzero(riders["weights"] > 0)
-        used = used[np.argsort(-riders["weights"].ravel()[used], kind="stable")]
-        bearers, firsts = np.unique(riders["points"].ravel()[used], return_index=True)
-        nearest[bearers] = count + used[firsts] // MOST_BEARERS
-        parts |= {"riders": riders, "nearest_riders": nearest, "point_count": count + len(riders)}
+    if riders is not None:
+        parts |= {"riders": riders, "point_count": count + len(riders)}
     return Asset(device, PIECE_MESH, parts)
 
 

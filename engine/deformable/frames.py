@@ -15,6 +15,7 @@ from treadle.deformable.layout import DEFORMABLE_FRAME, DeformableAlarm
 from treadle.deformable.meeting import DeformableGuest
 from treadle.deformable.survey import Survey, room_for
 from treadle.device.interface import Program
+from treadle.profiling.breakdown import Breakdown
 
 SHORTEST_FRAME = 1e-9  # a shorter one is a pause: its speeds would overflow a float32
 PACKED_FRAME = packer(DEFORMABLE_FRAME)
@@ -56,7 +57,7 @@ class DeformableFrames(DeformableGuest):
             self._disturbed_at >= self.frames,
         )
         if self.meets_others:
-            self._guest.arrive(dt)
+            self._guest.arrive(dt, self.is_timed)
         return True
 
     def _land_all(self) -> None:
@@ -165,6 +166,9 @@ class DeformableFrames(DeformableGuest):
             self._arenas.clear()
             self._guest.plan(None)
             self._posing = None
+
+    def breakdown(self) -> Breakdown:
+        return self._guest.completed(super().breakdown())
 
     def counts(self) -> dict[str, int]:
         return {self.attributes.items_name: self._totals[0], "points": self._totals[1]}

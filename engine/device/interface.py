@@ -40,6 +40,9 @@ class Queue(Protocol):
     def ledger(self) -> NDArray[Any]:
         """The Ledger of a timed frame whose fence has passed, until the next starts."""
 
+    def close_ledger(self) -> None:
+        """Ends the timing, as a fence does. It can be read once a queue that waits for this one has ended."""
+
     def start_again(self) -> None:
         """The frame is run once more, after its fence. Its times go on, and its counts start anew."""
 

@@ -54,7 +54,6 @@ HEIGHT_GRID = struct(
     ("spacing_z", np.float32, 32),
     size=40,
 )
-SYMMETRIC = struct(("diagonal", VEC3, 0), ("off", VEC3, 12), size=24)
 SHAPE_RECORD = struct(
     ("core", POLYTOPE, 0),
     ("boxes", POINTER, 80),
@@ -71,8 +70,8 @@ SHAPE_RECORD = struct(
     ("middle", VEC3, 176),
     ("low", VEC3, 188),
     ("high", VEC3, 200),
-    ("inertia", SYMMETRIC, 212),
-    ("inverse_inertia", SYMMETRIC, 236),
+    ("inertia", (VEC3, 2), 212),
+    ("inverse_inertia", (VEC3, 2), 236),
     ("easiest_axis", VEC3, 260),
     ("hardest_axis", VEC3, 272),
     ("inverse_moments", VEC3, 284),

@@ -30,21 +30,19 @@ PIECE_MESH = struct(
     ("link_starts", POINTER, 8),
     ("links", POINTER, 16),
     ("riders", POINTER, 24),
-    ("nearest_riders", POINTER, 32),
-    ("rider_faces", POINTER, 40),
-    ("point_count", np.int32, 48),
-    ("first_rider", np.int32, 52),
-    ("face_count", np.int32, 56),
-    ("kind", np.int32, 60),
-    ("bulge", np.float32, 64),
-    size=72,
+    ("point_count", np.int32, 32),
+    ("first_rider", np.int32, 36),
+    ("face_count", np.int32, 40),
+    ("kind", np.int32, 44),
+    ("bulge", np.float32, 48),
+    size=56,
 )
 PIECE_PLAN = struct(
     ("mesh", PIECE_MESH, 0),
-    ("record", POINTER, 72),
-    ("first_node", np.int32, 80),
-    ("first_face", np.int32, 84),
-    size=88,
+    ("record", POINTER, 56),
+    ("first_node", np.int32, 64),
+    ("first_face", np.int32, 68),
+    size=72,
 )
 PIECE = struct(
     ("box", (VEC3, 2), 0),
@@ -57,30 +55,48 @@ PIECE = struct(
     ("modulus", np.float32, 68),
     ("sound_speed", np.float32, 72),
     ("link_scale", np.float32, 76),
-    ("speed", np.float32, 80),
-    ("sleep_speed", np.float32, 84),
-    ("group", np.uint32, 88),
-    ("mask", np.uint32, 92),
-    ("is_present", np.int32, 96),
-    ("is_asleep", np.int32, 100),
-    ("can_move", np.int32, 104),
-    ("is_near", np.int32, 108),
-    ("is_stirred", np.int32, 112),
-    ("is_active", np.int32, 116),
-    ("is_listed", np.int32, 120),
-    ("is_new", np.int32, 124),
-    ("first_near", np.int32, 128),
-    ("first_active", np.int32, 132),
-    ("first_riding", np.int32, 136),
-    ("coarseness", np.float32, 140),
-    ("burden", np.float32, 144),
-    ("support", np.uint64, 152),
-    ("calmed", (np.int64, 3), 160),
-    ("furthest", np.float32, 184),
-    ("grounded", np.int32, 188),
-    ("body_count", np.int32, 192),
-    ("bodies", (np.int32, 16), 196),
-    size=264,
+    ("link_slack", np.float32, 80),
+    ("firmness", np.float32, 84),
+    ("wind", VEC3, 88),
+    ("drag", np.float32, 100),
+    ("lift", np.float32, 104),
+    ("speed", np.float32, 108),
+    ("sleep_speed", np.float32, 112),
+    ("group", np.uint32, 116),
+    ("mask", np.uint32, 120),
+    ("hangs_still", np.int32, 124),
+    ("is_present", np.int32, 128),
+    ("is_asleep", np.int32, 132),
+    ("can_move", np.int32, 136),
+    ("is_near", np.int32, 140),
+    ("is_tied", np.int32, 144),
+    ("is_stirred", np.int32, 148),
+    ("is_active", np.int32, 152),
+    ("is_listed", np.int32, 156),
+    ("is_new", np.int32, 160),
+    ("first_near", np.int32, 164),
+    ("first_active", np.int32, 168),
+    ("first_riding", np.int32, 172),
+    ("coarseness", np.float32, 176),
+    ("burden", np.float32, 180),
+    ("load", np.float32, 184),
+    ("borne", np.float32, 188),
+    ("ballast", np.float32, 192),
+    ("support", np.uint64, 200),
+    ("pressed", np.float32, 208),
+    ("travelled", (np.int64, 3), 216),
+    ("facing", (np.int64, 3), 240),
+    ("mouth", VEC3, 264),
+    ("cupping", np.float32, 276),
+    ("squeezed", np.float32, 280),
+    ("strayed", (np.int64, 3), 288),
+    ("calmed", (np.int64, 3), 312),
+    ("furthest", np.float32, 336),
+    ("mean_square", np.int64, 344),
+    ("grounded", np.int32, 352),
+    ("body_count", np.int32, 356),
+    ("bodies", (np.int32, 16), 360),
+    size=424,
 )
 MEETING_NODE = struct(
     ("start", VEC3, 0),
@@ -91,9 +107,10 @@ MEETING_NODE = struct(
     ("length", np.float32, 44),
     ("anchor", np.int32, 48),
     ("tether", np.float32, 52),
-    ("holder", np.uint64, 56),
-    ("partner", np.uint64, 64),
-    size=80,
+    ("last_velocity", VEC3, 56),
+    ("holder", np.uint64, 72),
+    ("partner", np.uint64, 80),
+    size=96,
 )
 NODE_CHANGE = struct(
     ("shift", VEC3, 0),
@@ -104,8 +121,10 @@ NODE_CHANGE = struct(
     ("ground_velocity", VEC3, 48),
     ("linked", VEC3, 60),
     ("bend", VEC3, 72),
-    ("pushes", (np.int64, 3), 88),
-    size=112,
+    ("facing", (np.int32, 3), 84),
+    ("tensions", (np.float32, 2), 96),
+    ("pushes", (np.int64, 3), 104),
+    size=128,
 )
 GAINS = struct(("first", np.float32, 0), ("second", np.float32, 4), size=8)
 TIE = struct(("ends", (RIDER, 2), 0), ("pieces", (np.int32, 2), 128), size=144)
@@ -147,9 +166,10 @@ MEETING_COUNTS = struct(
     ("active_nodes", np.int32, 4),
     ("active_riders", np.int32, 8),
     ("pairs", np.int32, 12),
-    ("pace", np.float32, 16),
-    ("frequency", np.float32, 20),
-    size=24,
+    ("squeezed", np.int32, 16),
+    ("pace", np.float32, 20),
+    ("frequency", np.float32, 24),
+    size=28,
 )
 MEETING_RECORD = struct(
     ("plans", POINTER, 0),
@@ -197,6 +217,20 @@ PIECE_RANGE = struct(
     ("count", np.int32, 36),
     size=40,
 )
+
+
+class MeetingStage(Code):
+    HAND_OVER = 2
+    SEARCH = 3
+    SUBSTEPS = 4
+
+
+class MeetingCount(Code):
+    MEETING_SUBSTEPS = 0
+    MEETING_POINTS = 24
+    MEETING_PAIRS = 25
+
+
 LIMB_BLOCK = 128
 LIMB = struct(
     ("rotation", VEC4, 0),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from treadle.base import limits
-from treadle.base.checks import as_count
+from treadle.base.checks import as_count, as_flag
 from treadle.characters.handles import Character, CharacterBatch, Garment, add_characters, list_characters
 from treadle.characters.rig import Rig
 from treadle.cloth.cooking.pins import Pins
@@ -60,9 +60,10 @@ class WorldCloths:
         shape = (as_count("count", count, 1, limits.MAX_WORLD_CLOTHS),)
         return add_characters(CharacterBatch, self._cloth, rig, garments, shape, settings)
 
-    def prepare(self, fabric: Fabric, *, count: int = 1, pinned: Pins = None) -> None:
+    def prepare(self, fabric: Fabric, *, count: int = 1, pinned: Pins = None, tearable: bool = False) -> None:
         """Does the slow part of adding `count` such cloths, of their settings, and of giving them `pinned`.
 
         Call it while a level loads. It changes no result, and what it makes is kept as long as `fabric`.
         """
-        prepare_cloths(self._cloth, fabric, as_count("count", count, 1, limits.MAX_WORLD_CLOTHS), pinned)
+        count = as_count("count", count, 1, limits.MAX_WORLD_CLOTHS)
+        prepare_cloths(self._cloth, fabric, count, pinned, as_flag("tearable", tearable))

@@ -146,9 +146,10 @@ class BodyContact {
     TREADLE_INLINE float hysteresis(Vector push, Vector velocity) const {
         constexpr float kLoss = 0.8f, kSlow = 0.25f;  // the most of the force; extents a second
         const NearbyHeader& header = nearby_.header();
+        // A gas gives way by a share of its thickness, however wide it is.
+        const float size = cloth_.settings.extent * (cloth_.gas.rows ? 4.0f * radius_of(cloth_.gas) : 1.0f);
         const float giving = dot(header.support_velocity - velocity, unit_or_zero(push));
-        return header.support ? 1.0f + kLoss * clamp(giving / (kSlow * cloth_.settings.extent), -1.0f, 1.0f)
-                              : 1.0f;
+        return header.support ? 1.0f + kLoss * clamp(giving / (kSlow * size), -1.0f, 1.0f) : 1.0f;
     }
 
     TREADLE_INLINE MovedProxy moved_proxy(int slot) const {

@@ -147,7 +147,10 @@ TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const Delt
         pose_body(same, cloth, WorkingState(step.work), Clock(step.clock), frame);
         team = same;
     }
-    if (step.features & kPushes) NearbyBodies(step.work.nearby, frame).take_deltas(team, pool);
+    if (!(step.features & kPushes)) return;
+    const NearbyBodies nearby(step.work.nearby, frame);
+    if (cloth.gas.rows && team.leads()) list_stacks(cloth, nearby, frame);
+    nearby.take_deltas(team, pool);
 }
 
 TREADLE_INLINE void tally_awake(const ClothRecord& cloth, long long substeps) {
@@ -243,7 +246,7 @@ TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord
         if (pushed && !failed)  // only now, so that a cloth that fails harms no body
             nearby.for_each_delta(team, [&](BodyDelta& delta, int slot) {
                 if (is_borne_by_gas(step, slot))
-                    add_free_fall(delta, frame.proxies[slot], -delta.seconds, -delta.fall);
+                    share_with_stack(delta, slot, find_stack(*cloth.gas.stacks, slot), frame);
                 add_impulse(delta, frame.impulses[slot]);
             });
         if (plan.features & kPushes) nearby.release_deltas(team, job.delta_pool);

@@ -1,165 +1,199 @@
-// The gas in a closed cloth. Its pressure is found implicitly, so it is stable however stiff it is.
+// The gas in a closed cloth. The fabric is its shape when it is full, in which the skin's tension and its
+// seams and baffles already balance the pressure. So only departures from that have forces, and no link or
+// material has to bear the pressure itself:
 //
-// One pass over the links is far softer than they should be, and would let the cloth swell. So where they
-// are rigid, an even tension that keeps the whole area is found together with the pressure. Neither gives
-// the cloth any momentum.
+// - Where the skin has left its shape, the pressure pushes it back. A dent resists with that times its area.
+// - A change of volume changes the pressure, which is found implicitly.
+//
+// Neither gives the cloth any momentum. All is worked out for a cloth of unit extent.
 #pragma once
 
+#include "cloth/shape_matching.h"
 #include "cloth/state.h"
 
 namespace treadle {
 
 constexpr float kAmbientPressure = 101325.0f;
-// Tensions over a particle's mass and the frequency squared: the most at rest, and the most under a load.
-constexpr float kBearableTension = 0.06f, kMostTension = 0.3f;
-constexpr int kGasRowsPerTriangle = 4, kGasRowsPerParticle = 3, kGasRowsForSums = 3;
+constexpr float kGasGive = 0.07f;      // how deep a dent meets the whole pressure, in radii
+constexpr float kMostGasShare = 0.5f;  // of a shallower one, that a substep undoes
+constexpr int kGasRowsPerTriangle = 1, kGasRowsPerParticle = 3, kGasRowsForSums = 12;
 
-// For a cloth of unit extent. The last three are products of the gradients, weighed by inverse mass.
-enum GasSum : int { kVolume, kArea, kVolumeByVolume, kVolumeByArea, kAreaByArea, kGasSums };
-constexpr float kGasSteps = 0x1p48f;
+// The second is the volume's gradient squared, by inverse mass. The others are the momenta of the returns.
+enum GasSum : int { kVolume, kYield, kLinear, kAngular = kLinear + 3, kGasSums = kAngular + 3 };
+
+struct GasSums {
+    MatchSums match;
+    FixedSums<kGasSums> gas;
+};
+static_assert(sizeof(GasSums) == kGasRowsForSums * sizeof(Row));
 
 struct GasMemory {
-    long long* sums;
-    Row* by_corner;  // six times the area's gradient; after each three, the same for the volume
-    Row *points, *swelling, *spreading;  // by particle: its place, and the gradients of volume and area
+    GasSums* sums;
+    Row* triangles;  // twice the area, outwards, and in w six times the volume
+    // By particle: its place and inverse mass; how it moves for a unit of pressure; and towards its shape.
+    Row *points, *swelling, *returns;
 
     TREADLE_INLINE explicit GasMemory(const ClothRecord& cloth)
-        : sums(reinterpret_cast<long long*>(cloth.gas.rows)),
-          by_corner(cloth.gas.rows + kGasRowsForSums),
-          points(by_corner + kGasRowsPerTriangle * cloth.faces.count),
+        : sums(reinterpret_cast<GasSums*>(cloth.gas.rows)),
+          triangles(cloth.gas.rows + kGasRowsForSums),
+          points(triangles + cloth.faces.count),
           swelling(points + cloth.fabric.particle_count),
-          spreading(swelling + cloth.fabric.particle_count) {}
+          returns(swelling + cloth.fabric.particle_count) {}
 };
 
-// In w are six times its volume, and twice its area.
-template <class Lanes>
-TREADLE_INLINE void measure_triangle(Lanes lanes, const ClothRecord& cloth, const GasMemory& memory,
-                                     int index) {
-    using Real = typename Lanes::Real;
-    const auto at = [&](int Corners::* corner) TREADLE_INLINE_LAMBDA {
-        return lanes
-            .gather(memory.points, [&](int lane) { return cloth.faces.triangles[index + lane].*corner; })
-            .xyz;
-    };
-    const auto store = [&](int row, Vec4<Real> value) TREADLE_INLINE_LAMBDA {
-        lanes.scatter(
-            memory.by_corner + kGasRowsPerTriangle * index + row,
-            [](int lane) { return kGasRowsPerTriangle * lane; }, value);
-    };
-    const Vec3<Real> a = at(&Corners::a), b = at(&Corners::b), c = at(&Corners::c);
-    const Vec3<Real> across = cross(b - a, c - a), outward = across * lanes.load(cloth.gas.senses + index);
-    const Real size = length(across);
-    const Vec3<Real> normal = across * ratio_or_zero(Real(3.0f), size);
-    store(0, {cross(normal, c - b), size}), store(1, {cross(normal, a - c), size});
-    store(2, {cross(normal, b - a), size}), store(3, {outward, dot(outward, a)});
-}
+class Gas {
+  public:
+    TREADLE_INLINE Gas(const ClothRecord& cloth, float frequency)
+        : cloth_(cloth),
+          memory_(cloth),
+          count_(cloth.fabric.particle_count),
+          frequency_(frequency),
+          extent_(cloth.settings.extent * cloth.settings.rest_scale),
+          per_pascal_(extent_ / (cloth.settings.particle_mass * frequency * frequency)),
+          per_rest_extent_(1.0f / cloth.settings.extent),
+          per_count_(1.0f / count_),
+          rest_origin_(unpack(cloth.pins.rest[cloth.faces.triangles[0].a]).xyz) {}
 
-// Every thread of the team calls it. Integers make the sum the same in any order.
-TREADLE_INLINE void add_from_each(long long& sum, long long own) {
-#ifdef __CUDACC__
-    for (int distance = 16; distance > 0; distance /= 2) own += __shfl_xor_sync(0xffffffffu, own, distance);
-    if (threadIdx.x % 32 == 0)
-        atomicAdd(reinterpret_cast<unsigned long long*>(&sum), static_cast<unsigned long long>(own));
-#else
-    __atomic_fetch_add(&sum, own, __ATOMIC_RELAXED);
-#endif
-}
-
-template <class Team>
-TREADLE_INLINE void gather_gradients(Team& team, const FacesRecord& faces, const GasMemory& memory,
-                                     int count) {
-    long long sums[kGasSums] = {};
-    const auto add = [&](GasSum which, float term) TREADLE_INLINE_LAMBDA {
-        sums[which] += magnitude(term) < 8.0f ? static_cast<long long>(term * kGasSteps) : 0;
-    };
-    team.for_each_single(count, [&](int index) TREADLE_INLINE_LAMBDA {
-        Vec4<float> volume{}, area{};
-        for (int slot = faces.corner_starts[index], end = faces.corner_starts[index + 1]; slot < end;
-             ++slot) {
-            const int corner = faces.corners[slot];
-            area = area + unpack(memory.by_corner[corner]),
-            volume = volume + unpack(memory.by_corner[corner | 3]);
-        }
-        volume = volume * (1.0f / 6), area = area * (1.0f / 6);
-        const float mobility = memory.points[index].w;
-        memory.swelling[index] = to_row(volume.xyz * mobility, 0.0f);
-        memory.spreading[index] = to_row(area.xyz * mobility, 0.0f);
-        add(kVolume, volume.w * (1.0f / 3)), add(kArea, area.w);
-        add(kVolumeByVolume, mobility * dot(volume.xyz, volume.xyz));
-        add(kVolumeByArea, mobility * dot(volume.xyz, area.xyz));
-        add(kAreaByArea, mobility * dot(area.xyz, area.xyz));
-    });
-    TREADLE_UNROLL
-    for (int which = 0; which < kGasSums; ++which) add_from_each(memory.sums[which], sums[which]);
-}
-
-TREADLE_INLINE bool keeps_area(const ClothRecord& cloth) {
-    return cloth.settings.shares[kStretch] >= 1.0f && !cloth.fabric.link_stiffness && !cloth.elements.count;
-}
-
-// Both in a cloth of unit extent, whose particles move by their gradients times these.
-struct GasStep {
-    float pressure, tension;
-};
-
-TREADLE_INLINE GasStep solve_gas(const ClothRecord& cloth, const long long* sums, float frequency) {
-    constexpr float kLeastVolume = 0.05f;  // of that at rest, should it be crushed or inside out
-    const ClothSettings& settings = cloth.settings;
-    const auto sum = [&](GasSum which) { return static_cast<float>(sums[which]) * (1.0f / kGasSteps); };
-    const float per_pascal =
-        settings.extent * settings.rest_scale / (settings.particle_mass * frequency * frequency);
-    if (cloth.gas.blast > 0.0f) return {cloth.gas.blast * per_pascal, 0.0f};
-    const float rest = cloth.gas.rest_volume, per_tension = 2.0f / (3.0f * rest);  // as in a sphere
-    const float given = minimum(settings.pressure * per_pascal, kBearableTension * per_tension);
-    const float ambient = kAmbientPressure * per_pascal, volume = maximum(sum(kVolume), kLeastVolume * rest);
-    // How much it would swell before its pressure were gone, and by how much for a unit of pressure.
-    const float compliance = volume * volume / ((given + ambient) * rest);
-    const float swell = compliance * (given * rest + ambient * (rest - volume)) / volume;
-    const float yield = compliance + sum(kVolumeByVolume), both = sum(kVolumeByArea);
-    float tension = 0.0f;
-    if (keeps_area(cloth)) {
-        constexpr float kSlack = 1.001f;  // in a sphere the two gradients are parallel
-        const float spread = sum(kArea) - 1.0f + both * swell / yield;
-        tension =
-            clamp(ratio_or_zero(spread, kSlack * sum(kAreaByArea) - both * both / yield), 0.0f, kMostTension);
+    // Adds a substep's impulses to the velocities, and ends with a barrier.
+    template <class Team>
+    TREADLE_INLINE void apply(Team& team, const Row* particles, Columns velocities) const {
+        look_ahead(team, particles, velocities);
+        team.sync();
+        team.for_each(0, cloth_.faces.count,
+                      [&](auto lanes, int index) TREADLE_INLINE_LAMBDA { measure_triangle(lanes, index); });
+        sum_for_match(team);
+        team.sync();
+        const ShapeMatch match(memory_.sums->match);
+        find_returns(team, match);
+        team.sync();
+        push(team, match, velocities);
+        team.sync();
     }
-    const float most = kMostTension * per_tension;
-    return {clamp((swell + both * tension) / yield, -most, most), tension};
-}
 
-// Adds a substep's impulses to the velocities, and ends with a barrier.
+  private:
+    TREADLE_INLINE Vec3<float> rest_of(int index) const {
+        return (unpack(cloth_.pins.rest[index]).xyz - rest_origin_) * per_rest_extent_;
+    }
+
+    // As a share of the whole. A pin counts as the mean, and a particle with no triangle as nothing.
+    TREADLE_INLINE float mass_of(int index) const {
+        const float inverse = cloth_.pins.rest[index].w;
+        const int* starts = cloth_.faces.corner_starts + index;
+        return starts[0] == starts[1] ? 0.0f : inverse > 0.0f ? per_count_ / inverse : per_count_;
+    }
+
+    template <class Team>
+    TREADLE_INLINE void look_ahead(Team& team, const Row* particles, Columns velocities) const {
+        const Vec3<float> origin = unpack(particles[cloth_.faces.triangles[0].a]).xyz;
+        const float duration = 1.0f / frequency_, per_extent = 1.0f / extent_;
+        team.for_each_single(kGasRowsForSums, [&](int row) {
+            long long* steps = reinterpret_cast<long long*>(memory_.sums) + 2 * row;
+            steps[0] = steps[1] = 0;
+        });
+        team.for_each(0, count_, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
+            using Real = typename decltype(lanes)::Real;
+            const Vec4<Real> particle = lanes.load_rows(particles + index);
+            const Vec3<Real> ahead = add_scaled(particle.xyz - broadcast<Real>(origin),
+                                                velocities.load<decltype(lanes)>(index), Real(duration));
+            lanes.store_rows(memory_.points + index, {ahead * Real(per_extent), particle.w});
+        });
+    }
+
+    template <class Lanes>
+    TREADLE_INLINE void measure_triangle(Lanes lanes, int index) const {
+        using Real = typename Lanes::Real;
+        const auto at = [&](int Corners::* corner) TREADLE_INLINE_LAMBDA {
+            return lanes
+                .gather(memory_.points,
+                        [&](int lane) { return cloth_.faces.triangles[index + lane].*corner; })
+                .xyz;
+        };
+        const Vec3<Real> a = at(&Corners::a), b = at(&Corners::b), c = at(&Corners::c);
+        const Vec3<Real> outward = cross(b - a, c - a) * lanes.load(cloth_.gas.senses + index);
+        lanes.store_rows(memory_.triangles + index, {outward, dot(outward, a)});
+    }
+
+    template <class Team>
+    TREADLE_INLINE void sum_for_match(Team& team) const {
+        MatchSums sums{};
+        team.for_each_single(count_, [&](int index) TREADLE_INLINE_LAMBDA {
+            add_to_match(sums, unpack(memory_.points[index]).xyz, rest_of(index), mass_of(index));
+        });
+        sums.add_to(memory_.sums->match);
+    }
+
+    // The volume's gradient, and in w three times its share of the volume.
+    TREADLE_INLINE Vec4<float> gradient_at(int index) const {
+        const FacesRecord& faces = cloth_.faces;
+        Vec4<float> sum{};
+        for (int slot = faces.corner_starts[index], end = faces.corner_starts[index + 1]; slot < end; ++slot)
+            sum = sum + unpack(memory_.triangles[faces.corners[slot] >> 2]);
+        return sum * (1.0f / 6);
+    }
+
+    // The volume is summed as it will be after the returns.
+    template <class Team>
+    TREADLE_INLINE void find_returns(Team& team, const ShapeMatch& match) const {
+        const float pressure = cloth_.gas.blast > 0.0f ? 0.0f : cloth_.settings.pressure * per_pascal_;
+        const float share =
+            minimum(pressure * per_count_ / (kGasGive * radius_of(cloth_.gas)), kMostGasShare);
+        constexpr float kTautness =
+            0.25f;  // the share of the stiffness that a deep dent keeps, as the skin tightens
+        FixedSums<kGasSums> sums{};
+        team.for_each_single(count_, [&](int index) TREADLE_INLINE_LAMBDA {
+            const auto [point, mobility] = unpack(memory_.points[index]);
+            const Vec4<float> gradient = gradient_at(index);
+            const Vec3<float> swelling = gradient.xyz * mobility, arm = point - match.placing.origin;
+            const float yield = dot(gradient.xyz, swelling);
+            const Vec3<float> whole = (match.arm_of(rest_of(index)) - arm) * share;
+            const Vec3<float> back =
+                lerp(no_longer_than(whole, pressure * square_root(yield * mobility)), whole, kTautness);
+            memory_.swelling[index] = to_row(swelling, 0.0f), memory_.returns[index] = to_row(back, 0.0f);
+            sums.add(kVolume, gradient.w * (1.0f / 3) + dot(gradient.xyz, back)), sums.add(kYield, yield);
+            const Vec3<float> momentum = back * mass_of(index);
+            sums.add(kLinear, momentum), sums.add(kAngular, cross(arm, momentum));
+        });
+        sums.add_to(memory_.sums->gas);
+    }
+
+    // Over that at rest, by Boyle's law.
+    TREADLE_INLINE float added_pressure() const {
+        constexpr float kLeastVolume = 0.05f;  // of that at rest, should it be crushed or inside out
+        if (cloth_.gas.blast > 0.0f) return cloth_.gas.blast * per_pascal_;
+        const float rest = cloth_.gas.rest_volume,
+                    volume = maximum(memory_.sums->gas.at(kVolume), kLeastVolume * rest);
+        const float whole = (cloth_.settings.pressure + kAmbientPressure) * per_pascal_;
+        const float compliance = volume * volume / (whole * rest),
+                    most = kGasGive * radius_of(cloth_.gas) * count_;
+        return clamp(volume * (rest - volume) / (rest * (compliance + memory_.sums->gas.at(kYield))), -most,
+                     most);
+    }
+
+    // The whole cloth takes the returns' reaction.
+    template <class Team>
+    TREADLE_INLINE void push(Team& team, const ShapeMatch& match, Columns velocities) const {
+        const float pressure = added_pressure(), speed = extent_ * frequency_;
+        const Vec3<float> drift = memory_.sums->gas.vector_at(kLinear) * match.per_mass,
+                          turn = solve(match.inertia, memory_.sums->gas.vector_at(kAngular) * match.per_mass);
+        team.for_each_single(count_, [&](int index) TREADLE_INLINE_LAMBDA {
+            const Vec3<float> shift = add_scaled(unpack(memory_.returns[index]).xyz,
+                                                 unpack(memory_.swelling[index]).xyz, pressure) -
+                                      (drift + cross(turn, match.arm_of(rest_of(index))));
+            velocities.store<SingleLane>(index, add_scaled(velocities.load<SingleLane>(index), shift, speed));
+        });
+    }
+
+    const ClothRecord& cloth_;
+    const GasMemory memory_;
+    const int count_;
+    const float frequency_, extent_, per_pascal_, per_rest_extent_, per_count_;
+    const Vec3<float> rest_origin_;
+};
+
 template <class Team>
 TREADLE_OUTLINE void apply_gas(Team& team, const ClothRecord& cloth, const Row* particles, Columns velocities,
                                float frequency) {
-    const GasMemory memory(cloth);
-    const int count = cloth.fabric.particle_count;
-    const float extent = cloth.settings.extent * cloth.settings.rest_scale, duration = 1.0f / frequency;
-    const Vec3<float> origin = unpack(particles[cloth.faces.triangles[0].a]).xyz;
-    team.for_each_single(kGasSums, [&](int which) { memory.sums[which] = 0; });
-    team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
-        using Real = typename decltype(lanes)::Real;
-        const Vec4<Real> particle = lanes.load_rows(particles + index);
-        const Vec3<Real> ahead = add_scaled(particle.xyz - broadcast<Real>(origin),
-                                            velocities.load<decltype(lanes)>(index), Real(duration));
-        lanes.store_rows(memory.points + index, {ahead * Real(1.0f / extent), particle.w});
-    });
-    team.sync();
-    team.for_each(0, cloth.faces.count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
-        measure_triangle(lanes, cloth, memory, index);
-    });
-    team.sync();
-    gather_gradients(team, cloth.faces, memory, count);
-    team.sync();
-    const GasStep step = solve_gas(cloth, memory.sums, frequency);
-    team.for_each(0, count, [&](auto lanes, int index) TREADLE_INLINE_LAMBDA {
-        using Lanes = decltype(lanes);
-        using Real = typename Lanes::Real;
-        const Vec3<Real> shift = lanes.load_rows(memory.swelling + index).xyz * Real(step.pressure) -
-                                 lanes.load_rows(memory.spreading + index).xyz * Real(step.tension);
-        velocities.store<Lanes>(index,
-                                add_scaled(velocities.load<Lanes>(index), shift, Real(extent * frequency)));
-    });
-    team.sync();
+    Gas(cloth, frequency).apply(team, particles, velocities);
 }
 
 }  // namespace treadle

@@ -29,11 +29,15 @@ struct LastParticle {
     }
 };
 
-// Links must not pull a surface past a small body within a substep, so that counts as a greater load.
+// Links must not pull a surface past a small body within a substep, so that counts as a greater load. A gas
+// under a far wider body is one of several.
 TREADLE_INLINE float concentration_of(const BodyProxy& body, const ClothRecord& cloth) {
     constexpr float kMost = 25.0f;
-    return cloth.clusters.count ? clamp(ratio_or_zero(cloth.fabric.spacing, body.shape->inner), 1.0f, kMost)
-                                : 1.0f;
+    const float width = cloth.settings.extent / body.shape->outer;
+    const float share = cloth.gas.rows ? clamp(0.5f * width * width, 0.25f, 1.0f) : 1.0f;
+    return cloth.clusters.count
+               ? share * clamp(ratio_or_zero(cloth.fabric.spacing, body.shape->inner), 1.0f, kMost)
+               : share;
 }
 
 // Raises `most` to what any body asks of one particle. Its force is only that of the blow.

@@ -1,6 +1,7 @@
 // A cloth's part in a meeting with other solvers' items. Its nodes are its particles.
 #pragma once
 
+#include "cloth/gas.h"
 #include "cloth/guides.h"
 #include "cloth/local_frame.h"
 #include "coupling/meeting/publishing.h"
@@ -13,15 +14,26 @@ TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame
     Piece piece{};
     piece.mass = settings.particle_mass * cloth.fabric.particle_count;
     piece.spacing = cloth.fabric.spacing * settings.rest_scale;
-    constexpr float kMostStretch = 1.1f;  // about what its own weight leaves beside a pin
-    const bool is_rigid =
-        settings.shares[kStretch] >= 1.0f && !cloth.elements.count && !cloth.fabric.link_stiffness;
-    piece.link_scale = is_rigid ? kMostStretch * settings.rest_scale : 0.0f;
+    constexpr float kSlack = 0.1f;  // about what its own weight leaves beside a pin
+    if (cloth.elements.count) {
+        piece.link_scale = settings.rest_scale, piece.link_slack = settings.material_slack - 1.0f;
+        piece.modulus = minimum(settings.warp_modulus, settings.weft_modulus) / cloth.fabric.spacing;
+    } else if (settings.shares[kStretch] >= 1.0f && !cloth.fabric.link_stiffness) {
+        piece.link_scale = settings.rest_scale, piece.link_slack = kSlack;
+    }
+    if (cloth.gas.rows)
+        piece.firmness = settings.pressure * settings.rest_scale * settings.extent /
+                         (kGasGive * radius_of(cloth.gas) * piece.mass);
+    piece.wind = settings.wind + frame.world->wind;
+    piece.drag = 0.5f * settings.air_density * settings.drag,
+    piece.lift = 0.5f * settings.air_density * settings.lift;
     piece.radius = settings.thickness, piece.friction = settings.friction;
     const bool is_new = is_placed || commands_of(cloth, frame) || last.asleep;
     piece.speed = is_new ? kLargestFloat : square_root(last.top_speed_squared) + length(next.to.velocity);
     piece.sleep_speed = settings.sleep_speed, piece.gravity_scale = settings.gravity_scale;
     piece.group = settings.collision_group, piece.mask = settings.collision_mask;
+    piece.hangs_still = !cloth.pin_targets.rows && !cloth.skin.bones && !cloth.attachments.rows &&
+                        length(next.to.velocity) + length(next.to.spin) == 0.0f;
     piece.is_present = !next.failed, piece.is_asleep = next.asleep != 0;
     piece.can_move = settings.enabled && next.fade < 1.0f;
     return piece;
@@ -54,6 +66,13 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
             const bool has_jumped = is_cut || (!has_start && cloth.skin.bones);
             node.travel = has_jumped ? node.velocity * dt
                                      : offset_between(from, to.pose) + (arm - rotate(from.rotation, start));
+            if (last.status->started && !has_jumped && !commands) {
+                const LocalFrame& before = last.status->to;
+                node.last_velocity = rotate(from.rotation, last.velocities[vertex]) + before.velocity +
+                                     cross(before.spin, rotate(from.rotation, start));
+            } else {
+                node.last_velocity = node.travel * (1.0f / dt);
+            }
         }
         node.start = to_world(to.pose, end) - node.travel;
         const bool is_held = final_guides(cloth).hold(SingleLane{}, particle).is_held > 0.0f;

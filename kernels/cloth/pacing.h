@@ -11,6 +11,16 @@
 
 namespace treadle {
 
+// In each substep a gas pushes its skin into a body, which pushes that back. The volume that is lost so is
+// the force over the skin's areal density and the frequency squared. This is the most that may be, times that
+// density.
+TREADLE_INLINE float gas_yielding(const ClothRecord& cloth) {
+    constexpr float kLostVolume = 0.0015f;
+    const ClothSettings& settings = cloth.settings;
+    const float mass = settings.particle_mass * cloth.fabric.particle_count;
+    return kLostVolume * cloth.gas.rest_volume * settings.extent * mass;
+}
+
 // One pass makes a link about as stiff as its particles' mass times the frequency squared. At this frequency,
 // one that bore the whole load alone would stretch by kLoadedStrain. A pull also travels only about a
 // link in each substep, and must outrun a body that ploughs through the cloth, or that would draw a spike.
@@ -18,8 +28,9 @@ TREADLE_INLINE double frequency_under(Loads loads, const ClothRecord& cloth) {
     constexpr float kLoadedStrain = 0.18f, kSubstepsForALink = 10.0f;
     const ClothSettings& settings = cloth.settings;
     const float link = settings.particle_mass * cloth.fabric.spacing * settings.iterations;
+    const float yielding = cloth.gas.rows ? gas_yielding(cloth) : kLoadedStrain * link;
     const float wanted =
-        maximum(square_root(loads.force / (kLoadedStrain * link)),
+        maximum(square_root(loads.force / yielding),
                 kSubstepsForALink * loads.ploughing / (cloth.fabric.spacing * settings.iterations));
     return maximum<double>(minimum(wanted, settings.top_frequency), settings.frequency);
 }
@@ -45,6 +56,9 @@ TREADLE_INLINE Outlook look_ahead(Team& team, const ClothRecord& cloth, const Wo
     outlook.fade = fade_of(cloth, frame);
     outlook.woken = !outlook.has_faded() && nearby.find(team, cloth, frame);
     if (outlook.woken) outlook.frequency = frequency_under(foresee_loads(team, nearby, cloth, frame), cloth);
+    // A body on a gas would feel a count of substeps that changed from frame to frame.
+    if (cloth.gas.rows && outlook.frequency > cloth.settings.frequency)
+        outlook.frequency = round_down(outlook.frequency * frame.dt + 1.0) / frame.dt;
     if (cloth.skin.body && !cloth.clusters.count && !outlook.has_faded()) {
         const float speed = foresee_ploughing(team, cloth, work.homes, frame);
         outlook.frequency = maximum(outlook.frequency, frequency_for_limbs(speed, cloth));

@@ -2,6 +2,7 @@
 // of the team calls them.
 #pragma once
 
+#include "cloth/stacks.h"
 #include "cloth/stages.h"
 
 namespace treadle {
@@ -112,20 +113,6 @@ TREADLE_INLINE void for_each_delta(Team& team, const Substep& step, Visit visit)
     team.sync();
 }
 
-// A body that others hold is taken to press as hard as the last frame pushed it. A gas is too stiff for that
-// lag, and would shake it. So one that a gas bears is taken to fall freely, unless more than its own weight
-// is on it. This adds the difference.
-TREADLE_OUTLINE void add_free_fall(BodyDelta& delta, const BodyProxy& body, float seconds, float fall) {
-    constexpr float kLoaded = 2.5f;  // times its weight
-    const float share =
-        clamp(kLoaded - ratio_or_zero(length(body.drift), length(body.free_fall)), 0.0f, 1.0f) *
-        body.is_supported;
-    const Vec3<float> rest = (body.free_fall - body.drift) * share, spin = body.spin_drift * -share;
-    delta.velocity = add_scaled(delta.velocity, rest, seconds),
-    delta.shift = add_scaled(delta.shift, rest, fall);
-    delta.spin = add_scaled(delta.spin, spin, seconds), delta.turn = add_scaled(delta.turn, spin, fall);
-}
-
 TREADLE_INLINE bool is_borne_by_gas(const Substep& step, int slot) {
     return step.cloth.gas.rows && NearbyBodies(step.work.nearby, *step.frame).is_borne(slot);
 }
@@ -134,7 +121,8 @@ template <class Team>
 TREADLE_INLINE void move_bodies(Team& team, const Substep& step) {
     for_each_delta(team, step, [&](BodyDelta& delta, int slot) {
         if (is_borne_by_gas(step, slot))
-            add_free_fall(delta, step.frame->proxies[slot], step.clock.duration, 0.0f);
+            bear_by_gas(delta, step.frame->proxies[slot], find_stack(*step.cloth.gas.stacks, slot),
+                        step.clock.duration);
         integrate_delta(delta, step.frame->proxies[slot], step.clock.duration);
     });
 }

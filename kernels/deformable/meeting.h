@@ -32,13 +32,34 @@ TREADLE_INLINE Bits holder_of(const Attachment& attachment, const DeformableReco
     return slot >= 0 && pushes(item, frame.proxies[slot]) ? kOnFirstBody + slot : kPinned;
 }
 
+// An item that is about to sleep goes on giving bodies its loads, so those must have the meeting's part. For
+// one thread.
+TREADLE_INLINE void complete_loads(const PieceRange& range, int index, const DeformableRecord& item,
+                                   const DeformableFrame& frame) {
+    const DeformableOutput& next = next_output(item, frame);
+    if (next.status->still_for + frame.dt < item.sleep_time || range.pieces[index].is_asleep) return;
+    const PiecePlan& plan = range.plans[index];
+    for (int place = 0; place < minimum(next.status->load_count, item.load_room); ++place) {
+        BodyLoad& load = next.loads[place];
+        const BodyProxy& body = frame.proxies[load.slot];
+        for (int node = plan.first_node; node < plan.first_node + plan.mesh.first_rider && !body.moving;
+             ++node) {
+            if (body_pulled_by(range.nodes[node]) != load.slot) continue;
+            const BodyDelta gain = gain_of_holder(range.nodes[node], range.changes[node], body, frame.dt);
+            load.linear = add_scaled(load.linear, gain.velocity, 1.0f / frame.dt);
+            load.angular = add_scaled(load.angular, gain.spin, 1.0f / frame.dt);
+        }
+    }
+}
+
 // change(point) is as for `take_changes`.
 template <class Team, class Change>
-TREADLE_INLINE void take_item(Team& team, const Piece& piece, const DeformableRecord& item,
+TREADLE_INLINE void take_item(Team& team, const PieceRange& range, int index, const DeformableRecord& item,
                               const DeformableFrame& frame, int count, Change change) {
     DeformableStatus& status = *next_output(item, frame).status;
+    if (team.leads()) complete_loads(range, index, item, frame);
     if (team.leads() && status.asleep) status.asleep = status.idle_frames = 0, status.still_for = 0.0f;
-    take_changes(team, piece, count, status.low, status.high, status.top_speed_squared, change);
+    take_changes(team, range.pieces[index], count, status.low, status.high, status.top_speed_squared, change);
 }
 
 TREADLE_INLINE Vec3<float> carried(const LimbJump& jump, Vec3<float> point) {

@@ -27,6 +27,7 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
         const Vec3<float> start = last.positions[point];
         MeetingNode node = node_of(item, start, next.positions[point] - start, next.velocities[point],
                                    2.0f / (per_metre * beside));
+        if (item.work->is_running) node.last_velocity = last.velocities[point];
         if (point < segments && !next.extra<int>(kCuts)[point]) node.length = lengths[point];
         if (const int held = item.attachment_at(point); held >= 0)
             node.holder = holder_of(item.attachments[held], item, frame);
@@ -34,16 +35,30 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
     });
 }
 
-// Each segment's frame swings with it.
+// As in its own frame, only the most loaded segment breaks. For one thread.
+TREADLE_INLINE void break_if_overloaded(const RopeRecord& record, const DeformableFrame& frame) {
+    const DeformableOutput &last = last_output(record.item, frame), &next = next_output(record.item, frame);
+    float* tensions = next.extra<float>(kTensions);
+    int* cuts = next.extra<int>(kCuts);
+    int weakest = 0;
+    for (int index = 0; index + 1 < record.item.point_count; ++index) {
+        if (cuts[index] && !last.extra<int>(kCuts)[index]) return;
+        if (tensions[index] > tensions[weakest]) weakest = index;
+    }
+    if (tensions[weakest] > record.breaking_tension) cuts[weakest] = 1, tensions[weakest] = 0.0f;
+}
+
+// Each segment's frame swings with it, and its tension gains the meeting's.
 template <class Team>
 TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const DeformableFrame& frame) {
     if (!was_moved(range.pieces[index])) return;
     const PiecePlan& plan = range.plans[index];
-    const DeformableRecord& item = static_cast<const RopeRecord*>(plan.record)->item;
+    const RopeRecord& record = *static_cast<const RopeRecord*>(plan.record);
+    const DeformableRecord& item = record.item;
     const DeformableOutput& next = next_output(item, frame);
     const MeetingNode* nodes = range.nodes + plan.first_node;
     const NodeChange* changes = range.changes + plan.first_node;
-    take_item(team, range.pieces[index], item, frame, item.point_count, [&](int point) {
+    take_item(team, range, index, item, frame, item.point_count, [&](int point) {
         if (nodes[point].length > 0.0f) {
             const MeetingNode &a = nodes[point], &b = nodes[point + 1];
             const Vec3<float> before = (b.start - a.start) + (b.travel - a.travel),
@@ -51,10 +66,16 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
             const Quaternion swing{cross(before, added), length(before) * length(after) + dot(before, after)};
             Quaternion& rotation = next.extra<Quaternion>(kRotations)[point];
             if (swing.w > 0.0f) rotation = normalised(compose(normalised(swing), rotation));
+            float& tension = next.extra<float>(kTensions)[point];
+            if (!range.pieces[index].is_asleep)  // or it has the meeting's from before
+                tension += changes[point].mobility > 0.0f ? changes[point].tensions[1]
+                                                          : changes[point + 1].tensions[0];
         }
         return ChangedPoint{next.positions[point] = next.positions[point] + changes[point].shift,
                             next.velocities[point] = next.velocities[point] + changes[point].velocity};
     });
+    team.sync();
+    if (team.leads() && record.breaking_tension > 0.0f) break_if_overloaded(record, frame);
 }
 
 TREADLE_INLINE void carry(const CarryLaunch& launch, int slot, const DeformableFrame& frame) {

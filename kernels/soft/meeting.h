@@ -67,16 +67,15 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
         positions[node] = positions[node] + changes[node].shift,
         velocities[node] = nodes[node].velocity + changes[node].velocity;
     });
-    take_item(team, range.pieces[index], item, frame, body.vertex_count + body.hide_point_count,
-              [&](int point) {
-                  const Vector shift = mixed_at(body, point, [&](int node) { return changes[node].shift; }),
-                               gain = mixed_at(body, point, [&](int node) { return changes[node].velocity; });
-                  if (point < body.vertex_count)
-                      return ChangedPoint{next.positions[point] = next.positions[point] + shift,
-                                          next.velocities[point] = next.velocities[point] + gain};
-                  const MeetingNode& rider = nodes[body.node_count + point - body.vertex_count];
-                  return ChangedPoint{rider.start + rider.travel + shift, rider.velocity + gain};
-              });
+    take_item(team, range, index, item, frame, body.vertex_count + body.hide_point_count, [&](int point) {
+        const Vector shift = mixed_at(body, point, [&](int node) { return changes[node].shift; }),
+                     gain = mixed_at(body, point, [&](int node) { return changes[node].velocity; });
+        if (point < body.vertex_count)
+            return ChangedPoint{next.positions[point] = next.positions[point] + shift,
+                                next.velocities[point] = next.velocities[point] + gain};
+        const MeetingNode& rider = nodes[body.node_count + point - body.vertex_count];
+        return ChangedPoint{rider.start + rider.travel + shift, rider.velocity + gain};
+    });
 }
 
 // The next frame makes the nodes follow the vertices.

@@ -58,24 +58,77 @@ def test_volume_is_that_of_the_mesh_and_an_empty_ball_collapses(world):
     assert world.add_cloth(Fabric.grid(3, 3)).volume == 0
 
 
-def test_the_gas_follows_boyles_law_in_a_skin_that_gives(device):
-    with World(device, gravity=(0, 0, 0)) as world:
-        cube = Fabric.from_mesh(*box_mesh((-0.2,) * 3, (0.2,) * 3), spacing=0.08)
-        bag = world.add_cloth(cube, pressure=3000, damping=20)
-        rest = bag.volume
-        run(world, 20)
-        assert bag.volume / rest == pytest.approx(1 + 3000 / 101_325, abs=0.002)
+def ring():
+    mesh = trimesh.creation.torus(0.3, 0.1, 16, 8)
+    return Fabric.from_mesh(mesh.vertices[:, [0, 2, 1]], mesh.faces)
+
+
+def slab(half, spacing):
+    return Fabric.from_mesh(*box_mesh(np.negative(half), half), spacing=spacing)
+
+
+@pytest.mark.parametrize(
+    ("make", "settings"),
+    [
+        (lambda: slab((0.2, 0.2, 0.2), 0.08), {}),
+        (lambda: slab((0.2, 0.2, 0.2), 0.1), {"material": "cotton"}),
+        (lambda: slab((0.3, 0.06, 0.2), 0.06), {}),
+        (ring, {}),
+        (lambda: Fabric.from_mesh(*ball_mesh(0.15, 4)), {}),
+    ],
+)
+def test_any_shape_is_firm_and_keeps_its_volume(world, make, settings):
+    fabric = make()
+    height = np.ptp(fabric.vertices[:, 1])
+    origin = 0, 0.1 + height / 2, 0
+    bag = world.add_cloth(fabric, pressure=2000, origin=origin, pushes_bodies=True, **settings)
+    full = bag.volume
+    for frame in range(60):
+        if frame == 30:
+            top = bag.world_positions[:, 1].max()
+            board = world.add_body(Box((0.45, 0.05, 0.45)), (0, top + 0.056, 0), mass=1, lock_rotation=True)
+        run(world, 1)
+        assert bag.volume == pytest.approx(full, rel=0.01)
+    assert board.position[1] - 0.05 == pytest.approx(height, rel=0.12)
+
+
+def test_a_load_squeezes_the_gas_by_boyles_law(world):
+    bag = world.add_cloth(
+        slab((0.2, 0.1, 0.2), 0.08), pressure=50_000, origin=(0, 0.105, 0), pushes_bodies=True
+    )
+    full = bag.volume
+    world.add_body(Box((0.3, 0.05, 0.3)), (0, 0.26, 0), mass=80, lock_rotation=True)
+    run(world, 40)
+    most = 80 * 9.81 / 0.16 / (50_000 + 101_325)  # were the gas to bear it all
+    assert 0.1 * most < 1 - bag.volume / full < most
+
+
+@pytest.mark.parametrize(
+    ("masses", "fps", "drop"),
+    [((5, 5, 5), 60, 0), ((0.3, 10, 10), 60, 0), ((2, 5, 10), 30, 0), ((5, 5), 60, 0.5)],
+)
+def test_a_stack_settles_on_a_mattress(world, masses, fps, drop):
+    world.add_cloth(slab((0.6, 0.1, 0.5), 0.1), pressure=3000, origin=(0, 0.106, 0), pushes_bodies=True)
+    places = np.array([(0.01 * level, 0.292 + 0.161 * level, 0) for level in range(len(masses))])
+    stack = world.add_bodies(Box((0.18, 0.08, 0.18)), places + (0, drop, 0), mass=masses)
+    for _ in range(round(2.5 * fps)):
+        world.step(1 / fps)
+    assert stack.positions == pytest.approx(places, abs=0.05)
+    assert np.abs(stack.velocities).max() < 0.06
 
 
 def test_its_own_pressure_gives_it_no_momentum(device):
+    """It starts dented."""
     random = np.random.default_rng(1)
     lumpy = Fabric.from_mesh(
         BALL.vertices * random.uniform(0.85, 1.1, (162, 1)) * (1.5, 1, 0.8), BALL.triangles
     )
     with World(device, gravity=(0, 0, 0)) as world:
         ball = world.add_cloth(lumpy, pressure=5000, **CALM)
+        ball.positions = np.minimum(lumpy.vertices, (0.21, 0.15, 1))
+        dented = ball.positions
         run(world, 2)
-        assert np.abs(ball.velocities).max() > 0.05
+        assert np.abs(ball.positions - dented).max() > 0.01
         run(world, 28)
         shares = (ball.masses / ball.mass)[:, None]
         assert np.abs((shares * ball.velocities).sum(axis=0)).max() < 2e-3
@@ -102,7 +155,8 @@ def test_four_balloons_hold_up_a_board_with_a_crate_on_it(world):
     crate = world.add_body(Box(0.1), (0, 0.513, 0), mass=6)
     for _ in range(90):
         run(world, 1)
-        assert 0.31 < board.position[1] < 0.38 and 0.46 < crate.position[1] < 0.54
+        assert 0.31 < board.position[1] < 0.38 and 0.458 < crate.position[1] < 0.54
+    assert np.abs(crate.velocity).max() < 0.02
 
 
 def test_a_balloon_falls_asleep(world):

@@ -150,6 +150,22 @@ def test_a_prepared_fabric_needs_no_cooking_and_moves_the_same(device, monkeypat
         assert_same(world, other)
 
 
+def test_a_fabric_that_is_prepared_to_tear_needs_no_cooking(device, monkeypatch):
+    with World(device) as world:
+        world.prepare(fabric := Fabric.grid(9, 9, pinned="back"), tearable=True)
+        for name in (
+            "tables.whole_mesh_parts",
+            "tables.hinge_halves",
+            "tables.whole_cluster_parts",
+            "views.drawn_corner_parts",
+        ):
+            monkeypatch.setattr(f"treadle.cloth.tearing.{name}", Mock(side_effect=AssertionError(name)))
+        cloth = world.add_cloth(fabric, tear_strain=0.3, angle_stiffness=0.5, contact="surface")
+        cloth.cut([(-1, -1, 0.1), (-1, 1, 0.1)], [(1, -1, 0.1), (1, 1, 0.1)])
+        run(world, 2)
+        assert cloth.pieces == 2 and np.isfinite(cloth.render_vertices).all()
+
+
 def test_what_was_prepared_goes_with_its_fabric(device):
     with World(device) as world:
         world.prepare(fabric := Fabric.grid(9, 9), count=3, pinned=[0])
@@ -162,7 +178,12 @@ def test_what_was_prepared_goes_with_its_fabric(device):
 
 @pytest.mark.parametrize(
     ("arguments", "error"),
-    [({"fabric": None}, TypeError), ({"count": 0}, ValueError), ({"pinned": [64]}, ValueError)],
+    [
+        ({"fabric": None}, TypeError),
+        ({"count": 0}, ValueError),
+        ({"pinned": [64]}, ValueError),
+        ({"tearable": "yes"}, TypeError),
+    ],
 )
 def test_prepare_refuses_bad_input_by_name(arguments, error):
     with World("cpu") as world, pytest.raises(error, match=next(iter(arguments))):

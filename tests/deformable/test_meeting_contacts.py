@@ -70,12 +70,65 @@ def test_a_cloth_and_a_rope_stay_on_soft_bodies(world):
 def test_a_stack_of_soft_bodies_stands(world):
     add_floor(world)
     offsets = [(0.01 * (level % 2), 0.1 + 0.21 * level, 0) for level in range(3)]
-    stack = world.add_soft_bodies(*cube(0.1), offsets, resolution=3, youngs_modulus=5e5, sleep_speed=0.03)
+    stack = world.add_soft_bodies(*cube(0.1), offsets, resolution=3, youngs_modulus=5e5)
     run(world, 3)
     assert stack.asleep.all()
     assert stack.centre_of_mass == pytest.approx(
         np.array(offsets) * (1, 0, 1) + [[0, y, 0] for y in (0.1, 0.3, 0.5)], abs=0.015
     )
+
+
+def test_a_heap_of_soft_bodies_falls_asleep(world):
+    add_floor(world)
+    offsets = [(-0.12, 0.1, 0), (0.12, 0.1, 0.02), (0, 0.31, 0), (0.03, 0.52, 0.03)]
+    heap = world.add_soft_bodies(*cube(0.1), offsets, resolution=3)
+    run(world, 4)
+    assert heap.asleep.all()
+    assert heap.centre_of_mass[-1, 1] > 0.45
+
+
+def test_a_cloth_lies_smoothly_on_a_soft_ball(world):
+    """The ball's hide has thin faces that are turned inwards."""
+    add_floor(world)
+    soft = world.add_soft_body(*ball(0.2, (0, 0.2, 0)), resolution=4)
+    cloth = world.add_cloth(Fabric.grid(16, 16, 0.7), origin=(0, 0.45, 0))
+    run(world, 1.5)
+    for _ in range(15):
+        world.step(1 / 60)
+        assert top_speed(cloth) < 0.8
+    assert np.linalg.norm(cloth.world_positions - soft.centre_of_mass, axis=1).min() > 0.19
+
+
+@pytest.mark.parametrize("fps", [30, 60])
+def test_a_heavy_ball_sleeps_in_a_hammock_and_hardly_stretches_it(world, fps):
+    hammock = add_hammock(world)
+    soft = world.add_soft_body(*ball(0.12, (0.02, 0.17, 0.01)), resolution=3)
+    run(world, 3.5, fps)
+    assert soft.asleep and top_speed(hammock) < 0.02
+    sides = np.linalg.norm(np.diff(hammock.positions.reshape(14, 14, 3), axis=0), axis=-1)
+    assert sides.max() < 1.03 / 13
+
+
+def test_a_mattress_bears_a_soft_body(world):
+    add_floor(world)
+    points, faces = cube(1)
+    skin = Fabric.from_mesh(points * (0.4, 0.1, 0.3), faces, spacing=0.1)
+    mattress = world.add_cloth(skin, pressure=3000, origin=(0, 0.106, 0))
+    full = mattress.volume
+    block = world.add_soft_body(*cube(0.12, (0, 0.34, 0)), resolution=3, density=100)
+    run(world, 2)
+    assert block.centre_of_mass[1] == pytest.approx(0.33, abs=0.01)
+    assert mattress.volume == pytest.approx(full, rel=0.01) and top_speed(block) < 0.05
+
+
+def test_a_profile_has_the_stages_of_a_meeting(world):
+    add_hammock(world), add_loose_rope(world, 0.015)
+    with world.profile(stages=True) as profile:
+        run(world, 0.1)
+    nodes = [profile.graph().nodes[f"{name}.kernel"] for name in ("cloth", "ropes")]
+    for stage in ("meeting hand-over", "meeting search", "meeting substeps"):
+        assert sum(node["stages"].get(stage, 0) for node in nodes) > 0
+    assert max(node["counts"].get("meeting points", 0) for node in nodes) == 14 * 14 + 13
 
 
 def test_soft_bodies_keep_their_momentum(world):

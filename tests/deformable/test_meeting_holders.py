@@ -1,8 +1,19 @@
 import numpy as np
 import pytest
 
-from support.touching import add_haired, add_hammock, add_loose_rope, add_parachute, cube, rig_in, run
-from treadle import Sphere, World
+from support.touching import (
+    add_dome,
+    add_haired,
+    add_hammock,
+    add_loose_rope,
+    add_net,
+    add_parachute,
+    ball,
+    cube,
+    rig_in,
+    run,
+)
+from treadle import Fabric, Sphere, World
 
 
 @pytest.fixture
@@ -36,6 +47,53 @@ def test_a_parachute_slows_its_crate_until_it_is_cut_loose(world):
     world.remove(canopy)
     run(world, 1)
     assert crate.velocity[1] < -11
+
+
+def test_a_canopy_stays_open_under_a_heavy_load(world):
+    canopy, crate = add_dome(world, 80)
+    run(world, 2.5)
+    width = np.ptp(canopy.positions[:, 0])
+    assert width > 5.2
+    drag = 0.5 * canopy.air_density * np.pi * width**2 / 4 * crate.velocity[1] ** 2
+    assert drag == pytest.approx((80 + canopy.mass) * 9.81, rel=0.15)
+
+
+@pytest.mark.parametrize(("strength", "breaks"), [(0, False), (90, True)])
+def test_a_load_through_a_tie_is_in_the_tensions(world, strength, breaks):
+    points = np.linspace((-1, 0, 0), (1, 0, 0), 17)
+    points[:, 1] = (np.abs(points[:, 0]) - 1) / 2
+    span = world.add_rope(points, 0.004, pinned=[0, -1], shape_memory=0, breaking_tension=strength)
+    drop = world.add_rope(np.linspace((0, -0.5, 0), (0, -1.5, 0), 9), 0.004)
+    drop.attach(world.add_body(Sphere(0.1), (0, -1.6, 0), mass=10), [-1])
+    drop.attach(span, [0])
+    run(world, 1)
+    readings = []
+    for _ in range(30):
+        world.step(1 / 60)
+        readings.append(span.tensions)
+    assert (len(span.pieces) > 1) == breaks
+    if not breaks:
+        assert np.mean(readings, axis=0) == pytest.approx(10.1 * 9.81 * np.sqrt(5) / 2, rel=0.1)
+
+
+@pytest.mark.parametrize(("strength", "holds"), [(0, True), (100, False)])
+def test_a_net_catches_a_ball_unless_it_breaks(world, strength, holds):
+    warp, _ = add_net(world, breaking_tension=strength)
+    soft = world.add_soft_body(*ball(0.2, (0.02, 1, 0.01)), resolution=3, density=150)
+    run(world, 1.2)
+    assert (soft.centre_of_mass[1] > 0.1) == holds
+    assert not holds or length_of(warp).max() < 1.01 * 1.4
+
+
+def test_sheets_hold_a_sail_against_the_wind(world):
+    world.wind = 0, 0, 12
+    fabric = Fabric.grid(10, 10, 3, plane="xy", pinned="top")
+    clews = fabric.vertices[(fabric.vertices[:, 1] < -1.49) & (np.abs(fabric.vertices[:, 0]) > 1.49)]
+    sheets = world.add_ropes(np.linspace(clews, clews * (1.1, 1.4, 1), 8, axis=1), 0.005, pinned=[-1])
+    sheets.attach(world.add_cloth(fabric), [0])
+    run(world, 1)
+    assert length_of(sheets) == pytest.approx(sheets.length, rel=0.015)
+    assert sheets.tensions.min() > 300
 
 
 def test_a_weight_hangs_from_a_rope_that_is_tied_to_another(world):

@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull
 
 from support.rigged import write_rigged
 from treadle import Box, Fabric, Plane, Rig
+from treadle.apps.scenes.tearing import ball_mesh
 
 
 def solid(points):
@@ -65,6 +66,35 @@ def add_parachute(world, mass=2.0, side=10):
     lines.attach(crate, [-1])
     lines.attach(canopy, [0], vertices=rim)
     return canopy, lines, crate
+
+
+def add_dome(world, mass=80.0):
+    """A round parachute, 6 m across, and its crate."""
+    points, faces = ball_mesh(3.0)
+    used, faces = np.unique(faces[(points[faces, 1] > -1e-6).all(axis=1)], return_inverse=True)
+    points = points[used]
+    rim = np.flatnonzero(points[:, 1] < 0.24)
+    rim = rim[np.argsort(np.arctan2(points[rim, 0], points[rim, 2]))][::2]
+    canopy = world.add_cloth(Fabric.from_mesh(points, faces.reshape(-1, 3)), areal_density=0.06)
+    crate = world.add_body(Box(0.25), (0, -6.25, 0), mass=mass)
+    ends = points[rim] * (0.06, 0, 0.06) + (0, -6, 0)
+    lines = world.add_ropes(np.linspace(points[rim], ends, 8, axis=1), 0.002)
+    lines.attach(crate, [-1])
+    lines.attach(canopy, [0], vertices=rim)
+    return canopy, crate
+
+
+def add_net(world, count=6, **settings):
+    """Two batches of ropes that cross, tied wherever they do."""
+    along, across = np.linspace(-0.7, 0.7, 2 * count + 3), np.linspace(-0.5, 0.5, count)
+    points = np.array([[(x, 0, z) for x in along] for z in across])
+    warp, weft = (
+        world.add_ropes(each, 0.005, pinned=[0, -1], **settings) for each in (points, points[..., ::-1])
+    )
+    for row in range(count):
+        for column in range(count):
+            warp[row].attach(weft[column], [2 + 2 * column], vertices=2 + 2 * row)
+    return warp, weft
 
 
 def rig_in(folder):

@@ -118,19 +118,31 @@ class TornTables:
         queue.stage(self._memory, records, self._offsets["tearing"])
         self.is_outdated = False
 
+    def all_assets(self) -> list[Asset]:
+        """Those that any setting could need of its fabric."""
+        return [self.whole, self._find_halves(), self._find_clusters()]
+
+    def _find_halves(self) -> Asset:
+        cooked = self._fabric._cooked
+        halves = partial(hinge_halves, cooked.triangles, len(cooked.points))
+        return self._assets.once(
+            "halves", lambda device: Asset(device, HALVES, {"hinge_halves": halves()[0]}), cooked
+        )
+
+    def _find_clusters(self) -> Asset:
+        cooked = self._fabric._cooked
+        parts = partial(whole_cluster_parts, cooked.points, cooked.triangles)
+        return self._assets.once(
+            "whole clusters", lambda device: Asset(device, WHOLE_CLUSTERS, parts()), cooked
+        )
+
     def _make_room(self, given: Records) -> None:
-        sizes, cooked = self._table_sizes(given), self._fabric._cooked
+        sizes = self._table_sizes(given)
         if "hinges" in sizes and self._halves is None:
-            halves = partial(hinge_halves, cooked.triangles, len(cooked.points))
-            self._halves = self._assets.once(
-                "halves", lambda device: Asset(device, HALVES, {"hinge_halves": halves()[0]}), cooked
-            )
+            self._halves = self._find_halves()
             self._records["hinge_halves"] = self._halves.record["hinge_halves"]
         if "shapes" in sizes and self._clusters is None:
-            parts = partial(whole_cluster_parts, cooked.points, cooked.triangles)
-            self._clusters = self._assets.once(
-                "whole clusters", lambda device: Asset(device, WHOLE_CLUSTERS, parts()), cooked
-            )
+            self._clusters = self._find_clusters()
             self._records["clusters"] = self._clusters.record
         if sizes != self._sizes:
             offsets, size = lay_out(sizes)

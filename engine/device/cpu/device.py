@@ -84,9 +84,12 @@ class HostQueue:
         first = max(self._first, self.pool.last_timed_ticket + 1)
         fence = PoolFence(self.pool, self._lane, first)
         self.pool.last_timed_ticket = fence.ticket
+        self.close_ledger()
+        return fence
+
+    def close_ledger(self) -> None:
         if self._is_timed:
             self.order.ledger = None
-        return fence
 
     def read_ahead(self, side: int, parts: object) -> dict[Any, Any]:
         return {}

@@ -75,10 +75,13 @@ class CudaQueue:
             self.timer = timer
             timer.reopen()
 
-    def fence(self) -> Lap:
+    def close_ledger(self) -> None:
         if timer := self.timer:
             self.timer = None
             timer.close()
+
+    def fence(self) -> Lap:
+        self.close_ledger()
         lap = self._stopwatch.stop()
         if self._early_reads.downloads:
             self._early_reads.download(lap._end)

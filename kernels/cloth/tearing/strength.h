@@ -53,13 +53,13 @@ class Strength {
         const float top = settings.top_frequency;
         full_ = maximum(cloth.elements.count ? minimum(top, settings.resolving_frequency) : top, own_);
         last_ = clamp(asked, own_, full_);
-        // Rigid links leave a gas's tension to its own stage, so the strain that it would cause is counted
-        // here.
+        // A full skin's strain is in its rest shape, so it is counted here.
         const float tension =
             1.5f * settings.pressure * cloth.gas.rest_volume * settings.extent * settings.rest_scale;
-        taken_ = has_gas && keeps_area(cloth)
-                     ? tension / (areal_density_of(cloth) * kTearingWaveSpeed * kTearingWaveSpeed)
-                     : 0.0f;
+        const float modulus = cloth.elements.count
+                                  ? minimum(settings.warp_modulus, settings.weft_modulus)
+                                  : areal_density_of(cloth) * kTearingWaveSpeed * kTearingWaveSpeed;
+        taken_ = has_gas ? tension / modulus : 0.0f;
     }
 
     // The strain that tears it now. A blow does not wait for the substeps to rise.

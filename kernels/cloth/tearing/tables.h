@@ -136,7 +136,7 @@ TREADLE_INLINE void tear_piece(const Team& team, const TornMesh& mesh) {
     list_by_particle(team, mesh, piece.link_starts, piece.links, [&](int particle, auto visit) {
         mesh.for_each_spoke(particle, [&](Spoke spoke) {
             if (stands_for_edge(spoke.half_edge) && !mesh.whole.half_edges[spoke.half_edge].is_diagonal)
-                visit(PieceLink{spoke.other, 0.0f});
+                visit(PieceLink{spoke.other, mesh.whole.half_edges[spoke.half_edge].length});
         });
     });
     const int count = mesh.particle_count();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coupling/body_delta.h"
-#include "coupling/meeting/view.h"
+#include "coupling/meeting/pushes.h"
 #include "geometry/surfaces.h"
 
 namespace treadle {
@@ -24,21 +24,7 @@ TREADLE_INLINE void pull_holder(const Meeting& all, int index) {
     const NodeChange& change = all.changes[index];
     const int slot = body_pulled_by(node);
     if (slot < 0 || change.mobility == 0.0f) return;
-    const BodyProxy& body = all.frame.proxies[slot];
-    const Vec3<float> arm = node.start - body.centre;
-    // The node has the body's mass but not its inertia, so a whole torque would turn the body too far.
-    const float leverage = maximum(1.0f, dot(arm, arm) * largest(body.shape->inverse_moments));
-    const Symmetric<float> turning =
-        scaled(rotate(body.rotation, body.shape->inverse_inertia), 1.0f / leverage);
-    const float share = 1.0f / all.holds[slot];
-    const Vec3<float> velocity = change.velocity * share, shift = change.shift * share;
-    add_impulse({{},
-                 velocity,
-                 turning * cross(arm, velocity),
-                 shift,
-                 turning * cross(arm, shift),
-                 all.frame.dt,
-                 0.0f},
+    add_impulse(gain_of_holder(node, change, all.frame.proxies[slot], all.frame.dt),
                 all.frame.impulses[slot]);
 }
 
@@ -60,15 +46,11 @@ TREADLE_INLINE bool rests_on(Row ground, const Piece& piece) {
 // The nearest body's surface, where the node ends the frame.
 TREADLE_INLINE void find_ground(const Meeting& all, int index) {
     constexpr float kReach = 4.0f;  // spacings
-    const PiecePlan& plan = all.plans[all.nodes[index].piece];
-    // A solid's masses may lie outside its surface.
-    const int point =
-        plan.mesh.riders ? plan.mesh.nearest_riders[index - plan.first_node] : index - plan.first_node;
-    const MeetingNode& node = all.nodes[plan.first_node + maximum(point, 0)];
+    const MeetingNode& node = all.nodes[index];
     Piece& piece = all.pieces[node.piece];
     const float dt = all.frame.dt, reach = piece.radius + kReach * piece.spacing + length(node.travel);
     Row ground{0.0f, 0.0f, 0.0f, reach};
-    const int count = point < 0 || all.nodes[index].holder ? 0 : piece.body_count;
+    const int count = node.holder ? 0 : piece.body_count;
     TREADLE_ROLLED
     for (int which = 0; which < count; ++which) {
         const BodyProxy& body = all.frame.proxies[piece.bodies[which]];
@@ -81,35 +63,77 @@ TREADLE_INLINE void find_ground(const Meeting& all, int index) {
         ground = to_row(rotate(rotation, surface.xyz), gap);
         all.changes[index].ground_velocity = body.velocity + cross(body.spin, arm);
     }
-    all.changes[index].ground = ground;
+    all.changes[index].ground = ground, all.shifts[index] = {};
     if (rests_on(ground, piece)) add_atomically(piece.grounded, 1);
 }
 
-// Keeps the `shift` that a node has at `time` out of its ground, with friction.
-TREADLE_INLINE Vec3<float> above_ground(const Meeting& all, int index, Vec3<float> shift, float time,
-                                        float duration) {
+// How far the `shift` that a point has at `time` takes it into its ground.
+TREADLE_INLINE float depth_in_ground(const Meeting& all, int index, Vec3<float> shift, float time) {
     const NodeChange& change = all.changes[index];
     const Vec3<float> normal = unpack(change.ground).xyz;
-    if (dot(normal, normal) == 0.0f) return shift;
+    const Vec3<float> ahead = add_scaled(all.nodes[index].travel - all.free_move(index, time),
+                                         change.ground_velocity, time - all.frame.dt);
+    return -maximum(change.ground.w - dot(normal, ahead), 0.0f) - dot(normal, shift);
+}
+
+// Its solver has borne a point's share of the weight, which holds it by friction too. This is that as a
+// depth.
+TREADLE_INLINE float weighed_down(const Meeting& all, int index, float mobility, float duration) {
     const Piece& piece = all.piece_of(index);
-    const Vec3<float> move = all.free_move(index, time);
-    const Vec3<float> ahead =
-        add_scaled(all.nodes[index].travel - move, change.ground_velocity, time - all.frame.dt);
-    const float depth = -maximum(change.ground.w - dot(normal, ahead), 0.0f) - dot(normal, shift);
-    const auto grip = [&](Vec3<float> moved, float pressed) {
-        shift =
-            shift - no_longer_than(add_scaled(moved, normal, -dot(moved, normal)), piece.friction * pressed);
+    const Row ground = all.changes[index].ground;
+    if (!rests_on(ground, piece)) return 0.0f;
+    return -dot(unpack(ground).xyz, all.frame.gravity) * duration * duration * piece.mass * mobility /
+           piece.grounded;
+}
+
+// What keeps a point out of its ground. It has `slid` against friction, and gets what is still held of that.
+TREADLE_INLINE Vec3<float> push_of_ground(const Meeting& all, int index, Vec3<float> shift, Vec3<float>& slid,
+                                          float mobility, float time, float duration) {
+    const NodeChange& change = all.changes[index];
+    const Vec3<float> normal = unpack(change.ground).xyz;
+    const float depth = depth_in_ground(all, index, shift, time);
+    slid = slid + (shift - change.shift);
+    if (depth > 0.0f)
+        slid = add_scaled(slid + (all.free_move(index, time) - all.free_move(index, time - duration)),
+                          change.ground_velocity, -duration);
+    const float pressed = maximum(depth + weighed_down(all, index, mobility, duration), 0.0f);
+    slid =
+        no_longer_than(add_scaled(slid, normal, -dot(slid, normal)), all.piece_of(index).friction * pressed);
+    return normal * maximum(depth, 0.0f) - slid;
+}
+
+TREADLE_INLINE bool has_ground(const Meeting& all, int index) {
+    const Vec3<float> normal = unpack(all.changes[index].ground).xyz;
+    return dot(normal, normal) > 0.0f;
+}
+
+// A solid's nodes may lie outside its surface, so the ground pushes its riders, as a pair does. A rider's row
+// of `places` has that push, and its row of `shifts` what it has slid.
+TREADLE_INLINE void plan_grounding(const Meeting& all, int index, Vec3<float> shift, float time,
+                                   float duration) {
+    constexpr float kFelt = 0.5f;  // about the share of its bearers' mobility that a push meets
+    all.places[index] = {};
+    if (!has_ground(all, index) || !is_movable(all.piece_of(index))) return;
+    const auto for_each = [&](auto visit) {
+        for_each_bearer(*all.rider_of(index), all.first_node_with(index), visit);
     };
-    if (rests_on(change.ground, piece)) {  // its solver has borne its weight, which holds it by friction too
-        const float fall = -dot(normal, all.frame.gravity) * duration * duration;
-        grip(shift - change.shift,
-             maximum(fall * piece.mass * change.mobility / piece.grounded + minimum(depth, 0.0f), 0.0f));
-    }
-    if (!(depth > 0.0f)) return shift;
-    const Vec3<float> coasted =
-        add_scaled(move - all.free_move(index, time - duration), change.ground_velocity, -duration);
-    grip(shift - change.shift + coasted, depth);
-    return add_scaled(shift, normal, depth);
+    float mobility = 0.0f;
+    if (rests_on(all.changes[index].ground, all.piece_of(index)))
+        for_each([&](int bearer, float weight) {
+            mobility += kFelt * magnitude(weight) * all.changes[bearer].mobility;
+        });
+    Vec3<float> slid = unpack(all.shifts[index]).xyz;
+    const Vec3<float> push = push_of_ground(all, index, shift, slid, mobility, time, duration);
+    all.shifts[index] = to_row(slid, 0.0f), all.changes[index].shift = shift;
+    if (dot(push, push) > 0.0f) all.places[index] = to_row(push, 1.0f), claim_nodes(all, for_each);
+}
+
+TREADLE_INLINE void give_grounding(const Meeting& all, int index) {
+    const Vec4<float> push = unpack(all.places[index]);
+    if (push.w > 0.0f)
+        push_nodes(all, push.xyz, {1.0f, 1.0f}, [&](auto visit) {
+            for_each_bearer(*all.rider_of(index), all.first_node_with(index), visit);
+        });
 }
 
 }  // namespace treadle

@@ -7,31 +7,35 @@
 #include "coupling/meeting/bodies.h"
 #include "coupling/meeting/calming.h"
 #include "coupling/meeting/links.h"
+#include "coupling/meeting/loads.h"
 #include "coupling/meeting/nearness.h"
 #include "coupling/meeting/search.h"
 #include "coupling/meeting/ties.h"
+#include "coupling/meeting/timing.h"
 
 namespace treadle {
 
 TREADLE_INLINE void finish_node(const Meeting& all, int index, float time, float duration) {
     NodeChange& change = all.changes[index];
     Vec3<float> shift = change.linked + take_pushes(change);
-    if (all.piece_of(index).body_count && change.mobility > 0.0f)
-        shift = above_ground(all, index, shift, time, duration);
+    if (Vec3<float> slid{}; change.mobility > 0.0f && has_ground(all, index))
+        shift = shift + push_of_ground(all, index, shift, slid, change.mobility, time, duration);
     change.velocity = (shift - change.shift) * (1.0f / duration), change.shift = shift;
 }
 
-TREADLE_INLINE void carry_rider(const Meeting& all, int index, float time) {
+TREADLE_INLINE void carry_rider(const Meeting& all, int index, float time, float duration) {
     Vec3<float> shift{};
     for_each_bearer(*all.rider_of(index), all.first_node_with(index), [&](int bearer, float weight) {
         shift = add_scaled(shift, all.changes[bearer].linked, weight);
     });
     all.moves[index] = to_row(all.free_move(index, time) + shift, 0.0f);
+    plan_grounding(all, index, shift, time, duration);
 }
 
 // Where a round starts, and how fast.
 TREADLE_INLINE void place_node(const Meeting& all, int index, float time) {
     NodeChange& change = all.changes[index];
+    change.facing[0] = change.facing[1] = change.facing[2] = 0;
     if (const Rider* rider = all.rider_of(index)) {
         change.shift = change.velocity = {};
         for_each_bearer(*rider, all.first_node_with(index), [&](int bearer, float weight) {
@@ -53,7 +57,7 @@ TREADLE_INLINE void list_active_nodes(Team& team, const Meeting& all) {
         piece.first_active = add_atomically(all.counts->active_nodes, mesh.first_rider);
         piece.first_riding = add_atomically(all.counts->active_riders, mesh.point_count - mesh.first_rider);
         piece.is_listed = 1;
-        if (is_movable(piece)) list_bodies(all, piece);
+        if (is_movable(piece) || mesh.kind == kSolid) list_bodies(all, piece);
     });
     team.sync();
     team.for_each_single(all.counts->near_nodes, [&](int place) {
@@ -64,36 +68,50 @@ TREADLE_INLINE void list_active_nodes(Team& team, const Meeting& all) {
                   rider = point - all.plans[all.nodes[index].piece].mesh.first_rider;
         all.active_nodes[rider < 0 ? piece.first_active + point
                                    : all.node_count - 1 - piece.first_riding - rider] = index;
-        if (piece.body_count && rider < 0) find_ground(all, index);
+        if (piece.body_count && (rider >= 0 || all.plans[all.nodes[index].piece].mesh.kind != kSolid))
+            find_ground(all, index);
     });
     team.sync();
 }
 
 template <class Team>
 TREADLE_INLINE void solve_round(Team& team, const Meeting& all, Round round) {
+    weigh_loads(team, all, round);
     const MeetingCounts counts = *all.counts;
     const int substeps = substeps_in(round, counts);
     const float duration = round.duration / substeps;
+    const Lap lap(MeetingStage::kSubsteps);
+    if (team.leads()) {
+        tally(MeetingCount::kMeetingSubsteps, substeps), tally(MeetingCount::kMeetingPairs, counts.pairs);
+        tally(MeetingCount::kMeetingPoints, counts.active_nodes);
+    }
     const auto for_each_node = [&](auto visit) {
         team.for_each_single(counts.active_nodes, [&](int place) { visit(all.active_nodes[place]); });
         team.sync();
     };
-    for_each_node([&](int index) { predict_node(all, index, round.start + duration, duration); });
+    const auto for_each_rider = [&](auto visit) {
+        team.for_each_single(counts.active_riders,
+                             [&](int place) { visit(all.active_nodes[all.node_count - 1 - place]); });
+    };
+    for_each_node([&](int index) {
+        add_ballast(all, index, round), predict_node(all, index, round.start + duration, duration);
+    });
     TREADLE_ROLLED
     for (int substep = 1; substep <= substeps; ++substep) {
         const float since = substep * duration, time = round.start + since;
         for_each_node([&](int index) { pull_by_links(all, index, time, duration); });
         if (counts.active_riders) {
-            team.for_each_single(counts.active_riders, [&](int place) {
-                carry_rider(all, all.active_nodes[all.node_count - 1 - place], time);
-            });
+            for_each_rider([&](int index) { carry_rider(all, index, time, duration); });
             team.sync();
         }
+        team.for_each_single(counts.squeezed ? all.piece_count : 0,
+                             [&](int index) { forget_strays(all.pieces[index]); });
         team.for_each_single(counts.pairs, [&](int place) { plan_push(all, all.pairs[place], since); });
         team.for_each_single(all.tie_count, [&](int index) { plan_pull(all, index, since); });
         team.sync();
         team.for_each_single(counts.pairs, [&](int place) { give_push(all, all.pairs[place]); });
         team.for_each_single(all.tie_count, [&](int index) { give_pull(all, index); });
+        for_each_rider([&](int index) { give_grounding(all, index); });
         team.sync();
         for_each_node([&](int index) {
             finish_node(all, index, time, duration);
@@ -119,11 +137,13 @@ TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
     for (int number = 0; number < rounds; ++number) {
         const Round round{all.frame.dt * number / rounds, all.frame.dt / rounds};
         if (number) for_each_near([&](int index) { place_node(all, index, round.start); });
-        team.for_each_single(all.tie_count, [&](int index) { start_tie<Team>(all, index, round); });
+        team.for_each_single(all.tie_count, [&](int index) { start_tie(all, index); });
         find_pairs(team, all, round);
         list_active_nodes(team, all);
         if (all.counts->active_nodes) solve_round(team, all, round);
     }
+    team.for_each_single(all.counts->pairs, [&](int place) { note_pressure<Team>(all, all.pairs[place]); });
+    for_each_near([&](int index) { note_velocity(all, index); });
     for_each_near([&](int index) { pull_holder(all, index), calm_node(all, index); });
     for_each_near([&](int index) { return_momentum(all, index), note_travel<Team>(all, index); });
 }

@@ -21,7 +21,7 @@ struct alignas(16) PieceFace {
 
 struct alignas(8) PieceLink {
     int other;
-    float measure;  // a sheet's length at rest, or zero if unknown; else its stiffness for a unit modulus
+    float measure;  // a sheet's length at rest; else its stiffness for a unit modulus
 };
 
 // A point with no mass of its own, which is a weighted mean of others. Unused places come last, with no
@@ -37,9 +37,7 @@ struct PieceMesh {
     const PieceFace* faces;
     const int* link_starts;
     const PieceLink* links;
-    const Rider* riders;        // its last points
-    const int* nearest_riders;  // for each of the others, or -1 well inside
-    const int* rider_faces;     // one that each is a corner of
+    const Rider* riders;  // its last points
     int point_count, first_rider, face_count;
     PieceKind kind;
     float bulge;  // how far what is drawn stands out of its faces
@@ -59,18 +57,33 @@ struct Piece {
     float mass, spacing, radius, friction, gravity_scale;
     float modulus, sound_speed;  // zero if its links are as good as rigid
     float link_scale;            // turns its links' lengths at rest into their limits. Zero if it is elastic
-    float speed, sleep_speed;    // the first is its greatest as the frame started
+    float link_slack;            // the share by which a sheet's own weight may stretch them beyond that
+    float firmness;  // how a gas draws a sheet back to its shape, as an acceleration for each metre
+    Vec3<float> wind;
+    float drag, lift;          // a sheet's coefficients, times half the air's density
+    float speed, sleep_speed;  // the first is its greatest as the frame started
     unsigned group, mask;
+    int hangs_still;  // a sheet with no pins that could move
     int is_present, is_asleep, can_move;
 
-    int is_near, is_stirred, is_active, is_listed, is_new;
+    int is_near, is_tied, is_stirred, is_active, is_listed, is_new;
     int first_near, first_active, first_riding;  // where those lists have its nodes
     float coarseness;                            // 1 / the least spacing among the pieces near it
     float burden;                                // the greatest mass that one of its points stands in for
-    unsigned long long support;                  // one more than its last pinned node, or zero
-    long long calmed[3];                         // the mean velocity that its vibrations had
-    float furthest;  // that any of its points has gone in the end, as a speed, squared
-    int grounded;    // how many of its points rest on bodies
+    float load, borne;           // the greatest force on it, and mass that lies or hangs on it
+    float ballast;               // the share of its nodes' mass that is not their own
+    unsigned long long support;  // one more than its last pinned node, or zero
+    float pressed;               // from 0 to 1: how much of its weight its contacts may bear
+    long long travelled[3];      // its mean velocity in the frame, if it is a solid
+    long long facing[3];         // its nodes' together, as the frame starts
+    Vec3<float> mouth;           // a canopy's: that as a direction
+    float cupping;               // the share of its drag that is a pressure
+    float squeezed;              // from 0 to 1: how far a load on its gas outweighs it
+    long long strayed[3];        // the mean of how far its nodes then are from their solver's shape
+    long long calmed[3];         // the mean velocity that its vibrations had
+    float furthest;              // that any of its points has gone in the end, as a speed, squared
+    long long mean_square;       // of that speed, for a solid, in fixed point
+    int grounded;                // how many of its points rest on bodies
     int body_count;
     int bodies[kMostPieceBodies];
 };
@@ -85,6 +98,7 @@ struct alignas(16) MeetingNode {
     float length;          // of a strand at rest, from this to the next. Zero if it is parted there
     int anchor;            // the pin that it stays within its `tether` of, if that has a length
     float tether;
+    Vec3<float> last_velocity;  // at the start, but for a solid
     unsigned long long
         holder;  // zero, kPinned, or kOnFirstBody plus the slot of a dynamic body that it pulls
     unsigned long long partner;  // one more than the piece that it is tied to, or zero
@@ -100,6 +114,8 @@ struct alignas(16) NodeChange {
     Vec3<float> ground_velocity;
     Vec3<float> linked;  // its shift, once the links have acted
     Vec3<float> bend;    // of its free path, which is a parabola
+    int facing[3];       // a third of its faces' areas, along their normals, in fixed point
+    float tensions[2];   // the mean that it has added to a strand's segments before and after it
     long long pushes[3];
 };
 
@@ -143,6 +159,7 @@ struct alignas(16) MeetingPair {
 
 struct MeetingCounts {
     int near_nodes, active_nodes, active_riders, pairs;
+    int squeezed;     // whether any piece is
     float pace;       // the furthest that two pieces close in the frame, in spacings
     float frequency;  // that the loads ask for
 };

@@ -1,13 +1,13 @@
 // How a piece passes a push on from point to point.
 #pragma once
 
-#include "coupling/meeting/view.h"
+#include "coupling/meeting/forces.h"
 
 namespace treadle {
 
 // Stiffer tethers would be ridges, down which a ball rolls. With none, the solver's own would snap a load
 // back.
-constexpr float kTetherShare = 0.006f;
+constexpr float kTetherShare = 0.001f;
 
 // The share of the difference between its ends' velocities that a link takes in a substep. Without it, each
 // frame's load would leave waves in a light piece.
@@ -25,16 +25,15 @@ TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, floa
     // All of a point's links pull at once, but a solid's lie in several directions.
     const float sharers = maximum(1.0f, (plan.mesh.kind == kSolid ? 0.5f : 1.0f) * (starts[1] - starts[0]));
     all.places[index] = to_row(node.start + all.free_move(index, time), change.mobility * sharers);
-    // A loose piece that is just being woken has had no gravity from its solver.
-    const Piece& piece = all.pieces[node.piece];
-    const bool falls = piece.is_asleep && change.mobility > 0.0f && !piece.support && piece.burden == 0.0f;
-    const Vec3<float> velocity =
-        add_scaled(change.velocity, all.frame.gravity, falls ? piece.gravity_scale * duration : 0.0f);
-    all.shifts[index] = to_row(add_scaled(change.shift, velocity, duration), 0.0f);
+    const Vec3<float> velocity = change.velocity + gained_by(all, index, duration);
+    const Vec3<float> shift = add_scaled(change.shift, velocity, duration);
+    all.shifts[index] = to_row(shift, 0.0f);
+    note_stray(all, index, shift, time);
 }
 
 // Links keep the lengths that their solver gave them, but rigid ones no more than their limits,
-// so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too.
+// so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too. The more
+// ballast it has, the less its solver's lengths count.
 TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
     const MeetingNode& node = all.nodes[index];
     const PiecePlan& plan = all.plans[node.piece];
@@ -46,6 +45,8 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
     const float modulus = piece.modulus * duration * duration;
     const float share = time / all.frame.dt, midway = share * (1.0f - share);
     const float viscosity = viscosity_of(mesh.kind, duration) * duration;
+    const float unheeded = maximum(piece.ballast, piece.squeezed);  // of its solver's motion
+    const float own = 1.0f - unheeded, reach = piece.link_scale * (1.0f + own * piece.link_slack);
     const int point = index - plan.first_node, end = place.w > 0.0f ? mesh.link_starts[point + 1] : 0;
     Vec3<float> pull{};
     for (int slot = mesh.link_starts[point]; slot < end; ++slot) {
@@ -59,18 +60,23 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
         // The difference of the squares, which rounding cannot swamp. A link that turns is shorter on the
         // chords of its ends' paths than it really is.
         const Vec3<float> turn = all.nodes[other].travel - node.travel;
-        const float excess = dot(alone + span, added), squared = dot(span, span),
-                    limit = rest * piece.link_scale;
+        const float excess = dot(alone + span, added), squared = dot(span, span), limit = rest * reach;
         float growth = excess > 0.0f ? maximum(excess - midway * dot(turn, turn), 0.0f) : excess;
-        if (mesh.kind == kSheet) growth = maximum(growth, 0.0f);
+        if (mesh.kind == kSheet) growth = maximum(growth, 0.0f) * own;
         if (limit > 0.0f && squared > limit * limit)
             growth = mesh.kind == kSheet ? maximum(growth, squared - limit * limit) : squared - limit * limit;
         const float mobility = place.w + far.w, compliance = ratio_or_zero(1.0f, link.measure * modulus);
-        pull = add_scaled(pull, span,
-                          ratio_or_zero(growth, (2.0f * squared - growth) * (mobility + compliance)));
-        pull = add_scaled(pull, all.changes[other].velocity - change.velocity, viscosity / mobility);
+        const Vec3<float> added_pull = add_scaled(
+            span * ratio_or_zero(growth, (2.0f * squared - growth) * (mobility + compliance)),
+            add_scaled(all.changes[other].velocity - change.velocity, turn, unheeded / all.frame.dt),
+            viscosity / mobility);
+        pull = pull + added_pull;
+        if (mesh.kind == kStrand)
+            change.tensions[other > index] += dot(added_pull, unit_or_zero(span)) / (duration * all.frame.dt);
     }
     change.linked = add_scaled(shift, pull, change.mobility);
+    if (piece.squeezed > 0.0f && change.mobility > 0.0f)
+        change.linked = change.linked + pushed_by_gas(all, index, shift, time, duration);
     if (node.tether > 0.0f && change.mobility > 0.0f) {
         const Vec3<float> span =
             (place.xyz - unpack(all.places[plan.first_node + node.anchor]).xyz) + change.linked;

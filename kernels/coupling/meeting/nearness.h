@@ -10,7 +10,9 @@ TREADLE_INLINE void note_nearness(const Meeting& all, Piece& own, const Piece& o
     set_bits_atomically(own.is_near, 1);
     Team::raise_alone(own.coarseness, 1.0f / other.spacing);
     constexpr float kMargin = 1.01f;  // or two that are just kept awake would keep each other so
-    if (!other.is_asleep && other.speed > kMargin * own.sleep_speed) set_bits_atomically(own.is_stirred, 1);
+    constexpr float kToWake = 5.0f;   // a sheet settles a little as its load falls asleep
+    const float margin = own.is_asleep && other.hangs_still ? kToWake : kMargin;
+    if (!other.is_asleep && other.speed > margin * own.sleep_speed) set_bits_atomically(own.is_stirred, 1);
     const float closing =
         largest(greatest(own.travels.high - other.travels.low, other.travels.high - own.travels.low));
     const float pace = closing / maximum(own.spacing, other.spacing);
@@ -51,6 +53,7 @@ TREADLE_INLINE void find_near_pieces(Team& team, const Meeting& all) {
         Piece &a = all.pieces[tie.pieces[0]], &b = all.pieces[tie.pieces[1]];
         if (!a.is_present || !b.is_present || !either_runs(a, b)) return;
         pair_up(a, b);
+        set_bits_atomically(a.is_tied, 1), set_bits_atomically(b.is_tied, 1);
         for (int end = 0; end < 2; ++end)
             raise_atomically(all.nodes[first_tied(all, tie, end)].partner,
                              static_cast<Bits>(tie.pieces[1 - end] + 1));

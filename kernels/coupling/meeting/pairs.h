@@ -86,6 +86,19 @@ TREADLE_INLINE Vec3<float> wanted_push(const Meeting& all, MeetingPair& pair, fl
     return pair.normal * depth - held;
 }
 
+// Yarns rub, so a sheet or a strand between a free load and its pins pushes harder while it gives way than
+// while it springs back, as cloth does for bodies. The load, whose node is `own`, presses along `down`.
+TREADLE_INLINE float hysteresis(const Meeting& all, int own, int other, Vec3<float> down, Round round) {
+    constexpr float kLoss = 0.8f, kSlowFrames = 2.0f;  // the most of the force; of free fall
+    const Piece& under = all.piece_of(other);
+    if (all.piece_of(own).support || !under.support || all.plans[all.nodes[other].piece].mesh.kind == kSolid)
+        return 1.0f;
+    const Vec3<float> velocity =
+        all.velocity_of(own, round.start) - all.velocity_of(int(under.support) - 1, round.start);
+    const float slow = kSlowFrames * length(all.frame.gravity) * all.frame.dt;
+    return 1.0f + kLoss * clamp(ratio_or_zero(dot(velocity, down), slow), -1.0f, 1.0f);
+}
+
 template <class Visit>
 TREADLE_INLINE void for_each_pushed(const Meeting& all, const MeetingPair& pair, Visit visit) {
     TREADLE_ROLLED

@@ -1,6 +1,7 @@
 // For a solver's kernels on either side of a meeting. A team has one piece.
 #pragma once
 
+#include "coupling/body_delta.h"
 #include "coupling/meeting/layout.h"
 
 namespace treadle {
@@ -42,6 +43,24 @@ TREADLE_INLINE bool is_movable(const Piece& piece) {
 // If so, its solver adds the changes to its points, and wakes it.
 TREADLE_INLINE bool was_moved(const Piece& piece) { return piece.is_active && is_movable(piece); }
 
+// Negative if it pulls none.
+TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
+    return static_cast<int>(node.holder) - kOnFirstBody;
+}
+
+// What a node that stands in for a share of a body has done to that.
+TREADLE_INLINE BodyDelta gain_of_holder(const MeetingNode& node, const NodeChange& change,
+                                        const BodyProxy& body, float dt) {
+    const Vec3<float> arm = node.start - body.centre;
+    // The node has the body's mass but not its inertia, so a whole torque would turn the body too far.
+    const float leverage = maximum(1.0f, dot(arm, arm) * largest(body.shape->inverse_moments));
+    const Symmetric<float> turning =
+        scaled(rotate(body.rotation, body.shape->inverse_inertia), 1.0f / leverage);
+    const float share = ratio_or_zero(body.inverse_mass, change.mobility);
+    const Vec3<float> velocity = change.velocity * share, shift = change.shift * share;
+    return {{}, velocity, turning * cross(arm, velocity), shift, turning * cross(arm, shift), dt, 0.0f};
+}
+
 // Calls change(point), which returns its position and velocity, and works out a status from those.
 template <class Team, class Change>
 TREADLE_INLINE void take_changes(Team& team, const Piece& piece, int count, Vec3<float>& low,
@@ -58,7 +77,8 @@ TREADLE_INLINE void take_changes(Team& team, const Piece& piece, int count, Vec3
     // Under a load, points end each frame with some speed and go nowhere. That must not keep them awake.
     // But one that is stirred would only sleep through a frame's gravity, and then hop.
     const float quiet = piece.sleep_speed * piece.sleep_speed;
-    if (piece.furthest < quiet) top = piece.furthest;
+    const float gone = maximum(piece.furthest, static_cast<float>(piece.mean_square) * (1.0f / kDeltaSteps));
+    if (gone < quiet) top = gone;
     team.raise(top_speed_squared, piece.is_stirred ? maximum(top, quiet) : top);
 }
 

@@ -2,7 +2,6 @@
 // edges.
 #pragma once
 
-#include "coupling/meeting/loads.h"
 #include "coupling/meeting/pairs.h"
 
 namespace treadle {
@@ -43,6 +42,7 @@ class PairSearch {
             const int owner = index < all_.face_count ? all_.face_pieces[index] : -1;
             if (owner < 0 || !all_.pieces[owner].is_near) return tree.store(index, Box{}, 0.0f);
             const PieceFace face = face_at(index, owner);
+            add_facing(face, owner);
             Box box = path_of(face.a);
             box.add(path_of(face.b)), box.add(path_of(face.c));
             tree.store(index, box.grown(margin_of(all_.pieces[owner])),
@@ -71,6 +71,23 @@ class PairSearch {
         const PiecePlan& plan = all_.plans[owner];
         const PieceFace face = plan.mesh.faces[index - plan.first_face];
         return {face.a + plan.first_node, face.b + plan.first_node, face.c + plan.first_node, face.sides};
+    }
+
+    TREADLE_INLINE void add_facing(PieceFace face, int owner) const {
+        constexpr float kMost = 0x1p24f;
+        Piece& piece = all_.pieces[owner];
+        if (all_.plans[owner].mesh.kind != kSolid && piece.drag + piece.lift == 0.0f) return;
+        const bool is_canopy = piece.drag > 0.0f && piece.is_tied && !piece.support && round_.start == 0.0f;
+        const Vec3<float> area = cross(all_.offset(face.a, face.b), all_.offset(face.a, face.c)) *
+                                 (kFacingSteps / (6.0f * piece.spacing * piece.spacing));
+        TREADLE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const int steps = static_cast<int>(clamp(pick(area, axis), -kMost, kMost));
+            add_atomically(all_.changes[face.a].facing[axis], steps);
+            add_atomically(all_.changes[face.b].facing[axis], steps);
+            add_atomically(all_.changes[face.c].facing[axis], steps);
+            if (is_canopy) add_atomically(piece.facing[axis], 3LL * steps);
+        }
     }
 
     TREADLE_INLINE Box path_of(int node) const {
@@ -102,7 +119,7 @@ class PairSearch {
         Candidates found = no_candidates();
         walk(path_of(node), owner, [&](PieceFace face) {
             if (face.b != face.c)
-                consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, face, 0.0f, 2.0f);
+                consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, 0.0f, 2.0f);
         });
         add_all(found, kPointAndFace);
     }
@@ -125,7 +142,7 @@ class PairSearch {
                 TREADLE_ROLLED
                 for (int side = 0; side < 3; ++side) {
                     if (face.sides >> side & 1)
-                        consider(found, {{a, b, corners[side], corners[side + 1]}}, kTwoEdges, face, from,
+                        consider(found, {{a, b, corners[side], corners[side + 1]}}, kTwoEdges, from,
                                  stretch + 1 < stretches ? to : 2.0f);
                 }
             });
@@ -144,9 +161,27 @@ class PairSearch {
         return false;
     }
 
+    // It goes by a solid's normals at its points, since a thin face may be turned any way. A sheet that is
+    // behind one of those points, but off to the side, may just lie around a corner.
+    TREADLE_INLINE bool is_behind(const int* nodes, const Nearest& nearest, int a, int b) const {
+        constexpr float kSlant = 0.3f, kSteep = 0.6f;  // cosines
+        const Vec3<float> way = unit_or_zero(nearest.between);
+        if (all_.plans[b].mesh.kind == kSolid) {
+            Vec3<float> outward{};
+            for (int which = 1; which < 4; ++which)
+                outward = add_scaled(outward, unit_or_zero(all_.facing_of(nodes[which])),
+                                     maximum(-nearest.weights[which], 0.0f));
+            return dot(unit_or_zero(outward), way) < -kSlant;
+        }
+        if (all_.plans[a].mesh.kind != kSolid) return false;
+        const bool is_under =
+            nearest.is_inside || length(nearest.between) < thickness_between(all_.pieces[a], all_.pieces[b]);
+        return is_under && dot(unit_or_zero(all_.facing_of(nodes[0])), way) > kSteep;
+    }
+
     // A segment only takes what is nearest to it between `from` and `to`.
-    TREADLE_INLINE void consider(Candidates& found, Candidate candidate, MeetingPairKind kind, PieceFace face,
-                                 float from, float to) const {
+    TREADLE_INLINE void consider(Candidates& found, Candidate candidate, MeetingPairKind kind, float from,
+                                 float to) const {
         constexpr float kHaste = 1.5f;
         const int* nodes = candidate.nodes;
         const Nearest nearest = nearest_of(all_, nodes, kind);
@@ -159,18 +194,7 @@ class PairSearch {
               margin_of(all_.pieces[a]) + margin_of(all_.pieces[b]) + kHaste * length(closing)) ||
             is_beside_tie(nodes, a, b))
             return;
-        const auto lean_from = [&](PieceFace own) {
-            return dot(unit_or_zero(cross(all_.offset(own.a, own.b), all_.offset(own.a, own.c))),
-                       nearest.between);
-        };
-        const float steep = 0.7f * candidate.distance;
-        const PiecePlan& plan = all_.plans[a];
-        if (all_.plans[b].mesh.kind == kSolid) {
-            candidate.is_behind = lean_from(face) < -steep;
-        } else if (plan.mesh.kind == kSolid) {
-            const int own = plan.mesh.rider_faces[nodes[0] - plan.first_node - plan.mesh.first_rider];
-            candidate.is_behind = lean_from(face_at(plan.first_face + own, a)) > steep;
-        }
+        candidate.is_behind = is_behind(nodes, nearest, a, b);
         found.offer(candidate);
     }
 
@@ -182,7 +206,8 @@ class PairSearch {
             const Candidate& own = found.best[place];
             if (own.is_behind ? place > 0 || kind == kTwoEdges : found.best[0].is_behind) continue;
             MeetingPair pair{{own.nodes[0], own.nodes[1], own.nodes[2], own.nodes[3]}};
-            const Piece &a = all_.piece_of(own.nodes[0]), &b = all_.piece_of(own.nodes[3]);
+            Piece &a = all_.pieces[all_.nodes[own.nodes[0]].piece],
+                  &b = all_.pieces[all_.nodes[own.nodes[3]].piece];
             const Nearest nearest = nearest_of(all_, own.nodes, kind);
             take_weights(all_, pair, nearest);
             pair.kind = kind, pair.grip = pair.measured;
@@ -192,10 +217,9 @@ class PairSearch {
             const float overlap = maximum(pair.thickness - dot(pair.normal, nearest.between), 0.0f);
             pair.pressed = minimum(overlap, kSoftness * pair.thickness), pair.slack = overlap - pair.pressed;
             pair.recovery = recovery_of(pair.slack, pair.thickness, all_.frame.dt);
-            const Vec3<float> course =
-                mixed(pair.nodes, pair.weights, [&](int node) { return all_.course(node, round_); });
-            const float closing = maximum(-dot(course, pair.normal), 0.0f);
-            pair.gains = note_load<Team>(all_, own.nodes[0], own.nodes[3], pair.normal, closing, round_);
+            pair.gains = {hysteresis(all_, own.nodes[0], own.nodes[3], pair.normal * -1.0f, round_),
+                          hysteresis(all_, own.nodes[3], own.nodes[0], pair.normal, round_)};
+            set_bits_atomically(a.is_active, 1), set_bits_atomically(b.is_active, 1);
             if (const int slot = add_atomically(all_.counts->pairs, 1); slot < all_.pair_room)
                 all_.pairs[slot] = pair;
         }

@@ -1,7 +1,6 @@
 // Points of two pieces that stay together.
 #pragma once
 
-#include "coupling/meeting/loads.h"
 #include "coupling/meeting/pushes.h"
 
 namespace treadle {
@@ -24,8 +23,7 @@ TREADLE_INLINE Vec3<float> gap_of(const Meeting& all, const Tie& tie) {
     return gap;
 }
 
-template <class Team>
-TREADLE_INLINE void start_tie(const Meeting& all, int index, Round round) {
+TREADLE_INLINE void start_tie(const Meeting& all, int index) {
     const Tie& tie = all.ties[index];
     Piece &a = all.pieces[tie.pieces[0]], &b = all.pieces[tie.pieces[1]];
     TiePull& pull = all.pulls[index];
@@ -35,11 +33,7 @@ TREADLE_INLINE void start_tie(const Meeting& all, int index, Round round) {
     const float thickness = thickness_between(a, b),
                 slack = maximum(length(gap) - kSoftness * thickness, 0.0f);
     pull = {unit_or_zero(gap), slack, {}, recovery_of(slack, thickness, all.frame.dt), 1};
-    Vec3<float> parting{};
-    for_each_tied(all, tie, [&](int node, float weight) {
-        parting = add_scaled(parting, all.course(node, round), weight);
-    });
-    note_load<Team>(all, first_tied(all, tie, 0), first_tied(all, tie, 1), {}, length(parting), round);
+    set_bits_atomically(a.is_active, 1), set_bits_atomically(b.is_active, 1);
 }
 
 TREADLE_INLINE void plan_pull(const Meeting& all, int index, float since) {

@@ -11,6 +11,8 @@ struct Round {
     float start, duration;
 };
 
+constexpr float kFacingSteps = 0x1p14f;  // a spacing squared
+
 struct Meeting : MeetingRecord {
     MeetingFrame frame;
 
@@ -33,6 +35,14 @@ struct Meeting : MeetingRecord {
     }
 
     TREADLE_INLINE int first_node_with(int node) const { return plans[nodes[node].piece].first_node; }
+
+    // As of the round's start. A solid's points out of it.
+    TREADLE_INLINE Vec3<float> facing_of(int node) const {
+        const int* steps = changes[node].facing;
+        const float spacing = piece_of(node).spacing;
+        return Vec3<float>{float(steps[0]), float(steps[1]), float(steps[2])} *
+               (spacing * spacing / kFacingSteps);
+    }
 
     // From one to the other, with no rounding for being far from the origin.
     TREADLE_INLINE Vec3<float> offset(int from, int to) const {
@@ -59,13 +69,17 @@ struct Meeting : MeetingRecord {
     }
 };
 
-TREADLE_INLINE int first_tied(const Meeting& all, const Tie& tie, int end) {
-    return all.plans[tie.pieces[end]].first_node + tie.ends[end].points[0];
+TREADLE_INLINE Vec3<float> mean_of(const long long* sums) {
+    return Vec3<float>{float(sums[0]), float(sums[1]), float(sums[2])} * (1.0f / kDeltaSteps);
 }
 
-// Negative if it pulls none.
-TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
-    return static_cast<int>(node.holder) - kOnFirstBody;
+TREADLE_INLINE void add_to_mean(long long* sums, Vec3<float> velocity, float share) {
+    for (int axis = 0; axis < 3; ++axis)
+        add_atomically(sums[axis], static_cast<long long>(pick(velocity, axis) * share * kDeltaSteps));
+}
+
+TREADLE_INLINE int first_tied(const Meeting& all, const Tie& tie, int end) {
+    return all.plans[tie.pieces[end]].first_node + tie.ends[end].points[0];
 }
 
 TREADLE_INLINE bool may_touch(const Piece& a, const Piece& b) {
