@@ -12,13 +12,13 @@ from treadle.profiling.breakdown import Breakdown, Stage
 STAGES: dict[int, Stage] = {
     MeetingStage.HAND_OVER: Stage(
         "meeting hand-over",
-        "Shows all cloths, ropes and soft bodies to each other, and takes back what has changed.",
+        "Shows all the solvers' items to each other, and takes back what has changed.",
         (),
         "Use fewer points.",
     ),
     MeetingStage.SEARCH: Stage(
         "meeting search",
-        "Finds where cloths, ropes and soft bodies touch each other.",
+        "Finds where those touch.",
         ("meeting points", "meeting pairs"),
         "Keep those that need not touch apart with `collision_mask`.",
     ),
