@@ -33,19 +33,16 @@ def test_a_square_beam_sags_and_swings_as_theory_says(world, resolution, ratio):
     assert frequency == pytest.approx(0.5596 * np.sqrt(stiffness), rel=0.02)
 
 
-@pytest.mark.parametrize(("resolution", "ratio"), [(16, 0), (16, 0.4), (32, 0.4)])
-def test_a_round_beam_whose_cells_are_partly_filled_does_too(world, resolution, ratio):
+@pytest.mark.parametrize(
+    ("resolution", "material"), [(16, {}), (32, {}), (16, {"poissons_ratio": 0, "damping_ratio": 0})]
+)
+def test_a_round_beam_whose_cells_are_partly_filled_does_too(world, resolution, material):
     world.gravity = (0, -1, 0)
     points, faces = block((1, 2, 2), (0.5, 0, 0), 8)
     across = points[:, 1:]
     across *= (0.06 * np.abs(across).max(axis=1) / np.maximum(np.hypot(*across.T), 1e-9))[:, None]
     beam = world.add_soft_body(
-        points,
-        faces,
-        resolution=resolution,
-        pinned=points[:, 0] == 0,
-        youngs_modulus=1e7,
-        poissons_ratio=ratio,
+        points, faces, resolution=resolution, pinned=points[:, 0] == 0, youngs_modulus=1e7, **material
     )
     height, frequency = vibration(world, lambda: beam.positions[points[:, 0] == 1, 1].mean(), 2.4)
     stiffness = 1e7 * 0.06**2 / 4 / DENSITY
