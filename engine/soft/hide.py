@@ -80,14 +80,15 @@ def _sources(points: Points, vertices: Points, triangles: Indices) -> Array:
 
 
 def _landmarks(hide: Points) -> Array:
-    """Four points that span a large tetrahedron."""
+    """Four points that span a large tetrahedron, which has a positive volume."""
     chosen = [int(lengths_of(hide).argmax())]
     arms = hide - hide[chosen[0]]
     for _ in range(3):
         chosen.append(int(lengths_of(arms).argmax()))
         axis = units_of(arms[chosen[-1:]])
         arms = arms - axis * dots_of(arms, axis)[:, None]
-    return np.array(chosen, np.int32)
+    a, b, c = hide[chosen[1:]] - hide[chosen[0]]
+    return np.array(chosen, np.int32)[[0, 1, 2, 3] if dots_of(a, cross(b, c)) > 0 else [0, 1, 3, 2]]
 
 
 def _room(hide: Points, normals: Points, faces: Indices, spacing: float) -> float:

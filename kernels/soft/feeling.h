@@ -64,7 +64,7 @@ struct Scout {
     TREADLE_INLINE void look(Vector place, float radius, Visit visit) const {
         const Vector point = body.origin + place;
         obstacles.touch_point({point, point, 1.0f}, radius, [&](const ObstacleContact& contact) {
-            visit(contact.normal, radius - contact.depth);
+            visit(contact, radius - contact.depth);
             return Response{};
         });
     }
@@ -74,7 +74,7 @@ struct Scout {
         if (!feeler.is_near) feeler.place = body.at_hide(point, body.positions);
         float clearance = kLargestFloat;
         look(feeler.place, range(),
-             [&](Vector, float distance) { clearance = minimum(clearance, distance); });
+             [&](const ObstacleContact&, float distance) { clearance = minimum(clearance, distance); });
         feeler.clearance = clearance;
         if (has_mesh && clearance < margin + body.rest_hide[2 * point + 1].w) {
             feeler.place = unhooked(body, obstacles, point, feeler.place);
@@ -91,15 +91,19 @@ struct Scout {
         if (minimum(a.clearance, minimum(b.clearance, c.clearance)) < range() &&
             !(a.is_held && b.is_held && c.is_held)) {
             const Vector middle = (a.place + b.place + c.place) * (1.0f / 3);
-            look(middle, range(), [&](Vector normal, float distance) {
+            look(middle, range(), [&](const ObstacleContact& contact, float distance) {
+                const Vector normal = contact.normal;
                 const Vector expected = Vector{dot(a.place - middle, normal), dot(b.place - middle, normal),
                                                dot(c.place - middle, normal)} +
                                         Vector{distance, distance, distance};
                 const Vector most{range(), range(), range()}, seen{a.clearance, b.clearance, c.clearance};
                 // Something small that is still far off looks nearly flat.
                 const float flat = kFlat * body.spacing * body.reach / maximum(distance, body.reach);
+                const Vector surprise = least(seen, most) - least(expected, most);
+                // The corners see only what is nearest, which something fast may soon be.
+                const bool is_fast = dot(contact.velocity, normal) * obstacles.frame().dt > body.spacing;
                 is_needed |=
-                    smallest(expected) < margin && largest(least(seen, most) - least(expected, most)) > flat;
+                    smallest(expected) < margin && largest(is_fast ? absolute(surprise) : surprise) > flat;
             });
         }
         return body.feelers[body.hide_point_count + face].is_near = is_needed;

@@ -39,7 +39,7 @@ class Straightening {
         const auto then = [&](int which) { return xyz(body.rest_hide[2 * body.landmarks[which]]); };
         base_ = now(0), rest_base_ = then(0);
         const Columns<float> edges{now(1) - base_, now(2) - base_, now(3) - base_}, areas = cofactors(edges);
-        const float scale = ratio_or_zero(1.0f, dot(edges.x, areas.x));
+        const float scale = ratio_or_zero(1.0f, dot(edges.x, areas.x));  // zero if it is inside out
         inverse_ = {areas.x * scale, areas.y * scale, areas.z * scale};
         rest_ = {then(1) - rest_base_, then(2) - rest_base_, then(3) - rest_base_};
     }

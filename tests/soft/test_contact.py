@@ -178,3 +178,11 @@ def test_a_light_crate_that_it_presses_against_a_wall_stops_it_as_a_fixed_one_do
     jellies.velocities = (2, 0, 0)
     loose, fixed = run(world, 1, lambda: jellies.centre_of_mass[:, 0]).max(axis=0)
     assert loose == pytest.approx(fixed, abs=0.03) and np.abs(crate.velocity).max() < 2
+
+
+def test_a_bullet_does_not_slip_between_its_points_while_it_is_on_the_floor(world):
+    world.add_plane()
+    world.add_soft_body(*block(0.4, (0, 0.2, 0)))
+    bullet = world.add_body(Sphere(0.02), (-2, 0.25, 0.01), mass=0.05, velocity=(300, 0, 0))
+    run(world, 0.05)
+    assert bullet.position[0] < 0
