@@ -267,7 +267,33 @@ def test_copies_keep_their_pins_skin_and_lists(world):
     )
     assert pushed.accelerations.shape == (156, 3) and np.abs(pushed.velocities).max() < 1e-3
     assert worn.pieces == 4
-    assert distances(worn.positions, CURTAIN.vertices[worn.vertex_sources] + (0.38, 0, 0)).max() < 0.0501
+    strayed = distances(worn.positions, CURTAIN.vertices[worn.vertex_sources] + (0.38, 0, 0))
+    is_worn = np.isin(worn.vertex_pieces, worn.vertex_pieces[worn.pinned])
+    assert strayed[is_worn].max() < 0.0501 and strayed[~is_worn].min() > 0.3  # the scraps fall
+
+
+@pytest.mark.parametrize(
+    ("radius", "mass", "speed", "aside", "tears"),
+    [
+        (0.07, 10, 150, 0, True),
+        (0.15, 10, 25, 0, True),
+        (0.005, 0.01, 300, 0, True),
+        (0.033, 0.057, 30, 0, False),
+        (0.15, 10, 60, 2.2, False),
+    ],
+)
+def test_a_shot_leaves_a_hole_where_it_hits(world, radius, mass, speed, aside, tears):
+    spars = np.abs(Fabric.grid(24, 24, 4, plane="xy").vertices[:, 1]) > 1.99
+    fabric = Fabric.grid(24, 24, 4, plane="xy", pinned=spars)
+    sail = world.add_cloth(fabric, tear_strain=0.25, pushes_bodies=True)
+    run(world, 1)
+    world.add_body(
+        Sphere(radius), (0.33 + aside, 0.21, 3), velocity=(0, 0, -speed), mass=mass, gravity_scale=0
+    )
+    run(world, 20)
+    sites = fabric.vertices[sail.vertex_sources[len(fabric.vertices) :]]
+    assert (len(sites) > 0) == tears and sail.pieces == 1
+    assert (distances(sites, (0.33, 0.21, 0)) < 0.4).all()
 
 
 def test_what_is_read_by_vertex_can_be_set_again(world):

@@ -44,20 +44,22 @@ ADDED_VERTEX = struct(("parent", np.int32, 0), ("particle", np.int32, 4), size=8
 TOPOLOGY = struct(
     ("status", POINTER, 0), ("vertices", POINTER, 8), ("added", POINTER, 16), ("torn", POINTER, 24), size=32
 )
+MOST_SHOTS = 32
 TEARING_NOTES = struct(
     ("arrivals", (np.uint64, 16), 0),
     ("worst", (np.uint64, 8), 128),
-    ("first_torn", np.uint64, 192),
-    ("fitted", np.uint64, 200),
-    ("is_built", np.int32, 208),
-    ("version", np.int32, 212),
-    ("cluster_count", np.int32, 216),
-    ("queued", (np.int32, 3), 220),
-    ("first_colours", (np.int32, 4), 232),
-    ("most_strain", np.float32, 248),
-    ("pin_spread", np.float32, 252),
-    ("relief", np.float32, 256),
-    size=264,
+    ("shots", (np.uint64, 32), 192),
+    ("first_torn", np.uint64, 448),
+    ("fitted", np.uint64, 456),
+    ("is_built", np.int32, 464),
+    ("version", np.int32, 468),
+    ("cluster_count", np.int32, 472),
+    ("queued", (np.int32, 3), 476),
+    ("first_colours", (np.int32, 4), 488),
+    ("most_strain", np.float32, 504),
+    ("pin_spread", np.float32, 508),
+    ("relief", np.float32, 512),
+    size=520,
 )
 TORN_TABLES = struct(
     ("particles", POINTER, 0),

@@ -4,6 +4,7 @@
 
 #include "cloth/tearing/blades.h"
 #include "cloth/tearing/cracks.h"
+#include "cloth/tearing/shots.h"
 #include "cloth/tearing/splitting.h"
 #include "cloth/tearing/strength.h"
 #include "cloth/tearing/tables.h"
@@ -44,11 +45,13 @@ class TearingFrame {
         const Strength strength(given_, before.frequency, has_gas);
         const bool was_running =
             status_.started && !status_.asleep && !status_.failed && status_.fade == 0.0f;
-        if (was_running && given_.settings.tear_strain > 0.0f && given_.settings.enabled &&
-            !(commands_ & (kPositionsPlaced | kSleep)))
-            measure_links(team_, mesh_, static_cast<float>(frame_.dt));
+        const bool can_tear = given_.settings.tear_strain > 0.0f && given_.settings.enabled &&
+                              !(commands_ & (kPositionsPlaced | kSleep));
+        if (was_running && can_tear) measure_links(team_, mesh_, static_cast<float>(frame_.dt));
         const Cracks cracks(mesh_, strength.limit());
         if (notes_.most_strain > kRunning * strength.limit()) cracks.tear_overloaded(team_);
+        if (can_tear && frame_.body_count && status_.started && !(commands_ & kTeleport))
+            take_shots(team_, mesh_, status_, frame_);
         for (int index = first_blade; index < blade_count_; ++index) {
             if (is_for_it(index))
                 cut_along(team_, mesh_, record_.blades[index],
@@ -90,6 +93,7 @@ class TearingFrame {
         if (team_.leads()) {
             *mesh_.now.status = status;
             for (Bits& worst : notes_.worst) worst = 0;
+            for (Bits& shot : notes_.shots) shot = 0;
             notes_.first_torn = notes_.fitted = 0, notes_.most_strain = 0.0f, notes_.pin_spread = 1.0f;
         }
         team_.sync();

@@ -68,10 +68,13 @@ struct Topology {
     unsigned char* torn;  // by half-edge
 };
 
+constexpr int kMostShots = 32;  // in one frame
+
 // What a team tells each other.
 struct TearingNotes {
     unsigned long long arrivals[16];
     unsigned long long worst[kMostCracks];  // a strain's bits, and then the complement of its particle
+    unsigned long long shots[kMostShots];   // one more than a body's slot
     unsigned long long first_torn;          // the complement of the first half-edge that this frame tore
     unsigned long long fitted;              // the vertices, and then the particles, that had room
     int is_built, version;                  // of the TornTables

@@ -15,6 +15,12 @@ TREADLE_INLINE float areal_density_of(const ClothRecord& cloth) {
     return settings.particle_mass * cloth.fabric.particle_count / (settings.extent * settings.extent);
 }
 
+// In N/m.
+TREADLE_INLINE float modulus_of(const ClothRecord& cloth) {
+    if (cloth.elements.count) return minimum(cloth.settings.warp_modulus, cloth.settings.weft_modulus);
+    return areal_density_of(cloth) * kTearingWaveSpeed * kTearingWaveSpeed;
+}
+
 // Notes the greatest strain of a side, and how far the pins are being pulled apart. It ends with a barrier.
 template <class Team>
 TREADLE_INLINE void measure_links(const Team& team, const TornMesh& mesh, float dt) {
@@ -56,10 +62,7 @@ class Strength {
         // A full skin's strain is in its rest shape, so it is counted here.
         const float tension =
             1.5f * settings.pressure * cloth.gas.rest_volume * settings.extent * settings.rest_scale;
-        const float modulus = cloth.elements.count
-                                  ? minimum(settings.warp_modulus, settings.weft_modulus)
-                                  : areal_density_of(cloth) * kTearingWaveSpeed * kTearingWaveSpeed;
-        taken_ = has_gas ? tension / modulus : 0.0f;
+        taken_ = has_gas ? tension / modulus_of(cloth) : 0.0f;
     }
 
     // The strain that tears it now. A blow does not wait for the substeps to rise.

@@ -144,6 +144,20 @@ TREADLE_INLINE void tear_piece(const Team& team, const TornMesh& mesh) {
                   [&](int spare) { piece.link_starts[count + 1 + spare] = piece.link_starts[count]; });
 }
 
+// A piece that has been parted from its pins is no longer worn, so its skin must not hold it in the air.
+template <class Team>
+TREADLE_INLINE void free_scraps(const Team& team, const TornMesh& mesh) {
+    constexpr float kAnyTravel = 1e9f;
+    const TornTables& tables = mesh.tables;
+    team.for_each(mesh.particle_count(), [&](int particle) {
+        const int source = tables.sources[particle];
+        if (tables.anchors[particle] == particle && mesh.given.pins.anchors[source] != source &&
+            tables.travel[particle] > 0.0f)
+            tables.travel[particle] = kAnyTravel;
+    });
+    team.sync();
+}
+
 // It ends with a barrier.
 template <class Team>
 TREADLE_OUTLINE void build_tables(const Team& team, const TornMesh& mesh) {
@@ -162,6 +176,7 @@ TREADLE_OUTLINE void build_tables(const Team& team, const TornMesh& mesh) {
     tear_piece(team, mesh);
     TornLinks(mesh).build(team);
     TornTethers(mesh).build(team);
+    if (mesh.given.skin.bones && mesh.given.skin.travel) free_scraps(team, mesh);
 }
 
 }  // namespace treadle
