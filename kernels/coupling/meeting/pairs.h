@@ -86,15 +86,31 @@ TREADLE_INLINE Vec3<float> wanted_push(const Meeting& all, MeetingPair& pair, fl
     return pair.normal * depth - held;
 }
 
-// Yarns rub, so a sheet or a strand between a free load and its pins pushes harder while it gives way than
-// while it springs back, as cloth does for bodies. The load, whose node is `own`, presses along `down`.
+// That of a pin, or else the mean of a few of its nodes.
+TREADLE_INLINE Vec3<float> support_velocity(const Meeting& all, int piece, Round round) {
+    constexpr int kSamples = 8;
+    if (const Bits support = all.pieces[piece].support) return all.velocity_of(int(support) - 1, round.start);
+    const PiecePlan& plan = all.plans[piece];
+    Vec3<float> sum{};
+    TREADLE_ROLLED
+    for (int sample = 0; sample < kSamples; ++sample) {
+        const int node = plan.first_node + plan.mesh.faces[sample * plan.mesh.face_count / kSamples].a;
+        sum = sum + all.nodes[node].last_velocity;
+    }
+    return sum * (1.0f / kSamples);
+}
+
+// Yarns rub, so a sheet or a strand between a free load and its pins or its gas pushes harder while it gives
+// way than while it springs back, as cloth does for bodies. The load, whose node is `own`, presses along
+// `down`.
 TREADLE_INLINE float hysteresis(const Meeting& all, int own, int other, Vec3<float> down, Round round) {
     constexpr float kLoss = 0.8f, kSlowFrames = 2.0f;  // the most of the force; of free fall
     const Piece& under = all.piece_of(other);
-    if (all.piece_of(own).support || !under.support || all.plans[all.nodes[other].piece].mesh.kind == kSolid)
+    if (all.piece_of(own).support || !(under.support || under.firmness > 0.0f) ||
+        all.plans[all.nodes[other].piece].mesh.kind == kSolid)
         return 1.0f;
     const Vec3<float> velocity =
-        all.velocity_of(own, round.start) - all.velocity_of(int(under.support) - 1, round.start);
+        all.velocity_of(own, round.start) - support_velocity(all, all.nodes[other].piece, round);
     const float slow = kSlowFrames * length(all.frame.gravity) * all.frame.dt;
     return 1.0f + kLoss * clamp(ratio_or_zero(dot(velocity, down), slow), -1.0f, 1.0f);
 }
