@@ -65,9 +65,16 @@ TREADLE_INLINE void note_load(const Meeting& all, int first, int second, Vec3<fl
 template <class Team>
 TREADLE_INLINE void note_loads(Team& team, const Meeting& all, Round round) {
     const auto course_of = [&](int node) { return all.course(node, round); };
+    // A loaded sheet's own path is mostly a springing back, which is no blow.
+    const auto approach_of = [&](int node) {
+        const bool is_hung =
+            all.piece_of(node).support && all.plans[all.nodes[node].piece].mesh.kind == kSheet;
+        return is_hung && round.start == 0.0f ? all.nodes[node].last_velocity * round.duration
+                                              : course_of(node);
+    };
     team.for_each_single(all.counts->pairs, [&](int place) {
         const MeetingPair& pair = all.pairs[place];
-        const float closing = maximum(-dot(mixed(pair.nodes, pair.weights, course_of), pair.normal), 0.0f);
+        const float closing = maximum(-dot(mixed(pair.nodes, pair.weights, approach_of), pair.normal), 0.0f);
         note_load<Team>(all, all.nodes[pair.nodes[0]].piece, all.nodes[pair.nodes[3]].piece, pair.normal,
                         closing / round.duration);
     });
@@ -92,7 +99,7 @@ TREADLE_INLINE float brace_piece(Piece& piece, const PieceMesh& mesh) {
                                                                  piece.firmness == 0.0f && piece.support &&
                                                                  piece.link_scale > 0.0f;
     // Of one link that bore it all, as a strand's do.
-    const float strain = is_strand ? 0.002f : takes_ballast && piece.borne > piece.mass ? 0.02f : 0.05f;
+    const float strain = is_strand ? 0.002f : takes_ballast && piece.borne > piece.mass ? 0.014f : 0.05f;
     const float squared = piece.load * mesh.first_rider / (strain * piece.mass * piece.spacing);
     if (takes_ballast && piece.is_new) {
         const float most = kMostBallast * piece.borne / piece.mass;
