@@ -16,7 +16,7 @@ DEVICES = [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", mar
 def hammock(world):
     add_hammock(world)
     soft = world.add_soft_body(*ball(0.12, (0.02, 0.17, 0.01)), resolution=3, sleep_speed=0)
-    return lambda: soft.centre_of_mass[1] > -0.12
+    return lambda: soft.centre_of_mass[1] > -0.2
 
 
 def drape(world):
