@@ -104,30 +104,32 @@ struct SelfSearch {
         return height < 0.1f && length(offset) < kNeighbourhood - 0.5f * minimum(height, 0.0f);
     }
 
-    // Or -1. A point that is deep behind a face may be beyond a thin part. One that has been in contact is
-    // given more leeway, or it would come and go.
+    // Or -1. A point that is deep behind a face may be beyond a thin part. One that has been in contact also
+    // takes a doubtful face if it finds no other, or its contact would come and go.
     TREADLE_INLINE int nearest_face(int point, bool was_touching) const {
         const Vector place = xyz(body.hide[2 * point]), out = xyz(body.hide[2 * point + 1]);
-        const float held = was_touching ? kDeepestHeld * body.spacing : 0.0f,
-                    opposed = was_touching ? 0.0f : kOpposed,
-                    leeway = (was_touching ? kOverhang : 0.05f) * body.spacing;
-        float nearest = maximum(range, held);
-        int found = -1;
-        const Box around = Box{place, place}.grown(nearest);
+        const float reach = was_touching ? maximum(range, kDeepestHeld * body.spacing) : range;
+        const Box around = Box{place, place}.grown(reach);
         const auto may_face = [&](const Row* box) {
             if (!around.meets(load_box(box, 0))) return false;
             const Box turns = load_box(box + body.tree_rows, 0);
             const Vector cosines = least(by_axis(turns.low, out), by_axis(turns.high, out));
-            return cosines.x + cosines.y + cosines.z < opposed;
+            return cosines.x + cosines.y + cosines.z < (was_touching ? 0.0f : kOpposed);
         };
+        float best = kLargestFloat;
+        int found = -1;
         places().walk_rows(may_face, [&](int face) {
             const Facet own = facet(face);
-            const float depth = dot(own.a - place, xyz(normals().boxes[2 * face]));
-            if (-depth > nearest || depth > maximum(kDeepest * body.hide_faces[face].depth, held)) return;
+            const Vector normal = xyz(normals().boxes[2 * face]);
+            const float depth = dot(own.a - place, normal), deepest = kDeepest * body.hide_faces[face].depth;
+            if (magnitude(depth) > minimum(reach, best) || (depth > deepest && !was_touching)) return;
             const Vector weights = own.weights_near(place);
-            const float distance = length(place - own.at(weights));
-            if (depth > 0.0f && distance > 1.2f * depth + leeway) return;  // it is beside the face
-            if (distance < nearest && !are_neighbours(point, face, weights)) nearest = distance, found = face;
+            const float distance = length(place - own.at(weights)),
+                        aside = depth > 0.0f ? (distance - 1.2f * depth) / body.spacing : 0.0f;
+            const bool is_doubtful = depth > deepest || aside > 0.05f || dot(normal, out) >= kOpposed;
+            if (distance > reach || aside > kOverhang || (is_doubtful && !was_touching)) return;
+            const float rank = distance + (is_doubtful ? kOverhang * body.spacing : 0.0f);
+            if (rank < best && !are_neighbours(point, face, weights)) best = rank, found = face;
         });
         return found;
     }
