@@ -36,7 +36,7 @@ struct BodyStatus {
     int supported;                // whether a contact or a joint held it
     int failed;                   // whether it turned non-finite, and is stopped
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
-    Vec3<float> hanging;          // the acceleration that its tethers gave it
+    Vec3<float> hanging;          // the mean acceleration by which tethers bore it
 };
 
 // One frame's results.

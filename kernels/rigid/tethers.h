@@ -23,18 +23,20 @@ TREADLE_INLINE void add_to_pull(const RigidStep& step, int slot) {
 // tether must not give it.
 TREADLE_INLINE void note_tethers(const RigidStep& step, int node) {
     const int slot = step.joint_plan.nodes[node].body;
-    Vec3<float> impulse{};
+    Vec3<float> force{};
     for_each_end(step.joint_plan, node, [&](int edge, bool is_b) {
         const int joint = step.joint_plan.edges[edge].slot;
         const JointStatus& status = step.scene.next.joints[joint];
         if (!is_tether(step.joints[joint]) || status.colour < 0) return;
-        if (tether_impulse(status) > 0.0f)
-            impulse = add_scaled(impulse, unpack(status.linear).xyz, is_b ? -1.0f : 1.0f);
-        else if (status.colour < kMaskColours)
+        force = add_scaled(force, unpack(status.force).xyz, is_b ? -1.0f : 1.0f);
+        if (!(tether_impulse(status) > 0.0f) && status.colour < kMaskColours)
             step.taken_colours[slot] &= ~(Bits{1} << status.colour);
     });
-    step.scene.next.status[slot].hanging =
-        impulse * (step.substeps / (step.dt * step.scene.bodies[slot].mass));
+    // Tethers that pull it down are a load, which would give way to a change in what bears it.
+    constexpr float kLeastCosine = 0.7f;
+    if (dot(force, step.gravity) > kLeastCosine * length(force) * length(step.gravity)) return;
+    Vec3<float>& hanging = step.scene.next.status[slot].hanging;
+    hanging = add_scaled(hanging, force, step.dt / (step.frame_dt * step.scene.bodies[slot].mass));
 }
 
 }  // namespace treadle
