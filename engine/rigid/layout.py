@@ -65,7 +65,8 @@ BODY_STATUS = struct(
     ("push", VEC3, 20),
     ("spin_push", VEC3, 32),
     ("hanging", VEC3, 44),
-    size=56,
+    ("hook", np.int32, 56),
+    size=60,
 )
 MOTION = struct(
     ("positions", POINTER, 0),

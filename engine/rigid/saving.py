@@ -165,7 +165,9 @@ def _check_joints(joints: Records, order: list[int], slots: int) -> None:
 def _read_finished(tree: Tree, slots: int) -> Finished:
     motion = {
         name: read_fields(
-            arrays, MOTION_TYPES[name], {"failed": 0, "lent_mass": 0, "lent_moment": 0, "hanging": 0}
+            arrays,
+            MOTION_TYPES[name],
+            {"failed": 0, "lent_mass": 0, "lent_moment": 0, "hanging": 0, "hook": 0},
         )
         for name, arrays in tree["motion"].items()
     }

@@ -108,8 +108,10 @@ TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& 
     const Vec3<float> weight = is_tethered(copy, body) ? copy.last_linear * (-1.0f / part) : body.drift,
                       borne = weight * ((1.0f / copy.ballast - 1.0f) * seconds);
     delta.velocity = add_scaled((delta.velocity + borne) * part, load.linear - copy.last_linear, lead);
-    delta.spin = add_scaled(delta.spin * part, load.angular - copy.last_angular, lead);
-    delta.shift = add_scaled(delta.shift, borne, 0.5f * seconds) * part, delta.turn = delta.turn * part;
+    // Its tethers keep it in line. A late pull on top of theirs would make it wobble.
+    const float turning = is_tethered(copy, body) ? part / (copy.ballast * copy.ballast) : part;
+    delta.spin = add_scaled(delta.spin * turning, load.angular - copy.last_angular, lead);
+    delta.shift = add_scaled(delta.shift, borne, 0.5f * seconds) * part, delta.turn = delta.turn * turning;
     add_impulse(delta, impulse);
     if (!is_tethered(copy, body)) return load;
     // That follows the load slowly, and must not jump to it when the item falls asleep.

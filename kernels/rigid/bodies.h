@@ -147,17 +147,19 @@ TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float
     if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // only rounding error
 }
 
+TREADLE_INLINE Vec3<float> rate_in(const Impulse& given, int first) {
+    return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
+                       float(given.steps[first + 2])} *
+           (1.0f / kImpulseSteps);
+}
+
 // The last frame was integrated with the cloth's impulses of the frame before. This applies the difference
 // from its own.
 TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const Impulse& given,
                                           const RigidStep& step) {
     constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
     const float last_dt = step.last_frame_dt;
-    const auto vector = [&](int first) {
-        return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
-                           float(given.steps[first + 2])} *
-               (1.0f / kImpulseSteps);
-    };
+    const auto vector = [&](int first) { return rate_in(given, first); };
     // Taut tethers would have made up for a change along their pull, as far as they could pull less.
     const auto lacked = [&](Vec3<float> change) {
         const float most = length(status.hanging);
@@ -188,6 +190,21 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     body.rotation = normalised(compose(rotation_by(turned), body.rotation));
     body.position = centre - rotate(body.rotation, body.shape().centre);
     status.push = vector(0), status.spin_push = vector(3);
+}
+
+// A hook that a rope holds up without a tether, as over a bar, is corrected a frame late. Its load must be
+// corrected alike, or it would drag the hook back.
+TREADLE_INLINE void follow_hook(Body& body, const BodyStatus& status, const RigidStep& step) {
+    const Scene& scene = step.scene;
+    if (status.hook <= kWorldSlot || status.hook >= scene.slots || status.asleep) return;
+    const BodyStatus& hook = scene.last.status[status.hook];
+    const Impulse& given = scene.last.impulses[status.hook];
+    const Vec3<float> up = unit_or_zero(status.hanging);
+    const auto change = [&](int first) { return up * dot(rate_in(given, first) - hook.push, up); };
+    if (dot(hook.hanging, hook.hanging) > 0.0f || !(dot(hook.push, step.gravity) < 0.0f)) return;
+    const float dt = step.last_frame_dt;
+    body.velocity = add_scaled(body.velocity, change(0), dt);
+    body.position = add_scaled(body.position, unlocked(change(6), body.record.lock_position), 0.5f * dt * dt);
 }
 
 TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
@@ -262,7 +279,7 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     if (record.position_at >= scene.frame || record.kind != kDynamic || !record.enabled)
         status.push = status.spin_push = {}, status.supported = 0;
     else if (!status.failed)
-        take_coupling_impulse(body, status, scene.last.impulses[slot], step);
+        take_coupling_impulse(body, status, scene.last.impulses[slot], step), follow_hook(body, status, step);
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
     if (record.controller) body.velocity = foreseen_velocity(step, body), body.spin = {};

@@ -37,7 +37,7 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     rows[kRotation] = to_row(body.rotation.xyz, body.rotation.w),
     rows[kStartCentre] = to_row(body.centre(), 0.0f);
     if (status.asleep) return;
-    status.supported = 0;
+    status.supported = 0, status.hook = kWorldSlot;
     if (step.index == 0) status.hanging = {};
     rows[kVelocity] = to_row(body.velocity, body.inverse_mass()), rows[kSpin] = to_row(body.spin, 0.0f);
     rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;

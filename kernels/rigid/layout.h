@@ -37,6 +37,7 @@ struct BodyStatus {
     int failed;                   // whether it turned non-finite, and is stopped
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
     Vec3<float> hanging;          // the mean acceleration by which tethers bore it
+    int hook;                     // the slot of the moving body that it hangs from by a tether, if any
 };
 
 // One frame's results.

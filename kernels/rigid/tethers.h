@@ -24,11 +24,16 @@ TREADLE_INLINE void add_to_pull(const RigidStep& step, int slot) {
 TREADLE_INLINE void note_tethers(const RigidStep& step, int node) {
     const int slot = step.joint_plan.nodes[node].body;
     Vec3<float> force{};
+    float most = 0.0f;
     for_each_end(step.joint_plan, node, [&](int edge, bool is_b) {
         const int joint = step.joint_plan.edges[edge].slot;
         const JointStatus& status = step.scene.next.joints[joint];
         if (!is_tether(step.joints[joint]) || status.colour < 0) return;
-        force = add_scaled(force, unpack(status.force).xyz, is_b ? -1.0f : 1.0f);
+        const Vec3<float> pull = unpack(status.force).xyz * (is_b ? -1.0f : 1.0f);
+        const int other = is_b ? step.joints[joint].a : step.joints[joint].b;
+        force = force + pull;
+        if (const float lift = -dot(pull, step.gravity); lift > most && is_movable(step, other))
+            most = lift, step.scene.next.status[slot].hook = other;
         if (!(tether_impulse(status) > 0.0f) && status.colour < kMaskColours)
             step.taken_colours[slot] &= ~(Bits{1} << status.colour);
     });

@@ -6,8 +6,9 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from support.ropes import GRAVITY, bridge, chain, hang_crate, run, stretch_of, tie
-from treadle import Box, Sphere, World
+from support.ropes import ALONG_Z, GRAVITY, bridge, chain, hang_crate, run, stretch_of, tie
+from treadle import Box, Capsule, Sphere, World
+from treadle.apps.scenes.ropes import over_a_bar
 
 RATES = pytest.mark.parametrize("dt", [1 / 30, 1 / 60, 1 / 144])
 
@@ -241,3 +242,23 @@ def test_a_rope_follows_its_load_in_a_frame_that_is_run_again(world):
     assert world._runtime.solvers["rigid"].simulation.counts()["reruns"]
     assert world.ropes[0].positions[-1, 1] == pytest.approx(-0.8, abs=0.001)
     assert world.ropes[0].tensions.mean() == pytest.approx(100 * (5 * 60 + GRAVITY), rel=0.02)
+
+
+@pytest.mark.parametrize("mass", [5, 100])
+def test_a_hook_on_a_rope_over_a_bar_bears_a_load(world, mass):
+    world.add_body(Capsule(0.1, 1), rotation=ALONG_Z, kind="static")
+    rope = world.add_rope(over_a_bar(np.zeros(3), 0.11, (1, 1), 40), pinned=[0], self_collision=False)
+    hook = hang_crate(world, rope, mass=1, half=0.05)
+    eye = hook.position - (0, 0.05, 0)
+    load = world.add_body(Box(0.2), eye - (0, 0.8, 0), mass=mass)
+    tie(world, eye, eye - (0, 0.6, 0), (hook, load))
+    sag = run(world, 4, lambda: eye[1] - 0.8 - load.position[1])
+    assert sag.max() < 0.05 and np.abs(sag[-30:]).max() < 0.015
+
+
+@pytest.mark.parametrize("mass", [2, 20, 100])
+def test_a_ball_that_swings_around_a_peg_gains_no_height(world, mass):
+    world.add_body(Capsule(0.05, 1), (0, -1, 0), rotation=ALONG_Z, kind="static")
+    ball = world.add_body(Sphere(0.1), (2.1, 0, 0), mass=mass)
+    tie(world, (0, 0, 0), (2, 0, 0), (None, ball), 40)
+    assert run(world, 4, lambda: ball.position[1]).max() < 0
