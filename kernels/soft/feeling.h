@@ -25,7 +25,9 @@ TREADLE_INLINE Columns<float> cell_edges(const Body& body, int hide_point) {
             modes[4] * (1.0f / body.sides.z)};
 }
 
-TREADLE_INLINE bool is_near_mesh(const Obstacles& obstacles) {
+// Only after an edit, since in a hard landing the material may be behind the mesh and the hide before it.
+TREADLE_INLINE bool may_be_hooked(const Obstacles& obstacles) {
+    if (obstacles.item().woken_at < obstacles.frame().number) return false;
     const DeformableWork& work = *obstacles.item().work;
     for (int index = 0; index < work.near_count; ++index) {
         if (obstacles.frame().proxies[work.near[index].slot].shape->kind == kMesh) return true;
@@ -56,7 +58,7 @@ struct Scout {
     const Body& body;
     const Obstacles& obstacles;
     float margin;
-    bool has_mesh;
+    bool unhooks;
 
     TREADLE_INLINE float range() const { return 0.6f * body.reach + margin; }
 
@@ -76,7 +78,7 @@ struct Scout {
         look(feeler.place, range(),
              [&](const ObstacleContact&, float distance) { clearance = minimum(clearance, distance); });
         feeler.clearance = clearance;
-        if (has_mesh && clearance < margin + body.rest_hide[2 * point + 1].w) {
+        if (unhooks && clearance < margin + body.rest_hide[2 * point + 1].w) {
             feeler.place = unhooked(body, obstacles, point, feeler.place);
             return feeler.is_near = !feeler.is_held;
         }

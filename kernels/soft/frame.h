@@ -17,7 +17,7 @@ constexpr float kLeastMargin = 0.15f;      // in cells
 // barrier.
 template <class Team>
 TREADLE_INLINE bool scout(Team& team, const Body& body, const Obstacles& obstacles, float travel) {
-    const Scout scout{body, obstacles, kLeastMargin * body.spacing + travel, is_near_mesh(obstacles)};
+    const Scout scout{body, obstacles, kLeastMargin * body.spacing + travel, may_be_hooked(obstacles)};
     bool is_near = false;
     if (team.leads()) body.totals->near = 0;
     team.for_each_single(body.hide_point_count, [&](int point) { is_near |= scout.from_point(point); });

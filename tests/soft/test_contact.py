@@ -5,6 +5,7 @@ import pytest
 
 from support.soft import ball, block, distortion, run, settle, slab
 from treadle import Box, HeightField, Sphere, TriangleMesh
+from treadle.apps.scenes.soft import starfish
 
 SQUARE = [(-5, 0, -5), (5, 0, -5), (5, 0, 5), (-5, 0, 5)], [(0, 2, 1), (0, 3, 2)]
 FLOORS = {
@@ -147,6 +148,13 @@ def test_no_vertex_of_a_large_fine_mesh_dips_or_hovers(world, floor):
     )
     lowest = run(world, 4, lambda: body.positions[:, 1].min())
     assert lowest.min() > -1e-3 and lowest[-1] < 3e-3
+
+
+def test_thin_limbs_that_land_hard_stay_above_a_mesh_floor(world):
+    FLOORS["mesh"](world)
+    points, faces = starfish(0.5, (0, 0, 0))
+    body = world.add_soft_body(points[:, [1, 2, 0]] + np.array([0, 0.8, 0]), faces, velocities=(0, -14, 0))
+    assert run(world, 0.3, lambda: body.positions[:, 1].min()).min() > -0.01
 
 
 def test_one_that_is_placed_just_in_a_mesh_floor_comes_out(world):
