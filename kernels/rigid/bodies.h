@@ -160,12 +160,12 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
     const float last_dt = step.last_frame_dt;
     const auto vector = [&](int first) { return rate_in(given, first); };
-    // Taut tethers would have made up for a change along their pull, as far as they could pull less.
+    // Taut tethers would have made up for a change along their pull, if it is no larger than that pull.
     const auto lacked = [&](Vec3<float> change) {
         const float most = length(status.hanging);
         if (most == 0.0f || status.asleep) return change;
         return add_scaled(change, status.hanging,
-                          -minimum(dot(change, status.hanging) / (most * most), 1.0f));
+                          -clamp(dot(change, status.hanging) / (most * most), -1.0f, 1.0f));
     };
     const Vec3<float> shift = lacked(vector(6) - status.push), change = lacked(vector(0) - status.push);
     if (!status.asleep && length(status.hanging) > 0.0f) status.push = vector(0) - change;
