@@ -97,7 +97,10 @@ TREADLE_INLINE void share_support(Stack& stack, const Box& gas, const FrameInput
         !is_over(gas.middle(), load_box(bottom.box, 0), down))
         return;
     const Vec3<float> lever = cross(arm, down);
-    stack.mobility = kSupports * maximum(1.0f / stack.mass, dot(lever, solve(stack.inertia, lever)));
+    // Supports lie around it, so little more than half of their leverage resists any one tilt.
+    constexpr float kAboutOneAxis = 0.6f;
+    stack.mobility =
+        kSupports * maximum(1.0f / stack.mass, kAboutOneAxis * dot(lever, solve(stack.inertia, lever)));
 }
 
 // For one thread, once the borne bodies are known.

@@ -155,7 +155,7 @@ def test_four_balloons_hold_up_a_board_with_a_crate_on_it(world):
     crate = world.add_body(Box(0.1), (0, 0.513, 0), mass=6)
     for _ in range(90):
         run(world, 1)
-        assert 0.31 < board.position[1] < 0.38 and 0.458 < crate.position[1] < 0.54
+        assert 0.31 < board.position[1] < 0.38 and 0.46 < crate.position[1] < 0.54
     assert np.abs(crate.velocity).max() < 0.02
 
 
