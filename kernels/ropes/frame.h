@@ -106,10 +106,9 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
     using Node = typename Rod<Kind>::Node;
     const DeformableRecord& item = record.item;
     if (!begin_frame(team, item, frame)) return keep_extras(team, item, frame, Kind{});
-    const int substeps =
-        !Kind::kIsHair && record.self_collision
-            ? substeps_for_rubbing(team, item, frame, reinterpret_cast<Header*>(fast)->stride)
-            : substeps_of(item, frame);
+    const int substeps = Kind::kIsHair
+                             ? substeps_of(item, frame)
+                             : paced_substeps(team, record, frame, reinterpret_cast<Header*>(fast)->stride);
     Obstacles obstacles(item, frame, substeps);
     const DeformableOutput &last = last_output(item, frame), &next = next_output(item, frame);
     const int count = item.point_count;

@@ -72,6 +72,17 @@ def test_a_crate_comes_to_rest_on_a_rope_on_the_floor(world, height):
     np.testing.assert_allclose(crate.position, (1, 0.21, 0), atol=0.03)
 
 
+@pytest.mark.parametrize(
+    ("radius", "size", "mass"), [(0.02, 0.05, 0.2), (0.005, 0.11, 0.43), (0.01, 0.03, 0.06)]
+)
+@pytest.mark.parametrize("speed", [10, 30, 50])
+def test_a_taut_rope_stops_a_fast_ball(world, radius, size, mass, speed):
+    world.add_rope(np.linspace((0, 2, 0), (0, 0, 0), 20), radius, pinned=[0, -1])
+    ball = world.add_body(Sphere(size), (-1, 1.02, 0), velocity=(speed, 0, 0), mass=mass, gravity_scale=0)
+    run(world, 0.3)
+    assert ball.position[0] < 0 and -speed < ball.velocity[0] < 0
+
+
 def test_a_rope_that_is_tied_inside_a_body_hangs_calmly(world):
     world.add_body(Sphere(0.2), (0, 0.1, 0), kind="static")
     rope = world.add_rope(np.linspace((0, 0, 0), (0, -1, 0), 40), pinned=[0])
