@@ -35,11 +35,6 @@ TREADLE_INLINE ParticlePose pose_of_particle(const RenderRequest& request, int c
     return {to_row(centre, 0.0f), to_row(turn.xyz, turn.w)};
 }
 
-template <class Real>
-TREADLE_INLINE Real cosine_of(const Vec4<Real>& a, const Vec4<Real>& b) {
-    return multiply_add(a.w, b.w, dot(a.xyz, b.xyz));
-}
-
 // As many vertices as there are lanes.
 template <class Lanes>
 TREADLE_INLINE void drive_vertices(const BoundVertex* bound, const ParticlePose* poses,
@@ -61,9 +56,9 @@ TREADLE_INLINE void drive_vertices(const BoundVertex* bound, const ParticlePose*
         const Real weight = corner == 1 ? offset.w : normal.w;
         const Vec4<Real> other = of_corner(poses->turn, corner);
         shift = add_scaled(shift, of_corner(poses->position, corner).xyz - start, weight);
-        turn = add_scaled(turn, other, select(cosine_of(first_turn, other) < 0.0f, -weight, weight));
+        turn = add_scaled(turn, other, select(dot(first_turn, other) < 0.0f, -weight, weight));
     }
-    turn = turn * ratio_or_zero(Real(1.0f), square_root(cosine_of(turn, turn)));
+    turn = turn * ratio_or_zero(Real(1.0f), square_root(dot(turn, turn)));
 
     Row rows[3][Lanes::kWidth];
     Lanes::store_rows(rows[0], {start + (shift + rotate(turn, offset.xyz)), 0.0f});

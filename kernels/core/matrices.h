@@ -47,8 +47,8 @@ TREADLE_INLINE Vec3<float> solve(const Symmetric<float>& m, Vec3<float> v) {
     const Symmetric<float> cofactors{{d.y * d.z - o.x * o.x, d.x * d.z - o.y * o.y, d.x * d.y - o.z * o.z},
                                      {o.y * o.z - d.x * o.x, o.x * o.z - d.y * o.y, o.x * o.y - d.z * o.z}};
     return cofactors * v *
-           ratio_or_zero(scale,
-                         dot({d.x, o.z, o.y}, {cofactors.diagonal.x, cofactors.off.z, cofactors.off.y}));
+           ratio_or_zero(scale, dot(Vec3<float>{d.x, o.z, o.y},
+                                    {cofactors.diagonal.x, cofactors.off.z, cofactors.off.y}));
 }
 
 // Solves a symmetric 2 by 2 system. (x, y) is its right-hand side, and is replaced by the solution.

@@ -31,7 +31,10 @@ TREADLE_INLINE Vec4<Real> compose(Vec4<Real> second, Vec4<Real> first) {
             second.w * first.w - dot(second.xyz, first.xyz)};
 }
 
-TREADLE_INLINE float dot(Quaternion a, Quaternion b) { return multiply_add(a.w, b.w, dot(a.xyz, b.xyz)); }
+template <class Real>
+TREADLE_INLINE Real dot(Vec4<Real> a, Vec4<Real> b) {
+    return multiply_add(a.w, b.w, dot(a.xyz, b.xyz));
+}
 
 TREADLE_INLINE Quaternion normalised(Quaternion q) { return q * (1.0f / square_root(dot(q, q))); }
 
