@@ -5,16 +5,17 @@ import numpy as np
 from treadle.base.exact import dots_of, lengths_of, units_of
 from treadle.base.hints import Array
 from treadle.base.rotations import cross
+from treadle.geometry.layout import BRANCHES
 from treadle.geometry.meshes import Indices, Points
 from treadle.geometry.nearest import nearest_on_mesh
+from treadle.geometry.records import tree_levels
 from treadle.geometry.shading import sums_by
 from treadle.soft.cage import Cage
 from treadle.soft.layout import HIDE_FACE, SOURCE
 
 BALL_DEPTH = 0.3  # of the thickness beneath a face
 ON_EDGE = 1e-3  # a weight that is only rounding
-BRANCHES = 8  # of a BoxTree
-TURN_CELLS = 1.0  # what a radian between two faces counts for in that
+TURN_CELLS = 1.0  # what a radian between two faces counts for in their order
 LEAST_ROOM, MOST_ROOM = 0.4, 1.5  # in cells. Parts that are closer than the first may be joined
 
 
@@ -47,7 +48,7 @@ def hide_parts(
         "room": _room(hide, normals, whole, sides.max()),
         "hide_point_count": len(hide),
         "hide_face_count": len(faces),
-        "tree_rows": _tree_rows(len(faces)),
+        "tree_rows": 2 * sum(tree_levels(len(faces))),
     }
 
 
@@ -60,11 +61,6 @@ def _in_branches(places: Array) -> Array:
         runs = np.arange(len(order)) // (2 * run)
         order = order[np.lexsort((own[np.arange(len(order)), widest[runs]], runs))]
     return order
-
-
-def _tree_rows(count: int) -> int:
-    groups = -(-count // BRANCHES)
-    return 2 * BRANCHES * groups + (_tree_rows(groups) if groups > 1 else 0)
 
 
 def _sources(points: Points, vertices: Points, triangles: Indices) -> Array:
