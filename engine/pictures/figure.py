@@ -8,7 +8,7 @@ import numpy as np
 
 from treadle.base.errors import TreadleError
 from treadle.base.hints import Array, Doubles
-from treadle.geometry.drawables import Drawables, Role, Strands
+from treadle.geometry.drawables import Drawables, Role
 from treadle.geometry.sketch import DebugGeometry
 from treadle.pictures.colours import Material, paint
 from treadle.pictures.framing import Lens
@@ -100,8 +100,12 @@ def _with_fewer_strands(drawables: Drawables, most: int, radius: float) -> Drawa
     """Some of many stand for the rest, and are thick enough to show."""
     stride = max(1, sum(each.points.size for each in drawables.strands) // most)
     strands = [
-        Strands(key, points[::stride], max(own, _THINNEST * radius), poses[::stride], whole)
-        for key, points, own, poses, whole in drawables.strands
+        each._replace(
+            points=each.points[::stride],
+            radius=max(each.radius, _THINNEST * radius),
+            poses=each.poses[::stride],
+        )
+        for each in drawables.strands
     ]
     return drawables._replace(strands=strands)
 

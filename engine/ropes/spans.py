@@ -1,7 +1,5 @@
 """The spans of a group's ropes, and their tethers. A span runs between two held points, one on a body."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from treadle.base.hints import Array
@@ -10,11 +8,10 @@ from treadle.core.coupling import NO_COLLIDER, WANTED_TETHER
 from treadle.deformable.attachments import UNUSED
 from treadle.deformable.group import Group
 from treadle.deformable.layout import SPAN, HolderKind
+from treadle.ropes.drawing import Reader
 
 LEAST_COMPLIANCE, MOST_COMPLIANCE = 1e-20, 1e20  # within the range of the kernels' floats
 SETTINGS = "target_length", "winding_speed", "stretch_modulus", "radius", "density"
-
-Reader = Callable[[str], Array]  # gives an attribute of the whole group
 
 
 class Spans:

@@ -9,11 +9,12 @@ import numpy as np
 from treadle.base.exact import dots_of
 from treadle.base.hints import Array, Doubles
 from treadle.geometry.meshes import Indices, Points
+from treadle.soft.attributes import ATTRIBUTES
 from treadle.soft.cage import Cage, cook_cage
 from treadle.soft.grid import USUAL_CELLS
 from treadle.soft.layout import HEADROOM, LEAST_RATIO, STEP_MARGIN, STIFFENING
 
-USUAL_FREQUENCY = 15_000.0
+USUAL_FREQUENCY: float = ATTRIBUTES["max_frequency"].default
 HIGHEST_FREQUENCY = 36_000.0  # a GPU's time goes by the substeps, however few the cells
 LEAST_CELLS, LEAST_RESOLUTION = 10, 5
 FAIR_RESOLUTION = 10  # a beam with fewer cells along it is too stiff
