@@ -90,6 +90,7 @@ FORMATS = {
     "treadle::Row": "VEC4",
     "treadle::Box": "(VEC3, 2)",
     "treadle::Symmetric<float>": "(VEC3, 2)",
+    "treadle::Spatial<float>": "(VEC3, 2)",
 }
 
 # With a fixed target and no system headers, the output is the same on every machine.

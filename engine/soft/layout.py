@@ -28,17 +28,16 @@ class SoftExtra(Code):
 
 
 FOOTHOLD = struct(("strayed", VEC3, 0), ("sunk", np.float32, 12), size=16)
-SIXFOLD = struct(("linear", VEC3, 0), ("angular", VEC3, 12), size=24)
 STAND = struct(
-    ("freedom", SIXFOLD, 0),
-    ("evidence", SIXFOLD, 24),
-    ("velocity", SIXFOLD, 48),
-    ("acceleration", SIXFOLD, 72),
-    ("push", SIXFOLD, 96),
-    ("push_change", SIXFOLD, 120),
-    ("load", SIXFOLD, 144),
-    ("debt", SIXFOLD, 168),
-    ("kick", SIXFOLD, 192),
+    ("freedom", (VEC3, 2), 0),
+    ("evidence", (VEC3, 2), 24),
+    ("velocity", (VEC3, 2), 48),
+    ("acceleration", (VEC3, 2), 72),
+    ("push", (VEC3, 2), 96),
+    ("push_change", (VEC3, 2), 120),
+    ("load", (VEC3, 2), 144),
+    ("debt", (VEC3, 2), 168),
+    ("kick", (VEC3, 2), 192),
     ("sharers", np.float32, 216),
     ("speed", np.float32, 220),
     ("seconds", np.float32, 224),

@@ -19,9 +19,7 @@ TREADLE_INLINE Symmetric<float> inertia_at(Vec3<float> arm) {
 
 // In the world's axes, for a unit mass.
 TREADLE_INLINE Symmetric<float> inertia_of(const BodyProxy& body) {
-    const Symmetric<float> inverse = rotate(body.rotation, body.shape->inverse_inertia);
-    const Vec3<float> x = solve(inverse, unit_along(0)), y = solve(inverse, unit_along(1));
-    return {{x.x, y.y, solve(inverse, unit_along(2)).z}, {y.z, x.z, x.y}};
+    return rotate(body.rotation, body.shape->inertia);
 }
 
 TREADLE_INLINE bool is_over(Vec3<float> point, const Box& box, Vec3<float> down) {

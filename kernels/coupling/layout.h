@@ -36,4 +36,8 @@ struct Impulse {
         lent_moment;  // see rigid/riders.h. In its mass, and that times its outer radius squared
 };
 
+TREADLE_INLINE Vec3<float> rate_in(const long long* steps) {
+    return Vec3<float>{float(steps[0]), float(steps[1]), float(steps[2])} * (1.0f / kImpulseSteps);
+}
+
 }  // namespace treadle

@@ -39,12 +39,6 @@ TREADLE_INLINE bool tally_sharer(const DeformableRecord& item, const DeformableF
     return add_atomically(frame.tallies[slot].newcomers, 1), true;
 }
 
-TREADLE_INLINE Vec3<float> total_in(const BodyTally& tally, int first) {
-    return Vec3<float>{float(tally.steps[first]), float(tally.steps[first + 1]),
-                       float(tally.steps[first + 2])} *
-           (1.0f / kImpulseSteps);
-}
-
 // A tether's pull holds a body in line like a spring, which over a frame is as good as inertia. That, and the
 // span's own mass, count for more at a long arm.
 TREADLE_INLINE void tally_spans(const DeformableRecord& item, const DeformableFrame& frame) {
@@ -74,7 +68,7 @@ TREADLE_INLINE void tally_spans(const DeformableRecord& item, const DeformableFr
 TREADLE_INLINE float ballast_for(const BodyProxy& body, const BodyTally& tally, float dt) {
     constexpr float kMostThrow = 0.1f;  // of its size, in a frame
     if (body.is_supported) return 1.0f + float(tally.stiffening) * (1.0f / kImpulseSteps);
-    const float opposed = float(tally.sizes) * (1.0f / kImpulseSteps) - length(total_in(tally, 0));
+    const float opposed = float(tally.sizes) * (1.0f / kImpulseSteps) - length(rate_in(tally.steps));
     return maximum(1.0f, opposed * dt * dt / (kMostThrow * body.shape->outer));
 }
 
@@ -118,9 +112,9 @@ TREADLE_INLINE void make_copy(const DeformableRecord& item, const DeformableFram
     if (copy.holds && sharers > 1.0f) plan_closing(copy, item, frame);
     const float trust = (copy.holds && sharers > 1.0f ? 1.0f - copy.rushed : 1.0f) / copy.ballast;
     copy.drift = add_scaled(body.drift * (1.0f / copy.ballast),
-                            add_scaled(total_in(tally, 0), own.linear, -sharers), trust);
+                            add_scaled(rate_in(tally.steps), own.linear, -sharers), trust);
     copy.spin_drift =
-        add_scaled(body.spin_drift, add_scaled(total_in(tally, 3), own.angular, -sharers), trust);
+        add_scaled(body.spin_drift, add_scaled(rate_in(tally.steps + 3), own.angular, -sharers), trust);
     if (copy.holds && body.is_supported && body.moving && !is_tethered(copy, body)) {
         // Its supports may cancel the last pull, or it may slide. Trusting them wholly would shake a towed
         // body.

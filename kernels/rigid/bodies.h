@@ -147,19 +147,13 @@ TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float
     if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // only rounding error
 }
 
-TREADLE_INLINE Vec3<float> rate_in(const Impulse& given, int first) {
-    return Vec3<float>{float(given.steps[first]), float(given.steps[first + 1]),
-                       float(given.steps[first + 2])} *
-           (1.0f / kImpulseSteps);
-}
-
 // The last frame was integrated with the cloth's impulses of the frame before. This applies the difference
 // from its own.
 TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const Impulse& given,
                                           const RigidStep& step) {
     constexpr float kMostTurn = 10.0f;  // much more would overflow `rotation_by`
     const float last_dt = step.last_frame_dt;
-    const auto vector = [&](int first) { return rate_in(given, first); };
+    const auto vector = [&](int first) { return rate_in(given.steps + first); };
     // Taut tethers would have made up for a change along their pull, if it is no larger than that pull.
     const auto lacked = [&](Vec3<float> change) {
         const float most = length(status.hanging);
@@ -200,7 +194,7 @@ TREADLE_INLINE void follow_hook(Body& body, const BodyStatus& status, const Rigi
     const BodyStatus& hook = scene.last.status[status.hook];
     const Impulse& given = scene.last.impulses[status.hook];
     const Vec3<float> up = unit_or_zero(status.hanging);
-    const auto change = [&](int first) { return up * dot(rate_in(given, first) - hook.push, up); };
+    const auto change = [&](int first) { return up * dot(rate_in(given.steps + first) - hook.push, up); };
     if (dot(hook.hanging, hook.hanging) > 0.0f || !(dot(hook.push, step.gravity) < 0.0f)) return;
     const float dt = step.last_frame_dt;
     body.velocity = add_scaled(body.velocity, change(0), dt);

@@ -81,10 +81,6 @@ struct Weight {
 
 constexpr float kMostBracing = 1e4f;  // in its own masses. More would be lost to rounding
 
-TREADLE_INLINE void store_brace(Row* rows, Vec3<float> brace) {
-    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
-}
-
 // Along the support's normal. Returns the mass that it then has, or 0 if it is left as it is.
 TREADLE_INLINE float brace_along(const RigidStep& step, const Thrust& support, float wanted) {
     const BodyRecord& record = step.scene.bodies[support.from];

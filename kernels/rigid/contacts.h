@@ -67,8 +67,8 @@ class ContactSolver {
     TREADLE_INLINE void relax(const Pass& pass, float elapsed) {
         const Real friction = row_.get(kFriction), carried = row_.get(kCarried),
                    total = row_.get(kTotalImpulse);
-        const Wrench<Real> warm_a = load_warm_start(step_, slots_a_),
-                           warm_b = load_warm_start(step_, slots_b_);
+        const Spatial<Real> warm_a = load_warm_start(step_, slots_a_),
+                            warm_b = load_warm_start(step_, slots_b_);
         follow_bodies(elapsed);
         solve_normal(kRounds, [&](int index, Real mass, Real speed) TREADLE_INLINE_LAMBDA {
             // A speculative point keeps its speed, which restitution will need. One that has moved apart
@@ -278,26 +278,26 @@ class ContactSolver {
         return select(shares_ > 1.0f, Real(0.0f), b_.inverse_mass);
     }
 
-    TREADLE_INLINE void add_to_warm_start(const Wrench<Real>& sum_a, const Wrench<Real>& sum_b) const {
+    TREADLE_INLINE void add_to_warm_start(const Spatial<Real>& sum_a, const Spatial<Real>& sum_b) const {
         const auto [arm, pressure] = centre_of_pressure();
         const Vector impulse = normal_ * pressure + tangent_ * grip_.x + cross(normal_, tangent_) * grip_.y;
         Vector twist = normal_ * grip_.z;
         if (any_positive(has_extras_))
             twist = where_positive(has_extras_, twist + row_.vector(kRolling), twist);
-        const Wrench<Real> on_b{impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist};
+        const Spatial<Real> on_b{impulse * Real(-1.0f), cross(impulse, arm + offset_) - twist};
         store_warm_start(step_, slots_a_, a_.inverse_mass, sum_a,
-                         Wrench<Real>{impulse, cross(arm, impulse) + twist});
+                         Spatial<Real>{impulse, cross(arm, impulse) + twist});
         store_warm_start(step_, slots_b_, own_inverse_mass_b(), sum_b, on_b);
         if (!any_positive(shares_ - 1.0f)) return;
         for_each_split<Lanes>(shares_, on_b,
-                              [&](int lane, Wrench<float> own) { warm_hub(step_, slots_b_.of[lane], own); });
+                              [&](int lane, Spatial<float> own) { warm_hub(step_, slots_b_.of[lane], own); });
     }
 
     TREADLE_INLINE void store() {
         if (any_positive(shares_ - 1.0f)) {
             for_each_split<Lanes>(
-                shares_, Wrench<Real>{b_.velocity, b_.spin},
-                [&](int lane, Wrench<float> own) { kick_hub(step_, slots_b_.of[lane], own); });
+                shares_, Spatial<Real>{b_.velocity, b_.spin},
+                [&](int lane, Spatial<float> own) { kick_hub(step_, slots_b_.of[lane], own); });
             b_.inverse_mass = own_inverse_mass_b();
         }
         store_bodies_at<Lanes>(step_.solver_bodies, slots_a_.rows(kRowsPerSolverBody), a_);

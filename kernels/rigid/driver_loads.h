@@ -24,7 +24,7 @@ TREADLE_INLINE Vec3<float> bearable(const RigidStep& step, const BodyRecord& rec
 }
 
 // The impulse of a substep.
-TREADLE_OUTLINE Wrench<float> take_loads(BodyLoads& loads, float mass, float duration) {
+TREADLE_OUTLINE Spatial<float> take_loads(BodyLoads& loads, float mass, float duration) {
     float parts[6];
     TREADLE_UNROLL
     for (int index = 0; index < 6; ++index) {

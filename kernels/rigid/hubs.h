@@ -79,7 +79,7 @@ TREADLE_INLINE SumUnits warm_units(const RigidStep& step, int slot) {
     return {impulse, impulse * record.shape->outer};
 }
 
-TREADLE_INLINE void add_to_sums(long long* sums, const Wrench<float>& value, SumUnits units) {
+TREADLE_INLINE void add_to_sums(long long* sums, const Spatial<float>& value, SumUnits units) {
     constexpr float kMostUnits = 0x1p62f;
     const auto add = [](long long* three, Vec3<float> vector) {
         for (int axis = 0; axis < 3; ++axis) {
@@ -104,15 +104,15 @@ TREADLE_INLINE void move_sums(long long* sums, SumUnits units, Row* rows) {
 }
 
 // `motion` is the velocity and the spin that a contact has left its share of the hub with.
-TREADLE_OUTLINE void kick_hub(const RigidStep& step, int slot, Wrench<float> motion) {
+TREADLE_OUTLINE void kick_hub(const RigidStep& step, int slot, Spatial<float> motion) {
     const Row* rows = rows_of(step, slot);
     const float share = 1.0f / step.burdens[slot];
-    const Wrench<float> kick{(motion.linear - unpack(rows[kVelocity]).xyz) * share,
-                             (motion.angular - unpack(rows[kSpin]).xyz) * share};
+    const Spatial<float> kick{(motion.linear - unpack(rows[kVelocity]).xyz) * share,
+                              (motion.angular - unpack(rows[kSpin]).xyz) * share};
     add_to_sums(hub_of(step, slot)->kicks, kick, kick_units(step, slot));
 }
 
-TREADLE_OUTLINE void warm_hub(const RigidStep& step, int slot, Wrench<float> impulse) {
+TREADLE_OUTLINE void warm_hub(const RigidStep& step, int slot, Spatial<float> impulse) {
     add_to_sums(hub_of(step, slot)->warm_start, impulse, warm_units(step, slot));
 }
 
@@ -126,14 +126,14 @@ TREADLE_OUTLINE void settle_hub(const RigidStep& step, int index) {
 
 // Calls visit(lane, value) for the lanes that have more than one share.
 template <class Lanes, class Real, class Visit>
-TREADLE_INLINE void for_each_split(Real shares, const Wrench<Real>& values, Visit visit) {
+TREADLE_INLINE void for_each_split(Real shares, const Spatial<Real>& values, Visit visit) {
     Row linear[Lanes::kWidth], angular[Lanes::kWidth];
     Lanes::store_rows(linear, {values.linear, shares});
     Lanes::store_rows(angular, {values.angular, shares});
     TREADLE_ROLLED
     for (int lane = 0; lane < Lanes::kWidth; ++lane) {
         if (linear[lane].w > 1.0f)
-            visit(lane, Wrench<float>{unpack(linear[lane]).xyz, unpack(angular[lane]).xyz});
+            visit(lane, Spatial<float>{unpack(linear[lane]).xyz, unpack(angular[lane]).xyz});
     }
 }
 

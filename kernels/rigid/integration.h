@@ -51,8 +51,8 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     constexpr float kTopSpeed = 1e6f;
     Row* rows = rows_of(step, slot);
     if (rows[kVelocity].w == 0.0f) return;
-    const Wrench<float> warm_start{unpack(warm_rows_of(step, slot)[0]).xyz,
-                                   unpack(warm_rows_of(step, slot)[1]).xyz};
+    const Spatial<float> warm_start{unpack(warm_rows_of(step, slot)[0]).xyz,
+                                    unpack(warm_rows_of(step, slot)[1]).xyz};
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     SolverBody<float> body = load_solver_body(rows);
@@ -64,13 +64,13 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     body.spin = add_scaled(body.spin * (1.0f / (1.0f + duration * record.angular_damping)), status.spin_push,
                            own_time);
     if (has_riders) {
-        const Wrench<float> forces = ridden_forces(step, slot);
+        const Spatial<float> forces = ridden_forces(step, slot);
         body.apply_impulse(forces.linear * duration, forces.angular * duration);
     }
     if (record.pushed_at >= step.scene.frame)
         body.apply_impulse(record.force * duration, record.torque * duration);
     if (step.loads) {
-        const Wrench<float> load = take_loads(step.loads[slot], record.mass, duration);
+        const Spatial<float> load = take_loads(step.loads[slot], record.mass, duration);
         body.apply_impulse(load.linear, load.angular);
     }
     if (has_locks(rows)) obey_locks(record, body.velocity, body.spin);

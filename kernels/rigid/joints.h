@@ -297,9 +297,9 @@ class JointSolver {
     TREADLE_INLINE void add_to_warm_start() const {
         const auto& [pull, twist] = total_;
         store_warm_start(step_, slots_a_, a_.inverse_mass, load_warm_start(step_, slots_a_),
-                         Wrench<Real>{pull, cross(arm_a_, pull) + twist});
+                         Spatial<Real>{pull, cross(arm_a_, pull) + twist});
         store_warm_start(step_, slots_b_, b_.inverse_mass, load_warm_start(step_, slots_b_),
-                         Wrench<Real>{pull * Real(-1.0f), cross(pull, arm_b_) - twist});
+                         Spatial<Real>{pull * Real(-1.0f), cross(pull, arm_b_) - twist});
     }
 
     const RigidStep& step_;
@@ -312,7 +312,7 @@ class JointSolver {
     Pass pass_;
     Real top_speed_, is_distance_, is_cone_, is_whole_;
     Vector arm_a_, arm_b_, bending_{0.0f, 0.0f, 0.0f};
-    Wrench<Real> total_{bending_, bending_};  // on a: a pull at its anchor, and a twist
+    Spatial<Real> total_{bending_, bending_};  // on a: a pull at its anchor, and a twist
 };
 
 }  // namespace treadle

@@ -22,7 +22,7 @@ TREADLE_OUTLINE void enter_locks(const Body& body, Row* rows) {
         rows[kVelocity].w *= kGive;
         brace = unlocked({1.0f, 1.0f, 1.0f}, held) * square_root(1.0f / kGive - 1.0f);
     }
-    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+    store_brace(rows, brace);
     rows[kStartCentre].w = 1.0f;
 }
 

@@ -37,12 +37,11 @@ TREADLE_OUTLINE void take_riders(const RigidStep& step, int slot) {
         rows[kVelocity].w /= 1.0f + share;
         return;
     }
-    const Vec3<float> brace = down * square_root(share / (1.0f + share));
-    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+    store_brace(rows, down * square_root(share / (1.0f + share)));
 }
 
 // Its own accelerations are shared with the lent inertia.
-TREADLE_OUTLINE Wrench<float> ridden_forces(const RigidStep& step, int slot) {
+TREADLE_OUTLINE Spatial<float> ridden_forces(const RigidStep& step, int slot) {
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     const Quaternion rotation = unpack(rows_of(step, slot)[kRotation]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/single_lane.h"
+#include "core/spatial.h"
 #include "rigid/bodies.h"
 
 namespace treadle {
@@ -55,19 +56,17 @@ TREADLE_INLINE Row* rows_of(const RigidStep& step, int slot) {
     return step.solver_bodies + kRowsPerSolverBody * slot;
 }
 
+TREADLE_INLINE void store_brace(Row* rows, Vec3<float> brace) {
+    rows[kSpin].w = brace.x, rows[kInertiaDiagonal].w = brace.y, rows[kInertiaOff].w = brace.z;
+}
+
 // The inverse of an inertia to which `moment` is added about the unit `axis`.
 TREADLE_INLINE Symmetric<float> with_moment(const Symmetric<float>& inverse, Vec3<float> axis, float moment) {
     const Vec3<float> turn = inverse * axis, less = turn * (-moment / (1.0f + moment * dot(axis, turn)));
     return inverse + outer(less, turn);
 }
 
-// A linear and an angular part, such as an impulse and its moment.
-template <class Real>
-struct Wrench {
-    Vec3<Real> linear, angular;
-};
-
-// The sum of the impulses that a body's contacts start the next substep with, as a Wrench.
+// The sum of the impulses that a body's contacts start the next substep with, and of their moments.
 TREADLE_INLINE Row* warm_rows_of(const RigidStep& step, int slot) {
     return step.warm_rows + kWarmRowsPerBody * slot;
 }
@@ -145,8 +144,8 @@ struct BodySlots {
 };
 
 template <class Lanes>
-TREADLE_INLINE Wrench<typename Lanes::Real> load_warm_start(const RigidStep& step,
-                                                            const BodySlots<Lanes>& slots) {
+TREADLE_INLINE Spatial<typename Lanes::Real> load_warm_start(const RigidStep& step,
+                                                             const BodySlots<Lanes>& slots) {
     return {Lanes::gather(step.warm_rows, slots.rows(kWarmRowsPerBody)).xyz,
             Lanes::gather(step.warm_rows + 1, slots.rows(kWarmRowsPerBody)).xyz};
 }
@@ -154,7 +153,7 @@ TREADLE_INLINE Wrench<typename Lanes::Real> load_warm_start(const RigidStep& ste
 // Stores `sum` with `added`, in the lanes where `moves` is positive.
 template <class Lanes, class Real>
 TREADLE_INLINE void store_warm_start(const RigidStep& step, const BodySlots<Lanes>& slots, Real moves,
-                                     const Wrench<Real>& sum, const Wrench<Real>& added) {
+                                     const Spatial<Real>& sum, const Spatial<Real>& added) {
     store_if_movable<Lanes>(step.warm_rows, slots.rows(kWarmRowsPerBody), moves,
                             Vec4<Real>{sum.linear + added.linear, 0.0f},
                             Vec4<Real>{sum.angular + added.angular, 0.0f});

@@ -33,7 +33,7 @@ struct Give {
 
     TREADLE_INLINE void push(Vector point, Vector impulse) const {
         if (!copy) return;
-        Sixfold wrench{impulse, cross(point - copy->after.centre, impulse)};
+        Spatial<float> wrench{impulse, cross(point - copy->after.centre, impulse)};
         if (stand) {
             const Modes modes(*proxy, gravity);
             wrench = modes.in_world(modes.of(wrench) * stand->freedom) * (stand->sharers / kStandShare);
@@ -44,7 +44,8 @@ struct Give {
   private:
     TREADLE_INLINE Symmetric<float> stand_mobility(Vector point) const {
         const Modes modes(*proxy, gravity);
-        const Sixfold roots = by_mode([](float freedom) { return square_root(freedom); }, stand->freedom);
+        const Spatial<float> roots =
+            by_mode([](float freedom) { return square_root(freedom); }, stand->freedom);
         const auto lever = [&](int axis) {
             return by_axis(modes.turning.unturn(cross(point - copy->after.centre, unit_along(axis))),
                            roots.angular);

@@ -2,6 +2,7 @@
 // cells of a cage, whose nodes are what moves. So does its hide, which is the mesh that collides.
 #pragma once
 
+#include "core/spatial.h"
 #include "deformable/layout.h"
 
 namespace treadle {
@@ -30,17 +31,14 @@ struct Foothold {
                  // contact
 };
 
-struct Sixfold {
-    Vec3<float> linear, angular;
-};
-
 // What a body knows of one that it rests on: see soft/stands.h. Pushes and loads are accelerations.
 struct Stand {
-    Sixfold freedom, evidence;  // by its modes: the share of a push that moves it, and the weight of that
-    Sixfold velocity, acceleration;  // as the frame started
-    Sixfold push, push_change;       // of all items, in the frame
-    Sixfold load, debt;              // this one's, and the velocity that it has yet to hand over
-    Sixfold kick;                    // with which the copy started
+    Spatial<float> freedom,
+        evidence;  // by its modes: the share of a push that moves it, and the weight of that
+    Spatial<float> velocity, acceleration;  // as the frame started
+    Spatial<float> push, push_change;       // of all items, in the frame
+    Spatial<float> load, debt;              // this one's, and the velocity that it has yet to hand over
+    Spatial<float> kick;                    // with which the copy started
     float sharers, speed, seconds;
     float ridden, idle;            // the seconds since the soft body landed on it, and since it last pressed
     float alone;                   // 1 if nothing else holds the soft body up, and 0 if much does

@@ -5,27 +5,14 @@
 
 namespace treadle::soft {
 
-TREADLE_INLINE Sixfold operator+(const Sixfold& a, const Sixfold& b) {
-    return {a.linear + b.linear, a.angular + b.angular};
-}
-TREADLE_INLINE Sixfold operator-(const Sixfold& a, const Sixfold& b) {
-    return {a.linear - b.linear, a.angular - b.angular};
-}
-TREADLE_INLINE Sixfold operator*(const Sixfold& a, float scale) {
-    return {a.linear * scale, a.angular * scale};
-}
-TREADLE_INLINE Sixfold operator*(const Sixfold& a, const Sixfold& b) {
-    return {by_axis(a.linear, b.linear), by_axis(a.angular, b.angular)};
-}
-
 template <class Function, class... Values>
-TREADLE_INLINE Sixfold by_mode(Function function, const Values&... values) {
+TREADLE_INLINE Spatial<float> by_mode(Function function, const Values&... values) {
     return {{function(values.linear.x...), function(values.linear.y...), function(values.linear.z...)},
             {function(values.angular.x...), function(values.angular.y...), function(values.angular.z...)}};
 }
 
 // The first in the modes that bear a rider, and the second in the two that may slide.
-TREADLE_INLINE Sixfold where_bearing(const Sixfold& yes, const Sixfold& no) {
+TREADLE_INLINE Spatial<float> where_bearing(const Spatial<float>& yes, const Spatial<float>& no) {
     return {{yes.linear.x, no.linear.y, no.linear.z}, yes.angular};
 }
 
@@ -42,11 +29,11 @@ struct Modes {
         sliding = {down, side, cross(down, side), {}};
     }
 
-    TREADLE_INLINE Sixfold of(const Sixfold& motion) const {
+    TREADLE_INLINE Spatial<float> of(const Spatial<float>& motion) const {
         return {sliding.unturn(motion.linear), turning.unturn(motion.angular) * rim};
     }
 
-    TREADLE_INLINE Sixfold in_world(const Sixfold& modes) const {
+    TREADLE_INLINE Spatial<float> in_world(const Spatial<float>& modes) const {
         return {sliding.turn(modes.linear), turning.turn(modes.angular) * (1.0f / rim)};
     }
 };

@@ -22,29 +22,32 @@ struct Rider {
 };
 
 // What the contacts and holds have given.
-TREADLE_INLINE Sixfold load_of(const PushedBody& copy, const Stand& stand, const BodyProxy& body,
-                               const Modes& modes) {
-    const Sixfold gain = modes.of(Sixfold{copy.delta.velocity, copy.delta.spin} - stand.kick) *
-                         (1.0f / (copy.delta.seconds * stand.sharers));
-    const Sixfold load = by_mode([](float own, float freedom) { return own / freedom; },
-                                 Sixfold{gain.linear, body.shape->inertia * gain.angular}, stand.freedom);
+TREADLE_INLINE Spatial<float> load_of(const PushedBody& copy, const Stand& stand, const BodyProxy& body,
+                                      const Modes& modes) {
+    const Spatial<float> gain = modes.of(Spatial<float>{copy.delta.velocity, copy.delta.spin} - stand.kick) *
+                                (1.0f / (copy.delta.seconds * stand.sharers));
+    const Spatial<float> load =
+        by_mode([](float own, float freedom) { return own / freedom; },
+                Spatial<float>{gain.linear, body.shape->inertia * gain.angular}, stand.freedom);
     return {load.linear, body.shape->inverse_inertia * load.angular};
 }
 
 // The load that would change the rider's momentum as the frame has.
-TREADLE_INLINE Sixfold gain_of(const Rider& rider, const BodyProxy& body, const Modes& modes, float dt) {
+TREADLE_INLINE Spatial<float> gain_of(const Rider& rider, const BodyProxy& body, const Modes& modes,
+                                      float dt) {
     const Vector linear = rider.after.velocity - rider.before.velocity,
                  arm = lerp(rider.before.centre, rider.after.centre, 0.5f) -
                        add_scaled(body.centre, body.velocity, 0.5f * dt);
-    const Sixfold gain =
+    const Spatial<float> gain =
         modes.of({linear, rider.after.momentum - rider.before.momentum + cross(arm, linear)});
-    return Sixfold{gain.linear, body.shape->inverse_inertia * gain.angular} *
+    return Spatial<float>{gain.linear, body.shape->inverse_inertia * gain.angular} *
            (rider.mass * body.inverse_mass / dt);
 }
 
 // The load without the rider's inertia. Of all that holds the rider up, this stand has some share. Unless
 // that is nearly all, its part acts where it is pressed.
-TREADLE_INLINE Sixfold outside_load(const Sixfold& load, const Sixfold& gain, float weight, float& alone) {
+TREADLE_INLINE Spatial<float> outside_load(const Spatial<float>& load, const Spatial<float>& gain,
+                                           float weight, float& alone) {
     if (!(load.linear.x > 0.0f)) return load;
     const float total = maximum(weight - gain.linear.x, load.linear.x), share = load.linear.x / total;
     alone = clamp(5.0f * share - 3.75f, 0.0f, 1.0f);
@@ -53,8 +56,8 @@ TREADLE_INLINE Sixfold outside_load(const Sixfold& load, const Sixfold& gain, fl
 
 // Where it seems to be held, a load grows only so fast, since it may break loose. Friction's hold also fades
 // with the load on it, which is now `pressing`.
-TREADLE_INLINE Sixfold holdable(const Sixfold& wanted, const Sixfold& last, const Sixfold& freedom,
-                                float pressing, float weight) {
+TREADLE_INLINE Spatial<float> holdable(const Spatial<float>& wanted, const Spatial<float>& last,
+                                       const Spatial<float>& freedom, float pressing, float weight) {
     const float kept = minimum(
         kLoadGrowth * (magnitude(pressing) + weight) / (magnitude(last.linear.x) + weight), kLoadGrowth);
     return by_mode(
@@ -67,9 +70,10 @@ TREADLE_INLINE Sixfold holdable(const Sixfold& wanted, const Sixfold& last, cons
 }
 
 // A debt is paid at once where the stand slides, and is forgiven where its supports would only take it.
-TREADLE_INLINE Sixfold sliding_load(const Stand& stand, const Sixfold& load, const Sixfold& slip,
-                                    Sixfold& debt, float ratio, float dt) {
-    const Sixfold urgency = by_mode(
+TREADLE_INLINE Spatial<float> sliding_load(const Stand& stand, const Spatial<float>& load,
+                                           const Spatial<float>& slip, Spatial<float>& debt, float ratio,
+                                           float dt) {
+    const Spatial<float> urgency = by_mode(
         [&](float freedom) { return clamp(4.0f * freedom * clamp(ratio, 1.0f, 4.0f) - 0.4f, 0.0f, 1.0f); },
         stand.freedom);
     // It may end the `slip` that the stand will have, and throw it at no more than twice the rider's speed.
@@ -84,10 +88,11 @@ TREADLE_INLINE Sixfold sliding_load(const Stand& stand, const Sixfold& load, con
     return load + urgency * debt * (1.0f / dt);
 }
 
-TREADLE_INLINE Sixfold settle(Stand& stand, const PushedBody& copy, const BodyProxy& body, const Modes& modes,
-                              const Sixfold& last, const Rider& rider, Vector gravity) {
+TREADLE_INLINE Spatial<float> settle(Stand& stand, const PushedBody& copy, const BodyProxy& body,
+                                     const Modes& modes, const Spatial<float>& last, const Rider& rider,
+                                     Vector gravity) {
     const float dt = copy.delta.seconds, ratio = rider.mass * body.inverse_mass, weight = length(gravity);
-    const Sixfold load = load_of(copy, stand, body, modes), gain = gain_of(rider, body, modes, dt);
+    const Spatial<float> load = load_of(copy, stand, body, modes), gain = gain_of(rider, body, modes, dt);
     stand.speed = maximum(rider.speed, 0.8f * stand.speed), stand.seconds = dt;
     stand.idle = load.linear.x > 0.1f * length(load.linear) ? 0.0f : stand.idle + dt;
     if (load.linear.x < -0.5f * length(load.linear) && copy.holds) stand.idle = 1.0f;  // it hangs
@@ -95,18 +100,18 @@ TREADLE_INLINE Sixfold settle(Stand& stand, const PushedBody& copy, const BodyPr
                        ? stand.ridden + dt
                        : 0.0f;
 
-    const Sixfold outside = outside_load(load, gain, ratio * weight, stand.alone);
-    const Sixfold debt = modes.of(stand.debt) + (load - last) * dt;
+    const Spatial<float> outside = outside_load(load, gain, ratio * weight, stand.alone);
+    const Spatial<float> debt = modes.of(stand.debt) + (load - last) * dt;
     // That of a landing or a bounce is paid sooner.
     const float paying = stand.idle > 0.0f ? dt : maximum(minimum(stand.ridden, kPayingTime), dt);
-    Sixfold bearing = outside + debt * (1.0f / paying), sliding_debt = debt;
+    Spatial<float> bearing = outside + debt * (1.0f / paying), sliding_debt = debt;
     if (!copy.holds) bearing.linear.x = maximum(bearing.linear.x, kLeastLoad * weight);
-    const Sixfold slip =
+    const Spatial<float> slip =
         modes.of({body.velocity - rider.before.velocity, {}}) + stand.freedom * modes.of(stand.push) * dt;
-    const Sixfold sliding = holdable(sliding_load(stand, load, slip, sliding_debt, ratio, dt), last,
-                                     stand.freedom, bearing.linear.x, weight);
+    const Spatial<float> sliding = holdable(sliding_load(stand, load, slip, sliding_debt, ratio, dt), last,
+                                            stand.freedom, bearing.linear.x, weight);
     const bool is_ridden = stand.ridden > 0.0f;
-    stand.debt = is_ridden ? modes.in_world(where_bearing(debt, sliding_debt)) : Sixfold{};
+    stand.debt = is_ridden ? modes.in_world(where_bearing(debt, sliding_debt)) : Spatial<float>{};
     stand.load = modes.in_world(holdable(load, last, stand.freedom, bearing.linear.x, weight));
 
     const Vector arm = rider.after.centre - copy.after.centre;
@@ -138,9 +143,10 @@ TREADLE_OUTLINE void load_stand(const DeformableRecord& item, const DeformableFr
     const Modes modes(body, frame.gravity);
     const BodyLoad last = last_load_on(item, frame, copy.slot);
     const float seconds = copy.delta.seconds;
-    const Sixfold gain = modes.in_world(settle(stand, copy, body, modes,
-                                               modes.of({last.linear, last.angular}), rider, frame.gravity)) *
-                         seconds;
+    const Spatial<float> gain =
+        modes.in_world(
+            settle(stand, copy, body, modes, modes.of({last.linear, last.angular}), rider, frame.gravity)) *
+        seconds;
     lend(stand, frame.impulses[copy.slot]);
     // The hand-over finishes one more substep.
     copy.delta = {{}, gain.linear, gain.angular, {}, {}, seconds - duration};

@@ -46,7 +46,8 @@ TREADLE_INLINE bool is_stand(const BodyProxy& body, bool is_held, const Stand* k
     return (is_lower && pressing > 0.5f * length(last_load)) || is_beneath(body, down, centre, bounds);
 }
 
-TREADLE_INLINE Stand new_stand(const BodyProxy& body, const Modes& modes, const Sixfold& handed, int slot) {
+TREADLE_INLINE Stand new_stand(const BodyProxy& body, const Modes& modes, const Spatial<float>& handed,
+                               int slot) {
     Stand stand{};
     stand.freedom = where_bearing({}, {{1.0f, 1.0f, 1.0f}, {1.0f, 1.0f, 1.0f}});
     stand.velocity = {body.velocity, body.spin}, stand.load = handed, stand.idle = 1.0f,
@@ -56,9 +57,10 @@ TREADLE_INLINE Stand new_stand(const BodyProxy& body, const Modes& modes, const 
 
 // Its freedom is the slope of its acceleration over its push, fitted to their recent changes.
 TREADLE_INLINE void learn(Stand& stand, const BodyProxy& body, const Modes& modes) {
-    const Sixfold velocity{body.velocity, body.spin},
+    const Spatial<float> velocity{body.velocity, body.spin},
         acceleration = (velocity - stand.velocity) * ratio_or_zero(1.0f, stand.seconds);
-    const Sixfold cause = modes.of(stand.push_change), effect = modes.of(acceleration - stand.acceleration);
+    const Spatial<float> cause = modes.of(stand.push_change),
+                         effect = modes.of(acceleration - stand.acceleration);
     stand.freedom = by_mode(
         [](float freedom, float evidence, float x, float y) {
             const float weight = maximum(evidence, 0.0f) + kFaintPush * kFaintPush;
@@ -73,8 +75,8 @@ TREADLE_INLINE void learn(Stand& stand, const BodyProxy& body, const Modes& mode
 // bounced off would have gone on with the stand, so it gets that back. Returns its gain of speed downwards.
 TREADLE_INLINE float reclaim(Stand& stand, const BodyProxy& body, const Modes& modes, Vector centre,
                              float mass, float most_lift) {
-    const Sixfold moved = modes.of(stand.acceleration) * stand.seconds;
-    const Sixfold tilted{{moved.linear.x, 0.0f, 0.0f}, moved.angular}, turned = modes.in_world(tilted);
+    const Spatial<float> moved = modes.of(stand.acceleration) * stand.seconds;
+    const Spatial<float> tilted{{moved.linear.x, 0.0f, 0.0f}, moved.angular}, turned = modes.in_world(tilted);
     const float taken = stand.taken_mass, moment = stand.taken_moment * modes.rim * modes.rim;
     stand.taken_mass = stand.lent_mass, stand.taken_moment = stand.lent_moment;
     if (stand.idle > 0.0f) {
@@ -85,22 +87,24 @@ TREADLE_INLINE float reclaim(Stand& stand, const BodyProxy& body, const Modes& m
     }
     // A soft body that other things hold does not follow. Paying would then feed a swing, and charging damps
     // it.
-    const Sixfold momentum{tilted.linear * taken, body.shape->inverse_inertia * tilted.angular * moment};
+    const Spatial<float> momentum{tilted.linear * taken,
+                                  body.shape->inverse_inertia * tilted.angular * moment};
     stand.debt = stand.debt + modes.in_world(momentum) * (2.0f * stand.alone - 1.0f);
     return 0.0f;
 }
 
 // Sets the copy moving as the stand will, if the load stays as it was. A blow is not expected again.
 TREADLE_INLINE void foresee(PushedBody& copy, Stand& stand, const BodyProxy& body, const Modes& modes,
-                            const Sixfold& handed, const Sixfold& push, float weight, float dt) {
-    const Sixfold seen = modes.of(stand.acceleration), arrears = handed - stand.load;
-    const Sixfold others = by_mode(
+                            const Spatial<float>& handed, const Spatial<float>& push, float weight,
+                            float dt) {
+    const Spatial<float> seen = modes.of(stand.acceleration), arrears = handed - stand.load;
+    const Spatial<float> others = by_mode(
         [&](float own, float pushed) {
             return clamp(own - pushed, minimum(-pushed, 0.0f) - weight, maximum(-pushed, 0.0f) + weight);
         },
         seen, stand.freedom * modes.of(stand.push));
     stand.push_change = push - stand.push, stand.push = push, stand.sharers = copy.sharers;
-    const Sixfold drift = modes.in_world(
+    const Spatial<float> drift = modes.in_world(
         where_bearing(by_mode([&](float own) { return clamp(own, -weight, weight); }, seen),
                       others + stand.freedom * modes.of(push - arrears - stand.load * stand.sharers)));
     stand.kick = modes.in_world(where_bearing({}, stand.freedom * modes.of(arrears))) * dt;
@@ -123,9 +127,10 @@ TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const Deformabl
                   last_bounds(item, frame)))
         return 0.0f;
     const Modes modes(body, frame.gravity);
-    const Sixfold handed{last.linear, last.angular};
-    const Sixfold push = (body.is_supported ? Sixfold{body.drift, body.spin_drift} * -1.0f : handed) +
-                         Sixfold{body.free_fall - frame.gravity, {}};
+    const Spatial<float> handed{last.linear, last.angular};
+    const Spatial<float> push =
+        (body.is_supported ? Spatial<float>{body.drift, body.spin_drift} * -1.0f : handed) +
+        Spatial<float>{body.free_fall - frame.gravity, {}};
     stand = known < end ? *known : new_stand(body, modes, handed, copy.slot);
     if (known < end) {
         learn(stand, body, modes);
