@@ -72,6 +72,18 @@ def test_a_queue_waits_for_a_mark_and_for_nothing_after_it(will_wait):
 
 
 @either_way
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_queue_waits_for_every_mark_that_it_was_given(order, will_wait):
+    with closing(Bench(4, will_wait)) as bench:
+        bench.launch(0, lambda: time.sleep(0.05) or bench.log.append("slow"))
+        bench.launch(1, lambda: None)
+        for queue in order:
+            bench.queues[2].wait(bench.queues[queue].mark())
+        bench.launch(2, lambda: bench.log.append("waited"))
+    assert bench.log == ["slow", "waited"]
+
+
+@either_way
 @pytest.mark.parametrize("threads", [0, 1, 2])
 def test_no_more_threads_run_than_were_asked_for(threads, will_wait):
     running = []

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from treadle.base.checks import read_only
 from treadle.base.errors import DeviceError
 from treadle.device.cpu.pool import Pool, PoolFence
-from treadle.device.cpu.program import HostKernels, HostProgram
+from treadle.device.cpu.program import EMPTY_LAUNCH, HostKernels, HostProgram
 from treadle.device.interface import Team
 
 CACHE_LINE = 64
@@ -57,6 +57,7 @@ class HostQueue:
     def __init__(self, pool: Pool, name: str) -> None:
         self.pool, self.order, self._lane = pool, pool.create_order(), f"cpu {name}"
         self._first, self._ledger, self._is_timed = 0, pool.create_ledger(), False
+        self._waited_at = 0  # its last launch, as it was last told to wait
 
     def time_stages(self, is_on: bool) -> None:
         self._is_timed, self.order.ledger = is_on, None
@@ -98,7 +99,10 @@ class HostQueue:
         return int(self.order.last)
 
     def wait(self, mark: int) -> None:
-        self.order.awaited = mark
+        """A launch waits for one mark, so an empty launch takes an earlier one that none has taken."""
+        if self._waited_at == self.order.last and not self.pool.reached(self.order.awaited):
+            self.pool.submit(self.order, EMPTY_LAUNCH, 1, b"")
+        self.order.awaited, self._waited_at = mark, self.order.last
 
     def finish(self) -> None:
         PoolFence(self.pool).synchronize()

@@ -13,6 +13,7 @@ from treadle.device.cpu.pool import Order, Pool
 from treadle.device.interface import Program, Team
 
 RECORDED = Struct("Piiii")  # as pool.cpp reads it
+EMPTY_LAUNCH = RECORDED.pack(0, 0, False, TRANSFER_STAGE, 0)
 
 
 class HostProgram:
