@@ -26,7 +26,7 @@ def attach_to_item(item: Any, holder: Any, points: Mask, vertices: object, bone:
         raise TypeError(f"only a Character has a bone, and holder is {holder!r}")
 
     def tie(simulation: Any) -> None:
-        places = holder.world_positions
+        places = holder.world_positions[: identity.vertex_count]  # not those from tears, which a reset mends
         own = item._fetch("positions")[points]
         chosen = _nearest(own, places) if vertices is None else _checked(vertices, len(own), len(places))
         members, indices = np.nonzero(points)
@@ -53,5 +53,5 @@ def _checked(vertices: object, points: int, count: int) -> Array:
         )
     if not -count <= array.min() <= array.max() < count:
         worst = array.max() if array.max() >= count else array.min()
-        raise ValueError(f"vertices has the index {worst}, but the holder has {count:,}")
+        raise ValueError(f"vertices has the index {worst}, but the holder was added with {count:,}")
     return np.broadcast_to(array.astype(np.int64) % count, points)

@@ -111,6 +111,20 @@ def test_a_weight_hangs_from_a_rope_that_is_tied_to_another(world):
     assert weight.position[1] < -2
 
 
+def test_a_rope_is_tied_to_a_scrap_of_torn_cloth(world):
+    banner = world.add_cloth(Fabric.grid(8, 8, plane="xy", pinned="top"), tearable=True)
+    banner.cut([(-1, 0, -1), (-1, 0, 1)], [(1, 0, -1), (1, 0, 1)])
+    run(world, 0.3)
+    copy = 64 + banner.positions[64:, 1].argmin()
+    start = banner.positions[copy]
+    rope = world.add_rope(np.linspace(start, start + (0, 0, 0.3), 5), 0.002, pinned=[-1])
+    with pytest.raises(ValueError, match="added with 64"):
+        rope.attach(banner, [0], vertices=copy)
+    rope.attach(banner, [0])
+    run(world, 1)
+    assert banner.pieces == 2 and banner.positions[:, 1].min() > start[1] - 2
+
+
 def test_a_soft_body_hangs_by_a_vertex(world):
     block = world.add_soft_body(*cube(0.1, (0.1, -0.1, 0.1)), resolution=2, density=300)
     rope = world.add_rope(np.linspace((0, 0.4, 0), (0, 0, 0), 9), pinned=[0])
@@ -166,7 +180,7 @@ def test_bad_holders_are_refused_and_change_nothing(rig):
         rope, sheet = add_loose_rope(world, pinned=[0]), add_hammock(world)
         hero, batch = world.add_character(rig, ["Cape"]), world.add_cloths(sheet.fabric, 2)
         for holder, options, error, message in (
-            (sheet, {"vertices": 196}, ValueError, "the holder has 196"),
+            (sheet, {"vertices": 196}, ValueError, "the holder was added with 196"),
             (sheet, {"vertices": [1, 2]}, ValueError, "one for each"),
             (sheet, {"bone": "head"}, TypeError, "only a Character"),
             (hero, {}, TypeError, "by a bone"),
