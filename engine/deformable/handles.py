@@ -15,7 +15,7 @@ from treadle.deformable.attachments import as_points, grasp
 from treadle.deformable.grip import grip_item
 from treadle.deformable.model import DeformableIdentity, Model
 from treadle.deformable.simulation import DeformableSimulation
-from treadle.deformable.tying import attach_to_item
+from treadle.deformable.tying import attach_to_item, share_bodies
 
 Member = TypeVar("Member", bound="DeformableHandle")
 
@@ -73,10 +73,13 @@ class DeformableHandle(Handle[Any, DeformableIdentity]):
             raise ValueError("there are no points to attach: name some, or pin them first")
         if isinstance(holder, Handle) and (holder._identity.vertex_count or holder._identity.bone_names):
             attach_to_item(self, holder, chosen, vertices, bone)
-            return
-        if vertices is not None or bone is not None:
+        elif vertices is not None or bone is not None:
             raise TypeError(f"{holder!r} has no vertices or bones to hold by")
-        self._edit("attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides})
+        else:
+            self._edit(
+                "attach", chosen, lambda places: grasp(holder, runtime, places) | {"collides": collides}
+            )
+        self._solver.use(lambda _: share_bodies(runtime, self._identity))
 
     def detach(self, points: ArrayLike | None = None) -> None:
         """Frees `points`, whether they are attached or pinned. By default, all that are attached."""

@@ -52,14 +52,18 @@ class Holders(NamedTuple):
         table["holder"] -= (table["kind"] == HolderKind.ON_BONE) & (table["holder"] > place)
         return Holders(self.identities[:place] + self.identities[place + 1 :], ties), table
 
+    def ties_to(self, identity: Identity) -> Records:
+        ties: Records = self.ties[self.ties["holder"] == self.identities.index(identity)]
+        return ties
+
     def ends(self, identity: Identity) -> Iterator[tuple[Ends, Ends]]:
         """`identity` is the group's."""
-        for place in np.unique(self.ties["holder"]).tolist():
-            ties = self.ties[self.ties["holder"] == place]
-            yield (
-                Ends(identity, ties["member"], ties["point"]),
-                Ends(self.identities[place], ties["holder_member"], ties["vertex"]),
-            )
+        for holder in self.identities:
+            if len(ties := self.ties_to(holder)):
+                yield (
+                    Ends(identity, ties["member"], ties["point"]),
+                    Ends(holder, ties["holder_member"], ties["vertex"]),
+                )
 
     def bones_in(self, table: Records) -> tuple[list[tuple[Identity, int, int]], Array]:
         """The identity, member and bone of each that holds some, and which of those each attachment has."""

@@ -13,7 +13,7 @@ from treadle.core.coupling import Posing
 from treadle.core.meeting import Guest
 from treadle.core.pieces import Offer, PieceGroup, riders_at
 from treadle.core.simulation import Identity, Site
-from treadle.deformable.attachments import UNUSED
+from treadle.deformable.attachments import UNUSED, indices_of
 from treadle.deformable.carrying import move_to_holder, runs_of
 from treadle.deformable.group import Group
 from treadle.deformable.holders import Holders, as_on_bodies
@@ -101,6 +101,32 @@ class DeformableGuest(DeformableHolds):
         self._rehang(
             group, group.holders.tied(rows, points, *to), partial(super().detach, identity, rows, points)
         )
+
+    def ties_with(self, identity: object) -> list[tuple[Group, Identity]]:
+        """Each group that is tied to it, or that is it, with what that is tied to."""
+        return [
+            (group, holder)
+            for group in self.groups.values()
+            for holder in group.holders.identities
+            if identity in (group.identity, holder)
+        ]
+
+    def join_on_bodies(self, group: Group, holder: Group) -> bool:
+        """Attaches points to the bodies that hold what they are tied to. Returns whether there were any."""
+        ties, table = group.holders.ties_to(holder.identity), holder.attachments.table
+        places = indices_of(table, holder.model.point_count)[ties["holder_member"], ties["vertex"]]
+        ties = ties[places >= 0]
+        held = table[ties["holder_member"], places[places >= 0]]
+        ties, held = (each[held["kind"] == HolderKind.ON_BODY] for each in (ties, held))
+        if not len(ties):
+            return False
+        points = np.zeros((group.count, group.model.point_count), bool)
+        points[ties["member"], ties["point"]] = True
+        held = held[np.lexsort((ties["point"], ties["member"]))]
+        fields = {name: held[name] for name in ("kind", "holder", "place", "collides")}
+        fields["rotation"] = inverse(self._poses_of(held["holder"])[1].astype(float))
+        self.attach(group.identity, slice(0, group.count), points, lambda _: fields)
+        return True
 
     def attach_to_bone(
         self, identity: DeformableIdentity, rows: slice, points: Mask, bone: tuple[Identity, int, int]

@@ -1,4 +1,4 @@
-"""A user's choice of a bone or of vertices to attach points to."""
+"""Attaching points to a bone, or tying them to the vertices of another item."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from treadle.base.checks import as_choice, as_count
 from treadle.base.hints import Array, Mask
+from treadle.core.runtime import Runtime
+from treadle.deformable.simulation import DeformableSimulation
 from treadle.device.inputs import as_array
 from treadle.geometry.nearest import nearest_on_mesh
 
@@ -38,6 +40,22 @@ def attach_to_item(item: Any, holder: Any, points: Mask, vertices: object, bone:
         simulation.tie(item._identity, item._rows, points, (identity, member, chosen))
 
     item._solver.use(tie)
+
+
+def share_bodies(runtime: Runtime, identity: object) -> None:
+    """After that item was attached. A point that is tied to one that a body holds joins it on that body.
+
+    The tie would pull the body late, and against the other's tether.
+    """
+    simulations = [each.simulation for each in runtime.solvers.values()]
+    owners = [each for each in simulations if isinstance(each, DeformableSimulation)]
+    changed = [identity]
+    for each in changed:
+        for owner in owners:
+            for tied, holder in owner.ties_with(each):
+                groups = [other.groups[holder] for other in owners if holder in other.groups]
+                if groups and owner.join_on_bodies(tied, groups[0]):
+                    changed.append(tied.identity)
 
 
 def _nearest(points: Array, places: Array) -> Array:

@@ -13,7 +13,7 @@ from support.touching import (
     rig_in,
     run,
 )
-from treadle import Fabric, Sphere, World
+from treadle import Box, Fabric, Sphere, World
 
 
 @pytest.fixture
@@ -123,6 +123,40 @@ def test_a_rope_is_tied_to_a_scrap_of_torn_cloth(world):
     rope.attach(banner, [0])
     run(world, 1)
     assert banner.pieces == 2 and banner.positions[:, 1].min() > start[1] - 2
+
+
+def add_hook(world, mass):
+    hook = world.add_body(Box(0.15), (0, 1, 0), mass=mass, velocity=(-2, 0, 0.5))
+    return hook, world.add_rope(np.linspace((0, 2.5, 0), (0, 1.15, 0), 12), pinned=[0])
+
+
+def top_speed_of(body, world, seconds, fps=60):
+    speeds = []
+    for _ in range(round(seconds * fps)):
+        world.step(1 / fps)
+        speeds.append(np.linalg.norm(body.velocity))
+    return max(speeds)
+
+
+@pytest.mark.parametrize(("mass", "fps", "ties_first"), [(1, 144, False), (30, 30, True)])
+@pytest.mark.parametrize("pinned", [[], [-1]])
+def test_a_tie_to_a_knot_on_a_body_adds_no_energy(world, mass, fps, ties_first, pinned):
+    crate, sling = add_hook(world, mass)
+    guy = world.add_rope(np.linspace((0, 1.15, 0), (1, 1.4, 0), 8), 0.005, pinned=pinned)
+    edits = [lambda: sling.attach(crate, [-1]), lambda: guy.attach(sling, [0])]
+    for edit in edits[:: -1 if ties_first else 1]:
+        edit()
+    assert top_speed_of(crate, world, 1, fps) < 2.2
+    assert guy.positions[0] == pytest.approx(sling.positions[-1], abs=0.01)
+
+
+def test_a_light_hook_carries_a_soft_body_without_rocking(world):
+    hook, sling = add_hook(world, 1)
+    sling.attach(hook, [-1])
+    strap = world.add_rope(np.linspace((0, 0.85, 0), (0, 0.45, 0), 7))
+    strap.attach(hook, [0])
+    strap.attach(world.add_soft_body(*cube(0.1, (0.1, 0.35, 0.1)), resolution=3), [-1])
+    assert top_speed_of(hook, world, 3) < 2.5
 
 
 def test_a_soft_body_hangs_by_a_vertex(world):

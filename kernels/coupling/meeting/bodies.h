@@ -14,8 +14,17 @@ TREADLE_INLINE void weigh_holder(const Meeting& all, int index) {
     Piece& piece = all.pieces[node.piece];
     const int slot = body_pulled_by(node);
     if (slot < 0 || !is_movable(piece)) return;
-    all.changes[index].mobility = all.frame.proxies[slot].inverse_mass * all.holds[slot];
-    Team::raise_alone(piece.burden, 1.0f / all.changes[index].mobility);
+    const BodyProxy& body = all.frame.proxies[slot];
+    const float mobility = body.inverse_mass * all.holds[slot];
+    all.changes[index].mobility = mobility * lever_of(node, body, all.frame.dt).most;
+    Team::raise_alone(piece.burden, 1.0f / mobility);
+}
+
+// Links and pushes have taken it to `shift` by its greatest mobility. This is where it really goes.
+TREADLE_INLINE Vec3<float> levered(const Meeting& all, int index, int slot, Vec3<float> shift) {
+    const Lever lever = lever_of(all.nodes[index], all.frame.proxies[slot], all.frame.dt);
+    const Vec3<float> predicted = unpack(all.shifts[index]).xyz;
+    return add_scaled(predicted, lever.giving * (shift - predicted), 1.0f / lever.most);
 }
 
 // Gives the body what its share has gained.
@@ -53,6 +62,8 @@ TREADLE_INLINE void find_ground(const Meeting& all, int index) {
     const int count = node.holder ? 0 : piece.body_count;
     TREADLE_ROLLED
     for (int which = 0; which < count; ++which) {
+        // A ground feels no push, so a tie that pulled on the same body would lift it.
+        if (node.partner && all.holds[piece.bodies[which]]) continue;
         const BodyProxy& body = all.frame.proxies[piece.bodies[which]];
         const Quaternion rotation = compose(rotation_by(body.spin * dt), body.rotation);
         const Vec3<float> arm = node.start - body.centre + add_scaled(node.travel, body.velocity, -dt);

@@ -18,6 +18,8 @@ namespace treadle {
 TREADLE_INLINE void finish_node(const Meeting& all, int index, float time, float duration) {
     NodeChange& change = all.changes[index];
     Vec3<float> shift = change.linked + take_pushes(change);
+    if (const int slot = body_pulled_by(all.nodes[index]); slot >= 0)
+        shift = levered(all, index, slot, shift);
     if (Vec3<float> slid{}; change.mobility > 0.0f && has_ground(all, index))
         shift = shift + push_of_ground(all, index, shift, slid, change.mobility, time, duration);
     change.velocity = (shift - change.shift) * (1.0f / duration), change.shift = shift;

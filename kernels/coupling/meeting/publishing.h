@@ -48,17 +48,37 @@ TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
     return static_cast<int>(node.holder) - kOnFirstBody;
 }
 
-// What a node that stands in for a share of a body has done to that.
+// A node that stands in for a share of a body. A pull across its arm also turns the body, so it goes further.
+struct Lever {
+    Vec3<float> arm;  // as the frame ends. A pull at an earlier one would lag, and set the body rocking
+    Symmetric<float> turning;  // the inverse inertia for a unit mass
+    Symmetric<float> giving;   // from the move of the body's centre to the node's
+    float most;                // that this can multiply by
+};
+
+TREADLE_INLINE Lever lever_of(const MeetingNode& node, const BodyProxy& body, float dt) {
+    const Vec3<float> arm = rotate(rotation_by(body.spin * dt), node.start - body.centre);
+    const Symmetric<float> turning = rotate(body.rotation, body.shape->inverse_inertia);
+    Symmetric<float> giving =
+        seen_along(turning, cross(arm, unit_along(0)), cross(arm, unit_along(1)), cross(arm, unit_along(2)));
+    giving.diagonal = giving.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
+    return {arm, turning, giving, 1.0f + dot(arm, arm) * largest(body.shape->inverse_moments)};
+}
+
+// What such a node has done to its body.
 TREADLE_INLINE BodyDelta gain_of_holder(const MeetingNode& node, const NodeChange& change,
                                         const BodyProxy& body, float dt) {
-    const Vec3<float> arm = node.start - body.centre;
-    // The node has the body's mass but not its inertia, so a whole torque would turn the body too far.
-    const float leverage = maximum(1.0f, dot(arm, arm) * largest(body.shape->inverse_moments));
-    const Symmetric<float> turning =
-        scaled(rotate(body.rotation, body.shape->inverse_inertia), 1.0f / leverage);
-    const float share = ratio_or_zero(body.inverse_mass, change.mobility);
-    const Vec3<float> velocity = change.velocity * share, shift = change.shift * share;
-    return {{}, velocity, turning * cross(arm, velocity), shift, turning * cross(arm, shift), dt, 0.0f};
+    const Lever lever = lever_of(node, body, dt);
+    const float share = ratio_or_zero(body.inverse_mass * lever.most, change.mobility);
+    const Vec3<float> velocity = solve(lever.giving, change.velocity) * share,
+                      shift = solve(lever.giving, change.shift) * share;
+    return {{},
+            velocity,
+            lever.turning * cross(lever.arm, velocity),
+            shift,
+            lever.turning * cross(lever.arm, shift),
+            dt,
+            0.0f};
 }
 
 // Calls change(point), which returns its position and velocity, and works out a status from those.
