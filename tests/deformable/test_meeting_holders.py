@@ -147,7 +147,8 @@ def test_a_tie_to_a_knot_on_a_body_adds_no_energy(world, mass, fps, ties_first, 
     for edit in edits[:: -1 if ties_first else 1]:
         edit()
     assert top_speed_of(crate, world, 1, fps) < 2.2
-    assert guy.positions[0] == pytest.approx(sling.positions[-1], abs=0.01)
+    assert guy.pinned[0]
+    assert np.linalg.norm(guy.positions[0] - sling.positions[-1]) < 2.2 / fps  # a loose rope may lag a frame
 
 
 def test_a_light_hook_carries_a_soft_body_without_rocking(world):
