@@ -122,13 +122,14 @@ SOFT_TOTALS = struct(
     ("moments", (VEC4, 4), 0),
     ("fits", (VEC4, 3), 64),
     ("refund", np.int64, 112),
-    ("near", np.int32, 120),
-    ("held", np.int32, 124),
-    ("facing", np.int32, 128),
-    ("flattened", np.int32, 132),
-    ("warp", np.float32, 136),
-    ("warp_rate", np.float32, 140),
-    size=144,
+    ("support", (np.int64, 4), 120),
+    ("near", np.int32, 152),
+    ("held", np.int32, 156),
+    ("facing", np.int32, 160),
+    ("flattened", np.int32, 164),
+    ("warp", np.float32, 168),
+    ("warp_rate", np.float32, 172),
+    size=176,
 )
 
 

@@ -22,6 +22,7 @@ struct ObstacleContact {
     float own_inverse_mass;  // the probe's there
     float share;             // how far along a segment it is
     int obstacle;            // for `push`
+    int slot;                // its proxy's
 };
 
 // What contacts do to a point.

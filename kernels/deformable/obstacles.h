@@ -183,7 +183,7 @@ class Obstacles {
                 if (!find_contact<IsSegment>({body, copy, substep_ * duration_, duration_}, a, b, radius,
                                              contact))
                     break;
-                contact.friction = item_.friction, contact.obstacle = near.pushed;
+                contact.friction = item_.friction, contact.obstacle = near.pushed, contact.slot = near.slot;
                 follow<IsSegment>(a, b, contact, visit(contact));
                 if (copy && contact.inverse_mass > contact.own_inverse_mass) break;  // it gives way instead
             }

@@ -17,8 +17,9 @@ using Vector = Vec3<float>;
 struct alignas(16) StoredContact {
     union {
         ObstacleContact contact;
-        char room[kContactBytes];
+        char room[kContactBytes - sizeof(float)];
     };
+    float force;  // along its normal
 };
 static_assert(sizeof(StoredContact) == kContactBytes);
 

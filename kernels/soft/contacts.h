@@ -11,6 +11,12 @@ namespace treadle::soft {
 constexpr float kLeastFloat = 1.2e-38f;
 constexpr float kEscapeRate = 8.0f;  // 1/s, out of an overlap that no motion has caused
 
+// A claim softens the contacts around it, so one that came and went with its contact would keep them shaking.
+// It grows as the gap closes instead.
+TREADLE_INLINE float early_claim(const Body& body, float gap) {
+    return clamp(1.0f - gap / (kLeastMargin * body.spacing), 0.0f, 1.0f);
+}
+
 // Calls visit(point, share) for the points that a feeler's contacts push.
 template <class Visit>
 TREADLE_INLINE void for_each_bearer(const Body& body, int feeler, Visit visit) {
@@ -38,28 +44,29 @@ TREADLE_INLINE void find_contacts(const Body& body, const Impulses& impulses, co
         if (contact.inverse_mass > 0.0f)
             add_atomically(obstacles.item().work->pushed[contact.obstacle].contacts, 1);
     }
-    if (count)
-        for_each_bearer(body, index, [&](int point, float share) { impulses.claim(point, share * count); });
+    const float claim = count ? count : feeler.is_near ? early_claim(body, feeler.clearance) : 0.0f;
+    if (claim > 0.0f)
+        for_each_bearer(body, index, [&](int point, float share) { impulses.claim(point, share * claim); });
 }
 
 struct Bearing {
     Vector normal;
-    float depth, friction;
+    float depth, friction, escape_rate;
 };
 
 // The impulse on the hide. `trial` is its velocity over what it touches, were it not for contacts, and `last`
 // that of the last substep. `mobility` is of both sides.
 TREADLE_INLINE Vector push_of(const Bearing& contact, const Symmetric<float>& mobility, Vector trial,
-                              Vector last, float duration, Foothold& foothold) {
+                              Vector last, float duration, float firmness, Foothold& foothold) {
     const Vector normal = contact.normal, move = trial * duration, last_move = last * duration;
-    const float escape = minimum(kEscapeRate * duration, 0.5f);
+    const float escape = minimum(contact.escape_rate * duration, 0.5f);
     const auto across = [&](Vector a) { return add_scaled(a, normal, -dot(a, normal)); };
     const float closing = -dot(move, normal), overlap = maximum(contact.depth - closing, 0.0f);
     const float sunk = foothold.sunk == 0.0f ? 0.0f : magnitude(foothold.sunk) - dot(last_move, normal);
     const float owed = clamp(sunk, 0.0f, overlap) + maximum(escape * overlap, kLeastFloat),
-                depth = clamp(closing + owed, 0.0f, contact.depth);
+                depth = clamp(closing + firmness * minimum(owed, overlap), 0.0f, contact.depth);
     const Vector strayed = foothold.sunk > 0.0f ? across(foothold.strayed + last_move) : Vector{};
-    const Vector slip = across(move) + strayed;
+    const Vector slip = add_scaled(across(move), strayed, firmness);
     const float distance = length(slip);
     const Vector way = slip * ratio_or_zero(1.0f, distance);
     const float pressing = ratio_or_zero(depth, dot(normal, mobility * normal)),
@@ -88,11 +95,12 @@ TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, c
         const Give give(body, obstacles, contact.inverse_mass > 0.0f ? contact.obstacle : -1);
         const Vector last_velocity =
             add_scaled(contact.velocity, give.acceleration(contact.point), -duration);
-        const Vector impulse =
-            push_of({contact.normal, contact.depth, contact.friction},
-                    give.mobility(contact.point) + Symmetric<float>{{own, own, own}, {}},
-                    trial - contact.velocity, last - last_velocity, duration, body.footholds[slot]);
+        const Vector impulse = push_of({contact.normal, contact.depth, contact.friction, kEscapeRate},
+                                       give.mobility(contact.point) + Symmetric<float>{{own, own, own}, {}},
+                                       trial - contact.velocity, last - last_velocity, duration,
+                                       impulses.firmness, body.footholds[slot]);
         give.push(contact.point, impulse * -1.0f), total = total + impulse;
+        body.contacts[slot].force = dot(impulse, contact.normal) / duration;
     }
     for_each_bearer(body, index, [&](int point, float share) { impulses.push(point, total * share); });
 }

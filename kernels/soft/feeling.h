@@ -10,6 +10,8 @@ namespace treadle::soft {
 constexpr float kSkin = 0.005f;  // in cells: a point's radius, which keeps it to one side of a triangle
 constexpr float kFlat = 0.04f;  // in cells: how far an obstacle may curve away beneath a face that ignores it
 
+constexpr float kLeastMargin = 0.15f;  // in cells, within which something is near
+
 TREADLE_INLINE Vector blend(Vector a, Vector b, Vector c, Vector weights) {
     return add_scaled(add_scaled(a * weights.x, b, weights.y), c, weights.z);
 }
@@ -158,6 +160,8 @@ TREADLE_INLINE int feel_face(const Body& body, const Obstacles& obstacles, int i
     constexpr int kSlides = 3;
     constexpr float kFacing = -0.5f, kAside = 0.15f;
     const HideFace face = body.hide_faces[index];
+    Feeler& feeler = body.feelers[body.hide_point_count + index];
+    feeler.clearance = kLargestFloat;
     Vector ends[3], moves[3];
     TREADLE_UNROLL
     for (int corner = 0; corner < 3; ++corner) {
@@ -187,9 +191,10 @@ TREADLE_INLINE int feel_face(const Body& body, const Obstacles& obstacles, int i
         weights = next;
         if (!has_arrived && slide + 1 < kSlides) continue;
         best.depth = dot(offset, best.normal) + kSkin * body.spacing;
-        body.feelers[body.hide_point_count + index].place = weights;
-        return best.depth > 0.0f && length(cross(offset, out)) < kAside * body.spacing &&
-               weights.x + weights.y + weights.z > 0.0f;
+        if (!(weights.x + weights.y + weights.z > 0.0f)) return 0;
+        const float beyond = length(cross(offset, out)) - kAside * body.spacing;
+        feeler.place = weights, feeler.clearance = maximum(-best.depth, beyond);
+        return feeler.clearance < 0.0f;
     }
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "core/laps.h"
 #include "soft/backing.h"
+#include "soft/rolling.h"
 #include "soft/self_contacts.h"
 #include "soft/stand_loads.h"
 #include "soft/timing.h"
@@ -11,7 +12,6 @@
 namespace treadle::soft {
 
 constexpr float kRoundsInSecond = 120.0f;  // each scouts, and measures the body's spin
-constexpr float kLeastMargin = 0.15f;      // in cells
 
 // Marks the feelers that may touch something in the round, and returns whether there are any. It ends with a
 // barrier.
@@ -51,8 +51,10 @@ TREADLE_INLINE void move_held_back(Team& team, const Impulses& impulses, const O
         team.sync();
     }
     team.for_each_single(feelers, [&](int feeler) { solve_contacts(body, impulses, obstacles, feeler); });
-    team.for_each_single(
-        points, [&](int point) { solve_self_contact(body, impulses, duration, item.friction, point); });
+    team.for_each_single(points, [&](int point) {
+        solve_self_contact(body, impulses, duration, item.friction, own_escape_rate(body, damping.whole),
+                           point);
+    });
     for_each_held(team, body, item, [&](int point, const Source& source) {
         solve_hold(body, impulses, obstacles, point, source);
     });
@@ -99,7 +101,7 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
         maximum(length(whole.velocity), square_root(last_output(item, frame).status->top_speed_squared));
     const float speed = own_speed + length(gravity) * frame.dt + obstacle_speed(item, frame);
     const bool has_obstacles = Obstacles(item, frame, 1).any();
-    const auto [material, substeps] =
+    const auto [material, substeps, firmness] =
         pace_of(record, body, frame.dt, has_obstacles ? speed : 0.0f, pressure_on(body, item, frame));
     Obstacles obstacles(item, frame, substeps);
     const float duration = obstacles.duration();
@@ -142,7 +144,7 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
         team.sync();
         lap.next(SoftStage::kNodes);
         if (may_touch || may_touch_itself || item.attachment_count) {
-            move_held_back(team, {body, team.members() > 1}, obstacles, damping, gravity, may_touch,
+            move_held_back(team, {body, team.members() > 1, firmness}, obstacles, damping, gravity, may_touch,
                            may_touch_itself, lap);
         } else {
             team.for_each_single(body.node_count, [&](int node) {
@@ -152,9 +154,10 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
         }
     }
     if (team.leads()) next_output(item, frame).extra<SoftMemory>(kMemories)->untangling = untangling;
-    store(team, body, obstacles, whole.centre);
-    Rider rider{whole, item.work->pushed_count ? whole_motion(team, body) : whole, mass,
+    Rider rider{whole, may_touch || item.work->pushed_count ? whole_motion(team, body) : whole, mass,
                 own_speed + length(gravity) * frame.dt};
+    if (may_touch) resist_rolling(team, body, record, frame, whole.spin, rider.after);
+    store(team, body, obstacles, whole.centre);
     rider.before.centre = rider.before.centre + body.origin,
     rider.after.centre = rider.after.centre + body.origin;
     for_each_driven(team, body, obstacles, [&](PushedBody& copy) { discount_backing(item, frame, copy); });

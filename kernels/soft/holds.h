@@ -76,8 +76,10 @@ TREADLE_INLINE void solve_hold(const Body& body, const Impulses& impulses, const
             mobility + scaled(give_of(body, obstacles, source.vertices[corner]).mobility(hold.position),
                               crowding * source.weights[corner]);
     }
-    if (is_firm) gap = gap + tightened(body, point - body.vertex_count, add_scaled(gap, velocity, -duration));
-    const Vector impulse = solve(mobility, gap * (1.0f / duration) - value_at(body, point, body.trials));
+    Vector miss = add_scaled(gap, velocity, -duration);
+    if (is_firm) miss = miss + tightened(body, point - body.vertex_count, miss);
+    const Vector impulse = solve(mobility, add_scaled(velocity, miss, impulses.firmness / duration) -
+                                               value_at(body, point, body.trials));
     impulses.push(point, impulse);
     TREADLE_ROLLED
     for (int corner = 0; corner < count; ++corner) {

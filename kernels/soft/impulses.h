@@ -8,12 +8,19 @@ namespace treadle::soft {
 
 constexpr float kLoadSteps = 0x1p24f, kSpeedSteps = 0x1p32f;
 
+TREADLE_INLINE long long in_steps(float value) {
+    return static_cast<long long>(clamp(value, -0x1p54f, 0x1p54f));
+}
+
 struct Impulses {
     const Body& body;
     bool is_shared;  // a thread that is alone needs no atomics
+    // The share of a gap that a substep closes. What one pass leaves of it makes a spring, which must be as
+    // stiff in a short substep as in a whole one, or uneven frames would shake the body.
+    float firmness;
 
     TREADLE_INLINE void add(long long& sum, float value) const {
-        const long long whole = static_cast<long long>(clamp(value, -0x1p54f, 0x1p54f));
+        const long long whole = in_steps(value);
         if (TREADLE_ON_GPU || is_shared) {
             add_atomically(sum, whole);
         } else {

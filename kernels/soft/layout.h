@@ -141,7 +141,8 @@ struct alignas(16) SelfContact {
 struct alignas(16) SoftTotals {
     Row moments[4];
     Row fits[3];
-    long long refund;  // of speed along gravity, in fixed point
+    long long refund;      // of speed along gravity, in fixed point
+    long long support[4];  // likewise: see soft/rolling.h
     int near, held, facing, flattened;
     float warp, warp_rate;  // squared: see soft/self_search.h
 };

@@ -9,10 +9,14 @@ namespace treadle::soft {
 // The rigid motion that has the body's momentum and angular momentum.
 struct WholeMotion {
     Vector centre, velocity, spin;
-    Vector momentum;  // angular, for a mass of 1
-    float gyration;   // its mean moment of inertia, likewise
+    Symmetric<float> inertia;  // for a mass of 1
+    float stir;                // the root of its mean square speed about its centre
 
     TREADLE_INLINE Vector at(Vector point) const { return velocity + cross(spin, point - centre); }
+    TREADLE_INLINE Vector momentum() const { return inertia * spin; }
+    TREADLE_INLINE float mean_moment() const {
+        return (inertia.diagonal.x + inertia.diagonal.y + inertia.diagonal.z) * (1.0f / 3);
+    }
 };
 
 // It ends with a barrier.
@@ -24,7 +28,7 @@ TREADLE_INLINE WholeMotion whole_motion(Team& team, const Body& body) {
         [&](int, int node, Vec4<float>* sums) {
             const Vector x = xyz(body.positions[node]) - base, v = xyz(body.velocities[node]) - base_velocity;
             const Vec4<float> terms[4] = {
-                {x, x.y * x.z}, {v, x.x * x.z}, {cross(x, v), x.x * x.y}, {by_axis(x, x), 0.0f}};
+                {x, x.y * x.z}, {v, x.x * x.z}, {cross(x, v), x.x * x.y}, {by_axis(x, x), dot(v, v)}};
             TREADLE_UNROLL
             for (int sum = 0; sum < 4; ++sum)
                 sums[sum] = add_scaled(sums[sum], terms[sum], body.nodes[node].w);
@@ -50,9 +54,8 @@ TREADLE_INLINE WholeMotion whole_motion(Team& team, const Body& body) {
     const Vector x = xyz(moments[0]), v = xyz(moments[1]), squares = xyz(moments[3]) - by_axis(x, x);
     const Symmetric<float> inertia{{squares.y + squares.z, squares.x + squares.z, squares.x + squares.y},
                                    outer(x, x).off - Vector{moments[0].w, moments[1].w, moments[2].w}};
-    const Vector momentum = xyz(moments[2]) - cross(x, v);
-    return {base + x, base_velocity + v, solve(inertia, momentum), momentum,
-            (squares.x + squares.y + squares.z) * (2.0f / 3)};
+    return {base + x, base_velocity + v, solve(inertia, xyz(moments[2]) - cross(x, v)), inertia,
+            square_root(maximum(moments[3].w - dot(v, v), 0.0f))};
 }
 
 // The forces are taken a little ahead of the positions, which damps them. A short lead on the velocity does

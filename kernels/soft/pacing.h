@@ -79,6 +79,7 @@ TREADLE_INLINE float pressure_on(const Body& body, const DeformableRecord& item,
 struct Pace {
     Material material;
     int substeps;
+    float firmness;  // see soft/impulses.h
 };
 
 // `speed` is that at which it may meet something. A `pressure` that would crush it needs stiffness to spare.
@@ -97,7 +98,8 @@ TREADLE_INLINE Pace pace_of(const SoftRecord& record, const Body& body, float dt
     const float unused = maximum(0.0f, bearing_density(record) * frequency * frequency - demand_of(material));
     material.spare =
         kHeadroom * material.lame + unused / (kStepMargin * dot(material.per_side, material.per_side));
-    return {material, substeps};
+    const float share = minimum(dt * frequency / substeps, 1.0f);
+    return {material, substeps, share * share};
 }
 
 }  // namespace treadle::soft

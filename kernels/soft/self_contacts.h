@@ -20,31 +20,48 @@ TREADLE_INLINE void for_each_side(const Body& body, int point, Visit visit) {
     }
 }
 
+// Its normal is blended from the corners', and it fades beyond the face's edge. Any jump in its push, as from
+// one face to the next, would keep a heap trembling. Returns its claim.
+TREADLE_INLINE float measure_contact(const Body& body, const Facet& facet, Vector point,
+                                     SelfContact& contact) {
+    const Vector flat = facet.normal();
+    contact.depth = 0.0f;
+    if (dot(flat, flat) == 0.0f || dot(point - facet.a, flat) > kLeastMargin * body.spacing) return 0.0f;
+    contact.weights = facet.weights_near(point);
+    const Facet normals =
+        facet_of(body.hide_faces[contact.face], [&](int corner) { return xyz(body.hide[2 * corner + 1]); });
+    const Vector offset = point - facet.at(contact.weights),
+                 blended = unit_or_zero(normals.at(contact.weights));
+    contact.normal = dot(blended, flat) > 0.0f ? blended : flat;
+    const float gap = dot(offset, contact.normal) - kSkin * body.spacing,
+                fade =
+                    clamp(2.0f - 2.0f * length(cross(offset, flat)) / (kOverhang * body.spacing), 0.0f, 1.0f);
+    contact.depth = -gap * fade * fade;
+    return fade * early_claim(body, gap);
+}
+
 TREADLE_INLINE void find_self_contact(const Body& body, const Impulses& impulses, float duration, int point) {
     SelfContact& contact = body.self_contacts[point];
     if (contact.face < 0) return;
     const auto end_of = [&](int which) {
         return add_scaled(body.at_hide(which, body.positions), body.at_hide(which, body.trials), duration);
     };
-    const Facet facet = facet_of(body.hide_faces[contact.face], end_of);
-    const Vector end = end_of(point);
-    contact.normal = facet.normal();
-    contact.depth = kSkin * body.spacing - dot(end - facet.a, contact.normal);
-    if (contact.depth > 0.0f) {
-        contact.weights = facet.weights_near(end);
-        const float aside = length(cross(end - facet.at(contact.weights), contact.normal));
-        if (!(aside < kOverhang * body.spacing) || dot(contact.normal, contact.normal) == 0.0f)
-            contact.depth = 0.0f;
-    }
-    if (contact.depth > 0.0f) {
-        for_each_side(body, point, [&](int side, float share) { impulses.claim(side, magnitude(share)); });
-    } else {
-        body.own_foothold(point) = {};
-    }
+    const float claim =
+        measure_contact(body, facet_of(body.hide_faces[contact.face], end_of), end_of(point), contact);
+    if (claim > 0.0f)
+        for_each_side(body, point,
+                      [&](int side, float share) { impulses.claim(side, claim * magnitude(share)); });
+    if (!(contact.depth > 0.0f)) body.own_foothold(point) = {};
+}
+
+// A tangle may have no way out, and pushing at it for ever would be a motor. So that ends as the body
+// settles.
+TREADLE_INLINE float own_escape_rate(const Body& body, const WholeMotion& whole) {
+    return minimum(2.0f * whole.stir / body.spacing, kEscapeRate);
 }
 
 TREADLE_INLINE void solve_self_contact(const Body& body, const Impulses& impulses, float duration,
-                                       float friction, int point) {
+                                       float friction, float escape_rate, int point) {
     const SelfContact& contact = body.self_contacts[point];
     if (contact.face < 0 || !(contact.depth > 0.0f)) return;
     Vector trial{}, last{};
@@ -54,8 +71,9 @@ TREADLE_INLINE void solve_self_contact(const Body& body, const Impulses& impulse
         last = add_scaled(last, value_at(body, side, body.velocities), share);
         own += magnitude(share) * impulses.inverse_mass(side);
     });
-    const Vector impulse = push_of({contact.normal, contact.depth, friction}, {{own, own, own}, {}}, trial,
-                                   last, duration, body.own_foothold(point));
+    const Vector impulse =
+        push_of({contact.normal, contact.depth, friction, escape_rate}, {{own, own, own}, {}}, trial, last,
+                duration, impulses.firmness, body.own_foothold(point));
     for_each_side(body, point, [&](int side, float share) { impulses.push(side, impulse * share); });
 }
 

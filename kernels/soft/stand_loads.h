@@ -13,6 +13,7 @@ constexpr float kLeastLoad = 1e-3f;    // in its weights. A body with no load lo
 constexpr float kMostLent = 1e4f;      // of the stand's mass. More would be lost to rounding
 constexpr float kFirstHolding = 5.0f;  // in its weights
 constexpr float kLoadGrowth = 1.2f;    // in a frame
+constexpr float kMostThrow = 360.0f;   // in its sizes a second squared
 
 // The soft body in a frame.
 struct Rider {
@@ -39,7 +40,7 @@ TREADLE_INLINE Spatial<float> gain_of(const Rider& rider, const BodyProxy& body,
                  arm = lerp(rider.before.centre, rider.after.centre, 0.5f) -
                        add_scaled(body.centre, body.velocity, 0.5f * dt);
     const Spatial<float> gain =
-        modes.of({linear, rider.after.momentum - rider.before.momentum + cross(arm, linear)});
+        modes.of({linear, rider.after.momentum() - rider.before.momentum() + cross(arm, linear)});
     return Spatial<float>{gain.linear, body.shape->inverse_inertia * gain.angular} *
            (rider.mass * body.inverse_mass / dt);
 }
@@ -55,16 +56,18 @@ TREADLE_INLINE Spatial<float> outside_load(const Spatial<float>& load, const Spa
 }
 
 // Where it seems to be held, a load grows only so fast, since it may break loose. Friction's hold also fades
-// with the load on it, which is now `pressing`.
+// with the load on it, which is now `pressing`. No load is over the `limit`.
 TREADLE_INLINE Spatial<float> holdable(const Spatial<float>& wanted, const Spatial<float>& last,
-                                       const Spatial<float>& freedom, float pressing, float weight) {
+                                       const Spatial<float>& freedom, float pressing, float weight,
+                                       float limit) {
     const float kept = minimum(
         kLoadGrowth * (magnitude(pressing) + weight) / (magnitude(last.linear.x) + weight), kLoadGrowth);
     return by_mode(
         [&](float own, float before, float free) {
             const float most =
                 (own * before > 0.0f ? kept * magnitude(before) : 0.0f) + kFirstHolding * weight;
-            return free < 0.5f ? clamp(own, -most, most) : own;
+            const float bound = free < 0.5f ? minimum(most, limit) : limit;
+            return clamp(own, -bound, bound);
         },
         wanted, last, freedom);
 }
@@ -108,11 +111,13 @@ TREADLE_INLINE Spatial<float> settle(Stand& stand, const PushedBody& copy, const
     if (!copy.holds) bearing.linear.x = maximum(bearing.linear.x, kLeastLoad * weight);
     const Spatial<float> slip =
         modes.of({body.velocity - rider.before.velocity, {}}) + stand.freedom * modes.of(stand.push) * dt;
-    const Spatial<float> sliding = holdable(sliding_load(stand, load, slip, sliding_debt, ratio, dt), last,
-                                            stand.freedom, bearing.linear.x, weight);
     const bool is_ridden = stand.ridden > 0.0f;
+    // A load that came late and moved a small stand far would throw it from side to side in its dent.
+    const float limit = is_ridden ? maximum(kMostThrow * modes.rim, weight) : kLargestFloat;
+    const Spatial<float> sliding = holdable(sliding_load(stand, load, slip, sliding_debt, ratio, dt), last,
+                                            stand.freedom, bearing.linear.x, weight, limit);
     stand.debt = is_ridden ? modes.in_world(where_bearing(debt, sliding_debt)) : Spatial<float>{};
-    stand.load = modes.in_world(holdable(load, last, stand.freedom, bearing.linear.x, weight));
+    stand.load = modes.in_world(holdable(load, last, stand.freedom, bearing.linear.x, weight, limit));
 
     const Vector arm = rider.after.centre - copy.after.centre;
     const float lent = maximum(ratio, minimum(outside.linear.x / weight, 1.2f * stand.lent_mass + ratio));
@@ -122,7 +127,7 @@ TREADLE_INLINE Spatial<float> settle(Stand& stand, const PushedBody& copy, const
                           : 0.0f;
     // With less than its own shape has, the stand would rock on its supports.
     const float spread =
-        maximum(dot(arm, arm) + rider.after.gyration, 1.0f / smallest(body.shape->inverse_moments));
+        maximum(dot(arm, arm) + rider.after.mean_moment(), 1.0f / smallest(body.shape->inverse_moments));
     stand.lent_moment = stand.lent_mass * minimum(spread / (modes.rim * modes.rim), 1.0f);
     return is_ridden ? where_bearing(bearing, sliding) : load;
 }

@@ -81,6 +81,17 @@ TREADLE_INLINE void load(Team& team, Body& body, const SoftRecord& record, const
     team.sync();
 }
 
+// A point that quivers on its contacts goes nowhere, and must not keep the body awake. Once the leads hold
+// the nodes' mean velocities in the frame.
+TREADLE_INLINE Vector steady_velocity(const Body& body, const DeformableRecord& item, int point) {
+    constexpr float kQuiver = 10.0f;  // in sleep speeds
+    const Vector velocity = value_at(body, point, body.velocities);
+    const float squared = dot(velocity, velocity), still = item.sleep_speed * item.sleep_speed;
+    if (!(squared > still && squared < kQuiver * kQuiver * still)) return velocity;
+    const Vector mean = value_at(body, point, body.leads);
+    return dot(mean, mean) < still ? mean : velocity;
+}
+
 // The origin stays until the body has left it, since moving it rounds the nodes.
 template <class Team>
 TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacles, Vector centre) {
@@ -88,11 +99,15 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
     const DeformableOutput& next = next_output(item, obstacles.frame());
     const Vector origin = length(centre) > 0.5f * body.size ? body.origin + centre : body.origin,
                  shift = origin - body.origin;
+    const Vector* starts = last_output(item, obstacles.frame()).extra<Vector>(kNodeMotion);
     Vector *positions = next.extra<Vector>(kNodeMotion), *velocities = positions + body.node_count;
     team.for_each_single(body.node_count, [&](int node) {
         positions[node] = xyz(body.positions[node]) - shift, velocities[node] = xyz(body.velocities[node]);
         velocities[body.node_count + node] = xyz(body.memories[node]);
+        body.leads[node] =
+            to_row((xyz(body.positions[node]) - starts[node]) * (1.0f / obstacles.frame().dt), 0.0f);
     });
+    team.sync();
     if (team.leads())
         positions[3 * body.node_count] = origin, *next.extra<int>(kIsMoved) = *next.extra<int>(kIsPushed) = 0;
     // A few vertices say little of where the body bulges, or of whether it is still.
@@ -100,7 +115,7 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
     float top = 0.0f;
     team.for_each_single(body.hide_point_count, [&](int point) {
         const Vector position = body.at_hide(point, body.positions),
-                     velocity = body.at_hide(point, body.velocities);
+                     velocity = steady_velocity(body, item, body.vertex_count + point);
         const bool is_near = obstacles.any() && body.feelers[point].is_near;
         const Vector place = is_near ? body.feelers[point].place : position;
         next.extra<Vector>(kClearings)[point] = place - position;
@@ -122,7 +137,7 @@ TREADLE_INLINE void store(Team& team, const Body& body, const Obstacles& obstacl
         } else if (obstacles.any()) {
             position = dented(body, at_end, point, position);
         }
-        next.positions[point] = position, next.velocities[point] = value_at(body, point, body.velocities);
+        next.positions[point] = position, next.velocities[point] = steady_velocity(body, item, point);
     });
 }
 

@@ -146,7 +146,7 @@ def test_no_vertex_of_a_large_fine_mesh_dips_or_hovers(world, floor):
     body = world.add_soft_body(
         *ball(1, (0, 1.1, 0), 16), resolution=5, youngs_modulus=1e6, velocities=(0, -14, 0)
     )
-    lowest = run(world, 4, lambda: body.positions[:, 1].min())
+    lowest = run(world, 5.5, lambda: body.positions[:, 1].min())
     assert lowest.min() > -1e-3 and lowest[-1] < 3e-3
 
 

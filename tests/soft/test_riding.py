@@ -78,3 +78,11 @@ def test_a_snapshot_from_a_landing_replays_bit_for_bit(world):
     expected = run(world, 0.3, tilt)
     world.restore(snapshot)
     np.testing.assert_array_equal(run(world, 0.3, tilt), expected)
+
+
+@pytest.mark.parametrize("dt", [1 / 30, 1 / 144])
+def test_a_coin_is_not_thrown_about_beneath_it(world, dt):
+    world.add_plane()
+    coin = world.add_body(Box((0.03, 0.01, 0.03)), (0.03, 0.01, 0), mass=0.03)
+    world.add_soft_body(*slab(0.2), resolution=6, velocities=(0.5, 0, 0))
+    assert run(world, 1, lambda: np.abs(coin.velocity).max(), dt).max() < 1.8  # at which it lands
