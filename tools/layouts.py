@@ -30,6 +30,7 @@ MODULES = {
         "coupling/limb_layout.h",
     ],
     "cloth.layout": [
+        "cloth/stacks/layout.h",
         "cloth/layout.h",
         "coupling/body_delta.h",
         "cloth/cpu/job.h",

@@ -1,6 +1,5 @@
 """A world's cloths on one device, and their edits."""
 
-import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -23,7 +22,7 @@ from treadle.cloth.state import ClothIdentity, ClothState
 from treadle.cloth.tearing import reading
 from treadle.cloth.tearing.views import TornViews
 from treadle.cloth.timing import STAGE_TABLE
-from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews, Tearing
+from treadle.cloth.upkeep import ColliderCounts, Followers, RegularViews, Stacks, Tearing
 from treadle.core.arena import Arenas
 from treadle.core.attribute import Shape
 from treadle.core.coupling import Publisher
@@ -54,6 +53,7 @@ class ClothContents(Simulation[ClothState, Group]):
         self._counts = ColliderCounts(self._device, self._queue, self._kernels)
         self._followers = Followers(self._device, self._queue, self._kernels)
         self._tearing = Tearing(self._device, self._queue, self._kernels)
+        self._stacks = Stacks(self._device, self._queue, self._kernels)
         self._torn_views = TornViews(site.assets, self._kernels)
         self._followed: tuple[Publisher, bytes] | None = None  # in the present frame, with its input
         self._rendering = Rendering(site.assets, self._kernels)
@@ -73,7 +73,6 @@ class ClothContents(Simulation[ClothState, Group]):
         self._world_changed_at = self._placements_kept_since = -1
         self._starting: list[Group] = []
         self._placed: dict[Group, None] = {}  # those that keep placements
-        self._claims, self._tickets = 0, itertools.count()
         self._guest = Guest(self.name, site, self._queue, self._advance, lambda _: self.note_environment())
         site.coupling.listeners.append(self._lose_colliders)
 
@@ -158,6 +157,7 @@ class ClothContents(Simulation[ClothState, Group]):
             self._followers.plan(None)
             self._guest.plan(None)
             self._tearing.plan(None)
+            self._stacks.plan(None)
 
     def set(self, identity: ClothIdentity, name: str, value: object, rows: slice, shape: Shape) -> None:
         group = self.group(identity)

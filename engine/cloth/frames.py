@@ -81,8 +81,7 @@ class ClothFrames(ClothContents):
         self._proxy_slots = _room_for(self._coupling.slots)
         demands["bodies"] = self._proxy_slots
         demands["full"] |= any(self._shared.room.values()) or self._proxy_slots > 0
-        if self._proxy_slots and demands["pushes_bodies"].any():
-            self._claims = self._arenas["claims"].place({"all": np.zeros(self._proxy_slots, np.int32)})["all"]
+        self._stacks.plan_for(demands, self._proxy_slots)
         self._tearing.plan_for(demands)
         self._counts.plan(demands["staged"] if any(self._shared.room.values()) else None)
         self._followers.plan(demands["record"][demands["is_attached"]])
@@ -129,18 +128,16 @@ class ClothFrames(ClothContents):
             *self._frame,
             proxies,
             impulses,
-            self._claims,
             *self._gravity,
             min(slots, self._proxy_slots),
             self.frames % FRAME_NUMBERS,
             self._world_changed_at == self.frames,
-            1 + next(self._tickets) % (FRAME_NUMBERS - 1),
-            0,
         )
         self._show_bones(block)
         if self._counts.are_due:
             self._counts.replay(block)
         self._tearing.replay(block)
+        self._stacks.replay(block)
         self._program.replay(block)
         self._followed = (publisher, block) if self._followers.is_active and publisher else None
         if self._followed:

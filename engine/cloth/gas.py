@@ -7,7 +7,7 @@ from treadle.base.structs import lay_out
 from treadle.cloth.constants import ROW_BYTES
 from treadle.cloth.cooking.cook import Cooked
 from treadle.cloth.cooking.envelope import envelope_of, find_envelope
-from treadle.cloth.layout import GAS_ROWS_FOR_SUMS, GAS_ROWS_PER_PARTICLE, GAS_ROWS_PER_TRIANGLE, STACKS
+from treadle.cloth.layout import BEARINGS, GAS_ROWS_FOR_SUMS, GAS_ROWS_PER_PARTICLE, GAS_ROWS_PER_TRIANGLE
 from treadle.cloth.settings import Values
 from treadle.cloth.storage import record_part
 from treadle.core.assets import Asset, Assets
@@ -36,7 +36,7 @@ class GroupGas:
         self._asset = record_part(self._assets, "gas", lambda: parts, envelope)
         by_particle = GAS_ROWS_PER_PARTICLE * (len(cooked.points) + self._spare)
         rows = GAS_ROWS_FOR_SUMS + GAS_ROWS_PER_TRIANGLE * len(cooked.triangles) + by_particle
-        offsets, size = lay_out({"rows": ROW_BYTES * rows, "stacks": STACKS.itemsize})
+        offsets, size = lay_out({"rows": ROW_BYTES * rows, "bearings": BEARINGS.itemsize})
         if self._rows is None:
             self._rows = self._assets.device.allocate(size * len(records))
         records[...] = self._asset.record

@@ -383,7 +383,7 @@ class Group:
         for name in FULL_TRACKS:
             if tracks[name].capacity:
                 demands["full"] |= tracks[name].counts > 0
-        demands["pushes_bodies"] = values["pushes_bodies"]
+        demands["pushes_bodies"], demands["has_gas"] = values["pushes_bodies"], values["pressure"] > 0
         demands["is_attached"] = tracks["attachments"].counts > 0
         demands["self_collides"] = values["self_collision_distance"] > 0
         demands["meets_cloths"] = (values["collision_group"] != 0) & (values["collision_mask"] != 0)

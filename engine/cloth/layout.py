@@ -8,6 +8,69 @@ from treadle.geometry.layout import ARRIVALS, GRID
 from treadle.geometry.layout import BODY_DELTA as BODY_DELTA
 from treadle.geometry.layout import DELTA_STEPS as DELTA_STEPS
 
+STACK_BLOCK = 256
+MOST_BEARINGS = 32
+MOST_LAYERS = 16
+NO_STACK = -1
+STACKED_BODY = struct(
+    ("stack", np.int32, 0),
+    ("is_upper", np.int32, 4),
+    ("is_propped", np.int32, 8),
+    ("is_uncovered", np.int32, 12),
+    ("lower", np.int32, 16),
+    ("closing", VEC3, 20),
+    ("wait", np.float32, 32),
+    ("burden", np.float32, 36),
+    size=40,
+)
+STACK = struct(
+    ("box", (VEC3, 2), 0),
+    ("centre", VEC3, 24),
+    ("mass", np.float32, 36),
+    ("inertia", (VEC3, 2), 40),
+    ("turning", (VEC3, 2), 64),
+    ("middle", VEC3, 88),
+    ("slope", VEC3, 100),
+    ("overhang", VEC3, 112),
+    ("supports", np.int32, 124),
+    ("is_propped", np.int32, 128),
+    ("blow", (VEC3, 2), 132),
+    ("wait", np.float32, 156),
+    ("pressing", np.float32, 160),
+    ("steadying", np.float32, 164),
+    ("count", np.int32, 168),
+    ("members", POINTER, 176),
+    size=184,
+)
+BEARING = struct(
+    ("stack", POINTER, 0),
+    ("arm", VEC3, 8),
+    ("share", np.float32, 20),
+    ("weight", np.float32, 24),
+    ("asked", (VEC3, 2), 28),
+    ("given", (VEC3, 2), 52),
+    ("moved", (VEC3, 2), 76),
+    size=104,
+)
+BEARINGS = struct(("bodies", POINTER, 0), ("count", np.int32, 8), ("all", (BEARING, 32), 16), size=3344)
+GAS_PLACE = struct(
+    ("core", (VEC3, 2), 0),
+    ("reach", (VEC3, 2), 24),
+    ("group", np.uint32, 48),
+    ("mask", np.uint32, 52),
+    size=56,
+)
+STACK_MEMORY = struct(
+    ("places", POINTER, 0),
+    ("bodies", POINTER, 8),
+    ("parents", POINTER, 16),
+    ("found", POINTER, 24),
+    ("members", POINTER, 32),
+    ("stacks", POINTER, 40),
+    ("box", POINTER, 48),
+    ("count", POINTER, 56),
+    size=64,
+)
 CONSTRAINT_KINDS = 3
 SHEAR = 1
 STRETCH = 2
@@ -98,25 +161,10 @@ ELEMENTS_RECORD = struct(
     ("count", np.int32, 40),
     size=48,
 )
-MOST_STACKS = 8
-STACK = struct(
-    ("box", (VEC3, 2), 0),
-    ("inertia", (VEC3, 2), 24),
-    ("arm", VEC3, 48),
-    ("mass", np.float32, 60),
-    ("slot", np.int32, 64),
-    ("mobility", np.float32, 68),
-    ("velocity", VEC3, 72),
-    ("spin", VEC3, 84),
-    ("shift", VEC3, 96),
-    ("turn", VEC3, 108),
-    size=120,
-)
-STACKS = struct(("all", (STACK, 8), 0), ("count", np.int32, 960), size=964)
 GAS_RECORD = struct(
     ("senses", POINTER, 0),
     ("rows", POINTER, 8),
-    ("stacks", POINTER, 16),
+    ("bearings", POINTER, 16),
     ("rest_volume", np.float32, 24),
     ("blast", np.float32, 28),
     size=32,
@@ -393,16 +441,13 @@ FRAME_INPUT = struct(
     ("alarms", POINTER, 32),
     ("proxies", POINTER, 40),
     ("impulses", POINTER, 48),
-    ("claims", POINTER, 56),
-    ("gravity", VEC3, 64),
-    ("body_count", np.int32, 76),
-    ("number", np.int32, 80),
-    ("world_changed", np.int32, 84),
-    ("ticket", np.int32, 88),
-    ("unused", np.int32, 92),
-    size=96,
+    ("gravity", VEC3, 56),
+    ("body_count", np.int32, 68),
+    ("number", np.int32, 72),
+    ("world_changed", np.int32, 76),
+    size=80,
 )
-FOLLOWING_INPUT = struct(("arrivals", ARRIVALS, 0), ("frame", FRAME_INPUT, 32), size=128)
+FOLLOWING_INPUT = struct(("arrivals", ARRIVALS, 0), ("frame", FRAME_INPUT, 32), size=112)
 
 
 class View(Code):
@@ -450,7 +495,7 @@ HOST_CLOTH_LAUNCH = struct(
     ("local", POINTER, 16),
     ("rows_per_slot", np.int64, 24),
     ("frame", FRAME_INPUT, 32),
-    size=128,
+    size=112,
 )
 NEARBY_HEADER = struct(
     ("placed", (VEC3, 2), 0),
@@ -542,7 +587,7 @@ INTER_COLLISION = struct(
     size=72,
 )
 HOST_INTER_COLLISION_LAUNCH = struct(
-    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 72), size=168
+    ("inter_collision", INTER_COLLISION, 0), ("frame", FRAME_INPUT, 72), size=152
 )
 HASH_HEADER = 24
 LEAST_BUCKETS = 256
@@ -775,7 +820,7 @@ SURFACE_LAUNCH = struct(
     ("least_per_crew_worker", np.int32, 196),
     size=200,
 )
-HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=296)
+HOST_SURFACE_LAUNCH = struct(("launch", SURFACE_LAUNCH, 0), ("frame", FRAME_INPUT, 200), size=280)
 OUTLOOK = struct(
     ("woken", np.uint8, 0),
     ("frequency", np.float64, 8),

@@ -11,6 +11,11 @@ from treadle.cloth.layout import (
     CLOTH_OUTPUT,
     FOLLOWING_INPUT,
     FRAME_INPUT,
+    GAS_PLACE,
+    STACK,
+    STACK_BLOCK,
+    STACK_MEMORY,
+    STACKED_BODY,
     UPKEEP_BLOCK,
     VIEW_PIECE,
     VIEW_REQUEST,
@@ -51,7 +56,15 @@ class _RecordLaunch:
         raise NotImplementedError
 
 
-class ColliderCounts(_RecordLaunch):
+class _LaunchAhead(_RecordLaunch):
+    """One ahead of the frame, with its input."""
+
+    def replay(self, block: bytes) -> None:
+        if self._program is not None:
+            self._program.replay(block)
+
+
+class ColliderCounts(_LaunchAhead):
     """Tells every cloth's record how many colliders the world has now, if they have room for those."""
 
     are_due = False
@@ -61,12 +74,11 @@ class ColliderCounts(_RecordLaunch):
         program.launch("count_colliders", team, table, np.int64(count), FRAME_INPUT)
 
     def replay(self, block: bytes) -> None:
-        if self._program is not None:
-            self._program.replay(block)
+        super().replay(block)
         self.are_due = False
 
 
-class Tearing(_RecordLaunch):
+class Tearing(_LaunchAhead):
     """Tears and cuts the cloths that can be, before their frame. Its records are TearRecords."""
 
     members = 1  # of each cloth's team on the CPU
@@ -83,9 +95,30 @@ class Tearing(_RecordLaunch):
         team = Team(count * self.members, TEARING_BLOCK, is_cooperative=self.members > 1)
         program.launch("tear_cloths", team, table, np.int64(self.members), FRAME_INPUT)
 
-    def replay(self, block: bytes) -> None:
-        if self._program is not None:
-            self._program.replay(block)
+
+class Stacks(_LaunchAhead):
+    """Finds the bodies that lie on each other on the gases that push them, before their frame."""
+
+    _slots = 0
+
+    def plan_for(self, demands: Records, slots: int) -> None:
+        self._slots = slots
+        self.plan(demands["record"][demands["has_gas"] & demands["pushes_bodies"]] if slots else None)
+
+    def _record(self, program: Program, table: np.uint64, count: int) -> None:
+        by_slot = {
+            "bodies": STACKED_BODY.itemsize,
+            "stacks": STACK.itemsize,
+            "parents": 4,
+            "found": 4,
+            "members": 4,
+        }
+        sizes = {name: size * self._slots for name, size in by_slot.items()}
+        sizes |= {"places": count * GAS_PLACE.itemsize, "box": STACK["box"].itemsize, "count": 4}
+        memory = np.zeros((), STACK_MEMORY)
+        for name, address in self._arenas["scratch"].reserve(sizes).items():
+            memory[name] = address
+        program.launch("find_stacks", Team(1, STACK_BLOCK), table, np.int64(count), memory[()], FRAME_INPUT)
 
 
 class Followers(_RecordLaunch):

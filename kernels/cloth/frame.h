@@ -147,10 +147,7 @@ TREADLE_INLINE void prepare_features(Team& team, const Substep& step, const Delt
         pose_body(same, cloth, WorkingState(step.work), Clock(step.clock), frame);
         team = same;
     }
-    if (!(step.features & kPushes)) return;
-    const NearbyBodies nearby(step.work.nearby, frame);
-    if (cloth.gas.rows && team.leads()) list_stacks(cloth, nearby, frame);
-    nearby.take_deltas(team, pool);
+    if (step.features & kPushes) NearbyBodies(step.work.nearby, frame).take_deltas(team, pool);
 }
 
 TREADLE_INLINE void tally_awake(const ClothRecord& cloth, long long substeps) {
@@ -221,6 +218,23 @@ TREADLE_INLINE bool begin_frame(Team& team, const ClothJob& job, const ClothReco
     return true;
 }
 
+template <class Team>
+TREADLE_INLINE void push_bodies(Team& team, const Substep& step) {
+    const FrameInput& frame = *step.frame;
+    const NearbyBodies nearby(step.work.nearby, frame);
+    const GasRecord& gas = step.cloth.gas;
+    team.for_each_single(stack_count(step.cloth), [&](int index) {
+        push_stack(*gas.bearings, index, nearby, frame, step.clock.substeps * step.clock.duration);
+    });
+    nearby.for_each_delta(team, [&](BodyDelta& delta, int slot) {
+        if (gas.rows && is_in_stack(*gas.bearings, slot)) return;
+        if (gas.rows && nearby.is_borne(slot))
+            add_free_fall(delta, frame.proxies[slot], gas.bearings->bodies[slot].is_uncovered, -delta.seconds,
+                          -delta.fall);
+        add_impulse(delta, frame.impulses[slot]);
+    });
+}
+
 template <Features Mask, class Team>
 TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord& cloth,
                               const WorkingState& work, const FrameInput& frame, const FramePlan& plan) {
@@ -243,12 +257,7 @@ TREADLE_INLINE void end_frame(Team& team, const ClothJob& job, const ClothRecord
     if (failed) stop(team, cloth, last, next, frame.alarms + kFailure);
     if constexpr (Mask & kPushes) {
         const NearbyBodies nearby(work.nearby, frame);
-        if (pushed && !failed)  // only now, so that a cloth that fails harms no body
-            nearby.for_each_delta(team, [&](BodyDelta& delta, int slot) {
-                if (is_borne_by_gas(step, slot))
-                    share_with_stack(delta, slot, find_stack(*cloth.gas.stacks, slot), frame);
-                add_impulse(delta, frame.impulses[slot]);
-            });
+        if (pushed && !failed) push_bodies(team, step);  // only now, so that a cloth that fails harms no body
         if (plan.features & kPushes) nearby.release_deltas(team, job.delta_pool);
     }
 }

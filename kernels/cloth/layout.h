@@ -1,7 +1,7 @@
 // What the cloth solver hands to its kernels.
 #pragma once
 
-#include "coupling/layout.h"
+#include "cloth/stacks/layout.h"
 
 namespace treadle {
 
@@ -119,29 +119,11 @@ struct ElementsRecord {
     int count;
 };
 
-constexpr int kMostStacks = 8;
-
-// The bodies that lie on one that a gas bears. See cloth/stacks.h.
-struct Stack {
-    Box box;                                  // that they meet
-    Symmetric<float> inertia;                 // about their centre of mass
-    Vec3<float> arm;                          // to that, from the bottom one's
-    float mass;                               // in the bottom one's, as the inertia is too
-    int slot;                                 // the bottom one's
-    float mobility;                           // of the copy, if other supports share it, and else zero
-    Vec3<float> velocity, spin, shift, turn;  // what it has then really gained, as in a BodyDelta
-};
-
-struct Stacks {
-    Stack all[kMostStacks];
-    int count;
-};
-
 // A cloth without pressure has no rows.
 struct GasRecord {
     const float* senses;  // by triangle: 1 if its front faces out, or else -1
     Row* rows;            // room for a GasMemory
-    Stacks* stacks;       // found in each frame
+    Bearings* bearings;   // if it pushes bodies
     float rest_volume;    // over the extent cubed
     float blast;          // the pressure in the frame in which it bursts, and otherwise zero
 };
@@ -407,13 +389,10 @@ struct FrameInput {
     int* alarms;         // by Alarm. The host reads them
     const BodyProxy* proxies;
     Impulse* impulses;
-    int* claims;  // for each body, the `ticket` of the last frame in which a gas bore a stack on it
     Vec3<float> gravity;
     int body_count;
     int number;  // its lowest bit picks the output that holds the last frame
     int world_changed;
-    int ticket;  // unlike the number, new for a frame that is run again
-    int unused;
 };
 
 struct FollowingInput {

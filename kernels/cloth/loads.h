@@ -29,21 +29,30 @@ struct LastParticle {
     }
 };
 
-// Links must not pull a surface past a small body within a substep, so that counts as a greater load. A gas
-// under a far wider body is one of several.
+// Links must not pull a surface past a small body within a substep, so that counts as a greater load.
 TREADLE_INLINE float concentration_of(const BodyProxy& body, const ClothRecord& cloth) {
     constexpr float kMost = 25.0f;
-    const float width = cloth.settings.extent / body.shape->outer;
-    const float share = cloth.gas.rows ? clamp(0.5f * width * width, 0.25f, 1.0f) : 1.0f;
-    return cloth.clusters.count
-               ? share * clamp(ratio_or_zero(cloth.fabric.spacing, body.shape->inner), 1.0f, kMost)
-               : share;
+    return cloth.clusters.count ? clamp(ratio_or_zero(cloth.fabric.spacing, body.shape->inner), 1.0f, kMost)
+                                : 1.0f;
+}
+
+// How many times its own mass a body has for the cloth. A gas feels its share of a stack.
+TREADLE_INLINE float burden_of(const BodyProxy& body, int slot, const ClothRecord& cloth) {
+    const float burden = cloth.gas.rows ? cloth.gas.bearings->bodies[slot].burden : 0.0f;
+    return burden > 0.0f ? burden * body.inverse_mass : 1.0f;
+}
+
+// A gas stops a blow within a part of its thickness. Slow bodies are left out of that: a count of substeps
+// that followed their speed would shake them.
+TREADLE_INLINE float braking_distance(const ClothRecord& cloth, float speed) {
+    constexpr float kExtents = 0.5f, kRadii = 0.15f, kSlow = 1.0f;  // the last in m/s
+    const float blow = cloth.gas.rows ? clamp(speed - kSlow, 0.0f, 1.0f) : 0.0f;
+    return (kExtents + blow * (kRadii * radius_of(cloth.gas) - kExtents)) * cloth.settings.extent;
 }
 
 // Raises `most` to what any body asks of one particle. Its force is only that of the blow.
 TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const ClothRecord& cloth,
                                   const FrameInput& frame, int index) {
-    constexpr float kBrakingDistance = 0.5f;  // of the cloth's extent
     const int holder = nearby.pinned_body_of(cloth, frame, index);
     if (holder && frame.proxies[holder].inverse_mass > 0.0f) {
         if (!frame.proxies[holder].is_supported) nearby.mark_borne(holder);
@@ -73,8 +82,9 @@ TREADLE_OUTLINE void add_loads_on(Loads& most, const NearbyBodies& nearby, const
         // Cloth that has taken up the body's speed has yet to stop it against its pins.
         const float closing = maximum(
             maximum(dot(velocity - own.velocity, normal), dot(velocity - own.pin_velocity, normal)), 0.0f);
-        most.force = maximum(most.force, concentration_of(body, cloth) * closing * closing /
-                                             (body.inverse_mass * kBrakingDistance * cloth.settings.extent));
+        most.force =
+            maximum(most.force, concentration_of(body, cloth) * burden_of(body, slot, cloth) * closing *
+                                    closing / (body.inverse_mass * braking_distance(cloth, closing)));
     });
 }
 
@@ -105,7 +115,9 @@ TREADLE_INLINE Loads foresee_loads(Team& team, const NearbyBodies& nearby, const
     nearby.for_each([&](int slot) {
         const BodyProxy& body = frame.proxies[slot];
         // What it was last given tells of a load on top of it. Taken whole, that would feed back on itself.
-        const float acceleration = maximum(length(body.free_fall), 0.5f * length(body.drift));
+        const float burden = burden_of(body, slot, cloth);
+        const float acceleration =
+            maximum(burden * length(body.free_fall), minimum(burden, 1.0f) * 0.5f * length(body.drift));
         if (nearby.is_borne(slot))
             loads.force += concentration_of(body, cloth) * ratio_or_zero(acceleration, body.inverse_mass);
     });

@@ -2,7 +2,7 @@
 // of the team calls them.
 #pragma once
 
-#include "cloth/stacks.h"
+#include "cloth/stacks/bearing.h"
 #include "cloth/stages.h"
 
 namespace treadle {
@@ -113,17 +113,23 @@ TREADLE_INLINE void for_each_delta(Team& team, const Substep& step, Visit visit)
     team.sync();
 }
 
-TREADLE_INLINE bool is_borne_by_gas(const Substep& step, int slot) {
-    return step.cloth.gas.rows && NearbyBodies(step.work.nearby, *step.frame).is_borne(slot);
+TREADLE_INLINE int stack_count(const ClothRecord& cloth) {
+    return cloth.gas.rows ? cloth.gas.bearings->count : 0;
 }
 
 template <class Team>
 TREADLE_INLINE void move_bodies(Team& team, const Substep& step) {
+    const NearbyBodies nearby(step.work.nearby, *step.frame);
+    const GasRecord& gas = step.cloth.gas;
+    team.for_each_single(stack_count(step.cloth), [&](int index) {
+        move_stack(*gas.bearings, index, nearby, *step.frame, step.clock.duration);
+    });
     for_each_delta(team, step, [&](BodyDelta& delta, int slot) {
-        if (is_borne_by_gas(step, slot))
-            bear_by_gas(delta, step.frame->proxies[slot], find_stack(*step.cloth.gas.stacks, slot),
-                        step.clock.duration);
-        integrate_delta(delta, step.frame->proxies[slot], step.clock.duration);
+        const BodyProxy& body = step.frame->proxies[slot];
+        if (gas.rows && is_in_stack(*gas.bearings, slot)) return;
+        if (gas.rows && nearby.is_borne(slot))
+            add_free_fall(delta, body, gas.bearings->bodies[slot].is_uncovered, step.clock.duration, 0.0f);
+        integrate_delta(delta, body, step.clock.duration);
     });
 }
 

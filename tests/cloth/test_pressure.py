@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from support.cloth import CALM, box_mesh, run
-from support.tears import BALL, across
+from support.tears import BALL, across, add_raft
 from treadle import Box, Fabric, World
 from treadle.apps.scenes.tearing import ball_mesh
 
@@ -157,6 +157,69 @@ def test_four_balloons_hold_up_a_board_with_a_crate_on_it(world):
         run(world, 1)
         assert 0.31 < board.position[1] < 0.38 and 0.46 < crate.position[1] < 0.54
     assert np.abs(crate.velocity).max() < 0.02
+
+
+def greatest_speed(world, bodies, seconds, fps=60):
+    speeds = []
+    for _ in range(round(seconds * fps)):
+        world.step(1 / fps)
+        speeds += [np.abs(body.velocity).max() for body in bodies]
+    return max(speeds)
+
+
+@pytest.mark.parametrize(
+    ("settings", "fps"), [({"pressure": 5000}, 60), ({"pressure": 8e4, "areal_density": 2.7}, 30)]
+)
+def test_a_raft_settles_under_a_heavy_crate_off_its_centre(world, settings, fps):
+    board, crate = add_raft(world, **settings)
+    assert greatest_speed(world, (board, crate), 1, fps) < 0.8
+    assert greatest_speed(world, (board, crate), 0.5, fps) < 0.12
+    assert crate.position == pytest.approx((0.15, 0.455, 0.075), abs=0.04)
+
+
+def add_mattress(world, x=0.0, half=0.6):
+    return world.add_cloth(
+        slab((half, 0.1, 0.4), 0.1), pressure=8000, origin=(x, 0.106, 0), pushes_bodies=True
+    )
+
+
+@pytest.mark.parametrize("beds", [[(0, 0.7)], [(-0.45, 0.4), (0.45, 0.4)], [(-0.45, 0.4)]])
+def test_a_heavy_plank_rests_across_two_light_crates(world, beds):
+    """They stand on one mattress, on two, or on one and the floor."""
+    for bed in beds:
+        add_mattress(world, *bed)
+    halves = 0.08, 0.08 if sum(beds[-1]) > 0.5 else 0.186
+    crates = [
+        world.add_body(Box((0.15, half, 0.15)), (x, 0.372 - half, 0), mass=1)
+        for x, half in zip((-0.45, 0.45), halves, strict=True)
+    ]
+    plank = world.add_body(Box((0.6, 0.02, 0.12)), (0, 0.393, 0), mass=15)
+    run(world, 60)
+    assert greatest_speed(world, (plank, *crates), 1) < 0.06
+    assert plank.position == pytest.approx((0, 0.385, 0), abs=0.02)
+
+
+@pytest.mark.parametrize("fps", [30, 144])
+def test_a_thin_light_board_catches_a_crate_and_stays_when_that_is_removed(world, fps):
+    add_mattress(world)
+    board = world.add_body(Box((0.5, 0.02, 0.35)), (0, 0.233, 0), mass=1)
+    crate = world.add_body(Box(0.1), (0.1, 0.66, 0), mass=10)
+    assert greatest_speed(world, (board, crate), 1.5, fps) < 4
+    assert crate.position == pytest.approx((0.1, 0.35, 0), abs=0.05)
+    world.remove(crate)
+    greatest_speed(world, [board], 1, fps)
+    assert board.position == pytest.approx((0, 0.23, 0), abs=0.05)
+
+
+def test_a_wide_load_squeezes_the_gas_no_more_than_its_energy_could(world):
+    mattress = add_mattress(world)
+    full, volumes = mattress.volume, []
+    world.add_body(Box((0.5, 0.05, 0.35)), (0, 0.56, 0), mass=20)
+    for _ in range(100):
+        world.step(1 / 240)
+        volumes.append(mattress.volume)
+    most = np.sqrt(2 * 20 * 9.81 * 0.33 / (109_325 * full))
+    assert 0.4 * most < 1 - min(volumes) / full < most
 
 
 def test_a_balloon_falls_asleep(world):

@@ -10,7 +10,7 @@ from support.cloth import box_mesh, irregular
 from support.features import SETUPS
 from support.soft import jellies
 from support.surfaces import SURFACE_SCENES
-from support.tears import torn
+from support.tears import rafted, torn
 from treadle import Box, Capsule, ConvexHull, DistanceField, Fabric, Sphere, TriangleMesh
 from treadle.apps import scenes
 from treadle.apps.scenes.game import Game
@@ -116,6 +116,7 @@ SCENES = {
     **{fill.__name__: (fill, 30) for fill in SURFACE_SCENES},
     "jellies": (jellies, 15),
     "torn": (torn, 10),
+    "rafted": (rafted, 10),
     "touching": (touching.add_all, 10),
     "embodied": (short_scenes.embodied, 4),
     "capes": (partial(scenes.crowd, count=19), 30),

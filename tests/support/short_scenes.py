@@ -9,7 +9,7 @@ from support import levels, limbs, rigs, wardrobe, yard
 from support.bins import pour
 from support.cloth import irregular, shuffled
 from support.rigged import write_rigged
-from support.tears import torn
+from support.tears import rafted, torn
 from treadle import Box, Compound, Cylinder, Fabric, HeightField, Rig, Sphere, Wheel
 from treadle.apps import scenes
 
@@ -148,4 +148,4 @@ def in_turns(world):
 
 
 SHORT_SCENES = [dressed, furnished, poured, thrown, peopled, plain, crumpled, woken, kept_up, seated, tiled]
-SHORT_SCENES += [embodied, clothed, in_turns, torn]
+SHORT_SCENES += [embodied, clothed, in_turns, torn, rafted]

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from support.cloth import grid_quads, run
-from treadle import Fabric, Sphere
+from treadle import Box, Fabric, Sphere
 from treadle.apps.scenes.tearing import ball_mesh
 
 BALL = Fabric.from_mesh(*ball_mesh(0.15, 2))
@@ -55,6 +55,22 @@ def most_stretch(cloth):
     now, rest = cloth.positions[cloth.triangles_now], cloth.fabric.vertices[cloth.fabric.triangles]
     lengths = [np.linalg.norm(each - np.roll(each, 1, axis=1), axis=2) for each in (now, rest)]
     return (lengths[0] / lengths[1]).max()
+
+
+def add_raft(world, **settings):
+    """A light board and a heavy crate, on four balloons that are pinned by their bottoms."""
+    moored = Fabric.from_mesh(BALL.vertices, BALL.triangles, pinned=BALL.vertices[:, 1] < -0.135)
+    places = [(x, 0.15, z) for x in (-0.3, 0.3) for z in (-0.3, 0.3)]
+    world.add_cloths(moored, 4, origin=places, pushes_bodies=True, **settings)
+    board = world.add_body(Box((0.5, 0.03, 0.5)), (0, 0.336, 0), mass=1)
+    return board, world.add_body(Box(0.1), (0.15, 0.467, 0.075), mass=10)
+
+
+def rafted(world):
+    """One end of the raft is propped, and a ball lands on it."""
+    add_raft(world, pressure=2000)
+    world.add_body(Box(0.05), (0.48, 0.256, 0), kind="static")
+    world.add_body(Sphere(0.05), (-0.2, 0.47, 0), velocity=(0, -2, 0), mass=2)
 
 
 def torn(world):

@@ -45,6 +45,7 @@ DEMANDS = np.dtype(
         ("on_host", bool),
         ("fabric", np.int64),  # the same number for cloths that share one
         *((name, bool) for name in ("full", "self_collides", "meets_cloths", "pushes_bodies", "is_attached")),
+        ("has_gas", bool),
     ]
 )
 
