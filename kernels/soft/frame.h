@@ -87,8 +87,9 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     load(team, body, record, frame);
     WholeMotion whole = whole_motion(team, body);
     const float mass = record.density * body.volume;
-    const Vector refund =
-        choose_stands(team, body, item, frame, body.origin + whole.centre, whole.velocity, mass);
+    Bulk bulk{whole, mass, record.youngs_modulus / record.density};
+    bulk.motion.centre = whole.centre + body.origin;
+    const Vector refund = choose_stands(team, body, item, frame, bulk);
     if (dot(refund, refund) > 0.0f) {
         whole.velocity = whole.velocity + refund;
         team.for_each_single(body.node_count, [&](int node) {

@@ -22,7 +22,7 @@ struct Rider {
     float speed;  // of its fastest part
 };
 
-// What the contacts and holds have given.
+// What the contacts have given.
 TREADLE_INLINE Spatial<float> load_of(const PushedBody& copy, const Stand& stand, const BodyProxy& body,
                                       const Modes& modes) {
     const Spatial<float> gain = modes.of(Spatial<float>{copy.delta.velocity, copy.delta.spin} - stand.kick) *
@@ -98,7 +98,6 @@ TREADLE_INLINE Spatial<float> settle(Stand& stand, const PushedBody& copy, const
     const Spatial<float> load = load_of(copy, stand, body, modes), gain = gain_of(rider, body, modes, dt);
     stand.speed = maximum(rider.speed, 0.8f * stand.speed), stand.seconds = dt;
     stand.idle = load.linear.x > 0.1f * length(load.linear) ? 0.0f : stand.idle + dt;
-    if (load.linear.x < -0.5f * length(load.linear) && copy.holds) stand.idle = 1.0f;  // it hangs
     stand.ridden = stand.idle == 0.0f || (stand.ridden > 0.0f && stand.idle < kRidingTime + 3.0f * dt)
                        ? stand.ridden + dt
                        : 0.0f;
@@ -108,7 +107,7 @@ TREADLE_INLINE Spatial<float> settle(Stand& stand, const PushedBody& copy, const
     // That of a landing or a bounce is paid sooner.
     const float paying = stand.idle > 0.0f ? dt : maximum(minimum(stand.ridden, kPayingTime), dt);
     Spatial<float> bearing = outside + debt * (1.0f / paying), sliding_debt = debt;
-    if (!copy.holds) bearing.linear.x = maximum(bearing.linear.x, kLeastLoad * weight);
+    bearing.linear.x = maximum(bearing.linear.x, kLeastLoad * weight);
     const Spatial<float> slip =
         modes.of({body.velocity - rider.before.velocity, {}}) + stand.freedom * modes.of(stand.push) * dt;
     const bool is_ridden = stand.ridden > 0.0f;
@@ -145,6 +144,7 @@ TREADLE_OUTLINE void load_stand(const DeformableRecord& item, const DeformableFr
                                 Stand& stand, const Rider& rider, float duration) {
     const BodyProxy& body = frame.proxies[copy.slot];
     finish_substep(copy, body, duration);
+    if (copy.holds) return load_mount(copy, stand, unit_or_zero(frame.gravity), duration);
     const Modes modes(body, frame.gravity);
     const BodyLoad last = last_load_on(item, frame, copy.slot);
     const float seconds = copy.delta.seconds;

@@ -12,12 +12,11 @@
 
 #include "deformable/near_bodies.h"
 #include "soft/impulses.h"
-#include "soft/modes.h"
+#include "soft/mounts.h"
 
 namespace treadle::soft {
 
-constexpr float kStandShare = 0x1p-12f;  // the least freedom. As a copy's `sharers`, it marks a stand
-constexpr float kFaintPush = 0.5f;       // m/s²: a smaller change teaches little
+constexpr float kFaintPush = 0.5f;  // m/s²: a smaller change teaches little
 
 TREADLE_INLINE bool is_beneath(const BodyProxy& body, Vector down, Vector centre, const Box& bounds) {
     const Vector place = unrotate(body.rotation, centre - body.centre) + body.shape->centre;
@@ -31,14 +30,13 @@ TREADLE_INLINE bool is_beneath(const BodyProxy& body, Vector down, Vector centre
 
 // One that is ridden stays a stand even if it falls. One that has just been placed has yet to find its
 // supports.
-TREADLE_INLINE bool is_stand(const BodyProxy& body, bool is_held, const Stand* known, Vector last_load,
-                             Vector down, Vector centre, const Box& bounds) {
+TREADLE_INLINE bool is_stand(const BodyProxy& body, const Stand* known, Vector last_load, Vector down,
+                             Vector centre, const Box& bounds) {
     constexpr float kBouncingTime = 0.3f;
     if (dot(down, down) == 0.0f) return false;
     if (known && body.is_supported && (known->ridden > 0.0f || known->idle < kBouncingTime)) return true;
     if (known && known->ridden > 0.0f) return dot(body.centre - centre, down) > 0.0f;
-    const bool is_placed =
-        !is_held && dot(body.velocity, body.velocity) == 0.0f && dot(body.free_fall, down) > 0.0f;
+    const bool is_placed = dot(body.velocity, body.velocity) == 0.0f && dot(body.free_fall, down) > 0.0f;
     const float pressing = dot(last_load, down);
     if (!(body.is_supported || is_placed) || pressing < 0.0f)
         return false;  // the last hangs from the soft body
@@ -114,8 +112,8 @@ TREADLE_INLINE void foresee(PushedBody& copy, Stand& stand, const BodyProxy& bod
 
 // Returns as `reclaim`.
 TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const DeformableFrame& frame,
-                                   PushedBody& copy, Stand& stand, Vector centre, Vector velocity,
-                                   float mass) {
+                                   PushedBody& copy, Stand& stand, const Bulk& bulk) {
+    const Vector centre = bulk.motion.centre;
     const BodyProxy& body = frame.proxies[copy.slot];
     const Vector down = unit_or_zero(frame.gravity);
     const BodyLoad last = last_load_on(item, frame, copy.slot);
@@ -123,16 +121,16 @@ TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const Deformabl
                 *end = known + kKnownStands;
     while (known < end && known->name != copy.slot + 1.0f) ++known;
     stand.name = 0.0f;
-    if (!is_stand(body, copy.holds > 0, known < end ? known : nullptr, last.linear, down, centre,
-                  last_bounds(item, frame)))
-        return 0.0f;
+    if (known == end) known = nullptr;
+    if (copy.holds) return choose_mount(frame, copy, stand, known, bulk), 0.0f;
+    if (!is_stand(body, known, last.linear, down, centre, last_bounds(item, frame))) return 0.0f;
     const Modes modes(body, frame.gravity);
     const Spatial<float> handed{last.linear, last.angular};
     const Spatial<float> push =
         (body.is_supported ? Spatial<float>{body.drift, body.spin_drift} * -1.0f : handed) +
         Spatial<float>{body.free_fall - frame.gravity, {}};
-    stand = known < end ? *known : new_stand(body, modes, handed, copy.slot);
-    if (known < end) {
+    stand = known ? *known : new_stand(body, modes, handed, copy.slot);
+    if (known) {
         learn(stand, body, modes);
     } else {
         stand.push = push;
@@ -142,20 +140,18 @@ TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const Deformabl
         by_mode([](float own) { return clamp(own, kStandShare, 1.0f); }, where_bearing({}, stand.freedom));
     foresee(copy, stand, body, modes, handed, push, length(frame.gravity), frame.dt);
     // It may stop a fall, but not throw the soft body.
-    return reclaim(stand, body, modes, centre, mass,
-                   maximum(dot(velocity, down), 0.0f) + 3.0f * length(frame.gravity) * frame.dt);
+    return reclaim(stand, body, modes, centre, bulk.mass,
+                   maximum(dot(bulk.motion.velocity, down), 0.0f) + 3.0f * length(frame.gravity) * frame.dt);
 }
 
-// Before the first substep. `centre` is the soft body's. Returns the velocity that it gains, after a barrier
-// if it pushes anything.
+// Before the first substep. Returns the velocity that the soft body gains, after a barrier if it pushes
+// anything.
 template <class Team>
 TREADLE_INLINE Vector choose_stands(Team& team, const Body& body, const DeformableRecord& item,
-                                    const DeformableFrame& frame, Vector centre, Vector velocity,
-                                    float mass) {
+                                    const DeformableFrame& frame, const Bulk& bulk) {
     if (!item.work->pushed_count) return {};
     team.for_each_single(item.work->pushed_count, [&](int index) {
-        const float speed =
-            choose_stand(item, frame, item.work->pushed[index], body.stands[index], centre, velocity, mass);
+        const float speed = choose_stand(item, frame, item.work->pushed[index], body.stands[index], bulk);
         if (speed != 0.0f)
             add_atomically(body.totals->refund,
                            static_cast<long long>(clamp(speed, -1e3f, 1e3f) * kSpeedSteps));
