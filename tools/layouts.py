@@ -21,6 +21,7 @@ MODULES = {
         "geometry/shape.h",
         "coupling/layout.h",
         "coupling/tether_layout.h",
+        "coupling/axle_layout.h",
         "coupling/body_delta.h",
         "rigid/layout.h kBranches",
     ],

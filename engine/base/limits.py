@@ -16,6 +16,8 @@ MAX_WORKERS = 1024
 MAX_BAKED_FRAMES = 900  # three.js takes a uniform for each morph target, and many GPUs have 1,024
 MAX_BAKED_BYTES = 2**30
 
+LARGEST = (2 - 2.0**-23) * 2.0**127  # of the finite float32s
+
 # Lengths are squared in float32, which must neither overflow nor vanish.
 MAX_LENGTH = 1e9
 MIN_MESH_SIZE = 1e-9

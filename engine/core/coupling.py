@@ -34,6 +34,10 @@ class Publisher(Protocol):
     def pulls(self) -> int:
         """The address of each tether's TetherPull."""
 
+    @property
+    def tables(self) -> tuple[int, int]:
+        """The addresses of the proxies and the impulses, which move if the frame is run again."""
+
     def arrive(self) -> tuple[bytes, object]:
         """Enqueues its frame, once. Returns its Arrivals, and a mark in the queue that writes them."""
 
@@ -74,6 +78,11 @@ class Coupling:
         # The publisher's: replaces all the tethers ahead of its frame, and returns their slots.
         self.set_tethers: Callable[[Records], Array] | None = None
         self.update_tethers: Callable[[float], None] | None = None  # which it calls with that frame's dt
+        # And before its first step: enqueues their routing, once, and returns a mark behind that.
+        self.route_tethers: Callable[[], object] | None = None
+        self.axles: Callable[[], Records] | None = (
+            None  # the publisher's. While they last, the array is the same
+        )
         self.has_sleepers = False  # whether any listener needs to know where colliders were
         self.invited: list[Any] = []  # each solver's Guest at meetings
         self.guests: dict[str, Any] = {}  # those whose frames have begun, by their names

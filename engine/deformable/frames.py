@@ -112,9 +112,14 @@ class DeformableFrames(DeformableGuest):
         block = PACKED_FRAME.pack(
             time, self.frames, *addresses, pulls, *numbers, min(slots, self._survey.body_room), is_disturbed
         )
-        for program in self._programs:
+        for program in self._programs[:-1]:
             program.replay(block)
+        self._after_survey(block)
+        self._programs[-1].replay(block)
         return block
+
+    def _after_survey(self, block: bytes) -> None:
+        """Enqueues what others wait for, ahead of the solver's own launches."""
 
     def _end(self) -> None:
         self._guest.leave()

@@ -65,7 +65,9 @@ SPAN = struct(
     ("joint", np.int32, 8),
     ("rest_length", np.float32, 12),
     ("mass", np.float32, 16),
-    size=20,
+    ("is_swapped", np.int32, 20),
+    ("is_on_bone", np.int32, 24),
+    size=28,
 )
 BODY_MOTION = struct(
     ("rotation", VEC4, 0), ("centre", VEC3, 16), ("velocity", VEC3, 28), ("spin", VEC3, 40), size=52
@@ -78,16 +80,17 @@ PUSHED_BODY = struct(
     ("spin_drift", VEC3, 236),
     ("last_linear", VEC3, 248),
     ("last_angular", VEC3, 260),
-    ("sharers", np.float32, 272),
-    ("ballast", np.float32, 276),
-    ("eased", np.float32, 280),
-    ("rushed", np.float32, 284),
-    ("slot", np.int32, 288),
-    ("holds", np.int32, 292),
-    ("claims", np.int32, 296),
-    ("contacts", np.int32, 300),
-    ("last_contacts", np.int32, 304),
-    size=312,
+    ("axle", VEC3, 272),
+    ("sharers", np.float32, 284),
+    ("ballast", np.float32, 288),
+    ("eased", np.float32, 292),
+    ("rushed", np.float32, 296),
+    ("slot", np.int32, 300),
+    ("holds", np.int32, 304),
+    ("claims", np.int32, 308),
+    ("contacts", np.int32, 312),
+    ("last_contacts", np.int32, 316),
+    size=320,
 )
 NEAR_BODY = struct(
     ("slot", np.int32, 0),

@@ -9,7 +9,7 @@ import numpy as np
 
 from treadle.base.checks import as_count, as_flag, check_range
 from treadle.base.hints import Array, Records
-from treadle.base.limits import MAX_BODIES, MAX_LENGTH, MAX_WORLD_DEFORMABLES
+from treadle.base.limits import LARGEST, MAX_BODIES, MAX_LENGTH, MAX_WORLD_DEFORMABLES
 from treadle.core.attribute import Attributes
 from treadle.core.simulation import Identity
 from treadle.deformable.attachments import UNUSED, table_of
@@ -19,7 +19,6 @@ from treadle.deformable.layout import ATTACHMENT, BODY_LOAD, DEFORMABLE_STATUS, 
 from treadle.deformable.model import DeformableIdentity, Model
 from treadle.files.archive import Tree, fields_tree, read_fields, saved_array
 
-LARGEST = float(np.finfo(np.float32).max)
 FARTHEST = 4 * MAX_LENGTH  # beyond which an item fails
 
 

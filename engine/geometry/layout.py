@@ -120,7 +120,46 @@ TETHER_RECORD = struct(
     ("unused", (np.float32, 2), 24),
     size=32,
 )
-TETHER_PULL = struct(("expected", np.float32, 0), ("mean", np.float32, 4), size=8)
+
+
+class LegEnds(Code):
+    END_A = 1
+    END_B = 2
+    BOTH_ENDS = 3
+
+
+TETHER_LEG = struct(
+    ("guide", VEC3, 0),
+    ("velocity", VEC3, 12),
+    ("ends", np.int32, 24),
+    ("first", np.int32, 28),
+    ("last", np.int32, 32),
+    ("rest_length", np.float32, 36),
+    size=40,
+)
+TETHER_ROUTE = struct(
+    ("leg_count", np.int32, 0),
+    ("legs", (TETHER_LEG, 2), 4),
+    ("anchors", (VEC3, 2), 84),
+    ("length", np.float32, 108),
+    ("reeling", np.float32, 112),
+    ("grip", np.float32, 116),
+    ("wraps", np.int32, 120),
+    ("is_taut", np.int32, 124),
+    ("runs_free", np.int32, 128),
+    ("wakes", np.int32, 132),
+    size=136,
+)
+TETHER_PULL = struct(
+    ("expected", (np.float32, 2), 0),
+    ("mean", (np.float32, 2), 8),
+    ("may_bend", np.int32, 16),
+    ("route", TETHER_ROUTE, 20),
+    size=156,
+)
+AXLE = struct(
+    ("axis", VEC3, 0), ("anchor", VEC3, 12), ("most_torque", np.float32, 24), ("slot", np.int32, 28), size=32
+)
 DELTA_STEPS = 68719476736.0
 BODY_DELTA = struct(
     ("sums", (np.int64, 8), 0),

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from treadle.base.errors import TreadleError
-from treadle.base.hints import Array
+from treadle.base.hints import Array, Records
 from treadle.core.checkpoints import Region
 from treadle.core.coupling import Colliders
 from treadle.core.simulation import Site
 from treadle.geometry.layout import ARRIVALS
+from treadle.rigid.axles import find_axles
 from treadle.rigid.contents import RigidContents
 from treadle.rigid.events import ContactEvents, SensorEvents, after_a_pause
 from treadle.rigid.gpu_queries import GpuQueries
@@ -49,6 +50,13 @@ class RigidFrames(RigidContents):
         self._colliders: list[tuple[int, int, int]] = []  # by the side that a frame starts from
         self._may_sleep = self._has_sensors = False
         self._pairs = self._event_count = self._reruns = 0
+        self._axles: Records | None = None
+        site.coupling.axles = self._find_axles
+
+    def _find_axles(self) -> Records:
+        if self._axles is None or self.joints.unstaged or self.bodies.has_new_settings:
+            self._axles = find_axles(self.joints, self.bodies.records)
+        return self._axles
 
     @property
     def last_step(self) -> float:
@@ -132,12 +140,15 @@ class RigidFrames(RigidContents):
             )
             self._shape = self._shape._replace(may_sleep=self._may_sleep, has_sensors=self._has_sensors)
         if addresses != self._tables[0] or joints_changed or bodies.has_new_settings:
+            self._axles = None
             self._joint_plan.stage(self.joints, bodies, joints_changed)
             self._tables, bodies.has_new_settings = (addresses, self._joint_plan.record.tobytes()), False
 
     def _replay(self) -> None:
         assert self._steps is not None
         if not self._is_enqueued:
+            if self._coupling.route_tethers and (routed := self._coupling.route_tethers()) is not None:
+                self._queue.wait(routed)
             self._steps.replay()
             self._is_enqueued = True
 
@@ -145,6 +156,10 @@ class RigidFrames(RigidContents):
     def pulls(self) -> int:
         assert self._workspace is not None
         return self._workspace.address("pulls")
+
+    @property
+    def tables(self) -> tuple[int, int]:
+        return self._colliders[(self.frames + self.running - 1) % 2][:2]
 
     def arrive(self) -> tuple[bytes, object]:
         assert self._workspace is not None
@@ -220,6 +235,7 @@ class RigidFrames(RigidContents):
         impulses = old.outputs.download("impulses", self.frames + 1, slice(0, old.slots))
         workspace = self._replace_workspace(old.sizes, wanted * 3 // 2, old)
         workspace.outputs.write("impulses", self.frames + 1, impulses)
+        workspace.take_pulls(old)
         assert self._steps is not None
         self._reruns += 1
         self._queue.start_again()

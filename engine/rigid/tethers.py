@@ -6,6 +6,7 @@ import numpy as np
 
 from treadle.base.checks import check_range
 from treadle.base.hints import Array, Mask, Records
+from treadle.base.limits import LARGEST
 from treadle.base.rotations import IDENTITY
 from treadle.core.table import bytes_of
 from treadle.rigid.body_table import BodyTable
@@ -15,7 +16,6 @@ from treadle.rigid.joints import JointTable
 from treadle.rigid.layout import WORLD_SLOT
 from treadle.tasks.interrupts import run_whole
 
-LARGEST = float(np.finfo(np.float32).max)
 BLANK = BLANK_RECORDS["distance"].copy()
 BLANK["frame_a"], BLANK["frame_b"], BLANK["collide"] = IDENTITY, IDENTITY, 1
 

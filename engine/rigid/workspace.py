@@ -193,6 +193,13 @@ class Workspace:
             offsets = self._offsets[name, side], other._offsets[name, side]
             self._device.copy(self._memory, other._memory, nbytes, *offsets)
 
+    def take_pulls(self, other: "Workspace") -> None:
+        """For the same frame, whose tethers keep their routes."""
+        if nbytes := TETHER_PULL.itemsize * self.sizes.joints:
+            self._device.copy(
+                self._memory, other._memory, nbytes, self._offsets["pulls"], other._offsets["pulls"]
+            )
+
     def capture(self, side: int, events: int) -> Finished:
         return Finished(self._read_motion(side), self.read_manifolds(side), self.read_events(side, events))
 

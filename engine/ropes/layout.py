@@ -23,8 +23,10 @@ class RopeExtra(Code):
     CUTS = 2
     CONTACT_FORCES = 3
     LENGTH = 4
+    BEARINGS = 5
 
 
+ROPE_BEARING = struct(("normal", VEC3, 0), ("share", np.float32, 12), ("slot", np.float32, 16), size=20)
 STRAND_BINDING = struct(
     ("offsets", (VEC3, 2), 0),
     ("weights", (np.float32, 2), 24),
@@ -42,19 +44,21 @@ ROPE_MODEL = struct(
 )
 ROPE_RECORD = struct(
     ("item", DEFORMABLE_RECORD, 0),
-    ("radius", np.float32, 288),
-    ("density", np.float32, 292),
-    ("stretch_modulus", np.float32, 296),
-    ("bend_modulus", np.float32, 300),
-    ("twist_modulus", np.float32, 304),
-    ("shape_memory", np.float32, 308),
-    ("drag", np.float32, 312),
-    ("self_collision", np.int32, 316),
-    ("iterations", np.int32, 320),
-    ("breaking_tension", np.float32, 324),
-    ("target_length", np.float32, 328),
-    ("winding_speed", np.float32, 332),
-    size=336,
+    ("axles", POINTER, 288),
+    ("axle_count", np.int32, 296),
+    ("radius", np.float32, 300),
+    ("density", np.float32, 304),
+    ("stretch_modulus", np.float32, 308),
+    ("bend_modulus", np.float32, 312),
+    ("twist_modulus", np.float32, 316),
+    ("shape_memory", np.float32, 320),
+    ("drag", np.float32, 324),
+    ("self_collision", np.int32, 328),
+    ("iterations", np.int32, 332),
+    ("breaking_tension", np.float32, 336),
+    ("target_length", np.float32, 340),
+    ("winding_speed", np.float32, 344),
+    size=352,
 )
 ROPE_LAUNCH = struct(
     ("records", POINTER, 0), ("slots", POINTER, 8), ("count", np.int32, 16), ("jobs", np.int32, 20), size=24
@@ -62,9 +66,11 @@ ROPE_LAUNCH = struct(
 ROPE_FOLLOWING = struct(
     ("arrivals", ARRIVALS, 0),
     ("pulls", POINTER, 32),
-    ("body_count", np.int64, 40),
-    ("frame", DEFORMABLE_FRAME, 48),
-    size=152,
+    ("proxies", POINTER, 40),
+    ("impulses", POINTER, 48),
+    ("body_count", np.int64, 56),
+    ("frame", DEFORMABLE_FRAME, 64),
+    size=168,
 )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from treadle.base.checks import as_count, as_flag, check_range
 from treadle.base.exact import lengths_of
 from treadle.base.hints import Array, Doubles
-from treadle.base.limits import MIN_MESH_SIZE
+from treadle.base.limits import MAX_BODIES, MIN_MESH_SIZE
 from treadle.deformable.model import Derived, Model
 from treadle.device.inputs import as_float
 from treadle.files.archive import Tree, saved_array
@@ -65,7 +65,14 @@ class Rods(Model):
             "cuts": np.zeros(segments, np.int32),
             "contact_forces": np.zeros((1, self.contacts, self.point_count, 4), np.float32),
             "length": self.totals,
+            "bearings": np.zeros(
+                (1, 1 if self.is_hair else self.point_count, layout.ROPE_BEARING.itemsize // 4), np.float32
+            ),
         }
+
+    def upgraded(self, motion: Tree, count: int) -> Tree:
+        """At first, a rope had no bearings."""
+        return {"bearings": np.repeat(self.extras()["bearings"], count, axis=0), **motion}
 
     def derived(self) -> Mapping[str, Derived]:
         return (
@@ -107,4 +114,5 @@ class Rods(Model):
             raise ValueError("each rope must have points of its own")
         check_range("length", extras["length"], MIN_MESH_SIZE, np.inf)
         check_range("the length of rotations", lengths_of(extras["rotations"]), 0.99, 1.01)
+        check_range("bearings", extras["bearings"], -self.point_count, 2 * MAX_BODIES)
         check_range("contacts", extras["contact_forces"][..., 3], -2, self.point_count)

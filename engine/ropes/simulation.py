@@ -51,7 +51,10 @@ class RopeSimulation(TetheredRopes):
 
     def _extras_at(self, group: Group, rows: slice, positions: Array) -> Mapping[str, Array]:
         rotations = placed_rotations(positions.astype(float), group.model.rotations[rows])
-        return {"rotations": rotations, "tensions": np.zeros(()), "contact_forces": np.zeros(())}
+        return {
+            "rotations": rotations,
+            **dict.fromkeys(("tensions", "contact_forces", "bearings"), np.zeros(())),
+        }
 
     def get(self, identity: DeformableIdentity, name: str, rows: slice) -> Any:
         if name == "strands":
@@ -122,7 +125,7 @@ class RopeSimulation(TetheredRopes):
             launch = np.array((self.table.address, listed, len(slots), team.members), ROPE_LAUNCH)
             program.stage = RopeStage.HAIR if is_hair else RopeStage.ROPES
             program.launch("step_hair" if is_hair else "step_ropes", team, launch, DEFORMABLE_FRAME)
-        self._record_following()
+        self._record_tethering()
 
     def _reader(self, group: Group) -> Reader:
         return partial(self.get, group.identity, rows=slice(0, group.count))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treadle.base.hints import Array
-from treadle.base.limits import MAX_SPEED
+from treadle.base.limits import MAX_LENGTH, MAX_SPEED
 from treadle.core.coupling import NO_COLLIDER, WANTED_TETHER
 from treadle.deformable.attachments import UNUSED
 from treadle.deformable.group import Group
@@ -38,7 +38,8 @@ class Spans:
         self.tethers = tethers = np.zeros(len(members), WANTED_TETHER)
         tethers["a"], tethers["anchor_a"], tethers["anchor_b"] = a["holder"], a["place"], b["place"]
         tethers["b"] = np.where(b["kind"] == HolderKind.ON_BODY, b["holder"], NO_COLLIDER)
-        self._pinned = pinned = np.flatnonzero(b["kind"] != HolderKind.ON_BODY)
+        self._pinned = pinned = np.flatnonzero(b["kind"] <= HolderKind.ON_TARGET)
+        spans["is_swapped"], spans["is_on_bone"] = are_swapped, b["kind"] == HolderKind.ON_BONE
         self._pins, self._pin_points = (
             (members[pinned], others[pinned]),
             (members[pinned], b["point"][pinned]),
@@ -51,6 +52,7 @@ class Spans:
         own["length"], own["reeling"] = self._shares * lengths, self._shares * reeling
         compliances = own["length"] / self._stiffnesses
         own["compliance"] = np.minimum(np.maximum(compliances, LEAST_COMPLIANCE), MOST_COMPLIANCE)
+        own["length"][self.spans["is_on_bone"] != 0] = MAX_LENGTH  # only its route knows where the bone is
         return bool(len(self._pinned) and self._follow_pins(dt)) | bool(reeling.any())
 
     def _follow_pins(self, dt: float) -> bool:
@@ -71,7 +73,6 @@ def _spans_in(group: Group, read: Reader) -> tuple[Array, Array]:
     on_bodies = [end["kind"] == HolderKind.ON_BODY for end in (firsts, lasts)]
     is_span = (lasts["point"] != UNUSED) & (on_bodies[0] | on_bodies[1])
     is_span &= ~(on_bodies[0] & on_bodies[1] & (firsts["holder"] == lasts["holder"]))
-    is_span &= (firsts["kind"] != HolderKind.ON_BONE) & (lasts["kind"] != HolderKind.ON_BONE)
     is_span &= ((group.values["pushes_bodies"] != 0) & (group.values["enabled"] != 0))[:, None]
     members, places = np.nonzero(is_span)
     if not len(members):

@@ -5,6 +5,7 @@ Tethers follow from the ropes' state, so a restore only has to work them out aga
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from treadle.core.simulation import Site
 from treadle.deformable.frames import SHORTEST_FRAME
 from treadle.deformable.group import DeformableState, Group
 from treadle.deformable.holds import EVERY_SLOT
-from treadle.deformable.layout import SPAN, DeformableAlarm
+from treadle.deformable.layout import DEFORMABLE_FRAME, SPAN, DeformableAlarm
 from treadle.deformable.model import DeformableIdentity
 from treadle.deformable.simulation import DeformableSimulation
 from treadle.device.interface import Program, Team
+from treadle.geometry.layout import AXLE
 from treadle.ropes.layout import ROPE_FOLLOWING, ROPE_LAUNCH, RopeStage
 from treadle.ropes.spans import Spans
 
@@ -33,9 +35,12 @@ class TetheredRopes(DeformableSimulation):
         ] = {}  # those whose tethers have changed, and whether their spans may have
         self._changing: dict[Group, None] = {}  # and those that will in the next frame
         self._owners, self._span_table = np.zeros(0, np.intp), np.zeros(0, SPAN)  # slots, and spans
+        self._axles: Records = np.zeros(0, AXLE)
+        self._routing: Program | None = None
         self._following: Program | None = None
+        self._routed: object = None  # a mark behind this frame's routing
         self._followed: tuple[Publisher, bytes] | None = None
-        site.coupling.update_tethers = self._update_tethers
+        site.coupling.update_tethers, site.coupling.route_tethers = self._update_tethers, self._route_tethers
 
     def _outdate(self, group: Group) -> None:
         if not group.model.is_hair and group.attachments.may_be_on(EVERY_SLOT):
@@ -99,16 +104,27 @@ class TetheredRopes(DeformableSimulation):
             if len(found.members):
                 self._spans[group] = found
 
+    def _update_axles(self) -> None:
+        axles = self._coupling.axles() if self._coupling.axles else self._axles
+        if axles is not self._axles:
+            self._is_stale |= axles.tobytes() != self._axles.tobytes()
+            self._axles = axles
+
     def _begin(self, dt: float) -> bool:
         if dt >= SHORTEST_FRAME:
             self._update_tethers(dt)
+            self._update_axles()
         return super()._begin(dt)
 
-    def _record_following(self) -> None:
-        """Also gives each rope's record its spans."""
-        self._following, columns = None, self.table.columns["item"]
+    def _record_tethering(self) -> None:
+        """Also gives each rope's record its spans, and the bodies' axles."""
+        self._routing = self._following = None
+        columns = self.table.columns["item"]
         columns["span_count"][:] = 0
         self.table.touch(slice(0, len(self.table.records)))
+        self.table.columns["axle_count"][:] = len(self._axles)
+        if len(self._axles):
+            self.table.columns["axles"][:] = self._arenas["axles"].place({"axles": self._axles})["axles"]
         if not len(self._owners):
             return
         slots, firsts, counts = np.unique(self._owners, return_index=True, return_counts=True)
@@ -119,10 +135,26 @@ class TetheredRopes(DeformableSimulation):
         if self._kernels.backend == "gpu":
             team = Team.covering(len(slots), FOLLOWING_BLOCK)
         launch = np.array((self.table.address, places["slots"], len(slots), team.members), ROPE_LAUNCH)
+        self._routing = self._recorded("route_tethers", team, launch, DEFORMABLE_FRAME)
+        self._following = self._recorded("follow_holders", team, launch, ROPE_FOLLOWING)
+
+    def _recorded(self, kernel: str, team: Team, launch: Array, frame: np.dtype[Any]) -> Program:
         with self._kernels.record(self._queue) as program:
             program.stage = RopeStage.ROPES
-            program.launch("follow_holders", team, launch, ROPE_FOLLOWING)
-        self._following = program
+            program.launch(kernel, team, launch, frame)
+        return program
+
+    def _after_survey(self, block: bytes) -> None:
+        self._routed = None
+        if self._routing and self._coupling.colliders.publisher:
+            self._routing.replay(block)
+            self._routed = self._queue.mark()
+
+    def _route_tethers(self) -> object:
+        if not self._routing or not self._guest.has_arrived:
+            return None
+        self._guest.advance()
+        return self._routed
 
     def _replay(self) -> None:
         block, colliders = self._guest.attend(), self._coupling.colliders
@@ -137,7 +169,9 @@ class TetheredRopes(DeformableSimulation):
         assert self._following is not None
         arrivals, ready = publisher.arrive()
         self._queue.wait(ready)
-        self._following.replay(arrivals + np.uint64(publisher.pulls).tobytes() + block)
+        self._following.replay(
+            arrivals + np.array((publisher.pulls, *publisher.tables), np.uint64).tobytes() + block
+        )
 
     def _end(self) -> None:
         if self._followed and self._followed[0].settle():

@@ -51,10 +51,8 @@ TREADLE_INLINE PartTouch first_touch(const ShapeRecord& shape, const Probe& a, c
         Vec3<float> from = a.from, to = a.to;
         float share = 0.0f;
         if constexpr (IsSegment) {
-            // After a long move, the segment may be through the part.
-            const bool is_long = maximum(length(a.to - a.from), length(b.to - b.from)) > 0.5f * radius;
-            share = is_long ? nearest_share(shape, part, a.from, b.from - a.from)
-                            : nearest_share(shape, part, a.to, b.to - a.to);
+            // By the end it may be through the part. A share taken there would also make it rock on a bar.
+            share = nearest_share(shape, part, a.from, b.from - a.from);
             if (!(share > 0.0f && share < 1.0f)) return;
             from = lerp(a.from, b.from, share), to = lerp(a.to, b.to, share);
         }

@@ -60,6 +60,8 @@ struct Span {
     int first, last;
     int joint;                // the tether's slot
     float rest_length, mass;  // before any winding
+    int is_swapped;           // whether its first point is the tether's end b
+    int is_on_bone;
 };
 
 struct BodyMotion {
@@ -73,6 +75,7 @@ struct PushedBody {
     BodyMotion before, after;  // this substep, were it not for its pushes
     Vec3<float> drift, spin_drift;
     Vec3<float> last_linear, last_angular;  // the item's load on it in the last frame
+    Vec3<float> axle;                       // a wheel's, over the root of its moment: see ropes/wheels.h
     float sharers;  // how many push it, over `ballast`: it has that much less than the body's mass
     float ballast;  // see deformable/sharing.h, also for the next two
     float eased, rushed;
@@ -137,7 +140,7 @@ struct DeformableFrame {
     BodyTally* tallies;
     const Row* vacated;  // balls that bodies have left, after a row with their number; or null
     int* alarms;
-    const TetherPull* pulls;
+    TetherPull* pulls;
     Vec3<float> gravity, wind;
     float dt;
     int body_count;

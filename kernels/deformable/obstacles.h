@@ -119,7 +119,7 @@ class Obstacles {
             hold.rotation = compose(motion.rotation, own.rotation), hold.spin = motion.spin;
             if (copy) hold.mobility = scaled(mobility_at(*copy, body, hold.position), shares_of(*copy));
             if (copy) eased = copy->eased, rushed = copy->rushed;
-            hold.gives_way = copy != nullptr;
+            hold.gives_way = copy && copy->sharers > 0.0f;
         }
         const float left = gap_left(eased, rushed, substep_ + 1, substeps_);
         hold.position = add_scaled(hold.position, gap, left);

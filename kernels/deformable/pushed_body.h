@@ -91,13 +91,13 @@ TREADLE_INLINE bool is_tethered(const PushedBody& copy, const BodyProxy& body) {
     return body.is_supported && copy.ballast > 1.0f;
 }
 
-// Gives the body the item's part of what became of the copy, and returns that.
-TREADLE_INLINE BodyLoad hand_over_copy(const PushedBody& copy, const BodyProxy& body, Impulse& impulse,
+// Gives the body the item's part of what became of the copy, leaves that as its `delta`, and returns it.
+TREADLE_INLINE BodyLoad hand_over_copy(PushedBody& copy, const BodyProxy& body, Impulse& impulse,
                                        float duration) {
     // An item learns of the others' pulls a frame late, which would feed a vibration. A lead makes up for
     // that.
     constexpr float kLead = 0.3f;
-    BodyDelta delta = copy.delta;
+    BodyDelta& delta = copy.delta;
     finish_delta(delta, duration);
     const float seconds = delta.seconds, rate = 1.0f / (copy.sharers * seconds);
     const BodyLoad load{delta.velocity * rate, delta.spin * rate, copy.slot, copy.last_contacts};
@@ -126,7 +126,9 @@ TREADLE_OUTLINE void hand_over_copies(const DeformableRecord& item, const Deform
     for (int index = 0; index < item.work->pushed_count; ++index) {
         PushedBody& copy = item.work->pushed[index];
         finish_substep(copy, frame.proxies[copy.slot], duration);
-        if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) == 0.0f)
+        if (dot(copy.delta.shift, copy.delta.shift) + dot(copy.delta.velocity, copy.delta.velocity) +
+                dot(copy.delta.spin, copy.delta.spin) ==
+            0.0f)
             continue;
         const BodyLoad load =
             hand_over_copy(copy, frame.proxies[copy.slot], frame.impulses[copy.slot], duration);

@@ -55,7 +55,7 @@ TREADLE_INLINE void tally_spans(const DeformableRecord& item, const DeformableFr
         };
         const float arm = length(item.attachments[held].place - body.shape->centre),
                     turning = arm * body.shape->inverse_moments.x,
-                    pull = maximum(frame.pulls[span.joint].expected, 0.0f);
+                    pull = maximum(frame.pulls[span.joint].expected[end % 2 != span.is_swapped], 0.0f);
         BodyTally& tally = frame.tallies[slot];
         add(tally.stiffening, pull * (1.0f / span.rest_length + turning) * frame.dt * frame.dt);
         add(tally.span_masses, span.mass * (1.0f + arm * turning));

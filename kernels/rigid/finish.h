@@ -33,8 +33,10 @@ TREADLE_INLINE void finish_step(Team& team, const RigidStep& step) {
     team.for_each_single(step.scene.slots, [&](int slot) { leave_solver(step, slot); });
     team.for_each_single(step.joint_slots, [&](int slot) {
         JointStatus& status = step.scene.next.joints[slot];
-        if (status.colour >= 0) status.torque = to_row(torque_at_anchor(step, slot), 0.0f);
-        if (step.joint_plan.tether_count && is_tether(step.joints[slot])) add_to_pull(step, slot);
+        if (step.joint_plan.tether_count && is_tether(step.joints[slot]))
+            add_to_pull(step, slot);
+        else if (status.colour >= 0)
+            status.torque = to_row(torque_at_anchor(step, slot), 0.0f);
     });
     team.for_each_single(pair_count(step), [&](int pair) { finish_pair(step, pair); });
 }

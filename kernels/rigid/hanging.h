@@ -20,7 +20,7 @@ TREADLE_INLINE bool hangs_against(const RigidStep& step, int node, const Thrust&
     for_each_end(step.joint_plan, node, [&](int edge, bool is_b) {
         const int joint = step.joint_plan.edges[edge].slot;
         if (!is_tether(step.joints[joint])) return;
-        const Vec3<float> pull = unpack(step.scene.next.joints[joint].linear).xyz * (is_b ? -1.0f : 1.0f);
+        const Vec3<float> pull = impulse_on(is_b, step.scene.next.joints[joint]);
         together = together + pull, is_in_line |= opposes(pull);
     });
     return is_in_line ||

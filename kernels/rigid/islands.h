@@ -42,7 +42,10 @@ TREADLE_INLINE void wake_each_other(const Scene& scene, int a, int a_id, int b, 
 }
 
 // A motor that has stalled lets its bodies sleep. One that moves them does not, however slowly.
-TREADLE_INLINE bool is_driving(const Scene& scene, const JointRecord& joint) {
+TREADLE_INLINE bool is_driving(const RigidStep& step, int slot) {
+    const Scene& scene = step.scene;
+    const JointRecord& joint = step.joints[slot];
+    if (is_tether(joint)) return step.pulls[slot].route.wakes;
     TREADLE_ROLLED
     for (int index = 0; index < kJointAxes; ++index) {
         const float least = 0.1f * magnitude(joint.axes[index].speed);
@@ -59,7 +62,7 @@ TREADLE_INLINE void wake_through(const RigidStep& step, int pairs, int index, co
     const bool is_joint = index >= pairs && is_intact(step.joints[index - pairs]);
     if (link.holds || is_joint)
         wake_each_other(scene, link.a, scene.bodies[link.a].id, link.b, scene.bodies[link.b].id);
-    if (link.holds && index >= pairs && is_driving(scene, step.joints[index - pairs]))
+    if (link.holds && index >= pairs && is_driving(step, index - pairs))
         scene.next.status[link.a].still_for = scene.next.status[link.b].still_for = 0.0f;
 }
 

@@ -19,7 +19,7 @@ TREADLE_INLINE bool is_holding(const Scene& scene, const JointRecord& joint) {
 // Each is shifted by the number of an axis.
 enum AxisUse : unsigned { kLocks = 1, kLimits = 1 << 6, kDrives = 1 << 12, kRubs = 1 << 18 };
 
-constexpr unsigned kMayBreak = 1 << 24, kIsTether = 1 << 25;
+constexpr unsigned kMayBreak = 1 << 24, kIsTether = 1 << 25, kIsRouted = 1 << 26;
 constexpr unsigned kSlides = 7, kSwings = 3 << kSwingX, kTurns = 7 << kSwingX;  // sets of axes
 
 TREADLE_INLINE bool locks_all(unsigned uses, unsigned axes) {

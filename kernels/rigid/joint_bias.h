@@ -35,8 +35,15 @@ class SubstepBias {
                 least = -kLargestFloat, most = kLargestFloat;
             row.impulse = 0.0f;
             if (row.role == kSway) {
-                row.bias = -dot(parting, row.linear);
-                if (rows_.drag > 0.0f) row.bias *= 1.0f - rows_.drag / float(row.stiffness);
+                const JointLeg& leg = rows_.legs[row.axis];
+                row.bias = leg.ends == kEndB ? dot(parting_of(leg), row.linear_b)
+                                             : -dot(parting_of(leg), row.linear);
+                if (leg.drag > 0.0f) row.bias *= 1.0f - leg.drag / float(row.stiffness);
+            } else if (uses_ & kIsRouted) {
+                const float curve = route_curve(row) * kCurveShare;
+                row.bias = curve + (row.role == kRubbing
+                                        ? -row.error
+                                        : error_bias(row, 1.0f, rows_.top_speed + magnitude(curve)));
             } else if (row.role == kMotor) {
                 // Clamped, or a strong motor would pass its limits.
                 row.bias = -clamp(row.error, least, most);
@@ -86,10 +93,35 @@ class SubstepBias {
             (a_.acceleration_of(rows_.arm_a) - b_.acceleration_of(rows_.arm_b)) * (0.5f * duration_);
         if (locks_all(uses_, kSlides)) return curve;
         if (joint_.kind != kDistance) return add_scaled(curve, cross(b_.spin, parting), -duration_);
-        const Vector across = cross(rows_.axis, parting);
-        const float passing = dot(across, across) * duration_, now = length(rows_.apart);
-        return add_scaled(curve, rows_.axis,
-                          ratio_or_zero(passing, now + square_root(now * now + passing * duration_)));
+        return add_scaled(curve, rows_.axis, passing_curve(rows_.legs[0], parting));
+    }
+
+    TREADLE_INLINE float passing_curve(const JointLeg& leg, Vector parting) const {
+        const Vector across = cross(leg.axis, parting);
+        const float passing = dot(across, across) * duration_, now = leg.length;
+        return ratio_or_zero(passing, now + square_root(now * now + passing * duration_));
+    }
+
+    // Without its guide's velocity.
+    TREADLE_INLINE Vector parting_of(const JointLeg& leg) const {
+        return (leg.ends & kEndA ? a_.velocity_at(rows_.arm_a) : Vector{}) -
+               (leg.ends & kEndB ? b_.velocity_at(rows_.arm_b) : Vector{});
+    }
+
+    // As `linear_curve`, along a row that pulls on a route's legs.
+    TREADLE_INLINE float route_curve(const JointRow& row) const {
+        float curve = (dot(row.linear, a_.acceleration_of(rows_.arm_a)) +
+                       dot(row.linear_b, b_.acceleration_of(rows_.arm_b))) *
+                      (0.5f * duration_);
+        const int legs = uses_ & kRubs << kSlideZ ? 2 : 1;
+        TREADLE_ROLLED
+        for (int index = 0; index < legs; ++index) {
+            const JointLeg& leg = rows_.legs[index];
+            const bool is_b = leg.ends == kEndB;
+            curve += (is_b ? -dot(row.linear_b, leg.axis) : dot(row.linear, leg.axis)) *
+                     passing_curve(leg, add_scaled(parting_of(leg), leg.guide_velocity, is_b ? 1.0f : -1.0f));
+        }
+        return curve;
     }
 
     TREADLE_INLINE Vector angular_curve() const {
@@ -126,6 +158,7 @@ TREADLE_INLINE void start_relaxing(JointRows& joint, SpeedOf speed_of) {
         if (row.role == kLower && !row.clamped) least = 0.0f;
         if (row.role == kUpper && !row.clamped) most = 0.0f;
         const float speed = row.role == kMotor                        ? clamp(row.error, least, most)
+                            : row.role == kRubbing                    ? row.error
                             : row.role == kSpring || joint.is_elastic ? speed_of(row)
                                                                       : -joint.opening;
         row.bias = -float(row.impulse / row.stiffness) - speed;

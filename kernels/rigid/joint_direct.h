@@ -13,7 +13,7 @@ TREADLE_OUTLINE_ON_GPU void add_edge_to_loads(const RigidStep& step, int index) 
     JointRows& own = plan.rows[index];
     if (!own.count) return;
     JointStatus& status = step.scene.next.joints[edge.slot];
-    Vec3<float> twist{};
+    Vec3<float> twist = status.uses & kIsRouted ? unpack(status.angular).xyz : Vec3<float>{};
     for (int entry = 0; entry < own.count; ++entry) {
         if (own.rows[entry].axis >= kSwingX)
             twist = add_scaled(twist, own.rows[entry].angular_a, own.rows[entry].impulse);

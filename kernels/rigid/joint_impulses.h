@@ -7,7 +7,7 @@
 namespace treadle {
 
 TREADLE_INLINE Six jacobian_of(const JointRow& row, bool is_b) {
-    return is_b ? six(row.linear * -1.0f, row.angular_b) : six(row.linear, row.angular_a);
+    return is_b ? six(row.linear_b, row.angular_b) : six(row.linear, row.angular_a);
 }
 
 TREADLE_INLINE double speed_of(const JointRow& row, const Six& a, const Six& b) {
@@ -69,6 +69,16 @@ TREADLE_INLINE bool revise_sway(JointRow& row, float wanted, float own) {
     return true;
 }
 
+// The friction between a route's legs is bounded by a share of its pull. Returns whether that has changed.
+TREADLE_INLINE bool revise_grip(JointRow& row, float wanted) {
+    constexpr float kSlack = 0.01f;
+    const bool is_wrong = row.clamped && magnitude(wanted - row.bound) > kSlack * wanted;
+    // A row that would stop a slide inflates the pull, which says nothing of the bound unless it can.
+    if (is_wrong || (!row.clamped && (magnitude(row.impulse) <= wanted || wanted < row.bound)))
+        row.bound = wanted;
+    return is_wrong;
+}
+
 TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
     if (row.role == kSway) return;
     AxisImpulses& axis = status.axes[row.axis];
@@ -77,6 +87,9 @@ TREADLE_INLINE void add_to_status(JointStatus& status, const JointRow& row) {
         total = to_row(
             add_scaled(unpack(total).xyz, row.axis < kSwingX ? row.linear : row.angular_a, row.impulse),
             0.0f);
+    if (status.uses & kIsRouted)
+        status.angular =
+            to_row(add_scaled(unpack(status.angular).xyz, row.linear + row.linear_b, row.impulse), 0.0f);
     if (is_bounded(row))
         (row.role == kRubbing ? axis.friction : axis.drive) = clamp(row.impulse, -row.bound, row.bound);
     else
@@ -100,11 +113,14 @@ TREADLE_OUTLINE_ON_GPU bool take_impulses(const RigidStep& step, int index, Revi
         JointRow& row = own.rows[entry];
         const double residual = row.residual + speed_of(row, a, b);
         row.impulse = row.clamped ? impulse_at_bound(row) : float(-row.stiffness * residual);
+        if (row.role == kRubbing && status.uses & kIsRouted && allowed.may_clamp)
+            is_revised |= revise_grip(row, own.grip * maximum(own.rows[0].impulse, 0.0f));
         add_to_status(status, row);
         if (is_limit(row) || is_bounded(row))
             is_revised |= revise_clamp(row, residual, own.least_give, allowed);
         if (row.role == kSway && allowed.may_add)
-            is_revised |= revise_sway(row, wanted_sway_mass(step, own, status), own.own_sway_mass);
+            is_revised |= revise_sway(row, wanted_sway_mass(step, own.legs[row.axis], status),
+                                      own.legs[row.axis].own_sway_mass);
     }
     return is_revised;
 }

@@ -95,10 +95,10 @@ class JointedBody {
             const JointRecord& joint = step_.joints[slot];
             const JointStatus& status = step_.scene.next.joints[slot];
             const Anchors anchors = anchors_of(step_, joint);
-            const Vector arm = is_b ? anchors.b : anchors.a,
-                         pull = unpack(status.linear).xyz * (is_b ? -per_mass : per_mass);
+            const Vector arm = is_b ? anchors.b : anchors.a, pull = impulse_on(is_b, status) * per_mass;
             x = add_scaled(x, pull, arm.x), y = add_scaled(y, pull, arm.y), z = add_scaled(z, pull, arm.z);
-            if (!locks_all(status.uses, kTurns)) bending += length(unpack(status.angular).xyz * per_mass);
+            if (!locks_all(status.uses, kTurns) && !(status.uses & kIsRouted))
+                bending += length(unpack(status.angular).xyz * per_mass);
         });
         const float stiffness = square_root(dot(x, x) + dot(y, y) + dot(z, z)) + bending;
         // A needle's inverse inertia, in floats, can only be inverted if its moments are not too unlike.

@@ -44,7 +44,7 @@ struct alignas(16) AxisImpulses {
 // A substep's impulses on body a.
 struct JointStatus {
     Row linear;   // in all
-    Row angular;  // of its locks
+    Row angular;  // of its locks. For a tether, it is the sum of the linear ones on both bodies
     AxisImpulses axes[kJointAxes];
     Row force, torque;  // the means over the last step, about its anchor
     int colour;
@@ -88,7 +88,7 @@ struct alignas(16) FactorBlock {
 
 // One degree of freedom of a joint. Its impulse is -stiffness * (speed + bias), within its bounds.
 struct alignas(16) JointRow {
-    Vec3<float> linear, angular_a, angular_b;  // the Jacobian; b's linear part is the opposite of a's
+    Vec3<float> linear, angular_a, linear_b, angular_b;  // the Jacobian
     float bias, impulse, bound;
     double stiffness, residual;
     float error,
@@ -99,15 +99,25 @@ struct alignas(16) JointRow {
 
 constexpr int kMostJointRows = 18;
 
+// The line of a distance joint, or a leg of a tether's route.
+struct JointLeg {
+    Vec3<float> axis, parting;  // the first points towards a
+    float length, own_sway_mass;
+    float drag;  // the part of a tether's sway mass that is at rest, and so damps it
+    int ends;    // see LegEnds
+    Vec3<float> guide_velocity;
+};
+
 // A joint in one pose of its bodies.
 struct JointRows {
     JointRow rows[kMostJointRows];
     double lacking[2][6];  // the impulse that each end lacks at the present velocities
-    Vec3<float> arm_a, arm_b, apart, axis, parting;
-    float size, top_speed, own_sway_mass;
+    Vec3<float> arm_a, arm_b, apart, axis;
+    JointLeg legs[2];
+    float size, top_speed;
     float least_give;  // about the mass of its lighter end over its stiffness
     float opening;     // how fast a tether's gap would grow if its bodies stood still
-    float drag;        // the part of a tether's sway mass that is at rest, and so damps it
+    float grip;        // see TetherRoute
     int is_elastic;    // whether a tether is a spring
     int count;
 };

@@ -17,7 +17,9 @@ TREADLE_INLINE Anchors anchors_of(const RigidStep& step, const JointRecord& join
             const ShapeRecord* shape = step.scene.bodies[slot].shape;
             return shape ? shape->centre : Vec3<float>{};
         };
-        return {joint.anchor_a - centre_of(joint.a), joint.anchor_b - centre_of(joint.b)};
+        const TetherRoute& route = step.pulls[&joint - step.joints].route;
+        return {(route.leg_count ? route.anchors[0] : joint.anchor_a) - centre_of(joint.a),
+                (route.leg_count ? route.anchors[1] : joint.anchor_b) - centre_of(joint.b)};
     }
     if (joint.kind != kFixed) return {joint.anchor_a, joint.anchor_b};
     const auto mass_of = [&](int slot) {
@@ -27,6 +29,16 @@ TREADLE_INLINE Anchors anchors_of(const RigidStep& step, const JointRecord& join
     const Quaternion b_to_a = compose(joint.frame_a, inverse(joint.frame_b));
     if (mass_of(joint.a) <= mass_of(joint.b)) return {{}, joint.anchor_b - unrotate(b_to_a, joint.anchor_a)};
     return {joint.anchor_a - rotate(b_to_a, joint.anchor_b), {}};
+}
+
+// The linear impulse on one of its bodies, from the `linear` and `angular` of its status, or their means.
+TREADLE_INLINE Vec3<float> pull_on(bool is_b, unsigned uses, Row linear, Row angular) {
+    if (!is_b) return unpack(linear).xyz;
+    return uses & kIsRouted ? unpack(angular).xyz - unpack(linear).xyz : unpack(linear).xyz * -1.0f;
+}
+
+TREADLE_INLINE Vec3<float> impulse_on(bool is_b, const JointStatus& status) {
+    return pull_on(is_b, status.uses, status.linear, status.angular);
 }
 
 // The anchors' inverse effective mass: the change of their relative velocity for each unit of impulse.
@@ -78,8 +90,6 @@ class JointPose {
         frame_a_ = compose(turned_a, joint_.frame_a), frame_b_ = compose(turned_b, joint_.frame_b);
         axis_ = joint_.kind == kDistance ? unit_or_zero(apart_) : rotate(frame_b_, Vector{0.0f, 0.0f, 1.0f});
     }
-
-    TREADLE_INLINE Vector parting() const { return a_.velocity_at(arm_a_) - b_.velocity_at(arm_b_); }
 
     // Then it acts at a's anchor, wherever that has got to.
     TREADLE_INLINE bool slides() const { return joint_.kind != kDistance && !locks_all(uses_, kSlides); }

@@ -14,10 +14,9 @@ TREADLE_INLINE bool is_limit(const JointRow& row) { return row.role == kLower ||
 TREADLE_INLINE bool is_bounded(const JointRow& row) { return row.role >= kMotor && row.role <= kRubbing; }
 
 // The mass to add across a distance joint, beyond what its ends have.
-TREADLE_INLINE float wanted_sway_mass(const RigidStep& step, const JointRows& joint,
-                                      const JointStatus& status) {
-    const float per_impulse = ratio_or_zero(kInertiaMargin * step.dt / step.substeps, length(joint.apart));
-    return maximum(length(unpack(status.linear).xyz * per_impulse) - joint.own_sway_mass, 0.0f);
+TREADLE_INLINE float wanted_sway_mass(const RigidStep& step, const JointLeg& leg, const JointStatus& status) {
+    const float per_impulse = ratio_or_zero(kInertiaMargin * step.dt / step.substeps, leg.length);
+    return maximum(length(impulse_on(leg.ends == kEndB, status) * per_impulse) - leg.own_sway_mass, 0.0f);
 }
 
 class RowMaker : JointPose {
@@ -29,10 +28,16 @@ class RowMaker : JointPose {
     TREADLE_INLINE void make(bool follows) {
         out_.arm_a = arm_a_, out_.arm_b = arm_b_, out_.apart = apart_, out_.axis = axis_;
         out_.size = size_, out_.top_speed = top_speed_;
-        out_.opening = out_.drag = 0.0f, out_.is_elastic = false;
-        if (uses_ & kIsTether) add_tether();
+        out_.opening = 0.0f, out_.is_elastic = false;
         if (joint_.kind == kDistance) {
-            add_axis(kSlideZ, slide(kSlideZ), slide(kSlideZ)), resist_sway(follows);
+            int legs = 1;
+            lay_leg(0, kBothEnds, apart_, joint_.tether.anchor_velocity);
+            if (uses_ & kIsTether)
+                legs = add_tether();
+            else
+                add_axis(kSlideZ, slide(kSlideZ), slide(kSlideZ));
+            TREADLE_ROLLED
+            for (int leg = 0; leg < legs; ++leg) resist_sway(leg, follows);
         } else {
             add_slides(), add_turns();
         }
@@ -47,7 +52,8 @@ class RowMaker : JointPose {
     static constexpr float kSlop = 1e-6f;  // of a joint's size, or of a radian
     // A sway at w radians a second has a damping ratio of half this times w, like a rope's own.
     static constexpr float kDampingTime = 1.0f / 240;
-    static constexpr float kApproach = 0.25f;  // of a motor's way to its target, in a substep
+    static constexpr float kQuickestBounce = 60.0f;  // radians a second
+    static constexpr float kApproach = 0.25f;        // of a motor's way to its target, in a substep
 
     TREADLE_INLINE RowMaker(const RigidStep& step, const JointEdge& edge, JointRows& out, float elapsed)
         : JointPose(step, edge.slot, elapsed),
@@ -55,7 +61,8 @@ class RowMaker : JointPose {
           status_(step.scene.next.joints[edge.slot]),
           out_(out),
           frequency_(step.substeps / step.dt),
-          elapsed_(elapsed) {
+          elapsed_(elapsed),
+          set_mass_(step.joint_plan.set_masses[edge.set]) {
         float least_inertia = kLargestFloat;
         const auto take_end = [&](int node, int slot, Vector arm) {
             if (!is_movable(step, slot)) return;
@@ -66,9 +73,15 @@ class RowMaker : JointPose {
         };
         take_end(edge.node_a, joint_.a, arm_a_), take_end(edge.node_b, joint_.b, arm_b_);
         const double area = double(size_) * size_, most = kMostConditioning * least_inertia,
-                     wanted = kStiffnessPerMass * step.joint_plan.set_masses[edge.set] * area;
+                     wanted = kStiffnessPerMass * set_mass_ * area;
         angular_stiffness_ = wanted < most ? wanted : most, linear_stiffness_ = angular_stiffness_ / area;
         out.least_give = float(least_inertia / angular_stiffness_);
+    }
+
+    // Makes a row pull a along `direction` and b against it, as far as those are among the `ends`.
+    TREADLE_INLINE void aim(JointRow& row, int ends, Vector direction) const {
+        if (ends & kEndA) row.linear = direction, row.angular_a = cross(arm_a_, direction);
+        if (ends & kEndB) row.linear_b = direction * -1.0f, row.angular_b = cross(direction, arm_b_);
     }
 
     // `axis` says whether it slides along `direction` or turns about it.
@@ -77,11 +90,10 @@ class RowMaker : JointPose {
         row.role = role, row.axis = axis, row.error = error, row.impulse = impulse, row.bound = 0.0f,
         row.clamped = 0;
         if (axis < kSwingX) {
-            row.linear = direction, row.angular_a = cross(arm_a_, direction),
-            row.angular_b = cross(direction, arm_b_);
+            aim(row, kBothEnds, direction);
             row.stiffness = linear_stiffness_, row.slop = kSlop * size_ * frequency_;
         } else {
-            row.linear = {}, row.angular_a = direction, row.angular_b = direction * -1.0f;
+            row.linear = row.linear_b = {}, row.angular_a = direction, row.angular_b = direction * -1.0f;
             row.stiffness = angular_stiffness_, row.slop = kSlop * frequency_;
         }
         return row;
@@ -156,20 +168,71 @@ class RowMaker : JointPose {
         }
     }
 
-    // A rope that is softer than its set is heavy is a spring. Any other is a limit, which undoes only a part
-    // of its error in a substep, and is so much the stiffer.
-    TREADLE_INLINE void add_tether() {
+    // `apart` is from its end that is nearer to b.
+    TREADLE_INLINE void lay_leg(int index, int ends, Vector apart, Vector guide_velocity) {
+        JointLeg& leg = out_.legs[index];
+        leg.axis = unit_or_zero(apart), leg.length = length(apart), leg.ends = ends;
+        leg.drag = 0.0f, leg.guide_velocity = guide_velocity;
+    }
+
+    TREADLE_INLINE void lay_route(const TetherRoute& route) {
+        TREADLE_ROLLED
+        for (int index = 0; index < route.leg_count; ++index) {
+            const TetherLeg& leg = route.legs[index];
+            const bool is_b = leg.ends == kEndB;
+            const Vector centre = unpack((is_b ? rows_b_ : rows_a_)[kStartCentre]).xyz;
+            const Vector outward = add_scaled(centre - leg.guide, leg.velocity, -elapsed_) +
+                                   (is_b ? b_.shift + arm_b_ : a_.shift + arm_a_);
+            lay_leg(index, leg.ends, leg.ends == kBothEnds ? apart_ : outward * (is_b ? -1.0f : 1.0f),
+                    leg.velocity);
+        }
+    }
+
+    // How fast a leg's guide shortens it.
+    static TREADLE_INLINE float opening_of(const JointLeg& leg) {
+        return dot(leg.axis, leg.guide_velocity) * (leg.ends == kEndB ? -1.0f : 1.0f);
+    }
+
+    // A rope on which its set would bounce visibly is a spring. Any other is a limit, which undoes only a
+    // part of its error in a substep, and is so much the stiffer. Returns its number of legs.
+    TREADLE_INLINE int add_tether() {
         const TetherRecord& tether = joint_.tether;
-        const float gap = tether.length + tether.reeling * elapsed_ - length(apart_);
-        JointRow& row = add(kUpper, kSlideZ, axis_ * -1.0f, beyond_rounding(gap),
-                            maximum(-status_.axes[kSlideZ].limit, 0.0f));
-        out_.opening = tether.reeling + dot(axis_, tether.anchor_velocity);
+        const TetherRoute& route = step_.pulls[&joint_ - step_.joints].route;
+        const bool is_routed = uses_ & kIsRouted;
+        const int legs = is_routed ? route.leg_count : 1;
+        if (is_routed) lay_route(route);
+        out_.opening = is_routed ? route.reeling : tether.reeling;
+        float gap = (is_routed ? route.length : tether.length) + out_.opening * elapsed_;
+        JointRow& row = add(kUpper, kSlideZ, {}, 0.0f, maximum(-status_.axes[kSlideZ].limit, 0.0f));
+        TREADLE_ROLLED
+        for (int index = 0; index < legs; ++index) {
+            JointLeg& leg = out_.legs[index];
+            aim(row, leg.ends, leg.axis * -1.0f);
+            gap -= leg.length, out_.opening += opening_of(leg);
+            leg.drag = ratio_or_zero(kDampingTime * row.impulse, leg.length);
+        }
+        row.error = beyond_rounding(gap);
         row.clamped = row.impulse > 0.0f || row.error * frequency_ < row.slop ? 0 : -1;
-        out_.drag = ratio_or_zero(kDampingTime * row.impulse, length(apart_));
         const double own = 1.0 / (double(tether.compliance) * frequency_ * frequency_);
-        out_.is_elastic = own * kStiffnessPerMass < row.stiffness;
+        out_.is_elastic = tether.compliance * set_mass_ * (kQuickestBounce * kQuickestBounce) > 1.0f;
         const double wanted = out_.is_elastic ? own : own / kBiasFactor;
         if (wanted < row.stiffness) row.stiffness = wanted;
+        if (legs > 1) add_capstan(route.grip, row.impulse);
+        return legs;
+    }
+
+    // Friction against the rope's sliding from one leg to the other. It adds to a's pull, and takes from b's.
+    TREADLE_INLINE void add_capstan(float grip, float pull) {
+        JointRow& row = add(kRubbing, kSlideZ, {}, 0.0f, status_.axes[kSlideZ].friction);
+        TREADLE_ROLLED
+        for (const JointLeg& leg : out_.legs) {
+            const float side = leg.ends == kEndA ? -1.0f : 1.0f;
+            aim(row, leg.ends, leg.axis * side);
+            row.error += side * opening_of(leg);
+        }
+        constexpr float kSliding = 0.95f;
+        out_.grip = grip, row.bound = grip * pull;
+        if (magnitude(row.impulse) >= kSliding * row.bound) row.clamped = row.impulse > 0.0f ? 1 : -1;
     }
 
     // Rescaled for another length of substep, an impulse at its bound may be a rounding short of it.
@@ -180,28 +243,33 @@ class RowMaker : JointPose {
 
     // As rigid/joint_inertia.h does for turning: a mass that keeps the speed at which the anchors pass each
     // other. A bead has two joints, each of which may swing against both its neighbours.
-    TREADLE_INLINE void resist_sway(bool follows) {
-        const Vector u = any_perpendicular(axis_), v = cross(axis_, u), velocity = parting();
-        const Symmetric<float> inverse_effective_mass = inverse_mass_at(a_, arm_a_, b_, arm_b_);
-        out_.own_sway_mass =
+    TREADLE_INLINE void resist_sway(int index, bool follows) {
+        JointLeg& leg = out_.legs[index];
+        const SolverBody<float> a = leg.ends & kEndA ? a_ : SolverBody<float>{},
+                                b = leg.ends & kEndB ? b_ : SolverBody<float>{};
+        const Vector u = any_perpendicular(leg.axis), v = cross(leg.axis, u),
+                     velocity = a.velocity_at(arm_a_) - b.velocity_at(arm_b_);
+        const Symmetric<float> inverse_effective_mass = inverse_mass_at(a, arm_a_, b, arm_b_);
+        leg.own_sway_mass =
             ratio_or_zero(1.0f, dot(u, inverse_effective_mass * u) + dot(v, inverse_effective_mass * v));
-        float mass = maximum(wanted_sway_mass(step_, out_, status_), out_.drag), kept = 1.0f;
+        float mass = maximum(wanted_sway_mass(step_, leg, status_), leg.drag), kept = 1.0f;
         if (follows) {
             const float earlier = float(out_.rows[count_].stiffness);
             mass = maximum(mass, earlier);
-            kept = ratio_or_zero(earlier, mass) * (1.0f - ringing_loss(velocity, out_.parting));
+            kept = ratio_or_zero(earlier, mass) * (1.0f - ringing_loss(velocity, leg.parting));
         }
-        out_.parting = velocity;
+        leg.parting = velocity;
         for (int turn = 0; turn < 2; ++turn) {
-            JointRow& row = add(kSway, turn, turn ? v : u, 0.0f, 0.0f);
-            row.stiffness = mass, row.bias = -kept * dot(velocity, row.linear);
+            JointRow& row = add(kSway, index, {}, 0.0f, 0.0f);
+            aim(row, leg.ends, turn ? v : u);
+            row.stiffness = mass, row.bias = -kept * dot(velocity, turn ? v : u);
         }
     }
 
     const RigidStep& step_;
     const JointStatus& status_;
     JointRows& out_;
-    const float frequency_, elapsed_;
+    const float frequency_, elapsed_, set_mass_;
     float size_ = 0.0f;
     double linear_stiffness_, angular_stiffness_;
     int count_ = 0;

@@ -20,7 +20,7 @@ TREADLE_OUTLINE void iterate_joints(const RigidStep& step, Phase phase, const in
 TREADLE_OUTLINE void prepare_joint(const RigidStep& step, int slot) {
     const JointRecord& joint = step.joints[slot];
     JointStatus& status = step.scene.next.joints[slot];
-    const unsigned uses = status.uses = uses_of(joint);
+    const unsigned uses = status.uses = uses_of(joint) | route_uses(step, slot);
     const auto scaled = [&](Row row) { return to_row(unpack(row).xyz * step.warm_scale, 0.0f); };
     status.linear = scaled(status.linear), status.angular = scaled(status.angular),
     status.force = status.torque = {};

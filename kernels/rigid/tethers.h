@@ -9,14 +9,31 @@ namespace treadle {
 // A substep's.
 TREADLE_INLINE float tether_impulse(const JointStatus& status) { return -status.axes[kSlideZ].limit; }
 
-// For the ropes, which run beside this frame.
+// For the ropes, which run beside this frame. One that is run again keeps their route.
 TREADLE_INLINE void expect_pull(const RigidStep& step, int slot, bool holds) {
     const float rate = step.warm_scale * step.substeps / step.dt;
-    step.pulls[slot] = {holds ? maximum(tether_impulse(step.scene.next.joints[slot]), 0.0f) * rate : -1.0f};
+    const JointStatus& status = step.scene.next.joints[slot];
+    TetherPull& pull = step.pulls[slot];
+    for (int end = 0; end < 2; ++end) {
+        const float rubbing = status.axes[kSlideZ].friction * (end ? -1.0f : 1.0f);
+        pull.expected[end] = holds ? maximum(tether_impulse(status) + rubbing, 0.0f) * rate : -1.0f;
+        pull.mean[end] = 0.0f;
+    }
+    pull.may_bend = step.joint_plan.is_direct[slot];
+    if (!step.is_rerun) pull.route = {};
+}
+
+// What its route adds to a joint's AxisUse.
+TREADLE_INLINE unsigned route_uses(const RigidStep& step, int slot) {
+    const int legs = is_tether(step.joints[slot]) ? step.pulls[slot].route.leg_count : 0;
+    return (legs > 0) * kIsRouted | (legs > 1) * (kRubs << kSlideZ);
 }
 
 TREADLE_INLINE void add_to_pull(const RigidStep& step, int slot) {
-    step.pulls[slot].mean += length(unpack(step.scene.next.joints[slot].force).xyz) * step.dt / step.frame_dt;
+    const JointStatus& status = step.scene.next.joints[slot];
+    for (int end = 0; end < 2; ++end)
+        step.pulls[slot].mean[end] +=
+            length(pull_on(end, status.uses, status.force, status.torque)) * step.dt / step.frame_dt;
 }
 
 // After the last substep, for a body that moves. It counts as supported while it has a colour, which a slack
@@ -29,10 +46,11 @@ TREADLE_INLINE void note_tethers(const RigidStep& step, int node) {
         const int joint = step.joint_plan.edges[edge].slot;
         const JointStatus& status = step.scene.next.joints[joint];
         if (!is_tether(step.joints[joint]) || status.colour < 0) return;
-        const Vec3<float> pull = unpack(status.force).xyz * (is_b ? -1.0f : 1.0f);
+        const Vec3<float> pull = pull_on(is_b, status.uses, status.force, status.torque);
         const int other = is_b ? step.joints[joint].a : step.joints[joint].b;
         force = force + pull;
-        if (const float lift = -dot(pull, step.gravity); lift > most && is_movable(step, other))
+        if (const float lift = -dot(pull, step.gravity);
+            lift > most && is_movable(step, other) && !(status.uses & kRubs << kSlideZ))
             most = lift, step.scene.next.status[slot].hook = other;
         if (!(tether_impulse(status) > 0.0f) && status.colour < kMaskColours)
             step.taken_colours[slot] &= ~(Bits{1} << status.colour);

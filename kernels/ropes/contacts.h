@@ -4,7 +4,7 @@
 // stiffen with the tension, so the rope sinks in by the same small share of its radius under any load.
 #pragma once
 
-#include "ropes/rod.h"
+#include "ropes/wheels.h"
 
 namespace treadle::ropes {
 
@@ -18,7 +18,7 @@ TREADLE_INLINE float load_at(const Rod& rod, int index) {
 }
 
 // A body's copy knows nothing of the floor under a rope. If both stopped the body, it would bounce, so a rope
-// that lies against something firm is squashed by one that `overruns` it.
+// that lies against something firm is squashed by one that `overruns` it, and does not push back.
 template <class Rod>
 TREADLE_INLINE bool is_squashed(const Rod& rod, int index, const Contact& contact) {
     constexpr float kOpposed = -0.7f;
@@ -52,10 +52,33 @@ TREADLE_INLINE Vector contact_velocity(const Rod& rod, int index, const Contact&
 
 TREADLE_INLINE Vector across(Vector a, Vector normal) { return add_scaled(a, normal, -dot(a, normal)); }
 
+// The stiffness across the normal.
+template <class Rod>
+TREADLE_INLINE float shear_of(const Contact& contact, float stiffness) {
+    return Rod::kIsHair || contact.rolling == 0.0f ? stiffness
+                                                   : stiffness / (1.0f + stiffness * contact.rolling);
+}
+
+// Whether it has friction only sideways, since a tether has that along the rope.
+template <class Rod>
+TREADLE_INLINE bool runs_free(const Rod& rod, int index, const Contact& contact) {
+    return !Rod::kIsHair && rod.nodes[index].flags & kRunsFree && contact.key < 0 &&
+           contact.mobility + contact.rolling == 0.0f;
+}
+
+template <class Rod>
+TREADLE_INLINE Vector side_of(const Rod& rod, int index, const Contact& contact) {
+    return unit_or_zero(cross(contact.normal, tangent_of(rod.nodes[index].rotation)));
+}
+
 // What friction would be if it held.
-TREADLE_INLINE Vector holding_impulse(const Contact& contact, Vector velocity, float stiffness) {
-    return across(add_scaled(contact.last_impulse, velocity - contact.surface_velocity, -stiffness),
-                  contact.normal);
+template <class Rod>
+TREADLE_INLINE Vector holding_impulse(const Rod& rod, int index, const Contact& contact, Vector velocity,
+                                      float stiffness) {
+    const Vector impulse = add_scaled(contact.last_impulse, velocity - contact.surface_velocity, -stiffness);
+    if (!runs_free(rod, index, contact)) return across(impulse, contact.normal);
+    const Vector side = side_of(rod, index, contact);
+    return side * dot(impulse, side);
 }
 
 // What a solve adds to the velocity at a share of a segment as it closes the gap between chord and frame.
@@ -79,17 +102,21 @@ TREADLE_INLINE Vector linearise(const Rod& rod, int index, Contact& contact, boo
     // Until the first solve, the rope has fallen as if friction did not hold it.
     const Vector likely = is_first && contact.key < 0 ? velocity - rod.fall : velocity;
     const float limit = contact.friction * maximum(pressed, 0.0f);
-    const float needed = length(holding_impulse(contact, likely, stiffness));
+    const float shear = shear_of<Rod>(contact, stiffness),
+                needed = length(holding_impulse(rod, index, contact, likely, shear));
     const float held = needed < limit ? 1.0f : ratio_or_zero(limit, needed);
-    contact.stiffness = stiffness, contact.grip = held * stiffness;
+    contact.stiffness = stiffness, contact.grip = held * shear;
     Vector closed = velocity + closing_at(rod, index, contact.share);
     if (contact.key >= 0) closed = closed - closing_at(rod, contact.key, contact.other_share);
-    return add_scaled(holding_impulse(contact, closed, stiffness) * held, contact.normal,
+    return add_scaled(holding_impulse(rod, index, contact, closed, shear) * held, contact.normal,
                       stiffness * (contact.least_speed - dot(closed, contact.normal)));
 }
 
-template <class Number>
-TREADLE_INLINE Symmetric<Number> springs_of(const Contact& contact) {
+template <class Rod, class Number = typename Rod::Number>
+TREADLE_INLINE Symmetric<Number> springs_of(const Rod& rod, int index, const Contact& contact) {
+    if (runs_free(rod, index, contact))
+        return axial(as<Number>(contact.normal), Number(contact.stiffness), Number(0)) +
+               axial(as<Number>(side_of(rod, index, contact)), Number(contact.grip), Number(0));
     return axial(as<Number>(contact.normal), Number(contact.stiffness), Number(contact.grip));
 }
 
@@ -110,8 +137,9 @@ TREADLE_INLINE int review(const Rod& rod, int index, Contact& stored) {
     const float lack = contact.least_speed - dot(velocity, contact.normal), depth = lack * rod.step;
     const float pressed = contact.stiffness * lack,
                 assumed = maximum(dot(contact.impulse, contact.normal), 0.0f);
-    const Vector friction = holding_impulse(contact, velocity, contact.stiffness) *
-                            ratio_or_zero(contact.grip, contact.stiffness);
+    const float shear = shear_of<Rod>(contact, contact.stiffness);
+    const Vector friction =
+        holding_impulse(rod, index, contact, velocity, shear) * ratio_or_zero(contact.grip, shear);
     const float limit = contact.friction * maximum(pressed, 0.0f);
     stored.impulse = add_scaled(no_longer_than(friction, limit), contact.normal, maximum(pressed, 0.0f));
 
@@ -121,7 +149,7 @@ TREADLE_INLINE int review(const Rod& rod, int index, Contact& stored) {
     if (contact.stiffness == 0.0f) return 0;
     const float trifle =
         rod.nodes[index].mass * (0.05f * rod.radius * rod.rate) + 0.02f * load_at(rod, index);
-    const bool was_slipping = contact.grip < contact.stiffness;
+    const bool was_slipping = contact.grip < shear;
     const bool is_wrong = -pressed > trifle || length(friction) > (1.0f + kSlack) * limit + trifle ||
                           (was_slipping && limit > (1.0f + kSlack) * contact.friction * assumed + trifle);
     return is_wrong ? kUnsettled : 0;
@@ -129,12 +157,15 @@ TREADLE_INLINE int review(const Rod& rod, int index, Contact& stored) {
 
 template <class Rod>
 TREADLE_INLINE void push_obstacle(const Rod& rod, int index, const Contact& contact) {
-    if (contact.mobility == 0.0f || !(dot(contact.impulse, contact.normal) > 0.0f)) return;
+    const bool rolls = !Rod::kIsHair && contact.rolling > 0.0f;
+    if ((contact.mobility == 0.0f && !rolls) || !(dot(contact.impulse, contact.normal) > 0.0f)) return;
+    if (is_squashed(rod, index, contact)) return;
     const auto& node = rod.nodes[index];
     Vector centre = add_scaled(node.position, node.velocity, rod.step);
     if (contact.share > 0.0f) centre = add_scaled(centre, rod.chord(index), contact.share);
     ObstacleContact found{contact.normal};
     found.point = rod.origin + add_scaled(centre, contact.normal, -rod.radius);
+    if (rolls) return turn_wheel(rod, contact, found.point);
     found.inverse_mass = contact.mobility, found.obstacle = contact.obstacle;
     found.own_inverse_mass = maximum(1.0f / contact.stiffness - contact.mobility, 0.0f);
     rod.obstacles.push(found, contact.impulse * -1.0f);

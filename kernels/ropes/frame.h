@@ -1,6 +1,7 @@
 // A rope's whole frame, for a team on either device.
 #pragma once
 
+#include "ropes/bearings.h"
 #include "ropes/breaking.h"
 #include "ropes/pacing.h"
 #include "ropes/substep.h"
@@ -29,7 +30,7 @@ TREADLE_INLINE void load_node(const Rod<Kind>& rod, const DeformableOutput& last
         between({{}, 1.0f}, index > 0 ? rest.bend(index) : Quaternion{{}, 1.0f}, rod.record.shape_memory);
     node.load = index == segment ? magnitude(last.extra<float>(kTensions)[index]) * rod.step : 0.0f;
     node.tension = node.allowance = 0.0f;
-    if constexpr (!Kind::kIsHair) node.span = -1, node.pull = 0.0f, node.is_straight = false;
+    if constexpr (!Kind::kIsHair) node.span = -1, node.pull = 0.0f, node.is_straight = node.is_wound = false;
     node.flags = index == rod.count - 1 || last.extra<int>(kCuts)[index] ? kIsOpen : 0;
     if (rod.record.item.attachment_at(index) >= 0) {
         node.flags |= kIsHeld | (rod.hold(index).gives_way ? kGivesWay : 0);
@@ -56,6 +57,7 @@ TREADLE_INLINE void store_node(const Rod<Kind>& rod, const DeformableOutput& nex
         next.extra<float>(kTensions)[index] = node.tension;
         next.extra<int>(kCuts)[index] = !rod.has_segment(index);
     }
+    if constexpr (!Kind::kIsHair) next.extra<RopeBearing>(kBearings)[index] = bearing_of(rod, index);
     Row* forces = next.extra<Row>(kContactForces) + index;
     int kept = 0;
     for (int slot = 0; slot < node.contact_count; ++slot) {
@@ -97,6 +99,7 @@ TREADLE_INLINE void keep_extras(Team& team, const DeformableRecord& item, const 
     carry_over<int>(team, item, frame, kCuts, item.point_count - 1);
     carry_over<Row>(team, item, frame, kContactForces, Kind::kContacts * item.point_count);
     carry_over<float>(team, item, frame, kLength, 1);
+    if constexpr (!Kind::kIsHair) carry_over<RopeBearing>(team, item, frame, kBearings, item.point_count);
 }
 
 // `fast` is the team's own memory, which holds the nodes if they fit in kMostFastBytes.
@@ -130,8 +133,9 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
                   frame.gravity * (item.gravity_scale * step),
                   Kind::kIsHair ? !obstacles.are_all_round() : obstacles.any()};
     const Rest rest(item);
+    if constexpr (!Kind::kIsHair) find_wheels(team, record, frame);
     if constexpr (!Kind::kIsHair) rod.mass_share = mass_share_of(item, frame);
-    const float wanted = record.target_length > 0.0f ? record.target_length : rest.total;
+    const float wanted = wanted_length(record, rest);
     float length = *last.extra<float>(kLength);
     if (team.leads()) rod.header = {}, tally(RopeCount::kPointsAwake, count);
 
@@ -147,6 +151,7 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
             if constexpr (!Kind::kIsHair) mark_spans(team, rod);
             if (obstacles.any() && item.attachment_count) allow_for_pins(team, rod);
         }
+        if constexpr (!Kind::kIsHair) rod.elapsed = (substep + 1) * step;
         run_substep(team, rod, substep == 0);
     }
     team.for_each_single(count, [&](int index) TREADLE_INLINE_LAMBDA { store_node(rod, next, index); });
@@ -156,7 +161,7 @@ TREADLE_INLINE void run_frame(Team& team, const RopeRecord& record, const Deform
         next.status->top_speed_squared = item.sleep_speed * item.sleep_speed;
     end_frame(team, obstacles);
     // A rope with tethers does not know its tensions yet.
-    if (team.leads() && !record.item.span_count) break_weakest(record, next);
+    if (team.leads() && !record.item.span_count) break_weakest(record, frame);
 }
 
 }  // namespace treadle::ropes

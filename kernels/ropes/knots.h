@@ -29,7 +29,7 @@ TREADLE_INLINE Wide passed_on(const Rod<RopeKind>& rod, int index, MotionOf moti
         const Wide& other = motion_of(rod.nodes[contact.key]);
         const Vec3<double> other_arm = as<double>(arm_of(rod, contact.key, contact.other_share));
         const Vec3<double> impulse =
-            springs_of<double>(contact) * (other.linear + cross(other.angular, other_arm));
+            springs_of(rod, index, contact) * (other.linear + cross(other.angular, other_arm));
         sum = {sum.linear + impulse,
                sum.angular + cross(as<double>(arm_of(rod, index, contact.share)), impulse)};
     }

@@ -1,6 +1,7 @@
 // What the rope solver shares with Python. Segment i runs from point i to the next.
 #pragma once
 
+#include "coupling/axle_layout.h"
 #include "deformable/layout.h"
 
 namespace treadle {
@@ -12,7 +13,14 @@ constexpr int kMostFastBytes =
     46080;  // of nodes, in shared memory or on the stack. More go in scratch memory
 constexpr int kMostRopeThreads = 128;
 
-enum RopeExtra : int { kRotations, kTensions, kCuts, kContactForces, kLength };
+enum RopeExtra : int { kRotations, kTensions, kCuts, kContactForces, kLength, kBearings };
+
+// Where a point or its segment lies on something. It has no normal if there is no such place.
+struct RopeBearing {
+    Vec3<float> normal;
+    float share;  // how far along the segment it is
+    float slot;   // the body's. On the rope itself, it is -1 less the number of the other segment
+};
 
 // A drawn strand, which lies between its own guide and two others.
 struct StrandBinding {
@@ -33,6 +41,8 @@ struct RopeModel {
 
 struct RopeRecord {
     DeformableRecord item;
+    const Axle* axles;
+    int axle_count;
 #include "ropes/setting_fields.h"
 };
 
@@ -45,7 +55,10 @@ struct RopeLaunch {
 // For the launch behind the bodies' frame.
 struct RopeFollowing {
     Arrivals arrivals;
+    // The frame's own are void if the bodies' frame was run again.
     const TetherPull* pulls;
+    const BodyProxy* proxies;
+    Impulse* impulses;
     long long body_count;
     DeformableFrame frame;
 };

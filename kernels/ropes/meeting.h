@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deformable/meeting.h"
+#include "ropes/breaking.h"
 #include "ropes/system.h"
 
 namespace treadle::ropes {
@@ -35,19 +36,6 @@ TREADLE_INLINE void publish(Team& team, const PieceRange& range, int index, cons
     });
 }
 
-// As in its own frame, only the most loaded segment breaks. For one thread.
-TREADLE_INLINE void break_if_overloaded(const RopeRecord& record, const DeformableFrame& frame) {
-    const DeformableOutput &last = last_output(record.item, frame), &next = next_output(record.item, frame);
-    float* tensions = next.extra<float>(kTensions);
-    int* cuts = next.extra<int>(kCuts);
-    int weakest = 0;
-    for (int index = 0; index + 1 < record.item.point_count; ++index) {
-        if (cuts[index] && !last.extra<int>(kCuts)[index]) return;
-        if (tensions[index] > tensions[weakest]) weakest = index;
-    }
-    if (tensions[weakest] > record.breaking_tension) cuts[weakest] = 1, tensions[weakest] = 0.0f;
-}
-
 // Each segment's frame swings with it, and its tension gains the meeting's.
 template <class Team>
 TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const DeformableFrame& frame) {
@@ -75,7 +63,7 @@ TREADLE_INLINE void take(Team& team, const PieceRange& range, int index, const D
                             next.velocities[point] = next.velocities[point] + changes[point].velocity};
     });
     team.sync();
-    if (team.leads() && record.breaking_tension > 0.0f) break_if_overloaded(record, frame);
+    if (team.leads()) break_weakest(record, frame);
 }
 
 TREADLE_INLINE void carry(const CarryLaunch& launch, int slot, const DeformableFrame& frame) {

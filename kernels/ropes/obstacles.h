@@ -119,13 +119,21 @@ TREADLE_INLINE void list_obstacles(const Rod<Kind>& rod, int index, Listing<Kind
     int key = kAtPoint;
     Vector shifted{};  // by the contacts before
     const auto take = [&](const ObstacleContact& found) TREADLE_INLINE_LAMBDA {
-        if constexpr (!Kind::kIsHair) {
-            if (passes_through(rod, index, found, found.overlap - margin > 0.5f * rod.radius))
-                return Response{};
-        }
         Contact contact{found.normal, found.velocity};
         contact.share = found.share, contact.mobility = found.inverse_mass;
         contact.key = key, contact.obstacle = found.obstacle;
+        if constexpr (!Kind::kIsHair) {
+            contact.slot = found.slot, meet_wheel(rod, found, contact);
+            const bool is_inside = found.overlap - margin > 0.5f * rod.radius;
+            if (is_pulled_by_leg(rod, index, found, is_inside)) {
+                const DeformableFrame& frame = rod.obstacles.frame();
+                const Span& span = *span_at(rod, index);
+                if (is_inside || !frame.pulls[span.joint].may_bend ||
+                    !can_wind_on(rod.record, frame, span, found.slot))
+                    return Response{};
+                contact.mobility = 0.0f;
+            }
+        }
         const float reached = found.depth + dot(shifted, found.normal) - margin;
         if (list_contact(rod, index, contact, reached, listing) && is_new_substep) obstacles.claim(found);
         const Response response = cleared(found, rod.rate);

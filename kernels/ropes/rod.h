@@ -31,11 +31,17 @@ struct Rest {
     }
 };
 
+// The length that it is wound towards.
+TREADLE_INLINE float wanted_length(const RopeRecord& record, const Rest& rest) {
+    return record.target_length > 0.0f ? record.target_length : rest.total;
+}
+
 enum NodeFlag : int {
     kIsHeld = 1,     // the point
     kGivesWay = 2,   // what holds it
     kIsOpen = 4,     // there is no segment: it is cut, or this is the last point
     kIsClamped = 8,  // one thing holds both ends of the segment
+    kRunsFree = 16,  // the point is between two legs whose tether has the friction there
 };
 
 // What a pass has found, anywhere on the rope.
@@ -49,9 +55,10 @@ struct alignas(16) Contact {
     float least_speed;             // along the normal. It pushes if the rope is slower
     float share, other_share;      // how far along the segment it is, and along the other
     float friction, mobility;      // the obstacle's
+    float rolling;                 // a wheel's mobility along its rim
     float stiffness, grip;         // along the normal and across it, as the last solve had them
     int key;                       // the other segment, if the rope touches itself
-    int obstacle;
+    int obstacle, slot;
     int overruns;  // whether it gives way, but may reach what lies behind the rope
 };
 
@@ -69,12 +76,14 @@ struct Krylov {
     Number term;  // of a sum
 };
 
-// And for a segment in a span: see ropes/tethers.h.
+// And for a segment in a leg of a span: see ropes/tethers.h.
 struct RopeNodeExtra : Krylov<double> {
     int span;  // or -1
     float rest_length;
     float pull, yield;  // the tether's, and what the rope adds as it stops yielding
-    short is_yielding, is_straight;
+    unsigned char leg;
+    bool is_yielding, is_straight;
+    bool is_wound;  // on a holder, and not in a leg
 };
 
 struct NoExtra {};
@@ -123,6 +132,7 @@ struct HairKind {
 // Each thread of the team has its own.
 template <class Kind>
 struct Rod {
+    static constexpr bool kIsHair = Kind::kIsHair;
     using Number = typename Kind::Number;
     using Node = ropes::Node<Number, typename Kind::Extra>;
     static_assert(sizeof(Node) == Kind::kNodeBytes && sizeof(Contact) <= kRopeContactBytes);
@@ -140,6 +150,7 @@ struct Rod {
     bool searches;  // whether there are obstacles but hair's round ones
     int round = 0;
     float mass_share = 1.0f;  // see `mass_share_of`
+    float elapsed = 0.0f;     // as the substep ends
     float wound = 1.0f;       // its length, as a share of its first
 
     TREADLE_INLINE Contact& contact(int index, int slot) const { return contacts[slot * count + index]; }

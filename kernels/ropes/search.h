@@ -108,6 +108,8 @@ TREADLE_INLINE bool list_contacts(Team& team, Rod<Kind>& rod, bool is_new_subste
             for (int slot = 0; slot < rod.nodes[index].contact_count; ++slot) {
                 Contact& contact = rod.contact(index, slot);
                 if (contact.mobility > 0.0f) contact.mobility *= rod.obstacles.crowding(contact.obstacle);
+                if (!Kind::kIsHair && contact.rolling > 0.0f)
+                    contact.rolling *= rod.obstacles.crowding(contact.obstacle);
             }
         });
     }

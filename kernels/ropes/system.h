@@ -57,7 +57,7 @@ TREADLE_INLINE void weigh_point(const Rod<Kind>& rod, int index, bool is_first) 
         const Vec3<Number> pushed = as<Number>(linearise(rod, index, contact, is_first));
         rod.contact(index, slot).stiffness = contact.stiffness, rod.contact(index, slot).grip = contact.grip;
         if (contact.stiffness == 0.0f) continue;
-        const Symmetric<Number> springs = springs_of<Number>(contact);
+        const Symmetric<Number> springs = springs_of(rod, index, contact);
         is_plain = false, mass = mass + springs, impulse.linear = impulse.linear + pushed;
         if (!(contact.share > 0.0f)) continue;
         const Vec3<Number> arm = as<Number>(arm_of(rod, index, contact.share));
@@ -171,9 +171,10 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
         yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
         gap = add_scaled(gap, as<Number>(tangent), -mobility * bearable_push(rod, index));
     } else if constexpr (!Kind::kIsHair) {
-        if (node.span >= 0) {
+        if (node.span >= 0 || node.is_wound) {
             const Number mobility = yielding_of(rod, index);
-            const Number yielded = node.is_yielding ? 0.0f : kMostYield * node.length * rod.rate;
+            const Number yielded =
+                node.is_yielding || node.is_wound ? 0.0f : kMostYield * node.length * rod.rate;
             yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
             gap = add_scaled(gap, as<Number>(tangent), (mobility + compliance) * node.pull - yielded);
         }

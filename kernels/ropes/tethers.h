@@ -32,43 +32,112 @@ TREADLE_INLINE float mass_share_of(const DeformableRecord& item, const Deformabl
     return share;
 }
 
+// The tether's end at a span's first point, or at its last.
+TREADLE_INLINE int end_at(const Span& span, bool is_last) {
+    return is_last != bool(span.is_swapped) ? kEndB : kEndA;
+}
+
+// A span that has no route is one leg.
+TREADLE_INLINE int legs_in(const TetherRoute& route) { return maximum(route.leg_count, 1); }
+
+TREADLE_INLINE TetherLeg leg_of(const Span& span, const TetherRoute& route, int which) {
+    return route.leg_count ? route.legs[which]
+                           : TetherLeg{{}, {}, kBothEnds, span.first, span.last, span.rest_length};
+}
+
 // Null unless the rope can count on the tether.
 template <class Rod>
 TREADLE_INLINE const Span* span_at(const Rod& rod, int index) {
     return index >= 0 && rod.nodes[index].span >= 0 ? rod.record.item.spans + rod.nodes[index].span : nullptr;
 }
 
-// Once the nodes are loaded.
+// The parts of a taut span that are not legs. It changes no flags of its ends, which other spans read.
+template <class Rod>
+TREADLE_INLINE void mark_guided(const Rod& rod, const Span& span, const TetherPull& tether) {
+    const TetherRoute& route = tether.route;
+    const TetherLeg &first = route.legs[0], &last = route.legs[route.leg_count - 1];
+    for (int index = maximum(first.last - 1, span.first + 1);
+         route.runs_free && index < minimum(last.first + 2, span.last); ++index)
+        rod.nodes[index].flags |= kRunsFree;
+    for (int side = 0; side < 2; ++side) {
+        if (!(route.wraps & end_at(span, side))) continue;
+        const float force = kYieldPerMass * span.mass + tether.expected[end_at(span, side) == kEndB];
+        for (int index = side ? last.last : span.first; index < (side ? span.last : first.first); ++index)
+            rod.nodes[index].is_wound = true, rod.nodes[index].yield = force * rod.step;
+    }
+}
+
+// Once the nodes are loaded. Between and beyond the legs of a route, it is a rope like any other.
 template <class Team, class Rod>
 TREADLE_INLINE void mark_spans(Team& team, const Rod& rod) {
     const TetherPull* pulls = rod.obstacles.frame().pulls;
     if (!rod.record.item.span_count || !pulls) return;
     team.for_each_single(rod.record.item.span_count, [&](int which) {
         const Span span = rod.record.item.spans[which];
+        const TetherPull& pull = pulls[span.joint];
         const int first = rod.nodes[span.first].flags, last = rod.nodes[span.last].flags;
-        if (!(first & last & kIsHeld) || !((first | last) & kGivesWay) || pulls[span.joint].expected < 0.0f)
-            return;
-        for (int index = span.first; index < span.last; ++index) rod.nodes[index].span = which;
+        if (!(first & last & kIsHeld) || pull.expected[0] < 0.0f) return;
+        if (!pull.route.leg_count && (span.is_on_bone || !((first | last) & kGivesWay))) return;
+        for (int leg = 0; leg < legs_in(pull.route); ++leg) {
+            const TetherLeg own = leg_of(span, pull.route, leg);
+            for (int index = own.first; index < own.last; ++index)
+                rod.nodes[index].span = which, rod.nodes[index].leg = leg;
+        }
+        if (pull.route.leg_count && pull.route.is_taut) mark_guided(rod, span, pull);
     });
     team.sync();
 }
 
-// A span as the substep would leave it.
+// A leg as the substep would leave it.
 struct Stretch {
-    Vector axis;
-    float scale;  // of its segments' lengths
-    float pull;   // the tether's
-    float length, tautness;
+    Vector axis;             // towards its last point
+    float scale;             // of its segments' lengths
+    float pull;              // the tether's
+    float length, tautness;  // the whole span's
 };
 
+// Where the substep would leave the end of a leg that is towards the span's first point, or its last.
 template <class Rod>
-TREADLE_INLINE Stretch stretch_of(const Rod& rod, const Span& span) {
-    const auto &a = rod.nodes[span.first], &b = rod.nodes[span.last];
-    const Vector chord = add_scaled(b.position - a.position, b.velocity - a.velocity, rod.step);
-    const float own = span.rest_length * rod.wound, reach = length(chord) / own;
-    const float tautness = clamp((reach - 1.0f) / kMostYield + 2.0f, 0.0f, 1.0f);
-    return {unit_or_zero(chord), maximum(reach, 1.0f),
-            rod.obstacles.frame().pulls[span.joint].expected * rod.step * tautness, own, tautness};
+TREADLE_INLINE Vector end_of(const Rod& rod, const Span& span, const TetherRoute& route, const TetherLeg& leg,
+                             bool is_last) {
+    const int end = end_at(span, is_last), point = is_last ? span.last : span.first;
+    if (!(leg.ends & end)) return add_scaled(leg.guide - rod.origin, leg.velocity, rod.elapsed);
+    const Vector held = add_scaled(rod.nodes[point].position, rod.nodes[point].velocity, rod.step);
+    if (!(route.wraps & end)) return held;
+    const DeformableRecord& item = rod.record.item;
+    const Attachment& attachment = item.attachments[item.attachment_at(point)];
+    const Quaternion turned = compose(rod.hold(point).rotation, inverse(attachment.rotation));
+    return held + rotate(turned, route.anchors[end == kEndB] - attachment.place);
+}
+
+template <class Rod>
+TREADLE_INLINE Stretch stretch_of(const Rod& rod, int index) {
+    const Span& span = *span_at(rod, index);
+    const TetherPull& tether = rod.obstacles.frame().pulls[span.joint];
+    const TetherRoute& route = tether.route;
+    const TetherLeg leg = leg_of(span, route, rod.nodes[index].leg);
+    const auto &a = rod.nodes[leg.first], &b = rod.nodes[leg.last];
+    Vector chord = add_scaled(b.position - a.position, b.velocity - a.velocity, rod.step);
+    const float own = span.rest_length * rod.wound,
+                pull = route.runs_free ? 0.5f * (tether.expected[0] + tether.expected[1])
+                                       : tether.expected[leg.ends == kEndB];
+    // Friction or a corner may hold the rope back at a guide, so this can be more than the route explains.
+    const float reach = length(chord) / (leg.rest_length * rod.wound);
+    float strain = reach - 1.0f, scale = maximum(reach, 1.0f);
+    if (route.leg_count) {
+        float excess = -(route.length + route.reeling * rod.elapsed), legs = 0.0f;
+        for (int which = 0; which < route.leg_count; ++which) {
+            const TetherLeg& each = route.legs[which];
+            const Vector apart = end_of(rod, span, route, each, true) - end_of(rod, span, route, each, false);
+            excess += length(apart), legs += each.rest_length * rod.wound;
+            if (which == rod.nodes[index].leg) chord = apart;
+        }
+        excess -= pull * (own - legs) / (rod.record.stretch_modulus * area_of(rod.radius));
+        strain = excess / own, scale = 1.0f + maximum(excess / legs, 0.0f);
+    }
+    const float tautness = clamp(strain / kMostYield + 2.0f, 0.0f, 1.0f);
+    return {unit_or_zero(chord), scale + tautness * maximum(reach - scale, 0.0f), pull * rod.step * tautness,
+            own, tautness};
 }
 
 // Once the held points have their velocities. It writes nothing that it reads of another node.
@@ -77,11 +146,11 @@ TREADLE_INLINE void follow_tethers(const Rod& rod, int index, bool starts_frame)
     auto& node = rod.nodes[index];
     Vector borne{};  // by the tethers, of the rope's pull on a holder
     if (const Span* before = span_at(rod, index - 1); before && before->last == index) {
-        const Stretch stretch = stretch_of(rod, *before);
+        const Stretch stretch = stretch_of(rod, index - 1);
         borne = stretch.axis * -stretch.pull;
     }
     if (const Span* span = span_at(rod, index)) {
-        const Stretch stretch = stretch_of(rod, *span);
+        const Stretch stretch = stretch_of(rod, index);
         const float mass = rod.mass_share * rod.record.density * area_of(rod.radius) * stretch.length;
         if (span->first == index) borne = add_scaled(borne, stretch.axis, stretch.pull);
         node.length = node.rest_length * stretch.scale, node.pull = stretch.pull;
@@ -93,26 +162,29 @@ TREADLE_INLINE void follow_tethers(const Rod& rod, int index, bool starts_frame)
     node.free_velocity = add_scaled(node.free_velocity, borne, -1.0f / node.mass);
 }
 
-// A straight span passes through the bodies that it pulls, as its tether does. To bend around one would be a
-// spring as stiff as the tension, whose lag would shake that body. What is left inside comes out by itself.
+// A straight leg does not push the bodies that it pulls. That would be a spring as stiff as the tension,
+// whose lag would shake them. Nor does what is left inside one.
 template <class Rod>
-TREADLE_INLINE bool passes_through(const Rod& rod, int index, const ObstacleContact& contact,
-                                   bool is_inside) {
+TREADLE_INLINE bool is_pulled_by_leg(const Rod& rod, int index, const ObstacleContact& contact,
+                                     bool is_inside) {
     if (!span_at(rod, index) || contact.obstacle < 0 || !(rod.nodes[index].is_straight || is_inside))
         return false;
     const DeformableRecord& item = rod.record.item;
     const auto holds = [&](int point) {
         return body_holding(item.attachments[item.attachment_at(point)], rod.obstacles.frame()) ==
-               item.work->pushed[contact.obstacle].slot;
+               contact.slot;
     };
     return holds(span_at(rod, index)->first) || holds(span_at(rod, index)->last);
 }
 
-// The speed at which a segment's ends part for each impulse, beyond the rope's own compliance.
+// The speed at which a segment's ends part for each impulse, beyond the rope's own compliance. Turns on a
+// holder give too, or they would jam against what does not.
 template <class Rod>
 TREADLE_INLINE float yielding_of(const Rod& rod, int index) {
     const auto& node = rod.nodes[index];
-    return node.span >= 0 && node.is_yielding ? kMostYield * node.length * rod.rate / node.yield : 0.0f;
+    return node.is_wound || (node.span >= 0 && node.is_yielding)
+               ? kMostYield * node.length * rod.rate / node.yield
+               : 0.0f;
 }
 
 // After a solve. Returns whether the segment has started or stopped yielding. It starts only after the first,

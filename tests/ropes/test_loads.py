@@ -14,7 +14,7 @@ from support.ropes import (
     stretch_of,
     writhe_of,
 )
-from treadle import Box, World
+from treadle import Box, Sphere, World
 from treadle.apps.scenes.ropes import evenly, overhand_knot
 from treadle.base.rotations import rotate
 
@@ -170,3 +170,22 @@ def test_a_straight_rope_buckles_and_does_not_push(world):
     run(world, 0.5)
     assert crate.velocity[1] > 1.8
     assert abs(stretch_of(rope)) < 0.005
+
+
+@pytest.mark.parametrize("mass", [0.2, 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_ball_gains_no_energy_from_a_jerk(world, seed, mass):
+    """Its rope weighs 0.37 kg, and may give it some of its own."""
+    rope = world.add_rope(evenly(np.array([(0, 0, 0), (0.3, -0.5, 0.1), (0.6, 0, 0)]), 16), pinned=[0])
+    ball = world.add_body(
+        Sphere(0.04), (0.64, 0, 0), mass=mass, velocity=np.random.default_rng(seed).normal(0, 3, 3)
+    )
+    rope.attach(ball, [-1])
+
+    def energy():
+        spin = 0.04 * ball.angular_velocity
+        return ball.velocity @ ball.velocity / 2 + spin @ spin / 5 + GRAVITY * (ball.position[1] + 1.23)
+
+    first = energy()
+    energies = run(world, 3, energy, 1 / 30) / first
+    assert energies.max() < 1.25 and energies[-15:].mean() < 0.9
