@@ -32,13 +32,13 @@ class WorldRopes:
         points: ArrayLike,
         radius: float | None = None,
         *,
-        touch_ropes: bool = False,
+        touch_ropes: bool = True,
         **settings: Unpack[RopeSettings],
     ) -> Rope:
         """Adds a rope through (n, 3) `points`. Any attribute that can be set is a keyword here.
 
-        One `pinned` point is a ball joint, and two in a row are a clamp. Those that have
-        `touch_ropes` collide with each other.
+        One `pinned` point is a ball joint, and two in a row are a clamp. It collides with other ropes,
+        unless they share an end, or either lacks `touch_ropes`.
         """
         model = Rods(checked_points(points, is_batch=False), touches_ropes=touch_ropes)
         return Rope._add(self._runtime.solvers["ropes"], model, (), _completed(radius, settings, ()))
@@ -48,7 +48,7 @@ class WorldRopes:
         points: ArrayLike,
         radius: ArrayLike | None = None,
         *,
-        touch_ropes: bool = False,
+        touch_ropes: bool = True,
         **settings: Unpack[RopeBatchSettings],
     ) -> RopeBatch:
         """Adds a rope for each row of (ropes, n, 3) `points`. A setting is one for all, or one for each."""

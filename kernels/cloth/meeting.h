@@ -21,7 +21,7 @@ TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame
     } else if (settings.shares[kStretch] >= 1.0f && !cloth.fabric.link_stiffness) {
         piece.link_scale = settings.rest_scale, piece.link_slack = kSlack;
     }
-    if (cloth.gas.rows)
+    if (cloth.gas.rows && cloth.gas.blast == 0.0f)
         piece.firmness = settings.pressure * settings.rest_scale * settings.extent /
                          (kGasGive * radius_of(cloth.gas) * piece.mass);
     piece.wind = settings.wind + frame.world->wind;
@@ -39,6 +39,38 @@ TREADLE_INLINE Piece traits_of(const ClothRecord& cloth, const FrameInput& frame
     return piece;
 }
 
+// A cloth's substeps need not fill the frame, but what lies on it falls for just that long. So a still one
+// that is met has its change of speed scaled to the frame. It then rounds its count of substeps, which keeps
+// that steady.
+struct Overrun {
+    static constexpr double kCarry = 0.5;
+
+    float seconds = 0.0f, scale = 1.0f;  // of its substeps, and from those to the frame
+
+    TREADLE_INLINE Overrun(const ClothRecord& cloth, const Piece& traits, const FrameInput& frame) {
+        const ClothStatus &last = *last_output(cloth, frame).status,
+                          &next = *next_output(cloth, frame).status;
+        const Clock clock = tick(cloth.settings.frequency, last.carry, frame.dt, true);
+        const bool is_paced = clock.carry != next.carry;
+        if (!traits.hangs_still || cloth.clusters.count || traits.speed == kLargestFloat || is_paced ||
+            !clock.substeps)
+            return;
+        seconds = clock.substeps * clock.duration;
+        if (magnitude(static_cast<float>(next.carry - last.carry)) > 1e-3f)
+            scale = static_cast<float>(frame.dt) / seconds;
+    }
+
+    // In the cloth's own space.
+    TREADLE_INLINE ChangedPoint end_of(const ClothOutput& last, const ClothOutput& next, int vertex) const {
+        const Vec3<float> end = next.positions[vertex], velocity = next.velocities[vertex];
+        if (scale == 1.0f) return {end, velocity};
+        const Vec3<float> before = last.velocities[vertex], coasted = before * seconds,
+                          gained = (end - last.positions[vertex]) - coasted;
+        return {end + add_scaled(coasted * (scale - 1.0f), gained, scale * scale - 1.0f),
+                lerp(before, velocity, scale)};
+    }
+};
+
 template <class Team>
 TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index, const FrameInput& frame) {
     const ClothRecord& cloth = *static_cast<const ClothRecord*>(range.plans[index].record);
@@ -53,15 +85,16 @@ TREADLE_INLINE void publish_cloth(Team& team, const PieceRange& range, int index
     const ClothSettings& settings = cloth.settings;
     const bool has_tethers = settings.tethers && settings.tether_share >= 1.0f && !cloth.elements.count;
     const bool runs = traits.can_move && !traits.is_asleep;
+    const Overrun overrun(cloth, traits, frame);
     publish_piece(team, range, index, traits, [&](int point) {
         const int particle = point < cloth.fabric.particle_count ? point : 0;  // or it is spare, for a tear
         const int vertex = cloth.fabric.vertex_of_particle[particle];
-        const Vec3<float> end = next.positions[vertex], arm = rotate(to.pose.rotation, end);
+        const auto [end, velocity] = overrun.end_of(last, next, vertex);
+        const Vec3<float> arm = rotate(to.pose.rotation, end);
         const Vec4<float> rest = unpack(cloth.pins.rest[particle]);
         MeetingNode node{};
         if (runs) {
-            node.velocity =
-                rotate(to.pose.rotation, next.velocities[vertex]) + to.velocity + cross(to.spin, arm);
+            node.velocity = rotate(to.pose.rotation, velocity) + to.velocity + cross(to.spin, arm);
             const Vec3<float> start = has_start ? last.positions[vertex] : rest.xyz;
             const bool has_jumped = is_cut || (!has_start && cloth.skin.bones);
             node.travel = has_jumped ? node.velocity * dt
@@ -94,17 +127,19 @@ TREADLE_INLINE void take_cloth(Team& team, const PieceRange& range, int index, c
     const ClothRecord& cloth = *static_cast<const ClothRecord*>(plan.record);
     const ClothOutput next = next_output(cloth, frame);
     ClothStatus& status = *next.status;
+    const Overrun overrun(cloth, range.pieces[index], frame);
     if (team.leads() && status.asleep) status.asleep = status.quiet_tests = 0;
     const Quaternion rotation = status.to.pose.rotation;
-    take_changes(
-        team, range.pieces[index], cloth.fabric.vertex_count, status.low, status.high,
-        status.top_speed_squared, [&](int vertex) {
-            const NodeChange& change =
-                range.changes[plan.first_node + cloth.fabric.particle_of_vertex[vertex]];
-            return ChangedPoint{
-                next.positions[vertex] = next.positions[vertex] + unrotate(rotation, change.shift),
-                next.velocities[vertex] = next.velocities[vertex] + unrotate(rotation, change.velocity)};
-        });
+    take_changes(team, range.pieces[index], cloth.fabric.vertex_count, status.low, status.high,
+                 status.top_speed_squared, [&](int vertex) {
+                     const NodeChange& change =
+                         range.changes[plan.first_node + cloth.fabric.particle_of_vertex[vertex]];
+                     const auto [end, velocity] = overrun.end_of(last_output(cloth, frame), next, vertex);
+                     return ChangedPoint{
+                         next.positions[vertex] = end + unrotate(rotation, change.shift),
+                         next.velocities[vertex] = velocity + unrotate(rotation, change.velocity)};
+                 });
+    if (team.leads() && overrun.scale != 1.0f) status.carry = Overrun::kCarry;  // all have passed a barrier
 }
 
 }  // namespace treadle

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from support.tears import BALL
 from support.touching import add_floor, add_hammock, add_loose_rope, ball, cube, run, top_speed
 from treadle import Fabric, World
 
@@ -109,6 +110,31 @@ def test_a_heavy_ball_sleeps_in_a_hammock_and_hardly_stretches_it(world, fps):
     assert sides.max() < 1.03 / 13
 
 
+@pytest.mark.parametrize("rates", [(144, 144), (57, 63), (45, 90)])
+def test_loads_sleep_at_the_same_height_whatever_the_frames(world, rates):
+    add_hammock(world, 10)
+    soft = world.add_soft_body(*ball(0.12, (0.02, 0.13, 0.01)), resolution=3)
+    add_floor(world).position = 0, -1, 0
+    heap = world.add_soft_bodies(*cube(0.1), [(2, -0.9, 0), (2.02, -0.69, 0.03)], resolution=2)
+    random, seconds = np.random.default_rng(0), 0.0
+    while seconds < 8 and not (soft.asleep and heap.asleep.all()):
+        world.step(dt := 1 / random.uniform(*rates))
+        seconds += dt
+    assert seconds < 8 and soft.centre_of_mass[1] == pytest.approx(-0.197, abs=0.008)
+
+
+@pytest.mark.parametrize("fps", [30, 60])
+def test_a_balloon_on_a_string_keeps_its_volume_and_turns_upright(world, fps):
+    balloon = world.add_cloth(BALL, pressure=2000, gravity_scale=-1)
+    knot, full = BALL.vertices[:, 0].argmax(), balloon.volume
+    string = world.add_rope(np.linspace((0.15, 0, 0), (0.15, -1, 0), 8), 0.002, pinned=[-1])
+    string.attach(balloon, [0], vertices=knot)
+    for _ in range(2 * fps):
+        world.step(1 / fps)
+        assert balloon.volume == pytest.approx(full, rel=0.005)
+    assert balloon.positions[:, 1].mean() > balloon.positions[knot, 1] + 0.1
+
+
 def test_a_mattress_bears_a_soft_body(world):
     add_floor(world)
     points, faces = cube(1)
@@ -146,7 +172,8 @@ def test_what_is_masked_or_apart_moves_as_if_it_were_alone(device):
         with World(device=device) as world:
             if has_sheet:
                 add_hammock(world, collision_group=2)
-            masked, apart = add_loose_rope(world, collision_mask=1), add_loose_rope(world, -1)
+            masked = add_loose_rope(world, collision_mask=1, touch_ropes=has_sheet)
+            apart = add_loose_rope(world, -1, touch_ropes=has_sheet)
             run(world, 0.5)
             results.append((masked.positions.tobytes(), apart.positions.tobytes()))
             assert (world._runtime.site.coupling.meeting is not None) == has_sheet

@@ -107,8 +107,22 @@ def test_a_rope_recovers_from_a_pin_that_jumps(world, seed):
 def test_a_rope_hangs_over_another_if_both_touch_ropes(world, touches, mask, is_caught, order):
     line = {"points": evenly(np.array([(-1, 0, 0), (0, -0.1, 0), (1, 0, 0)]), 24), "pinned": [0, -1]}
     loose = {"points": np.linspace((0.02, 0.3, -0.6), (0.02, 0.3, 0.6), 24), "collision_mask": mask}
-    both = [line | {"touch_ropes": True}, loose | {"touch_ropes": touches}]
+    both = [line, loose if touches else loose | {"touch_ropes": False}]
     _, rope = [world.add_rope(**each) for each in both[::order]][::order]
     run(world, 2)
     assert (rope.bounds[1, 1] > -0.15) == is_caught
     assert abs(stretch_of(rope)) < 0.01
+
+
+def test_ropes_that_share_an_end_or_pass_near_by_move_as_if_they_were_alone(device):
+    """A narrow fan from one hook, and a rope beside it."""
+    starts, ends = [(0, 0, 0)] * 3 + [(0, 0, 0.05)], [(1, -1, 0), (1, -1.05, 0), (1, -1, 0), (1, -1, 0.05)]
+    results = []
+    for touches in (False, True):
+        with World(device) as world:
+            ropes = world.add_ropes(
+                np.linspace(starts, ends, 12, axis=1), 0.004, pinned=[0], touch_ropes=touches
+            )
+            run(world, 0.3)
+            results.append(ropes.positions.tobytes())
+    assert results[0] == results[1]

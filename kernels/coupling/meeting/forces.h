@@ -35,32 +35,6 @@ TREADLE_INLINE Vec3<float> gained_from_air(const Meeting& all, int index, float 
     return (felt - air_on(area, alone, piece)) * (1.0f / (1.0f + resistance));
 }
 
-// Alone, a full skin is back in shape by the frame's end. This is how far a node with that `shift` is from
-// there.
-TREADLE_INLINE Vec3<float> stray_of(const Meeting& all, int index, Vec3<float> shift, float time) {
-    return shift + (all.free_move(index, time) - all.nodes[index].travel);
-}
-
-TREADLE_INLINE void note_stray(const Meeting& all, int index, Vec3<float> shift, float time) {
-    Piece& piece = all.pieces[all.nodes[index].piece];
-    const float mobility = all.changes[index].mobility;
-    if (piece.squeezed > 0.0f && !piece.support && mobility > 0.0f)
-        add_to_mean(piece.strayed, stray_of(all, index, shift, time), 1.0f / (mobility * piece.mass));
-}
-
-TREADLE_INLINE void forget_strays(Piece& piece) {
-    piece.strayed[0] = piece.strayed[1] = piece.strayed[2] = 0;
-}
-
-// How far a gas moves a node in a substep. It leaves the mean alone, unless pins hold that.
-TREADLE_INLINE Vec3<float> pushed_by_gas(const Meeting& all, int index, Vec3<float> shift, float time,
-                                         float duration) {
-    constexpr float kMost = 0.25f;  // links take the rest of what is stable
-    const Piece& piece = all.piece_of(index);
-    return (mean_of(piece.strayed) - stray_of(all, index, shift, time)) *
-           minimum(piece.squeezed * piece.firmness * duration * duration, kMost);
-}
-
 // The velocity that it gains in a substep.
 TREADLE_INLINE Vec3<float> gained_by(const Meeting& all, int index, float duration) {
     const Piece& piece = all.piece_of(index);
@@ -74,7 +48,7 @@ TREADLE_INLINE Vec3<float> gained_by(const Meeting& all, int index, float durati
     const float weight = all.plans[all.nodes[index].piece].mesh.kind == kSheet;
     const Vec3<float> by_ballast =
         add_scaled(fall * weight, change.bend, -2.0f * duration / (all.frame.dt * all.frame.dt)) *
-        piece.ballast;
+        unheeded_by(all, all.nodes[index].piece);
     return piece.drag + piece.lift > 0.0f ? by_ballast + gained_from_air(all, index, duration) : by_ballast;
 }
 

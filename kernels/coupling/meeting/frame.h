@@ -80,8 +80,11 @@ template <class Team>
 TREADLE_INLINE void solve_round(Team& team, const Meeting& all, Round round) {
     weigh_loads(team, all, round);
     const MeetingCounts counts = *all.counts;
-    const int substeps = substeps_in(round, counts);
+    const float wanted = frequency_for(counts) * round.duration;
+    const int substeps = static_cast<int>(wanted) + 1;
     const float duration = round.duration / substeps;
+    // Links would be stiffer for the rounding up, and a load would bob as the frames' lengths changed.
+    const float firmness = wanted * wanted / (substeps * substeps);
     const Lap lap(MeetingStage::kSubsteps);
     if (team.leads()) {
         tally(MeetingCount::kMeetingSubsteps, substeps), tally(MeetingCount::kMeetingPairs, counts.pairs);
@@ -101,12 +104,12 @@ TREADLE_INLINE void solve_round(Team& team, const Meeting& all, Round round) {
     TREADLE_ROLLED
     for (int substep = 1; substep <= substeps; ++substep) {
         const float since = substep * duration, time = round.start + since;
-        for_each_node([&](int index) { pull_by_links(all, index, time, duration); });
+        for_each_node([&](int index) { pull_by_links(all, index, time, duration, firmness); });
         if (counts.active_riders) {
             for_each_rider([&](int index) { carry_rider(all, index, time, duration); });
             team.sync();
         }
-        team.for_each_single(counts.squeezed ? all.piece_count : 0,
+        team.for_each_single(counts.gases ? all.piece_count : 0,
                              [&](int index) { forget_strays(all.pieces[index]); });
         team.for_each_single(counts.pairs, [&](int place) { plan_push(all, all.pairs[place], since); });
         team.for_each_single(all.tie_count, [&](int index) { plan_pull(all, index, since); });
@@ -133,7 +136,7 @@ TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
         team.for_each_single(near_nodes, [&](int place) { visit(all.near_nodes[place]); });
         team.sync();
     };
-    for_each_near([&](int index) { weigh_holder<Team>(all, index); });
+    for_each_near([&](int index) { weigh_holder<Team>(all, index), note_moments(all, index); });
     const int rounds = static_cast<int>(minimum(all.counts->pace * kRoundsPerSpacing + 1.0f, kMostRounds));
     TREADLE_ROLLED
     for (int number = 0; number < rounds; ++number) {
@@ -141,9 +144,11 @@ TREADLE_INLINE void hold_meeting(Team& team, const Meeting& all) {
         if (number) for_each_near([&](int index) { place_node(all, index, round.start); });
         team.for_each_single(all.tie_count, [&](int index) { start_tie(all, index); });
         find_pairs(team, all, round);
+        if (!all.counts->is_due) continue;
         list_active_nodes(team, all);
         if (all.counts->active_nodes) solve_round(team, all, round);
     }
+    if (!all.counts->is_due) return;
     team.for_each_single(all.counts->pairs, [&](int place) { note_pressure<Team>(all, all.pairs[place]); });
     for_each_near([&](int index) { note_velocity(all, index); });
     for_each_near([&](int index) { pull_holder(all, index), calm_node(all, index); });

@@ -73,13 +73,17 @@ struct Piece {
     float load, borne;           // the greatest force on it, and mass that lies or hangs on it
     float ballast;               // the share of its nodes' mass that is not their own
     unsigned long long support;  // one more than its last pinned node, or zero
-    float pressed;               // from 0 to 1: how much of its weight its contacts may bear
+    unsigned long long bearer;   // one more than a piece that it lies on, or zero
+    float resistance;            // the deceleration that the loss in its contacts may give
     long long travelled[3];      // its mean velocity in the frame, if it is a solid
     long long facing[3];         // its nodes' together, as the frame starts
     Vec3<float> mouth;           // a canopy's: that as a direction
     float cupping;               // the share of its drag that is a pressure
     float squeezed;              // from 0 to 1: how far a load on its gas outweighs it
-    long long strayed[3];        // the mean of how far its nodes then are from their solver's shape
+    long long moments[3][3];     // a gas's: its nodes' mean arm, and the squares and products of those
+    Vec3<float> centre;          // a gas's, of mass
+    Symmetric<float> turning;    // the inverse of its inertia, for a unit mass
+    long long strayed[2][3];     // the mean of how far its nodes are from their shape, and of its moment
     long long calmed[3];         // the mean velocity that its vibrations had
     float furthest;              // that any of its points has gone in the end, as a speed, squared
     long long mean_square;       // of that speed, for a solid, in fixed point
@@ -159,7 +163,8 @@ struct alignas(16) MeetingPair {
 
 struct MeetingCounts {
     int near_nodes, active_nodes, active_riders, pairs;
-    int squeezed;     // whether any piece is
+    int is_due;       // whether any are tied, or would touch if nothing were done
+    int gases;        // whether any piece that is moved holds one
     float pace;       // the furthest that two pieces close in the frame, in spacings
     float frequency;  // that the loads ask for
 };

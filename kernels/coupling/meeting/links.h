@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coupling/meeting/forces.h"
+#include "coupling/meeting/gases.h"
 
 namespace treadle {
 
@@ -34,7 +35,7 @@ TREADLE_INLINE void predict_node(const Meeting& all, int index, float time, floa
 // Links keep the lengths that their solver gave them, but rigid ones no more than their limits,
 // so that they bear a load from the frame's start. A sheet's only pull, and its tethers hold too. The more
 // ballast it has, the less its solver's lengths count.
-TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration) {
+TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, float duration, float firmness) {
     const MeetingNode& node = all.nodes[index];
     const PiecePlan& plan = all.plans[node.piece];
     const Piece& piece = all.pieces[node.piece];
@@ -45,7 +46,7 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
     const float modulus = piece.modulus * duration * duration;
     const float share = time / all.frame.dt, midway = share * (1.0f - share);
     const float viscosity = viscosity_of(mesh.kind, duration) * duration;
-    const float unheeded = maximum(piece.ballast, piece.squeezed);  // of its solver's motion
+    const float unheeded = maximum(unheeded_by(all, node.piece), piece.squeezed);  // of its solver's motion
     const float own = 1.0f - unheeded, reach = piece.link_scale * (1.0f + own * piece.link_slack);
     const int point = index - plan.first_node, end = place.w > 0.0f ? mesh.link_starts[point + 1] : 0;
     Vec3<float> pull{};
@@ -66,21 +67,25 @@ TREADLE_INLINE void pull_by_links(const Meeting& all, int index, float time, flo
         if (limit > 0.0f && squared > limit * limit)
             growth = mesh.kind == kSheet ? maximum(growth, squared - limit * limit) : squared - limit * limit;
         const float mobility = place.w + far.w, compliance = ratio_or_zero(1.0f, link.measure * modulus);
+        Vec3<float> parting =
+            add_scaled(all.changes[other].velocity - change.velocity, turn, unheeded / all.frame.dt);
+        if (has_gas(piece))
+            parting = span * ratio_or_zero(dot(parting, span), squared);  // or it could not turn
         const Vec3<float> added_pull = add_scaled(
-            span * ratio_or_zero(growth, (2.0f * squared - growth) * (mobility + compliance)),
-            add_scaled(all.changes[other].velocity - change.velocity, turn, unheeded / all.frame.dt),
-            viscosity / mobility);
+            span * ratio_or_zero(growth, (2.0f * squared - growth) * (mobility / firmness + compliance)),
+            parting, viscosity / mobility);
         pull = pull + added_pull;
         if (mesh.kind == kStrand)
             change.tensions[other > index] += dot(added_pull, unit_or_zero(span)) / (duration * all.frame.dt);
     }
     change.linked = add_scaled(shift, pull, change.mobility);
-    if (piece.squeezed > 0.0f && change.mobility > 0.0f)
+    if (has_gas(piece) && change.mobility > 0.0f)
         change.linked = change.linked + pushed_by_gas(all, index, shift, time, duration);
     if (node.tether > 0.0f && change.mobility > 0.0f) {
         const Vec3<float> span =
             (place.xyz - unpack(all.places[plan.first_node + node.anchor]).xyz) + change.linked;
-        change.linked = add_scaled(change.linked, no_longer_than(span, node.tether) - span, kTetherShare);
+        change.linked =
+            add_scaled(change.linked, no_longer_than(span, node.tether) - span, kTetherShare * firmness);
     }
     all.moves[index] = to_row(all.free_move(index, time) + change.linked, 0.0f);
 }

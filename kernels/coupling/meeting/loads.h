@@ -3,7 +3,7 @@
 // instead: a share of its load's mass, for the meeting alone.
 #pragma once
 
-#include "coupling/meeting/forces.h"
+#include "coupling/meeting/gases.h"
 #include "coupling/meeting/pairs.h"
 #include "coupling/meeting/ties.h"
 
@@ -55,7 +55,7 @@ TREADLE_INLINE void note_load(const Meeting& all, int first, int second, Vec3<fl
         if ((holds_it || !other.support) && mass > 0.0f) Team::raise_alone(all.pieces[index].borne, mass);
     };
     const auto squeeze = [&](Piece& piece, float mass) {
-        if (piece.firmness > 0.0f && piece.is_new && mass > 0.25f * piece.mass && dot(normal, normal) > 0.0f)
+        if (has_gas(piece) && piece.is_new && mass > 0.25f * piece.mass && dot(normal, normal) > 0.0f)
             Team::raise_alone(piece.squeezed, minimum(mass / piece.mass, 1.0f));
     };
     squeeze(a, on_a), squeeze(b, on_b);
@@ -74,9 +74,9 @@ TREADLE_INLINE void note_loads(Team& team, const Meeting& all, Round round) {
     };
     team.for_each_single(all.counts->pairs, [&](int place) {
         const MeetingPair& pair = all.pairs[place];
+        const int first = all.nodes[pair.nodes[0]].piece, second = all.nodes[pair.nodes[3]].piece;
         const float closing = maximum(-dot(mixed(pair.nodes, pair.weights, approach_of), pair.normal), 0.0f);
-        note_load<Team>(all, all.nodes[pair.nodes[0]].piece, all.nodes[pair.nodes[3]].piece, pair.normal,
-                        closing / round.duration);
+        note_load<Team>(all, first, second, pair.normal, closing / round.duration);
     });
     team.for_each_single(all.tie_count, [&](int index) {
         if (!all.pulls[index].is_active) return;
@@ -95,9 +95,8 @@ TREADLE_INLINE float brace_piece(Piece& piece, const PieceMesh& mesh) {
     constexpr float kMostBallast = 0.35f;  // of the mass that it bears
     constexpr float kSoundsPerSpacing = 4.0f, kMostForSound = 3000.0f;
     constexpr float kMostForStrands = 4000.0f;  // only beyond that do they take any
-    const bool is_strand = mesh.kind == kStrand, takes_ballast = mesh.kind != kSolid &&
-                                                                 piece.firmness == 0.0f && piece.support &&
-                                                                 piece.link_scale > 0.0f;
+    const bool is_strand = mesh.kind == kStrand, takes_ballast = mesh.kind != kSolid && !has_gas(piece) &&
+                                                                 piece.support && piece.link_scale > 0.0f;
     // Of one link that bore it all, as a strand's do.
     const float strain = is_strand ? 0.002f : takes_ballast && piece.borne > piece.mass ? 0.014f : 0.05f;
     const float squared = piece.load * mesh.first_rider / (strain * piece.mass * piece.spacing);
@@ -129,8 +128,9 @@ TREADLE_INLINE void weigh_loads(Team& team, const Meeting& all, Round round) {
     note_loads(team, all, round);
     team.for_each_single(all.piece_count, [&](int index) {
         if (!was_moved(all.pieces[index])) return;
-        forget_strays(all.pieces[index]);
-        if (all.pieces[index].squeezed > 0.0f) set_bits_atomically(all.counts->squeezed, 1);
+        if (has_gas(all.pieces[index]))
+            weigh_gas(all.pieces[index]), forget_strays(all.pieces[index]),
+                set_bits_atomically(all.counts->gases, 1);
         shape_canopy(all.pieces[index], all.plans[index].mesh);
         const float frequency = brace_piece(all.pieces[index], all.plans[index].mesh);
         if (frequency > 0.0f) Team::raise_alone(all.counts->frequency, frequency);
@@ -145,13 +145,14 @@ TREADLE_INLINE void add_ballast(const Meeting& all, int index, Round round) {
     if (!piece.is_new || piece.ballast == 0.0f || change.mobility == 0.0f || all.nodes[index].holder) return;
     change.mobility *= 1.0f - piece.ballast;
     if (round.start == 0.0f)
-        change.velocity = (all.nodes[index].last_velocity - all.velocity_of(index, 0.0f)) * piece.ballast;
+        change.velocity = (all.nodes[index].last_velocity - all.velocity_of(index, 0.0f)) *
+                          unheeded_by(all, all.nodes[index].piece);
 }
 
-TREADLE_INLINE int substeps_in(Round round, const MeetingCounts& counts) {
+TREADLE_INLINE float frequency_for(const MeetingCounts& counts) {
     constexpr float kMostWork = 6e7f, kAlwaysAfforded = 2400.0f;  // points times substeps, a second
     const float afforded = clamp(kMostWork / counts.active_nodes, kAlwaysAfforded, kMostMeetingFrequency);
-    return static_cast<int>(clamp(counts.frequency, kLeastMeetingFrequency, afforded) * round.duration) + 1;
+    return clamp(counts.frequency, kLeastMeetingFrequency, afforded);
 }
 
 }  // namespace treadle

@@ -10,8 +10,9 @@ TREADLE_INLINE void note_nearness(const Meeting& all, Piece& own, const Piece& o
     set_bits_atomically(own.is_near, 1);
     Team::raise_alone(own.coarseness, 1.0f / other.spacing);
     constexpr float kMargin = 1.01f;  // or two that are just kept awake would keep each other so
-    constexpr float kToWake = 5.0f;   // a sheet settles a little as its load falls asleep
-    const float margin = own.is_asleep && other.hangs_still ? kToWake : kMargin;
+    constexpr float kToWake = 5.0f;   // a sheet trembles beside a solid, and settles as any load falls asleep
+    const bool is_solid = all.plans[&own - all.pieces].mesh.kind == kSolid;
+    const float margin = (own.is_asleep || is_solid) && other.hangs_still ? kToWake : kMargin;
     if (!other.is_asleep && other.speed > margin * own.sleep_speed) set_bits_atomically(own.is_stirred, 1);
     const float closing =
         largest(greatest(own.travels.high - other.travels.low, other.travels.high - own.travels.low));
@@ -42,11 +43,9 @@ TREADLE_INLINE void find_near_pieces(Team& team, const Meeting& all) {
         if (!own.is_present) return;
         const auto meet = [&](int place) {
             Piece& other = all.pieces[place];
-            if (place != index && either_runs(own, other) && (own.group & other.mask) &&
-                (other.group & own.mask))
-                pair_up(own, other);
+            if (either_runs(own, other) && may_touch(all, index, place)) pair_up(own, other);
         };
-        tree.walk_meeting(load_box(tree.boxes, index), meet, sought_by(all.plans[index]));
+        tree.walk_meeting(load_box(tree.boxes, index), meet, sought_by(all, index));
     });
     team.for_each_single(all.tie_count, [&](int index) {
         const Tie& tie = all.ties[index];

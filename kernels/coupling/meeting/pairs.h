@@ -106,7 +106,7 @@ TREADLE_INLINE Vec3<float> support_velocity(const Meeting& all, int piece, Round
 TREADLE_INLINE float hysteresis(const Meeting& all, int own, int other, Vec3<float> down, Round round) {
     constexpr float kLoss = 0.8f, kSlowFrames = 2.0f;  // the most of the force; of free fall
     const Piece& under = all.piece_of(other);
-    if (all.piece_of(own).support || !(under.support || under.firmness > 0.0f) ||
+    if (all.piece_of(own).support || !(under.support || has_gas(under)) ||
         all.plans[all.nodes[other].piece].mesh.kind == kSolid)
         return 1.0f;
     const Vec3<float> velocity =

@@ -41,7 +41,7 @@ TREADLE_INLINE bool is_movable(const Piece& piece) {
 }
 
 // If so, its solver adds the changes to its points, and wakes it.
-TREADLE_INLINE bool was_moved(const Piece& piece) { return piece.is_active && is_movable(piece); }
+TREADLE_INLINE bool was_moved(const Piece& piece) { return piece.is_listed && is_movable(piece); }
 
 // Negative if it pulls none.
 TREADLE_INLINE int body_pulled_by(const MeetingNode& node) {
@@ -97,8 +97,12 @@ TREADLE_INLINE void take_changes(Team& team, const Piece& piece, int count, Vec3
     // Under a load, points end each frame with some speed and go nowhere. That must not keep them awake.
     // But one that is stirred would only sleep through a frame's gravity, and then hop.
     const float quiet = piece.sleep_speed * piece.sleep_speed;
-    const float gone = maximum(piece.furthest, static_cast<float>(piece.mean_square) * (1.0f / kDeltaSteps));
-    if (gone < quiet) top = gone;
+    const float mean_square = static_cast<float>(piece.mean_square) * (1.0f / kDeltaSteps);
+    constexpr float kTrembling =
+        0.025f;  // seconds: what its contacts stop so soon is only from uneven frames
+    const float gone =
+        maximum(square_root(maximum(piece.furthest, mean_square)) - kTrembling * piece.resistance, 0.0f);
+    if (gone <= maximum(piece.sleep_speed, kTrembling * piece.resistance)) top = gone * gone;
     team.raise(top_speed_squared, piece.is_stirred ? maximum(top, quiet) : top);
 }
 

@@ -97,16 +97,17 @@ class PairSearch {
 
     // Calls visit(face) for those of other pieces that `box` meets.
     template <class Visit>
-    TREADLE_INLINE void walk(const Box& box, int owner, Visit visit) const {
+    TREADLE_INLINE void walk(const Box& box, int owner, float sought, Visit visit) const {
         const Piece& own = all_.pieces[owner];
         const auto meet = [&](int index) {
             const int other = all_.face_pieces[index];
-            if (other == owner || !may_touch(own, all_.pieces[other])) return;
+            if (!may_touch(all_, owner, other) || !(is_movable(own) || is_movable(all_.pieces[other])))
+                return;
             const PieceFace face = face_at(index, other);
             // Of two strands, the earlier one finds their pairs.
             if (face.b != face.c || (owner < other && all_.nodes[face.a].length > 0.0f)) visit(face);
         };
-        faces().walk_meeting(box.grown(margin_of(own)), meet, sought_by(all_.plans[owner]));
+        faces().walk_meeting(box.grown(margin_of(own)), meet, sought);
     }
 
     TREADLE_INLINE Candidates no_candidates() const {
@@ -117,9 +118,8 @@ class PairSearch {
 
     TREADLE_INLINE void search_point(int node, int owner) const {
         Candidates found = no_candidates();
-        walk(path_of(node), owner, [&](PieceFace face) {
-            if (face.b != face.c)
-                consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, 0.0f, 2.0f);
+        walk(path_of(node), owner, maximum<float>(sought_by(all_, owner), kSheet), [&](PieceFace face) {
+            consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, 0.0f, 2.0f);
         });
         add_all(found, kPointAndFace);
     }
@@ -137,7 +137,7 @@ class PairSearch {
             Box box = box_at(from);
             box.add(box_at(to));
             Candidates found = no_candidates();
-            walk(box, owner, [&](PieceFace face) {
+            walk(box, owner, sought_by(all_, owner), [&](PieceFace face) {
                 const int corners[4] = {face.a, face.b, face.c, face.a};
                 TREADLE_ROLLED
                 for (int side = 0; side < 3; ++side) {
@@ -150,8 +150,13 @@ class PairSearch {
         }
     }
 
-    // Beside a tie, contact would push apart what that holds together.
+    // Contact would push apart what a tie holds together, or two segments that are both held.
     TREADLE_INLINE bool is_beside_tie(const int* nodes, int a, int b) const {
+        const auto is_held = [&](int first) {
+            const MeetingNode &one = all_.nodes[nodes[first]], &other = all_.nodes[nodes[first + 1]];
+            return one.holder || other.holder;
+        };
+        if (all_.plans[b].mesh.kind == kStrand && is_held(0) && is_held(2)) return true;
         for (int which = 0; which < 4; ++which) {
             const MeetingNode& node = all_.nodes[nodes[which]];
             if (all_.plans[node.piece].mesh.kind == kStrand &&
@@ -196,6 +201,8 @@ class PairSearch {
             return;
         candidate.is_behind = is_behind(nodes, nearest, a, b);
         found.offer(candidate);
+        const float reach = kHaste * (thickness_between(all_.pieces[a], all_.pieces[b]) + length(closing));
+        if (candidate.is_behind || candidate.distance < reach) set_bits_atomically(all_.counts->is_due, 1);
     }
 
     // A point that is behind its nearest face is inside that solid. Other faces that it is behind are the far

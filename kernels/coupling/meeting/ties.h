@@ -34,6 +34,7 @@ TREADLE_INLINE void start_tie(const Meeting& all, int index) {
                 slack = maximum(length(gap) - kSoftness * thickness, 0.0f);
     pull = {unit_or_zero(gap), slack, {}, recovery_of(slack, thickness, all.frame.dt), 1};
     set_bits_atomically(a.is_active, 1), set_bits_atomically(b.is_active, 1);
+    set_bits_atomically(all.counts->is_due, 1);
 }
 
 TREADLE_INLINE void plan_pull(const Meeting& all, int index, float since) {

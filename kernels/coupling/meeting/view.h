@@ -82,14 +82,41 @@ TREADLE_INLINE int first_tied(const Meeting& all, const Tie& tie, int end) {
     return all.plans[tie.pieces[end]].first_node + tie.ends[end].points[0];
 }
 
-TREADLE_INLINE bool may_touch(const Piece& a, const Piece& b) {
-    return (a.group & b.mask) && (b.group & a.mask) && (is_movable(a) || is_movable(b));
+TREADLE_INLINE bool has_gas(const Piece& piece) { return piece.firmness > 0.0f; }
+
+// Contact would push such strands apart for ever, where they are held together.
+TREADLE_INLINE bool share_an_end(const Meeting& all, int a, int b) {
+    constexpr float kOverlap = 0.5f;
+    const PiecePlan &first = all.plans[a], &second = all.plans[b];
+    if (first.mesh.kind != kStrand || second.mesh.kind != kStrand) return false;
+    const float near = kOverlap * (all.pieces[a].radius + all.pieces[b].radius);
+    const auto end_of = [&](const PiecePlan& plan, int end) {
+        return all.nodes[plan.first_node + end * (plan.mesh.point_count - 1)].start;
+    };
+    for (int ends = 0; ends < 4; ++ends) {
+        const Vec3<float> apart = end_of(first, ends / 2) - end_of(second, ends % 2);
+        if (dot(apart, apart) < near * near) return true;
+    }
+    return false;
+}
+
+TREADLE_INLINE bool may_touch(const Meeting& all, int first, int second) {
+    const Piece &a = all.pieces[first], &b = all.pieces[second];
+    return first != second && (a.group & b.mask) && (b.group & a.mask) && !share_an_end(all, first, second);
 }
 
 // It looks for the faces of that kind and later ones. Sheets leave each other to their own solver.
-TREADLE_INLINE float sought_by(const PiecePlan& plan) {
-    if (plan.mesh.kind == kStrand && plan.mesh.face_count) return kStrand;
-    return plan.mesh.kind == kSheet ? kSolid : kSheet;
+TREADLE_INLINE float sought_by(const Meeting& all, int piece) {
+    const PieceMesh& mesh = all.plans[piece].mesh;
+    if (mesh.kind == kStrand && mesh.face_count) return kStrand;
+    return mesh.kind == kSheet ? kSolid : kSheet;
+}
+
+// The share of its solver's motion that a piece gives up. Under a heavy load a sheet's is only a springing
+// back, which depends on the frame's length.
+TREADLE_INLINE float unheeded_by(const Meeting& all, int piece) {
+    const float ballast = all.pieces[piece].ballast;
+    return all.plans[piece].mesh.kind == kSheet ? ballast * (2.0f - ballast) : ballast;
 }
 
 // How far a piece looks beyond its own course.
