@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from support.cloth import CALM, box_mesh, run
-from support.tears import BALL, across, add_raft
+from support.tears import BALL, across, add_raft, rafted
 from treadle import Box, Fabric, World
 from treadle.apps.scenes.tearing import ball_mesh
 
@@ -175,6 +175,17 @@ def test_a_raft_settles_under_a_heavy_crate_off_its_centre(world, settings, fps)
     assert greatest_speed(world, (board, crate), 1, fps) < 0.8
     assert greatest_speed(world, (board, crate), 0.5, fps) < 0.12
     assert crate.position == pytest.approx((0.15, 0.455, 0.075), abs=0.04)
+
+
+def test_a_raft_replays_bit_for_bit_from_a_snapshot(world):
+    rafted(world)
+    run(world, 3)
+    snapshot, results = world.snapshot(), []
+    for _ in range(2):
+        run(world, 6)
+        results.append([body.position.tobytes() for body in world.bodies])
+        world.restore(snapshot)
+    assert results[0] == results[1]
 
 
 def add_mattress(world, x=0.0, half=0.6):

@@ -135,6 +135,29 @@ def test_a_balloon_on_a_string_keeps_its_volume_and_turns_upright(world, fps):
     assert balloon.positions[:, 1].mean() > balloon.positions[knot, 1] + 0.1
 
 
+def add_framed_sheet(world, side):
+    rim = np.abs(Fabric.grid(side, side, 2.0).vertices).max(axis=1) > 0.99
+    return world.add_cloth(Fabric.grid(side, side, 2.0, pinned=rim))
+
+
+@pytest.mark.parametrize(("side", "speed"), [(4, 0), (4, 10), (8, 20)])
+def test_a_sheet_that_is_coarser_than_a_soft_ball_does_not_draw_it_in(world, side, speed):
+    sheet = add_framed_sheet(world, side)
+    soft = world.add_soft_body(*ball(0.11, (0.1, 0.15, 0.2)), density=80, resolution=3)
+    soft.velocities = 0, -speed, 0
+    run(world, 0.6)
+    heights = height_over(sheet, soft.positions * (1, 0, 1)) + soft.positions[:, 1]
+    assert heights.min() > 0 and np.ptp(heights) == pytest.approx(0.22, abs=0.03)
+
+
+@pytest.mark.parametrize("side", [4, 16])
+def test_a_thin_mat_lies_on_a_sheet_uncrushed(world, side):
+    sheet, (points, faces) = add_framed_sheet(world, side), cube(1)
+    mat = world.add_soft_body(points * (0.25, 0.02, 0.2) + (0, 0.1, 0), faces, density=300, resolution=5)
+    run(world, 1)
+    assert np.sort(height_over(sheet, mat.positions)) == pytest.approx([0.005] * 4 + [0.045] * 4, abs=0.004)
+
+
 def test_a_mattress_bears_a_soft_body(world):
     add_floor(world)
     points, faces = cube(1)

@@ -2,7 +2,7 @@
 // edges.
 #pragma once
 
-#include "coupling/meeting/pairs.h"
+#include "coupling/meeting/sides.h"
 
 namespace treadle {
 
@@ -41,7 +41,7 @@ class PairSearch {
         team.for_each_single(tree.size_of(0), [&](int index) {
             const int owner = index < all_.face_count ? all_.face_pieces[index] : -1;
             if (owner < 0 || !all_.pieces[owner].is_near) return tree.store(index, Box{}, 0.0f);
-            const PieceFace face = face_at(index, owner);
+            const PieceFace face = face_at(all_, index, owner);
             add_facing(face, owner);
             Box box = path_of(face.a);
             box.add(path_of(face.b)), box.add(path_of(face.c));
@@ -66,12 +66,6 @@ class PairSearch {
 
   private:
     TREADLE_INLINE BoxTree faces() const { return {all_.face_boxes, all_.face_count}; }
-
-    TREADLE_INLINE PieceFace face_at(int index, int owner) const {
-        const PiecePlan& plan = all_.plans[owner];
-        const PieceFace face = plan.mesh.faces[index - plan.first_face];
-        return {face.a + plan.first_node, face.b + plan.first_node, face.c + plan.first_node, face.sides};
-    }
 
     TREADLE_INLINE void add_facing(PieceFace face, int owner) const {
         constexpr float kMost = 0x1p24f;
@@ -103,7 +97,7 @@ class PairSearch {
             const int other = all_.face_pieces[index];
             if (!may_touch(all_, owner, other) || !(is_movable(own) || is_movable(all_.pieces[other])))
                 return;
-            const PieceFace face = face_at(index, other);
+            const PieceFace face = face_at(all_, index, other);
             // Of two strands, the earlier one finds their pairs.
             if (face.b != face.c || (owner < other && all_.nodes[face.a].length > 0.0f)) visit(face);
         };
@@ -121,7 +115,8 @@ class PairSearch {
         walk(path_of(node), owner, maximum<float>(sought_by(all_, owner), kSheet), [&](PieceFace face) {
             consider(found, {{node, face.a, face.b, face.c}}, kPointAndFace, 0.0f, 2.0f);
         });
-        add_all(found, kPointAndFace);
+        if (!(found.count && found.best[0].is_behind && is_on_far_side(all_, found.best[0].nodes)))
+            add_all(found, kPointAndFace);
     }
 
     TREADLE_INLINE void search_segment(int a, int b, int owner) const {
@@ -166,24 +161,6 @@ class PairSearch {
         return false;
     }
 
-    // It goes by a solid's normals at its points, since a thin face may be turned any way. A sheet that is
-    // behind one of those points, but off to the side, may just lie around a corner.
-    TREADLE_INLINE bool is_behind(const int* nodes, const Nearest& nearest, int a, int b) const {
-        constexpr float kSlant = 0.3f, kSteep = 0.6f;  // cosines
-        const Vec3<float> way = unit_or_zero(nearest.between);
-        if (all_.plans[b].mesh.kind == kSolid) {
-            Vec3<float> outward{};
-            for (int which = 1; which < 4; ++which)
-                outward = add_scaled(outward, unit_or_zero(all_.facing_of(nodes[which])),
-                                     maximum(-nearest.weights[which], 0.0f));
-            return dot(unit_or_zero(outward), way) < -kSlant;
-        }
-        if (all_.plans[a].mesh.kind != kSolid) return false;
-        const bool is_under =
-            nearest.is_inside || length(nearest.between) < thickness_between(all_.pieces[a], all_.pieces[b]);
-        return is_under && dot(unit_or_zero(all_.facing_of(nodes[0])), way) > kSteep;
-    }
-
     // A segment only takes what is nearest to it between `from` and `to`.
     TREADLE_INLINE void consider(Candidates& found, Candidate candidate, MeetingPairKind kind, float from,
                                  float to) const {
@@ -199,7 +176,7 @@ class PairSearch {
               margin_of(all_.pieces[a]) + margin_of(all_.pieces[b]) + kHaste * length(closing)) ||
             is_beside_tie(nodes, a, b))
             return;
-        candidate.is_behind = is_behind(nodes, nearest, a, b);
+        candidate.is_behind = is_behind(all_, nodes, nearest, a, b);
         found.offer(candidate);
         const float reach = kHaste * (thickness_between(all_.pieces[a], all_.pieces[b]) + length(closing));
         if (candidate.is_behind || candidate.distance < reach) set_bits_atomically(all_.counts->is_due, 1);
@@ -219,7 +196,7 @@ class PairSearch {
             take_weights(all_, pair, nearest);
             pair.kind = kind, pair.grip = pair.measured;
             pair.normal = unit_or_zero(nearest.between) * (own.is_behind ? -1.0f : 1.0f);
-            if (own.distance == 0.0f) pair.normal = parting_of(own.nodes, kind);
+            if (own.distance == 0.0f) pair.normal = parting_of(all_, own.nodes, kind);
             pair.thickness = thickness_between(a, b), pair.friction = square_root(a.friction * b.friction);
             const float overlap = maximum(pair.thickness - dot(pair.normal, nearest.between), 0.0f);
             pair.pressed = minimum(overlap, kSoftness * pair.thickness), pair.slack = overlap - pair.pressed;
@@ -230,16 +207,6 @@ class PairSearch {
             if (const int slot = add_atomically(all_.counts->pairs, 1); slot < all_.pair_room)
                 all_.pairs[slot] = pair;
         }
-    }
-
-    // For features that start in the very same place: a solid's way out, or else the side that is uppermost.
-    TREADLE_INLINE Vec3<float> parting_of(const int* nodes, MeetingPairKind kind) const {
-        const Vec3<float> first =
-            kind == kTwoEdges ? all_.offset(nodes[0], nodes[1]) : all_.offset(nodes[1], nodes[2]);
-        const Vec3<float> normal = unit_or_zero(cross(first, all_.offset(nodes[2], nodes[3])));
-        const bool is_outward =
-            kind == kPointAndFace && all_.plans[all_.nodes[nodes[3]].piece].mesh.kind == kSolid;
-        return !is_outward && dot(normal, all_.frame.gravity) > 0.0f ? normal * -1.0f : normal;
     }
 
     const Meeting& all_;
