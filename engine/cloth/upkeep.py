@@ -114,7 +114,7 @@ class Stacks(_LaunchAhead):
             "members": 4,
         }
         sizes = {name: size * self._slots for name, size in by_slot.items()}
-        sizes |= {"places": count * GAS_PLACE.itemsize, "box": STACK["box"].itemsize, "count": 4}
+        sizes |= {"places": count * GAS_PLACE.itemsize, "box": STACK["box"].itemsize, "count": 8}
         memory = np.zeros((), STACK_MEMORY)
         for name, address in self._arenas["scratch"].reserve(sizes).items():
             memory[name] = address

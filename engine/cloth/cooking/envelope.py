@@ -43,7 +43,8 @@ def envelope_of(cooked: Cooked) -> Envelope:
 def _cook(cooked: Cooked) -> Envelope | str:
     mesh, count = HalfEdges(cooked.triangles), len(cooked.triangles)
     if rim := np.count_nonzero(mesh.hinge_counts == 0):
-        return f"is open: {rim:,} edges have a face on only one side"
+        hint = "`spacing` takes a flat shell for one sheet, so subdivide that instead"
+        return f"is open: {rim:,} edges have a face on only one side. If the mesh was closed: {hint}"
     if mesh.hinge_counts.max() > 1:
         return "has edges at which more than two faces meet"
     # Each triangle has two sides, and each side goes on into one of its neighbour's.

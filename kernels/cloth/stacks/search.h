@@ -14,7 +14,7 @@ class StackSearch {
                                const StackMemory& memory, const FrameInput& frame)
         : team_(team), gases_(gases), gas_count_(gas_count), memory_(memory), frame_(frame) {}
 
-    TREADLE_INLINE void run() const {
+    TREADLE_INLINE void run() {
         find_borne();
         const int count = find_layers();
         team_.for_each_single(count, [&](int place) {
@@ -52,44 +52,68 @@ class StackSearch {
         return *memory_.box;
     }
 
+    // Lists the bodies in a wide region around `box`, so that a level's are seldom looked at twice. The list
+    // is in `members` until those are sorted, and its length follows the `count`. It ends with a barrier.
+    TREADLE_INLINE void survey(const Box& box) {
+        constexpr float kWidth = 4.0f;  // of the box's half
+        region_ = box.grown(kWidth * largest(box.half()));
+        if (team_.leads()) memory_.count[1] = 0;
+        team_.sync();
+        team_.for_each_single(frame_.body_count, [&](int slot) {
+            if (region_.meets(box_of(frame_.proxies[slot])))
+                memory_.members[add_atomically(memory_.count[1], 1)] = slot;
+        });
+        team_.sync();
+    }
+
+    // Calls visit(slot) for the bodies that meet `box`, which every thread has. It ends with a barrier.
+    template <class Visit>
+    TREADLE_INLINE void for_each_in(const Box& box, Visit visit) {
+        if (box.low.x <= box.high.x && !region_.contains(box)) survey(box);
+        team_.for_each_single(box.low.x <= box.high.x ? memory_.count[1] : 0, [&](int place) {
+            const int slot = memory_.members[place];
+            if (box.meets(box_of(frame_.proxies[slot]))) visit(slot);
+        });
+        team_.sync();
+    }
+
     // Calls visit(slot, found) for any body, and each of those found from `first` to `end` that is near it.
     // One thread has all the calls for a `slot`. It starts and ends with a barrier.
     template <class Visit>
-    TREADLE_INLINE void for_each_near(int first, int end, Visit visit) const {
+    TREADLE_INLINE void for_each_near(int first, int end, Visit visit) {
         const Box box = around(
             end - first, [&](int place) { return box_near(frame_.proxies[memory_.found[first + place]]); });
-        team_.for_each_single(first < end ? frame_.body_count : 0, [&](int slot) {
+        for_each_in(box, [&](int slot) {
             const Box own = box_of(frame_.proxies[slot]);
-            if (!box.meets(own)) return;
             TREADLE_ROLLED
             for (int place = first; place < end; ++place) {
                 const int found = memory_.found[place];
                 if (found != slot && box_near(frame_.proxies[found]).meets(own)) visit(slot, found);
             }
         });
-        team_.sync();
     }
 
-    TREADLE_INLINE void find_borne() const {
+    TREADLE_INLINE void find_borne() {
         if (team_.leads()) *memory_.count = 0;
+        team_.for_each_single(frame_.body_count, [&](int slot) {
+            memory_.bodies[slot] = {kNoStack}, memory_.parents[slot] = slot;
+        });
         const Box box = around(gas_count_, [&](int index) {
             return (memory_.places[index] = place_of_gas(*gases_[index], frame_)).reach;
         });
         const Vec3<float> down = unit_or_zero(frame_.gravity);
-        team_.for_each_single(frame_.body_count, [&](int slot) {
+        for_each_in(box, [&](int slot) {
             const BodyProxy& body = frame_.proxies[slot];
-            memory_.bodies[slot] = {kNoStack}, memory_.parents[slot] = slot;
-            if (!box.meets(box_of(body)) || !is_dynamic(body)) return;
+            if (!is_dynamic(body)) return;
             TREADLE_ROLLED
             for (int index = 0; index < gas_count_; ++index) {
                 if (is_beneath(memory_.places[index], body, down)) return note_found(slot);
             }
         });
-        team_.sync();
     }
 
     // Adds what lies on the bodies that were last found, layer by layer. Returns how many there are in all.
-    TREADLE_INLINE int find_layers() const {
+    TREADLE_INLINE int find_layers() {
         constexpr int kEnough = 256;
         int first = 0, end = *memory_.count;
         for (int layer = 0; layer < kMostLayers && first < minimum(end, kEnough); ++layer) {
@@ -179,6 +203,7 @@ class StackSearch {
     const int gas_count_;
     const StackMemory& memory_;
     const FrameInput& frame_;
+    Box region_;
 };
 
 }  // namespace treadle
