@@ -84,6 +84,9 @@ GRID = struct(
     ("per_metre", VEC3, 32),
     size=48,
 )
+GAIT = struct(
+    ("weight", np.float32, 0), ("push_force", np.float32, 4), ("step_height", np.float32, 8), size=12
+)
 BODY_PROXY = struct(
     ("box", (VEC4, 2), 0),
     ("rotation", VEC4, 32),
@@ -99,6 +102,7 @@ BODY_PROXY = struct(
     ("mask", np.uint32, 136),
     ("moving", np.int32, 140),
     ("is_supported", np.int32, 144),
+    ("gait", GAIT, 148),
     size=160,
 )
 ARRIVALS = struct(

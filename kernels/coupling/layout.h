@@ -5,6 +5,13 @@
 
 namespace treadle {
 
+// How a controller treads on soft bodies. Any other body has no weight here.
+struct Gait {
+    float weight, push_force, step_height;
+
+    TREADLE_INLINE bool is_given() const { return weight > 0.0f; }
+};
+
 // A body at the start of a frame.
 struct alignas(16) BodyProxy {
     Row box[2];  // around all that it sweeps in the frame; empty if there is no body
@@ -16,6 +23,7 @@ struct alignas(16) BodyProxy {
     float inverse_mass;
     unsigned group, mask;
     int moving, is_supported;
+    Gait gait;
 };
 
 // Where the bodies have ended the frame, by slot. They have not, if the `wanted` pairs exceed their `room`.

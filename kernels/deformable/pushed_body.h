@@ -17,9 +17,12 @@ TREADLE_INLINE Vec3<float> velocity_at(const BodyMotion& body, Vec3<float> point
     return body.velocity + cross(body.spin, point - body.centre);
 }
 
-// With the ground under a height field.
+// With the ground under a height field. A controller must be noticed a frame before it arrives.
 TREADLE_INLINE Box solid_box(const BodyProxy& body) {
-    return load_box(body.box, 0).grown(has_ground(body.shape) ? kGroundDepth : 0.0f);
+    return load_box(body.box, 0)
+        .grown(has_ground(body.shape) ? kGroundDepth
+               : body.gait.is_given() ? body.shape->inner
+                                      : 0.0f);
 }
 
 // A plane's box is infinite.

@@ -22,7 +22,7 @@ TREADLE_INLINE void box_bodies(const SurveyLaunch& launch, const DeformableFrame
         frame.tallies[slot] = {};
         if (!body.shape) continue;
         boxes.all.add(solid_box(body));
-        if (body.moving) boxes.moving.add(load_box(body.box, 0));
+        if (body.moving) boxes.moving.add(solid_box(body));
     }
     launch.words[word] = boxes;
 }

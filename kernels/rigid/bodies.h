@@ -1,6 +1,7 @@
 // A body as the kernels see it, and the start of its frame.
 #pragma once
 
+#include "coupling/leeway.h"
 #include "rigid/layout.h"
 
 namespace treadle {
@@ -165,7 +166,8 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     if (!status.asleep && length(status.hanging) > 0.0f) status.push = vector(0) - change;
     const Vec3<float> kick = change * last_dt, turn = (vector(3) - status.spin_push) * last_dt;
     const float speed = length(kick) + length(turn) * body.shape().outer;
-    if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed)) return;
+    const float inertia = 1.0f + maximum(float(given.lent_mass) * (1.0f / kImpulseSteps), 0.0f);
+    if (speed == 0.0f || (status.asleep && speed < 0.25f * body.record.sleep_speed * inertia)) return;
     if (status.asleep) status.still_for = 0.0f, status.asleep = 0;
     // A rider's load is only a steady force. Where a support has borne the last load there is nothing to
     // correct either, as there is not when such a load has gone.
@@ -201,6 +203,16 @@ TREADLE_INLINE void follow_hook(Body& body, const BodyStatus& status, const Rigi
     body.position = add_scaled(body.position, unlocked(change(6), body.record.lock_position), 0.5f * dt * dt);
 }
 
+TREADLE_INLINE bool is_on_soft_body(const ControllerStatus& status) {
+    return status.footing == kOnGround && status.ground < 0;
+}
+
+TREADLE_INLINE Gait gait_of(const ControllerRecord& controller, Vec3<float> gravity) {
+    constexpr float kLeastWeight = 1e-6f;
+    return {maximum(-gravity.y * controller.gravity_scale * controller.mass, kLeastWeight),
+            controller.push_force, controller.step_height};
+}
+
 TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, const RigidStep& step) {
     const BodyRecord& record = body.record;
     BodyProxy proxy{{}, body.rotation, record.shape, body.centre(), body.velocity, body.spin};
@@ -219,6 +231,7 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
         proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
     }
     store_box(proxy.box, 0, body.sweep(step.frame_dt, step.gravity));
+    if (record.controller) proxy.gait = gait_of(step.controllers[record.controller - 1], step.gravity);
     // Cloth may be pinned to these, but does not touch them.
     if (record.sensor || !record.enabled) proxy.group = 0;
     if (!record.enabled) proxy = {{proxy.box[0], proxy.box[1]}, proxy.rotation, proxy.shape, proxy.centre};
@@ -244,6 +257,26 @@ TREADLE_OUTLINE Symmetric<float> locked_inverse_inertia(const Body& body) {
             by_axis(inverse.off, {free.y * free.z, free.x * free.z, free.x * free.y})};
 }
 
+// What soft bodies will make of a controller's `velocity`, as rigid/controllers.h has it.
+TREADLE_INLINE Vec3<float> within_leeway(const RigidStep& step, const Body& body,
+                                         const ControllerStatus& last, Vec3<float> wish,
+                                         Vec3<float> velocity) {
+    const ControllerRecord& controller = step.controllers[body.record.controller - 1];
+    const Leeway leeway{step.scene.last.impulses[controller.body]};
+    const float dt = step.frame_dt;
+    if (leeway.has_walls()) {
+        const Vec3<float> wall = last.obstacle_normal, free = wish + last.ground_velocity;
+        const Vec3<float> move =
+            leeway.allowed(body.position, add_scaled(free, wall, -minimum(dot(free, wall), 0.0f)) * dt);
+        velocity = {move.x / dt, velocity.y, move.z / dt};
+    }
+    if (!leeway.has_floor()) return velocity;
+    const float rise = (leeway.floor() - body.position.y) / dt;
+    if (rise > velocity.y || (is_on_soft_body(last) && rise * dt > -controller.snap_distance))
+        velocity.y = rise;
+    return velocity;
+}
+
 // Cloth starts before a controller has moved, so it is given the likeliest velocity.
 TREADLE_INLINE Vec3<float> foreseen_velocity(const RigidStep& step, const Body& body) {
     const int slot = body.record.controller - 1;
@@ -251,9 +284,11 @@ TREADLE_INLINE Vec3<float> foreseen_velocity(const RigidStep& step, const Body& 
     const Vec3<float> wish = controller.wish_at >= step.scene.frame ? controller.wish : Vec3<float>{};
     if (body.record.position_at >= step.scene.frame) return wish;
     const Vec3<float> last_wish = step.scene.last.controllers[slot].wish;
-    return dot(wish, wish) == 0.0f && dot(last_wish, last_wish) > 0.0f
-               ? step.scene.last.controllers[slot].ground_velocity
-               : body.velocity + wish - last_wish;
+    const ControllerStatus& last = step.scene.last.controllers[slot];
+    return within_leeway(step, body, last, wish,
+                         dot(wish, wish) == 0.0f && dot(last_wish, last_wish) > 0.0f
+                             ? last.ground_velocity
+                             : body.velocity + wish - last_wish);
 }
 
 // Once a frame, before cloth starts.

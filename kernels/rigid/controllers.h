@@ -42,7 +42,10 @@ class Walker {
         // In the air it has its ground's speed as its own, so what it was just carried counts towards that.
         const Vector drift =
             status_.footing == kOnGround ? Vector{} : status_.ground_velocity * step_.dt - carry_;
-        const Vector wanted = level(add_scaled(drift, wish, step_.dt)), start = at_;
+        const Leeway leeway{step_.scene.last.impulses[own_.body]};
+        const bool has_leeway = body_.record.position_at < step_.scene.frame;
+        const Vector free = level(add_scaled(drift, wish, step_.dt)), start = at_;
+        const Vector wanted = has_leeway && leeway.has_walls() ? leeway.allowed(at_, free) : free;
         const ControllerStatus before = status_;
         Slide walked = walk(wanted);
         if (walked.wall && is_cornered(walked.wall.normal, at_ - start, wanted))
@@ -59,6 +62,8 @@ class Walker {
         if (step_.index == 0) status_.obstacle = -1, status_.obstacle_normal = {};
         note_obstacle(walked.wall, wanted);
         if (status_.footing != kOnGround) fall(wish.y, carried.y);
+        if (has_leeway && leeway.has_floor())
+            keep_to_soft_body(leeway.floor(), before.footing == kOnGround, wish.y);
         status_.wish = level(wish);
         if (Group::leads()) publish(slot, walked, ground);
     }
@@ -384,6 +389,18 @@ class Walker {
         if (!moved.stands) return;
         const Slide rest = drop(0.25f * radius_);
         if (rest.stands) at_ = at_ + rest.move, stand_on(rest.ground, kOnGround);
+    }
+
+    // The sweeps know nothing of it, so they may have left it in the air, or on what lies beneath.
+    TREADLE_INLINE void keep_to_soft_body(float floor, bool was_on_ground, float wished_speed) {
+        const float rise = floor - at_.y;
+        const bool snaps = was_on_ground && status_.footing != kOnGround &&
+                           -rise < maximum(own_.snap_distance, 4.0f * skin_);
+        if (rise <= 0.0f && !snaps) return;
+        at_ = at_ + slide(*this, at_, {0.0f, rise, 0.0f}, kRising).move;
+        if (status_.rise > 0.0f || wished_speed > 0.0f) return;
+        stand_on({{kWorldSlot, 0}, 0.0f, {0.0f, 1.0f, 0.0f}, at_}, kOnGround);
+        status_.ground = -1, status_.ground_velocity = {};
     }
 
     // At the height of the body's centre, so that a crate slides rather than tips.

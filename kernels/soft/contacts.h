@@ -76,6 +76,12 @@ TREADLE_INLINE Vector push_of(const Bearing& contact, const Symmetric<float>& mo
     return (normal * pressing - way * minimum(holding, most)) * (1.0f / duration);
 }
 
+// A controller's capsule slides where feet would not, so that must not drag the body along.
+TREADLE_INLINE float friction_of(const ObstacleContact& contact, const DeformableFrame& frame) {
+    const bool slides = contact.velocity.x != 0.0f || contact.velocity.z != 0.0f;
+    return slides && frame.proxies[contact.slot].gait.is_given() ? 0.0f : contact.friction;
+}
+
 TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, const Obstacles& obstacles,
                                    int index) {
     const int count = body.feelers[index].contacts;
@@ -95,10 +101,10 @@ TREADLE_INLINE void solve_contacts(const Body& body, const Impulses& impulses, c
         const Give give(body, obstacles, contact.inverse_mass > 0.0f ? contact.obstacle : -1);
         const Vector last_velocity =
             add_scaled(contact.velocity, give.acceleration(contact.point), -duration);
-        const Vector impulse = push_of({contact.normal, contact.depth, contact.friction, kEscapeRate},
-                                       give.mobility(contact.point) + Symmetric<float>{{own, own, own}, {}},
-                                       trial - contact.velocity, last - last_velocity, duration,
-                                       impulses.firmness, body.footholds[slot]);
+        const Vector impulse = push_of(
+            {contact.normal, contact.depth, friction_of(contact, obstacles.frame()), kEscapeRate},
+            give.mobility(contact.point) + Symmetric<float>{{own, own, own}, {}}, trial - contact.velocity,
+            last - last_velocity, duration, impulses.firmness, body.footholds[slot]);
         give.push(contact.point, impulse * -1.0f), total = total + impulse;
         body.contacts[slot].force = dot(impulse, contact.normal) / duration;
     }

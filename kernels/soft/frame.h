@@ -8,6 +8,7 @@
 #include "soft/stand_loads.h"
 #include "soft/timing.h"
 #include "soft/transfer.h"
+#include "soft/walkers.h"
 
 namespace treadle::soft {
 
@@ -157,7 +158,12 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     if (team.leads()) next_output(item, frame).extra<SoftMemory>(kMemories)->untangling = untangling;
     Rider rider{whole, may_touch || item.work->pushed_count ? whole_motion(team, body) : whole, mass,
                 own_speed + length(gravity) * frame.dt};
-    if (may_touch) resist_rolling(team, body, record, frame, whole.spin, rider.after);
+    if (may_touch) {
+        resist_rolling(team, body, record, frame, whole.spin, rider.after);
+    } else if (has_obstacles) {
+        team.for_each_single(body.feeler_count(), [&](int index) { body.feelers[index].contacts = 0; });
+    }
+    limit_walkers(team, body, record, frame, material, rider.after);
     store(team, body, obstacles, whole.centre);
     rider.before.centre = rider.before.centre + body.origin,
     rider.after.centre = rider.after.centre + body.origin;

@@ -141,8 +141,11 @@ struct alignas(16) SelfContact {
 struct alignas(16) SoftTotals {
     Row moments[4];
     Row fits[3];
-    long long refund;      // of speed along gravity, in fixed point
-    long long support[4];  // likewise: see soft/rolling.h
+    long long refund;  // of speed along gravity, in fixed point
+    long long contact_sums[4];
+    unsigned long long
+        wall;  // the face that is nearest to a controller, and how far it must rise: see soft/walkers.h
+    float lift;
     int near, held, facing, flattened;
     float warp, warp_rate;  // squared: see soft/self_search.h
 };

@@ -2,7 +2,7 @@
 // is the loss where it is pressed. That acts like friction, against its spin over what bears it.
 #pragma once
 
-#include "soft/impulses.h"
+#include "soft/contact_sums.h"
 #include "soft/motion.h"
 
 namespace treadle::soft {
@@ -14,29 +14,13 @@ constexpr float kFading = 4.0f;
 template <class Team>
 TREADLE_INLINE Vec4<float> support_of(Team& team, const Body& body, const DeformableFrame& frame,
                                       float mass) {
-    long long* sums = body.totals->support;
-    if (team.leads()) sums[0] = sums[1] = sums[2] = sums[3] = 0;
-    team.sync();
-    long long own[4] = {};
-    team.for_each_single(body.feeler_count(), [&](int index) {
-        for (int slot = body.first_slot(index), end = slot + body.feelers[index].contacts; slot < end;
-             ++slot) {
-            const ObstacleContact& contact = body.contacts[slot].contact;
-            if (contact.inverse_mass > 0.0f && body.stands[contact.obstacle].name == 0.0f) continue;
-            const float load = body.contacts[slot].force / mass;
-            const Vector spin = frame.proxies[contact.slot].spin * load;
-            own[0] += in_steps(spin.x * kLoadSteps), own[1] += in_steps(spin.y * kLoadSteps);
-            own[2] += in_steps(spin.z * kLoadSteps), own[3] += in_steps(load * kLoadSteps);
-        }
+    const Vec4<float> sum = sum_contacts(team, body, [&](const StoredContact& stored) {
+        const ObstacleContact& contact = stored.contact;
+        if (contact.inverse_mass > 0.0f && body.stands[contact.obstacle].name == 0.0f) return Vec4<float>{};
+        const float load = stored.force / mass;
+        return Vec4<float>{frame.proxies[contact.slot].spin * load, load};
     });
-    TREADLE_UNROLL
-    for (int part = 0; part < 4; ++part) {
-        if (own[part]) add_atomically(sums[part], own[part]);
-    }
-    team.sync();
-    const float load = float(sums[3]) * (1.0f / kLoadSteps);
-    return {Vector{float(sums[0]), float(sums[1]), float(sums[2])} * ratio_or_zero(1.0f, float(sums[3])),
-            load};
+    return {sum.xyz * ratio_or_zero(1.0f, sum.w), sum.w};
 }
 
 // After the last substep. It ends with a barrier.

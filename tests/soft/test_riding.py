@@ -86,3 +86,10 @@ def test_a_coin_is_not_thrown_about_beneath_it(world, dt):
     coin = world.add_body(Box((0.03, 0.01, 0.03)), (0.03, 0.01, 0), mass=0.03)
     world.add_soft_body(*slab(0.2), resolution=6, velocities=(0.5, 0, 0))
     assert run(world, 1, lambda: np.abs(coin.velocity).max(), dt).max() < 1.8  # at which it lands
+
+
+def test_it_sleeps_on_a_sheet_of_no_weight(world):
+    world.add_plane()
+    sheet = world.add_body(Box((0.3, 0.01, 0.3)), (0.03, 0.01, 0), mass=0.1)
+    settle(world, world.add_soft_body(*slab(0.2), resolution=6, velocities=(0.5, 0, 0)), 3)
+    assert sheet.asleep
