@@ -86,11 +86,12 @@ PUSHED_BODY = struct(
     ("eased", np.float32, 292),
     ("rushed", np.float32, 296),
     ("slot", np.int32, 300),
-    ("holds", np.int32, 304),
-    ("claims", np.int32, 308),
-    ("contacts", np.int32, 312),
-    ("last_contacts", np.int32, 316),
-    size=320,
+    ("is_backed", np.int32, 304),
+    ("holds", np.int32, 308),
+    ("claims", np.int32, 312),
+    ("contacts", np.int32, 316),
+    ("last_contacts", np.int32, 320),
+    size=328,
 )
 NEAR_BODY = struct(
     ("slot", np.int32, 0),

@@ -5,7 +5,7 @@ import numpy as np
 from treadle.base.hints import Records
 from treadle.base.rotations import rotate
 from treadle.geometry.layout import AXLE
-from treadle.rigid.joint_layout import UNLIMITED, JointAxisName, JointKind
+from treadle.rigid.joint_layout import JointAxisName, JointKind
 from treadle.rigid.joints import JointTable
 from treadle.rigid.layout import WORLD_SLOT, BodyKind
 
@@ -18,9 +18,8 @@ def find_axles(joints: JointTable, bodies: Records) -> Records:
         end: (bodies["kind"][hinges[end]] == BodyKind.DYNAMIC) & (hinges[end] != WORLD_SLOT) for end in "ab"
     }
     twists = hinges["axes"][:, JointAxisName.TWIST]
-    is_held = (twists["high"] < UNLIMITED) | (twists["frequency"] > 0)
     axles = np.zeros(len(hinges), AXLE)
-    axles["most_torque"] = np.where(is_held, UNLIMITED, twists["friction"] + twists["most"])
+    axles["most_torque"] = twists["friction"] + twists["most"] * (twists["frequency"] == 0)
     for end, is_so in moves.items():
         axles["slot"][is_so], axles["anchor"][is_so] = hinges[end][is_so], hinges[f"anchor_{end}"][is_so]
         axles["axis"][is_so] = rotate(hinges[f"frame_{end}"][is_so].astype(float), np.array([0.0, 0.0, 1.0]))

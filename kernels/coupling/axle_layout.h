@@ -8,7 +8,7 @@ namespace treadle {
 // Along the body's own axes, and from its centre of mass. They are listed in the order of their slots.
 struct Axle {
     Vec3<float> axis, anchor;
-    float most_torque;  // with which it can resist turning
+    float most_torque;  // of its friction and its motor
     int slot;
 };
 

@@ -80,6 +80,7 @@ struct PushedBody {
     float ballast;  // see deformable/sharing.h, also for the next two
     float eased, rushed;
     int slot;
+    int is_backed;  // whether a routed tether is about to bear it: see ropes/jerks.h
     int holds, claims, contacts, last_contacts;
 };
 

@@ -17,14 +17,35 @@ TREADLE_INLINE float load_at(const Rod& rod, int index) {
     return maximum(rod.nodes[index].load, rod.nodes[maximum(index - 1, 0)].load);
 }
 
+constexpr float kOpposed = -0.7f;  // a cosine
+
+// Whether an obstacle presses on the rope near a point, against that direction.
+template <class Rod>
+TREADLE_INLINE bool presses_near(const Rod& rod, int index, int obstacle, Vector direction) {
+    constexpr int kNear = 2;
+    TREADLE_ROLLED
+    for (int point = maximum(index - kNear, 0); point <= index + kNear; ++point) {
+        for (int slot = 0; point < rod.count && slot < rod.nodes[point].contact_count; ++slot) {
+            const Contact& other = rod.contact(point, slot);
+            if (other.key < 0 && other.obstacle == obstacle && dot(other.normal, direction) < kOpposed)
+                return true;
+        }
+    }
+    return false;
+}
+
 // A body's copy knows nothing of the floor under a rope. If both stopped the body, it would bounce, so a rope
-// that lies against something firm is squashed by one that `overruns` it, and does not push back.
+// that lies against something firm is squashed by one that `overruns` it, and does not push back. Nor does it
+// where it comes out at that body's side.
 template <class Rod>
 TREADLE_INLINE bool is_squashed(const Rod& rod, int index, const Contact& contact) {
-    constexpr float kOpposed = -0.7f;
+    constexpr float kBeside = 0.3f;
     for (int slot = 0; contact.overruns && slot < rod.nodes[index].contact_count; ++slot) {
         const Contact& other = rod.contact(index, slot);
-        if (other.key < 0 && other.mobility == 0.0f && dot(other.normal, contact.normal) < kOpposed)
+        if (other.key >= 0 || other.mobility != 0.0f) continue;
+        const float cosine = dot(other.normal, contact.normal);
+        if (cosine < kOpposed) return true;
+        if (!Rod::kIsHair && cosine < kBeside && presses_near(rod, index, contact.obstacle, other.normal))
             return true;
     }
     return false;

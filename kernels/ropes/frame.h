@@ -30,7 +30,7 @@ TREADLE_INLINE void load_node(const Rod<Kind>& rod, const DeformableOutput& last
         between({{}, 1.0f}, index > 0 ? rest.bend(index) : Quaternion{{}, 1.0f}, rod.record.shape_memory);
     node.load = index == segment ? magnitude(last.extra<float>(kTensions)[index]) * rod.step : 0.0f;
     node.tension = node.allowance = 0.0f;
-    if constexpr (!Kind::kIsHair) node.span = -1, node.pull = 0.0f, node.is_straight = node.is_wound = false;
+    if constexpr (!Kind::kIsHair) node.span = -1, node.pull = 0.0f, node.is_straight = node.is_guided = false;
     node.flags = index == rod.count - 1 || last.extra<int>(kCuts)[index] ? kIsOpen : 0;
     if (rod.record.item.attachment_at(index) >= 0) {
         node.flags |= kIsHeld | (rod.hold(index).gives_way ? kGivesWay : 0);

@@ -24,7 +24,15 @@ TREADLE_INLINE float surprise_at(const DeformableRecord& item, const RopeFollowi
     return ratio * ratio / (1.0f + ratio * ratio);
 }
 
-// Takes that share of what it has handed over back.
+// The share of a load that has come too suddenly. A rope that snags on a corner gives such jolts, and where a
+// tether stands by it need not.
+TREADLE_INLINE float jolt_in(const BodyLoad& load, const PushedBody& copy) {
+    constexpr float kMostGain = 15.0f;  // of acceleration, in a frame
+    const float most = length(copy.last_linear) + kMostGain;
+    return copy.is_backed ? 1.0f - most / maximum(length(load.linear), most) : 0.0f;
+}
+
+// Takes those shares of what it has handed over back.
 TREADLE_INLINE void withdraw_from_jerked(const DeformableRecord& item, const RopeFollowing& input) {
     constexpr float kLeast = 1e-3f;
     const DeformableOutput& next = next_output(item, input.frame);
@@ -35,7 +43,7 @@ TREADLE_INLINE void withdraw_from_jerked(const DeformableRecord& item, const Rop
         if (!copy.holds) return;
         if (next.loads[place].slot != copy.slot) continue;
         BodyLoad& load = next.loads[place++];
-        const float share = surprise_at(item, input, copy.slot);
+        const float share = maximum(surprise_at(item, input, copy.slot), jolt_in(load, copy));
         if (share < kLeast) continue;
         const BodyDelta& given = copy.delta;
         add_impulse({{},

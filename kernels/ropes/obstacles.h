@@ -207,7 +207,9 @@ TREADLE_INLINE void guard(const Rod<Kind>& rod, int index) {
     if (!rod.searches) return;
     searched_by(rod).touch_point(
         probe_of(rod, index), 0.5f * rod.radius, [&](const ObstacleContact& found) TREADLE_INLINE_LAMBDA {
-            if (found.inverse_mass > 0.0f) return Response{};
+            if (found.inverse_mass > 0.0f &&
+                (Kind::kIsHair || !is_wheel(rod.record.item.work->pushed[found.obstacle])))
+                return Response{};
             const Vector velocity = found.normal * ((found.depth - found.overlap) * rod.rate);
             node.velocity = node.velocity + velocity;
             return Response{velocity * rod.step, velocity};

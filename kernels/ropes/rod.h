@@ -83,7 +83,7 @@ struct RopeNodeExtra : Krylov<double> {
     float pull, yield;  // the tether's, and what the rope adds as it stops yielding
     unsigned char leg;
     bool is_yielding, is_straight;
-    bool is_wound;  // on a holder, and not in a leg
+    bool is_guided;  // in a route, and not in a leg
 };
 
 struct NoExtra {};

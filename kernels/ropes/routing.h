@@ -41,17 +41,6 @@ TREADLE_INLINE bool add_leg(const DeformableRecord& item, const DeformableFrame&
     return leg.first < leg.last;
 }
 
-// Whether a wheel has a motor or a brake that matters to the bodies at both ends. Only the rope can feel
-// that.
-TREADLE_INLINE bool is_braked(const DeformableFrame& frame, const Way& way) {
-    constexpr float kMostIdle = 0.05f;  // of the lighter one's weight
-    const float inverse_mass = maximum(frame.proxies[way[0].slot].inverse_mass,
-                                       frame.proxies[way[way.count() - 1].slot].inverse_mass);
-    float resistance = 0.0f;
-    for (int index = 0; index < way.count(); ++index) resistance = maximum(resistance, way[index].resistance);
-    return resistance * inverse_mass > kMostIdle * length(frame.gravity);
-}
-
 TREADLE_INLINE void lay_route(const DeformableRecord& item, const DeformableFrame& frame, const Span& span,
                               const Way& way, Winding own, TetherRoute& route) {
     // A rope's corners take up more and less as it slides. A tether that followed them would rattle.
@@ -73,19 +62,37 @@ TREADLE_INLINE void lay_route(const DeformableRecord& item, const DeformableFram
         way.count() > 2 ? minimum(kMostPlay, kPlayPerSegment / (span.last - span.first)) : 0.0f;
     route.length = clamp(legs, left, left + play * own.before), route.reeling = growth / frame.dt;
     route.grip = way.grip();
-    if (!gives || (route.leg_count == 2 && is_braked(frame, way))) route.leg_count = route.wraps = 0;
+    if (!gives) route.leg_count = route.wraps = 0;
 }
 
-// Taut turns on a holder squeeze it with forces that its copy could not balance. The tether has their sum, so
-// the copy does not give way to the rope.
-TREADLE_INLINE void leave_to_tether(const DeformableRecord& item, int slot) {
+// For the holder at one end of a route. Taut turns on it squeeze it with forces that its copy could not
+// balance. The tether has their sum, so that copy does not give way to the rope.
+TREADLE_INLINE void leave_to_tether(const DeformableRecord& item, int slot, bool is_squeezed) {
     for (int index = 0; index < item.work->pushed_count; ++index) {
-        if (item.work->pushed[index].slot == slot) item.work->pushed[index].sharers = 0.0f;
+        PushedBody& copy = item.work->pushed[index];
+        if (copy.slot != slot) continue;
+        copy.is_backed = 1;
+        if (is_squeezed) copy.sharers = 0.0f;
     }
+}
+
+// The pull of a jerk's last substep would drag the rope over its guides for a whole frame. So what the rope
+// expects grows from its last tension beside a leg.
+TREADLE_INLINE void temper_pull(const DeformableRecord& item, const DeformableFrame& frame, const Span& span,
+                                const Way& way, TetherPull& tether) {
+    constexpr float kMostGrowth = 2.0f, kLeastAcceleration = 20.0f;
+    const TetherLeg& leg = tether.route.legs[0];
+    const int beside = leg.first > span.first ? leg.first - 1 : minimum(leg.last, span.last - 1);
+    const float most =
+        kMostGrowth * maximum(last_output(item, frame).extra<float>(kTensions)[beside], 0.0f) +
+        kLeastAcceleration / frame.proxies[way[way[0].is_free ? 0 : way.count() - 1].slot].inverse_mass;
+    for (float& expected : tether.expected) expected = minimum(expected, most);
 }
 
 TREADLE_INLINE void route_span(const RopeRecord& record, const DeformableFrame& frame, const Span& span,
                                Winding own) {
+    constexpr int kLeastGuides = 4;  // on fewer it lies on corners, off which it would snap
+    constexpr float kNearlyTaut = 0.95f;
     TetherPull& tether = frame.pulls[span.joint];
     const float pull = maximum(tether.expected[0], tether.expected[1]);
     const Way way(record, frame, span);
@@ -99,13 +106,13 @@ TREADLE_INLINE void route_span(const RopeRecord& record, const DeformableFrame& 
     TetherRoute& route = tether.route;
     route.is_taut = reach > (1.0f - 2.0f * kMostYield) * own.before;
     // Two kinds of friction that slip at nearly the same load would take turns, and shake the rope.
-    route.runs_free = route.leg_count == 2 && route.is_taut;
+    route.runs_free = route.leg_count == 2 && route.is_taut && way.count() - 2 >= kLeastGuides;
+    if (route.leg_count) temper_pull(record.item, frame, span, way, tether);
     // One that has pulled, and is slack now, may have lost a guide.
     route.wakes = route.is_taut ? is_moved && route.leg_count : pull > 0.0f;
-    for (int side = 0; side < 2 && route.is_taut; ++side) {
-        if (route.wraps & end_at(span, side))
-            leave_to_tether(record.item, way[side ? way.count() - 1 : 0].slot);
-    }
+    for (int side = 0; side < 2 && route.leg_count && reach > kNearlyTaut * own.before; ++side)
+        leave_to_tether(record.item, way[side ? way.count() - 1 : 0].slot,
+                        route.is_taut && route.wraps & end_at(span, side));
 }
 
 TREADLE_INLINE void route_spans(const RopeRecord& record, const DeformableFrame& frame) {

@@ -171,10 +171,10 @@ TREADLE_INLINE void assemble(const Rod<Kind>& rod, int index) {
         yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
         gap = add_scaled(gap, as<Number>(tangent), -mobility * bearable_push(rod, index));
     } else if constexpr (!Kind::kIsHair) {
-        if (node.span >= 0 || node.is_wound) {
+        if (node.span >= 0 || node.is_guided) {
             const Number mobility = yielding_of(rod, index);
             const Number yielded =
-                node.is_yielding || node.is_wound ? 0.0f : kMostYield * node.length * rod.rate;
+                node.is_yielding || node.is_guided ? 0.0f : kMostYield * node.length * rod.rate;
             yielding = yielding + axial(as<Number>(tangent), mobility, Number(0));
             gap = add_scaled(gap, as<Number>(tangent), (mobility + compliance) * node.pull - yielded);
         }

@@ -51,23 +51,26 @@ TREADLE_INLINE const Span* span_at(const Rod& rod, int index) {
     return index >= 0 && rod.nodes[index].span >= 0 ? rod.record.item.spans + rod.nodes[index].span : nullptr;
 }
 
-// The parts of a taut span that are not legs. It changes no flags of its ends, which other spans read.
+// The parts of a route that are not legs give a little too, or a segment that turns on a corner would jam. It
+// changes no flags of the span's ends, which other spans read.
 template <class Rod>
 TREADLE_INLINE void mark_guided(const Rod& rod, const Span& span, const TetherPull& tether) {
+    constexpr float kFirmness = 3.0f;  // their force at a strain of kMostYield, over the legs' last
     const TetherRoute& route = tether.route;
+    const float pull = maximum(tether.expected[0], tether.expected[1]) * rod.step;
     const TetherLeg &first = route.legs[0], &last = route.legs[route.leg_count - 1];
-    for (int index = maximum(first.last - 1, span.first + 1);
-         route.runs_free && index < minimum(last.first + 2, span.last); ++index)
-        rod.nodes[index].flags |= kRunsFree;
-    for (int side = 0; side < 2; ++side) {
-        if (!(route.wraps & end_at(span, side))) continue;
-        const float force = kYieldPerMass * span.mass + tether.expected[end_at(span, side) == kEndB];
-        for (int index = side ? last.last : span.first; index < (side ? span.last : first.first); ++index)
-            rod.nodes[index].is_wound = true, rod.nodes[index].yield = force * rod.step;
+    const float load = maximum(pull, maximum(rod.nodes[first.first].load, rod.nodes[last.last - 1].load));
+    for (int index = span.first; index < span.last; ++index) {
+        auto& node = rod.nodes[index];
+        if (node.span < 0)
+            node.is_guided = true, node.yield = kFirmness * (kYieldPerMass * span.mass * rod.step + load);
+        node.load = maximum(node.load, pull);
+        if (route.runs_free && index > span.first && index >= first.last - 1 && index <= last.first + 1)
+            node.flags |= kRunsFree;
     }
 }
 
-// Once the nodes are loaded. Between and beyond the legs of a route, it is a rope like any other.
+// Once the nodes are loaded.
 template <class Team, class Rod>
 TREADLE_INLINE void mark_spans(Team& team, const Rod& rod) {
     const TetherPull* pulls = rod.obstacles.frame().pulls;
@@ -83,7 +86,7 @@ TREADLE_INLINE void mark_spans(Team& team, const Rod& rod) {
             for (int index = own.first; index < own.last; ++index)
                 rod.nodes[index].span = which, rod.nodes[index].leg = leg;
         }
-        if (pull.route.leg_count && pull.route.is_taut) mark_guided(rod, span, pull);
+        if (pull.route.leg_count) mark_guided(rod, span, pull);
     });
     team.sync();
 }
@@ -177,12 +180,11 @@ TREADLE_INLINE bool is_pulled_by_leg(const Rod& rod, int index, const ObstacleCo
     return holds(span_at(rod, index)->first) || holds(span_at(rod, index)->last);
 }
 
-// The speed at which a segment's ends part for each impulse, beyond the rope's own compliance. Turns on a
-// holder give too, or they would jam against what does not.
+// The speed at which a segment's ends part for each impulse, beyond the rope's own compliance.
 template <class Rod>
 TREADLE_INLINE float yielding_of(const Rod& rod, int index) {
     const auto& node = rod.nodes[index];
-    return node.is_wound || (node.span >= 0 && node.is_yielding)
+    return node.is_guided || (node.span >= 0 && node.is_yielding)
                ? kMostYield * node.length * rod.rate / node.yield
                : 0.0f;
 }

@@ -16,9 +16,8 @@ struct Waypoint {
     float share;  // of the segment that starts at the point
     float friction;
     int point;
-    int slot;          // of what it is on, or -1
-    float resistance;  // the most that a wheel's axle can have at its rim
-    int is_free;       // whether that is a holder that gives way
+    int slot;     // of what it is on, or -1
+    int is_free;  // whether that is a holder that gives way
 };
 
 // The steady velocity that takes a point of a body to where the frame will leave it.
@@ -82,7 +81,7 @@ class Way {
         return sum + length(to.position - place) - distance(index);
     }
 
-    // See TetherRoute. It is Euler's capstan equation, for a rope that bends at points.
+    // See TetherRoute. It is Euler's capstan equation, as a hyperbolic tangent.
     TREADLE_INLINE float grip() const {
         constexpr float kMost = 0.99f;
         float grip = 0.0f;
@@ -91,8 +90,8 @@ class Way {
             if (own.is_free) continue;
             const Vector in = unit_or_zero(own.position - points_[index - 1].position),
                          out = unit_or_zero(points_[index + 1].position - own.position);
-            const float added =
-                minimum(own.friction * ratio_or_zero(length(in - out), length(in + out)), kMost);
+            const float sine = 0.5f * length(in - out), half_turn = sine + sine * sine * sine / 6.0f;
+            const float added = minimum(own.friction * half_turn, kMost);
             grip = (grip + added) / (1.0f + grip * added);
         }
         return minimum(grip, kMost);
@@ -169,10 +168,12 @@ class Way {
         const Axle* axle = gives_way && !holds ? axle_of(record_, body, slot) : nullptr;
         if (gives_way && !axle && !(holds && can_wind_on(record_, frame_, span_, slot))) return own;
         const Vector arm = own.position - body.centre;
-        if (axle) own.friction = 0.0f, own.resistance = axle->most_torque / body.shape->inner;
-        // A spin that moves a surface along the rope counts only where it winds the rope.
-        own.velocity = holds ? course_at(body, arm, frame_.dt)
-                             : add_scaled(body.velocity, own.normal, dot(own.normal, cross(body.spin, arm)));
+        const bool drives = axle && is_overpowering(item, frame_, *axle, body);
+        if (axle && !drives) own.friction = 0.0f;
+        // A spin that moves a surface along the rope counts only where it winds or drives the rope.
+        own.velocity = holds || drives
+                           ? course_at(body, arm, frame_.dt)
+                           : add_scaled(body.velocity, own.normal, dot(own.normal, cross(body.spin, arm)));
         own.slot = slot, own.is_free = holds && gives_way;
         return own;
     }

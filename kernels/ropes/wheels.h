@@ -50,6 +50,20 @@ TREADLE_INLINE float moment_about(const Axle& axle, const BodyProxy& body) {
     return dot(axle.axis, body.shape->inertia * axle.axis);
 }
 
+// Whether its brake or its motor is above what the rope's tensions ask. It then turns as if kinematic.
+TREADLE_INLINE bool is_overpowering(const DeformableRecord& item, const DeformableFrame& frame,
+                                    const Axle& axle, const BodyProxy& body) {
+    constexpr float kMargin = 1.2f;
+    if (!(axle.most_torque > 0.0f)) return false;
+    const float* tensions = last_output(item, frame).extra<float>(kTensions);
+    float least = tensions[0], most = least;
+    TREADLE_ROLLED
+    for (int index = 1; index + 1 < item.point_count; ++index)
+        least = minimum(least, tensions[index]), most = maximum(most, tensions[index]);
+    // A solid wheel's radius is the root of twice its moment.
+    return axle.most_torque > kMargin * (most - least) * square_root(2.0f * moment_about(axle, body));
+}
+
 // Before the first substep. A wheel's copy expects the last torque to be cancelled only as far as its axle
 // can.
 template <class Team>
@@ -60,10 +74,14 @@ TREADLE_INLINE void find_wheels(Team& team, const RopeRecord& record, const Defo
         const BodyProxy& body = frame.proxies[copy.slot];
         const Axle* axle = axle_of(record, body, copy.slot);
         if (!axle || copy.holds) return;
+        if (is_overpowering(record.item, frame, *axle, body)) {
+            copy.sharers = 0.0f, copy.drift = copy.spin_drift = {};
+            return;
+        }
         const float moment = moment_about(*axle, body);
         copy.axle = rotate(body.rotation, axle->axis) * (1.0f / square_root(moment));
         const Vector cancelled =
-            no_longer_than(body.spin_drift, minimum(axle->most_torque, 1e15f) * body.inverse_mass / moment);
+            no_longer_than(body.spin_drift, axle->most_torque * body.inverse_mass / moment);
         copy.drift = {}, copy.spin_drift = copy.spin_drift + (cancelled - body.spin_drift);
     });
 }

@@ -62,6 +62,15 @@ def test_a_rope_bears_a_log(world):
     assert log.position[1] == pytest.approx(-0.18, abs=0.02)
 
 
+@pytest.mark.parametrize("mass", [2, 20])
+@pytest.mark.parametrize("offset", [0.03, 0.1])
+def test_a_crate_does_not_rock_on_a_thick_rope_on_the_floor(world, offset, mass):
+    world.add_plane()
+    world.add_rope(np.linspace((-0.6, 0.02, 0), (0.6, 0.02, 0), 20), 0.02)
+    crate = world.add_body(Box(0.2), (0, 0.25, offset), mass=mass)
+    assert np.ptp(run(world, 2, lambda: crate.position[1])[-30:]) < 5e-4
+
+
 @pytest.mark.parametrize("height", [0.23, 0.6])
 def test_a_crate_comes_to_rest_on_a_rope_on_the_floor(world, height):
     world.add_plane()

@@ -85,8 +85,8 @@ def test_a_counterweight_runs_by_the_capstan_equation(world, friction, dt):
     for crate in crates:
         crate.linear_damping = 0
     assert np.abs(run(world, 0.5, lambda: stretch_of(rope), dt)).max() < 0.005
-    held = 50 * np.exp(friction * np.pi)
-    speed = 0.5 * GRAVITY * (150 - held) / (150 + held)
+    heavier, held = 150.35, 50.55 * np.exp(friction * np.pi)  # with the rope on each side
+    speed = 0.5 * GRAVITY * (heavier - held) / (heavier + held)
     assert [crate.velocity[1] for crate in crates] == pytest.approx([-speed, speed], rel=0.06)
 
 
@@ -99,6 +99,18 @@ def test_a_light_wheel_bears_two_crates_and_turns_with_their_rope(world, dt):
     speed = 0.6 * 10 * GRAVITY / 52
     assert -crates[0].velocity[1] == pytest.approx(speed, abs=0.1)
     assert wheel.angular_velocity[2] * 0.21 == pytest.approx(speed, rel=0.6)
+
+
+@LOW_RATES
+@pytest.mark.parametrize("speed", [0, -3])
+def test_a_motor_on_a_light_wheel_holds_and_lifts_the_heavier_crate(world, speed, dt):
+    add_wheel(world, motor_speed=speed, max_motor_torque=200)
+    rope = world.add_rope(over_a_bar(np.zeros(3), 0.21, (1.6, 1), 50), self_collision=False)
+    heavier, _ = (hang_crate(world, rope, end, mass, 0.09) for end, mass in ((0, 30), (-1, 20)))
+    run(world, 0.3, dt=dt)  # the rope slips until they are up to speed
+    start = heavier.position[1]
+    run(world, 1, dt=dt)
+    assert heavier.position[1] - start == pytest.approx(-0.21 * speed, abs=0.03)
 
 
 @LOW_RATES
