@@ -100,9 +100,10 @@ BODY_PROXY = struct(
     ("inverse_mass", np.float32, 128),
     ("group", np.uint32, 132),
     ("mask", np.uint32, 136),
-    ("moving", np.int32, 140),
-    ("is_supported", np.int32, 144),
-    ("gait", GAIT, 148),
+    ("moving", np.int16, 140),
+    ("is_supported", np.int16, 142),
+    ("gait", GAIT, 144),
+    ("ballast", np.float32, 156),
     size=160,
 )
 ARRIVALS = struct(
@@ -113,8 +114,13 @@ ARRIVALS = struct(
     size=32,
 )
 IMPULSE_STEPS = 16777216.0
+MOST_BODY_BALLAST = 0.9980000257492065
 IMPULSE = struct(
-    ("steps", (np.int64, 12), 0), ("lent_mass", np.int64, 96), ("lent_moment", np.int64, 104), size=112
+    ("steps", (np.int64, 12), 0),
+    ("lent_mass", np.int64, 96),
+    ("lent_moment", np.int64, 104),
+    ("ballast", np.uint64, 112),
+    size=120,
 )
 TETHER_RECORD = struct(
     ("anchor_velocity", VEC3, 0),

@@ -66,7 +66,8 @@ BODY_STATUS = struct(
     ("spin_push", VEC3, 32),
     ("hanging", VEC3, 44),
     ("hook", np.int32, 56),
-    size=60,
+    ("ballast", np.float32, 60),
+    size=64,
 )
 MOTION = struct(
     ("positions", POINTER, 0),

@@ -167,10 +167,12 @@ def _read_finished(tree: Tree, slots: int) -> Finished:
         name: read_fields(
             arrays,
             MOTION_TYPES[name],
-            {"failed": 0, "lent_mass": 0, "lent_moment": 0, "hanging": 0, "hook": 0},
+            {"failed": 0, "lent_mass": 0, "lent_moment": 0, "hanging": 0, "hook": 0, "ballast": 0},
         )
         for name, arrays in tree["motion"].items()
     }
+    if "status" in motion:
+        check_range("a body's ballast", motion["status"]["ballast"], 0, 0.999)
     if "controllers" in motion:
         check_range("footing", motion["controllers"]["footing"], 0, max(Footing))
     manifolds = read_fields(tree["manifolds"], layout.MANIFOLD)

@@ -22,8 +22,9 @@ struct alignas(16) BodyProxy {
     Vec3<float> free_fall;          // the first of those, were it not for other bodies either
     float inverse_mass;
     unsigned group, mask;
-    int moving, is_supported;
+    short moving, is_supported;
     Gait gait;
+    float ballast;  // the share of its mass that is not its own
 };
 
 // Where the bodies have ended the frame, by slot. They have not, if the `wanted` pairs exceed their `room`.
@@ -37,11 +38,13 @@ struct Arrivals {
 // What cloth did to a body in one frame, in fixed point: the steady accelerations, linear then angular, that
 // would change its velocity as much, and then those that would move it as far.
 constexpr float kImpulseSteps = 1 << 24;
+constexpr float kMostBodyBallast = 0.998f;
 
 struct Impulse {
     long long steps[12];
     long long lent_mass,
-        lent_moment;  // see rigid/riders.h. In its mass, and that times its outer radius squared
+        lent_moment;             // see rigid/riders.h. In its mass, and that times its outer radius squared
+    unsigned long long ballast;  // the most that any asks for, as a share: see soft/ballast.h
 };
 
 TREADLE_INLINE Vec3<float> rate_in(const long long* steps) {

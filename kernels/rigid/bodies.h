@@ -188,6 +188,21 @@ TREADLE_INLINE void take_coupling_impulse(Body& body, BodyStatus& status, const 
     status.push = vector(0), status.spin_push = vector(3);
 }
 
+// A soft body that bears a light body under a heavy one lends it inertia, with no weight: see soft/ballast.h.
+// That fades once nothing asks for it.
+TREADLE_INLINE void take_ballast(BodyStatus& status, const Impulse& given, const RigidStep& step) {
+    constexpr float kFading = 40.0f;  // a second
+    constexpr float kLeast = 0.02f;
+    if (status.asleep || (status.ballast == 0.0f && !given.ballast)) return;
+    const float own = 1.0f - status.ballast;
+    const float faded = status.ballast / (1.0f + kFading * step.frame_dt * own);
+    status.ballast =
+        minimum(maximum(float(given.ballast) * (1.0f / kImpulseSteps), faded > kLeast ? faded : 0.0f),
+                kMostBodyBallast);
+    const float scale = (1.0f - status.ballast) / own;
+    status.push = status.push * scale, status.spin_push = status.spin_push * scale;
+}
+
 // A hook that a rope holds up without a tether, as over a bar, is corrected a frame late. Its load must be
 // corrected alike, or it would drag the hook back.
 TREADLE_INLINE void follow_hook(Body& body, const BodyStatus& status, const RigidStep& step) {
@@ -217,7 +232,8 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
     const BodyRecord& record = body.record;
     BodyProxy proxy{{}, body.rotation, record.shape, body.centre(), body.velocity, body.spin};
     proxy.drift = status.push * -1.0f, proxy.spin_drift = status.spin_push * -1.0f;
-    proxy.inverse_mass = body.inverse_mass();
+    const float own = 1.0f - status.ballast;
+    proxy.inverse_mass = body.inverse_mass() * own, proxy.ballast = status.ballast;
     proxy.group = record.collision_group, proxy.mask = record.collision_mask;
     proxy.moving = !status.asleep;
     proxy.is_supported = status.supported || status.asleep;
@@ -225,10 +241,11 @@ TREADLE_INLINE BodyProxy proxy_of(const Body& body, const BodyStatus& status, co
     if (record.kind == kDynamic)
         proxy.free_fall =
             unlocked(add_scaled(step.gravity * record.gravity_scale, record.force, pushed / record.mass),
-                     record.lock_position);
+                     record.lock_position) *
+            own;
     if (record.kind == kDynamic && !proxy.is_supported) {
         proxy.drift = proxy.free_fall;
-        proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * pushed;
+        proxy.spin_drift = body.inverse_inertia(body.rotation) * record.torque * (pushed * own);
     }
     store_box(proxy.box, 0, body.sweep(step.frame_dt, step.gravity));
     if (record.controller) proxy.gait = gait_of(step.controllers[record.controller - 1], step.gravity);
@@ -305,10 +322,12 @@ TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
     const BodyRecord& record = body.record;
     BodyStatus status = scene.last.status[slot];
     if (record.position_at >= scene.frame) status.failed = 0;
-    if (record.position_at >= scene.frame || record.kind != kDynamic || !record.enabled)
-        status.push = status.spin_push = {}, status.supported = 0;
-    else if (!status.failed)
+    if (record.position_at >= scene.frame || record.kind != kDynamic || !record.enabled) {
+        status.push = status.spin_push = {}, status.supported = 0, status.ballast = 0.0f;
+    } else if (!status.failed) {
         take_coupling_impulse(body, status, scene.last.impulses[slot], step), follow_hook(body, status, step);
+        take_ballast(status, scene.last.impulses[slot], step);
+    }
     steer(body, status, scene.frame, step.frame_dt);
     if (record.kind == kStatic) body.velocity = body.spin = {};
     if (record.controller) body.velocity = foreseen_velocity(step, body), body.spin = {};

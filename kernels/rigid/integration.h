@@ -39,9 +39,10 @@ TREADLE_INLINE void enter_solver(const RigidStep& step, int slot) {
     if (status.asleep) return;
     status.supported = 0, status.hook = kWorldSlot;
     if (step.index == 0) status.hanging = {};
-    rows[kVelocity] = to_row(body.velocity, body.inverse_mass()), rows[kSpin] = to_row(body.spin, 0.0f);
+    const float own = 1.0f - status.ballast;
+    rows[kVelocity] = to_row(body.velocity, body.inverse_mass() * own), rows[kSpin] = to_row(body.spin, 0.0f);
     rows[kShift].w = is_dynamic && !turns_alike_every_way(body.shape()) ? kTumbles : kSpinsSteadily;
-    store_inertia(rows, body.inverse_inertia(body.rotation));
+    store_inertia(rows, scaled(body.inverse_inertia(body.rotation), own));
     if (is_dynamic && is_locked(body.record)) enter_locks(body, rows);
     if (is_ridden(step, slot)) take_riders(step, slot);
 }
@@ -56,7 +57,8 @@ TREADLE_INLINE void accelerate(const RigidStep& step, int slot, float duration) 
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     SolverBody<float> body = load_solver_body(rows);
-    const Vec3<float> falling = add_scaled(status.push, step.gravity, record.gravity_scale);
+    const Vec3<float> falling =
+        add_scaled(status.push, step.gravity, record.gravity_scale * (1.0f - status.ballast));
     const bool has_riders = is_ridden(step, slot);
     const float own_time = has_riders ? 0.0f : duration;
     body.velocity = add_scaled(body.velocity * (1.0f / (1.0f + duration * record.linear_damping)),

@@ -36,7 +36,7 @@ class JointedBody {
           state_(step.joint_plan.states[node]),
           rows_(rows_of(step, slot_)),
           shape_(*step.scene.bodies[slot_].shape),
-          mass_(step.scene.bodies[slot_].mass),
+          mass_(step.scene.bodies[slot_].mass / (1.0f - step.scene.next.status[slot_].ballast)),
           rotation_(unpack(rows_[kRotation])) {}
 
     // At the start of a step, from the last one's impulses.

@@ -38,6 +38,7 @@ struct BodyStatus {
     Vec3<float> push, spin_push;  // the accelerations that cloth is expected to give it
     Vec3<float> hanging;          // the mean acceleration by which tethers bore it
     int hook;                     // the slot of the moving body that it hangs from by a tether, if any
+    float ballast;                // the share of its inertia that is not its own: see soft/ballast.h
 };
 
 // One frame's results.

@@ -45,8 +45,9 @@ TREADLE_OUTLINE Spatial<float> ridden_forces(const RigidStep& step, int slot) {
     const BodyRecord& record = step.scene.bodies[slot];
     const BodyStatus& status = step.scene.next.status[slot];
     const Quaternion rotation = unpack(rows_of(step, slot)[kRotation]);
-    return {add_scaled(status.push, step.gravity, record.gravity_scale) * record.mass,
-            rotate(rotation, record.shape->inertia * unrotate(rotation, status.spin_push)) * record.mass};
+    const float own = 1.0f - status.ballast, mass = record.mass / own;
+    return {add_scaled(status.push, step.gravity, record.gravity_scale * own) * mass,
+            rotate(rotation, record.shape->inertia * unrotate(rotation, status.spin_push)) * mass};
 }
 
 }  // namespace treadle

@@ -88,7 +88,7 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     load(team, body, record, frame);
     WholeMotion whole = whole_motion(team, body);
     const float mass = record.density * body.volume;
-    Bulk bulk{whole, mass, record.youngs_modulus / record.density};
+    Bulk bulk{whole, mass, record.density, record.youngs_modulus};
     bulk.motion.centre = whole.centre + body.origin;
     const Vector refund = choose_stands(team, body, item, frame, bulk);
     if (dot(refund, refund) > 0.0f) {
@@ -168,7 +168,7 @@ TREADLE_INLINE void run_frame(Team& team, const SoftRecord& record, const Deform
     rider.before.centre = rider.before.centre + body.origin,
     rider.after.centre = rider.after.centre + body.origin;
     for_each_driven(team, body, obstacles, [&](PushedBody& copy) { discount_backing(item, frame, copy); });
-    load_stands(team, body, obstacles, rider);
+    load_stands(team, body, obstacles, rider, bulk);
     end_frame(team, obstacles);
 }
 

@@ -19,15 +19,15 @@ constexpr float kMountEasing = 0.2f;     // of a gap at the holds, in a frame. M
 // A soft body as its frame starts.
 struct Bulk {
     WholeMotion motion;  // in the world
-    float mass;
-    float sound_squared;  // of its speed
+    float mass, density, modulus;
 };
 
 // The share of the copy's mass that is its own. The further sound goes in a frame, the more of the soft body
 // resists a move.
 TREADLE_INLINE float freedom_of_mount(const BodyProxy& body, const Bulk& bulk, float dt) {
     const Vector arm = bulk.motion.centre - body.centre;
-    const float moment = bulk.motion.mean_moment(), reach = 0.1f * bulk.sound_squared * dt * dt / moment;
+    const float moment = bulk.motion.mean_moment(),
+                reach = 0.1f * bulk.modulus * dt * dt / (bulk.density * moment);
     const float own_moment = dot(body.shape->inertia.diagonal, {1.0f, 1.0f, 1.0f}) / 3.0f;
     const float for_sliding = 2.0f + 2.5f * minimum(reach, 1.0f),
                 for_turning = minimum(reach, 3.0f) * (moment + dot(arm, arm)) / own_moment;
@@ -61,7 +61,8 @@ TREADLE_INLINE void choose_mount(const DeformableFrame& frame, PushedBody& copy,
                                      ? mount.load * -1.0f
                                      : Spatial<float>{body.drift + mount.debt.linear, body.spin_drift};
     copy.drift = drift.linear, copy.spin_drift = drift.angular, copy.sharers = kStandShare;
-    copy.delta.velocity = mount.kick.linear, copy.delta.spin = mount.kick.angular;
+    copy.delta.velocity = copy.delta.velocity + mount.kick.linear,
+    copy.delta.spin = copy.delta.spin + mount.kick.angular;
 }
 
 // Once its last substep is finished. Adds the debt to what the copy hands over.

@@ -2,6 +2,7 @@
 // accelerations that the stand would have if it were free, by its modes.
 #pragma once
 
+#include "soft/ballast.h"
 #include "soft/motion.h"
 #include "soft/stands.h"
 
@@ -160,8 +161,8 @@ TREADLE_OUTLINE void load_stand(const DeformableRecord& item, const DeformableFr
 
 // After a barrier.
 template <class Team>
-TREADLE_INLINE void load_stands(Team& team, const Body& body, const Obstacles& obstacles,
-                                const Rider& rider) {
+TREADLE_INLINE void load_stands(Team& team, const Body& body, const Obstacles& obstacles, const Rider& rider,
+                                const Bulk& bulk) {
     const DeformableRecord& item = obstacles.item();
     const DeformableFrame& frame = obstacles.frame();
     Stand* known = next_output(item, frame).extra<SoftMemory>(kMemories)->stands;
@@ -170,6 +171,8 @@ TREADLE_INLINE void load_stands(Team& team, const Body& body, const Obstacles& o
         if (is_so)
             load_stand(item, frame, item.work->pushed[index], body.stands[index], rider,
                        obstacles.duration());
+        if (index < item.work->pushed_count && (!is_so || item.work->pushed[index].holds))
+            ask_for_ballast(frame, item.work->pushed[index], bulk);
         if (index < kKnownStands) known[index] = is_so ? body.stands[index] : Stand{};
     });
 }

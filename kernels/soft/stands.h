@@ -11,8 +11,8 @@
 #pragma once
 
 #include "deformable/near_bodies.h"
+#include "soft/ballast.h"
 #include "soft/impulses.h"
-#include "soft/mounts.h"
 
 namespace treadle::soft {
 
@@ -122,6 +122,7 @@ TREADLE_OUTLINE float choose_stand(const DeformableRecord& item, const Deformabl
     while (known < end && known->name != copy.slot + 1.0f) ++known;
     stand.name = 0.0f;
     if (known == end) known = nullptr;
+    damp_ballast(copy, body, bulk);
     if (copy.holds) return choose_mount(frame, copy, stand, known, bulk), 0.0f;
     if (!is_stand(body, known, last.linear, down, centre, last_bounds(item, frame))) return 0.0f;
     const Modes modes(body, frame.gravity);
