@@ -9,18 +9,19 @@ namespace treadle {
 // A substep's.
 TREADLE_INLINE float tether_impulse(const JointStatus& status) { return -status.axes[kSlideZ].limit; }
 
-// For the ropes, which run beside this frame. One that is run again keeps their route.
+// For the ropes, which run beside this frame. One that is run again keeps what they have made of it.
 TREADLE_INLINE void expect_pull(const RigidStep& step, int slot, bool holds) {
     const float rate = step.warm_scale * step.substeps / step.dt;
     const JointStatus& status = step.scene.next.joints[slot];
     TetherPull& pull = step.pulls[slot];
+    pull.mean[0] = pull.mean[1] = 0.0f;
+    if (step.is_rerun) return;
     for (int end = 0; end < 2; ++end) {
         const float rubbing = status.axes[kSlideZ].friction * (end ? -1.0f : 1.0f);
         pull.expected[end] = holds ? maximum(tether_impulse(status) + rubbing, 0.0f) * rate : -1.0f;
-        pull.mean[end] = 0.0f;
     }
     pull.may_bend = step.joint_plan.is_direct[slot];
-    if (!step.is_rerun) pull.route = {};
+    pull.route = {};
 }
 
 // What its route adds to a joint's AxisUse.

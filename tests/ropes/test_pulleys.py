@@ -167,11 +167,19 @@ def test_a_crane_replays_bit_for_bit_from_a_file(world):
     assert outcome() == first
 
 
-def test_a_frame_that_is_run_again_keeps_its_routes(world):
-    *_, load = add_crane(world)
-    run(world, 0.1)
+@pytest.mark.parametrize("frames", [2, 6])
+def test_a_frame_that_is_run_again_keeps_its_routes(world, frames):
+    _, rope, hook, load = add_crane(world)
+    run(world, frames / 60)
     world.add_bodies(Sphere(0.5), np.random.default_rng(0).uniform(5, 5.5, (60, 3)))  # too many pairs
-    load.velocity = (0, -5, 0)
-    world.step(1 / 60)
-    assert world._runtime.solvers["rigid"].simulation.counts()["reruns"]
+    load.velocity = (0.5, -5, 0)
+    snapshot, reruns, outcomes = world.snapshot(), [], []
+    for is_roomy in (False, True):
+        if is_roomy:
+            world.restore(snapshot)
+        world.step(1 / 60)
+        reruns.append(world._runtime.solvers["rigid"].simulation.counts()["reruns"])
+        run(world, 2 / 60)
+        outcomes.append((hook.position.tobytes(), rope.positions.tobytes()))
+    assert reruns[0] and not reruns[1] and outcomes[0] == outcomes[1]
     assert load.position[1] == pytest.approx(-2.4, abs=0.015)
