@@ -14,6 +14,8 @@ constexpr float kTouching = 0.1f;  // in cells: how far the hide may be off a ca
 
 constexpr float kSteady = 0.2f;  // in its weights: less of a difference in force does not move it
 
+constexpr int kFaceBits = 64 - kPlaceBits;
+
 TREADLE_INLINE Vector level(Vector vector) { return {vector.x, 0.0f, vector.z}; }
 
 // A controller as the frame ends, from the soft body's origin.
@@ -107,18 +109,38 @@ TREADLE_INLINE Vector velocity_of_supports(Team& team, const Body& body) {
     return sum.xyz * ratio_or_zero(1.0f, sum.w);
 }
 
+// Once the nearest wall and the highest floor are known. `push` is the level part of the capsule's force.
+TREADLE_INLINE void wall_in(const Walker& walker, const Body& body, const SoftRecord& record,
+                            const DeformableFrame& frame, Vector velocity, Vector push, float give,
+                            int slot) {
+    const SoftTotals& totals = *body.totals;
+    const Gait gait = frame.proxies[slot].gait;
+    const float dt = frame.dt, mass = record.density * body.volume, touching = kTouching * body.spacing;
+    Vec4<float> wall{{}, kLargestFloat};
+    if (totals.wall) wall = walker.wall_of(SelfSearch{body, 0.0f}.facet(totals.wall % (1 << kFaceBits)));
+    // A step that it is climbing does not hold it back.
+    const float pressing = wall.w < touching || totals.lift < -touching ? length(push) : 0.0f;
+    if (pressing > 0.0f) wall = {unit_or_zero(push), 0.0f};
+    if (wall.w == kLargestFloat) return;
+    // Only a body that outweighs it shoves it.
+    float receding = -dot(velocity, wall.xyz) * dt;
+    if (mass * length(frame.gravity) < gait.weight) receding = maximum(receding, 0.0f);
+    const float yielding = record.item.attachment_count ? 0.0f : dt * dt / mass;
+    give_wall(frame.impulses[slot], body.origin + walker.feet, wall.xyz,
+              maximum(wall.w, 0.0f) + advance_into(pressing, receding, gait, give, yielding));
+}
+
 // Once the hide is placed. It ends with a barrier.
 template <class Team>
 TREADLE_INLINE void limit_walker(Team& team, const Body& body, const SoftRecord& record,
                                  const DeformableFrame& frame, const Material& material,
                                  const WholeMotion& whole, int slot) {
     const BodyProxy& proxy = frame.proxies[slot];
-    const Gait gait = proxy.gait;
-    const float dt = frame.dt, mass = record.density * body.volume, gravity = length(frame.gravity);
-    const bool is_free = !record.item.attachment_count;
+    const float dt = frame.dt,
+                grip = record.item.friction * record.density * body.volume * length(frame.gravity);
     const Walker walker{add_scaled(proxy.centre - body.origin, proxy.velocity, dt) - proxy.shape->centre,
-                        proxy.shape->inner, proxy.shape->high.y, gait.step_height,
-                        !is_free || record.item.friction * mass * gravity > 0.8f * gait.push_force};
+                        proxy.shape->inner, proxy.shape->high.y, proxy.gait.step_height,
+                        record.item.attachment_count || grip > 0.8f * proxy.gait.push_force};
     SoftTotals& totals = *body.totals;
     if (team.leads()) totals.lift = -kLargestFloat, totals.wall = 0;
     const Vec4<float> force = sum_contacts(team, body, [&](const StoredContact& stored) {
@@ -126,12 +148,12 @@ TREADLE_INLINE void limit_walker(Team& team, const Body& body, const SoftRecord&
         return Vec4<float>{-stored.contact.normal.y > kLeastUp ? Vector{} : level(push), push.y};
     });
     team.sync();
-    const Vector carried = velocity_of_supports(team, body);
+    const float carried = velocity_of_supports(team, body).y;
     float lift = -kLargestFloat;
     for_each_beside(team, body, walker, [&](int face, const Facet& facet) {
         lift = maximum(lift, walker.lift_by(facet, {}));
         if (const float room = walker.wall_of(facet).w; room < walker.radius)
-            raise_atomically(totals.wall, place_key(-room) << 24 | face);
+            raise_atomically(totals.wall, place_key(-room) << kFaceBits | face);
     });
     team.raise(totals.lift, lift);
     team.sync();
@@ -139,27 +161,18 @@ TREADLE_INLINE void limit_walker(Team& team, const Body& body, const SoftRecord&
     const float give = give_to(walker, body, record, material, dt), touching = kTouching * body.spacing;
     const float error = force.w > 0.0f ? clamp(totals.lift, -touching, touching) : 0.0f,
                 sinking =
-                    sinking_of(force.w, (carried.y - proxy.velocity.y) * dt, gait, give) - carried.y * dt;
-    const Vector ahead = no_longer_than(level(proxy.velocity) * dt, walker.radius),
-                 feet = body.origin + walker.feet;
+                    sinking_of(force.w, (carried - proxy.velocity.y) * dt, proxy.gait, give) - carried * dt;
+    const Vector ahead = no_longer_than(level(proxy.velocity) * dt, walker.radius);
     for_each_beside(team, body, walker, [&](int, const Facet& facet) {
         if (const float own = walker.lift_by(facet, ahead); own > -kLargestFloat)
-            give_floor(frame.impulses[slot], feet.y + own - error - sinking);
+            give_floor(frame.impulses[slot], body.origin.y + walker.feet.y + own - error - sinking);
     });
-    if (team.leads() && totals.wall) {
-        Vec4<float> wall = walker.wall_of(SelfSearch{body, 0.0f}.facet(totals.wall % (1 << 24)));
-        const float pressing = wall.w < touching ? length(force.xyz) : 0.0f;
-        if (pressing > 0.0f) wall = {unit_or_zero(force.xyz), 0.0f};
-        // Only a body that outweighs it shoves it.
-        float receding = -dot(whole.velocity, wall.xyz) * dt;
-        if (mass * gravity < gait.weight) receding = maximum(receding, 0.0f);
-        give_wall(frame.impulses[slot], feet, wall.xyz,
-                  maximum(wall.w, 0.0f) +
-                      advance_into(pressing, receding, gait, give, is_free ? dt * dt / mass : 0.0f));
+    if (team.leads()) {
+        wall_in(walker, body, record, frame, whole.velocity, force.xyz, give, slot);
+        // Asleep, it would let the controller in for a frame.
+        if (totals.wall || totals.lift > -touching || dot(force.xyz, force.xyz) > 0.0f)
+            next_output(record.item, frame).status->still_for = 0.0f;
     }
-    // Asleep, it would let the controller through.
-    if (team.leads() && (totals.lift > -touching || dot(force.xyz, force.xyz) > 0.0f))
-        next_output(record.item, frame).status->still_for = 0.0f;
     team.sync();
 }
 

@@ -86,3 +86,23 @@ def test_a_snapshot_from_a_step_up_replays_bit_for_bit(world):
     expected = walk(world, player, (3, 0, 1), 0.3)
     world.restore(snapshot)
     np.testing.assert_array_equal(walk(world, player, (3, 0, 1), 0.3), expected)
+
+
+@pytest.mark.parametrize(("slope", "is_climbed"), [(0.8, True), (1.8, False)])
+def test_it_climbs_a_gentle_slope_and_stops_at_a_steep_one(world, slope, is_climbed):
+    world.add_plane()
+    points, faces = block((1.5, 1, 2), (0.75, 0.5, 0), 6)
+    points[:, 1] *= 0.05 + slope * points[:, 0]
+    ramp = world.add_soft_body(points, faces, resolution=7, density=100)
+    player = world.add_controller(radius=0.3, height=1.8, position=(-0.6, 0, 0))
+    x, y, _, _ = walk(world, player, (2, 0, 0), 0.8)[-1]
+    assert (x > 0.95 and y > 0.75) if is_climbed else (x < 0 and y < 0.1)
+    assert ramp.bounds[0, 0] == pytest.approx(0, abs=0.08)
+
+
+def test_it_cannot_ram_one_from_a_standing_start(world):
+    world.add_plane()
+    world.add_soft_body(*block(1, (0, 0.5, 0), 4), resolution=4, youngs_modulus=1e6)
+    player = world.add_controller(radius=0.3, height=1.8, position=(-0.82, 0, 0))
+    run(world, 2)
+    assert walk(world, player, (6, 0, 0), 0.3, 1 / 30)[:, 0].max() < -0.78
