@@ -39,12 +39,15 @@ TREADLE_INLINE void find_contacts(const Body& body, const Impulses& impulses, co
                                       : feel_face(body, obstacles, face);
     for (int gone = count; gone < feeler.contacts; ++gone) body.footholds[body.first_slot(index) + gone] = {};
     feeler.contacts = count;
-    for (int slot = body.first_slot(index), end = slot + count; slot < end; ++slot) {
-        const ObstacleContact& contact = body.contacts[slot].contact;
+    float claim = count || !feeler.is_near ? 0.0f : early_claim(body, feeler.clearance);
+    const StoredContact* stored = body.contacts + body.first_slot(index);
+    for (int which = 0; which < count; ++which) {
+        const ObstacleContact& contact = stored[which].contact;
+        // Likewise for a second one, which on a floor of triangles is often only rounding.
+        claim += minimum(contact.depth / stored[0].contact.depth, 1.0f);
         if (contact.inverse_mass > 0.0f)
             add_atomically(obstacles.item().work->pushed[contact.obstacle].contacts, 1);
     }
-    const float claim = count ? count : feeler.is_near ? early_claim(body, feeler.clearance) : 0.0f;
     if (claim > 0.0f)
         for_each_bearer(body, index, [&](int point, float share) { impulses.claim(point, share * claim); });
 }

@@ -7,6 +7,8 @@
 
 namespace treadle::soft {
 
+constexpr float kThin = 0.09f;  // in cells: the depth of a face's ball
+
 // Calls visit(point, share), with negative shares for the face's corners.
 template <class Visit>
 TREADLE_INLINE void for_each_side(const Body& body, int point, Visit visit) {
@@ -32,7 +34,10 @@ TREADLE_INLINE float measure_contact(const Body& body, const Facet& facet, Vecto
         facet_of(body.hide_faces[contact.face], [&](int corner) { return xyz(body.hide[2 * corner + 1]); });
     const Vector offset = point - facet.at(contact.weights),
                  blended = unit_or_zero(normals.at(contact.weights));
-    contact.normal = dot(blended, flat) > 0.0f ? blended : flat;
+    // On a thin limb, that would lead the point off to the side.
+    const float stoutness =
+        clamp(body.hide_faces[contact.face].depth / (kThin * body.spacing) - 1.0f, 0.0f, 1.0f);
+    contact.normal = dot(blended, flat) > 0.0f ? unit_or_zero(lerp(flat, blended, stoutness)) : flat;
     const float gap = dot(offset, contact.normal) - kSkin * body.spacing,
                 fade =
                     clamp(2.0f - 2.0f * length(cross(offset, flat)) / (kOverhang * body.spacing), 0.0f, 1.0f);

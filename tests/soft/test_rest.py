@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.soft import ball, run, settle
-from treadle import Box
+from treadle import Box, HeightField
 from treadle.apps.scenes.soft import ring
 
 TURN = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3
@@ -47,3 +47,10 @@ def test_it_turns_with_a_turntable(world):
     arms = body.positions - body.centre_of_mass
     spin = np.cross(arms, body.velocities)[:, 1].sum() / np.square(arms[:, ::2]).sum()
     assert spin == pytest.approx(table.angular_velocity[1], rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_sleeps_on_rough_ground(world, seed):
+    world.add_body(HeightField(0.02 * np.random.default_rng(seed).random((12, 12)), 0.15), kind="static")
+    points, faces = ring(0.2, 0.06, (0, 0, 0))
+    settle(world, world.add_soft_body(points @ TURN + (0, 0.3, 0), faces, resolution=7), 4)

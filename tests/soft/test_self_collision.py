@@ -59,3 +59,15 @@ def test_limbs_that_clap_keep_the_momentum(world):
     run(world, 0.5)
     np.testing.assert_allclose(pair.velocity, before, atol=1e-3)
     assert pair.positions[:8, 0].mean() < pair.positions[8:, 0].mean() - 0.29
+
+
+@pytest.mark.parametrize("shift", [0.02, 0.06])
+def test_a_thin_bar_lands_across_another(world, shift):
+    bars = block((1, 0.03, 0.03), pieces=6), block((0.03, 0.03, 1), (shift, 0.15, 0.65 * shift), 6)
+    points, faces = joined(*bars)
+    pinned = np.abs(points[:, 0]) > 0.49
+    body = world.add_soft_body(points, faces, resolution=10, pinned=pinned, youngs_modulus=1e6, density=300)
+    run(world, 0.35)
+    middles = body.positions[:, 1].reshape(2, -1), np.abs(points[:, ::2]).max(axis=1).reshape(2, -1) < 0.1
+    lower, upper = (heights[is_near].mean() for heights, is_near in zip(*middles, strict=True))
+    assert upper > lower
