@@ -1,6 +1,7 @@
 // How bodies move within an item's frame: at their proxies' velocities, and as the item pushes them.
 #pragma once
 
+#include "coupling/lever.h"
 #include "deformable/layout.h"
 #include "geometry/ground.h"
 
@@ -67,12 +68,8 @@ TREADLE_INLINE float claimed_shares_of(const PushedBody& copy) {
 // What an impulse at `point` does to the copy's velocity there.
 TREADLE_INLINE Symmetric<float> mobility_at(const PushedBody& copy, const BodyProxy& body,
                                             Vec3<float> point) {
-    const Vec3<float> arm = point - copy.after.centre;
-    Symmetric<float> mobility =
-        seen_along(rotate(body.rotation, body.shape->inverse_inertia), cross(arm, unit_along(0)),
-                   cross(arm, unit_along(1)), cross(arm, unit_along(2)));
-    mobility.diagonal = mobility.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
-    return scaled(mobility, body.inverse_mass * copy.sharers);
+    return scaled(giving_at(point - copy.after.centre, rotate(body.rotation, body.shape->inverse_inertia)),
+                  body.inverse_mass * copy.sharers);
 }
 
 // `load` is the share that it takes of the speed between the two, of which all together may take no more

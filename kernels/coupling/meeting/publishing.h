@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coupling/body_delta.h"
+#include "coupling/lever.h"
 #include "coupling/meeting/layout.h"
 
 namespace treadle {
@@ -59,10 +60,8 @@ struct Lever {
 TREADLE_INLINE Lever lever_of(const MeetingNode& node, const BodyProxy& body, float dt) {
     const Vec3<float> arm = rotate(rotation_by(body.spin * dt), node.start - body.centre);
     const Symmetric<float> turning = rotate(body.rotation, body.shape->inverse_inertia);
-    Symmetric<float> giving =
-        seen_along(turning, cross(arm, unit_along(0)), cross(arm, unit_along(1)), cross(arm, unit_along(2)));
-    giving.diagonal = giving.diagonal + Vec3<float>{1.0f, 1.0f, 1.0f};
-    return {arm, turning, giving, 1.0f + dot(arm, arm) * largest(body.shape->inverse_moments)};
+    return {arm, turning, giving_at(arm, turning),
+            1.0f + dot(arm, arm) * largest(body.shape->inverse_moments)};
 }
 
 // What such a node has done to its body.
