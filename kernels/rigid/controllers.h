@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/angles.h"
+#include "coupling/leeway.h"
 #include "geometry/half_spaces.h"
 #include "rigid/driver_loads.h"
 #include "rigid/surroundings.h"

@@ -1,9 +1,67 @@
 // The start of a frame: the last one's results, with what the user has changed since.
 #pragma once
 
+#include "rigid/impulses.h"
+#include "rigid/proxies.h"
 #include "rigid/tethers.h"
 
 namespace treadle {
+
+// A target gives a kinematic body its velocity for one frame.
+TREADLE_INLINE void steer(Body& body, BodyStatus& status, long long frame, float dt) {
+    const BodyRecord& record = body.record;
+    // A body that has been made dynamic keeps its velocity.
+    const bool stops = status.steered && record.kind != kDynamic;
+    if (stops && record.velocity_at < frame) body.velocity = {};
+    if (stops && record.angular_velocity_at < frame) body.spin = {};
+    status.steered = record.target_at >= frame && record.kind == kKinematic;
+    if (!status.steered) return;
+    const Vec3<float> target = record.target_position + rotate(record.target_rotation, body.shape().centre);
+    body.velocity = (target - body.centre()) * (1.0f / dt);
+    body.spin = turn_of(compose(record.target_rotation, inverse(body.rotation))) * (1.0f / dt);
+    if (dot(body.spin, body.spin) * dt * dt < 1e-12f) body.spin = {};  // only rounding error
+}
+
+// Once a frame, before cloth starts.
+TREADLE_INLINE void load_body(const RigidStep& step, int slot) {
+    const Scene& scene = step.scene;
+    if (!step.is_rerun) scene.next.impulses[slot] = {};
+    if (!scene.bodies[slot].shape) {
+        store_body(scene, slot, {scene.bodies[slot], {}, {}, {}, {}});
+        scene.next.status[slot] = {};
+        step.proxies[slot] = {};
+        return store_box(step.proxies[slot].box, 0, Box{});
+    }
+    Body body = placed_body(scene, slot);
+    const BodyRecord& record = body.record;
+    BodyStatus status = scene.last.status[slot];
+    if (record.position_at >= scene.frame) status.failed = 0;
+    if (record.position_at >= scene.frame || record.kind != kDynamic || !record.enabled) {
+        status.push = status.spin_push = {}, status.supported = 0, status.ballast = 0.0f;
+    } else if (!status.failed) {
+        take_coupling_impulse(body, status, scene.last.impulses[slot], step), follow_hook(body, status, step);
+        take_ballast(status, scene.last.impulses[slot], step);
+    }
+    steer(body, status, scene.frame, step.frame_dt);
+    if (record.kind == kStatic) body.velocity = body.spin = {};
+    if (record.controller) body.velocity = foreseen_velocity(step, body), body.spin = {};
+    if (record.pushed_at >= scene.frame && record.enabled) {
+        body.velocity = add_scaled(body.velocity, record.impulse, body.inverse_mass());
+        body.spin =
+            body.spin + (count_of(record.lock_rotation) > 0.0f ? locked_inverse_inertia(body)
+                                                               : body.inverse_inertia(body.rotation)) *
+                            record.angular_impulse;
+    }
+    if (record.kind == kDynamic)
+        body.velocity = unlocked(body.velocity, record.lock_position),
+        body.spin = unlocked(body.spin, record.lock_rotation);
+    if (record.kind != kDynamic) status.asleep = is_still(body);
+    if (record.disturbed_at >= scene.frame) status.still_for = 0.0f, status.asleep = 0;
+    if (status.failed || !is_finite(body)) stop_failed(body, status);
+    store_body(scene, slot, body);
+    scene.next.status[slot] = status;
+    step.proxies[slot] = proxy_of(body, status, step);
+}
 
 TREADLE_INLINE void note_motors(const RigidStep& step, const JointRecord& joint, int slot,
                                 Vec3<float> anchor) {
