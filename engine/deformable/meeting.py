@@ -33,9 +33,10 @@ class DeformableGuest(DeformableHolds):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self._guest = Guest(self.name, site, self._queue, self._advance, self._lose)
         self._posing: Posing | None = None
         self._first_bones: dict[tuple[Identity, int], int] = {}  # each character's, as slots
+        # Last, since other solvers tell it of removals even if Ctrl-C leaves this half made.
+        self._guest = Guest(self.name, site, self._queue, self._advance, self._lose)
 
     def _advance(self) -> bytes:
         """Enqueues the frame, and returns its input."""
