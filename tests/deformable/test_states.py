@@ -154,16 +154,28 @@ def test_a_damaged_file_is_refused_or_harmless(bars, tmp_path):
     assert refused > 50
 
 
+def assert_goes_on(world, items, results):
+    expected = np.load(SAVED / results)
+    for place, item in enumerate(items):
+        np.testing.assert_array_equal(item.positions, expected[f"saved_{place}"])
+    run(world, 2)
+    for place, item in enumerate(items):
+        np.testing.assert_allclose(item.positions, expected[f"later_{place}"], atol=2e-3)
+
+
 def test_a_version_7_world_opens_whole(device):
     """It has a rope and a soft body that bear crates, hair, a balloon and a cut banner."""
-    expected = np.load(SAVED / "version_7_results.npz")
     with World.load(SAVED / "version_7.treadle", device) as world:
         (rope, hair), (pads,), (banner, balloon) = world.ropes, world.soft_bodies, world.cloths
         items = [rope, hair, pads, banner, balloon, *world.bodies]
         assert (rope.radius, np.flatnonzero(rope.pinned).tolist(), len(hair)) == (0.02, [0, 8], 3)
         assert (pads.friction.tolist(), banner.pieces, balloon.pressure) == ([0.3, 0.7], 2, 500)
-        for place, item in enumerate(items):
-            np.testing.assert_array_equal(item.positions, expected[f"saved_{place}"])
-        run(world, 2)
-        for place, item in enumerate(items):
-            np.testing.assert_allclose(item.positions, expected[f"later_{place}"], atol=2e-3)
+        assert_goes_on(world, items, "version_7_results.npz")
+
+
+def test_a_version_7_world_keeps_its_loads(device):
+    """A rope runs over a bar, and a jelly on a tray bears a crate on a light board."""
+    with World.load(SAVED / "version_7_loaded.treadle", device) as world:
+        assert_goes_on(
+            world, [*world.ropes, *world.soft_bodies, *world.bodies], "version_7_loaded_results.npz"
+        )
