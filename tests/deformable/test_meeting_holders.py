@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from support.soft import run as measured
 from support.touching import (
     add_dome,
     add_haired,
@@ -131,11 +132,7 @@ def add_hook(world, mass):
 
 
 def top_speed_of(body, world, seconds, fps=60):
-    speeds = []
-    for _ in range(round(seconds * fps)):
-        world.step(1 / fps)
-        speeds.append(np.linalg.norm(body.velocity))
-    return max(speeds)
+    return measured(world, seconds, lambda: np.linalg.norm(body.velocity), 1 / fps).max()
 
 
 @pytest.mark.parametrize(("mass", "fps", "ties_first"), [(1, 144, False), (30, 30, True)])

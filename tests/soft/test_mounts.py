@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support.soft import run
 from support.touching import cube
 from treadle import Box, Sphere
 
@@ -16,11 +17,8 @@ def add_jelly(world, height, **settings):
 
 
 def top_speed(world, seconds, fps):
-    speeds = []
-    for _ in range(round(seconds * fps)):
-        world.step(1 / fps)
-        speeds += [np.abs(each.velocities).max() for each in (*world.bodies, *world.soft_bodies)]
-    return max(speeds)
+    items = [*world.bodies, *world.soft_bodies]
+    return run(world, seconds, lambda: [np.abs(each.velocities).max() for each in items], 1 / fps).max()
 
 
 @pytest.mark.parametrize(("mass", "fps", "modulus"), [(0.3, 60, 1e5), (5, 30, 1e5), (1, 144, 1e6)])
